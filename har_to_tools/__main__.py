@@ -1,0 +1,3 @@
+from har_to_tools.cli.main import main
+
+raise SystemExit(main())

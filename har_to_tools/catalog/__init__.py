@@ -1,0 +1,1 @@
+"""The one model between every source and every export."""

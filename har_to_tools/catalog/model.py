@@ -1,0 +1,161 @@
+"""The catalog: typed operations with JSON Schemas. Stored as `catalog.json`."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import msgspec
+
+from har_to_tools.errors import InputError, did_you_mean
+
+FORMAT_VERSION = 1
+FILE_NAME = "catalog.json"
+REF_PREFIX = "#/$defs/"
+
+# JSON Schema 2020-12. A reference is `#/$defs/NAME`, into `Catalog.schemas`.
+Schema = dict[str, Any]
+
+
+class _Part(msgspec.Struct, omit_defaults=True):
+    pass
+
+
+class Link(_Part):
+    """A field in another operation's reply that supplies an argument."""
+
+    location: Literal["path", "query", "body"]
+    argument: str
+    operation: str
+    pointer: str  # JSON Pointer into the reply; 0 stands for any item of an array
+
+
+class Parameter(_Part):
+    name: str
+    location: Literal["path", "query", "header"]
+    schema: Schema
+    required: bool = False
+    comma_separated: bool = False
+
+
+class Response(_Part):
+    status: int
+    samples: int
+    content: dict[str, Schema] = {}  # by media type; empty where no body was recorded
+    error_codes: list[str] = []
+
+
+class Binding(_Part):
+    """How a call is told from the others on its URL."""
+
+    protocol: str = "rest"
+    call: str = ""
+    envelope: dict[str, Any] = {}  # constant fields, such as `method` or the GraphQL document
+    envelope_in: Literal["body", "query"] = "body"
+    arguments_key: str = ""  # the field that holds the arguments; empty if they stand beside the envelope
+    inlined: list[str] = []  # GraphQL variables that the app wrote as literals; their types are guessed
+
+
+class Evidence(_Part):
+    observed: int = 0  # requests that were sent to the site
+    held: int = 0  # requests that the gate held; they show the request only
+
+
+class Operation(_Part):
+    name: str
+    method: str
+    origin: str
+    path: str
+    summary: str
+    tag: str
+    effect: Literal["read", "write", "unknown"]
+    evidence: Evidence
+    destructive: bool = False
+    binding: Binding = msgspec.field(default_factory=Binding)
+    parameters: list[Parameter] = []
+    body: dict[str, Schema] = {}  # the arguments, by media type, without the binding's envelope
+    responses: list[Response] = []
+    security: list[str] = []
+    links: list[Link] = []
+    controls: list[str] = []  # labels of the controls that sent it
+    pages: list[str] = []  # titles of the pages that sent it
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        return self.origin, self.path, self.method, self.binding.call
+
+    @property
+    def target(self) -> str:
+        """`GET /users/{user_id}`, or `POST /rpc user.list`."""
+        return f"{self.method} {self.path} {self.binding.call}".rstrip()
+
+    @property
+    def samples(self) -> int:
+        return self.evidence.observed + self.evidence.held
+
+
+class SecurityScheme(_Part):
+    kind: Literal["bearer", "basic", "api_key", "session", "csrf"]
+    location: Literal["header", "query", "cookie", "body"]
+    key: str  # the name of the header, parameter, cookie or field
+    prefix: str = ""  # the word before the credential, as in `Authorization: Token ...`
+
+
+class Token(_Part):
+    """Where the sign-in reply holds a credential, and the scheme that then carries it."""
+
+    location: Literal["body", "header", "cookie"]
+    key: str  # a JSON Pointer for the body
+    scheme: str
+
+
+class SignIn(_Part):
+    operation: str
+    username: str  # JSON Pointers into the arguments; empty where there is none
+    password: str
+    tokens: list[Token] = []
+
+
+class Catalog(_Part):
+    format_version: int
+    title: str
+    operations: list[Operation]
+    schemas: dict[str, Schema] = {}
+    security: dict[str, SecurityScheme] = {}
+    sign_in: SignIn | None = None
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Read `catalog.json`, given it or its folder."""
+        path = Path(folder) / FILE_NAME if Path(folder).is_dir() else Path(folder)
+        try:
+            data = path.read_text(encoding="utf-8-sig")
+            version = msgspec.json.decode(data, type=_Versioned).format_version
+            if version > FORMAT_VERSION:
+                raise InputError(f"{path} has format {version}, from a newer har-to-tools. Upgrade to read it.")
+            return msgspec.json.decode(data, type=cls)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. Make a catalog with `har-to-tools FILE.har`.") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not a catalog: {error}") from None
+
+    def operation(self, name: str) -> Operation:
+        by_name = {operation.name: operation for operation in self.operations}
+        if name not in by_name:
+            raise InputError(f"No operation is named '{name}'.{did_you_mean(name, by_name)}")
+        return by_name[name]
+
+    def find(self, *, tag: str = "", method: str = "", search: str = "") -> list[Operation]:
+        """The operations that meet every condition given. Each word of `search` must occur."""
+
+        def matches(operation: Operation) -> bool:
+            text = " ".join((operation.name, operation.target, operation.summary, *operation.controls)).casefold()
+            return (
+                tag.casefold() in ("", operation.tag.casefold())
+                and method.upper() in ("", operation.method)
+                and all(word in text for word in search.casefold().split())
+            )
+
+        return list(filter(matches, self.operations))
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int

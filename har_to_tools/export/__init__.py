@@ -1,0 +1,37 @@
+"""The files that a catalog is written as."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from har_to_tools.catalog.model import FILE_NAME, Catalog
+from har_to_tools.errors import InputError
+from har_to_tools.export.openapi import OpenApiVersion, to_openapi
+from har_to_tools.export.tools import to_tools
+from har_to_tools.files import replace_files
+
+
+def as_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
+def as_yaml(value: object) -> bytes:
+    return msgspec.yaml.encode(value)
+
+
+def write_outputs(catalog: Catalog, folder: str | Path, *, openapi_version: OpenApiVersion = "3.0.3") -> list[Path]:
+    """Write every output file into the folder, or, if one cannot be written, none."""
+    openapi = to_openapi(catalog, openapi_version)
+    files: dict[str, Callable[[], bytes]] = {
+        FILE_NAME: lambda: as_json(catalog),
+        "openapi.json": lambda: as_json(openapi),
+        "openapi.yaml": lambda: as_yaml(openapi),
+        "tools.json": lambda: as_json(to_tools(catalog)),
+    }
+    contents = {Path(folder, name): render() for name, render in files.items()}
+    try:
+        replace_files(contents)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with -o.") from None
+    return list(contents)

@@ -1,0 +1,50 @@
+"""Walking and rewriting the catalog's JSON Schemas."""
+
+from collections.abc import Callable
+
+from har_to_tools.catalog.model import REF_PREFIX, Schema
+
+
+def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
+    """A copy with `change` applied to each direct subschema."""
+    changed = dict(schema)
+    if "properties" in schema:
+        changed["properties"] = {key: change(child) for key, child in schema["properties"].items()}
+    for key in ("items", "additionalProperties"):
+        if isinstance(schema.get(key), dict):
+            changed[key] = change(schema[key])
+    for key in ("anyOf", "oneOf", "allOf"):
+        if key in schema:
+            changed[key] = [change(child) for child in schema[key]]
+    return changed
+
+
+def referenced_name(schema: Schema) -> str | None:
+    return str(schema["$ref"]).removeprefix(REF_PREFIX) if "$ref" in schema else None
+
+
+def resolved(schema: Schema, definitions: dict[str, Schema]) -> Schema:
+    name = referenced_name(schema)
+    return definitions[name] if name else schema
+
+
+def definitions_used(schema: Schema, definitions: dict[str, Schema]) -> dict[str, Schema]:
+    used: dict[str, Schema] = {}
+    pending = [schema]
+
+    def note(child: Schema) -> Schema:
+        pending.append(child)
+        return child
+
+    while pending:
+        current = pending.pop()
+        if (name := referenced_name(current)) and name not in used:
+            used[name] = note(definitions[name])
+        map_children(current, note)
+    return dict(sorted(used.items()))
+
+
+def main_type(schema: Schema) -> str | None:
+    """The type, null aside."""
+    kind = schema.get("type")
+    return kind[0] if isinstance(kind, list) else kind

@@ -1,0 +1,1 @@
+"""Reading HAR files and the HTTP messages in them."""

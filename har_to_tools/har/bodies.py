@@ -1,0 +1,141 @@
+"""Decoding a request or response body into plain values."""
+
+import json
+import re
+from collections.abc import Iterable
+from email import policy
+from email.parser import BytesParser
+from enum import Enum
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl
+
+import msgspec
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+JSON = "application/json"
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+NDJSON = "application/x-ndjson"
+EVENT_STREAM = "text/event-stream"
+
+_decode_json = msgspec.json.Decoder().decode
+_FORM_TEXT = re.compile(r"[\w.\[\]%$-]+=[^&\s]*(?:&[\w.\[\]%$-]+=?[^&\s]*)*")
+_HIJACK_GUARD = re.compile(r"^\ufeff?(?:\)\]\}',?|while\(1\);|for ?\(;;\);)?")
+
+
+class Opaque(Enum):
+    """A body, or a part of one, that has no structure to read."""
+
+    MISSING = "missing"
+    TEXT = "text"
+    BINARY = "binary"
+
+
+@lru_cache(maxsize=256)
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def is_json(media: str) -> bool:
+    return media.endswith(("/json", "+json"))
+
+
+def is_json_lines(media: str) -> bool:
+    return media.endswith(("ndjson", "jsonl", "jsonlines", "json-seq"))
+
+
+def is_xml(media: str) -> bool:
+    return media.endswith(("/xml", "+xml")) and media != "application/xhtml+xml"
+
+
+def is_textual(media: str) -> bool:
+    return media.startswith("text/") or media == FORM or bool(re.search("json|xml|script|graphql|yaml", media))
+
+
+def parse_json(text: str | bytes) -> Any:
+    """The value, or `Opaque.TEXT`."""
+    try:
+        return _decode_json(text)
+    except (ValueError, RecursionError):
+        pass
+    try:  # what servers send beside strict JSON: NaN, lone surrogates, a guard against hijacking
+        text = text if isinstance(text, str) else text.decode(errors="replace")
+        return json.loads(_HIJACK_GUARD.sub("", text), strict=False)
+    except (ValueError, RecursionError):
+        return Opaque.TEXT
+
+
+def fields(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Form or query pairs as an object. A repeated name, or one ending in `[]`, gives a list."""
+    grouped: dict[str, list[Any]] = {}
+    for name, value in pairs:
+        grouped.setdefault(name, []).append(value)
+    return {name: found if len(found) > 1 or name.endswith("[]") else found[0] for name, found in grouped.items()}
+
+
+def decode_body(content_type: str, body: str | bytes | None) -> tuple[str, Any]:
+    """The media type that the body really has, and its value."""
+    media = media_type(content_type)
+    if not body:
+        return media, Opaque.MISSING
+    if is_json(media):
+        return media, parse_json(body)
+    if media == MULTIPART:
+        return media, _multipart(content_type, body.encode(errors="replace") if isinstance(body, str) else body)
+    text = body if isinstance(body, str) else body.decode(errors="replace")
+    if is_json_lines(media):
+        return media, _json_values(text.replace("\x1e", "").split("\n"))
+    if media == EVENT_STREAM:
+        events = re.split(r"\r?\n\r?\n", text)
+        return media, _json_values("\n".join(re.findall(r"^data: ?(.*)", event, re.M)) for event in events)
+    if text.lstrip("\ufeff \r\n\t")[:1] in ("{", "[") and (value := parse_json(text)) is not Opaque.TEXT:
+        return JSON, value
+    if media == FORM or (not media and _FORM_TEXT.fullmatch(text)):
+        return FORM, fields(parse_qsl(text, keep_blank_values=True))
+    if is_xml(media):
+        return media, _xml(text)
+    return media, Opaque.TEXT if is_textual(media) else Opaque.BINARY
+
+
+def _json_values(texts: Iterable[str]) -> Any:
+    return [value for text in texts if (value := parse_json(text)) is not Opaque.TEXT] or Opaque.TEXT
+
+
+def _multipart(content_type: str, body: bytes) -> Any:
+    head = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
+    message = BytesParser(policy=policy.HTTP).parsebytes(head + body)
+    pairs: list[tuple[str, Any]] = []
+    for part in message.iter_parts():
+        name = part.get_param("name", header="content-disposition")
+        payload = part.get_payload(decode=True)
+        if isinstance(name, str):
+            is_text = part.get_filename() is None and isinstance(payload, bytes)
+            pairs.append((name, str(payload, errors="replace") if is_text else Opaque.BINARY))  # type: ignore[call-overload]
+    return fields(pairs) or Opaque.BINARY
+
+
+def _xml(text: str) -> Any:
+    """`{root: content}`, with attributes under `@name` and repeated elements as lists."""
+    from defusedxml import ElementTree  # imported late: most recordings hold no XML
+
+    try:
+        root = ElementTree.fromstring(text.lstrip("\ufeff \r\n\t"))
+        return {_local_name(root.tag): _element(root)}
+    except (ElementTree.ParseError, ValueError, RecursionError):
+        return Opaque.TEXT
+
+
+def _local_name(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
+def _element(element: "Element") -> Any:
+    pairs: list[tuple[str, Any]] = [(f"@{_local_name(key)}", value) for key, value in element.attrib.items()]
+    pairs += [(_local_name(child.tag), _element(child)) for child in element]
+    text = (element.text or "").strip()
+    if pairs and text:
+        pairs.append(("#text", text))
+    return fields(pairs) if pairs else text

@@ -1,0 +1,114 @@
+"""Streaming the entries of a HAR, whichever program wrote it."""
+
+import base64
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote_plus
+
+from har_to_tools.errors import InputError
+from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, fields, media_type
+from har_to_tools.har.entries import CutShortError, DamagedError, NotHarError, stream_entries
+from har_to_tools.har.request import Request
+from har_to_tools.har.source import Source
+
+_METHOD = re.compile(r"[A-Za-z][\w-]{0,39}")
+_NO_REPLY: dict[str, Any] = {}
+
+
+@dataclass(slots=True)
+class Exchange:
+    request: Request
+    status: int  # 0 where no real reply was recorded
+    content_type: str
+    body: str | bytes | None
+    reply_headers: list[dict[str, Any]]
+    resource_type: str
+    held: bool
+    entry: dict[str, Any]
+
+
+@dataclass
+class ReadReport:
+    entries: int = 0
+    broken: int = 0
+    cut_short: list[str] = field(default_factory=list)
+
+
+def read_exchanges(source: Source, report: ReadReport) -> Iterator[Exchange]:
+    """Yield the HTTP exchanges. A broken entry is counted; a file that stops early gives what it has."""
+    before = report.entries
+    try:
+        for entry in stream_entries(source.stream):
+            report.entries += 1
+            try:
+                if entry["request"]["url"][:4].lower().startswith(("http", "ws:", "wss:")):
+                    yield _exchange(entry, source)
+            except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+                report.broken += 1
+    except NotHarError:
+        raise source.not_a_har() from None
+    except (CutShortError, EOFError):
+        if report.entries == before:
+            raise InputError(f"{source.name} stops before its first entry ends.") from None
+        report.cut_short.append(source.name)
+    except (DamagedError, OSError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(f"{source.name} cannot be read after entry {report.entries - before}: {error}.") from None
+
+
+def _exchange(entry: dict[str, Any], source: Source) -> Exchange:
+    held = entry.get("_held") is True
+    reply = entry.get("response") or _NO_REPLY
+    content = reply.get("content") or _NO_REPLY
+    status = int(reply.get("status") or 0)
+    headers = reply.get("headers") or []
+    content_type = content.get("mimeType") or ""
+    if "/" not in content_type:
+        content_type = next((h["value"] for h in headers if h["name"].lower() == "content-type"), "")
+    request = _request(entry["request"], source)
+    kind = str(entry.get("_resourceType") or "").lower()
+    if held or not 100 <= status <= 599:
+        return Exchange(request, 0, content_type, None, [], kind, held, entry)
+    return Exchange(request, status, content_type, _text(content, source), headers, kind, held, entry)
+
+
+def _text(holder: dict[str, Any], source: Source) -> str | bytes | None:
+    text = holder.get("text")
+    if not text:
+        name = holder.get("_file") or holder.get("_sha1")
+        return source.attachment(name) if name else None
+    if not isinstance(text, str):
+        raise TypeError("a body must be text")
+    if (encoding := holder.get("encoding") or holder.get("_encoding")) and encoding.lower() == "base64":
+        try:
+            return base64.b64decode("".join(text.split()), validate=True)
+        except ValueError:  # some exporters keep the label after decoding
+            return text
+    return text
+
+
+def _request(recorded: dict[str, Any], source: Source) -> Request:
+    method = recorded["method"]
+    if method != "GET" and not _METHOD.fullmatch(method):
+        raise ValueError("not an HTTP method")
+    headers = {header["name"].lower(): header.get("value") or "" for header in recorded.get("headers") or ()}
+    "".join(headers.values())  # refuses values that are not text
+    if "cookie" not in headers and (cookies := recorded.get("cookies")):
+        headers["cookie"] = "; ".join(f"{cookie['name']}={cookie.get('value', '')}" for cookie in cookies)
+    sent = recorded.get("postData")
+    if not sent:
+        return Request(method, recorded["url"], headers)
+    declared = sent.get("mimeType") or ""
+    if declared and ("content-type" not in headers or "boundary=" in declared):
+        headers["content-type"] = declared
+    request = Request(method, recorded["url"], headers, _text(sent, source))
+    if isinstance(request.value, Opaque) and sent.get("params"):  # Charles and Fiddler write no text
+        request.media = MULTIPART if media_type(headers.get("content-type", "")) == MULTIPART else FORM
+        request.value = fields(
+            (unquote_plus(part["name"]), Opaque.BINARY if part.get("fileName") else part.get("value", ""))
+            for part in sent["params"]
+        )
+    return request

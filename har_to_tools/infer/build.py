@@ -1,0 +1,184 @@
+"""Putting the catalog together from what was collected."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from har_to_tools.catalog.model import FORMAT_VERSION, Binding, Catalog, Evidence, Link, Operation, Response
+from har_to_tools.errors import InputError
+from har_to_tools.har.bodies import is_xml
+from har_to_tools.infer import arguments, records
+from har_to_tools.infer.auth import Auth
+from har_to_tools.infer.collector import Collector
+from har_to_tools.infer.effects import effect_of, is_destructive
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.evidence import RecordedValues, Sighting, find_sightings, resource
+from har_to_tools.infer.fields import nouns
+from har_to_tools.infer.labels import publishable
+from har_to_tools.infer.links import argument_needs, find_sources
+from har_to_tools.infer.names import assign, word_route
+from har_to_tools.infer.overrides import Overrides
+from har_to_tools.infer.paths import Node, Templater
+from har_to_tools.infer.routes import Route, routes_of
+from har_to_tools.infer.schemas import SchemaWriter
+
+
+@dataclass
+class _Evidence:
+    sightings: dict[str, list[Sighting]]
+    recorded: RecordedValues
+
+
+def build_catalog(
+    collector: Collector, endpoints: list[Endpoint], overrides: Overrides, previous: Catalog | None
+) -> Catalog:
+    wanted = {piece for endpoint in endpoints for piece in endpoint.pieces}
+    for endpoint in endpoints:
+        wanted.update(*endpoint.path_values.values(), *(need.values for need in argument_needs(endpoint)))
+    secrets = (
+        value
+        for value, carriers in collector.credentials.values.items()
+        if any(map(collector.credentials.is_in_use, carriers)) or len(value) >= 16
+    )
+    evidence = _Evidence(find_sightings(endpoints, wanted), RecordedValues(endpoints, secrets))
+    routes = _routes(collector, endpoints, evidence, overrides)
+    operations = _named_operations(routes, overrides, previous)
+    _add_links(operations, evidence)
+    for route in operations:
+        for other in route.endpoints[1:]:
+            route.endpoint.merge(other)
+    return _describe(operations, collector, evidence.recorded)
+
+
+def _routes(collector: Collector, endpoints: list[Endpoint], evidence: _Evidence, overrides: Overrides) -> list[Route]:
+    roots: dict[str, Node] = {}
+    for endpoint in endpoints:
+        roots.setdefault(endpoint.origin, Node()).add(endpoint.pieces, endpoint)
+    for origin, pieces in collector.pages:  # they show the structure of a server-rendered app
+        if origin in roots:
+            roots[origin].add(pieces, None)
+    routes: list[Route] = []
+    for root in roots.values():
+        Templater(evidence.sightings, evidence.recorded).template(root, list(overrides.templates))
+        routes += routes_of(root, evidence.sightings, evidence.recorded)
+    for route in routes:
+        for pieces, names in sorted(overrides.templates.items(), key=lambda item: len(item[0])):
+            if route.pieces[: len(pieces)] == pieces:
+                renamed = tuple(replace(slot, name=name) for slot, name in zip(route.slots, names, strict=False))
+                rest = route.slots[len(names) :]
+                route.slots = renamed + tuple(replace(s, name=f"{s.name}_2") if s.name in names else s for s in rest)
+    return routes
+
+
+def _named_operations(routes: list[Route], overrides: Overrides, previous: Catalog | None) -> dict[Route, Operation]:
+    def precedence(route: Route) -> tuple[object, ...]:
+        endpoint = route.endpoint
+        is_private = not {"ui", "internal", "private"}.isdisjoint(route.pieces)
+        return is_private, len(route.pieces), endpoint.method, route.pieces, endpoint.call.name, endpoint.origin
+
+    operations: dict[Route, Operation] = {}
+    options = []
+    for route in sorted(routes, key=precedence):
+        endpoint, effect = route.endpoint, effect_of(route)
+        wording = word_route(route, reads=effect == "read")
+        options.append(wording.names)
+        operations[route] = Operation(
+            name="",
+            method=endpoint.method,
+            origin=endpoint.origin,
+            path=route.path,
+            summary=wording.summary,
+            tag=wording.tag,
+            effect=effect,
+            evidence=Evidence(),
+            destructive=effect != "read" and is_destructive(route),
+            binding=Binding(endpoint.protocol, endpoint.call.name),
+        )
+    earlier = {operation.key: operation.name for operation in previous.operations} if previous else {}
+    names = assign(options, [earlier.get(operation.key) for operation in operations.values()])
+    shown = {}
+    for (route, operation), name in zip(operations.items(), names, strict=True):
+        operation.name = overrides.rename.get(name) or overrides.rename.get(operation.target) or name
+        if not overrides.hides(name, operation.name, operation.target):
+            shown[route] = operation
+    for name, count in Counter(operation.name for operation in shown.values()).items():
+        if count > 1:
+            raise InputError(f"The overrides give {count} operations the name '{name}'.")
+    return dict(sorted(shown.items(), key=lambda item: item[1].key))
+
+
+def _add_links(operations: dict[Route, Operation], evidence: _Evidence) -> None:
+    readers = {
+        endpoint: route
+        for route, operation in operations.items()
+        if operation.effect == "read"
+        for endpoint in route.endpoints
+    }
+    for route, operation in operations.items():
+        operation.links = [
+            Link(need.location, need.name, operations[source].name, pointer)
+            for need, source, pointer in find_sources(route, evidence.sightings, readers, evidence.recorded)
+        ]
+
+
+def _describe(operations: dict[Route, Operation], collector: Collector, recorded: RecordedValues) -> Catalog:
+    """The order matters: shapes are trees, and can be walked, only until types are merged."""
+    auth = Auth((route.endpoint for route in operations), collector.credentials)
+    sign_ins = [found for route, op in operations.items() if (found := auth.sign_in(route.endpoint, op.name))]
+    replies: list[records.Root] = []
+    bodies: list[records.Root] = []
+    plain = SchemaWriter({}, recorded)
+    for route, operation in operations.items():
+        endpoint = route.endpoint
+        for shape in (endpoint.query, endpoint.headers):
+            records.drop_private_keys(shape, recorded)
+        for shape in (*endpoint.bodies.values(), *endpoint.replies.values()):
+            records.find_maps(shape, recorded)
+        operation.responses = _responses(endpoint, plain)
+        subject = resource(endpoint, route.pieces)
+        bodies += [records.Root(shape, (*subject, "input"), operation.tag) for media, shape in endpoint.bodies.items() if not is_xml(media)]
+        for (status, media), shape in sorted(endpoint.replies.items()):
+            if not is_xml(media):
+                replies.append(records.Root(shape, subject if status < 400 else ("error",), operation.tag))
+    for root in (*replies, *bodies):
+        records.find_recursion(root.shape)
+    writer = SchemaWriter(records.share_types([*replies, *bodies], merging=replies), recorded)
+    vocabulary = {word for route in operations for piece in (*route.pieces, route.endpoint.call.name) for word in nouns(piece)}
+    for route, operation in operations.items():
+        _complete(operation, route, writer)
+        operation.security = auth.required_by(route.endpoint)
+        operation.controls = publishable(route.endpoint.controls, vocabulary, recorded)
+        operation.pages = publishable(route.endpoint.pages, vocabulary, recorded)
+    origins = Counter(operation.origin for operation in operations.values())
+    return Catalog(
+        format_version=FORMAT_VERSION,
+        title=origins.most_common(1)[0][0].partition("://")[2] if origins else "API",
+        operations=list(operations.values()),
+        schemas=writer.definitions(),
+        security=auth.schemes,
+        sign_in=max(sign_ins, key=lambda found: len(found.tokens), default=None),
+    )
+
+
+def _responses(endpoint: Endpoint, writer: SchemaWriter) -> list[Response]:
+    responses = []
+    for status, samples in sorted(endpoint.statuses.items()):
+        shapes = (shape for (own, _), shape in endpoint.replies.items() if own == status)
+        codes = {code for shape in shapes for code in writer.error_codes(shape, is_error=status >= 400)}
+        responses.append(Response(status, samples, error_codes=sorted(codes)))
+    return responses
+
+
+def _complete(operation: Operation, route: Route, writer: SchemaWriter) -> None:
+    endpoint, call = route.endpoint, route.endpoint.call
+    operation.evidence = Evidence(endpoint.observed, endpoint.held)
+    operation.binding = Binding(
+        endpoint.protocol, call.name, call.envelope, call.location, call.arguments_key, list(call.inlined)
+    )
+    operation.parameters = arguments.parameters(route, writer)
+    operation.body = arguments.request_body(endpoint, writer, reads=operation.effect == "read")
+    for response in operation.responses:
+        response.content = {
+            media: arguments.media_schema(media, shape, writer)
+            for (status, media), shape in sorted(endpoint.replies.items())
+            if status == response.status
+        }

@@ -1,0 +1,121 @@
+"""Where else in the recording a value occurs, and whether it may be published."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.fields import GENERIC_IDS, is_envelope_name, is_id_name, nouns
+from har_to_tools.infer.segments import GLUE, PARAMETER
+from har_to_tools.infer.shape import Shape
+from har_to_tools.language.lexicon import PEOPLE, is_common, is_prefix, is_reserved
+from har_to_tools.language.sensitive import is_personal_name, is_secret_name
+from har_to_tools.language.verbs import READS
+from har_to_tools.language.words import is_plural, split_words, without_handler_suffix
+
+_MAX_SIGHTINGS = 400
+_SHORTEST_EMBEDDED = 8
+_FILLER = READS | {"all", "detail", "select", "create", "update", "info"}
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A field that held a value."""
+
+    endpoint: Endpoint
+    keys: tuple[str | int | None, ...]
+    field: str
+    in_reply: bool
+
+    @cached_property
+    def is_id(self) -> bool:
+        return is_id_name(self.field) or not self.field
+
+    @cached_property
+    def owner(self) -> tuple[str, ...]:
+        """The kind of thing that the value names: dag for `dag_id`, or for `id` within `dags`."""
+        words = nouns(self.field)
+        if words and not is_envelope_name(self.field) and not GENERIC_IDS.issuperset(words):
+            return words[:-1] if words[-1] in GENERIC_IDS else words
+        return self.holder
+
+    @cached_property
+    def holder(self) -> tuple[str, ...]:
+        """The kind of record that has the field."""
+        named = [key for key in self.keys if isinstance(key, str)][:-1]
+        container = next((key for key in reversed(named) if not is_envelope_name(key)), None)
+        return _subject(container) if container else resource(self.endpoint)
+
+    @property
+    def is_top_level(self) -> bool:
+        """A field of the one record that the body is about."""
+        return 0 not in self.keys and all(isinstance(key, str) and is_envelope_name(key) for key in self.keys[:-1])
+
+
+def _subject(name: str) -> tuple[str, ...]:
+    return tuple(word for word in nouns(name) if word not in _FILLER) or nouns(name)
+
+
+def resource(endpoint: Endpoint, template: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """What the endpoint is about: work, pool for `/work_pools/filter` and `/work_pools/main`."""
+    if endpoint.call.name:
+        return _subject(endpoint.call.name)
+    named = [without_handler_suffix(piece) for piece in template or endpoint.pieces if piece[0] not in (PARAMETER, GLUE)]
+    named = [piece for piece in named if not is_prefix(piece) and split_words(piece)]
+    plural = next((piece for piece in reversed(named[-3:]) if is_plural(split_words(piece)[-1])), None)
+    chosen = plural or next((piece for piece in reversed(named) if not is_reserved(piece)), named[-1] if named else "")
+    return _subject(chosen)
+
+
+def _leaves(endpoint: Endpoint) -> Iterator[tuple[tuple[str | int | None, ...], Shape, bool]]:
+    sent = [(shape, False) for shape in (endpoint.query, endpoint.headers, *endpoint.bodies.values())]
+    for root, in_reply in (*sent, *((shape, True) for shape in endpoint.successes())):
+        for keys, shape in root.walk():
+            if shape.values:
+                yield keys, shape, in_reply
+
+
+def find_sightings(endpoints: Iterable[Endpoint], wanted: set[str]) -> dict[str, list[Sighting]]:
+    numbers = (int(value) for value in wanted if value.removeprefix("-").isdecimal() and len(value) < 20)
+    targets = {*wanted, *numbers}
+    found: dict[str, list[Sighting]] = {}
+    for endpoint in endpoints:
+        for keys, shape, in_reply in _leaves(endpoint):
+            if (hits := shape.values & targets) and not is_secret_name(shape.name):
+                sighting = Sighting(endpoint, keys, shape.name, in_reply)
+                for value in hits:
+                    sightings = found.setdefault(str(value), [])
+                    if len(sightings) < _MAX_SIGHTINGS * (4 if sighting.is_id else 1):
+                        sightings.append(sighting)
+    return found
+
+
+class RecordedValues:
+    """The credentials, personal data and ids of a recording. None of them may reach the catalog."""
+
+    def __init__(self, endpoints: Iterable[Endpoint], credentials: Iterable[str]) -> None:
+        self.secrets = set(credentials)
+        self.personal: set[str] = set()
+        self.ids: set[str] = set()
+        for endpoint in endpoints:
+            for keys, shape, in_reply in _leaves(endpoint):
+                if str in shape.kinds and (kept := self._set_for(Sighting(endpoint, keys, shape.name, in_reply))) is not None:
+                    kept.update(shape.values if int not in shape.kinds else map(str, shape.values))  # type: ignore[arg-type]
+        self._embeddable = sorted(secret for secret in self.secrets if len(secret) >= _SHORTEST_EMBEDDED)[:2000]
+        self._embeddable = [secret for secret in self._embeddable if not is_common(secret)]
+
+    def _set_for(self, sighting: Sighting) -> set[str] | None:
+        if is_secret_name(sighting.field):
+            return self.secrets
+        if is_personal_name(sighting.field):
+            return self.personal
+        if not is_id_name(sighting.field):
+            return None
+        is_name = nouns(sighting.field)[-1] in ("name", "handle", "slug", "id")
+        return self.personal if is_name and sighting.owner[-1:] and sighting.owner[-1] in PEOPLE else self.ids
+
+    def is_private(self, text: str) -> bool:
+        return text in self.personal or text in self.secrets or any(secret in text for secret in self._embeddable)
+
+    def is_data(self, text: str) -> bool:
+        return text in self.ids or self.is_private(text)

@@ -1,0 +1,32 @@
+"""Control labels and page titles that are safe to publish. Many hold a record's name."""
+
+import re
+from collections import Counter
+
+from har_to_tools.infer.evidence import RecordedValues
+from har_to_tools.infer.fields import nouns
+from har_to_tools.language.lexicon import is_common_word
+from har_to_tools.language.verbs import KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS
+
+_SEPARATORS = re.compile(r"\s+[-–—|·•»/]\s+|:\s+")
+_PLAIN = re.compile(r"[^\W\d_]+(?:[ -][^\W\d_]+){0,5}")
+_MOST = 2
+
+
+def publishable(texts: Counter[str], known_words: set[str], recorded: RecordedValues) -> list[str]:
+    """The commonest texts, or parts of titles, made only of everyday words and the API's own."""
+
+    def is_known(word: str) -> bool:
+        is_korean = any(words.fullmatch(word) for words in (KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS))
+        return is_korean or word in known_words or is_common_word(word)
+
+    def is_safe(part: str) -> bool:
+        is_data = any(map(recorded.is_private, (part, *part.split()))) or part in recorded.ids
+        return bool(_PLAIN.fullmatch(part)) and all(map(is_known, nouns(part))) and not is_data
+
+    safe: Counter[str] = Counter()
+    for text, count in texts.items():
+        parts = (part.strip(" .…+") for part in _SEPARATORS.split(text))
+        if part := next(filter(is_safe, parts), None):
+            safe[part] += count
+    return sorted(safe, key=lambda part: (-safe[part], part))[:_MOST]

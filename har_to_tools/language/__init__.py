@@ -1,0 +1,1 @@
+"""What the words in paths, names and labels mean."""

@@ -1,0 +1,118 @@
+"""One URL that picks its operation by a `method`, `action` or `cmd` field."""
+
+import re
+from typing import Any, Literal
+
+from har_to_tools.har.bodies import Opaque
+from har_to_tools.har.request import Request
+from har_to_tools.language.lexicon import is_common
+from har_to_tools.language.verbs import READ_NOUNS, acting_verb, read_verb, verb_words, write_verb
+from har_to_tools.language.words import is_plural, is_version, looks_like_identifier, split_words, wordset
+from har_to_tools.protocols.base import Call, Protocol, Verdict, strictest
+from har_to_tools.protocols.envelopes import emptied
+from har_to_tools.protocols.jsonrpc import CALL_NAME, judge_rpc_name
+from har_to_tools.protocols.rest import Rest, judge_get
+from har_to_tools.protocols.wording import SAFE_METHODS, path_words, write_in_path
+
+_SELECTORS = wordset("method action cmd command op operation act func function do")
+_ARGUMENT_KEYS = ("arguments", "params", "args", "parameters", "payload", "data")
+_ENDPOINT_WORDS = wordset(
+    "rpc jsonrpc api ajax gateway dispatch dispatcher router handler service json endpoint controller servlet gw"
+)
+_SCRIPT = re.compile(r"\.(php|do|action|ashx|aspx?|cgi|jsp|pl|cfm)$", re.I)
+_HTTP_METHODS = wordset("GET POST PUT PATCH DELETE HEAD OPTIONS")
+
+
+class Dispatch(Protocol):
+    name = "dispatch"
+
+    def calls(self, request: Request) -> list[Call]:
+        if request.method not in ("GET", "POST"):
+            return []
+        for key, value in request.query:
+            if key.lower() in _SELECTORS and _names_operation(request, value):
+                return [Call(value, request.value, {key: value}, location="query")]
+        if isinstance(request.value, dict):
+            return _body_calls(request, [request.value])
+        if isinstance(request.value, list) and _is_dispatcher(request):
+            return _body_calls(request, request.value)
+        return []
+
+    def judge(self, request: Request, call: Call) -> Verdict:
+        verdicts = [judge_rpc_name(name, call.arguments) for name in _all_names(request, call)]
+        verdict = strictest(verdicts)
+        if request.method in SAFE_METHODS:
+            return verdict if verdict.effect == "write" else judge_get(request)
+        if verdict.effect == "write":
+            return verdict
+        if not _is_dispatcher(request):  # `POST /audit {"action": "list_users"}` logs; it does not list
+            return Rest().judge(request, call)
+        if isinstance(request.value, Opaque) and request.body:
+            return Verdict("unknown", "the body cannot be read")
+        words = verb_words(call.name)
+        if verdict.effect == "unknown" and len(verdicts) == 1 and _asks_for_view(words, call.arguments):
+            verdict = Verdict("read", f'the name says "{words[-1]}" and it sends no value')
+        return write_in_path(path_words(request)) or verdict
+
+    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
+        sent = request.value if isinstance(request.value, list) else [request.value]
+        replies = [
+            emptied(real) | {key: one[key] for key in ("tag", "id", "tid") if isinstance(one, dict) and key in one}
+            for one in sent
+        ]
+        return replies if isinstance(request.value, list) else replies[0]
+
+
+def _asks_for_view(words: tuple[str, ...], arguments: Any) -> bool:
+    """`session-stats` with no arguments has nothing to store."""
+    return words[-1] in READ_NOUNS and (arguments is Opaque.MISSING or not arguments)
+
+
+def _all_names(request: Request, call: Call) -> list[str]:
+    """Servers differ on which selector wins, so each must read."""
+    pairs = [*request.query, *(request.value.items() if isinstance(request.value, dict) else ())]
+    others = (value for key, value in pairs if key.lower() in _SELECTORS and isinstance(value, str) and value)
+    return list(dict.fromkeys((call.name, *others)))
+
+
+def _body_calls(request: Request, messages: list[Any]) -> list[Call]:
+    calls = [_body_call(request, message) for message in messages]
+    return [call for call in calls if call] if all(calls) else []
+
+
+def _body_call(request: Request, message: Any) -> Call | None:
+    if not isinstance(message, dict):
+        return None
+    key = next((key for key in message if key.lower() in _SELECTORS and _names_operation(request, message[key])), None)
+    if key is None:
+        return None
+    rest = {name: value for name, value in message.items() if name != key}
+    location: Literal["body"] = "body"
+    wrapper = next((name for name in _ARGUMENT_KEYS if isinstance(rest.get(name), dict | list)), None)
+    if wrapper and rest.keys() <= {wrapper, "tag", "id"}:
+        return Call(message[key], rest[wrapper], {key: message[key]}, wrapper, location)
+    return Call(message[key], rest or Opaque.MISSING, {key: message[key]}, "", location)
+
+
+def _is_dispatcher(request: Request) -> bool:
+    named = [segment for segment in request.segments if not is_version(segment)]
+    if not named or _SCRIPT.search(named[-1]):
+        return True
+    return not _ENDPOINT_WORDS.isdisjoint(split_words(named[-1])[-1:])
+
+
+def _names_operation(request: Request, value: Any) -> bool:
+    """`{"method": "card"}` sent to `/payments` is data."""
+    if not isinstance(value, str) or not CALL_NAME.fullmatch(value) or value in _HTTP_METHODS:
+        return False
+    if looks_like_identifier(value):
+        return False
+    words = verb_words(value)
+    has_verb = bool(write_verb(words) or acting_verb(words) or read_verb(words))
+    if _is_dispatcher(request):
+        return has_verb or len(words) > 1 or is_common(value) or request.method == "POST"
+    last = split_words(request.segments[-1])
+    is_collection = bool(last) and is_plural(last[-1])
+    if request.method == "GET":  # `/users?action=delete` acts, `/audit?action=login` filters
+        return bool(write_verb(words))
+    return has_verb and not is_collection and not read_verb(last)

@@ -1,0 +1,113 @@
+"""GraphQL over HTTP: POST, GET, batches, uploads and persisted queries."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from har_to_tools.har.bodies import MULTIPART, Opaque, parse_json
+from har_to_tools.har.request import Request
+from har_to_tools.language.verbs import read_verb, verb_words, write_verb
+from har_to_tools.language.words import is_plural, split_words
+from har_to_tools.protocols.base import Call, Protocol, Verdict
+from har_to_tools.protocols.wording import path_words, write_in_path
+
+if TYPE_CHECKING:
+    from har_to_tools.protocols.graphql_document import Document
+
+_KEYS = frozenset(("query", "variables", "operationName", "extensions", "id", "documentId", "doc_id"))
+_STARTS_DOCUMENT = re.compile(r"[\s,\ufeff]*(?:#|\{|(?:query|mutation|subscription|fragment)\b)")
+_NAME = re.compile(r"[_A-Za-z]\w{0,127}", re.A)
+_ENDPOINT = re.compile(r"graphql|\bgql\b", re.I)
+
+
+class GraphQL(Protocol):
+    name = "graphql"
+
+    def calls(self, request: Request) -> list[Call]:
+        sent = request.value
+        if request.media == "application/graphql":
+            sent = {"query": request.text}
+        elif request.media == MULTIPART and isinstance(sent, dict) and isinstance(sent.get("operations"), str):
+            sent = parse_json(sent["operations"])
+        calls = [read_call(message, request) for message in (sent if isinstance(sent, list) else [sent])]
+        found = [call for call in calls if call]
+        if found and len(found) < len(calls):
+            found.append(Call("unreadable", Opaque.MISSING))
+        in_url = {key: value for key, value in request.query if key in _KEYS}
+        if in_url and (not found or "query" in in_url) and (call := read_call(in_url, request)):
+            call.location = "query"
+            found.append(call)
+        return found
+
+    def judge(self, request: Request, call: Call) -> Verdict:
+        verdict = judge_call(call)
+        if verdict.effect != "read":
+            return verdict
+        if sum(key == "query" for key, _ in request.query) > 1 or re.search(r'\bmutation\b[^"]*[{(]', request.text):
+            return Verdict("unknown", "a mutation stands beside the query")
+        words = split_words(request.segments[-1]) if request.segments else ()
+        if request.method == "POST" and words and is_plural(words[-1]):
+            return Verdict("unknown", "it may store the query rather than run it")
+        return write_in_path(path_words(request)) or verdict
+
+    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
+        replies = [{"data": call.correlation.mock_data() if call.correlation else {}} for call in calls]
+        return replies if isinstance(request.value, list) else replies[0]
+
+
+def judge_call(call: Call) -> Verdict:
+    document: Document | None = call.correlation
+    if document is None:
+        if verb := write_verb(verb_words(call.name)):
+            return Verdict("write", f'the name says "{verb}"')
+        return Verdict("unknown", "a GraphQL call whose text is missing or unreadable")
+    if document.kind == "mutation":
+        return Verdict("write", "a GraphQL mutation")
+    for name in document.fields:
+        words = verb_words(name)
+        if (verb := write_verb(words[:1])) and verb not in _ALSO_FIELDS and not (len(words) > 1 and read_verb(words)):
+            return Verdict("write", f'a GraphQL query whose field says "{verb}"')
+    return Verdict("read", f"a GraphQL {document.kind}")
+
+
+_ALSO_FIELDS = ("new", "checkout", "resolve", "patch")
+
+
+def read_call(message: Any, request: Request | None = None) -> Call | None:
+    """The call in one GraphQL message, or None if it is something else, such as a search for `query`."""
+    if not isinstance(message, dict) or _KEYS.isdisjoint(message):
+        return None
+    text, name = message.get("query"), message.get("operationName")
+    name = name if isinstance(name, str) and _NAME.fullmatch(name) else None
+    at_endpoint = request is None or _ENDPOINT.search(request.path) is not None
+    if not at_endpoint and not message.keys() <= _KEYS:
+        return None
+    variables = _json_field(message.get("variables"))
+    if isinstance(text, str) and _STARTS_DOCUMENT.match(text):
+        # Imported late: the parser takes longer to load than a small file takes to convert.
+        from har_to_tools.protocols.graphql_document import read_document
+
+        if document := read_document(text, name):
+            envelope = {"query": document.text} | ({"operationName": document.name} if document.is_named else {})
+            return Call(
+                document.name,
+                variables | document.literals,
+                envelope,
+                "variables",
+                declared=document.variables,
+                inlined=tuple(document.literals),
+                correlation=document,
+            )
+    persisted = _json_field(_json_field(message.get("extensions")).get("persistedQuery"))
+    digest = persisted.get("sha256Hash")
+    if isinstance(digest, str) and re.fullmatch("[0-9a-f]{64}", digest):
+        selector: dict[str, Any] = {"extensions": {"persistedQuery": {"version": 1, "sha256Hash": digest}}}
+        selector |= {"operationName": name} if name else {}
+        return Call(name or f"persisted_{digest[:8]}", variables, selector, "variables")
+    if at_endpoint and request is not None and (request.method != "GET" or text or name):
+        return Call(name or "unreadable", variables, {"operationName": name} if name else {}, "variables")
+    return None
+
+
+def _json_field(value: Any) -> dict[str, Any]:
+    value = parse_json(value) if isinstance(value, str) else value
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,214 @@
+"""What a GraphQL document says: its operation, its variables, and a copy that is safe to publish."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from graphql import GraphQLError, Visitor, parse, parse_type, print_ast, value_from_ast_untyped, visit
+from graphql.language import ast
+
+from har_to_tools.protocols.base import Schema
+from har_to_tools.protocols.envelopes import MOCK_ID
+
+MAX_TOKENS = 100_000
+_MAX_MOCK_FIELDS = 5_000
+_SCALARS: dict[str, Schema] = {
+    "String": {"type": "string"},
+    "ID": {"type": "string"},
+    "Int": {"type": "integer"},
+    "Float": {"type": "number"},
+    "Boolean": {"type": "boolean"},
+    "DateTime": {"type": "string", "format": "date-time"},
+    "Upload": {"type": "string", "format": "binary"},
+}
+_PAGING_ARGUMENTS = frozenset(("first", "last", "take", "skip", "limit", "offset", "size", "page", "depth"))
+
+
+@dataclass(frozen=True)
+class Document:
+    kind: str  # query, mutation or subscription
+    name: str
+    is_named: bool
+    fields: tuple[str, ...]
+    text: str  # without comments, defaults or literal values
+    variables: Schema
+    literals: dict[str, Any]  # the values taken out of the text, by the variable that stands for each
+    operation: ast.OperationDefinitionNode
+    fragments: dict[str, ast.FragmentDefinitionNode]
+
+    def mock_data(self) -> dict[str, Any]:
+        return _Mock(self.fragments).select(self.operation.selection_set, ())
+
+
+@lru_cache(maxsize=1024)
+def read_document(text: str, wanted: str | None) -> Document | None:
+    try:
+        return _read(parse(text, no_location=True, max_tokens=MAX_TOKENS), wanted)
+    except (GraphQLError, RecursionError):
+        return None
+
+
+def _read(parsed: ast.DocumentNode, wanted: str | None) -> Document | None:
+    operations = [node for node in parsed.definitions if isinstance(node, ast.OperationDefinitionNode)]
+    fragments = {node.name.value: node for node in parsed.definitions if isinstance(node, ast.FragmentDefinitionNode)}
+    if not operations:
+        return None
+    named = [node for node in operations if node.name and node.name.value == wanted] or operations
+    # Where the choice is open, assume the server takes the one that writes.
+    operation = max(named, key=lambda node: node.operation.value == "mutation")
+    used = _used_fragments(operation, fragments)
+    fields = _root_fields(operation.selection_set, fragments, set())
+
+    declared = operation.variable_definitions or ()
+    lifter = _LiteralLifter({node.variable.name.value for node in declared})
+    clean = visit(replace(operation, variable_definitions=()), lifter)
+    clean_fragments = [visit(fragment, lifter) for fragment in used]
+    definitions = (*map(_without_data_default, declared), *lifter.definitions)
+    clean = replace(clean, variable_definitions=definitions)
+    required = [
+        node.variable.name.value
+        for node in definitions
+        if isinstance(node.type, ast.NonNullTypeNode) and node.default_value is None
+    ]
+    variables: Schema = {
+        "type": "object",
+        "properties": {
+            node.variable.name.value: _schema(node.type) | {"description": f"GraphQL type {print_ast(node.type)}"}
+            for node in definitions
+        },
+    }
+    return Document(
+        kind=operation.operation.value,
+        name=operation.name.value if operation.name else "_".join(dict.fromkeys(fields[:3])) or "anonymous",
+        is_named=operation.name is not None,
+        fields=fields,
+        text="\n\n".join(map(print_ast, (clean, *clean_fragments))),
+        variables=variables | ({"required": required} if required else {}),
+        literals=lifter.values,
+        operation=operation,
+        fragments=fragments,
+    )
+
+
+def _without_data_default(node: ast.VariableDefinitionNode) -> ast.VariableDefinitionNode:
+    default = node.default_value
+    is_small = isinstance(default, ast.IntValueNode) and len(default.value) <= 3
+    keeps = is_small or isinstance(default, ast.BooleanValueNode | ast.EnumValueNode)
+    return node if keeps else replace(node, default_value=None)
+
+
+def _used_fragments(
+    operation: ast.OperationDefinitionNode, fragments: dict[str, ast.FragmentDefinitionNode]
+) -> list[ast.FragmentDefinitionNode]:
+    used: dict[str, ast.FragmentDefinitionNode] = {}
+    pending = [operation.selection_set]
+    while pending:
+        for node in pending.pop().selections:
+            if isinstance(node, ast.FragmentSpreadNode):
+                if node.name.value in fragments and node.name.value not in used:
+                    used[node.name.value] = fragments[node.name.value]
+                    pending.append(used[node.name.value].selection_set)
+            elif isinstance(node, ast.FieldNode | ast.InlineFragmentNode) and node.selection_set:
+                pending.append(node.selection_set)
+    return [used[name] for name in sorted(used)]
+
+
+def _root_fields(
+    selections: ast.SelectionSetNode, fragments: dict[str, ast.FragmentDefinitionNode], seen: set[str]
+) -> tuple[str, ...]:
+    names: list[str] = []
+    for node in selections.selections:
+        if isinstance(node, ast.FieldNode):
+            names.append(node.name.value)
+        elif isinstance(node, ast.InlineFragmentNode):
+            names += _root_fields(node.selection_set, fragments, seen)
+        elif isinstance(node, ast.FragmentSpreadNode) and node.name.value in fragments.keys() - seen:
+            seen.add(node.name.value)
+            names += _root_fields(fragments[node.name.value].selection_set, fragments, seen)
+    return tuple(name for name in names if name != "__typename")
+
+
+def _schema(node: ast.TypeNode) -> Schema:
+    if isinstance(node, ast.NonNullTypeNode):
+        return _schema(node.type)
+    if isinstance(node, ast.ListTypeNode):
+        return {"type": "array", "items": _schema(node.type)}
+    return dict(_SCALARS.get(print_ast(node), {}))
+
+
+class _LiteralLifter(Visitor):
+    """Turns literal values into variables: they are the user's data, and the caller's to choose."""
+
+    def __init__(self, taken: set[str]) -> None:
+        super().__init__()
+        self._taken = taken
+        self._argument = "value"
+        self.values: dict[str, Any] = {}
+        self.definitions: list[ast.VariableDefinitionNode] = []
+
+    def enter_argument(self, node: ast.ArgumentNode | ast.ObjectFieldNode, *_: Any) -> None:
+        self._argument = node.name.value
+
+    enter_object_field = enter_argument
+
+    def leave_string_value(self, node: ast.StringValueNode, *_: Any) -> ast.VariableNode:
+        return self._lift(node, "String")
+
+    def leave_float_value(self, node: ast.FloatValueNode, *_: Any) -> ast.VariableNode:
+        return self._lift(node, "Float")
+
+    def leave_int_value(self, node: ast.IntValueNode, *_: Any) -> ast.VariableNode | None:
+        return None if self._argument in _PAGING_ARGUMENTS and len(node.value) <= 4 else self._lift(node, "Int")
+
+    def _lift(self, node: ast.ValueNode, type_name: str) -> ast.VariableNode:
+        name = self._argument
+        if name in self._taken:
+            name += f"_{len(self._taken)}"
+        self._taken.add(name)
+        self.values[name] = value_from_ast_untyped(node)
+        variable = ast.VariableNode(name=ast.NameNode(value=name))
+        is_id = self._argument == "id" or self._argument.endswith("Id")
+        declared = parse_type(f"{'ID' if is_id else type_name}!", no_location=True)
+        self.definitions.append(ast.VariableDefinitionNode(variable=variable, type=declared))
+        return variable
+
+
+class _Mock:
+    """Data with every selected field, since clients reject a reply that lacks one."""
+
+    def __init__(self, fragments: dict[str, ast.FragmentDefinitionNode]) -> None:
+        self._fragments = fragments
+        self._budget = _MAX_MOCK_FIELDS
+
+    def select(self, selections: ast.SelectionSetNode, within: tuple[str, ...]) -> dict[str, Any]:
+        data: dict[str, Any] = {}
+        type_name = None
+        for node in selections.selections:
+            self._budget -= 1
+            if self._budget < 0:
+                break
+            if isinstance(node, ast.FieldNode):
+                data[(node.alias or node.name).value] = self._value(node, within)
+                continue
+            name = node.name.value if isinstance(node, ast.FragmentSpreadNode) else ""
+            fragment = node if isinstance(node, ast.InlineFragmentNode) else self._fragments.get(name)
+            if fragment is None or (name and name in within):
+                continue
+            condition = fragment.type_condition.name.value if fragment.type_condition else None
+            if not (condition and "Error" in condition):
+                inner = self.select(fragment.selection_set, (*within, name))
+                type_name = type_name or condition
+                data = inner | data
+        return data | {"__typename": type_name} if type_name and "__typename" in data else data
+
+    def _value(self, node: ast.FieldNode, within: tuple[str, ...]) -> Any:
+        name = node.name.value
+        if name.lower().endswith(("error", "errors")):
+            return [] if name.endswith("s") else None
+        if node.selection_set:
+            value = self.select(node.selection_set, within)
+            if not name.endswith("s") or name.endswith(("ss", "Settings", "status", "Status", "Fields")):
+                return value
+            return [value] if name.startswith(("create", "update", "delete", "add", "remove")) else []
+        known = {"id": str(MOCK_ID), "success": True, "ok": True, "__typename": "Result"}
+        return known.get(name, "" if name in ("name", "title", "message") else None)

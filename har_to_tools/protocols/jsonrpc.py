@@ -1,0 +1,64 @@
+"""JSON-RPC 1.0 and 2.0, batches included."""
+
+import re
+from typing import Any
+
+from har_to_tools.har.bodies import Opaque
+from har_to_tools.har.request import Request
+from har_to_tools.language.words import looks_random
+from har_to_tools.protocols.base import Call, Protocol, Verdict, strictest
+from har_to_tools.protocols.wording import judge_name, path_words, write_in_path
+
+CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
+
+
+class JsonRpc(Protocol):
+    name = "jsonrpc"
+
+    def calls(self, request: Request) -> list[Call]:
+        messages = request.value if isinstance(request.value, list) else [request.value]
+        if request.method != "POST" or not all(map(_is_call, messages)):
+            return []
+        return [_call(message) for message in messages]
+
+    def judge(self, request: Request, call: Call) -> Verdict:
+        if verdict := write_in_path(path_words(request)):
+            return verdict
+        if call.name == "call" and request.segments:  # the path names the operation
+            return judge_name(request.segments[-1], call.arguments)
+        return judge_rpc_name(call.name, call.arguments)
+
+    def replies(self, calls: list[Call], reply: Any) -> list[Any]:
+        if not isinstance(reply, list):
+            return super().replies(calls, reply)
+        by_id = {repr(part.get("id")): part for part in reply if isinstance(part, dict)}
+        return [by_id.get(repr(call.correlation)) for call in calls]
+
+    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
+        replies = [{"jsonrpc": "2.0", "id": call.correlation, "result": {}} for call in calls]
+        return replies if isinstance(request.value, list) else replies[0]
+
+
+def judge_rpc_name(name: str, arguments: Any) -> Verdict:
+    verdicts = [judge_name(name, arguments)]
+    if isinstance(arguments, dict) and isinstance(inner := arguments.get("method"), str):
+        verdicts.append(judge_name(inner))
+    return strictest(verdicts)
+
+
+def _is_call(message: Any) -> bool:
+    if not isinstance(message, dict) or not isinstance(name := message.get("method"), str):
+        return False
+    is_rpc = "jsonrpc" in message or message.keys() - {"version"} == {"method", "params", "id"}
+    return is_rpc and CALL_NAME.fullmatch(name) is not None and not looks_random(name)
+
+
+def _call(message: dict[str, Any]) -> Call:
+    envelope = {"jsonrpc": "2.0"} if "jsonrpc" in message else {}
+    return Call(
+        message["method"],
+        message.get("params", Opaque.MISSING),
+        envelope | {"method": message["method"]},
+        "params",
+        correlation=message.get("id"),
+    )
