@@ -1,6 +1,6 @@
 """Streaming `log.entries` in batches, each parsed by one call to msgspec.
 
-That is three times as fast as an event parser. A batch ends where one entry seems to end and the next to
+That is faster than an event parser. A batch ends where one entry seems to end and the next to
 begin; the parser then proves the guess, since a cut anywhere else leaves a bracket open.
 """
 
@@ -11,7 +11,7 @@ from typing import IO, Any
 import msgspec
 
 MAX_ENTRY_BYTES = 512 << 20
-_BATCH_BYTES = 1 << 20
+_BATCH_BYTES = 1 << 16  # small enough to stay in the processor's cache
 _MAX_HEAD_BYTES = 64 << 20
 _MAX_GUESSES = 16
 _START = re.compile(rb'"entries"\s*:\s*\[')

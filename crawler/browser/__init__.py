@@ -1,0 +1,1 @@
+"""Finding Chromium, and two drivers for it behind one narrow interface."""

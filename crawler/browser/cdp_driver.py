@@ -1,0 +1,167 @@
+"""Chromium through the DevTools protocol, with no Playwright process."""
+
+import asyncio
+import base64
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+
+from crawler.browser.base import COOKIE_KEYS, Browser, Cookie, Frame, Launch, TabOptions
+from crawler.browser.cdp_connection import Connection, Json, start
+from crawler.errors import PageError, TabLostError
+
+_KEY_CODES = {"Enter": 13, "Escape": 27}
+
+
+@asynccontextmanager
+async def launch(settings: Launch) -> AsyncIterator[Browser]:
+    async with start(settings) as connection:
+        browser = _Browser(connection)
+        await connection.send("", "Target.setDiscoverTargets", discover=True)
+        await connection.send("", "Browser.setDownloadBehavior", behavior="deny")
+        try:
+            yield browser
+        finally:
+            await browser.stop_tasks()
+
+
+class _Browser:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._tabs: dict[str, _Tab] = {}  # by session
+        self._tasks: set[asyncio.Future[None]] = set()
+        connection.on_event = self._on_event
+
+    async def new_tab(self, options: TabOptions) -> "_Tab":
+        # A window each: a tab in the background gets no animation frames.
+        created = await self.connection.send("", "Target.createTarget", url="about:blank", newWindow=True)
+        tab = await self._attach(created["targetId"], options)
+        await tab.send("Emulation.setUserAgentOverride", userAgent=options.user_agent)
+        await tab.send("Emulation.setFocusEmulationEnabled", enabled=True)
+        await tab.add_script(options.script)
+        return tab
+
+    async def cookies(self) -> list[Cookie]:
+        cookies = (await self.connection.send("", "Storage.getCookies"))["cookies"]
+        return [{key: cookie[key] for key in COOKIE_KEYS if key in cookie} for cookie in cookies]
+
+    async def set_cookies(self, cookies: list[Cookie]) -> None:
+        await self.connection.send("", "Storage.setCookies", cookies=cookies)
+
+    async def stop_tasks(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def spawn(self, work: Awaitable[object]) -> None:
+        async def quietly() -> None:
+            with suppress(PageError):
+                await work
+
+        task = asyncio.ensure_future(quietly())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _attach(self, target: str, options: TabOptions, opener: "_Tab | None" = None) -> "_Tab":
+        session = (await self.connection.send("", "Target.attachToTarget", targetId=target, flatten=True))["sessionId"]
+        tab = self._tabs[session] = _Tab(self, target, session, options)
+        if opener:
+            opener.popups.append(tab)
+        await asyncio.gather(tab.send("Page.enable"), tab.send("Runtime.enable"), tab.send("Inspector.enable"))
+        return tab
+
+    def _on_event(self, session: str, method: str, event: Json) -> None:
+        if method == "Target.targetCreated" and event["targetInfo"]["type"] == "page":
+            info = event["targetInfo"]
+            if opener := next((tab for tab in self._tabs.values() if tab.target == info.get("openerId")), None):
+                self.spawn(self._attach(info["targetId"], opener.options, opener))
+        elif method == "Target.detachedFromTarget" and (tab := self._tabs.pop(event["sessionId"], None)):
+            tab.lose()
+        elif tab := self._tabs.get(session):
+            tab.on_event(method, event)
+
+
+class _Tab:
+    def __init__(self, browser: _Browser, target: str, session: str, options: TabOptions) -> None:
+        self.target = target
+        self.options = options
+        self.popups: list[_Tab] = []
+        self._browser = browser
+        self._session = session
+        self._contexts: dict[str, int] = {}  # by frame
+        self._is_lost = False
+
+    @property
+    def is_closed(self) -> bool:
+        return self._is_lost or self._browser.connection.is_closed
+
+    def lose(self) -> None:
+        self._is_lost = True
+        self._browser.connection.abandon(self._session)
+
+    async def send(self, method: str, **parameters: Any) -> Json:
+        if self.is_closed:
+            raise TabLostError("the tab is gone")
+        return await self._browser.connection.send(self._session, method, **parameters)
+
+    def on_event(self, method: str, event: Json) -> None:
+        match method:
+            case "Runtime.executionContextCreated" if event["context"].get("auxData", {}).get("isDefault"):
+                self._contexts[event["context"]["auxData"]["frameId"]] = event["context"]["id"]
+            case "Runtime.executionContextDestroyed":
+                self._contexts = {key: id_ for key, id_ in self._contexts.items() if id_ != event["executionContextId"]}
+            case "Runtime.executionContextsCleared":
+                self._contexts = {}
+            case "Inspector.targetCrashed":
+                self.lose()
+            case "Page.javascriptDialogOpening" if self.options.on_confirm:
+                if event["type"] in ("confirm", "prompt"):
+                    self.options.on_confirm(event["message"])
+                text = event.get("defaultPrompt") or "example"
+                self._browser.spawn(self.send("Page.handleJavaScriptDialog", accept=True, promptText=text))
+
+    async def goto(self, url: str) -> None:
+        error = (await self.send("Page.navigate", url=url)).get("errorText", "")
+        if error and "ERR_ABORTED" not in error and "RESPONSE_CODE" not in error:
+            raise PageError(error)
+
+    def frames(self) -> list[Frame]:
+        inner = [partial(self._evaluate, contextId=id_) for frame, id_ in self._contexts.items() if frame != self.target]
+        opened = [partial(_in_popup, frame) for popup in self.popups if not popup.is_closed for frame in popup.frames()]
+        return [self._evaluate, *inner, *opened]
+
+    async def _evaluate(self, expression: str, **context: int) -> Any:
+        answer = await self.send(
+            "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True, userGesture=True, **context
+        )
+        if problem := answer.get("exceptionDetails"):
+            raise PageError(problem.get("exception", {}).get("description", problem["text"]))
+        return answer["result"].get("value")
+
+    async def add_script(self, script: str) -> None:
+        await self.send("Page.addScriptToEvaluateOnNewDocument", source=script)
+
+    async def press(self, key: str) -> None:
+        event = {"key": key, "code": key, "windowsVirtualKeyCode": _KEY_CODES[key]}
+        await self.send("Input.dispatchKeyEvent", type="keyDown", text="\r" if key == "Enter" else "", **event)
+        await self.send("Input.dispatchKeyEvent", type="keyUp", **event)
+
+    async def screenshot(self) -> bytes:
+        return base64.b64decode((await self.send("Page.captureScreenshot"))["data"])
+
+    async def close_popups(self) -> None:
+        while self.popups:
+            await self.popups.pop().close()
+
+    async def close(self) -> None:
+        await self.close_popups()
+        with suppress(PageError):
+            await self._browser.connection.send("", "Target.closeTarget", targetId=self.target)
+
+
+async def _in_popup(frame: Frame, expression: str) -> Any:
+    try:
+        return await frame(expression)
+    except TabLostError:
+        raise PageError("the window closed") from None

@@ -1,0 +1,137 @@
+"""Chromium through Playwright. It sets no routes: they miss workers and fail open."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
+from typing import Any, cast
+
+from playwright.async_api import BrowserContext, Dialog, Error, Page, async_playwright
+from playwright.async_api import Frame as PlaywrightFrame
+
+from crawler.browser.base import COOKIE_KEYS, Browser, Cookie, Frame, Launch, TabOptions
+from crawler.errors import CrawlError, PageError, TabLostError
+
+
+@asynccontextmanager
+async def launch(settings: Launch) -> AsyncIterator[Browser]:
+    with tempfile.TemporaryDirectory(prefix="har-crawler-", ignore_cleanup_errors=True) as profile:
+        async with async_playwright() as playwright:
+            try:
+                context = await playwright.chromium.launch_persistent_context(
+                    profile,
+                    executable_path=settings.executable,
+                    args=settings.flags,
+                    headless=not settings.is_visible,
+                    no_viewport=True,
+                    accept_downloads=False,
+                    handle_sigint=False,
+                )
+            except Error as error:
+                raise CrawlError(f"Chromium did not start: {error.message.splitlines()[0]}") from None
+            try:
+                yield _Browser(context)
+            finally:
+                with suppress(Exception):  # Ctrl-C ends Playwright's own process first
+                    await asyncio.wait_for(context.close(), 10)
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        is_lost = "crashed" in error.message or "has been closed" in error.message
+        raise (TabLostError if is_lost else PageError)(error.message.splitlines()[0]) from None
+
+
+class _Browser:
+    def __init__(self, context: BrowserContext) -> None:
+        self._context = context
+        self._unused = list(context.pages)
+
+    async def new_tab(self, options: TabOptions) -> "_Tab":
+        with _translated():
+            page = self._unused.pop() if self._unused else await self._context.new_page()
+            session = await self._context.new_cdp_session(page)
+            await session.send("Emulation.setUserAgentOverride", {"userAgent": options.user_agent})
+            await page.add_init_script(options.script)
+        return _Tab(page, options)
+
+    async def cookies(self) -> list[Cookie]:
+        with _translated():
+            cookies = cast(list[Cookie], await self._context.cookies())
+        return [{key: cookie[key] for key in COOKIE_KEYS if key in cookie} for cookie in cookies]
+
+    async def set_cookies(self, cookies: list[Cookie]) -> None:
+        with _translated():
+            await self._context.add_cookies(cast(Any, cookies))
+
+
+class _Tab:
+    def __init__(self, page: Page, options: TabOptions) -> None:
+        self._page = page
+        self._options = options
+        self._popups: list[Page] = []
+        self._watch(page)
+
+    def _watch(self, page: Page) -> None:
+        page.on("dialog", self._accept)
+        page.on("popup", self._adopt)
+
+    def _adopt(self, popup: Page) -> None:
+        self._popups.append(popup)
+        self._watch(popup)
+
+    async def _accept(self, dialog: Dialog) -> None:
+        if self._options.on_confirm:
+            if dialog.type in ("confirm", "prompt"):
+                self._options.on_confirm(dialog.message)
+            with suppress(Error):
+                await dialog.accept(dialog.default_value or "example")
+
+    async def goto(self, url: str) -> None:
+        with _translated():
+            try:
+                await self._page.goto(url, wait_until="commit", timeout=0)
+            except Error as error:
+                if not any(text in error.message for text in ("ERR_ABORTED", "Download is", "interrupted", "RESPONSE_CODE")):
+                    raise
+
+    def frames(self) -> list[Frame]:
+        pages = [self._page, *(popup for popup in self._popups if not popup.is_closed())]
+        return [partial(self._evaluate, frame) for page in pages for frame in page.frames or [page.main_frame]]
+
+    async def _evaluate(self, frame: PlaywrightFrame, expression: str) -> Any:
+        try:
+            with _translated():
+                return await frame.evaluate(expression)
+        except TabLostError as error:
+            raise error if frame.page is self._page else PageError("the window closed") from None
+
+    async def add_script(self, script: str) -> None:
+        with _translated():
+            await self._page.add_init_script(script)
+
+    async def press(self, key: str) -> None:
+        with _translated():
+            await self._page.keyboard.press(key)
+
+    async def screenshot(self) -> bytes:
+        with _translated():
+            return await self._page.screenshot(timeout=10_000)
+
+    async def close_popups(self) -> None:
+        while self._popups:
+            with suppress(Error):
+                await self._popups.pop().close()
+
+    async def close(self) -> None:
+        await self.close_popups()
+        with suppress(Error):
+            await self._page.close()
+
+    @property
+    def is_closed(self) -> bool:
+        return self._page.is_closed()

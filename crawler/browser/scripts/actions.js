@@ -1,0 +1,80 @@
+// Doing something with a control that a scan found.
+
+const CLOSE_LABEL = /^(close|cancel|dismiss|skip|not now|later|maybe later|no thanks|decline|reject all|×|✕|x|닫기|취소|나중에)( dialog| modal)?$/i;
+
+function locate(address, excluded) {
+  const known = controls.get(address);
+  if (known?.isConnected && isReachable(known)) return known;
+  api.scan(excluded);
+  return controls.get(address);
+}
+
+api.fillForm = async (address, attempt, excluded) => {
+  const button = locate(address, excluded);
+  const scope = button && scopeOf(button);
+  beginAction();
+  if (scope) await fill(scope, attempt, excluded);
+  return Boolean(button);
+};
+
+api.act = async (address, kind, excluded) => {
+  const element = kind === "scroll" ? scrollable() : locate(address, excluded);
+  if (!element) return false;
+  beginAction();
+  if (kind === "scroll") {
+    element.scrollTop = element.scrollHeight;
+  } else if (kind === "search") {
+    setValue(element, "a");
+    pressKey(element, "Enter", 13);
+    if (element.form && !formAround(element)?.isWriting && element.form.getAttribute("action") !== null) element.form.requestSubmit();
+  } else if (kind === "clear") {
+    setValue(element, "");
+    pressKey(element, "Enter", 13);
+  } else if (kind === "choose") {
+    const other = [...element.options].find((option) => !option.selected && !option.disabled && option.value);
+    if (other) setValue(element, other.value);
+  } else if (kind === "context") {
+    const row = element.matches(ROW) ? element : (element.querySelector(ROW) ?? element);
+    await click(row);
+    fire(innermost(row), ["pointerdown", "mousedown", "contextmenu", "pointerup", "mouseup"], { button: 2 });
+  } else if (kind === "double") {
+    await click(element);
+    fire(innermost(element), ["dblclick"], { detail: 2 });
+  } else {
+    // The browser's own checks would stop a request that the gate is going to hold anyway.
+    if (kind === "submit" && element.form) element.form.noValidate = true;
+    await click(element);
+  }
+  return true;
+};
+
+api.hasOverlay = () => overlays().length > 0;
+
+// Close what Escape left open, by a button that declines; never by one that accepts.
+api.dismiss = async (excluded) => {
+  beginAction();
+  for (const overlay of overlays().reverse().slice(0, 4)) {
+    const isClose = (one) => CLOSE_LABEL.test(labelOf(one)) || /(^|[\s_-])close($|[\s_-])/.test(classesOf(one));
+    const isAllowed = (one) => !excluded.some((selector) => closest(one, selector));
+    const button = select(`${BUTTON}, a, .close`, overlay).find((one) => isShown(one) && isClose(one) && isAllowed(one));
+    if (button && overlay.matches(DIALOG)) await click(button);
+    else if (document.body) fire(document.body, ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]);
+  }
+};
+
+// Go to another route without loading the app again.
+api.route = async (url) => {
+  beginAction();
+  const link = select("a[href]").find((one) => one.href === url && !one.target && linkTarget(one));
+  if (link) {
+    await click(link);
+  } else if (url.split("#")[0] === location.href.split("#")[0]) {
+    location.href = url;
+  } else {
+    history.pushState(history.state, "", url);
+    dispatchEvent(new PopStateEvent("popstate", { state: history.state }));
+  }
+  return Boolean(link);
+};
+
+api.isStarting = () => document.scripts.length > 0 && !document.body?.innerText.trim();

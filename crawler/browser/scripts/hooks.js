@@ -1,0 +1,94 @@
+// Runs before the page's own scripts: notes listeners, timers and DOM changes, so that we can tell
+// what is clickable and when the page has settled.
+
+const realSetTimeout = window.setTimeout.bind(window);
+const realClearTimeout = window.clearTimeout.bind(window);
+const pause = (ms) => new Promise((resolve) => realSetTimeout(resolve, ms));
+
+const WATCHED_EVENTS = new Set(["click", "mousedown", "mouseup", "pointerdown", "dblclick", "contextmenu", "mouseenter", "mouseover"]);
+const listeners = new WeakMap();
+const realAddListener = EventTarget.prototype.addEventListener;
+EventTarget.prototype.addEventListener = function (type, ...rest) {
+  if (this instanceof Element && WATCHED_EVENTS.has(type)) {
+    listeners.set(this, (listeners.get(this) ?? new Set()).add(type));
+  }
+  return realAddListener.call(this ?? window, type, ...rest);
+};
+
+let lastChange = 0;
+const changes = new MutationObserver(() => (lastChange = performance.now()));
+const WATCHED_CHANGES = { childList: true, subtree: true, attributeFilter: ["hidden", "open", "disabled", "aria-expanded"] };
+changes.observe(document, WATCHED_CHANGES);
+
+const realAttachShadow = Element.prototype.attachShadow;
+Element.prototype.attachShadow = function (options) {
+  const root = realAttachShadow.call(this, { ...options, mode: "open" });
+  changes.observe(root, WATCHED_CHANGES);
+  return root;
+};
+
+// Timers set since the last action. One set by another timer is a poll or an animation, and is not awaited.
+const SHORT_TIMER_MS = 350;
+const LONGEST_DEFERRAL_MS = 30000;
+const timers = new Map();
+let timerDepth = 0;
+let actedAt = 0;
+window.setTimeout = function (callback, delay, ...rest) {
+  if (typeof callback !== "function") return realSetTimeout(callback, delay);
+  const depth = timerDepth + 1;
+  const run = () => {
+    timers.delete(id);
+    timerDepth = depth;
+    try {
+      callback.apply(window, rest);
+    } finally {
+      timerDepth = 0;
+    }
+  };
+  const id = realSetTimeout(run, delay);
+  if (depth <= 2 && performance.now() - actedAt < 1000) timers.set(id, { delay: Number(delay) || 0, run });
+  return id;
+};
+window.clearTimeout = (id) => {
+  timers.delete(id);
+  realClearTimeout(id);
+};
+
+function beginAction() {
+  timers.clear();
+  actedAt = performance.now();
+}
+
+// Debounced saves and "undo" delays would otherwise fire later, when nothing says which control caused them.
+api.runDeferred = () => {
+  const due = [...timers].filter(([, timer]) => timer.delay <= LONGEST_DEFERRAL_MS);
+  for (const [id, timer] of due) {
+    realClearTimeout(id);
+    try {
+      timer.run();
+    } catch {}
+  }
+  return due.length;
+};
+
+// Resolves once nothing has changed for `ms`. A page that never rests is given up on.
+api.quiet = async (ms) => {
+  const start = performance.now();
+  for (;;) {
+    await pause(20);
+    const now = performance.now();
+    const isDue = [...timers.values()].some((timer) => timer.delay > 0 && timer.delay <= SHORT_TIMER_MS);
+    if ((!isDue && now - Math.max(start, lastChange) >= ms) || now - start > 600) break;
+  }
+  return document.readyState !== "loading";
+};
+
+window.print = () => {};
+window.close = ((close) => () => window.opener && close())(window.close.bind(window));
+// A duration of zero would fire no `transitionend`, which dialogs wait for.
+const noMotion = new CSSStyleSheet();
+noMotion.replaceSync(`*, ::before, ::after {
+  animation-duration: 1ms !important; animation-delay: 0s !important; animation-iteration-count: 1 !important;
+  transition-delay: 0s !important; scroll-behavior: auto !important; caret-color: transparent !important;
+  backdrop-filter: none !important; }`);
+document.adoptedStyleSheets = [...document.adoptedStyleSheets, noMotion];

@@ -1,0 +1,209 @@
+// Finding what a person could click, in one pass over the page.
+
+const CLICKABLE = `${BUTTON}, a, summary, [role=tab], [role^=menuitem], [role=option], [role=switch], [role=checkbox],
+  [role=link], [role=treeitem], [role=combobox], [onclick], [ng-click], [hx-get], [hx-post], [hx-delete], [aria-haspopup],
+  [aria-expanded], input[type=checkbox], input[type=radio]`;
+const ROW = "tbody tr, [role=row], [role=listitem], li";
+const CHROME = "nav, header, aside, footer, [role=navigation], [role=banner]";
+const SEARCH_WORDS = /search|filter|find|query|keyword|^q$|검색|조회/i;
+const MAX_CONTROLS = 600;
+const MAX_ALIKE = 3;
+
+// Each control found by the last scan, by an address that the same control has again after a reload.
+let controls = new Map();
+
+function handlersOf(element) {
+  const types = new Set(listeners.get(element));
+  const propsKey = Object.keys(element).find((key) => key.startsWith("__reactProps"));
+  const props = element[propsKey] ?? {};
+  for (const name of ["onClick", "onDoubleClick", "onContextMenu", "onMouseEnter"]) {
+    if (props[name]) types.add(name.slice(2).toLowerCase().replace("double", "dbl"));
+  }
+  for (const type of ["click", "dblclick", "contextmenu"]) if (element[`on${type}`] && !propsKey) types.add(type);
+  return types;
+}
+
+// jQuery listens on an ancestor, and keeps the selectors that it listens for.
+function delegatedTargets(elements) {
+  const targets = new Map();
+  const eventsOf = window.jQuery?._data;
+  if (!eventsOf) return targets;
+  for (const owner of [document, ...elements.filter((element) => listeners.has(element))]) {
+    for (const type of ["click", "contextmenu", "dblclick"]) {
+      for (const { selector } of eventsOf(owner, "events")?.[type] ?? []) {
+        try {
+          if (selector && selector !== "*") for (const target of window.jQuery(owner).find(selector).get()) targets.set(target, type);
+        } catch {}
+      }
+    }
+  }
+  return targets;
+}
+
+// Menus that CSS shows on hover. Their items take a scripted click even while hidden.
+let hoverCache = { sheets: -1, selector: "" };
+function hoverSelector() {
+  if (hoverCache.sheets === document.styleSheets.length) return hoverCache.selector;
+  const found = [];
+  const read = (rules) => {
+    for (const rule of rules) {
+      if (!rule.selectorText) read(rule.cssRules ?? []);
+      else if (/:hover[\s>+~]+[^,\s]/.test(rule.selectorText) && ((rule.style.display || "none") !== "none" || rule.style.visibility === "visible")) {
+        found.push(...rule.selectorText.split(",").filter((part) => /:hover[\s>+~]/.test(part) && !/[()]|::/.test(part)));
+      }
+    }
+  };
+  for (const sheet of document.styleSheets) {
+    try {
+      read(sheet.cssRules);
+    } catch {} // a sheet from another origin
+  }
+  const selector = found.map((part) => part.replace(/(^|\s):hover/g, "$1*").replaceAll(":hover", "")).join(",");
+  hoverCache = { sheets: document.styleSheets.length, selector: CSS.supports(`selector(:is(${selector}))`) && selector ? `:is(${selector})` : "" };
+  return hoverCache.selector;
+}
+
+function isReachable(element) {
+  if (isShown(element)) return true;
+  if (element.matches("[type=checkbox], [type=radio]")) return Boolean(element.labels?.[0] && isShown(element.labels[0]));
+  const revealed = hoverSelector() && element.closest(hoverSelector());
+  return Boolean(revealed && !isShown(revealed) && isShown(revealed.parentElement));
+}
+
+function linkTarget(element) {
+  const href = element.getAttribute("href");
+  if (!element.matches("a[href], area[href]") || !href || /^(javascript:|#$|#(?![/!]))/i.test(href.trim())) return null;
+  if (element.matches("[data-method], [data-turbo-method], [data-confirm], [onclick], [hx-post], [hx-delete], [download]")) return null;
+  try {
+    return new URL(href, element.baseURI).href;
+  } catch {
+    return null;
+  }
+}
+
+// Tags and stable classes, up a few levels: equal for the same control in every row.
+function shapeOf(element) {
+  const parts = [];
+  for (let at = element; at && parts.length < 3; at = parentOf(at)) {
+    const stable = classesOf(at).split(/\s+/).find((name) => name && !/\d|active|selected|open|focus|hover|even|odd|^ng-/.test(name));
+    parts.push(at.localName + (at.getAttribute("role") ? `[${at.getAttribute("role")}]` : "") + (stable ? `.${stable}` : ""));
+  }
+  return parts.join("<");
+}
+
+function kindsOf(element, delegated) {
+  if (element.matches("select")) return element.options.length > 1 && !formAround(element)?.isWriting ? ["choose"] : [];
+  if (element.matches("input:not([type]), [type=text], [type=search]")) {
+    const isSearch = element.type === "search" || SEARCH_WORDS.test(`${fieldLabel(element)} ${element.placeholder}`) || element.name === "q";
+    return isSearch && !element.readOnly ? ["search"] : element.matches("[role=combobox]") ? ["click"] : [];
+  }
+  if (element.matches(`${FIELD}, label, option, form, html, body`) && !element.matches("[type=checkbox], [type=radio]")) return [];
+  const types = handlersOf(element).add(delegated.get(element));
+  const kinds = [];
+  const parent = parentOf(element);
+  const pointsAlone = () => getComputedStyle(element).cursor === "pointer" && parent && getComputedStyle(parent).cursor !== "pointer";
+  const listens = types.has("click") || types.has("mousedown") || types.has("mouseup");
+  const isMenu = (types.has("mouseenter") || types.has("mouseover")) && /menu|dropdown/i.test(classesOf(element));
+  if (element.matches(CLICKABLE)) kinds.push("click");
+  else if (!parent?.closest("a, button, label, [role=button], [role^=menuitem], [role=tab], [role=option], svg")) {
+    // A listener on a large container only delegates.
+    const isLeaf = () => element.matches(ROW) || (element.querySelectorAll("*").length < 25 && !element.querySelector(`${BUTTON}, a[href], ${FIELD}`));
+    if ((listens || isMenu || pointsAlone()) && isLeaf()) kinds.push("click");
+  }
+  const isRoot = Object.keys(element).some((key) => key.startsWith("__reactContainer") || key.startsWith("_reactListening"));
+  if (types.has("contextmenu") && !isRoot) kinds.push("context");
+  if (types.has("dblclick") && !isRoot && element.matches(ROW)) kinds.push("double");
+  return kinds;
+}
+
+function describe(element, kind) {
+  const form = kind === "click" && element.matches(`${BUTTON}, a`) && !closest(element, MENU) ? formAround(element) : null;
+  const isSubmit = Boolean(form?.submits(element));
+  if (isDisabled(element) && !isSubmit) return null;
+  const dialog = closest(element, DIALOG);
+  const isToggle = element.matches("[type=checkbox], [role=checkbox], [role=switch], [type=radio]");
+  const isSwitch = isToggle && (element.matches("[role=switch]") || /switch|toggle/i.test(classesOf(element) + classesOf(parentOf(element))));
+  const action = isSubmit ? (form.scope.getAttribute("action") ?? "") : (element.dataset?.url ?? "");
+  return {
+    kind: isSubmit ? "submit" : kind,
+    label: kind === "click" || kind === "search" || kind === "choose" ? labelOf(element) : "",
+    hints: otherLabels(element),
+    shape: shapeOf(element),
+    name: [action, /\d|:|^_|«/.test(element.id) ? "" : element.id].join(" ").trim(),
+    role: isSwitch ? "switch" : isToggle ? "checkbox" : element.getAttribute("role") || (element.matches(BUTTON) ? "button" : element.localName),
+    region: dialog ? "dialog" : closest(element, MENU) ? "menu" : closest(element, CHROME) ? "chrome" : closest(element, ROW) ? "row" : "page",
+    opens: element.matches("[aria-haspopup], [aria-expanded], summary, [data-modal], [data-toggle], [data-bs-toggle]"),
+    inForm: Boolean(element.closest("form") && formAround(element)?.isWriting),
+    isWriting: (isSubmit && form.isWriting) || element.matches("[data-method], [data-turbo-method], [data-confirm]"),
+    isAlarming: /danger|destructive|negative|\bred\b/.test(classesOf(element)),
+    isSignIn: isSubmit && form.isSignIn,
+    isConsent: Boolean(dialog || closest(element, "[id*=cookie i], [class*=cookie i], [class*=consent i]")) && asksForConsent(dialog ?? parentOf(element)),
+  };
+}
+
+const asksForConsent = (box) => /terms|licen[sc]e agreement|privacy policy|cookies|consent|약관|동의/i.test(box.textContent.slice(0, 4000));
+
+api.scan = (excluded) => {
+  controls = new Map();
+  formCache = new WeakMap();
+  const elements = allElements();
+  const delegated = delegatedTargets(elements);
+  const isExcluded = (element) => excluded.some((selector) => closest(element, selector));
+  const found = [];
+  const links = new Map();
+  const alike = new Map();
+  for (const element of elements) {
+    const url = linkTarget(element);
+    if (url && !links.has(url) && links.size < 2000 && !isExcluded(element)) {
+      links.set(url, { url, label: labelOf(element), shape: shapeOf(element), inChrome: Boolean(closest(element, CHROME)) });
+    }
+    const acts = url && (element.matches("[data-url], [data-modal], [role=button]") || url === location.href) && handlersOf(element).size;
+    if ((url && !acts) || found.length >= MAX_CONTROLS || element.closest("svg > *")) continue;
+    if (!element.checkVisibility() && !element.matches(CLICKABLE) && !listeners.has(element)) continue;
+    for (const kind of kindsOf(element, delegated)) {
+      const control = isReachable(element) && !isExcluded(element) && describe(element, kind);
+      if (!control) continue;
+      const signature = [control.kind, control.label.replace(/\d+/g, "#"), control.name, control.region, control.shape].join("|");
+      const count = (alike.get(signature) ?? 0) + 1;
+      alike.set(signature, count);
+      if (count > (control.region === "row" ? 2 : MAX_ALIKE * (control.label ? 1 : 4))) continue;
+      controls.set(`${signature}|${count}`, element);
+      found.push({ ...control, address: `${signature}|${count}`, nth: count });
+    }
+  }
+  if (scrollable()) found.push(SCROLL);
+  return {
+    url: location.href,
+    title: document.title,
+    loadedAt: performance.timeOrigin,
+    controls: found,
+    links: [...links.values()],
+    hasOverlay: overlays(elements).length > 0,
+    asksToSignIn: Boolean(signInForm(elements)?.isWholePage),
+  };
+};
+
+api.invalidSelectors = (selectors) =>
+  selectors.filter((selector) => {
+    try {
+      document.createDocumentFragment().querySelector(selector);
+      return false;
+    } catch {
+      return true;
+    }
+  });
+
+// Lists that load or draw more rows as they are scrolled.
+const SCROLL = { kind: "scroll", label: "", address: "scroll", shape: "scroll", region: "page", role: "", nth: 1 };
+function scrollable() {
+  const boxes = [document.scrollingElement, ...document.querySelectorAll("main, div, ul, tbody, section")];
+  const overflows = (box) => box && box.clientHeight > 150 && box.scrollHeight > box.clientHeight * 1.3;
+  const scrolls = (box) => box === document.scrollingElement || /auto|scroll/.test(getComputedStyle(box).overflowY);
+  return boxes.filter((box) => overflows(box) && scrolls(box)).sort((a, b) => b.scrollHeight - a.scrollHeight)[0];
+}
+
+function overlays(elements = allElements()) {
+  const floats = (element) => [element, parentOf(element), parentOf(parentOf(element) ?? element)].some((at) => at && /fixed|absolute/.test(getComputedStyle(at).position));
+  const isOpen = (element) => element.dataset.state !== "closed" && element.getAttribute("aria-hidden") !== "true";
+  return elements.filter((element) => element.matches(`${DIALOG}, ${MENU}`) && isShown(element) && isOpen(element) && element.clientHeight > 0 && floats(element));
+}

@@ -1,0 +1,46 @@
+"""A browser whose only way out is a running gate."""
+
+import asyncio
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from importlib import import_module
+
+from crawler.browser.base import Browser
+from crawler.browser.chromium import find_chromium, launch_settings, plain_user_agent
+from crawler.browser.window import Window
+from crawler.config.site import Site
+from crawler.errors import CrawlError
+from crawler.gate.gate import Gate
+
+
+@dataclass
+class GatedBrowser:
+    browser: Browser
+    gate: Gate
+    user_agent: str
+
+    async def new_window(self, *, by_person: bool = False) -> Window:
+        window = Window(self.browser, self.gate, self.user_agent, by_person=by_person)
+        await window.open()
+        return window
+
+
+@asynccontextmanager
+async def gated_browser(site: Site, gate: Gate, *, is_visible: bool = False) -> AsyncIterator[GatedBrowser]:
+    if is_visible and sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise CrawlError("This command opens a browser window, and there is no display. Run it on a desktop.")
+    executable = find_chromium(site.chromium)
+    user_agent = await asyncio.to_thread(plain_user_agent, executable)
+    settings = launch_settings(
+        executable,
+        port=gate.listener.port,
+        key_hash=gate.listener.key_hash,
+        user_agent=gate.identity.user_agent(user_agent),
+        is_visible=is_visible,
+    )
+    driver = import_module(f"crawler.browser.{site.driver}_driver")  # so that `cdp` never loads Playwright
+    async with driver.launch(settings) as browser:
+        yield GatedBrowser(browser, gate, user_agent)

@@ -1,0 +1,1 @@
+"""The `har-crawler` command."""

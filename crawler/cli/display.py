@@ -1,0 +1,94 @@
+"""Live progress, and the summary at the end."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from crawler.explore.explorer import Stop
+from crawler.result import CrawlResult, Progress
+
+_LINE_EVERY_SECONDS = 10
+_LISTED = 40
+_UNTRIED_LISTED = 5
+
+
+def printable(text: str) -> str:
+    """Labels and paths come from the site, and must not reach the terminal as control sequences."""
+    return "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
+
+
+def _counts(progress: Progress) -> str:
+    return f"{progress.operations} operations, {progress.held} held; {progress.tried} actions tried, {progress.untried} to go"
+
+
+@contextmanager
+def live_progress(max_time: float, *, as_lines: bool = False) -> Iterator[Callable[[Progress], None]]:
+    console = Console(stderr=True)
+    if console.is_terminal and not as_lines:
+        with Live(console=console, transient=True, refresh_per_second=4) as live:
+            yield lambda progress: live.update(
+                Group(
+                    ProgressBar(max_time, progress.seconds, width=60),
+                    Text(f"\n{progress.seconds:.0f} s  {_counts(progress)}", style="bold"),
+                    Text(printable(progress.doing), style="dim", no_wrap=True, overflow="ellipsis"),
+                )
+            )
+        return
+    due = float(_LINE_EVERY_SECONDS)
+
+    def print_line(progress: Progress) -> None:
+        nonlocal due
+        if not progress.tried and not progress.untried and not progress.operations and progress.doing:
+            console.print(Text(printable(progress.doing)), soft_wrap=True)
+        elif progress.seconds >= due:
+            due = progress.seconds + _LINE_EVERY_SECONDS
+            console.print(Text(f"{progress.seconds:4.0f} s  {_counts(progress)}"), soft_wrap=True)
+
+    yield print_line
+
+
+def summary(result: CrawlResult, site_name: str) -> str:
+    return printable("\n".join(_lines(result, site_name)))
+
+
+def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
+    if result.resumed:
+        yield "This crawl went on from an interrupted one."
+    if result.catalog:
+        effects = Counter(operation.effect for operation in result.catalog.operations)
+        kinds = f"{effects['read']} read, {effects['write']} write, {effects['unknown']} unknown"
+        yield f"Found {len(result.catalog.operations)} operations: {kinds}."
+    else:
+        yield "The earlier catalog was kept." if result.failed else "Found no API call."
+    yield f"Held {sum(hold.count for hold in result.holds)} requests, of {len(result.holds)} kinds. None was sent to the site."
+    problem = f" ({result.problem})" if result.problem else ""
+    actions = f" and {result.tried} actions" if result.tried else ""
+    yield f"Stopped after {result.seconds:.0f} s{actions}, because {result.stop}{problem}."
+    if result.skipped:
+        yield f"  {result.skipped} repeats of actions that gave nothing were skipped."
+    yield from (f"  {count} {trouble}." for trouble, count in result.troubles.items())
+    if result.untried:
+        advice = "Raise --max-time to reach them" if result.stop is Stop.OUT_OF_TIME else "Run it again to go on"
+        yield f"  {len(result.untried)} actions were left untried. {advice}. Among them:"
+        yield from (f"    {action[:150]}" for action in result.untried[:_UNTRIED_LISTED])
+    unknown = [hold for hold in result.holds if hold.ground == "unknown"]
+    known = [hold for hold in result.holds if hold.ground != "unknown"]
+    if known:
+        width = min(max(len(hold.operation) for hold in known), 64)
+        yield from ("", "Held as writes:")
+        yield from (f"  {hold.operation:<{width}}  {hold.reason}" for hold in known[:_LISTED])
+        if len(known) > _LISTED:
+            yield f"  and {len(known) - _LISTED} more, marked `_held` in the recording"
+    if unknown:
+        yield from ("", "Held as unknown. If one only reads, allow it in sites.toml and crawl again:", "")
+        yield from (f"  [sites.{json.dumps(site_name) if '.' in site_name else site_name}]", "  allow = [")
+        yield from (f"    {json.dumps(hold.rule, ensure_ascii=False)},  # {hold.reason}" for hold in unknown)
+        yield "  ]"
+    files = "recording.har" + (", catalog.json, openapi.json, openapi.yaml, tools.json" if result.catalog else "")
+    yield from ("", f"Wrote {result.folder}/: {files}")

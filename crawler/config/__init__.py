@@ -1,0 +1,1 @@
+"""Settings: one site, and the `sites.toml` that lists them."""

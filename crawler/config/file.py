@@ -1,0 +1,127 @@
+"""Reading `sites.toml`. A mistake gets its key, the problem and the nearest valid spelling."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from crawler.config.site import File, Login, Settings, Site, Step
+from har_to_tools import InputError
+from har_to_tools.traffic import did_you_mean, read_toml
+
+_VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)\}")
+_SITE_NAME = re.compile(r"\w[\w.-]*")
+Model = TypeVar("Model", bound=Settings)
+
+
+class _File(Settings):
+    output: File = Path("out")
+    listen: str = "127.0.0.1:8765"
+    sites: dict[str, dict[str, Any]] = {}
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    output: Path
+    _sites: dict[str, Site | InputError]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._sites)
+
+    def name_for(self, url: str) -> str:
+        """The site that has this URL."""
+        for name, site in self._sites.items():
+            if isinstance(site, Site) and site.url.rstrip("/") == url.rstrip("/"):
+                return name
+        raise InputError(f"No site in {self.path} has this URL. Give one by name: {', '.join(self._sites)}.")
+
+    def site(self, name: str) -> Site:
+        if name not in self._sites:
+            hint = did_you_mean(name, self._sites) or f" It lists: {', '.join(self._sites) or 'none'}."
+            raise InputError(f"{self.path} has no site '{name}'.{hint} A URL must start with https:// or http://.")
+        if isinstance(found := self._sites[name], InputError):
+            raise found
+        return found
+
+
+def load_config(path: str | Path = "sites.toml") -> Config:
+    """A missing environment variable is an error only for the site that needs it."""
+    path = Path(path)
+    raw = read_toml(path)
+    unset: list[str] = []
+    top = {"output": "out"} | {key: value if key == "sites" else _expand(value, key, unset) for key, value in raw.items()}
+    if unset:
+        raise InputError(f"{path}: {unset[0]}")
+    settings = validate(_File, top, path)
+    sites: dict[str, Site | InputError] = {}
+    for name, table in settings.sites.items():
+        if not _SITE_NAME.fullmatch(name):
+            raise InputError(f"{path}: sites.{name}: the name becomes a folder; use letters, digits, '-' and '_'.")
+        unset = []
+        table = _expand(table, f"sites.{name}", unset)
+        try:
+            sites[name] = validate(Site, table, path, ("sites", name))
+        except InputError as error:
+            if not unset or "is not a setting" in str(error):
+                raise
+        if unset:
+            sites[name] = InputError(f"{path}: {unset[0]}")
+    return Config(path, settings.output, sites)
+
+
+def validate(model: type[Model], table: dict[str, Any], path: Path | None = None, at: tuple[str, ...] = ()) -> Model:
+    try:
+        return model.model_validate(table, context={"folder": path.parent if path else Path()})
+    except ValidationError as error:
+        problems = error.errors()
+        misspelt = [problem for problem in problems if problem["type"] == "extra_forbidden"]
+        lines = [(f"{path}: " if path else "") + _explain(problem, model, at) for problem in misspelt or problems]
+        raise InputError("\n".join(lines)) from None
+
+
+def _expand(value: Any, key: str, unset: list[str]) -> Any:
+    def substitute(found: re.Match[str]) -> str:
+        if not found[1]:
+            return "${"
+        if found[1] not in os.environ:
+            unset.append(f"{key} needs the environment variable {found[1]}, which is not set.")
+        return os.environ.get(found[1], found[0])
+
+    if isinstance(value, dict):
+        return {name: _expand(child, f"{key}.{name}", unset) for name, child in value.items()}
+    if isinstance(value, list):
+        return [_expand(child, key, unset) for child in value]
+    return _VARIABLE.sub(substitute, value) if isinstance(value, str) else value
+
+
+def _explain(problem: ErrorDetails, model: type[Settings], at: tuple[str, ...]) -> str:
+    place = problem["loc"]
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in (*at, *place)).lstrip(".")
+    match problem["type"]:
+        case "extra_forbidden":
+            owner = Step if "steps" in place[:-1] else Login if "login" in place[:-1] else model
+            name = str(place[-1])
+            homes = (("[sites.NAME]", Site), ("[sites.NAME.login]", Login), ("the top of the file", _File))
+            home = next((label for label, other in homes if name in other.model_fields), None)
+            hint = f" It belongs under {home}." if home else did_you_mean(name, owner.model_fields)
+            return f"{key} is not a setting.{hint or f' Valid here: {_listed(owner)}.'}"
+        case "missing":
+            return f"{key} is required."
+        case "literal_error":
+            choices = re.findall(r"'(\w+)'", problem["msg"])
+            return f"{key} must be one of {', '.join(choices)}.{did_you_mean(str(problem['input']), choices)}"
+        case "tuple_type":
+            return f'{key} must be a list, such as ["..."].'
+        case "model_type" | "dict_type":
+            return f"{key} must be a table, written [{key}]."
+    return f"{key} {problem['msg'].removeprefix('Value error, ').replace('Input should', 'must')}."
+
+
+def _listed(model: type[Settings]) -> str:
+    return ", ".join(model.model_fields)

@@ -1,0 +1,1 @@
+"""A small backoffice for the first run."""

@@ -1,0 +1,52 @@
+"""The demo shop's records. Its customers are invented businesses."""
+
+import random
+from typing import Any
+
+Record = dict[str, Any]
+
+_PRODUCTS = (
+    ("Oak desk", "furniture", 42900), ("Task chair", "furniture", 18900), ("Book shelf", "furniture", 12500),
+    ("Arc lamp", "lighting", 8900), ("Pendant light", "lighting", 6400), ("Reading light", "lighting", 2900),
+    ("Wool rug", "textiles", 15900), ("Linen curtain", "textiles", 5400), ("Felt cushion", "textiles", 1900),
+)  # fmt: skip
+_CUSTOMERS = ("Harbor Cafe", "Juniper Studio", "Maple Hostel", "Quartz Lab", "Willow Books", "Fjord Dental")
+STATES = ("pending", "paid", "shipped", "cancelled")
+
+
+def seed() -> dict[str, list[Record]]:
+    chance = random.Random(7)
+    products: list[Record] = [
+        {
+            "id": number,
+            "slug": name.lower().replace(" ", "-"),
+            "name": name,
+            "category": category,
+            "price": price,
+            "stock": chance.randint(0, 60),
+            "published": number % 4 != 0,
+        }
+        for number, (name, category, price) in enumerate(_PRODUCTS, 1)
+    ]
+    customers: list[Record] = [
+        {"id": number, "name": name, "email": f"orders@{name.split()[0].lower()}.example", "note": None if number % 2 else "Net 30"}
+        for number, name in enumerate(_CUSTOMERS, 101)
+    ]
+    orders = []
+    for number in range(5001, 5029):
+        lines = [
+            {"productSlug": product["slug"], "quantity": chance.randint(1, 4), "price": product["price"]}
+            for product in chance.sample(products, chance.randint(1, 3))
+        ]
+        orders.append(
+            {
+                "id": number,
+                "customerId": chance.choice(customers)["id"],
+                "state": chance.choice(STATES),
+                "placedAt": f"2026-11-{number - 5000:02}T{chance.randint(8, 18):02}:30:00Z",
+                "lines": lines,
+                "total": sum(line["quantity"] * line["price"] for line in lines),
+            }
+        )
+    settings = {"shopName": "Birchwood Supply", "currency": "EUR", "lowStockAt": 10}
+    return {"products": products, "customers": customers, "orders": orders, "settings": [settings]}

@@ -1,0 +1,1 @@
+"""Choosing what to click next, and clicking it."""

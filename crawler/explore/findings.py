@@ -1,0 +1,60 @@
+"""What the crawl has found so far, from the exchanges that the gate reports."""
+
+from collections import Counter
+
+import msgspec
+
+from crawler.config.rules import rule_for
+from crawler.explore.places import ANY, Places
+from crawler.gate.exchange import Exchange
+from crawler.gate.history import TabActivity
+from crawler.gate.policy import Ground
+from har_to_tools.traffic import SAFE_METHODS, Masker, Request, recognise
+
+
+class Hold(msgspec.Struct):
+    """An operation that the gate held."""
+
+    operation: str
+    ground: Ground
+    reason: str
+    rule: str  # the allow rule that would let it pass
+    count: int = 0
+
+
+class Findings:
+    def __init__(self, places: Places, masker: Masker) -> None:
+        self.operations: set[str] = set()
+        self.holds: dict[str, Hold] = {}
+        self.requests = 0
+        self.found_by: Counter[TabActivity | None] = Counter()
+        self._places = places
+        self._masker = masker
+
+    def observe(self, exchange: Exchange) -> None:
+        self.requests += 1
+        request = exchange.request
+        is_held_link = exchange.is_held and not exchange.is_shell
+        if not (exchange.is_call or is_held_link) or exchange.reply.status == 404:
+            return
+        folded = self._places.fold(request.segments)
+        for name in _call_names(request):
+            method = "WS" if exchange.is_socket else request.method
+            operation = self._masker.text(f"{method} /{'/'.join(folded)} {name}".rstrip())
+            if operation not in self.operations:
+                self.operations.add(operation)
+                # A link that is held opens no way to anything more.
+                self.found_by[exchange.tab] += not (exchange.is_navigation and request.method in SAFE_METHODS)
+            if exchange.is_held:
+                templated = Request(method, request.url)
+                templated.segments = ["0" if part == ANY else part for part in folded]
+                rule = self._masker.text(rule_for(templated, name))
+                reason = self._masker.text(exchange.decision.reason)
+                hold = self.holds.setdefault(operation, Hold(operation, exchange.decision.ground, reason, rule))
+                hold.count += 1
+                if exchange.decision.ground == "write":
+                    hold.ground, hold.reason = "write", reason
+
+
+def _call_names(request: Request) -> list[str]:
+    return [call.name for call in recognise(request)[1]]

@@ -1,0 +1,157 @@
+"""One tab's whereabouts: what it shows, and the cheapest way to another page."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from crawler.browser.base import Frame
+from crawler.browser.window import Window, within_time
+from crawler.errors import PageError, TabLostError
+from crawler.explore.action import Action, Link, Scan
+from crawler.explore.frontier import page_of
+from crawler.explore.planner import Planner
+from crawler.gate.journal import Journal
+from crawler.gate.triggers import Intent, Trigger
+
+# A long-lived page grows with every route that it draws.
+_ROUTES_PER_LOAD = 40
+_STARTS_WITHIN_SECONDS = 6.0
+
+
+class Navigator:
+    def __init__(self, window: Window, planner: Planner, journal: Journal, excluded: tuple[str, ...]) -> None:
+        self.window = window
+        self.view = Scan()
+        self.frames: dict[str, Frame] = {}  # by the address of each control showing
+        self.brought_up_by: dict[str, Action | None] = {}
+        self.is_spoiled = False  # a mock reply may have left the app in a state of its own
+        self.routes_itself = False  # following a link has changed the page without loading it
+        self._planner = planner
+        self._journal = journal
+        self._excluded = excluded
+        self._routes_taken = 0
+        self._last_commit: Trigger | None = None
+        self._overlay_stays_on = ""
+
+    @property
+    def page(self) -> str:
+        return page_of(self.view.url)
+
+    def begin(self, trigger: Trigger) -> None:
+        self.window.activity.begin(trigger)
+        if trigger.intent is Intent.COMMITS:
+            self._last_commit = trigger
+
+    async def call(self, function: str, *arguments: Any, address: str = "") -> Any:
+        """None if the page navigated before it could answer."""
+        try:
+            return await self.window.call(function, *arguments, self._excluded, frame=self.frames.get(address))
+        except TabLostError:
+            raise
+        except PageError:
+            return None
+
+    async def look(self, cause: Action | None = None) -> None:
+        """Scan every frame. Controls that were not there before are put down to `cause`."""
+        try:
+            answers = await self.window.call_everywhere("scan", self._excluded)
+        except TabLostError:
+            raise
+        except PageError:
+            await self.window.settle()
+            answers = await self.window.call_everywhere("scan", self._excluded)
+        scans = [(frame, msgspec.convert(answer, Scan)) for frame, answer in answers]
+        view = msgspec.structs.replace(scans[0][1], controls=[], links=[])
+        self.frames = {}
+        for index, (frame, scan) in enumerate(scans):
+            if not self._planner.is_own(scan.url) and not (index and scan.url.startswith(("about:", "blob:"))):
+                continue
+            view.links += [*scan.links, *([Link(scan.url)] if index else [])]
+            for control in scan.controls:
+                if control.address not in self.frames:
+                    self.frames[control.address] = frame
+                    view.controls.append(control)
+        is_same_page = page_of(view.url) == self.page and view.loaded_at == self.view.loaded_at
+        earlier = self.brought_up_by if is_same_page else {}
+        self.brought_up_by = {address: earlier.get(address, cause if is_same_page else None) for address in self.frames}
+        self.view = view
+
+    async def replace_tab(self) -> None:
+        await self.window.reopen()
+        self.view, self.frames, self.brought_up_by = Scan(), {}, {}
+
+    async def go(self, url: str, trigger: Trigger, *, reload: bool = False) -> None:
+        started = time.time()
+        activity = self.window.activity
+        await within_time(self.window.tab.close_popups())
+        activity.page_id = self._journal.page(url, "", started)
+        must_load = reload or self.is_spoiled or self._routes_taken >= _ROUTES_PER_LOAD
+        if must_load or not await self._route(url, trigger):
+            await self._load(url, trigger)
+        self.brought_up_by = dict.fromkeys(self.frames)
+        self._journal.note_load(activity.page_id, self.view.title, time.time() - started)
+
+    async def _route(self, url: str, trigger: Trigger) -> bool:
+        """Through the app's own router or link. Whether that worked."""
+        is_linked = any(link.url == url for link in self.view.links)
+        is_hash = "#" in url and url.partition("#")[0] == self.view.url.partition("#")[0]
+        if url.split("/")[:3] != self.view.url.split("/")[:3] or not (is_linked or is_hash or self.routes_itself):
+            return False
+        await self.dismiss()
+        before, activity = self.view, self.window.activity
+        held_reads, requests = activity.held_reads, activity.requests
+        self.begin(trigger)
+        await self.call("route", url)
+        await self.window.settle()
+        await self.look()
+        self._routes_taken = self._routes_taken + 1 if self.view.loaded_at == before.loaded_at else 0
+        if self._routes_taken == 0 or trigger.intent is Intent.COMMITS:
+            return True
+        has_changed = _content(self.view) != _content(before) or page_of(url) == page_of(before.url)
+        has_moved = self.view.url != before.url or self.view.url == url
+        self.routes_itself |= has_changed and has_moved and page_of(url) != page_of(before.url)
+        # Held reads here were first seen after some "Save", and only a fresh page may send them.
+        is_whole = not self.is_blank and (activity.held_reads == held_reads or trigger.intent is not Intent.LOOKS)
+        return has_moved and (has_changed or activity.requests > requests or self.routes_itself and not self.view.has_overlay) and is_whole
+
+    async def _load(self, url: str, trigger: Trigger) -> None:
+        if self._last_commit or "#" in url:
+            # What a page sends as it closes belongs to the last control that could write.
+            self.window.activity.begin(self._last_commit or Trigger())
+            await within_time(self.window.tab.goto("about:blank"))
+            await self.window.settle(1)
+            self._last_commit = None
+        self.begin(trigger)
+        await self.window.load(url, replace(trigger, is_fresh=True))
+        await self.look()
+        deadline = time.monotonic() + _STARTS_WITHIN_SECONDS
+        while self.is_blank and time.monotonic() < deadline and await self.call("isStarting"):
+            await self.window.settle()
+            await self.look()
+        self.is_spoiled, self._routes_taken = False, 0
+
+    @property
+    def is_blank(self) -> bool:
+        return len(self.view.controls) + len(self.view.links) < 2
+
+    async def dismiss(self) -> None:
+        """Close dialogs and menus."""
+        if not self.view.has_overlay or self._overlay_stays_on == self.page:
+            return
+        self.begin(Trigger("Cancel", Intent.COMMITS, self.view.title))
+        with suppress(PageError):
+            await within_time(self.window.tab.press("Escape"))
+            await self.window.settle(2)
+            if await self.call("hasOverlay"):
+                await self.call("dismiss")
+                await self.window.settle(2)
+        await self.look()
+        if self.view.has_overlay:
+            self._overlay_stays_on = self.page
+
+
+def _content(view: Scan) -> tuple[object, ...]:
+    return view.title, [control.address for control in view.controls], [link.url for link in view.links]

@@ -1,0 +1,99 @@
+"""Telling kinds of page from records, with the ids that the app's own replies gave."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from har_to_tools.traffic import (
+    is_common,
+    is_envelope_name,
+    is_id_name,
+    is_plural,
+    is_prefix,
+    is_reserved,
+    is_secret_name,
+    looks_like_identifier,
+    nouns,
+    split_words,
+)
+
+ANY = "*"
+_MAX_IDS = 20_000
+_ITEMS_READ = 30
+_IDS_PER_KIND = 2
+# Their values choose a view, so each value is another page.
+_VIEW_KEYS = frozenset(("tab", "view", "section", "panel", "action", "do", "mod", "module", "controller", "r", "page", "route"))
+
+
+def route_of(url: str) -> tuple[list[str], str]:
+    """The segments and query that a router sees, with a hash route joined on."""
+    parts = urlsplit(url)
+    path, query = parts.path, parts.query
+    if parts.fragment.startswith(("/", "!")):
+        inner, _, inner_query = parts.fragment.lstrip("!").partition("?")
+        path, query = f"{path}/{inner}", f"{query}&{inner_query}"
+    return [unquote(segment) for segment in path.split("/") if segment], query
+
+
+def without_anchor(url: str) -> str:
+    base, _, fragment = url.partition("#")
+    return url if fragment.startswith(("/", "!")) else base
+
+
+class Places:
+    def __init__(self) -> None:
+        self._kinds: dict[str, set[str]] = {}  # what each id is an id of
+        self._ids: dict[tuple[str, str], dict[str, None]] = {}  # by kind and the last word of the field
+
+    def note_reply(self, segments: list[str], reply: Any) -> None:
+        plurals = [part for part in segments if (words := split_words(part)) and is_plural(words[-1])]
+        for holder, field, value in _ids(reply, plurals[-1] if plurals else "", 0):
+            words = nouns(field)
+            kind = words[-2] if len(words) > 1 else (nouns(holder) or ("",))[-1]
+            if len(self._kinds) < _MAX_IDS:
+                self._kinds.setdefault(value, set()).add(kind)
+                known = self._ids.setdefault((kind, words[-1]), {})
+                if len(known) < _IDS_PER_KIND:
+                    known[value] = None
+
+    def ids_for(self, parameter: str, before: str) -> list[str]:
+        """Values for `:flowRunId`, or for `:id` after `flow-runs`."""
+        words, context = nouns(parameter), nouns(before)[-1:]
+        field = words[-1] if words and is_id_name(parameter) else ""
+        kinds = (*(words[:-1] if field else words)[-1:], *context)
+        options = ((kind, name) for kind in kinds for name in (field, "id", "name", "key"))
+        return next((list(self._ids[option]) for option in options if option in self._ids), [])
+
+    def fold(self, segments: list[str]) -> tuple[str, ...]:
+        folded: list[str] = []
+        for index, segment in enumerate(segments):
+            folded.append(ANY if self._is_id(segment, segments[:index]) else segment)
+        return tuple(folded)
+
+    def _is_id(self, segment: str, before: list[str]) -> bool:
+        if looks_like_identifier(segment) or "/" in segment or segment == "~":
+            return True
+        kinds = self._kinds.get(segment)
+        if not kinds or not before or is_prefix(before[-1]):
+            return False
+        if not is_common(segment):
+            return True
+        return not is_reserved(segment) and any(not kinds.isdisjoint(nouns(part)[-1:]) for part in before[-2:])
+
+    def template(self, url: str) -> str:
+        """The kind of page."""
+        segments, query = route_of(url)
+        views = sorted(f"{key}={value}" for key, value in parse_qsl(query) if key in _VIEW_KEYS and not value.isdigit())
+        return f"{urlsplit(url).netloc}/{'/'.join(self.fold(segments))}" + "".join(f"?{view}" for view in views)
+
+
+def _ids(value: Any, holder: str, depth: int) -> Iterator[tuple[str, str, str]]:
+    if isinstance(value, list):
+        for item in value[:_ITEMS_READ]:
+            yield from _ids(item, holder, depth)
+    elif isinstance(value, dict) and depth < 4:
+        for key, child in value.items():
+            if isinstance(child, dict | list):
+                yield from _ids(child, holder if is_envelope_name(key) else key, depth + 1)
+            elif type(child) in (str, int) and is_id_name(key) and not is_secret_name(key) and 0 < len(str(child)) < 120:
+                yield holder, key, str(child)

@@ -1,0 +1,146 @@
+"""The proxy's socket: plain requests, CONNECT tunnels, and TLS within them."""
+
+import asyncio
+import base64
+import hashlib
+import re
+import secrets
+import socket
+import ssl
+import tempfile
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from logging import Logger
+from typing import Self
+
+from aiohttp import web
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+# Takes the tunnel's origin, or an empty string where the request has an absolute URL.
+Handler = Callable[[str, web.BaseRequest], Awaitable[web.StreamResponse]]
+
+MAX_REQUEST_BYTES = 256 << 20
+_MAX_LINE_BYTES = 1 << 20
+_TLS_HANDSHAKE = b"\x16"
+_CONNECT = re.compile(rb"CONNECT ([\w.\-\[\]:]+) HTTP/1\.[01]\r\n")
+# aiohttp's messages quote the request, and so its credentials.
+_SILENT = Logger("gate", level=100)
+
+
+class Listener:
+    def __init__(self, handler: Handler) -> None:
+        self._handler = handler
+        self._tls, self.key_hash = _throwaway_certificate()
+        self._socket = socket.create_server(("127.0.0.1", 0), backlog=512)
+        self._socket.setblocking(False)
+        self.port: int = self._socket.getsockname()[1]
+        self._servers: dict[str, web.Server] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def __aenter__(self) -> Self:
+        self._spawn(self._accept())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self._socket.close()
+        for server in self._servers.values():
+            server.pre_shutdown()
+        await asyncio.gather(*(server.shutdown(0.2) for server in self._servers.values()))
+
+    def _spawn(self, work: Awaitable[None]) -> None:
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _accept(self) -> None:
+        while True:
+            with suppress(ConnectionError):
+                connection, _ = await asyncio.get_running_loop().sock_accept(self._socket)
+                self._spawn(self._serve(connection))
+
+    async def _serve(self, connection: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        try:
+            origin, tls = "", None
+            if await _peek(connection, 2) == b"CO":
+                authority = await _open_tunnel(connection)
+                tls = self._tls if await _peek(connection, 1) == _TLS_HANDSHAKE else None  # ws:// tunnels too
+                origin = f"{'https' if tls else 'http'}://{authority}"
+            await loop.connect_accepted_socket(self._server(origin), connection, ssl=tls)
+        except OSError:
+            connection.close()
+        except asyncio.CancelledError:
+            connection.close()
+            raise
+
+    def _server(self, origin: str) -> web.Server:
+        if origin not in self._servers:
+            self._servers[origin] = web.Server(
+                partial(self._handler, origin),
+                request_factory=partial(_request, asyncio.get_running_loop()),
+                handler_cancellation=True,
+                auto_decompress=False,
+                access_log=None,
+                logger=_SILENT,
+                max_line_size=_MAX_LINE_BYTES,
+                max_field_size=_MAX_LINE_BYTES,
+            )
+        return self._servers[origin]
+
+
+def _request(loop: asyncio.AbstractEventLoop, *parts: object) -> web.BaseRequest:
+    return web.BaseRequest(*parts, loop, client_max_size=MAX_REQUEST_BYTES)  # type: ignore[arg-type,call-arg,misc]
+
+
+async def _peek(connection: socket.socket, size: int) -> bytes:
+    loop = asyncio.get_running_loop()
+    readable = asyncio.Event()
+    loop.add_reader(connection, readable.set)
+    try:
+        await readable.wait()
+    finally:
+        loop.remove_reader(connection)
+    return connection.recv(size, socket.MSG_PEEK)
+
+
+async def _open_tunnel(connection: socket.socket) -> str:
+    loop = asyncio.get_running_loop()
+    head = b""
+    while not head.endswith(b"\r\n\r\n"):
+        more = await loop.sock_recv(connection, 4096)
+        head += more
+        if not more or len(head) > _MAX_LINE_BYTES:
+            raise ConnectionError
+    target = _CONNECT.match(head)
+    if not target:
+        raise ConnectionError
+    # Nothing is connected yet: each request in the tunnel is judged first.
+    await loop.sock_sendall(connection, b"HTTP/1.1 200 Connection established\r\n\r\n")
+    return target[1].decode()
+
+
+def _throwaway_certificate() -> tuple[ssl.SSLContext, str]:
+    """One key for every host. The browser is told to trust its hash, so no CA is installed anywhere."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "har-crawler gate")])
+    now = datetime.now(UTC)
+    certificate = x509.CertificateBuilder(
+        name, name, key.public_key(), x509.random_serial_number(), now - timedelta(days=1), now + timedelta(days=7)
+    ).sign(key, hashes.SHA256())
+    password = secrets.token_hex().encode()
+    pem, pkcs8 = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    with tempfile.NamedTemporaryFile() as file:  # `ssl` loads keys only from files
+        file.write(key.private_bytes(pem, pkcs8, serialization.BestAvailableEncryption(password)))
+        file.write(certificate.public_bytes(pem))
+        file.flush()
+        context.load_cert_chain(file.name, password=password)
+    public = key.public_key().public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
+    return context, base64.b64encode(hashlib.sha256(public).digest()).decode()

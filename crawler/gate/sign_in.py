@@ -1,0 +1,117 @@
+"""The only writes that pass: the steps of signing in, while they are needed, and token refreshes."""
+
+import base64
+from dataclasses import dataclass
+
+from har_to_tools.traffic import (
+    SAFE_METHODS,
+    Request,
+    is_password_name,
+    looks_like_identifier,
+    path_words,
+    recognise,
+    spellings,
+    verbs,
+    wordset,
+)
+
+_SIGN_IN_WORDS = wordset(
+    """login logon signin auth authn authenticate authentication authorize authorization token session sessions
+    sso saml acs oauth oidc openid callback mfa otp totp factor challenge identifier identify credentials 로그인"""
+)
+_PHRASES = {("log", "in"), ("log", "on"), ("sign", "in"), ("security", "check")}
+# These verbs are part of signing in: `createSession`, `loginProc.do`, `verifyCode`.
+_PART_OF_IT = wordset("create new submit verify start init process proc complete finish resume refresh renew")
+_TRAILING = wordset("check action user password json code email step native local api ajax mutation do with")
+_TOKENS = wordset("token auth session jwt oauth login")
+
+
+@dataclass(frozen=True)
+class SignInStep:
+    """What the crawler has just typed. Empty where a person signs in by hand."""
+
+    typed: tuple[str, ...] = ()
+    is_secret: bool = False
+
+
+def _names(request: Request) -> list[tuple[str, ...]]:
+    """The words of each path segment, then of the call and its GraphQL fields."""
+    protocol, calls = recognise(request)
+    names = [call.name for call in calls if call.name]
+    if protocol.name == "graphql":
+        names = [field for call in calls for field in (call.correlation.fields if call.correlation else [call.name])]
+    return [*path_words(request), *filter(None, map(verbs.verb_words, names))]
+
+
+def _says_sign_in(words: tuple[str, ...]) -> bool:
+    return not _SIGN_IN_WORDS.isdisjoint(words) or not _PHRASES.isdisjoint(zip(words, words[1:], strict=False))
+
+
+def _does_something_else(request: Request, names: list[tuple[str, ...]]) -> bool:
+    for words in names:
+        rest = tuple(word for word in words if word not in _PART_OF_IT)
+        if verbs.write_verb(rest) or verbs.acting_verb(rest):
+            return True
+    if not any(map(_says_sign_in, names)) and any(verbs.write_verb(words) for words in names if words != ("submit",)):
+        return True
+    _, calls = recognise(request)
+    fields = calls[0].correlation.fields if hasattr(calls[0].correlation, "fields") else ()
+    sent = request.value if isinstance(request.value, dict) else {}
+    passwords = [key for key, value in sent.items() if value and is_password_name(key)]
+    repeats = any(word in ("new", "confirm", "confirmation", "old") for key in passwords for word in verbs.verb_words(key))
+    return len(calls) > 1 or len(fields) > 1 or repeats
+
+
+def _is_named_sign_in(names: list[tuple[str, ...]]) -> bool:
+    """The name ends in a sign-in word: `/auth/token` does, `/auth/users` and `/login/history` do not."""
+    words = [word for name in names for word in name]
+    while words and (words[-1] in _PART_OF_IT or words[-1] in _TRAILING) and tuple(words[-2:]) not in _PHRASES:
+        words.pop()
+    return bool(words) and (words[-1] in _SIGN_IN_WORDS or tuple(words[-2:]) in _PHRASES)
+
+
+def _carries(request: Request, value: str) -> bool:
+    sent = f"{request.url} {request.text} {request.headers.get('authorization', '')}"
+    encoded = base64.b64encode(value.encode()).decode().rstrip("=")
+    return any(spelling in sent for spelling in (*spellings(value), *([encoded] if len(value) > 5 else [])))
+
+
+def is_sign_in_step(request: Request, step: SignInStep) -> bool:
+    names = _names(request)
+    if request.method == "DELETE" or _does_something_else(request, names):
+        return False
+    if request.method in SAFE_METHODS:
+        return any(map(_says_sign_in, names)) and not any(verbs.destroys(verbs.verb_words(v)) for _, v in request.query)
+    is_named = _is_named_sign_in(names)
+    # A short password such as `admin` occurs in other requests too, so it must be a whole value there.
+    carries = any(_carries(request, value) if len(value) >= 10 else _has_value(request, value) for value in step.typed)
+    if request.method != "POST":
+        return is_named and carries and step.is_secret
+    is_assertion = isinstance(request.value, dict) and not {"SAMLResponse", "SAMLRequest", "id_token"}.isdisjoint(request.value)
+    return is_named or carries or is_assertion
+
+
+def _has_value(request: Request, wanted: str) -> bool:
+    def holds(value: object) -> bool:
+        if isinstance(value, dict):
+            return any(map(holds, value.values()))
+        if isinstance(value, list):
+            return any(map(holds, value))
+        return str(value) == wanted
+
+    is_plain_word = wanted.isalpha()
+    asks_for_it = any(map(_says_sign_in, _names(request))) or any(is_password_name(w) for w in request.text.split('"'))
+    return holds(request.value) and (not is_plain_word or asks_for_it or "urlencoded" in request.media)
+
+
+def is_token_refresh(request: Request) -> bool:
+    """`/tokens/5/refresh` is none: it replaces someone's API token."""
+    if request.method not in ("GET", "POST"):
+        return False
+    names = _names(request)
+    words = {word for name in names for word in name}
+    grant = request.value.get("grant_type") if isinstance(request.value, dict) else None
+    is_named = not words.isdisjoint(("refresh", "renew", "reissue")) and not words.isdisjoint(_TOKENS)
+    is_of_a_record = any(map(looks_like_identifier, request.segments[1:])) or not words.isdisjoint(("key", "secret"))
+    is_refresh = (grant == "refresh_token" and "token" in words) or (is_named and not is_of_a_record)
+    return is_refresh and not _does_something_else(request, names)

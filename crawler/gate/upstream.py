@@ -1,0 +1,128 @@
+"""The gate's side toward the site: verified TLS, an optional corporate proxy, rate limits and credentials."""
+
+import base64
+import ssl
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, Self
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from crawler.config.site import Site
+from crawler.gate.limits import HostLimit
+from har_to_tools import InputError
+from har_to_tools.traffic import SAFE_METHODS, Request, is_asset_path
+
+HOP_BY_HOP = frozenset(
+    "connection keep-alive proxy-connection proxy-authorization proxy-authenticate te trailer transfer-encoding upgrade".split()
+)
+_SET_BY_CLIENT = frozenset(("host", "content-length", "accept-encoding", "expect", "available-dictionary"))
+_CONDITIONAL = frozenset(("if-none-match", "if-modified-since"))
+_MAX_HEADER_BYTES = 1 << 18
+
+
+def basic_authorization(username: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()
+
+
+class Upstream:
+    def __init__(self, site: Site) -> None:
+        self.credentials: dict[str, str] = {}  # headers for the site's own origins, by lower-case name
+        self._site = site
+        self._limits: defaultdict[str, HostLimit] = defaultdict(lambda: HostLimit(site.rate))
+        self._proxy = site.proxy.get_secret_value() if site.proxy else None
+        if self._proxy and not self._proxy.startswith(("http://", "https://")):
+            raise InputError("`proxy` must start with http:// or https://.")
+        self._tls = ssl.create_default_context()
+        try:
+            if site.ca_file:
+                self._tls.load_verify_locations(site.ca_file)
+        except OSError as error:
+            raise InputError(f"{site.ca_file} cannot be read as a PEM certificate: {error.strerror}") from None
+
+    async def __aenter__(self) -> Self:
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=self._tls, limit=0, resolver=aiohttp.ThreadedResolver()),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=20),
+            skip_auto_headers=("Accept", "Content-Type", "User-Agent"),
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    def with_credentials(self, origin: str, headers: Mapping[str, str]) -> dict[str, str]:
+        return {**headers, **(self.credentials if origin in self._site.own_origins else {})}
+
+    async def wait_for_turn(self, request: Request) -> None:
+        is_asset = request.method in SAFE_METHODS and is_asset_path(request)
+        await self._limits[request.host].wait(is_asset=is_asset)
+
+    async def send(self, request: Request) -> aiohttp.ClientResponse:
+        """Redirects go back to the browser, so that each hop is judged. Bodies arrive decompressed."""
+        # A 304 would leave the recording without the body.
+        skipped = frozenset() if is_asset_path(request) else _CONDITIONAL
+        reply = await self._session.request(
+            request.method,
+            URL(request.url, encoded=True),
+            headers=_headers(request, skipped),
+            data=request.body or None,
+            allow_redirects=False,
+            proxy=self._proxy,
+        )
+        self._limits[request.host].note(reply.status, reply.headers.get("Retry-After"))
+        return reply
+
+    async def open_socket(self, request: Request) -> aiohttp.ClientWebSocketResponse[Any]:
+        offered = request.headers.get("sec-websocket-protocol", "").split(",")
+        skipped = frozenset(name for name in request.headers if name.startswith("sec-websocket-"))
+
+        async def refuse_redirects(sent: aiohttp.ClientRequest, handler: Any) -> Any:
+            reply = await handler(sent)
+            if 300 <= reply.status < 400:
+                reply.close()
+                raise aiohttp.ClientConnectionError("a WebSocket cannot be redirected")
+            return reply
+
+        # `ws_connect` follows redirects, which would be hops that nobody judged.
+        async with aiohttp.ClientSession(
+            connector=self._session.connector,
+            connector_owner=False,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            middlewares=(refuse_redirects,),
+        ) as session:
+            return await session.ws_connect(
+                URL(request.url, encoded=True),
+                headers=_headers(request, skipped),
+                protocols=[name.strip() for name in offered if name.strip()],
+                proxy=self._proxy,
+                max_msg_size=0,
+            )
+
+
+def _headers(request: Request, skipped: frozenset[str]) -> CIMultiDict[str]:
+    dropped = HOP_BY_HOP | _SET_BY_CLIENT | skipped
+    return CIMultiDict((name.title(), value) for name, value in request.headers.items() if name not in dropped)
+
+
+def explain(error: BaseException) -> str:
+    """Why the site could not be reached, without the URL or headers that aiohttp would quote."""
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        cause = getattr(error.certificate_error, "verify_message", "unverified")
+        return f"its TLS certificate is not trusted ({cause}). For a private CA, set `ca_file` or pass --ca-file"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the upstream proxy answered {error.status}"
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return "the upstream proxy cannot be reached"
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return "its host name is not known"
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "the TLS handshake failed; it may speak plain http"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return "it refuses connections"
+    return "it timed out" if isinstance(error, TimeoutError) else f"the connection failed ({type(error).__name__})"

@@ -1,0 +1,176 @@
+"""The crawl's session: made once, shared by all tabs, and renewed once for all when it is lost."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from crawler.browser.session import GatedBrowser
+from crawler.browser.window import Window
+from crawler.config.site import Site
+from crawler.errors import CrawlError, CredentialsRejectedError, PageError, SignInError
+from crawler.gate.sign_in import SignInStep
+from crawler.gate.triggers import Trigger
+from crawler.gate.upstream import basic_authorization
+from crawler.login.attempt import Attempt
+from crawler.login.form import FormSignIn, sign_in_state
+from crawler.login.saved import BrowserState, Storage
+from crawler.login.tokens import request_grant
+from har_to_tools.traffic import Masker, host_of, split_url
+
+_SIGN_IN_PAGE = re.compile(r"log_?-?[io]n|sign_?-?in|/auth\b|/sso\b", re.I)
+
+
+class Session:
+    def __init__(self, site: Site, gated: GatedBrowser, masker: Masker) -> None:
+        self.generation = 0  # rises with each sign-in
+        self.home = site.url  # where a signed-in visit starts
+        self.lock = asyncio.Lock()  # held during a renewal; tabs pause at it
+        self._site = site
+        self._login = site.login
+        self._gated = gated
+        self._masker = masker
+        self._state = BrowserState()
+        self._uses_basic = site.login.method == "basic"
+
+    async def start(self, window: Window) -> None:
+        """Sign in, confirm it, and leave the window on the app's first page."""
+        await self.use_configured(window)
+        await self._sign_in(window, is_renewal=False)
+
+    async def use_configured(self, window: Window) -> None:
+        login, headers = self._login, self._gated.gate.upstream.credentials
+        headers |= {name.lower(): value.get_secret_value() for name, value in login.headers.items()}
+        if login.token:
+            headers["authorization"] = f"Bearer {login.token.get_secret_value()}"
+        saved = BrowserState.load(login.session) if login.session else BrowserState()
+        saved.cookies += [
+            {"name": name, "value": value.get_secret_value(), "domain": host_of(origin), "path": "/"}
+            for name, value in login.cookies.items()
+            for origin in (self._site.origin, *self._site.hosts)
+        ]
+        await self._install(window, saved, login.token.get_secret_value() if login.token else "")
+
+    async def share_with(self, window: Window) -> None:
+        """Each tab has a sessionStorage of its own."""
+        storage = [Storage(one.origin, session=one.session) for one in self._state.storage]
+        await BrowserState([], storage, self._state.taken_at).restore_storage(window)
+
+    async def renew(self, window: Window, generation: int) -> bool:
+        """Whether the session had been lost, and is good again. `generation` is the one that the tab knew."""
+        async with self.lock:
+            if generation != self.generation:
+                await self.share_with(window)
+                await window.tab.goto("about:blank")
+                await window.load(self.home, Trigger())
+                return True
+            self._gated.gate.repeats.clear()
+            with self._watching(window) as attempt:
+                await window.tab.goto("about:blank")  # or a hash route would load nothing
+                await window.load(self.home, Trigger())
+                if not (await sign_in_state(window))[1]["isWholePage"] and not attempt.is_unauthorized:
+                    return False
+            await self._sign_in(window, is_renewal=True)
+            return True
+
+    @contextmanager
+    def _watching(self, window: Window) -> Iterator[Attempt]:
+        gate, attempt = self._gated.gate, Attempt(window.activity)
+        gate.observers.append(attempt.observe)
+        window.activity.sign_in = SignInStep()
+        try:
+            yield attempt
+        finally:
+            window.activity.sign_in = None
+            gate.observers.remove(attempt.observe)
+            gate.repeats.clear()
+
+    async def _install(self, window: Window, state: BrowserState, token: str) -> None:
+        items = {key: value.get_secret_value().replace("{token}", token) for key, value in self._login.local_storage.items()}
+        state.storage += [Storage(self._site.origin, items)] if items and not state.storage else []
+        if state.cookies:
+            await self._gated.browser.set_cookies(state.cookies)
+        if state.storage:
+            await state.restore_storage(window)
+
+    async def _sign_in(self, window: Window, *, is_renewal: bool) -> None:
+        login, gate = self._login, self._gated.gate
+        if login.method in ("api", "oauth2"):
+            grant = await request_grant(login, gate)
+            if grant.token:
+                self._masker.add_secret(grant.token)
+                gate.upstream.credentials["authorization"] = f"Bearer {grant.token}"
+            await self._install(window, BrowserState(grant.cookies), grant.token)
+        try:
+            with self._watching(window) as attempt:
+                await self._open_and_sign_in(window, attempt, is_renewal)
+                view = await window.call("scan", [])
+                if split_url(view["url"])[0] not in self._site.own_origins and login.url:
+                    await window.load(self._site.url, Trigger())
+                    view = await window.call("scan", [])
+            self._state = await BrowserState.take(self._gated.browser, window)
+        except PageError as error:
+            raise CrawlError(f"The browser failed while signing in: {self._masker.url(str(error))}") from None
+        self._check_arrived(view["url"])
+        self.home = view["url"] if _SIGN_IN_PAGE.search(self._site.url.partition("://")[2].partition("/")[2]) else self._site.url
+        self.generation += 1
+
+    def _check_arrived(self, url: str) -> None:
+        origin = split_url(url)[0]
+        if origin not in self._site.own_origins:
+            raise SignInError(f'The site leads on to {origin}. Crawl that URL, or add to the site: hosts = ["{origin}"]')
+
+    async def _open_and_sign_in(self, window: Window, attempt: Attempt, is_renewal: bool) -> None:
+        login = self._login
+        has_password = bool(login.password.get_secret_value()) and login.method in ("form", "basic")
+        if not self._uses_basic:
+            await self._open(window, attempt, (login.url if login.method == "form" else None) or self._site.url)
+        _, state = await sign_in_state(window)
+        challenge = attempt.challenge
+        is_prompted = challenge and challenge.request.origin in self._site.own_origins and not state["asks"]
+        if has_password and (self._uses_basic or is_prompted):
+            await self._basic(window, attempt)
+        elif login.steps or (has_password and (state["asks"] or attempt.is_unauthorized or not self._has_other_way)):
+            await FormSignIn(window, self._site, attempt).run()
+        elif state["isWholePage"] or attempt.is_unauthorized:
+            raise self._signed_out(is_renewal)
+
+    @property
+    def _has_other_way(self) -> bool:
+        return bool(self._login.session or self._login.token or self._login.cookies)
+
+    async def _open(self, window: Window, attempt: Attempt, url: str) -> None:
+        attempt.forget()
+        with suppress(PageError):  # the gate's own account of the failure says more
+            await window.tab.goto("about:blank")
+            await window.load(url, Trigger())
+        if attempt.page is None:
+            raise CrawlError(f"The browser did not load {split_url(url)[0]}. It refuses some ports, such as 6000.")
+        attempt.check_reached(url)
+        for _ in range(40):  # an app that is still starting shows nothing yet
+            if attempt.is_unauthorized or not (await sign_in_state(window))[1]["isEmpty"]:
+                return
+            await window.settle()
+
+    async def _basic(self, window: Window, attempt: Attempt) -> None:
+        """One request alone carries the password first: a page would send it with every asset."""
+        gate = self._gated.gate
+        probe = attempt.challenge.request if attempt.challenge and attempt.challenge.request.method == "GET" else None
+        header = basic_authorization(self._login.username, self._login.password.get_secret_value())
+        self._masker.add_secret(header.removeprefix("Basic "))
+        if await gate.status_with(probe.url if probe else self._site.url, {"authorization": header}) == 401:
+            raise CredentialsRejectedError("The site did not accept the user or password. It was tried once only.")
+        self._uses_basic = True
+        gate.upstream.credentials["authorization"] = header
+        await self._open(window, attempt, self._site.url)
+
+    def _signed_out(self, is_renewal: bool) -> SignInError:
+        login = self._login
+        if login.session:
+            return CredentialsRejectedError("The saved session has expired. Make a new one with `har-crawler login`.")
+        if login.secrets():
+            return CredentialsRejectedError(
+                f"The site {'no longer accepts' if is_renewal else 'did not accept'} the configured credentials. "
+                "If the app keeps its token in the browser, set `login.local_storage` too."
+            )
+        return SignInError("The site asks to sign in. Give an account with --user, or under `login` in sites.toml.")

@@ -1,0 +1,57 @@
+"""What a recorder shares with the converter: requests, the read-or-write verdict, words, and masking."""
+
+from har_to_tools.errors import did_you_mean
+from har_to_tools.files import read_toml, replace_files
+from har_to_tools.har.bodies import Opaque, decode_body, is_json, is_textual, media_type
+from har_to_tools.har.masking import Masker, spellings
+from har_to_tools.har.noise import is_asset_media, is_asset_path, is_tracker
+from har_to_tools.har.request import Request, host_of, split_url
+from har_to_tools.infer.fields import PAGING, is_envelope_name, is_id_name, nouns
+from har_to_tools.language import verbs
+from har_to_tools.language.lexicon import is_common, is_prefix, is_reserved
+from har_to_tools.language.sensitive import is_password_name, is_secret_name
+from har_to_tools.language.words import is_plural, looks_like_identifier, split_words, wordset
+from har_to_tools.protocols import judge, recognise
+from har_to_tools.protocols.base import Call, Verdict
+from har_to_tools.protocols.messages import judge_message
+from har_to_tools.protocols.wording import SAFE_METHODS, path_words
+
+__all__ = [
+    "PAGING",
+    "SAFE_METHODS",
+    "Call",
+    "Masker",
+    "Opaque",
+    "Request",
+    "Verdict",
+    "decode_body",
+    "did_you_mean",
+    "host_of",
+    "is_asset_media",
+    "is_asset_path",
+    "is_common",
+    "is_envelope_name",
+    "is_id_name",
+    "is_json",
+    "is_password_name",
+    "is_plural",
+    "is_prefix",
+    "is_reserved",
+    "is_secret_name",
+    "is_textual",
+    "is_tracker",
+    "judge",
+    "judge_message",
+    "looks_like_identifier",
+    "media_type",
+    "nouns",
+    "path_words",
+    "read_toml",
+    "recognise",
+    "replace_files",
+    "spellings",
+    "split_url",
+    "split_words",
+    "verbs",
+    "wordset",
+]
