@@ -87,4 +87,5 @@ async def _until_closed(window: Window, done: asyncio.Event, meanwhile: Callable
         if is_last:
             return
         with suppress(TimeoutError):
-            await asyncio.wait_for(done.wait(), _POLL_SECONDS)
+            async with asyncio.timeout(_POLL_SECONDS):
+                await done.wait()

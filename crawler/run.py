@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from crawler.browser.session import gated_browser
-from crawler.browser.window import Window
+from crawler.browser.window import Window, within_time
 from crawler.config.file import validate
 from crawler.config.site import Site
 from crawler.errors import CrawlError, PageError, SignInError
@@ -114,8 +114,8 @@ async def _sign_in(
         signing_in.result()
     except SignInError as error:
         message = active.masker.text(str(error))
-        with suppress(PageError, OSError, TimeoutError):
-            replace_files({screenshot: await asyncio.wait_for(window.tab.screenshot(), 10)}, mode=0o600)
+        with suppress(PageError, OSError):
+            replace_files({screenshot: await within_time(window.tab.screenshot())}, mode=0o600)
             message += f" The page as it was: {screenshot}"
         raise type(error)(message) from None
     finally:

@@ -16,7 +16,7 @@ from crawler.gate.gate import Gate
 from crawler.gate.history import PATIENCE_SECONDS
 from crawler.gate.triggers import Intent, Trigger
 
-HUNG_AFTER_SECONDS = 20.0
+HUNG_AFTER_SECONDS = 12.0
 _QUIET_MS = 60
 _MISSING = "the page script is missing"
 T = TypeVar("T")
@@ -44,7 +44,7 @@ class Window:
         self._options = TabOptions(gate.identity.user_agent(user_agent, number), self._script, on_confirm)
 
     async def open(self) -> None:
-        self.tab = await within_time(self._browser.new_tab(self._options))
+        self.tab = await within_time(self._browser.new_tab(self._options), 60)
 
     async def reopen(self) -> None:
         with suppress(PageError):
@@ -73,8 +73,8 @@ class Window:
         main, *others = self.tab.frames()
         answers = [(main, await self.call(function, *arguments, frame=main))]
         for frame in others[:12]:
-            with suppress(PageError, TimeoutError):  # a frame that never loads must not stall the rest
-                answers.append((frame, await asyncio.wait_for(self.call(function, *arguments, frame=frame), 2)))
+            with suppress(PageError):  # a frame that never loads must not stall the rest
+                answers.append((frame, await within_time(self.call(function, *arguments, frame=frame), 2)))
         return answers
 
     async def load(self, url: str, trigger: Trigger) -> None:
@@ -101,6 +101,8 @@ class Window:
 
 async def within_time(work: Awaitable[T], seconds: float | None = None) -> T:
     try:
-        return await asyncio.wait_for(work, seconds or HUNG_AFTER_SECONDS)
+        # Not `wait_for`: before Python 3.12 it can swallow a cancellation, and the crawl would never stop.
+        async with asyncio.timeout(seconds or HUNG_AFTER_SECONDS):
+            return await work
     except TimeoutError:
         raise TabLostError("the page hangs") from None

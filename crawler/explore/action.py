@@ -34,6 +34,7 @@ class Link(msgspec.Struct, rename="camel"):
     label: str = ""
     shape: str = ""
     in_chrome: bool = False
+    in_table: bool = False
 
 
 class Scan(msgspec.Struct, rename="camel"):
@@ -65,4 +66,8 @@ class Action(msgspec.Struct, eq=False):
         return [*(self.parent.steps if self.parent else ()), self]
 
     def describe(self) -> str:
-        return self.url if self.kind == "visit" else f'{self.kind} "{self.label}" on {self.url}'
+        return self.url if self.kind == "visit" else f"{' > '.join(map(_named, self.steps))} on {self.url}"
+
+
+def _named(action: Action) -> str:
+    return f'{action.kind} "{action.label[:40]}"'

@@ -63,6 +63,7 @@ class Explorer:
         self._progressed = asyncio.Event()
         self._stop: asyncio.Future[Stop] = asyncio.get_running_loop().create_future()
         self._unanswered = 0
+        gated.gate.history.fold = self._places.fold
         gated.gate.observers += [self._observe, self.findings.observe]
 
     def stop(self, reason: Stop, problem: str = "") -> None:

@@ -18,7 +18,9 @@ from crawler.gate.triggers import Intent, Trigger
 
 # A long-lived page grows with every route that it draws.
 _ROUTES_PER_LOAD = 40
-_STARTS_WITHIN_SECONDS = 6.0
+_STARTS_WITHIN_SECONDS = 4.0
+_DRAWS_WITHIN_SECONDS = 1.2
+_MENU_DELAY_MS = 150
 
 
 class Navigator:
@@ -35,6 +37,7 @@ class Navigator:
         self._routes_taken = 0
         self._last_commit: Trigger | None = None
         self._overlay_stays_on = ""
+        self._last_cause: Action | None = None
 
     @property
     def page(self) -> str:
@@ -77,7 +80,7 @@ class Navigator:
         is_same_page = page_of(view.url) == self.page and view.loaded_at == self.view.loaded_at
         earlier = self.brought_up_by if is_same_page else {}
         self.brought_up_by = {address: earlier.get(address, cause if is_same_page else None) for address in self.frames}
-        self.view = view
+        self.view, self._last_cause = view, cause
 
     async def replace_tab(self) -> None:
         await self.window.reopen()
@@ -102,20 +105,30 @@ class Navigator:
             return False
         await self.dismiss()
         before, activity = self.view, self.window.activity
-        held_reads, requests = activity.held_reads, activity.requests
+        held_reads = activity.held_reads
         self.begin(trigger)
-        await self.call("route", url)
-        await self.window.settle()
-        await self.look()
-        self._routes_taken = self._routes_taken + 1 if self.view.loaded_at == before.loaded_at else 0
-        if self._routes_taken == 0 or trigger.intent is Intent.COMMITS:
-            return True
-        has_changed = _content(self.view) != _content(before) or page_of(url) == page_of(before.url)
+        way = await self.call("route", url)
+        deadline = time.monotonic() + _DRAWS_WITHIN_SECONDS
+        while True:
+            await self.window.settle()
+            await self.look()
+            if self.view.loaded_at != before.loaded_at or trigger.intent is Intent.COMMITS:
+                self._routes_taken = 0
+                return True
+            has_arrived = self._planner.are_alike(url, before.url) or not await self.call("isStillThere")
+            if has_arrived or time.monotonic() > deadline or way == "refused":
+                break
+        self._routes_taken += 1
+        if has_arrived and way == "link":
+            self.note_move(before)
         has_moved = self.view.url != before.url or self.view.url == url
-        self.routes_itself |= has_changed and has_moved and page_of(url) != page_of(before.url)
         # Held reads here were first seen after some "Save", and only a fresh page may send them.
         is_whole = not self.is_blank and (activity.held_reads == held_reads or trigger.intent is not Intent.LOOKS)
-        return has_moved and (has_changed or activity.requests > requests or self.routes_itself and not self.view.has_overlay) and is_whole
+        return has_moved and has_arrived and is_whole
+
+    def note_move(self, before: Scan) -> None:
+        is_same_document = self.view.loaded_at == before.loaded_at
+        self.routes_itself |= is_same_document and self.page != page_of(before.url)
 
     async def _load(self, url: str, trigger: Trigger) -> None:
         if self._last_commit or "#" in url:
@@ -132,6 +145,15 @@ class Navigator:
             await self.window.settle()
             await self.look()
         self.is_spoiled, self._routes_taken = False, 0
+
+    async def shows(self, address: str) -> bool:
+        """Menus often open after a delay that no event announces."""
+        for _ in range(3):
+            if address in self.frames:
+                return True
+            await self.window.call("quiet", _MENU_DELAY_MS)
+            await self.look(self._last_cause)
+        return address in self.frames
 
     @property
     def is_blank(self) -> bool:
@@ -151,7 +173,3 @@ class Navigator:
         await self.look()
         if self.view.has_overlay:
             self._overlay_stays_on = self.page
-
-
-def _content(view: Scan) -> tuple[object, ...]:
-    return view.title, [control.address for control in view.controls], [link.url for link in view.links]

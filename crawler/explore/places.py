@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from crawler.explore.action import Link
 from har_to_tools.traffic import (
     is_common,
     is_envelope_name,
@@ -19,8 +20,9 @@ from har_to_tools.traffic import (
 
 ANY = "*"
 _MAX_IDS = 20_000
-_ITEMS_READ = 30
+_ITEMS_READ = 500
 _IDS_PER_KIND = 2
+_MANY_LINKS = 25
 # Their values choose a view, so each value is another page.
 _VIEW_KEYS = frozenset(("tab", "view", "section", "panel", "action", "do", "mod", "module", "controller", "r", "page", "route"))
 
@@ -32,7 +34,7 @@ def route_of(url: str) -> tuple[list[str], str]:
     if parts.fragment.startswith(("/", "!")):
         inner, _, inner_query = parts.fragment.lstrip("!").partition("?")
         path, query = f"{path}/{inner}", f"{query}&{inner_query}"
-    return [unquote(segment) for segment in path.split("/") if segment], query
+    return [unquote(segment.partition(";")[0]) for segment in path.split("/") if segment], query
 
 
 def without_anchor(url: str) -> str:
@@ -44,6 +46,20 @@ class Places:
     def __init__(self) -> None:
         self._kinds: dict[str, set[str]] = {}  # what each id is an id of
         self._ids: dict[tuple[str, str], dict[str, None]] = {}  # by kind and the last word of the field
+        self._listed: set[tuple[str, str]] = set()  # names that a page lists, each with the segment before it
+
+    def note_links(self, links: list[Link]) -> None:
+        """Like links that differ in one segment list records, if they stand in a table or are many."""
+        groups: dict[tuple[str, tuple[str, ...], tuple[str, ...]], dict[str, Link]] = {}
+        for link in links:
+            segments = route_of(link.url)[0]
+            for index, segment in enumerate(segments if not link.in_chrome else ()):
+                groups.setdefault((link.shape, tuple(segments[:index]), tuple(segments[index + 1 :])), {})[segment] = link
+        for (_, before, _), group in groups.items():
+            labels = {link.label for link in group.values()}
+            is_table = all(link.in_table for link in group.values()) and not all(map(is_common, group))
+            if len(group) >= _MANY_LINKS or (len(group) >= 3 and (is_table or len(labels) == 1)):
+                self._listed.update((before[-1] if before else "", name) for name in group if before or not is_common(name))
 
     def note_reply(self, segments: list[str], reply: Any) -> None:
         plurals = [part for part in segments if (words := split_words(part)) and is_plural(words[-1])]
@@ -71,7 +87,9 @@ class Places:
         return tuple(folded)
 
     def _is_id(self, segment: str, before: list[str]) -> bool:
-        if looks_like_identifier(segment) or "/" in segment or segment == "~":
+        if looks_like_identifier(segment) or "/" in segment or segment in ("~", "undefined", "null", "NaN"):
+            return True
+        if (before[-1] if before else "", segment) in self._listed:
             return True
         kinds = self._kinds.get(segment)
         if not kinds or not before or is_prefix(before[-1]):

@@ -41,6 +41,9 @@ class Planner:
     def is_own(self, url: str) -> bool:
         return url.startswith(("http://", "https://")) and Request("GET", url).origin in self._site.own_origins
 
+    def are_alike(self, url: str, other: str) -> bool:
+        return self._places.fold(route_of(url)[0]) == self._places.fold(route_of(other)[0])
+
     def is_excluded(self, url: str) -> bool:
         views = (Request("GET", url), _as_routed(url))
         return any(rule.matches(view) for rule in self._site.exclude_urls for view in views)
@@ -51,6 +54,12 @@ class Planner:
     def trigger_for(self, url: str) -> Trigger:
         """Coming back to a page is judged as the first visit was."""
         return self._openers.get(url, Trigger())
+
+    def offer_links(self, links: list[Link]) -> bool:
+        if not (new := [link for link in links if without_anchor(link.url) not in self.known_urls]):
+            return False
+        self._places.note_links(links)
+        return sum(map(self.offer_link, new)) > 0
 
     def offer_link(self, link: Link, *, is_guess: bool = False, is_open: bool = False) -> bool:
         """Whether it leads to a new kind of page. `is_open`: a tab is on it already."""
@@ -94,7 +103,7 @@ class Planner:
         """Whether it is a control worth trying, of a kind not seen anywhere before."""
         if _is_off_limits(control) or (parent and len(parent.steps) >= _MAX_STEPS):
             return False
-        offered, template = self._frontier.offered, self._places.template(url)
+        offered, template = self._frontier.offered, self._places.template(url).partition("?")[0]
         intent = _control_intent(control)
         label = re.sub(r"\d+", "#", control.label)
         is_data = not intent and not is_common(label) and control.role not in ("tab", "menuitem") and (
@@ -158,7 +167,7 @@ def _control_intent(control: Control) -> Intent:
         return Intent.LOOKS
     if control.kind == "choose":
         return Intent.COMMITS if control.region == "row" else Intent.LOOKS
-    if control.role == "tab":
+    if control.role in ("tab", "columnheader"):
         return Intent.LOOKS
     is_short = len(split_words(control.label)) <= 8
     intent = max(intent_of(text) for text in (control.label if is_short else "", *control.hints))
@@ -177,7 +186,7 @@ def _prior(control: Control, intent: Intent, parent: Action | None) -> float:
         return 0.8 if control.region == "dialog" else 0.55
     if control.role == "tab" or control.kind == "context":
         return 0.5
-    if control.role == "option":
+    if control.role in ("option", "columnheader"):
         return 0.04
     if control.region == "menu" or _MENU.search(control.label) or (control.opens and control.role != "combobox"):
         return 0.35

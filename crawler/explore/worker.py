@@ -31,7 +31,7 @@ class Worker:
         view, brought_up_by = self.navigator.view, self.navigator.brought_up_by
         if view.asks_to_sign_in or not self._planner.is_own(view.url) or self._planner.is_excluded(view.url):
             return False
-        novel = [self._planner.offer_link(link) for link in view.links]
+        novel = [self._planner.offer_links(view.links)]
         if not links_only:
             self._planner.offer_link(Link(view.url), is_open=True)
             for control in view.controls:
@@ -62,7 +62,7 @@ class Worker:
             await navigator.go(action.url, self._planner.trigger_for(action.url))
             start = self._last_showing(steps)
         for step in steps[start:] if start is not None else ():
-            if step.address not in navigator.frames:
+            if not await navigator.shows(step.address):
                 break
             if step is action:
                 return True
@@ -96,7 +96,6 @@ class Worker:
             if activity.held_reads > held_reads:  # again, now that the form may load its choices
                 action.misses = 1
                 self._frontier.add(action)
-                navigator.is_spoiled = True
         has_written = activity.trigger.intent is Intent.COMMITS and not action.is_cleared
         if has_left and has_written:
             self._planner.known_urls.add(navigator.view.url)
@@ -107,7 +106,7 @@ class Worker:
             await navigator.call("act", action.address, "clear", address=action.address)
             await navigator.window.settle()
             await navigator.look()
-        navigator.is_spoiled |= navigator.is_blank
+        navigator.is_spoiled |= navigator.is_blank or activity.held_reads > held_reads
         return is_novel
 
     async def _operate(self, action: Action, attempt: int = 0) -> None:
@@ -126,4 +125,6 @@ class Worker:
             navigator.begin(window.activity.trigger)  # a native confirm() may have raised it
             if await navigator.call("runDeferred", address=action.address):
                 await window.settle()
+        before = navigator.view
         await navigator.look(action)
+        navigator.note_move(before)

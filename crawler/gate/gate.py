@@ -13,7 +13,7 @@ from aiohttp import web
 from crawler.config.site import Site
 from crawler.gate import policy
 from crawler.gate.exchange import Exchange, Message, Reply
-from crawler.gate.history import PATIENCE_SECONDS, History, TabActivity, message_signature, signature
+from crawler.gate.history import PATIENCE_SECONDS, History, Signature, TabActivity
 from crawler.gate.identity import Identity, is_browser_chatter
 from crawler.gate.listener import Listener
 from crawler.gate.policy import Circumstances, Decision, Rules
@@ -101,10 +101,10 @@ class Gate:
             one.begin(Trigger(label, intent_of(label), said.get("page", "")))
 
     def _judge(self, request: Request, tab: TabActivity | None) -> Exchange:
-        key: object = (request.method, request.path)
+        key = Signature((request.method, request.path))
         now = Circumstances()
         try:
-            key = signature(request)
+            key = self.history.signature(request)
             now = self.history.circumstances(key, tab)
             decision = policy.decide(request, self._rules, now)
         except Exception as error:
@@ -154,7 +154,7 @@ class Gate:
 
     async def _socket(self, incoming: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
         def may_pass(data: str | bytes) -> bool:
-            key = message_signature(exchange.request, data)
+            key = self.history.message_signature(exchange.request, data)
             now = self.history.circumstances(key, exchange.tab)
             try:
                 decision = policy.decide_message(exchange.request, data, self._rules, now)

@@ -4,29 +4,29 @@ import asyncio
 import re
 import time
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from crawler.gate.policy import Circumstances, Decision
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
-from har_to_tools.traffic import Request, looks_like_identifier, recognise
+from har_to_tools.traffic import PAGING, Request, looks_like_identifier, nouns, recognise
 
 # A request still open after this long is a long poll or a stream, and nothing waits for it.
 PATIENCE_SECONDS = 3.0
 _POLL_REPEATS = 3
 
 
-def signature(request: Request) -> Hashable:
+class Signature(NamedTuple):
     """An operation and the names of its arguments: `?id=5&force=1` is not the `?id=5` seen before."""
-    path = tuple("" if looks_like_identifier(part) else part for part in request.segments)
-    names = frozenset(key for key, _ in request.query if not looks_like_identifier(key) and key != "_")
-    sent = frozenset(request.value) if isinstance(request.value, dict) else None
-    return request.method, request.origin, path, names, sent, tuple(call.name for call in recognise(request)[1])
+
+    operation: Hashable
+    arguments: frozenset[str] = frozenset()
 
 
-def message_signature(socket: Request, message: str | bytes) -> Hashable:
-    return signature(socket), re.sub(r"\d+", "", message[:200]) if isinstance(message, str) else ""
+def _without_ids(segments: list[str]) -> tuple[str, ...]:
+    return tuple("*" if looks_like_identifier(part) else part for part in segments)
 
 
 class TabActivity:
@@ -78,7 +78,8 @@ class TabActivity:
                 continue
             self._changed.clear()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), min(deadline, started + patience) - now)
+                async with asyncio.timeout(min(deadline, started + patience) - now):
+                    await self._changed.wait()
 
     def answered_quickly(self, key: Hashable) -> None:
         self._background.discard(key)
@@ -88,25 +89,37 @@ class History:
     def __init__(self) -> None:
         self.tabs: dict[int, TabActivity] = {}
         self.succeeded: set[Hashable] = set()
-        self._passed: set[Hashable] = set()
+        self.fold: Callable[[list[str]], tuple[str, ...]] = _without_ids  # the explorer knows ids that are names
+        self._passed: dict[Hashable, set[str]] = {}
         self._held_after: dict[Hashable, str] = {}
 
-    def circumstances(self, key: Hashable, tab: TabActivity | None) -> Circumstances:
+    def signature(self, request: Request) -> Signature:
+        names = [key for key, _ in request.query] + (list(request.value) if isinstance(request.value, dict) else [])
+        telling = (name for name in names if not looks_like_identifier(name) and not PAGING.issuperset(nouns(name)))
+        calls = tuple(call.name for call in recognise(request)[1])
+        return Signature((request.method, request.origin, self.fold(request.segments), calls), frozenset(telling))
+
+    def message_signature(self, socket: Request, message: str | bytes) -> Signature:
+        text = re.sub(r"\d+", "", message[:200]) if isinstance(message, str) else ""
+        return Signature((self.signature(socket).operation, text))
+
+    def circumstances(self, key: Signature, tab: TabActivity | None) -> Circumstances:
         if tab:
             trigger = tab.trigger
         else:  # workers and popups do not say whose they are, so the gravest trigger counts
             gravest = max((one.trigger for one in self.tabs.values()), key=lambda t: t.intent, default=Trigger())
             trigger = Trigger(gravest.label, gravest.intent, gravest.page) if gravest.intent else Trigger()
         sign_in = tab.sign_in if tab else self.sign_in
-        return Circumstances(trigger, key not in self._passed, self._held_after.get(key, ""), sign_in)
+        is_new = key.operation not in self._passed or not key.arguments <= self._passed[key.operation]
+        return Circumstances(trigger, is_new, self._held_after.get(key, ""), sign_in)
 
     @property
     def sign_in(self) -> SignInStep | None:
         return next((tab.sign_in for tab in self.tabs.values() if tab.sign_in), None)
 
-    def note(self, key: Hashable, tab: TabActivity | None, decision: Decision, now: Circumstances) -> None:
+    def note(self, key: Signature, tab: TabActivity | None, decision: Decision, now: Circumstances) -> None:
         if decision.passes:
-            self._passed.add(key)
+            self._passed.setdefault(key.operation, set()).update(key.arguments)
         elif decision.ground == "trigger":
             self._held_after.setdefault(key, now.trigger.label or "a control")
             if tab:

@@ -30,7 +30,7 @@ class Trigger:
 def intent_of(label: str) -> Intent:
     words = verbs.verb_words(label)
     if not words:
-        return Intent.COMMITS if re.search("[🗑💾✓✔]", label) else Intent.OPENS if "+" in label else Intent.LOOKS
+        return Intent.COMMITS if re.search("[🗑💾✓✔]", label) else Intent.OPENS if label.strip() == "+" else Intent.LOOKS
     if not label.isascii() and not _KOREAN_NOUN_ENDINGS.search(words[-1]):
         if verbs.KOREAN_COMMITS.search(label) or _KOREAN_AGREES.match(words[0]):
             return Intent.COMMITS

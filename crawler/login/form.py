@@ -73,6 +73,7 @@ class FormSignIn:
 
     async def _find_form(self) -> tuple[Frame, State]:
         deadline = time.monotonic() + APPEARS_WITHIN_SECONDS
+        reload_at = time.monotonic() + APPEARS_WITHIN_SECONDS / 5
         links_left = 2
         while True:
             frame, state = await sign_in_state(self._window)
@@ -82,6 +83,11 @@ class FormSignIn:
                 links_left -= 1
                 with suppress(PageError):
                     await self._window.call("followSignInLink", frame=frame)
+            elif time.monotonic() > reload_at and self._attempt.is_unauthorized:
+                # Apps that send a refused visitor to their form often break on the way. A person would reload.
+                reload_at = float("inf")
+                with suppress(PageError):
+                    await self._window.call("reload")
             elif time.monotonic() > deadline:
                 advice = self._attempt.advice() or f"If the site needs no account, leave the user out. {_BY_HAND}"
                 raise SignInError(f"No sign-in form was found at {state['origin']}. {advice}")

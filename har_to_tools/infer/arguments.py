@@ -6,6 +6,7 @@ from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.fields import PAGING, is_id_name, nouns
 from har_to_tools.infer.routes import WILDCARDS, Route, Slot
 from har_to_tools.infer.schemas import MIN_SAMPLES_FOR_REQUIRED, SchemaWriter
+from har_to_tools.infer.segments import MISSING_VALUES
 from har_to_tools.infer.shape import Shape, ValueBudget
 from har_to_tools.language.sensitive import is_csrf_name
 from har_to_tools.language.words import is_plural, split_words
@@ -22,7 +23,7 @@ def parameters(route: Route, writer: SchemaWriter) -> list[Parameter]:
 
 def _path(slot: Slot, writer: SchemaWriter) -> Parameter:
     shape = Shape("path")
-    shape.absorb([value for value in slot.values if value not in WILDCARDS] or ["any"], ValueBudget())
+    shape.absorb([value for value in slot.values if value not in (*WILDCARDS, *MISSING_VALUES)] or ["any"], ValueBudget())
     schema = writer.write(shape, as_text=True)
     if wildcard := next((value for value in slot.values if value in WILDCARDS), None):
         schema = {"type": "string", "description": f"`{wildcard}` stands for all."}

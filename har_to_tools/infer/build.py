@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from har_to_tools.catalog.model import FORMAT_VERSION, Binding, Catalog, Evidence, Link, Operation, Response
 from har_to_tools.errors import InputError
@@ -33,6 +34,7 @@ def build_catalog(
 ) -> Catalog:
     wanted = {piece for endpoint in endpoints for piece in endpoint.pieces}
     for endpoint in endpoints:
+        wanted.update(map("/".join, pairwise(endpoint.pieces)))
         wanted.update(*endpoint.path_values.values(), *(need.values for need in argument_needs(endpoint)))
     secrets = (
         value

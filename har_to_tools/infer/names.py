@@ -56,7 +56,7 @@ def word_route(route: Route, *, reads: bool) -> Wording:
     prefix = [word for piece in route.pieces if is_prefix(piece) and piece != "api" for word in split_words(piece)]
     variants += [(base[0], *prefix, *base[1:])] if prefix and base else []
     variants += [(*base, "by", *split_words(route.slots[-1].name))] if route.slots else []
-    variants.append((endpoint.method.lower(), *base[1:]))
+    variants.append((endpoint.method.lower(), *base))
     digest = hashlib.sha256(f"{endpoint.method} {endpoint.origin} {route.pieces} {endpoint.call.name}".encode())
     suffix = digest.hexdigest()[:8]
     is_spelled = all(word.isascii() for word in base)
@@ -139,7 +139,7 @@ def _names_many(words: Words, route: Route) -> bool:
 
 def _returns_list(route: Route) -> bool:
     replies = [reply for endpoint in route.endpoints for reply in endpoint.successes()]
-    return bool(replies) and all(set(reply.kinds) == {list} for reply in replies)
+    return any(list in reply.kinds for reply in replies)
 
 
 def _without_repeats(words: Words) -> Words:

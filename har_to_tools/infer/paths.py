@@ -102,7 +102,9 @@ class Context:
 
     def is_about(self, sighting: Sighting) -> bool:
         """Whether the sighting names a thing of the kind that this path holds."""
-        return self.noun in sighting.owner[-1:] or nouns(sighting.field) == nouns(self.literal) != ()
+        words = nouns(self.literal)
+        is_own_id = sighting.holder == words and sighting.owner == words[: len(sighting.owner)]  # `task_id` of a task instance
+        return bool(words) and (self.noun in sighting.owner[-1:] or is_own_id or nouns(sighting.field) == words)
 
 
 class Templater:
@@ -147,6 +149,7 @@ class Templater:
         if by_structure:
             fold(_varying_siblings(names, context))
         if by_structure and (parameter := node.children.get(PARAMETER)):
+            fold(piece for piece in names if not context.at_root and self._shares_a_field(piece, parameter))
             fold(piece for piece, child in names.items() if _fits(piece, child, parameter, context))
         for piece, child in node.children.items():
             following = [template for template in forced if template[depth : depth + 1] == (piece,)]
@@ -167,7 +170,8 @@ class Templater:
                     if not is_reserved(piece) or not _is_action(node):
                         return True
             elif is_own and sighting.is_id and sighting.is_top_level and sighting.endpoint in node.endpoints:
-                if not is_word or (context.after_collection and not is_reserved(piece)):
+                names_someone = is_personal_name(sighting.field) and not is_reserved(piece)
+                if not is_word or names_someone or (context.after_collection and not is_reserved(piece)):
                     return True
         if is_reserved(piece) or _PROGRAMMED.search(piece):
             return False
@@ -178,17 +182,20 @@ class Templater:
 
     def _is_parameter(self, piece: str, node: Node, parent: Node, context: Context) -> bool:
         is_word = is_common(piece)
-        if self._is_certain(piece, node, context) or (not is_word and self._recorded.is_private(piece)):
+        is_private = self._recorded.is_private(piece) and (not is_word or len(split_words(piece)) > 1)
+        if is_private or self._is_certain(piece, node, context) or self._is_part_of_a_name(piece, node, parent):
             return True
         if context.after_selector and not is_reserved(piece):
             return True
-        if is_reserved(piece):
-            return False
         kinds = self._established.get(piece, set())
+        if is_reserved(piece):  # a record may be named `load` or `default`
+            return context.after_collection and not kinds.isdisjoint(nouns(context.literal)) and not _is_action(node)
         sightings = [sighting for sighting in self._sightings.get(piece, ()) if sighting.is_id]
         if context.at_root:
             kinds = kinds | {word for sighting in sightings for word in sighting.owner[-1:]}
             return not is_word and not _is_plural(piece) and not kinds.isdisjoint(_TENANTS)
+        if "." in piece and sightings and not _PROGRAMMED.search(piece):
+            return True
         if kinds and (not is_word or self._has_support(piece, node, parent, kinds)):
             return True
         if is_word and not (context.after_collection and not _is_plural(piece)):
@@ -200,6 +207,16 @@ class Templater:
         if context.noun in _TENANTS and not context.after_parameter and not context.after_collection:
             return bool(re.search(r"\d$|\.", piece)) or (node.methods == {"GET"} and _returns_a_person(node))
         return context.after_collection and _stands_like_an_id(piece, node)
+
+    def _is_part_of_a_name(self, piece: str, node: Node, parent: Node) -> bool:
+        """`acme/billing` as a repository's full name makes both segments parameters."""
+        pairs = [f"{piece}/{child}" for child in node.children] + [f"{value}/{piece}" for value in parent.values]
+        return any(one.is_id and one.in_reply for pair in pairs for one in self._sightings.get(pair, ()))
+
+    def _shares_a_field(self, piece: str, parameter: Node) -> bool:
+        """One list gives both this name and a value of the parameter beside it."""
+        fields = {one for value in parameter.values for one in self._sightings.get(value, ()) if one.is_id and 0 in one.keys}
+        return not is_reserved(piece) and not fields.isdisjoint(self._sightings.get(piece, ()))
 
     def _has_support(self, piece: str, node: Node, parent: Node, kinds: set[str]) -> bool:
         """An everyday word that is an id elsewhere needs a second sign that it is one here."""

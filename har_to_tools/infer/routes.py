@@ -96,7 +96,7 @@ def _weight(value: str, sighting: Sighting, context: Context, below: set[Endpoin
     is_exact = sighting.owner == nouns(context.literal)
     is_echo = sighting.endpoint in below and (sighting.is_top_level or (len(sighting.keys) == 2 and not is_about))
     is_small_number = value.isdigit() and len(value) <= 4  # these match by chance all the time
-    if not nouns(sighting.field) or is_envelope_name(sighting.field):
+    if not nouns(sighting.field) or sighting.field.startswith("x-") or is_envelope_name(sighting.field):
         return 0
     if is_small_number and not (sighting.is_id and (is_exact or (is_echo and sighting.is_top_level))):
         return 0

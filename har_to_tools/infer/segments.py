@@ -15,6 +15,7 @@ _SUFFIX = re.compile(r"(.+?)(\.(?:json|xml)|:[a-z][A-Za-z]+)")
 _DOWNLOAD = re.compile(r"(.+?)(\.(?:csv|pdf|xlsx?|zip|txt|html?))")
 _KEYED = re.compile(r"([A-Za-z_]\w*)(\('?)(.+?)('?\))")
 _NOT_IN_NAMES = re.compile(r"[^\w.$@:!()+,=-]|[\x00-\x1f]|=.|.,.")
+MISSING_VALUES = ("undefined", "null", "NaN")
 _API_VERSION = re.compile(r"\d{1,2}(\.\d+){0,2}|\d{4}-\d\d(-\d\d)?")
 
 
@@ -40,7 +41,7 @@ def is_value(piece: str, before: str) -> bool:
     """Whether the form alone makes it a parameter. `before` is the piece before, or empty."""
     if piece[0] == GLUE:
         return False
-    if before.startswith(GLUE + "("):
+    if before.startswith(GLUE + "(") or piece in MISSING_VALUES:
         return True
     if before.lower() in ("", "api", "rest") and _API_VERSION.fullmatch(piece):
         return False

@@ -90,6 +90,8 @@ def _classify_get(exchange: Exchange) -> Kind:
         start = (body[:200] if isinstance(body, str) else body[:200].decode(errors="replace")).lstrip().lower()
         is_whole_page = start.startswith(("<!doctype", "<html")) and exchange.status < 400
         return "call" if start[:1] in ("{", "[") or (is_scripted and not is_whole_page) else "page"
+    if exchange.status in (301, 308):  # the call is the one that follows
+        return "page"
     if is_scripted or under_api or (200 <= exchange.status < 300 and "/" in media):
         return "call"
     return "call" if "json" in media or "json" in request.headers.get("accept", "")[:20] else "page"

@@ -115,4 +115,4 @@ def _names_operation(request: Request, value: Any) -> bool:
     is_collection = bool(last) and is_plural(last[-1])
     if request.method == "GET":  # `/users?action=delete` acts, `/audit?action=login` filters
         return bool(write_verb(words))
-    return has_verb and not is_collection and not read_verb(last)
+    return has_verb and not is_collection and not (read_verb(last) or write_verb(last) or acting_verb(last))

@@ -62,19 +62,34 @@ api.dismiss = async (excluded) => {
   }
 };
 
-// Go to another route without loading the app again.
+// What the page showed before `route`. Routers change the address first, and may never draw the new page.
+let leftBehind = [];
+const landmarks = () => select("h1, h2, h3, table, form, button, input, p, svg, a, li").filter((one) => !closest(one, `${DIALOG}, ${MENU}`));
+api.isStillThere = () => {
+  const gone = leftBehind.filter((element) => !element.isConnected || !element.checkVisibility()).length;
+  return gone < 2 && landmarks().filter((element) => element.checkVisibility()).length - leftBehind.length < 3;
+};
+
+// Go to another route without loading the app again. Says which way it took.
 api.route = async (url) => {
   beginAction();
+  leftBehind = landmarks().filter((element) => element.checkVisibility());
   const link = select("a[href]").find((one) => one.href === url && !one.target && linkTarget(one));
+  const router = findRouter();
+  const within = router && url.startsWith(router.base) && `/${url.slice(router.base.length).replace(/^\//, "")}`;
+  if (within && router.go) {
+    const outcome = await Promise.race([router.go(within).then((failure) => (failure ? "refused" : "link"), () => "refused"), pause(4000)]);
+    return outcome ?? "refused";
+  }
   if (link) {
     await click(link);
-  } else if (url.split("#")[0] === location.href.split("#")[0]) {
+  } else if (url.split("#")[0] === location.href.split("#")[0] && url.includes("#")) {
     location.href = url;
   } else {
     history.pushState(history.state, "", url);
     dispatchEvent(new PopStateEvent("popstate", { state: history.state }));
   }
-  return Boolean(link);
+  return link ? "link" : "history";
 };
 
-api.isStarting = () => document.scripts.length > 0 && !document.body?.innerText.trim();
+api.isStarting = () => Boolean(document.querySelector("script[src]")) && (document.body?.innerText.trim().length ?? 0) < 40;

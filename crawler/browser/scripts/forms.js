@@ -29,8 +29,11 @@ function formAround(element) {
     const buttons = select(BUTTON, scope).filter(isShown);
     const isNative = (button) => scope.localName === "form" && button.matches("[type=submit], [type=image]");
     const hasExplicit = buttons.some(isNative);
+    // Beside a "Save", "Add address" adds a part to the form.
+    const saves = (button) => isNative(button) || /^(save|update|submit|create$|저장)/i.test(labelOf(button));
+    const addsPart = (button) => /^(add|create|new|clear|search)\b/i.test(labelOf(button)) && !saves(button) && buttons.some(saves);
     const submits = (button) =>
-      !button.matches("[aria-haspopup], [role=combobox], [role=tab]") &&
+      !button.matches("[aria-haspopup], [role=combobox], [role=tab]") && !addsPart(button) &&
       (isNative(button) || SUBMIT_WORDS.test(labelOf(button)) || (!hasExplicit && button.type === "submit" && button === buttons.at(-1) && Boolean(button.form)));
     const method = scope.getAttribute("method")?.toLowerCase();
     const isSearch = buttons.some((button) => READ_LABEL.test(labelOf(button))) && !buttons.some((button) => /save|저장/i.test(labelOf(button)));

@@ -3,7 +3,7 @@
 const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim().slice(0, 80);
 
 const ICON_WORDS =
-  /(trash|delete|remove|save|send|edit|pencil|plus|add|play|pause|stop|check|close|copy|clone|upload|download|refresh|search|filter|settings|cog|gear|more|ellipsis|dots|kebab|menu|star|lock|power|logout|undo|archive)/i;
+  /(?<![a-z])(trash|delete|remove|save|send|edit|pencil|plus|add|play|pause|stop|check|close|copy|clone|upload|download|refresh|search|filter|settings|cog|gear|more|ellipsis|dots|kebab|menu|star|lock|power|logout|undo|archive)(?![a-z])/i;
 const ICON_MEANINGS = { trash: "delete", pencil: "edit", plus: "add", play: "start", check: "confirm", power: "stop" };
 
 function iconLabel(element) {
@@ -11,7 +11,7 @@ function iconLabel(element) {
     const title = part.getAttribute("alt") || part.getAttribute("aria-label") || part.querySelector(":scope > title")?.textContent;
     if (title) return tidy(title);
     const hints = ["id", "class", "data-testid", "data-icon", "icon", "shape", "name", "href", "xlink:href", "src"];
-    const text = hints.map((name) => part.getAttribute(name) ?? "").join(" ").replace(/padding|display|checkbox|block/gi, "");
+    const text = hints.map((name) => part.getAttribute(name) ?? "").join(" ").replace(/\bng-\S+/g, "").replace(/([a-z])([A-Z])/g, "$1 $2");
     const word = text.match(ICON_WORDS)?.[1].toLowerCase();
     if (word) return ICON_MEANINGS[word] ?? word;
   }

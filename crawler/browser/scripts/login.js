@@ -87,3 +87,5 @@ api.signInStep = async (selector, kind, value, origins) => {
   if (kind === "click") await click(element);
   return "done";
 };
+
+api.reload = () => location.reload();

@@ -1,47 +1,49 @@
-// The route tables of client-side routers.
+// Client-side routers. Each finder gives the router's base URL, its routes, and a way to go to one.
 
-function vueRoutes(elements) {
-  const host = elements.find((element) => element.__vue_app__ || element.__vue__);
+function vueRouter(hosts) {
+  const host = hosts.find((element) => element.__vue_app__ || element.__vue__);
   const router = host?.__vue_app__?.config.globalProperties.$router ?? host?.__vue__?.$router;
-  if (!router?.getRoutes) return [];
-  const base = router.resolve("/").href.replace(/\/$/, "");
-  return router.getRoutes().map((route) => base + route.path);
+  if (!router?.getRoutes) return null;
+  const prefix = router.resolve("/").href.replace(/\/$/, "");
+  return { prefix, routes: () => router.getRoutes().map((route) => route.path), go: host.__vue_app__ && ((path) => router.push(path)) };
 }
 
-function reactRoutes(elements) {
+function nestedPaths(routes, parent) {
+  return routes.flatMap((route) => {
+    const path = route.path?.startsWith("/") ? route.path : `${parent}/${route.path ?? ""}`.replace(/\/+/g, "/");
+    return [path, ...nestedPaths(route.children ?? [], path)];
+  });
+}
+
+function reactRouter(hosts) {
   const isRoot = (key) => key.startsWith("__reactContainer");
-  const host = elements.find((element) => Object.keys(element).some(isRoot));
-  const found = [];
-  const read = (routes, prefix) => {
-    for (const route of routes) {
-      const path = route.path?.startsWith("/") ? route.path : [prefix, route.path].filter(Boolean).join("/");
-      found.push(path);
-      read(route.children ?? [], path);
-    }
-  };
+  const host = hosts.find((element) => Object.keys(element).some(isRoot));
   const pending = host ? [host[Object.keys(host).find(isRoot)].stateNode.current] : [];
   for (let visited = 0; pending.length && visited < 400; visited++) {
     const fiber = pending.shift();
     const router = fiber.memoizedProps?.router;
-    if (Array.isArray(router?.routes)) {
-      read(router.routes, "/");
-      const base = router.createHref?.({ pathname: "/", search: "", hash: "" }).startsWith("#") ? "#" : (router.basename ?? "");
-      return found.map((path) => `${base}/${path}`.replace(/\/+/g, "/"));
+    if (Array.isArray(router?.routes) && router.navigate) {
+      const usesHash = router.createHref({ pathname: "/", search: "", hash: "" }).includes("#");
+      const prefix = usesHash ? "#" : (router.basename ?? "").replace(/\/$/, "");
+      return { prefix, routes: () => nestedPaths(router.routes, ""), go: async (path) => void (await router.navigate(path)) };
     }
-    if (router?.routesByPath) return Object.keys(router.routesByPath).map((path) => path.replaceAll("$", ":"));
+    if (router?.routesByPath) return { prefix: "", routes: () => Object.keys(router.routesByPath).map((path) => path.replaceAll("$", ":")) };
     pending.push(...[fiber.child, fiber.sibling].filter(Boolean));
   }
-  return [];
+  return null;
+}
+
+function findRouter() {
+  const hosts = [...document.querySelectorAll("body, body > *, body > * > *")];
+  try {
+    const router = vueRouter(hosts) ?? reactRouter(hosts);
+    return router && { ...router, base: new URL(router.prefix || "/", location.href).href };
+  } catch {
+    return null;
+  }
 }
 
 api.routerTable = () => {
-  const elements = [document.body, ...document.querySelectorAll("body > *, body > * > *")].filter(Boolean);
-  const routes = [vueRoutes, reactRoutes].flatMap((read) => {
-    try {
-      return read(elements);
-    } catch {
-      return [];
-    }
-  });
-  return { routes, base: document.querySelector("base[href]")?.href ?? "" };
+  const router = findRouter();
+  return { routes: router?.routes().map((path) => router.prefix + path) ?? [], base: document.querySelector("base[href]")?.href ?? "" };
 };

@@ -130,7 +130,7 @@ function describe(element, kind) {
     hints: otherLabels(element),
     shape: shapeOf(element),
     name: [action, /\d|:|^_|«/.test(element.id) ? "" : element.id].join(" ").trim(),
-    role: isSwitch ? "switch" : isToggle ? "checkbox" : element.getAttribute("role") || (element.matches(BUTTON) ? "button" : element.localName),
+    role: closest(element, "th, [role=columnheader]") && !isToggle ? "columnheader" : isSwitch ? "switch" : isToggle ? "checkbox" : element.getAttribute("role") || (element.matches(BUTTON) ? "button" : element.localName),
     region: dialog ? "dialog" : closest(element, MENU) ? "menu" : closest(element, CHROME) ? "chrome" : closest(element, ROW) ? "row" : "page",
     opens: element.matches("[aria-haspopup], [aria-expanded], summary, [data-modal], [data-toggle], [data-bs-toggle]"),
     inForm: Boolean(element.closest("form") && formAround(element)?.isWriting),
@@ -146,6 +146,7 @@ const asksForConsent = (box) => /terms|licen[sc]e agreement|privacy policy|cooki
 api.scan = (excluded) => {
   controls = new Map();
   formCache = new WeakMap();
+  if (window.jQuery?.fx) window.jQuery.fx.off = true;
   const elements = allElements();
   const delegated = delegatedTargets(elements);
   const isExcluded = (element) => excluded.some((selector) => closest(element, selector));
@@ -155,7 +156,7 @@ api.scan = (excluded) => {
   for (const element of elements) {
     const url = linkTarget(element);
     if (url && !links.has(url) && links.size < 2000 && !isExcluded(element)) {
-      links.set(url, { url, label: labelOf(element), shape: shapeOf(element), inChrome: Boolean(closest(element, CHROME)) });
+      links.set(url, { url, label: labelOf(element), shape: shapeOf(element), inChrome: Boolean(closest(element, CHROME)), inTable: Boolean(closest(element, "td, [role=cell], [role=gridcell]")) });
     }
     const acts = url && (element.matches("[data-url], [data-modal], [role=button]") || url === location.href) && handlersOf(element).size;
     if ((url && !acts) || found.length >= MAX_CONTROLS || element.closest("svg > *")) continue;
