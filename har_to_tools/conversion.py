@@ -57,7 +57,7 @@ def convert(
     corrections = Overrides.load(Path(overrides)) if overrides else Overrides()
     filters, report = filters or Filters(), report or Report()
     with _without_cycle_collection():
-        collector = _collect(paths, filters, report, on_progress)
+        collector = _collect(paths, Collector(filters, corrections), report, on_progress)
         endpoints = list(collector.endpoints.values())
         if not filters.hosts:
             report.third_parties = sorted(third_parties(endpoints, {origin for origin, _ in collector.pages}))
@@ -71,9 +71,8 @@ def convert(
 
 
 def _collect(
-    paths: list[Path], filters: Filters, report: Report, on_progress: Callable[[int], None] | None
+    paths: list[Path], collector: Collector, report: Report, on_progress: Callable[[int], None] | None
 ) -> Collector:
-    collector = Collector(filters)
     done = 0
     for path in paths:
         with open_source(path) as source:

@@ -4,7 +4,7 @@ from har_to_tools.errors import did_you_mean
 from har_to_tools.files import read_toml, replace_files
 from har_to_tools.har.bodies import Opaque, decode_body, is_json, is_textual, media_type
 from har_to_tools.har.masking import Masker, spellings
-from har_to_tools.har.noise import is_asset_media, is_asset_path, is_tracker
+from har_to_tools.har.noise import is_asset_media, is_asset_path, is_static_file, is_tracker
 from har_to_tools.har.request import Request, host_of, split_url
 from har_to_tools.infer.fields import PAGING, is_envelope_name, is_id_name, nouns
 from har_to_tools.language import verbs
@@ -38,6 +38,7 @@ __all__ = [
     "is_prefix",
     "is_reserved",
     "is_secret_name",
+    "is_static_file",
     "is_textual",
     "is_tracker",
     "judge",

@@ -26,13 +26,12 @@ class Findings:
     def __init__(self, places: Places, masker: Masker) -> None:
         self.operations: set[str] = set()
         self.holds: dict[str, Hold] = {}
-        self.requests = 0
         self.found_by: Counter[TabActivity | None] = Counter()
+        self._passed: set[str] = set()
         self._places = places
         self._masker = masker
 
     def observe(self, exchange: Exchange) -> None:
-        self.requests += 1
         request = exchange.request
         is_held_link = exchange.is_held and not exchange.is_shell
         if not (exchange.is_call or is_held_link) or exchange.reply.status == 404:
@@ -45,7 +44,11 @@ class Findings:
                 self.operations.add(operation)
                 # A link that is held opens no way to anything more.
                 self.found_by[exchange.tab] += not (exchange.is_navigation and request.method in SAFE_METHODS)
-            if exchange.is_held:
+            if not exchange.is_held:
+                self._passed.add(operation)
+                if operation in self.holds and self.holds[operation].ground == "trigger":
+                    del self.holds[operation]  # a page has since sent it of its own accord, so it reads
+            elif exchange.decision.ground != "trigger" or operation not in self._passed:
                 templated = Request(method, request.url)
                 templated.segments = ["0" if part == ANY else part for part in folded]
                 rule = self._masker.text(rule_for(templated, name))

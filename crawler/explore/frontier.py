@@ -81,13 +81,13 @@ class Frontier:
 
 
 def _seconds(action: Action, page: str, showing: dict[str, Action | None], busy_pages: set[str]) -> float:
-    if action.misses:
-        return _RELOAD_SECONDS
     if action.kind == "visit":
         return _TRAVEL_SECONDS
-    target = page_of(action.url)
+    target, steps = page_of(action.url), action.steps
     if target != page:
-        return _TRAVEL_SECONDS * (2 if target in busy_pages else 1) + _STEP_SECONDS * len(action.steps)
+        travel = _RELOAD_SECONDS if action.misses else _TRAVEL_SECONDS * (2 if target in busy_pages else 1)
+        return travel + _STEP_SECONDS * len(steps)
     if action.address in showing and action.parent and showing[action.address] is action.parent:
         return _STEP_SECONDS / 2  # its dialog is open now, and would have to be opened again later
-    return _STEP_SECONDS * len(action.steps)
+    is_at_hand = action.address in showing or (steps[0].address in showing and not action.misses)
+    return _STEP_SECONDS * len(steps) + (0 if is_at_hand else _RELOAD_SECONDS)

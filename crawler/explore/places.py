@@ -16,6 +16,7 @@ from har_to_tools.traffic import (
     looks_like_identifier,
     nouns,
     split_words,
+    verbs,
 )
 
 ANY = "*"
@@ -96,7 +97,10 @@ class Places:
             return False
         if not is_common(segment):
             return True
-        return not is_reserved(segment) and any(not kinds.isdisjoint(nouns(part)[-1:]) for part in before[-2:])
+        if is_reserved(segment):  # a task may be named `load`; a verb that writes is never taken for a name
+            words = verbs.verb_words(segment)
+            return not kinds.isdisjoint(nouns(before[-1])) and not (verbs.write_verb(words) or verbs.acting_verb(words))
+        return any(not kinds.isdisjoint(nouns(part)) for part in before[-2:])
 
     def template(self, url: str) -> str:
         """The kind of page."""

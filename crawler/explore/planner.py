@@ -26,6 +26,7 @@ _COSMETIC = re.compile(
 )
 _MENU = re.compile(r"menu|more|action|option|ellipsis|dots|kebab|setting|cog|gear|advanced|detail|더보기", re.I)
 _DOWNLOAD = re.compile(r"\.(zip|gz|tgz|tar|bundle|pdf|xlsx?|docx?|exe|dmg|iso|rss|atom|patch|diff)$", re.I)
+_DELETES = re.compile(r"delete|삭제", re.I)
 _FORM_VERBS = ("new", "create", "add", "edit")
 
 
@@ -111,7 +112,8 @@ class Planner:
         )
         # A dialog's "Confirm" is another action under each control that opens it.
         opener = re.sub(r"\d+", "#", parent.label or parent.address) if parent and (intent or control.region == "dialog") else ""
-        identity = f"{control.kind} {'' if is_data else label} {_folded(control.name)} {control.shape} {opener}"
+        kind = f"{control.kind} {'' if is_data else label} {_folded(control.name)} {control.shape}"
+        identity = f"{kind} {opener}"
         is_shared = control.region == "chrome" and not intent
         nth = 1 if control.region == "row" else control.nth
         key = f"{'' if is_shared else template} {identity} {nth}"
@@ -122,8 +124,8 @@ class Planner:
         prior = _prior(control, intent, parent) * (1 if offered[key] == 1 and nth == 1 else 0.4)
         traits = (identity, f"{control.kind} {control.shape} {intent}", f"{control.kind} {control.role} {control.region} {intent}")
         self._frontier.add(Action(control.kind, url, control.label, intent, prior, traits, control.address, control.region, parent))
-        is_novel = identity not in self._sighted
-        self._sighted.add(identity)
+        is_novel = kind not in self._sighted
+        self._sighted.add(kind)
         return is_novel and prior >= 0.3
 
 
@@ -178,10 +180,14 @@ def _control_intent(control: Control) -> Intent:
 
 
 def _prior(control: Control, intent: Intent, parent: Action | None) -> float:
-    if control.kind == "submit" and intent:
-        return 0.9
-    if _COSMETIC.search(control.label) and control.label:
+    if _LEAVES.match(control.label) or (control.label and _COSMETIC.search(control.label) and control.kind != "submit"):
         return 0.02
+    # Edits of a form's own parts, such as "Remove tag", seldom send anything.
+    submits = sum(step.kind == "submit" for step in parent.steps) if parent else 0
+    if control.kind == "submit" and intent:
+        return 0.9 * 0.6**submits
+    if (control.in_form or submits) and control.region != "dialog" and not _DELETES.match(control.label):
+        return 0.1
     if intent:
         return 0.8 if control.region == "dialog" else 0.55
     if control.role == "tab" or control.kind == "context":

@@ -26,18 +26,17 @@ class Worker:
         is_novel = await (self._visit(action) if action.kind == "visit" else self._use(action))
         return "operation" if self._findings.found_by[activity] > found else "controls" if is_novel else "nothing"
 
-    def harvest(self, cause: Action | None = None, *, links_only: bool = False) -> bool:
+    def harvest(self, cause: Action | None = None) -> bool:
         """Queue what the tab shows. Whether any of it is of a new kind."""
         view, brought_up_by = self.navigator.view, self.navigator.brought_up_by
         if view.asks_to_sign_in or not self._planner.is_own(view.url) or self._planner.is_excluded(view.url):
             return False
         novel = [self._planner.offer_links(view.links)]
-        if not links_only:
-            self._planner.offer_link(Link(view.url), is_open=True)
-            for control in view.controls:
-                parent = brought_up_by[control.address]
-                if parent is None or parent is cause:
-                    novel.append(self._planner.offer_control(control, parent.url if parent else view.url, parent))
+        self._planner.offer_link(Link(view.url), is_open=True)
+        for control in view.controls:
+            parent = brought_up_by[control.address]
+            if parent is None or parent is cause:
+                novel.append(self._planner.offer_control(control, parent.url if parent else view.url, parent))
         return any(novel)
 
     async def _visit(self, action: Action) -> bool:
@@ -50,16 +49,20 @@ class Worker:
     async def _reach(self, action: Action) -> bool:
         """Bring the control up: stay if it shows, else replay the steps to it, from its page if need be."""
         navigator, steps = self.navigator, action.steps
-        has_travelled = action.misses > 0 or navigator.is_spoiled or navigator.page != page_of(action.url)
+        is_there = navigator.page == page_of(action.url)
+        must_reload = action.misses > 0 and (action.is_cleared or not is_there or action.address not in navigator.frames)
+        has_travelled = must_reload or navigator.is_spoiled or not is_there
         if has_travelled:
-            await navigator.go(action.url, self._planner.trigger_for(action.url), reload=action.misses > 0)
+            await navigator.go(action.url, self._planner.trigger_for(action.url), reload=must_reload)
+            await navigator.shows(steps[0].address)
             self.harvest()
         start = self._last_showing(steps)
         if start is None or steps[start].region not in ("dialog", "menu"):
             await navigator.dismiss()
             start = self._last_showing(steps)
-        if start is None and not has_travelled and navigator.view.url != action.url:
-            await navigator.go(action.url, self._planner.trigger_for(action.url))
+        if start is None and not has_travelled:
+            await navigator.go(action.url, self._planner.trigger_for(action.url), reload=navigator.view.url == action.url)
+            await navigator.shows(steps[0].address)
             start = self._last_showing(steps)
         for step in steps[start:] if start is not None else ():
             if not await navigator.shows(step.address):
@@ -80,34 +83,42 @@ class Worker:
 
     async def _use(self, action: Action) -> bool:
         navigator, activity = self.navigator, self.navigator.window.activity
-        held_reads, held = activity.held_reads, activity.held
+        held_reads, held_writes = activity.held_reads, activity.held_writes
         await self._operate(action)
-        if action.kind == "submit" and action.intent and activity.held == held and action.address in navigator.frames:
-            self.harvest(action)
-            if not any(cause is action for cause in navigator.brought_up_by.values()) or not navigator.view.has_overlay or action.region == "dialog":
-                await self._operate(action, attempt=1)  # nothing was sent, so a value was refused
-        shows_form = any(
-            control.kind == "submit" and (navigator.brought_up_by[control.address] is action or navigator.page != page_of(action.url))
-            for control in navigator.view.controls
-        )
+        if action.kind == "submit" and action.intent and activity.held_writes == held_writes and self._is_unmoved(action):
+            await self._operate(action, attempt=1)  # nothing was sent, so a value was refused
+        has_written, has_held_reads = activity.held_writes > held_writes, activity.held_reads > held_reads
         has_left = navigator.page != page_of(action.url)
-        if action.intent is Intent.OPENS and not action.is_cleared and shows_form:
+        if action.intent is Intent.OPENS and not action.is_cleared and self._shows_form(action, has_left):
             action.is_cleared = True
-            if activity.held_reads > held_reads:  # again, now that the form may load its choices
+            if has_held_reads:  # again, on a fresh page, now that the form may load its choices
                 action.misses = 1
                 self._frontier.add(action)
-        has_written = activity.trigger.intent is Intent.COMMITS and not action.is_cleared
-        if has_left and has_written:
+        # A page that only a "Save" leads to is not one to come back to.
+        is_result = has_left and activity.trigger.intent is Intent.COMMITS and not action.is_cleared
+        if is_result:
             self._planner.known_urls.add(navigator.view.url)
         elif has_left:
             self._planner.note_intent(navigator.view.url, action)
-        is_novel = not (has_left and has_written) and self.harvest(action if activity.held - held == activity.held_reads - held_reads else None)
+        # What a mock reply brought up would not be there after a real one.
+        is_novel = not is_result and self.harvest(None if has_written and action.kind == "submit" else action)
         if action.kind == "search" and not has_left:
             await navigator.call("act", action.address, "clear", address=action.address)
             await navigator.window.settle()
             await navigator.look()
-        navigator.is_spoiled |= navigator.is_blank or activity.held_reads > held_reads
+        navigator.is_spoiled |= navigator.is_blank or has_held_reads
         return is_novel
+
+    def _is_unmoved(self, submit: Action) -> bool:
+        """The form is still there, with no confirmation or next step above it."""
+        navigator = self.navigator
+        has_more = self._shows_form(submit, has_left=False)
+        return submit.address in navigator.frames and not has_more
+
+    def _shows_form(self, action: Action, has_left: bool) -> bool:
+        brought_up_by = self.navigator.brought_up_by
+        submits = (control for control in self.navigator.view.controls if control.kind == "submit")
+        return any(has_left or brought_up_by[control.address] is action for control in submits)
 
     async def _operate(self, action: Action, attempt: int = 0) -> None:
         navigator, window = self.navigator, self.navigator.window

@@ -119,7 +119,6 @@ class Gate:
             exchange.reply = Reply(503)
         if exchange.tab:
             exchange.tab.requests += 1
-            exchange.tab.held += 1
         self.report(exchange)
         return respond(exchange.reply)
 

@@ -37,7 +37,7 @@ class TabActivity:
         self.page_id = ""
         self.sign_in: SignInStep | None = None  # set only while this tab signs in
         self.requests = 0
-        self.held = 0
+        self.held_writes = 0
         self.held_reads = 0  # innocent-looking requests held on account of a control
         self.unauthorized = 0  # 401s for requests that worked before
         self._open: dict[object, tuple[float, Hashable]] = {}
@@ -91,6 +91,7 @@ class History:
         self.succeeded: set[Hashable] = set()
         self.fold: Callable[[list[str]], tuple[str, ...]] = _without_ids  # the explorer knows ids that are names
         self._passed: dict[Hashable, set[str]] = {}
+        self._unknown: set[Hashable] = set()
         self._held_after: dict[Hashable, str] = {}
 
     def signature(self, request: Request) -> Signature:
@@ -111,7 +112,7 @@ class History:
             trigger = Trigger(gravest.label, gravest.intent, gravest.page) if gravest.intent else Trigger()
         sign_in = tab.sign_in if tab else self.sign_in
         is_new = key.operation not in self._passed or not key.arguments <= self._passed[key.operation]
-        return Circumstances(trigger, is_new, self._held_after.get(key, ""), sign_in)
+        return Circumstances(trigger, is_new, self._held_after.get(key, ""), sign_in, key.operation in self._unknown)
 
     @property
     def sign_in(self) -> SignInStep | None:
@@ -122,5 +123,8 @@ class History:
             self._passed.setdefault(key.operation, set()).update(key.arguments)
         elif decision.ground == "trigger":
             self._held_after.setdefault(key, now.trigger.label or "a control")
-            if tab:
-                tab.held_reads += 1
+        elif decision.ground == "unknown":
+            self._unknown.add(key.operation)
+        if tab:
+            tab.held_reads += decision.ground == "trigger"
+            tab.held_writes += decision.ground == "write"

@@ -12,8 +12,8 @@ from har_to_tools.traffic import (
     SAFE_METHODS,
     Request,
     Verdict,
-    is_asset_path,
     is_plural,
+    is_static_file,
     judge,
     judge_message,
     nouns,
@@ -23,6 +23,7 @@ from har_to_tools.traffic import (
 )
 
 Ground = Literal["read", "allowed", "sign-in", "unsafe", "write", "unknown", "trigger", "denied"]
+_UNLABELLED = "a control"
 
 
 class Decision(NamedTuple):
@@ -48,6 +49,7 @@ class Circumstances:
     is_new: bool = True  # no such request has passed yet
     held_after: str = ""  # the label of the control on whose account it was held before
     sign_in: SignInStep | None = None
+    came_unprompted: bool = False  # it was sent before, with no control that writes behind it
 
 
 def decide(request: Request, rules: Rules, now: Circumstances) -> Decision:
@@ -66,10 +68,10 @@ def decide(request: Request, rules: Rules, now: Circumstances) -> Decision:
         return Decision("sign-in", "it is a step of signing in")
     if verdict.effect != "read" and is_token_refresh(request):
         verdict = Verdict("read", "it refreshes the session")
-    if verdict.effect == "unknown" and now.is_new and now.trigger.intent is Intent.COMMITS:
-        return Decision("write", f'it was sent by "{now.trigger.label}"')
+    if verdict.effect == "unknown" and not now.came_unprompted and now.trigger.intent is Intent.COMMITS:
+        return Decision("write", f'it was sent by "{now.trigger.label or _UNLABELLED}"')
     if verdict.effect == "read" and (label := _suspect_control(request, now)) is not None:
-        return Decision("trigger", f'it was first seen after "{label}"')
+        return Decision("trigger", f'it was first seen after "{label or _UNLABELLED}"')
     return Decision(verdict.effect, verdict.reason)
 
 
@@ -98,7 +100,7 @@ def _within(request: Request, base: tuple[str, ...]) -> Request:
 def _suspect_control(request: Request, now: Circumstances) -> str | None:
     """The label of the control that makes an innocent-looking request suspect."""
     trigger = now.trigger
-    if not now.is_new or (request.method in SAFE_METHODS and is_asset_path(request)):
+    if not now.is_new or (request.method in SAFE_METHODS and is_static_file(request)):
         return None
     if trigger.intent is Intent.COMMITS or (trigger.intent is Intent.OPENS and _may_apply_values(request)):
         return trigger.label

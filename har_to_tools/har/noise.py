@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from har_to_tools.har.request import Request
-from har_to_tools.language.words import wordset
+from har_to_tools.language.words import split_words, wordset
 
 _ASSET_SUFFIXES = wordset(
     """js mjs cjs css map png jpg jpeg gif svg ico webp avif bmp cur woff woff2 ttf otf eot wasm mp3 mp4 webm
@@ -40,6 +40,14 @@ def is_asset_path(request: Request) -> bool:
         return True
     folders = [segment.lower() for segment in request.segments[:-1]]
     return suffix in _DATA_SUFFIXES and "api" not in folders and not _ASSET_FOLDERS.isdisjoint(folders)
+
+
+def is_static_file(request: Request) -> bool:
+    """An asset that cannot be a handler in disguise, as `/users/5/delete.js` and `/a.gif?id=5` can."""
+    if not is_asset_path(request) or any(split_words(key)[-1:] == ("id",) for key, _ in request.query):
+        return False
+    folders = request.segments[:-1]
+    return not _ASSET_FOLDERS.isdisjoint(folders) or not any(map(str.isdigit, folders))
 
 
 @lru_cache(maxsize=256)

@@ -12,6 +12,7 @@ from har_to_tools.har.request import Request
 from har_to_tools.infer.credentials import Credentials, is_sign_in_secret, reply_headers, set_cookies, strings
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.fields import GENERIC_IDS
+from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.segments import PARAMETER, is_value, pieces
 from har_to_tools.infer.selection import Filters, Kind, classify
 from har_to_tools.infer.shape import Shape, ValueBudget, json_pointer
@@ -50,12 +51,13 @@ class _Place:
 
 
 class Collector:
-    def __init__(self, filters: Filters) -> None:
+    def __init__(self, filters: Filters, overrides: Overrides) -> None:
         self.endpoints: dict[tuple[_Place, str, str], Endpoint] = {}
         self.pages: dict[tuple[str, tuple[str, ...]], None] = {}
         self.left_out: Counter[Kind] = Counter()
         self.credentials = Credentials()
         self._filters = filters
+        self._overrides = overrides
         self._roots: dict[str, _Place] = {}
         self._budget = ValueBudget()
         self._waiting: dict[Endpoint, _Place] = {}
@@ -92,7 +94,8 @@ class Collector:
         for segment in request.segments:
             for piece in pieces(segment) if segment else ():
                 key = piece
-                if is_value(piece, before) or (len(place.children) >= _MANY_LISTED and place.is_crowded_with(piece)):
+                is_id = is_value(piece, before) or (len(place.children) >= _MANY_LISTED and place.is_crowded_with(piece))
+                if is_id and not self._overrides.keeps_literal(place.pieces, piece):
                     values.append((len(place.pieces), piece))
                     key = PARAMETER
                 place = place.children.get(key) or place.children.setdefault(key, _Place((*place.pieces, key)))

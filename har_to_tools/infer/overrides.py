@@ -38,6 +38,13 @@ class Overrides:
         templates = dict(_template(text, path) for text in settings.get("templates", ()))
         return cls(templates, tuple(settings.get("hide", ())), settings.get("rename", {}))
 
+    def keeps_literal(self, before: tuple[str, ...], piece: str) -> bool:
+        for template in self.templates:
+            if template[len(before) : len(before) + 1] == (piece,):
+                if all(mine in (theirs, PARAMETER) for mine, theirs in zip(template, before, strict=False)):
+                    return True
+        return False
+
     def hides(self, *names: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.hide for name in names)
 

@@ -157,7 +157,7 @@ class Templater:
 
     def _is_certain(self, piece: str, node: Node, context: Context) -> bool:
         """The app itself calls this value an id of the thing that the path is about."""
-        if context.at_root:
+        if context.at_root or piece in ("me", "self", "current"):
             return False
         sightings = self._sightings.get(piece, ())
         below = set(node.below()) if sightings else set()
@@ -166,7 +166,7 @@ class Templater:
             is_own = sighting.endpoint in below
             if context.is_about(sighting) and (sighting.is_id or sighting.owner == nouns(sighting.field)):
                 # Its own reply may repeat a route's name; a list from elsewhere would not.
-                if not is_own or not is_word or (context.after_collection and piece not in ("me", "self", "current")):
+                if not is_own or not is_word or context.after_collection:
                     if not is_reserved(piece) or not _is_action(node):
                         return True
             elif is_own and sighting.is_id and sighting.is_top_level and sighting.endpoint in node.endpoints:

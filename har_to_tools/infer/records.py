@@ -191,7 +191,7 @@ def _name(roots: list[Root], earlier_uses: list[tuple[Record, Hint]]) -> dict[Re
     taken: set[str] = set()
     shared = [record for record, count in counts.items() if count > 1 and (record.properties or record.entries)]
     for record in sorted(shared, key=lambda record: -len(record.properties)):  # the fullest gets the plain name
-        options = sorted(hints[record], key=lambda hint: (-hints[record][hint], len(hint), hint))
+        options = sorted(hints[record], key=lambda hint: (hint in (("child",), ("parent",)), -hints[record][hint], len(hint), hint))
         if len(options) > 2 and len({hint[-1:] for hint in options}) == 1:  # `billing_address`, `home_address`...
             options.insert(0, options[0][-1:])
         declared = record.properties.get("__typename")

@@ -134,7 +134,8 @@ def acting_verb(words: tuple[str, ...]) -> str | None:
     if not words:
         return None
     first, last = words[0], words[-1]
-    if first in MAY_WRITE and (not names_a_view(last) or (last in _VAGUE_OBJECTS and first in _TAKE_VAGUE)):
+    takes_object = last in _ACTED_ON or (last in _VAGUE_OBJECTS and first in _TAKE_VAGUE)
+    if first in MAY_WRITE and (takes_object or not names_a_view(last)):
         return first
     if last in MAY_WRITE and not (names_a_view(first) or first in READS_WITH_OBJECT or first in _NOUN_BEFORE):
         return last
@@ -144,7 +145,8 @@ def acting_verb(words: tuple[str, ...]) -> str | None:
 
 
 # `changeStatus` and `runReport` act, though `syncStatus` and `runHistory` do not.
-_VAGUE_OBJECTS = wordset("status state data report config version list query search filter options info")
+_ACTED_ON = wordset("data report config query")
+_VAGUE_OBJECTS = wordset("status state version list search filter options info")
 _TAKE_VAGUE = wordset("change switch copy share reload refresh clean empty init hide pin push")
 
 
@@ -157,7 +159,7 @@ def read_verb(words: tuple[str, ...]) -> str | None:
         return korean[0]
     if first in READS and not (first != "get" and last in _PARTS_OF_KEPT):
         return first
-    if last in READS and not (last != "get" and len(words) > 1 and words[-2] in KEPT):
+    if last in READS and first not in MAY_WRITE and not (last != "get" and len(words) > 1 and words[-2] in KEPT):
         return last
     if first in READS_WITH_OBJECT and len(words) > 1:
         if first in ("read", "view") and not _READ_MARKS.isdisjoint(words):

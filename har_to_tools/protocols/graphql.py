@@ -42,8 +42,8 @@ class GraphQL(Protocol):
         verdict = judge_call(call)
         if verdict.effect != "read":
             return verdict
-        if sum(key == "query" for key, _ in request.query) > 1 or re.search(r'\bmutation\b[^"]*[{(]', request.text):
-            return Verdict("unknown", "a mutation stands beside the query")
+        if sum(key == "query" for key, _ in request.query) > 1:
+            return Verdict("unknown", "the URL has two queries")
         words = split_words(request.segments[-1]) if request.segments else ()
         if request.method == "POST" and words and is_plural(words[-1]):
             return Verdict("unknown", "it may store the query rather than run it")
@@ -62,6 +62,8 @@ def judge_call(call: Call) -> Verdict:
         return Verdict("unknown", "a GraphQL call whose text is missing or unreadable")
     if document.kind == "mutation":
         return Verdict("write", "a GraphQL mutation")
+    if document.has_mutation:  # safe only if the server honours `operationName`
+        return Verdict("unknown", "a mutation stands beside the query")
     for name in document.fields:
         words = verb_words(name)
         if (verb := write_verb(words[:1])) and verb not in _ALSO_FIELDS and not (len(words) > 1 and read_verb(words)):

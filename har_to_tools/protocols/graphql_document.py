@@ -29,6 +29,7 @@ class Document:
     kind: str  # query, mutation or subscription
     name: str
     is_named: bool
+    has_mutation: bool  # whichever operation is chosen
     fields: tuple[str, ...]
     text: str  # without comments, defaults or literal values
     variables: Schema
@@ -81,6 +82,7 @@ def _read(parsed: ast.DocumentNode, wanted: str | None) -> Document | None:
         kind=operation.operation.value,
         name=operation.name.value if operation.name else "_".join(dict.fromkeys(fields[:3])) or "anonymous",
         is_named=operation.name is not None,
+        has_mutation=any(node.operation.value == "mutation" for node in operations),
         fields=fields,
         text="\n\n".join(map(print_ast, (clean, *clean_fragments))),
         variables=variables | ({"required": required} if required else {}),

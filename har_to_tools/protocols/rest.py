@@ -3,7 +3,7 @@
 from typing import Any
 
 from har_to_tools.har.bodies import Opaque
-from har_to_tools.har.noise import is_asset_path
+from har_to_tools.har.noise import is_static_file
 from har_to_tools.har.request import Request
 from har_to_tools.language.lexicon import is_prefix
 from har_to_tools.language.verbs import READ_NOUNS, read_verb, write_verb
@@ -49,7 +49,7 @@ class Rest(Protocol):
 
 
 def judge_get(request: Request) -> Verdict:
-    if is_asset_path(request):
+    if is_static_file(request):
         return Verdict("read", "it is a static file")
     segments = path_words(request)
     if all(split_words(key)[-1:] and split_words(key)[-1] in _ID_KEYS for key, _ in request.query):

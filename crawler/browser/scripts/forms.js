@@ -2,6 +2,7 @@
 
 const SUBMIT_WORDS =
   /^(save|submit|create|add|update|apply|send|ok|yes|confirm|continue|next|done|finish|run|trigger|start|publish|upload|import|invite|register|set|change|rename|delete|remove|clear|search|bind|test|generate)\b|저장|등록|수정|확인|추가|생성|적용|전송|조회|검색|삭제/i;
+const CLEARS = /^(delete|remove|clear|confirm|next \w)|삭제/i;
 const READ_LABEL = /^(search|filter|find|go|look ?up|show)\b|조회|검색/i;
 const CHOOSER = '[role=combobox], [aria-haspopup=listbox], ng-select, .ui.selection.dropdown, button[class*="select-button"]';
 let formCache = new WeakMap();
@@ -13,7 +14,7 @@ function scopeOf(element) {
   const dialog = closest(element, DIALOG);
   if (own && !(dialog && own.contains(dialog))) return own;
   if (dialog) return dialog;
-  if (!SUBMIT_WORDS.test(labelOf(element)) || closest(element, "tr, nav")) return null;
+  if (!SUBMIT_WORDS.test(labelOf(element)) || CLEARS.test(labelOf(element)) || closest(element, "tr, nav")) return null;
   // A button in a toolbar, above or below the fields that it saves.
   for (let at = parentOf(element), steps = 0; at && steps < 9; at = parentOf(at), steps++) {
     const isData = (field) => !field.matches("[type=checkbox], [type=search], select") && !SEARCH_WORDS.test(fieldLabel(field));
@@ -31,7 +32,7 @@ function formAround(element) {
     const hasExplicit = buttons.some(isNative);
     // Beside a "Save", "Add address" adds a part to the form.
     const saves = (button) => isNative(button) || /^(save|update|submit|create$|저장)/i.test(labelOf(button));
-    const addsPart = (button) => /^(add|create|new|clear|search)\b/i.test(labelOf(button)) && !saves(button) && buttons.some(saves);
+    const addsPart = (button) => /^(add|create|new|clear|search|remove)\b/i.test(labelOf(button)) && !saves(button) && buttons.some(saves);
     const submits = (button) =>
       !button.matches("[aria-haspopup], [role=combobox], [role=tab]") && !addsPart(button) &&
       (isNative(button) || SUBMIT_WORDS.test(labelOf(button)) || (!hasExplicit && button.type === "submit" && button === buttons.at(-1) && Boolean(button.form)));

@@ -1,0 +1,235 @@
+import json
+from urllib.parse import urlencode
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crawler.config.rules import Rule, rule_for
+from crawler.gate.policy import Circumstances, Rules, decide, decide_message
+from crawler.gate.sign_in import SignInStep
+from crawler.gate.triggers import Intent, Trigger, intent_of
+from har_to_tools.traffic import Request, recognise, verbs
+
+PASSWORD = "s3cret pass+word"
+
+
+def request(target, body=None, **headers):
+    method, path = target.split(" ", 1)
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    if body is not None:
+        is_form = isinstance(body, str)
+        headers.setdefault("content-type", "application/x-www-form-urlencoded" if is_form else "application/json")
+        body = (body if is_form else json.dumps(body)).encode()
+    return Request(method, f"https://delete.search.example{path}", headers, body)
+
+
+def passes(target, body=None, *, rules=None, now=None, **headers):
+    return decide(request(target, body, **headers), rules or Rules(), now or Circumstances()).passes
+
+
+def cases(*items):
+    return pytest.mark.parametrize(("target", "body"), [(item, None) if isinstance(item, str) else item for item in items])
+
+
+@cases(
+    "GET /api/users/5", "GET /authors", "GET /api/dagRuns", "GET /api/importErrors", "GET /dags/a/latest_run",
+    "GET /api/sync/status", "GET /users/5/edit", "GET /api/posts?sort=updated&q=delete", "GET /api/datasets",
+    "GET /api/deletedItems", "GET /api/settings", "GET /icons/delete.svg", "GET /js/tmpl/add-user.ejs", "GET /게시판/목록",
+    "HEAD /api/users",
+    "POST /api/getUserList", "POST /orders/filter", "POST /selectDeptList.do", "POST /selectUser.do", "POST /userList.do",
+    "POST /api/flow_runs/count", "POST /api/events/count-by/day", "POST /index/_search", "POST /api/사용자조회",
+    "POST /api/token/refresh",
+    ("POST /api/orders/search", {"name": "x", "status": "deleted", "includeDeleted": True}),
+    ("POST /api/runs/history", {"history_start": "2026", "limit": 5}),
+    ("POST /api/query", {"sql": "SELECT updated_at FROM users -- note"}),
+    ("POST /graphql", {"query": "query { deletedUsers { id } }"}),
+    ("POST /graphql", [{"query": "{ a }"}, {"query": "{ b }"}]),
+    ("POST /rpc", {"jsonrpc": "2.0", "method": "user.list", "id": 1}),
+    ("POST /app/rpc", {"method": "torrent-get", "arguments": {}}),
+    ("POST /app/rpc", {"method": "session-stats"}),
+    ("POST /admin-ajax.php", "action=get_posts"),
+    ("POST /oauth/token", "grant_type=refresh_token&refresh_token=x"),
+    ("POST /socket.io/?EIO=4", "40"),
+)  # fmt: skip
+def test_reads_pass(target, body):
+    assert passes(target, body)
+
+
+@cases(
+    "PUT /api/search", "PATCH /api/list", "DELETE /authors/5", "PROPPATCH /a", "POST /checkout", "POST /", "POST /api/users",
+    "POST /api/getAndDeleteUser", "POST /api/getOrCreateUser", "POST /api/getAndLock", "POST /api/search/delete",
+    "POST /api/delete/list", "POST /api/searches", "POST /api/filters", "POST /api/saved-search", "POST /api/mailing_list",
+    "POST /api/playlist", "POST /api/list/5", "POST /api/messages/5/read", "POST /api/readAll", "POST /api/plans/5/select",
+    "POST /api/selectPlan", "POST /api/getNextId", "POST /api/searchHistory", "POST /api/목록저장", "POST /api/login",
+    "POST /api/tokens/5/refresh", "POST /api/uploadList/run", "POST /api/importList", "POST /api/syncUserList",
+    "GET /logout", "GET /log-out", "GET /users/5/delete", "GET /users/5/delete.json", "GET /deleteuser.php?id=5",
+    "GET /dashboard/new/", "GET /jobs/5/run", "GET /jobs/5:cancel", "GET /users/5/%64elete", "GET /delete/5", "GET /userDel.do",
+    "GET /회원/삭제", "GET /u?action=delete", "GET /u?cmd=doRemove", "GET /u?_method=PUT", "GET /u?delete=5", "GET /u?logout",
+    "GET /index.php?r=user/delete", "GET /users/5/edit?role=admin", "GET /pixel.png?action=delete", "HEAD /users/5/delete",
+    "GET /api/runReport/send", "GET /api/importData", "GET /api/users/delete/me.png?id=5",
+    "GET /graphql?" + urlencode({"query": "mutation { a }"}),
+    ("POST /api/orders/5/status", {"status": "paid"}),
+    ("POST /api/filter", {"name": "Mine", "jql": "a = b"}),
+    ("POST /api/orders/search", {"q": "a", "save": True}),
+    ("POST /api/messages/list", {"markAsRead": True}),
+    ("POST /api/getData", {"action": "delete"}),
+    ("POST /api/getData", {"rows": [{"rowStatus": "D"}]}),
+    ("POST /api/getData", {"sqlId": "user.updateName"}),
+    ("POST /api/list", "_method=DELETE"),
+    ("POST /api/audit", {"action": "list_users"}),
+    ("POST /api/monitors", {"method": "GET", "url": "x"}),
+    ("POST /api/query", {"sql": "DELETE FROM users"}),
+    ("POST /api/query", {"query": "select 1; drop table users"}),
+    ("POST /api/query", {"q": "WITH d AS (DELETE FROM t RETURNING *) SELECT * FROM d"}),
+    ("POST /api/query", {"sql": "SELECT * INTO copy FROM users"}),
+    ("POST /api/query", {"sql": "/* x */ VACUUM"}),
+    ("POST /graphql", {"query": "mutation GetUser { a }"}),
+    ("POST /graphql", {"query": "query { deleteUser(id: 5) }"}),
+    ("POST /graphql", [{"query": "{ a }"}, {"query": "mutation { b }"}]),
+    ("POST /graphql", [{"query": "{ a }"}, 5]),
+    ("POST /graphql", {"query": "query A { a } mutation B { b }", "operationName": "B"}),
+    ("POST /graphql", {"query": "{ broken"}),
+    ("POST /graphql", {"operationName": "GetUser", "extensions": {"persistedQuery": {"sha256Hash": "a" * 64}}}),
+    ("POST /api/queries", {"query": "{ a }"}),
+    ("POST /rpc", [{"jsonrpc": "2.0", "method": "user.list"}, {"jsonrpc": "2.0", "method": "user.zap"}]),
+    ("POST /api.php?action=list", "action=zap"),
+    ("POST /socket.io/?EIO=4", '42["save"]'),
+)  # fmt: skip
+def test_writes_and_unknowns_are_held(target, body):
+    assert not passes(target, body)
+
+
+def test_headers_and_unreadable_bodies_count():
+    assert not passes("POST /api/list", {}, x_http_method_override="DELETE")
+    assert not passes("POST /api/search", "\x1f\x8b", content_type="application/json", content_encoding="gzip")
+    upload = '--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\nx\r\n--b--\r\n'
+    assert not passes("POST /api/search", upload, content_type="multipart/form-data; boundary=b")
+
+
+@pytest.mark.parametrize(
+    ("intent", "labels"),
+    [
+        (Intent.COMMITS, ["Save", "DELETE", "Send now", "Yes", "Bulk approve", "Add to cart", "Run", "저장", "선택 삭제", "승인하기", "확인", "🗑"]),
+        (Intent.OPENS, ["New product", "Add", "Edit", "+", "등록"]),
+        (Intent.LOOKS, ["Orders", "Search", "Refresh", "Run history", "Deleted items", "Order details", "조회", "승인 관리", "+09:00", ""]),
+    ],
+)
+def test_labels(intent, labels):
+    assert {label: intent_of(label) for label in labels} == dict.fromkeys(labels, intent)
+
+
+def test_whatever_is_first_seen_after_save_is_held_but_assets_load():
+    saving = Circumstances(Trigger("Save", Intent.COMMITS))
+    assert not passes("GET /api/item?id=5", now=saving)
+    assert not passes("POST /graphql", {"query": "{ a }"}, now=saving)
+    assert passes("GET /chunk.js", now=saving)
+    assert passes("GET /api/item?id=5", now=Circumstances(saving.trigger, is_new=False))
+    assert not passes("PUT /api/item", now=Circumstances(is_new=False))
+
+
+def test_what_was_held_after_save_stays_held_until_a_fresh_page_sends_it():
+    assert not passes("GET /api/tick", now=Circumstances(held_after="Start"))
+    fresh = Circumstances(Trigger(is_fresh=True), held_after="Start")
+    assert passes("GET /api/tick", now=fresh)
+    assert not passes("GET /tick", now=fresh, accept="text/html")
+
+
+SIGNING_IN = Circumstances(sign_in=SignInStep((PASSWORD,), is_secret=True))
+
+
+@cases(
+    ("POST /", urlencode({"p": PASSWORD})),
+    ("POST /api/sessions/create", {"p": PASSWORD}),
+    ("POST /loginProc.do", "hash=abc"),
+    ("POST /auth/token", {}),
+    ("POST /saml/acs", "SAMLResponse=abc"),
+    ("PUT /api/session", {"p": PASSWORD}),
+    ("POST /graphql", {"query": "mutation Go($p: String) { login(p: $p) }", "variables": {"p": PASSWORD}}),
+)
+def test_sign_in_steps_pass_only_while_signing_in(target, body):
+    assert not passes(target, body)
+    assert passes(target, body, now=SIGNING_IN)
+
+
+@cases(
+    "POST /api/audit", "POST /auth/users", "POST /api/tokens", "POST /login/history", "DELETE /api/session",
+    "PUT /api/session", "GET /auth/logout",
+    ("POST /register", {"password": PASSWORD}),
+    ("POST /users/create", {"password": PASSWORD}),
+    ("POST /account/changePassword", {"password": PASSWORD}),
+    ("POST /account", {"password": PASSWORD, "password_confirmation": PASSWORD}),
+    ("POST /graphql", {"query": "mutation { login deleteAll }", "variables": {"p": PASSWORD}}),
+)  # fmt: skip
+def test_other_writes_are_held_even_while_signing_in(target, body):
+    assert not passes(target, body, now=SIGNING_IN)
+
+
+def test_rules_override_and_deny_wins():
+    rules = Rules(
+        allow=tuple(map(Rule.parse, ["post /api/*/totals", "POST /rpc free-space", "GET /reports/**"])),
+        deny=tuple(map(Rule.parse, ["GET /**?style=*", "/reports/secret"])),
+    )
+    assert passes("POST /api/orders/totals/", rules=rules)
+    assert not passes("POST /api/a/b/totals", rules=rules)
+    assert not passes("DELETE /api/orders/totals", rules=rules)
+    assert passes("GET /reports/new", rules=rules)
+    assert not passes("GET /reports/secret", rules=rules)
+    assert not passes("GET /diff?style=split", rules=rules)
+    allowed, other = ({"jsonrpc": "2.0", "method": name} for name in ("free-space", "zap"))
+    assert passes("POST /rpc", allowed, rules=rules)
+    assert not passes("POST /rpc", [allowed, other], rules=rules)
+    assert passes("DELETE /a", rules=Rules(safe_mode=False))
+
+
+def test_the_folder_that_the_app_lives_in_says_nothing():
+    assert passes("GET /new/home", rules=Rules(base=("new",)))
+    assert not passes("GET /new/home/new", rules=Rules(base=("new",)))
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("ping", True), ("2probe", True), ('{"type":"auth","token":"x"}', True), ('{"op":"subscribe","to":"a"}', True),
+        ('42["getUsers"]', True), ('{"protocol":"json","version":1}\x1e', True), ("SUBSCRIBE\nid:1\n\n\0", True),
+        ('{"id":"1","type":"subscribe","payload":{"query":"subscription { a }"}}', True),
+        ('{"id":"1","type":"subscribe","payload":{"query":"mutation { a }"}}', False),
+        ('{"op":"remove"}', False), ('{"type":"ping","action":"delete"}', False), ('42["chat","hi"]', False),
+        ('{"type":6}\x1e{"type":1,"target":"Save"}\x1e', False), ("SUBSCRIBE\n\n\0SEND\n\n\0", False),
+        ("ls\n", False), ("{}", False), (b"\x00", False),
+    ],
+)  # fmt: skip
+def test_socket_messages(message, expected):
+    assert decide_message(request("GET /ws"), message, Rules(), Circumstances()).passes is expected
+
+
+NOUNS = st.sampled_from(["user", "orders", "item", "report", "list", "search", "get", "filter", "query"])
+JOINERS = st.sampled_from(["/".join, "_".join, "-".join, lambda words: words[0] + "".join(map(str.title, words[1:]))])
+
+
+@given(words=st.lists(NOUNS, max_size=3), verb=st.sampled_from(sorted(verbs.WRITES - {"edit"})), at=st.integers(0, 3), join=JOINERS, method=st.sampled_from(["GET", "POST"]))
+def test_no_read_word_outweighs_a_write_verb(words, verb, at, join, method):
+    words.insert(at, verb)
+    assert not passes(f"{method} /api/{join(words)}")
+
+
+ANY_JSON = st.recursive(
+    st.none() | st.integers() | st.text(max_size=12) | st.sampled_from(["{ a }", "get", "2.0"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["query", "method", "action", "jsonrpc", "params", "variables", "extensions", ""]), inner),
+)  # fmt: skip
+
+
+@given(path=st.text(max_size=20) | st.sampled_from(["graphql", "rpc", "a.php"]), body=ANY_JSON, method=st.sampled_from(["GET", "POST", "PUT", "PATCH", "DELETE"]))
+def test_any_request_gets_a_reason_and_changing_methods_never_pass(path, body, method):
+    sent = request(f"{method} /{path}", [body] if isinstance(body, str) else body)
+    decision = decide(sent, Rules(), Circumstances())
+    assert decision.reason
+    assert method in ("GET", "POST") or not decision.passes
+
+
+@cases("POST /api/runs/17/lateness", "POST /api/부서/현재", "POST /api/a%2Fb/x", ("POST /rpc", {"method": "free-space", "arguments": {"a": 1}}))
+def test_the_suggested_rule_allows_the_request(target, body):
+    sent = request(target, body)
+    rule = Rule.parse(rule_for(sent, recognise(sent)[1][0].name))
+    assert not passes(target, body)
+    assert passes(target, body, rules=Rules(allow=(rule,)))

@@ -1,0 +1,51 @@
+"""Small factories for HAR files."""
+
+import json
+from pathlib import Path
+
+from har_to_tools import convert
+
+ORIGIN = "https://shop.example"
+
+
+def entry(target, reply=None, *, body=None, status=200, headers=None, reply_headers=None, media=None, sent_as=None, **notes):
+    """`target` is `GET /path`. A `body` or `reply` that is not text is sent as JSON."""
+    method, url = target.split(" ", 1)
+    request = {
+        "method": method,
+        "url": url if "://" in url else ORIGIN + url,
+        "headers": [{"name": name, "value": value} for name, value in (headers or {}).items()],
+    }
+    if body is not None:
+        text = body if isinstance(body, str) else json.dumps(body)
+        request["postData"] = {"mimeType": sent_as or "application/json", "text": text}
+    content = {"mimeType": media or "application/json"}
+    if reply is not None:
+        content["text"] = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
+    response = {
+        "status": status,
+        "headers": [{"name": name, "value": value} for name, value in (reply_headers or {}).items()],
+        "content": content,
+    }
+    return {"startedDateTime": "2026-01-01T00:00:00Z", "request": request, "response": response, **notes}
+
+
+def har_text(entries, **options):
+    return json.dumps({"log": {"version": "1.2", "entries": list(entries)}}, ensure_ascii=False, **options)
+
+
+def write_har(path: Path, entries):
+    path.write_text(har_text(entries), encoding="utf-8")
+    return path
+
+
+def convert_entries(folder: Path, entries, **options):
+    return convert(write_har(folder / "recording.har", entries), folder / "out", **options)
+
+
+def targets(catalog):
+    return sorted(operation.target for operation in catalog.operations)
+
+
+def published_text(folder: Path):
+    return "\n".join(path.read_text(encoding="utf-8") for path in sorted(folder.iterdir()) if path.is_file())

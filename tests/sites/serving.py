@@ -1,0 +1,85 @@
+"""Real servers on loopback, and crawls of them."""
+
+import ipaddress
+import json
+import ssl
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
+
+from aiohttp import web
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from crawler import Site, crawl
+
+
+def private_ca(folder):
+    """A TLS context for 127.0.0.1 and localhost, and the file that makes it trusted."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "test")])
+    now = datetime.now(UTC)
+    hosts = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("localhost")])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
+    pem = serialization.Encoding.PEM
+    (folder / "ca.pem").write_bytes(builder.add_extension(hosts, False).sign(key, hashes.SHA256()).public_bytes(pem))
+    (folder / "key.pem").write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "ca.pem", folder / "key.pem")
+    return context, folder / "ca.pem"
+
+
+@asynccontextmanager
+async def serve(app, tls=None, *, next_port_too=False):
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
+    await runner.setup()
+    try:
+        while True:
+            await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
+            port = runner.addresses[-1][1]
+            try:
+                if next_port_too:
+                    await web.TCPSite(runner, "127.0.0.1", port + 1, ssl_context=tls).start()
+                break
+            except OSError:
+                continue
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{port}"
+    finally:
+        await runner.cleanup()
+
+
+def page(body, **options):
+    text = f'<!doctype html><meta charset=utf-8><title>Office</title><link rel=icon href="data:,"><body>{body}'
+    return web.Response(text=text, content_type="text/html", **options)
+
+
+class Office:
+    """Serves the given pages, answers all else with JSON, and keeps every request that arrives."""
+
+    def __init__(self, pages):
+        self.pages = pages
+        self.arrived = []
+        self.app = web.Application()
+        self.app.router.add_route("*", "/{path:.*}", self._handle)
+
+    async def _handle(self, request):
+        self.arrived.append(f"{request.method} {request.path_qs}")
+        found = self.pages.get(request.path, {"ok": True})
+        if callable(found):
+            return await found(request)
+        return page(found) if isinstance(found, str) else web.json_response(found)
+
+
+def recorded(folder):
+    return json.loads((folder / "recording.har").read_text(encoding="utf-8"))["log"]["entries"]
+
+
+def held(folder):
+    """The body of each held request, by method and path."""
+    requests = (entry["request"] for entry in recorded(folder) if entry.get("_held"))
+    return {f"{one['method']} /{one['url'].split('/', 3)[3]}": one.get("postData", {}).get("text") for one in requests}
+
+
+async def crawl_office(office, folder, **settings):
+    async with serve(office.app) as url:
+        return await crawl(Site(**{"url": f"{url}/", "max_time": 90, "rate": 200} | settings), folder)
