@@ -63,7 +63,9 @@ async def record(site: Site, folder: Path, done: asyncio.Event, *, safe_mode: bo
 
         await _until_closed(window, done, note_page)
     stop = Stop.CANNOT_RECORD if active.gate.failure else Stop.INTERRUPTED if done.is_set() else Stop.CLOSED
-    return CrawlResult(folder, await convert_recording(folder), stop, time.monotonic() - started, list(findings.holds.values()))
+    return CrawlResult(
+        folder, await convert_recording(folder), stop, time.monotonic() - started, list(findings.holds.values())
+    )
 
 
 async def _open(site: Site, gated: GatedBrowser, masker: Masker) -> Window:
@@ -71,7 +73,9 @@ async def _open(site: Site, gated: GatedBrowser, masker: Masker) -> Window:
     login = site.login
     await Session(site, gated, masker).use_configured(window)
     if login.method == "basic":
-        gated.gate.upstream.credentials["authorization"] = basic_authorization(login.username, login.password.get_secret_value())
+        gated.gate.upstream.credentials["authorization"] = basic_authorization(
+            login.username, login.password.get_secret_value()
+        )
     window.activity.sign_in = SignInStep()  # a person may sign in at any time
     try:
         await within_time(window.tab.goto(site.url), 300)

@@ -85,7 +85,10 @@ async def crawl(
         seconds=seconds,
         holds=sorted(explorer.findings.holds.values(), key=lambda hold: hold.operation.split()[::-1]),
         tried=explorer.frontier.tried,
-        untried=[active.masker.url(action.describe()) for action in sorted(explorer.checkpoint().pending, key=lambda a: -a.prior)],
+        untried=[
+            active.masker.url(action.describe())
+            for action in sorted(explorer.checkpoint().pending, key=lambda a: -a.prior)
+        ],
         skipped=explorer.frontier.skipped,
         troubles=dict(explorer.troubles),
         problem=active.masker.text(explorer.problem),
@@ -142,7 +145,16 @@ async def _watch(
         findings, frontier = explorer.findings, explorer.frontier
         doing = active.masker.url(action.describe()) if action else ""
         now = time.monotonic()
-        report(Progress(now - started, doing, len(findings.operations), len(findings.holds), frontier.tried, len(frontier.pending)))
+        report(
+            Progress(
+                now - started,
+                doing,
+                len(findings.operations),
+                len(findings.holds),
+                frontier.tried,
+                len(frontier.pending),
+            )
+        )
         if now - saved_at >= _CHECKPOINT_SECONDS:
             saved_at = now
             try:

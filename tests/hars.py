@@ -8,7 +8,9 @@ from har_to_tools import convert
 ORIGIN = "https://shop.example"
 
 
-def entry(target, reply=None, *, body=None, status=200, headers=None, reply_headers=None, media=None, sent_as=None, **notes):
+def entry(
+    target, reply=None, *, body=None, status=200, headers=None, reply_headers=None, media=None, sent_as=None, **notes
+):
     """`target` is `GET /path`. A `body` or `reply` that is not text is sent as JSON."""
     method, url = target.split(" ", 1)
     request = {

@@ -68,7 +68,12 @@ class Connection:
 @asynccontextmanager
 async def start(settings: Launch) -> AsyncIterator[Connection]:
     with tempfile.TemporaryDirectory(prefix="har-crawler-", ignore_cleanup_errors=True) as profile:
-        flags = [f"--user-data-dir={profile}", "--remote-debugging-port=0", "--remote-debugging-pipe", "--no-startup-window"]
+        flags = [
+            f"--user-data-dir={profile}",
+            "--remote-debugging-port=0",
+            "--remote-debugging-pipe",
+            "--no-startup-window",
+        ]
         process = await asyncio.create_subprocess_exec(
             *("/bin/sh", "-c", _TIED_TO_STDIN, settings.executable, *settings.flags, *flags),
             *(() if settings.is_visible else ("--headless",)),
@@ -82,7 +87,9 @@ async def start(settings: Launch) -> AsyncIterator[Connection]:
             assert process.stderr
             address = await _address(process.stderr)
             tasks.append(asyncio.create_task(_drain(process.stderr)))
-            async with connect(address, max_size=None, compression=None, proxy=None, ping_interval=None, close_timeout=1) as socket:
+            async with connect(
+                address, max_size=None, compression=None, proxy=None, ping_interval=None, close_timeout=1
+            ) as socket:
                 connection = Connection(socket)
                 tasks.append(asyncio.create_task(connection.listen()))
                 yield connection

@@ -127,13 +127,20 @@ class _Tab:
             raise PageError(error)
 
     def frames(self) -> list[Frame]:
-        inner = [partial(self._evaluate, contextId=id_) for frame, id_ in self._contexts.items() if frame != self.target]
+        inner = [
+            partial(self._evaluate, contextId=id_) for frame, id_ in self._contexts.items() if frame != self.target
+        ]
         opened = [partial(_in_popup, frame) for popup in self.popups if not popup.is_closed for frame in popup.frames()]
         return [self._evaluate, *inner, *opened]
 
     async def _evaluate(self, expression: str, **context: int) -> Any:
         answer = await self.send(
-            "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True, userGesture=True, **context
+            "Runtime.evaluate",
+            expression=expression,
+            awaitPromise=True,
+            returnByValue=True,
+            userGesture=True,
+            **context,
         )
         if problem := answer.get("exceptionDetails"):
             raise PageError(problem.get("exception", {}).get("description", problem["text"]))

@@ -13,7 +13,10 @@ from crawler.errors import CrawlError
 SETTING = "HAR_TO_TOOLS_CHROMIUM"
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
 _APPS = tuple(f"/Applications/{name}.app/Contents/MacOS/{name}" for name in ("Google Chrome", "Chromium"))
-_DOWNLOADS = (".cache/ms-playwright/chromium-*/chrome-linux*/chrome", "Library/Caches/ms-playwright/chromium-*/*/*.app/Contents/MacOS/*")
+_DOWNLOADS = (
+    ".cache/ms-playwright/chromium-*/chrome-linux*/chrome",
+    "Library/Caches/ms-playwright/chromium-*/*/*.app/Contents/MacOS/*",
+)
 _DISABLED_FEATURES = (
     # One process for all frames lets one session reach them, and saves memory.
     "IsolateOrigins,site-per-process",
@@ -84,10 +87,3 @@ def launch_settings(executable: str, *, port: int, key_hash: str, user_agent: st
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags.append("--no-sandbox")
     return Launch(executable, tuple(flags), is_visible)
-
-
-if __name__ == "__main__":
-    try:
-        print(find_chromium())
-    except CrawlError as error:
-        sys.exit(str(error))

@@ -96,7 +96,9 @@ class _Tab:
             try:
                 await self._page.goto(url, wait_until="commit", timeout=0)
             except Error as error:
-                if not any(text in error.message for text in ("ERR_ABORTED", "Download is", "interrupted", "RESPONSE_CODE")):
+                if not any(
+                    text in error.message for text in ("ERR_ABORTED", "Download is", "interrupted", "RESPONSE_CODE")
+                ):
                     raise
 
     def frames(self) -> list[Frame]:

@@ -26,7 +26,9 @@ T = TypeVar("T")
 def script(*names: str) -> str:
     """The named files from `scripts/`, in one scope, so that they share their functions but no globals."""
     parts = (files("crawler.browser").joinpath(f"scripts/{name}.js").read_text(encoding="utf-8") for name in names)
-    return "(() => {\nif (window.__harCrawler) return;\nconst api = window.__harCrawler = {};\n%s\n})();" % "\n".join(parts)  # noqa: UP031
+    return "(() => {\nif (window.__harCrawler) return;\nconst api = window.__harCrawler = {};\n%s\n})();" % "\n".join(
+        parts
+    )
 
 
 CRAWL_SCRIPTS = ("hooks", "dom", "labels", "scan", "input", "values", "forms", "actions", "routes", "login", "storage")

@@ -24,7 +24,8 @@ def printable(text: str) -> str:
 
 
 def _counts(progress: Progress) -> str:
-    return f"{progress.operations} operations, {progress.held} held; {progress.tried} actions tried, {progress.untried} to go"
+    found = f"{progress.operations} operations, {progress.held} held"
+    return f"{found}; {progress.tried} actions tried, {progress.untried} to go"
 
 
 @contextmanager
@@ -66,7 +67,8 @@ def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
         yield f"Found {len(result.catalog.operations)} operations: {kinds}."
     else:
         yield "The earlier catalog was kept." if result.failed else "Found no API call."
-    yield f"Held {sum(hold.count for hold in result.holds)} requests, of {len(result.holds)} kinds. None was sent to the site."
+    held = sum(hold.count for hold in result.holds)
+    yield f"Held {held} requests, of {len(result.holds)} kinds. None of them was sent to the site."
     problem = f" ({result.problem})" if result.problem else ""
     actions = f" and {result.tried} actions" if result.tried else ""
     yield f"Stopped after {result.seconds:.0f} s{actions}, because {result.stop}{problem}."

@@ -61,7 +61,12 @@ async def _run(options: argparse.Namespace, site: Site | None) -> int:
             logging.getLogger("crawler").setLevel(logging.DEBUG)
         with live_progress(site.max_time, as_lines=options.verbose) as on_progress:
             result = await crawl(
-                site, options.output, safe_mode=safe_mode, resume=not options.fresh, on_progress=on_progress, interrupt=interrupt
+                site,
+                options.output,
+                safe_mode=safe_mode,
+                resume=not options.fresh,
+                on_progress=on_progress,
+                interrupt=interrupt,
             )
     print(summary(result, default_folder(site).name if "://" in options.site else options.site))
     return 1 if result.failed else 0

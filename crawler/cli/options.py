@@ -54,7 +54,9 @@ def chosen_site(options: argparse.Namespace) -> tuple[Site, Path]:
     else:
         path = options.config or Path("sites.toml")
         if not options.config and not path.exists():
-            raise InputError(f"'{options.site}' is no URL (they start with https:// or http://), and there is no {path}.")
+            raise InputError(
+                f"'{options.site}' is no URL (they start with https:// or http://), and there is no {path}."
+            )
         config = load_config(path)
         name = config.name_for(options.site) if "://" in options.site else options.site
         known = config.site(name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from crawler.config.site import File, Login, Settings, Site, Step
@@ -21,7 +21,7 @@ Model = TypeVar("Model", bound=Settings)
 class _File(Settings):
     output: File = Path("out")
     listen: str = "127.0.0.1:8765"
-    sites: dict[str, dict[str, Any]] = {}
+    sites: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,9 @@ def load_config(path: str | Path = "sites.toml") -> Config:
     path = Path(path)
     raw = read_toml(path)
     unset: list[str] = []
-    top = {"output": "out"} | {key: value if key == "sites" else _expand(value, key, unset) for key, value in raw.items()}
+    top = {"output": "out"} | {
+        key: value if key == "sites" else _expand(value, key, unset) for key, value in raw.items()
+    }
     if unset:
         raise InputError(f"{path}: {unset[0]}")
     settings = validate(_File, top, path)

@@ -54,5 +54,7 @@ class Rule:
 
 def rule_for(request: Request, call: str) -> str:
     """The narrowest rule that covers this operation, whatever its ids."""
-    parts = ("*" if looks_like_identifier(part) or "/" in part else quote(part, safe="~:@!$") for part in request.segments)
+    parts = (
+        "*" if looks_like_identifier(part) or "/" in part else quote(part, safe="~:@!$") for part in request.segments
+    )
     return f"{request.method} /{'/'.join(parts)} {call}".rstrip()

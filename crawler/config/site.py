@@ -104,7 +104,7 @@ class Login(Settings):
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if self.method in ("api", "oauth2") and not self.url:
-            raise ValueError(f"needs `url` with method = \"{self.method}\"")
+            raise ValueError(f'needs `url` with method = "{self.method}"')
         if (self.method != "form" or self.username) and not self.password.get_secret_value():
             raise ValueError("needs `password`")
         return self
@@ -118,18 +118,18 @@ class Login(Settings):
 class Site(Settings):
     url: Url
     login: Login = Login()
-    max_time: float = Field(300, gt=0, le=86_400)
+    max_time: float = Field(default=300, gt=0, le=86_400)
     hosts: tuple[Origin, ...] = ()
     allow: Rules = ()
     deny: Rules = ()
     exclude_urls: Rules = ()
     exclude_elements: tuple[str, ...] = ()
-    rate: float = Field(20, gt=0, le=1000)
+    rate: float = Field(default=20, gt=0, le=1000)
     ca_file: File | None = None
     proxy: SecretStr | None = None
     driver: Annotated[Literal["playwright", "cdp"], AnyCase] = "playwright"
     chromium: str = ""
-    tabs: int = Field(3, ge=1, le=8)
+    tabs: int = Field(default=3, ge=1, le=8)
     schedule: str = ""
 
     @property

@@ -29,7 +29,12 @@ def seed() -> dict[str, list[Record]]:
         for number, (name, category, price) in enumerate(_PRODUCTS, 1)
     ]
     customers: list[Record] = [
-        {"id": number, "name": name, "email": f"orders@{name.split()[0].lower()}.example", "note": None if number % 2 else "Net 30"}
+        {
+            "id": number,
+            "name": name,
+            "email": f"orders@{name.split()[0].lower()}.example",
+            "note": None if number % 2 else "Net 30",
+        }
         for number, name in enumerate(_CUSTOMERS, 101)
     ]
     orders = []

@@ -56,7 +56,15 @@ class Shop:
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         self.requests += 1
-        writers = (self._logout, self._save_settings, self._create, self._update, self._delete, self._advance, self._duplicate)
+        writers = (
+            self._logout,
+            self._save_settings,
+            self._create,
+            self._update,
+            self._delete,
+            self._advance,
+            self._duplicate,
+        )
         if request.match_info.handler in writers:
             self.writes.append(f"{request.method} {request.path}")
         is_open = not request.path.startswith("/api/") or request.path == "/api/login"
@@ -94,7 +102,9 @@ class Shop:
             {
                 "revenue": sum(order["total"] for order in orders if order["state"] != "cancelled"),
                 "ordersByState": {state: sum(order["state"] == state for order in orders) for state in STATES},
-                "lowStock": sum(one["stock"] <= self.data["settings"][0]["lowStockAt"] for one in self.data["products"]),
+                "lowStock": sum(
+                    one["stock"] <= self.data["settings"][0]["lowStockAt"] for one in self.data["products"]
+                ),
             }
         )
 

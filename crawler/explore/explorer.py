@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from enum import StrEnum
+from typing import Any
 
 from crawler.browser.session import GatedBrowser
 from crawler.browser.window import Window
@@ -74,7 +75,14 @@ class Explorer:
     def checkpoint(self) -> Checkpoint:
         pending = [*self.running.values(), *self.frontier.pending]
         findings = self.findings
-        return Checkpoint(self._site.url, pending, self.frontier.offered, self._planner.known_urls, findings.operations, findings.holds)
+        return Checkpoint(
+            self._site.url,
+            pending,
+            self.frontier.offered,
+            self._planner.known_urls,
+            findings.operations,
+            findings.holds,
+        )
 
     def resume(self, saved: Checkpoint) -> None:
         self.frontier.pending += saved.pending
@@ -94,7 +102,8 @@ class Explorer:
         tasks = [asyncio.create_task(self._work(worker))]
         tasks += [asyncio.create_task(self._work(None)) for _ in range(self._site.tabs - 1)]
         try:
-            done, _ = await asyncio.wait([self._stop, *tasks], timeout=deadline - time.monotonic(), return_when="FIRST_COMPLETED")
+            awaited: list[asyncio.Future[Any]] = [self._stop, *tasks]
+            done, _ = await asyncio.wait(awaited, timeout=deadline - time.monotonic(), return_when="FIRST_COMPLETED")
             for task in done:
                 task.result()
             self.stop(Stop.OUT_OF_TIME)
@@ -114,7 +123,9 @@ class Explorer:
                 self.stop(Stop.SITE_LOST, exchange.error)
         if "javascript" in reply.media:
             self._routes.note_script(reply.body)
-        elif is_json(reply.media) and not exchange.is_asset and reply.status == 200 and exchange.size < _MAX_PARSED_BYTES:
+        elif (
+            is_json(reply.media) and not exchange.is_asset and reply.status == 200 and exchange.size < _MAX_PARSED_BYTES
+        ):
             self._places.note_reply(exchange.request.segments, reply.value)
             self._routes.note_reply(reply.value)
 
@@ -150,7 +161,9 @@ class Explorer:
         while True:
             async with self.session.lock:
                 pass  # wait out a renewal
-            if self._reads_routes and (not self.frontier.pending or self.frontier.tried % _ROUTES_EVERY == _ROUTES_EVERY - 1):
+            if self._reads_routes and (
+                not self.frontier.pending or self.frontier.tried % _ROUTES_EVERY == _ROUTES_EVERY - 1
+            ):
                 await self._offer_routes(navigator)
             busy = {other.navigator.page for other in self._workers if other is not worker}
             if action := self.frontier.take(navigator.page, navigator.brought_up_by, busy):

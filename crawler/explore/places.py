@@ -25,7 +25,9 @@ _ITEMS_READ = 500
 _IDS_PER_KIND = 2
 _MANY_LINKS = 25
 # Their values choose a view, so each value is another page.
-_VIEW_KEYS = frozenset(("tab", "view", "section", "panel", "action", "do", "mod", "module", "controller", "r", "page", "route"))
+_VIEW_KEYS = frozenset(
+    ("tab", "view", "section", "panel", "action", "do", "mod", "module", "controller", "r", "page", "route")
+)
 
 
 def route_of(url: str) -> tuple[list[str], str]:
@@ -55,12 +57,16 @@ class Places:
         for link in links:
             segments = route_of(link.url)[0]
             for index, segment in enumerate(segments if not link.in_chrome else ()):
-                groups.setdefault((link.shape, tuple(segments[:index]), tuple(segments[index + 1 :])), {})[segment] = link
+                groups.setdefault((link.shape, tuple(segments[:index]), tuple(segments[index + 1 :])), {})[segment] = (
+                    link
+                )
         for (_, before, _), group in groups.items():
             labels = {link.label for link in group.values()}
             is_table = all(link.in_table for link in group.values()) and not all(map(is_common, group))
             if len(group) >= _MANY_LINKS or (len(group) >= 3 and (is_table or len(labels) == 1)):
-                self._listed.update((before[-1] if before else "", name) for name in group if before or not is_common(name))
+                self._listed.update(
+                    (before[-1] if before else "", name) for name in group if before or not is_common(name)
+                )
 
     def note_reply(self, segments: list[str], reply: Any) -> None:
         plurals = [part for part in segments if (words := split_words(part)) and is_plural(words[-1])]
@@ -117,5 +123,7 @@ def _ids(value: Any, holder: str, depth: int) -> Iterator[tuple[str, str, str]]:
         for key, child in value.items():
             if isinstance(child, dict | list):
                 yield from _ids(child, holder if is_envelope_name(key) else key, depth + 1)
-            elif type(child) in (str, int) and is_id_name(key) and not is_secret_name(key) and 0 < len(str(child)) < 120:
+            elif (
+                type(child) in (str, int) and is_id_name(key) and not is_secret_name(key) and 0 < len(str(child)) < 120
+            ):
                 yield holder, key, str(child)

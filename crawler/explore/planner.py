@@ -16,7 +16,9 @@ _DATA_LABELS_PER_SHAPE = 2
 _MAX_STEPS = 5
 _SIGNS_IN_OR_OUT = re.compile(r"\b(log|sign)[\s_-]?(out|off|in|up)\b|로그아웃|로그인$", re.I)
 # Another language would leave the gate unable to read the labels.
-_LANGUAGE = re.compile(r"^(select |change |switch )?(ui |display )?(language|locale)s?\b(?! list)|^english$|^한국어$|언어", re.I)
+_LANGUAGE = re.compile(
+    r"^(select |change |switch )?(ui |display )?(language|locale)s?\b(?! list)|^english$|^한국어$|언어", re.I
+)
 _ACCEPTS = re.compile(r"accept|agree|allow|^ok|got it|continue|understand|acknowledge|confirm|동의|확인|수락", re.I)
 _LEAVES = re.compile(r"^(close|cancel|dismiss|back|×|✕|x|no|닫기|취소|아니오)( dialog| modal)?$", re.I)
 _COSMETIC = re.compile(
@@ -83,12 +85,20 @@ class Planner:
             template = self._places.template(url)
             tail = "/".join(template.split("/")[1:][-2:]) if template.count("/") > 3 else template
             label = re.sub(r"[\d\s]+", " ", link.label)
-            traits = (f"page {tail}", f"link {label} {link.shape}" if label else f"page {tail} ", "guess" if is_guess else f"links {link.shape}")
-            self._frontier.add(Action("visit", url, link.label, intent, prior * (0.7 if is_guess else 1), traits, is_guess=is_guess))
+            traits = (
+                f"page {tail}",
+                f"link {label} {link.shape}" if label else f"page {tail} ",
+                "guess" if is_guess else f"links {link.shape}",
+            )
+            self._frontier.add(
+                Action("visit", url, link.label, intent, prior * (0.7 if is_guess else 1), traits, is_guess=is_guess)
+            )
         return prior == _RECORDS_PER_KIND[0]
 
     def _link_prior(self, url: str, intent: Intent) -> float:
         offered, template = self._frontier.offered, self._places.template(url)
+        if intent is Intent.COMMITS:  # it will be held, so it must not take the place of a record that can be opened
+            template += " held"
         segments, query = route_of(url)
         keys = sorted({key for key, _ in parse_qsl(query)})
         record, variant = f"record {template} {segments}", f"variant {template} {keys}"
@@ -107,11 +117,18 @@ class Planner:
         offered, template = self._frontier.offered, self._places.template(url).partition("?")[0]
         intent = _control_intent(control)
         label = re.sub(r"\d+", "#", control.label)
-        is_data = not intent and not is_common(label) and control.role not in ("tab", "menuitem") and (
-            control.region == "row" or control.role in ("option", "checkbox", "row", "tr")
+        is_data = (
+            not intent
+            and not is_common(label)
+            and control.role not in ("tab", "menuitem")
+            and (control.region == "row" or control.role in ("option", "checkbox", "row", "tr"))
         )
         # A dialog's "Confirm" is another action under each control that opens it.
-        opener = re.sub(r"\d+", "#", parent.label or parent.address) if parent and (intent or control.region == "dialog") else ""
+        opener = (
+            re.sub(r"\d+", "#", parent.label or parent.address)
+            if parent and (intent or control.region == "dialog")
+            else ""
+        )
         kind = f"{control.kind} {'' if is_data else label} {_folded(control.name)} {control.shape}"
         identity = f"{kind} {opener}"
         is_shared = control.region == "chrome" and not intent
@@ -122,8 +139,14 @@ class Planner:
             return False
         offered.update((key, instance))
         prior = _prior(control, intent, parent) * (1 if offered[key] == 1 and nth == 1 else 0.4)
-        traits = (identity, f"{control.kind} {control.shape} {intent}", f"{control.kind} {control.role} {control.region} {intent}")
-        self._frontier.add(Action(control.kind, url, control.label, intent, prior, traits, control.address, control.region, parent))
+        traits = (
+            identity,
+            f"{control.kind} {control.shape} {intent}",
+            f"{control.kind} {control.role} {control.region} {intent}",
+        )
+        self._frontier.add(
+            Action(control.kind, url, control.label, intent, prior, traits, control.address, control.region, parent)
+        )
         is_novel = kind not in self._sighted
         self._sighted.add(kind)
         return is_novel and prior >= 0.3
@@ -151,7 +174,9 @@ def _url_intent(routed: Request) -> Intent:
     if verdict.effect == "read":
         return Intent.LOOKS
     words = tuple(word for part in (*routed.segments, *dict(routed.query).values()) for word in verbs.verb_words(part))
-    return Intent.COMMITS if verbs.write_verb(tuple(word for word in words if word not in _FORM_VERBS)) else Intent.OPENS
+    return (
+        Intent.COMMITS if verbs.write_verb(tuple(word for word in words if word not in _FORM_VERBS)) else Intent.OPENS
+    )
 
 
 def _is_off_limits(control: Control) -> bool:
@@ -174,7 +199,12 @@ def _control_intent(control: Control) -> Intent:
     is_short = len(split_words(control.label)) <= 8
     intent = max(intent_of(text) for text in (control.label if is_short else "", *control.hints))
     is_confirming = control.kind == "submit" and intent is Intent.OPENS
-    if control.is_writing or control.role == "switch" or is_confirming or (control.is_alarming and control.role == "button"):
+    if (
+        control.is_writing
+        or control.role == "switch"
+        or is_confirming
+        or (control.is_alarming and control.role == "button")
+    ):
         return Intent.COMMITS
     return intent
 

@@ -60,7 +60,10 @@ class RouteTable:
 
         def shared(segments: list[str]) -> int:
             pairs = zip(parts, segments, strict=False)
-            return next((i for i, (mine, theirs) in enumerate(pairs) if mine != theirs and mine[0] != ":"), min(len(parts), len(segments)))
+            return next(
+                (i for i, (mine, theirs) in enumerate(pairs) if mine != theirs and mine[0] != ":"),
+                min(len(parts), len(segments)),
+            )
 
         if any(len(segments) == len(parts) == shared(segments) for segments in known):
             return ""

@@ -50,7 +50,9 @@ class Worker:
         """Bring the control up: stay if it shows, else replay the steps to it, from its page if need be."""
         navigator, steps = self.navigator, action.steps
         is_there = navigator.page == page_of(action.url)
-        must_reload = action.misses > 0 and (action.is_cleared or not is_there or action.address not in navigator.frames)
+        must_reload = action.misses > 0 and (
+            action.is_cleared or not is_there or action.address not in navigator.frames
+        )
         has_travelled = must_reload or navigator.is_spoiled or not is_there
         if has_travelled:
             await navigator.go(action.url, self._planner.trigger_for(action.url), reload=must_reload)
@@ -61,7 +63,9 @@ class Worker:
             await navigator.dismiss()
             start = self._last_showing(steps)
         if start is None and not has_travelled:
-            await navigator.go(action.url, self._planner.trigger_for(action.url), reload=navigator.view.url == action.url)
+            await navigator.go(
+                action.url, self._planner.trigger_for(action.url), reload=navigator.view.url == action.url
+            )
             await navigator.shows(steps[0].address)
             start = self._last_showing(steps)
         for step in steps[start:] if start is not None else ():
@@ -85,7 +89,12 @@ class Worker:
         navigator, activity = self.navigator, self.navigator.window.activity
         held_reads, held_writes = activity.held_reads, activity.held_writes
         await self._operate(action)
-        if action.kind == "submit" and action.intent and activity.held_writes == held_writes and self._is_unmoved(action):
+        if (
+            action.kind == "submit"
+            and action.intent
+            and activity.held_writes == held_writes
+            and self._is_unmoved(action)
+        ):
             await self._operate(action, attempt=1)  # nothing was sent, so a value was refused
         has_written, has_held_reads = activity.held_writes > held_writes, activity.held_reads > held_reads
         has_left = navigator.page != page_of(action.url)

@@ -39,7 +39,9 @@ class Gate:
         self.failure: Exception | None = None  # the first that an observer raised, such as a full disk
         self._site = site
         base = tuple(Request("GET", site.url).segments)
-        self._rules = Rules(site.allow, site.deny + site.exclude_urls, safe_mode, base if site.url.endswith("/") else base[:-1])
+        self._rules = Rules(
+            site.allow, site.deny + site.exclude_urls, safe_mode, base if site.url.endswith("/") else base[:-1]
+        )
         self._mocks = Mocks()
         self._stack = AsyncExitStack()
 
@@ -162,7 +164,9 @@ class Gate:
             self.history.note(key, None, decision, now)
             if not decision.passes:  # an entry of its own, written at once
                 held = [Message(True, data)]
-                self.report(replace(exchange, decision=decision, trigger=now.trigger, messages=held, started=time.time()))
+                self.report(
+                    replace(exchange, decision=decision, trigger=now.trigger, messages=held, started=time.time())
+                )
             return decision.passes
 
         try:

@@ -90,7 +90,9 @@ class Journal:
 
     def record(self, exchange: Exchange) -> None:
         if not exchange.page_id:
-            exchange.page_id = self._pages[-1]["id"] if self._pages else self.page(exchange.request.url, "", time.time())
+            exchange.page_id = (
+                self._pages[-1]["id"] if self._pages else self.page(exchange.request.url, "", time.time())
+            )
         self._append(_encode(self._writer.entry(exchange)))
         if fresh := self._masker.take_fresh():
             self._scrub(fresh)

@@ -96,7 +96,7 @@ class Listener:
 
 
 def _request(loop: asyncio.AbstractEventLoop, *parts: object) -> web.BaseRequest:
-    return web.BaseRequest(*parts, loop, client_max_size=MAX_REQUEST_BYTES)  # type: ignore[arg-type,call-arg,misc]
+    return web.BaseRequest(*parts, loop, client_max_size=MAX_REQUEST_BYTES)  # type: ignore[arg-type,misc]
 
 
 async def _peek(connection: socket.socket, size: int) -> bytes:

@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import dataclass
+from itertools import pairwise
 
 from har_to_tools.traffic import (
     SAFE_METHODS,
@@ -44,7 +45,7 @@ def _names(request: Request) -> list[tuple[str, ...]]:
 
 
 def _says_sign_in(words: tuple[str, ...]) -> bool:
-    return not _SIGN_IN_WORDS.isdisjoint(words) or not _PHRASES.isdisjoint(zip(words, words[1:], strict=False))
+    return not _SIGN_IN_WORDS.isdisjoint(words) or not _PHRASES.isdisjoint(pairwise(words))
 
 
 def _does_something_else(request: Request, names: list[tuple[str, ...]]) -> bool:
@@ -58,7 +59,9 @@ def _does_something_else(request: Request, names: list[tuple[str, ...]]) -> bool
     fields = calls[0].correlation.fields if hasattr(calls[0].correlation, "fields") else ()
     sent = request.value if isinstance(request.value, dict) else {}
     passwords = [key for key, value in sent.items() if value and is_password_name(key)]
-    repeats = any(word in ("new", "confirm", "confirmation", "old") for key in passwords for word in verbs.verb_words(key))
+    repeats = any(
+        word in ("new", "confirm", "confirmation", "old") for key in passwords for word in verbs.verb_words(key)
+    )
     return len(calls) > 1 or len(fields) > 1 or repeats
 
 
@@ -87,7 +90,9 @@ def is_sign_in_step(request: Request, step: SignInStep) -> bool:
     carries = any(_carries(request, value) if len(value) >= 10 else _has_value(request, value) for value in step.typed)
     if request.method != "POST":
         return is_named and carries and step.is_secret
-    is_assertion = isinstance(request.value, dict) and not {"SAMLResponse", "SAMLRequest", "id_token"}.isdisjoint(request.value)
+    is_assertion = isinstance(request.value, dict) and not {"SAMLResponse", "SAMLRequest", "id_token"}.isdisjoint(
+        request.value
+    )
     return is_named or carries or is_assertion
 
 

@@ -37,14 +37,16 @@ def intent_of(label: str) -> Intent:
         if verbs.KOREAN_OPENS.search(label):
             return Intent.OPENS
     words = tuple(word for word in words if word.isascii() and word not in _ONLY_LOOKS)
-    if not words or verbs.read_verb(words[:1]) and "and" not in words:
+    if not words or (verbs.read_verb(words[:1]) and "and" not in words):
         return Intent.LOOKS
     acts = verbs.write_verb(tuple(word for word in words[:6] if word not in _OPENS))
     if acts or (words[0] in _OPENS and ("to" in words or "as" in words)):
         return Intent.COMMITS
     if not _OPENS.isdisjoint((words[0], words[-1])):
         return Intent.OPENS
+    if re.fullmatch(r"\w+\W+v?[\d.-]+", label):  # "Order 17" and "Run #5" name records
+        return Intent.LOOKS
     is_heading = len(words) > 1 and (is_plural(words[-1]) or verbs.names_a_view(words[-1])) and words[0] in _COMMITS
-    if verbs.acting_verb(words) == words[0] or (words[0] in _COMMITS and not is_heading) or words == ("trash",):
+    if verbs.acting_verb(words) == words[0] or (words[0] in _COMMITS and not is_heading):
         return Intent.COMMITS
     return Intent.LOOKS

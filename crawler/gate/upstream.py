@@ -13,10 +13,10 @@ from yarl import URL
 from crawler.config.site import Site
 from crawler.gate.limits import HostLimit
 from har_to_tools import InputError
-from har_to_tools.traffic import SAFE_METHODS, Request, is_asset_path
+from har_to_tools.traffic import SAFE_METHODS, Request, is_asset_path, wordset
 
-HOP_BY_HOP = frozenset(
-    "connection keep-alive proxy-connection proxy-authorization proxy-authenticate te trailer transfer-encoding upgrade".split()
+HOP_BY_HOP = wordset(
+    "connection keep-alive proxy-connection proxy-authorization proxy-authenticate te trailer transfer-encoding upgrade"
 )
 _SET_BY_CLIENT = frozenset(("host", "content-length", "accept-encoding", "expect", "available-dictionary"))
 _CONDITIONAL = frozenset(("if-none-match", "if-modified-since"))

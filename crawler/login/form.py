@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -58,9 +59,10 @@ class FormSignIn:
     async def _run_unaided(self) -> tuple[set[str], State]:
         given: set[str] = set()
         frame, state = await self._find_form()
+        first_asked = state["asks"]
         for _ in range(_MAX_PAGES):
             asks = state["asks"]
-            if "password" in given and asks == ["username"] and not state["complaint"] and not state["isWholePage"]:
+            if "password" in given and asks == ["username"] != first_asked and not state["isWholePage"]:
                 return given, state | {"asks": []}  # some other field of the app, such as an invitation
             if not asks or asks[-1] in given or ("password" in given and "code" not in asks):
                 break
@@ -98,7 +100,8 @@ class FormSignIn:
             return self._login.username if part == "username" else self._login.password.get_secret_value()
         if not self._login.totp_secret:
             raise SignInError("The site asks for a one-time code. Set `login.totp_secret`, or use `har-crawler login`.")
-        return pyotp.TOTP(self._login.totp_secret.get_secret_value()).now()
+        with warnings.catch_warnings(action="ignore"):  # the site chose the secret's length, not the user
+            return pyotp.TOTP(self._login.totp_secret.get_secret_value()).now()
 
     def _refuse_origin(self, origin: str) -> SignInError:
         return SignInError(
@@ -118,7 +121,9 @@ class FormSignIn:
             await self._window.call("typeSignIn", self._origins, values, frame=frame)
             await self._window.settle(2)
             # A complete code often submits itself.
-            if not ("code" in values and self._attempt.steps) and not await self._window.call("submitSignIn", frame=frame):
+            if not ("code" in values and self._attempt.steps) and not await self._window.call(
+                "submitSignIn", frame=frame
+            ):
                 await self._window.tab.press("Enter")
 
     async def _await_change(self, asked: list[str]) -> tuple[Frame, State]:
@@ -167,7 +172,9 @@ class FormSignIn:
             await self._window.settle(30, patience=30)
 
     async def _run_step(self, number: int, step: Step, value: str) -> None:
-        kind, selector = ("fill", step.fill) if step.fill else ("click", step.click) if step.click else ("", step.wait_for)
+        kind, selector = (
+            ("fill", step.fill) if step.fill else ("click", step.click) if step.click else ("", step.wait_for)
+        )
         if await self._window.call("invalidSelectors", [selector]):
             raise SignInError(f"Sign-in step {number}: '{selector}' is not a CSS selector.")
         deadline = time.monotonic() + APPEARS_WITHIN_SECONDS
@@ -182,4 +189,6 @@ class FormSignIn:
                 if outcome != "missing":
                     raise self._refuse_origin(outcome)
             await self._window.settle()
-        raise SignInError(f"Sign-in step {number}: nothing visible matches '{selector}'. {self._attempt.advice()}".strip())
+        raise SignInError(
+            f"Sign-in step {number}: nothing visible matches '{selector}'. {self._attempt.advice()}".strip()
+        )

@@ -86,7 +86,9 @@ class Session:
             gate.repeats.clear()
 
     async def _install(self, window: Window, state: BrowserState, token: str) -> None:
-        items = {key: value.get_secret_value().replace("{token}", token) for key, value in self._login.local_storage.items()}
+        items = {
+            key: value.get_secret_value().replace("{token}", token) for key, value in self._login.local_storage.items()
+        }
         state.storage += [Storage(self._site.origin, items)] if items and not state.storage else []
         if state.cookies:
             await self._gated.browser.set_cookies(state.cookies)
@@ -112,13 +114,19 @@ class Session:
         except PageError as error:
             raise CrawlError(f"The browser failed while signing in: {self._masker.url(str(error))}") from None
         self._check_arrived(view["url"])
-        self.home = view["url"] if _SIGN_IN_PAGE.search(self._site.url.partition("://")[2].partition("/")[2]) else self._site.url
+        self.home = (
+            view["url"]
+            if _SIGN_IN_PAGE.search(self._site.url.partition("://")[2].partition("/")[2])
+            else self._site.url
+        )
         self.generation += 1
 
     def _check_arrived(self, url: str) -> None:
         origin = split_url(url)[0]
         if origin not in self._site.own_origins:
-            raise SignInError(f'The site leads on to {origin}. Crawl that URL, or add to the site: hosts = ["{origin}"]')
+            raise SignInError(
+                f'The site leads on to {origin}. Crawl that URL, or add to the site: hosts = ["{origin}"]'
+            )
 
     async def _open_and_sign_in(self, window: Window, attempt: Attempt, is_renewal: bool) -> None:
         login = self._login

@@ -42,7 +42,9 @@ async def request_grant(login: Login, gate: Gate) -> Grant:
     exchange.size = len(reply.body)
     gate.report(exchange)
     if reply.status in (400, 401, 403, 422):
-        raise CredentialsRejectedError(f"The site did not accept the credentials (status {reply.status}). It was tried once only.")
+        raise CredentialsRejectedError(
+            f"The site did not accept the credentials (status {reply.status}). It was tried once only."
+        )
     grant = Grant(_token(reply.value, login.token_field), _cookies(reply, request.host))
     if reply.status >= 400 or not (grant.token or (grant.cookies and not login.token_field)):
         raise SignInError(
@@ -82,6 +84,12 @@ def _cookies(reply: Reply, host: str) -> list[Cookie]:
         if name.lower() == "set-cookie":
             jar.load(value)
     return [
-        {"name": name, "value": cookie.coded_value, "domain": host, "path": cookie["path"] or "/", "secure": bool(cookie["secure"])}
+        {
+            "name": name,
+            "value": cookie.coded_value,
+            "domain": host,
+            "path": cookie["path"] or "/",
+            "secure": bool(cookie["secure"]),
+        }
         for name, cookie in jar.items()
     ]

@@ -122,7 +122,12 @@ def _fields(schema: Schema, definitions: dict[str, Schema], depth: int, within: 
         if name not in within:
             yield from _fields(definitions[name], definitions, depth, (*within, name))
         return
-    inner = [*schema.get("anyOf", ()), *schema.get("oneOf", ()), schema.get("items"), schema.get("additionalProperties")]
+    inner = [
+        *schema.get("anyOf", ()),
+        *schema.get("oneOf", ()),
+        schema.get("items"),
+        schema.get("additionalProperties"),
+    ]
     for child in filter(None, inner):
         yield from _fields(child, definitions, depth, within)
     for key, child in schema.get("properties", {}).items():

@@ -78,6 +78,8 @@ def _progress_bar(files: list[Path]) -> Iterator[Callable[[int], None] | None]:
     from rich.console import Console
     from rich.progress import DownloadColumn, Progress
 
-    with Progress(*Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True), transient=True) as bar:
+    with Progress(
+        *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True), transient=True
+    ) as bar:
         task = bar.add_task("Reading", total=total)
         yield lambda done: bar.update(task, completed=done)

@@ -82,7 +82,9 @@ class _Writer:
         security: Json = {name: [] for name, scheme in schemes.items() if scheme.location != "body"}
         success = next((response for response in operation.responses if 200 <= response.status < 300), None)
         responses = {
-            str(response.status): self._response(response, self._links.get(operation.name) if response is success else None)
+            str(response.status): self._response(
+                response, self._links.get(operation.name) if response is success else None
+            )
             for response in operation.responses
         }
         return _filled(
@@ -92,7 +94,9 @@ class _Writer:
                 "description": " ".join(sentences),
                 "tags": [operation.tag],
                 "servers": [{"url": operation.origin}] if operation.origin != self._origins[0] else [],
-                "parameters": [self._parameter(one, operation) for one in (*_selectors(operation), *operation.parameters)],
+                "parameters": [
+                    self._parameter(one, operation) for one in (*_selectors(operation), *operation.parameters)
+                ],
                 "requestBody": self._request_body(operation),
                 "responses": responses or {"default": {"description": "No reply was recorded."}},
                 "security": [security] if security else [],
@@ -196,4 +200,9 @@ def _security_scheme(scheme: SecurityScheme) -> Json:
     if scheme.kind in ("bearer", "basic"):
         return {"type": "http", "scheme": scheme.kind}
     prefix = f" It follows the word `{scheme.prefix}`." if scheme.prefix else ""
-    return {"type": "apiKey", "in": scheme.location, "name": scheme.key, "description": _SCHEME_NOTES[scheme.kind] + prefix}
+    return {
+        "type": "apiKey",
+        "in": scheme.location,
+        "name": scheme.key,
+        "description": _SCHEME_NOTES[scheme.kind] + prefix,
+    }

@@ -40,7 +40,11 @@ def details(operation: Operation, catalog: Catalog) -> list[str]:
     if catalog.sign_in and catalog.sign_in.operation == operation.name:
         sentences.append("This operation signs in.")
         for token in catalog.sign_in.tokens:
-            place = f"`{field_path(token.key)}`" if token.location == "body" else f"the {token.location} `{plain(token.key)}`"
+            place = (
+                f"`{field_path(token.key)}`"
+                if token.location == "body"
+                else f"the {token.location} `{plain(token.key)}`"
+            )
             sentences.append(f"The credential in {place if token.key else 'the body'} then goes in `{token.scheme}`.")
     if operation.effect == "unknown":
         sentences.append("It may change data.")

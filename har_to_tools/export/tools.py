@@ -21,7 +21,8 @@ def to_tool(operation: Operation, catalog: Catalog) -> dict[str, Any]:
             "title": operation.summary,
             "readOnlyHint": reads,
             # To MCP, only a purely additive write is not destructive.
-            "destructiveHint": not reads and (operation.destructive or not operation.name.startswith(("create_", "add_"))),
+            "destructiveHint": not reads
+            and (operation.destructive or not operation.name.startswith(("create_", "add_"))),
             "idempotentHint": reads or operation.method in ("PUT", "DELETE"),
         },
     }
@@ -73,4 +74,7 @@ def _without(schema: Schema, keys: list[str]) -> Schema:
     if len(keys) > 1:
         return schema | {"properties": properties | {keys[0]: _without(properties[keys[0]], keys[1:])}}
     del properties[keys[0]]
-    return schema | {"properties": properties, "required": [key for key in schema.get("required", ()) if key != keys[0]]}
+    return schema | {
+        "properties": properties,
+        "required": [key for key in schema.get("required", ()) if key != keys[0]],
+    }

@@ -112,8 +112,8 @@ def _multipart(content_type: str, body: bytes) -> Any:
         name = part.get_param("name", header="content-disposition")
         payload = part.get_payload(decode=True)
         if isinstance(name, str):
-            is_text = part.get_filename() is None and isinstance(payload, bytes)
-            pairs.append((name, str(payload, errors="replace") if is_text else Opaque.BINARY))  # type: ignore[call-overload]
+            text = payload.decode(errors="replace") if isinstance(payload, bytes) else ""
+            pairs.append((name, text if part.get_filename() is None else Opaque.BINARY))
     return fields(pairs) or Opaque.BINARY
 
 

@@ -44,9 +44,7 @@ class Source:
         kind = next((text for pattern, text in _OTHER_KINDS.items() if re.search(pattern, self.head)), None)
         is_json = self.head.lstrip(codecs.BOM_UTF8).lstrip()[:1] in (b"{", b"[")
         kind = kind or ("is JSON without log.entries" if is_json else "is not JSON")
-        return InputError(
-            f"{self.name} {kind}; a HAR recording is wanted (browser DevTools, Network, Export HAR)."
-        )
+        return InputError(f"{self.name} {kind}; a HAR recording is wanted (browser DevTools, Network, Export HAR).")
 
 
 @contextmanager

@@ -23,7 +23,9 @@ def parameters(route: Route, writer: SchemaWriter) -> list[Parameter]:
 
 def _path(slot: Slot, writer: SchemaWriter) -> Parameter:
     shape = Shape("path")
-    shape.absorb([value for value in slot.values if value not in (*WILDCARDS, *MISSING_VALUES)] or ["any"], ValueBudget())
+    shape.absorb(
+        [value for value in slot.values if value not in (*WILDCARDS, *MISSING_VALUES)] or ["any"], ValueBudget()
+    )
     schema = writer.write(shape, as_text=True)
     if wildcard := next((value for value in slot.values if value in WILDCARDS), None):
         schema = {"type": "string", "description": f"`{wildcard}` stands for all."}
@@ -118,5 +120,7 @@ def _with_declared(declared: Schema, observed: Schema) -> Schema:
     properties = {}
     for name, schema in declared["properties"].items():
         is_typed = "type" in schema.get("items", schema)
-        properties[name] = schema if is_typed or not seen.get(name) else seen[name] | {"description": schema["description"]}
+        properties[name] = (
+            schema if is_typed or not seen.get(name) else seen[name] | {"description": schema["description"]}
+        )
     return declared | {"properties": properties}

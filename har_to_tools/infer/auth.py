@@ -37,7 +37,9 @@ class Auth:
         verb = write_verb(verb_words("_".join((*endpoint.pieces[-1:], endpoint.call.name))))
         if not endpoint.issued or verb not in (None, "create", "new"):
             return None
-        places = [(keys, shape.name) for body in endpoint.bodies.values() for keys, shape in body.walk() if shape.values]
+        places = [
+            (keys, shape.name) for body in endpoint.bodies.values() for keys, shape in body.walk() if shape.values
+        ]
         password = next((keys for keys, name in places if is_sign_in_secret(name)), ())
         username = next((keys for keys, name in places if keys != password and _USERNAMES & set(nouns(name))), ())
         tokens = {
@@ -46,8 +48,14 @@ class Auth:
             for carrier in self._credentials.values.get(value, ())
             if value and carrier in self._names
         }
-        says_so = re.search(r"log_?-?[io]n|sign_?-?in|token", endpoint.pieces[-1] + endpoint.call.name, re.I) if endpoint.pieces else None
-        if all(self.schemes[scheme].kind == "csrf" for scheme, _, _ in tokens) and not (password and (says_so or username) and len(places) <= 6):
+        says_so = (
+            re.search(r"log_?-?[io]n|sign_?-?in|token", endpoint.pieces[-1] + endpoint.call.name, re.I)
+            if endpoint.pieces
+            else None
+        )
+        if all(self.schemes[scheme].kind == "csrf" for scheme, _, _ in tokens) and not (
+            password and (says_so or username) and len(places) <= 6
+        ):
             return None
         found = [Token(location, key, scheme) for scheme, location, key in sorted(tokens)]  # type: ignore[arg-type]
         return SignIn(operation, json_pointer(username), json_pointer(password), found)
@@ -56,7 +64,9 @@ class Auth:
 def _scheme(carrier: Carrier) -> tuple[str, SecurityScheme]:
     location, key, prefix = carrier
     if key == "authorization" and prefix in ("Bearer", "Basic"):
-        return prefix.lower(), SecurityScheme("bearer" if prefix == "Bearer" else "basic", location, "Authorization", prefix)
+        return prefix.lower(), SecurityScheme(
+            "bearer" if prefix == "Bearer" else "basic", location, "Authorization", prefix
+        )
     label = "" if looks_random(key) else re.sub(r"[^a-z0-9]+", "_", key.lower()).strip("_")
     name = f"{label}_{'field' if location == 'body' else location}".lstrip("_")
     if location == "cookie":

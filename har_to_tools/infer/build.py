@@ -75,7 +75,7 @@ def _named_operations(routes: list[Route], overrides: Overrides, previous: Catal
     def precedence(route: Route) -> tuple[object, ...]:
         endpoint = route.endpoint
         is_private = not {"ui", "internal", "private"}.isdisjoint(route.pieces)
-        return is_private, len(route.pieces), endpoint.method, route.pieces, endpoint.call.name, endpoint.origin
+        return (is_private, len(route.pieces), endpoint.method, route.pieces, endpoint.call.name, endpoint.origin)
 
     operations: dict[Route, Operation] = {}
     options = []
@@ -137,14 +137,20 @@ def _describe(operations: dict[Route, Operation], collector: Collector, recorded
             records.find_maps(shape, recorded)
         operation.responses = _responses(endpoint, plain)
         subject = resource(endpoint, route.pieces)
-        bodies += [records.Root(shape, (*subject, "input"), operation.tag) for media, shape in endpoint.bodies.items() if not is_xml(media)]
+        bodies += [
+            records.Root(shape, (*subject, "input"), operation.tag)
+            for media, shape in endpoint.bodies.items()
+            if not is_xml(media)
+        ]
         for (status, media), shape in sorted(endpoint.replies.items()):
             if not is_xml(media):
                 replies.append(records.Root(shape, subject if status < 400 else ("error",), operation.tag))
     for root in (*replies, *bodies):
         records.find_recursion(root.shape)
     writer = SchemaWriter(records.share_types([*replies, *bodies], merging=replies), recorded)
-    vocabulary = {word for route in operations for piece in (*route.pieces, route.endpoint.call.name) for word in nouns(piece)}
+    vocabulary = {
+        word for route in operations for piece in (*route.pieces, route.endpoint.call.name) for word in nouns(piece)
+    }
     for route, operation in operations.items():
         _complete(operation, route, writer)
         operation.security = auth.required_by(route.endpoint)

@@ -94,7 +94,9 @@ class Collector:
         for segment in request.segments:
             for piece in pieces(segment) if segment else ():
                 key = piece
-                is_id = is_value(piece, before) or (len(place.children) >= _MANY_LISTED and place.is_crowded_with(piece))
+                is_id = is_value(piece, before) or (
+                    len(place.children) >= _MANY_LISTED and place.is_crowded_with(piece)
+                )
                 if is_id and not self._overrides.keeps_literal(place.pieces, piece):
                     values.append((len(place.pieces), piece))
                     key = PARAMETER
@@ -112,7 +114,9 @@ class Collector:
         replies = [(exchange.content_type, exchange.body or "")]
         if len(calls) > 1 or (calls[0].name and isinstance(request.value, list)):
             reply = decode_body(exchange.content_type, exchange.body)[1]
-            parts = protocol.replies(calls, reply[0] if len(calls) == 1 and isinstance(reply, list) and reply else reply)
+            parts = protocol.replies(
+                calls, reply[0] if len(calls) == 1 and isinstance(reply, list) and reply else reply
+            )
             replies = [(JSON, "" if part is None or isinstance(part, Opaque) else (part,)) for part in parts]  # type: ignore[misc]
         for call, (content_type, body) in zip(calls, replies, strict=True):
             key = (place, request.method, call.name)
@@ -161,9 +165,9 @@ class Collector:
         # A 304 stands for the 200 that the browser had cached, and Chrome records that body.
         status = 200 if exchange.status == 304 else exchange.status
         endpoint.statuses[status] += 1
-        if status != 204 and not 300 <= status < 400 and endpoint.method != "HEAD":
-            if isinstance(body, tuple) or endpoint.is_new(status, body or media_type(content_type)):
-                endpoint.queue_reply(status, content_type, body)
+        has_body = status != 204 and not 300 <= status < 400 and endpoint.method != "HEAD"
+        if has_body and (isinstance(body, tuple) or endpoint.is_new(status, body or media_type(content_type))):
+            endpoint.queue_reply(status, content_type, body)
         if endpoint.may_sign_in and status < 400 and len(endpoint.issued) < 256:
             _note_issued(endpoint, exchange)
 

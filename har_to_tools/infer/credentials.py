@@ -21,7 +21,10 @@ _STANDARD_HEADERS = re.compile(
     |baggage|newrelic|x-b3-.*|x-datadog-.*|x-http-method.*|dpr|downlink|ect|rtt|viewport-width|device-memory""",
     re.X,
 )
-_NO_SESSION_COOKIE = re.compile(r"_g(a|id|at|cl)|_fb|_hj|_pk_|ajs_|amp_|mp_|__utm|__cf|_cl[cs]k|intercom|awsalb|.*(flash|lang|locale|theme|redirect)", re.I)
+_NO_SESSION_COOKIE = re.compile(
+    r"_g(a|id|at|cl)|_fb|_hj|_pk_|ajs_|amp_|mp_|__utm|__cf|_cl[cs]k|intercom|awsalb|.*(flash|lang|locale|theme|redirect)",
+    re.I,
+)
 
 
 class Carrier(NamedTuple):

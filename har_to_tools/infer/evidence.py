@@ -60,7 +60,9 @@ def resource(endpoint: Endpoint, template: tuple[str, ...] = ()) -> tuple[str, .
     """What the endpoint is about: work, pool for `/work_pools/filter` and `/work_pools/main`."""
     if endpoint.call.name:
         return _subject(endpoint.call.name)
-    named = [without_handler_suffix(piece) for piece in template or endpoint.pieces if piece[0] not in (PARAMETER, GLUE)]
+    named = [
+        without_handler_suffix(piece) for piece in template or endpoint.pieces if piece[0] not in (PARAMETER, GLUE)
+    ]
     named = [piece for piece in named if not is_prefix(piece) and split_words(piece)]
     plural = next((piece for piece in reversed(named[-3:]) if is_plural(split_words(piece)[-1])), None)
     chosen = plural or next((piece for piece in reversed(named) if not is_reserved(piece)), named[-1] if named else "")
@@ -99,7 +101,10 @@ class RecordedValues:
         self.ids: set[str] = set()
         for endpoint in endpoints:
             for keys, shape, in_reply in _leaves(endpoint):
-                if str in shape.kinds and (kept := self._set_for(Sighting(endpoint, keys, shape.name, in_reply))) is not None:
+                if (
+                    str in shape.kinds
+                    and (kept := self._set_for(Sighting(endpoint, keys, shape.name, in_reply))) is not None
+                ):
                     kept.update(shape.values if int not in shape.kinds else map(str, shape.values))  # type: ignore[arg-type]
         self._embeddable = sorted(secret for secret in self.secrets if len(secret) >= _SHORTEST_EMBEDDED)[:2000]
         self._embeddable = [secret for secret in self._embeddable if not is_common(secret)]

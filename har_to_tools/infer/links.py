@@ -41,10 +41,7 @@ def argument_needs(endpoint: Endpoint) -> Iterator[Need]:
 
 
 def find_sources(
-    route: Route,
-    sightings: dict[str, list[Sighting]],
-    readers: dict[Endpoint, Route],
-    recorded: RecordedValues,
+    route: Route, sightings: dict[str, list[Sighting]], readers: dict[Endpoint, Route], recorded: RecordedValues
 ) -> Iterator[tuple[Need, Route, str]]:
     """For each argument, the best operations among `readers` to get it from, and the pointer to it."""
     needs = [Need("path", slot.name, slot.values[:_VALUES_PER_ARGUMENT], slot.owner) for slot in route.slots]
@@ -62,7 +59,9 @@ def find_sources(
         for source, keys in ranked:
             if len(chosen) == _SOURCES_PER_ARGUMENT or scores[source, keys] < scores[ranked[0]] - 2:
                 break
-            has_data_key = any(isinstance(key, str) and recorded.is_data(key) and not is_common(key) for key in keys[:-1])
+            has_data_key = any(
+                isinstance(key, str) and recorded.is_data(key) and not is_common(key) for key in keys[:-1]
+            )
             if source not in chosen and not has_data_key:
                 chosen.add(source)
                 yield need, source, json_pointer(keys)
@@ -81,5 +80,13 @@ def _score(need: Need, value: str, sighting: Sighting, source: Route) -> int:
         return 1
     lists_them = 0 in sighting.keys and sighting.holder[-1:] == need.owner[-1:]
     is_its_subject = resource(source.endpoint)[-1:] == need.owner[-1:]
-    score = 6 + 2 * is_about + is_exact + is_named + 4 * lists_them + 3 * is_its_subject + 3 * (sighting.holder == need.owner)
+    score = (
+        6
+        + 2 * is_about
+        + is_exact
+        + is_named
+        + 4 * lists_them
+        + 3 * is_its_subject
+        + 3 * (sighting.holder == need.owner)
+    )
     return max(1, score - len(source.slots) - sighting.keys.count(0))

@@ -66,7 +66,7 @@ def word_route(route: Route, *, reads: bool) -> Wording:
 
 
 def _steps(pieces: tuple[str, ...]) -> list[_Step]:
-    steps = []
+    steps: list[_Step] = []
     for index, piece in enumerate(pieces):
         words = split_words(without_handler_suffix(piece.lstrip("\1")))
         if not words or is_prefix(piece) or piece[0].isdigit():
@@ -144,7 +144,11 @@ def _returns_list(route: Route) -> bool:
 
 def _without_repeats(words: Words) -> Words:
     """`list dag dag runs` gives `list dag runs`."""
-    return tuple(word for index, word in enumerate(words) if not index or nouns(word) != nouns("".join(words[index + 1 : index + 2])))
+    return tuple(
+        word
+        for index, word in enumerate(words)
+        if not index or nouns(word) != nouns("".join(words[index + 1 : index + 2]))
+    )
 
 
 def _a(words: Words) -> str:

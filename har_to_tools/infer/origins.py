@@ -20,7 +20,11 @@ def third_parties(endpoints: Collection[Endpoint], page_origins: Collection[str]
     own |= {one.origin for one in endpoints if one.method != "GET" or any(c.location == "header" for c in one.carriers)}
     sites = set(map(_site, own))
     has_main = max(counts.values()) >= _FEW_OPERATIONS
-    return {origin for origin, count in counts.items() if has_main and count < _FEW_OPERATIONS and _site(origin) not in sites}
+    return {
+        origin
+        for origin, count in counts.items()
+        if has_main and count < _FEW_OPERATIONS and _site(origin) not in sites
+    }
 
 
 def _site(origin: str) -> str:

@@ -39,11 +39,11 @@ class Overrides:
         return cls(templates, tuple(settings.get("hide", ())), settings.get("rename", {}))
 
     def keeps_literal(self, before: tuple[str, ...], piece: str) -> bool:
-        for template in self.templates:
-            if template[len(before) : len(before) + 1] == (piece,):
-                if all(mine in (theirs, PARAMETER) for mine, theirs in zip(template, before, strict=False)):
-                    return True
-        return False
+        return any(
+            all(mine in (theirs, PARAMETER) for mine, theirs in zip(template, before, strict=False))
+            for template in self.templates
+            if template[len(before) : len(before) + 1] == (piece,)
+        )
 
     def hides(self, *names: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.hide for name in names)

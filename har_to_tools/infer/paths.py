@@ -103,7 +103,9 @@ class Context:
     def is_about(self, sighting: Sighting) -> bool:
         """Whether the sighting names a thing of the kind that this path holds."""
         words = nouns(self.literal)
-        is_own_id = sighting.holder == words and sighting.owner == words[: len(sighting.owner)]  # `task_id` of a task instance
+        is_own_id = (
+            sighting.holder == words and sighting.owner == words[: len(sighting.owner)]
+        )  # `task_id` of a task instance
         return bool(words) and (self.noun in sighting.owner[-1:] or is_own_id or nouns(sighting.field) == words)
 
 
@@ -166,9 +168,9 @@ class Templater:
             is_own = sighting.endpoint in below
             if context.is_about(sighting) and (sighting.is_id or sighting.owner == nouns(sighting.field)):
                 # Its own reply may repeat a route's name; a list from elsewhere would not.
-                if not is_own or not is_word or context.after_collection:
-                    if not is_reserved(piece) or not _is_action(node):
-                        return True
+                is_telling = not is_own or not is_word or context.after_collection
+                if is_telling and not (is_reserved(piece) and _is_action(node)):
+                    return True
             elif is_own and sighting.is_id and sighting.is_top_level and sighting.endpoint in node.endpoints:
                 names_someone = is_personal_name(sighting.field) and not is_reserved(piece)
                 if not is_word or names_someone or (context.after_collection and not is_reserved(piece)):
@@ -215,7 +217,9 @@ class Templater:
 
     def _shares_a_field(self, piece: str, parameter: Node) -> bool:
         """One list gives both this name and a value of the parameter beside it."""
-        fields = {one for value in parameter.values for one in self._sightings.get(value, ()) if one.is_id and 0 in one.keys}
+        fields = {
+            one for value in parameter.values for one in self._sightings.get(value, ()) if one.is_id and 0 in one.keys
+        }
         return not is_reserved(piece) and not fields.isdisjoint(self._sightings.get(piece, ()))
 
     def _has_support(self, piece: str, node: Node, parent: Node, kinds: set[str]) -> bool:

@@ -31,7 +31,9 @@ def drop_private_keys(parameters: Shape, recorded: RecordedValues) -> None:
     """A query such as `?jane` or `?filter[jane]=1` has data in its names."""
     if record := parameters.record:
         keys = record.properties
-        record.make_entries([key for key in keys if any(_is_private(part, recorded) for part in re.split(r"[][]", key))])
+        record.make_entries(
+            [key for key in keys if any(_is_private(part, recorded) for part in re.split(r"[][]", key))]
+        )
 
 
 def _is_private(key: str, recorded: RecordedValues) -> bool:
@@ -157,7 +159,9 @@ def share_types(roots: list[Root], *, merging: list[Root]) -> dict[Record, str]:
         keys = frozenset(record.current().properties)
         if len(keys) < 2 and hint != ("error",):
             continue
-        scalars = sum(not _held_record(child) and list not in child.kinds for child in record.current().properties.values())
+        scalars = sum(
+            not _held_record(child) and list not in child.kinds for child in record.current().properties.values()
+        )
         is_distinctive = scalars >= 4 and hint[-1:] not in (("page",), ("reply",))
         suffix = hint if hint[-1:] in (("page",), ("reply",)) else hint[-1:]
         for bucket in (hint, keys if is_distinctive or "__typename" in keys else (keys, suffix)):
@@ -191,7 +195,9 @@ def _name(roots: list[Root], earlier_uses: list[tuple[Record, Hint]]) -> dict[Re
     taken: set[str] = set()
     shared = [record for record, count in counts.items() if count > 1 and (record.properties or record.entries)]
     for record in sorted(shared, key=lambda record: -len(record.properties)):  # the fullest gets the plain name
-        options = sorted(hints[record], key=lambda hint: (hint in (("child",), ("parent",)), -hints[record][hint], len(hint), hint))
+        options = sorted(
+            hints[record], key=lambda hint: (hint in (("child",), ("parent",)), -hints[record][hint], len(hint), hint)
+        )
         if len(options) > 2 and len({hint[-1:] for hint in options}) == 1:  # `billing_address`, `home_address`...
             options.insert(0, options[0][-1:])
         declared = record.properties.get("__typename")

@@ -87,8 +87,11 @@ class SchemaWriter:
             return []
         always = [{name for name, count in seen.items() if count == seen[key]} for seen in record.variants.values()]
         ever = [set(seen) for seen in record.variants.values()]
-        if not any(mine - others and theirs - own for mine, own in zip(always, ever, strict=True)
-                   for theirs, others in zip(always, ever, strict=True)):
+        if not any(
+            mine - others and theirs - own
+            for mine, own in zip(always, ever, strict=True)
+            for theirs, others in zip(always, ever, strict=True)
+        ):
             return []
         variants = []
         for tag, seen in sorted(record.variants.items()):

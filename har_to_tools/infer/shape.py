@@ -170,7 +170,7 @@ class Shape:
     def absorb(self, column: list[Any], budget: ValueBudget, depth: int = 0) -> None:
         kinds = set(map(type, column))
         for kind in kinds if len(kinds) == 1 else sorted(kinds, key=str):
-            part = column if len(kinds) == 1 else [value for value in column if type(value) is kind]
+            part: list[Any] = column if len(kinds) == 1 else [value for value in column if type(value) is kind]
             self.kinds[kind] = self.kinds.get(kind, 0) + len(part)
             if kind is str:
                 self._note_formats(part)

@@ -15,7 +15,9 @@ _SECRETS = wordset(
     """secret token apikey credential authorization jwt bearer otp totp cookie sid sessid sessionid
     jsessionid phpsessid signature sig accesstoken authtoken sessiontoken samlresponse assertion 토큰"""
 )
-_SECRET_KEYS = wordset("api access secret private auth app license signing encryption client session master subscription")
+_SECRET_KEYS = wordset(
+    "api access secret private auth app license signing encryption client session master subscription"
+)
 # `token_type` and `passwordPolicy` describe a credential without being one.
 _DESCRIBES = wordset(
     """type kind name count length policy url uri endpoint enabled required expires expiry expiration at in ttl

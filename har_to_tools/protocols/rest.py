@@ -41,7 +41,7 @@ class Rest(Protocol):
             return Verdict("read", 'the name says "select"')  # Spring apps name handlers after their SQL
         verdict = judge_name("_".join(words), request.value)
         if verdict.effect == "read" and _may_make_one(request, segments):
-            return Verdict("unknown", f'it may create a {words[-1]} rather than run one')
+            return Verdict("unknown", f"it may create a {words[-1]} rather than run one")
         return verdict
 
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:

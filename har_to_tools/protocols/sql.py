@@ -6,7 +6,8 @@ from har_to_tools.protocols.base import Verdict
 
 _QUERY = re.compile(r"[\s(]*(select|with|show|describe|desc|explain|values)\b", re.I)
 _STATEMENT = re.compile(
-    r"""(?:^|[;(])\s*(insert\s+(?:\w+\s+){0,2}into | update\s+\S+(?:\s+\w+){0,2}\s+set | delete\s+from | truncate\s+table
+    r"""(?:^|[;(])\s*(insert\s+(?:\w+\s+){0,2}into | update\s+\S+(?:\s+\w+){0,2}\s+set
+    | delete\s+from | truncate\s+table
     | (?:drop|alter|create)\s+(?:\w+\s+){0,3}(?:table|database|schema|index|view|user|role|function|measurement)
     | (?:merge|replace)\s+into | grant\s+\w+(?:\s+\w+)?\s+(?:on|to) | call\s+[\w.]+\s*\()""",
     re.I | re.X,

@@ -17,13 +17,7 @@ from har_to_tools.language.verbs import (
     verb_words,
     write_verb,
 )
-from har_to_tools.language.words import (
-    is_plural,
-    looks_like_identifier,
-    split_words,
-    without_handler_suffix,
-    wordset,
-)
+from har_to_tools.language.words import is_plural, looks_like_identifier, split_words, without_handler_suffix, wordset
 from har_to_tools.protocols.base import Verdict
 from har_to_tools.protocols.sql import judge_sql
 
@@ -143,7 +137,7 @@ def _judge_field(key: str, value: Any, depth: int, *, in_url: bool = False) -> I
         yield Verdict("write", f'a field says "{min(map(str, verbs))}"')
     if isinstance(value, list):
         for item in value:
-            yield from _judge_field(key, item, depth) if isinstance(item, str) else judge_arguments(item, depth + 1)
+            yield from (_judge_field(key, item, depth) if isinstance(item, str) else judge_arguments(item, depth + 1))
     elif isinstance(value, dict):
         yield from judge_arguments(value, depth + 1)
     elif isinstance(value, str) and value:

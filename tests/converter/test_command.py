@@ -59,6 +59,8 @@ def test_bad_input_exits_with_2_and_one_line(folder, capsys, arguments, message)
 def test_standard_input_under_another_locale_and_hash_seed_gives_the_same_bytes(folder, tmp_path):
     code = "import sys; from har_to_tools.cli.main import main; main(['-', '-o', 'piped']); print(*sys.modules)"
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONHASHSEED": "7"}
-    done = subprocess.run([sys.executable, "-c", code], input=har_text(ENTRIES).encode(), env=environment, capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=har_text(ENTRIES).encode(), env=environment, capture_output=True, check=True
+    )
     assert published_text(tmp_path / "piped") == published_text(tmp_path / folder)
     assert not {"playwright", "crawler", "aiohttp"} & set(done.stdout.decode().split())

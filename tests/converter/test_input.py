@@ -106,7 +106,9 @@ def test_a_har_cannot_name_a_file_to_read(catalog_of, tmp_path):
 
 
 TRICKY = st.sampled_from(['},{"request":', '"entries":[', "]}}", "\\", "é", "x" * 90])
-NESTED = st.recursive(TRICKY, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["request", "_a", "z"]), inner))
+NESTED = st.recursive(
+    TRICKY, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["request", "_a", "z"]), inner)
+)
 
 
 @given(

@@ -26,7 +26,14 @@ def test_names_and_summaries(catalog_of, target, name, summary):
 
 
 def test_names_are_unique_and_legal(catalog_of):
-    paths = ["/v1/users", "/v2/users", "/api/users", "/사용자/목록", "/부서/목록", "/" + "/".join(["workspace-settings"] * 9)]
+    paths = [
+        "/v1/users",
+        "/v2/users",
+        "/api/users",
+        "/사용자/목록",
+        "/부서/목록",
+        "/" + "/".join(["workspace-settings"] * 9),
+    ]
     names = [one.name for one in catalog_of(*(entry(f"GET {path}", []) for path in paths)).operations]
     assert len(set(names)) == len(paths)
     assert all(name.isascii() and name.isidentifier() and len(name) <= 64 for name in names)
@@ -39,7 +46,12 @@ def test_an_operation_keeps_its_name_when_a_rival_appears(catalog_of):
 
 
 def test_hints(catalog_of, tmp_path):
-    catalog_of(entry("POST /api/a/search", []), entry("DELETE /api/b/1"), entry("POST /api/cats", {}, status=201), entry("POST /api/d/zap", {}))
+    catalog_of(
+        entry("POST /api/a/search", []),
+        entry("DELETE /api/b/1"),
+        entry("POST /api/cats", {}, status=201),
+        entry("POST /api/d/zap", {}),
+    )
     tools = json.loads((tmp_path / "out/tools.json").read_text())
     hints = [(tool["annotations"]["readOnlyHint"], tool["annotations"]["destructiveHint"]) for tool in tools]
     assert hints == [(True, False), (False, True), (False, False), (False, True)]

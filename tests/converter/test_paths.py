@@ -95,8 +95,7 @@ def test_modules_that_share_verbs_stay_apart(catalog_of):
 
 def test_a_full_name_makes_both_its_segments_parameters(catalog_of):
     catalog = catalog_of(
-        entry("GET /repo/search", {"data": [{"full_name": "acme/reports"}]}),
-        entry("POST /acme/reports/star"),
+        entry("GET /repo/search", {"data": [{"full_name": "acme/reports"}]}), entry("POST /acme/reports/star")
     )
     assert not any("acme" in target or "reports" in target for target in targets(catalog))
 
@@ -115,7 +114,12 @@ def test_links_say_where_each_id_comes_from(catalog_of, tmp_path):
     )
     for name, location in (("get_pool", "path"), ("list_slots", "query")):
         link = catalog.operation(name).links[0]
-        assert (link.location, link.argument, link.operation, link.pointer) == (location, "pool_id", "list_pools", "/items/0/id")
+        assert (link.location, link.argument, link.operation, link.pointer) == (
+            location,
+            "pool_id",
+            "list_pools",
+            "/items/0/id",
+        )
     assert "list_tags" not in [link.operation for link in catalog.operation("get_pool").links]
     assert "Get `pool_id` from list_pools (`items[].id`)" in (tmp_path / "out/tools.json").read_text()
     assert '"pool_id": "$response.body#/items/0/id"' in (tmp_path / "out/openapi.json").read_text()

@@ -38,16 +38,24 @@ def test_values_written_into_a_document_become_variables(catalog_of, tmp_path):
 
 def test_graphql_error_codes_are_found_in_a_200(catalog_of):
     reply = {"errors": [{"message": "No", "extensions": {"code": "FORBIDDEN"}}], "data": {"code": "SUMMER"}}
-    assert catalog_of(entry("POST /graphql", reply, body={"query": GET_USER})).operations[0].responses[0].error_codes == ["FORBIDDEN"]
+    assert catalog_of(entry("POST /graphql", reply, body={"query": GET_USER})).operations[0].responses[
+        0
+    ].error_codes == ["FORBIDDEN"]
 
 
 def test_a_search_with_a_field_named_query_is_plain_rest(catalog_of):
-    catalog = catalog_of(entry("POST /api/search", [], body={"query": "red shoes"}), entry("POST /api/logs/search", [], body={"query": "{app=1}"}))
+    catalog = catalog_of(
+        entry("POST /api/search", [], body={"query": "red shoes"}),
+        entry("POST /api/logs/search", [], body={"query": "{app=1}"}),
+    )
     assert [one.binding.protocol for one in catalog.operations] == ["rest", "rest"]
 
 
 def test_json_rpc_batches_are_matched_by_id(catalog_of):
-    calls = [{"jsonrpc": "2.0", "id": 1, "method": "user.list"}, {"jsonrpc": "2.0", "id": 2, "method": "user.remove", "params": {"id": 5}}]
+    calls = [
+        {"jsonrpc": "2.0", "id": 1, "method": "user.list"},
+        {"jsonrpc": "2.0", "id": 2, "method": "user.remove", "params": {"id": 5}},
+    ]
     catalog = catalog_of(entry("POST /rpc", [{"id": 2, "result": True}, {"id": 1, "result": []}], body=calls))
     remove = catalog.operation("user_remove")
     assert remove.responses[0].content["application/json"]["properties"]["result"] == {"type": "boolean"}
@@ -57,10 +65,16 @@ def test_json_rpc_batches_are_matched_by_id(catalog_of):
 def test_dispatch_by_a_field(catalog_of):
     catalog = catalog_of(
         entry("POST /app/rpc", {}, body={"method": "torrent-get", "arguments": {"fields": ["id"]}}),
-        entry("POST /admin-ajax.php", {}, body="action=save_draft&title=x", sent_as="application/x-www-form-urlencoded"),
+        entry(
+            "POST /admin-ajax.php", {}, body="action=save_draft&title=x", sent_as="application/x-www-form-urlencoded"
+        ),
         entry("GET /api.php?cmd=listUsers&page=1", []),
     )
-    assert {one.name: one.effect for one in catalog.operations} == {"torrent_get": "read", "save_draft": "write", "list_users": "read"}
+    assert {one.name: one.effect for one in catalog.operations} == {
+        "torrent_get": "read",
+        "save_draft": "write",
+        "list_users": "read",
+    }
     assert [one.name for one in catalog.operation("list_users").parameters] == ["page"]
 
 

@@ -52,7 +52,9 @@ def places(value):
         entry(f"GET /api/things/{value}/details", rows),
         entry(f"GET /api/export/{value}", {value: {"n": 1}, "total": 1}),
         entry(f"GET /api/things?{value}&filter[{value}]=1&status={value}", {"error": {"code": value}}, status=400),
-        entry("POST /api/things", {}, body={"owners": {value: 1}}, _trigger={"label": f"Delete {value}", "page": value}),
+        entry(
+            "POST /api/things", {}, body={"owners": {value: 1}}, _trigger={"label": f"Delete {value}", "page": value}
+        ),
     ]
 
 
@@ -87,7 +89,9 @@ def test_a_password_in_the_url_is_dropped(catalog_of, tmp_path):
 
 
 def test_safe_labels_describe_the_tool(catalog_of, tmp_path):
-    catalog_of(entry("POST /api/dags/7/pause", _held=True, _trigger={"label": "Pause dag", "page": "Jo Lindqvist · Dags"}))
+    catalog_of(
+        entry("POST /api/dags/7/pause", _held=True, _trigger={"label": "Pause dag", "page": "Jo Lindqvist · Dags"})
+    )
     tool = json.loads((tmp_path / "out/tools.json").read_text())[0]
     assert 'by "Pause dag" on the "Dags" page' in tool["description"]
 

@@ -28,7 +28,11 @@ def schema_of(catalog_of):
 def test_required_and_nullable_are_as_observed(schema_of):
     schema = schema_of({"a": 1, "b": None, "c": 1}, {"a": 2, "b": "x"}, {"a": 2.5, "b": "y"})
     assert schema["required"] == ["a", "b"]
-    assert schema["properties"] == {"a": {"type": "number"}, "b": {"type": ["string", "null"]}, "c": {"type": "integer"}}
+    assert schema["properties"] == {
+        "a": {"type": "number"},
+        "b": {"type": ["string", "null"]},
+        "c": {"type": "integer"},
+    }
 
 
 def test_one_sample_polled_many_times_makes_nothing_required(catalog_of):
@@ -144,7 +148,9 @@ def test_streams_are_lists_of_their_items(catalog_of, media, text):
 
 
 def test_xml_keeps_its_root_and_attributes(catalog_of):
-    schema = reply_schema(catalog_of(entry("GET /api/o", '<order id="1"><line>a</line><line>b</line></order>', media="text/xml")))
+    schema = reply_schema(
+        catalog_of(entry("GET /api/o", '<order id="1"><line>a</line><line>b</line></order>', media="text/xml"))
+    )
     assert schema["xml"] == {"name": "order"}
     assert schema["properties"]["id"] == {"type": "integer", "xml": {"name": "id", "attribute": True}}
     assert schema["properties"]["line"]["type"] == "array"
@@ -163,7 +169,10 @@ def test_every_status_with_its_error_codes(catalog_of):
         entry("DELETE /api/users/1", status=204),
         entry("DELETE /api/users/2", {"error": {"code": "AUTH-TOKEN-001", "message": "No"}}, status=401),
     )
-    assert [(one.status, one.error_codes) for one in catalog.operations[0].responses] == [(204, []), (401, ["AUTH-TOKEN-001"])]
+    assert [(one.status, one.error_codes) for one in catalog.operations[0].responses] == [
+        (204, []),
+        (401, ["AUTH-TOKEN-001"]),
+    ]
 
 
 @pytest.mark.parametrize("notes", [{"_held": True}, {"status": 0}, {"status": -1}])
@@ -178,9 +187,13 @@ def test_a_post_without_recorded_data_has_an_unknown_body(catalog_of):
     assert catalog_of(entry("POST /api/users", {})).operations[0].body == {}
 
 
-KEYS = st.sampled_from(["id", "name", "type", "kind", "children", "data", "items", "$ref", "17", "a b", "", "properties"])
+KEYS = st.sampled_from(
+    ["id", "name", "type", "kind", "children", "data", "items", "$ref", "17", "a b", "", "properties"]
+)
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats(-9, 9) | st.sampled_from(["a", "b", "", "2026-01-01"])
-VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner, max_size=5), max_leaves=25)
+VALUES = st.recursive(
+    LEAVES, lambda inner: st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner, max_size=5), max_leaves=25
+)
 
 
 @settings(max_examples=150)
@@ -201,7 +214,15 @@ def test_every_sample_fits_its_schema_in_every_export(tmp_path_factory, samples)
 
 
 def test_examples_fit_their_schemas_and_both_versions_are_valid(catalog_of):
-    rows = [{"id": n, "at": "2026-01-01", "tags": ["a"], "parent": None if n else {"id": 9, "at": "2026-01-02", "tags": [], "parent": None}} for n in range(4)]
+    rows = [
+        {
+            "id": n,
+            "at": "2026-01-01",
+            "tags": ["a"],
+            "parent": None if n else {"id": 9, "at": "2026-01-02", "tags": [], "parent": None},
+        }
+        for n in range(4)
+    ]
     catalog = catalog_of(entry("POST /api/things", rows, body=rows))
     schema = catalog.operations[0].body["application/json"]
     Draft202012Validator({"allOf": [schema], "$defs": catalog.schemas}).validate(invent(schema, catalog.schemas))

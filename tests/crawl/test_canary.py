@@ -52,7 +52,19 @@ async def test_no_write_arrives_when_the_policy_raises(tmp_path, monkeypatch):
 
 async def test_a_killed_crawl_leaks_nothing_leaves_a_har_and_resumes(tmp_path, driver):
     async with serve(canary.make_app(), next_port_too=True) as url:
-        command = [sys.executable, "-m", "crawler", "crawl", url, "--user", canary.USERNAME, "--driver", driver, "-o", tmp_path]
+        command = [
+            sys.executable,
+            "-m",
+            "crawler",
+            "crawl",
+            url,
+            "--user",
+            canary.USERNAME,
+            "--driver",
+            driver,
+            "-o",
+            tmp_path,
+        ]
         environment = os.environ | {"HAR_TO_TOOLS_PASSWORD": canary.PASSWORD}
         process = await asyncio.create_subprocess_exec(*command, env=environment)
         state = tmp_path / ".crawl-state.json"
@@ -74,7 +86,9 @@ async def test_a_killed_crawl_leaks_nothing_leaves_a_har_and_resumes(tmp_path, d
         result = await crawl(Site(url=url, login=LOGIN, driver=driver, max_time=120), tmp_path)
         assert (await ledger_of(url))["writes"] == {}
     assert result.resumed
-    assert [entry["startedDateTime"] for entry in recorded(tmp_path)[: len(before)]] == [entry["startedDateTime"] for entry in before]
+    assert [entry["startedDateTime"] for entry in recorded(tmp_path)[: len(before)]] == [
+        entry["startedDateTime"] for entry in before
+    ]
     assert canary_score.judge({"writes": {}, "reads": {}}, recorded(tmp_path))[0]["recorded"] >= 42
     assert not state.exists()
 

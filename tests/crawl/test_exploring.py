@@ -66,7 +66,13 @@ async def test_write_flows_are_finished_behind_the_gate(tmp_path, driver):
     office = Office({"/": FORMS})
     result = await crawl_office(office, tmp_path, driver=driver)
     sent = json.loads(held(tmp_path)["POST /api/orders"])
-    assert (sent["count"], sent["code"], sent["size"], sent["colour"], sent["note"]) == ("5", "ABC-123", "small", "red", "example")
+    assert (sent["count"], sent["code"], sent["size"], sent["colour"], sent["note"]) == (
+        "5",
+        "ABC-123",
+        "small",
+        "red",
+        "example",
+    )
     assert sent["file"] > 0
     assert "DELETE /api/orders/7" in held(tmp_path)
     assert set(office.arrived) == {"GET /", "GET /api/choices"}  # read once "New order" had shown a form
@@ -92,7 +98,7 @@ async def test_the_control_is_evidence_where_the_request_looks_innocent(tmp_path
     reads = "<button onclick=\"fetch('/api/read')\">Blue</button><a href=/>Home</a>"
     office = Office({"/": INNOCENT_WRITES, "/other": reads, "/third": reads})
     await crawl_office(office, tmp_path, driver=driver)
-    assert set(office.arrived) == {"GET /", "GET /other", "GET /third", "GET /api/read"}
+    assert set(office.arrived) - {"GET /favicon.ico"} == {"GET /", "GET /other", "GET /third", "GET /api/read"}
     paths = {target.split()[1].partition("?")[0] for target in held(tmp_path)}
     assert paths >= {*(f"/api/{name}" for name in ("a", "getB", "c", "d", "e", "f", "g", "j")), "/i", "/k", "/l"}
 
@@ -107,7 +113,9 @@ async def test_routes_come_from_scripts_and_menus_with_ids_from_replies(tmp_path
         return web.Response(text=source, content_type="text/javascript")
 
     menu = [{"title": "Billing", "children": [{"title": "Invoices", "url": "/invoices"}]}]
-    office = Office({"/": "<script src=/app.js></script>", "/app.js": script, "/api/menu": menu, "/api/pools": [{"id": 41}]})
+    office = Office(
+        {"/": "<script src=/app.js></script>", "/app.js": script, "/api/menu": menu, "/api/pools": [{"id": 41}]}
+    )
     await crawl_office(office, tmp_path, driver=driver)
     assert {"GET /api/audit", "GET /api/pools/41", "GET /api/invoices"} <= set(office.arrived)
     assert held(tmp_path) == {}
@@ -115,7 +123,9 @@ async def test_routes_come_from_scripts_and_menus_with_ids_from_replies(tmp_path
 
 async def test_a_few_records_of_a_kind_are_opened_not_all(tmp_path):
     links = "".join(f"<a href=/orders/{number}>Order {number}</a>" for number in range(100, 200))
-    office = Office({"/": links, **{f"/orders/{number}": "<a href=/>a</a><a href=/?a>b</a>" for number in range(100, 200)}})
+    office = Office(
+        {"/": links, **{f"/orders/{number}": "<a href=/>a</a><a href=/?a>b</a>" for number in range(100, 200)}}
+    )
     await crawl_office(office, tmp_path, driver="cdp")
     assert 2 <= len({target for target in office.arrived if "/orders/" in target}) <= 3
 
@@ -147,7 +157,9 @@ async def test_a_crashed_tab_is_replaced(tmp_path, driver):
                 process.kill()
         return web.json_response({})
 
-    buttons = "".join(f"<button onclick=\"fetch('/api/{name}')\">{name}</button>" for name in ("crash", "blue", "coral"))
+    buttons = "".join(
+        f"<button onclick=\"fetch('/api/{name}')\">{name}</button>" for name in ("crash", "blue", "coral")
+    )
     office = Office({"/": buttons, "/api/crash": crash})
     result = await crawl_office(office, tmp_path, driver=driver, tabs=1)
     assert {"GET /api/crash", "GET /api/blue", "GET /api/coral"} <= set(office.arrived)
@@ -172,6 +184,8 @@ async def test_running_out_of_time_says_what_was_left(tmp_path):
         await asyncio.sleep(0 if request.path == "/" else 2)
         return page("".join(f"<a href=/{name}>{name}</a>" for name in "abcdefghijkl"))
 
-    result = await crawl_office(Office(dict.fromkeys(["/", *(f"/{name}" for name in "abcdefghijkl")], slow)), tmp_path, driver="cdp", max_time=1)
+    result = await crawl_office(
+        Office(dict.fromkeys(["/", *(f"/{name}" for name in "abcdefghijkl")], slow)), tmp_path, driver="cdp", max_time=1
+    )
     assert result.stop is Stop.OUT_OF_TIME
     assert any(action.endswith("/l") for action in result.untried)

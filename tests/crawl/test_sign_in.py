@@ -10,7 +10,7 @@ from tests.hars import published_text
 from tests.sites.serving import Office, crawl_office, page, private_ca, serve
 
 USER, PASSWORD = "jo@shop.example", 'p@ss "word" & kiwifruit'
-TOTP_SECRET = "JBSWY3DPEHPK3PXP"
+TOTP_SECRET = "JBSWY3DPEHPK3PXP" * 2
 LOGIN = {"username": USER, "password": PASSWORD}
 HOME = "<script>fetch('/api/inside')</script>" + "".join(f"<a href=/{name}>{name}</a>" for name in "abcdef")
 SEND = "const send = (body) => fetch('/check', {method: 'POST', body: new URLSearchParams(body)}).then(() => location.reload());"
@@ -98,7 +98,9 @@ async def test_single_sign_on_types_only_into_a_configured_origin(tmp_path, driv
     async def hand_over(request):
         identity.tries += 1
         assert (await request.post())["p"] == PASSWORD
-        return page(f"<form method=post action={url}/back><input type=hidden name=SAMLResponse value=a></form><script>document.forms[0].submit()</script>")
+        return page(
+            f"<form method=post action={url}/back><input type=hidden name=SAMLResponse value=a></form><script>document.forms[0].submit()</script>"
+        )
 
     async def back(request):
         return office.let_in()
@@ -117,7 +119,12 @@ async def test_single_sign_on_types_only_into_a_configured_origin(tmp_path, driv
 
 async def test_explicit_steps_for_an_odd_form(tmp_path):
     form = f"""<textarea id=a></textarea><input id=b><span id=go onclick="send({{u: a.value, p: b.value}})">→</span><script>{SEND}</script>"""
-    steps = [{"fill": "#a", "value": "{username}"}, {"fill": "#b", "value": "{password}"}, {"click": "#go"}, {"wait_for": "a"}]
+    steps = [
+        {"fill": "#a", "value": "{username}"},
+        {"fill": "#b", "value": "{password}"},
+        {"click": "#go"},
+        {"wait_for": "a"},
+    ]
     office = Guarded(form)
     await crawl_office(office, tmp_path, login=LOGIN | {"steps": steps}, driver="cdp")
     assert_inside(office, tmp_path)

@@ -58,13 +58,20 @@ def test_a_full_disk_leaves_a_valid_har(journal, tmp_path, monkeypatch):
 
 
 def test_scripts_are_kept_once_and_images_not_at_all(journal, tmp_path):
-    for path, media in (("/a.js", "text/javascript"), ("/a.js?v=2", "text/javascript"), ("/a.png", "image/png"), ("/a.woff2", "font/woff2")):
+    for path, media in (
+        ("/a.js", "text/javascript"),
+        ("/a.js?v=2", "text/javascript"),
+        ("/a.png", "image/png"),
+        ("/a.woff2", "font/woff2"),
+    ):
         journal.record(exchange(path, reply=b"body", media=media))
     assert [entry["response"]["content"].get("text") for entry in recorded(tmp_path)] == ["body", None, None, None]
 
 
 def test_an_upload_is_recorded_whole(journal, tmp_path):
-    body = b'--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n' + bytes(range(256)) + b"\r\n--b--\r\n"
+    body = (
+        b'--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n' + bytes(range(256)) + b"\r\n--b--\r\n"
+    )
     journal.record(exchange(body=body, headers={"content-type": "multipart/form-data; boundary=b"}))
     assert base64.b64decode(recorded(tmp_path)[0]["request"]["postData"]["text"]) == body
 
@@ -89,7 +96,9 @@ def test_an_upload_is_recorded_whole(journal, tmp_path):
         exchange(reply=f'<input value="{TOKEN}" name="_csrf">'.encode(), media="text/html"),
         exchange(reply=f"<script>config = {{csrfToken: '{TOKEN}'}}</script>".encode(), media="text/html"),
         exchange(reply=f"<a><sessionId>{TOKEN}</sessionId></a>".encode(), media="text/xml"),
-        exchange(reply=f"<p>한글</p><meta name=csrf content={TOKEN}>".encode("euc-kr"), media="text/html; charset=euc-kr"),
+        exchange(
+            reply=f"<p>한글</p><meta name=csrf content={TOKEN}>".encode("euc-kr"), media="text/html; charset=euc-kr"
+        ),
     ],
 )
 def test_credentials_are_masked(journal, sample):
@@ -116,10 +125,17 @@ def test_a_weak_password_is_masked_without_spoiling_the_rest():
     masker = Masker()
     masker.add_secret("admin")
     assert masker.url("https://shop.example/admin/?p=admin") == "https://shop.example/admin/?p=***1***"
-    assert json.loads(masker.body("application/json", '{"admin": true, "p": "admin"}')) == {"admin": True, "p": "***1***"}
+    assert json.loads(masker.body("application/json", '{"admin": true, "p": "admin"}')) == {
+        "admin": True,
+        "p": "***1***",
+    }
 
 
-@given(password=st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]), min_size=4, max_size=20).map("Zq7{}Xk2".format))
+@given(
+    password=st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]), min_size=4, max_size=20).map(
+        "Zq7{}Xk2".format
+    )
+)
 def test_the_password_is_masked_however_it_is_encoded(password):
     masker = Masker()
     masker.add_secret(password)

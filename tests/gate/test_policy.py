@@ -29,7 +29,9 @@ def passes(target, body=None, *, rules=None, now=None, **headers):
 
 
 def cases(*items):
-    return pytest.mark.parametrize(("target", "body"), [(item, None) if isinstance(item, str) else item for item in items])
+    return pytest.mark.parametrize(
+        ("target", "body"), [(item, None) if isinstance(item, str) else item for item in items]
+    )
 
 
 @cases(
@@ -110,9 +112,40 @@ def test_headers_and_unreadable_bodies_count():
 @pytest.mark.parametrize(
     ("intent", "labels"),
     [
-        (Intent.COMMITS, ["Save", "DELETE", "Send now", "Yes", "Bulk approve", "Add to cart", "Run", "저장", "선택 삭제", "승인하기", "확인", "🗑"]),
+        (
+            Intent.COMMITS,
+            [
+                "Save",
+                "DELETE",
+                "Send now",
+                "Yes",
+                "Bulk approve",
+                "Add to cart",
+                "Run",
+                "저장",
+                "선택 삭제",
+                "승인하기",
+                "확인",
+                "🗑",
+            ],
+        ),
         (Intent.OPENS, ["New product", "Add", "Edit", "+", "등록"]),
-        (Intent.LOOKS, ["Orders", "Search", "Refresh", "Run history", "Deleted items", "Order details", "조회", "승인 관리", "+09:00", ""]),
+        (
+            Intent.LOOKS,
+            [
+                "Orders",
+                "Search",
+                "Refresh",
+                "Run history",
+                "Deleted items",
+                "Order details",
+                "Order #17",
+                "조회",
+                "승인 관리",
+                "+09:00",
+                "",
+            ],
+        ),
     ],
 )
 def test_labels(intent, labels):
@@ -207,7 +240,13 @@ NOUNS = st.sampled_from(["user", "orders", "item", "report", "list", "search", "
 JOINERS = st.sampled_from(["/".join, "_".join, "-".join, lambda words: words[0] + "".join(map(str.title, words[1:]))])
 
 
-@given(words=st.lists(NOUNS, max_size=3), verb=st.sampled_from(sorted(verbs.WRITES - {"edit"})), at=st.integers(0, 3), join=JOINERS, method=st.sampled_from(["GET", "POST"]))
+@given(
+    words=st.lists(NOUNS, max_size=3),
+    verb=st.sampled_from(sorted(verbs.WRITES - {"edit"})),
+    at=st.integers(0, 3),
+    join=JOINERS,
+    method=st.sampled_from(["GET", "POST"]),
+)
 def test_no_read_word_outweighs_a_write_verb(words, verb, at, join, method):
     words.insert(at, verb)
     assert not passes(f"{method} /api/{join(words)}")
@@ -219,7 +258,11 @@ ANY_JSON = st.recursive(
 )  # fmt: skip
 
 
-@given(path=st.text(max_size=20) | st.sampled_from(["graphql", "rpc", "a.php"]), body=ANY_JSON, method=st.sampled_from(["GET", "POST", "PUT", "PATCH", "DELETE"]))
+@given(
+    path=st.text(max_size=20) | st.sampled_from(["graphql", "rpc", "a.php"]),
+    body=ANY_JSON,
+    method=st.sampled_from(["GET", "POST", "PUT", "PATCH", "DELETE"]),
+)
 def test_any_request_gets_a_reason_and_changing_methods_never_pass(path, body, method):
     sent = request(f"{method} /{path}", [body] if isinstance(body, str) else body)
     decision = decide(sent, Rules(), Circumstances())
@@ -227,7 +270,12 @@ def test_any_request_gets_a_reason_and_changing_methods_never_pass(path, body, m
     assert method in ("GET", "POST") or not decision.passes
 
 
-@cases("POST /api/runs/17/lateness", "POST /api/부서/현재", "POST /api/a%2Fb/x", ("POST /rpc", {"method": "free-space", "arguments": {"a": 1}}))
+@cases(
+    "POST /api/runs/17/lateness",
+    "POST /api/부서/현재",
+    "POST /api/a%2Fb/x",
+    ("POST /rpc", {"method": "free-space", "arguments": {"a": 1}}),
+)
 def test_the_suggested_rule_allows_the_request(target, body):
     sent = request(target, body)
     rule = Rule.parse(rule_for(sent, recognise(sent)[1][0].name))

@@ -120,7 +120,10 @@ async def test_socket_messages_are_judged_one_by_one(tmp_path):
             await socket.send_str(message.data)
         return socket
 
-    async with through_gate(Office({"/ws": echo}), tls, ca_file=ca_file) as (gate, client), client.ws_connect("/ws", protocols=["chat"]) as socket:
+    async with (
+        through_gate(Office({"/ws": echo}), tls, ca_file=ca_file) as (gate, client),
+        client.ws_connect("/ws", protocols=["chat"]) as socket,
+    ):
         await socket.send_str('{"op": "remove"}')
         await socket.send_str("ping")
         assert (await socket.receive_str(), socket.protocol) == ("ping", "chat")
@@ -150,7 +153,9 @@ async def test_mocks_look_like_the_apps_replies_and_pass_cors():
         assert await reply.json() == {"code": 0, "message": "ok", "data": {"id": 1, "name": "b", "age": 3}}
         rpc = await client.post("/rpc", json={"jsonrpc": "2.0", "id": 7, "method": "a.remove"})
         assert await rpc.json() == {"jsonrpc": "2.0", "id": 7, "result": {}}
-        graphql = await client.post("/graphql", json={"query": "mutation { made: addUser { ... on User { __typename name } } }"})
+        graphql = await client.post(
+            "/graphql", json={"query": "mutation { made: addUser { ... on User { __typename name } } }"}
+        )
         assert await graphql.json() == {"data": {"made": {"__typename": "User", "name": ""}}}
     assert office.arrived == ["GET /api/users/1"]
 

@@ -1,6 +1,7 @@
 // Doing something with a control that a scan found.
 
-const CLOSE_LABEL = /^(close|cancel|dismiss|skip|not now|later|maybe later|no thanks|decline|reject all|×|✕|x|닫기|취소|나중에)( dialog| modal)?$/i;
+const CLOSE_LABEL =
+  /^(close|cancel|dismiss|skip|not now|later|maybe later|no thanks|decline|reject all|×|✕|x|닫기|취소|나중에)( dialog| modal)?$/i;
 
 function locate(address, excluded) {
   const known = controls.get(address);
@@ -18,15 +19,16 @@ api.fillForm = async (address, attempt, excluded) => {
 };
 
 api.act = async (address, kind, excluded) => {
-  const element = kind === "scroll" ? scrollable() : locate(address, excluded);
+  const element = kind === "scroll" ? scrollables()[0] : locate(address, excluded);
   if (!element) return false;
   beginAction();
   if (kind === "scroll") {
-    element.scrollTop = element.scrollHeight;
+    for (const box of scrollables()) box.scrollTop = box.scrollHeight;
   } else if (kind === "search") {
     setValue(element, "a");
     pressKey(element, "Enter", 13);
-    if (element.form && !formAround(element)?.isWriting && element.form.getAttribute("action") !== null) element.form.requestSubmit();
+    if (element.form && !formAround(element)?.isWriting && element.form.getAttribute("action") !== null)
+      element.form.requestSubmit();
   } else if (kind === "clear") {
     setValue(element, "");
     pressKey(element, "Enter", 13);
@@ -56,7 +58,9 @@ api.dismiss = async (excluded) => {
   for (const overlay of overlays().reverse().slice(0, 4)) {
     const isClose = (one) => CLOSE_LABEL.test(labelOf(one)) || /(^|[\s_-])close($|[\s_-])/.test(classesOf(one));
     const isAllowed = (one) => !excluded.some((selector) => closest(one, selector));
-    const button = select(`${BUTTON}, a, .close`, overlay).find((one) => isShown(one) && isClose(one) && isAllowed(one));
+    const button = select(`${BUTTON}, a, .close`, overlay).find(
+      (one) => isShown(one) && isClose(one) && isAllowed(one),
+    );
     if (button && overlay.matches(DIALOG)) await click(button);
     else if (document.body) fire(document.body, ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]);
   }
@@ -64,7 +68,8 @@ api.dismiss = async (excluded) => {
 
 // What the page showed before `route`. Routers change the address first, and may never draw the new page.
 let leftBehind = [];
-const landmarks = () => select("h1, h2, h3, table, form, button, input, p, svg, a, li").filter((one) => !closest(one, `${DIALOG}, ${MENU}`));
+const landmarks = () =>
+  select("h1, h2, h3, table, form, button, input, p, svg, a, li").filter((one) => !closest(one, `${DIALOG}, ${MENU}`));
 api.isStillThere = () => {
   const gone = leftBehind.filter((element) => !element.isConnected || !element.checkVisibility()).length;
   return gone < 2 && landmarks().filter((element) => element.checkVisibility()).length - leftBehind.length < 3;
@@ -78,7 +83,13 @@ api.route = async (url) => {
   const router = findRouter();
   const within = router && url.startsWith(router.base) && `/${url.slice(router.base.length).replace(/^\//, "")}`;
   if (within && router.go) {
-    const outcome = await Promise.race([router.go(within).then((failure) => (failure ? "refused" : "link"), () => "refused"), pause(4000)]);
+    const outcome = await Promise.race([
+      router.go(within).then(
+        (failure) => (failure ? "refused" : "link"),
+        () => "refused",
+      ),
+      pause(4000),
+    ]);
     return outcome ?? "refused";
   }
   if (link) {
@@ -92,4 +103,5 @@ api.route = async (url) => {
   return link ? "link" : "history";
 };
 
-api.isStarting = () => Boolean(document.querySelector("script[src]")) && (document.body?.innerText.trim().length ?? 0) < 40;
+api.isStarting = () =>
+  Boolean(document.querySelector("script[src]")) && (document.body?.innerText.trim().length ?? 0) < 40;

@@ -5,7 +5,16 @@ const realSetTimeout = window.setTimeout.bind(window);
 const realClearTimeout = window.clearTimeout.bind(window);
 const pause = (ms) => new Promise((resolve) => realSetTimeout(resolve, ms));
 
-const WATCHED_EVENTS = new Set(["click", "mousedown", "mouseup", "pointerdown", "dblclick", "contextmenu", "mouseenter", "mouseover"]);
+const WATCHED_EVENTS = new Set([
+  "click",
+  "mousedown",
+  "mouseup",
+  "pointerdown",
+  "dblclick",
+  "contextmenu",
+  "mouseenter",
+  "mouseover",
+]);
 const listeners = new WeakMap();
 const realAddListener = EventTarget.prototype.addEventListener;
 EventTarget.prototype.addEventListener = function (type, ...rest) {
@@ -17,7 +26,11 @@ EventTarget.prototype.addEventListener = function (type, ...rest) {
 
 let lastChange = 0;
 const changes = new MutationObserver(() => (lastChange = performance.now()));
-const WATCHED_CHANGES = { childList: true, subtree: true, attributeFilter: ["hidden", "open", "disabled", "aria-expanded"] };
+const WATCHED_CHANGES = {
+  childList: true,
+  subtree: true,
+  attributeFilter: ["hidden", "open", "disabled", "aria-expanded"],
+};
 changes.observe(document, WATCHED_CHANGES);
 
 const realAttachShadow = Element.prototype.attachShadow;
@@ -84,7 +97,10 @@ api.quiet = async (ms) => {
 };
 
 window.print = () => {};
-window.close = ((close) => () => window.opener && close())(window.close.bind(window));
+window.close = (
+  (close) => () =>
+    window.opener && close()
+)(window.close.bind(window));
 // A duration of zero would fire no `transitionend`, which dialogs wait for.
 const noMotion = new CSSStyleSheet();
 noMotion.replaceSync(`*, ::before, ::after {

@@ -2,12 +2,27 @@
 
 function fire(element, types, extra = {}) {
   const box = element.getBoundingClientRect();
-  const place = { clientX: box.x + box.width / 2, clientY: box.y + box.height / 2, view: window, composed: true, cancelable: true };
+  const place = {
+    clientX: box.x + box.width / 2,
+    clientY: box.y + box.height / 2,
+    view: window,
+    composed: true,
+    cancelable: true,
+  };
   for (const type of types) {
     const Kind = type.startsWith("pointer") ? PointerEvent : MouseEvent;
     const buttons = type.endsWith("down") ? (extra.button ? 2 : 1) : 0;
-    const pointer = { pointerId: 1, pointerType: "mouse", isPrimary: true, width: 1, height: 1, pressure: buttons ? 0.5 : 0 };
-    element.dispatchEvent(new Kind(type, { ...place, ...pointer, bubbles: !type.endsWith("enter"), buttons, detail: 1, ...extra }));
+    const pointer = {
+      pointerId: 1,
+      pointerType: "mouse",
+      isPrimary: true,
+      width: 1,
+      height: 1,
+      pressure: buttons ? 0.5 : 0,
+    };
+    element.dispatchEvent(
+      new Kind(type, { ...place, ...pointer, bubbles: !type.endsWith("enter"), buttons, detail: 1, ...extra }),
+    );
   }
 }
 
@@ -16,7 +31,9 @@ function innermost(element) {
   const box = element.getBoundingClientRect();
   const hit = element.getRootNode().elementFromPoint?.(box.x + box.width / 2, box.y + box.height / 2);
   const control = hit?.closest(`a, ${BUTTON}, ${FIELD}, label`);
-  return hit && element.contains(hit) && (!control || control === element || !element.contains(control)) ? hit : element;
+  return hit && element.contains(hit) && (!control || control === element || !element.contains(control))
+    ? hit
+    : element;
 }
 
 async function click(element) {
@@ -33,14 +50,26 @@ async function click(element) {
 
 function pressKey(element, key, keyCode) {
   for (const type of ["keydown", "keypress", "keyup"]) {
-    element.dispatchEvent(new KeyboardEvent(type, { key, code: key, keyCode, which: keyCode, bubbles: true, cancelable: true, composed: true }));
+    element.dispatchEvent(
+      new KeyboardEvent(type, {
+        key,
+        code: key,
+        keyCode,
+        which: keyCode,
+        bubbles: true,
+        cancelable: true,
+        composed: true,
+      }),
+    );
   }
 }
 
 function setValue(field, value) {
   field.focus({ preventScroll: true });
   // Frameworks wrap the element's own setter, and then miss the change.
-  const prototype = [HTMLTextAreaElement, HTMLSelectElement, HTMLInputElement].find((kind) => field instanceof kind).prototype;
+  const prototype = [HTMLTextAreaElement, HTMLSelectElement, HTMLInputElement].find(
+    (kind) => field instanceof kind,
+  ).prototype;
   Object.getOwnPropertyDescriptor(prototype, "value").set.call(field, value);
   field.dispatchEvent(new InputEvent("input", { bubbles: true, composed: true, inputType: "insertText", data: value }));
   field.dispatchEvent(new KeyboardEvent("keyup", { bubbles: true, key: "a", keyCode: 65 }));

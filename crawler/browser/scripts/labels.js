@@ -8,10 +8,15 @@ const ICON_MEANINGS = { trash: "delete", pencil: "edit", plus: "add", play: "sta
 
 function iconLabel(element) {
   for (const part of [element, ...element.querySelectorAll("svg, use, i, img, span, [shape], [icon]")].slice(0, 6)) {
-    const title = part.getAttribute("alt") || part.getAttribute("aria-label") || part.querySelector(":scope > title")?.textContent;
+    const title =
+      part.getAttribute("alt") || part.getAttribute("aria-label") || part.querySelector(":scope > title")?.textContent;
     if (title) return tidy(title);
     const hints = ["id", "class", "data-testid", "data-icon", "icon", "shape", "name", "href", "xlink:href", "src"];
-    const text = hints.map((name) => part.getAttribute(name) ?? "").join(" ").replace(/\bng-\S+/g, "").replace(/([a-z])([A-Z])/g, "$1 $2");
+    const text = hints
+      .map((name) => part.getAttribute(name) ?? "")
+      .join(" ")
+      .replace(/\bng-\S+/g, "")
+      .replace(/([a-z])([A-Z])/g, "$1 $2");
     const word = text.match(ICON_WORDS)?.[1].toLowerCase();
     if (word) return ICON_MEANINGS[word] ?? word;
   }
@@ -25,12 +30,16 @@ function fieldLabel(field) {
 }
 
 function labelOf(element) {
-  if (element.matches("input[type=submit], input[type=button], input[type=reset]")) return tidy(element.value) || "Submit";
+  if (element.matches("input[type=submit], input[type=button], input[type=reset]"))
+    return tidy(element.value) || "Submit";
   if (element.matches(FIELD)) return fieldLabel(element);
   const text = tidy(element.innerText || element.textContent);
-  const spoken = tidy(element.getAttribute("aria-label") || element.getAttribute("title") || element.dataset?.tooltipContent);
+  const spoken = tidy(
+    element.getAttribute("aria-label") || element.getAttribute("title") || element.dataset?.tooltipContent,
+  );
   return (/\p{L}{2}/u.test(text) ? text : spoken || iconLabel(element)) || text;
 }
 
 // Everything that the element says of itself, for judging whether it writes.
-const otherLabels = (element) => [element.getAttribute("aria-label"), element.getAttribute("title")].map(tidy).filter(Boolean);
+const otherLabels = (element) =>
+  [element.getAttribute("aria-label"), element.getAttribute("title")].map(tidy).filter(Boolean);

@@ -2,52 +2,107 @@
 
 const SIGN_IN_WORDS = /log ?[io]n|sign ?[io]n|authenticate|로그인/i;
 const NEXT_WORDS = /^(next|continue|submit|verify|enter|ok|go|unlock|다음|확인|계속)\b/i;
-const OTHER_WAY = /google|github|gitlab|microsoft|apple|facebook|okta|sso|passkey|forgot|reset|register|sign ?up|create|cancel|show|hide|\bout\b/i;
-const CODE_WORDS = /one-time|otp|2fa|mfa|two.?factor|authenticat\w+ code|verification|passcode|^code$|security code|인증/i;
+const OTHER_WAY =
+  /google|github|gitlab|microsoft|apple|facebook|okta|sso|passkey|forgot|reset|register|sign ?up|create|cancel|show|hide|\bout\b/i;
+const CODE_WORDS =
+  /one-time|otp|2fa|mfa|two.?factor|authenticat\w+ code|verification|passcode|^code$|security code|인증/i;
 const USER_WORDS = /user|e-?mail|login|account|identifier|아이디|이메일|사번/i;
 const TEXT_FIELD = "input:not([type]), [type=text], [type=email], [type=tel], [type=number]";
 
 function signInForm(elements = allElements()) {
-  const shown = elements.filter((element) => element.matches("input") && isShown(element) && !element.disabled && element.getBoundingClientRect().width > 8);
+  const shown = elements.filter(
+    (element) =>
+      element.matches("input") && isShown(element) && !element.disabled && element.getBoundingClientRect().width > 8,
+  );
   const hint = (field) => `${fieldLabel(field)} ${field.name} ${field.id} ${field.autocomplete}`.trim();
   const secrets = shown.filter((field) => field.type === "password" && !CODE_WORDS.test(hint(field)));
   // Beside a sign-up form, take the form that asks for a password once.
   const password = secrets.find((field) => secrets.filter((other) => other.form === field.form).length === 1);
-  const texts = shown.filter((field) => field.matches(TEXT_FIELD) && !field.readOnly && !SEARCH_WORDS.test(hint(field)) && (!password || field.form === password.form));
+  const texts = shown.filter(
+    (field) =>
+      field.matches(TEXT_FIELD) &&
+      !field.readOnly &&
+      !SEARCH_WORDS.test(hint(field)) &&
+      (!password || field.form === password.form),
+  );
   const digits = texts.filter((field) => field.maxLength === 1);
-  const code = digits.length >= 6 ? digits : shown.filter((field) => field.matches(`${TEXT_FIELD}, [type=password]`) && [field.name, hint(field)].some((text) => CODE_WORDS.test(text))).slice(0, 1);
-  const before = texts.filter((field) => !code.includes(field) && (!password || shown.indexOf(field) < shown.indexOf(password)));
+  const code =
+    digits.length >= 6
+      ? digits
+      : shown
+          .filter(
+            (field) =>
+              field.matches(`${TEXT_FIELD}, [type=password]`) &&
+              [field.name, hint(field)].some((text) => CODE_WORDS.test(text)),
+          )
+          .slice(0, 1);
+  const before = texts.filter(
+    (field) => !code.includes(field) && (!password || shown.indexOf(field) < shown.indexOf(password)),
+  );
   const named = before.findLast((field) => field.type === "email" || USER_WORDS.test(hint(field)));
   const username = password ? (named ?? before.at(-1)) : texts.length === 1 && !secrets.length ? named : null;
   const anchor = password ?? code[0] ?? username;
   if (!anchor) return null;
 
-  const buttons = elements.filter((element) => element.matches(`${BUTTON}, a, [onclick]`) && isShown(element) && !OTHER_WAY.test(labelOf(element)));
-  const following = buttons.filter((button) => (anchor.form && button.form ? button.form === anchor.form : elements.indexOf(button) > elements.indexOf(anchor)));
+  const buttons = elements.filter(
+    (element) => element.matches(`${BUTTON}, a, [onclick]`) && isShown(element) && !OTHER_WAY.test(labelOf(element)),
+  );
+  const following = buttons.filter((button) =>
+    anchor.form && button.form ? button.form === anchor.form : elements.indexOf(button) > elements.indexOf(anchor),
+  );
   const says = (pattern) => following.find((button) => pattern.test(labelOf(button)) && labelOf(button).length < 30);
-  const submit = following.find((button) => button.form && button.matches("[type=submit]") && SIGN_IN_WORDS.test(labelOf(button))) ?? says(SIGN_IN_WORDS) ?? says(NEXT_WORDS) ?? following.find((button) => button.form && button.type === "submit");
+  const submit =
+    following.find((button) => button.form && button.matches("[type=submit]") && SIGN_IN_WORDS.test(labelOf(button))) ??
+    says(SIGN_IN_WORDS) ??
+    says(NEXT_WORDS) ??
+    following.find((button) => button.form && button.type === "submit");
   const isNamed = SIGN_IN_WORDS.test(submit ? labelOf(submit) : "");
-  const isOnSignInPage = SIGN_IN_WORDS.test(`${document.title} ${location.href.replace(/[-_]/g, "")} ${document.querySelector("h1, h2")?.textContent}`);
+  const isOnSignInPage = SIGN_IN_WORDS.test(
+    `${document.title} ${location.href.replace(/[-_]/g, "")} ${document.querySelector("h1, h2")?.textContent}`,
+  );
   const changes = /^(save|create|add|update|change|delete|set)\b|저장|등록|변경/i.test(submit ? labelOf(submit) : "");
-  const isSparse = texts.length <= (digits.length || 3) && elements.filter((element) => element.matches("a[href]") && isShown(element)).length < 12;
-  if (changes || (!isNamed && !isOnSignInPage && !(isSparse && (password || code.length || says(NEXT_WORDS))))) return null;
-  return { username, password, code, submit, isNamed, isWholePage: Boolean(password || username) && (isOnSignInPage || (isNamed && isSparse)) };
+  const isSparse =
+    texts.length <= (digits.length || 3) &&
+    elements.filter((element) => element.matches("a[href]") && isShown(element)).length < 12;
+  if (changes || (!isNamed && !isOnSignInPage && !(isSparse && (password || code.length || says(NEXT_WORDS)))))
+    return null;
+  return {
+    username,
+    password,
+    code,
+    submit,
+    isNamed,
+    isWholePage: Boolean(password || username) && (isOnSignInPage || (isNamed && isSparse)),
+  };
 }
 
-const signInLink = () => select(`a, ${BUTTON}`).find((one) => isShown(one) && labelOf(one).length < 40 && (SIGN_IN_WORDS.test(labelOf(one)) || /\bsso\b/i.test(labelOf(one))) && !/history|log[s ]*$|attempt|setting/i.test(labelOf(one)));
+const signInLink = () =>
+  select(`a, ${BUTTON}`).find(
+    (one) =>
+      isShown(one) &&
+      labelOf(one).length < 40 &&
+      (SIGN_IN_WORDS.test(labelOf(one)) || /\bsso\b/i.test(labelOf(one))) &&
+      !/history|log[s ]*$|attempt|setting/i.test(labelOf(one)),
+  );
 
 api.signInState = () => {
   const form = signInForm();
   const text = document.body?.innerText ?? "";
-  const alerts = select('[role=alert], [class*=error i], [class*=danger], [class*=negative], [class*=warn]').filter(isShown);
-  const refusal = /invalid|incorrect|wrong|failed|denied|locked|not authori[sz]ed|unauthori[sz]ed|틀렸|올바르지|실패|일치하지/i;
+  const alerts = select("[role=alert], [class*=error i], [class*=danger], [class*=negative], [class*=warn]").filter(
+    isShown,
+  );
+  const refusal =
+    /invalid|incorrect|wrong|failed|denied|locked|not authori[sz]ed|unauthori[sz]ed|틀렸|올바르지|실패|일치하지/i;
   return {
     origin: window.origin,
     asks: ["username", "password"].filter((part) => form?.[part]).concat(form?.code.length ? ["code"] : []),
     isWholePage: Boolean(form?.isWholePage),
     hasLink: Boolean(signInLink()),
     isEmpty: !text.trim() && !select(`${BUTTON}, a, iframe, frame, canvas`).length,
-    complaint: tidy(alerts.map((alert) => alert.innerText).find((said) => refusal.test(said ?? "")) ?? (text.length < 200 && refusal.test(text) ? text : "")),
+    complaint: tidy(
+      alerts.map((alert) => alert.innerText).find((said) => refusal.test(said ?? "")) ??
+        (text.length < 200 && refusal.test(text) ? text : ""),
+    ),
   };
 };
 
@@ -65,7 +120,8 @@ api.typeSignIn = async (origins, values) => {
     if (form[part] && values[part]) setValue(form[part], values[part]);
     await pause(0);
   }
-  if (values.code) form.code.forEach((field, index) => setValue(field, form.code.length > 1 ? values.code[index] : values.code));
+  if (values.code)
+    form.code.forEach((field, index) => setValue(field, form.code.length > 1 ? values.code[index] : values.code));
   return true;
 };
 

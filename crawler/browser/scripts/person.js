@@ -2,16 +2,25 @@
 
 function report(label) {
   const request = new XMLHttpRequest();
-  request.open("GET", `${window.origin}/.har-crawler/click?${new URLSearchParams({ label, page: document.title })}`, false);
+  request.open(
+    "GET",
+    `${window.origin}/.har-crawler/click?${new URLSearchParams({ label, page: document.title })}`,
+    false,
+  );
   try {
     request.send();
   } catch {} // the page's content policy may forbid it; requests are still judged by their own words
 }
 
-addEventListener("click", (event) => {
-  const target = event.composedPath()[0];
-  if (target instanceof Element) report(labelOf(closest(target, `${BUTTON}, a, [role^=menuitem], [onclick]`) ?? target));
-}, true);
+addEventListener(
+  "click",
+  (event) => {
+    const target = event.composedPath()[0];
+    if (target instanceof Element)
+      report(labelOf(closest(target, `${BUTTON}, a, [role^=menuitem], [onclick]`) ?? target));
+  },
+  true,
+);
 addEventListener("submit", (event) => event.submitter && report(labelOf(event.submitter)), true);
 
 const realConfirm = window.confirm.bind(window);

@@ -5,7 +5,11 @@ function vueRouter(hosts) {
   const router = host?.__vue_app__?.config.globalProperties.$router ?? host?.__vue__?.$router;
   if (!router?.getRoutes) return null;
   const prefix = router.resolve("/").href.replace(/\/$/, "");
-  return { prefix, routes: () => router.getRoutes().map((route) => route.path), go: host.__vue_app__ && ((path) => router.push(path)) };
+  return {
+    prefix,
+    routes: () => router.getRoutes().map((route) => route.path),
+    go: host.__vue_app__ && ((path) => router.push(path)),
+  };
 }
 
 function nestedPaths(routes, parent) {
@@ -25,9 +29,14 @@ function reactRouter(hosts) {
     if (Array.isArray(router?.routes) && router.navigate) {
       const usesHash = router.createHref({ pathname: "/", search: "", hash: "" }).includes("#");
       const prefix = usesHash ? "#" : (router.basename ?? "").replace(/\/$/, "");
-      return { prefix, routes: () => nestedPaths(router.routes, ""), go: async (path) => void (await router.navigate(path)) };
+      return {
+        prefix,
+        routes: () => nestedPaths(router.routes, ""),
+        go: async (path) => void (await router.navigate(path)),
+      };
     }
-    if (router?.routesByPath) return { prefix: "", routes: () => Object.keys(router.routesByPath).map((path) => path.replaceAll("$", ":")) };
+    if (router?.routesByPath)
+      return { prefix: "", routes: () => Object.keys(router.routesByPath).map((path) => path.replaceAll("$", ":")) };
     pending.push(...[fiber.child, fiber.sibling].filter(Boolean));
   }
   return null;
@@ -45,5 +54,8 @@ function findRouter() {
 
 api.routerTable = () => {
   const router = findRouter();
-  return { routes: router?.routes().map((path) => router.prefix + path) ?? [], base: document.querySelector("base[href]")?.href ?? "" };
+  return {
+    routes: router?.routes().map((path) => router.prefix + path) ?? [],
+    base: document.querySelector("base[href]")?.href ?? "",
+  };
 };

@@ -32,7 +32,8 @@ function delegatedTargets(elements) {
     for (const type of ["click", "contextmenu", "dblclick"]) {
       for (const { selector } of eventsOf(owner, "events")?.[type] ?? []) {
         try {
-          if (selector && selector !== "*") for (const target of window.jQuery(owner).find(selector).get()) targets.set(target, type);
+          if (selector && selector !== "*")
+            for (const target of window.jQuery(owner).find(selector).get()) targets.set(target, type);
         } catch {}
       }
     }
@@ -48,8 +49,13 @@ function hoverSelector() {
   const read = (rules) => {
     for (const rule of rules) {
       if (!rule.selectorText) read(rule.cssRules ?? []);
-      else if (/:hover[\s>+~]+[^,\s]/.test(rule.selectorText) && ((rule.style.display || "none") !== "none" || rule.style.visibility === "visible")) {
-        found.push(...rule.selectorText.split(",").filter((part) => /:hover[\s>+~]/.test(part) && !/[()]|::/.test(part)));
+      else if (
+        /:hover[\s>+~]+[^,\s]/.test(rule.selectorText) &&
+        ((rule.style.display || "none") !== "none" || rule.style.visibility === "visible")
+      ) {
+        found.push(
+          ...rule.selectorText.split(",").filter((part) => /:hover[\s>+~]/.test(part) && !/[()]|::/.test(part)),
+        );
       }
     }
   };
@@ -59,13 +65,17 @@ function hoverSelector() {
     } catch {} // a sheet from another origin
   }
   const selector = found.map((part) => part.replace(/(^|\s):hover/g, "$1*").replaceAll(":hover", "")).join(",");
-  hoverCache = { sheets: document.styleSheets.length, selector: CSS.supports(`selector(:is(${selector}))`) && selector ? `:is(${selector})` : "" };
+  hoverCache = {
+    sheets: document.styleSheets.length,
+    selector: CSS.supports(`selector(:is(${selector}))`) && selector ? `:is(${selector})` : "",
+  };
   return hoverCache.selector;
 }
 
 function isReachable(element) {
   if (isShown(element)) return true;
-  if (element.matches("[type=checkbox], [type=radio]")) return Boolean(element.labels?.[0] && isShown(element.labels[0]));
+  if (element.matches("[type=checkbox], [type=radio]"))
+    return Boolean(element.labels?.[0] && isShown(element.labels[0]));
   const revealed = hoverSelector() && element.closest(hoverSelector());
   return Boolean(revealed && !isShown(revealed) && isShown(revealed.parentElement));
 }
@@ -73,7 +83,10 @@ function isReachable(element) {
 function linkTarget(element) {
   const href = element.getAttribute("href");
   if (!element.matches("a[href], area[href]") || !href || /^(javascript:|#$|#(?![/!]))/i.test(href.trim())) return null;
-  if (element.matches("[data-method], [data-turbo-method], [data-confirm], [onclick], [hx-post], [hx-delete], [download]")) return null;
+  if (
+    element.matches("[data-method], [data-turbo-method], [data-confirm], [onclick], [hx-post], [hx-delete], [download]")
+  )
+    return null;
   try {
     return new URL(href, element.baseURI).href;
   } catch {
@@ -85,8 +98,12 @@ function linkTarget(element) {
 function shapeOf(element) {
   const parts = [];
   for (let at = element; at && parts.length < 3; at = parentOf(at)) {
-    const stable = classesOf(at).split(/\s+/).find((name) => name && !/\d|active|selected|open|focus|hover|even|odd|^ng-/.test(name));
-    parts.push(at.localName + (at.getAttribute("role") ? `[${at.getAttribute("role")}]` : "") + (stable ? `.${stable}` : ""));
+    const stable = classesOf(at)
+      .split(/\s+/)
+      .find((name) => name && !/\d|active|selected|open|focus|hover|even|odd|^ng-/.test(name));
+    parts.push(
+      at.localName + (at.getAttribute("role") ? `[${at.getAttribute("role")}]` : "") + (stable ? `.${stable}` : ""),
+    );
   }
   return parts.join("<");
 }
@@ -94,35 +111,47 @@ function shapeOf(element) {
 function kindsOf(element, delegated) {
   if (element.matches("select")) return element.options.length > 1 && !formAround(element)?.isWriting ? ["choose"] : [];
   if (element.matches("input:not([type]), [type=text], [type=search]")) {
-    const isSearch = element.type === "search" || SEARCH_WORDS.test(`${fieldLabel(element)} ${element.placeholder}`) || element.name === "q";
+    const isSearch =
+      element.type === "search" ||
+      SEARCH_WORDS.test(`${fieldLabel(element)} ${element.placeholder}`) ||
+      element.name === "q";
     return isSearch && !element.readOnly ? ["search"] : element.matches("[role=combobox]") ? ["click"] : [];
   }
-  if (element.matches(`${FIELD}, label, option, form, html, body`) && !element.matches("[type=checkbox], [type=radio]")) return [];
+  if (element.matches(`${FIELD}, label, option, form, html, body`) && !element.matches("[type=checkbox], [type=radio]"))
+    return [];
   const types = handlersOf(element).add(delegated.get(element));
   const kinds = [];
   const parent = parentOf(element);
-  const pointsAlone = () => getComputedStyle(element).cursor === "pointer" && parent && getComputedStyle(parent).cursor !== "pointer";
+  const pointsAlone = () =>
+    getComputedStyle(element).cursor === "pointer" && parent && getComputedStyle(parent).cursor !== "pointer";
   const listens = types.has("click") || types.has("mousedown") || types.has("mouseup");
   const isMenu = (types.has("mouseenter") || types.has("mouseover")) && /menu|dropdown/i.test(classesOf(element));
   if (element.matches(CLICKABLE)) kinds.push("click");
   else if (!parent?.closest("a, button, label, [role=button], [role^=menuitem], [role=tab], [role=option], svg")) {
     // A listener on a large container only delegates.
-    const isLeaf = () => element.matches(ROW) || (element.querySelectorAll("*").length < 25 && !element.querySelector(`${BUTTON}, a[href], ${FIELD}`));
+    const isLeaf = () =>
+      element.matches(ROW) ||
+      (element.querySelectorAll("*").length < 25 && !element.querySelector(`${BUTTON}, a[href], ${FIELD}`));
     if ((listens || isMenu || pointsAlone()) && isLeaf()) kinds.push("click");
   }
-  const isRoot = Object.keys(element).some((key) => key.startsWith("__reactContainer") || key.startsWith("_reactListening"));
+  const isRoot = Object.keys(element).some(
+    (key) => key.startsWith("__reactContainer") || key.startsWith("_reactListening"),
+  );
   if (types.has("contextmenu") && !isRoot) kinds.push("context");
   if (types.has("dblclick") && !isRoot && element.matches(ROW)) kinds.push("double");
   return kinds;
 }
 
 function describe(element, kind) {
-  const form = kind === "click" && element.matches(`${BUTTON}, a`) && !closest(element, MENU) ? formAround(element) : null;
+  const form =
+    kind === "click" && element.matches(`${BUTTON}, a`) && !closest(element, MENU) ? formAround(element) : null;
   const isSubmit = Boolean(form?.submits(element));
   if (isDisabled(element) && !isSubmit) return null;
   const dialog = closest(element, DIALOG);
   const isToggle = element.matches("[type=checkbox], [role=checkbox], [role=switch], [type=radio]");
-  const isSwitch = isToggle && (element.matches("[role=switch]") || /switch|toggle/i.test(classesOf(element) + classesOf(parentOf(element))));
+  const isSwitch =
+    isToggle &&
+    (element.matches("[role=switch]") || /switch|toggle/i.test(classesOf(element) + classesOf(parentOf(element))));
   const action = isSubmit ? (form.scope.getAttribute("action") ?? "") : (element.dataset?.url ?? "");
   return {
     kind: isSubmit ? "submit" : kind,
@@ -130,18 +159,36 @@ function describe(element, kind) {
     hints: otherLabels(element),
     shape: shapeOf(element),
     name: [action, /\d|:|^_|«/.test(element.id) ? "" : element.id].join(" ").trim(),
-    role: closest(element, "th, [role=columnheader]") && !isToggle ? "columnheader" : isSwitch ? "switch" : isToggle ? "checkbox" : element.getAttribute("role") || (element.matches(BUTTON) ? "button" : element.localName),
-    region: dialog ? "dialog" : closest(element, MENU) ? "menu" : closest(element, CHROME) ? "chrome" : closest(element, ROW) ? "row" : "page",
+    role:
+      closest(element, "th, [role=columnheader]") && !isToggle
+        ? "columnheader"
+        : isSwitch
+          ? "switch"
+          : isToggle
+            ? "checkbox"
+            : element.getAttribute("role") || (element.matches(BUTTON) ? "button" : element.localName),
+    region: dialog
+      ? "dialog"
+      : closest(element, MENU)
+        ? "menu"
+        : closest(element, CHROME)
+          ? "chrome"
+          : closest(element, ROW)
+            ? "row"
+            : "page",
     opens: element.matches("[aria-haspopup], [aria-expanded], summary, [data-modal], [data-toggle], [data-bs-toggle]"),
     inForm: Boolean(element.closest("form") && formAround(element)?.isWriting),
     isWriting: (isSubmit && form.isWriting) || element.matches("[data-method], [data-turbo-method], [data-confirm]"),
     isAlarming: /danger|destructive|negative|\bred\b/.test(classesOf(element)),
     isSignIn: isSubmit && form.isSignIn,
-    isConsent: Boolean(dialog || closest(element, "[id*=cookie i], [class*=cookie i], [class*=consent i]")) && asksForConsent(dialog ?? parentOf(element)),
+    isConsent:
+      Boolean(dialog || closest(element, "[id*=cookie i], [class*=cookie i], [class*=consent i]")) &&
+      asksForConsent(dialog ?? parentOf(element)),
   };
 }
 
-const asksForConsent = (box) => /terms|licen[sc]e agreement|privacy policy|cookies|consent|약관|동의/i.test(box.textContent.slice(0, 4000));
+const asksForConsent = (box) =>
+  /terms|licen[sc]e agreement|privacy policy|cookies|consent|약관|동의/i.test(box.textContent.slice(0, 4000));
 
 api.scan = (excluded) => {
   controls = new Map();
@@ -156,15 +203,30 @@ api.scan = (excluded) => {
   for (const element of elements) {
     const url = linkTarget(element);
     if (url && !links.has(url) && links.size < 2000 && !isExcluded(element)) {
-      links.set(url, { url, label: labelOf(element), shape: shapeOf(element), inChrome: Boolean(closest(element, CHROME)), inTable: Boolean(closest(element, "td, [role=cell], [role=gridcell]")) });
+      links.set(url, {
+        url,
+        label: labelOf(element),
+        shape: shapeOf(element),
+        inChrome: Boolean(closest(element, CHROME)),
+        inTable: Boolean(closest(element, "td, [role=cell], [role=gridcell]")),
+      });
     }
-    const acts = url && (element.matches("[data-url], [data-modal], [role=button]") || url === location.href) && handlersOf(element).size;
+    const acts =
+      url &&
+      (element.matches("[data-url], [data-modal], [role=button]") || url === location.href) &&
+      handlersOf(element).size;
     if ((url && !acts) || found.length >= MAX_CONTROLS || element.closest("svg > *")) continue;
     if (!element.checkVisibility() && !element.matches(CLICKABLE) && !listeners.has(element)) continue;
     for (const kind of kindsOf(element, delegated)) {
       const control = isReachable(element) && !isExcluded(element) && describe(element, kind);
       if (!control) continue;
-      const signature = [control.kind, control.label.replace(/\d+/g, "#"), control.name, control.region, control.shape].join("|");
+      const signature = [
+        control.kind,
+        control.label.replace(/\d+/g, "#"),
+        control.name,
+        control.region,
+        control.shape,
+      ].join("|");
       const count = (alike.get(signature) ?? 0) + 1;
       alike.set(signature, count);
       if (count > (control.region === "row" ? 2 : MAX_ALIKE * (control.label ? 1 : 4))) continue;
@@ -172,7 +234,7 @@ api.scan = (excluded) => {
       found.push({ ...control, address: `${signature}|${count}`, nth: count });
     }
   }
-  if (scrollable()) found.push(SCROLL);
+  if (scrollables().length) found.push(SCROLL);
   return {
     url: location.href,
     title: document.title,
@@ -196,15 +258,25 @@ api.invalidSelectors = (selectors) =>
 
 // Lists that load or draw more rows as they are scrolled.
 const SCROLL = { kind: "scroll", label: "", address: "scroll", shape: "scroll", region: "page", role: "", nth: 1 };
-function scrollable() {
+function scrollables() {
   const boxes = [document.scrollingElement, ...document.querySelectorAll("main, div, ul, tbody, section")];
   const overflows = (box) => box && box.clientHeight > 150 && box.scrollHeight > box.clientHeight * 1.3;
   const scrolls = (box) => box === document.scrollingElement || /auto|scroll/.test(getComputedStyle(box).overflowY);
-  return boxes.filter((box) => overflows(box) && scrolls(box)).sort((a, b) => b.scrollHeight - a.scrollHeight)[0];
+  return boxes.filter((box) => overflows(box) && scrolls(box)).slice(0, 4);
 }
 
 function overlays(elements = allElements()) {
-  const floats = (element) => [element, parentOf(element), parentOf(parentOf(element) ?? element)].some((at) => at && /fixed|absolute/.test(getComputedStyle(at).position));
+  const floats = (element) =>
+    [element, parentOf(element), parentOf(parentOf(element) ?? element)].some(
+      (at) => at && /fixed|absolute/.test(getComputedStyle(at).position),
+    );
   const isOpen = (element) => element.dataset.state !== "closed" && element.getAttribute("aria-hidden") !== "true";
-  return elements.filter((element) => element.matches(`${DIALOG}, ${MENU}`) && isShown(element) && isOpen(element) && element.clientHeight > 0 && floats(element));
+  return elements.filter(
+    (element) =>
+      element.matches(`${DIALOG}, ${MENU}`) &&
+      isShown(element) &&
+      isOpen(element) &&
+      element.clientHeight > 0 &&
+      floats(element),
+  );
 }

@@ -14,7 +14,18 @@ const VALUES_BY_WORD = [
   [/date|일자|날짜/i, today(-1).slice(0, 10)],
   [/price|amount|quantity|qty|count|limit|number|\bport|size|slots|rate|seconds|ttl|priority|수량|금액/i, "1"],
 ];
-const FALLBACKS = ["example", "1", "{}", "Example1", "EXAMPLE", "12345", "a@example.com", "ABC-123", "AB", "0000000000"];
+const FALLBACKS = [
+  "example",
+  "1",
+  "{}",
+  "Example1",
+  "EXAMPLE",
+  "12345",
+  "a@example.com",
+  "ABC-123",
+  "AB",
+  "0000000000",
+];
 
 function valueFor(field, attempt) {
   const words = `${fieldLabel(field)} ${field.name ?? ""} ${field.id}`;
@@ -24,7 +35,7 @@ function valueFor(field, attempt) {
     url: "https://example.com/",
     tel: "01000000000",
     password: "Example-Passw0rd!",
-    number: field.min > 1 || field.max < 1 && field.max !== "" ? field.min || field.max : "1",
+    number: field.min > 1 || (field.max < 1 && field.max !== "") ? field.min || field.max : "1",
     range: field.value,
     color: "#336699",
     date: field.min || moment.slice(0, 10),
@@ -34,7 +45,10 @@ function valueFor(field, attempt) {
     time: "09:30",
   };
   if (field.type in byType) return byType[field.type];
-  const guess = confirmationText(field) ?? VALUES_BY_WORD.find(([pattern]) => pattern.test(words))?.[1] ?? (/numeric|decimal/.test(field.inputMode) ? "1" : "example");
+  const guess =
+    confirmationText(field) ??
+    VALUES_BY_WORD.find(([pattern]) => pattern.test(words))?.[1] ??
+    (/numeric|decimal/.test(field.inputMode) ? "1" : "example");
   const options = [guess, ...FALLBACKS.filter((value) => value !== guess), field.placeholder].slice(attempt);
   const value = options.find((option) => option && fitsPattern(field, option)) ?? guess;
   return value.padEnd(field.minLength ?? 0, "x").slice(0, field.maxLength > 0 ? field.maxLength : undefined);
@@ -53,16 +67,24 @@ function confirmationText(field) {
   const dialog = closest(field, DIALOG);
   if (!dialog || !/(type|enter).{0,80}(confirm|continue|delete)|confirmation/is.test(dialog.textContent)) return null;
   const marked = [...dialog.querySelectorAll("strong, b, code, em, .red")].map((part) => tidy(part.textContent));
-  return marked.filter((text) => text && text.split(" ").length <= 3).pop() ?? dialog.textContent.match(/["“']([^"”']{1,60})["”']/)?.[1] ?? null;
+  return (
+    marked.filter((text) => text && text.split(" ").length <= 3).pop() ??
+    dialog.textContent.match(/["“']([^"”']{1,60})["”']/)?.[1] ??
+    null
+  );
 }
 
 function fileFor(field) {
   const accepts = field.accept.toLowerCase();
   if (/image|png|jpe?g/.test(accepts)) {
     const pixel = atob(document.createElement("canvas").toDataURL().split(",")[1]);
-    return new File([Uint8Array.from(pixel, (character) => character.charCodeAt(0))], "example.png", { type: "image/png" });
+    return new File([Uint8Array.from(pixel, (character) => character.charCodeAt(0))], "example.png", {
+      type: "image/png",
+    });
   }
   if (/csv/.test(accepts)) return new File(["name\nexample\n"], "example.csv", { type: "text/csv" });
   const suffix = /json/.test(accepts) ? ".json" : (accepts.match(/\.\w+/)?.[0] ?? ".json");
-  return new File(['{"example": "example"}'], `example${suffix}`, { type: suffix === ".json" ? "application/json" : "" });
+  return new File(['{"example": "example"}'], `example${suffix}`, {
+    type: suffix === ".json" ? "application/json" : "",
+  });
 }

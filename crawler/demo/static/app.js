@@ -5,7 +5,10 @@ let user = null;
 
 function signIn() {
   const problem = h("p", { role: "alert", className: "danger" });
-  const fields = [["username", "User"], ["password", "Password", "password"]];
+  const fields = [
+    ["username", "User"],
+    ["password", "Password", "password"],
+  ];
   const box = form(fields, {}, [h("button", { className: "primary" }, "Sign in")], async (sent) => {
     try {
       localStorage.token = (await api("POST", "/login", sent)).accessToken;
@@ -37,9 +40,14 @@ async function render() {
     if (error.status === 401) return signIn();
     content = [bar("Not found"), error.message];
   }
-  const links = Object.entries(SECTIONS).map(([name, [text]]) => link(`/${name}`, text, name === section ? { ariaCurrent: "page" } : {}));
+  const links = Object.entries(SECTIONS).map(([name, [text]]) =>
+    link(`/${name}`, text, name === section ? { ariaCurrent: "page" } : {}),
+  );
   document.title = `${title} · Birchwood`;
-  document.body.replaceChildren(h("nav", null, h("strong", null, "Birchwood"), links, button("Sign out", signOut)), h("main", null, content));
+  document.body.replaceChildren(
+    h("nav", null, h("strong", null, "Birchwood"), links, button("Sign out", signOut)),
+    h("main", null, content),
+  );
 }
 
 addEventListener("popstate", render);

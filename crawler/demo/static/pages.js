@@ -1,28 +1,49 @@
 import { api, badge, bar, button, dialog, facts, form, go, h, link, money, table } from "./ui.js";
 
-const PRODUCT_FIELDS = [["name", "Name"], ["category", "Category", ["furniture", "lighting", "textiles"]], ["price", "Price in cents", "number"], ["stock", "Stock", "number"]];
-const CUSTOMER_FIELDS = [["name", "Company"], ["email", "Email", "email"]];
+const PRODUCT_FIELDS = [
+  ["name", "Name"],
+  ["category", "Category", ["furniture", "lighting", "textiles"]],
+  ["price", "Price in cents", "number"],
+  ["stock", "Stock", "number"],
+];
+const CUSTOMER_FIELDS = [
+  ["name", "Company"],
+  ["email", "Email", "email"],
+];
 
 const orderTable = (orders) =>
-  table({
-    Order: (order) => link(`/orders/${order.id}`, `#${order.id}`),
-    Placed: (order) => order.placedAt.slice(0, 10),
-    State: (order) => badge(order.state),
-    Total: (order) => money(order.total),
-  }, orders);
+  table(
+    {
+      Order: (order) => link(`/orders/${order.id}`, `#${order.id}`),
+      Placed: (order) => order.placedAt.slice(0, 10),
+      State: (order) => badge(order.state),
+      Total: (order) => money(order.total),
+    },
+    orders,
+  );
 
-const deleteButton = (what, path) => button("Delete", () => dialog(`Delete ${what}?`, "Delete", () => api("DELETE", path)), "danger");
-const editButton = (what, path, fields, record) => button("Edit", () => dialog(`Edit ${what}`, "Save", (sent) => api("PATCH", path, sent), fields, record));
+const deleteButton = (what, path) =>
+  button("Delete", () => dialog(`Delete ${what}?`, "Delete", () => api("DELETE", path)), "danger");
+const editButton = (what, path, fields, record) =>
+  button("Edit", () => dialog(`Edit ${what}`, "Save", (sent) => api("PATCH", path, sent), fields, record));
 
 async function dashboard() {
   const [stats, recent, forecast] = await Promise.all([
-    api("GET", "/stats"), api("POST", "/orders/search", { page: 1 }), api("POST", "/orders/forecast", { days: 30 })]);
+    api("GET", "/stats"),
+    api("POST", "/orders/search", { page: 1 }),
+    api("POST", "/orders/forecast", { days: 30 }),
+  ]);
   const card = (name, value) => h("div", { className: "card" }, h("span", null, name), h("b", null, value ?? "–"));
   return [
     bar("Dashboard"),
-    h("div", { className: "cards" },
-      card("Revenue", money(stats.revenue)), card("Awaiting payment", stats.ordersByState.pending),
-      card("Low on stock", stats.lowStock), card("Orders expected in 30 days", forecast.orders)),
+    h(
+      "div",
+      { className: "cards" },
+      card("Revenue", money(stats.revenue)),
+      card("Awaiting payment", stats.ordersByState.pending),
+      card("Low on stock", stats.lowStock),
+      card("Orders expected in 30 days", forecast.orders),
+    ),
     h("h2", null, "Recent orders"),
     orderTable(recent.items.slice(0, 6)),
   ];
@@ -33,12 +54,29 @@ async function orders() {
   const results = h("div");
   async function show(change) {
     const { items, total } = await api("POST", "/orders/search", Object.assign(query, change));
-    const pager = (text, step, disabled) => Object.assign(button(text, () => show({ page: query.page + step })), { disabled });
-    results.replaceChildren(orderTable(items), h("div", { className: "bar" }, pager("Previous", -1, query.page === 1), pager("Next", 1, query.page * 10 >= total)));
+    const pager = (text, step, disabled) =>
+      Object.assign(
+        button(text, () => show({ page: query.page + step })),
+        { disabled },
+      );
+    results.replaceChildren(
+      orderTable(items),
+      h(
+        "div",
+        { className: "bar" },
+        pager("Previous", -1, query.page === 1),
+        pager("Next", 1, query.page * 10 >= total),
+      ),
+    );
   }
   await show({});
   const states = ["pending", "paid", "shipped", "cancelled"].map((state) => h("option", null, state));
-  const filter = h("select", { "aria-label": "State", onchange: () => show({ state: filter.value, page: 1 }) }, h("option", { value: "" }, "All states"), states);
+  const filter = h(
+    "select",
+    { "aria-label": "State", onchange: () => show({ state: filter.value, page: 1 }) },
+    h("option", { value: "" }, "All states"),
+    states,
+  );
   return [bar("Orders", filter), results];
 }
 
@@ -46,17 +84,32 @@ async function order(id) {
   const found = await api("GET", `/orders/${id}`);
   const customer = await api("GET", `/customers/${found.customerId}`).catch(() => null);
   const ship = async () => confirm("Ship this order?") && (await api("POST", `/orders/${id}/ship`), go());
-  const cancel = () => dialog("Cancel this order", "Confirm", (sent) => api("POST", `/orders/${id}/cancel`, sent), [["reason", "Reason"]]);
+  const cancel = () =>
+    dialog("Cancel this order", "Confirm", (sent) => api("POST", `/orders/${id}/cancel`, sent), [["reason", "Reason"]]);
   return [
     bar(`Order #${id}`, button("Cancel order", cancel, "danger"), button("Ship", ship, "primary")),
-    facts({ Customer: customer ? link(`/customers/${customer.id}`, customer.name) : "–", State: badge(found.state), Total: money(found.total) }),
-    table({ Product: (line) => link(`/products/${line.productSlug}`, line.productSlug), Quantity: (line) => line.quantity, Price: (line) => money(line.price) }, found.lines),
+    facts({
+      Customer: customer ? link(`/customers/${customer.id}`, customer.name) : "–",
+      State: badge(found.state),
+      Total: money(found.total),
+    }),
+    table(
+      {
+        Product: (line) => link(`/products/${line.productSlug}`, line.productSlug),
+        Quantity: (line) => line.quantity,
+        Price: (line) => money(line.price),
+      },
+      found.lines,
+    ),
   ];
 }
 
 const searchable = (title, kind, fields, columns) => async () => {
   const results = h("div");
-  const show = async (text) => results.replaceChildren(table(columns, (await api("GET", `/${kind}s${text ? `?q=${encodeURIComponent(text)}` : ""}`)).items));
+  const show = async (text) =>
+    results.replaceChildren(
+      table(columns, (await api("GET", `/${kind}s${text ? `?q=${encodeURIComponent(text)}` : ""}`)).items),
+    );
   await show();
   const search = h("input", { type: "search", placeholder: "Search", oninput: () => show(search.value) });
   const create = () => dialog(`New ${kind}`, "Create", (sent) => api("POST", `/${kind}s`, sent), fields);
@@ -101,13 +154,24 @@ async function customer(id) {
     panel.replaceChildren(await views[name]());
   }
   await show("Profile");
-  return [bar(found.name, editButton("customer", path, CUSTOMER_FIELDS, found)), h("div", { role: "tablist" }, tabs), panel];
+  return [
+    bar(found.name, editButton("customer", path, CUSTOMER_FIELDS, found)),
+    h("div", { role: "tablist" }, tabs),
+    panel,
+  ];
 }
 
 async function settings() {
-  const fields = [["shopName", "Shop name"], ["currency", "Currency", ["EUR", "USD", "KRW"]], ["lowStockAt", "Low stock at", "number"]];
+  const fields = [
+    ["shopName", "Shop name"],
+    ["currency", "Currency", ["EUR", "USD", "KRW"]],
+    ["lowStockAt", "Low stock at", "number"],
+  ];
   const save = async (sent) => (await api("PUT", "/settings", sent), go());
-  return [bar("Settings"), form(fields, await api("GET", "/settings"), [h("button", { className: "primary" }, "Save")], save)];
+  return [
+    bar("Settings"),
+    form(fields, await api("GET", "/settings"), [h("button", { className: "primary" }, "Save")], save),
+  ];
 }
 
 // Each section's title, its list page, and its page for one record.
