@@ -76,7 +76,8 @@ async def _open(site: Site, gated: GatedBrowser, masker: Masker) -> Window:
         gated.gate.upstream.credentials["authorization"] = basic_authorization(
             login.username, login.password.get_secret_value()
         )
-    window.activity.sign_in = SignInStep()  # a person may sign in at any time
+    gated.gate.takes_clicks = True
+    window.activity.sign_in = SignInStep()  # until the first click
     try:
         await within_time(window.tab.goto(site.url), 300)
     except PageError as error:

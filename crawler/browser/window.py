@@ -26,13 +26,12 @@ T = TypeVar("T")
 def script(*names: str) -> str:
     """The named files from `scripts/`, in one scope, so that they share their functions but no globals."""
     parts = (files("crawler.browser").joinpath(f"scripts/{name}.js").read_text(encoding="utf-8") for name in names)
-    return "(() => {\nif (window.__harCrawler) return;\nconst api = window.__harCrawler = {};\n%s\n})();" % "\n".join(
-        parts
-    )
+    opening = "(() => { if (window.__harCrawler) return; const api = window.__harCrawler = {};"
+    return "\n".join((opening, *parts, "})();"))
 
 
 CRAWL_SCRIPTS = ("hooks", "dom", "labels", "scan", "input", "values", "forms", "actions", "routes", "login", "storage")
-PERSON_SCRIPTS = ("dom", "labels", "storage", "person")
+PERSON_SCRIPTS = ("dom", "labels", "login", "storage", "person")
 
 
 class Window:

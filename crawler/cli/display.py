@@ -79,11 +79,11 @@ def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
         advice = "Raise --max-time to reach them" if result.stop is Stop.OUT_OF_TIME else "Run it again to go on"
         yield f"  {len(result.untried)} actions were left untried. {advice}. Among them:"
         yield from (f"    {action[:150]}" for action in result.untried[:_UNTRIED_LISTED])
-    unknown = [hold for hold in result.holds if hold.ground == "unknown"]
-    known = [hold for hold in result.holds if hold.ground != "unknown"]
+    unknown = [hold for hold in result.holds if hold.may_only_read]
+    known = [hold for hold in result.holds if not hold.may_only_read]
     if known:
         width = min(max(len(hold.operation) for hold in known), 64)
-        yield from ("", "Held as writes:")
+        yield from ("", "Held as writes, or because a control that writes sent them:")
         yield from (f"  {hold.operation:<{width}}  {hold.reason}" for hold in known[:_LISTED])
         if len(known) > _LISTED:
             yield f"  and {len(known) - _LISTED} more, marked `_held` in the recording"

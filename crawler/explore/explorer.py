@@ -31,6 +31,7 @@ log = logging.getLogger("crawler")
 _ROUTES_EVERY = 15
 _MAX_PARSED_BYTES = 4 << 20
 _UNREACHABLE_AFTER = 60  # requests in a row that the site did not answer
+_UNREACHABLE_AT_END = 4  # a small site runs out of actions sooner
 
 
 class Stop(StrEnum):
@@ -146,7 +147,7 @@ class Explorer:
                 await self._attempt(worker, action)
                 del self.running[worker]
                 self._progressed.set()
-            self.stop(Stop.FINISHED)
+            self.stop(Stop.SITE_LOST if self._unanswered >= _UNREACHABLE_AT_END else Stop.FINISHED)
         except SignInError as error:
             self.stop(Stop.SIGNED_OUT, str(error))
         except PageError as error:

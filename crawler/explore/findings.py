@@ -21,6 +21,14 @@ class Hold(msgspec.Struct):
     rule: str  # the allow rule that would let it pass
     count: int = 0
 
+    @property
+    def may_only_read(self) -> bool:
+        """An unknown call, or a page such as `/users/new` that may do no more than show a form."""
+        is_form = self.operation.startswith("GET ") and self.reason.endswith(
+            ('says "new"', 'says "add"', 'says "create"')
+        )
+        return self.ground == "unknown" or is_form
+
 
 class Findings:
     def __init__(self, places: Places, masker: Masker) -> None:

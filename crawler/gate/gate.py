@@ -19,6 +19,7 @@ from crawler.gate.listener import Listener
 from crawler.gate.policy import Circumstances, Decision, Rules
 from crawler.gate.relay import relay, respond
 from crawler.gate.replies import Mocks, RepeatedReads, preflight
+from crawler.gate.sign_in import SignInStep
 from crawler.gate.sockets import relay_socket
 from crawler.gate.triggers import Trigger, intent_of
 from crawler.gate.upstream import Upstream, explain
@@ -37,6 +38,7 @@ class Gate:
         self.repeats = RepeatedReads()
         self.observers: list[Observer] = []  # each is given every exchange as it ends
         self.failure: Exception | None = None  # the first that an observer raised, such as a full disk
+        self.takes_clicks = False  # whether a person drives the browser
         self._site = site
         base = tuple(Request("GET", site.url).segments)
         self._rules = Rules(
@@ -74,15 +76,14 @@ class Gate:
         user_agent, number = sender
         tab = self.history.tabs.get(-1 if number is None else number)
         headers = {name.lower(): value for name, value in incoming.headers.items()} | {"user-agent": user_agent}
-        # Shielded: a beacon's sender is gone by now, and the beacon must be recorded all the same.
-        body = await asyncio.shield(incoming.read())
+        body = await incoming.read()
         request = Request(incoming.method, origin + incoming.raw_path, headers, body)
         is_own = request.origin in self._site.sign_in_origins
         if not is_own and (is_tracker(request.host) or is_browser_chatter(request, number)):
             return web.Response(status=403)
         if request.method == "OPTIONS" and "access-control-request-method" in headers:
             return respond(preflight(request))
-        if request.path == CLICK_PATH:
+        if self.takes_clicks and request.path == CLICK_PATH:
             self._note_click(request, tab)
             return web.Response(status=204)
         request.url = request.origin + request.url[request.url.index("/", len("https://")) :]
@@ -101,6 +102,8 @@ class Gate:
         label = said.get("label", "")[:80]
         for one in [tab] if tab else self.history.tabs.values():
             one.begin(Trigger(label, intent_of(label), said.get("page", "")))
+            # Signing in is exempt from a click on a sign-in form or link until the next click.
+            one.sign_in = {"form": SignInStep(is_secret=True), "link": SignInStep()}.get(said.get("signIn", ""))
 
     def _judge(self, request: Request, tab: TabActivity | None) -> Exchange:
         key = Signature((request.method, request.path))

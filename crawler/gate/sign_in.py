@@ -1,6 +1,7 @@
 """The only writes that pass: the steps of signing in, while they are needed, and token refreshes."""
 
 import base64
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -16,6 +17,8 @@ from har_to_tools.traffic import (
     wordset,
 )
 
+# A shorter password, such as `admin`, occurs in other requests too.
+DISTINCTIVE_LENGTH = 10
 _SIGN_IN_WORDS = wordset(
     """login logon signin auth authn authenticate authentication authorize authorization token session sessions
     sso saml acs oauth oidc openid callback mfa otp totp factor challenge identifier identify credentials 로그인"""
@@ -70,13 +73,27 @@ def _is_named_sign_in(names: list[tuple[str, ...]]) -> bool:
     words = [word for name in names for word in name]
     while words and (words[-1] in _PART_OF_IT or words[-1] in _TRAILING) and tuple(words[-2:]) not in _PHRASES:
         words.pop()
+    if words[-1:] in (["sessions"], ["credentials"]):  # as often a collection of records
+        return _says_sign_in(tuple(words[:-1]))
     return bool(words) and (words[-1] in _SIGN_IN_WORDS or tuple(words[-2:]) in _PHRASES)
 
 
-def _carries(request: Request, value: str) -> bool:
-    sent = f"{request.url} {request.text} {request.headers.get('authorization', '')}"
-    encoded = base64.b64encode(value.encode()).decode().rstrip("=")
-    return any(spelling in sent for spelling in (*spellings(value), *([encoded] if len(value) > 5 else [])))
+def _fields(value: object, key: str = "") -> Iterator[tuple[str, object]]:
+    if isinstance(value, dict):
+        for name, child in value.items():
+            yield from _fields(child, name)
+    elif isinstance(value, list):
+        for child in value:
+            yield from _fields(child, key)
+    else:
+        yield key, value
+
+
+def _carries(request: Request, typed: str) -> bool:
+    if len(typed) < DISTINCTIVE_LENGTH:
+        return any(str(value) == typed for _, value in _fields(request.value))
+    encoded = base64.b64encode(typed.encode()).decode().rstrip("=")
+    return any(spelling in f"{request.url} {request.text}" for spelling in (*spellings(typed), encoded))
 
 
 def is_sign_in_step(request: Request, step: SignInStep) -> bool:
@@ -85,28 +102,15 @@ def is_sign_in_step(request: Request, step: SignInStep) -> bool:
         return False
     if request.method in SAFE_METHODS:
         return any(map(_says_sign_in, names)) and not any(verbs.destroys(verbs.verb_words(v)) for _, v in request.query)
-    is_named = _is_named_sign_in(names)
-    # A short password such as `admin` occurs in other requests too, so it must be a whole value there.
-    carries = any(_carries(request, value) if len(value) >= 10 else _has_value(request, value) for value in step.typed)
+    # `/payments/5/authorize` is about a record; `/TENANT-ID/login` is not.
+    is_named = _is_named_sign_in(names) and not any(map(looks_like_identifier, request.segments[1:]))
+    carries = any(_carries(request, value) for value in step.typed)
+    if step.is_secret and not step.typed:  # a person typed it, so only the field's name tells
+        carries = any(is_password_name(key) and value for key, value in _fields(request.value))
     if request.method != "POST":
-        return is_named and carries and step.is_secret
-    is_assertion = isinstance(request.value, dict) and not {"SAMLResponse", "SAMLRequest", "id_token"}.isdisjoint(
-        request.value
-    )
+        return _is_named_sign_in(names) and carries and step.is_secret
+    is_assertion = any(key in ("SAMLResponse", "SAMLRequest", "id_token") for key, _ in _fields(request.value))
     return is_named or carries or is_assertion
-
-
-def _has_value(request: Request, wanted: str) -> bool:
-    def holds(value: object) -> bool:
-        if isinstance(value, dict):
-            return any(map(holds, value.values()))
-        if isinstance(value, list):
-            return any(map(holds, value))
-        return str(value) == wanted
-
-    is_plain_word = wanted.isalpha()
-    asks_for_it = any(map(_says_sign_in, _names(request))) or any(is_password_name(w) for w in request.text.split('"'))
-    return holds(request.value) and (not is_plain_word or asks_for_it or "urlencoded" in request.media)
 
 
 def is_token_refresh(request: Request) -> bool:

@@ -6,6 +6,7 @@ from crawler.config.rules import rule_for
 from crawler.errors import CrawlError
 from crawler.gate.exchange import Exchange
 from crawler.gate.history import TabActivity
+from crawler.gate.sign_in import DISTINCTIVE_LENGTH, SignInStep
 from har_to_tools.traffic import recognise
 
 
@@ -24,6 +25,10 @@ class Attempt:
             self.page = exchange
         if exchange.decision.ground == "sign-in":
             self.steps.append(exchange)
+            step = self.tab.sign_in
+            # A short password opens the gate for one request.
+            if step and any(len(value) < DISTINCTIVE_LENGTH and value in exchange.request.text for value in step.typed):
+                self.tab.sign_in = SignInStep()
         elif exchange.is_held:
             self.held.append(exchange)
         elif exchange.is_call:

@@ -10,7 +10,15 @@ from har_to_tools.infer.routes import Route
 from har_to_tools.infer.segments import PARAMETER
 from har_to_tools.language.lexicon import is_prefix
 from har_to_tools.language.verbs import MAY_WRITE, READS, READS_WITH_OBJECT, WRITES, acting_verb
-from har_to_tools.language.words import is_plural, singular, snake_case, split_words, without_handler_suffix, wordset
+from har_to_tools.language.words import (
+    is_plural,
+    plural,
+    singular,
+    snake_case,
+    split_words,
+    without_handler_suffix,
+    wordset,
+)
 
 MAX_NAME_LENGTH = 64
 NAME = re.compile(rf"[A-Za-z_][A-Za-z0-9_-]{{0,{MAX_NAME_LENGTH - 1}}}")
@@ -53,7 +61,12 @@ def word_route(route: Route, *, reads: bool) -> Wording:
     else:
         base, summary, variants = _rest(route, steps, reads)
         tag = " ".join(steps[0].words) if steps else "general"
-    prefix = [word for piece in route.pieces if is_prefix(piece) and piece != "api" for word in split_words(piece)]
+    prefix = [
+        word
+        for piece in route.pieces
+        if (is_prefix(piece) and piece != "api") or piece == "admin"
+        for word in split_words(piece)
+    ]
     variants += [(base[0], *prefix, *base[1:])] if prefix and base else []
     variants += [(*base, "by", *split_words(route.slots[-1].name))] if route.slots else []
     variants.append((endpoint.method.lower(), *base))
@@ -74,7 +87,8 @@ def _steps(pieces: tuple[str, ...]) -> list[_Step]:
         if piece in _ADJECTIVES and steps and not steps[-1].is_one and is_plural(steps[-1].words[-1]):
             words = (piece, *steps.pop().words)
         steps.append(_Step(words, PARAMETER in pieces[index + 1 : index + 2]))
-    return steps
+    is_under_admin = len(steps) > 1 and steps[0] == _Step(("admin",), False)
+    return steps[1:] if is_under_admin else steps
 
 
 def _split_verb(step: _Step, method: str) -> tuple[str, Words] | None:
@@ -98,12 +112,17 @@ def _rest(route: Route, steps: list[_Step], reads: bool) -> tuple[Words, str, li
     if parents and last.is_one and (last.words[0] == "by" or last.words in (("name",), ("slug",), ("id",))):
         selector = ("by", *(word for word in last.words if word != "by"))
         last = _Step(parents.pop().words, True)
-    said = _split_verb(last, method)
+    # Some APIs name collections in the singular: `/chart/`, `/saved_query/`.
+    holds_records = not last.is_one and not selector and (route.has_records or _returns_page(route))
+    is_noun = last.words[-1] == "query" and (method == "GET" or not reads)
+    said = None if is_noun else _split_verb(last, method)
     if said:
         verb, rest = said
         if rest[:1] == ("by",):
             selector, rest = ("by", *(rest[1:] or _slot_words(route))), ()
+        names_one = last.is_one and not selector  # `/users/edit/5`
         last = _Step(rest, False) if rest else parents.pop() if parents else _Step((), False)
+        last = _Step(last.words, last.is_one or (names_one and not reads))
         if verb in ("new", "create", "add") and last.words and not rest and not last.is_one:
             last = _Step(last.words, True)
     elif last.is_one and reads and _returns_list(route):
@@ -111,11 +130,13 @@ def _rest(route: Route, steps: list[_Step], reads: bool) -> tuple[Words, str, li
         selector = () if parents else ("by", *_slot_words(route))
     elif verb == "get" and not last.is_one and _names_many(last.words, route):
         verb = "list"
+    elif method == "GET" and holds_records:
+        verb, last = "list", _Step((*last.words[:-1], plural(last.words[-1])), False)
     elif method == "POST" and not reads:
         is_collection = is_plural(last.words[-1]) and last.words[-1] not in _UNCOUNTED
         if last.words[0] in ("next", "latest", "recent"):
             verb = "request"
-        elif is_collection or last.words[-1] in ("token", "session"):
+        elif is_collection or holds_records or route.path.endswith("/") or last.words[-1] in ("token", "session"):
             verb, last = "update" if last.is_one else "create", _Step(last.words, True)
         else:
             verb = "submit"
@@ -135,6 +156,15 @@ def _slot_words(route: Route) -> Words:
 
 def _names_many(words: Words, route: Route) -> bool:
     return (is_plural(words[-1]) and words[-1] not in _UNCOUNTED) or _returns_list(route)
+
+
+def _returns_page(route: Route) -> bool:
+    records = (reply.record for endpoint in route.endpoints for reply in endpoint.successes() if reply.record)
+    return any(
+        not {"count", "total"}.isdisjoint(record.properties)
+        and any(list in one.kinds for one in record.properties.values())
+        for record in records
+    )
 
 
 def _returns_list(route: Route) -> bool:

@@ -256,7 +256,7 @@ def _stands_like_an_id(piece: str, node: Node) -> bool:
     has_form = re.search(r"[a-z]{2}\d+$|\.\w{2,4}$|[^\x00-\x7f]", piece) and not re.search(r"v\d+$|oauth|s3", piece)
     is_missing = bool(node.endpoints) and all(set(endpoint.statuses) == {404} for endpoint in node.endpoints)
     is_changed = not node.methods.isdisjoint(("PUT", "PATCH", "DELETE"))
-    is_acted_on = any(write_verb(verb_words(child)) for child in node.children)
+    is_acted_on = any(write_verb(verb_words(child)) not in (None, "create", "add", "new") for child in node.children)
     is_record = node.methods == {"GET"} and not _is_plural(piece) and _returns_a_record(node)
     return bool(has_form or is_missing or is_changed or is_acted_on or is_record)
 

@@ -32,6 +32,7 @@ class Route:
     pieces: tuple[str, ...]
     slots: tuple[Slot, ...]
     endpoints: list[Endpoint]
+    has_records: bool  # an id may follow it
 
     @property
     def endpoint(self) -> Endpoint:
@@ -57,7 +58,7 @@ def routes_of(
     for endpoint in node.endpoints:
         by_call.setdefault((endpoint.method, endpoint.call.name), []).append(endpoint)
     for endpoints in by_call.values():
-        yield Route(pieces, slots, endpoints)
+        yield Route(pieces, slots, endpoints, PARAMETER in node.children)
     for piece, child in node.children.items():
         slot = (_slot(child, Context(pieces), slots, sightings, recorded),) if piece == PARAMETER else ()
         yield from routes_of(child, sightings, recorded, (*pieces, piece), slots + slot)
@@ -118,7 +119,9 @@ def _by_position(node: Node, context: Context) -> tuple[str, tuple[str, ...]]:
     if context.after_selector:
         return "_".join(words[words.index("by") + 1 :] if "by" in words else words) or "field", ()
     named = [piece for piece in context.pieces if split_words(piece) and not is_prefix(piece)]
-    subject = next((piece for piece in reversed(named) if not is_reserved(piece)), named[-1] if named else "")
+    subject = next(
+        (piece for piece in reversed(named) if piece == "page" or not is_reserved(piece)), named[-1] if named else ""
+    )
     owner = tuple(word for word in nouns(subject) if word.isascii() and word.isalpha())
     values = [value for value in node.values if value not in WILDCARDS]
     if values and all(len(value) == 10 and value[4] == value[7] == "-" for value in values):

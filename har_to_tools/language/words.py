@@ -53,6 +53,10 @@ def singular(word: str) -> str:
     return inflection.singularize(word) if word.endswith("s") or word in ("people", "children") else word
 
 
+def plural(word: str) -> str:
+    return word if word in _INVARIANT or not word.isascii() else inflection.pluralize(word)
+
+
 def is_plural(word: str) -> bool:
     return singular(word) != word
 

@@ -16,6 +16,8 @@ from tests.hars import entry, targets
         ("POST /api/dags/7/pause", "pause_dag", "Pause a dag"),
         ("GET /api/dags/7/dagRuns", "list_dag_runs", "List the runs of a dag"),
         ("DELETE /api/users/7/keys/8", "delete_user_key", "Delete a key of a user"),
+        ("POST /api/v1/saved_query/", "create_saved_query", "Create a saved query"),
+        ("POST /admin/users/edit/7", "edit_user", "Edit a user"),
         ("GET /api/orders/recent", "list_recent_orders", "List recent orders"),
         ("POST /dept/selectDeptList.do", "select_dept_list", "Select dept list"),
     ],

@@ -33,8 +33,9 @@ async def test_a_session_saved_by_hand_signs_a_crawl_in(tmp_path, display, drive
     async def home(request):
         if "sid" in request.cookies:
             return page("<script>localStorage.a && sessionStorage.b && fetch('/api/inside')</script>")
-        return page("""<script>fetch('/login', {method: 'POST'}).then(() => {
-            localStorage.a = sessionStorage.b = 'x'; fetch('/done')})</script>""")
+        return page("""<input type=password><button id=go>Sign in</button><script>
+            go.onclick = () => fetch('/enter', {method: 'POST', body: '{"password": "a"}'}).then(() => {
+            localStorage.a = sessionStorage.b = 'x'; fetch('/done')}); go.click()</script>""")
 
     async def login(request):
         return web.json_response({}, headers={"Set-Cookie": "sid=k9Xw2LqP7vTz4RbN; HttpOnly"})
@@ -43,7 +44,7 @@ async def test_a_session_saved_by_hand_signs_a_crawl_in(tmp_path, display, drive
         done.set()
         return web.json_response({})
 
-    office, path = Office({"/": home, "/login": login, "/done": finish}), tmp_path / "login.session.json"
+    office, path = Office({"/": home, "/enter": login, "/done": finish}), tmp_path / "login.session.json"
     async with serve(office.app) as url, asyncio.timeout(90):
         await save_login(Site(url=url, driver=driver), path, done)
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
@@ -59,11 +60,11 @@ async def test_record_holds_a_persons_writes_and_converts(tmp_path, display, dri
         done.set()
         return web.json_response({})
 
-    body = """<button id=a onclick="fetch('/api/item?id=5').then(() => fetch('/api/users/5', {method: 'PUT'})).then(() => b.click())">Delete</button>
+    body = """<button id=a onclick="fetch('/api/item?id=5').then(() => fetch('/api/token', {method: 'POST'})).then(() => b.click())">Delete</button>
     <button id=b onclick="fetch('/api/users').then(() => fetch('/done'))">Users</button><script>a.click()</script>"""
     office = Office({"/": body, "/done": finish})
     async with serve(office.app) as url, asyncio.timeout(90):
         result = await record(Site(url=url, driver=driver), tmp_path, done)
     assert office.arrived == ["GET /", "GET /api/users", "GET /done"]
-    assert list(held(tmp_path)) == ["GET /api/item?id=5", "PUT /api/users/5"]
+    assert list(held(tmp_path)) == ["GET /api/item?id=5", "POST /api/token"]
     assert result.catalog.operation("list_users").controls == ["Users"]

@@ -227,3 +227,14 @@ async def test_what_keeps_a_crawl_from_starting_is_named(tmp_path):
             await crawl(Site(url=url, driver="cdp"), tmp_path)
     with pytest.raises(CrawlError, match="refuses connections"):
         await crawl(Site(url=url, driver="cdp"), tmp_path)
+
+
+async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(tmp_path):
+    async def enter(request):
+        return page(
+            "<script>fetch('/api/visits', {method: 'POST', body: new URLSearchParams({by: 'admin'})})</script>Hello"
+        )
+
+    office = Office({"/": FORMS["plain"], "/check": enter})
+    await crawl_office(office, tmp_path, login={"username": "admin", "password": "admin"}, driver="cdp")
+    assert [target for target in office.arrived if target.startswith("POST")] == ["POST /check"]

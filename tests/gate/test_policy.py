@@ -79,7 +79,7 @@ def test_reads_pass(target, body):
     ("POST /api/getData", {"rows": [{"rowStatus": "D"}]}),
     ("POST /api/getData", {"sqlId": "user.updateName"}),
     ("POST /api/list", "_method=DELETE"),
-    ("POST /api/audit", {"action": "list_users"}),
+    ("POST /payments/5/authorize", "POST /api/credentials", "POST /api/sessions", "POST /api/audit", {"action": "list_users"}),
     ("POST /api/monitors", {"method": "GET", "url": "x"}),
     ("POST /api/query", {"sql": "DELETE FROM users"}),
     ("POST /api/query", {"query": "select 1; drop table users"}),

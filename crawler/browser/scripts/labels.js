@@ -2,6 +2,7 @@
 
 const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim().slice(0, 80);
 
+const SEARCH_WORDS = /search|filter|find|query|keyword|^q$|검색|조회/i;
 const ICON_WORDS =
   /(?<![a-z])(trash|delete|remove|save|send|edit|pencil|plus|add|play|pause|stop|check|close|copy|clone|upload|download|refresh|search|filter|settings|cog|gear|more|ellipsis|dots|kebab|menu|star|lock|power|logout|undo|archive)(?![a-z])/i;
 const ICON_MEANINGS = { trash: "delete", pencil: "edit", plus: "add", play: "start", check: "confirm", power: "stop" };

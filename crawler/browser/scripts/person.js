@@ -2,11 +2,9 @@
 
 function report(label) {
   const request = new XMLHttpRequest();
-  request.open(
-    "GET",
-    `${window.origin}/.har-crawler/click?${new URLSearchParams({ label, page: document.title })}`,
-    false,
-  );
+  const signIn = signInForm() ? "form" : SIGN_IN_WORDS.test(label) || /\bsso\b/i.test(label) ? "link" : "";
+  const query = new URLSearchParams({ label, page: document.title, signIn });
+  request.open("GET", `${window.origin}/.har-crawler/click?${query}`, false);
   try {
     request.send();
   } catch {} // the page's content policy may forbid it; requests are still judged by their own words

@@ -5,7 +5,6 @@ const CLICKABLE = `${BUTTON}, a, summary, [role=tab], [role^=menuitem], [role=op
   [aria-expanded], input[type=checkbox], input[type=radio]`;
 const ROW = "tbody tr, [role=row], [role=listitem], li";
 const CHROME = "nav, header, aside, footer, [role=navigation], [role=banner]";
-const SEARCH_WORDS = /search|filter|find|query|keyword|^q$|검색|조회/i;
 const MAX_CONTROLS = 600;
 const MAX_ALIKE = 3;
 

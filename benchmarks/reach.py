@@ -1,0 +1,175 @@
+"""Operations against time on six real apps, with peak memory and a check that nothing changed.
+
+python -m benchmarks.reach run OUT [--apps NAME...] [--setups NAME...] [--runs N] [--seconds N] [--jobs N]
+python -m benchmarks.reach report OUT [--plot FILE.png]
+
+Start the apps first: benchmarks/apps/NAME.sh install, then start.
+"""
+
+import argparse
+import asyncio
+import json
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from benchmarks import score
+from crawler import Site, crawl
+from har_to_tools import Catalog
+from har_to_tools.traffic import Request, recognise
+
+Json = dict[str, Any]
+
+
+class App(NamedTuple):
+    url: str
+    username: str
+    password: str
+    counts: str
+    deny: tuple[str, ...] = ()
+
+
+BY_SPEC, CALLS, OPERATIONS, FORMS = "operations of its spec", "named calls", "operations", "held form submissions"
+APPS = {
+    "prefect": App("http://127.0.0.1:28401/", "admin", "admin:Prefect-pw-7391", BY_SPEC),
+    "airflow": App("http://127.0.0.1:28402/", "admin", "Airflow-pw-5824", BY_SPEC),
+    "vendure": App("http://127.0.0.1:28408/admin/", "superadmin", "Vendure-pw-3306", CALLS),
+    "gitea": App("http://127.0.0.1:28403/user/login", "boss", "Gitea-pw-4417", FORMS, ("GET /**?style=*",)),
+    "rabbitmq": App("http://127.0.0.1:28405/", "admin", "Rabbit-pw-6630", OPERATIONS),
+    "transmission": App("http://127.0.0.1:28404/transmission/web/", "admin", "Transmission-pw-9052", CALLS),
+}
+# The driver, strategy and number of tabs.
+SETUPS = {
+    "playwright": ("playwright", "ranked", 3),
+    "cdp": ("cdp", "ranked", 3),
+    "breadth-first": ("playwright", "breadth-first", 1),
+}
+
+
+def app_command(name: str, command: str) -> bytes:
+    script = Path(__file__).with_name("apps") / f"{name}.sh"
+    return subprocess.run(["bash", script, command], capture_output=True, check=True).stdout
+
+
+def crawl_once(options: argparse.Namespace) -> None:
+    app, (driver, strategy, tabs) = APPS[options.apps[0]], SETUPS[options.setups[0]]
+    login = {"username": app.username, "password": app.password}
+    site = Site(url=app.url, login=login, deny=app.deny, max_time=options.seconds, driver=driver, tabs=tabs)
+    print(asyncio.run(crawl(site, options.out, resume=False, strategy=strategy)).stop)
+
+
+def peak_mebibytes(process: subprocess.Popen[str]) -> int:
+    """Proportional set size of the crawler and all its children, so that shared pages count once."""
+    root, peak = psutil.Process(process.pid), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_full_info().pss for one in (root, *root.children(recursive=True))))
+        time.sleep(2)
+    return peak >> 20
+
+
+def first_seen(name: str, folder: Path, started: float) -> tuple[list[float], int]:
+    """The second at which each counted operation was first requested, and how many were held writes."""
+    har, catalog, counts = score.load(folder / "recording.har"), Catalog.load(folder), APPS[name].counts
+    if counts == CALLS:
+        requests = (
+            (Request(sent["method"], sent["url"], body=sent.get("postData", {}).get("text")), entry)
+            for entry in har["log"]["entries"]
+            for sent in [entry["request"]]
+        )
+        hits = [(call.name, entry) for request, entry in requests for call in recognise(request)[1] if call.name]
+    else:
+        spec = json.loads(app_command(name, "spec")) if counts == BY_SPEC else score.load(folder / "openapi.json")
+        known = score.operations(spec)
+        matched = ((score.match(known, entry), entry) for entry in har["log"]["entries"])
+        hits = list(score.calls(spec, har)) if counts == BY_SPEC else [hit for hit in matched if hit[0]]
+    if counts == FORMS:
+        hits = [(key, entry) for key, entry in hits if entry.get("_held") and entry["request"]["method"] == "POST"]
+    seconds: dict[object, float] = {}
+    for key, entry in hits:
+        at = datetime.fromisoformat(entry["startedDateTime"]).timestamp() - started
+        seconds[key] = round(min(at, seconds.get(key, at)), 1)
+    return sorted(seconds.values()), sum(one.effect == "write" and one.evidence.held > 0 for one in catalog.operations)
+
+
+def measure(options: argparse.Namespace, job: tuple[int, str, str]) -> None:
+    run, setup, name = job
+    folder = options.out / f"{name}-{setup}-{run}"
+    before, started = app_command(name, "state"), time.time()
+    command = ["once", folder, "--apps", name, "--setups", setup, "--seconds", str(options.seconds)]
+    with subprocess.Popen(
+        [sys.executable, "-m", "benchmarks.reach", *command], stdout=subprocess.PIPE, text=True
+    ) as child:
+        peak, stop = peak_mebibytes(child), child.communicate()[0].strip()
+    if child.returncode:
+        print(f"{folder.name} failed", flush=True)
+        return
+    seconds, held_writes = first_seen(name, folder, started)
+    result = {"app": name, "setup": setup, "held_writes": held_writes, "peak_mib": peak, "stop": stop}
+    result["unchanged"] = app_command(name, "state") == before
+    print(len(seconds), result, flush=True)
+    (folder / "result.json").write_text(json.dumps(result | {"seconds": seconds}))
+
+
+def run_all(options: argparse.Namespace) -> None:
+    jobs = [(run, setup, name) for run in range(options.runs) for setup in options.setups for name in options.apps]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        list(pool.map(partial(measure, options), jobs))
+
+
+def report(options: argparse.Namespace) -> None:
+    runs: dict[tuple[str, str], list[Json]] = {(name, setup): [] for name in APPS for setup in SETUPS}
+    for path in sorted(options.out.glob("*/result.json")):
+        result = json.loads(path.read_text())
+        runs[result["app"], result["setup"]].append(result)
+    runs = {key: sorted(found, key=lambda one: len(one["seconds"])) for key, found in runs.items() if found}
+    print("| App | Setup | Median | Each run | Held writes | Peak MiB | State |\n|---|---|---|---|---|---|---|")
+    for (name, setup), found in runs.items():
+        counts = [len(one["seconds"]) for one in found]
+        held = statistics.median(one["held_writes"] for one in found)
+        state = "unchanged" if all(one["unchanged"] for one in found) else "CHANGED"
+        cells = (name, setup, statistics.median(counts), ", ".join(map(str, counts)), held)
+        print("|", " | ".join(map(str, (*cells, max(one["peak_mib"] for one in found), state))), "|")
+    if options.plot:
+        plot(runs, options)
+
+
+def plot(runs: dict[tuple[str, str], list[Json]], options: argparse.Namespace) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(12, 6.5), layout="constrained")
+    panels = dict(zip(APPS, figure.subplots(2, 3).flat, strict=True))
+    colours = dict(zip(SETUPS, ("#1f6b4f", "#2f7fc1", "#999999"), strict=True))
+    for (name, setup), found in runs.items():
+        seconds = found[len(found) // 2]["seconds"]
+        heights = [*range(len(seconds) + 1), len(seconds)]
+        panels[name].step([0, *seconds, options.seconds + 5], heights, where="post", label=setup, color=colours[setup])
+    for name, panel in panels.items():
+        panel.set(title=name.title(), xlabel="seconds", ylabel=APPS[name].counts, xlim=(0, options.seconds), ylim=0)
+        panel.spines[["top", "right"]].set_visible(False)
+    panels["prefect"].legend(frameon=False, loc="lower right")
+    figure.savefig(options.plot, dpi=90)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    commands = {"run": run_all, "report": report, "once": crawl_once}
+    parser.add_argument("command", choices=commands)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--apps", nargs="+", choices=APPS, default=list(APPS))
+    parser.add_argument("--setups", nargs="+", choices=SETUPS, default=list(SETUPS))
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=180)
+    parser.add_argument("--jobs", type=int, default=1, help="crawls at a time")
+    parser.add_argument("--plot", type=Path)
+    arguments = parser.parse_args()
+    commands[arguments.command](arguments)
