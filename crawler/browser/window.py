@@ -48,9 +48,10 @@ class Window:
         self.tab = await within_time(self._browser.new_tab(self._options), 60)
 
     async def reopen(self) -> None:
+        old = self.tab
+        await self.open()  # first, since a browser may exit with its last tab
         with suppress(PageError):
-            await within_time(self.tab.close())
-        await self.open()
+            await within_time(old.close())
 
     def _on_confirm(self, message: str) -> None:
         """Whatever asks "are you sure?" is about to write."""

@@ -15,7 +15,7 @@ from crawler.errors import PageError, SignInError, TabLostError
 from crawler.explore.action import Action, Link
 from crawler.explore.checkpoint import Checkpoint
 from crawler.explore.findings import Findings
-from crawler.explore.frontier import Frontier, Strategy
+from crawler.explore.frontier import Frontier, Strategy, page_of
 from crawler.explore.navigator import Navigator
 from crawler.explore.places import Places
 from crawler.explore.planner import Planner
@@ -186,14 +186,15 @@ class Explorer:
         generation, unauthorized, started = self.session.generation, activity.unauthorized, time.monotonic()
         navigator.routes_itself |= any(other.navigator.routes_itself for other in self._workers)
         try:
+            if navigator.is_worn and page_of(action.url) != navigator.page:
+                await self._replace_tab(navigator)
             outcome = await worker.perform(action)
             is_suspect = navigator.view.asks_to_sign_in or activity.unauthorized > unauthorized
             if is_suspect and await self._renewed(worker, generation):
                 outcome = None
         except TabLostError:
             self.troubles["tabs that crashed or hung were replaced"] += 1
-            await navigator.replace_tab()
-            await self.session.share_with(navigator.window)
+            await self._replace_tab(navigator)
             outcome = "nothing"
         except PageError as error:
             log.debug("page error: %s", self._masker.url(str(error)))
@@ -209,6 +210,10 @@ class Explorer:
             self.frontier.add(action)
         if self._gated.gate.failure:
             self.stop(Stop.CANNOT_RECORD, str(self._gated.gate.failure))
+
+    async def _replace_tab(self, navigator: Navigator) -> None:
+        await navigator.replace_tab()
+        await self.session.share_with(navigator.window)
 
     async def _renewed(self, worker: Worker, generation: int) -> bool:
         navigator = worker.navigator

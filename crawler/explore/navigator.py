@@ -16,8 +16,8 @@ from crawler.explore.planner import Planner
 from crawler.gate.journal import Journal
 from crawler.gate.triggers import Intent, Trigger
 
-# A long-lived page grows with every route that it draws.
-_ROUTES_PER_LOAD = 40
+# A tab's process grows with every page that it draws, and only closing it gives the memory back.
+_TAB_LIFE_SECONDS = 75.0
 _STARTS_WITHIN_SECONDS = 4.0
 _DRAWS_WITHIN_SECONDS = 1.2
 _MENU_DELAY_MS = 150
@@ -34,7 +34,7 @@ class Navigator:
         self._planner = planner
         self._journal = journal
         self._excluded = excluded
-        self._routes_taken = 0
+        self._opened_at = time.monotonic()
         self._last_commit: Trigger | None = None
         self._overlay_stays_on = ""
         self._last_cause: Action | None = None
@@ -82,17 +82,22 @@ class Navigator:
         self.brought_up_by = {address: earlier.get(address, cause if is_same_page else None) for address in self.frames}
         self.view, self._last_cause = view, cause
 
+    @property
+    def is_worn(self) -> bool:
+        return time.monotonic() - self._opened_at > _TAB_LIFE_SECONDS
+
     async def replace_tab(self) -> None:
+        self.window.activity.begin(self._last_commit or Trigger())  # for what the page sends as it closes
         await self.window.reopen()
         self.view, self.frames, self.brought_up_by = Scan(), {}, {}
+        self._opened_at = time.monotonic()
 
     async def go(self, url: str, trigger: Trigger, *, reload: bool = False) -> None:
         started = time.time()
         activity = self.window.activity
         await within_time(self.window.tab.close_popups())
         activity.page_id = self._journal.page(url, "", started)
-        must_load = reload or self.is_spoiled or self._routes_taken >= _ROUTES_PER_LOAD
-        if must_load or not await self._route(url, trigger):
+        if reload or self.is_spoiled or not await self._route(url, trigger):
             await self._load(url, trigger)
         self.brought_up_by = dict.fromkeys(self.frames)
         self._journal.note_load(activity.page_id, self.view.title, time.time() - started)
@@ -113,12 +118,10 @@ class Navigator:
             await self.window.settle()
             await self.look()
             if self.view.loaded_at != before.loaded_at or trigger.intent is Intent.COMMITS:
-                self._routes_taken = 0
                 return True
             has_arrived = self._planner.are_alike(url, before.url) or not await self.call("isStillThere")
             if has_arrived or time.monotonic() > deadline or way == "refused":
                 break
-        self._routes_taken += 1
         if has_arrived and way == "link":
             self.note_move(before)
         has_moved = self.view.url != before.url or self.view.url == url
@@ -144,7 +147,7 @@ class Navigator:
         while self.is_blank and time.monotonic() < deadline and await self.call("isStarting"):
             await self.window.settle()
             await self.look()
-        self.is_spoiled, self._routes_taken = False, 0
+        self.is_spoiled = False
 
     async def shows(self, address: str) -> bool:
         """Menus often open after a delay that no event announces."""

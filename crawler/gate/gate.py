@@ -21,7 +21,7 @@ from crawler.gate.relay import relay, respond
 from crawler.gate.replies import Mocks, RepeatedReads, preflight
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.sockets import relay_socket
-from crawler.gate.triggers import Trigger, intent_of
+from crawler.gate.triggers import Intent, Trigger, intent_of
 from crawler.gate.upstream import Upstream, explain
 from har_to_tools.traffic import Request, is_tracker, split_url
 
@@ -100,10 +100,11 @@ class Gate:
     def _note_click(self, request: Request, tab: TabActivity | None) -> None:
         said = dict(request.query)
         label = said.get("label", "")[:80]
+        # Signing in is exempt from a click on a sign-in form or link until the next click.
+        step = {"form": SignInStep(is_secret=True), "link": SignInStep()}.get(said.get("signIn", ""))
         for one in [tab] if tab else self.history.tabs.values():
-            one.begin(Trigger(label, intent_of(label), said.get("page", "")))
-            # Signing in is exempt from a click on a sign-in form or link until the next click.
-            one.sign_in = {"form": SignInStep(is_secret=True), "link": SignInStep()}.get(said.get("signIn", ""))
+            one.begin(Trigger(label, Intent.LOOKS if step else intent_of(label), said.get("page", "")))
+            one.sign_in = step
 
     def _judge(self, request: Request, tab: TabActivity | None) -> Exchange:
         key = Signature((request.method, request.path))

@@ -130,7 +130,9 @@ class _Writer:
             schema = _enveloped(operation, arguments)
             example = invent(schema, self._catalog.schemas) if media.endswith("json") else None
             content[media] = {"schema": self._schema(schema)} | _filled({"example": example})
-        return {"required": True, "content": content} if content else {}
+        is_known = bool(operation.binding.call) or any(operation.body.values())
+        note = {"required": True} if is_known else {"description": "The body was not recorded."}
+        return note | {"content": content} if content else {}
 
     def _response(self, response: Response, links: Json | None) -> Json:
         description = _PHRASES.get(response.status, f"Status {response.status}")

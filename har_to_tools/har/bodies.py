@@ -15,6 +15,7 @@ import msgspec
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+ANY_MEDIA = "*/*"
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"

@@ -15,6 +15,7 @@ from har_to_tools.har.entries import CutShortError, DamagedError, NotHarError, s
 from har_to_tools.har.request import Request
 from har_to_tools.har.source import Source
 
+MAX_PATH_SEGMENTS = 64
 _METHOD = re.compile(r"[A-Za-z][\w-]{0,39}")
 _NO_REPLY: dict[str, Any] = {}
 
@@ -69,6 +70,8 @@ def _exchange(entry: dict[str, Any], source: Source) -> Exchange:
     if "/" not in content_type:
         content_type = next((h["value"] for h in headers if h["name"].lower() == "content-type"), "")
     request = _request(entry["request"], source)
+    if len(request.segments) > MAX_PATH_SEGMENTS:
+        raise ValueError("the path is too long to be a route")
     kind = str(entry.get("_resourceType") or "").lower()
     if held or not 100 <= status <= 599:
         return Exchange(request, 0, content_type, None, [], kind, held, entry)

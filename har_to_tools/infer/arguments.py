@@ -1,7 +1,7 @@
 """The parameters and request body of an operation."""
 
 from har_to_tools.catalog.model import Parameter, Schema
-from har_to_tools.har.bodies import FORM, JSON, MULTIPART, is_json, is_textual, is_xml
+from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.fields import PAGING, is_id_name, nouns
 from har_to_tools.infer.routes import WILDCARDS, Route, Slot
@@ -69,6 +69,8 @@ def _headers(endpoint: Endpoint) -> list[Parameter]:
 def request_body(endpoint: Endpoint, writer: SchemaWriter, *, reads: bool) -> dict[str, Schema]:
     body = {}
     for media, shape in sorted(endpoint.bodies.items()):
+        if media == ANY_MEDIA and len(endpoint.bodies) > 1:
+            continue
         if shape.record:
             for key in [key for key in shape.record.properties if is_csrf_name(key)]:
                 del shape.record.properties[key]
@@ -81,7 +83,7 @@ def request_body(endpoint: Endpoint, writer: SchemaWriter, *, reads: bool) -> di
 
 def media_schema(media: str, shape: Shape, writer: SchemaWriter) -> Schema:
     if not shape.kinds:
-        if is_json(media) or media in (FORM, MULTIPART):
+        if is_json(media) or media in (FORM, MULTIPART, ANY_MEDIA):
             return {}
         return {"type": "string"} if is_textual(media) else {"type": "string", "format": "binary"}
     if is_xml(media) and shape.record and len(shape.record.properties) == 1:

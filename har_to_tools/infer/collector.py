@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from urllib.parse import unquote
 
-from har_to_tools.har.bodies import JSON, Opaque, decode_body, fields, media_type
+from har_to_tools.har.bodies import ANY_MEDIA, JSON, Opaque, decode_body, fields, media_type
 from har_to_tools.har.masking import is_secret_parameter
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
@@ -160,6 +160,8 @@ class Collector:
             shape = endpoint.bodies.get(media) or endpoint.bodies.setdefault(media, Shape(""))
             if not isinstance(call.arguments, Opaque):
                 endpoint.queue(shape, call.arguments)
+        elif _body_went_unrecorded(exchange):
+            endpoint.bodies.setdefault(media_type(request.headers.get("content-type", "")) or ANY_MEDIA, Shape(""))
 
     def _add_reply(self, endpoint: Endpoint, exchange: Exchange, content_type: str, body: object) -> None:
         # A 304 stands for the 200 that the browser had cached, and Chrome records that body.
@@ -170,6 +172,13 @@ class Collector:
             endpoint.queue_reply(status, content_type, body)
         if endpoint.may_sign_in and status < 400 and len(endpoint.issued) < 256:
             _note_issued(endpoint, exchange)
+
+
+def _body_went_unrecorded(exchange: Exchange) -> bool:
+    """Exporters drop large and binary bodies. Only a stated size of zero shows that there was none."""
+    request = exchange.request
+    size = request.headers.get("content-length", exchange.entry["request"].get("bodySize"))
+    return request.method in ("POST", "PUT", "PATCH") and not request.body and size not in (0, "0")
 
 
 def _listed_ids(endpoint: Endpoint) -> set[str | int]:

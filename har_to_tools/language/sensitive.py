@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from har_to_tools.language.words import singular, split_words, wordset
 
-JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
+JWT = re.compile(r"(?<![A-Za-z_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*")
 # What the crawler leaves in place of a credential. Equal numbers stand for equal values.
 MASK = re.compile(r"\*{3}(\d*)\*{3,}")
 

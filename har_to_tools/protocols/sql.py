@@ -22,7 +22,7 @@ _CHANGES = re.compile(
     r"|\b(?:insert|update|delete|create|drop|purge|reset|remove)_\w+\s*\(",
     re.I,
 )
-_COMMENT = re.compile(r"--[^\n]*|/\*(?!!)[^*]*\*+(?:[^/*][^*]*\*+)*/")
+_COMMENT = re.compile(r"--[^\n]*|/\*(?!!).*?(?:\*/|\Z)", re.S)
 
 
 def judge_sql(text: str, *, expected: bool, certain: bool) -> Verdict | None:

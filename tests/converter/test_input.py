@@ -79,7 +79,14 @@ def test_a_file_that_is_no_har_gets_one_line_and_changes_nothing(tmp_path, data,
 
 
 def test_broken_entries_are_counted_and_skipped(catalog_of):
-    broken = [None, 5, {}, {"request": {"url": 5}}, entry("GET /a", status="many"), entry("GET /a", headers={"a": 5})]
+    broken = [
+        None,
+        entry("GET " + "/a" * 3000),
+        {},
+        {"request": {"url": 5}},
+        entry("GET /a", status="many"),
+        entry("GET /a", headers={"a": 5}),
+    ]
     report = Report()
     assert len(catalog_of(*broken, *ENTRIES, report=report).operations) == 2
     assert (report.entries, report.broken) == (8, 6)

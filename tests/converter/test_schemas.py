@@ -184,7 +184,12 @@ def test_mock_and_missing_replies_are_no_evidence(catalog_of, notes):
 
 
 def test_a_post_without_recorded_data_has_an_unknown_body(catalog_of):
-    assert catalog_of(entry("POST /api/users", {})).operations[0].body == {}
+    catalog = catalog_of(
+        entry("POST /a", {}),
+        entry("POST /b", {}, headers={"Content-Type": "application/json", "Content-Length": "90"}),
+        entry("POST /c", {}, headers={"Content-Length": "0"}),
+    )
+    assert [operation.body for operation in catalog.operations] == [{"*/*": {}}, {"application/json": {}}, {}]
 
 
 KEYS = st.sampled_from(

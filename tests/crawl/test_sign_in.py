@@ -231,6 +231,7 @@ async def test_what_keeps_a_crawl_from_starting_is_named(tmp_path):
 
 async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(tmp_path):
     async def enter(request):
+        office.pages["/"] = "Hello"
         return page(
             "<script>fetch('/api/visits', {method: 'POST', body: new URLSearchParams({by: 'admin'})})</script>Hello"
         )

@@ -79,7 +79,7 @@ def test_reads_pass(target, body):
     ("POST /api/getData", {"rows": [{"rowStatus": "D"}]}),
     ("POST /api/getData", {"sqlId": "user.updateName"}),
     ("POST /api/list", "_method=DELETE"),
-    ("POST /payments/5/authorize", "POST /api/credentials", "POST /api/sessions", "POST /api/audit", {"action": "list_users"}),
+    ("POST /api/audit", {"action": "list_users"}),
     ("POST /api/monitors", {"method": "GET", "url": "x"}),
     ("POST /api/query", {"sql": "DELETE FROM users"}),
     ("POST /api/query", {"query": "select 1; drop table users"}),
@@ -186,6 +186,7 @@ def test_sign_in_steps_pass_only_while_signing_in(target, body):
 
 
 @cases(
+    "POST /payments/5/authorize", "POST /api/credentials", "POST /api/sessions", 
     "POST /api/audit", "POST /auth/users", "POST /api/tokens", "POST /login/history", "DELETE /api/session",
     "PUT /api/session", "GET /auth/logout",
     ("POST /register", {"password": PASSWORD}),
