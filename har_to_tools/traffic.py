@@ -14,7 +14,7 @@ from har_to_tools.language.words import is_plural, looks_like_identifier, split_
 from har_to_tools.protocols import judge, recognise
 from har_to_tools.protocols.base import Call, Verdict
 from har_to_tools.protocols.messages import judge_message
-from har_to_tools.protocols.wording import SAFE_METHODS, path_words
+from har_to_tools.protocols.wording import SAFE_METHODS, judge_extras, path_words
 
 __all__ = [
     "PAGING",
@@ -42,6 +42,7 @@ __all__ = [
     "is_textual",
     "is_tracker",
     "judge",
+    "judge_extras",
     "judge_message",
     "looks_like_identifier",
     "media_type",

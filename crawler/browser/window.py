@@ -30,7 +30,20 @@ def script(*names: str) -> str:
     return "\n".join((opening, *parts, "})();"))
 
 
-CRAWL_SCRIPTS = ("hooks", "dom", "labels", "scan", "input", "values", "forms", "actions", "routes", "login", "storage")
+CRAWL_SCRIPTS = (
+    "hooks",
+    "dom",
+    "labels",
+    "clickable",
+    "scan",
+    "input",
+    "values",
+    "forms",
+    "actions",
+    "routes",
+    "login",
+    "storage",
+)
 PERSON_SCRIPTS = ("dom", "labels", "login", "storage", "person")
 
 

@@ -9,6 +9,7 @@ from har_to_tools.traffic import (
     SAFE_METHODS,
     Request,
     is_password_name,
+    judge_extras,
     looks_like_identifier,
     path_words,
     recognise,
@@ -27,6 +28,8 @@ _PHRASES = {("log", "in"), ("log", "on"), ("sign", "in"), ("security", "check")}
 # These verbs are part of signing in: `createSession`, `loginProc.do`, `verifyCode`.
 _PART_OF_IT = wordset("create new submit verify start init process proc complete finish resume refresh renew")
 _TRAILING = wordset("check action user password json code email step native local api ajax mutation do with")
+_COMMAND_KEYS = wordset("_method action cmd do op")
+_REFRESHES = wordset("refresh renew reissue")
 _TOKENS = wordset("token auth session jwt oauth login")
 
 
@@ -96,12 +99,18 @@ def _carries(request: Request, typed: str) -> bool:
     return any(spelling in f"{request.url} {request.text}" for spelling in (*spellings(typed), encoded))
 
 
+def _asks_to_destroy(request: Request) -> bool:
+    """Sign-in forms have fields such as `commit` and `action=submit`, so only the gravest words count."""
+    commands = (value for key, value in (*request.query, *_fields(request.value)) if key in _COMMAND_KEYS)
+    return any(verbs.destroys(verbs.verb_words(str(value))) for value in commands)
+
+
 def is_sign_in_step(request: Request, step: SignInStep) -> bool:
     names = _names(request)
-    if request.method == "DELETE" or _does_something_else(request, names):
+    if request.method == "DELETE" or _asks_to_destroy(request) or _does_something_else(request, names):
         return False
     if request.method in SAFE_METHODS:
-        return any(map(_says_sign_in, names)) and not any(verbs.destroys(verbs.verb_words(v)) for _, v in request.query)
+        return any(map(_says_sign_in, names))
     # `/payments/5/authorize` is about a record; `/TENANT-ID/login` is not.
     is_named = _is_named_sign_in(names) and not any(map(looks_like_identifier, request.segments[1:]))
     carries = any(_carries(request, value) for value in step.typed)
@@ -118,9 +127,13 @@ def is_token_refresh(request: Request) -> bool:
     if request.method not in ("GET", "POST"):
         return False
     names = _names(request)
-    words = {word for name in names for word in name}
-    grant = request.value.get("grant_type") if isinstance(request.value, dict) else None
-    is_named = not words.isdisjoint(("refresh", "renew", "reissue")) and not words.isdisjoint(_TOKENS)
-    is_of_a_record = any(map(looks_like_identifier, request.segments[1:])) or not words.isdisjoint(("key", "secret"))
-    is_refresh = (grant == "refresh_token" and "token" in words) or (is_named and not is_of_a_record)
-    return is_refresh and not _does_something_else(request, names)
+    # `/auth/token/refresh` and `/refreshToken` say nothing else; `/auth/providers/refresh` does.
+    last = names[-1] if names else ()
+    words = set(last if len(last) > 1 or len(names) < 2 else (*names[-2], *last))
+    is_named = words <= _TOKENS | _REFRESHES | {"access"} and words & _REFRESHES and words & _TOKENS
+    is_grant = "token" in words and ("grant_type", "refresh_token") in _fields(request.value)
+    is_of_a_record = any(map(looks_like_identifier, request.segments[1:]))
+    asks_more = any(verdict.effect != "read" for verdict in judge_extras(request))
+    return bool(is_grant or (is_named and not is_of_a_record)) and not (
+        asks_more or _does_something_else(request, names)
+    )

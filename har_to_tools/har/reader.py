@@ -94,7 +94,7 @@ def _text(holder: dict[str, Any], source: Source) -> str | bytes | None:
 
 
 def _request(recorded: dict[str, Any], source: Source) -> Request:
-    method = recorded["method"]
+    method = recorded["method"].strip()
     if method != "GET" and not _METHOD.fullmatch(method):
         raise ValueError("not an HTTP method")
     headers = {header["name"].lower(): header.get("value") or "" for header in recorded.get("headers") or ()}

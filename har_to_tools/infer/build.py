@@ -18,9 +18,10 @@ from har_to_tools.infer.labels import publishable
 from har_to_tools.infer.links import argument_needs, find_sources
 from har_to_tools.infer.names import assign, word_route
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.infer.paths import Node, Templater
+from har_to_tools.infer.paths import Templater
 from har_to_tools.infer.routes import Route, routes_of
 from har_to_tools.infer.schemas import SchemaWriter
+from har_to_tools.infer.tree import Node
 
 
 @dataclass

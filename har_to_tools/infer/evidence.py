@@ -9,6 +9,7 @@ from har_to_tools.infer.fields import GENERIC_IDS, is_envelope_name, is_id_name,
 from har_to_tools.infer.segments import GLUE, PARAMETER
 from har_to_tools.infer.shape import Shape
 from har_to_tools.language.lexicon import PEOPLE, is_common, is_prefix, is_reserved
+from har_to_tools.language.people import names_a_person
 from har_to_tools.language.sensitive import is_personal_name, is_secret_name
 from har_to_tools.language.verbs import READS
 from har_to_tools.language.words import is_plural, split_words, without_handler_suffix
@@ -120,7 +121,8 @@ class RecordedValues:
         return self.personal if is_name and sighting.owner[-1:] and sighting.owner[-1] in PEOPLE else self.ids
 
     def is_private(self, text: str) -> bool:
-        return text in self.personal or text in self.secrets or any(secret in text for secret in self._embeddable)
+        is_known = text in self.personal or text in self.secrets
+        return is_known or names_a_person(text) or any(secret in text for secret in self._embeddable)
 
     def is_data(self, text: str) -> bool:
         return text in self.ids or self.is_private(text)

@@ -8,8 +8,8 @@ from urllib.parse import quote
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.evidence import RecordedValues, Sighting
 from har_to_tools.infer.fields import GENERIC_IDS, is_envelope_name, nouns
-from har_to_tools.infer.paths import Context, Node
 from har_to_tools.infer.segments import PARAMETER, join
+from har_to_tools.infer.tree import Context, Node
 from har_to_tools.language.lexicon import is_prefix, is_reserved
 from har_to_tools.language.words import looks_like_identifier, snake_case, split_words
 

@@ -33,6 +33,7 @@ _SEARCH_WORDS = wordset(
 )
 _FLAG_VERBS = DESTROYS | wordset("save update create insert upsert mark approve submit send persist commit logout")
 _FLAG_QUALIFIERS = wordset("id ids all as read seen force do auto is if missing item row rows record file user")
+_SEARCH_LABELS = ("search", "filter", "검색", "조회")
 _FALSE = ("", "0", "false", "no", "n", "off", "null", "none")
 _ROW_STATE = re.compile(r"_?(row_?(type|state|status|stat)|crud(_?(type|flag))?|iud(_?flag)?|mode|flag)_?", re.I)
 _CHANGED_ROW = re.compile(r"[CIUD]|(?i:insert|create|update|delete|modifie|adde)e?d?")
@@ -133,7 +134,8 @@ def _judge_field(key: str, value: Any, depth: int, *, in_url: bool = False) -> I
         return
     verbs = _FLAG_VERBS.intersection(words) or (in_url and len(words) == 1 and {write_verb(words)} - {None})
     is_flag = verbs and depth <= 1 and all(word in verbs or word in _FLAG_QUALIFIERS for word in words)
-    if verbs and is_flag and value and str(value).lower() not in _FALSE:
+    is_search_button = words in (("submit",), ("commit",)) and str(value).lower() in _SEARCH_LABELS
+    if verbs and is_flag and not is_search_button and value and str(value).lower() not in _FALSE:
         yield Verdict("write", f'a field says "{min(map(str, verbs))}"')
     if isinstance(value, list):
         for item in value:

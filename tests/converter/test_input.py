@@ -39,10 +39,11 @@ def as_playwright_zip():
         har_text(ENTRIES, indent=2, sort_keys=True).replace("\n", "\r\n").encode(),
         TEXT.replace('"GET"', '"get"').replace("application/json", "Application/JSON; charset=UTF-8").encode(),
         json.dumps({"log": {"pages": [{"_x": {"entries": [1]}}], "entries": ENTRIES, "comment": "after"}}).encode(),
+        TEXT.replace('"startedDateTime"', '"time": NaN, "startedDateTime"').encode(),
         gzip.compress(TEXT.encode("utf-8-sig")),
         as_playwright_zip(),
     ],
-    ids=["bom", "utf-16", "crlf", "letter case", "other keys", "gzip", "playwright zip"],
+    ids=["bom", "utf-16", "crlf", "letter case", "other keys", "nan", "gzip", "playwright zip"],
 )
 def test_a_file_as_exporters_save_it_gives_the_same_bytes(tmp_path, data):
     convert(write_har(tmp_path / "clean.har", ENTRIES), tmp_path / "clean")

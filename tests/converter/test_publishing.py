@@ -1,6 +1,7 @@
 """Nothing secret or personal reaches the files that get published."""
 
 import json
+from urllib.parse import unquote
 
 import pytest
 from hypothesis import given
@@ -18,7 +19,12 @@ def test_credentials_become_schemes_and_never_arguments(catalog_of, tmp_path):
         entry("GET /b", {}, headers={"authorization": "Basic am86aHVudGVyMjI="}),
         entry("GET /c", {}, headers={"X-Api-Key": TOKEN, "X-Gizmo": TOKEN[::-1]}),
         entry(f"GET /d?access_token={TOKEN}&page=1", {}),
-        entry("POST /e", {}, headers={"Cookie": f"theme=dark; _ga=GA1.{TOKEN}; sid={TOKEN}", "X-CSRFToken": TOKEN}),
+        entry(
+            "POST /e",
+            {},
+            body={},
+            headers={"Cookie": f"theme=dark; _ga=GA1.{TOKEN}; sid={TOKEN}", "X-CSRFToken": TOKEN},
+        ),
         entry("POST /f", {}, body=f"_csrf={TOKEN}&title=x", sent_as=FORM),
     )
     kinds = {one.path: sorted(catalog.security[name].kind for name in one.security) for one in catalog.operations}
@@ -66,6 +72,8 @@ def places(value):
         ("홍길동", entry("GET /api/me", {"userNm": "홍길동"})),
         ("correcthorse", entry("POST /api/login", {}, body={"password": "correcthorse"})),
         ("plainoldsecret", entry("GET /api/me", {}, headers={"X-Auth-Token": "plainoldsecret"})),
+        ("alice", entry("GET /api/me", {})),
+        ("김민준", entry("GET /api/me", {})),
         ("jo@shop.example", entry("GET /api/me", {})),
         ("010-1234-5678", entry("GET /api/me", {})),
         (TOKEN, entry("GET /api/me", {})),
@@ -73,7 +81,7 @@ def places(value):
 )
 def test_a_private_value_is_published_nowhere(catalog_of, tmp_path, value, source):
     catalog_of(source, *places(value))
-    assert value not in published_text(tmp_path / "out")
+    assert value not in unquote(published_text(tmp_path / "out"))
 
 
 @given(token=st.from_regex(r"([a-z][0-9][A-Z]{2}[0-9]){4,8}", fullmatch=True))

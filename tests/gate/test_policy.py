@@ -41,7 +41,7 @@ def cases(*items):
     "HEAD /api/users",
     "POST /api/getUserList", "POST /orders/filter", "POST /selectDeptList.do", "POST /selectUser.do", "POST /userList.do",
     "POST /api/flow_runs/count", "POST /api/events/count-by/day", "POST /index/_search", "POST /api/사용자조회",
-    "POST /api/token/refresh",
+    "POST /api/token/refresh", "POST /auth/refresh", "POST /api/refreshAccessToken", "GET /users?q=a&commit=Search",
     ("POST /api/orders/search", {"name": "x", "status": "deleted", "includeDeleted": True}),
     ("POST /api/runs/history", {"history_start": "2026", "limit": 5}),
     ("POST /api/query", {"sql": "SELECT updated_at FROM users -- note"}),
@@ -64,7 +64,8 @@ def test_reads_pass(target, body):
     "POST /api/delete/list", "POST /api/searches", "POST /api/filters", "POST /api/saved-search", "POST /api/mailing_list",
     "POST /api/playlist", "POST /api/list/5", "POST /api/messages/5/read", "POST /api/readAll", "POST /api/plans/5/select",
     "POST /api/selectPlan", "POST /api/getNextId", "POST /api/searchHistory", "POST /api/목록저장", "POST /api/login",
-    "POST /api/tokens/5/refresh", "POST /api/uploadList/run", "POST /api/importList", "POST /api/syncUserList",
+    "POST /api/tokens/5/refresh", "POST /auth/providers/refresh", "POST /api/token/refresh?action=delete",
+    "POST /api/uploadList/run", "POST /api/importList", "POST /api/syncUserList",
     "GET /logout", "GET /log-out", "GET /users/5/delete", "GET /users/5/delete.json", "GET /deleteuser.php?id=5",
     "GET /dashboard/new/", "GET /jobs/5/run", "GET /jobs/5:cancel", "GET /users/5/%64elete", "GET /delete/5", "GET /userDel.do",
     "GET /회원/삭제", "GET /u?action=delete", "GET /u?cmd=doRemove", "GET /u?_method=PUT", "GET /u?delete=5", "GET /u?logout",
@@ -174,7 +175,7 @@ SIGNING_IN = Circumstances(sign_in=SignInStep((PASSWORD,), is_secret=True))
 @cases(
     ("POST /", urlencode({"p": PASSWORD})),
     ("POST /api/sessions/create", {"p": PASSWORD}),
-    ("POST /loginProc.do", "hash=abc"),
+    ("POST /loginProc.do", "hash=abc&commit=Sign+in"),
     ("POST /auth/token", {}),
     ("POST /saml/acs", "SAMLResponse=abc"),
     ("PUT /api/session", {"p": PASSWORD}),
@@ -186,9 +187,9 @@ def test_sign_in_steps_pass_only_while_signing_in(target, body):
 
 
 @cases(
-    "POST /payments/5/authorize", "POST /api/credentials", "POST /api/sessions", 
+    "POST /payments/5/authorize", "POST /api/credentials", "POST /api/sessions",
     "POST /api/audit", "POST /auth/users", "POST /api/tokens", "POST /login/history", "DELETE /api/session",
-    "PUT /api/session", "GET /auth/logout",
+    "PUT /api/session", "GET /auth/logout", "GET /auth/login?action=delete", ("POST /session", "_method=DELETE"),
     ("POST /register", {"password": PASSWORD}),
     ("POST /users/create", {"password": PASSWORD}),
     ("POST /account/changePassword", {"password": PASSWORD}),

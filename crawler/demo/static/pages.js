@@ -42,7 +42,7 @@ async function dashboard() {
       card("Revenue", money(stats.revenue)),
       card("Awaiting payment", stats.ordersByState.pending),
       card("Low on stock", stats.lowStock),
-      card("Orders expected in 30 days", forecast.orders),
+      card("30-day forecast", forecast.orders),
     ),
     h("h2", null, "Recent orders"),
     orderTable(recent.items.slice(0, 6)),
