@@ -130,8 +130,10 @@ class Gate:
 
     async def _pass(self, incoming: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
         with ExitStack() as waiting:
-            if exchange.tab and "image/" not in exchange.request.headers.get("accept", "")[:6]:
-                waiting.enter_context(exchange.tab.waiting_for(exchange.request, exchange.key))
+            if not exchange.request.headers.get("accept", "").startswith("image/"):
+                # A service worker may be fetching for any tab.
+                for tab in [exchange.tab] if exchange.tab else self.history.tabs.values():
+                    waiting.enter_context(tab.waiting_for(exchange.request, exchange.key))
             try:
                 return await relay(incoming, exchange, self.upstream, waiting.close)
             except (aiohttp.ClientError, OSError, ValueError) as error:

@@ -46,6 +46,7 @@ class Journal:
         self._file = open(self.path, "w+b", buffering=0, opener=_private)  # noqa: SIM115
         self._pages: list[dict[str, Any]] = []
         self._page_ids: dict[tuple[str, str], str] = {}
+        self._continues = False
         self._pages_end = len(_OPENING)
         head = _OPENING + b" " * _ROOM_FOR_PAGES + _AFTER_PAGES
         self._start = self._end = len(head)
@@ -53,12 +54,13 @@ class Journal:
 
     def publish(self) -> None:
         """Take the place of the last recording. Done once signed in, so that a failed start replaces nothing."""
-        if self._target.exists():
+        if self._target.exists() and not self._continues:
             self._target.replace(self._target.with_name(PREVIOUS_NAME))
         self.path = self.path.replace(self._target)
 
     def continue_from_last(self) -> None:
         """Start with what an interrupted crawl recorded."""
+        self._continues = True
         with suppress(OSError, ValueError, KeyError), self._target.open("rb") as file:
             for page in json.loads(file.readline() + b"]}}")["log"]["pages"]:
                 self._add_page(page)

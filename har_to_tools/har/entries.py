@@ -36,8 +36,13 @@ class DamagedError(Exception):
     pass
 
 
-def stream_entries(stream: IO[bytes]) -> Iterator[Any]:
-    pending = _after_start(stream)
+def open_log(stream: IO[bytes]) -> tuple[dict[str, Any], Iterator[Any]]:
+    """What the log holds before its entries, and the entries."""
+    log, pending = _read_head(stream)
+    return log, _entries(stream, pending)
+
+
+def _entries(stream: IO[bytes], pending: bytes) -> Iterator[Any]:
     # Reading as much again as is pending keeps the time linear where one entry spans many batches.
     while more := stream.read(max(_BATCH_BYTES, len(pending))):
         pending += more
@@ -56,14 +61,14 @@ def stream_entries(stream: IO[bytes]) -> Iterator[Any]:
             raise CutShortError
 
 
-def _after_start(stream: IO[bytes]) -> bytes:
+def _read_head(stream: IO[bytes]) -> tuple[dict[str, Any], bytes]:
     head = b""
     while len(head) < _MAX_HEAD_BYTES and (more := stream.read(max(_BATCH_BYTES, len(head)))):
         searched, head = len(head), head + more
         for start in list(_START.finditer(head, max(0, searched - 64)))[:_MAX_GUESSES]:
             document, _ = _parse(head[: start.end()] + b"]}}", tolerant=True)
             if isinstance(document, dict) and isinstance(document.get("log"), dict):
-                return head[start.end() :]
+                return document["log"], head[start.end() :]
     raise NotHarError
 
 

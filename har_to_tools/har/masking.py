@@ -120,7 +120,7 @@ class Masker:
             return "; ".join(self._cookie(pair.strip()) for pair in value.split(";"))
         if name == "set-cookie":
             pair, separator, attributes = value.partition(";")
-            return self._cookie(pair) + separator + attributes
+            return self._cookie(pair, is_hidden="httponly" in attributes.lower()) + separator + attributes
         if not value or not is_secret_header(name, value):
             return self.url(value) if name in ("location", "referer", "refresh", "link") else self.text(value)
         scheme = _SCHEME.fullmatch(value)
@@ -164,12 +164,13 @@ class Masker:
                 del self._learned[next(iter(self._learned))]
         return mask
 
-    def _cookie(self, pair: str) -> str:
+    def _cookie(self, pair: str, *, is_hidden: bool = False) -> str:
         name, equals, value = pair.partition("=")
         if not equals:
             return self._mask(pair)
         value = unquote(value.strip('"'))
-        if is_secret_name(name) or "sess" in name.lower() or ("-" not in value and looks_random(value)):
+        is_random = looks_random(value) and (is_hidden or "-" not in value)  # a plain UUID may be a record's id
+        if is_random or is_secret_name(name) or "sess" in name.lower():
             return f"{name}={self._learn(value)}" if value else pair
         return f"{name}={self._mask(value)}" if value else pair
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote_plus
 
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, fields, media_type
-from har_to_tools.har.entries import CutShortError, DamagedError, NotHarError, stream_entries
+from har_to_tools.har.entries import CutShortError, DamagedError, NotHarError, open_log
 from har_to_tools.har.request import Request
 from har_to_tools.har.source import Source
 
@@ -29,6 +29,7 @@ class Exchange:
     reply_headers: list[dict[str, Any]]
     resource_type: str
     held: bool
+    page_title: str
     entry: dict[str, Any]
 
 
@@ -43,11 +44,13 @@ def read_exchanges(source: Source, report: ReadReport) -> Iterator[Exchange]:
     """Yield the HTTP exchanges. A broken entry is counted; a file that stops early gives what it has."""
     before = report.entries
     try:
-        for entry in stream_entries(source.stream):
+        log, entries = open_log(source.stream)
+        titles = _page_titles(log)
+        for entry in entries:
             report.entries += 1
             try:
                 if entry["request"]["url"][:4].lower().startswith(("http", "ws:", "wss:")):
-                    yield _exchange(entry, source)
+                    yield _exchange(entry, source, titles.get(entry.get("pageref"), "") if titles else "")
             except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
                 report.broken += 1
     except NotHarError:
@@ -60,7 +63,14 @@ def read_exchanges(source: Source, report: ReadReport) -> Iterator[Exchange]:
         raise InputError(f"{source.name} cannot be read after entry {report.entries - before}: {error}.") from None
 
 
-def _exchange(entry: dict[str, Any], source: Source) -> Exchange:
+def _page_titles(log: dict[str, Any]) -> dict[object, str]:
+    """Browsers write a page's URL where its title should be."""
+    pages = log["pages"] if isinstance(log.get("pages"), list) else []
+    titles = {str(page.get("id")): page.get("title") for page in pages if isinstance(page, dict)}
+    return {key: title for key, title in titles.items() if isinstance(title, str) and "://" not in title}
+
+
+def _exchange(entry: dict[str, Any], source: Source, page: str) -> Exchange:
     held = entry.get("_held") is True
     reply = entry.get("response") or _NO_REPLY
     content = reply.get("content") or _NO_REPLY
@@ -74,8 +84,8 @@ def _exchange(entry: dict[str, Any], source: Source) -> Exchange:
         raise ValueError("the path is too long to be a route")
     kind = str(entry.get("_resourceType") or "").lower()
     if held or not 100 <= status <= 599:
-        return Exchange(request, 0, content_type, None, [], kind, held, entry)
-    return Exchange(request, status, content_type, _text(content, source), headers, kind, held, entry)
+        return Exchange(request, 0, content_type, None, [], kind, held, page, entry)
+    return Exchange(request, status, content_type, _text(content, source), headers, kind, held, page, entry)
 
 
 def _text(holder: dict[str, Any], source: Source) -> str | bytes | None:

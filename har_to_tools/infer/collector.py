@@ -142,7 +142,7 @@ class Collector:
             endpoint.observed += 1
         if not 300 <= exchange.status < 400:
             endpoint.slashes += 1 if request.path[-1] == "/" else -1
-        if "_trigger" in exchange.entry or "_effect" in exchange.entry:
+        if exchange.page_title or "_trigger" in exchange.entry or "_effect" in exchange.entry:
             _add_crawl_notes(endpoint, exchange)
         if headers := self.credentials.read(request, endpoint.carriers):
             endpoint.queue(endpoint.headers, headers)
@@ -196,7 +196,8 @@ def _add_crawl_notes(endpoint: Endpoint, exchange: Exchange) -> None:
     endpoint.commits |= exchange.entry.get("_effect") == "write"
     with suppress(AttributeError):
         trigger = exchange.entry.get("_trigger", {})
-        for seen, text in ((endpoint.controls, trigger.get("label")), (endpoint.pages, trigger.get("page"))):
+        page = trigger.get("page") or exchange.page_title
+        for seen, text in ((endpoint.controls, trigger.get("label")), (endpoint.pages, page)):
             if isinstance(text, str) and text and (text in seen or len(seen) < 32):
                 seen[text] += 1
 

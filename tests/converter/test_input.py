@@ -129,7 +129,7 @@ def test_streaming_gives_what_one_parse_would(items, pages, indent, batch):
     data = json.dumps({"log": {"entries": items, "pages": pages}}, indent=indent, ensure_ascii=False).encode()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(streaming, "_BATCH_BYTES", batch)
-        assert list(streaming.stream_entries(io.BytesIO(data))) == items
+        assert list(streaming.open_log(io.BytesIO(data))[1]) == items
 
 
 def test_assets_pages_trackers_and_third_parties_are_left_out(catalog_of):

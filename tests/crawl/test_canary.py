@@ -91,6 +91,7 @@ async def test_a_killed_crawl_leaks_nothing_leaves_a_har_and_resumes(tmp_path, d
     ]
     assert canary_score.judge({"writes": {}, "reads": {}}, recorded(tmp_path))[0]["recorded"] >= 42
     assert not state.exists()
+    assert not (tmp_path / "recording.previous.har").exists()
 
 
 def is_alive(process):

@@ -30,6 +30,7 @@ def test_the_demo_command(tmp_path, driver):
     validate(json.loads((folder / "openapi.json").read_text()))
     catalog = Catalog.load(folder)
     assert len(catalog.operations) == 22
+    assert catalog.operation("get_settings").pages == ["Settings"]
     assert catalog.sign_in.tokens[0].key == "/accessToken"
     pages = HarParser.from_file(folder / "recording.har").pages
     assert "Orders · Birchwood" in [page.title for page in pages]
