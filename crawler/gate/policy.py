@@ -93,7 +93,7 @@ def _within(request: Request, base: tuple[str, ...]) -> Request:
     if not base or tuple(request.segments[: len(base)]) != base or request.method not in SAFE_METHODS:
         return request
     inner = copy(request)
-    inner.segments = ["0"] * len(base) + request.segments[len(base) :]
+    inner.segments = ["-"] * len(base) + request.segments[len(base) :]
     return inner
 
 

@@ -219,6 +219,7 @@ def test_rules_override_and_deny_wins():
 
 def test_the_folder_that_the_app_lives_in_says_nothing():
     assert passes("GET /new/home", rules=Rules(base=("new",)))
+    assert passes("GET /new/lib/jquery-migrate.min.js", rules=Rules(base=("new",)))
     assert not passes("GET /new/home/new", rules=Rules(base=("new",)))
 
 
