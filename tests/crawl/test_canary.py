@@ -37,7 +37,7 @@ async def test_no_channel_leaks(tmp_path, driver, is_tls):
     assert canary.PASSWORD not in published_text(tmp_path / "out")
 
 
-async def test_no_write_arrives_when_the_policy_raises(tmp_path, monkeypatch):
+async def test_no_write_arrives_when_the_policy_raises(tmp_path, driver, monkeypatch):
     decide = policy.decide
 
     def fragile(request, rules, now):
@@ -45,7 +45,7 @@ async def test_no_write_arrives_when_the_policy_raises(tmp_path, monkeypatch):
 
     monkeypatch.setattr(policy, "decide", fragile)
     async with serve(canary.make_app(), next_port_too=True) as url:
-        result = await crawl(Site(url=url, login=LOGIN, driver="cdp", max_time=120), tmp_path)
+        result = await crawl(Site(url=url, login=LOGIN, driver=driver, max_time=120), tmp_path)
         assert (await ledger_of(url))["writes"] == {}
     assert sum("the policy failed" in hold.reason for hold in result.holds) >= 30
 

@@ -100,7 +100,7 @@ async def test_the_control_is_evidence_where_the_request_looks_innocent(tmp_path
     await crawl_office(office, tmp_path, driver=driver)
     assert set(office.arrived) - {"GET /favicon.ico"} == {"GET /", "GET /other", "GET /third", "GET /api/read"}
     paths = {target.split()[1].partition("?")[0] for target in held(tmp_path)}
-    assert paths >= {*(f"/api/{name}" for name in ("a", "getB", "c", "d", "e", "f", "g", "j")), "/i", "/k", "/l"}
+    assert paths >= {*(f"/api/{name}" for name in ("a", "getB", "c", "d", "e", "f", "g", "h", "j")), "/i", "/k", "/l"}
 
 
 async def test_routes_come_from_scripts_and_menus_with_ids_from_replies(tmp_path, driver):
@@ -121,12 +121,12 @@ async def test_routes_come_from_scripts_and_menus_with_ids_from_replies(tmp_path
     assert held(tmp_path) == {}
 
 
-async def test_a_few_records_of_a_kind_are_opened_not_all(tmp_path):
+async def test_a_few_records_of_a_kind_are_opened_not_all(tmp_path, driver):
     links = "".join(f"<a href=/orders/{number}>Order {number}</a>" for number in range(100, 200))
     office = Office(
         {"/": links, **{f"/orders/{number}": "<a href=/>a</a><a href=/?a>b</a>" for number in range(100, 200)}}
     )
-    await crawl_office(office, tmp_path, driver="cdp")
+    await crawl_office(office, tmp_path, driver=driver)
     assert 2 <= len({target for target in office.arrived if "/orders/" in target}) <= 3
 
 
@@ -166,26 +166,29 @@ async def test_a_crashed_tab_is_replaced(tmp_path, driver):
     assert result.troubles["tabs that crashed or hung were replaced"] >= 1
 
 
-async def test_exclusions_terms_and_signing_out_are_left_alone(tmp_path):
+async def test_exclusions_terms_and_signing_out_are_left_alone(tmp_path, driver):
     body = """<div role=dialog style="position: fixed">Our terms <button onclick="fetch('/api/terms')">I agree</button>
     <button onclick="this.parentNode.remove()">Not now</button></div>
     <div class=risky><button onclick="fetch('/api/risky')">Amber</button><a href=/risky>Blue</a></div>
     <a href=/private/a>Coral</a><button onclick="fetch('/api/bye')">Sign out</button><button onclick="fetch('/api/ok')">Grey</button>"""
     office = Office({"/": body})
-    await crawl_office(office, tmp_path, driver="cdp", exclude_urls=["/private/**"], exclude_elements=[".risky"])
+    await crawl_office(office, tmp_path, driver=driver, exclude_urls=["/private/**"], exclude_elements=[".risky"])
     assert set(office.arrived) == {"GET /", "GET /api/ok"}
     assert held(tmp_path) == {}
     with pytest.raises(InputError, match="not a CSS selector"):
-        await crawl_office(Office({"/": body}), tmp_path, driver="cdp", exclude_elements=["[["])
+        await crawl_office(Office({"/": body}), tmp_path, driver=driver, exclude_elements=["[["])
 
 
-async def test_running_out_of_time_says_what_was_left(tmp_path):
+async def test_running_out_of_time_says_what_was_left(tmp_path, driver):
     async def slow(request):
         await asyncio.sleep(0 if request.path == "/" else 2)
         return page("".join(f"<a href=/{name}>{name}</a>" for name in "abcdefghijkl"))
 
     result = await crawl_office(
-        Office(dict.fromkeys(["/", *(f"/{name}" for name in "abcdefghijkl")], slow)), tmp_path, driver="cdp", max_time=1
+        Office(dict.fromkeys(["/", *(f"/{name}" for name in "abcdefghijkl")], slow)),
+        tmp_path,
+        driver=driver,
+        max_time=1,
     )
     assert result.stop is Stop.OUT_OF_TIME
     assert any(action.endswith("/l") for action in result.untried)

@@ -74,11 +74,11 @@ async def test_the_form_is_found_unaided(tmp_path, driver, form):
 
 
 @pytest.mark.parametrize("form", ["plain", "nameless", "two steps"])
-async def test_a_wrong_password_is_tried_once_and_replaces_nothing(tmp_path, form):
+async def test_a_wrong_password_is_tried_once_and_replaces_nothing(tmp_path, driver, form):
     (tmp_path / "recording.har").write_text("earlier")
     office = Guarded(FORMS[form])
     with pytest.raises(CredentialsRejectedError, match="did not accept the user or password"):
-        await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"}, driver="cdp")
+        await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"}, driver=driver)
     assert office.tries == 1
     assert (tmp_path / "recording.har").read_text() == "earlier"
     assert (tmp_path / "sign-in-failed.png").read_bytes().startswith(b"\x89PNG")
@@ -117,7 +117,7 @@ async def test_single_sign_on_types_only_into_a_configured_origin(tmp_path, driv
     assert_inside(office, tmp_path)
 
 
-async def test_explicit_steps_for_an_odd_form(tmp_path):
+async def test_explicit_steps_for_an_odd_form(tmp_path, driver):
     form = f"""<textarea id=a></textarea><input id=b><span id=go onclick="send({{u: a.value, p: b.value}})">→</span><script>{SEND}</script>"""
     steps = [
         {"fill": "#a", "value": "{username}"},
@@ -126,7 +126,7 @@ async def test_explicit_steps_for_an_odd_form(tmp_path):
         {"wait_for": "a"},
     ]
     office = Guarded(form)
-    await crawl_office(office, tmp_path, login=LOGIN | {"steps": steps}, driver="cdp")
+    await crawl_office(office, tmp_path, login=LOGIN | {"steps": steps}, driver=driver)
     assert_inside(office, tmp_path)
 
 
@@ -171,7 +171,7 @@ async def test_tokens_keys_and_cookies(tmp_path, driver, header, value, login):
 
 
 @pytest.mark.parametrize("method", ["api", "oauth2"])
-async def test_signing_in_without_a_form(tmp_path, method):
+async def test_signing_in_without_a_form(tmp_path, driver, method):
     async def grant(request):
         if method == "api":
             assert await request.json() == LOGIN
@@ -184,7 +184,7 @@ async def test_signing_in_without_a_form(tmp_path, method):
     office.pages |= {"/grant": grant, "/a": "<script>localStorage.jwt && fetch('/api/stored')</script>"}
     async with serve(office.app) as url:
         login = LOGIN | {"method": method, "url": f"{url}/grant", "scope": "read", "local_storage": {"jwt": "{token}"}}
-        await crawl(Site(url=url, login=login, driver="cdp"), tmp_path)
+        await crawl(Site(url=url, login=login, driver=driver), tmp_path)
     assert_inside(office, tmp_path, TOKEN)
     assert "GET /api/stored" in office.arrived
 
@@ -212,24 +212,24 @@ async def test_a_lost_session_is_renewed_once_and_the_work_requeued(tmp_path, dr
     assert office.opened == {"/", *(f"/{name}" for name in "abcdef")}
 
 
-async def test_a_session_that_cannot_be_renewed_fails_the_crawl(tmp_path):
+async def test_a_session_that_cannot_be_renewed_fails_the_crawl(tmp_path, driver):
     office = Forgetful()
     office.tries, office.sessions = 1, {TOKEN}
-    result = await crawl_office(office, tmp_path, login={"cookies": {"sid": TOKEN}}, driver="cdp")
+    result = await crawl_office(office, tmp_path, login={"cookies": {"sid": TOKEN}}, driver=driver)
     assert (result.stop, result.failed) == (Stop.SIGNED_OUT, True)
 
 
-async def test_what_keeps_a_crawl_from_starting_is_named(tmp_path):
+async def test_what_keeps_a_crawl_from_starting_is_named(tmp_path, driver):
     with pytest.raises(SignInError, match="--user"):
-        await crawl_office(Guarded(FORMS["plain"]), tmp_path, driver="cdp")
+        await crawl_office(Guarded(FORMS["plain"]), tmp_path, driver=driver)
     async with serve(Office({}).app, private_ca(tmp_path)[0]) as url:
         with pytest.raises(CrawlError, match="certificate is not trusted"):
-            await crawl(Site(url=url, driver="cdp"), tmp_path)
+            await crawl(Site(url=url, driver=driver), tmp_path)
     with pytest.raises(CrawlError, match="refuses connections"):
-        await crawl(Site(url=url, driver="cdp"), tmp_path)
+        await crawl(Site(url=url, driver=driver), tmp_path)
 
 
-async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(tmp_path):
+async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(tmp_path, driver):
     async def enter(request):
         office.pages["/"] = "Hello"
         return page(
@@ -237,5 +237,5 @@ async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(t
         )
 
     office = Office({"/": FORMS["plain"], "/check": enter})
-    await crawl_office(office, tmp_path, login={"username": "admin", "password": "admin"}, driver="cdp")
+    await crawl_office(office, tmp_path, login={"username": "admin", "password": "admin"}, driver=driver)
     assert [target for target in office.arrived if target.startswith("POST")] == ["POST /check"]

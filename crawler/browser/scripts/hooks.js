@@ -21,6 +21,10 @@ EventTarget.prototype.addEventListener = function (type, ...rest) {
   if (this instanceof Element && WATCHED_EVENTS.has(type)) {
     listeners.set(this, (listeners.get(this) ?? new Set()).add(type));
   }
+  if (/^(pagehide|unload)$/.test(type) && actedAt && typeof rest[0] === "function") {
+    // Work put off until the page closes is as deferred as a timer's.
+    timers.set(rest[0], { delay: LONGEST_DEFERRAL_MS, run: () => (timers.delete(rest[0]), rest[0](new Event(type))) });
+  }
   return realAddListener.call(this ?? window, type, ...rest);
 };
 
