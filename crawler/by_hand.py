@@ -8,18 +8,18 @@ from pathlib import Path
 
 from crawler.browser.session import GatedBrowser, gated_browser
 from crawler.browser.window import Window, within_time
-from crawler.config.site import Site
 from crawler.errors import CrawlError, PageError
 from crawler.explore.explorer import Stop
 from crawler.explore.findings import Findings
 from crawler.explore.places import Places
 from crawler.gate.gate import Gate
 from crawler.gate.sign_in import SignInStep
-from crawler.gate.upstream import basic_authorization
 from crawler.login.saved import BrowserState
 from crawler.login.session import Session
 from crawler.recording import convert_recording, recording
 from crawler.result import CrawlResult
+from har_to_tools.net import basic_authorization
+from har_to_tools.sites import Site
 from har_to_tools.traffic import Masker
 
 _POLL_SECONDS = 0.3

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from crawler.config.site import Site
 from crawler.errors import CrawlError
 from crawler.gate.gate import Gate
 from crawler.gate.journal import FILE_NAME, Journal
 from har_to_tools import Catalog, InputError, NoApiCallsError, convert
+from har_to_tools.sites import Site
 from har_to_tools.traffic import Masker
 
 

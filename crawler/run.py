@@ -11,14 +11,13 @@ from pathlib import Path
 
 from crawler.browser.session import gated_browser
 from crawler.browser.window import Window, within_time
-from crawler.config.file import validate
-from crawler.config.site import Site
 from crawler.errors import CrawlError, PageError, SignInError
 from crawler.explore.checkpoint import drop_checkpoint, load_checkpoint
 from crawler.explore.explorer import Explorer, Stop
 from crawler.explore.frontier import Strategy
 from crawler.recording import Recording, convert_recording, recording
 from crawler.result import CrawlResult, Progress
+from har_to_tools.sites import Site, validate
 from har_to_tools.traffic import replace_files
 
 SCREENSHOT_NAME = "sign-in-failed.png"

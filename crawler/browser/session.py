@@ -11,9 +11,9 @@ from importlib import import_module
 from crawler.browser.base import Browser
 from crawler.browser.chromium import find_chromium, launch_settings, plain_user_agent
 from crawler.browser.window import Window
-from crawler.config.site import Site
 from crawler.errors import CrawlError
 from crawler.gate.gate import Gate
+from har_to_tools.sites import Site
 
 
 @dataclass

@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from crawler.cli.display import live_progress, summary
-from crawler.config.site import Login, Site
 from crawler.demo.server import PASSWORD, USERNAME, Shop, running
 from crawler.run import crawl
+from har_to_tools.sites import Login, Site
 
 
 async def run_demo(options: argparse.Namespace, interrupt: asyncio.Event) -> int:

@@ -1,18 +1,12 @@
 """The command line, and the site that it describes."""
 
 import argparse
-import getpass
-import os
-import sys
 from pathlib import Path
 from typing import Any
 
-from crawler.config.file import load_config, validate
-from crawler.config.site import Site
 from crawler.run import default_folder
 from har_to_tools import InputError, __version__
-
-PASSWORD_VARIABLE = "HAR_TO_TOOLS_PASSWORD"
+from har_to_tools.sites import PASSWORD_VARIABLE, Site, ask_password, load_config, validate
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -65,17 +59,9 @@ def chosen_site(options: argparse.Namespace) -> tuple[Site, Path]:
     settings |= {key: given[key] for key in ("max_time", "driver", "ca_file") if given.get(key) is not None}
     login = settings["login"]
     if given.get("user"):
-        login |= {"username": options.user, "password": _password(options.user)}
+        login |= {"username": options.user, "password": ask_password(options.user)}
     if given.get("session"):
         login["session"] = options.session
     login["origins"] = (*login.get("origins", ()), *(given.get("sign_in_origin") or ()))
     site = validate(Site, settings)
     return site, options.output or folder or default_folder(site)
-
-
-def _password(user: str) -> str:
-    if password := os.environ.get(PASSWORD_VARIABLE):
-        return password
-    if not sys.stdin.isatty():
-        raise InputError(f"Set {PASSWORD_VARIABLE}: there is no terminal at which to ask for the password.")
-    return getpass.getpass(f"Password for {user}: ")

@@ -10,7 +10,6 @@ from typing import Any
 
 from crawler.browser.session import GatedBrowser
 from crawler.browser.window import Window
-from crawler.config.site import Site
 from crawler.errors import PageError, SignInError, TabLostError
 from crawler.explore.action import Action, Link
 from crawler.explore.checkpoint import Checkpoint
@@ -25,6 +24,7 @@ from crawler.gate.exchange import Exchange
 from crawler.gate.journal import Journal
 from crawler.login.session import Session
 from har_to_tools import InputError
+from har_to_tools.sites import Site
 from har_to_tools.traffic import Masker, is_json
 
 log = logging.getLogger("crawler")

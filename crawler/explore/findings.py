@@ -4,11 +4,11 @@ from collections import Counter
 
 import msgspec
 
-from crawler.config.rules import rule_for
 from crawler.explore.places import ANY, Places
 from crawler.gate.exchange import Exchange
 from crawler.gate.history import TabActivity
 from crawler.gate.policy import Ground
+from har_to_tools.sites import rule_for
 from har_to_tools.traffic import SAFE_METHODS, Masker, Request, recognise
 
 

@@ -3,11 +3,11 @@
 import re
 from urllib.parse import parse_qsl
 
-from crawler.config.site import Site
 from crawler.explore.action import Action, Control, Link
 from crawler.explore.frontier import Frontier
 from crawler.explore.places import Places, route_of, without_anchor
 from crawler.gate.triggers import Intent, Trigger, intent_of
+from har_to_tools.sites import Site
 from har_to_tools.traffic import Request, is_asset_path, is_common, judge, split_words, verbs
 
 _RECORDS_PER_KIND = (1.0, 0.2, 0.02)  # the prior of the first record of a kind, the second and the third

@@ -10,7 +10,6 @@ from typing import Self
 import aiohttp
 from aiohttp import web
 
-from crawler.config.site import Site
 from crawler.gate import policy
 from crawler.gate.exchange import Exchange, Message, Reply
 from crawler.gate.history import PATIENCE_SECONDS, History, Signature, TabActivity
@@ -22,7 +21,9 @@ from crawler.gate.replies import Mocks, RepeatedReads, preflight
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.sockets import relay_socket
 from crawler.gate.triggers import Intent, Trigger, intent_of
-from crawler.gate.upstream import Upstream, explain
+from crawler.gate.upstream import Upstream
+from har_to_tools.net import explain
+from har_to_tools.sites import Site
 from har_to_tools.traffic import Request, is_tracker, split_url
 
 # A page that a person drives reports each click here, before the click takes effect.

@@ -4,9 +4,9 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from crawler.config.rules import Rule
 from crawler.gate.sign_in import SignInStep, is_sign_in_step, is_token_refresh
 from crawler.gate.triggers import Intent, Trigger
+from har_to_tools.sites import Rule
 from har_to_tools.traffic import (
     PAGING,
     SAFE_METHODS,

@@ -1,7 +1,5 @@
 """The gate's side toward the site: verified TLS, an optional corporate proxy, rate limits and credentials."""
 
-import base64
-import ssl
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, Self
@@ -10,9 +8,8 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from crawler.config.site import Site
-from crawler.gate.limits import HostLimit
-from har_to_tools import InputError
+from har_to_tools.net import HostLimit, checked_proxy, tls_context
+from har_to_tools.sites import Site
 from har_to_tools.traffic import SAFE_METHODS, Request, is_asset_path, wordset
 
 HOP_BY_HOP = wordset(
@@ -23,24 +20,13 @@ _CONDITIONAL = frozenset(("if-none-match", "if-modified-since"))
 _MAX_HEADER_BYTES = 1 << 18
 
 
-def basic_authorization(username: str, password: str) -> str:
-    return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()
-
-
 class Upstream:
     def __init__(self, site: Site) -> None:
         self.credentials: dict[str, str] = {}  # headers for the site's own origins, by lower-case name
         self._site = site
         self._limits: defaultdict[str, HostLimit] = defaultdict(lambda: HostLimit(site.rate))
-        self._proxy = site.proxy.get_secret_value() if site.proxy else None
-        if self._proxy and not self._proxy.startswith(("http://", "https://")):
-            raise InputError("`proxy` must start with http:// or https://.")
-        self._tls = ssl.create_default_context()
-        try:
-            if site.ca_file:
-                self._tls.load_verify_locations(site.ca_file)
-        except OSError as error:
-            raise InputError(f"{site.ca_file} cannot be read as a PEM certificate: {error.strerror}") from None
+        self._proxy = checked_proxy(site.proxy)
+        self._tls = tls_context(site.ca_file)
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
@@ -108,21 +94,3 @@ class Upstream:
 def _headers(request: Request, skipped: frozenset[str]) -> CIMultiDict[str]:
     dropped = HOP_BY_HOP | _SET_BY_CLIENT | skipped
     return CIMultiDict((name.title(), value) for name, value in request.headers.items() if name not in dropped)
-
-
-def explain(error: BaseException) -> str:
-    """Why the site could not be reached, without the URL or headers that aiohttp would quote."""
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        cause = getattr(error.certificate_error, "verify_message", "unverified")
-        return f"its TLS certificate is not trusted ({cause}). For a private CA, set `ca_file` or pass --ca-file"
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return f"the upstream proxy answered {error.status}"
-    if isinstance(error, aiohttp.ClientProxyConnectionError):
-        return "the upstream proxy cannot be reached"
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return "its host name is not known"
-    if isinstance(error, aiohttp.ClientSSLError):
-        return "the TLS handshake failed; it may speak plain http"
-    if isinstance(error, aiohttp.ClientConnectorError):
-        return "it refuses connections"
-    return "it timed out" if isinstance(error, TimeoutError) else f"the connection failed ({type(error).__name__})"

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from crawler.config.rules import rule_for
 from crawler.errors import CrawlError
 from crawler.gate.exchange import Exchange
 from crawler.gate.history import TabActivity
 from crawler.gate.sign_in import DISTINCTIVE_LENGTH, SignInStep
+from har_to_tools.sites import rule_for
 from har_to_tools.traffic import recognise
 
 

@@ -10,11 +10,11 @@ import pyotp
 
 from crawler.browser.base import Frame
 from crawler.browser.window import Window
-from crawler.config.site import Site, Step
 from crawler.errors import CredentialsRejectedError, PageError, SignInError, TabLostError
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import Attempt
+from har_to_tools.sites import Site, Step
 
 APPEARS_WITHIN_SECONDS = 10.0
 # A form that is still there this long after the site answered was refused.

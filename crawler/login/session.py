@@ -7,15 +7,15 @@ from contextlib import contextmanager, suppress
 
 from crawler.browser.session import GatedBrowser
 from crawler.browser.window import Window
-from crawler.config.site import Site
 from crawler.errors import CrawlError, CredentialsRejectedError, PageError, SignInError
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
-from crawler.gate.upstream import basic_authorization
 from crawler.login.attempt import Attempt
 from crawler.login.form import FormSignIn, sign_in_state
 from crawler.login.saved import BrowserState, Storage
 from crawler.login.tokens import request_grant
+from har_to_tools.net import basic_authorization
+from har_to_tools.sites import Site
 from har_to_tools.traffic import Masker, host_of, split_url
 
 _SIGN_IN_PAGE = re.compile(r"log_?-?[io]n|sign_?-?in|/auth\b|/sso\b", re.I)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from har_to_tools.catalog.model import Catalog, Operation, Schema
+from har_to_tools.catalog.schemas import definitions_used, main_type, referenced_name
 from har_to_tools.export import as_json
 from har_to_tools.export.prose import details
-from har_to_tools.export.schema_tools import definitions_used, main_type, referenced_name
 
 _MAX_DEPTH = 4
 

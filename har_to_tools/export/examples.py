@@ -3,7 +3,7 @@
 from typing import Any
 
 from har_to_tools.catalog.model import Schema
-from har_to_tools.export.schema_tools import main_type, referenced_name
+from har_to_tools.catalog.schemas import main_type, referenced_name
 from har_to_tools.language.words import split_words
 
 _BY_FORMAT = {

@@ -5,9 +5,9 @@ from http import HTTPStatus
 from typing import Any, Literal
 
 from har_to_tools.catalog.model import Catalog, Operation, Parameter, Response, Schema, SecurityScheme
+from har_to_tools.catalog.schemas import map_children, referenced_name
 from har_to_tools.export.examples import invent
 from har_to_tools.export.prose import details, links_by_argument, plain, source_of
-from har_to_tools.export.schema_tools import map_children, referenced_name
 
 OpenApiVersion = Literal["3.0.3", "3.1.0"]
 Json = dict[str, Any]

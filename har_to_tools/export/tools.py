@@ -3,8 +3,8 @@
 from typing import Any
 
 from har_to_tools.catalog.model import Catalog, Operation, Schema
+from har_to_tools.catalog.schemas import definitions_used, main_type, resolved
 from har_to_tools.export.prose import details, links_by_argument, source_of
-from har_to_tools.export.schema_tools import definitions_used, main_type, resolved
 
 
 def to_tools(catalog: Catalog) -> list[dict[str, Any]]:

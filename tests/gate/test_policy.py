@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.config.rules import Rule, rule_for
 from crawler.gate.policy import Circumstances, Rules, decide, decide_message
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Intent, Trigger, intent_of
+from har_to_tools.sites import Rule, rule_for
 from har_to_tools.traffic import Request, recognise, verbs
 
 PASSWORD = "s3cret pass+word"

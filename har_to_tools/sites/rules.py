@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Self
 from urllib.parse import quote, unquote
 
-from har_to_tools.traffic import Request, looks_like_identifier, split_url
+from har_to_tools.har.request import Request, split_url
+from har_to_tools.language.words import looks_like_identifier
 
 _RULE = re.compile(r"(?:([A-Za-z]+|\*)\s+)?((?:https?|wss?)://[^/\s]+)?(/[^\s?]*|\*\*[^\s?]*)(?:\?(\S*))?(?:\s+(\S+))?")
 _METHODS = ("*", "GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "WS")

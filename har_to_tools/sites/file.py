@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from crawler.config.site import File, Login, Settings, Site, Step
-from har_to_tools import InputError
-from har_to_tools.traffic import did_you_mean, read_toml
+from har_to_tools.errors import InputError, did_you_mean
+from har_to_tools.files import read_toml
+from har_to_tools.sites.site import File, Login, Settings, Site, Step
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)\}")
 _SITE_NAME = re.compile(r"\w[\w.-]*")

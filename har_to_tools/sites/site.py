@@ -18,8 +18,8 @@ from pydantic import (
     model_validator,
 )
 
-from crawler.config.rules import Rule
-from har_to_tools.traffic import split_url
+from har_to_tools.har.request import split_url
+from har_to_tools.sites.rules import Rule
 
 
 def _web_url(url: str) -> str:

@@ -1,1 +1,0 @@
-"""Settings: one site, and the `sites.toml` that lists them."""

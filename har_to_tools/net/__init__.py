@@ -1,0 +1,18 @@
+"""Speaking to a site without a browser. The crawler's gate shares the names below."""
+
+from har_to_tools.net.connections import basic_authorization, checked_proxy, explain, tls_context
+from har_to_tools.net.grants import find_token, grant_request
+from har_to_tools.net.limits import HostLimit
+from har_to_tools.net.saved import SavedSession, Storage
+
+__all__ = [
+    "HostLimit",
+    "SavedSession",
+    "Storage",
+    "basic_authorization",
+    "checked_proxy",
+    "explain",
+    "find_token",
+    "grant_request",
+    "tls_context",
+]
