@@ -5,7 +5,7 @@ from har_to_tools.conversion import NoApiCallsError, Report, convert
 from har_to_tools.errors import InputError
 from har_to_tools.export import write_outputs
 from har_to_tools.export.openapi import to_openapi
-from har_to_tools.export.tools import to_tools
+from har_to_tools.export.vendors import to_tools
 from har_to_tools.infer.selection import Filters
 from har_to_tools.version import __version__
 

@@ -12,9 +12,9 @@ from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import Attempt
 from crawler.login.form import FormSignIn, sign_in_state
-from crawler.login.saved import BrowserState, Storage
+from crawler.login.saved import BrowserState
 from crawler.login.tokens import request_grant
-from har_to_tools.net import basic_authorization
+from har_to_tools.net import Storage, basic_authorization
 from har_to_tools.sites import Site
 from har_to_tools.traffic import Masker, host_of, split_url
 

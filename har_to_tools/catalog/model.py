@@ -1,7 +1,8 @@
 """The catalog: typed operations with JSON Schemas. Stored as `catalog.json`."""
 
+import re
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypedDict
 
 import msgspec
 
@@ -10,6 +11,7 @@ from har_to_tools.errors import InputError, did_you_mean
 FORMAT_VERSION = 1
 FILE_NAME = "catalog.json"
 REF_PREFIX = "#/$defs/"
+_REFERENCE = re.compile(r'"\$ref": ?"#/\$defs/([\w.-]+)"')
 
 # JSON Schema 2020-12. A reference is `#/$defs/NAME`, into `Catalog.schemas`.
 Schema = dict[str, Any]
@@ -35,6 +37,11 @@ class Parameter(_Part):
     required: bool = False
     comma_separated: bool = False
 
+    @property
+    def is_constant(self) -> bool:
+        """A header that always has one value is sent unasked."""
+        return self.location == "header" and len(self.schema.get("enum", ())) == 1
+
 
 class Response(_Part):
     status: int
@@ -59,6 +66,13 @@ class Evidence(_Part):
     held: int = 0  # requests that the gate held; they show the request only
 
 
+class Proposal(_Part):
+    """What a model wrote about an operation."""
+
+    description: str
+    arguments: dict[str, str] = {}
+
+
 class Operation(_Part):
     name: str
     method: str
@@ -77,6 +91,7 @@ class Operation(_Part):
     links: list[Link] = []
     controls: list[str] = []  # labels of the controls that sent it
     pages: list[str] = []  # titles of the pages that sent it
+    proposal: Proposal | None = None
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -114,6 +129,15 @@ class SignIn(_Part):
     tokens: list[Token] = []
 
 
+class Selection(TypedDict, total=False):
+    """The arguments of `Catalog.find`."""
+
+    tag: str
+    method: str
+    search: str
+    read_only: bool
+
+
 class Catalog(_Part):
     format_version: int
     title: str
@@ -131,11 +155,14 @@ class Catalog(_Part):
             version = msgspec.json.decode(data, type=_Versioned).format_version
             if version > FORMAT_VERSION:
                 raise InputError(f"{path} has format {version}, from a newer har-to-tools. Upgrade to read it.")
-            return msgspec.json.decode(data, type=cls)
+            catalog = msgspec.json.decode(data, type=cls)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}. Make a catalog with `har-to-tools FILE.har`.") from None
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path} is not a catalog: {error}") from None
+        if missing := set(_REFERENCE.findall(data)) - catalog.schemas.keys():
+            raise InputError(f"{path} refers to the type '{min(missing)}', which its `schemas` lack.")
+        return catalog
 
     def operation(self, name: str) -> Operation:
         by_name = {operation.name: operation for operation in self.operations}
@@ -143,7 +170,7 @@ class Catalog(_Part):
             raise InputError(f"No operation is named '{name}'.{did_you_mean(name, by_name)}")
         return by_name[name]
 
-    def find(self, *, tag: str = "", method: str = "", search: str = "") -> list[Operation]:
+    def find(self, *, tag: str = "", method: str = "", search: str = "", read_only: bool = False) -> list[Operation]:
         """The operations that meet every condition given. Each word of `search` must occur."""
 
         def matches(operation: Operation) -> bool:
@@ -151,6 +178,7 @@ class Catalog(_Part):
             return (
                 tag.casefold() in ("", operation.tag.casefold())
                 and method.upper() in ("", operation.method)
+                and (operation.effect == "read" or not read_only)
                 and all(word in text for word in search.casefold().split())
             )
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 
+NULL = {"type": "null"}
+
 
 def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
     """A copy with `change` applied to each direct subschema."""
@@ -24,8 +26,11 @@ def referenced_name(schema: Schema) -> str | None:
 
 
 def resolved(schema: Schema, definitions: dict[str, Schema]) -> Schema:
-    name = referenced_name(schema)
-    return definitions[name] if name else schema
+    seen = set()
+    while (name := referenced_name(schema)) and name not in seen:
+        seen.add(name)
+        schema = definitions[name]
+    return schema
 
 
 def definitions_used(schema: Schema, definitions: dict[str, Schema]) -> dict[str, Schema]:
@@ -48,3 +53,16 @@ def main_type(schema: Schema) -> str | None:
     """The type, null aside."""
     kind = schema.get("type")
     return kind[0] if isinstance(kind, list) else kind
+
+
+def alternatives(schema: Schema) -> list[Schema]:
+    """The options of a union, null aside."""
+    return [option for option in schema.get("anyOf") or schema.get("oneOf") or () if option != NULL]
+
+
+def is_nullable(schema: Schema) -> bool:
+    return isinstance(schema.get("type"), list) or NULL in schema.get("anyOf", ())
+
+
+def pointer_keys(pointer: str) -> list[str]:
+    return [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]

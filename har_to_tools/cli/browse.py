@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import definitions_used, main_type, referenced_name
+from har_to_tools.catalog.fields import Field, field_view, flattened
+from har_to_tools.catalog.model import Catalog, Operation
+from har_to_tools.catalog.schemas import definitions_used
+from har_to_tools.cli.shared import add_selection, printable, selection
 from har_to_tools.export import as_json
 from har_to_tools.export.prose import details
 
-_MAX_DEPTH = 4
+_MAX_DEPTH = 5
 
 
 def register(commands: Any) -> None:
@@ -25,9 +27,7 @@ def register(commands: Any) -> None:
         parser.add_argument("folder", type=Path, metavar="DIR", help="the output folder of a conversion or crawl")
         parser.add_argument("--json", action="store_true", help="print JSON")
         parser.set_defaults(run=run)
-    parsers["list"].add_argument("--tag", default="", help="only this tag")
-    parsers["list"].add_argument("--method", default="", help="only this HTTP method")
-    parsers["list"].add_argument("--search", default="", metavar="WORDS", help="only those that have all these words")
+    add_selection(parsers["list"])
     parsers["show"].add_argument("name", metavar="OPERATION")
 
 
@@ -35,8 +35,8 @@ def _print(options: argparse.Namespace, data: object, lines: Iterable[str]) -> i
     if options.json:
         print(as_json(data).decode(), end="")
     else:
-        for line in lines:  # a recorded field name must not reach the terminal as a control sequence
-            print("".join(character if character.isprintable() else "?" for character in line.rstrip()))
+        for line in lines:
+            print(printable(line.rstrip()))
     return 0
 
 
@@ -65,7 +65,7 @@ def _info(options: argparse.Namespace) -> int:
 
 
 def _list(options: argparse.Namespace) -> int:
-    found = Catalog.load(options.folder).find(tag=options.tag, method=options.method, search=options.search)
+    found = Catalog.load(options.folder).find(**selection(options))
     keys = ("name", "method", "path", "summary", "tag", "effect", "samples")
     rows = [{key: getattr(operation, key) for key in keys} | {"call": operation.binding.call} for operation in found]
     width = max((len(operation.name) for operation in found), default=0)
@@ -92,45 +92,20 @@ def _describe(operation: Operation, catalog: Catalog) -> Iterator[str]:
     if operation.parameters:
         yield from ("", "Parameters (* is required)")
     for parameter in operation.parameters:
-        yield f"  {parameter.name}{'*' * parameter.required}: {_type(parameter.schema)}, in {parameter.location}"
+        view = field_view(parameter.schema, catalog.schemas)
+        yield f"  {parameter.name}{'*' * parameter.required}: {view.label}, in {parameter.location}"
     for media, schema in operation.body.items():
-        yield from ("", f"Body, {media}: {_type(schema)}")
-        yield from _fields(schema, catalog.schemas, 1)
+        yield ""
+        yield from _fields(f"Body, {media}", field_view(schema, catalog.schemas), 1)
     for response in operation.responses:
         codes = f"; error codes {', '.join(response.error_codes)}" if response.error_codes else ""
         yield from ("", f"Reply {response.status} ({response.samples}x{codes})")
         for media, schema in response.content.items():
-            yield f"  {media}: {_type(schema)}"
-            yield from _fields(schema, catalog.schemas, 2)
+            yield from _fields(f"  {media}", field_view(schema, catalog.schemas), 2)
 
 
-def _type(schema: Schema) -> str:
-    if options := schema.get("anyOf") or schema.get("oneOf"):
-        return " or ".join(dict.fromkeys(map(_type, options)))
-    kind = referenced_name(schema) or main_type(schema) or "unknown"
-    if kind == "array":
-        kind = f"list of {_type(schema['items'])}"
-    elif "additionalProperties" in schema and "properties" not in schema:
-        kind = f"map of {_type(schema['additionalProperties'])}"
-    elif "enum" in schema:
-        kind = " | ".join(str(value) for value in schema["enum"] if value is not None)
-    return schema.get("format", kind) + (" or null" if isinstance(schema.get("type"), list) else "")  # type: ignore[no-any-return]
-
-
-def _fields(schema: Schema, definitions: dict[str, Schema], depth: int, within: tuple[str, ...] = ()) -> Iterator[str]:
-    if name := referenced_name(schema):
-        if name not in within:
-            yield from _fields(definitions[name], definitions, depth, (*within, name))
-        return
-    inner = [
-        *schema.get("anyOf", ()),
-        *schema.get("oneOf", ()),
-        schema.get("items"),
-        schema.get("additionalProperties"),
-    ]
-    for child in filter(None, inner):
-        yield from _fields(child, definitions, depth, within)
-    for key, child in schema.get("properties", {}).items():
-        yield f"{'  ' * depth}{key}{'*' * (key in schema.get('required', ()))}: {_type(child)}"
+def _fields(heading: str, view: Field, indent: int) -> Iterator[str]:
+    yield f"{heading}: {view.label}"
+    for depth, field in flattened(view.children, indent):
         if depth <= _MAX_DEPTH:
-            yield from _fields(child, definitions, depth + 1, within)
+            yield f"{'  ' * depth}{field.name}{'*' * field.required}: {field.label}"

@@ -8,7 +8,7 @@ import msgspec
 from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.errors import InputError
 from har_to_tools.export.openapi import OpenApiVersion, to_openapi
-from har_to_tools.export.tools import to_tools
+from har_to_tools.export.vendors import to_tools
 from har_to_tools.files import replace_files
 
 

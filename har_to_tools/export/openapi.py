@@ -4,9 +4,9 @@ from collections import Counter
 from http import HTTPStatus
 from typing import Any, Literal
 
+from har_to_tools.catalog.examples import invent
 from har_to_tools.catalog.model import Catalog, Operation, Parameter, Response, Schema, SecurityScheme
 from har_to_tools.catalog.schemas import map_children, referenced_name
-from har_to_tools.export.examples import invent
 from har_to_tools.export.prose import details, links_by_argument, plain, source_of
 
 OpenApiVersion = Literal["3.0.3", "3.1.0"]
@@ -157,6 +157,8 @@ class _Writer:
             rest = {key: value for key, value in schema.items() if key != "anyOf"}
             return rest | {"allOf" if len(options) == 1 else "anyOf": options, "nullable": True}
         written = map_children(schema, self._schema)
+        if examples := written.pop("examples", None):
+            written["example"] = examples[0]
         if isinstance(schema.get("type"), list):
             written |= {"type": schema["type"][0], "nullable": True}
         return written or {"nullable": True}

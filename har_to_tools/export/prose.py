@@ -3,11 +3,13 @@
 import re
 
 from har_to_tools.catalog.model import Catalog, Link, Operation
+from har_to_tools.catalog.schemas import pointer_keys
+from har_to_tools.catalog.signature import Argument
 
 
 def field_path(pointer: str) -> str:
     """`/dags/0/dag_id` gives `dags[].dag_id`."""
-    keys = (key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:])
+    keys = pointer_keys(pointer)
     return plain("".join("[]" if key == "0" else f".{key}" for key in keys).lstrip("."))
 
 
@@ -27,9 +29,16 @@ def links_by_argument(operation: Operation) -> dict[tuple[str, str], list[Link]]
     return grouped
 
 
+def argument_notes(operation: Operation, argument: Argument) -> list[str]:
+    links = [link for link in operation.links if (link.location, link.argument) == (argument.location, argument.name)]
+    proposed = operation.proposal.arguments.get(argument.key, "") if operation.proposal else ""
+    return list(filter(None, (proposed, f"From {source_of(links)}." if links else "")))
+
+
 def details(operation: Operation, catalog: Catalog) -> list[str]:
     """What a caller should know beyond the summary."""
-    sentences = [
+    sentences = [operation.proposal.description] if operation.proposal else []
+    sentences += [
         f"Get `{plain(argument)}` from {source_of(links)}."
         for (_, argument), links in links_by_argument(operation).items()
     ]

@@ -31,6 +31,8 @@ def _path(slot: Slot, writer: SchemaWriter) -> Parameter:
         schema = {"type": "string", "description": f"`{wildcard}` stands for all."}
     elif schema["type"] in ("number", "boolean"):
         schema = {"type": "string"}
+    elif examples := writer.suggestions.among(slot.name, slot.values):
+        schema["examples"] = examples
     return Parameter(slot.name, "path", schema, required=True)
 
 

@@ -21,6 +21,7 @@ from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.paths import Templater
 from har_to_tools.infer.routes import Route, routes_of
 from har_to_tools.infer.schemas import SchemaWriter
+from har_to_tools.infer.suggestions import Suggestions
 from har_to_tools.infer.tree import Node
 
 
@@ -129,13 +130,17 @@ def _describe(operations: dict[Route, Operation], collector: Collector, recorded
     sign_ins = [found for route, op in operations.items() if (found := auth.sign_in(route.endpoint, op.name))]
     replies: list[records.Root] = []
     bodies: list[records.Root] = []
-    plain = SchemaWriter({}, recorded)
+    for route in operations:
+        for shape in (route.endpoint.query, route.endpoint.headers):
+            records.drop_private_keys(shape, recorded)
+        for shape in (*route.endpoint.bodies.values(), *route.endpoint.replies.values()):
+            records.find_maps(shape, recorded)
+    suggestions = Suggestions(operations, recorded)
+    plain = SchemaWriter({}, recorded, suggestions)
     for route, operation in operations.items():
         endpoint = route.endpoint
-        for shape in (endpoint.query, endpoint.headers):
-            records.drop_private_keys(shape, recorded)
-        for shape in (*endpoint.bodies.values(), *endpoint.replies.values()):
-            records.find_maps(shape, recorded)
+        if operation.effect == "read":
+            suggestions.note_request(route)
         operation.responses = _responses(endpoint, plain)
         subject = resource(endpoint, route.pieces)
         bodies += [
@@ -148,7 +153,7 @@ def _describe(operations: dict[Route, Operation], collector: Collector, recorded
                 replies.append(records.Root(shape, subject if status < 400 else ("error",), operation.tag))
     for root in (*replies, *bodies):
         records.find_recursion(root.shape)
-    writer = SchemaWriter(records.share_types([*replies, *bodies], merging=replies), recorded)
+    writer = SchemaWriter(records.share_types([*replies, *bodies], merging=replies), recorded, suggestions)
     vocabulary = {
         word for route in operations for piece in (*route.pieces, route.endpoint.call.name) for word in nouns(piece)
     }

@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 
+from har_to_tools.catalog.aliases import MAX_LENGTH, NAME
 from har_to_tools.infer.evidence import resource
 from har_to_tools.infer.fields import nouns
 from har_to_tools.infer.routes import Route
@@ -20,8 +21,6 @@ from har_to_tools.language.words import (
     wordset,
 )
 
-MAX_NAME_LENGTH = 64
-NAME = re.compile(rf"[A-Za-z_][A-Za-z0-9_-]{{0,{MAX_NAME_LENGTH - 1}}}")
 _METHOD_VERBS = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete", "HEAD": "check"}
 _VERBS = WRITES | READS | {"login", "validate", "export", "download", "test", "check"}
 _SPOKEN = {"login": "sign in", "logout": "sign out", "paginate": "page through", "new": "create"}
@@ -74,7 +73,7 @@ def word_route(route: Route, *, reads: bool) -> Wording:
     suffix = digest.hexdigest()[:8]
     is_spelled = all(word.isascii() for word in base)
     names = [name for words in (base, *variants) if is_spelled and NAME.fullmatch(name := snake_case("_".join(words)))]
-    stem = "_".join(word for word in base if word.isascii() and word.isalpha())[: MAX_NAME_LENGTH - 9] or "call"
+    stem = "_".join(word for word in base if word.isascii() and word.isalpha())[: MAX_LENGTH - 9] or "call"
     return Wording([*names, f"{stem}_{suffix}"], summary[:1].upper() + re.sub(r" (\d)", r"\1", summary[1:]), tag)
 
 

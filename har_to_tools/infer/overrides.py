@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import unquote
 
+from har_to_tools.catalog.aliases import NAME
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
-from har_to_tools.infer.names import NAME
 from har_to_tools.infer.segments import PARAMETER, pieces
 
 FILE_NAME = "overrides.toml"

@@ -1,4 +1,4 @@
-"""Writing shapes as JSON Schema. Recorded values appear only as enums and error codes, under strict rules."""
+"""Writing shapes as JSON Schema. Recorded values appear only as enums, suggestions and error codes."""
 
 import re
 from typing import Any
@@ -7,6 +7,7 @@ from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.infer.evidence import RecordedValues
 from har_to_tools.infer.fields import is_category_name, nouns
 from har_to_tools.infer.shape import Record, Shape
+from har_to_tools.infer.suggestions import Suggestions
 from har_to_tools.language.lexicon import is_common
 from har_to_tools.language.sensitive import is_password_name
 from har_to_tools.language.words import looks_like_identifier, looks_random
@@ -23,7 +24,8 @@ _ERROR_FIELDS = re.compile(r"(err(or)?|result|rt|rsp|res)?_?(code|cd|no|type)|er
 
 
 class SchemaWriter:
-    def __init__(self, names: dict[Record, str], recorded: RecordedValues) -> None:
+    def __init__(self, names: dict[Record, str], recorded: RecordedValues, suggestions: Suggestions) -> None:
+        self.suggestions = suggestions
         self._names = names
         self._recorded = recorded
         self._definitions: dict[str, Schema] = {}
@@ -117,7 +119,10 @@ class SchemaWriter:
             and samples >= max(MIN_SAMPLES_FOR_ENUM, _SAMPLES_PER_ENUM_VALUE * len(values))
             and all(map(self._is_constant, values))
         )
-        return {"type": "string", "enum": sorted(values)} if is_enum else {"type": "string"}
+        if is_enum:
+            return {"type": "string", "enum": sorted(values)}
+        examples = self.suggestions.by_shape.get(shape)
+        return {"type": "string", "examples": examples} if examples else {"type": "string"}
 
     def _is_constant(self, value: object) -> bool:
         if not isinstance(value, str) or not _TOKEN.fullmatch(value) or looks_like_identifier(value):

@@ -1,5 +1,6 @@
 """The protocols, and their one answer to "read or write?". The first that recognises a request takes it."""
 
+from har_to_tools.errors import InputError
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Protocol, Verdict, strictest
 from har_to_tools.protocols.dispatch import Dispatch
@@ -11,6 +12,13 @@ from har_to_tools.protocols.wording import SAFE_METHODS, judge_extras
 
 REST = Rest()
 PROTOCOLS: tuple[Protocol, ...] = (Polling(), GraphQL(), JsonRpc(), Dispatch())
+
+
+def protocol_named(name: str) -> Protocol:
+    for protocol in (REST, *PROTOCOLS):
+        if protocol.name == name:
+            return protocol
+    raise InputError(f"This version cannot speak the protocol '{name}'.")
 
 
 def recognise(request: Request) -> tuple[Protocol, list[Call]]:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from har_to_tools.catalog.model import Binding
+from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
 
 Effect = Literal["read", "write", "unknown"]
@@ -18,6 +20,16 @@ class Verdict(NamedTuple):
 
 def strictest(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=lambda verdict: ("read", "unknown", "write").index(verdict.effect))
+
+
+def message_in(error: Any) -> str:
+    """The sentence in an error reply, under one of its usual keys."""
+    if isinstance(error, list):
+        return "; ".join(filter(None, map(message_in, error[:3])))
+    if isinstance(error, dict):
+        keys = ("message", "msg", "detail", "reason", "error_description", "error", "errors", "title", "code")
+        return next(filter(None, (message_in(error.get(key)) for key in keys)), "")
+    return error[:300] if isinstance(error, str) else ""
 
 
 @dataclass(slots=True)
@@ -34,6 +46,25 @@ class Call:
     correlation: Any = None  # what ties the call to its reply
 
 
+@dataclass(frozen=True)
+class Upload:
+    """A file among a call's arguments."""
+
+    content: bytes
+    media: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Message:
+    """A call as it travels. `body` is a plain value, or bytes that the protocol has encoded itself."""
+
+    body: Any
+    query: dict[str, Any] = field(default_factory=dict)
+    media: str = ""  # where it is not the one in the catalog
+    headers: dict[str, str] = field(default_factory=dict)
+
+
 class Protocol(ABC):
     name: str
 
@@ -48,6 +79,23 @@ class Protocol(ABC):
     @abstractmethod
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
         """A reply that says success. `real` is a like reply of the app, or None."""
+
+    def encode(self, binding: Binding, arguments: Any) -> Message:
+        """`arguments` is `Opaque.MISSING` where there are none. The envelope always wins over them."""
+        if binding.envelope_in == "query" or not binding.envelope:
+            return Message(arguments, binding.envelope)
+        if arguments is Opaque.MISSING:
+            return Message(binding.envelope)
+        if binding.arguments_key:
+            return Message(binding.envelope | {binding.arguments_key: arguments})
+        return Message((arguments if isinstance(arguments, dict) else {}) | binding.envelope)
+
+    def failure(self, reply: Any) -> str:
+        """Why a reply with a successful status is a failure all the same; empty if it is none."""
+        if not isinstance(reply, dict) or "id" in reply:  # a record may well say that something failed
+            return ""
+        is_failed = reply.get("success") is False or reply.get("ok") is False
+        return (message_in(reply) or "the reply says that it did not succeed") if is_failed else ""
 
     def replies(self, calls: list[Call], reply: Any) -> list[Any]:
         """Each call's part of the reply; None where it has none."""

@@ -20,6 +20,7 @@ _ENDPOINT_WORDS = wordset(
     "rpc jsonrpc api ajax gateway dispatch dispatcher router handler service json endpoint controller servlet gw"
 )
 _SCRIPT = re.compile(r"\.(php|do|action|ashx|aspx?|cgi|jsp|pl|cfm)$", re.I)
+_SUCCESSES = ("", "success", "succeeded", "ok", "true", "done", "s", "y", "0", "00", "0000", "200")
 _HTTP_METHODS = wordset("GET POST PUT PATCH DELETE HEAD OPTIONS")
 
 
@@ -53,6 +54,13 @@ class Dispatch(Protocol):
         if verdict.effect == "unknown" and len(verdicts) == 1 and _asks_for_view(words, call.arguments):
             verdict = Verdict("read", f'the name says "{words[-1]}" and it sends no value')
         return write_in_path(path_words(request)) or verdict
+
+    def failure(self, reply: Any) -> str:
+        if isinstance(reply, dict) and isinstance(outcome := reply.get("result"), str):
+            has_payload = any(isinstance(reply.get(key), dict | list) for key in _ARGUMENT_KEYS)
+            if has_payload and outcome.lower() not in _SUCCESSES:  # beside a payload, `result` is the verdict
+                return outcome[:300]
+        return super().failure(reply)
 
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
         sent = request.value if isinstance(request.value, list) else [request.value]

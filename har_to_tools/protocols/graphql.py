@@ -1,13 +1,15 @@
 """GraphQL over HTTP: POST, GET, batches, uploads and persisted queries."""
 
+import json
 import re
 from typing import TYPE_CHECKING, Any
 
+from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import MULTIPART, Opaque, parse_json
 from har_to_tools.har.request import Request
 from har_to_tools.language.verbs import read_verb, verb_words, write_verb
 from har_to_tools.language.words import is_plural, split_words
-from har_to_tools.protocols.base import Call, Protocol, Verdict
+from har_to_tools.protocols.base import Call, Message, Protocol, Upload, Verdict, message_in
 from har_to_tools.protocols.wording import path_words, write_in_path
 
 if TYPE_CHECKING:
@@ -49,9 +51,44 @@ class GraphQL(Protocol):
             return Verdict("unknown", "it may store the query rather than run it")
         return write_in_path(path_words(request)) or verdict
 
+    def encode(self, binding: Binding, arguments: Any) -> Message:
+        files: dict[str, Upload] = {}
+        sent = binding.envelope | {"variables": _without_files(_json_field(arguments), "variables", files)}
+        if binding.envelope_in == "query":
+            return Message(Opaque.MISSING, sent)
+        if not files:
+            return Message(sent)
+        places = {str(number): [path] for number, path in enumerate(files)}
+        parts = {"operations": json.dumps(sent), "map": json.dumps(places)}
+        return Message(parts | dict(zip(places, files.values(), strict=True)), media=MULTIPART)
+
+    def failure(self, reply: Any) -> str:
+        if not isinstance(reply, dict):
+            return ""
+        if reply.get("errors"):
+            return message_in(reply["errors"]) or "the reply holds errors"
+        for result in _json_field(reply.get("data")).values():  # an error as one member of a union
+            if isinstance(result, dict) and "id" not in result:
+                is_error = str(result.get("__typename")).endswith("Error") or result.get("errorCode")
+                if is_error:
+                    return message_in(result) or "the result is an error"
+        return ""
+
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
         replies = [{"data": call.correlation.mock_data() if call.correlation else {}} for call in calls]
         return replies if isinstance(request.value, list) else replies[0]
+
+
+def _without_files(value: Any, path: str, files: dict[str, Upload]) -> Any:
+    """Files travel as parts of their own, with null in their place."""
+    if isinstance(value, Upload):
+        files[path] = value
+        return None
+    if isinstance(value, dict):
+        return {key: _without_files(child, f"{path}.{key}", files) for key, child in value.items()}
+    if isinstance(value, list):
+        return [_without_files(child, f"{path}.{index}", files) for index, child in enumerate(value)]
+    return value
 
 
 def judge_call(call: Call) -> Verdict:

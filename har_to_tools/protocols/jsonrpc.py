@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
+from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
 from har_to_tools.language.words import looks_random
-from har_to_tools.protocols.base import Call, Protocol, Verdict, strictest
+from har_to_tools.protocols.base import Call, Message, Protocol, Verdict, message_in, strictest
 from har_to_tools.protocols.wording import judge_name, path_words, write_in_path
 
 CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
@@ -27,6 +28,15 @@ class JsonRpc(Protocol):
         if call.name == "call" and request.segments:  # the path names the operation
             return judge_name(request.segments[-1], call.arguments)
         return judge_rpc_name(call.name, call.arguments)
+
+    def encode(self, binding: Binding, arguments: Any) -> Message:
+        sent = super().encode(binding, arguments).body
+        needs_params = "jsonrpc" not in sent  # version 1
+        return Message(({"params": []} if needs_params else {}) | sent | {"id": 1})
+
+    def failure(self, reply: Any) -> str:
+        error = reply.get("error") if isinstance(reply, dict) else None
+        return "" if error is None else message_in(error) or "the reply holds an error"
 
     def replies(self, calls: list[Call], reply: Any) -> list[Any]:
         if not isinstance(reply, list):

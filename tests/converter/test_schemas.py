@@ -9,7 +9,7 @@ from openapi_spec_validator import validate
 
 from benchmarks.score import allow_null
 from har_to_tools import to_openapi, to_tools
-from har_to_tools.export.examples import invent
+from har_to_tools.catalog.examples import invent
 from tests.hars import convert_entries, entry
 
 FORM = "application/x-www-form-urlencoded"

@@ -1,4 +1,4 @@
-"""Examples invented to fit a schema. No recorded value is ever one."""
+"""Examples invented to fit a schema. They hold none of the site's data."""
 
 from typing import Any
 
@@ -25,6 +25,8 @@ def invent(schema: Schema, definitions: dict[str, Schema], name: str = "", withi
         return invent(definitions[reference], definitions, name, (*within, reference))
     if "enum" in schema:
         return schema["enum"][0]
+    if schema.get("examples"):
+        return schema["examples"][0]
     is_deep = len(within) > _MAX_DEPTH or any(within.count(step) > 1 for step in within if step)
     if options := schema.get("anyOf") or schema.get("oneOf"):
         return None if is_deep and {"type": "null"} in options else invent(options[0], definitions, name, within)
@@ -35,9 +37,9 @@ def invent(schema: Schema, definitions: dict[str, Schema], name: str = "", withi
             keys = schema.get("required", ()) if is_deep else properties
             if len(within) > 4 * _MAX_DEPTH:
                 return {}
-            return {key: invent(properties[key], definitions, key, (*within, "")) for key in keys}
+            return {key: invent(properties.get(key, {}), definitions, key, (*within, "")) for key in keys}
         case "array":
-            return [] if is_deep or not schema["items"] else [invent(schema["items"], definitions, name, within)]
+            return [] if is_deep or not schema.get("items") else [invent(schema["items"], definitions, name, within)]
         case "integer":
             return _NUMBERS.get(words[-1], 1) if words else 1
         case "number":

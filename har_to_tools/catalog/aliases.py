@@ -1,0 +1,37 @@
+"""Names that every vendor accepts, for those that one would refuse."""
+
+import re
+from collections.abc import Collection, Iterable
+
+MAX_LENGTH = 64
+KEY = re.compile(rf"[A-Za-z_][A-Za-z0-9_]{{0,{MAX_LENGTH - 1}}}")
+NAME = re.compile(rf"[A-Za-z_][A-Za-z0-9_-]{{0,{MAX_LENGTH - 1}}}")
+
+
+def aliases(names: Iterable[str], legal: re.Pattern[str] = KEY, reserved: Collection[str] = ()) -> dict[str, str]:
+    """A distinct legal name for each. A legal one stands for itself; `filter[name]` gives `filter_name`."""
+    chosen = {name: name if legal.fullmatch(name) and name not in reserved else "" for name in names}
+    taken = {*chosen.values(), *reserved}
+    for name in sorted(name for name, alias in chosen.items() if not alias):
+        chosen[name] = unused(spelled(name), taken)
+    return chosen
+
+
+def spelled(name: str) -> str:
+    """The name in ASCII letters, digits and underscores: `검색어` gives `geomsaegeo`."""
+    if not name.isascii():
+        from anyascii import anyascii  # imported late: most APIs never need it
+
+        name = "".join(letter if letter.isascii() else anyascii(letter).lower() for letter in name)
+    text = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "field"
+    return (f"_{text}" if text[0].isdigit() else text)[:MAX_LENGTH]
+
+
+def unused(wanted: str, taken: set[str]) -> str:
+    """`wanted`, numbered if need be. It is then taken."""
+    name, number = wanted, 1
+    while name in taken:
+        number += 1
+        name = f"{wanted[: MAX_LENGTH - 1 - len(str(number))]}_{number}"
+    taken.add(name)
+    return name

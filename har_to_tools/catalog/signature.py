@@ -1,0 +1,85 @@
+"""An operation's arguments as one flat object, which is how tools, calls and clients all take them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from har_to_tools.catalog.aliases import KEY, NAME, aliases, spelled, unused
+from har_to_tools.catalog.model import Catalog, Operation, Schema
+from har_to_tools.catalog.schemas import main_type, pointer_keys, resolved
+
+# `body` is one field of the body, and `whole` a body that has no fields to offer one by one.
+Location = Literal["path", "query", "header", "body", "whole"]
+
+
+@dataclass(frozen=True)
+class Argument:
+    key: str  # legal everywhere, and distinct within the operation
+    name: str  # as it travels
+    location: Location
+    schema: Schema
+    required: bool
+    comma_separated: bool = False
+
+
+def tool_names(catalog: Catalog) -> dict[str, str]:
+    return aliases((operation.name for operation in catalog.operations), NAME)
+
+
+def body_media(operation: Operation) -> str:
+    """Of several ways to send the body, JSON keeps the most."""
+    return next((media for media in operation.body if media.endswith("json")), next(iter(operation.body), ""))
+
+
+def body_schema(operation: Operation, catalog: Catalog) -> Schema | None:
+    return resolved(operation.body[body_media(operation)], catalog.schemas) if operation.body else None
+
+
+def arguments_of(operation: Operation, catalog: Catalog) -> list[Argument]:
+    found: list[tuple[str, Location, Schema, bool, bool]] = [
+        (one.name, one.location, one.schema, one.required, one.comma_separated)
+        for one in operation.parameters
+        if not one.is_constant
+    ]
+    body = _offered_body(operation, catalog)
+    if body is not None and main_type(body) == "object" and not body.get("additionalProperties"):
+        required = body.get("required", ())
+        found += [(name, "body", one, name in required, False) for name, one in body.get("properties", {}).items()]
+    elif body is not None:
+        found.append(("body", "whole", body, bool(body), False))
+    taken = {name for name, *_ in found if KEY.fullmatch(name)}
+    seen: set[str] = set()
+    arguments = []
+    for name, location, *rest in found:
+        if name in seen:
+            key = unused(spelled(f"{name}_{'body' if location == 'whole' else location}"), taken)
+        else:
+            key = name if KEY.fullmatch(name) else unused(spelled(name), taken)
+        seen.add(name)
+        arguments.append(Argument(key, name, location, *rest))  # type: ignore[arg-type]
+    return arguments
+
+
+def _offered_body(operation: Operation, catalog: Catalog) -> Schema | None:
+    """Credentials are no arguments: the runtime adds them."""
+    body = body_schema(operation, catalog)
+    if body is None or (operation.binding.call and not body):
+        return None
+    sign_in = catalog.sign_in
+    if sign_in and sign_in.operation == operation.name:
+        for pointer in filter(None, (sign_in.username, sign_in.password)):
+            body = _without(body, pointer_keys(pointer), catalog.schemas)
+    return body
+
+
+def _without(schema: Schema, keys: list[str], definitions: dict[str, Schema]) -> Schema:
+    schema = resolved(schema, definitions)
+    properties = dict(schema.get("properties", {}))
+    if keys[0] not in properties:
+        return schema
+    if len(keys) > 1:
+        return schema | {"properties": properties | {keys[0]: _without(properties[keys[0]], keys[1:], definitions)}}
+    del properties[keys[0]]
+    return schema | {
+        "properties": properties,
+        "required": [key for key in schema.get("required", ()) if key != keys[0]],
+    }

@@ -1,0 +1,45 @@
+"""Values that a read needs and no one could guess, such as a sort order or the fields to return."""
+
+from collections.abc import Collection
+
+from har_to_tools.infer.evidence import RecordedValues
+from har_to_tools.infer.fields import is_category_name, is_private_name, nouns
+from har_to_tools.infer.routes import Route
+from har_to_tools.infer.shape import Shape
+from har_to_tools.language.lexicon import is_common_word
+from har_to_tools.language.words import split_words, wordset
+
+_CHOOSES = wordset("field column include expand select by")
+_QUALIFIERS = wordset("asc desc ascending descending hourly yearly minute second quarter total average")
+
+
+class Suggestions:
+    """Only words of the API's own keys and everyday words are ever suggested, so none tells of the site's data."""
+
+    def __init__(self, routes: Collection[Route], recorded: RecordedValues) -> None:
+        self._recorded = recorded
+        replies = (reply for route in routes for reply in route.endpoint.successes())
+        keys = {shape.name for reply in replies for _, shape in reply.walk()}
+        self._key_words = {word for key in keys for word in split_words(key)}
+        self.by_shape: dict[Shape, list[str]] = {}
+
+    def note_request(self, route: Route) -> None:
+        for root in (route.endpoint.query, *route.endpoint.bodies.values()):
+            for _, shape in root.walk():
+                if values := self.among(shape.name, shape.values):
+                    self.by_shape[shape] = values
+
+    def among(self, name: str, values: Collection[object]) -> list[str]:
+        if not values or not (is_category_name(name) or _CHOOSES.intersection(nouns(name)[-1:])):
+            return []
+        if is_private_name(name):
+            return []
+        return sorted(value for value in values if isinstance(value, str) and self._is_vocabulary(value))
+
+    def _is_vocabulary(self, value: str) -> bool:
+        words = split_words(value)
+        if not words or len(value) > 40 or not value.isascii() or not value.lstrip("-").isidentifier():
+            return False
+        if self._recorded.is_data(value):
+            return False
+        return all(is_common_word(word) or word in _QUALIFIERS or word in self._key_words for word in words)
