@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 demo: chromium
 	$(BIN)/har-crawler demo
 
-test: chromium
+test: chromium $(VENV)/node_modules/.bin/tsc
 	$(BIN)/pytest -n 2
 
 check: install
@@ -22,6 +22,10 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+# The tests compile and run the generated TypeScript client.
+$(VENV)/node_modules/.bin/tsc: | install
+	if command -v npm >/dev/null; then npm install --silent --no-save --prefix $(VENV) typescript@7.1.2; fi
 
 chromium: install
 	@sh scripts/ensure-chromium.sh $(BIN)/python

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from har_to_tools.catalog.model import FILE_NAME, Catalog
+from har_to_tools.describe.proposals import Proposals
 from har_to_tools.errors import InputError
 from har_to_tools.export import write_outputs
 from har_to_tools.export.openapi import OpenApiVersion
@@ -56,7 +57,7 @@ def convert(
         overrides = folder / overrides_file.FILE_NAME
     corrections = Overrides.load(Path(overrides)) if overrides else Overrides()
     filters, report = filters or Filters(), report or Report()
-    with _without_cycle_collection():
+    with without_cycle_collection():
         collector = _collect(paths, Collector(filters, corrections), report, on_progress)
         endpoints = list(collector.endpoints.values())
         if not filters.hosts:
@@ -66,6 +67,7 @@ def convert(
             raise NoApiCallsError(_nothing_found(paths, report))
         catalog = build_catalog(collector, endpoints, corrections, _previous(folder))
         if folder:
+            Proposals.load(folder).apply(catalog)
             write_outputs(catalog, folder, openapi_version=openapi_version)
     return catalog
 
@@ -101,7 +103,7 @@ def _nothing_found(paths: list[Path], report: Report) -> str:
 
 
 @contextmanager
-def _without_cycle_collection() -> Iterator[None]:
+def without_cycle_collection() -> Iterator[None]:
     """Parsed JSON has no cycles, and looking for them among its objects costs a fifth of the time."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -1,11 +1,48 @@
 """Errors that the commands print as one line."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(Exception):
     """A file, option or name that the user gave cannot be used. Commands exit with 2."""
+
+
+class WriteRefusedError(InputError):
+    """The call would write, or might, and writes are not allowed. Nothing was sent."""
+
+
+class SiteError(Exception):
+    """The site, or a service, did not do what was asked. Commands exit with 1."""
+
+
+class UnreachableError(SiteError):
+    def __init__(self, message: str, *, may_have_arrived: bool = True) -> None:
+        super().__init__(message)
+        self.may_have_arrived = may_have_arrived
+
+
+class SignInFailedError(SiteError):
+    """Signing in without a browser did not work."""
+
+
+class PasswordRejectedError(SignInFailedError):
+    """The site refused the credentials. Trying them again could lock the account."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the import of a package that is not installed by default."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"This needs {error.name}. Install it with: pip install 'har-to-tools[{extra}]'") from None
+
+
+def printable(text: str) -> str:
+    """A site's text must not reach the terminal as a control sequence."""
+    return "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

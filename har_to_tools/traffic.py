@@ -1,7 +1,7 @@
 """What a recorder shares with the converter: requests, the read-or-write verdict, words, and masking."""
 
-from har_to_tools.errors import did_you_mean
-from har_to_tools.files import read_toml, replace_files
+from har_to_tools.errors import printable
+from har_to_tools.files import replace_files
 from har_to_tools.har.bodies import Opaque, decode_body, is_json, is_textual, media_type
 from har_to_tools.har.masking import Masker, spellings
 from har_to_tools.har.noise import is_asset_media, is_asset_path, is_static_file, is_tracker
@@ -25,7 +25,6 @@ __all__ = [
     "Request",
     "Verdict",
     "decode_body",
-    "did_you_mean",
     "host_of",
     "is_asset_media",
     "is_asset_path",
@@ -48,7 +47,7 @@ __all__ = [
     "media_type",
     "nouns",
     "path_words",
-    "read_toml",
+    "printable",
     "recognise",
     "replace_files",
     "spellings",

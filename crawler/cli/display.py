@@ -12,15 +12,11 @@ from rich.text import Text
 
 from crawler.explore.explorer import Stop
 from crawler.result import CrawlResult, Progress
+from har_to_tools.traffic import printable
 
 _LINE_EVERY_SECONDS = 10
 _LISTED = 40
 _UNTRIED_LISTED = 5
-
-
-def printable(text: str) -> str:
-    """Labels and paths come from the site, and must not reach the terminal as control sequences."""
-    return "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
 
 
 def _counts(progress: Progress) -> str:

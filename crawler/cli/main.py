@@ -11,12 +11,13 @@ from contextlib import suppress
 
 from crawler.by_hand import record, save_login
 from crawler.cli.demo import run_demo
-from crawler.cli.display import live_progress, printable, summary
+from crawler.cli.display import live_progress, summary
 from crawler.cli.options import build_parser, chosen_site
 from crawler.errors import CrawlError, PageError
 from crawler.run import crawl, default_folder
 from har_to_tools import InputError
 from har_to_tools.sites import Site
+from har_to_tools.traffic import printable
 
 SESSION_NAME = "login.session.json"
 

@@ -11,6 +11,7 @@ from har_to_tools.errors import InputError, did_you_mean
 FORMAT_VERSION = 1
 FILE_NAME = "catalog.json"
 REF_PREFIX = "#/$defs/"
+SLOT = re.compile(r"\{([^{}]+)\}")  # a parameter in a path
 _REFERENCE = re.compile(r'"\$ref": ?"#/\$defs/([\w.-]+)"')
 
 # JSON Schema 2020-12. A reference is `#/$defs/NAME`, into `Catalog.schemas`.
@@ -91,6 +92,7 @@ class Operation(_Part):
     links: list[Link] = []
     controls: list[str] = []  # labels of the controls that sent it
     pages: list[str] = []  # titles of the pages that sent it
+    description: str = ""  # from a spec, or written by hand
     proposal: Proposal | None = None
 
     @property
@@ -103,8 +105,26 @@ class Operation(_Part):
         return f"{self.method} {self.path} {self.binding.call}".rstrip()
 
     @property
+    def route(self) -> str:
+        """The target without the names of its parameters, which more samples may change."""
+        return f"{self.method} {SLOT.sub('{}', self.path)} {self.binding.call}".rstrip()
+
+    @property
+    def only_redirects(self) -> bool:
+        return bool(self.responses) and all(300 <= response.status < 400 for response in self.responses)
+
+    @property
     def samples(self) -> int:
         return self.evidence.observed + self.evidence.held
+
+    def meets(self, *, tag: str = "", method: str = "", search: str = "", read_only: bool = False) -> bool:
+        text = " ".join((self.name, self.target, self.summary, *self.controls)).casefold() if search else ""
+        return (
+            tag.casefold() in ("", self.tag.casefold())
+            and method.upper() in ("", self.method)
+            and (self.effect == "read" or not read_only)
+            and all(word in text for word in search.casefold().split())
+        )
 
 
 class SecurityScheme(_Part):
@@ -170,19 +190,12 @@ class Catalog(_Part):
             raise InputError(f"No operation is named '{name}'.{did_you_mean(name, by_name)}")
         return by_name[name]
 
+    def signs_in_by(self, operation: Operation) -> bool:
+        return self.sign_in is not None and self.sign_in.operation == operation.name
+
     def find(self, *, tag: str = "", method: str = "", search: str = "", read_only: bool = False) -> list[Operation]:
         """The operations that meet every condition given. Each word of `search` must occur."""
-
-        def matches(operation: Operation) -> bool:
-            text = " ".join((operation.name, operation.target, operation.summary, *operation.controls)).casefold()
-            return (
-                tag.casefold() in ("", operation.tag.casefold())
-                and method.upper() in ("", operation.method)
-                and (operation.effect == "read" or not read_only)
-                and all(word in text for word in search.casefold().split())
-            )
-
-        return list(filter(matches, self.operations))
+        return [one for one in self.operations if one.meets(tag=tag, method=method, search=search, read_only=read_only)]
 
 
 class _Versioned(msgspec.Struct):

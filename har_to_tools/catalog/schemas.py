@@ -1,6 +1,7 @@
 """Walking and rewriting the catalog's JSON Schemas."""
 
 from collections.abc import Callable
+from typing import Any
 
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 
@@ -66,3 +67,12 @@ def is_nullable(schema: Schema) -> bool:
 
 def pointer_keys(pointer: str) -> list[str]:
     return [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
+
+
+def values_at(value: Any, pointer: str) -> list[Any]:
+    """All that a pointer of the catalog leads to: it takes every item of an array."""
+    values = [value]
+    for key in pointer_keys(pointer):
+        items = [item for one in values if isinstance(one, list) and key == "0" for item in one]
+        values = items + [one[key] for one in values if isinstance(one, dict) and key in one]
+    return values

@@ -3,13 +3,13 @@
 import argparse
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from har_to_tools.catalog.fields import Field, field_view, flattened
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.schemas import definitions_used
-from har_to_tools.cli.shared import add_selection, printable, selection
+from har_to_tools.cli.shared import add_folder, add_selection, selection
+from har_to_tools.errors import printable
 from har_to_tools.export import as_json
 from har_to_tools.export.prose import details
 
@@ -24,7 +24,7 @@ def register(commands: Any) -> None:
         ("show", _show, "show one operation in full"),
     ):
         parser = parsers[name] = commands.add_parser(name, help=purpose)
-        parser.add_argument("folder", type=Path, metavar="DIR", help="the output folder of a conversion or crawl")
+        add_folder(parser)
         parser.add_argument("--json", action="store_true", help="print JSON")
         parser.set_defaults(run=run)
     add_selection(parsers["list"])

@@ -6,8 +6,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from har_to_tools.cli import browse, convert
-from har_to_tools.errors import InputError
+from har_to_tools.cli import browse, call, convert, describe, export, serve, smoke
+from har_to_tools.errors import InputError, SiteError, printable
 from har_to_tools.version import __version__
 
 
@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, prog="har-to-tools")
-    for module in (convert, browse):
+    for module in (convert, browse, export, call, serve, smoke, describe):
         module.register(commands)
     given = list(sys.argv[1:] if arguments is None else arguments)
     if given and given[0] not in (*commands.choices, "-h", "--help", "--version"):
@@ -30,9 +30,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         return int(options.run(options))
-    except InputError as error:
-        print(f"har-to-tools: {error}", file=sys.stderr)
-        return 2
+    except (InputError, SiteError) as error:
+        print(f"har-to-tools: {printable(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
     except BrokenPipeError:  # `| head` has read enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

@@ -1,8 +1,12 @@
 """Options and output that several commands have in common."""
 
 import argparse
+from pathlib import Path
 
-from har_to_tools.catalog.model import Selection
+from har_to_tools.catalog.model import Catalog, Operation, Selection
+from har_to_tools.errors import InputError, did_you_mean
+from har_to_tools.files import replace_files
+from har_to_tools.runtime.shortening import DEFAULT_MAX_CHARS
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +21,35 @@ def selection(options: argparse.Namespace) -> Selection:
     return Selection(tag=options.tag, method=options.method, search=options.search, read_only=options.read_only)
 
 
-def printable(text: str) -> str:
-    """A site's text must not reach the terminal as a control sequence."""
-    return "".join(character if character.isprintable() else "?" for character in text)
+def chosen_operations(catalog: Catalog, options: argparse.Namespace) -> list[Operation]:
+    found = catalog.find(**selection(options))
+    if not found:
+        tags = sorted({operation.tag for operation in catalog.operations})
+        hint = did_you_mean(options.tag, tags) if options.tag and options.tag not in tags else ""
+        raise InputError(f"No operation of {catalog.title} meets these filters.{hint}")
+    return found
+
+
+def add_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the output folder of a conversion or crawl")
+
+
+def add_max_chars(parser: argparse.ArgumentParser) -> None:
+    def size(text: str) -> int:
+        if not text.isdecimal():
+            raise argparse.ArgumentTypeError("must be a whole number")
+        return int(text)
+
+    purpose = f"cut a reply down to this size; 0 for no limit (default: {DEFAULT_MAX_CHARS})"
+    parser.add_argument("--max-chars", type=size, default=DEFAULT_MAX_CHARS, metavar="N", help=purpose)
+
+
+def emit(content: bytes, path: Path | None = None, *, mode: int = 0o666) -> None:
+    """To the file, or else to standard output."""
+    if path is None or str(path) == "-":
+        print(content.decode(errors="replace"), end="")
+        return
+    try:
+        replace_files({path: content}, mode=mode)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None

@@ -35,3 +35,9 @@ def write_outputs(catalog: Catalog, folder: str | Path, *, openapi_version: Open
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with -o.") from None
     return list(contents)
+
+
+def written_openapi_version(folder: Path) -> OpenApiVersion:
+    """The version that the user chose when the folder was written."""
+    path = folder / "openapi.json"
+    return "3.1.0" if path.is_file() and b'"3.1.0"' in path.read_bytes()[:40] else "3.0.3"

@@ -37,7 +37,8 @@ def argument_notes(operation: Operation, argument: Argument) -> list[str]:
 
 def details(operation: Operation, catalog: Catalog) -> list[str]:
     """What a caller should know beyond the summary."""
-    sentences = [operation.proposal.description] if operation.proposal else []
+    proposed = operation.proposal.description if operation.proposal else ""
+    sentences = list(filter(None, (operation.description, proposed)))
     sentences += [
         f"Get `{plain(argument)}` from {source_of(links)}."
         for (_, argument), links in links_by_argument(operation).items()
@@ -60,3 +61,7 @@ def details(operation: Operation, catalog: Catalog) -> list[str]:
     if operation.evidence.held and not operation.evidence.observed:
         sentences.append("It was recorded without being sent, so its reply is unknown.")
     return sentences
+
+
+def documentation(operation: Operation, catalog: Catalog) -> str:
+    return " ".join((f"{operation.summary} ({operation.target}).", *details(operation, catalog)))

@@ -7,14 +7,14 @@ from har_to_tools.catalog.inlining import inline
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import map_children
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.prose import argument_notes, details, plain
+from har_to_tools.export.prose import argument_notes, documentation, plain
 
 
 def to_tool(operation: Operation, catalog: Catalog, name: str) -> dict[str, Any]:
     reads = operation.effect == "read"
     return {
         "name": name,
-        "description": " ".join((f"{operation.summary} ({operation.target}).", *details(operation, catalog))),
+        "description": documentation(operation, catalog),
         "inputSchema": input_schema(operation, catalog),
         "annotations": {
             "title": operation.summary,

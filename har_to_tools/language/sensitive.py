@@ -29,6 +29,7 @@ _PERSONAL = wordset(
     dob iban username login nickname surname firstname lastname fullname gender ip author owner assignee
     이름 성명 주소 전화 연락처 이메일 주민번호"""
 )
+_ARRANGING = wordset("order sort group count filter search split partition aggregate")
 _NAME_OF_PERSON = wordset("first last full given family middle nick user customer contact member employee person")
 
 
@@ -60,6 +61,7 @@ def is_secret_name(name: str) -> bool:
 @lru_cache(maxsize=8192)
 def is_personal_name(name: str) -> bool:
     words = tuple(singular(word) for word in split_words(name))
-    if not _PERSONAL.isdisjoint(words) or words[-1:] in (("user",), ("by",)):
+    names_who_did_it = words[-1:] == ("by",) and _ARRANGING.isdisjoint(words)  # `created_by`, but not `order_by`
+    if not _PERSONAL.isdisjoint(words) or words[-1:] == ("user",) or names_who_did_it:
         return True
     return words[-1:] in (("name",), ("nm",)) and not _NAME_OF_PERSON.isdisjoint(words)

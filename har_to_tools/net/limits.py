@@ -34,11 +34,11 @@ class HostLimit:
         if self._resumes <= time.monotonic():  # refusals of one burst count once
             self._rate = max(min(self._rate, _SLOWEST_RATE), self._rate / 2)
             self._calls = AsyncLimiter(1, 1 / self._rate)
-        pause = min(_seconds(retry_after or ""), _LONGEST_PAUSE_SECONDS)
+        pause = min(retry_seconds(retry_after or ""), _LONGEST_PAUSE_SECONDS)
         self._resumes = max(self._resumes, time.monotonic() + pause)
 
 
-def _seconds(retry_after: str) -> float:
+def retry_seconds(retry_after: str) -> float:
     if retry_after.strip().isdecimal():
         return float(retry_after)
     with suppress(ValueError):

@@ -27,7 +27,18 @@ def message_in(error: Any) -> str:
     if isinstance(error, list):
         return "; ".join(filter(None, map(message_in, error[:3])))
     if isinstance(error, dict):
-        keys = ("message", "msg", "detail", "reason", "error_description", "error", "errors", "title", "code")
+        keys: tuple[str, ...] = (
+            "message",
+            "msg",
+            "detail",
+            "reason",
+            "error_description",
+            "error",
+            "errors",
+            "title",
+            "code",
+        )
+        keys += tuple(key for key in error if key.lower().endswith(("message", "msg")))
         return next(filter(None, (message_in(error.get(key)) for key in keys)), "")
     return error[:300] if isinstance(error, str) else ""
 

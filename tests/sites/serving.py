@@ -1,10 +1,17 @@
 """Real servers on loopback, and crawls of them."""
 
+import asyncio
+import inspect
 import ipaddress
 import json
+import os
 import ssl
+import subprocess
+import sys
+from collections.abc import Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from aiohttp import web
 from cryptography import x509
@@ -85,3 +92,56 @@ def held(folder):
 async def crawl_office(office, folder, **settings):
     async with serve(office.app) as url:
         return await crawl(Site(**{"url": f"{url}/", "max_time": 90, "rate": 200} | settings), folder)
+
+
+class Api:
+    """Keeps each request whole, and answers by the last segment of its path: with a value, a handler or `Turns`."""
+
+    def __init__(self, **replies):
+        self.replies = replies
+        self.seen = []
+        self.app = web.Application()
+        self.app.router.add_route("*", "/{path:.*}", self._handle)
+
+    async def _handle(self, request):
+        seen = Seen(request.method, request.raw_path, request.headers, await request.read())
+        self.seen.append(seen)
+        reply = self.replies.get(request.path.strip("/").split("/")[-1].replace("-", "_"), {"ok": True})
+        if isinstance(reply, Turns):
+            reply = reply.pop(0) if len(reply) > 1 else reply[0]
+        reply = reply(seen) if callable(reply) else reply
+        reply = await reply if inspect.isawaitable(reply) else reply
+        return reply if isinstance(reply, web.StreamResponse) else web.json_response(reply)
+
+    @property
+    def targets(self):
+        return [f"{seen.method} {seen.path}" for seen in self.seen]
+
+
+class Turns(list):
+    pass
+
+
+class Seen(NamedTuple):
+    method: str
+    path: str
+    headers: Mapping[str, str]
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+def status(code, reply=None, **headers):
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    return lambda seen: web.json_response(reply or {}, status=code, headers=headers)
+
+
+async def run_command(*arguments, module="har_to_tools", env=None, cwd=None):
+    """The command as a process of its own, while this loop goes on serving."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    options = {"env": os.environ | (env or {}), "cwd": cwd, "stdin": subprocess.DEVNULL, "timeout": 120}
+    done = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done

@@ -1,0 +1,110 @@
+"""`har-to-tools serve`"""
+
+import argparse
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from har_to_tools.cli.access import access, add_access, has_credentials, limits
+from har_to_tools.cli.shared import add_max_chars, add_selection, selection
+from har_to_tools.errors import InputError
+from har_to_tools.runtime.options import Options
+
+if TYPE_CHECKING:
+    from har_to_tools.server.library import Library
+    from har_to_tools.sites.listening import Address
+
+TOKEN_VARIABLE = "HAR_TO_TOOLS_MCP_TOKEN"
+_DEFAULT_ADDRESS = "127.0.0.1:8766"
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("serve", help="serve catalogs to an MCP client")
+    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="one or more output folders")
+    parser.add_argument(
+        "--http",
+        nargs="?",
+        const=_DEFAULT_ADDRESS,
+        metavar="HOST:PORT",
+        help=f"streamable HTTP in place of stdio (default: {_DEFAULT_ADDRESS}); off loopback, set {TOKEN_VARIABLE}",
+    )
+    parser.add_argument(
+        "--mode",
+        choices=("auto", "tools", "search"),
+        default="auto",
+        help="a tool for each operation, or a few that search and call (default: by the catalog's size)",
+    )
+    add_max_chars(parser)
+    add_selection(parser)
+    add_access(parser, may_write=True)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    import asyncio
+
+    from har_to_tools.conversion import without_cycle_collection
+    from har_to_tools.server.library import Library, folder_source
+    from har_to_tools.server.toolbox import Toolbox
+
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    address = _address(options.http, token) if options.http else None
+    with without_cycle_collection():  # all that is made here stays
+        from har_to_tools.server.protocol import build_server, serve_stdio
+
+        library = Library([folder_source(folder) for folder in options.folders], selection(options))
+    toolbox = Toolbox(
+        library,
+        _options_by_site(options, library),
+        mode=options.mode,
+        allow_writes=options.allow_writes,
+        max_chars=options.max_chars,
+    )
+    if address:
+        from har_to_tools.server.http import serve_http
+
+        asyncio.run(serve_http(build_server(toolbox), address, token))
+    else:
+        asyncio.run(serve_stdio(build_server(toolbox)))
+    return 0
+
+
+def _address(text: str, token: str) -> "Address":
+    from har_to_tools.sites.listening import SHORTEST_TOKEN, Address
+
+    try:
+        address = Address.parse(text)
+    except ValueError as error:
+        raise InputError(f"--http {error}.") from None
+    if not address.is_loopback and len(token) < SHORTEST_TOKEN:
+        raise InputError(
+            f"{address.host} is not loopback, so clients must show a token. "
+            f"Set {TOKEN_VARIABLE} to {SHORTEST_TOKEN} characters or more."
+        )
+    return address
+
+
+def _options_by_site(options: argparse.Namespace, library: "Library") -> Callable[[str], Options]:
+    catalogs = library.shelf.catalogs
+    if has_credentials(options) or options.base_url:
+        if len(catalogs) != 1:
+            raise InputError(
+                "One login or base URL cannot serve several sites. Give --config, and each signs in as it says there."
+            )
+        ((first, catalog),) = catalogs.items()
+        chosen = access(options, catalog, options.folders[0])
+        return lambda site: chosen if site == first else limits(options)
+    if not options.config:
+        return lambda site: limits(options)
+    from har_to_tools.sites import load_config
+
+    names = load_config(options.config).names
+    folders = {folder.resolve().name: folder for folder in reversed(options.folders)}
+
+    def configured(site: str) -> Options:
+        if site not in names:
+            return limits(options)
+        return access(argparse.Namespace(**vars(options) | {"site": site}), library.shelf.catalogs[site], folders[site])
+
+    return configured

@@ -1,0 +1,1 @@
+"""Better descriptions, proposed by a model. All else works without them."""

@@ -1,0 +1,1 @@
+"""Calling a catalog's operations."""

@@ -1,0 +1,76 @@
+"""From an operation and its checked arguments to one request."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from har_to_tools.catalog.model import SLOT, Catalog, Operation
+from har_to_tools.catalog.schemas import main_type
+from har_to_tools.catalog.signature import body_media, body_schema
+from har_to_tools.errors import InputError
+from har_to_tools.har.bodies import JSON, Opaque
+from har_to_tools.har.request import Request
+from har_to_tools.protocols import protocol_named
+from har_to_tools.runtime.arguments import Bound
+from har_to_tools.runtime.encoding import as_text, encode_body, encode_query
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+
+
+@dataclass
+class Additions:
+    """What the session adds to a call: keys and tokens, by the place where they travel."""
+
+    header: dict[str, str] = field(default_factory=dict)
+    query: dict[str, str] = field(default_factory=dict)
+    body: dict[str, str] = field(default_factory=dict)
+
+
+def build_request(operation: Operation, catalog: Catalog, base: str, bound: Bound, added: Additions) -> Request:
+    values: dict[str, dict[str, Any]] = {place: {} for place in ("path", "query", "header", "body", "whole")}
+    for argument, value in bound:
+        is_joined = isinstance(value, list) and (argument.comma_separated or argument.location in ("path", "header"))
+        values[argument.location][argument.name] = ",".join(map(as_text, value)) if is_joined else value
+    schema = body_schema(operation, catalog)
+    arguments = values["whole"].get("body", Opaque.MISSING)
+    if arguments is Opaque.MISSING and (values["body"] or added.body or (schema and main_type(schema) == "object")):
+        arguments = values["body"]
+    if isinstance(arguments, dict):
+        arguments = arguments | added.body
+    message = protocol_named(operation.binding.protocol).encode(operation.binding, arguments)
+
+    constants = {one.name: one.schema["enum"][0] for one in operation.parameters if one.is_constant}
+    headers = {"accept": _accepted(operation)}
+    for name, value in (constants | values["header"] | message.headers | added.header).items():
+        if _CONTROL.search(name + as_text(value)):
+            raise InputError(f"The header '{name}' cannot hold a line break or control character.")
+        headers[name.lower()] = as_text(value)
+    try:
+        body = None
+        if message.body is not Opaque.MISSING:
+            media = message.media or body_media(operation)
+            headers["content-type"], body = encode_body(media, message.body, schema or {}, catalog.schemas)
+        query = encode_query(values["query"] | message.query | added.query)
+        path = _path(operation.path, values["path"])
+    except UnicodeEncodeError:
+        raise InputError("An argument holds half of a surrogate pair, which is no text.") from None
+    return Request(operation.method, base + path + (f"?{query}" if query else ""), headers, body)
+
+
+def _path(template: str, values: dict[str, Any]) -> str:
+    def fill(slot: re.Match[str]) -> str:
+        text = as_text(values.get(slot[1], ""))
+        # Proxies and servers resolve dots and may unescape a slash first, which would lead to another route.
+        if not text or not {".", ".."}.isdisjoint(re.split(r"[/\\;]", text)):
+            raise InputError(f"'{slot[1]}' is part of the path, so it cannot be empty or hold a '.' or '..' step.")
+        is_in_quotes = template[: slot.start()].endswith("'")  # OData doubles a quote within quotes
+        return quote(text.replace("'", "''") if is_in_quotes else text, safe="")
+
+    return SLOT.sub(fill, template if template.startswith("/") else f"/{template}")
+
+
+def _accepted(operation: Operation) -> str:
+    """Some servers compare the header with one type, so it names only the one that was recorded."""
+    recorded = [media for response in operation.responses if response.status < 300 for media in response.content]
+    return JSON if JSON in recorded else recorded[0] if recorded else f"{JSON}, */*"

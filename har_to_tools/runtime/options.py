@@ -1,0 +1,21 @@
+"""How calls are made. Importing this loads no HTTP client."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
+
+if TYPE_CHECKING:
+    from har_to_tools.sites import Login, Site
+
+DEFAULT_RATE = 10.0
+DEFAULT_TIMEOUT = 30.0
+
+
+class Options(TypedDict, total=False):
+    login: "Login"  # a user and password, token, headers, cookies, saved session or OAuth2 client
+    site: "Site"  # from sites.toml: its login, hosts, deny rules, CA and proxy
+    api_key: str
+    base_url: str
+    allow_writes: bool
+    rate: float  # requests a second, for each host
+    timeout: float  # seconds, for each request
+    ca_file: Path

@@ -1,0 +1,31 @@
+"""What a call gives back."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from har_to_tools.runtime.shortening import DEFAULT_MAX_CHARS, shorten
+
+
+@dataclass(frozen=True)
+class Result:
+    """`data` is the whole reply, decoded. A call that got no answer has status 0."""
+
+    status: int
+    data: Any = None
+    error: str = ""
+    media: str = ""
+    content: bytes = field(default=b"", repr=False)  # a reply that is not text
+
+    @property
+    def ok(self) -> bool:
+        return not self.error
+
+    def for_model(self, max_chars: int = DEFAULT_MAX_CHARS) -> dict[str, Any]:
+        """The outcome, with the data cut down to fit a model's context."""
+        data, left_out = shorten(self.data, max_chars)
+        told = {"ok": self.ok, "status": self.status} | ({"error": self.error} if self.error else {})
+        return told | {"data": data} | ({"left_out": left_out} if left_out else {})
+
+    def as_text(self, max_chars: int = DEFAULT_MAX_CHARS) -> str:
+        return json.dumps(self.for_model(max_chars), ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,144 @@
+"""Staying signed in: one sign-in for all calls, renewed when it lapses, and tokens against forgery."""
+
+import asyncio
+import re
+from urllib.parse import urlsplit
+
+from har_to_tools.catalog.model import Catalog, Operation
+from har_to_tools.catalog.signature import arguments_of
+from har_to_tools.errors import PasswordRejectedError, SignInFailedError
+from har_to_tools.har.request import Request, split_url
+from har_to_tools.language.sensitive import is_csrf_name
+from har_to_tools.net.connections import basic_authorization
+from har_to_tools.net.grants import find_token
+from har_to_tools.net.http import Http, Reply
+from har_to_tools.net.pages import SIGN_IN_PATH, csrf_token
+from har_to_tools.runtime.arguments import Bound
+from har_to_tools.runtime.building import build_request
+from har_to_tools.runtime.destinations import Destinations
+from har_to_tools.runtime.keyring import Keyring, csrf_schemes
+from har_to_tools.runtime.sign_in import obtain_grant, sign_in_arguments, take_credentials
+from har_to_tools.sites import Login
+
+# More refusals than this, with never a success, could lock the account.
+_MAX_STRIKES = 3
+_LAPSED = re.compile(r"UNAUTHENTICATED|UNAUTHORI[SZ]ED|FORBIDDEN")
+
+
+class Session:
+    def __init__(self, catalog: Catalog, destinations: Destinations, http: Http, login: Login, api_key: str) -> None:
+        self.http = http
+        self.keyring = Keyring(http, destinations.main)
+        self.keyring.load(catalog, login, api_key)
+        self.generation = 0  # counts the sign-ins
+        self._login = login
+        self._lock = asyncio.Lock()
+        self._rejection: PasswordRejectedError | None = None
+        self._strikes: int | None = 0  # None once a call has shown that the credentials work
+        self.use(catalog, destinations)
+
+    def use(self, catalog: Catalog, destinations: Destinations) -> None:
+        self._catalog, self._destinations = catalog, destinations
+        sign_in_page = {split_url(self._login.url)[0]} if self._login.url else set()
+        self.http.trusted = destinations.trusted | sign_in_page
+
+    @property
+    def has_password(self) -> bool:
+        return bool(self._login.password.get_secret_value())
+
+    @property
+    def can_renew(self) -> bool:
+        return self.has_password and not self._uses_basic
+
+    @property
+    def _uses_basic(self) -> bool:
+        method = self._login.method
+        return method == "basic" or (method == "form" and self._catalog.sign_in is None)
+
+    async def sign_in(self, lapsed: int = 0) -> None:
+        """Sign in, unless another call has done so since generation `lapsed`."""
+        async with self._lock:
+            if self._rejection:
+                raise self._rejection
+            if self.generation == lapsed and self.has_password:
+                try:
+                    await self._sign_in()
+                except PasswordRejectedError as error:
+                    self._rejection = error
+                    raise
+                self.generation += 1
+
+    async def _sign_in(self) -> None:
+        catalog, login = self._catalog, self._login
+        password = login.password.get_secret_value()
+        if self._uses_basic:
+            self.keyring.carry_basic(login.username, password)
+        elif login.method != "form":
+            await obtain_grant(login, self.http, catalog, self.keyring)
+        elif sign_in := catalog.sign_in:
+            operation = catalog.operation(sign_in.operation)
+            self.keyring.csrf = ""
+            await self.find_csrf_token(operation)
+            request = self.request(operation, sign_in_arguments(operation, catalog, sign_in, login))
+            if request.origin not in self.http.trusted:
+                raise SignInFailedError(f"The app signs in at {request.origin}. List that under `login.origins`.")
+            request.headers["authorization"] = "" if sign_in.password else basic_authorization(login.username, password)
+            reply = await self.http.send(request)
+            self.keyring.csrf = ""  # sites change it at sign-in
+            take_credentials(reply, operation, catalog, sign_in, self.keyring)
+
+    def request(self, operation: Operation, bound: Bound) -> Request:
+        base = self._destinations.base_for(operation)
+        added = self.keyring.additions(operation, self._catalog, split_url(base)[0])
+        return build_request(operation, self._catalog, base, bound, added)
+
+    async def find_csrf_token(self, operation: Operation) -> None:
+        """Before the call, since a write is not sent a second time. Only reads are used to get it."""
+        schemes, base = csrf_schemes(operation, self._catalog), self._destinations.base_for(operation)
+        if not schemes or self.keyring.csrf_for(base + operation.path):
+            return
+        for source in self._token_sources(operation):
+            reply = await self.http.send(self.request(source, []))
+            if not self.keyring.note_reply(reply, self._catalog) and is_csrf_name(source.path):
+                values = reply.value if isinstance(reply.value, dict) else {}
+                named = (value for key, value in values.items() if is_csrf_name(key) and isinstance(value, str))
+                self.keyring.carry(schemes[0], next(named, find_token(values)))
+            if self.keyring.csrf_for(base + operation.path):
+                return
+        for path in (operation.path, "/") if self._catalog.signs_in_by(operation) else ("/",):
+            page = await self.http.get(base + path, "text/html")
+            self.keyring.carry(schemes[0], csrf_token(page.text, schemes[0].key))
+            if self.keyring.csrf_for(base + operation.path):
+                return
+
+    def _token_sources(self, operation: Operation) -> list[Operation]:
+        """A read that is named for the token, or one on the same URL, which answers with a handshake."""
+        return [
+            other
+            for other in self._catalog.find(read_only=True)
+            if other.origin == operation.origin
+            and (is_csrf_name(other.path) or (other.path == operation.path and other.binding.call))
+            and not any(argument.required for argument in arguments_of(other, self._catalog))
+        ][:1]
+
+    def is_lapsed(self, operation: Operation, reply: Reply, failure: str) -> bool:
+        """Whether the reply says "sign in": by its status, a redirect, the form in place of data, or an error code."""
+        recorded_media = {media for response in operation.responses for media in response.content}
+        if reply.status == 401:
+            return True
+        if reply.location:
+            is_usual = operation.effect == "read" and operation.only_redirects
+            return not is_usual and SIGN_IN_PATH.search(urlsplit(reply.location).path) is not None
+        if "html" in reply.media and reply.media not in recorded_media:
+            return reply.status == 200 and bool(recorded_media)
+        return bool(failure) and operation.binding.protocol == "graphql" and _LAPSED.search(reply.text) is not None
+
+    def note_outcome(self, operation: Operation, *, is_lapsed: bool, is_ok: bool) -> None:
+        if is_ok and operation.security:
+            self._strikes = None
+        elif is_lapsed and self.has_password and self._strikes is not None:
+            self._strikes += 1
+            if self._strikes >= _MAX_STRIKES:
+                self._rejection = PasswordRejectedError(
+                    f"The site refused the credentials {_MAX_STRIKES} times. They are not tried again."
+                )

@@ -1,0 +1,1 @@
+"""Calling every read, to see whether the catalog still holds."""
