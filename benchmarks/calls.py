@@ -28,7 +28,9 @@ async def smoke_row(name: str, recording: str, folder: Path) -> None:
     counts = Counter(check.state for check in checks)
     state = "unchanged" if app_command(name, "state") == before else "CHANGED"
     share = f"{counts['alive']} ({counts['alive'] / len(checks):.0%})"
-    print(f"| {name} | {len(checks)} | {share} | {counts['drifted']} | {counts['dead']} | {counts['skipped']} | {state} |")
+    print(
+        f"| {name} | {len(checks)} | {share} | {counts['drifted']} | {counts['dead']} | {counts['skipped']} | {state} |"
+    )
     for check in checks:
         if check.state != "alive":
             print(f"    {check.state} {check.target}: {check.detail[:200]}", file=sys.stderr)

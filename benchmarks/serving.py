@@ -23,7 +23,9 @@ STARTS, SEARCHES = 7, 100
 def write_catalog(folder: Path) -> None:
     """The 200 operations of the generated recording, each in ten areas."""
     folder.mkdir(parents=True, exist_ok=True)
-    subprocess.run([sys.executable, Path(__file__).with_name("make_big_har.py"), "5000", folder / "big.har"], check=True)
+    subprocess.run(
+        [sys.executable, Path(__file__).with_name("make_big_har.py"), "5000", folder / "big.har"], check=True
+    )
     catalog = convert(folder / "big.har")
     catalog.operations = [
         msgspec.structs.replace(one, name=f"{one.name}_{area}", path=f"/{area}{one.path}", controls=["목록 조회"])
@@ -55,7 +57,8 @@ async def main(folder: Path) -> None:
                 assert found.structured_content["operations"]
     print(f"From launch to the list of tools: {statistics.median(listed):.2f} s (slowest {max(listed):.2f})")
     print(f"From launch to the first search's answer: {statistics.median(first):.2f} s (slowest {max(first):.2f})")
-    print(f"A search: {statistics.median(searches):.1f} ms (99th percentile {statistics.quantiles(searches, n=100)[98]:.1f})")
+    slow = statistics.quantiles(searches, n=100)[98]
+    print(f"A search: {statistics.median(searches):.1f} ms (99th percentile {slow:.1f})")
 
 
 if __name__ == "__main__":

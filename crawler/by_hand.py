@@ -16,7 +16,7 @@ from crawler.gate.gate import Gate
 from crawler.gate.sign_in import SignInStep
 from crawler.login.saved import BrowserState
 from crawler.login.session import Session
-from crawler.recording import convert_recording, recording
+from crawler.recording import recording
 from crawler.result import CrawlResult
 from har_to_tools.net import basic_authorization
 from har_to_tools.sites import Site
@@ -63,9 +63,7 @@ async def record(site: Site, folder: Path, done: asyncio.Event, *, safe_mode: bo
 
         await _until_closed(window, done, note_page)
     stop = Stop.CANNOT_RECORD if active.gate.failure else Stop.INTERRUPTED if done.is_set() else Stop.CLOSED
-    return CrawlResult(
-        folder, await convert_recording(folder), stop, time.monotonic() - started, list(findings.holds.values())
-    )
+    return CrawlResult(folder, None, stop, time.monotonic() - started, list(findings.holds.values()))
 
 
 async def _open(site: Site, gated: GatedBrowser, masker: Masker) -> Window:

@@ -5,6 +5,14 @@ class CrawlError(Exception):
     """The crawl could not be done."""
 
 
+class BusyError(CrawlError):
+    """Another process is at work on the same folder."""
+
+
+class CrawlInterruptedError(CrawlError):
+    """It was asked to stop before it had anything."""
+
+
 class SignInError(CrawlError):
     """Signing in did not work."""
 

@@ -1,18 +1,17 @@
 """A gate with a journal behind it, and the conversion of what it recorded."""
 
 import asyncio
-import fcntl
-import os
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from crawler.errors import CrawlError
 from crawler.gate.gate import Gate
 from crawler.gate.journal import FILE_NAME, Journal
-from har_to_tools import Catalog, InputError, NoApiCallsError, convert
+from crawler.locks import alone_in
+from crawler.result import CrawlResult
+from har_to_tools import NoApiCallsError, convert
 from har_to_tools.sites import Site
 from har_to_tools.traffic import Masker
 
@@ -33,7 +32,7 @@ async def recording(site: Site, folder: Path, *, safe_mode: bool = True) -> Asyn
     for secret in (*site.login.secrets(), proxy_password, gate.identity.secret):
         masker.add_secret(secret)
     masker.add_secret(site.login.password.get_secret_value().partition(":")[2])  # one field for `user:password`
-    with _alone_in(folder):
+    with alone_in(folder, f"Another crawl is writing to {folder}."):
         journal = Journal(folder, masker)
         gate.observers.append(journal.record)
         try:
@@ -47,25 +46,11 @@ async def recording(site: Site, folder: Path, *, safe_mode: bool = True) -> Asyn
                 journal.discard()
 
 
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
+async def converted(result: CrawlResult) -> CrawlResult:
+    """A crawl that broke off must not replace a good catalog with part of one."""
+    if result.failed and (result.folder / "catalog.json").exists():
+        return result
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        handle = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with -o.") from None
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise CrawlError(f"Another crawl is writing to {folder}.") from None
-        yield
-    finally:
-        os.close(handle)
-
-
-async def convert_recording(folder: Path) -> Catalog | None:
-    try:
-        return await asyncio.to_thread(convert, folder / FILE_NAME, folder)
+        return replace(result, catalog=await asyncio.to_thread(convert, result.folder / FILE_NAME, result.folder))
     except NoApiCallsError:
-        return None
+        return result

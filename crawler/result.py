@@ -31,6 +31,7 @@ class CrawlResult:
     troubles: dict[str, int] = field(default_factory=dict)
     problem: str = ""
     resumed: bool = False
+    rechecked: dict[str, int] = field(default_factory=dict)  # the status of known reads that no click reached
 
     @property
     def failed(self) -> bool:

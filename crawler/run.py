@@ -5,18 +5,21 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from crawler.browser.session import gated_browser
 from crawler.browser.window import Window, within_time
-from crawler.errors import CrawlError, PageError, SignInError
+from crawler.errors import CrawlError, CrawlInterruptedError, PageError, SignInError
 from crawler.explore.checkpoint import drop_checkpoint, load_checkpoint
 from crawler.explore.explorer import Explorer, Stop
 from crawler.explore.frontier import Strategy
-from crawler.recording import Recording, convert_recording, recording
+from crawler.explore.recheck import Recheck
+from crawler.explore.untried import Untried
+from crawler.recording import Recording, converted, recording
 from crawler.result import CrawlResult, Progress
+from har_to_tools import Catalog
 from har_to_tools.sites import Site, validate
 from har_to_tools.traffic import replace_files
 
@@ -24,6 +27,11 @@ SCREENSHOT_NAME = "sign-in-failed.png"
 _SIGN_IN_SECONDS = 180
 _PROGRESS_SECONDS = 0.25
 _CHECKPOINT_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Series:
+    catalog: Catalog | None  # what the earlier runs found
 
 
 def default_folder(site: Site) -> Path:
@@ -47,11 +55,36 @@ async def crawl(
     """
     site = validate(Site, {"url": site}) if isinstance(site, str) else site
     folder = Path(output) if output is not None else default_folder(site)
+    result = await explore_site(
+        site,
+        folder,
+        safe_mode=safe_mode,
+        resume=resume,
+        strategy=strategy,
+        on_progress=on_progress,
+        interrupt=interrupt,
+    )
+    return await converted(result)
+
+
+async def explore_site(
+    site: Site,
+    folder: Path,
+    *,
+    safe_mode: bool = True,
+    resume: bool = True,
+    strategy: Strategy = "ranked",
+    on_progress: Callable[[Progress], None] | None = None,
+    interrupt: asyncio.Event | None = None,
+    series: Series | None = None,
+) -> CrawlResult:
+    """The crawl up to its recording. With `series`, it is one of many runs that add up."""
     started = time.monotonic()
     report = on_progress or (lambda progress: None)
     report(Progress(0, "Starting the browser"))
     async with recording(site, folder, safe_mode=safe_mode) as active, gated_browser(site, active.gate) as gated:
         explorer = Explorer(site, gated, active.journal, active.masker, strategy)
+        recheck = Recheck(active.gate, series.catalog if series else None)
         saved = load_checkpoint(folder, site.url) if resume else None
         if saved:
             active.journal.continue_from_last()
@@ -63,6 +96,8 @@ async def crawl(
             explorer.resume(saved)
         else:
             drop_checkpoint(folder)
+        if series:
+            explorer.frontier.overdue = Untried.load(folder)
         watcher = asyncio.create_task(_watch(explorer, active, folder, started, report, interrupt))
         try:
             stop = await explorer.explore(window, started + site.max_time)
@@ -77,7 +112,12 @@ async def crawl(
         else:
             with suppress(OSError):
                 explorer.checkpoint().save(folder, active.masker)
-    result = CrawlResult(
+        rechecked = {}
+        if series and stop in (Stop.FINISHED, Stop.OUT_OF_TIME):
+            with suppress(OSError):
+                Untried.of(explorer.checkpoint().pending).save(folder, active.masker)
+            rechecked = await recheck.ask_for_the_missed()
+    return CrawlResult(
         folder=folder,
         catalog=None,
         stop=stop,
@@ -92,11 +132,15 @@ async def crawl(
         troubles=dict(explorer.troubles),
         problem=active.masker.text(explorer.problem),
         resumed=saved is not None,
+        rechecked=rechecked,
     )
-    # A crawl that broke off must not replace a good catalog with part of one.
-    if result.failed and (folder / "catalog.json").exists():
-        return result
-    return replace(result, catalog=await convert_recording(folder))
+
+
+async def try_sign_in(site: Site, folder: Path) -> None:
+    """Sign in and no more. Raises as `crawl` does."""
+    async with recording(site, folder) as active, gated_browser(site, active.gate) as gated:
+        explorer = Explorer(site, gated, active.journal, active.masker, "ranked")
+        await _sign_in(site, explorer, await gated.new_window(), active, folder, None)
 
 
 async def _sign_in(
@@ -110,7 +154,7 @@ async def _sign_in(
     try:
         await asyncio.wait((signing_in, interrupted), timeout=_SIGN_IN_SECONDS, return_when="FIRST_COMPLETED")
         if interrupted.done():
-            raise CrawlError("Interrupted while signing in.")
+            raise CrawlInterruptedError("Interrupted while signing in.")
         if not signing_in.done():
             raise SignInError(f"Signing in did not end within {_SIGN_IN_SECONDS} seconds.")
         signing_in.result()

@@ -10,6 +10,7 @@ from har_to_tools.export import write_outputs
 from har_to_tools.export.formats import to_fields
 from har_to_tools.export.openapi import to_openapi
 from har_to_tools.export.vendors import to_tools
+from har_to_tools.export.wiki import to_confluence, to_html, to_markdown
 from har_to_tools.infer.selection import Filters
 from har_to_tools.version import __version__
 
@@ -52,7 +53,10 @@ __all__ = [
     "execute",
     "execute_async",
     "load_config",
+    "to_confluence",
     "to_fields",
+    "to_html",
+    "to_markdown",
     "to_openapi",
     "to_tools",
     "write_outputs",

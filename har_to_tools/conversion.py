@@ -14,7 +14,6 @@ from har_to_tools.export import write_outputs
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.har.reader import ReadReport, read_exchanges
 from har_to_tools.har.source import open_source
-from har_to_tools.infer import overrides as overrides_file
 from har_to_tools.infer.build import build_catalog
 from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.origins import third_parties
@@ -53,9 +52,7 @@ def convert(
     """
     paths = [Path(recordings)] if isinstance(recordings, str | PathLike) else [Path(path) for path in recordings]
     folder = Path(output) if output is not None else None
-    if overrides is None and folder and (folder / overrides_file.FILE_NAME).is_file():
-        overrides = folder / overrides_file.FILE_NAME
-    corrections = Overrides.load(Path(overrides)) if overrides else Overrides()
+    corrections = Overrides.load(Path(overrides)) if overrides else Overrides.of_folder(folder)
     filters, report = filters or Filters(), report or Report()
     with without_cycle_collection():
         collector = _collect(paths, Collector(filters, corrections), report, on_progress)

@@ -1,6 +1,7 @@
 """What a recorder shares with the converter: requests, the read-or-write verdict, words, and masking."""
 
 from har_to_tools.errors import printable
+from har_to_tools.export.wiki import MARKER
 from har_to_tools.files import replace_files
 from har_to_tools.har.bodies import Opaque, decode_body, is_json, is_textual, media_type
 from har_to_tools.har.masking import Masker, spellings
@@ -17,6 +18,7 @@ from har_to_tools.protocols.messages import judge_message
 from har_to_tools.protocols.wording import SAFE_METHODS, judge_extras, path_words
 
 __all__ = [
+    "MARKER",
     "PAGING",
     "SAFE_METHODS",
     "Call",

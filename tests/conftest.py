@@ -25,3 +25,8 @@ def catalog_of(tmp_path):
 @pytest.fixture(params=["playwright", "cdp"])
 def driver(request):
     return request.param
+
+
+def pytest_collection_modifyitems(items):
+    """pytest-playwright leaves its loop running until the end, and no asyncio test can start beside that."""
+    items.sort(key=lambda item: "page" in item.fixturenames)

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from crawler.explore.explorer import Stop
 from crawler.result import CrawlResult, Progress
+from har_to_tools.history import Run, summarise
 from har_to_tools.traffic import printable
 
 _LINE_EVERY_SECONDS = 10
@@ -54,6 +55,15 @@ def summary(result: CrawlResult, site_name: str) -> str:
     return printable("\n".join(_lines(result, site_name)))
 
 
+def run_summary(run: Run) -> str:
+    lines = [f"This run saw {run.seen} of the catalog's {run.operations} operations."]
+    if not run.is_first:
+        lines.append(f"Since the last run: {summarise(run.changes)}.")
+    lines += [f"  {'BREAKING ' if change.breaking else ''}{change}" for change in run.changes[:_LISTED]]
+    lines += [f"  and {len(run.changes) - _LISTED} more"] if len(run.changes) > _LISTED else []
+    return printable("\n".join(lines))
+
+
 def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
     if result.resumed:
         yield "This crawl went on from an interrupted one."
@@ -88,5 +98,7 @@ def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
         yield from (f"  [sites.{json.dumps(site_name) if '.' in site_name else site_name}]", "  allow = [")
         yield from (f"    {json.dumps(hold.rule, ensure_ascii=False)},  # {hold.reason}" for hold in unknown)
         yield "  ]"
-    files = "recording.har" + (", catalog.json, openapi.json, openapi.yaml, tools.json" if result.catalog else "")
+    files = "recording.har" + (
+        ", catalog.json, openapi.json, openapi.yaml, tools.json, api.md, index.html" if result.catalog else ""
+    )
     yield from ("", f"Wrote {result.folder}/: {files}")

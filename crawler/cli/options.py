@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from crawler.run import default_folder
 from har_to_tools import InputError, __version__
@@ -21,6 +21,16 @@ def build_parser() -> argparse.ArgumentParser:
     crawl = commands.add_parser("crawl", help="sign in, explore, record and convert")
     login = commands.add_parser("login", help="sign in by hand in a window, and save the session")
     record = commands.add_parser("record", help="browse by hand in a window, with writes held, and convert")
+    daemon = commands.add_parser("daemon", help="crawl every site on its schedule, and serve the status page")
+    status = commands.add_parser("status", help="show each site's last and next run")
+    check = commands.add_parser("check", help="validate sites.toml, and try each login")
+    for command in (daemon, status, check):
+        command.add_argument(
+            "--config", type=Path, default=Path("sites.toml"), metavar="FILE", help="default: sites.toml"
+        )
+    status.add_argument("--json", action="store_true", help="print JSON")
+    check.add_argument("sites", nargs="*", metavar="SITE", help="default: all")
+    check.add_argument("--no-login", action="store_true", help="only validate the file")
     for command in (crawl, login, record):
         command.add_argument("site", metavar="SITE|URL", help="a URL, or the name of a site in sites.toml")
         command.add_argument("--config", type=Path, metavar="FILE", help="default: sites.toml")
@@ -40,8 +50,14 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def chosen_site(options: argparse.Namespace) -> tuple[Site, Path]:
-    """The site with the command line's settings laid over it, and its output folder."""
+class Chosen(NamedTuple):
+    site: Site
+    folder: Path
+    has_history: bool  # a site of sites.toml, in its own folder
+
+
+def chosen_site(options: argparse.Namespace) -> Chosen:
+    """The site with the command line's settings laid over it."""
     folder = None
     if "://" in options.site and not options.config:
         settings: dict[str, Any] = {"url": options.site, "login": {}}
@@ -64,4 +80,4 @@ def chosen_site(options: argparse.Namespace) -> tuple[Site, Path]:
         login["session"] = options.session
     login["origins"] = (*login.get("origins", ()), *(given.get("sign_in_origin") or ()))
     site = validate(Site, settings)
-    return site, options.output or folder or default_folder(site)
+    return Chosen(site, options.output or folder or default_folder(site), folder is not None and not options.output)

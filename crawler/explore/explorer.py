@@ -100,6 +100,8 @@ class Explorer:
         await worker.navigator.look()
         worker.harvest()
         self._planner.offer_link(Link(self.session.home))
+        for link in self.frontier.overdue.links:
+            self._planner.offer_link(link, is_guess=True)
         tasks = [asyncio.create_task(self._work(worker))]
         tasks += [asyncio.create_task(self._work(None)) for _ in range(self._site.tabs - 1)]
         try:

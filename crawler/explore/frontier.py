@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from typing import Literal
 
 from crawler.explore.action import Action
+from crawler.explore.untried import Untried
 
 Outcome = Literal["operation", "controls", "nothing"]
 Strategy = Literal["ranked", "breadth-first"]
@@ -14,6 +15,7 @@ _TRAVEL_SECONDS = 1.2
 _RELOAD_SECONDS = 4.0
 _RANDOM_SHARE = 0.05
 _GIVE_UP_AFTER = 4
+_OVERDUE_FACTOR = 8
 _WORTH = {"operation": 1.0, "controls": 0.4, "nothing": 0.0}
 
 
@@ -27,6 +29,7 @@ class Frontier:
         self.offered: Counter[str] = Counter()  # by key, so that nothing is queued twice
         self.tried = 0
         self.skipped = 0  # repeats of what never gave anything
+        self.overdue = Untried()  # what the last run left
         self._strategy = strategy
         self._tries: Counter[str] = Counter()
         self._worth: defaultdict[str, float] = defaultdict(float)
@@ -48,6 +51,8 @@ class Frontier:
 
         def rate(action: Action) -> float:
             chance = action.prior * self._random.random() if is_random else self._chance(action)
+            if not self._tries[action.traits[0]] and self.overdue.includes(action):
+                chance *= _OVERDUE_FACTOR
             return chance / _seconds(action, page, showing, busy_pages)
 
         best = max(kept, key=rate)

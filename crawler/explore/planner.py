@@ -29,7 +29,6 @@ _COSMETIC = re.compile(
 _MENU = re.compile(r"menu|more|action|option|ellipsis|dots|kebab|setting|cog|gear|advanced|detail|더보기", re.I)
 _DOWNLOAD = re.compile(r"\.(zip|gz|tgz|tar|bundle|pdf|xlsx?|docx?|exe|dmg|iso|rss|atom|patch|diff)$", re.I)
 _DELETES = re.compile(r"delete|삭제", re.I)
-_FORM_VERBS = ("new", "create", "add", "edit")
 
 
 class Planner:
@@ -175,7 +174,9 @@ def _url_intent(routed: Request) -> Intent:
         return Intent.LOOKS
     words = tuple(word for part in (*routed.segments, *dict(routed.query).values()) for word in verbs.verb_words(part))
     return (
-        Intent.COMMITS if verbs.write_verb(tuple(word for word in words if word not in _FORM_VERBS)) else Intent.OPENS
+        Intent.COMMITS
+        if verbs.write_verb(tuple(word for word in words if word not in verbs.OPEN_FORMS))
+        else Intent.OPENS
     )
 
 

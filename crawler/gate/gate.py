@@ -24,7 +24,7 @@ from crawler.gate.triggers import Intent, Trigger, intent_of
 from crawler.gate.upstream import Upstream
 from har_to_tools.net import explain
 from har_to_tools.sites import Site
-from har_to_tools.traffic import Request, is_tracker, split_url
+from har_to_tools.traffic import Request, is_tracker
 
 # A page that a person drives reports each click here, before the click takes effect.
 CLICK_PATH = "/.har-crawler/click"
@@ -60,15 +60,18 @@ class Gate:
         number = max(self.history.tabs, default=-1) + 1
         return number, self.history.tabs.setdefault(number, TabActivity())
 
-    async def status_with(self, url: str, headers: dict[str, str]) -> int:
-        """Try credentials on one GET that the user named, or that the page has sent already. 0 if it fails."""
-        request = Request("GET", url.partition("#")[0], self.upstream.with_credentials(split_url(url)[0], {}) | headers)
+    def would_pass(self, request: Request) -> bool:
+        return policy.decide(request, replace(self._rules, safe_mode=True), Circumstances()).passes
+
+    async def ask(self, request: Request) -> Reply:
+        """The status and headers for a GET that the user named, or that a page has sent before. 0 if it fails."""
+        request.headers = self.upstream.with_credentials(request.origin, {}) | request.headers
         try:
             await self.upstream.wait_for_turn(request)
             async with await self.upstream.send(request) as reply:
-                return reply.status
+                return Reply(reply.status, list(reply.headers.items()))
         except (aiohttp.ClientError, OSError):
-            return 0
+            return Reply(0)
 
     async def _handle(self, origin: str, incoming: web.BaseRequest) -> web.StreamResponse:
         sender = self.identity.read(incoming.headers.get("User-Agent", ""))

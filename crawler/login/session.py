@@ -16,7 +16,7 @@ from crawler.login.saved import BrowserState
 from crawler.login.tokens import request_grant
 from har_to_tools.net import Storage, basic_authorization
 from har_to_tools.sites import Site
-from har_to_tools.traffic import Masker, host_of, split_url
+from har_to_tools.traffic import Masker, Request, host_of, split_url
 
 _SIGN_IN_PAGE = re.compile(r"log_?-?[io]n|sign_?-?in|/auth\b|/sso\b", re.I)
 
@@ -166,7 +166,8 @@ class Session:
         probe = attempt.challenge.request if attempt.challenge and attempt.challenge.request.method == "GET" else None
         header = basic_authorization(self._login.username, self._login.password.get_secret_value())
         self._masker.add_secret(header.removeprefix("Basic "))
-        if await gate.status_with(probe.url if probe else self._site.url, {"authorization": header}) == 401:
+        url = probe.url if probe else self._site.url.partition("#")[0]
+        if (await gate.ask(Request("GET", url, {"authorization": header}))).status == 401:
             raise CredentialsRejectedError("The site did not accept the user or password. It was tried once only.")
         self._uses_basic = True
         gate.upstream.credentials["authorization"] = header

@@ -8,7 +8,7 @@ import msgspec
 from har_to_tools.catalog.examples import invent
 from har_to_tools.catalog.inlining import MAX_NODES, inline
 from har_to_tools.catalog.model import Schema
-from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type
+from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 
 ANY_KEY = "{key}"
 
@@ -23,6 +23,7 @@ class Field(msgspec.Struct, omit_defaults=True):
     description: str = ""
     example: Any = None
     children: list["Field"] = []
+    types: list[str] = []  # the named types that it refers to, where those are not expanded
 
     @property
     def label(self) -> str:
@@ -36,6 +37,11 @@ def field_view(schema: Schema, definitions: dict[str, Schema], max_nodes: int = 
     return _field("", inline(schema, definitions, max_nodes), True)
 
 
+def named_field_view(schema: Schema, name: str = "") -> Field:
+    """Like `field_view`, but a named type is only named."""
+    return _field(name, schema, True)
+
+
 def flattened(fields: list[Field], depth: int = 0) -> Iterator[tuple[int, Field]]:
     for field in fields:
         yield depth, field
@@ -45,7 +51,7 @@ def flattened(fields: list[Field], depth: int = 0) -> Iterator[tuple[int, Field]
 def type_label(schema: Schema) -> str:
     if options := alternatives(schema):
         return " | ".join(dict.fromkeys(map(type_label, options)))
-    kind = main_type(schema) or "any"
+    kind = main_type(schema) or ("object" if "$ref" in schema else "any")
     if kind == "array":
         return f"array<{type_label(schema.get('items', {}))}>"
     if isinstance(values := schema.get("additionalProperties"), dict) and "properties" not in schema:
@@ -56,7 +62,9 @@ def type_label(schema: Schema) -> str:
 def _field(name: str, schema: Schema, required: bool) -> Field:
     leaf = _innermost(schema)
     children = _children(schema)
-    is_scalar = main_type(leaf) not in (None, "object") and leaf.get("format") != "password"
+    is_scalar = (
+        main_type(leaf) not in (None, "object") and leaf.get("format") != "password" and not any(_type_names(schema))
+    )
     return Field(
         name=name,
         type=type_label(schema),
@@ -67,7 +75,16 @@ def _field(name: str, schema: Schema, required: bool) -> Field:
         description=schema.get("description") or leaf.get("description", ""),
         example=invent(schema, {}, name) if is_scalar else None,
         children=children,
+        types=list(dict.fromkeys(_type_names(schema))),
     )
+
+
+def _type_names(schema: Schema) -> Iterator[str]:
+    if name := referenced_name(schema):
+        yield name
+    for inner in (*alternatives(schema), schema.get("items"), schema.get("additionalProperties")):
+        if isinstance(inner, dict):
+            yield from _type_names(inner)
 
 
 def _innermost(schema: Schema) -> Schema:

@@ -1,6 +1,7 @@
 """The catalog: typed operations with JSON Schemas. Stored as `catalog.json`."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict
 
@@ -10,6 +11,7 @@ from har_to_tools.errors import InputError, did_you_mean
 
 FORMAT_VERSION = 1
 FILE_NAME = "catalog.json"
+STORE_NAME = "history.db"
 REF_PREFIX = "#/$defs/"
 SLOT = re.compile(r"\{([^{}]+)\}")  # a parameter in a path
 _REFERENCE = re.compile(r'"\$ref": ?"#/\$defs/([\w.-]+)"')
@@ -65,6 +67,8 @@ class Binding(_Part):
 class Evidence(_Part):
     observed: int = 0  # requests that were sent to the site
     held: int = 0  # requests that the gate held; they show the request only
+    declared: bool = False  # a spec describes it
+    bundled: bool = False  # the app's scripts call it
 
 
 class Proposal(_Part):
@@ -94,6 +98,7 @@ class Operation(_Part):
     pages: list[str] = []  # titles of the pages that sent it
     description: str = ""  # from a spec, or written by hand
     proposal: Proposal | None = None
+    last_seen: str = ""  # a date, if the latest crawl missed it
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -108,6 +113,11 @@ class Operation(_Part):
     def route(self) -> str:
         """The target without the names of its parameters, which more samples may change."""
         return f"{self.method} {SLOT.sub('{}', self.path)} {self.binding.call}".rstrip()
+
+    @property
+    def schemas(self) -> list[Schema]:
+        replies = (schema for response in self.responses for schema in response.content.values())
+        return [*(parameter.schema for parameter in self.parameters), *self.body.values(), *replies]
 
     @property
     def only_redirects(self) -> bool:
@@ -189,6 +199,11 @@ class Catalog(_Part):
         if name not in by_name:
             raise InputError(f"No operation is named '{name}'.{did_you_mean(name, by_name)}")
         return by_name[name]
+
+    @property
+    def main_origin(self) -> str:
+        counts = Counter(operation.origin for operation in self.operations)
+        return max(counts, key=counts.__getitem__, default="")
 
     def signs_in_by(self, operation: Operation) -> bool:
         return self.sign_in is not None and self.sign_in.operation == operation.name

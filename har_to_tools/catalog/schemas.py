@@ -6,6 +6,9 @@ from typing import Any
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 
 NULL = {"type": "null"}
+# What history needs to know of an object's samples. No export has these.
+ALWAYS_SEEN = "x-always-seen"  # the fields that every sample had, where those are too few to call one required
+MISSED_RUNS = "x-missed-runs"  # for such a field, the runs since it was last seen
 
 
 def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
@@ -20,6 +23,10 @@ def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
         if key in schema:
             changed[key] = [change(child) for child in schema[key]]
     return changed
+
+
+def without_bookkeeping(schema: Schema) -> Schema:
+    return {key: value for key, value in schema.items() if key not in (ALWAYS_SEEN, MISSED_RUNS)}
 
 
 def referenced_name(schema: Schema) -> str | None:

@@ -76,9 +76,8 @@ class SearchIndex:
 
 
 def _columns(operation: Operation, catalog: Catalog) -> Iterator[str]:
-    schemas = [*operation.body.values(), *(one for reply in operation.responses for one in reply.content.values())]
     fields = {parameter.name for parameter in operation.parameters}
-    for schema in schemas:
+    for schema in operation.schemas:
         fields.update(_field_names(schema, catalog.schemas, 2))
     for texts in (
         (operation.name,),

@@ -76,8 +76,7 @@ def _list(options: argparse.Namespace) -> int:
 def _show(options: argparse.Namespace) -> int:
     catalog = Catalog.load(options.folder)
     operation = catalog.operation(options.name)
-    schemas = [*operation.body.values(), *(s for reply in operation.responses for s in reply.content.values())]
-    data = {"operation": operation, "schemas": definitions_used({"anyOf": schemas}, catalog.schemas)}
+    data = {"operation": operation, "schemas": definitions_used({"anyOf": operation.schemas}, catalog.schemas)}
     return _print(options, data, _describe(operation, catalog))
 
 
@@ -86,6 +85,8 @@ def _describe(operation: Operation, catalog: Catalog) -> Iterator[str]:
     yield f"{operation.target}  on {operation.origin}"
     effect = "destructive write" if operation.destructive else operation.effect
     yield f"{effect}; {operation.evidence.observed} observed, {operation.evidence.held} held"
+    if operation.last_seen:
+        yield f"Last seen on {operation.last_seen}."
     yield from details(operation, catalog)
     if operation.security:
         yield f"Security: {', '.join(operation.security)}"

@@ -55,7 +55,7 @@ def run(options: argparse.Namespace) -> int:
     if report.broken:
         lines.append(f"Skipped {report.broken} broken {'entry' if report.broken == 1 else 'entries'}.")
     lines += [f"{name} stops early; its complete entries were read." for name in report.cut_short]
-    lines.append(f"Wrote {folder}/: catalog.json, openapi.json, openapi.yaml, tools.json")
+    lines.append(f"Wrote {folder}/: catalog.json, openapi.json, openapi.yaml, tools.json, api.md, index.html")
     print(*lines, sep="\n", file=sys.stderr)
     return 0
 

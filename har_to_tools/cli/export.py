@@ -17,10 +17,14 @@ from har_to_tools.export.sdk.python import to_python
 from har_to_tools.export.sdk.table import is_supported
 from har_to_tools.export.sdk.typescript import to_typescript
 from har_to_tools.export.vendors import VENDORS, to_tools
+from har_to_tools.export.wiki import to_confluence, to_html, to_markdown
 
 _CLIENTS = {"python": to_python, "typescript": to_typescript}
 _DOCUMENTS: dict[str, Callable[[Catalog], bytes]] = {
     "openapi": lambda catalog: as_json(to_openapi(catalog)),
+    "markdown": lambda catalog: to_markdown(catalog).encode(),
+    "html": lambda catalog: to_html(catalog).encode(),
+    "confluence": lambda catalog: to_confluence(catalog).encode(),
 }
 
 

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from har_to_tools.cli import browse, call, convert, describe, export, serve, smoke
+from har_to_tools.cli import browse, call, convert, describe, diff, export, serve, smoke
 from har_to_tools.errors import InputError, SiteError, printable
 from har_to_tools.version import __version__
 
@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, prog="har-to-tools")
-    for module in (convert, browse, export, call, serve, smoke, describe):
+    for module in (convert, browse, diff, export, call, serve, smoke, describe):
         module.register(commands)
     given = list(sys.argv[1:] if arguments is None else arguments)
     if given and given[0] not in (*commands.choices, "-h", "--help", "--version"):

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from har_to_tools.cli.access import access, add_access, has_credentials, limits
+from har_to_tools.catalog.model import STORE_NAME
+from har_to_tools.cli.access import DEFAULT_CONFIG, access, add_access, has_credentials, limits
 from har_to_tools.cli.shared import add_max_chars, add_selection, selection
 from har_to_tools.errors import InputError
 from har_to_tools.runtime.options import Options
@@ -21,7 +22,9 @@ _DEFAULT_ADDRESS = "127.0.0.1:8766"
 
 def register(commands: Any) -> None:
     parser = commands.add_parser("serve", help="serve catalogs to an MCP client")
-    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="one or more output folders")
+    parser.add_argument(
+        "folders", nargs="*", type=Path, metavar="DIR", help="output folders; default: every site of --config"
+    )
     parser.add_argument(
         "--http",
         nargs="?",
@@ -45,15 +48,21 @@ def run(options: argparse.Namespace) -> int:
     import asyncio
 
     from har_to_tools.conversion import without_cycle_collection
-    from har_to_tools.server.library import Library, folder_source
+    from har_to_tools.server.library import Library, source_at
     from har_to_tools.server.toolbox import Toolbox
 
+    if not options.folders:
+        from har_to_tools.sites import load_config
+
+        options.config = options.config or DEFAULT_CONFIG
+        output = load_config(options.config).output
+        options.folders = [output / (options.site or STORE_NAME)]
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     address = _address(options.http, token) if options.http else None
     with without_cycle_collection():  # all that is made here stays
         from har_to_tools.server.protocol import build_server, serve_stdio
 
-        library = Library([folder_source(folder) for folder in options.folders], selection(options))
+        library = Library([source_at(folder) for folder in options.folders], selection(options))
     toolbox = Toolbox(
         library,
         _options_by_site(options, library),
@@ -93,18 +102,28 @@ def _options_by_site(options: argparse.Namespace, library: "Library") -> Callabl
                 "One login or base URL cannot serve several sites. Give --config, and each signs in as it says there."
             )
         ((first, catalog),) = catalogs.items()
-        chosen = access(options, catalog, options.folders[0])
+        chosen = access(options, catalog, _folder_of(first, options))
         return lambda site: chosen if site == first else limits(options)
     if not options.config:
         return lambda site: limits(options)
     from har_to_tools.sites import load_config
 
     names = load_config(options.config).names
-    folders = {folder.resolve().name: folder for folder in reversed(options.folders)}
 
     def configured(site: str) -> Options:
         if site not in names:
             return limits(options)
-        return access(argparse.Namespace(**vars(options) | {"site": site}), library.shelf.catalogs[site], folders[site])
+        return access(
+            argparse.Namespace(**vars(options) | {"site": site}),
+            library.shelf.catalogs[site],
+            _folder_of(site, options),
+        )
 
     return configured
+
+
+def _folder_of(site: str, options: argparse.Namespace) -> Path:
+    """The folder given for the site, or else its folder beside the store."""
+    folders = [path.resolve() if path.is_dir() else path.resolve().parent for path in options.folders]
+    stores = [folder / site for folder in folders if (folder / STORE_NAME).is_file()]
+    return next(iter([folder for folder in folders if folder.name == site] or stores or folders))  # type: ignore[no-any-return]

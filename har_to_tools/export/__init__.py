@@ -9,6 +9,8 @@ from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.errors import InputError
 from har_to_tools.export.openapi import OpenApiVersion, to_openapi
 from har_to_tools.export.vendors import to_tools
+from har_to_tools.export.wiki import to_html, to_markdown
+from har_to_tools.export.wiki.outline import outline
 from har_to_tools.files import replace_files
 
 
@@ -22,12 +24,14 @@ def as_yaml(value: object) -> bytes:
 
 def write_outputs(catalog: Catalog, folder: str | Path, *, openapi_version: OpenApiVersion = "3.0.3") -> list[Path]:
     """Write every output file into the folder, or, if one cannot be written, none."""
-    openapi = to_openapi(catalog, openapi_version)
+    openapi, reference = to_openapi(catalog, openapi_version), outline(catalog)
     files: dict[str, Callable[[], bytes]] = {
         FILE_NAME: lambda: as_json(catalog),
         "openapi.json": lambda: as_json(openapi),
         "openapi.yaml": lambda: as_yaml(openapi),
         "tools.json": lambda: as_json(to_tools(catalog)),
+        "api.md": lambda: to_markdown(reference).encode(),
+        "index.html": lambda: to_html(reference).encode(),
     }
     contents = {Path(folder, name): render() for name, render in files.items()}
     try:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from har_to_tools.catalog.examples import invent
 from har_to_tools.catalog.model import Catalog, Operation, Parameter, Response, Schema, SecurityScheme
-from har_to_tools.catalog.schemas import map_children, referenced_name
+from har_to_tools.catalog.schemas import map_children, referenced_name, without_bookkeeping
 from har_to_tools.export.prose import details, links_by_argument, plain, source_of
 
 OpenApiVersion = Literal["3.0.3", "3.1.0"]
@@ -150,6 +150,7 @@ class _Writer:
     def _schema(self, schema: Schema) -> Schema:
         if name := referenced_name(schema):
             return {"$ref": f"#/components/schemas/{name}"}
+        schema = without_bookkeeping(schema)
         if self._version != "3.0.3":
             return map_children(schema, self._schema)
         if {"type": "null"} in schema.get("anyOf", ()):

@@ -35,13 +35,14 @@ def argument_notes(operation: Operation, argument: Argument) -> list[str]:
     return list(filter(None, (proposed, f"From {source_of(links)}." if links else "")))
 
 
-def details(operation: Operation, catalog: Catalog) -> list[str]:
+def details(operation: Operation, catalog: Catalog, *, with_links: bool = True) -> list[str]:
     """What a caller should know beyond the summary."""
     proposed = operation.proposal.description if operation.proposal else ""
     sentences = list(filter(None, (operation.description, proposed)))
     sentences += [
         f"Get `{plain(argument)}` from {source_of(links)}."
         for (_, argument), links in links_by_argument(operation).items()
+        if with_links
     ]
     if operation.controls or operation.pages:
         control = f' by "{operation.controls[0]}"' if operation.controls else ""

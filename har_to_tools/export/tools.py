@@ -5,7 +5,7 @@ from typing import Any
 from har_to_tools.catalog.aliases import aliases
 from har_to_tools.catalog.inlining import inline
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import map_children
+from har_to_tools.catalog.schemas import map_children, without_bookkeeping
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.export.prose import argument_notes, documentation, plain
 
@@ -41,7 +41,7 @@ def input_schema(operation: Operation, catalog: Catalog) -> Schema:
 
 
 def _aliased(schema: Schema) -> Schema:
-    changed = map_children(schema, _aliased)
+    changed = map_children(without_bookkeeping(schema), _aliased)
     changed.pop("xml", None)  # how a value travels is the runtime's business
     if "properties" in changed:
         keys = aliases(changed["properties"])

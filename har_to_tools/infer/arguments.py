@@ -1,6 +1,7 @@
 """The parameters and request body of an operation."""
 
 from har_to_tools.catalog.model import Parameter, Schema
+from har_to_tools.catalog.schemas import ALWAYS_SEEN
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.fields import PAGING, is_id_name, nouns
@@ -112,7 +113,7 @@ def _as_xml(schema: Schema) -> Schema:
 def _only_ids_required(schema: Schema, depth: int = 0) -> Schema:
     """What a UI always sends with a search is its habit, not the API's demand."""
     required = [key for key in schema.get("required", ()) if not depth and is_id_name(key)]
-    relaxed = {key: value for key, value in schema.items() if key != "required"}
+    relaxed = {key: value for key, value in schema.items() if key not in ("required", ALWAYS_SEEN)}
     if "properties" in schema:
         relaxed["properties"] = {key: _only_ids_required(child, 1) for key, child in schema["properties"].items()}
     return relaxed | ({"required": required} if required else {})

@@ -22,6 +22,7 @@ def publishable(texts: Counter[str], known_words: set[str], recorded: RecordedVa
 
     def is_safe(part: str) -> bool:
         is_data = any(map(recorded.is_private, (part, *part.split()))) or part in recorded.ids
+        is_data = is_data or any("-" in word and word in recorded.ids for word in part.split())  # "Open billing-run"
         return bool(_PLAIN.fullmatch(part)) and all(map(is_known, nouns(part))) and not is_data
 
     safe: Counter[str] = Counter()

@@ -38,6 +38,10 @@ class Overrides:
         templates = dict(_template(text, path) for text in settings.get("templates", ()))
         return cls(templates, tuple(settings.get("hide", ())), settings.get("rename", {}))
 
+    @classmethod
+    def of_folder(cls, folder: Path | None) -> Self:
+        return cls.load(folder / FILE_NAME) if folder and (folder / FILE_NAME).is_file() else cls()
+
     def keeps_literal(self, before: tuple[str, ...], piece: str) -> bool:
         return any(
             all(mine in (theirs, PARAMETER) for mine, theirs in zip(template, before, strict=False))

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from har_to_tools.catalog.model import REF_PREFIX, Schema
+from har_to_tools.catalog.schemas import ALWAYS_SEEN
 from har_to_tools.infer.evidence import RecordedValues
 from har_to_tools.infer.fields import is_category_name, nouns
 from har_to_tools.infer.shape import Record, Shape
@@ -164,8 +165,8 @@ def _object_schema(properties: dict[str, Schema], present: dict[str, int], count
     schema: Schema = {"type": "object"}
     if properties:
         schema["properties"] = properties
-    if count >= MIN_SAMPLES_FOR_REQUIRED and (required := [key for key in properties if present[key] >= count]):
-        schema["required"] = required
+    if always := [key for key in properties if present[key] >= count]:
+        schema["required" if count >= MIN_SAMPLES_FOR_REQUIRED else ALWAYS_SEEN] = always
     return schema
 
 

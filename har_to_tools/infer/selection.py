@@ -9,7 +9,7 @@ from har_to_tools.har.bodies import media_type
 from har_to_tools.har.noise import is_asset_media, is_asset_path, is_tracker
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
-from har_to_tools.language.verbs import verb_words, write_verb
+from har_to_tools.language.verbs import OPEN_FORMS, verb_words, write_verb
 from har_to_tools.protocols.wording import SAFE_METHODS
 
 Kind = Literal["call", "page", "asset", "tracker", "filtered"]
@@ -17,7 +17,6 @@ Kind = Literal["call", "page", "asset", "tracker", "filtered"]
 _ASSET_TYPES = frozenset(("script", "stylesheet", "image", "font", "media", "manifest", "texttrack", "style"))
 _SCRIPTED = frozenset(("xhr", "fetch", "eventsource", "empty"))
 _TELEMETRY = re.compile(r"/cdn-cgi/|/(matomo|piwik)\.php|/api/\d+/envelope|/(g|j)/collect$|/sockjs-node/|/__webpack")
-_OPENS_FORM = ("new", "create", "add", "edit")
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ def _classify_get(exchange: Exchange) -> Kind:
         return "call" if (is_scripted and under_api) or (is_json and "script" in media) else "asset"
     if exchange.held:  # a held link to a form is a page; a held link that deletes is a call
         verbs = (write_verb(verb_words(word)) for word in (*request.segments, *(v for _, v in request.query)))
-        acts = any(verb and verb not in _OPENS_FORM for verb in verbs)
+        acts = any(verb and verb not in OPEN_FORMS for verb in verbs)
         return "call" if is_scripted or (acts and not exchange.entry.get("_shell")) else "page"
     if "html" in media:
         body = exchange.body or ""

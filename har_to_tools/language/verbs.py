@@ -64,6 +64,9 @@ _KOREAN_OPENS = "등록 추가 생성 신규 수정 편집 작성"
 _KOREAN_READS = "조회 검색 목록 리스트 상세 찾기 통계 현황"
 
 
+OPEN_FORMS = ("new", "create", "add", "edit")  # in a link, these lead to a form and write nothing
+
+
 def _any_of(words: str) -> re.Pattern[str]:
     # Korean joins words without spaces, so these match inside a run of letters.
     return re.compile("|".join(words.split()))

@@ -2,11 +2,13 @@
 
 from har_to_tools.net.connections import basic_authorization, checked_proxy, explain, tls_context
 from har_to_tools.net.grants import find_token, grant_request
+from har_to_tools.net.http import Http
 from har_to_tools.net.limits import HostLimit
 from har_to_tools.net.saved import SavedSession, Storage
 
 __all__ = [
     "HostLimit",
+    "Http",
     "SavedSession",
     "Storage",
     "basic_authorization",

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from har_to_tools.catalog.aliases import unused
-from har_to_tools.catalog.model import FILE_NAME, Catalog, Operation, Selection
+from har_to_tools.catalog.model import FILE_NAME, STORE_NAME, Catalog, Operation, Selection
 from har_to_tools.catalog.search import SearchIndex
 from har_to_tools.catalog.signature import tool_names
 from har_to_tools.errors import InputError, did_you_mean
@@ -23,18 +23,24 @@ class Source:
     load: Callable[[], dict[str, Catalog]]
 
 
-def folder_source(path: Path) -> Source:
+def source_at(path: Path) -> Source:
+    """A catalog or its folder; or the daemon's store or its folder, which gives every site in it."""
+    if path.name == STORE_NAME or ((path / STORE_NAME).is_file() and not (path / FILE_NAME).is_file()):
+        from har_to_tools.history import Store
+
+        store = Store(path if path.is_dir() else path.parent)
+        return Source(partial(_stamp, store.path), store.catalogs)
     file = path / FILE_NAME if path.is_dir() else path
     name = file.resolve().parent.name if file.name == FILE_NAME else file.stem
+    return Source(partial(_stamp, file), lambda: {name: Catalog.load(file)})
 
-    def stamp() -> object:
-        try:
-            stat = file.stat()
-        except OSError:
-            return None
-        return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
-    return Source(stamp, lambda: {name: Catalog.load(file)})
+def _stamp(file: Path) -> object:
+    try:
+        stat = file.stat()
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
 
 @dataclass(frozen=True)

@@ -4,23 +4,36 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import Field, PlainValidator, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
-from har_to_tools.sites.site import File, Login, Settings, Site, Step
+from har_to_tools.sites.listening import Address
+from har_to_tools.sites.site import Confluence, File, GitWiki, Login, Publish, SecretUrl, Settings, Site, Step, Zone
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)\}")
 _SITE_NAME = re.compile(r"\w[\w.-]*")
+_SITE_DEFAULTS = ("timezone", "webhook")
+_TABLES: dict[str | int, type[Settings]] = {
+    "steps": Step,
+    "login": Login,
+    "publish": Publish,
+    "git": GitWiki,
+    "confluence": Confluence,
+}
 Model = TypeVar("Model", bound=Settings)
 
 
 class _File(Settings):
     output: File = Path("out")
-    listen: str = "127.0.0.1:8765"
+    listen: Annotated[Address, PlainValidator(lambda text: Address.parse(str(text)))] = Address("127.0.0.1", 8765)
+    token: SecretStr = SecretStr("")
+    parallel: int = Field(default=2, ge=1, le=64)
+    timezone: Zone = ""
+    webhook: SecretUrl | None = None
     sites: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
@@ -29,6 +42,10 @@ class Config:
     path: Path
     output: Path
     _sites: dict[str, Site | InputError]
+    listen: Address
+    parallel: int
+    token: SecretStr  # of the status page
+    daemon_problem: str = ""  # what only the daemon would miss
 
     @property
     def names(self) -> list[str]:
@@ -55,18 +72,25 @@ def load_config(path: str | Path = "sites.toml") -> Config:
     path = Path(path)
     raw = read_toml(path)
     unset: list[str] = []
+    daemon_unset: list[str] = []
     top = {"output": "out"} | {
-        key: value if key == "sites" else _expand(value, key, unset) for key, value in raw.items()
+        key: value
+        if key in ("sites", *_SITE_DEFAULTS)
+        else _expand(value, key, daemon_unset if key == "token" else unset)
+        for key, value in raw.items()
     }
     if unset:
         raise InputError(f"{path}: {unset[0]}")
+    defaults = {key: top.pop(key) for key in _SITE_DEFAULTS if key in top}
+    if (expanded := _expand(defaults, "", unset)) and not unset:
+        validate(_File, expanded, path)  # so that a mistake is named where it stands
     settings = validate(_File, top, path)
     sites: dict[str, Site | InputError] = {}
     for name, table in settings.sites.items():
         if not _SITE_NAME.fullmatch(name):
             raise InputError(f"{path}: sites.{name}: the name becomes a folder; use letters, digits, '-' and '_'.")
         unset = []
-        table = _expand(table, f"sites.{name}", unset)
+        table = _expand(defaults | table, f"sites.{name}", unset)
         try:
             sites[name] = validate(Site, table, path, ("sites", name))
         except InputError as error:
@@ -74,7 +98,8 @@ def load_config(path: str | Path = "sites.toml") -> Config:
                 raise
         if unset:
             sites[name] = InputError(f"{path}: {unset[0]}")
-    return Config(path, settings.output, sites)
+    problem = f"{path}: {daemon_unset[0]}" if daemon_unset else ""
+    return Config(path, settings.output, sites, settings.listen, settings.parallel, settings.token, problem)
 
 
 def validate(model: type[Model], table: dict[str, Any], path: Path | None = None, at: tuple[str, ...] = ()) -> Model:
@@ -107,10 +132,11 @@ def _explain(problem: ErrorDetails, model: type[Settings], at: tuple[str, ...]) 
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in (*at, *place)).lstrip(".")
     match problem["type"]:
         case "extra_forbidden":
-            owner = Step if "steps" in place[:-1] else Login if "login" in place[:-1] else model
+            owner = next((_TABLES[part] for part in reversed(place[:-1]) if part in _TABLES), model)
             name = str(place[-1])
             homes = (("[sites.NAME]", Site), ("[sites.NAME.login]", Login), ("the top of the file", _File))
             home = next((label for label, other in homes if name in other.model_fields), None)
+            home = None if "publish" in place else home
             hint = f" It belongs under {home}." if home else did_you_mean(name, owner.model_fields)
             return f"{key} is not a setting.{hint or f' Valid here: {_listed(owner)}.'}"
         case "missing":

@@ -2,10 +2,14 @@
 
 import base64
 import binascii
+import re
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
+from zoneinfo import available_timezones
 
+from cronsim import CronSim, CronSimError
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -20,6 +24,14 @@ from pydantic import (
 
 from har_to_tools.har.request import split_url
 from har_to_tools.sites.rules import Rule
+
+_CRON_NAMES = {
+    "": "0 3 * * *",
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+}
 
 
 def _web_url(url: str) -> str:
@@ -56,6 +68,36 @@ def _base32(secret: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _cron(text: str) -> str:
+    text = _CRON_NAMES.get(text.strip().lower(), text.strip())
+    try:
+        next(CronSim(text, datetime(2000, 1, 1)))
+    except (CronSimError, StopIteration) as error:
+        raise ValueError(
+            f'must be a cron line that comes due, such as "0 3 * * *" ({error or "it never does"})'
+        ) from None
+    return text
+
+
+def _zone(name: str) -> str:
+    known = {zone.lower(): zone for zone in available_timezones()} if name else {"": ""}
+    if name.lower() not in known:
+        raise ValueError("must be a time zone such as Asia/Seoul or UTC")
+    return known[name.lower()]
+
+
+def _secret_url(url: SecretStr) -> SecretStr:
+    return SecretStr(_web_url(url.get_secret_value()))
+
+
+def _page_name(name: str) -> str:
+    if not re.fullmatch(r"(\w[\w .-]*(/\w[\w .-]*)*)?", name):
+        raise ValueError("must be a page's name, of letters, digits, spaces, '-' and '_'")
+    return name.removesuffix(".md")
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
+SecretUrl = Annotated[SecretStr, AfterValidator(_secret_url)]
 Url = Annotated[str, AfterValidator(_web_url)]
 Origin = Annotated[str, AfterValidator(_origin)]
 File = Annotated[Path, AfterValidator(_beside_config)]
@@ -115,6 +157,28 @@ class Login(Settings):
         return [value.get_secret_value() for value in (*values, *stored) if value]
 
 
+class GitWiki(Settings):
+    url: SecretStr  # it may hold a password
+    page: Annotated[str, AfterValidator(_page_name)] = ""
+    branch: str = Field(default="", pattern=r"^(\w[\w./-]*)?$")
+    username: str = ""
+    password: SecretStr = SecretStr("")
+
+
+class Confluence(Settings):
+    url: Url
+    space: str
+    title: str = ""
+    parent: str = Field(default="", pattern=r"^\d*$")
+    username: str = ""
+    token: SecretStr
+
+
+class Publish(Settings):
+    git: GitWiki | None = None
+    confluence: Confluence | None = None
+
+
 class Site(Settings):
     url: Url
     login: Login = Login()
@@ -130,7 +194,13 @@ class Site(Settings):
     driver: Annotated[Literal["playwright", "cdp"], AnyCase] = "playwright"
     chromium: str = ""
     tabs: int = Field(default=3, ge=1, le=8)
-    schedule: str = ""
+    schedule: Annotated[str, AfterValidator(_cron)] = "0 3 * * *"
+    timezone: Zone = ""
+    retry_after: float = Field(default=300, gt=0, le=86_400)
+    forget_after: int = Field(default=14, ge=1)
+    keep_recordings: int = Field(default=7, ge=0)
+    webhook: SecretUrl | None = None
+    publish: Publish = Publish()
 
     @property
     def origin(self) -> str:

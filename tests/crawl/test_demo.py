@@ -29,7 +29,7 @@ def test_the_demo_command(tmp_path, driver):
     folder = tmp_path / "out/demo"
     validate(json.loads((folder / "openapi.json").read_text()))
     catalog = Catalog.load(folder)
-    assert len(catalog.operations) >= 18  # of 22; a starved browser misses a few
+    assert len(catalog.operations) == 22
     assert catalog.operation("get_settings").pages == ["Settings"]
     assert catalog.sign_in.tokens[0].key == "/accessToken"
     pages = HarParser.from_file(folder / "recording.har").pages

@@ -13,7 +13,7 @@ from mcp.shared._httpx_utils import create_mcp_http_client
 
 from har_to_tools import write_outputs
 from har_to_tools.catalog.model import Response
-from har_to_tools.server.library import Library, Shelf, folder_source
+from har_to_tools.server.library import Library, Shelf, source_at
 from har_to_tools.server.protocol import build_server
 from har_to_tools.server.toolbox import Toolbox
 from tests.catalogs import SHOP_LOGIN, TEXT, catalog, operation, record
@@ -47,7 +47,7 @@ async def connected(transport, *arguments, mode="auto"):
 
 
 def in_process(*folders, mode="auto"):
-    library = Library([folder_source(folder) for folder in folders], {})
+    library = Library([source_at(folder) for folder in folders], {})
     return mcp.Client(build_server(Toolbox(library, lambda site: {}, mode=mode, allow_writes=False, max_chars=0)))
 
 

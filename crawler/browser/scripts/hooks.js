@@ -71,7 +71,29 @@ window.clearTimeout = (id) => {
   realClearTimeout(id);
 };
 
+// On a busy machine a request may take a while to reach the gate, and its reply to reach the page.
+const YOUNG_REQUEST_MS = 1500;
+const requests = new Set();
+function track(ended) {
+  const request = { at: performance.now() };
+  const forget = () => requests.delete(request) && (lastChange = performance.now());
+  if (request.at - actedAt < YOUNG_REQUEST_MS) requests.add(request);
+  ended.then(forget, forget);
+}
+const realFetch = window.fetch;
+window.fetch = function (...parameters) {
+  const reply = realFetch.apply(window, parameters);
+  track(reply);
+  return reply;
+};
+const realSend = XMLHttpRequest.prototype.send;
+XMLHttpRequest.prototype.send = function (...parameters) {
+  track(new Promise((resolve) => realAddListener.call(this, "loadend", resolve)));
+  return realSend.apply(this, parameters);
+};
+
 function beginAction() {
+  requests.clear();
   timers.clear();
   actedAt = performance.now();
 }
@@ -97,7 +119,8 @@ api.quiet = async (ms) => {
     const isDue = [...timers.values()].some((timer) => timer.delay > 0 && timer.delay <= SHORT_TIMER_MS);
     if ((!isDue && now - Math.max(start, lastChange) >= ms) || now - start > 600) break;
   }
-  return document.readyState !== "loading";
+  const isAwaiting = [...requests].some((request) => performance.now() - request.at < YOUNG_REQUEST_MS);
+  return document.readyState !== "loading" && !isAwaiting;
 };
 
 window.print = () => {};

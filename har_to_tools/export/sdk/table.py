@@ -1,6 +1,5 @@
 """What a generated client needs to know at run time, as plain data."""
 
-from collections import Counter
 from importlib.resources import files
 from typing import Any
 
@@ -41,7 +40,7 @@ def table(catalog: Catalog, operations: list[Operation]) -> dict[str, Any]:
     schemes = catalog.security.values()
     carriers = [one for one in schemes if one.kind != "basic" and one.key.lower() == "authorization"]
     return {
-        "origin": Counter(one.origin for one in catalog.operations).most_common(1)[0][0],
+        "origin": catalog.main_origin,
         "tokenPrefix": carriers[0].prefix if carriers else "Bearer",
         "csrf": [[one.location, one.key] for one in schemes if one.kind == "csrf"],
         "signIn": sign_in

@@ -15,9 +15,10 @@ from har_to_tools.language.words import pascal_case, wordset
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 _METHOD = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 # Every object has these, so one that lacks the field must still fit the type.
-_INHERITED = wordset("constructor toString toLocaleString valueOf hasOwnProperty isPrototypeOf propertyIsEnumerable")
+_INHERITED = wordset("constructor toString valueOf hasOwnProperty")
 _OWN_TYPES = wordset(
-    "Client ClientOptions ApiError WriteRefusedError Array Blob Error FormData Function Headers Map Object Promise Response"
+    """Client ClientOptions ApiError WriteRefusedError
+    Array Blob Error FormData Function Headers Map Object Promise Response"""
 )
 
 

@@ -1,0 +1,1 @@
+"""Scheduled runs, with their history, publishing and status page."""

@@ -1,0 +1,180 @@
+"""One whole run of a site: crawl, accumulate, store, write the files, publish and announce."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from crawler.daemon.publish.delivery import deliver
+from crawler.daemon.rejection import is_still_rejected, settings_hash
+from crawler.daemon.retention import archive_recording
+from crawler.errors import CrawlError, CrawlInterruptedError, CredentialsRejectedError, PageError, SignInError
+from crawler.explore.explorer import Stop
+from crawler.gate.journal import FILE_NAME as RECORDING_NAME
+from crawler.locks import alone_in
+from crawler.result import CrawlResult
+from crawler.run import SCREENSHOT_NAME, Series
+from har_to_tools import Catalog, InputError, NoApiCallsError
+from har_to_tools.history import (
+    Held,
+    Known,
+    Run,
+    Store,
+    accumulate,
+    convert_recording,
+    diff,
+    settle_folder,
+    write_folder,
+)
+from har_to_tools.sites import Site
+
+log = logging.getLogger("crawler.daemon")
+
+LOCK_NAME = ".run.lock"
+# Past a crawl's own time: for a slow sign-in, the last questions to the site, and closing the browser.
+GRACE_SECONDS = 300.0
+
+
+@dataclass(frozen=True)
+class Job:
+    """The site's files go to `output/name`, beside the store."""
+
+    name: str
+    site: Site
+    output: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.output / self.name
+
+    @property
+    def store(self) -> Store:
+        return Store(self.output)
+
+
+Explore = Callable[[Series], Awaitable[CrawlResult]]
+
+
+async def run_job(job: Job, explore: Explore, *, by_hand: bool = False) -> tuple[Run, CrawlResult | None]:
+    """A run that fails is returned as such. Raises `CrawlError` or `InputError` only if none could be stored."""
+    store = job.store
+    with alone_in(job.folder, f"Another run of {job.name} is in progress.", LOCK_NAME):
+        await asyncio.to_thread(_prepare, job, by_hand)
+        known = await asyncio.to_thread(_known, job)
+        run = await asyncio.to_thread(store.begin_run, job.name, time.time())
+        result = screenshot = newer = None
+        try:
+            async with asyncio.timeout(None if by_hand else job.site.max_time + GRACE_SECONDS):
+                result = await explore(Series(known.catalog if known else None))
+            newer = await asyncio.to_thread(_accumulated, job, known, result, run, by_hand)
+        except SignInError as error:
+            run.outcome, run.message = (
+                "rejected" if isinstance(error, CredentialsRejectedError) else "failed",
+                str(error),
+            )
+            if run.outcome == "rejected":
+                run.settings_hash = await asyncio.to_thread(settings_hash, job.site)
+            with suppress(OSError):
+                screenshot = (job.folder / SCREENSHOT_NAME).read_bytes()
+        except CrawlInterruptedError as error:
+            run.outcome, run.message = "interrupted", str(error)
+        except TimeoutError:
+            run.outcome, run.message = (
+                "failed",
+                f"The crawl hung, and was ended after {time.time() - run.started:.0f} s.",
+            )
+        except (CrawlError, InputError, PageError, OSError) as error:
+            run.outcome, run.message = "failed", str(error)
+        except Exception as error:  # a fault of ours must not end the other sites' runs, or go unrecorded
+            log.exception("run crashed", extra={"site": job.name})
+            run.outcome, run.message = "failed", f"An internal error ({type(error).__name__}); the log has its trace."
+        run.ended = time.time()
+        await asyncio.to_thread(_keep, job, run, newer, screenshot, has_recorded=result is not None)
+        if run.outcome != "interrupted":
+            await deliver(job.name, job.site, store, run)
+    return run, result and replace(result, catalog=newer.catalog if newer else None)
+
+
+def recover(job: Job) -> None:
+    """After a kill: end the run that had no chance to, and bring the files up to the store."""
+    with alone_in(job.folder, f"Another run of {job.name} is in progress.", LOCK_NAME):
+        job.store.mark_lost(job.name)
+        was_lost = [run.outcome for run in job.store.runs(job.name, 1)] == ["lost"]
+        for draft in job.folder.glob(".*.tmp"):
+            draft.unlink()
+        if (known := job.store.known(job.name)) and (was_lost or _is_behind(job.folder, known.catalog)):
+            write_folder(known.catalog, job.folder)
+
+
+def _is_behind(folder: Path, catalog: Catalog) -> bool:
+    with suppress(InputError):
+        return Catalog.load(folder) != catalog
+    return True
+
+
+def _prepare(job: Job, by_hand: bool) -> None:
+    job.store.prepare()
+    job.store.mark_lost(job.name)
+    if not by_hand and is_still_rejected(job.store.runs(job.name, 1), job.site):
+        raise CredentialsRejectedError(
+            "The site rejected these credentials, so they are not tried again. "
+            f"Change the site's settings, or confirm them with `har-crawler check {job.name}`."
+        )
+
+
+def _known(job: Job) -> Known | None:
+    """A catalog from before the site had a history is where its history starts."""
+    if known := job.store.known(job.name):
+        return known
+    return Known(Catalog.load(job.folder)) if (job.folder / "catalog.json").is_file() else None
+
+
+def _accumulated(job: Job, known: Known | None, result: CrawlResult, run: Run, by_hand: bool) -> Known | None:
+    run.held = [
+        Held(one.operation, one.reason, one.count, one.rule if one.may_only_read else "") for one in result.holds
+    ]
+    ending = f"It stopped because {result.stop}" + (f" ({result.problem})." if result.problem else ".")
+    if result.failed:
+        raise CrawlError(ending)
+    is_interrupted = result.stop is Stop.INTERRUPTED and not by_hand  # that is how a person ends a recording
+    try:
+        fresh = convert_recording(job.folder / RECORDING_NAME)
+    except NoApiCallsError:
+        raise (CrawlInterruptedError(ending) if is_interrupted else CrawlError("The crawl saw no API call.")) from None
+    answered = [one for one in fresh.operations if one.responses and not fresh.signs_in_by(one)]
+    refused = [one for one in answered if all(r.status in (401, 403) or r.status >= 500 for r in one.responses)]
+    if 2 * len(refused) > len(answered):
+        raise CrawlError(
+            f"The site refused {len(refused)} of {len(answered)} operations: it is down, or signed us out."
+        )
+    is_whole = result.stop in (Stop.FINISHED, Stop.OUT_OF_TIME)
+    newer = accumulate(
+        known,
+        fresh,
+        date.today(),
+        forget_after=job.site.forget_after,
+        is_whole_run=is_whole,
+        rechecked=result.rechecked,
+    )
+    newer = settle_folder(newer, job.folder, job.site.deny)
+    run.outcome, run.message = "interrupted" if is_interrupted else "ok", ending
+    run.operations, run.seen, run.is_first = len(newer.catalog.operations), len(fresh.operations), known is None
+    # What an override hides is the user's doing, and its name must not reach the webhook.
+    run.changes = diff(settle_folder(known, job.folder, job.site.deny).catalog, newer.catalog) if known else []
+    return newer
+
+
+def _keep(job: Job, run: Run, newer: Known | None, screenshot: bytes | None, *, has_recorded: bool) -> None:
+    """The store comes first: the files can be written again from it."""
+    job.store.end_run(run, newer, screenshot)
+    try:
+        if has_recorded and run.outcome != "interrupted":
+            archive_recording(job.folder, run, job.site.keep_recordings)
+        if newer:
+            write_folder(newer.catalog, job.folder)
+    except (InputError, OSError) as error:
+        run.delivery_problem = str(error)

@@ -1,0 +1,1 @@
+"""Sending the reference to wikis, and the news to a webhook."""

@@ -1,0 +1,62 @@
+"""After a run: bring each wiki up to date, then tell the webhook. What fails is tried again after the next run."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from crawler.daemon.publish.confluence import publish_to_confluence
+from crawler.daemon.publish.git import publish_to_git
+from crawler.daemon.publish.webhook import announce, is_news
+from har_to_tools import Catalog, SiteError, to_confluence, to_markdown
+from har_to_tools.history import Run, Store
+from har_to_tools.sites import Site
+
+_SECONDS = 180
+_BACKLOG = 20
+
+
+async def deliver(name: str, site: Site, store: Store, run: Run) -> None:
+    """A failure goes into `run.delivery_problem`."""
+
+    async def attempt(what: str, work: Awaitable[None]) -> None:
+        try:
+            async with asyncio.timeout(_SECONDS):
+                await work
+        except (SiteError, OSError) as error:
+            reason = "it timed out." if isinstance(error, TimeoutError) else str(error)
+            run.delivery_problem = f"{run.delivery_problem} {what} failed: {reason}".lstrip()
+
+    async def publish(target: str, place: object, render: Callable[[Catalog], str], send: Send) -> None:
+        if known := await asyncio.to_thread(store.known, name):
+            page = await asyncio.to_thread(render, known.catalog)
+            digest = hashlib.sha256(json.dumps([str(place), page]).encode()).hexdigest()
+            if digest != await asyncio.to_thread(store.published, name, target):
+                await send(page, run)
+                await asyncio.to_thread(store.note_published, name, target, digest)
+
+    if wiki := site.publish.git:
+        place = (wiki.url.get_secret_value().rpartition("@")[2], wiki.branch, wiki.page)
+        await attempt(
+            "Publishing to git", publish("git", place, to_markdown, partial(publish_to_git, name, site, wiki))
+        )
+    if space := site.publish.confluence:
+        send = partial(publish_to_confluence, name, site, space)
+        await attempt("Publishing to Confluence", publish("confluence", space, to_confluence, send))
+    await asyncio.to_thread(store.note_delivery, run)
+    await attempt("The webhook", _announce_all(name, site, store))
+    await asyncio.to_thread(store.note_delivery, run)
+
+
+Send = Callable[[str, Run], Awaitable[None]]
+
+
+async def _announce_all(name: str, site: Site, store: Store) -> None:
+    waiting = await asyncio.to_thread(store.unannounced, name)
+    recent = await asyncio.to_thread(store.runs, name, _BACKLOG + 1)
+    for run in waiting:
+        before = next((one for one in recent if one.id < run.id and one.outcome != "interrupted"), None)
+        if site.webhook and run in waiting[-_BACKLOG:] and is_news(run, before):
+            await announce(site, site.webhook.get_secret_value(), run)
+        await asyncio.to_thread(store.note_announced, run)

@@ -1,0 +1,24 @@
+"""JSON requests to a service that the user configured."""
+
+import json
+from typing import Any
+
+from har_to_tools import SiteError
+from har_to_tools.net import Http
+from har_to_tools.sites import Site
+from har_to_tools.traffic import Request
+
+
+def connect(site: Site) -> Http:
+    """By way of the site's proxy, and trusting its CA."""
+    return Http(rate=10, timeout=60, ca_file=site.ca_file, proxy=site.proxy)
+
+
+async def exchange(http: Http, method: str, url: str, body: object = None, authorization: str = "") -> Any:
+    """An error names the origin alone, since a webhook's path is its secret. No redirect is followed."""
+    headers = {"accept": "application/json", "content-type": "application/json", "authorization": authorization}
+    request = Request(method, url, headers, None if body is None else json.dumps(body).encode())
+    reply = await http.send(request)
+    if not 200 <= reply.status < 300:
+        raise SiteError(f"{request.origin} answered a {method} with status {reply.status}.")
+    return reply.value

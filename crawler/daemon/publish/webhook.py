@@ -1,0 +1,59 @@
+"""The news of a run as JSON. Slack, and what imitates it, shows the `text`."""
+
+from datetime import UTC, datetime
+from html import escape
+
+import msgspec
+
+from crawler.daemon.publish.service import connect, exchange
+from har_to_tools.history import Run, summarise
+from har_to_tools.sites import Site
+
+_LINES = 15
+_CHANGES_SENT = 500
+
+
+def _trouble(run: Run | None) -> str:
+    """What went wrong, in a form that stays the same while it lasts."""
+    if run is None:
+        return ""
+    return run.outcome if run.failed else "publishing" if "Publishing to" in run.delivery_problem else ""
+
+
+def is_news(run: Run, before: Run | None) -> bool:
+    """Changes, and the start and end of trouble. Each retry of a failing site is no news."""
+    if run.changes or run.is_first:
+        return True
+    return run.outcome != "interrupted" and (_trouble(run) != _trouble(before) or run.outcome == "rejected")
+
+
+async def announce(site: Site, url: str, run: Run) -> None:
+    if run.failed:
+        event, headline = "failed", f"the crawl failed. {run.message}"
+    elif run.changes:
+        event, headline = "changed", f"the API changed: {summarise(run.changes)}."
+    elif run.is_first:
+        event, headline = "catalogued", f"the first crawl found {run.operations} operations."
+    else:
+        event, headline = ("failed", "the crawl worked.") if _trouble(run) else ("recovered", "it works again.")
+    lines = [f"{run.site}: {headline} {run.delivery_problem}".rstrip()]
+    lines += [f"• {'BREAKING: ' if change.breaking else ''}{change}" for change in run.changes[:_LINES]]
+    lines += [f"and {len(run.changes) - _LINES} more"] if len(run.changes) > _LINES else []
+    # Slack acts on `<`, `>` and `&`, and its imitators on `@all`.
+    text = "\n".join(escape(" ".join(line.split()), quote=False).replace("@", "@\u200b") for line in lines)
+    body = {
+        "text": text,
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "event": event,
+        "site": run.site,
+        "run": run.id,
+        "started": datetime.fromtimestamp(run.started, UTC).isoformat(timespec="seconds"),
+        "outcome": run.outcome,
+        "problem": " ".join((run.message if run.failed else "", run.delivery_problem)).strip(),
+        "operations": run.operations,
+        "breaking": sum(change.breaking for change in run.changes),
+        "changes": msgspec.to_builtins(run.changes[:_CHANGES_SENT]),
+    }
+    async with connect(site) as http:
+        await exchange(http, "POST", url, body)

@@ -1,0 +1,60 @@
+"""Which operation of one catalog is which of another."""
+
+import re
+from collections import defaultdict
+
+from har_to_tools.catalog.model import SLOT, Catalog, Operation
+from har_to_tools.language.lexicon import is_reserved
+
+_NO_SUCH_ROUTE = {405, 410, 501}
+
+
+def is_gone(operation: Operation, statuses: set[int] | None = None) -> bool:
+    """Whether its replies all say that there is no such operation. With an id, a 404 may mean no such record."""
+    if statuses is None:
+        if operation.evidence.declared:
+            return False
+        statuses = {response.status for response in operation.responses}
+    takes_id = any(parameter.required for parameter in operation.parameters) or bool(operation.links)
+    return bool(statuses) and statuses <= _NO_SUCH_ROUTE | (set() if takes_id else {404})
+
+
+def pair_up(old: Catalog, new: Catalog) -> list[tuple[Operation | None, Operation | None]]:
+    """Every operation of both. One that has a template may pair with several that spell out its values."""
+    olds, news = _by_place(old), _by_place(new)
+    pairs: list[tuple[Operation | None, Operation | None]] = []
+    for place in olds.keys() | news.keys():
+        before, after = olds[place], news[place]
+        pairs += [(before[path], after[path]) for path in before.keys() & after.keys()]
+        only_before = {path: one for path, one in before.items() if path not in after}
+        only_after = {path: one for path, one in after.items() if path not in before}
+        # A path seen with one value alone is taken for a literal, and more samples then make it a template.
+        alike = [
+            (one, other)
+            for path, one in only_before.items()
+            for other_path, other in only_after.items()
+            if _covers(path, other_path) or _covers(other_path, path)
+        ]
+        paired = {id(one) for pair in alike for one in pair}
+        pairs += alike
+        pairs += [(one, None) for one in only_before.values() if id(one) not in paired]
+        pairs += [(None, one) for one in only_after.values() if id(one) not in paired]
+    return sorted(pairs, key=lambda pair: [one.key for one in pair if one])
+
+
+def _by_place(catalog: Catalog) -> defaultdict[tuple[str, str, str], dict[str, Operation]]:
+    """The main origins stand for each other, so that staging compares with production."""
+    places: defaultdict[tuple[str, str, str], dict[str, Operation]] = defaultdict(dict)
+    main = catalog.main_origin
+    for one in catalog.operations:
+        place = ("" if one.origin == main else one.origin, one.method, one.binding.call)
+        places[place][SLOT.sub("{}", one.path).rstrip("/")] = one
+    return places
+
+
+def _covers(template: str, path: str) -> bool:
+    """`/pools/{}` covers `/pools/main`, but not `/pools/count`."""
+    if "{}" not in template or template.count("/") != path.count("/"):
+        return False
+    found = re.fullmatch("([^/]+)".join(map(re.escape, template.split("{}"))), path)
+    return found is not None and all(value == "{}" or not is_reserved(value) for value in found.groups())
