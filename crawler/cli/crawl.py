@@ -14,6 +14,7 @@ from crawler.errors import CrawlError
 from crawler.recording import converted
 from crawler.result import CrawlResult
 from crawler.run import Series, default_folder, explore_site
+from har_to_tools.net import checked_proxy, tls_context
 
 SESSION_NAME = "login.session.json"
 
@@ -53,6 +54,9 @@ async def run_crawl(options: argparse.Namespace, chosen: Chosen, interrupt: asyn
         alone = await converted(await explore(None))
         print(summary(alone, default_folder(site).name if "://" in options.site else options.site))
         return 1 if alone.failed else 0
+    # A run would store these as its own failure, and they are the user's to mend.
+    tls_context(site.ca_file)
+    checked_proxy(site.proxy)
     run, result = await run_job(Job(folder.name, site, folder.parent), explore, by_hand=by_hand)
     if result:
         print(summary(result, folder.name))

@@ -14,7 +14,7 @@ from har_to_tools.infer.effects import effect_of, is_destructive
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.evidence import RecordedValues, Sighting, find_sightings, resource
 from har_to_tools.infer.fields import nouns
-from har_to_tools.infer.labels import publishable
+from har_to_tools.infer.labels import of_a_read, publishable
 from har_to_tools.infer.links import argument_needs, find_sources
 from har_to_tools.infer.names import assign, word_route
 from har_to_tools.infer.overrides import Overrides
@@ -160,7 +160,8 @@ def _describe(operations: dict[Route, Operation], collector: Collector, recorded
     for route, operation in operations.items():
         _complete(operation, route, writer)
         operation.security = auth.required_by(route.endpoint)
-        operation.controls = publishable(route.endpoint.controls, vocabulary, recorded)
+        controls = of_a_read(route.endpoint.controls) if operation.effect == "read" else route.endpoint.controls
+        operation.controls = publishable(controls, vocabulary, recorded)
         operation.pages = publishable(route.endpoint.pages, vocabulary, recorded)
     origins = Counter(operation.origin for operation in operations.values())
     return Catalog(

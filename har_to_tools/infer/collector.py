@@ -193,7 +193,7 @@ def _listed_ids(endpoint: Endpoint) -> set[str | int]:
 
 def _add_crawl_notes(endpoint: Endpoint, exchange: Exchange) -> None:
     endpoint.allowed |= exchange.entry.get("_effect") == "read"
-    endpoint.commits |= exchange.entry.get("_effect") == "write"
+    endpoint.commits += exchange.entry.get("_effect") == "write"
     with suppress(AttributeError):
         trigger = exchange.entry.get("_trigger", {})
         page = trigger.get("page") or exchange.page_title

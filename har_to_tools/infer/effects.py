@@ -23,7 +23,9 @@ def effect_of(route: Route) -> Effect:
     was_held = any(endpoint.held for endpoint in route.endpoints)
     if any(endpoint.allowed for endpoint in route.endpoints) and not was_held:
         return "read"
-    if effect == "unknown" and any(201 in endpoint.statuses or endpoint.commits for endpoint in route.endpoints):
+    # A poll may come due right after any click, so the control counts only if it is behind most requests.
+    is_by_control = sum(2 * one.commits - one.observed - one.held for one in route.endpoints) > 0
+    if effect == "unknown" and (is_by_control or any(201 in endpoint.statuses for endpoint in route.endpoints)):
         return "write"
     never_sent = not any(endpoint.observed for endpoint in route.endpoints)
     return "unknown" if effect == "read" and never_sent else effect

@@ -28,7 +28,7 @@ class Endpoint:
     observed: int = 0
     held: int = 0
     allowed: bool = False  # the user's rule let it pass the gate as a read
-    commits: bool = False  # a control labelled save, delete or the like sent it
+    commits: int = 0  # requests that a control labelled save, delete or the like sent
     slashes: int = 0  # successful requests with a trailing slash, less those without
     path_values: dict[int, dict[str, None]] = field(default_factory=dict)
     query: Shape = field(default_factory=lambda: Shape("query"))

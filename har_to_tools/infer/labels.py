@@ -6,11 +6,21 @@ from collections import Counter
 from har_to_tools.infer.evidence import RecordedValues
 from har_to_tools.infer.fields import nouns
 from har_to_tools.language.lexicon import is_common_word
-from har_to_tools.language.verbs import KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS
+from har_to_tools.language.verbs import KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS, OPEN_FORMS, verb_words, write_verb
 
 _SEPARATORS = re.compile(r"\s+[-–—|·•»/]\s+|:\s+")
 _PLAIN = re.compile(r"[^\W\d_]+(?:[ -][^\W\d_]+){0,5}")
 _MOST = 2
+
+
+def of_a_read(labels: Counter[str]) -> Counter[str]:
+    """A list is loaded again after "Delete" or "Close", which says nothing of the list."""
+
+    def acts(label: str) -> bool:
+        words = verb_words(label)
+        return write_verb(words) not in (None, *OPEN_FORMS) or words[:1] in (("close",), ("ok",), ("yes",), ("no",))
+
+    return Counter({label: count for label, count in labels.items() if not acts(label)})
 
 
 def publishable(texts: Counter[str], known_words: set[str], recorded: RecordedValues) -> list[str]:

@@ -23,7 +23,14 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_the_output_folder_is_named_after_the_file(folder):
-    assert sorted(os.listdir(folder)) == ["catalog.json", "openapi.json", "openapi.yaml", "tools.json"]
+    assert sorted(os.listdir(folder)) == [
+        "api.md",
+        "catalog.json",
+        "index.html",
+        "openapi.json",
+        "openapi.yaml",
+        "tools.json",
+    ]
 
 
 def test_info_list_and_show(folder, capsys):

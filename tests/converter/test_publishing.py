@@ -109,3 +109,10 @@ def test_recorded_text_stays_text(catalog_of, tmp_path):
     descriptions = [tool["description"] for tool in json.loads((tmp_path / "out/tools.json").read_text())]
     assert "pool_id" in descriptions[1]
     assert "<b>" not in descriptions[1]
+
+
+def test_a_control_that_only_preceded_a_request_does_not_describe_it(catalog_of):
+    after_delete = {"_trigger": {"label": "Delete"}}
+    polls = [entry("POST /api/next-runs", _held=True), entry("POST /api/next-runs", _held=True, _effect="write", **after_delete)]  # fmt: skip
+    poll, listing = catalog_of(entry("GET /api/pools", [], **after_delete), *polls).operations
+    assert (listing.controls, poll.effect) == ([], "unknown")

@@ -1,15 +1,42 @@
 """What a released version stored opens whole."""
 
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from openapi_spec_validator import validate
 
 from har_to_tools import Catalog, write_outputs
+from har_to_tools.history import Store, write_folder
+
+HERE = Path(__file__).parent
 
 
 def test_catalog_format_1(tmp_path):
-    stored = Path(__file__).with_name("catalog-1.json")
+    stored = HERE / "catalog-1.json"
     write_outputs(Catalog.load(stored), tmp_path)
     assert json.loads((tmp_path / "catalog.json").read_bytes()) == json.loads(stored.read_bytes())
     validate(json.loads((tmp_path / "openapi.json").read_bytes()))
+
+
+def test_history_version_1(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "history.db")) as database:
+        database.executescript((HERE / "history-1.sql").read_text(encoding="utf-8"))
+    store = Store(tmp_path)
+    store.prepare()
+    known, (rejected, good) = store.known("shop"), store.runs("shop")
+    assert known.catalog == Catalog.load(HERE / "catalog-1.json")
+    assert set(known.sightings.values()) == {("2027-01-15", 0)}
+    assert (rejected.outcome, rejected.settings_hash, store.screenshot(rejected)) == ("rejected", "9c1e", b"\x89PNG")
+    assert [(change.field, change.breaking) for change in good.changes] == [("reply.total", True)]
+    assert [held.count for held in store.run("shop", good.id).held] == [2]
+    assert store.published("shop", "git") == "0f3a"
+
+
+def test_descriptions_format_1(tmp_path):
+    shutil.copy(HERE / "descriptions-1.json", tmp_path / "descriptions.json")
+    write_folder(Catalog.load(HERE / "catalog-1.json"), tmp_path)
+    proposed = [one.proposal.description for one in Catalog.load(tmp_path).operations if one.proposal]
+    assert proposed == ["A proposed description."]
