@@ -1,5 +1,6 @@
 """What a recorder shares with the converter: requests, the read-or-write verdict, words, and masking."""
 
+from har_to_tools import datasets
 from har_to_tools.errors import printable
 from har_to_tools.export.wiki import MARKER
 from har_to_tools.files import replace_files
@@ -13,7 +14,7 @@ from har_to_tools.language.lexicon import is_common, is_prefix, is_reserved
 from har_to_tools.language.sensitive import is_password_name, is_secret_name
 from har_to_tools.language.words import is_plural, looks_like_identifier, split_words, wordset
 from har_to_tools.protocols import judge, recognise
-from har_to_tools.protocols.base import Call, Verdict
+from har_to_tools.protocols.base import Call, Message, Verdict
 from har_to_tools.protocols.messages import judge_message
 from har_to_tools.protocols.wording import SAFE_METHODS, judge_extras, path_words
 
@@ -23,9 +24,11 @@ __all__ = [
     "SAFE_METHODS",
     "Call",
     "Masker",
+    "Message",
     "Opaque",
     "Request",
     "Verdict",
+    "datasets",
     "decode_body",
     "host_of",
     "is_asset_media",

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl
 
 from crawler.gate.exchange import Exchange, Message
 from crawler.gate.triggers import Intent
-from har_to_tools.traffic import Masker, is_asset_media, is_textual
+from har_to_tools.traffic import Masker, datasets, is_asset_media, is_textual
 
 Json = dict[str, Any]
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -110,6 +110,8 @@ class EntryWriter:
         return content | text if "encoding" not in text or is_textual(reply.media) else content
 
     def _text(self, content_type: str, body: bytes, encoding_key: str) -> Json:
+        if datasets.decode(body := datasets.unpacked(body)):  # as text, or the masker could not look inside
+            return {"text": self._masker.body(content_type, datasets.text_of(body)[0])}
         charset = re.search(r"charset=\"?([\w-]+)", content_type, re.I)
         try:
             return {"text": self._masker.body(content_type, body.decode(charset[1] if charset else "utf-8"))}

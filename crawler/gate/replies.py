@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 
 from crawler.gate.exchange import Exchange, Reply
-from har_to_tools.traffic import SAFE_METHODS, Request, is_json, is_plural, recognise, split_words
+from har_to_tools.traffic import SAFE_METHODS, Message, Request, is_json, is_plural, recognise, split_words
 
 _FRESH_SECONDS = 120
 _CACHE_BYTES = 32 << 20
@@ -116,6 +116,8 @@ class Mocks:
         if request.method in SAFE_METHODS and protocol.name == "rest" and not self._real.get(self._exact(request)):
             words = split_words(request.segments[-1]) if request.segments else ()
             value = [] if words and is_plural(words[-1]) else value
+        if isinstance(value, Message):
+            return Reply(200, [*headers, ("Content-Type", value.media)], value.body)
         if isinstance(value, str):
             return Reply(200, [*headers, ("Content-Type", "text/plain")], value.encode())
         body = json.dumps(value, default=lambda _: None).encode()

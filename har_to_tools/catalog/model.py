@@ -51,6 +51,8 @@ class Response(_Part):
     samples: int
     content: dict[str, Schema] = {}  # by media type; empty where no body was recorded
     error_codes: list[str] = []
+    description: str = ""  # from a spec
+    examples: list[Any] = []  # of an error, from a spec
 
 
 class Binding(_Part):
@@ -62,6 +64,7 @@ class Binding(_Part):
     envelope_in: Literal["body", "query"] = "body"
     arguments_key: str = ""  # the field that holds the arguments; empty if they stand beside the envelope
     inlined: list[str] = []  # GraphQL variables that the app wrote as literals; their types are guessed
+    wire: dict[str, Any] = {}  # what else its protocol needs to encode a call, such as a namespace or a charset
 
 
 class Evidence(_Part):
@@ -69,6 +72,12 @@ class Evidence(_Part):
     held: int = 0  # requests that the gate held; they show the request only
     declared: bool = False  # a spec describes it
     bundled: bool = False  # the app's scripts call it
+    amended: bool = False  # traffic filled gaps in what the spec says
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a spec alone gave its schemas, so that any difference in them is a change."""
+        return self.declared and not self.amended
 
 
 class Proposal(_Part):
@@ -159,6 +168,17 @@ class SignIn(_Part):
     tokens: list[Token] = []
 
 
+class LoginForm(_Part):
+    """A way to sign in that discovery found, and that is none of the operations."""
+
+    url: str
+    username: str  # the names of the fields; a dot goes one object down
+    password: str
+    is_json: bool = False
+    constants: dict[str, Any] = {}
+    page: str = ""  # shows the form, with hidden fields that change each time
+
+
 class Selection(TypedDict, total=False):
     """The arguments of `Catalog.find`."""
 
@@ -175,6 +195,8 @@ class Catalog(_Part):
     schemas: dict[str, Schema] = {}
     security: dict[str, SecurityScheme] = {}
     sign_in: SignIn | None = None
+    login_form: LoginForm | None = None
+    protos: dict[str, str] = {}  # for gRPC: each file's descriptor, in base64
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -202,7 +224,7 @@ class Catalog(_Part):
 
     @property
     def main_origin(self) -> str:
-        counts = Counter(operation.origin for operation in self.operations)
+        counts = Counter(operation.origin for operation in self.operations if operation.origin)
         return max(counts, key=counts.__getitem__, default="")
 
     def signs_in_by(self, operation: Operation) -> bool:

@@ -12,6 +12,8 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
+from har_to_tools import datasets
+
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
@@ -77,11 +79,13 @@ def fields(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return {name: found if len(found) > 1 or name.endswith("[]") else found[0] for name, found in grouped.items()}
 
 
-def decode_body(content_type: str, body: str | bytes | None) -> tuple[str, Any]:
-    """The media type that the body really has, and its value."""
+def decode_body(content_type: str, body: str | bytes | None, *, as_sample: bool = False) -> tuple[str, Any]:
+    """The media type that the body really has, and its value. A sample also shows a dataset's empty columns."""
     media = media_type(content_type)
     if not body:
         return media, Opaque.MISSING
+    if (payload := datasets.decode(body)) and (payload.variables or payload.datasets or payload.format != "json"):
+        return datasets.MEDIA, datasets.plain(payload, shows_all_columns=as_sample)
     if is_json(media):
         return media, parse_json(body)
     if media == MULTIPART:
@@ -119,12 +123,15 @@ def _multipart(content_type: str, body: bytes) -> Any:
 
 
 def _xml(text: str) -> Any:
-    """`{root: content}`, with attributes under `@name` and repeated elements as lists."""
+    """`{root: content}`, with attributes under `@name` and repeated elements as lists. Of SOAP, only the body."""
     from defusedxml import ElementTree  # imported late: most recordings hold no XML
 
     try:
         root = ElementTree.fromstring(text.lstrip("\ufeff \r\n\t"))
-        return {_local_name(root.tag): _element(root)}
+        is_soap = root.tag.endswith("}Envelope") and "soap" in root.tag
+        return fields(
+            (_local_name(one.tag), _element(one)) for one in (root.findall("{*}Body/*") if is_soap else [root])
+        )
     except (ElementTree.ParseError, ValueError, RecursionError):
         return Opaque.TEXT
 

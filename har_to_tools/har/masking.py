@@ -9,6 +9,7 @@ from html import escape
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
+from har_to_tools import datasets
 from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, is_json, media_type, parse_json
 from har_to_tools.language.sensitive import JWT, MASK, is_password_name, is_secret_name
 from har_to_tools.language.words import looks_random
@@ -77,6 +78,7 @@ class Masker:
         self._learned: dict[str, str] = {}
         self._short: set[str] = set()
         self._fresh: dict[str, str] = {}
+        self._cookie_names: set[str] = set()
 
     def add_secret(self, secret: str) -> None:
         """Remember a credential from the user's settings, for good."""
@@ -133,6 +135,10 @@ class Masker:
 
     def body(self, content_type: str, text: str) -> str:
         media = media_type(content_type)
+        if (payload := datasets.decode(text)) and self._mask_datasets(payload):
+            with suppress(ValueError):
+                return self.text(datasets.as_text(payload))
+            return ""  # it has names that cannot be written back
         if is_json(media) or text.lstrip()[:1] in ("{", "["):
             with suppress(RecursionError):
                 if (value := parse_json(text)) is not Opaque.TEXT:
@@ -143,6 +149,24 @@ class Masker:
         if media == MULTIPART:
             return self.text(_PART.sub(lambda found: found[1] + self._field(found[2], found[3]), text))
         return self.text(text if "script" in media or "css" in media else self._markup(text))
+
+    def _mask_datasets(self, payload: datasets.Payload) -> bool:
+        """Says whether anything was masked. Nexacro copies the cookies into its variables."""
+        count = 0
+
+        def masked(name: str, value: str | None, *, is_cookie: bool = False) -> str | None:
+            nonlocal count
+            hidden = value and (self._mask(unquote(value)) if is_cookie else self._field(name, value))
+            count += hidden != value
+            return hidden
+
+        for name, (kind, value) in payload.variables.items():
+            payload.variables[name] = kind, masked(name, value, is_cookie=name in self._cookie_names)
+        for dataset in payload.datasets:
+            dataset.constants = {name: (kind, masked(name, value)) for name, (kind, value) in dataset.constants.items()}
+            for _, values in dataset.flat_rows():
+                values.update({name: masked(name, value) for name, value in values.items()})
+        return count > 0
 
     def _mask(self, secret: str) -> str:
         if MASK.fullmatch(secret):
@@ -169,6 +193,8 @@ class Masker:
         if not equals:
             return self._mask(pair)
         value = unquote(value.strip('"'))
+        if len(self._cookie_names) < MAX_REMEMBERED:
+            self._cookie_names.add(name)
         is_random = looks_random(value) and (is_hidden or "-" not in value)  # a plain UUID may be a record's id
         if is_random or is_secret_name(name) or "sess" in name.lower():
             return f"{name}={self._learn(value)}" if value else pair

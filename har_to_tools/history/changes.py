@@ -62,7 +62,7 @@ class _Comparison:
     def operation(self, old: Operation, new: Operation) -> Iterator[_Found]:
         if {old.effect, new.effect} == {"read", "write"}:
             yield "changed", "", f"it is a {new.effect}, was a {old.effect}", new.effect == "write"
-        is_exact = old.evidence.declared and new.evidence.declared
+        is_exact = old.evidence.is_exact and new.evidence.is_exact
         for location in ("query", "header"):
             before, after = _as_object(old, location), _as_object(new, location)
             if is_exact:

@@ -33,7 +33,7 @@ class Place:
     @classmethod
     def of(cls, old: Operation, new: Operation, media: str, *, is_request: bool) -> Self:
         asked = [{one.name for one in side.parameters if one.location == "query"} for side in (old, new)]
-        is_exact = old.evidence.declared and new.evidence.declared
+        is_exact = old.evidence.is_exact and new.evidence.is_exact
         takes_nothing = not (old.body or new.body or any(asked) or "{" in old.path + new.path)
         return cls(
             is_request=is_request,

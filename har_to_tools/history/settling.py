@@ -26,7 +26,7 @@ def settle_folder(known: Known, folder: Path, deny: Iterable[Rule]) -> Known:
         raise InputError(f"The overrides in {folder} give two operations one name.")
     operations = []
     for one in shown:
-        request = Request(one.method, one.origin + SLOT.sub("0", one.path))
+        request = Request(one.method, (one.origin or "http://-") + SLOT.sub("0", one.path))
         is_denied = one.effect == "read" and any(rule.matches(request, one.binding.call) for rule in deny)
         links = [replace(link, operation=names[link.operation]) for link in one.links if link.operation in names]
         operations.append(replace(one, name=names[one.name], links=links, effect="write" if is_denied else one.effect))

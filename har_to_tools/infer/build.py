@@ -187,7 +187,7 @@ def _complete(operation: Operation, route: Route, writer: SchemaWriter) -> None:
     endpoint, call = route.endpoint, route.endpoint.call
     operation.evidence = Evidence(endpoint.observed, endpoint.held)
     operation.binding = Binding(
-        endpoint.protocol, call.name, call.envelope, call.location, call.arguments_key, list(call.inlined)
+        endpoint.protocol, call.name, call.envelope, call.location, call.arguments_key, list(call.inlined), call.wire
     )
     operation.parameters = arguments.parameters(route, writer)
     operation.body = arguments.request_body(endpoint, writer, reads=operation.effect == "read")

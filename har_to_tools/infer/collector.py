@@ -149,7 +149,7 @@ class Collector:
         if not endpoint.is_new(request.body, *request.query) and not (call.name and isinstance(request.value, list)):
             return
         endpoint.note_probe(request, call)
-        if call.name:
+        if call.name or call.wire:
             endpoint.prefer(call)
         own = ("query", "variables", "operationName", "extensions") if endpoint.protocol == "graphql" else call.envelope
         skipped = own if call.location == "query" else ()

@@ -134,6 +134,8 @@ def strings(value: Any, keys: tuple[str | int | None, ...] = ()) -> Iterator[tup
     elif isinstance(value, dict) and len(keys) < 4:
         for key, child in value.items():
             yield from strings(child, (*keys, key))
+    elif isinstance(value, list) and len(value) == 1:  # a dataset of one row
+        yield from strings(value[0], (*keys, 0))
 
 
 def is_sign_in_secret(name: str) -> bool:

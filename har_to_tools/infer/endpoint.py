@@ -73,7 +73,8 @@ class Endpoint:
 
     def absorb(self, budget: ValueBudget) -> None:
         for status, content_type, body in self._queued_replies:
-            media, value = decode_body(content_type, body) if isinstance(body, str | bytes) else (content_type, body[0])
+            is_raw = isinstance(body, str | bytes)
+            media, value = decode_body(content_type, body, as_sample=True) if is_raw else (content_type, body[0])
             if "/" not in media:
                 media = "application/octet-stream" if value is Opaque.BINARY else ""
             if media:
@@ -111,3 +112,10 @@ class Endpoint:
         """Keep the fullest form of the call: the longest document, and one that shows where arguments go."""
         if call.envelope != self.call.envelope or call.arguments_key != self.call.arguments_key:
             self.call = max(self.call, call, key=lambda one: (one.arguments_key, len(str(one.envelope))))
+        if call.wire:
+            self.call.wire = _united(self.call.wire, call.wire)
+
+
+def _united(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    both = (key for key in first if isinstance(first[key], dict) and isinstance(second.get(key), dict))
+    return first | second | first | {key: _united(first[key], second[key]) for key in both}

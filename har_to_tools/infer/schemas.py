@@ -20,8 +20,8 @@ _SAMPLES_PER_ENUM_VALUE = 6
 _MAX_ENUM_VALUES = 12
 _STRING_FORMATS = ("date-time", "date", "uuid", "email", "uri", "ipv4")
 _TOKEN = re.compile(r"-?[A-Za-z][A-Za-z0-9_.:/-]{0,39}")
-_ERROR_CODE = re.compile(r"-?\d{1,6}|[A-Za-z][A-Za-z0-9_.:-]{1,59}")
-_ERROR_FIELDS = re.compile(r"(err(or)?|result|rt|rsp|res)?_?(code|cd|no|type)|error|reason", re.I)
+ERROR_CODE = re.compile(r"-?\d{1,6}|[A-Za-z][A-Za-z0-9_.:-]{1,59}")
+ERROR_FIELDS = re.compile(r"(err(or)?|result|rt|rsp|res)?_?(code|cd|no|type)|error|reason", re.I)
 
 
 class SchemaWriter:
@@ -135,14 +135,14 @@ class SchemaWriter:
         codes = {
             str(value)
             for keys, child in shape.walk()
-            if _ERROR_FIELDS.fullmatch(child.name) and len(keys) <= 4
+            if ERROR_FIELDS.fullmatch(child.name) and len(keys) <= 4
             if is_error or any("error" in nouns(key) for key in (keys[0], keys[-1]) if isinstance(key, str))
             for value in child.values
         }
         return sorted(
             code
             for code in codes
-            if _ERROR_CODE.fullmatch(code) and not looks_random(code) and not self._recorded.is_private(code)
+            if ERROR_CODE.fullmatch(code) and not looks_random(code) and not self._recorded.is_private(code)
             if code != "0"
         )
 

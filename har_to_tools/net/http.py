@@ -1,6 +1,7 @@
 """Requests to a site: rate-limited, bounded, sent once, and with credentials only for its own origins."""
 
 import asyncio
+import json
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,8 +16,9 @@ from multidict import CIMultiDict
 from pydantic import SecretStr
 from yarl import URL
 
+from har_to_tools import datasets
 from har_to_tools.errors import UnreachableError
-from har_to_tools.har.bodies import EVENT_STREAM, decode_body, is_textual, media_type
+from har_to_tools.har.bodies import EVENT_STREAM, JSON, decode_body, is_textual, media_type
 from har_to_tools.har.request import Request
 from har_to_tools.net.connections import checked_proxy, explain, tls_context
 from har_to_tools.net.limits import HostLimit
@@ -49,13 +51,23 @@ class Reply:
 
     @cached_property
     def text(self) -> str:
+        if datasets.decode(body := datasets.unpacked(self.body)):  # it names its own charset
+            return datasets.text_of(body)[0]
         return self.body.decode(self.charset, errors="replace").removeprefix("\ufeff")
 
     @cached_property
-    def value(self) -> Any:
-        """The decoded body, or an `Opaque`."""
+    def decoded(self) -> tuple[str, Any]:
+        """The media type that the body really has, and its value or an `Opaque`."""
         body = self.text if is_textual(self.media) else self.body
-        return decode_body(self.headers.get("content-type", ""), body)[1]
+        return decode_body(self.headers.get("content-type", ""), body)
+
+    @property
+    def value(self) -> Any:
+        return self.decoded[1]
+
+
+def json_reply(request: Request, status: int, value: Any) -> Reply:
+    return Reply(request, status, CIMultiDict({"content-type": JSON}), json.dumps(value, ensure_ascii=False).encode())
 
 
 class Http:
@@ -75,6 +87,7 @@ class Http:
         self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         self.timeout = timeout
         self.proxy = checked_proxy(proxy)
+        self.ca_file = ca_file
         self.tls = tls_context(ca_file)
         self._limits: defaultdict[str, HostLimit] = defaultdict(lambda: HostLimit(rate))
         self._session = aiohttp.ClientSession(
@@ -126,11 +139,17 @@ class Http:
             ):
                 body = await self._read(real, request)
         except (aiohttp.ClientError, OSError) as error:
-            raise _unreachable(request.origin, error) from None
+            raise unreachable(request.origin, error) from None
         self._limits[request.host].note(real.status, real.headers.get("Retry-After"))
         if request.origin in self.trusted:
             self.cookies.update_cookies_from_headers(real.headers.getall("Set-Cookie", ()), url)
         return Reply(request, real.status, real.headers.copy(), body, real.get_encoding() if real.charset else "utf-8")
+
+    async def open_socket(self, request: Request, protocols: tuple[str, ...]) -> aiohttp.ClientWebSocketResponse:
+        await self.wait_for_turn(request)
+        headers = {name: value for name, value in self.headers_for(request).items() if value and name != "content-type"}
+        url = URL(request.url, encoded=True)
+        return await self._session.ws_connect(url, protocols=protocols, headers=headers, proxy=self.proxy)
 
     async def follow(self, reply: Reply) -> Reply:
         """Where the redirects lead, as long as each hop stays on the site and only reads."""
@@ -163,13 +182,17 @@ class Http:
 
 
 async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """aiohttp would repeat a PUT or DELETE whose connection broke."""
+    """aiohttp would repeat a PUT or DELETE whose connection broke, and follow a WebSocket's redirect anywhere."""
     try:
-        return await send(request)
+        reply = await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-        raise _unreachable(str(request.url.origin()), error) from None
+        raise unreachable(str(request.url.origin()), error) from None
+    if "Upgrade" in request.headers and 300 <= reply.status < 400:
+        reply.close()
+        raise aiohttp.WSServerHandshakeError(reply.request_info, (), status=401)
+    return reply
 
 
-def _unreachable(origin: str, error: BaseException) -> UnreachableError:
+def unreachable(origin: str, error: BaseException) -> UnreachableError:
     never_sent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError)
     return UnreachableError(f"No answer from {origin}: {explain(error)}.", may_have_arrived=not never_sent)

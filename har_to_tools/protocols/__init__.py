@@ -3,19 +3,23 @@
 from har_to_tools.errors import InputError
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Protocol, Verdict, strictest
+from har_to_tools.protocols.declared import GraphQLSocket, Grpc, WebSocket
 from har_to_tools.protocols.dispatch import Dispatch
 from har_to_tools.protocols.graphql import GraphQL
 from har_to_tools.protocols.jsonrpc import JsonRpc
 from har_to_tools.protocols.messages import Polling
+from har_to_tools.protocols.nexacro import Nexacro
 from har_to_tools.protocols.rest import Rest
+from har_to_tools.protocols.soap import Soap
 from har_to_tools.protocols.wording import SAFE_METHODS, judge_extras
 
 REST = Rest()
-PROTOCOLS: tuple[Protocol, ...] = (Polling(), GraphQL(), JsonRpc(), Dispatch())
+PROTOCOLS: tuple[Protocol, ...] = (Nexacro(), Soap(), Polling(), GraphQL(), JsonRpc(), Dispatch())
+_DECLARED = (Grpc(), WebSocket(), GraphQLSocket())
 
 
 def protocol_named(name: str) -> Protocol:
-    for protocol in (REST, *PROTOCOLS):
+    for protocol in (REST, *PROTOCOLS, *_DECLARED):
         if protocol.name == name:
             return protocol
     raise InputError(f"This version cannot speak the protocol '{name}'.")

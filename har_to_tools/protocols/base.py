@@ -55,6 +55,15 @@ class Call:
     declared: Schema | None = None  # the types of the arguments, where the request states them
     inlined: tuple[str, ...] = ()  # arguments that the app wrote into the document as literals
     correlation: Any = None  # what ties the call to its reply
+    wire: dict[str, Any] = field(default_factory=dict)
+
+
+class Context(NamedTuple):
+    """What encoding may need beside the arguments."""
+
+    schema: Schema
+    definitions: dict[str, Schema]
+    login: tuple[str, str] | None = None  # the user and password, for a protocol that carries them itself
 
 
 @dataclass(frozen=True)
@@ -89,9 +98,9 @@ class Protocol(ABC):
 
     @abstractmethod
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
-        """A reply that says success. `real` is a like reply of the app, or None."""
+        """A reply that says success: a plain value, or a `Message`. `real` is a like reply of the app, or None."""
 
-    def encode(self, binding: Binding, arguments: Any) -> Message:
+    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
         """`arguments` is `Opaque.MISSING` where there are none. The envelope always wins over them."""
         if binding.envelope_in == "query" or not binding.envelope:
             return Message(arguments, binding.envelope)
@@ -106,6 +115,7 @@ class Protocol(ABC):
         if not isinstance(reply, dict) or "id" in reply:  # a record may well say that something failed
             return ""
         is_failed = reply.get("success") is False or reply.get("ok") is False
+        is_failed = is_failed or str(reply.get("ErrorCode")).startswith("-")  # Nexacro, whose calls may be plain GETs
         return (message_in(reply) or "the reply says that it did not succeed") if is_failed else ""
 
     def replies(self, calls: list[Call], reply: Any) -> list[Any]:

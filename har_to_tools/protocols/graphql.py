@@ -9,7 +9,7 @@ from har_to_tools.har.bodies import MULTIPART, Opaque, parse_json
 from har_to_tools.har.request import Request
 from har_to_tools.language.verbs import read_verb, verb_words, write_verb
 from har_to_tools.language.words import is_plural, split_words
-from har_to_tools.protocols.base import Call, Message, Protocol, Upload, Verdict, message_in
+from har_to_tools.protocols.base import Call, Context, Message, Protocol, Upload, Verdict, message_in
 from har_to_tools.protocols.wording import path_words, write_in_path
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class GraphQL(Protocol):
             return Verdict("unknown", "it may store the query rather than run it")
         return write_in_path(path_words(request)) or verdict
 
-    def encode(self, binding: Binding, arguments: Any) -> Message:
+    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
         files: dict[str, Upload] = {}
         sent = binding.envelope | {"variables": _without_files(_json_field(arguments), "variables", files)}
         if binding.envelope_in == "query":

@@ -12,7 +12,7 @@ from har_to_tools.protocols.envelopes import MOCK_ID
 
 MAX_TOKENS = 100_000
 _MAX_MOCK_FIELDS = 5_000
-_SCALARS: dict[str, Schema] = {
+SCALARS: dict[str, Schema] = {
     "String": {"type": "string"},
     "ID": {"type": "string"},
     "Int": {"type": "integer"},
@@ -135,7 +135,7 @@ def _schema(node: ast.TypeNode) -> Schema:
         return _schema(node.type)
     if isinstance(node, ast.ListTypeNode):
         return {"type": "array", "items": _schema(node.type)}
-    return dict(_SCALARS.get(print_ast(node), {}))
+    return dict(SCALARS.get(print_ast(node), {}))
 
 
 class _LiteralLifter(Visitor):

@@ -7,7 +7,7 @@ from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
 from har_to_tools.language.words import looks_random
-from har_to_tools.protocols.base import Call, Message, Protocol, Verdict, message_in, strictest
+from har_to_tools.protocols.base import Call, Context, Message, Protocol, Verdict, message_in, strictest
 from har_to_tools.protocols.wording import judge_name, path_words, write_in_path
 
 CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
@@ -29,8 +29,8 @@ class JsonRpc(Protocol):
             return judge_name(request.segments[-1], call.arguments)
         return judge_rpc_name(call.name, call.arguments)
 
-    def encode(self, binding: Binding, arguments: Any) -> Message:
-        sent = super().encode(binding, arguments).body
+    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
+        sent = super().encode(binding, arguments, context).body
         needs_params = "jsonrpc" not in sent  # version 1
         return Message(({"params": []} if needs_params else {}) | sent | {"id": 1})
 

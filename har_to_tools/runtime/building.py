@@ -8,10 +8,12 @@ from urllib.parse import quote
 from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.catalog.schemas import main_type
 from har_to_tools.catalog.signature import body_media, body_schema
+from har_to_tools.datasets import MEDIA as DATASETS
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import JSON, Opaque
 from har_to_tools.har.request import Request
 from har_to_tools.protocols import protocol_named
+from har_to_tools.protocols.base import Context
 from har_to_tools.runtime.arguments import Bound
 from har_to_tools.runtime.encoding import as_text, encode_body, encode_query
 
@@ -25,6 +27,7 @@ class Additions:
     header: dict[str, str] = field(default_factory=dict)
     query: dict[str, str] = field(default_factory=dict)
     body: dict[str, str] = field(default_factory=dict)
+    login: tuple[str, str] | None = None
 
 
 def build_request(operation: Operation, catalog: Catalog, base: str, bound: Bound, added: Additions) -> Request:
@@ -38,7 +41,8 @@ def build_request(operation: Operation, catalog: Catalog, base: str, bound: Boun
         arguments = values["body"]
     if isinstance(arguments, dict):
         arguments = arguments | added.body
-    message = protocol_named(operation.binding.protocol).encode(operation.binding, arguments)
+    context = Context(schema or {}, catalog.schemas, added.login)
+    message = protocol_named(operation.binding.protocol).encode(operation.binding, arguments, context)
 
     constants = {one.name: one.schema["enum"][0] for one in operation.parameters if one.is_constant}
     headers = {"accept": _accepted(operation)}
@@ -73,4 +77,5 @@ def _path(template: str, values: dict[str, Any]) -> str:
 def _accepted(operation: Operation) -> str:
     """Some servers compare the header with one type, so it names only the one that was recorded."""
     recorded = [media for response in operation.responses if response.status < 300 for media in response.content]
-    return JSON if JSON in recorded else recorded[0] if recorded else f"{JSON}, */*"
+    is_named = recorded and recorded[0] != DATASETS
+    return JSON if JSON in recorded else recorded[0] if is_named else f"{JSON}, */*"

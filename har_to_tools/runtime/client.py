@@ -6,6 +6,7 @@ from typing import Any, Self, Unpack
 
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.signature import tool_names
+from har_to_tools.datasets import MEDIA as DATASETS
 from har_to_tools.errors import InputError, SiteError, UnreachableError, WriteRefusedError
 from har_to_tools.har.bodies import Opaque, is_xml
 from har_to_tools.har.masking import Masker
@@ -13,6 +14,7 @@ from har_to_tools.net.http import Http, Reply
 from har_to_tools.net.limits import retry_seconds
 from har_to_tools.protocols import protocol_named
 from har_to_tools.protocols.base import message_in
+from har_to_tools.protocols.markup import retyped
 from har_to_tools.runtime.arguments import Bound, bind
 from har_to_tools.runtime.building import Additions, build_request
 from har_to_tools.runtime.destinations import Destinations
@@ -65,6 +67,8 @@ class Client:
         operation = catalog.operation(self._names.get(name, name))
         if catalog.signs_in_by(operation):
             return await self.sign_in()
+        if operation.binding.protocol == "broker":
+            raise InputError(f"{operation.name} is a channel on a message broker, which is only catalogued.")
         may_write = self._options.get("allow_writes", False)
         if not may_write:
             refuse_known_write(operation)
@@ -116,7 +120,7 @@ class Client:
         may_renew, may_refresh, may_wait = session.can_renew, True, _MAX_BUSY_REPLIES
         while True:
             generation = session.generation
-            reply = await session.http.send(session.request(operation, bound))
+            reply = await session.send(operation, bound)
             has_new_token = session.keyring.note_reply(reply, self.catalog)
             if not session.is_lapsed(operation, reply, "") and not operation.only_redirects:
                 reply = await session.http.follow(reply)
@@ -140,7 +144,7 @@ class Client:
         await session.find_csrf_token(operation)
         generation = session.generation
         try:
-            reply = await session.http.send(session.request(operation, bound))
+            reply = await session.send(operation, bound)
         except UnreachableError as error:
             doubt = " The write may have been done; check before you repeat it." if error.may_have_arrived else ""
             return Result(0, error=f"{error}{doubt}")
@@ -160,6 +164,10 @@ class Client:
             reply = replace(reply, body=text.encode(), charset="utf-8")
         data = _data(reply)
         failure = protocol_named(operation.binding.protocol).failure(data)
+        media = reply.decoded[0]
+        if not failure and (is_xml(media) or operation.binding.protocol == "grpc"):
+            schemas = (one.content.get(media) for one in operation.responses if one.status == reply.status)
+            data = retyped(data, next(filter(None, schemas), {}), self.catalog.schemas)
         is_lapsed = session.is_lapsed(operation, reply, failure)
         error = failure
         if reply.status >= 400:
@@ -170,7 +178,9 @@ class Client:
             advice = "" if session.has_password else " Give --user or --site, or a token or session that is valid."
             error = f"{error.rstrip(': .') or 'The site answered with a page in place of data'}. Not signed in.{advice}"
         content = reply.body if is_binary else b""
-        return Result(reply.status, data, error.rstrip(": "), reply.media, content), is_lapsed
+        return Result(
+            reply.status, data, error.rstrip(": "), media if media == DATASETS else reply.media, content
+        ), is_lapsed
 
 
 def _data(reply: Reply) -> Any:
@@ -181,7 +191,8 @@ def _data(reply: Reply) -> Any:
         return {"media": reply.media, "bytes": len(reply.body)}
     if isinstance(value, Opaque):
         return reply.text or None
-    return next(iter(value.values())) if is_xml(reply.media) and isinstance(value, dict) and len(value) == 1 else value
+    has_root = is_xml(reply.decoded[0]) and isinstance(value, dict) and len(value) == 1
+    return next(iter(value.values())) if has_root else value
 
 
 def _asks_for_patience(reply: Reply, timeout: float) -> bool:

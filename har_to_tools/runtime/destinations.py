@@ -1,5 +1,6 @@
 """Where each call goes, and which origins get the credentials."""
 
+import re
 from collections import Counter
 from urllib.parse import urlsplit
 
@@ -12,7 +13,7 @@ from har_to_tools.sites import Site, validate
 
 class Destinations:
     def __init__(self, catalog: Catalog, base_url: str | None, site: Site | None) -> None:
-        counts = Counter(_web(operation.origin) for operation in catalog.operations)
+        counts = Counter(_web(operation.origin) for operation in catalog.operations if operation.origin)
         own = [origin for origin, _ in counts.most_common() if site and origin in site.own_origins]
         self._recorded = next(iter(own), counts.most_common(1)[0][0] if counts else "")
         self._base_url = _checked(base_url) if base_url is not None else None
@@ -30,17 +31,21 @@ class Destinations:
             if not origin:
                 raise InputError(f"The catalog does not say where {operation.name} is served. Give --base-url.")
             return origin
-        if origin != self._recorded:
+        if origin not in ("", self._recorded):
             raise InputError(
                 f"{operation.name} is on {operation.origin}, and --base-url stands only for {self._recorded}."
             )
         prefix = urlsplit(self._base_url).path
         return self.main if f"{operation.path}/".startswith(f"{prefix}/") else self._base_url
 
+    def moved(self, url: str) -> str:
+        """A URL of the catalog, on the origin that --base-url names."""
+        return self.main + url.removeprefix(self._recorded) if split_url(url)[0] == self._recorded else url
+
 
 def _web(origin: str) -> str:
-    """A WebSocket opens as an HTTP request, and has the same cookies."""
-    return "http" + origin[2:] if origin.startswith(("ws:", "wss:")) else origin
+    """A WebSocket or gRPC call opens as an HTTP request, and has the same credentials."""
+    return re.sub(r"^(?:ws|grpc)(s?):", r"http\1:", origin)
 
 
 def _checked(base_url: str) -> str:

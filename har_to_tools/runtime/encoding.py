@@ -6,15 +6,11 @@ import secrets
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
-from xml.etree import ElementTree
 
 from har_to_tools.catalog.model import Schema
-from har_to_tools.catalog.schemas import resolved
-from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json_lines, is_xml
 from har_to_tools.protocols.base import Upload
-
-_XML_NAME = re.compile(r"[^\W\d][\w.-]*")
+from har_to_tools.protocols.markup import document, element, qualified
 
 
 def as_text(value: Any) -> str:
@@ -54,8 +50,8 @@ def encode_body(media: str, value: Any, schema: Schema, definitions: dict[str, S
     if media == MULTIPART and isinstance(value, dict):
         return _multipart(value)
     if is_xml(media) and (root := schema.get("xml", {}).get("name")):
-        element = _element(root, value, schema, definitions)
-        return media, ElementTree.tostring(element, encoding="utf-8", xml_declaration=True)
+        namespace = schema["xml"].get("namespace", "")
+        return media, document(element(qualified(namespace, root), value, schema, definitions, namespace))
     return media, as_text(value).encode()
 
 
@@ -74,29 +70,3 @@ def _multipart(fields: Mapping[str, Any]) -> tuple[str, bytes]:
 def _quoted(name: str) -> str:
     """As browsers write a part's name."""
     return re.sub(r'["\r\n\\]', lambda found: quote(found[0]), name)
-
-
-def _element(name: str, value: Any, schema: Schema, definitions: dict[str, Schema]) -> ElementTree.Element:
-    element = ElementTree.Element(_xml_name(name))
-    schema = resolved(schema, definitions)
-    if namespace := schema.get("xml", {}).get("namespace"):
-        element.set("xmlns", namespace)
-    if not isinstance(value, dict):
-        element.text = as_text(value)
-        return element
-    for key, one in _pairs(value):
-        own = schema.get("properties", {}).get(key, {})
-        hints = own.get("xml", {})
-        if key == "#text":
-            element.text = as_text(one)
-        elif hints.get("attribute"):
-            element.set(_xml_name(hints.get("name", key)), as_text(one))
-        else:
-            element.append(_element(hints.get("name", key), one, own.get("items", own), definitions))
-    return element
-
-
-def _xml_name(name: str) -> str:
-    if not _XML_NAME.fullmatch(name):
-        raise InputError(f"'{name}' cannot be the name of an XML element.")
-    return name

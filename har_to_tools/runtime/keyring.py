@@ -27,6 +27,7 @@ class Keyring:
         self._origin = origin
         self._in_query: dict[str, str] = {}
         self._secrets: set[str] = set()
+        self._login: tuple[str, str] | None = None
 
     def load(self, catalog: Catalog, login: Login, api_key: str) -> None:
         """Take what the user gave ready-made."""
@@ -58,6 +59,7 @@ class Keyring:
         if not username or password.startswith(f"{username}:"):  # an app with one field takes `user:password` in it
             username, _, password = password.partition(":")
         self._secrets.add(password)
+        self._login = username, password
         self.carry(SecurityScheme("basic", "header", "Authorization", "Basic"), basic_authorization(username, password))
 
     def carry(self, scheme: SecurityScheme, value: str) -> None:
@@ -79,6 +81,7 @@ class Keyring:
         if origin not in self._http.trusted:
             return added
         added.query |= self._in_query
+        added.login = self._login
         for scheme in csrf_schemes(operation, catalog):
             if token := self.csrf_for(origin + operation.path):
                 getattr(added, scheme.location)[scheme.key] = token

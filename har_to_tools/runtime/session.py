@@ -4,12 +4,15 @@ import asyncio
 import re
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.errors import PasswordRejectedError, SignInFailedError
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.language.sensitive import is_csrf_name
 from har_to_tools.net.connections import basic_authorization
+from har_to_tools.net.forms import check_accepted, issued_token, submit
 from har_to_tools.net.grants import find_token
 from har_to_tools.net.http import Http, Reply
 from har_to_tools.net.pages import SIGN_IN_PATH, csrf_token
@@ -18,6 +21,7 @@ from har_to_tools.runtime.building import build_request
 from har_to_tools.runtime.destinations import Destinations
 from har_to_tools.runtime.keyring import Keyring, csrf_schemes
 from har_to_tools.runtime.sign_in import obtain_grant, sign_in_arguments, take_credentials
+from har_to_tools.runtime.sockets import converse
 from har_to_tools.sites import Login
 
 # More refusals than this, with never a success, could lock the account.
@@ -53,7 +57,7 @@ class Session:
     @property
     def _uses_basic(self) -> bool:
         method = self._login.method
-        return method == "basic" or (method == "form" and self._catalog.sign_in is None)
+        return method == "basic" or (method == "form" and not (self._catalog.sign_in or self._catalog.login_form))
 
     async def sign_in(self, lapsed: int = 0) -> None:
         """Sign in, unless another call has done so since generation `lapsed`."""
@@ -86,11 +90,27 @@ class Session:
             reply = await self.http.send(request)
             self.keyring.csrf = ""  # sites change it at sign-in
             take_credentials(reply, operation, catalog, sign_in, self.keyring)
+        elif form := catalog.login_form:
+            moved = {key: self._destinations.moved(url) for key, url in (("url", form.url), ("page", form.page)) if url}
+            reply = await submit(self.http, replace(form, **moved), login)
+            check_accepted(reply)
+            if token := issued_token(reply):
+                self.keyring.carry_token(catalog, token)
 
     def request(self, operation: Operation, bound: Bound) -> Request:
         base = self._destinations.base_for(operation)
         added = self.keyring.additions(operation, self._catalog, split_url(base)[0])
         return build_request(operation, self._catalog, base, bound, added)
+
+    async def send(self, operation: Operation, bound: Bound) -> Reply:
+        request, protocol = self.request(operation, bound), operation.binding.protocol
+        if protocol == "grpc":
+            from har_to_tools.runtime.unary import call_unary  # imported late: it is an extra
+
+            return await call_unary(self.http, request, self._catalog.protos)
+        if protocol in ("websocket", "graphql-ws"):
+            return await converse(self.http, request, operation.binding)
+        return await self.http.send(request)
 
     async def find_csrf_token(self, operation: Operation) -> None:
         """Before the call, since a write is not sent a second time. Only reads are used to get it."""

@@ -8,19 +8,15 @@ from har_to_tools.catalog.examples import invent
 from har_to_tools.catalog.model import Catalog, Operation, SignIn, Token
 from har_to_tools.catalog.schemas import main_type, pointer_keys, values_at
 from har_to_tools.catalog.signature import Argument, arguments_of
-from har_to_tools.errors import PasswordRejectedError, SignInFailedError
-from har_to_tools.language.words import split_words, wordset
+from har_to_tools.errors import SignInFailedError
+from har_to_tools.language.words import split_words
+from har_to_tools.net.forms import ONE_TIME_CODES, check_accepted
 from har_to_tools.net.grants import find_token, grant_request
 from har_to_tools.net.http import Http, Reply
-from har_to_tools.net.pages import asks_for_password
 from har_to_tools.protocols import protocol_named
-from har_to_tools.protocols.base import message_in
 from har_to_tools.runtime.arguments import Bound
 from har_to_tools.runtime.keyring import Keyring
 from har_to_tools.sites import Login
-
-_REFUSALS = (400, 401, 403, 422)
-_ONE_TIME_CODES = wordset("otp totp mfa")
 
 
 async def obtain_grant(login: Login, http: Http, catalog: Catalog, keyring: Keyring) -> None:
@@ -28,7 +24,7 @@ async def obtain_grant(login: Login, http: Http, catalog: Catalog, keyring: Keyr
     request = grant_request(login)
     request.headers.setdefault("authorization", "")  # not the token that has just expired
     reply = await http.send(request)
-    _check(reply, "")
+    check_accepted(reply)
     token = find_token(reply.value, login.token_field)
     if token:
         keyring.carry_token(catalog, token)
@@ -42,7 +38,7 @@ def sign_in_arguments(operation: Operation, catalog: Catalog, sign_in: SignIn, l
         words = split_words(argument.name)
         if argument.location != "body":
             continue
-        if login.totp_secret and _ONE_TIME_CODES.intersection(words):
+        if login.totp_secret and ONE_TIME_CODES.intersection(words):
             fields[argument.name] = pyotp.TOTP(login.totp_secret.get_secret_value()).now()
         elif words == ("grant", "type"):
             fields[argument.name] = "client_credentials" if "client" in sign_in.password.lower() else "password"
@@ -61,7 +57,7 @@ def sign_in_arguments(operation: Operation, catalog: Catalog, sign_in: SignIn, l
 
 def take_credentials(reply: Reply, operation: Operation, catalog: Catalog, sign_in: SignIn, keyring: Keyring) -> None:
     """Cookies need no taking: the jar has them already."""
-    _check(reply, protocol_named(operation.binding.protocol).failure(reply.value))
+    check_accepted(reply, protocol_named(operation.binding.protocol).failure(reply.value))
     for token in sign_in.tokens:
         scheme = catalog.security[token.scheme]
         if (token.location, scheme.location) != ("cookie", "cookie") and (value := _issued(reply, token)):
@@ -80,13 +76,3 @@ def _issued(reply: Reply, token: Token) -> str:
     if not token.key:
         return reply.text.strip('"\r\n ')
     return next((value for value in values_at(reply.value, token.key) if isinstance(value, str)), "")
-
-
-def _check(reply: Reply, failure: str) -> None:
-    shows_form_again = "html" in reply.media and asks_for_password(reply.text)
-    is_sent_back = "error" in reply.location.partition("?")[2].lower()
-    if reply.status in _REFUSALS or (reply.status < 400 and (failure or shows_form_again or is_sent_back)):
-        reason = failure or message_in(reply.value) or f"status {reply.status}"
-        raise PasswordRejectedError(f"The site did not accept the credentials ({reason}). They are not tried again.")
-    if reply.status >= 400:
-        raise SignInFailedError(f"Signing in failed: {reply.request.path} answered with status {reply.status}.")

@@ -1,0 +1,120 @@
+"""Signing in by a form or a JSON login, without a browser."""
+
+import json
+from copy import deepcopy
+from typing import Any
+from urllib.parse import unquote, urlencode, urljoin
+
+import pyotp
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from har_to_tools.catalog.model import LoginForm
+from har_to_tools.errors import PasswordRejectedError, SignInFailedError
+from har_to_tools.har.bodies import FORM, JSON
+from har_to_tools.har.request import Request
+from har_to_tools.language.sensitive import JWT, is_csrf_name, is_secret_name
+from har_to_tools.language.words import split_words, wordset
+from har_to_tools.net.grants import find_token
+from har_to_tools.net.http import Http, Reply
+from har_to_tools.net.pages import SIGN_IN_PATH, asks_for_password, csrf_token
+from har_to_tools.protocols import protocol_named
+from har_to_tools.protocols.base import message_in
+from har_to_tools.sites import Login
+
+REFUSALS = (400, 401, 403, 422)
+ONE_TIME_CODES = wordset("otp totp mfa")
+_MAKES_ACCOUNT = wordset("register signup registration reset change delete")
+
+
+def _password_forms(page: Reply) -> list[LexborNode]:
+    """Two password fields, or a new password, make or change an account."""
+    forms = LexborHTMLParser(page.text).css("form[method=post i]") if "html" in page.media else []
+    return [
+        form
+        for form in forms
+        if len(form.css("input[type=password i][name]")) == 1
+        and not form.css("input[type=password i][autocomplete=new-password]")
+        and _MAKES_ACCOUNT.isdisjoint(split_words((form.attrs.get("action") or "").partition("?")[0]))
+    ]
+
+
+def form_on(page: Reply) -> LoginForm | None:
+    for form in _password_forms(page):
+        fields = [(one.attrs.get("name") or "", (one.attrs.get("type") or "text").lower()) for one in form.css("input")]
+        password = next(name for name, kind in fields if kind == "password" and name)
+        before = [name for name, kind in fields[: fields.index((password, "password"))] if kind in ("text", "email")]
+        action = urljoin(page.request.url, form.attrs.get("action") or "")
+        if action.startswith(("http://", "https://")):
+            return LoginForm(
+                _lasting(action), next(filter(None, reversed(before)), ""), password, page=page.request.url
+            )
+    return None
+
+
+def _lasting(url: str) -> str:
+    """Without the session id or one-time code that it may hold: the catalog gets published."""
+    return url.partition("#")[0].partition("?")[0].partition(";")[0]
+
+
+async def submit(http: Http, form: LoginForm, login: Login) -> Reply:
+    """Send the password once, and only to an origin of the site."""
+    url, fields, headers = form.url, deepcopy(form.constants), {"authorization": ""}
+    if form.page:
+        page = await http.get(form.page, "text/html")
+        for node in _password_forms(page)[: not form.is_json]:
+            url = urljoin(page.request.url, node.attrs.get("action") or "").partition("#")[0]
+            fields |= _prefilled(node, login)
+        copied = (unquote(value) for name, value in http.cookies_for(url).items() if is_csrf_name(name))
+        if token := csrf_token(page.text) or next(copied, ""):
+            headers |= dict.fromkeys(("x-csrf-token", "x-csrftoken", "x-xsrf-token"), token)
+    for name, value in ((form.username, login.username), (form.password, login.password.get_secret_value())):
+        *steps, last = name.split(".") if form.is_json else [name]
+        holder = fields
+        for step in steps:
+            holder = holder.setdefault(step, {})
+        holder |= {last: value} if last else {}
+    body = json.dumps(fields) if form.is_json else urlencode(fields)
+    origin = Request("POST", url).origin if url.startswith(("http://", "https://")) else url
+    if origin not in http.trusted:
+        raise SignInFailedError(f"The site signs in at {origin}. If that is its own, list it under `login.origins`.")
+    headers |= {"content-type": JSON if form.is_json else FORM, "origin": origin, "referer": form.page or f"{origin}/"}
+    is_page = form.page and not form.is_json
+    return await http.send(Request("POST", url, headers | {"accept": "text/html" if is_page else JSON}, body.encode()))
+
+
+def _prefilled(form: LexborNode, login: Login) -> dict[str, Any]:
+    fields = {}
+    for node in form.css("input[name]"):
+        name, kind = node.attrs.get("name") or "", (node.attrs.get("type") or "").lower()
+        if login.totp_secret and ONE_TIME_CODES.intersection(split_words(name)):
+            fields[name] = pyotp.TOTP(login.totp_secret.get_secret_value()).now()
+        elif kind == "hidden" or "checked" in node.attrs:
+            fields[name] = node.attrs.get("value") or ""
+    for button in form.css("input[type=submit i], button:not([type=button i])")[:1]:
+        fields |= {name: button.attrs.get("value") or ""} if (name := button.attrs.get("name") or "") else {}
+    return fields
+
+
+def issued_token(reply: Reply) -> str:
+    """What goes in `Authorization` from now on, if the reply hands out anything beside cookies."""
+    in_headers = (
+        value.removeprefix("Bearer ")
+        for name, value in reply.headers.items()
+        if is_secret_name(name) and not is_csrf_name(name) and "cookie" not in name.lower()
+    )
+    bare = JWT.fullmatch(reply.text.strip('"\r\n '))
+    return find_token(reply.value) or (bare[0] if bare else next(in_headers, ""))
+
+
+def check_accepted(reply: Reply, failure: str = "") -> None:
+    """Raises `PasswordRejectedError`, or `SignInFailedError` if the site failed."""
+    is_graphql = isinstance(reply.request.value, dict) and "query" in reply.request.value
+    failure = failure or protocol_named("graphql" if is_graphql else "rest").failure(reply.value)
+    shows_form_again = "html" in reply.media and asks_for_password(reply.text)
+    target, _, query = reply.location.partition("?")
+    is_sent_back = "error" in query.lower() or (target == _lasting(reply.request.url) and SIGN_IN_PATH.search(target))
+    if reply.status in REFUSALS or (reply.status < 400 and (failure or shows_form_again or is_sent_back)):
+        reason = failure or message_in(reply.value) or f"status {reply.status}"
+        raise PasswordRejectedError(f"The site did not accept the credentials ({reason}). They are not tried again.")
+    if reply.status >= 400:
+        raise SignInFailedError(f"Signing in failed: {reply.request.path} answered with status {reply.status}.")

@@ -1,0 +1,92 @@
+"""Nexacro and XPlatform transactions: variables and datasets, posted to a service."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from har_to_tools import datasets
+from har_to_tools.catalog.model import Binding
+from har_to_tools.datasets.model import NAMESPACE, NORMAL
+from har_to_tools.errors import InputError
+from har_to_tools.har.request import Request
+from har_to_tools.language.sensitive import is_password_name, is_secret_name
+from har_to_tools.language.verbs import verb_words
+from har_to_tools.protocols.base import Call, Context, Message, Protocol, Verdict
+from har_to_tools.protocols.jsonrpc import CALL_NAME
+from har_to_tools.protocols.rest import Rest
+from har_to_tools.protocols.wording import judge_name
+
+# Many apps have one URL, and name the service or the SQL statement in a variable.
+_SELECTOR = re.compile(r"(sql|query|svc|service)_?(id|name|nm)|method(_?name)?|action|cmd|command", re.I)
+_USUAL_COOKIES = re.compile(r"WMONID|SCOUTER|_g(a|id|at)(_\w+)?")
+_MEDIA = {"ssv": "text/xml", "xml": "text/xml", "json": "application/json"}
+
+
+class Nexacro(Protocol):
+    name = "nexacro"
+
+    def calls(self, request: Request) -> list[Call]:
+        payload = datasets.decode(request.body or "") if request.media == datasets.MEDIA else None
+        if payload is None:
+            return []
+        cookies = {pair.partition("=")[0].strip() for pair in request.headers.get("cookie", "").split(";")}
+        own = {name: one for name, one in payload.variables.items() if not _is_cookie(name, cookies)}
+        in_url, in_body = _selectors(request.query), _selectors([(name, one[1] or "") for name, one in own.items()])
+        envelope = in_url or in_body
+        payload = replace(payload, variables={name: one for name, one in own.items() if name not in envelope})
+        wire = {
+            "format": payload.format,
+            "charset": payload.charset,
+            "media": request.headers.get("content-type", "").partition(";")[0],
+            "types": {name: kind for name, (kind, _) in payload.variables.items()}
+            | {dataset.name: dataset.types for dataset in payload.datasets},
+        } | ({"namespace": payload.namespace} if payload.namespace != NAMESPACE else {})
+        arguments = datasets.plain(payload, shows_all_columns=True)
+        location: Any = "query" if in_url else "body"
+        return [Call(".".join(envelope.values()), arguments, envelope, "", location, correlation=payload, wire=wire)]
+
+    def judge(self, request: Request, call: Call) -> Verdict:
+        payload: datasets.Payload = call.correlation
+        if any(row.state != NORMAL for dataset in payload.datasets for row in dataset.rows):
+            return Verdict("write", "it carries a changed row")
+        named = (value for key, value in (*request.query, *request.value.items()) if _SELECTOR.fullmatch(key))
+        return judge_service(request, call, [value for value in named if isinstance(value, str) and value])
+
+    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
+        sent: datasets.Payload = calls[0].correlation
+        reply = replace(sent, variables={"ErrorCode": ("INT", "0"), "ErrorMsg": ("STRING", "SUCCESS")}, datasets=[])
+        return Message(datasets.encode(reply), media=f"{_MEDIA[sent.format]}; charset={sent.charset}")
+
+    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
+        wire, message = binding.wire, super().encode(binding, arguments, context)
+        payload = datasets.Payload(wire["format"], charset=wire["charset"], namespace=wire.get("namespace", NAMESPACE))
+        try:
+            given = message.body if isinstance(message.body, dict) else {}
+            body = datasets.encode(datasets.fill(payload, given, wire["types"]))
+        except ValueError as error:
+            raise InputError(f"These arguments cannot be sent: {error}.") from None
+        media = f"{wire.get('media') or _MEDIA[payload.format]}; charset={payload.charset}"
+        return Message(body, message.query, media, {"accept": "application/xml, text/xml, */*"})
+
+
+def judge_service(request: Request, call: Call, names: list[str]) -> Verdict:
+    """Any name that writes decides. Else one that reads does, since the others may be codes such as `HR1010`."""
+    verdicts = [Rest().judge(request, call), *map(_judge_statement, names)]
+    return min(verdicts, key=lambda verdict: ("write", "read", "unknown").index(verdict.effect))
+
+
+def _judge_statement(name: str) -> Verdict:
+    verdict = judge_name(name)
+    words = verb_words(name.rpartition(".")[2])
+    selects = words[:1] == ("select",) and {"and", "next", "seq"}.isdisjoint(words)
+    return Verdict("read", 'the name says "select"') if verdict.effect == "unknown" and selects else verdict
+
+
+def _selectors(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    return {key: value for key, value in pairs if _SELECTOR.fullmatch(key) and CALL_NAME.fullmatch(value)}
+
+
+def _is_cookie(name: str, cookies: set[str]) -> bool:
+    """The runtime copies cookies into the body, and some exporters drop the Cookie header that would show it."""
+    is_credential = is_secret_name(name) and not is_password_name(name)
+    return name in cookies or is_credential or _USUAL_COOKIES.fullmatch(name) is not None

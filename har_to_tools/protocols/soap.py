@@ -1,0 +1,117 @@
+"""SOAP 1.1 and 1.2. A call is named by the element in its body."""
+
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError, SubElement
+
+from har_to_tools.catalog.model import Binding
+from har_to_tools.errors import InputError
+from har_to_tools.har.bodies import is_xml
+from har_to_tools.har.request import Request
+from har_to_tools.protocols.base import Call, Context, Message, Protocol, Verdict, strictest
+from har_to_tools.protocols.markup import document, element, qualified
+from har_to_tools.protocols.wording import judge_name, path_words, write_in_path
+
+HEADERS_KEY = "soap_headers"  # the argument that holds them
+MEDIA = {"1.1": "text/xml", "1.2": "application/soap+xml"}
+_NAMESPACES = {"1.1": "http://schemas.xmlsoap.org/soap/envelope/", "1.2": "http://www.w3.org/2003/05/soap-envelope"}
+_WSS = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-"
+_SECURITY = f"{{{_WSS}wssecurity-secext-1.0.xsd}}"
+
+
+class Soap(Protocol):
+    name = "soap"
+
+    def calls(self, request: Request) -> list[Call]:
+        if request.method != "POST" or not is_xml(request.media) or "Envelope" not in request.text[:2000]:
+            return []
+        from defusedxml.ElementTree import fromstring  # imported late: most recordings hold no XML
+
+        try:
+            root = fromstring(request.text.lstrip("\ufeff \r\n\t"))
+        except (ParseError, ValueError):
+            return []
+        version = next((key for key, space in _NAMESPACES.items() if root.tag == f"{{{space}}}Envelope"), None)
+        parts = root.findall("{*}Body/*")
+        if version is None or not parts:
+            return []
+        namespace, _, name = parts[0].tag.removeprefix("{").rpartition("}")
+        action = request.headers.get("soapaction") or request.headers["content-type"].partition("action=")[2]
+        wire = {
+            "version": version,
+            "action": action.partition(";")[0].strip('" '),
+            "element": name,
+            "namespace": namespace,
+            "qualified": all(child.tag[0] == "{" for child in parts[0]),
+            "username_token": root.find(".//{*}UsernameToken") is not None,
+        }
+        # Servers differ on which of these chooses the operation.
+        names = [*(part.tag.rpartition("}")[2] for part in parts[1:]), action]
+        names += [one.text or "" for one in root.iterfind("{*}Header/{*}Action")]
+        content = request.value.get(name) if isinstance(request.value, dict) else None
+        return [Call(name, {name: content or {}}, correlation=names, wire=wire)]
+
+    def judge(self, request: Request, call: Call) -> Verdict:
+        others = (judge_name(name.strip('" ').rpartition("/")[2]) for name in call.correlation)
+        own = judge_operation(call.name)
+        if not isinstance(request.value, dict) or len(request.value) > 1:
+            own = Verdict("unknown", "the body holds several calls")
+        return write_in_path(path_words(request)) or strictest([own, *(one for one in others if one.effect == "write")])
+
+    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
+        wire = calls[0].wire
+        reply = Element(qualified(wire["namespace"], f"{wire['element'].removesuffix('Request')}Response"))
+        return Message(_envelope(wire, [], [reply]), media=f"{MEDIA[wire['version']]}; charset=utf-8")
+
+    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
+        wire, fields = binding.wire, dict(arguments) if isinstance(arguments, dict) else {}
+        headers_schema = context.schema.get("properties", {}).get(HEADERS_KEY, {})
+        headers = list(element("Header", fields.pop(HEADERS_KEY, {}), headers_schema, context.definitions))
+        tag = qualified(wire["namespace"], wire["element"] or "Body")
+        body = element(tag, fields, context.schema, context.definitions, wire["namespace"] if wire["qualified"] else "")
+        if not wire["action"].isprintable() or '"' in wire["action"]:
+            raise InputError("The operation's SOAP action cannot be written in a header.")
+        action, media = f'"{wire["action"]}"', f"{MEDIA[wire['version']]}; charset=utf-8"
+        content = _envelope(wire, [*_credentials(wire, context), *headers], [body] if wire["element"] else list(body))
+        if wire["version"] == "1.2":
+            return Message(content, media=f"{media}; action={action}")
+        return Message(content, media=media, headers={"soapaction": action})
+
+    def failure(self, reply: Any) -> str:
+        if not isinstance(reply, dict) or reply.keys().isdisjoint(("faultcode", "faultstring", "Reason")):
+            return ""
+        reason = reply.get("faultstring") or reply.get("Reason") or reply.get("faultcode")
+        if "Reason" in reply and not (isinstance(reason, dict) and "Text" in reason):
+            return ""  # a record's own field
+        while isinstance(reason, dict | list):
+            reason = reason[0] if isinstance(reason, list) else reason.get("Text") or reason.get("#text")
+        return str(reason or "a SOAP fault")[:300]
+
+
+def judge_operation(name: str) -> Verdict:
+    return judge_name(name.removesuffix("Request") or name)
+
+
+def _credentials(wire: dict[str, Any], context: Context) -> list[Element]:
+    if context.login is None:
+        return []
+    if own := wire.get("login_header"):  # the tags of a header, and of its user and password
+        header = Element(own[0])
+        for tag, value in zip(own[1:], context.login, strict=True):
+            SubElement(header, tag).text = value
+        return [header]
+    if not wire["username_token"]:
+        return []
+    token = SubElement(security := Element(f"{_SECURITY}Security"), f"{_SECURITY}UsernameToken")
+    SubElement(token, f"{_SECURITY}Username").text = context.login[0]
+    kind = f"{_WSS}username-token-profile-1.0#PasswordText"
+    SubElement(token, f"{_SECURITY}Password", Type=kind).text = context.login[1]
+    return [security]
+
+
+def _envelope(wire: dict[str, Any], headers: list[Element], parts: list[Element]) -> bytes:
+    namespace = _NAMESPACES[wire["version"]]
+    root = Element(qualified(namespace, "Envelope"))
+    if headers:
+        SubElement(root, qualified(namespace, "Header")).extend(headers)
+    SubElement(root, qualified(namespace, "Body")).extend(parts)
+    return document(root)

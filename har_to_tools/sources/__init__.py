@@ -1,0 +1,1 @@
+"""Operations from anything but traffic: specs, found or given, and an app's scripts."""
