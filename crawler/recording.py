@@ -11,8 +11,10 @@ from crawler.gate.gate import Gate
 from crawler.gate.journal import FILE_NAME, Journal
 from crawler.locks import alone_in
 from crawler.result import CrawlResult
-from har_to_tools import NoApiCallsError, convert
+from har_to_tools import Catalog
+from har_to_tools.history import write_folder
 from har_to_tools.sites import Site
+from har_to_tools.sources import assemble, traffic_of
 from har_to_tools.traffic import Masker
 
 
@@ -46,11 +48,16 @@ async def recording(site: Site, folder: Path, *, safe_mode: bool = True) -> Asyn
                 journal.discard()
 
 
-async def converted(result: CrawlResult) -> CrawlResult:
+async def converted(result: CrawlResult, site: Site) -> CrawlResult:
     """A crawl that broke off must not replace a good catalog with part of one."""
     if result.failed and (result.folder / "catalog.json").exists():
         return result
-    try:
-        return replace(result, catalog=await asyncio.to_thread(convert, result.folder / FILE_NAME, result.folder))
-    except NoApiCallsError:
-        return result
+    traffic = await asyncio.to_thread(traffic_of, [result.folder / FILE_NAME], result.folder)
+    if catalog := await asyncio.to_thread(catalog_of, result, site, traffic):
+        await asyncio.to_thread(write_folder, catalog, result.folder)
+    return replace(result, catalog=catalog)
+
+
+def catalog_of(result: CrawlResult, site: Site, traffic: Catalog | None) -> Catalog | None:
+    """What this one crawl shows, with the specs and scripts that it found."""
+    return assemble(result.findings, [result.folder / FILE_NAME], traffic, result.folder, site.deny)

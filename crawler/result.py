@@ -6,6 +6,7 @@ from pathlib import Path
 from crawler.explore.explorer import Stop
 from crawler.explore.findings import Hold
 from har_to_tools import Catalog
+from har_to_tools.sources import Findings
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class CrawlResult:
     problem: str = ""
     resumed: bool = False
     rechecked: dict[str, int] = field(default_factory=dict)  # the status of known reads that no click reached
+    findings: Findings = field(default_factory=Findings)  # in specs and scripts
 
     @property
     def failed(self) -> bool:

@@ -16,11 +16,13 @@ from crawler.explore.checkpoint import drop_checkpoint, load_checkpoint
 from crawler.explore.explorer import Explorer, Stop
 from crawler.explore.frontier import Strategy
 from crawler.explore.recheck import Recheck
+from crawler.explore.sources import OtherSources
 from crawler.explore.untried import Untried
 from crawler.recording import Recording, converted, recording
 from crawler.result import CrawlResult, Progress
 from har_to_tools import Catalog
 from har_to_tools.sites import Site, validate
+from har_to_tools.sources import Findings
 from har_to_tools.traffic import replace_files
 
 SCREENSHOT_NAME = "sign-in-failed.png"
@@ -64,7 +66,7 @@ async def crawl(
         on_progress=on_progress,
         interrupt=interrupt,
     )
-    return await converted(result)
+    return await converted(result, site)
 
 
 async def explore_site(
@@ -85,6 +87,7 @@ async def explore_site(
     async with recording(site, folder, safe_mode=safe_mode) as active, gated_browser(site, active.gate) as gated:
         explorer = Explorer(site, gated, active.journal, active.masker, strategy)
         recheck = Recheck(active.gate, series.catalog if series else None)
+        others = OtherSources(site, active.gate, active.masker)
         saved = load_checkpoint(folder, site.url) if resume else None
         if saved:
             active.journal.continue_from_last()
@@ -117,6 +120,10 @@ async def explore_site(
             with suppress(OSError):
                 Untried.of(explorer.checkpoint().pending).save(folder, active.masker)
             rechecked = await recheck.ask_for_the_missed()
+    findings = Findings()
+    if site.discover and stop in (Stop.FINISHED, Stop.OUT_OF_TIME):  # with the browser closed, and its memory free
+        report(Progress(seconds, "Looking for a spec, and reading the scripts"))
+        findings = await others.search(interrupt)
     return CrawlResult(
         folder=folder,
         catalog=None,
@@ -133,6 +140,7 @@ async def explore_site(
         problem=active.masker.text(explorer.problem),
         resumed=saved is not None,
         rechecked=rechecked,
+        findings=findings,
     )
 
 

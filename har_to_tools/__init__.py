@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.conversion import NoApiCallsError, Report, convert
-from har_to_tools.errors import InputError, SiteError, WriteRefusedError
+from har_to_tools.errors import InputError, NothingFoundError, SiteError, WriteRefusedError
 from har_to_tools.export import write_outputs
 from har_to_tools.export.formats import to_fields
 from har_to_tools.export.openapi import to_openapi
@@ -15,19 +15,24 @@ from har_to_tools.infer.selection import Filters
 from har_to_tools.version import __version__
 
 if TYPE_CHECKING:
+    from har_to_tools.discovery import discover, discover_async
     from har_to_tools.runtime.blocking import BlockingClient, execute
     from har_to_tools.runtime.client import Client, execute_async
     from har_to_tools.runtime.langchain import to_langchain as to_langchain
     from har_to_tools.runtime.result import Result
     from har_to_tools.sites import Login, Site, load_config
+    from har_to_tools.sources.findings import Findings
 
 # These load an HTTP client or pydantic, which converting has no use for.
 _LOADED_ON_USE = {
     "BlockingClient": "runtime.blocking",
     "Client": "runtime.client",
+    "Findings": "sources.findings",
     "Login": "sites",
     "Result": "runtime.result",
     "Site": "sites",
+    "discover": "discovery",
+    "discover_async": "discovery",
     "execute": "runtime.blocking",
     "execute_async": "runtime.client",
     "load_config": "sites",
@@ -39,9 +44,11 @@ __all__ = [
     "Catalog",
     "Client",
     "Filters",
+    "Findings",
     "InputError",
     "Login",
     "NoApiCallsError",
+    "NothingFoundError",
     "Operation",
     "Report",
     "Result",
@@ -50,6 +57,8 @@ __all__ = [
     "WriteRefusedError",
     "__version__",
     "convert",
+    "discover",
+    "discover_async",
     "execute",
     "execute_async",
     "load_config",

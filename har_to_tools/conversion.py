@@ -53,6 +53,22 @@ def convert(
     paths = [Path(recordings)] if isinstance(recordings, str | PathLike) else [Path(path) for path in recordings]
     folder = Path(output) if output is not None else None
     corrections = Overrides.load(Path(overrides)) if overrides else Overrides.of_folder(folder)
+    with without_cycle_collection():
+        catalog = read_traffic(paths, corrections, previous_catalog(folder), filters, report, on_progress)
+        if folder:
+            Proposals.load(folder).apply(catalog)
+            write_outputs(catalog, folder, openapi_version=openapi_version)
+    return catalog
+
+
+def read_traffic(
+    paths: list[Path],
+    corrections: Overrides,
+    previous: Catalog | None,
+    filters: Filters | None = None,
+    report: Report | None = None,
+    on_progress: Callable[[int], None] | None = None,
+) -> Catalog:
     filters, report = filters or Filters(), report or Report()
     with without_cycle_collection():
         collector = _collect(paths, Collector(filters, corrections), report, on_progress)
@@ -62,11 +78,7 @@ def convert(
             endpoints = [endpoint for endpoint in endpoints if endpoint.origin not in report.third_parties]
         if not endpoints:
             raise NoApiCallsError(_nothing_found(paths, report))
-        catalog = build_catalog(collector, endpoints, corrections, _previous(folder))
-        if folder:
-            Proposals.load(folder).apply(catalog)
-            write_outputs(catalog, folder, openapi_version=openapi_version)
-    return catalog
+        return build_catalog(collector, endpoints, corrections, previous)
 
 
 def _collect(
@@ -85,7 +97,7 @@ def _collect(
     return collector
 
 
-def _previous(folder: Path | None) -> Catalog | None:
+def previous_catalog(folder: Path | None) -> Catalog | None:
     """The catalog about to be replaced: its operations keep their names."""
     with suppress(InputError):
         return Catalog.load(folder) if folder and (folder / FILE_NAME).is_file() else None

@@ -17,6 +17,10 @@ class SiteError(Exception):
     """The site, or a service, did not do what was asked. Commands exit with 1."""
 
 
+class NothingFoundError(SiteError):
+    """The site has no spec to be found, and its scripts show no call."""
+
+
 class UnreachableError(SiteError):
     def __init__(self, message: str, *, may_have_arrived: bool = True) -> None:
         super().__init__(message)

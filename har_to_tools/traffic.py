@@ -5,7 +5,7 @@ from har_to_tools.errors import printable
 from har_to_tools.export.wiki import MARKER
 from har_to_tools.files import replace_files
 from har_to_tools.har.bodies import Opaque, decode_body, is_json, is_textual, media_type
-from har_to_tools.har.masking import Masker, spellings
+from har_to_tools.har.masking import Masker, is_secret_header, spellings
 from har_to_tools.har.noise import is_asset_media, is_asset_path, is_static_file, is_tracker
 from har_to_tools.har.request import Request, host_of, split_url
 from har_to_tools.infer.fields import PAGING, is_envelope_name, is_id_name, nouns
@@ -41,6 +41,7 @@ __all__ = [
     "is_plural",
     "is_prefix",
     "is_reserved",
+    "is_secret_header",
     "is_secret_name",
     "is_static_file",
     "is_textual",

@@ -39,6 +39,9 @@ class Tab(Protocol):
     async def press(self, key: str) -> None:
         """Press Enter or Escape, as a person would."""
 
+    async def click(self, x: float, y: float) -> None:
+        """With the mouse itself, at a point of the main frame."""
+
     async def screenshot(self) -> bytes: ...
 
     async def close_popups(self) -> None: ...

@@ -154,6 +154,11 @@ class _Tab:
         await self.send("Input.dispatchKeyEvent", type="keyDown", text="\r" if key == "Enter" else "", **event)
         await self.send("Input.dispatchKeyEvent", type="keyUp", **event)
 
+    async def click(self, x: float, y: float) -> None:
+        await self.send("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+        for kind in ("mousePressed", "mouseReleased"):
+            await self.send("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+
     async def screenshot(self) -> bytes:
         return base64.b64decode((await self.send("Page.captureScreenshot"))["data"])
 

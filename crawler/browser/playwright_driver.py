@@ -120,6 +120,10 @@ class _Tab:
         with _translated():
             await self._page.keyboard.press(key)
 
+    async def click(self, x: float, y: float) -> None:
+        with _translated():
+            await self._page.mouse.click(x, y)
+
     async def screenshot(self) -> bytes:
         with _translated():
             return await self._page.screenshot(timeout=10_000)

@@ -81,7 +81,10 @@ class Window:
             answer = await within_time(frame(expression))
         if answer is None:
             raise PageError(_MISSING)
-        return json.loads(answer)
+        value, points = json.loads(answer)
+        for point in points:  # controls that answer only to the real mouse
+            await within_time(self.tab.click(*point))
+        return value
 
     async def call_everywhere(self, function: str, *arguments: Any) -> list[tuple[Frame, Any]]:
         """The answer of each frame that gives one."""

@@ -51,7 +51,7 @@ async def run_crawl(options: argparse.Namespace, chosen: Chosen, interrupt: asyn
             )
 
     if not chosen.has_history:
-        alone = await converted(await explore(None))
+        alone = await converted(await explore(None), site)
         print(summary(alone, default_folder(site).name if "://" in options.site else options.site))
         return 1 if alone.failed else 0
     # A run would store these as its own failure, and they are the user's to mend.

@@ -18,6 +18,7 @@ from har_to_tools.traffic import printable
 _LINE_EVERY_SECONDS = 10
 _LISTED = 40
 _UNTRIED_LISTED = 5
+_DISAGREEMENTS_LISTED = 10
 
 
 def _counts(progress: Progress) -> str:
@@ -71,6 +72,9 @@ def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
         effects = Counter(operation.effect for operation in result.catalog.operations)
         kinds = f"{effects['read']} read, {effects['write']} write, {effects['unknown']} unknown"
         yield f"Found {len(result.catalog.operations)} operations: {kinds}."
+        if result.findings.sources:
+            yield f"  Clicking reached {sum(one.samples > 0 for one in result.catalog.operations)} of them."
+        yield from (f"  {line}" for line in result.findings.lines(_DISAGREEMENTS_LISTED))
     else:
         yield "The earlier catalog was kept." if result.failed else "Found no API call."
     held = sum(hold.count for hold in result.holds)

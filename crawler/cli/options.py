@@ -45,6 +45,7 @@ def build_parser() -> argparse.ArgumentParser:
     crawl.add_argument("--max-time", type=float, metavar="SECONDS", help="default: 300")
     crawl.add_argument("--sign-in-origin", action="append", metavar="ORIGIN", help="also type credentials there")
     crawl.add_argument("--fresh", action="store_true", help="do not resume an interrupted crawl")
+    crawl.add_argument("--no-discover", action="store_true", help="only click: read no spec and no script")
     crawl.add_argument("-v", "--verbose", action="store_true", help="print each action")
     demo.add_argument("--serve", action="store_true", help="only run the backoffice, to look at it")
     return parser
@@ -73,6 +74,7 @@ def chosen_site(options: argparse.Namespace) -> Chosen:
         settings, folder = dict(known) | {"login": dict(known.login)}, config.output / name
     given = vars(options)
     settings |= {key: given[key] for key in ("max_time", "driver", "ca_file") if given.get(key) is not None}
+    settings |= {"discover": False} if given.get("no_discover") else {}
     login = settings["login"]
     if given.get("user"):
         login |= {"username": options.user, "password": ask_password(options.user)}

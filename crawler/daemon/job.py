@@ -16,21 +16,22 @@ from crawler.errors import CrawlError, CrawlInterruptedError, CredentialsRejecte
 from crawler.explore.explorer import Stop
 from crawler.gate.journal import FILE_NAME as RECORDING_NAME
 from crawler.locks import alone_in
+from crawler.recording import catalog_of
 from crawler.result import CrawlResult
 from crawler.run import SCREENSHOT_NAME, Series
-from har_to_tools import Catalog, InputError, NoApiCallsError
+from har_to_tools import Catalog, InputError
 from har_to_tools.history import (
     Held,
     Known,
     Run,
     Store,
     accumulate,
-    convert_recording,
     diff,
     settle_folder,
     write_folder,
 )
 from har_to_tools.sites import Site
+from har_to_tools.sources import traffic_of
 
 log = logging.getLogger("crawler.daemon")
 
@@ -141,11 +142,13 @@ def _accumulated(job: Job, known: Known | None, result: CrawlResult, run: Run, b
     if result.failed:
         raise CrawlError(ending)
     is_interrupted = result.stop is Stop.INTERRUPTED and not by_hand  # that is how a person ends a recording
-    try:
-        fresh = convert_recording(job.folder / RECORDING_NAME)
-    except NoApiCallsError:
-        raise (CrawlInterruptedError(ending) if is_interrupted else CrawlError("The crawl saw no API call.")) from None
-    answered = [one for one in fresh.operations if one.responses and not fresh.signs_in_by(one)]
+    traffic = traffic_of([job.folder / RECORDING_NAME], job.folder)
+    if result.findings.lacks_a_spec:  # the operations of a group that did not load would count as removed
+        result.findings.specs = [] if known else result.findings.specs
+    fresh = catalog_of(result, job.site, traffic)
+    if fresh is None or (traffic is None and known and any(one.samples for one in known.catalog.operations)):
+        raise CrawlInterruptedError(ending) if is_interrupted else CrawlError("The crawl saw no API call.")
+    answered = [one for one in traffic.operations if one.responses and not traffic.signs_in_by(one)] if traffic else []
     refused = [one for one in answered if all(r.status in (401, 403) or r.status >= 500 for r in one.responses)]
     if 2 * len(refused) > len(answered):
         raise CrawlError(
@@ -162,7 +165,11 @@ def _accumulated(job: Job, known: Known | None, result: CrawlResult, run: Run, b
     )
     newer = settle_folder(newer, job.folder, job.site.deny)
     run.outcome, run.message = "interrupted" if is_interrupted else "ok", ending
-    run.operations, run.seen, run.is_first = len(newer.catalog.operations), len(fresh.operations), known is None
+    run.operations, run.seen, run.is_first = (
+        len(newer.catalog.operations),
+        len(traffic.operations) if traffic else 0,
+        known is None,
+    )
     # What an override hides is the user's doing, and its name must not reach the webhook.
     run.changes = diff(settle_folder(known, job.folder, job.site.deny).catalog, newer.catalog) if known else []
     return newer

@@ -15,7 +15,7 @@ def _needs_nothing(operation: Operation) -> bool:
     has_arguments = operation.links or operation.binding.call or any(one.required for one in operation.parameters)
     is_plain_read = (operation.method, operation.effect) == ("GET", "read") and not has_arguments
     gives_json = any(is_json(media) for one in operation.responses if one.status == 200 for media in one.content)
-    return is_plain_read and gives_json
+    return is_plain_read and gives_json and operation.evidence.observed > 0
 
 
 class Recheck:

@@ -72,12 +72,10 @@ class Evidence(_Part):
     held: int = 0  # requests that the gate held; they show the request only
     declared: bool = False  # a spec describes it
     bundled: bool = False  # the app's scripts call it
-    amended: bool = False  # traffic filled gaps in what the spec says
 
     @property
-    def is_exact(self) -> bool:
-        """Whether a spec alone gave its schemas, so that any difference in them is a change."""
-        return self.declared and not self.amended
+    def sources(self) -> list[str]:
+        return [name for name in self.__struct_fields__ if getattr(self, name)]
 
 
 class Proposal(_Part):

@@ -9,6 +9,7 @@ NULL = {"type": "null"}
 # What history needs to know of an object's samples. No export has these.
 ALWAYS_SEEN = "x-always-seen"  # the fields that every sample had, where those are too few to call one required
 MISSED_RUNS = "x-missed-runs"  # for such a field, the runs since it was last seen
+INFERRED = "x-inferred"  # within a declared operation: traffic gave this schema, and the spec did not
 
 
 def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
@@ -26,7 +27,7 @@ def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
 
 
 def without_bookkeeping(schema: Schema) -> Schema:
-    return {key: value for key, value in schema.items() if key not in (ALWAYS_SEEN, MISSED_RUNS)}
+    return {key: value for key, value in schema.items() if key not in (ALWAYS_SEEN, MISSED_RUNS, INFERRED)}
 
 
 def referenced_name(schema: Schema) -> str | None:

@@ -1,7 +1,7 @@
 """An operation's arguments as one flat object, which is how tools, calls and clients all take them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from har_to_tools.catalog.aliases import KEY, NAME, aliases, spelled, unused
 from har_to_tools.catalog.model import Catalog, Operation, Schema
@@ -19,6 +19,9 @@ class Argument:
     schema: Schema
     required: bool
     comma_separated: bool = False
+
+
+Bound = list[tuple[Argument, Any]]  # arguments with their checked values
 
 
 def tool_names(catalog: Catalog) -> dict[str, str]:
@@ -43,7 +46,8 @@ def arguments_of(operation: Operation, catalog: Catalog) -> list[Argument]:
     body = _offered_body(operation, catalog)
     if body is not None and main_type(body) == "object" and not body.get("additionalProperties"):
         required = body.get("required", ())
-        found += [(name, "body", one, name in required, False) for name, one in body.get("properties", {}).items()]
+        offered = ((name, one) for name, one in body.get("properties", {}).items() if not one.get("readOnly"))
+        found += [(name, "body", one, name in required, False) for name, one in offered]
     elif body is not None:
         found.append(("body", "whole", body, bool(body), False))
     taken = {name for name, *_ in found if KEY.fullmatch(name)}

@@ -48,6 +48,7 @@ def _info(options: argparse.Namespace) -> int:
         "operations": len(operations),
         "samples": sum(operation.samples for operation in operations),
         "effects": Counter(operation.effect for operation in operations),
+        "evidence": Counter(source for operation in operations for source in operation.evidence.sources),
         "protocols": Counter(operation.binding.protocol for operation in operations),
         "origins": Counter(operation.origin for operation in operations),
         "tags": Counter(operation.tag for operation in operations),
@@ -67,7 +68,10 @@ def _info(options: argparse.Namespace) -> int:
 def _list(options: argparse.Namespace) -> int:
     found = Catalog.load(options.folder).find(**selection(options))
     keys = ("name", "method", "path", "summary", "tag", "effect", "samples")
-    rows = [{key: getattr(operation, key) for key in keys} | {"call": operation.binding.call} for operation in found]
+    rows = [
+        {key: getattr(one, key) for key in keys} | {"call": one.binding.call, "evidence": one.evidence.sources}
+        for one in found
+    ]
     width = max((len(operation.name) for operation in found), default=0)
     lines = (f"{op.name:<{width}}  {op.effect:<7} {op.samples:>5}x  {op.target}" for op in found)
     return _print(options, rows, lines)
@@ -84,7 +88,9 @@ def _describe(operation: Operation, catalog: Catalog) -> Iterator[str]:
     yield f"{operation.name}: {operation.summary}"
     yield f"{operation.target}  on {operation.origin}"
     effect = "destructive write" if operation.destructive else operation.effect
-    yield f"{effect}; {operation.evidence.observed} observed, {operation.evidence.held} held"
+    evidence = operation.evidence
+    known_from = ", in a spec" * evidence.declared + ", in the app's scripts" * evidence.bundled
+    yield f"{effect}; {evidence.observed} observed, {evidence.held} held{known_from}"
     if operation.last_seen:
         yield f"Last seen on {operation.last_seen}."
     yield from details(operation, catalog)
@@ -100,7 +106,7 @@ def _describe(operation: Operation, catalog: Catalog) -> Iterator[str]:
         yield from _fields(f"Body, {media}", field_view(schema, catalog.schemas), 1)
     for response in operation.responses:
         codes = f"; error codes {', '.join(response.error_codes)}" if response.error_codes else ""
-        yield from ("", f"Reply {response.status} ({response.samples}x{codes})")
+        yield from ("", f"Reply {response.status} ({response.samples}x{codes}) {response.description}")
         for media, schema in response.content.items():
             yield from _fields(f"  {media}", field_view(schema, catalog.schemas), 2)
 

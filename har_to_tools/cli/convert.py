@@ -1,15 +1,14 @@
 """`har-to-tools FILE...`"""
 
 import argparse
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from har_to_tools.cli.shared import WRITTEN, default_folder
 from har_to_tools.conversion import Report, convert
-from har_to_tools.har.source import STANDARD_INPUT
 from har_to_tools.infer.selection import Filters
 
 _LARGE_BYTES = 20 << 20
@@ -33,7 +32,7 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    folder = options.output or _default_folder(options.files[0])
+    folder = options.output or default_folder(options.files[0])
     patterns = (options.host, options.path, options.method, options.exclude_host, options.exclude_path)
     report = Report()
     with _progress_bar(options.files) as on_progress:
@@ -55,16 +54,9 @@ def run(options: argparse.Namespace) -> int:
     if report.broken:
         lines.append(f"Skipped {report.broken} broken {'entry' if report.broken == 1 else 'entries'}.")
     lines += [f"{name} stops early; its complete entries were read." for name in report.cut_short]
-    lines.append(f"Wrote {folder}/: catalog.json, openapi.json, openapi.yaml, tools.json, api.md, index.html")
+    lines.append(f"Wrote {folder}/: {WRITTEN}")
     print(*lines, sep="\n", file=sys.stderr)
     return 0
-
-
-def _default_folder(first: Path) -> Path:
-    if str(first) == STANDARD_INPUT:
-        return Path("api")
-    stem = re.sub(r"(\.har)?(\.\w+)?$", "", first.name, count=1, flags=re.I)
-    return Path(stem if stem and stem != first.name else f"{first.name}-api")
 
 
 @contextmanager

@@ -1,12 +1,23 @@
 """Options and output that several commands have in common."""
 
 import argparse
+import re
 from pathlib import Path
 
 from har_to_tools.catalog.model import Catalog, Operation, Selection
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import replace_files
+from har_to_tools.har.source import STANDARD_INPUT
 from har_to_tools.runtime.shortening import DEFAULT_MAX_CHARS
+
+WRITTEN = "catalog.json, openapi.json, openapi.yaml, tools.json, api.md, index.html"
+
+
+def default_folder(first: Path) -> Path:
+    if str(first) == STANDARD_INPUT:
+        return Path("api")
+    stem = re.sub(r"(\.har)?(\.\w+)?$", "", first.name, count=1, flags=re.I)
+    return Path(stem if stem and stem != first.name else f"{first.name}-api")
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:

@@ -39,6 +39,7 @@ def _reply(response: Response, catalog: Catalog) -> dict[str, Any]:
     written: dict[str, Any] = {"status": response.status}
     if response.error_codes:
         written["error_codes"] = response.error_codes
+    written |= {key: value for key in ("description", "examples") if (value := getattr(response, key))}
     if response.content:
         media = next((media for media in response.content if "json" in media), next(iter(response.content)))
         view = field_view(response.content[media], catalog.schemas, _MAX_NODES)

@@ -8,12 +8,14 @@ from har_to_tools.catalog.examples import invent
 from har_to_tools.catalog.model import Catalog, Operation, Parameter, Response, Schema, SecurityScheme
 from har_to_tools.catalog.schemas import map_children, referenced_name, without_bookkeeping
 from har_to_tools.export.prose import details, links_by_argument, plain, source_of
+from har_to_tools.har.bodies import JSON
 
 OpenApiVersion = Literal["3.0.3", "3.1.0"]
 Json = dict[str, Any]
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_SOURCES = {"declared": "a spec", "bundled": "the app's scripts", "observed": "traffic", "held": "traffic"}
 _SCHEME_NOTES = {"session": "A session cookie.", "csrf": "A token against forged requests.", "api_key": "An API key."}
 
 
@@ -52,13 +54,17 @@ class _Writer:
             "info": {
                 "title": catalog.title,
                 "version": "recorded",
-                "description": "Inferred from recorded traffic by har-to-tools. The examples are invented.",
+                "description": f"Written by har-to-tools, from {self._sources()}.",
             },
-            "servers": [{"url": origin} for origin in self._origins[:1]],
+            "servers": [{"url": origin or "/"} for origin in self._origins[:1]],
             "tags": [{"name": tag} for tag in sorted({operation.tag for operation in catalog.operations})],
             "paths": paths,
             "components": _filled(components),
         }
+
+    def _sources(self) -> str:
+        kinds = {source for operation in self._catalog.operations for source in operation.evidence.sources}
+        return " and ".join(dict.fromkeys(words for kind, words in _SOURCES.items() if kind in kinds))
 
     def _note_links(self, target: Operation) -> None:
         for link in target.links:
@@ -78,7 +84,8 @@ class _Writer:
         in_body = [scheme.key for scheme in schemes.values() if scheme.location == "body"]
         sentences = details(operation, self._catalog)
         sentences += [f"The form also carries a CSRF token in `{plain(key)}`." for key in in_body]
-        sentences.append(f"Based on {operation.samples} sample{'' if operation.samples == 1 else 's'}.")
+        if operation.samples:
+            sentences.append(f"Based on {operation.samples} sample{'' if operation.samples == 1 else 's'}.")
         security: Json = {name: [] for name, scheme in schemes.items() if scheme.location != "body"}
         success = next((response for response in operation.responses if 200 <= response.status < 300), None)
         responses = {
@@ -93,7 +100,7 @@ class _Writer:
                 "summary": operation.summary,
                 "description": " ".join(sentences),
                 "tags": [operation.tag],
-                "servers": [{"url": operation.origin}] if operation.origin != self._origins[0] else [],
+                "servers": [{"url": operation.origin or "/"}] if operation.origin != self._origins[0] else [],
                 "parameters": [
                     self._parameter(one, operation) for one in (*_selectors(operation), *operation.parameters)
                 ],
@@ -101,6 +108,7 @@ class _Writer:
                 "responses": responses or {"default": {"description": "No reply was recorded."}},
                 "security": [security] if security else [],
                 "x-effect": operation.effect,
+                "x-evidence": evidence.sources,
                 "x-samples": _filled({"observed": evidence.observed, "held": evidence.held}),
             }
         )
@@ -135,13 +143,18 @@ class _Writer:
         return note | {"content": content} if content else {}
 
     def _response(self, response: Response, links: Json | None) -> Json:
-        description = _PHRASES.get(response.status, f"Status {response.status}")
+        description = response.description.rstrip(".") or _PHRASES.get(response.status, f"Status {response.status}")
         if response.error_codes:
             description += ". Error codes seen: " + ", ".join(f"`{code}`" for code in response.error_codes)
+        examples = {f"example_{number}": {"value": one} for number, one in enumerate(response.examples, 1)}
+        content = response.content or ({JSON: {}} if examples else {})
         return _filled(
             {
                 "description": description,
-                "content": {media: {"schema": self._schema(schema)} for media, schema in response.content.items()},
+                "content": {
+                    media: _filled({"examples": examples}) | {"schema": self._schema(schema)}
+                    for media, schema in content.items()
+                },
                 "links": links,
                 "x-error-codes": response.error_codes,
             }
@@ -162,7 +175,7 @@ class _Writer:
             written["example"] = examples[0]
         if isinstance(schema.get("type"), list):
             written |= {"type": schema["type"][0], "nullable": True}
-        return written or {"nullable": True}
+        return written if written.keys() & {"type", "anyOf", "oneOf"} else written | {"nullable": True}
 
 
 def _filled(fields: Json) -> Json:

@@ -59,7 +59,11 @@ def details(operation: Operation, catalog: Catalog, *, with_links: bool = True) 
             sentences.append(f"The credential in {place if token.key else 'the body'} then goes in `{token.scheme}`.")
     if operation.effect == "unknown":
         sentences.append("It may change data.")
-    if operation.evidence.held and not operation.evidence.observed:
+    if operation.binding.protocol == "nexacro" and operation.effect != "read":
+        sentences.append("A row's `_RowType_` is I to insert it, U to update it, or D to delete it.")
+    if operation.evidence.sources == ["bundled"]:
+        sentences.append("It is unobserved: the app's scripts call it, and no request to it was seen.")
+    elif operation.evidence.held and not (operation.evidence.observed or operation.evidence.declared):
         sentences.append("It was recorded without being sent, so its reply is unknown.")
     return sentences
 

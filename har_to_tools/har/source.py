@@ -26,7 +26,7 @@ _OTHER_KINDS = {
     rb"^\d+:\d+:": "is a mitmproxy flow file",
     rb"(?i)^\W*<(?:!doctype )?html": "is an HTML page",
     rb"^\W*<\??\w": "is XML",
-    rb"""(?m)^[\s{]*["']?(?:openapi|swagger)["']?\s*:""": "is an OpenAPI document",
+    rb"""(?m)^[\s{]*["']?(?:openapi|swagger)["']?\s*:""": "is an OpenAPI document, which `discover` reads",
     rb"_postman_id|getpostman\.com": "is a Postman collection",
     rb'"format_version"': "is a catalog",
 }
@@ -45,6 +45,13 @@ class Source:
         is_json = self.head.lstrip(codecs.BOM_UTF8).lstrip()[:1] in (b"{", b"[")
         kind = kind or ("is JSON without log.entries" if is_json else "is not JSON")
         return InputError(f"{self.name} {kind}; a HAR recording is wanted (browser DevTools, Network, Export HAR).")
+
+
+def is_recording(path: Path) -> bool:
+    """By its start. Whatever is packed is taken for one."""
+    with open_source(path) as source:
+        start = source.stream.read(_HEAD_BYTES)
+    return bool(re.match(rb'\s*\{\s*"(log|entries)"', start)) or path.suffix.lower() in (".har", ".gz", ".zip")
 
 
 @contextmanager

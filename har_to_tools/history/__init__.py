@@ -3,7 +3,7 @@
 from har_to_tools.history.accumulation import Known, accumulate
 from har_to_tools.history.changes import Change, diff, summarise
 from har_to_tools.history.runs import Held, Outcome, Run
-from har_to_tools.history.settling import convert_recording, settle_folder, write_folder
+from har_to_tools.history.settling import settle_folder, write_folder
 from har_to_tools.history.store import Store, StoreError
 
 __all__ = [
@@ -15,7 +15,6 @@ __all__ = [
     "Store",
     "StoreError",
     "accumulate",
-    "convert_recording",
     "diff",
     "settle_folder",
     "summarise",

@@ -12,7 +12,8 @@ from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import SLOT, Catalog, Evidence, Operation, Parameter, Response, Schema
 from har_to_tools.catalog.schemas import definitions_used
 from har_to_tools.har.request import Request
-from har_to_tools.history.evidence import Place
+from har_to_tools.history.declared import redeclared
+from har_to_tools.history.evidence import Place, is_stated
 from har_to_tools.history.folding import Folder
 from har_to_tools.history.matching import is_gone, pair_up
 from har_to_tools.protocols import judge
@@ -39,7 +40,9 @@ def accumulate(
     """`rechecked` has the status with which the site answered for known operations that the crawl did not reach."""
     known = known or Known(replace(fresh, operations=[], schemas={}))
     old, fresh = known.catalog, deepcopy(fresh)
-    folder = Folder(old.schemas, fresh.schemas, forget_after)
+    stated = [schema for one in fresh.operations for schema in one.schemas if is_stated(one, schema)]
+    folder = Folder(old.schemas, fresh.schemas, definitions_used({"anyOf": stated}, fresh.schemas), forget_after)
+    with_spec = {one.origin for one in fresh.operations if one.evidence.declared}
     kept: dict[str, Operation] = {}
     sightings: dict[str, tuple[str, int]] = {}
     names: dict[str, str] = {}  # of the fresh operations, as they are called from now on
@@ -53,13 +56,16 @@ def accumulate(
         if after:
             name = names[after.name] = before.name if before else unused(after.name, taken)
             base = kept.get(name) or before
-            kept[name] = _merged(base, after, folder) if base else _adopted(replace(after, name=name), folder)
+            if base and base.evidence.declared and not after.evidence.declared and after.origin in with_spec:
+                base = None  # the spec has lost it, and the app still calls it
+            kept[name] = _updated(base, replace(after, name=name), folder)
             sightings[name] = today.isoformat(), 0
         elif before:
             seen, missed = known.sightings.get(before.name, (before.last_seen or today.isoformat(), 0))
             status = (rechecked or {}).get(before.name, 0)
             seen, missed = (today.isoformat(), 0) if 200 <= status < 300 else (seen, missed + is_whole_run)
-            if missed < forget_after and not is_gone(before, {status}):
+            is_withdrawn = before.evidence.declared and moved.get(before.origin, before.origin) in with_spec
+            if missed < forget_after and not is_withdrawn and not is_gone(before, {status}):
                 origin = moved.get(before.origin, before.origin)
                 kept[before.name] = replace(before, origin=origin, last_seen=seen if missed else "")
                 sightings[before.name] = seen, missed
@@ -72,6 +78,8 @@ def accumulate(
         folder.definitions(),
         old.security | fresh.security,
         next((one for one in (sign_in, old.sign_in) if one and one.operation in kept), None),
+        fresh.login_form or old.login_form,
+        old.protos | fresh.protos,
     )
     return Known(pruned(catalog), sightings)
 
@@ -83,6 +91,19 @@ def pruned(catalog: Catalog) -> Catalog:
     used = definitions_used({"anyOf": [schema for one in operations for schema in one.schemas]}, catalog.schemas)
     sign_in = catalog.sign_in if catalog.sign_in and catalog.sign_in.operation in names else None
     return replace(catalog, operations=operations, schemas=used, sign_in=sign_in)
+
+
+def _updated(old: Operation | None, new: Operation, folder: Folder) -> Operation:
+    """A spec says more than traffic, and traffic more than a script."""
+    if old and new.evidence.declared:
+        return replace(redeclared(old, new, folder), evidence=_evidence(old, new))
+    if old and (old.evidence.declared or (old.samples and not new.samples)):
+        return replace(old, origin=new.origin, evidence=_evidence(old, new), last_seen="")
+    return _merged(old, new, folder) if old and old.samples else _adopted(new, folder)
+
+
+def _evidence(old: Operation, new: Operation) -> Evidence:
+    return Evidence(*map(max, astuple(old.evidence), astuple(new.evidence)))
 
 
 def _adopted(operation: Operation, folder: Folder) -> Operation:
@@ -101,9 +122,6 @@ def _adopted(operation: Operation, folder: Folder) -> Operation:
 def _merged(old: Operation, new: Operation, folder: Folder) -> Operation:
     """Names, words and the path's parameters stay as they were, since callers use them."""
     slots = [[one for one in side.parameters if one.location == "path"] for side in (old, new)]
-    if new.evidence.declared:  # a spec says it all, so there is nothing to add to it
-        adopted = _adopted(new, folder)
-        return replace(adopted, name=old.name)
     shape = new if len(slots[1]) > len(slots[0]) else old
     if len(slots[0]) == len(slots[1]):  # so that the links of this run apply
         renamed = {one.name: known.name for known, one in zip(*slots, strict=True)}
@@ -130,14 +148,13 @@ def _merged(old: Operation, new: Operation, folder: Folder) -> Operation:
         codes = sorted({*earlier.error_codes, *one.error_codes})
         replies = content(earlier.content, one.content, is_request=False)
         responses[one.status] = Response(one.status, max(earlier.samples, one.samples), replies, codes)
-    evidence = (max(pair) for pair in zip(astuple(old.evidence), astuple(new.evidence), strict=True))
     return replace(
         old,
         origin=new.origin,
         path=shape.path,
         summary=shape.summary,
         effect=_effect(old, new),
-        evidence=Evidence(*evidence),
+        evidence=_evidence(old, new),
         destructive=old.destructive or new.destructive,
         binding=new.binding if new.binding.arguments_key or not old.binding.arguments_key else old.binding,
         parameters=[*path_parameters, *_other_parameters(old, new, folder)],

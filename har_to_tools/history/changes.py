@@ -8,8 +8,8 @@ import msgspec
 
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import resolved
-from har_to_tools.history.evidence import Place, always_there, by_kind
+from har_to_tools.catalog.schemas import INFERRED, resolved
+from har_to_tools.history.evidence import Place, always_there, by_kind, is_stated
 from har_to_tools.history.matching import is_gone, pair_up
 
 Kind = Literal["added", "changed", "removed"]
@@ -62,24 +62,27 @@ class _Comparison:
     def operation(self, old: Operation, new: Operation) -> Iterator[_Found]:
         if {old.effect, new.effect} == {"read", "write"}:
             yield "changed", "", f"it is a {new.effect}, was a {old.effect}", new.effect == "write"
-        is_exact = old.evidence.is_exact and new.evidence.is_exact
         for location in ("query", "header"):
-            before, after = _as_object(old, location), _as_object(new, location)
-            if is_exact:
+            before, after = _as_object(old, new, location), _as_object(new, old, location)
+            if old.evidence.declared and new.evidence.declared:
                 yield from _within(location, self._schemas(before, after, Place(is_request=True, is_exact=True)))
-            elif old.samples >= 3:
+            elif old.samples >= 3 and not new.evidence.declared:
                 added = (name for name in after["required"] if name not in before["properties"])
                 yield from (("added", f"{location}.{name}", "it is required", True) for name in added)
-        for media in old.body.keys() & new.body.keys():
-            place = Place.of(old, new, media, is_request=True)
-            yield from _within("body", self._schemas(old.body[media], new.body[media], place))
         earlier = {(one.status, media): schema for one in old.responses for media, schema in one.content.items()}
-        for response in new.responses:
-            for media, schema in response.content.items():
-                if response.status < 300 and (known := earlier.get((response.status, media))):
-                    yield from _within(
-                        "reply", self._schemas(known, schema, Place.of(old, new, media, is_request=False))
-                    )
+        pairs = [("body", media, old.body[media], new.body[media]) for media in old.body.keys() & new.body.keys()]
+        pairs += [
+            ("reply", media, earlier[response.status, media], schema)
+            for response in new.responses
+            for media, schema in response.content.items()
+            if response.status < 300 and earlier.get((response.status, media))
+        ]
+        for part, media, before, after in pairs:
+            is_exact = is_stated(old, before)
+            # Where a spec, traffic or a script alone speaks, each says it differently, and the API is the same.
+            if is_exact == is_stated(new, after) and (is_exact or bool(old.samples) == bool(new.samples)):
+                place = Place.of(old, new, media, is_request=part == "body", is_exact=is_exact)
+                yield from _within(part, self._schemas(before, after, place))
 
     def _schemas(self, old: Schema, new: Schema, place: Place) -> Iterator[_Found]:
         before, after = by_kind(old, self._old), by_kind(new, self._new)
@@ -131,8 +134,10 @@ def _enums(old: list[object], new: list[object], place: Place) -> Iterator[_Foun
         yield "changed", place.path, f"it gained the values {', '.join(gained)}", False
 
 
-def _as_object(operation: Operation, location: str) -> Schema:
-    own = [parameter for parameter in operation.parameters if parameter.location == location]
+def _as_object(operation: Operation, other: Operation, location: str) -> Schema:
+    """Without the parameters that traffic added to a spec, on either side."""
+    added = {one.name for one in (*operation.parameters, *other.parameters) if INFERRED in one.schema}
+    own = [one for one in operation.parameters if one.location == location and one.name not in added]
     properties = {parameter.name: parameter.schema for parameter in own}
     return {"type": "object", "properties": properties, "required": [one.name for one in own if one.required]}
 

@@ -21,15 +21,21 @@ _Seen = list[tuple[Schema, Place]]  # new schemas, each with where it stood
 
 
 class Folder:
-    """`forget_after`: the runs for which a field may be missing, on weak evidence, before it is dropped."""
+    """`forget_after`: the runs for which a field may be missing, on weak evidence, before it is dropped.
 
-    def __init__(self, known: dict[str, Schema], fresh: dict[str, Schema], forget_after: int) -> None:
+    `stated`: the fresh types that a spec gave. They replace what was known under their names.
+    """
+
+    def __init__(
+        self, known: dict[str, Schema], fresh: dict[str, Schema], stated: dict[str, Schema], forget_after: int
+    ) -> None:
+        self._stated = stated
         self._known, self._fresh = known, fresh
         self._forget_after = forget_after
         self._seen_as: dict[str, dict[int, tuple[Schema, Place]]] = {}
         self._pending: dict[str, None] = {}
-        self._adopted: dict[str, str] = {}
-        self._taken = set(known)
+        self._adopted = {name: name for name in stated}
+        self._taken = {*known, *stated}
         self._new_definitions: dict[str, Schema] = {}
 
     def fold(self, old: Schema, new: Schema, place: Place) -> Schema:
@@ -56,7 +62,7 @@ class Folder:
         while self._pending:
             name, _ = self._pending.popitem()
             folded[name] = self._fold(self._known[name], list(self._seen_as[name].values()))
-        return folded | self._new_definitions
+        return folded | self._new_definitions | self._stated
 
     def _note(self, name: str, seen: _Seen) -> None:
         known = self._seen_as.setdefault(name, {})

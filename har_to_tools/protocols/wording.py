@@ -150,7 +150,7 @@ def _judge_text(key: str, words: tuple[str, ...], text: str, depth: int, in_url:
     if text[0] in "{[" and (nested := parse_json(text)) is not Opaque.TEXT:
         yield from judge_arguments(nested, depth + 1)
         return
-    if verdict := judge_sql(text, expected=key.lower() in _SQL_KEYS, certain="sql" in words):
+    if verdict := judge_sql(text, expected=key.lower() in _SQL_KEYS, certain="sql" in words and words[-1] != "id"):
         yield verdict
     if _ROW_STATE.fullmatch(key) and _CHANGED_ROW.fullmatch(text):
         yield Verdict("write", "it carries a changed row")

@@ -15,15 +15,13 @@ from har_to_tools.catalog.aliases import aliases
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolved
-from har_to_tools.catalog.signature import Argument, arguments_of
+from har_to_tools.catalog.signature import Argument, Bound, arguments_of
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.protocols.base import Upload
 
 MAX_DEPTH = 64
 _MAX_PROBLEMS = 5
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;name=([^;,]+))?;base64,(.*)", re.S)
-
-Bound = list[tuple[Argument, Any]]
 
 
 def bind(operation: Operation, catalog: Catalog, given: Mapping[str, Any]) -> Bound:

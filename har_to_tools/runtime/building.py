@@ -7,14 +7,13 @@ from urllib.parse import quote
 
 from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.catalog.schemas import main_type
-from har_to_tools.catalog.signature import body_media, body_schema
+from har_to_tools.catalog.signature import Bound, body_media, body_schema
 from har_to_tools.datasets import MEDIA as DATASETS
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import JSON, Opaque
 from har_to_tools.har.request import Request
 from har_to_tools.protocols import protocol_named
 from har_to_tools.protocols.base import Context
-from har_to_tools.runtime.arguments import Bound
 from har_to_tools.runtime.encoding import as_text, encode_body, encode_query
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")

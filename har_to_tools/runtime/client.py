@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Self, Unpack
 
 from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.catalog.signature import tool_names
+from har_to_tools.catalog.signature import Bound, tool_names
 from har_to_tools.datasets import MEDIA as DATASETS
 from har_to_tools.errors import InputError, SiteError, UnreachableError, WriteRefusedError
 from har_to_tools.har.bodies import Opaque, is_xml
@@ -15,7 +15,7 @@ from har_to_tools.net.limits import retry_seconds
 from har_to_tools.protocols import protocol_named
 from har_to_tools.protocols.base import message_in
 from har_to_tools.protocols.markup import retyped
-from har_to_tools.runtime.arguments import Bound, bind
+from har_to_tools.runtime.arguments import bind
 from har_to_tools.runtime.building import Additions, build_request
 from har_to_tools.runtime.destinations import Destinations
 from har_to_tools.runtime.guard import refuse_hidden_write, refuse_known_write
@@ -166,8 +166,9 @@ class Client:
         failure = protocol_named(operation.binding.protocol).failure(data)
         media = reply.decoded[0]
         if not failure and (is_xml(media) or operation.binding.protocol == "grpc"):
-            schemas = (one.content.get(media) for one in operation.responses if one.status == reply.status)
-            data = retyped(data, next(filter(None, schemas), {}), self.catalog.schemas)
+            contents = (one.content for one in operation.responses if one.status == reply.status)
+            schemas = (schema for one in contents for own, schema in one.items() if is_xml(own) == is_xml(media))
+            data = retyped(data, next(schemas, {}), self.catalog.schemas)
         is_lapsed = session.is_lapsed(operation, reply, failure)
         error = failure
         if reply.status >= 400:

@@ -20,6 +20,7 @@ class Destinations:
         self.main = split_url(self._base_url)[0] if self._base_url else self._recorded
         signed = {_web(operation.origin) for operation in catalog.operations if operation.security}
         signed |= {_web(one.origin) for one in catalog.operations if catalog.signs_in_by(one)}
+        signed |= {split_url(catalog.login_form.url)[0]} if catalog.login_form else set()
         # A third party may take a bearer token too, but not this site's.
         related = {origin for origin in signed - {self._recorded} if is_same_site(self._recorded, origin)}
         self.trusted = {self.main} if self._base_url else {self.main, *related, *(site.sign_in_origins if site else ())}

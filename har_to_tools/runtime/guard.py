@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 
 from har_to_tools.catalog.model import SLOT, Catalog, Operation
+from har_to_tools.catalog.signature import Bound
 from har_to_tools.errors import WriteRefusedError
 from har_to_tools.language.verbs import MAY_WRITE, verb_words, write_verb
 from har_to_tools.protocols.wording import judge_extras
-from har_to_tools.runtime.arguments import Bound
 from har_to_tools.runtime.building import Additions, build_request
 from har_to_tools.sites import Rule
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.catalog.signature import arguments_of
+from har_to_tools.catalog.signature import Bound, arguments_of
 from har_to_tools.errors import PasswordRejectedError, SignInFailedError
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.language.sensitive import is_csrf_name
@@ -16,7 +16,6 @@ from har_to_tools.net.forms import check_accepted, issued_token, submit
 from har_to_tools.net.grants import find_token
 from har_to_tools.net.http import Http, Reply
 from har_to_tools.net.pages import SIGN_IN_PATH, csrf_token
-from har_to_tools.runtime.arguments import Bound
 from har_to_tools.runtime.building import build_request
 from har_to_tools.runtime.destinations import Destinations
 from har_to_tools.runtime.keyring import Keyring, csrf_schemes

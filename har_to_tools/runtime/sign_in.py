@@ -7,14 +7,13 @@ import pyotp
 from har_to_tools.catalog.examples import invent
 from har_to_tools.catalog.model import Catalog, Operation, SignIn, Token
 from har_to_tools.catalog.schemas import main_type, pointer_keys, values_at
-from har_to_tools.catalog.signature import Argument, arguments_of
+from har_to_tools.catalog.signature import Argument, Bound, arguments_of
 from har_to_tools.errors import SignInFailedError
 from har_to_tools.language.words import split_words
 from har_to_tools.net.forms import ONE_TIME_CODES, check_accepted
 from har_to_tools.net.grants import find_token, grant_request
 from har_to_tools.net.http import Http, Reply
 from har_to_tools.protocols import protocol_named
-from har_to_tools.runtime.arguments import Bound
 from har_to_tools.runtime.keyring import Keyring
 from har_to_tools.sites import Login
 

@@ -194,6 +194,7 @@ class Site(Settings):
     driver: Annotated[Literal["playwright", "cdp"], AnyCase] = "playwright"
     chromium: str = ""
     tabs: int = Field(default=3, ge=1, le=8)
+    discover: bool = True
     schedule: Annotated[str, AfterValidator(_cron)] = "0 3 * * *"
     timezone: Zone = ""
     retry_after: float = Field(default=300, gt=0, le=86_400)

@@ -22,13 +22,14 @@ from har_to_tools.protocols.base import Call, Effect
 from har_to_tools.sources.documents import Files
 
 MAX_DESCRIPTION = 1_000
+GUESSED = {"type": "string", "description": "Its name is a guess."}
 _CREDENTIAL = re.compile(r"(?i)\b(bearer|basic) +[\w+/=.-]{16,}")
 
 
 def prose(text: Any, limit: int = MAX_DESCRIPTION) -> str:
     """A spec's own words, on one line and without the tokens that authors paste into them."""
     words = " ".join(text[: 4 * limit].split()) if isinstance(text, str) else ""
-    words = _CREDENTIAL.sub(r"\1 ***", Masker().text(words.encode(errors="replace").decode()))
+    words = words and _CREDENTIAL.sub(r"\1 ***", Masker().text(words.encode(errors="replace").decode()))
     return words if len(words) <= limit else f"{words[: limit - 1]}…"
 
 
@@ -54,6 +55,8 @@ def effect_by_words(method: str, path: str, fields: Iterable[str] = (), name: st
     body = json.dumps({field: "x" for field in fields if not write_verb(verb_words(field))})
     request = Request(method, f"http://-{SLOT.sub('0', path)}", {"content-type": "application/json"}, body)
     effect = judge(request if method == "POST" else Request(method, request.url)).effect
+    if effect == "read" and method == "POST" and re.search(r"\}/(get|fetch|retrieve)/?$", path):
+        effect = "unknown"  # to only look at a record, a GET would do: this may take it off a queue
     return "write" if write_verb(verb_words(name)[:1]) else effect
 
 
@@ -68,8 +71,9 @@ def draft(
 ) -> Operation:
     """`given` has any other field. Words that it lacks are made from the route."""
     operation = Operation("", method, origin, path, "", "", effect, evidence, binding=binding or Binding())
-    words = wording(operation)
     own_name = given.pop("name", "")
+    is_worded = snake_case(own_name) and given.get("summary") and given.get("tag")
+    words = Wording([""], "", "") if is_worded else wording(operation)
     operation.name = spelled(snake_case(own_name)) if snake_case(own_name) else words.names[0]
     operation.summary, operation.tag = given.pop("summary", "") or words.summary, given.pop("tag", "") or words.tag
     for key, value in given.items():

@@ -91,7 +91,9 @@ def held(folder):
 
 async def crawl_office(office, folder, **settings):
     async with serve(office.app) as url:
-        return await crawl(Site(**{"url": f"{url}/", "max_time": 90, "rate": 200} | settings), folder)
+        return await crawl(
+            Site(**{"url": f"{url}/", "max_time": 90, "rate": 200, "discover": False} | settings), folder
+        )
 
 
 class Api:

@@ -2,7 +2,8 @@
 
 const CLICKABLE = `${BUTTON}, a, summary, [role=tab], [role^=menuitem], [role=option], [role=switch], [role=checkbox],
   [role=link], [role=treeitem], [role=combobox], [onclick], [ng-click], [hx-get], [hx-post], [hx-delete], [aria-haspopup],
-  [aria-expanded], input[type=checkbox], input[type=radio]`;
+  [aria-expanded], input[type=checkbox], input[type=radio],
+  ${NEXACRO}:is([id*=".tabbutton"], [id*=".menuitem"], [id*=".body.gridrow_"][id*=".cell_"]):not(${NEXACRO_PART})`;
 const ROW = "tbody tr, [role=row], [role=listitem], li";
 
 function handlersOf(element) {

@@ -1,8 +1,9 @@
 // Walking the page, shadow roots included.
 
 const toText = JSON.stringify;
+const mouseClicks = []; // points that the driver is to click once the call has returned
 api.run = async ([name, ...args]) => {
-  const answer = (await api[name](...args)) ?? null;
+  const answer = [(await api[name](...args)) ?? null, mouseClicks.splice(0)];
   // Old libraries define this in a way that encodes arrays twice.
   const toJSON = Object.getOwnPropertyDescriptor(Array.prototype, "toJSON");
   delete Array.prototype.toJSON;
@@ -52,4 +53,8 @@ const DIALOG = `dialog[open], [role=dialog], [role=alertdialog], [aria-modal=tru
 const MENU = '[role=menu], [role=listbox], .dropdown-menu, .ui-menu, [class*="context-menu"], [class*="overflow-menu"]';
 const FIELD = `input:not([type=hidden], [type=submit], [type=button], [type=image], [type=reset]), textarea, select,
   [contenteditable=""], [contenteditable=true]`;
-const BUTTON = "button, input[type=submit], input[type=button], input[type=image], [role=button]";
+// Nexacro draws every control as a div with a dotted id, and listens for the mouse on the whole page.
+const NEXACRO = '[id^="mainframe." i]';
+const NEXACRO_PART = '[id$=":icontext"], [id$=":text"], [id$=":icon"]';
+const BUTTON = `button, input[type=submit], input[type=button], input[type=image], [role=button],
+  ${NEXACRO}:is(.Button, [id*=".btn" i], [id*=".Button"]):not(${NEXACRO_PART}, :has(${NEXACRO}:not(${NEXACRO_PART})))`;

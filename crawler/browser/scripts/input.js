@@ -38,6 +38,13 @@ function innermost(element) {
 
 async function click(element) {
   element.scrollIntoViewIfNeeded?.(true);
+  const box = element.getBoundingClientRect();
+  const middle = [box.x + box.width / 2, box.y + box.height / 2];
+  // The real mouse hits whatever is on top, so it is used only where that is this control.
+  if (element.matches(NEXACRO) && window === top && element.contains(document.elementFromPoint(...middle))) {
+    mouseClicks.push(middle);
+    return;
+  }
   const target = innermost(element);
   fire(element, ["pointerenter", "mouseenter"]);
   fire(target, ["pointerover", "mouseover", "pointermove", "mousemove"]);

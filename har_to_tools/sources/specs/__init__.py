@@ -4,6 +4,7 @@ import re
 from importlib import import_module
 
 from har_to_tools.catalog.model import Catalog
+from har_to_tools.conversion import without_cycle_collection
 from har_to_tools.errors import InputError
 from har_to_tools.sources.documents import Document, Files
 
@@ -24,16 +25,15 @@ KIND_NAMES = "OpenAPI, Swagger, WSDL, GraphQL, AsyncAPI or protobuf"
 
 
 def kind_of(document: Document) -> tuple[str, str] | None:
-    is_markup = document.text.lstrip()[:1] == "<"
-    for name, module, mark in _KINDS[:1] if is_markup else _KINDS[1:]:
-        if re.search(mark, document.text, re.M):
-            is_data = module in ("openapi", "asyncapi")
-            if (
-                not is_data
-                or document.value is None
-                or (isinstance(document.value, dict) and name.lower() in document.value)
-            ):
+    start = document.text.lstrip()[:1]
+    for name, module, mark in _KINDS[:1] if start == "<" else _KINDS[1:]:
+        is_data = module in ("openapi", "asyncapi")
+        # Text is parsed as YAML only if it shows the mark; one that then fails is reported as a broken spec.
+        if is_data and (start == "{" or re.search(mark, document.text, re.M)) and isinstance(document.value, dict):
+            if re.match(r"\d", str(document.value.get(name.lower()))):
                 return name, module
+        elif re.search(mark, document.text, re.M) and (not is_data or document.problem):
+            return name, module
     return None
 
 
@@ -43,10 +43,11 @@ def read_spec(files: Files) -> tuple[str, Catalog]:
     if not (kind := kind_of(document)):
         raise InputError(f"{document.name} is no {KIND_NAMES} spec.")
     name, module = kind
-    if document.problem:
+    if module in ("openapi", "asyncapi") and document.problem:
         raise InputError(f"{document.name} is not valid JSON or YAML ({document.problem}).")
     try:
-        catalog: Catalog = import_module(f"{__name__}.{module}").read(files)
+        with without_cycle_collection():
+            catalog: Catalog = import_module(f"{__name__}.{module}").read(files)
     except RecursionError:
         raise InputError(f"{document.name} is nested too deeply to read.") from None
     except ValueError as error:  # from a URL that cannot be split

@@ -10,7 +10,7 @@ from har_to_tools.errors import InputError
 from har_to_tools.sources.documents import Document, Files
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Part:
     """A value, and the file that its references start from. What is missing or of the wrong type reads as empty."""
 

@@ -55,7 +55,7 @@ def read(files: Files) -> Catalog:
     logging.getLogger("zeep").addHandler(logging.NullHandler())
     try:
         with warnings.catch_warnings(action="ignore"):
-            settings = Settings(strict=False, forbid_dtd=True, force_https=False)
+            settings = Settings(forbid_dtd=True, force_https=False)
             transport: Any = _Transport(files)
             source: Any = BytesIO(files.root.content)
             wsdl = Document(source, transport, base=files.root.url, settings=settings)

@@ -1,0 +1,57 @@
+"""After the clicking: the site's spec and scripts, asked for with the session that the browser has."""
+
+import asyncio
+
+from crawler.gate.exchange import Exchange
+from crawler.gate.gate import Gate
+from har_to_tools import InputError, SiteError
+from har_to_tools.sites import Site
+from har_to_tools.sources import Findings, Search, Visit
+from har_to_tools.traffic import Masker, is_secret_header
+
+SECONDS = 90.0
+_MAX_NOTED = 5_000
+
+
+class OtherSources:
+    def __init__(self, site: Site, gate: Gate, masker: Masker) -> None:
+        self._site, self._gate, self._masker = site, gate, masker
+        self._credentials: dict[str, dict[str, str]] = {}  # as the app last sent them to each origin
+        self._calls: dict[tuple[str, str], None] = {}
+        self._scripts: dict[str, None] = {}
+        gate.observers.append(self._observe)
+
+    def _observe(self, exchange: Exchange) -> None:
+        request, reply = exchange.request, exchange.reply
+        if exchange.is_held or reply.status != 200 or len(self._calls) + len(self._scripts) > _MAX_NOTED:
+            return
+        if exchange.is_asset and "script" in reply.media:
+            self._scripts[request.url] = None
+        elif not exchange.is_asset:
+            sent = {name: value for name, value in request.headers.items() if is_secret_header(name, value)}
+            if request.origin in self._site.own_origins or (exchange.is_call and sent):
+                self._credentials[request.origin] = self._credentials.get(request.origin, {}) | sent
+                self._calls |= {(request.origin, request.path): None} if exchange.is_call else {}
+
+    async def search(self, interrupt: asyncio.Event | None) -> Findings:
+        """What the gate would hold is not sent. A failure here costs the crawl nothing."""
+        findings = Findings()
+        async with Visit(self._site) as visit:
+            visit.app_headers, visit.may_read = self._credentials, self._gate.would_pass
+            search = Search(visit, findings, seen=list(self._calls), scripts=list(self._scripts))
+            searching = asyncio.create_task(search.run(None, both=True))
+            interrupted = asyncio.create_task((interrupt or asyncio.Event()).wait())
+            try:
+                await asyncio.wait((searching, interrupted), timeout=SECONDS, return_when="FIRST_COMPLETED")
+                problem = "" if searching.done() else "it was not done in time"
+                if not problem:
+                    searching.result()
+            except (InputError, SiteError) as error:
+                problem = str(error).rstrip(".")
+            finally:
+                searching.cancel()
+                interrupted.cancel()
+                await asyncio.gather(searching, interrupted, return_exceptions=True)
+        findings.notes += [f"The search for specs and scripts ended early: {problem}."] if problem else []
+        findings.notes = list(map(self._masker.url, findings.notes))
+        return findings

@@ -1,0 +1,140 @@
+"""A catalog from a site's URL, from specs, or from those and recordings together."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from aiohttp.abc import AbstractResolver
+
+from har_to_tools.catalog.model import FORMAT_VERSION, Catalog
+from har_to_tools.conversion import StrPath, without_cycle_collection
+from har_to_tools.describe.proposals import Proposals
+from har_to_tools.errors import InputError, NothingFoundError
+from har_to_tools.export import write_outputs
+from har_to_tools.export.openapi import OpenApiVersion
+from har_to_tools.har.source import is_recording
+from har_to_tools.runtime.keyring import Keyring
+from har_to_tools.sites import Login, Site, validate
+from har_to_tools.sources.assembly import assemble, exchanges_of, traffic_of
+from har_to_tools.sources.documents import Document, Files
+from har_to_tools.sources.findings import BUNDLES, Findings, Source
+from har_to_tools.sources.search import Search
+from har_to_tools.sources.specs import read_spec
+from har_to_tools.sources.visit import Visit
+
+Sources = StrPath | Sequence[StrPath]
+_URL = re.compile(r"(https?|grpcs?)://", re.I)
+
+
+class DiscoverOptions(TypedDict, total=False):
+    login: Login
+    site: Site  # from sites.toml: its login, hosts, deny rules, rate, CA and proxy
+    base_url: str  # where a spec's operations are served, whatever it says
+    specs: bool  # probe for specs; default: yes
+    bundles: bool  # read scripts; default: yes
+    every_source: bool  # read scripts even where a spec was found
+    openapi_version: OpenApiVersion
+    findings: Findings  # is filled in: which source answered, what was tried, and where spec and traffic disagree
+    resolver: AbstractResolver
+
+
+def is_url(source: StrPath) -> bool:
+    return isinstance(source, str) and _URL.match(source.strip()) is not None
+
+
+def web_url(url: str) -> str:
+    return re.sub("^grpc", "http", url.strip(), flags=re.I)
+
+
+def discover(sources: Sources, output: StrPath | None = None, **options: Unpack[DiscoverOptions]) -> Catalog:
+    """Each source is a URL, a spec file or a recording. With `output`, also write the catalog and its exports there.
+
+    Raises `InputError` for a bad source, and `SiteError`, or its subclass `NothingFoundError`, for a site.
+    """
+    with ThreadPoolExecutor(1) as thread:  # so that it also works where a loop is running, as in a notebook
+        return thread.submit(asyncio.run, discover_async(sources, output, **options)).result()
+
+
+async def discover_async(
+    sources: Sources, output: StrPath | None = None, **options: Unpack[DiscoverOptions]
+) -> Catalog:
+    if unknown := options.keys() - DiscoverOptions.__annotations__.keys():
+        raise TypeError(f"'{min(unknown)}' is not an option")
+    given = [sources] if isinstance(sources, str | PathLike) else list(sources)
+    folder, findings = Path(output) if output is not None else None, options.get("findings") or Findings()
+    base_url = options.get("base_url") and _site(options.get("base_url", ""), {}).url
+    files = [Path(one) for one in given if not is_url(one)]
+    recordings = list(filter(is_recording, files))
+    for path in (path for path in files if path not in recordings):
+        await asyncio.to_thread(_read_file, path, base_url or "", findings)
+    traffic = await asyncio.to_thread(traffic_of, recordings, folder)
+    if traffic:
+        findings.sources.append(
+            Source("recording", ", ".join(path.name for path in recordings), len(traffic.operations))
+        )
+    urls = [str(one).strip() for one in given if is_url(one)]
+    for url in urls:
+        await _search(
+            url, _site(url, options, first=urls[0]), findings, traffic, options | {"base_url": base_url or ""}
+        )
+    if traffic and not urls and options.get("bundles", True):
+        from har_to_tools.sources.recordings import scripts_in  # imported late: a spec needs no parser of scripts
+
+        findings.add(
+            BUNDLES, recordings[0].name, await asyncio.to_thread(scripts_in, exchanges_of(recordings), traffic)
+        )
+    deny = options["site"].deny if "site" in options else ()
+    catalog = await asyncio.to_thread(assemble, findings, recordings, traffic, folder, deny)
+    if catalog is None:
+        raise (NothingFoundError if urls else InputError)("No spec, and no call to an API, was found.")
+    if folder:
+        Proposals.load(folder).apply(catalog)
+        with without_cycle_collection():
+            await asyncio.to_thread(
+                write_outputs, catalog, folder, openapi_version=options.get("openapi_version", "3.0.3")
+            )
+    return catalog
+
+
+def _site(url: str, options: DiscoverOptions, first: str = "") -> Site:
+    """The credentials belong to the configured site, or else to the first URL. No other origin gets them."""
+    plain = validate(Site, {"url": web_url(url)})
+    owner = options.get("site") or validate(Site, {"url": web_url(first or url)})
+    is_own = plain.origin in owner.own_origins
+    settings: dict[str, Any] = {"login": (options.get("login") or owner.login) if is_own else Login()}
+    return owner.model_copy(update={"url": plain.url, "hosts": owner.hosts if is_own else ()} | settings)
+
+
+def _read_file(path: Path, base_url: str, findings: Findings) -> None:
+    def never(url: str) -> bytes:
+        raise InputError("a local spec is given no remote file")
+
+    files = Files(Document.of_file(path), never, base_url)
+    kind, catalog = read_spec(files)
+    findings.add(kind, files.root.name, catalog)
+    findings.notes += files.notes
+
+
+async def _search(url: str, site: Site, findings: Findings, traffic: Catalog | None, options: DiscoverOptions) -> None:
+    async with Visit(site, options.get("resolver")) as visit:
+        keyring = Keyring(visit, site.origin)
+        keyring.load(Catalog(FORMAT_VERSION, "", []), site.login, "")
+        password = site.login.password.get_secret_value()
+        if url.lower().startswith("grpc"):
+            from har_to_tools.sources.specs.reflection import reflect  # imported late: it is an extra
+
+            if password:
+                keyring.carry_basic(site.login.username, password)
+            findings.add("gRPC reflection", site.origin, await reflect(visit, site.origin))
+            return
+        seen = [(one.origin, one.path) for one in traffic.operations] if traffic else []
+        await Search(visit, findings, base_url=options.get("base_url", ""), seen=seen).run(
+            keyring if password else None,
+            specs=options.get("specs", True),
+            bundles=options.get("bundles", True),
+            both=options.get("every_source", False),
+        )

@@ -1,0 +1,129 @@
+"""Asking a site for things. Whatever a page, script or spec points to, only reads are sent."""
+
+import asyncio
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from aiohttp.abc import AbstractResolver
+from yarl import URL
+
+from har_to_tools.errors import InputError, UnreachableError
+from har_to_tools.har.bodies import JSON
+from har_to_tools.har.request import Request, split_url
+from har_to_tools.language.sensitive import JWT
+from har_to_tools.net.domains import is_same_site
+from har_to_tools.net.http import Http, Reply
+from har_to_tools.net.pages import SIGN_IN_PATH
+from har_to_tools.protocols import judge
+from har_to_tools.sites import Site
+
+TIMEOUT_SECONDS = 20.0
+_AT_ONCE = 16
+
+
+class Visit(Http):
+    def __init__(self, site: Site, resolver: AbstractResolver | None = None) -> None:
+        super().__init__(
+            rate=site.rate, timeout=TIMEOUT_SECONDS, ca_file=site.ca_file, proxy=site.proxy, resolver=resolver
+        )
+        self.site = site
+        self.trusted = set(site.sign_in_origins)
+        self.app_headers: dict[str, dict[str, str]] = {}  # by origin, the credentials that the app itself sent there
+        self.may_read: Callable[[Request], bool] = lambda request: judge(request).effect == "read"
+        self.tried: dict[str, str] = {}  # each address, and what came of it
+        self.locked: dict[str, Reply] = {}  # those that wanted credentials
+        self._dead: dict[str, str] = {}
+        self._sign_in_pages: dict[str, Reply] = {}
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._is_signing_in = False
+
+    def is_own(self, origin: str) -> bool:
+        return origin in self.trusted or origin in self.app_headers or is_same_site(self.site.origin, origin)
+
+    @contextmanager
+    def signing_in(self) -> Iterator[None]:
+        self._is_signing_in = True
+        try:
+            yield
+        finally:
+            self._is_signing_in = False
+            self._sign_in_pages.clear()
+
+    def headers_for(self, request: Request) -> dict[str, str]:
+        own = self.app_headers.get(request.origin)
+        return super().headers_for(request) if own is None else own | request.headers
+
+    async def send(self, request: Request, *, is_asset: bool = False) -> Reply:
+        if any(rule.matches(request) for rule in (*self.site.deny, *self.site.exclude_urls)):
+            raise UnreachableError("a rule of the site denies it")
+        if not (self.may_read(request) or (self._is_signing_in and request.method == "POST")):
+            raise UnreachableError("it may write, so it was not sent")
+        async with self._slots:
+            if request.origin in self._dead:
+                raise UnreachableError(self._dead[request.origin])
+            try:
+                return await super().send(request, is_asset=is_asset)
+            except UnreachableError as error:
+                if not error.may_have_arrived:
+                    self._dead[request.origin] = str(error)
+                raise
+
+    async def open(self, url: str, accept: str = "*/*", *, body: object = None, is_asset: bool = False) -> Reply:
+        """A GET, or with `body` a POST. Some servers refuse a request that has both a token and a cookie."""
+        headers = {"accept": accept} | ({"content-type": JSON} if body else {})
+        text = json.dumps(body) if body else None
+        try:
+            request = Request("POST" if body else "GET", str(URL(url).with_fragment(None)), headers, text)
+        except ValueError:
+            raise UnreachableError("it is no web address") from None
+        reply = await self.send(request, is_asset=is_asset)
+        reply = self._sign_in_pages.get(reply.location.partition("?")[0]) or await self.follow(reply)
+        if "html" in reply.media and SIGN_IN_PATH.search(reply.request.path):  # every probe may be sent there
+            self._sign_in_pages[reply.request.origin + reply.request.path] = reply
+        for other in self._other_ways(request) if reply.status in (400, 401, 403) else ():
+            second = await self.follow(
+                await self.send(Request(request.method, request.url, headers | other, request.body))
+            )
+            if second.status < 300:
+                return second
+        return reply
+
+    def _other_ways(self, request: Request) -> list[dict[str, str]]:
+        sent = self.headers_for(request)
+        if sent.get("authorization") and sent.get("cookie"):
+            return [{"authorization": ""}, {"cookie": ""}]
+        token = JWT.search(sent.get("cookie", ""))
+        return [{"authorization": f"Bearer {token[0]}"}] if token else []
+
+    async def probe(self, url: str, accept: str = f"{JSON}, */*", *, body: object = None) -> Reply | None:
+        """As `open`, but a failure is only noted."""
+        name = url.partition("?")[0]
+        try:
+            reply = await self.open(url, accept, body=body)
+        except UnreachableError as error:
+            self.tried[name] = str(error).rpartition(": ")[2].rstrip(".")
+            return None
+        is_sent_away = reply.request.path != split_url(url)[1] and SIGN_IN_PATH.search(reply.request.path)
+        if is_sent_away or reply.status in (401, 403):
+            self.locked[url] = reply
+        kind = "a page" if "html" in reply.media else "no spec"
+        self.tried[name] = (
+            "it wants a sign-in" if is_sent_away else kind if reply.status == 200 else f"status {reply.status}"
+        )
+        return reply
+
+    def downloader(self) -> Callable[[str], bytes]:
+        """For a reader of specs, which runs in a thread."""
+        loop = asyncio.get_running_loop()
+
+        def download(url: str) -> bytes:
+            try:
+                reply = asyncio.run_coroutine_threadsafe(self.open(url), loop).result(4 * TIMEOUT_SECONDS)
+            except (UnreachableError, TimeoutError) as error:
+                raise InputError(f"it cannot be fetched ({str(error).rstrip('.')})") from None
+            if reply.status != 200:
+                raise InputError(f"it answers with status {reply.status}")
+            return reply.body
+
+        return download
