@@ -33,7 +33,7 @@ async def soak(out: Path) -> None:
         urls = [await stack.enter_async_context(running(Shop().app())) for _ in range(SITES)]
         sites = {
             f"shop{number}": {"url": url, "login": login(USERNAME, PASSWORD), "max_time": 6, "schedule": "* * * * * *"}
-            | {"driver": ("playwright", "cdp")[number % 2]}
+            | {"driver": ("playwright", "cdp")[number % 2], "discover": True}
             for number, url in enumerate(urls)
         }
         one = await stack.enter_async_context(daemon(write_config(out, sites, parallel=2)))
@@ -61,7 +61,13 @@ async def wiki(out: Path) -> None:
     pages = f"{origin}/api/v1/repos/acme/billing/wiki"
     git = login(gitea.username, gitea.password).replace("{", f'{{url = "{origin}/acme/billing.wiki.git", ')
     site = {"url": prefect.url, "login": login(prefect.username, prefect.password), "max_time": 45}
-    site |= {"schedule": "* * * * *", "publish": f"{{git = {git}}}", "driver": "playwright", "rate": 20}
+    site |= {
+        "schedule": "* * * * *",
+        "publish": f"{{git = {git}}}",
+        "driver": "playwright",
+        "rate": 20,
+        "discover": True,
+    }
     before = app_command("prefect", "state")
     async with aiohttp.ClientSession(headers={"Authorization": basic_authorization(*gitea[1:3])}) as session:
         # A wiki's repository exists only once it has a page.

@@ -1,10 +1,12 @@
 """Discovery on the real apps, as whole commands, given only a URL, a user and a password.
 
-python -m benchmarks.discovery OUT [APP=TRUTH.json...]
+python -m benchmarks.discovery OUT [--reach FOLDER] [--truths FOLDER]
 
-Start the apps first. A truth file stands in for the app's served spec when its scripts are scored.
+Start the apps first. With the folder of `benchmarks.reach`, its first crawls are merged with the scripts.
+A file NAME.truth.json.gz stands in for the spec that an app serves, which may leave out its private routes.
 """
 
+import argparse
 import json
 import os
 import statistics
@@ -19,20 +21,10 @@ from benchmarks.reach import APPS, app_command
 RUNS = 5
 
 
-def run(name: str, folder: Path, *options: str) -> tuple[float, dict]:
+def run(name: str, folder: Path, *options: str, recording: Path | None = None) -> tuple[float, dict]:
     app, started = APPS[name], time.perf_counter()
-    command = [
-        sys.executable,
-        "-m",
-        "har_to_tools",
-        "discover",
-        app.url,
-        "--user",
-        app.username,
-        "--json",
-        "-o",
-        folder,
-    ]
+    command = [sys.executable, "-m", "har_to_tools", "discover", app.url, *filter(None, [recording])]
+    command += ["--user", app.username, "--json", "-o", folder]
     env = os.environ | {"HAR_TO_TOOLS_PASSWORD": app.password}
     done = subprocess.run([*command, *options], env=env, capture_output=True, check=True)
     return time.perf_counter() - started, json.loads(done.stdout)
@@ -43,7 +35,7 @@ def against_truth(folder: Path, truth: dict) -> str:
     return f"{len(found)} | {len(found & known)} of {len(known)} | {len(found & known) / len(found):.3f}"
 
 
-def main(out: Path, truths: dict[str, str]) -> None:
+def main(out: Path, reach: Path | None, truths: Path | None) -> None:
     print("| App | Source | Signed in | Operations | Seconds | Slowest | State |\n|---|---|---|---|---|---|---|")
     for name in ("airflow", "gitea", "prefect", "vendure", "rabbitmq"):
         before = app_command(name, "state")
@@ -52,12 +44,19 @@ def main(out: Path, truths: dict[str, str]) -> None:
         source, way = reports[0]["sources"][0]["kind"], any("Signed in" in note for note in reports[0]["notes"])
         times = f"{statistics.median(seconds):.1f} | {max(seconds):.1f}"
         print(f"| {name} | {source} | {'yes' if way else 'no'} | {reports[0]['operations']} | {times} | {state} |")
-    print("\n| Scripts alone | Found | Right | Precision | Seconds |\n|---|---|---|---|---|")
+    print("\n| App | From | Found | Right | Precision |\n|---|---|---|---|---|")
     for name in ("airflow", "prefect"):
-        truth = score.load(Path(truths[name])) if name in truths else json.loads(app_command(name, "spec"))
-        took, _ = run(name, folder := out / f"{name}-scripts", "--no-specs")
-        print(f"| {name} | {against_truth(folder, truth)} | {took:.1f} |")
+        truth = score.load(truths / f"{name}.truth.json.gz") if truths else json.loads(app_command(name, "spec"))
+        run(name, folder := out / f"{name}-scripts", "--no-specs")
+        print(f"| {name} | scripts | {against_truth(folder, truth)} |")
+        if reach:
+            print(f"| {name} | crawl | {against_truth(crawl := reach / f'{name}-playwright-0', truth)} |")
+            run(name, folder := out / f"{name}-both", "--no-specs", recording=crawl / "recording.har")
+            print(f"| {name} | both | {against_truth(folder, truth)} |")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), dict(pair.split("=", 1) for pair in sys.argv[2:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    for argument in ("out", "--reach", "--truths"):
+        parser.add_argument(argument, type=Path)
+    main(**vars(parser.parse_args()))

@@ -63,7 +63,8 @@ def app_command(name: str, command: str) -> bytes:
 def crawl_once(options: argparse.Namespace) -> None:
     app, (driver, strategy, tabs) = APPS[options.apps[0]], SETUPS[options.setups[0]]
     login = {"username": app.username, "password": app.password}
-    site = Site(url=app.url, login=login, deny=app.deny, max_time=options.seconds, driver=driver, tabs=tabs)
+    settings = {"deny": app.deny, "max_time": options.seconds, "driver": driver, "tabs": tabs, "discover": False}
+    site = Site(url=app.url, login=login, **settings)
     print(asyncio.run(crawl(site, options.out, resume=False, strategy=strategy)).stop)
 
 

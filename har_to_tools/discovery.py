@@ -11,7 +11,7 @@ from typing import Any, TypedDict, Unpack
 from aiohttp.abc import AbstractResolver
 
 from har_to_tools.catalog.model import FORMAT_VERSION, Catalog
-from har_to_tools.conversion import StrPath, without_cycle_collection
+from har_to_tools.conversion import StrPath
 from har_to_tools.describe.proposals import Proposals
 from har_to_tools.errors import InputError, NothingFoundError
 from har_to_tools.export import write_outputs
@@ -93,10 +93,7 @@ async def discover_async(
         raise (NothingFoundError if urls else InputError)("No spec, and no call to an API, was found.")
     if folder:
         Proposals.load(folder).apply(catalog)
-        with without_cycle_collection():
-            await asyncio.to_thread(
-                write_outputs, catalog, folder, openapi_version=options.get("openapi_version", "3.0.3")
-            )
+        await asyncio.to_thread(write_outputs, catalog, folder, openapi_version=options.get("openapi_version", "3.0.3"))
     return catalog
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.access import DEFAULT_CONFIG, TOKEN_VARIABLE
 from har_to_tools.cli.shared import WRITTEN, default_folder, emit
+from har_to_tools.conversion import without_cycle_collection
 from har_to_tools.errors import InputError, NothingFoundError, printable
 from har_to_tools.export import as_json
 
@@ -59,7 +60,8 @@ def run(options: argparse.Namespace) -> int:
     folder = options.output or (Path(host) if is_url(sources[0]) else default_folder(Path(sources[0])))
     findings = chosen["findings"] = Findings()
     try:
-        catalog = asyncio.run(discover_async(sources, folder, **chosen))
+        with without_cycle_collection():
+            catalog = asyncio.run(discover_async(sources, folder, **chosen))
     except NothingFoundError as error:
         _report(options, findings, None, [str(error), *_tried(findings), *findings.notes, *_next_step(options, chosen)])
         return 1

@@ -47,6 +47,7 @@ class Prober:
     def __init__(self, visit: Visit) -> None:
         self._visit = visit
         self._followed = 0
+        self._running: set[str] = set()
 
     async def first_hit(self, urls: Iterable[str]) -> Hit:
         """A few at a time, so that what one leads to need not queue behind the rest. A slow one stalls no other."""
@@ -73,7 +74,11 @@ class Prober:
     async def look_at(self, url: str, page: str = "", within: tuple[str, ...] = ()) -> Hit:
         if re.search(r"graphql/?$", url, re.I):
             return await self.introspect(url)
-        reply = await self._visit.probe(url)
+        self._running.add(url)
+        try:
+            reply = await self._visit.probe(url)
+        finally:
+            self._running.discard(url)
         return await self.look_into(reply, page, (*within, url)) if reply and reply.status == 200 else Hit()
 
     async def look_into(self, reply: Reply, page: str = "", within: tuple[str, ...] = ()) -> Hit:
@@ -87,6 +92,8 @@ class Prober:
         pointers = [
             one for one in pointers_in(reply, page) if one not in within and self._visit.is_own(split_url(one)[0])
         ]
+        if len(pointers) == 1 and pointers[0] in self._running:  # some servers take seconds to write their spec
+            return Hit()
         self._followed += len(pointers)
         if len(within) > _MAX_HOPS or self._followed > _MAX_FOLLOWED:
             return Hit()

@@ -57,7 +57,7 @@ class Search:
                 await self._read(await self._find_spec())
             found = self._findings.specs[before:]
             if not all(map(_takes_password, found)) or not found:
-                await self._sign_in()  # beside a public spec, only to show `call` the way in
+                await self._sign_in(found)  # beside a public spec, only to show `call` the way in
             if bundles and (both or not found):
                 frontend = await self._read_frontend()
                 self._findings.add(BUNDLES, self._page.request.origin, frontend.catalog)
@@ -167,7 +167,7 @@ class Search:
                 findings.add(kind, document.name, catalog)
                 findings.notes += files.notes
 
-    async def _sign_in(self) -> bool:
+    async def _sign_in(self, specs: Sequence[Catalog] = ()) -> bool:
         """At most once. Says whether this call did."""
         keyring, self._keyring = self._keyring, None
         if keyring is None:
@@ -178,7 +178,7 @@ class Search:
                 await obtain_grant(login, visit, _NOTHING, keyring)
         else:
             entrance = Entrance(visit, keyring)
-            await entrance.enter(self._page, self._bundled)
+            await entrance.enter(self._page, specs, self._bundled)
             self._findings.login_form = entrance.form
             self._findings.notes.append(
                 f"Signed in by {entrance.way}." if entrance.way else "No way to sign in was found, so none was used."

@@ -1,7 +1,7 @@
 """Finding the way to sign in, without a browser. The password goes only to the site's own origins."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -40,15 +40,20 @@ class Entrance:
         self._visit, self._keyring, self._login = visit, keyring, visit.site.login
         self._refused: list[str] = []
 
-    async def enter(self, page: Reply, bundled: Callable[[], Awaitable[Catalog]]) -> None:
+    async def enter(self, page: Reply, specs: Sequence[Catalog], bundled: Callable[[], Awaitable[Catalog]]) -> None:
         """Raises `SignInFailedError` if it was refused. If it finds no way in at all, `way` stays empty."""
         is_challenged = "basic" in page.headers.get("www-authenticate", "").lower() and page.status == 401
         if self._login.method == "basic" or is_challenged:
             await self._by_basic(page, is_asked=True)
         elif form := await self._form_among([page, *self._visit.locked.values()]):
             await self._by_form(form, is_sure=True)
-        elif not await self._by_basic_where_refused(page):
-            await self._by_scripts(page, await bundled())
+        else:
+            for spec in specs[:1]:
+                await self._by_catalog(page, spec)
+            if not await self._by_basic_where_refused(page):
+                await self._by_catalog(page, catalog := await bundled())
+                if not self.way and not any(form.password for form in _logins(catalog, "")):
+                    await self._by_usual_paths(page)
         if not self.way and self._refused:
             raise SignInFailedError(
                 f"Signing in failed; the password may be wrong. It was refused by: {', '.join(self._refused)}. "
@@ -70,19 +75,22 @@ class Entrance:
                 return form
         return None
 
-    async def _by_scripts(self, page: Reply, catalog: Catalog) -> None:
-        """The logins that the scripts call; or else what their reads ask for; or else the usual paths."""
-        visit, origin = self._visit, page.request.origin
+    async def _by_catalog(self, page: Reply, catalog: Catalog) -> None:
+        """The logins among its operations; or else what its reads ask for."""
         found = sorted(_logins(catalog, page.request.url), key=lambda one: (not one.password, len(one.url)))
         for form in found[:_MAX_FOUND]:
             named = replace(form, username=form.username or "username", password=form.password or "password")
-            if await self._by_form(named, is_sure=False, is_named=bool(form.password)):
+            if form.url not in self._refused and await self._by_form(
+                named, is_sure=False, is_named=bool(form.password)
+            ):
                 return
-        reads = [one for one in catalog.find(method="GET", read_only=True) if not one.parameters]
-        for one in reads[: 0 if visit.locked else _MAX_FOUND]:
-            await visit.probe(one.origin + one.path)
-        if await self._by_basic_where_refused(page) or any(form.password for form in found):
-            return
+        for one in [one for one in catalog.find(method="GET", read_only=True) if not one.parameters][:_MAX_FOUND]:
+            if not self._visit.locked:
+                await self._visit.probe(one.origin + one.path)
+        await self._by_basic_where_refused(page)
+
+    async def _by_usual_paths(self, page: Reply) -> None:
+        visit, origin = self._visit, page.request.origin
         if shown := await self._form_at([origin + path for path in _PAGES]):
             await self._by_form(shown, is_sure=True)
             return
@@ -97,7 +105,7 @@ class Entrance:
         replies = (one for one in (page, *self._visit.locked.values()) if one.request.origin in self._visit.trusted)
         challenges = [(one.headers.get("www-authenticate", "").lower(), one) for one in replies if one.status == 401]
         for challenge, reply in sorted(challenges, key=lambda pair: "basic" not in pair[0])[:1]:
-            if ("basic" in challenge or not challenge) and _BASIC not in self._refused:
+            if ("basic" in challenge or not challenge) and _BASIC not in self._refused and not self.way:
                 await self._by_basic(reply, is_asked=bool(challenge))
         return bool(self.way)
 
@@ -114,7 +122,7 @@ class Entrance:
         self._refused.append(_BASIC)
 
     async def _by_form(self, form: LoginForm, *, is_sure: bool, is_named: bool = False) -> bool:
-        """Unless it `is_sure` to be the login, or `is_named` so by a script, an answer that any path gets is no rejection."""
+        """Unless it is surely the login, or a script names it so, an answer that any path gets is no rejection."""
         cookies = self._session_cookies(form.url)
         try:
             with self._visit.signing_in():

@@ -28,7 +28,7 @@ def write_config(folder, sites, **top):
     text = lines({"listen": "127.0.0.1:0"} | top)
     for name, settings in sites.items():
         own = {"url": settings} if isinstance(settings, str) else settings
-        text += [f"[sites.{name}]", *lines({"driver": "cdp", "rate": 200} | own)]
+        text += [f"[sites.{name}]", *lines({"driver": "cdp", "rate": 200, "discover": False} | own)]
     (folder / "sites.toml").write_text("\n".join(text))
     return folder / "sites.toml"
 

@@ -71,7 +71,7 @@ class Application:
         inputs = re.findall(r"(\w+)=(\w+)(:[UuAa])?", words[at + 1])
         outputs = re.findall(r"(\w+)=(\w+)", words[at + 2])
         variables: dict[str, tuple[str, str | None]] = {
-            name: (STRING, None if "\0" in value else value.strip("\"'"))
+            name: (STRING, "" if "\0" in value else value.strip("\"'"))
             for name, value in re.findall(r"(\w+)=(\S*)", words[at + 3])
         }
 

@@ -14,6 +14,7 @@ from graphql import (
     GraphQLUnionType,
 )
 
+from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import REF_PREFIX, Binding, Catalog, Evidence, Operation, Response, Schema
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import JSON
@@ -24,6 +25,7 @@ from har_to_tools.protocols.graphql import judge_call, read_call
 from har_to_tools.protocols.graphql_document import SCALARS
 from har_to_tools.sources.documents import Files
 from har_to_tools.sources.drafts import catalog_of, draft, prose, server
+from har_to_tools.sources.specs.schemas import or_null
 
 # Servers limit a query's depth and cost, and a model's context is small.
 MAX_DEPTH = 2
@@ -44,7 +46,7 @@ def read(files: Files) -> Catalog:
     is_endpoint = document.is_remote and is_reply and not document.name.endswith(".json")
     origin, path = server(files, [document.name] if is_endpoint else [])
     path = document.name.removeprefix(origin) if is_endpoint and not files.base_url else path or "/graphql"
-    reader = _Reader()
+    reader = _Reader({name for name, kind in schema.type_map.items() if isinstance(kind, GraphQLInputObjectType)})
     roots = {"query": schema.query_type, "mutation": schema.mutation_type, "subscription": schema.subscription_type}
     operations = [
         reader.operation(kind, name, field, origin, path)
@@ -55,7 +57,10 @@ def read(files: Files) -> Catalog:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, inputs: set[str]) -> None:
+        self._taken = inputs
+        self._names: dict[tuple[str, str], str] = {}
+        self._results: dict[str, Schema] = {}
         self._inputs: dict[str, GraphQLInputObjectType] = {}
         self._calls: set[str] = set()
 
@@ -63,7 +68,7 @@ class _Reader:
         done: dict[str, Schema] = {}
         while waiting := self._inputs.keys() - done.keys():
             done |= {name: self._object(self._inputs[name].fields) for name in waiting}
-        return dict(sorted(done.items()))
+        return dict(sorted((done | self._results).items()))
 
     def operation(self, kind: str, name: str, field: GraphQLField, origin: str, path: str) -> Operation:
         variables = ", ".join(f"${key}: {_variable_type(one)}" for key, one in field.args.items())
@@ -114,9 +119,7 @@ class _Reader:
             text, schema = "", _leaf(own)
         else:
             text, schema = self._fields(own, depth, within, budget)
-        may_be_null = "type" in schema and not isinstance(kind, GraphQLNonNull)
-        values = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
-        return text, schema | {"type": [schema["type"], "null"]} | values if may_be_null else schema
+        return text, schema if isinstance(kind, GraphQLNonNull) else or_null(schema)
 
     def _fields(self, kind: Any, depth: int, within: tuple[str, ...], budget: list[int]) -> tuple[str, Schema]:
         texts, properties = ["__typename"], {"__typename": {"type": "string"}}
@@ -137,7 +140,11 @@ class _Reader:
                     types[name], properties[name] = str(field.type), schema | _described(field)
                     own.append(name + text)
             texts += own if member is kind else [f"... on {member.name} {{ {' '.join(own)} }}"] * bool(own)
-        return f" {{ {' '.join(texts)} }}", {"type": "object", "title": kind.name, "properties": properties}
+        selection = f" {{ {' '.join(texts)} }}"
+        if (kind.name, selection) not in self._names:  # one type for each different selection of it
+            name = self._names[kind.name, selection] = unused(kind.name, self._taken)
+            self._results[name] = {"type": "object", "properties": properties}
+        return selection, {"$ref": REF_PREFIX + self._names[kind.name, selection]}
 
 
 def _is_leaf(field: GraphQLField) -> bool:

@@ -57,7 +57,7 @@ class Schemas:
             own = unused(words if re.fullmatch(r"[A-Za-z_][\w.-]*", words, re.A) else spelled(words), self._taken)
             self._names[id(target.value)], self._waiting[own] = own, target
         reference = {"$ref": REF_PREFIX + self._names[id(target.value)]}
-        return _with_notes(_or_null(reference) if _is_nullable(part) else reference, part)
+        return _with_notes(or_null(reference) if _is_nullable(part) else reference, part)
 
     def _inline(self, part: Part, name: str, depth: int) -> Schema:
         self._nodes += 1
@@ -78,7 +78,7 @@ class Schemas:
             schema = _union([self._option(one, name, depth) for one in self._flattened(part, set())])
         else:
             schema = _union([self._typed(part, kind, name, depth) for kind in _kinds(part)])
-        return _with_notes(_or_null(schema) if _is_nullable(part) else schema, part)
+        return _with_notes(or_null(schema) if _is_nullable(part) else schema, part)
 
     def _flattened(self, union: Part, seen: set[int]) -> list[Part]:
         """A union within a union is taken apart, so none can hold itself."""
@@ -199,7 +199,7 @@ def _union(options: list[Schema]) -> Schema:
     if len(kept) > 1 and all("enum" in one and one["type"] == kept[0].get("type") for one in kept):
         kept = [{"type": kept[0]["type"], "enum": list(dict.fromkeys(value for one in kept for value in one["enum"]))}]
     schema = kept[0] if len(kept) == 1 else {"anyOf": kept}
-    return _or_null(schema) if NULL in distinct.values() else schema
+    return or_null(schema) if NULL in distinct.values() else schema
 
 
 def _is_nullable(part: Part) -> bool:
@@ -209,7 +209,7 @@ def _is_nullable(part: Part) -> bool:
     )
 
 
-def _or_null(schema: Schema) -> Schema:
+def or_null(schema: Schema) -> Schema:
     if "anyOf" in schema or "$ref" in schema:
         return {"anyOf": [*(one for one in schema.get("anyOf", [schema]) if one != NULL), NULL]}
     if not isinstance(schema.get("type"), str):
