@@ -103,6 +103,7 @@ class Files:
     def __init__(self, root: Document, download: Callable[[str], bytes], base_url: str = "") -> None:
         self.root = root
         self.base_url = base_url  # where the user says that the API is served
+        self.names_base = bool(base_url)  # whether anyone has said under which path it is served
         self.notes: dict[str, None] = {}
         self._download = download
         self._known = {root.url: root}

@@ -107,6 +107,7 @@ def server(files: Files, stated: Iterable[str]) -> tuple[str, str]:
     own = files.root.origin
     urls = [files.base_url] if files.base_url else [urljoin(files.root.url, one) if own else one for one in stated]
     places = [(_origin(url), clean_path(urlsplit(url).path).rstrip("/")) for url in urls] or [(own, "")]
+    files.names_base |= any(path for _, path in places)
     if files.base_url or not own:
         return next((place for place in places if place[0]), places[0])
     near = [place for place in places if place[0] and is_same_site(own, place[0])]

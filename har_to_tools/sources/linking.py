@@ -23,6 +23,7 @@ def add_conventional_links(catalog: Catalog) -> None:
     reads = Router(catalog.find(read_only=True))
     for operation in catalog.operations:
         linked = {link.argument for link in operation.links if link.location == "path"}
+        linked |= {one.name for one in operation.parameters if "enum" in one.schema}
         for slot in SLOT.finditer(operation.path):
             before = operation.path[: slot.start()].rstrip("/")
             sources = (reads.same(operation.origin, method, before + end) for method, end in _LISTS)

@@ -10,9 +10,9 @@ from urllib.parse import urljoin
 
 from har_to_tools.har.request import split_url
 from har_to_tools.net.domains import is_same_site
-from har_to_tools.net.http import Reply
 from har_to_tools.sources.bundles.calls import Sent
 from har_to_tools.sources.bundles.reading import Reading
+from har_to_tools.sources.mounting import presence
 from har_to_tools.sources.probing import Prober
 from har_to_tools.sources.routing import Place, base_by_traffic
 from har_to_tools.sources.visit import Visit
@@ -118,16 +118,10 @@ async def _best_base(visit: Visit, places: Places, relative: list[Sent], options
     for option in dict.fromkeys([fallback, (places.origin, ""), *options] if has_prefix else options):
         places.base = option
         replies = await asyncio.gather(*(visit.probe("".join(places.of(one) or ())) for one in samples))
-        scores[option] = sum(map(_score, replies))
-        if all(map(_score, replies)):
+        scores[option] = sum(map(presence, replies))
+        if all(map(presence, replies)):
             break
     return max(scores, key=scores.__getitem__)
-
-
-def _score(reply: Reply | None) -> int:
-    if reply is None or reply.status == 404 or ("html" in reply.media and reply.status != 405):
-        return 0
-    return 3 if reply.status < 300 or reply.status in (400, 405, 422) else 1
 
 
 async def _from_settings(visit: Visit, places: Places, reading: Reading) -> list[Place]:

@@ -15,6 +15,7 @@ from har_to_tools.runtime.keyring import Keyring
 from har_to_tools.runtime.sign_in import obtain_grant
 from har_to_tools.sources.documents import Files
 from har_to_tools.sources.findings import BUNDLES, Findings
+from har_to_tools.sources.mounting import mounted
 from har_to_tools.sources.probing import LESS_LIKELY, LIKELY, UNDER_PREFIX, Hit, Prober, sibling_origins
 from har_to_tools.sources.signing_in import Entrance
 from har_to_tools.sources.specs import read_spec
@@ -164,7 +165,11 @@ class Search:
                 findings.notes.append(str(error))
                 findings.lacks_a_spec = True
             else:
-                findings.add(kind, document.name, catalog)
+                findings.add(
+                    kind,
+                    document.name,
+                    catalog if files.names_base else await mounted(self._visit, catalog, document.url),
+                )
                 findings.notes += files.notes
 
     async def _sign_in(self, specs: Sequence[Catalog] = ()) -> bool:

@@ -187,3 +187,9 @@ async def test_a_sibling_host_gets_no_credentials_until_it_is_trusted():
 def test_siblings_stay_under_the_registrable_domain(origin, domain):
     siblings = sibling_origins(origin)
     assert bool(siblings) == bool(domain) and all(one.endswith(f".{domain}") for one in siblings)
+
+
+async def test_a_spec_that_names_no_server_is_placed_where_its_reads_answer():
+    async with serve(Server({"/openapi.json": spec("GET /a", "POST /a"), "/api/a": 401}, otherwise=SHELL).app) as url:
+        catalog, _ = await search(url)
+    assert targets(catalog) == ["GET /api/a", "POST /api/a"]
