@@ -60,4 +60,4 @@ async def converted(result: CrawlResult, site: Site) -> CrawlResult:
 
 def catalog_of(result: CrawlResult, site: Site, traffic: Catalog | None) -> Catalog | None:
     """What this one crawl shows, with the specs and scripts that it found."""
-    return assemble(result.findings, [result.folder / FILE_NAME], traffic, result.folder, site.deny)
+    return assemble(result.findings, [result.folder / FILE_NAME], traffic, result.folder, site)

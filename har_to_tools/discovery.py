@@ -87,8 +87,7 @@ async def discover_async(
         findings.add(
             BUNDLES, recordings[0].name, await asyncio.to_thread(scripts_in, exchanges_of(recordings), traffic)
         )
-    deny = options["site"].deny if "site" in options else ()
-    catalog = await asyncio.to_thread(assemble, findings, recordings, traffic, folder, deny)
+    catalog = await asyncio.to_thread(assemble, findings, recordings, traffic, folder, options.get("site"))
     if catalog is None:
         raise (NothingFoundError if urls else InputError)("No spec, and no call to an API, was found.")
     if folder:

@@ -1,6 +1,7 @@
 """After the clicking: the site's spec and scripts, asked for with the session that the browser has."""
 
 import asyncio
+import logging
 
 from crawler.gate.exchange import Exchange
 from crawler.gate.gate import Gate
@@ -8,6 +9,8 @@ from har_to_tools import InputError, SiteError
 from har_to_tools.sites import Site
 from har_to_tools.sources import Findings, Search, Visit
 from har_to_tools.traffic import Masker, is_secret_header
+
+log = logging.getLogger("crawler")
 
 SECONDS = 90.0
 _MAX_NOTED = 5_000
@@ -48,6 +51,9 @@ class OtherSources:
                     searching.result()
             except (InputError, SiteError) as error:
                 problem = str(error).rstrip(".")
+            except Exception as error:  # a fault in reading some site's code must not lose what was recorded
+                log.debug("the search crashed", exc_info=True)
+                problem = f"an internal error ({type(error).__name__})"
             finally:
                 searching.cancel()
                 interrupted.cancel()

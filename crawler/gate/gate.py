@@ -61,7 +61,10 @@ class Gate:
         return number, self.history.tabs.setdefault(number, TabActivity())
 
     def would_pass(self, request: Request) -> bool:
-        return policy.decide(request, replace(self._rules, safe_mode=True), Circumstances()).passes
+        try:
+            return policy.decide(request, replace(self._rules, safe_mode=True), Circumstances()).passes
+        except Exception:
+            return False
 
     async def ask(self, request: Request) -> Reply:
         """The status and headers for a GET that the user named, or that a page has sent before. 0 if it fails."""

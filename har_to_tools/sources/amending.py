@@ -14,7 +14,9 @@ from har_to_tools.sources.findings import Disagreement
 def amended(
     stated: Operation, seen: Operation, disputes: list[Disagreement], definitions: dict[str, Schema]
 ) -> Operation:
-    wrong = {re.sub(r"^(reply|\w+\.[^.\[]+).*", r"\1", one.place) for one in disputes if one.kind != "field"}
+    # A reply with one more field still fits its spec. An error with one is most likely of another format.
+    grave = (one.place for one in disputes if one.kind != "field" or one.place.startswith("error"))
+    wrong = {re.sub(r"^(reply|error|\w+\.[^.\[]+).*", r"\1", place) for place in grave}
     parameters = {(one.location, one.name): one for one in stated.parameters}
     for one in seen.parameters:
         if one.location != "path" and ((one.location, one.name) not in parameters or f"query.{one.name}" in wrong):
@@ -22,10 +24,11 @@ def amended(
     responses = {one.status: one for one in stated.responses}
     for answer in seen.responses:
         own = responses.get(answer.status, Response(answer.status, 0))
+        part = "reply" if answer.status < 300 else "error"
         content = own.content | {
             media: _inferred(schema)
             for media, schema in answer.content.items()
-            if schema and ("reply" in wrong or _says_nothing(own.content.get(media, {}), definitions))
+            if schema and (part in wrong or _says_nothing(own.content.get(media, {}), definitions))
         }
         codes = sorted({*own.error_codes, *answer.error_codes})
         responses[answer.status] = replace(

@@ -1,17 +1,18 @@
 """The catalog for a folder, from recordings and findings, under the user's overrides."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from har_to_tools.catalog.model import Catalog, Operation
+from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.conversion import NoApiCallsError, previous_catalog, read_traffic
 from har_to_tools.har.reader import Exchange, ReadReport, read_exchanges
+from har_to_tools.har.request import Request
 from har_to_tools.har.source import open_source
 from har_to_tools.history.settling import settled
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.sites import Rule
+from har_to_tools.sites import Site
 from har_to_tools.sources.drafts import wording
 from har_to_tools.sources.findings import Findings
 from har_to_tools.sources.merging import merged
@@ -32,13 +33,17 @@ def exchanges_of(recordings: Sequence[Path]) -> Iterator[Exchange]:
 
 
 def assemble(
-    findings: Findings, recordings: Sequence[Path], traffic: Catalog | None, folder: Path | None, deny: Iterable[Rule]
+    findings: Findings, recordings: Sequence[Path], traffic: Catalog | None, folder: Path | None, site: Site | None
 ) -> Catalog | None:
     """None if there is nothing to make it from. Nothing is written."""
     if not (traffic or findings.specs or findings.bundles):
         return None
     catalog = merged(findings, traffic, exchanges_of(recordings))
-    overrides = Overrides.of_folder(folder)
+    for one in catalog.operations:
+        if site and one.effect == "unknown" and one.origin and not one.samples:  # the gate has judged the others
+            request = Request(one.method, one.origin + SLOT.sub("0", one.path))
+            one.effect = "read" if any(rule.matches(request, one.binding.call) for rule in site.allow) else "unknown"
+    overrides, deny = Overrides.of_folder(folder), site.deny if site else ()
     hidden = [one.name for one in catalog.operations if overrides.hide and overrides.hides(wording(one).names[0])]
     renames = _earlier_names(catalog, previous_catalog(folder), overrides)
     shown = settled(

@@ -11,6 +11,7 @@ from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, r
 from har_to_tools.har.bodies import Opaque, decode_body, is_json
 from har_to_tools.har.masking import is_secret_parameter
 from har_to_tools.har.reader import Exchange
+from har_to_tools.har.request import Request
 from har_to_tools.language.sensitive import MASK, is_secret_name
 from har_to_tools.language.words import looks_like_identifier
 from har_to_tools.sources.findings import Disagreement
@@ -29,7 +30,7 @@ def disagreements(exchanges: Iterable[Exchange], router: Router, definitions: di
     counts: Counter[int] = Counter()
     for exchange in exchanges:
         request = exchange.request
-        operation = router.find(request.origin, request.method, request.path) if 200 <= exchange.status < 300 else None
+        operation = router.find(request.origin, request.method, request.path) if exchange.status else None
         if operation and counts[id(operation)] < SAMPLES:
             counts[id(operation)] += 1
             for kind, place, detail in _in_exchange(exchange, operation, definitions):
@@ -38,7 +39,19 @@ def disagreements(exchanges: Iterable[Exchange], router: Router, definitions: di
 
 
 def _in_exchange(exchange: Exchange, operation: Operation, definitions: dict[str, Schema]) -> Iterator[_Found]:
-    request = exchange.request
+    def in_body(place: str, media: str, value: Any, schemas: dict[str, Schema]) -> Iterator[_Found]:
+        if is_json(media) and media in schemas and not isinstance(value, Opaque):
+            yield from _in_value(value, schemas[media], definitions, place, 0)
+
+    request, is_taken = exchange.request, exchange.status < 300
+    if is_taken:
+        yield from _in_query(request, operation, definitions)
+        yield from in_body("body", request.media, request.value, operation.body)
+    replies = next((one.content for one in operation.responses if one.status == exchange.status), {})
+    yield from in_body("reply" if is_taken else "error", *decode_body(exchange.content_type, exchange.body), replies)
+
+
+def _in_query(request: Request, operation: Operation, definitions: dict[str, Schema]) -> Iterator[_Found]:
     query = {one.name: resolved(one.schema, definitions) for one in operation.parameters if one.location == "query"}
     for name, value in request.query:
         own = resolved(query.get(name, {}).get("items", query.get(name, {})), definitions)
@@ -48,14 +61,6 @@ def _in_exchange(exchange: Exchange, operation: Operation, definitions: dict[str
             yield from _in_value(value, own, definitions, f"query.{name}", 0)
         elif main_type(own) == "integer" and not re.fullmatch(r"[-\d,]*", value):
             yield "type", f"query.{name}", "is string; the spec says integer"
-    replies = next((one.content for one in operation.responses if one.status == exchange.status), {})
-    reply = decode_body(exchange.content_type, exchange.body)
-    for place, (media, value), schemas in (
-        ("body", (request.media, request.value), operation.body),
-        ("reply", reply, replies),
-    ):
-        if is_json(media) and media in schemas and not isinstance(value, Opaque):
-            yield from _in_value(value, schemas[media], definitions, place, 0)
 
 
 def _in_value(value: Any, schema: Schema, definitions: dict[str, Schema], place: str, depth: int) -> Iterator[_Found]:

@@ -14,7 +14,7 @@ from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.names import Wording, word_route
 from har_to_tools.infer.routes import Route, Slot
 from har_to_tools.infer.segments import PARAMETER, pieces
-from har_to_tools.language.verbs import destroys, verb_words, write_verb
+from har_to_tools.language.verbs import READS, destroys, verb_words, write_verb
 from har_to_tools.language.words import snake_case
 from har_to_tools.net.domains import is_same_site
 from har_to_tools.protocols import judge
@@ -23,6 +23,7 @@ from har_to_tools.sources.documents import Files
 
 MAX_DESCRIPTION = 1_000
 GUESSED = {"type": "string", "description": "Its name is a guess."}
+_TAKES = frozenset(("get", "fetch", "retrieve"))
 _CREDENTIAL = re.compile(r"(?i)\b(bearer|basic) +[\w+/=.-]{16,}")
 
 
@@ -55,8 +56,6 @@ def effect_by_words(method: str, path: str, fields: Iterable[str] = (), name: st
     body = json.dumps({field: "x" for field in fields if not write_verb(verb_words(field))})
     request = Request(method, f"http://-{SLOT.sub('0', path)}", {"content-type": "application/json"}, body)
     effect = judge(request if method == "POST" else Request(method, request.url)).effect
-    if effect == "read" and method == "POST" and re.search(r"\}/(get|fetch|retrieve)/?$", path):
-        effect = "unknown"  # to only look at a record, a GET would do: this may take it off a queue
     return "write" if write_verb(verb_words(name)[:1]) else effect
 
 
@@ -95,11 +94,21 @@ def catalog_of(title: str, operations: Iterable[Operation], **parts: Any) -> Cat
     distinct: dict[tuple[str, ...], Operation] = {}
     for operation in operations:
         distinct.setdefault(operation.key, operation)
+    if 4 * sum(one.method == "GET" for one in distinct.values()) >= len(distinct):
+        for operation in filter(_takes_by_post, distinct.values()):
+            operation.effect = "unknown"
     taken: set[str] = set()
     for operation in sorted(distinct.values(), key=lambda one: (one.path.count("/"), one.key)):
         options = (operation.name, *wording(operation).names[:-1]) if operation.name in taken else ()
         operation.name = unused(next((name for name in options if name not in taken), operation.name), taken)
     return Catalog(FORMAT_VERSION, title, sorted(distinct.values(), key=lambda one: one.key), **parts)
+
+
+def _takes_by_post(operation: Operation) -> bool:
+    """Where plain reads are GETs, a POST named `get` often claims work or takes a message off a queue."""
+    words = verb_words(SLOT.sub("", operation.path).rstrip("/").rpartition("/")[2])
+    is_posted_read = (operation.binding.protocol, operation.method, operation.effect) == ("rest", "POST", "read")
+    return is_posted_read and not _TAKES.isdisjoint(words) and (READS - _TAKES).isdisjoint(words)
 
 
 def server(files: Files, stated: Iterable[str]) -> tuple[str, str]:

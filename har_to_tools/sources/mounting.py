@@ -1,5 +1,8 @@
 """Finding by a few reads under which path an API is served."""
 
+import re
+from itertools import takewhile
+
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog
@@ -9,6 +12,7 @@ from har_to_tools.net.pages import SIGN_IN_PATH
 from har_to_tools.sources.visit import Visit
 
 _SAMPLES = 2
+_OF_DOCS = re.compile(r"doc|swagger|openapi|schema|^v[23]$")
 
 
 def presence(reply: Reply | None) -> int:
@@ -19,18 +23,18 @@ def presence(reply: Reply | None) -> int:
 
 
 async def mounted(visit: Visit, spec: Catalog, location: str) -> Catalog:
-    """For a spec that names no base path. An API inside a larger app, or behind a proxy, often does not know its own."""
+    """For a spec that names no base path. An API within a larger app, or behind a proxy, may not know its own."""
     origin, path, _ = split_url(location)
     reads = [
         one.path for one in spec.find(method="GET", read_only=True) if one.origin == origin and "{" not in one.path
     ]
     samples = sorted((one for one in reads if one != "/" and not SIGN_IN_PATH.search(one)), key=len)[:_SAMPLES]
-    folders = path.split("/")[1:-1]
+    folders = list(takewhile(lambda name: not _OF_DOCS.search(name), path.split("/")[1:-1]))
     for prefix in dict.fromkeys(
         ("", *("/" + "/".join(folders[:depth]) for depth in range(1, len(folders) + 1)), "/api")
     ):
         for sample in samples:
-            if presence(await visit.probe(origin + prefix + sample)):
+            if prefix + sample != path and presence(await visit.probe(origin + prefix + sample)):
                 moved = [
                     replace(one, path=prefix + one.path) if one.origin == origin else one for one in spec.operations
                 ]

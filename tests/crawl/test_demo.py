@@ -29,7 +29,8 @@ def test_the_demo_command(tmp_path, driver):
     folder = tmp_path / "out/demo"
     validate(json.loads((folder / "openapi.json").read_text()))
     catalog = Catalog.load(folder)
-    assert len(catalog.operations) == 22
+    assert len(catalog.operations) == 23
+    assert [one.target for one in catalog.operations if not one.samples] == ["POST /api/logout"]  # from its scripts
     assert catalog.operation("get_settings").pages == ["Settings"]
     assert catalog.sign_in.tokens[0].key == "/accessToken"
     pages = HarParser.from_file(folder / "recording.har").pages

@@ -6,7 +6,7 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from har_to_tools import Findings, InputError, discover, execute_async, to_fields, to_openapi, to_tools
+from har_to_tools import Findings, InputError, Site, discover, execute_async, to_fields, to_openapi, to_tools
 from har_to_tools.sources.documents import Document, Files
 from har_to_tools.sources.specs import read_spec
 from tests.discovery.apps import Server, record, ref, reply, search, spec
@@ -108,11 +108,20 @@ def test_error_examples_are_kept_and_pasted_credentials_are_not(from_files, tmp_
         ("POST /users", "readUsers", "unknown"),
         ("GET /users/{id}/delete", "", "write"),
         ("GET /cache", "purgeCache", "write"),
-        ("POST /queues/{id}/get", "", "unknown"),
+        ("POST /getUser", "", "read"),
     ],
 )
 def test_a_declared_operation_is_a_read_only_if_the_gate_would_pass_it(from_files, target, name, effect):
     assert from_files({"api.json": spec((target, {"operationId": name}))}).operations[0].effect == effect
+
+
+@pytest.mark.parametrize(("allow", "effect"), [((), "unknown"), (("POST /queues/*/get_runs",), "read")])
+def test_a_post_that_gets_is_suspect_where_reads_are_gets(from_files, allow, effect):
+    document = spec("GET /queues", "POST /queues/{id}/get_runs", servers=[{"url": "https://shop.example"}])
+    assert (
+        from_files({"api.json": document}, site=Site(url="https://shop.example", allow=allow)).operations[1].effect
+        == effect
+    )
 
 
 async def test_swagger_2_is_called_as_it_declares(from_files):
