@@ -114,7 +114,11 @@ def check_accepted(reply: Reply, failure: str = "") -> None:
     target, _, query = reply.location.partition("?")
     is_sent_back = "error" in query.lower() or (target == _lasting(reply.request.url) and SIGN_IN_PATH.search(target))
     if reply.status in REFUSALS or (reply.status < 400 and (failure or shows_form_again or is_sent_back)):
-        reason = failure or message_in(reply.value) or f"status {reply.status}"
+        reason = (
+            failure
+            or message_in(reply.value)
+            or (f"status {reply.status}" if reply.status >= 400 else "it asked again")
+        )
         raise PasswordRejectedError(f"The site did not accept the credentials ({reason}). They are not tried again.")
     if reply.status >= 400:
         raise SignInFailedError(f"Signing in failed: {reply.request.path} answered with status {reply.status}.")

@@ -1,6 +1,7 @@
 """What an HTML page says about signing in and about forged requests."""
 
 import re
+from collections.abc import Iterable
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -19,6 +20,13 @@ def csrf_token(html: str, field: str = "") -> str:
             found[name] = value
     scripted = _SCRIPTED_TOKEN.search(html)
     return found.get(field) or next(iter(found.values()), scripted[1] if scripted else "")
+
+
+def csrf_header(cookies: Iterable[str], html: str) -> str:
+    """Where a session's writes must carry their token, by the convention that its cookies or page show."""
+    usual = {"csrftoken": "X-CSRFToken", "xsrf-token": "X-XSRF-TOKEN"}
+    by_cookie = (usual[name.lower()] for name in cookies if name.lower() in usual)
+    return next(by_cookie, "X-CSRF-Token" if csrf_token(html) else "")
 
 
 def asks_for_password(html: str) -> bool:

@@ -84,7 +84,7 @@ def draft(
     slots = [stated.get(name) or Parameter(name, "path", {"type": "string"}, True) for name in SLOT.findall(path)]
     operation.parameters = [
         *{one.name: one for one in slots}.values(),
-        *(one for one in operation.parameters if one.location != "path"),
+        *{(one.location, one.name): one for one in operation.parameters if one.location != "path"}.values(),
     ]
     return operation
 

@@ -36,6 +36,7 @@ class Findings:
     specs: list[Catalog] = field(default_factory=list, repr=False)
     bundles: list[Catalog] = field(default_factory=list, repr=False)
     login_form: LoginForm | None = None
+    csrf_header: str = ""  # for the session that the form gives
     sources: list[Source] = field(default_factory=list)
     tried: dict[str, str] = field(default_factory=dict)  # each address, and what came of it
     notes: list[str] = field(default_factory=list)

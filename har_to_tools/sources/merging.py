@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import unused
-from har_to_tools.catalog.model import Catalog, Operation
+from har_to_tools.catalog.model import Catalog, Operation, SecurityScheme
 from har_to_tools.har.reader import Exchange
+from har_to_tools.protocols.wording import SAFE_METHODS
 from har_to_tools.sources.amending import amended, with_script
 from har_to_tools.sources.combining import combined
 from har_to_tools.sources.comparing import disagreements
@@ -40,6 +41,11 @@ def merged(findings: Findings, traffic: Catalog | None, exchanges: Iterable[Exch
             operations[one.key] = one
     whole.operations = sorted(operations.values(), key=lambda one: one.key)
     whole.login_form = None if whole.sign_in else findings.login_form or whole.login_form
+    if findings.csrf_header and not any(one.kind == "csrf" for one in whole.security.values()):
+        name = unused("csrf", set(whole.security))
+        whole.security[name] = SecurityScheme("csrf", "header", findings.csrf_header)
+        for one in whole.operations:
+            one.security = [*one.security, name] if one.method not in SAFE_METHODS else one.security
     _name_apart(whole.operations)
     add_conventional_links(whole)
     return whole

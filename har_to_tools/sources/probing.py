@@ -109,7 +109,8 @@ class Prober:
             return False
         if isinstance(reply.value, dict) and ("errors" in reply.value or "__typename" in str(reply.value.get("data"))):
             return True
-        return reply.status == 405 and "graphql" in url.lower()
+        is_singled_out = list(self._visit.tried.values()).count("status 405") == 1  # some servers refuse every GET
+        return reply.status == 405 and is_singled_out and "graphql" in url.lower()
 
     async def introspect(self, url: str, *, is_known: bool = False) -> Hit:
         if not (is_known or await self.is_graphql(url)):

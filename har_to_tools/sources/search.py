@@ -10,7 +10,7 @@ from har_to_tools.catalog.model import FORMAT_VERSION, Catalog
 from har_to_tools.errors import InputError
 from har_to_tools.har.request import split_url
 from har_to_tools.net.http import Reply
-from har_to_tools.net.pages import SIGN_IN_PATH
+from har_to_tools.net.pages import SIGN_IN_PATH, csrf_header
 from har_to_tools.runtime.keyring import Keyring
 from har_to_tools.runtime.sign_in import obtain_grant
 from har_to_tools.sources.documents import Files
@@ -132,7 +132,7 @@ class Search:
             and "html" in page.media
             and not any(word in page.text.lower() for word in ("graphiql", "wsdl"))
         )
-        if hit.documents or is_app or "?" in url or split_url(url)[1] == "/":
+        if hit.documents or is_app or "?" in url or (split_url(url)[1] == "/" and page.status == 404):
             return hit
         hit = await self._prober.introspect(url)
         return hit if hit.documents else await self._prober.look_at(f"{url}?wsdl")
@@ -191,6 +191,8 @@ class Search:
             if not entrance.way:
                 return False
         self._page = await self._landing()
+        if self._findings.login_form and "authorization" not in visit.credentials:
+            self._findings.csrf_header = csrf_header(visit.cookies_for(self._page.request.url), self._page.text)
         if self._frontend:
             self._frontend.is_stale = True
         return True

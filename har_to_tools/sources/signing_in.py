@@ -19,7 +19,7 @@ from har_to_tools.runtime.keyring import BEARER, Keyring
 from har_to_tools.sources.pointers import absolute
 from har_to_tools.sources.visit import Visit
 
-_PAGES = ("/login", "/signin", "/auth/login", "/accounts/login/")
+_PAGES = ("/login", "/signin", "/auth/login", "/accounts/login/", "/admin/login/")
 _CONVENTIONAL = ("/api/login", "/api/auth/login", "/auth/login", "/login", "/auth/token", "/api/token", "/api/session")
 _SIGNS_IN = re.compile(r"(?:^|[/_-])(?:log_?-?[io]n|sign_?-?in|authenticate|(?:auth|sessions?|tokens?)/?$)", re.I)
 _SOMETHING_ELSE = re.compile(

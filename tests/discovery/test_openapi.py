@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 from aiohttp import web
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from har_to_tools import Findings, InputError, Site, discover, execute_async, to_fields, to_openapi, to_tools
@@ -78,6 +78,9 @@ _SCHEMAS = st.recursive(
 
 
 @given(_SCHEMAS, _SCHEMAS, _SCHEMAS)
+@example(record(**{key: {"allOf": [ref("A"), record(z="string")]} for key in "xy"}), {}, {})
+@example({"allOf": [ref("B")]}, {"allOf": [ref("C")]}, record(x="string"))
+@example({"allOf": [ref("B")]}, {"anyOf": [ref("C"), {"type": "null"}]}, {"allOf": [ref("A")]})
 def test_any_web_of_references_can_be_read_and_exported(a, b, c):
     document = Document("file:///api.json", json.dumps(posting(ref("A"), A=a, B=b, C=c)).encode())
     catalog = read_spec(Files(document, None))[1]

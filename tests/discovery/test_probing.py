@@ -120,6 +120,19 @@ async def test_a_spec_behind_the_login_is_found_and_then_called(make, tmp_path):
     assert not any(secret in published_text(tmp_path) for secret in (PASSWORD, "t0ken-4471", "s-77", "c-1"))
 
 
+async def test_a_write_in_a_forms_session_carries_its_csrf_token():
+    site = form_site()
+    private = site.routes["/v2/api-docs"]
+    site.routes["/v2/api-docs"] = lambda seen: spec("POST /notes") if private(seen) is A else 401
+    site.routes["/"] = when(
+        "Cookie", "sid=s-77", '<meta name="csrf-token" content="c-2">', '<a href="/account/login">In</a>'
+    )
+    async with serve(site.app) as url:
+        catalog, _ = await search(url, {"login": LOGIN})
+        await execute_async(catalog, "create_note", login=Login(**LOGIN), allow_writes=True)
+    assert (site.seen[-1].path, site.seen[-1].headers["X-CSRF-Token"]) == ("/notes", "c-2")
+
+
 @pytest.mark.parametrize("make", [form_site, token_site])
 async def test_a_rejected_password_is_sent_once(make):
     async with serve((site := make()).app) as url:

@@ -1,11 +1,13 @@
 """A spec's JSON Schemas in the catalog's plainer dialect: no `allOf`, one type each, and named types kept."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from har_to_tools.catalog.aliases import spelled, unused
 from har_to_tools.catalog.model import REF_PREFIX, Schema
-from har_to_tools.catalog.schemas import NULL, main_type, referenced_name, resolved
+from har_to_tools.catalog.schemas import NULL, main_type, referenced_name
 from har_to_tools.errors import InputError
 from har_to_tools.har.masking import Masker
 from har_to_tools.language.sensitive import is_secret_name
@@ -27,23 +29,48 @@ class Schemas:
         self._waiting: dict[str, Part] = {}
         self._definitions: dict[str, Schema] = {}
         self._merging: list[int] = []
+        self._is_field = False
         self._nodes = 0
 
     def definitions(self) -> dict[str, Schema]:
         """Call it last."""
         while self._waiting:
             self._define(next(iter(self._waiting)))
-        return dict(sorted(self._definitions.items()))
+        circular = {name for name in self._definitions if self._stands_for_itself(name)}
+        return {name: {} if name in circular else one for name, one in sorted(self._definitions.items())}
 
     def expanded(self, schema: Schema) -> Schema:
         """The named type itself, in place of a reference to it."""
-        if (name := referenced_name(schema)) and name in self._waiting:
-            self._define(name)
-        return resolved(schema, self._definitions)
+        seen = set()
+        while (name := referenced_name(schema)) and name not in seen:
+            seen.add(name)
+            if name in self._waiting:
+                self._define(name)
+            schema = self._definitions[name]
+        return {} if name else schema
 
     def _define(self, name: str) -> None:
-        part = self._waiting.pop(name)
-        self._definitions[name] = self._inline(part, name, 0)
+        self._definitions[name] = {}  # for a type that is asked for while it is being read
+        with self._beginning(is_field=False):
+            self._definitions[name] = self._inline(self._waiting.pop(name), name, 0)
+
+    @contextmanager
+    def _beginning(self, *, is_field: bool) -> Iterator[None]:
+        """A new value, which may well be of a type that is being merged around it."""
+        outer = self._merging, self._is_field
+        self._merging, self._is_field = [], is_field
+        yield
+        self._merging, self._is_field = outer
+
+    def _stands_for_itself(self, name: str) -> bool:
+        """Through aliases and unions alone. No value could ever be checked against such a type."""
+        reached, pending = set[str](), [name]
+        while pending:
+            schema = self._definitions[pending.pop()]
+            found = set(filter(None, map(referenced_name, (schema, *schema.get("anyOf", ()))))) - reached
+            reached |= found
+            pending += found
+        return name in reached
 
     def convert(self, part: Part, name: str = "", depth: int = 0) -> Schema:
         """`name` is that of the field which holds the value."""
@@ -68,10 +95,7 @@ class Schemas:
         members = part["allOf"].each()
         options = part["oneOf"].each() or part["anyOf"].each()
         if len(members) == 1 and not options and not part["properties"] and not part["required"]:
-            self._merging.append(id(part.value))
-            is_circular = id(members[0].followed().value) in self._merging
-            schema = self.convert(members[0], name, depth + 1) if not is_circular else {}
-            self._merging.pop()
+            schema = self.convert(members[0], name, depth + 1)
         elif members or (options and part["properties"]):
             schema = self._merged(part, members, options, name, depth)
         elif options and any(one.fields.keys() - {"required"} for one in options):
@@ -104,21 +128,27 @@ class Schemas:
 
     def _merged(self, part: Part, members: list[Part], options: list[Part], name: str, depth: int) -> Schema:
         """All members' fields. Those of the options are added too, and none of them is required."""
+
+        def whole(member: Part) -> Schema:
+            """A field takes a named type as it was read once. Reading it anew could lead to that field again."""
+            if self._is_field and member.reference:
+                return self.expanded(self.convert(member))
+            return self._inline(member.followed(), name, depth + 1)
+
         self._merging.append(id(part.value))
-        wholes = [self._inline(one.followed(), name, depth + 1) for one in members]
-        maybes = [self._inline(one.followed(), name, depth + 1) for one in options]
+        wholes, maybes = list(map(whole, members)), list(map(whole, options))
         self._merging.pop()
+        if unread := [
+            one for one, read in zip(members, wholes, strict=True) if self._is_field and one.reference and not read
+        ]:
+            return self.convert(unread[0])  # it extends the very type that holds it
         if not members or part["properties"] or part["type"]:
             wholes.append(self._typed(part, _kinds(part)[0], name, depth))
         merged: Schema = {}
         properties: dict[str, Schema] = {}
         for one in wholes:
             merged |= {key: value for key, value in one.items() if key not in ("anyOf", "$ref", "description")}
-            own = (
-                self.expanded(one)
-                if any(referenced_name(one) in known for known in (self._waiting, self._definitions))
-                else one
-            )
+            own = self.expanded(one)
             properties |= {key: child or properties.get(key, {}) for key, child in own.get("properties", {}).items()}
         for one in maybes:
             for key, child in one.get("properties", {}).items():
@@ -132,11 +162,10 @@ class Schemas:
 
     def _typed(self, part: Part, kind: str, name: str, depth: int) -> Schema:
         if kind == "object":
-            outer, self._merging = self._merging, []  # a field may well be of the type being merged
-            properties = {key: self.convert(one, key, depth + 1) for key, one in part["properties"].items()}
             values = part["additionalProperties"]
-            others = self.convert(values, "", depth + 1) if values.fields else {}
-            self._merging = outer
+            with self._beginning(is_field=True):
+                properties = {key: self.convert(one, key, depth + 1) for key, one in part["properties"].items()}
+                others = self.convert(values, "", depth + 1) if values.fields else {}
             required = {one.value for one in part["required"].each() if isinstance(one.value, str)}
             return _object(properties, required) | ({"additionalProperties": others} if others else {})
         schema: Schema = {"type": kind} if kind else {}
@@ -178,7 +207,10 @@ def _values(part: Part, kind: str, name: str) -> Schema:
 
     examples = [part.fields.get("example"), *(one.value for one in part["examples"].each())]
     found |= {"examples": shown[:1]} if (shown := list(filter(is_shown, examples))) else {}
-    return found | ({"default": part.fields["default"]} if is_shown(part.fields.get("default")) else {})
+    default = part.fields.get("default")
+    # Validators refuse a whole document for one default that misses its format.
+    is_checkable = abs(default) < 2**31 if isinstance(default, int) else not part.text("format")
+    return found | ({"default": default} if is_shown(default) and is_checkable else {})
 
 
 def _object(properties: dict[str, Schema], required: set[str]) -> Schema:
