@@ -74,6 +74,7 @@ async def wiki(out: Path) -> None:
         await session.post(f"{pages}/new", json={"title": "Home", "content_base64": base64.b64encode(b"Hi").decode()})
         async with daemon(write_config(out, {"prefect": site})) as one:
             for _ in range(4):
+                await one.event("run started")
                 await one.event("run ended")
             await one.stop()
         page = await (await session.get(f"{pages}/page/API-of-prefect")).json()

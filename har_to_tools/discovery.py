@@ -119,6 +119,7 @@ async def _search(url: str, site: Site, findings: Findings, traffic: Catalog | N
     async with Visit(site, options.get("resolver")) as visit:
         keyring = Keyring(visit, site.origin)
         keyring.load(Catalog(FORMAT_VERSION, "", []), site.login, "")
+        visit.masked = keyring.masked
         password = site.login.password.get_secret_value()
         if url.lower().startswith("grpc"):
             from har_to_tools.sources.specs.reflection import reflect  # imported late: it is an extra

@@ -32,7 +32,7 @@ class OtherSources:
             self._scripts[request.url] = None
         elif not exchange.is_asset:
             sent = {name: value for name, value in request.headers.items() if is_secret_header(name, value)}
-            if request.origin in self._site.own_origins or (exchange.is_call and sent):
+            if request.origin in self._site.own_origins or (exchange.is_call and "authorization" in sent):
                 self._credentials[request.origin] = self._credentials.get(request.origin, {}) | sent
                 self._calls |= {(request.origin, request.path): None} if exchange.is_call else {}
 
@@ -41,6 +41,7 @@ class OtherSources:
         findings = Findings()
         async with Visit(self._site) as visit:
             visit.app_headers, visit.may_read = self._credentials, self._gate.would_pass
+            visit.masked = self._masker.text
             search = Search(visit, findings, seen=list(self._calls), scripts=list(self._scripts))
             searching = asyncio.create_task(search.run(None, both=True))
             interrupted = asyncio.create_task((interrupt or asyncio.Event()).wait())

@@ -12,6 +12,9 @@ def read(value: Any) -> Payload | None:
     if not isinstance(value, dict) or not value.keys() <= KEYS:
         return None
     try:
+        items = (*(value.get("Parameters") or ()), *(value.get("Datasets") or ()))
+        if not all(one.keys() <= {"id", "type", "value"} or one.keys() & {"ColumnInfo", "Rows"} for one in items):
+            return None
         return Payload("json", _assignments(value.get("Parameters")), list(map(_dataset, value.get("Datasets") or ())))
     except (KeyError, TypeError, AttributeError):  # some other API's `Parameters`
         return None

@@ -48,10 +48,12 @@ class Source:
 
 
 def is_recording(path: Path) -> bool:
-    """By its start. Whatever is packed is taken for one."""
+    """By its start, or its name."""
     with open_source(path) as source:
         start = source.stream.read(_HEAD_BYTES)
-    return bool(re.match(rb'\s*\{\s*"(log|entries)"', start)) or path.suffix.lower() in (".har", ".gz", ".zip")
+    return bool(re.match(rb'\s*\{\s*"(log|entries)"', start)) or not {".har", ".zip"}.isdisjoint(
+        map(str.lower, path.suffixes)
+    )
 
 
 @contextmanager

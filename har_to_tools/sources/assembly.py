@@ -44,7 +44,11 @@ def assemble(
             request = Request(one.method, one.origin + SLOT.sub("0", one.path))
             one.effect = "read" if any(rule.matches(request, one.binding.call) for rule in site.allow) else "unknown"
     overrides, deny = Overrides.of_folder(folder), site.deny if site else ()
-    hidden = [one.name for one in catalog.operations if overrides.hide and overrides.hides(wording(one).names[0])]
+    hidden = [
+        one.name
+        for one in catalog.operations
+        if overrides.hide and not one.samples and overrides.hides(wording(one).names[0])
+    ]
     renames = _earlier_names(catalog, previous_catalog(folder), overrides)
     shown = settled(
         catalog, replace(overrides, hide=(*overrides.hide, *hidden), rename=renames | overrides.rename), deny

@@ -1,7 +1,9 @@
 """A spec's files, and which further files it may ask for."""
 
+import gzip
 import json
 import re
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -58,10 +60,10 @@ class Document:
     @classmethod
     def of_file(cls, path: Path) -> "Document":
         try:
-            with path.open("rb") as file:
+            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
                 content = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.") from None
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}.") from None
         if len(content) > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, the limit for a spec.")
         return cls(path.resolve().as_uri(), content)

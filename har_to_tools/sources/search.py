@@ -13,7 +13,7 @@ from har_to_tools.net.http import Reply
 from har_to_tools.net.pages import SIGN_IN_PATH, csrf_header
 from har_to_tools.runtime.keyring import Keyring
 from har_to_tools.runtime.sign_in import obtain_grant
-from har_to_tools.sources.documents import Files
+from har_to_tools.sources.documents import Document, Files
 from har_to_tools.sources.findings import BUNDLES, Findings
 from har_to_tools.sources.mounting import mounted
 from har_to_tools.sources.probing import LESS_LIKELY, LIKELY, UNDER_PREFIX, Hit, Prober, sibling_origins
@@ -156,6 +156,8 @@ class Search:
         findings.notes += [f"{url.partition('?')[0]} is listed as a spec, and gave none." for url in hit.missed]
         findings.lacks_a_spec |= bool(hit.missed)
         for document in hit.documents:
+            if (text := self._visit.masked(document.text)) != document.text:  # it may be written for whoever asks
+                document = Document(document.url, text.encode())
             files = Files(document, self._visit.downloader(), self._base_url)
             try:
                 kind, catalog = await asyncio.to_thread(read_spec, files)

@@ -140,7 +140,10 @@ class Entrance:
                 return False
             if reply.status in (404, 405, 501) or ("html" in reply.media and not reply.location):
                 return False
-        check_accepted(reply)
+        try:
+            check_accepted(reply)
+        except SignInFailedError as error:  # it quotes the site, which may quote the password
+            raise type(error)(self._visit.masked(str(error))) from None
         if token := issued_token(reply):
             self._keyring.carry(BEARER, token)
         elif not is_sure and self._session_cookies(form.url) == cookies:

@@ -31,6 +31,7 @@ class Visit(Http):
         self.trusted = set(site.sign_in_origins)
         self.app_headers: dict[str, dict[str, str]] = {}  # by origin, the credentials that the app itself sent there
         self.may_read: Callable[[Request], bool] = lambda request: judge(request).effect == "read"
+        self.masked: Callable[[str], str] = str  # takes the session's own credentials out of a text
         self.tried: dict[str, str] = {}  # each address, and what came of it
         self.locked: dict[str, Reply] = {}  # those that wanted credentials
         self._dead: dict[str, str] = {}

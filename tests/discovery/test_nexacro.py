@@ -184,3 +184,7 @@ async def test_a_crawl_clicks_its_controls_holds_its_writes_and_gives_tools_that
             await client.call("select_hr_emp_list", {"ds": [{"NM": "홍", "_RowType_": "D"}]})
         with pytest.raises(InputError, match="separator"):
             await client.call("select_hr_emp_list", {"ds": [{"NM": ssv("a|D^b")}]})
+
+
+def test_another_apis_datasets_are_left_as_they_are():
+    assert datasets.decode('{"version": "2", "Datasets": [{"id": 1, "name": "Sales"}]}') is None

@@ -206,3 +206,10 @@ async def test_a_spec_that_names_no_server_is_placed_where_its_reads_answer():
     async with serve(Server({"/openapi.json": spec("GET /a", "POST /a"), "/api/a": 401}, otherwise=SHELL).app) as url:
         catalog, _ = await search(url)
     assert targets(catalog) == ["GET /api/a", "POST /api/a"]
+
+
+async def test_a_spec_that_quotes_the_sessions_token_is_published_without_it(tmp_path):
+    document = spec(("GET /a", {"description": "Your key is k3y-of-ann-4471."}))
+    async with serve(Server({"/openapi.json": document}).app) as url:
+        await search(url, {"login": {"token": "k3y-of-ann-4471"}}, output=tmp_path)
+    assert "Your key is" in published_text(tmp_path) and "k3y-of-ann" not in published_text(tmp_path)
