@@ -1,6 +1,7 @@
 """A spec's files, and which further files it may ask for."""
 
 import gzip
+import io
 import json
 import re
 import zlib
@@ -83,7 +84,7 @@ class Document:
 
     @cached_property
     def text(self) -> str:
-        return self.content.decode(json.detect_encoding(self.content), errors="replace")
+        return io.TextIOWrapper(io.BytesIO(self.content), json.detect_encoding(self.content), "replace").read()
 
     @cached_property
     def value(self) -> Any:

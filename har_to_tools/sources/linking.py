@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from har_to_tools.catalog.model import SLOT, Catalog, Link, Operation, Schema
-from har_to_tools.catalog.schemas import alternatives, resolved
+from har_to_tools.catalog.schemas import alternatives, main_type, resolved
 from har_to_tools.har.bodies import is_json
 from har_to_tools.infer.fields import nouns
 from har_to_tools.infer.shape import json_pointer
@@ -47,7 +47,8 @@ def _links(slot: str, source: Operation, definitions: dict[str, Schema]) -> Iter
     for reply in replies:
         holders = [((), reply), *(((key,), own(child)) for key, child in reply.get("properties", {}).items())]
         for keys, holder in holders:
-            fields = {nouns(name): name for name in own(holder.get("items", {})).get("properties", ())}
+            known = own(holder.get("items", {})).get("properties", {})
+            fields = {nouns(name): name for name, one in known.items() if main_type(own(one)) in ("string", "integer")}
             wanted = (nouns(slot), nouns(slot)[-1:], *([("id",)] if "id" in nouns(slot) else [("name",)]))
             if field := next((fields[words] for words in wanted if words in fields), None):
                 yield Link("path", slot, source.name, json_pointer((*keys, 0, field)))

@@ -164,10 +164,10 @@ async def test_object_parameters_are_spread_and_ids_are_linked(from_files):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r")])
 @pytest.mark.parametrize("write", [json.dumps, yaml.safe_dump])
-def test_a_spec_is_known_by_its_content_however_it_is_saved(tmp_path, encoding, write):
-    (tmp_path / "SPEC.TXT").write_text(write(spec("GET /a", "GET /상품")), encoding=encoding, newline="\r\n")
+def test_a_spec_is_known_by_its_content_however_it_is_saved(tmp_path, encoding, newline, write):
+    (tmp_path / "SPEC.TXT").write_text(write(spec("GET /a", "GET /상품")), encoding=encoding, newline=newline)
     assert targets(discover(tmp_path / "SPEC.TXT")) == ["GET /%EC%83%81%ED%92%88", "GET /a"]
 
 

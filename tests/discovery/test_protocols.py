@@ -85,6 +85,23 @@ async def test_soap(form, soap, media):
     )
 
 
+@pytest.mark.parametrize(
+    ("style", "parts", "given", "tags"),
+    [
+        ("rpc", '<part name="id" type="x:int"/><part name="why" type="x:string"/>', {"why": "a", "id": 5}, ["{urn:rpc}GetOrder", "id", "why"]),
+        ("document", "", {}, []),
+        ("document", '<part name="a" element="s:GetOrder"/><part name="b" element="s:SaveOrder"/>', {"GetOrder": {"id": 1, "full": True}, "SaveOrder": {"copy": 1}}, ["{urn:shop}GetOrder", "id", "full", "{urn:shop}SaveOrder", "copy"]),
+    ],
+)  # fmt: skip
+async def test_soap_bodies_of_other_styles(from_files, style, parts, given, tags):
+    wsdl = WSDL.format(soap="soap", types="types.xsd").replace('<part name="p" element="s:GetOrder"/>', parts)
+    wsdl = wsdl.replace('"document"', f'"{style}"').replace('use="literal"', 'use="literal" namespace="urn:rpc"')
+    catalog = from_files({"a.wsdl": wsdl, "types.xsd": XSD.format(form="unqualified")})
+    async with serve((server := Server({})).app) as url:
+        await execute_async(catalog, "get_order", given, base_url=url, allow_writes=True)
+    assert [one.tag for one in etree.XML(server.seen[0].body).find("{*}Body").iterdescendants()] == tags
+
+
 async def test_a_remote_wsdl_imports_no_local_file(tmp_path):
     (tmp_path / "types.xsd").write_text(XSD.format(form="qualified"))
     async with serve(soap_server(types=(tmp_path / "types.xsd").as_uri()).app) as url:

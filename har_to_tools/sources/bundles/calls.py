@@ -67,13 +67,9 @@ class Tracer:
         if not own or not inner:
             return inner or own
         # The wrapper knows the whole address. The call knows its arguments, and is surer of the method.
-        return (
-            [replace(one, address=inner[0].address, is_direct=inner[0].is_direct) for one in own]
-            if len(own) == 1
-            else own
-            if len(inner) < len(own)
-            else inner
-        )
+        if len(own) == 1:
+            return [replace(own[0], address=inner[0].address, is_direct=inner[0].is_direct)]
+        return own if len(inner) < len(own) else inner
 
     def described_by(self, config: Value) -> list[Sent]:
         """An object such as `{url, method}`, which a generated client or a query library goes on to send."""

@@ -17,7 +17,7 @@ _KINDS = (
     (
         "GraphQL",
         "graphql",
-        r'\A\s*\{[^[]*"__schema"\s*:\s*\{|^[ \t]*(?:extend )?(?:type (?:Query|Mutation)\b|schema\s*[{@])',
+        r'\A\s*\{[^[]*"__schema"\s*:\s*\{|(?:^|\})[ \t]*(?:extend )?(?:type (?:Query|Mutation)\b|schema\s*[{@])',
     ),
     ("protobuf", "protobuf", r"""^[ \t]*(?:(?:syntax|edition)\s*=\s*["'](?:proto|20)|service \w+\s*\{\s*rpc\b)"""),
 )

@@ -42,7 +42,9 @@ def read(files: Files) -> Catalog:
         else:
             schema = graphql.build_schema(document.text, assume_valid=True)
     except (graphql.GraphQLError, TypeError, KeyError) as error:
-        raise InputError(f"{document.name} is not a valid GraphQL schema: {str(error).splitlines()[0]}") from None
+        line = "".join(f" (line {place.line})" for place in getattr(error, "locations", None) or ())
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{document.name} is not a valid GraphQL schema{line}: {reason}") from None
     is_endpoint = document.is_remote and is_reply and not document.name.endswith(".json")
     origin, path = server(files, [document.name] if is_endpoint else [])
     path = document.name.removeprefix(origin) if is_endpoint and not files.base_url else path or "/graphql"
