@@ -10,6 +10,7 @@ NULL = {"type": "null"}
 ALWAYS_SEEN = "x-always-seen"  # the fields that every sample had, where those are too few to call one required
 MISSED_RUNS = "x-missed-runs"  # for such a field, the runs since it was last seen
 INFERRED = "x-inferred"  # within a declared operation: traffic gave this schema, and the spec did not
+ADDED_FIELDS = "x-added-fields"  # of such a body, the only fields that are not the spec's
 
 
 def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
@@ -27,7 +28,9 @@ def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
 
 
 def without_bookkeeping(schema: Schema) -> Schema:
-    return {key: value for key, value in schema.items() if key not in (ALWAYS_SEEN, MISSED_RUNS, INFERRED)}
+    return {
+        key: value for key, value in schema.items() if key not in (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS)
+    }
 
 
 def referenced_name(schema: Schema) -> str | None:

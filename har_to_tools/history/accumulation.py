@@ -96,7 +96,9 @@ def pruned(catalog: Catalog) -> Catalog:
 def _updated(old: Operation | None, new: Operation, folder: Folder) -> Operation:
     """A spec says more than traffic, and traffic more than a script."""
     if old and new.evidence.declared:
-        return replace(redeclared(old, new, folder), evidence=_evidence(old, new))
+        return replace(
+            redeclared(old, new, folder, _effect(old, new) if new.samples else new.effect), evidence=_evidence(old, new)
+        )
     if old and (old.evidence.declared or (old.samples and not new.samples)):
         return replace(old, origin=new.origin, evidence=_evidence(old, new), last_seen="")
     return _merged(old, new, folder) if old and old.samples else _adopted(new, folder)

@@ -29,7 +29,7 @@ class Folder:
     def __init__(
         self, known: dict[str, Schema], fresh: dict[str, Schema], stated: dict[str, Schema], forget_after: int
     ) -> None:
-        self._stated = stated
+        self.stated = stated
         self._known, self._fresh = known, fresh
         self._forget_after = forget_after
         self._seen_as: dict[str, dict[int, tuple[Schema, Place]]] = {}
@@ -62,7 +62,7 @@ class Folder:
         while self._pending:
             name, _ = self._pending.popitem()
             folded[name] = self._fold(self._known[name], list(self._seen_as[name].values()))
-        return folded | self._new_definitions | self._stated
+        return folded | self._new_definitions | self.stated
 
     def _note(self, name: str, seen: _Seen) -> None:
         known = self._seen_as.setdefault(name, {})

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import SLOT, Link, Operation, Parameter, Response, Schema
-from har_to_tools.catalog.schemas import INFERRED, resolved
+from har_to_tools.catalog.schemas import ADDED_FIELDS, INFERRED, resolved
 from har_to_tools.infer.fields import GENERIC_IDS, nouns
 from har_to_tools.sources.drafts import GUESSED
 from har_to_tools.sources.findings import Disagreement
@@ -74,7 +74,11 @@ def _body(stated: Operation, seen: Operation, wrong: set[str], definitions: dict
             body[media] = _inferred(schema)
         elif "properties" in own and seen.evidence.observed:
             more = {key: one for key, one in fields.items() if key not in own["properties"] or f"body.{key}" in wrong}
-            body |= {media: _inferred(own | {"properties": own["properties"] | more})} if more else {}
+            body |= (
+                {media: _inferred(own | {"properties": own["properties"] | more, ADDED_FIELDS: sorted(more)})}
+                if more
+                else {}
+            )
     return body
 
 

@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from har_to_tools import Catalog, Findings, discover
+from har_to_tools import Catalog, Findings, discover, to_markdown
 from har_to_tools.history import accumulate, diff
 from tests.discovery.apps import Server, record, ref, reply, spec
 from tests.hars import entry, published_text, write_har
@@ -101,6 +101,21 @@ def test_history_reports_exactly_what_the_spec_changed(merge):
         ("changed", "reply.state", False),
     ]
     assert set(known.catalog.schemas) == {"Order", "State"}
+
+
+def test_what_traffic_added_to_a_spec_outlasts_a_run_that_did_not_show_it(merge):
+    errors = {"200": reply({}), "422": reply(record(detail="string"))}
+    document = spec(("POST /orders/count", {"requestBody": reply(record(state="string")), "responses": errors}))
+    plain = entry("POST /orders/count", body={"state": "a"})
+    rich = [
+        entry("POST /orders/count", body={"sort": "id"}),
+        entry("POST /orders/count", {"why": "x"}, body={}, status=422),
+    ]
+    known, pages = None, []
+    for entries in (rich, [plain], [plain | {"_held": True}], rich):
+        known = accumulate(known, merge(document, *entries), date(2030, 1, 1), forget_after=14)
+        pages.append(to_markdown(known.catalog))
+    assert pages == pages[:1] * 4 and "`sort`" in pages[0] and "`why`" in pages[0]
 
 
 async def test_a_crawl_merges_the_spec_and_the_scripts_that_its_session_can_read(tmp_path):
