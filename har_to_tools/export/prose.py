@@ -38,7 +38,7 @@ def argument_notes(operation: Operation, argument: Argument) -> list[str]:
 def details(operation: Operation, catalog: Catalog, *, with_links: bool = True) -> list[str]:
     """What a caller should know beyond the summary."""
     proposed = operation.proposal.description if operation.proposal else ""
-    sentences = list(filter(None, (operation.description, proposed)))
+    sentences = [f"{one}." if one[-1].isalnum() else one for one in (operation.description, proposed) if one]
     sentences += [
         f"Get `{plain(argument)}` from {source_of(links)}."
         for (_, argument), links in links_by_argument(operation).items()

@@ -1,6 +1,7 @@
 """Signing in by a form or a JSON login, without a browser."""
 
 import json
+import re
 from copy import deepcopy
 from typing import Any
 from urllib.parse import unquote, urlencode, urljoin
@@ -13,6 +14,7 @@ from har_to_tools.errors import PasswordRejectedError, SignInFailedError
 from har_to_tools.har.bodies import FORM, JSON
 from har_to_tools.har.request import Request
 from har_to_tools.language.sensitive import JWT, is_csrf_name, is_secret_name
+from har_to_tools.language.verbs import verb_words, write_verb
 from har_to_tools.language.words import split_words, wordset
 from har_to_tools.net.grants import find_token
 from har_to_tools.net.http import Http, Reply
@@ -23,19 +25,26 @@ from har_to_tools.sites import Login
 
 REFUSALS = (400, 401, 403, 422)
 ONE_TIME_CODES = wordset("otp totp mfa")
-_MAKES_ACCOUNT = wordset("register signup registration reset change delete")
+_SIGNS_IN = re.compile(r"log[ _-]?[io]n|sign[ _-]?[io]n|authenticat|security_check|/sessions?/?$|로그인", re.I)
 
 
 def _password_forms(page: Reply) -> list[LexborNode]:
-    """Two password fields, or a new password, make or change an account."""
     forms = LexborHTMLParser(page.text).css("form[method=post i]") if "html" in page.media else []
-    return [
-        form
-        for form in forms
-        if len(form.css("input[type=password i][name]")) == 1
-        and not form.css("input[type=password i][autocomplete=new-password]")
-        and _MAKES_ACCOUNT.isdisjoint(split_words((form.attrs.get("action") or "").partition("?")[0]))
-    ]
+    return [form for form in forms if _signs_in(form, page.request.path)]
+
+
+def _signs_in(form: LexborNode, page: str) -> bool:
+    """A form that makes or changes an account may ask for one password too, and sending it would be a write."""
+    passwords = form.css("input[type=password i][name]")
+    if len(passwords) != 1 or passwords[0].attrs.get("autocomplete") == "new-password":
+        return False
+    action = (form.attrs.get("action") or page).partition("?")[0]
+    buttons = form.css("input[type=submit i], button:not([type=button i])")[:1]
+    label = "".join(one.attrs.get("value") or "" if one.tag == "input" else one.text() for one in buttons)
+    words = (word for word in verb_words(f"{action} {label}") if word not in ("submit", "send"))
+    is_short = len(form.css("input:not([type]), input[type=text i], input[type=email i]")) <= 1
+    is_named = _SIGNS_IN.search(action) or _SIGNS_IN.search(label) or (is_short and _SIGNS_IN.search(page))
+    return bool(is_named) and not write_verb(tuple(words))
 
 
 def form_on(page: Reply) -> LoginForm | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from har_to_tools.catalog.model import FORMAT_VERSION, Catalog
-from har_to_tools.errors import InputError
+from har_to_tools.errors import InputError, PasswordRejectedError, SiteError
 from har_to_tools.har.request import split_url
 from har_to_tools.net.http import Reply
 from har_to_tools.net.pages import SIGN_IN_PATH, csrf_header
@@ -57,8 +57,10 @@ class Search:
             if specs:
                 await self._read(await self._find_spec())
             found = self._findings.specs[before:]
-            if not all(map(_takes_password, found)) or not found:
-                await self._sign_in(found)  # beside a public spec, only to show `call` the way in
+            if not found:
+                await self._sign_in()
+            elif not all(map(_takes_password, found)):
+                await self._learn_the_way_in(found)
             if bundles and (both or not found):
                 frontend = await self._read_frontend()
                 self._findings.add(BUNDLES, self._page.request.origin, frontend.catalog)
@@ -173,6 +175,15 @@ class Search:
                     catalog if files.names_base else await mounted(self._visit, catalog, document.url),
                 )
                 findings.notes += files.notes
+
+    async def _learn_the_way_in(self, specs: list[Catalog]) -> None:
+        """The spec is in hand, so this only serves `call`. A wrong password is an error all the same."""
+        try:
+            await self._sign_in(specs)
+        except PasswordRejectedError:
+            raise
+        except SiteError as error:
+            self._findings.notes.append(str(error))
 
     async def _sign_in(self, specs: Sequence[Catalog] = ()) -> bool:
         """At most once. Says whether this call did."""

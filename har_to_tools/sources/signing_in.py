@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from har_to_tools.catalog.model import Catalog, LoginForm
+from har_to_tools.catalog.schemas import resolved
 from har_to_tools.errors import PasswordRejectedError, SignInFailedError, UnreachableError
 from har_to_tools.har.request import split_url
 from har_to_tools.language.sensitive import is_csrf_name, is_password_name
@@ -21,11 +22,12 @@ from har_to_tools.sources.visit import Visit
 
 _PAGES = ("/login", "/signin", "/auth/login", "/accounts/login/", "/admin/login/")
 _CONVENTIONAL = ("/api/login", "/api/auth/login", "/auth/login", "/login", "/auth/token", "/api/token", "/api/session")
-_SIGNS_IN = re.compile(r"(?:^|[/_-])(?:log_?-?[io]n|sign_?-?in|authenticate|(?:auth|sessions?|tokens?)/?$)", re.I)
+_SIGNS_IN = re.compile(r"(log_?-?[io]n|sign_?-?in|authenticate|auth/(token|session|local)s?)/?$", re.I)
+_MAY_SIGN_IN = re.compile(r"log_?-?[io]n|sign_?-?in|(auth|sessions?|token)/?$", re.I)
 _SOMETHING_ELSE = re.compile(
     r"sso|saml|oidc|ldap|passkey|webauthn|mfa|otp|refresh|forgot|invit|imperson|verify|cli\b", re.I
 )
-_USER = re.compile(r"user|mail|login|account|identi|name$|^id$", re.I)
+_USER = re.compile(r"user|mail|login|account|identi|^id$", re.I)
 _WRONG_FIELDS = re.compile(r"required|missing|blank|must not|field", re.I)
 _MAX_FOUND = 3
 _BASIC = "HTTP Basic"
@@ -170,21 +172,19 @@ def _logins(catalog: Catalog, page: str) -> Iterator[LoginForm]:
         is_harmless = not write_verb(verb_words(name)) and not _SOMETHING_ELSE.search(name) and "{" not in name
         if one.method != "POST" or one.binding.protocol not in ("rest", "graphql") or not is_harmless:
             continue
-        body = next(iter(one.body.values()), {})
+        body = resolved(next(iter(one.body.values()), {}), catalog.schemas)
         fields = body.get("properties", {})
         passwords = [key for key in fields if is_password_name(key)]
         user = next((key for key in fields if key not in passwords and _USER.search(key)), "")
-        # A token or a session is made for other purposes too, so those words count only beside a password or `auth`.
-        is_named = re.search(
-            r"log_?-?[io]n$|sign_?-?in$|authenticate$|auth/(token|session|local)s?$", name.rstrip("/"), re.I
-        )
-        if len(passwords) > 1 or not (is_named or (passwords and _SIGNS_IN.search(name))):
+        # Tokens and sessions are made for other purposes too, so those words count only beside a user and a password.
+        takes_only_those = passwords and user and len(fields) <= 4
+        if len(passwords) > 1 or not (_SIGNS_IN.search(name) or (takes_only_those and _MAY_SIGN_IN.search(name))):
             continue
         if one.binding.protocol == "rest":
             yield LoginForm(one.origin + one.path, user, "".join(passwords), is_json=True, page=page)
         elif passwords and user:
             flags: dict[str, Any] = {
-                key: False for key in body.get("required", ()) if fields[key].get("type") == "boolean"
+                key: False for key in body.get("required", ()) if fields.get(key, {}).get("type") == "boolean"
             }
             constants = one.binding.envelope | {"variables": flags}
             yield LoginForm(one.origin + one.path, f"variables.{user}", f"variables.{passwords[0]}", True, constants)

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 
 from aiohttp.abc import AbstractResolver
 from yarl import URL
@@ -20,6 +22,10 @@ from har_to_tools.sites import Site
 
 TIMEOUT_SECONDS = 20.0
 _AT_ONCE = 16
+# `CreateUser.json` and `paths/delete.yaml` are parts of a spec, whatever their words say; `/users/delete.json` is not.
+_SPEC_FILE = re.compile(
+    r"\.(ya?ml|xsd|wsdl|proto)$|/[A-Z][a-z]+[A-Z]\w*\.json$|/(schemas|components|definitions|paths)/.*\.json$"
+)
 
 
 class Visit(Http):
@@ -30,7 +36,7 @@ class Visit(Http):
         self.site = site
         self.trusted = set(site.sign_in_origins)
         self.app_headers: dict[str, dict[str, str]] = {}  # by origin, the credentials that the app itself sent there
-        self.may_read: Callable[[Request], bool] = lambda request: judge(request).effect == "read"
+        self.may_read: Callable[[Request], bool] = self._reads
         self.masked: Callable[[str], str] = str  # takes the session's own credentials out of a text
         self.tried: dict[str, str] = {}  # each address, and what came of it
         self.locked: dict[str, Reply] = {}  # those that wanted credentials
@@ -38,6 +44,15 @@ class Visit(Http):
         self._sign_in_pages: dict[str, Reply] = {}
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._is_signing_in = False
+
+    def _reads(self, request: Request) -> bool:
+        """The words of the address that the user gave say nothing: an app may well live under `/deploy`."""
+        given, inner = Request("GET", self.site.url), copy(request)
+        if request.origin == given.origin and request.method == "GET":
+            base = given.segments if request.segments[: len(given.segments)] == given.segments else given.segments[:-1]
+            if request.segments[: len(base)] == base:
+                inner.segments = ["-"] * len(base) + request.segments[len(base) :]
+        return judge(inner).effect == "read"
 
     def is_own(self, origin: str) -> bool:
         return origin in self.trusted or origin in self.app_headers or is_same_site(self.site.origin, origin)
@@ -57,9 +72,10 @@ class Visit(Http):
 
     async def send(self, request: Request, *, is_asset: bool = False) -> Reply:
         if any(rule.matches(request) for rule in (*self.site.deny, *self.site.exclude_urls)):
-            raise UnreachableError("a rule of the site denies it")
-        if not (self.may_read(request) or (self._is_signing_in and request.method == "POST")):
-            raise UnreachableError("it may write, so it was not sent")
+            raise UnreachableError(f"{request.path} was not asked for: a rule of the site denies it.")
+        is_spec_file = request.method == "GET" and not request.query and _SPEC_FILE.search(request.path)
+        if not (is_spec_file or self.may_read(request) or (self._is_signing_in and request.method == "POST")):
+            raise UnreachableError(f"{request.path} was not asked for: it may write.")
         async with self._slots:
             if request.origin in self._dead:
                 raise UnreachableError(self._dead[request.origin])

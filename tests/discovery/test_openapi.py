@@ -235,6 +235,14 @@ async def test_a_remote_spec_reaches_only_its_own_origin_and_only_reads(tmp_path
     assert sum("is left untyped" in note for note in findings.notes) == 4
 
 
+async def test_write_words_in_the_given_address_and_in_a_specs_file_names_say_nothing():
+    body = record(a={"$ref": "CreateUser.json"}, b={"$ref": "paths/delete.yaml"})
+    routes = {"api.json": posting(body), "CreateUser.json": record(x="string"), "paths/delete.yaml": record(y="string")}
+    async with serve(Server({f"/update/{name}": one for name, one in routes.items()}).app) as url:
+        catalog, _ = await search(f"{url}/update/api.json")
+    assert list(catalog.schemas) == ["CreateUser", "delete"]
+
+
 async def test_a_local_spec_fetches_nothing(from_files):
     async with serve((site := Server({})).app) as url:
         from_files({"api.json": posting({"$ref": f"{url}/a.json"})}, findings=(findings := Findings()))

@@ -1,5 +1,6 @@
 import json
 import socket
+from contextlib import suppress
 from urllib.parse import parse_qsl
 
 import pytest
@@ -159,6 +160,27 @@ async def test_the_password_goes_to_no_other_origin():
                 with pytest.raises(SignInFailedError, match=r"login\.origins"):
                     await search(url, {"login": LOGIN})
     assert not other.posts and not any("Authorization" in seen.headers for seen in other.seen)
+
+
+@pytest.mark.parametrize(
+    ("path", "form"),
+    [
+        ("/sign_up", "<form method=post><input name=u><input type=password name=p>"),
+        ("/", "<form method=post action=/users><input name=u><input type=password name=p><button>Join us</button>"),
+        (
+            "/login",
+            "<form method=post action=/users><input name=u><input type=password name=p><button>Sign up</button>",
+        ),
+        ("/login", "<form method=post><input name=u><input type=password name=p><input type=password name=again>"),
+        ("/", '<script>(n,p)=>a.post("/api/sessions",{title:n,password:p})</script>'),
+    ],
+)
+async def test_what_makes_an_account_or_a_record_is_no_login(path, form):
+    async with serve((site := Server({path: form})).app) as url:
+        with suppress(NothingFoundError):
+            await search(url + path, {"login": LOGIN})
+    usual = [seen for seen in site.seen if seen.method == "POST" and seen.headers["Content-Type"] == "application/json"]
+    assert len(usual) == len(site.posts) and {"/users", "/sign_up", "/api/sessions"}.isdisjoint(site.posts)
 
 
 class Loopback(AbstractResolver):
