@@ -22,6 +22,11 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def replace_files(contents: Mapping[Path, bytes], *, mode: int = 0o666) -> None:
     """Write every file beside its target first, so that a full disk replaces none of them."""
+    # A device or pipe, such as /dev/null, is written to and never replaced; a link stays a link.
+    streams = [path for path in contents if path.exists() and not path.is_file()]
+    for path in streams:
+        path.write_bytes(contents[path])
+    contents = {path.resolve(): content for path, content in contents.items() if path not in streams}
     drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in contents}
     try:
         for path, draft in drafts.items():

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from har_to_tools.cli.main import main
+from har_to_tools.files import replace_files
 from tests.hars import entry, har_text, published_text, write_har
 
 ENTRIES = [
@@ -71,3 +72,12 @@ def test_standard_input_under_another_locale_and_hash_seed_gives_the_same_bytes(
     )
     assert published_text(tmp_path / "piped") == published_text(tmp_path / folder)
     assert not {"playwright", "crawler", "aiohttp"} & set(done.stdout.decode().split())
+
+
+def test_an_output_that_is_a_pipe_or_a_link_is_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    (link := tmp_path / "link").symlink_to(tmp_path / "target")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    replace_files({pipe: b"a", link: b"b"})
+    assert (os.read(reader, 9), pipe.is_fifo(), link.is_symlink(), link.read_bytes()) == (b"a", True, True, b"b")
+    os.close(reader)

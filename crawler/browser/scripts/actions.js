@@ -23,7 +23,12 @@ api.act = async (address, kind, excluded) => {
   if (!element) return false;
   beginAction();
   if (kind === "scroll") {
-    for (const box of scrollables()) box.scrollTop = box.scrollHeight;
+    for (const box of scrollables()) {
+      box.scrollTop = box.scrollHeight;
+      // The browser's own event waits for a painted frame, which a busy machine may not give in time.
+      const isPage = box === document.scrollingElement;
+      (isPage ? document : box).dispatchEvent(new Event("scroll", { bubbles: isPage }));
+    }
   } else if (kind === "search") {
     setValue(element, "a");
     pressKey(element, "Enter", 13);
