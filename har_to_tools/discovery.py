@@ -68,6 +68,8 @@ async def discover_async(
     folder, findings = Path(output) if output is not None else None, options.get("findings") or Findings()
     base_url = options.get("base_url") and _site(options.get("base_url", ""), {}).url
     files = [Path(one) for one in given if not is_url(one)]
+    if missing := next((path for path in files if not path.exists()), None):
+        raise InputError(f"{missing}: no such file. A URL starts with https://, http:// or grpc://.")
     recordings = list(filter(is_recording, files))
     for path in (path for path in files if path not in recordings):
         await asyncio.to_thread(_read_file, path, base_url or "", findings)
