@@ -114,7 +114,7 @@ def _tried(findings: "Findings") -> Iterator[str]:
     for url, outcome in sorted(findings.tried.items()):
         scheme, _, host, *steps = url.split("/")
         by_outcome.setdefault((f"{scheme}//{host}", outcome), []).append("/" + "/".join(steps))
-    yield "Tried:"
+    yield "Tried:" if by_outcome else "Only the page and its scripts were read."
     yield from (f"  {origin}, {outcome}: {' '.join(paths)}" for (origin, outcome), paths in by_outcome.items())
 
 
