@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict
 
 import msgspec
+from msgspec.structs import replace
 
 from har_to_tools.errors import InputError, did_you_mean
 
@@ -125,6 +127,19 @@ class Operation(_Part):
     def schemas(self) -> list[Schema]:
         replies = (schema for response in self.responses for schema in response.content.values())
         return [*(parameter.schema for parameter in self.parameters), *self.body.values(), *replies]
+
+    def with_schemas(self, change: Callable[[Schema], Schema]) -> Self:
+        """A copy with `change` applied to each of its `schemas`."""
+
+        def content(schemas: dict[str, Schema]) -> dict[str, Schema]:
+            return {media: change(schema) for media, schema in schemas.items()}
+
+        return replace(
+            self,
+            parameters=[replace(one, schema=change(one.schema)) for one in self.parameters],
+            body=content(self.body),
+            responses=[replace(one, content=content(one.content)) for one in self.responses],
+        )
 
     @property
     def only_redirects(self) -> bool:

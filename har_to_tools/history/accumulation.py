@@ -109,16 +109,7 @@ def _evidence(old: Operation, new: Operation) -> Evidence:
 
 
 def _adopted(operation: Operation, folder: Folder) -> Operation:
-    return replace(
-        operation,
-        links=[],
-        parameters=[replace(one, schema=folder.adopt(one.schema)) for one in operation.parameters],
-        body={media: folder.adopt(schema) for media, schema in operation.body.items()},
-        responses=[
-            replace(one, content={media: folder.adopt(schema) for media, schema in one.content.items()})
-            for one in operation.responses
-        ],
-    )
+    return replace(operation.with_schemas(folder.adopt), links=[])
 
 
 def _merged(old: Operation, new: Operation, folder: Folder) -> Operation:

@@ -1,14 +1,12 @@
 """The user's word on an accumulated catalog, and its files."""
 
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.model import SLOT, Catalog
+from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.describe.proposals import Proposals
-from har_to_tools.errors import InputError
 from har_to_tools.export import write_outputs, written_openapi_version
 from har_to_tools.har.request import Request
 from har_to_tools.history.accumulation import Known, pruned
@@ -25,23 +23,19 @@ def settle_folder(known: Known, folder: Path, deny: Iterable[Rule]) -> Known:
 
 def settled(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]) -> tuple[Catalog, dict[str, str]]:
     """Also the new name of each operation that is still shown."""
-    names = {
-        one.name: overrides.rename.get(one.name) or overrides.rename.get(one.target) or one.name
-        for one in catalog.operations
-    }
-    shown = [one for one in catalog.operations if not overrides.hides(one.name, names[one.name], one.target)]
-    names = {one.name: names[one.name] for one in shown}
-    for name, count in Counter(names.values()).items():
-        if count > 1:
-            raise InputError(f"The overrides give {count} operations the name '{name}'.")
+    names = overrides.shown_names(catalog.operations)
     operations = []
-    for one in shown:
-        request = Request(one.method, (one.origin or "http://-") + SLOT.sub("0", one.path))
-        is_denied = one.effect == "read" and any(rule.matches(request, one.binding.call) for rule in deny)
+    for one in (one for one in catalog.operations if one.name in names):
+        is_denied = one.effect == "read" and is_named_by(deny, one)
         links = [replace(link, operation=names[link.operation]) for link in one.links if link.operation in names]
         operations.append(replace(one, name=names[one.name], links=links, effect="write" if is_denied else one.effect))
     sign_in = catalog.sign_in and replace(catalog.sign_in, operation=names.get(catalog.sign_in.operation, ""))
     return pruned(replace(catalog, operations=operations, sign_in=sign_in)), names
+
+
+def is_named_by(rules: Iterable[Rule], operation: Operation) -> bool:
+    request = Request(operation.method, (operation.origin or "http://-") + SLOT.sub("0", operation.path))
+    return any(rule.matches(request, operation.binding.call) for rule in rules)
 
 
 def write_folder(catalog: Catalog, folder: Path) -> None:

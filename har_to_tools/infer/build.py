@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from har_to_tools.catalog.model import FORMAT_VERSION, Binding, Catalog, Evidence, Link, Operation, Response
-from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import is_xml
 from har_to_tools.infer import arguments, records
 from har_to_tools.infer.auth import Auth
@@ -99,14 +98,12 @@ def _named_operations(routes: list[Route], overrides: Overrides, previous: Catal
         )
     earlier = {operation.key: operation.name for operation in previous.operations} if previous else {}
     names = assign(options, [earlier.get(operation.key) for operation in operations.values()])
-    shown = {}
-    for (route, operation), name in zip(operations.items(), names, strict=True):
-        operation.name = overrides.rename.get(name) or overrides.rename.get(operation.target) or name
-        if not overrides.hides(name, operation.name, operation.target):
-            shown[route] = operation
-    for name, count in Counter(operation.name for operation in shown.values()).items():
-        if count > 1:
-            raise InputError(f"The overrides give {count} operations the name '{name}'.")
+    for operation, name in zip(operations.values(), names, strict=True):
+        operation.name = name
+    final = overrides.shown_names(operations.values())
+    shown = {route: operation for route, operation in operations.items() if operation.name in final}
+    for operation in shown.values():
+        operation.name = final[operation.name]
     return dict(sorted(shown.items(), key=lambda item: item[1].key))
 
 

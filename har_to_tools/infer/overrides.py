@@ -1,6 +1,8 @@
 """`overrides.toml`: the user's corrections, which last across runs."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import Self
 from urllib.parse import unquote
 
 from har_to_tools.catalog.aliases import NAME
+from har_to_tools.catalog.model import Operation
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
 from har_to_tools.infer.segments import PARAMETER, pieces
@@ -48,6 +51,18 @@ class Overrides:
             for template in self.templates
             if template[len(before) : len(before) + 1] == (piece,)
         )
+
+    def shown_names(self, operations: Iterable[Operation]) -> dict[str, str]:
+        """For each that is not hidden, by its present name, what it is to be called."""
+        names = {}
+        for one in operations:
+            name = self.rename.get(one.name) or self.rename.get(one.target) or one.name
+            if not self.hides(one.name, name, one.target):
+                names[one.name] = name
+        for name, count in Counter(names.values()).items():
+            if count > 1:
+                raise InputError(f"The overrides give {count} operations the name '{name}'.")
+        return names
 
     def hides(self, *names: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.hide for name in names)

@@ -5,12 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from har_to_tools.catalog.model import SLOT, Catalog, Operation
+from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.conversion import NoApiCallsError, previous_catalog, read_traffic
 from har_to_tools.har.reader import Exchange, ReadReport, read_exchanges
-from har_to_tools.har.request import Request
 from har_to_tools.har.source import open_source
-from har_to_tools.history.settling import settled
+from har_to_tools.history.settling import is_named_by, settled
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.sites import Site
 from har_to_tools.sources.drafts import wording
@@ -41,8 +40,7 @@ def assemble(
     catalog = merged(findings, traffic, exchanges_of(recordings))
     for one in catalog.operations:
         if site and one.effect == "unknown" and one.origin and not one.samples:  # the gate has judged the others
-            request = Request(one.method, one.origin + SLOT.sub("0", one.path))
-            one.effect = "read" if any(rule.matches(request, one.binding.call) for rule in site.allow) else "unknown"
+            one.effect = "read" if is_named_by(site.allow, one) else "unknown"
     overrides, deny = Overrides.of_folder(folder), site.deny if site else ()
     hidden = [
         one.name

@@ -49,13 +49,5 @@ def _renamed(schema: Schema, names: dict[str, str]) -> Schema:
 
 
 def _rewritten(operation: Operation, types: dict[str, str], schemes: dict[str, str]) -> Operation:
-    def content(schemas: dict[str, Schema]) -> dict[str, Schema]:
-        return {media: _renamed(schema, types) for media, schema in schemas.items()}
-
-    return replace(
-        operation,
-        parameters=[replace(one, schema=_renamed(one.schema, types)) for one in operation.parameters],
-        body=content(operation.body),
-        responses=[replace(one, content=content(one.content)) for one in operation.responses],
-        security=[schemes[name] for name in operation.security],
-    )
+    security = [schemes[name] for name in operation.security]
+    return replace(operation.with_schemas(lambda schema: _renamed(schema, types)), security=security)

@@ -89,18 +89,27 @@ def draft(
     return operation
 
 
-def catalog_of(title: str, operations: Iterable[Operation], **parts: Any) -> Catalog:
+def first_by_route(operations: Iterable[Operation]) -> dict[tuple[str, ...], Operation]:
     """Of two operations on one route, the first stays."""
-    distinct: dict[tuple[str, ...], Operation] = {}
-    for operation in operations:
-        distinct.setdefault(operation.key, operation)
+    found: dict[tuple[str, ...], Operation] = {}
+    for one in operations:
+        found.setdefault(one.key, one)
+    return found
+
+
+def name_apart(operations: Iterable[Operation], taken: set[str]) -> None:
+    """In this order, each keeps its name if that is free, or else takes one from its route."""
+    for one in operations:
+        options = wording(one).names[:-1] if one.name in taken else ()
+        one.name = unused(next((name for name in options if name not in taken), one.name), taken)
+
+
+def catalog_of(title: str, operations: Iterable[Operation], **parts: Any) -> Catalog:
+    distinct = first_by_route(operations)
     if 4 * sum(one.method == "GET" for one in distinct.values()) >= len(distinct):
         for operation in filter(_takes_by_post, distinct.values()):
             operation.effect = "unknown"
-    taken: set[str] = set()
-    for operation in sorted(distinct.values(), key=lambda one: (one.path.count("/"), one.key)):
-        options = (operation.name, *wording(operation).names[:-1]) if operation.name in taken else ()
-        operation.name = unused(next((name for name in options if name not in taken), operation.name), taken)
+    name_apart(sorted(distinct.values(), key=lambda one: (one.path.count("/"), one.key)), set())
     return Catalog(FORMAT_VERSION, title, sorted(distinct.values(), key=lambda one: one.key), **parts)
 
 

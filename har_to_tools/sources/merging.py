@@ -11,7 +11,7 @@ from har_to_tools.protocols.wording import SAFE_METHODS
 from har_to_tools.sources.amending import amended, with_script
 from har_to_tools.sources.combining import combined
 from har_to_tools.sources.comparing import disagreements
-from har_to_tools.sources.drafts import wording
+from har_to_tools.sources.drafts import first_by_route, name_apart
 from har_to_tools.sources.findings import Disagreement, Findings
 from har_to_tools.sources.linking import add_conventional_links
 from har_to_tools.sources.routing import Router, base_by_traffic
@@ -22,7 +22,7 @@ def merged(findings: Findings, traffic: Catalog | None, exchanges: Iterable[Exch
     others = [*([traffic] if traffic else []), *findings.bundles]
     specs = [_moved(spec, others[0], is_traffic=traffic is not None) if others else spec for spec in findings.specs]
     whole, groups = combined([*specs, *others])
-    operations = _distinct(one for group in groups[: len(specs)] for one in group)
+    operations = first_by_route(one for group in groups[: len(specs)] for one in group)
     router = Router(operations.values())
     if traffic:
         whole.title = traffic.title
@@ -32,7 +32,7 @@ def merged(findings: Findings, traffic: Catalog | None, exchanges: Iterable[Exch
             one.links = [replace(link, operation=names[link.operation]) for link in one.links]
         whole.sign_in = whole.sign_in and replace(whole.sign_in, operation=names[whole.sign_in.operation])
     recorded = Router(one for one in operations.values() if not one.evidence.declared)
-    for one in _distinct(one for group in groups[len(groups) - len(findings.bundles) :] for one in group).values():
+    for one in first_by_route(one for group in groups[len(groups) - len(findings.bundles) :] for one in group).values():
         if stated := router.find(*_place(one)):
             operations[stated.key].evidence = replace(operations[stated.key].evidence, bundled=True)
         elif seen := recorded.same(*_place(one)):
@@ -46,7 +46,8 @@ def merged(findings: Findings, traffic: Catalog | None, exchanges: Iterable[Exch
         whole.security[name] = SecurityScheme("csrf", "header", findings.csrf_header)
         for one in whole.operations:
             one.security = [*one.security, name] if one.method not in SAFE_METHODS else one.security
-    _name_apart(whole.operations)
+    unseen = sorted((one for one in whole.operations if not one.samples), key=lambda one: not one.evidence.declared)
+    name_apart(unseen, {one.name for one in whole.operations if one.samples})
     add_conventional_links(whole)
     return whole
 
@@ -55,26 +56,19 @@ def _place(operation: Operation) -> tuple[str, str, str, str]:
     return operation.origin, operation.method, operation.path, operation.binding.call
 
 
-def _distinct(operations: Iterable[Operation]) -> dict[tuple[str, ...], Operation]:
-    """Groups of one spec often overlap. The first stays."""
-    found: dict[tuple[str, ...], Operation] = {}
-    for one in operations:
-        found.setdefault(one.key, one)
-    return found
-
-
 def _moved(spec: Catalog, other: Catalog, *, is_traffic: bool) -> Catalog:
     """A spec may name no server, or that of another stage, or leave out the folder that a proxy adds."""
-    own = [one for one in spec.operations if one.origin == spec.main_origin and one.binding.protocol != "broker"]
+    stated = spec.main_origin
+    own = [one for one in spec.operations if one.origin == stated and one.binding.protocol != "broker"]
     base = base_by_traffic((one.path for one in own), [(one.origin, one.path) for one in other.operations])
-    if not own or (spec.main_origin and not (base and is_traffic)):
+    if not own or (stated and not (base and is_traffic)):
         return spec
     origin, prefix = base or (other.main_origin, "")
     moving = set(map(id, own))
     operations = [
         replace(one, origin=origin, path=prefix + one.path) if id(one) in moving else one for one in spec.operations
     ]
-    return replace(spec, operations=operations, login_form=spec.login_form if origin == spec.main_origin else None)
+    return replace(spec, operations=operations, login_form=spec.login_form if origin == stated else None)
 
 
 def _add_traffic(
@@ -103,11 +97,3 @@ def _add_traffic(
             disputes += [Disagreement("operation", one.target)] * is_missing
         names[one.name] = operations[(stated or one).key].name
     return names
-
-
-def _name_apart(operations: list[Operation]) -> None:
-    taken = {one.name for one in operations if one.samples}
-    for one in sorted(operations, key=lambda one: not one.evidence.declared):
-        if not one.samples:
-            options = (one.name, *wording(one).names[:-1]) if one.name in taken else ()
-            one.name = unused(next((name for name in options if name not in taken), one.name), taken)

@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from har_to_tools.catalog.aliases import spelled, unused
-from har_to_tools.catalog.model import REF_PREFIX, Binding, Catalog, Evidence, Operation, Response, Schema
+from har_to_tools.catalog.aliases import spelled
+from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Response, Schema
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import JSON
 from har_to_tools.language.words import split_words
@@ -19,6 +19,7 @@ from har_to_tools.net.channels import descriptor_pool
 from har_to_tools.protocols.wording import judge_name
 from har_to_tools.sources.documents import Document, Files
 from har_to_tools.sources.drafts import catalog_of, draft, prose, server
+from har_to_tools.sources.specs.named_types import NamedTypes
 
 # isort: split
 from google.protobuf.descriptor import FieldDescriptor  # after `channels`, which names the extra if this is missing
@@ -82,7 +83,7 @@ def from_descriptors(protos: Iterable[FileDescriptorProto], origin: str) -> Cata
     operations = [reader.operation(method, origin) for service in services for method in service.methods]
     stored = {file.name: base64.b64encode(file.SerializeToString()).decode() for file in protos}
     title = services[0].full_name if services else "API"
-    return catalog_of(title, operations, schemas=reader.definitions(), protos=dict(sorted(stored.items())))
+    return catalog_of(title, operations, schemas=reader.types.definitions(), protos=dict(sorted(stored.items())))
 
 
 def _comments(protos: list[FileDescriptorProto]) -> dict[str, str]:
@@ -101,16 +102,7 @@ def _comments(protos: list[FileDescriptorProto]) -> dict[str, str]:
 class _Reader:
     def __init__(self, comments: dict[str, str]) -> None:
         self._comments = comments
-        self._names: dict[str, str] = {}
-        self._taken: set[str] = set()
-        self._waiting: dict[str, Any] = {}
-
-    def definitions(self) -> dict[str, Schema]:
-        done = {}
-        while self._waiting:
-            name, message = self._waiting.popitem()
-            done[name] = {"type": "object", "properties": {one.name: self._field(one) for one in message.fields}}
-        return dict(sorted(done.items()))
+        self.types = NamedTypes(self._fields)
 
     def operation(self, method: Any, origin: str) -> Operation:
         effect = judge_name(method.name).effect
@@ -138,10 +130,10 @@ class _Reader:
             return dict(_WELL_KNOWN[message.name])
         if message.file.name == "google/protobuf/wrappers.proto":
             return self._value(message.fields[0])
-        if message.full_name not in self._names:
-            self._names[message.full_name] = unused(message.name, self._taken)
-            self._waiting[self._names[message.full_name]] = message
-        return {"$ref": REF_PREFIX + self._names[message.full_name]}
+        return self.types.reference(message.full_name, message.name, message)
+
+    def _fields(self, message: Any) -> Schema:
+        return {"type": "object", "properties": {one.name: self._field(one) for one in message.fields}}
 
     def _field(self, field: Any) -> Schema:
         if field.message_type and field.message_type.GetOptions().map_entry:

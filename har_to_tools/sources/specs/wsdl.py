@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
 
-from har_to_tools.catalog.aliases import spelled, unused
-from har_to_tools.catalog.model import REF_PREFIX, Binding, Catalog, Evidence, Operation, Response, Schema
+from har_to_tools.catalog.aliases import spelled
+from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Response, Schema
 from har_to_tools.errors import InputError, needs_extra
 from har_to_tools.language.sensitive import is_password_name
 from har_to_tools.language.words import split_words
 from har_to_tools.protocols.soap import HEADERS_KEY, MEDIA, judge_operation
 from har_to_tools.sources.documents import Files
 from har_to_tools.sources.drafts import catalog_of, draft, prose, server
+from har_to_tools.sources.specs.named_types import NamedTypes
+from har_to_tools.sources.specs.schemas import or_null
 
 with needs_extra("soap"):
     from zeep import Settings, xsd
@@ -72,21 +74,12 @@ def read(files: Files) -> Catalog:
                 if name not in named:  # a service offers the same calls in both versions
                     named.add(name)
                     operations.append(reader.operation(operation, version, service.name, *place))
-    return catalog_of(prose(next(iter(wsdl.services), "API"), 120), operations, schemas=reader.definitions())
+    return catalog_of(prose(next(iter(wsdl.services), "API"), 120), operations, schemas=reader.types.definitions())
 
 
 class _Reader:
     def __init__(self) -> None:
-        self._names: dict[str, str] = {}
-        self._taken: set[str] = set()
-        self._waiting: dict[str, Any] = {}
-
-    def definitions(self) -> dict[str, Schema]:
-        done = {}
-        while self._waiting:
-            name, kind = self._waiting.popitem()
-            done[name] = self._complex(kind, ())
-        return dict(sorted(done.items()))
+        self.types = NamedTypes(lambda kind: self._complex(kind, ()))
 
     def operation(self, operation: Any, version: str, service: str, origin: str, path: str) -> Operation:
         body, output = operation.input.body, operation.output.body if operation.output else None
@@ -137,10 +130,7 @@ class _Reader:
         if not kind.is_global and id(kind) not in within:
             return self._complex(kind, (*within, id(kind)))
         key = str(kind.qname if kind.is_global else id(kind))
-        if key not in self._names:
-            self._names[key] = unused(spelled(kind.qname.localname if kind.qname else "Type"), self._taken)
-            self._waiting[self._names[key]] = kind
-        return {"$ref": REF_PREFIX + self._names[key]}
+        return self.types.reference(key, spelled(kind.qname.localname if kind.qname else "Type"), kind)
 
     def _complex(self, kind: Any, within: tuple[int, ...]) -> Schema:
         properties, required = {}, []
@@ -161,12 +151,8 @@ class _Reader:
         schema = self._type(element.type, within)
         if repeats or element.accepts_multiple:
             schema = {"type": "array", "items": schema}
-        elif element.nillable and schema:
-            schema = (
-                schema | {"type": [schema["type"], "null"]}
-                if "type" in schema
-                else {"anyOf": [schema, {"type": "null"}]}
-            )
+        elif element.nillable:
+            schema = or_null(schema)
         return schema | ({"xml": _namespace(element)} if element.qname.namespace else {})
 
 
