@@ -183,11 +183,7 @@ class Gate:
             return decision.passes
 
         try:
-            site = None
-            if not exchange.is_held:
-                await self.upstream.wait_for_turn(exchange.request)
-                site = await self.upstream.open_socket(exchange.request)
-            return await relay_socket(incoming, site, exchange, may_pass)
+            return await relay_socket(incoming, exchange, self.upstream, may_pass, lambda data: None)
         except (aiohttp.ClientError, OSError) as error:
             exchange.error = explain(error)
             return web.Response(status=502)

@@ -8,6 +8,7 @@ import aiohttp
 from aiohttp import WSMsgType, web
 
 from crawler.gate.exchange import Exchange, Message, Reply
+from crawler.gate.upstream import Upstream
 
 _KEPT_MESSAGES = 200
 _KEPT_MESSAGE_BYTES = 1 << 16
@@ -16,11 +17,16 @@ _DATA = (WSMsgType.TEXT, WSMsgType.BINARY)
 
 async def relay_socket(
     incoming: web.BaseRequest,
-    site: aiohttp.ClientWebSocketResponse[Any] | None,
     exchange: Exchange,
+    upstream: Upstream,
     may_pass: Callable[[str | bytes], bool],
-) -> web.WebSocketResponse:
-    """Without `site`, the page talks to nobody, and what it says is recorded."""
+    on_received: Callable[[str | bytes], None],
+) -> web.StreamResponse:
+    """On a held socket the page talks to nobody, and what it says is recorded."""
+    site = None
+    if not exchange.is_held:
+        await upstream.wait_for_turn(exchange.request)
+        site = await upstream.open_socket(exchange.request)
     offered = exchange.request.headers.get("sec-websocket-protocol", "").split(",")[0].strip()
     protocol = site.protocol if site else offered
     page = web.WebSocketResponse(protocols=[protocol] if protocol else (), compress=False, max_msg_size=0)
@@ -34,6 +40,7 @@ async def relay_socket(
             async for message in site:
                 if message.type in _DATA:
                     keep(Message(False, message.data))
+                    on_received(message.data)
                     await _send(page, message.data)
             await page.close()
 
