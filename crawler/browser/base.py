@@ -14,6 +14,7 @@ class Launch:
     executable: str
     flags: tuple[str, ...]
     is_visible: bool
+    is_sandboxed: bool
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
 
 from crawler.browser.base import Launch
-from crawler.errors import CrawlError, PageError, TabLostError
+from crawler.browser.chromium import StartError
+from crawler.errors import PageError, TabLostError
 
 Json = dict[str, Any]
 _START_SECONDS = 60
@@ -77,6 +78,7 @@ async def start(settings: Launch) -> AsyncIterator[Connection]:
         process = await asyncio.create_subprocess_exec(
             *("/bin/sh", "-c", _TIED_TO_STDIN, settings.executable, *settings.flags, *flags),
             *(() if settings.is_visible else ("--headless",)),
+            *(() if settings.is_sandboxed else ("--no-sandbox",)),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.DEVNULL,
             stderr=asyncio.subprocess.PIPE,
@@ -105,14 +107,14 @@ async def start(settings: Launch) -> AsyncIterator[Connection]:
 
 
 async def _address(output: asyncio.StreamReader) -> str:
-    last = b"it printed nothing"
+    printed = []
     with suppress(TimeoutError):
         async with asyncio.timeout(_START_SECONDS):
             while line := await output.readline():
                 if found := re.search(rb"ws://127\.0\.0\.1\S+", line):
                     return found[0].decode()
-                last = line
-    raise CrawlError(f"Chromium did not start: {last.decode(errors='replace').strip()}")
+                printed.append(line.decode(errors="replace"))
+    raise StartError(printed, "it printed nothing")
 
 
 async def _drain(output: asyncio.StreamReader) -> None:

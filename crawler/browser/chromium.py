@@ -24,6 +24,12 @@ _DISABLED_FEATURES = (
     "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,BackForwardCache,PasswordLeakDetection,LensOverlay",
     "LocalNetworkAccessChecks,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
 )
+_NO_SANDBOX = re.compile(
+    "No usable sandbox|SUID sandbox helper|Failed to move to new namespace"
+    "|FATAL:.*(zygote_host_impl_linux|credentials)\\.cc"
+)
+_LAST_LINES = 4
+_LOG_PREFIX = re.compile(r"^\[[^\]]*:(FATAL|ERROR):[^\]]*\] ")
 
 
 def find_chromium(configured: str = "") -> str:
@@ -42,10 +48,11 @@ def find_chromium(configured: str = "") -> str:
 
 def plain_user_agent(executable: str) -> str:
     """What this Chromium would send if it had a window."""
-    version = subprocess.run([executable, "--version"], capture_output=True, text=True, timeout=30, check=False).stdout
-    major = re.search(r"(\d+)\.\d+\.\d+", version)
+    done = subprocess.run([executable, "--version"], capture_output=True, text=True, timeout=30, check=False)
+    major = re.search(r"(\d+)\.\d+\.\d+", done.stdout)
     if not major:
-        raise CrawlError(f"{executable} does not start, or is not a Chromium.")
+        said = done.stderr.strip().rpartition("\n")[2]  # such as a library that is missing
+        raise CrawlError(f"{executable} does not start, or is not a Chromium. {said}".strip())
     system = "Macintosh; Intel Mac OS X 10_15_7" if sys.platform == "darwin" else "X11; Linux x86_64"
     return f"Mozilla/5.0 ({system}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{major[1]}.0.0.0 Safari/537.36"
 
@@ -85,6 +92,17 @@ def launch_settings(executable: str, *, port: int, key_hash: str, user_agent: st
         # The policy reads English and Korean labels, so apps that can choose are asked for those.
         flags += ["--disable-gpu", "--force-prefers-reduced-motion", "--accept-lang=en-US,en,ko", "--hide-scrollbars"]
         flags.append("--js-flags=--optimize-for-size")  # halves a tab's memory
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")
-    return Launch(executable, tuple(flags), is_visible)
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom Chromium has no sandbox
+    return Launch(executable, tuple(flags), is_visible, is_sandboxed=not is_root)
+
+
+class StartError(CrawlError):
+    """Chromium did not start. The message gives the reason from what it printed."""
+
+    def __init__(self, output: list[str], otherwise: str) -> None:
+        lines = [line.strip() for line in output if line.strip()]
+        # A stack trace follows a fatal line. Without one, the reason is among the last lines.
+        fatal = [line for line in lines if _NO_SANDBOX.search(line) or ":FATAL:" in line]
+        reason = " ".join(_LOG_PREFIX.sub("", line) for line in fatal[:1] or lines[-_LAST_LINES:])
+        self.lacks_sandbox = any(map(_NO_SANDBOX.search, lines))
+        super().__init__(f"Chromium did not start: {reason or otherwise}")

@@ -1,6 +1,7 @@
 """Chromium through Playwright. It sets no routes: they miss workers and fail open."""
 
 import asyncio
+import re
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -11,7 +12,8 @@ from playwright.async_api import BrowserContext, Dialog, Error, Page, async_play
 from playwright.async_api import Frame as PlaywrightFrame
 
 from crawler.browser.base import COOKIE_KEYS, Browser, Cookie, Frame, Launch, TabOptions
-from crawler.errors import CrawlError, PageError, TabLostError
+from crawler.browser.chromium import StartError
+from crawler.errors import PageError, TabLostError
 
 
 @asynccontextmanager
@@ -24,12 +26,15 @@ async def launch(settings: Launch) -> AsyncIterator[Browser]:
                     executable_path=settings.executable,
                     args=settings.flags,
                     headless=not settings.is_visible,
+                    chromium_sandbox=settings.is_sandboxed,
                     no_viewport=True,
                     accept_downloads=False,
                     handle_sigint=False,
                 )
             except Error as error:
-                raise CrawlError(f"Chromium did not start: {error.message.splitlines()[0]}") from None
+                # Playwright quotes Chromium's output, sometimes twice.
+                printed = list(dict.fromkeys(re.findall(r"\[pid=\d+\]\[err\] (.*)", error.message)))
+                raise StartError(printed, error.message.splitlines()[0]) from None
             try:
                 yield _Browser(context)
             finally:

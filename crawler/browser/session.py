@@ -1,19 +1,22 @@
 """A browser whose only way out is a running gate."""
 
 import asyncio
+import logging
 import os
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from crawler.browser.base import Browser
-from crawler.browser.chromium import find_chromium, launch_settings, plain_user_agent
+from crawler.browser.chromium import StartError, find_chromium, launch_settings, plain_user_agent
 from crawler.browser.window import Window
 from crawler.errors import CrawlError
 from crawler.gate.gate import Gate
 from har_to_tools.sites import Site
+
+log = logging.getLogger("crawler")
 
 
 @dataclass
@@ -42,5 +45,17 @@ async def gated_browser(site: Site, gate: Gate, *, is_visible: bool = False) -> 
         is_visible=is_visible,
     )
     driver = import_module(f"crawler.browser.{site.driver}_driver")  # so that `cdp` never loads Playwright
-    async with driver.launch(settings) as browser:
+    if not settings.is_sandboxed:
+        log.warning("Chromium runs without its sandbox, since it has none for root. Crawl as another user.")
+    async with AsyncExitStack() as stack:
+        try:
+            browser = await stack.enter_async_context(driver.launch(settings))
+        except StartError as error:
+            if not (settings.is_sandboxed and error.lacks_sandbox):
+                raise
+            log.warning(
+                "Chromium runs without its sandbox, since this machine offers it none. "
+                "Allow unprivileged user namespaces, or install its setuid helper (chromium-sandbox)."
+            )
+            browser = await stack.enter_async_context(driver.launch(replace(settings, is_sandboxed=False)))
         yield GatedBrowser(browser, gate, user_agent)
