@@ -60,7 +60,7 @@ class EntryWriter:
                 "statusText": _PHRASES.get(reply.status, ""),
                 "headers": reply_headers,
                 "content": self._content(exchange),
-                "redirectURL": mask.url(reply.header("location")),
+                "redirectURL": mask.url(_legible(reply.header("location"))),
                 "bodySize": exchange.size,
                 **common,
             },
@@ -82,7 +82,7 @@ class EntryWriter:
         return entry | {key: value for key, value in notes.items() if value}
 
     def _headers(self, headers: Iterable[tuple[str, str]]) -> list[Json]:
-        return [{"name": name, "value": self._masker.header(name, value)} for name, value in headers]
+        return [{"name": name, "value": self._masker.header(name, _legible(value))} for name, value in headers]
 
     def _post_data(self, exchange: Exchange) -> Json:
         body = exchange.request.body
@@ -130,6 +130,11 @@ class EntryWriter:
             data = base64.b64encode(masked.encode("latin-1", "replace")).decode()
         opcode = 1 if isinstance(message.data, str) else 2
         return {"type": "send" if message.is_sent else "receive", "time": message.at, "opcode": opcode, "data": data}
+
+
+def _legible(value: str) -> str:
+    """Header bytes that are not UTF-8 come as surrogates, which JSON cannot hold. They are written as Latin-1."""
+    return re.sub("[\udc80-\udcff]", lambda found: chr(ord(found[0]) - 0xDC00), value)
 
 
 def _resource_type(exchange: Exchange) -> str:

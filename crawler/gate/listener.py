@@ -13,18 +13,22 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from logging import Logger
-from typing import Self
+from typing import Any, Self
 
 from aiohttp import web
+from aiohttp.http import StreamWriter
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from multidict import CIMultiDict
 
 # Takes the tunnel's origin, or an empty string where the request has an absolute URL.
 Handler = Callable[[str, web.BaseRequest], Awaitable[web.StreamResponse]]
 
 MAX_REQUEST_BYTES = 256 << 20
+OMITTED = "\0"  # as a header's value: send no such header, not even aiohttp's default
 _MAX_LINE_BYTES = 1 << 20
+_MAX_HEADERS = 10_000
 _TLS_HANDSHAKE = b"\x16"
 _CONNECT = re.compile(rb"CONNECT ([\w.\-\[\]:]+) HTTP/1\.[01]\r\n")
 # aiohttp's messages quote the request, and so its credentials.
@@ -91,12 +95,27 @@ class Listener:
                 logger=_SILENT,
                 max_line_size=_MAX_LINE_BYTES,
                 max_field_size=_MAX_LINE_BYTES,
+                max_headers=_MAX_HEADERS,
             )
         return self._servers[origin]
 
 
-def _request(loop: asyncio.AbstractEventLoop, *parts: object) -> web.BaseRequest:
-    return web.BaseRequest(*parts, loop, client_max_size=MAX_REQUEST_BYTES)  # type: ignore[arg-type,misc]
+def _request(
+    loop: asyncio.AbstractEventLoop, message: Any, payload: Any, protocol: Any, _: object, task: Any
+) -> web.BaseRequest:
+    writer = _VerbatimWriter(protocol, loop)
+    return web.BaseRequest(message, payload, protocol, writer, task, loop, client_max_size=MAX_REQUEST_BYTES)
+
+
+class _VerbatimWriter(StreamWriter):
+    """aiohttp's own drops header bytes that are not UTF-8, and refuses control characters that Chromium takes."""
+
+    async def write_headers(self, status_line: str, headers: CIMultiDict[str]) -> None:
+        lines = [status_line, *(f"{name}: {value}" for name, value in headers.items() if value != OMITTED)]
+        if re.search(r"[\r\n\0]", "".join(lines)):
+            raise ValueError("a header holds a line break or NUL")
+        self._headers_written = False
+        self._headers_buf = "\r\n".join((*lines, "", "")).encode(errors="surrogateescape")
 
 
 async def _peek(connection: socket.socket, size: int) -> bytes:

@@ -2,22 +2,36 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from har_to_tools.net import HostLimit, checked_proxy, tls_context
+from har_to_tools.net import (
+    HEADER_LIMITS,
+    BadReplyError,
+    Connector,
+    HostLimit,
+    VerbatimRequest,
+    checked_proxy,
+    tls_context,
+)
 from har_to_tools.sites import Site
 from har_to_tools.traffic import SAFE_METHODS, Request, is_asset_path, wordset
 
 HOP_BY_HOP = wordset(
     "connection keep-alive proxy-connection proxy-authorization proxy-authenticate te trailer transfer-encoding upgrade"
 )
-_SET_BY_CLIENT = frozenset(("host", "content-length", "accept-encoding", "expect", "available-dictionary"))
+_SET_BY_CLIENT = frozenset(("host", "content-length", "expect", "available-dictionary"))
 _CONDITIONAL = frozenset(("if-none-match", "if-modified-since"))
-_MAX_HEADER_BYTES = 1 << 18
+
+
+@dataclass
+class Handshake:
+    reply: aiohttp.ClientResponse  # closing it drops the connection
+    socket: aiohttp.ClientWebSocketResponse[Any] | None  # None if the site refused
 
 
 class Upstream:
@@ -30,12 +44,12 @@ class Upstream:
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=self._tls, limit=0, resolver=aiohttp.ThreadedResolver()),
+            connector=Connector(lambda origin: self._tls, limit=0),
+            request_class=VerbatimRequest,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=20),
             skip_auto_headers=("Accept", "Content-Type", "User-Agent"),
-            max_line_size=_MAX_HEADER_BYTES,
-            max_field_size=_MAX_HEADER_BYTES,
+            **HEADER_LIMITS,
         )
         return self
 
@@ -49,46 +63,62 @@ class Upstream:
         is_asset = request.method in SAFE_METHODS and is_asset_path(request)
         await self._limits[request.host].wait(is_asset=is_asset)
 
-    async def send(self, request: Request) -> aiohttp.ClientResponse:
-        """Redirects go back to the browser, so that each hop is judged. Bodies arrive decompressed."""
+    async def send(self, request: Request, *, decompress: bool = True) -> aiohttp.ClientResponse:
+        """Redirects go back to the browser, so that each hop is judged."""
         # A 304 would leave the recording without the body.
         skipped = frozenset() if is_asset_path(request) else _CONDITIONAL
+        if decompress:  # aiohttp then asks for the encodings that it knows
+            skipped |= {"accept-encoding"}
         reply = await self._session.request(
             request.method,
             URL(request.url, encoded=True),
             headers=_headers(request, skipped),
             data=request.body or None,
             allow_redirects=False,
+            auto_decompress=decompress,
             proxy=self._proxy,
         )
         self._limits[request.host].note(reply.status, reply.headers.get("Retry-After"))
         return reply
 
-    async def open_socket(self, request: Request) -> aiohttp.ClientWebSocketResponse[Any]:
+    async def open_socket(self, request: Request) -> Handshake:
         offered = request.headers.get("sec-websocket-protocol", "").split(",")
         skipped = frozenset(name for name in request.headers if name.startswith("sec-websocket-"))
+        replies: list[aiohttp.ClientResponse] = []
 
-        async def refuse_redirects(sent: aiohttp.ClientRequest, handler: Any) -> Any:
-            reply = await handler(sent)
+        async def refuse_redirects(
+            sent: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
+        ) -> aiohttp.ClientResponse:
+            replies.append(reply := await handler(sent))
+            self._limits[request.host].note(reply.status, reply.headers.get("Retry-After"))
             if 300 <= reply.status < 400:
                 reply.close()
-                raise aiohttp.ClientConnectionError("a WebSocket cannot be redirected")
+                raise BadReplyError(f"it redirects a WebSocket (status {reply.status}), which is never followed")
             return reply
 
         # `ws_connect` follows redirects, which would be hops that nobody judged.
         async with aiohttp.ClientSession(
             connector=self._session.connector,
             connector_owner=False,
+            request_class=VerbatimRequest,
             cookie_jar=aiohttp.DummyCookieJar(),
             middlewares=(refuse_redirects,),
+            **HEADER_LIMITS,
         ) as session:
-            return await session.ws_connect(
-                URL(request.url, encoded=True),
-                headers=_headers(request, skipped),
-                protocols=[name.strip() for name in offered if name.strip()],
-                proxy=self._proxy,
-                max_msg_size=0,
-            )
+            try:
+                socket = await session.ws_connect(
+                    URL(request.url, encoded=True),
+                    headers=_headers(request, skipped),
+                    protocols=[name.strip() for name in offered if name.strip()],
+                    proxy=self._proxy,
+                    max_msg_size=0,
+                    autoclose=False,
+                )
+            except aiohttp.WSServerHandshakeError as error:
+                if error.status == 101:
+                    raise BadReplyError(f"its WebSocket handshake is faulty ({error.message.lower()})") from None
+                socket = None
+        return Handshake(replies[-1], socket)
 
 
 def _headers(request: Request, skipped: frozenset[str]) -> CIMultiDict[str]:

@@ -22,13 +22,13 @@ from har_to_tools.har.bodies import EVENT_STREAM, JSON, decode_body, is_textual,
 from har_to_tools.har.request import Request
 from har_to_tools.net.connections import checked_proxy, explain, tls_context
 from har_to_tools.net.limits import HostLimit
+from har_to_tools.net.wire import HEADER_LIMITS, Connector, VerbatimRequest
 from har_to_tools.protocols import judge
 from har_to_tools.version import __version__
 
 MAX_REPLY_BYTES = 64 << 20
 LISTEN_SECONDS = 3.0  # a stream of events has no end to wait for
 _MAX_REDIRECTS = 5
-_MAX_HEADER_BYTES = 1 << 18
 
 
 @dataclass
@@ -88,20 +88,18 @@ class Http:
         self.timeout = timeout
         self.proxy = checked_proxy(proxy)
         self.ca_file = ca_file
-        self.tls = tls_context(ca_file)
+        tls = tls_context(ca_file)
         self._limits: defaultdict[str, HostLimit] = defaultdict(lambda: HostLimit(rate))
         self._session = aiohttp.ClientSession(
             # A new connection each time: a kept one may have died, and a write must not be sent twice.
-            connector=aiohttp.TCPConnector(
-                ssl=self.tls, force_close=True, resolver=resolver or aiohttp.ThreadedResolver()
-            ),
+            connector=Connector(lambda origin: tls, resolver, force_close=True),
+            request_class=VerbatimRequest,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),
             headers={"User-Agent": f"har-to-tools/{__version__}"},
             skip_auto_headers=("Content-Type",),
             middlewares=(_only_once,),
-            max_line_size=_MAX_HEADER_BYTES,
-            max_field_size=_MAX_HEADER_BYTES,
+            **HEADER_LIMITS,
         )
 
     async def __aenter__(self) -> Self:
