@@ -32,7 +32,7 @@ _URL = re.compile(r"(https?|grpcs?)://", re.I)
 
 class DiscoverOptions(TypedDict, total=False):
     login: Login
-    site: Site  # from sites.toml: its login, hosts, deny rules, rate, CA and proxy
+    site: Site  # from sites.toml: its login, hosts, deny rules, rate, CA, client certificate and proxy
     base_url: str  # where a spec's operations are served, whatever it says
     specs: bool  # probe for specs; default: yes
     bundles: bool  # read scripts; default: yes

@@ -14,7 +14,7 @@ from crawler.errors import CrawlError
 from crawler.recording import converted
 from crawler.result import CrawlResult
 from crawler.run import Series, default_folder, explore_site
-from har_to_tools.net import checked_proxy, tls_context
+from har_to_tools.net import Tls, certificate_of, checked_proxy
 
 SESSION_NAME = "login.session.json"
 
@@ -55,7 +55,7 @@ async def run_crawl(options: argparse.Namespace, chosen: Chosen, interrupt: asyn
         print(summary(alone, default_folder(site).name if "://" in options.site else options.site))
         return 1 if alone.failed else 0
     # A run would store these as its own failure, and they are the user's to mend.
-    tls_context(site.ca_file)
+    Tls(site.ca_file, certificate_of(site))
     checked_proxy(site.proxy)
     run, result = await run_job(Job(folder.name, site, folder.parent), explore, by_hand=by_hand)
     if result:

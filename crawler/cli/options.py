@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from crawler.run import default_folder
 from har_to_tools import InputError, __version__
-from har_to_tools.sites import PASSWORD_VARIABLE, Site, ask_password, load_config, validate
+from har_to_tools.sites import PASSWORD_VARIABLE, Site, ask_password, certificate_settings, load_config, validate
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -35,6 +35,8 @@ def build_parser() -> argparse.ArgumentParser:
         command.add_argument("site", metavar="SITE|URL", help="a URL, or the name of a site in sites.toml")
         command.add_argument("--config", type=Path, metavar="FILE", help="default: sites.toml")
         command.add_argument("--ca-file", type=Path, metavar="FILE", help="also trust this CA (PEM)")
+        command.add_argument("--client-cert", type=Path, metavar="FILE", help="show the site this certificate (PEM)")
+        command.add_argument("--client-key", type=Path, metavar="FILE", help="its key, if that is in another file")
     for command in (demo, crawl, login, record):
         command.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: out/SITE")
         command.add_argument("--driver", choices=("playwright", "cdp"), help="default: playwright")
@@ -74,6 +76,7 @@ def chosen_site(options: argparse.Namespace) -> Chosen:
         settings, folder = dict(known) | {"login": dict(known.login)}, config.output / name
     given = vars(options)
     settings |= {key: given[key] for key in ("max_time", "driver", "ca_file") if given.get(key) is not None}
+    settings |= certificate_settings(options.client_cert, options.client_key)
     settings |= {"discover": False} if given.get("no_discover") else {}
     login = settings["login"]
     if given.get("user"):

@@ -14,9 +14,10 @@ from har_to_tools.net import (
     BadReplyError,
     Connector,
     HostLimit,
+    Tls,
     VerbatimRequest,
+    certificate_of,
     checked_proxy,
-    tls_context,
 )
 from har_to_tools.sites import Site
 from har_to_tools.traffic import SAFE_METHODS, Request, is_asset_path, wordset
@@ -40,11 +41,12 @@ class Upstream:
         self._site = site
         self._limits: defaultdict[str, HostLimit] = defaultdict(lambda: HostLimit(site.rate))
         self._proxy = checked_proxy(site.proxy)
-        self._tls = tls_context(site.ca_file)
+        self._tls = Tls(site.ca_file, certificate_of(site))
 
     async def __aenter__(self) -> Self:
+        own = self._site.sign_in_origins
         self._session = aiohttp.ClientSession(
-            connector=Connector(lambda origin: self._tls, limit=0),
+            connector=Connector(lambda origin: self._tls.context(is_own=origin in own), limit=0),
             request_class=VerbatimRequest,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=20),

@@ -3,7 +3,7 @@
 import argparse
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import InputError
@@ -25,11 +25,17 @@ def add_access(parser: argparse.ArgumentParser, *, may_write: bool) -> None:
     group.add_argument("--oauth2", metavar="URL", help="get a token there; --user is the client's id")
     group.add_argument("--scope", default="", help="the OAuth2 scope")
     group.add_argument("--base-url", metavar="URL", help="call this in place of the recorded origin")
-    group.add_argument("--ca-file", type=Path, metavar="FILE", help="also trust this CA (PEM)")
+    add_tls(group)
     group.add_argument("--rate", type=float, metavar="N", help=f"requests a second (default: {DEFAULT_RATE:g})")
     group.add_argument("--timeout", type=float, metavar="SECONDS", help=f"default: {DEFAULT_TIMEOUT:g}")
     if may_write:
         group.add_argument("--allow-writes", action="store_true", help="also call operations that change data")
+
+
+def add_tls(group: Any) -> None:
+    group.add_argument("--ca-file", type=Path, metavar="FILE", help="also trust this CA (PEM)")
+    group.add_argument("--client-cert", type=Path, metavar="FILE", help="show the site this certificate (PEM)")
+    group.add_argument("--client-key", type=Path, metavar="FILE", help="its key, if that is in another file")
 
 
 def limits(options: argparse.Namespace) -> Options:
@@ -40,14 +46,17 @@ def limits(options: argparse.Namespace) -> Options:
 
 def has_credentials(options: argparse.Namespace) -> bool:
     from_environment = (os.environ.get(name) for name in (TOKEN_VARIABLE, KEY_VARIABLE))
-    return any((options.user, options.site, options.session, options.oauth2, *from_environment))
+    given = (options.user, options.site, options.session, options.oauth2, options.client_cert, options.client_key)
+    return any((*given, *from_environment))
 
 
 def access(options: argparse.Namespace, catalog: Catalog, folder: Path) -> Options:
     # Imported late: converting needs no pydantic.
-    from har_to_tools.sites import Login, ask_password, load_config, validate
+    from har_to_tools.runtime.client import certificate_for
+    from har_to_tools.sites import Login, ask_password, certificate_settings, load_config, validate
 
     chosen = limits(options)
+    chosen.update(cast(Options, certificate_settings(options.client_cert, options.client_key)))
     login: dict[str, Any] = {}
     if options.site:
         config = load_config(options.config or DEFAULT_CONFIG)
@@ -73,4 +82,6 @@ def access(options: argparse.Namespace, catalog: Catalog, folder: Path) -> Optio
     if not options.site and (key := os.environ.get(KEY_VARIABLE)):
         chosen["api_key"] = key
     chosen["login"] = validate(Login, login)
+    if certificate := certificate_for(chosen):
+        certificate.check()  # now, since a server would find out only at its first call
     return chosen

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.access import DEFAULT_CONFIG, TOKEN_VARIABLE
+from har_to_tools.cli.access import DEFAULT_CONFIG, TOKEN_VARIABLE, add_tls
 from har_to_tools.cli.shared import WRITTEN, default_folder, emit
 from har_to_tools.conversion import without_cycle_collection
 from har_to_tools.errors import InputError, NothingFoundError, printable
@@ -41,7 +41,7 @@ def register(commands: Any) -> None:
     group.add_argument("--config", type=Path, metavar="FILE", help=f"default: {DEFAULT_CONFIG}")
     group.add_argument("--session", type=Path, metavar="FILE", help="use what `har-crawler login` saved")
     group.add_argument("--trust", action="append", default=[], metavar="ORIGIN", help="also send credentials there")
-    group.add_argument("--ca-file", type=Path, metavar="FILE", help="also trust this CA (PEM)")
+    add_tls(group)
     group.add_argument("--rate", type=float, metavar="N", help="requests a second (default: 20)")
     parser.set_defaults(run=run)
 
@@ -71,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _chosen(options: argparse.Namespace, urls: list[str]) -> "DiscoverOptions":
     from har_to_tools.discovery import web_url
-    from har_to_tools.sites import Site, ask_password, load_config, validate
+    from har_to_tools.sites import Site, ask_password, certificate_settings, load_config, validate
 
     chosen: DiscoverOptions = {
         "specs": not options.no_specs,
@@ -90,6 +90,7 @@ def _chosen(options: argparse.Namespace, urls: list[str]) -> "DiscoverOptions":
     if not options.site and (token := os.environ.get(TOKEN_VARIABLE)):
         login["token"] = token
     given = {key: value for key in ("ca_file", "rate") if (value := getattr(options, key)) is not None}
+    given |= certificate_settings(options.client_cert, options.client_key)
     chosen["site"] = validate(Site, dict(site) | given | {"login": login, "hosts": (*site.hosts, *options.trust)})
     return chosen
 

@@ -1,6 +1,7 @@
 """Speaking to a site without a browser. The crawler's gate shares the names below."""
 
-from har_to_tools.net.connections import BadReplyError, basic_authorization, checked_proxy, explain, tls_context
+from har_to_tools.net.certificates import Tls, certificate_of
+from har_to_tools.net.connections import BadReplyError, basic_authorization, checked_proxy, explain
 from har_to_tools.net.grants import find_token, grant_request
 from har_to_tools.net.http import Http
 from har_to_tools.net.limits import HostLimit
@@ -15,11 +16,12 @@ __all__ = [
     "Http",
     "SavedSession",
     "Storage",
+    "Tls",
     "VerbatimRequest",
     "basic_authorization",
+    "certificate_of",
     "checked_proxy",
     "explain",
     "find_token",
     "grant_request",
-    "tls_context",
 ]

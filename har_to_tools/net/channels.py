@@ -28,7 +28,8 @@ async def open_channel(http: Http, request: Request) -> AsyncIterator[grpc.aio.C
         ("grpc.http_proxy", http.proxy) if http.proxy else ("grpc.enable_http_proxy", 0),
     ]
     if url.scheme == "https":
-        credentials = grpc.ssl_channel_credentials(http.ca_file.read_bytes() if http.ca_file else None)
+        key, cert = http.certificate.as_pem() if http.certificate and request.origin in http.trusted else (None, None)
+        credentials = grpc.ssl_channel_credentials(http.ca_file.read_bytes() if http.ca_file else None, key, cert)
         channel = grpc.aio.secure_channel(target, credentials, options)
     else:
         channel = grpc.aio.insecure_channel(target, options)

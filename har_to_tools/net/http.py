@@ -20,7 +20,8 @@ from har_to_tools import datasets
 from har_to_tools.errors import UnreachableError
 from har_to_tools.har.bodies import EVENT_STREAM, JSON, decode_body, is_textual, media_type
 from har_to_tools.har.request import Request
-from har_to_tools.net.connections import checked_proxy, explain, tls_context
+from har_to_tools.net.certificates import ClientCertificate, Tls
+from har_to_tools.net.connections import checked_proxy, explain
 from har_to_tools.net.limits import HostLimit
 from har_to_tools.net.wire import HEADER_LIMITS, Connector, VerbatimRequest
 from har_to_tools.protocols import judge
@@ -79,20 +80,22 @@ class Http:
         rate: float,
         timeout: float,
         ca_file: Path | None = None,
+        certificate: ClientCertificate | None = None,
         proxy: SecretStr | None = None,
         resolver: AbstractResolver | None = None,
     ) -> None:
-        self.trusted: set[str] = set()  # the origins that get `credentials` and `cookies`
+        self.trusted: set[str] = set()  # the origins that get `credentials`, `cookies` and `certificate`
         self.credentials: dict[str, str] = {}  # headers, by lower-case name
         self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         self.timeout = timeout
         self.proxy = checked_proxy(proxy)
         self.ca_file = ca_file
-        tls = tls_context(ca_file)
+        self.certificate = certificate
+        tls = Tls(ca_file, certificate)
         self._limits: defaultdict[str, HostLimit] = defaultdict(lambda: HostLimit(rate))
         self._session = aiohttp.ClientSession(
             # A new connection each time: a kept one may have died, and a write must not be sent twice.
-            connector=Connector(lambda origin: tls, resolver, force_close=True),
+            connector=Connector(lambda origin: tls.context(is_own=origin in self.trusted), resolver, force_close=True),
             request_class=VerbatimRequest,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),

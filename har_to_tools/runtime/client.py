@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
+from pydantic import SecretStr
+
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.signature import Bound, tool_names
 from har_to_tools.datasets import MEDIA as DATASETS
 from har_to_tools.errors import InputError, SiteError, UnreachableError, WriteRefusedError
 from har_to_tools.har.bodies import Opaque, is_xml
 from har_to_tools.har.masking import Masker
+from har_to_tools.net.certificates import ClientCertificate, certificate_of, client_certificate
 from har_to_tools.net.http import Http, Reply
 from har_to_tools.net.limits import retry_seconds
 from har_to_tools.protocols import protocol_named
@@ -106,6 +109,7 @@ class Client:
                 rate=options.get("rate", min(DEFAULT_RATE, site.rate if site else DEFAULT_RATE)),
                 timeout=options.get("timeout", DEFAULT_TIMEOUT),
                 ca_file=options.get("ca_file") or (site.ca_file if site else None),
+                certificate=certificate_for(options),
                 proxy=site.proxy if site else None,
             )
             login = options.get("login") or (site.login if site else Login())
@@ -182,6 +186,13 @@ class Client:
         return Result(
             reply.status, data, error.rstrip(": "), media if media == DATASETS else reply.media, content
         ), is_lapsed
+
+
+def certificate_for(options: Options) -> ClientCertificate | None:
+    """One that the options name goes before the site's."""
+    password, site = SecretStr(options.get("client_key_password", "")), options.get("site")
+    named = client_certificate(options.get("client_cert"), options.get("client_key"), password)
+    return named or (certificate_of(site) if site else None)
 
 
 def _data(reply: Reply) -> Any:

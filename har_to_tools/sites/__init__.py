@@ -2,11 +2,12 @@
 
 from har_to_tools.sites.file import Config, load_config, validate
 from har_to_tools.sites.listening import SHORTEST_TOKEN, Address, has_token
-from har_to_tools.sites.password import PASSWORD_VARIABLE, ask_password
+from har_to_tools.sites.password import KEY_PASSWORD_VARIABLE, PASSWORD_VARIABLE, ask_password, certificate_settings
 from har_to_tools.sites.rules import Rule, rule_for
 from har_to_tools.sites.site import Confluence, GitWiki, Login, Site, Step
 
 __all__ = [
+    "KEY_PASSWORD_VARIABLE",
     "PASSWORD_VARIABLE",
     "SHORTEST_TOKEN",
     "Address",
@@ -18,6 +19,7 @@ __all__ = [
     "Site",
     "Step",
     "ask_password",
+    "certificate_settings",
     "has_token",
     "load_config",
     "rule_for",

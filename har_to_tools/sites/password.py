@@ -1,12 +1,15 @@
-"""The password that goes with `--user`. It is never an argument, since others can read those."""
+"""The passwords that go with `--user` and `--client-cert`. They are never arguments, since others can read those."""
 
 import getpass
 import os
 import sys
+from pathlib import Path
+from typing import Any
 
 from har_to_tools.errors import InputError
 
 PASSWORD_VARIABLE = "HAR_TO_TOOLS_PASSWORD"
+KEY_PASSWORD_VARIABLE = "HAR_TO_TOOLS_CLIENT_KEY_PASSWORD"
 
 
 def ask_password(user: str) -> str:
@@ -15,3 +18,11 @@ def ask_password(user: str) -> str:
     if not sys.stdin.isatty():
         raise InputError(f"Set {PASSWORD_VARIABLE}: there is no terminal at which to ask for the password.")
     return getpass.getpass(f"Password for {user}: ")
+
+
+def certificate_settings(cert: Path | None, key: Path | None) -> dict[str, Any]:
+    """The settings that `--client-cert` and `--client-key` stand for. They replace a site's own as a whole."""
+    if key and not cert:
+        raise InputError("--client-key needs --client-cert.")
+    password = os.environ.get(KEY_PASSWORD_VARIABLE, "")
+    return {"client_cert": cert, "client_key": key or cert, "client_key_password": password} if cert else {}

@@ -190,6 +190,9 @@ class Site(Settings):
     exclude_elements: tuple[str, ...] = ()
     rate: float = Field(default=20, gt=0, le=1000)
     ca_file: File | None = None
+    client_cert: File | None = None
+    client_key: File | None = None
+    client_key_password: SecretStr | None = None
     proxy: SecretStr | None = None
     driver: Annotated[Literal["playwright", "cdp"], AnyCase] = "playwright"
     chromium: str = ""
@@ -203,6 +206,12 @@ class Site(Settings):
     webhook: SecretUrl | None = None
     publish: Publish = Publish()
 
+    @model_validator(mode="after")
+    def _has_certificate_for_key(self) -> Self:
+        if self.client_key and not self.client_cert:
+            raise ValueError("needs `client_cert` beside `client_key`")
+        return self
+
     @property
     def origin(self) -> str:
         return split_url(self.url)[0]
@@ -214,6 +223,6 @@ class Site(Settings):
 
     @property
     def sign_in_origins(self) -> frozenset[str]:
-        """Where credentials may be typed."""
+        """Where credentials may be typed, and the client certificate is shown."""
         page = (split_url(self.login.url)[0],) if self.login.url else ()
         return self.own_origins | {*self.login.origins, *page}

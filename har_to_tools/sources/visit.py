@@ -14,6 +14,7 @@ from har_to_tools.errors import InputError, UnreachableError
 from har_to_tools.har.bodies import JSON
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.language.sensitive import JWT
+from har_to_tools.net.certificates import certificate_of
 from har_to_tools.net.domains import is_same_site
 from har_to_tools.net.http import Http, Reply
 from har_to_tools.net.pages import SIGN_IN_PATH
@@ -31,7 +32,12 @@ _SPEC_FILE = re.compile(
 class Visit(Http):
     def __init__(self, site: Site, resolver: AbstractResolver | None = None) -> None:
         super().__init__(
-            rate=site.rate, timeout=TIMEOUT_SECONDS, ca_file=site.ca_file, proxy=site.proxy, resolver=resolver
+            rate=site.rate,
+            timeout=TIMEOUT_SECONDS,
+            ca_file=site.ca_file,
+            certificate=certificate_of(site),
+            proxy=site.proxy,
+            resolver=resolver,
         )
         self.site = site
         self.trusted = set(site.sign_in_origins)
