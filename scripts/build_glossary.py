@@ -1,4 +1,4 @@
-"""Build har_to_tools/language/data from the translation catalogs of open-source apps, and from WordNet.
+"""Build har_to_tools/language/data from the translation catalogs of open-source apps, WordNet and IPADIC.
 
 python -m scripts.build_glossary DOWNLOADS                    # write the data files
 python -m scripts.build_glossary DOWNLOADS --hold-out wagtail # measure on one source, and write nothing
@@ -27,7 +27,8 @@ from anyascii import anyascii
 from har_to_tools.language.glossary import cut, fold, units, without_ending
 from har_to_tools.language.words import singular, wordset
 
-DATA = Path(__file__).parent.parent / "har_to_tools/language/data"
+ROOT = Path(__file__).resolve().parent.parent
+DATA = ROOT / "har_to_tools/language/data"
 JUPYTER_PACKS = """ar-sa ca-es cs-cz da-dk de-de el-gr es-es et-ee fi-fi fr-fr he-il hu-hu hy-am id-id it-it ja-jp
     ko-kr lt-lt nl-nl no-no pl-pl pt-br ro-ro ru-ru tr-tr uk-ua vi-vn zh-cn zh-tw""".split()
 WHEELS = {
@@ -40,7 +41,7 @@ WHEELS = {
     "horizon": ["horizon==27.0.0"],
     "indico": ["indico==3.3.14"],
     "jupyterlab": [f"jupyterlab-language-pack-{pack}==4.5.post3" for pack in JUPYTER_PACKS],
-    "mayan": ["mayan-edms==3.5.11"],  # later releases are not permissively licensed
+    "mayan": ["mayan-edms==3.5.11"],  # Apache-2.0; check the licence before moving to another release
     "mezzanine": ["mezzanine==6.1.1"],
     "oscar": ["django-oscar==4.2.1"],
     "superset": ["apache-superset==6.1.0"],
@@ -49,11 +50,11 @@ WHEELS = {
 }
 # The package, and the folder in it that holds a file for each language.
 NPM_PACKAGES = {
-    "medusa": ("@medusajs/dashboard@2.13.1", "src/i18n/translations"),  # later releases hold proprietary parts
     "payload": ("@payloadcms/translations@3.94.0", "dist/languages"),
     "umbraco": ("@umbraco-cms/backoffice@18.3.2", "dist-cms/assets/lang"),
 }
 WORDNET = "wordnet-base=1:3.0-37"
+IPADIC = "mecab-ipadic=2.7.0-20070801+main-3"
 
 LONGEST_ENTRY = 32
 LONGEST_LABEL = 7  # English words; longer strings align badly
@@ -93,6 +94,24 @@ def fetch(downloads: Path, name: str, command: list[str]) -> list[Path]:
     if not any(folder.iterdir()):
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
     return sorted(folder.iterdir())
+
+
+def open_debian_package(downloads: Path, pin: str) -> tarfile.TarFile:
+    package = fetch(downloads, pin, ["apt-get", "download", pin])[0]
+    unpacked = subprocess.run(["dpkg-deb", "--fsys-tarfile", package], check=True, capture_output=True).stdout
+    return tarfile.open(fileobj=io.BytesIO(unpacked))
+
+
+def read_readings(downloads: Path) -> dict[str, str]:
+    """The most common reading, in katakana, of each Japanese word that has a kanji."""
+    entries = []
+    with open_debian_package(downloads, IPADIC) as archive:
+        for name in ("Noun", "Noun.verbal", "Noun.adjv", "Noun.adverbal", "Verb"):
+            for line in archive.extractfile(f"./usr/share/mecab/dic/ipadic/{name}.csv"):
+                word, _, _, cost, *_, reading, _ = line.decode("euc-jp").split(",")
+                if re.search("[一-鿿]", word):
+                    entries.append((int(cost), word, reading))
+    return {word: reading for _, word, reading in sorted(entries, reverse=True)}
 
 
 def read_po(data: bytes) -> Iterator[tuple[str, str]]:
@@ -204,10 +223,8 @@ class WordNet:
 
 
 def read_wordnet(downloads: Path) -> WordNet:
-    package = fetch(downloads, WORDNET, ["apt-get", "download", WORDNET])[0]
-    unpacked = subprocess.run(["dpkg-deb", "--fsys-tarfile", package], check=True, capture_output=True).stdout
     wordnet = WordNet()
-    with tarfile.open(fileobj=io.BytesIO(unpacked)) as archive:
+    with open_debian_package(downloads, WORDNET) as archive:
 
         def lines(name: str) -> list[str]:
             text = archive.extractfile(f"./usr/share/wordnet/{name}").read().decode()
@@ -325,7 +342,8 @@ def classify_english(messages: list[Message], wordnet: WordNet, commands: set[tu
             if uses or apps >= 2 or (len(word) >= 4 and (senses["verb"] or prose >= 5)) or rare_but_plain:
                 table[word] = weigh(word)
         elif len(word) >= 3 and (as_verb[word] or lower_case[word] + lower_case[word + "s"]):
-            if apps >= 3 or seen[word] + seen[word + "s"] >= 8 or ((word,) in commands or as_verb[word] >= 2):
+            common = apps >= 3 or seen[word] + seen[word + "s"] >= 8
+            if common or (word,) in commands or as_verb[word] >= 2:
                 table[word] = "other" if word.endswith(("ed", "ing", "able", "ly")) else weigh(word)
 
     # A word that is rare in English and common elsewhere ("modifier", "importer") is better left to the glossary.
@@ -461,7 +479,7 @@ def attested(evidence: Evidence, acts: set[str]) -> Iterator[tuple[str, str, int
 
 
 def build_glossary(
-    messages: list[Message], english: dict[str, str], commands: set[tuple[str, ...]]
+    messages: list[Message], english: dict[str, str], commands: set[tuple[str, ...]], readings: dict[str, str]
 ) -> tuple[Glossary, Glossary]:
     as_command = Counter(words[0] for words in commands)
     acts = {word for word, kind in english.items() if "verb" in kind or as_command[word] >= 2 or (word,) in commands}
@@ -502,7 +520,10 @@ def build_glossary(
     spelled: dict[str, set[str]] = defaultdict(set)
     for piece, terms in glossary.items():
         if worth(piece) >= 60:
-            for spelling in ascii_spellings(piece, languages[piece]):
+            spellings = ascii_spellings(piece, languages[piece])
+            if "ja" in languages[piece] and piece in readings:
+                spellings |= romaji(readings[piece])
+            for spelling in spellings:
                 if spelling not in english and singular(spelling) not in english and len(spelling) <= LONGEST_ENTRY:
                     spelled[spelling] |= terms - glossary.get(spelling, frozenset())
     return glossary, {spelling: frozenset(terms) for spelling, terms in spelled.items() if terms}
@@ -543,6 +564,20 @@ def ascii_spellings(piece: str, languages: set[str]) -> set[str]:
         return set()  # anyascii gives no vowels for Arabic or Hebrew, and reads Japanese kanji as Chinese
     folded = {fold(re.sub("['`]", "", spelling)) for spelling in spellings}
     return {s for s in folded if len(s) >= shortest and s != piece and (script == "LATIN" or " " not in s)}
+
+
+def romaji(reading: str) -> set[str]:
+    """Hepburn (sakujo), Kunrei (sakuzyo) and the mix that people type (sakujyo), with long vowels and without."""
+    # anyascii spells each kana alone, but the small ones change their neighbours.
+    hepburn = "".join(kana if kana in "ャュョッ" else anyascii(kana) for kana in reading)
+    hepburn = re.sub("i([ャュョ])", lambda small: anyascii(small[1]), hepburn)
+    hepburn = re.sub("(sh|ch|j)y", r"\1", hepburn)
+    kunrei = re.sub("(sh|ch|j)(?=[auo])", r"\1y", hepburn)
+    for sound, spelling in (("sh", "s"), ("ch", "t"), ("j", "z"), ("tsu", "tu"), ("fu", "hu")):
+        kunrei = kunrei.replace(sound, spelling)
+    spellings = {re.sub("ッ(.)", r"\1\1", s) for s in (hepburn, kunrei, re.sub("j(?=[auo])", "jy", hepburn))}
+    spellings |= {re.sub("(?<=[ou])u", "", spelling) for spelling in spellings}
+    return {spelling for spelling in spellings if re.fullmatch("[a-z]{5,}", spelling)}
 
 
 # Output
@@ -606,15 +641,17 @@ def measure(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("downloads", type=Path, help="a folder that keeps the sources between runs")
+    parser.add_argument("downloads", type=Path, help="a folder outside the repository that keeps the sources")
     parser.add_argument("--hold-out", choices=[*WHEELS, *NPM_PACKAGES], help="the source to measure on")
     arguments = parser.parse_args()
+    if arguments.downloads.resolve().is_relative_to(ROOT):
+        parser.error("the downloads folder must be outside the repository")
     wordnet = read_wordnet(arguments.downloads)
     everything = list(read_messages(arguments.downloads))
     messages = [message for message in everything if message.source != arguments.hold_out]
     commands = find_commands(messages, wordnet)
     english = classify_english(messages, wordnet, commands)
-    tables = build_glossary(messages, english, commands)
+    tables = build_glossary(messages, english, commands, read_readings(arguments.downloads))
     if arguments.hold_out:
         held_out = [message for message in everything if message.source == arguments.hold_out]
         measure(held_out, tables, english, find_commands(held_out, wordnet))
