@@ -35,7 +35,6 @@ class App(NamedTuple):
     username: str
     password: str
     counts: str
-    deny: tuple[str, ...] = ()
 
 
 BY_SPEC, CALLS, OPERATIONS, FORMS = "operations of its spec", "named calls", "operations", "held form submissions"
@@ -43,7 +42,7 @@ APPS = {
     "prefect": App("http://127.0.0.1:28401/", "admin", "admin:Prefect-pw-7391", BY_SPEC),
     "airflow": App("http://127.0.0.1:28402/", "admin", "Airflow-pw-5824", BY_SPEC),
     "vendure": App("http://127.0.0.1:28408/admin/", "superadmin", "Vendure-pw-3306", CALLS),
-    "gitea": App("http://127.0.0.1:28403/user/login", "boss", "Gitea-pw-4417", FORMS, ("GET /**?style=*",)),
+    "gitea": App("http://127.0.0.1:28403/user/login", "boss", "Gitea-pw-4417", FORMS),
     "rabbitmq": App("http://127.0.0.1:28405/", "admin", "Rabbit-pw-6630", OPERATIONS),
     "transmission": App("http://127.0.0.1:28404/transmission/web/", "admin", "Transmission-pw-9052", CALLS),
 }
@@ -63,7 +62,7 @@ def app_command(name: str, command: str) -> bytes:
 def crawl_once(options: argparse.Namespace) -> None:
     app, (driver, strategy, tabs) = APPS[options.apps[0]], SETUPS[options.setups[0]]
     login = {"username": app.username, "password": app.password}
-    settings = {"deny": app.deny, "max_time": options.seconds, "driver": driver, "tabs": tabs, "discover": False}
+    settings = {"max_time": options.seconds, "driver": driver, "tabs": tabs, "discover": False}
     site = Site(url=app.url, login=login, **settings)
     print(asyncio.run(crawl(site, options.out, resume=False, strategy=strategy)).stop)
 
