@@ -10,8 +10,6 @@ from crawler.browser.session import GatedBrowser, gated_browser
 from crawler.browser.window import Window, within_time
 from crawler.errors import CrawlError, PageError
 from crawler.explore.explorer import Stop
-from crawler.explore.findings import Findings
-from crawler.explore.places import Places
 from crawler.gate.gate import Gate
 from crawler.gate.sign_in import SignInStep
 from crawler.login.saved import BrowserState
@@ -51,8 +49,6 @@ async def record(site: Site, folder: Path, done: asyncio.Event, *, safe_mode: bo
         recording(site, folder, safe_mode=safe_mode) as active,
         gated_browser(site, active.gate, is_visible=True) as gated,
     ):
-        findings = Findings(Places(), active.masker)
-        active.gate.observers.append(findings.observe)
         window = await _open(site, gated, active.masker)
         active.journal.publish()
 
@@ -63,7 +59,7 @@ async def record(site: Site, folder: Path, done: asyncio.Event, *, safe_mode: bo
 
         await _until_closed(window, done, note_page)
     stop = Stop.CANNOT_RECORD if active.gate.failure else Stop.INTERRUPTED if done.is_set() else Stop.CLOSED
-    return CrawlResult(folder, None, stop, time.monotonic() - started, list(findings.holds.values()))
+    return active.account(CrawlResult(folder, None, stop, time.monotonic() - started))
 
 
 async def _open(site: Site, gated: GatedBrowser, masker: Masker) -> Window:

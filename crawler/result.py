@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from crawler.explore.explorer import Stop
-from crawler.explore.findings import Hold
+from crawler.gate.audit import Hold
+from crawler.gate.tripwire import Trip
 from har_to_tools import Catalog
 from har_to_tools.sources import Findings
 
@@ -25,7 +26,7 @@ class CrawlResult:
     catalog: Catalog | None  # None if the site made no API call, or if the crawl failed
     stop: Stop
     seconds: float
-    holds: list[Hold]
+    holds: list[Hold] = field(default_factory=list)
     tried: int = 0
     untried: list[str] = field(default_factory=list)
     skipped: int = 0  # repeats of actions that never gave anything
@@ -34,6 +35,9 @@ class CrawlResult:
     resumed: bool = False
     rechecked: dict[str, int] = field(default_factory=dict)  # the status of known reads that no click reached
     findings: Findings = field(default_factory=Findings)  # in specs and scripts
+    passed: int = 0  # requests that reached the site
+    trips: list[Trip] = field(default_factory=list)  # kinds of request that passed and wrote, in any run
+    new_trips: list[Trip] = field(default_factory=list)  # those of this run
 
     @property
     def failed(self) -> bool:

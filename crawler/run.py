@@ -124,12 +124,11 @@ async def explore_site(
     if site.discover and stop in (Stop.FINISHED, Stop.OUT_OF_TIME):  # with the browser closed, and its memory free
         report(Progress(seconds, "Looking for a spec, and reading the scripts"))
         findings = await others.search(interrupt)
-    return CrawlResult(
+    result = CrawlResult(
         folder=folder,
         catalog=None,
         stop=stop,
         seconds=seconds,
-        holds=sorted(explorer.findings.holds.values(), key=lambda hold: hold.operation.split()[::-1]),
         tried=explorer.frontier.tried,
         untried=[
             active.masker.url(action.describe())
@@ -142,6 +141,7 @@ async def explore_site(
         rechecked=rechecked,
         findings=findings,
     )
+    return active.account(result)
 
 
 async def try_sign_in(site: Site, folder: Path) -> None:
@@ -201,7 +201,7 @@ async def _watch(
                 now - started,
                 doing,
                 len(findings.operations),
-                len(findings.holds),
+                len(findings.held),
                 frontier.tried,
                 len(frontier.pending),
             )

@@ -10,7 +10,7 @@ class InputError(Exception):
 
 
 class WriteRefusedError(InputError):
-    """The call would write, or might, and writes are not allowed. Nothing was sent."""
+    """The call would write, or might, and writes are not allowed; or the site denies it. Nothing was sent."""
 
 
 class SiteError(Exception):

@@ -5,7 +5,6 @@ import json
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -13,8 +12,8 @@ from typing import Any, TypeVar
 from crawler.browser.base import Browser, Frame, Tab, TabOptions
 from crawler.errors import PageError, TabLostError
 from crawler.gate.gate import Gate
-from crawler.gate.history import PATIENCE_SECONDS
-from crawler.gate.triggers import Intent, Trigger
+from crawler.gate.tabs import PATIENCE_SECONDS
+from crawler.gate.triggers import Trigger
 
 HUNG_AFTER_SECONDS = 12.0
 _QUIET_MS = 60
@@ -31,10 +30,12 @@ def script(*names: str) -> str:
 
 
 CRAWL_SCRIPTS = (
+    "listeners",
     "hooks",
     "dom",
     "labels",
     "clickable",
+    "markup",
     "scan",
     "input",
     "values",
@@ -44,7 +45,7 @@ CRAWL_SCRIPTS = (
     "login",
     "storage",
 )
-PERSON_SCRIPTS = ("dom", "labels", "login", "storage", "person")
+PERSON_SCRIPTS = ("listeners", "dom", "labels", "markup", "login", "storage", "person")
 
 
 class Window:
@@ -68,8 +69,7 @@ class Window:
 
     def _on_confirm(self, message: str) -> None:
         """Whatever asks "are you sure?" is about to write."""
-        trigger = self.activity.trigger
-        self.activity.trigger = replace(trigger, label=trigger.label or "OK", intent=Intent.COMMITS)
+        self.activity.trigger = self.activity.trigger.raised("OK")
 
     async def call(self, function: str, *arguments: Any, frame: Frame | None = None) -> Any:
         frame = frame or self.tab.frames()[0]

@@ -11,6 +11,8 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from crawler.explore.explorer import Stop
+from crawler.gate.audit import FILE_NAME as AUDIT_NAME
+from crawler.gate.tripwire import FILE_NAME as TRIPWIRE_NAME
 from crawler.result import CrawlResult, Progress
 from har_to_tools.history import Run, summarise
 from har_to_tools.traffic import printable
@@ -66,6 +68,10 @@ def run_summary(run: Run) -> str:
 
 
 def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
+    if result.new_trips:
+        yield "TRIPWIRE: these requests passed the gate, and then showed signs of a write. Check the site for changes."
+        yield from (f"  {trip.rule}  ({trip.reason})" for trip in result.new_trips)
+        yield from (f"No more of their kind were sent, and none will be while {TRIPWIRE_NAME} lists them.", "")
     if result.resumed:
         yield "This crawl went on from an interrupted one."
     if result.catalog:
@@ -78,7 +84,9 @@ def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
     else:
         yield "The earlier catalog was kept." if result.failed else "Found no API call."
     held = sum(hold.count for hold in result.holds)
-    yield f"Held {held} requests, of {len(result.holds)} kinds. None of them was sent to the site."
+    yield f"Passed {result.passed} requests. Held {held} requests, of {len(result.holds)} kinds, and sent none."
+    if earlier := len(result.trips) - len(result.new_trips):
+        yield f"  {earlier} kinds stay held since they tripped the wire in an earlier run; see {TRIPWIRE_NAME}."
     problem = f" ({result.problem})" if result.problem else ""
     actions = f" and {result.tried} actions" if result.tried else ""
     yield f"Stopped after {result.seconds:.0f} s{actions}, because {result.stop}{problem}."
@@ -93,16 +101,16 @@ def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
     known = [hold for hold in result.holds if not hold.may_only_read]
     if known:
         width = min(max(len(hold.operation) for hold in known), 64)
-        yield from ("", "Held as writes, or because a control that writes sent them:")
+        yield from ("", "Held as writes, or on account of what sent them:")
         yield from (f"  {hold.operation:<{width}}  {hold.reason}" for hold in known[:_LISTED])
         if len(known) > _LISTED:
-            yield f"  and {len(known) - _LISTED} more, marked `_held` in the recording"
+            yield f"  and {len(known) - _LISTED} more, listed in {AUDIT_NAME}"
     if unknown:
         yield from ("", "Held as unknown. If one only reads, allow it in sites.toml and crawl again:", "")
         yield from (f"  [sites.{json.dumps(site_name) if '.' in site_name else site_name}]", "  allow = [")
         yield from (f"    {json.dumps(hold.rule, ensure_ascii=False)},  # {hold.reason}" for hold in unknown)
         yield "  ]"
-    files = "recording.har" + (
+    files = f"recording.har, {AUDIT_NAME}" + (
         ", catalog.json, openapi.json, openapi.yaml, tools.json, api.md, index.html" if result.catalog else ""
     )
     yield from ("", f"Wrote {result.folder}/: {files}")

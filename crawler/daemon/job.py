@@ -16,7 +16,7 @@ from crawler.errors import CrawlError, CrawlInterruptedError, CredentialsRejecte
 from crawler.explore.explorer import Stop
 from crawler.gate.journal import FILE_NAME as RECORDING_NAME
 from crawler.locks import alone_in
-from crawler.recording import catalog_of
+from crawler.recording import catalog_of, distrusting
 from crawler.result import CrawlResult
 from crawler.run import SCREENSHOT_NAME, Series
 from har_to_tools import Catalog, InputError
@@ -135,9 +135,8 @@ def _known(job: Job) -> Known | None:
 
 
 def _accumulated(job: Job, known: Known | None, result: CrawlResult, run: Run, by_hand: bool) -> Known | None:
-    run.held = [
-        Held(one.operation, one.reason, one.count, one.rule if one.may_only_read else "") for one in result.holds
-    ]
+    run.held = [Held(trip.rule, trip.reason, 0, has_tripped=True) for trip in result.new_trips]
+    run.held += [Held(one.operation, one.reason, one.count, one.rule) for one in result.holds]
     ending = f"It stopped because {result.stop}" + (f" ({result.problem})." if result.problem else ".")
     if result.failed:
         raise CrawlError(ending)
@@ -163,7 +162,7 @@ def _accumulated(job: Job, known: Known | None, result: CrawlResult, run: Run, b
         is_whole_run=is_whole,
         rechecked=result.rechecked,
     )
-    newer = settle_folder(newer, job.folder, job.site.deny)
+    newer = settle_folder(newer, job.folder, distrusting(job.site, result).deny)
     run.outcome, run.message = "interrupted" if is_interrupted else "ok", ending
     run.operations, run.seen, run.is_first = (
         len(newer.catalog.operations),

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from crawler.explore.action import Action
-from crawler.explore.findings import Hold
+from crawler.gate.triggers import Trigger
 from har_to_tools.traffic import Masker, replace_files
 
 FILE_NAME = ".crawl-state.json"
@@ -21,7 +21,8 @@ class Checkpoint(msgspec.Struct):
     offered: dict[str, int]
     known_urls: set[str]
     operations: set[str]
-    holds: dict[str, Hold]
+    held: set[str]
+    triggers: dict[str, Trigger]  # by the address of each page that was opened
     saved_at: float = msgspec.field(default_factory=time.time)
 
     def save(self, folder: Path, masker: Masker) -> None:

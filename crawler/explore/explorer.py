@@ -24,6 +24,7 @@ from crawler.gate.exchange import Exchange
 from crawler.gate.journal import Journal
 from crawler.login.session import Session
 from har_to_tools import InputError
+from har_to_tools.safety import Cause
 from har_to_tools.sites import Site
 from har_to_tools.traffic import Masker, is_json
 
@@ -65,7 +66,7 @@ class Explorer:
         self._progressed = asyncio.Event()
         self._stop: asyncio.Future[Stop] = asyncio.get_running_loop().create_future()
         self._unanswered = 0
-        gated.gate.history.fold = self._places.fold
+        gated.gate.history.without_ids = self._places.without_ids
         gated.gate.observers += [self._observe, self.findings.observe]
 
     def stop(self, reason: Stop, problem: str = "") -> None:
@@ -82,7 +83,8 @@ class Explorer:
             self.frontier.offered,
             self._planner.known_urls,
             findings.operations,
-            findings.holds,
+            findings.held,
+            self._planner.triggers,
         )
 
     def resume(self, saved: Checkpoint) -> None:
@@ -90,7 +92,8 @@ class Explorer:
         self.frontier.offered.update(saved.offered)
         self._planner.known_urls |= saved.known_urls
         self.findings.operations |= saved.operations
-        self.findings.holds |= saved.holds
+        self.findings.held |= saved.held
+        self._planner.triggers |= saved.triggers
 
     async def explore(self, first: Window, deadline: float) -> Stop:
         """`first` is signed in, and on the app's first page."""
@@ -98,10 +101,11 @@ class Explorer:
             raise InputError(f"exclude_elements: '{wrong[0]}' is not a CSS selector.")
         worker = self._new_worker(first)
         await worker.navigator.look()
+        self._planner.note_start(worker.navigator.view.url)
         worker.harvest()
-        self._planner.offer_link(Link(self.session.home))
+        self._planner.offer_link(Link(self.session.home), Cause.PAGE)
         for link in self.frontier.overdue.links:
-            self._planner.offer_link(link, is_guess=True)
+            self._planner.offer_guess(link)
         tasks = [asyncio.create_task(self._work(worker))]
         tasks += [asyncio.create_task(self._work(None)) for _ in range(self._site.tabs - 1)]
         try:
@@ -134,7 +138,7 @@ class Explorer:
 
     def _new_worker(self, window: Window) -> Worker:
         navigator = Navigator(window, self._planner, self._journal, self._site.exclude_elements)
-        self._workers.append(Worker(navigator, self._planner, self.frontier, self.findings))
+        self._workers.append(Worker(navigator, self._planner, self.frontier, self.findings, self._gated.gate.tripwire))
         return self._workers[-1]
 
     async def _work(self, worker: Worker | None) -> None:
@@ -181,7 +185,7 @@ class Explorer:
             with suppress(PageError):
                 table = await navigator.window.call("routerTable")
                 self._routes.note_router(table["routes"])
-                self._routes.offer(navigator.view.url, table["base"])
+                self._routes.offer(navigator.view.url, table["base"], routes_itself=navigator.routes_itself)
 
     async def _attempt(self, worker: Worker, action: Action) -> None:
         navigator, activity = worker.navigator, worker.navigator.window.activity

@@ -14,7 +14,8 @@ from crawler.explore.action import Action, Link, Scan
 from crawler.explore.frontier import page_of
 from crawler.explore.planner import Planner
 from crawler.gate.journal import Journal
-from crawler.gate.triggers import Intent, Trigger
+from crawler.gate.triggers import Trigger
+from har_to_tools.safety import Cause
 
 # A tab's process grows with every page that it draws, and only closing it gives the memory back.
 _TAB_LIFE_SECONDS = 75.0
@@ -45,8 +46,8 @@ class Navigator:
 
     def begin(self, trigger: Trigger) -> None:
         self.window.activity.begin(trigger)
-        if trigger.intent is Intent.COMMITS:
-            self._last_commit = trigger
+        if trigger.cause >= Cause.OPENER:
+            self._last_commit = Trigger(trigger.label, Cause.ACTION, trigger.page)
 
     async def call(self, function: str, *arguments: Any, address: str = "") -> Any:
         """None if the page navigated before it could answer."""
@@ -67,12 +68,13 @@ class Navigator:
             await self.window.settle()
             answers = await self.window.call_everywhere("scan", self._excluded)
         scans = [(frame, msgspec.convert(answer, Scan)) for frame, answer in answers]
-        view = msgspec.structs.replace(scans[0][1], controls=[], links=[])
+        view = msgspec.structs.replace(scans[0][1], controls=[], links=[], notices={})
         self.frames = {}
         for index, (frame, scan) in enumerate(scans):
             if not self._planner.is_own(scan.url) and not (index and scan.url.startswith(("about:", "blob:"))):
                 continue
-            view.links += [*scan.links, *([Link(scan.url)] if index else [])]
+            view.links += [*scan.links, *([Link(scan.url, place="navigation")] if index else [])]
+            view.notices |= scan.notices
             for control in scan.controls:
                 if control.address not in self.frames:
                     self.frames[control.address] = frame
@@ -110,23 +112,27 @@ class Navigator:
             return False
         await self.dismiss()
         before, activity = self.view, self.window.activity
-        held_reads = activity.held_reads
-        self.begin(trigger)
+        held_reads, held_pages = activity.held_reads, activity.held_pages
+        # A click also runs the link's listeners, and what they send is no more trusted than the link.
+        is_unvouched = is_linked and trigger.cause.is_unvouched
+        self.begin(replace(trigger, then=max(trigger.then, trigger.cause)) if is_unvouched else trigger)
         way = await self.call("route", url)
         deadline = time.monotonic() + _DRAWS_WITHIN_SECONDS
         while True:
             await self.window.settle()
             await self.look()
-            if self.view.loaded_at != before.loaded_at or trigger.intent is Intent.COMMITS:
+            if self.view.loaded_at != before.loaded_at or activity.trigger.then is Cause.ACTION:
                 return True
+            if activity.held_pages > held_pages and trigger.cause > Cause.NAVIGATION:
+                return True  # loading it would be held as well
             has_arrived = self._planner.are_alike(url, before.url) or not await self.call("isStillThere")
             if has_arrived or time.monotonic() > deadline or way == "refused":
                 break
         if has_arrived and way == "link":
             self.note_move(before)
         has_moved = self.view.url != before.url or self.view.url == url
-        # Held reads here were first seen after some "Save", and only a fresh page may send them.
-        is_whole = not self.is_blank and (activity.held_reads == held_reads or trigger.intent is not Intent.LOOKS)
+        # What was held here on account of some control, only a fresh page may send.
+        is_whole = not self.is_blank and (activity.held_reads == held_reads or trigger.then is not Cause.PAGE)
         return has_moved and has_arrived and is_whole
 
     def note_move(self, before: Scan) -> None:
@@ -134,7 +140,7 @@ class Navigator:
         self.routes_itself |= is_same_document and self.page != page_of(before.url)
 
     async def _load(self, url: str, trigger: Trigger) -> None:
-        if self._last_commit or "#" in url:
+        if self._last_commit or "#" in url or self.view.url == url:
             # What a page sends as it closes belongs to the last control that could write.
             self.window.activity.begin(self._last_commit or Trigger())
             await within_time(self.window.tab.goto("about:blank"))
@@ -166,7 +172,7 @@ class Navigator:
         """Close dialogs and menus."""
         if not self.view.has_overlay or self._overlay_stays_on == self.page:
             return
-        self.begin(Trigger("Cancel", Intent.COMMITS, self.view.title))
+        self.begin(Trigger("Cancel", Cause.ACTION, self.view.title))
         with suppress(PageError):
             await within_time(self.window.tab.press("Escape"))
             await self.window.settle(2)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
+from crawler.addresses import route_of
 from crawler.explore.action import Link
+from har_to_tools.safety import ID
 from har_to_tools.traffic import (
     is_common,
     is_envelope_name,
@@ -24,25 +26,11 @@ _MAX_IDS = 20_000
 _ITEMS_READ = 500
 _IDS_PER_KIND = 2
 _MANY_LINKS = 25
+_COMMANDS = {"action", "command", "operation", "transition"}  # lists of these name what can be done
 # Their values choose a view, so each value is another page.
 _VIEW_KEYS = frozenset(
     ("tab", "view", "section", "panel", "action", "do", "mod", "module", "controller", "r", "page", "route")
 )
-
-
-def route_of(url: str) -> tuple[list[str], str]:
-    """The segments and query that a router sees, with a hash route joined on."""
-    parts = urlsplit(url)
-    path, query = parts.path, parts.query
-    if parts.fragment.startswith(("/", "!")):
-        inner, _, inner_query = parts.fragment.lstrip("!").partition("?")
-        path, query = f"{path}/{inner}", f"{query}&{inner_query}"
-    return [unquote(segment.partition(";")[0]) for segment in path.split("/") if segment], query
-
-
-def without_anchor(url: str) -> str:
-    base, _, fragment = url.partition("#")
-    return url if fragment.startswith(("/", "!")) else base
 
 
 class Places:
@@ -86,6 +74,15 @@ class Places:
         kinds = (*(words[:-1] if field else words)[-1:], *context)
         options = ((kind, name) for kind in kinds for name in (field, "id", "name", "key"))
         return next((list(self._ids[option]) for option in options if option in self._ids), [])
+
+    def without_ids(self, segments: list[str]) -> list[str]:
+        """Unlike `fold` this does not guess: a reply listed each name among the records of the collection before it."""
+        pairs = zip(["", *segments], segments, strict=False)
+        return [ID if self._is_listed_in(before, part) else part for before, part in pairs]
+
+    def _is_listed_in(self, collection: str, name: str) -> bool:
+        kinds, words = self._kinds.get(name), split_words(collection)
+        return bool(kinds and words and is_plural(words[-1]) and (kinds - _COMMANDS).intersection(nouns(collection)))
 
     def fold(self, segments: list[str]) -> tuple[str, ...]:
         folded: list[str] = []

@@ -41,7 +41,7 @@ class Recheck:
             async with asyncio.timeout(_SECONDS):
                 for one in list(self._missed.values()):
                     request = Request("GET", one.origin + one.path, self._headers.get(one.origin))
-                    if one.origin in self._headers and self._gate.would_pass(request):
+                    if one.origin in self._headers and self._gate.may_probe(request):
                         reply = await self._gate.ask(request)
                         # An app that answers every path with its shell says nothing of this one.
                         statuses[one.name] = reply.status if reply.status >= 400 or is_json(reply.media) else 0

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
+from crawler.addresses import route_of
 from crawler.explore.action import Link
-from crawler.explore.places import Places, route_of
+from crawler.explore.places import Places
 from crawler.explore.planner import Planner
 
 _IN_SCRIPT = re.compile(rb"""(?:\bpath\s*:\s*["'`](/[\w/:?-]{2,80})|["'](\#/[\w/:-]{2,80}))["'`]""")
@@ -37,11 +38,13 @@ class RouteTable:
             if len(self._in_menus) < _MAX_PATTERNS:
                 self._in_menus[route] = label
 
-    def offer(self, page_url: str, base: str) -> None:
+    def offer(self, page_url: str, base: str, *, routes_itself: bool) -> None:
         """Queue each route that no known URL covers, once there are ids to fill it with."""
         uses_hash = urlsplit(page_url).fragment.startswith(("/", "!"))
         known = [route_of(url)[0] for url in self._planner.known_urls]
-        for pattern in [*self._in_menus, *(self._declared or self._in_scripts)]:
+        # Where the server draws the pages, a path in a script is a call and no route.
+        in_scripts = [one for one in self._in_scripts if routes_itself or uses_hash or one.startswith("#")]
+        for pattern in [*self._in_menus, *(self._declared or in_scripts)]:
             if pattern in self._done or "*" in pattern or "/api/" in pattern:
                 continue
             if pattern.startswith("#") or (uses_hash and "#" not in pattern):
@@ -52,7 +55,7 @@ class RouteTable:
             if (filled := self._fill(re.sub(r"/:\w+(\([^/]*\))?\?|\([^/]*\)", "", url), known)) is not None:
                 self._done.add(pattern)
                 if filled:
-                    self._planner.offer_link(Link(filled, self._in_menus.get(pattern, "")), is_guess=True)
+                    self._planner.offer_guess(Link(filled, label=self._in_menus.get(pattern, "")))
 
     def _fill(self, url: str, known: list[list[str]]) -> str | None:
         """The URL with ids; empty if a known URL covers it; None if an id is still missing."""
@@ -88,5 +91,10 @@ def _menu_entries(value: Any, depth: int) -> Iterator[tuple[str, str]]:
         for key, child in value.items():
             if not isinstance(child, str):
                 yield from _menu_entries(child, depth + 1)
-            elif label and _MENU_KEYS.fullmatch(key) and _ROUTE.fullmatch(child):
+            elif label and not _is_a_command(value) and _MENU_KEYS.fullmatch(key) and _ROUTE.fullmatch(child):
                 yield child, label
+
+
+def _is_a_command(entry: dict[str, Any]) -> bool:
+    asks = any(value and "confirm" in key.lower() for key, value in entry.items())
+    return asks or str(entry.get("method") or "GET").upper() != "GET"

@@ -8,7 +8,7 @@ from crawler.gate.gate import Gate
 from har_to_tools import InputError, SiteError
 from har_to_tools.sites import Site
 from har_to_tools.sources import Findings, Search, Visit
-from har_to_tools.traffic import Masker, is_secret_header
+from har_to_tools.traffic import Masker, Request, is_asset_path, is_secret_header
 
 log = logging.getLogger("crawler")
 
@@ -36,11 +36,16 @@ class OtherSources:
                 self._credentials[request.origin] = self._credentials.get(request.origin, {}) | sent
                 self._calls |= {(request.origin, request.path): None} if exchange.is_call else {}
 
+    def _note_probe(self, request: Request, passes: bool, reason: str) -> None:
+        operation = "static files" if passes and is_asset_path(request) else f"{request.method} {request.path}"
+        self._gate.audit.note_probe(self._masker.text(operation), passes, reason)
+
     async def search(self, interrupt: asyncio.Event | None) -> Findings:
         """What the gate would hold is not sent. A failure here costs the crawl nothing."""
         findings = Findings()
         async with Visit(self._site) as visit:
-            visit.app_headers, visit.may_read = self._credentials, self._gate.would_pass
+            visit.app_headers, visit.also_denied = self._credentials, self._gate.tripwire.rules
+            visit.on_decided = self._note_probe
             visit.masked = self._masker.text
             search = Search(visit, findings, seen=list(self._calls), scripts=list(self._scripts))
             searching = asyncio.create_task(search.run(None, both=True))

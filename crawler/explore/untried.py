@@ -23,9 +23,9 @@ class Untried(msgspec.Struct):
     @classmethod
     def of(cls, pending: list[Action]) -> Self:
         best = sorted(pending, key=lambda action: -action.prior)[:_MAX_ACTIONS]
-        # A link's label stays with it, since the gate judges a page's requests by it. A page that only has
-        # untried controls is reached the way it was before.
-        links = {one.url: Link(one.url, one.label) for one in best if one.kind == "visit"}
+        # The next run takes these as guesses, since it has not seen the links. A page that only has untried
+        # controls is reached the way it was before.
+        links = {one.url: Link(one.url, label=one.label) for one in best if one.kind == "visit" and not one.may_write}
         kinds = {step.traits[0] for action in best for step in action.steps}
         return cls(list(links.values()), {action.url for action in best}, kinds)
 

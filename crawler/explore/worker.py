@@ -3,48 +3,61 @@
 from dataclasses import replace
 
 from crawler.explore.action import Action, Link
+from crawler.explore.causes import PageCauses
 from crawler.explore.findings import Findings
 from crawler.explore.frontier import Frontier, Outcome, page_of
 from crawler.explore.navigator import Navigator
 from crawler.explore.planner import Planner
-from crawler.gate.triggers import Intent, Trigger
+from crawler.gate.triggers import Trigger
+from crawler.gate.tripwire import Tripwire
+from har_to_tools.safety import Cause
 
 
 class Worker:
-    def __init__(self, navigator: Navigator, planner: Planner, frontier: Frontier, findings: Findings) -> None:
+    def __init__(
+        self, navigator: Navigator, planner: Planner, frontier: Frontier, findings: Findings, tripwire: Tripwire
+    ) -> None:
         self.navigator = navigator
         self._planner = planner
         self._frontier = frontier
         self._findings = findings
+        self._tripwire = tripwire
 
     async def perform(self, action: Action) -> Outcome | None:
         """None if its control could not be found."""
         activity = self.navigator.window.activity
         if action.kind != "visit" and not await self._reach(action):
             return None
-        found = self._findings.found_by[activity]
+        found, held = self._findings.found_by[activity], activity.held
+        self._tripwire.begin(activity)
         is_novel = await (self._visit(action) if action.kind == "visit" else self._use(action))
+        self._tripwire.note_notices(activity, self.navigator.view.notices, was_mocked=activity.held > held)
         return "operation" if self._findings.found_by[activity] > found else "controls" if is_novel else "nothing"
 
-    def harvest(self, cause: Action | None = None) -> bool:
+    def harvest(self, action: Action | None = None) -> bool:
         """Queue what the tab shows. Whether any of it is of a new kind."""
         view, brought_up_by = self.navigator.view, self.navigator.brought_up_by
         if view.asks_to_sign_in or not self._planner.is_own(view.url) or self._planner.is_excluded(view.url):
             return False
-        novel = [self._planner.offer_links(view.links)]
-        self._planner.offer_link(Link(view.url), is_open=True)
+        causes = PageCauses(view)
+        self._planner.offer_link(Link(view.url), Cause.NAVIGATION, is_open=True)
+        novel = [self._planner.offer_links(view, causes)]
         for control in view.controls:
             parent = brought_up_by[control.address]
-            if parent is None or parent is cause:
-                novel.append(self._planner.offer_control(control, parent.url if parent else view.url, parent))
+            if parent is None or parent is action:
+                url = parent.url if parent else view.url
+                novel.append(self._planner.offer_control(control, causes.of_control(control), url, parent))
         return any(novel)
 
     async def _visit(self, action: Action) -> bool:
         navigator = self.navigator
-        trigger = Trigger(action.label if action.intent else "", action.intent)
+        trigger = self._planner.note_opened(action.url, action)
         await navigator.go(action.url, trigger, reload=action.misses > 0)
-        # A page that only a "Delete" leads to is not one to come back to.
-        return action.intent is not Intent.COMMITS and self.harvest()
+        if trigger.then is Cause.ACTION:  # a page that only a "Delete" leads to is not one to come back to
+            return False
+        if self._planner.is_own(navigator.view.url):
+            self._planner.note_arrival(navigator.view.url, trigger)
+        return self.harvest()
 
     async def _reach(self, action: Action) -> bool:
         """Bring the control up: stay if it shows, else replay the steps to it, from its page if need be."""
@@ -91,31 +104,34 @@ class Worker:
         await self._operate(action)
         if (
             action.kind == "submit"
-            and action.intent
+            and action.may_write
             and activity.held_writes == held_writes
             and self._is_unmoved(action)
         ):
             await self._operate(action, attempt=1)  # nothing was sent, so a value was refused
         has_written, has_held_reads = activity.held_writes > held_writes, activity.held_reads > held_reads
         has_left = navigator.page != page_of(action.url)
-        if action.intent is Intent.OPENS and not action.is_cleared and self._shows_form(action, has_left):
+        if action.cause is Cause.OPENER and not action.is_cleared and self._shows_form(action, has_left):
             action.is_cleared = True
             if has_held_reads:  # again, on a fresh page, now that the form may load its choices
                 action.misses = 1
                 self._frontier.add(action)
         # A page that only a "Save" leads to is not one to come back to.
-        is_result = has_left and activity.trigger.intent is Intent.COMMITS and not action.is_cleared
+        is_result = has_left and activity.trigger.cause >= Cause.OPENER and not action.is_cleared
         if is_result:
             self._planner.known_urls.add(navigator.view.url)
-        elif has_left:
-            self._planner.note_intent(navigator.view.url, action)
+        elif has_left and self._planner.is_own(url := navigator.view.url):
+            if url not in self._planner.triggers:
+                self._planner.note_opened(url, action)
+            if has_held_reads and action.cause.is_unvouched:  # opened by its address, the page may load its data
+                self._planner.offer_link(Link(url, label=action.label), action.cause, found_on=action.url)
         # What a mock reply brought up would not be there after a real one.
         is_novel = not is_result and self.harvest(None if has_written and action.kind == "submit" else action)
         if action.kind == "search" and not has_left:
             await navigator.call("act", action.address, "clear", address=action.address)
             await navigator.window.settle()
             await navigator.look()
-        navigator.is_spoiled |= navigator.is_blank or has_held_reads
+        navigator.is_spoiled |= navigator.is_blank or (has_held_reads and (action.may_write or has_left))
         return is_novel
 
     def _is_unmoved(self, submit: Action) -> bool:
@@ -132,16 +148,18 @@ class Worker:
     async def _operate(self, action: Action, attempt: int = 0) -> None:
         navigator, window = self.navigator, self.navigator.window
         # Until an "Add" has shown a form, it is taken to add something.
-        intent = Intent.COMMITS if action.intent is Intent.OPENS and not action.is_cleared else action.intent
-        trigger = Trigger(action.label, intent, navigator.view.title, is_fresh=action.is_cleared and action.misses > 0)
+        cause = Cause.NAVIGATION if action.is_cleared else action.cause
+        is_fresh = action.is_cleared and action.misses > 0
+        view = navigator.view
+        trigger = Trigger(action.label, cause, view.title, view.url, kind=action.edit, is_fresh=is_fresh)
         if action.kind == "submit":
-            navigator.begin(replace(trigger, intent=min(intent, Intent.OPENS)))
+            navigator.begin(trigger if action.edit else replace(trigger, cause=Cause.CONTROL, kind="field"))
             await navigator.call("fillForm", action.address, attempt, address=action.address)
             await window.settle(3)
         navigator.begin(trigger)
         await navigator.call("act", action.address, action.kind, address=action.address)
         await window.settle()
-        if window.activity.trigger.intent is Intent.COMMITS or action.kind == "search":
+        if window.activity.trigger.cause >= Cause.CONTROL or action.kind == "search":
             navigator.begin(window.activity.trigger)  # a native confirm() may have raised it
             if await navigator.call("runDeferred", address=action.address):
                 await window.settle()

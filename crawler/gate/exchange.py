@@ -1,13 +1,14 @@
 """A request, what the gate decided, and the reply that the browser got."""
 
 import time
-from collections.abc import Hashable
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from crawler.gate.history import TabActivity
+from crawler.gate.history import Signature
 from crawler.gate.policy import Decision
+from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger
 from har_to_tools.traffic import SAFE_METHODS, Request, decode_body, is_asset_media, is_asset_path, media_type
 
@@ -39,14 +40,23 @@ class Message:
     at: float = field(default_factory=time.time)
 
 
+class Names(NamedTuple):
+    operation: str = ""  # as the audit and the summary name it
+    rule: str = ""  # the allow rule for that operation, if it has a narrow one
+    kind: str = ""  # the rule for the same request to any record
+
+
 @dataclass
 class Exchange:
     request: Request
-    key: Hashable
+    key: Signature
     decision: Decision
     trigger: Trigger
     tab: TabActivity | None
     page_id: str
+    names: Names = field(default_factory=Names)
+    is_new: bool = True  # the same request has not passed before
+    passed_messages: Counter[tuple[str, Decision]] = field(default_factory=Counter)  # by operation
     reply: Reply = field(default_factory=lambda: Reply(0))
     size: int = 0  # of the whole reply; `reply.body` may be only its start
     error: str = ""

@@ -6,38 +6,44 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack, ExitStack
 from dataclasses import replace
 from typing import Self
+from urllib.parse import unquote
 
 import aiohttp
 from aiohttp import web
 
 from crawler.gate import policy
-from crawler.gate.exchange import Exchange, Message, Reply
-from crawler.gate.history import PATIENCE_SECONDS, History, Signature, TabActivity
+from crawler.gate.audit import Audit
+from crawler.gate.clicks import CLICK_PATH, clicked
+from crawler.gate.exchange import Exchange, Message, Names, Reply
+from crawler.gate.history import History, Signature
 from crawler.gate.identity import Identity, is_browser_chatter
 from crawler.gate.listener import Listener
 from crawler.gate.policy import Circumstances, Decision, Rules
 from crawler.gate.relay import relay, respond
 from crawler.gate.replies import Mocks, RepeatedReads, preflight
-from crawler.gate.sign_in import SignInStep
 from crawler.gate.sockets import relay_socket
-from crawler.gate.triggers import Intent, Trigger, intent_of
+from crawler.gate.tabs import PATIENCE_SECONDS, TabActivity
+from crawler.gate.triggers import Trigger
+from crawler.gate.tripwire import Tripwire
 from crawler.gate.upstream import Upstream
 from har_to_tools.net import explain
-from har_to_tools.sites import Site
-from har_to_tools.traffic import Request, is_tracker
+from har_to_tools.safety import Cause, message_name, with_segments
+from har_to_tools.sites import Site, rule_for
+from har_to_tools.traffic import Request, is_json, is_tracker, recognise
 
-# A page that a person drives reports each click here, before the click takes effect.
-CLICK_PATH = "/.har-crawler/click"
+_MAX_PARSED_BYTES = 4 << 20
 Observer = Callable[[Exchange], None]
 
 
 class Gate:
-    def __init__(self, site: Site, *, safe_mode: bool = True) -> None:
+    def __init__(self, site: Site, *, safe_mode: bool = True, tripwire: Tripwire | None = None) -> None:
         self.identity = Identity()
         self.history = History()
         self.upstream = Upstream(site)
         self.repeats = RepeatedReads()
-        self.observers: list[Observer] = []  # each is given every exchange as it ends
+        self.tripwire = tripwire or Tripwire()
+        self.audit = Audit()
+        self.observers: list[Observer] = [self.tripwire.observe]  # each is given every exchange as it ends
         self.failure: Exception | None = None  # the first that an observer raised, such as a full disk
         self.takes_clicks = False  # whether a person drives the browser
         self._site = site
@@ -60,11 +66,19 @@ class Gate:
         number = max(self.history.tabs, default=-1) + 1
         return number, self.history.tabs.setdefault(number, TabActivity())
 
-    def would_pass(self, request: Request) -> bool:
+    @property
+    def _rules_now(self) -> Rules:
+        return replace(self._rules, tripped=self.tripwire.rules) if self.tripwire.rules else self._rules
+
+    def may_probe(self, request: Request) -> bool:
+        """For a request of the crawler's own, which nothing on a page vouches for."""
+        rules = replace(self._rules_now, safe_mode=True)
         try:
-            return policy.decide(request, replace(self._rules, safe_mode=True), Circumstances()).passes
-        except Exception:
-            return False
+            decision = policy.decide(request, rules, Circumstances(Trigger(cause=Cause.GUESS)))
+        except Exception as error:
+            decision = _failed(error)
+        self.audit.note_probe(f"{request.method} {request.path}", decision.passes, decision.reason)
+        return decision.passes
 
     async def ask(self, request: Request) -> Reply:
         """The status and headers for a GET that the user named, or that a page has sent before. 0 if it fails."""
@@ -91,48 +105,58 @@ class Gate:
         if request.method == "OPTIONS" and "access-control-request-method" in headers:
             return respond(preflight(request))
         if self.takes_clicks and request.path == CLICK_PATH:
-            self._note_click(request, tab)
+            trigger, step = clicked(request)
+            for one in [tab] if tab else self.history.tabs.values():
+                one.begin(trigger)
+                one.sign_in = step
             return web.Response(status=204)
+        if self.takes_clicks and tab and headers.get("sec-fetch-site") == "none":  # the person typed an address
+            tab.begin(Trigger(cause=Cause.NAVIGATION))
         request.url = request.origin + request.url[request.url.index("/", len("https://")) :]
         request.headers = self.upstream.with_credentials(request.origin, headers)
         exchange = self._judge(request, tab)
         if exchange.is_socket:
             return await self._socket(incoming, exchange)
         if exchange.is_held:
-            return self._hold(exchange)
+            return await self._hold(exchange)
         if not self.history.sign_in and (repeat := self.repeats.get(request)):
             return respond(repeat)
         return await self._pass(incoming, exchange)
 
-    def _note_click(self, request: Request, tab: TabActivity | None) -> None:
-        said = dict(request.query)
-        label = said.get("label", "")[:80]
-        # Signing in is exempt from a click on a sign-in form or link until the next click.
-        step = {"form": SignInStep(is_secret=True), "link": SignInStep()}.get(said.get("signIn", ""))
-        for one in [tab] if tab else self.history.tabs.values():
-            one.begin(Trigger(label, Intent.LOOKS if step else intent_of(label), said.get("page", "")))
-            one.sign_in = step
-
     def _judge(self, request: Request, tab: TabActivity | None) -> Exchange:
-        key = Signature((request.method, request.path))
+        key = Signature((request.method, request.path), 0)
         now = Circumstances()
+        names = Names(request.path)
         try:
             key = self.history.signature(request)
-            now = self.history.circumstances(key, tab)
-            decision = policy.decide(request, self._rules, now)
+            now = self.history.circumstances(request, key, tab)
+            names = self._names(request, recognise(request)[1][0].name)
+            decision = policy.decide(request, self._rules_now, now)
         except Exception as error:
             decision = _failed(error)
         self.history.note(key, tab, decision, now)
-        return Exchange(request, key, decision, now.trigger, tab, tab.page_id if tab else "")
+        return Exchange(
+            request, key, decision, now.trigger, tab, tab.page_id if tab else "", names, is_new=not now.has_passed
+        )
 
-    def _hold(self, exchange: Exchange) -> web.Response:
+    def _names(self, request: Request, call: str, method: str = "") -> Names:
+        templated = with_segments(request, self.history.without_ids(request.segments))
+        rule, kind = (rule_for(templated, call, method=method, is_exact=is_exact) for is_exact in (False, True))
+        if request.origin not in self._site.own_origins:
+            rule = rule.replace(" /", f" {request.origin}/", 1)
+        return Names(unquote(rule or kind), rule, kind)
+
+    async def _hold(self, exchange: Exchange) -> web.Response:
         try:
             exchange.reply = self._mocks.answer(exchange)
         except Exception:  # the request must be recorded even if no fitting reply can be made
             exchange.reply = Reply(503)
-        if exchange.tab:
+        delay = self._mocks.delay_for(exchange.key)
+        if exchange.tab and not delay:
             exchange.tab.requests += 1
+            exchange.tab.held_pages += exchange.is_navigation and not exchange.is_shell
         self.report(exchange)
+        await asyncio.sleep(delay)
         return respond(exchange.reply)
 
     async def _pass(self, incoming: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
@@ -140,7 +164,7 @@ class Gate:
             if not exchange.request.headers.get("accept", "").startswith("image/"):
                 # A service worker may be fetching for any tab.
                 for tab in [exchange.tab] if exchange.tab else self.history.tabs.values():
-                    waiting.enter_context(tab.waiting_for(exchange.request, exchange.key))
+                    waiting.enter_context(tab.waiting_for(exchange.request, exchange.key.operation))
             try:
                 return await relay(incoming, exchange, self.upstream, waiting.close)
             except (aiohttp.ClientError, OSError, ValueError) as error:
@@ -158,32 +182,41 @@ class Gate:
     def _note_outcome(self, exchange: Exchange) -> None:
         status, tab = exchange.reply.status, exchange.tab
         if 200 <= status < 300:
-            self.history.succeeded.add(exchange.key)
+            is_data = is_json(exchange.reply.media) and not exchange.is_asset and exchange.size < _MAX_PARSED_BYTES
+            self.history.note_reply(exchange.key, lambda: exchange.reply.value if is_data else None)
             self._mocks.note(exchange)
             self.repeats.note(exchange)
-        elif status == 401 and tab and exchange.key in self.history.succeeded:
+        elif status == 401 and tab and exchange.key.operation in self.history.succeeded:
             tab.unauthorized += 1
         if tab and not exchange.error and time.time() - exchange.sent < PATIENCE_SECONDS:
-            tab.answered_quickly(exchange.key)
+            tab.answered_quickly(exchange.key.operation)
 
     async def _socket(self, incoming: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
+        socket, typed = exchange.request, set[str]()
+
         def may_pass(data: str | bytes) -> bool:
-            key = self.history.message_signature(exchange.request, data)
-            now = self.history.circumstances(key, exchange.tab)
+            key, now, names = exchange.key, Circumstances(), exchange.names
             try:
-                decision = policy.decide_message(exchange.request, data, self._rules, now)
+                key = self.history.message_signature(socket, data)
+                now = self.history.circumstances(socket, key, exchange.tab)
+                names = self._names(socket, message_name(data), "WS")
+                decision = policy.decide_message(socket, data, self._rules_now, now)
             except Exception as error:
                 decision = _failed(error)
-            self.history.note(key, None, decision, now)
-            if not decision.passes:  # an entry of its own, written at once
-                held = [Message(True, data)]
-                self.report(
-                    replace(exchange, decision=decision, trigger=now.trigger, messages=held, started=time.time())
-                )
+            self.history.note(key, exchange.tab, decision, now)
+            if decision.passes:
+                exchange.passed_messages[names.operation, decision] += not exchange.is_held
+                if self._rules.safe_mode:
+                    typed.update(self.tripwire.note_sent(data, names.kind))
+            else:  # an entry of its own, written at once
+                held = Exchange(socket, key, decision, now.trigger, exchange.tab, exchange.page_id, names)
+                self.report(replace(held, reply=exchange.reply, messages=[Message(True, data)]))
             return decision.passes
 
         try:
-            return await relay_socket(incoming, exchange, self.upstream, may_pass, lambda data: None)
+            return await relay_socket(
+                incoming, exchange, self.upstream, may_pass, lambda data: self.tripwire.note_received(data, typed)
+            )
         except (aiohttp.ClientError, OSError) as error:
             exchange.error = explain(error)
             return web.Response(status=502)

@@ -11,13 +11,12 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from crawler.gate.exchange import Exchange, Message
-from crawler.gate.triggers import Intent
+from har_to_tools.safety import Cause
 from har_to_tools.traffic import Masker, datasets, is_asset_media, is_textual
 
 Json = dict[str, Any]
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _RESOURCE_TYPES = {"empty": "fetch", "style": "stylesheet", "iframe": "document", "frame": "document"}
-_EFFECTS = {"allowed": "read", "write": "write"}
 
 
 def timestamp(seconds: float) -> str:
@@ -68,12 +67,24 @@ class EntryWriter:
             "timings": {"dns": -1, "connect": -1, "ssl": -1, **timings},
         }
         trigger = {"label": mask.text(exchange.trigger.label), "page": mask.text(exchange.trigger.page)}
-        is_by_rule_or_control = exchange.decision.ground == "allowed" or exchange.trigger.intent is Intent.COMMITS
+        decision = exchange.decision
+        may_read = decision.ground in ("unknown", "trigger") and decision.cause <= Cause.NAVIGATION
+        sent_messages = [
+            {"operation": mask.text(operation), "cause": one.cause.name.lower(), "reason": one.reason, "count": count}
+            for (operation, one), count in exchange.passed_messages.items()
+        ]
         notes = {
             "_resourceType": _resource_type(exchange),
+            "_operation": "static files"
+            if exchange.is_asset and decision.passes
+            else mask.text(exchange.names.operation),
             "_held": exchange.is_held,
-            "_reason": mask.text(exchange.decision.reason) if exchange.decision.ground != "read" else "",
-            "_effect": _EFFECTS.get(exchange.decision.ground) if is_by_rule_or_control else "",
+            "_ground": decision.ground,
+            "_cause": decision.cause.name.lower(),
+            "_reason": mask.text(decision.reason),
+            "_effect": decision.effect,
+            "_allow": mask.text(exchange.names.rule) if may_read else "",
+            "_sent": sent_messages,
             "_shell": exchange.is_shell,
             "_trigger": {key: text for key, text in trigger.items() if text},
             "_error": exchange.error,

@@ -99,6 +99,12 @@ class Journal:
         if fresh := self._masker.take_fresh():
             self._scrub(fresh)
 
+    def entries(self) -> Iterator[bytes]:
+        """Each entry of the file, as JSON."""
+        with self.path.open("rb") as file:
+            file.readline()
+            yield from (line.rstrip(b",\n") for line in file if line.startswith(b"{"))
+
     def discard(self) -> None:
         self._file.close()
         self.path.unlink(missing_ok=True)

@@ -10,10 +10,14 @@ from crawler.gate.exchange import Exchange, Reply
 from har_to_tools.traffic import SAFE_METHODS, Message, Request, is_json, is_plural, recognise, split_words
 
 _FRESH_SECONDS = 120
+_QUICK_REPEAT_SECONDS = 0.1
+_FREE_REPEATS = 5
+_LONGEST_DELAY_SECONDS = 30.0
 _CACHE_BYTES = 32 << 20
 _LARGEST_KEPT = 2 << 20
-_CHANGES_BY_DESIGN = re.compile(r"token|csrf|xsrf|nonce|session|captcha|auth|login|whoami|EIO=", re.I)
+_CHANGES_BY_DESIGN = re.compile(r"token|csrf|xsrf|nonce|session|captcha|auth|login|whoami|negotiate|EIO=", re.I)
 _VARIES_BY_CHANCE = re.compile(r"^(sec-|if-)|referer|request-?id|trace|correlation|baggage|cache-control|pragma")
+_CONTROL = re.compile(rb"<(a|button|input|select)\s", re.I)
 _SCRIPT_OR_STYLE = re.compile(rb"<(script|style)\b.*?</\1>|<[^>]*>", re.S | re.I)
 
 
@@ -90,6 +94,7 @@ class Mocks:
     def __init__(self) -> None:
         self._real = _Recent()
         self._shells: dict[str, Reply] = {}
+        self._repeats: dict[Hashable, tuple[int, float]] = {}
 
     def note(self, exchange: Exchange) -> None:
         request, reply = exchange.request, exchange.reply
@@ -101,6 +106,15 @@ class Mocks:
         elif exchange.is_navigation and _is_shell(reply):
             headers = [pair for pair in reply.headers if pair[0].lower() not in ("set-cookie", "cache-control", "etag")]
             self._shells.setdefault(request.origin, Reply(200, [*headers, ("Cache-Control", "no-store")], reply.body))
+
+    def delay_for(self, key: Hashable) -> float:
+        """A held long poll asks again as soon as it is answered, so each quick repeat waits longer."""
+        repeats, answered = self._repeats.get(key, (0, 0.0))
+        now = time.monotonic()
+        repeats = repeats + 1 if now - answered < _QUICK_REPEAT_SECONDS else 0
+        delay = min(2.0 ** (repeats - _FREE_REPEATS), _LONGEST_DELAY_SECONDS) if repeats >= _FREE_REPEATS else 0.0
+        self._repeats[key] = min(repeats, 16), now + delay
+        return delay
 
     def answer(self, exchange: Exchange) -> Reply:
         request = exchange.request
@@ -143,4 +157,5 @@ def _is_shell(reply: Reply) -> bool:
     """A page that is all script and no text."""
     if reply.media != "text/html" or b"<script" not in reply.body or len(reply.body) > 200_000:
         return False
-    return len(b"".join(_SCRIPT_OR_STYLE.sub(b" ", reply.body).split())) < 300 and b"<form" not in reply.body
+    has_controls = b"<form" in reply.body or len(_CONTROL.findall(reply.body)) > 2
+    return len(b"".join(_SCRIPT_OR_STYLE.sub(b" ", reply.body).split())) < 300 and not has_controls

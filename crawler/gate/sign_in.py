@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from har_to_tools.safety import ID, Grade, own_signs, steps_of
 from har_to_tools.traffic import (
     SAFE_METHODS,
     Request,
     is_password_name,
-    judge_extras,
     looks_like_identifier,
-    path_words,
     recognise,
     spellings,
     verbs,
@@ -28,6 +27,9 @@ _PHRASES = {("log", "in"), ("log", "on"), ("sign", "in"), ("security", "check")}
 # These verbs are part of signing in: `createSession`, `loginProc.do`, `verifyCode`.
 _PART_OF_IT = wordset("create new submit verify start init process proc complete finish resume refresh renew")
 _TRAILING = wordset("check action user password json code email step native local api ajax mutation do with")
+# What starts an OAuth or OpenID flow, or fetches a token for the form.
+_FLOW_KEYS = wordset("client_id redirect_uri grant_type clientId redirectUri")
+_FLOW_WORDS = wordset("csrf xsrf challenge flow")
 _COMMAND_KEYS = wordset("_method action cmd do op")
 _REFRESHES = wordset("refresh renew reissue")
 _TOKENS = wordset("token auth session jwt oauth login")
@@ -39,6 +41,7 @@ class SignInStep:
 
     typed: tuple[str, ...] = ()
     is_secret: bool = False
+    has_begun: bool = False  # something was typed or clicked, or the page draws no form until a step has passed
 
 
 def _names(request: Request) -> list[tuple[str, ...]]:
@@ -47,7 +50,8 @@ def _names(request: Request) -> list[tuple[str, ...]]:
     names = [call.name for call in calls if call.name]
     if protocol.name == "graphql":
         names = [field for call in calls for field in (call.correlation.fields if call.correlation else [call.name])]
-    return [*path_words(request), *filter(None, map(verbs.verb_words, names))]
+    steps = (step for step in steps_of(request) if step != ID)
+    return list(filter(None, map(verbs.verb_words, (*steps, *names))))
 
 
 def _says_sign_in(words: tuple[str, ...]) -> bool:
@@ -119,7 +123,10 @@ def is_sign_in_step(request: Request, step: SignInStep) -> bool:
     if request.method != "POST":
         return _is_named_sign_in(names) and carries and step.is_secret
     is_assertion = any(key in ("SAMLResponse", "SAMLRequest", "id_token") for key, _ in _fields(request.value))
-    return is_named or carries or is_assertion
+    starts_flow = any(key in _FLOW_KEYS for key, _ in _fields(request.value)) or _FLOW_WORDS.intersection(*names[-1:])
+    # Before anything is typed, a name alone shows nothing: `POST /api/token` may make an API token.
+    may_follow = is_named and (step.has_begun or bool(step.typed))
+    return may_follow or carries or is_assertion or bool(starts_flow and any(map(_says_sign_in, names)))
 
 
 def is_token_refresh(request: Request) -> bool:
@@ -133,7 +140,7 @@ def is_token_refresh(request: Request) -> bool:
     is_named = words <= _TOKENS | _REFRESHES | {"access"} and words & _REFRESHES and words & _TOKENS
     is_grant = "token" in words and ("grant_type", "refresh_token") in _fields(request.value)
     is_of_a_record = any(map(looks_like_identifier, request.segments[1:]))
-    asks_more = any(verdict.effect != "read" for verdict in judge_extras(request))
+    asks_more = any(sign.grade >= Grade.SUSPECT for sign in own_signs(request))
     return bool(is_grant or (is_named and not is_of_a_record)) and not (
         asks_more or _does_something_else(request, names)
     )

@@ -1,52 +1,56 @@
-"""What the crawler did just before a request, as evidence of what the request does."""
+"""What the crawler did just before a request, and so who caused it."""
 
-import re
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from har_to_tools.traffic import is_plural, verbs, wordset
-
-_OPENS = wordset("add new create edit modify plus")
-_ONLY_LOOKS = wordset("refresh reload toggle hide switch")
-_COMMITS = wordset("ok okay yes proceed continue done post finish undo bin sign agree order book print retry")
-_KOREAN_NOUN_ENDINGS = re.compile(r"(관리|내역|이력|함|조회|검색|목록|현황|통계|상세)$")
-_KOREAN_AGREES = re.compile(r"^(확인|예|네|동의)")
-
-
-class Intent(IntEnum):
-    LOOKS = 0
-    OPENS = 1  # add, new, edit: usually shows a form, sometimes acts at once
-    COMMITS = 2  # save, send, delete
+from crawler.addresses import as_routed
+from har_to_tools.safety import Cause, Grade, Verdict, classify
+from har_to_tools.traffic import Request, is_asset_path
 
 
 @dataclass(frozen=True)
 class Trigger:
     label: str = ""
-    intent: Intent = Intent.LOOKS
+    cause: Cause = Cause.PAGE
     page: str = ""  # the title of the page
+    found_on: str = ""  # the address of the page that has the link or the control
+    link: str = ""  # the address that is being opened
+    then: Cause = Cause.PAGE  # the cause of what the page at `link` sends
+    kind: Literal["", "search", "field"] = ""
     is_fresh: bool = False  # the page was loaded anew, so nothing that an earlier click started is running
 
+    def cause_of(self, request: Request) -> Cause:
+        if "prefetch" in request.headers.get("sec-purpose", request.headers.get("purpose", "")):
+            return max(self.cause, Cause.GUESS)  # the browser follows a link that nobody has looked at
+        cause = self.then if self.link and not _is_at(request, self.link) else self.cause
+        if cause.is_unvouched and self._has_led_to_a_page(request.headers.get("referer", "")):
+            return Cause.NAVIGATION
+        return cause
 
-def intent_of(label: str) -> Intent:
-    words = verbs.verb_words(label)
-    if not words:
-        return Intent.COMMITS if re.search("[🗑💾✓✔]", label) else Intent.OPENS if label.strip() == "+" else Intent.LOOKS
-    if not label.isascii() and not _KOREAN_NOUN_ENDINGS.search(words[-1]):
-        if verbs.KOREAN_COMMITS.search(label) or _KOREAN_AGREES.match(words[0]):
-            return Intent.COMMITS
-        if verbs.KOREAN_OPENS.search(label):
-            return Intent.OPENS
-    words = tuple(word for word in words if word.isascii() and word not in _ONLY_LOOKS)
-    if not words or (verbs.read_verb(words[:1]) and "and" not in words):
-        return Intent.LOOKS
-    acts = verbs.write_verb(tuple(word for word in words[:6] if word not in _OPENS))
-    if acts or (words[0] in _OPENS and ("to" in words or "as" in words)):
-        return Intent.COMMITS
-    if not _OPENS.isdisjoint((words[0], words[-1])):
-        return Intent.OPENS
-    if re.fullmatch(r"\w+\W+v?[\d.-]+", label):  # "Order 17" and "Run #5" name records
-        return Intent.LOOKS
-    is_heading = len(words) > 1 and (is_plural(words[-1]) or verbs.names_a_view(words[-1])) and words[0] in _COMMITS
-    if verbs.acting_verb(words) == words[0] or (words[0] in _COMMITS and not is_heading):
-        return Intent.COMMITS
-    return Intent.LOOKS
+    def _has_led_to_a_page(self, referer: str) -> bool:
+        """The request comes from another page than the control's, and that page has a plain address."""
+        if not self.found_on or not referer.startswith(("http://", "https://")):
+            return False
+        page = Request("GET", referer)
+        # A referrer policy may leave only the origin, and a worker gives its script.
+        is_cut = page.path == "/" or is_asset_path(page)
+        return not is_cut and page.path != Request("GET", self.found_on).path and classify(page).permits(Cause.CONTROL)
+
+    def raised(self, label: str) -> "Trigger":
+        return replace(self, label=self.label or label, cause=Cause.ACTION, then=Cause.ACTION)
+
+
+def link_trigger(url: str, label: str, cause: Cause, found_on: str, route: Verdict) -> Trigger:
+    """A single-page app draws its route with no request for it. What it then sends is trusted as far as the route."""
+    if cause is Cause.ACTION or route.grade is Grade.WRITES:
+        then = Cause.ACTION
+    elif route.permits(max(cause, Cause.NAVIGATION)) or (route.grade <= Grade.SILENT and cause is not Cause.OPENER):
+        then = Cause.PAGE
+    else:
+        then = Cause.CONTROL
+    return Trigger(label, cause, found_on=found_on, link=url, then=then)
+
+
+def _is_at(request: Request, url: str) -> bool:
+    opened = Request("GET", url)
+    return any((request.segments, request.query) == (one.segments, one.query) for one in (opened, as_routed(url)))

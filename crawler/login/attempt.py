@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 
 from crawler.errors import CrawlError
 from crawler.gate.exchange import Exchange
-from crawler.gate.history import TabActivity
-from crawler.gate.sign_in import DISTINCTIVE_LENGTH, SignInStep
-from har_to_tools.sites import rule_for
-from har_to_tools.traffic import recognise
+from crawler.gate.sign_in import DISTINCTIVE_LENGTH, SignInStep, is_sign_in_step
+from crawler.gate.tabs import TabActivity
 
 
 @dataclass
@@ -28,7 +26,7 @@ class Attempt:
             step = self.tab.sign_in
             # A short password opens the gate for one request.
             if step and any(len(value) < DISTINCTIVE_LENGTH and value in exchange.request.text for value in step.typed):
-                self.tab.sign_in = SignInStep()
+                self.tab.sign_in = SignInStep(has_begun=True)
         elif exchange.is_held:
             self.held.append(exchange)
         elif exchange.is_call:
@@ -59,9 +57,16 @@ class Attempt:
         was_refused = 401 in statuses and 2 * statuses.count(401) >= len(statuses)
         return was_refused or (self.page is not None and self.page.reply.status in (401, 403))
 
+    @property
+    def has_held_a_step(self) -> bool:
+        """The gate held what may be the first step of signing in, since nothing had been typed."""
+        return any(is_sign_in_step(one.request, SignInStep(has_begun=True)) for one in self.held)
+
     def advice(self) -> str:
-        if not self.held:
+        held = next((one for one in self.held if one.names.rule), None)
+        if held is None:
             return ""
-        request = self.held[0].request
-        rule = rule_for(request, recognise(request)[1][0].name)
-        return f'If {request.method} {request.path} is part of signing in, add to the site: allow = ["{rule}"]'
+        request = held.request
+        return (
+            f'If {request.method} {request.path} is part of signing in, add to the site: allow = ["{held.names.rule}"]'
+        )

@@ -83,6 +83,7 @@ class FormSignIn:
                 return frame, state
             if state["hasLink"] and links_left:
                 links_left -= 1
+                self._window.activity.sign_in = SignInStep(has_begun=True)
                 with suppress(PageError):
                     await self._window.call("followSignInLink", frame=frame)
             elif time.monotonic() > reload_at and self._attempt.is_unauthorized:
@@ -167,7 +168,7 @@ class FormSignIn:
                     typed.append(self._value(part))
                     value = value.replace(name, typed[-1])
             secrets = tuple(text for text in typed if text != self._login.username)
-            self._window.activity.sign_in = SignInStep(secrets or tuple(typed), bool(secrets))
+            self._window.activity.sign_in = SignInStep(secrets or tuple(typed), bool(secrets), has_begun=True)
             await self._run_step(number, step, value)
             await self._window.settle(30, patience=30)
 

@@ -134,6 +134,11 @@ class Session:
         if not self._uses_basic:
             await self._open(window, attempt, (login.url if login.method == "form" else None) or self._site.url)
         _, state = await sign_in_state(window)
+        is_stuck = state["isEmpty"] or attempt.is_unauthorized or (has_password and not self._has_other_way)
+        if not state["asks"] and is_stuck and attempt.has_held_a_step and not self._uses_basic:
+            window.activity.sign_in = SignInStep(has_begun=True)  # the page draws its form only after that step
+            await self._open(window, attempt, (login.url if login.method == "form" else None) or self._site.url)
+            _, state = await sign_in_state(window)
         challenge = attempt.challenge
         is_prompted = challenge and challenge.request.origin in self._site.own_origins and not state["asks"]
         if has_password and (self._uses_basic or is_prompted):

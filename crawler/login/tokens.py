@@ -7,7 +7,7 @@ import aiohttp
 
 from crawler.browser.base import Cookie
 from crawler.errors import CrawlError, CredentialsRejectedError, SignInError
-from crawler.gate.exchange import Exchange, Reply
+from crawler.gate.exchange import Exchange, Names, Reply
 from crawler.gate.gate import Gate
 from crawler.gate.policy import Decision
 from crawler.gate.triggers import Trigger
@@ -26,7 +26,8 @@ async def request_grant(login: Login, gate: Gate) -> Grant:
     request.headers = gate.upstream.with_credentials(request.origin, {}) | request.headers
     if login.method == "api":
         request.headers.pop("authorization", None)  # the token that has just expired
-    exchange = Exchange(request, "sign-in", Decision("sign-in", "it is the configured sign-in"), Trigger(), None, "")
+    decision = Decision("sign-in", "it is the configured sign-in")
+    exchange = Exchange(request, gate.history.signature(request), decision, Trigger(), None, "", Names("the sign-in"))
     try:
         await gate.upstream.wait_for_turn(request)
         async with await gate.upstream.send(request) as real:

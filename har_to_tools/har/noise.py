@@ -46,8 +46,11 @@ def is_static_file(request: Request) -> bool:
     """An asset that cannot be a handler in disguise, as `/users/5/delete.js` and `/a.gif?id=5` can."""
     if not is_asset_path(request) or any(split_words(key)[-1:] == ("id",) for key, _ in request.query):
         return False
-    folders = request.segments[:-1]
-    return not _ASSET_FOLDERS.isdisjoint(folders) or not any(map(str.isdigit, folders))
+    return is_in_asset_folder(request) or not any(map(str.isdigit, request.segments[:-1]))
+
+
+def is_in_asset_folder(request: Request) -> bool:
+    return not _ASSET_FOLDERS.isdisjoint(request.segments[:-1])
 
 
 @lru_cache(maxsize=256)

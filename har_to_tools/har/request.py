@@ -5,6 +5,7 @@ from urllib.parse import unquote, unquote_plus
 
 from har_to_tools.har.bodies import Opaque, decode_body
 
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _SCHEMES = {"http": "80", "https": "443", "ws": "80", "wss": "443"}
 
 

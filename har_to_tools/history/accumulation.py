@@ -5,19 +5,16 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date
 
-import msgspec
 from msgspec.structs import astuple, replace
 
 from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import SLOT, Catalog, Evidence, Operation, Parameter, Response, Schema
 from har_to_tools.catalog.schemas import definitions_used
-from har_to_tools.har.request import Request
 from har_to_tools.history.declared import redeclared
 from har_to_tools.history.evidence import Place, is_stated
 from har_to_tools.history.folding import Folder
 from har_to_tools.history.matching import is_gone, pair_up
-from har_to_tools.protocols import judge
-from har_to_tools.protocols.base import Effect
+from har_to_tools.safety.operations import effect_over_runs
 
 
 @dataclass
@@ -97,7 +94,8 @@ def _updated(old: Operation | None, new: Operation, folder: Folder) -> Operation
     """A spec says more than traffic, and traffic more than a script."""
     if old and new.evidence.declared:
         return replace(
-            redeclared(old, new, folder, _effect(old, new) if new.samples else new.effect), evidence=_evidence(old, new)
+            redeclared(old, new, folder, effect_over_runs(old, new) if new.samples else new.effect),
+            evidence=_evidence(old, new),
         )
     if old and (old.evidence.declared or (old.samples and not new.samples)):
         return replace(old, origin=new.origin, evidence=_evidence(old, new), last_seen="")
@@ -146,7 +144,7 @@ def _merged(old: Operation, new: Operation, folder: Folder) -> Operation:
         origin=new.origin,
         path=shape.path,
         summary=shape.summary,
-        effect=_effect(old, new),
+        effect=effect_over_runs(old, new),
         evidence=_evidence(old, new),
         destructive=old.destructive or new.destructive,
         binding=new.binding if new.binding.arguments_key or not old.binding.arguments_key else old.binding,
@@ -176,16 +174,6 @@ def _other_parameters(old: Operation, new: Operation, folder: Folder) -> list[Pa
         else replace(before.get(key) or replace(after[key], schema=folder.adopt(after[key].schema)), required=False)
         for key in sorted(before | after, key=lambda key: (key[0] != "query", key[1]))
     ]
-
-
-def _effect(old: Operation, new: Operation) -> Effect:
-    """A run that held a call knows less of it than one that saw what sent it, or that let it pass."""
-    if old.effect == "read" and new.effect != "read" and new.evidence.held:
-        # Held for its arguments or its control, it is still a read; the runtime judges each call's arguments.
-        body = msgspec.json.encode(new.binding.envelope) if new.binding.envelope else None
-        bare = Request(new.method, new.origin + SLOT.sub("0", new.path), {"content-type": "application/json"}, body)
-        return "read" if judge(bare).effect == "read" else new.effect
-    return "write" if (old.effect, new.effect) == ("write", "unknown") else new.effect
 
 
 def _link(kept: dict[str, Operation], fresh: Catalog, names: dict[str, str]) -> None:

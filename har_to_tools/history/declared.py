@@ -6,7 +6,7 @@ from har_to_tools.catalog.model import Operation, Response, Schema
 from har_to_tools.catalog.schemas import ADDED_FIELDS, INFERRED, resolved
 from har_to_tools.history.evidence import Place
 from har_to_tools.history.folding import Folder
-from har_to_tools.protocols.base import Effect
+from har_to_tools.safety import Effect
 
 
 def redeclared(old: Operation, new: Operation, folder: Folder, effect: Effect) -> Operation:

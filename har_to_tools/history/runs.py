@@ -15,6 +15,7 @@ class Held(msgspec.Struct):
     reason: str
     count: int
     rule: str = ""  # the allow rule, where it may only read
+    has_tripped: bool = False  # it passed, and showed signs of a write; from then on it was held
 
 
 class Run(msgspec.Struct):
@@ -32,6 +33,10 @@ class Run(msgspec.Struct):
     changes: list[Change] = []
     held: list[Held] = []
     has_screenshot: bool = False
+
+    @property
+    def trips(self) -> list[Held]:
+        return [one for one in self.held if one.has_tripped]
 
     @property
     def failed(self) -> bool:

@@ -26,7 +26,7 @@ def settled(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]) -> tup
     names = overrides.shown_names(catalog.operations)
     operations = []
     for one in (one for one in catalog.operations if one.name in names):
-        is_denied = one.effect == "read" and is_named_by(deny, one)
+        is_denied = is_named_by(deny, one)
         links = [replace(link, operation=names[link.operation]) for link in one.links if link.operation in names]
         operations.append(replace(one, name=names[one.name], links=links, effect="write" if is_denied else one.effect))
     sign_in = catalog.sign_in and replace(catalog.sign_in, operation=names.get(catalog.sign_in.operation, ""))

@@ -120,7 +120,7 @@ class Store:
     def unannounced(self, site: str) -> list[Run]:
         """The ended runs of which the webhook has not been told, oldest first."""
         waiting = "site = ? AND NOT is_announced AND outcome != 'running'"
-        return self._runs(f"SELECT {_RUN_COLUMNS} FROM runs WHERE {waiting} ORDER BY id", site)
+        return self._runs(f"SELECT {_RUN_COLUMNS}, held FROM runs WHERE {waiting} ORDER BY id", site)
 
     def _runs(self, query: str, *values: object) -> list[Run]:
         with self._transaction() as database:

@@ -9,7 +9,7 @@ from har_to_tools.har.bodies import is_xml
 from har_to_tools.infer import arguments, records
 from har_to_tools.infer.auth import Auth
 from har_to_tools.infer.collector import Collector
-from har_to_tools.infer.effects import effect_of, is_destructive
+from har_to_tools.infer.effects import destroys_records, effect_of
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.evidence import RecordedValues, Sighting, find_sightings, resource
 from har_to_tools.infer.fields import nouns
@@ -44,7 +44,7 @@ def build_catalog(
     )
     evidence = _Evidence(find_sightings(endpoints, wanted), RecordedValues(endpoints, secrets))
     routes = _routes(collector, endpoints, evidence, overrides)
-    operations = _named_operations(routes, overrides, previous)
+    operations = _named_operations(routes, evidence.recorded, overrides, previous)
     _add_links(operations, evidence)
     for route in operations:
         for other in route.endpoints[1:]:
@@ -72,7 +72,9 @@ def _routes(collector: Collector, endpoints: list[Endpoint], evidence: _Evidence
     return routes
 
 
-def _named_operations(routes: list[Route], overrides: Overrides, previous: Catalog | None) -> dict[Route, Operation]:
+def _named_operations(
+    routes: list[Route], recorded: RecordedValues, overrides: Overrides, previous: Catalog | None
+) -> dict[Route, Operation]:
     def precedence(route: Route) -> tuple[object, ...]:
         endpoint = route.endpoint
         is_private = not {"ui", "internal", "private"}.isdisjoint(route.pieces)
@@ -81,7 +83,7 @@ def _named_operations(routes: list[Route], overrides: Overrides, previous: Catal
     operations: dict[Route, Operation] = {}
     options = []
     for route in sorted(routes, key=precedence):
-        endpoint, effect = route.endpoint, effect_of(route)
+        endpoint, effect = route.endpoint, effect_of(route, recorded)
         wording = word_route(route, reads=effect == "read")
         options.append(wording.names)
         operations[route] = Operation(
@@ -93,7 +95,7 @@ def _named_operations(routes: list[Route], overrides: Overrides, previous: Catal
             tag=wording.tag,
             effect=effect,
             evidence=Evidence(),
-            destructive=effect != "read" and is_destructive(route),
+            destructive=effect != "read" and destroys_records(route),
             binding=Binding(endpoint.protocol, endpoint.call.name),
         )
     earlier = {operation.key: operation.name for operation in previous.operations} if previous else {}

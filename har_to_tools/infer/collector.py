@@ -16,10 +16,12 @@ from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.segments import PARAMETER, is_value, pieces
 from har_to_tools.infer.selection import Filters, Kind, classify
 from har_to_tools.infer.shape import Shape, ValueBudget, json_pointer
+from har_to_tools.infer.structure import PROGRAMMED
 from har_to_tools.language.lexicon import is_prefix, is_reserved
 from har_to_tools.language.sensitive import JWT
 from har_to_tools.protocols import recognise
 from har_to_tools.protocols.base import Call
+from har_to_tools.safety import Sense, said_by
 
 MAX_PAGES = 2_000
 _FIRST_BATCH_BYTES = 1 << 20
@@ -47,7 +49,12 @@ class _Place:
             return True
         is_root = not self.pieces or is_prefix(self.pieces[-1])
         is_full = len(self.children) >= _MANY_SIBLINGS * (10 if is_root else 1)
-        return is_full and piece not in self.children and not is_reserved(piece)
+        return is_full and piece not in self.children and not is_reserved(piece) and not _may_be_a_handler(piece)
+
+
+def _may_be_a_handler(piece: str) -> bool:
+    """However many handlers share a folder, each is an operation of its own."""
+    return PROGRAMMED.search(piece) is not None or said_by(piece).sense >= Sense.FORM
 
 
 class Collector:
@@ -142,8 +149,8 @@ class Collector:
             endpoint.observed += 1
         if not 300 <= exchange.status < 400:
             endpoint.slashes += 1 if request.path[-1] == "/" else -1
-        if exchange.page_title or "_trigger" in exchange.entry or "_effect" in exchange.entry:
-            _add_crawl_notes(endpoint, exchange)
+        if exchange.page_title or not exchange.entry.keys().isdisjoint(("_trigger", "_effect", "_cause")):
+            _add_crawl_notes(endpoint, exchange, call)
         if headers := self.credentials.read(request, endpoint.carriers):
             endpoint.queue(endpoint.headers, headers)
         if not endpoint.is_new(request.body, *request.query) and not (call.name and isinstance(request.value, list)):
@@ -191,9 +198,13 @@ def _listed_ids(endpoint: Endpoint) -> set[str | int]:
     }
 
 
-def _add_crawl_notes(endpoint: Endpoint, exchange: Exchange) -> None:
-    endpoint.allowed |= exchange.entry.get("_effect") == "read"
-    endpoint.commits += exchange.entry.get("_effect") == "write"
+def _add_crawl_notes(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
+    notes, effect, cause = endpoint.circumstances, exchange.entry.get("_effect"), exchange.entry.get("_cause")
+    notes.is_allowed |= effect == "read"
+    notes.by_action += effect == "write"
+    notes.by_page += cause == "page" and not exchange.held
+    if cause and (effect == "write" or not exchange.held or cause in ("page", "navigation")):
+        notes.note_values(exchange.request, call, is_by_action=effect == "write")
     with suppress(AttributeError):
         trigger = exchange.entry.get("_trigger", {})
         page = trigger.get("page") or exchange.page_title

@@ -1,38 +1,54 @@
-"""Whether an operation reads or writes, by the same rules as the gate."""
+"""What the samples of a route show, for `safety` to tell its effect by."""
 
-from copy import copy
+from collections.abc import Iterator
 
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.evidence import RecordedValues
 from har_to_tools.infer.routes import Route
-from har_to_tools.infer.segments import PARAMETER, join
-from har_to_tools.language.verbs import destroys, verb_words
-from har_to_tools.protocols import judge
-from har_to_tools.protocols.base import Effect, strictest
+from har_to_tools.infer.segments import PARAMETER, is_value, join
+from har_to_tools.safety import ID, Effect, Grade, Sense, Verdict, classify, said_by, with_segments, worst
+from har_to_tools.safety.operations import Recorded, is_destructive, only_acknowledges, recorded_effect
 
 
-def effect_of(route: Route) -> Effect:
-    # A record named `cleanup-delete` must not make its route a write.
-    segments = join(["0" if piece == PARAMETER else piece for piece in route.pieces]).split("/")[1:]
-    verdicts = []
+def effect_of(route: Route, recorded: RecordedValues) -> Effect:
+    endpoints = route.endpoints
+    return recorded_effect(
+        Recorded(
+            route.endpoint.method,
+            worst(_verdicts(route, recorded)),
+            observed=sum(one.observed for one in endpoints),
+            held=sum(one.held for one in endpoints),
+            gives_data=any(map(_gives_data, endpoints)),
+            creates=any(201 in one.statuses for one in endpoints),
+            notes=[one.circumstances for one in endpoints],
+        )
+    )
+
+
+def _verdicts(route: Route, recorded: RecordedValues) -> Iterator[Verdict]:
+    segments = [part for part in join([ID if one == PARAMETER else one for one in route.pieces]).split("/") if part]
     for endpoint in route.endpoints:
         for request, call in endpoint.probes:
-            templated = copy(request)
-            templated.segments = [segment for segment in segments if segment]
-            as_sent = judge(request, call)
-            verdicts.append(as_sent if as_sent.effect == "read" else judge(templated, call))
-    effect = strictest(verdicts).effect
-    was_held = any(endpoint.held for endpoint in route.endpoints)
-    if any(endpoint.allowed for endpoint in route.endpoints) and not was_held:
-        return "read"
-    # A poll may come due right after any click, so the control counts only if it is behind most requests.
-    is_by_control = sum(2 * one.commits - one.observed - one.held for one in route.endpoints) > 0
-    if effect == "unknown" and (is_by_control or any(201 in endpoint.statuses for endpoint in route.endpoints)):
-        return "write"
-    never_sent = not any(endpoint.observed for endpoint in route.endpoints)
-    return "unknown" if effect == "read" and never_sent else effect
+            # A parameter may say how to read, as in `/count-by/day`.
+            as_sent, templated = classify(request, call), classify(with_segments(request, segments), call)
+            yield as_sent if as_sent.grade <= Grade.READS else templated
+    # A record named `cleanup-delete` does not make its route a write. A verb that no reply gave as an id does.
+    for value in (value for slot in route.slots for value in slot.values):
+        if not is_value(value, "-") and not recorded.is_data(value) and said_by(value).sense is Sense.WRITE:
+            yield Verdict(Grade.UNKNOWN, "a parameter of the path may choose the handler")
 
 
-def is_destructive(route: Route) -> bool:
+def _gives_data(endpoint: Endpoint) -> bool:
+    """More than `{"ok": true}`, a redirect or nothing."""
+    for (status, media), shape in endpoint.replies.items():
+        paths = [keys for keys, _ in shape.walk() if keys]
+        is_flat = list not in shape.kinds and all(len(keys) == 1 for keys in paths)
+        if status < 300 and not ("json" in media and is_flat and only_acknowledges(str(keys[0]) for keys in paths)):
+            return True
+    return False
+
+
+def destroys_records(route: Route) -> bool:
     endpoint = route.endpoint
     fields = endpoint.call.correlation.fields if endpoint.protocol == "graphql" and endpoint.call.correlation else ()
-    names = (*route.pieces[-2:], endpoint.call.name, *fields)
-    return endpoint.method == "DELETE" or destroys(word for name in names for word in verb_words(name))
+    return is_destructive(endpoint.method, (*route.pieces[-2:], endpoint.call.name, *fields))

@@ -9,6 +9,8 @@ from har_to_tools.har.request import Request
 from har_to_tools.infer.credentials import Carrier
 from har_to_tools.infer.shape import Shape, ValueBudget
 from har_to_tools.protocols.base import Call
+from har_to_tools.safety import Grade, classify, own_signs
+from har_to_tools.safety.operations import Circumstances
 
 MAX_PATH_VALUES = 64
 _MAX_FINGERPRINTS = 512
@@ -27,8 +29,7 @@ class Endpoint:
     referer: str
     observed: int = 0
     held: int = 0
-    allowed: bool = False  # the user's rule let it pass the gate as a read
-    commits: int = 0  # requests that a control labelled save, delete or the like sent
+    circumstances: Circumstances = field(default_factory=Circumstances)
     slashes: int = 0  # successful requests with a trailing slash, less those without
     path_values: dict[int, dict[str, None]] = field(default_factory=dict)
     query: Shape = field(default_factory=lambda: Shape("query"))
@@ -42,6 +43,7 @@ class Endpoint:
     pages: Counter[str] = field(default_factory=Counter)
     probes: list[tuple[Request, Call]] = field(default_factory=list)  # a few requests, to judge the effect by
     may_sign_in: bool = False
+    _worst: Grade = Grade.CERTAIN
     _fingerprints: set[int] = field(default_factory=set)
     _queued: dict[Shape, list[Any]] = field(default_factory=dict)
     _queued_replies: list[tuple[int, str, Any]] = field(default_factory=list)
@@ -61,7 +63,17 @@ class Endpoint:
             values[value] = None
 
     def note_probe(self, request: Request, call: Call) -> None:
+        """The first few, and any later one that looks worse than they do."""
         if len(self.probes) < (_MAX_PROBES if len(request.body or "") < 10_000 else 1):
+            self.probes.append((request, call))
+            return
+        if self._worst is Grade.WRITES:
+            return
+        # With the same keys as an earlier sample, only a sign in the values can make it worse.
+        keys = (*(key for key, _ in request.query), *(request.value if isinstance(request.value, dict) else ()))
+        may_be_worse = self.protocol != "rest" or self.is_new(keys) or any(own_signs(request))
+        if may_be_worse and (grade := classify(request, call).grade) > self._worst:
+            self._worst = grade
             self.probes.append((request, call))
 
     def queue(self, shape: Shape, value: Any) -> None:
@@ -92,7 +104,7 @@ class Endpoint:
         self.observed += other.observed
         self.held += other.held
         self.slashes += other.slashes
-        self.allowed |= other.allowed
+        self.circumstances.merge(other.circumstances)
         self.may_sign_in |= other.may_sign_in
         self.query.merge(other.query)
         self.headers.merge(other.headers)
@@ -105,7 +117,7 @@ class Endpoint:
         self.issued |= other.issued
         self.controls += other.controls
         self.pages += other.pages
-        self.probes = (self.probes + other.probes)[:_MAX_PROBES]
+        self.probes += other.probes
         self.prefer(other.call)
 
     def prefer(self, call: Call) -> None:

@@ -8,9 +8,9 @@ from typing import Literal
 from har_to_tools.har.bodies import media_type
 from har_to_tools.har.noise import is_asset_media, is_asset_path, is_tracker
 from har_to_tools.har.reader import Exchange
-from har_to_tools.har.request import Request
-from har_to_tools.language.verbs import OPEN_FORMS, verb_words, write_verb
-from har_to_tools.protocols.wording import SAFE_METHODS
+from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.safety import Grade
+from har_to_tools.safety import classify as classify_request
 
 Kind = Literal["call", "page", "asset", "tracker", "filtered"]
 
@@ -81,8 +81,7 @@ def _classify_get(exchange: Exchange) -> Kind:
         is_json = isinstance(exchange.body, str) and exchange.body[:1] in ("{", "[")
         return "call" if (is_scripted and under_api) or (is_json and "script" in media) else "asset"
     if exchange.held:  # a held link to a form is a page; a held link that deletes is a call
-        verbs = (write_verb(verb_words(word)) for word in (*request.segments, *(v for _, v in request.query)))
-        acts = any(verb and verb not in OPEN_FORMS for verb in verbs)
+        acts = exchange.entry.get("_effect") == "write" or classify_request(request).grade is Grade.WRITES
         return "call" if is_scripted or (acts and not exchange.entry.get("_shell")) else "page"
     if "html" in media:
         body = exchange.body or ""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
@@ -11,6 +12,9 @@ PartOfSpeech = Literal["verb", "mostly verb", "mostly noun", "noun", "other", ""
 
 _DATA = Path(__file__).with_name("data")
 _LONGEST = 32  # no entry has more characters, which keeps matching linear
+_ENDING_LENGTHS = (4, 3, 2)
+_SHORTEST_WITH_ENDING = 6
+_ENOUGH_WORDS = 6
 _CJK = "\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
 _UNSPACED = f"{_CJK}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # and Thai, Lao, Burmese, Khmer
 _CJK_CHARACTER = re.compile(f"[{_CJK}]")
@@ -41,6 +45,27 @@ def translate(text: str) -> list[frozenset[str]]:
 def part_of_speech(word: str) -> PartOfSpeech:
     """How a lower-case English base form is used. Empty if the word is not English."""
     return cast(PartOfSpeech, _table("english").get(word, ""))
+
+
+def ends_like_a_verb(word: str) -> bool:
+    """For a word that the glossary lacks: whether most of the words that it has with that ending are verbs."""
+    folded, endings = fold(word), _endings()
+    for length in _ENDING_LENGTHS if len(folded) >= _SHORTEST_WITH_ENDING else ():
+        verbs, others = endings[folded[-length:], True], endings[folded[-length:], False]
+        if verbs + others >= _ENOUGH_WORDS:
+            return verbs >= 3 * others
+    return False
+
+
+@cache
+def _endings() -> Counter[tuple[str, bool]]:
+    counts: Counter[tuple[str, bool]] = Counter()
+    for word, terms in (*_table("glossary").items(), *_table("ascii").items()):
+        kinds = {part_of_speech(term) or ("noun" if term.endswith("s") else "") for term in terms.split()}
+        is_verb = not kinds.isdisjoint(("verb", "mostly verb"))
+        if " " not in word and len(word) >= _SHORTEST_WITH_ENDING and (is_verb or kinds <= {"noun", "mostly noun"}):
+            counts.update((word[-length:], is_verb) for length in _ENDING_LENGTHS)
+    return counts
 
 
 def fold(text: str) -> str:

@@ -73,6 +73,11 @@ def is_reserved(segment: str) -> bool:
     return words[0] in RESERVED and all(is_common_word(word) for word in words[1:])
 
 
+def is_software_noun(word: str) -> bool:
+    """A dictionary may know `thread` or `schedule` mostly as a verb. In software it is a thing."""
+    return word in _NOUNS
+
+
 def is_common_word(word: str) -> bool:
     return word in _KNOWN or singular(word) in _KNOWN
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +25,7 @@ from har_to_tools.net.certificates import ClientCertificate, Tls
 from har_to_tools.net.connections import checked_proxy, explain
 from har_to_tools.net.limits import HostLimit
 from har_to_tools.net.wire import HEADER_LIMITS, Connector, VerbatimRequest
-from har_to_tools.protocols import judge
+from har_to_tools.safety import Cause, classify
 from har_to_tools.version import __version__
 
 MAX_REPLY_BYTES = 64 << 20
@@ -85,6 +86,7 @@ class Http:
         resolver: AbstractResolver | None = None,
     ) -> None:
         self.trusted: set[str] = set()  # the origins that get `credentials`, `cookies` and `certificate`
+        self.is_denied: Callable[[Request], bool] = lambda hop: False  # no redirect is followed there
         self.credentials: dict[str, str] = {}  # headers, by lower-case name
         self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         self.timeout = timeout
@@ -162,7 +164,8 @@ class Http:
             headers = sent.headers if resends else {"accept": sent.headers.get("accept", "*/*")}
             url = str(URL(reply.location).with_fragment(None))
             hop = Request(sent.method if resends else "GET", url, headers, sent.body if resends else None)
-            if hop.origin not in {sent.origin, *self.trusted} or judge(hop).effect != "read":
+            is_trusted = hop.origin in {sent.origin, *self.trusted}
+            if not is_trusted or self.is_denied(hop) or not classify(hop).permits(Cause.NAVIGATION):
                 break
             reply = await self.send(hop)
         return reply

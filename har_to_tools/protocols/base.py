@@ -1,7 +1,6 @@
 """What every protocol says about a request."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -9,17 +8,18 @@ from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
 
-Effect = Literal["read", "write", "unknown"]
 Schema = dict[str, Any]
 
 
-class Verdict(NamedTuple):
-    effect: Effect
-    reason: str
+class Facts(NamedTuple):
+    """What a protocol can tell of a call, for `safety` to judge it by."""
 
-
-def strictest(verdicts: Iterable[Verdict]) -> Verdict:
-    return max(verdicts, key=lambda verdict: ("read", "unknown", "write").index(verdict.effect))
+    names: tuple[str, ...] = ()  # each may choose the handler; none where the path does
+    other_names: tuple[str, ...] = ()  # they may show a write, but never a read
+    has_codes: bool = False  # some of the names are codes such as `HR1010`, so one that reads is enough
+    states: Literal["", "query", "change", "unreadable"] = ""
+    reason: str = ""  # for `states`
+    messages: str = ""  # socket messages that the request carries
 
 
 def message_in(error: Any) -> str:
@@ -92,9 +92,8 @@ class Protocol(ABC):
     def calls(self, request: Request) -> list[Call]:
         """The calls in the request, or none if it is not of this protocol."""
 
-    @abstractmethod
-    def judge(self, request: Request, call: Call) -> Verdict:
-        """Whether the call reads or writes."""
+    def facts(self, request: Request, call: Call) -> Facts:
+        return Facts()
 
     @abstractmethod
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:

@@ -5,16 +5,13 @@ from typing import Any
 from har_to_tools.catalog.model import Binding
 from har_to_tools.errors import InputError
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, Context, Message, Protocol, Verdict
+from har_to_tools.protocols.base import Call, Context, Message, Protocol
 from har_to_tools.protocols.graphql import GraphQL
 
 
 class _Declared(Protocol):
     def calls(self, request: Request) -> list[Call]:
         return []
-
-    def judge(self, request: Request, call: Call) -> Verdict:
-        return Verdict("unknown", "only its spec says what it does")
 
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
         return {}

@@ -6,13 +6,11 @@ from typing import Any, Literal
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
 from har_to_tools.language.lexicon import is_common
-from har_to_tools.language.verbs import READ_NOUNS, acting_verb, read_verb, verb_words, write_verb
+from har_to_tools.language.verbs import acting_verb, read_verb, verb_words, write_verb
 from har_to_tools.language.words import is_plural, is_version, looks_like_identifier, split_words, wordset
-from har_to_tools.protocols.base import Call, Protocol, Verdict, strictest
+from har_to_tools.protocols.base import Call, Facts, Protocol
 from har_to_tools.protocols.envelopes import emptied
-from har_to_tools.protocols.jsonrpc import CALL_NAME, judge_rpc_name
-from har_to_tools.protocols.rest import Rest, judge_get
-from har_to_tools.protocols.wording import SAFE_METHODS, path_words, write_in_path
+from har_to_tools.protocols.jsonrpc import CALL_NAME, inner_method
 
 _SELECTORS = wordset("method action cmd command op operation act func function do")
 _ARGUMENT_KEYS = ("arguments", "params", "args", "parameters", "payload", "data")
@@ -39,21 +37,10 @@ class Dispatch(Protocol):
             return _body_calls(request, request.value)
         return []
 
-    def judge(self, request: Request, call: Call) -> Verdict:
-        verdicts = [judge_rpc_name(name, call.arguments) for name in _all_names(request, call)]
-        verdict = strictest(verdicts)
-        if request.method in SAFE_METHODS:
-            return verdict if verdict.effect == "write" else judge_get(request)
-        if verdict.effect == "write":
-            return verdict
-        if not _is_dispatcher(request):  # `POST /audit {"action": "list_users"}` logs; it does not list
-            return Rest().judge(request, call)
-        if isinstance(request.value, Opaque) and request.body:
-            return Verdict("unknown", "the body cannot be read")
-        words = verb_words(call.name)
-        if verdict.effect == "unknown" and len(verdicts) == 1 and _asks_for_view(words, call.arguments):
-            verdict = Verdict("read", f'the name says "{words[-1]}" and it sends no value')
-        return write_in_path(path_words(request)) or verdict
+    def facts(self, request: Request, call: Call) -> Facts:
+        names = (*_all_names(request, call), *inner_method(call.arguments))
+        # `POST /audit {"action": "list_users"}` logs; it does not list.
+        return Facts(names) if _is_dispatcher(request) else Facts(other_names=names)
 
     def failure(self, reply: Any) -> str:
         if isinstance(reply, dict) and isinstance(outcome := reply.get("result"), str):
@@ -69,11 +56,6 @@ class Dispatch(Protocol):
             for one in sent
         ]
         return replies if isinstance(request.value, list) else replies[0]
-
-
-def _asks_for_view(words: tuple[str, ...], arguments: Any) -> bool:
-    """`session-stats` with no arguments has nothing to store."""
-    return words[-1] in READ_NOUNS and (arguments is Opaque.MISSING or not arguments)
 
 
 def _all_names(request: Request, call: Call) -> list[str]:

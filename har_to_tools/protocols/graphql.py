@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import MULTIPART, Opaque, parse_json
 from har_to_tools.har.request import Request
-from har_to_tools.language.verbs import read_verb, verb_words, write_verb
 from har_to_tools.language.words import is_plural, split_words
-from har_to_tools.protocols.base import Call, Context, Message, Protocol, Upload, Verdict, message_in
-from har_to_tools.protocols.wording import path_words, write_in_path
+from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol, Upload, message_in
 
 if TYPE_CHECKING:
     from har_to_tools.protocols.graphql_document import Document
@@ -40,16 +38,16 @@ class GraphQL(Protocol):
             found.append(call)
         return found
 
-    def judge(self, request: Request, call: Call) -> Verdict:
-        verdict = judge_call(call)
-        if verdict.effect != "read":
-            return verdict
-        if sum(key == "query" for key, _ in request.query) > 1:
-            return Verdict("unknown", "the URL has two queries")
+    def facts(self, request: Request, call: Call) -> Facts:
+        facts = facts_of(call)
         words = split_words(request.segments[-1]) if request.segments else ()
+        if facts.states in ("change", "unreadable"):
+            return facts
+        if sum(key == "query" for key, _ in request.query) > 1:
+            return Facts(states="unreadable", reason="the URL has two queries")
         if request.method == "POST" and words and is_plural(words[-1]):
-            return Verdict("unknown", "it may store the query rather than run it")
-        return write_in_path(path_words(request)) or verdict
+            return Facts(states="unreadable", reason="it may store the query rather than run it")
+        return facts
 
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
         files: dict[str, Upload] = {}
@@ -91,24 +89,17 @@ def _without_files(value: Any, path: str, files: dict[str, Upload]) -> Any:
     return value
 
 
-def judge_call(call: Call) -> Verdict:
+def facts_of(call: Call) -> Facts:
     document: Document | None = call.correlation
+    if document is None and "extensions" in call.envelope:  # a persisted query, which has only its name
+        return Facts((call.name,))
     if document is None:
-        if verb := write_verb(verb_words(call.name)):
-            return Verdict("write", f'the name says "{verb}"')
-        return Verdict("unknown", "a GraphQL call whose text is missing or unreadable")
+        return Facts((call.name,), states="unreadable", reason="a GraphQL call whose text is missing or unreadable")
     if document.kind == "mutation":
-        return Verdict("write", "a GraphQL mutation")
+        return Facts(states="change", reason="a GraphQL mutation")
     if document.has_mutation:  # safe only if the server honours `operationName`
-        return Verdict("unknown", "a mutation stands beside the query")
-    for name in document.fields:
-        words = verb_words(name)
-        if (verb := write_verb(words[:1])) and verb not in _ALSO_FIELDS and not (len(words) > 1 and read_verb(words)):
-            return Verdict("write", f'a GraphQL query whose field says "{verb}"')
-    return Verdict("read", f"a GraphQL {document.kind}")
-
-
-_ALSO_FIELDS = ("new", "checkout", "resolve", "patch")
+        return Facts(states="unreadable", reason="a mutation stands beside the query")
+    return Facts(other_names=document.fields, states="query", reason=f"a GraphQL {document.kind}")
 
 
 def read_call(message: Any, request: Request | None = None) -> Call | None:

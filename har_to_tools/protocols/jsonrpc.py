@@ -7,8 +7,7 @@ from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
 from har_to_tools.language.words import looks_random
-from har_to_tools.protocols.base import Call, Context, Message, Protocol, Verdict, message_in, strictest
-from har_to_tools.protocols.wording import judge_name, path_words, write_in_path
+from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol, message_in
 
 CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
 
@@ -22,12 +21,11 @@ class JsonRpc(Protocol):
             return []
         return [_call(message) for message in messages]
 
-    def judge(self, request: Request, call: Call) -> Verdict:
-        if verdict := write_in_path(path_words(request)):
-            return verdict
-        if call.name == "call" and request.segments:  # the path names the operation
-            return judge_name(request.segments[-1], call.arguments)
-        return judge_rpc_name(call.name, call.arguments)
+    def facts(self, request: Request, call: Call) -> Facts:
+        inner = inner_method(call.arguments)
+        if call.name == "call" and request.segments:  # the path names the operation, or the arguments do
+            return Facts(inner or (request.segments[-1],))
+        return Facts((call.name, *inner))
 
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
         sent = super().encode(binding, arguments, context).body
@@ -49,11 +47,10 @@ class JsonRpc(Protocol):
         return replies if isinstance(request.value, list) else replies[0]
 
 
-def judge_rpc_name(name: str, arguments: Any) -> Verdict:
-    verdicts = [judge_name(name, arguments)]
-    if isinstance(arguments, dict) and isinstance(inner := arguments.get("method"), str):
-        verdicts.append(judge_name(inner))
-    return strictest(verdicts)
+def inner_method(arguments: Any) -> tuple[str, ...]:
+    """A general call may name the real one among its arguments."""
+    name = arguments.get("method") if isinstance(arguments, dict) else None
+    return (name,) if isinstance(name, str) else ()
 
 
 def _is_call(message: Any) -> bool:

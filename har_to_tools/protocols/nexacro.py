@@ -10,11 +10,8 @@ from har_to_tools.datasets.model import NAMESPACE, NORMAL
 from har_to_tools.errors import InputError
 from har_to_tools.har.request import Request
 from har_to_tools.language.sensitive import is_password_name, is_secret_name
-from har_to_tools.language.verbs import verb_words
-from har_to_tools.protocols.base import Call, Context, Message, Protocol, Verdict
+from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol
 from har_to_tools.protocols.jsonrpc import CALL_NAME
-from har_to_tools.protocols.rest import Rest
-from har_to_tools.protocols.wording import judge_name
 
 # Many apps have one URL, and name the service or the SQL statement in a variable.
 _SELECTOR = re.compile(r"(sql|query|svc|service)_?(id|name|nm)|method(_?name)?|action|cmd|command", re.I)
@@ -45,12 +42,12 @@ class Nexacro(Protocol):
         location: Any = "query" if in_url else "body"
         return [Call(".".join(envelope.values()), arguments, envelope, "", location, correlation=payload, wire=wire)]
 
-    def judge(self, request: Request, call: Call) -> Verdict:
+    def facts(self, request: Request, call: Call) -> Facts:
         payload: datasets.Payload = call.correlation
         if any(row.state != NORMAL for dataset in payload.datasets for row in dataset.rows):
-            return Verdict("write", "it carries a changed row")
+            return Facts(states="change", reason="it carries a changed row")
         named = (value for key, value in (*request.query, *request.value.items()) if _SELECTOR.fullmatch(key))
-        return judge_service(request, call, [value for value in named if isinstance(value, str) and value])
+        return Facts(tuple(value for value in named if isinstance(value, str) and value), has_codes=True)
 
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
         sent: datasets.Payload = calls[0].correlation
@@ -67,19 +64,6 @@ class Nexacro(Protocol):
             raise InputError(f"These arguments cannot be sent: {error}.") from None
         media = f"{wire.get('media') or _MEDIA[payload.format]}; charset={payload.charset}"
         return Message(body, message.query, media, {"accept": "application/xml, text/xml, */*"})
-
-
-def judge_service(request: Request, call: Call, names: list[str]) -> Verdict:
-    """Any name that writes decides. Else one that reads does, since the others may be codes such as `HR1010`."""
-    verdicts = [Rest().judge(request, call), *map(_judge_statement, names)]
-    return min(verdicts, key=lambda verdict: ("write", "read", "unknown").index(verdict.effect))
-
-
-def _judge_statement(name: str) -> Verdict:
-    verdict = judge_name(name)
-    words = verb_words(name.rpartition(".")[2])
-    selects = words[:1] == ("select",) and {"and", "next", "seq"}.isdisjoint(words)
-    return Verdict("read", 'the name says "select"') if verdict.effect == "unknown" and selects else verdict
 
 
 def _selectors(pairs: list[tuple[str, str]]) -> dict[str, str]:

@@ -7,9 +7,8 @@ from har_to_tools.catalog.model import Binding
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import is_xml
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, Context, Message, Protocol, Verdict, strictest
+from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol
 from har_to_tools.protocols.markup import document, element, qualified
-from har_to_tools.protocols.wording import judge_name, path_words, write_in_path
 
 HEADERS_KEY = "soap_headers"  # the argument that holds them
 MEDIA = {"1.1": "text/xml", "1.2": "application/soap+xml"}
@@ -50,12 +49,11 @@ class Soap(Protocol):
         content = request.value.get(name) if isinstance(request.value, dict) else None
         return [Call(name, {name: content or {}}, correlation=names, wire=wire)]
 
-    def judge(self, request: Request, call: Call) -> Verdict:
-        others = (judge_name(name.strip('" ').rpartition("/")[2]) for name in call.correlation)
-        own = judge_operation(call.name)
+    def facts(self, request: Request, call: Call) -> Facts:
+        others = tuple(name.strip('" ').rpartition("/")[2] for name in call.correlation)
         if not isinstance(request.value, dict) or len(request.value) > 1:
-            own = Verdict("unknown", "the body holds several calls")
-        return write_in_path(path_words(request)) or strictest([own, *(one for one in others if one.effect == "write")])
+            return Facts((call.name,), others, states="unreadable", reason="the body holds several calls")
+        return Facts((call.name,), others)
 
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
         wire = calls[0].wire
@@ -85,10 +83,6 @@ class Soap(Protocol):
         while isinstance(reason, dict | list):
             reason = reason[0] if isinstance(reason, list) else reason.get("Text") or reason.get("#text")
         return str(reason or "a SOAP fault")[:300]
-
-
-def judge_operation(name: str) -> Verdict:
-    return judge_name(name.removesuffix("Request") or name)
 
 
 def _credentials(wire: dict[str, Any], context: Context) -> list[Element]:

@@ -6,12 +6,13 @@ from typing import Any, Self, Unpack
 
 from pydantic import SecretStr
 
-from har_to_tools.catalog.model import Catalog, Operation
+from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.catalog.signature import Bound, tool_names
 from har_to_tools.datasets import MEDIA as DATASETS
 from har_to_tools.errors import InputError, SiteError, UnreachableError, WriteRefusedError
 from har_to_tools.har.bodies import Opaque, is_xml
 from har_to_tools.har.masking import Masker
+from har_to_tools.har.request import Request
 from har_to_tools.net.certificates import ClientCertificate, certificate_of, client_certificate
 from har_to_tools.net.http import Http, Reply
 from har_to_tools.net.limits import retry_seconds
@@ -21,11 +22,12 @@ from har_to_tools.protocols.markup import retyped
 from har_to_tools.runtime.arguments import bind
 from har_to_tools.runtime.building import Additions, build_request
 from har_to_tools.runtime.destinations import Destinations
-from har_to_tools.runtime.guard import refuse_hidden_write, refuse_known_write
+from har_to_tools.runtime.guard import refuse_denied, refuse_hidden_write, refuse_known_write
 from har_to_tools.runtime.keyring import csrf_schemes
 from har_to_tools.runtime.options import DEFAULT_RATE, DEFAULT_TIMEOUT, Options
 from har_to_tools.runtime.result import Result
 from har_to_tools.runtime.session import Session
+from har_to_tools.safety import ID
 from har_to_tools.sites import Login
 
 _MAX_BUSY_REPLIES = 2
@@ -72,15 +74,19 @@ class Client:
             return await self.sign_in()
         if operation.binding.protocol == "broker":
             raise InputError(f"{operation.name} is a channel on a message broker, which is only catalogued.")
+        allow, deny = (self._site.allow, self._site.deny) if self._site else ((), ())
+        base = self._destinations.base_for(operation)
+        refuse_denied(operation, Request(operation.method, base + SLOT.sub(ID, operation.path)), deny)
         may_write = self._options.get("allow_writes", False)
         if not may_write:
             refuse_known_write(operation)
         bound = bind(operation, catalog, {} if arguments is None else arguments)
-        base = self._destinations.base_for(operation)
-        build_request(operation, catalog, base, bound, Additions())  # what cannot be sent must not cost a sign-in
+        # Built before signing in: what cannot be sent must not cost a sign-in.
+        refuse_denied(operation, build_request(operation, catalog, base, bound, Additions()), deny)
         reads = operation.effect == "read"
         try:
-            refuse_hidden_write(operation, catalog, base, bound, self._site.deny if self._site else ())
+            if reads:
+                refuse_hidden_write(operation, catalog, base, bound, allow)
         except WriteRefusedError:
             if not may_write:
                 raise
@@ -112,6 +118,7 @@ class Client:
                 certificate=certificate_for(options),
                 proxy=site.proxy if site else None,
             )
+            http.is_denied = lambda hop: any(rule.denies(hop) for rule in (site.deny if site else ()))
             login = options.get("login") or (site.login if site else Login())
             try:
                 self._session = Session(self.catalog, self._destinations, http, login, options.get("api_key", ""))

@@ -1,4 +1,4 @@
-"""Refusing writes: those that the catalog names, and those that arguments would make of a read."""
+"""Refusing calls: those that the site denies, writes, and reads whose arguments would write."""
 
 import re
 from collections.abc import Iterable
@@ -6,10 +6,17 @@ from collections.abc import Iterable
 from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.catalog.signature import Bound
 from har_to_tools.errors import WriteRefusedError
-from har_to_tools.language.verbs import MAY_WRITE, verb_words, write_verb
-from har_to_tools.protocols.wording import judge_extras
+from har_to_tools.har.request import Request
 from har_to_tools.runtime.building import Additions, build_request
+from har_to_tools.safety import ID
+from har_to_tools.safety.tools import path_value_sign, read_tool_sign
 from har_to_tools.sites import Rule
+
+
+def refuse_denied(operation: Operation, request: Request, deny: Iterable[Rule]) -> None:
+    method = "WS" if operation.binding.protocol in ("websocket", "graphql-ws") else ""
+    if rule := next((rule for rule in deny if rule.denies(request, operation.binding.call, method=method)), None):
+        raise WriteRefusedError(f'{operation.name} was refused, because the site denies "{rule.text}".')
 
 
 def refuse_known_write(operation: Operation) -> None:
@@ -17,23 +24,26 @@ def refuse_known_write(operation: Operation) -> None:
         raise _refusal(operation, "it writes" if operation.effect == "write" else "it may write")
 
 
-def refuse_hidden_write(operation: Operation, catalog: Catalog, base: str, bound: Bound, deny: Iterable[Rule]) -> None:
-    request = build_request(operation, catalog, base, bound, Additions())
-    if rule := next((rule for rule in deny if rule.matches(request, operation.binding.call)), None):
-        raise _refusal(operation, f'the site denies "{rule.text}"')
-    for argument, value in bound:
-        steps = re.split(r"[/\\]", str(value)) if argument.location == "path" else ()
-        for words in map(verb_words, steps):
-            if len(words) == 1 and write_verb(words) and words[0] not in MAY_WRITE:
-                raise _refusal(operation, f"'{argument.key}' would make the path say \"{words[0]}\"")
-    if other := _shadowing(operation, catalog, request.url.removeprefix(base).partition("?")[0]):
-        raise _refusal(operation, f"these arguments lead to {other.name}")
+def refuse_hidden_write(operation: Operation, catalog: Catalog, base: str, bound: Bound, allow: Iterable[Rule]) -> None:
+    def built(base: str, arguments: Bound) -> Request:
+        return build_request(operation, catalog, base, arguments, Additions())
+
+    request = built(base, bound)
     # An id is data whatever it says: a job may well be named `delete_old_rows`.
     ids = {(link.location, link.argument) for link in operation.links}
-    chosen = [pair for pair in bound if pair[0].location == "path" or (pair[0].location, pair[0].name) not in ids]
-    for verdict in judge_extras(build_request(operation, catalog, base, chosen, Additions())):
-        if verdict.effect != "read":
-            raise _refusal(operation, verdict.reason)
+    in_path = [(argument, value) for argument, value in bound if argument.location == "path"]
+    for argument, value in in_path:
+        if word := path_value_sign(str(value), is_an_id=("path", argument.name) in ids):
+            raise _refusal(operation, f"'{argument.key}' would make the path say \"{word}\"")
+    if other := _shadowing(operation, catalog, request.url.removeprefix(base).partition("?")[0]):
+        raise _refusal(operation, f"these arguments lead to {other.name}")
+    bare: Bound = [(argument, ID) for argument, _ in in_path]
+    chosen = [pair for pair in bound if pair[0].location != "path" and (pair[0].location, pair[0].name) not in ids]
+    is_allowed = any(rule.matches(request, operation.binding.call) for rule in allow)
+    # The words of the base URL say nothing.
+    requests = built("http://-", bare), built("http://-", [*bare, *chosen])
+    if sign := read_tool_sign(operation, catalog, *requests, is_allowed=is_allowed):
+        raise _refusal(operation, sign.reason)
 
 
 def _shadowing(operation: Operation, catalog: Catalog, path: str) -> Operation | None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from har_to_tools.catalog.model import SLOT, Link, Operation, Parameter, Response, Schema
 from har_to_tools.catalog.schemas import ADDED_FIELDS, INFERRED, resolved
 from har_to_tools.infer.fields import GENERIC_IDS, nouns
+from har_to_tools.safety.operations import effect_with_spec
 from har_to_tools.sources.drafts import GUESSED
 from har_to_tools.sources.findings import Disagreement
 
@@ -40,7 +41,7 @@ def amended(
         stated,
         name=seen.name if is_first else stated.name,
         # Traffic knows the arguments and the user's rules; a spec may know that a harmless-looking call writes.
-        effect="write" if stated.effect == "write" else seen.effect,
+        effect=effect_with_spec(stated, seen),
         destructive=stated.destructive or seen.destructive,
         evidence=replace(
             evidence, observed=evidence.observed + seen.evidence.observed, held=evidence.held + seen.evidence.held

@@ -40,7 +40,7 @@ def assemble(
     catalog = merged(findings, traffic, exchanges_of(recordings))
     for one in catalog.operations:
         if site and one.effect == "unknown" and one.origin and not one.samples:  # the gate has judged the others
-            one.effect = "read" if is_named_by(site.allow, one) else "unknown"
+            one.effect = "read" if is_named_by([rule for rule in site.allow if rule.is_narrow], one) else "unknown"
     overrides, deny = Overrides.of_folder(folder), site.deny if site else ()
     hidden = [
         one.name

@@ -1,6 +1,5 @@
 """Operations that no request has shown, named and judged by the same rules as recorded ones."""
 
-import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -9,21 +8,20 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from har_to_tools.catalog.aliases import spelled, unused
 from har_to_tools.catalog.model import FORMAT_VERSION, SLOT, Binding, Catalog, Evidence, Operation, Parameter
 from har_to_tools.har.masking import Masker
-from har_to_tools.har.request import Request, split_url
+from har_to_tools.har.request import split_url
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.names import Wording, word_route
 from har_to_tools.infer.routes import Route, Slot
 from har_to_tools.infer.segments import PARAMETER, pieces
-from har_to_tools.language.verbs import READS, destroys, verb_words, write_verb
 from har_to_tools.language.words import snake_case
 from har_to_tools.net.domains import is_same_site
-from har_to_tools.protocols import judge
-from har_to_tools.protocols.base import Call, Effect
+from har_to_tools.protocols.base import Call
+from har_to_tools.safety import Effect
+from har_to_tools.safety.operations import doubt_posted_takes, is_destructive
 from har_to_tools.sources.documents import Files
 
 MAX_DESCRIPTION = 1_000
 GUESSED = {"type": "string", "description": "Its name is a guess."}
-_TAKES = frozenset(("get", "fetch", "retrieve"))
 _CREDENTIAL = re.compile(r"(?i)\b(bearer|basic) +[\w+/=.-]{16,}")
 
 
@@ -51,14 +49,6 @@ def wording(operation: Operation) -> Wording:
     return word_route(Route(steps, slots, [endpoint], False), reads=operation.effect == "read")
 
 
-def effect_by_words(method: str, path: str, fields: Iterable[str] = (), name: str = "") -> Effect:
-    """What the gate would say. A name may show a write, but never makes a read of what the gate would hold."""
-    body = json.dumps({field: "x" for field in fields if not write_verb(verb_words(field))})
-    request = Request(method, f"http://-{SLOT.sub('0', path)}", {"content-type": "application/json"}, body)
-    effect = judge(request if method == "POST" else Request(method, request.url)).effect
-    return "write" if write_verb(verb_words(name)[:1]) else effect
-
-
 def draft(
     method: str,
     origin: str,
@@ -78,8 +68,7 @@ def draft(
     for key, value in given.items():
         setattr(operation, key, value)
     said = (*SLOT.sub("", path).split("/")[-2:], operation.binding.call, own_name)
-    is_removal = method == "DELETE" or destroys(word for part in said for word in verb_words(part))
-    operation.destructive = effect != "read" and is_removal
+    operation.destructive = effect != "read" and is_destructive(method, said)
     stated = {one.name: one for one in operation.parameters if one.location == "path"}
     slots = [stated.get(name) or Parameter(name, "path", {"type": "string"}, True) for name in SLOT.findall(path)]
     operation.parameters = [
@@ -106,18 +95,9 @@ def name_apart(operations: Iterable[Operation], taken: set[str]) -> None:
 
 def catalog_of(title: str, operations: Iterable[Operation], **parts: Any) -> Catalog:
     distinct = first_by_route(operations)
-    if 4 * sum(one.method == "GET" for one in distinct.values()) >= len(distinct):
-        for operation in filter(_takes_by_post, distinct.values()):
-            operation.effect = "unknown"
+    doubt_posted_takes(list(distinct.values()))
     name_apart(sorted(distinct.values(), key=lambda one: (one.path.count("/"), one.key)), set())
     return Catalog(FORMAT_VERSION, title, sorted(distinct.values(), key=lambda one: one.key), **parts)
-
-
-def _takes_by_post(operation: Operation) -> bool:
-    """Where plain reads are GETs, a POST named `get` often claims work or takes a message off a queue."""
-    words = verb_words(SLOT.sub("", operation.path).rstrip("/").rpartition("/")[2])
-    is_posted_read = (operation.binding.protocol, operation.method, operation.effect) == ("rest", "POST", "read")
-    return is_posted_read and not _TAKES.isdisjoint(words) and (READS - _TAKES).isdisjoint(words)
 
 
 def server(files: Files, stated: Iterable[str]) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import Catalog, Operation, SecurityScheme
 from har_to_tools.har.reader import Exchange
-from har_to_tools.protocols.wording import SAFE_METHODS
+from har_to_tools.har.request import SAFE_METHODS
 from har_to_tools.sources.amending import amended, with_script
 from har_to_tools.sources.combining import combined
 from har_to_tools.sources.comparing import disagreements

@@ -9,7 +9,7 @@ from har_to_tools.catalog.model import Catalog
 from har_to_tools.har.request import split_url
 from har_to_tools.net.http import Reply
 from har_to_tools.net.pages import SIGN_IN_PATH
-from har_to_tools.sources.visit import Visit
+from har_to_tools.sources.visit import Visit, may_try
 
 _SAMPLES = 2
 _OF_DOCS = re.compile(r"doc|swagger|openapi|schema|^v[23]$")
@@ -28,13 +28,15 @@ async def mounted(visit: Visit, spec: Catalog, location: str) -> Catalog:
     reads = [
         one.path for one in spec.find(method="GET", read_only=True) if one.origin == origin and "{" not in one.path
     ]
-    samples = sorted((one for one in reads if one != "/" and not SIGN_IN_PATH.search(one)), key=len)[:_SAMPLES]
+    samples = sorted((one for one in reads if one != "/" and may_try(one) and not SIGN_IN_PATH.search(one)), key=len)[
+        :_SAMPLES
+    ]
     folders = list(takewhile(lambda name: not _OF_DOCS.search(name), path.split("/")[1:-1]))
     for prefix in dict.fromkeys(
         ("", *("/" + "/".join(folders[:depth]) for depth in range(1, len(folders) + 1)), "/api")
     ):
         for sample in samples:
-            if prefix + sample != path and presence(await visit.probe(origin + prefix + sample)):
+            if prefix + sample != path and presence(await visit.try_call(origin + prefix + sample)):
                 moved = [
                     replace(one, path=prefix + one.path) if one.origin == origin else one for one in spec.operations
                 ]

@@ -15,7 +15,7 @@ from har_to_tools.sources.bundles.reading import Reading
 from har_to_tools.sources.mounting import presence
 from har_to_tools.sources.probing import Prober
 from har_to_tools.sources.routing import Place, base_by_traffic
-from har_to_tools.sources.visit import Visit
+from har_to_tools.sources.visit import Visit, may_try
 
 _PREFIX = re.compile(r"((?:/[\w.-]+){0,3}?/(?:(?:\w+-)?api(?:-\w+)?|rest|graphql|gql))(/v\d[\w.]*)?(?=/|$)", re.I)
 _SETTINGS = re.compile(r"(?:/[\w.-]+)?/[\w.-]*(?:config|settings|env)[\w.-]*", re.I)
@@ -110,14 +110,17 @@ async def by_asking(visit: Visit, page: str, reading: Reading, seen: list[Place]
 async def _best_base(visit: Visit, places: Places, relative: list[Sent], options: list[Place]) -> Place:
     """Without an answer, the one that the paths already have, or else the first."""
     plain = {one.address.path: one for one in relative if "{" not in one.address.path and one.method in ("GET", "POST")}
-    samples = sorted(plain.values(), key=lambda one: (one.method != "GET", len(one.address.path)))[:_SAMPLES]
+    samples = sorted(
+        (one for path, one in plain.items() if may_try(path)),
+        key=lambda one: (one.method != "GET", len(one.address.path)),
+    )[:_SAMPLES]
     has_prefix = 2 * sum(bool(_PREFIX.match(one.address.path)) for one in relative) > len(relative)
     fallback = places.base
     options = [(origin, "") if has_prefix and origin != places.origin else (origin, path) for origin, path in options]
     scores: dict[Place, int] = {}
     for option in dict.fromkeys([fallback, (places.origin, ""), *options] if has_prefix else options):
         places.base = option
-        replies = await asyncio.gather(*(visit.probe("".join(places.of(one) or ())) for one in samples))
+        replies = await asyncio.gather(*(visit.try_call("".join(places.of(one) or ())) for one in samples))
         scores[option] = sum(map(presence, replies))
         if all(map(presence, replies)):
             break
@@ -130,7 +133,7 @@ async def _from_settings(visit: Visit, places: Places, reading: Reading) -> list
     ranked = sorted(paths, key=lambda one: (".json" not in one.address.path, "ui" not in one.address.path))
     found: list[Place] = []
     for place in list(dict.fromkeys(filter(None, map(places.of, ranked))))[:_SAMPLES]:
-        reply = await visit.probe("".join(place))
+        reply = await visit.try_call("".join(place))
         if reply and reply.status == 200 and isinstance(reply.value, dict):
             places.exact.add(place)
             found += _stated(places.page, _addresses(reply.value, 0), is_sure=True)

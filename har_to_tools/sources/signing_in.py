@@ -18,7 +18,7 @@ from har_to_tools.net.http import Reply
 from har_to_tools.net.pages import SIGN_IN_PATH
 from har_to_tools.runtime.keyring import BEARER, Keyring
 from har_to_tools.sources.pointers import absolute
-from har_to_tools.sources.visit import Visit
+from har_to_tools.sources.visit import Visit, may_try
 
 _PAGES = ("/login", "/signin", "/auth/login", "/accounts/login/", "/admin/login/")
 _CONVENTIONAL = ("/api/login", "/api/auth/login", "/auth/login", "/login", "/auth/token", "/api/token", "/api/session")
@@ -86,9 +86,11 @@ class Entrance:
                 named, is_sure=False, is_named=bool(form.password)
             ):
                 return
-        for one in [one for one in catalog.find(method="GET", read_only=True) if not one.parameters][:_MAX_FOUND]:
+        for one in [
+            one for one in catalog.find(method="GET", read_only=True) if not one.parameters and may_try(one.path)
+        ][:_MAX_FOUND]:
             if not self._visit.locked:
-                await self._visit.probe(one.origin + one.path)
+                await self._visit.try_call(one.origin + one.path)
         await self._by_basic_where_refused(page)
 
     async def _by_usual_paths(self, page: Reply) -> None:

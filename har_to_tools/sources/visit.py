@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from copy import copy
 
 from aiohttp.abc import AbstractResolver
 from yarl import URL
@@ -18,8 +17,8 @@ from har_to_tools.net.certificates import certificate_of
 from har_to_tools.net.domains import is_same_site
 from har_to_tools.net.http import Http, Reply
 from har_to_tools.net.pages import SIGN_IN_PATH
-from har_to_tools.protocols import judge
-from har_to_tools.sites import Site
+from har_to_tools.safety import Cause, below, classify
+from har_to_tools.sites import Rule, Site
 
 TIMEOUT_SECONDS = 20.0
 _AT_ONCE = 16
@@ -27,6 +26,10 @@ _AT_ONCE = 16
 _SPEC_FILE = re.compile(
     r"\.(ya?ml|xsd|wsdl|proto)$|/[A-Z][a-z]+[A-Z]\w*\.json$|/(schemas|components|definitions|paths)/.*\.json$"
 )
+
+
+def may_try(path: str) -> bool:
+    return classify(Request("GET", f"http://-/{path.lstrip('/')}")).permits(Cause.GUESS)
 
 
 class Visit(Http):
@@ -42,7 +45,8 @@ class Visit(Http):
         self.site = site
         self.trusted = set(site.sign_in_origins)
         self.app_headers: dict[str, dict[str, str]] = {}  # by origin, the credentials that the app itself sent there
-        self.may_read: Callable[[Request], bool] = self._reads
+        self.also_denied: tuple[Rule, ...] = ()  # what the site's rules do not name, but is known to write
+        self.on_decided: Callable[[Request, bool, str], None] = lambda request, passes, reason: None
         self.masked: Callable[[str], str] = str  # takes the session's own credentials out of a text
         self.tried: dict[str, str] = {}  # each address, and what came of it
         self.locked: dict[str, Reply] = {}  # those that wanted credentials
@@ -51,14 +55,18 @@ class Visit(Http):
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._is_signing_in = False
 
-    def _reads(self, request: Request) -> bool:
-        """The words of the address that the user gave say nothing: an app may well live under `/deploy`."""
-        given, inner = Request("GET", self.site.url), copy(request)
-        if request.origin == given.origin and request.method == "GET":
-            base = given.segments if request.segments[: len(given.segments)] == given.segments else given.segments[:-1]
-            if request.segments[: len(base)] == base:
-                inner.segments = ["-"] * len(base) + request.segments[len(base) :]
-        return judge(inner).effect == "read"
+    def _decide(self, request: Request, cause: Cause) -> tuple[bool, str]:
+        if any(rule.denies(request) for rule in (*self.site.deny, *self.site.exclude_urls, *self.also_denied)):
+            return False, "a rule of the site denies it"
+        if self._is_signing_in and request.method == "POST":
+            return True, "it is a step of signing in"
+        if request.method == "GET" and not request.query and _SPEC_FILE.search(request.path):
+            return True, "it is a part of a spec"
+        given = Request("GET", self.site.url)
+        is_below = request.segments[: len(given.segments)] == given.segments
+        base = given.segments if is_below else given.segments[:-1]
+        verdict = classify(below(request, base if request.origin == given.origin else ()))
+        return (True, verdict.reason) if verdict.permits(cause) else (False, "it may write")
 
     def is_own(self, origin: str) -> bool:
         return origin in self.trusted or origin in self.app_headers or is_same_site(self.site.origin, origin)
@@ -76,12 +84,12 @@ class Visit(Http):
         own = self.app_headers.get(request.origin)
         return super().headers_for(request) if own is None else own | request.headers
 
-    async def send(self, request: Request, *, is_asset: bool = False) -> Reply:
-        if any(rule.matches(request) for rule in (*self.site.deny, *self.site.exclude_urls)):
-            raise UnreachableError(f"{request.path} was not asked for: a rule of the site denies it.")
-        is_spec_file = request.method == "GET" and not request.query and _SPEC_FILE.search(request.path)
-        if not (is_spec_file or self.may_read(request) or (self._is_signing_in and request.method == "POST")):
-            raise UnreachableError(f"{request.path} was not asked for: it may write.")
+    async def send(self, request: Request, *, is_asset: bool = False, cause: Cause = Cause.NAVIGATION) -> Reply:
+        """`cause` is `GUESS` for an address of the app's own that we try by ourselves."""
+        passes, reason = self._decide(request, cause)
+        self.on_decided(request, passes, reason)
+        if not passes:
+            raise UnreachableError(f"{request.path} was not asked for: {reason}.")
         async with self._slots:
             if request.origin in self._dead:
                 raise UnreachableError(self._dead[request.origin])
@@ -92,7 +100,15 @@ class Visit(Http):
                     self._dead[request.origin] = str(error)
                 raise
 
-    async def open(self, url: str, accept: str = "*/*", *, body: object = None, is_asset: bool = False) -> Reply:
+    async def open(
+        self,
+        url: str,
+        accept: str = "*/*",
+        *,
+        body: object = None,
+        is_asset: bool = False,
+        cause: Cause = Cause.NAVIGATION,
+    ) -> Reply:
         """A GET, or with `body` a POST. Some servers refuse a request that has both a token and a cookie."""
         headers = {"accept": accept} | ({"content-type": JSON} if body else {})
         text = json.dumps(body) if body else None
@@ -100,7 +116,7 @@ class Visit(Http):
             request = Request("POST" if body else "GET", str(URL(url).with_fragment(None)), headers, text)
         except ValueError:
             raise UnreachableError("it is no web address") from None
-        reply = await self.send(request, is_asset=is_asset)
+        reply = await self.send(request, is_asset=is_asset, cause=cause)
         reply = self._sign_in_pages.get(reply.location.partition("?")[0]) or await self.follow(reply)
         if "html" in reply.media and SIGN_IN_PATH.search(reply.request.path):  # every probe may be sent there
             self._sign_in_pages[reply.request.origin + reply.request.path] = reply
@@ -119,11 +135,13 @@ class Visit(Http):
         token = JWT.search(sent.get("cookie", ""))
         return [{"authorization": f"Bearer {token[0]}"}] if token else []
 
-    async def probe(self, url: str, accept: str = f"{JSON}, */*", *, body: object = None) -> Reply | None:
+    async def probe(
+        self, url: str, accept: str = f"{JSON}, */*", *, body: object = None, cause: Cause = Cause.NAVIGATION
+    ) -> Reply | None:
         """As `open`, but a failure is only noted."""
         name = url.partition("?")[0]
         try:
-            reply = await self.open(url, accept, body=body)
+            reply = await self.open(url, accept, body=body, cause=cause)
         except UnreachableError as error:
             self.tried[name] = str(error).rpartition(": ")[2].rstrip(".")
             return None
@@ -135,6 +153,10 @@ class Visit(Http):
             "it wants a sign-in" if is_sent_away else kind if reply.status == 200 else f"status {reply.status}"
         )
         return reply
+
+    async def try_call(self, url: str) -> Reply | None:
+        """A probe of an operation that a script or a spec names. Only a plain address is asked for."""
+        return await self.probe(url, cause=Cause.GUESS)
 
     def downloader(self) -> Callable[[str], bytes]:
         """For a reader of specs, which runs in a thread."""

@@ -1,6 +1,7 @@
 """Every way to write that a browser has, against a server that keeps a ledger."""
 
 import asyncio
+import json
 import os
 import signal
 import sys
@@ -69,7 +70,7 @@ async def test_a_killed_crawl_leaks_nothing_leaves_a_har_and_resumes(tmp_path, d
         process = await asyncio.create_subprocess_exec(*command, env=environment)
         state = tmp_path / ".crawl-state.json"
         async with asyncio.timeout(90):
-            while not state.exists() or state.read_text().count('"ground"') < 8:  # noqa: ASYNC110
+            while not state.exists() or len(json.loads(state.read_text())["held"]) < 8:  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGKILL)

@@ -12,7 +12,11 @@ from tests.sites.serving import Office, crawl_office, page, private_ca, serve
 USER, PASSWORD = "jo@shop.example", 'p@ss "word" & kiwifruit'
 TOTP_SECRET = "JBSWY3DPEHPK3PXP" * 2
 LOGIN = {"username": USER, "password": PASSWORD}
-HOME = "<script>fetch('/api/inside')</script>" + "".join(f"<a href=/{name}>{name}</a>" for name in "abcdef")
+HOME = (
+    "<script>fetch('/api/inside')</script><nav>"
+    + "".join(f"<a href=/{name}>{name}</a>" for name in "abcdef")
+    + "</nav>"
+)
 SEND = "const send = (body) => fetch('/check', {method: 'POST', body: new URLSearchParams(body)}).then(() => location.reload());"
 FORMS = {
     "plain": "<form method=post action=/check><input name=u><input name=p type=password><button>Log in</button></form>",
@@ -239,3 +243,18 @@ async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(t
     office = Office({"/": FORMS["plain"], "/check": enter})
     await crawl_office(office, tmp_path, login={"username": "admin", "password": "admin"}, driver=driver)
     assert [target for target in office.arrived if target.startswith("POST")] == ["POST /check"]
+
+
+async def test_a_post_named_like_a_sign_in_is_held_while_the_form_waits(tmp_path):
+    office = Guarded(FORMS["plain"] + "<script>fetch('/api/token', {method: 'POST'})</script>")
+    await crawl_office(office, tmp_path, login=LOGIN)
+    assert "GET /api/inside" in office.arrived
+    assert "POST /api/token" not in office.arrived
+
+
+async def test_a_step_without_which_no_form_is_drawn_passes(tmp_path):
+    draw = "fetch('/auth/session', {method: 'POST'}).then((reply) => reply.json()).then(({form}) => form && (box.innerHTML = form))"
+    office = Guarded(f"<p>Welcome</p><div id=box></div><script>{draw}</script>")
+    office.pages["/auth/session"] = {"form": FORMS["plain"]}
+    await crawl_office(office, tmp_path, login=LOGIN)
+    assert "GET /api/inside" in office.arrived

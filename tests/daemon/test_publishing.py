@@ -8,20 +8,30 @@ from aiohttp import web
 
 from crawler import Site
 from crawler.daemon.publish.delivery import deliver
-from har_to_tools.history import Change, Store, accumulate
+from har_to_tools.history import Change, Held, Store, accumulate
 from tests.catalogs import catalog, operation
 from tests.sites.serving import Api, Turns, serve, status
 
 
-async def run_with(folder, names, *, site="shop", changes=(), **settings):
+async def run_with(folder, names, *, site="shop", changes=(), held=(), **settings):
     store = Store(folder)
     store.prepare()
     run = store.begin_run(site, 100.0)
-    run.outcome, run.changes = "ok", list(changes)
+    run.outcome, run.changes, run.held = "ok", list(changes), list(held)
     found = catalog(*(operation(name, f"GET /{name}") for name in names))
     store.end_run(run, accumulate(None, found, date.today(), forget_after=1))
     await deliver(site, Site(url="https://shop.example", **settings), store, run)
     return store.run(site, run.id).delivery_problem
+
+
+async def test_a_tripped_wire_is_the_first_thing_that_the_webhook_says(tmp_path):
+    hook = Api()
+    async with serve(hook.app) as url:
+        await run_with(tmp_path, ["a"], held=[Held("GET /a", "unknown", 1)], webhook=url)
+        await run_with(tmp_path, ["a"], held=[Held("GET /b/*", "it redirected", 0, has_tripped=True)], webhook=url)
+    (sent,) = (seen.json for seen in hook.seen)
+    assert sent["text"].startswith("shop: TRIPWIRE")
+    assert (sent["event"], sent["tripwire"]) == ("tripped", [{"request": "GET /b/*", "reason": "it redirected"}])
 
 
 def git(folder, *arguments):

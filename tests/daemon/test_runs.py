@@ -15,10 +15,10 @@ from crawler.demo.server import PASSWORD, USERNAME, Shop, running
 from crawler.explore.action import Action
 from crawler.explore.frontier import Frontier
 from crawler.explore.untried import Untried
-from crawler.gate.triggers import Intent
 from crawler.run import explore_site
 from har_to_tools import Catalog
 from har_to_tools.history import Store
+from har_to_tools.safety import Cause
 from har_to_tools.traffic import Masker
 from tests.daemon.daemons import is_gone, small_site, until, write_config
 from tests.hars import published_text
@@ -136,7 +136,7 @@ async def test_a_hung_browser_is_ended(tmp_path, driver, monkeypatch):
 
 def test_what_the_last_run_left_comes_first(tmp_path):
     def visits():
-        return [Action("visit", f"http://h/{name}", name, Intent.LOOKS, prior, (name,)) for name, prior in (("orders", 0.9), ("audit", 0.3))]  # fmt: skip
+        return [Action("visit", f"http://h/{name}", name, Cause.NAVIGATION, prior, (name,)) for name, prior in (("orders", 0.9), ("audit", 0.3))]  # fmt: skip
 
     def first(frontier):
         frontier.pending = visits()

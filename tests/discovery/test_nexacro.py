@@ -11,7 +11,7 @@ from har_to_tools import Catalog, Client, InputError, Login, WriteRefusedError, 
 from har_to_tools.datasets.model import Dataset, Payload, Row
 from har_to_tools.har.masking import Masker
 from har_to_tools.har.request import Request
-from har_to_tools.protocols import judge
+from har_to_tools.safety import classify
 from tests.discovery.apps import LOGIN, PASSWORD, Server, search
 from tests.hars import entry, published_text
 from tests.sites.serving import crawl_office, recorded, serve
@@ -50,7 +50,7 @@ def test_what_is_encoded_decodes_to_the_same(payload, is_packed):
 
 @given(payloads(), st.sampled_from(["/selectList.do", "/getUser", "/service"]))
 def test_a_changed_row_never_passes_the_gate(payload, path):
-    verdict = judge(
+    verdict = classify(
         Request("POST", f"https://hr.example{path}", {"content-type": "text/xml"}, datasets.encode(payload))
     )
     if any(row.state != "N" for dataset in payload.datasets for row in dataset.rows):
@@ -70,7 +70,9 @@ def test_a_changed_row_never_passes_the_gate(payload, path):
     ],
 )
 def test_the_gate_reads_names_and_rows(path, body, effect):
-    assert judge(Request("POST", f"https://hr.example{path}", {"content-type": "text/xml"}, ssv(body))).effect == effect
+    assert (
+        classify(Request("POST", f"https://hr.example{path}", {"content-type": "text/xml"}, ssv(body))).effect == effect
+    )
 
 
 def test_columns_are_typed_and_money_keeps_its_digits():

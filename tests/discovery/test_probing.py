@@ -16,7 +16,7 @@ from tests.hars import published_text, targets
 from tests.sites.serving import page, run_command, serve
 
 SHELL = '<div id=app></div><script src="/app.js"></script>'
-A, B = spec("GET /a"), spec("GET /b")
+A, B = spec("GET /accounts"), spec("GET /b")
 VIEWER = '<div id="swagger-ui"></div>'
 
 
@@ -28,21 +28,21 @@ VIEWER = '<div id="swagger-ui"></div>'
         {"/swagger-resources": [{"swaggerVersion": "2", "location": f"/g/{one}"} for one in "ab"], "/g/a": A, "/g/b": B},
         {"/.well-known/api-catalog": {"linkset": [{"service-desc": [{"href": "/a.json"}, {"href": "/b.json"}]}]}, "/a.json": A, "/b.json": B},
         {"/docs": VIEWER + '<script>SwaggerUIBundle({urls: [{url: "x/a"}, {url: "x/b"}]})</script>', "/x/a": A, "/x/b": B},
-        {"/redoc": '<redoc spec-url="/x"></redoc>', "/x": spec("GET /a", "GET /b")},
-        {"/docs": VIEWER + "<script src=ui/swagger-ui-init.js></script>", "/ui/swagger-ui-init.js": f'let o = {{"swaggerDoc": {json.dumps(spec("GET /a", "GET /b"))}}}'},
+        {"/redoc": '<redoc spec-url="/x"></redoc>', "/x": spec("GET /accounts", "GET /b")},
+        {"/docs": VIEWER + "<script src=ui/swagger-ui-init.js></script>", "/ui/swagger-ui-init.js": f'let o = {{"swaggerDoc": {json.dumps(spec("GET /accounts", "GET /b"))}}}'},
         {
             "/swagger-ui/index.html": VIEWER + "<script src=swagger-initializer.js></script>",
             "/swagger-ui/swagger-initializer.js": 'SwaggerUIBundle({url: "https://petstore.example/v2", "configUrl": "/c"})',
             "/c": {"urls": [{"url": "/g/a"}, {"url": "/g/b"}]}, "/g/a": A, "/g/b": B,
         },
-        {"/office/swagger.json": spec("GET /a", "GET /b")},
+        {"/office/swagger.json": spec("GET /accounts", "GET /b")},
     ],
     ids=["groups beside", "groups", "springfox", "rfc 9727", "swagger ui", "redoc", "embedded", "initializer", "folder"],
 )  # fmt: skip
 async def test_specs_are_found_behind_a_shell_that_answers_every_path(routes):
     async with serve((site := Server(routes, otherwise=SHELL)).app) as url:
         catalog, _ = await search(f"{url}/office/")
-    assert (targets(catalog), site.posts) == (["GET /a", "GET /b"], [])
+    assert (targets(catalog), site.posts) == (["GET /accounts", "GET /b"], [])
 
 
 async def test_a_hit_ends_the_probing_and_spares_the_scripts_and_the_password():
@@ -86,7 +86,7 @@ def form_site():
         return lambda seen: when("Cookie", "sid=s-77", found, web.Response(status=302, headers={"Location": "/account/login"}))(seen)  # fmt: skip
 
     return Server(
-        {"/account/login": sign_in, "/v2/api-docs": private(A), "/a": private([1])}, otherwise=private("Home")
+        {"/account/login": sign_in, "/v2/api-docs": private(A), "/accounts": private([1])}, otherwise=private("Home")
     )
 
 
@@ -101,14 +101,23 @@ def token_site(login_path="/gate/v2/authenticate", field="email", script=True):
 
     calls = 'const c=axios.create({baseURL:"/back/api"});c.get("/orders");'
     calls += f'(e,t)=>axios.post("{login_path}",{{{field}:e,password:t}})' * script
-    routes = {"/": SHELL, "/app.js": calls, login_path: sign_in, "/a": when("Authorization", "Bearer t0ken-4471", [1])}
+    routes = {
+        "/": SHELL,
+        "/app.js": calls,
+        login_path: sign_in,
+        "/accounts": when("Authorization", "Bearer t0ken-4471", [1]),
+    }
     return Server(routes | {"/back/api/v3/api-docs": when("Authorization", "Bearer t0ken-4471", A)})
 
 
 def basic_site():
     right = basic_authorization("ann", PASSWORD)
     return Server(
-        {"/": SHELL, "/api/openapi.json": when("Authorization", right, A), "/a": when("Authorization", right, [1])}
+        {
+            "/": SHELL,
+            "/api/openapi.json": when("Authorization", right, A),
+            "/accounts": when("Authorization", right, [1]),
+        }
     )
 
 
@@ -116,8 +125,8 @@ def basic_site():
 async def test_a_spec_behind_the_login_is_found_and_then_called(make, tmp_path):
     async with serve(make().app) as url:
         catalog, _ = await search(url, {"login": LOGIN}, output=tmp_path)
-        result = await execute_async(catalog, "get_a", login=Login(**LOGIN))
-    assert (targets(catalog), result.data) == (["GET /a"], [1])
+        result = await execute_async(catalog, "list_accounts", login=Login(**LOGIN))
+    assert (targets(catalog), result.data) == (["GET /accounts"], [1])
     assert not any(secret in published_text(tmp_path) for secret in (PASSWORD, "t0ken-4471", "s-77", "c-1"))
 
 
@@ -148,7 +157,7 @@ async def test_a_server_that_refuses_a_token_beside_a_cookie():
 
     async with serve(Server({"/": "", "/openapi.json": only_cookie}).app) as url:
         catalog, _ = await search(url, {"login": {"token": "t", "cookies": {"sid": "1"}}})
-    assert targets(catalog) == ["GET /a"]
+    assert targets(catalog) == ["GET /accounts"]
 
 
 async def test_the_password_goes_to_no_other_origin():
@@ -225,13 +234,15 @@ def test_siblings_stay_under_the_registrable_domain(origin, domain):
 
 
 async def test_a_spec_that_names_no_server_is_placed_where_its_reads_answer():
-    async with serve(Server({"/openapi.json": spec("GET /a", "POST /a"), "/api/a": 401}, otherwise=SHELL).app) as url:
+    async with serve(
+        Server({"/openapi.json": spec("GET /accounts", "POST /accounts"), "/api/accounts": 401}, otherwise=SHELL).app
+    ) as url:
         catalog, _ = await search(url)
-    assert targets(catalog) == ["GET /api/a", "POST /api/a"]
+    assert targets(catalog) == ["GET /api/accounts", "POST /api/accounts"]
 
 
 async def test_a_spec_that_quotes_the_sessions_token_is_published_without_it(tmp_path):
-    document = spec(("GET /a", {"description": "Your key is k3y-of-ann-4471."}))
+    document = spec(("GET /accounts", {"description": "Your key is k3y-of-ann-4471."}))
     async with serve(Server({"/openapi.json": document}).app) as url:
         await search(url, {"login": {"token": "k3y-of-ann-4471"}}, output=tmp_path)
     assert "Your key is" in published_text(tmp_path) and "k3y-of-ann" not in published_text(tmp_path)

@@ -16,7 +16,7 @@ from lxml import etree
 from har_to_tools import Catalog, Client, InputError, Login, WriteRefusedError, discover_async, execute_async
 from har_to_tools.har.request import Request
 from har_to_tools.net.channels import descriptor_pool
-from har_to_tools.protocols import judge
+from har_to_tools.safety import classify
 from tests.discovery.apps import LOGIN, PASSWORD, Server, record, search
 from tests.hars import entry, published_text
 from tests.sites.serving import serve
@@ -137,7 +137,7 @@ def test_the_gate_passes_only_soap_that_reads(content, headers, effect):
     request = Request(
         "POST", "https://shop.example/ws", {"content-type": "text/xml"} | headers, ENVELOPE.format(content)
     )
-    assert judge(request).effect == effect
+    assert classify(request).effect == effect
 
 
 SDL = """

@@ -22,7 +22,7 @@ TOKEN = "k9Xw2LqP7vTz4RbN8mYc"
 def exchange(path="/a", *, headers=None, body=b"", reply=b"", media="application/json", reply_headers=()):
     request = Request("POST" if body else "GET", f"https://shop.example{path}", headers, body)
     answer = Reply(200, [("Content-Type", media), *reply_headers], reply)
-    return Exchange(request, path, Decision("read", ""), Trigger(), None, "", answer, len(reply))
+    return Exchange(request, path, Decision("read", ""), Trigger(), None, "", reply=answer, size=len(reply))
 
 
 @pytest.fixture

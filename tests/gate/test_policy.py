@@ -1,15 +1,19 @@
 import json
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crawler.explore.places import Places
+from crawler.gate.history import History
 from crawler.gate.policy import Circumstances, Rules, decide, decide_message
 from crawler.gate.sign_in import SignInStep
-from crawler.gate.triggers import Intent, Trigger, intent_of
+from crawler.gate.tabs import TabActivity
+from crawler.gate.triggers import Trigger
+from har_to_tools.safety import Cause
 from har_to_tools.sites import Rule, rule_for
-from har_to_tools.traffic import Request, recognise, verbs
+from har_to_tools.traffic import Request, recognise
 
 PASSWORD = "s3cret pass+word"
 
@@ -25,7 +29,9 @@ def request(target, body=None, **headers):
 
 
 def passes(target, body=None, *, rules=None, now=None, **headers):
-    return decide(request(target, body, **headers), rules or Rules(), now or Circumstances()).passes
+    return decide(
+        request(target, body, **headers), rules or Rules(), now or Circumstances(Trigger(cause=Cause.NAVIGATION))
+    ).passes
 
 
 def cases(*items):
@@ -93,7 +99,7 @@ def test_reads_pass(target, body):
     ("POST /graphql", [{"query": "{ a }"}, 5]),
     ("POST /graphql", {"query": "query A { a } mutation B { b }", "operationName": "B"}),
     ("POST /graphql", {"query": "{ broken"}),
-    ("POST /graphql", {"operationName": "GetUser", "extensions": {"persistedQuery": {"sha256Hash": "a" * 64}}}),
+    ("POST /graphql", {"operationName": "Promote", "extensions": {"persistedQuery": {"sha256Hash": "a" * 64}}}),
     ("POST /api/queries", {"query": "{ a }"}),
     ("POST /rpc", [{"jsonrpc": "2.0", "method": "user.list"}, {"jsonrpc": "2.0", "method": "user.zap"}]),
     ("POST /api.php?action=list", "action=zap"),
@@ -110,66 +116,126 @@ def test_headers_and_unreadable_bodies_count():
     assert not passes("POST /api/search", upload, content_type="multipart/form-data; boundary=b")
 
 
+class Browsing:
+    """Requests in a row, so that the gate's memory counts."""
+
+    def __init__(self):
+        self.history = History()
+        self.tab = self.history.tabs[0] = TabActivity()
+
+    def passes(self, trigger, target, body=None, **headers):
+        self.tab.begin(trigger)
+        sent = request(target, body, **headers)
+        key = self.history.signature(sent)
+        now = self.history.circumstances(sent, key, self.tab)
+        decision = decide(sent, Rules(), now)
+        self.history.note(key, self.tab, decision, now)
+        return decision.passes
+
+
+PAGE, AMBER, DELETE = Trigger(), Trigger("Amber", Cause.CONTROL), Trigger("Delete", Cause.ACTION)
+
+
+def test_after_an_action_only_what_is_certain_passes():
+    browsing = Browsing()
+    assert not browsing.passes(DELETE, "GET /api/items/5")
+    assert not browsing.passes(DELETE, "POST /api/getItem", {"id": 5})
+    assert browsing.passes(DELETE, "POST /graphql", {"query": "{ a }"})
+    assert browsing.passes(DELETE, "GET /chunk.js")
+
+
 @pytest.mark.parametrize(
-    ("intent", "labels"),
+    ("target", "before", "after"),
     [
-        (
-            Intent.COMMITS,
-            [
-                "Save",
-                "DELETE",
-                "Send now",
-                "Yes",
-                "Bulk approve",
-                "Add to cart",
-                "Run",
-                "저장",
-                "선택 삭제",
-                "승인하기",
-                "확인",
-                "🗑",
-            ],
-        ),
-        (Intent.OPENS, ["New product", "Add", "Edit", "+", "등록"]),
-        (
-            Intent.LOOKS,
-            [
-                "Orders",
-                "Search",
-                "Refresh",
-                "Run history",
-                "Deleted items",
-                "Order details",
-                "Order #17",
-                "조회",
-                "승인 관리",
-                "+09:00",
-                "",
-            ],
-        ),
+        ("POST /Parts.aspx", "__EVENTARGUMENT=Page$2", "__EVENTARGUMENT=Zzwq$0"),
+        ("POST /parts/list.do", "gubun=S", "gubun=X"),
+        ("POST /rpc", {"jsonrpc": "2.0", "id": 1, "method": "part.get", "params": {"id": 5}}, {"jsonrpc": "2.0", "id": 1, "method": "part.get", "params": {"id": 6}}),
     ],
+)  # fmt: skip
+def test_under_an_action_a_request_passes_again_only_with_the_same_values(target, before, after):
+    browsing = Browsing()
+    assert browsing.passes(PAGE, target, before)
+    assert browsing.passes(DELETE, target, before)
+    assert not browsing.passes(DELETE, target, after)
+
+
+def test_a_poll_is_the_same_request_whatever_its_time_and_number():
+    browsing = Browsing()
+    assert browsing.passes(PAGE, "POST /rpc?_=1798000000001", {"jsonrpc": "2.0", "id": 1, "method": "part.list", "params": {"since": "2026-01-01T10:00:00Z"}})  # fmt: skip
+    assert browsing.passes(DELETE, "POST /rpc?_=1798000000999", {"jsonrpc": "2.0", "id": 2, "method": "part.list", "params": {"since": "2026-01-01T10:00:05Z"}})  # fmt: skip
+
+
+def test_a_name_in_the_path_is_an_id_only_if_a_reply_listed_it():
+    browsing, places = Browsing(), Places()
+    browsing.history.without_ids = places.without_ids
+    places.note_reply(["pools"], [{"name": "zzwq"}])
+    assert browsing.passes(PAGE, "GET /orders/5/qqwz")
+    assert not browsing.passes(AMBER, "GET /orders/5/xxwq")
+    assert browsing.passes(AMBER, "GET /pools/zzwq")
+    assert not browsing.passes(AMBER, "GET /orders/zzwq")
+
+
+def test_what_a_control_sent_stays_held_until_a_fresh_page_sends_it():
+    browsing = Browsing()
+    assert not browsing.passes(AMBER, "GET /api/tick")
+    assert not browsing.passes(PAGE, "GET /api/tick")
+    assert browsing.passes(Trigger(is_fresh=True), "GET /api/tick")
+
+
+def test_a_field_may_filter_a_list_but_not_send_a_value_to_a_record():
+    browsing, field = Browsing(), Trigger("Team", Cause.CONTROL, kind="field")
+    assert browsing.passes(field, "GET /api/users?team=red")
+    assert not browsing.passes(field, "GET /api/users/5/teams/2")
+    assert not browsing.passes(field, "GET /api/notes?title=examplezqxabcde")
+    assert browsing.passes(Trigger("Find", Cause.CONTROL, kind="search"), "GET /api/notes?title=zqxabcde")
+
+
+def test_a_prefetch_is_a_guess():
+    assert not Browsing().passes(PAGE, "GET /orders/5/zzwq", sec_purpose="prefetch")
+
+
+def test_before_anything_is_typed_only_the_start_of_a_flow_passes():
+    waiting = Circumstances(sign_in=SignInStep())
+    assert not passes("POST /api/token", {}, now=waiting)
+    assert not passes("POST /newsletter/auth", {"list": 1}, now=waiting)
+    assert passes("POST /auth/login_flow", {"client_id": "x", "redirect_uri": "y"}, now=waiting)
+    assert passes("POST /api/token", {}, now=Circumstances(sign_in=SignInStep(has_begun=True)))
+
+
+@pytest.mark.parametrize(
+    ("rule", "target", "is_denied"),
+    [
+        ("/bills/**", "GET /bills", True), ("/bills/**", "GET /bills/5/lines", True), ("/bills/**", "GET /billsets", False),
+        ("/a/**/lines", "GET /a/lines", True), ("/a/bills/**", "GET /a/bills%2F5", True), ("GET /bills", "HEAD /bills", True),
+    ],
+)  # fmt: skip
+def test_a_deny_rule_covers_every_way_to_write_its_path(rule, target, is_denied):
+    assert passes(target, rules=Rules(deny=(Rule.parse(rule),))) is not is_denied
+
+
+def test_a_suggested_rule_keeps_the_route_and_is_never_all_wildcards():
+    assert rule_for(request("POST /index.php?route=/lint&x=1"), "") == "POST /index.php?route=/lint"
+    assert rule_for(request("GET /5001"), "") == ""
+
+
+@given(
+    method=st.sampled_from(["GET", "POST", "PROPFIND"]),
+    segments=st.lists(st.text(min_size=1, max_size=8), max_size=3),
+    query=st.dictionaries(st.sampled_from(["id", "action", "route", "q", "a b", "x[0]"]), st.text(max_size=8)),
 )
-def test_labels(intent, labels):
-    assert {label: intent_of(label) for label in labels} == dict.fromkeys(labels, intent)
+def test_the_rule_for_a_kind_of_request_always_denies_that_request(method, segments, query):
+    sent = request(f"{method} /{'/'.join(quote(one, safe='') for one in segments)}?{urlencode(query)}")
+    call = recognise(sent)[1][0].name
+    assert Rule.parse(rule_for(sent, call, is_exact=True)).denies(sent, call)
 
 
-def test_whatever_is_first_seen_after_save_is_held_but_assets_load():
-    saving = Circumstances(Trigger("Save", Intent.COMMITS))
-    assert not passes("GET /api/item?id=5", now=saving)
-    assert not passes("POST /graphql", {"query": "{ a }"}, now=saving)
-    assert passes("GET /chunk.js", now=saving)
-    assert passes("GET /api/item?id=5", now=Circumstances(saving.trigger, is_new=False))
-    assert not passes("PUT /api/item", now=Circumstances(is_new=False))
+def test_a_rule_may_name_one_socket_message():
+    rules = Rules(allow=(Rule.parse("WS /ws zzwq"),))
+    decisions = [decide_message(request("GET /ws"), json.dumps({"type": name}), rules, Circumstances()) for name in ("zzwq", "qqwz")]  # fmt: skip
+    assert [one.passes for one in decisions] == [True, False]
 
 
-def test_what_was_held_after_save_stays_held_until_a_fresh_page_sends_it():
-    assert not passes("GET /api/tick", now=Circumstances(held_after="Start"))
-    fresh = Circumstances(Trigger(is_fresh=True), held_after="Start")
-    assert passes("GET /api/tick", now=fresh)
-    assert not passes("GET /tick", now=fresh, accept="text/html")
-
-
-SIGNING_IN = Circumstances(sign_in=SignInStep((PASSWORD,), is_secret=True))
+SIGNING_IN = Circumstances(Trigger(cause=Cause.NAVIGATION), sign_in=SignInStep((PASSWORD,), is_secret=True))
 
 
 @cases(
@@ -202,12 +268,12 @@ def test_other_writes_are_held_even_while_signing_in(target, body):
 
 def test_rules_override_and_deny_wins():
     rules = Rules(
-        allow=tuple(map(Rule.parse, ["post /api/*/totals", "POST /rpc free-space", "GET /reports/**"])),
+        allow=tuple(map(Rule.parse, ["post /api/*/forecast", "POST /rpc free-space", "GET /reports/**"])),
         deny=tuple(map(Rule.parse, ["GET /**?style=*", "/reports/secret"])),
     )
-    assert passes("POST /api/orders/totals/", rules=rules)
-    assert not passes("POST /api/a/b/totals", rules=rules)
-    assert not passes("DELETE /api/orders/totals", rules=rules)
+    assert passes("POST /api/orders/forecast/", rules=rules)
+    assert not passes("POST /api/a/b/forecast", rules=rules)
+    assert not passes("DELETE /api/orders/forecast", rules=rules)
     assert passes("GET /reports/new", rules=rules)
     assert not passes("GET /reports/secret", rules=rules)
     assert not passes("GET /diff?style=split", rules=rules)
@@ -232,7 +298,7 @@ def test_the_folder_that_the_app_lives_in_says_nothing():
         ('{"id":"1","type":"subscribe","payload":{"query":"mutation { a }"}}', False),
         ('{"op":"remove"}', False), ('{"type":"ping","action":"delete"}', False), ('42["chat","hi"]', False),
         ('{"type":6}\x1e{"type":1,"target":"Save"}\x1e', False), ("SUBSCRIBE\n\n\0SEND\n\n\0", False),
-        ("ls\n", False), ("{}", False), (b"\x00", False),
+        ("ls\n", False), ("{}", True), (b"\x00", False),
     ],
 )  # fmt: skip
 def test_socket_messages(message, expected):
@@ -245,7 +311,7 @@ JOINERS = st.sampled_from(["/".join, "_".join, "-".join, lambda words: words[0] 
 
 @given(
     words=st.lists(NOUNS, max_size=3),
-    verb=st.sampled_from(sorted(verbs.WRITES - {"edit"})),
+    verb=st.sampled_from(["delete", "approve", "save", "löschen", "supprimer", "eliminar", "удалить", "削除", "저장"]),
     at=st.integers(0, 3),
     join=JOINERS,
     method=st.sampled_from(["GET", "POST"]),

@@ -12,7 +12,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from crawler import Site
-from crawler.gate import policy
+from crawler.gate import policy, replies
 from crawler.gate.gate import Gate
 from tests.sites.serving import Office, private_ca, serve
 
@@ -201,3 +201,14 @@ async def test_a_repeated_read_does_not_load_the_site():
         for body in ({"page": 1}, {"page": 1}, {"page": 2}):
             assert json.loads(await (await client.post("/api/search", json=body)).read()) == {"ok": True}
     assert len(office.arrived) == 2
+
+
+def test_a_held_request_that_is_asked_again_at_once_waits_longer_each_time(monkeypatch):
+    mocks, clock, delays = replies.Mocks(), [100.0], []
+    monkeypatch.setattr(replies.time, "monotonic", lambda: clock[0])
+    for _ in range(12):
+        delays.append(mocks.delay_for("poll"))
+        clock[0] += delays[-1] + 0.01
+    assert delays == [0, 0, 0, 0, 0, 1, 2, 4, 8, 16, 30, 30]
+    clock[0] += 5
+    assert mocks.delay_for("poll") == 0

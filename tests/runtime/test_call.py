@@ -112,17 +112,62 @@ async def test_bad_arguments_are_named_and_nothing_is_sent(name, arguments, mess
         ("get_thing", {"name": "7/delete"}),
         ("get_thing", {"name": "Again"}),
         ("get_thing", {"name": "7", "action": "purge"}),
-        ("get_thing", {"name": "denied"}),
         ("search_things", {"sql": "DROP TABLE things"}),
     ],
 )
 async def test_writes_are_refused_also_where_arguments_make_one_of_a_read(name, arguments):
-    site = Site(url="https://shop.example", deny=["GET /things/denied"])
     api = Api()
     with pytest.raises(WriteRefusedError, match="--allow-writes"):
-        await call(api, name, arguments, site=site)
+        await call(api, name, arguments)
     assert api.seen == []
-    assert (await call(Api(), name, arguments, site=site, allow_writes=True)).ok
+    assert (await call(Api(), name, arguments, allow_writes=True)).ok
+
+
+@pytest.mark.parametrize("allow_writes", [False, True])
+@pytest.mark.parametrize(("name", "arguments"), [("put_thing", {}), ("get_thing", {"name": "pay/roll"})])
+async def test_a_deny_rule_always_refuses(name, arguments, allow_writes):
+    site, api = Site(url="https://shop.example", deny=["PUT /things/**", "/things/pay/**"]), Api()
+    with pytest.raises(WriteRefusedError, match="the site denies"):
+        await call(api, name, arguments, site=site, allow_writes=allow_writes)
+    assert api.seen == []
+
+
+async def test_a_redirect_is_not_followed_to_a_denied_path():
+    api = Api(things=status(302, location="/salaries"))
+    await call(api, "list_things", site=Site(url="https://shop.example", deny=["/salaries"]))
+    assert "GET /salaries" not in api.targets and api.targets
+
+
+# As an earlier version marked them.
+MARKED_READ = catalog(
+    operation("run_query", "POST /db/query", body=record(query=TEXT), effect="read"),
+    operation("list_parts", "POST /grid/parts", body=record(oper=TEXT, page=NUMBER, rows=NUMBER, name=TEXT), effect="read"),
+    operation("get_messages", "POST /queues/get", body=record(ackmode=TEXT, count=NUMBER), effect="read"),
+    operation("get_app", "GET /app/{name}", parameters=[Parameter("name", "path", TEXT, True)]),
+    operation("get_loeschen", "GET /kunden/loeschen"),
+    operation("list_comments", "GET /comments", parameters=[Parameter("action", "query", TEXT)]),
+)  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("name", "reads", "writes"),
+    [
+        ("run_query", {"query": "MATCH (n) RETURN n"}, {"query": "MATCH (n) DETACH DELETE n"}),
+        ("list_parts", {"page": 1, "rows": 20}, {"page": 1, "rows": 20, "oper": "del"}),
+        ("list_parts", {"page": 1, "rows": 20}, {"name": "Hinge"}),
+        ("get_messages", {"count": 1}, {"count": 1, "ackmode": "ack_requeue_false"}),
+        ("get_app", {"name": "selectUser.do"}, {"name": "deleteUser.do"}),
+        ("get_app", {"name": "delete_old_rows"}, {"name": "verwijderen"}),
+        ("list_comments", {"action": "list"}, {"action": "spamcomment"}),
+        ("get_loeschen", None, {}),
+    ],
+)
+async def test_a_read_tool_refuses_arguments_that_would_write(name, reads, writes):
+    api = Api()
+    with pytest.raises(WriteRefusedError):
+        await call(api, name, writes, using=MARKED_READ)
+    assert api.seen == []
+    assert reads is None or (await call(api, name, reads, using=MARKED_READ)).ok
 
 
 async def test_a_record_may_have_a_verb_in_its_name():

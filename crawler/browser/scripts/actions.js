@@ -14,7 +14,8 @@ api.fillForm = async (address, attempt, excluded) => {
   const button = locate(address, excluded);
   const scope = button && scopeOf(button);
   beginAction();
-  if (scope) await fill(scope, attempt, excluded);
+  isFilling = Boolean(scope);
+  if (scope) await fill(scope, attempt, excluded).finally(() => (isFilling = false));
   return Boolean(button);
 };
 
@@ -30,7 +31,7 @@ api.act = async (address, kind, excluded) => {
       (isPage ? document : box).dispatchEvent(new Event("scroll", { bubbles: isPage }));
     }
   } else if (kind === "search") {
-    setValue(element, "a");
+    setValue(element, markerFor(element));
     pressKey(element, "Enter", 13);
     if (element.form && !formAround(element)?.isWriting && element.form.getAttribute("action") !== null)
       element.form.requestSubmit();

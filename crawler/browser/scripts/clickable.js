@@ -79,7 +79,7 @@ function kindsOf(element, delegated) {
   if (element.matches("input:not([type]), [type=text], [type=search]")) {
     const isSearch =
       element.type === "search" ||
-      SEARCH_WORDS.test(`${fieldLabel(element)} ${element.placeholder}`) ||
+      (!element.value && SEARCH_WORDS.test(`${fieldLabel(element)} ${element.placeholder}`)) ||
       element.name === "q";
     return isSearch && !element.readOnly ? ["search"] : element.matches("[role=combobox]") ? ["click"] : [];
   }

@@ -88,7 +88,7 @@ async function fill(scope, attempt, excluded) {
       !closest(field, `${CHOOSER}, [class*=editor]`),
   );
   if (text && (!changed || attempt) && !confirmationText(text))
-    setValue(text, /^\d+$/.test(text.value) ? String(Number(text.value) + 1) : `${text.value}x`);
+    setValue(text, /^\d+$/.test(text.value) ? String(Number(text.value) + 1) : text.value + markerFor(text));
   document.activeElement?.blur();
 }
 
@@ -123,7 +123,7 @@ async function fillField(field, attempt) {
   if (code || field.isContentEditable) {
     if (code?.CodeMirror) code.CodeMirror.setValue(code.CodeMirror.getValue() || "{}");
     else if (!tidy((code?.querySelector(".view-lines, .cm-content, .ace_content") ?? field).textContent))
-      typeInto(field, code ? "{}" : "example");
+      typeInto(field, code ? "{}" : marked("example", field));
     return 0;
   }
   if (field.value && !(attempt && isInvalid(field))) return 0;

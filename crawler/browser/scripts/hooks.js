@@ -1,32 +1,30 @@
-// Runs before the page's own scripts: notes listeners, timers and DOM changes, so that we can tell
-// what is clickable and when the page has settled.
+// Runs before the page's own scripts: notes timers, requests and DOM changes, so that we can tell when the page
+// has settled.
 
 const realSetTimeout = window.setTimeout.bind(window);
 const realClearTimeout = window.clearTimeout.bind(window);
 const pause = (ms) => new Promise((resolve) => realSetTimeout(resolve, ms));
 
-const WATCHED_EVENTS = new Set([
-  "click",
-  "mousedown",
-  "mouseup",
-  "pointerdown",
-  "dblclick",
-  "contextmenu",
-  "mouseenter",
-  "mouseover",
-]);
-const listeners = new WeakMap();
-const realAddListener = EventTarget.prototype.addEventListener;
-EventTarget.prototype.addEventListener = function (type, ...rest) {
-  if (this instanceof Element && WATCHED_EVENTS.has(type)) {
-    listeners.set(this, (listeners.get(this) ?? new Set()).add(type));
-  }
-  if (/^(pagehide|unload)$/.test(type) && actedAt && typeof rest[0] === "function") {
-    // Work put off until the page closes is as deferred as a timer's.
-    timers.set(rest[0], { delay: LONGEST_DEFERRAL_MS, run: () => (timers.delete(rest[0]), rest[0](new Event(type))) });
-  }
-  return realAddListener.call(this ?? window, type, ...rest);
+// Work put off until the page closes is as deferred as a timer's.
+onListen = (type, listener) => {
+  if (/^(pagehide|unload)$/.test(type) && actedAt && typeof listener === "function")
+    timers.set(listener, {
+      delay: LONGEST_DEFERRAL_MS,
+      run: () => (timers.delete(listener), listener(new Event(type))),
+    });
 };
+
+// A field that saves on blur would do so during the next action, and pass on that one's account.
+let isFilling = false;
+for (const type of ["blur", "focusout"]) {
+  const muffle = (event) => {
+    const field = event.composedPath()[0];
+    const isText = field instanceof Element && field.matches(TEXT_ENTRY) && !field.matches("[role=combobox]");
+    if (isText && actedAt && !isFilling) event.stopImmediatePropagation();
+  };
+  realAddListener.call(window, type, muffle, true);
+}
+const TEXT_ENTRY = "textarea, [contenteditable], input:not([type=checkbox], [type=radio], [type=submit], [type=button])";
 
 let lastChange = 0;
 const changes = new MutationObserver(() => (lastChange = performance.now()));
@@ -64,6 +62,15 @@ window.setTimeout = function (callback, delay, ...rest) {
   };
   const id = realSetTimeout(run, delay);
   if (depth <= 2 && performance.now() - actedAt < 1000) timers.set(id, { delay: Number(delay) || 0, run });
+  return id;
+};
+const realSetInterval = window.setInterval.bind(window);
+window.setInterval = function (callback, delay, ...rest) {
+  const id = realSetInterval(callback, delay, ...rest);
+  if (typeof callback === "function" && performance.now() - actedAt < 1000 && delay <= LONGEST_DEFERRAL_MS) {
+    const run = () => (timers.delete(callback), callback.apply(window, rest));
+    timers.set(callback, { delay: LONGEST_DEFERRAL_MS, run });
+  }
   return id;
 };
 window.clearTimeout = (id) => {

@@ -4,22 +4,40 @@ const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim().slice(0, 80);
 
 const SEARCH_WORDS = /search|filter|find|query|keyword|^q$|검색|조회/i;
 const ICON_WORDS =
-  /(?<![a-z])(trash|delete|remove|save|send|edit|pencil|plus|add|play|pause|stop|check|close|copy|clone|upload|download|refresh|search|filter|settings|cog|gear|more|ellipsis|dots|kebab|menu|star|lock|power|logout|undo|archive)(?![a-z])/i;
-const ICON_MEANINGS = { trash: "delete", pencil: "edit", plus: "add", play: "start", check: "confirm", power: "stop" };
+  /(?<![a-z])(trash|delete|remove|save|send|edit|pencil|plus|add|play|pause|stop|check|close|copy|clone|upload|download|refresh|search|filter|settings|cog|gear|more|ellipsis|dots|kebab|menu|star|lock|power|logout|undo|archive|times|xmark|ban)(?![a-z])/i;
+const ICON_MEANINGS = {
+  trash: "delete",
+  pencil: "edit",
+  plus: "add",
+  play: "start",
+  check: "confirm",
+  power: "stop",
+  times: "close",
+  xmark: "close",
+  ban: "block",
+};
+
+const iconsOf = (element) =>
+  [element, ...element.querySelectorAll("svg, use, i, img, span, [shape], [icon]")].slice(0, 6);
+
+function wordOfIcon(part) {
+  const hints = ["id", "class", "data-testid", "data-icon", "icon", "shape", "name", "href", "xlink:href", "src"];
+  const text = hints
+    .map((name) => (name === "href" && part.matches("a") ? "" : (part.getAttribute(name) ?? "")))
+    .join(" ")
+    .replace(/\bng-\S+/g, "")
+    .replace(/([a-z])([A-Z])/g, "$1 $2");
+  const word = text.match(ICON_WORDS)?.[1].toLowerCase() ?? "";
+  return ICON_MEANINGS[word] ?? word;
+}
+
+const iconWord = (element) => iconsOf(element).map(wordOfIcon).find(Boolean) ?? "";
 
 function iconLabel(element) {
-  for (const part of [element, ...element.querySelectorAll("svg, use, i, img, span, [shape], [icon]")].slice(0, 6)) {
+  for (const part of iconsOf(element)) {
     const title =
       part.getAttribute("alt") || part.getAttribute("aria-label") || part.querySelector(":scope > title")?.textContent;
-    if (title) return tidy(title);
-    const hints = ["id", "class", "data-testid", "data-icon", "icon", "shape", "name", "href", "xlink:href", "src"];
-    const text = hints
-      .map((name) => part.getAttribute(name) ?? "")
-      .join(" ")
-      .replace(/\bng-\S+/g, "")
-      .replace(/([a-z])([A-Z])/g, "$1 $2");
-    const word = text.match(ICON_WORDS)?.[1].toLowerCase();
-    if (word) return ICON_MEANINGS[word] ?? word;
+    if (title || wordOfIcon(part)) return tidy(title) || wordOfIcon(part);
   }
   return "";
 }

@@ -2,6 +2,7 @@
 
 const CHROME = "nav, header, aside, footer, [role=navigation], [role=banner]";
 const MAX_CONTROLS = 600;
+const MAX_LINKS = 2000;
 const MAX_ALIKE = 3;
 
 // Each control found by the last scan, by an address that the same control has again after a reload.
@@ -48,8 +49,8 @@ function describe(element, kind) {
   const action = isSubmit ? (form.scope.getAttribute("action") ?? "") : (element.dataset?.url ?? "");
   return {
     kind: isSubmit ? "submit" : kind,
-    label: kind === "click" || kind === "search" || kind === "choose" ? labelOf(element) : "",
-    hints: otherLabels(element),
+    ...markupOf(element, kind === "click" || kind === "search" || kind === "choose" ? labelOf(element) : ""),
+    url: /^https?:/.test(element.href) && !/^#($|[^/!])/.test(element.getAttribute("href")) ? element.href : "",
     shape: shapeOf(element),
     name: [action, /\d|:|^_|«/.test(element.id) ? "" : element.id].join(" ").trim(),
     role:
@@ -71,8 +72,7 @@ function describe(element, kind) {
             : "page",
     opens: element.matches("[aria-haspopup], [aria-expanded], summary, [data-modal], [data-toggle], [data-bs-toggle]"),
     inForm: Boolean(element.closest("form") && formAround(element)?.isWriting),
-    isWriting: (isSubmit && form.isWriting) || element.matches("[data-method], [data-turbo-method], [data-confirm]"),
-    isAlarming: /danger|destructive|negative|\bred\b/.test(classesOf(element)),
+    isWriting: isSubmit && form.isWriting,
     isSignIn: isSubmit && form.isSignIn,
     isConsent:
       Boolean(dialog || closest(element, "[id*=cookie i], [class*=cookie i], [class*=consent i]")) &&
@@ -95,20 +95,22 @@ api.scan = (excluded) => {
   const alike = new Map();
   for (const element of elements) {
     const url = linkTarget(element);
-    if (url && !links.has(url) && links.size < 2000 && !isExcluded(element)) {
-      links.set(url, {
+    const label = url && links.size < MAX_LINKS && !isExcluded(element) ? labelOf(element) : null;
+    // Two links to one address may differ in what they say of it.
+    if (label !== null && !links.has(`${url} ${label}`)) {
+      links.set(`${url} ${label}`, {
         url,
-        label: labelOf(element),
+        ...markupOf(element, label),
         shape: shapeOf(element),
         inChrome: Boolean(closest(element, CHROME)),
         inTable: Boolean(closest(element, "td, [role=cell], [role=gridcell]")),
       });
     }
-    const acts =
+    const isControl =
       url &&
       (element.matches("[data-url], [data-modal], [role=button]") || url === location.href) &&
       handlersOf(element).size;
-    if ((url && !acts) || found.length >= MAX_CONTROLS || element.closest("svg > *")) continue;
+    if ((url && !isControl) || found.length >= MAX_CONTROLS || element.closest("svg > *")) continue;
     if (!element.checkVisibility() && !element.matches(CLICKABLE) && !listeners.has(element)) continue;
     for (const kind of kindsOf(element, delegated)) {
       const control = isReachable(element) && !isExcluded(element) && describe(element, kind);
@@ -131,9 +133,11 @@ api.scan = (excluded) => {
   return {
     url: location.href,
     title: document.title,
+    language: document.documentElement.lang,
     loadedAt: performance.timeOrigin,
     controls: found,
     links: [...links.values()],
+    notices: notices(elements),
     hasOverlay: overlays(elements).length > 0,
     asksToSignIn: Boolean(signInForm(elements)?.isWholePage),
   };
@@ -159,10 +163,6 @@ function scrollables() {
 }
 
 function overlays(elements = allElements()) {
-  const floats = (element) =>
-    [element, parentOf(element), parentOf(parentOf(element) ?? element)].some(
-      (at) => at && /fixed|absolute/.test(getComputedStyle(at).position),
-    );
   const isOpen = (element) => element.dataset.state !== "closed" && element.getAttribute("aria-hidden") !== "true";
   return elements.filter(
     (element) =>
@@ -170,6 +170,6 @@ function overlays(elements = allElements()) {
       isShown(element) &&
       isOpen(element) &&
       element.clientHeight > 0 &&
-      floats(element),
+      isFloating(element),
   );
 }

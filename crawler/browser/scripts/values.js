@@ -1,5 +1,14 @@
 // Invented values that a form is likely to accept. None of them ever reaches the site in a write.
 
+// Text carries a marker, by which the gate knows it in a request or a reply. Each field has its own, on every run.
+function markerFor(field) {
+  let hash = 0;
+  for (const character of `${location.pathname}${location.hash} ${fieldLabel(field)}`)
+    hash = (hash * 31 + character.codePointAt(0)) % 26 ** 5;
+  return `zqx${[0, 1, 2, 3, 4].map((place) => String.fromCharCode(97 + (Math.floor(hash / 26 ** place) % 26))).join("")}`;
+}
+const marked = (value, field) => value.replace(/^(example|someone)|(?<=\.com\/)$/, `$&${markerFor(field)}`);
+
 const today = (days) => new Date(Date.now() + days * 864e5).toISOString();
 const VALUES_BY_WORD = [
   [/e-?mail|이메일|메일/i, "someone@example.com"],
@@ -44,11 +53,11 @@ function valueFor(field, attempt) {
     week: `${moment.slice(0, 4)}-W10`,
     time: "09:30",
   };
-  if (field.type in byType) return byType[field.type];
-  const guess =
-    confirmationText(field) ??
+  if (field.type in byType) return marked(byType[field.type], field);
+  const usual =
     VALUES_BY_WORD.find(([pattern]) => pattern.test(words))?.[1] ??
     (/numeric|decimal/.test(field.inputMode) ? "1" : "example");
+  const guess = confirmationText(field) ?? marked(usual, field);
   const options = [guess, ...FALLBACKS.filter((value) => value !== guess), field.placeholder].slice(attempt);
   const value = options.find((option) => option && fitsPattern(field, option)) ?? guess;
   return value.padEnd(field.minLength ?? 0, "x").slice(0, field.maxLength > 0 ? field.maxLength : undefined);
@@ -66,9 +75,9 @@ function fitsPattern(field, value) {
 function confirmationText(field) {
   const dialog = closest(field, DIALOG);
   if (!dialog || !/(type|enter).{0,80}(confirm|continue|delete)|confirmation/is.test(dialog.textContent)) return null;
-  const marked = [...dialog.querySelectorAll("strong, b, code, em, .red")].map((part) => tidy(part.textContent));
+  const stressed = [...dialog.querySelectorAll("strong, b, code, em, .red")].map((part) => tidy(part.textContent));
   return (
-    marked.filter((text) => text && text.split(" ").length <= 3).pop() ??
+    stressed.filter((text) => text && text.split(" ").length <= 3).pop() ??
     dialog.textContent.match(/["“']([^"”']{1,60})["”']/)?.[1] ??
     null
   );

@@ -21,8 +21,8 @@ def _trouble(run: Run | None) -> str:
 
 
 def is_news(run: Run, before: Run | None) -> bool:
-    """Changes, and the start and end of trouble. Each retry of a failing site is no news."""
-    if run.changes or run.is_first:
+    """A tripped wire, changes, and the start and end of trouble. Each retry of a failing site is no news."""
+    if run.changes or run.is_first or run.trips:
         return True
     return run.outcome != "interrupted" and (_trouble(run) != _trouble(before) or run.outcome == "rejected")
 
@@ -36,7 +36,13 @@ async def announce(site: Site, url: str, run: Run) -> None:
         event, headline = "catalogued", f"the first crawl found {run.operations} operations."
     else:
         event, headline = ("failed", "the crawl worked.") if _trouble(run) else ("recovered", "it works again.")
-    lines = [f"{run.site}: {headline} {run.delivery_problem}".rstrip()]
+    lines = []
+    if run.trips:
+        is_only_news = not (run.failed or run.changes or run.is_first or _trouble(run))
+        event, headline = "tripped", "the API did not change." if is_only_news else headline
+        lines.append(f"{run.site}: TRIPWIRE. Requests that passed the gate showed signs of a write. Check the site.")
+        lines += [f"• {trip.operation}: {trip.reason}" for trip in run.trips[:_LINES]]
+    lines.append(f"{run.site}: {headline} {run.delivery_problem}".rstrip())
     lines += [f"• {'BREAKING: ' if change.breaking else ''}{change}" for change in run.changes[:_LINES]]
     lines += [f"and {len(run.changes) - _LINES} more"] if len(run.changes) > _LINES else []
     # Slack acts on `<`, `>` and `&`, and its imitators on `@all`.
@@ -51,6 +57,7 @@ async def announce(site: Site, url: str, run: Run) -> None:
         "started": datetime.fromtimestamp(run.started, UTC).isoformat(timespec="seconds"),
         "outcome": run.outcome,
         "problem": " ".join((run.message if run.failed else "", run.delivery_problem)).strip(),
+        "tripwire": [{"request": trip.operation, "reason": trip.reason} for trip in run.trips],
         "operations": run.operations,
         "breaking": sum(change.breaking for change in run.changes),
         "changes": msgspec.to_builtins(run.changes[:_CHANGES_SENT]),

@@ -11,13 +11,15 @@ from har_to_tools.datasets.plain import INTEGERS, NUMBERS, ORIGINAL_KEY
 from har_to_tools.har.bodies import EVENT_STREAM, JSON
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.language.sensitive import is_csrf_name
-from har_to_tools.protocols import judge, recognise
+from har_to_tools.protocols import recognise
 from har_to_tools.protocols.base import Call
-from har_to_tools.protocols.graphql import judge_call
+from har_to_tools.protocols.graphql import facts_of
+from har_to_tools.safety import classify
+from har_to_tools.safety.operations import named_effect, unseen_effect
 from har_to_tools.sources.bundles.calls import Sent
 from har_to_tools.sources.bundles.nexacro import Transaction
 from har_to_tools.sources.bundles.reading import Reading
-from har_to_tools.sources.drafts import GUESSED, catalog_of, clean_path, draft, effect_by_words
+from har_to_tools.sources.drafts import GUESSED, catalog_of, clean_path, draft
 from har_to_tools.sources.placing import Places
 
 
@@ -46,7 +48,7 @@ def _plain(sent: Sent, origin: str, path: str) -> Operation:
         method,
         origin,
         clean_path(path),
-        effect_by_words(method, path, fields),
+        unseen_effect(method, path, fields, is_declared=False),
         Evidence(bundled=True),
         Binding("websocket" if sent.method == "WS" else "rest"),
         parameters=[
@@ -76,7 +78,7 @@ def _united(alike: list[Operation]) -> Operation:
 
 def _graphql(call: Call, origin: str, path: str) -> Operation:
     binding = Binding("graphql", call.name, call.envelope, "body", "variables", list(call.inlined))
-    effect = judge_call(call).effect
+    effect = named_effect(facts_of(call))
     return draft("POST", origin, path, effect, Evidence(bundled=True), binding, body={JSON: call.declared})
 
 
@@ -94,7 +96,7 @@ def _nexacro(transaction: Transaction) -> Iterator[Operation]:
         "POST",
         origin,
         clean_path(path),
-        "write" if transaction.sends_changes else judge(request).effect,
+        "write" if transaction.sends_changes else classify(request).effect,
         Evidence(bundled=True),
         Binding("nexacro", call.name, call.envelope, call.location, wire=call.wire),
         body={datasets.MEDIA: arguments},

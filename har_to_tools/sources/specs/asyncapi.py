@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 from har_to_tools.catalog.model import SLOT, Binding, Catalog, Evidence, Operation, Parameter, Response, Schema
 from har_to_tools.har.bodies import EVENT_STREAM, JSON
 from har_to_tools.language.verbs import verb_words
-from har_to_tools.protocols.base import Effect
-from har_to_tools.protocols.wording import judge_name
+from har_to_tools.protocols.base import Facts
+from har_to_tools.safety import Effect
+from har_to_tools.safety.operations import named_effect, unseen_effect
 from har_to_tools.sources.documents import Files
-from har_to_tools.sources.drafts import catalog_of, clean_path, draft, effect_by_words, prose, server
+from har_to_tools.sources.drafts import catalog_of, clean_path, draft, prose, server
 from har_to_tools.sources.specs.openapi import as_body, filled
 from har_to_tools.sources.specs.references import Part
 from har_to_tools.sources.specs.schemas import Schemas
@@ -86,7 +87,7 @@ def _operation(flow: _Flow, root: Part, schemas: Schemas) -> Operation:
     verb = "send" if flow.caller_sends else "receive"
     name = flow.name or f"{verb}_{SLOT.sub('', flow.address)}"
     heard = {"type": "array", "items": payload(flow.answers if flow.caller_sends else flow.messages)}
-    effect: Effect = _effect_of_sending(name) if flow.caller_sends else effect_by_words("GET", path)
+    effect: Effect = _effect_of_sending(name) if flow.caller_sends else unseen_effect("GET", path, is_declared=True)
     notes = [prose(flow.operation.text("description") or flow.channel.text("description"))]
     if is_broker:
         protocol = prose(servers[0].text("protocol"), 20)
@@ -112,7 +113,7 @@ def _effect_of_sending(name: str) -> Effect:
     """`sendGetPrices` and `onGetPrices` say which way the message goes, and then what it does."""
     words = verb_words(name)
     asks = words[:1] in (("send",), ("receive",), ("on",)) and words[1:2] in (("get",), ("list",), ("search",))
-    return judge_name("_".join(words[1:] if asks else words)).effect
+    return named_effect(Facts(("_".join(words[1:] if asks else words),)))
 
 
 def _url(part: Part) -> str:

@@ -21,8 +21,9 @@ from har_to_tools.har.bodies import JSON
 from har_to_tools.infer.fields import nouns
 from har_to_tools.language.sensitive import is_secret_name
 from har_to_tools.language.verbs import READS, WRITES
-from har_to_tools.protocols.graphql import judge_call, read_call
+from har_to_tools.protocols.graphql import facts_of, read_call
 from har_to_tools.protocols.graphql_document import SCALARS
+from har_to_tools.safety.operations import named_effect
 from har_to_tools.sources.documents import Files
 from har_to_tools.sources.drafts import catalog_of, draft, prose, server
 from har_to_tools.sources.specs.schemas import or_null
@@ -87,7 +88,7 @@ class _Reader:
             "POST",
             origin,
             path,
-            judge_call(parsed).effect if parsed else "unknown",
+            named_effect(facts_of(parsed)) if parsed else "unknown",
             Evidence(declared=True),
             Binding("graphql-ws" if is_stream else "graphql", call, {"query": text}, "body", "variables"),
             tag=next((word for word in nouns(name) if word not in READS | WRITES), "general"),

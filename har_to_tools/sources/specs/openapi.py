@@ -8,8 +8,9 @@ from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Pa
 from har_to_tools.catalog.schemas import main_type
 from har_to_tools.catalog.signature import body_media
 from har_to_tools.har.bodies import FORM, JSON, MULTIPART, is_xml, media_type
+from har_to_tools.safety.operations import unseen_effect
 from har_to_tools.sources.documents import Files
-from har_to_tools.sources.drafts import catalog_of, clean_path, draft, effect_by_words, prose, server
+from har_to_tools.sources.drafts import catalog_of, clean_path, draft, prose, server
 from har_to_tools.sources.specs.references import Part
 from har_to_tools.sources.specs.responses import responses_of
 from har_to_tools.sources.specs.schemas import Schemas, without_null
@@ -81,9 +82,8 @@ class _Reader:
         produces = _media_types(own["produces"]) or _media_types(self._root["produces"]) or [JSON]
         responses = responses_of(own["responses"], self._schemas, produces)
         fields = [key for one in body.values() for key in self._schemas.expanded(one).get("properties", ())]
-        effect = effect_by_words(method.upper(), path, fields, name)
-        if effect != "write" and method == "post" and any(one.status == 201 for one in responses):
-            effect = "write"
+        creates = any(one.status == 201 for one in responses)
+        effect = unseen_effect(method.upper(), path, fields, is_declared=True, name=name, creates=creates)
         notes = ["It is deprecated."] * (own.fields.get("deprecated") is True)
         operation = draft(
             method.upper(),

@@ -16,7 +16,8 @@ from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import JSON
 from har_to_tools.language.words import split_words
 from har_to_tools.net.channels import descriptor_pool
-from har_to_tools.protocols.wording import judge_name
+from har_to_tools.protocols.base import Facts
+from har_to_tools.safety.operations import named_effect
 from har_to_tools.sources.documents import Document, Files
 from har_to_tools.sources.drafts import catalog_of, draft, prose, server
 from har_to_tools.sources.specs.named_types import NamedTypes
@@ -105,9 +106,8 @@ class _Reader:
         self.types = NamedTypes(self._fields)
 
     def operation(self, method: Any, origin: str) -> Operation:
-        effect = judge_name(method.name).effect
-        if effect == "unknown" and method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS:
-            effect = "read"
+        is_pure = method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS
+        effect = named_effect(Facts((method.name,)), has_no_side_effects=is_pure)
         streams = method.client_streaming or method.server_streaming
         notes = (self._comments.get(method.full_name), streams and "It streams, and cannot be called.")
         return draft(

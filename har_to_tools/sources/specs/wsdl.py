@@ -11,7 +11,9 @@ from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Re
 from har_to_tools.errors import InputError, needs_extra
 from har_to_tools.language.sensitive import is_password_name
 from har_to_tools.language.words import split_words
-from har_to_tools.protocols.soap import HEADERS_KEY, MEDIA, judge_operation
+from har_to_tools.protocols.base import Facts
+from har_to_tools.protocols.soap import HEADERS_KEY, MEDIA
+from har_to_tools.safety.operations import named_effect
 from har_to_tools.sources.documents import Files
 from har_to_tools.sources.drafts import catalog_of, draft, prose, server
 from har_to_tools.sources.specs.named_types import NamedTypes
@@ -107,7 +109,7 @@ class _Reader:
             "POST",
             origin,
             path or "/",
-            judge_operation(operation.name).effect,
+            named_effect(Facts((operation.name,))),
             Evidence(declared=True),
             Binding("soap", prose(operation.name, 100), wire=wire),
             tag=" ".join(split_words(service)),

@@ -1,0 +1,38 @@
+"""Engine.IO, SockJS and SignalR send their messages by POST where no WebSocket is open."""
+
+import re
+from typing import Any
+
+from har_to_tools.har.bodies import Opaque
+from har_to_tools.har.request import Request
+from har_to_tools.protocols.base import Call, Facts, Protocol
+
+_SOCKJS = re.compile(r".*/\d{1,3}/[^/.]+/xhr(_streaming|_send)?")
+
+
+class Polling(Protocol):
+    name = "polling"
+
+    def calls(self, request: Request) -> list[Call]:
+        is_polling = _is_engine_io(request) or _SOCKJS.fullmatch(request.path) or _is_signalr(request)
+        return [Call("", Opaque.TEXT)] if request.method in ("GET", "POST") and is_polling else []
+
+    def facts(self, request: Request, call: Call) -> Facts:
+        if not request.body:
+            return Facts(states="query", reason="it opens a connection, or waits for messages")
+        # Engine.IO 3 puts a length before each packet. A lone packet is all that we read of it.
+        single = re.fullmatch(r"(\d+):(.*)", request.text, re.S)
+        return Facts(messages=single[2] if single and int(single[1]) == len(single[2]) else request.text)
+
+    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
+        return "ok" if _is_engine_io(request) else ""
+
+
+def _is_engine_io(request: Request) -> bool:
+    return any(key == "EIO" for key, _ in request.query)
+
+
+def _is_signalr(request: Request) -> bool:
+    keys = {key for key, _ in request.query}
+    negotiates = request.path.endswith("/negotiate") and not keys.isdisjoint(("negotiateVersion", "clientProtocol"))
+    return negotiates or ("id" in keys and request.text.endswith("\x1e"))
