@@ -24,6 +24,10 @@ _BY_HAND = "Give the steps in `login.steps`, or sign in by hand with `har-crawle
 State = dict[str, Any]
 
 
+class NoFormError(SignInError):
+    """The page never asked for credentials."""
+
+
 async def sign_in_state(window: Window) -> tuple[Frame, State]:
     """The frame that asks for credentials, or else the main one."""
     while True:
@@ -93,7 +97,7 @@ class FormSignIn:
                     await self._window.call("reload")
             elif time.monotonic() > deadline:
                 advice = self._attempt.advice() or f"If the site needs no account, leave the user out. {_BY_HAND}"
-                raise SignInError(f"No sign-in form was found at {state['origin']}. {advice}")
+                raise NoFormError(f"No sign-in form was found at {state['origin']}. {advice}")
             await self._window.settle()
 
     def _value(self, part: str) -> str:

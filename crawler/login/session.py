@@ -11,7 +11,7 @@ from crawler.errors import CrawlError, CredentialsRejectedError, PageError, Sign
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import Attempt
-from crawler.login.form import FormSignIn, sign_in_state
+from crawler.login.form import FormSignIn, NoFormError, sign_in_state
 from crawler.login.saved import BrowserState
 from crawler.login.tokens import request_grant
 from har_to_tools.net import Storage, basic_authorization
@@ -144,7 +144,12 @@ class Session:
         if has_password and (self._uses_basic or is_prompted):
             await self._basic(window, attempt)
         elif login.steps or (has_password and (state["asks"] or attempt.is_unauthorized or not self._has_other_way)):
-            await FormSignIn(window, self._site, attempt).run()
+            try:
+                await FormSignIn(window, self._site, attempt).run()
+            except NoFormError:
+                # Some apps show their form for a moment as they start, though the session is good.
+                if not is_renewal or attempt.is_unauthorized or not attempt.calls:
+                    raise
         elif state["isWholePage"] or attempt.is_unauthorized:
             raise self._signed_out(is_renewal)
 

@@ -13,7 +13,6 @@ from har_to_tools.safety.verdict import Grade, Verdict, worst
 from har_to_tools.safety.words import ALSO_VERBS, SETTINGS, STORED, Said, Sense, said_by
 
 _VERSIONS = ("ver", "rev", "hash")
-_CALLED_OR_OPENED = ("x-requested-with", "upgrade-insecure-requests")
 _WIDENING = wordset("with show only full all verbose raw detail")
 
 
@@ -27,8 +26,9 @@ def is_file(request: Request) -> bool:
         return True
     if not is_static_file(request):
         return False
-    # `/cache/clear.js`, asked for by a script or as a link, is a handler with a suffix.
-    is_called = destination == "empty" or not request.headers.keys().isdisjoint(_CALLED_OR_OPENED)
+    # `/cache/clear.js`, asked for by a script or as a link, is a handler with a suffix. An icon never is.
+    is_fetched = (destination == "empty" or "x-requested-with" in request.headers) and request.path.endswith(".js")
+    is_called = is_fetched or "upgrade-insecure-requests" in request.headers
     return not is_called or is_in_asset_folder(request) or all(said_by(step).sense < Sense.FORM for step in steps)
 
 

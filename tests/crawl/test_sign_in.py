@@ -6,6 +6,7 @@ import pytest
 from aiohttp import web
 
 from crawler import CrawlError, CredentialsRejectedError, SignInError, Site, Stop, crawl
+from crawler.login import form as form_sign_in
 from tests.hars import published_text
 from tests.sites.serving import Office, crawl_office, page, private_ca, serve
 
@@ -258,3 +259,20 @@ async def test_a_step_without_which_no_form_is_drawn_passes(tmp_path):
     office.pages["/auth/session"] = {"form": FORMS["plain"]}
     await crawl_office(office, tmp_path, login=LOGIN)
     assert "GET /api/inside" in office.arrived
+
+
+async def test_a_form_that_shows_for_a_while_with_a_good_session_does_not_end_the_crawl(tmp_path, monkeypatch):
+    monkeypatch.setattr(form_sign_in, "APPEARS_WITHIN_SECONDS", 1)
+    office, flashes = Guarded(FORMS["plain"]), []
+
+    async def flashing(request):
+        flashes[:] = [True]
+        return page(FORMS["plain"])
+
+    async def home(request):
+        return page(FORMS["plain"]) if flashes and flashes.pop() else await office._page(request)
+
+    office.pages |= {"/": home, "/a": flashing}
+    result = await crawl_office(office, tmp_path, login=LOGIN, tabs=1)
+    assert (result.stop, office.tries) == (Stop.FINISHED, 1)
+    assert "times the session was lost and renewed" in result.troubles

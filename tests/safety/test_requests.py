@@ -106,6 +106,7 @@ def test_nobody_may_send_these(target, body):
         ("/lib/delete-dialog.js", {"sec-fetch-dest": "script"}, True),
         ("/modules/delete-dialog", {"sec-fetch-dest": "script"}, True),
         ("/templates/delete-user.html", {"sec-fetch-dest": "empty"}, True),
+        ("/images/app-delete.svg", {"sec-fetch-dest": "empty"}, True),
         ("/cache/clear.js", {"sec-fetch-dest": "empty"}, False),
         ("/cache/clear.js", {"x-requested-with": "XMLHttpRequest"}, False),
         ("/cache/clear?callback=done", {"sec-fetch-dest": "script"}, False),
