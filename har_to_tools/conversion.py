@@ -1,7 +1,7 @@
 """Converting recordings into a catalog."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from os import PathLike
@@ -19,6 +19,8 @@ from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.origins import third_parties
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.selection import Filters
+from har_to_tools.infer.values import recorded_values
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 StrPath = str | PathLike[str]
 _PROGRESS_EVERY = 512
@@ -54,7 +56,8 @@ def convert(
     folder = Path(output) if output is not None else None
     corrections = Overrides.load(Path(overrides)) if overrides else Overrides.of_folder(folder)
     with without_cycle_collection():
-        catalog = read_traffic(paths, corrections, previous_catalog(folder), filters, report, on_progress)
+        catalog, vocabulary = read_traffic(paths, corrections, previous_catalog(folder), filters, report, on_progress)
+        catalog = vocabulary.scanner.redacted(catalog)
         if folder:
             Proposals.load(folder).apply(catalog)
             write_outputs(catalog, folder, openapi_version=openapi_version)
@@ -68,7 +71,11 @@ def read_traffic(
     filters: Filters | None = None,
     report: Report | None = None,
     on_progress: Callable[[int], None] | None = None,
-) -> Catalog:
+    *,
+    declared: Collection[str] = (),
+    secrets: Collection[str] = (),
+) -> tuple[Catalog, Vocabulary]:
+    """`declared` are the names in the site's spec, and `secrets` the credentials that the recording has masked."""
     filters, report = filters or Filters(), report or Report()
     with without_cycle_collection():
         collector = _collect(paths, Collector(filters, corrections), report, on_progress)
@@ -78,7 +85,10 @@ def read_traffic(
             endpoints = [endpoint for endpoint in endpoints if endpoint.origin not in report.third_parties]
         if not endpoints:
             raise NoApiCallsError(_nothing_found(paths, report))
-        return build_catalog(collector, endpoints, corrections, previous)
+        recorded = recorded_values(collector)
+        recorded.secrets.update(secrets)
+        vocabulary = Vocabulary(recorded, {*declared, *corrections.declared}, list(collector.scripts.values()))
+        return build_catalog(collector, endpoints, vocabulary, corrections, previous), vocabulary
 
 
 def _collect(

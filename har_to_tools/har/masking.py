@@ -45,7 +45,7 @@ def is_secret_parameter(name: str, value: str) -> bool:
     return is_secret_name(name) or (name in _SECRET_IF_LONG and len(value) >= 16 and looks_random(value))
 
 
-def _is_distinctive(secret: str) -> bool:
+def is_distinctive(secret: str) -> bool:
     """Whether it can be replaced wherever it occurs. `admin` and `123456` occur for other reasons too."""
     if secret.isdigit() or secret.replace("_", "").replace("-", "").replace("/", "").isalpha():
         return len(secret) >= 16
@@ -87,7 +87,7 @@ class Masker:
         mask = self._mask(secret)
         encoded = base64.b64encode(secret.encode()).decode().rstrip("=")
         for value in (secret, encoded):
-            if _is_distinctive(value) or (value == secret and len(value) >= 12):
+            if is_distinctive(value) or (value == secret and len(value) >= 12):
                 self._configured |= dict.fromkeys(sorted(spellings(value), key=len, reverse=True), mask)
             else:
                 self._short.add(value)
@@ -180,7 +180,7 @@ class Masker:
 
     def _learn(self, secret: str) -> str:
         mask = self._mask(secret)
-        if mask != secret and secret not in self._learned and _is_distinctive(secret):
+        if mask != secret and secret not in self._learned and is_distinctive(secret):
             learned = dict.fromkeys(sorted(spellings(secret), key=len, reverse=True), mask)
             self._learned |= learned
             self._fresh |= learned

@@ -11,7 +11,7 @@ from har_to_tools.infer.auth import Auth
 from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.effects import destroys_records, effect_of
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.evidence import RecordedValues, Sighting, find_sightings, resource
+from har_to_tools.infer.evidence import Sighting, find_sightings, resource
 from har_to_tools.infer.fields import nouns
 from har_to_tools.infer.labels import of_a_read, publishable
 from har_to_tools.infer.links import argument_needs, find_sources
@@ -22,34 +22,35 @@ from har_to_tools.infer.routes import Route, routes_of
 from har_to_tools.infer.schemas import SchemaWriter
 from har_to_tools.infer.suggestions import Suggestions
 from har_to_tools.infer.tree import Node
+from har_to_tools.privacy.scrubbing import scrubbed
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 
 @dataclass
 class _Evidence:
     sightings: dict[str, list[Sighting]]
-    recorded: RecordedValues
+    vocabulary: Vocabulary
 
 
 def build_catalog(
-    collector: Collector, endpoints: list[Endpoint], overrides: Overrides, previous: Catalog | None
+    collector: Collector,
+    endpoints: list[Endpoint],
+    vocabulary: Vocabulary,
+    overrides: Overrides,
+    previous: Catalog | None,
 ) -> Catalog:
     wanted = {piece for endpoint in endpoints for piece in endpoint.pieces}
     for endpoint in endpoints:
         wanted.update(map("/".join, pairwise(endpoint.pieces)))
         wanted.update(*endpoint.path_values.values(), *(need.values for need in argument_needs(endpoint)))
-    secrets = (
-        value
-        for value, carriers in collector.credentials.values.items()
-        if any(map(collector.credentials.is_in_use, carriers)) or len(value) >= 16
-    )
-    evidence = _Evidence(find_sightings(endpoints, wanted), RecordedValues(endpoints, secrets))
+    evidence = _Evidence(find_sightings(endpoints, wanted), vocabulary)
     routes = _routes(collector, endpoints, evidence, overrides)
-    operations = _named_operations(routes, evidence.recorded, overrides, previous)
+    operations = _named_operations(routes, evidence.vocabulary, overrides, previous)
     _add_links(operations, evidence)
     for route in operations:
         for other in route.endpoints[1:]:
             route.endpoint.merge(other)
-    return _describe(operations, collector, evidence.recorded)
+    return scrubbed(_describe(operations, collector, vocabulary), vocabulary)[0]
 
 
 def _routes(collector: Collector, endpoints: list[Endpoint], evidence: _Evidence, overrides: Overrides) -> list[Route]:
@@ -61,8 +62,8 @@ def _routes(collector: Collector, endpoints: list[Endpoint], evidence: _Evidence
             roots[origin].add(pieces, None)
     routes: list[Route] = []
     for root in roots.values():
-        Templater(evidence.sightings, evidence.recorded).template(root, list(overrides.templates))
-        routes += routes_of(root, evidence.sightings, evidence.recorded)
+        Templater(evidence.sightings, evidence.vocabulary).template(root, list(overrides.templates))
+        routes += routes_of(root, evidence.sightings, evidence.vocabulary)
     for route in routes:
         for pieces, names in sorted(overrides.templates.items(), key=lambda item: len(item[0])):
             if route.pieces[: len(pieces)] == pieces:
@@ -73,7 +74,7 @@ def _routes(collector: Collector, endpoints: list[Endpoint], evidence: _Evidence
 
 
 def _named_operations(
-    routes: list[Route], recorded: RecordedValues, overrides: Overrides, previous: Catalog | None
+    routes: list[Route], vocabulary: Vocabulary, overrides: Overrides, previous: Catalog | None
 ) -> dict[Route, Operation]:
     def precedence(route: Route) -> tuple[object, ...]:
         endpoint = route.endpoint
@@ -83,7 +84,7 @@ def _named_operations(
     operations: dict[Route, Operation] = {}
     options = []
     for route in sorted(routes, key=precedence):
-        endpoint, effect = route.endpoint, effect_of(route, recorded)
+        endpoint, effect = route.endpoint, effect_of(route, vocabulary)
         wording = word_route(route, reads=effect == "read")
         options.append(wording.names)
         operations[route] = Operation(
@@ -119,23 +120,21 @@ def _add_links(operations: dict[Route, Operation], evidence: _Evidence) -> None:
     for route, operation in operations.items():
         operation.links = [
             Link(need.location, need.name, operations[source].name, pointer)
-            for need, source, pointer in find_sources(route, evidence.sightings, readers, evidence.recorded)
+            for need, source, pointer in find_sources(route, evidence.sightings, readers, evidence.vocabulary)
         ]
 
 
-def _describe(operations: dict[Route, Operation], collector: Collector, recorded: RecordedValues) -> Catalog:
+def _describe(operations: dict[Route, Operation], collector: Collector, vocabulary: Vocabulary) -> Catalog:
     """The order matters: shapes are trees, and can be walked, only until types are merged."""
     auth = Auth((route.endpoint for route in operations), collector.credentials)
     sign_ins = [found for route, op in operations.items() if (found := auth.sign_in(route.endpoint, op.name))]
     replies: list[records.Root] = []
     bodies: list[records.Root] = []
     for route in operations:
-        for shape in (route.endpoint.query, route.endpoint.headers):
-            records.drop_private_keys(shape, recorded)
         for shape in (*route.endpoint.bodies.values(), *route.endpoint.replies.values()):
-            records.find_maps(shape, recorded)
-    suggestions = Suggestions(operations, recorded)
-    plain = SchemaWriter({}, recorded, suggestions)
+            records.find_maps(shape, vocabulary)
+    suggestions = Suggestions(operations, vocabulary)
+    plain = SchemaWriter({}, vocabulary, suggestions)
     for route, operation in operations.items():
         endpoint = route.endpoint
         if operation.effect == "read":
@@ -152,16 +151,16 @@ def _describe(operations: dict[Route, Operation], collector: Collector, recorded
                 replies.append(records.Root(shape, subject if status < 400 else ("error",), operation.tag))
     for root in (*replies, *bodies):
         records.find_recursion(root.shape)
-    writer = SchemaWriter(records.share_types([*replies, *bodies], merging=replies), recorded, suggestions)
-    vocabulary = {
+    writer = SchemaWriter(records.share_types([*replies, *bodies], merging=replies), vocabulary, suggestions)
+    route_words = {
         word for route in operations for piece in (*route.pieces, route.endpoint.call.name) for word in nouns(piece)
     }
     for route, operation in operations.items():
         _complete(operation, route, writer)
         operation.security = auth.required_by(route.endpoint)
         controls = of_a_read(route.endpoint.controls) if operation.effect == "read" else route.endpoint.controls
-        operation.controls = publishable(controls, vocabulary, recorded)
-        operation.pages = publishable(route.endpoint.pages, vocabulary, recorded)
+        operation.controls = publishable(controls, route_words, vocabulary)
+        operation.pages = publishable(route.endpoint.pages, route_words, vocabulary)
     origins = Counter(operation.origin for operation in operations.values())
     return Catalog(
         format_version=FORMAT_VERSION,

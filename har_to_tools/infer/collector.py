@@ -16,14 +16,15 @@ from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.segments import PARAMETER, is_value, pieces
 from har_to_tools.infer.selection import Filters, Kind, classify
 from har_to_tools.infer.shape import Shape, ValueBudget, json_pointer
-from har_to_tools.infer.structure import PROGRAMMED
 from har_to_tools.language.lexicon import is_prefix, is_reserved
 from har_to_tools.language.sensitive import JWT
+from har_to_tools.language.words import PROGRAMMED
 from har_to_tools.protocols import recognise
 from har_to_tools.protocols.base import Call
 from har_to_tools.safety import Sense, said_by
 
 MAX_PAGES = 2_000
+_MAX_SCRIPT_CHARS = 32 << 20
 _FIRST_BATCH_BYTES = 1 << 20
 _LARGEST_BATCH_BYTES = 16 << 20
 _BYTES_PER_SAMPLE = 600
@@ -63,6 +64,8 @@ class Collector:
         self.pages: dict[tuple[str, tuple[str, ...]], None] = {}
         self.left_out: Counter[Kind] = Counter()
         self.credentials = Credentials()
+        self.scripts: dict[str, str] = {}  # by URL; a name that they hold is the API's
+        self._script_chars = 0
         self._filters = filters
         self._overrides = overrides
         self._roots: dict[str, _Place] = {}
@@ -82,6 +85,8 @@ class Collector:
                 self.absorb()
             return
         self.left_out[kind] += 1
+        if kind == "asset" and "script" in exchange.content_type:
+            self._add_script(exchange)
         if kind == "page" and len(self.pages) < MAX_PAGES:
             self.pages[request.origin, self._locate(request)[0].pieces] = None
 
@@ -93,6 +98,14 @@ class Collector:
                 place.listed_children = len(place.listed.intersection(place.children))
         self._waiting, self._waiting_bytes = {}, 0
         self._batch_bytes = min(2 * self._batch_bytes, _LARGEST_BATCH_BYTES)
+
+    def _add_script(self, exchange: Exchange) -> None:
+        """A script that is no plain file, or has a query beyond a version, may be made for the user."""
+        request, body = exchange.request, exchange.body or ""
+        is_built = request.path.endswith((".js", ".mjs")) and len(request.query) < 2
+        if is_built and request.url not in self.scripts and self._script_chars < _MAX_SCRIPT_CHARS:
+            self.scripts[request.url] = body if isinstance(body, str) else body.decode(errors="replace")
+            self._script_chars += len(body)
 
     def _locate(self, request: Request) -> tuple[_Place, list[tuple[int, str]]]:
         place = self._roots.get(request.origin) or self._roots.setdefault(request.origin, _Place(()))

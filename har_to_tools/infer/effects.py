@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.evidence import RecordedValues
 from har_to_tools.infer.routes import Route
 from har_to_tools.infer.segments import PARAMETER, is_value, join
+from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.safety import ID, Effect, Grade, Sense, Verdict, classify, said_by, with_segments, worst
 from har_to_tools.safety.operations import Recorded, is_destructive, only_acknowledges, recorded_effect
 
 
-def effect_of(route: Route, recorded: RecordedValues) -> Effect:
+def effect_of(route: Route, vocabulary: Vocabulary) -> Effect:
     endpoints = route.endpoints
     return recorded_effect(
         Recorded(
             route.endpoint.method,
-            worst(_verdicts(route, recorded)),
+            worst(_verdicts(route, vocabulary)),
             observed=sum(one.observed for one in endpoints),
             held=sum(one.held for one in endpoints),
             gives_data=any(map(_gives_data, endpoints)),
@@ -25,16 +25,17 @@ def effect_of(route: Route, recorded: RecordedValues) -> Effect:
     )
 
 
-def _verdicts(route: Route, recorded: RecordedValues) -> Iterator[Verdict]:
+def _verdicts(route: Route, vocabulary: Vocabulary) -> Iterator[Verdict]:
     segments = [part for part in join([ID if one == PARAMETER else one for one in route.pieces]).split("/") if part]
     for endpoint in route.endpoints:
         for request, call in endpoint.probes:
             # A parameter may say how to read, as in `/count-by/day`.
             as_sent, templated = classify(request, call), classify(with_segments(request, segments), call)
             yield as_sent if as_sent.grade <= Grade.READS else templated
+    shown_as_ids = vocabulary.recorded.ids
     # A record named `cleanup-delete` does not make its route a write. A verb that no reply gave as an id does.
     for value in (value for slot in route.slots for value in slot.values):
-        if not is_value(value, "-") and not recorded.is_data(value) and said_by(value).sense is Sense.WRITE:
+        if not is_value(value, "-") and value not in shown_as_ids and said_by(value).sense is Sense.WRITE:
             yield Verdict(Grade.UNKNOWN, "a parameter of the path may choose the handler")
 
 

@@ -1,4 +1,4 @@
-"""Where else in the recording a value occurs, and whether it may be published."""
+"""Where else in the recording a value occurs."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,14 +8,12 @@ from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.fields import GENERIC_IDS, is_envelope_name, is_id_name, nouns
 from har_to_tools.infer.segments import GLUE, PARAMETER
 from har_to_tools.infer.shape import Shape
-from har_to_tools.language.lexicon import PEOPLE, is_common, is_prefix, is_reserved
-from har_to_tools.language.people import names_a_person
-from har_to_tools.language.sensitive import is_personal_name, is_secret_name
+from har_to_tools.language.lexicon import is_prefix, is_reserved
+from har_to_tools.language.sensitive import is_secret_name
 from har_to_tools.language.verbs import READS
 from har_to_tools.language.words import is_plural, split_words, without_handler_suffix
 
 _MAX_SIGHTINGS = 400
-_SHORTEST_EMBEDDED = 8
 _FILLER = READS | {"all", "detail", "select", "create", "update", "info"}
 
 
@@ -70,7 +68,7 @@ def resource(endpoint: Endpoint, template: tuple[str, ...] = ()) -> tuple[str, .
     return _subject(chosen)
 
 
-def _leaves(endpoint: Endpoint) -> Iterator[tuple[tuple[str | int | None, ...], Shape, bool]]:
+def leaves(endpoint: Endpoint) -> Iterator[tuple[tuple[str | int | None, ...], Shape, bool]]:
     sent = [(shape, False) for shape in (endpoint.query, endpoint.headers, *endpoint.bodies.values())]
     for root, in_reply in (*sent, *((shape, True) for shape in endpoint.successes())):
         for keys, shape in root.walk():
@@ -83,7 +81,7 @@ def find_sightings(endpoints: Iterable[Endpoint], wanted: set[str]) -> dict[str,
     targets = {*wanted, *numbers}
     found: dict[str, list[Sighting]] = {}
     for endpoint in endpoints:
-        for keys, shape, in_reply in _leaves(endpoint):
+        for keys, shape, in_reply in leaves(endpoint):
             if (hits := shape.values & targets) and not is_secret_name(shape.name):
                 sighting = Sighting(endpoint, keys, shape.name, in_reply)
                 for value in hits:
@@ -91,38 +89,3 @@ def find_sightings(endpoints: Iterable[Endpoint], wanted: set[str]) -> dict[str,
                     if len(sightings) < _MAX_SIGHTINGS * (4 if sighting.is_id else 1):
                         sightings.append(sighting)
     return found
-
-
-class RecordedValues:
-    """The credentials, personal data and ids of a recording. None of them may reach the catalog."""
-
-    def __init__(self, endpoints: Iterable[Endpoint], credentials: Iterable[str]) -> None:
-        self.secrets = set(credentials)
-        self.personal: set[str] = set()
-        self.ids: set[str] = set()
-        for endpoint in endpoints:
-            for keys, shape, in_reply in _leaves(endpoint):
-                if (
-                    str in shape.kinds
-                    and (kept := self._set_for(Sighting(endpoint, keys, shape.name, in_reply))) is not None
-                ):
-                    kept.update(shape.values if int not in shape.kinds else map(str, shape.values))  # type: ignore[arg-type]
-        self._embeddable = sorted(secret for secret in self.secrets if len(secret) >= _SHORTEST_EMBEDDED)[:2000]
-        self._embeddable = [secret for secret in self._embeddable if not is_common(secret)]
-
-    def _set_for(self, sighting: Sighting) -> set[str] | None:
-        if is_secret_name(sighting.field):
-            return self.secrets
-        if is_personal_name(sighting.field):
-            return self.personal
-        if not is_id_name(sighting.field):
-            return None
-        is_name = nouns(sighting.field)[-1] in ("name", "handle", "slug", "id")
-        return self.personal if is_name and sighting.owner[-1:] and sighting.owner[-1] in PEOPLE else self.ids
-
-    def is_private(self, text: str) -> bool:
-        is_known = text in self.personal or text in self.secrets
-        return is_known or names_a_person(text) or any(secret in text for secret in self._embeddable)
-
-    def is_data(self, text: str) -> bool:
-        return text in self.ids or self.is_private(text)

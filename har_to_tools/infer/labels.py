@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from har_to_tools.infer.evidence import RecordedValues
 from har_to_tools.infer.fields import nouns
 from har_to_tools.language.lexicon import is_common_word
 from har_to_tools.language.verbs import KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS, OPEN_FORMS, verb_words, write_verb
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 _SEPARATORS = re.compile(r"\s+[-–—|·•»/]\s+|:\s+")
 _PLAIN = re.compile(r"[^\W\d_]+(?:[ -][^\W\d_]+){0,5}")
@@ -23,7 +23,7 @@ def of_a_read(labels: Counter[str]) -> Counter[str]:
     return Counter({label: count for label, count in labels.items() if not acts(label)})
 
 
-def publishable(texts: Counter[str], known_words: set[str], recorded: RecordedValues) -> list[str]:
+def publishable(texts: Counter[str], known_words: set[str], vocabulary: Vocabulary) -> list[str]:
     """The commonest texts, or parts of titles, made only of everyday words and the API's own."""
 
     def is_known(word: str) -> bool:
@@ -31,9 +31,7 @@ def publishable(texts: Counter[str], known_words: set[str], recorded: RecordedVa
         return is_korean or word in known_words or is_common_word(word)
 
     def is_safe(part: str) -> bool:
-        is_data = any(map(recorded.is_private, (part, *part.split()))) or part in recorded.ids
-        is_data = is_data or any("-" in word and word in recorded.ids for word in part.split())  # "Open billing-run"
-        return bool(_PLAIN.fullmatch(part)) and all(map(is_known, nouns(part))) and not is_data
+        return bool(_PLAIN.fullmatch(part)) and all(map(is_known, nouns(part))) and vocabulary.may_label(part)
 
     safe: Counter[str] = Counter()
     for text, count in texts.items():

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.evidence import RecordedValues, Sighting, resource
+from har_to_tools.infer.evidence import Sighting, resource
 from har_to_tools.infer.fields import GENERIC_IDS, PAGING, is_id_name, nouns
 from har_to_tools.infer.routes import Route
 from har_to_tools.infer.shape import json_pointer
 from har_to_tools.language.lexicon import is_common
 from har_to_tools.language.sensitive import is_secret_name
 from har_to_tools.language.words import looks_like_identifier, snake_case
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 _SOURCES_PER_ARGUMENT = 2
 _VALUES_PER_ARGUMENT = 16
@@ -41,7 +42,7 @@ def argument_needs(endpoint: Endpoint) -> Iterator[Need]:
 
 
 def find_sources(
-    route: Route, sightings: dict[str, list[Sighting]], readers: dict[Endpoint, Route], recorded: RecordedValues
+    route: Route, sightings: dict[str, list[Sighting]], readers: dict[Endpoint, Route], vocabulary: Vocabulary
 ) -> Iterator[tuple[Need, Route, str]]:
     """For each argument, the best operations among `readers` to get it from, and the pointer to it."""
     needs = [Need("path", slot.name, slot.values[:_VALUES_PER_ARGUMENT], slot.owner) for slot in route.slots]
@@ -60,7 +61,7 @@ def find_sources(
             if len(chosen) == _SOURCES_PER_ARGUMENT or scores[source, keys] < scores[ranked[0]] - 2:
                 break
             has_data_key = any(
-                isinstance(key, str) and recorded.is_data(key) and not is_common(key) for key in keys[:-1]
+                isinstance(key, str) and vocabulary.is_id(key) and not is_common(key) for key in keys[:-1]
             )
             if source not in chosen and not has_data_key:
                 chosen.add(source)

@@ -24,12 +24,14 @@ class Overrides:
     templates: dict[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)  # pieces, and parameter names
     hide: tuple[str, ...] = ()
     rename: dict[str, str] = field(default_factory=dict)
+    hide_fields: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()  # names that are the API's, whatever they look like
 
     @classmethod
     def load(cls, path: Path) -> Self:
         settings = read_toml(path)
         for key, value in settings.items():
-            if key not in (valid := ("templates", "hide", "rename")):
+            if key not in (valid := ("templates", "hide", "hide_fields", "keep", "rename")):
                 raise InputError(f"{path}: '{key}' is not a setting.{did_you_mean(key, valid)}")
             if not isinstance(value, dict if key == "rename" else list) or not all(
                 isinstance(item, str) for item in (value.values() if isinstance(value, dict) else value)
@@ -39,11 +41,17 @@ class Overrides:
             if not NAME.fullmatch(name):
                 raise InputError(f"{path}: rename: '{name}' must be 1 to 64 letters, digits, '_' or '-'.")
         templates = dict(_template(text, path) for text in settings.get("templates", ()))
-        return cls(templates, tuple(settings.get("hide", ())), settings.get("rename", {}))
+        lists = {key: tuple(settings.get(key, ())) for key in ("hide", "hide_fields", "keep")}
+        return cls(templates, lists["hide"], settings.get("rename", {}), lists["hide_fields"], lists["keep"])
 
     @classmethod
     def of_folder(cls, folder: Path | None) -> Self:
         return cls.load(folder / FILE_NAME) if folder and (folder / FILE_NAME).is_file() else cls()
+
+    @property
+    def declared(self) -> set[str]:
+        """The names that the user vouches for."""
+        return {*self.keep, *(piece for template in self.templates for piece in template)}
 
     def keeps_literal(self, before: tuple[str, ...], piece: str) -> bool:
         return any(

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from har_to_tools.infer.evidence import RecordedValues, Sighting
+from har_to_tools.infer.evidence import Sighting
 from har_to_tools.infer.fields import nouns
 from har_to_tools.infer.segments import GLUE, PARAMETER
 from har_to_tools.infer.structure import (
-    PROGRAMMED,
     fits,
     is_action,
     names_many,
@@ -18,16 +17,18 @@ from har_to_tools.infer.structure import (
 from har_to_tools.infer.tree import Context, Node
 from har_to_tools.language.lexicon import PEOPLE, is_common, is_common_word, is_reserved
 from har_to_tools.language.sensitive import is_personal_name
-from har_to_tools.language.words import looks_like_identifier, split_words, wordset
+from har_to_tools.language.words import PROGRAMMED, looks_like_identifier, split_words, wordset
+from har_to_tools.privacy.scrubbing import is_data_segment
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 # What follows one of these is a name, and such a name may also start a path.
 _TENANTS = PEOPLE | wordset("org organization tenant workspace team namespace realm company username login")
 
 
 class Templater:
-    def __init__(self, sightings: dict[str, list[Sighting]], recorded: RecordedValues) -> None:
+    def __init__(self, sightings: dict[str, list[Sighting]], vocabulary: Vocabulary) -> None:
         self._sightings = sightings
-        self._recorded = recorded
+        self._vocabulary = vocabulary
         self._established: dict[str, set[str]] = {}  # names that are surely ids somewhere, and of what
 
     def template(self, root: Node, forced: list[tuple[str, ...]]) -> None:
@@ -99,8 +100,10 @@ class Templater:
 
     def _is_parameter(self, piece: str, node: Node, parent: Node, context: Context) -> bool:
         is_word = is_common(piece)
-        is_private = self._recorded.is_private(piece) and (not is_word or len(split_words(piece)) > 1)
-        if is_private or self._is_certain(piece, node, context) or self._is_part_of_a_name(piece, node, parent):
+        following = ["{}" if child[0] in (PARAMETER, GLUE) else child for child in node.children]
+        if is_data_segment(piece, "".join(context.pieces[-1:]), following, self._vocabulary):
+            return True
+        if self._is_certain(piece, node, context) or self._is_part_of_a_name(piece, node, parent):
             return True
         if context.after_selector and not is_reserved(piece):
             return True

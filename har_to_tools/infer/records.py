@@ -1,15 +1,14 @@
 """Finding the types behind the objects: maps, recursive types, and types that several operations share."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from har_to_tools.infer.evidence import RecordedValues
 from har_to_tools.infer.fields import is_envelope_name, is_id_name, nouns
 from har_to_tools.infer.shape import Record, Shape
 from har_to_tools.language.lexicon import PEOPLE, is_common, is_common_word
 from har_to_tools.language.words import pascal_case, split_words, wordset
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 _SAME_TYPE = 0.85
 _SELF_REFERENCES = wordset("child parent reply sub node item next manager branch nested and or not folder")
@@ -17,30 +16,14 @@ _USER_KEYED = wordset("annotation label tag env environment header variable")
 _COMPARED_TYPES = 40
 
 
-def find_maps(root: Shape, recorded: RecordedValues) -> None:
+def find_maps(root: Shape, vocabulary: Vocabulary) -> None:
     """Keys that are data make a map, not a property each."""
     for _, shape in root.walk():
-        if record := shape.record:
-            keys = list(record.properties)
-            data = keys if _is_map(shape.name, record, recorded) else [k for k in keys if _is_private(k, recorded)]
-            if data:
-                record.make_entries(data)
+        if (record := shape.record) and _is_map(shape.name, record, vocabulary):
+            record.make_entries(list(record.properties))
 
 
-def drop_private_keys(parameters: Shape, recorded: RecordedValues) -> None:
-    """A query such as `?jane` or `?filter[jane]=1` has data in its names."""
-    if record := parameters.record:
-        keys = record.properties
-        record.make_entries(
-            [key for key in keys if any(_is_private(part, recorded) for part in re.split(r"[][]", key))]
-        )
-
-
-def _is_private(key: str, recorded: RecordedValues) -> bool:
-    return recorded.is_private(key) and not is_common(key)
-
-
-def _is_map(name: str, record: Record, recorded: RecordedValues) -> bool:
+def _is_map(name: str, record: Record, vocabulary: Vocabulary) -> bool:
     children = record.properties
     kinds = {float if kind is int else kind for child in children.values() for kind in child.kinds} - {type(None)}
     if not children or len(kinds) > 1:
@@ -53,7 +36,7 @@ def _is_map(name: str, record: Record, recorded: RecordedValues) -> bool:
     if not are_alike:
         return False
     unusual = [key for key in children if not any(map(is_common_word, split_words(key)))]
-    known = sum(recorded.is_data(key) for key in children)
+    known = sum(vocabulary.is_id(key) for key in children)
     is_mostly_unusual = 2 * len(unusual) > len(children)
     if record.entries and (is_mostly_unusual or record.entries.count > 2 * len(children)):
         return True

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.evidence import RecordedValues, Sighting
+from har_to_tools.infer.evidence import Sighting
 from har_to_tools.infer.fields import GENERIC_IDS, is_envelope_name, nouns
 from har_to_tools.infer.segments import PARAMETER, join
 from har_to_tools.infer.tree import Context, Node
 from har_to_tools.language.lexicon import is_prefix, is_reserved
 from har_to_tools.language.words import looks_like_identifier, snake_case, split_words
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 WILDCARDS = ("~", "*", "-")
 
@@ -50,7 +51,7 @@ class Route:
 def routes_of(
     node: Node,
     sightings: dict[str, list[Sighting]],
-    recorded: RecordedValues,
+    vocabulary: Vocabulary,
     pieces: tuple[str, ...] = (),
     slots: tuple[Slot, ...] = (),
 ) -> Iterator[Route]:
@@ -60,8 +61,8 @@ def routes_of(
     for endpoints in by_call.values():
         yield Route(pieces, slots, endpoints, PARAMETER in node.children)
     for piece, child in node.children.items():
-        slot = (_slot(child, Context(pieces), slots, sightings, recorded),) if piece == PARAMETER else ()
-        yield from routes_of(child, sightings, recorded, (*pieces, piece), slots + slot)
+        slot = (_slot(child, Context(pieces), slots, sightings, vocabulary),) if piece == PARAMETER else ()
+        yield from routes_of(child, sightings, vocabulary, (*pieces, piece), slots + slot)
 
 
 def _slot(
@@ -69,7 +70,7 @@ def _slot(
     context: Context,
     earlier: tuple[Slot, ...],
     sightings: dict[str, list[Sighting]],
-    recorded: RecordedValues,
+    vocabulary: Vocabulary,
 ) -> Slot:
     taken = {slot.name for slot in earlier}
     below = set(node.below())
@@ -82,14 +83,14 @@ def _slot(
                 best[option] = max(weight, best.get(option, 0))
         votes.update(best)
     options = sorted(votes, key=lambda option: (-votes[option], len(option[0]), option))
-    usable = (option for option in options if option[0] not in taken and _is_safe_name(option[0], recorded))
+    usable = (option for option in options if option[0] not in taken and _is_safe_name(option[0], vocabulary))
     name, owner = next(usable, None) or _by_position(node, context)
     unique = name if name not in taken else f"{name}_{len(earlier) + 1}"
     return Slot(unique, tuple(node.values), owner)
 
 
-def _is_safe_name(name: str, recorded: RecordedValues) -> bool:
-    return name.isascii() and name.isidentifier() and not any(map(recorded.personal.__contains__, name.split("_")[:-1]))
+def _is_safe_name(name: str, vocabulary: Vocabulary) -> bool:
+    return name.isascii() and name.isidentifier() and not vocabulary.is_data(name)
 
 
 def _weight(value: str, sighting: Sighting, context: Context, below: set[Endpoint]) -> int:

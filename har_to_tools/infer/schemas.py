@@ -5,13 +5,12 @@ from typing import Any
 
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import ALWAYS_SEEN
-from har_to_tools.infer.evidence import RecordedValues
 from har_to_tools.infer.fields import is_category_name, nouns
 from har_to_tools.infer.shape import Record, Shape
 from har_to_tools.infer.suggestions import Suggestions
-from har_to_tools.language.lexicon import is_common
 from har_to_tools.language.sensitive import is_password_name
 from har_to_tools.language.words import looks_like_identifier, looks_random
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 # With fewer samples, a field may be there by chance.
 MIN_SAMPLES_FOR_REQUIRED = 3
@@ -25,10 +24,10 @@ ERROR_FIELDS = re.compile(r"(err(or)?|result|rt|rsp|res)?_?(code|cd|no|type)|err
 
 
 class SchemaWriter:
-    def __init__(self, names: dict[Record, str], recorded: RecordedValues, suggestions: Suggestions) -> None:
+    def __init__(self, names: dict[Record, str], vocabulary: Vocabulary, suggestions: Suggestions) -> None:
         self.suggestions = suggestions
         self._names = names
-        self._recorded = recorded
+        self._vocabulary = vocabulary
         self._definitions: dict[str, Schema] = {}
         self._pending: list[tuple[Record, bool]] = []
 
@@ -128,7 +127,7 @@ class SchemaWriter:
     def _is_constant(self, value: object) -> bool:
         if not isinstance(value, str) or not _TOKEN.fullmatch(value) or looks_like_identifier(value):
             return False
-        return not self._recorded.is_private(value) or (is_common(value) and value not in self._recorded.secrets)
+        return self._vocabulary.may_quote(value)
 
     def error_codes(self, shape: Shape, *, is_error: bool) -> list[str]:
         """In a successful status only `errors` and `error` hold them, as with GraphQL and JSON-RPC."""
@@ -139,12 +138,7 @@ class SchemaWriter:
             if is_error or any("error" in nouns(key) for key in (keys[0], keys[-1]) if isinstance(key, str))
             for value in child.values
         }
-        return sorted(
-            code
-            for code in codes
-            if ERROR_CODE.fullmatch(code) and not looks_random(code) and not self._recorded.is_private(code)
-            if code != "0"
-        )
+        return sorted(code for code in codes if ERROR_CODE.fullmatch(code) and not looks_random(code) and code != "0")
 
 
 def _with_single_values(shape: Shape) -> Shape:

@@ -43,10 +43,11 @@ _ALL_FORMATS = tuple(_FORMATS)
 
 
 class ValueBudget:
-    """Bounds the ids and names kept as evidence, over the whole recording."""
+    """Bounds the ids, and the other texts, that are kept as evidence over the whole recording."""
 
     def __init__(self, left: int = 200_000) -> None:
         self.left = left
+        self.left_for_text = left  # apart, so that much text cannot crowd out the ids
 
 
 @lru_cache(maxsize=16384)
@@ -195,7 +196,10 @@ class Shape:
         if not self.all_values_kept:
             return
         is_evidence = is_id_name(self.name) or is_private_name(self.name) or not self.name
-        room = max(_FEW_VALUES, min(_MANY_VALUES, len(self.values) + budget.left) if is_evidence else 0)
+        # Any text may be a name that also stands in a path or a key. Dates, URLs and numbers cannot.
+        is_text = are_text and not is_evidence and not set(self.formats) - {"email"}
+        left = budget.left if is_evidence else budget.left_for_text if is_text else 0
+        room = max(_FEW_VALUES, min(_MANY_VALUES, len(self.values) + left))
         new = set(values) - self.values
         if are_text and new and max(map(len, new)) > _LONGEST_VALUE:
             new = {value[:_LONGEST_VALUE] for value in new}
@@ -203,7 +207,10 @@ class Shape:
             self.all_values_kept = False
             new = set([value for value in dict.fromkeys(values) if value in new][: max(0, room - len(self.values))])
         self.values |= new
-        budget.left -= len(new)
+        if is_text:  # a long text counts for several
+            budget.left_for_text -= len(new) + sum(map(len, new)) // 64
+        else:
+            budget.left -= len(new)
 
     def merge(self, other: "Shape") -> None:
         if other is self:

@@ -9,10 +9,8 @@ from har_to_tools.infer.tree import Context, Node
 from har_to_tools.language.lexicon import is_common, is_reserved
 from har_to_tools.language.sensitive import is_personal_name
 from har_to_tools.language.verbs import read_verb, verb_words, write_verb
-from har_to_tools.language.words import is_plural, looks_like_identifier, split_words
+from har_to_tools.language.words import PROGRAMMED, is_plural, looks_like_identifier, split_words
 
-# A name that only a programmer would write.
-PROGRAMMED = re.compile(r"^[a-z]+[A-Z]|\.(do|php|aspx?|jsp|action|cgi|svc|ashx)$")
 _COMPARED_SIBLINGS = 60
 _ALIKE = 0.7
 

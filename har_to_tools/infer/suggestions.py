@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from har_to_tools.infer.evidence import RecordedValues
 from har_to_tools.infer.fields import is_category_name, is_private_name, nouns
 from har_to_tools.infer.routes import Route
 from har_to_tools.infer.shape import Shape
 from har_to_tools.language.lexicon import is_common_word
 from har_to_tools.language.words import split_words, wordset
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 _CHOOSES = wordset("field column include expand select by")
 _QUALIFIERS = wordset("asc desc ascending descending hourly yearly minute second quarter total average")
@@ -16,8 +16,8 @@ _QUALIFIERS = wordset("asc desc ascending descending hourly yearly minute second
 class Suggestions:
     """Only words of the API's own keys and everyday words are ever suggested, so none tells of the site's data."""
 
-    def __init__(self, routes: Collection[Route], recorded: RecordedValues) -> None:
-        self._recorded = recorded
+    def __init__(self, routes: Collection[Route], vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
         replies = (reply for route in routes for reply in route.endpoint.successes())
         keys = {shape.name for reply in replies for _, shape in reply.walk()}
         self._key_words = {word for key in keys for word in split_words(key)}
@@ -34,12 +34,12 @@ class Suggestions:
             return []
         if is_private_name(name):
             return []
-        return sorted(value for value in values if isinstance(value, str) and self._is_vocabulary(value))
+        return sorted(value for value in values if isinstance(value, str) and self._is_choice(value))
 
-    def _is_vocabulary(self, value: str) -> bool:
+    def _is_choice(self, value: str) -> bool:
         words = split_words(value)
         if not words or len(value) > 40 or not value.isascii() or not value.lstrip("-").isidentifier():
             return False
-        if self._recorded.is_data(value):
+        if self._vocabulary.is_id(value) or not self._vocabulary.may_quote(value):
             return False
         return all(is_common_word(word) or word in _QUALIFIERS or word in self._key_words for word in words)

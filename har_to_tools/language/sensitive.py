@@ -3,6 +3,9 @@
 import re
 from functools import lru_cache
 
+from har_to_tools.language.glossary import meanings, part_of_speech
+from har_to_tools.language.lexicon import is_common_word
+from har_to_tools.language.spelling import plain_words
 from har_to_tools.language.words import singular, split_words, wordset
 
 JWT = re.compile(r"(?<![A-Za-z_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*")
@@ -34,9 +37,23 @@ _NAME_OF_PERSON = wordset("first last full given family middle nick user custome
 
 
 @lru_cache(maxsize=8192)
+def translations(name: str) -> frozenset[str]:
+    """What a name that is not English means, or else its last word: `kennwort` and `altes_kennwort` give password."""
+    words = plain_words(name)
+    if not words or is_common_word(words[-1]) or (len(words[-1]) < 4 and words[-1].isascii()):
+        return frozenset()
+    if part_of_speech(singular(words[-1])) and len(words) < 3:
+        return frozenset()
+    terms = meanings(" ".join(words[-3:])) or meanings(name) or meanings(words[-1])
+    return frozenset(map(singular, terms))
+
+
+@lru_cache(maxsize=8192)
 def is_password_name(name: str) -> bool:
     words = split_words(name)
-    return not _PASSWORDS.isdisjoint(words) and words[-1] not in _DESCRIBES
+    if not _PASSWORDS.isdisjoint(words):
+        return words[-1] not in _DESCRIBES
+    return "password" in translations(name)
 
 
 @lru_cache(maxsize=8192)
@@ -64,4 +81,6 @@ def is_personal_name(name: str) -> bool:
     names_who_did_it = words[-1:] == ("by",) and _ARRANGING.isdisjoint(words)  # `created_by`, but not `order_by`
     if not _PERSONAL.isdisjoint(words) or words[-1:] == ("user",) or names_who_did_it:
         return True
-    return words[-1:] in (("name",), ("nm",)) and not _NAME_OF_PERSON.isdisjoint(words)
+    if words[-1:] in (("name",), ("nm",)):
+        return not _NAME_OF_PERSON.isdisjoint(words)
+    return not translations(name).isdisjoint(_PERSONAL | {"user"})

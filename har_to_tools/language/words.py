@@ -25,6 +25,8 @@ _IDENTIFIER = re.compile(
     """,
     re.I | re.X | re.S,
 )
+# A name that only a programmer would write.
+PROGRAMMED = re.compile(r"^[a-z]+[A-Z]|\.(do|php|aspx?|jsp|action|cgi|svc|ashx)$")
 _RUN = re.compile(r"[A-Za-z0-9]{10,}")
 _VERSION = re.compile(r"v\d+(?:[._]\d+)*(?:(?:alpha|beta)\d*)?", re.I)
 

@@ -1,5 +1,6 @@
 """What a GraphQL document says: its operation, its variables, and a copy that is safe to publish."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -21,6 +22,7 @@ SCALARS: dict[str, Schema] = {
     "DateTime": {"type": "string", "format": "date-time"},
     "Upload": {"type": "string", "format": "binary"},
 }
+_NAMED_BY_CLIENT = (ast.OperationDefinitionNode, ast.FragmentDefinitionNode, ast.FragmentSpreadNode, ast.VariableNode)
 _PAGING_ARGUMENTS = frozenset(("first", "last", "take", "skip", "limit", "offset", "size", "page", "depth"))
 
 
@@ -90,6 +92,54 @@ def _read(parsed: ast.DocumentNode, wanted: str | None) -> Document | None:
         operation=operation,
         fragments=fragments,
     )
+
+
+def chosen_names(text: str) -> set[str]:
+    """The names that the client chose or filled in. Those of fields, arguments and types are the schema's."""
+    names: set[str] = set()
+
+    class Finder(Visitor):
+        def enter(self, node: ast.Node, *_: Any) -> None:
+            if isinstance(node, ast.EnumValueNode):
+                names.add(node.value)
+            elif isinstance(node, ast.FieldNode) and node.alias:
+                names.add(node.alias.value)
+            elif isinstance(node, _NAMED_BY_CLIENT) and node.name:
+                names.add(node.name.value)
+
+    visit(parse(text, no_location=True), Finder())
+    return names
+
+
+def with_names(text: str, renamed: dict[str, str]) -> str:
+    """With some of its `chosen_names` replaced."""
+
+    class Renamer(Visitor):
+        def leave_name(self, node: ast.NameNode, key: str, parent: ast.Node, *_: Any) -> ast.NameNode | None:
+            is_chosen = key == "alias" or isinstance(parent, _NAMED_BY_CLIENT)
+            return ast.NameNode(value=renamed[node.value]) if is_chosen and node.value in renamed else None
+
+        def leave_enum_value(self, node: ast.EnumValueNode, *_: Any) -> ast.EnumValueNode:
+            return ast.EnumValueNode(value=renamed.get(node.value, node.value))
+
+    return print_ast(visit(parse(text, no_location=True), Renamer()))
+
+
+def without_fields(text: str, is_hidden: Callable[[str, str], bool]) -> str:
+    """`is_hidden` gets a field's name, and that of the field or type which holds it."""
+
+    class Remover(Visitor):
+        def leave_selection_set(self, node: ast.SelectionSetNode, _: str, parent: Any, *__: Any) -> ast.Node:
+            holder = getattr(parent, "type_condition", None) or parent
+            holder_name = holder.name.value if getattr(holder, "name", None) else ""
+            kept = tuple(
+                field
+                for field in node.selections
+                if not (isinstance(field, ast.FieldNode) and is_hidden((field.alias or field.name).value, holder_name))
+            )
+            return replace(node, selections=kept or (ast.FieldNode(name=ast.NameNode(value="__typename")),))
+
+    return print_ast(visit(parse(text, no_location=True), Remover()))
 
 
 def _without_data_default(node: ast.VariableDefinitionNode) -> ast.VariableDefinitionNode:

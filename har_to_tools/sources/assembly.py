@@ -21,7 +21,7 @@ def traffic_of(recordings: Sequence[Path], folder: Path | None) -> Catalog | Non
     """Nothing is hidden or renamed yet, or a spec would bring it back under another name."""
     templates_only = replace(Overrides.of_folder(folder), hide=(), rename={})
     with suppress(NoApiCallsError):
-        return read_traffic(list(recordings), templates_only, previous_catalog(folder)) if recordings else None
+        return read_traffic(list(recordings), templates_only, previous_catalog(folder))[0] if recordings else None
     return None
 
 

@@ -1,0 +1,129 @@
+"""Sorting a recording's values into credentials, personal data, other data, and text that describes the API."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import suppress
+
+from har_to_tools.har.bodies import parse_json
+from har_to_tools.infer.collector import Collector
+from har_to_tools.infer.credentials import Credentials, strings
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.evidence import Sighting, leaves
+from har_to_tools.infer.fields import is_category_name, is_id_name, nouns
+from har_to_tools.infer.schemas import ERROR_FIELDS
+from har_to_tools.infer.shape import Record, Shape
+from har_to_tools.language.dictionary import is_interface_word
+from har_to_tools.language.lexicon import PEOPLE
+from har_to_tools.language.sensitive import JWT, is_personal_name, is_secret_name, translations
+from har_to_tools.language.spelling import plain_words
+from har_to_tools.language.words import PROGRAMMED, wordset
+from har_to_tools.privacy.vocabulary import Recorded
+
+# The value of such a field, or any text within one, names a part of the app.
+_DESCRIBES = wordset(
+    """field column col attribute property sort expand include route icon component template menu nav navigation
+    permission privilege action scope event endpoint schema translation locale message msg"""
+)
+# A record that has one of these is an entry of a menu or a grid's column.
+_INTERFACE_FIELDS = wordset("field column route component")
+_NAMES = wordset("name handle slug id nm")
+_NO_WORDS = frozenset(("date-time", "date", "uuid", "uri", "ipv4"))
+_MOST_DESCRIBED = 2_000
+
+
+def recorded_values(collector: Collector) -> Recorded:
+    endpoints = collector.endpoints.values()
+    recorded = Recorded(page_origins={origin for origin, _ in collector.pages})
+    recorded.page_origins.update("/".join(endpoint.referer.split("/")[:3]) for endpoint in endpoints)
+    recorded.routes = {piece for endpoint in endpoints for piece in endpoint.pieces}
+    key_types: dict[str, set[type]] = {}
+    interface_fields: set[Shape] = set()
+    for record in (record for endpoint in endpoints for record in _records(endpoint)):
+        for key, shape in record.properties.items():
+            key_types.setdefault(key, set()).update(float if kind is int else kind for kind in shape.kinds)
+        if any(_means(key, _INTERFACE_FIELDS) for key in record.properties):
+            interface_fields.update(record.properties.values())
+    recorded.keys = set(key_types)
+    for endpoint in endpoints:
+        for keys, shape, in_reply in leaves(endpoint):
+            sighting = Sighting(endpoint, keys, shape.name, in_reply)
+            if not in_reply:
+                recorded.numbers_sent.update(filter(str.isdigit, map(str, shape.values)))
+            if str not in shape.kinds and not is_secret_name(shape.name):
+                continue
+            values: set[str] = shape.values if int not in shape.kinds else set(map(str, shape.values))  # type: ignore[assignment]
+            if is_secret_name(shape.name):
+                recorded.secrets |= values
+            elif _is_personal(sighting, shape):
+                recorded.personal |= values
+            else:
+                if is_id_name(shape.name):
+                    recorded.ids |= values
+                is_description = shape in interface_fields or _describes(sighting) or _lists_fields(values, key_types)
+                if not is_description and (_NO_WORDS.isdisjoint(shape.formats) or not shape.values - {""}):
+                    recorded.others |= values
+    recorded.others.update(email.partition("@")[2].partition(".")[0] for email in recorded.personal if "@" in email)
+    _add_credentials(recorded, collector.credentials)
+    return recorded
+
+
+def _records(endpoint: Endpoint) -> Iterator[Record]:
+    for root in (endpoint.query, *endpoint.bodies.values(), *endpoint.replies.values()):
+        yield from (shape.record for _, shape in root.walk() if shape.record)
+
+
+def _means(name: str, terms: frozenset[str]) -> bool:
+    return not terms.isdisjoint((*nouns(name)[-1:], *translations(name)))
+
+
+def _is_personal(sighting: Sighting, shape: Shape) -> bool:
+    name = sighting.field
+    if is_personal_name(name) or ("email" in shape.formats and shape.values != {""}):
+        return True
+    if not translations(name).isdisjoint(PEOPLE):
+        return True
+    return _means(name, _NAMES) and bool(sighting.owner) and _means(sighting.owner[-1], PEOPLE)
+
+
+def _describes(sighting: Sighting) -> bool:
+    name = sighting.field
+    if is_category_name(name) or ERROR_FIELDS.fullmatch(name) or not translations(name).isdisjoint(("type", "status")):
+        return True
+    holders = (*sighting.endpoint.pieces[-1:], *(key for key in sighting.keys[-3:] if isinstance(key, str)))
+    # What a list of events or messages holds is data, though a field named `event` is not.
+    is_log = not {"event", "message", "msg", "action"}.isdisjoint(word for holder in holders for word in nouns(holder))
+    return _means(name, _DESCRIBES) or (not is_log and any(_means(holder, _DESCRIBES) for holder in holders))
+
+
+def _lists_fields(values: set[str], key_types: dict[str, set[type]]) -> bool:
+    """Most of its values are keys, and those keys are fields: a pivot table's columns would all be of one type."""
+    keys = key_types.keys() & values if len(values) <= _MOST_DESCRIBED else ()
+    if len(keys) < 2 or 2 * len(keys) < len(values):
+        return False
+    known = [key for key in keys if PROGRAMMED.search(key) or all(map(is_interface_word, plain_words(key)))]
+    types = {frozenset(key_types[key] - {type(None)}) for key in keys} - {frozenset()}
+    return len(types) > 1 or 2 * len(known) > len(keys)
+
+
+def _add_credentials(recorded: Recorded, credentials: Credentials) -> None:
+    """Cookies and tokens also say who the user is."""
+    for value, carriers in credentials.values.items():
+        if any(map(credentials.is_in_use, carriers)) or len(value) >= 16:
+            recorded.secrets.add(value)
+        for carrier in carriers:
+            if carrier.location == "cookie":
+                (recorded.personal if is_personal_name(carrier.key) else recorded.others).add(value)
+            with suppress(ValueError):
+                if carrier.prefix == "Basic":
+                    user, _, password = base64.b64decode(value).decode().partition(":")
+                    recorded.personal.add(user)
+                    recorded.secrets.add(password)
+    for token in [secret for secret in recorded.secrets if secret.startswith("eyJ") and JWT.fullmatch(secret)]:
+        with suppress(ValueError):
+            claims = parse_json(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+            for keys, value in strings(claims):
+                name = str(keys[-1]) if keys else ""
+                if name in ("sub", "name", "upn") or is_personal_name(name):
+                    recorded.personal.add(value)
+                elif name not in ("iss", "aud", "azp") and not is_category_name(name):
+                    recorded.others.add(value)

@@ -1,0 +1,53 @@
+"""Text as plain words, so that two spellings of one name compare equal in any script."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from anyascii import anyascii
+
+UNSPACED = re.compile("[\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]")
+_BOUNDARY = re.compile(
+    r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z](?!s\b)[a-z]|[0-9])|(?<=[0-9])(?=[A-Za-z])"
+    r"|(?<=[0-9A-Za-z])(?=[^\x00-\x7f])|(?<=[^\x00-\x7f])(?=[0-9A-Za-z])"
+)
+
+
+class _Letters(dict[int, str]):
+    """For `str.translate`: Latin letters lose their accents, and all but letters and digits become spaces."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        name = unicodedata.name(character, "")
+        if character == "\n" or (character.isascii() and character.isalnum()):
+            plain = character
+        elif name.startswith("COMBINING") and "KATAKANA" not in name:
+            plain = ""
+        elif unicodedata.category(character)[0] not in "LMN":
+            plain = " "
+        elif name.startswith(("LATIN", "FULLWIDTH")):
+            plain = re.sub(r"\W", "", anyascii(character))
+        else:
+            plain = character
+        self[code] = plain
+        return plain
+
+
+_LETTERS = _Letters()
+
+
+def plain_text(text: str) -> str:
+    """Lower case, with spaces between the words. Lines stay lines."""
+    composed = text if text.isascii() else unicodedata.normalize("NFC", text)
+    return _BOUNDARY.sub(" ", composed.translate(_LETTERS)).casefold()
+
+
+@lru_cache(maxsize=32768)
+def plain_words(text: str) -> tuple[str, ...]:
+    """`GrünwaldB2` gives grunwald, b, 2."""
+    return tuple(plain_text(text).split())
+
+
+def comparable(plain: str) -> str:
+    """People write ü as u or as ue."""
+    return plain.replace("ae", "a").replace("oe", "o").replace("ue", "u")

@@ -1,0 +1,295 @@
+"""Taking the site's data out of a catalog: out of a new one, and out of one that an earlier run stored.
+
+Every place where recorded text can stand is here. What a spec declares, or a script calls, is left as it is.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from urllib.parse import unquote
+
+from msgspec.structs import replace
+
+from har_to_tools.catalog.aliases import unused
+from har_to_tools.catalog.model import REF_PREFIX, SLOT, Catalog, Operation, Parameter, Schema, SecurityScheme
+from har_to_tools.catalog.schemas import INFERRED, definitions_used, map_children, referenced_name
+from har_to_tools.language.dictionary import is_interface_word
+from har_to_tools.language.lexicon import is_prefix, is_reserved
+from har_to_tools.language.spelling import plain_words
+from har_to_tools.language.tokens import holds_token
+from har_to_tools.language.words import singular, split_words
+from har_to_tools.privacy.fields import FieldRemover
+from har_to_tools.privacy.keys import data_keys
+from har_to_tools.privacy.vocabulary import Vocabulary
+
+PLACEHOLDER = "hidden"
+_NAME = re.compile(r"[_A-Za-z]\w*", re.A)
+_SUFFIX = re.compile(r"(.+?)(\.(?:json|xml|csv|pdf|do|php|aspx?|jsp|action)|:[a-z][A-Za-z]+)?")
+
+
+def scrubbed(catalog: Catalog, vocabulary: Vocabulary) -> tuple[Catalog, dict[str, str]]:
+    """Also what each operation is now called, by its old name. A catalog with no data in it comes back equal."""
+    return _Scrubber(catalog, vocabulary).run()
+
+
+def is_data_segment(segment: str, before: str, after: list[str], vocabulary: Vocabulary) -> bool:
+    """Right after `/api`, with at most an id or an action to follow, it is a resource that a menu may well name."""
+    names_a_resource = is_prefix(before) and all(piece[:1] in ("", "{") or is_reserved(piece) for piece in after)
+    return vocabulary.is_data(segment, exactly=names_a_resource)
+
+
+class _Scrubber:
+    def __init__(self, catalog: Catalog, vocabulary: Vocabulary) -> None:
+        self._catalog, self._vocabulary = catalog, vocabulary
+        self._fields = FieldRemover(catalog, self._data_keys, as_map=True)
+        self._hidden_words: set[str] = set()
+        stated = [schema for item in catalog.operations for schema in item.schemas if _is_stated(item, schema)]
+        self._stated_types = definitions_used({"anyOf": stated}, catalog.schemas)
+        self._type_names: dict[str, str] = {}
+
+    def run(self) -> tuple[Catalog, dict[str, str]]:
+        catalog = self._catalog
+        self._type_names = self._renamed_types()
+        origins = self._origins()
+        schemes = self._schemes()
+        types = {
+            self._type_names.get(name, name): schema if name in self._stated_types else self._schema(schema)
+            for name, schema in catalog.schemas.items()
+        }
+        operations = [self._operation(operation) for operation in catalog.operations]
+        taken = {operation.name for operation in operations}
+        names = {operation.name: self._name(operation, taken) for operation in operations}
+        distinct: dict[tuple[str, ...], Operation] = {}
+        for operation in sorted(operations, key=lambda operation: names[operation.name] != operation.name):
+            operation = replace(
+                self._fields.from_mentions(operation),
+                name=names[operation.name],
+                origin=origins[operation.origin],
+                security=[schemes[name][0] if name in schemes else name for name in operation.security],
+            )
+            first = distinct.setdefault((operation.origin, operation.route), operation)
+            if first is not operation and (operation.evidence.declared or first.evidence.declared):
+                distinct[operation.origin, operation.route, operation.name] = operation
+            elif first is not operation:  # two that differed only in their data
+                names = {old: first.name if new == operation.name else new for old, new in names.items()}
+                first.effect = operation.effect if first.effect == "read" else first.effect
+        for operation in distinct.values():
+            operation.links = [replace(link, operation=names.get(link.operation, "")) for link in operation.links]
+        order = {new: place for place, new in reversed(list(enumerate(names.values())))}
+        shown = sorted(distinct.values(), key=lambda operation: order[operation.name])
+        changed = replace(catalog, operations=shown, schemas=types, security=dict(schemes.values()))
+        if sign_in := catalog.sign_in:
+            cookies = {catalog.security[name].key: scheme.key for name, (_, scheme) in schemes.items()}
+            tokens = [
+                replace(token, key=cookies.get(token.key, token.key), scheme=schemes[token.scheme][0])
+                for token in sign_in.tokens
+            ]
+            changed.sign_in = replace(sign_in, operation=names[sign_in.operation], tokens=tokens)
+        return changed, names
+
+    def _operation(self, operation: Operation) -> Operation:
+        if not operation.samples:
+            return operation
+        vocabulary = self._vocabulary
+        responses = [
+            reply
+            if reply.description
+            else replace(reply, error_codes=list(filter(vocabulary.may_quote, reply.error_codes)))
+            for reply in operation.responses
+        ]
+        operation = replace(
+            operation,
+            responses=responses,
+            controls=list(filter(vocabulary.may_label, operation.controls)),
+            pages=list(filter(vocabulary.may_label, operation.pages)),
+        )
+        if operation.evidence.declared:
+            return operation.with_schemas(lambda schema: self._schema(schema) if INFERRED in schema else schema)
+        if not operation.evidence.bundled:
+            operation = self._with_templated_path(operation)
+        return self._fields.from_parameters(self._with_plain_call(operation), "").with_schemas(self._schema)
+
+    def _hide(self, text: str, is_hidden: Callable[[str], bool], placeholder: str = PLACEHOLDER) -> str:
+        masked = self._vocabulary.masked(text, placeholder, is_hidden)
+        self._hidden_words.update(set(split_words(text)) - set(split_words(masked)) if masked != text else ())
+        return masked
+
+    # Schemas
+
+    def _data_keys(self, types: Mapping[str, str], holder: str) -> set[str]:
+        return data_keys(types, holder, self._vocabulary)
+
+    def _schema(self, schema: Schema) -> Schema:
+        return self._with_quotable_values(self._fields.from_schema(schema, ""))
+
+    def _with_quotable_values(self, schema: Schema) -> Schema:
+        """An enum that lacks a value would refuse it, so it goes as a whole."""
+        schema = map_children(schema, self._with_quotable_values)
+        for keyword in ("enum", "examples"):
+            values = (value for value in schema.get(keyword, ()) if isinstance(value, str))
+            if not all(map(self._vocabulary.may_quote, values)):
+                del schema[keyword]
+        if (name := referenced_name(schema)) in self._type_names:
+            schema["$ref"] = REF_PREFIX + self._type_names[name]
+        return schema
+
+    def _renamed_types(self) -> dict[str, str]:
+        """A type is named after the key or route that held it."""
+        survey = FieldRemover(self._catalog, self._data_keys, as_map=False)
+        inferred = [name for name in self._catalog.schemas if name not in self._stated_types]
+        doubtful = [name for name in inferred if not all(map(is_interface_word, plain_words(name)))]
+        for schema in self._all_inferred() if doubtful else ():
+            survey.from_schema(schema, "")
+        removed = {singular(word) for key in survey.removed for word in split_words(key)}
+        taken = set(self._catalog.schemas)
+        return {
+            name: unused("Item", taken)
+            for name in doubtful
+            if self._vocabulary.is_data(name)
+            or any(word in removed and not is_interface_word(word) for word in split_words(name))
+        }
+
+    def _all_inferred(self) -> list[Schema]:
+        catalog = self._catalog
+        own = [schema for item in catalog.operations for schema in item.schemas if not _is_stated(item, schema)]
+        return own + [schema for name, schema in catalog.schemas.items() if name not in self._stated_types]
+
+    # Addresses and names
+
+    def _with_templated_path(self, operation: Operation) -> Operation:
+        segments = operation.path.split("/")
+        parameters = {item.name: item for item in operation.parameters if item.location == "path"}
+        taken, renamed = set(parameters), {}
+        for index, segment in enumerate(segments):
+            if not (parts := _SUFFIX.fullmatch(segment)) or SLOT.search(segment):
+                continue
+            stem = unquote(parts[1] if parts[2] in (".json", ".xml") or ":" in (parts[2] or "") else segment)
+            if is_data_segment(stem, segments[index - 1], segments[index + 1 : index + 2], self._vocabulary):
+                self._hidden_words.update(split_words(stem))
+                name = unused("name", taken)
+                parameters[name] = Parameter(name, "path", {"type": "string"}, required=True)
+                segments[index] = f"{{{name}}}{segment[len(parts[1]) :] if stem != unquote(segment) else ''}"
+        for name in list(parameters):
+            if self._vocabulary.is_private(name):
+                renamed[name] = unused("name", taken)
+        path = "/".join(segments)
+        if path == operation.path and not renamed:
+            return operation
+        slots = [replace(parameters[name], name=renamed.get(name, name)) for name in SLOT.findall(path)]
+        return replace(
+            operation,
+            path=SLOT.sub(lambda slot: f"{{{renamed.get(slot[1], slot[1])}}}", path),
+            parameters=slots + [item for item in operation.parameters if item.location != "path"],
+            links=[link for link in operation.links if link.location != "path" or link.argument not in renamed],
+        )
+
+    def _with_plain_call(self, operation: Operation) -> Operation:
+        """The name of a call, and the names that a client chose within its document."""
+        binding, vocabulary = operation.binding, self._vocabulary
+        renamed = {binding.call: self._hide(binding.call, vocabulary.is_private)} if binding.call else {}
+        document = binding.envelope.get("query") if binding.protocol == "graphql" else None
+        if isinstance(document, str) and any(map(vocabulary.is_data, _NAME.findall(document))):
+            from har_to_tools.protocols.graphql_document import chosen_names, with_names  # its parser is slow to load
+
+            taken = set(_NAME.findall(document))
+            for name in sorted(chosen_names(document)):
+                if (masked := self._hide(name, vocabulary.is_data)) != name:
+                    renamed[name] = unused(masked, taken)
+            document = with_names(document, renamed)
+        if all(old == new for old, new in renamed.items()):
+            return operation
+        envelope = {
+            key: renamed.get(value, value) if isinstance(value, str) else value
+            for key, value in binding.envelope.items()
+        }
+        binding = replace(
+            binding,
+            call=renamed.get(binding.call, binding.call),
+            envelope=envelope | ({"query": document} if document else {}),
+            inlined=[renamed.get(name, name) for name in binding.inlined],
+        )
+        body = {media: _with_renamed_fields(schema, renamed) for media, schema in operation.body.items()}
+        return replace(operation, binding=binding, body=body)
+
+    def _name(self, operation: Operation, taken: set[str]) -> str:
+        """Its name, summary and tag were made from a route that may have held data. The last two change in place."""
+        if operation.evidence.declared or not operation.samples:
+            return operation.name
+        own = {singular(word) for word in split_words(unquote(SLOT.sub("", operation.path)) + operation.binding.call)}
+        hidden = {singular(word) for word in self._hidden_words}
+
+        def is_leak(word: str) -> bool:
+            if singular(word) in own or is_reserved(word):
+                return False
+            return singular(word) in hidden or (not is_interface_word(word) and self._vocabulary.is_data(word))
+
+        def without_leaks(text: str, separator: str) -> str:
+            return separator.join(word for word in text.split(separator) if not any(map(is_leak, split_words(word))))
+
+        operation.summary = without_leaks(operation.summary, " ") or operation.method.capitalize()
+        operation.tag = without_leaks(operation.tag, " ") or "general"
+        name = without_leaks(operation.name, "_")
+        return name if name == operation.name else unused(name or operation.method.lower(), taken)
+
+    def _origins(self) -> dict[str, str]:
+        """The site's own address stays. A host that takes no credential may itself be one, as a webhook's is."""
+        vocabulary, operations = self._vocabulary, self._catalog.operations
+        counts: dict[str, int] = {}
+        for operation in operations:
+            counts[operation.origin] = counts.get(operation.origin, 0) + 1
+        largest = [origin for origin, count in counts.items() if count == max(counts.values())]
+        own = {*vocabulary.recorded.page_origins, *(largest if len(largest) == 1 else ())}
+        own |= {operation.origin for operation in operations if not operation.samples or operation.evidence.declared}
+        guarded = {operation.origin for operation in operations if operation.security}
+
+        def shown(origin: str) -> str:
+            def is_hidden(label: str) -> bool:
+                is_token = holds_token(label) and not vocabulary.scanner.holds_secret(label)
+                return vocabulary.is_private(label) and not is_token if origin in guarded else vocabulary.is_data(label)
+
+            scheme, _, address = origin.partition("://")
+            prefix = address.rsplit(".", 2)[0] if address.count(".") > 1 else ""
+            masked = ".".join(vocabulary.masked(label, PLACEHOLDER, is_hidden) for label in prefix.split("."))
+            if origin in own or masked == prefix:
+                return origin
+            # No such host can exist, so that a call never goes to a stranger.
+            return f"{scheme}://{masked}{address.partition(':')[0][len(prefix) :]}.invalid"
+
+        return {origin: shown(origin) for origin in counts}
+
+    def _schemes(self) -> dict[str, tuple[str, SecurityScheme]]:
+        """By its old name, each scheme's new name and form. `*` stands for the part of a key that varies."""
+        vocabulary, taken = self._vocabulary, set(self._catalog.security)
+        schemes = {}
+        for name, scheme in self._catalog.security.items():
+            key = scheme.key
+            if scheme.location == "cookie" and not vocabulary.is_declared(key):
+                key = _without_user(key, vocabulary)
+            key = re.sub(r"\*(?:[._-]\*)+", "*", vocabulary.masked(key, "*", vocabulary.is_private))
+            if key == scheme.key and not vocabulary.is_private(name):
+                schemes[name] = name, scheme
+            else:
+                label = "_".join((*split_words(key), scheme.location))
+                schemes[name] = unused(label, taken), replace(scheme, key=key)
+        return schemes
+
+
+def _without_user(cookie: str, vocabulary: Vocabulary) -> str:
+    """A cookie's name that holds an id is made for each client or user, so its unknown words are values too."""
+    if not (holds_token(cookie) or cookie.count(".") >= 3 or "%" in cookie):
+        return vocabulary.masked(cookie, "*", lambda part: vocabulary.is_data(part) and "." in cookie)
+    first, *rest = re.split(r"([._-])", cookie)
+    is_known = (all(map(is_interface_word, plain_words(part))) and "%" not in part for part in rest)
+    return first + "".join(part if known else "*" for part, known in zip(rest, is_known, strict=True))
+
+
+def _is_stated(operation: Operation, schema: Schema) -> bool:
+    return not operation.samples or (operation.evidence.declared and INFERRED not in schema)
+
+
+def _with_renamed_fields(schema: Schema, renamed: dict[str, str]) -> Schema:
+    changed = dict(schema)
+    if "properties" in schema:
+        changed["properties"] = {renamed.get(key, key): child for key, child in schema["properties"].items()}
+    if "required" in schema:
+        changed["required"] = [renamed.get(key, key) for key in schema["required"]]
+    return changed

@@ -1,0 +1,229 @@
+"""Whether a recorded text is a word of the API or the site's data.
+
+It is the API's if the app's scripts or spec have it, or if it looks like words and the recording never shows it as
+a value.
+"""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import islice
+
+from anyascii import anyascii
+
+from har_to_tools.language.dictionary import is_interface_word, is_listed, is_word
+from har_to_tools.language.lexicon import is_common_word, is_reserved
+from har_to_tools.language.people import is_name, names_a_person
+from har_to_tools.language.spelling import UNSPACED, plain_words
+from har_to_tools.language.tokens import holds_token
+from har_to_tools.language.words import PROGRAMMED, is_plural, singular
+from har_to_tools.privacy.scanning import Scanner
+from har_to_tools.privacy.values import Values, runs
+
+_ID_WORDS = frozenset(("id", "ids", "no", "nr", "nm", "cd", "seq", "key", "code", "uuid"))
+# A script may greet its user or name its author, but it does not do so again and again.
+_USES_OF_A_PRODUCT_NAME = 8
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\W\d]{2,}")
+_PART = re.compile(r"[A-Z]?[^\WA-Z_]+|[^\W_a-z]+(?![a-z])")
+
+
+@dataclass
+class Recorded:
+    """A recording's values, by what their fields say of them."""
+
+    secrets: set[str] = field(default_factory=set)
+    personal: set[str] = field(default_factory=set)
+    ids: set[str] = field(default_factory=set)
+    others: set[str] = field(default_factory=set)  # the ids too, but no value that only describes the API
+    numbers_sent: set[str] = field(default_factory=set)
+    keys: set[str] = field(default_factory=set)
+    routes: set[str] = field(default_factory=set)  # the segments of paths
+    page_origins: set[str] = field(default_factory=set)
+
+
+class Vocabulary:
+    """`declared`: names that a spec, a call in a script or the user gives. `scripts`: the text of the app's scripts."""
+
+    def __init__(
+        self, recorded: Recorded | None = None, declared: Collection[str] = (), scripts: Sequence[str] = ()
+    ) -> None:
+        self.recorded = recorded = recorded or Recorded()
+        self._declared, self._scripts = frozenset(declared), scripts
+        self._others = Values(recorded.others)
+        self._short_secrets = {secret.casefold() for secret in recorded.secrets}
+        self._uses = lru_cache(maxsize=None)(self._count_uses)
+        self.is_private = lru_cache(maxsize=None)(self._is_private)
+        self.is_data = lru_cache(maxsize=None)(self._is_data)
+
+    @cached_property
+    def scanner(self) -> Scanner:
+        return Scanner(self.recorded.secrets, self.recorded.personal)
+
+    def is_declared(self, text: str) -> bool:
+        return text in self._declared or self._uses(text) > 0
+
+    def _is_private(self, text: str) -> bool:
+        """A credential, a token or a person."""
+        words = plain_words(text)
+        if text in self._declared or (len(words) == 1 and is_common_word(words[0])):
+            return False
+        if self.scanner.holds_secret(text) or (text.casefold() in self._short_secrets and not self._is_ordinary(text)):
+            return True
+        if any(self._is_person(run) for run in runs(words)) or any(map(self._holds_person, words)):
+            return self._uses(text) < _USES_OF_A_PRODUCT_NAME
+        if _EMAIL.search(text) and "@odata" not in text:
+            return True
+        return (holds_token(text) or names_a_person(text)) and not self.is_declared(text)
+
+    def _is_data(self, text: str, *, exactly: bool = False) -> bool:
+        """Private, or a value of the recording. `exactly`: only in this very spelling, as a whole."""
+        if self.is_private(text):
+            return True
+        words = plain_words(text)
+        if PROGRAMMED.search(text) or all(map(self._is_own, words)):
+            return False
+        if text in self._others.exact:
+            is_shown = not (len(words) == 1 and is_word(words[0]) and is_plural(words[0]))
+        elif exactly:
+            is_shown = False
+        else:
+            is_shown = any(self._others.has_whole(run) and self._is_telling(run) for run in runs(words))
+            is_shown = is_shown or (self._is_telling(words) and self._others.has_part(words))
+            is_shown = is_shown or any(self._others.has_word(word) and self._is_only_a_name(word) for word in words)
+        return is_shown and not self.is_declared(text)
+
+    def is_id(self, text: str) -> bool:
+        """Private, or given as some record's id, however ordinary a word it is."""
+        return text in self.recorded.ids or text in self.recorded.personal or self.is_private(text)
+
+    def may_quote(self, value: str) -> bool:
+        """For an enum value, error code or label. Little is lost without it, so any doubt keeps it out."""
+        if self.is_private(value):
+            return False
+        words = plain_words(value)
+        numbers = [word for word in words if word.isdigit() and len(word) >= 4]
+        if any(number in self.recorded.numbers_sent or self._is_long_value(number) for number in numbers):
+            return False
+        doubtful = [word for word in words if len(word) > 2 and not self._is_own(word)]
+        is_shown = any(not is_word(word) and (is_name(word) or self._others.has_word(word)) for word in doubtful)
+        is_shown = is_shown or (bool(doubtful) and self.is_data(value))
+        return not is_shown or self.is_declared(value)
+
+    def may_label(self, label: str) -> bool:
+        """For a control's label or a page's title. Many hold a record's name, however ordinary its words."""
+        if not self.may_quote(label):
+            return False
+        words = plain_words(label)
+        for run in runs(words):
+            is_a_name = len(run) > 1 or len(words) == 1 or not is_common_word(run[0])
+            if is_a_name and (self._personal.has_whole(run) or self._others.has_whole(run)):
+                # "Delete" and "Orders" are also what logs and permissions call them.
+                return (len(run) == 1 and is_reserved(run[0])) or self._is_route(run)
+        return True
+
+    def masked(self, text: str, placeholder: str, is_hidden: Callable[[str], bool]) -> str:
+        """The text with a placeholder for each of the shortest parts that `is_hidden` holds against it."""
+        if not is_hidden(text):
+            return text
+        parts = [part.span() for part in re.finditer(r"[^\W_]+", text)]
+        parts = parts if len(parts) > 1 or holds_token(text) else [part.span() for part in _PART.finditer(text)]
+        hidden: set[int] = set()
+        for size in (1, 2, 3):
+            for first in range(len(parts) - size + 1):
+                window = range(first, first + size)
+                if hidden.isdisjoint(window) and is_hidden(text[parts[first][0] : parts[window[-1]][1]]):
+                    hidden.update(window)
+        kept = text
+        for start, end in sorted((parts[index] for index in hidden), reverse=True):
+            kept = kept[:start] + placeholder + kept[end:]
+        return kept if hidden and not is_hidden(kept) else placeholder
+
+    # Evidence that a word is data
+
+    @cached_property
+    def _personal(self) -> Values:
+        """Of an e-mail address only the user: the domain is a company's. A name is also known in ASCII."""
+        names = {value.partition("@")[0] if _EMAIL.fullmatch(value) else value for value in self.recorded.personal}
+        return Values(names | {anyascii(name) for name in names if not name.isascii()})
+
+    def _is_person(self, run: Sequence[str]) -> bool:
+        if len(run) > 1:
+            # A user named "Sales Team" does not make `sales_team_id` private.
+            is_telling = not all(map(self._is_own, run)) or names_a_person(" ".join(run).title())
+            return self._personal.has_whole(run) and len("".join(run)) > 3 and is_telling
+        word = run[0]
+        if len(word) < (2 if UNSPACED.match(word) else 3) or word.isdigit() or is_common_word(word):
+            return False
+        if not (self._personal.has_word(word) or self._personal.has_whole(run) or self._personal.has_part(run)):
+            return False
+        if is_interface_word(word):  # `lager` may be a user and a route; `anna` is a Finnish verb
+            is_a_name = is_listed(word, "given-names") or is_listed(word, "surnames")
+            return is_a_name and len(word) > 3 and word not in self._own_words
+        is_telling = not is_word(word) or is_name(word) or self._personal.has_whole(run)
+        return is_telling and not self._is_product(word)
+
+    def _holds_person(self, word: str) -> bool:
+        """A name run together with initials or another word, or a login without its initial."""
+        if not 5 <= len(word) <= 40 or not word.isascii() or not word.isalpha() or is_word(word):
+            return False
+        for end in range(1, len(word)):
+            for name, rest in ((word[:end], word[end:]), (word[end:], word[:end])):
+                is_person = len(name) >= 4 and self._personal.has_word(name) and self._is_person((name,))
+                if is_person and (len(rest) <= 2 or self._personal.has_word(rest) or is_word(rest)):
+                    return True
+        return any(self._personal.has_whole((initial + word,)) for initial in "abcdefghijklmnopqrstuvwxyz")
+
+    def _is_telling(self, words: Sequence[str]) -> bool:
+        """Whether it can be no chance that a value has these words."""
+        shortest = 2 if UNSPACED.match(words[0]) else 4
+        unknown = (word for word in words if not self._is_own(word) and (len(words) > 1 or not is_word(word)))
+        return len("".join(words)) >= shortest and any(unknown)
+
+    def _is_only_a_name(self, word: str) -> bool:
+        return len(word) > 3 and is_name(word) and not is_word(word) and not self._is_own(word)
+
+    def _is_long_value(self, number: str) -> bool:
+        return len(number) >= 6 and (self._others.has_word(number) or self._personal.has_word(number))
+
+    # Evidence that a word is the API's
+
+    def _is_ordinary(self, text: str) -> bool:
+        words = plain_words(text)
+        return all(map(is_common_word, words)) or (text in self.recorded.keys and all(map(is_interface_word, words)))
+
+    def _is_route(self, words: Sequence[str]) -> bool:
+        return any(plain_words(name) == tuple(words) for name in self.recorded.routes) and not self._personal.has_whole(
+            words
+        )
+
+    def _is_own(self, word: str) -> bool:
+        return word.isdigit() or is_interface_word(word) or singular(word) in self._own_words
+
+    @cached_property
+    def _own_words(self) -> frozenset[str]:
+        """What has an id is a kind of record: `lieferschein_nr` makes `lieferschein` a word of the API."""
+        keys = map(plain_words, self.recorded.keys)
+        words = {word for key in keys if len(key) > 1 and key[-1] in _ID_WORDS for word in key[:-1]}
+        return frozenset(map(singular, words))
+
+    def _is_product(self, word: str) -> bool:
+        """An app's first account is often named after the app."""
+        return word in self._declared_words or self._uses(word) >= _USES_OF_A_PRODUCT_NAME
+
+    @cached_property
+    def _declared_words(self) -> frozenset[str]:
+        return frozenset(word for name in self._declared for word in plain_words(name))
+
+    def _count_uses(self, text: str) -> int:
+        """How often the scripts have it, counted only as far as it matters. Minified code has every short name."""
+        if len(text) < (4 if text.isascii() else 2):
+            return 0
+        escaped = re.escape(text)
+        uses = (
+            use
+            for script in self._scripts
+            if text in script
+            for use in re.finditer(rf"{escaped}(?<![^\W_]{escaped})(?![^\W_])", script)
+        )
+        return len(list(islice(uses, _USES_OF_A_PRODUCT_NAME)))
