@@ -36,6 +36,7 @@ class Report(ReadReport):
 
     left_out: dict[str, int] = field(default_factory=dict)
     third_parties: list[str] = field(default_factory=list)
+    unmatched_overrides: list[str] = field(default_factory=list)  # a sentence for each
 
 
 def convert(
@@ -55,12 +56,16 @@ def convert(
     paths = [Path(recordings)] if isinstance(recordings, str | PathLike) else [Path(path) for path in recordings]
     folder = Path(output) if output is not None else None
     corrections = Overrides.load(Path(overrides)) if overrides else Overrides.of_folder(folder)
+    report = report or Report()
     with without_cycle_collection():
         catalog, vocabulary = read_traffic(paths, corrections, previous_catalog(folder), filters, report, on_progress)
-        catalog = vocabulary.scanner.redacted(catalog)
+        catalog = corrections.without_hidden_fields(catalog)
+        report.unmatched_overrides = corrections.unmatched(catalog)
         if folder:
             Proposals.load(folder).apply(catalog)
-            write_outputs(catalog, folder, openapi_version=openapi_version)
+        catalog = vocabulary.scanner.redacted(catalog)
+        if folder:
+            write_outputs(catalog, folder, openapi_version=openapi_version, scanner=vocabulary.scanner)
     return catalog
 
 

@@ -4,6 +4,7 @@ python -m scripts.build_dictionary DOWNLOADS
 """
 
 import argparse
+import gzip
 import importlib
 import json
 import math
@@ -11,6 +12,7 @@ import pkgutil
 import re
 import sys
 import tarfile
+import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import product
@@ -38,6 +40,7 @@ from scripts.build_glossary import (
     romaji,
 )
 
+BOTOCORE = "botocore==1.45.11"  # for the words of programmers, from the specs of some 400 APIs
 FAKER = "faker==40.83.0"
 MEDUSA = "@medusajs/dashboard@2.23.1"  # for the words of trade, which the glossary's sources seldom use
 LANGUAGES = "en de nl sv da nb fi fr es pt it ro pl cs hu tr id vi ru uk ko zh ja".split()
@@ -68,6 +71,24 @@ def read_medusa(downloads: Path) -> Iterator[Message]:
             yield Message("medusa", language_of(locale), english, catalog.get(key, ""))
 
 
+def read_api_words(downloads: Path) -> set[str]:
+    """The words that several of the APIs use in their names, or in lower case in their prose."""
+    counts: Counter[str] = Counter()
+    with zipfile.ZipFile(fetch_wheel(downloads, BOTOCORE)) as wheel:
+        for name in wheel.namelist():
+            if name.endswith("service-2.json.gz"):
+                spec = json.loads(gzip.decompress(wheel.read(name)))
+                words = set()
+                for path, text in read_json(spec["shapes"]):
+                    words.update(plain_words(path), re.findall("(?<= )[a-z]{3,}(?=[ ,])", text))
+                counts.update(words)
+    return {word for word, count in counts.items() if count >= LEAST_USES and len(word) > 1 and word.isalpha()}
+
+
+def fetch_wheel(downloads: Path, pin: str) -> Path:
+    return fetch(downloads, pin, [sys.executable, "-m", "pip", "download", "--no-deps", pin])[0]
+
+
 def read_ipadic(downloads: Path, *names: str) -> Iterator[list[str]]:
     with open_debian_package(downloads, IPADIC) as archive:
         for name in names:
@@ -77,8 +98,7 @@ def read_ipadic(downloads: Path, *names: str) -> Iterator[list[str]]:
 
 def read_names(downloads: Path) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
     """Given names and surnames, each with the locales that have it."""
-    wheel = fetch(downloads, FAKER, [sys.executable, "-m", "pip", "download", "--no-deps", FAKER])[0]
-    sys.path.insert(0, str(wheel))
+    sys.path.insert(0, str(fetch_wheel(downloads, FAKER)))
     package = importlib.import_module("faker.providers.person")
     given: dict[str, set[str]] = defaultdict(set)
     surnames: dict[str, set[str]] = defaultdict(set)
@@ -102,6 +122,8 @@ def read_names(downloads: Path) -> tuple[dict[str, set[str]], dict[str, set[str]
 def spellings(word: str, language: str) -> set[str]:
     """As it is, and as programmers would write it in ASCII."""
     written = {word} if word.isascii() or language == "ja" else {word, *ascii_spellings(word, {language})}
+    if language == "ko" and len(word) > 1:  # anyascii has l for every ㄹ, but one that starts a syllable is r
+        written |= {anyascii(word).replace("L", "r").lower()}
     return {words[0] for spelling in written if len(words := plain_words(spelling)) == 1}
 
 
@@ -197,6 +219,7 @@ def main() -> None:
             is_name = any(spelling in given or spelling in surnames for spelling in spellings(word, language))
             if count >= (4 * LEAST_USES if is_name else 1 if language == "de" else LEAST_USES):
                 by_language[language] |= spellings(word, language)
+    by_language["en"] |= read_api_words(downloads) - {*given, *surnames}
     nouns = {row[0] for row in read_ipadic(downloads, "Noun", "Noun.verbal", "Noun.adverbal")}
     nouns -= {*given, *surnames}
     pinyin = {anyascii(word).lower() for word in by_language["zh"]}

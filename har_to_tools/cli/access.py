@@ -30,6 +30,7 @@ def add_access(parser: argparse.ArgumentParser, *, may_write: bool) -> None:
     group.add_argument("--timeout", type=float, metavar="SECONDS", help=f"default: {DEFAULT_TIMEOUT:g}")
     if may_write:
         group.add_argument("--allow-writes", action="store_true", help="also call operations that change data")
+        group.add_argument("--show-secrets", action="store_true", help="do not mask passwords, hashes and tokens")
 
 
 def add_tls(group: Any) -> None:
@@ -40,7 +41,8 @@ def add_tls(group: Any) -> None:
 
 def limits(options: argparse.Namespace) -> Options:
     """The options that hold no credential, and so may apply to several sites."""
-    given: Any = {key: vars(options).get(key) for key in ("base_url", "ca_file", "rate", "timeout", "allow_writes")}
+    keys = ("base_url", "ca_file", "rate", "timeout", "allow_writes", "show_secrets")
+    given: Any = {key: vars(options).get(key) for key in keys}
     return {key: value for key, value in given.items() if value is not None}  # type: ignore[return-value]
 
 

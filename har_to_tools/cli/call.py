@@ -11,7 +11,6 @@ from har_to_tools.cli.access import access, add_access
 from har_to_tools.cli.shared import add_folder, add_max_chars, emit
 from har_to_tools.errors import InputError, printable
 from har_to_tools.export import as_json
-from har_to_tools.runtime.shortening import shorten
 
 
 def register(commands: Any) -> None:
@@ -34,15 +33,16 @@ def run(options: argparse.Namespace) -> int:
     if options.output and result.ok:
         is_text = isinstance(result.data, str)
         emit(result.content or (result.data.encode() if is_text else as_json(result.data)), options.output, mode=0o600)
-    elif options.json:
-        emit(as_json(result.for_model(options.max_chars)))
+        return 0
+    told = result.for_model(options.max_chars)
+    if options.json:
+        emit(as_json(told))
     elif result.data is not None:
-        data, left_out = shorten(result.data, options.max_chars)
-        emit(as_json(data))
-        if left_out:
+        emit(as_json(told["data"]))
+        if left_out := told.get("left_out"):
             print(printable(f"Left out: {'; '.join(left_out)}. --max-chars 0 gives it all."), file=sys.stderr)
     if not result.ok:
-        print(printable(f"har-to-tools: {options.name} failed. {result.error}"), file=sys.stderr)
+        print(printable(f"har-to-tools: {options.name} failed. {told['error']}"), file=sys.stderr)
     return 0 if result.ok else 1
 
 

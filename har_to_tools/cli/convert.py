@@ -54,6 +54,7 @@ def run(options: argparse.Namespace) -> int:
     if report.broken:
         lines.append(f"Skipped {report.broken} broken {'entry' if report.broken == 1 else 'entries'}.")
     lines += [f"{name} stops early; its complete entries were read." for name in report.cut_short]
+    lines += report.unmatched_overrides
     lines.append(f"Wrote {folder}/: {WRITTEN}")
     print(*lines, sep="\n", file=sys.stderr)
     return 0

@@ -10,6 +10,7 @@ from har_to_tools.cli.shared import add_folder, add_selection, chosen_operations
 from har_to_tools.describe import prompt
 from har_to_tools.errors import InputError, printable
 from har_to_tools.export import write_outputs, written_openapi_version
+from har_to_tools.privacy.scanning import Scanner
 
 KEY_VARIABLE = "ANTHROPIC_API_KEY"
 DEFAULT_MODEL = "claude-sonnet-5-6"
@@ -25,7 +26,7 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    catalog = Catalog.load(options.folder)
+    catalog = Scanner().redacted(Catalog.load(options.folder))  # it goes to a model
     operations = chosen_operations(catalog, options)
     if options.dry_run:
         for operation in operations:

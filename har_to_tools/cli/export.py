@@ -18,6 +18,7 @@ from har_to_tools.export.sdk.table import is_supported
 from har_to_tools.export.sdk.typescript import to_typescript
 from har_to_tools.export.vendors import VENDORS, to_tools
 from har_to_tools.export.wiki import to_confluence, to_html, to_markdown
+from har_to_tools.privacy.scanning import Scanner
 
 _CLIENTS = {"python": to_python, "typescript": to_typescript}
 _DOCUMENTS: dict[str, Callable[[Catalog], bytes]] = {
@@ -41,7 +42,8 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    catalog, name = Catalog.load(options.folder), options.format
+    scanner, name = Scanner(), options.format
+    catalog = scanner.redacted(Catalog.load(options.folder))
     operations = chosen_operations(catalog, options)
     if name in VENDORS:
         content = as_json(to_tools(catalog, name, **selection(options)))
@@ -55,6 +57,7 @@ def run(options: argparse.Namespace) -> int:
             _tell(f"Left out, as only `call` can encode them: {', '.join(left_out)}.")
     else:
         content = _DOCUMENTS[name](_narrowed(catalog, operations))
+    scanner.check({f"The {name} export": content})
     emit(content, options.output)
     return 0
 

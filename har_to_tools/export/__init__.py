@@ -12,6 +12,7 @@ from har_to_tools.export.vendors import to_tools
 from har_to_tools.export.wiki import to_html, to_markdown
 from har_to_tools.export.wiki.outline import outline
 from har_to_tools.files import replace_files
+from har_to_tools.privacy.scanning import Scanner
 
 
 def as_json(value: object) -> bytes:
@@ -22,8 +23,12 @@ def as_yaml(value: object) -> bytes:
     return msgspec.yaml.encode(value)
 
 
-def write_outputs(catalog: Catalog, folder: str | Path, *, openapi_version: OpenApiVersion = "3.0.3") -> list[Path]:
-    """Write every output file into the folder, or, if one cannot be written, none."""
+def write_outputs(
+    catalog: Catalog, folder: str | Path, *, openapi_version: OpenApiVersion = "3.0.3", scanner: Scanner | None = None
+) -> list[Path]:
+    """Write every output file into the folder, or, if one cannot be written or holds a credential, none."""
+    scanner = scanner or Scanner()
+    catalog = scanner.redacted(catalog)
     openapi, reference = to_openapi(catalog, openapi_version), outline(catalog)
     files: dict[str, Callable[[], bytes]] = {
         FILE_NAME: lambda: as_json(catalog),
@@ -34,6 +39,7 @@ def write_outputs(catalog: Catalog, folder: str | Path, *, openapi_version: Open
         "index.html": lambda: to_html(reference).encode(),
     }
     contents = {Path(folder, name): render() for name, render in files.items()}
+    scanner.check({path.name: content for path, content in contents.items()})
     try:
         replace_files(contents)
     except OSError as error:

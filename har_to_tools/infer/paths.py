@@ -15,14 +15,14 @@ from har_to_tools.infer.structure import (
     varying_siblings,
 )
 from har_to_tools.infer.tree import Context, Node
-from har_to_tools.language.lexicon import PEOPLE, is_common, is_common_word, is_reserved
+from har_to_tools.language.lexicon import ORGANISATIONS, PEOPLE, is_common, is_common_word, is_reserved
 from har_to_tools.language.sensitive import is_personal_name
 from har_to_tools.language.words import PROGRAMMED, looks_like_identifier, split_words, wordset
 from har_to_tools.privacy.scrubbing import is_data_segment
 from har_to_tools.privacy.vocabulary import Vocabulary
 
 # What follows one of these is a name, and such a name may also start a path.
-_TENANTS = PEOPLE | wordset("org organization tenant workspace team namespace realm company username login")
+_TENANTS = PEOPLE | ORGANISATIONS | wordset("team namespace username login")
 
 
 class Templater:

@@ -22,6 +22,7 @@ MAX_VARIANTS = 16
 _FEW_VALUES = 40
 _MANY_VALUES = 10_000
 _LONGEST_VALUE = 256
+_LONGEST_NAME = 48
 _DISCRIMINATORS = ("__typename", "type", "kind", "@type", "_type", "$type")
 _FORMATS = {
     name: re.compile(rf"(?:(?:{pattern})?\n)*+", re.A)
@@ -201,14 +202,17 @@ class Shape:
         left = budget.left if is_evidence else budget.left_for_text if is_text else 0
         room = max(_FEW_VALUES, min(_MANY_VALUES, len(self.values) + left))
         new = set(values) - self.values
+        if is_text and len(self.values) + len(new) > _FEW_VALUES:  # past the first few, no sentences
+            first = sorted(new)[: _FEW_VALUES - len(self.values)] if len(self.values) < _FEW_VALUES else ()
+            new = {*first, *(value for value in new if len(value) <= _LONGEST_NAME)}
         if are_text and new and max(map(len, new)) > _LONGEST_VALUE:
             new = {value[:_LONGEST_VALUE] for value in new}
         if len(self.values) + len(new) > room:
             self.all_values_kept = False
             new = set([value for value in dict.fromkeys(values) if value in new][: max(0, room - len(self.values))])
         self.values |= new
-        if is_text:  # a long text counts for several
-            budget.left_for_text -= len(new) + sum(map(len, new)) // 64
+        if is_text:
+            budget.left_for_text -= len(new)
         else:
             budget.left -= len(new)
 

@@ -13,7 +13,7 @@ from har_to_tools.infer.fields import is_category_name, is_id_name, nouns
 from har_to_tools.infer.schemas import ERROR_FIELDS
 from har_to_tools.infer.shape import Record, Shape
 from har_to_tools.language.dictionary import is_interface_word
-from har_to_tools.language.lexicon import PEOPLE
+from har_to_tools.language.lexicon import ORGANISATIONS, PEOPLE
 from har_to_tools.language.sensitive import JWT, is_personal_name, is_secret_name, translations
 from har_to_tools.language.spelling import plain_words
 from har_to_tools.language.words import PROGRAMMED, wordset
@@ -77,12 +77,13 @@ def _means(name: str, terms: frozenset[str]) -> bool:
 
 
 def _is_personal(sighting: Sighting, shape: Shape) -> bool:
+    """About a person, or naming a customer's company."""
     name = sighting.field
     if is_personal_name(name) or ("email" in shape.formats and shape.values != {""}):
         return True
-    if not translations(name).isdisjoint(PEOPLE):
+    if not translations(name).isdisjoint(PEOPLE) or _means(name, ORGANISATIONS):
         return True
-    return _means(name, _NAMES) and bool(sighting.owner) and _means(sighting.owner[-1], PEOPLE)
+    return _means(name, _NAMES) and bool(sighting.owner) and _means(sighting.owner[-1], PEOPLE | ORGANISATIONS)
 
 
 def _describes(sighting: Sighting) -> bool:
@@ -118,6 +119,8 @@ def _add_credentials(recorded: Recorded, credentials: Credentials) -> None:
                     user, _, password = base64.b64decode(value).decode().partition(":")
                     recorded.personal.add(user)
                     recorded.secrets.add(password)
+    # A setting such as `tokenHeader` holds the name of a credential's place.
+    recorded.secrets -= {carrier.key for carriers in credentials.values.values() for carrier in carriers}
     for token in [secret for secret in recorded.secrets if secret.startswith("eyJ") and JWT.fullmatch(secret)]:
         with suppress(ValueError):
             claims = parse_json(base64.urlsafe_b64decode(token.split(".")[1] + "=="))

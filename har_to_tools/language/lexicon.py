@@ -27,6 +27,7 @@ PEOPLE = wordset(
     """user member customer person employee staff author owner contact account patient student admin
     administrator assignee profile client collaborator follower u"""
 )
+ORGANISATIONS = wordset("org organization organisation tenant workspace realm company")
 _NOUNS = wordset(
     """a an the and or in on at as is not no yes ok this that selected more other about advanced general basic
     access account action activity address admin administrator agent alert alias analytics announcement answer

@@ -7,10 +7,8 @@ from functools import lru_cache
 from anyascii import anyascii
 
 UNSPACED = re.compile("[\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]")
-_BOUNDARY = re.compile(
-    r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z](?!s\b)[a-z]|[0-9])|(?<=[0-9])(?=[A-Za-z])"
-    r"|(?<=[0-9A-Za-z])(?=[^\x00-\x7f])|(?<=[^\x00-\x7f])(?=[0-9A-Za-z])"
-)
+# What these leave between them is in lower case.
+_WORD = re.compile(r"([A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z][a-z]+|[0-9]+|[^\x00-\x7f]+)")
 
 
 class _Letters(dict[int, str]):
@@ -39,7 +37,7 @@ _LETTERS = _Letters()
 def plain_text(text: str) -> str:
     """Lower case, with spaces between the words. Lines stay lines."""
     composed = text if text.isascii() else unicodedata.normalize("NFC", text)
-    return _BOUNDARY.sub(" ", composed.translate(_LETTERS)).casefold()
+    return " ".join(_WORD.split(composed.translate(_LETTERS))).casefold()
 
 
 @lru_cache(maxsize=32768)
@@ -49,5 +47,7 @@ def plain_words(text: str) -> tuple[str, ...]:
 
 
 def comparable(plain: str) -> str:
-    """People write ü as u or as ue."""
-    return plain.replace("ae", "a").replace("oe", "o").replace("ue", "u")
+    """People write ü as u or ue, х as h or kh, and й as i, j or y."""
+    for spelling, shorter in (("ae", "a"), ("oe", "o"), ("ue", "u"), ("kh", "h"), ("j", "i"), ("y", "i")):
+        plain = plain.replace(spelling, shorter)
+    return plain

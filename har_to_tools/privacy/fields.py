@@ -1,6 +1,7 @@
 """Taking fields out of a catalog, with every mention of them."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,12 +12,14 @@ from har_to_tools.catalog.schemas import (
     ALWAYS_SEEN,
     MISSED_RUNS,
     alternatives,
+    definitions_used,
     main_type,
     map_children,
     pointer_keys,
     resolved,
 )
 
+_MOST_OPTIONS = 4
 # Given each field's JSON type, and the name of what holds them: the fields to take out.
 Choice = Callable[[Mapping[str, str], str], set[str]]
 
@@ -40,10 +43,10 @@ class FieldRemover:
         changed["properties"] = kept
         if not chosen:
             return changed
-        if self._as_map and not changed.get("additionalProperties"):
-            entries = {self._type(properties[key]): properties[key] for key in sorted(chosen, reverse=True)}
-            options = [self.from_schema(entry, "") for kind, entry in sorted(entries.items()) if kind] or [{}]
-            changed["additionalProperties"] = options[0] if len(options) == 1 else {"anyOf": options}
+        if self._as_map:
+            entries = [self.from_schema(properties[key], "") for key in sorted(chosen)]
+            known = changed.get("additionalProperties")
+            changed["additionalProperties"] = _any_of([known, *entries] if isinstance(known, dict) else entries)
         for keyword in ("properties", "required", ALWAYS_SEEN, MISSED_RUNS, ADDED_FIELDS):
             if left := _without(changed.pop(keyword, []), chosen):
                 changed[keyword] = left
@@ -88,6 +91,46 @@ class FieldRemover:
         own = resolved(schema, self._definitions)
         kind = main_type(resolved(next(iter(alternatives(own)), own), self._definitions)) or ""
         return "number" if kind == "integer" else kind
+
+
+def without_fields(catalog: Catalog, is_hidden: Callable[[str, str], bool]) -> Catalog:
+    """`is_hidden` gets a field's name, and that of the field, type or operation that holds it."""
+
+    def choose(types: Mapping[str, str], holder: str) -> set[str]:
+        return {name for name in types if is_hidden(name, holder)}
+
+    remover = FieldRemover(catalog, choose, as_map=False)
+    types = {name: remover.from_schema(schema, name) for name, schema in catalog.schemas.items()}
+    operations = []
+    for operation in catalog.operations:
+        changed = operation.with_schemas(partial(remover.from_schema, holder=operation.name))
+        changed = _without_selections(changed, is_hidden)
+        operations.append(remover.from_parameters(changed, operation.name))
+    types = {name: remover.from_examples(schema) for name, schema in types.items()}
+    operations = list(map(remover.from_mentions, operations))
+    used = definitions_used({"anyOf": [schema for operation in operations for schema in operation.schemas]}, types)
+    return replace(catalog, operations=operations, schemas=used)
+
+
+def _without_selections(operation: Operation, is_hidden: Callable[[str, str], bool]) -> Operation:
+    """A GraphQL document names the fields that it asks for."""
+    binding = operation.binding
+    if not binding.protocol.startswith("graphql") or not isinstance(document := binding.envelope.get("query"), str):
+        return operation
+    from har_to_tools.protocols.graphql_document import without_selections  # its parser is slow to load
+
+    envelope = binding.envelope | {"query": without_selections(document, is_hidden)}
+    return replace(operation, binding=replace(binding, envelope=envelope))
+
+
+def _any_of(schemas: list[Schema]) -> Schema:
+    options: list[Schema] = []
+    for option in (option for schema in schemas for option in schema.get("anyOf", [schema])):
+        if option not in options:
+            options.append(option)
+        if not option or len(options) > _MOST_OPTIONS:
+            return {}
+    return options[0] if len(options) == 1 else {"anyOf": options}
 
 
 def _without(names: list[str] | dict[str, Any], removed: set[str]) -> list[str] | dict[str, Any]:

@@ -14,11 +14,12 @@ from har_to_tools.language.spelling import plain_words
 from har_to_tools.privacy.vocabulary import Vocabulary
 
 Style = Literal["plain", "capitalised", "other script"]
+_PART_OF_KEY = re.compile(r"[^][.:/]+")  # `filter[name]`, `user.name`
 
 
 def data_keys(types: Mapping[str, str], holder: str, vocabulary: Vocabulary) -> set[str]:
     """`types` has each key's JSON type. `holder` is the key that the object stands under, if any."""
-    found = {key for key in types if vocabulary.is_data(key) or _is_phrase(key, vocabulary)}
+    found = {key for key in types if vocabulary.is_data(key) or _has_typed_part(key, vocabulary)}
     columns: defaultdict[tuple[Style, str], list[str]] = defaultdict(list)
     for key, kind in types.items():
         columns[_style(key), kind].append(key)
@@ -57,15 +58,17 @@ def _style(key: str) -> Style:
     return "plain" if all(word.isascii() for word in words) else "other script"
 
 
-def _is_phrase(key: str, vocabulary: Vocabulary) -> bool:
+def _has_typed_part(key: str, vocabulary: Vocabulary) -> bool:
     """Spaces, or a name in brackets, mark text that someone typed. A column's heading has only everyday words."""
-    for part in re.split(r"[][]", key) if "[" in key or " " in key or "\u3000" in key else ():
+    parts = _PART_OF_KEY.findall(key)
+    for part in parts if len(parts) > 1 or len(key.split()) > 1 else ():
         words = plain_words(part)
         if len(part.split()) > 1:
             is_heading = len(words) <= 4 and (all(map(is_common_word, words)) or bool(meanings(part)))
             is_typed = not is_heading
         else:
-            is_typed = _style(part) != "plain" and not key.startswith(part) and not all(map(is_word, words))
-        if is_typed and not vocabulary.is_declared(part):
+            is_odd = f"[{part}]" in key and _style(part) not in ("plain", _style(parts[0]))
+            is_typed = vocabulary.is_data(part) or (is_odd and not all(map(is_word, words)))
+        if is_typed and not vocabulary.is_declared(part) and not vocabulary.is_declared(key):
             return True
     return False

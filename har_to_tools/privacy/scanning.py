@@ -43,7 +43,7 @@ class Scanner:
         plain = msgspec.to_builtins(catalog)
         protos = plain.pop("protos", {})
         texts: set[tuple[str, bool]] = set(_texts(plain, is_free=False))
-        has_key = any(self._keys_in("\n".join(text for text, _ in texts)))
+        has_key = any(keys_in("\n".join(text for text, _ in texts)))
         masked = {(text, is_free): self._redact(text, is_free, has_key) for text, is_free in texts}
         if all(text == new for (text, _), new in masked.items()):
             return catalog
@@ -63,29 +63,20 @@ class Scanner:
         text = b"\n".join(lines).decode(errors="replace")
         if any(self._recorded_in(text, self._by_start)):
             return "from the recording"
-        return next((kind for kind, _ in self._keys_in(text)), "")
+        return next((kind for kind, _ in keys_in(text)), "")
 
     def _redact(self, text: str, is_free: bool, has_key: bool) -> str:
         if len(text) < _START:
             return text
         found = set(self._recorded_in(text, self._by_start))
         if has_key:
-            found.update(key for _, key in self._keys_in(text))
+            found.update(key for _, key in keys_in(text))
         if is_free:
             found.update(filter(_names_someone, self._recorded_in(text, self._people_by_start)))
             found.update(run for run in _LONG_RUN.findall(text) if not _UUID.search(run) and holds_token(run))
         for secret in sorted(found, key=len, reverse=True):
             text = text.replace(secret, HIDDEN)
         return text
-
-    def _keys_in(self, text: str) -> Iterator[tuple[str, str]]:
-        for kind, pattern in _key_formats():
-            for found in pattern.finditer(text):
-                # A group is the secret within its context, unless it is only the key's prefix.
-                group = found[1] if pattern.groups == 1 and found[1] else ""
-                key = group if group and not found[0].startswith(group) else found[0].strip("\"' \n=:")
-                if not re.fullmatch(r"[\\*]+", key):
-                    yield kind, key
 
     @staticmethod
     def _recorded_in(text: str, by_start: dict[str, list[str]]) -> Iterator[str]:
@@ -103,6 +94,17 @@ class Scanner:
     @cached_property
     def _people_by_start(self) -> dict[str, list[str]]:
         return _by_start(self._personal)
+
+
+def keys_in(text: str) -> Iterator[tuple[str, str]]:
+    """Each key of a well-known format, after the name of its kind."""
+    for kind, pattern in _key_formats():
+        for found in pattern.finditer(text):
+            # A group is the secret within its context, unless it is only the key's prefix.
+            group = found[1] if pattern.groups == 1 and found[1] else ""
+            key = group if group and not found[0].startswith(group) else found[0].strip("\"' \n=:")
+            if not re.fullmatch(r"[\\*]+", key):
+                yield kind, key
 
 
 def _names_someone(value: str) -> bool:

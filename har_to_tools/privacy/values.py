@@ -3,54 +3,51 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 from har_to_tools.language.spelling import UNSPACED, comparable, plain_text
 
-_LONGEST_NAME = 6  # words; a longer value is a sentence
+_LONGEST_NAME = 8  # words; a longer value is a sentence
 _MOST_WORDS = 40
-_ADDRESS = re.compile(r"^.*(?:://|^/).*$", re.M)
+_BATCH = 4096
+_ADDRESS = re.compile(r"^(?:\w+:/)?/.*", re.M)  # it mixes the API's words with data
+
+
+class _Index(NamedTuple):
+    words: set[str]
+    wholes: set[str]
+    starts: set[str]
 
 
 class Values:
-    def __init__(self, values: Collection[str] = ()) -> None:
-        self.exact = frozenset(values)
+    """The index is made at the first question, since most names of an API raise none."""
 
-    @cached_property
-    def _text(self) -> str:
-        """One value a line. A URL is left out: it mixes the API's words with data."""
-        return comparable(plain_text(_ADDRESS.sub("", "\n".join(self.exact))))
-
-    @cached_property
-    def _words(self) -> frozenset[str]:
-        return frozenset(self._text.split())
-
-    @cached_property
-    def _wholes(self) -> frozenset[str]:
-        return frozenset(self._text.replace(" ", "").split())
-
-    @cached_property
-    def _names(self) -> str:
-        lines = (words for line in self._text.split("\n") if 1 < len(words := line.split()) <= _LONGEST_NAME)
-        return "\n".join(f" {' '.join(words)} " for words in lines)
-
-    @cached_property
-    def _starts(self) -> frozenset[str]:
-        """How a name of several words is shortened or turned round: `kesslerbau`, `wojciktadeusz`."""
-        pairs = (line.split()[:2] for line in self._names.splitlines())
-        return frozenset(joined for first, second in pairs for joined in (first + second, second + first))
+    def __init__(self, values: Collection[str]) -> None:
+        self._values = values
 
     def has_word(self, word: str) -> bool:
-        return comparable(word) in self._words
+        return comparable(word) in self._index.words
 
     def has_whole(self, words: Sequence[str]) -> bool:
         """Whether a value is these words, however it parts them."""
-        return "".join(map(comparable, words)) in self._wholes
+        return "".join(map(comparable, words)) in self._index.wholes
 
-    def has_part(self, words: Sequence[str]) -> bool:
-        """Whether a name such as "Kessler Bau GmbH" holds these words in a row."""
-        if len(words) == 1 and comparable(words[0]) in self._starts:
-            return True
-        return all(map(self.has_word, words)) and f" {comparable(' '.join(words))} " in self._names
+    def has_start(self, words: Sequence[str]) -> bool:
+        """Whether they are the first two words of a name, in either order: `kesslerbau`, `wojcik_tadeusz`."""
+        return "".join(map(comparable, words)) in self._index.starts
+
+    @cached_property
+    def _index(self) -> _Index:
+        index, values = _Index(set(), set(), set()), iter(self._values)
+        while batch := list(islice(values, _BATCH)):
+            text = comparable(plain_text(_ADDRESS.sub("", "\n".join(batch))))
+            names = [words for words in map(str.split, text.split("\n")) if len(words) <= _LONGEST_NAME]
+            index.words.update(text.split())
+            index.wholes.update(map("".join, names))
+            for first, second in {(words[0], words[1]) for words in names if len(words) > 1}:
+                index.starts.update((first + second, second + first))
+        return index
 
 
 def runs(words: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -13,11 +13,11 @@ from itertools import islice
 from anyascii import anyascii
 
 from har_to_tools.language.dictionary import is_interface_word, is_listed, is_word
-from har_to_tools.language.lexicon import is_common_word, is_reserved
+from har_to_tools.language.lexicon import is_common_word, is_prefix, is_reserved
 from har_to_tools.language.people import is_name, names_a_person
 from har_to_tools.language.spelling import UNSPACED, plain_words
 from har_to_tools.language.tokens import holds_token
-from har_to_tools.language.words import PROGRAMMED, is_plural, singular
+from har_to_tools.language.words import PROGRAMMED, is_plural, singular, without_handler_suffix
 from har_to_tools.privacy.scanning import Scanner
 from har_to_tools.privacy.values import Values, runs
 
@@ -25,6 +25,11 @@ _ID_WORDS = frozenset(("id", "ids", "no", "nr", "nm", "cd", "seq", "key", "code"
 # A script may greet its user or name its author, but it does not do so again and again.
 _USES_OF_A_PRODUCT_NAME = 8
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\W\d]{2,}")
+_ACCOUNT = re.compile(r"[a-z]+(?:[_-][a-z]+)+")
+_CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+")  # the id of a screen or a menu
+# A few words, most with a capital or in a script that has none; or a slug.
+_PROPER_NAME = re.compile(r"[^\sa-z_]\S*(?: (?:[a-z]{1,3} )?[^\sa-z]\S*){0,5}|[a-z]+(?:-[a-z]+){1,3}")
+_ALPHABETIC = re.compile("[\u0370-\u058f\u10a0-\u10ff]")  # Greek, Cyrillic, Armenian and Georgian
 _PART = re.compile(r"[A-Z]?[^\WA-Z_]+|[^\W_a-z]+(?![a-z])")
 
 
@@ -50,7 +55,6 @@ class Vocabulary:
     ) -> None:
         self.recorded = recorded = recorded or Recorded()
         self._declared, self._scripts = frozenset(declared), scripts
-        self._others = Values(recorded.others)
         self._short_secrets = {secret.casefold() for secret in recorded.secrets}
         self._uses = lru_cache(maxsize=None)(self._count_uses)
         self.is_private = lru_cache(maxsize=None)(self._is_private)
@@ -81,16 +85,15 @@ class Vocabulary:
         if self.is_private(text):
             return True
         words = plain_words(text)
-        if PROGRAMMED.search(text) or all(map(self._is_own, words)):
+        if without_handler_suffix(text) != text or is_prefix(text):
             return False
-        if text in self._others.exact:
-            is_shown = not (len(words) == 1 and is_word(words[0]) and is_plural(words[0]))
-        elif exactly:
-            is_shown = False
+        if all(map(self._is_own, words)):
+            is_shown = not exactly and _may_be_a_full_name(words) and self._names.has_whole(words)
+        elif text in self.recorded.others and not PROGRAMMED.search(text):
+            is_collection = len(words) == 1 and is_word(words[0]) and is_plural(words[0])
+            is_shown = not is_collection and (len(text) > 2 or not text.isascii())
         else:
-            is_shown = any(self._others.has_whole(run) and self._is_telling(run) for run in runs(words))
-            is_shown = is_shown or (self._is_telling(words) and self._others.has_part(words))
-            is_shown = is_shown or any(self._others.has_word(word) and self._is_only_a_name(word) for word in words)
+            is_shown = not exactly and any(map(self._is_shown, filter(self._is_telling, runs(words))))
         return is_shown and not self.is_declared(text)
 
     def is_id(self, text: str) -> bool:
@@ -107,7 +110,7 @@ class Vocabulary:
             return False
         doubtful = [word for word in words if len(word) > 2 and not self._is_own(word)]
         is_shown = any(not is_word(word) and (is_name(word) or self._others.has_word(word)) for word in doubtful)
-        is_shown = is_shown or (bool(doubtful) and self.is_data(value))
+        is_shown = (is_shown and value not in self.recorded.keys) or (bool(doubtful) and self.is_data(value))
         return not is_shown or self.is_declared(value)
 
     def may_label(self, label: str) -> bool:
@@ -145,17 +148,21 @@ class Vocabulary:
     def _personal(self) -> Values:
         """Of an e-mail address only the user: the domain is a company's. A name is also known in ASCII."""
         names = {value.partition("@")[0] if _EMAIL.fullmatch(value) else value for value in self.recorded.personal}
+        # `billing-bot` and `rest_api` are accounts, but their words are no one's name.
+        accounts = {name for name in filter(_ACCOUNT.fullmatch, names) if any(map(is_common_word, plain_words(name)))}
+        names = (names - accounts) | {"".join(plain_words(name)) for name in accounts}
         return Values(names | {anyascii(name) for name in names if not name.isascii()})
 
     def _is_person(self, run: Sequence[str]) -> bool:
         if len(run) > 1:
             # A user named "Sales Team" does not make `sales_team_id` private.
             is_telling = not all(map(self._is_own, run)) or names_a_person(" ".join(run).title())
-            return self._personal.has_whole(run) and len("".join(run)) > 3 and is_telling
+            is_shown = self._personal.has_whole(run) or self._personal.has_start(run)
+            return is_shown and len("".join(run)) > 3 and is_telling
         word = run[0]
         if len(word) < (2 if UNSPACED.match(word) else 3) or word.isdigit() or is_common_word(word):
             return False
-        if not (self._personal.has_word(word) or self._personal.has_whole(run) or self._personal.has_part(run)):
+        if not (self._personal.has_word(word) or self._personal.has_whole(run) or self._personal.has_start(run)):
             return False
         if is_interface_word(word):  # `lager` may be a user and a route; `anna` is a Finnish verb
             is_a_name = is_listed(word, "given-names") or is_listed(word, "surnames")
@@ -180,8 +187,23 @@ class Vocabulary:
         unknown = (word for word in words if not self._is_own(word) and (len(words) > 1 or not is_word(word)))
         return len("".join(words)) >= shortest and any(unknown)
 
-    def _is_only_a_name(self, word: str) -> bool:
-        return len(word) > 3 and is_name(word) and not is_word(word) and not self._is_own(word)
+    def _is_shown(self, run: Sequence[str]) -> bool:
+        """As a value, or within a name such as "Kessler Bau GmbH". Within a sentence, only a person's name counts."""
+        if self._others.has_whole(run) or self._names.has_start(run):
+            return True
+        word = run[0]
+        return len(run) == 1 and (self._names.has_word(word) or (is_name(word) and self._others.has_word(word)))
+
+    @cached_property
+    def _others(self) -> Values:
+        accounts = filter(_ACCOUNT.fullmatch, self.recorded.personal)
+        values = [value for value in self.recorded.others if not _CODE.fullmatch(value)]
+        return Values([*values, *accounts, *map(anyascii, filter(_ALPHABETIC.search, values))])
+
+    @cached_property
+    def _names(self) -> Values:
+        names = list(filter(_PROPER_NAME.fullmatch, self.recorded.others))
+        return Values([*names, *map(anyascii, filter(_ALPHABETIC.search, names))])
 
     def _is_long_value(self, number: str) -> bool:
         return len(number) >= 6 and (self._others.has_word(number) or self._personal.has_word(number))
@@ -189,13 +211,16 @@ class Vocabulary:
     # Evidence that a word is the API's
 
     def _is_ordinary(self, text: str) -> bool:
+        """A field named `auth` may hold "basic", and one named `password` its own label."""
         words = plain_words(text)
-        return all(map(is_common_word, words)) or (text in self.recorded.keys and all(map(is_interface_word, words)))
+        return all(map(is_common_word, words)) or (len(words) == 1 and is_listed(words[0], "words"))
 
     def _is_route(self, words: Sequence[str]) -> bool:
-        return any(plain_words(name) == tuple(words) for name in self.recorded.routes) and not self._personal.has_whole(
-            words
-        )
+        return tuple(words) in self._routes and not self._personal.has_whole(words)
+
+    @cached_property
+    def _routes(self) -> frozenset[tuple[str, ...]]:
+        return frozenset(plain_words(route) for route in self.recorded.routes if not self.is_data(route))
 
     def _is_own(self, word: str) -> bool:
         return word.isdigit() or is_interface_word(word) or singular(word) in self._own_words
@@ -227,3 +252,11 @@ class Vocabulary:
             for use in re.finditer(rf"{escaped}(?<![^\W_]{escaped})(?![^\W_])", script)
         )
         return len(list(islice(uses, _USES_OF_A_PRODUCT_NAME)))
+
+
+def _may_be_a_full_name(words: Sequence[str]) -> bool:
+    """Though each is an ordinary word, as in "Mark Price", and as nearly every Vietnamese name is."""
+    if len(words) < 2 or min(map(len, words)) < 3:
+        return False
+    is_foreign = not any(map(is_common_word, words))
+    return (len(words) > 2 and is_foreign) or names_a_person(" ".join(words).title())

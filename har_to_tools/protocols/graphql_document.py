@@ -125,7 +125,7 @@ def with_names(text: str, renamed: dict[str, str]) -> str:
     return print_ast(visit(parse(text, no_location=True), Renamer()))
 
 
-def without_fields(text: str, is_hidden: Callable[[str, str], bool]) -> str:
+def without_selections(text: str, is_hidden: Callable[[str, str], bool]) -> str:
     """`is_hidden` gets a field's name, and that of the field or type which holds it."""
 
     class Remover(Visitor):

@@ -22,7 +22,7 @@ from har_to_tools.protocols.markup import retyped
 from har_to_tools.runtime.arguments import bind
 from har_to_tools.runtime.building import Additions, build_request
 from har_to_tools.runtime.destinations import Destinations
-from har_to_tools.runtime.guard import refuse_denied, refuse_hidden_write, refuse_known_write
+from har_to_tools.runtime.guard import refuse_denied, refuse_hidden_write, refuse_known_write, refuse_masks
 from har_to_tools.runtime.keyring import csrf_schemes
 from har_to_tools.runtime.options import DEFAULT_RATE, DEFAULT_TIMEOUT, Options
 from har_to_tools.runtime.result import Result
@@ -91,10 +91,13 @@ class Client:
             if not may_write:
                 raise
             reads = False
+        if not reads:
+            refuse_masks(operation, arguments)
         session = await self._open()
         try:
             await session.sign_in()
-            return await (self._read if reads else self._write)(session, operation, bound)
+            result = await (self._read if reads else self._write)(session, operation, bound)
+            return replace(result, shows_secrets=self._options.get("show_secrets", False))
         except SiteError as error:
             return Result(0, error=session.keyring.masked(str(error)))
 

@@ -7,6 +7,7 @@ from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.catalog.signature import Bound
 from har_to_tools.errors import WriteRefusedError
 from har_to_tools.har.request import Request
+from har_to_tools.privacy.results import MASKED
 from har_to_tools.runtime.building import Additions, build_request
 from har_to_tools.safety import ID
 from har_to_tools.safety.tools import path_value_sign, read_tool_sign
@@ -44,6 +45,15 @@ def refuse_hidden_write(operation: Operation, catalog: Catalog, base: str, bound
     requests = built("http://-", bare), built("http://-", [*bare, *chosen])
     if sign := read_tool_sign(operation, catalog, *requests, is_allowed=is_allowed):
         raise _refusal(operation, sign.reason)
+
+
+def refuse_masks(operation: Operation, arguments: object) -> None:
+    """An agent that reads a record, edits it and sends it back would store the mask as its password."""
+    if MASKED in repr(arguments):
+        raise WriteRefusedError(
+            f"{operation.name} was refused, because an argument holds {MASKED}, which stands for a credential that "
+            "was not shown. Leave that field out, or give its real value."
+        )
 
 
 def _shadowing(operation: Operation, catalog: Catalog, path: str) -> Operation | None:

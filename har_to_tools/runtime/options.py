@@ -16,6 +16,7 @@ class Options(TypedDict, total=False):
     api_key: str
     base_url: str
     allow_writes: bool
+    show_secrets: bool  # leave passwords, hashes and tokens in what a model is given
     rate: float  # requests a second, for each host
     timeout: float  # seconds, for each request
     ca_file: Path

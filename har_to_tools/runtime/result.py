@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from har_to_tools.privacy.results import without_secrets
 from har_to_tools.runtime.shortening import DEFAULT_MAX_CHARS, shorten
 
 
@@ -16,15 +17,17 @@ class Result:
     error: str = ""
     media: str = ""
     content: bytes = field(default=b"", repr=False)  # a reply that is not text
+    shows_secrets: bool = field(default=False, repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
         return not self.error
 
     def for_model(self, max_chars: int = DEFAULT_MAX_CHARS) -> dict[str, Any]:
-        """The outcome, with the data cut down to fit a model's context."""
-        data, left_out = shorten(self.data, max_chars)
-        told = {"ok": self.ok, "status": self.status} | ({"error": self.error} if self.error else {})
+        """The outcome, with credentials masked and the data cut down to fit a model's context."""
+        data, error = (self.data, self.error) if self.shows_secrets else without_secrets([self.data, self.error])
+        data, left_out = shorten(data, max_chars)
+        told = {"ok": self.ok, "status": self.status} | ({"error": error} if error else {})
         return told | {"data": data} | ({"left_out": left_out} if left_out else {})
 
     def as_text(self, max_chars: int = DEFAULT_MAX_CHARS) -> str:
