@@ -16,6 +16,7 @@ from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.segments import PARAMETER, is_value, pieces
 from har_to_tools.infer.selection import Filters, Kind, classify
 from har_to_tools.infer.shape import Shape, ValueBudget, json_pointer
+from har_to_tools.infer.shown import ShownValues
 from har_to_tools.language.lexicon import is_prefix, is_reserved
 from har_to_tools.language.sensitive import JWT
 from har_to_tools.language.words import PROGRAMMED
@@ -65,6 +66,7 @@ class Collector:
         self.left_out: Counter[Kind] = Counter()
         self.credentials = Credentials()
         self.scripts: dict[str, str] = {}  # by URL; a name that they hold is the API's
+        self.shown = ShownValues()
         self._script_chars = 0
         self._filters = filters
         self._overrides = overrides
@@ -89,6 +91,7 @@ class Collector:
             self._add_script(exchange)
         if kind == "page" and len(self.pages) < MAX_PAGES:
             self.pages[request.origin, self._locate(request)[0].pieces] = None
+            self.shown.add_tables(exchange)
 
     def absorb(self) -> None:
         for endpoint, place in self._waiting.items():
@@ -146,6 +149,7 @@ class Collector:
                 endpoint = Endpoint(request.method, request.origin, place.pieces, protocol.name, call, referer)
                 endpoint.may_sign_in = request.method != "GET" and bool(_SIGN_IN.search(request.path + call.name))
                 self.endpoints[key] = endpoint
+                self.shown.add_headers(exchange)
             self._waiting[endpoint] = place
             for index, value in path_values:
                 endpoint.note_path_value(index, value)
@@ -190,6 +194,8 @@ class Collector:
         has_body = status != 204 and not 300 <= status < 400 and endpoint.method != "HEAD"
         if has_body and (isinstance(body, tuple) or endpoint.is_new(status, body or media_type(content_type))):
             endpoint.queue_reply(status, content_type, body)
+            if "json" not in content_type:
+                self.shown.add_tables(exchange)
         if endpoint.may_sign_in and status < 400 and len(endpoint.issued) < 256:
             _note_issued(endpoint, exchange)
 

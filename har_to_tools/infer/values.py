@@ -62,6 +62,11 @@ def recorded_values(collector: Collector) -> Recorded:
                 is_description = shape in interface_fields or _describes(sighting) or _lists_fields(values, key_types)
                 if not is_description and (_NO_WORDS.isdisjoint(shape.formats) or not shape.values - {""}):
                     recorded.others |= values
+    for name, values in collector.shown.by_name.items():
+        if is_personal_name(name):
+            recorded.personal |= values
+        elif not is_secret_name(name) and not is_category_name(name):
+            recorded.others |= values
     recorded.others.update(email.partition("@")[2].partition(".")[0] for email in recorded.personal if "@" in email)
     _add_credentials(recorded, collector.credentials)
     return recorded

@@ -25,6 +25,8 @@ class _Letters(dict[int, str]):
             plain = " "
         elif name.startswith(("LATIN", "FULLWIDTH")):
             plain = re.sub(r"\W", "", anyascii(character))
+        elif name.startswith("GREEK") or character in "ёЁ":  # their capitals are often written without the accent
+            plain = unicodedata.normalize("NFD", character)[0]
         else:
             plain = character
         self[code] = plain
@@ -47,7 +49,7 @@ def plain_words(text: str) -> tuple[str, ...]:
 
 
 def comparable(plain: str) -> str:
-    """People write ü as u or ue, х as h or kh, and й as i, j or y."""
+    """People write ü as u or ue, and romanise one Cyrillic letter as h or kh, another as i, j or y."""
     for spelling, shorter in (("ae", "a"), ("oe", "o"), ("ue", "u"), ("kh", "h"), ("j", "i"), ("y", "i")):
         plain = plain.replace(spelling, shorter)
     return plain

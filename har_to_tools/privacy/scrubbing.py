@@ -5,6 +5,7 @@ Every place where recorded text can stand is here. What a spec declares, or a sc
 
 import re
 from collections.abc import Callable, Mapping
+from typing import Any
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -106,7 +107,8 @@ class _Scrubber:
             return operation.with_schemas(lambda schema: self._schema(schema) if INFERRED in schema else schema)
         if not operation.evidence.bundled:
             operation = self._with_templated_path(operation)
-        return self._fields.from_parameters(self._with_plain_call(operation), "").with_schemas(self._schema)
+        operation = self._with_plain_constants(self._with_plain_call(operation))
+        return self._fields.from_parameters(operation, "").with_schemas(self._schema)
 
     def _hide(self, text: str, is_hidden: Callable[[str], bool], placeholder: str = PLACEHOLDER) -> str:
         masked = self._vocabulary.masked(text, placeholder, is_hidden)
@@ -185,7 +187,7 @@ class _Scrubber:
     def _with_plain_call(self, operation: Operation) -> Operation:
         """The name of a call, and the names that a client chose within its document."""
         binding, vocabulary = operation.binding, self._vocabulary
-        renamed = {binding.call: self._hide(binding.call, vocabulary.is_private)} if binding.call else {}
+        renamed = {binding.call: self._hide(binding.call, vocabulary.is_someone)} if binding.call else {}
         document = binding.envelope.get("query") if binding.protocol == "graphql" else None
         if isinstance(document, str) and any(map(vocabulary.is_data, _NAME.findall(document))):
             from har_to_tools.protocols.graphql_document import chosen_names, with_names  # its parser is slow to load
@@ -209,6 +211,27 @@ class _Scrubber:
         )
         body = {media: _with_renamed_fields(schema, renamed) for media, schema in operation.body.items()}
         return replace(operation, binding=binding, body=body)
+
+    def _with_plain_constants(self, operation: Operation) -> Operation:
+        """A media type, an XML namespace or a service's name may be made for one customer."""
+        is_private, host_words = self._vocabulary.is_private, split_words(operation.origin)
+
+        def plain(text: str) -> str:
+            # The site's own address is on every page, so its words hide nothing.
+            rest = " ".join(word for word in re.split(r"[^\w]+", text) if word.lower() not in host_words)
+            return self._hide(text, is_private) if is_private(rest) else text
+
+        def content(schemas: dict[str, Schema]) -> dict[str, Schema]:
+            return {plain(media) if "vnd." in media else media: schema for media, schema in schemas.items()}
+
+        def constants(values: dict[str, Any]) -> dict[str, Any]:
+            return {key: plain(value) if isinstance(value, str) else value for key, value in values.items()}
+
+        binding = operation.binding
+        if binding.protocol != "graphql":
+            binding = replace(binding, envelope=constants(binding.envelope), wire=constants(binding.wire))
+        responses = [replace(reply, content=content(reply.content)) for reply in operation.responses]
+        return replace(operation, binding=binding, body=content(operation.body), responses=responses)
 
     def _name(self, operation: Operation, taken: set[str]) -> str:
         """Its name, summary and tag were made from a route that may have held data. The last two change in place."""
@@ -275,11 +298,11 @@ class _Scrubber:
 
 def _without_user(cookie: str, vocabulary: Vocabulary) -> str:
     """A cookie's name that holds an id is made for each client or user, so its unknown words are values too."""
-    if not (holds_token(cookie) or cookie.count(".") >= 3 or "%" in cookie):
-        return vocabulary.masked(cookie, "*", lambda part: vocabulary.is_data(part) and "." in cookie)
     first, *rest = re.split(r"([._-])", cookie)
-    is_known = (all(map(is_interface_word, plain_words(part))) and "%" not in part for part in rest)
-    return first + "".join(part if known else "*" for part, known in zip(rest, is_known, strict=True))
+    if any(map(holds_token, rest)) or cookie.count(".") >= 3 or "%" in cookie:
+        is_known = (all(map(is_interface_word, plain_words(part))) and "%" not in part for part in rest)
+        cookie = first + "".join(part if known else "*" for part, known in zip(rest, is_known, strict=True))
+    return vocabulary.masked(cookie, "*", vocabulary.is_data if "." in cookie else vocabulary.is_someone)
 
 
 def _is_stated(operation: Operation, schema: Schema) -> bool:

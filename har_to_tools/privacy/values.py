@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from har_to_tools.language.spelling import UNSPACED, comparable, plain_text
@@ -17,14 +17,14 @@ _ADDRESS = re.compile(r"^(?:\w+:/)?/.*", re.M)  # it mixes the API's words with 
 class _Index(NamedTuple):
     words: set[str]
     wholes: set[str]
-    starts: set[str]
+    parts: set[str]
 
 
 class Values:
     """The index is made at the first question, since most names of an API raise none."""
 
-    def __init__(self, values: Collection[str]) -> None:
-        self._values = values
+    def __init__(self, values: Collection[str], *, are_names: bool = False) -> None:
+        self._values, self._are_names = values, are_names
 
     def has_word(self, word: str) -> bool:
         return comparable(word) in self._index.words
@@ -33,9 +33,9 @@ class Values:
         """Whether a value is these words, however it parts them."""
         return "".join(map(comparable, words)) in self._index.wholes
 
-    def has_start(self, words: Sequence[str]) -> bool:
-        """Whether they are the first two words of a name, in either order: `kesslerbau`, `wojcik_tadeusz`."""
-        return "".join(map(comparable, words)) in self._index.starts
+    def has_part(self, words: Sequence[str]) -> bool:
+        """Whether they are several words in a row of a name, or its first two turned round: `wojcik_tadeusz`."""
+        return "".join(map(comparable, words)) in self._index.parts
 
     @cached_property
     def _index(self) -> _Index:
@@ -45,8 +45,9 @@ class Values:
             names = [words for words in map(str.split, text.split("\n")) if len(words) <= _LONGEST_NAME]
             index.words.update(text.split())
             index.wholes.update(map("".join, names))
-            for first, second in {(words[0], words[1]) for words in names if len(words) > 1}:
-                index.starts.update((first + second, second + first))
+            for words in names:
+                if self._are_names and len(words) > 1:
+                    index.parts.update(map("".join, (words[1::-1], *pairwise(words), words[:3], words[-3:])))
         return index
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import islice
+from string import ascii_lowercase
 
 from anyascii import anyascii
 
@@ -96,6 +97,15 @@ class Vocabulary:
             is_shown = not exactly and any(map(self._is_shown, filter(self._is_telling, runs(words))))
         return is_shown and not self.is_declared(text)
 
+    def is_someone(self, text: str) -> bool:
+        """For a name that calls need, such as a method's. A mere value may be that very name, in a list of rights."""
+        if self.is_private(text):
+            return True
+        unknown = (word for word in plain_words(text) if self._is_telling((word,)) and not self.is_declared(word))
+        # One word alone is as likely a screen's title.
+        is_named = any(self._is_in_a_name(word) and not self._names.has_whole((word,)) for word in unknown)
+        return is_named and text not in self.recorded.others and not self.is_declared(text)
+
     def is_id(self, text: str) -> bool:
         """Private, or given as some record's id, however ordinary a word it is."""
         return text in self.recorded.ids or text in self.recorded.personal or self.is_private(text)
@@ -151,18 +161,18 @@ class Vocabulary:
         # `billing-bot` and `rest_api` are accounts, but their words are no one's name.
         accounts = {name for name in filter(_ACCOUNT.fullmatch, names) if any(map(is_common_word, plain_words(name)))}
         names = (names - accounts) | {"".join(plain_words(name)) for name in accounts}
-        return Values(names | {anyascii(name) for name in names if not name.isascii()})
+        return Values(names | {anyascii(name) for name in names if not name.isascii()}, are_names=True)
 
     def _is_person(self, run: Sequence[str]) -> bool:
         if len(run) > 1:
             # A user named "Sales Team" does not make `sales_team_id` private.
             is_telling = not all(map(self._is_own, run)) or names_a_person(" ".join(run).title())
-            is_shown = self._personal.has_whole(run) or self._personal.has_start(run)
+            is_shown = self._personal.has_whole(run) or self._personal.has_part(run)
             return is_shown and len("".join(run)) > 3 and is_telling
         word = run[0]
         if len(word) < (2 if UNSPACED.match(word) else 3) or word.isdigit() or is_common_word(word):
             return False
-        if not (self._personal.has_word(word) or self._personal.has_whole(run) or self._personal.has_start(run)):
+        if not (self._personal.has_word(word) or self._personal.has_whole(run) or self._personal.has_part(run)):
             return False
         if is_interface_word(word):  # `lager` may be a user and a route; `anna` is a Finnish verb
             is_a_name = is_listed(word, "given-names") or is_listed(word, "surnames")
@@ -172,14 +182,12 @@ class Vocabulary:
 
     def _holds_person(self, word: str) -> bool:
         """A name run together with initials or another word, or a login without its initial."""
-        if not 5 <= len(word) <= 40 or not word.isascii() or not word.isalpha() or is_word(word):
-            return False
-        for end in range(1, len(word)):
-            for name, rest in ((word[:end], word[end:]), (word[end:], word[:end])):
-                is_person = len(name) >= 4 and self._personal.has_word(name) and self._is_person((name,))
-                if is_person and (len(rest) <= 2 or self._personal.has_word(rest) or is_word(rest)):
-                    return True
-        return any(self._personal.has_whole((initial + word,)) for initial in "abcdefghijklmnopqrstuvwxyz")
+        for name, rest in _halves(word):
+            is_person = len(name) >= 4 and self._personal.has_word(name) and self._is_person((name,))
+            if is_person and (len(rest) <= 2 or self._personal.has_word(rest) or is_word(rest)):
+                return True
+        logins = (initial + word for initial in ascii_lowercase)
+        return bool(_halves(word)) and any(self._personal.has_whole((login,)) for login in logins)
 
     def _is_telling(self, words: Sequence[str]) -> bool:
         """Whether it can be no chance that a value has these words."""
@@ -189,10 +197,18 @@ class Vocabulary:
 
     def _is_shown(self, run: Sequence[str]) -> bool:
         """As a value, or within a name such as "Kessler Bau GmbH". Within a sentence, only a person's name counts."""
-        if self._others.has_whole(run) or self._names.has_start(run):
-            return True
         word = run[0]
-        return len(run) == 1 and (self._names.has_word(word) or (is_name(word) and self._others.has_word(word)))
+        if len(run) > 1:
+            return self._others.has_whole(run) or self._names.has_part(run)
+        is_shown = self._others.has_whole(run) or self._is_in_a_name(word)
+        return (is_shown or (is_name(word) and self._others.has_word(word))) and not self.is_declared(word)
+
+    def _is_in_a_name(self, word: str) -> bool:
+        names = self._names
+        if names.has_word(word) or names.has_part((word,)):
+            return True
+        glued = (name for name, rest in _halves(word) if len(name) > 5 and (len(rest) <= 2 or is_word(rest)))
+        return any(not is_word(name) and (names.has_word(name) or self._others.has_whole((name,))) for name in glued)
 
     @cached_property
     def _others(self) -> Values:
@@ -203,7 +219,7 @@ class Vocabulary:
     @cached_property
     def _names(self) -> Values:
         names = list(filter(_PROPER_NAME.fullmatch, self.recorded.others))
-        return Values([*names, *map(anyascii, filter(_ALPHABETIC.search, names))])
+        return Values([*names, *map(anyascii, filter(_ALPHABETIC.search, names))], are_names=True)
 
     def _is_long_value(self, number: str) -> bool:
         return len(number) >= 6 and (self._others.has_word(number) or self._personal.has_word(number))
@@ -252,6 +268,14 @@ class Vocabulary:
             for use in re.finditer(rf"{escaped}(?<![^\W_]{escaped})(?![^\W_])", script)
         )
         return len(list(islice(uses, _USES_OF_A_PRODUCT_NAME)))
+
+
+def _halves(word: str) -> list[tuple[str, str]]:
+    """Each way to cut an unknown word in two, both ways round."""
+    if not 5 <= len(word) <= 40 or not word.isascii() or not word.isalpha() or is_word(word):
+        return []
+    cuts = [(word[:end], word[end:]) for end in range(1, len(word))]
+    return cuts + [(second, first) for first, second in cuts]
 
 
 def _may_be_a_full_name(words: Sequence[str]) -> bool:
