@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from crawler.explore.explorer import Stop
 from crawler.gate.gate import Gate
 from crawler.gate.journal import FILE_NAME, Journal
 from crawler.gate.tripwire import Tripwire
 from crawler.locks import alone_in
 from crawler.result import CrawlResult
 from har_to_tools import Catalog
-from har_to_tools.history import write_folder
+from har_to_tools.history import Known, Observation, is_of_another_site, update_catalog, write_folder
 from har_to_tools.sites import Rule, Site
 from har_to_tools.sources import assemble, traffic_of
 from har_to_tools.traffic import Masker
@@ -58,22 +59,44 @@ async def recording(site: Site, folder: Path, *, safe_mode: bool = True) -> Asyn
                 journal.discard()
 
 
-async def converted(result: CrawlResult, site: Site) -> CrawlResult:
-    """A crawl that broke off must not replace a good catalog with part of one."""
-    if result.failed and (result.folder / "catalog.json").exists():
-        return result
-    traffic = await asyncio.to_thread(traffic_of, [result.folder / FILE_NAME], result.folder)
-    if catalog := await asyncio.to_thread(catalog_of, result, site, traffic):
-        await asyncio.to_thread(write_folder, catalog, result.folder)
-    return replace(result, catalog=catalog)
+async def converted(result: CrawlResult, site: Site, known: Known | None, *, accept: bool = False) -> CrawlResult:
+    """For a folder without a history: add the crawl to what it had, and write the files."""
+    observed = await asyncio.to_thread(observation_of, result, site)
+    if known and is_of_another_site(known, observed, result.folder):
+        known = None
+    result = await asyncio.to_thread(updated, result, site, known, observed, accept=accept)
+    if result.catalog:
+        await asyncio.to_thread(write_folder, result.catalog, result.folder)
+    return result
 
 
-def catalog_of(result: CrawlResult, site: Site, traffic: Catalog | None) -> Catalog | None:
+def observation_of(result: CrawlResult, site: Site) -> Observation:
     """What this one crawl shows, with the specs and scripts that it found."""
-    return assemble(result.findings, [result.folder / FILE_NAME], traffic, result.folder, distrusting(site, result))
+    recordings = [result.folder / FILE_NAME]
+    traffic = traffic_of(recordings, result.folder)
+    distrusting = site.model_copy(update={"deny": (*site.deny, *_tripped(result))})
+    has_searched = site.discover and result.is_whole and not result.outage
+    return Observation(
+        assemble(result.findings, recordings, traffic, result.folder, distrusting) or Catalog.empty(),
+        site.origin,
+        is_whole=result.is_whole,
+        crawl_seconds=site.max_time,
+        ran_out_of_time=result.stop is Stop.OUT_OF_TIME,
+        sought_spec=has_searched,
+        lacks_part_of_spec=result.findings.lacks_a_spec,
+        sought_scripts=has_searched,
+        rechecked=result.rechecked,
+        outage=result.ending if result.broke_off else result.outage,
+    )
 
 
-def distrusting(site: Site, result: CrawlResult) -> Site:
+def updated(
+    result: CrawlResult, site: Site, known: Known | None, observed: Observation, *, accept: bool
+) -> CrawlResult:
+    update = update_catalog(known, observed, result.folder, site, tripped=_tripped(result), accept=accept)
+    return replace(result, catalog=update.known.catalog if update.known else None, update=update)
+
+
+def _tripped(result: CrawlResult) -> list[Rule]:
     """An operation that tripped the wire is no read, with whatever parameters."""
-    tripped = (replace(Rule.parse(trip.rule), query=()) for trip in result.trips)
-    return site.model_copy(update={"deny": (*site.deny, *tripped)})
+    return [replace(Rule.parse(trip.rule), query=()) for trip in result.trips]

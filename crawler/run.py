@@ -21,6 +21,7 @@ from crawler.explore.untried import Untried
 from crawler.recording import Recording, converted, recording
 from crawler.result import CrawlResult, Progress
 from har_to_tools import Catalog
+from har_to_tools.history import known_in
 from har_to_tools.sites import Site, validate
 from har_to_tools.sources import Findings
 from har_to_tools.traffic import replace_files
@@ -50,13 +51,14 @@ async def crawl(
     on_progress: Callable[[Progress], None] | None = None,
     interrupt: asyncio.Event | None = None,
 ) -> CrawlResult:
-    """Crawl a site, and write the recording, catalog and exports to `output`.
+    """Crawl a site, write the recording to `output`, and add what it shows to the catalog and exports there.
 
     Setting `interrupt` ends the crawl early, with what it has. Raises `CrawlError` if the site cannot be
     opened or signed in to, and `InputError` on a bad setting. `safe_mode=False` lets writes reach the site.
     """
     site = validate(Site, {"url": site}) if isinstance(site, str) else site
     folder = Path(output) if output is not None else default_folder(site)
+    known = await asyncio.to_thread(known_in, folder)
     result = await explore_site(
         site,
         folder,
@@ -65,8 +67,9 @@ async def crawl(
         strategy=strategy,
         on_progress=on_progress,
         interrupt=interrupt,
+        series=Series(known.catalog if known else None),
     )
-    return await converted(result, site)
+    return await converted(result, site, known)
 
 
 async def explore_site(
@@ -110,18 +113,20 @@ async def explore_site(
             watcher.cancel()
             await asyncio.gather(watcher, return_exceptions=True)
         seconds = time.monotonic() - started
-        if stop in (Stop.FINISHED, Stop.OUT_OF_TIME):
+        is_whole = stop in (Stop.FINISHED, Stop.OUT_OF_TIME)
+        if is_whole or stop is Stop.SITE_LOST:  # what was tried in an outage must be tried again
             drop_checkpoint(folder)
         else:
             with suppress(OSError):
                 explorer.checkpoint().save(folder, active.masker)
+        outage = await recheck.outage() if is_whole else ""
         rechecked = {}
-        if series and stop in (Stop.FINISHED, Stop.OUT_OF_TIME):
+        if series and is_whole and not outage:
             with suppress(OSError):
                 Untried.of(explorer.checkpoint().pending).save(folder, active.masker)
             rechecked = await recheck.ask_for_the_missed()
     findings = Findings()
-    if site.discover and stop in (Stop.FINISHED, Stop.OUT_OF_TIME):  # with the browser closed, and its memory free
+    if site.discover and is_whole and not outage:  # with the browser closed, and its memory free
         report(Progress(seconds, "Looking for a spec, and reading the scripts"))
         findings = await others.search(interrupt)
     result = CrawlResult(
@@ -139,6 +144,7 @@ async def explore_site(
         problem=active.masker.text(explorer.problem),
         resumed=saved is not None,
         rechecked=rechecked,
+        outage=outage,
         findings=findings,
     )
     return active.account(result)

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from har_to_tools.catalog.model import FILE_NAME, Catalog
+from har_to_tools.catalog.signature import keep_argument_names
 from har_to_tools.describe.proposals import Proposals
 from har_to_tools.errors import InputError
 from har_to_tools.export import write_outputs
@@ -54,7 +55,9 @@ def convert(
     folder = Path(output) if output is not None else None
     corrections = Overrides.load(Path(overrides)) if overrides else Overrides.of_folder(folder)
     with without_cycle_collection():
-        catalog = read_traffic(paths, corrections, previous_catalog(folder), filters, report, on_progress)
+        previous = previous_catalog(folder)
+        catalog = read_traffic(paths, corrections, previous, filters, report, on_progress)
+        keep_argument_names(catalog, previous, corrections.parameter_names)
         if folder:
             Proposals.load(folder).apply(catalog)
             write_outputs(catalog, folder, openapi_version=openapi_version)

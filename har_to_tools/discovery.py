@@ -10,13 +10,16 @@ from typing import Any, TypedDict, Unpack
 
 from aiohttp.abc import AbstractResolver
 
-from har_to_tools.catalog.model import FORMAT_VERSION, Catalog
-from har_to_tools.conversion import StrPath
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.catalog.signature import keep_argument_names
+from har_to_tools.conversion import StrPath, previous_catalog
 from har_to_tools.describe.proposals import Proposals
-from har_to_tools.errors import InputError, NothingFoundError
+from har_to_tools.errors import InputError, NothingFoundError, SiteError
 from har_to_tools.export import write_outputs
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.har.source import is_recording
+from har_to_tools.history import Known, Observation, is_of_another_site, known_in, update_catalog, write_folder
+from har_to_tools.infer.overrides import Overrides
 from har_to_tools.runtime.keyring import Keyring
 from har_to_tools.sites import Login, Site, validate
 from har_to_tools.sources.assembly import assemble, exchanges_of, traffic_of
@@ -28,6 +31,8 @@ from har_to_tools.sources.visit import Visit
 
 Sources = StrPath | Sequence[StrPath]
 _URL = re.compile(r"(https?|grpcs?)://", re.I)
+_CHANGES_LISTED = 20
+_NOTHING_FOUND = "No spec, and no call to an API, was found."
 
 
 class DiscoverOptions(TypedDict, total=False):
@@ -37,6 +42,7 @@ class DiscoverOptions(TypedDict, total=False):
     specs: bool  # probe for specs; default: yes
     bundles: bool  # read scripts; default: yes
     every_source: bool  # read scripts even where a spec was found
+    accept: bool  # what makes the run unhealthy is a real change
     openapi_version: OpenApiVersion
     findings: Findings  # is filled in: which source answered, what was tried, and where spec and traffic disagree
     resolver: AbstractResolver
@@ -53,6 +59,7 @@ def web_url(url: str) -> str:
 def discover(sources: Sources, output: StrPath | None = None, **options: Unpack[DiscoverOptions]) -> Catalog:
     """Each source is a URL, a spec file or a recording. With `output`, also write the catalog and its exports there.
 
+    What a URL shows is added to the catalog that `output` has, unless the site is unhealthy.
     Raises `InputError` for a bad source, and `SiteError`, or its subclass `NothingFoundError`, for a site.
     """
     with ThreadPoolExecutor(1) as thread:  # so that it also works where a loop is running, as in a notebook
@@ -79,6 +86,7 @@ async def discover_async(
             Source("recording", ", ".join(path.name for path in recordings), len(traffic.operations))
         )
     urls = [str(one).strip() for one in given if is_url(one)]
+    known = known_in(folder) if folder and urls else None
     for url in urls:
         await _search(
             url, _site(url, options, first=urls[0]), findings, traffic, options | {"base_url": base_url or ""}
@@ -90,12 +98,39 @@ async def discover_async(
             BUNDLES, recordings[0].name, await asyncio.to_thread(scripts_in, exchanges_of(recordings), traffic)
         )
     catalog = await asyncio.to_thread(assemble, findings, recordings, traffic, folder, options.get("site"))
-    if catalog is None:
-        raise (NothingFoundError if urls else InputError)("No spec, and no call to an API, was found.")
-    if folder:
+    if folder and urls:
+        catalog = await asyncio.to_thread(_added_to, folder, known, catalog, _site(urls[0], options), findings, options)
+    elif folder and catalog:  # files say all that there is to know, so they replace the catalog
+        keep_argument_names(catalog, previous_catalog(folder), Overrides.of_folder(folder).parameter_names)
         Proposals.load(folder).apply(catalog)
+    if catalog is None:
+        raise (NothingFoundError if urls else InputError)(_NOTHING_FOUND)
+    if folder:
         await asyncio.to_thread(write_outputs, catalog, folder, openapi_version=options.get("openapi_version", "3.0.3"))
     return catalog
+
+
+def _added_to(
+    folder: Path, known: Known | None, found: Catalog | None, site: Site, findings: Findings, options: DiscoverOptions
+) -> Catalog | None:
+    reads_scripts = options.get("every_source", False) or not findings.specs
+    observed = Observation(
+        found or Catalog.empty(),
+        site.origin,
+        sought_spec=options.get("specs", True),
+        lacks_part_of_spec=findings.lacks_a_spec,
+        sought_scripts=options.get("bundles", True) and reads_scripts,
+        outage="" if found else _NOTHING_FOUND,
+    )
+    if known and is_of_another_site(known, observed, folder):
+        known = None
+    update = update_catalog(known, observed, folder, site, accept=options.get("accept", False))
+    if known and update.known and update.problem:
+        write_folder(update.known.catalog, folder)  # overrides and deny rules hold all the same
+        message = f"The run was unhealthy, so the catalog in {folder} was kept. {update.problem}"
+        raise SiteError(message) if found else NothingFoundError(message)
+    findings.notes += update.lines(_CHANGES_LISTED)
+    return update.known.catalog if update.known else None
 
 
 def _site(url: str, options: DiscoverOptions, first: str = "") -> Site:
@@ -120,7 +155,7 @@ def _read_file(path: Path, base_url: str, findings: Findings) -> None:
 async def _search(url: str, site: Site, findings: Findings, traffic: Catalog | None, options: DiscoverOptions) -> None:
     async with Visit(site, options.get("resolver")) as visit:
         keyring = Keyring(visit, site.origin)
-        keyring.load(Catalog(FORMAT_VERSION, "", []), site.login, "")
+        keyring.load(Catalog.empty(), site.login, "")
         visit.masked = keyring.masked
         password = site.login.password.get_secret_value()
         if url.lower().startswith("grpc"):

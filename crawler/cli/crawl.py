@@ -7,13 +7,14 @@ import sys
 from contextlib import suppress
 
 from crawler.by_hand import record, save_login
-from crawler.cli.display import live_progress, run_summary, summary
+from crawler.cli.display import live_progress, summary
 from crawler.cli.options import Chosen
 from crawler.daemon.job import Job, run_job
 from crawler.errors import CrawlError
 from crawler.recording import converted
 from crawler.result import CrawlResult
 from crawler.run import Series, default_folder, explore_site
+from har_to_tools.history import known_in
 from har_to_tools.net import Tls, certificate_of, checked_proxy
 
 SESSION_NAME = "login.session.json"
@@ -32,7 +33,7 @@ async def run_crawl(options: argparse.Namespace, chosen: Chosen, interrupt: asyn
     if not safe_mode:
         print("Safe mode is off: writes WILL reach the site.", file=sys.stderr)
 
-    async def explore(series: Series | None) -> CrawlResult:
+    async def explore(series: Series) -> CrawlResult:
         if by_hand:
             _ask("Browse in the window. Then press Enter here, or close the window.", interrupt)
             return await record(site, folder, interrupt, safe_mode=safe_mode)
@@ -51,18 +52,23 @@ async def run_crawl(options: argparse.Namespace, chosen: Chosen, interrupt: asyn
             )
 
     if not chosen.has_history:
-        alone = await converted(await explore(None), site)
+        known = known_in(folder)
+        alone = await converted(
+            await explore(Series(known.catalog if known else None)), site, known, accept=options.accept
+        )
         print(summary(alone, default_folder(site).name if "://" in options.site else options.site))
-        return 1 if alone.failed else 0
+        if alone.failed:
+            raise CrawlError(alone.update.problem)
+        return 0
     # A run would store these as its own failure, and they are the user's to mend.
     Tls(site.ca_file, certificate_of(site))
     checked_proxy(site.proxy)
-    run, result = await run_job(Job(folder.name, site, folder.parent), explore, by_hand=by_hand)
+    run, result = await run_job(Job(folder.name, site, folder.parent), explore, by_hand=by_hand, accept=options.accept)
     if result:
         print(summary(result, folder.name))
     if run.operations is None:
         raise CrawlError(run.message)
-    print(run_summary(run))
+    print(f"This run saw {run.seen} of the catalog's {run.operations} operations.")
     if run.delivery_problem:
         raise CrawlError(run.delivery_problem)
     return 0

@@ -14,7 +14,6 @@ from crawler.explore.explorer import Stop
 from crawler.gate.audit import FILE_NAME as AUDIT_NAME
 from crawler.gate.tripwire import FILE_NAME as TRIPWIRE_NAME
 from crawler.result import CrawlResult, Progress
-from har_to_tools.history import Run, summarise
 from har_to_tools.traffic import printable
 
 _LINE_EVERY_SECONDS = 10
@@ -58,15 +57,6 @@ def summary(result: CrawlResult, site_name: str) -> str:
     return printable("\n".join(_lines(result, site_name)))
 
 
-def run_summary(run: Run) -> str:
-    lines = [f"This run saw {run.seen} of the catalog's {run.operations} operations."]
-    if not run.is_first:
-        lines.append(f"Since the last run: {summarise(run.changes)}.")
-    lines += [f"  {'BREAKING ' if change.breaking else ''}{change}" for change in run.changes[:_LISTED]]
-    lines += [f"  and {len(run.changes) - _LISTED} more"] if len(run.changes) > _LISTED else []
-    return printable("\n".join(lines))
-
-
 def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
     if result.new_trips:
         yield "TRIPWIRE: these requests passed the gate, and then showed signs of a write. Check the site for changes."
@@ -74,7 +64,9 @@ def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
         yield from (f"No more of their kind were sent, and none will be while {TRIPWIRE_NAME} lists them.", "")
     if result.resumed:
         yield "This crawl went on from an interrupted one."
-    if result.catalog:
+    if result.failed and result.catalog and not result.update.is_first:
+        yield f"The run was unhealthy, so the earlier catalog of {len(result.catalog.operations)} operations was kept."
+    elif result.catalog:
         effects = Counter(operation.effect for operation in result.catalog.operations)
         kinds = f"{effects['read']} read, {effects['write']} write, {effects['unknown']} unknown"
         yield f"Found {len(result.catalog.operations)} operations: {kinds}."
@@ -82,7 +74,7 @@ def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
             yield f"  Clicking reached {sum(one.samples > 0 for one in result.catalog.operations)} of them."
         yield from (f"  {line}" for line in result.findings.lines(_DISAGREEMENTS_LISTED))
     else:
-        yield "The earlier catalog was kept." if result.failed else "Found no API call."
+        yield "The run was unhealthy, so no catalog was written." if result.failed else "Found no API call."
     held = sum(hold.count for hold in result.holds)
     yield f"Passed {result.passed} requests. Held {held} requests, of {len(result.holds)} kinds, and sent none."
     if earlier := len(result.trips) - len(result.new_trips):
@@ -113,4 +105,4 @@ def _lines(result: CrawlResult, site_name: str) -> Iterator[str]:
     files = f"recording.har, {AUDIT_NAME}" + (
         ", catalog.json, openapi.json, openapi.yaml, tools.json, api.md, index.html" if result.catalog else ""
     )
-    yield from ("", f"Wrote {result.folder}/: {files}")
+    yield from ("", f"Wrote {result.folder}/: {files}", *result.update.lines(_LISTED))

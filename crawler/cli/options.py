@@ -43,6 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
     for command in (crawl, record):
         command.add_argument("--session", type=Path, metavar="FILE", help="start from what `login` saved")
         command.add_argument("--no-safe-mode", action="store_true", help="DANGEROUS: let writes reach the site")
+        command.add_argument("--accept", action="store_true", help="what makes the run unhealthy is a real change")
     crawl.add_argument("--user", metavar="NAME", help=f"the password comes from {PASSWORD_VARIABLE}, or a prompt")
     crawl.add_argument("--max-time", type=float, metavar="SECONDS", help="default: 300")
     crawl.add_argument("--sign-in-origin", action="append", metavar="ORIGIN", help="also type credentials there")

@@ -6,7 +6,6 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date
 from pathlib import Path
 
 from crawler.daemon.publish.delivery import deliver
@@ -14,24 +13,13 @@ from crawler.daemon.rejection import is_still_rejected, settings_hash
 from crawler.daemon.retention import archive_recording
 from crawler.errors import CrawlError, CrawlInterruptedError, CredentialsRejectedError, PageError, SignInError
 from crawler.explore.explorer import Stop
-from crawler.gate.journal import FILE_NAME as RECORDING_NAME
 from crawler.locks import alone_in
-from crawler.recording import catalog_of, distrusting
+from crawler.recording import observation_of, updated
 from crawler.result import CrawlResult
 from crawler.run import SCREENSHOT_NAME, Series
 from har_to_tools import Catalog, InputError
-from har_to_tools.history import (
-    Held,
-    Known,
-    Run,
-    Store,
-    accumulate,
-    diff,
-    settle_folder,
-    write_folder,
-)
+from har_to_tools.history import Held, Known, Run, Store, known_in, write_folder
 from har_to_tools.sites import Site
-from har_to_tools.sources import traffic_of
 
 log = logging.getLogger("crawler.daemon")
 
@@ -60,7 +48,9 @@ class Job:
 Explore = Callable[[Series], Awaitable[CrawlResult]]
 
 
-async def run_job(job: Job, explore: Explore, *, by_hand: bool = False) -> tuple[Run, CrawlResult | None]:
+async def run_job(
+    job: Job, explore: Explore, *, by_hand: bool = False, accept: bool = False
+) -> tuple[Run, CrawlResult | None]:
     """A run that fails is returned as such. Raises `CrawlError` or `InputError` only if none could be stored."""
     store = job.store
     with alone_in(job.folder, f"Another run of {job.name} is in progress.", LOCK_NAME):
@@ -71,7 +61,8 @@ async def run_job(job: Job, explore: Explore, *, by_hand: bool = False) -> tuple
         try:
             async with asyncio.timeout(None if by_hand else job.site.max_time + GRACE_SECONDS):
                 result = await explore(Series(known.catalog if known else None))
-            newer = await asyncio.to_thread(_accumulated, job, known, result, run, by_hand)
+            result = await asyncio.to_thread(_accumulated, job, known, result, run, by_hand, accept)
+            newer = result.update.known
         except SignInError as error:
             run.outcome, run.message = (
                 "rejected" if isinstance(error, CredentialsRejectedError) else "failed",
@@ -97,7 +88,7 @@ async def run_job(job: Job, explore: Explore, *, by_hand: bool = False) -> tuple
         await asyncio.to_thread(_keep, job, run, newer, screenshot, has_recorded=result is not None)
         if run.outcome != "interrupted":
             await deliver(job.name, job.site, store, run)
-    return run, result and replace(result, catalog=newer.catalog if newer else None)
+    return run, result
 
 
 def recover(job: Job) -> None:
@@ -129,49 +120,32 @@ def _prepare(job: Job, by_hand: bool) -> None:
 
 def _known(job: Job) -> Known | None:
     """A catalog from before the site had a history is where its history starts."""
-    if known := job.store.known(job.name):
-        return known
-    return Known(Catalog.load(job.folder)) if (job.folder / "catalog.json").is_file() else None
+    return job.store.known(job.name) or known_in(job.folder)
 
 
-def _accumulated(job: Job, known: Known | None, result: CrawlResult, run: Run, by_hand: bool) -> Known | None:
+def _accumulated(
+    job: Job, known: Known | None, result: CrawlResult, run: Run, by_hand: bool, accept: bool
+) -> CrawlResult:
+    """Fills in the run."""
     run.held = [Held(trip.rule, trip.reason, 0, has_tripped=True) for trip in result.new_trips]
     run.held += [Held(one.operation, one.reason, one.count, one.rule) for one in result.holds]
-    ending = f"It stopped because {result.stop}" + (f" ({result.problem})." if result.problem else ".")
-    if result.failed:
-        raise CrawlError(ending)
+    observed = observation_of(result, job.site)
+    result = updated(result, job.site, known, observed, accept=accept)
+    update = result.update
     is_interrupted = result.stop is Stop.INTERRUPTED and not by_hand  # that is how a person ends a recording
-    traffic = traffic_of([job.folder / RECORDING_NAME], job.folder)
-    if result.findings.lacks_a_spec:  # the operations of a group that did not load would count as removed
-        result.findings.specs = [] if known else result.findings.specs
-    fresh = catalog_of(result, job.site, traffic)
-    if fresh is None or (traffic is None and known and any(one.samples for one in known.catalog.operations)):
-        raise CrawlInterruptedError(ending) if is_interrupted else CrawlError("The crawl saw no API call.")
-    answered = [one for one in traffic.operations if one.responses and not traffic.signs_in_by(one)] if traffic else []
-    refused = [one for one in answered if all(r.status in (401, 403) or r.status >= 500 for r in one.responses)]
-    if 2 * len(refused) > len(answered):
-        raise CrawlError(
-            f"The site refused {len(refused)} of {len(answered)} operations: it is down, or signed us out."
-        )
-    is_whole = result.stop in (Stop.FINISHED, Stop.OUT_OF_TIME)
-    newer = accumulate(
-        known,
-        fresh,
-        date.today(),
-        forget_after=job.site.forget_after,
-        is_whole_run=is_whole,
-        rechecked=result.rechecked,
-    )
-    newer = settle_folder(newer, job.folder, distrusting(job.site, result).deny)
-    run.outcome, run.message = "interrupted" if is_interrupted else "ok", ending
-    run.operations, run.seen, run.is_first = (
-        len(newer.catalog.operations),
-        len(traffic.operations) if traffic else 0,
-        known is None,
-    )
-    # What an override hides is the user's doing, and its name must not reach the webhook.
-    run.changes = diff(settle_folder(known, job.folder, job.site.deny).catalog, newer.catalog) if known else []
-    return newer
+    if result.catalog and not result.failed:
+        run.outcome, run.message = "interrupted" if is_interrupted else "ok", " ".join((result.ending, *update.notes))
+        run.operations, run.is_first, run.changes = len(result.catalog.operations), update.is_first, update.changes
+        run.seen = sum(operation.samples > 0 for operation in observed.catalog.operations)
+        return result
+    if is_interrupted:
+        run.outcome, run.message = "interrupted", result.ending
+    elif update.problem and not result.broke_off:
+        run.outcome, run.message = "unhealthy", update.problem
+    else:
+        run.outcome, run.message = "failed", update.problem or "The crawl saw no API call."
+    # A history starts with a healthy run.
+    return result if known else replace(result, catalog=None, update=replace(update, known=None))
 
 
 def _keep(job: Job, run: Run, newer: Known | None, screenshot: bytes | None, *, has_recorded: bool) -> None:

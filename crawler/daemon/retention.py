@@ -10,6 +10,7 @@ from crawler.gate.journal import FILE_NAME, PREVIOUS_NAME
 from har_to_tools.history import Run
 
 FOLDER_NAME = "recordings"
+_FAILED = ".failed.har.gz"
 
 
 def archive_recording(folder: Path, run: Run, keep: int) -> None:
@@ -25,8 +26,13 @@ def archive_recording(folder: Path, run: Run, keep: int) -> None:
                 gzip.GzipFile("", "wb", 3, target) as packed,
             ):
                 shutil.copyfileobj(source, packed)
-            draft.replace(archive / f"{datetime.fromtimestamp(run.started, UTC):%Y%m%dT%H%M%SZ}-{run.id}.har.gz")
+            name = f"{datetime.fromtimestamp(run.started, UTC):%Y%m%dT%H%M%SZ}-{run.id}"
+            draft.replace(archive / (name + (_FAILED if run.failed else ".har.gz")))
         finally:
             draft.unlink(missing_ok=True)
-    for old in sorted(archive.glob("????????T??????Z-*.har.gz"), reverse=True)[keep:]:
+    newest_first = sorted(archive.glob("????????T??????Z-*.har.gz"), reverse=True)
+    # The retries of one bad night must not push out the good recordings.
+    failed = [path for path in newest_first if path.name.endswith(_FAILED)]
+    good = [path for path in newest_first if path not in failed]
+    for old in (*good[keep:], *failed[min(keep, 1) :]):
         old.unlink()

@@ -12,7 +12,7 @@ from har_to_tools import InputError
 from har_to_tools.history import Run, Store
 from har_to_tools.sites import Config, Site
 
-State = Literal["new", "ok", "running", "failed", "rejected", "misconfigured"]
+State = Literal["new", "ok", "running", "unhealthy", "failed", "rejected", "misconfigured"]
 _RUNS_SHOWN = 60
 
 
@@ -53,4 +53,6 @@ def standing(config: Config, name: str) -> Standing:
         catalog_time = (folder / "catalog.json").stat().st_mtime
     problem = (runs[0].message if runs[0].failed else runs[0].delivery_problem) if runs else ""
     state: State = "running" if is_running else "failed" if problem else "ok" if runs else "new"
+    if state == "failed" and runs[0].outcome == "unhealthy":
+        state = "unhealthy"
     return Standing(name, site, state, problem, next_due(site, runs, catalog_time), runs)

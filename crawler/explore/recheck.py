@@ -1,14 +1,23 @@
-"""Asking the site directly for known reads that no click reached. A 404 shows that one is gone."""
+"""Asking the site directly, after the clicking: whether it is still up, and for known reads that no click reached."""
 
 import asyncio
 from contextlib import suppress
+from itertools import islice
 
 from crawler.gate.exchange import Exchange
 from crawler.gate.gate import Gate
 from har_to_tools import Catalog, Operation
+from har_to_tools.history import Answer
 from har_to_tools.traffic import Request, is_json
 
 _SECONDS = 15
+_REPEATED = 3
+_REMEMBERED = 50
+
+
+def _is_outage(status: int) -> bool:
+    """A 401 or 403 may only mean that the app signs each request."""
+    return status in (0, 404, 429) or status >= 500
 
 
 def _needs_nothing(operation: Operation) -> bool:
@@ -24,25 +33,62 @@ class Recheck:
         operations = filter(_needs_nothing, known.operations if known else ())
         self._missed = {(one.origin, one.path.rstrip("/")): one for one in operations}
         self._headers: dict[str, dict[str, str]] = {}  # of the app's last good call to each origin
+        self._good_calls: dict[str, Request] = {}  # the first GETs that worked, by path
+        self._good_pages: dict[str, Request] = {}
+        self._ends_badly = False
         gate.observers.append(self._observe)
 
     def _observe(self, exchange: Exchange) -> None:
-        request = exchange.request
-        if request.method == "GET":  # a held one too: the gate has its reasons
+        request, reply = exchange.request, exchange.reply
+        # The converter takes that for a page, so the operation would only count as missed.
+        got_a_page = exchange.is_call and reply.status == 200 and "html" in reply.media and not exchange.is_held
+        if request.method == "GET" and exchange.is_call and not got_a_page:  # a held one too: the gate has its reasons
             self._missed.pop((request.origin, request.path.rstrip("/")), None)
-        if exchange.is_call and not exchange.is_held and exchange.reply.status == 200 and is_json(exchange.reply.media):
+        if exchange.is_held or exchange.is_asset or exchange.is_socket:
+            return
+        is_data = exchange.is_call and is_json(reply.media)
+        if reply.status != 200 or got_a_page:
+            self._ends_badly |= got_a_page or _is_outage(reply.status)
+        elif is_data or (exchange.is_navigation and not self._headers):
+            self._ends_badly = False
+            good = self._good_calls if is_data else self._good_pages
+            if request.method == "GET" and len(good) < _REMEMBERED:
+                good[request.origin + request.path] = request
+        if is_data and reply.status == 200:
             own = {name: value for name, value in request.headers.items() if not name.startswith("content-")}
             self._headers[request.origin] = own
 
-    async def ask_for_the_missed(self) -> dict[str, int]:
-        """The status for each operation's name. The replies are no samples: the app would have asked otherwise."""
-        statuses = {}
+    async def outage(self) -> str:
+        """If the crawl's last requests failed, repeat a few that had worked. Says how those fail, if all do."""
+        if not self._ends_badly:
+            return ""
+        good = sorted((self._good_calls or self._good_pages).values(), key=lambda request: len(request.url))
+        repeats = (Request("GET", old.url, self._headers.get(old.origin, old.headers)) for old in good)
+        answers: list[Answer] = []
+        try:
+            async with asyncio.timeout(_SECONDS):
+                for request in islice(filter(self._gate.may_probe, repeats), _REPEATED):
+                    answer = await self._ask(request)
+                    if not (_is_outage(answer.status) or (answer.is_page and self._good_calls)):
+                        return ""
+                    answers.append(answer)
+        except TimeoutError:
+            answers.append(Answer(0))
+        return (
+            f"The site failed during the crawl: what worked at its start now ends with {answers[0]}." if answers else ""
+        )
+
+    async def ask_for_the_missed(self) -> dict[str, Answer]:
+        """By each operation's name. The replies are no samples: the app would have asked otherwise."""
+        answers = {}
         with suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS):
                 for one in list(self._missed.values()):
                     request = Request("GET", one.origin + one.path, self._headers.get(one.origin))
                     if one.origin in self._headers and self._gate.may_probe(request):
-                        reply = await self._gate.ask(request)
-                        # An app that answers every path with its shell says nothing of this one.
-                        statuses[one.name] = reply.status if reply.status >= 400 or is_json(reply.media) else 0
-        return statuses
+                        answers[one.name] = await self._ask(request)
+        return answers
+
+    async def _ask(self, request: Request) -> Answer:
+        reply = await self._gate.ask(request)
+        return Answer(reply.status, is_page=reply.status == 200 and "html" in reply.media)

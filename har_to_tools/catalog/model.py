@@ -20,6 +20,8 @@ _REFERENCE = re.compile(r'"\$ref": ?"#/\$defs/([\w.-]+)"')
 
 # JSON Schema 2020-12. A reference is `#/$defs/NAME`, into `Catalog.schemas`.
 Schema = dict[str, Any]
+# `gone`: the site has no such route. `failing`: any other bad answer. `undeclared`: its spec has lost it.
+Problem = Literal["gone", "failing", "undeclared"]
 
 
 class _Part(msgspec.Struct, omit_defaults=True):
@@ -108,6 +110,9 @@ class Operation(_Part):
     description: str = ""  # from a spec, or written by hand
     proposal: Proposal | None = None
     last_seen: str = ""  # a date, if the latest crawl missed it
+    missed_runs: int = 0  # the healthy runs since then
+    problems: list[Problem] = []  # as the last healthy run that could tell found it
+    argument_keys: dict[str, str] = {}  # by `location.name`, for the arguments that keep an earlier name
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -210,6 +215,10 @@ class Catalog(_Part):
     sign_in: SignIn | None = None
     login_form: LoginForm | None = None
     protos: dict[str, str] = {}  # for gRPC: each file's descriptor, in base64
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(FORMAT_VERSION, "", [])
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:

@@ -1,10 +1,11 @@
 """An operation's arguments as one flat object, which is how tools, calls and clients all take them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from har_to_tools.catalog.aliases import KEY, NAME, aliases, spelled, unused
-from har_to_tools.catalog.model import Catalog, Operation, Schema
+from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import main_type, pointer_keys, resolved
 
 # `body` is one field of the body, and `whole` a body that has no fields to offer one by one.
@@ -19,6 +20,10 @@ class Argument:
     schema: Schema
     required: bool
     comma_separated: bool = False
+
+    @property
+    def place(self) -> str:
+        return f"{self.location}.{self.name}"
 
 
 Bound = list[tuple[Argument, Any]]  # arguments with their checked values
@@ -50,17 +55,65 @@ def arguments_of(operation: Operation, catalog: Catalog) -> list[Argument]:
         found += [(name, "body", one, name in required, False) for name, one in offered]
     elif body is not None:
         found.append(("body", "whole", body, bool(body), False))
-    taken = {name for name, *_ in found if KEY.fullmatch(name)}
-    seen: set[str] = set()
+    kept = [operation.argument_keys.get(f"{location}.{name}") for name, location, *_ in found]
+    taken = {name for name, *_ in found if KEY.fullmatch(name)} | set(filter(None, kept))
+    seen = set(filter(None, kept))
     arguments = []
-    for name, location, *rest in found:
-        if name in seen:
+    for key, (name, location, *rest) in zip(kept, found, strict=True):
+        if not key and name in seen:
             key = unused(spelled(f"{name}_{'body' if location == 'whole' else location}"), taken)
-        else:
+        elif not key:
             key = name if KEY.fullmatch(name) else unused(spelled(name), taken)
         seen.add(name)
         arguments.append(Argument(key, name, location, *rest))  # type: ignore[arg-type]
     return arguments
+
+
+def by_accepted_name(arguments: list[Argument]) -> dict[str, Argument]:
+    """A call may give an argument by its key, or by the name that it travels with."""
+    return {argument.name: argument for argument in reversed(arguments)} | {
+        argument.key: argument for argument in arguments
+    }
+
+
+def slot_names(path: str, other: str) -> dict[str, str]:
+    """For each parameter of `path`, the name of the one in the same place of `other`."""
+    steps = zip(path.strip("/").split("/"), other.strip("/").split("/"), strict=False)
+    return {
+        old: new for mine, theirs in steps for old, new in zip(SLOT.findall(mine), SLOT.findall(theirs), strict=False)
+    }
+
+
+def counterparts(old_path: str, old: list[Argument], new_path: str, new: list[Argument]) -> dict[str, Argument]:
+    """By the key of each old argument, the new one that goes to the same place of the request."""
+    slots, by_place = slot_names(old_path, new_path), {argument.place: argument for argument in new}
+    places = {
+        argument.key: f"path.{slots.get(argument.name, '')}" if argument.location == "path" else argument.place
+        for argument in old
+    }
+    return {key: by_place[place] for key, place in places.items() if place in by_place}
+
+
+def keep_argument_names(catalog: Catalog, previous: Catalog | None, forced: Collection[str] = ()) -> None:
+    """Give each argument the key that it had in `previous`, but for the path parameters that the user named."""
+    earlier = {(old.name, old.method): old for old in previous.operations} if previous else {}
+    for operation in catalog.operations:
+        operation.argument_keys = {}
+        if previous is None or (old := earlier.get((operation.name, operation.method))) is None:
+            continue
+        successors = counterparts(
+            old.path, arguments_of(old, previous), operation.path, arguments_of(operation, catalog)
+        )
+        wanted = {
+            argument.place: key
+            for key, argument in successors.items()
+            if argument.location != "path" or argument.name not in forced
+        }
+        # Keeping one key may take it from another argument.
+        while moved := [
+            now.place for now in arguments_of(operation, catalog) if wanted.get(now.place, now.key) != now.key
+        ]:
+            operation.argument_keys |= {place: wanted[place] for place in moved}
 
 
 def _offered_body(operation: Operation, catalog: Catalog) -> Schema | None:

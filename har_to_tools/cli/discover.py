@@ -32,6 +32,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--all", action="store_true", help="read the scripts even where a spec is found")
     parser.add_argument("--no-specs", action="store_true", help="do not probe for a spec")
     parser.add_argument("--no-bundles", action="store_true", help="take no operation from scripts")
+    parser.add_argument("--accept", action="store_true", help="what makes the run unhealthy is a real change")
     parser.add_argument("--base-url", metavar="URL", help="where the API is served, whatever its spec says")
     parser.add_argument("--openapi", choices=("3.0", "3.1"), default="3.0", help="the version to write (default: 3.0)")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
@@ -77,6 +78,7 @@ def _chosen(options: argparse.Namespace, urls: list[str]) -> "DiscoverOptions":
         "specs": not options.no_specs,
         "bundles": not options.no_bundles,
         "every_source": options.all,
+        "accept": options.accept,
         "base_url": options.base_url or "",
         "openapi_version": "3.1.0" if options.openapi == "3.1" else "3.0.3",
     }

@@ -1,6 +1,6 @@
 """The catalog over many runs. A crawl sees only part of an app, so what one run misses is kept."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,75 +10,80 @@ from msgspec.structs import astuple, replace
 from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import SLOT, Catalog, Evidence, Operation, Parameter, Response, Schema
 from har_to_tools.catalog.schemas import definitions_used
+from har_to_tools.catalog.signature import keep_argument_names, slot_names
 from har_to_tools.history.declared import redeclared
 from har_to_tools.history.evidence import Place, is_stated
 from har_to_tools.history.folding import Folder
-from har_to_tools.history.matching import is_gone, pair_up
+from har_to_tools.history.matching import is_gone, moved_origin
+from har_to_tools.history.observation import Observation, Sighting, sightings_in
+from har_to_tools.history.widening import widened, widened_text
 from har_to_tools.safety.operations import effect_over_runs
 
 
 @dataclass
 class Known:
-    """A site's catalog, and for each operation by name the day it was last seen and the good runs since."""
+    """A site's catalog, and for each operation by name the day on which it was last seen."""
 
     catalog: Catalog
-    sightings: dict[str, tuple[str, int]] = field(default_factory=dict)
+    seen_on: dict[str, str] = field(default_factory=dict)
 
 
 def accumulate(
-    known: Known | None,
-    fresh: Catalog,
-    today: date,
-    *,
-    forget_after: int,
-    is_whole_run: bool = True,
-    rechecked: Mapping[str, int] | None = None,
+    known: Known | None, observed: Observation, today: date, *, forget_after: int, forced_names: Collection[str] = ()
 ) -> Known:
-    """`rechecked` has the status with which the site answered for known operations that the crawl did not reach."""
+    """Add a healthy run. `forced_names` are those that the user gave to path parameters."""
+    observed = deepcopy(observed)
+    fresh = observed.catalog
     known = known or Known(replace(fresh, operations=[], schemas={}))
-    old, fresh = known.catalog, deepcopy(fresh)
+    old = known.catalog
     stated = [schema for one in fresh.operations for schema in one.schemas if is_stated(one, schema)]
     folder = Folder(old.schemas, fresh.schemas, definitions_used({"anyOf": stated}, fresh.schemas), forget_after)
-    with_spec = {one.origin for one in fresh.operations if one.evidence.declared}
+    old_home, new_home = moved_origin(old, fresh)
     kept: dict[str, Operation] = {}
-    sightings: dict[str, tuple[str, int]] = {}
+    seen_on: dict[str, str] = {}
     names: dict[str, str] = {}  # of the fresh operations, as they are called from now on
     taken = {operation.name for operation in old.operations}
-    moved = {old.main_origin: fresh.main_origin}
-    for before, after in pair_up(old, fresh):
-        if after and is_gone(after):
+    for sighting in sightings_in(observed, old):
+        before, after = sighting.before, sighting.after
+        if sighting.is_removed or (after and not before and is_gone(after)):
             continue
         if after and after.name in names:  # it has taken in another that spelled out a value of its path
             continue
         if after:
             name = names[after.name] = before.name if before else unused(after.name, taken)
             base = kept.get(name) or before
-            if base and base.evidence.declared and not after.evidence.declared and after.origin in with_spec:
-                base = None  # the spec has lost it, and the app still calls it
-            kept[name] = _updated(base, replace(after, name=name), folder)
-            sightings[name] = today.isoformat(), 0
+            kept[name] = _seen_again(base, replace(after, name=name), sighting, folder, forced_names)
+            seen_on[name] = today.isoformat()
         elif before:
-            seen, missed = known.sightings.get(before.name, (before.last_seen or today.isoformat(), 0))
-            status = (rechecked or {}).get(before.name, 0)
-            seen, missed = (today.isoformat(), 0) if 200 <= status < 300 else (seen, missed + is_whole_run)
-            is_withdrawn = before.evidence.declared and moved.get(before.origin, before.origin) in with_spec
-            if missed < forget_after and not is_withdrawn and not is_gone(before, {status}):
-                origin = moved.get(before.origin, before.origin)
-                kept[before.name] = replace(before, origin=origin, last_seen=seen if missed else "")
-                sightings[before.name] = seen, missed
+            day = known.seen_on.get(before.name) or before.last_seen or today.isoformat()
+            day, missed = (today.isoformat(), 0) if sighting.works else (day, before.missed_runs + observed.is_whole)
+            if missed < forget_after or not before.missed_runs:  # no single run removes anything
+                kept[before.name] = replace(
+                    before,
+                    origin=new_home if before.origin == old_home else before.origin,
+                    last_seen=day if missed else "",
+                    missed_runs=missed,
+                    problems=sighting.problems,
+                )
+                seen_on[before.name] = day
     _link(kept, fresh, names)
     sign_in = fresh.sign_in and replace(fresh.sign_in, operation=names.get(fresh.sign_in.operation, ""))
+    definitions = folder.definitions()
+    for operation in old.operations:
+        if operation.name in kept:
+            kept[operation.name] = widened(operation, kept[operation.name], old.schemas, definitions)
     catalog = Catalog(
         fresh.format_version,
         fresh.title,
         sorted(kept.values(), key=lambda operation: operation.key),
-        folder.definitions(),
+        definitions,
         old.security | fresh.security,
         next((one for one in (sign_in, old.sign_in) if one and one.operation in kept), None),
         fresh.login_form or old.login_form,
         old.protos | fresh.protos,
     )
-    return Known(pruned(catalog), sightings)
+    keep_argument_names(catalog, old, forced_names)
+    return Known(pruned(catalog), seen_on)
 
 
 def pruned(catalog: Catalog) -> Catalog:
@@ -90,16 +95,50 @@ def pruned(catalog: Catalog) -> Catalog:
     return replace(catalog, operations=operations, schemas=used, sign_in=sign_in)
 
 
-def _updated(old: Operation | None, new: Operation, folder: Folder) -> Operation:
+def _seen_again(
+    old: Operation | None, new: Operation, sighting: Sighting, folder: Folder, forced_names: Collection[str]
+) -> Operation:
+    if old and sighting.is_newly_failing:  # what it answers today says nothing of what it answers when it works
+        operation = replace(old, origin=new.origin)
+    elif old and not sighting.is_withdrawn:
+        names = {name: given for name, given in slot_names(old.path, new.path).items() if given in forced_names}
+        operation = _updated(_with_slot_names(old, names), new, folder)
+    else:  # it is new; or its spec has lost it, and the app still calls it
+        operation = _adopted(new, folder)
+    problems = [problem for problem in sighting.problems if problem != "undeclared" or operation.evidence.declared]
+    return replace(operation, last_seen="", missed_runs=0, problems=problems)
+
+
+def _with_slot_names(operation: Operation, names: dict[str, str]) -> Operation:
+    slots = SLOT.findall(operation.path)
+    if len({names.get(name, name) for name in slots}) < len(slots):
+        return operation
+    return replace(
+        operation,
+        path=SLOT.sub(lambda slot: f"{{{names.get(slot[1], slot[1])}}}", operation.path),
+        parameters=[
+            replace(parameter, name=names.get(parameter.name, parameter.name))
+            if parameter.location == "path"
+            else parameter
+            for parameter in operation.parameters
+        ],
+        links=[
+            replace(link, argument=names.get(link.argument, link.argument)) if link.location == "path" else link
+            for link in operation.links
+        ],
+    )
+
+
+def _updated(old: Operation, new: Operation, folder: Folder) -> Operation:
     """A spec says more than traffic, and traffic more than a script."""
-    if old and new.evidence.declared:
+    if new.evidence.declared:
         return replace(
             redeclared(old, new, folder, effect_over_runs(old, new) if new.samples else new.effect),
             evidence=_evidence(old, new),
         )
-    if old and (old.evidence.declared or (old.samples and not new.samples)):
-        return replace(old, origin=new.origin, evidence=_evidence(old, new), last_seen="")
-    return _merged(old, new, folder) if old and old.samples else _adopted(new, folder)
+    if old.evidence.declared or (old.samples and not new.samples):
+        return replace(old, origin=new.origin, evidence=_evidence(old, new))
+    return _merged(old, new, folder) if old.samples else _adopted(new, folder)
 
 
 def _evidence(old: Operation, new: Operation) -> Evidence:
@@ -154,15 +193,13 @@ def _merged(old: Operation, new: Operation, folder: Folder) -> Operation:
         security=new.security or old.security,
         controls=old.controls or new.controls,
         pages=old.pages or new.pages,
-        last_seen="",
     )
 
 
 def _parameter(old: Parameter, new: Parameter, folder: Folder) -> Parameter:
     schema = folder.fold(old.schema, new.schema, Place(is_request=True, is_free=True))
-    if "anyOf" in schema:  # it all travels as text, and a value that came once may come as a list
-        is_list = any(option.get("type") == "array" for option in schema["anyOf"])
-        schema = {"type": "array", "items": {"type": "string"}} if is_list else {"type": "string"}
+    if "anyOf" in schema or not old.schema:
+        schema = widened_text(old.schema, new.schema)
     return replace(old, schema=schema, required=old.required and new.required)
 
 

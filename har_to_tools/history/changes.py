@@ -9,10 +9,12 @@ import msgspec
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import INFERRED, resolved
+from har_to_tools.history.contract import Refusal, refusals
 from har_to_tools.history.evidence import Place, always_there, by_kind, is_stated
-from har_to_tools.history.matching import is_gone, pair_up
+from har_to_tools.history.matching import is_gone, moved_origin, pair_up
 
-Kind = Literal["added", "changed", "removed"]
+# `seen`: it may always have been so, and is now known.
+Kind = Literal["added", "changed", "removed", "seen"]
 _Found = tuple[Kind, str, str, bool]  # the kind, the field, a detail, and whether it breaks
 
 
@@ -24,51 +26,93 @@ class Change(msgspec.Struct, frozen=True):
     detail: str = ""
     breaking: bool = False
 
+    @property
+    def label(self) -> str:
+        return "newly seen" if self.kind == "seen" else self.kind
+
     def __str__(self) -> str:
         what = f"{self.field} of {self.operation}" if self.field else self.operation
-        return f"{self.kind} {what} ({self.target})" + (f": {self.detail}" if self.detail else "")
+        return f"{self.label} {what} ({self.target})" + (f": {self.detail}" if self.detail else "")
 
 
 def diff(old: Catalog, new: Catalog) -> list[Change]:
-    """The breaking changes come first. What more samples of the same API would explain is left out."""
+    """The breaking changes come first. What more samples would explain is left out, unless it refuses a call."""
     changes: list[Change] = []
+    old_home, new_home = moved_origin(old, new)
+    with_spec = {
+        new_home if known.origin == old_home else known.origin for known in old.operations if known.evidence.declared
+    }
     for before, after in pair_up(old, new):
         before = before if before and not is_gone(before) else None
         if before and after and not is_gone(after):
-            found = _Comparison(old.schemas, new.schemas).operation(before, after)
+            found = list(_contract(before, old, after, new))
+            told = {field for _, field, *_ in found if field}
+            found += [
+                item for item in _Comparison(old.schemas, new.schemas).operation(before, after) if item[1] not in told
+            ]
             changes += [Change(kind, after.name, after.target, *rest) for kind, *rest in found]  # type: ignore[arg-type]
         elif before:
-            why = f"it answers {after.responses[0].status}" if after else ""
-            why = why or (f"last seen on {before.last_seen}" if before.last_seen else "")
-            changes.append(Change("removed", before.name, before.target, detail=why, breaking=True))
+            changes.append(
+                Change("removed", before.name, before.target, detail=_why_removed(before, after), breaking=True)
+            )
         elif after and not is_gone(after):
-            changes.append(Change("added", after.name, after.target))
+            # Only a spec shows that it was not there before.
+            is_added = after.evidence.declared and after.origin in with_spec
+            changes.append(Change("added" if is_added else "seen", after.name, after.target))
     return sorted(dict.fromkeys(changes), key=lambda change: (not change.breaking, bool(change.field)))
 
 
 def summarise(changes: list[Change]) -> str:
-    """`1 added, 2 changed; 2 breaking`"""
-    counts = Counter(change.kind for change in changes)
+    """`1 added, 2 changed, 4 newly seen; 2 breaking`"""
+    counts = Counter(change.label for change in sorted(changes, key=lambda change: change.kind))
     breaking = sum(change.breaking for change in changes)
-    listed = ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items()))
+    listed = ", ".join(f"{count} {label}" for label, count in counts.items())
     return (listed or "no changes") + (f"; {breaking} breaking" if breaking else "")
 
 
+def _why_removed(before: Operation, after: Operation | None) -> str:
+    if after:
+        return f"it answers {after.responses[0].status}"
+    return f"last seen on {before.last_seen}" if before.last_seen else ""
+
+
+def _contract(old: Operation, old_catalog: Catalog, new: Operation, new_catalog: Catalog) -> Iterator[_Found]:
+    """All that would refuse a call of the old tool."""
+    is_first_sight = not old.evidence.declared and (new.evidence.declared or (not old.samples and new.samples > 0))
+
+    def kind_of(refusal: Refusal) -> Kind:
+        if is_first_sight or (refusal.is_learned and not new.evidence.declared):
+            return "seen"
+        return "added" if refusal.is_added else "removed" if refusal.is_removed else "changed"
+
+    found = list(refusals(old, old_catalog, new, new_catalog))
+    if old.name != new.name:
+        found.append(Refusal("", f"it was called {old.name}"))
+    if old.effect == "read" and new.effect != "read":
+        found.append(Refusal("", f"it {'is' if new.effect == 'write' else 'may be'} a write, was a read"))
+    for refusal in found:
+        kind = kind_of(refusal)
+        yield (
+            kind,
+            refusal.field,
+            "it is no argument" if kind == "seen" and refusal.is_removed else refusal.detail,
+            True,
+        )
+
+
 class _Comparison:
+    """Of replies, and of what a spec changed in a request that refuses no call."""
+
     def __init__(self, old_definitions: dict[str, Schema], new_definitions: dict[str, Schema]) -> None:
         self._old, self._new = old_definitions, new_definitions
         self._compared: set[tuple[int, int, bool, bool]] = set()
 
     def operation(self, old: Operation, new: Operation) -> Iterator[_Found]:
-        if {old.effect, new.effect} == {"read", "write"}:
-            yield "changed", "", f"it is a {new.effect}, was a {old.effect}", new.effect == "write"
-        for location in ("query", "header"):
+        if (old.effect, new.effect) == ("write", "read"):
+            yield "changed", "", "it is a read, was a write", False
+        for location in ("query", "header") if old.evidence.declared and new.evidence.declared else ():
             before, after = _as_object(old, new, location), _as_object(new, old, location)
-            if old.evidence.declared and new.evidence.declared:
-                yield from _within(location, self._schemas(before, after, Place(is_request=True, is_exact=True)))
-            elif old.samples >= 3 and not new.evidence.declared:
-                added = (name for name in after["required"] if name not in before["properties"])
-                yield from (("added", f"{location}.{name}", "it is required", True) for name in added)
+            yield from _within(location, self._schemas(before, after, Place(is_request=True, is_exact=True)))
         earlier = {(one.status, media): schema for one in old.responses for media, schema in one.content.items()}
         pairs = [("body", media, old.body[media], new.body[media]) for media in old.body.keys() & new.body.keys()]
         pairs += [
@@ -80,7 +124,8 @@ class _Comparison:
         for part, media, before, after in pairs:
             is_exact = is_stated(old, before)
             # Where a spec, traffic or a script alone speaks, each says it differently, and the API is the same.
-            if is_exact == is_stated(new, after) and (is_exact or bool(old.samples) == bool(new.samples)):
+            is_same_source = is_exact == is_stated(new, after) and (is_exact or bool(old.samples) == bool(new.samples))
+            if is_same_source and (is_exact or part == "reply"):
                 place = Place.of(old, new, media, is_request=part == "body", is_exact=is_exact)
                 yield from _within(part, self._schemas(before, after, place))
 
@@ -88,7 +133,7 @@ class _Comparison:
         before, after = by_kind(old, self._old), by_kind(new, self._new)
         if place.shows_retyping(set(before), set(after)):
             labels = type_label(resolved(new, self._new)), type_label(resolved(old, self._old))
-            yield "changed", place.path, "it is {}, was {}".format(*labels), True
+            yield "changed", place.path, "it is {}, was {}".format(*labels), not place.is_request
         for kind in sorted(before.keys() & after.keys()):
             if len(before[kind]) > 1 or len(after[kind]) > 1:
                 continue  # which variant answers to which cannot be told
@@ -108,16 +153,12 @@ class _Comparison:
         compares = place.compares(old, new)
         for name in before | after:
             inner = place.field(name, new)
-            is_demanded = place.is_request and name in new.get("required", ())
             if name in before and name in after:
                 yield from self._schemas(before[name], after[name], inner)
-                if place.is_exact and is_demanded and name not in old.get("required", ()):
-                    yield "changed", inner.path, "it is now required", True
             elif not compares:
                 continue
             elif name in after and place.proves_gain(name, new):
-                breaks = is_demanded and (place.is_exact or "required" in old)
-                yield "added", inner.path, "it is required" if breaks else "", breaks
+                yield "added", inner.path, "", False
             elif name in before and place.proves_loss(name, old, new):
                 yield "removed", inner.path, "", not place.is_request
             elif name in before and name in always_there(old) and not place.is_request:
@@ -129,7 +170,7 @@ class _Comparison:
 
 def _enums(old: list[object], new: list[object], place: Place) -> Iterator[_Found]:
     if lost := [str(value) for value in old if value not in new]:
-        yield "changed", place.path, f"it lost the values {', '.join(lost)}", place.is_request
+        yield "changed", place.path, f"it lost the values {', '.join(lost)}", False
     if gained := [str(value) for value in new if value not in old]:
         yield "changed", place.path, f"it gained the values {', '.join(gained)}", False
 
@@ -138,8 +179,7 @@ def _as_object(operation: Operation, other: Operation, location: str) -> Schema:
     """Without the parameters that traffic added to a spec, on either side."""
     added = {one.name for one in (*operation.parameters, *other.parameters) if INFERRED in one.schema}
     own = [one for one in operation.parameters if one.location == location and one.name not in added]
-    properties = {parameter.name: parameter.schema for parameter in own}
-    return {"type": "object", "properties": properties, "required": [one.name for one in own if one.required]}
+    return {"type": "object", "properties": {parameter.name: parameter.schema for parameter in own}}
 
 
 def _within(part: str, found: Iterator[_Found]) -> Iterator[_Found]:

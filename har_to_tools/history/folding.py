@@ -143,9 +143,11 @@ class Folder:
                     (required if is_sure else always).append(name)
             elif not (was_always and comparable) or any(place.is_request for _, place in seen):
                 properties[name] = child
-            elif not any(place.proves_loss(name, old, one) for one, place in comparable) and runs < self._forget_after:
-                properties[name], missed[name] = child, runs
-                always.append(name)
+            else:
+                is_lost = any(place.proves_loss(name, old, one) for one, place in comparable)
+                if runs == 1 or (not is_lost and runs < self._forget_after):  # no single run removes anything
+                    properties[name], missed[name] = child, runs
+                    (required if is_lost and name in old.get("required", ()) else always).append(name)
         for one, place in seen:
             for name, child in one.get("properties", {}).items():
                 if name in old.get("properties", ()) or name in properties:

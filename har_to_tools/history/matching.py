@@ -9,19 +9,24 @@ from har_to_tools.language.lexicon import is_reserved
 _NO_SUCH_ROUTE = {405, 410, 501}
 
 
-def is_gone(operation: Operation, statuses: set[int] | None = None) -> bool:
-    """Whether its replies all say that there is no such operation. With an id, a 404 may mean no such record."""
-    if statuses is None:
-        if operation.evidence.declared:
-            return False
-        statuses = {response.status for response in operation.responses}
-    takes_id = any(parameter.required for parameter in operation.parameters) or bool(operation.links)
-    return bool(statuses) and statuses <= _NO_SUCH_ROUTE | (set() if takes_id else {404})
+def is_gone(operation: Operation) -> bool:
+    """Whether its replies all say that there is no such operation, and no spec says that there is."""
+    statuses = {response.status for response in operation.responses}
+    return not operation.evidence.declared and says_gone(operation, statuses)
+
+
+def says_gone(operation: Operation, statuses: set[int]) -> bool:
+    return bool(statuses) and statuses <= _NO_SUCH_ROUTE | (set() if takes_id(operation) else {404})
+
+
+def takes_id(operation: Operation) -> bool:
+    """Then a 404 may mean no such record."""
+    return any(parameter.required for parameter in operation.parameters) or bool(operation.links)
 
 
 def pair_up(old: Catalog, new: Catalog) -> list[tuple[Operation | None, Operation | None]]:
     """Every operation of both. One that has a template may pair with several that spell out its values."""
-    olds, news = _by_place(old), _by_place(new)
+    olds, news = map(_by_place, (old, new), moved_origin(old, new))
     pairs: list[tuple[Operation | None, Operation | None]] = []
     for place in olds.keys() | news.keys():
         before, after = olds[place], news[place]
@@ -42,10 +47,18 @@ def pair_up(old: Catalog, new: Catalog) -> list[tuple[Operation | None, Operatio
     return sorted(pairs, key=lambda pair: [one.key for one in pair if one])
 
 
-def _by_place(catalog: Catalog) -> defaultdict[tuple[str, str, str], dict[str, Operation]]:
-    """The main origins stand for each other, so that staging compares with production."""
+def moved_origin(old: Catalog, new: Catalog) -> tuple[str, str]:
+    """The main origins, if they stand for each other, as staging does for production.
+
+    Where an app has two origins, a run that saw more of the second has not moved.
+    """
+    before, after = ({operation.origin for operation in side.operations} for side in (old, new))
+    has_moved = old.main_origin not in after and new.main_origin not in before
+    return (old.main_origin, new.main_origin) if has_moved else (old.main_origin, old.main_origin)
+
+
+def _by_place(catalog: Catalog, main: str) -> defaultdict[tuple[str, str, str], dict[str, Operation]]:
     places: defaultdict[tuple[str, str, str], dict[str, Operation]] = defaultdict(dict)
-    main = catalog.main_origin
     for one in catalog.operations:
         place = ("" if one.origin == main else one.origin, one.method, one.binding.call)
         places[place][SLOT.sub("{}", one.path).rstrip("/")] = one

@@ -6,8 +6,9 @@ import msgspec
 
 from har_to_tools.history.changes import Change
 
-# `rejected`: the site refused the credentials. `interrupted`: it was asked to stop. `lost`: its process died.
-Outcome = Literal["running", "ok", "failed", "rejected", "interrupted", "lost"]
+# `unhealthy`: it ran to its end, and met an outage. `rejected`: the site refused the credentials.
+# `interrupted`: it was asked to stop. `lost`: its process died.
+Outcome = Literal["running", "ok", "unhealthy", "failed", "rejected", "interrupted", "lost"]
 
 
 class Held(msgspec.Struct):
@@ -40,4 +41,4 @@ class Run(msgspec.Struct):
 
     @property
     def failed(self) -> bool:
-        return self.outcome in ("failed", "rejected", "lost")
+        return self.outcome in ("unhealthy", "failed", "rejected", "lost")

@@ -18,7 +18,7 @@ def settle_folder(known: Known, folder: Path, deny: Iterable[Rule]) -> Known:
     """Overrides, deny rules and descriptions also hold for the operations that this run did not see."""
     catalog, names = settled(known.catalog, Overrides.of_folder(folder), deny)
     Proposals.load(folder).apply(catalog)
-    return Known(catalog, {names[name]: seen for name, seen in known.sightings.items() if name in names})
+    return Known(catalog, {names[name]: seen for name, seen in known.seen_on.items() if name in names})
 
 
 def settled(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]) -> tuple[Catalog, dict[str, str]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from har_to_tools.catalog.model import STORE_NAME, Catalog
+from har_to_tools.catalog.model import FILE_NAME, STORE_NAME, Catalog
 from har_to_tools.errors import InputError
 from har_to_tools.history.accumulation import Known
 from har_to_tools.history.runs import Run
@@ -20,6 +20,8 @@ VERSION = 1
 RUNS_KEPT = 1_000
 _SCREENSHOTS_KEPT = 10
 _BUSY_SECONDS = 30
+# The statements are fixed, so a plain error means that a table or column is missing.
+_SIGNS_OF_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 _PLAIN = [name for name in Run.__struct_fields__ if name not in ("changes", "held", "has_screenshot")]
 _RUN_COLUMNS = f"{', '.join(_PLAIN)}, changes, screenshot IS NOT NULL AS has_screenshot"
 
@@ -35,21 +37,29 @@ class Store:
         self.path = folder / STORE_NAME
 
     def prepare(self) -> None:
-        """Make the database if there is none. It tells of the sites' pages, so it is for its owner alone."""
+        """Make the database if there is none, or else check it. It tells of the sites' pages, so it is private."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            if not self.path.exists():  # closing any descriptor of the file would drop SQLite's locks on it
+            is_new = not self.path.exists()
+            if is_new:  # closing any descriptor of the file would drop SQLite's locks on it
                 os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
         except OSError as error:
             raise StoreError(f"Cannot write to {self.path.parent}: {error.strerror}.") from None
         with self._transaction(writes=True, may_be_new=True) as database:
-            if not database.execute("PRAGMA user_version").fetchone()[0]:
-                for statement in files(__package__).joinpath("schema.sql").read_text(encoding="utf-8").split(";\n"):
-                    database.execute(statement)
-                database.execute(f"PRAGMA user_version = {VERSION}")
+            if database.execute("PRAGMA user_version").fetchone()[0]:
+                if (fault := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                    raise self._damaged(fault.splitlines()[-1])
+                return
+            if database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                raise self._damaged("it has tables, and no version")
+            if not is_new and any(self.path.parent.glob(f"*/{FILE_NAME}")):  # SQLite takes an empty file for a new one
+                raise self._damaged("it is empty")
+            for statement in files(__package__).joinpath("schema.sql").read_text(encoding="utf-8").split(";\n"):
+                database.execute(statement)
+            database.execute(f"PRAGMA user_version = {VERSION}")
 
     def known(self, site: str) -> Known | None:
-        with self._transaction() as database:
+        with self._transaction() as database, self._decoding(f"the catalog of {site}"):
             return read_catalog(database, site)
 
     def revisions(self) -> dict[str, int]:
@@ -125,8 +135,9 @@ class Store:
     def _runs(self, query: str, *values: object) -> list[Run]:
         with self._transaction() as database:
             rows = [dict(row) for row in database.execute(query, values)]
-        lists = ({key: msgspec.json.decode(row[key]) for key in ("changes", "held") if key in row} for row in rows)
-        return [msgspec.convert(row | own, Run, strict=False) for row, own in zip(rows, lists, strict=True)]
+        with self._decoding("a run"):
+            lists = ({key: msgspec.json.decode(row[key]) for key in ("changes", "held") if key in row} for row in rows)
+            return [msgspec.convert(row | own, Run, strict=False) for row, own in zip(rows, lists, strict=True)]
 
     def _value(self, query: str, *values: object) -> Any:
         with self._transaction() as database:
@@ -152,8 +163,28 @@ class Store:
                         f"{self.path} has version {version}, from a newer har-to-tools. Upgrade to use it."
                     )
                 if not version and not may_be_new:
-                    raise StoreError(f"{self.path} holds no history yet.")
+                    raise self._damaged("it holds no history")
                 yield database
                 database.execute("COMMIT")
+        except UnicodeDecodeError:  # in SQLite's own message, which quotes the file
+            raise self._damaged("its tables cannot be read") from None
         except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", None)
+            if code is None:  # Python's own message quotes what is stored
+                raise self._damaged("a value cannot be read") from None
+            if code & 0xFF in _SIGNS_OF_DAMAGE:
+                raise self._damaged(str(error)) from None
             raise StoreError(f"{self.path}: {error}.") from None
+
+    @contextmanager
+    def _decoding(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise self._damaged(f"{what} cannot be read") from None
+
+    def _damaged(self, fault: str) -> StoreError:
+        return StoreError(
+            f"{self.path} is damaged ({fault}), and was left as it is. Restore it from a backup, or move it away: "
+            f"each site's next run then starts a new history from its {FILE_NAME}, and only the past runs are lost."
+        )

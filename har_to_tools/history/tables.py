@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from har_to_tools.catalog.model import Catalog
+from har_to_tools.catalog.schemas import definitions_used
 from har_to_tools.history.accumulation import Known
 
 
@@ -31,7 +32,8 @@ def write_catalog(database: sqlite3.Connection, site: str, known: Known, run: in
         for response in operation.get("responses", ()):
             for code in response.pop("error_codes", ()):
                 insert("error_codes", name, response["status"], code)
-        insert("operations", *columns, *known.sightings[name], as_text(operation))
+        missed_runs = operation.pop("missed_runs", 0)
+        insert("operations", *columns, known.seen_on[name], missed_runs, as_text(operation))
 
 
 def read_catalog(database: sqlite3.Connection, site: str) -> Known | None:
@@ -49,4 +51,6 @@ def read_catalog(database: sqlite3.Connection, site: str) -> Known | None:
         response.setdefault("error_codes", []).append(row["code"])
     schemas = {row["name"]: row["json"] for row in rows("schemas")}
     catalog = msgspec.convert(own[0]["json"] | {"operations": list(operations.values()), "schemas": schemas}, Catalog)
-    return Known(catalog, {name: (row["seen_on"], row["missed_runs"]) for name, row in operations.items()})
+    # Raises `KeyError` for a type whose row is lost.
+    definitions_used({"anyOf": [schema for operation in catalog.operations for schema in operation.schemas]}, schemas)
+    return Known(catalog, {name: row["seen_on"] for name, row in operations.items()})

@@ -45,6 +45,10 @@ class Overrides:
     def of_folder(cls, folder: Path | None) -> Self:
         return cls.load(folder / FILE_NAME) if folder and (folder / FILE_NAME).is_file() else cls()
 
+    @property
+    def parameter_names(self) -> set[str]:
+        return {name for names in self.templates.values() for name in names}
+
     def keeps_literal(self, before: tuple[str, ...], piece: str) -> bool:
         return any(
             all(mine in (theirs, PARAMETER) for mine, theirs in zip(template, before, strict=False))

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import json
 import math
 import mimetypes
 import re
@@ -15,7 +16,7 @@ from har_to_tools.catalog.aliases import aliases
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolved
-from har_to_tools.catalog.signature import Argument, Bound, arguments_of
+from har_to_tools.catalog.signature import Argument, Bound, arguments_of, by_accepted_name
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.protocols.base import Upload
 
@@ -29,7 +30,7 @@ def bind(operation: Operation, catalog: Catalog, given: Mapping[str, Any]) -> Bo
     if not isinstance(given, Mapping):
         raise InputError('The arguments must be a JSON object, such as {"limit": 5}.')
     arguments = arguments_of(operation, catalog)
-    by_key = {one.name: one for one in reversed(arguments)} | {one.key: one for one in arguments}
+    by_key = by_accepted_name(arguments)
     known = [one.key for one in arguments]
     problems = [
         f"'{key}' is not an argument.{did_you_mean(str(key), known) or _listed(known)}"
@@ -101,7 +102,7 @@ def _restored(value: Any, schema: Schema, definitions: dict[str, Schema], depth:
     for key, child in value.items():
         name = names.get(key, str(key))
         own = resolved(known.get(name, other), definitions)
-        if child is not None or is_nullable(own) or not main_type(own):
+        if child is not None or is_nullable(own) or not (main_type(own) or alternatives(own)):
             restored[name] = _restored(child, own, definitions, depth + 1)
     return restored
 
@@ -111,8 +112,8 @@ def _as_declared(value: Any, schema: Schema) -> Any:
     kind = main_type(schema)
     if kind == "array":
         return [_as_declared(item, schema.get("items", {})) for item in (value if isinstance(value, list) else [value])]
-    if kind == "string" and type(value) is int:
-        return str(value)
+    if kind == "string" and isinstance(value, int | float):
+        return json.dumps(value)
     if kind in ("integer", "number") and isinstance(value, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,30}", value):
         return int(value)
     return int(value) if kind == "integer" and isinstance(value, float) and value.is_integer() else value

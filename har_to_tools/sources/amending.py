@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.model import SLOT, Link, Operation, Parameter, Response, Schema
 from har_to_tools.catalog.schemas import ADDED_FIELDS, INFERRED, resolved
+from har_to_tools.catalog.signature import slot_names
 from har_to_tools.infer.fields import GENERIC_IDS, nouns
 from har_to_tools.safety.operations import effect_with_spec
 from har_to_tools.sources.drafts import GUESSED
@@ -83,16 +84,8 @@ def _body(stated: Operation, seen: Operation, wrong: set[str], definitions: dict
     return body
 
 
-def _slot_names(path: str, other: str) -> dict[str, str]:
-    """For each parameter of `path`, the name of the one in the same place of `other`."""
-    steps = zip(path.strip("/").split("/"), other.strip("/").split("/"), strict=False)
-    return {
-        old: new for mine, theirs in steps for old, new in zip(SLOT.findall(mine), SLOT.findall(theirs), strict=False)
-    }
-
-
 def _links(seen: Operation, path: str) -> list[Link]:
-    names = _slot_names(seen.path, path)
+    names = slot_names(seen.path, path)
     return [
         replace(link, argument=names[link.argument]) if link.location == "path" else link
         for link in seen.links
@@ -105,7 +98,7 @@ def with_script(seen: Operation, bundled: Operation) -> Operation:
     guessed = {
         one.name for one in bundled.parameters if one.schema == GUESSED or GENERIC_IDS.issuperset(nouns(one.name))
     }
-    names = {old: new for old, new in _slot_names(seen.path, bundled.path).items() if new not in guessed}
+    names = {old: new for old, new in slot_names(seen.path, bundled.path).items() if new not in guessed}
     slots = SLOT.findall(seen.path)
     names = names if len({names.get(name, name) for name in slots}) == len(slots) else {}
     path = SLOT.sub(lambda slot: f"{{{names.get(slot[1], slot[1])}}}", seen.path)

@@ -108,6 +108,7 @@ class Files:
         self.base_url = base_url  # where the user says that the API is served
         self.names_base = bool(base_url)  # whether anyone has said under which path it is served
         self.notes: dict[str, None] = {}
+        self.lacks_a_file = False  # a reference to another file could not be followed
         self._download = download
         self._known = {root.url: root}
 

@@ -41,7 +41,7 @@ class Findings:
     tried: dict[str, str] = field(default_factory=dict)  # each address, and what came of it
     notes: list[str] = field(default_factory=list)
     disagreements: list[Disagreement] = field(default_factory=list)
-    lacks_a_spec: bool = False  # one that the site lists could not be read
+    lacks_a_spec: bool = False  # one that the site lists, or a file that one refers to, could not be read
 
     def lines(self, most: int) -> list[str]:
         """For a person: which sources answered, and the first disagreements."""

@@ -175,6 +175,7 @@ class Search:
                     catalog if files.names_base else await mounted(self._visit, catalog, document.url),
                 )
                 findings.notes += files.notes
+                findings.lacks_a_spec |= files.lacks_a_file
 
     async def _learn_the_way_in(self, specs: list[Catalog]) -> None:
         """The spec is in hand, so this only serves `call`. A wrong password is an error all the same."""

@@ -55,20 +55,24 @@ async def test_exactly_the_demos_changes_are_reported(tmp_path):
         config = write_config(tmp_path, {"shop": {"url": url, "login": login, "keep_recordings": 2}}, webhook=hook_url)
         first, second = await run_once(config), await run_once(config)
         is_changed, shop.data["settings"][0]["lowStockAt"] = True, "ten"
-        third = await run_once(config)
+        third, fourth = await run_once(config), await run_once(config)
     assert (first.is_first, first.operations, second.outcome, second.changes) == (True, 22, "ok", [])
     assert [(one.breaking, str(one)) for one in third.changes] == [
-        (True, "removed get_stats (GET /api/stats)"),
         (True, "changed reply.lowStockAt of get_settings (GET /api/settings): it is string, was integer"),
-        (False, "added list_alerts (GET /api/alerts)"),
+        (False, "newly seen list_alerts (GET /api/alerts)"),
     ]
-    assert [(seen.json["event"], seen.json["breaking"]) for seen in hook.seen] == [("catalogued", 0), ("changed", 2)]
-    assert hook.seen[1].json["text"].startswith("shop: the API changed: 1 added, 1 changed, 1 removed; 2 breaking.\n• ")
+    assert third.message.endswith("Kept until a later run confirms the removal: get_stats.")
+    assert [(one.breaking, one.kind, one.operation) for one in fourth.changes] == [(True, "removed", "get_stats")]
+    assert [(seen.json["event"], seen.json["breaking"]) for seen in hook.seen] == [
+        ("catalogued", 0),
+        *[("changed", 1)] * 2,
+    ]
+    assert hook.seen[1].json["text"].startswith("shop: the API changed: 1 changed, 1 newly seen; 1 breaking.\n• ")
     folder = tmp_path / "out/shop"
     assert Catalog.load(folder) == Store(folder.parent).known("shop").catalog
     assert "list_alerts" in (folder / "api.md").read_text() and "get_stats" not in (folder / "api.md").read_text()
     kept = sorted((folder / "recordings").iterdir())
-    assert [(path.name[-9:], path.stat().st_mode & 0o777) for path in kept] == [("-2.har.gz", 0o600), ("-3.har.gz", 0o600)]  # fmt: skip
+    assert [(path.name[-9:], path.stat().st_mode & 0o777) for path in kept] == [("-3.har.gz", 0o600), ("-4.har.gz", 0o600)]  # fmt: skip
     assert gzip.decompress(kept[1].read_bytes()) == (folder / "recording.har").read_bytes()
     stored = (folder.parent / "history.db").read_bytes().decode(errors="replace") + published_text(folder)
     assert (shop.writes, [secret for secret in (PASSWORD, *shop.tokens) if secret in stored]) == ([], [])
@@ -85,7 +89,7 @@ async def test_a_crawl_that_is_refused_or_sees_nothing_keeps_the_catalog(tmp_pat
         good, pages = Catalog.load(tmp_path / "out/shop"), office.pages
         for broken in ({"/api/notes": refuse}, {"/": "Back soon"}):
             office.pages = pages | broken
-            assert (await run_once(config)).outcome == "failed"
+            assert (await run_once(config)).outcome == "unhealthy"
             assert Catalog.load(tmp_path / "out/shop") == Store(tmp_path / "out").known("shop").catalog == good
         office.pages = pages
         assert (await run_once(config)).changes == []

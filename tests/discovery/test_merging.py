@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from har_to_tools import Catalog, Findings, discover, to_markdown
-from har_to_tools.history import accumulate, diff
+from har_to_tools.history import Observation, accumulate, diff
 from tests.discovery.apps import Server, record, ref, reply, spec
 from tests.hars import entry, published_text, write_har
 from tests.sites.serving import crawl_office
@@ -82,7 +82,7 @@ def test_history_reports_exactly_what_the_spec_changed(merge):
 
     def run(fresh):
         nonlocal known
-        before, known = known, accumulate(known, fresh, date(2030, 1, 1), forget_after=14)
+        before, known = known, accumulate(known, Observation(fresh), date(2030, 1, 1), forget_after=14)
         return (
             [(one.kind, one.field or one.target, one.breaking) for one in diff(before.catalog, known.catalog)]
             if before
@@ -94,12 +94,13 @@ def test_history_reports_exactly_what_the_spec_changed(merge):
     first = known.catalog
     assert run(merge(shop("GET /old") | served)) == run(merge(shop("GET /old") | served, stats)) == []
     assert known.catalog == first
-    assert run(merge(shop("GET /new", total="string", states=STATE | {"enum": ["open"]}) | served)) == [
-        ("removed", "GET /old", True),
+    changed = shop("GET /new", total="string", states=STATE | {"enum": ["open"]}) | served
+    assert run(merge(changed)) == [
         ("changed", "reply.total", True),
         ("added", "GET /new", False),
         ("changed", "reply.state", False),
     ]
+    assert run(merge(changed)) == [("removed", "GET /old", True)]
     assert set(known.catalog.schemas) == {"Order", "State"}
 
 
@@ -113,7 +114,7 @@ def test_what_traffic_added_to_a_spec_outlasts_a_run_that_did_not_show_it(merge)
     ]
     known, pages = None, []
     for entries in (rich, [plain], [plain | {"_held": True}], rich):
-        known = accumulate(known, merge(document, *entries), date(2030, 1, 1), forget_after=14)
+        known = accumulate(known, Observation(merge(document, *entries)), date(2030, 1, 1), forget_after=14)
         pages.append(to_markdown(known.catalog))
     assert pages == pages[:1] * 4 and "`sort`" in pages[0] and "`why`" in pages[0]
 

@@ -28,7 +28,7 @@ def test_history_version_1(tmp_path):
     store.prepare()
     known, (rejected, good) = store.known("shop"), store.runs("shop")
     assert known.catalog == Catalog.load(HERE / "catalog-1.json")
-    assert set(known.sightings.values()) == {("2027-01-15", 0)}
+    assert set(known.seen_on.values()) == {"2027-01-15"}
     assert (rejected.outcome, rejected.settings_hash, store.screenshot(rejected)) == ("rejected", "9c1e", b"\x89PNG")
     assert [(change.field, change.breaking) for change in good.changes] == [("reply.total", True)]
     assert [held.count for held in store.run("shop", good.id).held] == [2]

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 from har_to_tools import convert, to_openapi
 from har_to_tools.cli.main import main
-from har_to_tools.history import accumulate, diff, settle_folder
+from har_to_tools.history import Answer, Observation, accumulate, diff, settle_folder
 from har_to_tools.sites import Rule
 from tests.hars import entry, write_har
 
@@ -38,7 +38,7 @@ def runs(*catalogs, forget_after=3, **options):
     """The last state, and each later run's changes."""
     known, changes = None, []
     for day, fresh in zip(DAYS, catalogs, strict=False):
-        newer = accumulate(known, fresh, day, forget_after=forget_after, **options)
+        newer = accumulate(known, Observation(fresh, **options), day, forget_after=forget_after)
         changes += [told(diff(known.catalog, newer.catalog))] if known else []
         known = newer
     return known, changes
@@ -46,7 +46,7 @@ def runs(*catalogs, forget_after=3, **options):
 
 USERS = entry("GET /api/users", [])
 REAL_CHANGES = [
-    ([orders()], [orders(), USERS], [("added", "list_users", "", False)]),
+    ([orders()], [orders(), USERS], [("seen", "list_users", "", False)]),
     ([orders(), USERS], [orders(), entry("GET /api/users", {}, status=404)], [("removed", "list_users", "", True)]),
     ([orders()], [orders(total="5 EUR")], [("changed", "list_orders", "reply.items[].total", True)]),
     ([orders()], [orders(drop={"note"})], [("removed", "list_orders", "reply.items[].note", True)]),
@@ -59,7 +59,9 @@ REAL_CHANGES = [
 @pytest.mark.parametrize(("old", "new", "changes"), REAL_CHANGES)
 def test_a_real_change_is_reported_once(seen, old, new, changes):
     assert told(diff(seen(*old), seen(*new))) == changes
-    assert runs(seen(*old), seen(*new), seen(*new))[1] == [changes, []]
+    is_removal = changes[0][0] == "removed"
+    assert runs(seen(*old), *[seen(*new)] * 3)[1] == ([[], changes, []] if is_removal else [changes, [], []])
+    assert not is_removal or runs(seen(*old), seen(*new), seen(*old), seen(*new))[1] == [[]] * 3
 
 
 @pytest.mark.parametrize(
@@ -75,12 +77,12 @@ def test_a_real_change_is_reported_once(seen, old, new, changes):
         ([entry("GET /api/users?name=5", [])], [entry("GET /api/users?name=ann&limit=5", [])]),
         ([entry("POST /api/users/search", [], body={"ids": ["a"]})], [entry("POST /api/users/search", [], body={"ids": [1]})]),
         ([entry("GET /api/users/", [])], [entry("GET https://staging.example/api/users", [])]),
-        ([entry("GET /api/pool/main", {"a": 1})], [entry(f"GET /api/pool/{number}", {"a": 1}) for number in (1, 2)]),
     ],
 )  # fmt: skip
 def test_other_samples_are_no_change(seen, old, new):
     one, other = seen(*old), seen(*new)
-    assert diff(one, other) == diff(other, one) == []
+    # Either alone may make a tool that refuses the other's calls.
+    assert [change for change in (*diff(one, other), *diff(other, one)) if not change.field.startswith(("query", "body"))] == []  # fmt: skip
     known, changes = runs(one, other, one, other)
     assert changes == [[], [], []]
     assert [operation.name for operation in known.catalog.operations] == [one.operations[0].name]
@@ -110,9 +112,10 @@ def test_a_missed_operation_is_kept_with_its_date_and_then_forgotten(seen):
     assert (changes, known.catalog.operation("list_users").last_seen) == ([[], [], []], "2030-01-02")
     assert runs(both, one, one, one)[1] == [[], [], [("removed", "list_users", "", True)]]
     assert runs(both, one, one, both, one, one)[1] == [[]] * 5
-    assert runs(both, one, one, one, is_whole_run=False)[1] == [[]] * 3
-    assert runs(both, one, one, one, rechecked={"list_users": 200})[1] == [[]] * 3
-    assert runs(both, one, rechecked={"list_users": 404})[1] == [[("removed", "list_users", "", True)]]
+    assert runs(both, one, one, one, is_whole=False)[1] == [[]] * 3
+    assert runs(both, one, one, one, rechecked={"list_users": Answer(200)})[1] == [[]] * 3
+    assert runs(both, one, one, rechecked={"list_users": Answer(404)})[1] == [[], [("removed", "list_users", "", True)]]
+    assert runs(both, one, one, forget_after=1)[1] == [[], [("removed", "list_users", "", True)]]
 
 
 def test_a_missing_record_is_no_missing_operation(seen):
@@ -138,7 +141,7 @@ def test_overrides_and_deny_rules_reach_what_this_run_missed(seen, tmp_path):
     (tmp_path / "overrides.toml").write_text('hide = ["list_users"]\nrename = { list_orders = "orders" }')
     settled = settle_folder(known, tmp_path, [Rule.parse("GET /api/nightly")])
     assert {one.name: one.effect for one in settled.catalog.operations} == {"get_nightly": "write", "orders": "read"}
-    assert settled.sightings.keys() == {"get_nightly", "orders"}
+    assert settled.seen_on.keys() == {"get_nightly", "orders"}
 
 
 def test_the_command_and_its_exit_code(tmp_path, capsys):

@@ -1,3 +1,4 @@
+import random
 import sqlite3
 import subprocess
 import sys
@@ -8,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from har_to_tools import Catalog
-from har_to_tools.history import Change, Held, Store, StoreError, accumulate
+from har_to_tools.history import Change, Held, Observation, Store, StoreError, accumulate, write_folder
 from har_to_tools.server.library import Library, source_at
 
 FIXTURE = Path(__file__).parents[1] / "formats/catalog-1.json"
-KNOWN = accumulate(None, Catalog.load(FIXTURE), date(2030, 1, 1), forget_after=3)
+KNOWN = accumulate(None, Observation(Catalog.load(FIXTURE)), date(2030, 1, 1), forget_after=3)
 
 
 def stored(folder, site="shop"):
@@ -37,7 +38,7 @@ def test_a_catalog_and_its_run_come_back_whole(tmp_path):
 WRITER = """
 import os, resource, sys
 from pathlib import Path
-from har_to_tools.history import Store, StoreError, store as module
+from har_to_tools.history import Observation, Store, StoreError, store as module
 store = Store(Path(sys.argv[1]))
 known, run = store.known("shop"), store.begin_run("shop", 200.0)
 known.catalog.schemas |= {f"Big{n}": {"description": "x" * 5000} for n in range(2000)}
@@ -72,6 +73,57 @@ def test_a_newer_or_foreign_database_is_left_alone(tmp_path):
     with pytest.raises(StoreError, match="not a database"):
         store.prepare()
     assert store.path.read_text().endswith("notes")
+
+
+def use(store):
+    """All that a run and the status page do with it."""
+    store.prepare()
+    return store.catalogs(), [store.run("shop", run.id) for run in store.runs("shop")]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[:50],
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:-4096],
+        lambda data: bytes(len(data)),
+        lambda data: data[:8192] + b"\xa5" * 4096 + data[12288:],
+        "UPDATE operations SET json = '{\"origin'",
+        "UPDATE sites SET json = '[]'",
+        "UPDATE runs SET changes = 'null'",
+        "UPDATE runs SET message = CAST(x'ff' AS TEXT)",
+        "DELETE FROM schemas",
+        "DELETE FROM operations",
+        "DROP TABLE parameters",
+        "PRAGMA user_version = 0",
+    ],
+)
+def test_damage_is_named_with_its_remedy_and_left_as_it_is(tmp_path, damage):
+    store, _ = stored(tmp_path)
+    write_folder(KNOWN.catalog, tmp_path / "shop")
+    if callable(damage):
+        store.path.write_bytes(damage(store.path.read_bytes()))
+    else:
+        with closing(sqlite3.connect(store.path, isolation_level=None)) as database:
+            database.execute(damage)
+    damaged = store.path.read_bytes()
+    with pytest.raises(StoreError, match=r"history\.db is damaged .* backup, or move it away"):
+        use(store)
+    assert store.path.read_bytes() == damaged
+
+
+def test_no_overwritten_byte_gives_a_traceback(tmp_path):
+    store, _ = stored(tmp_path)
+    whole, chance, noticed = store.path.read_bytes(), random.Random(1), 0
+    for at in chance.sample([at for at, byte in enumerate(whole) if byte], 300):
+        store.path.write_bytes(whole[:at] + chance.randbytes(4) + whole[at + 4 :])
+        try:
+            use(store)
+        except StoreError:
+            noticed += 1
+    assert noticed > 200
 
 
 def test_the_server_offers_every_site_of_the_store(tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from prometheus_client import CONTENT_TYPE_LATEST
 
@@ -19,7 +20,7 @@ from crawler.daemon.scheduler import Scheduler
 from crawler.daemon.standing import Standing
 from crawler.daemon.times import duration, local_time, relative
 from har_to_tools import InputError, __version__
-from har_to_tools.history import Run, Store, summarise
+from har_to_tools.history import Run, Store, StoreError, summarise
 from har_to_tools.sites import Address, has_token
 
 # The files that are meant to be published. No recording is among them.
@@ -40,6 +41,14 @@ async def status_page(scheduler: Scheduler) -> AsyncIterator[str]:
         yield f"http://{Address(address.host, runner.addresses[0][1])}/"
     finally:
         await runner.cleanup()
+
+
+@web.middleware
+async def _store_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except StoreError as error:
+        raise web.HTTPServiceUnavailable(text=str(error)) from None
 
 
 class _Pages:
@@ -63,7 +72,7 @@ class _Pages:
         self._templates.globals |= {"plot": plot, "scheduler": scheduler, "version": __version__}
 
     def app(self) -> web.Application:
-        app = web.Application(middlewares=[guard(self._scheduler)])
+        app = web.Application(middlewares=[guard(self._scheduler), _store_errors])
         app.add_routes(
             [
                 web.get("/", self._overview),

@@ -1,6 +1,7 @@
 """`/metrics`, for Prometheus."""
 
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -15,6 +16,10 @@ _GAUGES: dict[str, tuple[str, Callable[[Standing], float | None]]] = {
     "last_success_timestamp_seconds": (
         "End of the last good run",
         lambda one: one.last_good.ended if one.last_good else None,
+    ),
+    "failed_runs_in_a_row": (
+        "Failed or unhealthy runs since the last that was neither",
+        lambda one: len(list(takewhile(lambda run: run.failed, one.runs))),
     ),
     "last_run_duration_seconds": (
         "Length of the last run",

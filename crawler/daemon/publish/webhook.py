@@ -28,10 +28,14 @@ def is_news(run: Run, before: Run | None) -> bool:
 
 
 async def announce(site: Site, url: str, run: Run) -> None:
-    if run.failed:
+    if run.outcome == "unhealthy":
+        event, headline = "failed", f"the site is unhealthy, and the catalog was kept. {run.message}"
+    elif run.failed:
         event, headline = "failed", f"the crawl failed. {run.message}"
-    elif run.changes:
+    elif any(change.kind != "seen" for change in run.changes):
         event, headline = "changed", f"the API changed: {summarise(run.changes)}."
+    elif run.changes:
+        event, headline = "seen", f"the crawl saw more of the API: {summarise(run.changes)}."
     elif run.is_first:
         event, headline = "catalogued", f"the first crawl found {run.operations} operations."
     else:

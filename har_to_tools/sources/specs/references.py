@@ -73,5 +73,6 @@ class Part:
         except (InputError, LookupError, TypeError, ValueError) as error:
             why = error if isinstance(error, InputError) else "it leads nowhere"
             self.files.note(f"The reference {self.reference.partition('?')[0][:120]} is left untyped: {why}.")
+            self.files.lacks_a_file |= bool(file)
             return self.holding(None)
         return Part(value, document, self.files, keys or (document.name.rpartition("/")[2].rpartition(".")[0],))

@@ -1,0 +1,114 @@
+"""From what was known of a site, and one more run, to its new catalog."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from har_to_tools.catalog.model import FILE_NAME, Catalog
+from har_to_tools.errors import InputError
+from har_to_tools.history.accumulation import Known, accumulate
+from har_to_tools.history.changes import Change, diff, summarise
+from har_to_tools.history.health import Baseline, judge
+from har_to_tools.history.observation import Observation
+from har_to_tools.history.settling import settle_folder
+from har_to_tools.infer.overrides import Overrides
+from har_to_tools.net.domains import is_same_site
+from har_to_tools.sites import Rule, Site
+
+_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Update:
+    known: Known | None  # None if neither this run nor an earlier one found anything
+    is_first: bool = False
+    problem: str = ""  # why the run is unhealthy; `known` is then the earlier catalog, if there is one
+    changes: list[Change] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def lines(self, most: int) -> Iterator[str]:
+        """For a person: what a healthy run changed."""
+        if self.known is None or self.is_first or self.problem:
+            return
+        yield f"Since the last run: {summarise(self.changes)}."
+        yield from (f"  {'BREAKING ' if change.breaking else ''}{change}" for change in self.changes[:most])
+        if len(self.changes) > most:
+            yield f"  and {len(self.changes) - most} more"
+        yield from self.notes
+
+
+def update_catalog(
+    known: Known | None,
+    observed: Observation,
+    folder: Path,
+    site: Site,
+    *,
+    tripped: Sequence[Rule] = (),
+    accept: bool = False,
+    now: datetime | None = None,
+) -> Update:
+    """Every crawl and every search of a site passes through here. It stores the site's health, and not the catalog.
+
+    `tripped` names the reads that were seen to write. With `accept`, symptoms are taken for a change at once.
+    """
+    if known is None and not observed.catalog.operations:
+        return Update(None, problem=observed.outage)
+    now = now or datetime.now(UTC)
+    baseline = Baseline.load(folder) if known else _for_a_first_run(Baseline.load(folder))
+    health = judge(observed, known.catalog if known else None, baseline, now, accept=accept)
+    newer = known
+    if newer is None or not health.problem:
+        forced_names = Overrides.of_folder(folder).parameter_names
+        today = now.astimezone().date()
+        newer = accumulate(known, observed, today, forget_after=site.forget_after, forced_names=forced_names)
+    newer = settle_folder(newer, folder, (*site.deny, *tripped))
+    health.baseline.save(folder)
+    if known is None:
+        for operation in newer.catalog.operations if health.problem else ():
+            operation.problems = []  # the next run must not take these for usual
+        return Update(newer, is_first=True, problem=health.problem)
+    # What an override hides is the user's doing, and its name must not reach the webhook.
+    earlier = settle_folder(known, folder, site.deny).catalog
+    notes = [note for note in (health.note, _awaiting_removal(earlier, newer.catalog)) if note]
+    return Update(newer, problem=health.problem, changes=diff(earlier, newer.catalog), notes=notes)
+
+
+def known_in(folder: Path) -> Known | None:
+    """What a folder without a history knows. An unreadable catalog is an error, or the run would replace it."""
+    path = folder / FILE_NAME
+    if not path.is_file():
+        return None
+    try:
+        catalog = Catalog.load(path)
+    except InputError as error:
+        raise InputError(f"{str(error).rstrip('.')}. To start afresh, move it away or choose another folder.") from None
+    written = date.fromtimestamp(path.stat().st_mtime).isoformat()
+    return Known(catalog, {operation.name: operation.last_seen or written for operation in catalog.operations})
+
+
+def is_of_another_site(known: Known, observed: Observation, folder: Path) -> bool:
+    """Whether the folder is being used for something else. The same API at another address is the same site."""
+    old, fresh = known.catalog.operations, observed.catalog.operations
+    if origin := Baseline.load(folder).origin:
+        is_same_address = origin == observed.origin
+    else:
+        is_same_address = any(is_same_site(operation.origin, observed.origin) for operation in old if operation.origin)
+    shared = {operation.route for operation in old} & {operation.route for operation in fresh}
+    return not is_same_address and not observed.outage and 2 * len(shared) < len(fresh)
+
+
+def _for_a_first_run(baseline: Baseline) -> Baseline:
+    """What an earlier catalog was like says nothing now."""
+    return Baseline(unhealthy_since=baseline.unhealthy_since, unhealthy_runs=baseline.unhealthy_runs)
+
+
+def _awaiting_removal(old: Catalog, new: Catalog) -> str:
+    earlier = {operation.name: operation.problems for operation in old.operations}
+    names = [
+        operation.name
+        for operation in new.operations
+        if {"gone", "undeclared"}.intersection(operation.problems).difference(earlier.get(operation.name, ()))
+    ]
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return f"Kept until a later run confirms the removal: {', '.join(names[:_NAMED])}{more}." if names else ""
