@@ -97,7 +97,7 @@ async def test_the_daemon_loses_nothing_and_recovers_by_itself(tmp_path):
             async with http.get(f"{running.url}sites/shop/runs/2") as answer:
                 assert "Unhealthy" in await answer.text()
             ended = await running.event("run ended")
-    assert (ended["outcome"], ended["changes"], published(folder)) == ("ok", "", good)
+    assert (ended["outcome"], store.runs("shop")[0].changes, published(folder)) == ("ok", [], good)
     assert store.known("shop").catalog == Catalog.load(folder)
     events = [seen.json["event"] for seen in hook.seen]
     assert (events[0], set(events[1:-1]), events[-1]) == ("catalogued", {"failed"}, "recovered")

@@ -207,9 +207,10 @@ def test_a_path_argument_keeps_its_name_when_a_spec_or_a_conversion_gives_anothe
         convert(write_har(folder / "one.har", entries), tmp_path)
         return tool(Catalog.load(tmp_path), "get_order")["required"]
 
-    listed = entry("GET /orders", [{"order_no": 5001}, {"order_no": 5002}])
-    assert tool(recorded(folder, listed, order), "get_order")["required"] != ["order_id"]
-    assert converted(order) == converted(listed, order) == ["order_id"]
+    listed = entry("GET /orders", [{"key": 5001}])
+    unlisted = entry("GET /orders/5001", {})
+    assert tool(recorded(folder, listed, unlisted), "get_order")["required"] != ["order_id"]
+    assert converted(order) == converted(listed, unlisted) == ["order_id"]
     (tmp_path / "overrides.toml").write_text('templates = ["/orders/{number}"]')
     assert converted(order) == ["number"]
 
