@@ -1,6 +1,7 @@
 """Asking the site directly, after the clicking: whether it is still up, and for known reads that no click reached."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 from itertools import islice
 
@@ -35,34 +36,40 @@ class Recheck:
         self._headers: dict[str, dict[str, str]] = {}  # of the app's last good call to each origin
         self._good_calls: dict[str, Request] = {}  # the first GETs that worked, by path
         self._good_pages: dict[str, Request] = {}
-        self._ends_badly = False
+        self._failing: set[str] = set()  # the origins that have failed since their last good answer
         gate.observers.append(self._observe)
 
     def _observe(self, exchange: Exchange) -> None:
         request, reply = exchange.request, exchange.reply
         # The converter takes that for a page, so the operation would only count as missed.
         got_a_page = exchange.is_call and reply.status == 200 and "html" in reply.media and not exchange.is_held
-        if request.method == "GET" and exchange.is_call and not got_a_page:  # a held one too: the gate has its reasons
+        if request.method == "GET" and not got_a_page:  # a held one too: the gate has its reasons
             self._missed.pop((request.origin, request.path.rstrip("/")), None)
-        if exchange.is_held or exchange.is_asset or exchange.is_socket:
+        if exchange.is_held or exchange.is_asset or exchange.is_socket or "browser" in exchange.error:
             return
-        is_data = exchange.is_call and is_json(reply.media)
-        if reply.status != 200 or got_a_page:
-            self._ends_badly |= got_a_page or _is_outage(reply.status)
-        elif is_data or (exchange.is_navigation and not self._headers):
-            self._ends_badly = False
-            good = self._good_calls if is_data else self._good_pages
-            if request.method == "GET" and len(good) < _REMEMBERED:
-                good[request.origin + request.path] = request
-        if is_data and reply.status == 200:
+        if got_a_page or _is_outage(reply.status):
+            self._failing.add(request.origin)
+        elif reply.status == 200 and exchange.is_call and is_json(reply.media):
             own = {name: value for name, value in request.headers.items() if not name.startswith("content-")}
             self._headers[request.origin] = own
+            self._note_good(request, self._good_calls)
+        elif reply.status == 200 and exchange.is_navigation and not self._good_calls:  # pages may outlive their API
+            self._note_good(request, self._good_pages)
+
+    def _note_good(self, request: Request, good: dict[str, Request]) -> None:
+        self._failing.discard(request.origin)
+        if request.method == "GET" and len(good) < _REMEMBERED:
+            good[request.origin + request.path] = request
 
     async def outage(self) -> str:
         """If the crawl's last requests failed, repeat a few that had worked. Says how those fail, if all do."""
-        if not self._ends_badly:
+        worked = (self._good_calls or self._good_pages).values()
+        origins = Counter(request.origin for request in worked)
+        main = max(origins, key=origins.__getitem__, default="")
+        if main not in self._failing:
             return ""
-        good = sorted((self._good_calls or self._good_pages).values(), key=lambda request: len(request.url))
+        # A short address is the least likely to hold a token that serves once.
+        good = sorted((request for request in worked if request.origin == main), key=lambda request: len(request.url))
         repeats = (Request("GET", old.url, self._headers.get(old.origin, old.headers)) for old in good)
         answers: list[Answer] = []
         try:
@@ -74,9 +81,9 @@ class Recheck:
                     answers.append(answer)
         except TimeoutError:
             answers.append(Answer(0))
-        return (
-            f"The site failed during the crawl: what worked at its start now ends with {answers[0]}." if answers else ""
-        )
+        if not answers:
+            return ""
+        return f"The site failed during the crawl: what worked at its start now ends with {answers[0]}."
 
     async def ask_for_the_missed(self) -> dict[str, Answer]:
         """By each operation's name. The replies are no samples: the app would have asked otherwise."""

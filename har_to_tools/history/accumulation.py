@@ -74,7 +74,7 @@ def accumulate(
             kept[operation.name] = widened(operation, kept[operation.name], old.schemas, definitions)
     catalog = Catalog(
         fresh.format_version,
-        fresh.title,
+        fresh.title or old.title,
         sorted(kept.values(), key=lambda operation: operation.key),
         definitions,
         old.security | fresh.security,
@@ -105,6 +105,8 @@ def _seen_again(
         operation = _updated(_with_slot_names(old, names), new, folder)
     else:  # it is new; or its spec has lost it, and the app still calls it
         operation = _adopted(new, folder)
+    if old and sighting.failure:  # without a good reply, a read may look unknown
+        operation = replace(operation, effect="write" if new.effect == "write" else old.effect)
     problems = [problem for problem in sighting.problems if problem != "undeclared" or operation.evidence.declared]
     return replace(operation, last_seen="", missed_runs=0, problems=problems)
 

@@ -1,6 +1,6 @@
 """What changed between two catalogs, and what of it breaks a caller."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Literal
 
@@ -42,8 +42,11 @@ def diff(old: Catalog, new: Catalog) -> list[Change]:
     with_spec = {
         new_home if known.origin == old_home else known.origin for known in old.operations if known.evidence.declared
     }
+    has_same_types = old.schemas == new.schemas
     for before, after in pair_up(old, new):
         before = before if before and not is_gone(before) else None
+        if before == after and has_same_types:
+            continue
         if before and after and not is_gone(after):
             found = list(_contract(before, old, after, new))
             told = {field for _, field, *_ in found if field}
@@ -92,12 +95,8 @@ def _contract(old: Operation, old_catalog: Catalog, new: Operation, new_catalog:
         found.append(Refusal("", f"it {'is' if new.effect == 'write' else 'may be'} a write, was a read"))
     for refusal in found:
         kind = kind_of(refusal)
-        yield (
-            kind,
-            refusal.field,
-            "it is no argument" if kind == "seen" and refusal.is_removed else refusal.detail,
-            True,
-        )
+        detail = "it is no argument" if kind == "seen" and refusal.is_removed else refusal.detail
+        yield kind, refusal.field, detail, True
 
 
 class _Comparison:
@@ -106,13 +105,14 @@ class _Comparison:
     def __init__(self, old_definitions: dict[str, Schema], new_definitions: dict[str, Schema]) -> None:
         self._old, self._new = old_definitions, new_definitions
         self._compared: set[tuple[int, int, bool, bool]] = set()
+        self._waiting: deque[tuple[Schema, Schema, Place]] = deque()
 
     def operation(self, old: Operation, new: Operation) -> Iterator[_Found]:
         if (old.effect, new.effect) == ("write", "read"):
             yield "changed", "", "it is a read, was a write", False
         for location in ("query", "header") if old.evidence.declared and new.evidence.declared else ():
             before, after = _as_object(old, new, location), _as_object(new, old, location)
-            yield from _within(location, self._schemas(before, after, Place(is_request=True, is_exact=True)))
+            yield from _within(location, self._all(before, after, Place(is_request=True, is_exact=True)))
         earlier = {(one.status, media): schema for one in old.responses for media, schema in one.content.items()}
         pairs = [("body", media, old.body[media], new.body[media]) for media in old.body.keys() & new.body.keys()]
         pairs += [
@@ -127,7 +127,13 @@ class _Comparison:
             is_same_source = is_exact == is_stated(new, after) and (is_exact or bool(old.samples) == bool(new.samples))
             if is_same_source and (is_exact or part == "reply"):
                 place = Place.of(old, new, media, is_request=part == "body", is_exact=is_exact)
-                yield from _within(part, self._schemas(before, after, place))
+                yield from _within(part, self._all(before, after, place))
+
+    def _all(self, old: Schema, new: Schema, place: Place) -> Iterator[_Found]:
+        """The nearest fields first. A spec's types may refer to each other further than the stack goes."""
+        self._waiting.append((old, new, place))
+        while self._waiting:
+            yield from self._schemas(*self._waiting.popleft())
 
     def _schemas(self, old: Schema, new: Schema, place: Place) -> Iterator[_Found]:
         before, after = by_kind(old, self._old), by_kind(new, self._new)
@@ -154,7 +160,7 @@ class _Comparison:
         for name in before | after:
             inner = place.field(name, new)
             if name in before and name in after:
-                yield from self._schemas(before[name], after[name], inner)
+                self._waiting.append((before[name], after[name], inner))
             elif not compares:
                 continue
             elif name in after and place.proves_gain(name, new):

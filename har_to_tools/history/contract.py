@@ -13,6 +13,7 @@ _LOWER_BOUNDS = ("minimum", "minLength", "minItems")
 _UPPER_BOUNDS = ("maximum", "maxLength", "maxItems")
 _SCALARS = ("string", "integer", "number", "boolean")
 _MOST_PER_TYPE = 25
+_MAX_DEPTH = 40
 
 
 class Refusal(NamedTuple):
@@ -40,7 +41,7 @@ def refusals(old: Operation, old_catalog: Catalog, new: Operation, new_catalog: 
         if argument.required:
             given.add(target.key)
         is_text = target.location in ("path", "query", "header")
-        yield from _under(_field(target), narrowing.of(argument.schema, target.schema, is_text=is_text))
+        yield from _under(_field(target), narrowing.of_argument(argument.schema, target.schema, is_text))
     for argument in after:
         if argument.required and argument.key in served - given:
             yield Refusal(_field(argument), "it is now required")
@@ -62,14 +63,28 @@ class _Narrowing:
         self._old, self._new = old_definitions, new_definitions
         # The schemas are kept too, so that their ids are not used again.
         self._compared: dict[tuple[int, int, bool], tuple[list[Refusal], Schema, Schema]] = {}
+        self._depth = 0
+        self._postponed: list[tuple[Schema, Schema]] = []
+
+    def of_argument(self, old: Schema, new: Schema, is_text: bool) -> list[Refusal]:
+        """A spec's types may refer to each other further than the stack goes, so the far ones are compared last."""
+        found = list(self.of(old, new, is_text=is_text))
+        while self._postponed:
+            found += _under(".**", self.of(*self._postponed.pop()))
+        return found
 
     def of(self, old: Schema, new: Schema, *, is_text: bool = False) -> list[Refusal]:
         """`is_text`: it travels in a URL or header, where the runtime turns a value into the declared type."""
         old, new = resolved(old, self._old), resolved(new, self._new)
         key = id(old), id(new), is_text
+        if key not in self._compared and self._depth >= _MAX_DEPTH and "properties" in new:
+            self._postponed.append((old, new))
+            return []
         if key not in self._compared:
+            self._depth += 1
             self._compared[key] = [], old, new  # for a type that holds itself
             self._compared[key] = list(self._union(old, new, is_text))[:_MOST_PER_TYPE], old, new
+            self._depth -= 1
         return self._compared[key][0]
 
     def _union(self, old: Schema, new: Schema, is_text: bool) -> Iterator[Refusal]:

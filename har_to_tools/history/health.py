@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -19,6 +19,7 @@ FILE_NAME = "health.json"
 ACCEPTED_AFTER = timedelta(days=3)
 ACCEPTED_AFTER_RUNS = 3
 _FEW = 2
+_Spec = Literal["none", "part", "whole"]
 
 
 class Baseline(msgspec.Struct, omit_defaults=True):
@@ -28,7 +29,7 @@ class Baseline(msgspec.Struct, omit_defaults=True):
     reached: int = 0  # operations that the last healthy crawl saw working, or held
     crawl_seconds: float = 0  # the time that it had
     in_scripts: int = 0
-    has_whole_spec: bool = False
+    spec: _Spec = "none"
     unhealthy_since: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     unhealthy_runs: int = 0
 
@@ -57,8 +58,9 @@ def judge(observed: Observation, known: Catalog | None, baseline: Baseline, now:
         for sighting in sightings_in(observed, known or replace(fresh, operations=[]))
         if not (sighting.after and fresh.signs_in_by(sighting.after))  # it often has a server of its own
     ]
-    found = [*_of_answers(sightings, is_first=known is None)] or [*_of_reach(sightings, observed, baseline)]
-    symptoms = " ".join(filter(None, (observed.outage, *found, *_of_sources(sightings, observed, baseline))))
+    expected = _within(baseline, known)
+    found = [*_of_answers(sightings, is_first=known is None)] or [*_of_reach(sightings, observed, expected)]
+    symptoms = " ".join(filter(None, (observed.outage, *found, *_of_sources(sightings, observed, expected))))
     if not symptoms:
         return Health("", "", _renewed(baseline, sightings, observed))
     if observed.outage or _is_down(sightings, observed):
@@ -69,6 +71,17 @@ def judge(observed: Observation, known: Catalog | None, baseline: Baseline, now:
     due = f"{(since + ACCEPTED_AFTER).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
     advice = f"If it lasts past {due}, it is accepted as a change; to accept it now, run again with --accept."
     return Health(f"{symptoms} {advice}", "", replace(baseline, unhealthy_since=since, unhealthy_runs=runs))
+
+
+def _within(baseline: Baseline, known: Catalog | None) -> Baseline:
+    """What has left the catalog since, as by an override, is not expected."""
+    operations = known.operations if known else []
+    return replace(
+        baseline,
+        reached=min(baseline.reached, sum(operation.samples > 0 for operation in operations)),
+        in_scripts=min(baseline.in_scripts, sum(operation.evidence.bundled for operation in operations)),
+        spec=baseline.spec if any(operation.evidence.declared for operation in operations) else "none",
+    )
 
 
 def _is_many(part: int, whole: int) -> bool:
@@ -119,14 +132,20 @@ def _of_reach(sightings: list[Sighting], observed: Observation, baseline: Baseli
 def _of_sources(sightings: list[Sighting], observed: Observation, baseline: Baseline) -> Iterator[str]:
     declared = sum(sighting.is_undeclared is False or sighting.is_newly_undeclared for sighting in sightings)
     missing = sum(sighting.is_newly_undeclared for sighting in sightings)
-    if missing and not any(operation.evidence.declared for operation in observed.catalog.operations):
-        yield f"The spec, which had {missing} operations, could not be read."
-    elif observed.lacks_part_of_spec and baseline.has_whole_spec:
+    if observed.sought_spec and _spec(observed) == "none" and baseline.spec != "none":
+        yield "The spec could not be read."
+    elif (_spec(observed), baseline.spec) == ("part", "whole"):
         yield "A part of the spec could not be read."
     elif _is_many(missing, declared):
         yield f"The spec lacks {missing} of its {declared} operations."
     if observed.sought_scripts and 2 * (found := _in_scripts(observed)) < baseline.in_scripts:
         yield f"The scripts that could be read show {found} operations, and showed {baseline.in_scripts}."
+
+
+def _spec(observed: Observation) -> _Spec:
+    if not any(operation.evidence.declared for operation in observed.catalog.operations):
+        return "none"
+    return "part" if observed.lacks_part_of_spec else "whole"
 
 
 def _in_scripts(observed: Observation) -> int:
@@ -150,6 +169,5 @@ def _renewed(baseline: Baseline, sightings: list[Sighting], observed: Observatio
     if observed.sought_scripts:
         renewed.in_scripts = _in_scripts(observed)
     if observed.sought_spec:
-        has_spec = any(operation.evidence.declared for operation in observed.catalog.operations)
-        renewed.has_whole_spec = has_spec and not observed.lacks_part_of_spec
+        renewed.spec = _spec(observed)
     return renewed

@@ -53,15 +53,27 @@ def moved_origin(old: Catalog, new: Catalog) -> tuple[str, str]:
     Where an app has two origins, a run that saw more of the second has not moved.
     """
     before, after = ({operation.origin for operation in side.operations} for side in (old, new))
-    has_moved = old.main_origin not in after and new.main_origin not in before
+    has_moved = old.main_origin not in after and new.main_origin not in before and bool(shared_routes(old, new))
     return (old.main_origin, new.main_origin) if has_moved else (old.main_origin, old.main_origin)
+
+
+def shared_routes(old: Catalog, new: Catalog) -> set[tuple[str, str, str]]:
+    before, after = (
+        {(operation.method, _template(operation), operation.binding.call) for operation in side.operations}
+        for side in (old, new)
+    )
+    return before & after
+
+
+def _template(operation: Operation) -> str:
+    return SLOT.sub("{}", operation.path).rstrip("/")
 
 
 def _by_place(catalog: Catalog, main: str) -> defaultdict[tuple[str, str, str], dict[str, Operation]]:
     places: defaultdict[tuple[str, str, str], dict[str, Operation]] = defaultdict(dict)
     for one in catalog.operations:
         place = ("" if one.origin == main else one.origin, one.method, one.binding.call)
-        places[place][SLOT.sub("{}", one.path).rstrip("/")] = one
+        places[place][_template(one)] = one
     return places
 
 

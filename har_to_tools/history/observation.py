@@ -53,7 +53,7 @@ class Sighting:
     works: bool
     failure: Failure | None
     is_undeclared: bool | None  # None if this run cannot tell
-    has_whole_spec: bool  # the run read all of the spec for the operation's origin
+    has_whole_spec: bool
 
     @property
     def problems(self) -> list[Problem]:
@@ -109,12 +109,14 @@ def sightings_in(observed: Observation, known: Catalog) -> Iterator[Sighting]:
         is_declared = after is not None and after.evidence.declared
         if failure and is_declared:  # the spec still has it
             failure = failure._replace(problem="failing")
-        is_undeclared, has_whole_spec = None, False
-        if before and before.evidence.declared:
-            has_spec = (new_home if before.origin == old_home else before.origin) in with_spec
-            is_undeclared = not is_declared if has_spec or observed.sought_spec else None
-            has_whole_spec = has_spec and not observed.lacks_part_of_spec
-        yield Sighting(before, after, is_asked and not failure, failure, is_undeclared, has_whole_spec)
+        is_undeclared = None
+        if (
+            before
+            and before.evidence.declared
+            and (new_home if before.origin == old_home else before.origin) in with_spec
+        ):
+            is_undeclared = not is_declared
+        yield Sighting(before, after, is_asked and not failure, failure, is_undeclared, not observed.lacks_part_of_spec)
 
 
 def _recheck(operation: Operation, answer: Answer) -> tuple[Failure | None, bool]:

@@ -10,6 +10,7 @@ from har_to_tools.errors import InputError
 from har_to_tools.history.accumulation import Known, accumulate
 from har_to_tools.history.changes import Change, diff, summarise
 from har_to_tools.history.health import Baseline, judge
+from har_to_tools.history.matching import shared_routes
 from har_to_tools.history.observation import Observation
 from har_to_tools.history.settling import settle_folder
 from har_to_tools.infer.overrides import Overrides
@@ -56,7 +57,9 @@ def update_catalog(
         return Update(None, problem=observed.outage)
     now = now or datetime.now(UTC)
     baseline = Baseline.load(folder) if known else _for_a_first_run(Baseline.load(folder))
-    health = judge(observed, known.catalog if known else None, baseline, now, accept=accept)
+    # What an override hides is the user's doing: it is no symptom, and its name must not reach the webhook.
+    earlier = settle_folder(known, folder, site.deny).catalog if known else None
+    health = judge(observed, earlier, baseline, now, accept=accept)
     newer = known
     if newer is None or not health.problem:
         forced_names = Overrides.of_folder(folder).parameter_names
@@ -64,12 +67,10 @@ def update_catalog(
         newer = accumulate(known, observed, today, forget_after=site.forget_after, forced_names=forced_names)
     newer = settle_folder(newer, folder, (*site.deny, *tripped))
     health.baseline.save(folder)
-    if known is None:
+    if earlier is None:
         for operation in newer.catalog.operations if health.problem else ():
             operation.problems = []  # the next run must not take these for usual
         return Update(newer, is_first=True, problem=health.problem)
-    # What an override hides is the user's doing, and its name must not reach the webhook.
-    earlier = settle_folder(known, folder, site.deny).catalog
     notes = [note for note in (health.note, _awaiting_removal(earlier, newer.catalog)) if note]
     return Update(newer, problem=health.problem, changes=diff(earlier, newer.catalog), notes=notes)
 
@@ -89,13 +90,14 @@ def known_in(folder: Path) -> Known | None:
 
 def is_of_another_site(known: Known, observed: Observation, folder: Path) -> bool:
     """Whether the folder is being used for something else. The same API at another address is the same site."""
-    old, fresh = known.catalog.operations, observed.catalog.operations
+    old, fresh = known.catalog, observed.catalog
     if origin := Baseline.load(folder).origin:
         is_same_address = origin == observed.origin
     else:
-        is_same_address = any(is_same_site(operation.origin, observed.origin) for operation in old if operation.origin)
-    shared = {operation.route for operation in old} & {operation.route for operation in fresh}
-    return not is_same_address and not observed.outage and 2 * len(shared) < len(fresh)
+        is_same_address = any(
+            is_same_site(operation.origin, observed.origin) for operation in old.operations if operation.origin
+        )
+    return not is_same_address and not observed.outage and 2 * len(shared_routes(old, fresh)) < len(fresh.operations)
 
 
 def _for_a_first_run(baseline: Baseline) -> Baseline:

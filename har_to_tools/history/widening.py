@@ -92,7 +92,10 @@ class _Widener:
         ]
         if alternatives(new):
             keyword = "anyOf" if "anyOf" in new else "oneOf"
-            return new | {keyword: [self.widen(old, option) for option in new[keyword]]}
+            options = [self.widen(old, option) for option in new[keyword]]
+            # Wider variants may overlap, which `oneOf` refuses.
+            notes = {key: value for key, value in new.items() if key != keyword}
+            return new if options == new[keyword] else notes | {"anyOf": options}
         if len(earlier) != 1:
             return new
         old = resolved(earlier[0], self._known)

@@ -65,7 +65,7 @@ OUTAGES = {
     "dropped": "stopped answering|no answer",
     "the shell": "reached 0 operations",
     "maintenance": "reached 0 operations",
-    "no spec": "The spec, which had 2 operations, could not be read",
+    "no spec": "The spec could not be read",
     "no scripts": "The scripts that could be read",
 }
 

@@ -230,3 +230,15 @@ def test_a_spec_that_takes_more_breaks_nothing_and_one_that_takes_less_does(fold
     narrow, wide = version("integer"), version("number", color="string")
     assert {change.breaking for change in diff(narrow, wide)} == {False}
     assert {change.field for change in diff(wide, narrow) if change.breaking} == {"body.size", "body.color", "body.children[].size"}  # fmt: skip
+
+
+def test_a_change_at_the_end_of_a_long_chain_of_types_is_found(folder):
+    def version(last):
+        types = {f"T{number}": record(next=ref(f"T{number + 1}")) for number in range(600)} | {
+            "T600": record(size=last)
+        }
+        operation = {"requestBody": reply(ref("T0")), "responses": {"200": reply(ref("T0"))}}
+        return declared(folder, ("POST /nodes", operation), components={"schemas": types})
+
+    breaking = [change.field for change in diff(*nights(version("string"), version("integer"))) if change.breaking]
+    assert [(field.partition(".")[0], field.rpartition(".")[2]) for field in breaking] == [("body", "size"), ("reply", "size")]  # fmt: skip

@@ -168,3 +168,19 @@ def test_a_name_that_the_user_gives_a_parameter_reaches_a_known_operation(nights
     fresh = convert(nights.folder / "a.har", overrides=nights.folder / "overrides.toml")
     update = update_catalog(known_in(nights.folder), Observation(fresh), nights.folder, Site(url=ORIGIN))
     assert [(one.path, one.argument_keys) for one in update.known.catalog.operations] == [("/api/orders/{number}", {})]
+
+
+def test_a_short_visit_by_hand_that_saw_nothing_known_changes_no_operation(nights):
+    before = nights.run(site()).known.catalog
+    assert nights.run([], is_whole=False).known.catalog == before
+    update = nights.run([entry("GET https://other.example/api/rates", ROWS)], is_whole=False)
+    assert [(change.kind, change.operation) for change in update.changes] == [("seen", "list_rates")]
+    assert {update.known.catalog.operation(one.name).origin for one in before.operations} == {ORIGIN}
+
+
+def test_hiding_most_operations_is_no_outage(nights):
+    hidden = ", ".join(f'"list_{name}"' for name in NAMES[2:])
+    nights.run(site())
+    (nights.folder / "overrides.toml").write_text(f"hide = [{hidden}]")
+    update = nights.run(site(names=NAMES[:2]))
+    assert (update.problem, update.changes, len(update.known.catalog.operations)) == ("", [], 2)
