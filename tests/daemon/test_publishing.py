@@ -8,7 +8,7 @@ from aiohttp import web
 
 from crawler import Site
 from crawler.daemon.publish.delivery import deliver
-from har_to_tools.history import Change, Held, Store, accumulate
+from har_to_tools.history import Change, Held, Observation, Store, accumulate
 from tests.catalogs import catalog, operation
 from tests.sites.serving import Api, Turns, serve, status
 
@@ -19,7 +19,7 @@ async def run_with(folder, names, *, site="shop", changes=(), held=(), **setting
     run = store.begin_run(site, 100.0)
     run.outcome, run.changes, run.held = "ok", list(changes), list(held)
     found = catalog(*(operation(name, f"GET /{name}") for name in names))
-    store.end_run(run, accumulate(None, found, date.today(), forget_after=1))
+    store.end_run(run, accumulate(None, Observation(found), date.today(), forget_after=1))
     await deliver(site, Site(url="https://shop.example", **settings), store, run)
     return store.run(site, run.id).delivery_problem
 
@@ -125,3 +125,12 @@ async def test_news_that_could_not_be_sent_is_sent_later_and_stays_text(tmp_path
     assert [seen.json["run"] for seen in hook.seen] == [1, 1]
     assert hook.seen[1].json["text"].splitlines()[1] == "• added reply.&lt;!channel&gt; @\u200ball of a (GET /a)"
     assert hook.seen[1].json["changes"][0]["field"] == change.field
+
+
+async def test_what_is_only_newly_seen_is_not_called_a_change(tmp_path):
+    hook = Api()
+    async with serve(hook.app) as url:
+        await run_with(tmp_path, ["a"], changes=[Change("seen", "a", "GET /a")], webhook=url)
+    assert [(seen.json["event"], seen.json["text"]) for seen in hook.seen] == [
+        ("seen", "shop: the crawl saw more of the API: 1 newly seen.\n• newly seen a (GET /a)")
+    ]
