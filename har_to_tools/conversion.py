@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from har_to_tools.catalog.model import FILE_NAME, Catalog
+from har_to_tools.catalog.signature import keep_argument_names
 from har_to_tools.describe.proposals import Proposals
 from har_to_tools.errors import InputError
 from har_to_tools.export import write_outputs
@@ -58,9 +59,13 @@ def convert(
     corrections = Overrides.load(Path(overrides)) if overrides else Overrides.of_folder(folder)
     report = report or Report()
     with without_cycle_collection():
-        catalog, vocabulary = read_traffic(paths, corrections, previous_catalog(folder), filters, report, on_progress)
+        previous = previous_catalog(folder)
+        catalog, vocabulary = read_traffic(paths, corrections, previous, filters, report, on_progress)
         catalog = corrections.without_hidden_fields(catalog)
         report.unmatched_overrides = corrections.unmatched(catalog)
+        if folder and previous:
+            previous = without_leaks(previous, catalog, vocabulary, folder).catalog
+        keep_argument_names(catalog, previous, corrections.parameter_names)
         if folder:
             Proposals.load(folder).apply(catalog)
         catalog = vocabulary.scanner.redacted(catalog)

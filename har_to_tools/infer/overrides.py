@@ -57,7 +57,11 @@ class Overrides:
     @property
     def declared(self) -> set[str]:
         """The names that the user vouches for."""
-        return {*self.keep, *(piece for template in self.templates for piece in template)}
+        return {*self.keep, *self.rename.values(), *self.parameter_names, *(piece for template in self.templates for piece in template)}
+
+    @property
+    def parameter_names(self) -> set[str]:
+        return {name for names in self.templates.values() for name in names}
 
     def keeps_literal(self, before: tuple[str, ...], piece: str) -> bool:
         return any(
