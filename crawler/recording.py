@@ -66,14 +66,14 @@ async def converted(result: CrawlResult, site: Site, known: Known | None, *, acc
         known = None
     result = await asyncio.to_thread(updated, result, site, known, observed, accept=accept)
     if result.catalog:
-        await asyncio.to_thread(write_folder, result.catalog, result.folder)
+        await asyncio.to_thread(write_folder, result.catalog, result.folder, observed.vocabulary.scanner)
     return result
 
 
 def observation_of(result: CrawlResult, site: Site) -> Observation:
     """What this one crawl shows, with the specs and scripts that it found."""
     recordings = [result.folder / FILE_NAME]
-    traffic = traffic_of(recordings, result.folder)
+    traffic = traffic_of(recordings, result.folder, result.findings, site.login.secrets())
     distrusting = site.model_copy(update={"deny": (*site.deny, *_tripped(result))})
     has_searched = site.discover and result.is_whole and not result.outage
     return Observation(
@@ -87,6 +87,7 @@ def observation_of(result: CrawlResult, site: Site) -> Observation:
         sought_scripts=has_searched,
         rechecked=result.rechecked,
         outage=result.ending if result.broke_off else result.outage,
+        vocabulary=result.findings.vocabulary,
     )
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.conversion import NoApiCallsError, Report, convert
-from har_to_tools.errors import InputError, NothingFoundError, SiteError, WriteRefusedError
+from har_to_tools.errors import InputError, LeakError, NothingFoundError, SiteError, WriteRefusedError
 from har_to_tools.export import write_outputs
 from har_to_tools.export.formats import to_fields
 from har_to_tools.export.openapi import to_openapi
@@ -46,6 +46,7 @@ __all__ = [
     "Filters",
     "Findings",
     "InputError",
+    "LeakError",
     "Login",
     "NoApiCallsError",
     "NothingFoundError",

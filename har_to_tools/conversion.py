@@ -21,6 +21,7 @@ from har_to_tools.infer.origins import third_parties
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.selection import Filters
 from har_to_tools.infer.values import recorded_values
+from har_to_tools.privacy.stored import without_leaks
 from har_to_tools.privacy.vocabulary import Vocabulary
 
 StrPath = str | PathLike[str]

@@ -20,6 +20,7 @@ from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.har.source import is_recording
 from har_to_tools.history import Known, Observation, is_of_another_site, known_in, update_catalog, write_folder
 from har_to_tools.infer.overrides import Overrides
+from har_to_tools.privacy.stored import without_leaks
 from har_to_tools.runtime.keyring import Keyring
 from har_to_tools.sites import Login, Site, validate
 from har_to_tools.sources.assembly import assemble, exchanges_of, traffic_of
@@ -80,7 +81,8 @@ async def discover_async(
     recordings = list(filter(is_recording, files))
     for path in (path for path in files if path not in recordings):
         await asyncio.to_thread(_read_file, path, base_url or "", findings)
-    traffic = await asyncio.to_thread(traffic_of, recordings, folder)
+    login = options.get("login") or (options["site"].login if options.get("site") else Login())
+    traffic = await asyncio.to_thread(traffic_of, recordings, folder, findings, login.secrets())
     if traffic:
         findings.sources.append(
             Source("recording", ", ".join(path.name for path in recordings), len(traffic.operations))
@@ -101,12 +103,15 @@ async def discover_async(
     if folder and urls:
         catalog = await asyncio.to_thread(_added_to, folder, known, catalog, _site(urls[0], options), findings, options)
     elif folder and catalog:  # files say all that there is to know, so they replace the catalog
-        keep_argument_names(catalog, previous_catalog(folder), Overrides.of_folder(folder).parameter_names)
+        previous = previous_catalog(folder)
+        previous = previous and without_leaks(previous, catalog, findings.vocabulary, folder).catalog
+        keep_argument_names(catalog, previous, Overrides.of_folder(folder).parameter_names)
         Proposals.load(folder).apply(catalog)
     if catalog is None:
         raise (NothingFoundError if urls else InputError)(_NOTHING_FOUND)
     if folder:
-        await asyncio.to_thread(write_outputs, catalog, folder, openapi_version=options.get("openapi_version", "3.0.3"))
+        version, scanner = options.get("openapi_version", "3.0.3"), findings.vocabulary.scanner
+        await asyncio.to_thread(write_outputs, catalog, folder, openapi_version=version, scanner=scanner)
     return catalog
 
 
@@ -121,6 +126,7 @@ def _added_to(
         lacks_part_of_spec=findings.lacks_a_spec,
         sought_scripts=options.get("bundles", True) and reads_scripts,
         outage="" if found else _NOTHING_FOUND,
+        vocabulary=findings.vocabulary,
     )
     if known and is_of_another_site(known, observed, folder):
         known = None

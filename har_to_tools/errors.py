@@ -13,6 +13,10 @@ class WriteRefusedError(InputError):
     """The call would write, or might, and writes are not allowed; or the site denies it. Nothing was sent."""
 
 
+class LeakError(InputError):
+    """A file or page that was about to be written holds a credential. Nothing was written."""
+
+
 class SiteError(Exception):
     """The site, or a service, did not do what was asked. Commands exit with 1."""
 

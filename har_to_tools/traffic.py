@@ -13,6 +13,7 @@ from har_to_tools.language import verbs
 from har_to_tools.language.lexicon import is_common, is_prefix, is_reserved
 from har_to_tools.language.sensitive import is_password_name, is_secret_name
 from har_to_tools.language.words import is_plural, looks_like_identifier, split_words, wordset
+from har_to_tools.privacy.scanning import Scanner
 from har_to_tools.protocols import recognise
 from har_to_tools.protocols.base import Message
 
@@ -22,6 +23,7 @@ __all__ = [
     "Masker",
     "Message",
     "Request",
+    "Scanner",
     "datasets",
     "decode_body",
     "host_of",

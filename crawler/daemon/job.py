@@ -85,7 +85,7 @@ async def run_job(
             log.exception("run crashed", extra={"site": job.name})
             run.outcome, run.message = "failed", f"An internal error ({type(error).__name__}); the log has its trace."
         run.ended = time.time()
-        await asyncio.to_thread(_keep, job, run, newer, screenshot, has_recorded=result is not None)
+        await asyncio.to_thread(_keep, job, run, newer, screenshot, result)
         if run.outcome != "interrupted":
             await deliver(job.name, job.site, store, run)
     return run, result
@@ -134,7 +134,10 @@ def _accumulated(
     update = result.update
     is_interrupted = result.stop is Stop.INTERRUPTED and not by_hand  # that is how a person ends a recording
     if result.catalog and not result.failed:
-        run.outcome, run.message = "interrupted" if is_interrupted else "ok", " ".join((result.ending, *update.notes))
+        run.outcome, run.message = (
+            "interrupted" if is_interrupted else "ok",
+            " ".join((result.ending, *update.notes, *result.findings.unmatched_overrides)),
+        )
         run.operations, run.is_first, run.changes = len(result.catalog.operations), update.is_first, update.changes
         run.seen = sum(operation.samples > 0 for operation in observed.catalog.operations)
         return result
@@ -148,13 +151,13 @@ def _accumulated(
     return result if known else replace(result, catalog=None, update=replace(update, known=None))
 
 
-def _keep(job: Job, run: Run, newer: Known | None, screenshot: bytes | None, *, has_recorded: bool) -> None:
+def _keep(job: Job, run: Run, newer: Known | None, screenshot: bytes | None, result: CrawlResult | None) -> None:
     """The store comes first: the files can be written again from it."""
     job.store.end_run(run, newer, screenshot)
     try:
-        if has_recorded and run.outcome != "interrupted":
+        if result and run.outcome != "interrupted":
             archive_recording(job.folder, run, job.site.keep_recordings)
         if newer:
-            write_folder(newer.catalog, job.folder)
+            write_folder(newer.catalog, job.folder, result.findings.vocabulary.scanner if result else None)
     except (InputError, OSError) as error:
         run.delivery_problem = str(error)

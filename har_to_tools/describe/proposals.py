@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Self
+from urllib.parse import unquote
 
 import msgspec
 
@@ -9,6 +10,7 @@ from har_to_tools.catalog.model import Catalog, Operation, Proposal
 from har_to_tools.errors import InputError
 from har_to_tools.export import as_json
 from har_to_tools.files import replace_files
+from har_to_tools.language.words import split_words
 
 FILE_NAME = "descriptions.json"
 FORMAT_VERSION = 1
@@ -45,6 +47,14 @@ class Proposals(msgspec.Struct):
             )
         except OSError as error:
             raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+
+    def forget(self, words: set[str], folder: Path) -> None:
+        """Delete the proposals that have any of these words, in their text or their route."""
+        texts = {route: f"{unquote(route)} {stored.proposal}" for route, stored in self.operations.items()}
+        kept = {route: self.operations[route] for route, text in texts.items() if words.isdisjoint(split_words(text))}
+        if kept != self.operations:
+            self.operations = kept
+            self.save(folder)
 
     def get(self, operation: Operation) -> Stored | None:
         return self.operations.get(operation.route)

@@ -39,7 +39,10 @@ def write_outputs(
         "index.html": lambda: to_html(reference).encode(),
     }
     contents = {Path(folder, name): render() for name, render in files.items()}
-    scanner.check({path.name: content for path, content in contents.items()})
+    scanned = {path.name: content for path, content in contents.items()}
+    if catalog.protos:  # compiled descriptors hold no prose, and their base64 can look like a key
+        scanned[FILE_NAME] = as_json(msgspec.structs.replace(catalog, protos={}))
+    scanner.check(scanned)
     try:
         replace_files(contents)
     except OSError as error:

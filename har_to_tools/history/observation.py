@@ -9,6 +9,7 @@ from har_to_tools.catalog.schemas import resolved
 from har_to_tools.history.evidence import always_there, by_kind
 from har_to_tools.history.matching import moved_origin, pair_up, says_gone, takes_id
 from har_to_tools.infer.fields import nouns
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 _CONTAINERS = {"object", "array"}
 _ERROR_WORDS = {"error", "fault", "exception"}
@@ -36,6 +37,7 @@ class Observation:
     sought_scripts: bool = False
     rechecked: Mapping[str, Answer] = field(default_factory=dict)  # for known reads that no click reached, by name
     outage: str = ""  # why the run broke off, or how the site failed in the course of it
+    vocabulary: Vocabulary = field(default_factory=Vocabulary, compare=False)  # to find the leaks of earlier runs by
 
 
 class Failure(NamedTuple):

@@ -11,6 +11,7 @@ from har_to_tools.export import write_outputs, written_openapi_version
 from har_to_tools.har.request import Request
 from har_to_tools.history.accumulation import Known, pruned
 from har_to_tools.infer.overrides import Overrides
+from har_to_tools.privacy.scanning import Scanner
 from har_to_tools.sites import Rule
 
 
@@ -18,7 +19,9 @@ def settle_folder(known: Known, folder: Path, deny: Iterable[Rule]) -> Known:
     """Overrides, deny rules and descriptions also hold for the operations that this run did not see."""
     catalog, names = settled(known.catalog, Overrides.of_folder(folder), deny)
     Proposals.load(folder).apply(catalog)
-    return Known(catalog, {names[name]: seen for name, seen in known.seen_on.items() if name in names})
+    return Known(
+        Scanner().redacted(catalog), {names[name]: seen for name, seen in known.seen_on.items() if name in names}
+    )
 
 
 def settled(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]) -> tuple[Catalog, dict[str, str]]:
@@ -30,7 +33,7 @@ def settled(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]) -> tup
         links = [replace(link, operation=names[link.operation]) for link in one.links if link.operation in names]
         operations.append(replace(one, name=names[one.name], links=links, effect="write" if is_denied else one.effect))
     sign_in = catalog.sign_in and replace(catalog.sign_in, operation=names.get(catalog.sign_in.operation, ""))
-    return pruned(replace(catalog, operations=operations, sign_in=sign_in)), names
+    return overrides.without_hidden_fields(pruned(replace(catalog, operations=operations, sign_in=sign_in))), names
 
 
 def is_named_by(rules: Iterable[Rule], operation: Operation) -> bool:
@@ -38,6 +41,6 @@ def is_named_by(rules: Iterable[Rule], operation: Operation) -> bool:
     return any(rule.matches(request, operation.binding.call) for rule in rules)
 
 
-def write_folder(catalog: Catalog, folder: Path) -> None:
+def write_folder(catalog: Catalog, folder: Path, scanner: Scanner | None = None) -> None:
     Proposals.load(folder).apply(catalog)
-    write_outputs(catalog, folder, openapi_version=written_openapi_version(folder))
+    write_outputs(catalog, folder, openapi_version=written_openapi_version(folder), scanner=scanner)

@@ -156,6 +156,7 @@ class Store:
             with closing(sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, uri=True)) as database:
                 database.row_factory = sqlite3.Row
                 database.execute("PRAGMA foreign_keys = ON")
+                database.execute("PRAGMA secure_delete = ON")  # what leaves the catalog leaves the file
                 database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 version = database.execute("PRAGMA user_version").fetchone()[0]
                 if version > VERSION:

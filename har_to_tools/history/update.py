@@ -15,6 +15,7 @@ from har_to_tools.history.observation import Observation
 from har_to_tools.history.settling import settle_folder
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.net.domains import is_same_site
+from har_to_tools.privacy.stored import without_leaks
 from har_to_tools.sites import Rule, Site
 
 _NAMED = 10
@@ -60,6 +61,14 @@ def update_catalog(
     # What an override hides is the user's doing: it is no symptom, and its name must not reach the webhook.
     earlier = settle_folder(known, folder, site.deny).catalog if known else None
     health = judge(observed, earlier, baseline, now, accept=accept)
+    leaks = ""
+    # An unhealthy run may lack the scripts or the spec that vouch for a name, and it takes nothing away.
+    if known and earlier and not health.problem:
+        cleaned = without_leaks(known.catalog, observed.catalog, observed.vocabulary, folder)
+        if cleaned.catalog != known.catalog:
+            known = Known(cleaned.catalog, {cleaned.names.get(name, name): day for name, day in known.seen_on.items()})
+            published, earlier = earlier, settle_folder(known, folder, site.deny).catalog
+            leaks = _leaks_removed(published, earlier)
     newer = known
     if newer is None or not health.problem:
         forced_names = Overrides.of_folder(folder).parameter_names
@@ -71,7 +80,7 @@ def update_catalog(
         for operation in newer.catalog.operations if health.problem else ():
             operation.problems = []  # the next run must not take these for usual
         return Update(newer, is_first=True, problem=health.problem)
-    notes = [note for note in (health.note, _awaiting_removal(earlier, newer.catalog)) if note]
+    notes = [note for note in (health.note, leaks, _awaiting_removal(earlier, newer.catalog)) if note]
     return Update(newer, problem=health.problem, changes=diff(earlier, newer.catalog), notes=notes)
 
 
@@ -103,6 +112,17 @@ def is_of_another_site(known: Known, observed: Observation, folder: Path) -> boo
 def _for_a_first_run(baseline: Baseline) -> Baseline:
     """What an earlier catalog was like says nothing now."""
     return Baseline(unhealthy_since=baseline.unhealthy_since, unhealthy_runs=baseline.unhealthy_runs)
+
+
+def _leaks_removed(old: Catalog, new: Catalog) -> str:
+    """It names nothing of the old catalog, since it goes to the status page and the webhook."""
+    if old == new:
+        return ""
+    earlier = {operation.name for operation in old.operations}
+    renamed = [operation.name for operation in new.operations if operation.name not in earlier]
+    more = f" and {len(renamed) - _NAMED} more" if len(renamed) > _NAMED else ""
+    names = f" Renamed for that: {', '.join(renamed[:_NAMED])}{more}." if renamed else ""
+    return f"Text that may be private was taken out of the catalog; a wiki's page history may still show it.{names}"
 
 
 def _awaiting_removal(old: Catalog, new: Catalog) -> str:

@@ -50,7 +50,7 @@ def build_catalog(
     for route in operations:
         for other in route.endpoints[1:]:
             route.endpoint.merge(other)
-    return scrubbed(_describe(operations, collector, vocabulary), vocabulary)[0]
+    return scrubbed(_describe(operations, collector, vocabulary), vocabulary).catalog
 
 
 def _routes(collector: Collector, endpoints: list[Endpoint], evidence: _Evidence, overrides: Overrides) -> list[Route]:

@@ -57,7 +57,12 @@ class Overrides:
     @property
     def declared(self) -> set[str]:
         """The names that the user vouches for."""
-        return {*self.keep, *self.rename.values(), *self.parameter_names, *(piece for template in self.templates for piece in template)}
+        return {
+            *self.keep,
+            *self.rename.values(),
+            *self.parameter_names,
+            *(piece for template in self.templates for piece in template),
+        }
 
     @property
     def parameter_names(self) -> set[str]:

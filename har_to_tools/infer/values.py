@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from har_to_tools.har.bodies import parse_json
 from har_to_tools.infer.collector import Collector
@@ -19,13 +20,15 @@ from har_to_tools.language.spelling import plain_words
 from har_to_tools.language.words import PROGRAMMED, wordset
 from har_to_tools.privacy.vocabulary import Recorded
 
-# The value of such a field, or any text within one, names a part of the app.
+# The value of such a field names a part of the app.
 _DESCRIBES = wordset(
-    """field column col attribute property sort expand include route icon component template menu nav navigation
-    permission privilege action scope event endpoint schema translation locale message msg"""
+    """field column col attribute property sort expand include rel route icon component template menu permission
+    privilege action scope event endpoint schema locale message msg"""
 )
-# A record that has one of these is an entry of a menu or a grid's column.
-_INTERFACE_FIELDS = wordset("field column route component")
+# So does any text within one of these, and within a list of columns.
+_INTERFACE_PARTS = wordset("menu nav navigation translation locale schema permission privilege")
+_COLUMNS = wordset("field column col")
+_OF_A_CHANGE = wordset("old new value from to before after")  # a log names a field too, beside its data
 _NAMES = wordset("name handle slug id nm")
 _NO_WORDS = frozenset(("date-time", "date", "uuid", "uri", "ipv4"))
 _MOST_DESCRIBED = 2_000
@@ -37,13 +40,13 @@ def recorded_values(collector: Collector) -> Recorded:
     recorded.page_origins.update("/".join(endpoint.referer.split("/")[:3]) for endpoint in endpoints)
     recorded.routes = {piece for endpoint in endpoints for piece in endpoint.pieces}
     key_types: dict[str, set[type]] = {}
-    interface_fields: set[Shape] = set()
-    for record in (record for endpoint in endpoints for record in _records(endpoint)):
-        for key, shape in record.properties.items():
-            key_types.setdefault(key, set()).update(float if kind is int else kind for kind in shape.kinds)
-        if any(_means(key, _INTERFACE_FIELDS) for key in record.properties):
-            interface_fields.update(record.properties.values())
+    records = [record for endpoint in endpoints for record in _records(endpoint)]
+    for key, shape in (field for record in records for field in record.properties.items()):
+        key_types.setdefault(key, set()).update(float if kind is int else kind for kind in shape.kinds)
     recorded.keys = set(key_types)
+    labels = {
+        shape for record in records if _is_menu_or_column(record, recorded) for shape in record.properties.values()
+    }
     for endpoint in endpoints:
         for keys, shape, in_reply in leaves(endpoint):
             sighting = Sighting(endpoint, keys, shape.name, in_reply)
@@ -51,16 +54,17 @@ def recorded_values(collector: Collector) -> Recorded:
                 recorded.numbers_sent.update(filter(str.isdigit, map(str, shape.values)))
             if str not in shape.kinds and not is_secret_name(shape.name):
                 continue
-            values: set[str] = shape.values if int not in shape.kinds else set(map(str, shape.values))  # type: ignore[assignment]
+            values = set(map(str, shape.values))
             if is_secret_name(shape.name):
                 recorded.secrets |= values
             elif _is_personal(sighting, shape):
                 recorded.personal |= values
             else:
-                if is_id_name(shape.name):
-                    recorded.ids |= values
-                is_description = shape in interface_fields or _describes(sighting) or _lists_fields(values, key_types)
-                if not is_description and (_NO_WORDS.isdisjoint(shape.formats) or not shape.values - {""}):
+                recorded.ids |= values if is_id_name(shape.name) else set()
+                is_text = _NO_WORDS.isdisjoint(shape.formats)
+                if is_text and not (
+                    shape in labels or _describes(sighting, values) or _lists_fields(values, key_types)
+                ):
                     recorded.others |= values
     for name, values in collector.shown.by_name.items():
         if is_personal_name(name):
@@ -91,14 +95,30 @@ def _is_personal(sighting: Sighting, shape: Shape) -> bool:
     return _means(name, _NAMES) and bool(sighting.owner) and _means(sighting.owner[-1], PEOPLE | ORGANISATIONS)
 
 
-def _describes(sighting: Sighting) -> bool:
-    name = sighting.field
-    if is_category_name(name) or ERROR_FIELDS.fullmatch(name) or not translations(name).isdisjoint(("type", "status")):
+def _is_menu_or_column(record: Record, recorded: Recorded) -> bool:
+    """It points to a route or a field, and its other texts are the labels for that."""
+    for key, shape in record.properties.items():
+        if shape.values and _means(key, _COLUMNS | {"route"}):
+            names = {str(value).rpartition("/")[2] for value in shape.values}
+            if 2 * sum(name in recorded.keys or name in recorded.routes for name in names) >= len(names):
+                return all(_OF_A_CHANGE.isdisjoint(nouns(name)) for name in record.properties)
+    return False
+
+
+def _describes(sighting: Sighting, values: set[str]) -> bool:
+    name, keys = sighting.field, sighting.keys
+    if is_category_name(name) or ERROR_FIELDS.fullmatch(name) or not _DESCRIBES.isdisjoint(nouns(name)[-1:]):
         return True
-    holders = (*sighting.endpoint.pieces[-1:], *(key for key in sighting.keys[-3:] if isinstance(key, str)))
-    # What a list of events or messages holds is data, though a field named `event` is not.
-    is_log = not {"event", "message", "msg", "action"}.isdisjoint(word for holder in holders for word in nouns(holder))
-    return _means(name, _DESCRIBES) or (not is_log and any(_means(holder, _DESCRIBES) for holder in holders))
+    if len(values) == 1 and plain_words(min(values)) == plain_words(name):  # the field's own label
+        return True
+    # A translation may be of another sense of the word, so the values must look like names too.
+    if _means(name, _DESCRIBES | {"type", "status"}) and not any(" " in value for value in values):
+        return True
+    steps = (*sighting.endpoint.pieces[-1:], *keys)[-5:]
+    holders = [(step, after) for step, after in pairwise(steps) if isinstance(step, str)]
+    return any(
+        _means(holder, _INTERFACE_PARTS) or (after == 0 and _means(holder, _COLUMNS)) for holder, after in holders
+    )
 
 
 def _lists_fields(values: set[str], key_types: dict[str, set[type]]) -> bool:

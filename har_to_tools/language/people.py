@@ -9,6 +9,7 @@ from har_to_tools.language.lexicon import is_common_word
 from har_to_tools.language.spelling import UNSPACED, plain_words
 
 _CAPITALISED = re.compile(r"(?<![^\W_])[^\W\d_a-z][^\W\dA-Z_]+(?: [^\W\d_a-z][^\W\dA-Z_]+)+")
+_SEPARATORS = str.maketrans("+_.-", "    ")
 _AFTER_INITIAL = re.compile(r"(?<![^\W_])[^\W\d_]\. ?([^\W\d_]{3,})")
 # Two syllables of which the last does not end a noun, as it does in 조회수.
 _KOREAN_GIVEN_NAME = re.compile("[가-힣](?![일명값수자금비액율률처서량번료지부화성적용트즈터청록회색경제])[가-힣]")
@@ -22,6 +23,9 @@ def names_a_person(text: str) -> bool:
     words = plain_words(text)
     for run in _CAPITALISED.findall(text):
         if any(_is_given(first) and _is_surname(last) for first, last in pairwise(plain_words(run))):
+            return True
+    for run in map(plain_words, _CAPITALISED.findall(text.translate(_SEPARATORS))):  # `Anacleto-Figueiroa`
+        if any(map(is_name, run)) and not any(map(is_word, run)):
             return True
     if any(_is_surname(word) and is_name(word) for run in _AFTER_INITIAL.findall(text) for word in plain_words(run)):
         return True

@@ -9,6 +9,7 @@ from anyascii import anyascii
 UNSPACED = re.compile("[\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]")
 # What these leave between them is in lower case.
 _WORD = re.compile(r"([A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z][a-z]+|[0-9]+|[^\x00-\x7f]+)")
+_OTHER_CAMEL_CASE = re.compile("(?<=[\u0430-\u045f\u03ac-\u03ce])(?=[\u0400-\u042f\u0386-\u03ab])")  # Cyrillic, Greek
 
 
 class _Letters(dict[int, str]):
@@ -38,7 +39,7 @@ _LETTERS = _Letters()
 
 def plain_text(text: str) -> str:
     """Lower case, with spaces between the words. Lines stay lines."""
-    composed = text if text.isascii() else unicodedata.normalize("NFC", text)
+    composed = text if text.isascii() else _OTHER_CAMEL_CASE.sub(" ", unicodedata.normalize("NFC", text))
     return " ".join(_WORD.split(composed.translate(_LETTERS))).casefold()
 
 

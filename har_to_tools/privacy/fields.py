@@ -74,7 +74,11 @@ class FieldRemover:
         ]
         binding = replace(operation.binding, wire=self._from_value(operation.binding.wire))
         responses = [replace(reply, examples=self._from_value(reply.examples)) for reply in operation.responses]
-        return replace(operation, links=links, binding=binding, responses=responses).with_schemas(self.from_examples)
+        keys = {
+            place: key for place, key in operation.argument_keys.items() if place.partition(".")[2] not in self.removed
+        }
+        changed = replace(operation, links=links, binding=binding, responses=responses, argument_keys=keys)
+        return changed.with_schemas(self.from_examples)
 
     def from_examples(self, schema: Schema) -> Schema:
         quoted = {key: self._from_value(schema[key]) for key in ("examples", "default") if key in schema}

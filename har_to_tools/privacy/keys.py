@@ -31,10 +31,16 @@ def data_keys(types: Mapping[str, str], holder: str, vocabulary: Vocabulary) -> 
             is_data = 4 * len(found.intersection(unknown)) >= len(unknown) and kind != "string"
             is_data = is_data or 2 * len(found.intersection(keys)) >= len(keys)
         else:
+            unknown = [key for key in unknown if not _is_run_together(key)]
             is_data = not found.isdisjoint(keys) or _stand_apart(unknown, style, types, holder)
         if is_data:
             found.update(key for key in unknown if not vocabulary.is_declared(key))
     return found
+
+
+def _is_run_together(key: str) -> bool:
+    """`OrderDate`"""
+    return key.isalpha() and any(map(str.isupper, key[1:]))
 
 
 def _stand_apart(unknown: list[str], style: Style, types: Mapping[str, str], holder: str) -> bool:

@@ -9,7 +9,7 @@ from har_to_tools.har.masking import Masker
 from har_to_tools.language.sensitive import MASK, is_password_name, is_secret_name
 from har_to_tools.language.tokens import holds_token
 from har_to_tools.language.words import split_words, wordset
-from har_to_tools.privacy.scanning import keys_in
+from har_to_tools.privacy.scanning import without_keys
 
 MASKED = "***masked***"
 _PASSWORD_HASH = re.compile(
@@ -53,9 +53,7 @@ def without_secrets(value: Any) -> Any:
         if not MASK.search(text) and (changed := masker.body("text/html", text)) != text:
             text = MASK.sub(MASKED, changed)
         text = _PASSWORD_HASH.sub(MASKED, text)
-        for _, key in list(keys_in(text)) if _MAY_BE_A_KEY.search(text) else ():
-            text = text.replace(key, MASKED)
-        return text
+        return without_keys(text, MASKED) if _MAY_BE_A_KEY.search(text) else text
 
     try:
         return masked(value, "", False)

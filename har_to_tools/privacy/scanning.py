@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.errors import InputError
+from har_to_tools.errors import LeakError
 from har_to_tools.har.masking import is_distinctive, spellings
 from har_to_tools.language.people import names_a_person
 from har_to_tools.language.sensitive import MASK
@@ -19,14 +19,12 @@ _START = 8  # no secret that is looked for is shorter
 _LONG_RUN = re.compile(r"[\w+-]{20,}=*", re.A)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _PRIVATE_KEY = re.compile(r"-*BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-*[\w\s+/=:,\\]{32,}(?:-+END [A-Z0-9 ]+-*)?")
-_NAME_OR_DATE = re.compile(r"[^\W\d]+|[A-Za-z]+\d{0,3}(?:[-_./:][A-Za-z]+\d{0,3})+|[\dTZ:.+-]*[:-][\dTZ:.+-]*|.*\s.*")
+_IN_A_WORD = re.compile("[A-Za-z0-9+]")
+_KNOWN_BY_CONTEXT = ("Basic Auth Credentials", "Private Key", "Slack Token")
+_NAME_OR_DATE = re.compile(r"[^\W\d]+|[A-Za-z]+\d{0,3}(?:[-_./:+][A-Za-z]+\d{0,3})+|[\dTZ:.+-]*[:-][\dTZ:.+-]*|.*\s.*")
 # Where a spec's author writes freely. Elsewhere a long random text is a name, a constant or a pattern.
 _FREE_TEXT = frozenset(("description", "summary", "title", "example", "examples", "default"))
 _NAMED_BY_USERS = frozenset(("properties", "schemas", "security"))
-
-
-class LeakError(InputError):
-    """Text that was about to be written holds a credential."""
 
 
 class Scanner:
@@ -43,7 +41,7 @@ class Scanner:
         plain = msgspec.to_builtins(catalog)
         protos = plain.pop("protos", {})
         texts: set[tuple[str, bool]] = set(_texts(plain, is_free=False))
-        has_key = any(keys_in("\n".join(text for text, _ in texts)))
+        has_key = any(_keys_in("\n".join(text for text, _ in texts)))
         masked = {(text, is_free): self._redact(text, is_free, has_key) for text, is_free in texts}
         if all(text == new for (text, _), new in masked.items()):
             return catalog
@@ -63,14 +61,13 @@ class Scanner:
         text = b"\n".join(lines).decode(errors="replace")
         if any(self._recorded_in(text, self._by_start)):
             return "from the recording"
-        return next((kind for kind, _ in keys_in(text)), "")
+        return next((key.kind for key in _keys_in(text)), "")
 
     def _redact(self, text: str, is_free: bool, has_key: bool) -> str:
         if len(text) < _START:
             return text
         found = set(self._recorded_in(text, self._by_start))
-        if has_key:
-            found.update(key for _, key in keys_in(text))
+        text = without_keys(text, HIDDEN) if has_key else text
         if is_free:
             found.update(filter(_names_someone, self._recorded_in(text, self._people_by_start)))
             found.update(run for run in _LONG_RUN.findall(text) if not _UUID.search(run) and holds_token(run))
@@ -96,15 +93,34 @@ class Scanner:
         return _by_start(self._personal)
 
 
-def keys_in(text: str) -> Iterator[tuple[str, str]]:
-    """Each key of a well-known format, after the name of its kind."""
+def without_keys(text: str, mask: str) -> str:
+    """With the mask in place of each key of a well-known format."""
+    parts, done = [], 0
+    for key in sorted(_keys_in(text), key=lambda key: key.start):
+        parts += [text[done : key.start], mask] if key.start >= done else []
+        done = max(done, key.end)
+    return "".join((*parts, text[done:]))
+
+
+class _Key(NamedTuple):
+    kind: str
+    start: int
+    end: int
+
+
+def _keys_in(text: str) -> Iterator[_Key]:
     for kind, pattern in _key_formats():
         for found in pattern.finditer(text):
             # A group is the secret within its context, unless it is only the key's prefix.
-            group = found[1] if pattern.groups == 1 and found[1] else ""
-            key = group if group and not found[0].startswith(group) else found[0].strip("\"' \n=:")
-            if not re.fullmatch(r"[\\*]+", key):
-                yield kind, key
+            has_context = pattern.groups == 1 and found.start(1) > found.start()
+            start, end = found.span(1 if has_context else 0)
+            key = text[start:end].strip("\"' \n=:")
+            start = text.index(key, start)
+            # The patterns alone would also take `surveyJob.id` for a JWT, and `ASIAPACIFICSOUTHEAST` for AWS's key.
+            starts_a_word = not _IN_A_WORD.match(text[max(start - 1, 0) : start]) or text[start - 2 : start] == "\\n"
+            is_words = not holds_token(key) and (has_context or not any(map(str.isdigit, key)))
+            if starts_a_word and (not is_words or kind in _KNOWN_BY_CONTEXT) and key.strip("*\\"):
+                yield _Key(kind, start, start + len(key))
 
 
 def _names_someone(value: str) -> bool:

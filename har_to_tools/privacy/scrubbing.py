@@ -5,7 +5,7 @@ Every place where recorded text can stand is here. What a spec declares, or a sc
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import REF_PREFIX, SLOT, Catalog, Operation, Parameter, Schema, SecurityScheme
 from har_to_tools.catalog.schemas import INFERRED, definitions_used, map_children, referenced_name
-from har_to_tools.language.dictionary import is_interface_word
+from har_to_tools.language.dictionary import is_interface_word, is_word
 from har_to_tools.language.lexicon import is_prefix, is_reserved
 from har_to_tools.language.spelling import plain_words
 from har_to_tools.language.tokens import holds_token
@@ -24,11 +24,17 @@ from har_to_tools.privacy.vocabulary import Vocabulary
 
 PLACEHOLDER = "hidden"
 _NAME = re.compile(r"[_A-Za-z]\w*", re.A)
+_DIGEST = re.compile(r"[a-f]{1,8}|[0-9]+")  # its pieces, where one tells two names apart
 _SUFFIX = re.compile(r"(.+?)(\.(?:json|xml|csv|pdf|do|php|aspx?|jsp|action)|:[a-z][A-Za-z]+)?")
 
 
-def scrubbed(catalog: Catalog, vocabulary: Vocabulary) -> tuple[Catalog, dict[str, str]]:
-    """Also what each operation is now called, by its old name. A catalog with no data in it comes back equal."""
+class Scrubbed(NamedTuple):
+    catalog: Catalog  # equal to the one given, if that held no data
+    names: dict[str, str]  # what each operation is now called, by its old name
+    hidden_words: set[str]
+
+
+def scrubbed(catalog: Catalog, vocabulary: Vocabulary) -> Scrubbed:
     return _Scrubber(catalog, vocabulary).run()
 
 
@@ -47,7 +53,7 @@ class _Scrubber:
         self._stated_types = definitions_used({"anyOf": stated}, catalog.schemas)
         self._type_names: dict[str, str] = {}
 
-    def run(self) -> tuple[Catalog, dict[str, str]]:
+    def run(self) -> Scrubbed:
         catalog = self._catalog
         self._type_names = self._renamed_types()
         origins = self._origins()
@@ -78,6 +84,8 @@ class _Scrubber:
         order = {new: place for place, new in reversed(list(enumerate(names.values())))}
         shown = sorted(distinct.values(), key=lambda operation: order[operation.name])
         changed = replace(catalog, operations=shown, schemas=types, security=dict(schemes.values()))
+        hosts = {old.partition("://")[2]: new.partition("://")[2] for old, new in origins.items()}
+        changed.title = hosts.get(catalog.title, catalog.title)
         if sign_in := catalog.sign_in:
             cookies = {catalog.security[name].key: scheme.key for name, (_, scheme) in schemes.items()}
             tokens = [
@@ -85,7 +93,8 @@ class _Scrubber:
                 for token in sign_in.tokens
             ]
             changed.sign_in = replace(sign_in, operation=names[sign_in.operation], tokens=tokens)
-        return changed, names
+        words = self._hidden_words.union(*map(split_words, self._fields.removed))
+        return Scrubbed(changed, names, {word for word in words if not is_interface_word(word) and word.isalpha()})
 
     def _operation(self, operation: Operation) -> Operation:
         if not operation.samples:
@@ -102,6 +111,9 @@ class _Scrubber:
             responses=responses,
             controls=list(filter(vocabulary.may_label, operation.controls)),
             pages=list(filter(vocabulary.may_label, operation.pages)),
+            argument_keys={
+                place: key for place, key in operation.argument_keys.items() if not vocabulary.is_private(key)
+            },
         )
         if operation.evidence.declared:
             return operation.with_schemas(lambda schema: self._schema(schema) if INFERRED in schema else schema)
@@ -237,20 +249,23 @@ class _Scrubber:
         """Its name, summary and tag were made from a route that may have held data. The last two change in place."""
         if operation.evidence.declared or not operation.samples:
             return operation.name
-        own = {singular(word) for word in split_words(unquote(SLOT.sub("", operation.path)) + operation.binding.call)}
+        route = f"{unquote(operation.path)} {operation.binding.call}"
+        own = {singular(word) for word in split_words(f"{route} {operation.binding.envelope}")}
         hidden = {singular(word) for word in self._hidden_words}
 
         def is_leak(word: str) -> bool:
             if singular(word) in own or is_reserved(word):
                 return False
-            return singular(word) in hidden or (not is_interface_word(word) and self._vocabulary.is_data(word))
+            # The route may have become a template in an earlier run, while the name stayed.
+            is_stray = not is_word(word) and not _DIGEST.fullmatch(word) and not operation.evidence.bundled
+            return singular(word) in hidden or is_stray
 
         def without_leaks(text: str, separator: str) -> str:
             return separator.join(word for word in text.split(separator) if not any(map(is_leak, split_words(word))))
 
         operation.summary = without_leaks(operation.summary, " ") or operation.method.capitalize()
         operation.tag = without_leaks(operation.tag, " ") or "general"
-        name = without_leaks(operation.name, "_")
+        name = operation.name if self._vocabulary.is_declared(operation.name) else without_leaks(operation.name, "_")
         return name if name == operation.name else unused(name or operation.method.lower(), taken)
 
     def _origins(self) -> dict[str, str]:

@@ -6,7 +6,7 @@ a value.
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import islice
 from string import ascii_lowercase
@@ -27,6 +27,7 @@ _ID_WORDS = frozenset(("id", "ids", "no", "nr", "nm", "cd", "seq", "key", "code"
 _USES_OF_A_PRODUCT_NAME = 8
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\W\d]{2,}")
 _ACCOUNT = re.compile(r"[a-z]+(?:[_-][a-z]+)+")
+_OPERATOR = re.compile(r"[_$@][a-z_]+")  # of a filter
 _CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+")  # the id of a screen or a menu
 # A few words, most with a capital or in a script that has none; or a slug.
 _PROPER_NAME = re.compile(r"[^\sa-z_]\S*(?: (?:[a-z]{1,3} )?[^\sa-z]\S*){0,5}|[a-z]+(?:-[a-z]+){1,3}")
@@ -65,6 +66,12 @@ class Vocabulary:
     def scanner(self) -> Scanner:
         return Scanner(self.recorded.secrets, self.recorded.personal)
 
+    def with_data(self, names: set[str]) -> "Vocabulary":
+        """One that also takes these for values."""
+        if not names:
+            return self
+        return Vocabulary(replace(self.recorded, others=self.recorded.others | names), self._declared, self._scripts)
+
     def is_declared(self, text: str) -> bool:
         return text in self._declared or self._uses(text) > 0
 
@@ -86,7 +93,7 @@ class Vocabulary:
         if self.is_private(text):
             return True
         words = plain_words(text)
-        if without_handler_suffix(text) != text or is_prefix(text):
+        if without_handler_suffix(text) != text or is_prefix(text) or _OPERATOR.fullmatch(text):
             return False
         if all(map(self._is_own, words)):
             is_shown = not exactly and _may_be_a_full_name(words) and self._names.has_whole(words)

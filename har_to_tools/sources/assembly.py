@@ -1,28 +1,63 @@
 """The catalog for a folder, from recordings and findings, under the user's overrides."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
-from har_to_tools.catalog.model import Catalog, Operation
+from har_to_tools.catalog.model import Catalog, Operation, Schema
+from har_to_tools.catalog.schemas import map_children
 from har_to_tools.conversion import NoApiCallsError, previous_catalog, read_traffic
 from har_to_tools.har.reader import Exchange, ReadReport, read_exchanges
 from har_to_tools.har.source import open_source
 from har_to_tools.history.settling import is_named_by, settled
 from har_to_tools.infer.overrides import Overrides
+from har_to_tools.privacy.vocabulary import Recorded, Vocabulary
 from har_to_tools.sites import Site
 from har_to_tools.sources.drafts import wording
 from har_to_tools.sources.findings import Findings
 from har_to_tools.sources.merging import merged
 
 
-def traffic_of(recordings: Sequence[Path], folder: Path | None) -> Catalog | None:
-    """Nothing is hidden or renamed yet, or a spec would bring it back under another name."""
-    templates_only = replace(Overrides.of_folder(folder), hide=(), rename={})
+def traffic_of(
+    recordings: Sequence[Path], folder: Path | None, findings: Findings, secrets: Collection[str]
+) -> Catalog | None:
+    """`secrets` are the login's. Fills in `findings.vocabulary`.
+
+    Nothing is hidden or renamed yet, or a spec would bring it back under another name.
+    """
+    overrides = Overrides.of_folder(folder)
+    declared = overrides.declared.union(*map(_names_in, (*findings.specs, *findings.bundles)))
+    findings.vocabulary = Vocabulary(Recorded(secrets=set(secrets)), declared)
+    if not recordings:
+        return None
+    templates_only = replace(overrides, hide=(), rename={})
     with suppress(NoApiCallsError):
-        return read_traffic(list(recordings), templates_only, previous_catalog(folder))[0] if recordings else None
+        traffic, findings.vocabulary = read_traffic(
+            list(recordings), templates_only, previous_catalog(folder), declared=declared, secrets=secrets
+        )
+        return traffic
     return None
+
+
+def _names_in(catalog: Catalog) -> set[str]:
+    """The segments, calls, parameters, fields and choices that a spec or the scripts give."""
+    names = {scheme.key for scheme in catalog.security.values()}
+
+    def note(schema: Schema) -> Schema:
+        names.update(
+            schema.get("properties", ()), (value for value in schema.get("enum", ()) if isinstance(value, str))
+        )
+        return map_children(schema, note)
+
+    for operation in catalog.operations:
+        names.update(unquote(operation.path).split("/"), (parameter.name for parameter in operation.parameters))
+        names.add(operation.binding.call)
+        operation.with_schemas(note)
+    for schema in catalog.schemas.values():
+        note(schema)
+    return names
 
 
 def exchanges_of(recordings: Sequence[Path]) -> Iterator[Exchange]:
@@ -51,9 +86,10 @@ def assemble(
     shown = settled(
         catalog, replace(overrides, hide=(*overrides.hide, *hidden), rename=renames | overrides.rename), deny
     )[0]
+    findings.unmatched_overrides = overrides.unmatched(catalog)
     targets = {one.target for one in shown.operations}
     findings.disagreements = [one for one in findings.disagreements if one.target in targets]
-    return shown
+    return findings.vocabulary.scanner.redacted(shown)
 
 
 def _earlier_names(catalog: Catalog, previous: Catalog | None, overrides: Overrides) -> dict[str, str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from har_to_tools.catalog.model import Catalog, LoginForm
+from har_to_tools.privacy.vocabulary import Vocabulary
 
 BUNDLES = "scripts"
 
@@ -41,6 +42,8 @@ class Findings:
     tried: dict[str, str] = field(default_factory=dict)  # each address, and what came of it
     notes: list[str] = field(default_factory=list)
     disagreements: list[Disagreement] = field(default_factory=list)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary, repr=False, compare=False)  # of the recordings
+    unmatched_overrides: list[str] = field(default_factory=list)  # a sentence for each
     lacks_a_spec: bool = False  # one that the site lists, or a file that one refers to, could not be read
 
     def lines(self, most: int) -> list[str]:
@@ -50,7 +53,7 @@ class Findings:
         if count := len(self.disagreements):
             lines.append(f"The spec and the traffic disagree in {count} place{'s' * (count != 1)}:")
             lines += [f"  {one}" for one in self.disagreements[:most]] + [f"  and {count - most} more"] * (count > most)
-        return lines
+        return lines + self.unmatched_overrides
 
     def add(self, kind: str, location: str, catalog: Catalog) -> None:
         if catalog.operations:

@@ -1,13 +1,13 @@
 """Nothing secret or personal reaches the files that get published."""
 
 import json
+import random
 from urllib.parse import unquote
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from tests.hars import convert_entries, entry, published_text
+from benchmarks.privacy import ALPHABETS
+from tests.hars import entry, published_text
 
 TOKEN = "k9Xw2LqP7vTz4RbN8mYc"
 FORM = "application/x-www-form-urlencoded"
@@ -51,15 +51,15 @@ def test_the_sign_in_and_where_its_token_goes_are_noted(catalog_of, tmp_path, to
     assert tools["login"]["inputSchema"]["properties"] == {}
 
 
-def places(value):
+def places(value, base="/api"):
     """Entries that hold the value wherever a careless converter would copy it from."""
     rows = [{"id": n, "type": [value, "other"][n % 2], "state": [value, "other"][n % 2]} for n in range(60)]
     return [
-        entry(f"GET /api/things/{value}/details", rows),
-        entry(f"GET /api/export/{value}", {value: {"n": 1}, "total": 1}),
-        entry(f"GET /api/things?{value}&filter[{value}]=1&status={value}", {"error": {"code": value}}, status=400),
+        entry(f"GET {base}/things/{value}/details", rows),
+        entry(f"GET {base}/export/{value}", {value: {"n": 1}, "total": 1}),
+        entry(f"GET {base}/things?{value}&filter[{value}]=1&status={value}", {"error": {"code": value}}, status=400),
         entry(
-            "POST /api/things", {}, body={"owners": {value: 1}}, _trigger={"label": f"Delete {value}", "page": value}
+            f"POST {base}/things", {}, body={"owners": {value: 1}}, _trigger={"label": f"Delete {value}", "page": value}
         ),
     ]
 
@@ -84,11 +84,13 @@ def test_a_private_value_is_published_nowhere(catalog_of, tmp_path, value, sourc
     assert value not in unquote(published_text(tmp_path / "out"))
 
 
-@given(token=st.from_regex(r"([a-z][0-9][A-Z]{2}[0-9]){4,8}", fullmatch=True))
-def test_random_tokens_are_published_nowhere(tmp_path_factory, token):
-    folder = tmp_path_factory.mktemp("tokens")
-    convert_entries(folder, places(token))
-    assert token not in published_text(folder / "out")
+def test_random_tokens_are_published_nowhere(catalog_of, tmp_path):
+    draw = random.Random(5)
+    tokens = ["".join(draw.choices(alphabet, k=draw.choice((16, 16, 21, 26, 40)))) for alphabet in ALPHABETS.values() for _ in range(40)]  # fmt: skip
+    # Each below a route of its own, so that none is found out by its siblings.
+    catalog_of(*(sample for number, token in enumerate(tokens) for sample in places(token, f"https://shop.example/api/v{number}")))  # fmt: skip
+    published = published_text(tmp_path / "out").lower()
+    assert [token for token in tokens if token.lower() in published] == []
 
 
 def test_a_password_in_the_url_is_dropped(catalog_of, tmp_path):

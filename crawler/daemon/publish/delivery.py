@@ -9,9 +9,10 @@ from functools import partial
 from crawler.daemon.publish.confluence import publish_to_confluence
 from crawler.daemon.publish.git import publish_to_git
 from crawler.daemon.publish.webhook import announce, is_news
-from har_to_tools import Catalog, SiteError, to_confluence, to_markdown
+from har_to_tools import Catalog, LeakError, SiteError, to_confluence, to_markdown
 from har_to_tools.history import Run, Store
 from har_to_tools.sites import Site
+from har_to_tools.traffic import Scanner
 
 _SECONDS = 180
 _BACKLOG = 20
@@ -24,13 +25,13 @@ async def deliver(name: str, site: Site, store: Store, run: Run) -> None:
         try:
             async with asyncio.timeout(_SECONDS):
                 await work
-        except (SiteError, OSError) as error:
+        except (SiteError, LeakError, OSError) as error:
             reason = "it timed out." if isinstance(error, TimeoutError) else str(error)
             run.delivery_problem = f"{run.delivery_problem} {what} failed: {reason}".lstrip()
 
     async def publish(target: str, place: object, render: Callable[[Catalog], str], send: Send) -> None:
         if known := await asyncio.to_thread(store.known, name):
-            page = await asyncio.to_thread(render, known.catalog)
+            page = await asyncio.to_thread(_scanned_page, known.catalog, render, site)
             digest = hashlib.sha256(json.dumps([str(place), page]).encode()).hexdigest()
             if digest != await asyncio.to_thread(store.published, name, target):
                 await send(page, run)
@@ -47,6 +48,14 @@ async def deliver(name: str, site: Site, store: Store, run: Run) -> None:
     await asyncio.to_thread(store.note_delivery, run)
     await attempt("The webhook", _announce_all(name, site, store))
     await asyncio.to_thread(store.note_delivery, run)
+
+
+def _scanned_page(catalog: Catalog, render: Callable[[Catalog], str], site: Site) -> str:
+    """The store may hold a catalog from before this run, which no scan has seen."""
+    scanner = Scanner(site.login.secrets())
+    page = render(scanner.redacted(catalog))
+    scanner.check({"The page": page.encode()})
+    return page
 
 
 Send = Callable[[str, Run], Awaitable[None]]
