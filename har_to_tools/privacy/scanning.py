@@ -177,11 +177,14 @@ def _texts(value: Any, *, is_free: bool, parent: str = "") -> Iterator[tuple[str
 def _replaced(value: Any, masked: dict[tuple[str, bool], str], *, is_free: bool, parent: str = "") -> Any:
     if isinstance(value, str):
         return masked[value, is_free]
-    if isinstance(value, dict):
-        return {
-            masked[key, is_free]: _replaced(child, masked, is_free=_is_free(key, parent, is_free), parent=key)
-            for key, child in value.items()
-        }
     if isinstance(value, list):
         return [_replaced(child, masked, is_free=is_free, parent=parent) for child in value]
-    return value
+    if not isinstance(value, dict):
+        return value
+    changed = {}
+    for key, child in value.items():
+        new = _replaced(child, masked, is_free=_is_free(key, parent, is_free), parent=key)
+        # A masked default or example may not fit its schema, and a client might send it.
+        if new == child or key not in ("default", "examples") or parent in _NAMED_BY_USERS:
+            changed[masked[key, is_free]] = new
+    return changed

@@ -18,7 +18,7 @@ from har_to_tools.language.lexicon import is_common_word, is_prefix, is_reserved
 from har_to_tools.language.people import is_name, names_a_person
 from har_to_tools.language.spelling import UNSPACED, plain_words
 from har_to_tools.language.tokens import holds_token
-from har_to_tools.language.words import PROGRAMMED, is_plural, singular, without_handler_suffix
+from har_to_tools.language.words import is_plural, singular, without_handler_suffix
 from har_to_tools.privacy.scanning import Scanner
 from har_to_tools.privacy.values import Values, runs
 
@@ -27,8 +27,7 @@ _ID_WORDS = frozenset(("id", "ids", "no", "nr", "nm", "cd", "seq", "key", "code"
 _USES_OF_A_PRODUCT_NAME = 8
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\W\d]{2,}")
 _ACCOUNT = re.compile(r"[a-z]+(?:[_-][a-z]+)+")
-_OPERATOR = re.compile(r"[_$@][a-z_]+")  # of a filter
-_CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+")  # the id of a screen or a menu
+_CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+|[_$][a-z_]+")  # the id of a screen, or a filter's operator
 # A few words, most with a capital or in a script that has none; or a slug.
 _PROPER_NAME = re.compile(r"[^\sa-z_]\S*(?: (?:[a-z]{1,3} )?[^\sa-z]\S*){0,5}|[a-z]+(?:-[a-z]+){1,3}")
 _ALPHABETIC = re.compile("[\u0370-\u058f\u10a0-\u10ff]")  # Greek, Cyrillic, Armenian and Georgian
@@ -93,11 +92,11 @@ class Vocabulary:
         if self.is_private(text):
             return True
         words = plain_words(text)
-        if without_handler_suffix(text) != text or is_prefix(text) or _OPERATOR.fullmatch(text):
+        if without_handler_suffix(text) != text or is_prefix(text):
             return False
         if all(map(self._is_own, words)):
             is_shown = not exactly and _may_be_a_full_name(words) and self._names.has_whole(words)
-        elif text in self.recorded.others and not PROGRAMMED.search(text):
+        elif text in self.recorded.others and not _CODE.fullmatch(text):
             is_collection = len(words) == 1 and is_word(words[0]) and is_plural(words[0])
             is_shown = not is_collection and (len(text) > 2 or not text.isascii())
         else:
