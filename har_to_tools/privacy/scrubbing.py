@@ -1,9 +1,10 @@
 """Taking the site's data out of a catalog: out of a new one, and out of one that an earlier run stored.
 
-Every place where recorded text can stand is here. What a spec declares, or a script calls, is left as it is.
+Every place where recorded text can stand is here. What a spec declares is left as it is.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -11,13 +12,13 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import unused
-from har_to_tools.catalog.model import REF_PREFIX, SLOT, Catalog, Operation, Parameter, Schema, SecurityScheme
+from har_to_tools.catalog.model import REF_PREFIX, SLOT, Catalog, Operation, Parameter, Schema, SecurityScheme, SignIn
 from har_to_tools.catalog.schemas import INFERRED, definitions_used, map_children, referenced_name
 from har_to_tools.language.dictionary import is_interface_word, is_word
 from har_to_tools.language.lexicon import is_prefix, is_reserved
 from har_to_tools.language.spelling import plain_words
 from har_to_tools.language.tokens import holds_token
-from har_to_tools.language.words import singular, split_words
+from har_to_tools.language.words import plural, singular, split_words
 from har_to_tools.privacy.fields import FieldRemover
 from har_to_tools.privacy.keys import data_keys
 from har_to_tools.privacy.vocabulary import Vocabulary
@@ -56,71 +57,52 @@ class _Scrubber:
     def run(self) -> Scrubbed:
         catalog = self._catalog
         self._type_names = self._renamed_types()
-        origins = self._origins()
-        schemes = self._schemes()
+        origins, schemes = self._origins(), self._schemes()
         types = {
             self._type_names.get(name, name): schema if name in self._stated_types else self._schema(schema)
             for name, schema in catalog.schemas.items()
         }
         operations = [self._operation(operation) for operation in catalog.operations]
-        taken = {operation.name for operation in operations}
-        names = {operation.name: self._name(operation, taken) for operation in operations}
-        distinct: dict[tuple[str, ...], Operation] = {}
-        for operation in sorted(operations, key=lambda operation: names[operation.name] != operation.name):
-            operation = replace(
-                self._fields.from_mentions(operation),
-                name=names[operation.name],
-                origin=origins[operation.origin],
-                security=[schemes[name][0] if name in schemes else name for name in operation.security],
-            )
-            first = distinct.setdefault((operation.origin, operation.route), operation)
-            if first is not operation and (operation.evidence.declared or first.evidence.declared):
-                distinct[operation.origin, operation.route, operation.name] = operation
-            elif first is not operation:  # two that differed only in their data
-                names = {old: first.name if new == operation.name else new for old, new in names.items()}
-                first.effect = operation.effect if first.effect == "read" else first.effect
-        for operation in distinct.values():
+        operations = [replace(self._fields.from_mentions(item), origin=origins[item.origin]) for item in operations]
+        names = self._rename(operations)
+        kept = set(names.values())
+        operations = [operation for operation in operations if operation.name in kept]
+        for operation in operations:
             operation.links = [replace(link, operation=names.get(link.operation, "")) for link in operation.links]
-        order = {new: place for place, new in reversed(list(enumerate(names.values())))}
-        shown = sorted(distinct.values(), key=lambda operation: order[operation.name])
-        changed = replace(catalog, operations=shown, schemas=types, security=dict(schemes.values()))
+            operation.security = [schemes[name][0] if name in schemes else name for name in operation.security]
         hosts = {old.partition("://")[2]: new.partition("://")[2] for old, new in origins.items()}
-        changed.title = hosts.get(catalog.title, catalog.title)
-        if sign_in := catalog.sign_in:
-            cookies = {catalog.security[name].key: scheme.key for name, (_, scheme) in schemes.items()}
-            tokens = [
-                replace(token, key=cookies.get(token.key, token.key), scheme=schemes[token.scheme][0])
-                for token in sign_in.tokens
-            ]
-            changed.sign_in = replace(sign_in, operation=names[sign_in.operation], tokens=tokens)
+        changed = replace(
+            catalog,
+            title=hosts.get(catalog.title, catalog.title),
+            operations=operations,
+            schemas=types,
+            security=dict(schemes.values()),
+            sign_in=catalog.sign_in and self._sign_in(catalog.sign_in, names, schemes),
+        )
         words = self._hidden_words.union(*map(split_words, self._fields.removed))
         return Scrubbed(changed, names, {word for word in words if not is_interface_word(word) and word.isalpha()})
 
     def _operation(self, operation: Operation) -> Operation:
-        if not operation.samples:
-            return operation
         vocabulary = self._vocabulary
-        responses = [
-            reply
-            if reply.description
-            else replace(reply, error_codes=list(filter(vocabulary.may_quote, reply.error_codes)))
-            for reply in operation.responses
-        ]
+        if not operation.samples:
+            return operation if operation.evidence.declared else self._with_templated_path(operation)
+        codes = (list(filter(vocabulary.may_quote, reply.error_codes)) for reply in operation.responses)
+        keys = {place: key for place, key in operation.argument_keys.items() if not vocabulary.is_private(key)}
         operation = replace(
             operation,
-            responses=responses,
+            responses=[replace(reply, error_codes=next(codes)) for reply in operation.responses],
             controls=list(filter(vocabulary.may_label, operation.controls)),
             pages=list(filter(vocabulary.may_label, operation.pages)),
-            argument_keys={
-                place: key for place, key in operation.argument_keys.items() if not vocabulary.is_private(key)
-            },
+            argument_keys=keys,
         )
-        if operation.evidence.declared:
-            return operation.with_schemas(lambda schema: self._schema(schema) if INFERRED in schema else schema)
-        if not operation.evidence.bundled:
-            operation = self._with_templated_path(operation)
-        operation = self._with_plain_constants(self._with_plain_call(operation))
-        return self._fields.from_parameters(operation, "").with_schemas(self._schema)
+        if not operation.evidence.declared:
+            operation = self._with_plain_constants(self._with_plain_call(self._with_templated_path(operation)))
+            return self._fields.from_parameters(operation, "").with_schemas(self._schema)
+        kept = self._fields.from_parameters(operation, "").parameters
+        parameters = [item for item in operation.parameters if item in kept or INFERRED not in item.schema]
+        return replace(operation, parameters=parameters).with_schemas(
+            lambda schema: self._schema(schema) if INFERRED in schema else schema
+        )
 
     def _hide(self, text: str, is_hidden: Callable[[str], bool], placeholder: str = PLACEHOLDER) -> str:
         masked = self._vocabulary.masked(text, placeholder, is_hidden)
@@ -177,13 +159,17 @@ class _Scrubber:
             if not (parts := _SUFFIX.fullmatch(segment)) or SLOT.search(segment):
                 continue
             stem = unquote(parts[1] if parts[2] in (".json", ".xml") or ":" in (parts[2] or "") else segment)
-            if is_data_segment(stem, segments[index - 1], segments[index + 1 : index + 2], self._vocabulary):
+            if operation.evidence.bundled:  # a script vouches for its words, but it may hold a key
+                is_data = holds_token(stem) and self._vocabulary.is_private(stem)
+            else:
+                is_data = is_data_segment(stem, segments[index - 1], segments[index + 1 : index + 2], self._vocabulary)
+            if is_data:
                 self._hidden_words.update(split_words(stem))
                 name = unused("name", taken)
                 parameters[name] = Parameter(name, "path", {"type": "string"}, required=True)
                 segments[index] = f"{{{name}}}{segment[len(parts[1]) :] if stem != unquote(segment) else ''}"
         for name in list(parameters):
-            if self._vocabulary.is_private(name):
+            if not operation.evidence.bundled and self._vocabulary.is_private(name):
                 renamed[name] = unused("name", taken)
         path = "/".join(segments)
         if path == operation.path and not renamed:
@@ -208,7 +194,7 @@ class _Scrubber:
             for name in sorted(chosen_names(document)):
                 if (masked := self._hide(name, vocabulary.is_data)) != name:
                     renamed[name] = unused(masked, taken)
-            document = with_names(document, renamed)
+            document = with_names(document, renamed) if any(old != new for old, new in renamed.items()) else document
         if all(old == new for old, new in renamed.items()):
             return operation
         envelope = {
@@ -245,16 +231,28 @@ class _Scrubber:
         responses = [replace(reply, content=content(reply.content)) for reply in operation.responses]
         return replace(operation, binding=binding, body=content(operation.body), responses=responses)
 
-    def _name(self, operation: Operation, taken: set[str]) -> str:
-        """Its name, summary and tag were made from a route that may have held data. The last two change in place."""
-        if operation.evidence.declared or not operation.samples:
-            return operation.name
-        route = f"{unquote(operation.path)} {operation.binding.call}"
-        own = {singular(word) for word in split_words(f"{route} {operation.binding.envelope}")}
-        hidden = {singular(word) for word in self._hidden_words}
+    def _rename(self, operations: list[Operation]) -> dict[str, str]:
+        """In place. Of those that differed only in their data one stays, and the others map to its name."""
+        pairs = list(zip(self._catalog.operations, operations, strict=True))
+        by_route = {(new.origin, new.route): new for old, new in pairs if old.key == new.key}
+        taken, hidden = {operation.name for operation in operations}, set(map(singular, self._hidden_words))
+        firsts = {}
+        for old, new in pairs:
+            first = firsts[old.name] = new if old.key == new.key else by_route.setdefault((new.origin, new.route), new)
+            if first is not new:
+                first.effect = new.effect if first.effect == "read" else first.effect
+            elif not new.evidence.declared:
+                self._reword(new, taken, hidden)
+        return {name: first.name for name, first in firsts.items()}
+
+    def _reword(self, operation: Operation, taken: set[str], hidden: set[str]) -> None:
+        """Its name, summary and tag were made from a route that may have held data."""
+        binding, selector = operation.binding, operation.name.partition("_by_")[2]
+        words = split_words(f"{unquote(operation.path)} {binding.call} {binding.envelope} {selector}")
+        own = {form for word in set(words) for form in (word, singular(word), plural(word))}
 
         def is_leak(word: str) -> bool:
-            if singular(word) in own or is_reserved(word):
+            if word in own or is_reserved(word):
                 return False
             # The route may have become a template in an earlier run, while the name stayed.
             is_stray = not is_word(word) and not _DIGEST.fullmatch(word) and not operation.evidence.bundled
@@ -265,16 +263,16 @@ class _Scrubber:
 
         operation.summary = without_leaks(operation.summary, " ") or operation.method.capitalize()
         operation.tag = without_leaks(operation.tag, " ") or "general"
-        name = operation.name if self._vocabulary.is_declared(operation.name) else without_leaks(operation.name, "_")
-        return name if name == operation.name else unused(name or operation.method.lower(), taken)
+        name = without_leaks(operation.name, "_")
+        if name != operation.name and not self._vocabulary.is_declared(operation.name):
+            operation.name = unused(name or operation.method.lower(), taken)
 
     def _origins(self) -> dict[str, str]:
         """The site's own address stays. A host that takes no credential may itself be one, as a webhook's is."""
         vocabulary, operations = self._vocabulary, self._catalog.operations
-        counts: dict[str, int] = {}
-        for operation in operations:
-            counts[operation.origin] = counts.get(operation.origin, 0) + 1
-        largest = [origin for origin, count in counts.items() if count == max(counts.values())]
+        counts = Counter(operation.origin for operation in operations)
+        most = max(counts.values(), default=0)
+        largest = [origin for origin, count in counts.items() if count == most]
         own = {*vocabulary.recorded.page_origins, *(largest if len(largest) == 1 else ())}
         own |= {operation.origin for operation in operations if not operation.samples or operation.evidence.declared}
         guarded = {operation.origin for operation in operations if operation.security}
@@ -309,6 +307,17 @@ class _Scrubber:
                 label = "_".join((*split_words(key), scheme.location))
                 schemes[name] = unused(label, taken), replace(scheme, key=key)
         return schemes
+
+    def _sign_in(
+        self, sign_in: SignIn, names: dict[str, str], schemes: dict[str, tuple[str, SecurityScheme]]
+    ) -> SignIn:
+        keys = {self._catalog.security[name].key: scheme.key for name, (_, scheme) in schemes.items()}
+        tokens = [
+            replace(token, key=keys.get(token.key, token.key), scheme=schemes[token.scheme][0])
+            for token in sign_in.tokens
+            if token.scheme in schemes
+        ]
+        return replace(sign_in, operation=names.get(sign_in.operation, sign_in.operation), tokens=tokens)
 
 
 def _without_user(cookie: str, vocabulary: Vocabulary) -> str:

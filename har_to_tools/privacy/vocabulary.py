@@ -25,11 +25,13 @@ from har_to_tools.privacy.values import Values, runs
 _ID_WORDS = frozenset(("id", "ids", "no", "nr", "nm", "cd", "seq", "key", "code", "uuid"))
 # A script may greet its user or name its author, but it does not do so again and again.
 _USES_OF_A_PRODUCT_NAME = 8
+_SEARCHES_BEFORE_INDEX = 100  # an index of the scripts costs about as much
+_RUN = re.compile(r"[^\W_]+")
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\W\d]{2,}")
 _ACCOUNT = re.compile(r"[a-z]+(?:[_-][a-z]+)+")
 _CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+|[_$][a-z_]+")  # the id of a screen, or a filter's operator
 # A few words, most with a capital or in a script that has none; or a slug.
-_PROPER_NAME = re.compile(r"[^\sa-z_]\S*(?: (?:[a-z]{1,3} )?[^\sa-z]\S*){0,5}|[a-z]+(?:-[a-z]+){1,3}")
+_PROPER_NAME = re.compile(r"[^\sa-z_][^\s_]*(?: (?:[a-z]{1,3} )?[^\sa-z]\S*){0,5}|[a-z]+(?:-[a-z]+){1,3}")
 _ALPHABETIC = re.compile("[\u0370-\u058f\u10a0-\u10ff]")  # Greek, Cyrillic, Armenian and Georgian
 _PART = re.compile(r"[A-Z]?[^\WA-Z_]+|[^\W_a-z]+(?![a-z])")
 
@@ -49,13 +51,14 @@ class Recorded:
 
 
 class Vocabulary:
-    """`declared`: names that a spec, a call in a script or the user gives. `scripts`: the text of the app's scripts."""
+    """`declared`: the names that a spec or the user gives. `scripts`: the text of the app's scripts."""
 
     def __init__(
         self, recorded: Recorded | None = None, declared: Collection[str] = (), scripts: Sequence[str] = ()
     ) -> None:
         self.recorded = recorded = recorded or Recorded()
         self._declared, self._scripts = frozenset(declared), scripts
+        self._searches = 0
         self._short_secrets = {secret.casefold() for secret in recorded.secrets}
         self._uses = lru_cache(maxsize=None)(self._count_uses)
         self.is_private = lru_cache(maxsize=None)(self._is_private)
@@ -85,7 +88,8 @@ class Vocabulary:
             return self._uses(text) < _USES_OF_A_PRODUCT_NAME
         if _EMAIL.search(text) and "@odata" not in text:
             return True
-        return (holds_token(text) or names_a_person(text)) and not self.is_declared(text)
+        # A script is no evidence for a token: apps keep their keys there.
+        return holds_token(text) or (names_a_person(text) and not self.is_declared(text))
 
     def _is_data(self, text: str, *, exactly: bool = False) -> bool:
         """Private, or a value of the recording. `exactly`: only in this very spelling, as a whole."""
@@ -118,8 +122,8 @@ class Vocabulary:
 
     def may_quote(self, value: str) -> bool:
         """For an enum value, error code or label. Little is lost without it, so any doubt keeps it out."""
-        if self.is_private(value):
-            return False
+        if value in self._declared or self.is_private(value):
+            return value in self._declared
         words = plain_words(value)
         numbers = [word for word in words if word.isdigit() and len(word) >= 4]
         if any(number in self.recorded.numbers_sent or self._is_long_value(number) for number in numbers):
@@ -145,7 +149,7 @@ class Vocabulary:
         """The text with a placeholder for each of the shortest parts that `is_hidden` holds against it."""
         if not is_hidden(text):
             return text
-        parts = [part.span() for part in re.finditer(r"[^\W_]+", text)]
+        parts = [part.span() for part in _RUN.finditer(text)]
         parts = parts if len(parts) > 1 or holds_token(text) else [part.span() for part in _PART.finditer(text)]
         hidden: set[int] = set()
         for size in (1, 2, 3):
@@ -262,9 +266,16 @@ class Vocabulary:
     def _declared_words(self) -> frozenset[str]:
         return frozenset(word for name in self._declared for word in plain_words(name))
 
+    @cached_property
+    def _script_words(self) -> frozenset[str]:
+        return frozenset().union(*map(_RUN.findall, self._scripts))
+
     def _count_uses(self, text: str) -> int:
         """How often the scripts have it, counted only as far as it matters. Minified code has every short name."""
         if len(text) < (4 if text.isascii() else 2):
+            return 0
+        self._searches += 1
+        if self._searches > _SEARCHES_BEFORE_INDEX and not self._script_words.issuperset(_RUN.findall(text)):
             return 0
         escaped = re.escape(text)
         uses = (

@@ -1,6 +1,7 @@
 """What a GraphQL document says: its operation, its variables, and a copy that is safe to publish."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -107,7 +108,8 @@ def chosen_names(text: str) -> set[str]:
             elif isinstance(node, _NAMED_BY_CLIENT) and node.name:
                 names.add(node.name.value)
 
-    visit(parse(text, no_location=True), Finder())
+    with suppress(GraphQLError):  # a stored document may have been edited
+        visit(parse(text, no_location=True), Finder())
     return names
 
 
@@ -139,7 +141,11 @@ def without_selections(text: str, is_hidden: Callable[[str, str], bool]) -> str:
             )
             return replace(node, selections=kept or (ast.FieldNode(name=ast.NameNode(value="__typename")),))
 
-    return print_ast(visit(parse(text, no_location=True), Remover()))
+    with suppress(GraphQLError):
+        parsed = parse(text, no_location=True)
+        if (changed := print_ast(visit(parsed, Remover()))) != print_ast(parsed):
+            return changed
+    return text
 
 
 def _without_data_default(node: ast.VariableDefinitionNode) -> ast.VariableDefinitionNode:

@@ -13,6 +13,8 @@ from har_to_tools.har.reader import Exchange, ReadReport, read_exchanges
 from har_to_tools.har.source import open_source
 from har_to_tools.history.settling import is_named_by, settled
 from har_to_tools.infer.overrides import Overrides
+from har_to_tools.language.tokens import holds_token
+from har_to_tools.privacy.scrubbing import scrubbed
 from har_to_tools.privacy.vocabulary import Recorded, Vocabulary
 from har_to_tools.sites import Site
 from har_to_tools.sources.drafts import wording
@@ -28,7 +30,8 @@ def traffic_of(
     Nothing is hidden or renamed yet, or a spec would bring it back under another name.
     """
     overrides = Overrides.of_folder(folder)
-    declared = overrides.declared.union(*map(_names_in, (*findings.specs, *findings.bundles)))
+    in_scripts = {name for bundle in findings.bundles for name in _names_in(bundle) if not holds_token(name)}
+    declared = overrides.declared.union(in_scripts, *map(_names_in, findings.specs))
     findings.vocabulary = Vocabulary(Recorded(secrets=set(secrets)), declared)
     if not recordings:
         return None
@@ -53,7 +56,7 @@ def _names_in(catalog: Catalog) -> set[str]:
 
     for operation in catalog.operations:
         names.update(unquote(operation.path).split("/"), (parameter.name for parameter in operation.parameters))
-        names.add(operation.binding.call)
+        names.update([operation.binding.call], *(response.error_codes for response in operation.responses))
         operation.with_schemas(note)
     for schema in catalog.schemas.values():
         note(schema)
@@ -72,6 +75,7 @@ def assemble(
     """None if there is nothing to make it from. Nothing is written."""
     if not (traffic or findings.specs or findings.bundles):
         return None
+    findings.bundles = [scrubbed(bundle, findings.vocabulary).catalog for bundle in findings.bundles]
     catalog = merged(findings, traffic, exchanges_of(recordings))
     for one in catalog.operations:
         if site and one.effect == "unknown" and one.origin and not one.samples:  # the gate has judged the others

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import string
 
 import pytest
@@ -56,6 +57,19 @@ def test_what_the_recording_shows_to_be_private_is_masked_in_a_spec(tmp_path, va
     sign_in = entry("POST /login", {"full_name": "Maria Kowalski"}, body={"email": "ylva@brodersen.example", "kennwort": "Herbst2031"})  # fmt: skip
     discover([tmp_path / "spec.json", write_har(tmp_path / "a.har", [sign_in])], tmp_path / "out")
     assert value not in published_text(tmp_path / "out")
+
+
+def test_a_key_in_a_script_s_call_is_a_parameter(tmp_path):
+    token = drawn(20, "abcdefghijklmnopqrstuvwxyz234567")
+    script = f'fetch("/api/orders"); fetch("/api/feeds/{token}/items"); fetch("/api/hooks/{token}", {{method: "POST"}})'
+    entries = [entry("GET /app.js", script, media="text/javascript"), entry("GET /api/orders", []), entry(f"GET /api/feeds/{token}/items", [])]  # fmt: skip
+    found = discover(write_har(tmp_path / "a.har", entries), tmp_path / "out")
+    assert [item.route for item in found.operations] == [
+        "GET /api/feeds/{}/items",
+        "POST /api/hooks/{}",
+        "GET /api/orders",
+    ]
+    assert not any(part in published_text(tmp_path / "out") for part in re.findall("[a-z]{5,}", token) or [token])
 
 
 def test_ordinary_examples_stay(tmp_path):
