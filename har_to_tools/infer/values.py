@@ -13,7 +13,7 @@ from har_to_tools.infer.evidence import Sighting, leaves
 from har_to_tools.infer.fields import is_category_name, is_id_name, nouns
 from har_to_tools.infer.schemas import ERROR_FIELDS
 from har_to_tools.infer.shape import Record, Shape
-from har_to_tools.language.dictionary import is_interface_word
+from har_to_tools.language.dictionary import is_interface_word, is_word
 from har_to_tools.language.lexicon import ORGANISATIONS, PEOPLE
 from har_to_tools.language.sensitive import JWT, is_personal_name, is_secret_name, translations
 from har_to_tools.language.spelling import plain_words
@@ -31,7 +31,6 @@ _COLUMNS = wordset("field column col")
 _OF_A_CHANGE = wordset("old new value from to before after")  # a log names a field too, beside its data
 _NAMES = wordset("name handle slug id nm")
 _NO_WORDS = frozenset(("date-time", "date", "uuid", "uri", "ipv4"))
-_MOST_DESCRIBED = 2_000
 
 
 def recorded_values(collector: Collector) -> Recorded:
@@ -62,10 +61,8 @@ def recorded_values(collector: Collector) -> Recorded:
             else:
                 recorded.ids |= values if is_id_name(shape.name) else set()
                 is_text = _NO_WORDS.isdisjoint(shape.formats)
-                if is_text and not (
-                    shape in labels or _describes(sighting, values) or _lists_fields(values, key_types)
-                ):
-                    recorded.others |= values
+                if is_text and shape not in labels and not _describes(sighting, values):
+                    recorded.others |= values - _fields_listed(values, key_types)
     for name, values in collector.shown.by_name.items():
         if is_personal_name(name):
             recorded.personal |= values
@@ -121,14 +118,20 @@ def _describes(sighting: Sighting, values: set[str]) -> bool:
     )
 
 
-def _lists_fields(values: set[str], key_types: dict[str, set[type]]) -> bool:
-    """Most of its values are keys, and those keys are fields: a pivot table's columns would all be of one type."""
-    keys = key_types.keys() & values if len(values) <= _MOST_DESCRIBED else ()
-    if len(keys) < 2 or 2 * len(keys) < len(values):
-        return False
-    known = [key for key in keys if PROGRAMMED.search(key) or all(map(is_interface_word, plain_words(key)))]
+def _fields_listed(values: set[str], key_types: dict[str, set[type]]) -> set[str]:
+    """Several values are keys too, and those keys are fields: a pivot table's columns would all be of one type."""
+    keys = key_types.keys() & values
+    known = {key for key in keys if _is_programmed(key) or any(map(is_word, plain_words(key)))}
     types = {frozenset(key_types[key] - {type(None)}) for key in keys} - {frozenset()}
-    return len(types) > 1 or 2 * len(known) > len(keys)
+    are_fields = len(types) > 1 or 2 * sum(map(_is_programmed, keys)) > len(keys)
+    if len(keys) < 2 or not are_fields:
+        return set()
+    # Positional arguments mix lists of fields with data.
+    return values if 2 * len(keys) >= len(values) else {key for key in known if key.isidentifier()}
+
+
+def _is_programmed(key: str) -> bool:
+    return PROGRAMMED.search(key) is not None or all(map(is_interface_word, plain_words(key)))
 
 
 def _add_credentials(recorded: Recorded, credentials: Credentials) -> None:

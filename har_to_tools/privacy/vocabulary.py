@@ -242,7 +242,12 @@ class Vocabulary:
         return all(map(is_common_word, words)) or (len(words) == 1 and is_listed(words[0], "words"))
 
     def _is_route(self, words: Sequence[str]) -> bool:
-        return tuple(words) in self._routes and not self._personal.has_whole(words)
+        is_a_record = self._personal.has_whole(words) or self._ids.has_whole(words)
+        return tuple(words) in self._routes and not is_a_record
+
+    @cached_property
+    def _ids(self) -> Values:
+        return Values(self.recorded.ids)
 
     @cached_property
     def _routes(self) -> frozenset[tuple[str, ...]]:

@@ -79,6 +79,22 @@ def test_a_name_in_a_page_s_table_is_known(catalog_of, tmp_path):
     assert "qvarnstrom" not in published_text(tmp_path / "out")
 
 
+def test_fields_asked_for_among_positional_arguments_stay(catalog_of, tmp_path):
+    asked = [["posn_sep", "street", "digits", *(f"unused_{letter}" for letter in "abcdefg")], "ostervold"]
+    result = {"posn_sep": ".", "street": "x", "digits": 2, "sums": {"ostervold": 1}}
+    catalog_of(entry("POST /rpc", {"id": 1, "result": result}, body={"id": 1, "method": "lang.read", "params": asked}))
+    published = published_text(tmp_path / "out")
+    assert ("posn_sep" in published, "street" in published, "ostervold" in published) == (True, True, False)
+
+
+def test_a_record_named_with_an_everyday_word_is_no_label(catalog_of):
+    catalog = catalog_of(
+        entry("GET /api/vhosts", [{"name": "billing"}]),
+        entry("GET /api/vhosts/billing", {}, _trigger={"label": "billing"}),
+    )
+    assert [operation.controls for operation in catalog.operations] == [[], []]
+
+
 def test_a_graphql_document_still_works_without_its_aliases(catalog_of):
     query = 'query Load { ostervold: company(slug: "ostervold") { id total: count } }'
     (operation,) = catalog_of(entry("POST /graphql", {"data": {"ostervold": {"id": 1, "total": 2}}}, body={"query": query})).operations  # fmt: skip
