@@ -21,6 +21,12 @@ def _is_outage(status: int) -> bool:
     return status in (0, 404, 429) or status >= 500
 
 
+def _got_a_page(exchange: Exchange) -> bool:
+    """Whether a call was answered with a whole page. A fragment of HTML is what some apps ask for."""
+    is_whole = exchange.reply.body[:200].lstrip().lower().startswith((b"<!doctype", b"<html"))
+    return is_whole and exchange.is_call and exchange.reply.status == 200 and not exchange.is_held
+
+
 def _needs_nothing(operation: Operation) -> bool:
     has_arguments = operation.links or operation.binding.call or any(one.required for one in operation.parameters)
     is_plain_read = (operation.method, operation.effect) == ("GET", "read") and not has_arguments
@@ -41,8 +47,7 @@ class Recheck:
 
     def _observe(self, exchange: Exchange) -> None:
         request, reply = exchange.request, exchange.reply
-        # The converter takes that for a page, so the operation would only count as missed.
-        got_a_page = exchange.is_call and reply.status == 200 and "html" in reply.media and not exchange.is_held
+        got_a_page = _got_a_page(exchange)  # the converter leaves that out, so it is asked for again
         if request.method == "GET" and not got_a_page:  # a held one too: the gate has its reasons
             self._missed.pop((request.origin, request.path.rstrip("/")), None)
         if exchange.is_held or exchange.is_asset or exchange.is_socket or "browser" in exchange.error:

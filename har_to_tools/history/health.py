@@ -69,7 +69,7 @@ def judge(observed: Observation, known: Catalog | None, baseline: Baseline, now:
     if accept or (observed.is_whole and runs >= ACCEPTED_AFTER_RUNS and now - since >= ACCEPTED_AFTER):
         return Health("", f"Accepted as a change: {symptoms}", _renewed(baseline, sightings, observed))
     due = f"{(since + ACCEPTED_AFTER).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
-    advice = f"If it lasts past {due}, it is accepted as a change; to accept it now, run again with --accept."
+    advice = f"If it lasts past {due}, it is accepted as a change; `crawl` or `discover` with --accept does so now."
     return Health(f"{symptoms} {advice}", "", replace(baseline, unhealthy_since=since, unhealthy_runs=runs))
 
 
