@@ -52,7 +52,7 @@ class Recheck:
             self._missed.pop((request.origin, request.path.rstrip("/")), None)
         if exchange.is_held or exchange.is_asset or exchange.is_socket or "browser" in exchange.error:
             return
-        if got_a_page or _is_outage(reply.status):
+        if _is_outage(reply.status) or (got_a_page and request.origin in self._headers):
             self._failing.add(request.origin)
         elif reply.status == 200 and exchange.is_call and is_json(reply.media):
             own = {name: value for name, value in request.headers.items() if not name.startswith("content-")}

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from har_to_tools import Catalog, Site, convert
+from har_to_tools import Catalog, InputError, Site, convert
 from har_to_tools.history import Answer, Observation, is_of_another_site, known_in, update_catalog, write_folder
 from tests.hars import ORIGIN, entry, write_har
 
@@ -184,3 +184,12 @@ def test_hiding_most_operations_is_no_outage(nights):
     (nights.folder / "overrides.toml").write_text(f"hide = [{hidden}]")
     update = nights.run(site(names=NAMES[:2]))
     assert (update.problem, update.changes, len(update.known.catalog.operations)) == ("", [], 2)
+
+
+def test_an_unreadable_catalog_is_not_replaced_and_unreadable_health_costs_nothing(nights):
+    nights.run(site())
+    (nights.folder / "health.json").write_text('{"reached": ')
+    assert [bool(nights.run(site(broken)).problem) for broken in (8, 0)] == [True, False]
+    (nights.folder / "catalog.json").write_text('{"format_version": 1, "tit')
+    with pytest.raises(InputError, match=r"catalog\.json is not a catalog.* move it away"):
+        nights.run(site())
