@@ -9,6 +9,11 @@ class InputError(Exception):
     """A file, option or name that the user gave cannot be used. Commands exit with 2."""
 
 
+class NotUtf8Error(InputError):
+    def __init__(self, name: object) -> None:
+        super().__init__(f"{name}: not UTF-8 text. Save it as UTF-8.")
+
+
 class WriteRefusedError(InputError):
     """The call would write, or might, and writes are not allowed; or the site denies it. Nothing was sent."""
 

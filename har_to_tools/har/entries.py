@@ -101,7 +101,7 @@ def _parse(text: bytes, *, tolerant: bool = False) -> tuple[Any, bool]:
             position = int(found[1]) if (found := _POSITION.search(str(error))) else None
             if position and "trailing characters" in str(error):
                 return _decode(text[: position - 1]), True
-            # Exporters write NaN and bytes that are not UTF-8, and cut strings in the middle of a surrogate pair.
+            # Exporters write NaN, and cut strings in the middle of a surrogate pair.
             repaired = text if is_repaired else _repaired(text)
             if repaired != text:
                 text = repaired
@@ -113,6 +113,5 @@ def _parse(text: bytes, *, tolerant: bool = False) -> tuple[Any, bool]:
 
 
 def _repaired(text: bytes) -> bytes:
-    text = text.decode(errors="replace").encode()
     text = _NOT_A_NUMBER.sub(b'":null', text)
     return _LONE_SURROGATE.sub(lambda found: rb"\ufffd" if found[1] else found[0], text)

@@ -55,6 +55,8 @@ def read_exchanges(source: Source, report: ReadReport) -> Iterator[Exchange]:
                 report.broken += 1
     except NotHarError:
         raise source.not_a_har() from None
+    except UnicodeDecodeError:
+        raise source.not_text() from None
     except (CutShortError, EOFError):
         if report.entries == before:
             raise InputError(f"{source.name} stops before its first entry ends.") from None

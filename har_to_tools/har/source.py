@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from har_to_tools.errors import InputError
+from har_to_tools.errors import InputError, NotUtf8Error
 
 STANDARD_INPUT = "-"
 MAX_ATTACHMENT_BYTES = 256 << 20
@@ -35,23 +35,30 @@ _OTHER_KINDS = {
 @dataclass
 class Source:
     name: str
-    stream: IO[bytes]  # UTF-8 without a byte-order mark
+    stream: IO[bytes]  # UTF-8 without a byte-order mark; reading anything else raises `UnicodeDecodeError`
     head: bytes
+    encoding: str
     position: Callable[[], int]  # bytes of the file on disk read so far
     attachment: Callable[[str], bytes | None]
 
+    @property
+    def _is_json(self) -> bool:
+        return self.head.lstrip(codecs.BOM_UTF8).lstrip()[:1] in (b"{", b"[")
+
+    def not_text(self) -> InputError:
+        return NotUtf8Error(self.name) if self._is_json or self.encoding != "utf-8" else self.not_a_har()
+
     def not_a_har(self) -> InputError:
         kind = next((text for pattern, text in _OTHER_KINDS.items() if re.search(pattern, self.head)), None)
-        is_json = self.head.lstrip(codecs.BOM_UTF8).lstrip()[:1] in (b"{", b"[")
-        kind = kind or ("is JSON without log.entries" if is_json else "is not JSON")
+        kind = kind or ("is JSON without log.entries" if self._is_json else "is not JSON")
         return InputError(f"{self.name} {kind}; a HAR recording is wanted (browser DevTools, Network, Export HAR).")
 
 
 def is_recording(path: Path) -> bool:
     """By its start, or its name."""
     with open_source(path) as source:
-        start = source.stream.read(_HEAD_BYTES)
-    return bool(re.match(rb'\s*\{\s*"(log|entries)"', start)) or not {".har", ".zip"}.isdisjoint(
+        start = source.head.decode(source.encoding, errors="replace")
+    return bool(re.match(r'\s*\{\s*"(log|entries)"', start)) or not {".har", ".zip"}.isdisjoint(
         map(str.lower, path.suffixes)
     )
 
@@ -68,8 +75,8 @@ def open_source(path: Path) -> Iterator[Source]:
         except (OSError, EOFError, zipfile.BadZipFile, RuntimeError) as error:
             raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
         encoding = json.detect_encoding(head)
-        text = stream if encoding == "utf-8" else codecs.EncodedFile(stream, "utf-8", encoding, errors="replace")
-        yield Source(name, cast(IO[bytes], text), head, file.tell if file.seekable() else int, attachment)
+        text = cast(IO[bytes], codecs.EncodedFile(stream, "utf-8", encoding))
+        yield Source(name, text, head, encoding, file.tell if file.seekable() else int, attachment)
 
 
 def _unpack(

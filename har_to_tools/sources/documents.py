@@ -19,13 +19,14 @@ from yaml.composer import Composer
 from yaml.constructor import SafeConstructor
 from yaml.resolver import BaseResolver
 
-from har_to_tools.errors import InputError
+from har_to_tools.errors import InputError, NotUtf8Error
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import split_url
 
 MAX_BYTES = 64 << 20
 MAX_FILES = 2_000
 _SPEC_SUFFIXES = (".json", ".yaml", ".yml", ".xsd", ".wsdl", ".xml", ".proto")
+_DECLARED_ENCODING = rb"""(?i)<\?xml[^>]*encoding\s*=\s*["'](?!utf-8)"""  # the XML parser follows it
 
 
 class _Yaml(Composer, CParser, SafeConstructor, BaseResolver):
@@ -84,7 +85,15 @@ class Document:
 
     @cached_property
     def text(self) -> str:
+        """Never fails, since any reply may be asked whether it is a spec. One that is gets `check_encoding`."""
         return io.TextIOWrapper(io.BytesIO(self.content), json.detect_encoding(self.content), "replace").read()
+
+    def check_encoding(self) -> None:
+        try:
+            self.content.decode(json.detect_encoding(self.content))
+        except UnicodeDecodeError:
+            if not re.match(_DECLARED_ENCODING, self.content):
+                raise NotUtf8Error(self.name) from None
 
     @cached_property
     def value(self) -> Any:
@@ -113,6 +122,10 @@ class Files:
 
     def note(self, text: str) -> None:
         self.notes[text] = None
+
+    def check_encodings(self) -> None:
+        for document in self._known.values():
+            document.check_encoding()
 
     def load(self, reference: str, base: str) -> Document:
         """Raises `InputError` for one that is refused or missing."""

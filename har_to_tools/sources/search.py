@@ -158,10 +158,11 @@ class Search:
         findings.notes += [f"{url.partition('?')[0]} is listed as a spec, and gave none." for url in hit.missed]
         findings.lacks_a_spec |= bool(hit.missed)
         for document in hit.documents:
-            if (text := self._visit.masked(document.text)) != document.text:  # it may be written for whoever asks
-                document = Document(document.url, text.encode())
-            files = Files(document, self._visit.downloader(), self._base_url)
             try:
+                document.check_encoding()
+                if (text := self._visit.masked(document.text)) != document.text:  # it may be written for whoever asks
+                    document = Document(document.url, text.encode())
+                files = Files(document, self._visit.downloader(), self._base_url)
                 kind, catalog = await asyncio.to_thread(read_spec, files)
             except InputError as error:
                 if document.url == self._page.request.url:

@@ -56,7 +56,7 @@ def test_a_file_as_exporters_save_it_gives_the_same_bytes(tmp_path, data):
     ("data", "message"),
     [
         (b"", "is empty"),
-        (b"%PDF-1.7", "is a PDF"),
+        (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n", "is a PDF"),
         (b"<!DOCTYPE html><p>", "is an HTML page"),
         (b'{"openapi": "3.0.0"}', "is an OpenAPI document"),
         (b'{"entries": []}', "is JSON without log.entries"),
@@ -100,9 +100,28 @@ def test_a_file_cut_short_gives_its_whole_entries(tmp_path):
     assert report.cut_short == [str(tmp_path / "cut.har")]
 
 
-def test_bad_text_in_one_body_loses_nothing(tmp_path):
-    (tmp_path / "a.har").write_bytes(TEXT.encode().replace("과장".encode(), b"\\ud83d \xff"))
+def test_half_a_surrogate_pair_in_one_body_loses_nothing(tmp_path):
+    (tmp_path / "a.har").write_bytes(TEXT.encode().replace("과장".encode(), b"\\ud83d "))
     assert len(convert(tmp_path / "a.har").operations) == 2
+
+
+@pytest.mark.parametrize(("word", "code_page"), [("Größe", "cp1252"), ("직급", "cp949"), ("一覧表", "cp932"), ("Имя", "cp1251")])  # fmt: skip
+@pytest.mark.parametrize("place", ["title", "last entry"])
+def test_a_windows_code_page_is_refused_and_changes_nothing(tmp_path, word, code_page, place):
+    convert(write_har(tmp_path / "good.har", ENTRIES), tmp_path / "out")
+    before = published_text(tmp_path / "out")
+    entries = [*[entry("GET /api/a", {})] * 400, entry("GET /api/b", {word if place == "last entry" else "b": 1})]
+    log = {"pages": [{"id": "1", "title": word if place == "title" else ""}], "entries": entries}
+    (tmp_path / "bad.har").write_bytes(json.dumps({"log": log}, ensure_ascii=False).encode(code_page))
+    with pytest.raises(InputError, match=r"bad\.har: not UTF-8 text"):
+        convert(tmp_path / "bad.har", tmp_path / "out")
+    assert published_text(tmp_path / "out") == before
+
+
+def test_a_file_cut_within_a_character_is_only_cut_short(tmp_path):
+    whole = har_text(ENTRIES[::-1]).encode()
+    (tmp_path / "cut.har").write_bytes(whole[: whole.index("과장".encode()) + 1])
+    assert targets(convert(tmp_path / "cut.har")) == ["POST /api/users"]
 
 
 def test_a_har_cannot_name_a_file_to_read(catalog_of, tmp_path):

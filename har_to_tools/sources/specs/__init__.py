@@ -40,6 +40,7 @@ def kind_of(document: Document) -> tuple[str, str] | None:
 def read_spec(files: Files) -> tuple[str, Catalog]:
     """Its kind and its operations. Raises `InputError`."""
     document = files.root
+    document.check_encoding()
     if not (kind := kind_of(document)):
         raise InputError(f"{document.name} is no {KIND_NAMES} spec.")
     name, module = kind
@@ -52,6 +53,7 @@ def read_spec(files: Files) -> tuple[str, Catalog]:
         raise InputError(f"{document.name} is nested too deeply to read.") from None
     except ValueError as error:  # from a URL that cannot be split
         raise InputError(f"{document.name} is not a valid {name} spec: {error}.") from None
+    files.check_encodings()
     if not catalog.operations:
         raise InputError(f"{document.name} is a {name} spec with no operation. {' '.join(files.notes)}".rstrip())
     return name, catalog
