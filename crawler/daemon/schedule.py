@@ -40,4 +40,6 @@ def next_due(site: Site, runs: list[Run], catalog_time: float | None) -> float:
 
 
 def _slot_after(site: Site, moment: float) -> float:
-    return next(CronSim(site.schedule, datetime.fromtimestamp(moment, zone_of(site)))).timestamp()
+    slots = (slot.timestamp() for slot in CronSim(site.schedule, datetime.fromtimestamp(moment, zone_of(site))))
+    # In the hour that repeats when clocks go back, cronsim starts with a slot of the first pass.
+    return next(slot for slot in slots if slot > moment)

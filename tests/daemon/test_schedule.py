@@ -24,6 +24,19 @@ def test_cron_follows_the_time_zone_and_its_summer_time():
     assert due("2030-10-27T02:35+02:00", "ok", **berlin) == at("2030-10-28T02:30+01:00")  # or it comes twice
 
 
+@pytest.mark.parametrize(
+    ("zone", "schedule", "ended", "expected"),
+    [
+        ("America/New_York", "30 1 * * *", "2030-11-03T01:05-05:00", "2030-11-04T01:30-05:00"),
+        ("Europe/Berlin", "15,45 2 * * *", "2030-10-27T02:05+01:00", "2030-10-28T02:15+01:00"),
+        ("Australia/Lord_Howe", "50 1 * * *", "2030-04-07T01:35+10:30", "2030-04-08T01:50+10:30"),
+        ("America/New_York", "30 * * * *", "2030-11-03T01:05-05:00", "2030-11-03T01:30-05:00"),
+    ],
+)
+def test_a_run_that_ends_in_the_repeated_hour_is_not_repeated(zone, schedule, ended, expected):
+    assert due(ended, "ok", timezone=zone, schedule=schedule) == at(expected)
+
+
 def test_the_first_crawl_is_at_once_only_without_a_catalog():
     assert next_due(Site(url="https://shop.example"), [], None) == 0
     assert due("2030-01-01T04:00Z", schedule="@Daily") == at("2030-01-02T00:00Z")
