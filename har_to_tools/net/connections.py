@@ -39,6 +39,9 @@ def basic_authorization(username: str, password: str) -> str:
 
 def tls_context(ca_file: Path | None) -> ssl.SSLContext:
     context = ssl.create_default_context()
+    # Alike on every Python, and as curl does: 3.13 refuses the CAs that `openssl req -x509` makes, and before it
+    # `ca_file` had to hold the root.
+    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     context.set_alpn_protocols(["http/1.1"])  # so that a server with only HTTP/2 can say so
     try:
         if ca_file:
