@@ -8,6 +8,7 @@ from functools import partial
 
 from crawler.daemon.publish.confluence import publish_to_confluence
 from crawler.daemon.publish.git import publish_to_git
+from crawler.daemon.publish.service import StatusError
 from crawler.daemon.publish.webhook import announce, is_news
 from har_to_tools import Catalog, SiteError, to_confluence, to_markdown
 from har_to_tools.history import Run, Store
@@ -15,6 +16,8 @@ from har_to_tools.sites import Site
 
 _SECONDS = 180
 _BACKLOG = 20
+_BUSY = (408, 425, 429)
+_WRONG_ADDRESS = (401, 403, 404)
 
 
 async def deliver(name: str, site: Site, store: Store, run: Run) -> None:
@@ -53,10 +56,27 @@ Send = Callable[[str, Run], Awaitable[None]]
 
 
 async def _announce_all(name: str, site: Site, store: Store) -> None:
+    """In order. An outage keeps the messages for next time, but one that is refused never blocks the later ones."""
     waiting = await asyncio.to_thread(store.unannounced, name)
     recent = await asyncio.to_thread(store.runs, name, _BACKLOG + 1)
+    refusal: StatusError | None = None
+    kept: list[Run] = []  # until a later message shows that the fault was not in the address
     for run in waiting:
+        settled = [run]
         before = next((one for one in recent if one.id < run.id and one.outcome != "interrupted"), None)
         if site.webhook and run in waiting[-_BACKLOG:] and is_news(run, before):
-            await announce(site, site.webhook.get_secret_value(), run)
-        await asyncio.to_thread(store.note_announced, run)
+            try:
+                await announce(site, site.webhook.get_secret_value(), run)
+            except StatusError as error:
+                if error.status in _BUSY or not 400 <= error.status < 500:
+                    raise
+                refusal = error
+                if error.status in _WRONG_ADDRESS:
+                    kept.append(run)
+                    continue
+            else:
+                settled, kept = [*kept, run], []
+        for done in settled:
+            await asyncio.to_thread(store.note_announced, done)
+    if refusal:
+        raise refusal

@@ -9,6 +9,12 @@ from har_to_tools.sites import Site
 from har_to_tools.traffic import Request
 
 
+class StatusError(SiteError):
+    def __init__(self, request: Request, status: int) -> None:
+        super().__init__(f"{request.origin} answered a {request.method} with status {status}.")
+        self.status = status
+
+
 def connect(site: Site) -> Http:
     """By way of the site's proxy, and trusting its CA."""
     return Http(rate=10, timeout=60, ca_file=site.ca_file, proxy=site.proxy)
@@ -20,5 +26,5 @@ async def exchange(http: Http, method: str, url: str, body: object = None, autho
     request = Request(method, url, headers, None if body is None else json.dumps(body).encode())
     reply = await http.send(request)
     if not 200 <= reply.status < 300:
-        raise SiteError(f"{request.origin} answered a {method} with status {reply.status}.")
+        raise StatusError(request, reply.status)
     return reply.value

@@ -1,5 +1,6 @@
 """The news of a run as JSON. Slack, and what imitates it, shows the `text`."""
 
+import re
 from datetime import UTC, datetime
 from html import escape
 
@@ -10,6 +11,7 @@ from har_to_tools.history import Run, summarise
 from har_to_tools.sites import Site
 
 _LINES = 15
+_LONGEST_TEXT = 1_900  # Discord refuses over 2,000 characters
 _CHANGES_SENT = 500
 
 
@@ -48,7 +50,7 @@ async def announce(site: Site, url: str, run: Run) -> None:
     # Slack acts on `<`, `>` and `&`, and its imitators on `@all`.
     text = "\n".join(escape(" ".join(line.split()), quote=False).replace("@", "@\u200b") for line in lines)
     body = {
-        "text": text,
+        "text": _shortened(text),
         "mrkdwn": False,
         "unfurl_links": False,
         "event": event,
@@ -64,3 +66,8 @@ async def announce(site: Site, url: str, run: Run) -> None:
     }
     async with connect(site) as http:
         await exchange(http, "POST", url, body)
+
+
+def _shortened(text: str) -> str:
+    """Never cut within an escape such as `&amp;`."""
+    return text if len(text) <= _LONGEST_TEXT else re.sub(r"&\w*$", "", text[:_LONGEST_TEXT]) + "…"
