@@ -1,6 +1,6 @@
 """Sign in to a backoffice, click through it while holding back every write, and record the traffic."""
 
-from crawler.errors import CrawlError, CredentialsRejectedError, SignInError
+from crawler.errors import CrawlError, CredentialsRejectedError, SignInError, SignInUnclearError
 from crawler.explore.explorer import Stop
 from crawler.result import CrawlResult, Progress
 from crawler.run import crawl
@@ -14,6 +14,7 @@ __all__ = [
     "Login",
     "Progress",
     "SignInError",
+    "SignInUnclearError",
     "Site",
     "Stop",
     "crawl",

@@ -17,6 +17,10 @@ class SignInError(CrawlError):
     """Signing in did not work."""
 
 
+class SignInUnclearError(SignInError):
+    """The password was sent, and the site neither accepted nor clearly refused it. Try again only rarely."""
+
+
 class CredentialsRejectedError(SignInError):
     """The site refused the credentials. Trying them again could lock the account."""
 

@@ -36,6 +36,10 @@ class SignInFailedError(SiteError):
     """Signing in without a browser did not work."""
 
 
+class SignInUnclearError(SignInFailedError):
+    """The password was sent, and the site neither accepted nor clearly refused it. Try again only rarely."""
+
+
 class PasswordRejectedError(SignInFailedError):
     """The site refused the credentials. Trying them again could lock the account."""
 

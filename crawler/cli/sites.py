@@ -6,6 +6,7 @@ import time
 from datetime import UTC, datetime
 
 from crawler.daemon.logs import log_as_json
+from crawler.daemon.rejection import failed_with
 from crawler.daemon.service import LOCK_NAME, daemon_config, run_daemon
 from crawler.daemon.standing import Standing, standing
 from crawler.daemon.times import local_time, relative
@@ -14,7 +15,7 @@ from crawler.locks import is_held
 from crawler.run import try_sign_in
 from har_to_tools import InputError
 from har_to_tools.history import Store, summarise
-from har_to_tools.sites import load_config
+from har_to_tools.sites import Site, load_config
 from har_to_tools.traffic import printable
 
 
@@ -77,15 +78,24 @@ async def check(options: argparse.Namespace) -> int:
     store, worst = Store(config.output), 0
     for name in options.sites or config.names:
         try:
-            site = config.site(name)
+            site, advice = config.site(name), ""
             if not options.no_login:
                 await try_sign_in(site, config.output / name)
                 if store.path.is_file():
-                    store.clear_rejection(name)
+                    advice = _lift_pause(store, name, site)
         except (InputError, CrawlError, PageError) as error:
             print(printable(f"{name}: FAILED. {error}"), flush=True)
             worst = max(worst, 2 if isinstance(error, InputError) else 1)
         else:
             done = "the settings are valid" if options.no_login else "signed in" if site.login.secrets() else "it opens"
-            print(f"{name}: ok, {done}.", flush=True)
+            print(f"{name}: ok, {done}.{advice}", flush=True)
     return worst
+
+
+def _lift_pause(store: Store, name: str, site: Site) -> str:
+    """Only for the settings that have just worked: a daemon may still hold the wrong ones. Returns advice."""
+    for run in failed_with(store.runs(name), site):
+        store.clear_rejection(run)
+    if any(run.outcome == "rejected" and run.settings_hash for run in store.runs(name, 1)):
+        return " A paused daemon takes these settings from the file, but a changed variable only with a restart."
+    return ""

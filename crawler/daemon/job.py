@@ -10,9 +10,16 @@ from datetime import date
 from pathlib import Path
 
 from crawler.daemon.publish.delivery import deliver
-from crawler.daemon.rejection import is_still_rejected, settings_hash
+from crawler.daemon.rejection import rejection_of, settings_hash
 from crawler.daemon.retention import archive_recording
-from crawler.errors import CrawlError, CrawlInterruptedError, CredentialsRejectedError, PageError, SignInError
+from crawler.errors import (
+    CrawlError,
+    CrawlInterruptedError,
+    CredentialsRejectedError,
+    PageError,
+    SignInError,
+    SignInUnclearError,
+)
 from crawler.explore.explorer import Stop
 from crawler.gate.journal import FILE_NAME as RECORDING_NAME
 from crawler.locks import alone_in
@@ -77,7 +84,7 @@ async def run_job(job: Job, explore: Explore, *, by_hand: bool = False) -> tuple
                 "rejected" if isinstance(error, CredentialsRejectedError) else "failed",
                 str(error),
             )
-            if run.outcome == "rejected":
+            if isinstance(error, CredentialsRejectedError | SignInUnclearError):
                 run.settings_hash = await asyncio.to_thread(settings_hash, job.site)
             with suppress(OSError):
                 screenshot = (job.folder / SCREENSHOT_NAME).read_bytes()
@@ -120,10 +127,10 @@ def _is_behind(folder: Path, catalog: Catalog) -> bool:
 def _prepare(job: Job, by_hand: bool) -> None:
     job.store.prepare()
     job.store.mark_lost(job.name)
-    if not by_hand and is_still_rejected(job.store.runs(job.name, 1), job.site):
+    if not by_hand and rejection_of(job.store.runs(job.name), job.site):
         raise CredentialsRejectedError(
             "The site rejected these credentials, so they are not tried again. "
-            f"Change the site's settings, or confirm them with `har-crawler check {job.name}`."
+            f"Change the site's `login`, or confirm them with `har-crawler check {job.name}`."
         )
 
 

@@ -10,22 +10,29 @@ from pydantic import SecretStr
 from har_to_tools.history import Run
 from har_to_tools.sites import Site
 
+_RUNS_REMEMBERED = 50
+
 
 def settings_hash(site: Site, salt: str = "") -> str:
-    """Slow and salted, since the settings hold a password."""
+    """Of what a sign-in sends, and where. Slow and salted, since that holds a password."""
     salt = salt or secrets.token_hex(16)
-    text = json.dumps(site, default=_revealed).encode()
+    # A path differs with the working directory, and a default may be added by a release.
+    login = site.login.model_dump(exclude={"session"}, exclude_defaults=True)
+    text = json.dumps([site.url, login], default=SecretStr.get_secret_value).encode()
     with suppress(OSError):
         text += site.login.session.read_bytes() if site.login.session else b""
     return f"{salt}:{hashlib.scrypt(text, salt=salt.encode(), n=1 << 14, r=8, p=1, dklen=16).hex()}"
 
 
-def _revealed(value: object) -> object:
-    if isinstance(value, SecretStr):
-        return value.get_secret_value()
-    return vars(value) if hasattr(value, "__dict__") else str(value)
+def failed_with(runs: list[Run], site: Site) -> list[Run]:
+    """The runs in which these very settings were rejected, or may have been."""
+    return [
+        run
+        for run in runs
+        if run.settings_hash and run.settings_hash == settings_hash(site, run.settings_hash.partition(":")[0])
+    ]
 
 
-def is_still_rejected(runs: list[Run], site: Site) -> bool:
-    rejected = runs[0].settings_hash if runs else ""
-    return bool(rejected) and rejected == settings_hash(site, rejected.partition(":")[0])
+def rejection_of(runs: list[Run], site: Site) -> Run | None:
+    """A later run with other settings does not make these any better."""
+    return next(iter(failed_with([run for run in runs[:_RUNS_REMEMBERED] if run.outcome == "rejected"], site)), None)

@@ -7,10 +7,15 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim
 from tzlocal import get_localzone
 
+from crawler.daemon.rejection import failed_with
 from har_to_tools.history import Run
 from har_to_tools.sites import Site
 
 LONGEST_BACKOFF_SECONDS = 6 * 3600
+# After a sign-in that may have been a refusal: by default 5 minutes, an hour, 12 hours, and then daily.
+_UNCLEAR_FACTOR = 12.0
+_RUNS_COMPARED = 8  # each takes a slow hash
+_DAY_SECONDS = 24 * 3600
 
 
 def zone_of(site: Site) -> tzinfo:
@@ -26,12 +31,15 @@ def next_due(site: Site, runs: list[Run], catalog_time: float | None) -> float:
         return 0 if catalog_time is None else _slot_after(site, catalog_time)
     last = runs[0]
     ended = last.ended or last.started
-    failures = len(list(takewhile(lambda run: run.failed, runs)))
+    failed = list(takewhile(lambda run: run.failed, runs))
+    failures = len(failed)
     # One lost run is a restart. A second may be what brings the process down.
     if last.outcome == "interrupted" or (last.outcome, failures) == ("lost", 1):
         return 0
     if last.outcome == "rejected":  # asked only once its settings have changed
         return 0
+    if last.settings_hash and (unclear := failed_with(failed[:_RUNS_COMPARED], site)):
+        return ended + min(site.retry_after * _UNCLEAR_FACTOR ** (len(unclear) - 1), _DAY_SECONDS)
     if failures:
         return ended + min(
             site.retry_after * 2.0 ** min(failures - 1, 32), max(site.retry_after, LONGEST_BACKOFF_SECONDS)

@@ -18,7 +18,7 @@ from crawler.result import CrawlResult, Progress
 from crawler.run import Series, explore_site
 from har_to_tools import InputError
 from har_to_tools.history import summarise
-from har_to_tools.sites import Config
+from har_to_tools.sites import Config, load_config
 
 log = logging.getLogger("crawler.daemon")
 
@@ -78,6 +78,7 @@ class Scheduler:
             while not self._is_stopping:
                 self._wake.clear()
                 await self._look()
+                self._take_corrected_settings()
                 if self._wake.is_set():  # a run ended meanwhile, so what was read is stale
                     continue
                 pause = self._start_what_is_due()
@@ -95,6 +96,15 @@ class Scheduler:
             self.trouble = str(error)
             log.error("store unreadable", extra={"problem": self.trouble})
             self._resting_until = dict.fromkeys(config.names, time.time() + _LOOK_AGAIN_SECONDS)
+
+    def _take_corrected_settings(self) -> None:
+        """A site that waits for another password gets it from the file without a SIGHUP."""
+        for name in [name for name, known in self.standings.items() if known.state == "rejected"]:
+            with suppress(InputError):  # the file may be half edited
+                site, old = load_config(self.config.path).site(name), self.config.site(name)
+                if (site.url, site.login) != (old.url, old.login):
+                    log.info("settings reloaded", extra={"site": name})
+                    self.use(self.config.with_site(name, site))
 
     def _start_what_is_due(self) -> float:
         """Returns the seconds until the next site is due."""

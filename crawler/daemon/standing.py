@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from crawler.daemon.job import LOCK_NAME
-from crawler.daemon.rejection import is_still_rejected
+from crawler.daemon.rejection import rejection_of
 from crawler.daemon.schedule import next_due
 from crawler.locks import is_held
 from har_to_tools import InputError
@@ -46,8 +46,8 @@ def standing(config: Config, name: str) -> Standing:
         site = config.site(name)
     except InputError as error:
         return Standing(name, None, "misconfigured", str(error), None, runs)
-    if is_still_rejected(runs, site) and not is_running:
-        return Standing(name, site, "rejected", runs[0].message, None, runs)
+    if (rejection := rejection_of(runs, site)) and not is_running:
+        return Standing(name, site, "rejected", rejection.message, None, runs)
     catalog_time = None
     with suppress(OSError):
         catalog_time = (folder / "catalog.json").stat().st_mtime

@@ -12,6 +12,8 @@ from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger
 from har_to_tools.traffic import SAFE_METHODS, Request, decode_body, is_asset_media, is_asset_path, media_type
 
+BROWSER_LEFT = "the browser stopped listening"
+
 
 @dataclass
 class Reply:

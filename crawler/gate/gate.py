@@ -14,7 +14,7 @@ from aiohttp import web
 from crawler.gate import policy
 from crawler.gate.audit import Audit
 from crawler.gate.clicks import CLICK_PATH, clicked
-from crawler.gate.exchange import Exchange, Message, Names, Reply
+from crawler.gate.exchange import BROWSER_LEFT, Exchange, Message, Names, Reply
 from crawler.gate.history import History, Signature
 from crawler.gate.identity import Identity, is_browser_chatter
 from crawler.gate.listener import Listener
@@ -173,7 +173,7 @@ class Gate:
                     incoming.transport.abort()  # half a reply must not look like a whole one
                 return web.Response(status=502, text=f"har-crawler: {exchange.error}")
             except asyncio.CancelledError:
-                exchange.error = "the browser stopped listening"
+                exchange.error = BROWSER_LEFT
                 raise
             finally:
                 self._note_outcome(exchange)

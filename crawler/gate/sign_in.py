@@ -96,7 +96,7 @@ def _fields(value: object, key: str = "") -> Iterator[tuple[str, object]]:
         yield key, value
 
 
-def _carries(request: Request, typed: str) -> bool:
+def carries(request: Request, typed: str) -> bool:
     if len(typed) < DISTINCTIVE_LENGTH:
         return any(str(value) == typed for _, value in _fields(request.value))
     encoded = base64.b64encode(typed.encode()).decode().rstrip("=")
@@ -117,16 +117,16 @@ def is_sign_in_step(request: Request, step: SignInStep) -> bool:
         return any(map(_says_sign_in, names))
     # `/payments/5/authorize` is about a record; `/TENANT-ID/login` is not.
     is_named = _is_named_sign_in(names) and not any(map(looks_like_identifier, request.segments[1:]))
-    carries = any(_carries(request, value) for value in step.typed)
+    has_typed = any(carries(request, value) for value in step.typed)
     if step.is_secret and not step.typed:  # a person typed it, so only the field's name tells
-        carries = any(is_password_name(key) and value for key, value in _fields(request.value))
+        has_typed = any(is_password_name(key) and value for key, value in _fields(request.value))
     if request.method != "POST":
-        return _is_named_sign_in(names) and carries and step.is_secret
+        return _is_named_sign_in(names) and has_typed and step.is_secret
     is_assertion = any(key in ("SAMLResponse", "SAMLRequest", "id_token") for key, _ in _fields(request.value))
     starts_flow = any(key in _FLOW_KEYS for key, _ in _fields(request.value)) or _FLOW_WORDS.intersection(*names[-1:])
     # Before anything is typed, a name alone shows nothing: `POST /api/token` may make an API token.
     may_follow = is_named and (step.has_begun or bool(step.typed))
-    return may_follow or carries or is_assertion or bool(starts_flow and any(map(_says_sign_in, names)))
+    return may_follow or has_typed or is_assertion or bool(starts_flow and any(map(_says_sign_in, names)))
 
 
 def is_token_refresh(request: Request) -> bool:

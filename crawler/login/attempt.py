@@ -1,16 +1,27 @@
 """What the gate saw during a sign-in: whether the site was reached, refused, or asked for HTTP Basic."""
 
+import base64
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from multidict import CIMultiDict
+
 from crawler.errors import CrawlError
-from crawler.gate.exchange import Exchange
-from crawler.gate.sign_in import DISTINCTIVE_LENGTH, SignInStep, is_sign_in_step
+from crawler.gate.exchange import BROWSER_LEFT, Exchange
+from crawler.gate.sign_in import DISTINCTIVE_LENGTH, SignInStep, carries, is_sign_in_step
 from crawler.gate.tabs import TabActivity
+from har_to_tools.net import Failure, Reply, failure_in, is_outage
+
+
+def answer_of(exchange: Exchange) -> Reply:
+    return Reply(exchange.request, exchange.reply.status, CIMultiDict(exchange.reply.headers), exchange.reply.body)
 
 
 @dataclass
 class Attempt:
     tab: TabActivity
+    origins: frozenset[str]  # the site's own
+    secrets: tuple[str, ...] = ()  # what was last typed
     page: Exchange | None = None  # the last page that the tab loaded
     steps: list[Exchange] = field(default_factory=list)  # those that passed as sign-in steps
     held: list[Exchange] = field(default_factory=list)
@@ -33,7 +44,41 @@ class Attempt:
             self.calls.append(exchange)
 
     def forget(self) -> None:
-        self.steps, self.held, self.calls = [], [], []
+        self.steps, self.held, self.calls, self.secrets = [], [], [], ()
+
+    @property
+    def _submitted(self) -> Exchange | None:
+        """The request that took the secrets to the site. A page may have hashed them, so a step will do."""
+        passed = sorted((*self.steps, *self.calls), key=lambda exchange: exchange.started)
+        carrying = [sent for sent in passed if any(carries(sent.request, secret) for secret in self.secrets)]
+        # An app that turns its form into HTTP Basic sends the password with every later call too.
+        as_basic = [sent for sent in passed if any(secret in _basic_login(sent) for secret in self.secrets)][:1]
+        allowed = [call for call in self.calls if call.decision.ground == "allowed"][:1]
+        return next(reversed(carrying or as_basic or self.steps or allowed), None)
+
+    @property
+    def answer(self) -> Reply | None:
+        sent = self._submitted
+        return answer_of(sent) if sent and sent.reply.status else None
+
+    @property
+    def failure(self) -> Failure | None:
+        """What the answer to the secrets says by itself, or the page that it led to."""
+        sent, answer, page = self._submitted, self.answer, self.page
+        if sent and _is_unanswered(sent):
+            return Failure("unjudged", f"{sent.request.origin} gave no answer: {sent.error}")
+        if answer and (failure := failure_in(answer)):
+            return failure
+        if sent and page and page.started > sent.started and _is_down(page):
+            return Failure("unclear" if page.reply.status == 500 else "unjudged", _trouble(page))
+        return None
+
+    @property
+    def outage(self) -> str:
+        """A request that failed on the site's side. Many apps show their form whenever one does."""
+        seen = (exchange for exchange in (self.page, *self.steps, *self.calls) if exchange and _is_down(exchange))
+        own = (exchange for exchange in seen if exchange.request.origin in self.origins or _is_signed(exchange))
+        return next(map(_trouble, own), "")
 
     def check_reached(self, url: str) -> None:
         page = self.page
@@ -42,7 +87,8 @@ class Attempt:
         if page and page.is_held and not page.is_shell:
             raise CrawlError(f"The gate held {page.request.path}: {page.decision.reason}. {self.advice()}")
         if page and page.reply.status >= 404 and not self.calls:
-            raise CrawlError(f"{url.partition('?')[0]} answers with status {page.reply.status}. Check the URL.")
+            advice = "It is down or busy." if is_outage(page.reply.status) else "Check the URL."
+            raise CrawlError(f"{url.partition('?')[0]} answers with status {page.reply.status}. {advice}")
 
     @property
     def challenge(self) -> Exchange | None:
@@ -70,3 +116,28 @@ class Attempt:
         return (
             f'If {request.method} {request.path} is part of signing in, add to the site: allow = ["{held.names.rule}"]'
         )
+
+
+def _basic_login(exchange: Exchange) -> str:
+    scheme, _, encoded = exchange.request.headers.get("authorization", "").partition(" ")
+    with suppress(ValueError):
+        return base64.b64decode(encoded).decode(errors="replace") if scheme.lower() == "basic" else ""
+    return ""
+
+
+def _is_signed(exchange: Exchange) -> bool:
+    """An app's API may be on an origin that the settings do not name."""
+    return exchange.decision.ground == "sign-in" or not {"authorization", "cookie"}.isdisjoint(exchange.request.headers)
+
+
+def _is_unanswered(exchange: Exchange) -> bool:
+    return not exchange.reply.status and exchange.error not in ("", BROWSER_LEFT)
+
+
+def _is_down(exchange: Exchange) -> bool:
+    return _is_unanswered(exchange) or is_outage(exchange.reply.status)
+
+
+def _trouble(exchange: Exchange) -> str:
+    status = exchange.reply.status
+    return f"{exchange.request.path} " + (f"answered with status {status}" if status else f"failed: {exchange.error}")

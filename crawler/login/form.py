@@ -1,27 +1,25 @@
 """Signing in through the site's own form. Each credential is submitted once, so that no account gets locked."""
 
 import asyncio
-import time
-import warnings
 from contextlib import suppress
-from typing import Any
-
-import pyotp
 
 from crawler.browser.base import Frame
 from crawler.browser.window import Window
-from crawler.errors import CredentialsRejectedError, PageError, SignInError, TabLostError
+from crawler.errors import PageError, SignInError, SignInUnclearError, TabLostError
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import Attempt
-from har_to_tools.sites import Site, Step
+from crawler.login.patience import Patience
+from crawler.login.verdict import State, Submission, error_for
+from har_to_tools.net import Failure, OneTimeCodes
+from har_to_tools.sites import Site
 
 APPEARS_WITHIN_SECONDS = 10.0
-# A form that is still there this long after the site answered was refused.
-REFUSED_AFTER_SECONDS = 4.0
+# How long a form may stay: once the site has turned it down or failed, and while nothing says so.
+REACTS_WITHIN_SECONDS = 4.0
+MOVES_ON_WITHIN_SECONDS = 20.0
 _MAX_PAGES = 6
 _BY_HAND = "Give the steps in `login.steps`, or sign in by hand with `har-crawler login`."
-State = dict[str, Any]
 
 
 class NoFormError(SignInError):
@@ -42,45 +40,78 @@ async def sign_in_state(window: Window) -> tuple[Frame, State]:
 
 
 class FormSignIn:
-    def __init__(self, window: Window, site: Site, attempt: Attempt) -> None:
+    def __init__(self, window: Window, site: Site, attempt: Attempt, codes: OneTimeCodes) -> None:
         self._window = window
         self._site = site
         self._login = site.login
         self._attempt = attempt
+        self._codes = codes
         self._origins = sorted(site.sign_in_origins)
+        self._given: list[str] = []  # the parts that were typed, in order
+        self._before: State = {}  # the page as the last of them was typed
 
     async def run(self) -> None:
-        if self._login.steps:
-            await self._run_steps()
-            given = {"username", "password", "code"}
-            _, state = await self._await_change(["username", "password", "code"])
-        else:
-            given, state = await self._run_unaided()
-        refused = any(step.reply.status in (400, 401, 403, 422, 423, 429) for step in self._attempt.steps[-1:])
-        if state["asks"] or refused or (state["complaint"] and not self._attempt.calls):
-            raise self._failure(state, given)
+        try:
+            state = await (self._run_steps() if self._login.steps else self._run_unaided())
+            await self._confirm(state)
+        except PageError as error:
+            if not self._attempt.secrets:
+                raise
+            raise self._error(self._attempt.failure or Failure("unclear", f"the browser failed: {error}")) from None
 
-    async def _run_unaided(self) -> tuple[set[str], State]:
-        given: set[str] = set()
+    async def _run_unaided(self) -> State:
+        given = self._given
         frame, state = await self._find_form()
         first_asked = state["asks"]
         for _ in range(_MAX_PAGES):
             asks = state["asks"]
             if "password" in given and asks == ["username"] != first_asked and not state["isWholePage"]:
-                return given, state | {"asks": []}  # some other field of the app, such as an invitation
+                return state | {"asks": []}  # some other field of the app, such as an invitation
             if not asks or asks[-1] in given or ("password" in given and "code" not in asks):
                 break
             await self._submit(frame, state)
-            given.update(asks)
             frame, state = await self._await_change(asks)
-            if not state["asks"] and "password" not in given:
+            if not state["asks"] and "password" not in given and not self._attempt.outage:
                 frame, state = await self._find_form()
-        return given, state
+        return state
+
+    async def _confirm(self, state: State) -> None:
+        """Raises unless the site has let us in."""
+        attempt = self._attempt
+        submission = Submission(attempt, self._before, state)
+        if state["asks"] and attempt.held and attempt.answer is None and attempt.failure is None:
+            raise SignInError(f"Signing in did not work, and the gate held a request. {attempt.advice()}")
+        if state["asks"]:
+            raise self._error(submission.failure, submission.complaint)
+        # Only the page can tell a success from a refusal that has a successful status.
+        answer, failure = attempt.answer, attempt.failure
+        if failure and (not answer or answer.status >= 400 or failure.kind != "refused" or state["isDeadEnd"]):
+            raise self._error(failure, submission.complaint)
+        if state["isDeadEnd"] and not any(call.reply.status < 400 for call in attempt.calls):
+            await self._window.load(self._site.url, Trigger())
+            if (await self._look())[1]["asks"]:
+                failure = Failure("unclear", "it answered with a bare page, and then asked again")
+                raise self._error(failure, " ".join(state["lines"])[:200])
+
+    def _error(self, failure: Failure, complaint: str = "") -> SignInError:
+        subject = "user or password"
+        if "code" in self._given:
+            subject = "one-time code" if len(self._attempt.secrets) == 1 else "user, password or one-time code"
+        said = f'It says: "{complaint}".' if complaint and complaint not in failure.reason else ""
+        return error_for(failure, subject, said)
+
+    async def _look(self) -> tuple[Frame, State]:
+        """A form that needs `steps` is known only by their selectors."""
+        frame, state = await sign_in_state(self._window)
+        fields = [step.fill for step in self._login.steps if "{username}" in step.value or "{password}" in step.value]
+        with suppress(PageError):  # it navigated meanwhile
+            if fields and not state["asks"] and await self._window.call("showsAll", fields):
+                state["asks"] = ["password"]
+        return frame, state
 
     async def _find_form(self) -> tuple[Frame, State]:
-        deadline = time.monotonic() + APPEARS_WITHIN_SECONDS
-        reload_at = time.monotonic() + APPEARS_WITHIN_SECONDS / 5
-        links_left = 2
+        patience = Patience()
+        links_left, may_reload = 2, True
         while True:
             frame, state = await sign_in_state(self._window)
             if state["asks"]:
@@ -90,12 +121,14 @@ class FormSignIn:
                 self._window.activity.sign_in = SignInStep(has_begun=True)
                 with suppress(PageError):
                     await self._window.call("followSignInLink", frame=frame)
-            elif time.monotonic() > reload_at and self._attempt.is_unauthorized:
+            elif may_reload and self._attempt.is_unauthorized and patience.has_waited(APPEARS_WITHIN_SECONDS / 5):
                 # Apps that send a refused visitor to their form often break on the way. A person would reload.
-                reload_at = float("inf")
+                may_reload = False
                 with suppress(PageError):
                     await self._window.call("reload")
-            elif time.monotonic() > deadline:
+            elif patience.has_waited(APPEARS_WITHIN_SECONDS):
+                if self._attempt.outage:
+                    raise self._error(Failure("unjudged", self._attempt.outage))
                 advice = self._attempt.advice() or f"If the site needs no account, leave the user out. {_BY_HAND}"
                 raise NoFormError(f"No sign-in form was found at {state['origin']}. {advice}")
             await self._window.settle()
@@ -103,10 +136,9 @@ class FormSignIn:
     def _value(self, part: str) -> str:
         if part != "code":
             return self._login.username if part == "username" else self._login.password.get_secret_value()
-        if not self._login.totp_secret:
+        if not self._codes.has_secret:
             raise SignInError("The site asks for a one-time code. Set `login.totp_secret`, or use `har-crawler login`.")
-        with warnings.catch_warnings(action="ignore"):  # the site chose the secret's length, not the user
-            return pyotp.TOTP(self._login.totp_secret.get_secret_value()).now()
+        return self._codes.take()
 
     def _refuse_origin(self, origin: str) -> SignInError:
         return SignInError(
@@ -120,6 +152,8 @@ class FormSignIn:
         values = {part: self._value(part) for part in state["asks"]}
         secrets = tuple(value for part, value in values.items() if part != "username")
         self._attempt.forget()
+        self._attempt.secrets, self._before = secrets, state
+        self._given += values
         self._window.activity.sign_in = SignInStep(secrets or tuple(values.values()), bool(secrets))
         self._window.activity.begin(Trigger("Sign in"))
         with suppress(PageError):  # submitting may navigate before the answer comes back
@@ -132,68 +166,71 @@ class FormSignIn:
                 await self._window.tab.press("Enter")
 
     async def _await_change(self, asked: list[str]) -> tuple[Frame, State]:
-        """Wait until the page stops asking for what it was given, or has clearly refused it."""
-        deadline = time.monotonic() + 6 * APPEARS_WITHIN_SECONDS
-        steps, quiet_since = -1, time.monotonic()
-        was_clear = False
+        """Wait until the page stops asking for what it was given, or has had its time to."""
+        patience, steps, was_clear = Patience(), 0, False
         while True:
             await self._window.settle(30, patience=30)
-            frame, state = await sign_in_state(self._window)
-            now = time.monotonic()
+            frame, state = await self._look()
             if steps != len(self._attempt.steps):
-                steps, quiet_since = len(self._attempt.steps), now
+                steps = len(self._attempt.steps)
+                patience.restart()
             is_same = bool(state["asks"]) and state["asks"][-1] in asked
             is_clear = not is_same and not state["isEmpty"]
+            submission = Submission(self._attempt, self._before, state)
             # Twice in a row: a form often gives way to a spinner, and comes back with the error.
-            if (is_clear and was_clear) or (is_same and state["complaint"] and steps):
+            if (is_clear and was_clear) or (is_same and submission.is_settled and submission.complaint):
                 return frame, state
-            if now - quiet_since > REFUSED_AFTER_SECONDS * (1 if is_same else 3) or now > deadline:
+            if patience.has_waited(REACTS_WITHIN_SECONDS if submission.is_settled else MOVES_ON_WITHIN_SECONDS):
                 return frame, state
             was_clear = is_clear
             await asyncio.sleep(0.15)
 
-    def _failure(self, state: State, given: set[str]) -> SignInError:
-        if self._attempt.held and not self._attempt.steps:
-            return SignInError(f"Signing in did not work, and the gate held a request. {self._attempt.advice()}")
-        said = f' It says: "{state["complaint"]}".' if state["complaint"] else ""
-        what = "one-time code" if state["asks"] == ["code"] and "code" in given else "user or password"
-        return CredentialsRejectedError(f"The site did not accept the {what}.{said} It was tried once only.")
-
-    async def _run_steps(self) -> None:
+    async def _run_steps(self) -> State:
         typed: list[str] = []
+        _, self._before = await self._look()
         for number, step in enumerate(self._login.steps, 1):
             self._window.activity.begin(Trigger("Sign in"))
             if step.goto:
                 await self._window.load(step.goto, Trigger("Sign in"))
                 continue
+            self._open_gate(typed)
+            selector = step.fill or step.click or step.wait_for or ""
+            frame = await self._find_element(number, selector)
             value = step.value
             for name, part in (("{username}", "username"), ("{totp}", "code"), ("{password}", "password")):
                 if name in step.value:
                     typed.append(self._value(part))
                     value = value.replace(name, typed[-1])
-            secrets = tuple(text for text in typed if text != self._login.username)
-            self._window.activity.sign_in = SignInStep(secrets or tuple(typed), bool(secrets), has_begun=True)
-            await self._run_step(number, step, value)
+                    self._given.append(part)
+                    _, self._before = await self._look()
+            self._open_gate(typed)
+            if not step.wait_for:
+                await self._run_step(frame, selector, "fill" if step.fill else "click", value)
             await self._window.settle(30, patience=30)
+        return (await self._await_change(["username", "password", "code"]))[1]
 
-    async def _run_step(self, number: int, step: Step, value: str) -> None:
-        kind, selector = (
-            ("fill", step.fill) if step.fill else ("click", step.click) if step.click else ("", step.wait_for)
-        )
+    def _open_gate(self, typed: list[str]) -> None:
+        secrets = self._attempt.secrets = tuple(text for text in typed if text != self._login.username)
+        self._window.activity.sign_in = SignInStep(secrets or tuple(typed), bool(secrets), has_begun=True)
+
+    async def _find_element(self, number: int, selector: str) -> Frame:
         if await self._window.call("invalidSelectors", [selector]):
             raise SignInError(f"Sign-in step {number}: '{selector}' is not a CSS selector.")
-        deadline = time.monotonic() + APPEARS_WITHIN_SECONDS
-        while time.monotonic() < deadline:
+        patience = Patience()
+        while not patience.has_waited(APPEARS_WITHIN_SECONDS):
             for frame in self._window.tab.frames():
-                try:
-                    outcome = await self._window.call("signInStep", selector, kind, value, self._origins, frame=frame)
-                except PageError:
-                    outcome = "done" if kind == "click" else "missing"  # the click navigated
-                if outcome == "done":
-                    return
-                if outcome != "missing":
-                    raise self._refuse_origin(outcome)
+                with suppress(PageError):  # it navigated meanwhile
+                    if await self._window.call("showsAll", [selector], frame=frame):
+                        return frame
             await self._window.settle()
-        raise SignInError(
-            f"Sign-in step {number}: nothing visible matches '{selector}'. {self._attempt.advice()}".strip()
-        )
+        missing = f"Sign-in step {number}: nothing visible matches '{selector}'. {self._attempt.advice()}".strip()
+        if not self._attempt.secrets or not (self._attempt.answer or self._attempt.failure):
+            raise SignInError(missing)
+        # The password has gone out, and a wrong one is the usual reason.
+        await self._confirm((await self._look())[1])
+        raise SignInUnclearError(missing)
+
+    async def _run_step(self, frame: Frame, selector: str, kind: str, value: str) -> None:
+        with suppress(PageError):  # a click may navigate before the answer comes back
+            if foreign := await self._window.call("signInStep", selector, kind, value, self._origins, frame=frame):
+                raise self._refuse_origin(foreign)

@@ -4,21 +4,27 @@ import asyncio
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+
+from multidict import CIMultiDict
 
 from crawler.browser.session import GatedBrowser
 from crawler.browser.window import Window
 from crawler.errors import CrawlError, CredentialsRejectedError, PageError, SignInError
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
-from crawler.login.attempt import Attempt
-from crawler.login.form import FormSignIn, NoFormError, sign_in_state
+from crawler.login.attempt import Attempt, answer_of
+from crawler.login.form import MOVES_ON_WITHIN_SECONDS, FormSignIn, NoFormError, sign_in_state
+from crawler.login.patience import Patience
 from crawler.login.saved import BrowserState
 from crawler.login.tokens import request_grant
-from har_to_tools.net import Storage, basic_authorization
+from crawler.login.verdict import error_for
+from har_to_tools.net import Failure, OneTimeCodes, Reply, Storage, basic_authorization, failure_in, is_outage
 from har_to_tools.sites import Site
 from har_to_tools.traffic import Masker, Request, host_of, split_url
 
 _SIGN_IN_PAGE = re.compile(r"log_?-?[io]n|sign_?-?in|/auth\b|/sso\b", re.I)
+_STORAGE_ADVICE = "If the app keeps its token in the browser, set `login.local_storage` too."
 
 
 class Session:
@@ -31,6 +37,7 @@ class Session:
         self._gated = gated
         self._masker = masker
         self._state = BrowserState()
+        self._was_granted_token = False
         self._uses_basic = site.login.method == "basic"
 
     async def start(self, window: Window) -> None:
@@ -75,7 +82,7 @@ class Session:
 
     @contextmanager
     def _watching(self, window: Window) -> Iterator[Attempt]:
-        gate, attempt = self._gated.gate, Attempt(window.activity)
+        gate, attempt = self._gated.gate, Attempt(window.activity, self._site.sign_in_origins)
         gate.observers.append(attempt.observe)
         window.activity.sign_in = SignInStep()
         try:
@@ -99,13 +106,16 @@ class Session:
         login, gate = self._login, self._gated.gate
         if login.method in ("api", "oauth2"):
             grant = await request_grant(login, gate)
+            self._was_granted_token = bool(grant.token)
             if grant.token:
                 self._masker.add_secret(grant.token)
                 gate.upstream.credentials["authorization"] = f"Bearer {grant.token}"
             await self._install(window, BrowserState(grant.cookies), grant.token)
         try:
             with self._watching(window) as attempt:
-                await self._open_and_sign_in(window, attempt, is_renewal)
+                codes = OneTimeCodes(login)
+                sign_in = partial(self._open_and_sign_in, window, attempt, codes, is_renewal)
+                await codes.retry_with_next(sign_in, CredentialsRejectedError)
                 view = await window.call("scan", [])
                 if split_url(view["url"])[0] not in self._site.own_origins and login.url:
                     await window.load(self._site.url, Trigger())
@@ -128,8 +138,9 @@ class Session:
                 f'The site leads on to {origin}. Crawl that URL, or add to the site: hosts = ["{origin}"]'
             )
 
-    async def _open_and_sign_in(self, window: Window, attempt: Attempt, is_renewal: bool) -> None:
+    async def _open_and_sign_in(self, window: Window, attempt: Attempt, codes: OneTimeCodes, is_renewal: bool) -> None:
         login = self._login
+        window.activity.sign_in = SignInStep()
         has_password = bool(login.password.get_secret_value()) and login.method in ("form", "basic")
         if not self._uses_basic:
             await self._open(window, attempt, (login.url if login.method == "form" else None) or self._site.url)
@@ -145,13 +156,24 @@ class Session:
             await self._basic(window, attempt)
         elif login.steps or (has_password and (state["asks"] or attempt.is_unauthorized or not self._has_other_way)):
             try:
-                await FormSignIn(window, self._site, attempt).run()
+                await FormSignIn(window, self._site, attempt, codes).run()
             except NoFormError:
                 # Some apps show their form for a moment as they start, though the session is good.
                 if not is_renewal or attempt.is_unauthorized or not attempt.calls:
                     raise
-        elif state["isWholePage"] or attempt.is_unauthorized:
-            raise self._signed_out(is_renewal)
+        elif attempt.is_unauthorized or (state["isWholePage"] and await self._keeps_asking(window, attempt)):
+            raise self._signed_out(attempt, is_renewal)
+
+    async def _keeps_asking(self, window: Window, attempt: Attempt) -> bool:
+        """A slow app may show its form until it has checked the session. One that the server sent is final."""
+        if not (self._login.session or self._login.secrets()) or (attempt.page and failure_in(answer_of(attempt.page))):
+            return True
+        patience = Patience()
+        while (await sign_in_state(window))[1]["isWholePage"]:
+            if attempt.is_unauthorized or attempt.outage or patience.has_waited(MOVES_ON_WITHIN_SECONDS):
+                return True
+            await window.settle()
+        return False
 
     @property
     def _has_other_way(self) -> bool:
@@ -177,19 +199,30 @@ class Session:
         header = basic_authorization(self._login.username, self._login.password.get_secret_value())
         self._masker.add_secret(header.removeprefix("Basic "))
         url = probe.url if probe else self._site.url.partition("#")[0]
-        if (await gate.ask(Request("GET", url, {"authorization": header}))).status == 401:
-            raise CredentialsRejectedError("The site did not accept the user or password. It was tried once only.")
+        request = Request("GET", url, {"authorization": header})
+        reply = await gate.ask(request)
+        if not reply.status:
+            raise error_for(Failure("unjudged", f"{request.origin} gave no answer"))
+        failure = failure_in(Reply(request, reply.status, CIMultiDict(reply.headers), b""))
+        if failure and (reply.status == 401 or is_outage(reply.status)):
+            raise error_for(failure)
         self._uses_basic = True
         gate.upstream.credentials["authorization"] = header
         await self._open(window, attempt, self._site.url)
+        if attempt.page and attempt.page.reply.status in (401, 403):
+            raise error_for(Failure("unclear", f"the first page answered with status {attempt.page.reply.status}"))
 
-    def _signed_out(self, is_renewal: bool) -> SignInError:
+    def _signed_out(self, attempt: Attempt, is_renewal: bool) -> SignInError:
         login = self._login
+        if not (login.session or login.secrets()):
+            return SignInError("The site asks to sign in. Give an account with --user, or under `login` in sites.toml.")
+        if self._was_granted_token:
+            return SignInError(f"The site gave a token, and still asks to sign in. {attempt.outage or _STORAGE_ADVICE}")
+        if attempt.outage:
+            return error_for(Failure("unclear", attempt.outage), "credentials")
+        if attempt.page and (failure := failure_in(answer_of(attempt.page))) and failure.kind != "refused":
+            return error_for(failure, "credentials")
         if login.session:
             return CredentialsRejectedError("The saved session has expired. Make a new one with `har-crawler login`.")
-        if login.secrets():
-            return CredentialsRejectedError(
-                f"The site {'no longer accepts' if is_renewal else 'did not accept'} the configured credentials. "
-                "If the app keeps its token in the browser, set `login.local_storage` too."
-            )
-        return SignInError("The site asks to sign in. Give an account with --user, or under `login` in sites.toml.")
+        verb = "no longer accepts" if is_renewal else "did not accept"
+        return CredentialsRejectedError(f"The site {verb} the configured credentials. {_STORAGE_ADVICE}")

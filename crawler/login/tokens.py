@@ -1,17 +1,19 @@
 """Signing in without a form: a JSON login, or OAuth2 client credentials."""
 
 from dataclasses import dataclass
-from http.cookies import SimpleCookie
+from http.cookies import Morsel
 
 import aiohttp
 
 from crawler.browser.base import Cookie
-from crawler.errors import CrawlError, CredentialsRejectedError, SignInError
+from crawler.errors import SignInError
 from crawler.gate.exchange import Exchange, Names, Reply
 from crawler.gate.gate import Gate
 from crawler.gate.policy import Decision
 from crawler.gate.triggers import Trigger
-from har_to_tools.net import explain, find_token, grant_request
+from crawler.login.attempt import answer_of
+from crawler.login.verdict import error_for
+from har_to_tools.net import explain, failure_in, find_token, grant_request, missing_grant
 from har_to_tools.sites import Login
 
 
@@ -23,44 +25,40 @@ class Grant:
 
 async def request_grant(login: Login, gate: Gate) -> Grant:
     request = grant_request(login)
-    request.headers = gate.upstream.with_credentials(request.origin, {}) | request.headers
-    if login.method == "api":
-        request.headers.pop("authorization", None)  # the token that has just expired
+    configured = gate.upstream.with_credentials(request.origin, {})
+    configured.pop("authorization", None)  # the token that has just expired
+    request.headers = configured | request.headers
     decision = Decision("sign-in", "it is the configured sign-in")
     exchange = Exchange(request, gate.history.signature(request), decision, Trigger(), None, "", Names("the sign-in"))
     try:
         await gate.upstream.wait_for_turn(request)
         async with await gate.upstream.send(request) as real:
-            reply = exchange.reply = Reply(real.status, list(real.headers.items()), await real.read())
+            exchange.reply = Reply(real.status, list(real.headers.items()), await real.read())
     except (aiohttp.ClientError, OSError) as error:
-        raise CrawlError(f"Cannot open {request.origin}: {explain(error)}.") from None
-    exchange.size = len(reply.body)
+        raise SignInError(f"Cannot open {request.origin}: {explain(error)}.") from None
+    exchange.size = len(exchange.reply.body)
     gate.report(exchange)
-    if reply.status in (400, 401, 403, 422):
-        raise CredentialsRejectedError(
-            f"The site did not accept the credentials (status {reply.status}). It was tried once only."
-        )
-    grant = Grant(find_token(reply.value, login.token_field), _cookies(reply, request.host))
-    if reply.status >= 400 or not (grant.token or (grant.cookies and not login.token_field)):
-        raise SignInError(
-            f"{request.path} answered with status {reply.status} and no token or cookie. "
-            "Check `login.url`, and name the token's field in `login.token_field`."
-        )
-    return grant
+    answer = answer_of(exchange)
+    if failure := failure_in(answer) or missing_grant(answer, login):
+        raise error_for(failure, "credentials")
+    return Grant(find_token(answer.value, login.token_field), _cookies(real))
 
 
-def _cookies(reply: Reply, host: str) -> list[Cookie]:
-    jar = SimpleCookie()
-    for name, value in reply.headers:
-        if name.lower() == "set-cookie":
-            jar.load(value)
+def _cookies(reply: aiohttp.ClientResponse) -> list[Cookie]:
+    """The jar drops those that are deleted, or are for another domain."""
+    jar = aiohttp.CookieJar(unsafe=True)
+    jar.update_cookies_from_headers(reply.headers.getall("Set-Cookie", ()), reply.url.origin())
+
+    def domain(cookie: Morsel[str]) -> str:
+        return f".{cookie['domain']}" if reply.cookies[cookie.key]["domain"] else str(cookie["domain"])
+
     return [
         {
-            "name": name,
+            "name": cookie.key,
             "value": cookie.coded_value,
-            "domain": host,
-            "path": cookie["path"] or "/",
+            "domain": domain(cookie),
+            "path": cookie["path"],
             "secure": bool(cookie["secure"]),
         }
-        for name, cookie in jar.items()
+        for cookie in jar
     ]

@@ -90,8 +90,8 @@ class Store:
             site,
         )
 
-    def clear_rejection(self, site: str) -> None:
-        self._change("UPDATE runs SET settings_hash = '' WHERE site = ? AND settings_hash != ''", site)
+    def clear_rejection(self, run: Run) -> None:
+        self._change("UPDATE runs SET settings_hash = '' WHERE id = ?", run.id)
 
     def note_delivery(self, run: Run) -> None:
         self._change("UPDATE runs SET delivery_problem = ? WHERE id = ?", run.delivery_problem, run.id)

@@ -6,24 +6,22 @@ from copy import deepcopy
 from typing import Any
 from urllib.parse import unquote, urlencode, urljoin
 
-import pyotp
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from har_to_tools.catalog.model import LoginForm
-from har_to_tools.errors import PasswordRejectedError, SignInFailedError
+from har_to_tools.errors import SignInFailedError
 from har_to_tools.har.bodies import FORM, JSON
 from har_to_tools.har.request import Request
 from har_to_tools.language.sensitive import JWT, is_csrf_name, is_secret_name
 from har_to_tools.language.verbs import verb_words, write_verb
 from har_to_tools.language.words import split_words, wordset
+from har_to_tools.net.codes import OneTimeCodes
 from har_to_tools.net.grants import find_token
 from har_to_tools.net.http import Http, Reply
-from har_to_tools.net.pages import SIGN_IN_PATH, asks_for_password, csrf_token
-from har_to_tools.protocols import protocol_named
-from har_to_tools.protocols.base import message_in
+from har_to_tools.net.pages import csrf_token
+from har_to_tools.net.refusals import check_available
 from har_to_tools.sites import Login
 
-REFUSALS = (400, 401, 403, 422)
 ONE_TIME_CODES = wordset("otp totp mfa")
 _SIGNS_IN = re.compile(r"log[ _-]?[io]n|sign[ _-]?[io]n|authenticat|security_check|/sessions?/?$|로그인", re.I)
 
@@ -65,14 +63,15 @@ def _lasting(url: str) -> str:
     return url.partition("#")[0].partition("?")[0].partition(";")[0]
 
 
-async def submit(http: Http, form: LoginForm, login: Login) -> Reply:
+async def submit(http: Http, form: LoginForm, login: Login, codes: OneTimeCodes) -> Reply:
     """Send the password once, and only to an origin of the site."""
     url, fields, headers = form.url, deepcopy(form.constants), {"authorization": ""}
     if form.page:
         page = await http.get(form.page, "text/html")
+        check_available(page)
         for node in _password_forms(page)[: not form.is_json]:
             url = urljoin(page.request.url, node.attrs.get("action") or "").partition("#")[0]
-            fields |= _prefilled(node, login)
+            fields |= _prefilled(node, codes)
         copied = (unquote(value) for name, value in http.cookies_for(url).items() if is_csrf_name(name))
         if token := csrf_token(page.text) or next(copied, ""):
             headers |= dict.fromkeys(("x-csrf-token", "x-csrftoken", "x-xsrf-token"), token)
@@ -91,12 +90,12 @@ async def submit(http: Http, form: LoginForm, login: Login) -> Reply:
     return await http.send(Request("POST", url, headers | {"accept": "text/html" if is_page else JSON}, body.encode()))
 
 
-def _prefilled(form: LexborNode, login: Login) -> dict[str, Any]:
+def _prefilled(form: LexborNode, codes: OneTimeCodes) -> dict[str, Any]:
     fields = {}
     for node in form.css("input[name]"):
         name, kind = node.attrs.get("name") or "", (node.attrs.get("type") or "").lower()
-        if login.totp_secret and ONE_TIME_CODES.intersection(split_words(name)):
-            fields[name] = pyotp.TOTP(login.totp_secret.get_secret_value()).now()
+        if codes.has_secret and ONE_TIME_CODES.intersection(split_words(name)):
+            fields[name] = codes.take()
         elif kind == "hidden" or "checked" in node.attrs:
             fields[name] = node.attrs.get("value") or ""
     for button in form.css("input[type=submit i], button:not([type=button i])")[:1]:
@@ -113,21 +112,3 @@ def issued_token(reply: Reply) -> str:
     )
     bare = JWT.fullmatch(reply.text.strip('"\r\n '))
     return find_token(reply.value) or (bare[0] if bare else next(in_headers, ""))
-
-
-def check_accepted(reply: Reply, failure: str = "") -> None:
-    """Raises `PasswordRejectedError`, or `SignInFailedError` if the site failed."""
-    is_graphql = isinstance(reply.request.value, dict) and "query" in reply.request.value
-    failure = failure or protocol_named("graphql" if is_graphql else "rest").failure(reply.value)
-    shows_form_again = "html" in reply.media and asks_for_password(reply.text)
-    target, _, query = reply.location.partition("?")
-    is_sent_back = "error" in query.lower() or (target == _lasting(reply.request.url) and SIGN_IN_PATH.search(target))
-    if reply.status in REFUSALS or (reply.status < 400 and (failure or shows_form_again or is_sent_back)):
-        reason = (
-            failure
-            or message_in(reply.value)
-            or (f"status {reply.status}" if reply.status >= 400 else "it asked again")
-        )
-        raise PasswordRejectedError(f"The site did not accept the credentials ({reason}). They are not tried again.")
-    if reply.status >= 400:
-        raise SignInFailedError(f"Signing in failed: {reply.request.path} answered with status {reply.status}.")

@@ -7,6 +7,9 @@ from urllib.parse import quote, urlencode
 from har_to_tools.har.request import Request
 from har_to_tools.language.words import split_words
 from har_to_tools.net.connections import basic_authorization
+from har_to_tools.net.http import Reply
+from har_to_tools.net.refusals import Failure
+from har_to_tools.protocols.base import message_in
 from har_to_tools.sites import Login
 
 _TOKEN_NAMES = (("access", "token"), ("token",), ("jwt",), ("id", "token"), ("auth", "token"), ("access",))
@@ -18,10 +21,24 @@ def grant_request(login: Login) -> Request:
         headers = {"content-type": "application/json"}
         body = json.dumps({login.username_field: login.username, login.password_field: password})
     else:
-        client = basic_authorization(quote(login.username, safe=""), quote(password, safe=""))
-        headers = {"content-type": "application/x-www-form-urlencoded", "authorization": client}
-        body = urlencode({"grant_type": "client_credentials"} | ({"scope": login.scope} if login.scope else {}))
+        headers = {"content-type": "application/x-www-form-urlencoded"}
+        options = {"scope": login.scope, "audience": login.audience, "resource": login.resource}
+        fields = {"grant_type": "client_credentials"} | {name: value for name, value in options.items() if value}
+        if login.secret_in == "body":
+            fields |= {"client_id": login.username, "client_secret": password}
+        else:
+            headers["authorization"] = basic_authorization(quote(login.username, safe=""), quote(password, safe=""))
+        body = urlencode(fields)
     return Request("POST", login.url or "", headers | {"accept": "application/json"}, body.encode())
+
+
+def missing_grant(reply: Reply, login: Login) -> Failure | None:
+    """A reply with nothing to sign in by may be a refusal in the site's own words, or a maintenance page."""
+    if find_token(reply.value, login.token_field) or ("set-cookie" in reply.headers and not login.token_field):
+        return None
+    said = f' It says "{message}".' if (message := message_in(reply.value)) else ""
+    advice = "Check `login.url`, and name the token's field in `login.token_field`"
+    return Failure("unclear", f"{reply.request.path} gave no token or cookie.{said} {advice}")
 
 
 def find_token(reply: Any, field: str = "") -> str:

@@ -147,7 +147,7 @@ class Client:
             elif may_wait and _asks_for_patience(reply, session.http.timeout):
                 may_wait -= 1  # the host's limit does the waiting
             else:
-                session.note_outcome(operation, is_lapsed=is_lapsed, is_ok=result.ok)
+                session.note_outcome(operation, reply, is_lapsed=is_lapsed, is_ok=result.ok)
                 return result
 
     async def _write(self, session: Session, operation: Operation, bound: Bound) -> Result:
@@ -162,7 +162,7 @@ class Client:
         if not session.keyring.note_reply(reply, self.catalog) and reply.status in _STALE_TOKEN:
             session.keyring.csrf = ""
         result, is_lapsed = self._result(session, operation, reply)
-        session.note_outcome(operation, is_lapsed=is_lapsed, is_ok=result.ok)
+        session.note_outcome(operation, reply, is_lapsed=is_lapsed, is_ok=result.ok)
         if is_lapsed and session.can_renew:
             await session.sign_in(generation)
             return replace(result, error=f"{result.error} The session is renewed, but a write is never sent twice.")

@@ -8,23 +8,24 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.signature import Bound, arguments_of
-from har_to_tools.errors import PasswordRejectedError, SignInFailedError
+from har_to_tools.errors import PasswordRejectedError, SignInFailedError, SignInUnclearError
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.language.sensitive import is_csrf_name
+from har_to_tools.net.codes import OneTimeCodes
 from har_to_tools.net.connections import basic_authorization
-from har_to_tools.net.forms import check_accepted, issued_token, submit
+from har_to_tools.net.forms import issued_token, submit
 from har_to_tools.net.grants import find_token
 from har_to_tools.net.http import Http, Reply
-from har_to_tools.net.pages import SIGN_IN_PATH, csrf_token
+from har_to_tools.net.pages import SIGN_IN_PATH, asks_for_password, csrf_token
+from har_to_tools.net.refusals import check_accepted, check_available
 from har_to_tools.runtime.building import build_request
 from har_to_tools.runtime.destinations import Destinations
 from har_to_tools.runtime.keyring import Keyring, csrf_schemes
+from har_to_tools.runtime.lockout import LockoutGuard
 from har_to_tools.runtime.sign_in import obtain_grant, sign_in_arguments, take_credentials
 from har_to_tools.runtime.sockets import converse
 from har_to_tools.sites import Login
 
-# More refusals than this, with never a success, could lock the account.
-_MAX_STRIKES = 3
 _LAPSED = re.compile(r"UNAUTHENTICATED|UNAUTHORI[SZ]ED|FORBIDDEN")
 
 
@@ -36,8 +37,8 @@ class Session:
         self.generation = 0  # counts the sign-ins
         self._login = login
         self._lock = asyncio.Lock()
-        self._rejection: PasswordRejectedError | None = None
-        self._strikes: int | None = 0  # None once a call has shown that the credentials work
+        self._guard = LockoutGuard()
+        self._worked: set[str] = set()  # operations that have accepted the credentials
         self.use(catalog, destinations)
 
     def use(self, catalog: Catalog, destinations: Destinations) -> None:
@@ -61,17 +62,20 @@ class Session:
     async def sign_in(self, lapsed: int = 0) -> None:
         """Sign in, unless another call has done so since generation `lapsed`."""
         async with self._lock:
-            if self._rejection:
-                raise self._rejection
+            self._guard.check()
             if self.generation == lapsed and self.has_password:
+                codes = OneTimeCodes(self._login)
                 try:
-                    await self._sign_in()
+                    await codes.retry_with_next(lambda: self._sign_in(codes), PasswordRejectedError)
                 except PasswordRejectedError as error:
-                    self._rejection = error
+                    self._guard.note_rejection(error)
+                    raise
+                except SignInUnclearError:
+                    self._guard.note_doubt()
                     raise
                 self.generation += 1
 
-    async def _sign_in(self) -> None:
+    async def _sign_in(self, codes: OneTimeCodes) -> None:
         catalog, login = self._catalog, self._login
         password = login.password.get_secret_value()
         if self._uses_basic:
@@ -82,16 +86,16 @@ class Session:
             operation = catalog.operation(sign_in.operation)
             self.keyring.csrf = ""
             await self.find_csrf_token(operation)
-            request = self.request(operation, sign_in_arguments(operation, catalog, sign_in, login))
+            request = self.request(operation, sign_in_arguments(operation, catalog, sign_in, login, codes))
             if request.origin not in self.http.trusted:
                 raise SignInFailedError(f"The app signs in at {request.origin}. List that under `login.origins`.")
             request.headers["authorization"] = "" if sign_in.password else basic_authorization(login.username, password)
             reply = await self.http.send(request)
             self.keyring.csrf = ""  # sites change it at sign-in
-            take_credentials(reply, operation, catalog, sign_in, self.keyring)
+            take_credentials(reply, catalog, sign_in, self.keyring)
         elif form := catalog.login_form:
             moved = {key: self._destinations.moved(url) for key, url in (("url", form.url), ("page", form.page)) if url}
-            reply = await submit(self.http, replace(form, **moved), login)
+            reply = await submit(self.http, replace(form, **moved), login, codes)
             check_accepted(reply)
             if token := issued_token(reply):
                 self.keyring.carry_token(catalog, token)
@@ -116,16 +120,21 @@ class Session:
         schemes, base = csrf_schemes(operation, self._catalog), self._destinations.base_for(operation)
         if not schemes or self.keyring.csrf_for(base + operation.path):
             return
+        signs_in = self._catalog.signs_in_by(operation)
         for source in self._token_sources(operation):
             reply = await self.http.send(self.request(source, []))
+            if signs_in:
+                check_available(reply)
             if not self.keyring.note_reply(reply, self._catalog) and is_csrf_name(source.path):
                 values = reply.value if isinstance(reply.value, dict) else {}
                 named = (value for key, value in values.items() if is_csrf_name(key) and isinstance(value, str))
                 self.keyring.carry(schemes[0], next(named, find_token(values)))
             if self.keyring.csrf_for(base + operation.path):
                 return
-        for path in (operation.path, "/") if self._catalog.signs_in_by(operation) else ("/",):
+        for path in (operation.path, "/") if signs_in else ("/",):
             page = await self.http.get(base + path, "text/html")
+            if signs_in and page.status != 500:  # which some answer to a GET of a route that is for POST
+                check_available(page)
             self.keyring.carry(schemes[0], csrf_token(page.text, schemes[0].key))
             if self.keyring.csrf_for(base + operation.path):
                 return
@@ -152,12 +161,12 @@ class Session:
             return reply.status == 200 and bool(recorded_media)
         return bool(failure) and operation.binding.protocol == "graphql" and _LAPSED.search(reply.text) is not None
 
-    def note_outcome(self, operation: Operation, *, is_lapsed: bool, is_ok: bool) -> None:
+    def note_outcome(self, operation: Operation, reply: Reply, *, is_lapsed: bool, is_ok: bool) -> None:
         if is_ok and operation.security:
-            self._strikes = None
-        elif is_lapsed and self.has_password and self._strikes is not None:
-            self._strikes += 1
-            if self._strikes >= _MAX_STRIKES:
-                self._rejection = PasswordRejectedError(
-                    f"The site refused the credentials {_MAX_STRIKES} times. They are not tried again."
-                )
+            self._worked.add(operation.name)
+            self._guard.note_success()
+        elif is_lapsed and self.has_password:
+            if reply.status == 200 and "html" in reply.media and not asks_for_password(reply.text):
+                self._guard.note_doubt()  # it may be a maintenance page
+            else:
+                self._guard.note_refused_call(has_worked_before=operation.name in self._worked)

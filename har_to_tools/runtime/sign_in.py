@@ -2,18 +2,16 @@
 
 from typing import Any
 
-import pyotp
-
 from har_to_tools.catalog.examples import invent
 from har_to_tools.catalog.model import Catalog, Operation, SignIn, Token
 from har_to_tools.catalog.schemas import main_type, pointer_keys, values_at
 from har_to_tools.catalog.signature import Argument, Bound, arguments_of
-from har_to_tools.errors import SignInFailedError
 from har_to_tools.language.words import split_words
-from har_to_tools.net.forms import ONE_TIME_CODES, check_accepted
-from har_to_tools.net.grants import find_token, grant_request
+from har_to_tools.net.codes import OneTimeCodes
+from har_to_tools.net.forms import ONE_TIME_CODES
+from har_to_tools.net.grants import find_token, grant_request, missing_grant
 from har_to_tools.net.http import Http, Reply
-from har_to_tools.protocols import protocol_named
+from har_to_tools.net.refusals import check_accepted, failure_in
 from har_to_tools.runtime.keyring import Keyring
 from har_to_tools.sites import Login
 
@@ -23,22 +21,22 @@ async def obtain_grant(login: Login, http: Http, catalog: Catalog, keyring: Keyr
     request = grant_request(login)
     request.headers.setdefault("authorization", "")  # not the token that has just expired
     reply = await http.send(request)
-    check_accepted(reply)
-    token = find_token(reply.value, login.token_field)
-    if token:
+    if failure := failure_in(reply) or missing_grant(reply, login):
+        raise failure.error()
+    if token := find_token(reply.value, login.token_field):
         keyring.carry_token(catalog, token)
-    elif login.token_field or "set-cookie" not in reply.headers:
-        raise SignInFailedError(f"{request.path} gave no token or cookie. Name its field in `login.token_field`.")
 
 
-def sign_in_arguments(operation: Operation, catalog: Catalog, sign_in: SignIn, login: Login) -> Bound:
+def sign_in_arguments(
+    operation: Operation, catalog: Catalog, sign_in: SignIn, login: Login, codes: OneTimeCodes
+) -> Bound:
     fields: dict[str, Any] = {}
     for argument in arguments_of(operation, catalog):
         words = split_words(argument.name)
         if argument.location != "body":
             continue
-        if login.totp_secret and ONE_TIME_CODES.intersection(words):
-            fields[argument.name] = pyotp.TOTP(login.totp_secret.get_secret_value()).now()
+        if codes.has_secret and ONE_TIME_CODES.intersection(words):
+            fields[argument.name] = codes.take()
         elif words == ("grant", "type"):
             fields[argument.name] = "client_credentials" if "client" in sign_in.password.lower() else "password"
         elif argument.required and main_type(argument.schema) == "boolean":
@@ -54,9 +52,9 @@ def sign_in_arguments(operation: Operation, catalog: Catalog, sign_in: SignIn, l
     return [(Argument("body", "body", "whole", {}, True), fields)] if fields else []
 
 
-def take_credentials(reply: Reply, operation: Operation, catalog: Catalog, sign_in: SignIn, keyring: Keyring) -> None:
+def take_credentials(reply: Reply, catalog: Catalog, sign_in: SignIn, keyring: Keyring) -> None:
     """Cookies need no taking: the jar has them already."""
-    check_accepted(reply, protocol_named(operation.binding.protocol).failure(reply.value))
+    check_accepted(reply)
     for token in sign_in.tokens:
         scheme = catalog.security[token.scheme]
         if (token.location, scheme.location) != ("cookie", "cookie") and (value := _issued(reply, token)):

@@ -2,9 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field, PlainValidator, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
@@ -57,6 +57,9 @@ class Config:
             if isinstance(site, Site) and site.url.rstrip("/") == url.rstrip("/"):
                 return name
         raise InputError(f"No site in {self.path} has this URL. Give one by name: {', '.join(self._sites)}.")
+
+    def with_site(self, name: str, site: Site) -> Self:
+        return replace(self, _sites=self._sites | {name: site})
 
     def site(self, name: str) -> Site:
         if name not in self._sites:

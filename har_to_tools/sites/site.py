@@ -137,6 +137,9 @@ class Login(Settings):
     password_field: str = "password"
     token_field: str = ""
     scope: str = ""
+    audience: str = ""
+    resource: str = ""
+    secret_in: Annotated[Literal["header", "body"], AnyCase] = "header"
     token: SecretStr | None = None
     headers: dict[str, SecretStr] = {}
     cookies: dict[str, SecretStr] = {}

@@ -13,9 +13,11 @@ from har_to_tools.errors import PasswordRejectedError, SignInFailedError, Unreac
 from har_to_tools.har.request import split_url
 from har_to_tools.language.sensitive import is_csrf_name, is_password_name
 from har_to_tools.language.verbs import verb_words, write_verb
-from har_to_tools.net.forms import check_accepted, form_on, issued_token, submit
+from har_to_tools.net.codes import OneTimeCodes
+from har_to_tools.net.forms import form_on, issued_token, submit
 from har_to_tools.net.http import Reply
 from har_to_tools.net.pages import SIGN_IN_PATH
+from har_to_tools.net.refusals import check_accepted, is_outage
 from har_to_tools.runtime.keyring import BEARER, Keyring
 from har_to_tools.sources.pointers import absolute
 from har_to_tools.sources.visit import Visit, may_try
@@ -41,6 +43,7 @@ class Entrance:
         self.way = ""
         self._visit, self._keyring, self._login = visit, keyring, visit.site.login
         self._refused: list[str] = []
+        self._codes = OneTimeCodes(self._login)
 
     async def enter(self, page: Reply, specs: Sequence[Catalog], bundled: Callable[[], Awaitable[Catalog]]) -> None:
         """Raises `SignInFailedError` if it was refused. If it finds no way in at all, `way` stays empty."""
@@ -115,10 +118,13 @@ class Entrance:
 
     async def _by_basic(self, locked: Reply, *, is_asked: bool) -> None:
         self._keyring.carry_basic(self._login.username, self._login.password.get_secret_value())
-        if (await self._visit.follow(await self._visit.send(locked.request))).status != 401:
+        reply = await self._visit.follow(await self._visit.send(locked.request))
+        if reply.status != 401 and not is_outage(reply.status):
             self.way = _BASIC
             return
         del self._visit.credentials["authorization"]
+        if is_outage(reply.status):
+            check_accepted(reply)
         if is_asked:
             raise PasswordRejectedError(
                 "The site did not accept the credentials (HTTP Basic). They are not tried again."
@@ -126,13 +132,16 @@ class Entrance:
         self._refused.append(_BASIC)
 
     async def _by_form(self, form: LoginForm, *, is_sure: bool, is_named: bool = False) -> bool:
+        return await self._codes.retry_with_next(lambda: self._send(form, is_sure, is_named), PasswordRejectedError)
+
+    async def _send(self, form: LoginForm, is_sure: bool, is_named: bool) -> bool:
         """Unless it is surely the login, or a script names it so, an answer that any path gets is no rejection."""
         cookies = self._session_cookies(form.url)
         try:
             with self._visit.signing_in():
-                reply = await submit(self._visit, form, self._login)
+                reply = await submit(self._visit, form, self._login, self._codes)
                 if reply.status in (400, 415, 422) and form.is_json and (other := _corrected(form, reply)):
-                    reply = await submit(self._visit, form := other, self._login)
+                    reply = await submit(self._visit, form := other, self._login, self._codes)
         except UnreachableError:
             if is_sure:
                 raise
@@ -142,7 +151,7 @@ class Entrance:
             if not is_named and any((one.status, one.body) == (reply.status, reply.body) for one in others):
                 self._refused += [form.url] * (reply.status in (401, 403))
                 return False
-            if reply.status in (404, 405, 501) or ("html" in reply.media and not reply.location):
+            if reply.status in (404, 405, 501) or ("html" in reply.media and not reply.location and reply.status < 502):
                 return False
         try:
             check_accepted(reply)

@@ -85,24 +85,25 @@ const signInLink = () =>
       !/history|log[s ]*$|attempt|setting/i.test(labelOf(one)),
   );
 
+const nativeAlerts = [];
+
 api.signInState = () => {
   const form = signInForm();
   const text = document.body?.innerText ?? "";
   const alerts = select("[role=alert], [class*=error i], [class*=danger], [class*=negative], [class*=warn]").filter(
     isShown,
   );
-  const refusal =
-    /invalid|incorrect|wrong|failed|denied|locked|not authori[sz]ed|unauthori[sz]ed|틀렸|올바르지|실패|일치하지/i;
   return {
     origin: window.origin,
     asks: ["username", "password"].filter((part) => form?.[part]).concat(form?.code.length ? ["code"] : []),
     isWholePage: Boolean(form?.isWholePage),
     hasLink: Boolean(signInLink()),
     isEmpty: !text.trim() && !select(`${BUTTON}, a, iframe, frame, canvas`).length,
-    complaint: tidy(
-      alerts.map((alert) => alert.innerText).find((said) => refusal.test(said ?? "")) ??
-        (text.length < 200 && refusal.test(text) ? text : ""),
-    ),
+    // A bare message, with at most a way back.
+    isDeadEnd: text.length < 1000 && !select("iframe, frame").length && select(`${BUTTON}, a`).filter(isShown).length < 3,
+    loadedAt: performance.timeOrigin,
+    lines: text.split("\n", 200).map((line) => line.trim()).filter(Boolean),
+    alerts: [...nativeAlerts, ...alerts.map((alert) => alert.innerText ?? "")].map((said) => tidy(said)).filter(Boolean),
   };
 };
 
@@ -116,6 +117,7 @@ api.typeSignIn = async (origins, values) => {
   const form = signInForm();
   if (!form || !origins.includes(window.origin)) return false;
   beginAction();
+  window.alert = (text) => void nativeAlerts.push(String(text));
   for (const part of ["username", "password"]) {
     if (form[part] && values[part]) setValue(form[part], values[part]);
     await pause(0);
@@ -133,15 +135,15 @@ api.submitSignIn = async () => {
   return !form || Boolean(form.submit);
 };
 
-// One explicit step from sites.toml.
+api.showsAll = (selectors) => selectors.every((selector) => select(selector).some(isShown));
+
+// One explicit step from sites.toml. Returns the origin if that is one to type nothing into.
 api.signInStep = async (selector, kind, value, origins) => {
   const element = select(selector).find(isShown);
-  if (!element) return "missing";
   if (kind === "fill" && !origins.includes(window.origin)) return window.origin;
   beginAction();
   if (kind === "fill") setValue(element, value);
   if (kind === "click") await click(element);
-  return "done";
 };
 
 api.reload = () => location.reload();

@@ -1,0 +1,72 @@
+"""Why a page still asks to sign in. That it does proves no refusal: it may be slow, or its server may be down."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from crawler.errors import CredentialsRejectedError, SignInError, SignInUnclearError
+from crawler.login.attempt import Attempt
+from har_to_tools.net import Failure, issued_token
+
+State = dict[str, Any]  # from `signInState` in login.js
+_ERRORS = {"refused": CredentialsRejectedError, "unjudged": SignInError, "unclear": SignInUnclearError}
+
+
+def error_for(failure: Failure, subject: str = "user or password", advice: str = "") -> SignInError:
+    return _ERRORS[failure.kind](f"{failure.message(subject)} {advice}".rstrip())
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A form that was sent, with the page before and after."""
+
+    attempt: Attempt
+    before: State
+    after: State
+
+    @property
+    def complaint(self) -> str:
+        """What the page has newly put in an alert, or has taken from the site's answer."""
+        answer = self.attempt.answer
+        alerts = (text for text in self.after["alerts"] if text not in self.before["alerts"])
+        echoes = (line for line in self._new_lines if answer and not self._is_new_page and _holds(answer.value, line))
+        return next(alerts, "") or next(echoes, "")
+
+    @property
+    def is_settled(self) -> bool:
+        """The site has spoken, so there is little use in waiting."""
+        is_asked_anew = self._is_new_page and self.attempt.answer is not None and not self._has_credential
+        return self.attempt.failure is not None or is_asked_anew
+
+    @property
+    def failure(self) -> Failure:
+        attempt = self.attempt
+        if attempt.failure:
+            return attempt.failure
+        if attempt.outage:
+            return Failure("unclear", attempt.outage)
+        if attempt.answer is None:
+            return Failure("unclear", "no answer to the form was seen")
+        if self._is_new_page:
+            is_refused = bool(self._new_lines) or not self._has_credential
+        else:
+            is_refused = bool(self.complaint) and not self._has_credential
+        return Failure("refused", "it asked again") if is_refused else Failure("unclear", "the form stayed")
+
+    @property
+    def _is_new_page(self) -> bool:
+        return bool(self.after["loadedAt"] != self.before["loadedAt"])
+
+    @property
+    def _new_lines(self) -> list[str]:
+        return [line for line in self.after["lines"] if line not in self.before["lines"]]
+
+    @property
+    def _has_credential(self) -> bool:
+        answer = self.attempt.answer
+        return answer is not None and ("set-cookie" in answer.headers or bool(issued_token(answer)))
+
+
+def _holds(value: object, text: str) -> bool:
+    if isinstance(value, dict):
+        return any(_holds(child, text) for child in value.values())
+    return any(_holds(child, text) for child in value) if isinstance(value, list) else value == text
