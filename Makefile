@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test check install chromium
+.PHONY: demo test test-lowest test-newest check install chromium
 
 demo: chromium
 	$(BIN)/har-crawler demo
 
 test: chromium $(VENV)/node_modules/.bin/tsc
 	$(BIN)/pytest -n 2
+
+# A quick check with the lowest versions that pyproject.toml allows, or on the newest Python.
+test-lowest test-newest: test-%: chromium
+	PATH="$(abspath $(BIN)):$$PATH" sh scripts/test-versions.sh $*
 
 check: install
 	$(BIN)/ruff check .

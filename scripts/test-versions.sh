@@ -1,0 +1,35 @@
+#!/bin/sh
+# Run a few tests in an environment of their own. Usage: test-versions.sh lowest|newest
+set -eu
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+project='.[describe,grpc,langchain,soap]'
+tools='haralyzer hypothesis openapi-spec-validator psutil pyotp pytest pytest-asyncio'
+
+if [ "$1" = lowest ]; then
+  uv venv --quiet --python "$(command -v python)" "$work/venv"
+  uv pip install --quiet --python "$work/venv" --resolution lowest-direct --editable "$project"
+  # The test tools must not raise any of these versions.
+  uv pip freeze --quiet --python "$work/venv" --exclude-editable >"$work/lowest.txt"
+  pinned=$(for tool in $tools; do grep "^$tool==" constraints.txt; done)
+  uv pip install --quiet --python "$work/venv" --override "$work/lowest.txt" $pinned
+else
+  command -v micromamba >/dev/null || { echo "This needs micromamba, to get the newest Python." >&2; exit 1; }
+  micromamba create --quiet --yes --prefix "$work/python" --override-channels --channel conda-forge python
+  uv venv --quiet --python "$work/python/bin/python" "$work/venv"
+  uv pip install --quiet --python "$work/venv" --constraint constraints.txt --editable "$project" $tools
+fi
+
+echo "$1: $("$work/venv/bin/python" --version)"
+# Between them, these use each dependency: both drivers, the store, TLS, every kind of spec, calls and MCP.
+"$work/venv/bin/python" -m pytest --quiet -p no:cacheprovider --basetemp "$work/tests" \
+  tests/test_imports.py \
+  tests/converter/test_input.py \
+  tests/crawl/test_sign_in.py::test_a_one_time_code \
+  tests/daemon/test_schedule.py \
+  tests/discovery/test_bundles.py \
+  tests/discovery/test_protocols.py \
+  tests/formats \
+  tests/gate/test_private_ca.py \
+  tests/runtime/test_mcp.py::test_a_small_catalog_gives_a_tool_each_and_may_write_when_allowed \
+  tests/runtime/test_session.py
