@@ -74,6 +74,15 @@ class Attempt:
         return None
 
     @property
+    def has_surely_failed(self) -> bool:
+        """Whatever the page shows. A step that is only taken for the submission may fail for its own reasons."""
+        sent, page = self._submitted, self.page
+        if sent is None or (page and (page.reply.status >= 400 or _is_unanswered(page))):
+            return sent is not None
+        is_certain = any(carries(sent.request, secret) for secret in self.secrets)
+        return sent.reply.status in (401, 403) or (is_certain and not 200 <= sent.reply.status < 400)
+
+    @property
     def outage(self) -> str:
         """A request that failed on the site's side. Many apps show their form whenever one does."""
         seen = (exchange for exchange in (self.page, *self.steps, *self.calls) if exchange and _is_down(exchange))

@@ -71,7 +71,7 @@ class FormSignIn:
                 break
             await self._submit(frame, state)
             frame, state = await self._await_change(asks)
-            if not state["asks"] and "password" not in given and not self._attempt.outage:
+            if not state["asks"] and given == ["username"] and not self._attempt.outage:
                 frame, state = await self._find_form()
         return state
 
@@ -83,11 +83,10 @@ class FormSignIn:
             raise SignInError(f"Signing in did not work, and the gate held a request. {attempt.advice()}")
         if state["asks"]:
             raise self._error(submission.failure, submission.complaint)
-        # Only the page can tell a success from a refusal that has a successful status.
-        answer, failure = attempt.answer, attempt.failure
-        if failure and (not answer or answer.status >= 400 or failure.kind != "refused" or state["isDeadEnd"]):
-            raise self._error(failure, submission.complaint)
-        if state["isDeadEnd"] and not any(call.reply.status < 400 for call in attempt.calls):
+        is_bare = state["isDeadEnd"] and not any(200 <= call.reply.status < 400 for call in attempt.calls)
+        if attempt.failure and (is_bare or attempt.has_surely_failed):
+            raise self._error(attempt.failure, submission.complaint)
+        if is_bare:  # "wrong password" and "back soon" look alike, and so does a small app
             await self._window.load(self._site.url, Trigger())
             if (await self._look())[1]["asks"]:
                 failure = Failure("unclear", "it answered with a bare page, and then asked again")
@@ -95,10 +94,11 @@ class FormSignIn:
 
     def _error(self, failure: Failure, complaint: str = "") -> SignInError:
         subject = "user or password"
+        said = f'It says: "{complaint}".' if complaint and complaint not in failure.reason else ""
         if "code" in self._given:
             subject = "one-time code" if len(self._attempt.secrets) == 1 else "user, password or one-time code"
-        said = f'It says: "{complaint}".' if complaint and complaint not in failure.reason else ""
-        return error_for(failure, subject, said)
+            said += " Check `login.totp_secret` and the clock." if failure.kind == "refused" else ""
+        return error_for(failure, subject, said.lstrip())
 
     async def _look(self) -> tuple[Frame, State]:
         """A form that needs `steps` is known only by their selectors."""

@@ -2,6 +2,7 @@
 
 import time
 
+from har_to_tools.catalog.model import Operation
 from har_to_tools.errors import PasswordRejectedError, SignInUnclearError
 
 MAX_STRIKES = 3
@@ -11,7 +12,7 @@ PAUSE_SECONDS = 900.0
 class LockoutGuard:
     def __init__(self) -> None:
         self._rejection: PasswordRejectedError | None = None
-        self._has_worked = False
+        self._worked: set[str] = set()  # operations that have accepted the credentials
         self._refused_calls = 0
         self._doubts = 0
         self._resumes = 0.0
@@ -26,8 +27,10 @@ class LockoutGuard:
                 f"So as not to lock the account, the next try is in {wait:.0f} seconds."
             )
 
-    def note_success(self) -> None:
-        self._has_worked, self._doubts, self._resumes = True, 0, 0.0
+    def note_success(self, operation: Operation) -> None:
+        self._doubts, self._resumes = 0, 0.0
+        if operation.security:
+            self._worked.add(operation.name)
 
     def note_rejection(self, error: PasswordRejectedError) -> None:
         self._rejection = error
@@ -38,11 +41,15 @@ class LockoutGuard:
         if self._doubts >= MAX_STRIKES:
             self._resumes = time.monotonic() + PAUSE_SECONDS
 
-    def note_refused_call(self, *, has_worked_before: bool) -> None:
-        """Once the credentials are known to be good, a call that never worked only lacks a permission."""
-        if has_worked_before:
+    def note_lapse(self, operation: Operation, *, is_refusal: bool, has_sent_password: bool) -> None:
+        """A call found us signed out."""
+        if self._worked:
+            # The password may have been changed. A call that never worked only lacks a permission.
+            if is_refusal and has_sent_password and operation.name in self._worked:
+                self.note_doubt()
+        elif not is_refusal:
             self.note_doubt()
-        elif not self._has_worked:
+        else:
             self._refused_calls += 1
             if self._refused_calls >= MAX_STRIKES:
                 self._rejection = PasswordRejectedError(

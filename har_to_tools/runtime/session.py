@@ -38,7 +38,6 @@ class Session:
         self._login = login
         self._lock = asyncio.Lock()
         self._guard = LockoutGuard()
-        self._worked: set[str] = set()  # operations that have accepted the credentials
         self.use(catalog, destinations)
 
     def use(self, catalog: Catalog, destinations: Destinations) -> None:
@@ -123,21 +122,21 @@ class Session:
         signs_in = self._catalog.signs_in_by(operation)
         for source in self._token_sources(operation):
             reply = await self.http.send(self.request(source, []))
-            if signs_in:
-                check_available(reply)
             if not self.keyring.note_reply(reply, self._catalog) and is_csrf_name(source.path):
                 values = reply.value if isinstance(reply.value, dict) else {}
                 named = (value for key, value in values.items() if is_csrf_name(key) and isinstance(value, str))
                 self.keyring.carry(schemes[0], next(named, find_token(values)))
             if self.keyring.csrf_for(base + operation.path):
                 return
+            if signs_in:
+                check_available(reply)
         for path in (operation.path, "/") if signs_in else ("/",):
             page = await self.http.get(base + path, "text/html")
-            if signs_in and page.status != 500:  # which some answer to a GET of a route that is for POST
-                check_available(page)
             self.keyring.carry(schemes[0], csrf_token(page.text, schemes[0].key))
             if self.keyring.csrf_for(base + operation.path):
                 return
+        if signs_in:
+            check_available(page)
 
     def _token_sources(self, operation: Operation) -> list[Operation]:
         """A read that is named for the token, or one on the same URL, which answers with a handshake."""
@@ -162,11 +161,8 @@ class Session:
         return bool(failure) and operation.binding.protocol == "graphql" and _LAPSED.search(reply.text) is not None
 
     def note_outcome(self, operation: Operation, reply: Reply, *, is_lapsed: bool, is_ok: bool) -> None:
-        if is_ok and operation.security:
-            self._worked.add(operation.name)
-            self._guard.note_success()
+        if is_ok:
+            self._guard.note_success(operation)
         elif is_lapsed and self.has_password:
-            if reply.status == 200 and "html" in reply.media and not asks_for_password(reply.text):
-                self._guard.note_doubt()  # it may be a maintenance page
-            else:
-                self._guard.note_refused_call(has_worked_before=operation.name in self._worked)
+            may_be_maintenance = reply.status == 200 and "html" in reply.media and not asks_for_password(reply.text)
+            self._guard.note_lapse(operation, is_refusal=not may_be_maintenance, has_sent_password=self._uses_basic)

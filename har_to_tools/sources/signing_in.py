@@ -151,7 +151,7 @@ class Entrance:
             if not is_named and any((one.status, one.body) == (reply.status, reply.body) for one in others):
                 self._refused += [form.url] * (reply.status in (401, 403))
                 return False
-            if reply.status in (404, 405, 501) or ("html" in reply.media and not reply.location and reply.status < 502):
+            if reply.status in (404, 405, 501) or ("html" in reply.media and not reply.location):
                 return False
         try:
             check_accepted(reply)

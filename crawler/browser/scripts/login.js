@@ -66,11 +66,15 @@ function signInForm(elements = allElements()) {
     elements.filter((element) => element.matches("a[href]") && isShown(element)).length < 12;
   if (changes || (!isNamed && !isOnSignInPage && !(isSparse && (password || code.length || says(NEXT_WORDS)))))
     return null;
+  // Outside a <form>, and in a language without words here, the only button under the fields sends them.
+  const below = following.filter(
+    (button) => button.matches(BUTTON) && button.getBoundingClientRect().top >= anchor.getBoundingClientRect().bottom,
+  );
   return {
     username,
     password,
     code,
-    submit,
+    submit: submit ?? (below.length === 1 ? below[0] : null),
     isNamed,
     isWholePage: Boolean(password || username) && (isOnSignInPage || (isNamed && isSparse)),
   };
