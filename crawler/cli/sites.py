@@ -96,6 +96,6 @@ def _lift_pause(store: Store, name: str, site: Site) -> str:
     """Only for the settings that have just worked: a daemon may still hold the wrong ones. Returns advice."""
     for run in failed_with(store.runs(name), site):
         store.clear_rejection(run)
-    if any(run.outcome == "rejected" and run.settings_hash for run in store.runs(name, 1)):
-        return " A paused daemon takes these settings from the file, but a changed variable only with a restart."
+    if any(run.settings_hash for run in store.runs(name, 1)):
+        return " A running daemon takes these settings from the file, but a changed variable only with a restart."
     return ""

@@ -99,7 +99,9 @@ class Scheduler:
 
     def _take_corrected_settings(self) -> None:
         """A site that waits for another password gets it from the file without a SIGHUP."""
-        for name in [name for name, known in self.standings.items() if known.state == "rejected"]:
+        for name, known in self.standings.items():
+            if known.state != "rejected" and not (known.last and known.last.settings_hash):
+                continue
             with suppress(InputError):  # the file may be half edited
                 site, old = load_config(self.config.path).site(name), self.config.site(name)
                 if (site.url, site.login) != (old.url, old.login):

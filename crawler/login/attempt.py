@@ -149,4 +149,6 @@ def _is_down(exchange: Exchange) -> bool:
 
 def _trouble(exchange: Exchange) -> str:
     status = exchange.reply.status
-    return f"{exchange.request.path} " + (f"answered with status {status}" if status else f"failed: {exchange.error}")
+    return f"{exchange.names.operation} " + (
+        f"answered with status {status}" if status else f"failed: {exchange.error}"
+    )

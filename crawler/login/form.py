@@ -83,10 +83,9 @@ class FormSignIn:
             raise SignInError(f"Signing in did not work, and the gate held a request. {attempt.advice()}")
         if state["asks"]:
             raise self._error(submission.failure, submission.complaint)
-        is_bare = state["isDeadEnd"] and not any(200 <= call.reply.status < 400 for call in attempt.calls)
-        if attempt.failure and (is_bare or attempt.has_surely_failed):
+        if attempt.failure and (submission.is_bare or attempt.has_surely_failed):
             raise self._error(attempt.failure, submission.complaint)
-        if is_bare:  # "wrong password" and "back soon" look alike, and so does a small app
+        if submission.is_bare:
             await self._window.load(self._site.url, Trigger())
             if (await self._look())[1]["asks"]:
                 failure = Failure("unclear", "it answered with a bare page, and then asked again")
@@ -175,12 +174,14 @@ class FormSignIn:
                 steps = len(self._attempt.steps)
                 patience.restart()
             is_same = bool(state["asks"]) and state["asks"][-1] in asked
-            is_clear = not is_same and not state["isEmpty"]
             submission = Submission(self._attempt, self._before, state)
+            is_bare = submission.is_bare and not state["isEmpty"]  # it may yet lead on
+            is_clear = not (is_same or state["isEmpty"] or (is_bare and not self._attempt.failure))
             # Twice in a row: a form often gives way to a spinner, and comes back with the error.
             if (is_clear and was_clear) or (is_same and submission.is_settled and submission.complaint):
                 return frame, state
-            if patience.has_waited(REACTS_WITHIN_SECONDS if submission.is_settled else MOVES_ON_WITHIN_SECONDS):
+            has_spoken = submission.is_settled or (is_bare and self._attempt.answer is not None)
+            if patience.has_waited(REACTS_WITHIN_SECONDS if has_spoken else MOVES_ON_WITHIN_SECONDS):
                 return frame, state
             was_clear = is_clear
             await asyncio.sleep(0.15)

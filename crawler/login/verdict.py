@@ -38,6 +38,16 @@ class Submission:
         return self.attempt.failure is not None or is_asked_anew
 
     @property
+    def is_bare(self) -> bool:
+        """The form gave way to a mere message: "wrong password", "back soon" and "welcome" look alike."""
+        attempt, answer = self.attempt, self.attempt.answer
+        has_data = any(200 <= call.reply.status < 400 for call in attempt.calls)
+        was_let_in = (
+            answer and (answer.location or "html" not in answer.media) and self._has_credential and not attempt.failure
+        )
+        return bool(self.after["isDeadEnd"]) and not (self.after["asks"] or has_data or was_let_in)
+
+    @property
     def failure(self) -> Failure:
         attempt = self.attempt
         if attempt.failure:

@@ -89,14 +89,19 @@ const signInLink = () =>
       !/history|log[s ]*$|attempt|setting/i.test(labelOf(one)),
   );
 
+const ALERT = "[role=alert], [class*=error i], [id*=error i], [class*=danger], [class*=negative], [class*=warn]";
 const nativeAlerts = [];
+
+// A web component gets its text through slots, which `innerText` leaves out.
+function alertText(alert) {
+  const slotted = [...alert.querySelectorAll("slot")].flatMap((slot) => slot.assignedNodes({ flatten: true }));
+  return [alert.innerText ?? "", ...slotted.map((node) => node.textContent)].join(" ");
+}
 
 api.signInState = () => {
   const form = signInForm();
   const text = document.body?.innerText ?? "";
-  const alerts = select("[role=alert], [class*=error i], [class*=danger], [class*=negative], [class*=warn]").filter(
-    isShown,
-  );
+  const alerts = select(ALERT).filter(isShown).map(alertText);
   return {
     origin: window.origin,
     asks: ["username", "password"].filter((part) => form?.[part]).concat(form?.code.length ? ["code"] : []),
@@ -107,7 +112,7 @@ api.signInState = () => {
     isDeadEnd: text.length < 1000 && !select("iframe, frame").length && select(`${BUTTON}, a`).filter(isShown).length < 3,
     loadedAt: performance.timeOrigin,
     lines: text.split("\n", 200).map((line) => line.trim()).filter(Boolean),
-    alerts: [...nativeAlerts, ...alerts.map((alert) => alert.innerText ?? "")].map((said) => tidy(said)).filter(Boolean),
+    alerts: [...nativeAlerts, ...alerts].map(tidy).filter(Boolean),
   };
 };
 
