@@ -19,6 +19,7 @@ APPEARS_WITHIN_SECONDS = 10.0
 REACTS_WITHIN_SECONDS = 4.0
 MOVES_ON_WITHIN_SECONDS = 20.0
 _MAX_PAGES = 6
+_MAX_HANGS = 3
 _BY_HAND = "Give the steps in `login.steps`, or sign in by hand with `har-crawler login`."
 
 
@@ -164,11 +165,18 @@ class FormSignIn:
             ):
                 await self._window.tab.press("Enter")
 
+    async def _settle(self) -> None:
+        """A tab seems to hang while its form waits for a slow server."""
+        for _ in range(_MAX_HANGS):
+            with suppress(TabLostError):
+                return await self._window.settle(30, patience=30)
+        await self._window.settle()
+
     async def _await_change(self, asked: list[str]) -> tuple[Frame, State]:
         """Wait until the page stops asking for what it was given, or has had its time to."""
         patience, steps, was_clear = Patience(), 0, False
         while True:
-            await self._window.settle(30, patience=30)
+            await self._settle()
             frame, state = await self._look()
             if steps != len(self._attempt.steps):
                 steps = len(self._attempt.steps)
@@ -207,7 +215,7 @@ class FormSignIn:
             self._open_gate(typed)
             if not step.wait_for:
                 await self._run_step(frame, selector, "fill" if step.fill else "click", value)
-            await self._window.settle(30, patience=30)
+            await self._settle()
         return (await self._await_change(["username", "password", "code"]))[1]
 
     def _open_gate(self, typed: list[str]) -> None:
