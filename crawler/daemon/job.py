@@ -130,7 +130,7 @@ def _prepare(job: Job, by_hand: bool) -> None:
     if not by_hand and rejection_of(job.store.runs(job.name), job.site):
         raise CredentialsRejectedError(
             "The site rejected these credentials, so they are not tried again. "
-            f"Change the site's `login`, or confirm them with `har-crawler check {job.name}`."
+            f"Change them, or confirm them with `har-crawler check {job.name}`."
         )
 
 

@@ -169,7 +169,8 @@ class FormSignIn:
         """A tab seems to hang while its form waits for a slow server."""
         for _ in range(_MAX_HANGS):
             with suppress(TabLostError):
-                return await self._window.settle(30, patience=30)
+                await self._window.settle(30, patience=30)
+                return
         await self._window.settle()
 
     async def _await_change(self, asked: list[str]) -> tuple[Frame, State]:

@@ -22,6 +22,7 @@ _NO_SUCH_ROUTE = (404, 405, 410)
 _OAUTH_REFUSALS = wordset("invalid_client invalid_grant")
 _OAUTH_UNJUDGED = wordset("invalid_scope invalid_target unsupported_grant_type temporarily_unavailable")
 _OAUTH_OUTAGES = wordset("server_error temporarily_unavailable")
+_STATUS_WORDS = wordset("code status error http result")  # so `statusCode`, and not `areaCode`
 _JSON_RPC_INTERNAL_ERROR = "-32603"
 _ERRORS = {"refused": PasswordRejectedError, "unjudged": SignInFailedError, "unclear": SignInUnclearError}
 
@@ -112,7 +113,7 @@ def _codes(value: Any) -> Iterator[str]:
             yield from _codes(child)
     elif isinstance(value, dict):
         for key, child in value.items():
-            if isinstance(child, str | int) and split_words(key)[-1:] in (("code",), ("status",), ("error",)):
+            if isinstance(child, str | int) and _STATUS_WORDS.issuperset(split_words(key)):
                 yield "_".join(str(child).lower().split())
             elif key in ("error", "errors", "extensions"):
                 yield from _codes(child)

@@ -87,6 +87,10 @@ async def test_what_may_be_a_refusal_is_soon_paused(method, answer):
     assert (sent, "it is unclear" in error) == (3, True)
 
 
+async def test_a_users_own_field_is_no_status():
+    assert await call_five_times("api", TOKEN | {"message": "Welcome", "areaCode": 503}) == ("", 6)
+
+
 async def test_the_pause_ends_by_itself(monkeypatch):
     monkeypatch.setattr(lockout, "PAUSE_SECONDS", 0)
     api = Api(login=Turns([status(500)] * 4 + [TOKEN]))
