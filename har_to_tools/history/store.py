@@ -100,8 +100,8 @@ class Store:
             site,
         )
 
-    def clear_rejection(self, site: str) -> None:
-        self._change("UPDATE runs SET settings_hash = '' WHERE site = ? AND settings_hash != ''", site)
+    def clear_rejection(self, run: Run) -> None:
+        self._change("UPDATE runs SET settings_hash = '' WHERE id = ?", run.id)
 
     def note_delivery(self, run: Run) -> None:
         self._change("UPDATE runs SET delivery_problem = ? WHERE id = ?", run.delivery_problem, run.id)
@@ -153,7 +153,7 @@ class Store:
         # The rollback journal, and not WAL, which does not work on a volume that machines share.
         address = f"{self.path.resolve().as_uri()}?mode=rw"
         try:
-            with closing(sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, uri=True)) as database:
+            with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)) as database:
                 database.row_factory = sqlite3.Row
                 database.execute("PRAGMA foreign_keys = ON")
                 database.execute("PRAGMA secure_delete = ON")  # what leaves the catalog leaves the file
