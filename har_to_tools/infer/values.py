@@ -63,6 +63,7 @@ def recorded_values(collector: Collector) -> Recorded:
                 is_text = _NO_WORDS.isdisjoint(shape.formats)
                 if is_text and shape not in labels and not _describes(sighting, values):
                     recorded.others |= values - _fields_listed(values, key_types)
+    recorded.others -= {name for record in records for name in _defined_fields(record)}
     for name, values in collector.shown.by_name.items():
         if is_personal_name(name):
             recorded.personal |= values
@@ -102,6 +103,15 @@ def _is_menu_or_column(record: Record, recorded: Recorded) -> bool:
     return False
 
 
+def _defined_fields(record: Record) -> Iterator[str]:
+    """As in `{"fields": {"street": {"name": "street", ...}}}`."""
+    for key, holder in record.properties.items():
+        definitions = holder.record.properties if holder.record and _means(key, _COLUMNS) else {}
+        for name, definition in definitions.items():
+            if definition.record and (own := definition.record.properties.get("name")) and own.values == {name}:
+                yield name
+
+
 def _describes(sighting: Sighting, values: set[str]) -> bool:
     name, keys = sighting.field, sighting.keys
     if is_category_name(name) or ERROR_FIELDS.fullmatch(name) or not _DESCRIBES.isdisjoint(nouns(name)[-1:]):
@@ -121,7 +131,7 @@ def _describes(sighting: Sighting, values: set[str]) -> bool:
 def _fields_listed(values: set[str], key_types: dict[str, set[type]]) -> set[str]:
     """Several values are keys too, and those keys are fields: a pivot table's columns would all be of one type."""
     keys = key_types.keys() & values
-    known = {key for key in keys if _is_programmed(key) or any(map(is_word, plain_words(key)))}
+    known = {key for key in keys if _is_programmed(key) or "_" in key or any(map(is_word, plain_words(key)))}
     types = {frozenset(key_types[key] - {type(None)}) for key in keys} - {frozenset()}
     are_fields = len(types) > 1 or 2 * sum(map(_is_programmed, keys)) > len(keys)
     if len(keys) < 2 or not are_fields:

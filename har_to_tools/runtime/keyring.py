@@ -66,6 +66,11 @@ class Keyring:
         value = value.strip().removeprefix(f"{scheme.prefix} ")
         if not value.isprintable():
             raise InputError(f"The credential for {scheme.key} holds a line break or control character.")
+        if "*" in scheme.key:
+            raise InputError(
+                f"Part of the name '{scheme.key}' was taken for private data, so no credential can be sent under it. "
+                "List the whole name under `keep` in overrides.toml, and convert again."
+            )
         self._secrets.add(value)
         if scheme.kind == "csrf":
             self.csrf = value

@@ -1,5 +1,6 @@
 """Signing in without a browser, by the login that the catalog noted or that the user configured."""
 
+from fnmatch import fnmatchcase
 from typing import Any
 
 from har_to_tools.catalog.examples import invent
@@ -69,7 +70,7 @@ def _issued(reply: Reply, token: Token) -> str:
         return reply.headers.get(token.key, "")
     if token.location == "cookie":
         pairs = (line.partition(";")[0].partition("=") for line in reply.headers.getall("set-cookie", ()))
-        return next((value for name, _, value in pairs if name.strip() == token.key), "")
+        return next((value for name, _, value in pairs if fnmatchcase(name.strip(), token.key)), "")
     if not token.key:
         return reply.text.strip('"\r\n ')
     return next((value for value in values_at(reply.value, token.key) if isinstance(value, str)), "")

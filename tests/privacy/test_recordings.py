@@ -87,6 +87,12 @@ def test_fields_asked_for_among_positional_arguments_stay(catalog_of, tmp_path):
     assert ("posn_sep" in published, "street" in published, "ostervold" in published) == (True, True, False)
 
 
+def test_a_field_that_the_app_defines_stays(catalog_of, tmp_path):
+    definitions = {"fields": {"posn": {"name": "posn", "size": 3}, "id": {"name": "id", "size": 9}}}
+    catalog_of(entry("GET /api/view", definitions), entry("POST /api/formats", {}, body={"posn": 1, "title": "x"}))
+    assert "posn" in (tmp_path / "out/tools.json").read_text()
+
+
 def test_a_record_named_with_an_everyday_word_is_no_label(catalog_of):
     catalog = catalog_of(
         entry("GET /api/vhosts", [{"name": "billing"}]),

@@ -9,8 +9,9 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from har_to_tools import Client, Result, WriteRefusedError, write_outputs
+from har_to_tools import Client, InputError, Result, WriteRefusedError, write_outputs
 from tests.catalogs import catalog, operation, record
+from tests.hars import entry
 from tests.sites.serving import run_command, serve
 
 HASH = "kQ3vX8mZp1LwR7tYb5NcD2hFj9GsA4eU"
@@ -91,6 +92,13 @@ async def test_call_and_serve_mask_unless_asked_not_to(users, tmp_path, options)
         answer = await client.call_tool("get_user", {})
     for text in (str(printed), answer.content[0].text, str(answer.structured_content)):
         assert ("ylva" in text, HASH in text) == (True, bool(options))
+
+
+async def test_a_credential_is_not_sent_under_a_masked_name(catalog_of):
+    found = catalog_of(entry("GET /api/me", {"login": "qvarnstrom"}, headers={"X-Qvarnstrom-Api-Key": HASH}))
+    async with Client(found, api_key=HASH, base_url="http://127.0.0.1:9") as client:
+        with pytest.raises(InputError, match=r"'x-\*-api-key' was taken for private data"):
+            await client.call(found.operations[0].name)
 
 
 async def test_a_mask_is_never_written_back(users):
