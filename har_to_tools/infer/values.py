@@ -15,6 +15,7 @@ from har_to_tools.infer.schemas import ERROR_FIELDS
 from har_to_tools.infer.shape import Record, Shape
 from har_to_tools.language.dictionary import is_interface_word, is_word
 from har_to_tools.language.lexicon import ORGANISATIONS, PEOPLE
+from har_to_tools.language.people import is_name
 from har_to_tools.language.sensitive import JWT, is_personal_name, is_secret_name, translations
 from har_to_tools.language.spelling import plain_words
 from har_to_tools.language.words import PROGRAMMED, wordset
@@ -29,6 +30,7 @@ _DESCRIBES = wordset(
 _INTERFACE_PARTS = wordset("menu nav navigation translation locale schema permission privilege")
 _COLUMNS = wordset("field column col")
 _OF_A_CHANGE = wordset("old new value from to before after")  # a log names a field too, beside its data
+_PLACES = wordset("address street")
 _NAMES = wordset("name handle slug id nm")
 _NO_WORDS = frozenset(("date-time", "date", "uuid", "uri", "ipv4"))
 
@@ -54,6 +56,8 @@ def recorded_values(collector: Collector) -> Recorded:
             if str not in shape.kinds and not is_secret_name(shape.name):
                 continue
             values = set(map(str, shape.values))
+            if _is_a_kind(shape.name, values):
+                recorded.kinds.update(plain_words(shape.name))
             if is_secret_name(shape.name):
                 recorded.secrets |= values
             elif _is_personal(sighting, shape):
@@ -83,11 +87,22 @@ def _means(name: str, terms: frozenset[str]) -> bool:
     return not terms.isdisjoint((*nouns(name)[-1:], *translations(name)))
 
 
+def _is_a_kind(key: str, values: set[str]) -> bool:
+    """`"hall": "Main Hall"` is about a hall, whoever else is called so. `"hall": "Mary Hall"` is not."""
+    words = plain_words(key)
+    if len(words) != 1 or not is_word(words[0]):
+        return False
+    repeating = (value for value in values if words[0] in value.lower().split()[1:])
+    return is_personal_name(key) or not all(is_name(plain_words(value)[0]) for value in repeating)
+
+
 def _is_personal(sighting: Sighting, shape: Shape) -> bool:
     """About a person, or naming a customer's company."""
     name = sighting.field
-    if is_personal_name(name) or ("email" in shape.formats and shape.values != {""}):
+    if "email" in shape.formats and shape.values != {""}:
         return True
+    if is_personal_name(name):  # an address is data too, but its words are ordinary ones
+        return not _means(name, _PLACES) or not {"email", "mail"}.isdisjoint(nouns(name))
     if not translations(name).isdisjoint(PEOPLE) or _means(name, ORGANISATIONS):
         return True
     return _means(name, _NAMES) and bool(sighting.owner) and _means(sighting.owner[-1], PEOPLE | ORGANISATIONS)

@@ -14,6 +14,7 @@ from har_to_tools.language.spelling import plain_words
 from har_to_tools.privacy.vocabulary import Vocabulary
 
 Style = Literal["plain", "capitalised", "other script"]
+_LOANWORD = re.compile("[ァ-ヺー]{3,}(?!.*・)")  # a foreigner's name has a dot between its parts
 _PART_OF_KEY = re.compile(r"[^][.:/]+")  # `filter[name]`, `user.name`
 
 
@@ -31,8 +32,10 @@ def data_keys(types: Mapping[str, str], holder: str, vocabulary: Vocabulary) -> 
             is_data = 4 * len(found.intersection(unknown)) >= len(unknown) and kind != "string"
             is_data = is_data or 2 * len(found.intersection(keys)) >= len(keys)
         else:
-            unknown = [key for key in unknown if not _is_run_together(key)]
-            is_data = not found.isdisjoint(keys) or _stand_apart(unknown, style, types, holder)
+            unknown = [key for key in unknown if not _is_run_together(key) and not _LOANWORD.match(key)]
+            if not found.isdisjoint(keys):  # a name may well be made of words
+                unknown += vocabulary.recorded.others.intersection(keys)
+            is_data = not found.isdisjoint(keys) or _stand_apart(unknown, style, types, holder, vocabulary)
         if is_data:
             found.update(key for key in unknown if not vocabulary.is_declared(key))
     return found
@@ -43,7 +46,9 @@ def _is_run_together(key: str) -> bool:
     return key.isalpha() and any(map(str.isupper, key[1:]))
 
 
-def _stand_apart(unknown: list[str], style: Style, types: Mapping[str, str], holder: str) -> bool:
+def _stand_apart(
+    unknown: list[str], style: Style, types: Mapping[str, str], holder: str, vocabulary: Vocabulary
+) -> bool:
     """Unknown words in a style that the fields around them do not have, all for values of one type."""
     alike = [key for key in types if _style(key) == style]
     if 2 * len(unknown) <= len(alike) and not all(is_name(word) for key in unknown for word in plain_words(key)):
@@ -52,6 +57,8 @@ def _stand_apart(unknown: list[str], style: Style, types: Mapping[str, str], hol
     is_odd = len(alike) < len(types) or (bool(holder) and _style(holder) != style)
     if style == "capitalised" and is_odd and len(kinds) <= 1:
         return True
+    if style == "capitalised" and not is_odd and vocabulary.has_capitalised_names:
+        return len(kinds) == 1 and 2 * sum(all(map(is_name, plain_words(key))) for key in unknown) > len(alike)
     return len(kinds) == 1 and kinds != {"string"} and 2 * len(unknown) > len(alike) and (is_odd or len(alike) > 1)
 
 

@@ -29,6 +29,7 @@ _SEARCHES_BEFORE_INDEX = 100  # an index of the scripts costs about as much
 _RUN = re.compile(r"[^\W_]+")
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\W\d]{2,}")
 _ACCOUNT = re.compile(r"[a-z]+(?:[_-][a-z]+)+")
+_FULL_NAME = re.compile(r"[^\W\d_]+(?:(?:[ ._-]|[,.] )[^\W\d_]+){1,3}")
 _CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+|[_$][a-z_]+")  # the id of a screen, or a filter's operator
 # A few words, most with a capital or in a script that has none; or a slug.
 _PROPER_NAME = re.compile(r"[^\sa-z_][^\s_]*(?: (?:[a-z]{1,3} )?[^\sa-z]\S*){0,5}|[a-z]+(?:-[a-z]+){1,3}")
@@ -46,6 +47,7 @@ class Recorded:
     others: set[str] = field(default_factory=set)  # the ids too, but no value that only describes the API
     numbers_sent: set[str] = field(default_factory=set)
     keys: set[str] = field(default_factory=set)
+    kinds: set[str] = field(default_factory=set)  # keys that their own values repeat: `street` of "Baker Street"
     routes: set[str] = field(default_factory=set)  # the segments of paths
     page_origins: set[str] = field(default_factory=set)
 
@@ -61,12 +63,20 @@ class Vocabulary:
         self._searches = 0
         self._short_secrets = {secret.casefold() for secret in recorded.secrets}
         self._uses = lru_cache(maxsize=None)(self._count_uses)
+        self._is_a_word_and_a_person = lru_cache(maxsize=None)(self._find_person_named)
         self.is_private = lru_cache(maxsize=None)(self._is_private)
         self.is_data = lru_cache(maxsize=None)(self._is_data)
 
     @cached_property
     def scanner(self) -> Scanner:
         return Scanner(self.recorded.secrets, self.recorded.personal)
+
+    @cached_property
+    def has_capitalised_names(self) -> bool:
+        """Whether the API writes its own names so, as .NET apps do."""
+        keys = (key for key in self.recorded.keys if all(map(is_common_word, plain_words(key))))
+        names = (name for name in (*self.recorded.routes, *keys) if name[:1].isupper() and not name.isupper())
+        return any(not self.is_data(name) for name in names)
 
     def with_data(self, names: set[str]) -> "Vocabulary":
         """One that also takes these for values."""
@@ -99,7 +109,7 @@ class Vocabulary:
         if without_handler_suffix(text) != text or is_prefix(text):
             return False
         if all(map(self._is_own, words)):
-            is_shown = not exactly and _may_be_a_full_name(words) and self._names.has_whole(words)
+            is_shown = not exactly and _may_be_a_full_name(words) and self._is_a_full_name_shown(words)
         elif text in self.recorded.others and not _CODE.fullmatch(text):
             is_collection = len(words) == 1 and is_word(words[0]) and is_plural(words[0])
             is_shown = not is_collection and (len(text) > 2 or not text.isascii())
@@ -182,13 +192,32 @@ class Vocabulary:
         word = run[0]
         if len(word) < (2 if UNSPACED.match(word) else 3) or word.isdigit() or is_common_word(word):
             return False
-        if not (self._personal.has_word(word) or self._personal.has_whole(run) or self._personal.has_part(run)):
+        if is_word(word):
+            return self._is_a_word_and_a_person(word) and not self._is_product(word)
+        personal = self._personal
+        is_shown = personal.has_word(word) or personal.has_whole(run) or personal.has_part(run)
+        return is_shown and not self._is_product(word)
+
+    def _find_person_named(self, word: str) -> bool:
+        """Baker and Koch are people where a record says so. `lager` may be a user and a route."""
+        is_a_name = len(word) > 2 and (is_listed(word, "given-names") or is_listed(word, "surnames"))
+        if word in self._own_words or (is_interface_word(word) and not (is_a_name and len(word) > 3)):
             return False
-        if is_interface_word(word):  # `lager` may be a user and a route; `anna` is a Finnish verb
-            is_a_name = is_listed(word, "given-names") or is_listed(word, "surnames")
-            return is_a_name and len(word) > 3 and word not in self._own_words
-        is_telling = not is_word(word) or is_name(word) or self._personal.has_whole(run)
-        return is_telling and not self._is_product(word)
+        if self._personal.has_whole((word,)):
+            return True
+        if not is_a_name or not (self._personal.has_word(word) or self._names.has_word(word)):
+            return False
+        values = (value.partition("@")[0] for value in (*self.recorded.personal, *self.recorded.others))
+        holders = (value for value in values if word in value.lower() and _FULL_NAME.fullmatch(value))
+        return any(word in plain_words(value) and self._is_full_name(value) for value in islice(holders, 100))
+
+    def _is_full_name(self, value: str) -> bool:
+        """ "Hall Street Bank" is none, though Hall is a given name and Street a surname."""
+        words = plain_words(value)
+        are_names = all(len(word) < 3 or is_name(word) or not is_word(word) for word in words)
+        return (are_names and value in self.recorded.personal) or (
+            names_a_person(" ".join(words).title()) and (len(words) == 2 or are_names)
+        )
 
     def _holds_person(self, word: str) -> bool:
         """A name run together with initials or another word, or a login without its initial."""
@@ -212,6 +241,9 @@ class Vocabulary:
             return self._others.has_whole(run) or self._names.has_part(run)
         is_shown = self._others.has_whole(run) or self._is_in_a_name(word)
         return (is_shown or (is_name(word) and self._others.has_word(word))) and not self.is_declared(word)
+
+    def _is_a_full_name_shown(self, words: Sequence[str]) -> bool:
+        return self._names.has_whole(words) and not (len(words) == 1 and self._names.has_word(words[0]))
 
     def _is_in_a_name(self, word: str) -> bool:
         names = self._names
@@ -261,7 +293,7 @@ class Vocabulary:
         """What has an id is a kind of record: `lieferschein_nr` makes `lieferschein` a word of the API."""
         keys = map(plain_words, self.recorded.keys)
         words = {word for key in keys if len(key) > 1 and key[-1] in _ID_WORDS for word in key[:-1]}
-        return frozenset(map(singular, words))
+        return frozenset(map(singular, words | self.recorded.kinds))
 
     def _is_product(self, word: str) -> bool:
         """An app's first account is often named after the app."""
@@ -302,7 +334,9 @@ def _halves(word: str) -> list[tuple[str, str]]:
 
 def _may_be_a_full_name(words: Sequence[str]) -> bool:
     """Though each is an ordinary word, as in "Mark Price", and as nearly every Vietnamese name is."""
-    if len(words) < 2 or min(map(len, words)) < 3:
+    if len(words) == 1:  # run together
+        return len(words[0]) >= 12 and not any(is_common_word(words[0][:end]) for end in range(3, len(words[0]) + 1))
+    if min(map(len, words), default=0) < 3:
         return False
     is_foreign = not any(map(is_common_word, words))
     return (len(words) > 2 and is_foreign) or names_a_person(" ".join(words).title())

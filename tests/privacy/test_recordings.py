@@ -10,10 +10,10 @@ from tests.hars import entry, published_text, targets
 
 CASES = {
     f"{name}.{case.name}": case
-    for name in ("first", "second", "third")
+    for name in ("first", "second", "third", "fourth", "fifth")
     for case in importlib.import_module(f"benchmarks.privacy_cases.{name}").CASES
 }
-# docs/converting.md names each of these limits.
+# Each would cost more to fix than it gains. docs/privacy.md has the limits behind them.
 KNOWN_MISSES = {
     "first.tenant_as_host_label": "the site's own address is published",
     "second.school_within_a_host_label": "the site's own address is published",
@@ -22,6 +22,8 @@ KNOWN_MISSES = {
     "second.shared_accounts_named_like_departments": "a rare word that is also a login",
     "second.spanish_enum_with_a_lookup": "an unknown word that is also a value",
     "third.dutch_enum_repeated_in_notes": "an unknown word that is also in a text",
+    "fifth.surname_as_bare_query_flag": "an English word that is no known name",
+    "fifth.first_names_as_chart_series": "most keys are names, so the whole object is a map",
     "second.japanese_enum_values": "enums are ASCII",
 }
 
@@ -85,6 +87,12 @@ def test_fields_asked_for_among_positional_arguments_stay(catalog_of, tmp_path):
     catalog_of(entry("POST /rpc", {"id": 1, "result": result}, body={"id": 1, "method": "lang.read", "params": asked}))
     published = published_text(tmp_path / "out")
     assert ("posn_sep" in published, "street" in published, "ostervold" in published) == (True, True, False)
+
+
+def test_fields_that_are_also_surnames_stay_beside_addresses_and_companies(catalog_of):
+    site = {"name": "Baker Street Dental", "street": "12 Baker Street", "address": "1 Park Lane", "company": "Hall Street Bank Ltd", "hall": "Main Hall", "ward": "North Ward", "lane": 4, "street_number": "5"}  # fmt: skip
+    (operation,) = catalog_of(entry("GET /api/site", site)).operations
+    assert operation.responses[0].content["application/json"]["properties"].keys() == site.keys()
 
 
 def test_a_field_that_the_app_defines_stays(catalog_of, tmp_path):
