@@ -67,13 +67,7 @@ CASES = [
     ),
     Case(
         "practice_known_only_from_cookie_value",
-        [
-            entry(
-                "GET /p/elmgrove/appointments",
-                [{"id": 1, "chair": 2}],
-                headers={"Cookie": "practice=elmgrove; lang=en"},
-            )
-        ],
+        [entry("GET /p/elmgrove/appointments", [{"id": 1, "chair": 2}], headers={"Cookie": "practice=elmgrove; lang=en"})],
         hidden=["elmgrove"],
         kept=["appointments"],
     ),
@@ -230,9 +224,7 @@ CASES = [
     Case(
         "login_in_namespaced_setting_key",
         [
-            entry(
-                "POST /v2/signin", {"ok": True}, body={"credentials": {"who": "tamsin", "password": "Sample-only-4"}}
-            ),
+            entry("POST /v2/signin", {"ok": True}, body={"credentials": {"who": "tamsin", "password": "Sample-only-4"}}),
             entry("GET /v2/settings", {"theme": "dark", "layout:tamsin:sidebar": True}),
         ],
         hidden=["tamsin", "Sample-only-4"],
@@ -375,32 +367,17 @@ CASES = [
     ),
     Case(
         "german_short_nouns_numbers_only",
-        [
-            entry(
-                "GET /v2/mietkonto",
-                [{"Monat": n, "Soll": 840, "Haben": 800, "Kaution": 0, "Mahngebuehr": 5} for n in (1, 2, 3)],
-            )
-        ],
+        [entry("GET /v2/mietkonto", [{"Monat": n, "Soll": 840, "Haben": 800, "Kaution": 0, "Mahngebuehr": 5} for n in (1, 2, 3)])],
         kept=["Monat", "Soll", "Haben", "Kaution", "Mahngebuehr"],
     ),
     Case(
         "german_clinic_abbreviations",
-        [
-            entry(
-                "GET /v2/faelle",
-                [{"PAT_NACHN": "Uhlenbrock", "AUFN_DAT": "2026-02-03", "KSTTR_NR": 17, "icd10Schl": "J06.9"}],
-            )
-        ],
+        [entry("GET /v2/faelle", [{"PAT_NACHN": "Uhlenbrock", "AUFN_DAT": "2026-02-03", "KSTTR_NR": 17, "icd10Schl": "J06.9"}])],
         kept=["faelle", "PAT_NACHN", "AUFN_DAT", "KSTTR_NR", "icd10Schl"],
     ),
     Case(
         "german_pascal_case_enum",
-        [
-            entry(
-                "GET /v2/zimmer",
-                listing("state", "Bezugsfertig", "InReinigung", "WegenRenovierungGesperrt", gast="Till Ahrens"),
-            )
-        ],
+        [entry("GET /v2/zimmer", listing("state", "Bezugsfertig", "InReinigung", "WegenRenovierungGesperrt", gast="Till Ahrens"))],
         kept=["Bezugsfertig", "InReinigung", "WegenRenovierungGesperrt"],
     ),
     Case(
@@ -449,9 +426,7 @@ CASES = [
     Case(
         "romaji_routes_beside_romaji_names",
         [
-            entry(
-                "GET /v2/tantosha", [{"id": 1, "shimei": "Shiori Takanashi"}, {"id": 2, "shimei": "Kenta Morishita"}]
-            ),
+            entry("GET /v2/tantosha", [{"id": 1, "shimei": "Shiori Takanashi"}, {"id": 2, "shimei": "Kenta Morishita"}]),
             entry("GET /v2/shiharai/furikomi-irai", {"tesuryo": 330}),
             entry("GET /v2/nenmatsuchouseishinkokusho", {"fuyouninzuu": 2}),
         ],
@@ -491,12 +466,7 @@ CASES = [
     ),
     Case(
         "korean_abbreviated_amounts",
-        [
-            entry(
-                "GET /v2/gwanlibi",
-                {"TOT_AMT": 182000, "ELCTY_CHRG": 41000, "WTRSPL_CHRG": 19000, "ARRRG_AMT": 0, "M01_AMT": 9},
-            )
-        ],
+        [entry("GET /v2/gwanlibi", {"TOT_AMT": 182000, "ELCTY_CHRG": 41000, "WTRSPL_CHRG": 19000, "ARRRG_AMT": 0, "M01_AMT": 9})],
         kept=["gwanlibi", "TOT_AMT", "ELCTY_CHRG", "WTRSPL_CHRG", "ARRRG_AMT"],
     ),
     Case(

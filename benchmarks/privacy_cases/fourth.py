@@ -70,9 +70,7 @@ CASES = [
     Case(
         "login_known_only_from_form_post",
         [
-            entry(
-                "POST /j_security_check", {"ok": True}, body="j_username=thistle&j_password=Beispiel77", sent_as=FORM
-            ),
+            entry("POST /j_security_check", {"ok": True}, body="j_username=thistle&j_password=Beispiel77", sent_as=FORM),
             entry("GET /api/desk/thistle/reminders", [{"id": 1, "done": False}]),
         ],
         hidden=["thistle", "Beispiel77"],
@@ -81,9 +79,7 @@ CASES = [
     Case(
         "login_known_only_from_table_cells",
         [
-            entry(
-                "GET /api/grid", {"columns": ["id", "login", "active"], "rows": [[1, "nandakumar", 1], [2, "ebba", 0]]}
-            ),
+            entry("GET /api/grid", {"columns": ["id", "login", "active"], "rows": [[1, "nandakumar", 1], [2, "ebba", 0]]}),
             entry("GET /api/permissions/nandakumar", {"canApprove": True}),
         ],
         hidden=["nandakumar"],
@@ -356,9 +352,7 @@ CASES = [
     Case(
         "page_title_with_customer_from_nested_array",
         [
-            entry(
-                "GET /api/regions", [{"id": 1, "branches": [{"id": 2, "accounts": [{"name": "Silver Birch Dental"}]}]}]
-            ),
+            entry("GET /api/regions", [{"id": 1, "branches": [{"id": 2, "accounts": [{"name": "Silver Birch Dental"}]}]}]),
             entry("GET /api/statements", [], _trigger={"label": "Refresh", "page": "Statements - Silver Birch Dental"}),
         ],
         hidden=["silver birch", "birch dental"],
@@ -375,22 +369,12 @@ CASES = [
     ),
     Case(
         "german_pascal_case_numbers_only",
-        [
-            entry(
-                "GET /api/Lohnlauf/Summen",
-                {"Bruttolohn": 4100, "Lohnsteuer": 612, "Kirchensteuer": 49, "Nettolohn": 2690},
-            )
-        ],
+        [entry("GET /api/Lohnlauf/Summen", {"Bruttolohn": 4100, "Lohnsteuer": 612, "Kirchensteuer": 49, "Nettolohn": 2690})],
         kept=["Lohnlauf", "Bruttolohn", "Lohnsteuer", "Kirchensteuer", "Nettolohn"],
     ),
     Case(
         "german_erp_abbreviations",
-        [
-            entry(
-                "GET /erp/kreditoren?BUKRS=1000&GJAHR=2026",
-                [{"LIFNR": "70012", "NAME1": "Ostermann KG", "ZTERM": "0001"}],
-            )
-        ],
+        [entry("GET /erp/kreditoren?BUKRS=1000&GJAHR=2026", [{"LIFNR": "70012", "NAME1": "Ostermann KG", "ZTERM": "0001"}])],
         kept=["kreditoren", "BUKRS", "GJAHR", "LIFNR", "NAME1", "ZTERM"],
     ),
     Case(
@@ -407,20 +391,13 @@ CASES = [
         "german_error_codes",
         [
             entry("POST /api/buchungen", {"code": "BUCHUNGSPERIODE_GESCHLOSSEN"}, body={"sollkonto": 4400}, status=409),
-            entry(
-                "POST /api/lastschriften", {"error": "mandatsreferenz_fehlt"}, body={"zahler": "Edda Rehm"}, status=422
-            ),
+            entry("POST /api/lastschriften", {"error": "mandatsreferenz_fehlt"}, body={"zahler": "Edda Rehm"}, status=422),
         ],
         kept=["BUCHUNGSPERIODE_GESCHLOSSEN", "mandatsreferenz_fehlt", "sollkonto"],
     ),
     Case(
         "german_fields_with_umlauts",
-        [
-            entry(
-                "GET /api/packstuecke/3",
-                {"empfänger": "Malte Övermann", "maße": {"länge": 40, "höhe": 12, "stückzahl": 6}},
-            )
-        ],
+        [entry("GET /api/packstuecke/3", {"empfänger": "Malte Övermann", "maße": {"länge": 40, "höhe": 12, "stückzahl": 6}})],
         kept=["packstuecke", "empfänger", "länge", "höhe", "stückzahl"],
     ),
     Case(
@@ -430,12 +407,7 @@ CASES = [
     ),
     Case(
         "kana_fields_beside_people",
-        [
-            entry(
-                "GET /api/kaiin",
-                [{"会員番号": 18, "フリガナ": "クロサワ リオ", "ポイント残高": 320, "お届け先": "架空市一丁目"}],
-            )
-        ],
+        [entry("GET /api/kaiin", [{"会員番号": 18, "フリガナ": "クロサワ リオ", "ポイント残高": 320, "お届け先": "架空市一丁目"}])],
         kept=["会員番号", "フリガナ", "ポイント残高", "お届け先"],
     ),
     Case(
@@ -492,9 +464,7 @@ CASES = [
     Case(
         "route_in_script_that_is_also_a_surname",
         [
-            entry(
-                "GET /static/app.js", 'const stock = () => fetch("/api/lager/bestand");', media="application/javascript"
-            ),
+            entry("GET /static/app.js", 'const stock = () => fetch("/api/lager/bestand");', media="application/javascript"),
             entry("GET /api/kontakte", [{"id": 1, "name": "Pernilla Lager"}]),
             entry("GET /api/lager/bestand", {"mindestmenge": 5}),
         ],

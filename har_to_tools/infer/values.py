@@ -14,8 +14,7 @@ from har_to_tools.infer.fields import is_category_name, is_id_name, nouns
 from har_to_tools.infer.schemas import ERROR_FIELDS
 from har_to_tools.infer.shape import Record, Shape
 from har_to_tools.language.dictionary import is_interface_word, is_word
-from har_to_tools.language.lexicon import ORGANISATIONS, PEOPLE
-from har_to_tools.language.people import is_name
+from har_to_tools.language.lexicon import ORGANISATIONS, PEOPLE, is_common
 from har_to_tools.language.sensitive import JWT, is_personal_name, is_secret_name, translations
 from har_to_tools.language.spelling import plain_words
 from har_to_tools.language.words import PROGRAMMED, wordset
@@ -45,6 +44,7 @@ def recorded_values(collector: Collector) -> Recorded:
     for key, shape in (field for record in records for field in record.properties.items()):
         key_types.setdefault(key, set()).update(float if kind is int else kind for kind in shape.kinds)
     recorded.keys = set(key_types)
+    recorded.kinds = {word for record in records for word in _kinds_in(record)}
     labels = {
         shape for record in records if _is_menu_or_column(record, recorded) for shape in record.properties.values()
     }
@@ -56,8 +56,6 @@ def recorded_values(collector: Collector) -> Recorded:
             if str not in shape.kinds and not is_secret_name(shape.name):
                 continue
             values = set(map(str, shape.values))
-            if _is_a_kind(shape.name, values):
-                recorded.kinds.update(plain_words(shape.name))
             if is_secret_name(shape.name):
                 recorded.secrets |= values
             elif _is_personal(sighting, shape):
@@ -87,13 +85,17 @@ def _means(name: str, terms: frozenset[str]) -> bool:
     return not terms.isdisjoint((*nouns(name)[-1:], *translations(name)))
 
 
-def _is_a_kind(key: str, values: set[str]) -> bool:
-    """`"hall": "Main Hall"` is about a hall, whoever else is called so. `"hall": "Mary Hall"` is not."""
-    words = plain_words(key)
-    if len(words) != 1 or not is_word(words[0]):
-        return False
-    repeating = (value for value in values if words[0] in value.lower().split()[1:])
-    return is_personal_name(key) or not all(is_name(plain_words(value)[0]) for value in repeating)
+def _kinds_in(record: Record) -> Iterator[str]:
+    """`"hall": "Main Hall"` is about a hall, whoever else is called so. But a map may hold `"hall": "Mary Hall"`."""
+    has_fields = any(map(is_common, record.properties))
+    for key, shape in record.properties.items():
+        word = key.lower()
+        if word.isalpha() and not is_common(word) and is_word(word):
+            is_repeated = has_fields and any(
+                f" {word} " in f" {value} ".lower() for value in shape.values if " " in str(value)
+            )
+            if is_repeated or is_personal_name(key):
+                yield word
 
 
 def _is_personal(sighting: Sighting, shape: Shape) -> bool:

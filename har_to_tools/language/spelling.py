@@ -24,7 +24,7 @@ class _Letters(dict[int, str]):
             plain = ""
         elif unicodedata.category(character)[0] not in "LMN":
             plain = " "
-        elif name.startswith(("LATIN", "FULLWIDTH")):
+        elif name.startswith("LATIN"):
             plain = re.sub(r"\W", "", anyascii(character))
         elif name.startswith("GREEK") or character in "ёЁ":  # their capitals are often written without the accent
             plain = unicodedata.normalize("NFD", character)[0]
@@ -39,7 +39,7 @@ _LETTERS = _Letters()
 
 def plain_text(text: str) -> str:
     """Lower case, with spaces between the words. Lines stay lines."""
-    composed = text if text.isascii() else _OTHER_CAMEL_CASE.sub(" ", unicodedata.normalize("NFC", text))
+    composed = text if text.isascii() else _OTHER_CAMEL_CASE.sub(" ", unicodedata.normalize("NFKC", text))
     return " ".join(_WORD.split(composed.translate(_LETTERS))).casefold()
 
 

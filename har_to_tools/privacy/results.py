@@ -19,6 +19,7 @@ _PASSWORD_HASH = re.compile(
 )
 # In a connection string or a settings file.
 _SETTING = re.compile(r"(?<![\w.-])([\w.-]{2,60})(=|: ?)([^\s;&,\"'<>]+)")
+_IN_MARKUP = re.compile(r"[<=@\"']|eyJ")  # or in a URL
 _MAY_BE_A_KEY = re.compile(r"[A-Za-z0-9]{16}|PRIVATE KEY|xox.-")
 # A session, a signature or an auth method may be what the caller is asking about.
 _MAY_BE_PLAIN = wordset("session auth authorization signature sig sid cookie assertion")
@@ -27,9 +28,11 @@ _LABELS = ("name", "key", "id", "option_name", "setting", "variable")
 _VALUES = wordset("value val data default")
 
 
-def without_secrets(value: Any) -> Any:
-    """A copy. Credentials are known by their field's name, or by their form."""
-    masker = Masker()
+def without_secrets(value: Any, most_items: int | None = None) -> Any:
+    """A copy. Credentials are known by their field's name, or by their form.
+
+    With `most_items`, the later items of each list become null: the caller is about to cut them off.
+    """
 
     def masked(value: Any, name: str, is_secret: bool) -> Any:
         if isinstance(value, dict):
@@ -38,7 +41,8 @@ def without_secrets(value: Any) -> Any:
             holder = label or (name if is_secret else "")
             return {key: masked(child, *_named(key, holder)) for key, child in value.items()}
         if isinstance(value, list):
-            return [masked(item, name, is_secret) for item in value]
+            shown = [masked(item, name, is_secret) for item in value[:most_items]]
+            return shown + [None] * (len(value) - len(shown))
         if isinstance(value, str) and value:
             return MASKED if is_secret and not _is_plain(name, value) else in_text(value)
         return MASKED if is_secret and type(value) is int and value > 999 and is_password_name(name) else value
@@ -47,10 +51,10 @@ def without_secrets(value: Any) -> Any:
         if len(text) < 8:
             return text
         if text[0] in "{[" and not isinstance(inner := parse_json(text), Opaque):
-            return text if (changed := masked(inner, "", False)) == inner else json.dumps(changed, ensure_ascii=False)
+            return text if (changed := without_secrets(inner)) == inner else json.dumps(changed, ensure_ascii=False)
         if "=" in text or ":" in text:
             text = _SETTING.sub(_masked_setting, text)
-        if not MASK.search(text) and (changed := masker.body("text/html", text)) != text:
+        if _IN_MARKUP.search(text) and (changed := Masker().body("text/html", text)) != text:
             text = MASK.sub(MASKED, changed)
         text = _PASSWORD_HASH.sub(MASKED, text)
         return without_keys(text, MASKED) if _MAY_BE_A_KEY.search(text) else text

@@ -18,7 +18,11 @@ HIDDEN = "***"
 _START = 8  # no secret that is looked for is shorter
 _LONG_RUN = re.compile(r"[\w+-]{20,}=*", re.A)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
-_PRIVATE_KEY = re.compile(r"-*BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-*[\w\s+/=:,\\]{32,}(?:-+END [A-Z0-9 ]+-*)?")
+# The scanner's own pattern misses a key whose line breaks have become spaces.
+_PRIVATE_KEY = re.compile(
+    r"-*BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-*(?:\s|\\[nr])*[A-Za-z0-9+/]{32}[\w\s+/=\\]*(?:-+END [A-Z0-9 ]+-*)?"
+)
+_APART = "\n;" * 4 + "\n"  # no pattern reaches across this, from one text into the next
 _IN_A_WORD = re.compile("[A-Za-z0-9+]")
 _KNOWN_BY_CONTEXT = ("Basic Auth Credentials", "Private Key", "Slack Token")
 _NAME_OR_DATE = re.compile(r"[^\W\d]+|[A-Za-z]+\d{0,3}(?:[-_./:+][A-Za-z]+\d{0,3})+|[\dTZ:.+-]*[:-][\dTZ:.+-]*|.*\s.*")
@@ -41,7 +45,7 @@ class Scanner:
         plain = msgspec.to_builtins(catalog)
         protos = plain.pop("protos", {})
         texts: set[tuple[str, bool]] = set(_texts(plain, is_free=False))
-        has_key = any(_keys_in("\n".join(text for text, _ in texts)))
+        has_key = any(_keys_in(_APART.join(text for text, _ in texts)))
         masked = {(text, is_free): self._redact(text, is_free, has_key) for text, is_free in texts}
         if all(text == new for (text, _), new in masked.items()):
             return catalog
@@ -58,7 +62,7 @@ class Scanner:
             )
 
     def _find(self, lines: set[bytes]) -> str:
-        text = b"\n".join(lines).decode(errors="replace")
+        text = _APART.encode().join(lines).decode(errors="replace")
         if any(self._recorded_in(text, self._by_start)):
             return "from the recording"
         return next((key.kind for key in _keys_in(text)), "")

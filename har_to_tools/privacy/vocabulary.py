@@ -145,7 +145,7 @@ class Vocabulary:
 
     def may_label(self, label: str) -> bool:
         """For a control's label or a page's title. Many hold a record's name, however ordinary its words."""
-        if not self.may_quote(label):
+        if label in self.recorded.ids or not self.may_quote(label):
             return False
         words = plain_words(label)
         for run in runs(words):

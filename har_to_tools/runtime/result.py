@@ -25,8 +25,8 @@ class Result:
 
     def for_model(self, max_chars: int = DEFAULT_MAX_CHARS) -> dict[str, Any]:
         """The outcome, with credentials masked and the data cut down to fit a model's context."""
-        data, error = (self.data, self.error) if self.shows_secrets else without_secrets([self.data, self.error])
-        data, left_out = shorten(data, max_chars)
+        data, left_out = shorten(self.data, max_chars, masks_secrets=not self.shows_secrets)
+        error = self.error if self.shows_secrets else without_secrets(self.error)
         told = {"ok": self.ok, "status": self.status} | ({"error": error} if error else {})
         return told | {"data": data} | ({"left_out": left_out} if left_out else {})
 

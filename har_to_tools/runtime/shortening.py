@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from har_to_tools.privacy.results import without_secrets
+
 DEFAULT_MAX_CHARS = 20_000
+_MOST_ITEMS = 1_000
 
 
 class _Room(NamedTuple):
@@ -18,7 +21,7 @@ class _Room(NamedTuple):
 
 # Fewer whole records are of more use than many mutilated ones, so lists give way first.
 _ROOMS = (
-    *(_Room(items, 2_000, 500, 64) for items in (1_000, 300, 100, 50, 25, 12, 6)),
+    *(_Room(items, 2_000, 500, 64) for items in (_MOST_ITEMS, 300, 100, 50, 25, 12, 6)),
     _Room(3, 500, 200, 64),
     _Room(2, 200, 100, 8),
     _Room(1, 200, 60, 6),
@@ -31,12 +34,15 @@ _ROOMS = (
 _MAX_NOTES = 12
 
 
-def shorten(value: Any, max_chars: int = DEFAULT_MAX_CHARS) -> tuple[Any, list[str]]:
+def shorten(value: Any, max_chars: int = DEFAULT_MAX_CHARS, *, masks_secrets: bool = False) -> tuple[Any, list[str]]:
     """The value within about `max_chars` of JSON, and what was left out. Zero means no limit."""
-    if not max_chars or _size(value) <= max_chars:
+    fits = not max_chars or _size(value) <= max_chars
+    if masks_secrets:  # before a text is cut in the middle of a key, but not for items that no cut would show
+        value = without_secrets(value, None if fits else _MOST_ITEMS)
+    if fits and (not max_chars or _size(value) <= max_chars):
         return value, []
     # A long text is often all that was asked for, so it first gets most of the room.
-    for room in (_Room(1_000, max_chars * 4 // 5, 500, 64), *_ROOMS):
+    for room in (_Room(_MOST_ITEMS, max_chars * 4 // 5, 500, 64), *_ROOMS):
         cut = _Cut(room)
         kept = cut.apply(value, "$", 0)
         if _size(kept) <= max_chars:

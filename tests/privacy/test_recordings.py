@@ -101,10 +101,11 @@ def test_a_field_that_the_app_defines_stays(catalog_of, tmp_path):
     assert "posn" in (tmp_path / "out/tools.json").read_text()
 
 
-def test_a_record_named_with_an_everyday_word_is_no_label(catalog_of):
+@pytest.mark.parametrize("name", ["billing", "first"])
+def test_a_record_named_with_an_everyday_word_is_no_label(catalog_of, name):
     catalog = catalog_of(
-        entry("GET /api/vhosts", [{"name": "billing"}]),
-        entry("GET /api/vhosts/billing", {}, _trigger={"label": "billing"}),
+        entry("GET /api/vhosts", [{"name": name}]),
+        entry(f"GET /api/vhosts/{name}", {}, _trigger={"label": name}),
     )
     assert [operation.controls for operation in catalog.operations] == [[], []]
 

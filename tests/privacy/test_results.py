@@ -50,6 +50,19 @@ def test_credentials_are_masked_for_a_model_and_not_for_a_program(data):
     assert result.data == data
 
 
+def test_a_reply_nested_too_deeply_is_not_shown():
+    data = HASH
+    for _ in range(600):
+        data = {"password": data}
+    assert HASH not in Result(200, data).as_text()
+
+
+@pytest.mark.parametrize("max_chars", [0, 300, 20_000, 500_000])
+def test_no_cut_shows_a_credential_or_a_stand_in(max_chars):
+    shown = Result(200, [{"id": number, "token": HASH} for number in range(3000)]).as_text(max_chars)
+    assert (HASH[:12] in shown, "null" in shown, "masked" in shown) == (False, False, True)
+
+
 def test_what_an_agent_needs_stays():
     data = {
         "id": HASH, "nextPageToken": HASH, "commit": {"hash": "9fceb02d0ae598e95dc970b74767f19372d61af8"},
