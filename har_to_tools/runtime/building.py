@@ -1,9 +1,12 @@
 """From an operation and its checked arguments to one request."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
+
+from msgspec.structs import replace
 
 from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.catalog.schemas import main_type
@@ -17,6 +20,7 @@ from har_to_tools.protocols.base import Context
 from har_to_tools.runtime.encoding import as_text, encode_body, encode_query
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_NO_TEXT = "An argument holds half of a surrogate pair, which is no text."
 
 
 @dataclass
@@ -57,11 +61,26 @@ def build_request(operation: Operation, catalog: Catalog, base: str, bound: Boun
         query = encode_query(values["query"] | message.query | added.query)
         path = _path(operation.path, values["path"])
     except UnicodeEncodeError:
-        raise InputError("An argument holds half of a surrogate pair, which is no text.") from None
+        raise InputError(_NO_TEXT) from None
     return Request(operation.method, base + path + (f"?{query}" if query else ""), headers, body)
 
 
-def _path(template: str, values: dict[str, Any]) -> str:
+def path_values(bound: Bound) -> dict[str, Any]:
+    return {argument.name: value for argument, value in bound if argument.location == "path"}
+
+
+def with_path_values(operation: Operation, values: Mapping[str, Any]) -> Operation:
+    """The operation with its path filled in, or as it was if a value is missing."""
+    if not values.keys() >= set(SLOT.findall(operation.path)):
+        return operation
+    others = [parameter for parameter in operation.parameters if parameter.location != "path"]
+    try:
+        return replace(operation, path=_path(operation.path, values), parameters=others)
+    except UnicodeEncodeError:
+        raise InputError(_NO_TEXT) from None
+
+
+def _path(template: str, values: Mapping[str, Any]) -> str:
     def fill(slot: re.Match[str]) -> str:
         text = as_text(values.get(slot[1], ""))
         # Proxies and servers resolve dots and may unescape a slash first, which would lead to another route.

@@ -20,7 +20,7 @@ from har_to_tools.protocols import protocol_named
 from har_to_tools.protocols.base import message_in
 from har_to_tools.protocols.markup import retyped
 from har_to_tools.runtime.arguments import bind
-from har_to_tools.runtime.building import Additions, build_request
+from har_to_tools.runtime.building import Additions, build_request, path_values
 from har_to_tools.runtime.destinations import Destinations
 from har_to_tools.runtime.guard import refuse_denied, refuse_hidden_write, refuse_known_write, refuse_masks
 from har_to_tools.runtime.keyring import csrf_schemes
@@ -71,7 +71,7 @@ class Client:
         catalog = self.catalog
         operation = catalog.operation(self._names.get(name, name))
         if catalog.signs_in_by(operation):
-            return await self.sign_in()
+            return await self.sign_in(arguments if isinstance(arguments, Mapping) else None)
         if operation.binding.protocol == "broker":
             raise InputError(f"{operation.name} is a channel on a message broker, which is only catalogued.")
         allow, deny = (self._site.allow, self._site.deny) if self._site else ((), ())
@@ -95,21 +95,26 @@ class Client:
             refuse_masks(operation, arguments)
         session = await self._open()
         try:
-            await session.sign_in()
+            await session.sign_in(path_values(bound))
             result = await (self._read if reads else self._write)(session, operation, bound)
             return replace(result, shows_secrets=self._options.get("show_secrets", False))
         except SiteError as error:
             return Result(0, error=session.keyring.masked(str(error)))
 
-    async def sign_in(self) -> Result:
+    async def sign_in(self, arguments: Mapping[str, Any] | None = None) -> Result:
+        """`arguments` fill the path of the sign-in, if that has parameters."""
         session = await self._open()
         if not session.has_password:
             raise InputError("Signing in takes its credentials from --user or --site, never from arguments.")
         try:
-            await session.sign_in()
+            await session.sign_in(dict(arguments or {}))
         except SiteError as error:
             return Result(0, error=session.keyring.masked(str(error)))
         return Result(200, {"signed_in": True})
+
+    async def check_sign_in_path(self) -> None:
+        """For a caller that guesses its arguments. Raises `InputError` if they would choose where the password goes."""
+        (await self._open()).check_sign_in_path()
 
     async def _open(self) -> Session:
         if self._session is None:
@@ -141,12 +146,12 @@ class Client:
             result, is_lapsed = self._result(session, operation, reply)
             if is_lapsed and may_renew:
                 may_renew = False
-                await session.sign_in(generation)
+                await session.sign_in(path_values(bound), generation)
             elif reply.status in _STALE_TOKEN and may_refresh and csrf_schemes(operation, self.catalog):
                 may_refresh = False
                 if not has_new_token:
                     session.keyring.csrf = ""
-                    await session.find_csrf_token(operation)
+                    await session.find_csrf_token(operation, path_values(bound))
             elif may_wait and _asks_for_patience(reply, session.http.timeout):
                 may_wait -= 1  # the host's limit does the waiting
             else:
@@ -155,7 +160,7 @@ class Client:
 
     async def _write(self, session: Session, operation: Operation, bound: Bound) -> Result:
         """Sent once, whatever comes of it."""
-        await session.find_csrf_token(operation)
+        await session.find_csrf_token(operation, path_values(bound))
         generation = session.generation
         try:
             reply = await session.send(operation, bound)
@@ -167,7 +172,7 @@ class Client:
         result, is_lapsed = self._result(session, operation, reply)
         session.note_outcome(operation, reply, is_lapsed=is_lapsed, is_ok=result.ok)
         if is_lapsed and session.can_renew:
-            await session.sign_in(generation)
+            await session.sign_in(path_values(bound), generation)
             return replace(result, error=f"{result.error} The session is renewed, but a write is never sent twice.")
         return result
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -18,11 +19,11 @@ from har_to_tools.net.grants import find_token
 from har_to_tools.net.http import Http, Reply
 from har_to_tools.net.pages import SIGN_IN_PATH, asks_for_password, csrf_token
 from har_to_tools.net.refusals import check_accepted, check_available
-from har_to_tools.runtime.building import build_request
+from har_to_tools.runtime.building import build_request, with_path_values
 from har_to_tools.runtime.destinations import Destinations
 from har_to_tools.runtime.keyring import Keyring, csrf_schemes
 from har_to_tools.runtime.lockout import LockoutGuard
-from har_to_tools.runtime.sign_in import obtain_grant, sign_in_arguments, take_credentials
+from har_to_tools.runtime.sign_in import obtain_grant, sign_in_arguments, sign_in_operation, take_credentials
 from har_to_tools.runtime.sockets import converse
 from har_to_tools.sites import Login
 
@@ -36,6 +37,7 @@ class Session:
         self.keyring.load(catalog, login, api_key)
         self.generation = 0  # counts the sign-ins
         self._login = login
+        self._signed_in_with: dict[str, Any] = {}  # path values, so that a renewal goes to the same tenant
         self._lock = asyncio.Lock()
         self._guard = LockoutGuard()
         self.use(catalog, destinations)
@@ -58,14 +60,18 @@ class Session:
         method = self._login.method
         return method == "basic" or (method == "form" and not (self._catalog.sign_in or self._catalog.login_form))
 
-    async def sign_in(self, lapsed: int = 0) -> None:
-        """Sign in, unless another call has done so since generation `lapsed`."""
+    def check_sign_in_path(self) -> None:
+        if self.has_password and self._login.method == "form" and (sign_in := self._catalog.sign_in):
+            sign_in_operation(self._catalog, sign_in, self._login, self._signed_in_with)
+
+    async def sign_in(self, path_values: dict[str, Any], lapsed: int = 0) -> None:
+        """Sign in for a call with these path values, unless another has done so since generation `lapsed`."""
         async with self._lock:
             self._guard.check()
             if self.generation == lapsed and self.has_password:
-                codes = OneTimeCodes(self._login)
+                codes, values = OneTimeCodes(self._login), path_values | self._signed_in_with
                 try:
-                    await codes.retry_with_next(lambda: self._sign_in(codes), PasswordRejectedError)
+                    await codes.retry_with_next(lambda: self._sign_in(codes, values), PasswordRejectedError)
                 except PasswordRejectedError as error:
                     self._guard.note_rejection(error)
                     raise
@@ -73,8 +79,9 @@ class Session:
                     self._guard.note_doubt()
                     raise
                 self.generation += 1
+                self._signed_in_with = values
 
-    async def _sign_in(self, codes: OneTimeCodes) -> None:
+    async def _sign_in(self, codes: OneTimeCodes, path_values: dict[str, Any]) -> None:
         catalog, login = self._catalog, self._login
         password = login.password.get_secret_value()
         if self._uses_basic:
@@ -82,9 +89,9 @@ class Session:
         elif login.method != "form":
             await obtain_grant(login, self.http, catalog, self.keyring)
         elif sign_in := catalog.sign_in:
-            operation = catalog.operation(sign_in.operation)
+            operation = sign_in_operation(catalog, sign_in, login, path_values)
             self.keyring.csrf = ""
-            await self.find_csrf_token(operation)
+            await self.find_csrf_token(operation, path_values)
             request = self.request(operation, sign_in_arguments(operation, catalog, sign_in, login, codes))
             if request.origin not in self.http.trusted:
                 raise SignInFailedError(f"The app signs in at {request.origin}. List that under `login.origins`.")
@@ -114,13 +121,14 @@ class Session:
             return await converse(self.http, request, operation.binding)
         return await self.http.send(request)
 
-    async def find_csrf_token(self, operation: Operation) -> None:
+    async def find_csrf_token(self, operation: Operation, path_values: dict[str, Any]) -> None:
         """Before the call, since a write is not sent a second time. Only reads are used to get it."""
+        operation = with_path_values(operation, path_values)
         schemes, base = csrf_schemes(operation, self._catalog), self._destinations.base_for(operation)
         if not schemes or self.keyring.csrf_for(base + operation.path):
             return
         signs_in = self._catalog.signs_in_by(operation)
-        for source in self._token_sources(operation):
+        for source in self._token_sources(operation, path_values):
             reply = await self.http.send(self.request(source, []))
             if not self.keyring.note_reply(reply, self._catalog) and is_csrf_name(source.path):
                 values = reply.value if isinstance(reply.value, dict) else {}
@@ -138,13 +146,15 @@ class Session:
         if signs_in:
             check_available(page)
 
-    def _token_sources(self, operation: Operation) -> list[Operation]:
+    def _token_sources(self, operation: Operation, path_values: dict[str, Any]) -> list[Operation]:
         """A read that is named for the token, or one on the same URL, which answers with a handshake."""
+        reads = self._catalog.find(read_only=True)
+        filled = ((with_path_values(read, path_values), is_csrf_name(read.path)) for read in reads)
         return [
             other
-            for other in self._catalog.find(read_only=True)
+            for other, is_named in filled
             if other.origin == operation.origin
-            and (is_csrf_name(other.path) or (other.path == operation.path and other.binding.call))
+            and (is_named or (other.path == operation.path and other.binding.call))
             and not any(argument.required for argument in arguments_of(other, self._catalog))
         ][:1]
 

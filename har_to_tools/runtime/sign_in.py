@@ -4,15 +4,17 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from har_to_tools.catalog.examples import invent
-from har_to_tools.catalog.model import Catalog, Operation, SignIn, Token
+from har_to_tools.catalog.model import SLOT, Catalog, Operation, SignIn, Token
 from har_to_tools.catalog.schemas import main_type, pointer_keys, values_at
 from har_to_tools.catalog.signature import Argument, Bound, arguments_of
+from har_to_tools.errors import InputError
 from har_to_tools.language.words import split_words
 from har_to_tools.net.codes import OneTimeCodes
 from har_to_tools.net.forms import ONE_TIME_CODES
 from har_to_tools.net.grants import find_token, grant_request, missing_grant
 from har_to_tools.net.http import Http, Reply
 from har_to_tools.net.refusals import check_accepted, failure_in
+from har_to_tools.runtime.building import with_path_values
 from har_to_tools.runtime.keyring import Keyring
 from har_to_tools.sites import Login
 
@@ -26,6 +28,20 @@ async def obtain_grant(login: Login, http: Http, catalog: Catalog, keyring: Keyr
         raise failure.error()
     if token := find_token(reply.value, login.token_field):
         keyring.carry_token(catalog, token)
+
+
+def sign_in_operation(catalog: Catalog, sign_in: SignIn, login: Login, values: dict[str, Any]) -> Operation:
+    """A tenant in its path is not published, so it comes from `values`. A user that the body lacks is in the path."""
+    operation = catalog.operation(sign_in.operation)
+    slots = SLOT.findall(operation.path)
+    if slots and sign_in.password and not sign_in.username:
+        values = values | {slots[-1]: login.username}
+    if missing := [slot for slot in slots if slot not in values]:
+        raise InputError(
+            f"Signing in at {operation.path} needs '{missing[0]}'. Give it in the first call, which may be "
+            f"{operation.name} itself, or list its value under `keep` in overrides.toml and convert again."
+        )
+    return with_path_values(operation, values)
 
 
 def sign_in_arguments(

@@ -33,6 +33,8 @@ async def smoke(
     **selection: Unpack[Selection],
 ) -> list[Check]:
     """Call each chosen read. No write is called, whatever the client allows."""
+    if not dry_run:
+        await client.check_sign_in_path()
     prober = Prober(client)
     selection["read_only"] = True
     checks = []

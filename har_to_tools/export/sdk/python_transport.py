@@ -122,7 +122,7 @@ class _Transport:
                 places[location][sent_as] = ",".join(map(_text, value)) if is_joined else value
         for is_last in (not operation["reads"], True):  # a write is never sent twice
             if self._login and not self._is_signed_in:
-                self._sign_in(*self._login)
+                self._sign_in(*self._login, places["path"])
             csrf = self._csrf
             status, _, reply = self._send(operation, places)
             self._is_signed_in &= status != 401
@@ -132,7 +132,7 @@ class _Transport:
             raise ApiError(status, reply)
         return reply
 
-    def _sign_in(self, username: str, password: str) -> None:
+    def _sign_in(self, username: str, password: str, path: dict[str, typing.Any]) -> None:
         sign_in = self._table["signIn"]
         body: dict[str, typing.Any] = {}
         for keys, value in ((sign_in["username"], username), (sign_in["password"], password)):
@@ -141,9 +141,12 @@ class _Transport:
                 holder = holder.setdefault(key, {})
             holder.update(dict.fromkeys(keys[-1:], value))
         operation = self._table["operations"][sign_in["operation"]]
+        slots = re.findall(r"\{([^{}]+)\}", operation["path"])
+        if slots and sign_in["password"] and not sign_in["username"]:  # a user that the body lacks is in the path
+            path = path | {slots[-1]: username}
         self._headers.pop("authorization", None)
         status, headers, reply = self._send(
-            operation, {"path": {}, "query": {}, "header": {}, "body": body, "whole": {}}
+            operation, {"path": path, "query": {}, "header": {}, "body": body, "whole": {}}
         )
         if status >= 400 or _has_failed(operation["protocol"], reply):
             self._login = None  # trying again could lock the account
@@ -162,7 +165,7 @@ class _Transport:
         self, operation: typing.Any, places: dict[str, dict[str, typing.Any]]
     ) -> tuple[int, typing.Any, typing.Any]:
         def fill(slot: re.Match[str]) -> str:
-            text = _text(places["path"][slot[1]])
+            text = _text(places["path"].get(slot[1], ""))
             if not text or {".", ".."} & set(re.split(r"[/\\;]", text)):
                 raise ValueError(f"{slot[1]} is part of the path, so it cannot be empty or hold a '.' or '..' step.")
             return urllib.parse.quote(text, safe="")

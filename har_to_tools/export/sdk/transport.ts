@@ -137,7 +137,7 @@ class _Transport {
     // A write is never sent twice.
     for (let isLast = !operation.reads; ; isLast = true) {
       // A rejection stays in the promise: trying again could lock the account.
-      if (signIn) await (this._signedIn ??= this._signIn(signIn));
+      if (signIn) await (this._signedIn ??= this._signIn(signIn, places.path!));
       const csrf = this._csrf;
       const [{ status }, reply] = await this._send(operation, places);
       if (status === 401) this._signedIn = undefined;
@@ -149,7 +149,7 @@ class _Transport {
     }
   }
 
-  private async _signIn(signIn: _SignIn): Promise<void> {
+  private async _signIn(signIn: _SignIn, path: _Fields): Promise<void> {
     const places = _places();
     for (const field of ["username", "password"] as const) {
       const keys = signIn[field];
@@ -157,6 +157,10 @@ class _Transport {
       for (const key of keys.slice(-1)) holder[key] = this._options[field];
     }
     const operation = this._table.operations[signIn.operation]!;
+    Object.assign(places.path!, path);
+    // A user that the body lacks is in the path.
+    const slot = /\{([^{}]+)\}[^{]*$/.exec(operation.path)?.[1];
+    if (slot && signIn.password.length && !signIn.username.length) places.path![slot] = this._options.username;
     this._headers.delete("authorization");
     const [answer, reply] = await this._send(operation, places);
     if (answer.status >= 400 || _hasFailed(operation.protocol, reply)) {
