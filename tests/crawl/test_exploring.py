@@ -202,15 +202,15 @@ async def test_exclusions_terms_and_signing_out_are_left_alone(tmp_path, driver)
 
 
 async def test_running_out_of_time_says_what_was_left(tmp_path, driver):
-    async def slow(request):
-        await asyncio.sleep(0 if request.path == "/" else 2)
-        return page("".join(f"<a href=/{name}>{name}</a>" for name in "abcdefghijkl"))
+    paths = [f"/{name}" for name in "abcdefghijkl"]
+    opened = []
 
-    result = await crawl_office(
-        Office(dict.fromkeys(["/", *(f"/{name}" for name in "abcdefghijkl")], slow)),
-        tmp_path,
-        driver=driver,
-        max_time=1,
-    )
+    async def slow(request):
+        opened.append(request.path)
+        await asyncio.sleep(0 if request.path == "/" else 3)
+        return page("<nav>" + "".join(f"<a href={path}>Reports {path[1]}</a>" for path in paths) + "</nav>")
+
+    result = await crawl_office(Office(dict.fromkeys(["/", *paths], slow)), tmp_path, driver=driver, max_time=6)
+    unopened = set(paths) - set(opened)
     assert result.stop is Stop.OUT_OF_TIME
-    assert any(action.endswith("/l") for action in result.untried)
+    assert unopened and all(any(action.endswith(path) for action in result.untried) for path in unopened)
