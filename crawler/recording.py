@@ -75,11 +75,11 @@ def observation_of(result: CrawlResult, site: Site) -> Observation:
     recordings = [result.folder / FILE_NAME]
     traffic = traffic_of(recordings, result.folder, result.findings, site.login.secrets())
     distrusting = site.model_copy(update={"deny": (*site.deny, *_tripped(result))})
-    has_searched = site.discover and result.is_whole and not result.outage
+    has_searched = site.discover and result.stop.is_whole and not result.outage
     return Observation(
         assemble(result.findings, recordings, traffic, result.folder, distrusting) or Catalog.empty(),
         site.origin,
-        is_whole=result.is_whole,
+        is_whole=result.stop.is_whole,
         crawl_seconds=site.max_time,
         ran_out_of_time=result.stop is Stop.OUT_OF_TIME,
         sought_spec=has_searched,

@@ -43,10 +43,6 @@ class CrawlResult:
     update: Update = field(default_factory=lambda: Update(None))  # the crawl's health, and what it changed
 
     @property
-    def is_whole(self) -> bool:
-        return self.stop in (Stop.FINISHED, Stop.OUT_OF_TIME)
-
-    @property
     def broke_off(self) -> bool:
         return self.stop in (Stop.SIGNED_OUT, Stop.BROWSER_LOST, Stop.SITE_LOST, Stop.CANNOT_RECORD)
 

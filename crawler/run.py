@@ -81,15 +81,15 @@ async def explore_site(
     strategy: Strategy = "ranked",
     on_progress: Callable[[Progress], None] | None = None,
     interrupt: asyncio.Event | None = None,
-    series: Series | None = None,
+    series: Series,
 ) -> CrawlResult:
-    """The crawl up to its recording. With `series`, it is one of many runs that add up."""
+    """The crawl up to its recording. It is one of a series of runs that add up."""
     started = time.monotonic()
     report = on_progress or (lambda progress: None)
     report(Progress(0, "Starting the browser"))
     async with recording(site, folder, safe_mode=safe_mode) as active, gated_browser(site, active.gate) as gated:
         explorer = Explorer(site, gated, active.journal, active.masker, strategy)
-        recheck = Recheck(active.gate, series.catalog if series else None)
+        recheck = Recheck(active.gate, series.catalog)
         others = OtherSources(site, active.gate, active.masker)
         saved = load_checkpoint(folder, site.url) if resume else None
         if saved:
@@ -102,8 +102,7 @@ async def explore_site(
             explorer.resume(saved)
         else:
             drop_checkpoint(folder)
-        if series:
-            explorer.frontier.overdue = Untried.load(folder)
+        explorer.frontier.overdue = Untried.load(folder)
         watcher = asyncio.create_task(_watch(explorer, active, folder, started, report, interrupt))
         try:
             stop = await explorer.explore(window, started + site.max_time)
@@ -113,20 +112,19 @@ async def explore_site(
             watcher.cancel()
             await asyncio.gather(watcher, return_exceptions=True)
         seconds = time.monotonic() - started
-        is_whole = stop in (Stop.FINISHED, Stop.OUT_OF_TIME)
-        if is_whole or stop is Stop.SITE_LOST:  # what was tried in an outage must be tried again
+        if stop.is_whole or stop is Stop.SITE_LOST:  # what was tried in an outage must be tried again
             drop_checkpoint(folder)
         else:
             with suppress(OSError):
                 explorer.checkpoint().save(folder, active.masker)
-        outage = await recheck.outage() if is_whole else ""
+        outage = await recheck.outage() if stop.is_whole else ""
         rechecked = {}
-        if series and is_whole and not outage:
+        if stop.is_whole and not outage:
             with suppress(OSError):
                 Untried.of(explorer.checkpoint().pending).save(folder, active.masker)
             rechecked = await recheck.ask_for_the_missed()
     findings = Findings()
-    if site.discover and is_whole and not outage:  # with the browser closed, and its memory free
+    if site.discover and stop.is_whole and not outage:  # with the browser closed, and its memory free
         report(Progress(seconds, "Looking for a spec, and reading the scripts"))
         findings = await others.search(interrupt)
     result = CrawlResult(

@@ -64,15 +64,21 @@ def convert(
         catalog, vocabulary = read_traffic(paths, corrections, previous, filters, report, on_progress)
         catalog = corrections.without_hidden_fields(catalog)
         report.unmatched_overrides = corrections.unmatched(catalog)
-        if folder and previous:
-            previous = without_leaks(previous, catalog, vocabulary, folder).catalog
-        keep_argument_names(catalog, previous, corrections.parameter_names)
         if folder:
-            Proposals.load(folder).apply(catalog)
+            carry_over(previous, catalog, vocabulary, corrections, folder)
         catalog = vocabulary.scanner.redacted(catalog)
         if folder:
             write_outputs(catalog, folder, openapi_version=openapi_version, scanner=vocabulary.scanner)
     return catalog
+
+
+def carry_over(
+    previous: Catalog | None, catalog: Catalog, vocabulary: Vocabulary, overrides: Overrides, folder: Path
+) -> None:
+    """Give a catalog that replaces the folder's the argument names and descriptions of that one, but for leaks."""
+    previous = previous and without_leaks(previous, catalog, vocabulary, folder).catalog
+    keep_argument_names(catalog, previous, overrides.parameter_names)
+    Proposals.load(folder).apply(catalog)
 
 
 def read_traffic(

@@ -11,16 +11,13 @@ from typing import Any, TypedDict, Unpack
 from aiohttp.abc import AbstractResolver
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.catalog.signature import keep_argument_names
-from har_to_tools.conversion import StrPath, previous_catalog
-from har_to_tools.describe.proposals import Proposals
+from har_to_tools.conversion import StrPath, carry_over, previous_catalog
 from har_to_tools.errors import InputError, NothingFoundError, SiteError
 from har_to_tools.export import write_outputs
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.har.source import is_recording
 from har_to_tools.history import Known, Observation, is_of_another_site, known_in, update_catalog, write_folder
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.privacy.stored import without_leaks
 from har_to_tools.runtime.keyring import Keyring
 from har_to_tools.sites import Login, Site, validate
 from har_to_tools.sources.assembly import assemble, exchanges_of, traffic_of
@@ -103,10 +100,7 @@ async def discover_async(
     if folder and urls:
         catalog = await asyncio.to_thread(_added_to, folder, known, catalog, _site(urls[0], options), findings, options)
     elif folder and catalog:  # files say all that there is to know, so they replace the catalog
-        previous = previous_catalog(folder)
-        previous = previous and without_leaks(previous, catalog, findings.vocabulary, folder).catalog
-        keep_argument_names(catalog, previous, Overrides.of_folder(folder).parameter_names)
-        Proposals.load(folder).apply(catalog)
+        carry_over(previous_catalog(folder), catalog, findings.vocabulary, Overrides.of_folder(folder), folder)
     if catalog is None:
         raise (NothingFoundError if urls else InputError)(_NOTHING_FOUND)
     if folder:

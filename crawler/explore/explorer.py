@@ -20,7 +20,7 @@ from crawler.explore.places import Places
 from crawler.explore.planner import Planner
 from crawler.explore.routes import RouteTable
 from crawler.explore.worker import Worker
-from crawler.gate.exchange import Exchange
+from crawler.gate.exchange import BROWSER_LEFT, Exchange
 from crawler.gate.journal import Journal
 from crawler.login.session import Session
 from har_to_tools import InputError
@@ -44,6 +44,11 @@ class Stop(StrEnum):
     SITE_LOST = "the site stopped answering"
     CANNOT_RECORD = "the recording could not be written"
     CLOSED = "the window was closed"
+
+    @property
+    def is_whole(self) -> bool:
+        """The crawl was not cut short."""
+        return self in (Stop.FINISHED, Stop.OUT_OF_TIME)
 
 
 class Explorer:
@@ -125,7 +130,7 @@ class Explorer:
         if exchange.is_held or (exchange.request.origin not in self._site.own_origins and not exchange.is_call):
             return
         if exchange.request.origin in self._site.own_origins and exchange.sent:
-            self._unanswered = self._unanswered + 1 if exchange.error and "browser" not in exchange.error else 0
+            self._unanswered = self._unanswered + 1 if exchange.error not in ("", BROWSER_LEFT) else 0
             if self._unanswered >= _UNREACHABLE_AFTER:
                 self.stop(Stop.SITE_LOST, exchange.error)
         if "javascript" in reply.media:

@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice
 
-from crawler.gate.exchange import Exchange
+from crawler.gate.exchange import BROWSER_LEFT, Exchange
 from crawler.gate.gate import Gate
 from har_to_tools import Catalog, Operation
 from har_to_tools.history import Answer
@@ -50,7 +50,7 @@ class Recheck:
         got_a_page = _got_a_page(exchange)  # the converter leaves that out, so it is asked for again
         if request.method == "GET" and not got_a_page:  # a held one too: the gate has its reasons
             self._missed.pop((request.origin, request.path.rstrip("/")), None)
-        if exchange.is_held or exchange.is_asset or exchange.is_socket or "browser" in exchange.error:
+        if exchange.is_held or exchange.is_asset or exchange.is_socket or exchange.error == BROWSER_LEFT:
             return
         if _is_outage(reply.status) or (got_a_page and request.origin in self._headers):
             self._failing.add(request.origin)

@@ -85,27 +85,27 @@ def _is_named_sign_in(names: list[tuple[str, ...]]) -> bool:
     return bool(words) and (words[-1] in _SIGN_IN_WORDS or tuple(words[-2:]) in _PHRASES)
 
 
-def _fields(value: object, key: str = "") -> Iterator[tuple[str, object]]:
+def leaf_fields(value: object, key: str = "") -> Iterator[tuple[str, object]]:
     if isinstance(value, dict):
         for name, child in value.items():
-            yield from _fields(child, name)
+            yield from leaf_fields(child, name)
     elif isinstance(value, list):
         for child in value:
-            yield from _fields(child, key)
+            yield from leaf_fields(child, key)
     else:
         yield key, value
 
 
 def carries(request: Request, typed: str) -> bool:
     if len(typed) < DISTINCTIVE_LENGTH:
-        return any(str(value) == typed for _, value in _fields(request.value))
+        return any(str(value) == typed for _, value in leaf_fields(request.value))
     encoded = base64.b64encode(typed.encode()).decode().rstrip("=")
     return any(spelling in f"{request.url} {request.text}" for spelling in (*spellings(typed), encoded))
 
 
 def _asks_to_destroy(request: Request) -> bool:
     """Sign-in forms have fields such as `commit` and `action=submit`, so only the gravest words count."""
-    commands = (value for key, value in (*request.query, *_fields(request.value)) if key in _COMMAND_KEYS)
+    commands = (value for key, value in (*request.query, *leaf_fields(request.value)) if key in _COMMAND_KEYS)
     return any(verbs.destroys(verbs.verb_words(str(value))) for value in commands)
 
 
@@ -119,11 +119,13 @@ def is_sign_in_step(request: Request, step: SignInStep) -> bool:
     is_named = _is_named_sign_in(names) and not any(map(looks_like_identifier, request.segments[1:]))
     has_typed = any(carries(request, value) for value in step.typed)
     if step.is_secret and not step.typed:  # a person typed it, so only the field's name tells
-        has_typed = any(is_password_name(key) and value for key, value in _fields(request.value))
+        has_typed = any(is_password_name(key) and value for key, value in leaf_fields(request.value))
     if request.method != "POST":
         return _is_named_sign_in(names) and has_typed and step.is_secret
-    is_assertion = any(key in ("SAMLResponse", "SAMLRequest", "id_token") for key, _ in _fields(request.value))
-    starts_flow = any(key in _FLOW_KEYS for key, _ in _fields(request.value)) or _FLOW_WORDS.intersection(*names[-1:])
+    is_assertion = any(key in ("SAMLResponse", "SAMLRequest", "id_token") for key, _ in leaf_fields(request.value))
+    starts_flow = any(key in _FLOW_KEYS for key, _ in leaf_fields(request.value)) or _FLOW_WORDS.intersection(
+        *names[-1:]
+    )
     # Before anything is typed, a name alone shows nothing: `POST /api/token` may make an API token.
     may_follow = is_named and (step.has_begun or bool(step.typed))
     return may_follow or has_typed or is_assertion or bool(starts_flow and any(map(_says_sign_in, names)))
@@ -138,7 +140,7 @@ def is_token_refresh(request: Request) -> bool:
     last = names[-1] if names else ()
     words = set(last if len(last) > 1 or len(names) < 2 else (*names[-2], *last))
     is_named = words <= _TOKENS | _REFRESHES | {"access"} and words & _REFRESHES and words & _TOKENS
-    is_grant = "token" in words and ("grant_type", "refresh_token") in _fields(request.value)
+    is_grant = "token" in words and ("grant_type", "refresh_token") in leaf_fields(request.value)
     is_of_a_record = any(map(looks_like_identifier, request.segments[1:]))
     asks_more = any(sign.grade >= Grade.SUSPECT for sign in own_signs(request))
     return bool(is_grant or (is_named and not is_of_a_record)) and not (

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawler.errors import CredentialsRejectedError, SignInError, SignInUnclearError
+from crawler.gate.sign_in import leaf_fields
 from crawler.login.attempt import Attempt
 from har_to_tools.net import Failure, issued_token
 
@@ -28,7 +29,8 @@ class Submission:
         """What the page has newly put in an alert, or has taken from the site's answer."""
         answer = self.attempt.answer
         alerts = (text for text in self.after["alerts"] if text not in self.before["alerts"])
-        echoes = (line for line in self._new_lines if answer and not self._is_new_page and _holds(answer.value, line))
+        answered = [value for _, value in leaf_fields(answer.value)] if answer and not self._is_new_page else []
+        echoes = (line for line in self._new_lines if line in answered)
         return next(alerts, "") or next(echoes, "")
 
     @property
@@ -74,9 +76,3 @@ class Submission:
     def _has_credential(self) -> bool:
         answer = self.attempt.answer
         return answer is not None and ("set-cookie" in answer.headers or bool(issued_token(answer)))
-
-
-def _holds(value: object, text: str) -> bool:
-    if isinstance(value, dict):
-        return any(_holds(child, text) for child in value.values())
-    return any(_holds(child, text) for child in value) if isinstance(value, list) else value == text

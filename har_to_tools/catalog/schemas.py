@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from har_to_tools.catalog.model import REF_PREFIX, Schema
+from har_to_tools.catalog.model import REF_PREFIX, Operation, Schema
 
 NULL = {"type": "null"}
 # What history needs to know of an object's samples. No export has these.
@@ -87,3 +87,8 @@ def values_at(value: Any, pointer: str) -> list[Any]:
         items = [item for one in values if isinstance(one, list) and key == "0" for item in one]
         values = items + [one[key] for one in values if isinstance(one, dict) and key in one]
     return values
+
+
+def is_stated(operation: Operation, schema: Schema) -> bool:
+    """Whether a spec gave this schema of the operation."""
+    return operation.evidence.declared and INFERRED not in schema

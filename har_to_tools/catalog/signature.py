@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from har_to_tools.catalog.aliases import KEY, NAME, aliases, spelled, unused
 from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import main_type, pointer_keys, resolved
@@ -82,6 +84,27 @@ def slot_names(path: str, other: str) -> dict[str, str]:
     return {
         old: new for mine, theirs in steps for old, new in zip(SLOT.findall(mine), SLOT.findall(theirs), strict=False)
     }
+
+
+def with_slot_names(operation: Operation, names: dict[str, str]) -> Operation:
+    """With its path's parameters renamed, unless two would get one name."""
+    slots = SLOT.findall(operation.path)
+    if len({names.get(name, name) for name in slots}) < len(slots):
+        return operation
+    return replace(
+        operation,
+        path=SLOT.sub(lambda slot: f"{{{names.get(slot[1], slot[1])}}}", operation.path),
+        parameters=[
+            replace(parameter, name=names.get(parameter.name, parameter.name))
+            if parameter.location == "path"
+            else parameter
+            for parameter in operation.parameters
+        ],
+        links=[
+            replace(link, argument=names.get(link.argument, link.argument)) if link.location == "path" else link
+            for link in operation.links
+        ],
+    )
 
 
 def counterparts(old_path: str, old: list[Argument], new_path: str, new: list[Argument]) -> dict[str, Argument]:

@@ -1,5 +1,6 @@
 """The catalog over many runs. A crawl sees only part of an app, so what one run misses is kept."""
 
+import dataclasses
 from collections.abc import Collection
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -9,10 +10,10 @@ from msgspec.structs import astuple, replace
 
 from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import SLOT, Catalog, Evidence, Operation, Parameter, Response, Schema
-from har_to_tools.catalog.schemas import definitions_used
-from har_to_tools.catalog.signature import keep_argument_names, slot_names
+from har_to_tools.catalog.schemas import definitions_used, is_stated
+from har_to_tools.catalog.signature import keep_argument_names, slot_names, with_slot_names
 from har_to_tools.history.declared import redeclared
-from har_to_tools.history.evidence import Place, is_stated
+from har_to_tools.history.evidence import Place
 from har_to_tools.history.folding import Folder
 from har_to_tools.history.matching import is_gone, moved_origin
 from har_to_tools.history.observation import Observation, Sighting, sightings_in
@@ -32,13 +33,13 @@ def accumulate(
     known: Known | None, observed: Observation, today: date, *, forget_after: int, forced_names: Collection[str] = ()
 ) -> Known:
     """Add a healthy run. `forced_names` are those that the user gave to path parameters."""
-    observed = deepcopy(observed)
+    observed = dataclasses.replace(observed, catalog=deepcopy(observed.catalog))
     fresh = observed.catalog
     known = known or Known(replace(fresh, operations=[], schemas={}))
     old = known.catalog
     stated = [schema for one in fresh.operations for schema in one.schemas if is_stated(one, schema)]
     folder = Folder(old.schemas, fresh.schemas, definitions_used({"anyOf": stated}, fresh.schemas), forget_after)
-    old_home, new_home = moved_origin(old, fresh)
+    move = moved_origin(old, fresh)
     kept: dict[str, Operation] = {}
     seen_on: dict[str, str] = {}
     names: dict[str, str] = {}  # of the fresh operations, as they are called from now on
@@ -60,7 +61,7 @@ def accumulate(
             if missed < forget_after or not before.missed_runs:  # no single run removes anything
                 kept[before.name] = replace(
                     before,
-                    origin=new_home if before.origin == old_home else before.origin,
+                    origin=move.applied_to(before.origin),
                     last_seen=day if missed else "",
                     missed_runs=missed,
                     problems=sighting.problems,
@@ -102,33 +103,13 @@ def _seen_again(
         operation = replace(old, origin=new.origin)
     elif old and not sighting.is_withdrawn:
         names = {name: given for name, given in slot_names(old.path, new.path).items() if given in forced_names}
-        operation = _updated(_with_slot_names(old, names), new, folder)
+        operation = _updated(with_slot_names(old, names), new, folder)
     else:  # it is new; or its spec has lost it, and the app still calls it
         operation = _adopted(new, folder)
     if old and sighting.failure:  # without a good reply, a read may look unknown
         operation = replace(operation, effect="write" if new.effect == "write" else old.effect)
     problems = [problem for problem in sighting.problems if problem != "undeclared" or operation.evidence.declared]
     return replace(operation, last_seen="", missed_runs=0, problems=problems)
-
-
-def _with_slot_names(operation: Operation, names: dict[str, str]) -> Operation:
-    slots = SLOT.findall(operation.path)
-    if len({names.get(name, name) for name in slots}) < len(slots):
-        return operation
-    return replace(
-        operation,
-        path=SLOT.sub(lambda slot: f"{{{names.get(slot[1], slot[1])}}}", operation.path),
-        parameters=[
-            replace(parameter, name=names.get(parameter.name, parameter.name))
-            if parameter.location == "path"
-            else parameter
-            for parameter in operation.parameters
-        ],
-        links=[
-            replace(link, argument=names.get(link.argument, link.argument)) if link.location == "path" else link
-            for link in operation.links
-        ],
-    )
 
 
 def _updated(old: Operation, new: Operation, folder: Folder) -> Operation:

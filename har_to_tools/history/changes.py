@@ -8,9 +8,9 @@ import msgspec
 
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import INFERRED, resolved
+from har_to_tools.catalog.schemas import INFERRED, is_stated, resolved
 from har_to_tools.history.contract import Refusal, refusals
-from har_to_tools.history.evidence import Place, always_there, by_kind, is_stated
+from har_to_tools.history.evidence import Place, always_there, by_kind
 from har_to_tools.history.matching import is_gone, moved_origin, pair_up
 
 # `seen`: it may always have been so, and is now known.
@@ -38,10 +38,8 @@ class Change(msgspec.Struct, frozen=True):
 def diff(old: Catalog, new: Catalog) -> list[Change]:
     """The breaking changes come first. What more samples would explain is left out, unless it refuses a call."""
     changes: list[Change] = []
-    old_home, new_home = moved_origin(old, new)
-    with_spec = {
-        new_home if known.origin == old_home else known.origin for known in old.operations if known.evidence.declared
-    }
+    move = moved_origin(old, new)
+    with_spec = {move.applied_to(known.origin) for known in old.operations if known.evidence.declared}
     has_same_types = old.schemas == new.schemas
     for before, after in pair_up(old, new):
         before = before if before and not is_gone(before) else None

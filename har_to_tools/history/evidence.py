@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from har_to_tools.catalog.model import Operation, Schema
-from har_to_tools.catalog.schemas import ALWAYS_SEEN, INFERRED, alternatives, main_type, resolved
+from har_to_tools.catalog.schemas import ALWAYS_SEEN, alternatives, main_type, resolved
 from har_to_tools.har.bodies import is_json
 from har_to_tools.infer.fields import nouns
 from har_to_tools.language.words import wordset
@@ -85,11 +85,6 @@ class Place:
         """Of a field that the old schema lacks. An optional one may only have been missed before."""
         sure = always_there(new) if self.is_single else () if self.is_asked_anew else new.get("required", ())
         return self.is_exact or name in sure
-
-
-def is_stated(operation: Operation, schema: Schema) -> bool:
-    """Whether a spec gave this schema of the operation."""
-    return operation.evidence.declared and INFERRED not in schema
 
 
 def always_there(schema: Schema) -> list[str]:

@@ -2,11 +2,20 @@
 
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.language.lexicon import is_reserved
 
 _NO_SUCH_ROUTE = {405, 410, 501}
+
+
+class Move(NamedTuple):
+    old: str
+    new: str
+
+    def applied_to(self, origin: str) -> str:
+        return self.new if origin == self.old else origin
 
 
 def is_gone(operation: Operation) -> bool:
@@ -47,14 +56,14 @@ def pair_up(old: Catalog, new: Catalog) -> list[tuple[Operation | None, Operatio
     return sorted(pairs, key=lambda pair: [one.key for one in pair if one])
 
 
-def moved_origin(old: Catalog, new: Catalog) -> tuple[str, str]:
+def moved_origin(old: Catalog, new: Catalog) -> Move:
     """The main origins, if they stand for each other, as staging does for production.
 
     Where an app has two origins, a run that saw more of the second has not moved.
     """
     before, after = ({operation.origin for operation in side.operations} for side in (old, new))
     has_moved = old.main_origin not in after and new.main_origin not in before and bool(shared_routes(old, new))
-    return (old.main_origin, new.main_origin) if has_moved else (old.main_origin, old.main_origin)
+    return Move(old.main_origin, new.main_origin if has_moved else old.main_origin)
 
 
 def shared_routes(old: Catalog, new: Catalog) -> set[tuple[str, str, str]]:

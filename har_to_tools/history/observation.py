@@ -98,7 +98,7 @@ class Sighting:
 
 def sightings_in(observed: Observation, known: Catalog) -> Iterator[Sighting]:
     fresh = observed.catalog
-    old_home, new_home = moved_origin(known, fresh)
+    move = moved_origin(known, fresh)
     with_spec = {operation.origin for operation in fresh.operations if operation.evidence.declared}
     for before, after in pair_up(known, fresh):
         failure, is_asked = None, True
@@ -112,11 +112,7 @@ def sightings_in(observed: Observation, known: Catalog) -> Iterator[Sighting]:
         if failure and is_declared:  # the spec still has it
             failure = failure._replace(problem="failing")
         is_undeclared = None
-        if (
-            before
-            and before.evidence.declared
-            and (new_home if before.origin == old_home else before.origin) in with_spec
-        ):
+        if before and before.evidence.declared and move.applied_to(before.origin) in with_spec:
             is_undeclared = not is_declared
         yield Sighting(before, after, is_asked and not failure, failure, is_undeclared, not observed.lacks_part_of_spec)
 

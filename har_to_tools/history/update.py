@@ -120,8 +120,7 @@ def _leaks_removed(old: Catalog, new: Catalog) -> str:
         return ""
     earlier = {operation.name for operation in old.operations}
     renamed = [operation.name for operation in new.operations if operation.name not in earlier]
-    more = f" and {len(renamed) - _NAMED} more" if len(renamed) > _NAMED else ""
-    names = f" Renamed for that: {', '.join(renamed[:_NAMED])}{more}." if renamed else ""
+    names = f" Renamed for that: {_listed(renamed)}." if renamed else ""
     return f"Text that may be private was taken out of the catalog; a wiki's page history may still show it.{names}"
 
 
@@ -132,5 +131,8 @@ def _awaiting_removal(old: Catalog, new: Catalog) -> str:
         for operation in new.operations
         if {"gone", "undeclared"}.intersection(operation.problems).difference(earlier.get(operation.name, ()))
     ]
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return f"Kept until a later run confirms the removal: {', '.join(names[:_NAMED])}{more}." if names else ""
+    return f"Kept until a later run confirms the removal: {_listed(names)}." if names else ""
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

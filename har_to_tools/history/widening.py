@@ -3,9 +3,16 @@
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Operation, Parameter, Schema
-from har_to_tools.catalog.schemas import ADDED_FIELDS, INFERRED, alternatives, is_nullable, main_type, resolved
+from har_to_tools.catalog.schemas import (
+    ADDED_FIELDS,
+    INFERRED,
+    alternatives,
+    is_nullable,
+    is_stated,
+    main_type,
+    resolved,
+)
 from har_to_tools.catalog.signature import body_media, slot_names
-from har_to_tools.history.evidence import is_stated
 
 _NO_FIELDS: Schema = {"type": "object"}
 

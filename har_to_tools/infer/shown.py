@@ -27,15 +27,16 @@ class ShownValues:
                 self._add(name, value)
 
     def add_tables(self, exchange: Exchange) -> None:
-        text = exchange.body.decode(errors="replace") if isinstance(exchange.body, bytes) else exchange.body or ""
-        if self._room <= 0:
+        is_csv = "csv" in exchange.content_type or "tab-separated" in exchange.content_type
+        if self._room <= 0 or not (is_csv or "html" in exchange.content_type):
             return
-        if "csv" in exchange.content_type or "tab-separated" in exchange.content_type:
+        text = exchange.body.decode(errors="replace") if isinstance(exchange.body, bytes) else exchange.body or ""
+        if is_csv:
             delimiter = max(",;\t|", key=text.partition("\n")[0].count)
             rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
             with suppress(csv.Error):
                 self._add_rows(next(rows, []), rows)
-        elif "html" in exchange.content_type and "<td" in text.lower():
+        elif "<td" in text.lower():
             self._add_html(text)
 
     def _add_html(self, text: str) -> None:

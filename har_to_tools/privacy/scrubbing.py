@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import REF_PREFIX, SLOT, Catalog, Operation, Parameter, Schema, SecurityScheme, SignIn
-from har_to_tools.catalog.schemas import INFERRED, definitions_used, map_children, referenced_name
+from har_to_tools.catalog.schemas import INFERRED, definitions_used, is_stated, map_children, referenced_name
 from har_to_tools.language.dictionary import is_interface_word, is_word
 from har_to_tools.language.lexicon import is_prefix, is_reserved
 from har_to_tools.language.spelling import plain_words
@@ -50,7 +50,7 @@ class _Scrubber:
         self._catalog, self._vocabulary = catalog, vocabulary
         self._fields = FieldRemover(catalog, self._data_keys, as_map=True)
         self._hidden_words: set[str] = set()
-        stated = [schema for item in catalog.operations for schema in item.schemas if _is_stated(item, schema)]
+        stated = [schema for item in catalog.operations for schema in item.schemas if _is_unrecorded(item, schema)]
         self._stated_types = definitions_used({"anyOf": stated}, catalog.schemas)
         self._type_names: dict[str, str] = {}
 
@@ -146,7 +146,7 @@ class _Scrubber:
 
     def _all_inferred(self) -> list[Schema]:
         catalog = self._catalog
-        own = [schema for item in catalog.operations for schema in item.schemas if not _is_stated(item, schema)]
+        own = [schema for item in catalog.operations for schema in item.schemas if not _is_unrecorded(item, schema)]
         return own + [schema for name, schema in catalog.schemas.items() if name not in self._stated_types]
 
     # Addresses and names
@@ -329,8 +329,8 @@ def _without_user(cookie: str, vocabulary: Vocabulary) -> str:
     return vocabulary.masked(cookie, "*", vocabulary.is_data if "." in cookie else vocabulary.is_someone)
 
 
-def _is_stated(operation: Operation, schema: Schema) -> bool:
-    return not operation.samples or (operation.evidence.declared and INFERRED not in schema)
+def _is_unrecorded(operation: Operation, schema: Schema) -> bool:
+    return not operation.samples or is_stated(operation, schema)
 
 
 def _with_renamed_fields(schema: Schema, renamed: dict[str, str]) -> Schema:

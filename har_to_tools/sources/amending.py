@@ -4,9 +4,9 @@ import re
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.model import SLOT, Link, Operation, Parameter, Response, Schema
+from har_to_tools.catalog.model import Link, Operation, Response, Schema
 from har_to_tools.catalog.schemas import ADDED_FIELDS, INFERRED, resolved
-from har_to_tools.catalog.signature import slot_names
+from har_to_tools.catalog.signature import slot_names, with_slot_names
 from har_to_tools.infer.fields import GENERIC_IDS, nouns
 from har_to_tools.safety.operations import effect_with_spec
 from har_to_tools.sources.drafts import GUESSED
@@ -99,17 +99,7 @@ def with_script(seen: Operation, bundled: Operation) -> Operation:
         one.name for one in bundled.parameters if one.schema == GUESSED or GENERIC_IDS.issuperset(nouns(one.name))
     }
     names = {old: new for old, new in slot_names(seen.path, bundled.path).items() if new not in guessed}
-    slots = SLOT.findall(seen.path)
-    names = names if len({names.get(name, name) for name in slots}) == len(slots) else {}
-    path = SLOT.sub(lambda slot: f"{{{names.get(slot[1], slot[1])}}}", seen.path)
+    renamed = with_slot_names(seen, names)
     known = {one.name for one in seen.parameters}
-    parameters: list[Parameter] = [
-        *(
-            replace(one, name=names.get(one.name, one.name)) if one.location == "path" else one
-            for one in seen.parameters
-        ),
-        *(one for one in bundled.parameters if one.location == "query" and one.name not in known),
-    ]
-    return replace(
-        seen, path=path, parameters=parameters, links=_links(seen, path), evidence=replace(seen.evidence, bundled=True)
-    )
+    added = [one for one in bundled.parameters if one.location == "query" and one.name not in known]
+    return replace(renamed, parameters=renamed.parameters + added, evidence=replace(seen.evidence, bundled=True))

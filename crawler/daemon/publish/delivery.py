@@ -12,12 +12,12 @@ from crawler.daemon.publish.service import StatusError
 from crawler.daemon.publish.webhook import announce, is_news
 from har_to_tools import Catalog, LeakError, SiteError, to_confluence, to_markdown
 from har_to_tools.history import Run, Store
+from har_to_tools.net import is_outage
 from har_to_tools.sites import Site
 from har_to_tools.traffic import Scanner
 
 _SECONDS = 180
 _BACKLOG = 20
-_BUSY = (408, 425, 429)
 _WRONG_ADDRESS = (401, 403, 404)
 
 
@@ -77,7 +77,7 @@ async def _announce_all(name: str, site: Site, store: Store) -> None:
             try:
                 await announce(site, site.webhook.get_secret_value(), run)
             except StatusError as error:
-                if error.status in _BUSY or not 400 <= error.status < 500:
+                if is_outage(error.status) or error.status < 400:
                     raise
                 refusal = error
                 if error.status in _WRONG_ADDRESS:
