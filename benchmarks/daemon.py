@@ -17,9 +17,10 @@ import psutil
 
 from benchmarks.reach import APPS, app_command
 from crawler.demo.server import PASSWORD, USERNAME, Shop, running
-from har_to_tools.history import Store, summarise
-from har_to_tools.net import basic_authorization
-from tests.daemon.daemons import daemon, is_gone, write_config
+from har_to_tools.history.diff import summarise
+from har_to_tools.history.store import Store
+from har_to_tools.http.connections import basic_authorization
+from tests.support.daemons import daemon, is_gone, write_config
 
 SITES, RUNS = 5, 50
 

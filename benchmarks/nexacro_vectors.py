@@ -11,7 +11,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from har_to_tools import datasets
+from har_to_tools.har.nexacro import datasets
+from har_to_tools.har.nexacro.model import Payload
 
 # The vectors call a type that their own reader lacks UNDEFINED, and FLOAT they call DOUBLE.
 UNCOMPARED, RENAMED = "UNDEFINED", {"DOUBLE": "FLOAT"}
@@ -22,7 +23,7 @@ def value_of(cell: dict, kind: str, is_json: bool) -> str | None:
     return base64.b64decode(cell["lexical"]).decode() if kind == "BLOB" and is_json else cell.get("lexical")
 
 
-def differences(payload: datasets.Payload, expected: dict) -> list[str]:
+def differences(payload: Payload, expected: dict) -> list[str]:
     is_json = payload.format == "json"
     # For SSV they leave out what has no value, where we keep it as null.
     kept = {name: one for name, one in payload.variables.items() if one[1] is not None or is_json}

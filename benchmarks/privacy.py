@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from benchmarks.privacy_cases import Case
 from har_to_tools.privacy.vocabulary import Vocabulary
-from tests.hars import convert_entries, published_text
+from tests.support.hars import convert_entries, published_text
 
 ALPHABETS = {
     "nanoid": string.ascii_letters + string.digits + "_-",

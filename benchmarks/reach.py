@@ -25,7 +25,8 @@ import psutil
 from benchmarks import score
 from crawler import Site, crawl
 from har_to_tools import Catalog
-from har_to_tools.traffic import Request, recognise
+from har_to_tools.har.request import Request
+from har_to_tools.protocols.registry import recognise
 
 Json = dict[str, Any]
 

@@ -4,7 +4,8 @@ from crawler.errors import CrawlError, CredentialsRejectedError, SignInError, Si
 from crawler.explore.explorer import Stop
 from crawler.result import CrawlResult, Progress
 from crawler.run import crawl
-from har_to_tools.sites import Config, Login, Site, load_config
+from har_to_tools.config.load import Config, load_config
+from har_to_tools.config.site import Login, Site
 
 __all__ = [
     "Config",

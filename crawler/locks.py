@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from crawler.errors import BusyError
-from har_to_tools import InputError
+from har_to_tools.errors import InputError
 
 _TRIES = 5  # `is_held` takes the lock for an instant
 

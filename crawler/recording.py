@@ -9,15 +9,19 @@ from urllib.parse import unquote, urlsplit
 
 from crawler.explore.explorer import Stop
 from crawler.gate.gate import Gate
-from crawler.gate.journal import FILE_NAME, Journal
+from crawler.gate.har_writer import FILE_NAME, Journal
 from crawler.gate.tripwire import Tripwire
 from crawler.locks import alone_in
 from crawler.result import CrawlResult
-from har_to_tools import Catalog
-from har_to_tools.history import Known, Observation, is_of_another_site, update_catalog, write_folder
-from har_to_tools.sites import Rule, Site
-from har_to_tools.sources import assemble, traffic_of
-from har_to_tools.traffic import Masker
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.config.rules import Rule
+from har_to_tools.config.site import Site
+from har_to_tools.history.accumulate import Known
+from har_to_tools.history.observation import Observation
+from har_to_tools.pipeline.assemble import assemble, traffic_of
+from har_to_tools.pipeline.output import write_folder
+from har_to_tools.pipeline.update import is_of_another_site, update_catalog
+from har_to_tools.privacy.masking import Masker
 
 
 @dataclass

@@ -6,9 +6,10 @@ from pathlib import Path
 from crawler.explore.explorer import Stop
 from crawler.gate.audit import Hold
 from crawler.gate.tripwire import Trip
-from har_to_tools import Catalog
-from har_to_tools.history import Answer, Update
-from har_to_tools.sources import Findings
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.history.observation import Answer
+from har_to_tools.merge.findings import Findings
+from har_to_tools.pipeline.update import Update
 
 
 @dataclass(frozen=True)

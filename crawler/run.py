@@ -13,18 +13,19 @@ from crawler.browser.session import gated_browser
 from crawler.browser.window import Window, within_time
 from crawler.errors import CrawlError, CrawlInterruptedError, PageError, SignInError
 from crawler.explore.checkpoint import drop_checkpoint, load_checkpoint
+from crawler.explore.discovery import OtherSources
 from crawler.explore.explorer import Explorer, Stop
 from crawler.explore.frontier import Strategy
 from crawler.explore.recheck import Recheck
-from crawler.explore.sources import OtherSources
 from crawler.explore.untried import Untried
 from crawler.recording import Recording, converted, recording
 from crawler.result import CrawlResult, Progress
-from har_to_tools import Catalog
-from har_to_tools.history import known_in
-from har_to_tools.sites import Site, validate
-from har_to_tools.sources import Findings
-from har_to_tools.traffic import replace_files
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.config.load import validate
+from har_to_tools.config.site import Site
+from har_to_tools.files import replace_files
+from har_to_tools.merge.findings import Findings
+from har_to_tools.pipeline.update import known_in
 
 SCREENSHOT_NAME = "sign-in-failed.png"
 _SIGN_IN_SECONDS = 180

@@ -4,39 +4,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.conversion import NoApiCallsError, Report, convert
 from har_to_tools.errors import InputError, LeakError, NothingFoundError, SiteError, WriteRefusedError
-from har_to_tools.export import write_outputs
-from har_to_tools.export.formats import to_fields
+from har_to_tools.export.fields import to_fields
+from har_to_tools.export.folder import write_outputs
 from har_to_tools.export.openapi import to_openapi
 from har_to_tools.export.vendors import to_tools
-from har_to_tools.export.wiki import to_confluence, to_html, to_markdown
+from har_to_tools.export.wiki.rendering import to_confluence, to_html, to_markdown
 from har_to_tools.infer.selection import Filters
+from har_to_tools.pipeline.convert import NoApiCallsError, Report, convert
 from har_to_tools.version import __version__
 
 if TYPE_CHECKING:
-    from har_to_tools.discovery import discover, discover_async
-    from har_to_tools.runtime.blocking import BlockingClient, execute
-    from har_to_tools.runtime.client import Client, execute_async
-    from har_to_tools.runtime.langchain import to_langchain as to_langchain
-    from har_to_tools.runtime.result import Result
-    from har_to_tools.sites import Login, Site, load_config
-    from har_to_tools.sources.findings import Findings
+    from har_to_tools.client.blocking import BlockingClient, execute
+    from har_to_tools.client.client import Client, execute_async
+    from har_to_tools.client.langchain import to_langchain as to_langchain
+    from har_to_tools.client.result import Result
+    from har_to_tools.config.load import load_config
+    from har_to_tools.config.site import Login, Site
+    from har_to_tools.merge.findings import Findings
+    from har_to_tools.pipeline.discover import discover, discover_async
 
 # These load an HTTP client or pydantic, which converting has no use for.
 _LOADED_ON_USE = {
-    "BlockingClient": "runtime.blocking",
-    "Client": "runtime.client",
-    "Findings": "sources.findings",
-    "Login": "sites",
-    "Result": "runtime.result",
-    "Site": "sites",
-    "discover": "discovery",
-    "discover_async": "discovery",
-    "execute": "runtime.blocking",
-    "execute_async": "runtime.client",
-    "load_config": "sites",
-    "to_langchain": "runtime.langchain",
+    "BlockingClient": "client.blocking",
+    "Client": "client.client",
+    "Findings": "merge.findings",
+    "Login": "config.site",
+    "Result": "client.result",
+    "Site": "config.site",
+    "discover": "pipeline.discover",
+    "discover_async": "pipeline.discover",
+    "execute": "client.blocking",
+    "execute_async": "client.client",
+    "load_config": "config.load",
+    "to_langchain": "client.langchain",
 }
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Build the word lists and the letter model in har_to_tools/language/data.
+"""Build the word lists and the letter model in har_to_tools/words/data.
 
 python -m scripts.build_dictionary DOWNLOADS
 """
@@ -21,8 +21,8 @@ from string import ascii_lowercase
 
 from anyascii import anyascii
 
-from har_to_tools.language.lexicon import is_common_word
-from har_to_tools.language.spelling import UNSPACED, plain_words
+from har_to_tools.words.lexicon import is_common_word
+from har_to_tools.words.spelling import UNSPACED, plain_words
 from scripts.build_glossary import (
     DATA,
     IPADIC,

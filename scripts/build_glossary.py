@@ -1,4 +1,4 @@
-"""Build har_to_tools/language/data from the translation catalogs of open-source apps, WordNet and IPADIC.
+"""Build har_to_tools/words/data from the translation catalogs of open-source apps, WordNet and IPADIC.
 
 python -m scripts.build_glossary DOWNLOADS                    # write the data files
 python -m scripts.build_glossary DOWNLOADS --hold-out wagtail # measure on one source, and write nothing
@@ -24,11 +24,11 @@ from typing import Any, NamedTuple
 
 from anyascii import anyascii
 
-from har_to_tools.language.glossary import cut, fold, units, without_ending
-from har_to_tools.language.words import singular, wordset
+from har_to_tools.words.glossary import cut, fold, units, without_ending
+from har_to_tools.words.splitting import singular, wordset
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = ROOT / "har_to_tools/language/data"
+DATA = ROOT / "har_to_tools/words/data"
 JUPYTER_PACKS = """ar-sa ca-es cs-cz da-dk de-de el-gr es-es et-ee fi-fi fr-fr he-il hu-hu hy-am id-id it-it ja-jp
     ko-kr lt-lt nl-nl no-no pl-pl pt-br ro-ro ru-ru tr-tr uk-ua vi-vn zh-cn zh-tw""".split()
 WHEELS = {

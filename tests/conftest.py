@@ -1,10 +1,14 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 from openapi_spec_validator import validate
 
-from tests.hars import convert_entries
+from crawler.demo.server import Shop, running
+from har_to_tools import discover
+from tests.support.catalogs import shop_catalog
+from tests.support.hars import convert_entries
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -30,3 +34,28 @@ def driver(request):
 def pytest_collection_modifyitems(items):
     """pytest-playwright leaves its loop running until the end, and no asyncio test can start beside that."""
     items.sort(key=lambda item: "page" in item.fixturenames)
+
+
+@pytest.fixture
+def from_files(tmp_path):
+    """Discovers from the first of the given files into `tmp_path/out`, and checks that the OpenAPI is valid."""
+
+    def read(files, **options):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+        catalog = discover(tmp_path / next(iter(files)), tmp_path / "out", **options)
+        validate(json.loads((tmp_path / "out/openapi.json").read_text(encoding="utf-8")))
+        return catalog
+
+    return read
+
+
+@pytest.fixture
+async def shop(tmp_path):
+    """The demo shop, running, with its catalog in `folder`."""
+    app = Shop()
+    async with running(app.app()) as url:
+        catalog = await shop_catalog(url, tmp_path)
+        app.tokens.clear()
+        yield SimpleNamespace(app=app, url=url, catalog=catalog, folder=tmp_path / "out")

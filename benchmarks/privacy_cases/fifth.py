@@ -1,7 +1,7 @@
 """Recordings that hold private data, and the API's own names beside it. Model-labelled; every name is invented."""
 
 from benchmarks.privacy_cases import Case
-from tests.hars import entry
+from tests.support.hars import entry
 
 
 def listing(field, *values, **others):

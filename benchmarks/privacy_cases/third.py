@@ -4,7 +4,7 @@ import base64
 import json
 
 from benchmarks.privacy_cases import Case
-from tests.hars import entry
+from tests.support.hars import entry
 
 FORM = "application/x-www-form-urlencoded"
 

@@ -14,7 +14,7 @@ from crawler.browser.chromium import StartError, find_chromium, launch_settings,
 from crawler.browser.window import Window
 from crawler.errors import CrawlError
 from crawler.gate.gate import Gate
-from har_to_tools.sites import Site
+from har_to_tools.config.site import Site
 
 log = logging.getLogger("crawler")
 

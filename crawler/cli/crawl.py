@@ -6,16 +6,17 @@ import logging
 import sys
 from contextlib import suppress
 
-from crawler.by_hand import record, save_login
 from crawler.cli.display import live_progress, summary
 from crawler.cli.options import Chosen
 from crawler.daemon.job import Job, run_job
 from crawler.errors import CrawlError
+from crawler.interactive import record, save_login
 from crawler.recording import converted
 from crawler.result import CrawlResult
 from crawler.run import Series, default_folder, explore_site
-from har_to_tools.history import known_in
-from har_to_tools.net import Tls, certificate_of, checked_proxy
+from har_to_tools.http.connections import checked_proxy
+from har_to_tools.http.tls import Tls, certificate_of
+from har_to_tools.pipeline.update import known_in
 
 SESSION_NAME = "login.session.json"
 

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 from crawler.cli.display import live_progress, summary
 from crawler.demo.server import PASSWORD, USERNAME, Shop, running
 from crawler.run import crawl
-from har_to_tools.sites import Login, Site
+from har_to_tools.config.site import Login, Site
 
 
 async def run_demo(options: argparse.Namespace, interrupt: asyncio.Event) -> int:

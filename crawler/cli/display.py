@@ -14,7 +14,7 @@ from crawler.explore.explorer import Stop
 from crawler.gate.audit import FILE_NAME as AUDIT_NAME
 from crawler.gate.tripwire import FILE_NAME as TRIPWIRE_NAME
 from crawler.result import CrawlResult, Progress
-from har_to_tools.traffic import printable
+from har_to_tools.errors import printable
 
 _LINE_EVERY_SECONDS = 10
 _LISTED = 40

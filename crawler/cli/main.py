@@ -12,8 +12,7 @@ from crawler.cli.crawl import run_crawl, run_login
 from crawler.cli.demo import run_demo
 from crawler.cli.options import build_parser, chosen_site
 from crawler.errors import CrawlError, PageError
-from har_to_tools import InputError
-from har_to_tools.traffic import printable
+from har_to_tools.errors import InputError, printable
 
 _ON_ALL_SITES = {"daemon": sites.daemon, "status": sites.status, "check": sites.check}
 _ON_ONE_SITE = {"crawl": run_crawl, "record": run_crawl, "login": run_login}

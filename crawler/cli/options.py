@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crawler.run import default_folder
-from har_to_tools import InputError, __version__
-from har_to_tools.sites import PASSWORD_VARIABLE, Site, ask_password, certificate_settings, load_config, validate
+from har_to_tools.config.load import load_config, validate
+from har_to_tools.config.passwords import PASSWORD_VARIABLE, ask_password, certificate_settings
+from har_to_tools.config.site import Site
+from har_to_tools.errors import InputError
+from har_to_tools.version import __version__
 
 
 def build_parser() -> argparse.ArgumentParser:

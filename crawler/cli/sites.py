@@ -8,15 +8,16 @@ from datetime import UTC, datetime
 from crawler.daemon.logs import log_as_json
 from crawler.daemon.rejection import failed_with
 from crawler.daemon.service import LOCK_NAME, daemon_config, run_daemon
-from crawler.daemon.standing import Standing, standing
+from crawler.daemon.status import Standing, standing
 from crawler.daemon.times import local_time, relative
 from crawler.errors import CrawlError, PageError
 from crawler.locks import is_held
 from crawler.run import try_sign_in
-from har_to_tools import InputError
-from har_to_tools.history import Store, summarise
-from har_to_tools.sites import Site, load_config
-from har_to_tools.traffic import printable
+from har_to_tools.config.load import load_config
+from har_to_tools.config.site import Site
+from har_to_tools.errors import InputError, printable
+from har_to_tools.history.diff import summarise
+from har_to_tools.history.store import Store
 
 
 async def daemon(options: argparse.Namespace) -> int:

@@ -24,9 +24,14 @@ from crawler.locks import alone_in
 from crawler.recording import observation_of, updated
 from crawler.result import CrawlResult
 from crawler.run import SCREENSHOT_NAME, Series
-from har_to_tools import Catalog, InputError
-from har_to_tools.history import Held, Known, Run, Store, known_in, write_folder
-from har_to_tools.sites import Site
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.config.site import Site
+from har_to_tools.errors import InputError
+from har_to_tools.history.accumulate import Known
+from har_to_tools.history.runs import Held, Run
+from har_to_tools.history.store import Store
+from har_to_tools.pipeline.output import write_folder
+from har_to_tools.pipeline.update import known_in
 
 log = logging.getLogger("crawler.daemon")
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from pydantic import SecretStr
 
-from har_to_tools.history import Run
-from har_to_tools.sites import Site
+from har_to_tools.config.site import Site
+from har_to_tools.history.runs import Run
 
 _RUNS_REMEMBERED = 50
 

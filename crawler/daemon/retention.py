@@ -6,8 +6,8 @@ import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
-from crawler.gate.journal import FILE_NAME, PREVIOUS_NAME
-from har_to_tools.history import Run
+from crawler.gate.har_writer import FILE_NAME, PREVIOUS_NAME
+from har_to_tools.history.runs import Run
 
 FOLDER_NAME = "recordings"
 _FAILED = ".failed.har.gz"

@@ -8,8 +8,8 @@ from cronsim import CronSim
 from tzlocal import get_localzone
 
 from crawler.daemon.rejection import failed_with
-from har_to_tools.history import Run
-from har_to_tools.sites import Site
+from har_to_tools.config.site import Site
+from har_to_tools.history.runs import Run
 
 LONGEST_BACKOFF_SECONDS = 6 * 3600
 # After a sign-in that may have been a refusal: by default 5 minutes, an hour, 12 hours, and then daily.

@@ -12,13 +12,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from crawler.daemon.job import Job, recover, run_job
-from crawler.daemon.standing import Standing, standing
+from crawler.daemon.status import Standing, standing
 from crawler.errors import BusyError, CrawlError
 from crawler.result import CrawlResult, Progress
 from crawler.run import Series, explore_site
-from har_to_tools import InputError
-from har_to_tools.history import summarise
-from har_to_tools.sites import Config, load_config
+from har_to_tools.config.load import Config, load_config
+from har_to_tools.errors import InputError
+from har_to_tools.history.diff import summarise
 
 log = logging.getLogger("crawler.daemon")
 

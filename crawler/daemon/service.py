@@ -8,9 +8,10 @@ from pathlib import Path
 from crawler.daemon.page.app import status_page
 from crawler.daemon.scheduler import Scheduler
 from crawler.locks import alone_in
-from har_to_tools import InputError
-from har_to_tools.history import Store
-from har_to_tools.sites import SHORTEST_TOKEN, Config, load_config
+from har_to_tools.config.bind_address import SHORTEST_TOKEN
+from har_to_tools.config.load import Config, load_config
+from har_to_tools.errors import InputError
+from har_to_tools.history.store import Store
 
 log = logging.getLogger("crawler.daemon")
 LOCK_NAME = ".daemon.lock"

@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 
 from crawler.daemon.schedule import zone_of
-from har_to_tools.sites import Site
+from har_to_tools.config.site import Site
 
 _UNITS = (("d", 86_400, 2 * 86_400), ("h", 3_600, 2 * 3_600), ("min", 60, 120))  # each from its threshold on
 

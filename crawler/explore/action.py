@@ -4,7 +4,8 @@ from typing import Literal
 
 import msgspec
 
-from har_to_tools.safety import Cause, Markup
+from har_to_tools.safety.controls import Markup
+from har_to_tools.safety.verdict import Cause
 
 Kind = Literal["visit", "click", "submit", "search", "choose", "context", "double", "scroll"]
 

@@ -3,9 +3,13 @@
 from collections import Counter
 from functools import lru_cache
 
-from crawler.addresses import as_routed
 from crawler.explore.action import Control, Link, Scan
-from har_to_tools.safety import Cause, Markup, cause_of, is_signature, names_a_record, record_names, role_of, searches
+from crawler.urls import as_routed
+from har_to_tools.safety.arguments import is_signature, role_of
+from har_to_tools.safety.controls import Markup, cause_of, record_names
+from har_to_tools.safety.labels import searches
+from har_to_tools.safety.urls import names_a_record
+from har_to_tools.safety.verdict import Cause
 
 _FIELD_ROLES = ("checkbox", "option", "radio", "combobox")
 _MENU_SIZE = 3

@@ -8,7 +8,8 @@ import msgspec
 
 from crawler.explore.action import Action
 from crawler.gate.triggers import Trigger
-from har_to_tools.traffic import Masker, replace_files
+from har_to_tools.files import replace_files
+from har_to_tools.privacy.masking import Masker
 
 FILE_NAME = ".crawl-state.json"
 # After this long the site has moved on, and a new crawl is the better one.

@@ -16,17 +16,18 @@ from crawler.explore.checkpoint import Checkpoint
 from crawler.explore.findings import Findings
 from crawler.explore.frontier import Frontier, Strategy, page_of
 from crawler.explore.navigator import Navigator
-from crawler.explore.places import Places
+from crawler.explore.page_kinds import Places
 from crawler.explore.planner import Planner
 from crawler.explore.routes import RouteTable
 from crawler.explore.worker import Worker
 from crawler.gate.exchange import BROWSER_LEFT, Exchange
-from crawler.gate.journal import Journal
+from crawler.gate.har_writer import Journal
 from crawler.login.session import Session
-from har_to_tools import InputError
-from har_to_tools.safety import Cause
-from har_to_tools.sites import Site
-from har_to_tools.traffic import Masker, is_json
+from har_to_tools.config.site import Site
+from har_to_tools.errors import InputError
+from har_to_tools.har.bodies import is_json
+from har_to_tools.privacy.masking import Masker
+from har_to_tools.safety.verdict import Cause
 
 log = logging.getLogger("crawler")
 _ROUTES_EVERY = 15

@@ -2,11 +2,13 @@
 
 from collections import Counter
 
-from crawler.explore.places import Places
+from crawler.explore.page_kinds import Places
 from crawler.gate.exchange import Exchange
 from crawler.gate.tabs import TabActivity
-from har_to_tools.safety import route_pairs
-from har_to_tools.traffic import SAFE_METHODS, Masker, recognise
+from har_to_tools.har.request import SAFE_METHODS
+from har_to_tools.privacy.masking import Masker
+from har_to_tools.protocols.registry import recognise
+from har_to_tools.safety.urls import route_pairs
 
 
 class Findings:

@@ -13,9 +13,9 @@ from crawler.errors import PageError, TabLostError
 from crawler.explore.action import Action, Link, Scan
 from crawler.explore.frontier import page_of
 from crawler.explore.planner import Planner
-from crawler.gate.journal import Journal
+from crawler.gate.har_writer import Journal
 from crawler.gate.triggers import Trigger
-from har_to_tools.safety import Cause
+from har_to_tools.safety.verdict import Cause
 
 # A tab's process grows with every page that it draws, and only closing it gives the memory back.
 _TAB_LIFE_SECONDS = 75.0

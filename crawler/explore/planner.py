@@ -6,30 +6,23 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from crawler.addresses import as_routed, route_of, without_anchor
 from crawler.explore.action import Action, Control, Link, Scan
 from crawler.explore.causes import PageCauses, is_field
 from crawler.explore.frontier import Frontier
-from crawler.explore.places import Places
+from crawler.explore.page_kinds import Places
 from crawler.gate.triggers import Trigger, link_trigger
-from har_to_tools.safety import (
-    Cause,
-    Grade,
-    Verdict,
-    below,
-    cause_of,
-    chooses_language,
-    classify,
-    leaves,
-    names_a_record,
-    role_of,
-    route_pairs,
-    searches,
-    signs_out,
-    with_segments,
-)
-from har_to_tools.sites import Site
-from har_to_tools.traffic import Request, is_asset_path, is_common, looks_like_identifier
+from crawler.urls import as_routed, route_of, without_anchor
+from har_to_tools.config.site import Site
+from har_to_tools.har.noise import is_asset_path
+from har_to_tools.har.request import Request
+from har_to_tools.safety.arguments import role_of
+from har_to_tools.safety.classify import classify
+from har_to_tools.safety.controls import cause_of
+from har_to_tools.safety.labels import chooses_language, leaves, searches, signs_out
+from har_to_tools.safety.urls import below, names_a_record, route_pairs, with_segments
+from har_to_tools.safety.verdict import Cause, Grade, Verdict
+from har_to_tools.words.lexicon import is_common
+from har_to_tools.words.splitting import looks_like_identifier
 
 _RECORDS_PER_KIND = (1.0, 0.2, 0.02)  # the prior of the first record of a kind, the second and the third
 _NAMED_RECORDS = (1.0, *[0.2] * 5)

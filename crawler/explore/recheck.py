@@ -7,9 +7,10 @@ from itertools import islice
 
 from crawler.gate.exchange import BROWSER_LEFT, Exchange
 from crawler.gate.gate import Gate
-from har_to_tools import Catalog, Operation
-from har_to_tools.history import Answer
-from har_to_tools.traffic import Request, is_json
+from har_to_tools.catalog.model import Catalog, Operation
+from har_to_tools.har.bodies import is_json
+from har_to_tools.har.request import Request
+from har_to_tools.history.observation import Answer
 
 _SECONDS = 15
 _REPEATED = 3

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
-from crawler.addresses import route_of
 from crawler.explore.action import Link
-from crawler.explore.places import Places
+from crawler.explore.page_kinds import Places
 from crawler.explore.planner import Planner
+from crawler.urls import route_of
 
 _IN_SCRIPT = re.compile(rb"""(?:\bpath\s*:\s*["'`](/[\w/:?-]{2,80})|["'](\#/[\w/:-]{2,80}))["'`]""")
 _ROUTE = re.compile(r"#?/[\w/.?=&-]{2,120}")

@@ -7,7 +7,8 @@ from typing import Self
 import msgspec
 
 from crawler.explore.action import Action, Link
-from har_to_tools.traffic import Masker, replace_files
+from har_to_tools.files import replace_files
+from har_to_tools.privacy.masking import Masker
 
 FILE_NAME = ".untried.json"
 _MAX_ACTIONS = 300

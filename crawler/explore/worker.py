@@ -10,7 +10,7 @@ from crawler.explore.navigator import Navigator
 from crawler.explore.planner import Planner
 from crawler.gate.triggers import Trigger
 from crawler.gate.tripwire import Tripwire
-from har_to_tools.safety import Cause
+from har_to_tools.safety.verdict import Cause
 
 
 class Worker:

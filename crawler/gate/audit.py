@@ -7,7 +7,7 @@ import msgspec
 
 from crawler.gate.policy import Ground
 from crawler.gate.tripwire import Trip
-from har_to_tools.traffic import replace_files
+from har_to_tools.files import replace_files
 
 FILE_NAME = "audit.json"
 _CONTROLS_KEPT = 5

@@ -2,11 +2,15 @@
 
 import msgspec
 
-from crawler.addresses import as_routed
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger, link_trigger
-from har_to_tools.safety import Cause, Markup, cause_of, classify, names_a_record, record_names, searches, signs_in
-from har_to_tools.traffic import Request
+from crawler.urls import as_routed
+from har_to_tools.har.request import Request
+from har_to_tools.safety.classify import classify
+from har_to_tools.safety.controls import Markup, cause_of, record_names
+from har_to_tools.safety.labels import searches, signs_in
+from har_to_tools.safety.urls import names_a_record
+from har_to_tools.safety.verdict import Cause
 
 CLICK_PATH = "/.har-crawler/click"
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from crawler.gate.history import Signature
 from crawler.gate.policy import Decision
+from crawler.gate.state import Signature
 from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger
-from har_to_tools.traffic import SAFE_METHODS, Request, decode_body, is_asset_media, is_asset_path, media_type
+from har_to_tools.har.bodies import decode_body, media_type
+from har_to_tools.har.noise import is_asset_media, is_asset_path
+from har_to_tools.har.request import SAFE_METHODS, Request
 
 BROWSER_LEFT = "the browser stopped listening"
 

@@ -15,21 +15,27 @@ from crawler.gate import policy
 from crawler.gate.audit import Audit
 from crawler.gate.clicks import CLICK_PATH, clicked
 from crawler.gate.exchange import BROWSER_LEFT, Exchange, Message, Names, Reply
-from crawler.gate.history import History, Signature
 from crawler.gate.identity import Identity, is_browser_chatter
 from crawler.gate.listener import Listener
+from crawler.gate.mocks import Mocks, RepeatedReads, preflight
 from crawler.gate.policy import Circumstances, Decision, Rules
 from crawler.gate.relay import relay, respond
-from crawler.gate.replies import Mocks, RepeatedReads, preflight
 from crawler.gate.sockets import relay_socket
+from crawler.gate.state import History, Signature
 from crawler.gate.tabs import PATIENCE_SECONDS, TabActivity
 from crawler.gate.triggers import Trigger
 from crawler.gate.tripwire import Tripwire
 from crawler.gate.upstream import Upstream
-from har_to_tools.net import explain
-from har_to_tools.safety import Cause, message_name, with_segments
-from har_to_tools.sites import Site, rule_for
-from har_to_tools.traffic import Request, is_json, is_tracker, recognise
+from har_to_tools.config.rules import rule_for
+from har_to_tools.config.site import Site
+from har_to_tools.har.bodies import is_json
+from har_to_tools.har.noise import is_tracker
+from har_to_tools.har.request import Request
+from har_to_tools.http.connections import explain
+from har_to_tools.protocols.registry import recognise
+from har_to_tools.safety.messages import message_name
+from har_to_tools.safety.urls import with_segments
+from har_to_tools.safety.verdict import Cause
 
 _MAX_PARSED_BYTES = 4 << 20
 Observer = Callable[[Exchange], None]

@@ -11,8 +11,11 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from crawler.gate.exchange import Exchange, Message
-from har_to_tools.safety import Cause
-from har_to_tools.traffic import Masker, datasets, is_asset_media, is_textual
+from har_to_tools.har.bodies import is_textual
+from har_to_tools.har.nexacro import datasets
+from har_to_tools.har.noise import is_asset_media
+from har_to_tools.privacy.masking import Masker
+from har_to_tools.safety.verdict import Cause
 
 Json = dict[str, Any]
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}

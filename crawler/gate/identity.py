@@ -3,8 +3,8 @@
 import re
 import secrets
 
-from har_to_tools import __version__
-from har_to_tools.traffic import Request
+from har_to_tools.har.request import Request
+from har_to_tools.version import __version__
 
 _BROWSER_SERVICES = re.compile(r"(^|\.)(google(apis|usercontent)?|gstatic|gvt\d|chromium|googlezip)\.(com|org|net)$")
 

@@ -7,20 +7,13 @@ from typing import Literal, NamedTuple
 from crawler.gate.markers import is_typed_value
 from crawler.gate.sign_in import SignInStep, is_sign_in_step, is_token_refresh
 from crawler.gate.triggers import Trigger
-from har_to_tools.safety import (
-    Cause,
-    Grade,
-    Verdict,
-    below,
-    classify,
-    classify_message,
-    message_name,
-    names_a_record,
-    values_in,
-    with_segments,
-)
-from har_to_tools.sites import Rule
-from har_to_tools.traffic import SAFE_METHODS, Request, recognise
+from har_to_tools.config.rules import Rule
+from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.protocols.registry import recognise
+from har_to_tools.safety.classify import classify, values_in
+from har_to_tools.safety.messages import classify_message, message_name
+from har_to_tools.safety.urls import below, names_a_record, with_segments
+from har_to_tools.safety.verdict import Cause, Grade, Verdict
 
 Ground = Literal["read", "allowed", "sign-in", "unsafe", "write", "unknown", "trigger", "denied"]
 

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from har_to_tools.safety import ID, Grade, own_signs, steps_of
-from har_to_tools.traffic import (
-    SAFE_METHODS,
-    Request,
-    is_password_name,
-    looks_like_identifier,
-    recognise,
-    spellings,
-    verbs,
-    wordset,
-)
+from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.privacy.masking import spellings
+from har_to_tools.protocols.registry import recognise
+from har_to_tools.safety.classify import own_signs
+from har_to_tools.safety.urls import ID, steps_of
+from har_to_tools.safety.verdict import Grade
+from har_to_tools.words import verbs
+from har_to_tools.words.sensitive import is_password_name
+from har_to_tools.words.splitting import looks_like_identifier, wordset
 
 # A shorter password, such as `admin`, occurs in other requests too.
 DISTINCTIVE_LENGTH = 10

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
-from har_to_tools.traffic import Request
+from har_to_tools.har.request import Request
 
 # A request still open after this long is a long poll or a stream, and nothing waits for it.
 PATIENCE_SECONDS = 3.0

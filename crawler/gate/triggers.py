@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from crawler.addresses import as_routed
-from har_to_tools.safety import Cause, Grade, Verdict, classify
-from har_to_tools.traffic import Request, is_asset_path
+from crawler.urls import as_routed
+from har_to_tools.har.noise import is_asset_path
+from har_to_tools.har.request import Request
+from har_to_tools.safety.classify import classify
+from har_to_tools.safety.verdict import Cause, Grade, Verdict
 
 
 @dataclass(frozen=True)

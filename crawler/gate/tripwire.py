@@ -10,10 +10,16 @@ import msgspec
 from crawler.gate.exchange import Exchange
 from crawler.gate.markers import markers_in
 from crawler.gate.tabs import TabActivity
-from har_to_tools import InputError
-from har_to_tools.safety import Cause, Grade, names_a_record, only_acknowledges, tells_of_a_change
-from har_to_tools.sites import Rule
-from har_to_tools.traffic import SAFE_METHODS, Masker, Request, is_json, is_textual, replace_files
+from har_to_tools.config.rules import Rule
+from har_to_tools.errors import InputError
+from har_to_tools.files import replace_files
+from har_to_tools.har.bodies import is_json, is_textual
+from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.privacy.masking import Masker
+from har_to_tools.safety.operations import only_acknowledges
+from har_to_tools.safety.urls import names_a_record
+from har_to_tools.safety.verdict import Cause, Grade
+from har_to_tools.safety.words import tells_of_a_change
 
 FILE_NAME = "tripwire.json"
 _MAX_MARKERS = 2000

@@ -9,18 +9,14 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from har_to_tools.net import (
-    HEADER_LIMITS,
-    BadReplyError,
-    Connector,
-    HostLimit,
-    Tls,
-    VerbatimRequest,
-    certificate_of,
-    checked_proxy,
-)
-from har_to_tools.sites import Site
-from har_to_tools.traffic import SAFE_METHODS, Request, is_asset_path, wordset
+from har_to_tools.config.site import Site
+from har_to_tools.har.noise import is_asset_path
+from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.http.connections import BadReplyError, checked_proxy
+from har_to_tools.http.limits import HostLimit
+from har_to_tools.http.tls import Tls, certificate_of
+from har_to_tools.http.wire import HEADER_LIMITS, Connector, VerbatimRequest
+from har_to_tools.words.splitting import wordset
 
 HOP_BY_HOP = wordset(
     "connection keep-alive proxy-connection proxy-authorization proxy-authenticate te trailer transfer-encoding upgrade"

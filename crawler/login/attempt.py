@@ -10,7 +10,8 @@ from crawler.errors import CrawlError
 from crawler.gate.exchange import BROWSER_LEFT, Exchange
 from crawler.gate.sign_in import DISTINCTIVE_LENGTH, SignInStep, carries, is_sign_in_step
 from crawler.gate.tabs import TabActivity
-from har_to_tools.net import Failure, Reply, failure_in, is_outage
+from har_to_tools.auth.failures import Failure, failure_in, is_outage
+from har_to_tools.http.client import Reply
 
 
 def answer_of(exchange: Exchange) -> Reply:

@@ -9,10 +9,11 @@ from crawler.errors import PageError, SignInError, SignInUnclearError, TabLostEr
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import Attempt
+from crawler.login.failures import State, Submission, error_for
 from crawler.login.patience import Patience
-from crawler.login.verdict import State, Submission, error_for
-from har_to_tools.net import Failure, OneTimeCodes
-from har_to_tools.sites import Site
+from har_to_tools.auth.failures import Failure
+from har_to_tools.auth.totp import OneTimeCodes
+from har_to_tools.config.site import Site
 
 APPEARS_WITHIN_SECONDS = 10.0
 # How long a form may stay: once the site has turned it down or failed, and while nothing says so.

@@ -7,7 +7,7 @@ import msgspec
 
 from crawler.browser.base import Browser
 from crawler.browser.window import Window, within_time
-from har_to_tools.net import SavedSession, Storage
+from har_to_tools.auth.saved_session import SavedSession, Storage
 
 
 class BrowserState(SavedSession):

@@ -14,14 +14,19 @@ from crawler.errors import CrawlError, CredentialsRejectedError, PageError, Sign
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import Attempt, answer_of
+from crawler.login.failures import error_for
 from crawler.login.form import MOVES_ON_WITHIN_SECONDS, FormSignIn, NoFormError, sign_in_state
 from crawler.login.patience import Patience
 from crawler.login.saved import BrowserState
 from crawler.login.tokens import request_grant
-from crawler.login.verdict import error_for
-from har_to_tools.net import Failure, OneTimeCodes, Reply, Storage, basic_authorization, failure_in, is_outage
-from har_to_tools.sites import Site
-from har_to_tools.traffic import Masker, Request, host_of, split_url
+from har_to_tools.auth.failures import Failure, failure_in, is_outage
+from har_to_tools.auth.saved_session import Storage
+from har_to_tools.auth.totp import OneTimeCodes
+from har_to_tools.config.site import Site
+from har_to_tools.har.request import Request, host_of, split_url
+from har_to_tools.http.client import Reply
+from har_to_tools.http.connections import basic_authorization
+from har_to_tools.privacy.masking import Masker
 
 _SIGN_IN_PAGE = re.compile(r"log_?-?[io]n|sign_?-?in|/auth\b|/sso\b", re.I)
 _STORAGE_ADVICE = "If the app keeps its token in the browser, set `login.local_storage` too."

@@ -12,9 +12,11 @@ from crawler.gate.gate import Gate
 from crawler.gate.policy import Decision
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import answer_of
-from crawler.login.verdict import error_for
-from har_to_tools.net import explain, failure_in, find_token, grant_request, missing_grant
-from har_to_tools.sites import Login
+from crawler.login.failures import error_for
+from har_to_tools.auth.failures import failure_in
+from har_to_tools.auth.grants import find_token, grant_request, missing_grant
+from har_to_tools.config.site import Login
+from har_to_tools.http.connections import explain
 
 
 @dataclass(frozen=True)

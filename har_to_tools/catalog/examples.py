@@ -4,7 +4,7 @@ from typing import Any
 
 from har_to_tools.catalog.model import Schema
 from har_to_tools.catalog.schemas import main_type, referenced_name
-from har_to_tools.language.words import split_words
+from har_to_tools.words.splitting import split_words
 
 _BY_FORMAT = {
     "date-time": "2030-01-31T09:30:00Z",

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import resolved
-from har_to_tools.infer.fields import nouns
-from har_to_tools.language.words import singular, split_words, wordset
+from har_to_tools.words.fields import nouns
+from har_to_tools.words.splitting import singular, split_words, wordset
 
 MAX_QUERY_TERMS = 32
 _RERANKED = 200

@@ -8,10 +8,10 @@ from typing import Any
 from har_to_tools.catalog.fields import Field, field_view, flattened
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.schemas import definitions_used
-from har_to_tools.cli.shared import add_folder, add_selection, selection
+from har_to_tools.cli.common import add_folder, add_selection, selection
 from har_to_tools.errors import printable
-from har_to_tools.export import as_json
-from har_to_tools.export.prose import details
+from har_to_tools.export.folder import as_json
+from har_to_tools.export.text import details
 
 _MAX_DEPTH = 5
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.access import access, add_access
-from har_to_tools.cli.shared import add_folder, add_max_chars, emit
+from har_to_tools.cli.common import add_folder, add_max_chars, emit
+from har_to_tools.cli.site_options import access, add_access
 from har_to_tools.errors import InputError, printable
-from har_to_tools.export import as_json
+from har_to_tools.export.folder import as_json
 
 
 def register(commands: Any) -> None:
@@ -26,7 +26,7 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from har_to_tools.runtime.blocking import execute
+    from har_to_tools.client.blocking import execute
 
     catalog = Catalog.load(options.folder)
     result = execute(catalog, options.name, _arguments(options.args), **access(options, catalog, options.folder))

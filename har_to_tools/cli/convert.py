@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from har_to_tools.cli.shared import WRITTEN, default_folder
-from har_to_tools.conversion import Report, convert
+from har_to_tools.cli.common import WRITTEN, default_folder
 from har_to_tools.infer.selection import Filters
+from har_to_tools.pipeline.convert import Report, convert
 
 _LARGE_BYTES = 20 << 20
 

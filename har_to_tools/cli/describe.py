@@ -6,10 +6,10 @@ import sys
 from typing import Any
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.shared import add_folder, add_selection, chosen_operations
+from har_to_tools.cli.common import add_folder, add_selection, chosen_operations
 from har_to_tools.describe import prompt
 from har_to_tools.errors import InputError, printable
-from har_to_tools.export import write_outputs, written_openapi_version
+from har_to_tools.export.folder import write_outputs, written_openapi_version
 from har_to_tools.privacy.scanning import Scanner
 
 KEY_VARIABLE = "ANTHROPIC_API_KEY"
@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
         raise InputError(f"Set {KEY_VARIABLE} to an API key. All else works without one, on rule-made descriptions.")
     import asyncio
 
-    from har_to_tools.describe.asking import describe
+    from har_to_tools.describe.llm import describe
 
     folder = options.folder if options.folder.is_dir() else options.folder.parent
     outcome = asyncio.run(describe(catalog, operations, folder, api_key=key, model=options.model))

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.shared import emit
-from har_to_tools.conversion import convert
+from har_to_tools.cli.common import emit
 from har_to_tools.errors import printable
-from har_to_tools.export import as_json
+from har_to_tools.export.folder import as_json
+from har_to_tools.pipeline.convert import convert
 
 
 def register(commands: Any) -> None:
@@ -24,7 +24,7 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from har_to_tools.history.changes import diff, summarise
+    from har_to_tools.history.diff import diff, summarise
 
     changes = diff(_catalog(options.old), _catalog(options.new))
     if options.json:

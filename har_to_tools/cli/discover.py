@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.access import DEFAULT_CONFIG, TOKEN_VARIABLE, add_tls
-from har_to_tools.cli.shared import WRITTEN, default_folder, emit
-from har_to_tools.conversion import without_cycle_collection
+from har_to_tools.cli.common import WRITTEN, default_folder, emit
+from har_to_tools.cli.site_options import DEFAULT_CONFIG, TOKEN_VARIABLE, add_tls
 from har_to_tools.errors import InputError, NothingFoundError, printable
-from har_to_tools.export import as_json
+from har_to_tools.export.folder import as_json
+from har_to_tools.pipeline.convert import without_cycle_collection
 
 if TYPE_CHECKING:
-    from har_to_tools.discovery import DiscoverOptions
-    from har_to_tools.sources.findings import Findings
+    from har_to_tools.merge.findings import Findings
+    from har_to_tools.pipeline.discover import DiscoverOptions
 
 _LISTED = 40
 
@@ -50,8 +50,8 @@ def register(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     import asyncio
 
-    from har_to_tools.discovery import discover_async, is_url
-    from har_to_tools.sources.findings import Findings
+    from har_to_tools.merge.findings import Findings
+    from har_to_tools.pipeline.discover import discover_async, is_url
 
     chosen = _chosen(options, [one for one in options.sources if is_url(one)])
     sources = options.sources or ([chosen["site"].url] if "site" in chosen else [])
@@ -71,8 +71,10 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _chosen(options: argparse.Namespace, urls: list[str]) -> "DiscoverOptions":
-    from har_to_tools.discovery import web_url
-    from har_to_tools.sites import Site, ask_password, certificate_settings, load_config, validate
+    from har_to_tools.config.load import load_config, validate
+    from har_to_tools.config.passwords import ask_password, certificate_settings
+    from har_to_tools.config.site import Site
+    from har_to_tools.pipeline.discover import web_url
 
     chosen: DiscoverOptions = {
         "specs": not options.no_specs,

@@ -24,8 +24,8 @@ def _is_for_discover(given: list[str]) -> bool:
 def _is_spec(path: Path) -> bool:
     with suppress(InputError):
         if not is_recording(path):
-            from har_to_tools.sources.documents import Document  # imported late: converting needs none of this
-            from har_to_tools.sources.specs import kind_of
+            from har_to_tools.specs.documents import Document
+            from har_to_tools.specs.reader import kind_of
 
             return kind_of(Document.of_file(path)) is not None
     return False

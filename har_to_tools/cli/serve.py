@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from har_to_tools.catalog.model import STORE_NAME
-from har_to_tools.cli.access import DEFAULT_CONFIG, access, add_access, has_credentials, limits
-from har_to_tools.cli.shared import add_max_chars, add_selection, selection
+from har_to_tools.cli.common import add_max_chars, add_selection, selection
+from har_to_tools.cli.site_options import DEFAULT_CONFIG, access, add_access, has_credentials, limits
+from har_to_tools.client.options import Options
 from har_to_tools.errors import InputError
-from har_to_tools.runtime.options import Options
 
 if TYPE_CHECKING:
-    from har_to_tools.server.library import Library
-    from har_to_tools.sites.listening import Address
+    from har_to_tools.config.bind_address import Address
+    from har_to_tools.mcp.catalogs import Library
 
 TOKEN_VARIABLE = "HAR_TO_TOOLS_MCP_TOKEN"
 _DEFAULT_ADDRESS = "127.0.0.1:8766"
@@ -47,12 +47,12 @@ def register(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     import asyncio
 
-    from har_to_tools.conversion import without_cycle_collection
-    from har_to_tools.server.library import Library, source_at
-    from har_to_tools.server.toolbox import Toolbox
+    from har_to_tools.mcp.catalogs import Library, source_at
+    from har_to_tools.mcp.tools import Toolbox
+    from har_to_tools.pipeline.convert import without_cycle_collection
 
     if not options.folders:
-        from har_to_tools.sites import load_config
+        from har_to_tools.config.load import load_config
 
         options.config = options.config or DEFAULT_CONFIG
         output = load_config(options.config).output
@@ -60,7 +60,7 @@ def run(options: argparse.Namespace) -> int:
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     address = _address(options.http, token) if options.http else None
     with without_cycle_collection():  # all that is made here stays
-        from har_to_tools.server.protocol import build_server, serve_stdio
+        from har_to_tools.mcp.server import build_server, serve_stdio
 
         library = Library([source_at(folder) for folder in options.folders], selection(options))
     toolbox = Toolbox(
@@ -71,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
         max_chars=options.max_chars,
     )
     if address:
-        from har_to_tools.server.http import serve_http
+        from har_to_tools.mcp.http import serve_http
 
         asyncio.run(serve_http(build_server(toolbox), address, token))
     else:
@@ -80,7 +80,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _address(text: str, token: str) -> "Address":
-    from har_to_tools.sites.listening import SHORTEST_TOKEN, Address
+    from har_to_tools.config.bind_address import SHORTEST_TOKEN, Address
 
     try:
         address = Address.parse(text)
@@ -106,7 +106,7 @@ def _options_by_site(options: argparse.Namespace, library: "Library") -> Callabl
         return lambda site: chosen if site == first else limits(options)
     if not options.config:
         return lambda site: limits(options)
-    from har_to_tools.sites import load_config
+    from har_to_tools.config.load import load_config
 
     names = load_config(options.config).names
 

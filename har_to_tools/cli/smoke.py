@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.access import access, add_access
-from har_to_tools.cli.shared import add_folder, add_selection, chosen_operations, emit, selection
+from har_to_tools.cli.common import add_folder, add_selection, chosen_operations, emit, selection
+from har_to_tools.cli.site_options import access, add_access
 from har_to_tools.errors import printable
-from har_to_tools.export import as_json
+from har_to_tools.export.folder import as_json
 
 if TYPE_CHECKING:
     from har_to_tools.smoke.run import Check
@@ -30,7 +30,7 @@ def register(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     import asyncio
 
-    from har_to_tools.runtime.client import Client
+    from har_to_tools.client.client import Client
     from har_to_tools.smoke.junit import to_junit
     from har_to_tools.smoke.run import smoke
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from har_to_tools.catalog.examples import invent
 from har_to_tools.catalog.model import Catalog, Operation, Parameter, Response, Schema, SecurityScheme
 from har_to_tools.catalog.schemas import map_children, referenced_name, without_bookkeeping
-from har_to_tools.export.prose import details, links_by_argument, plain, source_of
+from har_to_tools.export.text import details, links_by_argument, plain, source_of
 from har_to_tools.har.bodies import JSON
 
 OpenApiVersion = Literal["3.0.3", "3.1.0"]

@@ -7,7 +7,7 @@ from har_to_tools.catalog.inlining import inline
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import map_children, without_bookkeeping
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.prose import argument_notes, documentation, plain
+from har_to_tools.export.text import argument_notes, documentation, plain
 
 
 def to_tool(operation: Operation, catalog: Catalog, name: str) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from har_to_tools import datasets
+from har_to_tools.har.nexacro import datasets
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

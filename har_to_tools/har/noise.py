@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from har_to_tools.har.request import Request
-from har_to_tools.language.words import split_words, wordset
+from har_to_tools.words.splitting import split_words, wordset
 
 _ASSET_SUFFIXES = wordset(
     """js mjs cjs css map png jpg jpeg gif svg ico webp avif bmp cur woff woff2 ttf otf eot wasm mp3 mp4 webm

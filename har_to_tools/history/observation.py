@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from har_to_tools.catalog.model import Catalog, Operation, Problem, Schema
 from har_to_tools.catalog.schemas import resolved
-from har_to_tools.history.evidence import always_there, by_kind
-from har_to_tools.history.matching import moved_origin, pair_up, says_gone, takes_id
-from har_to_tools.infer.fields import nouns
+from har_to_tools.merge.confidence import always_there, by_kind
+from har_to_tools.merge.matching import moved_origin, pair_up, says_gone, takes_id
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.fields import nouns
 
 _CONTAINERS = {"object", "array"}
 _ERROR_WORDS = {"error", "fault", "exception"}

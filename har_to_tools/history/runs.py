@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from har_to_tools.history.changes import Change
+from har_to_tools.history.diff import Change
 
 # `unhealthy`: it ran to its end, and met an outage. `rejected`: the site refused the credentials.
 # `interrupted`: it was asked to stop. `lost`: its process died.

@@ -4,13 +4,13 @@ from har_to_tools.catalog.model import Parameter, Schema
 from har_to_tools.catalog.schemas import ALWAYS_SEEN
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.fields import PAGING, is_id_name, nouns
 from har_to_tools.infer.routes import WILDCARDS, Route, Slot
 from har_to_tools.infer.schemas import MIN_SAMPLES_FOR_REQUIRED, SchemaWriter
 from har_to_tools.infer.segments import MISSING_VALUES
 from har_to_tools.infer.shape import Shape, ValueBudget
-from har_to_tools.language.sensitive import is_csrf_name
-from har_to_tools.language.words import is_plural, split_words
+from har_to_tools.words.fields import PAGING, is_id_name, nouns
+from har_to_tools.words.sensitive import is_csrf_name
+from har_to_tools.words.splitting import is_plural, split_words
 
 _CACHE_BUSTERS = ("_", "_t", "_ts", "_dc", "nocache", "cachebuster")
 # Header values that say nothing about anyone, and that servers check for.

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from har_to_tools.catalog.model import SecurityScheme, SignIn, Token
 from har_to_tools.infer.credentials import Carrier, Credentials, is_sign_in_secret
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.fields import nouns
 from har_to_tools.infer.shape import json_pointer
-from har_to_tools.language.sensitive import is_csrf_name
-from har_to_tools.language.verbs import verb_words, write_verb
-from har_to_tools.language.words import looks_random, wordset
+from har_to_tools.words.fields import nouns
+from har_to_tools.words.sensitive import is_csrf_name
+from har_to_tools.words.splitting import looks_random, wordset
+from har_to_tools.words.verbs import verb_words, write_verb
 
 _USERNAMES = wordset("user username login email account identifier name id")
 

@@ -12,7 +12,6 @@ from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.effects import destroys_records, effect_of
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.evidence import Sighting, find_sightings, resource
-from har_to_tools.infer.fields import nouns
 from har_to_tools.infer.labels import of_a_read, publishable
 from har_to_tools.infer.links import argument_needs, find_sources
 from har_to_tools.infer.names import assign, word_route
@@ -24,6 +23,7 @@ from har_to_tools.infer.suggestions import Suggestions
 from har_to_tools.infer.tree import Node
 from har_to_tools.privacy.scrubbing import scrubbed
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.fields import nouns
 
 
 @dataclass

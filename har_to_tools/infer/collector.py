@@ -6,23 +6,23 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from har_to_tools.har.bodies import ANY_MEDIA, JSON, Opaque, decode_body, fields, media_type
-from har_to_tools.har.masking import is_secret_parameter
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 from har_to_tools.infer.credentials import Credentials, is_sign_in_secret, reply_headers, set_cookies, strings
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.fields import GENERIC_IDS
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.segments import PARAMETER, is_value, pieces
 from har_to_tools.infer.selection import Filters, Kind, classify
 from har_to_tools.infer.shape import Shape, ValueBudget, json_pointer
 from har_to_tools.infer.shown import ShownValues
-from har_to_tools.language.lexicon import is_prefix, is_reserved
-from har_to_tools.language.sensitive import JWT
-from har_to_tools.language.words import PROGRAMMED
-from har_to_tools.protocols import recognise
+from har_to_tools.privacy.masking import is_secret_parameter
 from har_to_tools.protocols.base import Call
-from har_to_tools.safety import Sense, said_by
+from har_to_tools.protocols.registry import recognise
+from har_to_tools.safety.words import Sense, said_by
+from har_to_tools.words.fields import GENERIC_IDS
+from har_to_tools.words.lexicon import is_prefix, is_reserved
+from har_to_tools.words.sensitive import JWT
+from har_to_tools.words.splitting import PROGRAMMED
 
 MAX_PAGES = 2_000
 _MAX_SCRIPT_CHARS = 32 << 20

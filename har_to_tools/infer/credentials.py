@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote
 
-from har_to_tools.har.masking import is_secret_header, is_secret_parameter
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
-from har_to_tools.language.sensitive import is_csrf_name, is_password_name, is_secret_name
-from har_to_tools.language.words import looks_random, split_words
+from har_to_tools.privacy.masking import is_secret_header, is_secret_parameter
+from har_to_tools.words.sensitive import is_csrf_name, is_password_name, is_secret_name
+from har_to_tools.words.splitting import looks_random, split_words
 
 Location = Literal["header", "query", "cookie", "body"]
 

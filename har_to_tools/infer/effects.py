@@ -6,8 +6,11 @@ from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.routes import Route
 from har_to_tools.infer.segments import PARAMETER, is_value, join
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.safety import ID, Effect, Grade, Sense, Verdict, classify, said_by, with_segments, worst
+from har_to_tools.safety.classify import classify
 from har_to_tools.safety.operations import Recorded, is_destructive, only_acknowledges, recorded_effect
+from har_to_tools.safety.urls import ID, with_segments
+from har_to_tools.safety.verdict import Effect, Grade, Verdict, worst
+from har_to_tools.safety.words import Sense, said_by
 
 
 def effect_of(route: Route, vocabulary: Vocabulary) -> Effect:

@@ -9,8 +9,9 @@ from har_to_tools.har.request import Request
 from har_to_tools.infer.credentials import Carrier
 from har_to_tools.infer.shape import Shape, ValueBudget
 from har_to_tools.protocols.base import Call
-from har_to_tools.safety import Grade, classify, own_signs
+from har_to_tools.safety.classify import classify, own_signs
 from har_to_tools.safety.operations import Circumstances
+from har_to_tools.safety.verdict import Grade
 
 MAX_PATH_VALUES = 64
 _MAX_FINGERPRINTS = 512

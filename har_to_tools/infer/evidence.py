@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.fields import GENERIC_IDS, is_envelope_name, is_id_name, nouns
 from har_to_tools.infer.segments import GLUE, PARAMETER
 from har_to_tools.infer.shape import Shape
-from har_to_tools.language.lexicon import is_prefix, is_reserved
-from har_to_tools.language.sensitive import is_secret_name
-from har_to_tools.language.verbs import READS
-from har_to_tools.language.words import is_plural, split_words, without_handler_suffix
+from har_to_tools.words.fields import GENERIC_IDS, is_envelope_name, is_id_name, nouns
+from har_to_tools.words.lexicon import is_prefix, is_reserved
+from har_to_tools.words.sensitive import is_secret_name
+from har_to_tools.words.splitting import is_plural, split_words, without_handler_suffix
+from har_to_tools.words.verbs import READS
 
 _MAX_SIGHTINGS = 400
 _FILLER = READS | {"all", "detail", "select", "create", "update", "info"}

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from har_to_tools.infer.fields import nouns
-from har_to_tools.language.lexicon import is_common_word
-from har_to_tools.language.verbs import KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS, OPEN_FORMS, verb_words, write_verb
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.fields import nouns
+from har_to_tools.words.lexicon import is_common_word
+from har_to_tools.words.verbs import KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS, OPEN_FORMS, verb_words, write_verb
 
 _SEPARATORS = re.compile(r"\s+[-–—|·•»/]\s+|:\s+")
 _PLAIN = re.compile(r"[^\W\d_]+(?:[ -][^\W\d_]+){0,5}")

@@ -7,13 +7,13 @@ from typing import Literal
 
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.evidence import Sighting, resource
-from har_to_tools.infer.fields import GENERIC_IDS, PAGING, is_id_name, nouns
 from har_to_tools.infer.routes import Route
 from har_to_tools.infer.shape import json_pointer
-from har_to_tools.language.lexicon import is_common
-from har_to_tools.language.sensitive import is_secret_name
-from har_to_tools.language.words import looks_like_identifier, snake_case
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.fields import GENERIC_IDS, PAGING, is_id_name, nouns
+from har_to_tools.words.lexicon import is_common
+from har_to_tools.words.sensitive import is_secret_name
+from har_to_tools.words.splitting import looks_like_identifier, snake_case
 
 _SOURCES_PER_ARGUMENT = 2
 _VALUES_PER_ARGUMENT = 16

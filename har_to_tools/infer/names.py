@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 from har_to_tools.catalog.aliases import MAX_LENGTH, NAME
 from har_to_tools.infer.evidence import resource
-from har_to_tools.infer.fields import nouns
 from har_to_tools.infer.routes import Route
 from har_to_tools.infer.segments import PARAMETER
-from har_to_tools.language.lexicon import is_prefix
-from har_to_tools.language.verbs import MAY_WRITE, READS, READS_WITH_OBJECT, WRITES, acting_verb
-from har_to_tools.language.words import (
+from har_to_tools.words.fields import nouns
+from har_to_tools.words.lexicon import is_prefix
+from har_to_tools.words.splitting import (
     is_plural,
     plural,
     singular,
@@ -20,6 +19,7 @@ from har_to_tools.language.words import (
     without_handler_suffix,
     wordset,
 )
+from har_to_tools.words.verbs import MAY_WRITE, READS, READS_WITH_OBJECT, WRITES, acting_verb
 
 _METHOD_VERBS = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete", "HEAD": "check"}
 _VERBS = WRITES | READS | {"login", "validate", "export", "download", "test", "check"}

@@ -18,7 +18,7 @@ from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
 from har_to_tools.infer.segments import PARAMETER, join, pieces
-from har_to_tools.privacy.fields import without_fields
+from har_to_tools.privacy.removal import without_fields
 
 FILE_NAME = "overrides.toml"
 _SLOT = re.compile(r"\{([A-Za-z_]\w*)\}", re.A)

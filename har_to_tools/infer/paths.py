@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 
 from har_to_tools.infer.evidence import Sighting
-from har_to_tools.infer.fields import nouns
 from har_to_tools.infer.segments import GLUE, PARAMETER
 from har_to_tools.infer.structure import (
     fits,
@@ -15,11 +14,12 @@ from har_to_tools.infer.structure import (
     varying_siblings,
 )
 from har_to_tools.infer.tree import Context, Node
-from har_to_tools.language.lexicon import ORGANISATIONS, PEOPLE, is_common, is_common_word, is_reserved
-from har_to_tools.language.sensitive import is_personal_name
-from har_to_tools.language.words import PROGRAMMED, looks_like_identifier, split_words, wordset
 from har_to_tools.privacy.scrubbing import is_data_segment
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.fields import nouns
+from har_to_tools.words.lexicon import ORGANISATIONS, PEOPLE, is_common, is_common_word, is_reserved
+from har_to_tools.words.sensitive import is_personal_name
+from har_to_tools.words.splitting import PROGRAMMED, looks_like_identifier, split_words, wordset
 
 # What follows one of these is a name, and such a name may also start a path.
 _TENANTS = PEOPLE | ORGANISATIONS | wordset("team namespace username login")

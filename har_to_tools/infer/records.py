@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from har_to_tools.infer.fields import is_envelope_name, is_id_name, nouns
 from har_to_tools.infer.shape import Record, Shape
-from har_to_tools.language.lexicon import PEOPLE, is_common, is_common_word
-from har_to_tools.language.words import pascal_case, split_words, wordset
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.fields import is_envelope_name, is_id_name, nouns
+from har_to_tools.words.lexicon import PEOPLE, is_common, is_common_word
+from har_to_tools.words.splitting import pascal_case, split_words, wordset
 
 _SAME_TYPE = 0.85
 _SELF_REFERENCES = wordset("child parent reply sub node item next manager branch nested and or not folder")

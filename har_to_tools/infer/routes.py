@@ -7,12 +7,12 @@ from urllib.parse import quote
 
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.evidence import Sighting
-from har_to_tools.infer.fields import GENERIC_IDS, is_envelope_name, nouns
 from har_to_tools.infer.segments import PARAMETER, join
 from har_to_tools.infer.tree import Context, Node
-from har_to_tools.language.lexicon import is_prefix, is_reserved
-from har_to_tools.language.words import looks_like_identifier, snake_case, split_words
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.fields import GENERIC_IDS, is_envelope_name, nouns
+from har_to_tools.words.lexicon import is_prefix, is_reserved
+from har_to_tools.words.splitting import looks_like_identifier, snake_case, split_words
 
 WILDCARDS = ("~", "*", "-")
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import ALWAYS_SEEN
-from har_to_tools.infer.fields import is_category_name, nouns
 from har_to_tools.infer.shape import Record, Shape
 from har_to_tools.infer.suggestions import Suggestions
-from har_to_tools.language.sensitive import is_password_name
-from har_to_tools.language.words import looks_like_identifier, looks_random
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.fields import is_category_name, nouns
+from har_to_tools.words.sensitive import is_password_name
+from har_to_tools.words.splitting import looks_like_identifier, looks_random
 
 # With fewer samples, a field may be there by chance.
 MIN_SAMPLES_FOR_REQUIRED = 3

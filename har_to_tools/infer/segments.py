@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from har_to_tools.language.sensitive import MASK
-from har_to_tools.language.verbs import READS, acting_verb, verb_words, write_verb
-from har_to_tools.language.words import looks_like_identifier
+from har_to_tools.words.sensitive import MASK
+from har_to_tools.words.splitting import looks_like_identifier
+from har_to_tools.words.verbs import READS, acting_verb, verb_words, write_verb
 
 PARAMETER = "\0"
 # Starts a piece that follows without a slash: `.json`, `:cancel`, and the brackets of `Users(5)`.

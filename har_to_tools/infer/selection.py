@@ -9,8 +9,8 @@ from har_to_tools.har.bodies import media_type
 from har_to_tools.har.noise import is_asset_media, is_asset_path, is_tracker
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.safety import Grade
-from har_to_tools.safety import classify as classify_request
+from har_to_tools.safety.classify import classify as classify_request
+from har_to_tools.safety.verdict import Grade
 
 Kind = Literal["call", "page", "asset", "tracker", "filtered"]
 

@@ -12,9 +12,9 @@ from operator import itemgetter
 from typing import Any
 
 from har_to_tools.har.bodies import Opaque
-from har_to_tools.infer.fields import is_id_name, is_private_name
-from har_to_tools.language.sensitive import MASK
-from har_to_tools.language.words import looks_like_identifier
+from har_to_tools.words.fields import is_id_name, is_private_name
+from har_to_tools.words.sensitive import MASK
+from har_to_tools.words.splitting import looks_like_identifier
 
 MAX_DEPTH = 48
 MAX_PROPERTIES = 1000

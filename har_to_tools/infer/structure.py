@@ -3,13 +3,13 @@
 import re
 from itertools import combinations
 
-from har_to_tools.infer.fields import nouns
 from har_to_tools.infer.segments import GLUE, PARAMETER
 from har_to_tools.infer.tree import Context, Node
-from har_to_tools.language.lexicon import is_common, is_reserved
-from har_to_tools.language.sensitive import is_personal_name
-from har_to_tools.language.verbs import read_verb, verb_words, write_verb
-from har_to_tools.language.words import PROGRAMMED, is_plural, looks_like_identifier, split_words
+from har_to_tools.words.fields import nouns
+from har_to_tools.words.lexicon import is_common, is_reserved
+from har_to_tools.words.sensitive import is_personal_name
+from har_to_tools.words.splitting import PROGRAMMED, is_plural, looks_like_identifier, split_words
+from har_to_tools.words.verbs import read_verb, verb_words, write_verb
 
 _COMPARED_SIBLINGS = 60
 _ALIKE = 0.7

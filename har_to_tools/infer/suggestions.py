@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from har_to_tools.infer.fields import is_category_name, is_private_name, nouns
 from har_to_tools.infer.routes import Route
 from har_to_tools.infer.shape import Shape
-from har_to_tools.language.lexicon import is_common_word
-from har_to_tools.language.words import split_words, wordset
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.fields import is_category_name, is_private_name, nouns
+from har_to_tools.words.lexicon import is_common_word
+from har_to_tools.words.splitting import split_words, wordset
 
 _CHOOSES = wordset("field column include expand select by")
 _QUALIFIERS = wordset("asc desc ascending descending hourly yearly minute second quarter total average")

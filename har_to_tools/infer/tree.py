@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from har_to_tools.infer.endpoint import MAX_PATH_VALUES, Endpoint
 from har_to_tools.infer.evidence import Sighting
-from har_to_tools.infer.fields import GENERIC_IDS, nouns
 from har_to_tools.infer.segments import GLUE, PARAMETER
-from har_to_tools.language.lexicon import is_prefix
-from har_to_tools.language.words import is_plural, split_words, wordset
+from har_to_tools.words.fields import GENERIC_IDS, nouns
+from har_to_tools.words.lexicon import is_prefix
+from har_to_tools.words.splitting import is_plural, split_words, wordset
 
 # Plurals that group routes; they hold no records.
 _GROUPINGS = wordset("setting preference stat statistic metric analytic util tool action option method report")

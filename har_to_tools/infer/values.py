@@ -10,15 +10,15 @@ from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.credentials import Credentials, strings
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.evidence import Sighting, leaves
-from har_to_tools.infer.fields import is_category_name, is_id_name, nouns
 from har_to_tools.infer.schemas import ERROR_FIELDS
 from har_to_tools.infer.shape import Record, Shape
-from har_to_tools.language.dictionary import is_interface_word, is_word
-from har_to_tools.language.lexicon import ORGANISATIONS, PEOPLE, is_common
-from har_to_tools.language.sensitive import JWT, is_personal_name, is_secret_name, translations
-from har_to_tools.language.spelling import plain_words
-from har_to_tools.language.words import PROGRAMMED, wordset
 from har_to_tools.privacy.vocabulary import Recorded
+from har_to_tools.words.dictionary import is_interface_word, is_word
+from har_to_tools.words.fields import is_category_name, is_id_name, nouns
+from har_to_tools.words.lexicon import ORGANISATIONS, PEOPLE, is_common
+from har_to_tools.words.sensitive import JWT, is_personal_name, is_secret_name, translations
+from har_to_tools.words.spelling import plain_words
+from har_to_tools.words.splitting import PROGRAMMED, wordset
 
 # The value of such a field names a part of the app.
 _DESCRIBES = wordset(

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal
 
-from har_to_tools.language.dictionary import is_interface_word, is_word
-from har_to_tools.language.glossary import meanings
-from har_to_tools.language.lexicon import is_common_word
-from har_to_tools.language.people import is_name
-from har_to_tools.language.spelling import plain_words
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.dictionary import is_interface_word, is_word
+from har_to_tools.words.glossary import meanings
+from har_to_tools.words.lexicon import is_common_word
+from har_to_tools.words.people import is_name
+from har_to_tools.words.spelling import plain_words
 
 Style = Literal["plain", "capitalised", "other script"]
 _LOANWORD = re.compile("[ァ-ヺー]{3,}(?!.*・)")  # a foreigner's name has a dot between its parts

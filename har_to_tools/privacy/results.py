@@ -5,11 +5,11 @@ import re
 from typing import Any
 
 from har_to_tools.har.bodies import Opaque, parse_json
-from har_to_tools.har.masking import Masker
-from har_to_tools.language.sensitive import MASK, is_password_name, is_secret_name
-from har_to_tools.language.tokens import holds_token
-from har_to_tools.language.words import split_words, wordset
+from har_to_tools.privacy.masking import Masker
 from har_to_tools.privacy.scanning import without_keys
+from har_to_tools.words.sensitive import MASK, is_password_name, is_secret_name
+from har_to_tools.words.splitting import split_words, wordset
+from har_to_tools.words.tokens import holds_token
 
 MASKED = "***masked***"
 _PASSWORD_HASH = re.compile(

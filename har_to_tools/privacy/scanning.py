@@ -9,10 +9,10 @@ import msgspec
 
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import LeakError
-from har_to_tools.har.masking import is_distinctive, spellings
-from har_to_tools.language.people import names_a_person
-from har_to_tools.language.sensitive import MASK
-from har_to_tools.language.tokens import holds_token
+from har_to_tools.privacy.masking import is_distinctive, spellings
+from har_to_tools.words.people import names_a_person
+from har_to_tools.words.sensitive import MASK
+from har_to_tools.words.tokens import holds_token
 
 HIDDEN = "***"
 _START = 8  # no secret that is looked for is shorter

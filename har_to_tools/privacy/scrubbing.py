@@ -14,14 +14,14 @@ from msgspec.structs import replace
 from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import REF_PREFIX, SLOT, Catalog, Operation, Parameter, Schema, SecurityScheme, SignIn
 from har_to_tools.catalog.schemas import INFERRED, definitions_used, is_stated, map_children, referenced_name
-from har_to_tools.language.dictionary import is_interface_word, is_word
-from har_to_tools.language.lexicon import is_prefix, is_reserved
-from har_to_tools.language.spelling import plain_words
-from har_to_tools.language.tokens import holds_token
-from har_to_tools.language.words import plural, singular, split_words
-from har_to_tools.privacy.fields import FieldRemover
 from har_to_tools.privacy.keys import data_keys
+from har_to_tools.privacy.removal import FieldRemover
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.dictionary import is_interface_word, is_word
+from har_to_tools.words.lexicon import is_prefix, is_reserved
+from har_to_tools.words.spelling import plain_words
+from har_to_tools.words.splitting import plural, singular, split_words
+from har_to_tools.words.tokens import holds_token
 
 PLACEHOLDER = "hidden"
 _NAME = re.compile(r"[_A-Za-z]\w*", re.A)

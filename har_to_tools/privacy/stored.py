@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
+from har_to_tools.catalog.descriptions import Proposals
 from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import alternatives, resolved
-from har_to_tools.describe.proposals import Proposals
-from har_to_tools.language.dictionary import is_interface_word
-from har_to_tools.language.spelling import plain_words
 from har_to_tools.privacy.scrubbing import Scrubbed, scrubbed
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.dictionary import is_interface_word
+from har_to_tools.words.spelling import plain_words
 
 
 def without_leaks(stored: Catalog, fresh: Catalog, vocabulary: Vocabulary, folder: Path) -> Scrubbed:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from har_to_tools.language.spelling import UNSPACED, comparable, plain_text
+from har_to_tools.words.spelling import UNSPACED, comparable, plain_text
 
 _LONGEST_NAME = 8  # words; a longer value is a sentence
 _MOST_WORDS = 40

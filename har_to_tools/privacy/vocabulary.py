@@ -13,14 +13,14 @@ from string import ascii_lowercase
 
 from anyascii import anyascii
 
-from har_to_tools.language.dictionary import is_interface_word, is_listed, is_word
-from har_to_tools.language.lexicon import is_common_word, is_prefix, is_reserved
-from har_to_tools.language.people import is_name, names_a_person
-from har_to_tools.language.spelling import UNSPACED, plain_words
-from har_to_tools.language.tokens import holds_token
-from har_to_tools.language.words import is_plural, singular, without_handler_suffix
 from har_to_tools.privacy.scanning import Scanner
 from har_to_tools.privacy.values import Values, runs
+from har_to_tools.words.dictionary import is_interface_word, is_listed, is_word
+from har_to_tools.words.lexicon import is_common_word, is_prefix, is_reserved
+from har_to_tools.words.people import is_name, names_a_person
+from har_to_tools.words.spelling import UNSPACED, plain_words
+from har_to_tools.words.splitting import is_plural, singular, without_handler_suffix
+from har_to_tools.words.tokens import holds_token
 
 _ID_WORDS = frozenset(("id", "ids", "no", "nr", "nm", "cd", "seq", "key", "code", "uuid"))
 # A script may greet its user or name its author, but it does not do so again and again.

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
-from har_to_tools.language.lexicon import is_common
-from har_to_tools.language.verbs import acting_verb, read_verb, verb_words, write_verb
-from har_to_tools.language.words import is_plural, is_version, looks_like_identifier, split_words, wordset
 from har_to_tools.protocols.base import Call, Facts, Protocol
-from har_to_tools.protocols.envelopes import emptied
 from har_to_tools.protocols.jsonrpc import CALL_NAME, inner_method
+from har_to_tools.protocols.mocks import emptied
+from har_to_tools.words.lexicon import is_common
+from har_to_tools.words.splitting import is_plural, is_version, looks_like_identifier, split_words, wordset
+from har_to_tools.words.verbs import acting_verb, read_verb, verb_words, write_verb
 
 _SELECTORS = wordset("method action cmd command op operation act func function do")
 _ARGUMENT_KEYS = ("arguments", "params", "args", "parameters", "payload", "data")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import MULTIPART, Opaque, parse_json
 from har_to_tools.har.request import Request
-from har_to_tools.language.words import is_plural, split_words
 from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol, Upload, message_in
+from har_to_tools.words.splitting import is_plural, split_words
 
 if TYPE_CHECKING:
     from har_to_tools.protocols.graphql_document import Document

@@ -10,7 +10,7 @@ from graphql import GraphQLError, Visitor, parse, parse_type, print_ast, value_f
 from graphql.language import ast
 
 from har_to_tools.protocols.base import Schema
-from har_to_tools.protocols.envelopes import MOCK_ID
+from har_to_tools.protocols.mocks import MOCK_ID
 
 MAX_TOKENS = 100_000
 _MAX_MOCK_FIELDS = 5_000

@@ -6,8 +6,8 @@ from typing import Any
 from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
-from har_to_tools.language.words import looks_random
 from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol, message_in
+from har_to_tools.words.splitting import looks_random
 
 CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
 

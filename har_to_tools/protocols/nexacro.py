@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from har_to_tools import datasets
 from har_to_tools.catalog.model import Binding
-from har_to_tools.datasets.model import NAMESPACE, NORMAL
 from har_to_tools.errors import InputError
+from har_to_tools.har.nexacro import datasets
+from har_to_tools.har.nexacro.model import NAMESPACE, NORMAL, Payload
 from har_to_tools.har.request import Request
-from har_to_tools.language.sensitive import is_password_name, is_secret_name
 from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol
 from har_to_tools.protocols.jsonrpc import CALL_NAME
+from har_to_tools.words.sensitive import is_password_name, is_secret_name
 
 # Many apps have one URL, and name the service or the SQL statement in a variable.
 _SELECTOR = re.compile(r"(sql|query|svc|service)_?(id|name|nm)|method(_?name)?|action|cmd|command", re.I)
@@ -43,20 +43,20 @@ class Nexacro(Protocol):
         return [Call(".".join(envelope.values()), arguments, envelope, "", location, correlation=payload, wire=wire)]
 
     def facts(self, request: Request, call: Call) -> Facts:
-        payload: datasets.Payload = call.correlation
+        payload: Payload = call.correlation
         if any(row.state != NORMAL for dataset in payload.datasets for row in dataset.rows):
             return Facts(states="change", reason="it carries a changed row")
         named = (value for key, value in (*request.query, *request.value.items()) if _SELECTOR.fullmatch(key))
         return Facts(tuple(value for value in named if isinstance(value, str) and value), has_codes=True)
 
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
-        sent: datasets.Payload = calls[0].correlation
+        sent: Payload = calls[0].correlation
         reply = replace(sent, variables={"ErrorCode": ("INT", "0"), "ErrorMsg": ("STRING", "SUCCESS")}, datasets=[])
         return Message(datasets.encode(reply), media=f"{_MEDIA[sent.format]}; charset={sent.charset}")
 
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
         wire, message = binding.wire, super().encode(binding, arguments, context)
-        payload = datasets.Payload(wire["format"], charset=wire["charset"], namespace=wire.get("namespace", NAMESPACE))
+        payload = Payload(wire["format"], charset=wire["charset"], namespace=wire.get("namespace", NAMESPACE))
         try:
             given = message.body if isinstance(message.body, dict) else {}
             body = datasets.encode(datasets.fill(payload, given, wire["types"]))

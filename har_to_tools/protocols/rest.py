@@ -4,7 +4,7 @@ from typing import Any
 
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Protocol
-from har_to_tools.protocols.envelopes import like
+from har_to_tools.protocols.mocks import like
 
 
 class Rest(Protocol):

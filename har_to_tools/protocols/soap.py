@@ -8,7 +8,7 @@ from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import is_xml
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol
-from har_to_tools.protocols.markup import document, element, qualified
+from har_to_tools.protocols.xml import document, element, qualified
 
 HEADERS_KEY = "soap_headers"  # the argument that holds them
 MEDIA = {"1.1": "text/xml", "1.2": "application/soap+xml"}

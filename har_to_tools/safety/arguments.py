@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from har_to_tools.har.bodies import Opaque, parse_json
-from har_to_tools.language.glossary import part_of_speech
-from har_to_tools.language.sensitive import is_csrf_name
-from har_to_tools.language.words import looks_like_identifier, singular, split_words, wordset
 from har_to_tools.safety.signs import is_set
 from har_to_tools.safety.words import in_english
+from har_to_tools.words.glossary import part_of_speech
+from har_to_tools.words.sensitive import is_csrf_name
+from har_to_tools.words.splitting import looks_like_identifier, singular, split_words, wordset
 
 Role = Literal["position", "size", "sort", "filter", "range", "fields", "plumbing", "token", "id", "value"]
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterable
 
-from har_to_tools.language.verbs import MAY_WRITE, READ_NOUNS, read_verb, verb_words, write_verb
-from har_to_tools.language.words import singular, wordset
 from har_to_tools.protocols.base import Facts
 from har_to_tools.safety.arguments import Shape, key_words
 from har_to_tools.safety.verdict import Grade, Verdict, worst
 from har_to_tools.safety.words import STORED, Said, Sense, said_by
+from har_to_tools.words.splitting import singular, wordset
+from har_to_tools.words.verbs import MAY_WRITE, READ_NOUNS, read_verb, verb_words, write_verb
 
 NO_EVIDENCE = Verdict(Grade.UNKNOWN, "nothing shows that it reads")
 # As the first word of a GraphQL field, these are nouns.

@@ -6,10 +6,10 @@ from typing import Literal
 
 import msgspec
 
-from har_to_tools.language.verbs import verb_words
 from har_to_tools.safety.labels import Label, names_a_state, read_label, says_to_write
 from har_to_tools.safety.verdict import Cause
 from har_to_tools.safety.words import english_word
+from har_to_tools.words.verbs import verb_words
 
 
 class Markup(msgspec.Struct, rename="camel", kw_only=True):

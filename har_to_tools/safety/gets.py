@@ -2,15 +2,15 @@
 
 from har_to_tools.har.noise import is_in_asset_folder, is_static_file
 from har_to_tools.har.request import Request
-from har_to_tools.language.lexicon import is_software_noun
-from har_to_tools.language.verbs import MAY_WRITE, READ_NOUNS, verb_words
-from har_to_tools.language.words import singular, wordset
-from har_to_tools.safety.addresses import ID, SCRIPT, is_singular, names_a_record, own_query, steps_of
 from har_to_tools.safety.arguments import Shape, key_words, names_a_state, role_of
 from har_to_tools.safety.calls import by_name
 from har_to_tools.safety.signs import COMMANDS
+from har_to_tools.safety.urls import ID, SCRIPT, is_singular, names_a_record, own_query, steps_of
 from har_to_tools.safety.verdict import Grade, Verdict, worst
 from har_to_tools.safety.words import ALSO_VERBS, SETTINGS, STORED, Said, Sense, said_by
+from har_to_tools.words.lexicon import is_software_noun
+from har_to_tools.words.splitting import singular, wordset
+from har_to_tools.words.verbs import MAY_WRITE, READ_NOUNS, verb_words
 
 _VERSIONS = ("ver", "rev", "hash")
 _WIDENING = wordset("with show only full all verbose raw detail")

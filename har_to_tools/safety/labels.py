@@ -4,10 +4,10 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from har_to_tools.language.glossary import ends_like_a_verb, meanings, part_of_speech, translate
-from har_to_tools.language.verbs import DESTROYS, MAY_WRITE, OPEN_FORMS, SIGNS_OUT, WRITES, verb_words, write_verb
-from har_to_tools.language.words import is_plural, wordset
 from har_to_tools.safety.words import ALSO_VERBS, LOOKS, VIEWS, english_word, in_english, is_verb, may_be_verb
+from har_to_tools.words.glossary import ends_like_a_verb, meanings, part_of_speech, translate
+from har_to_tools.words.splitting import is_plural, wordset
+from har_to_tools.words.verbs import DESTROYS, MAY_WRITE, OPEN_FORMS, SIGNS_OUT, WRITES, verb_words, write_verb
 
 # On a control, though not in an address, these only look too.
 _LOOKING = LOOKS | wordset("open next previous prev back more less first last older newer refresh reload")

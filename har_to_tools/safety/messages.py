@@ -4,15 +4,15 @@ import re
 from typing import Any
 
 from har_to_tools.har.bodies import parse_json
-from har_to_tools.language.sensitive import is_secret_name
-from har_to_tools.language.verbs import verb_words
-from har_to_tools.language.words import wordset
 from har_to_tools.protocols.graphql import facts_of, read_call
 from har_to_tools.safety.arguments import Shape, key_words, shape_of
 from har_to_tools.safety.calls import by_facts, by_name, within_signs
 from har_to_tools.safety.signs import argument_signs
 from har_to_tools.safety.verdict import Grade, Verdict, worst
 from har_to_tools.safety.words import Sense, said_by
+from har_to_tools.words.sensitive import is_secret_name
+from har_to_tools.words.splitting import wordset
+from har_to_tools.words.verbs import verb_words
 
 _FRAME = Verdict(Grade.CERTAIN, "it only keeps the connection going")
 _UNREADABLE = Verdict(Grade.UNKNOWN, "a message that does not show that it reads")

@@ -9,15 +9,15 @@ from typing import Self
 from har_to_tools.catalog.model import SLOT, Operation
 from har_to_tools.har.bodies import JSON, fields
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.language.verbs import DESTROYS, READS, destroys, verb_words, write_verb
-from har_to_tools.language.words import split_words, wordset
 from har_to_tools.protocols.base import Call, Facts
-from har_to_tools.safety.addresses import ID, names_a_record
 from har_to_tools.safety.arguments import Shape, names_a_state, shape_of
 from har_to_tools.safety.calls import NO_EVIDENCE, by_facts
-from har_to_tools.safety.requests import classify
+from har_to_tools.safety.classify import classify
+from har_to_tools.safety.urls import ID, names_a_record
 from har_to_tools.safety.verdict import Effect, Grade, Verdict
 from har_to_tools.safety.words import Sense, in_english, said_by
+from har_to_tools.words.splitting import split_words, wordset
+from har_to_tools.words.verbs import DESTROYS, READS, destroys, verb_words, write_verb
 
 _TAKES = frozenset(("get", "fetch", "retrieve"))
 _ACKNOWLEDGING = wordset("ok success status code message msg result error id redirect url")

@@ -2,14 +2,14 @@
 
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
-from har_to_tools.language.verbs import verb_words
-from har_to_tools.language.words import wordset
-from har_to_tools.safety.addresses import ID
 from har_to_tools.safety.arguments import Shape, key_words
 from har_to_tools.safety.calls import NO_EVIDENCE, by_name
 from har_to_tools.safety.signs import PAGES_A_GRID, POSTBACK
+from har_to_tools.safety.urls import ID
 from har_to_tools.safety.verdict import Grade, Verdict
 from har_to_tools.safety.words import Said, Sense, said_by
+from har_to_tools.words.splitting import wordset
+from har_to_tools.words.verbs import verb_words
 
 _LISTENING = wordset("bus poll polling longpoll listen auth")
 _TITLES = wordset("name title label")

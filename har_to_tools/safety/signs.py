@@ -7,11 +7,11 @@ from typing import Any
 
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.language.verbs import DESTROYS, MAY_WRITE, SIGNS_OUT, verb_words, write_verb
-from har_to_tools.language.words import looks_like_identifier, wordset
 from har_to_tools.safety.statements import statement_sign
 from har_to_tools.safety.verdict import Grade, Verdict
 from har_to_tools.safety.words import Said, Sense, in_english, said_by
+from har_to_tools.words.splitting import looks_like_identifier, wordset
+from har_to_tools.words.verbs import DESTROYS, MAY_WRITE, SIGNS_OUT, verb_words, write_verb
 
 MAX_DEPTH = 32
 # ASP.NET Web Forms posts the whole page back, with the command in this field.

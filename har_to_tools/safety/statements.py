@@ -2,8 +2,8 @@
 
 import re
 
-from har_to_tools.language.verbs import verb_words, write_verb
 from har_to_tools.safety.verdict import Grade, Verdict
+from har_to_tools.words.verbs import verb_words, write_verb
 
 # How a query starts in SQL, Cypher and SPARQL.
 _QUERY = re.compile(

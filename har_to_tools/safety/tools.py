@@ -5,13 +5,13 @@ import re
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.schemas import resolved
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.language.verbs import verb_words
-from har_to_tools.language.words import without_handler_suffix
 from har_to_tools.safety.arguments import shape_of
+from har_to_tools.safety.classify import classify, own_signs
 from har_to_tools.safety.operations import is_destructive, only_acknowledges
-from har_to_tools.safety.requests import classify, own_signs
 from har_to_tools.safety.verdict import Grade, Verdict
 from har_to_tools.safety.words import Sense, said_by
+from har_to_tools.words.splitting import without_handler_suffix
+from har_to_tools.words.verbs import verb_words
 
 
 def path_value_sign(value: str, *, is_an_id: bool) -> str:

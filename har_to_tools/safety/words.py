@@ -6,9 +6,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from har_to_tools.language.glossary import meanings, part_of_speech, translate
-from har_to_tools.language.lexicon import is_common_word, is_software_noun
-from har_to_tools.language.verbs import (
+from har_to_tools.words.glossary import meanings, part_of_speech, translate
+from har_to_tools.words.lexicon import is_common_word, is_software_noun
+from har_to_tools.words.splitting import is_plural, singular, split_words, wordset
+from har_to_tools.words.verbs import (
     DESTROYS,
     KEPT,
     MAY_WRITE,
@@ -21,7 +22,6 @@ from har_to_tools.language.verbs import (
     verb_words,
     write_verb,
 )
-from har_to_tools.language.words import is_plural, singular, split_words, wordset
 
 # Verbs that only look. Every other verb may act.
 LOOKS = READS | wordset(

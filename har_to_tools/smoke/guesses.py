@@ -6,8 +6,8 @@ from typing import Any
 from har_to_tools.catalog.examples import invent
 from har_to_tools.catalog.model import Schema
 from har_to_tools.catalog.schemas import alternatives, main_type, resolved
-from har_to_tools.infer.fields import PAGING, is_id_name, nouns
-from har_to_tools.language.words import wordset
+from har_to_tools.words.fields import PAGING, is_id_name, nouns
+from har_to_tools.words.splitting import wordset
 
 _BEGINNINGS = wordset("start from after since gte gt min begin")
 _MAX_DEPTH = 5

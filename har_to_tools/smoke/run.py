@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, Unpack
 
 from har_to_tools.catalog.model import Operation, Selection
-from har_to_tools.export.prose import source_of
-from har_to_tools.runtime.client import Client
-from har_to_tools.smoke.probing import Prober
+from har_to_tools.client.client import Client
+from har_to_tools.export.text import source_of
+from har_to_tools.smoke.probe import Prober
 
 State = Literal["alive", "drifted", "dead", "skipped", "planned"]
 _MAX_DRIFTS_TOLD = 5

@@ -9,7 +9,8 @@ from pathlib import Path
 from openapi_spec_validator import validate
 
 from har_to_tools import Catalog, write_outputs
-from har_to_tools.history import Store, write_folder
+from har_to_tools.history.store import Store
+from har_to_tools.pipeline.output import write_folder
 
 HERE = Path(__file__).parent
 

@@ -17,11 +17,14 @@ from crawler.daemon.page.guard import COOKIE, guard, session_value
 from crawler.daemon.page.metrics import metrics
 from crawler.daemon.page.plot import plot
 from crawler.daemon.scheduler import Scheduler
-from crawler.daemon.standing import Standing
+from crawler.daemon.status import Standing
 from crawler.daemon.times import duration, local_time, relative
-from har_to_tools import InputError, __version__
-from har_to_tools.history import Run, Store, StoreError, summarise
-from har_to_tools.sites import Address, has_token
+from har_to_tools.config.bind_address import Address, has_token
+from har_to_tools.errors import InputError
+from har_to_tools.history.diff import summarise
+from har_to_tools.history.runs import Run
+from har_to_tools.history.store import Store, StoreError
+from har_to_tools.version import __version__
 
 # The files that are meant to be published. No recording is among them.
 _PUBLISHED = ("index.html", "api.md", "openapi.json", "openapi.yaml", "tools.json", "catalog.json")

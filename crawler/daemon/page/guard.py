@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from crawler.daemon.scheduler import Scheduler
-from har_to_tools.sites import has_token
+from har_to_tools.config.bind_address import has_token
 
 COOKIE = "har_crawler_session"
 _OPEN = ("/healthz", "/sign-in", "/static/")

@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from crawler.daemon.scheduler import Scheduler
-from crawler.daemon.standing import Standing
+from crawler.daemon.status import Standing
 
 _GAUGES: dict[str, tuple[str, Callable[[Standing], float | None]]] = {
     "site_healthy": ("1 unless the last run or the settings have a problem", lambda one: not one.problem),

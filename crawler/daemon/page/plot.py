@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from har_to_tools.history import Run
+from har_to_tools.history.runs import Run
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from crawler.daemon.publish.service import connect, exchange
-from har_to_tools import SiteError
-from har_to_tools.history import Run, summarise
-from har_to_tools.net import Http, basic_authorization
-from har_to_tools.sites import Confluence, Site
-from har_to_tools.traffic import MARKER
+from har_to_tools.config.site import Confluence, Site
+from har_to_tools.errors import SiteError
+from har_to_tools.export.wiki.rendering import MARKER
+from har_to_tools.history.diff import summarise
+from har_to_tools.history.runs import Run
+from har_to_tools.http.client import Http
+from har_to_tools.http.connections import basic_authorization
 
 
 async def publish_to_confluence(name: str, site: Site, settings: Confluence, content: str, run: Run) -> None:

@@ -10,11 +10,14 @@ from crawler.daemon.publish.confluence import publish_to_confluence
 from crawler.daemon.publish.git import publish_to_git
 from crawler.daemon.publish.service import StatusError
 from crawler.daemon.publish.webhook import announce, is_news
-from har_to_tools import Catalog, LeakError, SiteError, to_confluence, to_markdown
-from har_to_tools.history import Run, Store
-from har_to_tools.net import is_outage
-from har_to_tools.sites import Site
-from har_to_tools.traffic import Scanner
+from har_to_tools.auth.failures import is_outage
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.config.site import Site
+from har_to_tools.errors import LeakError, SiteError
+from har_to_tools.export.wiki.rendering import to_confluence, to_markdown
+from har_to_tools.history.runs import Run
+from har_to_tools.history.store import Store
+from har_to_tools.privacy.scanning import Scanner
 
 _SECONDS = 180
 _BACKLOG = 20

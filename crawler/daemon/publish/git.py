@@ -8,11 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from har_to_tools import SiteError
-from har_to_tools.history import Run, summarise
-from har_to_tools.net import basic_authorization
-from har_to_tools.sites import GitWiki, Site
-from har_to_tools.traffic import MARKER
+from har_to_tools.config.site import GitWiki, Site
+from har_to_tools.errors import SiteError
+from har_to_tools.export.wiki.rendering import MARKER
+from har_to_tools.history.diff import summarise
+from har_to_tools.history.runs import Run
+from har_to_tools.http.connections import basic_authorization
 
 _PUSHES = 4  # other sites, and people, push to the same wiki
 

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from har_to_tools import SiteError
-from har_to_tools.net import Http
-from har_to_tools.sites import Site
-from har_to_tools.traffic import Request
+from har_to_tools.config.site import Site
+from har_to_tools.errors import SiteError
+from har_to_tools.har.request import Request
+from har_to_tools.http.client import Http
 
 
 class StatusError(SiteError):

@@ -7,8 +7,9 @@ from html import escape
 import msgspec
 
 from crawler.daemon.publish.service import connect, exchange
-from har_to_tools.history import Run, summarise
-from har_to_tools.sites import Site
+from har_to_tools.config.site import Site
+from har_to_tools.history.diff import summarise
+from har_to_tools.history.runs import Run
 
 _LINES = 15
 _LONGEST_TEXT = 1_900  # Discord refuses over 2,000 characters

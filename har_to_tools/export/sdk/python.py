@@ -9,9 +9,9 @@ from har_to_tools.catalog.aliases import spelled, unused
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.prose import documentation
 from har_to_tools.export.sdk.table import offered, reply_schema, source, table
-from har_to_tools.language.words import pascal_case
+from har_to_tools.export.text import documentation
+from har_to_tools.words.splitting import pascal_case
 
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 # What the transport and the annotations use, and so no generated name may hide.

@@ -8,9 +8,9 @@ from har_to_tools.catalog.aliases import aliases, spelled, unused
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.prose import documentation
 from har_to_tools.export.sdk.table import offered, reply_schema, source, table
-from har_to_tools.language.words import pascal_case, wordset
+from har_to_tools.export.text import documentation
+from har_to_tools.words.splitting import pascal_case, wordset
 
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 _METHOD = re.compile(r"[A-Za-z][A-Za-z0-9_]*")

@@ -8,7 +8,7 @@ from har_to_tools.catalog.fields import Field, flattened, named_field_view
 from har_to_tools.catalog.model import Catalog, Operation, Response, Schema
 from har_to_tools.catalog.schemas import definitions_used
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.prose import argument_notes, details
+from har_to_tools.export.text import argument_notes, details
 
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _PLACES = {"whole": "body"}

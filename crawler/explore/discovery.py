@@ -1,0 +1,73 @@
+"""After the clicking: the site's spec and scripts, asked for with the session that the browser has."""
+
+import asyncio
+import logging
+
+from crawler.gate.exchange import Exchange
+from crawler.gate.gate import Gate
+from har_to_tools.config.site import Site
+from har_to_tools.discovery.client import Visit
+from har_to_tools.discovery.search import Search
+from har_to_tools.errors import InputError, SiteError
+from har_to_tools.har.noise import is_asset_path
+from har_to_tools.har.request import Request
+from har_to_tools.merge.findings import Findings
+from har_to_tools.privacy.masking import Masker, is_secret_header
+
+log = logging.getLogger("crawler")
+
+SECONDS = 90.0
+_MAX_NOTED = 5_000
+
+
+class OtherSources:
+    def __init__(self, site: Site, gate: Gate, masker: Masker) -> None:
+        self._site, self._gate, self._masker = site, gate, masker
+        self._credentials: dict[str, dict[str, str]] = {}  # as the app last sent them to each origin
+        self._calls: dict[tuple[str, str], None] = {}
+        self._scripts: dict[str, None] = {}
+        gate.observers.append(self._observe)
+
+    def _observe(self, exchange: Exchange) -> None:
+        request, reply = exchange.request, exchange.reply
+        if exchange.is_held or reply.status != 200 or len(self._calls) + len(self._scripts) > _MAX_NOTED:
+            return
+        if exchange.is_asset and "script" in reply.media:
+            self._scripts[request.url] = None
+        elif not exchange.is_asset:
+            sent = {name: value for name, value in request.headers.items() if is_secret_header(name, value)}
+            if request.origin in self._site.own_origins or (exchange.is_call and "authorization" in sent):
+                self._credentials[request.origin] = self._credentials.get(request.origin, {}) | sent
+                self._calls |= {(request.origin, request.path): None} if exchange.is_call else {}
+
+    def _note_probe(self, request: Request, passes: bool, reason: str) -> None:
+        operation = "static files" if passes and is_asset_path(request) else f"{request.method} {request.path}"
+        self._gate.audit.note_probe(self._masker.text(operation), passes, reason)
+
+    async def search(self, interrupt: asyncio.Event | None) -> Findings:
+        """What the gate would hold is not sent. A failure here costs the crawl nothing."""
+        findings = Findings()
+        async with Visit(self._site) as visit:
+            visit.app_headers, visit.also_denied = self._credentials, self._gate.tripwire.rules
+            visit.on_decided = self._note_probe
+            visit.masked = self._masker.text
+            search = Search(visit, findings, seen=list(self._calls), scripts=list(self._scripts))
+            searching = asyncio.create_task(search.run(None, both=True))
+            interrupted = asyncio.create_task((interrupt or asyncio.Event()).wait())
+            try:
+                await asyncio.wait((searching, interrupted), timeout=SECONDS, return_when="FIRST_COMPLETED")
+                problem = "" if searching.done() else "it was not done in time"
+                if not problem:
+                    searching.result()
+            except (InputError, SiteError) as error:
+                problem = str(error).rstrip(".")
+            except Exception as error:  # a fault in reading some site's code must not lose what was recorded
+                log.debug("the search crashed", exc_info=True)
+                problem = f"an internal error ({type(error).__name__})"
+            finally:
+                searching.cancel()
+                interrupted.cancel()
+                await asyncio.gather(searching, interrupted, return_exceptions=True)
+        findings.notes += [f"The search for specs and scripts ended early: {problem}."] if problem else []
+        findings.notes = list(map(self._masker.url, findings.notes))
+        return findings

@@ -1,0 +1,90 @@
+"""A visible browser behind the gate, for a person to sign in or to browse."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+from crawler.browser.session import GatedBrowser, gated_browser
+from crawler.browser.window import Window, within_time
+from crawler.errors import CrawlError, PageError
+from crawler.explore.explorer import Stop
+from crawler.gate.gate import Gate
+from crawler.gate.sign_in import SignInStep
+from crawler.login.saved import BrowserState
+from crawler.login.session import Session
+from crawler.recording import recording
+from crawler.result import CrawlResult
+from har_to_tools.config.site import Site
+from har_to_tools.http.connections import basic_authorization
+from har_to_tools.privacy.masking import Masker
+
+_POLL_SECONDS = 0.3
+
+
+async def save_login(site: Site, path: Path, done: asyncio.Event) -> None:
+    """Let a person sign in, and save the session when `done` is set or the window is closed."""
+    latest: BrowserState | None = None
+    site = site.model_copy(update={"login": site.login.model_copy(update={"session": None})})
+    async with Gate(site) as gate, gated_browser(site, gate, is_visible=True) as gated:
+        window = await _open(site, gated, Masker())
+
+        async def snapshot() -> None:  # all along, since a closed window can no longer be asked
+            nonlocal latest
+            with suppress(PageError):
+                state = await BrowserState.take(gated.browser, window)
+                latest = state if state.storage[0].origin in site.own_origins else latest
+
+        await _until_closed(window, done, snapshot)
+    if latest is None or not (latest.cookies or latest.storage[0].local or latest.storage[0].session):
+        raise CrawlError("The browser held no session for the site, so nothing was saved.")
+    latest.save(path)
+
+
+async def record(site: Site, folder: Path, done: asyncio.Event, *, safe_mode: bool = True) -> CrawlResult:
+    """Record what a person does, with writes held, and convert it."""
+    started = time.monotonic()
+    async with (
+        recording(site, folder, safe_mode=safe_mode) as active,
+        gated_browser(site, active.gate, is_visible=True) as gated,
+    ):
+        window = await _open(site, gated, active.masker)
+        active.journal.publish()
+
+        async def note_page() -> None:
+            with suppress(PageError):
+                page = await window.call("whereabouts")
+                window.activity.page_id = active.journal.page(page["url"], page["title"], time.time())
+
+        await _until_closed(window, done, note_page)
+    stop = Stop.CANNOT_RECORD if active.gate.failure else Stop.INTERRUPTED if done.is_set() else Stop.CLOSED
+    return active.account(CrawlResult(folder, None, stop, time.monotonic() - started))
+
+
+async def _open(site: Site, gated: GatedBrowser, masker: Masker) -> Window:
+    window = await gated.new_window(by_person=True)
+    login = site.login
+    await Session(site, gated, masker).use_configured(window)
+    if login.method == "basic":
+        gated.gate.upstream.credentials["authorization"] = basic_authorization(
+            login.username, login.password.get_secret_value()
+        )
+    gated.gate.takes_clicks = True
+    window.activity.sign_in = SignInStep()  # until the first click
+    try:
+        await within_time(window.tab.goto(site.url), 300)
+    except PageError as error:
+        raise CrawlError(f"Cannot open {site.origin}: {masker.url(str(error))}") from None
+    return window
+
+
+async def _until_closed(window: Window, done: asyncio.Event, meanwhile: Callable[[], Awaitable[None]]) -> None:
+    while not window.tab.is_closed:
+        is_last = done.is_set()
+        await meanwhile()
+        if is_last:
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_POLL_SECONDS):
+                await done.wait()

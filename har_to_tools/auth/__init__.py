@@ -1,0 +1,1 @@
+"""Signing in without a browser, and the parts of signing in that the crawler shares."""

@@ -1,0 +1,66 @@
+"""`descriptions.json`: what the model proposed, kept beside the catalog so that later conversions keep it."""
+
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote
+
+import msgspec
+
+from har_to_tools.catalog.model import Catalog, Operation, Proposal
+from har_to_tools.errors import InputError
+from har_to_tools.export.folder import as_json
+from har_to_tools.files import replace_files
+from har_to_tools.words.splitting import split_words
+
+FILE_NAME = "descriptions.json"
+FORMAT_VERSION = 1
+
+
+class Stored(msgspec.Struct):
+    model: str
+    prompt_version: int
+    input_hash: str
+    proposal: Proposal
+
+
+class Proposals(msgspec.Struct):
+    format_version: int = FORMAT_VERSION
+    operations: dict[str, Stored] = {}  # by method, path and call, which outlast a rename
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        path = folder / FILE_NAME
+        if not path.is_file():
+            return cls()
+        try:
+            loaded = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=cls)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path} cannot be read: {error}. Mend it, or delete it.") from None
+        if loaded.format_version > FORMAT_VERSION:
+            raise InputError(f"{path} is from a newer har-to-tools. Upgrade to read it.")
+        return loaded
+
+    def save(self, folder: Path) -> None:
+        try:
+            replace_files(
+                {folder / FILE_NAME: as_json(Proposals(FORMAT_VERSION, dict(sorted(self.operations.items()))))}
+            )
+        except OSError as error:
+            raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+
+    def forget(self, words: set[str], folder: Path) -> None:
+        """Delete the proposals that have any of these words, in their text or their route."""
+        texts = {route: f"{unquote(route)} {stored.proposal}" for route, stored in self.operations.items()}
+        kept = {route: self.operations[route] for route, text in texts.items() if words.isdisjoint(split_words(text))}
+        if kept != self.operations:
+            self.operations = kept
+            self.save(folder)
+
+    def get(self, operation: Operation) -> Stored | None:
+        return self.operations.get(operation.route)
+
+    def apply(self, catalog: Catalog) -> None:
+        """A proposal for an operation that has since changed serves until `describe` runs again."""
+        for operation in catalog.operations:
+            stored = self.get(operation)
+            operation.proposal = stored.proposal if stored else None

@@ -1,0 +1,59 @@
+"""Operations as LangChain tools that really call."""
+
+import asyncio
+from typing import Any, Unpack
+
+from har_to_tools.catalog.model import Catalog, Selection
+from har_to_tools.client.blocking import BlockingClient
+from har_to_tools.client.options import Options
+from har_to_tools.errors import InputError, needs_extra
+from har_to_tools.export.vendors import to_tools
+
+with needs_extra("langchain"):
+    from langchain_core.tools import BaseTool, ToolException
+
+
+class _ToolOptions(Selection, Options, total=False):
+    pass
+
+
+class _ArgumentSchema(dict[str, Any]):
+    """LangChain takes a plain schema, while other readers of its tools ask for it as they would a pydantic model."""
+
+    def model_json_schema(self) -> dict[str, Any]:
+        return dict(self)
+
+
+class _Tool(BaseTool):
+    client: Any
+
+    # `self` is positional only, and nothing else is named, so that any key can be an argument.
+    def _run(self, /, **arguments: Any) -> str:
+        try:
+            result = self.client.call(self.name, arguments)
+        except InputError as error:
+            raise ToolException(str(error)) from None
+        if not result.ok:
+            raise ToolException(result.as_text())
+        return str(result.as_text())
+
+    async def _arun(self, /, **arguments: Any) -> str:
+        return await asyncio.to_thread(lambda: self._run(**arguments))
+
+
+def to_langchain(catalog: Catalog, **options: Unpack[_ToolOptions]) -> list[BaseTool]:
+    """The tools share one session. A refused or failed call goes back to the model as an error message."""
+    given: dict[str, Any] = dict(options)
+    chosen = {key: given.pop(key) for key in Selection.__annotations__ if key in given}
+    client = BlockingClient(catalog, **given)
+    return [
+        _Tool(
+            name=tool["name"],
+            description=tool["description"],
+            args_schema=_ArgumentSchema(tool["inputSchema"]),
+            metadata=tool["annotations"],
+            handle_tool_error=True,
+            client=client,
+        )
+        for tool in to_tools(catalog, **chosen)
+    ]

@@ -1,0 +1,1 @@
+"""Finding a site's spec and scripts, with requests that only read."""

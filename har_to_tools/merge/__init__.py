@@ -1,0 +1,1 @@
+"""Merging catalogs, operations and schemas from several sources and runs."""

@@ -1,0 +1,1 @@
+"""The steps from recordings and specs to an output folder."""

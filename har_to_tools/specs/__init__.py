@@ -1,0 +1,1 @@
+"""Reading specs: OpenAPI, Swagger, GraphQL, WSDL, AsyncAPI and protobuf."""

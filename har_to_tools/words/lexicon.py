@@ -1,0 +1,87 @@
+"""Words that programmers put in paths and on buttons, as opposed to words that users type."""
+
+from functools import lru_cache
+
+from har_to_tools.words.splitting import is_version, singular, split_words, wordset
+from har_to_tools.words.verbs import MAY_WRITE, READ_NOUNS, READS, READS_WITH_OBJECT, WRITES
+
+# Segments that only say where the API lives.
+_PREFIXES = wordset("api apis rest ajax json rpc public internal private ui web backend svc services -")
+# Words that stand where an id could, and are none.
+RESERVED = (
+    WRITES
+    | MAY_WRITE
+    | READS
+    | READS_WITH_OBJECT
+    | READ_NOUNS
+    | wordset(
+        """me my mine self current all any default recent active inactive pending archived deleted draft open
+        closed completed failed public private shared popular top first last next previous random bulk batch
+        export download validate check test health ping login auth settings preferences profile by for of with
+        name id slug uid key email used unused unread available enabled disabled own related template form
+        index raw full simple source destination password permissions roles tags types actions events to from
+        whoami available featured upcoming overdue expired trending starred assigned online system global"""
+    )
+)
+PEOPLE = wordset(
+    """user member customer person employee staff author owner contact account patient student admin
+    administrator assignee profile client collaborator follower u"""
+)
+ORGANISATIONS = wordset("org organization organisation tenant workspace realm company")
+_NOUNS = wordset(
+    """a an the and or in on at as is not no yes ok this that selected more other about advanced general basic
+    access account action activity address admin administrator agent alert alias analytics announcement answer
+    api app application approval article asset assignment attachment attribute audit authentication
+    authorization automation avatar backfill backup badge balance bank billing binding board body book booking
+    bookmark branch brand bucket budget build bundle business cache calendar call campaign card cart case
+    catalog category certificate channel chat class client cluster code collection column comment company
+    component concurrency configuration connection connector console consumer contact container content context
+    contract conversation cost country coupon course credential credit cron currency customer daily database
+    dataset date day deadline definition delivery department dependency deployment dept description device diff
+    directory discount doc document domain editor employee endpoint engine entity entry environment error event
+    exception exchange execution expense extension external facet feature feed feedback field file flag flow
+    folder follower following format function gateway graphql group header help home hook host hour identity
+    image inbox incident input instance integration interval inventory invitation invoice issue item job label
+    language layout lead ledger level library license limit line link locale location maintenance manage
+    management manager map mapping media member membership menu message method metric migration milestone mode
+    model module monitor month monthly namespace navigation network news node note notice notification number
+    oauth object offer operation operator option order org organization output owner package panel parameter
+    partner path payment payout people permission person phone photo picture pipeline plan platform plugin
+    policy pool port post preference price pricing priority privacy product project promotion property provider
+    pull quantity question queue quota quote range rate rating reaction receipt record reference region
+    registry relation release reminder repo repository request reservation resource response return revenue
+    review revision role room route row rule sale schedule scope score screen script secret section security
+    segment seller server service session setting setup sheet shipment shipping shop site snapshot staff stage
+    step stock storage store stream structure subscriber subscription supplier support survey table tag target
+    task tax team tenant term text theme thread ticket time title token tool topic transaction translation type
+    unit url user value variable variant vendor volume warehouse warning webhook week weekly widget wiki word
+    work worker workflow workspace year zone now changes again item items without into per only"""
+)
+_KNOWN = RESERVED | _NOUNS | _PREFIXES | PEOPLE
+
+
+@lru_cache(maxsize=4096)
+def is_prefix(segment: str) -> bool:
+    return not segment or segment.lower() in _PREFIXES or is_version(segment)
+
+
+@lru_cache(maxsize=4096)
+def is_reserved(segment: str) -> bool:
+    """`me`, `search`, `by-name`, `importErrors`: made of, or led by, the words that APIs reserve."""
+    words = split_words(segment)
+    if not words or segment.startswith(("_", "$", "@")):
+        return True
+    return words[0] in RESERVED and all(is_common_word(word) for word in words[1:])
+
+
+def is_software_noun(word: str) -> bool:
+    """A dictionary may know `thread` or `schedule` mostly as a verb. In software it is a thing."""
+    return word in _NOUNS
+
+
+def is_common_word(word: str) -> bool:
+    return word in _KNOWN or singular(word) in _KNOWN
+
+
+def is_common(name: str) -> bool:
+    return all(map(is_common_word, split_words(name)))

@@ -1,0 +1,86 @@
+"""Which names hold credentials or personal data."""
+
+import re
+from functools import lru_cache
+
+from har_to_tools.words.glossary import meanings, part_of_speech
+from har_to_tools.words.lexicon import is_common_word
+from har_to_tools.words.spelling import plain_words
+from har_to_tools.words.splitting import singular, split_words, wordset
+
+JWT = re.compile(r"(?<![A-Za-z_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*")
+# What the crawler leaves in place of a credential. Equal numbers stand for equal values.
+MASK = re.compile(r"\*{3}(\d*)\*{3,}")
+
+_PASSWORDS = wordset("password passwd pwd pass pw passphrase passcode pswd userpw userpwd passwort 비밀번호 암호")
+_CSRF = re.compile(r"csrf|xsrf|authenticity|requestverification|antiforgery|^_token$|nonce$|crumb$", re.I)
+_SECRETS = wordset(
+    """secret token apikey credential authorization jwt bearer otp totp cookie sid sessid sessionid
+    jsessionid phpsessid signature sig accesstoken authtoken sessiontoken samlresponse assertion 토큰"""
+)
+_SECRET_KEYS = wordset(
+    "api access secret private auth app license signing encryption client session master subscription"
+)
+# `token_type` and `passwordPolicy` describe a credential without being one.
+_DESCRIBES = wordset(
+    """type kind name count length policy url uri endpoint enabled required expires expiry expiration at in ttl
+    time date method algorithm mode status state label title hint id ids limit usage rate timeout path"""
+)
+_PAGING = wordset("page next continuation pagination cursor prev previous")
+_PERSONAL = wordset(
+    """email mail phone mobile tel fax address street zip postcode postal ssn passport birthday birth birthdate
+    dob iban username login nickname surname firstname lastname fullname gender ip author owner assignee
+    이름 성명 주소 전화 연락처 이메일 주민번호"""
+)
+_ARRANGING = wordset("order sort group count filter search split partition aggregate")
+_NAME_OF_PERSON = wordset("first last full given family middle nick user customer contact member employee person")
+
+
+@lru_cache(maxsize=8192)
+def translations(name: str) -> frozenset[str]:
+    """What a name that is not English means, or else its last word: `kennwort` and `altes_kennwort` give password."""
+    words = plain_words(name)
+    if not words or is_common_word(words[-1]) or (len(words[-1]) < 4 and words[-1].isascii()):
+        return frozenset()
+    if part_of_speech(singular(words[-1])) and len(words) < 3:
+        return frozenset()
+    terms = meanings(" ".join(words[-3:])) or meanings(name) or meanings(words[-1])
+    return frozenset(map(singular, terms))
+
+
+@lru_cache(maxsize=8192)
+def is_password_name(name: str) -> bool:
+    words = split_words(name)
+    if not _PASSWORDS.isdisjoint(words):
+        return words[-1] not in _DESCRIBES
+    return "password" in translations(name)
+
+
+@lru_cache(maxsize=8192)
+def is_csrf_name(name: str) -> bool:
+    return _CSRF.search(name) is not None and "breadcrumb" not in name.lower()
+
+
+@lru_cache(maxsize=8192)
+def is_secret_name(name: str) -> bool:
+    words = tuple(singular(word) for word in split_words(name))
+    if not words:
+        return False
+    if words[-2:] in (("session", "id"), ("code", "verifier")) or words[-1] in ("session", "auth"):
+        return True
+    if words[-1] in _DESCRIBES or (words[-1] == "token" and not _PAGING.isdisjoint(words)):
+        return False
+    if "key" in words[1:] and words[words.index("key", 1) - 1] in _SECRET_KEYS:
+        return True
+    return is_password_name(name) or is_csrf_name(name) or not _SECRETS.isdisjoint(words)
+
+
+@lru_cache(maxsize=8192)
+def is_personal_name(name: str) -> bool:
+    words = tuple(singular(word) for word in split_words(name))
+    names_who_did_it = words[-1:] == ("by",) and _ARRANGING.isdisjoint(words)  # `created_by`, but not `order_by`
+    if not _PERSONAL.isdisjoint(words) or words[-1:] == ("user",) or names_who_did_it:
+        return True
+    if words[-1:] in (("name",), ("nm",)):
+        return not _NAME_OF_PERSON.isdisjoint(words)
+    return not translations(name).isdisjoint(_PERSONAL | {"user"})

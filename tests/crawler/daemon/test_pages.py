@@ -1,0 +1,139 @@
+"""The status page and the reference, in a real browser."""
+
+import asyncio
+import re
+import threading
+import urllib.error
+import urllib.request
+from contextlib import AsyncExitStack
+from types import SimpleNamespace
+
+import pytest
+from aiohttp import web
+from playwright.sync_api import expect
+
+from crawler.browser.chromium import find_chromium
+from crawler.demo.server import Shop, running
+from har_to_tools import write_outputs
+from tests.support.catalogs import TEXT, catalog, operation, record, ref
+from tests.support.daemons import daemon, small_site, write_config
+from tests.support.servers import serve
+
+TOKEN = "a-long-enough-token"
+HOSTILE = "<img src=x onerror=document.title='run'>"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args():
+    loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    return {"executable_path": find_chromium(), "args": [loopback_only]}
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a daemon over two sites. They are served from another thread, since the browser blocks this one."""
+    loop, stack = asyncio.new_event_loop(), AsyncExitStack()
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+
+    async def begin(top):
+        office = small_site()
+        sites = {"notes": await stack.enter_async_context(serve(office.app))}
+        if not top:
+            sites["shop"] = {"url": await stack.enter_async_context(running(Shop().app())), "login": '{ username = "a", password = "Wrong-1" }'}  # fmt: skip
+        started = await stack.enter_async_context(daemon(write_config(tmp_path, sites, **top)))
+        return SimpleNamespace(url=started.url, office=office, site_url=sites["notes"])
+
+    yield lambda **top: asyncio.run_coroutine_threadsafe(begin(top), loop).result()
+    asyncio.run_coroutine_threadsafe(stack.aclose(), loop).result()
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.close()
+
+
+def status_of(url, method="GET", **headers):
+    try:
+        with urllib.request.urlopen(urllib.request.Request(url, method=method, headers=headers)) as reply:
+            return reply.status
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def test_an_operators_morning(start, page):
+    started, errors = start(), []
+    page.on("pageerror", errors.append)
+    page.goto(started.url)
+    notes, shop = page.get_by_role("region", name="notes"), page.get_by_role("region", name="shop")
+    expect(notes).to_contain_text("first catalog")  # without a reload
+    expect(shop).to_contain_text("Sign-in rejected")
+    expect(shop.get_by_role("button", name="Crawl now")).to_be_disabled()
+    shop.get_by_role("link", name="See the page").click()
+    expect(page.get_by_role("img", name="when signing in failed")).to_have_js_property("naturalWidth", 1440)
+
+    async def slowly(request):
+        await asyncio.sleep(2.5)
+        return web.json_response([{"id": "n1", HOSTILE: 1}])
+
+    started.office.pages["/api/notes"] = slowly
+    page.goto(started.url)
+    notes.get_by_role("button", name="Crawl now").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    expect(page.get_by_role("row")).to_have_count(3)
+    expect(page.get_by_role("img", name="Operations over time").locator("a circle")).to_have_count(2)
+    page.get_by_role("row").filter(has_text="1 breaking").get_by_role("link").click()
+    expect(page.get_by_role("region", name="Changes")).to_contain_text("it is string, was integer")
+    expect(page.get_by_role("region", name="Held requests")).to_contain_text("the method is DELETE")
+
+    page.goto(started.url)
+    notes.get_by_role("link", name="API reference").click()
+    page.get_by_role("searchbox").fill("delete")
+    expect(page.locator("output")).to_have_text("1 of 2 operations")
+    assert errors == []
+    assert status_of(f"{started.url}sites/notes/api/recording.har") == 404
+    assert status_of(started.url, Host="evil.example:80") == 421
+
+
+def test_a_token_guards_it_and_other_origins_cannot_press_its_buttons(start, page):
+    started = start(token=TOKEN)
+    crawl = f"{started.url}sites/notes/crawl"
+    assert [status_of(started.url + path) for path in ("healthz", "metrics", "sites/notes")] == [200, 401, 401]
+    assert status_of(f"{started.url}metrics", Authorization=f"Bearer {TOKEN}") == 200
+    assert status_of(crawl, "POST") == 401
+    page.goto(started.url)
+    for token, heading in (("wrong", "Sign in"), (TOKEN, "Sites")):
+        page.get_by_label("token").fill(token)
+        page.get_by_role("button").click()
+        expect(page.get_by_role("heading", level=1)).to_have_text(heading)
+    expect(page.get_by_role("region", name="notes")).to_contain_text("first catalog")
+
+    started.office.pages["/forge"] = f'<form method=post action="{crawl}"><button>Go</button></form>'
+    page.goto(f"{started.site_url}/forge")  # another port of the same host, so the cookie is sent
+    page.get_by_role("button").click()
+    expect(page.locator("body")).to_contain_text("came from another site")
+
+
+def test_the_reference_works_offline_and_keeps_text_text(tmp_path, page):
+    found = catalog(
+        operation("list_orders", "GET /orders", reply={"type": "array", "items": ref("Order")}, controls=["주문 조회"]),
+        operation("delete_order", "DELETE /orders/{id}", summary=HOSTILE),
+        operation("list_users", "GET /users", reply=record(**{"</script>" + HOSTILE: TEXT})),
+        schemas={"Order": record(shippedAt=TEXT)},
+    )
+    write_outputs(found, tmp_path)
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "index.html").as_uri())
+    shown = page.locator("article[data-effect]:visible")
+    page.keyboard.press("/")
+    page.keyboard.type("SHIPPEDAT")
+    expect(shown).to_have_text([re.compile("list_orders")])
+    page.get_by_role("link", name="Order", exact=True).click()
+    expect(page.locator(":target")).to_contain_text("shippedAt")
+    page.get_by_role("searchbox").fill("주문")
+    expect(shown).to_have_count(1)
+    page.get_by_role("searchbox").fill("onerror")
+    expect(shown).to_have_count(2)
+    page.get_by_label("Only reads").check()
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text([re.compile("list_users")])
+    assert (page.title(), page.locator("img").count(), len(requests)) == ("API of shop.example", 0, 1)

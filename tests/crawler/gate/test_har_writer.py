@@ -1,0 +1,149 @@
+import base64
+import json
+import os
+import stat
+from urllib.parse import quote, urlencode
+
+import pytest
+from haralyzer import HarParser
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crawler.gate.exchange import Exchange, Message, Reply
+from crawler.gate.har_writer import Journal
+from crawler.gate.policy import Decision
+from crawler.gate.triggers import Trigger
+from har_to_tools.har.request import Request
+from har_to_tools.privacy.masking import Masker
+from tests.support.servers import recorded
+
+TOKEN = "k9Xw2LqP7vTz4RbN8mYc"
+
+
+def exchange(path="/a", *, headers=None, body=b"", reply=b"", media="application/json", reply_headers=()):
+    request = Request("POST" if body else "GET", f"https://shop.example{path}", headers, body)
+    answer = Reply(200, [("Content-Type", media), *reply_headers], reply)
+    return Exchange(request, path, Decision("read", ""), Trigger(), None, "", reply=answer, size=len(reply))
+
+
+@pytest.fixture
+def journal(tmp_path):
+    opened = Journal(tmp_path, Masker())
+    opened.publish()
+    yield opened
+    opened.close()
+
+
+def test_the_file_is_a_private_valid_har_after_every_entry(journal, tmp_path):
+    for count in range(1, 4):
+        journal.page(f"https://shop.example/{count}", "제목", 0)
+        journal.record(exchange(reply=b'{"a": "line\\nbreak \xe2\x80\xa8"}'))
+        parser = HarParser.from_file(journal.path)
+        assert [len(page.entries) for page in parser.pages] == [1] * count
+    assert stat.S_IMODE(journal.path.stat().st_mode) == 0o600
+
+
+def test_a_full_disk_leaves_a_valid_har(journal, tmp_path, monkeypatch):
+    journal.record(exchange())
+    real, limit = os.pwrite, journal.path.stat().st_size + 10
+
+    def until_full(handle, data, offset):
+        if offset >= limit:
+            raise OSError(28, "No space left on device")
+        return real(handle, data[: limit - offset], offset)
+
+    monkeypatch.setattr(os, "pwrite", until_full)
+    with pytest.raises(OSError, match="No space"):
+        journal.record(exchange())
+    assert len(recorded(tmp_path)) == 1
+
+
+def test_scripts_are_kept_once_and_images_not_at_all(journal, tmp_path):
+    for path, media in (
+        ("/a.js", "text/javascript"),
+        ("/a.js?v=2", "text/javascript"),
+        ("/a.png", "image/png"),
+        ("/a.woff2", "font/woff2"),
+    ):
+        journal.record(exchange(path, reply=b"body", media=media))
+    assert [entry["response"]["content"].get("text") for entry in recorded(tmp_path)] == ["body", None, None, None]
+
+
+def test_an_upload_is_recorded_whole(journal, tmp_path):
+    body = (
+        b'--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n' + bytes(range(256)) + b"\r\n--b--\r\n"
+    )
+    journal.record(exchange(body=body, headers={"content-type": "multipart/form-data; boundary=b"}))
+    assert base64.b64decode(recorded(tmp_path)[0]["request"]["postData"]["text"]) == body
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        exchange(headers={"authorization": f"Bearer {TOKEN}"}),
+        exchange(headers={"cookie": f"anything={TOKEN}"}),
+        exchange(headers={"x-gizmo": TOKEN}),
+        exchange(headers={"referer": f"https://shop.example/?access_token={TOKEN}"}),
+        exchange(f"/callback?code={TOKEN}"),
+        exchange(f"/a;jsessionid={TOKEN}"),
+        exchange(reply_headers=[("Set-Cookie", f"x={TOKEN}; HttpOnly")]),
+        exchange(reply_headers=[("Location", f"/#id_token={TOKEN}")]),
+        exchange(body=f"a=1&user%5Bpassword%5D={TOKEN}".encode()),
+        exchange(reply=json.dumps({"a": [{"clientSecret": TOKEN}]}).encode()),
+        exchange(reply=json.dumps({"name": "API_KEY", "value": TOKEN}).encode()),
+        exchange(reply=json.dumps({"extra": json.dumps({"token": TOKEN})}).encode()),
+        exchange(reply=json.dumps({"dsn": f"postgres://jo:{TOKEN}@db/a"}).encode()),
+        exchange(reply=f'{{"token": "{TOKEN}"}}\n{{"a": 1}}'.encode(), media="application/x-ndjson"),
+        exchange(reply=f'<input value="{TOKEN}" name="_csrf">'.encode(), media="text/html"),
+        exchange(reply=f"<script>config = {{csrfToken: '{TOKEN}'}}</script>".encode(), media="text/html"),
+        exchange(reply=f"<a><sessionId>{TOKEN}</sessionId></a>".encode(), media="text/xml"),
+        exchange(
+            reply=f"<p>한글</p><meta name=csrf content={TOKEN}>".encode("euc-kr"), media="text/html; charset=euc-kr"
+        ),
+    ],
+)
+def test_credentials_are_masked(journal, sample):
+    journal.record(sample)
+    assert TOKEN not in journal.path.read_text()
+    assert "***" in journal.path.read_text()
+
+
+def test_a_socket_message_is_masked(journal):
+    sample = exchange()
+    sample.messages = [Message(True, f'40{{"token": "{TOKEN}"}}')]
+    journal.record(sample)
+    assert TOKEN not in journal.path.read_text()
+
+
+def test_a_token_under_an_innocent_name_is_masked_once_it_is_used(journal, tmp_path):
+    journal.record(exchange(reply=json.dumps({"data": TOKEN}).encode()))
+    journal.record(exchange(headers={"authorization": f"Bearer {TOKEN}"}))
+    assert TOKEN not in journal.path.read_text()
+    assert len(recorded(tmp_path)) == 2
+
+
+def test_a_weak_password_is_masked_without_spoiling_the_rest():
+    masker = Masker()
+    masker.add_secret("admin")
+    assert masker.url("https://shop.example/admin/?p=admin") == "https://shop.example/admin/?p=***1***"
+    assert json.loads(masker.body("application/json", '{"admin": true, "p": "admin"}')) == {
+        "admin": True,
+        "p": "***1***",
+    }
+
+
+@given(
+    password=st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]), min_size=4, max_size=20).map(
+        "Zq7{}Xk2".format
+    )
+)
+def test_the_password_is_masked_however_it_is_encoded(password):
+    masker = Masker()
+    masker.add_secret(password)
+    texts = [
+        masker.url(f"https://shop.example/{quote(password, safe='')}"),
+        masker.body("application/x-www-form-urlencoded", urlencode({"a": password})),
+        masker.body("application/json", json.dumps({"a": password})),
+        masker.body("text/plain", f"you sent {password}"),
+    ]
+    assert not any("Zq7" in text or "Xk2" in text for text in texts)

@@ -1,0 +1,215 @@
+"""The gate with a plain HTTP client in the browser's place."""
+
+import asyncio
+import gzip
+import json
+import time
+from contextlib import asynccontextmanager
+
+import aiohttp
+import pytest
+from aiohttp import web
+from multidict import CIMultiDict
+
+from crawler import Site
+from crawler.gate import mocks as replies
+from crawler.gate import policy
+from crawler.gate.gate import Gate
+from tests.support.servers import Office, private_ca, serve
+
+
+@asynccontextmanager
+async def through_gate(office, tls=None, **settings):
+    async with serve(office.app, tls) as url, Gate(Site(url=url, **settings)) as gate:
+        gate.seen = []
+        gate.observers.append(gate.seen.append)
+        async with aiohttp.ClientSession(
+            url,
+            proxy=f"http://127.0.0.1:{gate.listener.port}",
+            connector=aiohttp.TCPConnector(ssl=False),
+            headers={"User-Agent": gate.identity.user_agent("Test")},
+        ) as client:
+            yield gate, client
+
+
+async def test_a_stranger_cannot_use_the_gate_and_the_site_never_sees_its_mark():
+    async def echo(request):
+        return web.json_response(dict(request.headers))
+
+    office = Office({"/echo": echo})
+    async with through_gate(office) as (gate, client):
+        assert (await client.get("/a", headers={"User-Agent": "curl"})).status == 403
+        assert gate.identity.secret not in await (await client.get("/echo")).text()
+    assert office.arrived == ["GET /echo"]
+
+
+async def test_nothing_passes_when_the_policy_raises(monkeypatch):
+    monkeypatch.setattr(policy, "decide", lambda *_: 1 / 0)
+    office = Office({})
+    async with through_gate(office) as (gate, client):
+        await client.get("/api/users")
+        await client.delete("/api/users/1")
+    assert office.arrived == []
+    assert [one.decision.reason for one in gate.seen] == ["the policy failed on it (ZeroDivisionError)"] * 2
+
+
+async def test_the_sites_certificate_is_verified(tmp_path):
+    tls, ca_file = private_ca(tmp_path)
+    office = Office({})
+    async with through_gate(office, tls) as (_, client):
+        reply = await client.get("/a")
+        assert (reply.status, "ca_file" in await reply.text(), office.arrived) == (502, True, [])
+    async with through_gate(Office({}), tls, ca_file=ca_file) as (_, client):
+        assert await (await client.get("/a")).json() == {"ok": True}
+
+
+@pytest.mark.parametrize("is_tls", [False, True])
+async def test_an_upstream_proxy_carries_the_traffic(tmp_path, is_tls):
+    tls, ca_file = private_ca(tmp_path)
+    heads = []
+
+    async def pipe(reader, writer):
+        while data := await reader.read(65536):
+            writer.write(data)
+        writer.close()
+
+    async def corporate_proxy(reader, writer):
+        heads.append(head := await reader.readuntil(b"\r\n\r\n"))
+        port = int(head.split(b"127.0.0.1:")[1].split()[0].split(b"/")[0])
+        site_reader, site_writer = await asyncio.open_connection("127.0.0.1", port)
+        (writer if is_tls else site_writer).write(b"HTTP/1.1 200 OK\r\n\r\n" if is_tls else head)
+        await asyncio.gather(pipe(reader, site_writer), pipe(site_reader, writer), return_exceptions=True)
+
+    server = await asyncio.start_server(corporate_proxy, "127.0.0.1", 0)
+    proxy = f"http://jo:pw@127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    async with through_gate(Office({}), tls if is_tls else None, ca_file=ca_file, proxy=proxy) as (_, client):
+        assert await (await client.get("/a")).json() == {"ok": True}
+    server.close()
+    assert b"Proxy-Authorization: Basic am86cHc=" in heads[0]
+
+
+async def test_compressed_replies_are_recorded_plain_and_cookies_stay_apart():
+    async def packed(request):
+        headers = CIMultiDict([("Content-Encoding", "gzip"), ("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")])
+        return web.Response(body=gzip.compress(b'{"n": 1}'), headers=headers, content_type="application/json")
+
+    async with through_gate(Office({"/a": packed})) as (gate, client):
+        reply = await client.get("/a")
+        assert (await reply.json(), reply.headers.getall("Set-Cookie")) == ({"n": 1}, ["a=1", "b=2"])
+    assert gate.seen[0].reply.body == b'{"n": 1}'
+
+
+async def test_a_stream_that_never_ends_is_relayed_and_recorded():
+    async def events(request):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+        await response.write(b"data: 1\n\n")
+        await asyncio.Event().wait()
+
+    async with through_gate(Office({"/events": events})) as (gate, client):
+        assert await (await client.get("/events")).content.readline() == b"data: 1\n"
+    assert gate.seen[0].reply.body == b"data: 1\n\n"
+
+
+async def test_socket_messages_are_judged_one_by_one(tmp_path):
+    tls, ca_file = private_ca(tmp_path)
+
+    async def echo(request):
+        socket = web.WebSocketResponse(protocols=["chat"])
+        await socket.prepare(request)
+        async for message in socket:
+            await socket.send_str(message.data)
+        return socket
+
+    async with (
+        through_gate(Office({"/ws": echo}), tls, ca_file=ca_file) as (gate, client),
+        client.ws_connect("/ws", protocols=["chat"]) as socket,
+    ):
+        await socket.send_str('{"op": "remove"}')
+        await socket.send_str("ping")
+        assert (await socket.receive_str(), socket.protocol) == ("ping", "chat")
+    assert [one.messages[0].data for one in gate.seen if one.is_held] == ['{"op": "remove"}']
+
+
+async def test_a_socket_is_not_redirected_past_the_policy():
+    async def away(request):
+        raise web.HTTPFound("/users/5/delete")
+
+    office = Office({"/ws": away})
+    async with through_gate(office) as (_, client):
+        with pytest.raises(aiohttp.WSServerHandshakeError):
+            await client.ws_connect("/ws")
+    assert office.arrived == ["GET /ws"]
+
+
+async def test_mocks_look_like_the_apps_replies_and_pass_cors():
+    office = Office({"/api/users/1": {"code": 0, "message": "ok", "data": {"id": 1, "name": "a", "age": 3}}})
+    origin = {"Origin": "https://ui.example"}
+    async with through_gate(office) as (_, client):
+        await (await client.get("/api/users/1")).read()
+        asked = await client.options("/api/users/1", headers=origin | {"Access-Control-Request-Method": "PUT"})
+        reply = await client.put("/api/users/1", json={"name": "b"}, headers=origin)
+        assert asked.headers["Access-Control-Allow-Methods"] == "PUT"
+        assert reply.headers["Access-Control-Allow-Origin"] == "https://ui.example"
+        assert await reply.json() == {"code": 0, "message": "ok", "data": {"id": 1, "name": "b", "age": 3}}
+        rpc = await client.post("/rpc", json={"jsonrpc": "2.0", "id": 7, "method": "a.remove"})
+        assert await rpc.json() == {"jsonrpc": "2.0", "id": 7, "result": {}}
+        graphql = await client.post(
+            "/graphql", json={"query": "mutation { made: addUser { ... on User { __typename name } } }"}
+        )
+        assert await graphql.json() == {"data": {"made": {"__typename": "User", "name": ""}}}
+    assert office.arrived == ["GET /api/users/1"]
+
+
+async def test_trackers_and_the_browsers_own_calls_are_refused(monkeypatch):
+    async with through_gate(Office({})) as (gate, _):
+        monkeypatch.setattr(gate.upstream, "send", lambda request: pytest.fail("it was sent"))
+        headers = {"User-Agent": gate.identity.user_agent("Test")}
+        async with aiohttp.ClientSession(proxy=f"http://127.0.0.1:{gate.listener.port}", headers=headers) as client:
+            for host in ("www.google-analytics.com", "update.googleapis.com"):
+                assert (await client.get(f"http://{host}/a")).status == 403
+    assert gate.seen == []
+
+
+async def test_configured_credentials_go_only_to_the_sites_own_origins():
+    async def echo(request):
+        return web.json_response(request.headers.get("Authorization"))
+
+    async with serve(Office({"/a": echo}).app) as other, through_gate(Office({"/a": echo})) as (gate, client):
+        gate.upstream.credentials["authorization"] = "Bearer mine"
+        assert [await (await client.get(url)).json() for url in ("/a", f"{other}/a")] == ["Bearer mine", None]
+
+
+async def test_requests_are_spaced_and_retry_after_is_obeyed():
+    """Lower bounds only: a slow machine cannot break them."""
+
+    async def busy(request):
+        return web.Response(status=429, headers={"Retry-After": "1"})
+
+    async with through_gate(Office({"/busy": busy}), rate=20) as (_, client):
+        started = time.monotonic()
+        await asyncio.gather(*(client.get(f"/a?n={n}") for n in range(11)))
+        assert time.monotonic() - started >= 0.49
+        started = time.monotonic()
+        await client.get("/busy")
+        await client.get("/b")
+        assert time.monotonic() - started >= 1
+
+
+async def test_a_repeated_read_does_not_load_the_site():
+    office = Office({})
+    async with through_gate(office) as (_, client):
+        for body in ({"page": 1}, {"page": 1}, {"page": 2}):
+            assert json.loads(await (await client.post("/api/search", json=body)).read()) == {"ok": True}
+    assert len(office.arrived) == 2
+
+
+def test_a_held_request_that_is_asked_again_at_once_waits_longer_each_time(monkeypatch):
+    mocks, clock, delays = replies.Mocks(), [100.0], []
+    monkeypatch.setattr(replies.time, "monotonic", lambda: clock[0])
+    for _ in range(12):
+        delays.append(mocks.delay_for("poll"))
+        clock[0] += delays[-1] + 0.01
+    assert delays == [0, 0, 0, 0, 0, 1, 2, 4, 8, 16, 30, 30]
+    clock[0] += 5
+    assert mocks.delay_for("poll") == 0

@@ -1,0 +1,278 @@
+import base64
+import secrets
+
+import pyotp
+import pytest
+from aiohttp import web
+
+from crawler import CrawlError, CredentialsRejectedError, SignInError, Site, Stop, crawl
+from crawler.login import form as form_sign_in
+from tests.support.hars import published_text
+from tests.support.servers import Office, crawl_office, page, private_ca, serve
+
+USER, PASSWORD = "jo@shop.example", 'p@ss "word" & kiwifruit'
+TOTP_SECRET = "JBSWY3DPEHPK3PXP" * 2
+LOGIN = {"username": USER, "password": PASSWORD}
+HOME = (
+    "<script>fetch('/api/inside')</script><nav>"
+    + "".join(f"<a href=/{name}>{name}</a>" for name in "abcdef")
+    + "</nav>"
+)
+SEND = "const send = (body) => fetch('/check', {method: 'POST', body: new URLSearchParams(body)}).then(() => location.reload());"
+FORMS = {
+    "plain": "<form method=post action=/check><input name=u><input name=p type=password><button>Log in</button></form>",
+    "nameless": f"""<input type=search><input id=a><input id=b type=password><a href=/forgot>Forgot?</a>
+        <div onclick="send({{u: a.value, p: b.value}})">로그인</div><script>{SEND}</script>""",
+    "lone password": f"""<input id=b type=password onkeydown="event.key == 'Enter' && send({{u: '{USER}', p: b.value}})">
+        <script>{SEND}</script>""",
+    "two steps": f"""<input id=a type=email><input id=b type=password hidden>
+        <button onclick="b.hidden ? (b.hidden = false, a.hidden = true) : send({{u: a.value, p: b.value}})">Next</button>
+        <script>{SEND}</script>""",
+    "behind a link": "<a href=/form>Sign in</a>",
+    "in a frame": "<iframe src=/framed></iframe>",
+}
+
+
+class Guarded(Office):
+    """Shows `form` until the right password was posted to /check."""
+
+    def __init__(self, form, *, wants_code=False):
+        pages = dict.fromkeys(["/", *(f"/{name}" for name in "abcdef")], self._page)
+        framed = FORMS["plain"].replace("<form", "<form target=_top")
+        super().__init__(pages | {"/check": self._check, "/form": FORMS["plain"], "/framed": framed})
+        self.form, self.wants_code = form, wants_code
+        self.sessions, self.tries = set(), 0
+
+    def is_signed_in(self, request):
+        return request.cookies.get("sid") in self.sessions
+
+    async def _page(self, request):
+        return page(HOME if self.is_signed_in(request) else self.form)
+
+    async def _check(self, request):
+        sent = await request.post()
+        self.tries += "p" in sent
+        is_right = (sent.get("u"), sent.get("p")) == (USER, PASSWORD)
+        if is_right and self.wants_code:
+            return page("<form method=post action=/check><input name=otp><button>Verify</button></form>")
+        if is_right or pyotp.TOTP(TOTP_SECRET).verify(sent.get("otp", ""), valid_window=1):
+            return self.let_in()
+        return page(f"<p role=alert>Wrong password</p>{self.form}")
+
+    def let_in(self):
+        self.sessions.add(session := secrets.token_hex(16))
+        return web.Response(status=303, headers={"Location": "/", "Set-Cookie": f"sid={session}; HttpOnly"})
+
+
+def assert_inside(office, folder, *more_secrets):
+    assert "GET /api/inside" in office.arrived
+    text = published_text(folder)
+    assert not [secret for secret in ("kiwifruit", *office.sessions, *more_secrets) if secret in text]
+
+
+@pytest.mark.parametrize("form", FORMS)
+async def test_the_form_is_found_unaided(tmp_path, driver, form):
+    office = Guarded(FORMS[form])
+    await crawl_office(office, tmp_path, login=LOGIN, driver=driver)
+    assert office.tries == 1
+    assert_inside(office, tmp_path)
+
+
+@pytest.mark.parametrize("form", ["plain", "nameless", "two steps"])
+async def test_a_wrong_password_is_tried_once_and_replaces_nothing(tmp_path, driver, form):
+    (tmp_path / "recording.har").write_text("earlier")
+    office = Guarded(FORMS[form])
+    with pytest.raises(CredentialsRejectedError, match="did not accept the user or password"):
+        await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"}, driver=driver)
+    assert office.tries == 1
+    assert (tmp_path / "recording.har").read_text() == "earlier"
+    assert (tmp_path / "sign-in-failed.png").read_bytes().startswith(b"\x89PNG")
+
+
+async def test_a_one_time_code(tmp_path, driver):
+    with pytest.raises(SignInError, match="totp_secret"):
+        await crawl_office(Guarded(FORMS["plain"], wants_code=True), tmp_path / "none", login=LOGIN, driver=driver)
+    office = Guarded(FORMS["plain"], wants_code=True)
+    await crawl_office(office, tmp_path, login=LOGIN | {"totp_secret": TOTP_SECRET.lower()}, driver=driver)
+    assert_inside(office, tmp_path, TOTP_SECRET)
+
+
+async def test_single_sign_on_types_only_into_a_configured_origin(tmp_path, driver):
+    office = Guarded("")
+
+    async def hand_over(request):
+        identity.tries += 1
+        assert (await request.post())["p"] == PASSWORD
+        return page(
+            f"<form method=post action={url}/back><input type=hidden name=SAMLResponse value=a></form><script>document.forms[0].submit()</script>"
+        )
+
+    async def back(request):
+        return office.let_in()
+
+    identity = Guarded(FORMS["plain"])
+    identity.pages["/check"], office.pages["/back"] = hand_over, back
+    async with serve(identity.app) as provider, serve(office.app) as url:
+        office.form = f"<script>location = '{provider}/'</script>"
+        with pytest.raises(SignInError, match=f'origins = \\["{provider}"\\]'):
+            await crawl(Site(url=url, login=LOGIN, driver=driver), tmp_path / "refused")
+        assert identity.tries == 0
+        await crawl(Site(url=url, login=LOGIN | {"origins": [provider]}, driver=driver), tmp_path)
+    assert identity.tries == 1
+    assert_inside(office, tmp_path)
+
+
+async def test_explicit_steps_for_an_odd_form(tmp_path, driver):
+    form = f"""<textarea id=a></textarea><input id=b><span id=go onclick="send({{u: a.value, p: b.value}})">→</span><script>{SEND}</script>"""
+    steps = [
+        {"fill": "#a", "value": "{username}"},
+        {"fill": "#b", "value": "{password}"},
+        {"click": "#go"},
+        {"wait_for": "a"},
+    ]
+    office = Guarded(form)
+    await crawl_office(office, tmp_path, login=LOGIN | {"steps": steps}, driver=driver)
+    assert_inside(office, tmp_path)
+
+
+class ByHeader(Guarded):
+    def __init__(self, name, value, challenge=""):
+        super().__init__("")
+        self.name, self.value, self.challenge, self.wrong = name, value, challenge, 0
+
+    async def _page(self, request):
+        if self.value in request.headers.get(self.name, ""):
+            return page(HOME)
+        self.wrong += self.name in request.headers
+        return web.Response(status=401, text="No", headers={"WWW-Authenticate": self.challenge})
+
+
+BASIC = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+TOKEN = "k9Xw2LqP7vTz4RbN8mYc"
+
+
+async def test_http_basic_is_noticed_and_tried_once(tmp_path, driver):
+    office = ByHeader("Authorization", BASIC, 'Basic realm="a"')
+    await crawl_office(office, tmp_path, login=LOGIN, driver=driver)
+    assert_inside(office, tmp_path, BASIC[6:])
+    office = ByHeader("Authorization", BASIC, 'Basic realm="a"')
+    with pytest.raises(CredentialsRejectedError):
+        await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"}, driver=driver)
+    assert office.wrong == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "login"),
+    [
+        ("Authorization", f"Bearer {TOKEN}", {"token": TOKEN}),
+        ("X-Team", TOKEN, {"headers": {"X-Team": TOKEN}}),
+        ("Cookie", f"visit={TOKEN}", {"cookies": {"visit": TOKEN}}),
+    ],
+)
+async def test_tokens_keys_and_cookies(tmp_path, driver, header, value, login):
+    office = ByHeader(header, value)
+    await crawl_office(office, tmp_path, login=login, driver=driver)
+    assert_inside(office, tmp_path, TOKEN)
+
+
+@pytest.mark.parametrize("method", ["api", "oauth2"])
+async def test_signing_in_without_a_form(tmp_path, driver, method):
+    async def grant(request):
+        if method == "api":
+            assert await request.json() == LOGIN
+            return web.json_response({"data": {"accessToken": TOKEN}})
+        assert dict(await request.post()) == {"grant_type": "client_credentials", "scope": "read"}
+        assert request.headers["Authorization"].startswith("Basic ")
+        return web.json_response({"access_token": TOKEN})
+
+    office = ByHeader("Authorization", f"Bearer {TOKEN}")
+    office.pages |= {"/grant": grant, "/a": "<script>localStorage.jwt && fetch('/api/stored')</script>"}
+    async with serve(office.app) as url:
+        login = LOGIN | {"method": method, "url": f"{url}/grant", "scope": "read", "local_storage": {"jwt": "{token}"}}
+        await crawl(Site(url=url, login=login, driver=driver), tmp_path)
+    assert_inside(office, tmp_path, TOKEN)
+    assert "GET /api/stored" in office.arrived
+
+
+class Forgetful(Guarded):
+    """Ends every session when /c is first opened."""
+
+    def __init__(self):
+        super().__init__(FORMS["plain"])
+        self.opened = set()
+
+    async def _page(self, request):
+        if request.path == "/c" and self.tries == 1:
+            self.sessions.clear()
+        if self.is_signed_in(request):
+            self.opened.add(request.path)
+            return page(HOME + "".join(f"<button>{word}</button>" for word in ("Amber", "Blue", "Coral")) * 3)
+        return page(self.form)
+
+
+async def test_a_lost_session_is_renewed_once_and_the_work_requeued(tmp_path, driver):
+    office = Forgetful()
+    result = await crawl_office(office, tmp_path, login=LOGIN, driver=driver)
+    assert (office.tries, result.stop) == (2, Stop.FINISHED)
+    assert office.opened == {"/", *(f"/{name}" for name in "abcdef")}
+
+
+async def test_a_session_that_cannot_be_renewed_fails_the_crawl(tmp_path, driver):
+    office = Forgetful()
+    office.tries, office.sessions = 1, {TOKEN}
+    result = await crawl_office(office, tmp_path, login={"cookies": {"sid": TOKEN}}, driver=driver)
+    assert (result.stop, result.failed) == (Stop.SIGNED_OUT, True)
+
+
+async def test_what_keeps_a_crawl_from_starting_is_named(tmp_path, driver):
+    with pytest.raises(SignInError, match="--user"):
+        await crawl_office(Guarded(FORMS["plain"]), tmp_path, driver=driver)
+    async with serve(Office({}).app, private_ca(tmp_path)[0]) as url:
+        with pytest.raises(CrawlError, match="certificate is not trusted"):
+            await crawl(Site(url=url, driver=driver), tmp_path)
+    with pytest.raises(CrawlError, match="refuses connections"):
+        await crawl(Site(url=url, driver=driver), tmp_path)
+
+
+async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(tmp_path, driver):
+    async def enter(request):
+        office.pages["/"] = "Hello"
+        return page(
+            "<script>fetch('/api/visits', {method: 'POST', body: new URLSearchParams({by: 'admin'})})</script>Hello"
+        )
+
+    office = Office({"/": FORMS["plain"], "/check": enter})
+    await crawl_office(office, tmp_path, login={"username": "admin", "password": "admin"}, driver=driver)
+    assert [target for target in office.arrived if target.startswith("POST")] == ["POST /check"]
+
+
+async def test_a_post_named_like_a_sign_in_is_held_while_the_form_waits(tmp_path):
+    office = Guarded(FORMS["plain"] + "<script>fetch('/api/token', {method: 'POST'})</script>")
+    await crawl_office(office, tmp_path, login=LOGIN)
+    assert "GET /api/inside" in office.arrived
+    assert "POST /api/token" not in office.arrived
+
+
+async def test_a_step_without_which_no_form_is_drawn_passes(tmp_path):
+    draw = "fetch('/auth/session', {method: 'POST'}).then((reply) => reply.json()).then(({form}) => form && (box.innerHTML = form))"
+    office = Guarded(f"<p>Welcome</p><div id=box></div><script>{draw}</script>")
+    office.pages["/auth/session"] = {"form": FORMS["plain"]}
+    await crawl_office(office, tmp_path, login=LOGIN)
+    assert "GET /api/inside" in office.arrived
+
+
+async def test_a_form_that_shows_for_a_while_with_a_good_session_does_not_end_the_crawl(tmp_path, monkeypatch):
+    monkeypatch.setattr(form_sign_in, "APPEARS_WITHIN_SECONDS", 1)
+    office, flashes = Guarded(FORMS["plain"]), []
+
+    async def flashing(request):
+        flashes[:] = [True]
+        return page(FORMS["plain"])
+
+    async def home(request):
+        return page(FORMS["plain"]) if flashes and flashes.pop() else await office._page(request)
+
+    office.pages |= {"/": home, "/a": flashing}
+    result = await crawl_office(office, tmp_path, login=LOGIN, tabs=1)
+    assert (result.stop, office.tries) == (Stop.FINISHED, 1)
+    assert "times the session was lost and renewed" in result.troubles

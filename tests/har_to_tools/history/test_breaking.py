@@ -1,0 +1,246 @@
+"""A call that yesterday's tool took is taken today, or `diff` says that something breaks."""
+
+import json
+from datetime import date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
+
+from har_to_tools import Catalog, InputError, convert, discover, to_tools
+from har_to_tools.client.arguments import bind
+from har_to_tools.client.request import Additions, build_request
+from har_to_tools.history.accumulate import accumulate
+from har_to_tools.history.diff import diff
+from har_to_tools.history.observation import Observation
+from tests.support.hars import ORIGIN, entry, write_har
+from tests.support.spec_sites import record, ref, reply, spec
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("sources")
+
+
+def recorded(folder, *entries):
+    return convert(write_har(folder / "one.har", entries))
+
+
+def declared(folder, *operations, entries=(), **parts):
+    (folder / "spec.json").write_text(json.dumps(spec(*operations, **parts) | {"servers": [{"url": ORIGIN}]}))
+    return discover([folder / "spec.json", *([write_har(folder / "one.har", entries)] if entries else [])])
+
+
+def scripted(folder, code, *entries):
+    script = entry("GET /app.js", code, media="text/javascript")
+    return discover(write_har(folder / "one.har", [script, entry("GET /api/me", {"id": 1}), *entries]))
+
+
+def nights(*catalogs):
+    known, added_up = None, []
+    for fresh in catalogs:
+        known = accumulate(known, Observation(fresh), date(2030, 1, 1), forget_after=14)
+        added_up.append(known.catalog)
+    return added_up
+
+
+def tool(catalog, name):
+    return next(one["inputSchema"] for one in to_tools(catalog) if one["name"] == name)
+
+
+def takes(catalog, name, call):
+    try:
+        bind(catalog.operation(name), catalog, call)
+    except InputError:
+        return False
+    return True
+
+
+def sent(catalog, name, call):
+    operation = catalog.operation(name)
+    request = build_request(operation, catalog, "http://h", bind(operation, catalog, call), Additions())
+    return request.url.removeprefix("http://h"), request.body and json.loads(request.body)
+
+
+SCALARS = st.none() | st.booleans() | st.integers(0, 3) | st.sampled_from(["", "a", "bb", 1.5])
+KEYS = st.sampled_from(["id", "name", "tag[]", "tag", "owner_id"])
+VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner), max_leaves=5)
+
+
+def values_for(schema):
+    """What a model might send, having read the tool's schema."""
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return st.one_of(*map(values_for, options))
+    if "enum" in schema:
+        return st.sampled_from(schema["enum"])
+    if isinstance(kind := schema.get("type"), list):
+        return st.one_of(*(values_for(schema | {"type": one}) for one in kind))
+    if kind == "object":
+        fields = {name: values_for(child) for name, child in schema.get("properties", {}).items()}
+        required = {name: fields.pop(name) for name in schema.get("required", ())}
+        return st.fixed_dictionaries(required, optional=fields)
+    if kind == "array":
+        return st.lists(values_for(schema.get("items", {})), max_size=2)
+    plain = {"string": ["", "a", "bb"], "integer": [0, 1, 3], "number": [1, 1.5], "boolean": [True], "null": [None]}
+    return st.sampled_from(plain[kind]) if kind else VALUES
+
+
+def check_calls(data, old, new):
+    name = old.operations[0].name
+    schema, is_breaking = tool(old, name), any(change.breaking for change in diff(old, new))
+    for call in data.draw(st.lists(values_for(schema), min_size=6, max_size=6)):
+        if Draft202012Validator(schema).is_valid(call) and takes(old, name, call):
+            assert is_breaking or takes(new, name, call)
+
+
+QUERIES = st.dictionaries(KEYS, st.sampled_from(["1", "a", "true", "1.5", "1&tag=2"]), max_size=2)
+REQUESTS = st.lists(st.tuples(QUERIES, st.dictionaries(KEYS, VALUES, max_size=3)), min_size=1, max_size=4)
+
+
+@settings(max_examples=120)
+@given(REQUESTS, REQUESTS, st.data())
+def test_any_call_of_a_recorded_tool_lasts_or_is_reported(folder, first, second, data):
+    def night(requests):
+        targets = ("POST /api/notes?" + "&".join(map("=".join, query.items())) for query, _ in requests)
+        return recorded(
+            folder, *(entry(target, body=body) for target, (_, body) in zip(targets, requests, strict=True))
+        )
+
+    one, other = night(first), night(second)
+    check_calls(data, one, other)
+    check_calls(data, one, night(first + second))
+    yesterday, today = nights(one, other)
+    check_calls(data, yesterday, today)
+    assert not [change for change in diff(yesterday, today) if "required" in change.detail]
+
+
+def objects(inner):
+    fields = st.dictionaries(KEYS, st.tuples(inner, st.booleans()), min_size=1, max_size=2)
+    return fields.map(
+        lambda own: {
+            "type": "object",
+            "properties": {name: schema for name, (schema, _) in own.items()},
+            "required": [name for name, (_, is_required) in own.items() if is_required],
+        }
+    )
+
+
+PLAIN = st.sampled_from(
+    [
+        {},
+        {"type": "string"},
+        {"type": "string", "nullable": True},
+        {"type": "string", "minLength": 2},
+        {"type": "string", "enum": ["a"]},
+        {"type": "string", "enum": ["a", "bb"]},
+        {"type": "integer"},
+        {"type": "integer", "maximum": 1},
+        {"type": "number"},
+        {"type": "boolean"},
+    ]
+)
+SCHEMAS = st.recursive(
+    PLAIN,
+    lambda inner: objects(inner) | st.builds(dict, type=st.just("array"), items=inner) | st.builds(dict, anyOf=st.lists(inner, min_size=2, max_size=2)),
+    max_leaves=3,
+)  # fmt: skip
+
+
+@settings(max_examples=200)
+@given(SCHEMAS, SCHEMAS, st.sampled_from(["query", "body"]), st.tuples(st.booleans(), st.booleans()), st.data())
+def test_any_call_of_a_declared_tool_lasts_or_is_reported(folder, old, new, place, required, data):
+    def version(schema, is_required):
+        query = {"parameters": [{"name": "x", "in": "query", "schema": schema, "required": is_required}]}
+        body = {"requestBody": reply({"properties": {"x": schema}, "required": ["x"] if is_required else []})}
+        return declared(folder, ("POST /notes", query if place == "query" else body))
+
+    before, after = map(version, (old, new), required)
+    check_calls(data, before, after)
+    assert diff(before, before) == []
+
+
+def test_more_samples_make_no_field_required(folder):
+    fields = dict.fromkeys(("name", "street", "city", "zip", "phone", "fax", "note", "title", "region"), "x")
+    once = recorded(folder, entry("POST /api/stores", body=fields))
+    thrice = recorded(folder, *(entry("POST /api/stores", body=fields | {"name": name}) for name in "abc"))
+    assert [(change.detail, change.breaking) for change in diff(once, thrice)] == [("it is now required", True)] * 9
+    added_up = nights(once, thrice, thrice)
+    assert [tool(catalog, "create_store") for catalog in added_up] == [tool(once, "create_store")] * 3
+
+
+def test_a_reply_makes_no_field_of_a_request_required(folder):
+    def stores(**more):
+        rows = [{"id": number, "name": f"n{number}", "city": "x", "zip": "y"} | more for number in range(3)]
+        return [entry("GET /api/stores", rows), *(entry("POST /api/stores", row, body=row) for row in rows)]
+
+    yesterday, today = nights(recorded(folder, *stores()), recorded(folder, stores(region="z")[0]))
+    assert tool(today, "create_store")["required"] == tool(yesterday, "create_store")["required"]
+
+
+def test_an_operation_first_reached_is_newly_seen_and_keeps_its_arguments(folder):
+    code = "window.save = (shop, name, memo) => fetch(`/api/stores/${shop}?dry=1`, {method: 'PUT', body: JSON.stringify({name, memo})})"
+    saves = [entry(f"PUT /api/stores/{number}", body={"name": f"n{number}", "city": "x"}) for number in (51, 52, 53)]
+    yesterday, today = nights(scripted(folder, code), recorded(folder, entry("GET /api/me", {"id": 1}), *saves))
+    assert sent(today, "update_store", {"shop": "main", "dry": 1, "memo": 5}) == ("/api/stores/main?dry=1", {"memo": 5})
+    assert list(map(str, diff(yesterday, today))) == [
+        "newly seen body.name of update_store (PUT /api/stores/{store_id}): it must be string, and had no type"
+    ]
+
+
+def test_a_key_stays_with_its_argument_when_a_newcomer_wants_it(folder):
+    first = recorded(folder, entry("POST /api/notes?filter[tag]=a", body={"id": "a"}))
+    second = recorded(folder, entry("POST /api/notes?id=b&filter_tag=b&filter[tag]=a", body={"id": "a"}))
+    assert {change.detail for change in diff(first, second)} == {
+        "the argument 'id' is now called 'id_body'",
+        "the argument 'filter_tag' is now called 'filter_tag_2'",
+    }
+    for today in nights(first, second, first, second):
+        assert sent(today, "create_note", {"id": "a", "filter_tag": "a"}) == sent(first, "create_note", {"id": "a", "filter_tag": "a"})  # fmt: skip
+    assert len(tool(today, "create_note")["properties"]) == 4
+
+
+def test_a_path_argument_keeps_its_name_when_a_spec_or_a_conversion_gives_another(folder, tmp_path):
+    order = entry("GET /orders/5001", {"id": 5001})
+    _, today = nights(recorded(folder, order), declared(folder, "GET /orders/{orderNo}", entries=[order]))
+    assert (today.operations[0].path, tool(today, "get_order")["required"]) == ("/orders/{orderNo}", ["order_id"])
+
+    def converted(*entries):
+        convert(write_har(folder / "one.har", entries), tmp_path)
+        return tool(Catalog.load(tmp_path), "get_order")["required"]
+
+    listed = entry("GET /orders", [{"key": 5001}])
+    unlisted = entry("GET /orders/5001", {})
+    assert tool(recorded(folder, listed, unlisted), "get_order")["required"] != ["order_id"]
+    assert converted(order) == converted(listed, unlisted) == ["order_id"]
+    (tmp_path / "overrides.toml").write_text('templates = ["/orders/{number}"]')
+    assert converted(order) == ["number"]
+
+
+def test_a_literal_that_turns_out_to_be_a_template_needs_an_argument(folder):
+    pools = [entry(f"GET /api/pool/{number}", {"a": 1}) for number in (1, 2)]
+    yesterday, today = nights(recorded(folder, entry("GET /api/pool/main", {"a": 1})), recorded(folder, *pools))
+    assert [(one.kind, one.field, one.breaking) for one in diff(yesterday, today)] == [("seen", "path.pool_id", True)]
+
+
+def test_a_spec_that_takes_more_breaks_nothing_and_one_that_takes_less_does(folder):
+    def version(size, **more):
+        types = {"Node": record(size=size, **more) | {"required": []}}
+        types["Node"]["properties"]["children"] = {"type": "array", "items": ref("Node")}
+        return declared(folder, ("POST /nodes", {"requestBody": reply(ref("Node"))}), components={"schemas": types})
+
+    narrow, wide = version("integer"), version("number", color="string")
+    assert {change.breaking for change in diff(narrow, wide)} == {False}
+    assert {change.field for change in diff(wide, narrow) if change.breaking} == {"body.size", "body.color", "body.children[].size"}  # fmt: skip
+
+
+def test_a_change_at_the_end_of_a_long_chain_of_types_is_found(folder):
+    def version(last):
+        types = {f"T{number}": record(next=ref(f"T{number + 1}")) for number in range(600)} | {
+            "T600": record(size=last)
+        }
+        operation = {"requestBody": reply(ref("T0")), "responses": {"200": reply(ref("T0"))}}
+        return declared(folder, ("POST /nodes", operation), components={"schemas": types})
+
+    breaking = [change.field for change in diff(*nights(version("string"), version("integer"))) if change.breaking]
+    assert [(field.partition(".")[0], field.rpartition(".")[2]) for field in breaking] == [("body", "size"), ("reply", "size")]  # fmt: skip

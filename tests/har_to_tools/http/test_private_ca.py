@@ -1,0 +1,35 @@
+"""Certificates as `openssl` makes them by default. Python's own verdict on them differs by version."""
+
+import ssl
+import subprocess
+
+import pytest
+
+from har_to_tools import execute_async
+from tests.support.catalogs import catalog, operation
+from tests.support.servers import Api, serve
+
+NEW_KEY = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
+
+
+@pytest.fixture
+def server_tls(tmp_path):
+    (tmp_path / "names").write_text("subjectAltName=IP:127.0.0.1")
+    for command in (
+        f"req -x509 {NEW_KEY} -subj /CN=ca -keyout ca.key -out ca.pem",
+        f"req -x509 {NEW_KEY} -subj /CN=ca -keyout stranger.key -out stranger.pem",
+        f"req {NEW_KEY} -subj /CN=site -keyout site.key -out site.csr",
+        "x509 -req -in site.csr -CA ca.pem -CAkey ca.key -set_serial 2 -extfile names -out site.pem",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "site.pem", tmp_path / "site.key")
+    return context
+
+
+@pytest.mark.parametrize(("ca_file", "is_trusted"), [("ca.pem", True), ("site.pem", True), ("stranger.pem", False)])
+async def test_ca_file_may_be_the_ca_or_the_certificate_itself(tmp_path, server_tls, ca_file, is_trusted):
+    things = catalog(operation("list_things"))
+    async with serve(Api().app, server_tls) as url:
+        result = await execute_async(things, "list_things", base_url=url, ca_file=tmp_path / ca_file)
+    assert (result.ok, "certificate is not trusted" in result.error) == (is_trusted, not is_trusted)

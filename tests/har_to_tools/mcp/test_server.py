@@ -1,0 +1,199 @@
+import asyncio
+import os
+import sys
+from contextlib import asynccontextmanager
+
+import aiohttp
+import mcp
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared._httpx_utils import create_mcp_http_client
+
+from har_to_tools import write_outputs
+from har_to_tools.catalog.model import Response
+from har_to_tools.mcp.catalogs import Library, Shelf, source_at
+from har_to_tools.mcp.server import build_server
+from har_to_tools.mcp.tools import Toolbox
+from tests.support.catalogs import SHOP_LOGIN, TEXT, catalog, operation, record
+from tests.support.hars import entry
+from tests.support.servers import run_command
+
+ENV = {"HAR_TO_TOOLS_PASSWORD": SHOP_LOGIN["password"]}
+TOKEN = "a-long-enough-token"
+
+
+@asynccontextmanager
+async def http_server(*arguments, env=ENV):
+    command = ["-m", "har_to_tools", "serve", *map(str, arguments), "--http", "127.0.0.1:0"]
+    process = await asyncio.create_subprocess_exec(sys.executable, *command, env=os.environ | env, stderr=-1)
+    try:
+        yield (await process.stderr.readline()).decode().split()[-1]
+    finally:
+        process.terminate()
+        assert b"Traceback" not in (await process.communicate())[1]
+
+
+@asynccontextmanager
+async def connected(transport, *arguments, mode="auto"):
+    if transport == "http":
+        async with http_server(*arguments) as url, mcp.Client(url, mode=mode) as client:
+            yield client
+    else:
+        command = ["-m", "har_to_tools", "serve", *map(str, arguments)]
+        async with mcp.Client(mcp.StdioServerParameters(command=sys.executable, args=command, env=ENV), mode=mode) as client:  # fmt: skip
+            yield client
+
+
+def in_process(*folders, mode="auto"):
+    library = Library([source_at(folder) for folder in folders], {})
+    return mcp.Client(build_server(Toolbox(library, lambda site: {}, mode=mode, allow_writes=False, max_chars=0)))
+
+
+async def ask(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return result.structured_content
+
+
+async def refusal(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error
+    return result.content[0].text
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+async def test_search_detail_and_call(shop, transport, mode):
+    async with connected(transport, shop.folder, "--user", "demo", "--mode", "search", mode=mode) as client:
+        assert len((await client.list_tools()).tools) == 7
+        found = (await ask(client, "search_operations", query="show an order"))["operations"][0]
+        assert (found["name"], found["requires"]) == ("get_order", ["order_id"])
+        (argument,) = (await ask(client, "get_operation", name="get_order"))["arguments"]
+        assert (argument["type"], argument["description"]) == ("integer", "From search_orders (`items[].id`).")
+        (reply,) = (await ask(client, "get_response_format", name="get_order"))["responses"]
+        assert "lines" in [field["name"] for field in reply["fields"]]
+        assert (await ask(client, "call_operation", name="get_order", arguments={"order_id": 5001}))["data"]["id"] == 5001  # fmt: skip
+        assert "--allow-writes" in await refusal(client, "call_operation", name="create_customer")
+        assert "NOT_FOUND" in await refusal(client, "call_operation", name="get_order", arguments={"order_id": 1})
+        assert "It takes: query" in await refusal(client, "search_operations", q="x")
+        assert "through call_operation" in await refusal(client, "zzz")
+    assert shop.app.writes == []
+
+
+async def test_a_small_catalog_gives_a_tool_each_and_may_write_when_allowed(shop):
+    async with connected("stdio", shop.folder, "--user", "demo", "--allow-writes") as client:
+        assert len((await client.list_tools()).tools) == len(shop.catalog.operations)
+        assert "must be of type string" in await refusal(client, "create_customer", name=5)
+        assert (await ask(client, "create_customer", name="Elm"))["status"] == 201
+    assert shop.app.writes == ["POST /api/customers"]
+
+
+async def test_http_is_guarded(shop):
+    async def status(url, **headers):
+        async with aiohttp.ClientSession() as session, session.post(url, json={}, headers=headers) as reply:
+            return reply.status
+
+    async with http_server(shop.folder) as url:
+        assert (await status(url, Host="evil.example"), await status(url, Origin="http://evil.example")) == (421, 403)
+    async with http_server(shop.folder, env={"HAR_TO_TOOLS_MCP_TOKEN": TOKEN}) as url:
+        assert (await status(url), await status(url, Authorization="Bearer wrong")) == (401, 401)
+        http = create_mcp_http_client(headers={"Authorization": f"Bearer {TOKEN}"})
+        async with http, mcp.Client(streamable_http_client(url, http_client=http)) as client:
+            assert (await client.list_tools()).tools
+    open_to_all = await run_command("serve", shop.folder, "--http", "0.0.0.0:0")
+    assert (open_to_all.returncode, "HAR_TO_TOOLS_MCP_TOKEN" in open_to_all.stderr) == (2, True)
+
+
+async def test_several_sites_and_one_login(tmp_path):
+    for site in ("east", "west"):
+        write_outputs(catalog(operation("list_things"), operation(f"get_{site}")), tmp_path / site)
+    async with in_process(tmp_path / "east", tmp_path / "west") as client:
+        found = await ask(client, "search_operations", query="list", site="west")
+        assert [one["name"] for one in found["operations"]] == ["west.list_things"]
+        assert "east.list_things, west.list_things" in await refusal(client, "get_operation", name="list_things")
+        assert (await ask(client, "get_operation", name="get_east"))["name"] == "east.get_east"
+    done = await run_command("serve", tmp_path / "east", tmp_path / "west", "--user", "ann", env=ENV)
+    assert (done.returncode, "several sites" in done.stderr) == (2, True)
+
+
+async def test_a_newer_catalog_is_announced_and_a_broken_one_ignored(tmp_path):
+    write_outputs(catalog(operation("list_things")), tmp_path)
+    async with in_process(tmp_path) as client, client.listen(tools_list_changed=True) as changes:
+        write_outputs(catalog(operation("list_users")), tmp_path)
+        async with asyncio.timeout(20):
+            await anext(aiter(changes))
+        (tmp_path / "catalog.json").write_text("{")
+        assert [tool.name for tool in (await client.list_tools()).tools] == ["list_users"]
+
+
+async def test_an_older_client_is_told_too(tmp_path):
+    write_outputs(catalog(operation("list_things")), tmp_path)
+    told = asyncio.Queue()
+    server = mcp.StdioServerParameters(command=sys.executable, args=["-m", "har_to_tools", "serve", str(tmp_path)])
+    async with mcp.Client(server, mode="legacy", message_handler=told.put) as client, asyncio.timeout(20):
+        await client.list_tools()
+        write_outputs(catalog(operation("list_users")), tmp_path)
+        assert (await told.get()).method == "notifications/tools/list_changed"
+
+
+async def test_many_tools_come_in_pages(tmp_path):
+    write_outputs(catalog(*(operation(f"get_{n}", f"GET /t{n}") for n in range(250))), tmp_path)
+    async with in_process(tmp_path, mode="tools") as client:
+        first = await client.list_tools()
+        second = await client.list_tools(cursor=first.next_cursor)
+    assert (len(first.tools), len(second.tools), second.next_cursor) == (200, 50, None)
+
+
+async def test_errors_by_code_and_by_its_parts(catalog_of, tmp_path):
+    codes = {"me": "AUTH-TOKEN-001", "users": "AUTH-TOKEN-002", "roles": "AUTH-ROLE-001", "orders": "TOKENS-9"}
+    catalog_of(*(entry(f"GET /api/{path}", {"errorCode": code}, status=401) for path, code in codes.items()))
+    async with in_process(tmp_path / "out", mode="search") as client:
+
+        async def found(code):
+            return [one["code"] for one in (await ask(client, "search_errors", code=code))["errors"]]
+
+        assert await found("auth-token-001") == ["AUTH-TOKEN-001"]
+        assert await found("TOKEN") == await found("AUTH-TOKEN-*") == ["AUTH-TOKEN-001", "AUTH-TOKEN-002"]
+        assert await found("auth 001") == ["AUTH-ROLE-001", "AUTH-TOKEN-001"]
+        assert len(await found("401")) == 4
+        (error,) = (await ask(client, "get_error_format", name="list_roles"))["errors"]
+        assert (error["error_codes"], error["fields"][0]["name"]) == (["AUTH-ROLE-001"], "errorCode")
+
+
+SHELF = Shelf(
+    {
+        "shop": catalog(
+            operation("list_orders", "GET /orders", controls=["주문목록조회"]),
+            operation("delete_order", "DELETE /orders/{id}", controls=["주문 삭제"]),
+            operation("list_order_refunds", "GET /orders/{id}/refunds"),
+            operation("select_emp_list", "GET /emp/selectEmpList.do", pages=["사원관리"]),
+            operation("get_profile", "GET /me", responses=[Response(200, 1, {"a/json": record(birthDate=TEXT)})]),
+        )
+    },
+    {},
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "best"),
+    [
+        ("list the orders", "list_orders"),
+        ("remove an order", "delete_order"),
+        ("refunded", "list_order_refunds"),
+        ("prof", "get_profile"),
+        ("birth date", "get_profile"),
+        ("selectEmpList.do", "select_emp_list"),
+        ("주문을 삭제해줘", "delete_order"),
+        ("주문 목록", "list_orders"),
+        ("사원", "select_emp_list"),
+    ],
+)
+def test_ranking(query, best):
+    assert SHELF.search(query)[0].id == best
+
+
+@given(st.text() | st.sampled_from(['"', "a OR", "NEAR(a b)", "name:*", "-x", "\0"]))
+def test_no_query_is_syntax(query):
+    assert {entry.id for entry in SHELF.search(query)} <= {entry.id for entry in SHELF.entries}

@@ -1,0 +1,74 @@
+"""The labels are model-labelled."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from har_to_tools.safety.controls import Markup, cause_of, record_names
+from har_to_tools.safety.labels import signs_out
+from har_to_tools.safety.verdict import Cause
+from har_to_tools.safety.words import tells_of_a_change
+
+
+@pytest.mark.parametrize(
+    ("cause", "labels"),
+    [
+        (Cause.ACTION, ["Save", "DELETE", "Send now", "Yes", "Bulk approve", "Add to cart", "Run", "Hide", "저장", "선택 삭제", "승인하기", "🗑",
+                        "Verwijderen", "Удалить", "Enregistrer", "保存", "Remove every one of the sessions that this customer has open"]),
+        (Cause.OPENER, ["New product", "Add", "Edit", "+", "Bearbeiten", "Ajouter"]),
+        (Cause.CONTROL, ["", "Zzwq", "+09:00"]),
+        (Cause.COMMAND, ["Flag", "Ship orders", "Back up now", "Show on home page", "No thanks"]),
+        (Cause.NAVIGATION, ["Orders", "Search", "Refresh", "Order details", "Order #17", "조회", "Bekijken", "Подробнее", "Back to list"]),
+    ],
+)  # fmt: skip
+def test_labels(cause, labels):
+    assert {label: cause_of(Markup(label=label)) for label in labels} == dict.fromkeys(labels, cause)
+
+
+@pytest.mark.parametrize(
+    ("markup", "facts", "cause"),
+    [
+        (Markup(label="Zzwq", place="navigation"), {}, Cause.NAVIGATION),
+        (Markup(label="Zzwq", place="navigation", is_alone=True), {}, Cause.CONTROL),
+        (Markup(label="Fakturieren", place="navigation"), {}, Cause.COMMAND),
+        (Markup(label="Dispatch", place="navigation"), {"names_a_record": True}, Cause.COMMAND),
+        (Markup(label="Zzwq", place="frame"), {"names_a_record": False}, Cause.NAVIGATION),
+        (Markup(label="Zzwq", place="frame"), {"names_a_record": True}, Cause.CONTROL),
+        (Markup(label="Zzwq", place="answer"), {}, Cause.ACTION),
+        (Markup(label="Start date", place="heading"), {}, Cause.NAVIGATION),
+        (Markup(label="Delete", place="heading"), {}, Cause.ACTION),
+        (Markup(label="View", acts=True), {}, Cause.ACTION),
+        (Markup(label="View"), {"has_token": True, "names_a_record": True}, Cause.ACTION),
+        (Markup(label="Zzwq", hints=["delete"]), {}, Cause.ACTION),
+        (Markup(label="Delete old files"), {"is_a_name": True}, Cause.NAVIGATION),
+    ],
+)
+def test_place_and_markup_come_before_the_label(markup, facts, cause):
+    assert cause_of(markup, **facts) is cause
+
+
+def test_a_column_names_records_if_its_texts_vary_and_are_no_commands():
+    columns = {
+        "names": ["Birkenhof", "Steinweg", "Delete old files"],
+        "same": ["Zzwq"] * 3,
+        "states": ["Aktiv", "Inaktiv"],
+        "steps": ["Approve", "Reopen", "Archive"],
+    }
+    assert record_names([(column, text) for column, texts in columns.items() for text in texts]) == {"names"}
+
+
+def test_signing_out_and_notices_are_read_in_other_languages():
+    assert [signs_out(label) for label in ("Uitloggen", "Cerrar sesión", "Выйти", "Kunden")] == [
+        True,
+        True,
+        True,
+        False,
+    ]
+    notices = ("The order was deleted.", "Änderungen gespeichert", "Showing rows 1 to 5", "All systems are healthy")
+    assert list(map(tells_of_a_change, notices)) == [True, True, False, False]
+
+
+@given(st.text(max_size=60), st.booleans())
+def test_any_label_has_a_cause_and_markup_that_acts_always_wins(label, is_a_name):
+    assert cause_of(Markup(label=label), is_a_name=is_a_name) >= Cause.NAVIGATION
+    assert cause_of(Markup(label=label, acts=True, place="navigation"), is_a_name=is_a_name) is Cause.ACTION
