@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from har_to_tools.errors import InputError, NotUtf8Error
 
 
@@ -41,3 +43,11 @@ def replace_files(contents: Mapping[Path, bytes], *, mode: int = 0o666) -> None:
         for draft in drafts.values():
             if draft.exists():
                 draft.unlink()
+
+
+def as_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
+def as_yaml(value: object) -> bytes:
+    return msgspec.yaml.encode(value)

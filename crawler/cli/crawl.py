@@ -14,8 +14,7 @@ from crawler.interactive import record, save_login
 from crawler.recording import converted
 from crawler.result import CrawlResult
 from crawler.run import Series, default_folder, explore_site
-from har_to_tools.http.connections import checked_proxy
-from har_to_tools.http.tls import Tls, certificate_of
+from har_to_tools.http.connections import Tls, checked_proxy
 from har_to_tools.pipeline.update import known_in
 
 SESSION_NAME = "login.session.json"
@@ -62,7 +61,7 @@ async def run_crawl(options: argparse.Namespace, chosen: Chosen, interrupt: asyn
             raise CrawlError(alone.update.problem)
         return 0
     # A run would store these as its own failure, and they are the user's to mend.
-    Tls(site.ca_file, certificate_of(site))
+    Tls(site.ca_file, site.certificate)
     checked_proxy(site.proxy)
     run, result = await run_job(Job(folder.name, site, folder.parent), explore, by_hand=by_hand, accept=options.accept)
     if result:

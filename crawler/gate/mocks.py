@@ -131,7 +131,7 @@ class Mocks:
             return Reply(204, headers)  # the browser stays on the page
         protocol, calls = recognise(request)
         value = protocol.mock(request, calls, self._like(request))
-        if request.method in SAFE_METHODS and protocol.name == "rest" and not self._real.get(self._exact(request)):
+        if request.method in SAFE_METHODS and protocol.is_named_by_path and not self._real.get(self._exact(request)):
             words = split_words(request.segments[-1]) if request.segments else ()
             value = [] if words and is_plural(words[-1]) else value
         if isinstance(value, Message):

@@ -44,10 +44,7 @@ class SignInStep:
 
 def _names(request: Request) -> list[tuple[str, ...]]:
     """The words of each path segment, then of the call and its GraphQL fields."""
-    protocol, calls = recognise(request)
-    names = [call.name for call in calls if call.name]
-    if protocol.name == "graphql":
-        names = [field for call in calls for field in (call.correlation.fields if call.correlation else [call.name])]
+    names = [name for call in recognise(request)[1] for name in call.handlers]
     steps = (step for step in steps_of(request) if step != ID)
     return list(filter(None, map(verbs.verb_words, (*steps, *names))))
 
@@ -64,13 +61,12 @@ def _does_something_else(request: Request, names: list[tuple[str, ...]]) -> bool
     if not any(map(_says_sign_in, names)) and any(verbs.write_verb(words) for words in names if words != ("submit",)):
         return True
     _, calls = recognise(request)
-    fields = calls[0].correlation.fields if hasattr(calls[0].correlation, "fields") else ()
     sent = request.value if isinstance(request.value, dict) else {}
     passwords = [key for key, value in sent.items() if value and is_password_name(key)]
     repeats = any(
         word in ("new", "confirm", "confirmation", "old") for key in passwords for word in verbs.verb_words(key)
     )
-    return len(calls) > 1 or len(fields) > 1 or repeats
+    return len(calls) > 1 or len(calls[0].handlers) > 1 or repeats
 
 
 def _is_named_sign_in(names: list[tuple[str, ...]]) -> bool:

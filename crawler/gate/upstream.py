@@ -12,9 +12,8 @@ from yarl import URL
 from har_to_tools.config.site import Site
 from har_to_tools.har.noise import is_asset_path
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.http.connections import BadReplyError, checked_proxy
+from har_to_tools.http.connections import BadReplyError, Tls, checked_proxy
 from har_to_tools.http.limits import HostLimit
-from har_to_tools.http.tls import Tls, certificate_of
 from har_to_tools.http.wire import HEADER_LIMITS, Connector, VerbatimRequest
 from har_to_tools.words.splitting import wordset
 
@@ -37,7 +36,7 @@ class Upstream:
         self._site = site
         self._limits: defaultdict[str, HostLimit] = defaultdict(lambda: HostLimit(site.rate))
         self._proxy = checked_proxy(site.proxy)
-        self._tls = Tls(site.ca_file, certificate_of(site))
+        self._tls = Tls(site.ca_file, site.certificate)
 
     async def __aenter__(self) -> Self:
         own = self._site.sign_in_origins

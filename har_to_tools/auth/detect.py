@@ -19,6 +19,7 @@ from har_to_tools.discovery.spec_urls import absolute
 from har_to_tools.errors import PasswordRejectedError, SignInFailedError, UnreachableError
 from har_to_tools.har.request import split_url
 from har_to_tools.http.client import Reply
+from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.words.sensitive import is_csrf_name, is_password_name
 from har_to_tools.words.verbs import verb_words, write_verb
 
@@ -181,7 +182,7 @@ def _logins(catalog: Catalog, page: str) -> Iterator[LoginForm]:
     for one in catalog.operations:
         name = one.binding.call or one.path
         is_harmless = not write_verb(verb_words(name)) and not _SOMETHING_ELSE.search(name) and "{" not in name
-        if one.method != "POST" or one.binding.protocol not in ("rest", "graphql") or not is_harmless:
+        if one.method != "POST" or not protocol_of(one).can_sign_in or not is_harmless:
             continue
         body = resolved(next(iter(one.body.values()), {}), catalog.schemas)
         fields = body.get("properties", {})
@@ -191,11 +192,12 @@ def _logins(catalog: Catalog, page: str) -> Iterator[LoginForm]:
         takes_only_those = passwords and user and len(fields) <= 4
         if len(passwords) > 1 or not (_SIGNS_IN.search(name) or (takes_only_those and _MAY_SIGN_IN.search(name))):
             continue
-        if one.binding.protocol == "rest":
+        wrapper = one.binding.arguments_key
+        if not wrapper:
             yield LoginForm(one.origin + one.path, user, "".join(passwords), is_json=True, page=page)
         elif passwords and user:
             flags: dict[str, Any] = {
                 key: False for key in body.get("required", ()) if fields.get(key, {}).get("type") == "boolean"
             }
-            constants = one.binding.envelope | {"variables": flags}
-            yield LoginForm(one.origin + one.path, f"variables.{user}", f"variables.{passwords[0]}", True, constants)
+            constants = one.binding.envelope | {wrapper: flags}
+            yield LoginForm(one.origin + one.path, f"{wrapper}.{user}", f"{wrapper}.{passwords[0]}", True, constants)

@@ -8,8 +8,7 @@ import msgspec
 
 from har_to_tools.catalog.model import Catalog, Operation, Proposal
 from har_to_tools.errors import InputError
-from har_to_tools.export.folder import as_json
-from har_to_tools.files import replace_files
+from har_to_tools.files import as_json, replace_files
 from har_to_tools.words.splitting import split_words
 
 FILE_NAME = "descriptions.json"

@@ -10,8 +10,8 @@ from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.schemas import definitions_used
 from har_to_tools.cli.common import add_folder, add_selection, selection
 from har_to_tools.errors import printable
-from har_to_tools.export.folder import as_json
 from har_to_tools.export.text import details
+from har_to_tools.files import as_json
 
 _MAX_DEPTH = 5
 

@@ -8,7 +8,7 @@ from typing import Any
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.common import emit
 from har_to_tools.errors import printable
-from har_to_tools.export.folder import as_json
+from har_to_tools.files import as_json
 from har_to_tools.pipeline.convert import convert
 
 

@@ -13,8 +13,9 @@ from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.common import WRITTEN, default_folder, emit
 from har_to_tools.cli.site_options import DEFAULT_CONFIG, TOKEN_VARIABLE, add_tls
 from har_to_tools.errors import InputError, NothingFoundError, printable
-from har_to_tools.export.folder import as_json
-from har_to_tools.pipeline.convert import without_cycle_collection
+from har_to_tools.files import as_json
+from har_to_tools.memory import without_cycle_collection
+from har_to_tools.protocols.registry import protocol_of
 
 if TYPE_CHECKING:
     from har_to_tools.merge.findings import Findings
@@ -110,7 +111,7 @@ def _found(findings: "Findings", catalog: Catalog) -> Iterator[str]:
     yield from findings.lines(_LISTED)
     if len(findings.sources) > 1:
         yield f"Merged into {len(catalog.operations)} operations."
-    if any(not one.origin and one.binding.protocol != "broker" for one in catalog.operations):
+    if any(not one.origin and protocol_of(one).has_origin for one in catalog.operations):
         yield "The spec names no server. Give --base-url, here or to `call`."
 
 

@@ -11,13 +11,13 @@ import msgspec
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.cli.common import add_folder, add_selection, chosen_operations, emit, selection
 from har_to_tools.export.fields import to_fields
-from har_to_tools.export.folder import as_json
 from har_to_tools.export.openapi import to_openapi
 from har_to_tools.export.sdk.python import to_python
 from har_to_tools.export.sdk.table import is_supported
 from har_to_tools.export.sdk.typescript import to_typescript
 from har_to_tools.export.vendors import VENDORS, to_tools
 from har_to_tools.export.wiki.rendering import to_confluence, to_html, to_markdown
+from har_to_tools.files import as_json
 from har_to_tools.privacy.scanning import Scanner
 
 _CLIENTS = {"python": to_python, "typescript": to_typescript}

@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
 
     from har_to_tools.mcp.catalogs import Library, source_at
     from har_to_tools.mcp.tools import Toolbox
-    from har_to_tools.pipeline.convert import without_cycle_collection
+    from har_to_tools.memory import without_cycle_collection
 
     if not options.folders:
         from har_to_tools.config.load import load_config

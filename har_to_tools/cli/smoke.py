@@ -10,7 +10,7 @@ from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.common import add_folder, add_selection, chosen_operations, emit, selection
 from har_to_tools.cli.site_options import access, add_access
 from har_to_tools.errors import printable
-from har_to_tools.export.folder import as_json
+from har_to_tools.files import as_json
 
 if TYPE_CHECKING:
     from har_to_tools.smoke.run import Check

@@ -16,17 +16,18 @@ from har_to_tools.client.options import DEFAULT_RATE, DEFAULT_TIMEOUT, Options
 from har_to_tools.client.request import Additions, build_request, path_values
 from har_to_tools.client.result import Result
 from har_to_tools.client.session import Session
+from har_to_tools.config.rules import may_follow
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError, SiteError, UnreachableError, WriteRefusedError
 from har_to_tools.har.bodies import Opaque, is_xml
 from har_to_tools.har.nexacro.datasets import MEDIA as DATASETS
 from har_to_tools.har.request import Request
+from har_to_tools.http.certificate import ClientCertificate, client_certificate
 from har_to_tools.http.client import Http, Reply
 from har_to_tools.http.limits import retry_seconds
-from har_to_tools.http.tls import ClientCertificate, certificate_of, client_certificate
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.protocols.base import message_in
-from har_to_tools.protocols.registry import protocol_named
+from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.protocols.xml import retyped
 from har_to_tools.safety.urls import ID
 
@@ -72,8 +73,8 @@ class Client:
         operation = catalog.operation(self._names.get(name, name))
         if catalog.signs_in_by(operation):
             return await self.sign_in(arguments if isinstance(arguments, Mapping) else None)
-        if operation.binding.protocol == "broker":
-            raise InputError(f"{operation.name} is a channel on a message broker, which is only catalogued.")
+        if refusal := protocol_of(operation).refusal():
+            raise InputError(f"{operation.name} {refusal}.")
         allow, deny = (self._site.allow, self._site.deny) if self._site else ((), ())
         base = self._destinations.base_for(operation)
         refuse_denied(operation, Request(operation.method, base + SLOT.sub(ID, operation.path)), deny)
@@ -125,8 +126,8 @@ class Client:
                 ca_file=options.get("ca_file") or (site.ca_file if site else None),
                 certificate=certificate_for(options),
                 proxy=site.proxy if site else None,
+                may_follow=lambda redirect: may_follow(redirect, site.deny if site else ()),
             )
-            http.is_denied = lambda hop: any(rule.denies(hop) for rule in (site.deny if site else ()))
             login = options.get("login") or (site.login if site else Login())
             try:
                 self._session = Session(self.catalog, self._destinations, http, login, options.get("api_key", ""))
@@ -182,9 +183,10 @@ class Client:
         if not is_binary and (text := session.keyring.masked(reply.text)) != reply.text:
             reply = replace(reply, body=text.encode(), charset="utf-8")
         data = _data(reply)
-        failure = protocol_named(operation.binding.protocol).failure(data)
+        protocol = protocol_of(operation)
+        failure = protocol.failure(data)
         media = reply.decoded[0]
-        if not failure and (is_xml(media) or operation.binding.protocol == "grpc"):
+        if not failure and (is_xml(media) or protocol.has_untyped_responses):
             contents = (one.content for one in operation.responses if one.status == reply.status)
             schemas = (schema for one in contents for own, schema in one.items() if is_xml(own) == is_xml(media))
             data = retyped(data, next(schemas, {}), self.catalog.schemas)
@@ -207,7 +209,7 @@ def certificate_for(options: Options) -> ClientCertificate | None:
     """One that the options name goes before the site's."""
     password, site = SecretStr(options.get("client_key_password", "")), options.get("site")
     named = client_certificate(options.get("client_cert"), options.get("client_key"), password)
-    return named or (certificate_of(site) if site else None)
+    return named or (site.certificate if site else None)
 
 
 def _data(reply: Reply) -> Any:

@@ -10,12 +10,13 @@ from har_to_tools.config.rules import Rule
 from har_to_tools.errors import WriteRefusedError
 from har_to_tools.har.request import Request
 from har_to_tools.privacy.results import MASKED
+from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.tools import path_value_sign, read_tool_sign
 from har_to_tools.safety.urls import ID
 
 
 def refuse_denied(operation: Operation, request: Request, deny: Iterable[Rule]) -> None:
-    method = "WS" if operation.binding.protocol in ("websocket", "graphql-ws") else ""
+    method = protocol_of(operation).rule_method
     if rule := next((rule for rule in deny if rule.denies(request, operation.binding.call, method=method)), None):
         raise WriteRefusedError(f'{operation.name} was refused, because the site denies "{rule.text}".')
 

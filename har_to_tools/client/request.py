@@ -18,7 +18,7 @@ from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, Opaque, is
 from har_to_tools.har.nexacro.datasets import MEDIA as DATASETS
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Context, Upload
-from har_to_tools.protocols.registry import protocol_named
+from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.protocols.xml import document, element, qualified
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -47,7 +47,7 @@ def build_request(operation: Operation, catalog: Catalog, base: str, bound: Boun
     if isinstance(arguments, dict):
         arguments = arguments | added.body
     context = Context(schema or {}, catalog.schemas, added.login)
-    message = protocol_named(operation.binding.protocol).encode(operation.binding, arguments, context)
+    message = protocol_of(operation).encode(operation.binding, arguments, context)
 
     constants = {one.name: one.schema["enum"][0] for one in operation.parameters if one.is_constant}
     headers = {"accept": _accepted(operation)}

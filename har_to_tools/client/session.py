@@ -1,7 +1,6 @@
 """Staying signed in: one sign-in for all calls, renewed when it lapses, and tokens against forgery."""
 
 import asyncio
-import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,15 +18,13 @@ from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.signature import Bound, arguments_of
 from har_to_tools.client.destinations import Destinations
 from har_to_tools.client.request import build_request, with_path_values
-from har_to_tools.client.sockets import converse
 from har_to_tools.config.site import Login
 from har_to_tools.errors import PasswordRejectedError, SignInFailedError, SignInUnclearError
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.http.client import Http, Reply
 from har_to_tools.http.connections import basic_authorization
+from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.words.sensitive import is_csrf_name
-
-_LAPSED = re.compile(r"UNAUTHENTICATED|UNAUTHORI[SZ]ED|FORBIDDEN")
 
 
 class Session:
@@ -112,14 +109,7 @@ class Session:
         return build_request(operation, self._catalog, base, bound, added)
 
     async def send(self, operation: Operation, bound: Bound) -> Reply:
-        request, protocol = self.request(operation, bound), operation.binding.protocol
-        if protocol == "grpc":
-            from har_to_tools.client.unary import call_unary
-
-            return await call_unary(self.http, request, self._catalog.protos)
-        if protocol in ("websocket", "graphql-ws"):
-            return await converse(self.http, request, operation.binding)
-        return await self.http.send(request)
+        return await protocol_of(operation).send(self.http, self.request(operation, bound), self._catalog)
 
     async def find_csrf_token(self, operation: Operation, path_values: dict[str, Any]) -> None:
         """Before the call, since a write is not sent a second time. Only reads are used to get it."""
@@ -168,7 +158,7 @@ class Session:
             return not is_usual and SIGN_IN_PATH.search(urlsplit(reply.location).path) is not None
         if "html" in reply.media and reply.media not in recorded_media:
             return reply.status == 200 and bool(recorded_media)
-        return bool(failure) and operation.binding.protocol == "graphql" and _LAPSED.search(reply.text) is not None
+        return bool(failure) and protocol_of(operation).is_unauthenticated(reply.text)
 
     def note_outcome(self, operation: Operation, reply: Reply, *, is_lapsed: bool, is_ok: bool) -> None:
         if is_ok:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from har_to_tools.errors import InputError
+from har_to_tools.http.certificate import KEY_PASSWORD_VARIABLE
 
 PASSWORD_VARIABLE = "HAR_TO_TOOLS_PASSWORD"
-KEY_PASSWORD_VARIABLE = "HAR_TO_TOOLS_CLIENT_KEY_PASSWORD"
 
 
 def ask_password(user: str) -> str:

@@ -1,6 +1,7 @@
 """Allow and deny rules: `[METHOD] [ORIGIN]/path[?key=value] [CALL]`."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Self
@@ -8,8 +9,10 @@ from urllib.parse import quote, unquote
 
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.safety.arguments import role_of
+from har_to_tools.safety.classify import classify
 from har_to_tools.safety.signs import is_command
 from har_to_tools.safety.urls import route_pairs, with_segments
+from har_to_tools.safety.verdict import Cause
 from har_to_tools.words.splitting import looks_like_identifier
 
 _RULE = re.compile(r"(?:([A-Za-z]+|\*)\s+)?((?:https?|wss?)://[^/\s]+)?(/[^\s?]*|\*\*[^\s?]*)(?:\?(\S*))?(?:\s+(\S+))?")
@@ -93,3 +96,8 @@ def rule_for(request: Request, call: str, *, method: str = "", is_exact: bool = 
 
 def _escaped(text: str, safe: str = "") -> str:
     return quote(text, safe=f"~:@!${safe}")
+
+
+def may_follow(redirect: Request, deny: Iterable[Rule] = ()) -> bool:
+    """Whether a redirect only reads, and no rule denies it."""
+    return not any(rule.denies(redirect) for rule in deny) and classify(redirect).permits(Cause.NAVIGATION)

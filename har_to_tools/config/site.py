@@ -24,6 +24,7 @@ from pydantic import (
 
 from har_to_tools.config.rules import Rule
 from har_to_tools.har.request import split_url
+from har_to_tools.http.certificate import ClientCertificate, client_certificate
 
 _CRON_NAMES = {
     "": "0 3 * * *",
@@ -223,6 +224,10 @@ class Site(Settings):
     def own_origins(self) -> frozenset[str]:
         """Where pages are explored, and where configured credentials are sent."""
         return frozenset((self.origin, self.origin.replace("http://", "https://"), *self.hosts))
+
+    @property
+    def certificate(self) -> ClientCertificate | None:
+        return client_certificate(self.client_cert, self.client_key, self.client_key_password)
 
     @property
     def sign_in_origins(self) -> frozenset[str]:

@@ -10,14 +10,13 @@ from aiohttp.abc import AbstractResolver
 from yarl import URL
 
 from har_to_tools.auth.pages import SIGN_IN_PATH
-from har_to_tools.config.rules import Rule
+from har_to_tools.config.rules import Rule, may_follow
 from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError, UnreachableError
 from har_to_tools.har.bodies import JSON
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.http.client import Http, Reply
 from har_to_tools.http.domains import is_same_site
-from har_to_tools.http.tls import certificate_of
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.urls import below
 from har_to_tools.safety.verdict import Cause
@@ -41,9 +40,10 @@ class Visit(Http):
             rate=site.rate,
             timeout=TIMEOUT_SECONDS,
             ca_file=site.ca_file,
-            certificate=certificate_of(site),
+            certificate=site.certificate,
             proxy=site.proxy,
             resolver=resolver,
+            may_follow=may_follow,
         )
         self.site = site
         self.trusted = set(site.sign_in_origins)

@@ -14,9 +14,10 @@ from har_to_tools.har.request import Request, split_url
 from har_to_tools.javascript.calls import Sent
 from har_to_tools.javascript.nexacro import Transaction
 from har_to_tools.javascript.reader import Reading
-from har_to_tools.protocols.base import Call
-from har_to_tools.protocols.graphql import facts_of
+from har_to_tools.protocols.graphql import GraphQL, GraphQLCall, facts_of
 from har_to_tools.protocols.registry import recognise
+from har_to_tools.protocols.rest import Rest
+from har_to_tools.protocols.websocket import WebSocket
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.operations import named_effect, unseen_effect
 from har_to_tools.specs.builder import GUESSED, catalog_of, clean_path, draft
@@ -31,7 +32,9 @@ def bundled_catalog(reading: Reading, places: Places) -> Catalog:
             routes.setdefault((operation.origin, operation.route.rstrip("/")), []).append(operation)
     operations = [_united(alike) for alike in routes.values()]
     operations += [
-        _graphql(call, *places.graphql) for call in reading.graphql if call.correlation.kind != "subscription"
+        _graphql(call, *places.graphql)
+        for call in reading.graphql
+        if call.document and call.document.kind != "subscription"
     ]
     operations += [
         one for transaction in reading.transactions for one in _nexacro(transaction) if places.is_own(one.origin)
@@ -50,7 +53,7 @@ def _plain(sent: Sent, origin: str, path: str) -> Operation:
         clean_path(path),
         unseen_effect(method, path, fields, is_declared=False),
         Evidence(bundled=True),
-        Binding("websocket" if sent.method == "WS" else "rest"),
+        Binding(WebSocket.name if sent.method == "WS" else Rest.name),
         parameters=[
             *(Parameter(name, "path", dict(GUESSED), True) for name in sent.address.guessed),
             *(Parameter(name, "query", {}) for name in dict.fromkeys(sent.query)),
@@ -76,8 +79,8 @@ def _united(alike: list[Operation]) -> Operation:
     return best
 
 
-def _graphql(call: Call, origin: str, path: str) -> Operation:
-    binding = Binding("graphql", call.name, call.envelope, "body", "variables", list(call.inlined))
+def _graphql(call: GraphQLCall, origin: str, path: str) -> Operation:
+    binding = GraphQL().binding(call)
     effect = named_effect(facts_of(call))
     return draft("POST", origin, path, effect, Evidence(bundled=True), binding, body={JSON: call.declared})
 
@@ -88,7 +91,7 @@ def _nexacro(transaction: Transaction) -> Iterator[Operation]:
         request = Request("POST", transaction.url, {}, datasets.encode(transaction.sent))
     except ValueError:
         return
-    call = recognise(request)[1][0]
+    protocol, (call, *_) = recognise(request)
     changes = {ROW_TYPE: {"type": "string", "enum": ["I", "U", "D"]}, ORIGINAL_KEY: {"type": "object"}}
     variables = {name: one for name, one in transaction.sent.variables.items() if name in call.arguments}
     arguments = _schema(replace(transaction.sent, variables=variables), changes if transaction.sends_changes else {})
@@ -98,7 +101,7 @@ def _nexacro(transaction: Transaction) -> Iterator[Operation]:
         clean_path(path),
         "write" if transaction.sends_changes else classify(request).effect,
         Evidence(bundled=True),
-        Binding("nexacro", call.name, call.envelope, call.location, wire=call.wire),
+        protocol.binding(call),
         body={datasets.MEDIA: arguments},
         responses=[Response(200, 0, {datasets.MEDIA: _schema(transaction.answered, {})})],
     )

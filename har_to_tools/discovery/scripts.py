@@ -22,6 +22,7 @@ from har_to_tools.javascript.chunks import chunks_of
 from har_to_tools.javascript.nexacro import RUNTIME, Application
 from har_to_tools.javascript.reader import read_scripts
 from har_to_tools.javascript.script import Script
+from har_to_tools.protocols.graphql import endpoint_in
 
 MAX_SCRIPTS = 3_000
 MAX_BYTES = 64 << 20  # a syntax tree takes some thirty times its source
@@ -132,6 +133,5 @@ def scripts_in(exchanges: Iterable[Exchange], traffic: Catalog) -> Catalog:
     page = page or f"{traffic.main_origin}/"
     reading = read_scripts(page, scripts.values())
     places = by_traffic(page, reading, [(one.origin, one.path) for one in traffic.operations])
-    graphql = ((one.origin, one.path) for one in traffic.operations if one.binding.protocol == "graphql")
-    places.graphql = next(graphql, places.graphql)
+    places.graphql = endpoint_in(traffic) or places.graphql
     return bundled_catalog(reading, places)

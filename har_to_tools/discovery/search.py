@@ -18,6 +18,7 @@ from har_to_tools.errors import InputError, PasswordRejectedError, SiteError
 from har_to_tools.har.request import split_url
 from har_to_tools.http.client import Reply
 from har_to_tools.merge.findings import BUNDLES, Findings
+from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.specs.documents import Document, Files
 from har_to_tools.specs.reader import read_spec
 
@@ -230,5 +231,5 @@ class Search:
 
 def _takes_password(spec: Catalog) -> bool:
     """Whether `call --user` will know from the spec alone how to sign in."""
-    is_soap = any(one.binding.protocol == "soap" for one in spec.operations)
-    return is_soap or spec.login_form is not None or any(one.kind == "basic" for one in spec.security.values())
+    carries_login = any(protocol_of(one).carries_login for one in spec.operations)
+    return carries_login or spec.login_form is not None or any(one.kind == "basic" for one in spec.security.values())

@@ -11,16 +11,8 @@ from har_to_tools.export.openapi import OpenApiVersion, to_openapi
 from har_to_tools.export.vendors import to_tools
 from har_to_tools.export.wiki.outline import outline
 from har_to_tools.export.wiki.rendering import to_html, to_markdown
-from har_to_tools.files import replace_files
+from har_to_tools.files import as_json, as_yaml, replace_files
 from har_to_tools.privacy.scanning import Scanner
-
-
-def as_json(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
-
-
-def as_yaml(value: object) -> bytes:
-    return msgspec.yaml.encode(value)
 
 
 def write_outputs(

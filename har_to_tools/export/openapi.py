@@ -9,6 +9,7 @@ from har_to_tools.catalog.model import Catalog, Operation, Parameter, Response, 
 from har_to_tools.catalog.schemas import map_children, referenced_name, without_bookkeeping
 from har_to_tools.export.text import details, links_by_argument, plain, source_of
 from har_to_tools.har.bodies import JSON
+from har_to_tools.protocols.registry import protocol_of
 
 OpenApiVersion = Literal["3.0.3", "3.1.0"]
 Json = dict[str, Any]
@@ -203,8 +204,8 @@ def _enveloped(operation: Operation, arguments: Schema) -> Schema:
         return arguments
     properties = {key: _constant(value) for key, value in binding.envelope.items()}
     required = list(properties)
-    if binding.protocol == "jsonrpc":
-        properties["id"] = {"anyOf": [{"type": "integer"}, {"type": "string"}]}
+    for key in protocol_of(operation).id_fields:
+        properties[key] = {"anyOf": [{"type": "integer"}, {"type": "string"}]}
     if binding.arguments_key and arguments:
         properties[binding.arguments_key] = arguments
         required += [binding.arguments_key] if arguments.get("required") else []

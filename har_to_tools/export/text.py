@@ -5,6 +5,7 @@ import re
 from har_to_tools.catalog.model import Catalog, Link, Operation
 from har_to_tools.catalog.schemas import pointer_keys
 from har_to_tools.catalog.signature import Argument
+from har_to_tools.protocols.registry import protocol_of
 
 
 def field_path(pointer: str) -> str:
@@ -59,8 +60,8 @@ def details(operation: Operation, catalog: Catalog, *, with_links: bool = True) 
             sentences.append(f"The credential in {place if token.key else 'the body'} then goes in `{token.scheme}`.")
     if operation.effect == "unknown":
         sentences.append("It may change data.")
-    if operation.binding.protocol == "nexacro" and operation.effect != "read":
-        sentences.append("A row's `_RowType_` is I to insert it, U to update it, or D to delete it.")
+    if operation.effect != "read" and (hint := protocol_of(operation).write_hint):
+        sentences.append(hint)
     if operation.evidence.sources == ["bundled"]:
         sentences.append("It is unobserved: the app's scripts call it, and no request to it was seen.")
     elif operation.evidence.held and not (operation.evidence.observed or operation.evidence.declared):

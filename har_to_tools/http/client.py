@@ -21,12 +21,10 @@ from har_to_tools.errors import UnreachableError
 from har_to_tools.har.bodies import EVENT_STREAM, JSON, decode_body, is_textual, media_type
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.request import Request
-from har_to_tools.http.connections import checked_proxy, explain
+from har_to_tools.http.certificate import ClientCertificate
+from har_to_tools.http.connections import Tls, checked_proxy, explain
 from har_to_tools.http.limits import HostLimit
-from har_to_tools.http.tls import ClientCertificate, Tls
 from har_to_tools.http.wire import HEADER_LIMITS, Connector, VerbatimRequest
-from har_to_tools.safety.classify import classify
-from har_to_tools.safety.verdict import Cause
 from har_to_tools.version import __version__
 
 MAX_REPLY_BYTES = 64 << 20
@@ -85,9 +83,10 @@ class Http:
         certificate: ClientCertificate | None = None,
         proxy: SecretStr | None = None,
         resolver: AbstractResolver | None = None,
+        may_follow: Callable[[Request], bool] = lambda redirect: False,
     ) -> None:
         self.trusted: set[str] = set()  # the origins that get `credentials`, `cookies` and `certificate`
-        self.is_denied: Callable[[Request], bool] = lambda hop: False  # no redirect is followed there
+        self._may_follow = may_follow
         self.credentials: dict[str, str] = {}  # headers, by lower-case name
         self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         self.timeout = timeout
@@ -156,7 +155,7 @@ class Http:
         return await self._session.ws_connect(url, protocols=protocols, headers=headers, proxy=self.proxy)
 
     async def follow(self, reply: Reply) -> Reply:
-        """Where the redirects lead, as long as each hop stays on the site and only reads."""
+        """Follow redirects for as long as they stay on the site and `may_follow` allows them."""
         for _ in range(_MAX_REDIRECTS):
             if not reply.location.startswith(("http://", "https://")):
                 break
@@ -166,7 +165,7 @@ class Http:
             url = str(URL(reply.location).with_fragment(None))
             hop = Request(sent.method if resends else "GET", url, headers, sent.body if resends else None)
             is_trusted = hop.origin in {sent.origin, *self.trusted}
-            if not is_trusted or self.is_denied(hop) or not classify(hop).permits(Cause.NAVIGATION):
+            if not is_trusted or not self._may_follow(hop):
                 break
             reply = await self.send(hop)
         return reply

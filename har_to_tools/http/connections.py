@@ -10,6 +10,7 @@ from aiohttp.http import HttpProcessingError
 from pydantic import SecretStr
 
 from har_to_tools.errors import InputError
+from har_to_tools.http.certificate import ClientCertificate
 
 ONLY_HTTP2 = "it speaks only HTTP/2, and HTTP/1.1 is needed"
 _SET_CERTIFICATE = "Set `client_cert` or pass --client-cert; it is shown only to the site's own origins"
@@ -87,3 +88,16 @@ def explain(error: BaseException) -> str:
     if isinstance(error, aiohttp.ClientPayloadError):
         return "its reply's body was cut short or is malformed"
     return "it timed out" if isinstance(error, TimeoutError) else f"the connection failed ({type(error).__name__})"
+
+
+class Tls:
+    """Raises `InputError` if a file cannot be used."""
+
+    def __init__(self, ca_file: Path | None, certificate: ClientCertificate | None) -> None:
+        self._for_others = self._for_own = tls_context(ca_file)
+        if certificate:
+            self._for_own = tls_context(ca_file)
+            certificate.load_into(self._for_own)
+
+    def context(self, *, is_own: bool) -> ssl.SSLContext:
+        return self._for_own if is_own else self._for_others

@@ -97,7 +97,7 @@ def _named_operations(
             effect=effect,
             evidence=Evidence(),
             destructive=effect != "read" and destroys_records(route),
-            binding=Binding(endpoint.protocol, endpoint.call.name),
+            binding=Binding(endpoint.protocol.name, endpoint.call.name),
         )
     earlier = {operation.key: operation.name for operation in previous.operations} if previous else {}
     names = assign(options, [earlier.get(operation.key) for operation in operations.values()])
@@ -184,9 +184,7 @@ def _responses(endpoint: Endpoint, writer: SchemaWriter) -> list[Response]:
 def _complete(operation: Operation, route: Route, writer: SchemaWriter) -> None:
     endpoint, call = route.endpoint, route.endpoint.call
     operation.evidence = Evidence(endpoint.observed, endpoint.held)
-    operation.binding = Binding(
-        endpoint.protocol, call.name, call.envelope, call.location, call.arguments_key, list(call.inlined), call.wire
-    )
+    operation.binding = endpoint.protocol.binding(call)
     operation.parameters = arguments.parameters(route, writer)
     operation.body = arguments.request_body(endpoint, writer, reads=operation.effect == "read")
     for response in operation.responses:

@@ -130,14 +130,14 @@ class Collector:
     def _add_calls(self, exchange: Exchange) -> None:
         request = exchange.request
         protocol, calls = recognise(request)
-        if protocol.name == "polling":
+        if protocol.is_transport:
             self.left_out["asset"] += 1
             return
         place, path_values = self._locate(request)
         replies = [(exchange.content_type, exchange.body or "")]
         if len(calls) > 1 or (calls[0].name and isinstance(request.value, list)):
             reply = decode_body(exchange.content_type, exchange.body)[1]
-            parts = protocol.replies(
+            parts = protocol.split_response(
                 calls, reply[0] if len(calls) == 1 and isinstance(reply, list) and reply else reply
             )
             replies = [(JSON, "" if part is None or isinstance(part, Opaque) else (part,)) for part in parts]  # type: ignore[misc]
@@ -146,7 +146,7 @@ class Collector:
             endpoint = self.endpoints.get(key)
             if endpoint is None:
                 referer = request.headers.get("referer", "")
-                endpoint = Endpoint(request.method, request.origin, place.pieces, protocol.name, call, referer)
+                endpoint = Endpoint(request.method, request.origin, place.pieces, protocol, call, referer)
                 endpoint.may_sign_in = request.method != "GET" and bool(_SIGN_IN.search(request.path + call.name))
                 self.endpoints[key] = endpoint
                 self.shown.add_headers(exchange)
@@ -175,12 +175,11 @@ class Collector:
         endpoint.note_probe(request, call)
         if call.name or call.wire:
             endpoint.prefer(call)
-        own = ("query", "variables", "operationName", "extensions") if endpoint.protocol == "graphql" else call.envelope
-        skipped = own if call.location == "query" else ()
+        skipped = endpoint.protocol.reserved_parameters(call)
         pairs = (pair for pair in request.query if pair[0] not in skipped and not is_secret_parameter(*pair))
         endpoint.queue(endpoint.query, fields(pairs) if request.query else {})
         if call.arguments is not Opaque.MISSING or (call.name and request.media):
-            media = JSON if endpoint.protocol == "graphql" else request.media or "application/octet-stream"
+            media = endpoint.protocol.arguments_media or request.media or "application/octet-stream"
             shape = endpoint.bodies.get(media) or endpoint.bodies.setdefault(media, Shape(""))
             if not isinstance(call.arguments, Opaque):
                 endpoint.queue(shape, call.arguments)

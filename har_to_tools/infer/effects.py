@@ -54,5 +54,4 @@ def _gives_data(endpoint: Endpoint) -> bool:
 
 def destroys_records(route: Route) -> bool:
     endpoint = route.endpoint
-    fields = endpoint.call.correlation.fields if endpoint.protocol == "graphql" and endpoint.call.correlation else ()
-    return is_destructive(endpoint.method, (*route.pieces[-2:], endpoint.call.name, *fields))
+    return is_destructive(endpoint.method, (*route.pieces[-2:], endpoint.call.name, *endpoint.call.root_fields))

@@ -8,7 +8,7 @@ from har_to_tools.har.bodies import Opaque, decode_body
 from har_to_tools.har.request import Request
 from har_to_tools.infer.credentials import Carrier
 from har_to_tools.infer.shape import Shape, ValueBudget
-from har_to_tools.protocols.base import Call
+from har_to_tools.protocols.base import Call, Protocol
 from har_to_tools.safety.classify import classify, own_signs
 from har_to_tools.safety.operations import Circumstances
 from har_to_tools.safety.verdict import Grade
@@ -25,7 +25,7 @@ class Endpoint:
     method: str
     origin: str
     pieces: tuple[str, ...]
-    protocol: str
+    protocol: Protocol[Any]
     call: Call
     referer: str
     observed: int = 0
@@ -72,7 +72,7 @@ class Endpoint:
             return
         # With the same keys as an earlier sample, only a sign in the values can make it worse.
         keys = (*(key for key, _ in request.query), *(request.value if isinstance(request.value, dict) else ()))
-        may_be_worse = self.protocol != "rest" or self.is_new(keys) or any(own_signs(request))
+        may_be_worse = not self.protocol.is_named_by_path or self.is_new(keys) or any(own_signs(request))
         if may_be_worse and (grade := classify(request, call).grade) > self._worst:
             self._worst = grade
             self.probes.append((request, call))

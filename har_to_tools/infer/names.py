@@ -220,8 +220,8 @@ def _call_summary(words: Words, reads: bool) -> str:
 
 def _call_tag(route: Route) -> str:
     call = route.endpoint.call
-    if route.endpoint.protocol == "graphql" and call.correlation and call.correlation.fields:
-        words = [word for word in nouns(call.correlation.fields[0]) if word not in _VERBS and word != "active"]
+    if call.root_fields:
+        words = [word for word in nouns(call.root_fields[0]) if word not in _VERBS and word != "active"]
         return words[0] if words else "general"
     subject = [word for word in resource(route.endpoint) if word not in _VERBS]
     return subject[0] if subject else "general"

@@ -11,8 +11,7 @@ from graphql.pyutils import camel_to_snake
 from tree_sitter import Node
 
 from har_to_tools.javascript.script import Script, children, field
-from har_to_tools.protocols.base import Call
-from har_to_tools.protocols.graphql import read_call
+from har_to_tools.protocols.graphql import GraphQLCall, read_call
 from har_to_tools.protocols.graphql_document import MAX_TOKENS
 
 _DOCUMENT = re.compile(
@@ -22,7 +21,7 @@ _COMPILED = re.compile(rb"Document$")
 _SPREAD = re.compile(r"\.\.\.(\w+)")
 
 
-def graphql_calls(scripts: Iterable[Script]) -> list[Call]:
+def graphql_calls(scripts: Iterable[Script]) -> list[GraphQLCall]:
     """A fragment is often in another string than the operations that use it, so all are pooled."""
     fragments: dict[str, str] = {}
     operations: dict[str, None] = {}
@@ -32,7 +31,7 @@ def graphql_calls(scripts: Iterable[Script]) -> list[Call]:
                 fragments.setdefault(definition.name.value, print_ast(definition))
             elif isinstance(definition, ast.OperationDefinitionNode):
                 operations[print_ast(definition)] = None
-    calls: list[Call] = []
+    calls: list[GraphQLCall] = []
     for operation in operations:
         parts, used = [operation], set[str]()
         for part in parts:
@@ -41,7 +40,7 @@ def graphql_calls(scripts: Iterable[Script]) -> list[Call]:
             parts += [fragments.get(name, "") for name in wanted]
         # `@client` fields never leave the browser, and `__schema` is a tool's own query.
         if all(parts) and not re.search(r"@client\b|__schema\b", text := "\n".join(parts)):
-            calls += [call] if (call := read_call({"query": text})) and call.correlation else []
+            calls += [call] if (call := read_call({"query": text})) and call.document else []
     return calls
 
 

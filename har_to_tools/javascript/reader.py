@@ -12,7 +12,7 @@ from har_to_tools.javascript.evaluator import Evaluator
 from har_to_tools.javascript.graphql import graphql_calls
 from har_to_tools.javascript.nexacro import Application, Transaction
 from har_to_tools.javascript.script import Script, ancestors, field
-from har_to_tools.protocols.base import Call
+from har_to_tools.protocols.graphql import GraphQLCall
 
 _BASE = re.compile(rb"(?:https?://[\w.:-]+|[\w./-]{0,60}\b(?:api|rest|graphql|gql)\b)[\w./-]{0,60}$")
 _NAMES_BASE = re.compile(r"api|backend|endpoint|graphql|server|gateway", re.I)
@@ -22,7 +22,7 @@ _MENTION = re.compile(rb"""[.`"']([A-Za-z_$][\w$]+)""")
 @dataclass
 class Reading:
     sent: list[Sent]
-    graphql: list[Call]
+    graphql: list[GraphQLCall]
     transactions: list[Transaction]
     bases: list[str]  # texts that may say where the API is, the commonest first
 

@@ -14,6 +14,7 @@ from har_to_tools.merge.findings import Disagreement, Findings
 from har_to_tools.merge.links import add_conventional_links
 from har_to_tools.merge.mismatches import disagreements
 from har_to_tools.merge.operations import amended, with_script
+from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.specs.builder import first_by_route, name_apart
 
 
@@ -59,7 +60,7 @@ def _place(operation: Operation) -> tuple[str, str, str, str]:
 def _moved(spec: Catalog, other: Catalog, *, is_traffic: bool) -> Catalog:
     """A spec may name no server, or that of another stage, or leave out the folder that a proxy adds."""
     stated = spec.main_origin
-    own = [one for one in spec.operations if one.origin == stated and one.binding.protocol != "broker"]
+    own = [one for one in spec.operations if one.origin == stated and protocol_of(one).has_origin]
     base = base_by_traffic((one.path for one in own), [(one.origin, one.path) for one in other.operations])
     if not own or (stated and not (base and is_traffic)):
         return spec
@@ -80,7 +81,7 @@ def _add_traffic(
 ) -> dict[str, str]:
     """Returns the name that each recorded operation now has."""
     described = {
-        (one.origin, one.binding.protocol) for one in operations.values() if one.binding.protocol in ("rest", "soap")
+        (one.origin, one.binding.protocol) for one in operations.values() if protocol_of(one).has_complete_specs
     }
     by_target: dict[str, list[Disagreement]] = {}
     for dispute in disputes:

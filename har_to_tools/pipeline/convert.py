@@ -1,8 +1,7 @@
 """Converting recordings into a catalog."""
 
-import gc
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -21,6 +20,7 @@ from har_to_tools.infer.origins import third_parties
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.selection import Filters
 from har_to_tools.infer.values import recorded_values
+from har_to_tools.memory import without_cycle_collection
 from har_to_tools.privacy.stored import without_leaks
 from har_to_tools.privacy.vocabulary import Vocabulary
 
@@ -136,15 +136,3 @@ def _nothing_found(paths: list[Path], report: Report) -> str:
     seen = ", ".join(f"{kind}: {count}" for kind, count in counts.items()) or "no HTTP entries"
     advice = "Loosen the filters." if "filtered" in counts else "Record while using the app, and export with content."
     return f"{', '.join(map(str, paths))} holds no API call ({seen}). {advice}"
-
-
-@contextmanager
-def without_cycle_collection() -> Iterator[None]:
-    """Parsed JSON has no cycles, and looking for them among its objects costs a fifth of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

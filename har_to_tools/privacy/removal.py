@@ -18,6 +18,7 @@ from har_to_tools.catalog.schemas import (
     pointer_keys,
     resolved,
 )
+from har_to_tools.protocols.registry import protocol_of
 
 _MOST_OPTIONS = 4
 # Given each field's JSON type, and the name of what holds them: the fields to take out.
@@ -118,12 +119,10 @@ def without_fields(catalog: Catalog, is_hidden: Callable[[str, str], bool]) -> C
 
 def _without_selections(operation: Operation, is_hidden: Callable[[str, str], bool]) -> Operation:
     """A GraphQL document names the fields that it asks for."""
-    binding = operation.binding
-    if not binding.protocol.startswith("graphql") or not isinstance(document := binding.envelope.get("query"), str):
+    binding, protocol = operation.binding, protocol_of(operation)
+    if not isinstance(document := binding.envelope.get(protocol.document_key), str):
         return operation
-    from har_to_tools.protocols.graphql_document import without_selections  # its parser is slow to load
-
-    envelope = binding.envelope | {"query": without_selections(document, is_hidden)}
+    envelope = binding.envelope | {protocol.document_key: protocol.remove_fields(document, is_hidden)}
     return replace(operation, binding=replace(binding, envelope=envelope))
 
 

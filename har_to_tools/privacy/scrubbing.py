@@ -17,6 +17,7 @@ from har_to_tools.catalog.schemas import INFERRED, definitions_used, is_stated, 
 from har_to_tools.privacy.keys import data_keys
 from har_to_tools.privacy.removal import FieldRemover
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.words.dictionary import is_interface_word, is_word
 from har_to_tools.words.lexicon import is_prefix, is_reserved
 from har_to_tools.words.spelling import plain_words
@@ -186,15 +187,16 @@ class _Scrubber:
         """The name of a call, and the names that a client chose within its document."""
         binding, vocabulary = operation.binding, self._vocabulary
         renamed = {binding.call: self._hide(binding.call, vocabulary.is_someone)} if binding.call else {}
-        document = binding.envelope.get("query") if binding.protocol == "graphql" else None
+        protocol = protocol_of(operation)
+        document = binding.envelope.get(protocol.document_key)
         if isinstance(document, str) and any(map(vocabulary.is_data, _NAME.findall(document))):
-            from har_to_tools.protocols.graphql_document import chosen_names, with_names  # its parser is slow to load
-
             taken = set(_NAME.findall(document))
-            for name in sorted(chosen_names(document)):
+            for name in sorted(protocol.chosen_names(document)):
                 if (masked := self._hide(name, vocabulary.is_data)) != name:
                     renamed[name] = unused(masked, taken)
-            document = with_names(document, renamed) if any(old != new for old, new in renamed.items()) else document
+            document = (
+                protocol.rename(document, renamed) if any(old != new for old, new in renamed.items()) else document
+            )
         if all(old == new for old, new in renamed.items()):
             return operation
         envelope = {
@@ -204,7 +206,7 @@ class _Scrubber:
         binding = replace(
             binding,
             call=renamed.get(binding.call, binding.call),
-            envelope=envelope | ({"query": document} if document else {}),
+            envelope=envelope | ({protocol.document_key: document} if document else {}),
             inlined=[renamed.get(name, name) for name in binding.inlined],
         )
         body = {media: _with_renamed_fields(schema, renamed) for media, schema in operation.body.items()}
@@ -226,7 +228,7 @@ class _Scrubber:
             return {key: plain(value) if isinstance(value, str) else value for key, value in values.items()}
 
         binding = operation.binding
-        if binding.protocol != "graphql":
+        if not protocol_of(operation).document_key:
             binding = replace(binding, envelope=constants(binding.envelope), wire=constants(binding.wire))
         responses = [replace(reply, content=content(reply.content)) for reply in operation.responses]
         return replace(operation, binding=binding, body=content(operation.body), responses=responses)

@@ -1,14 +1,15 @@
-"""What every protocol says about a request."""
+"""The interface that every protocol implements. Other packages know protocols only through it."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
-from har_to_tools.catalog.model import Binding
+from har_to_tools.catalog.model import Binding, Catalog, Schema
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
 
-Schema = dict[str, Any]
+if TYPE_CHECKING:
+    from har_to_tools.http.client import Http, Reply
 
 
 class Facts(NamedTuple):
@@ -45,7 +46,7 @@ def message_in(error: Any) -> str:
 
 @dataclass(slots=True)
 class Call:
-    """One operation that a request invokes. A batch holds several."""
+    """One operation that a request invokes. A batch holds several. A protocol adds its own data in a subclass."""
 
     name: str  # empty where the method and path say it all
     arguments: Any
@@ -54,8 +55,20 @@ class Call:
     location: Literal["body", "query"] = "body"  # where the envelope goes
     declared: Schema | None = None  # the types of the arguments, where the request states them
     inlined: tuple[str, ...] = ()  # arguments that the app wrote into the document as literals
-    correlation: Any = None  # what ties the call to its reply
-    wire: dict[str, Any] = field(default_factory=dict)
+    wire: dict[str, Any] = field(default_factory=dict)  # becomes `Binding.wire`
+
+    @property
+    def root_fields(self) -> tuple[str, ...]:
+        """The top-level fields that the call selects, if the protocol has a query language."""
+        return ()
+
+    @property
+    def handlers(self) -> tuple[str, ...]:
+        """The names of what the server runs for this call."""
+        return (self.name,) if self.name else ()
+
+
+CallT = TypeVar("CallT", bound=Call)
 
 
 class Context(NamedTuple):
@@ -85,22 +98,67 @@ class Message:
     headers: dict[str, str] = field(default_factory=dict)
 
 
-class Protocol(ABC):
-    name: str
+class Protocol(Generic[CallT]):
+    """The defaults fit a call that is sent over HTTP and that only a spec can reveal."""
 
-    @abstractmethod
-    def calls(self, request: Request) -> list[Call]:
+    name: str  # stored in the catalog
+
+    is_named_by_path = False  # the method and the path alone select the operation
+    is_transport = False  # its requests only carry another protocol's messages, so they are not operations
+    has_complete_specs = False  # a spec lists every operation, so a recorded one that it lacks is a mismatch
+    has_origin = True  # its operations are on a server that a client connects to
+    can_sign_in = False  # discovery may take one of its operations for the sign-in
+    carries_login = False  # each message holds the user name and password
+    has_untyped_responses = False  # numbers may arrive as strings, and get their types from the schema
+    in_generated_clients = False
+    rule_method = ""  # the method that allow and deny rules use for it, if not the HTTP method
+    arguments_media = ""  # the media type of the arguments, if not that of the request
+    document_key = ""  # the envelope field that holds a document in the protocol's query language
+    write_hint = ""  # a sentence for the description of each operation that may write
+    id_fields: ClassVar[Mapping[str, int]] = {}  # request ids: fields whose value the client chooses
+
+    # Reading recorded requests
+
+    def calls(self, request: Request) -> list[CallT]:
         """The calls in the request, or none if it is not of this protocol."""
+        return []
 
-    def facts(self, request: Request, call: Call) -> Facts:
+    def facts(self, request: Request, call: CallT) -> Facts:
         return Facts()
 
-    @abstractmethod
-    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
-        """A reply that says success: a plain value, or a `Message`. `real` is a like reply of the app, or None."""
+    def binding(self, call: CallT) -> Binding:
+        """What the catalog stores to make the same call again."""
+        return Binding(
+            self.name, call.name, call.envelope, call.location, call.arguments_key, list(call.inlined), call.wire
+        )
+
+    def reserved_parameters(self, call: CallT) -> Collection[str]:
+        """The query parameters that belong to the protocol, and so are not arguments."""
+        return call.envelope if call.location == "query" else ()
+
+    def split_response(self, calls: list[CallT], response: Any) -> list[Any]:
+        """Each call's part of a batch's response; None where it has none."""
+        if len(calls) == 1:
+            return [response]
+        if isinstance(response, list) and len(response) == len(calls):
+            return response
+        return [None] * len(calls)
+
+    def mock(self, request: Request, calls: list[CallT], real: Any) -> Any:
+        """A successful response for a held request: a plain value, or a `Message`.
+
+        `real` is a similar response that the app really gave, or None.
+        """
+        return {}
+
+    # Making calls
+
+    def refusal(self) -> str:
+        """Why its operations cannot be called, as the end of a sentence. Empty if they can."""
+        return ""
 
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
-        """`arguments` is `Opaque.MISSING` where there are none. The envelope always wins over them."""
+        """Put the arguments into the envelope, whose fields always win. `Opaque.MISSING` means no arguments."""
         if binding.envelope_in == "query" or not binding.envelope:
             return Message(arguments, binding.envelope)
         if arguments is Opaque.MISSING:
@@ -109,16 +167,31 @@ class Protocol(ABC):
             return Message(binding.envelope | {binding.arguments_key: arguments})
         return Message((arguments if isinstance(arguments, dict) else {}) | binding.envelope)
 
-    def failure(self, reply: Any) -> str:
-        """Why a reply with a successful status is a failure all the same; empty if it is none."""
-        if not isinstance(reply, dict) or "id" in reply:  # a record may well say that something failed
-            return ""
-        is_failed = reply.get("success") is False or reply.get("ok") is False
-        is_failed = is_failed or str(reply.get("ErrorCode")).startswith("-")  # Nexacro, whose calls may be plain GETs
-        return (message_in(reply) or "the reply says that it did not succeed") if is_failed else ""
+    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "Reply":
+        return await http.send(request)
 
-    def replies(self, calls: list[Call], reply: Any) -> list[Any]:
-        """Each call's part of the reply; None where it has none."""
-        if len(calls) == 1:
-            return [reply]
-        return reply if isinstance(reply, list) and len(reply) == len(calls) else [None] * len(calls)
+    def failure(self, response: Any) -> str:
+        """The error that a response reports in its body, whatever its status. Empty if there is none."""
+        if not isinstance(response, dict) or "id" in response:  # a record may well say that something failed
+            return ""
+        is_failed = response.get("success") is False or response.get("ok") is False
+        has_error_code = str(response.get("ErrorCode")).startswith("-")  # Nexacro, whose calls may be plain GETs
+        if is_failed or has_error_code:
+            return message_in(response) or "the response says that the call did not succeed"
+        return ""
+
+    def is_unauthenticated(self, body: str) -> bool:
+        """Whether the body of a failed response has the protocol's error code for a missing session."""
+        return False
+
+    # Editing stored documents, for a protocol with a `document_key`
+
+    def chosen_names(self, document: str) -> set[str]:
+        """The names in the document that the client chose, such as aliases. They may hold private data."""
+        return set()
+
+    def rename(self, document: str, names: dict[str, str]) -> str:
+        return document
+
+    def remove_fields(self, document: str, is_hidden: Callable[[str, str], bool]) -> str:
+        return document

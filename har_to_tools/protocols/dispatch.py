@@ -22,8 +22,9 @@ _SUCCESSES = ("", "success", "succeeded", "ok", "true", "done", "s", "y", "0", "
 _HTTP_METHODS = wordset("GET POST PUT PATCH DELETE HEAD OPTIONS")
 
 
-class Dispatch(Protocol):
+class Dispatch(Protocol[Call]):
     name = "dispatch"
+    in_generated_clients = True
 
     def calls(self, request: Request) -> list[Call]:
         if request.method not in ("GET", "POST"):

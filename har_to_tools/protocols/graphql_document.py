@@ -9,7 +9,7 @@ from typing import Any
 from graphql import GraphQLError, Visitor, parse, parse_type, print_ast, value_from_ast_untyped, visit
 from graphql.language import ast
 
-from har_to_tools.protocols.base import Schema
+from har_to_tools.catalog.model import Schema
 from har_to_tools.protocols.mocks import MOCK_ID
 
 MAX_TOKENS = 100_000

@@ -1,7 +1,9 @@
 """JSON-RPC 1.0 and 2.0, batches included."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import Opaque
@@ -12,16 +14,23 @@ from har_to_tools.words.splitting import looks_random
 CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
 
 
-class JsonRpc(Protocol):
-    name = "jsonrpc"
+@dataclass(slots=True, kw_only=True)
+class JsonRpcCall(Call):
+    id: object  # the response to this call repeats it
 
-    def calls(self, request: Request) -> list[Call]:
+
+class JsonRpc(Protocol[JsonRpcCall]):
+    name = "jsonrpc"
+    in_generated_clients = True
+    id_fields: ClassVar[Mapping[str, int]] = {"id": 1}
+
+    def calls(self, request: Request) -> list[JsonRpcCall]:
         messages = request.value if isinstance(request.value, list) else [request.value]
         if request.method != "POST" or not all(map(_is_call, messages)):
             return []
         return [_call(message) for message in messages]
 
-    def facts(self, request: Request, call: Call) -> Facts:
+    def facts(self, request: Request, call: JsonRpcCall) -> Facts:
         inner = inner_method(call.arguments)
         if call.name == "call" and request.segments:  # the path names the operation, or the arguments do
             return Facts(inner or (request.segments[-1],))
@@ -30,20 +39,20 @@ class JsonRpc(Protocol):
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
         sent = super().encode(binding, arguments, context).body
         needs_params = "jsonrpc" not in sent  # version 1
-        return Message(({"params": []} if needs_params else {}) | sent | {"id": 1})
+        return Message(({"params": []} if needs_params else {}) | sent | dict(self.id_fields))
 
     def failure(self, reply: Any) -> str:
         error = reply.get("error") if isinstance(reply, dict) else None
         return "" if error is None else message_in(error) or "the reply holds an error"
 
-    def replies(self, calls: list[Call], reply: Any) -> list[Any]:
+    def split_response(self, calls: list[JsonRpcCall], reply: Any) -> list[Any]:
         if not isinstance(reply, list):
-            return super().replies(calls, reply)
+            return super().split_response(calls, reply)
         by_id = {repr(part.get("id")): part for part in reply if isinstance(part, dict)}
-        return [by_id.get(repr(call.correlation)) for call in calls]
+        return [by_id.get(repr(call.id)) for call in calls]
 
-    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
-        replies = [{"jsonrpc": "2.0", "id": call.correlation, "result": {}} for call in calls]
+    def mock(self, request: Request, calls: list[JsonRpcCall], real: Any) -> Any:
+        replies = [{"jsonrpc": "2.0", "id": call.id, "result": {}} for call in calls]
         return replies if isinstance(request.value, list) else replies[0]
 
 
@@ -60,12 +69,12 @@ def _is_call(message: Any) -> bool:
     return is_rpc and CALL_NAME.fullmatch(name) is not None and not looks_random(name)
 
 
-def _call(message: dict[str, Any]) -> Call:
+def _call(message: dict[str, Any]) -> JsonRpcCall:
     envelope = {"jsonrpc": "2.0"} if "jsonrpc" in message else {}
-    return Call(
+    return JsonRpcCall(
         message["method"],
         message.get("params", Opaque.MISSING),
         envelope | {"method": message["method"]},
         "params",
-        correlation=message.get("id"),
+        id=message.get("id"),
     )

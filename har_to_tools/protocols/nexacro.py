@@ -1,7 +1,7 @@
 """Nexacro and XPlatform transactions: variables and datasets, posted to a service."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from har_to_tools.catalog.model import Binding
@@ -19,10 +19,16 @@ _USUAL_COOKIES = re.compile(r"WMONID|SCOUTER|_g(a|id|at)(_\w+)?")
 _MEDIA = {"ssv": "text/xml", "xml": "text/xml", "json": "application/json"}
 
 
-class Nexacro(Protocol):
-    name = "nexacro"
+@dataclass(slots=True, kw_only=True)
+class NexacroCall(Call):
+    payload: Payload
 
-    def calls(self, request: Request) -> list[Call]:
+
+class Nexacro(Protocol[NexacroCall]):
+    name = "nexacro"
+    write_hint = "A row's `_RowType_` is I to insert it, U to update it, or D to delete it."
+
+    def calls(self, request: Request) -> list[NexacroCall]:
         payload = datasets.decode(request.body or "") if request.media == datasets.MEDIA else None
         if payload is None:
             return []
@@ -40,17 +46,17 @@ class Nexacro(Protocol):
         } | ({"namespace": payload.namespace} if payload.namespace != NAMESPACE else {})
         arguments = datasets.plain(payload, shows_all_columns=True)
         location: Any = "query" if in_url else "body"
-        return [Call(".".join(envelope.values()), arguments, envelope, "", location, correlation=payload, wire=wire)]
+        return [NexacroCall(".".join(envelope.values()), arguments, envelope, "", location, payload=payload, wire=wire)]
 
-    def facts(self, request: Request, call: Call) -> Facts:
-        payload: Payload = call.correlation
+    def facts(self, request: Request, call: NexacroCall) -> Facts:
+        payload = call.payload
         if any(row.state != NORMAL for dataset in payload.datasets for row in dataset.rows):
             return Facts(states="change", reason="it carries a changed row")
         named = (value for key, value in (*request.query, *request.value.items()) if _SELECTOR.fullmatch(key))
         return Facts(tuple(value for value in named if isinstance(value, str) and value), has_codes=True)
 
-    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
-        sent: Payload = calls[0].correlation
+    def mock(self, request: Request, calls: list[NexacroCall], real: Any) -> Any:
+        sent = calls[0].payload
         reply = replace(sent, variables={"ErrorCode": ("INT", "0"), "ErrorMsg": ("STRING", "SUCCESS")}, datasets=[])
         return Message(datasets.encode(reply), media=f"{_MEDIA[sent.format]}; charset={sent.charset}")
 

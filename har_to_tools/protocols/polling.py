@@ -10,8 +10,9 @@ from har_to_tools.protocols.base import Call, Facts, Protocol
 _SOCKJS = re.compile(r".*/\d{1,3}/[^/.]+/xhr(_streaming|_send)?")
 
 
-class Polling(Protocol):
+class Polling(Protocol[Call]):
     name = "polling"
+    is_transport = True
 
     def calls(self, request: Request) -> list[Call]:
         is_polling = _is_engine_io(request) or _SOCKJS.fullmatch(request.path) or _is_signalr(request)

@@ -1,32 +1,48 @@
-"""The protocols. The first that recognises a request takes it."""
+"""The list of protocols, and finding the one for a request or an operation."""
 
-from har_to_tools.errors import InputError
+from typing import Any
+
+from har_to_tools.catalog.model import Operation
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Protocol
-from har_to_tools.protocols.declared import GraphQLSocket, Grpc, WebSocket
+from har_to_tools.protocols.broker import Broker
 from har_to_tools.protocols.dispatch import Dispatch
-from har_to_tools.protocols.graphql import GraphQL
+from har_to_tools.protocols.graphql import GraphQL, GraphQLSubscription
+from har_to_tools.protocols.grpc import Grpc
 from har_to_tools.protocols.jsonrpc import JsonRpc
 from har_to_tools.protocols.nexacro import Nexacro
 from har_to_tools.protocols.polling import Polling
 from har_to_tools.protocols.rest import Rest
 from har_to_tools.protocols.soap import Soap
+from har_to_tools.protocols.websocket import WebSocket
 
-REST = Rest()
-PROTOCOLS: tuple[Protocol, ...] = (Nexacro(), Soap(), Polling(), GraphQL(), JsonRpc(), Dispatch())
-_DECLARED = (Grpc(), WebSocket(), GraphQLSocket())
-
-
-def protocol_named(name: str) -> Protocol:
-    for protocol in (REST, *PROTOCOLS, *_DECLARED):
-        if protocol.name == name:
-            return protocol
-    raise InputError(f"This version cannot speak the protocol '{name}'.")
+_REST = Rest()
+# The first that recognises a request takes it. REST takes the rest.
+_RECORDED: tuple[Protocol[Any], ...] = (Nexacro(), Soap(), Polling(), GraphQL(), JsonRpc(), Dispatch())
+# Only a spec or a script reveals these.
+_DECLARED: tuple[Protocol[Any], ...] = (Grpc(), WebSocket(), GraphQLSubscription(), Broker())
+_BY_NAME = {protocol.name: protocol for protocol in (_REST, *_RECORDED, *_DECLARED)}
 
 
-def recognise(request: Request) -> tuple[Protocol, list[Call]]:
+class _Unknown(Protocol[Call]):
+    """A protocol in a catalog that a newer version wrote. Its operations are listed, but cannot be called."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def refusal(self) -> str:
+        return f"uses the protocol '{self.name}', which this version does not support"
+
+
+def protocol_of(operation: Operation) -> Protocol[Any]:
+    name = operation.binding.protocol
+    return _BY_NAME.get(name) or _Unknown(name)
+
+
+def recognise(request: Request) -> tuple[Protocol[Any], list[Call]]:
+    """The request's protocol, and the calls that it makes."""
     if request.query or request.media or request.method == "POST":
-        for protocol in PROTOCOLS:
+        for protocol in _RECORDED:
             if calls := protocol.calls(request):
                 return protocol, calls
-    return REST, REST.calls(request)
+    return _REST, _REST.calls(request)

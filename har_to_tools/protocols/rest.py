@@ -7,8 +7,12 @@ from har_to_tools.protocols.base import Call, Protocol
 from har_to_tools.protocols.mocks import like
 
 
-class Rest(Protocol):
+class Rest(Protocol[Call]):
     name = "rest"
+    is_named_by_path = True
+    has_complete_specs = True
+    can_sign_in = True
+    in_generated_clients = True
 
     def calls(self, request: Request) -> list[Call]:
         return [Call("", request.value)]

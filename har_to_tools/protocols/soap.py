@@ -1,5 +1,6 @@
 """SOAP 1.1 and 1.2. A call is named by the element in its body."""
 
+from dataclasses import dataclass
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, SubElement
 
@@ -17,10 +18,17 @@ _WSS = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-"
 _SECURITY = f"{{{_WSS}wssecurity-secext-1.0.xsd}}"
 
 
-class Soap(Protocol):
-    name = "soap"
+@dataclass(slots=True, kw_only=True)
+class SoapCall(Call):
+    other_names: list[str]  # the actions and further body elements, any of which a server may dispatch on
 
-    def calls(self, request: Request) -> list[Call]:
+
+class Soap(Protocol[SoapCall]):
+    name = "soap"
+    has_complete_specs = True
+    carries_login = True
+
+    def calls(self, request: Request) -> list[SoapCall]:
         if request.method != "POST" or not is_xml(request.media) or "Envelope" not in request.text[:2000]:
             return []
         from defusedxml.ElementTree import fromstring  # imported late: most recordings hold no XML
@@ -47,15 +55,15 @@ class Soap(Protocol):
         names = [*(part.tag.rpartition("}")[2] for part in parts[1:]), action]
         names += [one.text or "" for one in root.iterfind("{*}Header/{*}Action")]
         content = request.value.get(name) if isinstance(request.value, dict) else None
-        return [Call(name, {name: content or {}}, correlation=names, wire=wire)]
+        return [SoapCall(name, {name: content or {}}, other_names=names, wire=wire)]
 
-    def facts(self, request: Request, call: Call) -> Facts:
-        others = tuple(name.strip('" ').rpartition("/")[2] for name in call.correlation)
+    def facts(self, request: Request, call: SoapCall) -> Facts:
+        others = tuple(name.strip('" ').rpartition("/")[2] for name in call.other_names)
         if not isinstance(request.value, dict) or len(request.value) > 1:
             return Facts((call.name,), others, states="unreadable", reason="the body holds several calls")
         return Facts((call.name,), others)
 
-    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
+    def mock(self, request: Request, calls: list[SoapCall], real: Any) -> Any:
         wire = calls[0].wire
         reply = Element(qualified(wire["namespace"], f"{wire['element'].removesuffix('Request')}Response"))
         return Message(_envelope(wire, [], [reply]), media=f"{MEDIA[wire['version']]}; charset=utf-8")

@@ -10,6 +10,7 @@ from har_to_tools.catalog.model import SLOT, Operation
 from har_to_tools.har.bodies import JSON, fields
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.base import Call, Facts
+from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.arguments import Shape, names_a_state, shape_of
 from har_to_tools.safety.calls import NO_EVIDENCE, by_facts
 from har_to_tools.safety.classify import classify
@@ -125,7 +126,7 @@ def doubt_posted_takes(operations: list[Operation]) -> None:
         return
     for one in operations:
         words = verb_words(SLOT.sub("", one.path).rstrip("/").rpartition("/")[2])
-        is_posted_read = (one.binding.protocol, one.method, one.effect) == ("rest", "POST", "read")
+        is_posted_read = protocol_of(one).is_named_by_path and (one.method, one.effect) == ("POST", "read")
         if is_posted_read and not _TAKES.isdisjoint(words) and (READS - _TAKES).isdisjoint(words):
             one.effect = "unknown"
 

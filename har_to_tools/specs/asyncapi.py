@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 from har_to_tools.catalog.model import SLOT, Binding, Catalog, Evidence, Operation, Parameter, Response, Schema
 from har_to_tools.har.bodies import EVENT_STREAM, JSON
 from har_to_tools.protocols.base import Facts
+from har_to_tools.protocols.broker import Broker
+from har_to_tools.protocols.websocket import WebSocket
 from har_to_tools.safety.operations import named_effect, unseen_effect
 from har_to_tools.safety.verdict import Effect
 from har_to_tools.specs.builder import catalog_of, clean_path, draft, prose, server
@@ -99,7 +101,7 @@ def _operation(flow: _Flow, root: Part, schemas: Schemas) -> Operation:
         path,
         effect,
         Evidence(declared=True),
-        Binding() if is_http else Binding("broker" if is_broker else "websocket", prose(name, 100)),
+        Binding() if is_http else Binding(Broker.name if is_broker else WebSocket.name, prose(name, 100)),
         name=name,
         summary=prose(flow.operation.text("summary"), 160).rstrip("."),
         description=" ".join(filter(None, notes)),

@@ -15,6 +15,7 @@ from har_to_tools.infer.routes import Route, Slot
 from har_to_tools.infer.segments import PARAMETER, pieces
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.protocols.base import Call
+from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.operations import doubt_posted_takes, is_destructive
 from har_to_tools.safety.verdict import Effect
 from har_to_tools.specs.documents import Files
@@ -45,7 +46,7 @@ def wording(operation: Operation) -> Wording:
     steps = tuple(PARAMETER if "{}" in piece else piece for segment in segments for piece in pieces(segment))
     slots = tuple(Slot(name, (), ()) for name in SLOT.findall(operation.path))
     call = Call(operation.binding.call, None)
-    endpoint = Endpoint(operation.method, operation.origin, steps, operation.binding.protocol, call, "")
+    endpoint = Endpoint(operation.method, operation.origin, steps, protocol_of(operation), call, "")
     return word_route(Route(steps, slots, [endpoint], False), reads=operation.effect == "read")
 
 

@@ -18,7 +18,7 @@ from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import REF_PREFIX, Binding, Catalog, Evidence, Operation, Response, Schema
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import JSON
-from har_to_tools.protocols.graphql import facts_of, read_call
+from har_to_tools.protocols.graphql import GraphQL, GraphQLSubscription, facts_of, read_call
 from har_to_tools.protocols.graphql_document import SCALARS
 from har_to_tools.safety.operations import named_effect
 from har_to_tools.specs.builder import catalog_of, draft, prose, server
@@ -90,7 +90,9 @@ class _Reader:
             path,
             named_effect(facts_of(parsed)) if parsed else "unknown",
             Evidence(declared=True),
-            Binding("graphql-ws" if is_stream else "graphql", call, {"query": text}, "body", "variables"),
+            Binding(
+                GraphQLSubscription.name if is_stream else GraphQL.name, call, {"query": text}, "body", "variables"
+            ),
             tag=next((word for word in nouns(name) if word not in READS | WRITES), "general"),
             description=prose(f"{'It is deprecated. ' * bool(field.deprecation_reason)}{field.description or ''}"),
             body={JSON: self._object(field.args)},

@@ -14,8 +14,9 @@ from har_to_tools.catalog.aliases import spelled
 from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Response, Schema
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import JSON
-from har_to_tools.http.channels import descriptor_pool
+from har_to_tools.http.grpc import descriptor_pool
 from har_to_tools.protocols.base import Facts
+from har_to_tools.protocols.grpc import Grpc
 from har_to_tools.safety.operations import named_effect
 from har_to_tools.specs.builder import catalog_of, draft, prose, server
 from har_to_tools.specs.documents import Document, Files
@@ -116,7 +117,7 @@ class _Reader:
             f"/{method.containing_service.full_name}/{method.name}",
             effect,
             Evidence(declared=True),
-            Binding("grpc", wire={"streams": True} if streams else {}),
+            Binding(Grpc.name, wire={"streams": True} if streams else {}),
             name=method.name,
             summary=" ".join(split_words(method.name)).capitalize(),
             tag=" ".join(split_words(method.containing_service.name)),

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import InputError
-from har_to_tools.pipeline.convert import without_cycle_collection
+from har_to_tools.memory import without_cycle_collection
 from har_to_tools.specs.documents import Document, Files
 
 # The name, the module, and what shows in the text. Modules load on use, since some need extras.

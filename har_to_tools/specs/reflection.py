@@ -5,8 +5,8 @@ from typing import Any
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import SiteError
 from har_to_tools.har.request import Request
-from har_to_tools.http.channels import metadata, open_channel
 from har_to_tools.http.client import Http
+from har_to_tools.http.grpc import metadata, open_channel
 from har_to_tools.specs.documents import MAX_FILES
 from har_to_tools.specs.protobuf import from_descriptors
 

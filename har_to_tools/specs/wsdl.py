@@ -10,7 +10,7 @@ from har_to_tools.catalog.aliases import spelled
 from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Response, Schema
 from har_to_tools.errors import InputError, needs_extra
 from har_to_tools.protocols.base import Facts
-from har_to_tools.protocols.soap import HEADERS_KEY, MEDIA
+from har_to_tools.protocols.soap import HEADERS_KEY, MEDIA, Soap
 from har_to_tools.safety.operations import named_effect
 from har_to_tools.specs.builder import catalog_of, draft, prose, server
 from har_to_tools.specs.documents import Files
@@ -111,7 +111,7 @@ class _Reader:
             path or "/",
             named_effect(Facts((operation.name,))),
             Evidence(declared=True),
-            Binding("soap", prose(operation.name, 100), wire=wire),
+            Binding(Soap.name, prose(operation.name, 100), wire=wire),
             tag=" ".join(split_words(service)),
             body={MEDIA[version]: arguments},
             responses=[

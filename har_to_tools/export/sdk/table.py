@@ -7,8 +7,7 @@ from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.schemas import NULL, main_type, pointer_keys
 from har_to_tools.catalog.signature import arguments_of, body_media, body_schema
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json
-
-_PROTOCOLS = ("rest", "graphql", "jsonrpc", "dispatch")
+from har_to_tools.protocols.registry import protocol_of
 
 
 def source(name: str) -> str:
@@ -17,7 +16,7 @@ def source(name: str) -> str:
 
 def is_supported(operation: Operation) -> bool:
     media = body_media(operation)
-    return operation.binding.protocol in _PROTOCOLS and (is_json(media) or media in ("", ANY_MEDIA, FORM, MULTIPART))
+    return protocol_of(operation).in_generated_clients and (is_json(media) or media in ("", ANY_MEDIA, FORM, MULTIPART))
 
 
 def offered(catalog: Catalog, operations: list[Operation]) -> list[Operation]:
@@ -72,7 +71,7 @@ def _entry(operation: Operation, catalog: Catalog) -> dict[str, Any]:
         "path": operation.path,
         "reads": operation.effect == "read",
         "protocol": binding.protocol,
-        "envelope": binding.envelope | ({"id": 1} if binding.protocol == "jsonrpc" else {}),
+        "envelope": binding.envelope | dict(protocol_of(operation).id_fields),
         "envelopeIn": binding.envelope_in,
         "argumentsKey": binding.arguments_key,
         "media": media if media in (FORM, MULTIPART) or is_json(media) else JSON,

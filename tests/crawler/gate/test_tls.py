@@ -20,9 +20,8 @@ from har_to_tools.config.load import load_config
 from har_to_tools.discovery.client import Visit
 from har_to_tools.export.folder import write_outputs
 from har_to_tools.har.request import Request
-from har_to_tools.http.channels import open_channel
 from har_to_tools.http.client import Http
-from har_to_tools.http.tls import certificate_of
+from har_to_tools.http.grpc import open_channel
 from tests.support.catalogs import catalog, operation
 from tests.support.servers import Office, private_ca, run_command, serve
 
@@ -169,7 +168,7 @@ async def test_grpc_shows_the_certificate_to_the_site_alone(pki):
             return await channel.unary_unary(request.path)(b"", timeout=10)
 
     async with grpc_server(pki, demands_certificate=True) as url:
-        request, certificate = Request("POST", f"{url}/a.B/Get"), certificate_of(Site(url=url, **pki.settings))
+        request, certificate = Request("POST", f"{url}/a.B/Get"), Site(url=url, **pki.settings).certificate
         async with Http(rate=100, timeout=10, ca_file=pki.ca_file, certificate=certificate) as http:
             with pytest.raises(grpc.aio.AioRpcError):
                 await who(http, request)

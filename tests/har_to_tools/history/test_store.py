@@ -43,7 +43,9 @@ def test_a_catalog_and_its_run_come_back_whole(tmp_path):
 WRITER = """
 import os, resource, sys
 from pathlib import Path
-from har_to_tools.history import Observation, Store, StoreError, store as module
+from har_to_tools.history import store as module
+from har_to_tools.history.observation import Observation
+from har_to_tools.history.store import Store, StoreError
 store = Store(Path(sys.argv[1]))
 known, run = store.known("shop"), store.begin_run("shop", 200.0)
 known.catalog.schemas |= {f"Big{n}": {"description": "x" * 5000} for n in range(2000)}

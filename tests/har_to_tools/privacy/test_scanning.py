@@ -10,7 +10,7 @@ import pytest
 from crawler.daemon.publish.delivery import _scanned_page
 from har_to_tools import Catalog, LeakError, Site, discover, to_markdown, write_outputs
 from har_to_tools.cli.main import main
-from har_to_tools.export.folder import as_json
+from har_to_tools.files import as_json
 from har_to_tools.privacy.scanning import Scanner
 from tests.support.catalogs import catalog, operation
 from tests.support.hars import ORIGIN, entry, published_text, write_har

@@ -15,7 +15,7 @@ from lxml import etree
 
 from har_to_tools import Catalog, Client, InputError, Login, WriteRefusedError, discover_async, execute_async
 from har_to_tools.har.request import Request
-from har_to_tools.http.channels import descriptor_pool
+from har_to_tools.http.grpc import descriptor_pool
 from har_to_tools.safety.classify import classify
 from tests.support.hars import entry, published_text
 from tests.support.servers import serve

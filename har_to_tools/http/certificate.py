@@ -6,10 +6,9 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from har_to_tools.config.passwords import KEY_PASSWORD_VARIABLE
-from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError
-from har_to_tools.http.connections import tls_context
+
+KEY_PASSWORD_VARIABLE = "HAR_TO_TOOLS_CLIENT_KEY_PASSWORD"
 
 
 @dataclass(frozen=True)
@@ -64,23 +63,6 @@ def client_certificate(cert: Path | None, key: Path | None, password: SecretStr 
     if key and not cert:
         raise InputError("A client key needs its certificate: set `client_cert` or pass --client-cert.")
     return ClientCertificate(Path(cert), Path(key or cert), password) if cert else None
-
-
-def certificate_of(site: Site) -> ClientCertificate | None:
-    return client_certificate(site.client_cert, site.client_key, site.client_key_password)
-
-
-class Tls:
-    """Raises `InputError` if a file cannot be used."""
-
-    def __init__(self, ca_file: Path | None, certificate: ClientCertificate | None) -> None:
-        self._for_others = self._for_own = tls_context(ca_file)
-        if certificate:
-            self._for_own = tls_context(ca_file)
-            certificate.load_into(self._for_own)
-
-    def context(self, *, is_own: bool) -> ssl.SSLContext:
-        return self._for_own if is_own else self._for_others
 
 
 def _read(path: Path) -> bytes:

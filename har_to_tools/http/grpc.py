@@ -1,0 +1,101 @@
+"""gRPC channels and calls, under the same rules as HTTP: verified TLS, the site's proxy, and no retries."""
+
+import base64
+import json
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from functools import lru_cache
+
+from yarl import URL
+
+from har_to_tools.errors import InputError, UnreachableError, needs_extra
+from har_to_tools.har.request import Request
+from har_to_tools.http.client import MAX_REPLY_BYTES, Http, Reply, json_reply
+
+with needs_extra("grpc"):
+    import grpc
+    from google.protobuf import json_format, message_factory
+    from google.protobuf.descriptor_pb2 import FileDescriptorProto
+    from google.protobuf.descriptor_pool import DescriptorPool
+    from google.protobuf.message import DecodeError
+
+_STATUSES = {
+    "INVALID_ARGUMENT": 400,
+    "FAILED_PRECONDITION": 400,
+    "OUT_OF_RANGE": 400,
+    "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
+    "NOT_FOUND": 404,
+    "ALREADY_EXISTS": 409,
+    "ABORTED": 409,
+    "RESOURCE_EXHAUSTED": 429,
+    "UNIMPLEMENTED": 501,
+}
+_OWN_HEADERS = ("accept", "content-type", "origin", "referer")
+
+
+@asynccontextmanager
+async def open_channel(http: Http, request: Request) -> AsyncIterator[grpc.aio.Channel]:
+    await http.wait_for_turn(request)
+    url = URL(request.origin)
+    target = f"dns:///{url.host_subcomponent}:{url.port}"
+    options = [
+        ("grpc.enable_retries", 0),
+        ("grpc.max_receive_message_length", MAX_REPLY_BYTES),
+        ("grpc.http_proxy", http.proxy) if http.proxy else ("grpc.enable_http_proxy", 0),
+    ]
+    if url.scheme == "https":
+        key, cert = http.certificate.as_pem() if http.certificate and request.origin in http.trusted else (None, None)
+        credentials = grpc.ssl_channel_credentials(http.ca_file.read_bytes() if http.ca_file else None, key, cert)
+        channel = grpc.aio.secure_channel(target, credentials, options)
+    else:
+        channel = grpc.aio.insecure_channel(target, options)
+    async with channel:
+        yield channel
+
+
+def metadata(http: Http, request: Request) -> tuple[tuple[str, str], ...]:
+    return tuple(pair for pair in http.headers_for(request).items() if pair[1] and pair[0] not in _OWN_HEADERS)
+
+
+def descriptor_pool(files: Iterable[FileDescriptorProto]) -> DescriptorPool:
+    pool, waiting = DescriptorPool(), {file.name: file for file in files}
+    while waiting:
+        ready = [file for file in waiting.values() if waiting.keys().isdisjoint(file.dependency)]
+        try:
+            for file in ready or list(waiting.values()):
+                pool.Add(waiting.pop(file.name))
+        except TypeError as error:
+            raise InputError(f"The protobuf descriptors do not fit together: {error}") from None
+    return pool
+
+
+@lru_cache(maxsize=8)
+def _pool(protos: tuple[str, ...]) -> DescriptorPool:
+    return descriptor_pool(FileDescriptorProto.FromString(base64.b64decode(one)) for one in protos)
+
+
+async def call_unary(http: Http, request: Request, protos: dict[str, str]) -> Reply:
+    """Make one unary call. Its outcome is the HTTP response that a gateway would give."""
+    pool = _pool(tuple(protos.values()))
+    method = pool.FindMethodByName(".".join(request.segments[-2:]))
+    sent, received = (message_factory.GetMessageClass(one)() for one in (method.input_type, method.output_type))
+    try:
+        json_format.ParseDict(json.loads(request.body or "{}"), sent, descriptor_pool=pool)
+    except json_format.ParseError as error:
+        raise InputError(f"These arguments cannot be sent: {error}") from None
+    async with open_channel(http, request) as channel:
+        call: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(request.path)
+        try:
+            answer = await call(sent.SerializeToString(), timeout=http.timeout, metadata=metadata(http, request))
+        except grpc.aio.AioRpcError as error:
+            code = error.code().name
+            if code in ("UNAVAILABLE", "DEADLINE_EXCEEDED"):
+                raise UnreachableError(f"No answer from {request.origin}: {code}.") from None
+            return json_reply(request, _STATUSES.get(code, 500), {"code": code, "message": error.details() or code})
+    try:
+        received.ParseFromString(answer)
+        value = json_format.MessageToDict(received, True, preserving_proto_field_name=True, descriptor_pool=pool)
+    except (DecodeError, json_format.Error, TypeError):
+        return json_reply(request, 502, {"message": "the reply does not fit the service's descriptors"})
+    return json_reply(request, 200, value)

@@ -1,0 +1,65 @@
+"""One short exchange on a WebSocket, with its outcome as an HTTP response."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from aiohttp import ClientError, ClientWebSocketResponse, WSMsgType, WSServerHandshakeError
+
+from har_to_tools.har.bodies import Opaque, parse_json
+from har_to_tools.har.request import Request
+from har_to_tools.http.client import LISTEN_SECONDS, Http, Reply, json_reply, unreachable
+
+MAX_MESSAGES = 200
+_QUIET_SECONDS = 0.5  # after an answer, more of it comes at once or not at all
+
+
+class Socket:
+    """An open WebSocket."""
+
+    def __init__(self, connection: ClientWebSocketResponse, timeout: float) -> None:
+        self._connection = connection
+        self._timeout = timeout
+
+    async def send(self, text: str) -> None:
+        await self._connection.send_str(text)
+
+    async def receives_text(self) -> bool:
+        """Wait for one message, and say whether it is text."""
+        return (await self._connection.receive()).type is WSMsgType.TEXT
+
+    async def listen(self, *, awaits_answer: bool) -> list[Any]:
+        """The messages of the next few seconds. With `awaits_answer`, stop soon after the first."""
+        messages: list[Any] = []
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(LISTEN_SECONDS, self._timeout / 2)) as timeout:
+                deadline = timeout.when() or 0
+                async for message in self._connection:
+                    if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
+                        break
+                    value = parse_json(message.data)
+                    text = message.data if message.type is WSMsgType.TEXT else {"bytes": len(message.data)}
+                    messages.append(text if value is Opaque.TEXT else value)
+                    if len(messages) == MAX_MESSAGES:
+                        break
+                    if awaits_answer:
+                        timeout.reschedule(min(deadline, asyncio.get_running_loop().time() + _QUIET_SECONDS))
+        return messages
+
+
+async def call_websocket(
+    http: Http,
+    request: Request,
+    exchange: Callable[[Socket], Awaitable[tuple[int, Any]]],
+    *,
+    subprotocols: tuple[str, ...] = (),
+) -> Reply:
+    """Open the WebSocket and run `exchange`, which returns the status and the value of the response."""
+    try:
+        async with asyncio.timeout(http.timeout), await http.open_socket(request, subprotocols) as connection:
+            return json_reply(request, *await exchange(Socket(connection, http.timeout)))
+    except WSServerHandshakeError as error:
+        return json_reply(request, max(error.status, 400), {"message": "the WebSocket did not open"})
+    except (ClientError, OSError) as error:
+        raise unreachable(request.origin, error) from None

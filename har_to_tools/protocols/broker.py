@@ -1,0 +1,11 @@
+"""Channels on a message broker, such as Kafka or MQTT. An AsyncAPI spec lists them."""
+
+from har_to_tools.protocols.base import Call, Protocol
+
+
+class Broker(Protocol[Call]):
+    name = "broker"
+    has_origin = False
+
+    def refusal(self) -> str:
+        return "is a channel on a message broker, which is only catalogued"

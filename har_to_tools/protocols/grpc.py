@@ -1,0 +1,26 @@
+"""gRPC. Only unary methods can be called."""
+
+from typing import TYPE_CHECKING, Any
+
+from har_to_tools.catalog.model import Binding, Catalog
+from har_to_tools.errors import InputError
+from har_to_tools.har.request import Request
+from har_to_tools.protocols.base import Call, Context, Message, Protocol
+
+if TYPE_CHECKING:
+    from har_to_tools.http.client import Http, Reply
+
+
+class Grpc(Protocol[Call]):
+    name = "grpc"
+    has_untyped_responses = True  # protobuf's JSON writes 64-bit integers as strings
+
+    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
+        if binding.wire.get("streams"):
+            raise InputError("This gRPC method streams, and only unary methods can be called.")
+        return super().encode(binding, arguments, context)
+
+    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "Reply":
+        from har_to_tools.http.grpc import call_unary
+
+        return await call_unary(http, request, catalog.protos)

@@ -1,0 +1,26 @@
+"""Plain WebSockets. A call sends its body as one message, or only listens, and returns the messages that come."""
+
+from typing import TYPE_CHECKING, Any
+
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.har.request import Request
+from har_to_tools.protocols.base import Call, Protocol
+
+if TYPE_CHECKING:
+    from har_to_tools.http.client import Http, Reply
+    from har_to_tools.http.websocket import Socket
+
+
+class WebSocket(Protocol[Call]):
+    name = "websocket"
+    rule_method = "WS"
+
+    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "Reply":
+        from har_to_tools.http.websocket import call_websocket  # imported late: converting needs no HTTP client
+
+        async def exchange(socket: "Socket") -> tuple[int, Any]:
+            if request.body:
+                await socket.send(request.text)
+            return 200, await socket.listen(awaits_answer=bool(request.body))
+
+        return await call_websocket(http, request, exchange)
