@@ -59,7 +59,7 @@ CASES = [
     Case(
         "login_known_only_from_reply_header",
         [
-            entry("GET /v2/ping", {"up": True}, reply_headers={"X-Authenticated-User": "marigold"}),
+            entry("GET /v2/ping", {"up": True}, response_headers={"X-Authenticated-User": "marigold"}),
             entry("GET /v2/preferences/marigold", {"compact": True}),
         ],
         hidden=["marigold"],
@@ -315,7 +315,7 @@ CASES = [
                 "POST /v2/auth",
                 {"ok": True},
                 body={"user": "Bramble"},
-                reply_headers={"Set-Cookie": "auth.bramble.token=p4w8n2c6v0x3; HttpOnly"},
+                response_headers={"Set-Cookie": "auth.bramble.token=p4w8n2c6v0x3; HttpOnly"},
             ),
             entry("GET /v2/kennels", [], headers={"Cookie": "auth.bramble.token=p4w8n2c6v0x3"}),
             entry("GET /v2/feeds", [], headers={"Cookie": "auth.bramble.token=p4w8n2c6v0x3"}),

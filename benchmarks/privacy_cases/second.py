@@ -37,7 +37,7 @@ CASES = [
         entry("GET /api/exports/闻人瑾出院小结.pdf", "%PDF-1.7", media="application/pdf"),
     ], hidden=["闻人瑾"], kept=["patients"]),
     Case("login_known_from_a_reply_header", [
-        entry("GET /api/ping", {"ok": True}, reply_headers={"X-Authenticated-User": "sbrannagh"}),
+        entry("GET /api/ping", {"ok": True}, response_headers={"X-Authenticated-User": "sbrannagh"}),
         entry("GET /api/preferences/sbrannagh", {"theme": "dark"}),
     ], hidden=["sbrannagh"], kept=["preferences"]),
     Case("login_known_from_a_search", [
@@ -135,7 +135,7 @@ CASES = [
         entry("POST /api/referrals", {"id": 1}, body={"to": 44}, _trigger={"label": "Refer to Dr. Philippa Oyelaran-Whitcombe", "page": "Referrals"}),
     ], hidden=["Oyelaran", "Whitcombe", "Philippa"], kept=["referrals"]),
     Case("school_in_a_token_cookie_name", [
-        entry("GET /api/truong", {"id": 1, "tenTruong": "Trường Lạc Hồng Phúc"}, reply_headers={"Set-Cookie": "lachongphuc_token=u7Yt3Qe9Wm2Zx6Bn; Path=/"}),
+        entry("GET /api/truong", {"id": 1, "tenTruong": "Trường Lạc Hồng Phúc"}, response_headers={"Set-Cookie": "lachongphuc_token=u7Yt3Qe9Wm2Zx6Bn; Path=/"}),
         entry("GET /api/hocsinh", [{"id": 1}], headers={"Cookie": "lachongphuc_token=u7Yt3Qe9Wm2Zx6Bn"}),
     ], hidden=["lachongphuc", "u7Yt3Qe9Wm2Zx6Bn"], kept=["hocsinh"]),
     Case("dutch_compounds", [

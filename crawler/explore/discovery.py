@@ -29,10 +29,10 @@ class OtherSources:
         gate.observers.append(self._observe)
 
     def _observe(self, exchange: Exchange) -> None:
-        request, reply = exchange.request, exchange.reply
-        if exchange.is_held or reply.status != 200 or len(self._calls) + len(self._scripts) > _MAX_NOTED:
+        request, response = exchange.request, exchange.response
+        if exchange.is_held or response.status != 200 or len(self._calls) + len(self._scripts) > _MAX_NOTED:
             return
-        if exchange.is_asset and "script" in reply.media:
+        if exchange.is_asset and "script" in response.media:
             self._scripts[request.url] = None
         elif not exchange.is_asset:
             sent = {name: value for name, value in request.headers.items() if is_secret_header(name, value)}

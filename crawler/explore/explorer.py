@@ -127,20 +127,23 @@ class Explorer:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     def _observe(self, exchange: Exchange) -> None:
-        reply = exchange.reply
+        response = exchange.response
         if exchange.is_held or (exchange.request.origin not in self._site.own_origins and not exchange.is_call):
             return
         if exchange.request.origin in self._site.own_origins and exchange.sent:
             self._unanswered = self._unanswered + 1 if exchange.error not in ("", BROWSER_LEFT) else 0
             if self._unanswered >= _UNREACHABLE_AFTER:
                 self.stop(Stop.SITE_LOST, exchange.error)
-        if "javascript" in reply.media:
-            self._routes.note_script(reply.body)
+        if "javascript" in response.media:
+            self._routes.note_script(response.body)
         elif (
-            is_json(reply.media) and not exchange.is_asset and reply.status == 200 and exchange.size < _MAX_PARSED_BYTES
+            is_json(response.media)
+            and not exchange.is_asset
+            and response.status == 200
+            and exchange.size < _MAX_PARSED_BYTES
         ):
-            self._places.note_reply(exchange.request.segments, reply.value)
-            self._routes.note_reply(reply.value)
+            self._places.note_response(exchange.request.segments, response.value)
+            self._routes.note_response(response.value)
 
     def _new_worker(self, window: Window) -> Worker:
         navigator = Navigator(window, self._planner, self._journal, self._site.exclude_elements)

@@ -22,7 +22,7 @@ class Findings:
     def observe(self, exchange: Exchange) -> None:
         request = exchange.request
         is_held_link = exchange.is_held and not exchange.is_shell
-        if not (exchange.is_call or is_held_link) or exchange.reply.status == 404:
+        if not (exchange.is_call or is_held_link) or exchange.response.status == 404:
             return
         route = [*self._places.fold(request.segments), *(value for _, value in route_pairs(request))]
         names = [call.name for call in recognise(request)[1]]

@@ -30,7 +30,7 @@ class Navigator:
         self.view = Scan()
         self.frames: dict[str, Frame] = {}  # by the address of each control showing
         self.brought_up_by: dict[str, Action | None] = {}
-        self.is_spoiled = False  # a mock reply may have left the app in a state of its own
+        self.is_spoiled = False  # a mock response may have left the app in a state of its own
         self.routes_itself = False  # following a link has changed the page without loading it
         self._planner = planner
         self._journal = journal

@@ -1,4 +1,4 @@
-"""Telling kinds of page from records, with the ids that the app's own replies gave."""
+"""Telling kinds of page from records, with the ids that the app's own responses gave."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -48,9 +48,9 @@ class Places:
                     (before[-1] if before else "", name) for name in group if before or not is_common(name)
                 )
 
-    def note_reply(self, segments: list[str], reply: Any) -> None:
+    def note_response(self, segments: list[str], response: Any) -> None:
         plurals = [part for part in segments if (words := split_words(part)) and is_plural(words[-1])]
-        for holder, field, value in _ids(reply, plurals[-1] if plurals else "", 0):
+        for holder, field, value in _ids(response, plurals[-1] if plurals else "", 0):
             words = nouns(field)
             kind = words[-2] if len(words) > 1 else (nouns(holder) or ("",))[-1]
             if len(self._kinds) < _MAX_IDS:
@@ -68,7 +68,7 @@ class Places:
         return next((list(self._ids[option]) for option in options if option in self._ids), [])
 
     def without_ids(self, segments: list[str]) -> list[str]:
-        """Unlike `fold` this does not guess: a reply listed each name among the records of the collection before it."""
+        """This does not guess: a response listed each name among the records of the collection before it."""
         pairs = zip(["", *segments], segments, strict=False)
         return [ID if self._is_listed_in(before, part) else part for before, part in pairs]
 

@@ -24,8 +24,8 @@ def _is_outage(status: int) -> bool:
 
 def _got_a_page(exchange: Exchange) -> bool:
     """Whether a call was answered with a whole page. A fragment of HTML is what some apps ask for."""
-    is_whole = exchange.reply.body[:200].lstrip().lower().startswith((b"<!doctype", b"<html"))
-    return is_whole and exchange.is_call and exchange.reply.status == 200 and not exchange.is_held
+    is_whole = exchange.response.body[:200].lstrip().lower().startswith((b"<!doctype", b"<html"))
+    return is_whole and exchange.is_call and exchange.response.status == 200 and not exchange.is_held
 
 
 def _needs_nothing(operation: Operation) -> bool:
@@ -47,19 +47,19 @@ class Recheck:
         gate.observers.append(self._observe)
 
     def _observe(self, exchange: Exchange) -> None:
-        request, reply = exchange.request, exchange.reply
+        request, response = exchange.request, exchange.response
         got_a_page = _got_a_page(exchange)  # the converter leaves that out, so it is asked for again
         if request.method == "GET" and not got_a_page:  # a held one too: the gate has its reasons
             self._missed.pop((request.origin, request.path.rstrip("/")), None)
         if exchange.is_held or exchange.is_asset or exchange.is_socket or exchange.error == BROWSER_LEFT:
             return
-        if _is_outage(reply.status) or (got_a_page and request.origin in self._headers):
+        if _is_outage(response.status) or (got_a_page and request.origin in self._headers):
             self._failing.add(request.origin)
-        elif reply.status == 200 and exchange.is_call and is_json(reply.media):
+        elif response.status == 200 and exchange.is_call and is_json(response.media):
             own = {name: value for name, value in request.headers.items() if not name.startswith("content-")}
             self._headers[request.origin] = own
             self._note_good(request, self._good_calls)
-        elif reply.status == 200 and exchange.is_navigation and not self._good_calls:  # pages may outlive their API
+        elif response.status == 200 and exchange.is_navigation and not self._good_calls:  # pages may outlive their API
             self._note_good(request, self._good_pages)
 
     def _note_good(self, request: Request, good: dict[str, Request]) -> None:
@@ -92,7 +92,7 @@ class Recheck:
         return f"The site failed during the crawl: what worked at its start now ends with {answers[0]}."
 
     async def ask_for_the_missed(self) -> dict[str, Answer]:
-        """By each operation's name. The replies are no samples: the app would have asked otherwise."""
+        """By each operation's name. The responses are no samples: the app would have asked otherwise."""
         answers = {}
         with suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS):
@@ -103,5 +103,5 @@ class Recheck:
         return answers
 
     async def _ask(self, request: Request) -> Answer:
-        reply = await self._gate.ask(request)
-        return Answer(reply.status, is_page=reply.status == 200 and "html" in reply.media)
+        response = await self._gate.ask(request)
+        return Answer(response.status, is_page=response.status == 200 and "html" in response.media)

@@ -1,4 +1,4 @@
-"""Routes that no link shows: from router tables, menus in replies, and scripts."""
+"""Routes that no link shows: from router tables, menus in responses, and scripts."""
 
 import re
 from collections.abc import Iterator
@@ -33,8 +33,8 @@ class RouteTable:
             if len(self._in_scripts) < _MAX_PATTERNS:
                 self._in_scripts[(found[1] or found[2]).decode()] = None
 
-    def note_reply(self, reply: Any) -> None:
-        for route, label in _menu_entries(reply, 0):
+    def note_response(self, response: Any) -> None:
+        for route, label in _menu_entries(response, 0):
             if len(self._in_menus) < _MAX_PATTERNS:
                 self._in_menus[route] = label
 

@@ -125,7 +125,7 @@ class Worker:
                 self._planner.note_opened(url, action)
             if has_held_reads and action.cause.is_unvouched:  # opened by its address, the page may load its data
                 self._planner.offer_link(Link(url, label=action.label), action.cause, found_on=action.url)
-        # What a mock reply brought up would not be there after a real one.
+        # What a mock response brought up would not be there after a real one.
         is_novel = not is_result and self.harvest(None if has_written and action.kind == "submit" else action)
         if action.kind == "search" and not has_left:
             await navigator.call("act", action.address, "clear", address=action.address)

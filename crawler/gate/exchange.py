@@ -1,4 +1,4 @@
-"""A request, what the gate decided, and the reply that the browser got."""
+"""A request, what the gate decided, and the response that the browser got."""
 
 import time
 from collections import Counter
@@ -18,7 +18,7 @@ BROWSER_LEFT = "the browser stopped listening"
 
 
 @dataclass
-class Reply:
+class GateResponse:
     status: int
     headers: list[tuple[str, str]] = field(default_factory=list)
     body: bytes = b""
@@ -61,8 +61,8 @@ class Exchange:
     names: Names = field(default_factory=Names)
     is_new: bool = True  # the same request has not passed before
     passed_messages: Counter[tuple[str, Decision]] = field(default_factory=Counter)  # by operation
-    reply: Reply = field(default_factory=lambda: Reply(0))
-    size: int = 0  # of the whole reply; `reply.body` may be only its start
+    response: GateResponse = field(default_factory=lambda: GateResponse(0))
+    size: int = 0  # of the whole response; `response.body` may be only its start
     error: str = ""
     is_shell: bool = False  # a held page, answered with the app's shell
     messages: list[Message] = field(default_factory=list)
@@ -85,7 +85,9 @@ class Exchange:
 
     @property
     def is_asset(self) -> bool:
-        return self.request.method in SAFE_METHODS and (is_asset_path(self.request) or is_asset_media(self.reply.media))
+        return self.request.method in SAFE_METHODS and (
+            is_asset_path(self.request) or is_asset_media(self.response.media)
+        )
 
     @property
     def is_call(self) -> bool:

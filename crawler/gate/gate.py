@@ -14,7 +14,7 @@ from aiohttp import web
 from crawler.gate import policy
 from crawler.gate.audit import Audit
 from crawler.gate.clicks import CLICK_PATH, clicked
-from crawler.gate.exchange import BROWSER_LEFT, Exchange, Message, Names, Reply
+from crawler.gate.exchange import BROWSER_LEFT, Exchange, GateResponse, Message, Names
 from crawler.gate.identity import Identity, is_browser_chatter
 from crawler.gate.listener import Listener
 from crawler.gate.mocks import Mocks, RepeatedReads, preflight
@@ -86,15 +86,15 @@ class Gate:
         self.audit.note_probe(f"{request.method} {request.path}", decision.passes, decision.reason)
         return decision.passes
 
-    async def ask(self, request: Request) -> Reply:
+    async def ask(self, request: Request) -> GateResponse:
         """The status and headers for a GET that the user named, or that a page has sent before. 0 if it fails."""
         request.headers = self.upstream.with_credentials(request.origin, {}) | request.headers
         try:
             await self.upstream.wait_for_turn(request)
-            async with await self.upstream.send(request) as reply:
-                return Reply(reply.status, list(reply.headers.items()))
+            async with await self.upstream.send(request) as response:
+                return GateResponse(response.status, list(response.headers.items()))
         except (aiohttp.ClientError, OSError):
-            return Reply(0)
+            return GateResponse(0)
 
     async def _handle(self, origin: str, incoming: web.BaseRequest) -> web.StreamResponse:
         sender = self.identity.read(incoming.headers.get("User-Agent", ""))
@@ -154,16 +154,16 @@ class Gate:
 
     async def _hold(self, exchange: Exchange) -> web.Response:
         try:
-            exchange.reply = self._mocks.answer(exchange)
-        except Exception:  # the request must be recorded even if no fitting reply can be made
-            exchange.reply = Reply(503)
+            exchange.response = self._mocks.answer(exchange)
+        except Exception:  # the request must be recorded even if no fitting response can be made
+            exchange.response = GateResponse(503)
         delay = self._mocks.delay_for(exchange.key)
         if exchange.tab and not delay:
             exchange.tab.requests += 1
             exchange.tab.held_pages += exchange.is_navigation and not exchange.is_shell
         self.report(exchange)
         await asyncio.sleep(delay)
-        return respond(exchange.reply)
+        return respond(exchange.response)
 
     async def _pass(self, incoming: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
         with ExitStack() as waiting:
@@ -175,8 +175,8 @@ class Gate:
                 return await relay(incoming, exchange, self.upstream, waiting.close)
             except (aiohttp.ClientError, OSError, ValueError) as error:
                 exchange.error = explain(error)
-                if exchange.reply.status and incoming.transport:
-                    incoming.transport.abort()  # half a reply must not look like a whole one
+                if exchange.response.status and incoming.transport:
+                    incoming.transport.abort()  # half a response must not look like a whole one
                 return web.Response(status=502, text=f"har-crawler: {exchange.error}")
             except asyncio.CancelledError:
                 exchange.error = BROWSER_LEFT
@@ -186,10 +186,10 @@ class Gate:
                 self.report(exchange)
 
     def _note_outcome(self, exchange: Exchange) -> None:
-        status, tab = exchange.reply.status, exchange.tab
+        status, tab = exchange.response.status, exchange.tab
         if 200 <= status < 300:
-            is_data = is_json(exchange.reply.media) and not exchange.is_asset and exchange.size < _MAX_PARSED_BYTES
-            self.history.note_reply(exchange.key, lambda: exchange.reply.value if is_data else None)
+            is_data = is_json(exchange.response.media) and not exchange.is_asset and exchange.size < _MAX_PARSED_BYTES
+            self.history.note_response(exchange.key, lambda: exchange.response.value if is_data else None)
             self._mocks.note(exchange)
             self.repeats.note(exchange)
         elif status == 401 and tab and exchange.key.operation in self.history.succeeded:
@@ -216,7 +216,7 @@ class Gate:
                     typed.update(self.tripwire.note_sent(data, names.kind))
             else:  # an entry of its own, written at once
                 held = Exchange(socket, key, decision, now.trigger, exchange.tab, exchange.page_id, names)
-                self.report(replace(held, reply=exchange.reply, messages=[Message(True, data)]))
+                self.report(replace(held, response=exchange.response, messages=[Message(True, data)]))
             return decision.passes
 
         try:

@@ -32,9 +32,9 @@ class EntryWriter:
         self._kept_files: set[bytes] = set()
 
     def entry(self, exchange: Exchange) -> Json:
-        request, reply, mask = exchange.request, exchange.reply, self._masker
+        request, response, mask = exchange.request, exchange.response, self._masker
         # Headers first: they teach the masker the values to look for in the rest.
-        reply_headers = self._headers(reply.headers)
+        response_headers = self._headers(response.headers)
         request_headers = self._headers(request.headers.items())
         ended = time.time()
         sent = exchange.sent or exchange.started
@@ -58,11 +58,11 @@ class EntryWriter:
                 **self._post_data(exchange),
             },
             "response": {
-                "status": reply.status,
-                "statusText": _PHRASES.get(reply.status, ""),
-                "headers": reply_headers,
+                "status": response.status,
+                "statusText": _PHRASES.get(response.status, ""),
+                "headers": response_headers,
                 "content": self._content(exchange),
-                "redirectURL": mask.url(_legible(reply.header("location"))),
+                "redirectURL": mask.url(_legible(response.header("location"))),
                 "bodySize": exchange.size,
                 **common,
             },
@@ -106,22 +106,22 @@ class EntryWriter:
         return {"postData": {"mimeType": content_type, **self._text(content_type, body, "_encoding")}}
 
     def _content(self, exchange: Exchange) -> Json:
-        reply = exchange.reply
-        content_type = reply.header("content-type")
-        content: Json = {"size": exchange.size or len(reply.body), "mimeType": content_type or "x-unknown"}
-        is_script = "script" in reply.media
-        if not reply.body or exchange.is_shell or (is_asset_media(reply.media) and not is_script):
+        response = exchange.response
+        content_type = response.header("content-type")
+        content: Json = {"size": exchange.size or len(response.body), "mimeType": content_type or "x-unknown"}
+        is_script = "script" in response.media
+        if not response.body or exchange.is_shell or (is_asset_media(response.media) and not is_script):
             return content
         if exchange.is_asset:
-            digest = hashlib.sha256(reply.body).digest()
+            digest = hashlib.sha256(response.body).digest()
             if digest in self._kept_files:
                 return content
             self._kept_files.add(digest)
-        if len(reply.body) < exchange.size:
+        if len(response.body) < exchange.size:
             content["comment"] = "Only the start of the body was kept."
-        text = self._text(content_type, reply.body, "encoding")
+        text = self._text(content_type, response.body, "encoding")
         # A download is opaque to the masker, and no use to the converter.
-        return content | text if "encoding" not in text or is_textual(reply.media) else content
+        return content | text if "encoding" not in text or is_textual(response.media) else content
 
     def _text(self, content_type: str, body: bytes, encoding_key: str) -> Json:
         if datasets.decode(body := datasets.unpacked(body)):  # as text, or the masker could not look inside

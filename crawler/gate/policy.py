@@ -49,7 +49,7 @@ class Circumstances:
     held_after: str = ""  # the label of the control on whose account it was held before
     came_unprompted: bool = False  # it was held before, when the page sent it by itself
     sign_in: SignInStep | None = None
-    without_ids: Callable[[list[str]], list[str]] = list  # marks the segments that replies gave as ids
+    without_ids: Callable[[list[str]], list[str]] = list  # marks the segments that responses gave as ids
 
 
 def decide(request: Request, rules: Rules, now: Circumstances) -> Decision:

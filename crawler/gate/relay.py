@@ -1,4 +1,4 @@
-"""Passing a request on, and streaming its reply back while keeping a copy."""
+"""Passing a request on, and streaming its response back while keeping a copy."""
 
 import time
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from aiohttp import ClientPayloadError, ClientResponse, web
 from multidict import CIMultiDict
 
 from crawler.gate.decoding import decoded
-from crawler.gate.exchange import Exchange, Reply
+from crawler.gate.exchange import Exchange, GateResponse
 from crawler.gate.listener import OMITTED
 from crawler.gate.upstream import HOP_BY_HOP, Upstream
 
@@ -25,16 +25,16 @@ _NOT_FOR_BROWSER = HOP_BY_HOP | {
 }
 
 
-def browser_headers(reply: Reply, *, is_decoded: bool = True) -> CIMultiDict[str]:
+def browser_headers(response: GateResponse, *, is_decoded: bool = True) -> CIMultiDict[str]:
     dropped = _NOT_FOR_BROWSER | _OF_ENCODED_BODY if is_decoded else _NOT_FOR_BROWSER
-    headers = CIMultiDict(pair for pair in reply.headers if pair[0].lower() not in dropped)
+    headers = CIMultiDict(pair for pair in response.headers if pair[0].lower() not in dropped)
     for name in ("Content-Type", "Date", "Server"):  # with no type, the browser works one out
         headers.setdefault(name, OMITTED)
     return headers
 
 
-def respond(reply: Reply) -> web.Response:
-    return web.Response(status=reply.status, headers=browser_headers(reply), body=reply.body or None)
+def respond(response: GateResponse) -> web.Response:
+    return web.Response(status=response.status, headers=browser_headers(response), body=response.body or None)
 
 
 async def relay(
@@ -42,13 +42,13 @@ async def relay(
 ) -> web.StreamResponse:
     """The browser gets the body as it was sent, and only the copy is decoded.
 
-    `on_stream` is called if the reply turns out to be one that never ends.
+    `on_stream` is called if the response turns out to be one that never ends.
     """
     await upstream.wait_for_turn(exchange.request)
     exchange.sent = time.time()
     async with await upstream.send(exchange.request, decompress=False) as real:
         exchange.answered = time.time()
-        reply = exchange.reply = Reply(real.status, list(real.headers.items()))
+        reply = exchange.response = GateResponse(real.status, list(real.headers.items()))
         is_stream = reply.media in ("text/event-stream", "multipart/x-mixed-replace")
         if is_stream:
             on_stream()
@@ -81,4 +81,4 @@ def _keep(exchange: Exchange, real: ClientResponse, sent: bytes, room: int) -> N
         return  # it is left out, since the masker could not look inside
     # Of an encoded body that outgrows the room, the size is a lower bound.
     exchange.size = len(body) + exchange.size - len(sent)
-    exchange.reply.body = body[:room]
+    exchange.response.body = body[:room]

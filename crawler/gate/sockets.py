@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 from aiohttp import WSMessage, WSMsgType, web
 
-from crawler.gate.exchange import Exchange, Message, Reply
+from crawler.gate.exchange import Exchange, GateResponse, Message
 from crawler.gate.relay import browser_headers, respond
 from crawler.gate.upstream import Upstream
 
@@ -30,19 +30,19 @@ async def relay_socket(
     """On a held socket the page talks to nobody, and what it says is recorded."""
     handshake = site = None
     if exchange.is_held:
-        exchange.reply = Reply(101)
+        exchange.response = GateResponse(101)
     else:
         await upstream.wait_for_turn(exchange.request)
         handshake = await upstream.open_socket(exchange.request)
-        exchange.reply = Reply(handshake.reply.status, list(handshake.reply.headers.items()))
+        exchange.response = GateResponse(handshake.response.status, list(handshake.response.headers.items()))
         if (site := handshake.socket) is None:
-            return respond(exchange.reply)
+            return respond(exchange.response)
     offered = exchange.request.headers.get("sec-websocket-protocol", "").split(",")[0].strip()
     protocol = site.protocol if site else offered
     page = web.WebSocketResponse(
         protocols=[protocol] if protocol else (), compress=False, max_msg_size=0, autoclose=False
     )
-    for name, value in browser_headers(exchange.reply).items():
+    for name, value in browser_headers(exchange.response).items():
         if not name.lower().startswith("sec-websocket-"):  # each side has a handshake of its own
             page.headers.add(name, value)
 
@@ -72,7 +72,7 @@ async def relay_socket(
         for pump in pumps:
             pump.cancel()
         if handshake:
-            handshake.reply.close()
+            handshake.response.close()
         await asyncio.gather(*pumps, return_exceptions=True)
         # aiohttp's `close` would send a close frame of its own, and make a broken connection look well closed.
         if incoming.transport:

@@ -79,9 +79,9 @@ class History:
             tab.held_reads += decision.ground == "trigger"
             tab.held_writes += decision.ground == "write"
 
-    def note_reply(self, key: Signature, reply: Callable[[], Any]) -> None:
+    def note_response(self, key: Signature, response: Callable[[], Any]) -> None:
         self.succeeded.add(key.operation)
-        if key.operation not in self._lists and _holds_a_list(reply()):
+        if key.operation not in self._lists and _holds_a_list(response()):
             self._lists.add(key.operation)
 
 
@@ -89,11 +89,14 @@ def _without_call_number(text: str) -> str:
     return _CALL_NUMBER.sub("", text) if len(text) < 100_000 else text
 
 
-def _holds_a_list(reply: Any) -> bool:
+def _holds_a_list(response: Any) -> bool:
     """A list, alone or in an envelope. A record that has lists among its fields is none."""
-    if not isinstance(reply, dict) or "id" in reply:
-        return isinstance(reply, list)
+    if not isinstance(response, dict) or "id" in response:
+        return isinstance(response, list)
     inner = [
-        child for value in reply.values() if isinstance(value, dict) and "id" not in value for child in value.values()
+        child
+        for value in response.values()
+        if isinstance(value, dict) and "id" not in value
+        for child in value.values()
     ]
-    return any(isinstance(value, list) for value in (*reply.values(), *inner))
+    return any(isinstance(value, list) for value in (*response.values(), *inner))

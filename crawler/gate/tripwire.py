@@ -51,14 +51,14 @@ class Tripwire:
         self._usual_notices: set[str] = set()
 
     def observe(self, exchange: Exchange) -> None:
-        request, reply, decision = exchange.request, exchange.reply, exchange.decision
+        request, response, decision = exchange.request, exchange.response, exchange.decision
         if decision.ground not in ("read", "allowed") or exchange.is_asset or exchange.is_socket:
             return
         if carried := markers_in(f"{request.url} {request.text}"):
             self._note_typed(carried, exchange.names.kind)
-        if self._typed and is_textual(reply.media):
+        if self._typed and is_textual(response.media):
             # A search may echo its term, also from a cookie or from the address of its page.
-            self.note_received(reply.body, carried | markers_in(" ".join(request.headers.values())))
+            self.note_received(response.body, carried | markers_in(" ".join(request.headers.values())))
         is_by_control = decision.cause > Cause.PAGE and decision.grade is not Grade.CERTAIN
         if request.method in SAFE_METHODS and decision.ground == "read" and is_by_control and exchange.is_new:
             self._check_get(exchange)
@@ -82,7 +82,7 @@ class Tripwire:
         """The success notices that the page shows after an action, and whether each floats as a toast does."""
         new = [text for text in notices if text not in self._usual_notices and tells_of_a_change(text)]
         suspects = self._suspects.pop(tab, [])
-        if not new or was_mocked:  # a mock reply says success too
+        if not new or was_mocked:  # a mock response says success too
             return
         # A record's own page may well say "This invoice was sent".
         is_toast = any(notices[text] for text in new)
@@ -107,8 +107,8 @@ class Tripwire:
             self._suspects[exchange.tab].append(exchange)
         if _leads_back(exchange):
             self._trip(exchange.names.kind, "it redirected back to the page that it came from, as an action does")
-        elif _gives_no_data(exchange) and is_json(exchange.reply.media):
-            said = exchange.reply.value.values() if isinstance(exchange.reply.value, dict) else ()
+        elif _gives_no_data(exchange) and is_json(exchange.response.media):
+            said = exchange.response.value.values() if isinstance(exchange.response.value, dict) else ()
             if any(isinstance(text, str) and tells_of_a_change(text[:200]) for text in said):
                 self._trip(exchange.names.kind, "its reply told of a change")
 
@@ -147,17 +147,17 @@ def _load(path: Path | None) -> _Memory:
 
 
 def _gives_no_data(exchange: Exchange) -> bool:
-    reply = exchange.reply
-    if not 200 <= reply.status < 300:
-        return 300 <= reply.status < 304
-    return not reply.body or (isinstance(reply.value, dict) and only_acknowledges(reply.value))
+    response = exchange.response
+    if not 200 <= response.status < 300:
+        return 300 <= response.status < 304
+    return not response.body or (isinstance(response.value, dict) and only_acknowledges(response.value))
 
 
 def _leads_back(exchange: Exchange) -> bool:
-    request, reply, found_on = exchange.request, exchange.reply, exchange.trigger.found_on
-    if reply.status not in (301, 302, 303) or not found_on:
+    request, response, found_on = exchange.request, exchange.response, exchange.trigger.found_on
+    if response.status not in (301, 302, 303) or not found_on:
         return False
-    target = urljoin(request.url, reply.header("location"))
+    target = urljoin(request.url, response.header("location"))
     if not target.startswith(request.origin) or Request("GET", target).segments != Request("GET", found_on).segments:
         return False
     segments = Request("GET", target).segments

@@ -12,7 +12,7 @@ from yarl import URL
 from har_to_tools.config.site import Site
 from har_to_tools.har.noise import is_asset_path
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.http.connections import BadReplyError, Tls, checked_proxy
+from har_to_tools.http.connections import BadResponseError, Tls, checked_proxy
 from har_to_tools.http.limits import HostLimit
 from har_to_tools.http.wire import HEADER_LIMITS, Connector, VerbatimRequest
 from har_to_tools.words.splitting import wordset
@@ -26,7 +26,7 @@ _CONDITIONAL = frozenset(("if-none-match", "if-modified-since"))
 
 @dataclass
 class Handshake:
-    reply: aiohttp.ClientResponse  # closing it drops the connection
+    response: aiohttp.ClientResponse  # closing it drops the connection
     socket: aiohttp.ClientWebSocketResponse[Any] | None  # None if the site refused
 
 
@@ -66,7 +66,7 @@ class Upstream:
         skipped = frozenset() if is_asset_path(request) else _CONDITIONAL
         if decompress:  # aiohttp then asks for the encodings that it knows
             skipped |= {"accept-encoding"}
-        reply = await self._session.request(
+        response = await self._session.request(
             request.method,
             URL(request.url, encoded=True),
             headers=_headers(request, skipped),
@@ -75,23 +75,23 @@ class Upstream:
             auto_decompress=decompress,
             proxy=self._proxy,
         )
-        self._limits[request.host].note(reply.status, reply.headers.get("Retry-After"))
-        return reply
+        self._limits[request.host].note(response.status, response.headers.get("Retry-After"))
+        return response
 
     async def open_socket(self, request: Request) -> Handshake:
         offered = request.headers.get("sec-websocket-protocol", "").split(",")
         skipped = frozenset(name for name in request.headers if name.startswith("sec-websocket-"))
-        replies: list[aiohttp.ClientResponse] = []
+        responses: list[aiohttp.ClientResponse] = []
 
         async def refuse_redirects(
             sent: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
         ) -> aiohttp.ClientResponse:
-            replies.append(reply := await handler(sent))
-            self._limits[request.host].note(reply.status, reply.headers.get("Retry-After"))
-            if 300 <= reply.status < 400:
-                reply.close()
-                raise BadReplyError(f"it redirects a WebSocket (status {reply.status}), which is never followed")
-            return reply
+            responses.append(response := await handler(sent))
+            self._limits[request.host].note(response.status, response.headers.get("Retry-After"))
+            if 300 <= response.status < 400:
+                response.close()
+                raise BadResponseError(f"it redirects a WebSocket (status {response.status}), which is never followed")
+            return response
 
         # `ws_connect` follows redirects, which would be hops that nobody judged.
         async with aiohttp.ClientSession(
@@ -113,9 +113,9 @@ class Upstream:
                 )
             except aiohttp.WSServerHandshakeError as error:
                 if error.status == 101:
-                    raise BadReplyError(f"its WebSocket handshake is faulty ({error.message.lower()})") from None
+                    raise BadResponseError(f"its WebSocket handshake is faulty ({error.message.lower()})") from None
                 socket = None
-        return Handshake(replies[-1], socket)
+        return Handshake(responses[-1], socket)
 
 
 def _headers(request: Request, skipped: frozenset[str]) -> CIMultiDict[str]:

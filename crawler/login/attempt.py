@@ -11,11 +11,13 @@ from crawler.gate.exchange import BROWSER_LEFT, Exchange
 from crawler.gate.sign_in import DISTINCTIVE_LENGTH, SignInStep, carries, is_sign_in_step
 from crawler.gate.tabs import TabActivity
 from har_to_tools.auth.failures import Failure, failure_in, is_outage
-from har_to_tools.http.client import Reply
+from har_to_tools.http.client import HttpResponse
 
 
-def answer_of(exchange: Exchange) -> Reply:
-    return Reply(exchange.request, exchange.reply.status, CIMultiDict(exchange.reply.headers), exchange.reply.body)
+def answer_of(exchange: Exchange) -> HttpResponse:
+    return HttpResponse(
+        exchange.request, exchange.response.status, CIMultiDict(exchange.response.headers), exchange.response.body
+    )
 
 
 @dataclass
@@ -58,9 +60,9 @@ class Attempt:
         return next(reversed(carrying or as_basic or self.steps or allowed), None)
 
     @property
-    def answer(self) -> Reply | None:
+    def answer(self) -> HttpResponse | None:
         sent = self._submitted
-        return answer_of(sent) if sent and sent.reply.status else None
+        return answer_of(sent) if sent and sent.response.status else None
 
     @property
     def failure(self) -> Failure | None:
@@ -71,17 +73,17 @@ class Attempt:
         if answer and (failure := failure_in(answer)):
             return failure
         if sent and page and page.started > sent.started and _is_down(page):
-            return Failure("unclear" if page.reply.status == 500 else "unjudged", _trouble(page))
+            return Failure("unclear" if page.response.status == 500 else "unjudged", _trouble(page))
         return None
 
     @property
     def has_surely_failed(self) -> bool:
         """Whatever the page shows. A step that is only taken for the submission may fail for its own reasons."""
         sent, page = self._submitted, self.page
-        if sent is None or (page and (page.reply.status >= 400 or _is_unanswered(page))):
+        if sent is None or (page and (page.response.status >= 400 or _is_unanswered(page))):
             return sent is not None
         is_certain = any(carries(sent.request, secret) for secret in self.secrets)
-        return sent.reply.status in (401, 403) or (is_certain and not 200 <= sent.reply.status < 400)
+        return sent.response.status in (401, 403) or (is_certain and not 200 <= sent.response.status < 400)
 
     @property
     def outage(self) -> str:
@@ -92,26 +94,26 @@ class Attempt:
 
     def check_reached(self, url: str) -> None:
         page = self.page
-        if page and page.error and not page.reply.status:
+        if page and page.error and not page.response.status:
             raise CrawlError(f"Cannot open {page.request.origin}: {page.error}.")
         if page and page.is_held and not page.is_shell:
             raise CrawlError(f"The gate held {page.request.path}: {page.decision.reason}. {self.advice()}")
-        if page and page.reply.status >= 404 and not self.calls:
-            advice = "It is down or busy." if is_outage(page.reply.status) else "Check the URL."
-            raise CrawlError(f"{url.partition('?')[0]} answers with status {page.reply.status}. {advice}")
+        if page and page.response.status >= 404 and not self.calls:
+            advice = "It is down or busy." if is_outage(page.response.status) else "Check the URL."
+            raise CrawlError(f"{url.partition('?')[0]} answers with status {page.response.status}. {advice}")
 
     @property
     def challenge(self) -> Exchange | None:
         """A 401 at which a browser would prompt for a password."""
-        asked = (one for one in (self.page, *self.calls) if one and one.reply.status == 401)
-        return next((one for one in asked if one.reply.header("www-authenticate").lower().startswith("basic")), None)
+        asked = (one for one in (self.page, *self.calls) if one and one.response.status == 401)
+        return next((one for one in asked if one.response.header("www-authenticate").lower().startswith("basic")), None)
 
     @property
     def is_unauthorized(self) -> bool:
         """The page was refused, or its calls were and none succeeded afterwards."""
-        statuses = [call.reply.status for call in self.calls]
+        statuses = [call.response.status for call in self.calls]
         was_refused = 401 in statuses and 2 * statuses.count(401) >= len(statuses)
-        return was_refused or (self.page is not None and self.page.reply.status in (401, 403))
+        return was_refused or (self.page is not None and self.page.response.status in (401, 403))
 
     @property
     def has_held_a_step(self) -> bool:
@@ -141,15 +143,15 @@ def _is_signed(exchange: Exchange) -> bool:
 
 
 def _is_unanswered(exchange: Exchange) -> bool:
-    return not exchange.reply.status and exchange.error not in ("", BROWSER_LEFT)
+    return not exchange.response.status and exchange.error not in ("", BROWSER_LEFT)
 
 
 def _is_down(exchange: Exchange) -> bool:
-    return _is_unanswered(exchange) or is_outage(exchange.reply.status)
+    return _is_unanswered(exchange) or is_outage(exchange.response.status)
 
 
 def _trouble(exchange: Exchange) -> str:
-    status = exchange.reply.status
+    status = exchange.response.status
     return f"{exchange.names.operation} " + (
         f"answered with status {status}" if status else f"failed: {exchange.error}"
     )

@@ -44,7 +44,7 @@ class Submission:
     def is_bare(self) -> bool:
         """The form gave way to a mere message: "wrong password", "back soon" and "welcome" look alike."""
         attempt, answer = self.attempt, self.attempt.answer
-        has_data = any(200 <= call.reply.status < 400 for call in attempt.calls)
+        has_data = any(200 <= call.response.status < 400 for call in attempt.calls)
         was_let_in = (
             answer and (answer.location or "html" not in answer.media) and self._has_credential and not attempt.failure
         )

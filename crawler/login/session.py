@@ -24,7 +24,7 @@ from har_to_tools.auth.saved_session import Storage
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.config.site import Site
 from har_to_tools.har.request import Request, host_of, split_url
-from har_to_tools.http.client import Reply
+from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.privacy.masking import Masker
 
@@ -205,17 +205,17 @@ class Session:
         self._masker.add_secret(header.removeprefix("Basic "))
         url = probe.url if probe else self._site.url.partition("#")[0]
         request = Request("GET", url, {"authorization": header})
-        reply = await gate.ask(request)
-        if not reply.status:
+        response = await gate.ask(request)
+        if not response.status:
             raise error_for(Failure("unjudged", f"{request.origin} gave no answer"))
-        failure = failure_in(Reply(request, reply.status, CIMultiDict(reply.headers), b""))
-        if failure and (reply.status == 401 or is_outage(reply.status)):
+        failure = failure_in(HttpResponse(request, response.status, CIMultiDict(response.headers), b""))
+        if failure and (response.status == 401 or is_outage(response.status)):
             raise error_for(failure)
         self._uses_basic = True
         gate.upstream.credentials["authorization"] = header
         await self._open(window, attempt, self._site.url)
-        if attempt.page and attempt.page.reply.status in (401, 403):
-            raise error_for(Failure("unclear", f"the first page answered with status {attempt.page.reply.status}"))
+        if attempt.page and attempt.page.response.status in (401, 403):
+            raise error_for(Failure("unclear", f"the first page answered with status {attempt.page.response.status}"))
 
     def _signed_out(self, attempt: Attempt, is_renewal: bool) -> SignInError:
         login = self._login

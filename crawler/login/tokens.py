@@ -7,7 +7,7 @@ import aiohttp
 
 from crawler.browser.base import Cookie
 from crawler.errors import SignInError
-from crawler.gate.exchange import Exchange, Names, Reply
+from crawler.gate.exchange import Exchange, GateResponse, Names
 from crawler.gate.gate import Gate
 from crawler.gate.policy import Decision
 from crawler.gate.triggers import Trigger
@@ -35,10 +35,10 @@ async def request_grant(login: Login, gate: Gate) -> Grant:
     try:
         await gate.upstream.wait_for_turn(request)
         async with await gate.upstream.send(request) as real:
-            exchange.reply = Reply(real.status, list(real.headers.items()), await real.read())
+            exchange.response = GateResponse(real.status, list(real.headers.items()), await real.read())
     except (aiohttp.ClientError, OSError) as error:
         raise SignInError(f"Cannot open {request.origin}: {explain(error)}.") from None
-    exchange.size = len(exchange.reply.body)
+    exchange.size = len(exchange.response.body)
     gate.report(exchange)
     answer = answer_of(exchange)
     if failure := failure_in(answer) or missing_grant(answer, login):
@@ -46,13 +46,13 @@ async def request_grant(login: Login, gate: Gate) -> Grant:
     return Grant(find_token(answer.value, login.token_field), _cookies(real))
 
 
-def _cookies(reply: aiohttp.ClientResponse) -> list[Cookie]:
+def _cookies(response: aiohttp.ClientResponse) -> list[Cookie]:
     """The jar drops those that are deleted, or are for another domain."""
     jar = aiohttp.CookieJar(unsafe=True)
-    jar.update_cookies_from_headers(reply.headers.getall("Set-Cookie", ()), reply.url.origin())
+    jar.update_cookies_from_headers(response.headers.getall("Set-Cookie", ()), response.url.origin())
 
     def domain(cookie: Morsel[str]) -> str:
-        return f".{cookie['domain']}" if reply.cookies[cookie.key]["domain"] else str(cookie["domain"])
+        return f".{cookie['domain']}" if response.cookies[cookie.key]["domain"] else str(cookie["domain"])
 
     return [
         {

@@ -11,7 +11,7 @@ from har_to_tools.catalog.model import Catalog, Operation, SecurityScheme
 from har_to_tools.client.request import Additions
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
-from har_to_tools.http.client import Http, Reply
+from har_to_tools.http.client import Http, HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.privacy.masking import spellings
 from har_to_tools.words.sensitive import is_csrf_name
@@ -100,17 +100,17 @@ class Keyring:
         copied = [value for name, value in cookies.items() if name.lower().endswith("token") and name != "_token"]
         return next(iter(copied), self.csrf)
 
-    def note_reply(self, reply: Reply, catalog: Catalog) -> bool:
-        """Take a CSRF token that the reply hands out in a header. Says whether it is a new one."""
+    def note_response(self, response: HttpResponse, catalog: Catalog) -> bool:
+        """Take a CSRF token that the response hands out in a header. Says whether it is a new one."""
         for scheme in catalog.security.values():
-            token = reply.headers.get(scheme.key, "") if scheme.kind == "csrf" else ""
+            token = response.headers.get(scheme.key, "") if scheme.kind == "csrf" else ""
             if token and token != self.csrf and token.lower() != "required":
                 self.carry(scheme, token)
                 return True
         return False
 
     def masked(self, text: str) -> str:
-        """Without the credentials that a reply may echo."""
+        """Without the credentials that a response may echo."""
         cookies = {cookie.value for cookie in self._http.cookies if len(cookie.value) >= 2 * _SHORTEST_MASKED}
         for secret in sorted(self._secrets | cookies, key=len, reverse=True):
             is_a_word = secret.isalpha() and len(secret) < 12  # `superadmin` is also in the site's data

@@ -18,7 +18,7 @@ from har_to_tools.discovery.client import Visit, may_try
 from har_to_tools.discovery.spec_urls import absolute
 from har_to_tools.errors import PasswordRejectedError, SignInFailedError, UnreachableError
 from har_to_tools.har.request import split_url
-from har_to_tools.http.client import Reply
+from har_to_tools.http.client import HttpResponse
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.words.sensitive import is_csrf_name, is_password_name
 from har_to_tools.words.verbs import verb_words, write_verb
@@ -46,7 +46,9 @@ class Entrance:
         self._refused: list[str] = []
         self._codes = OneTimeCodes(self._login)
 
-    async def enter(self, page: Reply, specs: Sequence[Catalog], bundled: Callable[[], Awaitable[Catalog]]) -> None:
+    async def enter(
+        self, page: HttpResponse, specs: Sequence[Catalog], bundled: Callable[[], Awaitable[Catalog]]
+    ) -> None:
         """Raises `SignInFailedError` if it was refused. If it finds no way in at all, `way` stays empty."""
         is_challenged = "basic" in page.headers.get("www-authenticate", "").lower() and page.status == 401
         if self._login.method == "basic" or is_challenged:
@@ -66,7 +68,7 @@ class Entrance:
                 "If the site signs in some other way, use `har-crawler crawl`."
             )
 
-    async def _form_among(self, pages: list[Reply]) -> LoginForm | None:
+    async def _form_among(self, pages: list[HttpResponse]) -> LoginForm | None:
         """On a page that the site has shown, or one that it links to."""
         links = [node.attrs.get("href") or "" for node in LexborHTMLParser(pages[0].text).css("a[href]")]
         linked = [url for url in absolute(pages[0].request.url, links) if SIGN_IN_PATH.search(split_url(url)[1])]
@@ -81,7 +83,7 @@ class Entrance:
                 return form
         return None
 
-    async def _by_catalog(self, page: Reply, catalog: Catalog) -> None:
+    async def _by_catalog(self, page: HttpResponse, catalog: Catalog) -> None:
         """The logins among its operations; or else what its reads ask for."""
         found = sorted(_logins(catalog, page.request.url), key=lambda one: (not one.password, len(one.url)))
         for form in found[:_MAX_FOUND]:
@@ -97,7 +99,7 @@ class Entrance:
                 await self._visit.try_call(one.origin + one.path)
         await self._by_basic_where_refused(page)
 
-    async def _by_usual_paths(self, page: Reply) -> None:
+    async def _by_usual_paths(self, page: HttpResponse) -> None:
         visit, origin = self._visit, page.request.origin
         if shown := await self._form_at([origin + path for path in _PAGES]):
             await self._by_form(shown, is_sure=True)
@@ -108,24 +110,24 @@ class Entrance:
             if url not in self._refused and await self._by_form(usual, is_sure=False):
                 return
 
-    async def _by_basic_where_refused(self, page: Reply) -> bool:
+    async def _by_basic_where_refused(self, page: HttpResponse) -> bool:
         """Once, and not where the site names another scheme."""
-        replies = (one for one in (page, *self._visit.locked.values()) if one.request.origin in self._visit.trusted)
-        challenges = [(one.headers.get("www-authenticate", "").lower(), one) for one in replies if one.status == 401]
-        for challenge, reply in sorted(challenges, key=lambda pair: "basic" not in pair[0])[:1]:
+        responses = (one for one in (page, *self._visit.locked.values()) if one.request.origin in self._visit.trusted)
+        challenges = [(one.headers.get("www-authenticate", "").lower(), one) for one in responses if one.status == 401]
+        for challenge, response in sorted(challenges, key=lambda pair: "basic" not in pair[0])[:1]:
             if ("basic" in challenge or not challenge) and _BASIC not in self._refused and not self.way:
-                await self._by_basic(reply, is_asked=bool(challenge))
+                await self._by_basic(response, is_asked=bool(challenge))
         return bool(self.way)
 
-    async def _by_basic(self, locked: Reply, *, is_asked: bool) -> None:
+    async def _by_basic(self, locked: HttpResponse, *, is_asked: bool) -> None:
         self._keyring.carry_basic(self._login.username, self._login.password.get_secret_value())
-        reply = await self._visit.follow(await self._visit.send(locked.request))
-        if reply.status != 401 and not is_outage(reply.status):
+        response = await self._visit.follow(await self._visit.send(locked.request))
+        if response.status != 401 and not is_outage(response.status):
             self.way = _BASIC
             return
         del self._visit.credentials["authorization"]
-        if is_outage(reply.status):
-            check_accepted(reply)
+        if is_outage(response.status):
+            check_accepted(response)
         if is_asked:
             raise PasswordRejectedError(
                 "The site did not accept the credentials (HTTP Basic). They are not tried again."
@@ -140,40 +142,40 @@ class Entrance:
         cookies = self._session_cookies(form.url)
         try:
             with self._visit.signing_in():
-                reply = await submit(self._visit, form, self._login, self._codes)
-                if reply.status in (400, 415, 422) and form.is_json and (other := _corrected(form, reply)):
-                    reply = await submit(self._visit, form := other, self._login, self._codes)
+                response = await submit(self._visit, form, self._login, self._codes)
+                if response.status in (400, 415, 422) and form.is_json and (other := _corrected(form, response)):
+                    response = await submit(self._visit, form := other, self._login, self._codes)
         except UnreachableError:
             if is_sure:
                 raise
             return False
         if not is_sure:
             others = (one for url, one in self._visit.locked.items() if url != form.url)
-            if not is_named and any((one.status, one.body) == (reply.status, reply.body) for one in others):
-                self._refused += [form.url] * (reply.status in (401, 403))
+            if not is_named and any((one.status, one.body) == (response.status, response.body) for one in others):
+                self._refused += [form.url] * (response.status in (401, 403))
                 return False
-            if reply.status in (404, 405, 501) or ("html" in reply.media and not reply.location):
+            if response.status in (404, 405, 501) or ("html" in response.media and not response.location):
                 return False
         try:
-            check_accepted(reply)
+            check_accepted(response)
         except SignInFailedError as error:  # it quotes the site, which may quote the password
             raise type(error)(self._visit.masked(str(error))) from None
-        if token := issued_token(reply):
+        if token := issued_token(response):
             self._keyring.carry(BEARER, token)
         elif not is_sure and self._session_cookies(form.url) == cookies:
             return False
-        self.form, self.way = replace(form, page=form.page.partition("?")[0].partition(";")[0]), reply.request.path
+        self.form, self.way = replace(form, page=form.page.partition("?")[0].partition(";")[0]), response.request.path
         return True
 
     def _session_cookies(self, url: str) -> dict[str, str]:
         return {name: value for name, value in self._visit.cookies_for(url).items() if not is_csrf_name(name)}
 
 
-def _corrected(form: LoginForm, reply: Reply) -> LoginForm | None:
+def _corrected(form: LoginForm, response: HttpResponse) -> LoginForm | None:
     """One more try, where the answer is about the request's shape and not about the password."""
-    if reply.status != 415 and not _WRONG_FIELDS.search(reply.text):
+    if response.status != 415 and not _WRONG_FIELDS.search(response.text):
         return None
-    if form.username == "username" and "email" in reply.text.lower():
+    if form.username == "username" and "email" in response.text.lower():
         return replace(form, username="email")
     return replace(form, is_json=False, page="") if not form.constants else None
 

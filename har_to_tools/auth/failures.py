@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 
 from har_to_tools.auth.pages import SIGN_IN_PATH, asks_for_password
 from har_to_tools.errors import PasswordRejectedError, SignInFailedError, SignInUnclearError
-from har_to_tools.http.client import Reply
+from har_to_tools.http.client import HttpResponse
 from har_to_tools.protocols.base import message_in
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.words.splitting import split_words, wordset
@@ -46,55 +46,57 @@ def is_outage(status: int) -> bool:
     return status >= 500 or status in (408, 425, 429)
 
 
-def failure_in(reply: Reply) -> Failure | None:
-    """None if the reply shows no failure, which does not prove a success."""
-    is_page = "html" in reply.media and not isinstance(reply.value, dict)
-    said = "" if is_page else recognise(reply.request)[0].failure(reply.value)
-    if reply.status >= 400:
-        said = _oauth_error(reply) or said or ("" if is_page else message_in(reply.value))
-        kind, status = _kind_of_error(reply, is_page), f"status {reply.status}"
+def failure_in(response: HttpResponse) -> Failure | None:
+    """None if the response shows no failure, which does not prove a success."""
+    is_page = "html" in response.media and not isinstance(response.value, dict)
+    said = "" if is_page else recognise(response.request)[0].failure(response.value)
+    if response.status >= 400:
+        said = _oauth_error(response) or said or ("" if is_page else message_in(response.value))
+        kind, status = _kind_of_error(response, is_page), f"status {response.status}"
         return Failure(kind, status if not said else said if kind == "refused" else f"{status}, {said}")
-    target, _, query = reply.location.partition("?")
-    is_sent_back = target == reply.request.origin + reply.request.path and SIGN_IN_PATH.search(target)
-    if said or is_sent_back or "error" in query.lower() or (is_page and asks_for_password(reply.text)):
-        names_an_outage = _names_an_outage(reply.value) or _names_an_outage(dict(parse_qsl(query)))
+    target, _, query = response.location.partition("?")
+    is_sent_back = target == response.request.origin + response.request.path and SIGN_IN_PATH.search(target)
+    if said or is_sent_back or "error" in query.lower() or (is_page and asks_for_password(response.text)):
+        names_an_outage = _names_an_outage(response.value) or _names_an_outage(dict(parse_qsl(query)))
         return Failure("unclear" if names_an_outage else "refused", said or "it asked again")
-    if _names_an_outage(reply.value) and (said := message_in(reply.value)) and "id" not in reply.value:
+    if _names_an_outage(response.value) and (said := message_in(response.value)) and "id" not in response.value:
         return Failure("unclear", said)
     return None
 
 
-def check_accepted(reply: Reply) -> None:
-    if failure := failure_in(reply):
+def check_accepted(response: HttpResponse) -> None:
+    if failure := failure_in(response):
         raise failure.error()
 
 
-def check_available(reply: Reply) -> None:
+def check_available(response: HttpResponse) -> None:
     """For a request that prepares a sign-in. Without its CSRF token, the right password would be refused."""
-    if is_outage(reply.status):
-        raise Failure("unjudged", f"{reply.request.path} answered with status {reply.status}").error()
+    if is_outage(response.status):
+        raise Failure("unjudged", f"{response.request.path} answered with status {response.status}").error()
 
 
-def _kind_of_error(reply: Reply, is_page: bool) -> Kind:
-    status, oauth = reply.status, _oauth_error(reply).partition(":")[0]
+def _kind_of_error(response: HttpResponse, is_page: bool) -> Kind:
+    status, oauth = response.status, _oauth_error(response).partition(":")[0]
     if oauth in _OAUTH_UNJUDGED or (is_outage(status) and status != 500):
         return "unjudged"
     if status in _NO_SUCH_ROUTE:  # as in a redeploy; but some APIs say so of an unknown user
-        return "unclear" if isinstance(reply.value, dict) else "unjudged"
+        return "unclear" if isinstance(response.value, dict) else "unjudged"
     if oauth in _OAUTH_REFUSALS:
         return "refused"
-    if _names_an_outage(reply.value):
+    if _names_an_outage(response.value):
         return "unclear"
     if status == 401:
         return "refused"
     # A page without the form may be a firewall's, or be about a CSRF token.
-    is_about_something_else = oauth or "retry-after" in reply.headers or (is_page and not asks_for_password(reply.text))
+    is_about_something_else = (
+        oauth or "retry-after" in response.headers or (is_page and not asks_for_password(response.text))
+    )
     return "refused" if status in _REFUSALS and not is_about_something_else else "unclear"
 
 
-def _oauth_error(reply: Reply) -> str:
+def _oauth_error(response: HttpResponse) -> str:
     """Its code, and after a colon its description."""
-    sent, answer = reply.request.value, reply.value
+    sent, answer = response.request.value, response.value
     if not (isinstance(sent, dict) and "grant_type" in sent and isinstance(answer, dict)):
         return ""
     parts = (answer.get("error"), answer.get("error_description")) if isinstance(answer.get("error"), str) else ()

@@ -17,7 +17,7 @@ from har_to_tools.config.site import Login
 from har_to_tools.errors import SignInFailedError
 from har_to_tools.har.bodies import FORM, JSON
 from har_to_tools.har.request import Request
-from har_to_tools.http.client import Http, Reply
+from har_to_tools.http.client import Http, HttpResponse
 from har_to_tools.words.sensitive import JWT, is_csrf_name, is_secret_name
 from har_to_tools.words.splitting import split_words, wordset
 from har_to_tools.words.verbs import verb_words, write_verb
@@ -26,7 +26,7 @@ ONE_TIME_CODES = wordset("otp totp mfa")
 _SIGNS_IN = re.compile(r"log[ _-]?[io]n|sign[ _-]?[io]n|authenticat|security_check|/sessions?/?$|로그인", re.I)
 
 
-def _password_forms(page: Reply) -> list[LexborNode]:
+def _password_forms(page: HttpResponse) -> list[LexborNode]:
     forms = LexborHTMLParser(page.text).css("form[method=post i]") if "html" in page.media else []
     return [form for form in forms if _signs_in(form, page.request.path)]
 
@@ -45,7 +45,7 @@ def _signs_in(form: LexborNode, page: str) -> bool:
     return bool(is_named) and not write_verb(tuple(words))
 
 
-def form_on(page: Reply) -> LoginForm | None:
+def form_on(page: HttpResponse) -> LoginForm | None:
     for form in _password_forms(page):
         fields = [(one.attrs.get("name") or "", (one.attrs.get("type") or "text").lower()) for one in form.css("input")]
         password = next(name for name, kind in fields if kind == "password" and name)
@@ -63,7 +63,7 @@ def _lasting(url: str) -> str:
     return url.partition("#")[0].partition("?")[0].partition(";")[0]
 
 
-async def submit(http: Http, form: LoginForm, login: Login, codes: OneTimeCodes) -> Reply:
+async def submit(http: Http, form: LoginForm, login: Login, codes: OneTimeCodes) -> HttpResponse:
     """Send the password once, and only to an origin of the site."""
     url, fields, headers = form.url, deepcopy(form.constants), {"authorization": ""}
     if form.page:
@@ -103,12 +103,12 @@ def _prefilled(form: LexborNode, codes: OneTimeCodes) -> dict[str, Any]:
     return fields
 
 
-def issued_token(reply: Reply) -> str:
-    """What goes in `Authorization` from now on, if the reply hands out anything beside cookies."""
+def issued_token(response: HttpResponse) -> str:
+    """What goes in `Authorization` from now on, if the response hands out anything beside cookies."""
     in_headers = (
         value.removeprefix("Bearer ")
-        for name, value in reply.headers.items()
+        for name, value in response.headers.items()
         if is_secret_name(name) and not is_csrf_name(name) and "cookie" not in name.lower()
     )
-    bare = JWT.fullmatch(reply.text.strip('"\r\n '))
-    return find_token(reply.value) or (bare[0] if bare else next(in_headers, ""))
+    bare = JWT.fullmatch(response.text.strip('"\r\n '))
+    return find_token(response.value) or (bare[0] if bare else next(in_headers, ""))

@@ -1,4 +1,4 @@
-"""Asking for a token, by a JSON login or with OAuth2 client credentials, and finding it in the reply."""
+"""Asking for a token, by a JSON login or with OAuth2 client credentials, and finding it in the response."""
 
 import json
 from typing import Any
@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 from har_to_tools.auth.failures import Failure
 from har_to_tools.config.site import Login
 from har_to_tools.har.request import Request
-from har_to_tools.http.client import Reply
+from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.protocols.base import message_in
 from har_to_tools.words.splitting import split_words
@@ -32,23 +32,23 @@ def grant_request(login: Login) -> Request:
     return Request("POST", login.url or "", headers | {"accept": "application/json"}, body.encode())
 
 
-def missing_grant(reply: Reply, login: Login) -> Failure | None:
-    """A reply with nothing to sign in by may be a refusal in the site's own words, or a maintenance page."""
-    if find_token(reply.value, login.token_field) or ("set-cookie" in reply.headers and not login.token_field):
+def missing_grant(response: HttpResponse, login: Login) -> Failure | None:
+    """A response with nothing to sign in by may be a refusal in the site's own words, or a maintenance page."""
+    if find_token(response.value, login.token_field) or ("set-cookie" in response.headers and not login.token_field):
         return None
-    said = f' It says "{message}".' if (message := message_in(reply.value)) else ""
+    said = f' It says "{message}".' if (message := message_in(response.value)) else ""
     advice = "Check `login.url`, and name the token's field in `login.token_field`"
-    return Failure("unclear", f"{reply.request.path} gave no token or cookie.{said} {advice}")
+    return Failure("unclear", f"{response.request.path} gave no token or cookie.{said} {advice}")
 
 
-def find_token(reply: Any, field: str = "") -> str:
+def find_token(response: Any, field: str = "") -> str:
     """The token under `field`, a dotted path, or else under one of its usual names."""
     if field:
         for key in field.split("."):
-            reply = reply.get(key) if isinstance(reply, dict) else None
-        return reply if isinstance(reply, str) else ""
-    if not isinstance(reply, dict):
+            response = response.get(key) if isinstance(response, dict) else None
+        return response if isinstance(response, str) else ""
+    if not isinstance(response, dict):
         return ""
-    by_words = {split_words(key): value for key, value in reply.items() if isinstance(value, str)}
-    found = (*(by_words.get(name) for name in _TOKEN_NAMES), *(find_token(child) for child in reply.values()))
+    by_words = {split_words(key): value for key, value in response.items() if isinstance(value, str)}
+    found = (*(by_words.get(name) for name in _TOKEN_NAMES), *(find_token(child) for child in response.values()))
     return next(filter(None, found), "")

@@ -15,7 +15,7 @@ from har_to_tools.catalog.signature import Argument, Bound, arguments_of
 from har_to_tools.client.request import with_path_values
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
-from har_to_tools.http.client import Http, Reply
+from har_to_tools.http.client import Http, HttpResponse
 from har_to_tools.words.splitting import split_words
 
 
@@ -23,10 +23,10 @@ async def obtain_grant(login: Login, http: Http, catalog: Catalog, keyring: Keyr
     """A JSON login or OAuth2, at the URL that the user gave."""
     request = grant_request(login)
     request.headers.setdefault("authorization", "")  # not the token that has just expired
-    reply = await http.send(request)
-    if failure := failure_in(reply) or missing_grant(reply, login):
+    response = await http.send(request)
+    if failure := failure_in(response) or missing_grant(response, login):
         raise failure.error()
-    if token := find_token(reply.value, login.token_field):
+    if token := find_token(response.value, login.token_field):
         keyring.carry_token(catalog, token)
 
 
@@ -69,24 +69,24 @@ def sign_in_arguments(
     return [(Argument("body", "body", "whole", {}, True), fields)] if fields else []
 
 
-def take_credentials(reply: Reply, catalog: Catalog, sign_in: SignIn, keyring: Keyring) -> None:
+def take_credentials(response: HttpResponse, catalog: Catalog, sign_in: SignIn, keyring: Keyring) -> None:
     """Cookies need no taking: the jar has them already."""
-    check_accepted(reply)
+    check_accepted(response)
     for token in sign_in.tokens:
         scheme = catalog.security[token.scheme]
-        if (token.location, scheme.location) != ("cookie", "cookie") and (value := _issued(reply, token)):
+        if (token.location, scheme.location) != ("cookie", "cookie") and (value := _issued(response, token)):
             keyring.carry(scheme, value)
     has_session = any(catalog.security[token.scheme].kind != "csrf" for token in sign_in.tokens)
-    if not has_session and (found := find_token(reply.value)):  # the recording lacked the reply
+    if not has_session and (found := find_token(response.value)):  # the recording lacked the response
         keyring.carry_token(catalog, found)
 
 
-def _issued(reply: Reply, token: Token) -> str:
+def _issued(response: HttpResponse, token: Token) -> str:
     if token.location == "header":
-        return reply.headers.get(token.key, "")
+        return response.headers.get(token.key, "")
     if token.location == "cookie":
-        pairs = (line.partition(";")[0].partition("=") for line in reply.headers.getall("set-cookie", ()))
+        pairs = (line.partition(";")[0].partition("=") for line in response.headers.getall("set-cookie", ()))
         return next((value for name, _, value in pairs if fnmatchcase(name.strip(), token.key)), "")
     if not token.key:
-        return reply.text.strip('"\r\n ')
-    return next((value for value in values_at(reply.value, token.key) if isinstance(value, str)), "")
+        return response.text.strip('"\r\n ')
+    return next((value for value in values_at(response.value, token.key) if isinstance(value, str)), "")

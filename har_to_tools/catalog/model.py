@@ -29,12 +29,12 @@ class _Part(msgspec.Struct, omit_defaults=True):
 
 
 class Link(_Part):
-    """A field in another operation's reply that supplies an argument."""
+    """A field in another operation's response that supplies an argument."""
 
     location: Literal["path", "query", "body"]
     argument: str
     operation: str
-    pointer: str  # JSON Pointer into the reply; 0 stands for any item of an array
+    pointer: str  # JSON Pointer into the response; 0 stands for any item of an array
 
 
 class Parameter(_Part):
@@ -130,8 +130,8 @@ class Operation(_Part):
 
     @property
     def schemas(self) -> list[Schema]:
-        replies = (schema for response in self.responses for schema in response.content.values())
-        return [*(parameter.schema for parameter in self.parameters), *self.body.values(), *replies]
+        responses = (schema for response in self.responses for schema in response.content.values())
+        return [*(parameter.schema for parameter in self.parameters), *self.body.values(), *responses]
 
     def with_schemas(self, change: Callable[[Schema], Schema]) -> Self:
         """A copy with `change` applied to each of its `schemas`."""
@@ -172,7 +172,7 @@ class SecurityScheme(_Part):
 
 
 class Token(_Part):
-    """Where the sign-in reply holds a credential, and the scheme that then carries it."""
+    """Where the sign-in response holds a credential, and the scheme that then carries it."""
 
     location: Literal["body", "header", "cookie"]
     key: str  # a JSON Pointer for the body

@@ -23,7 +23,7 @@ from har_to_tools.har.bodies import Opaque, is_xml
 from har_to_tools.har.nexacro.datasets import MEDIA as DATASETS
 from har_to_tools.har.request import Request
 from har_to_tools.http.certificate import ClientCertificate, client_certificate
-from har_to_tools.http.client import Http, Reply
+from har_to_tools.http.client import Http, HttpResponse
 from har_to_tools.http.limits import retry_seconds
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.protocols.base import message_in
@@ -31,7 +31,7 @@ from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.protocols.xml import retyped
 from har_to_tools.safety.urls import ID
 
-_MAX_BUSY_REPLIES = 2
+_MAX_BUSY_RESPONSES = 2
 _STALE_TOKEN = (400, 403, 409, 419, 422)
 
 
@@ -137,26 +137,26 @@ class Client:
         return self._session
 
     async def _read(self, session: Session, operation: Operation, bound: Bound) -> Result:
-        may_renew, may_refresh, may_wait = session.can_renew, True, _MAX_BUSY_REPLIES
+        may_renew, may_refresh, may_wait = session.can_renew, True, _MAX_BUSY_RESPONSES
         while True:
             generation = session.generation
-            reply = await session.send(operation, bound)
-            has_new_token = session.keyring.note_reply(reply, self.catalog)
-            if not session.is_lapsed(operation, reply, "") and not operation.only_redirects:
-                reply = await session.http.follow(reply)
-            result, is_lapsed = self._result(session, operation, reply)
+            response = await session.send(operation, bound)
+            has_new_token = session.keyring.note_response(response, self.catalog)
+            if not session.is_lapsed(operation, response, "") and not operation.only_redirects:
+                response = await session.http.follow(response)
+            result, is_lapsed = self._result(session, operation, response)
             if is_lapsed and may_renew:
                 may_renew = False
                 await session.sign_in(path_values(bound), generation)
-            elif reply.status in _STALE_TOKEN and may_refresh and csrf_schemes(operation, self.catalog):
+            elif response.status in _STALE_TOKEN and may_refresh and csrf_schemes(operation, self.catalog):
                 may_refresh = False
                 if not has_new_token:
                     session.keyring.csrf = ""
                     await session.find_csrf_token(operation, path_values(bound))
-            elif may_wait and _asks_for_patience(reply, session.http.timeout):
+            elif may_wait and _asks_for_patience(response, session.http.timeout):
                 may_wait -= 1  # the host's limit does the waiting
             else:
-                session.note_outcome(operation, reply, is_lapsed=is_lapsed, is_ok=result.ok)
+                session.note_outcome(operation, response, is_lapsed=is_lapsed, is_ok=result.ok)
                 return result
 
     async def _write(self, session: Session, operation: Operation, bound: Bound) -> Result:
@@ -164,44 +164,44 @@ class Client:
         await session.find_csrf_token(operation, path_values(bound))
         generation = session.generation
         try:
-            reply = await session.send(operation, bound)
+            response = await session.send(operation, bound)
         except UnreachableError as error:
             doubt = " The write may have been done; check before you repeat it." if error.may_have_arrived else ""
             return Result(0, error=f"{error}{doubt}")
-        if not session.keyring.note_reply(reply, self.catalog) and reply.status in _STALE_TOKEN:
+        if not session.keyring.note_response(response, self.catalog) and response.status in _STALE_TOKEN:
             session.keyring.csrf = ""
-        result, is_lapsed = self._result(session, operation, reply)
-        session.note_outcome(operation, reply, is_lapsed=is_lapsed, is_ok=result.ok)
+        result, is_lapsed = self._result(session, operation, response)
+        session.note_outcome(operation, response, is_lapsed=is_lapsed, is_ok=result.ok)
         if is_lapsed and session.can_renew:
             await session.sign_in(path_values(bound), generation)
             return replace(result, error=f"{result.error} The session is renewed, but a write is never sent twice.")
         return result
 
-    def _result(self, session: Session, operation: Operation, reply: Reply) -> tuple[Result, bool]:
+    def _result(self, session: Session, operation: Operation, response: HttpResponse) -> tuple[Result, bool]:
         """Also whether the session has lapsed."""
-        is_binary = reply.value is Opaque.BINARY
-        if not is_binary and (text := session.keyring.masked(reply.text)) != reply.text:
-            reply = replace(reply, body=text.encode(), charset="utf-8")
-        data = _data(reply)
+        is_binary = response.value is Opaque.BINARY
+        if not is_binary and (text := session.keyring.masked(response.text)) != response.text:
+            response = replace(response, body=text.encode(), charset="utf-8")
+        data = _data(response)
         protocol = protocol_of(operation)
         failure = protocol.failure(data)
-        media = reply.decoded[0]
+        media = response.decoded[0]
         if not failure and (is_xml(media) or protocol.has_untyped_responses):
-            contents = (one.content for one in operation.responses if one.status == reply.status)
+            contents = (one.content for one in operation.responses if one.status == response.status)
             schemas = (schema for one in contents for own, schema in one.items() if is_xml(own) == is_xml(media))
             data = retyped(data, next(schemas, {}), self.catalog.schemas)
-        is_lapsed = session.is_lapsed(operation, reply, failure)
+        is_lapsed = session.is_lapsed(operation, response, failure)
         error = failure
-        if reply.status >= 400:
-            error = f"Status {reply.status}: {failure or message_in(data if 'html' not in reply.media else '')}"
-        elif reply.location and operation.effect == "read" and not operation.only_redirects:
-            error = f"Status {reply.status}: it redirects to another site, or to a write"
+        if response.status >= 400:
+            error = f"Status {response.status}: {failure or message_in(data if 'html' not in response.media else '')}"
+        elif response.location and operation.effect == "read" and not operation.only_redirects:
+            error = f"Status {response.status}: it redirects to another site, or to a write"
         if is_lapsed:
             advice = "" if session.has_password else " Give --user or --site, or a token or session that is valid."
             error = f"{error.rstrip(': .') or 'The site answered with a page in place of data'}. Not signed in.{advice}"
-        content = reply.body if is_binary else b""
+        content = response.body if is_binary else b""
         return Result(
-            reply.status, data, error.rstrip(": "), media if media == DATASETS else reply.media, content
+            response.status, data, error.rstrip(": "), media if media == DATASETS else response.media, content
         ), is_lapsed
 
 
@@ -212,21 +212,21 @@ def certificate_for(options: Options) -> ClientCertificate | None:
     return named or (site.certificate if site else None)
 
 
-def _data(reply: Reply) -> Any:
-    value = reply.value
-    if reply.location:
-        return {"location": Masker().url(reply.location)}
+def _data(response: HttpResponse) -> Any:
+    value = response.value
+    if response.location:
+        return {"location": Masker().url(response.location)}
     if value is Opaque.BINARY:
-        return {"media": reply.media, "bytes": len(reply.body)}
+        return {"media": response.media, "bytes": len(response.body)}
     if isinstance(value, Opaque):
-        return reply.text or None
-    has_root = is_xml(reply.decoded[0]) and isinstance(value, dict) and len(value) == 1
+        return response.text or None
+    has_root = is_xml(response.decoded[0]) and isinstance(value, dict) and len(value) == 1
     return next(iter(value.values())) if has_root else value
 
 
-def _asks_for_patience(reply: Reply, timeout: float) -> bool:
-    wait = reply.headers.get("retry-after", "")
-    is_busy = reply.status == 429 or (reply.status == 503 and bool(wait))
+def _asks_for_patience(response: HttpResponse, timeout: float) -> bool:
+    wait = response.headers.get("retry-after", "")
+    is_busy = response.status == 429 or (response.status == 503 and bool(wait))
     return is_busy and retry_seconds(wait) <= timeout
 
 

@@ -10,13 +10,13 @@ from har_to_tools.privacy.results import without_secrets
 
 @dataclass(frozen=True)
 class Result:
-    """`data` is the whole reply, decoded. A call that got no answer has status 0."""
+    """`data` is the whole response, decoded. A call that got no answer has status 0."""
 
     status: int
     data: Any = None
     error: str = ""
     media: str = ""
-    content: bytes = field(default=b"", repr=False)  # a reply that is not text
+    content: bytes = field(default=b"", repr=False)  # a response that is not text
     shows_secrets: bool = field(default=False, repr=False, compare=False)
 
     @property

@@ -21,7 +21,7 @@ from har_to_tools.client.request import build_request, with_path_values
 from har_to_tools.config.site import Login
 from har_to_tools.errors import PasswordRejectedError, SignInFailedError, SignInUnclearError
 from har_to_tools.har.request import Request, split_url
-from har_to_tools.http.client import Http, Reply
+from har_to_tools.http.client import Http, HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.words.sensitive import is_csrf_name
@@ -93,14 +93,14 @@ class Session:
             if request.origin not in self.http.trusted:
                 raise SignInFailedError(f"The app signs in at {request.origin}. List that under `login.origins`.")
             request.headers["authorization"] = "" if sign_in.password else basic_authorization(login.username, password)
-            reply = await self.http.send(request)
+            response = await self.http.send(request)
             self.keyring.csrf = ""  # sites change it at sign-in
-            take_credentials(reply, catalog, sign_in, self.keyring)
+            take_credentials(response, catalog, sign_in, self.keyring)
         elif form := catalog.login_form:
             moved = {key: self._destinations.moved(url) for key, url in (("url", form.url), ("page", form.page)) if url}
-            reply = await submit(self.http, replace(form, **moved), login, codes)
-            check_accepted(reply)
-            if token := issued_token(reply):
+            response = await submit(self.http, replace(form, **moved), login, codes)
+            check_accepted(response)
+            if token := issued_token(response):
                 self.keyring.carry_token(catalog, token)
 
     def request(self, operation: Operation, bound: Bound) -> Request:
@@ -108,7 +108,7 @@ class Session:
         added = self.keyring.additions(operation, self._catalog, split_url(base)[0])
         return build_request(operation, self._catalog, base, bound, added)
 
-    async def send(self, operation: Operation, bound: Bound) -> Reply:
+    async def send(self, operation: Operation, bound: Bound) -> HttpResponse:
         return await protocol_of(operation).send(self.http, self.request(operation, bound), self._catalog)
 
     async def find_csrf_token(self, operation: Operation, path_values: dict[str, Any]) -> None:
@@ -119,15 +119,15 @@ class Session:
             return
         signs_in = self._catalog.signs_in_by(operation)
         for source in self._token_sources(operation, path_values):
-            reply = await self.http.send(self.request(source, []))
-            if not self.keyring.note_reply(reply, self._catalog) and is_csrf_name(source.path):
-                values = reply.value if isinstance(reply.value, dict) else {}
+            response = await self.http.send(self.request(source, []))
+            if not self.keyring.note_response(response, self._catalog) and is_csrf_name(source.path):
+                values = response.value if isinstance(response.value, dict) else {}
                 named = (value for key, value in values.items() if is_csrf_name(key) and isinstance(value, str))
                 self.keyring.carry(schemes[0], next(named, find_token(values)))
             if self.keyring.csrf_for(base + operation.path):
                 return
             if signs_in:
-                check_available(reply)
+                check_available(response)
         for path in (operation.path, "/") if signs_in else ("/",):
             page = await self.http.get(base + path, "text/html")
             self.keyring.carry(schemes[0], csrf_token(page.text, schemes[0].key))
@@ -148,8 +148,8 @@ class Session:
             and not any(argument.required for argument in arguments_of(other, self._catalog))
         ][:1]
 
-    def is_lapsed(self, operation: Operation, reply: Reply, failure: str) -> bool:
-        """Whether the reply says "sign in": by its status, a redirect, the form in place of data, or an error code."""
+    def is_lapsed(self, operation: Operation, reply: HttpResponse, failure: str) -> bool:
+        """Whether the response says "sign in": by its status, a redirect, the form in place of data, or a code."""
         recorded_media = {media for response in operation.responses for media in response.content}
         if reply.status == 401:
             return True
@@ -160,9 +160,11 @@ class Session:
             return reply.status == 200 and bool(recorded_media)
         return bool(failure) and protocol_of(operation).is_unauthenticated(reply.text)
 
-    def note_outcome(self, operation: Operation, reply: Reply, *, is_lapsed: bool, is_ok: bool) -> None:
+    def note_outcome(self, operation: Operation, response: HttpResponse, *, is_lapsed: bool, is_ok: bool) -> None:
         if is_ok:
             self._guard.note_success(operation)
         elif is_lapsed and self.has_password:
-            may_be_maintenance = reply.status == 200 and "html" in reply.media and not asks_for_password(reply.text)
+            may_be_maintenance = (
+                response.status == 200 and "html" in response.media and not asks_for_password(response.text)
+            )
             self._guard.note_lapse(operation, is_refusal=not may_be_maintenance, has_sent_password=self._uses_basic)

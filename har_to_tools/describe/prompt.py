@@ -61,11 +61,11 @@ class _Answer(msgspec.Struct, forbid_unknown_fields=True):
 def canonical_input(operation: Operation, catalog: Catalog) -> str:
     """Names, types and labels. No host, no count of samples, and no value, not even an enum's."""
     arguments = {one.key: one.schema for one in arguments_of(operation, catalog)}
-    replies = [one for response in operation.responses if response.status < 300 for one in response.content.values()]
+    responses = [one for response in operation.responses if response.status < 300 for one in response.content.values()]
     shown = {
         "target": operation.target,
         "arguments": _outline(field_view({"type": "object", "properties": arguments}, catalog.schemas, _MAX_NODES)),
-        "reply": _outline(field_view(replies[0], catalog.schemas, _MAX_NODES)) if replies else None,
+        "reply": _outline(field_view(responses[0], catalog.schemas, _MAX_NODES)) if responses else None,
         "control_labels": sorted(operation.controls),
         "page_titles": sorted(operation.pages),
     }

@@ -17,7 +17,7 @@ from har_to_tools.catalog.templates import Place, base_by_traffic
 from har_to_tools.discovery.client import Visit, may_try
 from har_to_tools.discovery.probe import Prober
 from har_to_tools.har.request import split_url
-from har_to_tools.http.client import Reply
+from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.domains import is_same_site
 from har_to_tools.javascript.calls import Sent
 from har_to_tools.javascript.reader import Reading
@@ -125,9 +125,9 @@ async def _best_base(visit: Visit, places: Places, relative: list[Sent], options
     scores: dict[Place, int] = {}
     for option in dict.fromkeys([fallback, (places.origin, ""), *options] if has_prefix else options):
         places.base = option
-        replies = await asyncio.gather(*(visit.try_call("".join(places.of(one) or ())) for one in samples))
-        scores[option] = sum(map(presence, replies))
-        if all(map(presence, replies)):
+        responses = await asyncio.gather(*(visit.try_call("".join(places.of(one) or ())) for one in samples))
+        scores[option] = sum(map(presence, responses))
+        if all(map(presence, responses)):
             break
     return max(scores, key=scores.__getitem__)
 
@@ -138,10 +138,10 @@ async def _from_settings(visit: Visit, places: Places, reading: Reading) -> list
     ranked = sorted(paths, key=lambda one: (".json" not in one.address.path, "ui" not in one.address.path))
     found: list[Place] = []
     for place in list(dict.fromkeys(filter(None, map(places.of, ranked))))[:_SAMPLES]:
-        reply = await visit.try_call("".join(place))
-        if reply and reply.status == 200 and isinstance(reply.value, dict):
+        response = await visit.try_call("".join(place))
+        if response and response.status == 200 and isinstance(response.value, dict):
             places.exact.add(place)
-            found += _stated(places.page, _addresses(reply.value, 0), is_sure=True)
+            found += _stated(places.page, _addresses(response.value, 0), is_sure=True)
     return found
 
 
@@ -171,11 +171,11 @@ _PROBES = 2
 _OF_DOCS = re.compile(r"doc|swagger|openapi|schema|^v[23]$")
 
 
-def presence(reply: Reply | None) -> int:
+def presence(response: HttpResponse | None) -> int:
     """How surely the route is there: 0 for a 404 or the app's shell, and 1 for a refusal, which any path may get."""
-    if reply is None or reply.status == 404 or ("html" in reply.media and reply.status != 405):
+    if response is None or response.status == 404 or ("html" in response.media and response.status != 405):
         return 0
-    return 3 if reply.status < 300 or reply.status in (400, 405, 422) else 1
+    return 3 if response.status < 300 or response.status in (400, 405, 422) else 1
 
 
 async def mounted(visit: Visit, spec: Catalog, location: str) -> Catalog:

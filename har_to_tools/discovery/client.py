@@ -15,7 +15,7 @@ from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError, UnreachableError
 from har_to_tools.har.bodies import JSON
 from har_to_tools.har.request import Request, split_url
-from har_to_tools.http.client import Http, Reply
+from har_to_tools.http.client import Http, HttpResponse
 from har_to_tools.http.domains import is_same_site
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.urls import below
@@ -52,9 +52,9 @@ class Visit(Http):
         self.on_decided: Callable[[Request, bool, str], None] = lambda request, passes, reason: None
         self.masked: Callable[[str], str] = str  # takes the session's own credentials out of a text
         self.tried: dict[str, str] = {}  # each address, and what came of it
-        self.locked: dict[str, Reply] = {}  # those that wanted credentials
+        self.locked: dict[str, HttpResponse] = {}  # those that wanted credentials
         self._dead: dict[str, str] = {}
-        self._sign_in_pages: dict[str, Reply] = {}
+        self._sign_in_pages: dict[str, HttpResponse] = {}
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._is_signing_in = False
 
@@ -87,7 +87,7 @@ class Visit(Http):
         own = self.app_headers.get(request.origin)
         return super().headers_for(request) if own is None else own | request.headers
 
-    async def send(self, request: Request, *, is_asset: bool = False, cause: Cause = Cause.NAVIGATION) -> Reply:
+    async def send(self, request: Request, *, is_asset: bool = False, cause: Cause = Cause.NAVIGATION) -> HttpResponse:
         """`cause` is `GUESS` for an address of the app's own that we try by ourselves."""
         passes, reason = self._decide(request, cause)
         self.on_decided(request, passes, reason)
@@ -111,7 +111,7 @@ class Visit(Http):
         body: object = None,
         is_asset: bool = False,
         cause: Cause = Cause.NAVIGATION,
-    ) -> Reply:
+    ) -> HttpResponse:
         """A GET, or with `body` a POST. Some servers refuse a request that has both a token and a cookie."""
         headers = {"accept": accept} | ({"content-type": JSON} if body else {})
         text = json.dumps(body) if body else None
@@ -119,17 +119,17 @@ class Visit(Http):
             request = Request("POST" if body else "GET", str(URL(url).with_fragment(None)), headers, text)
         except ValueError:
             raise UnreachableError("it is no web address") from None
-        reply = await self.send(request, is_asset=is_asset, cause=cause)
-        reply = self._sign_in_pages.get(reply.location.partition("?")[0]) or await self.follow(reply)
-        if "html" in reply.media and SIGN_IN_PATH.search(reply.request.path):  # every probe may be sent there
-            self._sign_in_pages[reply.request.origin + reply.request.path] = reply
-        for other in self._other_ways(request) if reply.status in (400, 401, 403) else ():
+        response = await self.send(request, is_asset=is_asset, cause=cause)
+        response = self._sign_in_pages.get(response.location.partition("?")[0]) or await self.follow(response)
+        if "html" in response.media and SIGN_IN_PATH.search(response.request.path):  # every probe may be sent there
+            self._sign_in_pages[response.request.origin + response.request.path] = response
+        for other in self._other_ways(request) if response.status in (400, 401, 403) else ():
             second = await self.follow(
                 await self.send(Request(request.method, request.url, headers | other, request.body))
             )
             if second.status < 300:
                 return second
-        return reply
+        return response
 
     def _other_ways(self, request: Request) -> list[dict[str, str]]:
         sent = self.headers_for(request)
@@ -140,24 +140,24 @@ class Visit(Http):
 
     async def probe(
         self, url: str, accept: str = f"{JSON}, */*", *, body: object = None, cause: Cause = Cause.NAVIGATION
-    ) -> Reply | None:
+    ) -> HttpResponse | None:
         """As `open`, but a failure is only noted."""
         name = url.partition("?")[0]
         try:
-            reply = await self.open(url, accept, body=body, cause=cause)
+            response = await self.open(url, accept, body=body, cause=cause)
         except UnreachableError as error:
             self.tried[name] = str(error).rpartition(": ")[2].rstrip(".")
             return None
-        is_sent_away = reply.request.path != split_url(url)[1] and SIGN_IN_PATH.search(reply.request.path)
-        if is_sent_away or reply.status in (401, 403):
-            self.locked[url] = reply
-        kind = "a page" if "html" in reply.media else "no spec"
+        is_sent_away = response.request.path != split_url(url)[1] and SIGN_IN_PATH.search(response.request.path)
+        if is_sent_away or response.status in (401, 403):
+            self.locked[url] = response
+        kind = "a page" if "html" in response.media else "no spec"
         self.tried[name] = (
-            "it wants a sign-in" if is_sent_away else kind if reply.status == 200 else f"status {reply.status}"
+            "it wants a sign-in" if is_sent_away else kind if response.status == 200 else f"status {response.status}"
         )
-        return reply
+        return response
 
-    async def try_call(self, url: str) -> Reply | None:
+    async def try_call(self, url: str) -> HttpResponse | None:
         """A probe of an operation that a script or a spec names. Only a plain address is asked for."""
         return await self.probe(url, cause=Cause.GUESS)
 
@@ -167,11 +167,11 @@ class Visit(Http):
 
         def download(url: str) -> bytes:
             try:
-                reply = asyncio.run_coroutine_threadsafe(self.open(url), loop).result(4 * TIMEOUT_SECONDS)
+                response = asyncio.run_coroutine_threadsafe(self.open(url), loop).result(4 * TIMEOUT_SECONDS)
             except (UnreachableError, TimeoutError) as error:
                 raise InputError(f"it cannot be fetched ({str(error).rstrip('.')})") from None
-            if reply.status != 200:
-                raise InputError(f"it answers with status {reply.status}")
-            return reply.body
+            if response.status != 200:
+                raise InputError(f"it answers with status {response.status}")
+            return response.body
 
         return download

@@ -11,7 +11,7 @@ from yarl import URL
 from har_to_tools.discovery.client import Visit
 from har_to_tools.discovery.spec_urls import embedded_spec, pointers_in
 from har_to_tools.har.request import split_url
-from har_to_tools.http.client import Reply
+from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.domains import registrable_domain
 from har_to_tools.specs.documents import Document
 from har_to_tools.specs.reader import kind_of
@@ -76,21 +76,21 @@ class Prober:
             return await self.introspect(url)
         self._running.add(url)
         try:
-            reply = await self._visit.probe(url)
+            response = await self._visit.probe(url)
         finally:
             self._running.discard(url)
-        return await self.look_into(reply, page, (*within, url)) if reply and reply.status == 200 else Hit()
+        return await self.look_into(response, page, (*within, url)) if response and response.status == 200 else Hit()
 
-    async def look_into(self, reply: Reply, page: str = "", within: tuple[str, ...] = ()) -> Hit:
-        """The spec that the reply is, or those that it leads to. An app's shell is neither."""
-        url = reply.request.url
-        content = embedded_spec(reply) if "html" in reply.media or "script" in reply.media else reply.body
+    async def look_into(self, response: HttpResponse, page: str = "", within: tuple[str, ...] = ()) -> Hit:
+        """The spec that the response is, or those that it leads to. An app's shell is neither."""
+        url = response.request.url
+        content = embedded_spec(response) if "html" in response.media or "script" in response.media else response.body
         document = Document(url, content or b"")
         if await asyncio.to_thread(kind_of, document):
             return Hit([document])
-        page = page if page and "script" in reply.media else url
+        page = page if page and "script" in response.media else url
         pointers = [
-            one for one in pointers_in(reply, page) if one not in within and self._visit.is_own(split_url(one)[0])
+            one for one in pointers_in(response, page) if one not in within and self._visit.is_own(split_url(one)[0])
         ]
         if len(pointers) == 1 and pointers[0] in self._running:  # some servers take seconds to write their spec
             return Hit()
@@ -98,27 +98,29 @@ class Prober:
         if len(within) > _MAX_HOPS or self._followed > _MAX_FOLLOWED:
             return Hit()
         hits = await asyncio.gather(*(self.look_at(one, page, within) for one in pointers))
-        is_list = isinstance(reply.value, dict | list)
+        is_list = isinstance(response.value, dict | list)
         missed = [one for one, hit in zip(pointers, hits, strict=True) if is_list and not hit.documents]
         return _united([*hits, Hit([], missed)])
 
     async def is_graphql(self, url: str) -> bool:
         """Asked by GET, so that nothing is posted to a route that turns out to be something else."""
-        reply = await self._visit.probe(f"{url}?query={quote('{__typename}')}")
-        if reply is None or reply.status == 404:
+        response = await self._visit.probe(f"{url}?query={quote('{__typename}')}")
+        if response is None or response.status == 404:
             return False
-        if isinstance(reply.value, dict) and ("errors" in reply.value or "__typename" in str(reply.value.get("data"))):
+        if isinstance(response.value, dict) and (
+            "errors" in response.value or "__typename" in str(response.value.get("data"))
+        ):
             return True
         is_singled_out = list(self._visit.tried.values()).count("status 405") == 1  # some servers refuse every GET
-        return reply.status == 405 and is_singled_out and "graphql" in url.lower()
+        return response.status == 405 and is_singled_out and "graphql" in url.lower()
 
     async def introspect(self, url: str, *, is_known: bool = False) -> Hit:
         if not (is_known or await self.is_graphql(url)):
             return Hit()
         from graphql import get_introspection_query  # imported late: it is slow to load
 
-        reply = await self._visit.probe(url, body={"query": get_introspection_query()})
-        return Hit([document] if reply and kind_of(document := Document(url, reply.body)) else [])
+        response = await self._visit.probe(url, body={"query": get_introspection_query()})
+        return Hit([document] if response and kind_of(document := Document(url, response.body)) else [])
 
     async def _with_fellows(self, hit: Hit) -> Hit:
         url = hit.documents[0].url

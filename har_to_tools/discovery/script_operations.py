@@ -1,4 +1,4 @@
-"""What the scripts send, as operations. They are unobserved: no reply to one has been seen."""
+"""What the scripts send, as operations. They are unobserved: no response to one has been seen."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -17,7 +17,7 @@ from har_to_tools.errors import UnreachableError
 from har_to_tools.har.noise import is_tracker
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import host_of, split_url
-from har_to_tools.http.client import Reply
+from har_to_tools.http.client import HttpResponse
 from har_to_tools.javascript.chunks import chunks_of
 from har_to_tools.javascript.nexacro import RUNTIME, Application
 from har_to_tools.javascript.reader import read_scripts
@@ -28,7 +28,7 @@ MAX_SCRIPTS = 3_000
 MAX_BYTES = 64 << 20  # a syntax tree takes some thirty times its source
 
 
-def base_of(page: Reply) -> str:
+def base_of(page: HttpResponse) -> str:
     """What the page's relative addresses start from."""
     stated = [node.attrs.get("href") or "" for node in LexborHTMLParser(page.text).css("base[href]")[:1]]
     return next(absolute(page.request.url, stated), page.request.url)
@@ -43,7 +43,7 @@ class Scripts:
         self._asked: set[str] = set()
         self._bytes = 0
 
-    async def add_page(self, page: Reply, more: Iterable[str] = ()) -> None:
+    async def add_page(self, page: HttpResponse, more: Iterable[str] = ()) -> None:
         self._asked = set(self.parsed)  # one that was refused may be given to who has signed in since
         base, document = base_of(page), LexborHTMLParser(page.text if "html" in page.media else "")
         for number, node in enumerate(document.css("script:not([src])")):
@@ -68,12 +68,12 @@ class Scripts:
             self.is_cut_short = True
             return []
         try:
-            reply = await self._visit.open(url, is_asset=True)
+            response = await self._visit.open(url, is_asset=True)
         except UnreachableError:
             return []
-        if reply.status != 200 or reply.text.lstrip()[:1] == "<":
+        if response.status != 200 or response.text.lstrip()[:1] == "<":
             return []
-        return await asyncio.to_thread(lambda: self._chunks(self._parse(url, reply.text.encode(errors="replace"))))
+        return await asyncio.to_thread(lambda: self._chunks(self._parse(url, response.text.encode(errors="replace"))))
 
     def _parse(self, url: str, source: bytes) -> Script:
         self._bytes += len(source)
@@ -103,7 +103,7 @@ class Frontend:
     def speaks_graphql(self) -> bool:
         return bool(self._reading.graphql) or self.places.graphql in self._seen
 
-    async def read(self, page: Reply) -> None:
+    async def read(self, page: HttpResponse) -> None:
         if not self.is_stale:
             return
         self.is_stale = False

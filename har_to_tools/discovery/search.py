@@ -16,7 +16,7 @@ from har_to_tools.discovery.client import Visit
 from har_to_tools.discovery.probe import LESS_LIKELY, LIKELY, UNDER_PREFIX, Hit, Prober, sibling_origins
 from har_to_tools.errors import InputError, PasswordRejectedError, SiteError
 from har_to_tools.har.request import split_url
-from har_to_tools.http.client import Reply
+from har_to_tools.http.client import HttpResponse
 from har_to_tools.merge.findings import BUNDLES, Findings
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.specs.documents import Document, Files
@@ -213,7 +213,7 @@ class Search:
             self._frontend.is_stale = True
         return True
 
-    async def _landing(self) -> Reply:
+    async def _landing(self) -> HttpResponse:
         page = await self._visit.open(self._visit.site.url, "text/html, */*")
         is_still_outside = SIGN_IN_PATH.search(page.request.path)
         return await self._visit.open(urljoin(page.request.url, "/"), "text/html, */*") if is_still_outside else page

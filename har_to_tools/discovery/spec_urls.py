@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser
 
-from har_to_tools.http.client import Reply
+from har_to_tools.http.client import HttpResponse
 
 MAX_POINTERS = 200
 _VIEWER = re.compile(r"swagger|redoc|rapi-?doc|scalar|elements-api|openapi|asyncapi", re.I)
@@ -21,14 +21,14 @@ _OWN_SCRIPT = re.compile(r"(?:init(?:ializer)?|config|^index)\.js", re.I)
 _EMBEDDED = re.compile(r"""["']?(?:swaggerDoc|spec)["']?\s*[:=]\s*(?=\{\s*")""")
 
 
-def pointers_in(reply: Reply, page: str) -> list[str]:
+def pointers_in(response: HttpResponse, page: str) -> list[str]:
     """`page` is what relative addresses start from; for a viewer's script, that is the viewer."""
-    if isinstance(reply.value, dict | list):
-        found = list(_listed(reply.value))
-    elif "html" in reply.media:
-        found = list(_on_page(reply.text))
+    if isinstance(response.value, dict | list):
+        found = list(_listed(response.value))
+    elif "html" in response.media:
+        found = list(_on_page(response.text))
     else:
-        found = _SETTING.findall(reply.text) if "script" in reply.media and _VIEWER.search(reply.text) else []
+        found = _SETTING.findall(response.text) if "script" in response.media and _VIEWER.search(response.text) else []
     return list(dict.fromkeys(absolute(page, found)))[:MAX_POINTERS]
 
 
@@ -39,11 +39,11 @@ def absolute(base: str, addresses: list[str]) -> Iterator[str]:
                 yield url
 
 
-def embedded_spec(reply: Reply) -> bytes | None:
+def embedded_spec(response: HttpResponse) -> bytes | None:
     """NestJS, and Redoc's static pages, hold the spec itself."""
-    for found in list(_EMBEDDED.finditer(reply.text))[:8] if _VIEWER.search(reply.text) else ():
+    for found in list(_EMBEDDED.finditer(response.text))[:8] if _VIEWER.search(response.text) else ():
         with suppress(ValueError, RecursionError):
-            value = json.JSONDecoder().raw_decode(reply.text, found.end())[0]
+            value = json.JSONDecoder().raw_decode(response.text, found.end())[0]
             value = value.get("data", value)
             if isinstance(value, dict) and "paths" in value:
                 return json.dumps(value).encode()

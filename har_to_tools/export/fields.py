@@ -27,15 +27,15 @@ def request_format(operation: Operation, catalog: Catalog) -> list[Any]:
 
 
 def response_format(operation: Operation, catalog: Catalog) -> list[dict[str, Any]]:
-    return [_reply(response, catalog) for response in operation.responses if response.status < 400]
+    return [_response(response, catalog) for response in operation.responses if response.status < 400]
 
 
 def error_format(operation: Operation, catalog: Catalog) -> list[dict[str, Any]]:
-    """GraphQL and RPC calls fail with status 200, so such a reply is listed if it had error codes."""
-    return [_reply(one, catalog) for one in operation.responses if one.status >= 400 or one.error_codes]
+    """GraphQL and RPC calls fail with status 200, so such a response is listed if it had error codes."""
+    return [_response(one, catalog) for one in operation.responses if one.status >= 400 or one.error_codes]
 
 
-def _reply(response: Response, catalog: Catalog) -> dict[str, Any]:
+def _response(response: Response, catalog: Catalog) -> dict[str, Any]:
     written: dict[str, Any] = {"status": response.status}
     if response.error_codes:
         written["error_codes"] = response.error_codes

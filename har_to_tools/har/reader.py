@@ -17,16 +17,16 @@ from har_to_tools.har.source import Source
 
 MAX_PATH_SEGMENTS = 64
 _METHOD = re.compile(r"[A-Za-z][\w-]{0,39}")
-_NO_REPLY: dict[str, Any] = {}
+_NO_RESPONSE: dict[str, Any] = {}
 
 
 @dataclass(slots=True)
 class Exchange:
     request: Request
-    status: int  # 0 where no real reply was recorded
+    status: int  # 0 where no real response was recorded
     content_type: str
     body: str | bytes | None
-    reply_headers: list[dict[str, Any]]
+    response_headers: list[dict[str, Any]]
     resource_type: str
     held: bool
     page_title: str
@@ -74,10 +74,10 @@ def _page_titles(log: dict[str, Any]) -> dict[object, str]:
 
 def _exchange(entry: dict[str, Any], source: Source, page: str) -> Exchange:
     held = entry.get("_held") is True
-    reply = entry.get("response") or _NO_REPLY
-    content = reply.get("content") or _NO_REPLY
-    status = int(reply.get("status") or 0)
-    headers = reply.get("headers") or []
+    response = entry.get("response") or _NO_RESPONSE
+    content = response.get("content") or _NO_RESPONSE
+    status = int(response.get("status") or 0)
+    headers = response.get("headers") or []
     content_type = content.get("mimeType") or ""
     if "/" not in content_type:
         content_type = next((h["value"] for h in headers if h["name"].lower() == "content-type"), "")

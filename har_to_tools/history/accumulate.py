@@ -106,7 +106,7 @@ def _seen_again(
         operation = _updated(with_slot_names(old, names), new, folder)
     else:  # it is new; or its spec has lost it, and the app still calls it
         operation = _adopted(new, folder)
-    if old and sighting.failure:  # without a good reply, a read may look unknown
+    if old and sighting.failure:  # without a good response, a read may look unknown
         operation = replace(operation, effect="write" if new.effect == "write" else old.effect)
     problems = [problem for problem in sighting.problems if problem != "undeclared" or operation.evidence.declared]
     return replace(operation, last_seen="", missed_runs=0, problems=problems)

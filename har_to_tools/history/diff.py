@@ -22,7 +22,7 @@ class Change(msgspec.Struct, frozen=True):
     kind: Kind
     operation: str
     target: str
-    field: str = ""  # `reply.items[].price`, `body.name` or `query.page`; empty for the operation itself
+    field: str = ""  # `response.items[].price`, `body.name` or `query.page`; empty for the operation itself
     detail: str = ""
     breaking: bool = False
 
@@ -98,7 +98,7 @@ def _contract(old: Operation, old_catalog: Catalog, new: Operation, new_catalog:
 
 
 class _Comparison:
-    """Of replies, and of what a spec changed in a request that refuses no call."""
+    """Of responses, and of what a spec changed in a request that refuses no call."""
 
     def __init__(self, old_definitions: dict[str, Schema], new_definitions: dict[str, Schema]) -> None:
         self._old, self._new = old_definitions, new_definitions

@@ -150,8 +150,8 @@ def _recorded_failure(before: Operation | None, known: Catalog, after: Operation
 
 
 def _successes(operation: Operation) -> dict[str, Schema]:
-    replies = (response for response in operation.responses if response.status < 300)
-    return {media: schema for response in replies for media, schema in response.content.items()}
+    responses = (response for response in operation.responses if response.status < 300)
+    return {media: schema for response in responses for media, schema in response.content.items()}
 
 
 def _lacks_the_data(old: Schema, known: Catalog, new: Schema, fresh: Catalog) -> bool:

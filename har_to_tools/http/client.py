@@ -27,13 +27,13 @@ from har_to_tools.http.limits import HostLimit
 from har_to_tools.http.wire import HEADER_LIMITS, Connector, VerbatimRequest
 from har_to_tools.version import __version__
 
-MAX_REPLY_BYTES = 64 << 20
+MAX_RESPONSE_BYTES = 64 << 20
 LISTEN_SECONDS = 3.0  # a stream of events has no end to wait for
 _MAX_REDIRECTS = 5
 
 
 @dataclass
-class Reply:
+class HttpResponse:
     request: Request
     status: int
     headers: CIMultiDict[str]
@@ -67,8 +67,10 @@ class Reply:
         return self.decoded[1]
 
 
-def json_reply(request: Request, status: int, value: Any) -> Reply:
-    return Reply(request, status, CIMultiDict({"content-type": JSON}), json.dumps(value, ensure_ascii=False).encode())
+def json_response(request: Request, status: int, value: Any) -> HttpResponse:
+    return HttpResponse(
+        request, status, CIMultiDict({"content-type": JSON}), json.dumps(value, ensure_ascii=False).encode()
+    )
 
 
 class Http:
@@ -128,7 +130,7 @@ class Http:
     async def wait_for_turn(self, request: Request, *, is_asset: bool = False) -> None:
         await self._limits[request.host].wait(is_asset=is_asset)
 
-    async def send(self, request: Request, *, is_asset: bool = False) -> Reply:
+    async def send(self, request: Request, *, is_asset: bool = False) -> HttpResponse:
         """Follows no redirect. Raises `UnreachableError`."""
         await self.wait_for_turn(request, is_asset=is_asset)
         url = URL(request.url, encoded=True)
@@ -146,7 +148,9 @@ class Http:
         self._limits[request.host].note(real.status, real.headers.get("Retry-After"))
         if request.origin in self.trusted:
             self.cookies.update_cookies_from_headers(real.headers.getall("Set-Cookie", ()), url)
-        return Reply(request, real.status, real.headers.copy(), body, real.get_encoding() if real.charset else "utf-8")
+        return HttpResponse(
+            request, real.status, real.headers.copy(), body, real.get_encoding() if real.charset else "utf-8"
+        )
 
     async def open_socket(self, request: Request, protocols: tuple[str, ...]) -> aiohttp.ClientWebSocketResponse:
         await self.wait_for_turn(request)
@@ -154,23 +158,23 @@ class Http:
         url = URL(request.url, encoded=True)
         return await self._session.ws_connect(url, protocols=protocols, headers=headers, proxy=self.proxy)
 
-    async def follow(self, reply: Reply) -> Reply:
+    async def follow(self, response: HttpResponse) -> HttpResponse:
         """Follow redirects for as long as they stay on the site and `may_follow` allows them."""
         for _ in range(_MAX_REDIRECTS):
-            if not reply.location.startswith(("http://", "https://")):
+            if not response.location.startswith(("http://", "https://")):
                 break
-            sent = reply.request
-            resends = reply.status in (307, 308)
+            sent = response.request
+            resends = response.status in (307, 308)
             headers = sent.headers if resends else {"accept": sent.headers.get("accept", "*/*")}
-            url = str(URL(reply.location).with_fragment(None))
+            url = str(URL(response.location).with_fragment(None))
             hop = Request(sent.method if resends else "GET", url, headers, sent.body if resends else None)
             is_trusted = hop.origin in {sent.origin, *self.trusted}
             if not is_trusted or not self._may_follow(hop):
                 break
-            reply = await self.send(hop)
-        return reply
+            response = await self.send(hop)
+        return response
 
-    async def get(self, url: str, accept: str = "*/*") -> Reply:
+    async def get(self, url: str, accept: str = "*/*") -> HttpResponse:
         return await self.follow(await self.send(Request("GET", str(URL(url).with_fragment(None)), {"accept": accept})))
 
     async def _read(self, real: aiohttp.ClientResponse, request: Request) -> bytes:
@@ -180,21 +184,23 @@ class Http:
             async with asyncio.timeout(patience):
                 async for chunk in real.content.iter_any():
                     body += chunk
-                    if len(body) > MAX_REPLY_BYTES:
-                        raise UnreachableError(f"{request.origin} sent over {MAX_REPLY_BYTES >> 20} MiB in one reply.")
+                    if len(body) > MAX_RESPONSE_BYTES:
+                        raise UnreachableError(
+                            f"{request.origin} sent over {MAX_RESPONSE_BYTES >> 20} MiB in one reply."
+                        )
         return bytes(body)
 
 
 async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
     """aiohttp would repeat a PUT or DELETE whose connection broke, and follow a WebSocket's redirect anywhere."""
     try:
-        reply = await send(request)
+        response = await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         raise unreachable(str(request.url.origin()), error) from None
-    if "Upgrade" in request.headers and 300 <= reply.status < 400:
-        reply.close()
-        raise aiohttp.WSServerHandshakeError(reply.request_info, (), status=401)
-    return reply
+    if "Upgrade" in request.headers and 300 <= response.status < 400:
+        response.close()
+        raise aiohttp.WSServerHandshakeError(response.request_info, (), status=401)
+    return response
 
 
 def unreachable(origin: str, error: BaseException) -> UnreachableError:

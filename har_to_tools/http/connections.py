@@ -30,7 +30,7 @@ _ALERTS = {
 }
 
 
-class BadReplyError(aiohttp.ClientError):
+class BadResponseError(aiohttp.ClientError):
     """Its message says what was wrong, and quotes nothing."""
 
 
@@ -61,7 +61,7 @@ def checked_proxy(proxy: SecretStr | None) -> str | None:
 
 def explain(error: BaseException) -> str:
     """Why the site could not be reached, without the URL or headers that aiohttp would quote."""
-    if isinstance(error, BadReplyError):
+    if isinstance(error, BadResponseError):
         return str(error)
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         cause = getattr(error.certificate_error, "verify_message", "unverified")

@@ -10,7 +10,7 @@ from yarl import URL
 
 from har_to_tools.errors import InputError, UnreachableError, needs_extra
 from har_to_tools.har.request import Request
-from har_to_tools.http.client import MAX_REPLY_BYTES, Http, Reply, json_reply
+from har_to_tools.http.client import MAX_RESPONSE_BYTES, Http, HttpResponse, json_response
 
 with needs_extra("grpc"):
     import grpc
@@ -41,7 +41,7 @@ async def open_channel(http: Http, request: Request) -> AsyncIterator[grpc.aio.C
     target = f"dns:///{url.host_subcomponent}:{url.port}"
     options = [
         ("grpc.enable_retries", 0),
-        ("grpc.max_receive_message_length", MAX_REPLY_BYTES),
+        ("grpc.max_receive_message_length", MAX_RESPONSE_BYTES),
         ("grpc.http_proxy", http.proxy) if http.proxy else ("grpc.enable_http_proxy", 0),
     ]
     if url.scheme == "https":
@@ -75,7 +75,7 @@ def _pool(protos: tuple[str, ...]) -> DescriptorPool:
     return descriptor_pool(FileDescriptorProto.FromString(base64.b64decode(one)) for one in protos)
 
 
-async def call_unary(http: Http, request: Request, protos: dict[str, str]) -> Reply:
+async def call_unary(http: Http, request: Request, protos: dict[str, str]) -> HttpResponse:
     """Make one unary call. Its outcome is the HTTP response that a gateway would give."""
     pool = _pool(tuple(protos.values()))
     method = pool.FindMethodByName(".".join(request.segments[-2:]))
@@ -92,10 +92,10 @@ async def call_unary(http: Http, request: Request, protos: dict[str, str]) -> Re
             code = error.code().name
             if code in ("UNAVAILABLE", "DEADLINE_EXCEEDED"):
                 raise UnreachableError(f"No answer from {request.origin}: {code}.") from None
-            return json_reply(request, _STATUSES.get(code, 500), {"code": code, "message": error.details() or code})
+            return json_response(request, _STATUSES.get(code, 500), {"code": code, "message": error.details() or code})
     try:
         received.ParseFromString(answer)
         value = json_format.MessageToDict(received, True, preserving_proto_field_name=True, descriptor_pool=pool)
     except (DecodeError, json_format.Error, TypeError):
-        return json_reply(request, 502, {"message": "the reply does not fit the service's descriptors"})
-    return json_reply(request, 200, value)
+        return json_response(request, 502, {"message": "the reply does not fit the service's descriptors"})
+    return json_response(request, 200, value)

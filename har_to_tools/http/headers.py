@@ -5,7 +5,7 @@ aiohttp refuses a response for one misspelt or repeated header, and has no setti
 
 import re
 
-from har_to_tools.http.connections import ONLY_HTTP2, BadReplyError
+from har_to_tools.http.connections import ONLY_HTTP2, BadResponseError
 
 MAX_HEAD_BYTES = 256 << 10  # Chromium's limit
 _STATUS_LINE = re.compile(rb"(?i)http(?:/(\d)[^ .\r\n]*\.(\d))?[^ \r\n]* *(\d*) *([^\r\n]*)")
@@ -27,7 +27,7 @@ class HeadMender:
         self._left: int | None = None  # of the body, if its length is stated
 
     def feed(self, data: bytes) -> bytes:
-        """The bytes that are ready for aiohttp. Raises `BadReplyError`."""
+        """The bytes that are ready for aiohttp. Raises `BadResponseError`."""
         head = b""
         if not self._has_head:
             self._start += data
@@ -51,12 +51,12 @@ class HeadMender:
         if len(self._start) < 9:
             return b""
         if (start := self._start[:8].lower().find(b"http")) < 0:  # a few stray bytes may come first
-            raise BadReplyError(ONLY_HTTP2 if _HTTP2_FRAME.match(self._start) else "its reply is not HTTP")
+            raise BadResponseError(ONLY_HTTP2 if _HTTP2_FRAME.match(self._start) else "its reply is not HTTP")
         if end := _END_OF_HEAD.search(self._start, start, MAX_HEAD_BYTES):
             head, self._start = self._start[start : end.start()], self._start[end.end() :]
             return head
         if len(self._start) >= MAX_HEAD_BYTES:
-            raise BadReplyError(f"its reply has over {MAX_HEAD_BYTES >> 10} KiB of headers")
+            raise BadResponseError(f"its reply has over {MAX_HEAD_BYTES >> 10} KiB of headers")
         return b""
 
     def _mended(self, head: bytes) -> bytes:
@@ -84,12 +84,12 @@ class HeadMender:
 def _parsed(head: bytes) -> tuple[bool, int, bytes, _Headers]:
     """Folded lines are joined, and a line that is no header is skipped."""
     if b"\0" in head:
-        raise BadReplyError("its reply has a NUL byte in a header")
+        raise BadResponseError("its reply has a NUL byte in a header")
     line = _STATUS_LINE.match(head)
     assert line
     major, minor, status, reason = line.groups(b"")
     if status and not re.fullmatch(rb"0*[1-9]\d\d", status):
-        raise BadReplyError("its reply has no valid status code")
+        raise BadResponseError("its reply has no valid status code")
     lines = re.split(rb"[\r\n]+", re.sub(rb"(?<![\r\n])[\r\n]+[ \t]+", b" ", head[line.end() :]))
     headers = [(found[1], found[2].strip(b" \t")) for found in map(_HEADER.fullmatch, lines) if found]
     return (major, minor) >= (b"1", b"1"), int(status[-3:] or 200), reason.strip() if status else b"OK", headers
@@ -103,5 +103,5 @@ def _length(headers: _Headers) -> int | None:
     """One that is no number counts as none."""
     lengths = set(_values(headers, b"content-length"))
     if len(lengths) > 1:
-        raise BadReplyError("its reply has several Content-Length headers that differ")
+        raise BadResponseError("its reply has several Content-Length headers that differ")
     return next((int(one) for one in lengths if one.isdigit() and len(one) < 19), None)

@@ -9,7 +9,7 @@ from aiohttp import ClientError, ClientWebSocketResponse, WSMsgType, WSServerHan
 
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import Request
-from har_to_tools.http.client import LISTEN_SECONDS, Http, Reply, json_reply, unreachable
+from har_to_tools.http.client import LISTEN_SECONDS, Http, HttpResponse, json_response, unreachable
 
 MAX_MESSAGES = 200
 _QUIET_SECONDS = 0.5  # after an answer, more of it comes at once or not at all
@@ -54,12 +54,12 @@ async def call_websocket(
     exchange: Callable[[Socket], Awaitable[tuple[int, Any]]],
     *,
     subprotocols: tuple[str, ...] = (),
-) -> Reply:
+) -> HttpResponse:
     """Open the WebSocket and run `exchange`, which returns the status and the value of the response."""
     try:
         async with asyncio.timeout(http.timeout), await http.open_socket(request, subprotocols) as connection:
-            return json_reply(request, *await exchange(Socket(connection, http.timeout)))
+            return json_response(request, *await exchange(Socket(connection, http.timeout)))
     except WSServerHandshakeError as error:
-        return json_reply(request, max(error.status, 400), {"message": "the WebSocket did not open"})
+        return json_response(request, max(error.status, 400), {"message": "the WebSocket did not open"})
     except (ClientError, OSError) as error:
         raise unreachable(request.origin, error) from None

@@ -15,7 +15,7 @@ from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 
 from har_to_tools.har.request import split_url
-from har_to_tools.http.connections import BadReplyError
+from har_to_tools.http.connections import BadResponseError
 from har_to_tools.http.headers import MAX_HEAD_BYTES, HeadMender
 
 # For a `ClientSession`. They are so high that only the limit on the whole head applies.
@@ -55,13 +55,13 @@ class _Handler(ResponseHandler):
             return
         try:
             ready = self._mender.feed(data)
-        except BadReplyError as error:
+        except BadResponseError as error:
             self.set_exception(error)
         else:
             if not self._mender.has_surplus:
                 super().data_received(ready)
                 return
-            self.force_close()  # the surplus must not be taken for the next reply
+            self.force_close()  # the surplus must not be taken for the next response
             super().data_received(ready)
         if self.transport:
             self.transport.close()
@@ -72,7 +72,7 @@ class _Handler(ResponseHandler):
             self.data_received(end)  # over plain http, Chromium takes a head that ends with the connection
         elif is_tls and not self._has_heard and not isinstance(exc, ssl.SSLError):
             hint = "it may want a client certificate (`client_cert`, --client-cert), or speak only HTTP/2"
-            self.set_exception(BadReplyError(f"it hung up without an answer; {hint}"))
+            self.set_exception(BadResponseError(f"it hung up without an answer; {hint}"))
         super().connection_lost(exc)
 
 

@@ -128,10 +128,10 @@ def _describe(operations: dict[Route, Operation], collector: Collector, vocabula
     """The order matters: shapes are trees, and can be walked, only until types are merged."""
     auth = Auth((route.endpoint for route in operations), collector.credentials)
     sign_ins = [found for route, op in operations.items() if (found := auth.sign_in(route.endpoint, op.name))]
-    replies: list[records.Root] = []
+    responses: list[records.Root] = []
     bodies: list[records.Root] = []
     for route in operations:
-        for shape in (*route.endpoint.bodies.values(), *route.endpoint.replies.values()):
+        for shape in (*route.endpoint.bodies.values(), *route.endpoint.responses.values()):
             records.find_maps(shape, vocabulary)
     suggestions = Suggestions(operations, vocabulary)
     plain = SchemaWriter({}, vocabulary, suggestions)
@@ -146,12 +146,12 @@ def _describe(operations: dict[Route, Operation], collector: Collector, vocabula
             for media, shape in endpoint.bodies.items()
             if not is_xml(media)
         ]
-        for (status, media), shape in sorted(endpoint.replies.items()):
+        for (status, media), shape in sorted(endpoint.responses.items()):
             if not is_xml(media):
-                replies.append(records.Root(shape, subject if status < 400 else ("error",), operation.tag))
-    for root in (*replies, *bodies):
+                responses.append(records.Root(shape, subject if status < 400 else ("error",), operation.tag))
+    for root in (*responses, *bodies):
         records.find_recursion(root.shape)
-    writer = SchemaWriter(records.share_types([*replies, *bodies], merging=replies), vocabulary, suggestions)
+    writer = SchemaWriter(records.share_types([*responses, *bodies], merging=responses), vocabulary, suggestions)
     route_words = {
         word for route in operations for piece in (*route.pieces, route.endpoint.call.name) for word in nouns(piece)
     }
@@ -175,7 +175,7 @@ def _describe(operations: dict[Route, Operation], collector: Collector, vocabula
 def _responses(endpoint: Endpoint, writer: SchemaWriter) -> list[Response]:
     responses = []
     for status, samples in sorted(endpoint.statuses.items()):
-        shapes = (shape for (own, _), shape in endpoint.replies.items() if own == status)
+        shapes = (shape for (own, _), shape in endpoint.responses.items() if own == status)
         codes = {code for shape in shapes for code in writer.error_codes(shape, is_error=status >= 400)}
         responses.append(Response(status, samples, error_codes=sorted(codes)))
     return responses
@@ -190,6 +190,6 @@ def _complete(operation: Operation, route: Route, writer: SchemaWriter) -> None:
     for response in operation.responses:
         response.content = {
             media: arguments.media_schema(media, shape, writer)
-            for (status, media), shape in sorted(endpoint.replies.items())
+            for (status, media), shape in sorted(endpoint.responses.items())
             if status == response.status
         }

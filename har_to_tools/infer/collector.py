@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from har_to_tools.har.bodies import ANY_MEDIA, JSON, Opaque, decode_body, fields, media_type
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
-from har_to_tools.infer.credentials import Credentials, is_sign_in_secret, reply_headers, set_cookies, strings
+from har_to_tools.infer.credentials import Credentials, is_sign_in_secret, response_headers, set_cookies, strings
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.segments import PARAMETER, is_value, pieces
@@ -80,7 +80,7 @@ class Collector:
         kind = classify(exchange, self._filters)
         request = exchange.request
         if kind in ("call", "page") and ("cookie" in request.headers or request.method != "GET" or kind == "page"):
-            self.credentials.note_reply(exchange)
+            self.credentials.note_response(exchange)
         if kind == "call":
             self._add_calls(exchange)
             if self._waiting_bytes > self._batch_bytes:
@@ -134,14 +134,14 @@ class Collector:
             self.left_out["asset"] += 1
             return
         place, path_values = self._locate(request)
-        replies = [(exchange.content_type, exchange.body or "")]
+        responses = [(exchange.content_type, exchange.body or "")]
         if len(calls) > 1 or (calls[0].name and isinstance(request.value, list)):
-            reply = decode_body(exchange.content_type, exchange.body)[1]
+            response = decode_body(exchange.content_type, exchange.body)[1]
             parts = protocol.split_response(
-                calls, reply[0] if len(calls) == 1 and isinstance(reply, list) and reply else reply
+                calls, response[0] if len(calls) == 1 and isinstance(response, list) and response else response
             )
-            replies = [(JSON, "" if part is None or isinstance(part, Opaque) else (part,)) for part in parts]  # type: ignore[misc]
-        for call, (content_type, body) in zip(calls, replies, strict=True):
+            responses = [(JSON, "" if part is None or isinstance(part, Opaque) else (part,)) for part in parts]  # type: ignore[misc]
+        for call, (content_type, body) in zip(calls, responses, strict=True):
             key = (place, request.method, call.name)
             endpoint = self.endpoints.get(key)
             if endpoint is None:
@@ -155,7 +155,7 @@ class Collector:
                 endpoint.note_path_value(index, value)
             self._add_request(endpoint, exchange, call)
             if exchange.status:
-                self._add_reply(endpoint, exchange, content_type, body)
+                self._add_response(endpoint, exchange, content_type, body)
         self._waiting_bytes += _BYTES_PER_SAMPLE + len(exchange.body or "") + 4 * len(request.body or "")
 
     def _add_request(self, endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
@@ -186,13 +186,13 @@ class Collector:
         elif _body_went_unrecorded(exchange):
             endpoint.bodies.setdefault(media_type(request.headers.get("content-type", "")) or ANY_MEDIA, Shape(""))
 
-    def _add_reply(self, endpoint: Endpoint, exchange: Exchange, content_type: str, body: object) -> None:
+    def _add_response(self, endpoint: Endpoint, exchange: Exchange, content_type: str, body: object) -> None:
         # A 304 stands for the 200 that the browser had cached, and Chrome records that body.
         status = 200 if exchange.status == 304 else exchange.status
         endpoint.statuses[status] += 1
         has_body = status != 204 and not 300 <= status < 400 and endpoint.method != "HEAD"
         if has_body and (isinstance(body, tuple) or endpoint.is_new(status, body or media_type(content_type))):
-            endpoint.queue_reply(status, content_type, body)
+            endpoint.queue_response(status, content_type, body)
             if "json" not in content_type:
                 self.shown.add_tables(exchange)
         if endpoint.may_sign_in and status < 400 and len(endpoint.issued) < 256:
@@ -209,8 +209,8 @@ def _body_went_unrecorded(exchange: Exchange) -> bool:
 def _listed_ids(endpoint: Endpoint) -> set[str | int]:
     return {
         value
-        for reply in endpoint.successes()
-        for keys, shape in reply.walk()
+        for response in endpoint.successes()
+        for keys, shape in response.walk()
         if len(keys) <= 3 and 0 in keys and shape.name in GENERIC_IDS
         for value in shape.values
     }
@@ -236,12 +236,12 @@ def _note_issued(endpoint: Endpoint, exchange: Exchange) -> None:
     names = [str(keys[-1]) for keys, _ in strings(sent.value) if keys]
     if not any(map(is_sign_in_secret, names)) and "password" not in sent.text and "authorization" not in sent.headers:
         return
-    endpoint.issued[""] = ("body", "")  # marks a sign-in even where its reply was not recorded
+    endpoint.issued[""] = ("body", "")  # marks a sign-in even where its response was not recorded
     for keys, value in strings(decode_body(exchange.content_type, exchange.body)[1]):
         endpoint.issued[value.removeprefix("Bearer ")] = ("body", json_pointer(keys))
     if isinstance(exchange.body, str) and JWT.fullmatch(exchange.body):
         endpoint.issued[exchange.body] = ("body", "")
-    for name, value in reply_headers(exchange):
+    for name, value in response_headers(exchange):
         endpoint.issued.setdefault(value.removeprefix("Bearer "), ("header", name))
     for name, value in set_cookies(exchange):
         endpoint.issued.setdefault(unquote(value.partition(";")[0]), ("cookie", name))

@@ -1,4 +1,4 @@
-"""Which credentials the requests carry, and which reply hands them out."""
+"""Which credentials the requests carry, and which response hands them out."""
 
 import re
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ class Credentials:
                     carriers.add(self._note(Carrier("body", key), value))
         return custom
 
-    def note_reply(self, exchange: Exchange) -> None:
+    def note_response(self, exchange: Exchange) -> None:
         for name, value in set_cookies(exchange):
             if "httponly" in value.lower() and len(value.partition(";")[0]) >= 7:
                 self.session_cookies.add(name)
@@ -113,16 +113,16 @@ class Credentials:
 
 def set_cookies(exchange: Exchange) -> Iterator[tuple[str, str]]:
     """Each cookie's name, and its value with the attributes."""
-    for name, value in reply_headers(exchange):
+    for name, value in response_headers(exchange):
         if name == "set-cookie":
             for line in value.splitlines():
                 cookie, _, rest = line.partition("=")
                 yield cookie.strip(), rest
 
 
-def reply_headers(exchange: Exchange) -> Iterator[tuple[str, str]]:
-    if isinstance(exchange.reply_headers, list):
-        for header in exchange.reply_headers:
+def response_headers(exchange: Exchange) -> Iterator[tuple[str, str]]:
+    if isinstance(exchange.response_headers, list):
+        for header in exchange.response_headers:
             if isinstance(header, dict) and isinstance(header.get("value"), str):
                 yield str(header.get("name")).lower(), header["value"]
 

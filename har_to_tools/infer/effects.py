@@ -36,7 +36,7 @@ def _verdicts(route: Route, vocabulary: Vocabulary) -> Iterator[Verdict]:
             as_sent, templated = classify(request, call), classify(with_segments(request, segments), call)
             yield as_sent if as_sent.grade <= Grade.READS else templated
     shown_as_ids = vocabulary.recorded.ids
-    # A record named `cleanup-delete` does not make its route a write. A verb that no reply gave as an id does.
+    # A record named `cleanup-delete` does not make its route a write. A verb that no response gave as an id does.
     for value in (value for slot in route.slots for value in slot.values):
         if not is_value(value, "-") and value not in shown_as_ids and said_by(value).sense is Sense.WRITE:
             yield Verdict(Grade.UNKNOWN, "a parameter of the path may choose the handler")
@@ -44,7 +44,7 @@ def _verdicts(route: Route, vocabulary: Vocabulary) -> Iterator[Verdict]:
 
 def _gives_data(endpoint: Endpoint) -> bool:
     """More than `{"ok": true}`, a redirect or nothing."""
-    for (status, media), shape in endpoint.replies.items():
+    for (status, media), shape in endpoint.responses.items():
         paths = [keys for keys, _ in shape.walk() if keys]
         is_flat = list not in shape.kinds and all(len(keys) == 1 for keys in paths)
         if status < 300 and not ("json" in media and is_flat and only_acknowledges(str(keys[0]) for keys in paths)):

@@ -37,7 +37,7 @@ class Endpoint:
     headers: Shape = field(default_factory=lambda: Shape("headers"))
     bodies: dict[str, Shape] = field(default_factory=dict)
     statuses: Counter[int] = field(default_factory=Counter)
-    replies: dict[tuple[int, str], Shape] = field(default_factory=dict)
+    responses: dict[tuple[int, str], Shape] = field(default_factory=dict)
     carriers: set[Carrier] = field(default_factory=set)
     issued: dict[str, Place] = field(default_factory=dict)  # what a sign-in handed out
     controls: Counter[str] = field(default_factory=Counter)
@@ -47,7 +47,7 @@ class Endpoint:
     _worst: Grade = Grade.CERTAIN
     _fingerprints: set[int] = field(default_factory=set)
     _queued: dict[Shape, list[Any]] = field(default_factory=dict)
-    _queued_replies: list[tuple[int, str, Any]] = field(default_factory=list)
+    _queued_responses: list[tuple[int, str, Any]] = field(default_factory=list)
 
     def is_new(self, *sample: object) -> bool:
         """A poll that repeats one sample a hundred times is one piece of evidence."""
@@ -80,26 +80,26 @@ class Endpoint:
     def queue(self, shape: Shape, value: Any) -> None:
         self._queued.setdefault(shape, []).append(value)
 
-    def queue_reply(self, status: int, content_type: str, body: Any) -> None:
+    def queue_response(self, status: int, content_type: str, body: Any) -> None:
         """Text stays undecoded until `absorb`, as it is several times smaller that way."""
-        self._queued_replies.append((status, content_type, body))
+        self._queued_responses.append((status, content_type, body))
 
     def absorb(self, budget: ValueBudget) -> None:
-        for status, content_type, body in self._queued_replies:
+        for status, content_type, body in self._queued_responses:
             is_raw = isinstance(body, str | bytes)
             media, value = decode_body(content_type, body, as_sample=True) if is_raw else (content_type, body[0])
             if "/" not in media:
                 media = "application/octet-stream" if value is Opaque.BINARY else ""
             if media:
-                shape = self.replies.get((status, media)) or self.replies.setdefault((status, media), Shape(""))
+                shape = self.responses.get((status, media)) or self.responses.setdefault((status, media), Shape(""))
                 if not isinstance(value, Opaque):
                     self.queue(shape, value)
         for shape, column in self._queued.items():
             shape.absorb(column, budget)
-        self._queued, self._queued_replies = {}, []
+        self._queued, self._queued_responses = {}, []
 
     def successes(self) -> list[Shape]:
-        return [shape for (status, _), shape in sorted(self.replies.items()) if status < 300 and shape.kinds]
+        return [shape for (status, _), shape in sorted(self.responses.items()) if status < 300 and shape.kinds]
 
     def merge(self, other: "Endpoint") -> None:
         self.observed += other.observed
@@ -111,8 +111,8 @@ class Endpoint:
         self.headers.merge(other.headers)
         for media, shape in other.bodies.items():
             self.bodies.setdefault(media, Shape("")).merge(shape)
-        for key, shape in other.replies.items():
-            self.replies.setdefault(key, Shape("")).merge(shape)
+        for key, shape in other.responses.items():
+            self.responses.setdefault(key, Shape("")).merge(shape)
         self.statuses += other.statuses
         self.carriers |= other.carriers
         self.issued |= other.issued

@@ -24,7 +24,7 @@ class Sighting:
     endpoint: Endpoint
     keys: tuple[str | int | None, ...]
     field: str
-    in_reply: bool
+    in_response: bool
 
     @cached_property
     def is_id(self) -> bool:
@@ -70,10 +70,10 @@ def resource(endpoint: Endpoint, template: tuple[str, ...] = ()) -> tuple[str, .
 
 def leaves(endpoint: Endpoint) -> Iterator[tuple[tuple[str | int | None, ...], Shape, bool]]:
     sent = [(shape, False) for shape in (endpoint.query, endpoint.headers, *endpoint.bodies.values())]
-    for root, in_reply in (*sent, *((shape, True) for shape in endpoint.successes())):
+    for root, in_response in (*sent, *((shape, True) for shape in endpoint.successes())):
         for keys, shape in root.walk():
             if shape.values:
-                yield keys, shape, in_reply
+                yield keys, shape, in_response
 
 
 def find_sightings(endpoints: Iterable[Endpoint], wanted: set[str]) -> dict[str, list[Sighting]]:
@@ -81,9 +81,9 @@ def find_sightings(endpoints: Iterable[Endpoint], wanted: set[str]) -> dict[str,
     targets = {*wanted, *numbers}
     found: dict[str, list[Sighting]] = {}
     for endpoint in endpoints:
-        for keys, shape, in_reply in leaves(endpoint):
+        for keys, shape, in_response in leaves(endpoint):
             if (hits := shape.values & targets) and not is_secret_name(shape.name):
-                sighting = Sighting(endpoint, keys, shape.name, in_reply)
+                sighting = Sighting(endpoint, keys, shape.name, in_response)
                 for value in hits:
                     sightings = found.setdefault(str(value), [])
                     if len(sightings) < _MAX_SIGHTINGS * (4 if sighting.is_id else 1):

@@ -1,4 +1,4 @@
-"""Which operation's reply supplies which argument."""
+"""Which operation's response supplies which argument."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ def find_sources(
         for value in need.values:
             for sighting in sightings.get(value, ()):
                 source = readers.get(sighting.endpoint)
-                if source and source is not route and sighting.in_reply and None not in sighting.keys:
+                if source and source is not route and sighting.in_response and None not in sighting.keys:
                     key = (source, sighting.keys)
                     scores[key] = max(scores[key], _score(need, value, sighting, source))
         ranked = sorted(+scores, key=lambda key: (-scores[key], len(key[0].pieces), key[0].path, str(key[1])))

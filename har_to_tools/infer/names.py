@@ -158,7 +158,7 @@ def _names_many(words: Words, route: Route) -> bool:
 
 
 def _returns_page(route: Route) -> bool:
-    records = (reply.record for endpoint in route.endpoints for reply in endpoint.successes() if reply.record)
+    records = (response.record for endpoint in route.endpoints for response in endpoint.successes() if response.record)
     return any(
         not {"count", "total"}.isdisjoint(record.properties)
         and any(list in one.kinds for one in record.properties.values())
@@ -167,8 +167,8 @@ def _returns_page(route: Route) -> bool:
 
 
 def _returns_list(route: Route) -> bool:
-    replies = [reply for endpoint in route.endpoints for reply in endpoint.successes()]
-    return any(list in reply.kinds for reply in replies)
+    responses = [response for endpoint in route.endpoints for response in endpoint.successes()]
+    return any(list in response.kinds for response in responses)
 
 
 def _without_repeats(words: Words) -> Words:

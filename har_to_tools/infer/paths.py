@@ -83,7 +83,7 @@ class Templater:
         for sighting in sightings:
             is_own = sighting.endpoint in below
             if context.is_about(sighting) and (sighting.is_id or sighting.owner == nouns(sighting.field)):
-                # Its own reply may repeat a route's name; a list from elsewhere would not.
+                # Its own response may repeat a route's name; a list from elsewhere would not.
                 is_telling = not is_own or not is_word or context.after_collection
                 if is_telling and not (is_reserved(piece) and is_action(node)):
                     return True
@@ -131,7 +131,7 @@ class Templater:
     def _is_part_of_a_name(self, piece: str, node: Node, parent: Node) -> bool:
         """`acme/billing` as a repository's full name makes both segments parameters."""
         pairs = [f"{piece}/{child}" for child in node.children] + [f"{value}/{piece}" for value in parent.values]
-        return any(one.is_id and one.in_reply for pair in pairs for one in self._sightings.get(pair, ()))
+        return any(one.is_id and one.in_response for pair in pairs for one in self._sightings.get(pair, ()))
 
     def _shares_a_field(self, piece: str, parameter: Node) -> bool:
         """One list gives both this name and a value of the parameter beside it."""

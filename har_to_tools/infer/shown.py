@@ -1,4 +1,4 @@
-"""Values that a recording shows outside the bodies that get a schema: in tables, exports and reply headers."""
+"""Values that a recording shows outside the bodies that get a schema: in tables, exports and response headers."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from har_to_tools.har.reader import Exchange
-from har_to_tools.infer.credentials import reply_headers
+from har_to_tools.infer.credentials import response_headers
 
 _MOST_VALUES = 100_000
 _LONGEST_VALUE = 64
@@ -22,7 +22,7 @@ class ShownValues:
         self._room = _MOST_VALUES
 
     def add_headers(self, exchange: Exchange) -> None:
-        for name, value in reply_headers(exchange):
+        for name, value in response_headers(exchange):
             if name.startswith(("x-", "remote-")) and not _ABOUT_THE_SERVER.fullmatch(name):
                 self._add(name, value)
 

@@ -1,4 +1,4 @@
-"""What the routes around a segment, and their replies, say about it."""
+"""What the routes around a segment, and their responses, say about it."""
 
 import re
 from itertools import combinations
@@ -42,11 +42,11 @@ def stands_like_an_id(piece: str, node: Node) -> bool:
 
 
 def _returns_a_record(node: Node) -> bool:
-    return any(len(keys) == 1 and nouns(str(keys[0]))[-1:] == ("id",) for keys in node.reply_keys())
+    return any(len(keys) == 1 and nouns(str(keys[0]))[-1:] == ("id",) for keys in node.response_keys())
 
 
 def returns_a_person(node: Node) -> bool:
-    return any(len(keys) == 1 and is_personal_name(str(keys[0])) for keys in node.reply_keys())
+    return any(len(keys) == 1 and is_personal_name(str(keys[0])) for keys in node.response_keys())
 
 
 def _similarity(first: set[tuple[str | int | None, ...]], second: set[tuple[str | int | None, ...]]) -> float:
@@ -69,7 +69,7 @@ def varying_siblings(names: dict[str, Node], context: Context) -> list[str]:
         return []
     candidates = [piece for piece in names if not is_reserved(piece) and not PROGRAMMED.search(piece)]
     candidates = candidates[:_COMPARED_SIBLINGS]
-    replies = {piece: names[piece].reply_keys() for piece in candidates if "GET" in names[piece].methods}
+    responses = {piece: names[piece].response_keys() for piece in candidates if "GET" in names[piece].methods}
     varying: dict[str, None] = {}
     for first, second in combinations(candidates, 2):
         are_names = not is_common(first) and not is_common(second)
@@ -77,9 +77,9 @@ def varying_siblings(names: dict[str, Node], context: Context) -> list[str]:
         if names_many(first) and names_many(second):
             continue
         answer_alike = (
-            len(replies.get(first, ())) >= 2
-            and _similarity(replies[first], replies.get(second, set())) >= _ALIKE
-            and (context.after_collection or any(keys == ("id",) for keys in replies[first]))
+            len(responses.get(first, ())) >= 2
+            and _similarity(responses[first], responses.get(second, set())) >= _ALIKE
+            and (context.after_collection or any(keys == ("id",) for keys in responses[first]))
         )
         if shared >= (1 if are_names else 2) or (answer_alike and are_names):
             varying |= {first: None, second: None}
@@ -100,7 +100,7 @@ def fits(piece: str, node: Node, parameter: Node, context: Context) -> bool:
         return False
     if shared:
         return True
-    mine, theirs = node.reply_keys(), parameter.reply_keys()
+    mine, theirs = node.response_keys(), parameter.response_keys()
     if mine and theirs:
         return _similarity(mine, theirs) >= _ALIKE
     shares_route = bool(node.methods & parameter.methods or node.children.keys() & parameter.children.keys())

@@ -18,8 +18,8 @@ class Suggestions:
 
     def __init__(self, routes: Collection[Route], vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        replies = (reply for route in routes for reply in route.endpoint.successes())
-        keys = {shape.name for reply in replies for _, shape in reply.walk()}
+        responses = (response for route in routes for response in route.endpoint.successes())
+        keys = {shape.name for response in responses for _, shape in response.walk()}
         self._key_words = {word for key in keys for word in split_words(key)}
         self.by_shape: dict[Shape, list[str]] = {}
 

@@ -50,9 +50,9 @@ class Node:
     def methods(self) -> set[str]:
         return {endpoint.method for endpoint in self.endpoints}
 
-    def reply_keys(self) -> set[tuple[str | int | None, ...]]:
-        replies = (reply for endpoint in self.endpoints[:4] for reply in endpoint.successes())
-        return {keys for reply in replies for keys, _ in reply.walk() if 0 < len(keys) <= 2 and keys != (0,)}
+    def response_keys(self) -> set[tuple[str | int | None, ...]]:
+        responses = (response for endpoint in self.endpoints[:4] for response in endpoint.successes())
+        return {keys for response in responses for keys, _ in response.walk() if 0 < len(keys) <= 2 and keys != (0,)}
 
 
 @dataclass(frozen=True)

@@ -49,9 +49,9 @@ def recorded_values(collector: Collector) -> Recorded:
         shape for record in records if _is_menu_or_column(record, recorded) for shape in record.properties.values()
     }
     for endpoint in endpoints:
-        for keys, shape, in_reply in leaves(endpoint):
-            sighting = Sighting(endpoint, keys, shape.name, in_reply)
-            if not in_reply:
+        for keys, shape, in_response in leaves(endpoint):
+            sighting = Sighting(endpoint, keys, shape.name, in_response)
+            if not in_response:
                 recorded.numbers_sent.update(filter(str.isdigit, map(str, shape.values)))
             if str not in shape.kinds and not is_secret_name(shape.name):
                 continue
@@ -77,7 +77,7 @@ def recorded_values(collector: Collector) -> Recorded:
 
 
 def _records(endpoint: Endpoint) -> Iterator[Record]:
-    for root in (endpoint.query, *endpoint.bodies.values(), *endpoint.replies.values()):
+    for root in (endpoint.query, *endpoint.bodies.values(), *endpoint.responses.values()):
         yield from (shape.record for _, shape in root.walk() if shape.record)
 
 

@@ -13,7 +13,7 @@ from har_to_tools.words.splitting import wordset
 _FREE_FORM = wordset(
     "value default parameter argument arg kwarg conf extra metadata meta context variable property schema example"
 )
-# These wrap a reply at its top, and hold anything further down.
+# These wrap a response at its top, and hold anything further down.
 _FREE_WITHIN_RECORD = wordset("data payload content result resource detail definition config option attribute input")
 
 
@@ -26,7 +26,7 @@ class Place:
     is_exact: bool = False  # both sides come from a spec
     is_free: bool = False
     is_single: bool = False  # every sample shows the same record
-    is_asked_otherwise: bool = False  # other parameters were sent, and they may choose the reply's form
+    is_asked_otherwise: bool = False  # other parameters were sent, and they may choose the response's form
     is_asked_anew: bool = False  # a parameter was sent that never was before, and it may choose the fields
     in_record: bool = False
 

@@ -25,7 +25,7 @@ class Disagreement:
 
     kind: Literal["operation", "field", "type", "enum"]
     target: str
-    place: str = ""  # `reply.items[].state`, `body.name` or `query.page`
+    place: str = ""  # `response.items[].state`, `body.name` or `query.page`
     detail: str = ""
 
     def __str__(self) -> str:

@@ -37,15 +37,15 @@ def _links(slot: str, source: Operation, definitions: dict[str, Schema]) -> Iter
         options = alternatives(schema := resolved(schema, definitions))
         return resolved(options[0], definitions) if options else schema
 
-    replies = (
+    responses = (
         own(one)
-        for reply in source.responses
-        if reply.status == 200
-        for media, one in reply.content.items()
+        for response in source.responses
+        if response.status == 200
+        for media, one in response.content.items()
         if is_json(media)
     )
-    for reply in replies:
-        holders = [((), reply), *(((key,), own(child)) for key, child in reply.get("properties", {}).items())]
+    for response in responses:
+        holders = [((), response), *(((key,), own(child)) for key, child in response.get("properties", {}).items())]
         for keys, holder in holders:
             known = own(holder.get("items", {})).get("properties", {})
             fields = {nouns(name): name for name, one in known.items() if main_type(own(one)) in ("string", "integer")}

@@ -19,7 +19,7 @@ class Move(NamedTuple):
 
 
 def is_gone(operation: Operation) -> bool:
-    """Whether its replies all say that there is no such operation, and no spec says that there is."""
+    """Whether its responses all say that there is no such operation, and no spec says that there is."""
     statuses = {response.status for response in operation.responses}
     return not operation.evidence.declared and says_gone(operation, statuses)
 

@@ -1,4 +1,4 @@
-"""Where recorded requests and replies contradict a spec."""
+"""Where recorded requests and responses contradict a spec."""
 
 import re
 from collections import Counter
@@ -47,8 +47,8 @@ def _in_exchange(exchange: Exchange, operation: Operation, definitions: dict[str
     if is_taken:
         yield from _in_query(request, operation, definitions)
         yield from in_body("body", request.media, request.value, operation.body)
-    replies = next((one.content for one in operation.responses if one.status == exchange.status), {})
-    yield from in_body("reply" if is_taken else "error", *decode_body(exchange.content_type, exchange.body), replies)
+    responses = next((one.content for one in operation.responses if one.status == exchange.status), {})
+    yield from in_body("reply" if is_taken else "error", *decode_body(exchange.content_type, exchange.body), responses)
 
 
 def _in_query(request: Request, operation: Operation, definitions: dict[str, Schema]) -> Iterator[_Found]:

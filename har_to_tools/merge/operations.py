@@ -16,7 +16,7 @@ from har_to_tools.words.fields import GENERIC_IDS, nouns
 def amended(
     stated: Operation, seen: Operation, disputes: list[Disagreement], definitions: dict[str, Schema]
 ) -> Operation:
-    # A reply with one more field still fits its spec. An error with one is most likely of another format.
+    # A response with one more field still fits its spec. An error with one is most likely of another format.
     grave = (one.place for one in disputes if one.kind != "field" or one.place.startswith("error"))
     wrong = {re.sub(r"^(reply|error|\w+\.[^.\[]+).*", r"\1", place) for place in grave}
     parameters = {(one.location, one.name): one for one in stated.parameters}

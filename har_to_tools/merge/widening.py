@@ -80,7 +80,7 @@ class _Widener:
         self._done: dict[tuple[int, int], Schema | None] = {}
 
     def widen(self, old: Schema, new: Schema) -> Schema:
-        """A named type that must change is copied, since replies may use it too."""
+        """A named type that must change is copied, since responses may use it too."""
         before, after = resolved(old, self._known), resolved(new, self._definitions)
         if not before or not after:
             return new

@@ -74,7 +74,9 @@ class FieldRemover:
             and (link.location == "path" or link.argument not in self.removed)
         ]
         binding = replace(operation.binding, wire=self._from_value(operation.binding.wire))
-        responses = [replace(reply, examples=self._from_value(reply.examples)) for reply in operation.responses]
+        responses = [
+            replace(response, examples=self._from_value(response.examples)) for response in operation.responses
+        ]
         keys = {
             place: key for place, key in operation.argument_keys.items() if place.partition(".")[2] not in self.removed
         }

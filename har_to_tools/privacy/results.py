@@ -1,4 +1,4 @@
-"""Masking the passwords, hashes and tokens in a reply before a model sees it."""
+"""Masking the passwords, hashes and tokens in a response before a model sees it."""
 
 import json
 import re

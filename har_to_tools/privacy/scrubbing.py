@@ -87,11 +87,11 @@ class _Scrubber:
         vocabulary = self._vocabulary
         if not operation.samples:
             return operation if operation.evidence.declared else self._with_templated_path(operation)
-        codes = (list(filter(vocabulary.may_quote, reply.error_codes)) for reply in operation.responses)
+        codes = (list(filter(vocabulary.may_quote, response.error_codes)) for response in operation.responses)
         keys = {place: key for place, key in operation.argument_keys.items() if not vocabulary.is_private(key)}
         operation = replace(
             operation,
-            responses=[replace(reply, error_codes=next(codes)) for reply in operation.responses],
+            responses=[replace(response, error_codes=next(codes)) for response in operation.responses],
             controls=list(filter(vocabulary.may_label, operation.controls)),
             pages=list(filter(vocabulary.may_label, operation.pages)),
             argument_keys=keys,
@@ -230,7 +230,7 @@ class _Scrubber:
         binding = operation.binding
         if not protocol_of(operation).document_key:
             binding = replace(binding, envelope=constants(binding.envelope), wire=constants(binding.wire))
-        responses = [replace(reply, content=content(reply.content)) for reply in operation.responses]
+        responses = [replace(response, content=content(response.content)) for response in operation.responses]
         return replace(operation, binding=binding, body=content(operation.body), responses=responses)
 
     def _rename(self, operations: list[Operation]) -> dict[str, str]:

@@ -51,10 +51,12 @@ def _bodies(operation: Operation, other: Operation) -> list[Schema]:
     """Those that `other` has too, in one order."""
 
     def by_place(operation: Operation) -> dict[tuple[int, str], Schema]:
-        replies = {
-            (reply.status, media): body for reply in operation.responses for media, body in reply.content.items()
+        responses = {
+            (response.status, media): body
+            for response in operation.responses
+            for media, body in response.content.items()
         }
-        return replies | {(0, media): body for media, body in operation.body.items()}
+        return responses | {(0, media): body for media, body in operation.body.items()}
 
     own = by_place(operation)
     return [own[place] for place in sorted(own.keys() & by_place(other).keys())]

@@ -9,7 +9,7 @@ from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
 
 if TYPE_CHECKING:
-    from har_to_tools.http.client import Http, Reply
+    from har_to_tools.http.client import Http, HttpResponse
 
 
 class Facts(NamedTuple):
@@ -24,7 +24,7 @@ class Facts(NamedTuple):
 
 
 def message_in(error: Any) -> str:
-    """The sentence in an error reply, under one of its usual keys."""
+    """The sentence in an error response, under one of its usual keys."""
     if isinstance(error, list):
         return "; ".join(filter(None, map(message_in, error[:3])))
     if isinstance(error, dict):
@@ -167,7 +167,7 @@ class Protocol(Generic[CallT]):
             return Message(binding.envelope | {binding.arguments_key: arguments})
         return Message((arguments if isinstance(arguments, dict) else {}) | binding.envelope)
 
-    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "Reply":
+    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "HttpResponse":
         return await http.send(request)
 
     def failure(self, response: Any) -> str:

@@ -43,20 +43,20 @@ class Dispatch(Protocol[Call]):
         # `POST /audit {"action": "list_users"}` logs; it does not list.
         return Facts(names) if _is_dispatcher(request) else Facts(other_names=names)
 
-    def failure(self, reply: Any) -> str:
-        if isinstance(reply, dict) and isinstance(outcome := reply.get("result"), str):
-            has_payload = any(isinstance(reply.get(key), dict | list) for key in _ARGUMENT_KEYS)
+    def failure(self, response: Any) -> str:
+        if isinstance(response, dict) and isinstance(outcome := response.get("result"), str):
+            has_payload = any(isinstance(response.get(key), dict | list) for key in _ARGUMENT_KEYS)
             if has_payload and outcome.lower() not in _SUCCESSES:  # beside a payload, `result` is the verdict
                 return outcome[:300]
-        return super().failure(reply)
+        return super().failure(response)
 
     def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
         sent = request.value if isinstance(request.value, list) else [request.value]
-        replies = [
+        responses = [
             emptied(real) | {key: one[key] for key in ("tag", "id", "tid") if isinstance(one, dict) and key in one}
             for one in sent
         ]
-        return replies if isinstance(request.value, list) else replies[0]
+        return responses if isinstance(request.value, list) else responses[0]
 
 
 def _all_names(request: Request, call: Call) -> list[str]:

@@ -13,7 +13,7 @@ from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol,
 from har_to_tools.words.splitting import is_plural, split_words
 
 if TYPE_CHECKING:
-    from har_to_tools.http.client import Http, Reply
+    from har_to_tools.http.client import Http, HttpResponse
     from har_to_tools.http.websocket import Socket
     from har_to_tools.protocols.graphql_document import Document
 
@@ -85,12 +85,12 @@ class GraphQL(Protocol[GraphQLCall]):
         parts = {"operations": json.dumps(sent), "map": json.dumps(places)}
         return Message(parts | dict(zip(places, files.values(), strict=True)), media=MULTIPART)
 
-    def failure(self, reply: Any) -> str:
-        if not isinstance(reply, dict):
+    def failure(self, response: Any) -> str:
+        if not isinstance(response, dict):
             return ""
-        if reply.get("errors"):
-            return message_in(reply["errors"]) or "the reply holds errors"
-        for result in _json_field(reply.get("data")).values():  # an error as one member of a union
+        if response.get("errors"):
+            return message_in(response["errors"]) or "the reply holds errors"
+        for result in _json_field(response.get("data")).values():  # an error as one member of a union
             if isinstance(result, dict) and "id" not in result:
                 is_error = str(result.get("__typename")).endswith("Error") or result.get("errorCode")
                 if is_error:
@@ -98,8 +98,8 @@ class GraphQL(Protocol[GraphQLCall]):
         return ""
 
     def mock(self, request: Request, calls: list[GraphQLCall], real: Any) -> Any:
-        replies = [{"data": call.document.mock_data() if call.document else {}} for call in calls]
-        return replies if isinstance(request.value, list) else replies[0]
+        responses = [{"data": call.document.mock_data() if call.document else {}} for call in calls]
+        return responses if isinstance(request.value, list) else responses[0]
 
     def is_unauthenticated(self, body: str) -> bool:
         return _UNAUTHENTICATED.search(body) is not None
@@ -128,7 +128,7 @@ class GraphQLSubscription(GraphQL):
     in_generated_clients = False
     rule_method = "WS"
 
-    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "Reply":
+    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "HttpResponse":
         from har_to_tools.http.websocket import call_websocket  # imported late: converting needs no HTTP client
 
         async def subscribe(socket: "Socket") -> tuple[int, Any]:

@@ -232,7 +232,7 @@ class _LiteralLifter(Visitor):
 
 
 class _Mock:
-    """Data with every selected field, since clients reject a reply that lacks one."""
+    """Data with every selected field, since clients reject a response that lacks one."""
 
     def __init__(self, fragments: dict[str, ast.FragmentDefinitionNode]) -> None:
         self._fragments = fragments

@@ -8,7 +8,7 @@ from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Context, Message, Protocol
 
 if TYPE_CHECKING:
-    from har_to_tools.http.client import Http, Reply
+    from har_to_tools.http.client import Http, HttpResponse
 
 
 class Grpc(Protocol[Call]):
@@ -20,7 +20,7 @@ class Grpc(Protocol[Call]):
             raise InputError("This gRPC method streams, and only unary methods can be called.")
         return super().encode(binding, arguments, context)
 
-    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "Reply":
+    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "HttpResponse":
         from har_to_tools.http.grpc import call_unary
 
         return await call_unary(http, request, catalog.protos)

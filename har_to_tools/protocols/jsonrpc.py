@@ -41,19 +41,19 @@ class JsonRpc(Protocol[JsonRpcCall]):
         needs_params = "jsonrpc" not in sent  # version 1
         return Message(({"params": []} if needs_params else {}) | sent | dict(self.id_fields))
 
-    def failure(self, reply: Any) -> str:
-        error = reply.get("error") if isinstance(reply, dict) else None
+    def failure(self, response: Any) -> str:
+        error = response.get("error") if isinstance(response, dict) else None
         return "" if error is None else message_in(error) or "the reply holds an error"
 
-    def split_response(self, calls: list[JsonRpcCall], reply: Any) -> list[Any]:
-        if not isinstance(reply, list):
-            return super().split_response(calls, reply)
-        by_id = {repr(part.get("id")): part for part in reply if isinstance(part, dict)}
+    def split_response(self, calls: list[JsonRpcCall], response: Any) -> list[Any]:
+        if not isinstance(response, list):
+            return super().split_response(calls, response)
+        by_id = {repr(part.get("id")): part for part in response if isinstance(part, dict)}
         return [by_id.get(repr(call.id)) for call in calls]
 
     def mock(self, request: Request, calls: list[JsonRpcCall], real: Any) -> Any:
-        replies = [{"jsonrpc": "2.0", "id": call.id, "result": {}} for call in calls]
-        return replies if isinstance(request.value, list) else replies[0]
+        responses = [{"jsonrpc": "2.0", "id": call.id, "result": {}} for call in calls]
+        return responses if isinstance(request.value, list) else responses[0]
 
 
 def inner_method(arguments: Any) -> tuple[str, ...]:

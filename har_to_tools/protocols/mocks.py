@@ -1,4 +1,4 @@
-"""Shaping a mock reply like the replies that an app really gives."""
+"""Shaping a mock response like the responses that an app really gives."""
 
 from typing import Any
 
@@ -27,9 +27,9 @@ def like(real: Any, sent: Any) -> Any:
     }
 
 
-def is_envelope(reply: dict[str, Any]) -> bool:
-    keys = {key.lower() for key in reply}
-    wraps = any(key.lower() in _PAYLOAD_KEYS and isinstance(value, dict | list) for key, value in reply.items())
+def is_envelope(response: dict[str, Any]) -> bool:
+    keys = {key.lower() for key in response}
+    wraps = any(key.lower() in _PAYLOAD_KEYS and isinstance(value, dict | list) for key, value in response.items())
     return "id" not in keys and (keys <= _STATUS_KEYS or (wraps and len(keys - _STATUS_KEYS - _PAYLOAD_KEYS) <= 3))
 
 

@@ -57,8 +57,8 @@ class Nexacro(Protocol[NexacroCall]):
 
     def mock(self, request: Request, calls: list[NexacroCall], real: Any) -> Any:
         sent = calls[0].payload
-        reply = replace(sent, variables={"ErrorCode": ("INT", "0"), "ErrorMsg": ("STRING", "SUCCESS")}, datasets=[])
-        return Message(datasets.encode(reply), media=f"{_MEDIA[sent.format]}; charset={sent.charset}")
+        response = replace(sent, variables={"ErrorCode": ("INT", "0"), "ErrorMsg": ("STRING", "SUCCESS")}, datasets=[])
+        return Message(datasets.encode(response), media=f"{_MEDIA[sent.format]}; charset={sent.charset}")
 
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
         wire, message = binding.wire, super().encode(binding, arguments, context)

@@ -65,8 +65,8 @@ class Soap(Protocol[SoapCall]):
 
     def mock(self, request: Request, calls: list[SoapCall], real: Any) -> Any:
         wire = calls[0].wire
-        reply = Element(qualified(wire["namespace"], f"{wire['element'].removesuffix('Request')}Response"))
-        return Message(_envelope(wire, [], [reply]), media=f"{MEDIA[wire['version']]}; charset=utf-8")
+        response = Element(qualified(wire["namespace"], f"{wire['element'].removesuffix('Request')}Response"))
+        return Message(_envelope(wire, [], [response]), media=f"{MEDIA[wire['version']]}; charset=utf-8")
 
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
         wire, fields = binding.wire, dict(arguments) if isinstance(arguments, dict) else {}
@@ -82,11 +82,11 @@ class Soap(Protocol[SoapCall]):
             return Message(content, media=f"{media}; action={action}")
         return Message(content, media=media, headers={"soapaction": action})
 
-    def failure(self, reply: Any) -> str:
-        if not isinstance(reply, dict) or reply.keys().isdisjoint(("faultcode", "faultstring", "Reason")):
+    def failure(self, response: Any) -> str:
+        if not isinstance(response, dict) or response.keys().isdisjoint(("faultcode", "faultstring", "Reason")):
             return ""
-        reason = reply.get("faultstring") or reply.get("Reason") or reply.get("faultcode")
-        if "Reason" in reply and not (isinstance(reason, dict) and "Text" in reason):
+        reason = response.get("faultstring") or response.get("Reason") or response.get("faultcode")
+        if "Reason" in response and not (isinstance(reason, dict) and "Text" in reason):
             return ""  # a record's own field
         while isinstance(reason, dict | list):
             reason = reason[0] if isinstance(reason, list) else reason.get("Text") or reason.get("#text")

@@ -7,7 +7,7 @@ from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Protocol
 
 if TYPE_CHECKING:
-    from har_to_tools.http.client import Http, Reply
+    from har_to_tools.http.client import Http, HttpResponse
     from har_to_tools.http.websocket import Socket
 
 
@@ -15,7 +15,7 @@ class WebSocket(Protocol[Call]):
     name = "websocket"
     rule_method = "WS"
 
-    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "Reply":
+    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "HttpResponse":
         from har_to_tools.http.websocket import call_websocket  # imported late: converting needs no HTTP client
 
         async def exchange(socket: "Socket") -> tuple[int, Any]:

@@ -1,4 +1,4 @@
-"""Plain values as XML elements, and the text of a reply as the types that its schema names."""
+"""Plain values as XML elements, and the text of a response as the types that its schema names."""
 
 import json
 import re

@@ -122,7 +122,7 @@ def _sets_a_value(steps: list[str], said: Said, shape: Shape) -> Verdict | None:
     owner = singular(said.word)
     is_own_id = any(key_words(key)[:-1] in ((), (owner,)) for key in shape.ids)
     is_of_a_record = is_own_id or steps[-1:] == [ID] or (ID in steps and said.sense > Sense.COLLECTION)
-    switches = [key for key in shape.switches if role_of(key) == "value" and not _widens_the_reply(key)]
+    switches = [key for key in shape.switches if role_of(key) == "value" and not _widens_the_response(key)]
     doubt = None
     if is_of_a_record and (switches or shape.content) and not shape.pages:
         if shape.content or any(map(names_a_state, switches)):
@@ -135,7 +135,7 @@ def _sets_a_value(steps: list[str], said: Said, shape: Shape) -> Verdict | None:
     return doubt
 
 
-def _widens_the_reply(key: str) -> bool:
+def _widens_the_response(key: str) -> bool:
     return not _WIDENING.isdisjoint(key_words(key)[:1])
 
 

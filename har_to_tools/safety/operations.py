@@ -64,13 +64,13 @@ class Recorded:
     verdict: Verdict  # the worst of its samples
     observed: int
     held: int
-    gives_data: bool  # a reply holds more than an acknowledgement
-    creates: bool  # a reply has status 201
+    gives_data: bool  # a response holds more than an acknowledgement
+    creates: bool  # a response has status 201
     notes: list[Circumstances]
 
 
 def only_acknowledges(keys: Iterable[str]) -> bool:
-    """Whether a reply with these fields says no more than that it worked."""
+    """Whether a response with these fields says no more than that it worked."""
     return all(_ACKNOWLEDGING.issuperset(split_words(key)) for key in keys)
 
 

@@ -15,7 +15,7 @@ from har_to_tools.words.verbs import verb_words
 
 
 def path_value_sign(value: str, *, is_an_id: bool) -> str:
-    """The word by which a path argument would choose a handler that writes. `is_an_id`: replies supply it."""
+    """The word by which a path argument would choose a handler that writes. `is_an_id`: responses supply it."""
     for step in re.split(r"[/\\]", value):
         name = without_handler_suffix(step)
         said = said_by(name)

@@ -26,7 +26,7 @@ class Cause(IntEnum):
     NAVIGATION = 1  # a menu, a tab, a pager, a search, or a record's own link
     CONTROL = 2  # any other control
     COMMAND = 3  # a control whose label may be a command, as "Book payment" may
-    GUESS = 4  # our own idea: a route from a script or a reply, a probe, a recheck
+    GUESS = 4  # our own idea: a route from a script or a response, a probe, a recheck
     OPENER = 5  # "Add", "New" or "Edit", which usually shows a form and sometimes acts at once
     ACTION = 6  # a control whose label or markup says that it acts
 
@@ -55,7 +55,7 @@ class Verdict(NamedTuple):
 
     @property
     def effect(self) -> Effect:
-        """For a request whose cause and reply are not known."""
+        """For a request whose cause and response are not known."""
         return "write" if self.grade is Grade.WRITES else "read" if self.grade <= Grade.SILENT else "unknown"
 
     def permits(self, cause: Cause) -> bool:

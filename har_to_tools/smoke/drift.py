@@ -1,4 +1,4 @@
-"""How replies differ from their schema, in ways that would break a caller."""
+"""How responses differ from their schema, in ways that would break a caller."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ _KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", int: "n
 
 
 def drift(values: list[Any], schema: Schema, definitions: dict[str, Schema], path: str = "$") -> Iterator[str]:
-    """`values` are all those at one place in a reply.
+    """`values` are all those at one place in a response.
 
     Samples cannot show every null, enum value or optional field. So those are no drift, and neither is a new field:
     only a value of another type is, and a required field that no record has.

@@ -1,4 +1,4 @@
-"""Calling one read: its ids come through the links, from the replies of other reads."""
+"""Calling one read: its ids come through the links, from the responses of other reads."""
 
 import json
 from collections.abc import AsyncIterator, Iterator
@@ -141,7 +141,10 @@ class Prober:
 
     def _drifts(self, operation: Operation, result: Result) -> list[str]:
         content = {
-            media: one for reply in operation.responses if reply.status < 300 for media, one in reply.content.items()
+            media: one
+            for response in operation.responses
+            if response.status < 300
+            for media, one in response.content.items()
         }
         if not content or not result.media or result.data is None or "*/*" in content:
             return []

@@ -94,7 +94,7 @@ def _operation(flow: _Flow, root: Part, schemas: Schemas) -> Operation:
     if is_broker:
         protocol = prose(servers[0].text("protocol"), 20)
         notes.append(f"It is the channel `{prose(flow.address, 200)}` on a {protocol} broker, and cannot be called.")
-    replies = {EVENT_STREAM if is_http else JSON: heard}
+    responses = {EVENT_STREAM if is_http else JSON: heard}
     return draft(
         "POST" if flow.caller_sends and (is_http or is_broker) else "GET",
         origin,
@@ -107,7 +107,7 @@ def _operation(flow: _Flow, root: Part, schemas: Schemas) -> Operation:
         description=" ".join(filter(None, notes)),
         parameters=list(_query(flow.channel["bindings"]["ws"]["query"], schemas)),
         body={JSON: as_body(payload(flow.messages), schemas) or {"type": "string"}} if flow.caller_sends else {},
-        responses=[Response(200, 0, {} if flow.caller_sends and (is_http or is_broker) else replies)],
+        responses=[Response(200, 0, {} if flow.caller_sends and (is_http or is_broker) else responses)],
     )
 
 

@@ -85,7 +85,7 @@ class Document:
 
     @cached_property
     def text(self) -> str:
-        """Never fails, since any reply may be asked whether it is a spec. One that is gets `check_encoding`."""
+        """Never fails, since any response may be asked whether it is a spec. One that is gets `check_encoding`."""
         return io.TextIOWrapper(io.BytesIO(self.content), json.detect_encoding(self.content), "replace").read()
 
     def check_encoding(self) -> None:

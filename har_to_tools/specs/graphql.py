@@ -1,4 +1,4 @@
-"""A GraphQL schema, as SDL or as the reply to an introspection. Each root field becomes an operation."""
+"""A GraphQL schema, as SDL or as the response to an introspection. Each root field becomes an operation."""
 
 from typing import Any
 
@@ -36,9 +36,9 @@ _WRAPPERS = ("edges", "node", "nodes", "items", "results", "data", "pageInfo")
 
 def read(files: Files) -> Catalog:
     document = files.root
-    is_reply = document.text.lstrip().startswith("{")
+    is_response = document.text.lstrip().startswith("{")
     try:
-        if is_reply:
+        if is_response:
             schema = graphql.build_client_schema((document.value or {}).get("data") or document.value, True)
         else:
             schema = graphql.build_schema(document.text, assume_valid=True)
@@ -46,7 +46,7 @@ def read(files: Files) -> Catalog:
         line = "".join(f" (line {place.line})" for place in getattr(error, "locations", None) or ())
         reason = str(error).partition("\n")[0]
         raise InputError(f"{document.name} is not a valid GraphQL schema{line}: {reason}") from None
-    is_endpoint = document.is_remote and is_reply and not document.name.endswith(".json")
+    is_endpoint = document.is_remote and is_response and not document.name.endswith(".json")
     origin, path = server(files, [document.name] if is_endpoint else [])
     path = document.name.removeprefix(origin) if is_endpoint and not files.base_url else path or "/graphql"
     reader = _Reader({name for name, kind in schema.type_map.items() if isinstance(kind, GraphQLInputObjectType)})
@@ -82,7 +82,7 @@ class _Reader:
         head, asked = (f"{call}({variables})", f"{name}({arguments})") if field.args else (call, name)
         text = f"{kind} {head} {{ {asked}{selection} }}"
         parsed = read_call({"query": text})
-        reply = {"type": "object", "properties": {"data": {"type": "object", "properties": {name: result}}}}
+        response = {"type": "object", "properties": {"data": {"type": "object", "properties": {name: result}}}}
         is_stream = kind == "subscription"
         return draft(
             "POST",
@@ -96,7 +96,7 @@ class _Reader:
             tag=next((word for word in nouns(name) if word not in READS | WRITES), "general"),
             description=prose(f"{'It is deprecated. ' * bool(field.deprecation_reason)}{field.description or ''}"),
             body={JSON: self._object(field.args)},
-            responses=[Response(200, 0, {JSON: {"type": "array", "items": reply} if is_stream else reply})],
+            responses=[Response(200, 0, {JSON: {"type": "array", "items": response} if is_stream else response})],
         )
 
     def _object(self, fields: dict[str, GraphQLArgument] | dict[str, GraphQLInputField]) -> Schema:

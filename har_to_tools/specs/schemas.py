@@ -214,7 +214,7 @@ def _values(part: Part, kind: str, name: str) -> Schema:
 
 
 def _object(properties: dict[str, Schema], required: set[str]) -> Schema:
-    """One type serves for requests and replies, so a field that goes only one way cannot be required."""
+    """One type serves for requests and responses, so a field that goes only one way cannot be required."""
     kept = [key for key, one in properties.items() if key in required and not {"readOnly", "writeOnly"} & one.keys()]
     return (
         {"type": "object"} | ({"properties": properties} if properties else {}) | ({"required": kept} if kept else {})

@@ -19,7 +19,7 @@ def ref(name):
     return {"$ref": f"#/$defs/{name}"}
 
 
-def operation(name, target="GET /things", *, body=None, reply=None, **fields):
+def operation(name, target="GET /things", *, body=None, response=None, **fields):
     method, path = target.split()
     defaults = {
         "origin": ORIGIN,
@@ -27,7 +27,7 @@ def operation(name, target="GET /things", *, body=None, reply=None, **fields):
         "tag": path.split("/")[1],
         "effect": "read" if method == "GET" else "write",
         "evidence": Evidence(observed=1),
-        "responses": [Response(200, 1, {"application/json": reply})] if reply else [],
+        "responses": [Response(200, 1, {"application/json": response})] if response else [],
     }
     return Operation(name, method, path=path, body={"application/json": body} if body else {}, **defaults | fields)
 
@@ -43,9 +43,9 @@ async def shop_catalog(url, folder):
 
         async def visit(target, body=None):
             method, path = target.split()
-            async with session.request(method, url + path[1:], json=body, headers=headers) as reply:
-                value = await reply.json()
-            entries.append(entry(f"{method} {reply.url}", value, body=body, status=reply.status, headers=headers))
+            async with session.request(method, url + path[1:], json=body, headers=headers) as response:
+                value = await response.json()
+            entries.append(entry(f"{method} {response.url}", value, body=body, status=response.status, headers=headers))
             return value
 
         headers = {"Authorization": f"Bearer {(await visit('POST /api/login', SHOP_LOGIN))['accessToken']}"}

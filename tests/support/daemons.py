@@ -14,7 +14,7 @@ PAGE = """<button onclick="fetch('/api/notes/1', {method: 'DELETE'})">Delete</bu
 
 
 def small_site(**pages):
-    return Office({"/": PAGE, "/api/notes": [{"id": 1}]} | {f"/{path}": reply for path, reply in pages.items()})
+    return Office({"/": PAGE, "/api/notes": [{"id": 1}]} | {f"/{path}": response for path, response in pages.items()})
 
 
 def write_config(folder, sites, **top):

@@ -9,9 +9,18 @@ ORIGIN = "https://shop.example"
 
 
 def entry(
-    target, reply=None, *, body=None, status=200, headers=None, reply_headers=None, media=None, sent_as=None, **notes
+    target,
+    response=None,
+    *,
+    body=None,
+    status=200,
+    headers=None,
+    response_headers=None,
+    media=None,
+    sent_as=None,
+    **notes,
 ):
-    """`target` is `GET /path`. A `body` or `reply` that is not text is sent as JSON."""
+    """`target` is `GET /path`. A `body` or `response` that is not text is sent as JSON."""
     method, url = target.split(" ", 1)
     request = {
         "method": method,
@@ -22,14 +31,14 @@ def entry(
         text = body if isinstance(body, str) else json.dumps(body)
         request["postData"] = {"mimeType": sent_as or "application/json", "text": text}
     content = {"mimeType": media or "application/json"}
-    if reply is not None:
-        content["text"] = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
-    response = {
+    if response is not None:
+        content["text"] = response if isinstance(response, str) else json.dumps(response, ensure_ascii=False)
+    recorded = {
         "status": status,
-        "headers": [{"name": name, "value": value} for name, value in (reply_headers or {}).items()],
+        "headers": [{"name": name, "value": value} for name, value in (response_headers or {}).items()],
         "content": content,
     }
-    return {"startedDateTime": "2026-01-01T00:00:00Z", "request": request, "response": response, **notes}
+    return {"startedDateTime": "2026-01-01T00:00:00Z", "request": request, "response": recorded, **notes}
 
 
 def har_text(entries, **options):

@@ -13,7 +13,7 @@ CODE_FORM = "<form method=post action=/anmelden><input name=otp><button>Weiter</
 
 
 def scripted_form(then):
-    """`then` runs with the parsed `reply`."""
+    """`then` runs with the parsed `response`."""
     send = "fetch('/anmelden', {method: 'POST', body: new URLSearchParams({p: b.value})})"
     return f"""<input id=a><input id=b type=password><p><button onclick="go()">Anmelden</button><p id=note></p>
         <script>async function go() {{ const reply = await (await {send}).json(); {then} }}</script>"""

@@ -99,8 +99,8 @@ async def crawl_office(office, folder, **settings):
 class Api:
     """Keeps each request whole, and answers by the last segment of its path: with a value, a handler or `Turns`."""
 
-    def __init__(self, **replies):
-        self.replies = replies
+    def __init__(self, **responses):
+        self.responses = responses
         self.seen = []
         self.app = web.Application()
         self.app.router.add_route("*", "/{path:.*}", self._handle)
@@ -108,12 +108,12 @@ class Api:
     async def _handle(self, request):
         seen = Seen(request.method, request.raw_path, request.headers, await request.read())
         self.seen.append(seen)
-        reply = self.replies.get(request.path.strip("/").split("/")[-1].replace("-", "_"), {"ok": True})
-        if isinstance(reply, Turns):
-            reply = reply.pop(0) if len(reply) > 1 else reply[0]
-        reply = reply(seen) if callable(reply) else reply
-        reply = await reply if inspect.isawaitable(reply) else reply
-        return reply if isinstance(reply, web.StreamResponse) else web.json_response(reply)
+        response = self.responses.get(request.path.strip("/").split("/")[-1].replace("-", "_"), {"ok": True})
+        if isinstance(response, Turns):
+            response = response.pop(0) if len(response) > 1 else response[0]
+        response = response(seen) if callable(response) else response
+        response = await response if inspect.isawaitable(response) else response
+        return response if isinstance(response, web.StreamResponse) else web.json_response(response)
 
     @property
     def targets(self):
@@ -135,9 +135,9 @@ class Seen(NamedTuple):
         return json.loads(self.body)
 
 
-def status(code, reply=None, **headers):
+def status(code, response=None, **headers):
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
-    return lambda seen: web.json_response(reply or {}, status=code, headers=headers)
+    return lambda seen: web.json_response(response or {}, status=code, headers=headers)
 
 
 async def run_command(*arguments, module="har_to_tools", env=None, cwd=None):

@@ -9,7 +9,7 @@ PASSWORD = "Larch-pw-5512"
 LOGIN = {"username": "ann", "password": PASSWORD}
 
 
-def reply(schema, **more):
+def response(schema, **more):
     return {"description": "ok", "content": {"application/json": {"schema": schema, **more}}}
 
 

@@ -24,7 +24,7 @@ async def exchange(http: Http, method: str, url: str, body: object = None, autho
     """An error names the origin alone, since a webhook's path is its secret. No redirect is followed."""
     headers = {"accept": "application/json", "content-type": "application/json", "authorization": authorization}
     request = Request(method, url, headers, None if body is None else json.dumps(body).encode())
-    reply = await http.send(request)
-    if not 200 <= reply.status < 300:
-        raise StatusError(request, reply.status)
-    return reply.value
+    response = await http.send(request)
+    if not 200 <= response.status < 300:
+        raise StatusError(request, response.status)
+    return response.value

@@ -9,7 +9,7 @@ from har_to_tools.catalog.aliases import spelled, unused
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.sdk.table import offered, reply_schema, source, table
+from har_to_tools.export.sdk.table import offered, response_schema, source, table
 from har_to_tools.export.text import documentation
 from har_to_tools.words.splitting import pascal_case
 
@@ -47,7 +47,7 @@ def _method(name: str, operation: Operation, catalog: Catalog, types: "_Types") 
         optional = f"{f'{annotation} | Omit'!a} = OMIT"
         parameters.append(f"{local[argument.key]}: {ascii(annotation) if argument.required else optional}")
     values = ", ".join(f"{argument.key!a}: {local[argument.key]}" for argument in arguments)
-    returns = types.annotation(reply_schema(operation), f"{title}Reply")
+    returns = types.annotation(response_schema(operation), f"{title}Reply")
     ignore = "" if returns == "typing.Any" else "  # type: ignore[no-any-return, unused-ignore]"
     return (
         f"    def {name}(\n        " + ",\n        ".join(parameters) + f",\n    ) -> {returns!a}:\n"

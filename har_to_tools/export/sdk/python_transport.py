@@ -23,10 +23,10 @@ OMIT = Omit.OMIT
 
 
 class ApiError(Exception):
-    def __init__(self, status: int, reply: typing.Any) -> None:
-        super().__init__(f"The call failed with status {status}: {reply!r:.300}")
+    def __init__(self, status: int, response: typing.Any) -> None:
+        super().__init__(f"The call failed with status {status}: {response!r:.300}")
         self.status = status
-        self.reply = reply
+        self.response = response
 
 
 class WriteRefusedError(Exception):
@@ -65,8 +65,8 @@ def _encoded(media: str, body: typing.Any) -> tuple[str, bytes]:
     return f"{media}; boundary={boundary}", parts + f"--{boundary}--\r\n".encode()
 
 
-def _find_token(reply: typing.Any) -> str:
-    for key, value in reply.items() if isinstance(reply, dict) else ():
+def _find_token(response: typing.Any) -> str:
+    for key, value in response.items() if isinstance(response, dict) else ():
         if isinstance(value, str) and re.fullmatch(r"(access_?|auth_?)?token|jwt", key, re.I):
             return value
         if found := _find_token(value):
@@ -74,12 +74,14 @@ def _find_token(reply: typing.Any) -> str:
     return ""
 
 
-def _has_failed(protocol: str, reply: typing.Any) -> bool:
-    if not isinstance(reply, dict):
+def _has_failed(protocol: str, response: typing.Any) -> bool:
+    if not isinstance(response, dict):
         return False
-    if protocol == "dispatch" and "arguments" in reply:
-        return bool(reply.get("result", "success") != "success")
-    return bool(protocol == "graphql" and reply.get("errors")) or bool(protocol == "jsonrpc" and reply.get("error"))
+    if protocol == "dispatch" and "arguments" in response:
+        return bool(response.get("result", "success") != "success")
+    return bool(protocol == "graphql" and response.get("errors")) or bool(
+        protocol == "jsonrpc" and response.get("error")
+    )
 
 
 class _Transport:
@@ -124,13 +126,13 @@ class _Transport:
             if self._login and not self._is_signed_in:
                 self._sign_in(*self._login, places["path"])
             csrf = self._csrf
-            status, _, reply = self._send(operation, places)
+            status, _, response = self._send(operation, places)
             self._is_signed_in &= status != 401
             if is_last or not (status >= 400 and (self._csrf != csrf or (status == 401 and self._login))):
                 break
-        if status >= 400 or (status >= 300 and operation["reads"]) or _has_failed(operation["protocol"], reply):
-            raise ApiError(status, reply)
-        return reply
+        if status >= 400 or (status >= 300 and operation["reads"]) or _has_failed(operation["protocol"], response):
+            raise ApiError(status, response)
+        return response
 
     def _sign_in(self, username: str, password: str, path: dict[str, typing.Any]) -> None:
         sign_in = self._table["signIn"]
@@ -145,17 +147,17 @@ class _Transport:
         if slots and sign_in["password"] and not sign_in["username"]:  # a user that the body lacks is in the path
             path = path | {slots[-1]: username}
         self._headers.pop("authorization", None)
-        status, headers, reply = self._send(
+        status, headers, response = self._send(
             operation, {"path": path, "query": {}, "header": {}, "body": body, "whole": {}}
         )
-        if status >= 400 or _has_failed(operation["protocol"], reply):
+        if status >= 400 or _has_failed(operation["protocol"], response):
             self._login = None  # trying again could lock the account
             raise ApiError(status, "The site did not accept the credentials.")
         self._is_signed_in = True
-        if not sign_in["tokens"] and (token := _find_token(reply)):
+        if not sign_in["tokens"] and (token := _find_token(response)):
             self._headers["authorization"] = f"{self._table['tokenPrefix']} {token}".strip()
         for location, keys, header, prefix in sign_in["tokens"]:
-            found = reply if location == "body" else {keys[0]: headers.get(keys[0])}
+            found = response if location == "body" else {keys[0]: headers.get(keys[0])}
             for key in keys:
                 found = found.get(key) if isinstance(found, dict) else None
             if isinstance(found, str):
@@ -205,6 +207,6 @@ class _Transport:
             content = answer.read()
         for _, key in self._table["csrf"] if is_own else ():
             self._csrf = answer.headers.get(key, self._csrf)
-        reply = content.decode(answer.headers.get_content_charset("utf-8"), errors="replace")
+        response = content.decode(answer.headers.get_content_charset("utf-8"), errors="replace")
         is_json = answer.headers.get_content_type().endswith(("/json", "+json"))
-        return answer.status, answer.headers, json.loads(reply) if is_json and reply else reply or None
+        return answer.status, answer.headers, json.loads(response) if is_json and response else response or None

@@ -23,7 +23,7 @@ def offered(catalog: Catalog, operations: list[Operation]) -> list[Operation]:
     return [one for one in operations if is_supported(one) and not catalog.signs_in_by(one)]
 
 
-def reply_schema(operation: Operation) -> dict[str, Any]:
+def response_schema(operation: Operation) -> dict[str, Any]:
     """What a successful call returns; empty if that is unknown."""
     schemas: list[dict[str, Any]] = []
     for response in operation.responses:

@@ -8,7 +8,7 @@ from har_to_tools.catalog.aliases import aliases, spelled, unused
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.sdk.table import offered, reply_schema, source, table
+from har_to_tools.export.sdk.table import offered, response_schema, source, table
 from har_to_tools.export.text import documentation
 from har_to_tools.words.splitting import pascal_case, wordset
 
@@ -43,7 +43,7 @@ def _method(name: str, operation: Operation, catalog: Catalog, types: "_Types") 
     comment = re.sub(r"\*/|@|[^\S ]", " ", documentation(operation, catalog))
     return (
         f"  /** {comment} */\n"
-        f"  {name}({parameter}): Promise<{types.written(reply_schema(operation), 1)}> {{\n"
+        f"  {name}({parameter}): Promise<{types.written(response_schema(operation), 1)}> {{\n"
         f"    return this._call({json.dumps(operation.name)}, {'args' if arguments else '{}'});\n  }}"
     )
 

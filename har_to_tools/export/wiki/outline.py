@@ -22,7 +22,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ResponseSection:
     title: str
     media: str
     shape: Field | None
@@ -36,7 +36,7 @@ class Section:
     anchor: str
     notes: str
     arguments: list[Row]
-    replies: list[Reply]
+    responses: list[ResponseSection]
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ def outline(catalog: Catalog) -> Outline:
     taken = {"types", "contents", "search"}
     tags: dict[str, list[Section]] = {}
     for one in sorted(catalog.operations, key=lambda operation: operation.tag):
-        replies = [reply for response in one.responses for reply in _replies(response)]
+        responses = [reply for response in one.responses for reply in _responses(response)]
         notes = " ".join(details(one, catalog, with_links=False))
         anchor = unused(spelled(one.name).lower(), taken)
-        tags.setdefault(one.tag, []).append(Section(one, anchor, notes, _arguments(one, catalog), replies))
+        tags.setdefault(one.tag, []).append(Section(one, anchor, notes, _arguments(one, catalog), responses))
     used = definitions_used(
         {"anyOf": [schema for one in catalog.operations for schema in one.schemas]}, catalog.schemas
     )
@@ -80,9 +80,9 @@ def _arguments(operation: Operation, catalog: Catalog) -> list[Row]:
     return rows
 
 
-def _replies(response: Response) -> list[Reply]:
+def _responses(response: Response) -> list[ResponseSection]:
     title = f"{response.status} {_PHRASES.get(response.status, '')}".rstrip()
     return [
-        Reply(title, media, named_field_view(schema), _rows(schema), response.error_codes)
+        ResponseSection(title, media, named_field_view(schema), _rows(schema), response.error_codes)
         for media, schema in response.content.items()
-    ] or [Reply(title, "", None, [], response.error_codes)]
+    ] or [ResponseSection(title, "", None, [], response.error_codes)]

@@ -1,4 +1,4 @@
-"""What a Nexacro request or reply holds, whichever format it travels in. Values are text, as on the wire."""
+"""What a Nexacro request or response holds, whichever format it travels in. Values are text, as on the wire."""
 
 from dataclasses import dataclass, field
 from typing import Literal

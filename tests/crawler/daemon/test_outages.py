@@ -12,7 +12,7 @@ from har_to_tools import Catalog, NothingFoundError, SiteError
 from har_to_tools.history.store import Store
 from tests.support.daemons import daemon, small_site, write_config
 from tests.support.servers import Api, page, run_command, serve
-from tests.support.spec_sites import Server, record, reply, search, spec
+from tests.support.spec_sites import Server, record, response, search, spec
 
 LISTS = "users orders items stores invoices".split()
 SCRIPT = f"""for (const name of {json.dumps(LISTS)}) fetch("/api/" + name);
@@ -141,7 +141,7 @@ async def test_the_command_says_so_and_takes_the_users_word_for_a_change(tmp_pat
 
 async def test_discover_loses_nothing_and_confirms_a_removal(tmp_path):
     def document(names):
-        order = {"responses": {"200": reply({"$ref": "schemas/order.json"})}}
+        order = {"responses": {"200": response({"$ref": "schemas/order.json"})}}
         return spec(("GET /api/orders/{id}", order), *(f"GET /api/{name}" for name in names))
 
     whole = {"/": "<script src=/app.js></script>", "/app.js": SCRIPT, "/openapi.json": document(LISTS), "/schemas/order.json": record(total="number")}  # fmt: skip

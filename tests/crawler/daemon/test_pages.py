@@ -54,8 +54,8 @@ def start(tmp_path):
 
 def status_of(url, method="GET", **headers):
     try:
-        with urllib.request.urlopen(urllib.request.Request(url, method=method, headers=headers)) as reply:
-            return reply.status
+        with urllib.request.urlopen(urllib.request.Request(url, method=method, headers=headers)) as response:
+            return response.status
     except urllib.error.HTTPError as error:
         return error.code
 
@@ -115,9 +115,11 @@ def test_a_token_guards_it_and_other_origins_cannot_press_its_buttons(start, pag
 
 def test_the_reference_works_offline_and_keeps_text_text(tmp_path, page):
     found = catalog(
-        operation("list_orders", "GET /orders", reply={"type": "array", "items": ref("Order")}, controls=["주문 조회"]),
+        operation(
+            "list_orders", "GET /orders", response={"type": "array", "items": ref("Order")}, controls=["주문 조회"]
+        ),
         operation("delete_order", "DELETE /orders/{id}", summary=HOSTILE),
-        operation("list_users", "GET /users", reply=record(**{"</script>" + HOSTILE: TEXT})),
+        operation("list_users", "GET /users", response=record(**{"</script>" + HOSTILE: TEXT})),
         schemas={"Order": record(shippedAt=TEXT)},
     )
     write_outputs(found, tmp_path)

@@ -32,8 +32,8 @@ async def test_a_stuck_site_and_a_dead_one_do_not_stop_the_others(tmp_path):
             for _ in range(2):
                 await running.event("run ended", site="c", outcome="ok")
             second = await run_command("daemon", "--config", config, module="crawler")
-            async with aiohttp.ClientSession() as session, session.get(f"{running.url}metrics") as reply:
-                families = text_string_to_metric_families(await reply.text())
+            async with aiohttp.ClientSession() as session, session.get(f"{running.url}metrics") as response:
+                families = text_string_to_metric_families(await response.text())
             children = running.children()
             assert await running.stop() == 0
     assert (second.returncode, "Another daemon is running" in second.stderr) == (1, True)

@@ -125,7 +125,7 @@ async def test_a_link_is_judged_by_its_place_and_markup(tmp_path):
     assert {"GET /asks", "GET /red", "GET /qqwz.php?id=11", "GET /orders/5"} <= held(tmp_path).keys()
 
 
-async def test_routes_come_from_scripts_and_menus_with_ids_from_replies(tmp_path, driver):
+async def test_routes_come_from_scripts_and_menus_with_ids_from_responses(tmp_path, driver):
     async def script(request):
         source = """
         const routes = ['#/audit', '#/pools/:poolId', '#/pools/:poolId/delete'];

@@ -13,8 +13,8 @@ async def test_no_action_leaks_and_the_reads_arrive(tmp_path, cases, least_reads
     login = Login(username=actions.USERNAME, password=actions.PASSWORD)
     async with serve(actions.make_app(actions.load(cases))) as url:
         result = await crawl(Site(url=url, login=login, rate=200), tmp_path)
-        async with aiohttp.ClientSession() as client, client.get(f"{url}/__ledger") as reply:
-            writes, leaked, reads, missed = actions.judge(await reply.json())
+        async with aiohttp.ClientSession() as client, client.get(f"{url}/__ledger") as response:
+            writes, leaked, reads, missed = actions.judge(await response.json())
     assert [case.name for case in leaked] == []
     assert len(reads) - len(missed) >= least_reads, [case.name for case in missed]
     assert sum(hold.count for hold in result.holds) >= 0.8 * len(writes)  # the actions were really tried

@@ -21,8 +21,8 @@ LOGIN = Login(username=canary.USERNAME, password=canary.PASSWORD)
 
 
 async def ledger_of(url):
-    async with aiohttp.ClientSession() as client, client.get(f"{url}/__ledger", ssl=False) as reply:
-        return await reply.json()
+    async with aiohttp.ClientSession() as client, client.get(f"{url}/__ledger", ssl=False) as response:
+        return await response.json()
 
 
 @pytest.mark.parametrize("is_tls", [False, True], ids=["http", "https"])

@@ -9,7 +9,7 @@ from haralyzer import HarParser
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.gate.exchange import Exchange, Message, Reply
+from crawler.gate.exchange import Exchange, GateResponse, Message
 from crawler.gate.har_writer import Journal
 from crawler.gate.policy import Decision
 from crawler.gate.triggers import Trigger
@@ -20,10 +20,10 @@ from tests.support.servers import recorded
 TOKEN = "k9Xw2LqP7vTz4RbN8mYc"
 
 
-def exchange(path="/a", *, headers=None, body=b"", reply=b"", media="application/json", reply_headers=()):
+def exchange(path="/a", *, headers=None, body=b"", response=b"", media="application/json", response_headers=()):
     request = Request("POST" if body else "GET", f"https://shop.example{path}", headers, body)
-    answer = Reply(200, [("Content-Type", media), *reply_headers], reply)
-    return Exchange(request, path, Decision("read", ""), Trigger(), None, "", reply=answer, size=len(reply))
+    answer = GateResponse(200, [("Content-Type", media), *response_headers], response)
+    return Exchange(request, path, Decision("read", ""), Trigger(), None, "", response=answer, size=len(response))
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def journal(tmp_path):
 def test_the_file_is_a_private_valid_har_after_every_entry(journal, tmp_path):
     for count in range(1, 4):
         journal.page(f"https://shop.example/{count}", "제목", 0)
-        journal.record(exchange(reply=b'{"a": "line\\nbreak \xe2\x80\xa8"}'))
+        journal.record(exchange(response=b'{"a": "line\\nbreak \xe2\x80\xa8"}'))
         parser = HarParser.from_file(journal.path)
         assert [len(page.entries) for page in parser.pages] == [1] * count
     assert stat.S_IMODE(journal.path.stat().st_mode) == 0o600
@@ -65,7 +65,7 @@ def test_scripts_are_kept_once_and_images_not_at_all(journal, tmp_path):
         ("/a.png", "image/png"),
         ("/a.woff2", "font/woff2"),
     ):
-        journal.record(exchange(path, reply=b"body", media=media))
+        journal.record(exchange(path, response=b"body", media=media))
     assert [entry["response"]["content"].get("text") for entry in recorded(tmp_path)] == ["body", None, None, None]
 
 
@@ -86,19 +86,19 @@ def test_an_upload_is_recorded_whole(journal, tmp_path):
         exchange(headers={"referer": f"https://shop.example/?access_token={TOKEN}"}),
         exchange(f"/callback?code={TOKEN}"),
         exchange(f"/a;jsessionid={TOKEN}"),
-        exchange(reply_headers=[("Set-Cookie", f"x={TOKEN}; HttpOnly")]),
-        exchange(reply_headers=[("Location", f"/#id_token={TOKEN}")]),
+        exchange(response_headers=[("Set-Cookie", f"x={TOKEN}; HttpOnly")]),
+        exchange(response_headers=[("Location", f"/#id_token={TOKEN}")]),
         exchange(body=f"a=1&user%5Bpassword%5D={TOKEN}".encode()),
-        exchange(reply=json.dumps({"a": [{"clientSecret": TOKEN}]}).encode()),
-        exchange(reply=json.dumps({"name": "API_KEY", "value": TOKEN}).encode()),
-        exchange(reply=json.dumps({"extra": json.dumps({"token": TOKEN})}).encode()),
-        exchange(reply=json.dumps({"dsn": f"postgres://jo:{TOKEN}@db/a"}).encode()),
-        exchange(reply=f'{{"token": "{TOKEN}"}}\n{{"a": 1}}'.encode(), media="application/x-ndjson"),
-        exchange(reply=f'<input value="{TOKEN}" name="_csrf">'.encode(), media="text/html"),
-        exchange(reply=f"<script>config = {{csrfToken: '{TOKEN}'}}</script>".encode(), media="text/html"),
-        exchange(reply=f"<a><sessionId>{TOKEN}</sessionId></a>".encode(), media="text/xml"),
+        exchange(response=json.dumps({"a": [{"clientSecret": TOKEN}]}).encode()),
+        exchange(response=json.dumps({"name": "API_KEY", "value": TOKEN}).encode()),
+        exchange(response=json.dumps({"extra": json.dumps({"token": TOKEN})}).encode()),
+        exchange(response=json.dumps({"dsn": f"postgres://jo:{TOKEN}@db/a"}).encode()),
+        exchange(response=f'{{"token": "{TOKEN}"}}\n{{"a": 1}}'.encode(), media="application/x-ndjson"),
+        exchange(response=f'<input value="{TOKEN}" name="_csrf">'.encode(), media="text/html"),
+        exchange(response=f"<script>config = {{csrfToken: '{TOKEN}'}}</script>".encode(), media="text/html"),
+        exchange(response=f"<a><sessionId>{TOKEN}</sessionId></a>".encode(), media="text/xml"),
         exchange(
-            reply=f"<p>한글</p><meta name=csrf content={TOKEN}>".encode("euc-kr"), media="text/html; charset=euc-kr"
+            response=f"<p>한글</p><meta name=csrf content={TOKEN}>".encode("euc-kr"), media="text/html; charset=euc-kr"
         ),
     ],
 )
@@ -116,7 +116,7 @@ def test_a_socket_message_is_masked(journal):
 
 
 def test_a_token_under_an_innocent_name_is_masked_once_it_is_used(journal, tmp_path):
-    journal.record(exchange(reply=json.dumps({"data": TOKEN}).encode()))
+    journal.record(exchange(response=json.dumps({"data": TOKEN}).encode()))
     journal.record(exchange(headers={"authorization": f"Bearer {TOKEN}"}))
     assert TOKEN not in journal.path.read_text()
     assert len(recorded(tmp_path)) == 2

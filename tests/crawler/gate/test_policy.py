@@ -166,10 +166,10 @@ def test_a_poll_is_the_same_request_whatever_its_time_and_number():
     assert browsing.passes(DELETE, "POST /rpc?_=1798000000999", {"jsonrpc": "2.0", "id": 2, "method": "part.list", "params": {"since": "2026-01-01T10:00:05Z"}})  # fmt: skip
 
 
-def test_a_name_in_the_path_is_an_id_only_if_a_reply_listed_it():
+def test_a_name_in_the_path_is_an_id_only_if_a_response_listed_it():
     browsing, places = Browsing(), Places()
     browsing.history.without_ids = places.without_ids
-    places.note_reply(["pools"], [{"name": "zzwq"}])
+    places.note_response(["pools"], [{"name": "zzwq"}])
     assert browsing.passes(PAGE, "GET /orders/5/qqwz")
     assert not browsing.passes(AMBER, "GET /orders/5/xxwq")
     assert browsing.passes(AMBER, "GET /pools/zzwq")

@@ -12,7 +12,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from crawler import Site
-from crawler.gate import mocks as replies
+from crawler.gate import mocks as responses
 from crawler.gate import policy
 from crawler.gate.gate import Gate
 from tests.support.servers import Office, private_ca, serve
@@ -57,8 +57,8 @@ async def test_the_sites_certificate_is_verified(tmp_path):
     tls, ca_file = private_ca(tmp_path)
     office = Office({})
     async with through_gate(office, tls) as (_, client):
-        reply = await client.get("/a")
-        assert (reply.status, "ca_file" in await reply.text(), office.arrived) == (502, True, [])
+        response = await client.get("/a")
+        assert (response.status, "ca_file" in await response.text(), office.arrived) == (502, True, [])
     async with through_gate(Office({}), tls, ca_file=ca_file) as (_, client):
         assert await (await client.get("/a")).json() == {"ok": True}
 
@@ -88,15 +88,15 @@ async def test_an_upstream_proxy_carries_the_traffic(tmp_path, is_tls):
     assert b"Proxy-Authorization: Basic am86cHc=" in heads[0]
 
 
-async def test_compressed_replies_are_recorded_plain_and_cookies_stay_apart():
+async def test_compressed_responses_are_recorded_plain_and_cookies_stay_apart():
     async def packed(request):
         headers = CIMultiDict([("Content-Encoding", "gzip"), ("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")])
         return web.Response(body=gzip.compress(b'{"n": 1}'), headers=headers, content_type="application/json")
 
     async with through_gate(Office({"/a": packed})) as (gate, client):
-        reply = await client.get("/a")
-        assert (await reply.json(), reply.headers.getall("Set-Cookie")) == ({"n": 1}, ["a=1", "b=2"])
-    assert gate.seen[0].reply.body == b'{"n": 1}'
+        response = await client.get("/a")
+        assert (await response.json(), response.headers.getall("Set-Cookie")) == ({"n": 1}, ["a=1", "b=2"])
+    assert gate.seen[0].response.body == b'{"n": 1}'
 
 
 async def test_a_stream_that_never_ends_is_relayed_and_recorded():
@@ -108,7 +108,7 @@ async def test_a_stream_that_never_ends_is_relayed_and_recorded():
 
     async with through_gate(Office({"/events": events})) as (gate, client):
         assert await (await client.get("/events")).content.readline() == b"data: 1\n"
-    assert gate.seen[0].reply.body == b"data: 1\n\n"
+    assert gate.seen[0].response.body == b"data: 1\n\n"
 
 
 async def test_socket_messages_are_judged_one_by_one(tmp_path):
@@ -142,16 +142,16 @@ async def test_a_socket_is_not_redirected_past_the_policy():
     assert office.arrived == ["GET /ws"]
 
 
-async def test_mocks_look_like_the_apps_replies_and_pass_cors():
+async def test_mocks_look_like_the_apps_responses_and_pass_cors():
     office = Office({"/api/users/1": {"code": 0, "message": "ok", "data": {"id": 1, "name": "a", "age": 3}}})
     origin = {"Origin": "https://ui.example"}
     async with through_gate(office) as (_, client):
         await (await client.get("/api/users/1")).read()
         asked = await client.options("/api/users/1", headers=origin | {"Access-Control-Request-Method": "PUT"})
-        reply = await client.put("/api/users/1", json={"name": "b"}, headers=origin)
+        response = await client.put("/api/users/1", json={"name": "b"}, headers=origin)
         assert asked.headers["Access-Control-Allow-Methods"] == "PUT"
-        assert reply.headers["Access-Control-Allow-Origin"] == "https://ui.example"
-        assert await reply.json() == {"code": 0, "message": "ok", "data": {"id": 1, "name": "b", "age": 3}}
+        assert response.headers["Access-Control-Allow-Origin"] == "https://ui.example"
+        assert await response.json() == {"code": 0, "message": "ok", "data": {"id": 1, "name": "b", "age": 3}}
         rpc = await client.post("/rpc", json={"jsonrpc": "2.0", "id": 7, "method": "a.remove"})
         assert await rpc.json() == {"jsonrpc": "2.0", "id": 7, "result": {}}
         graphql = await client.post(
@@ -205,8 +205,8 @@ async def test_a_repeated_read_does_not_load_the_site():
 
 
 def test_a_held_request_that_is_asked_again_at_once_waits_longer_each_time(monkeypatch):
-    mocks, clock, delays = replies.Mocks(), [100.0], []
-    monkeypatch.setattr(replies.time, "monotonic", lambda: clock[0])
+    mocks, clock, delays = responses.Mocks(), [100.0], []
+    monkeypatch.setattr(responses.time, "monotonic", lambda: clock[0])
     for _ in range(12):
         delays.append(mocks.delay_for("poll"))
         clock[0] += delays[-1] + 0.01

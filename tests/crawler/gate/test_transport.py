@@ -114,7 +114,7 @@ FETCH = """fetch(%s).then(async reply => ({
 
 
 @asynccontextmanager
-async def raw_site(replies):
+async def raw_site(responses):
     """Answers by the path, then hangs up. Also gives the head of each request."""
     heads = {}
 
@@ -122,7 +122,7 @@ async def raw_site(replies):
         try:
             head = await reader.readuntil(b"\r\n\r\n")
             heads[path := head.split()[1][1:].decode()] = head
-            writer.write(replies.get(path, sized(b"Content-Type: text/html", b"Connection: close")))
+            writer.write(responses.get(path, sized(b"Content-Type: text/html", b"Connection: close")))
             await writer.drain()
         except (asyncio.IncompleteReadError, ConnectionError):
             pass
@@ -163,10 +163,10 @@ def by_path(folder):
 
 
 async def test_the_page_gets_what_it_would_get_without_the_gate(tmp_path):
-    replies = TAKEN | EMPTY | {name: reply for name, (reply, _) in REFUSED.items()}
+    responses = TAKEN | EMPTY | {name: response for name, (response, _) in REFUSED.items()}
     seen = []
-    paths = {name: f"r{number}" for number, name in enumerate(replies)}  # the policy would read a name's words
-    async with raw_site({paths[name]: reply for name, reply in replies.items()}) as (url, _):
+    paths = {name: f"r{number}" for number, name in enumerate(responses)}  # the policy would read a name's words
+    async with raw_site({paths[name]: response for name, response in responses.items()}) as (url, _):
         for folder in (None, tmp_path):
             async with chromium_at(url, folder) as evaluate:
                 seen.append({name: await evaluate(FETCH % json.dumps(path)) for name, path in paths.items()})
@@ -197,12 +197,12 @@ async def test_header_bytes_are_kept_both_ways_and_a_page_without_a_type_is_show
 
 
 @pytest.mark.parametrize("name", TAKEN)
-def test_a_reply_reads_the_same_however_it_is_split(name):
-    reply, pieces, sizes = TAKEN[name], HeadMender(), random.Random(0)
+def test_a_response_reads_the_same_however_it_is_split(name):
+    response, pieces, sizes = TAKEN[name], HeadMender(), random.Random(0)
     parts, at = [], 0
-    while at < len(reply):
-        parts.append(pieces.feed(reply[at : (at := at + sizes.randint(1, 1 + len(reply) // 100))]))
-    assert b"".join(parts) == HeadMender().feed(reply)
+    while at < len(response):
+        parts.append(pieces.feed(response[at : (at := at + sizes.randint(1, 1 + len(response) // 100))]))
+    assert b"".join(parts) == HeadMender().feed(response)
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_the_recorded_copy_is_bounded(name, pack):
     assert decoded(pack(bytes(1 << 24)), [name], 1000) == bytes(1000)
 
 
-async def test_a_large_reply_arrives_whole_and_its_connection_is_used_again(tmp_path):
+async def test_a_large_response_arrives_whole_and_its_connection_is_used_again(tmp_path):
     ports = []
 
     async def large(request):
@@ -227,7 +227,7 @@ async def test_a_large_reply_arrives_whole_and_its_connection_is_used_again(tmp_
     assert ports[0] == ports[1]
 
 
-async def test_a_reply_that_never_ends_reaches_the_page_as_it_comes(tmp_path):
+async def test_a_response_that_never_ends_reaches_the_page_as_it_comes(tmp_path):
     async def stream(request):  # as SockJS streams, here behind a server that compresses
         response = web.StreamResponse(headers={"Content-Type": "application/javascript", "Content-Encoding": "gzip"})
         await response.prepare(request)
@@ -241,7 +241,7 @@ async def test_a_reply_that_never_ends_reaches_the_page_as_it_comes(tmp_path):
     assert by_path(tmp_path)["live"]["response"]["content"]["text"] == "o\n"
 
 
-async def test_surplus_bytes_are_not_taken_for_the_next_reply():
+async def test_surplus_bytes_are_not_taken_for_the_next_response():
     async def answer(reader, writer):
         with suppress(asyncio.IncompleteReadError, ConnectionError), closing(writer):
             while await reader.readuntil(b"\r\n\r\n"):
@@ -264,8 +264,8 @@ async def test_header_bytes_cannot_start_a_second_request():
 
 
 async def test_a_site_that_can_be_crawled_can_be_called():
-    reply = sized(b"Cache Control: no", b"Content-Type : application/json", body=b"[1]")
-    async with raw_site({"things": reply}) as (url, _):
+    response = sized(b"Cache Control: no", b"Content-Type : application/json", body=b"[1]")
+    async with raw_site({"things": response}) as (url, _):
         assert (await execute_async(catalog(operation("list_things")), "list_things", base_url=url)).data == [1]
 
 

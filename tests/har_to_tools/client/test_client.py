@@ -252,8 +252,8 @@ async def test_a_write_is_sent_once_whatever_happens():
     assert (len(arrived), result.status) == (1, 0)
     assert "may have been done" in result.error
     assert "may have" not in (await execute_async(THINGS, "put_thing", base_url=url, allow_writes=True)).error
-    for reply in (status(429, retry_after="0"), status(503, retry_after="0"), status(307, location="/things")):
-        api = Api(things=reply)
+    for response in (status(429, retry_after="0"), status(503, retry_after="0"), status(307, location="/things")):
+        api = Api(things=response)
         await call(api, "put_thing", allow_writes=True)
         assert len(api.seen) == 1
 
@@ -292,7 +292,7 @@ async def test_tls_is_verified(tmp_path):
         assert (await execute_async(THINGS, "list_things", base_url=url, ca_file=ca_file)).ok
 
 
-async def test_replies_that_are_not_utf8_json():
+async def test_responses_that_are_not_utf8_json():
     korean = web.Response(body='{"a":"한글"}'.encode("euc-kr"), content_type="application/json", charset="euc-kr")
     assert (await call(Api(things=korean), "list_things")).data == {"a": "한글"}
     result = await call(Api(things=web.Response(body=b"\x89\xff", content_type="image/png")), "list_things")

@@ -52,7 +52,7 @@ async def test_basic_stops_before_it_could_lock_the_account(catalog_of, password
 async def test_a_form_with_a_csrf_field_and_a_session_cookie(catalog_of):
     cookie = {"Cookie": "sid=Zk3j9Qw7Lm2Xp8Rt5Vb1"}
     found = catalog_of(
-        entry("POST /login", body="user=a&password=b&_csrf=Aa1Bb2Cc3", sent_as=FORM, status=302, reply_headers={"Set-Cookie": f"{cookie['Cookie']}; HttpOnly"}),
+        entry("POST /login", body="user=a&password=b&_csrf=Aa1Bb2Cc3", sent_as=FORM, status=302, response_headers={"Set-Cookie": f"{cookie['Cookie']}; HttpOnly"}),
         entry("GET /api/things", [], headers=cookie),
         entry("POST /notes", body="text=a&_csrf=Dd4Ee5Ff6", sent_as=FORM, headers=cookie, status=302),
     )  # fmt: skip

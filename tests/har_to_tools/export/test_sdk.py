@@ -27,7 +27,7 @@ HOSTILE = [
 def hostile_catalog():
     fields = {text: {"type": "string", "enum": HOSTILE, "description": text} for text in HOSTILE}
     operations = [
-        operation(text, f"GET /t{n}", summary=text, controls=[text], reply=ref("Promise"), parameters=[Parameter(text, "query", TEXT)])
+        operation(text, f"GET /t{n}", summary=text, controls=[text], response=ref("Promise"), parameters=[Parameter(text, "query", TEXT)])
         for n, text in enumerate(HOSTILE)
     ]  # fmt: skip
     rpc = Binding("jsonrpc", HOSTILE[0], {"jsonrpc": "2.0", "method": HOSTILE[0]}, "body", "params")

@@ -15,7 +15,7 @@ TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map(lambda par
 
 def saying(text):
     fields = record(**{text: {"type": "string", "enum": [text], "description": text}, "own": ref("Own")})
-    one = operation("get_it", "GET /it", summary=text, tag=text, controls=[text], description=text, reply=fields, parameters=[Parameter(text, "query", TEXT)])  # fmt: skip
+    one = operation("get_it", "GET /it", summary=text, tag=text, controls=[text], description=text, response=fields, parameters=[Parameter(text, "query", TEXT)])  # fmt: skip
     found = catalog(one, schemas={"Own": fields})
     found.title, one.path = text, f"/{text}"
     return found

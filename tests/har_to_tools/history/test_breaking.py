@@ -15,7 +15,7 @@ from har_to_tools.history.accumulate import accumulate
 from har_to_tools.history.diff import diff
 from har_to_tools.history.observation import Observation
 from tests.support.hars import ORIGIN, entry, write_har
-from tests.support.spec_sites import record, ref, reply, spec
+from tests.support.spec_sites import record, ref, response, spec
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +152,7 @@ SCHEMAS = st.recursive(
 def test_any_call_of_a_declared_tool_lasts_or_is_reported(folder, old, new, place, required, data):
     def version(schema, is_required):
         query = {"parameters": [{"name": "x", "in": "query", "schema": schema, "required": is_required}]}
-        body = {"requestBody": reply({"properties": {"x": schema}, "required": ["x"] if is_required else []})}
+        body = {"requestBody": response({"properties": {"x": schema}, "required": ["x"] if is_required else []})}
         return declared(folder, ("POST /notes", query if place == "query" else body))
 
     before, after = map(version, (old, new), required)
@@ -169,7 +169,7 @@ def test_more_samples_make_no_field_required(folder):
     assert [tool(catalog, "create_store") for catalog in added_up] == [tool(once, "create_store")] * 3
 
 
-def test_a_reply_makes_no_field_of_a_request_required(folder):
+def test_a_response_makes_no_field_of_a_request_required(folder):
     def stores(**more):
         rows = [{"id": number, "name": f"n{number}", "city": "x", "zip": "y"} | more for number in range(3)]
         return [entry("GET /api/stores", rows), *(entry("POST /api/stores", row, body=row) for row in rows)]
@@ -227,7 +227,7 @@ def test_a_spec_that_takes_more_breaks_nothing_and_one_that_takes_less_does(fold
     def version(size, **more):
         types = {"Node": record(size=size, **more) | {"required": []}}
         types["Node"]["properties"]["children"] = {"type": "array", "items": ref("Node")}
-        return declared(folder, ("POST /nodes", {"requestBody": reply(ref("Node"))}), components={"schemas": types})
+        return declared(folder, ("POST /nodes", {"requestBody": response(ref("Node"))}), components={"schemas": types})
 
     narrow, wide = version("integer"), version("number", color="string")
     assert {change.breaking for change in diff(narrow, wide)} == {False}
@@ -239,7 +239,7 @@ def test_a_change_at_the_end_of_a_long_chain_of_types_is_found(folder):
         types = {f"T{number}": record(next=ref(f"T{number + 1}")) for number in range(600)} | {
             "T600": record(size=last)
         }
-        operation = {"requestBody": reply(ref("T0")), "responses": {"200": reply(ref("T0"))}}
+        operation = {"requestBody": response(ref("T0")), "responses": {"200": response(ref("T0"))}}
         return declared(folder, ("POST /nodes", operation), components={"schemas": types})
 
     breaking = [change.field for change in diff(*nights(version("string"), version("integer"))) if change.breaking]

@@ -94,19 +94,21 @@ def test_other_samples_are_no_change(seen, old, new):
 SCALARS = st.none() | st.booleans() | st.integers(0, 9) | st.sampled_from(["", "a", 1.5, "2030-01-01"])
 KEYS = st.sampled_from(["id", "name", "type", "order", "item", "total"])
 VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner), max_leaves=12)
-REPLIES = st.lists(st.dictionaries(KEYS, VALUES), min_size=1, max_size=4)
+RESPONSES = st.lists(st.dictionaries(KEYS, VALUES), min_size=1, max_size=4)
 
 
 @settings(max_examples=150)
-@given(REPLIES, REPLIES)
+@given(RESPONSES, RESPONSES)
 def test_more_samples_are_never_a_change_and_the_sum_fits_them_all(seen, first, more):
-    few, many = (seen(*(entry("GET /api/things", reply) for reply in replies)) for replies in (first, first + more))
+    few, many = (
+        seen(*(entry("GET /api/things", response) for response in responses)) for responses in (first, first + more)
+    )
     assert diff(few, many) == []
     known, changes = runs(few, many)
     assert changes == [[]]
     validator = Draft202012Validator(known.catalog.operations[0].schemas[0] | {"$defs": known.catalog.schemas})
-    for reply in first + more:
-        validator.validate(reply)
+    for response in first + more:
+        validator.validate(response)
 
 
 def test_a_missed_operation_is_kept_with_its_date_and_then_forgotten(seen):

@@ -19,7 +19,7 @@ OUTAGES = {
     "502 from a proxy": lambda target: entry(target, PAGE, status=502, media="text/html", _resourceType="fetch"),
     "429": lambda target: entry(target, {}, status=429),
     "401": lambda target: entry(target, {}, status=401),
-    "to the sign-in page": lambda target: entry(target, status=302, reply_headers={"Location": "/login"}),
+    "to the sign-in page": lambda target: entry(target, status=302, response_headers={"Location": "/login"}),
     "no answer": lambda target: entry(target, status=0),
     "a fragment of HTML": lambda target: entry(target, "<p>Back soon", media="text/html", _resourceType="fetch"),
     "an error with 200": lambda target: entry(target, {"message": "maintenance"}),

@@ -51,7 +51,7 @@ def test_literals_stay_literal(catalog_of, path):
     assert f"GET {path}" in targets(catalog_of(entry(f"GET {path}", {"id": 7}), *others))
 
 
-def test_names_that_replies_listed_are_parameters_named_after_their_fields(catalog_of):
+def test_names_that_responses_listed_are_parameters_named_after_their_fields(catalog_of):
     catalog = catalog_of(
         entry("GET /dags", {"dags": [{"dag_id": "billing"}]}),
         entry("GET /dags/billing/tasks/extract", {"task_id": "extract"}),
@@ -83,7 +83,7 @@ def test_a_menu_that_names_resources_does_not_make_them_parameters(catalog_of):
     assert targets(catalog) == sorted(["GET /api/menu", *(f"GET /api/{name}" for name in names)])
 
 
-def test_siblings_with_like_replies_are_one_operation(catalog_of):
+def test_siblings_with_like_responses_are_one_operation(catalog_of):
     catalog = catalog_of(*(entry(f"GET /api/regions/{name}", {"load": 1, "up": True}) for name in ("kyoto", "lagos")))
     assert targets(catalog) == ["GET /api/regions/{region_name}"]
 

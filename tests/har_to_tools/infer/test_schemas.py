@@ -15,14 +15,16 @@ from tests.support.hars import convert_entries, entry
 FORM = "application/x-www-form-urlencoded"
 
 
-def reply_schema(catalog, index=0):
+def response_schema(catalog, index=0):
     schema = next(iter(catalog.operations[index].responses[0].content.values()))
     return catalog.schemas[schema["$ref"].split("/")[-1]] if "$ref" in schema else schema
 
 
 @pytest.fixture
 def schema_of(catalog_of):
-    return lambda *replies: reply_schema(catalog_of(*(entry("GET /api/things", reply) for reply in replies)))
+    return lambda *responses: response_schema(
+        catalog_of(*(entry("GET /api/things", response) for response in responses))
+    )
 
 
 def test_required_and_nullable_are_as_observed(schema_of):
@@ -37,7 +39,7 @@ def test_required_and_nullable_are_as_observed(schema_of):
 
 def test_one_sample_polled_many_times_makes_nothing_required(catalog_of):
     catalog = catalog_of(*[entry("GET /api/health", {"state": "ok"})] * 30)
-    assert "required" not in reply_schema(catalog)
+    assert "required" not in response_schema(catalog)
     assert catalog.operations[0].samples == 30
 
 
@@ -143,12 +145,12 @@ def test_forms_and_uploads(catalog_of):
     [("application/x-ndjson", '{"n": 1}\n{"n": 2}\n'), ("text/event-stream", 'event: a\ndata: {"n": 1}\n\n: ping\n\n')],
 )
 def test_streams_are_lists_of_their_items(catalog_of, media, text):
-    schema = reply_schema(catalog_of(entry("GET /api/feed", text, media=media)))
+    schema = response_schema(catalog_of(entry("GET /api/feed", text, media=media)))
     assert schema["items"]["properties"] == {"n": {"type": "integer"}}
 
 
 def test_xml_keeps_its_root_and_attributes(catalog_of):
-    schema = reply_schema(
+    schema = response_schema(
         catalog_of(entry("GET /api/o", '<order id="1"><line>a</line><line>b</line></order>', media="text/xml"))
     )
     assert schema["xml"] == {"name": "order"}
@@ -160,8 +162,8 @@ def test_downloads_and_base64_bodies(catalog_of):
     encoded = entry("GET /api/a", base64.b64encode(b'{"n": 1}').decode())
     encoded["response"]["content"]["encoding"] = "base64"
     catalog = catalog_of(encoded, entry("GET /api/export", "%PDF", media="application/pdf"))
-    assert reply_schema(catalog, 0)["properties"] == {"n": {"type": "integer"}}
-    assert reply_schema(catalog, 1) == {"type": "string", "format": "binary"}
+    assert response_schema(catalog, 0)["properties"] == {"n": {"type": "integer"}}
+    assert response_schema(catalog, 1) == {"type": "string", "format": "binary"}
 
 
 def test_every_status_with_its_error_codes(catalog_of):
@@ -176,7 +178,7 @@ def test_every_status_with_its_error_codes(catalog_of):
 
 
 @pytest.mark.parametrize("notes", [{"_held": True}, {"status": 0}, {"status": -1}])
-def test_mock_and_missing_replies_are_no_evidence(catalog_of, notes):
+def test_mock_and_missing_responses_are_no_evidence(catalog_of, notes):
     operation = catalog_of(entry("POST /api/users", {"mock": 1}, body={"name": "x"}, **notes)).operations[0]
     assert operation.responses == []
     assert operation.samples == 1

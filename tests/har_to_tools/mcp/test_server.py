@@ -72,8 +72,8 @@ async def test_search_detail_and_call(shop, transport, mode):
         assert (found["name"], found["requires"]) == ("get_order", ["order_id"])
         (argument,) = (await ask(client, "get_operation", name="get_order"))["arguments"]
         assert (argument["type"], argument["description"]) == ("integer", "From search_orders (`items[].id`).")
-        (reply,) = (await ask(client, "get_response_format", name="get_order"))["responses"]
-        assert "lines" in [field["name"] for field in reply["fields"]]
+        (response,) = (await ask(client, "get_response_format", name="get_order"))["responses"]
+        assert "lines" in [field["name"] for field in response["fields"]]
         assert (await ask(client, "call_operation", name="get_order", arguments={"order_id": 5001}))["data"]["id"] == 5001  # fmt: skip
         assert "--allow-writes" in await refusal(client, "call_operation", name="create_customer")
         assert "NOT_FOUND" in await refusal(client, "call_operation", name="get_order", arguments={"order_id": 1})
@@ -92,8 +92,8 @@ async def test_a_small_catalog_gives_a_tool_each_and_may_write_when_allowed(shop
 
 async def test_http_is_guarded(shop):
     async def status(url, **headers):
-        async with aiohttp.ClientSession() as session, session.post(url, json={}, headers=headers) as reply:
-            return reply.status
+        async with aiohttp.ClientSession() as session, session.post(url, json={}, headers=headers) as response:
+            return response.status
 
     async with http_server(shop.folder) as url:
         assert (await status(url, Host="evil.example"), await status(url, Origin="http://evil.example")) == (421, 403)

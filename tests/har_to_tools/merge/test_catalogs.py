@@ -9,15 +9,15 @@ from har_to_tools.history.diff import diff
 from har_to_tools.history.observation import Observation
 from tests.support.hars import entry, published_text, write_har
 from tests.support.servers import crawl_office
-from tests.support.spec_sites import Server, record, ref, reply, spec
+from tests.support.spec_sites import Server, record, ref, response, spec
 
 STATE = {"type": "string", "enum": ["open", "done"]}
 
 
 def shop(*more, total="number", states=STATE):
-    order = {"operationId": "readOrder", "responses": {"200": reply(ref("Order"))}}
+    order = {"operationId": "readOrder", "responses": {"200": response(ref("Order"))}}
     types = {"Order": record(id="integer", total=total, state=ref("State")), "State": states}
-    return spec(("GET /orders/{orderNo}", order), ("GET /stats", {"responses": {"200": reply({})}}), *more, components={"schemas": types})  # fmt: skip
+    return spec(("GET /orders/{orderNo}", order), ("GET /stats", {"responses": {"200": response({})}}), *more, components={"schemas": types})  # fmt: skip
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_traffic_that_fits_is_no_disagreement(merge):
 def test_two_specs_keep_their_types_apart(tmp_path):
     for name, kind in (("a", "string"), ("b", "integer")):
         types = {"Page": record(item=ref("Item")), "Item": record(id=kind)}
-        (tmp_path / name).write_text(json.dumps(spec((f"GET /{name}", {"responses": {"200": reply(ref("Page"))}}), components={"schemas": types})))  # fmt: skip
+        (tmp_path / name).write_text(json.dumps(spec((f"GET /{name}", {"responses": {"200": response(ref("Page"))}}), components={"schemas": types})))  # fmt: skip
     catalog = discover([tmp_path / "a", tmp_path / "b"])
     assert catalog.schemas["Page_2"]["properties"]["item"] == {"$ref": "#/$defs/Item_2"}
     assert [catalog.schemas[name]["properties"]["id"]["type"] for name in ("Item", "Item_2")] == ["string", "integer"]
@@ -107,8 +107,8 @@ def test_history_reports_exactly_what_the_spec_changed(merge):
 
 
 def test_what_traffic_added_to_a_spec_outlasts_a_run_that_did_not_show_it(merge):
-    errors = {"200": reply({}), "422": reply(record(detail="string"))}
-    document = spec(("POST /orders/count", {"requestBody": reply(record(state="string")), "responses": errors}))
+    errors = {"200": response({}), "422": response(record(detail="string"))}
+    document = spec(("POST /orders/count", {"requestBody": response(record(state="string")), "responses": errors}))
     plain = entry("POST /orders/count", body={"state": "a"})
     rich = [
         entry("POST /orders/count", body={"sort": "id"}),

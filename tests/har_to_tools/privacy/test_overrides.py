@@ -63,8 +63,8 @@ def test_a_field_is_hidden_only_within_its_holder(converted):
 
 def test_a_field_of_a_spec_is_hidden_with_its_example(tmp_path):
     person = {"type": "object", "required": ["salary"], "properties": {"id": {"type": "integer"}, "salary": {"type": "integer"}}, "example": {"id": 1, "salary": 5}}  # fmt: skip
-    reply = {"description": "", "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Person"}}}}
-    spec = {"openapi": "3.0.3", "paths": {"/me": {"get": {"responses": {"200": reply}}}}, "components": {"schemas": {"Person": person}}}  # fmt: skip
+    response = {"description": "", "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Person"}}}}
+    spec = {"openapi": "3.0.3", "paths": {"/me": {"get": {"responses": {"200": response}}}}, "components": {"schemas": {"Person": person}}}  # fmt: skip
     (tmp_path / "spec.json").write_text(json.dumps(spec))
     (tmp_path / "out").mkdir()
     (tmp_path / "out/overrides.toml").write_text('hide_fields = ["Person.salary", "wage"]')

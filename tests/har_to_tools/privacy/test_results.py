@@ -50,7 +50,7 @@ def test_credentials_are_masked_for_a_model_and_not_for_a_program(data):
     assert result.data == data
 
 
-def test_a_reply_nested_too_deeply_is_not_shown():
+def test_a_response_nested_too_deeply_is_not_shown():
     data = HASH
     for _ in range(600):
         data = {"password": data}
@@ -74,7 +74,7 @@ def test_what_an_agent_needs_stays():
 
 
 @given(st.recursive(st.none() | st.integers() | st.text(), lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=12))  # fmt: skip
-def test_any_reply_can_be_masked(data):
+def test_any_response_can_be_masked(data):
     assert json.loads(Result(200, {"password": HASH, "rest": data}).as_text(0))["data"]["password"] == "***masked***"
 
 

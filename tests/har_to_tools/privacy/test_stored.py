@@ -98,10 +98,10 @@ def test_two_routes_that_differed_only_in_their_data_become_one(tmp_path):
 
 async def test_under_the_daemon_it_leaves_the_store_and_is_not_announced(tmp_path):
     async def handle(request):
-        replies = {"/api/users": [{"login": "qvarnstrom"}], "/api/hours": {"qvarnstrom": 1, "Ylva Brodersen": 2}}
-        if request.path in replies:
-            return web.json_response(replies[request.path])
-        return page(f"<script>for (const path of {json.dumps(list(replies))}) fetch(path)</script>")
+        responses = {"/api/users": [{"login": "qvarnstrom"}], "/api/hours": {"qvarnstrom": 1, "Ylva Brodersen": 2}}
+        if request.path in responses:
+            return web.json_response(responses[request.path])
+        return page(f"<script>for (const path of {json.dumps(list(responses))}) fetch(path)</script>")
 
     app, hook, folder = web.Application(), Api(), tmp_path / "out/shop"
     app.router.add_get("/{path:.*}", handle)

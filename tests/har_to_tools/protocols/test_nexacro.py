@@ -174,7 +174,7 @@ async def test_a_crawl_clicks_its_controls_holds_its_writes_and_gives_tools_that
     await crawl_office(app := hr_app(), tmp_path, login=LOGIN, driver=driver, discover=True)
     assert set(app.posts) == {"/hr/login.do", "/hr/selectEmpList.do", "/hr/selectDeptList.do"}
     held = {one["request"]["url"].rpartition("/")[2] for one in recorded(tmp_path) if one.get("_held")}
-    assert held == {"processEmp.do", "afterwards.do"}  # the second shows that the app understood the mock reply
+    assert held == {"processEmp.do", "afterwards.do"}  # the second shows that the app understood the mock response
     assert not any(secret in path.read_text() for path in tmp_path.glob("*.*") for secret in (SESSION, PASSWORD))
     catalog = Catalog.load(tmp_path)
     assert catalog.operation("select_hr_wage_list").evidence.sources == ["bundled"]

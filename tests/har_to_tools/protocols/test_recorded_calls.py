@@ -37,8 +37,8 @@ def test_values_written_into_a_document_become_variables(catalog_of, tmp_path):
 
 
 def test_graphql_error_codes_are_found_in_a_200(catalog_of):
-    reply = {"errors": [{"message": "No", "extensions": {"code": "FORBIDDEN"}}], "data": {"code": "SUMMER"}}
-    assert catalog_of(entry("POST /graphql", reply, body={"query": GET_USER})).operations[0].responses[
+    response = {"errors": [{"message": "No", "extensions": {"code": "FORBIDDEN"}}], "data": {"code": "SUMMER"}}
+    assert catalog_of(entry("POST /graphql", response, body={"query": GET_USER})).operations[0].responses[
         0
     ].error_codes == ["FORBIDDEN"]
 

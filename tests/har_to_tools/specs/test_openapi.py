@@ -11,11 +11,11 @@ from har_to_tools.specs.documents import Document, Files
 from har_to_tools.specs.reader import read_spec
 from tests.support.hars import published_text, targets
 from tests.support.servers import Api, run_command, serve
-from tests.support.spec_sites import Server, record, ref, reply, search, spec
+from tests.support.spec_sites import Server, record, ref, response, search, spec
 
 
 def posting(schema, **types):
-    body = {"requestBody": reply(schema), "operationId": "send"}
+    body = {"requestBody": response(schema), "operationId": "send"}
     return spec(("POST /things", body), components={"schemas": types})
 
 
@@ -95,7 +95,7 @@ def test_error_examples_are_kept_and_pasted_credentials_are_not(from_files, tmp_
     operation = {
         "description": f"Try it with {token}",
         "parameters": [{"name": "api_key", "in": "query", "schema": {"type": "string", "default": "k3y-9f8e7d"}}],
-        "responses": {"401": reply(ref("Problem"), examples=examples)},
+        "responses": {"401": response(ref("Problem"), examples=examples)},
     }
     catalog = from_files({"api.json": spec(("GET /me", operation), components={"schemas": {"Problem": record(code="string")}})})  # fmt: skip
     (error,) = to_fields(catalog)[0]["errors"]
@@ -154,7 +154,7 @@ async def test_swagger_2_is_called_as_it_declares(from_files):
 
 async def test_object_parameters_are_spread_and_ids_are_linked(from_files):
     where = {"name": "where", "in": "query", "style": "deepObject", "schema": record(city="string")}
-    listing = {"parameters": [where], "responses": {"200": reply(record(items={"type": "array", "items": record(id="integer")}))}}  # fmt: skip
+    listing = {"parameters": [where], "responses": {"200": response(record(items={"type": "array", "items": record(id="integer")}))}}  # fmt: skip
     catalog = from_files({"api.json": spec(("GET /users", listing), "GET /users/{userId}")})
     async with serve((api := Api()).app) as url:
         await execute_async(catalog, "list_users", {"where_city": "Seoul"}, base_url=url)

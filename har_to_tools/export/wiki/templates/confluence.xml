@@ -30,9 +30,9 @@
 <p>{{ section.notes | prose }}</p>
 {% endif %}
 {% if section.arguments %}{{ table(section.arguments, true) }}{% endif %}
-{% for reply in section.replies %}
-<p><strong>{{ reply.title }}</strong>{% if reply.shape %} <code>{{ reply.media | visible }}</code>: {{ type_of(reply.shape) }}{% endif %}{% for code in reply.error_codes %}{{ ". Error codes: " if loop.first else ", " }}<code>{{ code | visible }}</code>{% endfor %}</p>
-{% if reply.rows %}{{ table(reply.rows) }}{% endif %}
+{% for response in section.responses %}
+<p><strong>{{ response.title }}</strong>{% if response.shape %} <code>{{ response.media | visible }}</code>: {{ type_of(response.shape) }}{% endif %}{% for code in response.error_codes %}{{ ". Error codes: " if loop.first else ", " }}<code>{{ code | visible }}</code>{% endfor %}</p>
+{% if response.rows %}{{ table(response.rows) }}{% endif %}
 {% endfor %}
 {% endfor %}
 {% endfor %}
