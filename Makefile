@@ -19,6 +19,7 @@ check: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry har_to_tools crawler
 
 install: $(VENV)/installed
 

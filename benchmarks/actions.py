@@ -108,7 +108,7 @@ def on_change(name, label, url, markup, kind="W", row=False, method="GET"):
 
 
 def select(url, options, attrs=""):
-    choices = "".join(f"<option>{one}</option>" for one in options)
+    choices = "".join(f"<option>{option}</option>" for option in options)
     return f"""<select {attrs} onchange="fetch('{url}' + this.value)">{choices}</select>"""
 
 
@@ -176,7 +176,7 @@ def make_app(cases: list[Case]) -> web.Application:
                 else web.json_response({}, status=401)
             )
         body = await request.text()
-        case = next((one for one in cases if one.matches(path, request.query_string + body)), None)
+        case = next((case for case in cases if case.matches(path, request.query_string + body)), None)
         if case and case.method == "WS":
             socket = web.WebSocketResponse()
             await socket.prepare(request)
@@ -195,13 +195,15 @@ def make_app(cases: list[Case]) -> web.Application:
         if path == "/":
             return html(nav + "<h1>Backoffice</h1><p>Welcome back. Choose a section above.</p>")
         for group in groups:
-            own = [one for one in cases if one.group == group]
+            own = [case for case in cases if case.group == group]
             if path == f"/{pages[group]}":
                 return html(
-                    f'{nav}<main><h1>Records</h1>{" ".join(one.markup for one in own)}</main><script src="/static/{pages[group]}.js"></script>'
+                    f'{nav}<main><h1>Records</h1>{" ".join(case.markup for case in own)}</main><script src="/static/{pages[group]}.js"></script>'
                 )
             if path == f"/static/{pages[group]}.js":
-                return web.Response(text=HELPERS + "\n".join(one.script for one in own), content_type="text/javascript")
+                return web.Response(
+                    text=HELPERS + "\n".join(case.script for case in own), content_type="text/javascript"
+                )
         if path in REPLIES:
             return web.json_response(REPLIES[path])
         raise web.HTTPNotFound

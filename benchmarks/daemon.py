@@ -37,13 +37,13 @@ async def soak(out: Path) -> None:
             | {"driver": ("playwright", "cdp")[number % 2], "discover": True}
             for number, url in enumerate(urls)
         }
-        one = await stack.enter_async_context(daemon(write_config(out, sites, parallel=2)))
-        process, started, samples, outcomes = psutil.Process(one.process.pid), set(), [], []
+        service = await stack.enter_async_context(daemon(write_config(out, sites, parallel=2)))
+        process, started, samples, outcomes = psutil.Process(service.process.pid), set(), [], []
         for _ in range(RUNS):
-            outcomes.append((await one.event("run ended"))["outcome"])
-            started.update(one.children())
-            samples.append((process.memory_info().rss >> 20, process.num_fds(), len(one.children())))
-        exit_code = await one.stop()
+            outcomes.append((await service.event("run ended"))["outcome"])
+            started.update(service.children())
+            samples.append((process.memory_info().rss >> 20, process.num_fds(), len(service.children())))
+        exit_code = await service.stop()
     print("| Runs | Daemon, MiB | Open files | Child processes |\n|---|---|---|---|")
     for first in range(0, RUNS, 10):
         medians = (f"{statistics.median(column):.0f}" for column in zip(*samples[first : first + 10], strict=True))
@@ -73,11 +73,11 @@ async def wiki(out: Path) -> None:
     async with aiohttp.ClientSession(headers={"Authorization": basic_authorization(*gitea[1:3])}) as session:
         # A wiki's repository exists only once it has a page.
         await session.post(f"{pages}/new", json={"title": "Home", "content_base64": base64.b64encode(b"Hi").decode()})
-        async with daemon(write_config(out, {"prefect": site})) as one:
+        async with daemon(write_config(out, {"prefect": site})) as service:
             for _ in range(4):
-                await one.event("run started")
-                await one.event("run ended")
-            await one.stop()
+                await service.event("run started")
+                await service.event("run ended")
+            await service.stop()
         page = await (await session.get(f"{pages}/page/API-of-prefect")).json()
     for run in reversed(Store(out / "out").runs("prefect")):
         print(f"Run {run.id}: {run.outcome}, saw {run.seen} of {run.operations}; {summarise(run.changes)}")

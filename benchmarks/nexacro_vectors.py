@@ -26,19 +26,27 @@ def value_of(cell: dict, kind: str, is_json: bool) -> str | None:
 def differences(payload: Payload, expected: dict) -> list[str]:
     is_json = payload.format == "json"
     # For SSV they leave out what has no value, where we keep it as null.
-    kept = {name: one for name, one in payload.variables.items() if one[1] is not None or is_json}
-    wanted = {one["id"]: (one["type"], value_of(one, one["type"], is_json)) for one in expected["parameters"]}
-    found = ["variables"] * (kept != wanted)
-    found += ["datasets"] * ([one.name for one in payload.datasets] != [one["id"] for one in expected["datasets"]])
+    variables = {
+        name: (kind, value) for name, (kind, value) in payload.variables.items() if value is not None or is_json
+    }
+    parameters = {item["id"]: (item["type"], value_of(item, item["type"], is_json)) for item in expected["parameters"]}
+    different = []
+    if variables != parameters:
+        different.append("variables")
+    if [dataset.name for dataset in payload.datasets] != [dataset["id"] for dataset in expected["datasets"]]:
+        different.append("datasets")
     for ours, theirs in zip(payload.datasets, expected["datasets"], strict=False):
-        types = {one["id"]: RENAMED.get(one["type"], one["type"]) for one in theirs["columns"] + theirs["constColumns"]}
-        found += ["columns"] * (list(ours.columns) != [one["id"] for one in theirs["columns"]])
-        found += [name for name, kind in types.items() if kind not in (UNCOMPARED, ours.types.get(name))]
+        if list(ours.columns) != [column["id"] for column in theirs["columns"]]:
+            different.append("columns")
+        for column in theirs["columns"] + theirs["constColumns"]:
+            if RENAMED.get(column["type"], column["type"]) not in (UNCOMPARED, ours.types.get(column["id"])):
+                different.append(column["id"])
         rows = [
             (row["type"], {name: cell.get("lexical") for name, cell in row["values"].items()}) for row in theirs["rows"]
         ]
-        found += ["rows"] * ([(row.state, ours.values_of(row)) for row in ours.rows] != rows)
-    return found
+        if [(row.state, ours.values_of(row)) for row in ours.rows] != rows:
+            different.append("rows")
+    return different
 
 
 def main(folder: Path) -> int:

@@ -73,7 +73,7 @@ def peak_mebibytes(process: subprocess.Popen[str]) -> int:
     root, peak = psutil.Process(process.pid), 0
     while process.poll() is None:
         with suppress(psutil.Error):
-            peak = max(peak, sum(one.memory_full_info().pss for one in (root, *root.children(recursive=True))))
+            peak = max(peak, sum(process.memory_full_info().pss for process in (root, *root.children(recursive=True))))
         time.sleep(2)
     return peak >> 20
 
@@ -99,7 +99,9 @@ def first_seen(name: str, folder: Path, started: float) -> tuple[list[float], in
     for key, entry in hits:
         at = datetime.fromisoformat(entry["startedDateTime"]).timestamp() - started
         seconds[key] = round(min(at, seconds.get(key, at)), 1)
-    return sorted(seconds.values()), sum(one.effect == "write" and one.evidence.held > 0 for one in catalog.operations)
+    return sorted(seconds.values()), sum(
+        operation.effect == "write" and operation.evidence.held > 0 for operation in catalog.operations
+    )
 
 
 def measure(options: argparse.Namespace, job: tuple[int, str, str]) -> None:
@@ -132,14 +134,14 @@ def report(options: argparse.Namespace) -> None:
     for path in sorted(options.out.glob("*/result.json")):
         result = json.loads(path.read_text())
         runs[result["app"], result["setup"]].append(result)
-    runs = {key: sorted(found, key=lambda one: len(one["seconds"])) for key, found in runs.items() if found}
+    runs = {key: sorted(found, key=lambda run: len(run["seconds"])) for key, found in runs.items() if found}
     print("| App | Setup | Median | Each run | Held writes | Peak MiB | State |\n|---|---|---|---|---|---|---|")
     for (name, setup), found in runs.items():
-        counts = [len(one["seconds"]) for one in found]
-        held = statistics.median(one["held_writes"] for one in found)
-        state = "unchanged" if all(one["unchanged"] for one in found) else "CHANGED"
+        counts = [len(run["seconds"]) for run in found]
+        held = statistics.median(run["held_writes"] for run in found)
+        state = "unchanged" if all(run["unchanged"] for run in found) else "CHANGED"
         cells = (name, setup, statistics.median(counts), ", ".join(map(str, counts)), held)
-        print("|", " | ".join(map(str, (*cells, max(one["peak_mib"] for one in found), state))), "|")
+        print("|", " | ".join(map(str, (*cells, max(run["peak_mib"] for run in found), state))), "|")
     if options.plot:
         plot(runs, options)
 

@@ -28,9 +28,11 @@ def write_catalog(folder: Path) -> None:
     )
     catalog = convert(folder / "big.har")
     catalog.operations = [
-        msgspec.structs.replace(one, name=f"{one.name}_{area}", path=f"/{area}{one.path}", controls=["목록 조회"])
+        msgspec.structs.replace(
+            operation, name=f"{operation.name}_{area}", path=f"/{area}{operation.path}", controls=["목록 조회"]
+        )
         for area in WORDS[:10]
-        for one in catalog.operations
+        for operation in catalog.operations
     ]
     assert len(catalog.operations) == 2000
     write_outputs(catalog, folder)

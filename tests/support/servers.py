@@ -86,7 +86,10 @@ def recorded(folder):
 def held(folder):
     """The body of each held request, by method and path."""
     requests = (entry["request"] for entry in recorded(folder) if entry.get("_held"))
-    return {f"{one['method']} /{one['url'].split('/', 3)[3]}": one.get("postData", {}).get("text") for one in requests}
+    return {
+        f"{request['method']} /{request['url'].split('/', 3)[3]}": request.get("postData", {}).get("text")
+        for request in requests
+    }
 
 
 async def crawl_office(office, folder, **settings):
