@@ -34,7 +34,9 @@ def _password_forms(page: HttpResponse) -> list[LexborNode]:
 def _signs_in(form: LexborNode, page: str) -> bool:
     """A form that makes or changes an account may ask for one password too, and sending it would be a write."""
     passwords = form.css("input[type=password i][name]")
-    if len(passwords) != 1 or passwords[0].attrs.get("autocomplete") == "new-password":
+    if len(passwords) != 1 or not passwords[0].attrs.get("name"):
+        return False
+    if passwords[0].attrs.get("autocomplete") == "new-password":
         return False
     action = (form.attrs.get("action") or page).partition("?")[0]
     buttons = form.css("input[type=submit i], button:not([type=button i])")[:1]
