@@ -1,28 +1,18 @@
-"""Errors that `har-crawler` prints as one message. It exits with 1 on these, and with 2 on `InputError`."""
+"""The crawler's own errors. Their base, `CrawlError`, and the sign-in errors are in `har_to_tools.errors`."""
 
+from har_to_tools.errors import CrawlError, SignInUnclearError
+from har_to_tools.errors import PasswordRejectedError as CredentialsRejectedError
+from har_to_tools.errors import SignInFailedError as SignInError
 
-class CrawlError(Exception):
-    """The crawl could not be done."""
+__all__ = ["CrawlError", "CredentialsRejectedError", "SignInError", "SignInUnclearError"]
 
 
 class BusyError(CrawlError):
-    """Another process is at work on the same folder."""
+    """Another process is using the same folder."""
 
 
 class CrawlInterruptedError(CrawlError):
-    """It was asked to stop before it had anything."""
-
-
-class SignInError(CrawlError):
-    """Signing in did not work."""
-
-
-class SignInUnclearError(SignInError):
-    """The password was sent, and the site neither accepted nor clearly refused it. Try again only rarely."""
-
-
-class CredentialsRejectedError(SignInError):
-    """The site refused the credentials. Trying them again could lock the account."""
+    """The crawl was asked to stop before it had recorded anything."""
 
 
 class PageError(Exception):

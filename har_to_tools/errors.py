@@ -1,4 +1,4 @@
-"""Errors that the commands print as one line."""
+"""Errors that the commands print as one line, and helpers for their messages."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +10,8 @@ class InputError(Exception):
 
 
 class NotUtf8Error(InputError):
+    """A text file is not encoded as UTF-8."""
+
     def __init__(self, name: object) -> None:
         super().__init__(f"{name}: not UTF-8 text. Save it as UTF-8.")
 
@@ -27,17 +29,26 @@ class SiteError(Exception):
 
 
 class NothingFoundError(SiteError):
-    """The site has no spec to be found, and its scripts show no call."""
+    """No spec was found on the site, and its scripts show no API call."""
 
 
 class UnreachableError(SiteError):
+    """A request got no usable response. `may_have_arrived` is false only if it was certainly not sent."""
+
     def __init__(self, message: str, *, may_have_arrived: bool = True) -> None:
         super().__init__(message)
         self.may_have_arrived = may_have_arrived
 
 
-class SignInFailedError(SiteError):
-    """Signing in without a browser did not work."""
+class CrawlError(Exception):
+    """The crawl could not be done. Commands exit with 1.
+
+    It is defined here, and not in `crawler`, so that both packages can raise the same sign-in errors.
+    """
+
+
+class SignInFailedError(SiteError, CrawlError):
+    """Signing in did not work, in a browser or over plain HTTP."""
 
 
 class SignInUnclearError(SignInFailedError):
@@ -50,7 +61,7 @@ class PasswordRejectedError(SignInFailedError):
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Around the import of a package that is not installed by default."""
+    """Turn the failed import of an optional package into an error that names the extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -58,11 +69,11 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 def printable(text: str) -> str:
-    """A site's text must not reach the terminal as a control sequence."""
+    """Replace control characters with `?`, so that text from a site cannot control the terminal."""
     return "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence naming the nearest valid spelling, or nothing if none is near."""
+    """Return a sentence that suggests the nearest valid spelling, or an empty string if none is near."""
     nearest = get_close_matches(word.lower(), list(choices), n=1, cutoff=0.6)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""

@@ -1,1 +1,1 @@
-"""Signing in, and staying in."""
+"""Signing in with the browser, and keeping the crawl signed in."""

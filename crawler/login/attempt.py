@@ -1,34 +1,35 @@
-"""What the gate saw during a sign-in: whether the site was reached, refused, or asked for HTTP Basic."""
+"""Collects what the gate saw during a sign-in: whether the site was reached, refused, or asked for HTTP Basic."""
 
 import base64
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from multidict import CIMultiDict
 
 from crawler.errors import CrawlError
 from crawler.gate.exchange import BROWSER_LEFT, Exchange
-from crawler.gate.sign_in import DISTINCTIVE_LENGTH, SignInStep, carries, is_sign_in_step
+from crawler.gate.sign_in import MIN_DISTINCTIVE_LENGTH, SignInStep, carries, is_sign_in_step
 from crawler.gate.tabs import TabActivity
-from har_to_tools.auth.failures import Failure, failure_in, is_outage
+from har_to_tools.auth.failures import SignInFailure, find_failure, is_outage
 from har_to_tools.http.client import HttpResponse
 
 
-def answer_of(exchange: Exchange) -> HttpResponse:
-    return HttpResponse(
-        exchange.request, exchange.response.status, CIMultiDict(exchange.response.headers), exchange.response.body
-    )
+def http_response(exchange: Exchange) -> HttpResponse:
+    """Return the exchange's response in the form that `har_to_tools.auth` reads."""
+    response = exchange.response
+    return HttpResponse(exchange.request, response.status, CIMultiDict(response.headers), response.body)
 
 
 @dataclass
-class Attempt:
+class SignInAttempt:
+    """The traffic of one tab while it signs in. Register `observe` with the gate."""
+
     tab: TabActivity
     origins: frozenset[str]  # the site's own
-    secrets: tuple[str, ...] = ()  # what was last typed
+    secrets: tuple[str, ...] = ()  # the password or code that was last typed
     page: Exchange | None = None  # the last page that the tab loaded
-    steps: list[Exchange] = field(default_factory=list)  # those that passed as sign-in steps
+    steps: list[Exchange] = field(default_factory=list)  # those that the gate passed as sign-in steps
     held: list[Exchange] = field(default_factory=list)
-    calls: list[Exchange] = field(default_factory=list)
+    calls: list[Exchange] = field(default_factory=list)  # all other API calls
 
     def observe(self, exchange: Exchange) -> None:
         if exchange.tab not in (self.tab, None):
@@ -37,121 +38,157 @@ class Attempt:
             self.page = exchange
         if exchange.decision.ground == "sign-in":
             self.steps.append(exchange)
-            step = self.tab.sign_in
-            # A short password opens the gate for one request.
-            if step and any(len(value) < DISTINCTIVE_LENGTH and value in exchange.request.text for value in step.typed):
-                self.tab.sign_in = SignInStep(has_begun=True)
+            if self._holds_short_typed_value(exchange):
+                self.tab.sign_in = SignInStep(has_begun=True)  # a short password opens the gate for only one request
         elif exchange.is_held:
             self.held.append(exchange)
         elif exchange.is_call:
             self.calls.append(exchange)
 
-    def forget(self) -> None:
-        self.steps, self.held, self.calls, self.secrets = [], [], [], ()
+    def reset(self) -> None:
+        """Forget everything but the last page."""
+        self.secrets = ()
+        self.steps = []
+        self.held = []
+        self.calls = []
 
     @property
-    def _submitted(self) -> Exchange | None:
-        """The request that took the secrets to the site. A page may have hashed them, so a step will do."""
-        passed = sorted((*self.steps, *self.calls), key=lambda exchange: exchange.started)
-        carrying = [sent for sent in passed if any(carries(sent.request, secret) for secret in self.secrets)]
-        # An app that turns its form into HTTP Basic sends the password with every later call too.
-        as_basic = [sent for sent in passed if any(secret in _basic_login(sent) for secret in self.secrets)][:1]
-        allowed = [call for call in self.calls if call.decision.ground == "allowed"][:1]
-        return next(reversed(carrying or as_basic or self.steps or allowed), None)
+    def response(self) -> HttpResponse | None:
+        """The site's response to the secrets, if one has arrived."""
+        submission = self._submission
+        return http_response(submission) if submission and submission.response.status else None
 
     @property
-    def answer(self) -> HttpResponse | None:
-        sent = self._submitted
-        return answer_of(sent) if sent and sent.response.status else None
-
-    @property
-    def failure(self) -> Failure | None:
-        """What the answer to the secrets says by itself, or the page that it led to."""
-        sent, answer, page = self._submitted, self.answer, self.page
-        if sent and _is_unanswered(sent):
-            return Failure("unjudged", f"{sent.request.origin} gave no answer: {sent.error}")
-        if answer and (failure := failure_in(answer)):
+    def failure(self) -> SignInFailure | None:
+        """The failure that the response to the secrets shows, or that the next page's status shows."""
+        submission = self._submission
+        if submission is None:
+            return None
+        if _got_no_response(submission):
+            return SignInFailure("unchecked", f"{submission.request.origin} did not respond: {submission.error}")
+        if submission.response.status and (failure := find_failure(http_response(submission))):
             return failure
-        if sent and page and page.started > sent.started and _is_down(page):
-            return Failure("unclear" if page.response.status == 500 else "unjudged", _trouble(page))
+        page = self.page
+        if page and page.started > submission.started and _hit_outage(page):
+            return SignInFailure("unclear" if page.response.status == 500 else "unchecked", _describe_outage(page))
         return None
 
     @property
     def has_surely_failed(self) -> bool:
-        """Whatever the page shows. A step that is only taken for the submission may fail for its own reasons."""
-        sent, page = self._submitted, self.page
-        if sent is None or (page and (page.response.status >= 400 or _is_unanswered(page))):
-            return sent is not None
-        is_certain = any(carries(sent.request, secret) for secret in self.secrets)
-        return sent.response.status in (401, 403) or (is_certain and not 200 <= sent.response.status < 400)
+        """Whether the traffic proves a failure, whatever the page shows."""
+        submission = self._submission
+        if submission is None:
+            return False
+        if self.page and (self.page.response.status >= 400 or _got_no_response(self.page)):
+            return True
+        status = submission.response.status
+        if status in (401, 403):
+            return True
+        # A request that is only assumed to be the submission may fail for reasons of its own.
+        return self._carries_secret(submission) and not 200 <= status < 400
 
     @property
     def outage(self) -> str:
-        """A request that failed on the site's side. Many apps show their form whenever one does."""
-        seen = (exchange for exchange in (self.page, *self.steps, *self.calls) if exchange and _is_down(exchange))
-        own = (exchange for exchange in seen if exchange.request.origin in self.origins or _is_signed(exchange))
-        return next(map(_trouble, own), "")
-
-    def check_reached(self, url: str) -> None:
-        page = self.page
-        if page and page.error and not page.response.status:
-            raise CrawlError(f"Cannot open {page.request.origin}: {page.error}.")
-        if page and page.is_held and not page.is_shell:
-            raise CrawlError(f"The gate held {page.request.path}: {page.decision.reason}. {self.advice()}")
-        if page and page.response.status >= 404 and not self.calls:
-            advice = "It is down or busy." if is_outage(page.response.status) else "Check the URL."
-            raise CrawlError(f"{url.partition('?')[0]} answers with status {page.response.status}. {advice}")
+        """A description of a request that failed on the site's side. Many apps show their form whenever one does."""
+        for exchange in (self.page, *self.steps, *self.calls):
+            if exchange and _hit_outage(exchange) and self._is_to_site(exchange):
+                return _describe_outage(exchange)
+        return ""
 
     @property
-    def challenge(self) -> Exchange | None:
+    def basic_challenge(self) -> Exchange | None:
         """A 401 at which a browser would prompt for a password."""
-        asked = (one for one in (self.page, *self.calls) if one and one.response.status == 401)
-        return next((one for one in asked if one.response.header("www-authenticate").lower().startswith("basic")), None)
+        for exchange in (self.page, *self.calls):
+            if exchange is None or exchange.response.status != 401:
+                continue
+            if exchange.response.header("www-authenticate").lower().startswith("basic"):
+                return exchange
+        return None
 
     @property
-    def is_unauthorized(self) -> bool:
-        """The page was refused, or its calls were and none succeeded afterwards."""
-        statuses = [call.response.status for call in self.calls]
-        was_refused = 401 in statuses and 2 * statuses.count(401) >= len(statuses)
-        return was_refused or (self.page is not None and self.page.response.status in (401, 403))
+    def is_unauthorised(self) -> bool:
+        """Whether the page was refused, or at least half of its calls got status 401."""
+        if self.page and self.page.response.status in (401, 403):
+            return True
+        refused = sum(call.response.status == 401 for call in self.calls)
+        return refused > 0 and 2 * refused >= len(self.calls)
 
     @property
-    def has_held_a_step(self) -> bool:
-        """The gate held what may be the first step of signing in, since nothing had been typed."""
-        return any(is_sign_in_step(one.request, SignInStep(has_begun=True)) for one in self.held)
+    def has_held_first_step(self) -> bool:
+        """Whether the gate held what may be the first step of signing in, because nothing had been typed yet."""
+        return any(is_sign_in_step(exchange.request, SignInStep(has_begun=True)) for exchange in self.held)
 
-    def advice(self) -> str:
-        held = next((one for one in self.held if one.names.rule), None)
-        if held is None:
-            return ""
-        request = held.request
-        return (
-            f'If {request.method} {request.path} is part of signing in, add to the site: allow = ["{held.names.rule}"]'
-        )
+    def check_page_loaded(self, url: str) -> None:
+        """Raise if the page at `url` could not be reached, was held, or does not exist."""
+        page = self.page
+        if page is None:
+            return
+        if page.error and not page.response.status:
+            raise CrawlError(f"Cannot open {page.request.origin}: {page.error}.")
+        if page.is_held and not page.is_shell:
+            raise CrawlError(f"The gate held {page.request.path}: {page.decision.reason}. {self.allow_rule_advice()}")
+        if page.response.status >= 404 and not self.calls:
+            advice = "It is down or busy." if is_outage(page.response.status) else "Check the URL."
+            raise CrawlError(f"{url.partition('?')[0]} responds with status {page.response.status}. {advice}")
+
+    def allow_rule_advice(self) -> str:
+        """Suggest the rule that would let the first held request pass. Empty if there is none."""
+        for exchange in self.held:
+            if rule := exchange.names.rule:
+                target = f"{exchange.request.method} {exchange.request.path}"
+                return f'If {target} is part of signing in, add to the site: allow = ["{rule}"]'
+        return ""
+
+    @property
+    def _submission(self) -> Exchange | None:
+        """The request that took the secrets to the site."""
+        passed = sorted((*self.steps, *self.calls), key=lambda exchange: exchange.started)
+        for exchange in reversed(passed):
+            if self._carries_secret(exchange):
+                return exchange
+        # An app that turns its form into HTTP Basic sends the password with every later call too, so take the first.
+        for exchange in passed:
+            if any(secret in _basic_credentials(exchange) for secret in self.secrets):
+                return exchange
+        # The page may have hashed the secrets.
+        if self.steps:
+            return self.steps[-1]
+        return next((call for call in self.calls if call.decision.ground == "allowed"), None)
+
+    def _carries_secret(self, exchange: Exchange) -> bool:
+        return any(carries(exchange.request, secret) for secret in self.secrets)
+
+    def _holds_short_typed_value(self, exchange: Exchange) -> bool:
+        typed = self.tab.sign_in.typed if self.tab.sign_in else ()
+        return any(len(value) < MIN_DISTINCTIVE_LENGTH and value in exchange.request.text for value in typed)
+
+    def _is_to_site(self, exchange: Exchange) -> bool:
+        """Whether the request went to the site. Its API may be on an origin that the settings do not name."""
+        request = exchange.request
+        has_credentials = "authorization" in request.headers or "cookie" in request.headers
+        return request.origin in self.origins or exchange.decision.ground == "sign-in" or has_credentials
 
 
-def _basic_login(exchange: Exchange) -> str:
+def _basic_credentials(exchange: Exchange) -> str:
+    """Return the `user:password` of an HTTP Basic header, or an empty string."""
     scheme, _, encoded = exchange.request.headers.get("authorization", "").partition(" ")
-    with suppress(ValueError):
-        return base64.b64decode(encoded).decode(errors="replace") if scheme.lower() == "basic" else ""
-    return ""
+    if scheme.lower() != "basic":
+        return ""
+    try:
+        return base64.b64decode(encoded).decode(errors="replace")
+    except ValueError:
+        return ""
 
 
-def _is_signed(exchange: Exchange) -> bool:
-    """An app's API may be on an origin that the settings do not name."""
-    return exchange.decision.ground == "sign-in" or not {"authorization", "cookie"}.isdisjoint(exchange.request.headers)
-
-
-def _is_unanswered(exchange: Exchange) -> bool:
+def _got_no_response(exchange: Exchange) -> bool:
     return not exchange.response.status and exchange.error not in ("", BROWSER_LEFT)
 
 
-def _is_down(exchange: Exchange) -> bool:
-    return _is_unanswered(exchange) or is_outage(exchange.response.status)
+def _hit_outage(exchange: Exchange) -> bool:
+    return _got_no_response(exchange) or is_outage(exchange.response.status)
 
 
-def _trouble(exchange: Exchange) -> str:
-    status = exchange.response.status
-    return f"{exchange.names.operation} " + (
-        f"answered with status {status}" if status else f"failed: {exchange.error}"
-    )
+def _describe_outage(exchange: Exchange) -> str:
+    if status := exchange.response.status:
+        return f"{exchange.names.operation} responded with status {status}"
+    return f"{exchange.names.operation} failed: {exchange.error}"

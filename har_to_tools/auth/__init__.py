@@ -1,1 +1,1 @@
-"""Signing in without a browser, and the parts of signing in that the crawler shares."""
+"""Signing in over HTTP, without a browser. The crawler shares the parts that need no HTTP client."""

@@ -1,205 +1,319 @@
-"""Finding the way to sign in, without a browser. The password goes only to the site's own origins."""
+"""Finds out how a site signs in, and signs in, without a browser. The password goes only to trusted origins."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from enum import Enum, auto
+from typing import Any, Protocol
+from urllib.parse import urljoin
 
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from har_to_tools.auth.credentials import BEARER, Keyring
 from har_to_tools.auth.failures import check_accepted, is_outage
-from har_to_tools.auth.forms import form_on, issued_token, submit
-from har_to_tools.auth.pages import SIGN_IN_PATH
+from har_to_tools.auth.forms import find_login_form, submit_login_form, without_parameters
+from har_to_tools.auth.grants import issued_token
 from har_to_tools.auth.totp import OneTimeCodes
-from har_to_tools.catalog.model import Catalog, LoginForm
+from har_to_tools.catalog.model import Catalog, LoginForm, Operation
 from har_to_tools.catalog.schemas import resolved
-from har_to_tools.discovery.client import Visit, may_try
-from har_to_tools.discovery.spec_urls import absolute
+from har_to_tools.config.site import Site
 from har_to_tools.errors import PasswordRejectedError, SignInFailedError, UnreachableError
-from har_to_tools.har.request import split_url
+from har_to_tools.har.request import Request, split_url
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.safety.classify import classify
+from har_to_tools.safety.verdict import Cause
 from har_to_tools.words.sensitive import is_csrf_name, is_password_name
+from har_to_tools.words.sign_in import is_login_endpoint, is_login_path
 from har_to_tools.words.verbs import verb_words, write_verb
 
-_PAGES = ("/login", "/signin", "/auth/login", "/accounts/login/", "/admin/login/")
-_CONVENTIONAL = ("/api/login", "/api/auth/login", "/auth/login", "/login", "/auth/token", "/api/token", "/api/session")
-_SIGNS_IN = re.compile(r"(log_?-?[io]n|sign_?-?in|authenticate|auth/(token|session|local)s?)/?$", re.I)
-_MAY_SIGN_IN = re.compile(r"log_?-?[io]n|sign_?-?in|(auth|sessions?|token)/?$", re.I)
-_SOMETHING_ELSE = re.compile(
-    r"sso|saml|oidc|ldap|passkey|webauthn|mfa|otp|refresh|forgot|invit|imperson|verify|cli\b", re.I
+_USUAL_PAGES = ("/login", "/signin", "/auth/login", "/accounts/login/", "/admin/login/")
+_USUAL_ENDPOINTS = (
+    "/api/login",
+    "/api/auth/login",
+    "/auth/login",
+    "/login",
+    "/auth/token",
+    "/api/token",
+    "/api/session",
 )
-_USER = re.compile(r"user|mail|login|account|identi|^id$", re.I)
-_WRONG_FIELDS = re.compile(r"required|missing|blank|must not|field", re.I)
-_MAX_FOUND = 3
+_USER_FIELD = re.compile(r"user|mail|login|account|identi|^id$", re.I)
+# A site has no code for "wrong field names", so its own error text is all there is to go by.
+_COMPLAINS_ABOUT_FIELDS = re.compile(r"required|missing|blank|must not|field", re.I)
+_MAX_LOGIN_LINKS = 2
+_MAX_LOGIN_ENDPOINTS = 3
+_MAX_PROBED_READS = 3
+_MAX_LOGIN_FIELDS = 4  # a user, a password and a few options such as "remember me"
 _BASIC = "HTTP Basic"
 
 
-class Entrance:
-    """`form` is how it got in, where that took one."""
+class LoginProbe(Protocol):
+    """What finding the login needs from discovery's read-only client."""
 
-    def __init__(self, visit: Visit, keyring: Keyring) -> None:
-        self.form: LoginForm | None = None
-        self.way = ""
-        self._visit, self._keyring, self._login = visit, keyring, visit.site.login
-        self._refused: list[str] = []
+    site: Site
+    locked: dict[str, HttpResponse]  # by URL, the responses that asked for credentials
+
+    async def probe(self, url: str, accept: str = ...) -> HttpResponse | None:
+        """GET a URL. Returns None if there was no response."""
+
+    async def try_call(self, url: str) -> HttpResponse | None:
+        """GET the URL of an operation, if that is safe."""
+
+    def signing_in(self) -> AbstractContextManager[None]:
+        """Allow POST requests inside the `with` block."""
+
+
+class _Evidence(Enum):
+    """Why a URL is taken for the login."""
+
+    FORM = auto()  # a page shows a login form for it
+    FIELDS = auto()  # a spec or a script names its password field
+    NAME = auto()  # only its name suggests it
+
+
+class Entrance:
+    """Tries the ways in which a site may sign in, until one works."""
+
+    def __init__(self, client: LoginProbe, credentials: Keyring) -> None:
+        self.form: LoginForm | None = None  # the form that worked, if it was one
+        self.way = ""  # what worked, for a message: a path, or "HTTP Basic"
+        self._client = client
+        self._credentials = credentials
+        self._http = credentials.http
+        self._login = client.site.login
         self._codes = OneTimeCodes(self._login)
+        self._refused_by: list[str] = []  # URLs, and "HTTP Basic"
+
+    @property
+    def _is_signed_in(self) -> bool:
+        return bool(self.way)
 
     async def enter(
-        self, page: HttpResponse, specs: Sequence[Catalog], bundled: Callable[[], Awaitable[Catalog]]
+        self, page: HttpResponse, specs: Sequence[Catalog], read_scripts: Callable[[], Awaitable[Catalog]]
     ) -> None:
-        """Raises `SignInFailedError` if it was refused. If it finds no way in at all, `way` stays empty."""
-        is_challenged = "basic" in page.headers.get("www-authenticate", "").lower() and page.status == 401
-        if self._login.method == "basic" or is_challenged:
-            await self._by_basic(page, is_asked=True)
-        elif form := await self._form_among([page, *self._visit.locked.values()]):
-            await self._by_form(form, is_sure=True)
+        """Sign in, starting from the site's first page. Raises if the site refused, but not if no login was found."""
+        if self._login.method == "basic" or (page.status == 401 and "basic" in _challenge(page)):
+            await self._try_basic(page, is_requested=True)
+        elif form := await self._find_form(page):
+            await self._try_form(form, _Evidence.FORM)
         else:
-            for spec in specs[:1]:
-                await self._by_catalog(page, spec)
-            if not await self._by_basic_where_refused(page):
-                await self._by_catalog(page, catalog := await bundled())
-                if not self.way and not any(form.password for form in _logins(catalog, "")):
-                    await self._by_usual_paths(page)
-        if not self.way and self._refused:
+            await self._try_without_form(page, specs, read_scripts)
+        if not self._is_signed_in and self._refused_by:
             raise SignInFailedError(
-                f"Signing in failed; the password may be wrong. It was refused by: {', '.join(self._refused)}. "
+                f"Signing in failed; the password may be wrong. It was refused by: {', '.join(self._refused_by)}. "
                 "If the site signs in some other way, use `har-crawler crawl`."
             )
 
-    async def _form_among(self, pages: list[HttpResponse]) -> LoginForm | None:
-        """On a page that the site has shown, or one that it links to."""
-        links = [node.attrs.get("href") or "" for node in LexborHTMLParser(pages[0].text).css("a[href]")]
-        linked = [url for url in absolute(pages[0].request.url, links) if SIGN_IN_PATH.search(split_url(url)[1])]
-        if form := next(filter(None, map(form_on, pages)), None):
-            return form
-        return await self._form_at([self._login.url] if self._login.url else linked[:2])
+    async def _find_form(self, page: HttpResponse) -> LoginForm | None:
+        """Look in the pages seen so far, then at `login.url` or behind the first page's login links."""
+        for response in [page, *self._client.locked.values()]:
+            if form := find_login_form(response):
+                return form
+        if self._login.url:
+            return await self._fetch_form([self._login.url])
+        return await self._fetch_form(_login_links(page)[:_MAX_LOGIN_LINKS])
 
-    async def _form_at(self, urls: list[str]) -> LoginForm | None:
+    async def _fetch_form(self, urls: Iterable[str]) -> LoginForm | None:
         for url in urls:
-            page = await self._visit.probe(url, "text/html") if split_url(url)[0] in self._visit.trusted else None
-            if page and (form := form_on(page)):
+            if split_url(url)[0] not in self._http.trusted:
+                continue
+            page = await self._client.probe(url, "text/html")
+            if page and (form := find_login_form(page)):
                 return form
         return None
 
-    async def _by_catalog(self, page: HttpResponse, catalog: Catalog) -> None:
-        """The logins among its operations; or else what its reads ask for."""
-        found = sorted(_logins(catalog, page.request.url), key=lambda one: (not one.password, len(one.url)))
-        for form in found[:_MAX_FOUND]:
-            named = replace(form, username=form.username or "username", password=form.password or "password")
-            if form.url not in self._refused and await self._by_form(
-                named, is_sure=False, is_named=bool(form.password)
-            ):
-                return
-        for one in [
-            one for one in catalog.find(method="GET", read_only=True) if not one.parameters and may_try(one.path)
-        ][:_MAX_FOUND]:
-            if not self._visit.locked:
-                await self._visit.try_call(one.origin + one.path)
-        await self._by_basic_where_refused(page)
-
-    async def _by_usual_paths(self, page: HttpResponse) -> None:
-        visit, origin = self._visit, page.request.origin
-        if shown := await self._form_at([origin + path for path in _PAGES]):
-            await self._by_form(shown, is_sure=True)
+    async def _try_without_form(
+        self, page: HttpResponse, specs: Sequence[Catalog], read_scripts: Callable[[], Awaitable[Catalog]]
+    ) -> None:
+        """Try the first spec, HTTP Basic, the operations in the site's scripts, and last the usual paths."""
+        if specs:
+            await self._try_catalog(page, specs[0])
+        await self._try_basic_after_401(page)
+        if self._is_signed_in:
             return
-        answers = {origin + path: await visit.probe(origin + path) for path in _CONVENTIONAL}
-        for url in sorted(answers, key=lambda url: getattr(answers[url], "status", 0) != 405):  # 405: it is there
-            usual = LoginForm(url, "username", "password", is_json=True, page=page.request.url)
-            if url not in self._refused and await self._by_form(usual, is_sure=False):
+        catalog = await read_scripts()
+        await self._try_catalog(page, catalog)
+        if not self._is_signed_in and not any(form.password for form in _login_endpoints(catalog, "")):
+            await self._try_usual_paths(page)
+
+    async def _try_catalog(self, page: HttpResponse, catalog: Catalog) -> None:
+        """Try the operations that look like a login. Failing that, see whether its reads ask for HTTP Basic."""
+        forms = sorted(_login_endpoints(catalog, page.request.url), key=lambda form: (not form.password, len(form.url)))
+        for form in forms[:_MAX_LOGIN_ENDPOINTS]:
+            evidence = _Evidence.FIELDS if form.password else _Evidence.NAME
+            completed = replace(form, username=form.username or "username", password=form.password or "password")
+            if form.url not in self._refused_by and await self._try_form(completed, evidence):
+                return
+        reads = catalog.find(method="GET", read_only=True)
+        plain_reads = [read for read in reads if not read.parameters and _is_safe_to_guess(read.path)]
+        for read in plain_reads[:_MAX_PROBED_READS]:
+            if not self._client.locked:
+                await self._client.try_call(read.origin + read.path)
+        await self._try_basic_after_401(page)
+
+    async def _try_usual_paths(self, page: HttpResponse) -> None:
+        origin = page.request.origin
+        if form := await self._fetch_form(origin + path for path in _USUAL_PAGES):
+            await self._try_form(form, _Evidence.FORM)
+            return
+        existing, others = [], []
+        for path in _USUAL_ENDPOINTS:
+            response = await self._client.probe(origin + path)
+            if response and response.status == 405:  # it exists, and takes another method than GET
+                existing.append(origin + path)
+            else:
+                others.append(origin + path)
+        for url in existing + others:
+            form = LoginForm(url, "username", "password", is_json=True, page=page.request.url)
+            if url not in self._refused_by and await self._try_form(form, _Evidence.NAME):
                 return
 
-    async def _by_basic_where_refused(self, page: HttpResponse) -> bool:
-        """Once, and not where the site names another scheme."""
-        responses = (one for one in (page, *self._visit.locked.values()) if one.request.origin in self._visit.trusted)
-        challenges = [(one.headers.get("www-authenticate", "").lower(), one) for one in responses if one.status == 401]
-        for challenge, response in sorted(challenges, key=lambda pair: "basic" not in pair[0])[:1]:
-            if ("basic" in challenge or not challenge) and _BASIC not in self._refused and not self.way:
-                await self._by_basic(response, is_asked=bool(challenge))
-        return bool(self.way)
+    async def _try_basic_after_401(self, page: HttpResponse) -> None:
+        """Try HTTP Basic on a request that got status 401. Only once, and not if the site names another scheme."""
+        if self._is_signed_in or _BASIC in self._refused_by:
+            return
+        unauthorised = [
+            response
+            for response in (page, *self._client.locked.values())
+            if response.status == 401 and response.request.origin in self._http.trusted
+        ]
+        asking_for_basic = [response for response in unauthorised if "basic" in _challenge(response)]
+        if asking_for_basic:
+            await self._try_basic(asking_for_basic[0], is_requested=True)
+        elif unauthorised and not _challenge(unauthorised[0]):
+            await self._try_basic(unauthorised[0], is_requested=False)
 
-    async def _by_basic(self, locked: HttpResponse, *, is_asked: bool) -> None:
-        self._keyring.carry_basic(self._login.username, self._login.password.get_secret_value())
-        response = await self._visit.follow(await self._visit.send(locked.request))
+    async def _try_basic(self, unauthorised: HttpResponse, *, is_requested: bool) -> None:
+        """Repeat a request with HTTP Basic. A refusal is final only if the site or the user asked for Basic."""
+        self._credentials.carry_basic(self._login.username, self._login.password.get_secret_value())
+        response = await self._http.follow(await self._http.send(unauthorised.request))
         if response.status != 401 and not is_outage(response.status):
             self.way = _BASIC
             return
-        del self._visit.credentials["authorization"]
+        del self._http.credentials["authorization"]
         if is_outage(response.status):
             check_accepted(response)
-        if is_asked:
+        if is_requested:
             raise PasswordRejectedError(
                 "The site did not accept the credentials (HTTP Basic). They are not tried again."
             )
-        self._refused.append(_BASIC)
+        self._refused_by.append(_BASIC)
 
-    async def _by_form(self, form: LoginForm, *, is_sure: bool, is_named: bool = False) -> bool:
-        return await self._codes.retry_with_next(lambda: self._send(form, is_sure, is_named), PasswordRejectedError)
+    async def _try_form(self, form: LoginForm, evidence: _Evidence) -> bool:
+        """Return whether the form signed in. Raises if it is the login and signing in failed."""
+        return await self._codes.run_with_retry(lambda: self._try_form_once(form, evidence))
 
-    async def _send(self, form: LoginForm, is_sure: bool, is_named: bool) -> bool:
-        """Unless it is surely the login, or a script names it so, an answer that any path gets is no rejection."""
-        cookies = self._session_cookies(form.url)
+    async def _try_form_once(self, form: LoginForm, evidence: _Evidence) -> bool:
+        is_certain = evidence is _Evidence.FORM
+        cookies_before = self._session_cookies(form.url)
         try:
-            with self._visit.signing_in():
-                response = await submit(self._visit, form, self._login, self._codes)
-                if response.status in (400, 415, 422) and form.is_json and (other := _corrected(form, response)):
-                    response = await submit(self._visit, form := other, self._login, self._codes)
+            form, response = await self._submit(form)
         except UnreachableError:
-            if is_sure:
+            if is_certain:
                 raise
             return False
-        if not is_sure:
-            others = (one for url, one in self._visit.locked.items() if url != form.url)
-            if not is_named and any((one.status, one.body) == (response.status, response.body) for one in others):
-                self._refused += [form.url] * (response.status in (401, 403))
-                return False
-            if response.status in (404, 405, 501) or ("html" in response.media and not response.location):
-                return False
+        if evidence is _Evidence.NAME and self._is_generic_response(form.url, response):
+            if response.status in (401, 403):
+                self._refused_by.append(form.url)
+            return False
+        if not is_certain and _shows_no_endpoint(response):
+            return False
         try:
             check_accepted(response)
         except SignInFailedError as error:  # it quotes the site, which may quote the password
-            raise type(error)(self._visit.masked(str(error))) from None
+            raise type(error)(self._credentials.masked(str(error))) from None
         if token := issued_token(response):
-            self._keyring.carry(BEARER, token)
-        elif not is_sure and self._session_cookies(form.url) == cookies:
+            self._credentials.add(BEARER, token)
+        elif not is_certain and self._session_cookies(form.url) == cookies_before:
             return False
-        self.form, self.way = replace(form, page=form.page.partition("?")[0].partition(";")[0]), response.request.path
+        self.form = replace(form, page=without_parameters(form.page))
+        self.way = response.request.path
         return True
 
+    async def _submit(self, form: LoginForm) -> tuple[LoginForm, HttpResponse]:
+        """Submit the form, and a corrected one if the site asks for that. Returns the last form and its response."""
+        with self._client.signing_in():
+            response = await submit_login_form(self._http, form, self._login, self._codes)
+            if corrected := _corrected_form(form, response):
+                return corrected, await submit_login_form(self._http, corrected, self._login, self._codes)
+        return form, response
+
+    def _is_generic_response(self, url: str, response: HttpResponse) -> bool:
+        """Whether another URL gave the same response, which then says nothing about the password."""
+        return any(
+            other_url != url and other.status == response.status and other.body == response.body
+            for other_url, other in self._client.locked.items()
+        )
+
     def _session_cookies(self, url: str) -> dict[str, str]:
-        return {name: value for name, value in self._visit.cookies_for(url).items() if not is_csrf_name(name)}
+        return {name: value for name, value in self._http.cookies_for(url).items() if not is_csrf_name(name)}
 
 
-def _corrected(form: LoginForm, response: HttpResponse) -> LoginForm | None:
-    """One more try, where the answer is about the request's shape and not about the password."""
-    if response.status != 415 and not _WRONG_FIELDS.search(response.text):
+def _challenge(response: HttpResponse) -> str:
+    return response.headers.get("www-authenticate", "").lower()
+
+
+def _shows_no_endpoint(response: HttpResponse) -> bool:
+    return response.status in (404, 405, 501) or ("html" in response.media and not response.location)
+
+
+def _is_safe_to_guess(path: str) -> bool:
+    return classify(Request("GET", f"http://-/{path.lstrip('/')}")).permits(Cause.GUESS)
+
+
+def _login_links(page: HttpResponse) -> list[str]:
+    urls = []
+    for link in LexborHTMLParser(page.text).css("a[href]"):
+        with suppress(ValueError):  # a malformed URL
+            url = urljoin(page.request.url, (link.attrs.get("href") or "").strip())
+            if url.startswith(("http://", "https://")) and is_login_path(split_url(url)[1]):
+                urls.append(url)
+    return urls
+
+
+def _corrected_form(form: LoginForm, response: HttpResponse) -> LoginForm | None:
+    """Return a form to try once more, if the response is about the request's shape and not about the password."""
+    if not form.is_json or response.status not in (400, 415, 422):
+        return None
+    if response.status != 415 and not _COMPLAINS_ABOUT_FIELDS.search(response.text):
         return None
     if form.username == "username" and "email" in response.text.lower():
         return replace(form, username="email")
-    return replace(form, is_json=False, page="") if not form.constants else None
+    return None if form.constants else replace(form, is_json=False, page="")
 
 
-def _logins(catalog: Catalog, page: str) -> Iterator[LoginForm]:
-    for one in catalog.operations:
-        name = one.binding.call or one.path
-        is_harmless = not write_verb(verb_words(name)) and not _SOMETHING_ELSE.search(name) and "{" not in name
-        if one.method != "POST" or not protocol_of(one).can_sign_in or not is_harmless:
-            continue
-        body = resolved(next(iter(one.body.values()), {}), catalog.schemas)
-        fields = body.get("properties", {})
-        passwords = [key for key in fields if is_password_name(key)]
-        user = next((key for key in fields if key not in passwords and _USER.search(key)), "")
-        # Tokens and sessions are made for other purposes too, so those words count only beside a user and a password.
-        takes_only_those = passwords and user and len(fields) <= 4
-        if len(passwords) > 1 or not (_SIGNS_IN.search(name) or (takes_only_those and _MAY_SIGN_IN.search(name))):
-            continue
-        wrapper = one.binding.arguments_key
-        if not wrapper:
-            yield LoginForm(one.origin + one.path, user, "".join(passwords), is_json=True, page=page)
-        elif passwords and user:
-            flags: dict[str, Any] = {
-                key: False for key in body.get("required", ()) if fields.get(key, {}).get("type") == "boolean"
-            }
-            constants = one.binding.envelope | {wrapper: flags}
-            yield LoginForm(one.origin + one.path, f"{wrapper}.{user}", f"{wrapper}.{passwords[0]}", True, constants)
+def _login_endpoints(catalog: Catalog, page_url: str) -> Iterator[LoginForm]:
+    """Yield a form for each operation that may be the login. A field name that is not known is left empty."""
+    for operation in catalog.operations:
+        if form := _as_login_form(operation, catalog, page_url):
+            yield form
+
+
+def _as_login_form(operation: Operation, catalog: Catalog, page_url: str) -> LoginForm | None:
+    name = operation.binding.call or operation.path
+    if operation.method != "POST" or not protocol_of(operation).can_sign_in:
+        return None
+    if write_verb(verb_words(name)) or "{" in name:
+        return None
+    body = resolved(next(iter(operation.body.values()), {}), catalog.schemas)
+    fields = body.get("properties", {})
+    passwords = [key for key in fields if is_password_name(key)]
+    if len(passwords) > 1:  # it sets or changes a password
+        return None
+    password = passwords[0] if passwords else ""
+    username = next((key for key in fields if key != password and _USER_FIELD.search(key)), "")
+    has_both = bool(username and password)
+    if not is_login_endpoint(name, takes_only_credentials=has_both and len(fields) <= _MAX_LOGIN_FIELDS):
+        return None
+
+    url = operation.origin + operation.path
+    wrapper = operation.binding.arguments_key
+    if not wrapper:
+        return LoginForm(url, username, password, is_json=True, page=page_url)
+    if not has_both:
+        return None
+    required = body.get("required", ())
+    flags: dict[str, Any] = {key: False for key in required if fields.get(key, {}).get("type") == "boolean"}
+    constants = operation.binding.envelope | {wrapper: flags}
+    return LoginForm(url, f"{wrapper}.{username}", f"{wrapper}.{password}", is_json=True, constants=constants)

@@ -1,16 +1,15 @@
-"""Signing in by a form or a JSON login, without a browser."""
+"""Finds a login form in a page, and submits a `LoginForm` as HTML form data or as JSON."""
 
 import json
-import re
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
-from urllib.parse import unquote, urlencode, urljoin
+from urllib.parse import urlencode, urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from har_to_tools.auth.failures import check_available
-from har_to_tools.auth.grants import find_token
-from har_to_tools.auth.pages import csrf_token
+from har_to_tools.auth.pages import csrf_cookies, csrf_token_in_page
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.catalog.model import LoginForm
 from har_to_tools.config.site import Login
@@ -18,99 +17,146 @@ from har_to_tools.errors import SignInFailedError
 from har_to_tools.har.bodies import FORM, JSON
 from har_to_tools.har.request import Request
 from har_to_tools.http.client import Http, HttpResponse
-from har_to_tools.words.sensitive import JWT, is_csrf_name, is_secret_name
-from har_to_tools.words.splitting import split_words, wordset
+from har_to_tools.words.sign_in import is_login_form_name
 from har_to_tools.words.verbs import verb_words, write_verb
 
-ONE_TIME_CODES = wordset("otp totp mfa")
-_SIGNS_IN = re.compile(r"log[ _-]?[io]n|sign[ _-]?[io]n|authenticat|security_check|/sessions?/?$|로그인", re.I)
+_SUBMIT_BUTTON = "input[type=submit i], button:not([type=button i])"
+_TEXT_INPUT = "input:not([type]), input[type=text i], input[type=email i]"
+# The framework is not known, so the token is sent under each of the usual names.
+_CSRF_HEADERS = ("x-csrf-token", "x-csrftoken", "x-xsrf-token")
+_WEB_SCHEMES = ("http://", "https://")
 
 
-def _password_forms(page: HttpResponse) -> list[LexborNode]:
-    forms = LexborHTMLParser(page.text).css("form[method=post i]") if "html" in page.media else []
-    return [form for form in forms if _signs_in(form, page.request.path)]
-
-
-def _signs_in(form: LexborNode, page: str) -> bool:
-    """A form that makes or changes an account may ask for one password too, and sending it would be a write."""
-    passwords = form.css("input[type=password i][name]")
-    if len(passwords) != 1 or not passwords[0].attrs.get("name"):
-        return False
-    if passwords[0].attrs.get("autocomplete") == "new-password":
-        return False
-    action = (form.attrs.get("action") or page).partition("?")[0]
-    buttons = form.css("input[type=submit i], button:not([type=button i])")[:1]
-    label = "".join(one.attrs.get("value") or "" if one.tag == "input" else one.text() for one in buttons)
-    words = (word for word in verb_words(f"{action} {label}") if word not in ("submit", "send"))
-    is_short = len(form.css("input:not([type]), input[type=text i], input[type=email i]")) <= 1
-    is_named = _SIGNS_IN.search(action) or _SIGNS_IN.search(label) or (is_short and _SIGNS_IN.search(page))
-    return bool(is_named) and not write_verb(tuple(words))
-
-
-def form_on(page: HttpResponse) -> LoginForm | None:
-    for form in _password_forms(page):
-        fields = [(one.attrs.get("name") or "", (one.attrs.get("type") or "text").lower()) for one in form.css("input")]
-        password = next(name for name, kind in fields if kind == "password" and name)
-        before = [name for name, kind in fields[: fields.index((password, "password"))] if kind in ("text", "email")]
-        action = urljoin(page.request.url, form.attrs.get("action") or "")
-        if action.startswith(("http://", "https://")):
-            return LoginForm(
-                _lasting(action), next(filter(None, reversed(before)), ""), password, page=page.request.url
-            )
+def find_login_form(page: HttpResponse) -> LoginForm | None:
+    """Return the first login form of the page that is sent to a web URL."""
+    for form in _login_form_nodes(page):
+        username, password = _credential_field_names(form)
+        action = _action_url(form, page)
+        if action.startswith(_WEB_SCHEMES):
+            return LoginForm(without_parameters(action), username, password, page=page.request.url)
     return None
 
 
-def _lasting(url: str) -> str:
-    """Without the session id or one-time code that it may hold: the catalog gets published."""
-    return url.partition("#")[0].partition("?")[0].partition(";")[0]
+def without_parameters(url: str) -> str:
+    """Remove the query and `;` parameters. They may hold a session id or a code, and the catalog gets published."""
+    return url.partition("?")[0].partition(";")[0]
 
 
-async def submit(http: Http, form: LoginForm, login: Login, codes: OneTimeCodes) -> HttpResponse:
-    """Send the password once, and only to an origin of the site."""
-    url, fields, headers = form.url, deepcopy(form.constants), {"authorization": ""}
+async def submit_login_form(http: Http, form: LoginForm, login: Login, codes: OneTimeCodes) -> HttpResponse:
+    """Send the password once, and only to a trusted origin. The form's page is loaded first, for its hidden fields."""
+    url = form.url
+    fields = deepcopy(form.constants)
+    headers = {"authorization": ""}  # leaves out a token that has expired
+    is_html_form = bool(form.page) and not form.is_json
     if form.page:
         page = await http.get(form.page, "text/html")
         check_available(page)
-        for node in _password_forms(page)[: not form.is_json]:
-            url = urljoin(page.request.url, node.attrs.get("action") or "").partition("#")[0]
-            fields |= _prefilled(node, codes)
-        copied = (unquote(value) for name, value in http.cookies_for(url).items() if is_csrf_name(name))
-        if token := csrf_token(page.text) or next(copied, ""):
-            headers |= dict.fromkeys(("x-csrf-token", "x-csrftoken", "x-xsrf-token"), token)
-    for name, value in ((form.username, login.username), (form.password, login.password.get_secret_value())):
-        *steps, last = name.split(".") if form.is_json else [name]
-        holder = fields
-        for step in steps:
-            holder = holder.setdefault(step, {})
-        holder |= {last: value} if last else {}
-    body = json.dumps(fields) if form.is_json else urlencode(fields)
-    origin = Request("POST", url).origin if url.startswith(("http://", "https://")) else url
+        if is_html_form and (nodes := _login_form_nodes(page)):
+            url = _action_url(nodes[0], page)
+            fields |= _prefilled_fields(nodes[0], codes)
+        cookie_tokens = csrf_cookies(http.cookies_for(url)).values()
+        if token := csrf_token_in_page(page.text) or next(iter(cookie_tokens), ""):
+            headers |= dict.fromkeys(_CSRF_HEADERS, token)
+    if form.is_json:
+        insert_credentials(fields, login, form.username.split("."), form.password.split("."))
+        body = json.dumps(fields)
+    else:
+        insert_credentials(fields, login, [form.username], [form.password])
+        body = urlencode(fields)
+
+    origin = Request("POST", url).origin if url.startswith(_WEB_SCHEMES) else url
+    check_trusted(http, origin)
+    headers |= {
+        "content-type": JSON if form.is_json else FORM,
+        "origin": origin,
+        "referer": form.page or f"{origin}/",
+        "accept": "text/html" if is_html_form else JSON,
+    }
+    return await http.send(Request("POST", url, headers, body.encode()))
+
+
+def check_trusted(http: Http, origin: str) -> None:
+    """Raise unless the password may be sent to this origin."""
     if origin not in http.trusted:
-        raise SignInFailedError(f"The site signs in at {origin}. If that is its own, list it under `login.origins`.")
-    headers |= {"content-type": JSON if form.is_json else FORM, "origin": origin, "referer": form.page or f"{origin}/"}
-    is_page = form.page and not form.is_json
-    return await http.send(Request("POST", url, headers | {"accept": "text/html" if is_page else JSON}, body.encode()))
+        raise SignInFailedError(f"The site signs in at {origin}. If you trust it, list it under `login.origins`.")
 
 
-def _prefilled(form: LexborNode, codes: OneTimeCodes) -> dict[str, Any]:
+def insert_credentials(
+    body: dict[str, Any], login: Login, username_keys: Sequence[str], password_keys: Sequence[str]
+) -> None:
+    """Put the user and the password into a body, each at its path of keys. An empty path or name is skipped."""
+    for keys, value in ((username_keys, login.username), (password_keys, login.password.get_secret_value())):
+        parent = body
+        for key in keys[:-1]:
+            parent = parent.setdefault(key, {})
+        if keys and keys[-1]:
+            parent[keys[-1]] = value
+
+
+def _login_form_nodes(page: HttpResponse) -> list[LexborNode]:
+    if "html" not in page.media:
+        return []
+    forms = LexborHTMLParser(page.text).css("form[method=post i]")
+    return [form for form in forms if _is_login_form(form, page.request.path)]
+
+
+def _is_login_form(form: LexborNode, page_path: str) -> bool:
+    """Whether the form signs in. One that creates or changes an account has a password field too, but is a write."""
+    passwords = form.css("input[type=password i][name]")
+    if len(passwords) != 1 or not _attribute(passwords[0], "name"):
+        return False
+    if _attribute(passwords[0], "autocomplete") == "new-password":
+        return False
+    action = (form.attrs.get("action") or page_path).partition("?")[0]
+    label = _submit_label(form)
+    words = tuple(word for word in verb_words(f"{action} {label}") if word not in ("submit", "send"))
+    if write_verb(words):
+        return False
+    is_short = len(form.css(_TEXT_INPUT)) <= 1
+    return is_login_form_name(action) or is_login_form_name(label) or (is_short and is_login_form_name(page_path))
+
+
+def _submit_button(form: LexborNode) -> LexborNode | None:
+    return next(iter(form.css(_SUBMIT_BUTTON)), None)
+
+
+def _submit_label(form: LexborNode) -> str:
+    button = _submit_button(form)
+    if button is None:
+        return ""
+    return _attribute(button, "value") if button.tag == "input" else button.text()
+
+
+def _action_url(form: LexborNode, page: HttpResponse) -> str:
+    return urljoin(page.request.url, _attribute(form, "action")).partition("#")[0]
+
+
+def _credential_field_names(form: LexborNode) -> tuple[str, str]:
+    """Return the names of the user and password fields. The user field is the last text field before the password."""
+    username = ""
+    for node in form.css("input"):
+        name, input_type = _attribute(node, "name"), _attribute(node, "type").lower() or "text"
+        if name and input_type == "password":
+            return username, name
+        if name and input_type in ("text", "email"):
+            username = name
+    return username, ""
+
+
+def _prefilled_fields(form: LexborNode, codes: OneTimeCodes) -> dict[str, Any]:
+    """Return the hidden and checked inputs, the submit button, and a one-time code if the form asks for it."""
     fields = {}
     for node in form.css("input[name]"):
-        name, kind = node.attrs.get("name") or "", (node.attrs.get("type") or "").lower()
-        if codes.has_secret and ONE_TIME_CODES.intersection(split_words(name)):
-            fields[name] = codes.take()
-        elif kind == "hidden" or "checked" in node.attrs:
-            fields[name] = node.attrs.get("value") or ""
-    for button in form.css("input[type=submit i], button:not([type=button i])")[:1]:
-        fields |= {name: button.attrs.get("value") or ""} if (name := button.attrs.get("name") or "") else {}
+        name = _attribute(node, "name")
+        if codes.can_fill(name):
+            fields[name] = codes.generate()
+        elif _attribute(node, "type").lower() == "hidden" or "checked" in node.attrs:
+            fields[name] = _attribute(node, "value")
+    button = _submit_button(form)
+    if button is not None and (name := _attribute(button, "name")):
+        fields[name] = _attribute(button, "value")
     return fields
 
 
-def issued_token(response: HttpResponse) -> str:
-    """What goes in `Authorization` from now on, if the response hands out anything beside cookies."""
-    in_headers = (
-        value.removeprefix("Bearer ")
-        for name, value in response.headers.items()
-        if is_secret_name(name) and not is_csrf_name(name) and "cookie" not in name.lower()
-    )
-    bare = JWT.fullmatch(response.text.strip('"\r\n '))
-    return find_token(response.value) or (bare[0] if bare else next(in_headers, ""))
+def _attribute(node: LexborNode, name: str) -> str:
+    return node.attrs.get(name) or ""

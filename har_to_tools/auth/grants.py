@@ -1,27 +1,35 @@
-"""Asking for a token, by a JSON login or with OAuth2 client credentials, and finding it in the response."""
+"""Gets an access token from a JSON login or with OAuth2 client credentials, and finds tokens in responses.
+
+The crawler and the HTTP session both build the request with `build_grant_request`, send it in their own way, and give
+the response to `read_grant`.
+"""
 
 import json
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from har_to_tools.auth.failures import Failure
+from har_to_tools.auth.failures import SignInFailure, check_accepted
 from har_to_tools.config.site import Login
+from har_to_tools.har.bodies import FORM, JSON
 from har_to_tools.har.request import Request
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.protocols.base import message_in
+from har_to_tools.words.sensitive import JWT, is_csrf_name, is_secret_name
 from har_to_tools.words.splitting import split_words
 
+# The usual names of a token field, split into words. The most likely comes first.
 _TOKEN_NAMES = (("access", "token"), ("token",), ("jwt",), ("id", "token"), ("auth", "token"), ("access",))
 
 
-def grant_request(login: Login) -> Request:
+def build_grant_request(login: Login) -> Request:
+    """Build the token request for the login method `api` or `oauth2`."""
     password = login.password.get_secret_value()
     if login.method == "api":
-        headers = {"content-type": "application/json"}
+        headers = {"content-type": JSON}
         body = json.dumps({login.username_field: login.username, login.password_field: password})
     else:
-        headers = {"content-type": "application/x-www-form-urlencoded"}
+        headers = {"content-type": FORM}
         options = {"scope": login.scope, "audience": login.audience, "resource": login.resource}
         fields = {"grant_type": "client_credentials"} | {name: value for name, value in options.items() if value}
         if login.secret_in == "body":
@@ -29,26 +37,53 @@ def grant_request(login: Login) -> Request:
         else:
             headers["authorization"] = basic_authorization(quote(login.username, safe=""), quote(password, safe=""))
         body = urlencode(fields)
-    return Request("POST", login.url or "", headers | {"accept": "application/json"}, body.encode())
+    return Request("POST", login.url or "", headers | {"accept": JSON}, body.encode())
 
 
-def missing_grant(response: HttpResponse, login: Login) -> Failure | None:
-    """A response with nothing to sign in by may be a refusal in the site's own words, or a maintenance page."""
-    if find_token(response.value, login.token_field) or ("set-cookie" in response.headers and not login.token_field):
-        return None
-    said = f' It says "{message}".' if (message := message_in(response.value)) else ""
-    advice = "Check `login.url`, and name the token's field in `login.token_field`"
-    return Failure("unclear", f"{response.request.path} gave no token or cookie.{said} {advice}")
+def read_grant(response: HttpResponse, login: Login) -> str:
+    """Return the access token, or an empty string if the site set a cookie instead. Raises if it gave neither."""
+    check_accepted(response)
+    token = find_token(response.value, login.token_field)
+    if token or ("set-cookie" in response.headers and not login.token_field):
+        return token
+    # This may be a refusal in the site's own words, or a maintenance page.
+    reason = f"{response.request.path} gave no token or cookie."
+    if message := message_in(response.value):
+        reason += f' It says "{message}".'
+    reason += " Check `login.url`, and name the token's field in `login.token_field`"
+    raise SignInFailure("unclear", reason, message).to_error()
 
 
-def find_token(response: Any, field: str = "") -> str:
-    """The token under `field`, a dotted path, or else under one of its usual names."""
+def find_token(body: Any, field: str = "") -> str:
+    """Return the token at the dotted path `field`. Without `field`, look for the usual names at any depth."""
     if field:
         for key in field.split("."):
-            response = response.get(key) if isinstance(response, dict) else None
-        return response if isinstance(response, str) else ""
-    if not isinstance(response, dict):
+            body = body.get(key) if isinstance(body, dict) else None
+        return body if isinstance(body, str) else ""
+    if not isinstance(body, dict):
         return ""
-    by_words = {split_words(key): value for key, value in response.items() if isinstance(value, str)}
-    found = (*(by_words.get(name) for name in _TOKEN_NAMES), *(find_token(child) for child in response.values()))
-    return next(filter(None, found), "")
+    by_words = {split_words(key): value for key, value in body.items() if isinstance(value, str)}
+    for name in _TOKEN_NAMES:
+        if token := by_words.get(name):
+            return token
+    for child in body.values():
+        if token := find_token(child):
+            return token
+    return ""
+
+
+def issued_token(response: HttpResponse) -> str:
+    """Return the access token in the body or a header of a login's response. It is empty if there are only cookies."""
+    if token := find_token(response.value):
+        return token
+    if jwt := JWT.fullmatch(unquoted_text(response)):
+        return jwt[0]
+    for name, value in response.headers.items():
+        if is_secret_name(name) and not is_csrf_name(name) and "cookie" not in name.lower():
+            return value.removeprefix("Bearer ")
+    return ""
+
+
+def unquoted_text(response: HttpResponse) -> str:
+    """Return a body that is nothing but a token, whether it is plain text or a JSON string."""
+    return response.text.strip('"\r\n ')

@@ -1,4 +1,4 @@
-"""The file that `har-crawler login` saves: cookies and web storage."""
+"""Reads and writes the session file of `har-crawler login`: cookies and web storage."""
 
 import time
 from pathlib import Path
@@ -14,15 +14,19 @@ from har_to_tools.words.sensitive import JWT
 from har_to_tools.words.splitting import split_words
 
 
-class Storage(msgspec.Struct):
+class WebStorage(msgspec.Struct):
+    """The localStorage and sessionStorage of one origin."""
+
     origin: str
     local: dict[str, str] = {}
     session: dict[str, str] = {}
 
 
 class SavedSession(msgspec.Struct):
+    """The content of a session file."""
+
     cookies: list[dict[str, Any]] = []
-    storage: list[Storage] = []
+    storage: list[WebStorage] = []
     taken_at: float = msgspec.field(default_factory=time.time)
 
     @classmethod
@@ -30,21 +34,29 @@ class SavedSession(msgspec.Struct):
         try:
             return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=cls)
         except OSError as error:
-            raise InputError(f"{path}: {error.strerror}. Make it with `har-crawler login`.") from None
+            raise InputError(f"{path}: {error.strerror}. Create it with `har-crawler login`.") from None
         except ValueError:
-            raise InputError(f"{path} is not a saved session. Make one with `har-crawler login`.") from None
+            raise InputError(f"{path} is not a saved session. Create one with `har-crawler login`.") from None
 
     def save(self, path: Path) -> None:
         replace_files({path: msgspec.json.encode(self)}, mode=0o600)
 
-    def token(self) -> str:
-        """The token that the app keeps in web storage, if any."""
-        stored = {key: text for one in self.storage for key, text in (one.local | one.session).items()}
-        values = {key: parse_json(text) if text[:1] in '{"' else text for key, text in stored.items() if text}
-        unnamed = (
-            value
-            for key, value in values.items()
-            if isinstance(value, str) and {"refresh", "csrf", "xsrf"}.isdisjoint(split_words(key))
-            if JWT.fullmatch(value) or split_words(key)[-1:] == ("token",)
-        )
-        return find_token(values) or next(unnamed, "")
+    def access_token(self) -> str:
+        """Return the token that the app keeps in web storage, or an empty string."""
+        items: dict[str, str] = {}
+        for storage in self.storage:
+            items |= storage.local | storage.session
+        values = {key: parse_json(text) if text[0] in '{"' else text for key, text in items.items() if text}
+        if token := find_token(values):
+            return token
+        for key, value in values.items():
+            if isinstance(value, str) and _looks_like_access_token(key, value):
+                return value
+        return ""
+
+
+def _looks_like_access_token(key: str, value: str) -> bool:
+    words = split_words(key)
+    if not {"refresh", "csrf", "xsrf"}.isdisjoint(words):
+        return False
+    return JWT.fullmatch(value) is not None or words[-1:] == ("token",)

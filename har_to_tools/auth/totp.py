@@ -1,4 +1,4 @@
-"""One-time codes (RFC 6238)."""
+"""Generates one-time codes (RFC 6238)."""
 
 import asyncio
 import base64
@@ -7,38 +7,52 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from har_to_tools.config.site import Login
+from har_to_tools.errors import PasswordRejectedError
+from har_to_tools.words.splitting import split_words, wordset
 
 PERIOD_SECONDS = 30
+_DIGITS = 6
+_CLOCK_MARGIN = 0.1  # of a period, since the site's clock may be behind
+_FIELD_WORDS = wordset("otp totp mfa")
 T = TypeVar("T")
 
 
 class OneTimeCodes:
-    """For one sign-in."""
+    """The codes for one sign-in. It remembers whether a code was used, so make a new object for each sign-in."""
 
     def __init__(self, login: Login) -> None:
         self._secret = login.totp_secret.get_secret_value() if login.totp_secret else ""
-        self._taken_at: float | None = None
+        self._generated_at: float | None = None
 
     @property
     def has_secret(self) -> bool:
         return bool(self._secret)
 
-    def take(self) -> str:
-        from cryptography.hazmat.primitives.hashes import SHA1  # late: few sites need it
+    def can_fill(self, field_name: str) -> bool:
+        """Whether the field asks for a one-time code, and there is a secret to generate it from."""
+        return self.has_secret and not _FIELD_WORDS.isdisjoint(split_words(field_name))
+
+    def generate(self) -> str:
+        from cryptography.hazmat.primitives.hashes import SHA1  # imported late, because few sites need it
         from cryptography.hazmat.primitives.twofactor.totp import TOTP
 
-        key = base64.b32decode(self._secret + "=" * (-len(self._secret) % 8))
-        self._taken_at = time.time()
-        # The site chose the secret's length, not the user.
-        return TOTP(key, 6, SHA1(), PERIOD_SECONDS, enforce_key_length=False).generate(self._taken_at).decode()
+        padding = "=" * (-len(self._secret) % 8)
+        key = base64.b32decode(self._secret + padding)
+        self._generated_at = time.time()
+        # A short secret is accepted: the site chose its length, not the user.
+        totp = TOTP(key, _DIGITS, SHA1(), PERIOD_SECONDS, enforce_key_length=False)
+        return totp.generate(self._generated_at).decode()
 
-    async def retry_with_next(self, sign_in: Callable[[], Awaitable[T]], refusal: type[Exception]) -> T:
-        """A site takes each code once, and another process may just have used this one. So the next gets one try."""
+    async def run_with_retry(self, sign_in: Callable[[], Awaitable[T]]) -> T:
+        """Run `sign_in`. If it used a code and was refused, wait for the next code and run it once more.
+
+        A site accepts each code only once, and another process may just have used this one.
+        """
         try:
             return await sign_in()
-        except refusal:
-            if self._taken_at is None:
+        except PasswordRejectedError:
+            if self._generated_at is None:
                 raise
-        # A little into the next period, since the site's clock may be behind.
-        await asyncio.sleep((self._taken_at // PERIOD_SECONDS + 1.1) * PERIOD_SECONDS - time.time())
+        next_period = self._generated_at // PERIOD_SECONDS + 1
+        await asyncio.sleep((next_period + _CLOCK_MARGIN) * PERIOD_SECONDS - time.time())
         return await sign_in()

@@ -1,4 +1,4 @@
-"""Checking a caller's arguments, and giving them the names and types that they travel with."""
+"""Validates a caller's arguments, and gives them the names and types with which they are sent."""
 
 import base64
 import binascii
@@ -20,134 +20,150 @@ from har_to_tools.catalog.signature import Argument, Bound, arguments_of, by_acc
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.protocols.base import Upload
 
-MAX_DEPTH = 64
+_MAX_DEPTH = 64
 _MAX_PROBLEMS = 5
-_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;name=([^;,]+))?;base64,(.*)", re.S)
+_MAX_MESSAGE_LENGTH = 200
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
+_DATA_URL = re.compile(r"data:(?P<media>[\w.+-]+/[\w.+-]+)?(?:;name=(?P<name>[^;,]+))?;base64,(?P<data>.*)", re.S)
 
 
-def bind(operation: Operation, catalog: Catalog, given: Mapping[str, Any]) -> Bound:
-    """Each argument that was given, by its alias or its real name, with its value. Raises `InputError`."""
-    if not isinstance(given, Mapping):
+def bind(operation: Operation, catalog: Catalog, values: Mapping[str, Any]) -> Bound:
+    """Pair each value with its argument, which may be named by its alias or its real name. Raises `InputError`."""
+    if not isinstance(values, Mapping):
         raise InputError('The arguments must be a JSON object, such as {"limit": 5}.')
     arguments = arguments_of(operation, catalog)
-    by_key = by_accepted_name(arguments)
-    known = [one.key for one in arguments]
-    problems = [
-        f"'{key}' is not an argument.{did_you_mean(str(key), known) or _listed(known)}"
-        for key in given
-        if key not in by_key
-    ]
+    by_name = by_accepted_name(arguments)
+    problems = [_describe_unknown(name, arguments) for name in values if name not in by_name]
     bound: dict[str, tuple[Argument, Any]] = {}
-    for key, value in given.items():
-        argument = by_key.get(key)
-        if argument is None or (value is None and not _takes_null(argument, catalog)):
+    for name, value in values.items():
+        argument = by_name.get(name)
+        if argument is None:
+            continue
+        schema = resolved(argument.schema, catalog.schemas)
+        if value is None and not (argument.location == "body" and _accepts_null(schema)):
             continue
         if argument.key in bound:
             problems.append(f"'{argument.key}' is given twice, also as '{argument.name}'.")
-        value = _restored(value, argument.schema, catalog.schemas, 0)
+        value = _restore_names(value, argument.schema, catalog.schemas, depth=0)
         if argument.location in ("path", "query", "header"):
-            value = _as_declared(value, resolved(argument.schema, catalog.schemas))
+            value = _coerce(value, schema)
         validator = Draft202012Validator(argument.schema | {"$defs": catalog.schemas})
         if error := best_match(validator.iter_errors(value)):
-            problems.append(_explained(argument.key, error))
+            problems.append(_describe_invalid(argument.key, error))
         bound[argument.key] = argument, value
-    problems += [f"'{one.key}' is required." for one in arguments if one.required and one.key not in bound]
+    for argument in arguments:
+        if argument.required and argument.key not in bound:
+            problems.append(f"'{argument.key}' is required.")
     if problems:
         raise InputError(f"{operation.name}: {' '.join(problems[:_MAX_PROBLEMS])}")
-    return [(one, _with_files(value, one.schema, catalog.schemas)) for one, value in bound.values()]
+    return [(argument, _decode_files(value, argument.schema, catalog.schemas)) for argument, value in bound.values()]
 
 
-def _listed(keys: list[str]) -> str:
-    return f" It takes: {', '.join(keys) or 'none'}."
+def _accepts_null(schema: Schema) -> bool:
+    """Whether null is a value here. Elsewhere it means "not given", which is how models leave out a field."""
+    is_untyped = not main_type(schema) and not alternatives(schema)
+    return is_nullable(schema) or is_untyped
 
 
-def _takes_null(argument: Argument, catalog: Catalog) -> bool:
-    """Elsewhere null means "not given", which is how models leave out an optional field."""
-    schema = resolved(argument.schema, catalog.schemas)
-    return argument.location == "body" and (is_nullable(schema) or not (main_type(schema) or alternatives(schema)))
-
-
-def _fitting(value: Any, schema: Schema, definitions: dict[str, Schema]) -> list[Schema]:
-    """The schema, or those of its options that could describe the value."""
+def _matching_schemas(value: Any, schema: Schema, definitions: dict[str, Schema]) -> list[Schema]:
+    """Return the schema, or those of its alternatives, that have the type of this object, array or string."""
+    if isinstance(value, Mapping):
+        json_type = "object"
+    elif isinstance(value, list | tuple):
+        json_type = "array"
+    else:
+        json_type = "string"
     schema = resolved(schema, definitions)
     options = [resolved(option, definitions) for option in alternatives(schema)] or [schema]
-    kind = "object" if isinstance(value, Mapping) else "array" if isinstance(value, list | tuple) else "string"
-    return [option for option in options if main_type(option) == kind]
+    return [option for option in options if main_type(option) == json_type]
 
 
 def _child_schemas(value: Any, schema: Schema, definitions: dict[str, Schema]) -> tuple[dict[str, Schema], Schema]:
-    """The schemas of an object's known fields, and that of any other field or of an array's items."""
-    options = _fitting(value, schema, definitions)
-    others = (option.get("items", option.get("additionalProperties")) for option in options)
-    known = {name: child for option in options for name, child in option.get("properties", {}).items()}
-    return known, next((other for other in others if isinstance(other, dict)), {})
+    """Return the schemas of an object's known properties, and the schema of any other property or of array items."""
+    options = _matching_schemas(value, schema, definitions)
+    properties = {name: child for option in options for name, child in option.get("properties", {}).items()}
+    for option in options:
+        default = option.get("items", option.get("additionalProperties"))
+        if isinstance(default, dict):
+            return properties, default
+    return properties, {}
 
 
-def _restored(value: Any, schema: Schema, definitions: dict[str, Schema], depth: int) -> Any:
-    if depth > MAX_DEPTH:
-        raise InputError(f"The arguments are nested over {MAX_DEPTH} levels deep.")
+def _restore_names(value: Any, schema: Schema, definitions: dict[str, Schema], depth: int) -> Any:
+    """Replace aliases with real property names, drop nulls that mean "not given", and refuse what is not JSON."""
+    if depth > _MAX_DEPTH:
+        raise InputError(f"The arguments are nested over {_MAX_DEPTH} levels deep.")
     if not isinstance(value, Mapping | list | tuple):
         if not isinstance(value, str | int | float | None) or (isinstance(value, float) and not math.isfinite(value)):
-            raise InputError(f"JSON has no place for {value!r:.60}.")
+            raise InputError(f"JSON cannot represent {value!r:.60}.")
         return value
-    known, other = _child_schemas(value, schema, definitions)
+    properties, default = _child_schemas(value, schema, definitions)
     if not isinstance(value, Mapping):
-        return [_restored(item, other, definitions, depth + 1) for item in value]
-    names = {
-        alias: name
-        for option in _fitting(value, schema, definitions)
-        for name, alias in aliases(option.get("properties", ())).items()
-    }
+        return [_restore_names(item, default, definitions, depth + 1) for item in value]
+    real_names = {}
+    for option in _matching_schemas(value, schema, definitions):
+        for name, alias in aliases(option.get("properties", ())).items():
+            real_names[alias] = name
     restored = {}
     for key, child in value.items():
-        name = names.get(key, str(key))
-        own = resolved(known.get(name, other), definitions)
-        if child is not None or is_nullable(own) or not (main_type(own) or alternatives(own)):
-            restored[name] = _restored(child, own, definitions, depth + 1)
+        name = real_names.get(key, str(key))
+        child_schema = resolved(properties.get(name, default), definitions)
+        if child is not None or _accepts_null(child_schema):
+            restored[name] = _restore_names(child, child_schema, definitions, depth + 1)
     return restored
 
 
-def _as_declared(value: Any, schema: Schema) -> Any:
-    """In a URL or header all is text, so 5 and "5" are the same request."""
-    kind = main_type(schema)
-    if kind == "array":
-        return [_as_declared(item, schema.get("items", {})) for item in (value if isinstance(value, list) else [value])]
-    if kind == "string" and isinstance(value, int | float):
+def _coerce(value: Any, schema: Schema) -> Any:
+    """Convert a value to its declared type. In a URL or a header everything is text, so 5 and "5" are the same."""
+    json_type = main_type(schema)
+    if json_type == "array":
+        items = value if isinstance(value, list) else [value]
+        return [_coerce(item, schema.get("items", {})) for item in items]
+    if json_type == "string" and isinstance(value, int | float):
         return json.dumps(value)
-    if kind in ("integer", "number") and isinstance(value, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,30}", value):
+    if json_type in ("integer", "number") and isinstance(value, str) and _INTEGER.fullmatch(value):
         return int(value)
-    return int(value) if kind == "integer" and isinstance(value, float) and value.is_integer() else value
+    if json_type == "integer" and isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
 
 
-def _with_files(value: Any, schema: Schema, definitions: dict[str, Schema]) -> Any:
+def _decode_files(value: Any, schema: Schema, definitions: dict[str, Schema]) -> Any:
+    """Replace each string that the schema declares as a file with an `Upload`."""
     if isinstance(value, str):
-        is_file = any(option.get("format") == "binary" for option in _fitting(value, schema, definitions))
-        return _upload(value) if is_file else value
+        is_file = any(option.get("format") == "binary" for option in _matching_schemas(value, schema, definitions))
+        return _decode_file(value) if is_file else value
     if not isinstance(value, dict | list):
         return value
-    known, other = _child_schemas(value, schema, definitions)
+    properties, default = _child_schemas(value, schema, definitions)
     if isinstance(value, list):
-        return [_with_files(item, other, definitions) for item in value]
-    return {name: _with_files(child, known.get(name, other), definitions) for name, child in value.items()}
+        return [_decode_files(item, default, definitions) for item in value]
+    return {name: _decode_files(child, properties.get(name, default), definitions) for name, child in value.items()}
 
 
-def _upload(text: str) -> Upload:
-    """The content itself, never a path: an agent must not be able to send this machine's files."""
-    found = _DATA_URL.fullmatch(text)
-    if not found:
+def _decode_file(text: str) -> Upload:
+    """Take a data: URL or plain text. It is never a path: an agent must not be able to send this machine's files."""
+    data_url = _DATA_URL.fullmatch(text)
+    if not data_url:
         return Upload(text.encode(errors="replace"), "text/plain", "file.txt")
-    media = found[1] or "application/octet-stream"
+    media = data_url["media"] or "application/octet-stream"
     try:
-        content = base64.b64decode(found[3], validate=True)
+        content = base64.b64decode(data_url["data"], validate=True)
     except (binascii.Error, ValueError):
-        raise InputError("A file's data: URL holds no valid base64.") from None
-    return Upload(content, media, found[2] or f"file{mimetypes.guess_extension(media) or ''}")
+        raise InputError("The data: URL of a file is not valid base64.") from None
+    return Upload(content, media, data_url["name"] or f"file{mimetypes.guess_extension(media) or ''}")
 
 
-def _explained(key: str, error: ValidationError) -> str:
-    place = key + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
+def _describe_unknown(name: str, arguments: list[Argument]) -> str:
+    keys = [argument.key for argument in arguments]
+    hint = did_you_mean(str(name), keys) or f" It takes: {', '.join(keys) or 'none'}."
+    return f"'{name}' is not an argument.{hint}"
+
+
+def _describe_invalid(key: str, error: ValidationError) -> str:
+    path = key + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error.absolute_path)
     if error.validator in ("type", "anyOf", "oneOf") and isinstance(error.schema, dict):
-        return f"'{place}' must be of type {type_label(error.schema)}."
+        return f"'{path}' must be of type {type_label(error.schema)}."
     if error.validator == "enum" and isinstance(error.validator_value, list):
-        return f"'{place}' must be one of: {', '.join(map(str, error.validator_value))}."
-    return f"'{place}': {error.message[-200:]}."
+        return f"'{path}' must be one of: {', '.join(map(str, error.validator_value))}."
+    return f"'{path}': {error.message[-_MAX_MESSAGE_LENGTH:]}."

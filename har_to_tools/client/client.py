@@ -1,21 +1,22 @@
-"""Calling operations, with one session for them all."""
+"""Calls operations, with one session for all of them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
 from pydantic import SecretStr
 
-from har_to_tools.auth.credentials import csrf_schemes
-from har_to_tools.catalog.model import SLOT, Catalog, Operation
+from har_to_tools.auth.credentials import Additions
+from har_to_tools.auth.pages import csrf_schemes
+from har_to_tools.auth.session import HttpSession, may_be_csrf_failure
+from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema
 from har_to_tools.catalog.signature import Bound, tool_names
 from har_to_tools.client.arguments import bind
-from har_to_tools.client.destinations import Destinations
-from har_to_tools.client.guard import refuse_denied, refuse_hidden_write, refuse_known_write, refuse_masks
+from har_to_tools.client.builder import RequestBuilder
+from har_to_tools.client.guard import refuse_denied, refuse_hidden_write, refuse_known_write, refuse_masked_values
 from har_to_tools.client.options import DEFAULT_RATE, DEFAULT_TIMEOUT, Options
-from har_to_tools.client.request import Additions, build_request, path_values
+from har_to_tools.client.request import path_values
 from har_to_tools.client.result import Result
-from har_to_tools.client.session import Session
 from har_to_tools.config.rules import may_follow
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError, SiteError, UnreachableError, WriteRefusedError
@@ -31,12 +32,19 @@ from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.protocols.xml import retyped
 from har_to_tools.safety.urls import ID
 
-_MAX_BUSY_RESPONSES = 2
-_STALE_TOKEN = (400, 403, 409, 419, 422)
+_MAX_BUSY_RETRIES = 2
+
+
+class _ParsedResponse(NamedTuple):
+    result: Result
+    is_signed_out: bool
 
 
 class Client:
-    """Use it as `async with Client(catalog, ...) as client`. It signs in at the first call."""
+    """Calls the operations of a catalog. It signs in at the first call.
+
+    Use it as `async with Client(catalog, ...) as client`.
+    """
 
     def __init__(self, catalog: Catalog, **options: Unpack[Options]) -> None:
         if unknown := options.keys() - Options.__annotations__.keys():
@@ -45,16 +53,17 @@ class Client:
             raise InputError("The rate and the timeout must be above zero.")
         self._options = options
         self._site = options.get("site")
-        self._session: Session | None = None
+        self._deny = self._site.deny if self._site else ()
+        self._session: HttpSession | None = None
         self.use(catalog)
 
     def use(self, catalog: Catalog) -> None:
-        """Go on with a newer catalog, and the same session."""
+        """Switch to a newer catalog, and keep the session."""
         self.catalog = catalog
-        self._destinations = Destinations(catalog, self._options.get("base_url"), self._site)
-        self._names = {alias: name for name, alias in tool_names(catalog).items()}
+        self._builder = RequestBuilder(catalog, self._options.get("base_url"), self._site)
+        self._operation_names = {tool_name: name for name, tool_name in tool_names(catalog).items()}
         if self._session:
-            self._session.use(catalog, self._destinations)
+            self._session.use(self._builder)
 
     async def __aenter__(self) -> Self:
         return self
@@ -68,56 +77,74 @@ class Client:
             await session.http.close()
 
     async def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Result:
-        """A call that fails gives a result that is not `ok`. One that cannot be sent raises `InputError`."""
-        catalog = self.catalog
-        operation = catalog.operation(self._names.get(name, name))
-        if catalog.signs_in_by(operation):
+        """Call an operation. A call that fails gives a result that is not `ok`.
+
+        Raises `InputError` if the call cannot or may not be sent.
+        """
+        operation = self.catalog.operation(self._operation_names.get(name, name))
+        if self.catalog.signs_in_by(operation):
             return await self.sign_in(arguments if isinstance(arguments, Mapping) else None)
-        if refusal := protocol_of(operation).refusal():
-            raise InputError(f"{operation.name} {refusal}.")
-        allow, deny = (self._site.allow, self._site.deny) if self._site else ((), ())
-        base = self._destinations.base_for(operation)
-        refuse_denied(operation, Request(operation.method, base + SLOT.sub(ID, operation.path)), deny)
-        may_write = self._options.get("allow_writes", False)
-        if not may_write:
-            refuse_known_write(operation)
-        bound = bind(operation, catalog, {} if arguments is None else arguments)
-        # Built before signing in: what cannot be sent must not cost a sign-in.
-        refuse_denied(operation, build_request(operation, catalog, base, bound, Additions()), deny)
-        reads = operation.effect == "read"
-        try:
-            if reads:
-                refuse_hidden_write(operation, catalog, base, bound, allow)
-        except WriteRefusedError:
-            if not may_write:
-                raise
-            reads = False
-        if not reads:
-            refuse_masks(operation, arguments)
-        session = await self._open()
+        # All checks come before signing in, so that a call that cannot be sent does not cost a sign-in.
+        bound = self._check_and_bind(operation, arguments)
+        is_read = self._check_is_read(operation, bound)
+        if not is_read:
+            refuse_masked_values(operation, arguments)
+        session = await self._open_session()
         try:
             await session.sign_in(path_values(bound))
-            result = await (self._read if reads else self._write)(session, operation, bound)
-            return replace(result, shows_secrets=self._options.get("show_secrets", False))
+            if is_read:
+                result = await self._read(session, operation, bound)
+            else:
+                result = await self._write(session, operation, bound)
         except SiteError as error:
-            return Result(0, error=session.keyring.masked(str(error)))
+            return Result(0, error=session.credentials.masked(str(error)))
+        return replace(result, shows_secrets=self._options.get("show_secrets", False))
 
     async def sign_in(self, arguments: Mapping[str, Any] | None = None) -> Result:
-        """`arguments` fill the path of the sign-in, if that has parameters."""
-        session = await self._open()
+        """Sign in now. `arguments` fill the path of the sign-in, if that has parameters."""
+        session = await self._open_session()
         if not session.has_password:
             raise InputError("Signing in takes its credentials from --user or --site, never from arguments.")
         try:
             await session.sign_in(dict(arguments or {}))
         except SiteError as error:
-            return Result(0, error=session.keyring.masked(str(error)))
+            return Result(0, error=session.credentials.masked(str(error)))
         return Result(200, {"signed_in": True})
 
     async def check_sign_in_path(self) -> None:
-        """For a caller that guesses its arguments. Raises `InputError` if they would choose where the password goes."""
-        (await self._open()).check_sign_in_path()
+        """Raise `InputError` if a call's arguments would choose where the password goes.
 
-    async def _open(self) -> Session:
+        This is for a caller that guesses its arguments.
+        """
+        session = await self._open_session()
+        session.check_sign_in_path()
+
+    def _check_and_bind(self, operation: Operation, arguments: Mapping[str, Any] | None) -> Bound:
+        """Refuse a call that is unsupported, denied or a known write, and validate its arguments."""
+        if refusal := protocol_of(operation).refusal():
+            raise InputError(f"{operation.name} {refusal}.")
+        any_url = self._builder.base_url_for(operation) + SLOT.sub(ID, operation.path)
+        refuse_denied(operation, Request(operation.method, any_url), self._deny)
+        if not self._options.get("allow_writes"):
+            refuse_known_write(operation)
+        bound = bind(operation, self.catalog, {} if arguments is None else arguments)
+        refuse_denied(operation, self._builder.build(operation, bound, Additions()), self._deny)
+        return bound
+
+    def _check_is_read(self, operation: Operation, bound: Bound) -> bool:
+        """Return whether the call only reads. Raises if its arguments make it a write, and writes are not allowed."""
+        if operation.effect != "read":
+            return False
+        allow = self._site.allow if self._site else ()
+        try:
+            refuse_hidden_write(operation, self.catalog, self._builder.base_url_for(operation), bound, allow)
+        except WriteRefusedError:
+            if not self._options.get("allow_writes"):
+                raise
+            return False
+        return True
+
+    async def _open_session(self) -> HttpSession:
         if self._session is None:
             options, site = self._options, self._site
             http = Http(
@@ -126,113 +153,143 @@ class Client:
                 ca_file=options.get("ca_file") or (site.ca_file if site else None),
                 certificate=certificate_for(options),
                 proxy=site.proxy if site else None,
-                may_follow=lambda redirect: may_follow(redirect, site.deny if site else ()),
+                may_follow=lambda redirect: may_follow(redirect, self._deny),
             )
             login = options.get("login") or (site.login if site else Login())
             try:
-                self._session = Session(self.catalog, self._destinations, http, login, options.get("api_key", ""))
+                self._session = HttpSession(self._builder, http, login, options.get("api_key", ""))
             except InputError:
                 await http.close()
                 raise
         return self._session
 
-    async def _read(self, session: Session, operation: Operation, bound: Bound) -> Result:
-        may_renew, may_refresh, may_wait = session.can_renew, True, _MAX_BUSY_RESPONSES
+    async def _read(self, session: HttpSession, operation: Operation, bound: Bound) -> Result:
+        """Send a read. It is retried after an expired session, an expired CSRF token, or a busy server."""
+        may_renew_session = session.can_renew
+        may_renew_csrf_token = True
+        busy_retries_left = _MAX_BUSY_RETRIES
         while True:
             generation = session.generation
-            response = await session.send(operation, bound)
-            has_new_token = session.keyring.note_response(response, self.catalog)
-            if not session.is_lapsed(operation, response, "") and not operation.only_redirects:
+            response = await self._send(session, operation, bound)
+            has_new_csrf_token = session.credentials.update_csrf_token(response, self.catalog)
+            if not session.is_signed_out(operation, response) and not operation.only_redirects:
                 response = await session.http.follow(response)
-            result, is_lapsed = self._result(session, operation, response)
-            if is_lapsed and may_renew:
-                may_renew = False
+            result, is_signed_out = self._parse_response(session, operation, response)
+            if is_signed_out and may_renew_session:
+                may_renew_session = False
                 await session.sign_in(path_values(bound), generation)
-            elif response.status in _STALE_TOKEN and may_refresh and csrf_schemes(operation, self.catalog):
-                may_refresh = False
-                if not has_new_token:
-                    session.keyring.csrf = ""
-                    await session.find_csrf_token(operation, path_values(bound))
-            elif may_wait and _asks_for_patience(response, session.http.timeout):
-                may_wait -= 1  # the host's limit does the waiting
+            elif may_renew_csrf_token and may_be_csrf_failure(response) and csrf_schemes(operation, self.catalog):
+                may_renew_csrf_token = False
+                if not has_new_csrf_token:
+                    session.credentials.forget_csrf_token()
+                    await session.ensure_csrf_token(operation, path_values(bound))
+            elif busy_retries_left and _asks_to_retry_soon(response, session.http.timeout):
+                busy_retries_left -= 1  # the host's rate limit does the waiting
             else:
-                session.note_outcome(operation, response, is_lapsed=is_lapsed, is_ok=result.ok)
+                session.record_call(operation, response, is_signed_out=is_signed_out, is_ok=result.ok)
                 return result
 
-    async def _write(self, session: Session, operation: Operation, bound: Bound) -> Result:
-        """Sent once, whatever comes of it."""
-        await session.find_csrf_token(operation, path_values(bound))
+    async def _write(self, session: HttpSession, operation: Operation, bound: Bound) -> Result:
+        """Send a write exactly once, whatever the response."""
+        await session.ensure_csrf_token(operation, path_values(bound))
         generation = session.generation
         try:
-            response = await session.send(operation, bound)
+            response = await self._send(session, operation, bound)
         except UnreachableError as error:
-            doubt = " The write may have been done; check before you repeat it." if error.may_have_arrived else ""
-            return Result(0, error=f"{error}{doubt}")
-        if not session.keyring.note_response(response, self.catalog) and response.status in _STALE_TOKEN:
-            session.keyring.csrf = ""
-        result, is_lapsed = self._result(session, operation, response)
-        session.note_outcome(operation, response, is_lapsed=is_lapsed, is_ok=result.ok)
-        if is_lapsed and session.can_renew:
+            warning = " The write may have been done; check before you repeat it." if error.may_have_arrived else ""
+            return Result(0, error=f"{error}{warning}")
+        has_new_csrf_token = session.credentials.update_csrf_token(response, self.catalog)
+        if not has_new_csrf_token and may_be_csrf_failure(response):
+            session.credentials.forget_csrf_token()
+        result, is_signed_out = self._parse_response(session, operation, response)
+        session.record_call(operation, response, is_signed_out=is_signed_out, is_ok=result.ok)
+        if is_signed_out and session.can_renew:
             await session.sign_in(path_values(bound), generation)
             return replace(result, error=f"{result.error} The session is renewed, but a write is never sent twice.")
         return result
 
-    def _result(self, session: Session, operation: Operation, response: HttpResponse) -> tuple[Result, bool]:
-        """Also whether the session has lapsed."""
+    async def _send(self, session: HttpSession, operation: Operation, bound: Bound) -> HttpResponse:
+        return await protocol_of(operation).send(session.http, session.build_request(operation, bound), self.catalog)
+
+    def _parse_response(self, session: HttpSession, operation: Operation, response: HttpResponse) -> _ParsedResponse:
+        """Mask credentials in the response, decode it, and find its error."""
         is_binary = response.value is Opaque.BINARY
-        if not is_binary and (text := session.keyring.masked(response.text)) != response.text:
-            response = replace(response, body=text.encode(), charset="utf-8")
-        data = _data(response)
+        if not is_binary and (masked_text := session.credentials.masked(response.text)) != response.text:
+            response = replace(response, body=masked_text.encode(), charset="utf-8")
+        data = _response_data(response)
         protocol = protocol_of(operation)
-        failure = protocol.failure(data)
-        media = response.decoded[0]
-        if not failure and (is_xml(media) or protocol.has_untyped_responses):
-            contents = (one.content for one in operation.responses if one.status == response.status)
-            schemas = (schema for one in contents for own, schema in one.items() if is_xml(own) == is_xml(media))
-            data = retyped(data, next(schemas, {}), self.catalog.schemas)
-        is_lapsed = session.is_lapsed(operation, response, failure)
-        error = failure
-        if response.status >= 400:
-            error = f"Status {response.status}: {failure or message_in(data if 'html' not in response.media else '')}"
-        elif response.location and operation.effect == "read" and not operation.only_redirects:
-            error = f"Status {response.status}: it redirects to another site, or to a write"
-        if is_lapsed:
-            advice = "" if session.has_password else " Give --user or --site, or a token or session that is valid."
-            error = f"{error.rstrip(': .') or 'The site answered with a page in place of data'}. Not signed in.{advice}"
-        content = response.body if is_binary else b""
-        return Result(
-            response.status, data, error.rstrip(": "), media if media == DATASETS else response.media, content
-        ), is_lapsed
+        protocol_error = protocol.failure(data)
+        real_media, _ = response.decoded
+        if not protocol_error and (is_xml(real_media) or protocol.has_untyped_responses):
+            data = retyped(data, _response_schema(operation, response.status, real_media), self.catalog.schemas)
 
-
-def certificate_for(options: Options) -> ClientCertificate | None:
-    """One that the options name goes before the site's."""
-    password, site = SecretStr(options.get("client_key_password", "")), options.get("site")
-    named = client_certificate(options.get("client_cert"), options.get("client_key"), password)
-    return named or (site.certificate if site else None)
-
-
-def _data(response: HttpResponse) -> Any:
-    value = response.value
-    if response.location:
-        return {"location": Masker().url(response.location)}
-    if value is Opaque.BINARY:
-        return {"media": response.media, "bytes": len(response.body)}
-    if isinstance(value, Opaque):
-        return response.text or None
-    has_root = is_xml(response.decoded[0]) and isinstance(value, dict) and len(value) == 1
-    return next(iter(value.values())) if has_root else value
-
-
-def _asks_for_patience(response: HttpResponse, timeout: float) -> bool:
-    wait = response.headers.get("retry-after", "")
-    is_busy = response.status == 429 or (response.status == 503 and bool(wait))
-    return is_busy and retry_seconds(wait) <= timeout
+        error = _error_message(operation, response, data, protocol_error)
+        is_signed_out = session.is_signed_out(operation, response, protocol_error)
+        if is_signed_out:
+            error = f"{error.rstrip(': .') or 'The site sent a page instead of data'}. Not signed in."
+            if not session.has_password:
+                error += " Give --user or --site, or a token or session that is valid."
+        result = Result(
+            status=response.status,
+            data=data,
+            error=error.rstrip(": "),
+            media=real_media if real_media == DATASETS else response.media,
+            content=response.body if is_binary else b"",
+        )
+        return _ParsedResponse(result, is_signed_out)
 
 
 async def execute_async(
     catalog: Catalog, name: str, arguments: Mapping[str, Any] | None = None, **options: Unpack[Options]
 ) -> Result:
-    """One call. For several, a `Client` signs in only once."""
+    """Make one call. For several calls use a `Client`, which signs in only once."""
     async with Client(catalog, **options) as client:
         return await client.call(name, arguments)
+
+
+def certificate_for(options: Options) -> ClientCertificate | None:
+    """Return the client certificate that the options name, or else that of the site."""
+    password = SecretStr(options.get("client_key_password", ""))
+    if certificate := client_certificate(options.get("client_cert"), options.get("client_key"), password):
+        return certificate
+    site = options.get("site")
+    return site.certificate if site else None
+
+
+def _response_data(response: HttpResponse) -> Any:
+    """Return the value for `Result.data`. A redirect or a binary body is described, and XML loses its root element."""
+    if response.location:
+        return {"location": Masker().url(response.location)}
+    real_media, value = response.decoded
+    if value is Opaque.BINARY:
+        return {"media": response.media, "bytes": len(response.body)}
+    if isinstance(value, Opaque):
+        return response.text or None
+    has_root_element = is_xml(real_media) and isinstance(value, dict) and len(value) == 1
+    return next(iter(value.values())) if has_root_element else value
+
+
+def _response_schema(operation: Operation, status: int, media: str) -> Schema:
+    for response in operation.responses:
+        if response.status == status:
+            for recorded_media, schema in response.content.items():
+                if is_xml(recorded_media) == is_xml(media):
+                    return schema
+    return {}
+
+
+def _error_message(operation: Operation, response: HttpResponse, data: Any, protocol_error: str) -> str:
+    if response.status >= 400:
+        detail = protocol_error
+        if not detail and "html" not in response.media:
+            detail = message_in(data)
+        return f"Status {response.status}: {detail}"
+    if response.location and operation.effect == "read" and not operation.only_redirects:
+        return f"Status {response.status}: it redirects to another site, or to a write"
+    return protocol_error
+
+
+def _asks_to_retry_soon(response: HttpResponse, timeout: float) -> bool:
+    retry_after = response.headers.get("retry-after", "")
+    is_busy = response.status == 429 or (response.status == 503 and bool(retry_after))
+    return is_busy and retry_seconds(retry_after) <= timeout

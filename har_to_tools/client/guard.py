@@ -1,11 +1,12 @@
-"""Refusing calls: those that the site denies, writes, and reads whose arguments would write."""
+"""Refuses calls that the site denies, writes, and reads whose arguments would make them write."""
 
 import re
 from collections.abc import Iterable
 
+from har_to_tools.auth.credentials import Additions
 from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.catalog.signature import Bound
-from har_to_tools.client.request import Additions, build_request
+from har_to_tools.client.request import build_request
 from har_to_tools.config.rules import Rule
 from har_to_tools.errors import WriteRefusedError
 from har_to_tools.har.request import Request
@@ -14,42 +15,60 @@ from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.tools import path_value_sign, read_tool_sign
 from har_to_tools.safety.urls import ID
 
+# Words in the real base URL say nothing about a call, so requests are classified with this one.
+_NEUTRAL_BASE_URL = "http://-"
+
 
 def refuse_denied(operation: Operation, request: Request, deny: Iterable[Rule]) -> None:
+    """Raise if one of the site's deny rules matches the request."""
     method = protocol_of(operation).rule_method
-    if rule := next((rule for rule in deny if rule.denies(request, operation.binding.call, method=method)), None):
-        raise WriteRefusedError(f'{operation.name} was refused, because the site denies "{rule.text}".')
+    for rule in deny:
+        if rule.denies(request, operation.binding.call, method=method):
+            raise WriteRefusedError(f'{operation.name} was refused, because the site denies "{rule.text}".')
 
 
 def refuse_known_write(operation: Operation) -> None:
+    """Raise unless the catalog says that the operation reads."""
     if operation.effect != "read":
-        raise _refusal(operation, "it writes" if operation.effect == "write" else "it may write")
+        raise _write_refused(operation, "it writes" if operation.effect == "write" else "it may write")
 
 
-def refuse_hidden_write(operation: Operation, catalog: Catalog, base: str, bound: Bound, allow: Iterable[Rule]) -> None:
-    def built(base: str, arguments: Bound) -> Request:
-        return build_request(operation, catalog, base, arguments, Additions())
-
-    request = built(base, bound)
-    # An id is data whatever it says: a job may well be named `delete_old_rows`.
+def refuse_hidden_write(
+    operation: Operation, catalog: Catalog, base_url: str, bound: Bound, allow: Iterable[Rule]
+) -> None:
+    """Raise if these arguments would turn a read into a write."""
+    request = build_request(operation, catalog, base_url, bound, Additions())
+    # An id is data, whatever it says: a job may well be named `delete_old_rows`.
     ids = {(link.location, link.argument) for link in operation.links}
-    in_path = [(argument, value) for argument, value in bound if argument.location == "path"]
-    for argument, value in in_path:
-        if word := path_value_sign(str(value), is_an_id=("path", argument.name) in ids):
-            raise _refusal(operation, f"'{argument.key}' would make the path say \"{word}\"")
-    if other := _shadowing(operation, catalog, request.url.removeprefix(base).partition("?")[0]):
-        raise _refusal(operation, f"these arguments lead to {other.name}")
-    bare: Bound = [(argument, ID) for argument, _ in in_path]
-    chosen = [pair for pair in bound if pair[0].location != "path" and (pair[0].location, pair[0].name) not in ids]
+    path_placeholders: Bound = []
+    other_arguments: Bound = []
+    for argument, value in bound:
+        is_id = (argument.location, argument.name) in ids
+        if argument.location == "path":
+            if word := path_value_sign(str(value), is_an_id=is_id):
+                raise _write_refused(operation, f"'{argument.key}' would make the path say \"{word}\"")
+            path_placeholders.append((argument, ID))
+        elif not is_id:
+            other_arguments.append((argument, value))
+
+    path = request.url.removeprefix(base_url).partition("?")[0]
+    if write := _find_write_at(path, operation, catalog):
+        raise _write_refused(operation, f"these arguments lead to {write.name}")
+
     is_allowed = any(rule.matches(request, operation.binding.call) for rule in allow)
-    # The words of the base URL say nothing.
-    requests = built("http://-", bare), built("http://-", [*bare, *chosen])
-    if sign := read_tool_sign(operation, catalog, *requests, is_allowed=is_allowed):
-        raise _refusal(operation, sign.reason)
+    bare_request = build_request(operation, catalog, _NEUTRAL_BASE_URL, path_placeholders, Additions())
+    full_request = build_request(
+        operation, catalog, _NEUTRAL_BASE_URL, path_placeholders + other_arguments, Additions()
+    )
+    if evidence := read_tool_sign(operation, catalog, bare_request, full_request, is_allowed=is_allowed):
+        raise _write_refused(operation, evidence.reason)
 
 
-def refuse_masks(operation: Operation, arguments: object) -> None:
-    """An agent that reads a record, edits it and sends it back would store the mask as its password."""
+def refuse_masked_values(operation: Operation, arguments: object) -> None:
+    """Raise if an argument holds the mask of a credential.
+
+    An agent that reads a record, edits it and sends it back would otherwise store the mask as the password.
+    """
     if MASKED in repr(arguments):
         raise WriteRefusedError(
             f"{operation.name} was refused, because an argument holds {MASKED}, which stands for a credential that "
@@ -57,19 +76,27 @@ def refuse_masks(operation: Operation, arguments: object) -> None:
         )
 
 
-def _shadowing(operation: Operation, catalog: Catalog, path: str) -> Operation | None:
-    """`/jobs/{id}` with the id `requeue` is `/jobs/requeue`, if there is such a route."""
+def _find_write_at(path: str, read: Operation, catalog: Catalog) -> Operation | None:
+    """Find a write that the server might run for this path: `/jobs/{id}` with the id `requeue` is `/jobs/requeue`.
+
+    `catalog.templates` picks the one best route. This looks for any write that a lenient server could pick, so it
+    ignores case and takes an escaped slash for a slash.
+    """
+    parameter_count = len(SLOT.findall(read.path))
+    if not parameter_count:
+        return None
     path = path.replace("%2F", "/")
-    slots = len(SLOT.findall(operation.path))
-    for other in catalog.operations if slots else ():
-        if other.effect != "read" and (other.origin, other.method) == (operation.origin, operation.method):
-            literals = SLOT.split(other.path.rstrip("/"))[::2]
-            pattern = "[^/]+".join(map(re.escape, literals)) + "/?"
-            is_narrower = len(literals) <= slots or other.path.count("/") > operation.path.count("/")
-            if is_narrower and re.fullmatch(pattern, path, re.I):
-                return other
+    for other in catalog.operations:
+        if other.effect == "read" or other.origin != read.origin or other.method != read.method:
+            continue
+        literals = SLOT.split(other.path.rstrip("/"))[::2]  # the text around its parameters
+        has_fewer_parameters = len(literals) - 1 < parameter_count
+        has_more_segments = other.path.count("/") > read.path.count("/")
+        pattern = "[^/]+".join(map(re.escape, literals)) + "/?"
+        if (has_fewer_parameters or has_more_segments) and re.fullmatch(pattern, path, re.I):
+            return other
     return None
 
 
-def _refusal(operation: Operation, reason: str) -> WriteRefusedError:
+def _write_refused(operation: Operation, reason: str) -> WriteRefusedError:
     return WriteRefusedError(f"{operation.name} was refused, because {reason}. Writes need --allow-writes.")

@@ -1,4 +1,4 @@
-"""Operations as LangChain tools that really call."""
+"""Turns operations into LangChain tools that call the site."""
 
 import asyncio
 from typing import Any, Unpack
@@ -14,17 +14,19 @@ with needs_extra("langchain"):
 
 
 class _ToolOptions(Selection, Options, total=False):
-    pass
+    """Which operations become tools, and the options of their client."""
 
 
 class _ArgumentSchema(dict[str, Any]):
-    """LangChain takes a plain schema, while other readers of its tools ask for it as they would a pydantic model."""
+    """A JSON Schema that also acts like a pydantic model. LangChain takes the first, other libraries the second."""
 
     def model_json_schema(self) -> dict[str, Any]:
         return dict(self)
 
 
 class _Tool(BaseTool):
+    """A tool that calls the operation of the same name."""
+
     client: Any
 
     # `self` is positional only, and nothing else is named, so that any key can be an argument.
@@ -42,10 +44,13 @@ class _Tool(BaseTool):
 
 
 def to_langchain(catalog: Catalog, **options: Unpack[_ToolOptions]) -> list[BaseTool]:
-    """The tools share one session. A refused or failed call goes back to the model as an error message."""
-    given: dict[str, Any] = dict(options)
-    chosen = {key: given.pop(key) for key in Selection.__annotations__ if key in given}
-    client = BlockingClient(catalog, **given)
+    """Return a tool for each selected operation.
+
+    The tools share one session. A refused or failed call goes back to the model as an error message.
+    """
+    client_options: dict[str, Any] = dict(options)
+    selection = {key: client_options.pop(key) for key in Selection.__annotations__ if key in client_options}
+    client = BlockingClient(catalog, **client_options)
     return [
         _Tool(
             name=tool["name"],
@@ -55,5 +60,5 @@ def to_langchain(catalog: Catalog, **options: Unpack[_ToolOptions]) -> list[Base
             handle_tool_error=True,
             client=client,
         )
-        for tool in to_tools(catalog, **chosen)
+        for tool in to_tools(catalog, **selection)
     ]

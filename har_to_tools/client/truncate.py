@@ -1,4 +1,4 @@
-"""Cutting a large value down by its structure, so that what is left is still valid JSON."""
+"""Truncates a large value by its structure, so that what is left is still valid JSON."""
 
 from collections import Counter
 from itertools import islice
@@ -9,74 +9,88 @@ import msgspec
 from har_to_tools.privacy.results import without_secrets
 
 DEFAULT_MAX_CHARS = 20_000
-_MOST_ITEMS = 1_000
+_MAX_ITEMS = 1_000
+_MAX_NOTES = 12
+_MAX_KEY_LENGTH_IN_NOTE = 40
 
 
-class _Room(NamedTuple):
-    items: int
-    characters: int
-    keys: int
+class _SizeLimits(NamedTuple):
+    items: int  # of each array
+    characters: int  # of each string
+    keys: int  # of each object
     depth: int
 
 
-# Fewer whole records are of more use than many mutilated ones, so lists give way first.
-_ROOMS = (
-    *(_Room(items, 2_000, 500, 64) for items in (_MOST_ITEMS, 300, 100, 50, 25, 12, 6)),
-    _Room(3, 500, 200, 64),
-    _Room(2, 200, 100, 8),
-    _Room(1, 200, 60, 6),
-    _Room(1, 100, 40, 4),
-    _Room(1, 60, 20, 3),
-    _Room(1, 40, 10, 2),
-    _Room(1, 40, 4, 1),
-    _Room(0, 40, 0, 0),
+_GENEROUS = _SizeLimits(items=_MAX_ITEMS, characters=2_000, keys=500, depth=64)
+# Tried in this order. A few complete records are more useful than many incomplete ones, so arrays shrink first.
+_LIMITS = (
+    *(_GENEROUS._replace(items=items) for items in (_MAX_ITEMS, 300, 100, 50, 25, 12, 6)),
+    _SizeLimits(items=3, characters=500, keys=200, depth=64),
+    _SizeLimits(items=2, characters=200, keys=100, depth=8),
+    _SizeLimits(items=1, characters=200, keys=60, depth=6),
+    _SizeLimits(items=1, characters=100, keys=40, depth=4),
+    _SizeLimits(items=1, characters=60, keys=20, depth=3),
+    _SizeLimits(items=1, characters=40, keys=10, depth=2),
+    _SizeLimits(items=1, characters=40, keys=4, depth=1),
+    _SizeLimits(items=0, characters=40, keys=0, depth=0),
 )
-_MAX_NOTES = 12
 
 
-def shorten(value: Any, max_chars: int = DEFAULT_MAX_CHARS, *, masks_secrets: bool = False) -> tuple[Any, list[str]]:
-    """The value within about `max_chars` of JSON, and what was left out. Zero means no limit."""
-    fits = not max_chars or _size(value) <= max_chars
-    if masks_secrets:  # before a text is cut in the middle of a key, but not for items that no cut would show
-        value = without_secrets(value, None if fits else _MOST_ITEMS)
-    if fits and (not max_chars or _size(value) <= max_chars):
+def truncate(value: Any, max_chars: int = DEFAULT_MAX_CHARS, *, masks_secrets: bool = False) -> tuple[Any, list[str]]:
+    """Return the value cut to about `max_chars` of JSON, and notes on what was left out. Zero means no limit."""
+    fits = not max_chars or _json_length(value) <= max_chars
+    if masks_secrets:
+        # Mask first, since a cut could split a secret. Items that every cut leaves out need no masking.
+        value = without_secrets(value, None if fits else _MAX_ITEMS)
+    if fits and (not max_chars or _json_length(value) <= max_chars):  # masks may have made it longer
         return value, []
-    # A long text is often all that was asked for, so it first gets most of the room.
-    for room in (_Room(_MOST_ITEMS, max_chars * 4 // 5, 500, 64), *_ROOMS):
-        cut = _Cut(room)
-        kept = cut.apply(value, "$", 0)
-        if _size(kept) <= max_chars:
+    # A long text is often all that was asked for, so the first try gives it most of the space.
+    for limits in (_GENEROUS._replace(characters=max_chars * 4 // 5), *_LIMITS):
+        truncator = _Truncator(limits)
+        truncated = truncator.cut(value, "$", 0)
+        if _json_length(truncated) <= max_chars:
             break
-    notes = [f"{count} {what} of {path}" for (path, what), count in cut.left_out.items()]
-    more = [f"parts of {len(notes) - _MAX_NOTES} more fields"] if len(notes) > _MAX_NOTES else []
-    return kept, notes[:_MAX_NOTES] + more
+    return truncated, truncator.notes()
 
 
-def _size(value: Any) -> int:
+def _json_length(value: Any) -> int:
     return len(msgspec.json.encode(value).decode())
 
 
-class _Cut:
-    def __init__(self, room: _Room) -> None:
-        self._room = room
-        self.left_out: Counter[tuple[str, str]] = Counter()
+class _Truncator:
+    """Cuts a value to one set of limits, and counts what it leaves out."""
 
-    def apply(self, value: Any, path: str, depth: int) -> Any:
-        room = self._room
-        is_deep = depth >= room.depth
-        if isinstance(value, str) and len(value) > room.characters:
-            return value[: room.characters] + self._marker(path, len(value) - room.characters, "characters")
+    def __init__(self, limits: _SizeLimits) -> None:
+        self._limits = limits
+        self._left_out: Counter[tuple[str, str]] = Counter()  # by path and unit
+
+    def cut(self, value: Any, path: str, depth: int) -> Any:
+        limits = self._limits
+        is_too_deep = depth >= limits.depth
+        if isinstance(value, str) and len(value) > limits.characters:
+            return value[: limits.characters] + self._leave_out(path, len(value) - limits.characters, "characters")
         if isinstance(value, list):
-            count = 0 if is_deep else room.items
-            rest = [self._marker(path, len(value) - count, "items")] if len(value) > count else []
-            return [*(self.apply(item, f"{path}[]", depth + 1) for item in value[:count]), *rest]
+            count = 0 if is_too_deep else limits.items
+            # Counted before the children, so that the notes list outer cuts first.
+            marker = [self._leave_out(path, len(value) - count, "items")] if len(value) > count else []
+            return [self.cut(item, f"{path}[]", depth + 1) for item in value[:count]] + marker
         if isinstance(value, dict):
-            count = 0 if is_deep else room.keys
-            others = {"…": self._marker(path, len(value) - count, "fields")} if len(value) > count else {}
-            kept = islice(value.items(), count)
-            return {key: self.apply(child, f"{path}.{key[:40]}", depth + 1) for key, child in kept} | others
+            count = 0 if is_too_deep else limits.keys
+            marker_field = {"…": self._leave_out(path, len(value) - count, "fields")} if len(value) > count else {}
+            fields = {
+                key: self.cut(child, f"{path}.{key[:_MAX_KEY_LENGTH_IN_NOTE]}", depth + 1)
+                for key, child in islice(value.items(), count)
+            }
+            return fields | marker_field
         return value
 
-    def _marker(self, path: str, count: int, what: str) -> str:
-        self.left_out[path, what] += count
-        return f"… {count} more {what} left out"
+    def notes(self) -> list[str]:
+        notes = [f"{count} {unit} of {path}" for (path, unit), count in self._left_out.items()]
+        if len(notes) > _MAX_NOTES:
+            return [*notes[:_MAX_NOTES], f"parts of {len(notes) - _MAX_NOTES} more fields"]
+        return notes
+
+    def _leave_out(self, path: str, count: int, unit: str) -> str:
+        """Count a cut, and return the marker that stands in its place."""
+        self._left_out[path, unit] += count
+        return f"… {count} more {unit} left out"

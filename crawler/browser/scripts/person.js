@@ -1,35 +1,54 @@
-// When a person browses, the gate learns of each control before the click takes effect.
+// While a person browses, this tells the gate about each click before the click takes effect.
 
-function report(element, label = labelOf(element)) {
+const MAX_REPORTED_COLUMN_TEXTS = 10;
+
+// Returns "form" on a page with a login form, "link" for a control that leads to one, and otherwise "".
+function signInRole(label) {
+  if (signInForm()) return "form";
+  return isSignInLinkLabel(label) ? "link" : "";
+}
+
+// crawler/gate/clicks.py reads this report.
+function reportClick(element, label = labelOf(element)) {
   const markup = markupOf(element, label);
-  const alike = markup.column ? select("a").filter((one) => columnOf(one, labelOf(one)) === markup.column) : [];
-  const click = {
+  const sameColumn = markup.column ? select("a").filter((link) => columnOf(link, labelOf(link)) === markup.column) : [];
+  // A hash counts as a URL only if it is a route, such as `#/orders` or `#!orders`.
+  const hasUrl = element.matches("a[href]") && !/^#($|[^/!])/.test(element.getAttribute("href"));
+  const report = {
     ...markup,
     acts: markup.acts || (element.form?.method === "post" && element.type === "submit"),
     page: document.title,
     foundOn: location.href,
-    url: element.matches("a[href]") && !/^#($|[^/!])/.test(element.getAttribute("href")) ? element.href : "",
-    columnTexts: alike.slice(0, 10).map(labelOf),
-    signIn: signInForm() ? "form" : SIGN_IN_WORDS.test(label) || /\bsso\b/i.test(label) ? "link" : "",
+    url: hasUrl ? element.href : "",
+    columnTexts: sameColumn.slice(0, MAX_REPORTED_COLUMN_TEXTS).map(labelOf),
+    signIn: signInRole(label),
   };
+  // The request is synchronous, so that it reaches the gate before any request that the click causes.
   const request = new XMLHttpRequest();
-  request.open("GET", `${window.origin}/.har-crawler/click?click=${encodeURIComponent(toText(click))}`, false);
+  request.open("GET", `${window.origin}/.har-crawler/click?click=${encodeURIComponent(toText(report))}`, false);
   try {
     request.send();
-  } catch {} // the page's content policy may forbid it; requests are still judged by themselves
+  } catch {
+    // The page's content security policy may forbid it. The gate still classifies each request by itself.
+  }
 }
 
 addEventListener(
   "click",
   (event) => {
     const target = event.composedPath()[0];
-    if (target instanceof Element) report(closest(target, `${BUTTON}, a, [role^=menuitem], [onclick]`) ?? target);
+    if (target instanceof Element) reportClick(closest(target, `${BUTTON}, a, [role^=menuitem], [onclick]`) ?? target);
   },
   true,
 );
-addEventListener("submit", (event) => event.submitter && report(event.submitter), true);
+addEventListener("submit", (event) => event.submitter && reportClick(event.submitter), true);
 
+// Accepting a confirmation dialog counts as a click on "OK".
 const realConfirm = window.confirm.bind(window);
-window.confirm = (message) => realConfirm(message) && (report(document.body, "OK"), true);
+window.confirm = (message) => {
+  const isConfirmed = realConfirm(message);
+  if (isConfirmed) reportClick(document.body, "OK");
+  return isConfirmed;
+};
 
 api.whereabouts = () => ({ url: location.href, title: document.title });

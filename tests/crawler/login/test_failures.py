@@ -1,4 +1,4 @@
-"""Which answers to a sign-in count against the password, in the browser."""
+"""Which responses to a sign-in count against the password, in the browser."""
 
 import pytest
 from aiohttp import web
@@ -6,7 +6,7 @@ from aiohttp import web
 from crawler import CredentialsRejectedError, SignInError, SignInUnclearError, Site
 from crawler.gate.gate import Gate
 from crawler.login import form as form_sign_in
-from crawler.login.tokens import request_grant
+from crawler.login.grant import request_grant
 from crawler.run import try_sign_in
 from tests.support.login_site import FORM, LOGIN, TOKEN, Entrance, scripted_form
 from tests.support.servers import Api, page, serve
@@ -14,7 +14,7 @@ from tests.support.servers import Api, page, serve
 STEPS = [{"fill": "[name=p]", "value": "{password}"}, {"click": "button"}, {"wait_for": "nav"}]
 
 
-async def failure(office, folder, login):
+async def sign_in_error(office, folder, login):
     async with serve(office.app) as url:
         with pytest.raises(SignInError) as raised:
             await try_sign_in(Site(url=url, login=login, driver="cdp"), folder)
@@ -27,38 +27,38 @@ def short_waits(monkeypatch):
         monkeypatch.setattr(form_sign_in, f"{name}_WITHIN_SECONDS", 0.5)
 
 
-async def down(request):
+async def unavailable(request):
     return web.json_response({}, status=503)
 
 
 @pytest.mark.parametrize(
-    ("form", "answer", "steps", "kind", "said"),
+    ("form", "body", "steps", "error_type", "quoted"),
     [
-        (scripted_form("note.textContent = reply.msg"), {"code": 7, "msg": "密码错误"}, [], CredentialsRejectedError, "密码错误"),
+        (scripted_form("note.textContent = body.msg"), {"code": 7, "msg": "密码错误"}, [], CredentialsRejectedError, "密码错误"),
         (FORM, f"<p>パスワードが違います</p>{FORM}", STEPS, CredentialsRejectedError, "asked again"),
         (FORM, "Onjuist wachtwoord. <a href=/>Terug</a>", [], SignInUnclearError, "Onjuist wachtwoord"),
         (scripted_form("await fetch('/api/me'); location.reload()"), {"token": TOKEN}, [], SignInUnclearError, "/api/me"),
     ],
     ids=["in an envelope", "with steps", "a bare page", "the next call is down"],
 )  # fmt: skip
-async def test_a_successful_status_is_judged_in_any_language(tmp_path, form, answer, steps, kind, said):
+async def test_a_successful_status_is_classified_in_any_language(tmp_path, form, body, steps, error_type, quoted):
     office = Entrance()
-    office.form, office.pages["/api/me"] = form, down
-    office.answer = lambda: page(answer) if isinstance(answer, str) else web.json_response(answer)
-    error = await failure(office, tmp_path, LOGIN | {"steps": steps})
-    assert (type(error), said in str(error), len(office.passwords)) == (kind, True, 1)
+    office.form, office.pages["/api/me"] = form, unavailable
+    office.answer = lambda: page(body) if isinstance(body, str) else web.json_response(body)
+    error = await sign_in_error(office, tmp_path, LOGIN | {"steps": steps})
+    assert (type(error), quoted in str(error), len(office.passwords)) == (error_type, True, 1)
 
 
 async def test_an_app_that_shows_its_form_in_an_outage_has_not_rejected_the_token(tmp_path):
     office = Entrance()
-    office.pages |= {"/api/me": down, "/": f"<script>fetch('/api/me').then(() => document.body.innerHTML = '<h1>Login</h1>{FORM}')</script>"}  # fmt: skip
-    assert type(await failure(office, tmp_path, {"token": TOKEN})) is SignInUnclearError
+    office.pages |= {"/api/me": unavailable, "/": f"<script>fetch('/api/me').then(() => document.body.innerHTML = '<h1>Login</h1>{FORM}')</script>"}  # fmt: skip
+    assert type(await sign_in_error(office, tmp_path, {"token": TOKEN})) is SignInUnclearError
 
 
 async def test_basic_is_sent_once_in_an_outage(tmp_path):
     office = Entrance()
-    office.pages["/"] = down
-    error = await failure(office, tmp_path, LOGIN | {"method": "basic"})
+    office.pages["/"] = unavailable
+    error = await sign_in_error(office, tmp_path, LOGIN | {"method": "basic"})
     assert (type(error), office.arrived) == (SignInError, ["GET /"])
 
 
@@ -72,7 +72,7 @@ async def test_a_json_login_keeps_its_cookies_as_a_browser_would():
         "foreign=6; Domain=other.example",
         "gone=; Max-Age=0",
     ]
-    # The mock stands in as a proxy, so that the site can have a domain.
+    # The mock acts as a proxy, so that the site can have a domain.
     api = Api(login=lambda seen: web.Response(headers=[("Set-Cookie", line) for line in lines]))
     async with serve(api.app) as proxy:
         login = LOGIN | {"method": "api", "url": "http://id.shop.example/api/login"}

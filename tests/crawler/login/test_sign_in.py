@@ -1,3 +1,5 @@
+"""Signing in during a crawl, with a real browser."""
+
 import base64
 import secrets
 
@@ -33,7 +35,7 @@ FORMS = {
 }
 
 
-class Guarded(Office):
+class FormLoginSite(Office):
     """Shows `form` until the right password was posted to /check."""
 
     def __init__(self, form, *, wants_code=False):
@@ -50,38 +52,38 @@ class Guarded(Office):
         return page(HOME if self.is_signed_in(request) else self.form)
 
     async def _check(self, request):
-        sent = await request.post()
-        self.tries += "p" in sent
-        is_right = (sent.get("u"), sent.get("p")) == (USER, PASSWORD)
+        fields = await request.post()
+        self.tries += "p" in fields
+        is_right = (fields.get("u"), fields.get("p")) == (USER, PASSWORD)
         if is_right and self.wants_code:
             return page("<form method=post action=/check><input name=otp><button>Verify</button></form>")
-        if is_right or pyotp.TOTP(TOTP_SECRET).verify(sent.get("otp", ""), valid_window=1):
-            return self.let_in()
+        if is_right or pyotp.TOTP(TOTP_SECRET).verify(fields.get("otp", ""), valid_window=1):
+            return self.start_session()
         return page(f"<p role=alert>Wrong password</p>{self.form}")
 
-    def let_in(self):
+    def start_session(self):
         self.sessions.add(session := secrets.token_hex(16))
         return web.Response(status=303, headers={"Location": "/", "Set-Cookie": f"sid={session}; HttpOnly"})
 
 
-def assert_inside(office, folder, *more_secrets):
+def assert_signed_in_without_leaks(office, folder, *more_secrets):
     assert "GET /api/inside" in office.arrived
     text = published_text(folder)
     assert not [secret for secret in ("kiwifruit", *office.sessions, *more_secrets) if secret in text]
 
 
 @pytest.mark.parametrize("form", FORMS)
-async def test_the_form_is_found_unaided(tmp_path, driver, form):
-    office = Guarded(FORMS[form])
+async def test_the_form_is_found_without_configuration(tmp_path, driver, form):
+    office = FormLoginSite(FORMS[form])
     await crawl_office(office, tmp_path, login=LOGIN, driver=driver)
     assert office.tries == 1
-    assert_inside(office, tmp_path)
+    assert_signed_in_without_leaks(office, tmp_path)
 
 
 @pytest.mark.parametrize("form", ["plain", "nameless", "two steps"])
 async def test_a_wrong_password_is_tried_once_and_replaces_nothing(tmp_path, driver, form):
     (tmp_path / "recording.har").write_text("earlier")
-    office = Guarded(FORMS[form])
+    office = FormLoginSite(FORMS[form])
     with pytest.raises(CredentialsRejectedError, match="did not accept the user or password"):
         await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"}, driver=driver)
     assert office.tries == 1
@@ -89,40 +91,42 @@ async def test_a_wrong_password_is_tried_once_and_replaces_nothing(tmp_path, dri
     assert (tmp_path / "sign-in-failed.png").read_bytes().startswith(b"\x89PNG")
 
 
-async def test_a_one_time_code(tmp_path, driver):
+async def test_a_one_time_code_needs_the_totp_secret(tmp_path, driver):
     with pytest.raises(SignInError, match="totp_secret"):
-        await crawl_office(Guarded(FORMS["plain"], wants_code=True), tmp_path / "none", login=LOGIN, driver=driver)
-    office = Guarded(FORMS["plain"], wants_code=True)
+        await crawl_office(
+            FormLoginSite(FORMS["plain"], wants_code=True), tmp_path / "none", login=LOGIN, driver=driver
+        )
+    office = FormLoginSite(FORMS["plain"], wants_code=True)
     await crawl_office(office, tmp_path, login=LOGIN | {"totp_secret": TOTP_SECRET.lower()}, driver=driver)
-    assert_inside(office, tmp_path, TOTP_SECRET)
+    assert_signed_in_without_leaks(office, tmp_path, TOTP_SECRET)
 
 
 async def test_single_sign_on_types_only_into_a_configured_origin(tmp_path, driver):
-    office = Guarded("")
+    office = FormLoginSite("")
 
-    async def hand_over(request):
-        identity.tries += 1
+    async def post_saml_response(request):
+        provider_site.tries += 1
         assert (await request.post())["p"] == PASSWORD
         return page(
             f"<form method=post action={url}/back><input type=hidden name=SAMLResponse value=a></form><script>document.forms[0].submit()</script>"
         )
 
     async def back(request):
-        return office.let_in()
+        return office.start_session()
 
-    identity = Guarded(FORMS["plain"])
-    identity.pages["/check"], office.pages["/back"] = hand_over, back
-    async with serve(identity.app) as provider, serve(office.app) as url:
+    provider_site = FormLoginSite(FORMS["plain"])
+    provider_site.pages["/check"], office.pages["/back"] = post_saml_response, back
+    async with serve(provider_site.app) as provider, serve(office.app) as url:
         office.form = f"<script>location = '{provider}/'</script>"
         with pytest.raises(SignInError, match=f'origins = \\["{provider}"\\]'):
             await crawl(Site(url=url, login=LOGIN, driver=driver), tmp_path / "refused")
-        assert identity.tries == 0
+        assert provider_site.tries == 0
         await crawl(Site(url=url, login=LOGIN | {"origins": [provider]}, driver=driver), tmp_path)
-    assert identity.tries == 1
-    assert_inside(office, tmp_path)
+    assert provider_site.tries == 1
+    assert_signed_in_without_leaks(office, tmp_path)
 
 
-async def test_explicit_steps_for_an_odd_form(tmp_path, driver):
+async def test_explicit_steps_fill_in_an_unusual_form(tmp_path, driver):
     form = f"""<textarea id=a></textarea><input id=b><span id=go onclick="send({{u: a.value, p: b.value}})">→</span><script>{SEND}</script>"""
     steps = [
         {"fill": "#a", "value": "{username}"},
@@ -130,20 +134,22 @@ async def test_explicit_steps_for_an_odd_form(tmp_path, driver):
         {"click": "#go"},
         {"wait_for": "a"},
     ]
-    office = Guarded(form)
+    office = FormLoginSite(form)
     await crawl_office(office, tmp_path, login=LOGIN | {"steps": steps}, driver=driver)
-    assert_inside(office, tmp_path)
+    assert_signed_in_without_leaks(office, tmp_path)
 
 
-class ByHeader(Guarded):
+class HeaderLoginSite(FormLoginSite):
+    """Responds with 401 unless the header `name` holds `value`."""
+
     def __init__(self, name, value, challenge=""):
         super().__init__("")
-        self.name, self.value, self.challenge, self.wrong = name, value, challenge, 0
+        self.name, self.value, self.challenge, self.wrong_tries = name, value, challenge, 0
 
     async def _page(self, request):
         if self.value in request.headers.get(self.name, ""):
             return page(HOME)
-        self.wrong += self.name in request.headers
+        self.wrong_tries += self.name in request.headers
         return web.Response(status=401, text="No", headers={"WWW-Authenticate": self.challenge})
 
 
@@ -152,13 +158,13 @@ TOKEN = "k9Xw2LqP7vTz4RbN8mYc"
 
 
 async def test_http_basic_is_noticed_and_tried_once(tmp_path, driver):
-    office = ByHeader("Authorization", BASIC, 'Basic realm="a"')
+    office = HeaderLoginSite("Authorization", BASIC, 'Basic realm="a"')
     await crawl_office(office, tmp_path, login=LOGIN, driver=driver)
-    assert_inside(office, tmp_path, BASIC[6:])
-    office = ByHeader("Authorization", BASIC, 'Basic realm="a"')
+    assert_signed_in_without_leaks(office, tmp_path, BASIC[6:])
+    office = HeaderLoginSite("Authorization", BASIC, 'Basic realm="a"')
     with pytest.raises(CredentialsRejectedError):
         await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"}, driver=driver)
-    assert office.wrong == 1
+    assert office.wrong_tries == 1
 
 
 @pytest.mark.parametrize(
@@ -169,10 +175,10 @@ async def test_http_basic_is_noticed_and_tried_once(tmp_path, driver):
         ("Cookie", f"visit={TOKEN}", {"cookies": {"visit": TOKEN}}),
     ],
 )
-async def test_tokens_keys_and_cookies(tmp_path, driver, header, value, login):
-    office = ByHeader(header, value)
+async def test_configured_tokens_headers_and_cookies_are_sent(tmp_path, driver, header, value, login):
+    office = HeaderLoginSite(header, value)
     await crawl_office(office, tmp_path, login=login, driver=driver)
-    assert_inside(office, tmp_path, TOKEN)
+    assert_signed_in_without_leaks(office, tmp_path, TOKEN)
 
 
 @pytest.mark.parametrize("method", ["api", "oauth2"])
@@ -185,16 +191,16 @@ async def test_signing_in_without_a_form(tmp_path, driver, method):
         assert request.headers["Authorization"].startswith("Basic ")
         return web.json_response({"access_token": TOKEN})
 
-    office = ByHeader("Authorization", f"Bearer {TOKEN}")
+    office = HeaderLoginSite("Authorization", f"Bearer {TOKEN}")
     office.pages |= {"/grant": grant, "/a": "<script>localStorage.jwt && fetch('/api/stored')</script>"}
     async with serve(office.app) as url:
         login = LOGIN | {"method": method, "url": f"{url}/grant", "scope": "read", "local_storage": {"jwt": "{token}"}}
         await crawl(Site(url=url, login=login, driver=driver), tmp_path)
-    assert_inside(office, tmp_path, TOKEN)
+    assert_signed_in_without_leaks(office, tmp_path, TOKEN)
     assert "GET /api/stored" in office.arrived
 
 
-class Forgetful(Guarded):
+class ExpiringSessionSite(FormLoginSite):
     """Ends every session when /c is first opened."""
 
     def __init__(self):
@@ -210,23 +216,23 @@ class Forgetful(Guarded):
         return page(self.form)
 
 
-async def test_a_lost_session_is_renewed_once_and_the_work_requeued(tmp_path, driver):
-    office = Forgetful()
+async def test_an_expired_session_is_renewed_once_and_the_work_requeued(tmp_path, driver):
+    office = ExpiringSessionSite()
     result = await crawl_office(office, tmp_path, login=LOGIN, driver=driver)
     assert (office.tries, result.stop) == (2, Stop.FINISHED)
     assert office.opened == {"/", *(f"/{name}" for name in "abcdef")}
 
 
 async def test_a_session_that_cannot_be_renewed_fails_the_crawl(tmp_path, driver):
-    office = Forgetful()
+    office = ExpiringSessionSite()
     office.tries, office.sessions = 1, {TOKEN}
     result = await crawl_office(office, tmp_path, login={"cookies": {"sid": TOKEN}}, driver=driver)
     assert (result.stop, result.failed) == (Stop.SIGNED_OUT, True)
 
 
-async def test_what_keeps_a_crawl_from_starting_is_named(tmp_path, driver):
+async def test_the_error_says_why_a_crawl_cannot_start(tmp_path, driver):
     with pytest.raises(SignInError, match="--user"):
-        await crawl_office(Guarded(FORMS["plain"]), tmp_path, driver=driver)
+        await crawl_office(FormLoginSite(FORMS["plain"]), tmp_path, driver=driver)
     async with serve(Office({}).app, private_ca(tmp_path)[0]) as url:
         with pytest.raises(CrawlError, match="certificate is not trusted"):
             await crawl(Site(url=url, driver=driver), tmp_path)
@@ -247,15 +253,15 @@ async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(t
 
 
 async def test_a_post_named_like_a_sign_in_is_held_while_the_form_waits(tmp_path):
-    office = Guarded(FORMS["plain"] + "<script>fetch('/api/token', {method: 'POST'})</script>")
+    office = FormLoginSite(FORMS["plain"] + "<script>fetch('/api/token', {method: 'POST'})</script>")
     await crawl_office(office, tmp_path, login=LOGIN)
     assert "GET /api/inside" in office.arrived
     assert "POST /api/token" not in office.arrived
 
 
-async def test_a_step_without_which_no_form_is_drawn_passes(tmp_path):
-    draw = "fetch('/auth/session', {method: 'POST'}).then((reply) => reply.json()).then(({form}) => form && (box.innerHTML = form))"
-    office = Guarded(f"<p>Welcome</p><div id=box></div><script>{draw}</script>")
+async def test_a_request_that_the_page_needs_to_draw_its_form_passes(tmp_path):
+    draw = "fetch('/auth/session', {method: 'POST'}).then((response) => response.json()).then(({form}) => form && (box.innerHTML = form))"
+    office = FormLoginSite(f"<p>Welcome</p><div id=box></div><script>{draw}</script>")
     office.pages["/auth/session"] = {"form": FORMS["plain"]}
     await crawl_office(office, tmp_path, login=LOGIN)
     assert "GET /api/inside" in office.arrived
@@ -263,14 +269,14 @@ async def test_a_step_without_which_no_form_is_drawn_passes(tmp_path):
 
 async def test_a_form_that_shows_for_a_while_with_a_good_session_does_not_end_the_crawl(tmp_path, monkeypatch):
     monkeypatch.setattr(form_sign_in, "APPEARS_WITHIN_SECONDS", 1)
-    office, flashes = Guarded(FORMS["plain"]), []
+    office, pending_flash = FormLoginSite(FORMS["plain"]), []
 
     async def flashing(request):
-        flashes[:] = [True]
+        pending_flash[:] = [True]
         return page(FORMS["plain"])
 
     async def home(request):
-        return page(FORMS["plain"]) if flashes and flashes.pop() else await office._page(request)
+        return page(FORMS["plain"]) if pending_flash and pending_flash.pop() else await office._page(request)
 
     office.pages |= {"/": home, "/a": flashing}
     result = await crawl_office(office, tmp_path, login=LOGIN, tabs=1)

@@ -2,7 +2,7 @@
 
 from multidict import CIMultiDict
 
-from har_to_tools.auth.forms import form_on
+from har_to_tools.auth.forms import find_login_form
 from har_to_tools.har.request import Request
 from har_to_tools.http.client import HttpResponse
 
@@ -13,5 +13,5 @@ def test_a_form_whose_password_field_has_an_empty_name_is_skipped():
         "<form method=post action=/signin><input name=u><input type=password name=p></form>"
     )
     headers = CIMultiDict({"content-type": "text/html"})
-    form = form_on(HttpResponse(Request("GET", "https://shop.example/"), 200, headers, html.encode()))
+    form = find_login_form(HttpResponse(Request("GET", "https://shop.example/"), 200, headers, html.encode()))
     assert (form.url, form.username, form.password) == ("https://shop.example/signin", "u", "p")

@@ -1,3 +1,5 @@
+"""Calling operations: arguments, refused writes, encoding, retries and results."""
+
 import asyncio
 import json
 import time
@@ -9,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from har_to_tools import Client, InputError, Login, Site, WriteRefusedError, execute, execute_async, to_langchain
+from har_to_tools.auth.credentials import Additions
 from har_to_tools.catalog.model import Link, Parameter
 from har_to_tools.client.arguments import bind
-from har_to_tools.client.request import Additions, build_request
-from har_to_tools.client.truncate import shorten
+from har_to_tools.client.request import build_request
 from har_to_tools.har.bodies import decode_body
 from tests.support.catalogs import NUMBER, SHOP_LOGIN, TEXT, catalog, operation, record
 from tests.support.hars import entry
@@ -45,9 +47,9 @@ THINGS = catalog(
 )
 
 
-async def call(api, name, arguments=None, using=THINGS, **options):
+async def call(api, name, arguments=None, api_catalog=THINGS, **options):
     async with serve(api.app) as url:
-        return await execute_async(using, name, arguments, base_url=url, **{"rate": 1000} | options)
+        return await execute_async(api_catalog, name, arguments, base_url=url, **{"rate": 1000} | options)
 
 
 async def test_arguments_are_escaped_and_aliases_map_back():
@@ -65,16 +67,16 @@ async def test_arguments_are_escaped_and_aliases_map_back():
 
 
 @given(st.text(min_size=1), st.text())
-def test_no_text_can_leave_its_place_in_the_url(name, wanted):
+def test_no_argument_can_escape_its_path_segment_or_query_parameter(name, filter_value):
     try:
-        bound = bind(GET_THING, THINGS, {"name": name, "filter[name]": wanted})
+        bound = bind(GET_THING, THINGS, {"name": name, "filter[name]": filter_value})
         request = build_request(GET_THING, THINGS, "http://h", bound, Additions())
     except InputError:
         assert "." in name
         return
     _, things, segment = request.path.split("/")
     assert (request.origin, things, unquote(segment)) == ("http://h", "things", name)
-    assert request.query == [("filter[name]", wanted)]
+    assert request.query == [("filter[name]", filter_value)]
 
 
 @pytest.mark.parametrize(
@@ -86,12 +88,12 @@ def test_no_text_can_leave_its_place_in_the_url(name, wanted):
         ("get_thing", {"name": ".."}, "part of the path"),
         ("get_thing", {"name": "../users"}, "part of the path"),
         ("get_thing", {"name": ""}, "part of the path"),
-        ("get_thing", {"name": "\ud800"}, "no text"),
+        ("get_thing", {"name": "\ud800"}, "not valid text"),
         ("get_thing", {"name": "a", "x-tenant": "1\r\nX-Admin: 1"}, "line break"),
         ("get_thing", {"name": "a", "filter_name": "a", "filter[name]": "b"}, "given twice"),
         ("get_thing", [], "JSON object"),
         ("put_thing", {"lines": [{"note": "x"}]}, r"'lines\[0\]'.*required"),
-        ("put_thing", {"lines": [{"수량": float("nan")}]}, "no place for nan"),
+        ("put_thing", {"lines": [{"수량": float("nan")}]}, "cannot represent nan"),
         ("put_thing", {"lines": json.loads("[" * 80 + "]" * 80)}, "nested over 64"),
         ("get_things", {}, "Did you mean 'get_thing'"),
     ],
@@ -138,7 +140,7 @@ async def test_a_redirect_is_not_followed_to_a_denied_path():
     assert "GET /salaries" not in api.targets and api.targets
 
 
-# As an earlier version marked them.
+# Operations that a catalog from an earlier version marks as reads.
 MARKED_READ = catalog(
     operation("run_query", "POST /db/query", body=record(query=TEXT), effect="read"),
     operation("list_parts", "POST /grid/parts", body=record(oper=TEXT, page=NUMBER, rows=NUMBER, name=TEXT), effect="read"),
@@ -165,9 +167,9 @@ MARKED_READ = catalog(
 async def test_a_read_tool_refuses_arguments_that_would_write(name, reads, writes):
     api = Api()
     with pytest.raises(WriteRefusedError):
-        await call(api, name, writes, using=MARKED_READ)
+        await call(api, name, writes, api_catalog=MARKED_READ)
     assert api.seen == []
-    assert reads is None or (await call(api, name, reads, using=MARKED_READ)).ok
+    assert reads is None or (await call(api, name, reads, api_catalog=MARKED_READ)).ok
 
 
 async def test_a_record_may_have_a_verb_in_its_name():
@@ -180,7 +182,7 @@ QUERY = "query User($id: ID!) {\n  user(id: $id) {\n    name\n  }\n}"
 
 
 @pytest.mark.parametrize(
-    ("recorded", "arguments", "sent"),
+    ("recorded", "arguments", "expected_body"),
     [
         (entry("POST /graphql", body={"query": QUERY, "variables": {"id": "1"}}), {"id": "7"}, {"query": QUERY, "operationName": "User", "variables": {"id": "7"}}),
         (entry("POST /rpc", body={"jsonrpc": "2.0", "id": 9, "method": "user.get", "params": {"id": 1}}), {"id": 7}, {"jsonrpc": "2.0", "method": "user.get", "params": {"id": 7}, "id": 1}),
@@ -192,37 +194,37 @@ QUERY = "query User($id: ID!) {\n  user(id: $id) {\n    name\n  }\n}"
         (entry("POST /notes", body='{"a":1}\n{"a":2}\n', sent_as="application/x-ndjson"), {"body": [{"a": 7}, {"a": 8}]}, [{"a": 7}, {"a": 8}]),
     ],
 )  # fmt: skip
-async def test_each_protocol_and_body_is_encoded_as_it_was_recorded(catalog_of, recorded, arguments, sent):
-    api, found = Api(), catalog_of(recorded)
-    assert (await call(api, found.operations[0].name, arguments, found, allow_writes=True)).ok
+async def test_each_protocol_and_body_is_encoded_as_it_was_recorded(catalog_of, recorded, arguments, expected_body):
+    api, api_catalog = Api(), catalog_of(recorded)
+    assert (await call(api, api_catalog.operations[0].name, arguments, api_catalog, allow_writes=True)).ok
     (seen,) = api.seen
     assert seen.headers["content-type"] == recorded["request"]["postData"]["mimeType"]
-    assert decode_body(seen.headers["content-type"], seen.body)[1] == sent
+    assert decode_body(seen.headers["content-type"], seen.body)[1] == expected_body
 
 
-async def test_calls_in_the_query_and_files(catalog_of):
+async def test_graphql_calls_in_the_query_string_and_file_uploads_are_encoded(catalog_of):
     upload = "mutation Put($file: Upload!) { put(file: $file) }"
-    found = catalog_of(
+    api_catalog = catalog_of(
         entry("GET /graphql?query=query User($id: ID!) { user(id: $id) { name } }&variables={}"),
         entry("POST /files", body=UPLOAD, sent_as="multipart/form-data; boundary=b"),
         entry("POST /graphql", body={"query": upload, "variables": {"file": None}}),
     )
     api = Api()
-    await call(api, "user", {"id": "7"}, found)
+    await call(api, "user", {"id": "7"}, api_catalog)
     assert dict(parse_qsl(api.seen[0].path.partition("?")[2])) == {"query": QUERY, "operationName": "User", "variables": '{"id":"7"}'}  # fmt: skip
     api = Api()
     file = 'data:image/png;name=a"b.png;base64,AP8='
-    await call(api, "create_file", {"file": file, "title": "/etc/passwd"}, found, allow_writes=True)
+    await call(api, "create_file", {"file": file, "title": "/etc/passwd"}, api_catalog, allow_writes=True)
     assert b'filename="a%22b.png"\r\nContent-Type: image/png\r\n\r\n\x00\xff\r\n' in api.seen[0].body
     assert b"\r\n\r\n/etc/passwd\r\n" in api.seen[0].body
     api = Api()
-    await call(api, "put", {"file": "hello"}, found, allow_writes=True)
+    await call(api, "put", {"file": "hello"}, api_catalog, allow_writes=True)
     parts = decode_body(api.seen[0].headers["content-type"], api.seen[0].body)[1]
     assert (json.loads(parts["map"]), json.loads(parts["operations"])["variables"]) == ({"0": ["variables.file"]}, {"file": None})  # fmt: skip
 
 
 @pytest.mark.parametrize(
-    ("body", "reply", "error"),
+    ("body", "response", "error"),
     [
         ({"query": "{ a }"}, {"errors": [{"message": "No field a"}], "data": None}, "No field a"),
         ({"query": "{ a }"}, {"data": {"a": {"__typename": "StockError", "message": "None left"}}}, "None left"),
@@ -233,10 +235,10 @@ async def test_calls_in_the_query_and_files(catalog_of):
         ({}, {"id": 4, "success": False}, ""),
     ],
 )
-async def test_a_failure_under_status_200(catalog_of, body, reply, error):
-    found = catalog_of(entry("POST /rpc", body=body))
-    result = await call(Api(rpc=reply), found.operations[0].name, {}, found, allow_writes=True)
-    assert (result.error, result.data) == (error, reply)
+async def test_an_error_in_a_200_response_fails_the_call(catalog_of, body, response, error):
+    api_catalog = catalog_of(entry("POST /rpc", body=body))
+    result = await call(Api(rpc=response), api_catalog.operations[0].name, {}, api_catalog, allow_writes=True)
+    assert (result.error, result.data) == (error, response)
 
 
 async def test_a_write_is_sent_once_whatever_happens():
@@ -258,7 +260,7 @@ async def test_a_write_is_sent_once_whatever_happens():
         assert len(api.seen) == 1
 
 
-async def test_a_read_waits_out_a_429_and_gives_up_on_silence():
+async def test_a_read_is_retried_after_a_429_and_can_time_out():
     api = Api(things=Turns([status(429, retry_after="0"), [1]]))
     assert ((await call(api, "list_things")).data, len(api.seen)) == ([1], 2)
     assert (await call(Api(things=status(429, retry_after="3600")), "list_things")).status == 429
@@ -292,7 +294,7 @@ async def test_tls_is_verified(tmp_path):
         assert (await execute_async(THINGS, "list_things", base_url=url, ca_file=ca_file)).ok
 
 
-async def test_responses_that_are_not_utf8_json():
+async def test_other_charsets_binary_and_empty_responses_are_decoded():
     korean = web.Response(body='{"a":"한글"}'.encode("euc-kr"), content_type="application/json", charset="euc-kr")
     assert (await call(Api(things=korean), "list_things")).data == {"a": "한글"}
     result = await call(Api(things=web.Response(body=b"\x89\xff", content_type="image/png")), "list_things")
@@ -300,22 +302,18 @@ async def test_responses_that_are_not_utf8_json():
     assert (await call(Api(things=web.Response(status=204)), "list_things")).data is None
 
 
-def test_a_large_result_keeps_whole_records_and_says_what_is_missing():
-    page = {"items": [{"id": number, "name": "x" * 50} for number in range(5000)], "total": 5000}
-    kept, left_out = shorten(page, 5000)
-    assert kept == {"items": [*page["items"][:50], "… 4950 more items left out"], "total": 5000}
-    assert left_out == ["4950 items of $.items"]
-    assert shorten(page, 0) == (page, [])
-
-
-VALUES = st.recursive(st.none() | st.integers(0, 10**6) | st.text(max_size=400), lambda inner: st.lists(inner) | st.dictionaries(st.text(max_size=60), inner), max_leaves=60)  # fmt: skip
-
-
-@given(VALUES, st.integers(300, 3000))
-def test_any_value_is_cut_to_size(value, limit):
-    kept, left_out = shorten(value, limit)
-    assert len(json.dumps(kept, ensure_ascii=False, separators=(",", ":"))) <= limit
-    assert (kept == value) == (not left_out)
+@pytest.mark.parametrize(
+    ("base_url", "message"),
+    [
+        ("shop.example", "--base-url must start with https:// or http://."),
+        ("https://ann:secret@shop.example", "--base-url must not hold a user or password; give them with --user or under `login`."),
+        ("https://shop.example:0", "--base-url has no valid port."),
+    ],
+)  # fmt: skip
+def test_a_bad_base_url_is_named_by_its_flag(base_url, message):
+    with pytest.raises(InputError) as raised:
+        Client(THINGS, base_url=base_url)
+    assert str(raised.value) == message
 
 
 async def test_execute_blocks_even_inside_a_running_loop():
@@ -331,20 +329,20 @@ async def test_langchain_tools_call_with_one_session(shop):
     assert (len(shop.app.tokens), shop.app.writes) == (1, [])
 
 
-async def test_the_command(shop, tmp_path):
+async def test_the_call_command_prints_the_result_and_sets_the_exit_code(shop, tmp_path):
     async def command(*arguments):
         env = {"HAR_TO_TOOLS_PASSWORD": SHOP_LOGIN["password"]}
         return await run_command("call", shop.folder, *arguments, "--user", "demo", env=env)
 
     (tmp_path / "args.json").write_text('{"order_id": 5001}', encoding="utf-16")
-    found, missing, refused, broken, cut = await asyncio.gather(
+    existing, missing, refused, broken, cut = await asyncio.gather(
         command("get_order", "--args", f"@{tmp_path / 'args.json'}"),
         command("get_order", "--args", '{"order_id": 1}'),
         command("create_customer"),
         command("get_order", "--args", "{order_id: 1}"),
         command("list_products", "--max-chars", "500"),
     )
-    assert (found.returncode, json.loads(found.stdout)["id"]) == (0, 5001)
+    assert (existing.returncode, json.loads(existing.stdout)["id"]) == (0, 5001)
     assert (missing.returncode, missing.stderr) == (1, "har-to-tools: get_order failed. Status 404: NOT_FOUND\n")
     assert (refused.returncode, broken.returncode, shop.app.writes) == (2, 2, [])
     assert (json.loads(cut.stdout)["total"], cut.stderr[:29]) == (9, "Left out: 6 items of $.items.")

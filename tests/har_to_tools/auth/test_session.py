@@ -1,3 +1,5 @@
+"""Signing in, staying signed in, and CSRF tokens, as a `Client` uses them."""
+
 import asyncio
 import base64
 import json
@@ -27,7 +29,9 @@ async def test_it_signs_in_once_for_all_calls_and_renews_once(shop):
         assert "renewed" in result.error
         assert (await client.call("create_customer", {"name": "Elm"})).status == 201
         assert (await client.call(shop.catalog.sign_in.operation)).data == {"signed_in": True}
-    assert not [one for one in (SHOP_LOGIN["password"], *shop.app.tokens) if one in published_text(shop.folder)]
+    assert not [
+        secret for secret in (SHOP_LOGIN["password"], *shop.app.tokens) if secret in published_text(shop.folder)
+    ]
 
 
 async def test_a_wrong_password_is_tried_once(shop):
@@ -41,17 +45,17 @@ async def test_a_wrong_password_is_tried_once(shop):
 
 @pytest.mark.parametrize("password", ["Correct-horse-9", "ann:Correct-horse-9"])
 async def test_basic_stops_before_it_could_lock_the_account(catalog_of, password):
-    found = catalog_of(entry("GET /api/things", [], headers={"Authorization": "Basic YTpi"}))
+    api_catalog = catalog_of(entry("GET /api/things", [], headers={"Authorization": "Basic YTpi"}))
     api = Api(things=status(401))
-    async with serve(api.app) as url, Client(found, base_url=url, login=Login(username="ann", password=password), rate=1000) as client:  # fmt: skip
+    async with serve(api.app) as url, Client(api_catalog, base_url=url, login=Login(username="ann", password=password), rate=1000) as client:  # fmt: skip
         for _ in range(6):
             await client.call("list_things")
     assert [base64.b64decode(seen.headers["authorization"][6:]) for seen in api.seen] == [b"ann:Correct-horse-9"] * 3
 
 
-async def test_a_form_with_a_csrf_field_and_a_session_cookie(catalog_of):
+async def test_a_form_login_sends_its_csrf_field_and_keeps_the_session_cookie(catalog_of):
     cookie = {"Cookie": "sid=Zk3j9Qw7Lm2Xp8Rt5Vb1"}
-    found = catalog_of(
+    api_catalog = catalog_of(
         entry("POST /login", body="user=a&password=b&_csrf=Aa1Bb2Cc3", sent_as=FORM, status=302, response_headers={"Set-Cookie": f"{cookie['Cookie']}; HttpOnly"}),
         entry("GET /api/things", [], headers=cookie),
         entry("POST /notes", body="text=a&_csrf=Dd4Ee5Ff6", sent_as=FORM, headers=cookie, status=302),
@@ -65,7 +69,10 @@ async def test_a_form_with_a_csrf_field_and_a_session_cookie(catalog_of):
 
     home = page('<meta name="csrf-token" content="after">')
     api = Api(login=login, things=Turns([status(302, location="/login"), [1]]), notes=status(302, location="/"), **{"": home})  # fmt: skip
-    async with serve(api.app) as url, Client(found, base_url=url, login=LOGIN, allow_writes=True, rate=1000) as client:
+    async with (
+        serve(api.app) as url,
+        Client(api_catalog, base_url=url, login=LOGIN, allow_writes=True, rate=1000) as client,
+    ):
         assert (await client.call("list_things")).data == [1]
         assert (await client.call("create_note", {"text": "hi"})).ok
     assert api.targets.count("POST /login") == 2
@@ -74,19 +81,19 @@ async def test_a_form_with_a_csrf_field_and_a_session_cookie(catalog_of):
 
 async def test_a_handshake_is_done_by_a_read_so_that_a_write_goes_once(catalog_of):
     header = {"X-App-Session-Id": "Qw7Lm2Xp8Rt5Vb1Zk3j9"}
-    found = catalog_of(*(entry("POST /rpc", {}, body={"method": name}, headers=header) for name in ("session-get", "torrent-stop")))  # fmt: skip
+    api_catalog = catalog_of(*(entry("POST /rpc", {}, body={"method": name}, headers=header) for name in ("session-get", "torrent-stop")))  # fmt: skip
     for name, methods in (("session_get", ["session-get"] * 2), ("torrent_stop", ["session-get", "torrent-stop"])):
         api = Api(rpc=lambda seen: {} if seen.headers.get("x-app-session-id") == "fresh" else status(409, x_app_session_id="fresh")(seen))  # fmt: skip
         async with serve(api.app) as url:
-            assert (await execute_async(found, name, base_url=url, allow_writes=True)).ok
+            assert (await execute_async(api_catalog, name, base_url=url, allow_writes=True)).ok
         assert [seen.json["method"] for seen in api.seen] == methods
 
 
 async def test_a_csrf_cookie_is_copied_into_its_header(catalog_of):
-    found = catalog_of(entry("POST /api/notes", body={}, headers={"X-XSRF-TOKEN": "Qw7Lm2Xp8Rt5Vb1Zk3j9"}))
+    api_catalog = catalog_of(entry("POST /api/notes", body={}, headers={"X-XSRF-TOKEN": "Qw7Lm2Xp8Rt5Vb1Zk3j9"}))
     api = Api(**{"": status(200, set_cookie="XSRF-TOKEN=a%3Db")})
     async with serve(api.app) as url:
-        await execute_async(found, "create_note", base_url=url, allow_writes=True)
+        await execute_async(api_catalog, "create_note", base_url=url, allow_writes=True)
     assert (api.targets, api.seen[1].headers["x-xsrf-token"]) == (["GET /", "POST /api/notes"], "a=b")
 
 
@@ -100,7 +107,7 @@ async def test_oauth2_is_renewed_and_an_echoed_token_is_masked():
     assert (api.seen[-1].headers["authorization"], result.data) == ("Bearer Second-token-22", {"you": "Bearer ******"})
 
 
-async def test_a_key_a_token_and_a_saved_session(tmp_path):
+async def test_an_api_key_a_token_and_a_saved_session_go_where_the_scheme_says(tmp_path):
     stored = {"origin": "http://x", "local": {"auth": json.dumps({"state": {"accessToken": "stored"}})}}
     cookies = [{"name": "sid", "value": "mine", "domain": "127.0.0.1"}, {"name": "other", "value": "x", "domain": ".sso.example"}]  # fmt: skip
     (tmp_path / "saved.json").write_text(json.dumps({"cookies": cookies, "storage": [stored]}))
@@ -111,8 +118,8 @@ async def test_a_key_a_token_and_a_saved_session(tmp_path):
             (SecurityScheme("api_key", "header", "authorization", "Token"), {"login": Login(token="t1")}),
             (SecurityScheme("session", "cookie", "sid"), {"login": Login(session=tmp_path / "saved.json")}),
         ):
-            found = catalog(operation("list_things", security=["own"]), security={"own": scheme})
-            await execute_async(found, "list_things", base_url=url, **options)
+            api_catalog = catalog(operation("list_things", security=["app_auth"]), security={"app_auth": scheme})
+            await execute_async(api_catalog, "list_things", base_url=url, **options)
     assert [(seen.path, seen.headers.get("authorization"), seen.headers.get("cookie")) for seen in api.seen] == [
         ("/things?api_key=k%261", None, None),
         ("/things", "Token t1", None),
@@ -121,21 +128,21 @@ async def test_a_key_a_token_and_a_saved_session(tmp_path):
 
 
 async def test_credentials_go_only_to_the_sites_own_origins():
-    own, third = Api(), Api()
-    async with serve(own.app) as url, serve(third.app) as other:
-        found = catalog(
+    own_api, third_party = Api(), Api()
+    async with serve(own_api.app) as url, serve(third_party.app) as other_url:
+        api_catalog = catalog(
             operation("list_things", origin=url),
             operation("list_users", "GET /users", origin=url),
-            operation("get_map", origin=other.replace("127.0.0.1", "localhost"), security=["bearer"]),
+            operation("get_map", origin=other_url.replace("127.0.0.1", "localhost"), security=["bearer"]),
             security={"bearer": SecurityScheme("bearer", "header", "Authorization", "Bearer")},
         )
-        async with Client(found, login=Login(token="Secret-token-1", cookies={"sid": "1"})) as client:
+        async with Client(api_catalog, login=Login(token="Secret-token-1", cookies={"sid": "1"})) as client:
             await client.call("list_things")
             await client.call("get_map")
         with pytest.raises(InputError, match="--base-url stands only for"):
-            await execute_async(found, "get_map", base_url=url)
-    assert own.seen[0].headers["authorization"] == "Bearer Secret-token-1"
-    assert not {"Authorization", "Cookie"} & set(third.seen[0].headers)
+            await execute_async(api_catalog, "get_map", base_url=url)
+    assert own_api.seen[0].headers["authorization"] == "Bearer Secret-token-1"
+    assert not {"Authorization", "Cookie"} & set(third_party.seen[0].headers)
 
 
 async def test_a_site_of_sites_toml_signs_in_only_to_its_own_catalog(shop, tmp_path):

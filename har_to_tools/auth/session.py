@@ -1,0 +1,241 @@
+"""Keeps a client signed in: one sign-in for all calls, renewed when it expires, and CSRF tokens for writes."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from har_to_tools.auth.credentials import Additions, Keyring
+from har_to_tools.auth.failures import asks_for_password, check_accepted, check_available
+from har_to_tools.auth.forms import check_trusted, submit_login_form
+from har_to_tools.auth.grants import find_token, issued_token
+from har_to_tools.auth.lockout import LockoutGuard
+from har_to_tools.auth.pages import csrf_schemes, csrf_token_in_page
+from har_to_tools.auth.sign_in import obtain_grant, sign_in_arguments, sign_in_path_values, store_issued_tokens
+from har_to_tools.auth.totp import OneTimeCodes
+from har_to_tools.catalog.model import Catalog, LoginForm, Operation, SignIn
+from har_to_tools.catalog.signature import Bound, arguments_of
+from har_to_tools.config.site import Login
+from har_to_tools.errors import PasswordRejectedError, SignInUnclearError
+from har_to_tools.har.request import Request, split_url
+from har_to_tools.http.client import Http, HttpResponse
+from har_to_tools.http.connections import basic_authorization
+from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.words.sensitive import is_csrf_name
+from har_to_tools.words.sign_in import is_login_path
+
+# The statuses with which sites refuse a CSRF token that is missing or has expired.
+_CSRF_FAILURE_STATUSES = (400, 403, 409, 419, 422)
+
+
+class RequestFactory(Protocol):
+    """What a session needs in order to call operations. `client.builder.RequestBuilder` implements it."""
+
+    catalog: Catalog
+    main_origin: str
+    trusted_origins: set[str]
+
+    def base_url_for(self, operation: Operation) -> str: ...
+
+    def rebase(self, url: str) -> str: ...
+
+    def fill_path(self, operation: Operation, values: Mapping[str, Any]) -> Operation: ...
+
+    def build(self, operation: Operation, bound: Bound, credentials: Additions) -> Request: ...
+
+
+class HttpSession:
+    """The sign-in state that all calls of one client share."""
+
+    def __init__(self, requests: RequestFactory, http: Http, login: Login, api_key: str) -> None:
+        self.http = http
+        self.credentials = Keyring(http, requests.main_origin)
+        self.credentials.load(requests.catalog, login, api_key)
+        self.generation = 0  # the number of sign-ins so far
+        self._login = login
+        self._path_values: dict[str, Any] = {}  # of the first sign-in, so that a renewal goes to the same tenant
+        self._lock = asyncio.Lock()
+        self._lockout = LockoutGuard()
+        self.use(requests)
+
+    def use(self, requests: RequestFactory) -> None:
+        """Switch to another catalog, and keep the credentials."""
+        self._requests = requests
+        self._catalog = requests.catalog
+        self.http.trusted = set(requests.trusted_origins)
+        if self._login.url:
+            self.http.trusted.add(split_url(self._login.url)[0])
+
+    def build_request(self, operation: Operation, bound: Bound) -> Request:
+        """Build the request for a call, with this session's credentials."""
+        origin = split_url(self._requests.base_url_for(operation))[0]
+        credentials = self.credentials.credentials_for(operation, self._catalog, origin)
+        return self._requests.build(operation, bound, credentials)
+
+    # Signing in
+
+    @property
+    def has_password(self) -> bool:
+        return bool(self._login.password.get_secret_value())
+
+    @property
+    def can_renew(self) -> bool:
+        """Whether signing in again could help. With HTTP Basic, every call carries the password already."""
+        return self.has_password and not self._uses_basic
+
+    @property
+    def _uses_basic(self) -> bool:
+        knows_login = self._catalog.sign_in or self._catalog.login_form
+        return self._login.method == "basic" or (self._login.method == "form" and not knows_login)
+
+    def check_sign_in_path(self) -> None:
+        """Raise `InputError` if the path of the sign-in has a parameter whose value is not known yet."""
+        if self.has_password and self._login.method == "form" and (sign_in := self._catalog.sign_in):
+            self._sign_in_operation(sign_in, self._path_values)
+
+    async def sign_in(self, path_values: dict[str, Any], expired_generation: int = 0) -> None:
+        """Sign in for a call with these path values, unless another call has done so since `expired_generation`."""
+        async with self._lock:
+            self._lockout.check()
+            if self.generation != expired_generation or not self.has_password:
+                return
+            codes = OneTimeCodes(self._login)
+            values = path_values | self._path_values
+            try:
+                await codes.run_with_retry(lambda: self._sign_in_once(codes, values))
+            except PasswordRejectedError as error:
+                self._lockout.record_rejection(error)
+                raise
+            except SignInUnclearError:
+                self._lockout.record_unclear_failure()
+                raise
+            self.generation += 1
+            self._path_values = values
+
+    async def _sign_in_once(self, codes: OneTimeCodes, path_values: dict[str, Any]) -> None:
+        catalog, login = self._catalog, self._login
+        if self._uses_basic:
+            self.credentials.carry_basic(login.username, login.password.get_secret_value())
+        elif login.method != "form":
+            await obtain_grant(login, self.http, catalog, self.credentials)
+        elif catalog.sign_in:
+            await self._sign_in_by_operation(catalog.sign_in, codes, path_values)
+        elif catalog.login_form:
+            await self._sign_in_by_form(catalog.login_form, codes)
+
+    async def _sign_in_by_operation(self, sign_in: SignIn, codes: OneTimeCodes, path_values: dict[str, Any]) -> None:
+        catalog, login = self._catalog, self._login
+        operation = self._sign_in_operation(sign_in, path_values)
+        self.credentials.forget_csrf_token()
+        await self.ensure_csrf_token(operation, path_values)
+        request = self.build_request(operation, sign_in_arguments(operation, catalog, sign_in, login, codes))
+        check_trusted(self.http, request.origin)
+        if sign_in.password:
+            request.headers["authorization"] = ""  # leaves out a token that has expired
+        else:
+            request.headers["authorization"] = basic_authorization(login.username, login.password.get_secret_value())
+        response = await self.http.send(request)
+        self.credentials.forget_csrf_token()  # sites change it at sign-in
+        check_accepted(response)
+        store_issued_tokens(response, catalog, sign_in, self.credentials)
+
+    def _sign_in_operation(self, sign_in: SignIn, path_values: dict[str, Any]) -> Operation:
+        operation = self._catalog.operation(sign_in.operation)
+        return self._requests.fill_path(operation, sign_in_path_values(operation, sign_in, self._login, path_values))
+
+    async def _sign_in_by_form(self, form: LoginForm, codes: OneTimeCodes) -> None:
+        catalog, rebase = self._catalog, self._requests.rebase
+        form = replace(form, url=rebase(form.url), page=rebase(form.page))
+        response = await submit_login_form(self.http, form, self._login, codes)
+        check_accepted(response)
+        if token := issued_token(response):
+            self.credentials.add_access_token(catalog, token)
+
+    # Noticing that the session has expired
+
+    def is_signed_out(self, operation: Operation, response: HttpResponse, protocol_error: str = "") -> bool:
+        """Whether the response asks to sign in: by its status, a redirect, a page instead of data, or an error code."""
+        if response.status == 401:
+            return True
+        if response.location:
+            is_expected = operation.effect == "read" and operation.only_redirects
+            return not is_expected and is_login_path(urlsplit(response.location).path)
+        recorded_media = {media for recorded in operation.responses for media in recorded.content}
+        if "html" in response.media and response.media not in recorded_media:
+            return response.status == 200 and bool(recorded_media)
+        return bool(protocol_error) and protocol_of(operation).is_unauthenticated(response.text)
+
+    def record_call(self, operation: Operation, response: HttpResponse, *, is_signed_out: bool, is_ok: bool) -> None:
+        """Tell the lockout guard how a call ended."""
+        if is_ok:
+            self._lockout.record_success(operation)
+        elif is_signed_out and self.has_password:
+            is_page = response.status == 200 and "html" in response.media
+            may_be_maintenance = is_page and not asks_for_password(response.text)
+            self._lockout.record_signed_out(
+                operation, is_refusal=not may_be_maintenance, has_sent_password=self._uses_basic
+            )
+
+    # CSRF tokens
+
+    async def ensure_csrf_token(self, operation: Operation, path_values: dict[str, Any]) -> None:
+        """Fetch a CSRF token, using only reads, if the operation needs one and there is none yet.
+
+        This happens before the call, because a write is never sent a second time.
+        """
+        operation = self._requests.fill_path(operation, path_values)
+        base_url = self._requests.base_url_for(operation)
+        schemes = csrf_schemes(operation, self._catalog)
+
+        def has_token() -> bool:
+            return bool(self.credentials.csrf_token_for(base_url + operation.path))
+
+        if not schemes or has_token():
+            return
+        scheme = schemes[0]
+        is_sign_in = self._catalog.signs_in_by(operation)
+
+        if source := self._csrf_token_source(operation, path_values):
+            response = await self.http.send(self.build_request(source, []))
+            if not self.credentials.update_csrf_token(response, self._catalog) and is_csrf_name(source.path):
+                self.credentials.add(scheme, _csrf_token_in_body(response.value))
+            if has_token():
+                return
+            if is_sign_in:
+                check_available(response)
+
+        page_paths = (operation.path, "/") if is_sign_in else ("/",)
+        for path in page_paths:
+            page = await self.http.get(base_url + path, "text/html")
+            self.credentials.add(scheme, csrf_token_in_page(page.text, scheme.key))
+            if has_token():
+                return
+        if is_sign_in:
+            check_available(page)
+
+    def _csrf_token_source(self, operation: Operation, path_values: dict[str, Any]) -> Operation | None:
+        """Find a read that gives out the token: one named for it, or an RPC call on the same URL, as a handshake."""
+        sources = []
+        for template in self._catalog.find(read_only=True):
+            read = self._requests.fill_path(template, path_values)
+            is_handshake = read.path == operation.path and read.binding.call
+            if read.origin != operation.origin or not (is_csrf_name(template.path) or is_handshake):
+                continue
+            if not any(argument.required for argument in arguments_of(read, self._catalog)):
+                sources.append(read)
+        return sources[0] if sources else None
+
+
+def may_be_csrf_failure(response: HttpResponse) -> bool:
+    return response.status in _CSRF_FAILURE_STATUSES
+
+
+def _csrf_token_in_body(body: Any) -> str:
+    if not isinstance(body, dict):
+        return ""
+    for key, value in body.items():
+        if is_csrf_name(key) and isinstance(value, str):
+            return value
+    return find_token(body)
