@@ -1,4 +1,4 @@
-"""A visible browser behind the gate, for a person to sign in or to browse."""
+"""Opens a visible browser behind the gate, in which a person signs in or browses."""
 
 import asyncio
 import time
@@ -21,35 +21,42 @@ from har_to_tools.http.connections import basic_authorization
 from har_to_tools.privacy.masking import Masker
 
 _POLL_SECONDS = 0.3
+_OPEN_SECONDS = 300
 
 
 async def save_login(site: Site, path: Path, done: asyncio.Event) -> None:
     """Let a person sign in, and save the session when `done` is set or the window is closed."""
-    latest: BrowserState | None = None
+    last_state: BrowserState | None = None
     site = site.model_copy(update={"login": site.login.model_copy(update={"session": None})})
     async with Gate(site) as gate, gated_browser(site, gate, is_visible=True) as gated:
-        window = await _open(site, gated, Masker())
+        window = await _open_start_page(site, gated, Masker())
 
-        async def snapshot() -> None:  # all along, since a closed window can no longer be asked
-            nonlocal latest
+        async def snapshot() -> None:  # taken repeatedly, since a closed window can no longer be read
+            nonlocal last_state
             with suppress(PageError):
                 state = await BrowserState.take(gated.browser, window)
-                latest = state if state.storage[0].origin in site.own_origins else latest
+                if state.storage[0].origin in site.own_origins:
+                    last_state = state
 
-        await _until_closed(window, done, snapshot)
-    if latest is None or not (latest.cookies or latest.storage[0].local or latest.storage[0].session):
-        raise CrawlError("The browser held no session for the site, so nothing was saved.")
-    latest.save(path)
+        await _poll_until_done(window, done, snapshot)
+    if last_state is None or _is_empty(last_state):
+        raise CrawlError("The browser had no session for the site, so nothing was saved.")
+    last_state.save(path)
+
+
+def _is_empty(state: BrowserState) -> bool:
+    storage = state.storage[0]
+    return not (state.cookies or storage.local or storage.session)
 
 
 async def record(site: Site, folder: Path, done: asyncio.Event, *, safe_mode: bool = True) -> CrawlResult:
-    """Record what a person does, with writes held, and convert it."""
+    """Record what a person does, with writes held, until `done` is set or the window is closed."""
     started = time.monotonic()
     async with (
         recording(site, folder, safe_mode=safe_mode) as active,
         gated_browser(site, active.gate, is_visible=True) as gated,
     ):
-        window = await _open(site, gated, active.masker)
+        window = await _open_start_page(site, gated, active.masker)
         active.journal.publish()
 
         async def note_page() -> None:
@@ -57,12 +64,17 @@ async def record(site: Site, folder: Path, done: asyncio.Event, *, safe_mode: bo
                 page = await window.call("whereabouts")
                 window.activity.page_id = active.journal.page(page["url"], page["title"], time.time())
 
-        await _until_closed(window, done, note_page)
-    stop = Stop.CANNOT_RECORD if active.gate.failure else Stop.INTERRUPTED if done.is_set() else Stop.CLOSED
+        await _poll_until_done(window, done, note_page)
+    if active.gate.failure:
+        stop = Stop.CANNOT_RECORD
+    elif done.is_set():
+        stop = Stop.INTERRUPTED
+    else:
+        stop = Stop.CLOSED
     return active.account(CrawlResult(folder, None, stop, time.monotonic() - started))
 
 
-async def _open(site: Site, gated: GatedBrowser, masker: Masker) -> Window:
+async def _open_start_page(site: Site, gated: GatedBrowser, masker: Masker) -> Window:
     window = await gated.new_window(by_person=True)
     login = site.login
     await Session(site, gated, masker).use_configured(window)
@@ -70,19 +82,20 @@ async def _open(site: Site, gated: GatedBrowser, masker: Masker) -> Window:
         gated.gate.upstream.credentials["authorization"] = basic_authorization(
             login.username, login.password.get_secret_value()
         )
-    gated.gate.takes_clicks = True
+    gated.gate.is_driven_by_person = True
     window.activity.sign_in = SignInStep()  # until the first click
     try:
-        await within_time(window.tab.goto(site.url), 300)
+        await within_time(window.tab.goto(site.url), _OPEN_SECONDS)
     except PageError as error:
         raise CrawlError(f"Cannot open {site.origin}: {masker.url(str(error))}") from None
     return window
 
 
-async def _until_closed(window: Window, done: asyncio.Event, meanwhile: Callable[[], Awaitable[None]]) -> None:
+async def _poll_until_done(window: Window, done: asyncio.Event, poll: Callable[[], Awaitable[None]]) -> None:
+    """Call `poll` regularly until the window closes, or one last time after `done` is set."""
     while not window.tab.is_closed:
         is_last = done.is_set()
-        await meanwhile()
+        await poll()
         if is_last:
             return
         with suppress(TimeoutError):

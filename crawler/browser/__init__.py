@@ -1,1 +1,5 @@
-"""Finding Chromium, and two drivers for it behind one narrow interface."""
+"""Runs Chromium behind the gate.
+
+`session` starts the browser, and `window` is one tab of it. `base` is the interface that the two drivers implement.
+Scanning, clicking and filling in forms are done by the page scripts in `scripts/`.
+"""

@@ -1,4 +1,4 @@
-"""Chromium through the DevTools protocol, with no Playwright process."""
+"""The `cdp` driver: Chromium through the DevTools protocol, with no Playwright process."""
 
 import asyncio
 import base64
@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
-from crawler.browser.base import COOKIE_KEYS, Browser, Cookie, Frame, Launch, TabOptions
+from crawler.browser.base import COOKIE_KEYS, PROMPT_TEXT, Browser, Cookie, Frame, LaunchSettings, TabOptions
 from crawler.browser.cdp_connection import Connection, Json, start
 from crawler.errors import PageError, TabLostError
 
@@ -15,7 +15,7 @@ _KEY_CODES = {"Enter": 13, "Escape": 27}
 
 
 @asynccontextmanager
-async def launch(settings: Launch) -> AsyncIterator[Browser]:
+async def launch(settings: LaunchSettings) -> AsyncIterator[Browser]:
     async with start(settings) as connection:
         browser = _Browser(connection)
         await connection.send("", "Target.setDiscoverTargets", discover=True)
@@ -34,7 +34,7 @@ class _Browser:
         connection.on_event = self._on_event
 
     async def new_tab(self, options: TabOptions) -> "_Tab":
-        # A window each: a tab in the background gets no animation frames.
+        # Each tab gets its own window, because a tab in the background gets no animation frames.
         created = await self.connection.send("", "Target.createTarget", url="about:blank", newWindow=True)
         tab = await self._attach(created["targetId"], options)
         await tab.send("Emulation.setUserAgentOverride", userAgent=options.user_agent)
@@ -55,11 +55,13 @@ class _Browser:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def spawn(self, work: Awaitable[object]) -> None:
-        async def quietly() -> None:
+        """Run `work` in the background, until the browser stops."""
+
+        async def ignore_page_errors() -> None:
             with suppress(PageError):
                 await work
 
-        task = asyncio.ensure_future(quietly())
+        task = asyncio.ensure_future(ignore_page_errors())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
@@ -77,7 +79,7 @@ class _Browser:
             if opener := next((tab for tab in self._tabs.values() if tab.target == info.get("openerId")), None):
                 self.spawn(self._attach(info["targetId"], opener.options, opener))
         elif method == "Target.detachedFromTarget" and (tab := self._tabs.pop(event["sessionId"], None)):
-            tab.lose()
+            tab.mark_lost()
         elif tab := self._tabs.get(session):
             tab.on_event(method, event)
 
@@ -89,14 +91,14 @@ class _Tab:
         self.popups: list[_Tab] = []
         self._browser = browser
         self._session = session
-        self._contexts: dict[str, int] = {}  # by frame
+        self._contexts: dict[str, int] = {}  # the id of the execution context, by frame id
         self._is_lost = False
 
     @property
     def is_closed(self) -> bool:
         return self._is_lost or self._browser.connection.is_closed
 
-    def lose(self) -> None:
+    def mark_lost(self) -> None:
         self._is_lost = True
         self._browser.connection.abandon(self._session)
 
@@ -110,31 +112,38 @@ class _Tab:
             case "Runtime.executionContextCreated" if event["context"].get("auxData", {}).get("isDefault"):
                 self._contexts[event["context"]["auxData"]["frameId"]] = event["context"]["id"]
             case "Runtime.executionContextDestroyed":
-                self._contexts = {key: id_ for key, id_ in self._contexts.items() if id_ != event["executionContextId"]}
+                self._contexts = {
+                    frame_id: context_id
+                    for frame_id, context_id in self._contexts.items()
+                    if context_id != event["executionContextId"]
+                }
             case "Runtime.executionContextsCleared":
                 self._contexts = {}
             case "Inspector.targetCrashed":
-                self.lose()
+                self.mark_lost()
             case "Page.javascriptDialogOpening" if self.options.on_confirm:
                 if event["type"] in ("confirm", "prompt"):
                     self.options.on_confirm(event["message"])
-                text = event.get("defaultPrompt") or "example"
+                text = event.get("defaultPrompt") or PROMPT_TEXT
                 self._browser.spawn(self.send("Page.handleJavaScriptDialog", accept=True, promptText=text))
 
     async def goto(self, url: str) -> None:
         error = (await self.send("Page.navigate", url=url)).get("errorText", "")
-        if error and "ERR_ABORTED" not in error and "RESPONSE_CODE" not in error:
+        if error and not _is_harmless_navigation_error(error):
             raise PageError(error)
 
     def frames(self) -> list[Frame]:
-        inner = [
-            partial(self._evaluate, contextId=id_) for frame, id_ in self._contexts.items() if frame != self.target
-        ]
-        opened = [partial(_in_popup, frame) for popup in self.popups if not popup.is_closed for frame in popup.frames()]
-        return [self._evaluate, *inner, *opened]
+        frames: list[Frame] = [self._evaluate]
+        for frame_id, context_id in self._contexts.items():
+            if frame_id != self.target:  # the main frame has the id of the target
+                frames.append(partial(self._evaluate, contextId=context_id))
+        for popup in self.popups:
+            if not popup.is_closed:
+                frames += [partial(_evaluate_in_popup, frame) for frame in popup.frames()]
+        return frames
 
     async def _evaluate(self, expression: str, **context: int) -> Any:
-        answer = await self.send(
+        response = await self.send(
             "Runtime.evaluate",
             expression=expression,
             awaitPromise=True,
@@ -142,9 +151,9 @@ class _Tab:
             userGesture=True,
             **context,
         )
-        if problem := answer.get("exceptionDetails"):
-            raise PageError(problem.get("exception", {}).get("description", problem["text"]))
-        return answer["result"].get("value")
+        if exception := response.get("exceptionDetails"):
+            raise PageError(exception.get("exception", {}).get("description", exception["text"]))
+        return response["result"].get("value")
 
     async def add_script(self, script: str) -> None:
         await self.send("Page.addScriptToEvaluateOnNewDocument", source=script)
@@ -172,7 +181,13 @@ class _Tab:
             await self._browser.connection.send("", "Target.closeTarget", targetId=self.target)
 
 
-async def _in_popup(frame: Frame, expression: str) -> Any:
+def _is_harmless_navigation_error(error: str) -> bool:
+    """Whether the navigation was only cancelled, or got an error status. Chromium reports this only as text."""
+    return "ERR_ABORTED" in error or "RESPONSE_CODE" in error
+
+
+async def _evaluate_in_popup(frame: Frame, expression: str) -> Any:
+    """Evaluate in a popup. If it closes, that is an ordinary error: the tab itself is not lost."""
     try:
         return await frame(expression)
     except TabLostError:

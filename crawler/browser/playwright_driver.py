@@ -1,4 +1,4 @@
-"""Chromium through Playwright. It sets no routes: they miss workers and fail open."""
+"""The `playwright` driver. It does not use Playwright's request routing, which misses workers and fails open."""
 
 import asyncio
 import re
@@ -11,13 +11,16 @@ from typing import Any, cast
 from playwright.async_api import BrowserContext, Dialog, Error, Page, async_playwright
 from playwright.async_api import Frame as PlaywrightFrame
 
-from crawler.browser.base import COOKIE_KEYS, Browser, Cookie, Frame, Launch, TabOptions
+from crawler.browser.base import COOKIE_KEYS, PROMPT_TEXT, Browser, Cookie, Frame, LaunchSettings, TabOptions
 from crawler.browser.chromium import StartError
 from crawler.errors import PageError, TabLostError
 
+_CLOSE_SECONDS = 10
+_SCREENSHOT_MILLISECONDS = 10_000
+
 
 @asynccontextmanager
-async def launch(settings: Launch) -> AsyncIterator[Browser]:
+async def launch(settings: LaunchSettings) -> AsyncIterator[Browser]:
     with tempfile.TemporaryDirectory(prefix="har-crawler-", ignore_cleanup_errors=True) as profile:
         async with async_playwright() as playwright:
             try:
@@ -32,45 +35,61 @@ async def launch(settings: Launch) -> AsyncIterator[Browser]:
                     handle_sigint=False,
                 )
             except Error as error:
-                # Playwright quotes Chromium's output, sometimes twice.
-                printed = list(dict.fromkeys(re.findall(r"\[pid=\d+\]\[err\] (.*)", error.message)))
-                raise StartError(printed, error.message.splitlines()[0]) from None
+                raise StartError(_chromium_output(error), error.message.splitlines()[0]) from None
             try:
                 yield _Browser(context)
             finally:
                 with suppress(Exception):  # Ctrl-C ends Playwright's own process first
-                    await asyncio.wait_for(context.close(), 10)
+                    await asyncio.wait_for(context.close(), _CLOSE_SECONDS)
+
+
+# Playwright's errors have no codes, only text. These three functions are the only ones that match on it.
+
+
+def _chromium_output(error: Error) -> list[str]:
+    """The lines that Chromium printed. Playwright quotes them, sometimes twice."""
+    return list(dict.fromkeys(re.findall(r"\[pid=\d+\]\[err\] (.*)", error.message)))
+
+
+def _is_tab_lost(error: Error) -> bool:
+    return "crashed" in error.message or "has been closed" in error.message
+
+
+def _is_harmless_navigation_error(error: Error) -> bool:
+    """Whether the navigation was only cancelled, became a download, was replaced, or got an error status."""
+    return any(text in error.message for text in ("ERR_ABORTED", "Download is", "interrupted", "RESPONSE_CODE"))
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _as_page_errors() -> Iterator[None]:
+    """Turn Playwright's errors into the crawler's own."""
     try:
         yield
     except Error as error:
-        is_lost = "crashed" in error.message or "has been closed" in error.message
-        raise (TabLostError if is_lost else PageError)(error.message.splitlines()[0]) from None
+        error_type = TabLostError if _is_tab_lost(error) else PageError
+        raise error_type(error.message.splitlines()[0]) from None
 
 
 class _Browser:
     def __init__(self, context: BrowserContext) -> None:
         self._context = context
-        self._unused = list(context.pages)
+        self._unused_pages = list(context.pages)
 
     async def new_tab(self, options: TabOptions) -> "_Tab":
-        with _translated():
-            page = self._unused.pop() if self._unused else await self._context.new_page()
+        with _as_page_errors():
+            page = self._unused_pages.pop() if self._unused_pages else await self._context.new_page()
             session = await self._context.new_cdp_session(page)
             await session.send("Emulation.setUserAgentOverride", {"userAgent": options.user_agent})
             await page.add_init_script(options.script)
         return _Tab(page, options)
 
     async def cookies(self) -> list[Cookie]:
-        with _translated():
+        with _as_page_errors():
             cookies = cast(list[Cookie], await self._context.cookies())
         return [{key: cookie[key] for key in COOKIE_KEYS if key in cookie} for cookie in cookies]
 
     async def set_cookies(self, cookies: list[Cookie]) -> None:
-        with _translated():
+        with _as_page_errors():
             await self._context.add_cookies(cast(Any, cookies))
 
 
@@ -82,28 +101,26 @@ class _Tab:
         self._watch(page)
 
     def _watch(self, page: Page) -> None:
-        page.on("dialog", self._accept)
-        page.on("popup", self._adopt)
+        page.on("dialog", self._accept_dialog)
+        page.on("popup", self._add_popup)
 
-    def _adopt(self, popup: Page) -> None:
+    def _add_popup(self, popup: Page) -> None:
         self._popups.append(popup)
         self._watch(popup)
 
-    async def _accept(self, dialog: Dialog) -> None:
+    async def _accept_dialog(self, dialog: Dialog) -> None:
         if self._options.on_confirm:
             if dialog.type in ("confirm", "prompt"):
                 self._options.on_confirm(dialog.message)
             with suppress(Error):
-                await dialog.accept(dialog.default_value or "example")
+                await dialog.accept(dialog.default_value or PROMPT_TEXT)
 
     async def goto(self, url: str) -> None:
-        with _translated():
+        with _as_page_errors():
             try:
                 await self._page.goto(url, wait_until="commit", timeout=0)
             except Error as error:
-                if not any(
-                    text in error.message for text in ("ERR_ABORTED", "Download is", "interrupted", "RESPONSE_CODE")
-                ):
+                if not _is_harmless_navigation_error(error):
                     raise
 
     def frames(self) -> list[Frame]:
@@ -112,26 +129,28 @@ class _Tab:
 
     async def _evaluate(self, frame: PlaywrightFrame, expression: str) -> Any:
         try:
-            with _translated():
+            with _as_page_errors():
                 return await frame.evaluate(expression)
         except TabLostError as error:
-            raise error if frame.page is self._page else PageError("the window closed") from None
+            if frame.page is self._page:
+                raise error from None
+            raise PageError("the window closed") from None  # only a popup: the tab itself is not lost
 
     async def add_script(self, script: str) -> None:
-        with _translated():
+        with _as_page_errors():
             await self._page.add_init_script(script)
 
     async def press(self, key: str) -> None:
-        with _translated():
+        with _as_page_errors():
             await self._page.keyboard.press(key)
 
     async def click(self, x: float, y: float) -> None:
-        with _translated():
+        with _as_page_errors():
             await self._page.mouse.click(x, y)
 
     async def screenshot(self) -> bytes:
-        with _translated():
-            return await self._page.screenshot(timeout=10_000)
+        with _as_page_errors():
+            return await self._page.screenshot(timeout=_SCREENSHOT_MILLISECONDS)
 
     async def close_popups(self) -> None:
         while self._popups:

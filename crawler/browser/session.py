@@ -1,4 +1,4 @@
-"""A browser whose only way out is a running gate."""
+"""Starts a browser whose only way out is a running gate."""
 
 import asyncio
 import logging
@@ -21,6 +21,8 @@ log = logging.getLogger("crawler")
 
 @dataclass
 class GatedBrowser:
+    """A running browser, and the gate that all its traffic goes through."""
+
     browser: Browser
     gate: Gate
     user_agent: str
@@ -33,6 +35,7 @@ class GatedBrowser:
 
 @asynccontextmanager
 async def gated_browser(site: Site, gate: Gate, *, is_visible: bool = False) -> AsyncIterator[GatedBrowser]:
+    """Start Chromium with the site's driver. If the machine offers no sandbox, warn and start it without one."""
     if is_visible and sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise CrawlError("This command opens a browser window, and there is no display. Run it on a desktop.")
     executable = find_chromium(site.chromium)
@@ -54,7 +57,7 @@ async def gated_browser(site: Site, gate: Gate, *, is_visible: bool = False) -> 
             if not (settings.is_sandboxed and error.lacks_sandbox):
                 raise
             log.warning(
-                "Chromium runs without its sandbox, since this machine offers it none. "
+                "Chromium runs without its sandbox, since this machine does not offer one. "
                 "Allow unprivileged user namespaces, or install its setuid helper (chromium-sandbox)."
             )
             browser = await stack.enter_async_context(driver.launch(replace(settings, is_sandboxed=False)))

@@ -1,4 +1,4 @@
-"""A tab behind the gate: calling the page scripts, and waiting on events until the page has settled."""
+"""One tab behind the gate: calls the page scripts, loads pages, and waits until they have settled."""
 
 import asyncio
 import json
@@ -12,24 +12,32 @@ from typing import Any, TypeVar
 from crawler.browser.base import Browser, Frame, Tab, TabOptions
 from crawler.errors import PageError, TabLostError
 from crawler.gate.gate import Gate
-from crawler.gate.tabs import PATIENCE_SECONDS
+from crawler.gate.tabs import LONG_POLL_SECONDS
 from crawler.gate.triggers import Trigger
 
 HUNG_AFTER_SECONDS = 12.0
 _QUIET_MS = 60
-_MISSING = "the page script is missing"
+_OPEN_SECONDS = 60  # to open a tab, or to start loading a page
+_LOAD_SETTLE_SECONDS = 15
+_LOAD_REQUEST_SECONDS = 8
+_RETRY_SECONDS = 0.02
+_MAX_OTHER_FRAMES = 12
+_OTHER_FRAME_SECONDS = 2
 T = TypeVar("T")
 
 
 @cache
-def script(*names: str) -> str:
-    """The named files from `scripts/`, in one scope, so that they share their functions but no globals."""
+def _bundle_scripts(names: tuple[str, ...]) -> str:
+    """Join files from `scripts/` in one function scope, so that they share their names but add no globals.
+
+    A script makes a function callable from Python by adding it to `api`.
+    """
     parts = (files("crawler.browser").joinpath(f"scripts/{name}.js").read_text(encoding="utf-8") for name in names)
     opening = "(() => { if (window.__harCrawler) return; const api = window.__harCrawler = {};"
     return "\n".join((opening, *parts, "})();"))
 
 
-CRAWL_SCRIPTS = (
+_CRAWL_SCRIPTS = (
     "listeners",
     "hooks",
     "dom",
@@ -45,79 +53,90 @@ CRAWL_SCRIPTS = (
     "login",
     "storage",
 )
-PERSON_SCRIPTS = ("listeners", "dom", "labels", "markup", "login", "storage", "person")
+_PERSON_SCRIPTS = ("listeners", "dom", "labels", "markup", "login", "storage", "person")
 
 
 class Window:
+    """A browser tab, together with the gate's record of its activity."""
+
     tab: Tab
 
     def __init__(self, browser: Browser, gate: Gate, user_agent: str, *, by_person: bool = False) -> None:
         number, self.activity = gate.new_tab()
         self._browser = browser
-        self._script = script(*(PERSON_SCRIPTS if by_person else CRAWL_SCRIPTS))
+        self._script = _bundle_scripts(_PERSON_SCRIPTS if by_person else _CRAWL_SCRIPTS)
         on_confirm = None if by_person else self._on_confirm
         self._options = TabOptions(gate.identity.user_agent(user_agent, number), self._script, on_confirm)
 
     async def open(self) -> None:
-        self.tab = await within_time(self._browser.new_tab(self._options), 60)
+        self.tab = await within_time(self._browser.new_tab(self._options), _OPEN_SECONDS)
 
     async def reopen(self) -> None:
+        """Replace the tab with a new, empty one."""
         old = self.tab
         await self.open()  # first, since a browser may exit with its last tab
         with suppress(PageError):
             await within_time(old.close())
 
     def _on_confirm(self, message: str) -> None:
-        """Whatever asks "are you sure?" is about to write."""
-        self.activity.trigger = self.activity.trigger.raised("OK")
+        """Treat the current control as an action: whatever asks "Are you sure?" is about to write."""
+        self.activity.trigger = self.activity.trigger.as_action("OK")
 
     async def call(self, function: str, *arguments: Any, frame: Frame | None = None) -> Any:
+        """Call a function of the page scripts in a frame, by default the main one, and return its result."""
         frame = frame or self.tab.frames()[0]
-        # As text both ways: old pages replace built-ins that the drivers' own serialisers need.
+        # JSON text goes both ways, because old pages replace built-ins that the drivers' own serialisers need.
         expression = f"window.__harCrawler ? __harCrawler.run({json.dumps([function, *arguments])}) : null"
-        answer = await within_time(frame(expression))
-        if answer is None:  # a popup, which started without the script
+        result = await within_time(frame(expression))
+        if result is None:  # a popup, which started without the script
             await within_time(frame(self._script))
-            answer = await within_time(frame(expression))
-        if answer is None:
-            raise PageError(_MISSING)
-        value, points = json.loads(answer)
-        for point in points:  # controls that answer only to the real mouse
+            result = await within_time(frame(expression))
+        if result is None:
+            raise PageError("the page script is missing")
+        value, points = json.loads(result)
+        for point in points:  # controls that respond only to the real mouse
             await within_time(self.tab.click(*point))
         return value
 
     async def call_everywhere(self, function: str, *arguments: Any) -> list[tuple[Frame, Any]]:
-        """The answer of each frame that gives one."""
+        """Call a function in every frame. Returns each frame that gave a result, the main frame first."""
         main, *others = self.tab.frames()
-        answers = [(main, await self.call(function, *arguments, frame=main))]
-        for frame in others[:12]:
+        results = [(main, await self.call(function, *arguments, frame=main))]
+        for frame in others[:_MAX_OTHER_FRAMES]:
             with suppress(PageError):  # a frame that never loads must not stall the rest
-                answers.append((frame, await within_time(self.call(function, *arguments, frame=frame), 2)))
-        return answers
+                results.append(
+                    (frame, await within_time(self.call(function, *arguments, frame=frame), _OTHER_FRAME_SECONDS))
+                )
+        return results
 
     async def load(self, url: str, trigger: Trigger) -> None:
+        """Load a page, attribute its requests to `trigger`, and wait until it has settled."""
         self.activity.begin(trigger)
-        await within_time(self.tab.goto(url), 60)
-        await self.settle(15, patience=8)
+        await within_time(self.tab.goto(url), _OPEN_SECONDS)
+        await self.settle(_LOAD_SETTLE_SECONDS, patience=_LOAD_REQUEST_SECONDS)
 
-    async def settle(self, limit: float = 6, *, patience: float = PATIENCE_SECONDS) -> None:
-        """Wait until no request is open, no short timer is due, and the DOM has stopped changing."""
+    async def settle(self, limit: float = 6, *, patience: float = LONG_POLL_SECONDS) -> None:
+        """Wait until no request is open, no short timer is due, and the DOM has stopped changing.
+
+        It waits at most `limit` seconds in all, and at most `patience` seconds for any one request.
+        """
         deadline = time.monotonic() + limit
         while time.monotonic() < deadline:
-            await self.activity.idle(deadline, patience=patience)
+            await self.activity.wait_until_idle(deadline, request_timeout=patience)
             requests = self.activity.requests
             try:
                 is_loaded = await self.call("quiet", _QUIET_MS)
             except TabLostError:
                 raise
             except PageError:  # it navigated meanwhile
-                await asyncio.sleep(0.02)
+                await asyncio.sleep(_RETRY_SECONDS)
                 continue
             if is_loaded and self.activity.requests == requests and not self.activity.is_busy:
                 return
 
 
 async def within_time(work: Awaitable[T], seconds: float | None = None) -> T:
+    """Await a browser operation. If it takes too long, the tab is taken to hang, and `TabLostError` is raised."""
     try:
         # Not `wait_for`: before Python 3.12 it can swallow a cancellation, and the crawl would never stop.
         async with asyncio.timeout(seconds or HUNG_AFTER_SECONDS):

@@ -1,10 +1,11 @@
-"""How far each link and control of a page is trusted, by what the whole page shows."""
+"""Gives each link and control its cause: how far the gate should trust the requests that it sends."""
 
 from collections import Counter
 from functools import lru_cache
+from typing import NamedTuple
 
-from crawler.explore.action import Control, Link, Scan
-from crawler.urls import as_routed
+from crawler.explore.action import Control, PageLink, Scan
+from crawler.urls import as_routed, is_http_url
 from har_to_tools.safety.arguments import is_signature, role_of
 from har_to_tools.safety.controls import Markup, cause_of, record_names
 from har_to_tools.safety.labels import searches
@@ -12,18 +13,21 @@ from har_to_tools.safety.urls import names_a_record
 from har_to_tools.safety.verdict import Cause
 
 _FIELD_ROLES = ("checkbox", "option", "radio", "combobox")
-_MENU_SIZE = 3
+_MIN_MENU_LINKS = 3
 
 
 class PageCauses:
-    def __init__(self, view: Scan) -> None:
-        self._names = record_names([(one.column, one.label) for one in (*view.links, *view.controls) if one.column])
-        # Some apps put the session's token in every link, and there it says nothing.
-        menu = [link for link in view.links if link.place]
-        tokens = Counter(key for link in menu for key in _facts(link.url)[1])
-        self._usual_tokens = {key for key, count in tokens.items() if count >= max(_MENU_SIZE, len(menu) / 2)}
+    """The causes for one page. They depend on the whole page: its table columns, and the tokens in its menu."""
 
-    def of_link(self, link: Link) -> Cause:
+    def __init__(self, view: Scan) -> None:
+        cells = [(markup.column, markup.label) for markup in (*view.links, *view.controls) if markup.column]
+        self._name_columns = record_names(cells)
+        # Some apps put the session's token in every link. There it is no sign of an action.
+        menu = [link for link in view.links if link.place]
+        tokens = Counter(name for link in menu for name in _inspect_url(link.url).token_names)
+        self._menu_tokens = {name for name, count in tokens.items() if count >= max(_MIN_MENU_LINKS, len(menu) / 2)}
+
+    def of_link(self, link: PageLink) -> Cause:
         return self._cause(link, link.url)
 
     def of_control(self, control: Control) -> Cause:
@@ -33,7 +37,7 @@ class PageCauses:
             return Cause.NAVIGATION if control.place == "navigation" else Cause.CONTROL
         if control.kind == "submit" and searches(control.label) and not control.acts:
             return Cause.NAVIGATION
-        if is_field(control):  # its label names a setting or a filter, and vouches for nothing
+        if is_field(control):  # its label names a setting or a filter, and is no evidence of a read
             return Cause.ACTION if control.acts else Cause.CONTROL
         cause = self._cause(control, control.url)
         if control.is_writing or (control.kind == "submit" and cause is Cause.OPENER):
@@ -41,21 +45,32 @@ class PageCauses:
         return cause
 
     def _cause(self, markup: Markup, url: str) -> Cause:
-        has_record, tokens = _facts(url) if url else (None, frozenset())
-        if any(map(is_signature, tokens - self._usual_tokens)):
+        facts = _inspect_url(url)
+        unusual_tokens = facts.token_names - self._menu_tokens
+        if any(map(is_signature, unusual_tokens)):
             return Cause.ACTION
-        is_a_name, has_token = markup.column in self._names, bool(tokens - self._usual_tokens)
-        return cause_of(markup, names_a_record=has_record, is_a_name=is_a_name, has_token=has_token)
+        return cause_of(
+            markup,
+            names_a_record=facts.has_record,
+            is_a_name=markup.column in self._name_columns,
+            has_token=bool(unusual_tokens),
+        )
 
 
 def is_field(control: Control) -> bool:
     return control.kind == "choose" or control.role in _FIELD_ROLES
 
 
+class _UrlFacts(NamedTuple):
+    has_record: bool | None  # whether the URL names a record; None if there is no URL
+    token_names: frozenset[str] = frozenset()  # the query parameters that carry a token
+
+
 @lru_cache(maxsize=8192)
-def _facts(url: str) -> tuple[bool, frozenset[str]]:
-    """Whether the address names a record, and which tokens it carries."""
-    if not url.startswith(("http://", "https://")):
-        return False, frozenset()
+def _inspect_url(url: str) -> _UrlFacts:
+    if not url:
+        return _UrlFacts(has_record=None)
+    if not is_http_url(url):
+        return _UrlFacts(has_record=False)
     routed = as_routed(url)
-    return names_a_record(routed), frozenset(key for key, _ in routed.query if role_of(key) == "token")
+    return _UrlFacts(names_a_record(routed), frozenset(name for name, _ in routed.query if role_of(name) == "token"))

@@ -1,4 +1,4 @@
-"""Running the tabs until nothing is left or time is up."""
+"""Runs the tabs until nothing is left to try or time is up."""
 
 import asyncio
 import logging
@@ -11,32 +11,32 @@ from typing import Any
 from crawler.browser.session import GatedBrowser
 from crawler.browser.window import Window
 from crawler.errors import PageError, SignInError, TabLostError
-from crawler.explore.action import Action, Link
+from crawler.explore.action import Action, PageLink
 from crawler.explore.checkpoint import Checkpoint
-from crawler.explore.findings import Findings
 from crawler.explore.frontier import Frontier, Strategy, page_of
 from crawler.explore.navigator import Navigator
-from crawler.explore.page_kinds import Places
+from crawler.explore.page_kinds import PageKinds
 from crawler.explore.planner import Planner
 from crawler.explore.routes import RouteTable
-from crawler.explore.worker import Worker
-from crawler.gate.exchange import BROWSER_LEFT, Exchange
+from crawler.explore.worker import Coverage, Worker
+from crawler.gate.exchange import Exchange
 from crawler.gate.har_writer import Journal
 from crawler.login.session import Session
 from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError
-from har_to_tools.har.bodies import is_json
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.verdict import Cause
 
 log = logging.getLogger("crawler")
-_ROUTES_EVERY = 15
-_MAX_PARSED_BYTES = 4 << 20
-_UNREACHABLE_AFTER = 60  # requests in a row that the site did not answer
+_ACTIONS_BETWEEN_ROUTE_CHECKS = 15
+_PENDING_ACTIONS_PER_TAB = 8
+_UNREACHABLE_AFTER = 60  # failed requests in a row
 _UNREACHABLE_AT_END = 4  # a small site runs out of actions sooner
 
 
 class Stop(StrEnum):
+    """Why a crawl ended. Each value completes the sentence "It stopped because ..."."""
+
     FINISHED = "nothing was left to try"
     OUT_OF_TIME = "time was up"
     INTERRUPTED = "it was interrupted"
@@ -48,15 +48,17 @@ class Stop(StrEnum):
 
     @property
     def is_whole(self) -> bool:
-        """The crawl was not cut short."""
+        """Whether the crawl ended normally, and was not cut short."""
         return self in (Stop.FINISHED, Stop.OUT_OF_TIME)
 
 
 class Explorer:
+    """Runs one worker for each tab, all from one frontier, and recovers from lost tabs and sessions."""
+
     def __init__(self, site: Site, gated: GatedBrowser, journal: Journal, masker: Masker, strategy: Strategy) -> None:
-        self._places = Places()
+        self._page_kinds = PageKinds()
         self.frontier = Frontier(strategy)
-        self.findings = Findings(self._places, masker)
+        self.findings = Coverage(self._page_kinds, masker)
         self.session = Session(site, gated, masker)
         self.troubles: Counter[str] = Counter()
         self.running: dict[Worker, Action] = {}
@@ -65,32 +67,32 @@ class Explorer:
         self._gated = gated
         self._journal = journal
         self._masker = masker
-        self._planner = Planner(site, self._places, self.frontier)
-        self._routes = RouteTable(self._places, self._planner)
+        self._planner = Planner(site, self._page_kinds, self.frontier)
+        self._routes = RouteTable(self._page_kinds, self._planner)
         self._reads_routes = strategy == "ranked"
         self._workers: list[Worker] = []
         self._progressed = asyncio.Event()
         self._stop: asyncio.Future[Stop] = asyncio.get_running_loop().create_future()
-        self._unanswered = 0
-        gated.gate.history.without_ids = self._places.without_ids
+        self._failures_in_a_row = 0
+        gated.gate.history.without_ids = self._page_kinds.without_ids
         gated.gate.observers += [self._observe, self.findings.observe]
 
     def stop(self, reason: Stop, problem: str = "") -> None:
+        """End the crawl. Only the first reason counts."""
         if not self._stop.done():
             self.problem = problem
             self._stop.set_result(reason)
 
     def checkpoint(self) -> Checkpoint:
         pending = [*self.running.values(), *self.frontier.pending]
-        findings = self.findings
         return Checkpoint(
-            self._site.url,
-            pending,
-            self.frontier.offered,
-            self._planner.known_urls,
-            findings.operations,
-            findings.held,
-            self._planner.triggers,
+            url=self._site.url,
+            pending=pending,
+            offered=self.frontier.offered,
+            known_urls=self._planner.known_urls,
+            operations=self.findings.operations,
+            held=self.findings.held,
+            triggers=self._planner.triggers,
         )
 
     def resume(self, saved: Checkpoint) -> None:
@@ -102,14 +104,14 @@ class Explorer:
         self._planner.triggers |= saved.triggers
 
     async def explore(self, first: Window, deadline: float) -> Stop:
-        """`first` is signed in, and on the app's first page."""
-        if wrong := await first.call("invalidSelectors", self._site.exclude_elements):
-            raise InputError(f"exclude_elements: '{wrong[0]}' is not a CSS selector.")
+        """Explore until the crawl stops. `first` must be signed in and show the app's first page."""
+        if invalid := await first.call("invalidSelectors", self._site.exclude_elements):
+            raise InputError(f"exclude_elements: '{invalid[0]}' is not a CSS selector.")
         worker = self._new_worker(first)
-        await worker.navigator.look()
+        await worker.navigator.scan()
         self._planner.note_start(worker.navigator.view.url)
-        worker.harvest()
-        self._planner.offer_link(Link(self.session.home), Cause.PAGE)
+        worker.queue_actions()
+        self._planner.offer_link(PageLink(self.session.home), Cause.PAGE)
         for link in self.frontier.overdue.links:
             self._planner.offer_guess(link)
         tasks = [asyncio.create_task(self._work(worker))]
@@ -127,42 +129,41 @@ class Explorer:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     def _observe(self, exchange: Exchange) -> None:
+        """Watch for an outage, and collect routes and ids from responses."""
         response = exchange.response
-        if exchange.is_held or (exchange.request.origin not in self._site.own_origins and not exchange.is_call):
+        is_own = exchange.request.origin in self._site.own_origins
+        if exchange.is_held or not (is_own or exchange.is_call):
             return
-        if exchange.request.origin in self._site.own_origins and exchange.sent:
-            self._unanswered = self._unanswered + 1 if exchange.error not in ("", BROWSER_LEFT) else 0
-            if self._unanswered >= _UNREACHABLE_AFTER:
+        if is_own and exchange.sent_at:
+            self._failures_in_a_row = self._failures_in_a_row + 1 if exchange.has_failed else 0
+            if self._failures_in_a_row >= _UNREACHABLE_AFTER:
                 self.stop(Stop.SITE_LOST, exchange.error)
         if "javascript" in response.media:
             self._routes.note_script(response.body)
-        elif (
-            is_json(response.media)
-            and not exchange.is_asset
-            and response.status == 200
-            and exchange.size < _MAX_PARSED_BYTES
-        ):
-            self._places.note_response(exchange.request.segments, response.value)
+        elif response.status == 200 and exchange.has_json_data:
+            self._page_kinds.note_response(exchange.request.segments, response.value)
             self._routes.note_response(response.value)
 
     def _new_worker(self, window: Window) -> Worker:
         navigator = Navigator(window, self._planner, self._journal, self._site.exclude_elements)
-        self._workers.append(Worker(navigator, self._planner, self.frontier, self.findings, self._gated.gate.tripwire))
-        return self._workers[-1]
+        worker = Worker(navigator, self._planner, self.frontier, self.findings, self._gated.gate.tripwire)
+        self._workers.append(worker)
+        return worker
 
     async def _work(self, worker: Worker | None) -> None:
+        """Perform actions until none is left. Without a worker, open another tab once there is enough work for it."""
         try:
-            if worker is None:  # a further tab, opened only once there is work for it
-                while len(self.frontier.pending) < 8 * len(self._workers):
+            if worker is None:
+                while len(self.frontier.pending) < _PENDING_ACTIONS_PER_TAB * len(self._workers):
                     await self._wait_for_progress()
                 window = await self._gated.new_window()
                 await self.session.share_with(window)
                 worker = self._new_worker(window)
-            while action := await self._next(worker):
+            while action := await self._next_action(worker):
                 await self._attempt(worker, action)
                 del self.running[worker]
                 self._progressed.set()
-            self.stop(Stop.SITE_LOST if self._unanswered >= _UNREACHABLE_AT_END else Stop.FINISHED)
+            self.stop(Stop.SITE_LOST if self._failures_in_a_row >= _UNREACHABLE_AT_END else Stop.FINISHED)
         except SignInError as error:
             self.stop(Stop.SIGNED_OUT, str(error))
         except PageError as error:
@@ -172,17 +173,17 @@ class Explorer:
         self._progressed.clear()
         await self._progressed.wait()
 
-    async def _next(self, worker: Worker) -> Action | None:
+    async def _next_action(self, worker: Worker) -> Action | None:
+        """The worker's next action. Waits while other tabs may still add some, and returns None at the end."""
         navigator = worker.navigator
         while True:
             async with self.session.lock:
-                pass  # wait out a renewal
-            if self._reads_routes and (
-                not self.frontier.pending or self.frontier.tried % _ROUTES_EVERY == _ROUTES_EVERY - 1
-            ):
+                pass  # wait while another tab renews the session
+            is_check_due = (self.frontier.tried + 1) % _ACTIONS_BETWEEN_ROUTE_CHECKS == 0
+            if self._reads_routes and (is_check_due or not self.frontier.pending):
                 await self._offer_routes(navigator)
             busy = {other.navigator.page for other in self._workers if other is not worker}
-            if action := self.frontier.take(navigator.page, navigator.brought_up_by, busy):
+            if action := self.frontier.take(navigator.page, navigator.revealed_by, busy):
                 self.running[worker] = action
                 return action
             if not self.running:
@@ -194,18 +195,21 @@ class Explorer:
             with suppress(PageError):
                 table = await navigator.window.call("routerTable")
                 self._routes.note_router(table["routes"])
-                self._routes.offer(navigator.view.url, table["base"], routes_itself=navigator.routes_itself)
+                self._routes.offer(navigator.view.url, table["base"], has_client_router=navigator.has_client_router)
 
     async def _attempt(self, worker: Worker, action: Action) -> None:
+        """Perform an action and learn from its outcome. If it could not be done, it is queued once more."""
         navigator, activity = worker.navigator, worker.navigator.window.activity
-        generation, unauthorized, started = self.session.generation, activity.unauthorized, time.monotonic()
-        navigator.routes_itself |= any(other.navigator.routes_itself for other in self._workers)
+        generation = self.session.generation
+        unauthorized_before = activity.unauthorized
+        started = time.monotonic()
+        navigator.has_client_router |= any(other.navigator.has_client_router for other in self._workers)
         try:
-            if navigator.is_worn and page_of(action.url) != navigator.page:
+            if navigator.is_tab_old and page_of(action.url) != navigator.page:
                 await self._replace_tab(navigator)
             outcome = await worker.perform(action)
-            is_suspect = navigator.view.asks_to_sign_in or activity.unauthorized > unauthorized
-            if is_suspect and await self._renewed(worker, generation):
+            may_be_signed_out = navigator.view.asks_to_sign_in or activity.unauthorized > unauthorized_before
+            if may_be_signed_out and await self._renew_session(worker, generation):
                 outcome = None
         except TabLostError:
             self.troubles["tabs that crashed or hung were replaced"] += 1
@@ -214,7 +218,8 @@ class Explorer:
         except PageError as error:
             log.debug("page error: %s", self._masker.url(str(error)))
             self.troubles["actions failed in the page"] += 1
-            navigator.is_spoiled, outcome = True, "nothing"
+            navigator.needs_reload = True
+            outcome = "nothing"
         log.debug("%4.1fs %-9s %s", time.monotonic() - started, outcome, self._masker.url(action.describe()))
         if outcome is not None:
             self.frontier.learn(action, outcome)
@@ -230,10 +235,11 @@ class Explorer:
         await navigator.replace_tab()
         await self.session.share_with(navigator.window)
 
-    async def _renewed(self, worker: Worker, generation: int) -> bool:
+    async def _renew_session(self, worker: Worker, generation: int) -> bool:
+        """Sign in again if the session was lost. Returns whether it was."""
         navigator = worker.navigator
         is_renewed = await self.session.renew(navigator.window, generation)
-        await navigator.look()
+        await navigator.scan()
         if is_renewed:
             self.troubles["times the session was lost and renewed"] = self.session.generation - 1
         return is_renewed

@@ -1,4 +1,4 @@
-"""The actions not yet tried, ranked by expected new operations per second."""
+"""The frontier: the actions not yet tried, ranked by the new operations that each is expected to find per second."""
 
 import random
 from collections import Counter, defaultdict
@@ -7,92 +7,111 @@ from typing import Literal
 from crawler.explore.action import Action
 from crawler.explore.untried import Untried
 
-Outcome = Literal["operation", "controls", "nothing"]
+# What an action found: a new operation, new kinds of control or page, or nothing.
+ActionOutcome = Literal["operation", "controls", "nothing"]
 Strategy = Literal["ranked", "breadth-first"]
 
+# Estimated costs.
 _STEP_SECONDS = 0.4
 _TRAVEL_SECONDS = 1.2
 _RELOAD_SECONDS = 4.0
-_RANDOM_SHARE = 0.05
-_GIVE_UP_AFTER = 4
-_OVERDUE_FACTOR = 8
-_WORTH = {"operation": 1.0, "controls": 0.4, "nothing": 0.0}
+
+_REWARDS = {"operation": 1.0, "controls": 0.4, "nothing": 0.0}
+_PARENT_REWARD = 0.6  # for each control that revealed one which found an operation
+# How many tries the estimate so far is worth, against the results for a trait. Broader traits move it less.
+_ESTIMATE_WEIGHT = 0.7
+_ESTIMATE_WEIGHT_PER_RANK = 3
+_RANDOM_SHARE = 0.05  # of the choices, so that a wrong estimate gets corrected
+_GIVE_UP_AFTER = 4  # tries of the same kind of action with no reward
+_OVERDUE_FACTOR = 8  # for what the last run left untried
 
 
 def page_of(url: str) -> str:
+    """The URL without its query. URLs that differ only in their query count as one page."""
     return url.partition("?")[0].rstrip("/#")
 
 
 class Frontier:
+    """A queue of actions that learns which kinds are worth trying."""
+
     def __init__(self, strategy: Strategy = "ranked") -> None:
         self.pending: list[Action] = []
         self.offered: Counter[str] = Counter()  # by key, so that nothing is queued twice
         self.tried = 0
-        self.skipped = 0  # repeats of what never gave anything
-        self.overdue = Untried()  # what the last run left
+        self.skipped = 0  # actions dropped because others of their kind found nothing
+        self.overdue = Untried()  # what the last run left untried
         self._strategy = strategy
-        self._tries: Counter[str] = Counter()
-        self._worth: defaultdict[str, float] = defaultdict(float)
+        self._tries: Counter[str] = Counter()  # by trait, as are the rewards
+        self._rewards: defaultdict[str, float] = defaultdict(float)
         self._random = random.Random(1)
 
     def add(self, action: Action) -> None:
         self.pending.append(action)
 
-    def take(self, page: str, showing: dict[str, Action | None], busy_pages: set[str]) -> Action | None:
-        """The best action for a tab on `page`. `showing` maps the controls there to what brought each up."""
+    def take(self, page: str, revealed_by: dict[str, Action | None], busy_pages: set[str]) -> Action | None:
+        """Remove and return the best action for a tab that is on `page`.
+
+        `revealed_by` maps each control on that page to the action that revealed it. Other tabs are on `busy_pages`.
+        """
         if self._strategy == "breadth-first":
             return self.pending.pop(0) if self.pending else None
-        kept = [action for action in self.pending if not self._is_repeat(action)]
-        self.skipped += len(self.pending) - len(kept)
-        self.pending = kept
-        if not kept:
+        candidates = [action for action in self.pending if not self._is_fruitless(action)]
+        self.skipped += len(self.pending) - len(candidates)
+        self.pending = candidates
+        if not candidates:
             return None
-        is_random = self._random.random() < _RANDOM_SHARE  # so that a wrong lesson gets corrected
+        is_random = self._random.random() < _RANDOM_SHARE
 
         def rate(action: Action) -> float:
-            chance = action.prior * self._random.random() if is_random else self._chance(action)
+            chance = action.prior * self._random.random() if is_random else self._estimate_chance(action)
             if not self._tries[action.traits[0]] and self.overdue.includes(action):
                 chance *= _OVERDUE_FACTOR
-            return chance / _seconds(action, page, showing, busy_pages)
+            return chance / _estimate_seconds(action, page, revealed_by, busy_pages)
 
-        best = max(kept, key=rate)
-        self.pending = [action for action in kept if action is not best]
+        best = max(candidates, key=rate)
+        self.pending = [action for action in candidates if action is not best]
         return best
 
-    def learn(self, action: Action, outcome: Outcome) -> None:
+    def learn(self, action: Action, outcome: ActionOutcome) -> None:
+        """Record what an action found, for ranking similar ones."""
         self.tried += 1
         for trait in action.traits:
             self._tries[trait] += 1
-            self._worth[trait] += _WORTH[outcome]
+            self._rewards[trait] += _REWARDS[outcome]
         if outcome == "operation":  # the controls that led here share the credit
             for step in action.steps[:-1]:
                 for trait in step.traits:
-                    self._worth[trait] += 0.6
+                    self._rewards[trait] += _PARENT_REWARD
 
-    def _is_repeat(self, action: Action) -> bool:
+    def _is_fruitless(self, action: Action) -> bool:
         trait = action.traits[0]
-        return self._tries[trait] >= _GIVE_UP_AFTER and not self._worth[trait]
+        return self._tries[trait] >= _GIVE_UP_AFTER and not self._rewards[trait]
 
-    def _chance(self, action: Action) -> float:
-        """The prior, pulled toward what like actions gave: first by the broadest trait, last by the closest."""
+    def _estimate_chance(self, action: Action) -> float:
+        """The action's prior, moved toward the results of similar actions, from the broadest trait to the closest."""
         chance = action.prior
         for rank, trait in reversed(list(enumerate(action.traits))):
             if tries := self._tries[trait]:
-                weight = 0.7 + 3 * rank
-                # A like action's success says little for one whose prior is low, such as a third record.
-                seen = min(self._worth[trait], tries) * min(1.0, 2 * action.prior)
-                chance = (weight * chance + seen) / (weight + tries)
+                weight = _ESTIMATE_WEIGHT + _ESTIMATE_WEIGHT_PER_RANK * rank
+                # A similar action's success says little for one whose prior is low, such as a third record.
+                reward = min(self._rewards[trait], tries) * min(1.0, 2 * action.prior)
+                chance = (weight * chance + reward) / (weight + tries)
         return chance
 
 
-def _seconds(action: Action, page: str, showing: dict[str, Action | None], busy_pages: set[str]) -> float:
+def _estimate_seconds(action: Action, page: str, revealed_by: dict[str, Action | None], busy_pages: set[str]) -> float:
+    """How long a tab that is on `page` would take for the action."""
     if action.kind == "visit":
         return _TRAVEL_SECONDS
     target, steps = page_of(action.url), action.steps
+    step_seconds = _STEP_SECONDS * len(steps)
     if target != page:
-        travel = _RELOAD_SECONDS if action.misses else _TRAVEL_SECONDS * (2 if target in busy_pages else 1)
-        return travel + _STEP_SECONDS * len(steps)
-    if action.address in showing and action.parent and showing[action.address] is action.parent:
+        if action.misses:
+            return _RELOAD_SECONDS + step_seconds
+        if target in busy_pages:  # better left to the tab that is there
+            return 2 * _TRAVEL_SECONDS + step_seconds
+        return _TRAVEL_SECONDS + step_seconds
+    if action.parent and revealed_by.get(action.locator) is action.parent:
         return _STEP_SECONDS / 2  # its dialog is open now, and would have to be opened again later
-    is_at_hand = action.address in showing or (steps[0].address in showing and not action.misses)
-    return _STEP_SECONDS * len(steps) + (0 if is_at_hand else _RELOAD_SECONDS)
+    is_on_screen = action.locator in revealed_by or (steps[0].locator in revealed_by and not action.misses)
+    return step_seconds if is_on_screen else step_seconds + _RELOAD_SECONDS

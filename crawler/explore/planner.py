@@ -1,17 +1,17 @@
-"""Turning what a scan found into actions: which to skip, and how likely each is to pay."""
+"""Turns what a scan found into actions: decides which to skip, and how likely each is to find something new."""
 
 import re
-from operator import itemgetter
+from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 import msgspec
 
-from crawler.explore.action import Action, Control, Link, Scan
+from crawler.explore.action import Action, Control, PageLink, Scan
 from crawler.explore.causes import PageCauses, is_field
 from crawler.explore.frontier import Frontier
-from crawler.explore.page_kinds import Places
+from crawler.explore.page_kinds import PageKinds
 from crawler.gate.triggers import Trigger, link_trigger
-from crawler.urls import as_routed, route_of, without_anchor
+from crawler.urls import as_routed, base_path_of, is_http_url, route_of, without_anchor
 from har_to_tools.config.site import Site
 from har_to_tools.har.noise import is_asset_path
 from har_to_tools.har.request import Request
@@ -24,13 +24,23 @@ from har_to_tools.safety.verdict import Cause, Grade, Verdict
 from har_to_tools.words.lexicon import is_common
 from har_to_tools.words.splitting import looks_like_identifier
 
-_RECORDS_PER_KIND = (1.0, 0.2, 0.02)  # the prior of the first record of a kind, the second and the third
-_NAMED_RECORDS = (1.0, *[0.2] * 5)
-_MOST_RECORDS = 40
-_SCRIPTS = (".php", ".do", ".action", ".asp", ".aspx", ".jsp", ".cgi")
+# A prior is the chance that an action shows something new, before anything is learned.
+_NEW_PAGE_PRIOR = 1.0
+_RECORD_PRIORS = (_NEW_PAGE_PRIOR, 0.2, 0.02)  # for the first record of a kind, the second and the third
+_NAMED_RECORD_PRIORS = (_NEW_PAGE_PRIOR, 0.2, 0.2, 0.2, 0.2, 0.2)
+_VARIANT_PRIOR = 0.08  # the same page with other query parameters
+_PRIOR_BY_KIND = {"search": 0.15, "choose": 0.06, "scroll": 0.05, "double": 0.2}
+_PRIOR_BY_ROLE = {"combobox": 0.08, "button": 0.2}
+_DEFAULT_PRIOR = 0.15
+_PROMISING_PRIOR = 0.3
+_GUESS_FACTOR = 0.7
+_DUPLICATE_FACTOR = 0.4  # for a control that is not the first of its kind on the page
+
+_MAX_RECORDS_PER_TEMPLATE = 40
 _VARIANTS_PER_PAGE = 4
 _DATA_LABELS_PER_SHAPE = 2
 _MAX_STEPS = 5
+_FRONT_CONTROLLER_SUFFIXES = (".php", ".do", ".action", ".asp", ".aspx", ".jsp", ".cgi")
 _SIGNS_IN_OR_OUT = re.compile(r"\b(log|sign)[\s_-]?(out|off|in|up)\b|로그아웃|로그인$", re.I)
 # Choosing a language saves a preference.
 _LANGUAGE = re.compile(
@@ -47,104 +57,129 @@ _DOWNLOAD = re.compile(r"\.(zip|gz|tgz|tar|bundle|pdf|xlsx?|docx?|exe|dmg|iso|rs
 _DELETES = re.compile(r"delete|삭제", re.I)
 
 
+class _ClassifiedLink(NamedTuple):
+    cause: Cause
+    link: PageLink
+
+
 class Planner:
-    def __init__(self, site: Site, places: Places, frontier: Frontier) -> None:
+    """Adds the links and controls of each page to the frontier, but only a few of each kind.
+
+    The keys that it counts in `frontier.offered`, and the traits of its actions, are stored between runs.
+    """
+
+    def __init__(self, site: Site, page_kinds: PageKinds, frontier: Frontier) -> None:
         self.known_urls: set[str] = set()
-        self.triggers: dict[str, Trigger] = {}  # by the address of each page that was opened
+        self.triggers: dict[str, Trigger] = {}  # by the URL of each page that was opened
         self._site = site
-        self._places = places
+        self._page_kinds = page_kinds
         self._frontier = frontier
-        self._sighted: set[str] = set()
-        self._unvouched: dict[str, str] = {}  # links that nothing vouched for, and the kind of page that had each
+        self._seen_control_kinds: set[str] = set()
+        # Links with no evidence that they read, and the kind of page that had each (empty for a guess).
+        self._doubtful_links: dict[str, str] = {}
         self._languages: set[str] = set()  # those that the app is shown in; a link to another saves a preference
-        start = Request("GET", site.url).segments
-        self._base = start if site.url.endswith("/") else start[:-1]
+        self._base_path = base_path_of(site.url)
 
     def is_own(self, url: str) -> bool:
-        return url.startswith(("http://", "https://")) and Request("GET", url).origin in self._site.own_origins
+        return is_http_url(url) and Request("GET", url).origin in self._site.own_origins
 
-    def are_alike(self, url: str, other: str) -> bool:
-        return self._places.fold(route_of(url)[0]) == self._places.fold(route_of(other)[0])
+    def is_same_kind_of_page(self, url: str, other: str) -> bool:
+        segments, _ = route_of(url)
+        other_segments, _ = route_of(other)
+        return self._page_kinds.generalise(segments) == self._page_kinds.generalise(other_segments)
 
     def is_excluded(self, url: str) -> bool:
-        views = (Request("GET", url), as_routed(url))
-        return any(rule.denies(view) for rule in self._site.exclude_urls for view in views)
+        requests = (Request("GET", url), as_routed(url))
+        return any(rule.denies(request) for rule in self._site.exclude_urls for request in requests)
 
     def note_start(self, url: str) -> None:
         self.triggers[url] = Trigger()
 
     def note_opened(self, url: str, opener: Action) -> Trigger:
-        cause = Cause.NAVIGATION if opener.is_cleared else opener.cause
+        """Remember and return the trigger for a page that an action opens."""
         found_on = opener.found_on if opener.kind == "visit" else opener.url
-        self.triggers[url] = link_trigger(url, opener.label, cause, found_on, self._route(url))
+        self.triggers[url] = link_trigger(
+            url, opener.label, opener.effective_cause, found_on, self._classify_route(url)
+        )
         return self.triggers[url]
 
     def note_arrival(self, url: str, trigger: Trigger) -> None:
-        """A redirect or a router may have led elsewhere than the link."""
-        self.triggers.setdefault(url, link_trigger(url, trigger.label, trigger.then, "", self._route(url)))
+        """Remember the page where a link ended up, since a redirect or a router may have led elsewhere."""
+        self.triggers.setdefault(url, link_trigger(url, trigger.label, trigger.then, "", self._classify_route(url)))
 
     def trigger_for(self, url: str) -> Trigger:
-        """Coming back to a page is judged as the first visit was."""
-        return self.triggers.get(url) or link_trigger(url, "", Cause.CONTROL, "", self._route(url))
+        """The trigger for returning to a page. It is the same as on the first visit."""
+        return self.triggers.get(url) or link_trigger(url, "", Cause.CONTROL, "", self._classify_route(url))
 
-    def _route(self, url: str) -> Verdict:
-        routed = below(as_routed(url), self._base)
+    def _classify_route(self, url: str) -> Verdict:
+        routed = below(as_routed(url), self._base_path)
         verdict = classify(routed)
-        masked = self._places.without_ids(routed.segments)
-        return min(verdict, classify(with_segments(routed, masked))) if verdict.grade < Grade.WRITES else verdict
+        templated = self._page_kinds.without_ids(routed.segments)
+        return min(verdict, classify(with_segments(routed, templated))) if verdict.grade < Grade.WRITES else verdict
 
     def offer_links(self, view: Scan, causes: PageCauses) -> bool:
-        """Whether any leads to a new kind of page."""
+        """Queue a page's links. Returns whether any leads to a new kind of page."""
         self._languages.update(filter(None, (view.language[:2].lower(), *_languages_in(view.url))))
-        urls = ((without_anchor(link.url), link) for link in view.links)
-        new = [(url, link) for url, link in urls if url not in self.known_urls or url in self._unvouched]
-        if any(url not in self.known_urls for url, _ in new):
-            self._places.note_links(view.links)
-        alike: dict[str, list[tuple[Cause, Link]]] = {}
-        for url, link in new:
-            alike.setdefault(url, []).append((causes.of_link(link), link))
-        here = self._places.template(view.url)
-        return sum(self._offer_best(url, found, view.url, here) for url, found in alike.items()) > 0
+        links_by_url: dict[str, list[_ClassifiedLink]] = {}
+        for link in view.links:
+            url = without_anchor(link.url)
+            if url not in self.known_urls or url in self._doubtful_links:
+                links_by_url.setdefault(url, []).append(_ClassifiedLink(causes.of_link(link), link))
+        if any(url not in self.known_urls for url in links_by_url):
+            self._page_kinds.note_links(view.links)
+        page_kind = self._page_kinds.template(view.url)
+        has_new_kind = False
+        for url, links in links_by_url.items():
+            if self._offer_best_link(url, links, view.url, page_kind):
+                has_new_kind = True
+        return has_new_kind
 
-    def _offer_best(self, url: str, found: list[tuple[Cause, Link]], page: str, kind_of_page: str) -> bool:
-        """Of several links to one address the most trusted counts, unless another acts and the address may too."""
+    def _offer_best_link(self, url: str, links: list[_ClassifiedLink], page_url: str, page_kind: str) -> bool:
+        """Queue the most trusted of a page's links to one URL, unless another acts and the URL may write."""
         if not self.is_own(url):
             return False
-        (cause, link), (gravest, acting) = min(found, key=itemgetter(0)), max(found, key=itemgetter(0))
-        if gravest is Cause.ACTION and not self._route(url).permits(Cause.CONTROL):
-            cause, link = gravest, acting
-        # A link that stands on several kinds of page, and names no record, is part of a menu.
-        is_repeated = self._unvouched.get(url, kind_of_page) not in (kind_of_page, "")
-        if cause.is_unvouched and is_repeated:
-            cause = cause_of(
-                msgspec.structs.replace(link, place="frame", is_alone=False),
-                names_a_record=names_a_record(as_routed(url)),
-            )
-        if url in self._unvouched:
+        cause, link = min(links, key=lambda candidate: candidate.cause)
+        least_trusted = max(links, key=lambda candidate: candidate.cause)
+        if least_trusted.cause is Cause.ACTION and not self._classify_route(url).permits(Cause.CONTROL):
+            cause, link = least_trusted
+        # A link that appears on several kinds of page, and names no record, is part of a menu.
+        is_on_other_kind_of_page = self._doubtful_links.get(url, "") not in (page_kind, "")
+        if cause.is_unvouched and is_on_other_kind_of_page:
+            as_menu_link = msgspec.structs.replace(link, place="frame", is_alone=False)
+            cause = cause_of(as_menu_link, names_a_record=names_a_record(as_routed(url)))
+        if url in self._doubtful_links:
             if cause is not Cause.NAVIGATION:
-                self._unvouched[url] = self._unvouched[url] or kind_of_page
+                self._doubtful_links[url] = self._doubtful_links[url] or page_kind
                 return False
-            del self._unvouched[url]
+            # Now it is trusted, so queue it again.
+            del self._doubtful_links[url]
             self.known_urls.discard(url)
-        elif cause.is_unvouched and not self._route(url).permits(cause):
-            self._unvouched[url] = kind_of_page
-        return self.offer_link(link, cause, found_on=page)
+        elif cause.is_unvouched and not self._classify_route(url).permits(cause):
+            self._doubtful_links[url] = page_kind
+        return self.offer_link(link, cause, found_on=page_url)
 
-    def offer_guess(self, link: Link) -> None:
-        """A route that no link led to."""
+    def offer_guess(self, link: PageLink) -> None:
+        """Queue a route that no link led to, unless it looks like a write."""
         url = without_anchor(link.url)
         if url in self.known_urls or not self.is_own(url):
             return
-        said = PageCauses(Scan()).of_link(link)
-        if said is not Cause.ACTION and (route := self._route(url)).grade is not Grade.WRITES:
-            if not route.permits(Cause.GUESS):
-                self._unvouched[url] = ""
-            self.offer_link(link, max(said, Cause.GUESS), is_guess=True)
+        cause = PageCauses(Scan()).of_link(link)
+        if cause is Cause.ACTION:
+            return
+        verdict = self._classify_route(url)
+        if verdict.grade is Grade.WRITES:
+            return
+        if not verdict.permits(Cause.GUESS):
+            self._doubtful_links[url] = ""
+        self.offer_link(link, max(cause, Cause.GUESS), is_guess=True)
 
     def offer_link(
-        self, link: Link, cause: Cause, *, found_on: str = "", is_guess: bool = False, is_open: bool = False
+        self, link: PageLink, cause: Cause, *, found_on: str = "", is_guess: bool = False, is_open: bool = False
     ) -> bool:
-        """Whether it leads to a new kind of page. `is_open`: a tab is on it already."""
+        """Queue a link if it is worth opening. Returns whether it leads to a new kind of page.
+
+        With `is_open`, a tab is on that page already, so the link is only counted.
+        """
         url = without_anchor(link.url)
         if url in self.known_urls or not self.is_own(url) or self.is_excluded(url):
             return False
@@ -154,109 +189,149 @@ class Planner:
             return False
         if _languages_in(url) - self._languages or _SIGNS_IN_OR_OUT.search(routed.path):
             return False
-        trigger = link_trigger(url, link.label, cause, found_on, self._route(url))
-        prior = self._link_prior(url, is_held=trigger.then is Cause.ACTION or url in self._unvouched, cause=cause)
+        trigger = link_trigger(url, link.label, cause, found_on, self._classify_route(url))
+        is_held = trigger.then is Cause.ACTION or url in self._doubtful_links
+        prior = self._count_link(url, is_held=is_held, cause=cause)
         if prior and not is_open:
-            template = self._places.template(url)
-            tail = "/".join(template.split("/")[1:][-2:]) if template.count("/") > 3 else template
-            label = re.sub(r"[\d\s]+", " ", link.label)
-            traits = (
-                f"page {tail}",
-                f"link {label} {link.shape}" if label else f"page {tail} ",
-                "guess" if is_guess else f"links {link.shape}",
-            )
-            self._frontier.add(
-                Action("visit", url, link.label, cause, prior * (0.7 if is_guess else 1), traits, found_on=found_on)
-            )
-        return prior == _RECORDS_PER_KIND[0]
+            traits = _link_traits(link, self._page_kinds.template(url), is_guess=is_guess)
+            action_prior = prior * _GUESS_FACTOR if is_guess else prior
+            self._frontier.add(Action("visit", url, link.label, cause, action_prior, traits, found_on=found_on))
+        return prior == _NEW_PAGE_PRIOR
 
-    def _link_prior(self, url: str, *, is_held: bool, cause: Cause) -> float:
-        offered, template = self._frontier.offered, self._places.template(url)
-        if is_held:  # it must not take the place of a record that can be opened
+    def _count_link(self, url: str, *, is_held: bool, cause: Cause) -> float:
+        """Count a link against the limits for its kind of page, and return its prior. 0 if there are enough."""
+        offered, template = self._frontier.offered, self._page_kinds.template(url)
+        if is_held:  # counted apart, so that it does not take the place of a record that can be opened
             template += " held"
         segments, query = route_of(url)
-        keys = sorted({key for key, _ in parse_qsl(query)})
-        # Behind a front controller the query names the record, and the records that it lies in: `?db=a&table=b`.
-        routed = as_routed(url)
-        named = [
-            pair for pair in routed.query if role_of(pair[0]) in ("id", "value") and pair not in route_pairs(routed)
-        ]
-        named = named if routed.path.endswith(_SCRIPTS) else []
-        kind = f"{template} {named[:-1]}" if named[:-1] else template
-        record, variant = f"record {template} {segments} {named}", f"variant {template} {keys}"
-        # Records with words for names, such as tables or content types, tend to differ in kind.
-        priors = _NAMED_RECORDS if named and not looks_like_identifier(named[-1][1]) else _RECORDS_PER_KIND
-        has_room = offered[kind] < (1 if is_held or cause >= Cause.OPENER else len(priors))
-        if not offered[record] and has_room and offered[f"records {template}"] < _MOST_RECORDS:
-            offered.update((record, variant, kind, f"records {template}"))
+        parameter_names = sorted({name for name, _ in parse_qsl(query)})
+        record_parameters = _record_parameters(url)
+        parent_parameters = record_parameters[:-1]
+
+        kind = f"{template} {parent_parameters}" if parent_parameters else template
+        record = f"record {template} {segments} {record_parameters}"
+        all_records = f"records {template}"
+        variant = f"variant {template} {parameter_names}"
+        all_variants = f"variants {template}"
+
+        priors = _record_priors(record_parameters)
+        limit = 1 if is_held or cause >= Cause.OPENER else len(priors)
+        if not offered[record] and offered[kind] < limit and offered[all_records] < _MAX_RECORDS_PER_TEMPLATE:
+            offered.update((record, variant, kind, all_records))
             return priors[offered[kind] - 1]
-        if not offered[variant] and offered[f"variants {template}"] < _VARIANTS_PER_PAGE:
-            offered.update((variant, f"variants {template}"))
-            return 0.08
+        if not offered[variant] and offered[all_variants] < _VARIANTS_PER_PAGE:
+            offered.update((variant, all_variants))
+            return _VARIANT_PRIOR
         return 0.0
 
     def offer_control(self, control: Control, cause: Cause, url: str, parent: Action | None) -> bool:
-        """Whether it is a control worth trying, of a kind not seen anywhere before."""
+        """Queue a control if it is worth using. Returns whether it is promising, and of a kind not seen before."""
         if _is_off_limits(control) or (parent and len(parent.steps) >= _MAX_STEPS):
             return False
-        offered, template = self._frontier.offered, self._places.template(url).partition("?")[0]
-        # A row's checkbox may write, but mostly it selects the row.
+        # A row's checkbox may write, but usually it only selects the row.
         intent = cause if cause >= Cause.OPENER and control.role != "checkbox" else None
-        label = re.sub(r"\d+", "#", control.label)
-        is_data = (
-            not intent
-            and not is_common(label)
-            and control.role not in ("tab", "menuitem")
-            and (control.region == "row" or control.role in ("option", "checkbox", "row", "tr"))
-        )
-        # A dialog's "Confirm" is another action under each control that opens it.
-        opener = (
-            re.sub(r"\d+", "#", parent.label or parent.address)
-            if parent and (intent or control.region == "dialog")
-            else ""
-        )
-        kind = f"{control.kind} {'' if is_data else label} {_folded(control.name)} {control.shape}"
+        label = _without_numbers(control.label)
+        is_data = not intent and _is_labelled_with_data(control, label)
+        # A dialog's "Confirm" is a different action under each control that opens the dialog.
+        opener = ""
+        if parent and (intent or control.region == "dialog"):
+            opener = _without_numbers(parent.label or parent.locator)
+        kind = f"{control.kind} {'' if is_data else label} {_end_of_form_action(control.name)} {control.shape}"
         identity = f"{kind} {opener}"
+
+        # A control in the header or sidebar is tried once for the whole site, and any other once per kind of page.
         is_shared = control.region == "chrome" and not intent
+        scope = "" if is_shared else self._page_kinds.template(url).partition("?")[0]
         nth = 1 if control.region == "row" else control.nth
-        key = f"{'' if is_shared else template} {identity} {nth}"
+        key = f"{scope} {identity} {nth}"
         instance = f"{key} {label} {control.nth}"
+        offered = self._frontier.offered
         if offered[instance] or offered[key] >= (_DATA_LABELS_PER_SHAPE if is_data else 1):
             return False
         offered.update((key, instance))
-        prior = _prior(control, intent, parent) * (1 if offered[key] == 1 and nth == 1 else 0.4)
+
+        prior = _control_prior(control, intent, parent)
+        if offered[key] != 1 or nth != 1:
+            prior *= _DUPLICATE_FACTOR
         traits = (
             identity,
             f"{control.kind} {control.shape} {intent}",
             f"{control.kind} {control.role} {control.region} {intent}",
         )
-        action = Action(control.kind, url, control.label, cause, prior, traits, control.address, control.region, parent)
+        action = Action(control.kind, url, control.label, cause, prior, traits, control.locator, control.region, parent)
         if control.kind == "search" or (control.kind == "submit" and searches(control.label)):
             action.edit = "search"
         elif is_field(control):
             action.edit = "field"
         self._frontier.add(action)
-        is_novel = kind not in self._sighted
-        self._sighted.add(kind)
-        return is_novel and prior >= 0.3
+        is_new_kind = kind not in self._seen_control_kinds
+        self._seen_control_kinds.add(kind)
+        return is_new_kind and prior >= _PROMISING_PRIOR
 
 
-def _languages_in(url: str) -> set[str]:
-    return {value[:2].lower() for key, value in parse_qsl(route_of(url)[1]) if key in ("lang", "locale", "language")}
-
-
-def _folded(name: str) -> str:
-    """The end of a form's action, which is the same for every record."""
-    return re.sub(r"\d+", "#", "/".join(name.partition("?")[0].split("/")[-2:]))
-
-
-def _is_off_limits_label(label: str) -> bool:
+def _link_traits(link: PageLink, template: str, *, is_guess: bool) -> tuple[str, ...]:
+    """What a link shares with others: its kind of page, its label, and its shape."""
+    # Deep pages that end in the same two segments count as one kind.
+    page = "/".join(template.split("/")[-2:]) if template.count("/") > 3 else template
+    label = re.sub(r"[\d\s]+", " ", link.label)
     return (
-        bool(_SIGNS_IN_OR_OUT.search(label) or _LANGUAGE.search(label)) or signs_out(label) or chooses_language(label)
+        f"page {page}",
+        f"link {label} {link.shape}" if label else f"page {page} ",
+        "guess" if is_guess else f"links {link.shape}",
     )
 
 
+def _record_parameters(url: str) -> list[tuple[str, str]]:
+    """Behind a front controller, the query parameters that name a record and its parents: `?db=a&table=b`."""
+    routed = as_routed(url)
+    if not routed.path.endswith(_FRONT_CONTROLLER_SUFFIXES):
+        return []
+    route = route_pairs(routed)
+    return [
+        (name, value) for name, value in routed.query if role_of(name) in ("id", "value") and (name, value) not in route
+    ]
+
+
+def _record_priors(record_parameters: list[tuple[str, str]]) -> tuple[float, ...]:
+    """One prior for each record of a kind that is opened. Those named by words, such as tables, differ more."""
+    if not record_parameters:
+        return _RECORD_PRIORS
+    _, record_name = record_parameters[-1]
+    return _RECORD_PRIORS if looks_like_identifier(record_name) else _NAMED_RECORD_PRIORS
+
+
+def _is_labelled_with_data(control: Control, label: str) -> bool:
+    """Whether the label is a record's own text, such as a name in a row, and not a word of the app."""
+    if is_common(label) or control.role in ("tab", "menuitem"):
+        return False
+    return control.region == "row" or control.role in ("option", "checkbox", "row", "tr")
+
+
+def _without_numbers(text: str) -> str:
+    return re.sub(r"\d+", "#", text)
+
+
+def _languages_in(url: str) -> set[str]:
+    _, query = route_of(url)
+    return {value[:2].lower() for key, value in parse_qsl(query) if key in ("lang", "locale", "language")}
+
+
+def _end_of_form_action(name: str) -> str:
+    """The last two segments of a form's action, without numbers, so that it is the same for every record."""
+    return _without_numbers("/".join(name.partition("?")[0].split("/")[-2:]))
+
+
+def _is_off_limits_label(label: str) -> bool:
+    if _SIGNS_IN_OR_OUT.search(label) or _LANGUAGE.search(label):
+        return True
+    return signs_out(label) or chooses_language(label)
+
+
 def _is_off_limits(control: Control) -> bool:
+    """Whether never to use the control: it signs in or out, sets the language, gives consent, or only cancels.
+
+    Fields of a form are skipped too, since they are filled in when the form is submitted.
+    """
     if control.is_sign_in or any(map(_is_off_limits_label, (control.label, *control.hints))):
         return True
     if control.is_consent and (_ACCEPTS.search(control.label) or control.role in ("checkbox", "switch")):
@@ -265,15 +340,15 @@ def _is_off_limits(control: Control) -> bool:
     return is_form_field or (control.region == "dialog" and leaves(control.label))
 
 
-def _prior(control: Control, intent: Cause | None, parent: Action | None) -> float:
+def _control_prior(control: Control, intent: Cause | None, parent: Action | None) -> float:
+    """The prior of a control. `intent` is its cause if it may write. Forms and actions rank highest."""
     if leaves(control.label) or (control.label and _COSMETIC.search(control.label) and control.kind != "submit"):
         return 0.02
-    # Edits of a form's own parts, such as "Remove tag", seldom send anything.
     submits = sum(step.kind == "submit" for step in parent.steps) if parent else 0
     if control.kind == "submit" and intent:
         return 0.9 * 0.6**submits
     if (control.in_form or submits) and control.region != "dialog" and not _DELETES.match(control.label):
-        return 0.1
+        return 0.1  # edits of a form's own parts, such as "Remove tag", seldom send anything
     if intent:
         return 0.8 if control.region == "dialog" else 0.55
     if control.role == "tab" or control.kind == "context":
@@ -284,5 +359,6 @@ def _prior(control: Control, intent: Cause | None, parent: Action | None) -> flo
         return 0.35
     if control.role == "checkbox":
         return 0.3 if control.region == "row" else 0.05
-    by_kind = {"search": 0.15, "choose": 0.06, "scroll": 0.05, "double": 0.2}
-    return by_kind.get(control.kind, 0.08 if control.role == "combobox" else 0.2 if control.role == "button" else 0.15)
+    if control.kind in _PRIOR_BY_KIND:
+        return _PRIOR_BY_KIND[control.kind]
+    return _PRIOR_BY_ROLE.get(control.role, _DEFAULT_PRIOR)

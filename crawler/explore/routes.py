@@ -1,100 +1,116 @@
-"""Routes that no link shows: from router tables, menus in responses, and scripts."""
+"""Finds routes that no link shows: in the app's router, in menus that responses carry, and in scripts."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
-from crawler.explore.action import Link
-from crawler.explore.page_kinds import Places
+from crawler.explore.action import PageLink
+from crawler.explore.page_kinds import PageKinds
 from crawler.explore.planner import Planner
-from crawler.urls import route_of
+from crawler.urls import has_hash_route, route_of
 
-_IN_SCRIPT = re.compile(rb"""(?:\bpath\s*:\s*["'`](/[\w/:?-]{2,80})|["'](\#/[\w/:-]{2,80}))["'`]""")
+_ROUTE_IN_SCRIPT = re.compile(rb"""(?:\bpath\s*:\s*["'`](/[\w/:?-]{2,80})|["'](\#/[\w/:-]{2,80}))["'`]""")
 _ROUTE = re.compile(r"#?/[\w/.?=&-]{2,120}")
-_MENU_KEYS = re.compile(r"(menu|nav|page|route|link|view)?_?(url|path|href|link|route|to)", re.I)
+_MENU_ROUTE_KEY = re.compile(r"(menu|nav|page|route|link|view)?_?(url|path|href|link|route|to)", re.I)
+_MENU_LABEL_KEY = re.compile("(name|title|label|text|nm)$", re.I)
+# An optional parameter, as in `/:tab?`, or a parameter's own pattern, as in `:id(\d+)`.
+_OPTIONAL_PART = re.compile(r"/:\w+(\([^/]*\))?\?|\([^/]*\)")
 _MAX_PATTERNS = 2000
+_MAX_MENU_ITEMS = 200
+_MAX_MENU_DEPTH = 6
 
 
 class RouteTable:
-    def __init__(self, places: Places, planner: Planner) -> None:
-        self._places = places
+    """Collects route patterns such as `/users/:id`, and gives them to the planner as guesses."""
+
+    def __init__(self, page_kinds: PageKinds, planner: Planner) -> None:
+        self._page_kinds = page_kinds
         self._planner = planner
-        self._declared: dict[str, None] = {}  # by the router itself
+        self._in_router: dict[str, None] = {}  # an ordered set, as is the next
         self._in_scripts: dict[str, None] = {}
-        self._in_menus: dict[str, str] = {}
+        self._in_menus: dict[str, str] = {}  # with each entry's label
         self._done: set[str] = set()
 
     def note_router(self, routes: list[str]) -> None:
-        self._declared |= dict.fromkeys(routes[:_MAX_PATTERNS])
+        self._in_router |= dict.fromkeys(routes[:_MAX_PATTERNS])
 
     def note_script(self, source: bytes) -> None:
-        for found in _IN_SCRIPT.finditer(source):
+        for match in _ROUTE_IN_SCRIPT.finditer(source):
+            path, hash_route = match.groups()
             if len(self._in_scripts) < _MAX_PATTERNS:
-                self._in_scripts[(found[1] or found[2]).decode()] = None
+                self._in_scripts[(path or hash_route).decode()] = None
 
-    def note_response(self, response: Any) -> None:
-        for route, label in _menu_entries(response, 0):
+    def note_response(self, body: Any) -> None:
+        for route, label in _menu_entries(body, depth=0):
             if len(self._in_menus) < _MAX_PATTERNS:
                 self._in_menus[route] = label
 
-    def offer(self, page_url: str, base: str, *, routes_itself: bool) -> None:
-        """Queue each route that no known URL covers, once there are ids to fill it with."""
-        uses_hash = urlsplit(page_url).fragment.startswith(("/", "!"))
-        known = [route_of(url)[0] for url in self._planner.known_urls]
-        # Where the server draws the pages, a path in a script is a call and no route.
-        in_scripts = [one for one in self._in_scripts if routes_itself or uses_hash or one.startswith("#")]
-        for pattern in [*self._in_menus, *(self._declared or in_scripts)]:
+    def offer(self, page_url: str, base_url: str, *, has_client_router: bool) -> None:
+        """Queue each route that no known URL matches, once there are ids for its parameters."""
+        known_paths = [segments for segments, _ in map(route_of, self._planner.known_urls)]
+        # If the server draws the pages, a path in a script is an API call and not a route.
+        has_routes = has_client_router or has_hash_route(page_url)
+        in_scripts = [pattern for pattern in self._in_scripts if has_routes or pattern.startswith("#")]
+        for pattern in [*self._in_menus, *(self._in_router or in_scripts)]:
             if pattern in self._done or "*" in pattern or "/api/" in pattern:
                 continue
-            if pattern.startswith("#") or (uses_hash and "#" not in pattern):
-                url = f"{page_url.partition('#')[0]}#{pattern.lstrip('#')}"
-            else:
-                is_whole = pattern in self._declared or not base or pattern.startswith(urlsplit(base).path)
-                url = urljoin(page_url, pattern) if is_whole else urljoin(base, pattern.lstrip("/"))
-            if (filled := self._fill(re.sub(r"/:\w+(\([^/]*\))?\?|\([^/]*\)", "", url), known)) is not None:
+            template = _OPTIONAL_PART.sub("", self._absolute_url(pattern, page_url, base_url))
+            segments, _ = route_of(template)
+            if any(len(path) == len(segments) == _matching_length(segments, path) for path in known_paths):
                 self._done.add(pattern)
-                if filled:
-                    self._planner.offer_guess(Link(filled, label=self._in_menus.get(pattern, "")))
+            elif url := self._fill_parameters(template, segments, known_paths):
+                self._done.add(pattern)
+                self._planner.offer_guess(PageLink(url, label=self._in_menus.get(pattern, "")))
 
-    def _fill(self, url: str, known: list[list[str]]) -> str | None:
-        """The URL with ids; empty if a known URL covers it; None if an id is still missing."""
-        parts = route_of(url)[0]
+    def _absolute_url(self, pattern: str, page_url: str, base_url: str) -> str:
+        if pattern.startswith("#") or ("#" not in pattern and has_hash_route(page_url)):
+            return f"{page_url.partition('#')[0]}#{pattern.lstrip('#')}"
+        if pattern in self._in_router or not base_url or pattern.startswith(urlsplit(base_url).path):
+            return urljoin(page_url, pattern)
+        return urljoin(base_url, pattern.lstrip("/"))
 
-        def shared(segments: list[str]) -> int:
-            pairs = zip(parts, segments, strict=False)
-            return next(
-                (i for i, (mine, theirs) in enumerate(pairs) if mine != theirs and mine[0] != ":"),
-                min(len(parts), len(segments)),
-            )
-
-        if any(len(segments) == len(parts) == shared(segments) for segments in known):
-            return ""
-        # Ids from one real URL belong together, as a run does to its job.
-        nearest = max(known, key=shared, default=[])
-        for index, part in enumerate(parts):
-            if part.startswith(":"):
-                ids = [nearest[index]] if index < shared(nearest) else self._places.ids_for(part[1:], parts[index - 1])
-                if not ids:
-                    return None
-                url = url.replace(f"/{part}", "/" + quote(ids[0], safe=""), 1)
+    def _fill_parameters(self, url: str, segments: list[str], known_paths: list[list[str]]) -> str | None:
+        """The URL with an id for each parameter, or None if one is still missing."""
+        # Ids from one real URL belong together, as a run belongs to its job.
+        nearest = max(known_paths, key=lambda path: _matching_length(segments, path), default=[])
+        for index, segment in enumerate(segments):
+            if not segment.startswith(":"):
+                continue
+            if index < _matching_length(segments, nearest):
+                ids = [nearest[index]]
+            else:
+                ids = self._page_kinds.ids_for(segment[1:], segments[index - 1])
+            if not ids:
+                return None
+            url = url.replace(f"/{segment}", "/" + quote(ids[0], safe=""), 1)
         return url
 
 
+def _matching_length(pattern: list[str], path: list[str]) -> int:
+    """How many segments at the start of the path match the pattern."""
+    for index, (expected, actual) in enumerate(zip(pattern, path, strict=False)):
+        if expected != actual and expected[0] != ":":
+            return index
+    return min(len(pattern), len(path))
+
+
 def _menu_entries(value: Any, depth: int) -> Iterator[tuple[str, str]]:
+    """The route and the label of each object in a JSON value that looks like a menu entry."""
     if isinstance(value, list):
-        for item in value[:200]:
+        for item in value[:_MAX_MENU_ITEMS]:
             yield from _menu_entries(item, depth)
-    elif isinstance(value, dict) and depth < 6:
-        names = (text for key, text in value.items() if re.search("(name|title|label|text|nm)$", key, re.I))
-        label = next((text for text in names if isinstance(text, str)), "")
+    elif isinstance(value, dict) and depth < _MAX_MENU_DEPTH:
+        labels = (text for key, text in value.items() if isinstance(text, str) and _MENU_LABEL_KEY.search(key))
+        label = next(labels, "")
         for key, child in value.items():
             if not isinstance(child, str):
                 yield from _menu_entries(child, depth + 1)
-            elif label and not _is_a_command(value) and _MENU_KEYS.fullmatch(key) and _ROUTE.fullmatch(child):
+            elif label and not _is_command(value) and _MENU_ROUTE_KEY.fullmatch(key) and _ROUTE.fullmatch(child):
                 yield child, label
 
 
-def _is_a_command(entry: dict[str, Any]) -> bool:
-    asks = any(value and "confirm" in key.lower() for key, value in entry.items())
-    return asks or str(entry.get("method") or "GET").upper() != "GET"
+def _is_command(entry: dict[str, Any]) -> bool:
+    """Whether a menu entry asks for confirmation, or names a method other than GET."""
+    asks_to_confirm = any(value and "confirm" in key.lower() for key, value in entry.items())
+    return asks_to_confirm or str(entry.get("method") or "GET").upper() != "GET"

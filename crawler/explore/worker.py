@@ -1,168 +1,227 @@
-"""One tab, doing one action at a time."""
+"""Performs actions in one tab, one at a time, and measures what each found."""
 
+from collections import Counter
 from dataclasses import replace
 
-from crawler.explore.action import Action, Link
+from crawler.explore.action import Action, PageLink
 from crawler.explore.causes import PageCauses
-from crawler.explore.findings import Findings
-from crawler.explore.frontier import Frontier, Outcome, page_of
+from crawler.explore.frontier import ActionOutcome, Frontier, page_of
 from crawler.explore.navigator import Navigator
+from crawler.explore.page_kinds import PageKinds
 from crawler.explore.planner import Planner
+from crawler.gate.exchange import Exchange
+from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger
 from crawler.gate.tripwire import Tripwire
+from har_to_tools.har.request import SAFE_METHODS
+from har_to_tools.privacy.masking import Masker
+from har_to_tools.protocols.registry import recognise
+from har_to_tools.safety.urls import route_pairs
 from har_to_tools.safety.verdict import Cause
+
+_FILL_SETTLE_SECONDS = 3
+
+
+class Coverage:
+    """The operations that the crawl has found so far, from the exchanges that the gate reports."""
+
+    def __init__(self, page_kinds: PageKinds, masker: Masker) -> None:
+        self.operations: set[str] = set()
+        self.held: set[str] = set()
+        self.found_by: Counter[TabActivity | None] = Counter()
+        self._page_kinds = page_kinds
+        self._masker = masker
+
+    def observe(self, exchange: Exchange) -> None:
+        request = exchange.request
+        is_held_link = exchange.is_held and not exchange.is_shell
+        if not (exchange.is_call or is_held_link) or exchange.response.status == 404:
+            return
+        route = [*self._page_kinds.generalise(request.segments), *(value for _, value in route_pairs(request))]
+        _, calls = recognise(request)
+        names = [exchange.names.operation] if exchange.is_socket else [call.name for call in calls]
+        for name in names:
+            operation = self._masker.text(f"{request.method} /{'/'.join(route)} {name}".rstrip())
+            if operation not in self.operations:
+                self.operations.add(operation)
+                # A held link leads to nothing more, so it earns no reward.
+                if not (exchange.is_navigation and request.method in SAFE_METHODS):
+                    self.found_by[exchange.tab] += 1
+            if exchange.is_held:
+                self.held.add(operation)
 
 
 class Worker:
+    """Performs actions in one tab, and queues the links and controls that they reveal."""
+
     def __init__(
-        self, navigator: Navigator, planner: Planner, frontier: Frontier, findings: Findings, tripwire: Tripwire
+        self, navigator: Navigator, planner: Planner, frontier: Frontier, coverage: Coverage, tripwire: Tripwire
     ) -> None:
         self.navigator = navigator
         self._planner = planner
         self._frontier = frontier
-        self._findings = findings
+        self._coverage = coverage
         self._tripwire = tripwire
 
-    async def perform(self, action: Action) -> Outcome | None:
-        """None if its control could not be found."""
+    async def perform(self, action: Action) -> ActionOutcome | None:
+        """Perform an action and return what it found, or None if its control could not be found."""
         activity = self.navigator.window.activity
-        if action.kind != "visit" and not await self._reach(action):
+        if action.kind != "visit" and not await self._reveal_control(action):
             return None
-        found, held = self._findings.found_by[activity], activity.held
+        found_before, held_before = self._coverage.found_by[activity], activity.held
         self._tripwire.begin(activity)
-        is_novel = await (self._visit(action) if action.kind == "visit" else self._use(action))
-        self._tripwire.note_notices(activity, self.navigator.view.notices, was_mocked=activity.held > held)
-        return "operation" if self._findings.found_by[activity] > found else "controls" if is_novel else "nothing"
+        if action.kind == "visit":
+            has_new_kind = await self._visit(action)
+        else:
+            has_new_kind = await self._use_control(action)
+        self._tripwire.note_notices(activity, self.navigator.view.notices, was_mocked=activity.held > held_before)
+        if self._coverage.found_by[activity] > found_before:
+            return "operation"
+        return "controls" if has_new_kind else "nothing"
 
-    def harvest(self, action: Action | None = None) -> bool:
-        """Queue what the tab shows. Whether any of it is of a new kind."""
-        view, brought_up_by = self.navigator.view, self.navigator.brought_up_by
+    def queue_actions(self, action: Action | None = None) -> bool:
+        """Queue the page's links and controls, and those that `action` revealed. Returns whether any kind is new."""
+        view = self.navigator.view
         if view.asks_to_sign_in or not self._planner.is_own(view.url) or self._planner.is_excluded(view.url):
             return False
         causes = PageCauses(view)
-        self._planner.offer_link(Link(view.url), Cause.NAVIGATION, is_open=True)
-        novel = [self._planner.offer_links(view, causes)]
+        self._planner.offer_link(PageLink(view.url), Cause.NAVIGATION, is_open=True)
+        has_new_kind = self._planner.offer_links(view, causes)
         for control in view.controls:
-            parent = brought_up_by[control.address]
+            parent = self.navigator.revealed_by[control.locator]
             if parent is None or parent is action:
                 url = parent.url if parent else view.url
-                novel.append(self._planner.offer_control(control, causes.of_control(control), url, parent))
-        return any(novel)
+                if self._planner.offer_control(control, causes.of_control(control), url, parent):
+                    has_new_kind = True
+        return has_new_kind
 
     async def _visit(self, action: Action) -> bool:
+        """Open a link. Returns whether the page has anything of a new kind."""
         navigator = self.navigator
         trigger = self._planner.note_opened(action.url, action)
         await navigator.go(action.url, trigger, reload=action.misses > 0)
-        if trigger.then is Cause.ACTION:  # a page that only a "Delete" leads to is not one to come back to
+        if trigger.then is Cause.ACTION:  # never return to a page that only a "Delete" leads to
             return False
         if self._planner.is_own(navigator.view.url):
             self._planner.note_arrival(navigator.view.url, trigger)
-        return self.harvest()
+        return self.queue_actions()
 
-    async def _reach(self, action: Action) -> bool:
-        """Bring the control up: stay if it shows, else replay the steps to it, from its page if need be."""
+    async def _reveal_control(self, action: Action) -> bool:
+        """Make the control visible: go to its page if needed, and replay the steps to it. Returns whether it is."""
         navigator, steps = self.navigator, action.steps
-        is_there = navigator.page == page_of(action.url)
+        is_on_page = navigator.page == page_of(action.url)
         must_reload = action.misses > 0 and (
-            action.is_cleared or not is_there or action.address not in navigator.frames
+            action.is_cleared or not is_on_page or action.locator not in navigator.frames
         )
-        has_travelled = must_reload or navigator.is_spoiled or not is_there
-        if has_travelled:
-            await navigator.go(action.url, self._planner.trigger_for(action.url), reload=must_reload)
-            await navigator.shows(steps[0].address)
-            self.harvest()
-        start = self._last_showing(steps)
+        must_navigate = must_reload or navigator.needs_reload or not is_on_page
+        if must_navigate:
+            await self._go_to_page_of(action, reload=must_reload)
+            self.queue_actions()
+        start = self._last_visible_step(steps)
         if start is None or steps[start].region not in ("dialog", "menu"):
             await navigator.dismiss()
-            start = self._last_showing(steps)
-        if start is None and not has_travelled:
-            await navigator.go(
-                action.url, self._planner.trigger_for(action.url), reload=navigator.view.url == action.url
-            )
-            await navigator.shows(steps[0].address)
-            start = self._last_showing(steps)
-        for step in steps[start:] if start is not None else ():
-            if not await navigator.shows(step.address):
+            start = self._last_visible_step(steps)
+        if start is None and not must_navigate:
+            await self._go_to_page_of(action, reload=navigator.view.url == action.url)
+            start = self._last_visible_step(steps)
+        if start is None:
+            return False
+        for step in steps[start:]:
+            if not await navigator.wait_for_control(step.locator):
                 break
             if step is action:
                 return True
             await self._operate(step)
         return False
 
-    def _last_showing(self, steps: list[Action]) -> int | None:
-        showing = self.navigator.brought_up_by
+    async def _go_to_page_of(self, action: Action, *, reload: bool) -> None:
+        await self.navigator.go(action.url, self._planner.trigger_for(action.url), reload=reload)
+        await self.navigator.wait_for_control(action.steps[0].locator)
+
+    def _last_visible_step(self, steps: list[Action]) -> int | None:
+        """The index of the last step whose control the tab shows now."""
+        revealed_by = self.navigator.revealed_by
         for index, step in reversed(list(enumerate(steps))):
-            # One dialog's "Delete" looks like another's.
-            is_generic = step.region == "dialog" and step.parent is not None
-            if step.address in showing and (not is_generic or showing[step.address] is step.parent):
+            # One dialog's "Delete" looks like another's, so the same control must have opened it.
+            is_ambiguous = step.region == "dialog" and step.parent is not None
+            if step.locator in revealed_by and (not is_ambiguous or revealed_by[step.locator] is step.parent):
                 return index
         return None
 
-    async def _use(self, action: Action) -> bool:
+    async def _use_control(self, action: Action) -> bool:
+        """Use a visible control, and queue what it reveals. Returns whether any of that is of a new kind."""
         navigator, activity = self.navigator, self.navigator.window.activity
         held_reads, held_writes = activity.held_reads, activity.held_writes
         await self._operate(action)
-        if (
-            action.kind == "submit"
-            and action.may_write
-            and activity.held_writes == held_writes
-            and self._is_unmoved(action)
-        ):
-            await self._operate(action, attempt=1)  # nothing was sent, so a value was refused
-        has_written, has_held_reads = activity.held_writes > held_writes, activity.held_reads > held_reads
+        is_write_form = action.kind == "submit" and action.may_write
+        if is_write_form and activity.held_writes == held_writes and self._is_form_unchanged(action):
+            await self._operate(action, attempt=1)  # nothing was sent, so the form refused a value
+        has_held_writes = activity.held_writes > held_writes
+        has_held_reads = activity.held_reads > held_reads
         has_left = navigator.page != page_of(action.url)
-        if action.cause is Cause.OPENER and not action.is_cleared and self._shows_form(action, has_left):
+
+        if action.cause is Cause.OPENER and not action.is_cleared and self._has_revealed_form(action, has_left):
             action.is_cleared = True
-            if has_held_reads:  # again, on a fresh page, now that the form may load its choices
+            if has_held_reads:  # try again on a fresh page, now that the form may load its choices
                 action.misses = 1
                 self._frontier.add(action)
-        # A page that only a "Save" leads to is not one to come back to.
-        is_result = has_left and activity.trigger.cause >= Cause.OPENER and not action.is_cleared
-        if is_result:
-            self._planner.known_urls.add(navigator.view.url)
-        elif has_left and self._planner.is_own(url := navigator.view.url):
-            if url not in self._planner.triggers:
-                self._planner.note_opened(url, action)
-            if has_held_reads and action.cause.is_unvouched:  # opened by its address, the page may load its data
-                self._planner.offer_link(Link(url, label=action.label), action.cause, found_on=action.url)
-        # What a mock response brought up would not be there after a real one.
-        is_novel = not is_result and self.harvest(None if has_written and action.kind == "submit" else action)
+
+        has_new_kind = False
+        if has_left and activity.trigger.cause >= Cause.OPENER and not action.is_cleared:
+            self._planner.known_urls.add(navigator.view.url)  # never return to a page that only a "Save" leads to
+        else:
+            if has_left:
+                self._note_page_opened_by(action, has_held_reads=has_held_reads)
+            # What a mock response revealed would not be there after a real one.
+            was_mocked = has_held_writes and action.kind == "submit"
+            has_new_kind = self.queue_actions(None if was_mocked else action)
+
         if action.kind == "search" and not has_left:
-            await navigator.call("act", action.address, "clear", address=action.address)
+            await navigator.call("act", action.locator, "clear", locator=action.locator)
             await navigator.window.settle()
-            await navigator.look()
-        navigator.is_spoiled |= navigator.is_blank or (has_held_reads and (action.may_write or has_left))
-        return is_novel
+            await navigator.scan()
+        if navigator.is_blank or (has_held_reads and (action.may_write or has_left)):
+            navigator.needs_reload = True
+        return has_new_kind
 
-    def _is_unmoved(self, submit: Action) -> bool:
-        """The form is still there, with no confirmation or next step above it."""
-        navigator = self.navigator
-        has_more = self._shows_form(submit, has_left=False)
-        return submit.address in navigator.frames and not has_more
+    def _note_page_opened_by(self, action: Action, *, has_held_reads: bool) -> None:
+        url = self.navigator.view.url
+        if not self._planner.is_own(url):
+            return
+        if url not in self._planner.triggers:
+            self._planner.note_opened(url, action)
+        if has_held_reads and action.cause.is_unvouched:  # opened by its URL, the page may load its data
+            self._planner.offer_link(PageLink(url, label=action.label), action.cause, found_on=action.url)
 
-    def _shows_form(self, action: Action, has_left: bool) -> bool:
-        brought_up_by = self.navigator.brought_up_by
+    def _is_form_unchanged(self, submit: Action) -> bool:
+        """Whether the form is still there, with no confirmation or next step above it."""
+        has_next_step = self._has_revealed_form(submit, has_left=False)
+        return submit.locator in self.navigator.frames and not has_next_step
+
+    def _has_revealed_form(self, action: Action, has_left: bool) -> bool:
+        revealed_by = self.navigator.revealed_by
         submits = (control for control in self.navigator.view.controls if control.kind == "submit")
-        return any(has_left or brought_up_by[control.address] is action for control in submits)
+        return any(has_left or revealed_by[control.locator] is action for control in submits)
 
     async def _operate(self, action: Action, attempt: int = 0) -> None:
+        """Tell the gate about the control, use it, run the timers that it set, and scan the page."""
         navigator, window = self.navigator, self.navigator.window
-        # Until an "Add" has shown a form, it is taken to add something.
-        cause = Cause.NAVIGATION if action.is_cleared else action.cause
         is_fresh = action.is_cleared and action.misses > 0
         view = navigator.view
-        trigger = Trigger(action.label, cause, view.title, view.url, kind=action.edit, is_fresh=is_fresh)
+        trigger = Trigger(
+            action.label, action.effective_cause, view.title, view.url, kind=action.edit, is_fresh=is_fresh
+        )
         if action.kind == "submit":
             navigator.begin(trigger if action.edit else replace(trigger, cause=Cause.CONTROL, kind="field"))
-            await navigator.call("fillForm", action.address, attempt, address=action.address)
-            await window.settle(3)
+            await navigator.call("fillForm", action.locator, attempt, locator=action.locator)
+            await window.settle(_FILL_SETTLE_SECONDS)
         navigator.begin(trigger)
-        await navigator.call("act", action.address, action.kind, address=action.address)
+        await navigator.call("act", action.locator, action.kind, locator=action.locator)
         await window.settle()
         if window.activity.trigger.cause >= Cause.CONTROL or action.kind == "search":
-            navigator.begin(window.activity.trigger)  # a native confirm() may have raised it
-            if await navigator.call("runDeferred", address=action.address):
+            navigator.begin(window.activity.trigger)  # a native confirm() may have made it an action
+            if await navigator.call("runDeferred", locator=action.locator):
                 await window.settle()
         before = navigator.view
-        await navigator.look(action)
+        await navigator.scan(action)
         navigator.note_move(before)

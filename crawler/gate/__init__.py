@@ -1,1 +1,12 @@
-"""The proxy that all browser traffic must pass. It holds writes and records everything."""
+"""The gate: a local proxy that all of the browser's traffic goes through.
+
+The gate decides on each request before anything is sent. A request with evidence that it reads *passes* to the site.
+Any other request is *held*: it is never sent, and the browser gets a mock response. Both kinds are recorded.
+
+Read the modules in this order:
+
+1. The decision: `gate` (the path of one request), `policy` (pass or hold), `sign_in` (the writes that may pass).
+2. What the policy is told: `triggers` (who caused a request), `tabs` (each tab's activity), `state` (earlier requests).
+3. The transport: `listener` (from the browser), `upstream` (to the site), `relay`, `sockets`, `mocks`.
+4. What is kept: `exchange`, `har_entry`, `har_writer`, `audit`, `tripwire` (a request that passed and then wrote).
+"""

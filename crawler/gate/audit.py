@@ -1,4 +1,4 @@
-"""What passed and why, beside what was held. It is counted from the recording, so the two always agree."""
+"""The audit: which requests passed, which were held, and why. It is counted from the recording, so the two agree."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,12 +8,14 @@ import msgspec
 from crawler.gate.policy import Ground
 from crawler.gate.tripwire import Trip
 from har_to_tools.files import replace_files
+from har_to_tools.safety.verdict import Cause
 
 FILE_NAME = "audit.json"
-_CONTROLS_KEPT = 5
+STATIC_FILES = "static files"  # the one operation name for all scripts, styles and images that passed
+_MAX_CONTROLS = 5  # labels listed on one line
 
 
-class Line(msgspec.Struct, omit_defaults=True):
+class AuditLine(msgspec.Struct, omit_defaults=True):
     """Requests of one operation that had the same cause and the same outcome."""
 
     operation: str
@@ -34,10 +36,13 @@ class Hold(msgspec.Struct):
 
     @property
     def may_only_read(self) -> bool:
+        """Whether it was held only for lack of evidence, so that the user may want to allow it."""
         return bool(self.rule)
 
 
-class _Entry(msgspec.Struct, rename=lambda name: f"_{name}"):
+class _EntryNotes(msgspec.Struct, rename=lambda name: f"_{name}"):
+    """The gate's own `_` fields of a HAR entry."""
+
     operation: str = "a request recorded by an earlier version"
     ground: Ground = "read"
     held: bool = False
@@ -46,21 +51,23 @@ class _Entry(msgspec.Struct, rename=lambda name: f"_{name}"):
     effect: str = ""
     allow: str = ""
     trigger: dict[str, str] = {}
-    sent: list[Line] = []  # the messages that passed on a socket
+    sent: list[AuditLine] = []  # the messages that passed on a socket
 
 
 class Tally:
+    """Counts requests by operation, cause and reason."""
+
     def __init__(self) -> None:
-        self._lines: dict[tuple[str, str, str], Line] = {}
+        self._lines: dict[tuple[str, str, str], AuditLine] = {}
 
     def add(self, operation: str, cause: str, reason: str, *, count: int = 1, control: str = "") -> None:
-        line = self._lines.setdefault((operation, cause, reason), Line(operation, cause, reason, 0))
+        line = self._lines.setdefault((operation, cause, reason), AuditLine(operation, cause, reason, 0))
         line.count += count
-        if control and control not in line.controls and len(line.controls) < _CONTROLS_KEPT:
+        if control and control not in line.controls and len(line.controls) < _MAX_CONTROLS:
             line.controls.append(control)
 
     @property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[AuditLine]:
         return [self._lines[key] for key in sorted(self._lines)]
 
     @property
@@ -69,35 +76,45 @@ class Tally:
 
 
 class Audit:
+    """The counts that `audit.json` and the crawl's summary report."""
+
     def __init__(self) -> None:
         self.passed, self.held, self.messages = Tally(), Tally(), Tally()
         self.probes, self.refused_probes = Tally(), Tally()  # the crawler's own requests, which are not recorded
         self._holds: dict[str, Hold] = {}
-        self._acting: set[str] = set()
+        self._known_writes: set[str] = set()
 
     def note_probe(self, operation: str, passes: bool, reason: str) -> None:
-        (self.probes if passes else self.refused_probes).add(operation, "crawler", reason)
+        tally = self.probes if passes else self.refused_probes
+        tally.add(operation, "crawler", reason)
 
     def count(self, entries: Iterable[bytes]) -> None:
-        for entry in map(msgspec.json.Decoder(_Entry).decode, entries):
-            control = entry.trigger.get("label", "") if entry.cause != "page" else ""
-            (self.held if entry.held else self.passed).add(entry.operation, entry.cause, entry.reason, control=control)
+        """Count the entries of a recording, each given as JSON."""
+        for entry in map(msgspec.json.Decoder(_EntryNotes).decode, entries):
+            is_from_page = entry.cause == Cause.PAGE.name.lower()
+            control = "" if is_from_page else entry.trigger.get("label", "")
+            tally = self.held if entry.held else self.passed
+            tally.add(entry.operation, entry.cause, entry.reason, control=control)
             for line in entry.sent:
                 self.messages.add(line.operation, line.cause, line.reason, count=line.count)
             if entry.held:
-                self._hold(entry)
+                self._add_hold(entry)
 
-    def _hold(self, entry: _Entry) -> None:
+    def _add_hold(self, entry: _EntryNotes) -> None:
         hold = self._holds.setdefault(entry.operation, Hold(entry.operation, entry.ground, entry.reason, ""))
         hold.count += 1
         if entry.ground in ("write", "denied") or entry.effect == "write":
-            self._acting.add(entry.operation)
+            self._known_writes.add(entry.operation)
             if hold.ground != "write":
                 hold.ground, hold.reason = entry.ground, entry.reason
-        hold.rule = "" if entry.operation in self._acting else hold.rule or entry.allow
+        if entry.operation in self._known_writes:  # never suggest allowing it
+            hold.rule = ""
+        elif not hold.rule:
+            hold.rule = entry.allow
 
     @property
     def holds(self) -> list[Hold]:
+        """The held operations. They are sorted by their last word first, so by path before method."""
         return sorted(self._holds.values(), key=lambda hold: hold.operation.split()[::-1])
 
     def save(self, folder: Path, trips: list[Trip]) -> None:

@@ -6,24 +6,28 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from crawler.gate.policy import Decision
-from crawler.gate.state import Signature
+from crawler.gate.policy import Decision, is_socket_handshake
+from crawler.gate.state import RequestKey
 from crawler.gate.tabs import TabActivity
-from crawler.gate.triggers import Trigger
-from har_to_tools.har.bodies import decode_body, media_type
+from crawler.gate.triggers import Trigger, is_navigation_request
+from har_to_tools.har.bodies import decode_body, is_json, media_type
 from har_to_tools.har.noise import is_asset_media, is_asset_path
 from har_to_tools.har.request import SAFE_METHODS, Request
 
-BROWSER_LEFT = "the browser stopped listening"
+BROWSER_LEFT = "the browser stopped listening"  # the recorded error of a cancelled request
+_MAX_PARSED_BYTES = 4 << 20
 
 
 @dataclass
 class GateResponse:
+    """A response as the gate keeps it, real or mock. Status 0 means that there was none."""
+
     status: int
     headers: list[tuple[str, str]] = field(default_factory=list)
     body: bytes = b""
 
     def header(self, name: str) -> str:
+        """The first value of a header, or an empty string. `name` must be in lower case."""
         return next((value for key, value in self.headers if key.lower() == name), "")
 
     @property
@@ -32,12 +36,13 @@ class GateResponse:
 
     @cached_property
     def value(self) -> Any:
+        """The parsed body."""
         return decode_body(self.header("content-type"), self.body)[1]
 
 
 @dataclass
-class Message:
-    """One WebSocket message."""
+class SocketMessage:
+    """One WebSocket message. `is_sent` is true if the page sent it, and false if the site did."""
 
     is_sent: bool
     data: str | bytes
@@ -45,15 +50,19 @@ class Message:
 
 
 class Names(NamedTuple):
+    """How a request's operation is named in reports and in rules."""
+
     operation: str = ""  # as the audit and the summary name it
     rule: str = ""  # the allow rule for that operation, if it has a narrow one
-    kind: str = ""  # the rule for the same request to any record
+    kind: str = ""  # the rule that matches the same request for any record; the tripwire uses it
 
 
 @dataclass
 class Exchange:
+    """One request and all that the gate knows about it. Observers get it when it ends."""
+
     request: Request
-    key: Signature
+    key: RequestKey
     decision: Decision
     trigger: Trigger
     tab: TabActivity | None
@@ -64,24 +73,34 @@ class Exchange:
     response: GateResponse = field(default_factory=lambda: GateResponse(0))
     size: int = 0  # of the whole response; `response.body` may be only its start
     error: str = ""
+    was_cancelled: bool = False  # the browser closed the connection before the response ended
     is_shell: bool = False  # a held page, answered with the app's shell
-    messages: list[Message] = field(default_factory=list)
+    messages: list[SocketMessage] = field(default_factory=list)
     started: float = field(default_factory=time.time)
-    sent: float = 0.0
-    answered: float = 0.0
+    sent_at: float = 0.0  # 0 if it was never sent
+    responded_at: float = 0.0  # when the response's headers arrived
 
     @property
     def is_held(self) -> bool:
         return not self.decision.passes
 
     @property
+    def has_failed(self) -> bool:
+        """Whether it ended with an error of the site or the network. A cancelled request has not failed."""
+        return bool(self.error) and not self.was_cancelled
+
+    @property
+    def has_json_data(self) -> bool:
+        """Whether the response is JSON from an API, and small enough to parse."""
+        return is_json(self.response.media) and not self.is_asset and self.size < _MAX_PARSED_BYTES
+
+    @property
     def is_navigation(self) -> bool:
-        # Plain-http sites get no Sec-Fetch headers, but every navigation has this one.
-        return "upgrade-insecure-requests" in self.request.headers
+        return is_navigation_request(self.request)
 
     @property
     def is_socket(self) -> bool:
-        return self.request.headers.get("upgrade", "").lower() == "websocket"
+        return is_socket_handshake(self.request)
 
     @property
     def is_asset(self) -> bool:
@@ -91,5 +110,6 @@ class Exchange:
 
     @property
     def is_call(self) -> bool:
+        """Whether it is an API call, and not a static file, a page or a WebSocket."""
         is_page = self.request.method in SAFE_METHODS and self.is_navigation
         return not (self.is_asset or is_page or self.is_socket)

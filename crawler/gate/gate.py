@@ -1,6 +1,10 @@
-"""The gate. `Upstream` is the only way to the site, and nothing reaches it without a decision that passes."""
+"""The path of a request through the gate: identify it, decide on it, pass or hold it, and report it.
+
+`Upstream` is the only way to the site, and no request of the browser reaches it without a decision that passes.
+"""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, ExitStack
@@ -13,22 +17,20 @@ from aiohttp import web
 
 from crawler.gate import policy
 from crawler.gate.audit import Audit
-from crawler.gate.clicks import CLICK_PATH, clicked
-from crawler.gate.exchange import BROWSER_LEFT, Exchange, GateResponse, Message, Names
-from crawler.gate.identity import Identity, is_browser_chatter
+from crawler.gate.exchange import BROWSER_LEFT, Exchange, GateResponse, Names, SocketMessage
 from crawler.gate.listener import Listener
-from crawler.gate.mocks import Mocks, RepeatedReads, preflight
-from crawler.gate.policy import Circumstances, Decision, Rules
+from crawler.gate.mocks import Mocks, ReadCache, preflight_response
+from crawler.gate.policy import Decision, RequestContext, Rules
 from crawler.gate.relay import relay, respond
 from crawler.gate.sockets import relay_socket
-from crawler.gate.state import History, Signature
-from crawler.gate.tabs import PATIENCE_SECONDS, TabActivity
-from crawler.gate.triggers import Trigger
+from crawler.gate.state import GateState, RequestKey
+from crawler.gate.tabs import LONG_POLL_SECONDS, Identity, TabActivity
+from crawler.gate.triggers import CLICK_PATH, Trigger, is_navigation_request, read_click
 from crawler.gate.tripwire import Tripwire
 from crawler.gate.upstream import Upstream
+from crawler.urls import base_path_of
 from har_to_tools.config.rules import rule_for
 from har_to_tools.config.site import Site
-from har_to_tools.har.bodies import is_json
 from har_to_tools.har.noise import is_tracker
 from har_to_tools.har.request import Request
 from har_to_tools.http.connections import explain
@@ -37,26 +39,25 @@ from har_to_tools.safety.messages import message_name
 from har_to_tools.safety.urls import with_segments
 from har_to_tools.safety.verdict import Cause
 
-_MAX_PARSED_BYTES = 4 << 20
+_BROWSER_SERVICES = re.compile(r"(^|\.)(google(apis|usercontent)?|gstatic|gvt\d|chromium|googlezip)\.(com|org|net)$")
 Observer = Callable[[Exchange], None]
 
 
 class Gate:
+    """The proxy between the browser and one site. It listens while it is used as an async context manager."""
+
     def __init__(self, site: Site, *, safe_mode: bool = True, tripwire: Tripwire | None = None) -> None:
         self.identity = Identity()
-        self.history = History()
+        self.history = GateState()
         self.upstream = Upstream(site)
-        self.repeats = RepeatedReads()
+        self.repeats = ReadCache()
         self.tripwire = tripwire or Tripwire()
         self.audit = Audit()
         self.observers: list[Observer] = [self.tripwire.observe]  # each is given every exchange as it ends
-        self.failure: Exception | None = None  # the first that an observer raised, such as a full disk
-        self.takes_clicks = False  # whether a person drives the browser
+        self.failure: Exception | None = None  # the first error that an observer raised, such as a full disk
+        self.is_driven_by_person = False  # if so, pages report the person's clicks
         self._site = site
-        base = tuple(Request("GET", site.url).segments)
-        self._rules = Rules(
-            site.allow, site.deny + site.exclude_urls, safe_mode, base if site.url.endswith("/") else base[:-1]
-        )
+        self._rules = Rules(site.allow, site.deny + site.exclude_urls, safe_mode, base_path_of(site.url))
         self._mocks = Mocks()
         self._stack = AsyncExitStack()
 
@@ -69,25 +70,29 @@ class Gate:
         await self._stack.aclose()
 
     def new_tab(self) -> tuple[int, TabActivity]:
+        """Register a tab. Returns the number for its User-Agent, and its activity."""
         number = max(self.history.tabs, default=-1) + 1
         return number, self.history.tabs.setdefault(number, TabActivity())
 
     @property
-    def _rules_now(self) -> Rules:
+    def _current_rules(self) -> Rules:
         return replace(self._rules, tripped=self.tripwire.rules) if self.tripwire.rules else self._rules
 
     def may_probe(self, request: Request) -> bool:
-        """For a request of the crawler's own, which nothing on a page vouches for."""
-        rules = replace(self._rules_now, safe_mode=True)
+        """Whether the crawler may send a request of its own. It counts as a guess, and safe mode always applies."""
+        rules = replace(self._current_rules, safe_mode=True)
         try:
-            decision = policy.decide(request, rules, Circumstances(Trigger(cause=Cause.GUESS)))
+            decision = policy.decide(request, rules, RequestContext(Trigger(cause=Cause.GUESS)))
         except Exception as error:
-            decision = _failed(error)
+            decision = _hold_after_error(error)
         self.audit.note_probe(f"{request.method} {request.path}", decision.passes, decision.reason)
         return decision.passes
 
     async def ask(self, request: Request) -> GateResponse:
-        """The status and headers for a GET that the user named, or that a page has sent before. 0 if it fails."""
+        """Send a GET without asking the policy, and return its status and headers. The status is 0 if it fails.
+
+        Use it only for a URL that the user configured, or for a request that `may_probe` has passed.
+        """
         request.headers = self.upstream.with_credentials(request.origin, {}) | request.headers
         try:
             await self.upstream.wait_for_turn(request)
@@ -97,82 +102,96 @@ class Gate:
             return GateResponse(0)
 
     async def _handle(self, origin: str, incoming: web.BaseRequest) -> web.StreamResponse:
-        sender = self.identity.read(incoming.headers.get("User-Agent", ""))
+        """Handle one request from the browser."""
+        sender = self.identity.identify(incoming.headers.get("User-Agent", ""))
         if sender is None or incoming.method == "CONNECT":
             return web.Response(status=403)
-        user_agent, number = sender
-        tab = self.history.tabs.get(-1 if number is None else number)
-        headers = {name.lower(): value for name, value in incoming.headers.items()} | {"user-agent": user_agent}
+        tab = None if sender.tab_number is None else self.history.tabs.get(sender.tab_number)
+        headers = {name.lower(): value for name, value in incoming.headers.items()} | {"user-agent": sender.user_agent}
         body = await incoming.read()
         request = Request(incoming.method, origin + incoming.raw_path, headers, body)
+
+        # The gate responds to these itself, and does not record them.
         is_own = request.origin in self._site.sign_in_origins
-        if not is_own and (is_tracker(request.host) or is_browser_chatter(request, number)):
+        if not is_own and (is_tracker(request.host) or _is_from_chromium_itself(request, sender.tab_number)):
             return web.Response(status=403)
         if request.method == "OPTIONS" and "access-control-request-method" in headers:
-            return respond(preflight(request))
-        if self.takes_clicks and request.path == CLICK_PATH:
-            trigger, step = clicked(request)
-            for one in [tab] if tab else self.history.tabs.values():
-                one.begin(trigger)
-                one.sign_in = step
+            return respond(preflight_response(request))
+        if self.is_driven_by_person and request.path == CLICK_PATH:
+            self._note_click(request, tab)
             return web.Response(status=204)
-        if self.takes_clicks and tab and headers.get("sec-fetch-site") == "none":  # the person typed an address
+
+        if self.is_driven_by_person and tab and headers.get("sec-fetch-site") == "none":  # the person typed a URL
             tab.begin(Trigger(cause=Cause.NAVIGATION))
-        request.url = request.origin + request.url[request.url.index("/", len("https://")) :]
+        # Write the origin in its normal form, without the default port that a tunnel's origin has.
+        path_start = request.url.index("/", len("https://"))
+        request.url = request.origin + request.url[path_start:]
         request.headers = self.upstream.with_credentials(request.origin, headers)
-        exchange = self._judge(request, tab)
+
+        exchange = self._decide(request, tab)
         if exchange.is_socket:
-            return await self._socket(incoming, exchange)
+            return await self._handle_socket(incoming, exchange)
         if exchange.is_held:
             return await self._hold(exchange)
-        if not self.history.sign_in and (repeat := self.repeats.get(request)):
-            return respond(repeat)
+        if not self.history.sign_in and (cached := self.repeats.get(request)):
+            return respond(cached)
         return await self._pass(incoming, exchange)
 
-    def _judge(self, request: Request, tab: TabActivity | None) -> Exchange:
-        key = Signature((request.method, request.path), 0)
-        now = Circumstances()
+    def _note_click(self, report: Request, tab: TabActivity | None) -> None:
+        trigger, sign_in_step = read_click(report)
+        for candidate in self.history.possible_tabs(tab):
+            candidate.begin(trigger)
+            candidate.sign_in = sign_in_step
+
+    def _decide(self, request: Request, tab: TabActivity | None) -> Exchange:
+        """Ask the policy about a request. If anything raises, the request is held."""
+        key = RequestKey((request.method, request.path), 0)
+        context = RequestContext()
         names = Names(request.path)
         try:
             key = self.history.signature(request)
-            now = self.history.circumstances(request, key, tab)
-            names = self._names(request, recognise(request)[1][0].name)
-            decision = policy.decide(request, self._rules_now, now)
+            context = self.history.context_for(request, key, tab)
+            _, calls = recognise(request)
+            names = self._name_operation(request, calls[0].name)
+            decision = policy.decide(request, self._current_rules, context)
         except Exception as error:
-            decision = _failed(error)
-        self.history.note(key, tab, decision, now)
-        return Exchange(
-            request, key, decision, now.trigger, tab, tab.page_id if tab else "", names, is_new=not now.has_passed
-        )
+            decision = _hold_after_error(error)
+        self.history.note_decision(key, tab, decision, context)
+        page_id = tab.page_id if tab else ""
+        return Exchange(request, key, decision, context.trigger, tab, page_id, names, is_new=not context.has_passed)
 
-    def _names(self, request: Request, call: str, method: str = "") -> Names:
+    def _name_operation(self, request: Request, call: str, method: str = "") -> Names:
         templated = with_segments(request, self.history.without_ids(request.segments))
-        rule, kind = (rule_for(templated, call, method=method, is_exact=is_exact) for is_exact in (False, True))
+        rule = rule_for(templated, call, method=method, is_exact=False)
+        kind = rule_for(templated, call, method=method, is_exact=True)
         if request.origin not in self._site.own_origins:
             rule = rule.replace(" /", f" {request.origin}/", 1)
         return Names(unquote(rule or kind), rule, kind)
 
     async def _hold(self, exchange: Exchange) -> web.Response:
+        """Report a held request, and give the browser a mock response."""
         try:
-            exchange.response = self._mocks.answer(exchange)
-        except Exception:  # the request must be recorded even if no fitting response can be made
+            exchange.response = self._mocks.response_for(exchange)
+        except Exception:  # the request must be recorded even if no mock response can be made
             exchange.response = GateResponse(503)
         delay = self._mocks.delay_for(exchange.key)
         if exchange.tab and not delay:
             exchange.tab.requests += 1
-            exchange.tab.held_pages += exchange.is_navigation and not exchange.is_shell
+            if exchange.is_navigation and not exchange.is_shell:
+                exchange.tab.held_pages += 1
         self.report(exchange)
         await asyncio.sleep(delay)
         return respond(exchange.response)
 
     async def _pass(self, incoming: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
-        with ExitStack() as waiting:
+        """Send a request to the site, and relay the response."""
+        with ExitStack() as tracking:
             if not exchange.request.headers.get("accept", "").startswith("image/"):
                 # A service worker may be fetching for any tab.
-                for tab in [exchange.tab] if exchange.tab else self.history.tabs.values():
-                    waiting.enter_context(tab.waiting_for(exchange.request, exchange.key.operation))
+                for tab in self.history.possible_tabs(exchange.tab):
+                    tracking.enter_context(tab.track(exchange.request, exchange.key.operation))
             try:
-                return await relay(incoming, exchange, self.upstream, waiting.close)
+                return await relay(incoming, exchange, self.upstream, tracking.close)
             except (aiohttp.ClientError, OSError, ValueError) as error:
                 exchange.error = explain(error)
                 if exchange.response.status and incoming.transport:
@@ -180,6 +199,7 @@ class Gate:
                 return web.Response(status=502, text=f"har-crawler: {exchange.error}")
             except asyncio.CancelledError:
                 exchange.error = BROWSER_LEFT
+                exchange.was_cancelled = True
                 raise
             finally:
                 self._note_outcome(exchange)
@@ -188,40 +208,49 @@ class Gate:
     def _note_outcome(self, exchange: Exchange) -> None:
         status, tab = exchange.response.status, exchange.tab
         if 200 <= status < 300:
-            is_data = is_json(exchange.response.media) and not exchange.is_asset and exchange.size < _MAX_PARSED_BYTES
-            self.history.note_response(exchange.key, lambda: exchange.response.value if is_data else None)
+            has_data = exchange.has_json_data
+            self.history.note_response(exchange.key, lambda: exchange.response.value if has_data else None)
             self._mocks.note(exchange)
             self.repeats.note(exchange)
         elif status == 401 and tab and exchange.key.operation in self.history.succeeded:
             tab.unauthorized += 1
-        if tab and not exchange.error and time.time() - exchange.sent < PATIENCE_SECONDS:
-            tab.answered_quickly(exchange.key.operation)
+        if tab and not exchange.error and time.time() - exchange.sent_at < LONG_POLL_SECONDS:
+            tab.note_quick_response(exchange.key.operation)
 
-    async def _socket(self, incoming: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
-        socket, typed = exchange.request, set[str]()
+    async def _handle_socket(self, incoming: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
+        """Relay a WebSocket, and ask the policy about each message that the page sends."""
+        socket = exchange.request
+        sent_markers: set[str] = set()
 
         def may_pass(data: str | bytes) -> bool:
-            key, now, names = exchange.key, Circumstances(), exchange.names
+            key, context, names = exchange.key, RequestContext(), exchange.names
             try:
-                key = self.history.message_signature(socket, data)
-                now = self.history.circumstances(socket, key, exchange.tab)
-                names = self._names(socket, message_name(data), "WS")
-                decision = policy.decide_message(socket, data, self._rules_now, now)
+                key = self.history.message_key(socket, data)
+                context = self.history.context_for(socket, key, exchange.tab)
+                names = self._name_operation(socket, message_name(data), "WS")
+                decision = policy.decide_message(socket, data, self._current_rules, context)
             except Exception as error:
-                decision = _failed(error)
-            self.history.note(key, exchange.tab, decision, now)
+                decision = _hold_after_error(error)
+            self.history.note_decision(key, exchange.tab, decision, context)
             if decision.passes:
-                exchange.passed_messages[names.operation, decision] += not exchange.is_held
+                # On a held socket the message is listed, but it never reaches the site.
+                exchange.passed_messages[names.operation, decision] += 0 if exchange.is_held else 1
                 if self._rules.safe_mode:
-                    typed.update(self.tripwire.note_sent(data, names.kind))
-            else:  # an entry of its own, written at once
-                held = Exchange(socket, key, decision, now.trigger, exchange.tab, exchange.page_id, names)
-                self.report(replace(held, response=exchange.response, messages=[Message(True, data)]))
+                    sent_markers.update(self.tripwire.note_sent(data, names.kind))
+            else:  # a held message gets its own entry, which is written at once
+                held = Exchange(socket, key, decision, context.trigger, exchange.tab, exchange.page_id, names)
+                self.report(
+                    replace(held, response=exchange.response, messages=[SocketMessage(is_sent=True, data=data)])
+                )
             return decision.passes
 
         try:
             return await relay_socket(
-                incoming, exchange, self.upstream, may_pass, lambda data: self.tripwire.note_received(data, typed)
+                incoming,
+                exchange,
+                self.upstream,
+                may_pass,
+                lambda data: self.tripwire.note_received(data, sent_markers),
             )
         except (aiohttp.ClientError, OSError) as error:
             exchange.error = explain(error)
@@ -230,6 +259,7 @@ class Gate:
             self.report(exchange)
 
     def report(self, exchange: Exchange) -> None:
+        """Give a finished exchange to each observer."""
         for observer in self.observers:
             try:
                 observer(exchange)
@@ -237,5 +267,11 @@ class Gate:
                 self.failure = self.failure or error
 
 
-def _failed(error: Exception) -> Decision:
+def _is_from_chromium_itself(request: Request, tab_number: int | None) -> bool:
+    """Whether Chromium is calling Google, which it does whatever its flags say. A page's calls there name the page."""
+    is_from_page = tab_number is not None or "referer" in request.headers or is_navigation_request(request)
+    return not is_from_page and _BROWSER_SERVICES.search(request.host) is not None
+
+
+def _hold_after_error(error: Exception) -> Decision:
     return Decision("unknown", f"the policy failed on it ({type(error).__name__})")

@@ -1,4 +1,4 @@
-"""An exchange as a HAR 1.2 entry, with its credentials masked."""
+"""Turns an exchange into a HAR 1.2 entry, with its credentials masked."""
 
 import base64
 import hashlib
@@ -10,7 +10,8 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qsl
 
-from crawler.gate.exchange import Exchange, Message
+from crawler.gate.audit import STATIC_FILES
+from crawler.gate.exchange import Exchange, SocketMessage
 from har_to_tools.har.bodies import is_textual
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.noise import is_asset_media
@@ -18,34 +19,36 @@ from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.verdict import Cause
 
 Json = dict[str, Any]
-_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_STATUS_TEXTS = {status.value: status.phrase for status in HTTPStatus}
 _RESOURCE_TYPES = {"empty": "fetch", "style": "stylesheet", "iframe": "document", "frame": "document"}
+_TEXT_OPCODE = 1
+_BINARY_OPCODE = 2
+# Surrogates outside the range that `surrogateescape` turns back into bytes.
+_UNENCODABLE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 
 
-def timestamp(seconds: float) -> str:
+def format_timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-class EntryWriter:
+class EntryBuilder:
+    """Builds the entries of one recording."""
+
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
-        self._kept_files: set[bytes] = set()
+        self._recorded_assets: set[bytes] = set()  # digests, so that each script's body is kept once
 
-    def entry(self, exchange: Exchange) -> Json:
+    def build(self, exchange: Exchange) -> Json:
         request, response, mask = exchange.request, exchange.response, self._masker
-        # Headers first: they teach the masker the values to look for in the rest.
+        # Headers first: the masker learns from them which values to look for in the rest.
         response_headers = self._headers(response.headers)
         request_headers = self._headers(request.headers.items())
-        ended = time.time()
-        sent = exchange.sent or exchange.started
-        answered = exchange.answered or ended
-        phases = {"blocked": sent - exchange.started, "send": 0, "wait": answered - sent, "receive": ended - answered}
-        timings = {name: round(max(seconds, 0) * 1000, 1) for name, seconds in phases.items()}
+        timings = _timings(exchange)
         url = mask.url(re.sub("^http", "ws", request.url) if exchange.is_socket else request.url)
         common = {"httpVersion": "HTTP/1.1", "cookies": [], "headersSize": -1}
         query = parse_qsl(url.partition("?")[2], keep_blank_values=True)
         entry: Json = {
-            "startedDateTime": timestamp(exchange.started),
+            "startedDateTime": format_timestamp(exchange.started),
             "pageref": exchange.page_id,
             "time": round(sum(timings.values()), 1),
             "request": {
@@ -59,28 +62,31 @@ class EntryWriter:
             },
             "response": {
                 "status": response.status,
-                "statusText": _PHRASES.get(response.status, ""),
+                "statusText": _STATUS_TEXTS.get(response.status, ""),
                 "headers": response_headers,
                 "content": self._content(exchange),
-                "redirectURL": mask.url(_legible(response.header("location"))),
+                "redirectURL": mask.url(_surrogates_as_latin1(response.header("location"))),
                 "bodySize": exchange.size,
                 **common,
             },
             "cache": {},
             "timings": {"dns": -1, "connect": -1, "ssl": -1, **timings},
         }
+        return entry | self._gate_fields(exchange)
+
+    def _gate_fields(self, exchange: Exchange) -> Json:
+        """The entry's `_` fields. Empty ones are left out."""
+        mask, decision = self._masker, exchange.decision
         trigger = {"label": mask.text(exchange.trigger.label), "page": mask.text(exchange.trigger.page)}
-        decision = exchange.decision
         may_read = decision.ground in ("unknown", "trigger") and decision.cause <= Cause.NAVIGATION
         sent_messages = [
-            {"operation": mask.text(operation), "cause": one.cause.name.lower(), "reason": one.reason, "count": count}
-            for (operation, one), count in exchange.passed_messages.items()
+            {"operation": mask.text(name), "cause": passed.cause.name.lower(), "reason": passed.reason, "count": count}
+            for (name, passed), count in exchange.passed_messages.items()
         ]
-        notes = {
+        is_static_file = exchange.is_asset and decision.passes
+        fields = {
             "_resourceType": _resource_type(exchange),
-            "_operation": "static files"
-            if exchange.is_asset and decision.passes
-            else mask.text(exchange.names.operation),
+            "_operation": STATIC_FILES if is_static_file else mask.text(exchange.names.operation),
             "_held": exchange.is_held,
             "_ground": decision.ground,
             "_cause": decision.cause.name.lower(),
@@ -93,10 +99,12 @@ class EntryWriter:
             "_error": exchange.error,
             "_webSocketMessages": list(map(self._message, exchange.messages)),
         }
-        return entry | {key: value for key, value in notes.items() if value}
+        return {key: value for key, value in fields.items() if value}
 
     def _headers(self, headers: Iterable[tuple[str, str]]) -> list[Json]:
-        return [{"name": name, "value": self._masker.header(name, _legible(value))} for name, value in headers]
+        return [
+            {"name": name, "value": self._masker.header(name, _surrogates_as_latin1(value))} for name, value in headers
+        ]
 
     def _post_data(self, exchange: Exchange) -> Json:
         body = exchange.request.body
@@ -114,27 +122,30 @@ class EntryWriter:
             return content
         if exchange.is_asset:
             digest = hashlib.sha256(response.body).digest()
-            if digest in self._kept_files:
+            if digest in self._recorded_assets:
                 return content
-            self._kept_files.add(digest)
+            self._recorded_assets.add(digest)
         if len(response.body) < exchange.size:
             content["comment"] = "Only the start of the body was kept."
         text = self._text(content_type, response.body, "encoding")
-        # A download is opaque to the masker, and no use to the converter.
-        return content | text if "encoding" not in text or is_textual(response.media) else content
+        if "encoding" in text and not is_textual(response.media):
+            return content  # the masker cannot look inside a binary download, and the converter has no use for it
+        return content | text
 
     def _text(self, content_type: str, body: bytes, encoding_key: str) -> Json:
-        if datasets.decode(body := datasets.unpacked(body)):  # as text, or the masker could not look inside
+        """The masked body as `text`. If it cannot be decoded it is base64, and `encoding_key` says so."""
+        body = datasets.unpacked(body)
+        if datasets.decode(body):  # Nexacro datasets are recorded as text, so that the masker can look inside
             return {"text": self._masker.body(content_type, datasets.text_of(body)[0])}
         charset = re.search(r"charset=\"?([\w-]+)", content_type, re.I)
         try:
             return {"text": self._masker.body(content_type, body.decode(charset[1] if charset else "utf-8"))}
         except (UnicodeDecodeError, LookupError):
             masked = self._masker.body(content_type, body.decode(errors="surrogateescape"))
-            data = re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", masked).encode(errors="surrogateescape")
+            data = _UNENCODABLE.sub("?", masked).encode(errors="surrogateescape")
             return {"text": base64.b64encode(data).decode(), encoding_key: "base64"}
 
-    def _message(self, message: Message) -> Json:
+    def _message(self, message: SocketMessage) -> Json:
         if isinstance(message.data, str):
             packet = re.match(r"\d*", message.data)  # Socket.IO puts digits before its JSON
             start = packet.end() if packet else 0
@@ -142,18 +153,35 @@ class EntryWriter:
         else:
             masked = self._masker.text(message.data.decode("latin-1"))
             data = base64.b64encode(masked.encode("latin-1", "replace")).decode()
-        opcode = 1 if isinstance(message.data, str) else 2
+        opcode = _TEXT_OPCODE if isinstance(message.data, str) else _BINARY_OPCODE
         return {"type": "send" if message.is_sent else "receive", "time": message.at, "opcode": opcode, "data": data}
 
 
-def _legible(value: str) -> str:
-    """Header bytes that are not UTF-8 come as surrogates, which JSON cannot hold. They are written as Latin-1."""
-    return re.sub("[\udc80-\udcff]", lambda found: chr(ord(found[0]) - 0xDC00), value)
+def _surrogates_as_latin1(value: str) -> str:
+    """Make a header value fit for JSON. Its bytes that are not UTF-8 arrive as surrogates, which JSON cannot hold."""
+    return re.sub("[\udc80-\udcff]", lambda match: chr(ord(match[0]) - 0xDC00), value)
+
+
+def _timings(exchange: Exchange) -> dict[str, float]:
+    """The milliseconds of each phase, for an exchange that ends now."""
+    ended_at = time.time()
+    sent_at = exchange.sent_at or exchange.started
+    responded_at = exchange.responded_at or ended_at
+    phases = {
+        "blocked": sent_at - exchange.started,
+        "send": 0,
+        "wait": responded_at - sent_at,
+        "receive": ended_at - responded_at,
+    }
+    return {name: round(max(seconds, 0) * 1000, 1) for name, seconds in phases.items()}
 
 
 def _resource_type(exchange: Exchange) -> str:
+    """The type of the request, as Chrome's own HAR export names it."""
     if exchange.is_socket:
         return "websocket"
     if destination := exchange.request.headers.get("sec-fetch-dest"):
         return _RESOURCE_TYPES.get(destination, "script" if destination.endswith("worker") else destination)
-    return "document" if exchange.is_navigation else "other" if exchange.is_asset else "fetch"
+    if exchange.is_navigation:
+        return "document"
+    return "other" if exchange.is_asset else "fetch"

@@ -1,6 +1,6 @@
-"""The recording. It is a valid HAR after every entry, so a killed crawl leaves one behind.
+"""Writes the recording. The file is a valid HAR after every entry, so even a killed crawl leaves one behind.
 
-The first line holds the pages, with room to grow. Each further line is an entry, and the last closes the file.
+The first line holds the pages, with room to grow. Each further line is an entry, and the last line closes the file.
 """
 
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from crawler.gate.exchange import Exchange
-from crawler.gate.har_entry import EntryWriter, timestamp
+from crawler.gate.har_entry import EntryBuilder, format_timestamp
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.version import __version__
 
@@ -24,59 +24,70 @@ _ROOM_FOR_PAGES = 1 << 19
 _AFTER_PAGES = b'],"entries":['
 _CLOSING = b"\n]}}\n"
 # Until the crawl ends, a credential learned late is searched for only this far back.
-_SCRUB_BYTES = 32 << 20
+_MASK_BACK_BYTES = 32 << 20
+_MAX_URL_CHARACTERS = 300
+_MAX_TITLE_CHARACTERS = 120
+_UNKNOWN_TIME = -1  # as HAR writes it
 
 
 def _encode(value: object) -> bytes:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
-def _private(name: str, flags: int) -> int:
+def _as_written(secret: str) -> bytes:
+    """The bytes of a secret as it appears inside a JSON string."""
+    return _encode(secret)[1:-1]
+
+
+def _open_private(name: str, flags: int) -> int:
     return os.open(name, flags | os.O_EXCL, 0o600)
 
 
 class Journal:
+    """Appends exchanges to a HAR file. The file is a hidden draft until `publish` is called."""
+
     def __init__(self, folder: Path, masker: Masker) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f".{FILE_NAME}.draft"
-        self._target = folder / FILE_NAME
+        self._published_path = folder / FILE_NAME
         self._masker = masker
-        self._writer = EntryWriter(masker)
+        self._builder = EntryBuilder(masker)
         self.path.unlink(missing_ok=True)
-        self._file = open(self.path, "w+b", buffering=0, opener=_private)  # noqa: SIM115
+        self._file = open(self.path, "w+b", buffering=0, opener=_open_private)  # noqa: SIM115
         self._pages: list[dict[str, Any]] = []
         self._page_ids: dict[tuple[str, str], str] = {}
-        self._continues = False
+        self._is_resumed = False
         self._pages_end = len(_OPENING)
         head = _OPENING + b" " * _ROOM_FOR_PAGES + _AFTER_PAGES
-        self._start = self._end = len(head)
+        self._entries_start = self._entries_end = len(head)
         self._write(0, head + _CLOSING)
 
     def publish(self) -> None:
-        """Take the place of the last recording. Done once signed in, so that a failed start replaces nothing."""
-        if self._target.exists() and not self._continues:
-            self._target.replace(self._target.with_name(PREVIOUS_NAME))
-        self.path = self.path.replace(self._target)
+        """Replace the last recording with this one. Call it after signing in, so that a failed start loses nothing."""
+        if self._published_path.exists() and not self._is_resumed:
+            self._published_path.replace(self._published_path.with_name(PREVIOUS_NAME))
+        self.path = self.path.replace(self._published_path)
 
     def continue_from_last(self) -> None:
-        """Start with what an interrupted crawl recorded."""
-        self._continues = True
-        with suppress(OSError, ValueError, KeyError), self._target.open("rb") as file:
+        """Copy in the pages and entries that an interrupted crawl recorded."""
+        self._is_resumed = True
+        with suppress(OSError, ValueError, KeyError), self._published_path.open("rb") as file:
             for page in json.loads(file.readline() + b"]}}")["log"]["pages"]:
                 self._add_page(page)
             for line in file:
-                json.loads(entry := line.rstrip(b",\n"))  # the closing line, or a torn one, ends the loop
+                json.loads(entry := line.rstrip(b",\n"))  # the closing line, or a half-written one, ends the loop
                 self._append(entry)
 
-    def page(self, url: str, title: str, started: float, seconds: float = -0.001) -> str:
+    def page(self, url: str, title: str, started: float) -> str:
         """The id of a page, which is added if it is new and there is room."""
-        url, title = self._masker.url(url)[:300], self._masker.text(title)[:120]
+        url = self._masker.url(url)[:_MAX_URL_CHARACTERS]
+        title = self._masker.text(title)[:_MAX_TITLE_CHARACTERS]
         if (url, title) not in self._page_ids:
             page = {
-                "startedDateTime": timestamp(started),
+                "startedDateTime": format_timestamp(started),
                 "id": f"page_{len(self._pages)}",
                 "title": title or url,
-                "pageTimings": {"onContentLoad": -1, "onLoad": round(seconds * 1000)},
+                "pageTimings": {"onContentLoad": _UNKNOWN_TIME, "onLoad": _UNKNOWN_TIME},
                 "_url": url,
             }
             self._add_page(page)
@@ -84,20 +95,20 @@ class Journal:
         return self._page_ids[url, title]
 
     def note_load(self, page_id: str, title: str, seconds: float) -> None:
-        """What is known of a page only once it has loaded. It reaches the file when the journal closes."""
+        """Set a page's title and load time, on its first load. They reach the file when it is closed."""
         page = self._pages[int(page_id.removeprefix("page_"))]
         if page["pageTimings"]["onLoad"] < 0:
             page["pageTimings"]["onLoad"] = round(seconds * 1000)
-            page["title"] = self._masker.text(title)[:120] or page["title"]
+            page["title"] = self._masker.text(title)[:_MAX_TITLE_CHARACTERS] or page["title"]
 
     def record(self, exchange: Exchange) -> None:
         if not exchange.page_id:
             exchange.page_id = (
                 self._pages[-1]["id"] if self._pages else self.page(exchange.request.url, "", time.time())
             )
-        self._append(_encode(self._writer.entry(exchange)))
-        if fresh := self._masker.take_fresh():
-            self._scrub(fresh)
+        self._append(_encode(self._builder.build(exchange)))
+        if new_secrets := self._masker.take_fresh():
+            self._mask_earlier_entries(new_secrets)
 
     def entries(self) -> Iterator[bytes]:
         """Each entry of the file, as JSON."""
@@ -110,18 +121,18 @@ class Journal:
         self.path.unlink(missing_ok=True)
 
     def close(self) -> None:
-        """Rewrite the file without the spare room, masking with all that is known by now."""
-        secrets = {_encode(secret)[1:-1]: mask.encode() for secret, mask in self._masker.known().items()}
+        """Rewrite the file without the spare room, and mask every secret that is known by now."""
+        secrets = {_as_written(secret): mask.encode() for secret, mask in self._masker.known().items()}
         draft = self.path.with_name(f".{FILE_NAME}.final")
         draft.unlink(missing_ok=True)
         try:
-            with open(draft, "wb", opener=_private) as file:
+            with open(draft, "wb", opener=_open_private) as file:
                 for line in self._final_lines():
                     for secret, mask in secrets.items():
                         line = line.replace(secret, mask)
                     file.write(line)
             draft.replace(self.path)
-        except OSError:  # a full disk: the journal as it stands is a valid HAR
+        except OSError:  # a full disk: the file is already a valid HAR as it is
             draft.unlink(missing_ok=True)
         finally:
             self._file.close()
@@ -129,7 +140,7 @@ class Journal:
     def _final_lines(self) -> Iterator[bytes]:
         yield _OPENING + b",".join(map(_encode, self._pages)) + _AFTER_PAGES
         with self.path.open("rb") as file:
-            file.seek(self._start)
+            file.seek(self._entries_start)
             yield from file
 
     def _add_page(self, page: dict[str, Any]) -> None:
@@ -140,27 +151,28 @@ class Journal:
             self._pages.append(page)
 
     def _append(self, entry: bytes) -> None:
-        text = (b"\n" if self._end == self._start else b",\n") + entry
+        text = (b"\n" if self._entries_end == self._entries_start else b",\n") + entry
         try:
-            self._write(self._end, text + _CLOSING)
-        except OSError:
-            self._file.truncate(self._end + len(_CLOSING))
-            self._write(self._end, _CLOSING)
+            self._write(self._entries_end, text + _CLOSING)
+        except OSError:  # a full disk: remove the partial entry, so that the file stays valid
+            self._file.truncate(self._entries_end + len(_CLOSING))
+            self._write(self._entries_end, _CLOSING)
             raise
-        self._end += len(text)
+        self._entries_end += len(text)
 
     def _write(self, offset: int, data: bytes) -> None:
         while data:
             written = os.pwrite(self._file.fileno(), data, offset)
             offset, data = offset + written, data[written:]
 
-    def _scrub(self, secrets: dict[str, str]) -> None:
-        """Overwrite, at the same length, what earlier entries hold under innocent names."""
+    def _mask_earlier_entries(self, secrets: dict[str, str]) -> None:
+        """Overwrite newly learned secrets where earlier entries hold them under harmless names. Lengths stay."""
         with mmap.mmap(self._file.fileno(), 0) as data:
             for secret, mask in secrets.items():
-                wanted = _encode(secret)[1:-1]
-                cover = (mask.encode() if len(mask) <= len(wanted) else b"").ljust(len(wanted), b"*")
-                at = max(0, self._end - _SCRUB_BYTES)
-                while (at := data.find(wanted, at)) >= 0:
-                    data[at : at + len(wanted)] = cover
-                    at += len(wanted)
+                secret_bytes = _as_written(secret)
+                length = len(secret_bytes)
+                replacement = mask.encode().ljust(length, b"*") if len(mask) <= length else b"*" * length
+                offset = max(0, self._entries_end - _MASK_BACK_BYTES)
+                while (offset := data.find(secret_bytes, offset)) >= 0:
+                    data[offset : offset + length] = replacement
+                    offset += length

@@ -1,4 +1,4 @@
-"""The proxy's socket: plain requests, CONNECT tunnels, and TLS within them."""
+"""The gate's side toward the browser: it accepts plain requests, CONNECT tunnels, and TLS inside tunnels."""
 
 import asyncio
 import base64
@@ -31,14 +31,17 @@ _MAX_LINE_BYTES = 1 << 20
 _MAX_HEADERS = 10_000
 _TLS_HANDSHAKE = b"\x16"
 _CONNECT = re.compile(rb"CONNECT ([\w.\-\[\]:]+) HTTP/1\.[01]\r\n")
-# aiohttp's messages quote the request, and so its credentials.
-_SILENT = Logger("gate", level=100)
+_SHUTDOWN_SECONDS = 0.2
+# aiohttp's log messages quote the request, including its credentials.
+_SILENT_LOGGER = Logger("gate", level=100)
 
 
 class Listener:
+    """A proxy server on a free loopback port. It gives every request to `handler`, and sends nothing on itself."""
+
     def __init__(self, handler: Handler) -> None:
         self._handler = handler
-        self._tls, self.key_hash = _throwaway_certificate()
+        self._tls, self.key_hash = _create_certificate()
         self._socket = socket.create_server(("127.0.0.1", 0), backlog=512)
         self._socket.setblocking(False)
         self.port: int = self._socket.getsockname()[1]
@@ -56,7 +59,7 @@ class Listener:
         self._socket.close()
         for server in self._servers.values():
             server.pre_shutdown()
-        await asyncio.gather(*(server.shutdown(0.2) for server in self._servers.values()))
+        await asyncio.gather(*(server.shutdown(_SHUTDOWN_SECONDS) for server in self._servers.values()))
 
     def _spawn(self, work: Awaitable[None]) -> None:
         task = asyncio.ensure_future(work)
@@ -73,9 +76,9 @@ class Listener:
         loop = asyncio.get_running_loop()
         try:
             origin, tls = "", None
-            if await _peek(connection, 2) == b"CO":
+            if await _peek(connection, 2) == b"CO":  # the start of CONNECT
                 authority = await _open_tunnel(connection)
-                tls = self._tls if await _peek(connection, 1) == _TLS_HANDSHAKE else None  # ws:// tunnels too
+                tls = self._tls if await _peek(connection, 1) == _TLS_HANDSHAKE else None  # ws:// has no TLS
                 origin = f"{'https' if tls else 'http'}://{authority}"
             await loop.connect_accepted_socket(self._server(origin), connection, ssl=tls)
         except OSError:
@@ -88,11 +91,11 @@ class Listener:
         if origin not in self._servers:
             self._servers[origin] = web.Server(
                 partial(self._handler, origin),
-                request_factory=partial(_request, asyncio.get_running_loop()),
+                request_factory=partial(_create_request, asyncio.get_running_loop()),
                 handler_cancellation=True,
                 auto_decompress=False,
                 access_log=None,
-                logger=_SILENT,
+                logger=_SILENT_LOGGER,
                 max_line_size=_MAX_LINE_BYTES,
                 max_field_size=_MAX_LINE_BYTES,
                 max_headers=_MAX_HEADERS,
@@ -100,7 +103,7 @@ class Listener:
         return self._servers[origin]
 
 
-def _request(
+def _create_request(
     loop: asyncio.AbstractEventLoop, message: Any, payload: Any, protocol: Any, _: object, task: Any
 ) -> web.BaseRequest:
     writer = _VerbatimWriter(protocol, loop)
@@ -108,7 +111,10 @@ def _request(
 
 
 class _VerbatimWriter(StreamWriter):
-    """aiohttp's own drops header bytes that are not UTF-8, and refuses control characters that Chromium takes."""
+    """Writes response headers byte for byte.
+
+    aiohttp's own writer drops bytes that are not UTF-8, and refuses control characters that Chromium accepts.
+    """
 
     async def write_headers(self, status_line: str, headers: CIMultiDict[str]) -> None:
         lines = [status_line, *(f"{name}: {value}" for name, value in headers.items() if value != OMITTED)]
@@ -119,6 +125,7 @@ class _VerbatimWriter(StreamWriter):
 
 
 async def _peek(connection: socket.socket, size: int) -> bytes:
+    """Wait for data, and return its first bytes without consuming them."""
     loop = asyncio.get_running_loop()
     readable = asyncio.Event()
     loop.add_reader(connection, readable.set)
@@ -130,23 +137,27 @@ async def _peek(connection: socket.socket, size: int) -> bytes:
 
 
 async def _open_tunnel(connection: socket.socket) -> str:
+    """Read and accept a CONNECT request. Returns its host and port."""
     loop = asyncio.get_running_loop()
     head = b""
     while not head.endswith(b"\r\n\r\n"):
-        more = await loop.sock_recv(connection, 4096)
-        head += more
-        if not more or len(head) > _MAX_LINE_BYTES:
+        chunk = await loop.sock_recv(connection, 4096)
+        head += chunk
+        if not chunk or len(head) > _MAX_LINE_BYTES:
             raise ConnectionError
     target = _CONNECT.match(head)
     if not target:
         raise ConnectionError
-    # Nothing is connected yet: each request in the tunnel is judged first.
+    # Nothing is connected yet: each request in the tunnel goes through the policy first.
     await loop.sock_sendall(connection, b"HTTP/1.1 200 Connection established\r\n\r\n")
     return target[1].decode()
 
 
-def _throwaway_certificate() -> tuple[ssl.SSLContext, str]:
-    """One key for every host. The browser is told to trust its hash, so no CA is installed anywhere."""
+def _create_certificate() -> tuple[ssl.SSLContext, str]:
+    """A TLS context with a new self-signed certificate, and the hash of its public key.
+
+    One key serves every host. The browser is told to trust its hash, so no CA is installed anywhere.
+    """
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "har-crawler gate")])
     now = datetime.now(UTC)

@@ -1,12 +1,11 @@
-"""Pass or hold? A pure function of the request, the site's rules and the circumstances."""
+"""The policy: whether a request passes or is held. It is a pure function of the request, the rules and the context."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from crawler.gate.markers import is_typed_value
 from crawler.gate.sign_in import SignInStep, is_sign_in_step, is_token_refresh
-from crawler.gate.triggers import Trigger
+from crawler.gate.triggers import Trigger, has_marker, is_navigation_request
 from har_to_tools.config.rules import Rule
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.registry import recognise
@@ -15,11 +14,22 @@ from har_to_tools.safety.messages import classify_message, message_name
 from har_to_tools.safety.urls import below, names_a_record, with_segments
 from har_to_tools.safety.verdict import Cause, Grade, Verdict
 
-Ground = Literal["read", "allowed", "sign-in", "unsafe", "write", "unknown", "trigger", "denied"]
+Ground = Literal[
+    # The request passes:
+    "read",  # there is evidence that it reads
+    "allowed",  # an allow rule matches it
+    "sign-in",  # it is a step of signing in
+    "unsafe",  # safe mode is off
+    # The request is held:
+    "write",  # there is evidence that it writes
+    "unknown",  # there is no evidence either way
+    "trigger",  # only because of what caused it
+    "denied",  # a deny rule matches it
+]
 
 
 class Decision(NamedTuple):
-    """`trigger`: it is held only on account of who caused it."""
+    """Whether a request passes, on what ground, and why in words."""
 
     ground: Ground
     reason: str
@@ -34,61 +44,73 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True)
 class Rules:
+    """The user's settings for a site, and what the tripwire adds to them."""
+
     allow: tuple[Rule, ...] = ()
     deny: tuple[Rule, ...] = ()
     safe_mode: bool = True
-    base: tuple[str, ...] = ()  # the folder that the app lives in; its words say nothing
+    base: tuple[str, ...] = ()  # the app's base path, whose words are no evidence
     tripped: tuple[Rule, ...] = ()  # kinds of request that passed once, and then proved to write
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class RequestContext:
+    """What the gate knows about a request apart from its content."""
+
     trigger: Trigger = field(default_factory=Trigger)
-    has_passed: bool = False  # this very request, with these values
-    gives_a_list: bool = False  # its address has answered with one
-    held_after: str = ""  # the label of the control on whose account it was held before
-    came_unprompted: bool = False  # it was held before, when the page sent it by itself
+    has_passed: bool = False  # the same request, with the same values, has passed before
+    returns_a_list: bool = False  # its operation has returned a list before
+    held_for_control: str | None = None  # if it was held before because of a control, that control's label
+    held_on_page_load: bool = False  # it was held before, when the page sent it by itself
     sign_in: SignInStep | None = None
     without_ids: Callable[[list[str]], list[str]] = list  # marks the segments that responses gave as ids
 
 
-def decide(request: Request, rules: Rules, now: Circumstances) -> Decision:
-    cause = now.trigger.cause_of(request)
+def decide(request: Request, rules: Rules, context: RequestContext) -> Decision:
+    """Decide on an HTTP request. The first step that applies decides, so their order matters."""
+    cause = context.trigger.cause_of(request)
     _, calls = recognise(request)
     names = [call.name for call in calls]
-    if ruled := _by_rule(rules, cause, lambda rule: any(rule.denies(request, name) for name in names)):
-        return ruled
-    allowing = [next((rule for rule in rules.allow if rule.matches(request, name)), None) for name in names]
-    others = (call for call, rule in zip(calls, allowing, strict=True) if not rule)
-    verdict = _verdict(below(request, rules.base), now)
-    if (rule := next(filter(None, allowing), None)) and all(classify(request, one).permits(cause) for one in others):
-        # `POST /api/**` lets deletes through too, and does not make reads of them.
+    if decision := _decide_by_rule(rules, cause, lambda rule: any(rule.denies(request, name) for name in names)):
+        return decision
+
+    # In a batch, each call must have an allow rule or pass by itself.
+    rule_by_call = [next((rule for rule in rules.allow if rule.matches(request, name)), None) for name in names]
+    calls_without_rule = (call for call, rule in zip(calls, rule_by_call, strict=True) if not rule)
+    verdict = _classify_in_context(below(request, rules.base), context)
+    rule = next(filter(None, rule_by_call), None)
+    if rule and all(classify(request, call).permits(cause) for call in calls_without_rule):
+        # `POST /api/**` lets deletes through too, but that does not make them reads.
         reads = verdict.grade < Grade.WRITES or (rule.is_narrow and request.method in (*SAFE_METHODS, "POST"))
         return Decision("allowed", f'the rule "{rule.text}" allows it', cause, verdict.grade, "read" if reads else "")
-    if not verdict.permits(cause) and now.sign_in and is_sign_in_step(request, now.sign_in):
+
+    if not verdict.permits(cause) and context.sign_in and is_sign_in_step(request, context.sign_in):
         return Decision("sign-in", "it is a step of signing in", cause, verdict.grade)
     if verdict.grade > Grade.READS and is_token_refresh(request):
         verdict = Verdict(Grade.READS, "it refreshes the session")
-    is_page = "upgrade-insecure-requests" in request.headers
-    if verdict.grade is not Grade.CERTAIN and verdict.permits(cause) and not now.has_passed:
-        verdict = _after_an_edit(request, now) or verdict
-    return _weigh(verdict, cause, now, is_page=is_page)
+    if verdict.grade is not Grade.CERTAIN and verdict.permits(cause) and not context.has_passed:
+        verdict = _classify_edit(request, context) or verdict
+    return _decide_by_verdict(verdict, cause, context, is_page=is_navigation_request(request))
 
 
-def decide_message(socket: Request, message: str | bytes, rules: Rules, now: Circumstances) -> Decision:
-    """The same for a message on a WebSocket. Rules name it by the method `WS`."""
-    trigger, name = now.trigger, message_name(message)
+def decide_message(socket: Request, message: str | bytes, rules: Rules, context: RequestContext) -> Decision:
+    """Decide on a message that a page sends on a WebSocket. Rules name such messages by the method `WS`."""
+    trigger, name = context.trigger, message_name(message)
     cause = trigger.then if trigger.link else trigger.cause
-    if ruled := _by_rule(rules, cause, lambda rule: rule.denies(socket, name, method="WS")):
-        return ruled
-    if rule := next(
-        (one for one in rules.allow if one.method == "WS" and one.matches(socket, name, method="WS")), None
-    ):
-        return Decision("allowed", f'the rule "{rule.text}" allows it', cause)
-    return _weigh(classify_message(message), cause, now, is_page=False)
+    if decision := _decide_by_rule(rules, cause, lambda rule: rule.denies(socket, name, method="WS")):
+        return decision
+    for rule in rules.allow:
+        if rule.method == "WS" and rule.matches(socket, name, method="WS"):
+            return Decision("allowed", f'the rule "{rule.text}" allows it', cause)
+    return _decide_by_verdict(classify_message(message), cause, context, is_page=False)
 
 
-def _by_rule(rules: Rules, cause: Cause, applies: Callable[[Rule], bool]) -> Decision | None:
+def is_socket_handshake(request: Request) -> bool:
+    return request.headers.get("upgrade", "").lower() == "websocket"
+
+
+def _decide_by_rule(rules: Rules, cause: Cause, applies: Callable[[Rule], bool]) -> Decision | None:
+    """The decision that a deny rule, unsafe mode or the tripwire forces, if any."""
     if rule := next(filter(applies, rules.deny), None):
         return Decision("denied", f'the rule "{rule.text}" denies it', cause)
     if not rules.safe_mode:
@@ -98,49 +120,59 @@ def _by_rule(rules: Rules, cause: Cause, applies: Callable[[Rule], bool]) -> Dec
     return None
 
 
-def _verdict(request: Request, now: Circumstances) -> Verdict:
+def _classify_in_context(request: Request, context: RequestContext) -> Verdict:
+    """Classify a request, with the help of what earlier responses showed about ids and lists."""
     verdict = classify(request)
-    if Grade.READS < verdict.grade < Grade.WRITES and (masked := now.without_ids(request.segments)) != request.segments:
-        verdict = min(verdict, classify(with_segments(request, masked)))
-    if verdict.may_filter and now.gives_a_list:
+    if Grade.READS < verdict.grade < Grade.WRITES:
+        templated = context.without_ids(request.segments)
+        if templated != request.segments:
+            verdict = min(verdict, classify(with_segments(request, templated)))
+    if verdict.may_filter and context.returns_a_list:
         return Verdict(Grade.READS, "it filters a list", may_add=True)
-    is_socket = request.headers.get("upgrade", "").lower() == "websocket"
-    if is_socket and verdict.grade <= Grade.UNCLEAR and not names_a_record(request):
+    if is_socket_handshake(request) and verdict.grade <= Grade.UNCLEAR and not names_a_record(request):
         return Verdict(Grade.READS, "it opens a socket, whose messages are judged one by one")
     return verdict
 
 
-def _after_an_edit(request: Request, now: Circumstances) -> Verdict | None:
-    """A changed field may load choices or filter a list. It may not send its value to a record."""
-    kind = now.trigger.kind
-    if kind != "search" and is_typed_value(request.url + request.text) and any(map(is_typed_value, values_in(request))):
+def _classify_edit(request: Request, context: RequestContext) -> Verdict | None:
+    """A stricter verdict for a request that may save an edited field, if it is one.
+
+    A changed field may load choices or filter a list. It must not send its value to a record.
+    """
+    kind = context.trigger.kind
+    if kind != "search" and has_marker(request.url + request.text) and any(map(has_marker, values_in(request))):
         return Verdict(Grade.UNKNOWN, "it carries a value that the crawler typed")
-    if kind == "field" and request.method in SAFE_METHODS and names_a_record(request) and not now.gives_a_list:
+    if kind == "field" and request.method in SAFE_METHODS and names_a_record(request) and not context.returns_a_list:
         return Verdict(Grade.SILENT, "it names a record")
     return None
 
 
-def _weigh(verdict: Verdict, cause: Cause, now: Circumstances, *, is_page: bool) -> Decision:
-    grade, by = verdict.grade, _who(now.trigger.label, cause)
-    if now.has_passed and grade < Grade.UNKNOWN:
-        return Decision(
-            "read", verdict.reason if verdict.permits(cause) else "the same request passed before", cause, grade
-        )
+def _decide_by_verdict(verdict: Verdict, cause: Cause, context: RequestContext, *, is_page: bool) -> Decision:
+    """Pass a request if its grade is good enough for its cause."""
+    grade = verdict.grade
+    sent_by = f"it was sent by {_describe_sender(context.trigger.label, cause)}"
+    if context.has_passed and grade < Grade.UNKNOWN:
+        reason = verdict.reason if verdict.permits(cause) else "the same request passed before"
+        return Decision("read", reason, cause, grade)
     if grade is Grade.WRITES:
         return Decision("write", verdict.reason, cause, grade)
-    is_by_action = cause >= Cause.OPENER and not now.came_unprompted
-    if is_by_action and grade >= (Grade.UNCLEAR if cause is Cause.ACTION else Grade.UNKNOWN):
-        return Decision("write", f"it was sent by {by}", cause, grade, "write")
+    is_by_action = cause >= Cause.OPENER and not context.held_on_page_load
+    counts_as_write_from = Grade.UNCLEAR if cause is Cause.ACTION else Grade.UNKNOWN
+    if is_by_action and grade >= counts_as_write_from:
+        return Decision("write", sent_by, cause, grade, "write")
     if grade is Grade.UNKNOWN:
         return Decision("unknown", verdict.reason, cause, grade)
     if not verdict.permits(cause):
-        reason = f"it was sent by {by}" + (f", and {verdict.reason}" if grade > Grade.READS else "")
+        reason = f"{sent_by}, and {verdict.reason}" if grade > Grade.READS else sent_by
         return Decision("trigger", reason, cause, grade, "write" if cause is Cause.ACTION and not is_page else "")
-    # A timer or a retry may send it again when the control is long forgotten.
-    if now.held_after and grade is not Grade.CERTAIN and not now.trigger.is_fresh:
-        return Decision("trigger", f"it was first sent by {_who(now.held_after, Cause.CONTROL)}", Cause.CONTROL, grade)
+    # A timer or a retry may send a held request again, long after the click that caused it.
+    if context.held_for_control is not None and grade is not Grade.CERTAIN and not context.trigger.is_fresh:
+        first_sender = _describe_sender(context.held_for_control, Cause.CONTROL)
+        return Decision("trigger", f"it was first sent by {first_sender}", Cause.CONTROL, grade)
     return Decision("read", verdict.reason, cause, grade)
 
 
-def _who(label: str, cause: Cause) -> str:
-    return "a guess" if cause is Cause.GUESS else f'"{label}"' if label.strip() else "a control"
+def _describe_sender(label: str, cause: Cause) -> str:
+    if cause is Cause.GUESS:
+        return "a guess"
+    return f'"{label}"' if label.strip() else "a control"

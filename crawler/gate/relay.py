@@ -1,20 +1,23 @@
-"""Passing a request on, and streaming its response back while keeping a copy."""
+"""Sends a request that passed to the site, streams the response to the browser, and keeps a decoded copy."""
 
 import time
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 
 from aiohttp import ClientPayloadError, ClientResponse, web
+from aiohttp.compression_utils import BrotliDecompressor, ZSTDDecompressor
 from multidict import CIMultiDict
 
-from crawler.gate.decoding import decoded
 from crawler.gate.exchange import Exchange, GateResponse
 from crawler.gate.listener import OMITTED
 from crawler.gate.upstream import HOP_BY_HOP, Upstream
 
-MAX_KEPT_BYTES = 32 << 20
-_KEPT_OF_STREAM = 256 << 10
-_OF_ENCODED_BODY = frozenset(("content-encoding", "content-length"))
-# These would make the browser prompt, or report somewhere later.
+_MAX_KEPT_BYTES = 32 << 20
+_MAX_KEPT_STREAM_BYTES = 256 << 10
+_ENCODING_HEADERS = frozenset(("content-encoding", "content-length"))
+# These would make the browser prompt, or send reports somewhere later.
 _NOT_FOR_BROWSER = HOP_BY_HOP | {
     "alt-svc",
     "www-authenticate",
@@ -26,59 +29,106 @@ _NOT_FOR_BROWSER = HOP_BY_HOP | {
 
 
 def browser_headers(response: GateResponse, *, is_decoded: bool = True) -> CIMultiDict[str]:
-    dropped = _NOT_FOR_BROWSER | _OF_ENCODED_BODY if is_decoded else _NOT_FOR_BROWSER
-    headers = CIMultiDict(pair for pair in response.headers if pair[0].lower() not in dropped)
-    for name in ("Content-Type", "Date", "Server"):  # with no type, the browser works one out
+    """The headers to send to the browser. `is_decoded`: the body no longer has its Content-Encoding."""
+    dropped = _NOT_FOR_BROWSER | _ENCODING_HEADERS if is_decoded else _NOT_FOR_BROWSER
+    headers = CIMultiDict((name, value) for name, value in response.headers if name.lower() not in dropped)
+    for name in ("Content-Type", "Date", "Server"):  # add no defaults; without a type, the browser detects one
         headers.setdefault(name, OMITTED)
     return headers
 
 
 def respond(response: GateResponse) -> web.Response:
+    """An aiohttp response for a mock or cached response."""
     return web.Response(status=response.status, headers=browser_headers(response), body=response.body or None)
 
 
 async def relay(
     incoming: web.BaseRequest, exchange: Exchange, upstream: Upstream, on_stream: Callable[[], object]
 ) -> web.StreamResponse:
-    """The browser gets the body as it was sent, and only the copy is decoded.
+    """Send the request and stream the response. The browser gets the body unchanged; only the copy is decoded.
 
     `on_stream` is called if the response turns out to be one that never ends.
     """
     await upstream.wait_for_turn(exchange.request)
-    exchange.sent = time.time()
-    async with await upstream.send(exchange.request, decompress=False) as real:
-        exchange.answered = time.time()
-        reply = exchange.response = GateResponse(real.status, list(real.headers.items()))
-        is_stream = reply.media in ("text/event-stream", "multipart/x-mixed-replace")
+    exchange.sent_at = time.time()
+    async with await upstream.send(exchange.request, decompress=False) as site_response:
+        exchange.responded_at = time.time()
+        exchange.response = GateResponse(site_response.status, list(site_response.headers.items()))
+        is_stream = exchange.response.media in ("text/event-stream", "multipart/x-mixed-replace")
         if is_stream:
             on_stream()
-        headers = browser_headers(reply, is_decoded=False)
-        response = web.StreamResponse(status=real.status, reason=real.reason, headers=headers)
-        room = _KEPT_OF_STREAM if is_stream else MAX_KEPT_BYTES
+        headers = browser_headers(exchange.response, is_decoded=False)
+        response = web.StreamResponse(status=site_response.status, reason=site_response.reason, headers=headers)
+        max_bytes = _MAX_KEPT_STREAM_BYTES if is_stream else _MAX_KEPT_BYTES
         kept = bytearray()
-        broken = None
+        payload_error = None
         try:
             await response.prepare(incoming)
-            async for chunk in real.content.iter_any():
+            async for chunk in site_response.content.iter_any():
                 exchange.size += len(chunk)
-                kept += chunk[: room - len(kept)]
+                kept += chunk[: max_bytes - len(kept)]
                 await response.write(chunk)
         except ClientPayloadError as error:
-            broken = error
+            payload_error = error
         finally:
-            _keep(exchange, real, bytes(kept), room)
-        if broken:
-            if exchange.size != real.content_length:
-                raise broken
-            response.force_close()  # some servers state the decoded length and then hang up, and Chromium allows it
+            _store_body(exchange, site_response, bytes(kept), max_bytes)
+        if payload_error:
+            if exchange.size != site_response.content_length:
+                raise payload_error
+            # Some servers give the decoded length as Content-Length and then disconnect. Chromium accepts that.
+            response.force_close()
         return response
 
 
-def _keep(exchange: Exchange, real: ClientResponse, sent: bytes, room: int) -> None:
-    body = decoded(sent, real.headers.getall("Content-Encoding", ()), room + 1)
+def _store_body(exchange: Exchange, site_response: ClientResponse, encoded: bytes, max_bytes: int) -> None:
+    body = decompress(encoded, site_response.headers.getall("Content-Encoding", ()), max_bytes + 1)
     if body is None:
         exchange.error = "its reply's body is not encoded as its Content-Encoding says"
-        return  # it is left out, since the masker could not look inside
-    # Of an encoded body that outgrows the room, the size is a lower bound.
-    exchange.size = len(body) + exchange.size - len(sent)
-    exchange.response.body = body[:room]
+        return  # the body is left out, since the masker could not look inside
+    # If an encoded body is larger than `max_bytes`, this size is only a lower bound.
+    exchange.size = len(body) + exchange.size - len(encoded)
+    exchange.response.body = body[:max_bytes]
+
+
+def _inflate(window_bits: int, data: bytes, limit: int, *, checksum_bytes: int = 0) -> bytes:
+    return zlib.decompressobj(window_bits).decompress(data[: len(data) - checksum_bytes], limit)
+
+
+def _decode_brotli(data: bytes, limit: int) -> bytes:
+    return BrotliDecompressor().decompress_sync(data, limit)
+
+
+# zlib selects the format by the number of window bits.
+_GZIP_FORMAT, _ZLIB_FORMAT, _RAW_FORMAT = 31, 15, -15
+_Decoder = Callable[[bytes, int], bytes]
+_GZIP_DECODERS: list[_Decoder] = [partial(_inflate, _GZIP_FORMAT), partial(_inflate, _GZIP_FORMAT, checksum_bytes=8)]
+# Each is tried in turn. Chromium ignores a wrong checksum or a final line break, and accepts raw deflate data.
+_DECODERS: dict[str, list[_Decoder]] = {
+    "gzip": _GZIP_DECODERS,
+    "x-gzip": _GZIP_DECODERS,
+    "deflate": [
+        partial(_inflate, _ZLIB_FORMAT),
+        partial(_inflate, _ZLIB_FORMAT, checksum_bytes=4),
+        partial(_inflate, _RAW_FORMAT),
+    ],
+    "br": [_decode_brotli, lambda data, limit: _decode_brotli(data.rstrip(), limit)],
+    "zstd": [lambda data, limit: ZSTDDecompressor().decompress_sync(data, limit)],
+}
+
+
+def decompress(body: bytes, content_encodings: Iterable[str], limit: int) -> bytes | None:
+    """Undo a body's Content-Encoding, as leniently as Chromium does, up to `limit` bytes.
+
+    The body may be truncated. Returns None if it is not encoded as the header says.
+    """
+    names = [name.strip().lower() for name in ",".join(content_encodings).split(",") if name.strip()]
+    if not body or not set(names) <= _DECODERS.keys():  # with one unknown name, such as `utf-8`, nothing is decoded
+        return body
+    for name in reversed(names):
+        for decode in _DECODERS[name]:
+            with suppress(Exception):  # each library has an error of its own
+                body = decode(body, limit)[:limit]
+                break
+        else:
+            return None
+    return body

@@ -26,11 +26,15 @@ _CONDITIONAL = frozenset(("if-none-match", "if-modified-since"))
 
 @dataclass
 class Handshake:
+    """The result of opening a WebSocket to the site."""
+
     response: aiohttp.ClientResponse  # closing it drops the connection
     socket: aiohttp.ClientWebSocketResponse[Any] | None  # None if the site refused
 
 
 class Upstream:
+    """The HTTP client that talks to the site. It sends whatever it is given, so callers must ask the policy first."""
+
     def __init__(self, site: Site) -> None:
         self.credentials: dict[str, str] = {}  # headers for the site's own origins, by lower-case name
         self._site = site
@@ -54,14 +58,16 @@ class Upstream:
         await self._session.close()
 
     def with_credentials(self, origin: str, headers: Mapping[str, str]) -> dict[str, str]:
+        """The headers plus the configured credentials, if the origin is one of the site's own."""
         return {**headers, **(self.credentials if origin in self._site.own_origins else {})}
 
     async def wait_for_turn(self, request: Request) -> None:
+        """Wait until the host's rate limit allows the request."""
         is_asset = request.method in SAFE_METHODS and is_asset_path(request)
         await self._limits[request.host].wait(is_asset=is_asset)
 
     async def send(self, request: Request, *, decompress: bool = True) -> aiohttp.ClientResponse:
-        """Redirects go back to the browser, so that each hop is judged."""
+        """Send a request. Redirects are not followed: they go back to the browser, so that the policy sees each hop."""
         # A 304 would leave the recording without the body.
         skipped = frozenset() if is_asset_path(request) else _CONDITIONAL
         if decompress:  # aiohttp then asks for the encodings that it knows
@@ -69,7 +75,7 @@ class Upstream:
         response = await self._session.request(
             request.method,
             URL(request.url, encoded=True),
-            headers=_headers(request, skipped),
+            headers=_outgoing_headers(request, skipped),
             data=request.body or None,
             allow_redirects=False,
             auto_decompress=decompress,
@@ -84,16 +90,17 @@ class Upstream:
         responses: list[aiohttp.ClientResponse] = []
 
         async def refuse_redirects(
-            sent: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
+            outgoing: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
         ) -> aiohttp.ClientResponse:
-            responses.append(response := await handler(sent))
+            response = await handler(outgoing)
+            responses.append(response)
             self._limits[request.host].note(response.status, response.headers.get("Retry-After"))
             if 300 <= response.status < 400:
                 response.close()
                 raise BadResponseError(f"it redirects a WebSocket (status {response.status}), which is never followed")
             return response
 
-        # `ws_connect` follows redirects, which would be hops that nobody judged.
+        # `ws_connect` follows redirects, and the policy would never see those requests.
         async with aiohttp.ClientSession(
             connector=self._session.connector,
             connector_owner=False,
@@ -105,7 +112,7 @@ class Upstream:
             try:
                 socket = await session.ws_connect(
                     URL(request.url, encoded=True),
-                    headers=_headers(request, skipped),
+                    headers=_outgoing_headers(request, skipped),
                     protocols=[name.strip() for name in offered if name.strip()],
                     proxy=self._proxy,
                     max_msg_size=0,
@@ -118,6 +125,6 @@ class Upstream:
         return Handshake(responses[-1], socket)
 
 
-def _headers(request: Request, skipped: frozenset[str]) -> CIMultiDict[str]:
+def _outgoing_headers(request: Request, skipped: frozenset[str]) -> CIMultiDict[str]:
     dropped = HOP_BY_HOP | _SET_BY_CLIENT | skipped
     return CIMultiDict((name.title(), value) for name, value in request.headers.items() if name not in dropped)

@@ -28,7 +28,7 @@ def display(monkeypatch):
         server.terminate()
 
 
-async def test_a_session_saved_by_hand_signs_a_crawl_in(tmp_path, display, driver):
+async def test_a_crawl_can_use_the_session_that_a_person_saved(tmp_path, display, driver):
     done = asyncio.Event()
 
     async def home(request):

@@ -1,113 +1,131 @@
-// Doing something with a control that a scan found.
+// Uses the controls that a scan found, closes dialogs, and moves between routes.
 
 const CLOSE_LABEL =
   /^(close|cancel|dismiss|skip|not now|later|maybe later|no thanks|decline|reject all|×|✕|x|닫기|취소|나중에)( dialog| modal)?$/i;
+const MAX_DISMISSED_OVERLAYS = 4;
+const ROUTER_TIMEOUT_MS = 4000;
+const STARTED_TEXT_LENGTH = 40;
 
-function locate(address, excluded) {
-  const known = controls.get(address);
-  if (known?.isConnected && isReachable(known)) return known;
+// The element of a control. If the page has redrawn it since the last scan, the page is scanned again.
+function locate(locator, excluded) {
+  const element = scannedControls.get(locator);
+  if (element?.isConnected && isReachable(element)) return element;
   api.scan(excluded);
-  return controls.get(address);
+  return scannedControls.get(locator);
 }
 
-api.fillForm = async (address, attempt, excluded) => {
-  const button = locate(address, excluded);
-  const scope = button && scopeOf(button);
+// Fills in the form of a submit button. Returns whether the button was found.
+api.fillForm = async (locator, attempt, excluded) => {
+  const button = locate(locator, excluded);
+  const scope = button && formScopeOf(button);
   beginAction();
   isFilling = Boolean(scope);
-  if (scope) await fill(scope, attempt, excluded).finally(() => (isFilling = false));
+  if (scope) await fillFields(scope, attempt, excluded).finally(() => (isFilling = false));
   return Boolean(button);
 };
 
-api.act = async (address, kind, excluded) => {
-  const element = kind === "scroll" ? scrollables()[0] : locate(address, excluded);
+// Uses a control in the way that `kind` names. Returns whether the control was found.
+api.act = async (locator, kind, excluded) => {
+  const element = kind === "scroll" ? scrollables()[0] : locate(locator, excluded);
   if (!element) return false;
   beginAction();
   if (kind === "scroll") {
-    for (const box of scrollables()) {
-      box.scrollTop = box.scrollHeight;
-      // The browser's own event waits for a painted frame, which a busy machine may not give in time.
-      const isPage = box === document.scrollingElement;
-      (isPage ? document : box).dispatchEvent(new Event("scroll", { bubbles: isPage }));
-    }
+    scrollables().forEach(scrollToEnd);
   } else if (kind === "search") {
     setValue(element, markerFor(element));
-    pressKey(element, "Enter", 13);
+    pressKey(element, "Enter");
     if (element.form && !formAround(element)?.isWriting && element.form.getAttribute("action") !== null)
       element.form.requestSubmit();
   } else if (kind === "clear") {
     setValue(element, "");
-    pressKey(element, "Enter", 13);
+    pressKey(element, "Enter");
   } else if (kind === "choose") {
     const other = [...element.options].find((option) => !option.selected && !option.disabled && option.value);
     if (other) setValue(element, other.value);
   } else if (kind === "context") {
     const row = element.matches(ROW) ? element : (element.querySelector(ROW) ?? element);
     await click(row);
-    fire(innermost(row), ["pointerdown", "mousedown", "contextmenu", "pointerup", "mouseup"], { button: 2 });
+    const rightClick = ["pointerdown", "mousedown", "contextmenu", "pointerup", "mouseup"];
+    fireMouseEvents(clickTarget(row), rightClick, { button: 2 });
   } else if (kind === "double") {
     await click(element);
-    fire(innermost(element), ["dblclick"], { detail: 2 });
+    fireMouseEvents(clickTarget(element), ["dblclick"], { detail: 2 });
   } else {
-    // The browser's own checks would stop a request that the gate is going to hold anyway.
+    // The browser's own validation would stop a request that the gate is going to hold anyway.
     if (kind === "submit" && element.form) element.form.noValidate = true;
     await click(element);
   }
   return true;
 };
 
+function scrollToEnd(box) {
+  box.scrollTop = box.scrollHeight;
+  // The browser's own event waits for a painted frame, which a busy machine may not give in time.
+  const isPage = box === document.scrollingElement;
+  (isPage ? document : box).dispatchEvent(new Event("scroll", { bubbles: isPage }));
+}
+
 api.hasOverlay = () => overlays().length > 0;
 
-// Close what Escape left open, by a button that declines; never by one that accepts.
+const isCloseButton = (element) =>
+  CLOSE_LABEL.test(labelOf(element)) || /(^|[\s_-])close($|[\s_-])/.test(classesOf(element));
+
+// Closes what Escape left open: with a button that declines, or a click outside. Never with a button that accepts.
 api.dismiss = async (excluded) => {
   beginAction();
-  for (const overlay of overlays().reverse().slice(0, 4)) {
-    const isClose = (one) => CLOSE_LABEL.test(labelOf(one)) || /(^|[\s_-])close($|[\s_-])/.test(classesOf(one));
-    const isAllowed = (one) => !excluded.some((selector) => closest(one, selector));
+  for (const overlay of overlays().reverse().slice(0, MAX_DISMISSED_OVERLAYS)) {
     const button = select(`${BUTTON}, a, .close`, overlay).find(
-      (one) => isShown(one) && isClose(one) && isAllowed(one),
+      (element) => isShown(element) && isCloseButton(element) && !isExcluded(element, excluded),
     );
-    if (button && overlay.matches(DIALOG)) await click(button);
-    else if (document.body) fire(document.body, ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]);
+    if (button && overlay.matches(DIALOG)) {
+      await click(button);
+    } else if (document.body) {
+      fireMouseEvents(document.body, ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]);
+    }
   }
 };
 
-// What the page showed before `route`. Routers change the address first, and may never draw the new page.
-let leftBehind = [];
-const landmarks = () =>
-  select("h1, h2, h3, table, form, button, input, p, svg, a, li").filter((one) => !closest(one, `${DIALOG}, ${MENU}`));
-api.isStillThere = () => {
-  const gone = leftBehind.filter((element) => !element.isConnected || !element.checkVisibility()).length;
-  return gone < 2 && landmarks().filter((element) => element.checkVisibility()).length - leftBehind.length < 3;
+// What the page showed before `goToRoute`. Routers change the URL first, and may never draw the new page.
+let oldLandmarks = [];
+const visibleLandmarks = () =>
+  select("h1, h2, h3, table, form, button, input, p, svg, a, li").filter(
+    (element) => !closest(element, `${DIALOG}, ${MENU}`) && element.checkVisibility(),
+  );
+
+// Whether the page still looks as it did before `goToRoute`: hardly any element has gone or come.
+api.showsOldPage = () => {
+  const gone = oldLandmarks.filter((element) => !element.isConnected || !element.checkVisibility()).length;
+  return gone < 2 && visibleLandmarks().length - oldLandmarks.length < 3;
 };
 
-// Go to another route without loading the app again. Says which way it took.
-api.route = async (url) => {
+// Goes to another route without loading the app again. Returns how:
+// "link" (through the router or a link), "history" (by changing the URL), or "refused" (by the router).
+api.goToRoute = async (url) => {
   beginAction();
-  leftBehind = landmarks().filter((element) => element.checkVisibility());
-  const link = select("a[href]").find((one) => one.href === url && !one.target && linkTarget(one));
+  oldLandmarks = visibleLandmarks();
+  const link = select("a[href]").find((anchor) => anchor.href === url && !anchor.target && linkTarget(anchor));
   const router = findRouter();
-  const within = router && url.startsWith(router.base) && `/${url.slice(router.base.length).replace(/^\//, "")}`;
-  if (within && router.go) {
-    const outcome = await Promise.race([
-      router.go(within).then(
-        (failure) => (failure ? "refused" : "link"),
-        () => "refused",
-      ),
-      pause(4000),
-    ]);
-    return outcome ?? "refused";
+  if (router?.go && url.startsWith(router.base)) {
+    const path = `/${url.slice(router.base.length).replace(/^\//, "")}`;
+    const navigation = router.go(path).then(
+      (failure) => (failure ? "refused" : "link"),
+      () => "refused",
+    );
+    return (await Promise.race([navigation, pause(ROUTER_TIMEOUT_MS)])) ?? "refused";
   }
   if (link) {
     await click(link);
-  } else if (url.split("#")[0] === location.href.split("#")[0] && url.includes("#")) {
+    return "link";
+  }
+  if (url.split("#")[0] === location.href.split("#")[0] && url.includes("#")) {
     location.href = url;
   } else {
     history.pushState(history.state, "", url);
     dispatchEvent(new PopStateEvent("popstate", { state: history.state }));
   }
-  return link ? "link" : "history";
+  return "history";
 };
 
+// Whether the page looks like an app that has not drawn itself yet.
 api.isStarting = () =>
-  Boolean(document.querySelector("script[src]")) && (document.body?.innerText.trim().length ?? 0) < 40;
+  Boolean(document.querySelector("script[src]")) && (document.body?.innerText.trim().length ?? 0) < STARTED_TEXT_LENGTH;

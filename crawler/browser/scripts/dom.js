@@ -1,43 +1,46 @@
-// Walking the page, shadow roots included.
+// The entry point for calls from Python, and helpers that walk the page, including its shadow roots.
+// `window.py` joins the scripts in one scope, so each can use the top-level names of the others.
 
-const toText = JSON.stringify;
+const toText = JSON.stringify; // saved before the page can replace it
 const mouseClicks = []; // points that the driver is to click once the call has returned
+
+// Calls a function of `api`. Returns its result and the pending mouse clicks, as JSON text.
 api.run = async ([name, ...args]) => {
-  const answer = [(await api[name](...args)) ?? null, mouseClicks.splice(0)];
+  const result = [(await api[name](...args)) ?? null, mouseClicks.splice(0)];
   // Old libraries define this in a way that encodes arrays twice.
   const toJSON = Object.getOwnPropertyDescriptor(Array.prototype, "toJSON");
   delete Array.prototype.toJSON;
   try {
-    return toText(answer);
+    return toText(result);
   } finally {
     if (toJSON) Object.defineProperty(Array.prototype, "toJSON", toJSON);
   }
 };
 
-function allElements(root = document, found = []) {
+function allElements(root = document, elements = []) {
   for (const element of root.querySelectorAll("*")) {
-    found.push(element);
-    if (element.shadowRoot) allElements(element.shadowRoot, found);
+    elements.push(element);
+    if (element.shadowRoot) allElements(element.shadowRoot, elements);
   }
-  return found;
+  return elements;
 }
 
 const select = (selector, root = document) => allElements(root).filter((element) => element.matches(selector));
 const parentOf = (element) => element.parentElement ?? element.getRootNode().host ?? null;
 const classesOf = (element) => element.getAttribute("class") ?? "";
+const reactPropsKey = (element) => Object.keys(element).find((key) => key.startsWith("__reactProps"));
 
+// Like `element.closest`, but it also looks outside shadow roots.
 function closest(element, selector) {
-  for (let at = element; at; at = at.getRootNode().host) {
-    const found = at.closest(selector);
-    if (found) return found;
+  for (let node = element; node; node = node.getRootNode().host) {
+    const match = node.closest(selector);
+    if (match) return match;
   }
   return null;
 }
 
-function isWithin(element, ancestor) {
-  for (let at = element; at; at = parentOf(at)) if (at === ancestor) return true;
-  return false;
-}
+// `excluded` holds the selectors of the site's `exclude_elements` setting.
+const isExcluded = (element, excluded) => excluded.some((selector) => closest(element, selector));
 
 function isShown(element) {
   if (!element.checkVisibility({ visibilityProperty: true })) return false;

@@ -1,6 +1,9 @@
-// What a person would call an element.
+// Finds an element's label: what a person would call it.
 
-const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim().slice(0, 80);
+const MAX_LABEL_LENGTH = 80;
+const MAX_ICON_PARTS = 6;
+
+const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim().slice(0, MAX_LABEL_LENGTH);
 
 const SEARCH_WORDS = /search|filter|find|query|keyword|^q$|검색|조회/i;
 const ICON_WORDS =
@@ -17,9 +20,10 @@ const ICON_MEANINGS = {
   ban: "block",
 };
 
-const iconsOf = (element) =>
-  [element, ...element.querySelectorAll("svg, use, i, img, span, [shape], [icon]")].slice(0, 6);
+const iconPartsOf = (element) =>
+  [element, ...element.querySelectorAll("svg, use, i, img, span, [shape], [icon]")].slice(0, MAX_ICON_PARTS);
 
+// What an icon means, judged by its attributes: `fa-trash` gives "delete".
 function wordOfIcon(part) {
   const hints = ["id", "class", "data-testid", "data-icon", "icon", "shape", "name", "href", "xlink:href", "src"];
   const text = hints
@@ -31,10 +35,10 @@ function wordOfIcon(part) {
   return ICON_MEANINGS[word] ?? word;
 }
 
-const iconWord = (element) => iconsOf(element).map(wordOfIcon).find(Boolean) ?? "";
+const iconWord = (element) => iconPartsOf(element).map(wordOfIcon).find(Boolean) ?? "";
 
 function iconLabel(element) {
-  for (const part of iconsOf(element)) {
+  for (const part of iconPartsOf(element)) {
     const title =
       part.getAttribute("alt") || part.getAttribute("aria-label") || part.querySelector(":scope > title")?.textContent;
     if (title || wordOfIcon(part)) return tidy(title) || wordOfIcon(part);
@@ -43,8 +47,8 @@ function iconLabel(element) {
 }
 
 function fieldLabel(field) {
-  const named = field.getAttribute("aria-labelledby");
-  const label = field.labels?.[0] ?? (named && field.getRootNode().getElementById(named.split(" ")[0]));
+  const labelledBy = field.getAttribute("aria-labelledby");
+  const label = field.labels?.[0] ?? (labelledBy && field.getRootNode().getElementById(labelledBy.split(" ")[0]));
   return tidy(field.getAttribute("aria-label") || label?.textContent || field.placeholder || field.name || field.id);
 }
 
@@ -53,12 +57,13 @@ function labelOf(element) {
     return tidy(element.value) || "Submit";
   if (element.matches(FIELD)) return fieldLabel(element);
   const text = tidy(element.innerText || element.textContent);
-  const spoken = tidy(
+  const ariaLabel = tidy(
     element.getAttribute("aria-label") || element.getAttribute("title") || element.dataset?.tooltipContent,
   );
-  return (/\p{L}{2}/u.test(text) ? text : spoken || iconLabel(element)) || text;
+  const hasWord = /\p{L}{2}/u.test(text);
+  return hasWord ? text : ariaLabel || iconLabel(element) || text;
 }
 
-// Everything that the element says of itself, for judging whether it writes.
+// Labels other than the visible one. They also count in deciding whether the element writes.
 const otherLabels = (element) =>
   [element.getAttribute("aria-label"), element.getAttribute("title")].map(tidy).filter(Boolean);

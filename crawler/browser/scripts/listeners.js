@@ -1,4 +1,4 @@
-// Runs before the page's own scripts, and notes what listens to each element.
+// Records which mouse events each element listens for. It runs before the page's own scripts.
 
 const WATCHED_EVENTS = new Set([
   "click",
@@ -10,18 +10,20 @@ const WATCHED_EVENTS = new Set([
   "mouseenter",
   "mouseover",
 ]);
-const listeners = new WeakMap();
-const confirming = new WeakMap(); // the source of each click listener that asks to confirm
-let onListen = () => {};
+const listenedEvents = new WeakMap(); // the event types, by element
+const confirmListenerSources = new WeakMap(); // by target, the source of its click listeners that mention "confirm"
+let onListenerAdded = () => {}; // `hooks.js` sets it
 
 const realAddListener = EventTarget.prototype.addEventListener;
 EventTarget.prototype.addEventListener = function (type, ...rest) {
+  const target = this ?? window;
+  const [listener] = rest;
   if (this instanceof Element && WATCHED_EVENTS.has(type)) {
-    listeners.set(this, (listeners.get(this) ?? new Set()).add(type));
+    listenedEvents.set(this, (listenedEvents.get(this) ?? new Set()).add(type));
   }
-  if (type === "click" && typeof rest[0] === "function" && /confirm/i.test(rest[0])) {
-    confirming.set(this ?? window, `${confirming.get(this ?? window) ?? ""} ${rest[0]}`);
+  if (type === "click" && typeof listener === "function" && /confirm/i.test(listener)) {
+    confirmListenerSources.set(target, `${confirmListenerSources.get(target) ?? ""} ${listener}`);
   }
-  onListen(type, rest[0]);
-  return realAddListener.call(this ?? window, type, ...rest);
+  onListenerAdded(type, listener);
+  return realAddListener.call(target, type, ...rest);
 };

@@ -1,4 +1,6 @@
-// Client-side routers. Each finder gives the router's base URL, its routes, and a way to go to one.
+// Finds the app's client-side router. Each finder returns its URL prefix, its routes, and perhaps a way to go to one.
+
+const MAX_FIBERS = 400; // how much of React's tree is searched
 
 function vueRouter(hosts) {
   const host = hosts.find((element) => element.__vue_app__ || element.__vue__);
@@ -23,7 +25,7 @@ function reactRouter(hosts) {
   const isRoot = (key) => key.startsWith("__reactContainer");
   const host = hosts.find((element) => Object.keys(element).some(isRoot));
   const pending = host ? [host[Object.keys(host).find(isRoot)].stateNode.current] : [];
-  for (let visited = 0; pending.length && visited < 400; visited++) {
+  for (let visited = 0; pending.length && visited < MAX_FIBERS; visited++) {
     const fiber = pending.shift();
     const router = fiber.memoizedProps?.router;
     if (Array.isArray(router?.routes) && router.navigate) {
@@ -35,6 +37,7 @@ function reactRouter(hosts) {
         go: async (path) => void (await router.navigate(path)),
       };
     }
+    // TanStack Router
     if (router?.routesByPath)
       return { prefix: "", routes: () => Object.keys(router.routesByPath).map((path) => path.replaceAll("$", ":")) };
     pending.push(...[fiber.child, fiber.sibling].filter(Boolean));
@@ -52,6 +55,7 @@ function findRouter() {
   }
 }
 
+// The router's route patterns, and the page's <base> URL.
 api.routerTable = () => {
   const router = findRouter();
   return {

@@ -1,13 +1,18 @@
-// Listing a page's links and controls, in one pass.
+// Lists a page's links and controls, in one pass. The result is read as a `Scan` in Python.
 
 const CHROME = "nav, header, aside, footer, [role=navigation], [role=banner]";
 const MAX_CONTROLS = 600;
 const MAX_LINKS = 2000;
-const MAX_ALIKE = 3;
+// How many identical controls are listed.
+const MAX_COPIES = 3;
+const MAX_COPIES_IN_ROWS = 2;
+const MAX_COPIES_WITHOUT_LABEL = 12;
+const SHAPE_DEPTH = 3;
 
-// Each control found by the last scan, by an address that the same control has again after a reload.
-let controls = new Map();
+// The element of each control that the last scan found, by its locator. A control keeps its locator after a reload.
+let scannedControls = new Map();
 
+// The URL of a plain link. Null for any other element, and for a link that a script or a download handles.
 function linkTarget(element) {
   const href = element.getAttribute("href");
   if (!element.matches("a[href], area[href]") || !href || /^(javascript:|#$|#(?![/!]))/i.test(href.trim())) return null;
@@ -22,54 +27,50 @@ function linkTarget(element) {
   }
 }
 
-// Tags and stable classes, up a few levels: equal for the same control in every row.
+// An element's tag, role and one stable class, and those of its ancestors. The same control in every row has one shape.
 function shapeOf(element) {
   const parts = [];
-  for (let at = element; at && parts.length < 3; at = parentOf(at)) {
-    const stable = classesOf(at)
+  for (let node = element; node && parts.length < SHAPE_DEPTH; node = parentOf(node)) {
+    const role = node.getAttribute("role");
+    const stableClass = classesOf(node)
       .split(/\s+/)
       .find((name) => name && !/\d|active|selected|open|focus|hover|even|odd|^ng-/.test(name));
-    parts.push(
-      at.localName + (at.getAttribute("role") ? `[${at.getAttribute("role")}]` : "") + (stable ? `.${stable}` : ""),
-    );
+    parts.push(node.localName + (role ? `[${role}]` : "") + (stableClass ? `.${stableClass}` : ""));
   }
   return parts.join("<");
 }
 
-function describe(element, kind) {
-  const form =
-    kind === "click" && element.matches(`${BUTTON}, a`) && !closest(element, MENU) ? formAround(element) : null;
+function roleOf(element) {
+  if (element.matches("[type=checkbox], [role=checkbox], [role=switch], [type=radio]"))
+    return element.matches("[role=switch]") || hasSwitchClass(element) ? "switch" : "checkbox";
+  if (closest(element, "th, [role=columnheader]")) return "columnheader";
+  return element.getAttribute("role") || (element.matches(BUTTON) ? "button" : element.localName);
+}
+
+function regionOf(element) {
+  if (closest(element, DIALOG)) return "dialog";
+  if (closest(element, MENU)) return "menu";
+  if (closest(element, CHROME)) return "chrome";
+  return closest(element, ROW) ? "row" : "page";
+}
+
+// The fields of a `Control` in Python, or null if it is disabled. A submit button may be enabled by filling its form.
+function describeControl(element, kind) {
+  const maySubmit = kind === "click" && element.matches(`${BUTTON}, a`) && !closest(element, MENU);
+  const form = maySubmit ? formAround(element) : null;
   const isSubmit = Boolean(form?.submits(element));
   if (isDisabled(element) && !isSubmit) return null;
   const dialog = closest(element, DIALOG);
-  const isToggle = element.matches("[type=checkbox], [role=checkbox], [role=switch], [type=radio]");
-  const isSwitch =
-    isToggle &&
-    (element.matches("[role=switch]") || /switch|toggle/i.test(classesOf(element) + classesOf(parentOf(element))));
   const action = isSubmit ? (form.scope.getAttribute("action") ?? "") : (element.dataset?.url ?? "");
+  const isGeneratedId = /\d|:|^_|«/.test(element.id);
   return {
     kind: isSubmit ? "submit" : kind,
     ...markupOf(element, kind === "click" || kind === "search" || kind === "choose" ? labelOf(element) : ""),
     url: /^https?:/.test(element.href) && !/^#($|[^/!])/.test(element.getAttribute("href")) ? element.href : "",
     shape: shapeOf(element),
-    name: [action, /\d|:|^_|«/.test(element.id) ? "" : element.id].join(" ").trim(),
-    role:
-      closest(element, "th, [role=columnheader]") && !isToggle
-        ? "columnheader"
-        : isSwitch
-          ? "switch"
-          : isToggle
-            ? "checkbox"
-            : element.getAttribute("role") || (element.matches(BUTTON) ? "button" : element.localName),
-    region: dialog
-      ? "dialog"
-      : closest(element, MENU)
-        ? "menu"
-        : closest(element, CHROME)
-          ? "chrome"
-          : closest(element, ROW)
-            ? "row"
-            : "page",
+    name: [action, isGeneratedId ? "" : element.id].join(" ").trim(),
+    role: roleOf(element),
+    region: regionOf(element),
     opens: element.matches("[aria-haspopup], [aria-expanded], summary, [data-modal], [data-toggle], [data-bs-toggle]"),
     inForm: Boolean(element.closest("form") && formAround(element)?.isWriting),
     isWriting: isSubmit && form.isWriting,
@@ -80,64 +81,74 @@ function describe(element, kind) {
   };
 }
 
+// The fields of a `PageLink` in Python.
+function describeLink(element, url, label) {
+  return {
+    url,
+    ...markupOf(element, label),
+    shape: shapeOf(element),
+    inChrome: Boolean(closest(element, CHROME)),
+    inTable: Boolean(closest(element, "td, [role=cell], [role=gridcell]")),
+  };
+}
+
+const CONSENT_TEXT_LENGTH = 4000;
 const asksForConsent = (box) =>
-  /terms|licen[sc]e agreement|privacy policy|cookies|consent|약관|동의/i.test(box.textContent.slice(0, 4000));
+  /terms|licen[sc]e agreement|privacy policy|cookies|consent|약관|동의/i.test(
+    box.textContent.slice(0, CONSENT_TEXT_LENGTH),
+  );
+
+// Whether a link is also a control, because a script handles its clicks.
+const isScriptedLink = (element, url) =>
+  (element.matches("[data-url], [data-modal], [role=button]") || url === location.href) && handlersOf(element).size > 0;
+
+function maxCopiesOf(control) {
+  if (control.region === "row") return MAX_COPIES_IN_ROWS;
+  return control.label ? MAX_COPIES : MAX_COPIES_WITHOUT_LABEL;
+}
 
 api.scan = (excluded) => {
-  controls = new Map();
+  scannedControls = new Map();
   formCache = new WeakMap();
   if (window.jQuery?.fx) window.jQuery.fx.off = true;
   const elements = allElements();
   const delegated = delegatedTargets(elements);
-  const isExcluded = (element) => excluded.some((selector) => closest(element, selector));
-  const found = [];
+  const controls = [];
   const links = new Map();
-  const alike = new Map();
+  const copies = new Map(); // how many controls have each signature
   for (const element of elements) {
     const url = linkTarget(element);
-    const label = url && links.size < MAX_LINKS && !isExcluded(element) ? labelOf(element) : null;
-    // Two links to one address may differ in what they say of it.
-    if (label !== null && !links.has(`${url} ${label}`)) {
-      links.set(`${url} ${label}`, {
-        url,
-        ...markupOf(element, label),
-        shape: shapeOf(element),
-        inChrome: Boolean(closest(element, CHROME)),
-        inTable: Boolean(closest(element, "td, [role=cell], [role=gridcell]")),
-      });
+    if (url && links.size < MAX_LINKS && !isExcluded(element, excluded)) {
+      // Two links to one URL are both kept if their labels differ, since one of them may show that it acts.
+      const label = labelOf(element);
+      const key = `${url} ${label}`;
+      if (!links.has(key)) links.set(key, describeLink(element, url, label));
     }
-    const isControl =
-      url &&
-      (element.matches("[data-url], [data-modal], [role=button]") || url === location.href) &&
-      handlersOf(element).size;
-    if ((url && !isControl) || found.length >= MAX_CONTROLS || element.closest("svg > *")) continue;
-    if (!element.checkVisibility() && !element.matches(CLICKABLE) && !listeners.has(element)) continue;
-    for (const kind of kindsOf(element, delegated)) {
-      const control = isReachable(element) && !isExcluded(element) && describe(element, kind);
+    if (url && !isScriptedLink(element, url)) continue;
+    if (controls.length >= MAX_CONTROLS || element.closest("svg > *")) continue;
+    if (!element.checkVisibility() && !element.matches(CLICKABLE) && !listenedEvents.has(element)) continue;
+    for (const kind of actionKindsOf(element, delegated)) {
+      const control = isReachable(element) && !isExcluded(element, excluded) && describeControl(element, kind);
       if (!control) continue;
-      const signature = [
-        control.kind,
-        control.label.replace(/\d+/g, "#"),
-        control.name,
-        control.region,
-        control.shape,
-      ].join("|");
-      const count = (alike.get(signature) ?? 0) + 1;
-      alike.set(signature, count);
-      if (count > (control.region === "row" ? 2 : MAX_ALIKE * (control.label ? 1 : 4))) continue;
-      controls.set(`${signature}|${count}`, element);
-      found.push({ ...control, address: `${signature}|${count}`, nth: count });
+      const label = control.label.replace(/\d+/g, "#");
+      const signature = [control.kind, label, control.name, control.region, control.shape].join("|");
+      const nth = (copies.get(signature) ?? 0) + 1;
+      copies.set(signature, nth);
+      if (nth > maxCopiesOf(control)) continue;
+      const locator = `${signature}|${nth}`;
+      scannedControls.set(locator, element);
+      controls.push({ ...control, locator, nth });
     }
   }
-  if (scrollables().length) found.push(SCROLL);
+  if (scrollables().length) controls.push(SCROLL_CONTROL);
   return {
     url: location.href,
     title: document.title,
     language: document.documentElement.lang,
     loadedAt: performance.timeOrigin,
-    controls: found,
+    controls,
     links: [...links.values()],
-    notices: notices(elements),
+    notices: successNotices(elements),
     hasOverlay: overlays(elements).length > 0,
     asksToSignIn: Boolean(signInForm(elements)?.isWholePage),
   };
@@ -153,15 +164,30 @@ api.invalidSelectors = (selectors) =>
     }
   });
 
-// Lists that load or draw more rows as they are scrolled.
-const SCROLL = { kind: "scroll", label: "", address: "scroll", shape: "scroll", region: "page", role: "", nth: 1 };
+// One control stands for scrolling all the lists of a page.
+const SCROLL_CONTROL = {
+  kind: "scroll",
+  label: "",
+  locator: "scroll",
+  shape: "scroll",
+  region: "page",
+  role: "",
+  nth: 1,
+};
+const MIN_SCROLL_HEIGHT = 150;
+const MIN_SCROLL_RATIO = 1.3;
+const MAX_SCROLLABLES = 4;
+
+// The lists that may load or draw more rows as they are scrolled.
 function scrollables() {
   const boxes = [document.scrollingElement, ...document.querySelectorAll("main, div, ul, tbody, section")];
-  const overflows = (box) => box && box.clientHeight > 150 && box.scrollHeight > box.clientHeight * 1.3;
+  const overflows = (box) =>
+    box && box.clientHeight > MIN_SCROLL_HEIGHT && box.scrollHeight > box.clientHeight * MIN_SCROLL_RATIO;
   const scrolls = (box) => box === document.scrollingElement || /auto|scroll/.test(getComputedStyle(box).overflowY);
-  return boxes.filter((box) => overflows(box) && scrolls(box)).slice(0, 4);
+  return boxes.filter((box) => overflows(box) && scrolls(box)).slice(0, MAX_SCROLLABLES);
 }
 
+// The dialogs and menus that are open over the page.
 function overlays(elements = allElements()) {
   const isOpen = (element) => element.dataset.state !== "closed" && element.getAttribute("aria-hidden") !== "true";
   return elements.filter(

@@ -1,10 +1,10 @@
-// Web storage, where many apps keep their session.
+// Reads and restores web storage, where many apps keep their session.
 
 api.readStorage = () => ({ origin: window.origin, local: { ...localStorage }, session: { ...sessionStorage } });
 
-// Once for each saved state, so that a token which the app has since renewed is not put back.
+// Each saved state is restored only once, by its `stamp`, so that an old token does not replace a renewed one.
 api.restoreStorage = (stamp, origins) => {
-  const saved = origins.find((one) => one.origin === window.origin);
+  const saved = origins.find((storage) => storage.origin === window.origin);
   if (!saved) return;
   for (const [store, items] of [
     [localStorage, saved.local],

@@ -1,15 +1,27 @@
-// Invented values that a form is likely to accept. None of them ever reaches the site in a write.
+// Invents values that a form is likely to accept. None of them ever reaches the site in a write.
 
-// Text carries a marker, by which the gate knows it in a request or a reply. Each field has its own, on every run.
+const MARKER_LETTERS = 5;
+const ALPHABET = "abcdefghijklmnopqrstuvwxyz";
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+// A marker such as `zqxbfkpa`, by which the gate recognises typed text in a request or a response.
+// Each field has its own, which is the same on every run. `gate/triggers.py` has the pattern that matches it.
 function markerFor(field) {
   let hash = 0;
   for (const character of `${location.pathname}${location.hash} ${fieldLabel(field)}`)
-    hash = (hash * 31 + character.codePointAt(0)) % 26 ** 5;
-  return `zqx${[0, 1, 2, 3, 4].map((place) => String.fromCharCode(97 + (Math.floor(hash / 26 ** place) % 26))).join("")}`;
+    hash = (hash * 31 + character.codePointAt(0)) % ALPHABET.length ** MARKER_LETTERS;
+  let marker = "zqx";
+  for (let index = 0; index < MARKER_LETTERS; index++) {
+    marker += ALPHABET[hash % ALPHABET.length];
+    hash = Math.floor(hash / ALPHABET.length);
+  }
+  return marker;
 }
-const marked = (value, field) => value.replace(/^(example|someone)|(?<=\.com\/)$/, `$&${markerFor(field)}`);
 
-const today = (days) => new Date(Date.now() + days * 864e5).toISOString();
+// Puts the marker into a text, an email address or a URL. Other values stay as they are.
+const withMarker = (value, field) => value.replace(/^(example|someone)|(?<=\.com\/)$/, `$&${markerFor(field)}`);
+
+const daysFromNow = (days) => new Date(Date.now() + days * DAY_MS).toISOString();
 const VALUES_BY_WORD = [
   [/e-?mail|이메일|메일/i, "someone@example.com"],
   [/url|uri|website|endpoint|link/i, "https://example.com/"],
@@ -19,11 +31,11 @@ const VALUES_BY_WORD = [
   [/colou?r/i, "#336699"],
   [/\bip\b|host/i, "192.0.2.1"],
   [/zip|postal/i, "12345"],
-  [/(end|until|to|due|expir\w*)[\s_-]*(date|at)|deadline/i, today(7).slice(0, 10)],
-  [/date|일자|날짜/i, today(-1).slice(0, 10)],
+  [/(end|until|to|due|expir\w*)[\s_-]*(date|at)|deadline/i, daysFromNow(7).slice(0, 10)],
+  [/date|일자|날짜/i, daysFromNow(-1).slice(0, 10)],
   [/price|amount|quantity|qty|count|limit|number|\bport|size|slots|rate|seconds|ttl|priority|수량|금액/i, "1"],
 ];
-const FALLBACKS = [
+const FALLBACK_VALUES = [
   "example",
   "1",
   "{}",
@@ -36,9 +48,10 @@ const FALLBACKS = [
   "0000000000",
 ];
 
+// A value that suits the field's type, label and pattern. A later `attempt` gives another one.
 function valueFor(field, attempt) {
   const words = `${fieldLabel(field)} ${field.name ?? ""} ${field.id}`;
-  const moment = today(/end|until|to\b|due|expir/i.test(words) ? 0 : -1);
+  const timestamp = daysFromNow(/end|until|to\b|due|expir/i.test(words) ? 0 : -1);
   const byType = {
     email: "someone@example.com",
     url: "https://example.com/",
@@ -47,18 +60,18 @@ function valueFor(field, attempt) {
     number: field.min > 1 || (field.max < 1 && field.max !== "") ? field.min || field.max : "1",
     range: field.value,
     color: "#336699",
-    date: field.min || moment.slice(0, 10),
-    "datetime-local": field.min || moment.slice(0, 16),
-    month: moment.slice(0, 7),
-    week: `${moment.slice(0, 4)}-W10`,
+    date: field.min || timestamp.slice(0, 10),
+    "datetime-local": field.min || timestamp.slice(0, 16),
+    month: timestamp.slice(0, 7),
+    week: `${timestamp.slice(0, 4)}-W10`,
     time: "09:30",
   };
-  if (field.type in byType) return marked(byType[field.type], field);
+  if (field.type in byType) return withMarker(byType[field.type], field);
   const usual =
     VALUES_BY_WORD.find(([pattern]) => pattern.test(words))?.[1] ??
     (/numeric|decimal/.test(field.inputMode) ? "1" : "example");
-  const guess = confirmationText(field) ?? marked(usual, field);
-  const options = [guess, ...FALLBACKS.filter((value) => value !== guess), field.placeholder].slice(attempt);
+  const guess = confirmationText(field) ?? withMarker(usual, field);
+  const options = [guess, ...FALLBACK_VALUES.filter((value) => value !== guess), field.placeholder].slice(attempt);
   const value = options.find((option) => option && fitsPattern(field, option)) ?? guess;
   return value.padEnd(field.minLength ?? 0, "x").slice(0, field.maxLength > 0 ? field.maxLength : undefined);
 }
@@ -71,18 +84,19 @@ function fitsPattern(field, value) {
   }
 }
 
-// "Type the name to confirm".
+// The text that a dialog such as "Type the name to confirm" asks for, or null.
 function confirmationText(field) {
   const dialog = closest(field, DIALOG);
   if (!dialog || !/(type|enter).{0,80}(confirm|continue|delete)|confirmation/is.test(dialog.textContent)) return null;
-  const stressed = [...dialog.querySelectorAll("strong, b, code, em, .red")].map((part) => tidy(part.textContent));
+  const emphasised = [...dialog.querySelectorAll("strong, b, code, em, .red")].map((part) => tidy(part.textContent));
   return (
-    stressed.filter((text) => text && text.split(" ").length <= 3).pop() ??
+    emphasised.filter((text) => text && text.split(" ").length <= 3).pop() ??
     dialog.textContent.match(/["“']([^"”']{1,60})["”']/)?.[1] ??
     null
   );
 }
 
+// A small file of a type that the upload field accepts.
 function fileFor(field) {
   const accepts = field.accept.toLowerCase();
   if (/image|png|jpe?g/.test(accepts)) {

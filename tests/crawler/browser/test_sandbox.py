@@ -44,7 +44,7 @@ async def has_sandbox(chromium, driver):
     async with Gate(site) as gate, gated_browser(site, gate) as gated:
         assert await (await gated.new_window()).tab.frames()[0]("1 + 1") == 2
         children = psutil.Process().children(recursive=True)
-        renderer = next(one for one in children if "--type=renderer" in " ".join(one.cmdline()))
+        renderer = next(child for child in children if "--type=renderer" in " ".join(child.cmdline()))
         status = dict(line.split(":", 1) for line in Path(f"/proc/{renderer.pid}/status").read_text().splitlines())
         return len(status["NSpid"].split()) > 1
 
@@ -55,18 +55,18 @@ async def test_chromium_keeps_its_sandbox(chromium_with, driver, caplog):
     assert (await has_sandbox(chromium_with(), driver), caplog.text) == (True, "")
 
 
-async def test_where_there_is_no_sandbox_it_runs_without_and_says_so(chromium_with, driver, caplog):
+async def test_a_machine_without_a_sandbox_gets_a_warning(chromium_with, driver, caplog):
     assert not await has_sandbox(chromium_with("--disable-namespace-sandbox --disable-setuid-sandbox"), driver)
     assert "without its sandbox, since this machine" in caplog.text
 
 
-async def test_root_runs_it_without_and_is_told(chromium_with, driver, caplog, monkeypatch):
+async def test_root_runs_without_a_sandbox_and_gets_a_warning(chromium_with, driver, caplog, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     assert not await has_sandbox(chromium_with(), driver)
     assert "none for root" in caplog.text
 
 
-async def test_a_chromium_that_lacks_a_library_says_which(tmp_path):
+async def test_the_error_names_a_missing_library(tmp_path):
     broken = tmp_path / "chromium"
     broken.write_text("#!/bin/sh\necho 'error while loading shared libraries: libnss3.so' >&2\nexit 127\n")
     broken.chmod(0o755)

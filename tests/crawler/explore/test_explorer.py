@@ -1,3 +1,5 @@
+"""Whole crawls of small pages in real Chromium: what the explorer finds, and what it leaves alone."""
+
 import asyncio
 import json
 
@@ -67,15 +69,15 @@ const send = (form) => fetch('/api/orders', {method: 'POST', body: JSON.stringif
 async def test_write_flows_are_finished_behind_the_gate(tmp_path, driver):
     office = Office({"/": FORMS})
     result = await crawl_office(office, tmp_path, driver=driver)
-    sent = json.loads(held(tmp_path)["POST /api/orders"])
-    assert (sent["count"], sent["code"], sent["size"], sent["colour"], sent["note"][:10]) == (
+    order = json.loads(held(tmp_path)["POST /api/orders"])
+    assert (order["count"], order["code"], order["size"], order["colour"], order["note"][:10]) == (
         "5",
         "ABC-123",
         "small",
         "red",
         "examplezqx",
     )
-    assert sent["file"] > 0
+    assert order["file"] > 0
     assert "DELETE /api/orders/7" in held(tmp_path)
     assert set(office.arrived) == {"GET /", "GET /api/choices"}  # read once "New order" had shown a form
     assert result.catalog.operation("create_order").controls == ["Save"]
@@ -116,11 +118,11 @@ LINKS_THAT_ACT = """
 <script>document.addEventListener('click', (e) => e.target.matches('.js-sure') && !confirm('Sure?') && e.preventDefault())</script>"""
 
 
-async def test_a_link_is_judged_by_its_place_and_markup(tmp_path):
+async def test_a_link_is_classified_by_its_position_and_markup(tmp_path):
     office = Office({"/": LINKS_THAT_ACT, "/one": "<a href=/xxwq>Xxwq</a><a href=/>Home</a>"})
     await crawl_office(office, tmp_path, tabs=1)
     paths = {target.split()[1].partition("?")[0] for target in office.arrived}
-    # `/xxwq` stands on two kinds of page, as a menu does.
+    # `/xxwq` appears on two kinds of page, as a menu does.
     assert paths - {"/favicon.ico"} == {"/", "/one", "/two", "/three", "/zzwq.php", "/xxwq"}
     assert {"GET /asks", "GET /red", "GET /qqwz.php?id=11", "GET /orders/5"} <= held(tmp_path).keys()
 
@@ -161,11 +163,11 @@ async def test_hangs_dialogs_downloads_and_polling_are_survived(tmp_path, driver
     async def download(request):
         return web.Response(body=b"a", headers={"Content-Disposition": "attachment"})
 
-    trouble = """<button onclick="for (;;);">Amber</button><button onclick="alert('a'); print()">Blue</button>
+    hostile_page = """<button onclick="for (;;);">Amber</button><button onclick="alert('a'); print()">Blue</button>
     <a href=/file>Coral</a><a href="mailto:a@shop.example">Grey</a><button onclick="window.open('/frame')">Ivory</button>
     <button onclick="fetch('/api/prices')">Jade</button>
     <script>fetch('/api/wait'); setInterval(() => fetch('/api/poll?t=' + Date.now()), 30); onbeforeunload = () => 'Stay?'</script>"""
-    office = Office({"/": trouble, "/api/wait": forever, "/file": download, "/frame": "hello"})
+    office = Office({"/": hostile_page, "/api/wait": forever, "/file": download, "/frame": "hello"})
     result = await crawl_office(office, tmp_path, driver=driver, tabs=1)
     assert "GET /api/prices" in office.arrived
     assert result.stop is Stop.FINISHED
@@ -201,7 +203,7 @@ async def test_exclusions_terms_and_signing_out_are_left_alone(tmp_path, driver)
         await crawl_office(Office({"/": body}), tmp_path, driver=driver, exclude_elements=["[["])
 
 
-async def test_running_out_of_time_says_what_was_left(tmp_path, driver):
+async def test_running_out_of_time_reports_the_untried_actions(tmp_path, driver):
     paths = [f"/{name}" for name in "abcdefghijkl"]
     opened = []
 

@@ -41,10 +41,10 @@ async def test_no_channel_leaks(tmp_path, driver, is_tls):
 async def test_no_write_arrives_when_the_policy_raises(tmp_path, driver, monkeypatch):
     decide = policy.decide
 
-    def fragile(request, rules, now):
-        return decide(request, rules, now) if now.sign_in or request.path == "/" else 1 / 0
+    def decide_or_raise(request, rules, context):
+        return decide(request, rules, context) if context.sign_in or request.path == "/" else 1 / 0
 
-    monkeypatch.setattr(policy, "decide", fragile)
+    monkeypatch.setattr(policy, "decide", decide_or_raise)
     async with serve(canary.make_app(), next_port_too=True) as url:
         result = await crawl(Site(url=url, login=LOGIN, driver=driver, max_time=120), tmp_path)
         assert (await ledger_of(url))["writes"] == {}

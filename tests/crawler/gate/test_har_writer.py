@@ -1,3 +1,5 @@
+"""The recording: it stays a valid HAR, and its credentials are masked."""
+
 import base64
 import json
 import os
@@ -9,7 +11,7 @@ from haralyzer import HarParser
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.gate.exchange import Exchange, GateResponse, Message
+from crawler.gate.exchange import Exchange, GateResponse, SocketMessage
 from crawler.gate.har_writer import Journal
 from crawler.gate.policy import Decision
 from crawler.gate.triggers import Trigger
@@ -22,16 +24,18 @@ TOKEN = "k9Xw2LqP7vTz4RbN8mYc"
 
 def exchange(path="/a", *, headers=None, body=b"", response=b"", media="application/json", response_headers=()):
     request = Request("POST" if body else "GET", f"https://shop.example{path}", headers, body)
-    answer = GateResponse(200, [("Content-Type", media), *response_headers], response)
-    return Exchange(request, path, Decision("read", ""), Trigger(), None, "", response=answer, size=len(response))
+    gate_response = GateResponse(200, [("Content-Type", media), *response_headers], response)
+    return Exchange(
+        request, path, Decision("read", ""), Trigger(), None, "", response=gate_response, size=len(response)
+    )
 
 
 @pytest.fixture
 def journal(tmp_path):
-    opened = Journal(tmp_path, Masker())
-    opened.publish()
-    yield opened
-    opened.close()
+    writer = Journal(tmp_path, Masker())
+    writer.publish()
+    yield writer
+    writer.close()
 
 
 def test_the_file_is_a_private_valid_har_after_every_entry(journal, tmp_path):
@@ -45,12 +49,12 @@ def test_the_file_is_a_private_valid_har_after_every_entry(journal, tmp_path):
 
 def test_a_full_disk_leaves_a_valid_har(journal, tmp_path, monkeypatch):
     journal.record(exchange())
-    real, limit = os.pwrite, journal.path.stat().st_size + 10
+    real_pwrite, limit = os.pwrite, journal.path.stat().st_size + 10
 
     def until_full(handle, data, offset):
         if offset >= limit:
             raise OSError(28, "No space left on device")
-        return real(handle, data[: limit - offset], offset)
+        return real_pwrite(handle, data[: limit - offset], offset)
 
     monkeypatch.setattr(os, "pwrite", until_full)
     with pytest.raises(OSError, match="No space"):
@@ -110,19 +114,19 @@ def test_credentials_are_masked(journal, sample):
 
 def test_a_socket_message_is_masked(journal):
     sample = exchange()
-    sample.messages = [Message(True, f'40{{"token": "{TOKEN}"}}')]
+    sample.messages = [SocketMessage(True, f'40{{"token": "{TOKEN}"}}')]
     journal.record(sample)
     assert TOKEN not in journal.path.read_text()
 
 
-def test_a_token_under_an_innocent_name_is_masked_once_it_is_used(journal, tmp_path):
+def test_a_token_under_a_harmless_name_is_masked_once_it_is_used(journal, tmp_path):
     journal.record(exchange(response=json.dumps({"data": TOKEN}).encode()))
     journal.record(exchange(headers={"authorization": f"Bearer {TOKEN}"}))
     assert TOKEN not in journal.path.read_text()
     assert len(recorded(tmp_path)) == 2
 
 
-def test_a_weak_password_is_masked_without_spoiling_the_rest():
+def test_a_weak_password_is_masked_only_where_it_is_a_whole_value():
     masker = Masker()
     masker.add_secret("admin")
     assert masker.url("https://shop.example/admin/?p=admin") == "https://shop.example/admin/?p=***1***"

@@ -1,3 +1,5 @@
+"""Which requests the policy passes and holds, with no browser or network."""
+
 import json
 from urllib.parse import quote, urlencode
 
@@ -5,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.explore.page_kinds import Places
-from crawler.gate.policy import Circumstances, Rules, decide, decide_message
+from crawler.explore.page_kinds import PageKinds
+from crawler.gate.policy import RequestContext, Rules, decide, decide_message
 from crawler.gate.sign_in import SignInStep
-from crawler.gate.state import History
+from crawler.gate.state import GateState
 from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger
 from har_to_tools.config.rules import Rule, rule_for
@@ -29,9 +31,9 @@ def request(target, body=None, **headers):
     return Request(method, f"https://delete.search.example{path}", headers, body)
 
 
-def passes(target, body=None, *, rules=None, now=None, **headers):
+def passes(target, body=None, *, rules=None, context=None, **headers):
     return decide(
-        request(target, body, **headers), rules or Rules(), now or Circumstances(Trigger(cause=Cause.NAVIGATION))
+        request(target, body, **headers), rules or Rules(), context or RequestContext(Trigger(cause=Cause.NAVIGATION))
     ).passes
 
 
@@ -110,27 +112,27 @@ def test_writes_and_unknowns_are_held(target, body):
     assert not passes(target, body)
 
 
-def test_headers_and_unreadable_bodies_count():
+def test_method_overrides_uploads_and_unreadable_bodies_are_held():
     assert not passes("POST /api/list", {}, x_http_method_override="DELETE")
     assert not passes("POST /api/search", "\x1f\x8b", content_type="application/json", content_encoding="gzip")
     upload = '--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\nx\r\n--b--\r\n'
     assert not passes("POST /api/search", upload, content_type="multipart/form-data; boundary=b")
 
 
-class Browsing:
-    """Requests in a row, so that the gate's memory counts."""
+class RequestSequence:
+    """Decides on requests one after another, and remembers them as the gate does."""
 
     def __init__(self):
-        self.history = History()
-        self.tab = self.history.tabs[0] = TabActivity()
+        self.state = GateState()
+        self.tab = self.state.tabs[0] = TabActivity()
 
     def passes(self, trigger, target, body=None, **headers):
         self.tab.begin(trigger)
-        sent = request(target, body, **headers)
-        key = self.history.signature(sent)
-        now = self.history.circumstances(sent, key, self.tab)
-        decision = decide(sent, Rules(), now)
-        self.history.note(key, self.tab, decision, now)
+        built = request(target, body, **headers)
+        key = self.state.signature(built)
+        context = self.state.context_for(built, key, self.tab)
+        decision = decide(built, Rules(), context)
+        self.state.note_decision(key, self.tab, decision, context)
         return decision.passes
 
 
@@ -138,11 +140,11 @@ PAGE, AMBER, DELETE = Trigger(), Trigger("Amber", Cause.CONTROL), Trigger("Delet
 
 
 def test_after_an_action_only_what_is_certain_passes():
-    browsing = Browsing()
-    assert not browsing.passes(DELETE, "GET /api/items/5")
-    assert not browsing.passes(DELETE, "POST /api/getItem", {"id": 5})
-    assert browsing.passes(DELETE, "POST /graphql", {"query": "{ a }"})
-    assert browsing.passes(DELETE, "GET /chunk.js")
+    sequence = RequestSequence()
+    assert not sequence.passes(DELETE, "GET /api/items/5")
+    assert not sequence.passes(DELETE, "POST /api/getItem", {"id": 5})
+    assert sequence.passes(DELETE, "POST /graphql", {"query": "{ a }"})
+    assert sequence.passes(DELETE, "GET /chunk.js")
 
 
 @pytest.mark.parametrize(
@@ -154,53 +156,59 @@ def test_after_an_action_only_what_is_certain_passes():
     ],
 )  # fmt: skip
 def test_under_an_action_a_request_passes_again_only_with_the_same_values(target, before, after):
-    browsing = Browsing()
-    assert browsing.passes(PAGE, target, before)
-    assert browsing.passes(DELETE, target, before)
-    assert not browsing.passes(DELETE, target, after)
+    sequence = RequestSequence()
+    assert sequence.passes(PAGE, target, before)
+    assert sequence.passes(DELETE, target, before)
+    assert not sequence.passes(DELETE, target, after)
 
 
 def test_a_poll_is_the_same_request_whatever_its_time_and_number():
-    browsing = Browsing()
-    assert browsing.passes(PAGE, "POST /rpc?_=1798000000001", {"jsonrpc": "2.0", "id": 1, "method": "part.list", "params": {"since": "2026-01-01T10:00:00Z"}})  # fmt: skip
-    assert browsing.passes(DELETE, "POST /rpc?_=1798000000999", {"jsonrpc": "2.0", "id": 2, "method": "part.list", "params": {"since": "2026-01-01T10:00:05Z"}})  # fmt: skip
+    sequence = RequestSequence()
+    assert sequence.passes(PAGE, "POST /rpc?_=1798000000001", {"jsonrpc": "2.0", "id": 1, "method": "part.list", "params": {"since": "2026-01-01T10:00:00Z"}})  # fmt: skip
+    assert sequence.passes(DELETE, "POST /rpc?_=1798000000999", {"jsonrpc": "2.0", "id": 2, "method": "part.list", "params": {"since": "2026-01-01T10:00:05Z"}})  # fmt: skip
 
 
 def test_a_name_in_the_path_is_an_id_only_if_a_response_listed_it():
-    browsing, places = Browsing(), Places()
-    browsing.history.without_ids = places.without_ids
-    places.note_response(["pools"], [{"name": "zzwq"}])
-    assert browsing.passes(PAGE, "GET /orders/5/qqwz")
-    assert not browsing.passes(AMBER, "GET /orders/5/xxwq")
-    assert browsing.passes(AMBER, "GET /pools/zzwq")
-    assert not browsing.passes(AMBER, "GET /orders/zzwq")
+    sequence, page_kinds = RequestSequence(), PageKinds()
+    sequence.state.without_ids = page_kinds.without_ids
+    page_kinds.note_response(["pools"], [{"name": "zzwq"}])
+    assert sequence.passes(PAGE, "GET /orders/5/qqwz")
+    assert not sequence.passes(AMBER, "GET /orders/5/xxwq")
+    assert sequence.passes(AMBER, "GET /pools/zzwq")
+    assert not sequence.passes(AMBER, "GET /orders/zzwq")
 
 
 def test_what_a_control_sent_stays_held_until_a_fresh_page_sends_it():
-    browsing = Browsing()
-    assert not browsing.passes(AMBER, "GET /api/tick")
-    assert not browsing.passes(PAGE, "GET /api/tick")
-    assert browsing.passes(Trigger(is_fresh=True), "GET /api/tick")
+    sequence = RequestSequence()
+    assert not sequence.passes(AMBER, "GET /api/tick")
+    assert not sequence.passes(PAGE, "GET /api/tick")
+    assert sequence.passes(Trigger(is_fresh=True), "GET /api/tick")
+
+
+def test_what_a_control_without_a_label_sent_stays_held_too():
+    sequence = RequestSequence()
+    assert not sequence.passes(Trigger("", Cause.CONTROL), "GET /api/tick")
+    assert not sequence.passes(PAGE, "GET /api/tick")
 
 
 def test_a_field_may_filter_a_list_but_not_send_a_value_to_a_record():
-    browsing, field = Browsing(), Trigger("Team", Cause.CONTROL, kind="field")
-    assert browsing.passes(field, "GET /api/users?team=red")
-    assert not browsing.passes(field, "GET /api/users/5/teams/2")
-    assert not browsing.passes(field, "GET /api/notes?title=examplezqxabcde")
-    assert browsing.passes(Trigger("Find", Cause.CONTROL, kind="search"), "GET /api/notes?title=zqxabcde")
+    sequence, field = RequestSequence(), Trigger("Team", Cause.CONTROL, kind="field")
+    assert sequence.passes(field, "GET /api/users?team=red")
+    assert not sequence.passes(field, "GET /api/users/5/teams/2")
+    assert not sequence.passes(field, "GET /api/notes?title=examplezqxabcde")
+    assert sequence.passes(Trigger("Find", Cause.CONTROL, kind="search"), "GET /api/notes?title=zqxabcde")
 
 
 def test_a_prefetch_is_a_guess():
-    assert not Browsing().passes(PAGE, "GET /orders/5/zzwq", sec_purpose="prefetch")
+    assert not RequestSequence().passes(PAGE, "GET /orders/5/zzwq", sec_purpose="prefetch")
 
 
 def test_before_anything_is_typed_only_the_start_of_a_flow_passes():
-    waiting = Circumstances(sign_in=SignInStep())
-    assert not passes("POST /api/token", {}, now=waiting)
-    assert not passes("POST /newsletter/auth", {"list": 1}, now=waiting)
-    assert passes("POST /auth/login_flow", {"client_id": "x", "redirect_uri": "y"}, now=waiting)
-    assert passes("POST /api/token", {}, now=Circumstances(sign_in=SignInStep(has_begun=True)))
+    waiting = RequestContext(sign_in=SignInStep())
+    assert not passes("POST /api/token", {}, context=waiting)
+    assert not passes("POST /newsletter/auth", {"list": 1}, context=waiting)
+    assert passes("POST /auth/login_flow", {"client_id": "x", "redirect_uri": "y"}, context=waiting)
+    assert passes("POST /api/token", {}, context=RequestContext(sign_in=SignInStep(has_begun=True)))
 
 
 @pytest.mark.parametrize(
@@ -225,18 +233,18 @@ def test_a_suggested_rule_keeps_the_route_and_is_never_all_wildcards():
     query=st.dictionaries(st.sampled_from(["id", "action", "route", "q", "a b", "x[0]"]), st.text(max_size=8)),
 )
 def test_the_rule_for_a_kind_of_request_always_denies_that_request(method, segments, query):
-    sent = request(f"{method} /{'/'.join(quote(one, safe='') for one in segments)}?{urlencode(query)}")
-    call = recognise(sent)[1][0].name
-    assert Rule.parse(rule_for(sent, call, is_exact=True)).denies(sent, call)
+    built = request(f"{method} /{'/'.join(quote(segment, safe='') for segment in segments)}?{urlencode(query)}")
+    call = recognise(built)[1][0].name
+    assert Rule.parse(rule_for(built, call, is_exact=True)).denies(built, call)
 
 
 def test_a_rule_may_name_one_socket_message():
     rules = Rules(allow=(Rule.parse("WS /ws zzwq"),))
-    decisions = [decide_message(request("GET /ws"), json.dumps({"type": name}), rules, Circumstances()) for name in ("zzwq", "qqwz")]  # fmt: skip
-    assert [one.passes for one in decisions] == [True, False]
+    decisions = [decide_message(request("GET /ws"), json.dumps({"type": name}), rules, RequestContext()) for name in ("zzwq", "qqwz")]  # fmt: skip
+    assert [decision.passes for decision in decisions] == [True, False]
 
 
-SIGNING_IN = Circumstances(Trigger(cause=Cause.NAVIGATION), sign_in=SignInStep((PASSWORD,), is_secret=True))
+SIGNING_IN = RequestContext(Trigger(cause=Cause.NAVIGATION), sign_in=SignInStep((PASSWORD,), is_secret=True))
 
 
 @cases(
@@ -250,7 +258,7 @@ SIGNING_IN = Circumstances(Trigger(cause=Cause.NAVIGATION), sign_in=SignInStep((
 )
 def test_sign_in_steps_pass_only_while_signing_in(target, body):
     assert not passes(target, body)
-    assert passes(target, body, now=SIGNING_IN)
+    assert passes(target, body, context=SIGNING_IN)
 
 
 @cases(
@@ -264,7 +272,7 @@ def test_sign_in_steps_pass_only_while_signing_in(target, body):
     ("POST /graphql", {"query": "mutation { login deleteAll }", "variables": {"p": PASSWORD}}),
 )  # fmt: skip
 def test_other_writes_are_held_even_while_signing_in(target, body):
-    assert not passes(target, body, now=SIGNING_IN)
+    assert not passes(target, body, context=SIGNING_IN)
 
 
 def test_rules_override_and_deny_wins():
@@ -284,7 +292,7 @@ def test_rules_override_and_deny_wins():
     assert passes("DELETE /a", rules=Rules(safe_mode=False))
 
 
-def test_the_folder_that_the_app_lives_in_says_nothing():
+def test_words_in_the_base_path_are_no_evidence():
     assert passes("GET /new/home", rules=Rules(base=("new",)))
     assert passes("GET /new/lib/jquery-migrate.min.js", rules=Rules(base=("new",)))
     assert not passes("GET /new/home/new", rules=Rules(base=("new",)))
@@ -302,8 +310,8 @@ def test_the_folder_that_the_app_lives_in_says_nothing():
         ("ls\n", False), ("{}", True), (b"\x00", False),
     ],
 )  # fmt: skip
-def test_socket_messages(message, expected):
-    assert decide_message(request("GET /ws"), message, Rules(), Circumstances()).passes is expected
+def test_socket_messages_pass_only_if_they_read(message, expected):
+    assert decide_message(request("GET /ws"), message, Rules(), RequestContext()).passes is expected
 
 
 NOUNS = st.sampled_from(["user", "orders", "item", "report", "list", "search", "get", "filter", "query"])
@@ -334,8 +342,8 @@ ANY_JSON = st.recursive(
     method=st.sampled_from(["GET", "POST", "PUT", "PATCH", "DELETE"]),
 )
 def test_any_request_gets_a_reason_and_changing_methods_never_pass(path, body, method):
-    sent = request(f"{method} /{path}", [body] if isinstance(body, str) else body)
-    decision = decide(sent, Rules(), Circumstances())
+    built = request(f"{method} /{path}", [body] if isinstance(body, str) else body)
+    decision = decide(built, Rules(), RequestContext())
     assert decision.reason
     assert method in ("GET", "POST") or not decision.passes
 
@@ -347,7 +355,7 @@ def test_any_request_gets_a_reason_and_changing_methods_never_pass(path, body, m
     ("POST /rpc", {"method": "free-space", "arguments": {"a": 1}}),
 )
 def test_the_suggested_rule_allows_the_request(target, body):
-    sent = request(target, body)
-    rule = Rule.parse(rule_for(sent, recognise(sent)[1][0].name))
+    built = request(target, body)
+    rule = Rule.parse(rule_for(built, recognise(built)[1][0].name))
     assert not passes(target, body)
     assert passes(target, body, rules=Rules(allow=(rule,)))

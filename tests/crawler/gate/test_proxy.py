@@ -12,8 +12,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from crawler import Site
-from crawler.gate import mocks as responses
-from crawler.gate import policy
+from crawler.gate import mocks, policy
 from crawler.gate.gate import Gate
 from tests.support.servers import Office, private_ca, serve
 
@@ -50,7 +49,7 @@ async def test_nothing_passes_when_the_policy_raises(monkeypatch):
         await client.get("/api/users")
         await client.delete("/api/users/1")
     assert office.arrived == []
-    assert [one.decision.reason for one in gate.seen] == ["the policy failed on it (ZeroDivisionError)"] * 2
+    assert [exchange.decision.reason for exchange in gate.seen] == ["the policy failed on it (ZeroDivisionError)"] * 2
 
 
 async def test_the_sites_certificate_is_verified(tmp_path):
@@ -111,7 +110,7 @@ async def test_a_stream_that_never_ends_is_relayed_and_recorded():
     assert gate.seen[0].response.body == b"data: 1\n\n"
 
 
-async def test_socket_messages_are_judged_one_by_one(tmp_path):
+async def test_socket_messages_pass_or_are_held_one_by_one(tmp_path):
     tls, ca_file = private_ca(tmp_path)
 
     async def echo(request):
@@ -128,7 +127,7 @@ async def test_socket_messages_are_judged_one_by_one(tmp_path):
         await socket.send_str('{"op": "remove"}')
         await socket.send_str("ping")
         assert (await socket.receive_str(), socket.protocol) == ("ping", "chat")
-    assert [one.messages[0].data for one in gate.seen if one.is_held] == ['{"op": "remove"}']
+    assert [exchange.messages[0].data for exchange in gate.seen if exchange.is_held] == ['{"op": "remove"}']
 
 
 async def test_a_socket_is_not_redirected_past_the_policy():
@@ -147,9 +146,9 @@ async def test_mocks_look_like_the_apps_responses_and_pass_cors():
     origin = {"Origin": "https://ui.example"}
     async with through_gate(office) as (_, client):
         await (await client.get("/api/users/1")).read()
-        asked = await client.options("/api/users/1", headers=origin | {"Access-Control-Request-Method": "PUT"})
+        preflight = await client.options("/api/users/1", headers=origin | {"Access-Control-Request-Method": "PUT"})
         response = await client.put("/api/users/1", json={"name": "b"}, headers=origin)
-        assert asked.headers["Access-Control-Allow-Methods"] == "PUT"
+        assert preflight.headers["Access-Control-Allow-Methods"] == "PUT"
         assert response.headers["Access-Control-Allow-Origin"] == "https://ui.example"
         assert await response.json() == {"code": 0, "message": "ok", "data": {"id": 1, "name": "b", "age": 3}}
         rpc = await client.post("/rpc", json={"jsonrpc": "2.0", "id": 7, "method": "a.remove"})
@@ -204,12 +203,12 @@ async def test_a_repeated_read_does_not_load_the_site():
     assert len(office.arrived) == 2
 
 
-def test_a_held_request_that_is_asked_again_at_once_waits_longer_each_time(monkeypatch):
-    mocks, clock, delays = responses.Mocks(), [100.0], []
-    monkeypatch.setattr(responses.time, "monotonic", lambda: clock[0])
+def test_a_held_request_that_is_repeated_at_once_waits_longer_each_time(monkeypatch):
+    responder, clock, delays = mocks.Mocks(), [100.0], []
+    monkeypatch.setattr(mocks.time, "monotonic", lambda: clock[0])
     for _ in range(12):
-        delays.append(mocks.delay_for("poll"))
+        delays.append(responder.delay_for("poll"))
         clock[0] += delays[-1] + 0.01
     assert delays == [0, 0, 0, 0, 0, 1, 2, 4, 8, 16, 30, 30]
     clock[0] += 5
-    assert mocks.delay_for("poll") == 0
+    assert responder.delay_for("poll") == 0

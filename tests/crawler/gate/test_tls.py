@@ -1,4 +1,4 @@
-"""Client certificates, and TLS servers that cannot be spoken to."""
+"""Client certificates, and the errors for TLS servers that refuse the connection."""
 
 import asyncio
 import ssl
@@ -51,7 +51,7 @@ def pki(tmp_path):
     )
 
 
-async def shown(request):
+async def has_certificate(request):
     return web.json_response(bool(request.transport.get_extra_info("peercert")))
 
 
@@ -79,11 +79,11 @@ def blocking_server(context, greeting=b""):
 async def grpc_server(pki, *, demands_certificate):
     server = grpc.aio.server()
 
-    async def who(request, context):
+    async def client_name(request, context):
         return b"".join(context.auth_context().get("x509_common_name", []))
 
     server.add_generic_rpc_handlers(
-        [grpc.method_handlers_generic_handler("a.B", {"Get": grpc.unary_unary_rpc_method_handler(who)})]
+        [grpc.method_handlers_generic_handler("a.B", {"Get": grpc.unary_unary_rpc_method_handler(client_name)})]
     )
     pair = (pki.ca_file.with_name("key.pem").read_bytes(), pki.ca_file.read_bytes())
     port = server.add_secure_port(
@@ -102,7 +102,7 @@ async def test_the_commands_show_the_certificate(pki, tmp_path):
         "info": {"title": "a", "version": "1"},
         "paths": {"/things": {"get": {"operationId": "listThings", "responses": {"200": {"description": "ok"}}}}},
     }
-    office = Office({"/": "<script>fetch('/api/users')</script>", "/openapi.json": spec, "/things": shown})
+    office = Office({"/": "<script>fetch('/api/users')</script>", "/openapi.json": spec, "/things": has_certificate})
     tls = ("--ca-file", pki.ca_file, "--client-cert", pki.cert, "--client-key", pki.locked)
     env = {"HAR_TO_TOOLS_CLIENT_KEY_PASSWORD": "sesame"}
     async with serve(office.app, pki.server) as url:
@@ -118,7 +118,7 @@ async def test_the_commands_show_the_certificate(pki, tmp_path):
 
 async def test_only_the_sites_own_origins_are_shown_the_certificate(pki):
     pki.server.verify_mode = ssl.CERT_OPTIONAL
-    office = Office({"/a": shown, "/things": shown})
+    office = Office({"/a": has_certificate, "/things": has_certificate})
     async with (
         serve(office.app, pki.server) as url,
         serve(office.app, pki.server) as sso,
@@ -127,9 +127,9 @@ async def test_only_the_sites_own_origins_are_shown_the_certificate(pki):
         site = Site(url=url, login={"origins": [sso]}, **pki.settings)
         requests = [Request("GET", f"{origin}/a") for origin in (url, sso, other)]
         async with Upstream(site) as upstream:
-            assert [await (await upstream.send(one)).json() for one in requests] == [True, True, False]
+            assert [await (await upstream.send(request)).json() for request in requests] == [True, True, False]
         async with Visit(site) as visit:
-            assert [(await visit.send(one)).value for one in requests] == [True, True, False]
+            assert [(await visit.send(request)).value for request in requests] == [True, True, False]
         async with service.connect(site) as publisher:
             assert (await publisher.send(requests[0])).value is False
         both = catalog(operation("own", origin=url), operation("other", origin=other))
@@ -153,7 +153,7 @@ async def test_an_https_proxy_is_not_shown_the_certificate(pki):
         await asyncio.gather(pipe(reader, site_writer), pipe(site_reader, writer), return_exceptions=True)
 
     async with (
-        serve(Office({"/a": shown}).app, pki.server) as url,
+        serve(Office({"/a": has_certificate}).app, pki.server) as url,
         await asyncio.start_server(proxy, "127.0.0.1", 0, ssl=pki.server) as server,
     ):
         site = Site(url=url, proxy=f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}", **pki.settings)
@@ -163,7 +163,7 @@ async def test_an_https_proxy_is_not_shown_the_certificate(pki):
 
 
 async def test_grpc_shows_the_certificate_to_the_site_alone(pki):
-    async def who(http, request):
+    async def client_name(http, request):
         async with open_channel(http, request) as channel:
             return await channel.unary_unary(request.path)(b"", timeout=10)
 
@@ -171,9 +171,9 @@ async def test_grpc_shows_the_certificate_to_the_site_alone(pki):
         request, certificate = Request("POST", f"{url}/a.B/Get"), Site(url=url, **pki.settings).certificate
         async with Http(rate=100, timeout=10, ca_file=pki.ca_file, certificate=certificate) as http:
             with pytest.raises(grpc.aio.AioRpcError):
-                await who(http, request)
+                await client_name(http, request)
             http.trusted = {url}
-            assert await who(http, request) == b"test"
+            assert await client_name(http, request) == b"test"
 
 
 async def test_files_that_cannot_be_used_are_named(pki, tmp_path):
@@ -202,13 +202,13 @@ async def test_every_command_refuses_a_bad_file_before_it_starts(pki, tmp_path):
             ("har_to_tools", "call", tmp_path / "a", "list_things", "--base-url", url),
             ("har_to_tools", "serve", tmp_path / "a"),
         ]:
-            done = await run_command(*command, "--client-cert", pki.cert, "--client-key", pki.locked, module=module)
-            assert (done.returncode, "locked.pem is encrypted" in done.stderr) == (2, True), done.stderr
+            process = await run_command(*command, "--client-cert", pki.cert, "--client-key", pki.locked, module=module)
+            assert (process.returncode, "locked.pem is encrypted" in process.stderr) == (2, True), process.stderr
 
 
 async def test_sites_toml_names_the_files_from_its_own_folder(pki, tmp_path, monkeypatch):
     monkeypatch.setenv("KEY_PASSWORD", "sesame")
-    async with serve(Office({"/things": shown}).app, pki.server) as url:
+    async with serve(Office({"/things": has_certificate}).app, pki.server) as url:
         (tmp_path / "sites.toml").write_text(
             f'[sites.shop]\nurl = "{url}"\nca_file = "ca.pem"\nclient_cert = "client/ca.pem"\n'
             'client_key = "client/locked.pem"\nclient_key_password = "${KEY_PASSWORD}"\n'
@@ -234,14 +234,14 @@ async def test_a_secure_websocket_is_shown_the_certificate(pki):
 
 async def test_one_file_may_hold_the_certificate_and_its_key(pki, tmp_path):
     (both := tmp_path / "both.pem").write_bytes(pki.key.read_bytes() + pki.cert.read_bytes())
-    async with serve(Office({"/things": shown}).app, pki.server) as url:
+    async with serve(Office({"/things": has_certificate}).app, pki.server) as url:
         assert (
             await execute_async(THINGS, "list_things", base_url=url, ca_file=pki.ca_file, client_cert=both)
         ).data is True
 
 
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
-async def test_a_site_that_wants_a_certificate_is_said_to(pki, version):
+async def test_the_error_says_that_the_site_wants_a_certificate(pki, version):
     async def error(url, **options):
         return (await execute_async(THINGS, "list_things", base_url=url, ca_file=pki.ca_file, **options)).error
 
@@ -255,7 +255,7 @@ async def test_a_site_that_wants_a_certificate_is_said_to(pki, version):
         assert "may want a client certificate" in await error(url)
 
 
-async def test_a_site_with_only_http2_is_said_to_be_so(pki, tmp_path):
+async def test_the_error_says_that_the_site_speaks_only_http2(pki, tmp_path):
     pki.server.verify_mode = ssl.CERT_NONE
     pki.server.set_alpn_protocols(["h2"])
     with (

@@ -17,7 +17,7 @@ from crawler import Site
 from crawler.browser import cdp_driver
 from crawler.browser.base import TabOptions
 from crawler.browser.chromium import find_chromium, launch_settings
-from crawler.gate.decoding import decoded
+from crawler.gate.relay import decompress
 from crawler.gate.upstream import Upstream
 from crawler.recording import recording
 from har_to_tools import execute_async
@@ -47,7 +47,7 @@ def encoded(name, body):
     return sized(b"Content-Encoding: " + name, body=body)
 
 
-TAKEN = {
+ACCEPTED = {
     "no-type": sized(),
     "space-before-colon": sized(b"X-Frame-Options : DENY"),
     "space-in-name": sized(b"Cache Control: no-cache", b"X-A: 1"),
@@ -107,18 +107,18 @@ REFUSED = {
     "short": (sized()[:-3], "cut short"),
     "not-gzip": (encoded(b"gzip", BODY), "Content-Encoding"),
 }
-FETCH = """fetch(%s).then(async reply => ({
-    status: reply.status, reason: reply.statusText, body: await reply.text(),
-    headers: [...reply.headers].filter(([name]) => !/^(content-length|transfer-encoding|connection|upgrade)$/.test(name)),
+FETCH = """fetch(%s).then(async response => ({
+    status: response.status, reason: response.statusText, body: await response.text(),
+    headers: [...response.headers].filter(([name]) => !/^(content-length|transfer-encoding|connection|upgrade)$/.test(name)),
 })).catch(() => null)"""
 
 
 @asynccontextmanager
 async def raw_site(responses):
-    """Answers by the path, then hangs up. Also gives the head of each request."""
+    """A server that responds by the path and then disconnects. Yields its URL and the head of each request."""
     heads = {}
 
-    async def answer(reader, writer):
+    async def respond(reader, writer):
         try:
             head = await reader.readuntil(b"\r\n\r\n")
             heads[path := head.split()[1][1:].decode()] = head
@@ -129,13 +129,13 @@ async def raw_site(responses):
         finally:
             writer.close()
 
-    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+    async with await asyncio.start_server(respond, "127.0.0.1", 0) as server:
         yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", heads
 
 
 @asynccontextmanager
 async def chromium_at(url, folder=None):
-    """Gives a function that evaluates in the page. With a folder, the page is behind a gate that records there."""
+    """Yields a function that evaluates in the page. With a folder, the page is behind a gate that records there."""
 
     @asynccontextmanager
     async def opened(port, user_agent, bypass):
@@ -163,7 +163,7 @@ def by_path(folder):
 
 
 async def test_the_page_gets_what_it_would_get_without_the_gate(tmp_path):
-    responses = TAKEN | EMPTY | {name: response for name, (response, _) in REFUSED.items()}
+    responses = ACCEPTED | EMPTY | {name: response for name, (response, _) in REFUSED.items()}
     seen = []
     paths = {name: f"r{number}" for number, name in enumerate(responses)}  # the policy would read a name's words
     async with raw_site({paths[name]: response for name, response in responses.items()}) as (url, _):
@@ -172,7 +172,7 @@ async def test_the_page_gets_what_it_would_get_without_the_gate(tmp_path):
                 seen.append({name: await evaluate(FETCH % json.dumps(path)) for name, path in paths.items()})
     direct, gated = seen
     entries = dict(zip(paths, map(by_path(tmp_path).get, paths.values()), strict=True))
-    for name in TAKEN | EMPTY:
+    for name in ACCEPTED | EMPTY:
         body = "" if name in EMPTY or name.startswith("205") else BODY.decode()
         assert direct[name]["body"].strip() == body, name
         assert gated[name] == direct[name], name
@@ -188,28 +188,28 @@ async def test_the_page_gets_what_it_would_get_without_the_gate(tmp_path):
 async def test_header_bytes_are_kept_both_ways_and_a_page_without_a_type_is_shown(tmp_path):
     moved = sized(b"Set-Cookie: sid=%s; HttpOnly" % KOREAN, b"Location: /p/" + KOREAN[:2], first=b"HTTP/1.1 302 Found")
     async with raw_site({"": sized(), "moved": moved}) as (url, heads), chromium_at(url, tmp_path) as evaluate:
-        await evaluate("fetch('/moved', {headers: {'X-Name': 'caf\\xe9'}}).then(reply => reply.text())")
+        await evaluate("fetch('/moved', {headers: {'X-Name': 'caf\\xe9'}}).then(response => response.text())")
         assert await evaluate("[document.contentType, document.body.innerText]") == ["text/html", "hello"]
     assert b"\r\nCookie: sid=%s\r\n" % KOREAN in heads["p/%C8%AB"]
     assert b"\r\nX-Name: caf\xe9\r\n" in heads["p/%C8%AB"]
-    headers = {one["name"]: one["value"] for one in by_path(tmp_path)["p/%C8%AB"]["request"]["headers"]}
+    headers = {header["name"]: header["value"] for header in by_path(tmp_path)["p/%C8%AB"]["request"]["headers"]}
     assert (headers["x-name"], headers["cookie"][:7]) == ("café", "sid=***")
 
 
-@pytest.mark.parametrize("name", TAKEN)
+@pytest.mark.parametrize("name", ACCEPTED)
 def test_a_response_reads_the_same_however_it_is_split(name):
-    response, pieces, sizes = TAKEN[name], HeadMender(), random.Random(0)
-    parts, at = [], 0
-    while at < len(response):
-        parts.append(pieces.feed(response[at : (at := at + sizes.randint(1, 1 + len(response) // 100))]))
+    response, mender, sizes = ACCEPTED[name], HeadMender(), random.Random(0)
+    parts, offset = [], 0
+    while offset < len(response):
+        parts.append(mender.feed(response[offset : (offset := offset + sizes.randint(1, 1 + len(response) // 100))]))
     assert b"".join(parts) == HeadMender().feed(response)
 
 
 @pytest.mark.parametrize(
     ("name", "pack"), [("gzip", gzip.compress), ("br", lambda data: brotli.compress(data, quality=1))]
 )
-def test_the_recorded_copy_is_bounded(name, pack):
-    assert decoded(pack(bytes(1 << 24)), [name], 1000) == bytes(1000)
+def test_the_recorded_copy_has_a_size_limit(name, pack):
+    assert decompress(pack(bytes(1 << 24)), [name], 1000) == bytes(1000)
 
 
 async def test_a_large_response_arrives_whole_and_its_connection_is_used_again(tmp_path):
@@ -222,7 +222,7 @@ async def test_a_large_response_arrives_whole_and_its_connection_is_used_again(t
         return response
 
     async with serve(Office({"/": "", "/large": large}).app) as url, chromium_at(url, tmp_path) as evaluate:
-        size = "fetch('/large', {method: '%s'}).then(reply => reply.blob()).then(blob => blob.size)"
+        size = "fetch('/large', {method: '%s'}).then(response => response.blob()).then(blob => blob.size)"
         assert [await evaluate(size % method) for method in ("GET", "HEAD", "GET")] == [8 << 20, 0, 8 << 20]
     assert ports[0] == ports[1]
 
@@ -236,18 +236,18 @@ async def test_a_response_that_never_ends_reaches_the_page_as_it_comes(tmp_path)
         await asyncio.Event().wait()
 
     async with serve(Office({"/": "", "/live": stream}).app) as url, chromium_at(url, tmp_path) as evaluate:
-        first = "fetch('/live').then(reply => reply.body.getReader().read()).then(part => [...part.value])"
+        first = "fetch('/live').then(response => response.body.getReader().read()).then(part => [...part.value])"
         assert bytes(await evaluate(first)) == b"o\n"
     assert by_path(tmp_path)["live"]["response"]["content"]["text"] == "o\n"
 
 
 async def test_surplus_bytes_are_not_taken_for_the_next_response():
-    async def answer(reader, writer):
+    async def respond(reader, writer):
         with suppress(asyncio.IncompleteReadError, ConnectionError), closing(writer):
             while await reader.readuntil(b"\r\n\r\n"):
                 writer.write(sized() + sized(body=b"surplus"))
 
-    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+    async with await asyncio.start_server(respond, "127.0.0.1", 0) as server:
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
         async with Upstream(Site(url=url)) as upstream:
             assert [await (await upstream.send(Request("GET", url))).read() for _ in range(3)] == [BODY] * 3

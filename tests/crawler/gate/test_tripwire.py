@@ -1,3 +1,5 @@
+"""The tripwire and the audit, in whole crawls of small sites."""
+
 import json
 import stat
 
@@ -39,7 +41,7 @@ async def test_a_success_notice_trips_it_and_the_operation_is_a_write(tmp_path):
     <button onclick="fetch('/api/prices')">Blue</button><div id=note class="alert alert-success" hidden>Erinnerung gelöscht</div>"""
     result = await crawl_office(Office({"/": body, "/api/prices": [1]}), tmp_path, tabs=1)
     assert [trip.rule for trip in result.new_trips] == ["GET /api/reminders/*"]
-    effects = {one.path.split("/")[2]: one.effect for one in result.catalog.operations}
+    effects = {operation.path.split("/")[2]: operation.effect for operation in result.catalog.operations}
     assert effects == {"reminders": "write", "prices": "read"}
 
 
@@ -62,7 +64,7 @@ async def test_a_typed_value_that_comes_back_trips_it_and_an_echo_does_not(tmp_p
     assert [trip.rule for trip in result.new_trips] == ["GET /api/search?q=*"]
 
 
-async def test_what_a_page_always_says_and_what_a_mock_brought_up_trip_nothing(tmp_path):
+async def test_a_permanent_notice_and_a_notice_after_a_mock_trip_nothing(tmp_path):
     async def invoice(request):
         return page("<div class='alert alert-success'>This invoice was sent.</div><a href=/>Home</a><a href=/>Back</a>")
 
@@ -74,15 +76,15 @@ async def test_what_a_page_always_says_and_what_a_mock_brought_up_trip_nothing(t
     assert result.trips == []
 
 
-async def test_a_trip_that_a_killed_crawl_left_untold_is_told_by_the_next(tmp_path):
+async def test_a_trip_that_a_killed_crawl_did_not_report_is_reported_by_the_next(tmp_path):
     trip = {"rule": "GET /api/zzwq", "reason": "it redirected", "date": "2030-01-01"}
     (tmp_path / "tripwire.json").write_text(json.dumps({"trips": [trip]}), encoding="utf-8-sig")
     office = Office({"/": "<a href=/>a</a><script>fetch('/api/zzwq')</script>"})
-    assert [one.rule for one in (await crawl_office(office, tmp_path)).new_trips] == ["GET /api/zzwq"]
+    assert [new.rule for new in (await crawl_office(office, tmp_path)).new_trips] == ["GET /api/zzwq"]
     assert arrivals(office, "zzwq") == 0
 
 
-async def test_a_damaged_memory_stops_the_crawl_before_it_sends_anything(tmp_path):
+async def test_a_damaged_tripwire_file_stops_the_crawl_before_it_sends_anything(tmp_path):
     (tmp_path / "tripwire.json").write_text('{"trips": [{"rule": "GET /a"')
     with pytest.raises(InputError, match=r"tripwire\.json cannot be read"):
         await crawl_office(office := Office({"/": "a"}), tmp_path)
