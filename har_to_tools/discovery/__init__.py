@@ -1,1 +1,1 @@
-"""Finding a site's spec and scripts, with requests that only read."""
+"""Finds a site's specs and scripts, with requests that only read. Start at `search`."""

@@ -1,200 +1,291 @@
-"""Where the calls in an app's scripts go. Most name only the end of their path, and get the start from a setting."""
+"""Finds the base URL of an API when its scripts or its spec do not state it.
+
+Most calls in a script name only the end of their path, and get the start from a setting at run time. A spec may
+leave its base path out too. Recorded traffic decides where there is any. Otherwise a few of the API's own reads
+are tried under each likely base URL.
+"""
 
 import asyncio
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import takewhile
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urljoin
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from har_to_tools.auth.pages import SIGN_IN_PATH
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.catalog.templates import Place, base_by_traffic
 from har_to_tools.discovery.client import Visit, may_try
-from har_to_tools.discovery.probe import Prober
+from har_to_tools.discovery.probe import SpecProber
 from har_to_tools.har.request import split_url
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.domains import is_same_site
-from har_to_tools.javascript.calls import Sent
-from har_to_tools.javascript.reader import Reading
+from har_to_tools.javascript.calls import ScriptRequest
+from har_to_tools.javascript.reader import ScriptAnalysis
 
-_PREFIX = re.compile(r"((?:/[\w.-]+){0,3}?/(?:(?:\w+-)?api(?:-\w+)?|rest|graphql|gql))(/v\d[\w.]*)?(?=/|$)", re.I)
-_SETTINGS = re.compile(r"(?:/[\w.-]+)?/[\w.-]*(?:config|settings|env)[\w.-]*", re.I)
-_NAMES_BASE = re.compile(r"api|backend|endpoint|graphql|base_?(url|path)", re.I)
-_MAX_BASES = 6
-_SAMPLES = 3
+# The start of a path such as `/app/api/v2/users`. The first group leaves out the version.
+_API_PREFIX = re.compile(r"((?:/[\w.-]+){0,3}?/(?:(?:\w+-)?api(?:-\w+)?|rest|graphql|gql))(/v\d[\w.]*)?(?=/|$)", re.I)
+_USUAL_BASE_PATHS = ("", "/api", "/rest")
+_GRAPHQL_PATH = re.compile(r"graphql|gql", re.I)
+_RECORDED_GRAPHQL_PATH = re.compile(r"graphql|gql|-api$", re.I)
+_SETTINGS_PATH = re.compile(r"(?:/[\w.-]+)?/[\w.-]*(?:config|settings|env)[\w.-]*", re.I)
+_BASE_URL_SETTING = re.compile(r"api|backend|endpoint|graphql|base_?(url|path)", re.I)
+_DOCS_SEGMENT = re.compile(r"doc|swagger|openapi|schema|^v[23]$")
+_MAX_CANDIDATES = 6
+_MAX_GRAPHQL_PATHS = 3
+_MAX_SETTINGS_FILES = 3
+_MAX_SETTINGS_DEPTH = 3
+_SCRIPT_SAMPLES = 3
+_SPEC_SAMPLES = 2
 
 
 @dataclass
-class Places:
-    page: str
+class ApiLocation:
+    """Where the API of the page at `page_url` is served. Each location is an origin and a path."""
+
+    page_url: str
     base: Place
-    graphql: Place
-    candidates: list[Place] = field(default_factory=list)  # where else the API, and so its spec, may be
-    exact: set[Place] = field(default_factory=set)  # known to answer without the base
-    own: set[str] = field(default_factory=set)
+    graphql_endpoint: Place
+    candidates: list[Place] = field(default_factory=list)  # other base URLs that the API, and so its spec, may have
+    known_urls: set[Place] = field(default_factory=set)  # these exist as they are, without the base URL
+    own_origins: set[str] = field(default_factory=set)  # besides those on the same site as the page
 
     @property
     def origin(self) -> str:
-        return split_url(self.page)[0]
+        return split_url(self.page_url)[0]
 
-    def is_own(self, origin: str) -> bool:
-        return origin in self.own or is_same_site(self.origin, origin)
+    def is_own_origin(self, origin: str) -> bool:
+        return origin in self.own_origins or is_same_site(self.origin, origin)
 
-    def of(self, sent: Sent) -> Place | None:
-        """None for a call to a third party."""
-        address = sent.address
-        if address.origin:
-            origin = re.sub("^ws", "http", address.origin)
-            return (origin, address.path) if self.is_own(origin) else None
-        if not needs_base(sent):
-            return self.origin, address.path if address.is_rooted else split_url(
-                urljoin(self.page, "." + address.path)
-            )[1]
-        if (self.origin, address.path) in self.exact:
-            return self.origin, address.path
-        origin, prefix = self.base
-        return origin, address.path if f"{address.path}/".startswith(f"{prefix}/") else prefix + address.path
-
-
-def needs_base(sent: Sent) -> bool:
-    return not sent.address.origin and (sent.address.follows_base or not sent.is_direct)
+    def resolve(self, request: ScriptRequest) -> Place | None:
+        """Return the origin and the full path of a request, or None if it goes to a third party."""
+        path = request.url.path
+        if request.url.origin:
+            origin = re.sub("^ws", "http", request.url.origin)
+            return (origin, path) if self.is_own_origin(origin) else None
+        if not _needs_base_url(request):
+            if not request.url.starts_with_slash:
+                path = split_url(urljoin(self.page_url, f".{path}"))[1]
+            return self.origin, path
+        if (self.origin, path) in self.known_urls:
+            return self.origin, path
+        origin, base_path = self.base
+        has_base_path = f"{path}/".startswith(f"{base_path}/")
+        return origin, path if has_base_path else base_path + path
 
 
-def prefixes_of(places: Iterable[Place]) -> list[Place]:
-    """`/api/v2/users` gives `/api` and `/api/v2`. The commonest come first."""
-    found: Counter[Place] = Counter()
-    for origin, path in places:
-        if prefix := _PREFIX.match(path):
-            found.update({(origin, prefix[1]): 1, (origin, prefix[0]): 1})
-    return [place for place, _ in found.most_common()]
+def locate_api_from_traffic(page_url: str, analysis: ScriptAnalysis, recorded: list[Place]) -> ApiLocation:
+    """Locate the API of an app's scripts without sending anything. By default it is under the page's base path."""
+    origin, page_base_path, _ = split_url(urljoin(page_url, "."))
+    base = base_by_traffic((request.url.path for request in analysis.requests if _needs_base_url(request)), recorded)
+    graphql_endpoints = ((origin, path) for origin, path in recorded if _RECORDED_GRAPHQL_PATH.search(path))
+    return ApiLocation(
+        page_url,
+        base=base or (origin, page_base_path.rstrip("/")),
+        graphql_endpoint=next(graphql_endpoints, (origin, "/graphql")),
+        known_urls=set(recorded),
+        own_origins={origin for origin, _ in recorded},
+    )
 
 
-def by_traffic(page: str, reading: Reading, seen: list[Place]) -> Places:
-    origin, folder, _ = split_url(urljoin(page, "."))
-    base = base_by_traffic((sent.address.path for sent in reading.sent if needs_base(sent)), seen)
-    endpoints = (place for place in seen if re.search(r"graphql|gql|-api$", place[1], re.I))
-    own = {origin for origin, _ in seen}
-    return Places(page, base or (origin, folder.rstrip("/")), next(endpoints, (origin, "/graphql")), [], set(seen), own)
-
-
-async def by_asking(visit: Visit, page: str, reading: Reading, seen: list[Place]) -> Places:
-    """Traffic decides where there is any. Else a few of the reads are tried under each likely base."""
-    places = by_traffic(page, reading, seen)
-    places.own |= visit.trusted
-    stated = [*await _from_settings(visit, places, reading), *_stated(page, reading.bases)]
-    called = [(sent.address.origin or places.origin, sent.address.path) for sent in reading.sent if sent.method != "WS"]
-    backends = [(origin, "") for origin, _ in (*seen, *called) if origin != places.origin]
-    listed = dict.fromkeys((*prefixes_of(seen), *stated[:_MAX_BASES], *prefixes_of(called), *backends))
-    places.candidates = [place for place in listed if places.is_own(place[0])]
-    relative = [
-        sent for sent in reading.sent if needs_base(sent) and (places.origin, sent.address.path) not in places.exact
+async def locate_api(client: Visit, page_url: str, analysis: ScriptAnalysis, recorded: list[Place]) -> ApiLocation:
+    """Locate the API of an app's scripts. The site is probed for whatever the recorded traffic does not show."""
+    location = locate_api_from_traffic(page_url, analysis, recorded)
+    location.own_origins |= client.trusted
+    configured = await _read_settings_files(client, location, analysis)
+    configured += _parse_base_urls(page_url, analysis.base_url_hints, require_api_prefix=True)
+    called = [
+        (request.url.origin or location.origin, request.url.path)
+        for request in analysis.requests
+        if request.method != "WS"
     ]
-    if relative and not base_by_traffic((sent.address.path for sent in relative), seen):
-        options = [
-            *places.candidates[:_MAX_BASES],
-            places.base,
-            *((places.origin, one) for one in ("", "/api", "/rest")),
-        ]
-        places.base = await _best_base(visit, places, relative, list(dict.fromkeys(options)))
-    if reading.graphql and places.graphql not in seen:
-        named = [place for place in (*called, *places.candidates) if re.search("graphql|gql", place[1], re.I)]
-        for origin, path in list(dict.fromkeys((*named[:3], *places.candidates[:_MAX_BASES], places.graphql))):
-            if places.is_own(origin) and path and await Prober(visit).is_graphql(origin + path):
-                places.graphql = origin, path
-                break
-        else:
-            places.graphql = next((place for place in named if places.is_own(place[0])), places.graphql)
-    return places
+    other_origins = [(origin, "") for origin, _ in (*recorded, *called) if origin != location.origin]
+    candidates = [*_api_prefixes(recorded), *configured[:_MAX_CANDIDATES], *_api_prefixes(called), *other_origins]
+    location.candidates = [
+        (origin, path) for origin, path in dict.fromkeys(candidates) if location.is_own_origin(origin)
+    ]
+
+    relative_requests = [
+        request
+        for request in analysis.requests
+        if _needs_base_url(request) and (location.origin, request.url.path) not in location.known_urls
+    ]
+    if relative_requests and not base_by_traffic((request.url.path for request in relative_requests), recorded):
+        location.base = await _probe_base_url(client, location, relative_requests)
+    if analysis.graphql_calls and location.graphql_endpoint not in recorded:
+        location.graphql_endpoint = await _probe_graphql_endpoint(client, location, called)
+    return location
 
 
-async def _best_base(visit: Visit, places: Places, relative: list[Sent], options: list[Place]) -> Place:
-    """Without an answer, the one that the paths already have, or else the first."""
-    plain = {one.address.path: one for one in relative if "{" not in one.address.path and one.method in ("GET", "POST")}
-    samples = sorted(
-        (one for path, one in plain.items() if may_try(path)),
-        key=lambda one: (one.method != "GET", len(one.address.path)),
-    )[:_SAMPLES]
-    has_prefix = 2 * sum(bool(_PREFIX.match(one.address.path)) for one in relative) > len(relative)
-    fallback = places.base
-    options = [(origin, "") if has_prefix and origin != places.origin else (origin, path) for origin, path in options]
-    scores: dict[Place, int] = {}
-    for option in dict.fromkeys([fallback, (places.origin, ""), *options] if has_prefix else options):
-        places.base = option
-        responses = await asyncio.gather(*(visit.try_call("".join(places.of(one) or ())) for one in samples))
-        scores[option] = sum(map(presence, responses))
-        if all(map(presence, responses)):
-            break
-    return max(scores, key=scores.__getitem__)
+async def add_missing_base_path(client: Visit, spec: Catalog, spec_url: str) -> Catalog:
+    """Move the operations of a spec that names no base path to the base path where its reads exist.
+
+    An API inside a larger app, or behind a proxy, may not know its own base path.
+    """
+    origin, spec_path, _ = split_url(spec_url)
+    samples = _sample_spec_paths(spec, origin)
+    for base_path in _base_paths_near(spec_path):
+        for sample in samples:
+            path = base_path + sample
+            if path != spec_path and _existence_score(await client.try_call(origin + path)):
+                return _prepend_base_path(spec, origin, base_path)
+    return spec
 
 
-async def _from_settings(visit: Visit, places: Places, reading: Reading) -> list[Place]:
-    """An app that learns its API's address from a file fetches that first, without the base."""
-    paths = (one for one in reading.sent if one.method == "GET" and _SETTINGS.fullmatch(one.address.path))
-    ranked = sorted(paths, key=lambda one: (".json" not in one.address.path, "ui" not in one.address.path))
-    found: list[Place] = []
-    for place in list(dict.fromkeys(filter(None, map(places.of, ranked))))[:_SAMPLES]:
-        response = await visit.try_call("".join(place))
+# Candidates
+
+
+def _needs_base_url(request: ScriptRequest) -> bool:
+    return not request.url.origin and (request.url.has_unknown_base or not request.is_complete_url)
+
+
+def _api_prefixes(urls: Iterable[Place]) -> list[Place]:
+    """Return the API prefixes of URLs, the most common first. `/api/v2/users` gives `/api` and `/api/v2`."""
+    counts: Counter[Place] = Counter()
+    for origin, path in urls:
+        if match := _API_PREFIX.match(path):
+            prefix, version = match.groups()
+            counts[origin, prefix] += 1
+            if version:
+                counts[origin, prefix + version] += 1
+    return [prefix for prefix, _ in counts.most_common()]
+
+
+async def _read_settings_files(client: Visit, location: ApiLocation, analysis: ScriptAnalysis) -> list[Place]:
+    """Fetch the settings files that the scripts load, and return the base URLs in them.
+
+    An app fetches such a file before it has a base URL, so each file that exists is added to `location.known_urls`.
+    """
+    requests = [
+        request
+        for request in analysis.requests
+        if request.method == "GET" and _SETTINGS_PATH.fullmatch(request.url.path)
+    ]
+    requests.sort(key=lambda request: (".json" not in request.url.path, "ui" not in request.url.path))
+    urls = list(dict.fromkeys(filter(None, map(location.resolve, requests))))
+    base_urls = []
+    for origin, path in urls[:_MAX_SETTINGS_FILES]:
+        response = await client.try_call(origin + path)
         if response and response.status == 200 and isinstance(response.value, dict):
-            places.exact.add(place)
-            found += _stated(places.page, _addresses(response.value, 0), is_sure=True)
-    return found
+            location.known_urls.add((origin, path))
+            settings = _base_url_settings(response.value)
+            base_urls += _parse_base_urls(location.page_url, settings, require_api_prefix=False)
+    return base_urls
 
 
-def _addresses(settings: dict[str, Any], depth: int) -> Iterator[str]:
+def _base_url_settings(settings: dict[str, Any], depth: int = 0) -> Iterator[str]:
     for key, value in settings.items():
-        if isinstance(value, dict) and depth < 3:
-            yield from _addresses(value, depth + 1)
-        elif isinstance(value, str) and _NAMES_BASE.search(key) and re.search(r"/\w|api|rest|graphql", value):
+        if isinstance(value, dict) and depth < _MAX_SETTINGS_DEPTH:
+            yield from _base_url_settings(value, depth + 1)
+        elif isinstance(value, str) and _BASE_URL_SETTING.search(key) and re.search(r"/\w|api|rest|graphql", value):
             yield value
 
 
-def _stated(page: str, texts: Iterable[str], *, is_sure: bool = False) -> list[Place]:
-    found = []
+def _parse_base_urls(page_url: str, texts: Iterable[str], *, require_api_prefix: bool) -> list[Place]:
+    """Return those of the texts that are base URLs. With `require_api_prefix`, any path must look like an API's."""
+    base_urls = []
     for text in texts:
         try:
-            origin, path, _ = split_url(text if "://" in text else urljoin(page, "/" + text.lstrip("./")))
+            origin, path, _ = split_url(text if "://" in text else urljoin(page_url, "/" + text.lstrip("./")))
         except ValueError:
             continue
         path = path.rstrip("/")
-        is_prefix = _PREFIX.fullmatch(path) and ("/" in text or text.endswith("api"))  # `rest` alone is just a word
-        if re.fullmatch(r"[\w./-]*", path) and (is_sure or not path or is_prefix):
-            found.append((origin, path))
-    return found
+        is_api_prefix = _API_PREFIX.fullmatch(path) and ("/" in text or text.endswith("api"))  # `rest` is just a word
+        if re.fullmatch(r"[\w./-]*", path) and (not require_api_prefix or not path or is_api_prefix):
+            base_urls.append((origin, path))
+    return base_urls
 
 
-_PROBES = 2
-_OF_DOCS = re.compile(r"doc|swagger|openapi|schema|^v[23]$")
+def _base_paths_near(spec_path: str) -> list[str]:
+    """Return the base paths to try for a spec. `/app/docs/spec.json` gives no base path, `/app` and `/api`."""
+    base_paths = [""]
+    for segment in spec_path.split("/")[1:-1]:
+        if _DOCS_SEGMENT.search(segment):
+            break
+        base_paths.append(f"{base_paths[-1]}/{segment}")
+    return list(dict.fromkeys([*base_paths, "/api"]))
 
 
-def presence(response: HttpResponse | None) -> int:
-    """How surely the route is there: 0 for a 404 or the app's shell, and 1 for a refusal, which any path may get."""
-    if response is None or response.status == 404 or ("html" in response.media and response.status != 405):
+# Probing
+
+
+async def _probe_base_url(client: Visit, location: ApiLocation, requests: list[ScriptRequest]) -> Place:
+    """Return the base URL under which a few of the requests most clearly exist. In a tie, the first one tried wins."""
+    samples = _sample_requests(requests)
+    scores: dict[Place, int] = {}
+    for base in _base_urls_to_try(location, requests):
+        urls = filter(None, map(replace(location, base=base).resolve, samples))
+        responses = await asyncio.gather(*(client.try_call(origin + path) for origin, path in urls))
+        sample_scores = [_existence_score(response) for response in responses]
+        scores[base] = sum(sample_scores)
+        if all(sample_scores):
+            break
+    return max(scores, key=lambda base: scores[base])
+
+
+def _base_urls_to_try(location: ApiLocation, requests: list[ScriptRequest]) -> list[Place]:
+    usual = [(location.origin, path) for path in _USUAL_BASE_PATHS]
+    bases = [*location.candidates[:_MAX_CANDIDATES], location.base, *usual]
+    with_prefix = sum(1 for request in requests if _API_PREFIX.match(request.url.path))
+    if with_prefix > len(requests) / 2:
+        # Most paths already start with a prefix such as `/api`, so they probably need no other.
+        bases = [(origin, path if origin == location.origin else "") for origin, path in bases]
+        bases = [location.base, (location.origin, ""), *bases]
+    return list(dict.fromkeys(bases))
+
+
+async def _probe_graphql_endpoint(client: Visit, location: ApiLocation, called: list[Place]) -> Place:
+    """Return the first likely URL that responds as a GraphQL endpoint, or else one whose path says that it is."""
+    named = [(origin, path) for origin, path in (*called, *location.candidates) if _GRAPHQL_PATH.search(path)]
+    likely = [*named[:_MAX_GRAPHQL_PATHS], *location.candidates[:_MAX_CANDIDATES], location.graphql_endpoint]
+    prober = SpecProber(client)
+    for origin, path in dict.fromkeys(likely):
+        if location.is_own_origin(origin) and path and await prober.is_graphql(origin + path):
+            return origin, path
+    for origin, path in named:
+        if location.is_own_origin(origin):
+            return origin, path
+    return location.graphql_endpoint
+
+
+def _sample_requests(requests: list[ScriptRequest]) -> list[ScriptRequest]:
+    """Choose a few requests whose paths are safe to try by GET. Those that are GETs and are short come first."""
+    by_path = {
+        request.url.path: request
+        for request in requests
+        if "{" not in request.url.path and request.method in ("GET", "POST")
+    }
+    samples = [request for path, request in by_path.items() if may_try(path)]
+    samples.sort(key=lambda request: (request.method != "GET", len(request.url.path)))
+    return samples[:_SCRIPT_SAMPLES]
+
+
+def _sample_spec_paths(spec: Catalog, origin: str) -> list[str]:
+    """Choose the shortest paths of a spec's reads that are safe to try."""
+    paths = [operation.path for operation in spec.find(method="GET", read_only=True) if operation.origin == origin]
+    samples = [
+        path for path in paths if "{" not in path and path != "/" and may_try(path) and not SIGN_IN_PATH.search(path)
+    ]
+    return sorted(samples, key=len)[:_SPEC_SAMPLES]
+
+
+def _existence_score(response: HttpResponse | None) -> int:
+    """Rate from 0 to 3 how clearly a response shows that its endpoint exists."""
+    if response is None or response.status == 404:
         return 0
-    return 3 if response.status < 300 or response.status in (400, 405, 422) else 1
+    if "html" in response.media and response.status != 405:  # the page that an app serves for every path
+        return 0
+    if response.status < 300 or response.status in (400, 405, 422):
+        return 3
+    return 1  # a refusal, which any path may get
 
 
-async def mounted(visit: Visit, spec: Catalog, location: str) -> Catalog:
-    """For a spec that names no base path. An API within a larger app, or behind a proxy, may not know its own."""
-    origin, path, _ = split_url(location)
-    reads = [
-        one.path for one in spec.find(method="GET", read_only=True) if one.origin == origin and "{" not in one.path
+def _prepend_base_path(spec: Catalog, origin: str, base_path: str) -> Catalog:
+    operations = [
+        structs.replace(operation, path=base_path + operation.path) if operation.origin == origin else operation
+        for operation in spec.operations
     ]
-    samples = sorted((one for one in reads if one != "/" and may_try(one) and not SIGN_IN_PATH.search(one)), key=len)[
-        :_PROBES
-    ]
-    folders = list(takewhile(lambda name: not _OF_DOCS.search(name), path.split("/")[1:-1]))
-    for prefix in dict.fromkeys(
-        ("", *("/" + "/".join(folders[:depth]) for depth in range(1, len(folders) + 1)), "/api")
-    ):
-        for sample in samples:
-            if prefix + sample != path and presence(await visit.try_call(origin + prefix + sample)):
-                moved = [
-                    replace(one, path=prefix + one.path) if one.origin == origin else one for one in spec.operations
-                ]
-                return replace(spec, operations=moved)
-    return spec
+    return structs.replace(spec, operations=operations)

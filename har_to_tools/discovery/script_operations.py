@@ -1,119 +1,137 @@
-"""What the scripts send, as operations. They are unobserved: no response to one has been seen."""
+"""Turns the calls in an app's scripts into operations. These are unobserved: no response to them was recorded."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Parameter, Response, Schema
-from har_to_tools.discovery.base_url import Places
+from har_to_tools.discovery.base_url import ApiLocation
 from har_to_tools.har.bodies import EVENT_STREAM, JSON
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.nexacro.datasets import INTEGERS, NUMBERS, ORIGINAL_KEY
 from har_to_tools.har.nexacro.model import ROW_TYPE, Payload
 from har_to_tools.har.request import Request, split_url
-from har_to_tools.javascript.calls import Sent
+from har_to_tools.javascript.calls import ScriptRequest
 from har_to_tools.javascript.nexacro import Transaction
-from har_to_tools.javascript.reader import Reading
+from har_to_tools.javascript.reader import ScriptAnalysis
 from har_to_tools.protocols.graphql import GraphQL, GraphQLCall, facts_of
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.protocols.rest import Rest
 from har_to_tools.protocols.websocket import WebSocket
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.operations import named_effect, unseen_effect
-from har_to_tools.specs.builder import GUESSED, catalog_of, clean_path, draft
+from har_to_tools.specs.builder import GUESSED, build_catalog, build_operation, encode_path
 from har_to_tools.words.sensitive import is_csrf_name
 
-
-def bundled_catalog(reading: Reading, places: Places) -> Catalog:
-    routes: dict[tuple[str, ...], list[Operation]] = {}
-    for sent in reading.sent:
-        if (place := places.of(sent)) and (not reading.graphql or place != places.graphql):
-            operation = _plain(sent, *place)
-            routes.setdefault((operation.origin, operation.route.rstrip("/")), []).append(operation)
-    operations = [_united(alike) for alike in routes.values()]
-    operations += [
-        _graphql(call, *places.graphql)
-        for call in reading.graphql
-        if call.document and call.document.kind != "subscription"
-    ]
-    operations += [
-        one for transaction in reading.transactions for one in _nexacro(transaction) if places.is_own(one.origin)
-    ]
-    return catalog_of(places.origin.partition("://")[2], operations)
+_STREAM_MEDIA = {"WS": JSON, "SSE": EVENT_STREAM}
 
 
-def _plain(sent: Sent, origin: str, path: str) -> Operation:
-    method = "GET" if sent.method in ("WS", "SSE") else sent.method
-    fields = [name for name in sent.body or () if not is_csrf_name(name)]
-    body = {"type": "object", "properties": {name: {} for name in fields}} if fields else {}
-    heard = {"WS": JSON, "SSE": EVENT_STREAM}.get(sent.method)
-    return draft(
+def build_script_catalog(analysis: ScriptAnalysis, location: ApiLocation) -> Catalog:
+    """Build the catalog of the calls that the scripts make to the site's own API."""
+    by_route: dict[tuple[str, str], list[Operation]] = {}
+    for request in analysis.requests:
+        url = location.resolve(request)
+        if url is None or (analysis.graphql_calls and url == location.graphql_endpoint):
+            continue
+        operation = _http_operation(request, *url)
+        by_route.setdefault((operation.origin, operation.route.rstrip("/")), []).append(operation)
+    operations = [_merge_operations(same_route) for same_route in by_route.values()]
+    for call in analysis.graphql_calls:
+        if call.document and call.document.kind != "subscription":
+            operations.append(_graphql_operation(call, *location.graphql_endpoint))
+    for transaction in analysis.transactions:
+        nexacro_operation = _nexacro_operation(transaction)
+        if nexacro_operation and location.is_own_origin(nexacro_operation.origin):
+            operations.append(nexacro_operation)
+    return build_catalog(location.origin.partition("://")[2], operations)
+
+
+def _http_operation(request: ScriptRequest, origin: str, path: str) -> Operation:
+    """Build the operation for a plain request, a WebSocket or an event stream."""
+    method, responses = request.method, []
+    if stream_media := _STREAM_MEDIA.get(request.method):
+        method = "GET"
+        responses = [Response(200, 0, {stream_media: {"type": "array", "items": {}}})]
+    fields = [name for name in request.body_fields or () if not is_csrf_name(name)]
+    body_schema = {"type": "object", "properties": {name: {} for name in fields}} if fields else {}
+    parameters = [Parameter(name, "path", dict(GUESSED), required=True) for name in request.url.guessed_names]
+    parameters += [Parameter(name, "query", {}) for name in request.query_names]
+    return build_operation(
         method,
         origin,
-        clean_path(path),
+        encode_path(path),
         unseen_effect(method, path, fields, is_declared=False),
         Evidence(bundled=True),
-        Binding(WebSocket.name if sent.method == "WS" else Rest.name),
-        parameters=[
-            *(Parameter(name, "path", dict(GUESSED), True) for name in sent.address.guessed),
-            *(Parameter(name, "query", {}) for name in dict.fromkeys(sent.query)),
-        ],
-        body={} if sent.body is None else {JSON: body},
-        responses=[Response(200, 0, {heard: {"type": "array", "items": {}}})] if heard else [],
+        Binding(WebSocket.name if request.method == "WS" else Rest.name),
+        parameters=parameters,
+        body={} if request.body_fields is None else {JSON: body_schema},
+        responses=responses,
     )
 
 
-def _united(alike: list[Operation]) -> Operation:
-    """One route, called from several places: the best names, and every argument."""
-    best = min(alike, key=lambda one: (sum(parameter.schema == GUESSED for parameter in one.parameters), one.path))
-    query = {
-        parameter.name: parameter for one in alike for parameter in one.parameters if parameter.location == "query"
-    }
-    best.parameters = [one for one in best.parameters if one.location == "path"] + [
-        query[name] for name in sorted(query)
-    ]
-    if bodies := [one.body[JSON] for one in alike if one.body]:
+def _merge_operations(operations: list[Operation]) -> Operation:
+    """Merge the operations for one route that is called from several places.
+
+    The one with the fewest guessed parameter names is changed and returned. It gets the arguments of all of them,
+    and is a read only if all of them are.
+    """
+
+    def guess_count(operation: Operation) -> int:
+        return sum(parameter.schema == GUESSED for parameter in operation.parameters)
+
+    merged = min(operations, key=lambda operation: (guess_count(operation), operation.path))
+    all_parameters = [parameter for operation in operations for parameter in operation.parameters]
+    query = {parameter.name: parameter for parameter in all_parameters if parameter.location == "query"}
+    path_parameters = [parameter for parameter in merged.parameters if parameter.location == "path"]
+    merged.parameters = path_parameters + [query[name] for name in sorted(query)]
+    if bodies := [operation.body[JSON] for operation in operations if operation.body]:
         properties: Schema = {name: {} for body in bodies for name in body.get("properties", ())}
-        best.body = {JSON: {"type": "object", "properties": properties} if all(bodies) else {}}
-    best.effect = next((one.effect for one in alike if one.effect != "read"), "read")
-    return best
+        # If the fields of any body are unknown, the merged body may be anything.
+        merged.body = {JSON: {"type": "object", "properties": properties} if all(bodies) else {}}
+    merged.effect = next((operation.effect for operation in operations if operation.effect != "read"), "read")
+    return merged
 
 
-def _graphql(call: GraphQLCall, origin: str, path: str) -> Operation:
+def _graphql_operation(call: GraphQLCall, origin: str, path: str) -> Operation:
     binding = GraphQL().binding(call)
     effect = named_effect(facts_of(call))
-    return draft("POST", origin, path, effect, Evidence(bundled=True), binding, body={JSON: call.declared})
+    body = {JSON: call.declared or {}}
+    return build_operation("POST", origin, path, effect, Evidence(bundled=True), binding, body=body)
 
 
-def _nexacro(transaction: Transaction) -> Iterator[Operation]:
+def _nexacro_operation(transaction: Transaction) -> Operation | None:
+    """Build the operation from the request that the form would send. A malformed URL gives None."""
     try:
         origin, path, _ = split_url(transaction.url)
-        request = Request("POST", transaction.url, {}, datasets.encode(transaction.sent))
+        request = Request("POST", transaction.url, {}, datasets.encode(transaction.request))
     except ValueError:
-        return
+        return None
     protocol, (call, *_) = recognise(request)
-    changes = {ROW_TYPE: {"type": "string", "enum": ["I", "U", "D"]}, ORIGINAL_KEY: {"type": "object"}}
-    variables = {name: one for name, one in transaction.sent.variables.items() if name in call.arguments}
-    arguments = _schema(replace(transaction.sent, variables=variables), changes if transaction.sends_changes else {})
-    yield draft(
+    variables = {name: variable for name, variable in transaction.request.variables.items() if name in call.arguments}
+    arguments = replace(transaction.request, variables=variables)
+    return build_operation(
         "POST",
         origin,
-        clean_path(path),
+        encode_path(path),
         "write" if transaction.sends_changes else classify(request).effect,
         Evidence(bundled=True),
         protocol.binding(call),
-        body={datasets.MEDIA: arguments},
-        responses=[Response(200, 0, {datasets.MEDIA: _schema(transaction.answered, {})})],
+        body={datasets.MEDIA: _payload_schema(arguments, has_row_changes=transaction.sends_changes)},
+        responses=[Response(200, 0, {datasets.MEDIA: _payload_schema(transaction.response)})],
     )
 
 
-def _schema(payload: Payload, more_columns: dict[str, Any]) -> Schema:
-    def typed(kind: str) -> Schema:
-        plain = "integer" if kind in INTEGERS else "number" if kind in NUMBERS else "string"
-        return {"type": plain} | ({"format": "date"} if kind == "DATE" else {})
-
-    properties = {name: typed(kind) for name, (kind, _) in payload.variables.items()}
+def _payload_schema(payload: Payload, *, has_row_changes: bool = False) -> Schema:
+    properties = {name: _nexacro_type_schema(type_name) for name, (type_name, _) in payload.variables.items()}
     for dataset in payload.datasets:
-        columns = {name: typed(kind) for name, kind in dataset.types.items()} | more_columns
+        columns = {name: _nexacro_type_schema(type_name) for name, type_name in dataset.types.items()}
+        if has_row_changes:
+            columns |= {ROW_TYPE: {"type": "string", "enum": ["I", "U", "D"]}, ORIGINAL_KEY: {"type": "object"}}
         properties[dataset.name] = {"type": "array", "items": {"type": "object", "properties": columns}}
     return {"type": "object", "properties": properties}
+
+
+def _nexacro_type_schema(type_name: str) -> Schema:
+    if type_name in INTEGERS:
+        return {"type": "integer"}
+    if type_name in NUMBERS:
+        return {"type": "number"}
+    return {"type": "string", "format": "date"} if type_name == "DATE" else {"type": "string"}

@@ -1,4 +1,4 @@
-"""Fetching a page's scripts, and those that they load in turn."""
+"""Collects an app's scripts, from its site or from a recording, and builds the catalog of the calls in them."""
 
 import asyncio
 import re
@@ -9,129 +9,187 @@ from selectolax.lexbor import LexborHTMLParser
 
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.catalog.templates import Place
-from har_to_tools.discovery.base_url import by_asking, by_traffic
+from har_to_tools.discovery.base_url import ApiLocation, locate_api, locate_api_from_traffic
 from har_to_tools.discovery.client import Visit
-from har_to_tools.discovery.script_operations import bundled_catalog
+from har_to_tools.discovery.script_operations import build_script_catalog
 from har_to_tools.discovery.spec_urls import absolute
 from har_to_tools.errors import UnreachableError
 from har_to_tools.har.noise import is_tracker
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import host_of, split_url
 from har_to_tools.http.client import HttpResponse
-from har_to_tools.javascript.chunks import chunks_of
-from har_to_tools.javascript.nexacro import RUNTIME, Application
-from har_to_tools.javascript.reader import read_scripts
+from har_to_tools.javascript.chunks import find_chunk_urls
+from har_to_tools.javascript.nexacro import NEXACRO_LIBRARY_URL, NexacroApp
+from har_to_tools.javascript.reader import ScriptAnalysis, analyse_scripts
 from har_to_tools.javascript.script import Script
 from har_to_tools.protocols.graphql import endpoint_in
 
-MAX_SCRIPTS = 3_000
-MAX_BYTES = 64 << 20  # a syntax tree takes some thirty times its source
-
-
-def base_of(page: HttpResponse) -> str:
-    """What the page's relative addresses start from."""
-    stated = [node.attrs.get("href") or "" for node in LexborHTMLParser(page.text).css("base[href]")[:1]]
-    return next(absolute(page.request.url, stated), page.request.url)
-
-
-class Scripts:
-    def __init__(self, visit: Visit) -> None:
-        self.parsed: dict[str, Script] = {}
-        self.is_cut_short = False
-        self.uses_nexacro = False
-        self._visit = visit
-        self._asked: set[str] = set()
-        self._bytes = 0
-
-    async def add_page(self, page: HttpResponse, more: Iterable[str] = ()) -> None:
-        self._asked = set(self.parsed)  # one that was refused may be given to who has signed in since
-        base, document = base_of(page), LexborHTMLParser(page.text if "html" in page.media else "")
-        for number, node in enumerate(document.css("script:not([src])")):
-            if re.fullmatch(r"|module|.*javascript", node.attrs.get("type") or "") and node.text().strip():
-                self._parse(urljoin(base, f"?inline={number}&of={page.request.path}"), node.text().encode())
-        nodes = document.css("script[src], link[rel=modulepreload], link[as=script], link[rel=prefetch][href$='.js']")
-        urls = [*absolute(base, [node.attrs.get("src") or node.attrs.get("href") or "" for node in nodes]), *more]
-        urls += [url for script in self.parsed.values() if "?inline=" in script.url for url in self._chunks(script)]
-        while wanted := [url for url in dict.fromkeys(urls) if self._is_wanted(url)]:
-            self._asked.update(wanted)
-            urls = [url for found in await asyncio.gather(*map(self._fetch, wanted)) for url in found]
-            forms = absolute(base, list(Application(base, self.parsed.values()).forms())) if self.uses_nexacro else ()
-            urls += [url for url in forms if self._visit.is_own(split_url(url)[0])]
-
-    def _is_wanted(self, url: str) -> bool:
-        is_runtime = RUNTIME.search(url) is not None
-        self.uses_nexacro |= is_runtime or ".xfdl" in url or ".xadl" in url
-        return url not in self._asked and not is_runtime and not is_tracker(host_of(split_url(url)[0]))
-
-    async def _fetch(self, url: str) -> list[str]:
-        if len(self.parsed) >= MAX_SCRIPTS or self._bytes > MAX_BYTES:
-            self.is_cut_short = True
-            return []
-        try:
-            response = await self._visit.open(url, is_asset=True)
-        except UnreachableError:
-            return []
-        if response.status != 200 or response.text.lstrip()[:1] == "<":
-            return []
-        return await asyncio.to_thread(lambda: self._chunks(self._parse(url, response.text.encode(errors="replace"))))
-
-    def _parse(self, url: str, source: bytes) -> Script:
-        self._bytes += len(source)
-        self.is_cut_short |= self._bytes > MAX_BYTES
-        self.parsed[url] = Script(url, b"" if self.is_cut_short else source)
-        return self.parsed[url]
-
-    def _chunks(self, script: Script) -> list[str]:
-        origins = ((url, split_url(url)[0]) for url in absolute(script.url, list(chunks_of(script))))
-        return [url for url, origin in origins if origin == split_url(script.url)[0] or self._visit.is_own(origin)]
-
-
-_IN_MARKUP = re.compile(
+_MAX_SCRIPTS = 3_000
+_MAX_MIB = 64  # for all scripts together; a syntax tree takes about thirty times the memory of its source
+_MAX_BYTES = _MAX_MIB << 20
+_SCRIPT_LINKS = "script[src], link[rel=modulepreload], link[as=script], link[rel=prefetch][href$='.js']"
+_JAVASCRIPT_TYPE = re.compile(r"|module|.*javascript")
+_INLINE_QUERY = "?inline="  # marks the made-up URL of a script that is written in the page
+_BASE_URL_IN_HTML = re.compile(
     r"""(?:api|backend|endpoint)[\w-]{0,20}["']?\s{0,3}(?:content=|[:=])\s{0,3}["']([\w:/.-]{2,200})["']""", re.I
 )
 
 
-class Frontend:
-    def __init__(self, visit: Visit, seen: list[Place], loaded: list[str]) -> None:
-        self.is_stale = True  # signing in may show more scripts, and lets more reads answer
-        self.notes: list[str] = []
-        self._visit, self._seen, self._loaded = visit, seen, loaded
-        self._scripts = Scripts(visit)
-        self._count = -1
-
-    @property
-    def speaks_graphql(self) -> bool:
-        return bool(self._reading.graphql) or self.places.graphql in self._seen
-
-    async def read(self, page: HttpResponse) -> None:
-        if not self.is_stale:
-            return
-        self.is_stale = False
-        await self._scripts.add_page(page, self._loaded)
-        if len(self._scripts.parsed) > self._count:
-            self._count = len(self._scripts.parsed)
-            self._reading = await asyncio.to_thread(read_scripts, base_of(page), self._scripts.parsed.values())
-            self._reading.bases[:0] = _IN_MARKUP.findall(page.text)
-        self.places = await by_asking(self._visit, base_of(page), self._reading, self._seen)
-        self.catalog = bundled_catalog(self._reading, self.places)
-        self.notes = ["It is a Nexacro app."] * self._scripts.uses_nexacro
-        if self._scripts.is_cut_short:
-            self.notes.append(f"Only the first {MAX_SCRIPTS} scripts, or {MAX_BYTES >> 20} MiB of them, were read.")
-
-
 def scripts_in(exchanges: Iterable[Exchange], traffic: Catalog) -> Catalog:
+    """Return the catalog of the calls in a recording's scripts. `traffic` is the catalog of its recorded calls."""
     scripts: dict[str, Script] = {}
-    page, size = "", 0
+    page_url = ""
+    total_size = 0
     for exchange in exchanges:
         url, body = exchange.request.url, exchange.body
         if exchange.status == 200 and "html" in exchange.content_type:
-            page = page or url
-        elif body and "script" in exchange.content_type and url not in scripts and not RUNTIME.search(url):
-            size += len(body)
+            page_url = page_url or url
+        elif body and "script" in exchange.content_type and url not in scripts and not NEXACRO_LIBRARY_URL.search(url):
+            total_size += len(body)
             source = body.encode(errors="replace") if isinstance(body, str) else body
-            scripts[url] = Script(url, source if size <= MAX_BYTES else b"")
-    page = page or f"{traffic.main_origin}/"
-    reading = read_scripts(page, scripts.values())
-    places = by_traffic(page, reading, [(one.origin, one.path) for one in traffic.operations])
-    places.graphql = endpoint_in(traffic) or places.graphql
-    return bundled_catalog(reading, places)
+            scripts[url] = Script(url, source if total_size <= _MAX_BYTES else b"")
+    page_url = page_url or f"{traffic.main_origin}/"
+    analysis = analyse_scripts(page_url, scripts.values())
+    recorded = [(operation.origin, operation.path) for operation in traffic.operations]
+    location = locate_api_from_traffic(page_url, analysis, recorded)
+    location.graphql_endpoint = endpoint_in(traffic) or location.graphql_endpoint
+    return build_script_catalog(analysis, location)
+
+
+class Frontend:
+    """The scripts of a live site, and what they show about its API.
+
+    `recorded` has the origin and path of each recorded call, and `loaded_scripts` the URLs that a browser loaded.
+    """
+
+    # These are set by `refresh`.
+    location: ApiLocation
+    catalog: Catalog
+    _analysis: ScriptAnalysis
+
+    def __init__(self, client: Visit, recorded: list[Place], loaded_scripts: list[str]) -> None:
+        self.is_stale = True  # set it after signing in, which may show more scripts and lets more probes succeed
+        self._client = client
+        self._recorded = recorded
+        self._loaded_scripts = loaded_scripts
+        self._fetcher = _ScriptFetcher(client)
+        self._analysed_count: int | None = None
+
+    @property
+    def uses_graphql(self) -> bool:
+        return bool(self._analysis.graphql_calls) or self.location.graphql_endpoint in self._recorded
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about the scripts."""
+        notes = []
+        if self._fetcher.uses_nexacro:
+            notes.append("It is a Nexacro app.")
+        if self._fetcher.has_reached_limit:
+            notes.append(f"Only the first {_MAX_SCRIPTS} scripts, or {_MAX_MIB} MiB of them, were read.")
+        return notes
+
+    async def refresh(self, page: HttpResponse) -> None:
+        """Fetch and analyse the scripts of `page`, unless the results are up to date."""
+        if not self.is_stale:
+            return
+        self.is_stale = False
+        page_url = _document_base_url(page)
+        await self._fetcher.fetch_for_page(page, page_url, self._loaded_scripts)
+        scripts = self._fetcher.scripts.values()
+        if len(scripts) != self._analysed_count:
+            self._analysed_count = len(scripts)
+            self._analysis = await asyncio.to_thread(analyse_scripts, page_url, scripts)
+            self._analysis.base_url_hints = _BASE_URL_IN_HTML.findall(page.text) + self._analysis.base_url_hints
+        self.location = await locate_api(self._client, page_url, self._analysis, self._recorded)
+        self.catalog = build_script_catalog(self._analysis, self.location)
+
+
+class _ScriptFetcher:
+    """Fetches and parses the scripts of a page, and the scripts that those load in turn."""
+
+    def __init__(self, client: Visit) -> None:
+        self.scripts: dict[str, Script] = {}  # by URL
+        self.has_reached_limit = False
+        self.uses_nexacro = False
+        self._client = client
+        self._total_bytes = 0
+
+    async def fetch_for_page(self, page: HttpResponse, base_url: str, extra_urls: Iterable[str]) -> None:
+        """Add the scripts of a page, and those at `extra_urls`, to `scripts`."""
+        requested = set(self.scripts)  # a script that was refused before is tried again: signing in may have helped
+        document = LexborHTMLParser(page.text if "html" in page.media else "")
+        self._add_inline_scripts(document, base_url, page.request.path)
+        links = [element.attrs.get("src") or element.attrs.get("href") or "" for element in document.css(_SCRIPT_LINKS)]
+        urls = [*absolute(base_url, links), *extra_urls]
+        for script in self.scripts.values():
+            if _INLINE_QUERY in script.url:
+                urls += self._chunk_urls(script)
+        while True:
+            self.uses_nexacro = self.uses_nexacro or any(map(_is_nexacro_url, urls))
+            batch = [url for url in dict.fromkeys(urls) if url not in requested and _is_app_script(url)]
+            if not batch:
+                return
+            requested.update(batch)
+            urls = [url for chunk_urls in await asyncio.gather(*map(self._fetch, batch)) for url in chunk_urls]
+            if self.uses_nexacro:
+                urls += self._nexacro_form_urls(base_url)
+
+    def _add_inline_scripts(self, document: LexborHTMLParser, base_url: str, page_path: str) -> None:
+        for number, element in enumerate(document.css("script:not([src])")):
+            if _JAVASCRIPT_TYPE.fullmatch(element.attrs.get("type") or "") and element.text().strip():
+                self._add(urljoin(base_url, f"{_INLINE_QUERY}{number}&of={page_path}"), element.text().encode())
+
+    async def _fetch(self, url: str) -> list[str]:
+        """Fetch and add one script. Return the URLs of the scripts that it loads."""
+        if len(self.scripts) >= _MAX_SCRIPTS or self._total_bytes > _MAX_BYTES:
+            self.has_reached_limit = True
+            return []
+        try:
+            response = await self._client.open(url, is_asset=True)
+        except UnreachableError:
+            return []
+        if response.status != 200 or response.text.lstrip().startswith("<"):
+            return []
+
+        def parse() -> list[str]:
+            return self._chunk_urls(self._add(url, response.text.encode(errors="replace")))
+
+        return await asyncio.to_thread(parse)
+
+    def _add(self, url: str, source: bytes) -> Script:
+        self._total_bytes += len(source)
+        if self._total_bytes > _MAX_BYTES:
+            self.has_reached_limit = True
+        script = self.scripts[url] = Script(url, b"" if self.has_reached_limit else source)
+        return script
+
+    def _chunk_urls(self, script: Script) -> list[str]:
+        """Return the URLs of the scripts that a script loads from its own origin or from the site."""
+        urls = []
+        for url in absolute(script.url, find_chunk_urls(script)):
+            origin = split_url(url)[0]
+            if origin == split_url(script.url)[0] or self._client.is_own_origin(origin):
+                urls.append(url)
+        return urls
+
+    def _nexacro_form_urls(self, base_url: str) -> list[str]:
+        urls = absolute(base_url, NexacroApp(base_url, self.scripts.values()).find_form_urls())
+        return [url for url in urls if self._client.is_own_origin(split_url(url)[0])]
+
+
+def _document_base_url(page: HttpResponse) -> str:
+    """Return the URL that a page's relative URLs are resolved against: its `<base>`, or else its own."""
+    base = LexborHTMLParser(page.text).css_first("base[href]")
+    if base is None:
+        return page.request.url
+    return next(absolute(page.request.url, [base.attrs.get("href") or ""]), page.request.url)
+
+
+def _is_nexacro_url(url: str) -> bool:
+    return NEXACRO_LIBRARY_URL.search(url) is not None or ".xfdl" in url or ".xadl" in url
+
+
+def _is_app_script(url: str) -> bool:
+    """Whether a script may have the app's own code. Nexacro's library and trackers do not."""
+    return not NEXACRO_LIBRARY_URL.search(url) and not is_tracker(host_of(split_url(url)[0]))

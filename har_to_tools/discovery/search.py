@@ -1,8 +1,10 @@
-"""Searching one site: the cheapest source first, and no further once one has answered."""
+"""Searches one site for its specs and scripts. It tries the cheapest source first, and stops at the first spec."""
 
 import asyncio
 import json
 from collections.abc import Sequence
+from itertools import takewhile
+from operator import itemgetter
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
@@ -10,10 +12,17 @@ from har_to_tools.auth.credentials import Keyring
 from har_to_tools.auth.detect import Entrance
 from har_to_tools.auth.pages import SIGN_IN_PATH, csrf_header
 from har_to_tools.auth.sign_in import obtain_grant
-from har_to_tools.catalog.model import FORMAT_VERSION, Catalog
-from har_to_tools.discovery.base_url import mounted
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.discovery.base_url import add_missing_base_path
 from har_to_tools.discovery.client import Visit
-from har_to_tools.discovery.probe import LESS_LIKELY, LIKELY, UNDER_PREFIX, Hit, Prober, sibling_origins
+from har_to_tools.discovery.probe import (
+    LESS_LIKELY_PATHS,
+    LIKELY_PATHS,
+    PATHS_UNDER_API_BASE,
+    FoundSpecs,
+    SpecProber,
+    sibling_origins,
+)
 from har_to_tools.errors import InputError, PasswordRejectedError, SiteError
 from har_to_tools.har.request import split_url
 from har_to_tools.http.client import HttpResponse
@@ -25,162 +34,222 @@ from har_to_tools.specs.reader import read_spec
 if TYPE_CHECKING:
     from har_to_tools.discovery.scripts import Frontend
 
-_MAX_PREFIXES = 5
-_NOTHING = Catalog(FORMAT_VERSION, "", [])
+_ACCEPT_PAGE = "text/html, */*"
+_MAX_API_BASES = 5
+_MAX_SOAP_ENDPOINTS = 8
+_UNLIKELY_ROOT_PENALTY = 8  # a path under an unlikely root is probed as if it stood this much later in its list
 
 
 class Search:
-    """`seen` has the origin and path of calls that were recorded, and `scripts` the scripts that a browser loaded."""
+    """One search of a site, which adds its results to `findings`.
+
+    `base_url` overrides the servers that a spec names. `seen` has the origin and path of each recorded call, and
+    `scripts` the URLs of the scripts that a browser loaded.
+    """
+
+    _page: HttpResponse  # the site's start page; set by `run`, and again after signing in
 
     def __init__(
         self,
-        visit: Visit,
+        client: Visit,
         findings: Findings,
         *,
         base_url: str = "",
         seen: Sequence[tuple[str, str]] = (),
         scripts: Sequence[str] = (),
     ) -> None:
-        self._visit, self._findings, self._base_url = visit, findings, base_url
-        self._seen, self._scripts = list(seen), list(scripts)
-        self._prober = Prober(visit)
+        self._client = client
+        self._findings = findings
+        self._base_url = base_url
+        self._recorded = list(seen)
+        self._loaded_scripts = list(scripts)
+        self._prober = SpecProber(client)
         self._frontend: Frontend | None = None
-        self._keyring: Keyring | None = None  # until the password has been used
+        self._unused_credentials: Keyring | None = None  # None once the password has been tried
 
     async def run(
-        self, keyring: Keyring | None, *, specs: bool = True, bundles: bool = True, both: bool = False
+        self, credentials: Keyring | None, *, specs: bool = True, bundles: bool = True, both: bool = False
     ) -> None:
-        """`keyring` is given where there is a password to sign in with."""
-        visit, before = self._visit, len(self._findings.specs)
+        """Run the search. Pass `credentials` if there is a password to sign in with.
+
+        `specs` probes for specs, and `bundles` reads the scripts if no spec is found. `both` reads them in any case.
+        """
         try:
-            self._page = await visit.open(visit.site.url, "text/html, */*")
-            self._keyring = keyring
-            if specs:
-                await self._read(await self._find_spec())
-            found = self._findings.specs[before:]
-            if not found:
+            self._page = await self._client.open(self._client.site.url, _ACCEPT_PAGE)
+            self._unused_credentials = credentials
+            catalogs = await self._add_specs(await self._find_specs()) if specs else []
+            if not catalogs:
                 await self._sign_in()
-            elif not all(map(_takes_password, found)):
-                await self._learn_the_way_in(found)
-            if bundles and (both or not found):
+            elif not all(map(_describes_sign_in, catalogs)):
+                await self._detect_login(catalogs)
+            if bundles and (both or not catalogs):
                 frontend = await self._read_frontend()
                 self._findings.add(BUNDLES, self._page.request.origin, frontend.catalog)
                 self._findings.notes += frontend.notes
         finally:
-            self._findings.tried |= visit.tried
-        strangers = {split_url(url)[0] for url in visit.locked} - visit.trusted - visit.app_headers.keys()
-        self._findings.notes += [
-            f"{origin} wants credentials, and was sent none. If it is the site's own, add this to the site in "
-            f"sites.toml, or pass --trust {origin}:  hosts = {json.dumps([*visit.site.hosts, origin])}"
-            for origin in sorted(strangers)
-            if not self._findings.specs[before:]
-        ]
+            self._findings.tried |= {url: str(result) for url, result in self._client.probe_results.items()}
+        if not catalogs:
+            self._note_untrusted_origins()
 
-    async def _find_spec(self) -> Hit:
-        """Each step costs more than the one before."""
+    def _note_untrusted_origins(self) -> None:
+        """Tell the user how to trust each origin that asked for credentials and got none."""
+        client = self._client
+        untrusted = {split_url(url)[0] for url in client.locked} - client.trusted - client.app_headers.keys()
+        for origin in sorted(untrusted):
+            self._findings.notes.append(
+                f"{origin} requires credentials, but none were sent to it. If it belongs to the site, pass "
+                f"--trust {origin} or add this to the site in sites.toml:  "
+                f"hosts = {json.dumps([*client.site.hosts, origin])}"
+            )
+
+    # Finding specs
+
+    async def _find_specs(self) -> FoundSpecs:
         if self._page.status in (401, 403):
             await self._sign_in()
-        steps = (self._at_the_url, self._at_likely_paths, self._behind_the_login, self._where_scripts_point)
-        for step in steps:
-            if (hit := await step()).documents:
-                return hit
-        return Hit()
+        # Each step costs more than the one before.
+        for step in (self._try_site_url, self._try_usual_paths, self._try_signed_in, self._try_urls_from_scripts):
+            specs = await step()
+            if specs.documents:
+                return specs
+        return FoundSpecs()
 
-    async def _at_likely_paths(self) -> Hit:
-        """The others can wait if these show that the site wants a sign-in."""
-        hit = await self._prober.first_hit(self._under_roots(LIKELY))
-        is_locked = self._keyring is not None and bool(self._visit.locked)
-        others = (self._page.request.origin + path for path in LESS_LIKELY)
-        return hit if hit.documents or is_locked else await self._prober.first_hit(others)
+    async def _try_site_url(self) -> FoundSpecs:
+        """Try the URL that the user gave. It may be a spec, a spec's viewer, or a GraphQL or SOAP endpoint."""
+        page, url = self._page, self._client.site.url
+        specs = await self._prober.search_response(page) if page.status == 200 else FoundSpecs()
+        is_missing_root = split_url(url)[1] == "/" and page.status == 404
+        if specs.documents or _is_app_page(page) or "?" in url or is_missing_root:
+            return specs
+        specs = await self._prober.probe_graphql(url)
+        return specs if specs.documents else await self._prober.probe_url(f"{url}?wsdl")
 
-    async def _behind_the_login(self) -> Hit:
-        locked, prober = list(self._visit.locked), self._prober
+    async def _try_usual_paths(self) -> FoundSpecs:
+        """Try the paths that frameworks use. The less likely ones wait if the site turns out to need a sign-in."""
+        specs = await self._prober.find_first(self._urls_under_roots(LIKELY_PATHS))
+        should_sign_in = self._unused_credentials is not None and bool(self._client.locked)
+        if specs.documents or should_sign_in:
+            return specs
+        return await self._prober.find_first(self._page.request.origin + path for path in LESS_LIKELY_PATHS)
+
+    async def _try_signed_in(self) -> FoundSpecs:
+        """Sign in and try again. If that is not possible, try only the usual paths that are left."""
+        refused_urls = list(self._client.locked)
         if not await self._sign_in():
-            return await prober.first_hit(url for url in self._under_roots(LESS_LIKELY) if url not in self._visit.tried)
-        if (hit := await self._at_the_url()).documents or (hit := await self._of_graphql()).documents:
-            return hit
-        likely = [*locked[: len(LIKELY)], *self._under_roots(LIKELY)]
-        return await prober.first_hit([*likely, *self._under_prefixes(), *self._under_roots(LESS_LIKELY)])
-
-    async def _where_scripts_point(self) -> Hit:
-        visit, places = self._visit, (await self._read_frontend()).places
-        if (hit := await self._of_graphql()).documents:
-            return hit
-        origins = [*visit.site.hosts, *(origin for origin, _ in places.candidates), *sibling_origins(places.origin)]
-        urls = [*self._under_prefixes(), *(origin + path for path in (*LIKELY, "/graphql") for origin in origins)]
-        urls += [f"{origin}{path}?wsdl" for origin, path in self._seen if path.lower().endswith((".asmx", ".svc"))][:8]
-        return await self._prober.first_hit(url for url in urls if url not in visit.tried)
-
-    async def _of_graphql(self) -> Hit:
-        if not (self._frontend and self._frontend.speaks_graphql):
-            return Hit()
-        return await self._prober.introspect("".join(self._frontend.places.graphql), is_known=True)
-
-    def _under_prefixes(self) -> list[str]:
-        """None until the scripts have been read."""
-        places = self._frontend and self._frontend.places
-        bases = (
-            [origin + path for origin, path in dict.fromkeys((places.base, *places.candidates)) if path]
-            if places
-            else []
-        )
-        return [base + suffix for suffix in UNDER_PREFIX for base in bases[:_MAX_PREFIXES]]
-
-    async def _at_the_url(self) -> Hit:
-        """The URL may be a spec, its viewer, or a GraphQL or SOAP endpoint."""
-        page, url = self._page, self._visit.site.url
-        hit = await self._prober.look_into(page) if page.status == 200 else Hit()
-        is_app = (
-            page.status == 200
-            and "html" in page.media
-            and not any(word in page.text.lower() for word in ("graphiql", "wsdl"))
-        )
-        if hit.documents or is_app or "?" in url or (split_url(url)[1] == "/" and page.status == 404):
-            return hit
-        hit = await self._prober.introspect(url)
-        return hit if hit.documents else await self._prober.look_at(f"{url}?wsdl")
-
-    def _under_roots(self, paths: list[str]) -> list[str]:
-        """Under the app's own folder too, and under the first folder of that."""
-        origin, path, _ = split_url(self._page.request.url if self._page.status == 200 else self._visit.site.url)
-        steps = [step for step in path.split("/")[1:] if step and "." not in step]
-        steps = steps[: next((at for at, step in enumerate(steps) if SIGN_IN_PATH.search(step)), len(steps))]
-        roots = dict.fromkeys((origin, *(f"{origin}/{'/'.join(steps[:depth])}" for depth in (1, len(steps)) if steps)))
-        is_unsure = SIGN_IN_PATH.search(path) is not None  # `/user/login` is seldom in a folder `/user`
-        ranked = [
-            (rank + 8 * (is_unsure and root != origin), root + suffix)
-            for rank, suffix in enumerate(paths)
-            for root in roots
+            return await self._try_new_urls(self._urls_under_roots(LESS_LIKELY_PATHS))
+        for step in (self._try_site_url, self._try_graphql_endpoint):
+            specs = await step()
+            if specs.documents:
+                return specs
+        urls = [
+            *refused_urls[: len(LIKELY_PATHS)],
+            *self._urls_under_roots(LIKELY_PATHS),
+            *self._urls_under_api_bases(),
+            *self._urls_under_roots(LESS_LIKELY_PATHS),
         ]
-        return [url for _, url in sorted(ranked, key=lambda pair: pair[0])]
+        return await self._prober.find_first(urls)
 
-    async def _read(self, hit: Hit) -> None:
+    async def _try_urls_from_scripts(self) -> FoundSpecs:
+        """Try the base URLs and origins that the scripts and the recorded calls use, and sibling hosts."""
+        location = (await self._read_frontend()).location
+        specs = await self._try_graphql_endpoint()
+        if specs.documents:
+            return specs
+        origins = [
+            *self._client.site.hosts,
+            *(origin for origin, _ in location.candidates),
+            *sibling_origins(location.origin),
+        ]
+        soap_endpoints = [origin + path for origin, path in self._recorded if path.lower().endswith((".asmx", ".svc"))]
+        urls = self._urls_under_api_bases()
+        urls += [origin + path for path in (*LIKELY_PATHS, "/graphql") for origin in origins]
+        urls += [f"{url}?wsdl" for url in soap_endpoints[:_MAX_SOAP_ENDPOINTS]]
+        return await self._try_new_urls(urls)
+
+    async def _try_graphql_endpoint(self) -> FoundSpecs:
+        """Introspect the app's GraphQL endpoint, if its scripts have been read and it has one."""
+        if self._frontend is None or not self._frontend.uses_graphql:
+            return FoundSpecs()
+        origin, path = self._frontend.location.graphql_endpoint
+        return await self._prober.introspect(origin + path)
+
+    async def _try_new_urls(self, urls: list[str]) -> FoundSpecs:
+        return await self._prober.find_first(url for url in urls if url not in self._client.probe_results)
+
+    def _urls_under_roots(self, paths: list[str]) -> list[str]:
+        """Put each path under the origin, under the first segment of the app's base path, and under all of it."""
+        origin, page_path, _ = split_url(self._page.request.url if self._page.status == 200 else self._client.site.url)
+        roots = [origin]
+        if segments := _base_path_segments(page_path):
+            roots += dict.fromkeys([f"{origin}/{segments[0]}", f"{origin}/{'/'.join(segments)}"])
+        # The app with the login page `/user/login` seldom has the base path `/user`.
+        penalty = _UNLIKELY_ROOT_PENALTY if SIGN_IN_PATH.search(page_path) else 0
+        ranked = []
+        for rank, path in enumerate(paths):
+            ranked += [(rank if root == origin else rank + penalty, root + path) for root in roots]
+        return [url for _, url in sorted(ranked, key=itemgetter(0))]
+
+    def _urls_under_api_bases(self) -> list[str]:
+        """Return the usual URLs of specs under the API's likely base URLs. There are none until scripts are read."""
+        if self._frontend is None:
+            return []
+        location = self._frontend.location
+        base_urls = [origin + path for origin, path in dict.fromkeys((location.base, *location.candidates)) if path]
+        return [base_url + path for path in PATHS_UNDER_API_BASE for base_url in base_urls[:_MAX_API_BASES]]
+
+    # Reading specs and scripts
+
+    async def _add_specs(self, specs: FoundSpecs) -> list[Catalog]:
+        """Read the specs into the findings, and return their catalogs.
+
+        A spec that cannot be read only gives a note, unless it is the URL that the user gave.
+        """
         findings = self._findings
-        findings.notes += [f"{url.partition('?')[0]} is listed as a spec, and gave none." for url in hit.missed]
-        findings.lacks_a_spec |= bool(hit.missed)
-        for document in hit.documents:
+        for url in specs.missing_urls:
+            findings.notes.append(f"{url.partition('?')[0]} is listed as a spec, but did not return one.")
+            findings.lacks_a_spec = True
+        catalogs = []
+        for document in specs.documents:
             try:
                 document.check_encoding()
-                if (text := self._visit.masked(document.text)) != document.text:  # it may be written for whoever asks
-                    document = Document(document.url, text.encode())
-                files = Files(document, self._visit.downloader(), self._base_url)
-                kind, catalog = await asyncio.to_thread(read_spec, files)
+                files = Files(self._mask_credentials(document), self._client.make_downloader(), self._base_url)
+                format_name, catalog = await asyncio.to_thread(read_spec, files)
             except InputError as error:
                 if document.url == self._page.request.url:
                     raise
                 findings.notes.append(str(error))
                 findings.lacks_a_spec = True
-            else:
-                findings.add(
-                    kind,
-                    document.name,
-                    catalog if files.names_base else await mounted(self._visit, catalog, document.url),
-                )
-                findings.notes += files.notes
-                findings.lacks_a_spec |= files.lacks_a_file
+                continue
+            if not files.has_base_path:
+                catalog = await add_missing_base_path(self._client, catalog, document.url)
+            catalogs.append(catalog)
+            findings.add(format_name, document.name, catalog)
+            findings.notes += files.notes
+            findings.lacks_a_spec |= files.has_missing_file
+        return catalogs
 
-    async def _learn_the_way_in(self, specs: list[Catalog]) -> None:
-        """The spec is in hand, so this only serves `call`. A wrong password is an error all the same."""
+    def _mask_credentials(self, document: Document) -> Document:
+        """Mask the session's credentials in a spec. A server may generate it for the user who asks."""
+        text = self._client.masked(document.text)
+        return document if text == document.text else Document(document.url, text.encode())
+
+    async def _read_frontend(self) -> "Frontend":
+        from har_to_tools.discovery.scripts import Frontend  # imported late: it is not needed if a spec is found
+
+        self._frontend = self._frontend or Frontend(self._client, self._recorded, self._loaded_scripts)
+        await self._frontend.refresh(self._page)
+        return self._frontend
+
+    async def _read_script_catalog(self) -> Catalog:
+        return (await self._read_frontend()).catalog
+
+    # Signing in
+
+    async def _detect_login(self, specs: list[Catalog]) -> None:
+        """Sign in although the spec has been read, so that the catalog can tell `call` how to do it.
+
+        A failure only gives a note, but a wrong password is still an error.
+        """
         try:
             await self._sign_in(specs)
         except PasswordRejectedError:
@@ -189,47 +258,55 @@ class Search:
             self._findings.notes.append(str(error))
 
     async def _sign_in(self, specs: Sequence[Catalog] = ()) -> bool:
-        """At most once. Says whether this call did."""
-        keyring, self._keyring = self._keyring, None
-        if keyring is None:
+        """Sign in, unless there is no password or it has been tried. Return whether this call signed in."""
+        credentials, self._unused_credentials = self._unused_credentials, None
+        if credentials is None:
             return False
-        visit, login = self._visit, self._visit.site.login
+        client, login = self._client, self._client.site.login
         if login.method in ("api", "oauth2"):
-            with visit.signing_in():
-                await obtain_grant(login, visit, _NOTHING, keyring)
+            with client.signing_in():
+                await obtain_grant(login, client, Catalog.empty(), credentials)
         else:
-            entrance = Entrance(visit, keyring)
-            await entrance.enter(self._page, specs, self._bundled)
-            self._findings.login_form = entrance.form
-            self._findings.notes.append(
-                f"Signed in by {entrance.way}." if entrance.way else "No way to sign in was found, so none was used."
-            )
-            if not entrance.way:
+            login_finder = Entrance(client, credentials)
+            await login_finder.enter(self._page, specs, self._read_script_catalog)
+            self._findings.login_form = login_finder.form
+            if not login_finder.way:
+                self._findings.notes.append("No way to sign in was found, so none was used.")
                 return False
-        self._page = await self._landing()
-        if self._findings.login_form and "authorization" not in visit.credentials:
-            self._findings.csrf_header = csrf_header(visit.cookies_for(self._page.request.url), self._page.text)
+            self._findings.notes.append(f"Signed in by {login_finder.way}.")
+        self._page = await self._open_landing_page()
+        if self._findings.login_form and "authorization" not in client.credentials:
+            self._findings.csrf_header = csrf_header(client.cookies_for(self._page.request.url), self._page.text)
         if self._frontend:
             self._frontend.is_stale = True
         return True
 
-    async def _landing(self) -> HttpResponse:
-        page = await self._visit.open(self._visit.site.url, "text/html, */*")
-        is_still_outside = SIGN_IN_PATH.search(page.request.path)
-        return await self._visit.open(urljoin(page.request.url, "/"), "text/html, */*") if is_still_outside else page
-
-    async def _bundled(self) -> Catalog:
-        return (await self._read_frontend()).catalog
-
-    async def _read_frontend(self) -> "Frontend":
-        from har_to_tools.discovery.scripts import Frontend
-
-        self._frontend = self._frontend or Frontend(self._visit, self._seen, self._scripts)
-        await self._frontend.read(self._page)
-        return self._frontend
+    async def _open_landing_page(self) -> HttpResponse:
+        """Open the site's URL after signing in. If that is the login page, open the root instead."""
+        page = await self._client.open(self._client.site.url, _ACCEPT_PAGE)
+        if SIGN_IN_PATH.search(page.request.path):
+            return await self._client.open(urljoin(page.request.url, "/"), _ACCEPT_PAGE)
+        return page
 
 
-def _takes_password(spec: Catalog) -> bool:
-    """Whether `call --user` will know from the spec alone how to sign in."""
-    carries_login = any(protocol_of(one).carries_login for one in spec.operations)
-    return carries_login or spec.login_form is not None or any(one.kind == "basic" for one in spec.security.values())
+def _is_app_page(page: HttpResponse) -> bool:
+    """Whether a response is an ordinary page, and not the help page of a GraphQL or SOAP endpoint."""
+    if page.status != 200 or "html" not in page.media:
+        return False
+    text = page.text.lower()
+    return "graphiql" not in text and "wsdl" not in text
+
+
+def _base_path_segments(page_path: str) -> list[str]:
+    """Return the segments of a page's path, without file names, up to any segment that is about signing in."""
+    segments = (segment for segment in page_path.split("/") if segment and "." not in segment)
+    return list(takewhile(lambda segment: not SIGN_IN_PATH.search(segment), segments))
+
+
+def _describes_sign_in(spec: Catalog) -> bool:
+    """Whether the spec alone tells `call --user` how to sign in."""
+    return (
+        spec.login_form is not None
+        or any(scheme.kind == "basic" for scheme in spec.security.values())
+        or any(protocol_of(operation).carries_login for operation in spec.operations)
+    )

@@ -1,1 +1,1 @@
-"""Reading an app's calls out of its scripts. Nothing is run: expressions are evaluated as far as their text allows."""
+"""Finds the API calls in an app's scripts. Nothing is run: expressions are evaluated as far as their source allows."""

@@ -1,4 +1,4 @@
-"""The places in a script that may send a request. A bundle has too many calls to evaluate them all."""
+"""Selects the places in a script that may send a request. A bundled script has too many calls to evaluate them all."""
 
 import re
 from collections.abc import Iterator
@@ -6,113 +6,149 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from har_to_tools.javascript.calls import FETCHERS, STREAMS, URL_KEYS, VERB, Sent, Tracer
-from har_to_tools.javascript.evaluator import MAX_FUNCTION_BYTES, STEPS, Evaluator
-from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, arguments_of, field
-from har_to_tools.javascript.values import Frame, Instance, Written, fixed
+from har_to_tools.javascript.calls import URL_KEYS, CallTracer, ScriptRequest, may_send_request
+from har_to_tools.javascript.evaluator import MAX_FUNCTION_BYTES, Evaluator
+from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, arguments_of, enclosing, field
+from har_to_tools.javascript.values import Definition, Frame, Instance, known_string
 
-_PATH = re.compile(rb"(?:\$\{[^}]{0,80}\}|\.|https?://[\w.:-]+)?/[\w${:]|[\w-]+/[\w${:-][^\s]*$|[\w-]+/$")
-_CARRIES_TEXT = (
+_PATH_LITERAL = re.compile(rb"(?:\$\{[^}]{0,80}\}|\.|https?://[\w.:-]+)?/[\w${:]|[\w-]+/[\w${:-][^\s]*$|[\w-]+/$")
+_API_PREFIX = re.compile(r"(/[\w.-]+)*/(api|rest|v\d+)/")
+_SERVICE_PATH = re.compile(r"/?[a-z][\w/-]*")
+_GENERATED_CALL = re.compile(r"\b(method|url): ?.[A-Z/]")  # generated clients state the method and URL as data
+# The nodes that pass a string inside them on to the expression around them.
+_PASS_STRING_ON = (
     "binary_expression",
     "template_substitution",
     "template_string",
     "ternary_expression",
     "parenthesized_expression",
+    "arguments",
+    "member_expression",
+    "object",
+    "array",
 )
+_MAX_ENCLOSING_CALLS = 9
+_MAX_CALL_TEXT = 300
+_MAX_SUBCLASS_LITERALS = 4
+_MAX_BASE_CLASS_CALLS = 200
 
 
-def sent_from(script: Script, evaluator: Evaluator) -> Iterator[Sent]:
-    tracer, frame = Tracer(evaluator), Frame(script)
-    calls = dict.fromkeys(call for call in script.all("call") if _may_send(script.callee_name(call)))
-    configs: dict[Node, None] = {}
-    paths = list(script.literals(_PATH))
-    for literal in paths:
-        for node in _users(literal, script):
-            (configs if node.type == "object" else calls)[node] = None
-    wrappers = {name for literal in paths if (name := _completed_by(literal, script))}
-    calls |= dict.fromkeys(call for call in script.all("call") if wrappers and _gives_a_word(call, wrappers, script))
-    sending = set()
+def find_requests(script: Script, evaluator: Evaluator) -> Iterator[ScriptRequest]:
+    """Yield the requests that one script sends. A request may occur more than once."""
+    tracer, frame = CallTracer(evaluator), Frame(script)
+    calls, configs = _find_candidates(script)
+    sending_calls = set()
     for call in calls:
-        evaluator.steps = STEPS
-        if found := tracer.sent_by(call, frame):
-            sending.add(call)
-            yield from (replace(one, member=_member_around(call, script)) for one in found)
+        evaluator.reset_steps()
+        if requests := tracer.trace_call(call, frame):
+            sending_calls.add(call)
+            class_method = _enclosing_method_name(call, script)
+            yield from (replace(request, class_method=class_method) for request in requests)
     for config in configs:
-        evaluator.steps = STEPS
-        if config.parent is None or config.parent.parent not in sending:
-            yield from tracer.described_by(Written(config, frame))
-    for node in script.all("class"):
-        evaluator.steps = STEPS
-        if any(one.type == "class_heritage" for one in node.children) and sending.isdisjoint(script.all("call", node)):
-            yield from _inherited(Written(node, frame), evaluator, tracer)
+        evaluator.reset_steps()
+        is_traced_argument = config.parent is not None and config.parent.parent in sending_calls
+        if not is_traced_argument:
+            yield from tracer.trace_config(Definition(config, frame))
+    for cls in script.nodes("class"):
+        evaluator.reset_steps()
+        is_subclass = any(child.type == "class_heritage" for child in cls.children)
+        if is_subclass and sending_calls.isdisjoint(script.nodes("call", cls)):
+            yield from _find_inherited_requests(Definition(cls, frame), evaluator, tracer)
 
 
-def _completed_by(literal: Node, script: Script) -> str:
-    """The name of the function that puts its caller's text after this prefix, as in `/api/${name}`."""
-    if not re.fullmatch(r"(/[\w.-]+)*/(api|rest|v\d+)/", script.literal(literal)):
-        return ""
-    function = next((one for one in ancestors(literal) if one.type in FUNCTIONS), None)
-    names = (field(one, key) for one in (function, function and function.parent) if one for key in ("name", "key"))
-    return script.key(next(filter(None, names), None))
+def _find_candidates(script: Script) -> tuple[list[Node], list[Node]]:
+    """Return the calls that may send a request, and the object literals that may describe one."""
+    calls = [call for call in script.nodes("call") if may_send_request(script.callee_name(call))]
+    configs = []
+    wrapper_names = set()
+    for literal in script.literals_matching(_PATH_LITERAL):
+        for node in _find_uses(literal, script):
+            if node.type == "object":
+                configs.append(node)
+            else:
+                calls.append(node)
+        if name := _prefixing_function_name(literal, script):
+            wrapper_names.add(name)
+    if wrapper_names:
+        for call in script.nodes("call"):
+            if script.callee_name(call) in wrapper_names and _has_string_argument(call):
+                calls.append(call)
+    return list(dict.fromkeys(calls)), list(dict.fromkeys(configs))
 
 
-def _gives_a_word(call: Node, wrappers: set[str], script: Script) -> bool:
-    return script.callee_name(call) in wrappers and any("string" in one.type for one in arguments_of(call))
-
-
-def _member_around(call: Node, script: Script) -> str:
-    """Empty for a generated client, which shows by stating its methods as data."""
-    method = next((one for one in ancestors(call) if one.type == "method_definition"), None)
-    is_in_class = method and method.parent and method.parent.type == "class_body"
-    is_generated = re.search(r"\b(method|url): ?.[A-Z/]", script.text(call)[:300])
-    return script.key(field(method, "name")) if method and is_in_class and not is_generated else ""
-
-
-def _may_send(name: str) -> bool:
-    return name in FETCHERS or name in STREAMS or name == "open" or VERB.fullmatch(name) is not None
-
-
-def _users(literal: Node, script: Script) -> Iterator[Node]:
-    """The calls and option objects that a path goes into."""
-    calls = 0
-    for node in ancestors(literal):
+def _find_uses(path_literal: Node, script: Script) -> Iterator[Node]:
+    """Yield the calls and the options objects that a path may go into."""
+    call_count = 0
+    for node in ancestors(path_literal):
         if node.type == "pair" and script.key(field(node, "key")) in URL_KEYS and node.parent:
             yield node.parent
         elif node.type in ("call_expression", "new_expression"):
             yield node
-            if (calls := calls + 1) > 8:
+            call_count += 1
+            if call_count == _MAX_ENCLOSING_CALLS:
                 return
         elif node.type in ("variable_declarator", "assignment_expression"):
-            holder = next((one for one in ancestors(node) if one.type in FUNCTIONS), None)
-            if holder and holder.end_byte - holder.start_byte <= MAX_FUNCTION_BYTES // 2:
-                yield from script.all("call", holder)
-                yield from _returned_objects(holder)
+            # From a variable, the path can go anywhere in its function.
+            function = enclosing(node, FUNCTIONS)
+            if function and function.end_byte - function.start_byte <= MAX_FUNCTION_BYTES // 2:
+                yield from script.nodes("call", function)
+                yield from _returned_objects(function)
             return
-        elif node.type not in (*_CARRIES_TEXT, "arguments", "member_expression", "object", "array"):
+        elif node.type not in _PASS_STRING_ON:
             return
 
 
 def _returned_objects(function: Node) -> Iterator[Node]:
     body = field(function, "body")
-    for statement in body.named_children if body else ():
-        returned = statement.named_children[-1:] if statement.type == "return_statement" else ()
-        for node in returned:
-            last = node.named_children[-1] if node.type == "sequence_expression" else node
-            if last.type == "object":
-                yield last
-
-
-def _inherited(subclass: Written, evaluator: Evaluator, tracer: Tracer) -> Iterator[Sent]:
-    """A service that only names its path gets its calls from the class that it extends."""
-    script = subclass.frame.script
-    if not any(
-        re.fullmatch(r"/?[a-z][\w/-]*", fixed(evaluator.value(one, subclass.frame)) or "")
-        for one in script.all("literal", subclass.node)[:4]
-    ):
+    if body is None:
         return
-    for parent in list(evaluator.members.lineage(subclass))[1:]:
-        frame = Frame(parent.frame.script, parent.frame.arguments, Instance(subclass))
-        for call in frame.script.all("call", parent.node)[:200]:
-            if _may_send(frame.script.callee_name(call)):
-                evaluator.steps = STEPS
-                yield from tracer.sent_by(call, frame)
+    for statement in body.named_children:
+        if statement.type == "return_statement" and statement.named_children:
+            result = statement.named_children[-1]
+            if result.type == "sequence_expression":
+                result = result.named_children[-1]
+            if result.type == "object":
+                yield result
+
+
+def _prefixing_function_name(literal: Node, script: Script) -> str:
+    """If the literal is an API prefix, as in `/api/${name}`, return the name of the function that completes it."""
+    if not _API_PREFIX.fullmatch(script.string_value(literal)):
+        return ""
+    function = enclosing(literal, FUNCTIONS)
+    if function is None:
+        return ""
+    for node in (function, function.parent):
+        if node and (name := field(node, "name") or field(node, "key")):
+            return script.key(name)
+    return ""
+
+
+def _has_string_argument(call: Node) -> bool:
+    return any("string" in argument.type for argument in arguments_of(call))
+
+
+def _enclosing_method_name(call: Node, script: Script) -> str:
+    """Return the name of the class method around a call. It is "" if there is none, or if the code is generated."""
+    method = enclosing(call, ("method_definition",))
+    if method is None or method.parent is None or method.parent.type != "class_body":
+        return ""
+    if _GENERATED_CALL.search(script.text(call)[:_MAX_CALL_TEXT]):
+        return ""
+    return script.key(field(method, "name"))
+
+
+def _find_inherited_requests(subclass: Definition, evaluator: Evaluator, tracer: CallTracer) -> Iterator[ScriptRequest]:
+    """Yield the requests of a service class that only names its path, and inherits its calls."""
+    literals = subclass.frame.script.nodes("literal", subclass.node)[:_MAX_SUBCLASS_LITERALS]
+    strings = (known_string(evaluator.evaluate(literal, subclass.frame)) or "" for literal in literals)
+    if not any(map(_SERVICE_PATH.fullmatch, strings)):
+        return
+    _, *base_classes = evaluator.members.class_chain(subclass)
+    for base_class in base_classes:
+        script = base_class.frame.script
+        frame = Frame(script, base_class.frame.arguments, Instance(subclass))
+        for call in script.nodes("call", base_class.node)[:_MAX_BASE_CLASS_CALLS]:
+            if may_send_request(script.callee_name(call)):
+                evaluator.reset_steps()
+                yield from tracer.trace_call(call, frame)

@@ -1,205 +1,292 @@
-"""The requests that a call in the code sends, directly or through the app's own wrappers."""
+"""Works out which requests a function call sends, directly or through the app's own wrappers."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from tree_sitter import Node
 
-from har_to_tools.javascript.builtins import BASE_KEYS
+from har_to_tools.javascript.builtins import BASE_URL_KEYS
 from har_to_tools.javascript.evaluator import Evaluator, followable_body
 from har_to_tools.javascript.script import callee_of, field
-from har_to_tools.javascript.urls import Address, address_of
+from har_to_tools.javascript.urls import UrlTemplate, parse_url_template
 from har_to_tools.javascript.values import (
+    GAP,
     UNDEFINED,
-    Client,
+    ConfiguredClient,
     Constant,
+    Definition,
     Frame,
-    Hole,
     Text,
+    Unknown,
     Value,
-    Written,
-    fixed,
-    joined,
+    concatenate,
+    known_string,
     options_of,
-    texts,
+    texts_of,
 )
 
-METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 URL_KEYS = ("url", "endpoint", "uri", "path")
-VERB = re.compile(r"\$?(?:http|api|do)?_?(get|post|put|patch|delete|del)(?:_?(?:json|form|request|async|data))?", re.I)
-STREAMS = {"WebSocket": "WS", "EventSource": "SSE"}
-FETCHERS = ("fetch", "$fetch", "Request", "axios", "ajax", "request", "useFetch")
-_MAX_WRAPPERS = 4
-_MAX_INNER_CALLS = 60
-_TRIALS = 12
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
+_STREAM_METHODS = {"WebSocket": "WS", "EventSource": "SSE"}
+_FETCH_FUNCTIONS = ("fetch", "$fetch", "Request", "axios", "ajax", "request", "useFetch")
+# A function that is named after an HTTP method, such as `get`, `$post` or `httpPutJson`.
+_VERB_FUNCTION = re.compile(
+    r"\$?(?:http|api|do)?_?(get|post|put|patch|delete|del)(?:_?(?:json|form|request|async|data))?", re.I
+)
+_LOOKS_LIKE_URL = re.compile(r"\0*/[\w\0{:]|\0*api/|\0+[a-z][\w-]*/|https?://")
+_PLACEHOLDER_OR_ORIGIN = re.compile(r"\{[^}]*\}|:\w+|.*//[^/]*")
+_MAX_WRAPPER_DEPTH = 4
+_MAX_CALLS_IN_WRAPPER = 60
+_FULL_SEARCHES_PER_WRAPPER = 12
 
 
 @dataclass(frozen=True)
-class Sent:
-    method: str  # or `WS` or `SSE`
-    address: Address
-    is_direct: bool  # the browser gets this very address, and no client puts a base before it
-    query: tuple[str, ...] = ()
-    body: tuple[str, ...] | None = None  # the fields, as far as they are known
-    member: str = ""  # the hand-written method of a class that sends it
+class ScriptRequest:
+    """A request that a script sends."""
+
+    method: str  # an HTTP method, or `WS` or `SSE`
+    url: UrlTemplate
+    is_complete_url: bool  # the browser gets exactly this URL, and no HTTP client puts a base URL before it
+    query_names: tuple[str, ...] = ()
+    body_fields: tuple[str, ...] | None = None  # as far as they are known; None if there is no body
+    class_method: str = ""  # the name of the hand-written method that sends it
 
 
-class Tracer:
+def may_send_request(function_name: str) -> bool:
+    """Whether a function's name alone suggests that it sends a request."""
+    return (
+        function_name in _FETCH_FUNCTIONS
+        or function_name in _STREAM_METHODS
+        or function_name == "open"
+        or _VERB_FUNCTION.fullmatch(function_name) is not None
+    )
+
+
+class CallTracer:
+    """Recognises the calls of common HTTP clients, and follows calls into the functions that wrap them."""
+
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._members = evaluator.members
-        self._visits: Counter[Node] = Counter()
-        self._sending: dict[Node, dict[Node, None]] = {}
+        # Both by the body of a wrapper.
+        self._search_counts: Counter[Node] = Counter()
+        self._sending_calls: dict[Node, dict[Node, None]] = {}
 
-    def sent_by(self, call: Node, frame: Frame, depth: int = 0) -> list[Sent]:
-        name, arguments = frame.script.callee_name(call), self._evaluator.arguments(call, frame)
-        callee = callee_of(call)
-        on_this = bool(callee and (holder := field(callee, "object")) and holder.type == "this")
-        marks = [mark for one in arguments for mark in self._marks(one)]
-        if not marks and not (on_this and VERB.fullmatch(name)):
+    def trace_call(self, call: Node, frame: Frame, depth: int = 0) -> list[ScriptRequest]:
+        """Return the requests that a call sends. `depth` is the number of wrappers that were followed to reach it."""
+        name = frame.script.callee_name(call)
+        arguments = self._evaluator.evaluate_arguments(call, frame)
+        keywords = [keyword for argument in arguments for keyword in self._path_keywords(argument)]
+        if not keywords and not (_is_called_on_this(call) and _VERB_FUNCTION.fullmatch(name)):
             return []
-        function, receiver = self._evaluator.callee(call, frame)
-        own = list(self._by_shape(name, function, receiver, arguments))
-        inner = self._within(function, arguments, receiver, depth)
-        inner = [one for one in inner if not marks or not all(marks) or any(mark in one.address.path for mark in marks)]
-        if not own or not inner:
-            return inner or own
-        # The wrapper knows the whole address. The call knows its arguments, and is surer of the method.
-        if len(own) == 1:
-            return [replace(own[0], address=inner[0].address, is_direct=inner[0].is_direct)]
-        return own if len(inner) < len(own) else inner
+        function, receiver = self._evaluator.evaluate_callee(call, frame)
+        outer = self._recognise_call(name, function, receiver, arguments)
+        inner = self._trace_wrapper(function, arguments, receiver, depth)
+        if keywords and all(keywords):  # a wrapper may also send requests that are unrelated to this call
+            inner = [request for request in inner if any(keyword in request.url.path for keyword in keywords)]
+        if not outer or not inner:
+            return inner or outer
+        # The wrapper knows the whole URL. The call knows its arguments, and is more reliable about the method.
+        if len(outer) == 1:
+            return [replace(outer[0], url=inner[0].url, is_complete_url=inner[0].is_complete_url)]
+        return outer if len(inner) < len(outer) else inner
 
-    def described_by(self, config: Value) -> list[Sent]:
-        """An object such as `{url, method}`, which a generated client or a query library goes on to send."""
-        method = self._method(config, "")
-        return list(self._sent(method, self._url_in(config), config, None, is_sure=True)) if method else []
+    def trace_config(self, config: Value) -> list[ScriptRequest]:
+        """Return the requests of an object such as `{url, method}`, which a generated client or a library sends."""
+        methods = self._methods_in(config, default="")
+        return self._build_requests(methods, self._url_in(config), config, None) if methods else []
 
-    def _marks(self, argument: Value) -> Iterator[str]:
-        """For each text that may be a path, a word by which to know it again; empty if it has none."""
-        for text in texts(argument) or texts(self._url_in(argument)):
+    def _path_keywords(self, argument: Value) -> Iterator[str]:
+        """Yield the longest word of each possible path in an argument, or "" for a path without words.
+
+        The word serves to recognise that path in the requests that a wrapper sends.
+        """
+        for text in texts_of(argument) or texts_of(self._url_in(argument)):
             path = text.outline.partition("?")[0]
-            if " " not in path and path.upper() not in METHODS and ("/" in path or re.fullmatch(r"[\w.-]+", path)):
-                yield max(re.findall(r"[\w-]+", re.sub(r"\{[^}]*\}|:\w+|.*//[^/]*", "", path)), key=len, default="")
+            if " " not in path and path.upper() not in _METHODS and ("/" in path or re.fullmatch(r"[\w.-]+", path)):
+                words = re.findall(r"[\w-]+", _PLACEHOLDER_OR_ORIGIN.sub("", path))
+                yield max(words, key=len, default="")
 
-    def _within(self, function: Value, arguments: tuple[Value, ...], this: Value | None, depth: int) -> list[Sent]:
-        body = followable_body(function) if isinstance(function, Written) and depth < _MAX_WRAPPERS else None
-        if not body or not isinstance(function, Written):
+    def _trace_wrapper(
+        self, function: Value, arguments: tuple[Value, ...], this: Value | None, depth: int
+    ) -> list[ScriptRequest]:
+        """Return the requests that the calls inside a function send, given these arguments."""
+        if not isinstance(function, Definition) or depth >= _MAX_WRAPPER_DEPTH:
             return []
-        frame = function.frame.calling(function.node, arguments, this)
-        # After a few callers, it is known which calls of a wrapper do the sending.
-        self._visits[body] += 1
-        sending = self._sending.setdefault(body, {})
-        is_known = self._visits[body] > _TRIALS
-        found: dict[Sent, None] = {}
-        for call in list(sending) if is_known else frame.script.all("call", body)[:_MAX_INNER_CALLS]:
-            if sent := self.sent_by(call, frame, depth + 1):
-                sending[call] = None
-                found |= dict.fromkeys(sent)
-        return list(found)
+        body = followable_body(function)
+        if body is None:
+            return []
+        frame = function.frame.enter(function.node, arguments, this)
+        sending_calls = self._sending_calls.setdefault(body, {})
+        self._search_counts[body] += 1
+        if self._search_counts[body] <= _FULL_SEARCHES_PER_WRAPPER:
+            calls = frame.script.nodes("call", body)[:_MAX_CALLS_IN_WRAPPER]
+        else:  # by now it is known which of its calls do the sending
+            calls = list(sending_calls)
+        distinct: dict[ScriptRequest, None] = {}
+        for call in calls:
+            if requests := self.trace_call(call, frame, depth + 1):
+                sending_calls[call] = None
+                distinct |= dict.fromkeys(requests)
+        return list(distinct)
 
-    def _by_shape(
+    def _recognise_call(
         self, name: str, function: Value, receiver: Value | None, arguments: tuple[Value, ...]
-    ) -> Iterator[Sent]:
-        first, second, third, *_ = (*arguments, UNDEFINED, UNDEFINED, UNDEFINED)
-        options: Value
-        client = next((one for one in (receiver, function) if isinstance(one, Client)), None)
-        verb = (
-            found[1].upper().replace("DELETE", "DEL").replace("DEL", "DELETE")
-            if (found := VERB.fullmatch(name))
-            else ""
-        )
-        config = next((one for one in arguments[:2] if texts(self._url_in(one))), None)
-        stated = [(fixed(one) or "").upper() for one in arguments[:3]]
-        if name in STREAMS:
-            yield from self._sent(STREAMS[name], first, UNDEFINED, None, is_sure=True, is_direct=True)
-        elif verb and texts(first):
-            # Some clients take the body second, and others options that hold it.
-            is_options = verb in ("GET", "DELETE") or not {"json", "body", "params"}.isdisjoint(
-                self._members.keys(second)
-            )
-            is_options = is_options or self._members.keys(second) == ["data"]
-            options, body = (second, None) if is_options else (third, second)
-            yield from self._sent(verb, first, options, client, body=body, is_sure=bool(client) or verb[0] == "P")
-        elif (at := next((at for at, word in enumerate(stated) if word in METHODS), None)) is not None:
-            url, *rest = (
-                (*arguments[at + 1 :], UNDEFINED) if at == 0 or not texts(first) else (first, *arguments[at + 1 :])
-            )
-            sent = next(iter(rest), UNDEFINED) if name != "open" else Hole()
-            options = UNDEFINED if {"body", "headers", "params"}.isdisjoint(self._members.keys(sent)) else sent
-            yield from self._sent(
-                stated[at],
-                url,
-                options,
-                client,
-                body=sent if options == UNDEFINED else None,
-                is_sure=True,
-                is_direct=name == "open",
-            )
-        elif config and (method := self._method(config, verb or ("GET" if client or name in FETCHERS else ""))):
-            yield from self._sent(method, self._url_in(config), config, client, is_sure=True)
-        elif method := self._method(second, "GET" if (client and not receiver) or name in FETCHERS else ""):
-            is_direct = name in ("fetch", "Request") and not isinstance(function, Written)
-            yield from self._sent(method, first, second, client, is_sure=True, is_direct=is_direct)
+    ) -> list[ScriptRequest]:
+        """Return the requests that a call sends, going only by its name and the shape of its arguments."""
+        first, second, *_ = (*arguments, UNDEFINED, UNDEFINED)
+        client = next((value for value in (receiver, function) if isinstance(value, ConfiguredClient)), None)
+        verb = _method_in_name(name)
+        config = next((argument for argument in arguments[:2] if texts_of(self._url_in(argument))), None)
+
+        if name in _STREAM_METHODS:  # new WebSocket(url)
+            return self._build_requests([_STREAM_METHODS[name]], first, UNDEFINED, None, is_complete_url=True)
+        if verb and texts_of(first):  # client.post(url, body, options)
+            return self._read_verb_call(verb, arguments, client)
+        for position, argument in enumerate(arguments[:3]):  # xhr.open("POST", url)
+            if method := _as_method(argument):
+                return self._read_call_with_method(name, method, position, arguments, client)
+        if config:  # axios({url, method})
+            default = "GET" if client or name in _FETCH_FUNCTIONS else ""
+            if methods := self._methods_in(config, verb or default):
+                return self._build_requests(methods, self._url_in(config), config, client)
+        default = "GET" if (client and not receiver) or name in _FETCH_FUNCTIONS else ""
+        if methods := self._methods_in(second, default):  # fetch(url, {method})
+            is_native = name in ("fetch", "Request") and not isinstance(function, Definition)
+            return self._build_requests(methods, first, second, client, is_complete_url=is_native)
+        return []
+
+    def _read_verb_call(
+        self, method: str, arguments: tuple[Value, ...], client: ConfiguredClient | None
+    ) -> list[ScriptRequest]:
+        """Read `post(url, body, options)`, or `post(url, options)` for clients whose options hold the body."""
+        url, second, third, *_ = (*arguments, UNDEFINED, UNDEFINED)
+        keys = self._members.keys(second)
+        takes_body = method in _METHODS_WITH_BODY
+        is_certain = takes_body or client is not None
+        if not takes_body or keys == ["data"] or any(key in keys for key in ("json", "body", "params")):
+            return self._build_requests([method], url, second, client, is_certain=is_certain)
+        return self._build_requests([method], url, third, client, body=second, is_certain=is_certain)
+
+    def _read_call_with_method(
+        self, name: str, method: str, position: int, arguments: tuple[Value, ...], client: ConfiguredClient | None
+    ) -> list[ScriptRequest]:
+        """Read `send(method, url, payload)` or `send(url, method, payload)`. The method is at `position`."""
+        others = arguments[position + 1 :]
+        if position > 0 and texts_of(arguments[0]):
+            others = (arguments[0], *others)
+        url, payload, *_ = (*others, UNDEFINED, UNDEFINED)
+        if name == "open":  # XMLHttpRequest gets its body later
+            return self._build_requests([method], url, UNDEFINED, client, body=Unknown(), is_complete_url=True)
+        if any(key in ("body", "headers", "params") for key in self._members.keys(payload)):
+            return self._build_requests([method], url, payload, client)
+        return self._build_requests([method], url, UNDEFINED, client, body=payload)
 
     def _url_in(self, config: Value) -> Value:
         keys = self._members.keys(config)
-        if not keys and not isinstance(config, Written):
+        if not keys and not isinstance(config, Definition):
             return UNDEFINED
-        found = (self._members.get(config, key) for key in URL_KEYS if key in keys or key == "url")
-        return next((one for one in found if texts(one)), UNDEFINED)
+        for key in URL_KEYS:
+            if key in keys or key == "url":  # `url` may come from a spread, which `keys` does not show
+                url = self._members.get(config, key)
+                if texts_of(url):
+                    return url
+        return UNDEFINED
 
-    def _method(self, config: Value, default: str) -> str:
-        """Empty if it cannot be known."""
-        stated = UNDEFINED if config == UNDEFINED else self._members.get(config, "method")
-        if "type" in self._members.keys(config) and (fixed(self._members.get(config, "type")) or "").upper() in METHODS:
-            stated = self._members.get(config, "type")
-        if stated == UNDEFINED:
-            return default
-        if isinstance(stated, Hole) and "method" not in self._members.keys(config) and self._members.keys(config):
-            return default  # options of the caller are spread into it
-        return " ".join(word for one in options_of(stated) if (word := (fixed(one) or "").upper()) in METHODS)
+    def _methods_in(self, config: Value, default: str) -> list[str]:
+        """Return the HTTP methods that an options object may state. The list is empty if they cannot be known."""
+        keys = self._members.keys(config)
+        method = UNDEFINED if config == UNDEFINED else self._members.get(config, "method")
+        if "type" in keys and _as_method(self._members.get(config, "type")):  # jQuery's name for it
+            method = self._members.get(config, "type")
+        # The object names no method itself, but the options of its caller are spread into it.
+        is_left_to_caller = isinstance(method, Unknown) and bool(keys) and "method" not in keys
+        if method == UNDEFINED or is_left_to_caller:
+            return [default] if default else []
+        return [name for name in map(_as_method, options_of(method)) if name]
 
-    def _sent(
+    def _build_requests(
         self,
-        methods: str,
+        methods: list[str],
         url: Value,
         options: Value,
-        client: Client | None,
+        client: ConfiguredClient | None,
         *,
         body: Value | None = None,
-        is_sure: bool,
-        is_direct: bool = False,
-    ) -> Iterator[Sent]:
-        """Unless it `is_sure` to be a request, as `map.get(key)` is not, the text must look much like a path."""
-        keys = self._members.keys(options)
-        base = next((self._members.get(options, key) for key in BASE_KEYS if key in keys), client and client.base)
-        body = next((self._members.get(options, key) for key in ("data", "body", "json") if key in keys), body)
-        parameters = next(
-            (self._members.get(options, key) for key in ("params", "query", "searchParams") if key in keys), UNDEFINED
-        )
-        if {"query", "path"} >= set(named := self._members.keys(parameters)) and named:
-            parameters = self._members.get(parameters, "query")
-        query = tuple(key for key in self._members.keys(parameters) if re.fullmatch(r"[\w.$\[\]-]+", key))
-        has_body = body is not None and not isinstance(body, Constant)
-        fields = tuple(key for key in self._members.keys(body or UNDEFINED) if re.fullmatch(r"[\w.$-]+", key))
-        pairs = list(zip(methods.split(), texts(url), strict=False))
+        is_certain: bool = True,
+        is_complete_url: bool = False,
+    ) -> list[ScriptRequest]:
+        """Build a request for each method and URL that a call may have.
+
+        Without `is_certain`, the call may be something else, such as `map.get(key)`. Its URL must then look like one.
+        """
+        base_url = self._first_option(options, BASE_URL_KEYS) or (client.base_url if client else None)
+        body = self._first_option(options, ("data", "body", "json")) or body
+        query_names = self._query_names(options)
+        body_fields = None
+        if body is not None and not isinstance(body, Constant):
+            body_fields = tuple(key for key in self._members.keys(body) if re.fullmatch(r"[\w.$-]+", key))
+        texts = texts_of(url)
         # `id ? "PUT" : "POST"` and `id ? "/a/" + id : "/a"` go together.
-        if not len(pairs) == len(texts(url)) == len(methods.split()):
-            pairs = [(method, text) for method in methods.split() for text in texts(url)]
+        pairs = zip(methods, texts, strict=True) if len(methods) == len(texts) else product(methods, texts)
+        requests = []
         for method, text in pairs:
-            if not (is_sure or re.match(r"\0*/[\w\0{:]|\0*api/|\0+[a-z][\w-]*/|https?://", text.outline)):
+            if not is_certain and not _LOOKS_LIKE_URL.match(text.outline):
                 continue
-            whole = text if not base or re.match(r"(\w+:)?//", text.outline) else _under(base, text)
-            if address := address_of(whole):
-                sends = has_body and method in ("POST", "PUT", "PATCH")
-                yield Sent(
-                    method, address, is_direct or bool(base), (*address.query, *query), fields if sends else None
+            if template := parse_url_template(_prepend_base_url(base_url, text) if base_url else text):
+                request = ScriptRequest(
+                    method,
+                    template,
+                    is_complete_url or base_url is not None,
+                    (*template.query_names, *query_names),
+                    body_fields if method in _METHODS_WITH_BODY else None,
                 )
+                requests.append(request)
+        return requests
+
+    def _first_option(self, options: Value, names: tuple[str, ...]) -> Value | None:
+        """Return the value of the first of `names` that the object has."""
+        keys = self._members.keys(options)
+        for name in names:
+            if name in keys:
+                return self._members.get(options, name)
+        return None
+
+    def _query_names(self, options: Value) -> tuple[str, ...]:
+        query = self._first_option(options, ("params", "query", "searchParams")) or UNDEFINED
+        keys = self._members.keys(query)
+        if keys and set(keys) <= {"query", "path"}:  # some clients take `params: {query, path}`
+            keys = self._members.keys(self._members.get(query, "query"))
+        return tuple(key for key in keys if re.fullmatch(r"[\w.$\[\]-]+", key))
 
 
-def _under(base: Value, text: Text) -> Text:
-    """A base that the code chooses among several is as good as unknown."""
-    start = base if isinstance(base, Text) and base.outline.strip("\0") else Hole()
-    return texts(joined((start, Text(("" if text.outline[:1] == "/" else "/",)), text)))[0]
+def _is_called_on_this(call: Node) -> bool:
+    callee = callee_of(call)
+    receiver = field(callee, "object") if callee else None
+    return receiver is not None and receiver.type == "this"
+
+
+def _method_in_name(function_name: str) -> str:
+    """Return the HTTP method that a function is named after, or ""."""
+    match = _VERB_FUNCTION.fullmatch(function_name)
+    method = match[1].upper() if match else ""
+    return "DELETE" if method == "DEL" else method
+
+
+def _as_method(value: Value) -> str:
+    """Return the HTTP method that a value is, or ""."""
+    method = (known_string(value) or "").upper()
+    return method if method in _METHODS else ""
+
+
+def _prepend_base_url(base_url: Value, url: Text) -> Text:
+    """Put a base URL before a relative URL. A base URL that the code chooses among several counts as unknown."""
+    if re.match(r"(\w+:)?//", url.outline):
+        return url
+    start = base_url if isinstance(base_url, Text) and base_url.outline.strip(GAP) else Unknown()
+    separator = Text(("" if url.outline.startswith("/") else "/",))
+    return texts_of(concatenate((start, separator, url)))[0]

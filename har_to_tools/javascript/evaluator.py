@@ -1,267 +1,343 @@
-"""The value of an expression, through variables, calls and imports."""
+"""Evaluates an expression without running it, following variables, calls and imports."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from urllib.parse import urljoin
 
 from tree_sitter import Node
 
 from har_to_tools.javascript import builtins
-from har_to_tools.javascript.members import Members
-from har_to_tools.javascript.scopes import Declared, Scopes
+from har_to_tools.javascript.members import MemberResolver
+from har_to_tools.javascript.scopes import Declaration, Scopes
 from har_to_tools.javascript.script import (
     CLASSES,
     FUNCTIONS,
     Script,
     ancestors,
     arguments_of,
-    bare,
-    between,
     callee_of,
     children,
     field,
-    unescaped,
+    last_child,
+    nodes_within,
+    unescape,
+    unwrap,
 )
 from har_to_tools.javascript.values import (
     UNDEFINED,
     Array,
     Constant,
+    Definition,
     Frame,
-    Hole,
     Instance,
     Module,
     Text,
+    Unknown,
     Value,
-    Written,
-    either,
-    fixed,
-    joined,
+    any_of,
+    concatenate,
+    known_string,
     options_of,
-    texts,
+    texts_of,
 )
 
-STEPS = 3_000  # for one call site, so that time grows with the scripts and no faster
-MAX_FUNCTION_BYTES = 6_000
+MAX_FUNCTION_BYTES = 6_000  # a larger function is not followed
+_STEPS_PER_CALL_SITE = 3_000  # so that the time grows with the size of the scripts, and no faster
+_STEPS_PER_SHARED_VARIABLE = 300
+_STEPS_PER_REEXPORT = 150
 _MAX_DEPTH = 48
 _MAX_ASSIGNMENTS = 16
+_MAX_ARRAY_ITEMS = 32
+_MAX_ARGUMENTS = 10
+_MAX_RETURNS = 4
+_MAX_FACTORY_CALLS = 64
+_MAX_DIGITS = 19
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
+_MINIFIED_CONSTANTS = {"void 0": UNDEFINED, "!0": Constant(True), "!1": Constant(False)}
 
 
 class Evaluator:
+    """Evaluates expressions in a set of scripts, which are given by URL.
+
+    The work is counted in steps. When they run out, every value is `Unknown` until `reset_steps` is called.
+    """
+
     def __init__(self, scripts: dict[str, Script]) -> None:
-        self.steps = STEPS
-        self.members = Members(self)
+        self.steps_left = _STEPS_PER_CALL_SITE
+        self.members = MemberResolver(self)
         self._scripts = scripts
         self._scopes = {script: Scopes(script) for script in scripts.values()}
         self._depth = 0
-        self._variables: dict[Node, Value] = {}
-        self._webpack = {
+        self._shared_values: dict[Node, Value] = {}
+        self._webpack_modules = {
             script.text(field(node, "key") or field(node, "name")): Module(script, field(node, "value") or node)
             for script in scripts.values()
-            for node in script.all("module")
+            for node in script.nodes("module")
         }
 
-    def value(self, node: Node | None, frame: Frame) -> Value:
-        node = bare(node)
-        self.steps -= 1
-        if node is None or self.steps < 0 or self._depth > _MAX_DEPTH:
-            return UNDEFINED if node is None else Hole()
+    def reset_steps(self) -> None:
+        """Give the next call site its full number of steps."""
+        self.steps_left = _STEPS_PER_CALL_SITE
+
+    # Expressions
+
+    def evaluate(self, node: Node | None, frame: Frame) -> Value:
+        """Return what is known of an expression's value. A missing expression is `UNDEFINED`."""
+        node = unwrap(node)
+        self.steps_left -= 1
+        if node is None:
+            return UNDEFINED
+        if self.steps_left < 0 or self._depth > _MAX_DEPTH:
+            return Unknown()
         self._depth += 1
         try:
-            return self._value(node, frame)
-        except RecursionError:  # patterns or blocks nested as no program does
-            return Hole()
+            return self._evaluate_node(node, frame)
+        except RecursionError:  # patterns or blocks that are nested deeper than in any real program
+            return Unknown()
         finally:
             self._depth -= 1
 
-    def _value(self, node: Node, frame: Frame) -> Value:
+    def _evaluate_node(self, node: Node, frame: Frame) -> Value:
         script, kind = frame.script, node.type
         match kind:
             case "string":
-                return Text((script.literal(node),))
+                return Text((script.string_value(node),))
             case "template_string":
-                return joined(self._template(node, frame))
+                return concatenate(self._evaluate_template_parts(node, frame))
             case "identifier" | "shorthand_property_identifier":
-                return self.variable(script.text(node), node, frame)
+                return self._evaluate_variable(script.text(node), node, frame)
             case "member_expression":
-                return self.members.get(self.value(field(node, "object"), frame), script.text(field(node, "property")))
+                owner = self.evaluate(field(node, "object"), frame)
+                return self.members.get(owner, script.text(field(node, "property")))
             case "subscript_expression":
-                key = fixed(self.value(field(node, "index"), frame))
-                return Hole() if key is None else self.members.get(self.value(field(node, "object"), frame), key)
+                key = known_string(self.evaluate(field(node, "index"), frame))
+                return Unknown() if key is None else self.members.get(self.evaluate(field(node, "object"), frame), key)
             case "binary_expression" | "augmented_assignment_expression":
-                return self._binary(node, frame)
+                return self._evaluate_binary(node, frame)
             case "ternary_expression":
-                known = builtins.truth(self.value(field(node, "condition"), frame))
-                branches = {True: ["consequence"], False: ["alternative"], None: ["consequence", "alternative"]}[known]
-                return either(self.value(field(node, branch), frame) for branch in branches)
+                return self._evaluate_ternary(node, frame)
             case "call_expression" | "new_expression":
-                return self._call(node, frame)
+                return self._evaluate_call(node, frame)
             case "assignment_expression":
-                return self.value(field(node, "right"), frame)
+                return self.evaluate(field(node, "right"), frame)
             case "array":
-                return Array(tuple(self.value(one, frame) for one in children(node)[:32]))
+                return Array(tuple(self.evaluate(item, frame) for item in children(node)[:_MAX_ARRAY_ITEMS]))
             case "this":
                 return frame.this or self.members.this_at(node, frame)
             case "number":
-                return Constant(int(text)) if (text := script.text(node)).isdecimal() and len(text) < 20 else Hole()
+                digits = script.text(node)
+                return Constant(int(digits)) if digits.isdecimal() and len(digits) <= _MAX_DIGITS else Unknown()
             case "unary_expression":
-                return {"void 0": UNDEFINED, "!0": Constant(True), "!1": Constant(False)}.get(script.text(node), Hole())
+                return _MINIFIED_CONSTANTS.get(script.text(node)) or Unknown()
         if kind in _CONSTANTS:
             return Constant(_CONSTANTS[kind])
-        return Written(node, frame) if kind == "object" or kind in FUNCTIONS or kind in CLASSES else Hole()
+        if kind == "object" or kind in FUNCTIONS or kind in CLASSES:
+            return Definition(node, frame)
+        return Unknown()
 
-    def _template(self, node: Node, frame: Frame) -> Iterator[Value]:
+    def _evaluate_template_parts(self, node: Node, frame: Frame) -> Iterator[Value]:
         for part in node.named_children:
-            is_fixed = part.type != "template_substitution"
-            yield (
-                Text((unescaped(frame.script.text(part)),))
-                if is_fixed
-                else self.value(children(part)[-1] if children(part) else None, frame)
-            )
+            if part.type == "template_substitution":
+                yield self.evaluate(last_child(part), frame)
+            else:
+                yield Text((unescape(frame.script.text(part)),))
 
-    def _binary(self, node: Node, frame: Frame) -> Value:
+    def _evaluate_binary(self, node: Node, frame: Frame) -> Value:
         operator = frame.script.text(field(node, "operator"))
-        if operator not in ("+", "+=", "||", "??", "&&", "===", "==", "!==", "!="):
-            return Hole()
-        left = self.value(field(node, "left"), frame)
-        if operator in ("||", "??") and builtins.truth(left):
+        if operator not in builtins.OPERATORS:
+            return Unknown()
+        left = self.evaluate(field(node, "left"), frame)
+        if operator in ("||", "??") and builtins.truthiness(left):
             return left
-        return builtins.binary(operator, left, self.value(field(node, "right"), frame))
+        return builtins.apply_operator(operator, left, self.evaluate(field(node, "right"), frame))
 
-    def variable(self, name: str, at: Node, frame: Frame) -> Value:
+    def _evaluate_ternary(self, node: Node, frame: Frame) -> Value:
+        is_true = builtins.truthiness(self.evaluate(field(node, "condition"), frame))
+        results = []
+        if is_true is not False:
+            results.append(self.evaluate(field(node, "consequence"), frame))
+        if is_true is not True:
+            results.append(self.evaluate(field(node, "alternative"), frame))
+        return any_of(results)
+
+    # Variables
+
+    def _evaluate_variable(self, name: str, use: Node, frame: Frame) -> Value:
+        """Return the value of a variable at `use`: its initial value, changed by the assignments to it."""
         scopes = self._scopes[frame.script]
-        declared = scopes.find(name, at) if at.parent else scopes.table(at).get(name)
-        unknown = Hole(name if len(name) > 2 else "")
-        found = self._first_value(declared, frame, unknown) if declared else unknown
-        scope = declared.scope if declared else frame.script.root
-        assignments = between(frame.script.assignments.get(name, []), scope)
-        for one in assignments if len(assignments) <= _MAX_ASSIGNMENTS else ():
-            is_earlier = one.end_byte <= at.start_byte
-            if (is_earlier or (found == UNDEFINED and one.start_byte > at.start_byte)) and scopes.find(
-                name, one
-            ) == declared:
-                is_certain = _is_unconditional(one, at) or found == UNDEFINED
-                found = self.value(one, frame) if is_certain else either((found, self.value(one, frame)))
-        is_unset = found == UNDEFINED and not (declared and declared.position is not None)
-        return unknown if is_unset or found == Hole() else found
+        declaration = scopes.find(name, use) if use.parent else scopes.declared_in(use).get(name)
+        unknown = _unknown_variable(name)
+        value = self._initial_value(declaration, frame, unknown) if declaration else unknown
+        scope = declaration.scope if declaration else frame.script.root
+        assignments = nodes_within(frame.script.assignments.get(name, []), scope)
+        if len(assignments) > _MAX_ASSIGNMENTS:
+            assignments = []
+        for assignment in assignments:
+            # A later assignment counts only while the variable has no value: it may well run before the use.
+            counts = assignment.end_byte <= use.start_byte or (
+                value == UNDEFINED and assignment.start_byte > use.start_byte
+            )
+            if counts and scopes.find(name, assignment) == declaration:
+                overwrites = value == UNDEFINED or _always_runs_before(assignment, use)
+                assigned = self.evaluate(assignment, frame)
+                value = assigned if overwrites else any_of((value, assigned))
+        is_parameter = declaration is not None and declaration.position is not None
+        if (value == UNDEFINED and not is_parameter) or value == Unknown():
+            return unknown
+        return value
 
-    def _first_value(self, declared: Declared, frame: Frame, unknown: Hole) -> Value:
-        found: Value = unknown
-        if declared.imported_from:
-            script = self._scripts.get(urljoin(frame.script.url, declared.imported_from))
-            found = Module(script) if script else unknown
-        elif declared.position is None:
-            is_shared = declared.scope.parent is None or not (frame.arguments or frame.this)
-            found = self._remembered(declared.value, frame.script) if is_shared else self.value(declared.value, frame)
-        elif (given := frame.arguments.get(declared.scope.id)) is not None:
-            found = given[declared.position] if declared.position < len(given) else UNDEFINED
-        for key in declared.keys:
-            found = self.members.get(found, key)
-        return self.value(declared.default, frame) if found == UNDEFINED and declared.default else found
+    def _initial_value(self, declaration: Declaration, frame: Frame, unknown: Unknown) -> Value:
+        value: Value = unknown
+        if declaration.imported_from:
+            if script := self._scripts.get(urljoin(frame.script.url, declaration.imported_from)):
+                value = Module(script)
+        elif declaration.position is not None:
+            arguments = frame.arguments.get(declaration.scope.id)
+            if arguments is not None:
+                value = arguments[declaration.position] if declaration.position < len(arguments) else UNDEFINED
+        elif declaration.scope.parent is None or not (frame.arguments or frame.this):
+            value = self._shared_value(declaration.value, frame.script)
+        else:
+            value = self.evaluate(declaration.value, frame)
+        for key in declaration.keys:
+            value = self.members.get(value, key)
+        if value == UNDEFINED and declaration.default:
+            return self.evaluate(declaration.default, frame)
+        return value
 
-    def _remembered(self, node: Node | None, script: Script) -> Value:
-        """A variable that depends on no caller has steps of its own, so its value is the same for all who ask."""
-        if node is None:
+    def _shared_value(self, initialiser: Node | None, script: Script) -> Value:
+        """Evaluate a variable that depends on no caller, and cache the result.
+
+        It has steps of its own, so that its value is the same whichever call site asks first.
+        """
+        if initialiser is None:
             return UNDEFINED
-        if node not in self._variables:
-            self._variables[node] = Hole()  # for one that refers to itself
-            left, self.steps = self.steps, STEPS // 10
-            self._variables[node] = self.value(node, Frame(script))
-            self.steps = left
-        return self._variables[node]
+        if initialiser not in self._shared_values:
+            self._shared_values[initialiser] = Unknown()  # for a variable that refers to itself
+            steps_left, self.steps_left = self.steps_left, _STEPS_PER_SHARED_VARIABLE
+            self._shared_values[initialiser] = self.evaluate(initialiser, Frame(script))
+            self.steps_left = steps_left
+        return self._shared_values[initialiser]
 
-    def callee(self, call: Node, frame: Frame) -> tuple[Value, Value | None]:
-        """The function, and what it is called on."""
-        node = callee_of(call)
-        if node is None or node.type != "member_expression":
-            return self.value(node, frame), None
-        receiver = self.value(field(node, "object"), frame)
+    # Calls
+
+    def evaluate_callee(self, call: Node, frame: Frame) -> tuple[Value, Value | None]:
+        """Return the function that is called, and the receiver if it is called as a method."""
+        callee = callee_of(call)
+        if callee is None or callee.type != "member_expression":
+            return self.evaluate(callee, frame), None
+        receiver = self.evaluate(field(callee, "object"), frame)
         return self.members.get(receiver, frame.script.callee_name(call)), receiver
 
-    def arguments(self, call: Node, frame: Frame) -> tuple[Value, ...]:
-        return tuple(self.value(one, frame) for one in arguments_of(call)[:10])
+    def evaluate_arguments(self, call: Node, frame: Frame) -> tuple[Value, ...]:
+        return tuple(self.evaluate(argument, frame) for argument in arguments_of(call)[:_MAX_ARGUMENTS])
 
-    def _call(self, call: Node, frame: Frame) -> Value:
-        name, arguments = frame.script.callee_name(call), self.arguments(call, frame)
-        function, receiver = self.callee(call, frame)
-        if isinstance(function, Written) and function.node.type in CLASSES:
+    def _evaluate_call(self, call: Node, frame: Frame) -> Value:
+        name = frame.script.callee_name(call)
+        arguments = self.evaluate_arguments(call, frame)
+        function, receiver = self.evaluate_callee(call, frame)
+        if isinstance(function, Definition) and function.node.type in CLASSES:
             return Instance(function, arguments)
-        if (known := builtins.call(name, receiver, arguments, self.members)) is not None:
-            return known
-        if isinstance(function, Module) or (name == "n" and arguments and isinstance(arguments[0], Module)):
-            return function if isinstance(function, Module) else arguments[0]  # webpack's getter of a default export
-        if (
-            isinstance(function, Hole)
-            and receiver is None
-            and len(arguments) == 1
-            and isinstance(arguments[0], Constant)
-        ):
-            return self._webpack.get(str(arguments[0].value), Hole())
+        if (result := builtins.call(name, receiver, arguments, self.members)) is not None:
+            return result
+        # webpack gets a default export with `getter = require.n(module)`, and then `getter()`.
+        if isinstance(function, Module):
+            return function
+        if name == "n" and arguments and isinstance(arguments[0], Module):
+            return arguments[0]
+        may_be_require = isinstance(function, Unknown) and receiver is None and len(arguments) == 1
+        if may_be_require and isinstance(arguments[0], Constant):
+            return self._webpack_modules.get(str(arguments[0].value), Unknown())
         result = self.invoke(function, arguments, receiver)
-        if not any(texts(result)) and isinstance(options_of(result)[0], Hole):
-            return builtins.guess(name, arguments)
+        if not texts_of(result) and isinstance(options_of(result)[0], Unknown):
+            return builtins.guess_result(name, arguments)
         return result
 
     def invoke(self, function: Value, arguments: tuple[Value, ...], this: Value | None = None) -> Value:
-        if not (isinstance(function, Written) and (body := followable_body(function))):
-            return Hole()
-        frame = function.frame.calling(function.node, arguments, this)
-        results = [body] if body.type != "statement_block" else list(_returned(body))
-        return either(self.value(one, frame) for one in results[:4]) if results else Hole()
+        """Return what a function may return for these arguments."""
+        if not (isinstance(function, Definition) and (body := followable_body(function))):
+            return Unknown()
+        frame = function.frame.enter(function.node, arguments, this)
+        results = list(_returned_expressions(body)) if body.type == "statement_block" else [body]
+        if not results:
+            return Unknown()
+        return any_of(self.evaluate(result, frame) for result in results[:_MAX_RETURNS])
 
-    def exported(self, module: Module, name: str) -> Value:
+    # Modules
+
+    def evaluate_export(self, module: Module, name: str) -> Value:
+        """Return the value that a module exports as `name`."""
         frame = Frame(module.script)
         if module.factory:
-            return self._of_webpack(module.factory, name, frame)
+            return self._evaluate_webpack_export(module.factory, name, frame)
         for statement in module.script.root.named_children:
-            if statement.type == "export_statement" and (found := self._export(statement, name, frame)):
-                return found
-        return Hole(name if len(name) > 2 else "")
+            if statement.type == "export_statement" and (value := self._evaluate_es_export(statement, name, frame)):
+                return value
+        return _unknown_variable(name)
 
-    def _export(self, statement: Node, name: str, frame: Frame) -> Value | None:
+    def _evaluate_es_export(self, statement: Node, name: str, frame: Frame) -> Value | None:
+        """Return what one `export` statement exports as `name`, or None if it does not export that name."""
         script = frame.script
         if name == "default" and script.source.startswith(b"export default", statement.start_byte):
-            return self.value(field(statement, "value") or field(statement, "declaration"), frame)
+            return self.evaluate(field(statement, "value") or field(statement, "declaration"), frame)
         if declaration := field(statement, "declaration"):
-            names = (field(one, "name") for one in (declaration, *children(declaration)))
-            return self.variable(name, statement, frame) if name in map(script.text, names) else None
-        for one in (one for clause in children(statement) for one in children(clause)):
-            if one.type == "export_specifier" and script.key(field(one, "alias") or field(one, "name")) == name:
-                if not (source := field(statement, "source")):
-                    return self.value(field(one, "name"), frame)
-                with suppress(KeyError):
-                    self.steps -= STEPS // 20  # modules may pass a name round in a circle
-                    other = Module(self._scripts[urljoin(script.url, script.literal(source))])
-                    return self.exported(other, script.key(field(one, "name"))) if self.steps > 0 else None
+            names = (script.text(field(node, "name")) for node in (declaration, *children(declaration)))
+            return self._evaluate_variable(name, statement, frame) if name in names else None
+        source = field(statement, "source")
+        for local_name in _local_names(statement, name, script):
+            if not source:
+                return self.evaluate(local_name, frame)
+            self.steps_left -= _STEPS_PER_REEXPORT  # modules may re-export a name in a circle
+            if source_script := self._scripts.get(urljoin(script.url, script.string_value(source))):
+                if self.steps_left <= 0:
+                    return None
+                return self.evaluate_export(Module(source_script), script.key(local_name))
         return None
 
-    def _of_webpack(self, factory: Node, name: str, frame: Frame) -> Value:
-        """`n.d(t, {Z: () => o})`, the older `n.d(t, "a", getter)`, and `t.a = o`."""
-        for call in frame.script.all("call", factory)[:64]:
-            if frame.script.callee_name(call) == "d" and len(given := self.arguments(call, frame)) > 1:
-                getter = given[-1] if fixed(given[1]) == name else self.members.get(given[1], name)
-                if isinstance(getter, Written):
+    def _evaluate_webpack_export(self, factory: Node, name: str, frame: Frame) -> Value:
+        """Read an export in any of webpack's forms: `n.d(t, {Z: () => o})`, the older `n.d(t, "a", f)`, `t.a = o`."""
+        script = frame.script
+        for call in script.nodes("call", factory)[:_MAX_FACTORY_CALLS]:
+            if script.callee_name(call) == "d" and len(arguments := self.evaluate_arguments(call, frame)) > 1:
+                name_or_getters = arguments[1]
+                is_older_form = known_string(name_or_getters) == name
+                getter = arguments[-1] if is_older_form else self.members.get(name_or_getters, name)
+                if isinstance(getter, Definition):
                     return self.invoke(getter, ())
-        assigned = between(frame.script.assignments.get(f".{name}", []), factory)
-        return self.value(assigned[-1], frame) if assigned else Hole()
+        assignments = nodes_within(script.assignments.get(f".{name}", []), factory)
+        return self.evaluate(assignments[-1], frame) if assignments else Unknown()
 
 
-def followable_body(function: Written) -> Node | None:
+def followable_body(function: Definition) -> Node | None:
+    """Return the body of a function, unless it is too large to follow."""
     is_small = function.node.end_byte - function.node.start_byte <= MAX_FUNCTION_BYTES
     return field(function.node, "body") if function.node.type in FUNCTIONS and is_small else None
 
 
-def _returned(node: Node) -> Iterator[Node]:
+def _unknown_variable(name: str) -> Unknown:
+    return Unknown(name if len(name) > 2 else "")  # a shorter name is a minifier's
+
+
+def _returned_expressions(node: Node) -> Iterator[Node]:
     for child in children(node):
         if child.type == "return_statement":
             yield from children(child)
         elif child.type in ("if_statement", "else_clause", "statement_block", "try_statement"):
-            yield from _returned(child)
+            yield from _returned_expressions(child)
 
 
-def _is_unconditional(assignment: Node, use: Node) -> bool:
-    """Whether it has surely run by the time of the use."""
-    holder = next(
-        (one for one in ancestors(assignment) if one.type not in ("sequence_expression", "expression_statement")), None
-    )
-    return holder is not None and holder.type in ("statement_block", "program") and holder.end_byte >= use.end_byte
+def _local_names(export: Node, exported_name: str, script: Script) -> Iterator[Node | None]:
+    """Yield the `a` of `export {a as b}`, where `b` is `exported_name`."""
+    for clause in children(export):
+        for specifier in children(clause):
+            if specifier.type == "export_specifier":
+                local_name = field(specifier, "name")
+                if script.key(field(specifier, "alias") or local_name) == exported_name:
+                    yield local_name
+
+
+def _always_runs_before(assignment: Node, use: Node) -> bool:
+    """Whether an earlier assignment is a plain statement of a block that also holds the use."""
+    for ancestor in ancestors(assignment):
+        if ancestor.type not in ("sequence_expression", "expression_statement"):
+            return ancestor.type in ("statement_block", "program") and ancestor.end_byte >= use.end_byte
+    return False

@@ -1,4 +1,4 @@
-"""GraphQL documents in a script: as text, or compiled to their syntax tree."""
+"""Finds the GraphQL documents in scripts, written as text or compiled to a syntax tree."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,61 +14,85 @@ from har_to_tools.javascript.script import Script, children, field
 from har_to_tools.protocols.graphql import GraphQLCall, read_call
 from har_to_tools.protocols.graphql_document import MAX_TOKENS
 
-_DOCUMENT = re.compile(
+_DOCUMENT_TEXT = re.compile(
     rb"(?:\s|\\[nrt]|#[^\n]{0,200}\n|\$\{[\w$.]{1,80}\})*+(?:query|mutation|subscription|fragment)[\s({].*\}", re.S
 )
-_COMPILED = re.compile(rb"Document$")
-_SPREAD = re.compile(r"\.\.\.(\w+)")
+_DOCUMENT_KIND = re.compile(rb"Document$")  # as in `{kind: "Document", definitions: [...]}`
+_FRAGMENT_SPREAD = re.compile(r"\.\.\.(\w+)")
+# `@client` fields never leave the browser, and `__schema` is the query of a development tool.
+_NOT_FOR_THE_API = re.compile(r"@client\b|__schema\b")
+_BOOLEANS = {"!0": True, "true": True, "!1": False, "false": False}
 
 
-def graphql_calls(scripts: Iterable[Script]) -> list[GraphQLCall]:
-    """A fragment is often in another string than the operations that use it, so all are pooled."""
+def find_graphql_calls(scripts: Iterable[Script]) -> list[GraphQLCall]:
+    """Return each GraphQL operation in the scripts, together with the fragments that it uses."""
+    # A fragment is often in another string than its operations, so all definitions are collected first.
     fragments: dict[str, str] = {}
     operations: dict[str, None] = {}
-    for definition in (one for script in scripts for document in _documents(script) for one in document.definitions):
-        with suppress(TypeError, AttributeError):  # an object that only looks like a tree
+    for definition in _find_definitions(scripts):
+        with suppress(TypeError, AttributeError):  # an object that only looks like a syntax tree
             if isinstance(definition, ast.FragmentDefinitionNode):
                 fragments.setdefault(definition.name.value, print_ast(definition))
             elif isinstance(definition, ast.OperationDefinitionNode):
                 operations[print_ast(definition)] = None
-    calls: list[GraphQLCall] = []
+    calls = []
     for operation in operations:
-        parts, used = [operation], set[str]()
-        for part in parts:
-            wanted = sorted(set(_SPREAD.findall(part)) - used)
-            used.update(wanted)
-            parts += [fragments.get(name, "") for name in wanted]
-        # `@client` fields never leave the browser, and `__schema` is a tool's own query.
-        if all(parts) and not re.search(r"@client\b|__schema\b", text := "\n".join(parts)):
-            calls += [call] if (call := read_call({"query": text})) and call.document else []
+        query = _add_fragments(operation, fragments)
+        if query is None or _NOT_FOR_THE_API.search(query):
+            continue
+        call = read_call({"query": query})
+        if call and call.document:
+            calls.append(call)
     return calls
 
 
-def _documents(script: Script) -> Iterator[ast.DocumentNode]:
-    for literal in script.literals(_DOCUMENT):
+def _add_fragments(operation: str, fragments: dict[str, str]) -> str | None:
+    """Return the operation followed by the fragments that it needs, or None if any is missing."""
+    definitions = [operation]
+    added: set[str] = set()
+    for definition in definitions:  # the list grows during the loop
+        needed = sorted(set(_FRAGMENT_SPREAD.findall(definition)) - added)
+        added.update(needed)
+        definitions += [fragments.get(name, "") for name in needed]
+    return "\n".join(definitions) if all(definitions) else None
+
+
+def _find_definitions(scripts: Iterable[Script]) -> Iterator[ast.DefinitionNode]:
+    for script in scripts:
+        for document in _find_documents(script):
+            yield from document.definitions
+
+
+def _find_documents(script: Script) -> Iterator[ast.DocumentNode]:
+    for literal in script.literals_matching(_DOCUMENT_TEXT):
         with suppress(GraphQLError, RecursionError):
-            yield parse(script.literal(literal), no_location=True, max_tokens=MAX_TOKENS)
-    for literal in script.literals(_COMPILED):
-        holder = literal.parent and literal.parent.parent
+            yield parse(script.string_value(literal), no_location=True, max_tokens=MAX_TOKENS)
+    for literal in script.literals_matching(_DOCUMENT_KIND):
+        compiled = literal.parent and literal.parent.parent
+        if compiled is None:
+            continue
         with suppress(TypeError, ValueError, RecursionError):
-            if holder and isinstance(tree := _tree(holder, script), ast.DocumentNode) and tree.definitions:
-                yield tree
+            document = _build_ast(compiled, script)
+            if isinstance(document, ast.DocumentNode) and document.definitions:
+                yield document
 
 
-def _tree(node: Node, script: Script) -> Any:
+def _build_ast(node: Node, script: Script) -> Any:
+    """Convert a compiled document, which is a JavaScript object literal, to the nodes of graphql-core."""
     if node.type == "array":
-        return tuple(_tree(one, script) for one in children(node) if one.type == "object")
+        return tuple(_build_ast(item, script) for item in children(node) if item.type == "object")
+    if node.type == "string":
+        return script.string_value(node)
     if node.type != "object":
-        return (
-            {"!0": True, "true": True, "!1": False, "false": False}.get(script.text(node), script.key(node))
-            if node.type != "string"
-            else script.literal(node)
-        )
-    pairs = ((script.key(field(one, "key")), field(one, "value")) for one in children(node))
-    fields = {camel_to_snake(key): _tree(value, script) for key, value in pairs if value and key != "loc"}
-    kind = getattr(ast, f"{fields.pop('kind', '')}Node", None)
-    if kind is None or kind is ast.Node:
-        raise ValueError("no node of GraphQL")
+        return _BOOLEANS.get(script.text(node), script.key(node))
+    fields = {}
+    for pair in children(node):
+        key, value = script.key(field(pair, "key")), field(pair, "value")
+        if value and key != "loc":
+            fields[camel_to_snake(key)] = _build_ast(value, script)
+    node_class = getattr(ast, f"{fields.pop('kind', '')}Node", None)
+    if node_class is None or node_class is ast.Node:
+        raise ValueError("not a GraphQL node")
     if "operation" in fields:
         fields["operation"] = ast.OperationType(fields["operation"])
-    return kind(**fields)
+    return node_class(**fields)

@@ -1,134 +1,177 @@
-"""The properties of objects, classes and their instances."""
+"""Looks up the members of objects, modules, classes and instances."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tree_sitter import Node
 
-from har_to_tools.javascript.script import CLASSES, FUNCTIONS, ancestors, arguments_of, between, children, field
+from har_to_tools.javascript.script import CLASSES, FUNCTIONS, ancestors, arguments_of, children, field, nodes_within
 from har_to_tools.javascript.values import (
     UNDEFINED,
     Array,
     Choice,
+    Definition,
     Frame,
-    Hole,
     Instance,
-    Merged,
+    MergedObject,
     Module,
+    Unknown,
     Value,
-    Written,
-    either,
+    any_of,
 )
 
 if TYPE_CHECKING:
     from har_to_tools.javascript.evaluator import Evaluator
 
-_MAX_ANCESTORS = 6
+_MAX_CLASS_CHAIN = 6
+_MAX_CONSTRUCTOR_CALLS = 64
+_MAX_CALLS_UNTIL_SUPER = 4  # `super(...)` is among the first calls of a constructor
 
 
-class Members:
+class _MemberNodes(NamedTuple):
+    """The contents of an object literal or of a class body."""
+
+    by_name: dict[str, Node]
+    spreads: list[Node]  # the `x` of each `...x`
+
+
+class MemberResolver:
+    """The part of the evaluator that handles `owner.name` and `this`."""
+
     def __init__(self, evaluator: "Evaluator") -> None:
         self._evaluator = evaluator
-        self._entries: dict[Node, tuple[dict[str, Node], list[Node]]] = {}
+        self._member_nodes: dict[Node, _MemberNodes] = {}
         self._exports: dict[tuple[Module, str], Value] = {}
 
-    def get(self, holder: Value, name: str) -> Value:
-        """`UNDEFINED` only where the whole object is known."""
-        unknown = Hole(name if len(name) > 1 else "")
-        self._evaluator.steps -= 1
-        if self._evaluator.steps < 0:
+    def get(self, owner: Value, name: str) -> Value:
+        """Return the value of `owner.name`. It is `UNDEFINED` only if the whole object is known and lacks the name."""
+        unknown = Unknown(name if len(name) > 1 else "")  # a single letter is a minifier's name
+        self._evaluator.steps_left -= 1
+        if self._evaluator.steps_left < 0:
             return unknown
-        match holder:
+        match owner:
             case Choice(options):
-                return either(self.get(option, name) for option in options)
+                return any_of(self.get(option, name) for option in options)
             case Module():
-                if (holder, name) not in self._exports:
-                    self._exports[holder, name] = unknown  # for imports in a circle
-                    self._exports[holder, name] = self._evaluator.exported(holder, name)
-                return self._exports[holder, name]
+                if (owner, name) not in self._exports:
+                    self._exports[owner, name] = unknown  # ends circular imports
+                    self._exports[owner, name] = self._evaluator.evaluate_export(owner, name)
+                return self._exports[owner, name]
             case Array(items) if name.isdecimal() and int(name) < len(items):
                 return items[int(name)]
-            case Merged(layers):
-                found = [
-                    one
-                    for layer in reversed(layers)
-                    if layer != UNDEFINED and (one := self.get(layer, name)) != UNDEFINED
-                ]
-                return next((one for one in found if not isinstance(one, Hole)), found[0] if found else UNDEFINED)
+            case MergedObject(layers):
+                return self._get_from_layers(layers, name)
             case Instance():
-                return self._of_instance(holder, name) or unknown
-            case Written(node) if node.type in CLASSES:
-                return self._of_instance(Instance(holder), name) or unknown
-            case Written(node, frame) if node.type == "object":
-                entries, spreads = self._read(holder)
-                spread_in = (self._evaluator.value(one, frame) for one in spreads)
-                is_final = name in entries and all(one.start_byte < entries[name].start_byte for one in spreads)
-                spread = UNDEFINED if is_final else self.get(Merged(tuple(spread_in)), name)
-                if name in entries and (spread == UNDEFINED or isinstance(spread, Hole)):
-                    return self._evaluator.value(entries[name], frame)
-                return spread
+                return self._get_from_instance(owner, name) or unknown
+            case Definition(node) if node.type in CLASSES:
+                return self._get_from_instance(Instance(owner), name) or unknown
+            case Definition(node) if node.type == "object":
+                return self._get_from_object(owner, name)
         return unknown
 
-    def keys(self, holder: Value) -> list[str]:
-        if isinstance(holder, Merged):
-            return list(dict.fromkeys(key for layer in holder.layers for key in self.keys(layer)))
-        return list(self._read(holder)[0]) if isinstance(holder, Written) and holder.node.type == "object" else []
+    def keys(self, owner: Value) -> list[str]:
+        """Return the names that an object's source spells out. Any other value has none."""
+        if isinstance(owner, MergedObject):
+            return list(dict.fromkeys(key for layer in owner.layers for key in self.keys(layer)))
+        if isinstance(owner, Definition) and owner.node.type == "object":
+            return list(self._read_members(owner).by_name)
+        return []
 
     def this_at(self, node: Node, frame: Frame) -> Value:
-        for one in ancestors(node):
-            if one.type in CLASSES:
-                return Instance(Written(one, frame))
-            if one.type in FUNCTIONS and one.type != "arrow_function":
-                holder = one.parent.parent if one.parent and one.parent.type == "pair" else one.parent
-                if holder and holder.type == "object":
-                    return Written(holder, frame)
-        return Hole()
+        """Return what `this` is at `node`, going by the class or object literal around it."""
+        for ancestor in ancestors(node):
+            if ancestor.type in CLASSES:
+                return Instance(Definition(ancestor, frame))
+            if ancestor.type in FUNCTIONS and ancestor.type != "arrow_function":
+                owner = ancestor.parent
+                if owner and owner.type == "pair":
+                    owner = owner.parent
+                if owner and owner.type == "object":
+                    return Definition(owner, frame)
+        return Unknown()
 
-    def lineage(self, of: Written) -> Iterator[Written]:
-        """The class, and then those that it extends."""
-        for _ in range(_MAX_ANCESTORS):
-            yield of
-            heritage = next((one for one in children(of.node) if one.type == "class_heritage"), None)
-            parent = self._evaluator.value(children(heritage)[0], of.frame) if children(heritage) else None
-            if not (isinstance(parent, Written) and parent.node.type in CLASSES):
+    def class_chain(self, cls: Definition) -> Iterator[Definition]:
+        """Yield the class, and then the classes that it extends."""
+        for _ in range(_MAX_CLASS_CHAIN):
+            yield cls
+            heritage = next((child for child in children(cls.node) if child.type == "class_heritage"), None)
+            extended = children(heritage)
+            parent = self._evaluator.evaluate(extended[0], cls.frame) if extended else None
+            if not (isinstance(parent, Definition) and parent.node.type in CLASSES):
                 return
-            of = parent
+            cls = parent
 
-    def _of_instance(self, instance: Instance, name: str) -> Value | None:
-        evaluator, given = self._evaluator, instance.arguments
-        for of in self.lineage(instance.of):
-            entries, script = self._read(of)[0], of.frame.script
-            frame = Frame(script, of.frame.arguments, instance)
-            constructor = entries.get("constructor")
-            if constructor and given is not None:
-                frame = frame.calling(constructor, given, instance)
-            if (own := entries.get(name)) and any(one.type == "get" for one in own.children):
-                return evaluator.invoke(Written(own, frame), (), instance)
-            if own:
-                return evaluator.value(own, frame)
-            for one in between(script.assignments.get(f".{name}", []), of.node):
-                if script.source.startswith(b"this.", one.start_byte):
-                    return evaluator.value(one, frame)
-            for call in script.all("call", constructor)[:64] if constructor else ():
-                nodes = arguments_of(call)
-                if len(nodes) == 3 and nodes[0].type == "this" and script.key(nodes[1]) == name:
-                    return evaluator.value(nodes[2], frame)  # a field, as compilers write it for older browsers
-            supers = (one for one in script.all("call", constructor)[:4] if script.callee_name(one) == "super")
-            if constructor and (call_up := next(supers, None)):
-                is_passed_on = any(one.type == "spread_element" for one in arguments_of(call_up))
-                given = given if is_passed_on else evaluator.arguments(call_up, frame)
+    def _get_from_layers(self, layers: tuple[Value, ...], name: str) -> Value:
+        """Take the member from the last layer that has it. A known value is preferred to an unknown one."""
+        values = [self.get(layer, name) for layer in reversed(layers) if layer != UNDEFINED]
+        defined = [value for value in values if value != UNDEFINED]
+        for value in defined:
+            if not isinstance(value, Unknown):
+                return value
+        return defined[0] if defined else UNDEFINED
+
+    def _get_from_object(self, literal: Definition, name: str) -> Value:
+        by_name, spreads = self._read_members(literal)
+        member = by_name.get(name)
+        if member and all(spread.start_byte < member.start_byte for spread in spreads):
+            return self._evaluator.evaluate(member, literal.frame)
+        layers = tuple(self._evaluator.evaluate(spread, literal.frame) for spread in spreads)
+        from_spreads = self.get(MergedObject(layers), name)
+        if member and (from_spreads == UNDEFINED or isinstance(from_spreads, Unknown)):
+            return self._evaluator.evaluate(member, literal.frame)
+        return from_spreads
+
+    def _get_from_instance(self, instance: Instance, name: str) -> Value | None:
+        arguments = instance.arguments
+        for cls in self.class_chain(instance.cls):
+            constructor = self._read_members(cls).by_name.get("constructor")
+            frame = Frame(cls.frame.script, cls.frame.arguments, instance)
+            if constructor and arguments is not None:
+                frame = frame.enter(constructor, arguments, instance)
+            if value := self._get_from_class(cls, name, frame):
+                return value
+            if constructor:
+                arguments = self._arguments_for_super(constructor, frame, arguments)
         return None
 
-    def _read(self, written: Written) -> tuple[dict[str, Node], list[Node]]:
-        """The node of each member, and those of the objects that are spread into it."""
-        node, script = written.node, written.frame.script
-        if node not in self._entries:
-            entries, spreads = self._entries[node] = {}, []
-            for one in children(node if node.type == "object" else field(node, "body")):
-                if one.type == "spread_element":
-                    spreads += children(one)
-                elif one.type in ("method_definition", "shorthand_property_identifier"):
-                    entries[script.key(field(one, "name") or one)] = one
-                elif value := field(one, "value"):
-                    entries[script.key(field(one, "key") or field(one, "property"))] = value
-        return self._entries[node]
+    def _get_from_class(self, cls: Definition, name: str, frame: Frame) -> Value | None:
+        """Return a member that this class itself declares or assigns."""
+        evaluator, script = self._evaluator, frame.script
+        by_name = self._read_members(cls).by_name
+        if member := by_name.get(name):
+            if any(child.type == "get" for child in member.children):
+                return evaluator.invoke(Definition(member, frame), (), frame.this)
+            return evaluator.evaluate(member, frame)
+        for assignment in nodes_within(script.assignments.get(f".{name}", []), cls.node):
+            if script.source.startswith(b"this.", assignment.start_byte):
+                return evaluator.evaluate(assignment, frame)
+        if constructor := by_name.get("constructor"):
+            # For older browsers, compilers write a field as `helper(this, "name", value)`.
+            for call in script.nodes("call", constructor)[:_MAX_CONSTRUCTOR_CALLS]:
+                match arguments_of(call):
+                    case [target, key, value] if target.type == "this" and script.key(key) == name:
+                        return evaluator.evaluate(value, frame)
+        return None
+
+    def _arguments_for_super(
+        self, constructor: Node, frame: Frame, arguments: tuple[Value, ...] | None
+    ) -> tuple[Value, ...] | None:
+        """Return the arguments that a constructor, called with `arguments`, passes to `super`."""
+        for call in frame.script.nodes("call", constructor)[:_MAX_CALLS_UNTIL_SUPER]:
+            if frame.script.callee_name(call) == "super":
+                passes_all = any(argument.type == "spread_element" for argument in arguments_of(call))
+                return arguments if passes_all else self._evaluator.evaluate_arguments(call, frame)
+        return arguments
+
+    def _read_members(self, definition: Definition) -> _MemberNodes:
+        node, script = definition.node, definition.frame.script
+        if node not in self._member_nodes:
+            by_name, spreads = self._member_nodes[node] = _MemberNodes({}, [])
+            for member in children(node if node.type == "object" else field(node, "body")):
+                if member.type == "spread_element":
+                    spreads += children(member)
+                elif member.type in ("method_definition", "shorthand_property_identifier"):
+                    by_name[script.key(field(member, "name") or member)] = member
+                elif value := field(member, "value"):
+                    by_name[script.key(field(member, "key") or field(member, "property"))] = value
+        return self._member_nodes[node]

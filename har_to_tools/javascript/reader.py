@@ -1,51 +1,75 @@
-"""All that an app's scripts say of its API."""
+"""The entry point of this package: collects everything that an app's scripts show about its API."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from har_to_tools.javascript.call_sites import sent_from
-from har_to_tools.javascript.calls import Sent
+from tree_sitter import Node
+
+from har_to_tools.javascript.call_sites import find_requests
+from har_to_tools.javascript.calls import ScriptRequest
 from har_to_tools.javascript.evaluator import Evaluator
-from har_to_tools.javascript.graphql import graphql_calls
-from har_to_tools.javascript.nexacro import Application, Transaction
+from har_to_tools.javascript.graphql import find_graphql_calls
+from har_to_tools.javascript.nexacro import NexacroApp, Transaction
 from har_to_tools.javascript.script import Script, ancestors, field
 from har_to_tools.protocols.graphql import GraphQLCall
 
-_BASE = re.compile(rb"(?:https?://[\w.:-]+|[\w./-]{0,60}\b(?:api|rest|graphql|gql)\b)[\w./-]{0,60}$")
-_NAMES_BASE = re.compile(r"api|backend|endpoint|graphql|server|gateway", re.I)
-_MENTION = re.compile(rb"""[.`"']([A-Za-z_$][\w$]+)""")
+_BASE_URL = re.compile(rb"(?:https?://[\w.:-]+|[\w./-]{0,60}\b(?:api|rest|graphql|gql)\b)[\w./-]{0,60}$")
+_API_URL = re.compile(r"//api\.|/(api|graphql)\b")
+_BASE_URL_NAME = re.compile(r"api|backend|endpoint|graphql|server|gateway", re.I)
+_MEMBER_USE = re.compile(rb"""[.`"']([A-Za-z_$][\w$]+)""")  # `.name` or `"name"`
+_MAX_NAME_LENGTH = 80
 
 
 @dataclass
-class Reading:
-    sent: list[Sent]
-    graphql: list[GraphQLCall]
+class ScriptAnalysis:
+    """The calls that an app's scripts make."""
+
+    requests: list[ScriptRequest]
+    graphql_calls: list[GraphQLCall]
     transactions: list[Transaction]
-    bases: list[str]  # texts that may say where the API is, the commonest first
+    base_url_hints: list[str]  # strings that may be the API's base URL, the most common first
 
 
-def read_scripts(page: str, scripts: Iterable[Script]) -> Reading:
+def analyse_scripts(page_url: str, scripts: Iterable[Script]) -> ScriptAnalysis:
+    """Find the API calls in the scripts of the page at `page_url`."""
     by_url = {script.url: script for script in sorted(scripts, key=lambda script: script.url)}
     evaluator = Evaluator(by_url)
-    sent = dict.fromkeys(one for script in by_url.values() for one in sent_from(script, evaluator))
-    # Bundlers cannot drop a method that nothing calls, and such a one is often for a route that is long gone.
-    mentioned = {name for script in by_url.values() for name in _MENTION.findall(script.source)}
-    return Reading(
-        [one for one in sent if not one.member or one.member.encode() in mentioned],
-        graphql_calls(by_url.values()),
-        list(Application(page, by_url.values()).transactions()),
-        [text for text, _ in Counter(text for script in by_url.values() for text in _bases(script)).most_common()],
+    requests = dict.fromkeys(request for script in by_url.values() for request in find_requests(script, evaluator))
+    hints = Counter(hint for script in by_url.values() for hint in _find_base_url_hints(script))
+    return ScriptAnalysis(
+        _drop_unused_methods(requests, by_url.values()),
+        find_graphql_calls(by_url.values()),
+        list(NexacroApp(page_url, by_url.values()).find_transactions()),
+        [hint for hint, _ in hints.most_common()],
     )
 
 
-def _bases(script: Script) -> Iterable[str]:
-    """Another origin counts only under a name such as `apiUrl`: scripts are full of links and defaults."""
-    for literal in script.literals(_BASE):
-        text = script.literal(literal)
-        holders = islice(ancestors(literal), 2)
-        names = (script.text(field(one, "key") or field(one, "name") or field(one, "left"))[:80] for one in holders)
-        if "://" not in text or re.search(r"//api\.|/(api|graphql)\b", text) or any(map(_NAMES_BASE.search, names)):
-            yield text
+def _drop_unused_methods(requests: Iterable[ScriptRequest], scripts: Iterable[Script]) -> list[ScriptRequest]:
+    """Leave out the requests of class methods that nothing calls.
+
+    Bundlers cannot remove such a method, and its endpoint often no longer exists.
+    """
+    used_names = {name for script in scripts for name in _MEMBER_USE.findall(script.source)}
+    return [request for request in requests if not request.class_method or request.class_method.encode() in used_names]
+
+
+def _find_base_url_hints(script: Script) -> Iterator[str]:
+    """Yield the strings that may be a base URL.
+
+    Scripts are full of links and defaults, so an absolute URL must look like an API's or have a name such as `apiUrl`.
+    """
+    for literal in script.literals_matching(_BASE_URL):
+        url = script.string_value(literal)
+        if "://" not in url or _API_URL.search(url) or _has_base_url_name(literal, script):
+            yield url
+
+
+def _has_base_url_name(literal: Node, script: Script) -> bool:
+    for node in islice(ancestors(literal), 2):
+        name = script.text(field(node, "key") or field(node, "name") or field(node, "left"))
+        if _BASE_URL_NAME.search(name[:_MAX_NAME_LENGTH]):
+            return True
+    return False

@@ -1,114 +1,126 @@
-"""Which declaration a name refers to."""
+"""Finds the declaration that a name refers to."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, children, field
+from har_to_tools.javascript.script import FUNCTIONS, Script, children, enclosing, field
 
 _SCOPES = (*FUNCTIONS, "program", "statement_block", "for_statement", "for_in_statement", "catch_clause", "switch_body")
-_HOLDS_STATEMENTS = (
+_COMPOUND_STATEMENTS = (
     "statement_block if_statement else_clause try_statement catch_clause finally_clause for_statement for_in_statement "
     "while_statement do_statement switch_statement switch_body switch_case switch_default labeled_statement"
 ).split()
-Keys = tuple[str, ...]
+KeyPath = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Declared:
+class Declaration:
+    """A variable, parameter, function, class or import, and where its value comes from."""
+
     scope: Node
     value: Node | None = None
-    keys: Keys = ()  # into the value or argument, where it is destructured
-    position: int | None = None  # among the parameters
+    keys: KeyPath = ()  # the path into the value or argument, if that is destructured
+    position: int | None = None  # of a parameter
     default: Node | None = None
     imported_from: str = ""
 
 
 class Scopes:
+    """The declarations of one script. Each scope is read when it is first needed."""
+
     def __init__(self, script: Script) -> None:
         self._script = script
-        self._tables: dict[int, dict[str, Declared]] = {}
-        self._enclosing: dict[int, Node | None] = {}
+        self._declarations: dict[int, dict[str, Declaration]] = {}
+        self._enclosing_scopes: dict[int, Node | None] = {}
 
-    def find(self, name: str, used_at: Node) -> Declared | None:
-        scope = self._around(used_at)
-        while scope and name not in self.table(scope):
-            scope = self._around(scope)
-        return scope and self.table(scope)[name]
+    def find(self, name: str, used_at: Node) -> Declaration | None:
+        """Return the declaration of `name` in the nearest scope around `used_at` that has one."""
+        scope = self._enclosing_scope(used_at)
+        while scope and name not in self.declared_in(scope):
+            scope = self._enclosing_scope(scope)
+        return self.declared_in(scope)[name] if scope else None
 
-    def _around(self, node: Node) -> Node | None:
-        if node.id not in self._enclosing:
-            self._enclosing[node.id] = next((one for one in ancestors(node) if one.type in _SCOPES), None)
-        return self._enclosing[node.id]
+    def declared_in(self, scope: Node) -> dict[str, Declaration]:
+        """Return the declarations of one scope by name. If a name is declared twice, the first counts."""
+        if scope.id not in self._declarations:
+            by_name = self._declarations[scope.id] = {}
+            declarations = self._read_parameters(scope) if scope.type in FUNCTIONS else self._read_block(scope)
+            for name, declaration in declarations:
+                by_name.setdefault(name, declaration)
+        return self._declarations[scope.id]
 
-    def table(self, scope: Node) -> dict[str, Declared]:
-        if scope.id not in self._tables:
-            table = self._tables[scope.id] = {}
-            for name, declared in self._of_function(scope) if scope.type in FUNCTIONS else self._of_block(scope):
-                table.setdefault(name, declared)
-        return self._tables[scope.id]
+    def _enclosing_scope(self, node: Node) -> Node | None:
+        if node.id not in self._enclosing_scopes:
+            self._enclosing_scopes[node.id] = enclosing(node, _SCOPES)
+        return self._enclosing_scopes[node.id]
 
-    def _of_function(self, scope: Node) -> Iterator[tuple[str, Declared]]:
-        single = field(scope, "parameter")
-        for position, parameter in enumerate([single] if single else children(field(scope, "parameters"))):
-            for name, keys, default in self._names(parameter, ()):
-                yield name, Declared(scope, None, keys, position, default)
+    def _read_parameters(self, function: Node) -> Iterator[tuple[str, Declaration]]:
+        only_parameter = field(function, "parameter")  # as in `x => ...`
+        parameters = [only_parameter] if only_parameter else children(field(function, "parameters"))
+        for position, parameter in enumerate(parameters):
+            for name, keys, default in self._read_pattern(parameter, ()):
+                yield name, Declaration(function, None, keys, position, default)
 
-    def _of_block(self, scope: Node) -> Iterator[tuple[str, Declared]]:
+    def _read_block(self, scope: Node) -> Iterator[tuple[str, Declaration]]:
         if scope.type in ("for_in_statement", "catch_clause"):
-            names = self._names(field(scope, "left") or field(scope, "parameter"), ())
-            yield from ((name, Declared(scope)) for name, _, _ in names)
+            for name, _, _ in self._read_pattern(field(scope, "left") or field(scope, "parameter"), ()):
+                yield name, Declaration(scope)
             return
+        # A `var` belongs to the whole function or script, so their outermost block also searches nested statements.
         is_outermost = scope.parent is None or scope.parent.type in FUNCTIONS
-        statements = [(one, True) for one in children(scope)]
-        for statement, is_own in statements:
-            if statement.type == "export_statement" or (
-                statement.type.startswith("switch_") and scope.type == "switch_body"
-            ):
-                statements += [(one, is_own) for one in children(statement)]
-            elif statement.type in _HOLDS_STATEMENTS and is_outermost:
-                statements += [(one, False) for one in children(statement)]
-            elif statement.type == ("variable_declaration" if is_outermost else "") or (
-                is_own and statement.type == "lexical_declaration"
-            ):
-                for one in children(statement):
-                    for name, keys, _ in self._names(field(one, "name"), ()):
-                        yield name, Declared(scope, field(one, "value"), keys)
-            elif statement.type in ("function_declaration", "class_declaration") and is_own:
-                yield self._script.text(field(statement, "name")), Declared(scope, statement)
-            elif statement.type == "import_statement":
-                yield from self._imports(statement, scope)
+        is_switch = scope.type == "switch_body"
+        statements = [(statement, False) for statement in children(scope)]
+        for statement, is_nested in statements:  # the list grows during the loop
+            kind = statement.type
+            if kind == "export_statement" or (is_switch and kind.startswith("switch_")):
+                statements += [(child, is_nested) for child in children(statement)]
+            elif kind in _COMPOUND_STATEMENTS and is_outermost:
+                statements += [(child, True) for child in children(statement)]
+            elif (kind == "variable_declaration" and is_outermost) or (kind == "lexical_declaration" and not is_nested):
+                for declarator in children(statement):
+                    for name, keys, _ in self._read_pattern(field(declarator, "name"), ()):
+                        yield name, Declaration(scope, field(declarator, "value"), keys)
+            elif kind in ("function_declaration", "class_declaration") and not is_nested:
+                yield self._script.text(field(statement, "name")), Declaration(scope, statement)
+            elif kind == "import_statement":
+                yield from self._read_import(statement, scope)
 
-    def _imports(self, statement: Node, scope: Node) -> Iterator[tuple[str, Declared]]:
-        text, source = self._script.key, self._script.key(field(statement, "source"))
-        for one in (
-            one for clause in children(statement) if clause.type == "import_clause" for one in children(clause)
-        ):
-            if one.type == "identifier":
-                yield text(one), Declared(scope, keys=("default",), imported_from=source)
-            for inner in children(one):
-                keys = () if one.type == "namespace_import" else (text(field(inner, "name")),)
-                local = field(inner, "alias") or field(inner, "name") or inner
-                yield text(local), Declared(scope, keys=keys, imported_from=source)
+    def _read_import(self, statement: Node, scope: Node) -> Iterator[tuple[str, Declaration]]:
+        name_of = self._script.key
+        source = name_of(field(statement, "source"))
+        for clause in children(statement):
+            if clause.type != "import_clause":
+                continue
+            for imported in children(clause):
+                if imported.type == "identifier":
+                    yield name_of(imported), Declaration(scope, keys=("default",), imported_from=source)
+                for specifier in children(imported):
+                    keys = () if imported.type == "namespace_import" else (name_of(field(specifier, "name")),)
+                    local_name = field(specifier, "alias") or field(specifier, "name") or specifier
+                    yield name_of(local_name), Declaration(scope, keys=keys, imported_from=source)
 
-    def _names(
-        self, pattern: Node | None, keys: Keys, default: Node | None = None
-    ) -> Iterator[tuple[str, Keys, Node | None]]:
+    def _read_pattern(
+        self, pattern: Node | None, keys: KeyPath, default: Node | None = None
+    ) -> Iterator[tuple[str, KeyPath, Node | None]]:
+        """Yield each name that a pattern binds, with its path into the destructured value and its default."""
         if pattern is None:
             return
         match pattern.type:
             case "identifier":
                 yield self._script.text(pattern), keys, default
             case "shorthand_property_identifier_pattern":
-                yield self._script.text(pattern), (*keys, self._script.text(pattern)), default
+                name = self._script.text(pattern)
+                yield name, (*keys, name), default
             case "assignment_pattern" | "object_assignment_pattern":
-                yield from self._names(field(pattern, "left"), keys, field(pattern, "right"))
+                yield from self._read_pattern(field(pattern, "left"), keys, field(pattern, "right"))
             case "pair_pattern":
-                yield from self._names(field(pattern, "value"), (*keys, self._script.key(field(pattern, "key"))))
+                key = self._script.key(field(pattern, "key"))
+                yield from self._read_pattern(field(pattern, "value"), (*keys, key))
             case "object_pattern" | "rest_pattern":
-                for one in children(pattern):
-                    yield from self._names(one, keys)
+                for child in children(pattern):
+                    yield from self._read_pattern(child, keys)
             case "array_pattern":
-                for index, one in enumerate(children(pattern)):
-                    yield from self._names(one, (*keys, str(index)))
+                for index, child in enumerate(children(pattern)):
+                    yield from self._read_pattern(child, (*keys, str(index)))

@@ -1,10 +1,11 @@
-"""One parsed script, and the nodes in it that analysis starts from."""
+"""A parsed script with an index of its nodes, and helpers for tree-sitter's syntax trees."""
 
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache, cached_property
+from typing import Literal
 
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
@@ -12,9 +13,13 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "method_definition", "generator_function")
 CLASSES = ("class", "class_declaration")
 _LANGUAGE = Language(tree_sitter_javascript.language())
-_CHUNK_BYTES = 1 << 16
+_READ_BYTES = 1 << 16
+_MAX_NAME_LENGTH = 100
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.S)
-_PATTERNS = """
+_ESCAPED_CHARACTERS = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
+
+IndexedKind = Literal["literal", "call", "assignment", "class", "module"]  # `module` is a webpack module
+_INDEX_PATTERNS = """
     [(string) (template_string)] @literal
     [(call_expression) (new_expression)] @call
     [(assignment_expression) (augmented_assignment_expression)] @assignment
@@ -25,70 +30,75 @@ _PATTERNS = """
 
 
 @cache
-def _query() -> Query:
-    return Query(_LANGUAGE, _PATTERNS)
+def _index_query() -> Query:
+    return Query(_LANGUAGE, _INDEX_PATTERNS)
 
 
 class Script:
+    """The source and syntax tree of one script, with an index of the nodes that the analysis starts from."""
+
     def __init__(self, url: str, source: bytes) -> None:
         self.url = url
         self.source = source
-        # Reading by callback lets other threads run while a large bundle is parsed.
-        self.root = Parser(_LANGUAGE).parse(lambda at, _: source[at : at + _CHUNK_BYTES]).root_node
-        captured = QueryCursor(_query()).captures(self.root)
-        self._nodes = {name: sorted(nodes, key=start_of) for name, nodes in captured.items()}
+        # Reading by callback lets other threads run while a large script is parsed.
+        self.root = Parser(_LANGUAGE).parse(lambda offset, _: source[offset : offset + _READ_BYTES]).root_node
+        captures = QueryCursor(_index_query()).captures(self.root)
+        self._index = {kind: sorted(nodes, key=_start_byte) for kind, nodes in captures.items()}
 
-    def all(self, kind: str, within: Node | None = None) -> list[Node]:
-        """Each `literal`, `call`, `assignment`, `class` or webpack `module`, in order."""
-        return between(self._nodes.get(kind, []), within)
+    def nodes(self, kind: IndexedKind, within: Node | None = None) -> list[Node]:
+        """Return the nodes of one kind in source order, from the whole script or from `within`."""
+        return nodes_within(self._index.get(kind, []), within)
 
     def text(self, node: Node | None) -> str:
+        """Return the source code of a node."""
         return self.source[node.start_byte : node.end_byte].decode(errors="replace") if node else ""
 
-    def literal(self, node: Node) -> str:
-        """A string's value; of a template, its fixed parts."""
+    def string_value(self, node: Node) -> str:
+        """Return the value of a string literal. For a template, return only its constant parts."""
         parts = (self.text(part) for part in node.named_children if part.type != "template_substitution")
-        return unescaped("".join(parts))
+        return unescape("".join(parts))
 
-    def literals(self, start: re.Pattern[bytes]) -> Iterator[Node]:
-        """Those whose source, past the quote, matches."""
-        return (
-            node for node in self.all("literal") if start.match(self.source, node.start_byte + 1, node.end_byte - 1)
-        )
+    def literals_matching(self, pattern: re.Pattern[bytes]) -> Iterator[Node]:
+        """Yield the string and template literals whose source between the quotes matches `pattern`."""
+        for node in self.nodes("literal"):
+            if pattern.match(self.source, node.start_byte + 1, node.end_byte - 1):
+                yield node
 
     def key(self, node: Node | None) -> str:
-        """A property's name, however it is written."""
-        return self.literal(node) if node and node.type in ("string", "template_string") else self.text(node)
+        """Return the name of a property, whether it is quoted or not."""
+        return self.string_value(node) if node and node.type in ("string", "template_string") else self.text(node)
 
     def callee_name(self, call: Node) -> str:
+        """Return the name of the function or method that is called, or "" if it has none."""
         callee = callee_of(call)
         if callee and callee.type in ("member_expression", "subscript_expression"):
-            return self.key(field(callee, "property") or field(callee, "index"))[:100]
+            return self.key(field(callee, "property") or field(callee, "index"))[:_MAX_NAME_LENGTH]
         return self.text(callee) if callee and callee.type in ("identifier", "import", "super") else ""
 
     @cached_property
     def assignments(self) -> dict[str, list[Node]]:
-        """By the variable assigned to; for a property, by `.name`."""
-        found = defaultdict(list)
-        for node in self.all("assignment"):
+        """The assignments by their target: `name` for a variable, and `.name` for a property."""
+        by_target = defaultdict(list)
+        for node in self.nodes("assignment"):
             target = field(node, "left")
             if target and target.type == "identifier":
-                found[self.text(target)].append(node)
+                by_target[self.text(target)].append(node)
             elif target and (name := field(target, "property") or field(target, "index")):
-                found[f".{self.key(name)[:100]}"].append(node)
-        return found
+                by_target[f".{self.key(name)[:_MAX_NAME_LENGTH]}"].append(node)
+        return by_target
 
 
-def start_of(node: Node) -> int:
+def _start_byte(node: Node) -> int:
     return node.start_byte
 
 
-def between(nodes: list[Node], within: Node | None) -> list[Node]:
-    if within is None:
+def nodes_within(nodes: list[Node], container: Node | None) -> list[Node]:
+    """Return the nodes that start inside `container`. `nodes` must be in source order."""
+    if container is None:
         return nodes
-    return nodes[
-        bisect_left(nodes, within.start_byte, key=start_of) : bisect_left(nodes, within.end_byte, key=start_of)
-    ]
+    start = bisect_left(nodes, container.start_byte, key=_start_byte)
+    end = bisect_left(nodes, container.end_byte, key=_start_byte)
+    return nodes[start:end]
 
 
 def field(node: Node, name: str) -> Node | None:
@@ -96,34 +106,54 @@ def field(node: Node, name: str) -> Node | None:
 
 
 def children(node: Node | None) -> list[Node]:
+    """Return the named children of a node, without comments."""
     return [child for child in node.named_children if child.type != "comment"] if node else []
 
 
-def bare(node: Node | None) -> Node | None:
-    """Without brackets, `await`, and the `0,` that bundlers put before an imported function."""
+def last_child(node: Node) -> Node | None:
+    return next(reversed(children(node)), None)
+
+
+def unwrap(node: Node | None) -> Node | None:
+    """Strip brackets, `await`, and the `0,` that bundlers put before an imported function."""
     while node and node.type in ("parenthesized_expression", "sequence_expression", "await_expression"):
-        node = next(reversed(children(node)), None)
+        node = last_child(node)
     return node
 
 
 def callee_of(call: Node) -> Node | None:
-    return bare(field(call, "function") or field(call, "constructor"))
+    return unwrap(field(call, "function") or field(call, "constructor"))
 
 
 def arguments_of(call: Node) -> list[Node]:
-    listed = field(call, "arguments")
-    return children(listed) if listed and listed.type == "arguments" else []
+    arguments = field(call, "arguments")
+    return children(arguments) if arguments and arguments.type == "arguments" else []
 
 
 def ancestors(node: Node) -> Iterator[Node]:
+    """Yield the nodes around a node, the nearest first."""
     while parent := node.parent:
-        yield (node := parent)
+        yield parent
+        node = parent
 
 
-def unescaped(text: str) -> str:
-    def character(found: re.Match[str]) -> str:
-        if found[4] is not None:
-            return {"n": "\n", "t": "\t", "r": "\r", "\n": ""}.get(found[4], found[4])
-        return chr(int(found[1] or found[2] or found[3], 16))
+def enclosing(node: Node, types: Container[str]) -> Node | None:
+    """Return the nearest ancestor that has one of these types."""
+    for ancestor in ancestors(node):
+        if ancestor.type in types:
+            return ancestor
+    return None
 
-    return _ESCAPE.sub(character, text).encode(errors="replace").decode() if "\\" in text else text
+
+def unescape(text: str) -> str:
+    """Decode JavaScript's escape sequences. A surrogate, which UTF-8 cannot hold, becomes `?`."""
+    if "\\" not in text:
+        return text
+    return _ESCAPE.sub(_decode_escape, text).encode(errors="replace").decode()
+
+
+def _decode_escape(match: re.Match[str]) -> str:
+    code_point, code_unit, byte, character = match.groups()
+    if character is not None:
+        return _ESCAPED_CHARACTERS.get(character, character)
+    return chr(int(code_point or code_unit or byte, 16))

@@ -1,4 +1,4 @@
-"""What an expression is known to be without running it."""
+"""The values that the evaluator works with: what is known of an expression without running it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,63 +8,74 @@ from tree_sitter import Node
 
 from har_to_tools.javascript.script import Script
 
-MAX_CHOICES = 8
-_MAX_TEXT = 2_000
+GAP = "\0"  # stands for an unknown part in `Text.outline`; regular expressions write it as \0
+_MAX_CHOICES = 8
+_MAX_TEXT_LENGTH = 2_000
+_MAX_TEXT_PARTS = 64
 
 
 @dataclass(frozen=True)
-class Hole:
-    """Unknown until the app runs. `name` is what the code calls it, if minifying left that."""
+class Unknown:
+    """A value that is only known when the app runs. `name` is its name in the code, if minifying kept that."""
 
     name: str = ""
 
 
 @dataclass(frozen=True)
 class Text:
-    parts: tuple[str | Hole, ...]
+    """A string, of which some parts may be unknown."""
+
+    parts: tuple[str | Unknown, ...]
 
     @property
-    def fixed(self) -> str | None:
+    def known(self) -> str | None:
         """The string, if all of it is known."""
-        return None if any(isinstance(part, Hole) for part in self.parts) else self.outline
+        return None if any(isinstance(part, Unknown) for part in self.parts) else self.outline
 
     @property
     def outline(self) -> str:
-        """With NUL for each hole."""
-        return "".join(part if isinstance(part, str) else "\0" for part in self.parts)
+        """The string, with `GAP` for each unknown part."""
+        return "".join(part if isinstance(part, str) else GAP for part in self.parts)
 
 
 @dataclass(frozen=True)
 class Constant:
+    """A number or a boolean. None stands for both `null` and `undefined`."""
+
     value: int | float | bool | None
 
 
 @dataclass(frozen=True)
 class Choice:
+    """Any of several values, such as the two branches of a condition."""
+
     options: tuple["Value", ...]
 
 
 @dataclass(frozen=True)
 class Array:
+    """The values of an array literal."""
+
     items: tuple["Value", ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """A script, with the arguments of the calls that are being followed, by the id of each function's node."""
+    """The context of an expression: its script, and the arguments of the calls that are being followed."""
 
     script: Script
-    arguments: dict[int, tuple["Value", ...]] = field(default_factory=dict)
+    arguments: dict[int, tuple["Value", ...]] = field(default_factory=dict)  # by the id of the function's node
     this: "Value | None" = None
 
-    def calling(self, function: Node, arguments: Iterable["Value"], this: "Value | None") -> "Frame":
+    def enter(self, function: Node, arguments: Iterable["Value"], this: "Value | None") -> "Frame":
+        """Return the frame for the body of `function`, when it is called with these arguments."""
         keeps_this = this is None or function.type == "arrow_function"
         return Frame(self.script, self.arguments | {function.id: tuple(arguments)}, self.this if keeps_this else this)
 
 
 @dataclass(frozen=True)
-class Written:
-    """An object, function or class, as it stands in the code."""
+class Definition:
+    """An object literal, a function or a class. What is inside it is evaluated on demand."""
 
     node: Node
     frame: Frame
@@ -72,68 +83,82 @@ class Written:
 
 @dataclass(frozen=True)
 class Instance:
-    of: Written
+    """An instance of a class, with the arguments of its constructor if they are known."""
+
+    cls: Definition
     arguments: tuple["Value", ...] | None = None
 
 
 @dataclass(frozen=True)
-class Merged:
-    """Objects laid over each other; the last wins."""
+class MergedObject:
+    """Objects merged by spreading or by `Object.assign`. The last one wins."""
 
     layers: tuple["Value", ...]
 
 
 @dataclass(frozen=True)
-class Client:
-    """An HTTP client that was made with a base URL."""
+class ConfiguredClient:
+    """An HTTP client that was created with a base URL, as by `axios.create`."""
 
-    base: "Value"
+    base_url: "Value"
 
 
 @dataclass(frozen=True)
 class Module:
+    """An ES module, or a webpack module inside a script."""
+
     script: Script
-    factory: Node | None = None  # of a webpack module
+    factory: Node | None = None  # the function that defines a webpack module
 
 
-Value = Hole | Text | Constant | Choice | Array | Written | Instance | Merged | Client | Module
+Value = Unknown | Text | Constant | Choice | Array | Definition | Instance | MergedObject | ConfiguredClient | Module
 UNDEFINED = Constant(None)
 
 
 def options_of(value: Value) -> tuple[Value, ...]:
+    """Return each value that `value` may be."""
     return value.options if isinstance(value, Choice) else (value,)
 
 
-def either(values: Iterable[Value]) -> Value:
-    options = tuple(dict.fromkeys(option for value in values for option in options_of(value)))[:MAX_CHOICES]
-    return options[0] if len(options) == 1 else Choice(options) if options else UNDEFINED
-
-
-def fixed(value: Value) -> str | None:
-    if isinstance(value, Constant) and type(value.value) is int:
-        return str(value.value)
-    return value.fixed if isinstance(value, Text) else None
-
-
-def texts(value: Value) -> list[Text]:
+def texts_of(value: Value) -> list[Text]:
+    """Return each string that `value` may be."""
     return [option for option in options_of(value) if isinstance(option, Text)]
 
 
-def joined(values: Iterable[Value]) -> Value:
+def any_of(values: Iterable[Value]) -> Value:
+    """Return a value that may be any of `values`."""
+    options = tuple(dict.fromkeys(option for value in values for option in options_of(value)))[:_MAX_CHOICES]
+    if len(options) == 1:
+        return options[0]
+    return Choice(options) if options else UNDEFINED
+
+
+def known_string(value: Value) -> str | None:
+    """Return a fully known string, or an integer as a string. Any other value gives None."""
+    if isinstance(value, Constant) and type(value.value) is int:
+        return str(value.value)
+    return value.known if isinstance(value, Text) else None
+
+
+def concatenate(values: Iterable[Value]) -> Value:
+    """Join values into a string. Choices among them give one string for each combination."""
     results = []
-    for chosen in islice(product(*map(options_of, values)), MAX_CHOICES):
-        parts: list[str | Hole] = []
-        for part in (part for value in chosen for part in _parts(value)):
-            if isinstance(part, str) and parts and isinstance(parts[-1], str):
-                parts[-1] = (parts[-1] + part)[:_MAX_TEXT]
-            elif part:
-                parts.append(part)
-        results.append(Text(tuple(parts[:64])))
-    return either(results)
+    for combination in islice(product(*map(options_of, values)), _MAX_CHOICES):
+        parts: list[str | Unknown] = []
+        for value in combination:
+            for part in _string_parts(value):
+                if isinstance(part, str) and parts and isinstance(parts[-1], str):
+                    parts[-1] = (parts[-1] + part)[:_MAX_TEXT_LENGTH]
+                elif part:
+                    parts.append(part)
+        results.append(Text(tuple(parts[:_MAX_TEXT_PARTS])))
+    return any_of(results)
 
 
-def _parts(value: Value) -> tuple[str | Hole, ...]:
+def _string_parts(value: Value) -> tuple[str | Unknown, ...]:
     if isinstance(value, Text):
         return value.parts
-    text = fixed(value)
-    return (value if isinstance(value, Hole) else Hole(),) if text is None else (text,)
+    if isinstance(value, Unknown):
+        return (value,)
+    string = known_string(value)
+    return (Unknown(),) if string is None else (string,)

@@ -1,1 +1,1 @@
-"""Reading specs: OpenAPI, Swagger, GraphQL, WSDL, AsyncAPI and protobuf."""
+"""Reads specs into catalogs: OpenAPI, Swagger, GraphQL, WSDL, AsyncAPI and protobuf. Start at `reader`."""

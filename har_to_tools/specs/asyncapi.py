@@ -1,4 +1,4 @@
-"""AsyncAPI 2 and 3. The document speaks for the server, so what it receives is what a caller sends."""
+"""Reads AsyncAPI 2 and 3. The spec describes the server, so what it receives is what a caller sends."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,123 +11,182 @@ from har_to_tools.protocols.broker import Broker
 from har_to_tools.protocols.websocket import WebSocket
 from har_to_tools.safety.operations import named_effect, unseen_effect
 from har_to_tools.safety.verdict import Effect
-from har_to_tools.specs.builder import catalog_of, clean_path, draft, prose, server
+from har_to_tools.specs.builder import (
+    MAX_CALL_NAME,
+    MAX_SUMMARY,
+    MAX_TITLE,
+    build_catalog,
+    build_operation,
+    choose_base_url,
+    clean_text,
+    encode_path,
+)
 from har_to_tools.specs.documents import Files
-from har_to_tools.specs.openapi import as_body, filled
-from har_to_tools.specs.references import Part
-from har_to_tools.specs.schemas import Schemas
-from har_to_tools.specs.security import security_schemes
+from har_to_tools.specs.openapi import expand_server_variables
+from har_to_tools.specs.references import SpecNode
+from har_to_tools.specs.schemas import SchemaConverter
+from har_to_tools.specs.security import read_security_schemes
 from har_to_tools.words.verbs import verb_words
 
-_SCHEMES = {"ws": "ws", "wss": "wss", "http": "http", "https": "https", "sse": "http"}
+# The protocols that can be called, and the scheme of their URLs. Any other protocol is a broker's.
+_URL_SCHEMES = {"ws": "ws", "wss": "wss", "http": "http", "https": "https", "sse": "http"}
+_MAX_ADDRESS_SHOWN = 200
+_MAX_PROTOCOL_SHOWN = 20
 
 
 @dataclass
-class _Flow:
-    """One direction of one channel."""
+class _ChannelOperation:
+    """One direction of one channel, in a form that is the same for both versions of AsyncAPI."""
 
     name: str
-    address: str
+    address: str  # AsyncAPI's word for the path or topic of a channel
     caller_sends: bool
-    operation: Part
-    channel: Part
-    messages: list[Part]
-    answers: list[Part]
-    servers: list[Part]
+    node: SpecNode
+    channel: SpecNode
+    messages: list[SpecNode]
+    replies: list[SpecNode]
+    servers: list[SpecNode]
 
 
 def read(files: Files) -> Catalog:
-    root, schemas = Part.root(files), Schemas()
-    flows = _of_version_2(root) if str(root.fields["asyncapi"]).startswith("2") else _of_version_3(root)
-    operations = [_operation(flow, root, schemas) for flow in flows]
-    security = security_schemes(root["components"]["securitySchemes"])
-    title = prose(root["info"].text("title"), 120) or "API"
-    return catalog_of(title, operations, schemas=schemas.definitions(), security=security)
+    """Return the catalog of an AsyncAPI spec."""
+    root = SpecNode.root(files)
+    schemas = SchemaConverter()
+    is_version_2 = str(root.fields["asyncapi"]).startswith("2")
+    channel_operations = _read_version_2(root) if is_version_2 else _read_version_3(root)
+    operations = [_convert_operation(declared, root, schemas) for declared in channel_operations]
+    security = read_security_schemes(root["components"]["securitySchemes"])
+    title = clean_text(root["info"].text("title"), MAX_TITLE) or "API"
+    return build_catalog(title, operations, schemas=schemas.build_definitions(), security=security)
 
 
-def _of_version_2(root: Part) -> Iterator[_Flow]:
-    def messages(operation: Part) -> list[Part]:
-        message = operation["message"].followed()
-        return message["oneOf"].each() or [message] * bool(message)
+def _read_version_2(root: SpecNode) -> Iterator[_ChannelOperation]:
+    def messages_of(operation: SpecNode) -> list[SpecNode]:
+        message = operation["message"].resolve()
+        if not message:
+            return []
+        return message["oneOf"].elements() or [message]
 
-    for address, part in root["channels"].items():
-        channel = part.followed()
-        servers = [root["servers"][str(name.value)] for name in channel["servers"].each()]
-        for key in ("publish", "subscribe"):
-            if isinstance(channel.fields.get(key), dict):
-                own, answers = channel[key], messages(channel["subscribe"])
-                yield _Flow(
-                    own.text("operationId"), address, key == "publish", own, channel, messages(own), answers, servers
+    for address, node in root["channels"].items():
+        channel = node.resolve()
+        servers = [root["servers"][str(name.value)] for name in channel["servers"].elements()]
+        for direction in ("publish", "subscribe"):
+            if isinstance(channel.fields.get(direction), dict):
+                operation = channel[direction]
+                yield _ChannelOperation(
+                    name=operation.text("operationId"),
+                    address=address,
+                    caller_sends=direction == "publish",
+                    node=operation,
+                    channel=channel,
+                    replies=messages_of(channel["subscribe"]),
+                    messages=messages_of(operation),
+                    servers=servers,
                 )
 
 
-def _of_version_3(root: Part) -> Iterator[_Flow]:
-    def messages(holder: Part) -> list[Part]:
-        return holder["messages"].each() or [one for _, one in holder["channel"].followed()["messages"].items()]
+def _read_version_3(root: SpecNode) -> Iterator[_ChannelOperation]:
+    def messages_of(operation_or_reply: SpecNode) -> list[SpecNode]:
+        return operation_or_reply["messages"].elements() or operation_or_reply["channel"].resolve()["messages"].values()
 
-    for name, part in root["operations"].items():
-        own = part.followed()
-        channel = own["channel"].followed()
-        sends, answers = own.text("action") == "receive", messages(own["reply"].followed())
-        yield _Flow(
-            name, channel.text("address"), sends, own, channel, messages(own), answers, channel["servers"].each()
+    for name, node in root["operations"].items():
+        operation = node.resolve()
+        channel = operation["channel"].resolve()
+        yield _ChannelOperation(
+            name=name,
+            address=channel.text("address"),
+            caller_sends=operation.text("action") == "receive",
+            node=operation,
+            channel=channel,
+            replies=messages_of(operation["reply"].resolve()),
+            messages=messages_of(operation),
+            servers=channel["servers"].elements(),
         )
 
 
-def _operation(flow: _Flow, root: Part, schemas: Schemas) -> Operation:
-    def payload(messages: list[Part]) -> Schema:
-        stated = (one.followed()["payload"] for one in messages)
-        options = [schemas.convert(one["schema"] if one.text("schemaFormat") else one) for one in stated]
-        return {} if not options or {} in options else options[0] if len(options) == 1 else {"anyOf": options}
-
-    servers = [one.followed() for one in flow.servers or (one for _, one in root["servers"].items())]
-    urls = [url for one in servers if (url := _url(one))]
+def _convert_operation(declared: _ChannelOperation, root: SpecNode, schemas: SchemaConverter) -> Operation:
+    """Build the operation for a channel on a WebSocket, on HTTP or on a broker."""
+    servers = [server.resolve() for server in declared.servers or root["servers"].values()]
+    urls = [url for url in map(_server_url, servers) if url]
+    websocket_binding = declared.channel["bindings"]["ws"]
     is_broker = bool(servers) and not urls
-    origin, base = ("", "") if is_broker else server(root.files, urls)
-    is_http = bool(urls) and urls[0].startswith("http") and not flow.channel["bindings"]["ws"]
-    path = (base + clean_path(flow.address)) if flow.address.strip("/") else base or "/"
-    verb = "send" if flow.caller_sends else "receive"
-    name = flow.name or f"{verb}_{SLOT.sub('', flow.address)}"
-    heard = {"type": "array", "items": payload(flow.answers if flow.caller_sends else flow.messages)}
-    effect: Effect = _effect_of_sending(name) if flow.caller_sends else unseen_effect("GET", path, is_declared=True)
-    notes = [prose(flow.operation.text("description") or flow.channel.text("description"))]
+    is_http = bool(urls) and urls[0].startswith("http") and not websocket_binding
+    is_post = declared.caller_sends and (is_http or is_broker)
+
+    origin, path = ("", "") if is_broker else choose_base_url(root.files, urls)
+    if declared.address.strip("/"):
+        path += encode_path(declared.address)
+    path = path or "/"
+    verb = "send" if declared.caller_sends else "receive"
+    name = declared.name or f"{verb}_{SLOT.sub('', declared.address)}"
+
+    binding = Binding()
+    if not is_http:
+        binding = Binding(Broker.name if is_broker else WebSocket.name, clean_text(name, MAX_CALL_NAME))
+    description = clean_text(declared.node.text("description") or declared.channel.text("description"))
     if is_broker:
-        protocol = prose(servers[0].text("protocol"), 20)
-        notes.append(f"It is the channel `{prose(flow.address, 200)}` on a {protocol} broker, and cannot be called.")
-    responses = {EVENT_STREAM if is_http else JSON: heard}
-    return draft(
-        "POST" if flow.caller_sends and (is_http or is_broker) else "GET",
+        description = f"{description} {_describe_broker(declared.address, servers[0])}".lstrip()
+
+    received = _payload_schema(declared.replies if declared.caller_sends else declared.messages, schemas)
+    content = {} if is_post else {EVENT_STREAM if is_http else JSON: {"type": "array", "items": received}}
+    parameters = _query_parameters(websocket_binding["query"], schemas)
+    body = {}
+    if declared.caller_sends:
+        body[JSON] = schemas.as_request_body(_payload_schema(declared.messages, schemas)) or {"type": "string"}
+    return build_operation(
+        "POST" if is_post else "GET",
         origin,
         path,
-        effect,
+        _effect_of_sending(name) if declared.caller_sends else unseen_effect("GET", path, is_declared=True),
         Evidence(declared=True),
-        Binding() if is_http else Binding(Broker.name if is_broker else WebSocket.name, prose(name, 100)),
+        binding,
         name=name,
-        summary=prose(flow.operation.text("summary"), 160).rstrip("."),
-        description=" ".join(filter(None, notes)),
-        parameters=list(_query(flow.channel["bindings"]["ws"]["query"], schemas)),
-        body={JSON: as_body(payload(flow.messages), schemas) or {"type": "string"}} if flow.caller_sends else {},
-        responses=[Response(200, 0, {} if flow.caller_sends and (is_http or is_broker) else responses)],
+        summary=clean_text(declared.node.text("summary"), MAX_SUMMARY).rstrip("."),
+        description=description,
+        parameters=parameters,
+        body=body,
+        responses=[Response(200, 0, content)],
     )
 
 
+def _payload_schema(messages: list[SpecNode], schemas: SchemaConverter) -> Schema:
+    """Return a schema that allows the payload of any of the messages."""
+    options = []
+    for message in messages:
+        payload = message.resolve()["payload"]
+        options.append(schemas.convert(payload["schema"] if payload.text("schemaFormat") else payload))
+    if not options or {} in options:
+        return {}
+    return options[0] if len(options) == 1 else {"anyOf": options}
+
+
+def _query_parameters(query: SpecNode, schemas: SchemaConverter) -> list[Parameter]:
+    schema = schemas.dereference(schemas.convert(query))
+    required = schema.get("required", ())
+    return [Parameter(name, "query", child, name in required) for name, child in schema.get("properties", {}).items()]
+
+
 def _effect_of_sending(name: str) -> Effect:
-    """`sendGetPrices` and `onGetPrices` say which way the message goes, and then what it does."""
+    """Classify a message by its name. In `sendGetPrices` or `onGetPrices`, the first word only gives the direction."""
     words = verb_words(name)
-    asks = words[:1] in (("send",), ("receive",), ("on",)) and words[1:2] in (("get",), ("list",), ("search",))
-    return named_effect(Facts(("_".join(words[1:] if asks else words),)))
+    if len(words) > 1 and words[0] in ("send", "receive", "on") and words[1] in ("get", "list", "search"):
+        words = words[1:]
+    return named_effect(Facts(("_".join(words),)))
 
 
-def _url(part: Part) -> str:
-    """Empty for a broker."""
-    scheme = _SCHEMES.get(part.text("protocol").lower())
-    address = filled(part.text("url") or part.text("host") + part.text("pathname"), part["variables"])
-    if not scheme or address.startswith("/") or urlsplit(address).scheme in _SCHEMES:
-        return address if scheme else ""
-    return f"{scheme}://{address}"
+def _server_url(server: SpecNode) -> str:
+    """Return the URL of a server, or "" for a broker."""
+    scheme = _URL_SCHEMES.get(server.text("protocol").lower())
+    template = server.text("url") or server.text("host") + server.text("pathname")
+    url = expand_server_variables(template, server["variables"])
+    if not scheme:
+        return ""
+    if url.startswith("/") or urlsplit(url).scheme in _URL_SCHEMES:
+        return url
+    return f"{scheme}://{url}"
 
 
-def _query(stated: Part, schemas: Schemas) -> Iterator[Parameter]:
-    schema = schemas.expanded(schemas.convert(stated))
-    for name, child in schema.get("properties", {}).items():
-        yield Parameter(name, "query", child, name in schema.get("required", ()))
+def _describe_broker(address: str, server: SpecNode) -> str:
+    channel = clean_text(address, _MAX_ADDRESS_SHOWN)
+    protocol = clean_text(server.text("protocol"), _MAX_PROTOCOL_SHOWN)
+    return f"It is the channel `{channel}` on a {protocol} broker, and cannot be called."

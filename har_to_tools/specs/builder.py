@@ -1,12 +1,22 @@
-"""Operations that no request has shown, named and judged by the same rules as recorded ones."""
+"""Builds operations and catalogs from specs and scripts, named by the same rules as recorded operations."""
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from har_to_tools.catalog.aliases import spelled, unused
-from har_to_tools.catalog.model import FORMAT_VERSION, SLOT, Binding, Catalog, Evidence, Operation, Parameter
+from har_to_tools.catalog.model import (
+    FORMAT_VERSION,
+    SLOT,
+    Binding,
+    Catalog,
+    Evidence,
+    Operation,
+    Parameter,
+    Response,
+    Schema,
+)
 from har_to_tools.har.request import split_url
 from har_to_tools.http.domains import is_same_site
 from har_to_tools.infer.endpoint import Endpoint
@@ -21,103 +31,188 @@ from har_to_tools.safety.verdict import Effect
 from har_to_tools.specs.documents import Files
 from har_to_tools.words.splitting import snake_case
 
+# The longest text, in characters, that is taken from a spec.
 MAX_DESCRIPTION = 1_000
+MAX_SHORT_DESCRIPTION = 300
+MAX_SUMMARY = 160
+MAX_TITLE = 120
+MAX_CALL_NAME = 100
+MAX_LABEL = 60
+
+# The schema of a path parameter that a script gives no name. Catalogs store it, and merging recognises it.
 GUESSED = {"type": "string", "description": "Its name is a guess."}
 _CREDENTIAL = re.compile(r"(?i)\b(bearer|basic) +[\w+/=.-]{16,}")
+_SAFE_IN_PATH = "/%$@:!()+,='*;~"
 
 
-def prose(text: Any, limit: int = MAX_DESCRIPTION) -> str:
-    """A spec's own words, on one line and without the tokens that authors paste into them."""
-    words = " ".join(text[: 4 * limit].split()) if isinstance(text, str) else ""
-    words = words and _CREDENTIAL.sub(r"\1 ***", Masker().text(words.encode(errors="replace").decode()))
-    return words if len(words) <= limit else f"{words[: limit - 1]}…"
+class BaseUrl(NamedTuple):
+    """Where the operations of a spec are served."""
+
+    origin: str  # empty if it is unknown
+    path: str  # without a slash at the end
 
 
-def clean_path(path: str) -> str:
-    parts = SLOT.split("/" + path.removeprefix("/"))
-    literals = (quote(part, "/%$@:!()+,='*;~", errors="replace") for part in parts[::2])
+def clean_text(text: Any, limit: int = MAX_DESCRIPTION) -> str:
+    """Put a spec's text on one line, mask the tokens that authors paste into it, and shorten it to `limit`."""
+    if not isinstance(text, str):
+        return ""
+    line = " ".join(text[: 4 * limit].split())  # with room for the whitespace and tokens that are removed
+    if line:
+        line = Masker().text(line.encode(errors="replace").decode())
+        line = _CREDENTIAL.sub(r"\1 ***", line)
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def encode_path(template: str) -> str:
+    """Percent-encode a path template, apart from its parameters. The result starts with a slash."""
+    parts = SLOT.split("/" + template.removeprefix("/"))  # literal text and parameter names, in turn
     return "".join(
-        f"{text}{{{slot}}}" if slot else text for text, slot in zip(literals, [*parts[1::2], ""], strict=True)
+        f"{{{part}}}" if index % 2 else quote(part, _SAFE_IN_PATH, errors="replace") for index, part in enumerate(parts)
     )
 
 
+def object_schema(properties: dict[str, Schema], required: list[str]) -> Schema:
+    schema: Schema = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = required
+    return schema
+
+
 def wording(operation: Operation) -> Wording:
+    """Derive candidate names, a summary and a tag from an operation's route.
+
+    Inference has these rules for recorded traffic, so the operation is passed to it as a route without samples.
+    """
     segments = (unquote(SLOT.sub("{}", segment)) for segment in operation.path.split("/") if segment)
-    steps = tuple(PARAMETER if "{}" in piece else piece for segment in segments for piece in pieces(segment))
-    slots = tuple(Slot(name, (), ()) for name in SLOT.findall(operation.path))
+    template = tuple(PARAMETER if "{}" in part else part for segment in segments for part in pieces(segment))
+    parameters = tuple(Slot(name, (), ()) for name in SLOT.findall(operation.path))
     call = Call(operation.binding.call, None)
-    endpoint = Endpoint(operation.method, operation.origin, steps, protocol_of(operation), call, "")
-    return word_route(Route(steps, slots, [endpoint], False), reads=operation.effect == "read")
+    endpoint = Endpoint(operation.method, operation.origin, template, protocol_of(operation), call, "")
+    return word_route(Route(template, parameters, [endpoint], False), reads=operation.effect == "read")
 
 
-def draft(
+def build_operation(
     method: str,
     origin: str,
     path: str,
     effect: Effect,
     evidence: Evidence,
-    binding: Binding | None = None,
-    **given: Any,
+    binding: Binding,
+    *,
+    name: str = "",
+    summary: str = "",
+    tag: str = "",
+    description: str = "",
+    parameters: Iterable[Parameter] = (),
+    body: dict[str, Schema] | None = None,
+    responses: Iterable[Response] = (),
+    security: Iterable[str] = (),
 ) -> Operation:
-    """`given` has any other field. Words that it lacks are made from the route."""
-    operation = Operation("", method, origin, path, "", "", effect, evidence, binding=binding or Binding())
-    own_name = given.pop("name", "")
-    is_worded = snake_case(own_name) and given.get("summary") and given.get("tag")
-    words = Wording([""], "", "") if is_worded else wording(operation)
-    operation.name = spelled(snake_case(own_name)) if snake_case(own_name) else words.names[0]
-    operation.summary, operation.tag = given.pop("summary", "") or words.summary, given.pop("tag", "") or words.tag
-    for key, value in given.items():
-        setattr(operation, key, value)
-    said = (*SLOT.sub("", path).split("/")[-2:], operation.binding.call, own_name)
-    operation.destructive = effect != "read" and is_destructive(method, said)
-    stated = {one.name: one for one in operation.parameters if one.location == "path"}
-    slots = [stated.get(name) or Parameter(name, "path", {"type": "string"}, True) for name in SLOT.findall(path)]
-    operation.parameters = [
-        *{one.name: one for one in slots}.values(),
-        *{(one.location, one.name): one for one in operation.parameters if one.location != "path"}.values(),
-    ]
+    """Build an operation. A missing name, summary or tag is derived from the route."""
+    words = snake_case(name)
+    action_hints = (*SLOT.sub("", path).split("/")[-2:], binding.call, name)
+    operation = Operation(
+        spelled(words) if words else "",
+        method,
+        origin,
+        path,
+        summary,
+        tag,
+        effect,
+        evidence,
+        destructive=effect != "read" and is_destructive(method, action_hints),
+        binding=binding,
+        parameters=_complete_parameters(path, parameters),
+        body=body or {},
+        responses=list(responses),
+        security=list(security),
+        description=description,
+    )
+    if not (operation.name and summary and tag):
+        derived = wording(operation)
+        operation.name = operation.name or derived.names[0]
+        operation.summary = summary or derived.summary
+        operation.tag = tag or derived.tag
     return operation
 
 
+def _complete_parameters(path: str, declared: Iterable[Parameter]) -> list[Parameter]:
+    """Return exactly the path parameters that the path has, and then the others. Of duplicates, the last is kept."""
+    in_path = {name: Parameter(name, "path", {"type": "string"}, required=True) for name in SLOT.findall(path)}
+    others = {}
+    for parameter in declared:
+        if parameter.location != "path":
+            others[parameter.location, parameter.name] = parameter
+        elif parameter.name in in_path:
+            in_path[parameter.name] = parameter
+    return [*in_path.values(), *others.values()]
+
+
 def first_by_route(operations: Iterable[Operation]) -> dict[tuple[str, ...], Operation]:
-    """Of two operations on one route, the first stays."""
-    found: dict[tuple[str, ...], Operation] = {}
-    for one in operations:
-        found.setdefault(one.key, one)
-    return found
+    """Return the operations by their `key`. If two have the same key, the first is kept."""
+    by_key: dict[tuple[str, ...], Operation] = {}
+    for operation in operations:
+        by_key.setdefault(operation.key, operation)
+    return by_key
 
 
 def name_apart(operations: Iterable[Operation], taken: set[str]) -> None:
-    """In this order, each keeps its name if that is free, or else takes one from its route."""
-    for one in operations:
-        options = wording(one).names[:-1] if one.name in taken else ()
-        one.name = unused(next((name for name in options if name not in taken), one.name), taken)
+    """Give the operations unique names, in order, and add those to `taken`.
+
+    An operation keeps its name if that is free. Otherwise it gets another name from its route, or else a number.
+    """
+    for operation in operations:
+        name = operation.name
+        if name in taken:
+            alternatives = wording(operation).names[:-1]
+            name = next((alternative for alternative in alternatives if alternative not in taken), name)
+        operation.name = unused(name, taken)
 
 
-def catalog_of(title: str, operations: Iterable[Operation], **parts: Any) -> Catalog:
-    distinct = first_by_route(operations)
-    doubt_posted_takes(list(distinct.values()))
-    name_apart(sorted(distinct.values(), key=lambda one: (one.path.count("/"), one.key)), set())
-    return Catalog(FORMAT_VERSION, title, sorted(distinct.values(), key=lambda one: one.key), **parts)
+def build_catalog(title: str, operations: Iterable[Operation], **catalog_fields: Any) -> Catalog:
+    """Build a catalog in which the operations are distinct, sorted and uniquely named."""
+    distinct = list(first_by_route(operations).values())
+    doubt_posted_takes(distinct)
+    shortest_first = sorted(distinct, key=lambda operation: (operation.path.count("/"), operation.key))
+    name_apart(shortest_first, set())
+    return Catalog(FORMAT_VERSION, title, sorted(distinct, key=lambda operation: operation.key), **catalog_fields)
 
 
-def server(files: Files, stated: Iterable[str]) -> tuple[str, str]:
-    """The origin and base path for calls. A remote spec cannot send them, with the credentials, to a stranger."""
-    own = files.root.origin
-    urls = [files.base_url] if files.base_url else [urljoin(files.root.url, one) if own else one for one in stated]
-    places = [(_origin(url), clean_path(urlsplit(url).path).rstrip("/")) for url in urls] or [(own, "")]
-    files.names_base |= any(path for _, path in places)
-    if files.base_url or not own:
-        return next((place for place in places if place[0]), places[0])
-    near = [place for place in places if place[0] and is_same_site(own, place[0])]
-    if near:
-        return next((place for place in near if place[0].partition(":")[2] == own.partition(":")[2]), near[0])
-    files.note(f"The spec names the server {places[0][0]}. Calls go to {own}; to change that, give --base-url.")
-    return own, places[0][1]
+def choose_base_url(files: Files, server_urls: Iterable[str]) -> BaseUrl:
+    """Choose where calls go, given the servers that a spec lists. Also sets `files.has_base_path`.
+
+    Calls carry credentials, so a remote spec cannot direct them to a third party.
+    """
+    spec_origin = files.root.origin
+    if files.base_url:
+        server_urls = [files.base_url]
+    elif spec_origin:
+        server_urls = [urljoin(files.root.url, url) for url in server_urls]
+    servers = [_parse_base_url(url) for url in server_urls] or [BaseUrl(spec_origin, "")]
+    if any(server.path for server in servers):
+        files.has_base_path = True
+    if files.base_url or not spec_origin:
+        return next((server for server in servers if server.origin), servers[0])
+
+    on_same_site = [server for server in servers if server.origin and is_same_site(spec_origin, server.origin)]
+    for server in on_same_site:
+        if _without_scheme(server.origin) == _without_scheme(spec_origin):
+            return server
+    if on_same_site:
+        return on_same_site[0]
+    files.add_note(
+        f"The spec names the server {servers[0].origin}, but calls go to {spec_origin}. To change that, use --base-url."
+    )
+    return BaseUrl(spec_origin, servers[0].path)
 
 
-def _origin(url: str) -> str:
+def _parse_base_url(url: str) -> BaseUrl:
     try:
-        return split_url(re.sub(r"^grpc", "http", url))[0]
+        origin = split_url(re.sub(r"^grpc", "http", url))[0]
     except ValueError:
-        return ""
+        origin = ""
+    return BaseUrl(origin, encode_path(urlsplit(url).path).rstrip("/"))
+
+
+def _without_scheme(origin: str) -> str:
+    return origin.partition(":")[2]

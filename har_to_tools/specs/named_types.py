@@ -1,4 +1,4 @@
-"""The named types of a spec. Each is read once, after its first mention, so cycles need no recursion."""
+"""Collects the named types of a WSDL or protobuf spec."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,22 +8,25 @@ from har_to_tools.catalog.model import REF_PREFIX, Schema
 
 
 class NamedTypes:
-    def __init__(self, read: Callable[[Any], Schema]) -> None:
-        self._read = read
-        self._names: dict[str, str] = {}
-        self._taken: set[str] = set()
-        self._waiting: dict[str, Any] = {}
+    """Hands out references to types, and converts each type once at the end. So cycles need no recursion."""
 
-    def reference(self, identity: str, wanted: str, source: Any) -> Schema:
-        if identity not in self._names:
-            name = self._names[identity] = unused(wanted, self._taken)
-            self._waiting[name] = source
-        return {"$ref": REF_PREFIX + self._names[identity]}
+    def __init__(self, convert: Callable[[Any], Schema]) -> None:
+        self._convert = convert
+        self._names: dict[str, str] = {}  # by the ID of the type
+        self._taken_names: set[str] = set()
+        self._pending: dict[str, Any] = {}
 
-    def definitions(self) -> dict[str, Schema]:
-        """Call it last."""
-        done = {}
-        while self._waiting:
-            name, source = self._waiting.popitem()
-            done[name] = self._read(source)
-        return dict(sorted(done.items()))
+    def reference(self, type_id: str, preferred_name: str, source_type: Any) -> Schema:
+        """Return a `$ref` to a type, and queue the type for conversion if it is new."""
+        if type_id not in self._names:
+            name = self._names[type_id] = unused(preferred_name, self._taken_names)
+            self._pending[name] = source_type
+        return {"$ref": REF_PREFIX + self._names[type_id]}
+
+    def build_definitions(self) -> dict[str, Schema]:
+        """Convert every type that was referred to, and return the schemas by name. Call this last."""
+        definitions = {}
+        while self._pending:
+            name, source_type = self._pending.popitem()
+            definitions[name] = self._convert(source_type)
+        return dict(sorted(definitions.items()))

@@ -1,4 +1,4 @@
-"""OpenAPI 3.0 and 3.1, and Swagger 2."""
+"""Reads OpenAPI 3.0, OpenAPI 3.1 and Swagger 2."""
 
 import json
 import re
@@ -13,216 +13,292 @@ from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_xml, me
 from har_to_tools.infer.schemas import ERROR_CODE, ERROR_FIELDS
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.operations import unseen_effect
-from har_to_tools.specs.builder import catalog_of, clean_path, draft, prose, server
+from har_to_tools.specs.builder import (
+    MAX_CALL_NAME,
+    MAX_LABEL,
+    MAX_SHORT_DESCRIPTION,
+    MAX_SUMMARY,
+    MAX_TITLE,
+    build_catalog,
+    build_operation,
+    choose_base_url,
+    clean_text,
+    encode_path,
+    object_schema,
+)
 from har_to_tools.specs.documents import Files
-from har_to_tools.specs.references import Part
-from har_to_tools.specs.schemas import Schemas, without_null
-from har_to_tools.specs.security import login_form, required_schemes, security_schemes
+from har_to_tools.specs.references import SpecNode
+from har_to_tools.specs.schemas import SchemaConverter, without_null
+from har_to_tools.specs.security import HEADER_NAME, read_password_flow, read_required_schemes, read_security_schemes
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
-_SET_BY_RUNTIME = ("accept", "content-type", "content-length", "authorization", "cookie", "host", "transfer-encoding")
-ANY_FIELD = {"additionalProperties": {"description": "Any value."}}
+_HEADERS_SET_BY_CLIENT = "accept content-type content-length authorization cookie host transfer-encoding".split()
+_PATH_PARAMETER = re.compile(r"\{[+*]?([^{}:*]+)[^{}]*\}")  # also `{+name}`, `{name*}` and `{name:pattern}`
+_MAX_EXAMPLES = 50
+_MAX_EXAMPLE_TOKENS = 500
 
 
 def read(files: Files) -> Catalog:
-    return _Reader(Part.root(files)).catalog()
+    """Return the catalog of an OpenAPI or Swagger spec."""
+    return _OpenApiReader(SpecNode.root(files)).read_catalog()
 
 
-def filled(template: str, variables: Part) -> str:
-    """A server's address, with the default of each variable."""
-    return re.sub(r"\{(\w+)\}", lambda found: str(variables[found[1]].followed().fields.get("default", "")), template)
+class _OpenApiReader:
+    """Reads one spec. Swagger differs from OpenAPI mainly in its servers, request bodies and media types."""
 
-
-def as_body(schema: Schema, schemas: Schemas) -> Schema:
-    """An object that names no field takes any."""
-    own = schemas.expanded(schema := without_null(schema))
-    return own | ANY_FIELD if own.get("type") == "object" and {"properties", *ANY_FIELD}.isdisjoint(own) else schema
-
-
-class _Reader:
-    def __init__(self, root: Part) -> None:
+    def __init__(self, root: SpecNode) -> None:
         self._root = root
         self._is_swagger = "swagger" in root.fields
-        self._schemas = Schemas()
+        self._schemas = SchemaConverter()
         self._declared_schemes = root["securityDefinitions"] or root["components"]["securitySchemes"]
-        self._security = security_schemes(self._declared_schemes)
-        self._server = server(root.files, self._swagger_servers() if self._is_swagger else _servers(root))
+        self._security = read_security_schemes(self._declared_schemes)
+        server_urls = [_swagger_server_url(root)] if self._is_swagger else _server_urls(root)
+        self._base_url = choose_base_url(root.files, server_urls)
 
-    def catalog(self) -> Catalog:
-        operations = [
-            self._operation(method, path, shared, shared[method].followed())
-            for path, item in self._root["paths"].followed().items()
-            if not path.startswith("x-")
-            for shared in [item.followed()]
-            for method in _METHODS
-            if isinstance(shared.fields.get(method), dict)
-        ]
-        return catalog_of(
-            prose(self._root["info"].text("title"), 120) or "API",
+    def read_catalog(self) -> Catalog:
+        operations = []
+        for path_key, node in self._root["paths"].resolve().items():
+            if path_key.startswith("x-"):
+                continue
+            path_item = node.resolve()
+            for method in _METHODS:
+                if isinstance(path_item.fields.get(method), dict):
+                    operations.append(self._read_operation(method, path_key, path_item))
+        return build_catalog(
+            clean_text(self._root["info"].text("title"), MAX_TITLE) or "API",
             operations,
-            schemas=self._schemas.definitions(),
+            schemas=self._schemas.build_definitions(),
             security=self._security,
-            login_form=login_form(self._declared_schemes, *self._server),
+            login_form=read_password_flow(self._declared_schemes, self._base_url),
         )
 
-    def _swagger_servers(self) -> list[str]:
-        root, host = self._root, self._root.text("host")
-        own = root.files.root.origin.partition(":")[0]
-        schemes = [one.value for one in root["schemes"].each() if one.value in ("http", "https")]
-        scheme = own if own in schemes or (own and not schemes) else max(schemes, default="https")
-        return [(f"{scheme}://{host}" if host else "") + "/" + root.text("basePath").lstrip("/")]
+    def _read_operation(self, method: str, path_key: str, path_item: SpecNode) -> Operation:
+        node = path_item[method].resolve()
+        server_urls = _server_urls(node) or _server_urls(path_item)
+        origin, base_path = choose_base_url(node.files, server_urls) if server_urls else self._base_url
+        route, _, call = path_key.partition("#")  # a fragment tells apart several calls on one path
+        path = base_path + encode_path(_PATH_PARAMETER.sub(r"{\1}", route.partition("?")[0]))
+        # FastAPI and similar frameworks append the route to the name of the function.
+        name = node.text("operationId").removesuffix(re.sub(r"\W", "_", f"{route}_{method}"))
 
-    def _operation(self, method: str, template: str, shared: Part, own: Part) -> Operation:
-        stated = _servers(own) or _servers(shared)
-        origin, base = server(own.files, stated) if stated else self._server
-        route, _, call = template.partition("#")
-        path = base + clean_path(re.sub(r"\{[+*]?([^{}:*]+)[^{}]*\}", r"{\1}", route.partition("?")[0]))
-        parts = (one.followed() for one in (*shared["parameters"].each(), *own["parameters"].each()))
-        parameters = list({(one.text("in"), one.text("name")): one for one in parts}.values())
-        body = self._swagger_body(parameters, own) if self._is_swagger else self._body(own["requestBody"].followed())
-        # FastAPI and its like append the route to the function's name.
-        name = own.text("operationId").removesuffix(re.sub(r"\W", "_", f"{route}_{method}"))
-        produces = _media_types(own["produces"]) or _media_types(self._root["produces"]) or [JSON]
-        responses = responses_of(own["responses"], self._schemas, produces)
-        fields = [key for one in body.values() for key in self._schemas.expanded(one).get("properties", ())]
-        creates = any(one.status == 201 for one in responses)
-        effect = unseen_effect(method.upper(), path, fields, is_declared=True, name=name, creates=creates)
-        notes = ["It is deprecated."] * (own.fields.get("deprecated") is True)
-        operation = draft(
+        parameter_nodes = _parameter_nodes(path_item, node)
+        body = self._read_swagger_body(node, parameter_nodes) if self._is_swagger else self._read_body(node)
+        responses = self._read_responses(node)
+        body_fields = [
+            field for schema in body.values() for field in self._schemas.dereference(schema).get("properties", ())
+        ]
+        creates = any(response.status == 201 for response in responses)
+        parameters = [parameter for declared in parameter_nodes for parameter in self._read_parameter(declared)]
+
+        description = clean_text(node.text("description"))
+        if node.flag("deprecated"):
+            description = f"It is deprecated. {description}".strip()
+        tags = node["tags"].elements()
+        security = node["security"] if "security" in node.fields else self._root["security"]
+        operation = build_operation(
             method.upper(),
             origin,
             path,
-            effect,
+            unseen_effect(method.upper(), path, body_fields, is_declared=True, name=name, creates=creates),
             Evidence(declared=True),
-            Binding(call=prose(call, 100)),
+            Binding(call=clean_text(call, MAX_CALL_NAME)),
             name=name,
-            summary=prose(own.text("summary"), 160).rstrip("."),
-            tag=next((prose(one.value, 60) for one in own["tags"].each()), ""),
-            description=" ".join((*notes, prose(own.text("description")))).strip(),
-            parameters=[found for one in parameters for found in self._parameters(one)],
+            summary=clean_text(node.text("summary"), MAX_SUMMARY).rstrip("."),
+            tag=clean_text(tags[0].value, MAX_LABEL) if tags else "",
+            description=description,
+            parameters=parameters,
             body={} if method in ("get", "head") else body,
             responses=responses,
-            security=required_schemes(own if "security" in own.fields else self._root, self._security),
+            security=read_required_schemes(security, self._security),
         )
         self._name_xml_root(operation)
         return operation
 
-    def _parameters(self, part: Part) -> Iterator[Parameter]:
-        name, location = part.text("name"), part.text("in")
-        is_credential = any(
-            (one.location, one.key.lower()) == (location, name.lower()) for one in self._security.values()
-        )
-        is_unsettable = location == "header" and (
-            name.lower() in _SET_BY_RUNTIME or not re.fullmatch(r"[\w.-]+", name, re.A)
-        )
-        if not name or location not in ("path", "query", "header") or is_credential or is_unsettable:
-            return
-        place: Any = location
-        stated = part["schema"] or next((one["schema"] for _, one in part["content"].items()), part)
-        schema = without_null(self._schemas.convert(stated, name))
-        own = without_null(self._schemas.expanded(schema))
-        required = location == "path" or part.fields.get("required") is True
-        explodes = part.fields.get("explode", part.text("style") in ("", "form", "deepObject"))
-        if location == "query" and own.get("properties") and explodes and not part["content"]:
-            for key, child in own["properties"].items():
-                spread = f"{name}[{key}]" if part.text("style") == "deepObject" else key
-                yield Parameter(spread, place, without_null(child), required and key in own.get("required", ()))
-            return
-        schema = (schema if main_type(own) == "object" else own) or {"type": "string"}
-        described = {"description": prose(part.text("description"))} if part.text("description") else {}
-        is_joined = part.text("collectionFormat") in ("", "csv") if self._is_swagger else not explodes
-        is_list = main_type(own) == "array" and location == "query"
-        yield Parameter(name, place, schema | described, required, is_list and is_joined)
+    # Parameters
 
-    def _body(self, part: Part) -> dict[str, Schema]:
-        return {
-            media_type(media): as_body(self._schemas.convert(one["schema"]), self._schemas)
-            for media, one in part["content"].items()
-        }
+    def _read_parameter(self, node: SpecNode) -> list[Parameter]:
+        """Return the catalog's parameters for a declared parameter. An object in a query gives one for each field."""
+        name = node.text("name")
+        location: Any = node.text("in")
+        if not self._is_set_by_caller(name, location):
+            return []
+        schema = without_null(self._schemas.convert(_parameter_schema(node), name))
+        target = without_null(self._schemas.dereference(schema))
+        required = location == "path" or node.flag("required")
+        style = node.text("style")
+        explodes = node.fields.get("explode", style in ("", "form", "deepObject"))
+        if location == "query" and target.get("properties") and explodes and not node["content"]:
+            return [
+                Parameter(
+                    f"{name}[{field}]" if style == "deepObject" else field,
+                    "query",
+                    without_null(field_schema),
+                    required and field in target.get("required", ()),
+                )
+                for field, field_schema in target["properties"].items()
+            ]
+        if main_type(target) != "object":
+            schema = target or {"type": "string"}
+        if node.text("description"):
+            schema = schema | {"description": clean_text(node.text("description"))}
+        joins_items = node.text("collectionFormat") in ("", "csv") if self._is_swagger else not explodes
+        comma_separated = location == "query" and main_type(target) == "array" and joins_items
+        return [Parameter(name, location, schema, required, comma_separated)]
 
-    def _swagger_body(self, parameters: list[Part], own: Part) -> dict[str, Schema]:
-        consumes = _media_types(own["consumes"]) or _media_types(self._root["consumes"]) or [JSON]
-        for one in parameters:
-            if one.text("in") == "body":
-                return dict.fromkeys(consumes, as_body(self._schemas.convert(one["schema"]), self._schemas))
-        fields = {one.text("name"): one for one in parameters if one.text("in") == "formData"}
+    def _is_set_by_caller(self, name: str, location: str) -> bool:
+        """Whether a parameter is an argument of the call. Credentials and standard headers are set by the client."""
+        if not name or location not in ("path", "query", "header"):
+            return False
+        if location == "header" and (name.lower() in _HEADERS_SET_BY_CLIENT or not HEADER_NAME.fullmatch(name)):
+            return False
+        return not any(
+            scheme.location == location and scheme.key.lower() == name.lower() for scheme in self._security.values()
+        )
+
+    # Request bodies
+
+    def _read_body(self, operation: SpecNode) -> dict[str, Schema]:
+        content = operation["requestBody"].resolve()["content"]
+        return {media_type(media): self._convert_body(node["schema"]) for media, node in content.items()}
+
+    def _read_swagger_body(self, operation: SpecNode, parameters: list[SpecNode]) -> dict[str, Schema]:
+        """Read the body from Swagger's `body` parameter, or from its `formData` parameters."""
+        consumes = self._swagger_media_type(operation, "consumes")
+        for parameter in parameters:
+            if parameter.text("in") == "body":
+                return {consumes: self._convert_body(parameter["schema"])}
+        fields = {parameter.text("name"): parameter for parameter in parameters if parameter.text("in") == "formData"}
         if not fields:
             return {}
-        properties = {name: self._schemas.convert(one, name) for name, one in fields.items()}
-        required = [name for name, one in fields.items() if one.fields.get("required") is True]
-        has_file = any(one.text("type") == "file" for one in fields.values())
-        schema = {"type": "object", "properties": properties} | ({"required": required} if required else {})
-        return {MULTIPART if has_file or (MULTIPART in consumes and FORM not in consumes) else FORM: schema}
+        properties = {name: self._schemas.convert(field, name) for name, field in fields.items()}
+        required = [name for name, field in fields.items() if field.flag("required")]
+        has_file = any(field.text("type") == "file" for field in fields.values())
+        return {MULTIPART if has_file or consumes == MULTIPART else FORM: object_schema(properties, required)}
+
+    def _convert_body(self, schema: SpecNode) -> Schema:
+        return self._schemas.as_request_body(self._schemas.convert(schema))
+
+    def _swagger_media_type(self, operation: SpecNode, key: str) -> str:
+        """Choose from `consumes` or `produces`. JSON is preferred, since Swagger's only schema describes that."""
+        offered = [media_type(media) for media in operation[key].strings() or self._root[key].strings()]
+        return JSON if JSON in offered or not offered else offered[0]
 
     def _name_xml_root(self, operation: Operation) -> None:
-        """An XML body is named after its type unless it says otherwise."""
+        """Name the root element of an XML body after its type, unless the type names it."""
         media = body_media(operation)
         if is_xml(media) and "$ref" in operation.body[media]:
-            own = self._schemas.expanded(operation.body[media])
-            root = {"name": operation.body[media]["$ref"].rpartition("/")[2]} | own.get("xml", {})
-            operation.body[media] = own | {"xml": root}
+            reference = operation.body[media]
+            schema = self._schemas.dereference(reference)
+            type_name = reference["$ref"].rpartition("/")[2]
+            operation.body[media] = schema | {"xml": {"name": type_name} | schema.get("xml", {})}
+
+    # Responses
+
+    def _read_responses(self, operation: SpecNode) -> list[Response]:
+        """Read the responses, in order of status.
+
+        A range such as `4XX` is listed under its first status. `default` is 500, or 200 if no success is declared.
+        """
+        produces = self._swagger_media_type(operation, "produces")
+        declared = operation["responses"]
+        by_status: dict[int, Response] = {}
+        for key in sorted(declared.fields, key=str.upper):  # so `400` comes before `4XX`, and `default` is last
+            if re.fullmatch(r"[1-5](\d\d|XX)", key.upper()):
+                status = int(key.upper().replace("X", "0"))
+            elif key == "default":
+                status = 500 if any(other < 400 for other in by_status) else 200
+            else:
+                continue
+            if status not in by_status:
+                by_status[status] = self._read_response(status, declared[key].resolve(), produces)
+        return [by_status[status] for status in sorted(by_status)]
+
+    def _read_response(self, status: int, node: SpecNode, produces: str) -> Response:
+        bodies = dict(node["content"].items())
+        if not bodies and node["schema"]:  # Swagger puts the schema and the examples on the response itself
+            bodies = {produces: node}
+        content = {media_type(media): self._schemas.convert(body["schema"]) for media, body in bodies.items()}
+        if content.keys() == {ANY_MEDIA} and content[ANY_MEDIA]:  # Spring's default
+            content = {JSON: content[ANY_MEDIA]}
+        response = Response(status, 0, content, description=clean_text(node.text("description"), MAX_SHORT_DESCRIPTION))
+        if status >= 400:
+            masked = (_mask_example(example) for body in bodies.values() or [node] for example in _examples(body))
+            response.examples = list(islice(filter(None, masked), _MAX_EXAMPLES))
+            response.error_codes = sorted(set(_error_codes(response.examples)))
+        return response
 
 
-def _servers(holder: Part) -> list[str]:
-    return [filled(one.text("url"), one["variables"]) for one in holder["servers"].each() if one.text("url")]
+def expand_server_variables(url_template: str, variables: SpecNode) -> str:
+    """Replace each `{variable}` in a server's URL with its default."""
+
+    def default_of(match: re.Match[str]) -> str:
+        return str(variables[match[1]].resolve().fields.get("default", ""))
+
+    return re.sub(r"\{(\w+)\}", default_of, url_template)
 
 
-def _media_types(listed: Part) -> list[str]:
-    """JSON alone where it is offered, since the one schema that Swagger gives describes that."""
-    found = [media_type(one.value) for one in listed.each() if isinstance(one.value, str)]
-    return [JSON] if JSON in found else found[:1]
+def _server_urls(node: SpecNode) -> list[str]:
+    """Return the servers of the spec's root, of a path item or of an operation."""
+    servers = (server for server in node["servers"].elements() if server.text("url"))
+    return [expand_server_variables(server.text("url"), server["variables"]) for server in servers]
 
 
-_MAX_EXAMPLES = 50
-_MAX_EXAMPLE_PIECES = 500
+def _swagger_server_url(root: SpecNode) -> str:
+    """Build the server's URL. It uses the scheme that the spec was fetched with if it can, and else prefers HTTPS."""
+    base_path = "/" + root.text("basePath").lstrip("/")
+    if not root.text("host"):
+        return base_path
+    spec_scheme = root.files.root.origin.partition(":")[0]
+    schemes = {"http", "https"}.intersection(root["schemes"].strings())
+    if spec_scheme and (spec_scheme in schemes or not schemes):
+        scheme = spec_scheme
+    else:
+        scheme = "http" if schemes == {"http"} else "https"
+    return f"{scheme}://{root.text('host')}{base_path}"
 
 
-def responses_of(declared: Part, schemas: Schemas, produces: list[str]) -> list[Response]:
-    """A range such as `4XX` stands under its first status, and `default` under 500, or 200 if it is alone."""
-    found: dict[int, Response] = {}
-    for key, part in sorted(declared.items(), key=lambda item: item[0].upper()):
-        if re.fullmatch(r"[1-5](\d\d|XX)", key.upper()):
-            status = int(key.upper().replace("X", "0"))
-        elif key == "default":
-            status = 500 if any(one < 400 for one in found) else 200
-        else:
-            continue
-        if status not in found:
-            found[status] = _response(status, part.followed(), schemas, produces)
-    return [found[status] for status in sorted(found)]
+def _parameter_nodes(path_item: SpecNode, operation: SpecNode) -> list[SpecNode]:
+    """Return the parameters of an operation. Those that it declares itself override those of its path."""
+    by_key = {}
+    for node in (*path_item["parameters"].elements(), *operation["parameters"].elements()):
+        parameter = node.resolve()
+        by_key[parameter.text("in"), parameter.text("name")] = parameter
+    return list(by_key.values())
 
 
-def _response(status: int, part: Part, schemas: Schemas, produces: list[str]) -> Response:
-    holders = dict(part["content"].items()) or dict.fromkeys(produces if part["schema"] else (), part)
-    content = {media_type(media): schemas.convert(one["schema"]) for media, one in holders.items()}
-    if content.keys() == {ANY_MEDIA} and content[ANY_MEDIA]:  # Spring's default
-        content = {JSON: content[ANY_MEDIA]}
-    response = Response(status, 0, content, description=prose(part.text("description"), 300))
-    if status >= 400:
-        examples = (_publishable(example) for one in holders.values() or [part] for example in _examples(one))
-        response.examples = list(islice(filter(None, examples), _MAX_EXAMPLES))
-        response.error_codes = sorted({code for example in response.examples for code in _codes(example)})
-    return response
+def _parameter_schema(parameter: SpecNode) -> SpecNode:
+    if parameter["schema"]:
+        return parameter["schema"]
+    if content := parameter["content"].values():
+        return content[0]["schema"]
+    return parameter  # Swagger puts the keywords on the parameter itself
 
 
-def _examples(holder: Part) -> Iterator[Any]:
-    yield holder.fields.get("example") or holder["schema"].followed().fields.get("example")
-    for name, one in holder["examples"].items():
-        yield one.value if "/" in name else one.followed().fields.get("value")  # Swagger keys them by media type
+def _examples(body: SpecNode) -> Iterator[Any]:
+    """Yield the examples of a response body, and None for each that is missing."""
+    yield body.fields.get("example") or body["schema"].resolve().fields.get("example")
+    for key, example in body["examples"].items():
+        is_swagger_example = "/" in key  # Swagger lists plain values by media type
+        yield example.value if is_swagger_example else example.resolve().fields.get("value")
 
 
-def _publishable(example: Any) -> Any:
-    try:  # piece by piece, since YAML aliases can make it endless
-        pieces = list(islice(json.JSONEncoder(default=str, allow_nan=False).iterencode(example), _MAX_EXAMPLE_PIECES))
-        return json.loads(Masker().body(JSON, "".join(pieces)))
+def _mask_example(example: Any) -> Any:
+    """Return an example with its credentials masked, or None if it is too large or is not JSON."""
+    try:
+        # It is encoded lazily, since YAML aliases can make it endless.
+        tokens = json.JSONEncoder(default=str, allow_nan=False).iterencode(example)
+        return json.loads(Masker().body(JSON, "".join(islice(tokens, _MAX_EXAMPLE_TOKENS))))
     except ValueError:
         return None
 
 
-def _codes(example: Any) -> Iterator[str]:
+def _error_codes(example: Any) -> Iterator[str]:
+    """Yield the error codes at any depth of an example."""
     if isinstance(example, list):
-        yield from (code for one in example for code in _codes(one))
-    for key, value in example.items() if isinstance(example, dict) else ():
-        if type(value) in (str, int) and ERROR_FIELDS.fullmatch(key) and ERROR_CODE.fullmatch(str(value)):
-            yield str(value)
-        yield from _codes(value)
+        for item in example:
+            yield from _error_codes(item)
+    elif isinstance(example, dict):
+        for key, value in example.items():
+            if type(value) in (str, int) and ERROR_FIELDS.fullmatch(key) and ERROR_CODE.fullmatch(str(value)):
+                yield str(value)
+            yield from _error_codes(value)

@@ -1,4 +1,4 @@
-"""A spec's JSON Schemas in the catalog's plainer dialect: no `allOf`, one type each, and named types kept."""
+"""Converts a spec's JSON Schemas to the catalog's simpler form: no `allOf`, one type each, and named types kept."""
 
 import re
 from collections.abc import Iterator
@@ -10,256 +10,360 @@ from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import NULL, main_type, referenced_name
 from har_to_tools.errors import InputError
 from har_to_tools.privacy.masking import Masker
-from har_to_tools.specs.builder import prose
-from har_to_tools.specs.references import Part
+from har_to_tools.specs.builder import clean_text
+from har_to_tools.specs.references import SpecNode
 from har_to_tools.words.sensitive import is_secret_name
 
-MAX_DEPTH = 64
-MAX_NODES = 1_000_000  # YAML aliases and `allOf` can make a small file vast
-_TYPES = {"string": str, "integer": int, "number": int | float, "boolean": bool, "array": list, "object": dict}
+MAX_NODES = 1_000_000  # YAML aliases and `allOf` can make a small file expand to a huge schema
+_MAX_DEPTH = 64
+_MAX_FORMAT_LENGTH = 40
+_MAX_EXAMPLE_LENGTH = 200
+_INT32_LIMIT = 2**31
+_PYTHON_TYPES = {"string": str, "integer": int, "number": int | float, "boolean": bool, "array": list, "object": dict}
 _BOUNDS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
-_HOLDERS = ("components", "schemas", "definitions", "$defs", "properties", "messages", "payload", "schema", "content")
-_XML_HINTS = {"name": str, "namespace": str, "attribute": bool, "wrapped": bool}
+_XML_HINT_TYPES = {"name": str, "namespace": str, "attribute": bool, "wrapped": bool}
+# The keys in a reference that say nothing about the type, and are left out of its name.
+_STRUCTURAL_KEYS = "components schemas definitions $defs properties messages payload schema content".split()
 
 
-class Schemas:
+class SchemaConverter:
+    """Converts the schemas of one spec. Each target of a `$ref` becomes a named type, which is converted once."""
+
     def __init__(self) -> None:
-        self._names: dict[int, str] = {}
-        self._taken: set[str] = set()
-        self._waiting: dict[str, Part] = {}
+        self._names: dict[int, str] = {}  # by the `id` of the type's value in the spec
+        self._taken_names: set[str] = set()
+        self._pending: dict[str, SpecNode] = {}
         self._definitions: dict[str, Schema] = {}
-        self._merging: list[int] = []
-        self._is_field = False
-        self._nodes = 0
+        self._merge_stack: list[int] = []  # the `id` of each schema whose members are being merged
+        self._is_in_property = False
+        self._node_count = 0
 
-    def definitions(self) -> dict[str, Schema]:
-        """Call it last."""
-        while self._waiting:
-            self._define(next(iter(self._waiting)))
-        circular = {name for name in self._definitions if self._stands_for_itself(name)}
-        return {name: {} if name in circular else one for name, one in sorted(self._definitions.items())}
-
-    def expanded(self, schema: Schema) -> Schema:
-        """The named type itself, in place of a reference to it."""
-        seen = set()
-        while (name := referenced_name(schema)) and name not in seen:
-            seen.add(name)
-            if name in self._waiting:
-                self._define(name)
-            schema = self._definitions[name]
-        return {} if name else schema
-
-    def _define(self, name: str) -> None:
-        self._definitions[name] = {}  # for a type that is asked for while it is being read
-        with self._beginning(is_field=False):
-            self._definitions[name] = self._inline(self._waiting.pop(name), name, 0)
-
-    @contextmanager
-    def _beginning(self, *, is_field: bool) -> Iterator[None]:
-        """A new value, which may well be of a type that is being merged around it."""
-        outer = self._merging, self._is_field
-        self._merging, self._is_field = [], is_field
-        yield
-        self._merging, self._is_field = outer
-
-    def _stands_for_itself(self, name: str) -> bool:
-        """Through aliases and unions alone. No value could ever be checked against such a type."""
-        reached, pending = set[str](), [name]
-        while pending:
-            schema = self._definitions[pending.pop()]
-            found = set(filter(None, map(referenced_name, (schema, *schema.get("anyOf", ()))))) - reached
-            reached |= found
-            pending += found
-        return name in reached
-
-    def convert(self, part: Part, name: str = "", depth: int = 0) -> Schema:
-        """`name` is that of the field which holds the value."""
-        if not part.reference:
-            return self._inline(part, name, depth)
-        target = part.followed()
+    def convert(self, node: SpecNode, field_name: str = "", depth: int = 0) -> Schema:
+        """Convert a schema. `field_name` shows whether its examples may be secret."""
+        if not node.reference:
+            return self._convert_inline(node, field_name, depth)
+        target = node.resolve()
         if not target.fields:
             return {}
         if id(target.value) not in self._names:
-            words = "_".join(key for key in target.address[-3:] if key not in _HOLDERS) or "Type"
-            own = unused(words if re.fullmatch(r"[A-Za-z_][\w.-]*", words, re.A) else spelled(words), self._taken)
-            self._names[id(target.value)], self._waiting[own] = own, target
-        reference = {"$ref": REF_PREFIX + self._names[id(target.value)]}
-        return _with_notes(or_null(reference) if _is_nullable(part) else reference, part)
+            name = self._names[id(target.value)] = unused(_type_name(target), self._taken_names)
+            self._pending[name] = target
+        return _annotate({"$ref": REF_PREFIX + self._names[id(target.value)]}, node)
 
-    def _inline(self, part: Part, name: str, depth: int) -> Schema:
-        self._nodes += 1
-        if self._nodes > MAX_NODES:
-            raise InputError(f"{part.files.root.name} has over {MAX_NODES} schemas once expanded.")
-        if not part.fields or depth > MAX_DEPTH or id(part.value) in self._merging:
+    def dereference(self, schema: Schema) -> Schema:
+        """Return the type that a converted schema refers to, or the schema itself if it is not a reference."""
+        seen = set()
+        while name := referenced_name(schema):
+            if name in seen:
+                return {}
+            seen.add(name)
+            if name in self._pending:
+                self._define(name)
+            schema = self._definitions[name]
+        return schema
+
+    def as_request_body(self, schema: Schema) -> Schema:
+        """Adapt a converted schema to a request body: it is never null, and an object without fields takes any."""
+        schema = without_null(schema)
+        target = self.dereference(schema)
+        if target.get("type") == "object" and "properties" not in target and "additionalProperties" not in target:
+            return target | {"additionalProperties": {"description": "Any value."}}
+        return schema
+
+    def build_definitions(self) -> dict[str, Schema]:
+        """Convert every named type that was referred to, and return the schemas by name. Call this last."""
+        while self._pending:
+            self._define(next(iter(self._pending)))
+        return {name: {} if self._is_circular(name) else self._definitions[name] for name in sorted(self._definitions)}
+
+    def _define(self, name: str) -> None:
+        self._definitions[name] = {}  # for a type that is dereferenced while it is being converted
+        with self._new_value(is_property=False):
+            self._definitions[name] = self._convert_inline(self._pending.pop(name), name, 0)
+
+    @contextmanager
+    def _new_value(self, *, is_property: bool) -> Iterator[None]:
+        """Start an empty merge stack, since a new value may well have a type that is being merged around it."""
+        outer = self._merge_stack, self._is_in_property
+        self._merge_stack, self._is_in_property = [], is_property
+        yield
+        self._merge_stack, self._is_in_property = outer
+
+    def _is_circular(self, name: str) -> bool:
+        """Whether a type leads back to itself through aliases and unions alone. No value can be checked against it."""
+        reached: set[str] = set()
+        pending = [name]
+        while pending:
+            schema = self._definitions[pending.pop()]
+            for option in (schema, *schema.get("anyOf", ())):
+                target = referenced_name(option)
+                if target and target not in reached:
+                    reached.add(target)
+                    pending.append(target)
+        return name in reached
+
+    def _convert_inline(self, node: SpecNode, field_name: str, depth: int) -> Schema:
+        """Convert a schema that is not a reference."""
+        self._node_count += 1
+        if self._node_count > MAX_NODES:
+            raise InputError(f"{node.files.root.name} has more than {MAX_NODES} schemas once expanded.")
+        if not node.fields or depth > _MAX_DEPTH or id(node.value) in self._merge_stack:
             return {}
-        members = part["allOf"].each()
-        options = part["oneOf"].each() or part["anyOf"].each()
-        if len(members) == 1 and not options and not part["properties"] and not part["required"]:
-            schema = self.convert(members[0], name, depth + 1)
-        elif members or (options and part["properties"]):
-            schema = self._merged(part, members, options, name, depth)
-        elif options and any(one.fields.keys() - {"required"} for one in options):
-            schema = _union([self._option(one, name, depth) for one in self._flattened(part, set())])
+        members, options = node["allOf"].elements(), _union_options(node)
+        if len(members) == 1 and not options and not node["properties"] and not node["required"]:
+            schema = self.convert(members[0], field_name, depth + 1)
+        elif members or (options and node["properties"]):
+            schema = self._merge(node, members, options, field_name, depth)
+        elif options and any(option.fields.keys() - {"required"} for option in options):
+            options = _flatten_union(node, set())
+            schema = _union([self._convert_option(option, field_name, depth) for option in options])
         else:
-            schema = _union([self._typed(part, kind, name, depth) for kind in _kinds(part)])
-        return _with_notes(or_null(schema) if _is_nullable(part) else schema, part)
+            schema = _union([self._convert_as(json_type, node, field_name, depth) for json_type in _json_types(node)])
+        return _annotate(schema, node)
 
-    def _flattened(self, union: Part, seen: set[int]) -> list[Part]:
-        """A union within a union is taken apart, so none can hold itself."""
-        seen.add(id(union.value))
-        options = []
-        for option in union["oneOf"].each() or union["anyOf"].each():
-            target = option.followed()
-            while (
-                len(members := target["allOf"].each()) == 1
-                and not target["properties"]
-                and id(target.value) not in seen
-            ):
-                seen.add(id(target.value))
-                target = members[0].followed()
-            if not (target["oneOf"] or target["anyOf"]) or target["properties"] or target["allOf"]:
-                options.append(option)
-            elif id(target.value) not in seen:
-                options += self._flattened(target, seen)
-        return options
+    def _convert_option(self, option: SpecNode, field_name: str, depth: int) -> Schema:
+        return NULL if option.text("type") == "null" else self.convert(option, field_name, depth + 1)
 
-    def _option(self, option: Part, name: str, depth: int) -> Schema:
-        return NULL if option.text("type") == "null" else self.convert(option, name, depth + 1)
+    def _merge(
+        self, node: SpecNode, members: list[SpecNode], options: list[SpecNode], field_name: str, depth: int
+    ) -> Schema:
+        """Merge the members of `allOf` into one schema. The fields of a union's options are added as optional."""
+        self._merge_stack.append(id(node.value))
+        member_schemas = [self._expand_member(member, field_name, depth) for member in members]
+        option_schemas = [self._expand_member(option, field_name, depth) for option in options]
+        self._merge_stack.pop()
+        for member, schema in zip(members, member_schemas, strict=True):
+            if self._is_in_property and member.reference and not schema:
+                return self.convert(member)  # the property extends the type that holds it, which is not converted yet
+        if not members or node["properties"] or node["type"]:
+            member_schemas.append(self._convert_as(_json_types(node)[0], node, field_name, depth))
 
-    def _merged(self, part: Part, members: list[Part], options: list[Part], name: str, depth: int) -> Schema:
-        """All members' fields. Those of the options are added too, and none of them is required."""
-
-        def whole(member: Part) -> Schema:
-            """A field takes a named type as it was read once. Reading it anew could lead to that field again."""
-            if self._is_field and member.reference:
-                return self.expanded(self.convert(member))
-            return self._inline(member.followed(), name, depth + 1)
-
-        self._merging.append(id(part.value))
-        wholes, maybes = list(map(whole, members)), list(map(whole, options))
-        self._merging.pop()
-        if unread := [
-            one for one, read in zip(members, wholes, strict=True) if self._is_field and one.reference and not read
-        ]:
-            return self.convert(unread[0])  # it extends the very type that holds it
-        if not members or part["properties"] or part["type"]:
-            wholes.append(self._typed(part, _kinds(part)[0], name, depth))
-        merged: Schema = {}
-        properties: dict[str, Schema] = {}
-        for one in wholes:
-            merged |= {key: value for key, value in one.items() if key not in ("anyOf", "$ref", "description")}
-            own = self.expanded(one)
-            properties |= {key: child or properties.get(key, {}) for key, child in own.get("properties", {}).items()}
-        for one in maybes:
-            for key, child in one.get("properties", {}).items():
-                is_disputed = key in properties and properties[key] != child and not part["properties"][key]
-                properties[key] = _union([properties[key], child]) if is_disputed else properties.get(key, child)
+        keywords: Schema = {}
+        for schema in member_schemas:
+            keywords |= {key: value for key, value in schema.items() if key not in ("anyOf", "$ref", "description")}
+        properties = self._merge_properties(node, member_schemas, option_schemas)
         if not properties:
-            return merged
-        stated = (key.value for one in (part, *members) for key in one["required"].each() if isinstance(key.value, str))
-        demanded = {*stated, *(key for one in wholes for key in one.get("required", ()))}
-        return _object(properties, demanded) | {key: merged[key] for key in ("additionalProperties",) if key in merged}
+            return keywords
+        required = {name for source in (node, *members) for name in source["required"].strings()}
+        required |= {name for schema in member_schemas for name in schema.get("required", ())}
+        merged = _object(properties, required)
+        if "additionalProperties" in keywords:
+            merged["additionalProperties"] = keywords["additionalProperties"]
+        return merged
 
-    def _typed(self, part: Part, kind: str, name: str, depth: int) -> Schema:
-        if kind == "object":
-            values = part["additionalProperties"]
-            with self._beginning(is_field=True):
-                properties = {key: self.convert(one, key, depth + 1) for key, one in part["properties"].items()}
-                others = self.convert(values, "", depth + 1) if values.fields else {}
-            required = {one.value for one in part["required"].each() if isinstance(one.value, str)}
-            return _object(properties, required) | ({"additionalProperties": others} if others else {})
-        schema: Schema = {"type": kind} if kind else {}
-        schema |= {key: part.fields[key] for key in _BOUNDS if kind and type(part.fields.get(key)) is int}
-        if kind == "array":
-            return schema | {"items": self.convert(part["items"], name, depth + 1)}
-        is_file = part.text("type") == "file" or part.text("contentMediaType") == "application/octet-stream"
-        if kind and (form := "binary" if is_file else part.text("format")[:40]):
-            schema["format"] = form
-        return schema | _values(part, kind, name) if kind else schema
+    def _expand_member(self, member: SpecNode, field_name: str, depth: int) -> Schema:
+        # In a property, a named type is taken as it was converted before. Converting it again could loop.
+        if self._is_in_property and member.reference:
+            return self.dereference(self.convert(member))
+        return self._convert_inline(member.resolve(), field_name, depth + 1)
+
+    def _merge_properties(self, node: SpecNode, members: list[Schema], options: list[Schema]) -> dict[str, Schema]:
+        """Merge properties by name. A later member overrides an earlier member, and options that differ are joined."""
+        properties: dict[str, Schema] = {}
+        for member in members:
+            for name, schema in self.dereference(member).get("properties", {}).items():
+                properties[name] = schema or properties.get(name, {})
+        for option in options:
+            for name, schema in option.get("properties", {}).items():
+                if name not in properties:
+                    properties[name] = schema
+                elif properties[name] != schema and not node["properties"][name]:
+                    properties[name] = _union([properties[name], schema])
+        return properties
+
+    def _convert_as(self, json_type: str, node: SpecNode, field_name: str, depth: int) -> Schema:
+        """Convert a schema for one of the types that it allows. "" stands for any type."""
+        if not json_type:
+            return {}
+        if json_type == "object":
+            return self._convert_object(node, depth)
+        schema: Schema = {"type": json_type}
+        schema |= {key: node.fields[key] for key in _BOUNDS if type(node.fields.get(key)) is int}
+        if json_type == "array":
+            schema["items"] = self.convert(node["items"], field_name, depth + 1)
+            return schema
+        if node.text("type") == "file" or node.text("contentMediaType") == "application/octet-stream":
+            schema["format"] = "binary"
+        elif node.text("format"):
+            schema["format"] = node.text("format")[:_MAX_FORMAT_LENGTH]
+        return schema | _value_keywords(node, json_type, field_name)
+
+    def _convert_object(self, node: SpecNode, depth: int) -> Schema:
+        additional = node["additionalProperties"]
+        with self._new_value(is_property=True):
+            properties = {name: self.convert(child, name, depth + 1) for name, child in node["properties"].items()}
+            additional_schema = self.convert(additional, "", depth + 1) if additional.fields else {}
+        schema = _object(properties, set(node["required"].strings()))
+        if additional_schema:
+            schema["additionalProperties"] = additional_schema
+        return schema
 
 
-def _kinds(part: Part) -> list[str]:
-    stated = part.fields.get("type")
-    names = [str(one).lower() for one in (stated if isinstance(stated, list) else [stated])]
-    if kinds := [kind for one in names if (kind := "string" if one == "file" else one) in _TYPES]:
-        return kinds
-    if part["properties"] or part["additionalProperties"].fields or part["items"]:
-        return ["array" if part["items"] else "object"]
-    values = [one.value for one in part["enum"].each()] or [part.fields.get("const")]
-    return [kind for kind in ("string", "boolean", "integer") if any(type(one) is _TYPES[kind] for one in values)] or [
-        ""
-    ]
+# Reading a spec's keywords
 
 
-def _values(part: Part, kind: str, name: str) -> Schema:
-    """The enum, default and example, where they fit the type and are no credential."""
+def _type_name(target: SpecNode) -> str:
+    """Name a type after the last keys of the reference to it."""
+    name = "_".join(key for key in target.pointer[-3:] if key not in _STRUCTURAL_KEYS) or "Type"
+    return name if re.fullmatch(r"[A-Za-z_][\w.-]*", name, re.A) else spelled(name)
 
-    def fits(value: Any) -> bool:
-        return isinstance(value, _TYPES[kind]) and isinstance(value, bool) == (kind == "boolean")
 
-    listed = [one.value for one in part["enum"].each()] or [part.fields.get("const")]
-    enum = list(dict.fromkeys(filter(fits, listed)))
-    found: Schema = {"enum": enum} if enum else {}
+def _union_options(node: SpecNode) -> list[SpecNode]:
+    return node["oneOf"].elements() or node["anyOf"].elements()
 
-    def is_shown(value: Any) -> bool:
-        is_harmless = not isinstance(value, str) or (len(value) <= 200 and Masker().url(value) == value == prose(value))
-        return fits(value) and is_harmless and not is_secret_name(name) and (not enum or value in enum)
 
-    examples = [part.fields.get("example"), *(one.value for one in part["examples"].each())]
-    found |= {"examples": shown[:1]} if (shown := list(filter(is_shown, examples))) else {}
-    default = part.fields.get("default")
-    # Validators refuse a whole document for one default that misses its format.
-    is_checkable = abs(default) < 2**31 if isinstance(default, int) else not part.text("format")
-    return found | ({"default": default} if is_shown(default) and is_checkable else {})
+def _flatten_union(union: SpecNode, seen: set[int]) -> list[SpecNode]:
+    """Return a union's options, with each nested union replaced by its options. So no union can contain itself."""
+    seen.add(id(union.value))
+    options = []
+    for option in _union_options(union):
+        target = _resolve_aliases(option, seen)
+        is_pure_union = (target["oneOf"] or target["anyOf"]) and not target["properties"] and not target["allOf"]
+        if not is_pure_union:
+            options.append(option)
+        elif id(target.value) not in seen:
+            options += _flatten_union(target, seen)
+    return options
+
+
+def _resolve_aliases(node: SpecNode, seen: set[int]) -> SpecNode:
+    """Follow references, and each `allOf` that only wraps a single member."""
+    node = node.resolve()
+    while True:
+        members = node["allOf"].elements()
+        if len(members) != 1 or node["properties"] or id(node.value) in seen:
+            return node
+        seen.add(id(node.value))
+        node = members[0].resolve()
+
+
+def _json_types(node: SpecNode) -> list[str]:
+    """Return the types that a schema declares or implies, apart from null. `[""]` means any type."""
+    declared = node.fields.get("type")
+    names = [str(name).lower() for name in (declared if isinstance(declared, list) else [declared])]
+    if types := ["string" if name == "file" else name for name in names if name == "file" or name in _PYTHON_TYPES]:
+        return types
+    if node["items"]:
+        return ["array"]
+    if node["properties"] or node["additionalProperties"].fields:
+        return ["object"]
+    value_types = {type(value) for value in _allowed_values(node)}
+    return [name for name in ("string", "boolean", "integer") if _PYTHON_TYPES[name] in value_types] or [""]
+
+
+def _allowed_values(node: SpecNode) -> list[Any]:
+    return [element.value for element in node["enum"].elements()] or [node.fields.get("const")]
+
+
+def _value_keywords(node: SpecNode, json_type: str, field_name: str) -> Schema:
+    """Return the enum, an example and the default, as far as they have the right type and are not credentials."""
+
+    def has_type(value: Any) -> bool:
+        return isinstance(value, _PYTHON_TYPES[json_type]) and isinstance(value, bool) == (json_type == "boolean")
+
+    enum = list(dict.fromkeys(filter(has_type, _allowed_values(node))))
+
+    def is_publishable(value: Any) -> bool:
+        if not has_type(value) or (enum and value not in enum) or is_secret_name(field_name):
+            return False
+        return not isinstance(value, str) or _is_clean_example(value)
+
+    keywords: Schema = {"enum": enum} if enum else {}
+    examples = [node.fields.get("example"), *(element.value for element in node["examples"].elements())]
+    if publishable := list(filter(is_publishable, examples)):
+        keywords["examples"] = publishable[:1]
+    default = node.fields.get("default")
+    # Validators refuse a whole document if a single default does not match its format.
+    matches_any_format = abs(default) < _INT32_LIMIT if isinstance(default, int) else not node.text("format")
+    if matches_any_format and is_publishable(default):
+        keywords["default"] = default
+    return keywords
+
+
+def _is_clean_example(text: str) -> bool:
+    """Whether a string is short, and neither masking nor cleaning would change it."""
+    return len(text) <= _MAX_EXAMPLE_LENGTH and Masker().url(text) == text and clean_text(text) == text
+
+
+def _is_nullable(node: SpecNode) -> bool:
+    if True in (node.fields.get("nullable"), node.fields.get("x-nullable")):
+        return True
+    declared = node.fields.get("type")
+    return isinstance(declared, list) and "null" in declared
+
+
+def _annotate(schema: Schema, node: SpecNode) -> Schema:
+    """Return a copy of `schema` with the nullability, access flags, description and XML hints of `node`."""
+    annotated = dict(or_null(schema) if _is_nullable(node) else schema)
+    for key in ("readOnly", "writeOnly"):
+        if node.flag(key):
+            annotated[key] = True
+    if description := clean_text(node.fields.get("description")):
+        annotated["description"] = description
+    if hints := {key: value for key, value in node["xml"].fields.items() if type(value) is _XML_HINT_TYPES.get(key)}:
+        annotated["xml"] = hints
+    return annotated
+
+
+# Building the catalog's schemas
 
 
 def _object(properties: dict[str, Schema], required: set[str]) -> Schema:
-    """One type serves for requests and responses, so a field that goes only one way cannot be required."""
-    kept = [key for key, one in properties.items() if key in required and not {"readOnly", "writeOnly"} & one.keys()]
-    return (
-        {"type": "object"} | ({"properties": properties} if properties else {}) | ({"required": kept} if kept else {})
-    )
+    schema: Schema = {"type": "object"}
+    if properties:
+        schema["properties"] = properties
+    # Requests and responses share a type, so a field that occurs in only one of them cannot be required.
+    always_required = [
+        name
+        for name, child in properties.items()
+        if name in required and "readOnly" not in child and "writeOnly" not in child
+    ]
+    if always_required:
+        schema["required"] = always_required
+    return schema
 
 
-def _union(options: list[Schema]) -> Schema:
-    distinct: dict[str, Schema] = {}
-    for option in options:
-        distinct |= {repr(one): one for one in option.get("anyOf", [option])}
-    kept = [one for one in distinct.values() if one != NULL]
-    if not all("type" in one or "$ref" in one for one in kept) or not kept:
-        return kept[0] if len(kept) == 1 else {}
-    if len(kept) > 1 and all("enum" in one and one["type"] == kept[0].get("type") for one in kept):
-        kept = [{"type": kept[0]["type"], "enum": list(dict.fromkeys(value for one in kept for value in one["enum"]))}]
-    schema = kept[0] if len(kept) == 1 else {"anyOf": kept}
-    return or_null(schema) if NULL in distinct.values() else schema
-
-
-def _is_nullable(part: Part) -> bool:
-    stated = part.fields.get("type")
-    return True in (part.fields.get("nullable"), part.fields.get("x-nullable")) or (
-        isinstance(stated, list) and "null" in stated
-    )
+def _union(schemas: list[Schema]) -> Schema:
+    """Return a schema that allows any of `schemas`. Duplicates are dropped, and enums of one type are joined."""
+    distinct = {repr(option): option for schema in schemas for option in schema.get("anyOf", [schema])}
+    options = [option for option in distinct.values() if option != NULL]
+    if not options:
+        return {}
+    if not all("type" in option or "$ref" in option for option in options):  # an option allows any value
+        return options[0] if len(options) == 1 else {}
+    first_type = options[0].get("type")
+    if len(options) == 1:
+        union = options[0]
+    elif all("enum" in option and option["type"] == first_type for option in options):
+        values = (value for option in options for value in option["enum"])
+        union = {"type": first_type, "enum": list(dict.fromkeys(values))}
+    else:
+        union = {"anyOf": options}
+    return or_null(union) if NULL in distinct.values() else union
 
 
 def or_null(schema: Schema) -> Schema:
+    """Return a schema that also allows null."""
     if "anyOf" in schema or "$ref" in schema:
-        return {"anyOf": [*(one for one in schema.get("anyOf", [schema]) if one != NULL), NULL]}
+        options = [option for option in schema.get("anyOf", [schema]) if option != NULL]
+        return {"anyOf": [*options, NULL]}
     if not isinstance(schema.get("type"), str):
         return schema
-    return schema | {"type": [schema["type"], "null"]} | ({"enum": [*schema["enum"], None]} if "enum" in schema else {})
+    nullable = schema | {"type": [schema["type"], "null"]}
+    if "enum" in schema:
+        nullable["enum"] = [*schema["enum"], None]
+    return nullable
 
 
 def without_null(schema: Schema) -> Schema:
+    """Return a schema that no longer allows null."""
     if "anyOf" in schema:
-        options = [one for one in schema["anyOf"] if one != NULL]
-        rest = {key: value for key, value in schema.items() if key != "anyOf"}
-        return (options[0] if len(options) == 1 else {"anyOf": options}) | rest
-    values = {"enum": [one for one in schema["enum"] if one is not None]} if "enum" in schema else {}
-    return schema | ({"type": main_type(schema)} if "type" in schema else {}) | values
-
-
-def _with_notes(schema: Schema, part: Part) -> Schema:
-    hints = {key: value for key, value in part["xml"].fields.items() if type(value) is _XML_HINTS.get(key)}
-    flags = {key: True for key in ("readOnly", "writeOnly") if part.fields.get(key) is True}
-    notes = {"description": prose(part.fields.get("description")), "xml": hints}
-    return schema | flags | {key: value for key, value in notes.items() if value}
+        options = [option for option in schema["anyOf"] if option != NULL]
+        other_keywords = {key: value for key, value in schema.items() if key != "anyOf"}
+        return (options[0] if len(options) == 1 else {"anyOf": options}) | other_keywords
+    result = dict(schema)
+    if "type" in schema:
+        result["type"] = main_type(schema)
+    if "enum" in schema:
+        result["enum"] = [value for value in schema["enum"] if value is not None]
+    return result

@@ -1,10 +1,10 @@
-"""WSDL 1.1, read by zeep. Calls need only what goes into the catalog."""
+"""Reads WSDL 1.1 with zeep. The catalog holds all that a call needs, so calls do not need zeep."""
 
 import logging
 import warnings
 from collections.abc import Iterator
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 
 from har_to_tools.catalog.aliases import spelled
 from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Response, Schema
@@ -12,7 +12,17 @@ from har_to_tools.errors import InputError, needs_extra
 from har_to_tools.protocols.base import Facts
 from har_to_tools.protocols.soap import HEADERS_KEY, MEDIA, Soap
 from har_to_tools.safety.operations import named_effect
-from har_to_tools.specs.builder import catalog_of, draft, prose, server
+from har_to_tools.specs.builder import (
+    MAX_CALL_NAME,
+    MAX_LABEL,
+    MAX_TITLE,
+    BaseUrl,
+    build_catalog,
+    build_operation,
+    choose_base_url,
+    clean_text,
+    object_schema,
+)
 from har_to_tools.specs.documents import Files
 from har_to_tools.specs.named_types import NamedTypes
 from har_to_tools.specs.schemas import or_null
@@ -22,12 +32,12 @@ from har_to_tools.words.splitting import split_words
 with needs_extra("soap"):
     from zeep import Settings, xsd
     from zeep.exceptions import Error as ZeepError
-    from zeep.wsdl import Document
+    from zeep.wsdl import Document as ZeepDocument
     from zeep.wsdl.bindings import Soap11Binding, Soap12Binding
     from zeep.xsd.elements.indicators import Indicator
     from zeep.xsd.types import builtins
 
-_SIMPLE: tuple[tuple[type, Schema], ...] = (
+_SIMPLE_TYPES: tuple[tuple[type, Schema], ...] = (  # the first that matches is used
     (builtins.Boolean, {"type": "boolean"}),
     (builtins.Integer, {"type": "integer"}),
     (builtins.Decimal, {"type": "number"}),
@@ -36,18 +46,20 @@ _SIMPLE: tuple[tuple[type, Schema], ...] = (
     (builtins.DateTime, {"type": "string", "format": "date-time"}),
     (builtins.Date, {"type": "string", "format": "date"}),
     (builtins.Base64Binary, {"type": "string", "format": "byte"}),
+    (xsd.AnySimpleType, {"type": "string"}),
 )
-_ENCODING_SCHEMA = "http://schemas.xmlsoap.org/soap/encoding/"
+_SOAP_ENCODING_SCHEMA = "http://schemas.xmlsoap.org/soap/encoding/"
+_USERNAME_WORDS = {"user", "username", "login"}
 
 
-class _Transport:
-    """Stands in for zeep's, which would fetch from anywhere."""
+class _RestrictedTransport:
+    """Loads imports by the rules for a spec's files. zeep's own transport would fetch from anywhere."""
 
     def __init__(self, files: Files) -> None:
         self._files = files
 
     def load(self, url: str) -> bytes:
-        if url == _ENCODING_SCHEMA:
+        if url == _SOAP_ENCODING_SCHEMA:
             raise InputError("its arrays use SOAP encoding, which is not supported")
         try:
             return self._files.load(url, self._files.root.url).content
@@ -55,130 +67,179 @@ class _Transport:
             raise InputError(f"it imports {url.partition('?')[0]}, and {error}") from None
 
 
+class _ChildElement(NamedTuple):
+    """An element of a complex type, with what the sequences, choices and groups around it add."""
+
+    name: str  # as zeep calls it
+    element: Any
+    is_required: bool
+    is_in_repeated_group: bool
+
+
 def read(files: Files) -> Catalog:
+    """Return the catalog of a WSDL spec."""
+    wsdl = _parse_wsdl(files)
+    reader = _WsdlReader()
+    operations = []
+    for service in wsdl.services.values():
+        seen = set()  # a service offers the same operations in both versions of SOAP
+        for version, port in _soap_ports(service):
+            base_url = choose_base_url(files, [port.binding_options.get("address") or ""])
+            for name, operation in port.binding.all().items():
+                if name not in seen:
+                    seen.add(name)
+                    operations.append(reader.read_operation(operation, version, service.name, base_url))
+    title = clean_text(next(iter(wsdl.services), "API"), MAX_TITLE)
+    return build_catalog(title, operations, schemas=reader.types.build_definitions())
+
+
+def _parse_wsdl(files: Files) -> ZeepDocument:
     logging.getLogger("zeep").addHandler(logging.NullHandler())
     try:
         with warnings.catch_warnings(action="ignore"):
             settings = Settings(forbid_dtd=True, force_https=False)
-            transport: Any = _Transport(files)
+            transport: Any = _RestrictedTransport(files)
             source: Any = BytesIO(files.root.content)
-            wsdl = Document(source, transport, base=files.root.url, settings=settings)
+            return ZeepDocument(source, transport, base=files.root.url, settings=settings)
     except (InputError, ZeepError, SyntaxError, LookupError, AttributeError, TypeError) as error:
         raise InputError(f"{files.root.name} cannot be read as WSDL: {error}.") from None
-    reader, operations = _Reader(), []
-    for service in wsdl.services.values():
-        ports = [port for port in service.ports.values() if isinstance(port.binding, Soap11Binding | Soap12Binding)]
-        named = set()
-        for port in sorted(ports, key=lambda port: isinstance(port.binding, Soap12Binding)):
-            place = server(files, [port.binding_options.get("address") or ""])
-            version = "1.2" if isinstance(port.binding, Soap12Binding) else "1.1"
-            for name, operation in port.binding.all().items():
-                if name not in named:  # a service offers the same calls in both versions
-                    named.add(name)
-                    operations.append(reader.operation(operation, version, service.name, *place))
-    return catalog_of(prose(next(iter(wsdl.services), "API"), 120), operations, schemas=reader.types.definitions())
 
 
-class _Reader:
+def _soap_ports(service: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each SOAP port of a service with its version of SOAP. Those for SOAP 1.1 come first."""
+    for version, binding_class in (("1.1", Soap11Binding), ("1.2", Soap12Binding)):
+        for port in service.ports.values():
+            if isinstance(port.binding, binding_class):
+                yield version, port
+
+
+class _WsdlReader:
+    """Converts zeep's operations and XML Schema types.
+
+    The `parents` argument has the `id` of each anonymous type that is being converted, so that cycles end.
+    """
+
     def __init__(self) -> None:
-        self.types = NamedTypes(lambda kind: self._complex(kind, ()))
+        self.types = NamedTypes(self._complex_type_schema)
 
-    def operation(self, operation: Any, version: str, service: str, origin: str, path: str) -> Operation:
-        body, output = operation.input.body, operation.output.body if operation.output else None
-        # zeep wraps a body of several parts, or of none, in an element of its own.
-        is_wrapped = body is not None and body.qname.localname not in ("body", "Body")
+    def read_operation(self, operation: Any, version: str, service_name: str, base_url: BaseUrl) -> Operation:
+        body = operation.input.body
+        # zeep wraps a body of several parts, or of none, in an element of its own, which is not sent.
+        has_element = body is not None and body.qname.localname not in ("body", "Body")
         wire = {
             "version": version,
             "action": operation.soapaction or "",
-            "element": body.qname.localname if is_wrapped else "",
-            "namespace": (body.qname.namespace or "") if is_wrapped else "",
+            "element": body.qname.localname if has_element else "",
+            "namespace": (body.qname.namespace or "") if has_element else "",
             "qualified": False,
             "username_token": True,
         }
-        arguments = self._content(body)
+        arguments = self._body_schema(body)
         headers = {}
-        for _, header in operation.input.header.type.elements if operation.input.header else ():
-            if login := _login_header(header):
-                wire["login_header"] = login
+        for header in _input_headers(operation):
+            if login_tags := _login_header_tags(header):
+                wire["login_header"] = login_tags
             else:
-                headers[header.qname.localname] = self._element(header, ())
+                headers[header.qname.localname] = self._element_schema(header)
         if headers:
             arguments["properties"][HEADERS_KEY] = {"type": "object", "properties": headers}
-        faults = [prose(name, 60) for name in operation.faults]
-        return draft(
+
+        result = self._body_schema(operation.output.body if operation.output else None)
+        responses = [Response(200, 0, {MEDIA[version]: result})]
+        if faults := [clean_text(name, MAX_LABEL) for name in operation.faults]:
+            responses.append(Response(500, 0, error_codes=faults, description="A SOAP fault"))
+        return build_operation(
             "POST",
-            origin,
-            path or "/",
+            base_url.origin,
+            base_url.path or "/",
             named_effect(Facts((operation.name,))),
             Evidence(declared=True),
-            Binding(Soap.name, prose(operation.name, 100), wire=wire),
-            tag=" ".join(split_words(service)),
+            Binding(Soap.name, clean_text(operation.name, MAX_CALL_NAME), wire=wire),
+            tag=" ".join(split_words(service_name)),
             body={MEDIA[version]: arguments},
-            responses=[
-                Response(200, 0, {MEDIA[version]: self._content(output)}),
-                *[Response(500, 0, error_codes=faults, description="A SOAP fault")] * bool(faults),
-            ],
+            responses=responses,
         )
 
-    def _content(self, element: Any) -> Schema:
-        if element is None or isinstance(element.type, xsd.ComplexType):
-            return self._complex(element.type, ()) if element else {"type": "object", "properties": {}}
-        return {"type": "object", "properties": {"#text": self._type(element.type, ())}}
+    def _body_schema(self, body: Any) -> Schema:
+        """Return the schema of what is inside the body's element. It is always an object."""
+        if body is None:
+            return {"type": "object", "properties": {}}
+        if isinstance(body.type, xsd.ComplexType):
+            return self._complex_type_schema(body.type)
+        return {"type": "object", "properties": {"#text": self._type_schema(body.type)}}
 
-    def _type(self, kind: Any, within: tuple[int, ...]) -> Schema:
-        if not isinstance(kind, xsd.ComplexType):
-            plain = {"type": "string"} if isinstance(kind, xsd.AnySimpleType) else {}
-            return dict(next((schema for base, schema in _SIMPLE if isinstance(kind, base)), plain))
-        if not kind.is_global and id(kind) not in within:
-            return self._complex(kind, (*within, id(kind)))
-        key = str(kind.qname if kind.is_global else id(kind))
-        return self.types.reference(key, spelled(kind.qname.localname if kind.qname else "Type"), kind)
+    def _type_schema(self, xsd_type: Any, parents: tuple[int, ...] = ()) -> Schema:
+        if not isinstance(xsd_type, xsd.ComplexType):
+            return _simple_type_schema(xsd_type)
+        if not xsd_type.is_global and id(xsd_type) not in parents:
+            return self._complex_type_schema(xsd_type, (*parents, id(xsd_type)))
+        type_id = str(xsd_type.qname if xsd_type.is_global else id(xsd_type))
+        name = spelled(xsd_type.qname.localname if xsd_type.qname else "Type")
+        return self.types.reference(type_id, name, xsd_type)
 
-    def _complex(self, kind: Any, within: tuple[int, ...]) -> Schema:
+    def _complex_type_schema(self, xsd_type: Any, parents: tuple[int, ...] = ()) -> Schema:
         properties, required = {}, []
-        for name, element, is_required, repeats in _children(kind.elements_nested, True, False):
-            if name.startswith("_value_"):  # text beside attributes
-                properties["#text"] = self._type(element.type, within)
+        for child in _child_elements(xsd_type.elements_nested):
+            if child.name.startswith("_value_"):  # zeep's name for the text of an element that has attributes
+                properties["#text"] = self._type_schema(child.element.type, parents)
                 continue
-            properties[element.qname.localname] = self._element(element, within, repeats=repeats)
-            required += [element.qname.localname] * is_required
-        for name, attribute in kind.attributes:
+            tag = child.element.qname.localname
+            properties[tag] = self._element_schema(child.element, parents, repeats=child.is_in_repeated_group)
+            if child.is_required:
+                required.append(tag)
+        for name, attribute in xsd_type.attributes:
             if isinstance(attribute, xsd.Attribute) and attribute.qname is not None:
-                hints = {"attribute": True, "name": attribute.qname.localname} | _namespace(attribute)
-                properties[name] = self._type(attribute.type, within) | {"xml": hints}
-                required += [name] * attribute.required
-        return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+                hints = {"attribute": True, "name": attribute.qname.localname}
+                if attribute.qname.namespace:
+                    hints["namespace"] = attribute.qname.namespace
+                properties[name] = self._type_schema(attribute.type, parents) | {"xml": hints}
+                if attribute.required:
+                    required.append(name)
+        return object_schema(properties, required)
 
-    def _element(self, element: Any, within: tuple[int, ...], *, repeats: bool = False) -> Schema:
-        schema = self._type(element.type, within)
+    def _element_schema(self, element: Any, parents: tuple[int, ...] = (), *, repeats: bool = False) -> Schema:
+        schema = self._type_schema(element.type, parents)
         if repeats or element.accepts_multiple:
             schema = {"type": "array", "items": schema}
         elif element.nillable:
             schema = or_null(schema)
-        return schema | ({"xml": _namespace(element)} if element.qname.namespace else {})
+        if element.qname.namespace:
+            return schema | {"xml": {"namespace": element.qname.namespace}}
+        return schema
 
 
-def _children(named: Any, is_required: bool, repeats: bool) -> Iterator[tuple[str, Any, bool, bool]]:
-    """The elements within sequences, choices and groups; whether each must be there, and whether it may repeat."""
-    for name, one in named:
-        if isinstance(one, Indicator):
-            must = is_required and not isinstance(one, xsd.Choice) and bool(one.min_occurs)
-            members: Any = [one.child] if isinstance(one, xsd.Group) else one
-            inner = ((getattr(member, "name", None) or "", member) for member in members)
-            yield from _children(inner, must, repeats or one.accepts_multiple)
-        elif isinstance(one, xsd.Element):
-            yield name or "", one, is_required and bool(one.min_occurs), repeats
+def _simple_type_schema(xsd_type: Any) -> Schema:
+    for base_class, schema in _SIMPLE_TYPES:
+        if isinstance(xsd_type, base_class):
+            return dict(schema)
+    return {}
 
 
-def _namespace(element: Any) -> dict[str, str]:
-    return {"namespace": element.qname.namespace} if element.qname.namespace else {}
+def _child_elements(particles: Any, *, is_required: bool = True, repeats: bool = False) -> Iterator[_ChildElement]:
+    """Yield the elements inside sequences, choices and groups. `particles` has a name and a particle for each."""
+    for name, particle in particles:
+        if isinstance(particle, Indicator):
+            members: Any = [particle.child] if isinstance(particle, xsd.Group) else particle
+            yield from _child_elements(
+                [(getattr(member, "name", None), member) for member in members],
+                is_required=is_required and not isinstance(particle, xsd.Choice) and bool(particle.min_occurs),
+                repeats=repeats or particle.accepts_multiple,
+            )
+        elif isinstance(particle, xsd.Element):
+            yield _ChildElement(name or "", particle, is_required and bool(particle.min_occurs), repeats)
 
 
-def _login_header(header: Any) -> list[str]:
-    """The tags of a header that takes a user and a password, and of those two."""
-    fields = [one for _, one in getattr(header.type, "elements", ()) if isinstance(one, xsd.Element)]
-    passwords = [one for one in fields if is_password_name(one.name)]
-    users = [
-        one for one in fields if one not in passwords and {"user", "username", "login"} & set(split_words(one.name))
-    ]
-    return [str(one.qname) for one in (header, users[0], passwords[0])] if users and passwords else []
+def _input_headers(operation: Any) -> list[Any]:
+    if not operation.input.header:
+        return []
+    return [header for _, header in operation.input.header.type.elements]
+
+
+def _login_header_tags(header: Any) -> list[str]:
+    """For a header that takes credentials, return the tags of the header, the username and the password."""
+    fields = [field for _, field in getattr(header.type, "elements", ()) if isinstance(field, xsd.Element)]
+    passwords = [field for field in fields if is_password_name(field.name)]
+    usernames = [field for field in fields if field not in passwords and _USERNAME_WORDS & set(split_words(field.name))]
+    if not usernames or not passwords:
+        return []
+    return [str(header.qname), str(usernames[0].qname), str(passwords[0].qname)]

@@ -1,4 +1,4 @@
-"""Specs, and sites that hide them."""
+"""Builders for OpenAPI specs, and a test site that serves specs and scripts for discovery."""
 
 from aiohttp import web
 
@@ -9,18 +9,19 @@ PASSWORD = "Larch-pw-5512"
 LOGIN = {"username": "ann", "password": PASSWORD}
 
 
-def response(schema, **more):
-    return {"description": "ok", "content": {"application/json": {"schema": schema, **more}}}
+def response(schema, **media_fields):
+    """A JSON response, or request body, with this schema."""
+    return {"description": "ok", "content": {"application/json": {"schema": schema, **media_fields}}}
 
 
-def spec(*paths, **top):
-    """Each path is `GET /a`, or a pair of that and the operation."""
+def spec(*paths, **root_fields):
+    """An OpenAPI spec. Each path is a target such as `GET /a`, or a pair of a target and the operation's fields."""
     items = {}
-    for one in paths:
-        target, operation = (one, {}) if isinstance(one, str) else one
+    for entry in paths:
+        target, operation = (entry, {}) if isinstance(entry, str) else entry
         method, path = target.split()
         items.setdefault(path, {})[method.lower()] = {"responses": {"200": {"description": "ok"}}} | operation
-    return {"openapi": "3.1.0", "info": {"title": "Shop", "version": "1"}, "paths": items} | top
+    return {"openapi": "3.1.0", "info": {"title": "Shop", "version": "1"}, "paths": items} | root_fields
 
 
 def ref(name):
@@ -28,12 +29,20 @@ def ref(name):
 
 
 def record(*required, **properties):
-    typed = {name: {"type": one} if isinstance(one, str) else one for name, one in properties.items()}
-    return {"type": "object", "properties": typed} | ({"required": list(required)} if required else {})
+    """An object schema. Each property is given as a schema, or as the name of a type."""
+    schemas = {name: {"type": value} if isinstance(value, str) else value for name, value in properties.items()}
+    schema = {"type": "object", "properties": schemas}
+    if required:
+        schema["required"] = list(required)
+    return schema
 
 
 class Server:
-    """Answers by path, with a value, a page, a script or a function of the request. All else gets `otherwise`."""
+    """A site that responds by path, and records its requests in `seen`.
+
+    A route is a JSON value, a page or script as text, an error status, an aiohttp response, or a function from the
+    request to any of those. Every other path gets `otherwise`, which is a 404 by default.
+    """
 
     def __init__(self, routes, otherwise=None):
         self.routes, self.otherwise, self.seen = routes, otherwise, []
@@ -42,21 +51,23 @@ class Server:
 
     async def _handle(self, request):
         self.seen.append(seen := Seen(request.method, request.raw_path, request.headers, await request.read()))
-        found = self.routes.get(request.path, self.otherwise)
-        found = found(seen) if callable(found) else found
-        if found is None or isinstance(found, int):
-            return web.json_response({"error": "no"}, status=found or 404)
-        if isinstance(found, str):
+        content = self.routes.get(request.path, self.otherwise)
+        content = content(seen) if callable(content) else content
+        if content is None or isinstance(content, int):
+            return web.json_response({"error": "no"}, status=content or 404)
+        if isinstance(content, str):
             is_script = request.path.endswith(".js") and request.path in self.routes
-            return web.Response(text=found, content_type="text/javascript") if is_script else page(found)
-        return found if isinstance(found, web.StreamResponse) else web.json_response(found)
+            return web.Response(text=content, content_type="text/javascript") if is_script else page(content)
+        return content if isinstance(content, web.StreamResponse) else web.json_response(content)
 
     @property
     def posts(self):
+        """The paths of all requests other than GETs."""
         return [seen.path for seen in self.seen if seen.method != "GET"]
 
 
 async def search(url, settings=None, **options):
+    """Run discovery on a URL with these site settings. Return the catalog and the findings."""
     findings = options.setdefault("findings", Findings())
     catalog = await discover_async(url, site=Site(**{"url": url, "rate": 1000} | (settings or {})), **options)
     return catalog, findings

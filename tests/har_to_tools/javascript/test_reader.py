@@ -1,11 +1,13 @@
+"""Finding API calls in scripts."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from har_to_tools import discover
-from har_to_tools.discovery.base_url import by_traffic
-from har_to_tools.discovery.script_operations import bundled_catalog
-from har_to_tools.javascript.reader import read_scripts
+from har_to_tools.discovery.base_url import locate_api_from_traffic
+from har_to_tools.discovery.script_operations import build_script_catalog
+from har_to_tools.javascript.reader import analyse_scripts
 from har_to_tools.javascript.script import Script
 from tests.support.hars import entry, targets, write_har
 from tests.support.servers import serve
@@ -14,10 +16,11 @@ from tests.support.spec_sites import Server, search
 PAGE = "https://shop.example/"
 
 
-def read(source, **others):
-    scripts = [Script(f"{PAGE}{name}.js", text.encode()) for name, text in ({"app": source} | others).items()]
-    reading = read_scripts(PAGE, scripts)
-    return bundled_catalog(reading, by_traffic(PAGE, reading, []))
+def read(source, **other_scripts):
+    """The catalog of `app.js` with this source, and of other scripts by name."""
+    scripts = [Script(f"{PAGE}{name}.js", text.encode()) for name, text in ({"app": source} | other_scripts).items()]
+    analysis = analyse_scripts(PAGE, scripts)
+    return build_script_catalog(analysis, locate_api_from_traffic(PAGE, analysis, []))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +55,7 @@ def test_calls_are_read_from_the_code(source, expected):
     assert ", ".join(targets(read(source))) == expected
 
 
-def test_wrappers_and_bases_are_followed_across_modules():
+def test_wrappers_and_base_urls_are_followed_across_modules():
     wrapper = 'const b="/api/v3";function r(p){return fetch(b+p,{method:"POST"})}'
     assert targets(read('import{x as s}from"./lib.js";s("/jobs")', lib=wrapper + "export{r as x}")) == [
         "POST /api/v3/jobs"
@@ -61,14 +64,14 @@ def test_wrappers_and_bases_are_followed_across_modules():
     assert targets(read(modules)) == ["POST /api/v3/jobs"]
 
 
-def test_arguments_and_evidence():
-    (one,) = read('(e,t)=>a.post("/api/notes?draft=1",{title:e,body_text:t},{params:{notify:!0}})').operations
-    assert [parameter.name for parameter in one.parameters] == ["draft", "notify"]
-    assert list(one.body["application/json"]["properties"]) == ["title", "body_text"]
-    assert (one.evidence.sources, one.effect) == (["bundled"], "unknown")
+def test_an_operation_has_the_arguments_of_its_call_and_script_evidence():
+    (operation,) = read('(e,t)=>a.post("/api/notes?draft=1",{title:e,body_text:t},{params:{notify:!0}})').operations
+    assert [parameter.name for parameter in operation.parameters] == ["draft", "notify"]
+    assert list(operation.body["application/json"]["properties"]) == ["title", "body_text"]
+    assert (operation.evidence.sources, operation.effect) == (["bundled"], "unknown")
 
 
-def test_graphql_documents_with_their_fragments():
+def test_graphql_documents_are_read_with_their_fragments():
     name = '{kind:"Name",value:"%s"}'
     field = '{kind:"SelectionSet",selections:[{kind:"Field",name:%s}]}' % (name % "me")
     compiled = '{kind:"Document",definitions:[{kind:"OperationDefinition",operation:"query",name:%s,selectionSet:%s}]}'
@@ -76,7 +79,7 @@ def test_graphql_documents_with_their_fragments():
         "F=g`fragment U on User {id}`;g`mutation Drop($id: ID!) {drop(id: $id) {...U}} ${F}`;g`query L {a @client}`;x="
     )
     drop, me = read(source + compiled % (name % "Me", field)).operations
-    assert [(one.name, one.effect) for one in (drop, me)] == [("drop", "write"), ("me", "read")]
+    assert [(operation.name, operation.effect) for operation in (drop, me)] == [("drop", "write"), ("me", "read")]
     assert "fragment U on User" in drop.binding.envelope["query"]
 
 
@@ -84,11 +87,13 @@ _TOKENS = 'fetch( ) ( { } [ ] ` ${ "/api/a" "/x/" + , ; . => a b this class exte
 
 
 @given(st.lists(st.sampled_from(_TOKENS.split()), max_size=40))
-def test_broken_code_gives_only_real_paths(tokens):
-    assert all(one.path.startswith("/") and " " not in one.path for one in read(" ".join(tokens)).operations)
+def test_broken_code_gives_only_well_formed_paths(tokens):
+    assert all(
+        operation.path.startswith("/") and " " not in operation.path for operation in read(" ".join(tokens)).operations
+    )
 
 
-def test_deeply_nested_code_is_no_error():
+def test_deeply_nested_code_raises_no_error():
     source = (
         "fetch("
         + "(" * 5_000
@@ -103,7 +108,7 @@ def test_deeply_nested_code_is_no_error():
     assert "GET /api/ok" in targets(read(source))
 
 
-async def test_lazy_chunks_are_fetched_and_the_base_is_found_by_asking():
+async def test_lazy_chunks_are_fetched_and_the_base_url_is_found_by_probing():
     routes = {
         "/": "<script type=module src=assets/app.js></script><script src=static/js/runtime.js></script>",
         "/assets/app.js": 'import("./lazy.js");fetch("/config.json");c.get("/orders")',
@@ -117,8 +122,8 @@ async def test_lazy_chunks_are_fetched_and_the_base_is_found_by_asking():
     }
     async with serve((site := Server(routes, otherwise="<div id=app></div>")).app) as url:
         catalog, _ = await search(url, specs=False)
-    paths = ["DELETE /orders/{order_id}", "GET /cache/flush", "GET /orders", "GET /users", "POST /users"]
-    assert [one.replace("/backend/v7", "*") for one in targets(catalog) if "config" not in one] == [one.replace(" ", " *") for one in paths]  # fmt: skip
+    expected = ["DELETE /orders/{order_id}", "GET /cache/flush", "GET /orders", "GET /users", "POST /users"]
+    assert [target.replace("/backend/v7", "*") for target in targets(catalog) if "config" not in target] == [target.replace(" ", " *") for target in expected]  # fmt: skip
     assert not site.posts and not any("flush" in seen.path or "openapi" in seen.path for seen in site.seen)
 
 

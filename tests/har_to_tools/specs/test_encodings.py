@@ -1,3 +1,5 @@
+"""The text encodings that a spec may have."""
+
 import json
 
 import pytest
@@ -32,20 +34,20 @@ def test_a_spec_in_a_windows_code_page_is_refused(tmp_path, capsys, name, word, 
     assert not (tmp_path / "out").exists()
 
 
-def test_so_is_one_whose_part_is(tmp_path):
+def test_a_referenced_file_in_a_windows_code_page_is_refused(tmp_path):
     (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.0.3", "paths": {"/a": {"$ref": "a.yaml"}}}))
     (tmp_path / "a.yaml").write_bytes("get:\n  summary: Größe".encode("cp1252"))
     with pytest.raises(InputError, match=r"a\.yaml: not UTF-8 text"):
         discover(tmp_path / "api.json")
 
 
-async def test_so_is_one_that_a_site_serves():
+async def test_a_remote_spec_in_a_windows_code_page_is_refused():
     served = OPENAPI.replace("WORD", "Größe").encode("cp1252")
     async with serve(Api(spec=lambda seen: web.Response(body=served, content_type="application/json")).app) as url:
         with pytest.raises(InputError, match="not UTF-8 text"):
             await discover_async(f"{url}/spec")
 
 
-def test_xml_that_names_its_encoding_is_read_in_it(tmp_path):
+def test_xml_that_declares_its_encoding_is_read_in_that_encoding(tmp_path):
     (tmp_path / "api.wsdl").write_bytes(WSDL.replace("ENCODING", "windows-1252").replace("WORD", "Größe").encode("cp1252"))  # fmt: skip
     assert discover(tmp_path / "api.wsdl").title == "Größe"

@@ -1,3 +1,5 @@
+"""Reading OpenAPI and Swagger specs."""
+
 import json
 
 import pytest
@@ -14,12 +16,14 @@ from tests.support.servers import Api, run_command, serve
 from tests.support.spec_sites import Server, record, ref, response, search, spec
 
 
-def posting(schema, **types):
+def spec_with_body(schema, **types):
+    """A spec with one operation, which posts `schema`, and with these named types."""
     body = {"requestBody": response(schema), "operationId": "send"}
     return spec(("POST /things", body), components={"schemas": types})
 
 
-def arguments(catalog):
+def input_schema(catalog):
+    """The input schema of the catalog's first tool."""
     return to_tools(catalog)[0]["inputSchema"]
 
 
@@ -40,21 +44,21 @@ def test_references_resolve_through_every_keyword_and_keep_their_names(from_file
         "Cash": record(change="number"),
     }
     people = "Person:\n  properties:\n    home: {$ref: '../address.json'}\n    boss: {$ref: '#/Person'}"
-    catalog = from_files({"api.json": posting(ref("Order"), **types), "types/people.yaml": people, "address.json": record(zip="string")})  # fmt: skip
-    fields = arguments(catalog)["properties"]
+    catalog = from_files({"api.json": spec_with_body(ref("Order"), **types), "types/people.yaml": people, "address.json": record(zip="string")})  # fmt: skip
+    fields = input_schema(catalog)["properties"]
     assert set(catalog.schemas) == {"Order", "Line", "Card", "Cash", "Person", "address"}
-    assert arguments(catalog)["required"] == ["id"]
+    assert input_schema(catalog)["required"] == ["id"]
     assert fields["lines"]["items"]["title"] == fields["totals"]["additionalProperties"]["title"] == "Line"
     assert [option["title"] for option in fields["payment"]["anyOf"]] == ["Card", "Cash"]
     assert fields["buyer"]["properties"]["home"]["properties"] == {"zip": {"type": "string"}}
     assert "Recursive" in fields["buyer"]["properties"]["boss"]["description"]
 
 
-def test_a_base_type_that_lists_its_own_subtypes(from_files):
+def test_a_base_type_that_lists_its_subtypes_gets_their_fields(from_files):
     pet = record("kind", kind="string") | {"oneOf": [ref("Cat"), ref("Dog")]}
     cat, dog = ({"allOf": [ref("Pet"), record(**{field: "boolean"})]} for field in ("purrs", "barks"))
-    catalog = from_files({"api.json": posting(ref("Pet"), Pet=pet, Cat=cat, Dog=dog)})
-    assert (set(arguments(catalog)["properties"]), arguments(catalog)["required"]) == (
+    catalog = from_files({"api.json": spec_with_body(ref("Pet"), Pet=pet, Cat=cat, Dog=dog)})
+    assert (set(input_schema(catalog)["properties"]), input_schema(catalog)["required"]) == (
         {"kind", "purrs", "barks"},
         ["kind"],
     )
@@ -81,8 +85,8 @@ _SCHEMAS = st.recursive(
 @example(record(**{key: {"allOf": [ref("A"), record(z="string")]} for key in "xy"}), {}, {})
 @example({"allOf": [ref("B")]}, {"allOf": [ref("C")]}, record(x="string"))
 @example({"allOf": [ref("B")]}, {"anyOf": [ref("C"), {"type": "null"}]}, {"allOf": [ref("A")]})
-def test_any_web_of_references_can_be_read_and_exported(a, b, c):
-    document = Document("file:///api.json", json.dumps(posting(ref("A"), A=a, B=b, C=c)).encode())
+def test_any_graph_of_references_can_be_read_and_exported(a, b, c):
+    document = Document("file:///api.json", json.dumps(spec_with_body(ref("A"), A=a, B=b, C=c)).encode())
     catalog = read_spec(Files(document, None))[1]
     assert "$ref" not in json.dumps(to_tools(catalog))
     assert "allOf" not in json.dumps(to_openapi(catalog, "3.1.0"))
@@ -119,7 +123,7 @@ def test_a_declared_operation_is_a_read_only_if_the_gate_would_pass_it(from_file
 
 
 @pytest.mark.parametrize(("allow", "effect"), [((), "unknown"), (("POST /queues/*/get_runs",), "read")])
-def test_a_post_that_gets_is_suspect_where_reads_are_gets(from_files, allow, effect):
+def test_a_post_named_get_is_unknown_in_an_api_that_reads_by_get(from_files, allow, effect):
     document = spec("GET /queues", "POST /queues/{id}/get_runs", servers=[{"url": "https://shop.example"}])
     assert (
         from_files({"api.json": document}, site=Site(url="https://shop.example", allow=allow)).operations[1].effect
@@ -129,7 +133,7 @@ def test_a_post_that_gets_is_suspect_where_reads_are_gets(from_files, allow, eff
 
 async def test_swagger_2_is_called_as_it_declares(from_files):
     tags = {"name": "tags", "in": "query", "type": "array", "items": {"type": "string"}}
-    number = {"name": "id", "in": "path", "type": "integer", "required": True}
+    pet_id = {"name": "id", "in": "path", "type": "integer", "required": True}
     paths = {
         "/pets": {
             "get": {"operationId": "findPets", "parameters": [tags], "responses": {}},
@@ -139,7 +143,7 @@ async def test_swagger_2_is_called_as_it_declares(from_files):
             },
         },
         "/pets/{id}/photo": {
-            "parameters": [number],
+            "parameters": [pet_id],
             "put": {"parameters": [{"name": "f", "in": "formData", "type": "file"}]},
         },
     }
@@ -166,7 +170,7 @@ async def test_object_parameters_are_spread_and_ids_are_linked(from_files):
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r")])
 @pytest.mark.parametrize("write", [json.dumps, yaml.safe_dump])
-def test_a_spec_is_known_by_its_content_however_it_is_saved(tmp_path, encoding, newline, write):
+def test_a_spec_is_recognised_by_its_content_however_it_is_saved(tmp_path, encoding, newline, write):
     (tmp_path / "SPEC.TXT").write_text(write(spec("GET /a", "GET /상품")), encoding=encoding, newline=newline)
     assert targets(discover(tmp_path / "SPEC.TXT")) == ["GET /%EC%83%81%ED%92%88", "GET /a"]
 
@@ -174,7 +178,7 @@ def test_a_spec_is_known_by_its_content_however_it_is_saved(tmp_path, encoding, 
 def test_yaml_words_and_dates_stay_text(from_files):
     text = "openapi: 3.0.0\npaths:\n  /a:\n    get:\n      responses: {200: {}}\n      parameters:\n"
     catalog = from_files({"a.yml": text + "      - {name: c, in: query, schema: {enum: [NO, on, 2030-01-31, 010]}}"})
-    assert arguments(catalog)["properties"]["c"]["enum"] == ["NO", "on", "2030-01-31", "010"]
+    assert input_schema(catalog)["properties"]["c"]["enum"] == ["NO", "on", "2030-01-31", "010"]
 
 
 _ALIASES = "a0: &a0 {type: string}\n" + "".join(f"a{n}: &a{n} {{properties: {{x: *a{n - 1}, y: *a{n - 1}}}}}\n" for n in range(1, 40))  # fmt: skip
@@ -185,9 +189,9 @@ _ALIASES = "a0: &a0 {type: string}\n" + "".join(f"a{n}: &a{n} {{properties: {{x:
     [
         ("openapi: 3.0.0\npaths: [", "not valid JSON or YAML"),
         ('{"openapi": "3.0.0", "paths": {"/a": ', "not valid JSON or YAML"),
-        ("openapi: 3.0.0\npaths: 5", "with no operation"),
+        ("openapi: 3.0.0\npaths: 5", "has no operations"),
         ("openapi: 3.0.0\nx: " + "[" * 50_000, "not valid JSON or YAML"),
-        ("Dear Sir", "is no OpenAPI, Swagger"),
+        ("Dear Sir", "is not an OpenAPI, Swagger"),
         ("type Query { a: Missing }", "not a valid GraphQL schema"),
         ('syntax = "proto3"; service {', "does not compile"),
         ("<definitions><", "cannot be read as WSDL"),
@@ -207,7 +211,7 @@ def test_a_bad_spec_gets_one_clear_error(from_files, tmp_path, monkeypatch, text
 
 async def test_a_remote_spec_reaches_only_its_own_origin_and_only_reads(tmp_path):
     (tmp_path / "local.json").write_text(json.dumps(record(leaked="string")))
-    async with serve((stranger := Server({})).app) as elsewhere:
+    async with serve((third_party := Server({})).app) as elsewhere:
         refs = [
             (tmp_path / "local.json").as_uri(),
             f"{elsewhere}/a.json",
@@ -215,15 +219,15 @@ async def test_a_remote_spec_reaches_only_its_own_origin_and_only_reads(tmp_path
             "/users/5/delete",
             "near.json",
         ]
-        body = record(**{f"f{number}": {"$ref": one} for number, one in enumerate(refs)})
+        body = record(**{f"f{number}": {"$ref": target} for number, target in enumerate(refs)})
         routes = {
-            "/docs/api.json": posting(body) | {"servers": [{"url": "https://stranger.example/v9"}]},
+            "/docs/api.json": spec_with_body(body) | {"servers": [{"url": "https://stranger.example/v9"}]},
             "/docs/near.json": record(kept="string"),
             "/moved.json": lambda seen: web.Response(status=302, headers={"Location": f"{elsewhere}/b.json"}),
         }
         async with serve((site := Server(routes)).app) as url:
             catalog, findings = await search(f"{url}/docs/api.json")
-    assert (stranger.seen, [seen.path for seen in site.seen]) == (
+    assert (third_party.seen, [seen.path for seen in site.seen]) == (
         [],
         ["/docs/api.json", "/moved.json", "/docs/near.json"],
     )
@@ -235,22 +239,26 @@ async def test_a_remote_spec_reaches_only_its_own_origin_and_only_reads(tmp_path
     assert sum("is left untyped" in note for note in findings.notes) == 4
 
 
-async def test_write_words_in_the_given_address_and_in_a_specs_file_names_say_nothing():
+async def test_write_words_in_the_given_url_and_in_spec_file_names_are_ignored():
     body = record(a={"$ref": "CreateUser.json"}, b={"$ref": "paths/delete.yaml"})
-    routes = {"api.json": posting(body), "CreateUser.json": record(x="string"), "paths/delete.yaml": record(y="string")}
-    async with serve(Server({f"/update/{name}": one for name, one in routes.items()}).app) as url:
+    routes = {
+        "api.json": spec_with_body(body),
+        "CreateUser.json": record(x="string"),
+        "paths/delete.yaml": record(y="string"),
+    }
+    async with serve(Server({f"/update/{name}": content for name, content in routes.items()}).app) as url:
         catalog, _ = await search(f"{url}/update/api.json")
     assert list(catalog.schemas) == ["CreateUser", "delete"]
 
 
 async def test_a_local_spec_fetches_nothing(from_files):
     async with serve((site := Server({})).app) as url:
-        from_files({"api.json": posting({"$ref": f"{url}/a.json"})}, findings=(findings := Findings()))
+        from_files({"api.json": spec_with_body({"$ref": f"{url}/a.json"})}, findings=(findings := Findings()))
     assert (site.seen, "is left untyped" in findings.notes[0]) == ([], True)
 
 
 async def test_the_command_takes_a_spec_without_the_word_discover(tmp_path):
     (tmp_path / "shop.yaml").write_text(yaml.safe_dump(spec("GET /a")))
-    done = await run_command("shop.yaml", cwd=tmp_path)
-    assert (done.returncode, (tmp_path / "shop/api.md").exists()) == (0, True)
-    assert "Found OpenAPI at shop.yaml: 1 operation." in done.stderr and "Give --base-url" in done.stderr
+    process = await run_command("shop.yaml", cwd=tmp_path)
+    assert (process.returncode, (tmp_path / "shop/api.md").exists()) == (0, True)
+    assert "Found OpenAPI at shop.yaml: 1 operation." in process.stderr and "Give --base-url" in process.stderr
