@@ -1,76 +1,243 @@
-"""Security schemes, and the operation that signs in."""
+"""Infer how the API authenticates: the credentials in requests, the security schemes, and the sign-in operation."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import unquote
 
 from har_to_tools.catalog.model import SecurityScheme, SignIn, Token
-from har_to_tools.infer.credentials import Carrier, Credentials, is_sign_in_secret
-from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.shape import json_pointer
+from har_to_tools.har.bodies import decode_body
+from har_to_tools.har.reader import Exchange
+from har_to_tools.har.request import Request
+from har_to_tools.infer.endpoint import CredentialField, Endpoint, ResponseField
+from har_to_tools.infer.shape import ARRAY_ITEM, KeyPath, json_pointer
+from har_to_tools.privacy.known_secrets import looks_like_key
+from har_to_tools.privacy.masking import is_secret_header, is_secret_parameter
 from har_to_tools.words.fields import nouns
-from har_to_tools.words.sensitive import is_csrf_name
-from har_to_tools.words.splitting import looks_random, wordset
+from har_to_tools.words.sensitive import JWT, is_csrf_name, is_password_name, is_secret_name
+from har_to_tools.words.splitting import looks_random, split_words, wordset
 from har_to_tools.words.verbs import verb_words, write_verb
 
-_USERNAMES = wordset("user username login email account identifier name id")
+_MAX_CACHED_HEADERS = 4096
+_MAX_CREDENTIAL_VALUES = 65_536
+_MIN_SESSION_COOKIE_LENGTH = 7  # a mask such as `***1***` must count
+_MAX_PREFIX_LENGTH = 12
+_MAX_STRING_DEPTH = 4
+_MAX_LOGIN_FIELDS = 6
+_SIGN_IN = re.compile(r"log_?-?[io]n|sign_?-?in|token", re.I)
+_USERNAME_WORDS = wordset("user username login email account identifier name id")
+_NO_CREDENTIAL_YET = ("", "null", "undefined", "bearer", "basic")  # what an app sends before the user signs in
+_HEADER_NAME = re.compile(r"[\w.-]+", re.A)
+_STANDARD_HEADERS = re.compile(
+    r""":.*|sec-.*|accept(-.*)?|content-.*|if-.*|cookie|host|origin|referer|user-agent|connection|pragma|te|dnt|range
+    |cache-control|priority|upgrade.*|keep-alive|expect|via|forwarded|x-forwarded-.*|x-real-ip|proxy-.*|purpose
+    |transfer-encoding|last-event-id|x-client-data|alt-used|postman-token|.*(request-?id|trace|correlation|span).*
+    |baggage|newrelic|x-b3-.*|x-datadog-.*|x-http-method.*|dpr|downlink|ect|rtt|viewport-width|device-memory""",
+    re.X,
+)
+_NOT_A_SESSION_COOKIE = re.compile(
+    r"_g(a|id|at|cl)|_fb|_hj|_pk_|ajs_|amp_|mp_|__utm|__cf|_cl[cs]k|intercom|awsalb|.*(flash|lang|locale|theme|redirect)",
+    re.I,
+)
 
 
-class Auth:
-    def __init__(self, endpoints: Iterable[Endpoint], credentials: Credentials) -> None:
-        self._credentials = credentials
+class RecordedCredentials:
+    """The credentials that the requests of a recording carry."""
+
+    def __init__(self) -> None:
+        self.fields_by_value: dict[str, set[CredentialField]] = {}
+        self._session_cookies: set[str] = set()
+        # Nearly every request repeats the headers of an earlier one, so each header is examined only once.
+        self._header_cache: dict[tuple[str, str], CredentialField | bool] = {}
+        self._cookie_cache: dict[str, frozenset[CredentialField]] = {}
+
+    def add_request(self, request: Request, credential_fields: set[CredentialField]) -> dict[str, str]:
+        """Add the request's credentials to `credential_fields`, and return the app's other custom headers."""
+        custom_headers = {}
+        for header in request.headers.items():
+            kind = self._header_cache.get(header)
+            if kind is None:
+                if len(self._header_cache) > _MAX_CACHED_HEADERS:
+                    self._header_cache.clear()
+                kind = self._header_cache[header] = self._classify_header(*header)
+            if kind is True:
+                name, value = header
+                custom_headers[name] = value
+            elif kind:
+                credential_fields.add(kind)
+        if cookies := request.headers.get("cookie"):
+            credential_fields |= self._cookie_cache.get(cookies) or self._add_cookies(cookies)
+        for key, value in request.query:
+            if value and is_secret_parameter(key, value):
+                credential_fields.add(self._remember(CredentialField("query", key), value))
+        if isinstance(request.value, dict) and request.media.endswith(("urlencoded", "form-data")):
+            for key, value in request.value.items():
+                if is_csrf_name(key) and isinstance(value, str):
+                    credential_fields.add(self._remember(CredentialField("body", key), value))
+        return custom_headers
+
+    def add_response(self, exchange: Exchange) -> None:
+        """Note the HttpOnly cookies that the response sets, since they probably hold a session."""
+        for name, value in _set_cookies(exchange):
+            if "httponly" in value.lower() and len(value.partition(";")[0]) >= _MIN_SESSION_COOKIE_LENGTH:
+                self._session_cookies.add(name)
+
+    def is_credential(self, field: CredentialField) -> bool:
+        """Whether the field really holds one. Of the many cookies that a browser sends, only session cookies do."""
+        if field.location != "cookie":
+            return True
+        if _NOT_A_SESSION_COOKIE.match(field.key) or (is_csrf_name(field.key) and field.key != "_token"):
+            return False
+        return field.key in self._session_cookies or is_secret_name(field.key) or "sess" in field.key.lower()
+
+    def _classify_header(self, name: str, value: str) -> CredentialField | bool:
+        """Return the field if the header is a credential, True if it is another custom header, and else False."""
+        if _STANDARD_HEADERS.fullmatch(name) or not _HEADER_NAME.fullmatch(name):
+            return False
+        if not is_secret_header(name, value):
+            return True
+        last_word = value.strip().rpartition(" ")[2]
+        if last_word.lower() in _NO_CREDENTIAL_YET:
+            return False
+        prefix, _, rest = value.strip().partition(" ")
+        if rest and prefix.isalpha() and len(prefix) <= _MAX_PREFIX_LENGTH:
+            return self._remember(CredentialField("header", name, prefix.capitalize()), rest.strip())
+        return self._remember(CredentialField("header", name), value)
+
+    def _add_cookies(self, header: str) -> frozenset[CredentialField]:
+        cookie_fields = set()
+        for pair in header.split(";"):
+            name, _, value = pair.strip().partition("=")
+            if name and value:
+                cookie_fields.add(self._remember(CredentialField("cookie", name), value))
+                if "-" not in value and looks_like_key(value):
+                    self._session_cookies.add(name)
+        if len(self._cookie_cache) > _MAX_CACHED_HEADERS:
+            self._cookie_cache.clear()
+        self._cookie_cache[header] = frozenset(cookie_fields)
+        return self._cookie_cache[header]
+
+    def _remember(self, field: CredentialField, value: str) -> CredentialField:
+        if len(self.fields_by_value) < _MAX_CREDENTIAL_VALUES:
+            self.fields_by_value.setdefault(unquote(value), set()).add(field)
+        return field
+
+
+def add_issued_values(endpoint: Endpoint, exchange: Exchange) -> None:
+    """If the request sent a password or the like, note each value in the response. One may be the access token."""
+    request = exchange.request
+    has_secret_field = any(_is_sign_in_secret(str(keys[-1])) for keys, _ in nested_strings(request.value) if keys)
+    if not has_secret_field and "password" not in request.text and "authorization" not in request.headers:
+        return
+    issued = endpoint.issued_values
+    issued[""] = ResponseField("body", "")  # marks a sign-in even if its response was not recorded
+    _, body = decode_body(exchange.content_type, exchange.body)
+    for keys, value in nested_strings(body):
+        issued[value.removeprefix("Bearer ")] = ResponseField("body", json_pointer(keys))
+    if isinstance(exchange.body, str) and JWT.fullmatch(exchange.body):
+        issued[exchange.body] = ResponseField("body", "")
+    for name, value in response_headers(exchange):
+        issued.setdefault(value.removeprefix("Bearer "), ResponseField("header", name))
+    for name, value in _set_cookies(exchange):
+        issued.setdefault(unquote(value.partition(";")[0]), ResponseField("cookie", name))
+
+
+class InferredSecurity:
+    """The security schemes that the endpoints use."""
+
+    def __init__(self, endpoints: Iterable[Endpoint], credentials: RecordedCredentials) -> None:
         self.schemes: dict[str, SecurityScheme] = {}
-        self._names: dict[Carrier, str] = {}
-        carriers = {carrier for endpoint in endpoints for carrier in endpoint.carriers}
-        for carrier in sorted(filter(credentials.is_in_use, carriers)):
-            name, scheme = _scheme(carrier)
-            name = name if name not in self.schemes else f"{name}_{len(self.schemes)}"
-            self._names[carrier], self.schemes[name] = name, scheme
+        self._credentials = credentials
+        self._scheme_names: dict[CredentialField, str] = {}
+        all_fields = {field for endpoint in endpoints for field in endpoint.credential_fields}
+        for field in sorted(filter(credentials.is_credential, all_fields)):
+            name, scheme = _make_scheme(field)
+            if name in self.schemes:
+                name = f"{name}_{len(self.schemes)}"
+            self._scheme_names[field] = name
+            self.schemes[name] = scheme
 
     def required_by(self, endpoint: Endpoint) -> list[str]:
-        names = sorted(self._names[carrier] for carrier in endpoint.carriers if carrier in self._names)
-        # One request has one Authorization header; samples with different ones are alternatives.
-        in_header = [name for name in names if self.schemes[name].key.lower() == "authorization"]
-        return [name for name in names if name not in in_header[:-1]]
+        """The names of the schemes that the endpoint's requests used."""
+        names = sorted(self._scheme_names[field] for field in endpoint.credential_fields if field in self._scheme_names)
+        # A request has only one Authorization header, so samples with different ones are alternatives. Keep the last.
+        in_authorization = [name for name in names if self.schemes[name].key.lower() == "authorization"]
+        return [name for name in names if name not in in_authorization[:-1]]
 
-    def sign_in(self, endpoint: Endpoint, operation: str) -> SignIn | None:
-        """Its description, if this endpoint takes a password and hands out a credential."""
-        verb = write_verb(verb_words("_".join((*endpoint.pieces[-1:], endpoint.call.name))))
-        if not endpoint.issued or verb not in (None, "create", "new"):
+    def detect_sign_in(self, endpoint: Endpoint, operation_name: str) -> SignIn | None:
+        """Describe how the endpoint signs in, if it takes a password and returns a credential."""
+        last_segment = endpoint.segments[-1:]
+        verb = write_verb(verb_words("_".join((*last_segment, endpoint.call.name))))
+        if not endpoint.issued_values or verb not in (None, "create", "new"):
             return None
-        places = [
+        inputs = [
             (keys, shape.name) for body in endpoint.bodies.values() for keys, shape in body.walk() if shape.values
         ]
-        password = next((keys for keys, name in places if is_sign_in_secret(name)), ())
-        username = next((keys for keys, name in places if keys != password and _USERNAMES & set(nouns(name))), ())
-        tokens = {
-            (self._names[carrier], *(("cookie", key) if location == "cookie" else (location, key)))
-            for value, (location, key) in endpoint.issued.items()
-            for carrier in self._credentials.values.get(value, ())
-            if value and carrier in self._names
-        }
-        says_so = (
-            re.search(r"log_?-?[io]n|sign_?-?in|token", endpoint.pieces[-1] + endpoint.call.name, re.I)
-            if endpoint.pieces
-            else None
-        )
-        if all(self.schemes[scheme].kind == "csrf" for scheme, _, _ in tokens) and not (
-            password and (says_so or username) and len(places) <= 6
-        ):
+        password = next((keys for keys, name in inputs if _is_sign_in_secret(name)), ())
+        username = next((keys for keys, name in inputs if keys != password and _USERNAME_WORDS & set(nouns(name))), ())
+        tokens = self._find_issued_tokens(endpoint)
+
+        issues_credential = any(self.schemes[token.scheme].kind != "csrf" for token in tokens)
+        has_sign_in_name = last_segment and _SIGN_IN.search(endpoint.segments[-1] + endpoint.call.name)
+        looks_like_login_form = password and (has_sign_in_name or username) and len(inputs) <= _MAX_LOGIN_FIELDS
+        if not issues_credential and not looks_like_login_form:
             return None
-        found = [Token(location, key, scheme) for scheme, location, key in sorted(tokens)]  # type: ignore[arg-type]
-        return SignIn(operation, json_pointer(username), json_pointer(password), found)
+        return SignIn(operation_name, json_pointer(username), json_pointer(password), tokens)
+
+    def _find_issued_tokens(self, endpoint: Endpoint) -> list[Token]:
+        """Find the values in the endpoint's responses that requests sent as credentials."""
+        issued: set[tuple[str, ResponseField]] = set()
+        for value, source in endpoint.issued_values.items():
+            for field in self._credentials.fields_by_value.get(value, ()):
+                if value and field in self._scheme_names:
+                    issued.add((self._scheme_names[field], source))
+        return [Token(source.location, source.key, scheme) for scheme, source in sorted(issued)]
 
 
-def _scheme(carrier: Carrier) -> tuple[str, SecurityScheme]:
-    location, key, prefix = carrier
-    if key == "authorization" and prefix in ("Bearer", "Basic"):
-        return prefix.lower(), SecurityScheme(
-            "bearer" if prefix == "Bearer" else "basic", location, "Authorization", prefix
-        )
+def _make_scheme(field: CredentialField) -> tuple[str, SecurityScheme]:
+    """Return a name and a scheme for the field."""
+    location, key, prefix = field
+    if key == "authorization" and prefix == "Bearer":
+        return "bearer", SecurityScheme("bearer", location, "Authorization", prefix)
+    if key == "authorization" and prefix == "Basic":
+        return "basic", SecurityScheme("basic", location, "Authorization", prefix)
     label = "" if looks_random(key) else re.sub(r"[^a-z0-9]+", "_", key.lower()).strip("_")
-    name = f"{label}_{'field' if location == 'body' else location}".lstrip("_")
+    suffix = "field" if location == "body" else location
+    name = f"{label}_{suffix}".lstrip("_")
     if location == "cookie":
         return name, SecurityScheme("session", location, key)
-    # A session id in a header of its own is a handshake against forged requests.
+    # A session id in its own header serves as a CSRF token.
     is_csrf = is_csrf_name(key) or (location == "header" and nouns(key)[-2:] == ("session", "id"))
     return name, SecurityScheme("csrf" if is_csrf else "api_key", location, key, prefix)
+
+
+def _is_sign_in_secret(name: str) -> bool:
+    return is_password_name(name) or split_words(name)[-2:] in (("client", "secret"), ("api", "key"))
+
+
+def _set_cookies(exchange: Exchange) -> Iterator[tuple[str, str]]:
+    """Yield the name of each cookie that the response sets, and its value followed by its attributes."""
+    for name, value in response_headers(exchange):
+        if name == "set-cookie":
+            for line in value.splitlines():
+                cookie, _, rest = line.partition("=")
+                yield cookie.strip(), rest
+
+
+def response_headers(exchange: Exchange) -> Iterator[tuple[str, str]]:
+    """Yield the lower-case name and the value of each well-formed response header."""
+    if isinstance(exchange.response_headers, list):
+        for header in exchange.response_headers:
+            if isinstance(header, dict) and isinstance(header.get("value"), str):
+                yield str(header.get("name")).lower(), header["value"]
+
+
+def nested_strings(value: Any, keys: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    """Yield the strings in the first few levels of nested objects, each with its position."""
+    if isinstance(value, str):
+        yield keys, value
+    elif isinstance(value, dict) and len(keys) < _MAX_STRING_DEPTH:
+        for key, child in value.items():
+            yield from nested_strings(child, (*keys, key))
+    elif isinstance(value, list) and len(value) == 1:  # a dataset with one row
+        yield from nested_strings(value[0], (*keys, ARRAY_ITEM))

@@ -1,35 +1,36 @@
-"""Putting the catalog together from what was collected."""
+"""Build the catalog from the endpoints that were collected."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
-from har_to_tools.catalog.model import FORMAT_VERSION, Binding, Catalog, Evidence, Link, Operation, Response
+from har_to_tools.catalog.model import FORMAT_VERSION, Binding, Catalog, Evidence, Link, Operation, Response, Schema
 from har_to_tools.har.bodies import is_xml
-from har_to_tools.infer import arguments, records
-from har_to_tools.infer.auth import Auth
+from har_to_tools.infer.auth import InferredSecurity
 from har_to_tools.infer.collector import Collector
-from har_to_tools.infer.effects import destroys_records, effect_of
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.evidence import Sighting, find_sightings, resource
-from har_to_tools.infer.labels import of_a_read, publishable
-from har_to_tools.infer.links import argument_needs, find_sources
-from har_to_tools.infer.names import assign, word_route
+from har_to_tools.infer.names import assign_names, word_route
+from har_to_tools.infer.occurrences import OccurrencesByValue, find_occurrences, resource_words
+from har_to_tools.infer.operations.arguments import describe_body, describe_parameters, describe_request_body
+from har_to_tools.infer.operations.effects import destroys_records, infer_effect
+from har_to_tools.infer.operations.links import find_id_arguments, find_links
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.infer.paths import Templater
-from har_to_tools.infer.routes import Route, routes_of
-from har_to_tools.infer.schemas import SchemaWriter
-from har_to_tools.infer.suggestions import Suggestions
-from har_to_tools.infer.tree import Node
+from har_to_tools.infer.paths.templating import Templater
+from har_to_tools.infer.paths.tree import PathNode
+from har_to_tools.infer.records import ERROR_HINT, BodyShape, convert_maps, merge_recursive_types, name_shared_types
+from har_to_tools.infer.routes import Route, list_routes
+from har_to_tools.infer.schemas import SchemaWriter, Suggestions, find_error_codes
+from har_to_tools.infer.shape import Record
 from har_to_tools.privacy.scrubbing import scrubbed
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.words.fields import nouns
+from har_to_tools.words.lexicon import is_common_word
+from har_to_tools.words.verbs import KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS, OPEN_FORMS, verb_words, write_verb
 
-
-@dataclass
-class _Evidence:
-    sightings: dict[str, list[Sighting]]
-    vocabulary: Vocabulary
+_MAX_LABELS = 2
+_TITLE_SEPARATOR = re.compile(r"\s+[-–—|·•»/]\s+|:\s+")
+_FEW_WORDS = re.compile(r"[^\W\d_]+(?:[ -][^\W\d_]+){0,5}")
 
 
 def build_catalog(
@@ -39,157 +40,245 @@ def build_catalog(
     overrides: Overrides,
     previous: Catalog | None,
 ) -> Catalog:
-    wanted = {piece for endpoint in endpoints for piece in endpoint.pieces}
-    for endpoint in endpoints:
-        wanted.update(map("/".join, pairwise(endpoint.pieces)))
-        wanted.update(*endpoint.path_values.values(), *(need.values for need in argument_needs(endpoint)))
-    evidence = _Evidence(find_sightings(endpoints, wanted), vocabulary)
-    routes = _routes(collector, endpoints, evidence, overrides)
-    operations = _named_operations(routes, evidence.vocabulary, overrides, previous)
-    _add_links(operations, evidence)
+    """Build a catalog of `endpoints`, without the site's data. Operations keep the names that `previous` gave them."""
+    occurrences = find_occurrences(endpoints, _possible_ids(endpoints))
+    routes = _find_routes(collector, endpoints, occurrences, vocabulary, overrides)
+    operations = _create_operations(routes, vocabulary, overrides, previous)
+    _add_links(operations, occurrences, vocabulary)
     for route in operations:
         for other in route.endpoints[1:]:
             route.endpoint.merge(other)
-    return scrubbed(_describe(operations, collector, vocabulary), vocabulary).catalog
+
+    # This comes before the schemas: shapes can be walked only until their types are merged.
+    security = InferredSecurity((route.endpoint for route in operations), collector.credentials)
+    sign_ins = [security.detect_sign_in(route.endpoint, operation.name) for route, operation in operations.items()]
+    definitions = _add_schemas(operations, vocabulary)
+    _add_labels(operations, vocabulary)
+    for route, operation in operations.items():
+        endpoint = route.endpoint
+        operation.evidence = Evidence(endpoint.observed, endpoint.held)
+        operation.binding = endpoint.protocol.binding(endpoint.call)
+        operation.security = security.required_by(endpoint)
+
+    catalog = Catalog(
+        format_version=FORMAT_VERSION,
+        title=_choose_title(operations),
+        operations=list(operations.values()),
+        schemas=definitions,
+        security=security.schemes,
+        sign_in=max(filter(None, sign_ins), key=lambda sign_in: len(sign_in.tokens), default=None),
+    )
+    return scrubbed(catalog, vocabulary).catalog
 
 
-def _routes(collector: Collector, endpoints: list[Endpoint], evidence: _Evidence, overrides: Overrides) -> list[Route]:
-    roots: dict[str, Node] = {}
+def _possible_ids(endpoints: list[Endpoint]) -> set[str]:
+    """The values to look for in other fields: path segments, pairs of them, and the values of id arguments."""
+    values: set[str] = set()
     for endpoint in endpoints:
-        roots.setdefault(endpoint.origin, Node()).add(endpoint.pieces, endpoint)
-    for origin, pieces in collector.pages:  # they show the structure of a server-rendered app
+        values.update(endpoint.segments)
+        values.update(map("/".join, pairwise(endpoint.segments)))
+        values.update(*endpoint.path_values.values())
+        for argument in find_id_arguments(endpoint):
+            values.update(argument.values)
+    return values
+
+
+def _choose_title(operations: dict[Route, Operation]) -> str:
+    """Return the host that has the most operations."""
+    origins = Counter(operation.origin for operation in operations.values())
+    if not origins:
+        return "API"
+    origin, _ = origins.most_common(1)[0]
+    return origin.partition("://")[2]
+
+
+# Routes and names
+
+
+def _find_routes(
+    collector: Collector,
+    endpoints: list[Endpoint],
+    occurrences: OccurrencesByValue,
+    vocabulary: Vocabulary,
+    overrides: Overrides,
+) -> list[Route]:
+    roots: dict[str, PathNode] = {}
+    for endpoint in endpoints:
+        roots.setdefault(endpoint.origin, PathNode()).add_path(endpoint.segments, endpoint)
+    for origin, segments in collector.pages:  # the pages show the structure of a server-rendered app
         if origin in roots:
-            roots[origin].add(pieces, None)
+            roots[origin].add_path(segments, None)
     routes: list[Route] = []
     for root in roots.values():
-        Templater(evidence.sightings, evidence.vocabulary).template(root, list(overrides.templates))
-        routes += routes_of(root, evidence.sightings, evidence.vocabulary)
-    for route in routes:
-        for pieces, names in sorted(overrides.templates.items(), key=lambda item: len(item[0])):
-            if route.pieces[: len(pieces)] == pieces:
-                renamed = tuple(replace(slot, name=name) for slot, name in zip(route.slots, names, strict=False))
-                rest = route.slots[len(names) :]
-                route.slots = renamed + tuple(replace(s, name=f"{s.name}_2") if s.name in names else s for s in rest)
+        Templater(occurrences, vocabulary).apply(root, list(overrides.templates))
+        routes += list_routes(root, occurrences, vocabulary)
+    for template in sorted(overrides.templates, key=len):  # a longer template overrides a shorter one
+        for route in routes:
+            if route.segments[: len(template)] == template:
+                _rename_parameters(route, overrides.templates[template])
     return routes
 
 
-def _named_operations(
+def _rename_parameters(route: Route, names: tuple[str, ...]) -> None:
+    """Give the route's first parameters these names. A later parameter that has one of them gets a suffix."""
+    parameters = list(route.parameters)
+    for index, parameter in enumerate(parameters):
+        if index < len(names):
+            parameters[index] = replace(parameter, name=names[index])
+        elif parameter.name in names:
+            parameters[index] = replace(parameter, name=f"{parameter.name}_2")
+    route.parameters = tuple(parameters)
+
+
+def _naming_order(route: Route) -> tuple[object, ...]:
+    """A sort key: public and short routes choose their names first."""
+    endpoint = route.endpoint
+    is_private = not {"ui", "internal", "private"}.isdisjoint(route.segments)
+    return is_private, len(route.segments), endpoint.method, route.segments, endpoint.call.name, endpoint.origin
+
+
+def _create_operations(
     routes: list[Route], vocabulary: Vocabulary, overrides: Overrides, previous: Catalog | None
 ) -> dict[Route, Operation]:
-    def precedence(route: Route) -> tuple[object, ...]:
-        endpoint = route.endpoint
-        is_private = not {"ui", "internal", "private"}.isdisjoint(route.pieces)
-        return (is_private, len(route.pieces), endpoint.method, route.pieces, endpoint.call.name, endpoint.origin)
-
+    """Create a named operation, without schemas yet, for each route that the overrides do not hide."""
     operations: dict[Route, Operation] = {}
-    options = []
-    for route in sorted(routes, key=precedence):
-        endpoint, effect = route.endpoint, effect_of(route, vocabulary)
-        wording = word_route(route, reads=effect == "read")
-        options.append(wording.names)
+    name_options = []
+    for route in sorted(routes, key=_naming_order):
+        endpoint = route.endpoint
+        effect = infer_effect(route, vocabulary)
+        naming = word_route(route, reads=effect == "read")
+        name_options.append(naming.names)
         operations[route] = Operation(
             name="",
             method=endpoint.method,
             origin=endpoint.origin,
             path=route.path,
-            summary=wording.summary,
-            tag=wording.tag,
+            summary=naming.summary,
+            tag=naming.tag,
             effect=effect,
             evidence=Evidence(),
             destructive=effect != "read" and destroys_records(route),
             binding=Binding(endpoint.protocol.name, endpoint.call.name),
         )
-    earlier = {operation.key: operation.name for operation in previous.operations} if previous else {}
-    names = assign(options, [earlier.get(operation.key) for operation in operations.values()])
+    previous_names = {operation.key: operation.name for operation in previous.operations} if previous else {}
+    names = assign_names(name_options, [previous_names.get(operation.key) for operation in operations.values()])
     for operation, name in zip(operations.values(), names, strict=True):
         operation.name = name
-    final = overrides.shown_names(operations.values())
-    shown = {route: operation for route, operation in operations.items() if operation.name in final}
-    for operation in shown.values():
-        operation.name = final[operation.name]
-    return dict(sorted(shown.items(), key=lambda item: item[1].key))
+
+    final_names = overrides.shown_names(operations.values())
+    visible = [route for route, operation in operations.items() if operation.name in final_names]
+    for route in visible:
+        operations[route].name = final_names[operations[route].name]
+    return {route: operations[route] for route in sorted(visible, key=lambda route: operations[route].key)}
 
 
-def _add_links(operations: dict[Route, Operation], evidence: _Evidence) -> None:
-    readers = {
-        endpoint: route
-        for route, operation in operations.items()
-        if operation.effect == "read"
-        for endpoint in route.endpoints
-    }
+def _add_links(operations: dict[Route, Operation], occurrences: OccurrencesByValue, vocabulary: Vocabulary) -> None:
+    read_routes: dict[Endpoint, Route] = {}
+    for route, operation in operations.items():
+        if operation.effect == "read":
+            read_routes |= dict.fromkeys(route.endpoints, route)
     for route, operation in operations.items():
         operation.links = [
-            Link(need.location, need.name, operations[source].name, pointer)
-            for need, source, pointer in find_sources(route, evidence.sightings, readers, evidence.vocabulary)
+            Link(argument.location, argument.name, operations[source].name, pointer)
+            for argument, source, pointer in find_links(route, occurrences, read_routes, vocabulary)
         ]
 
 
-def _describe(operations: dict[Route, Operation], collector: Collector, vocabulary: Vocabulary) -> Catalog:
-    """The order matters: shapes are trees, and can be walked, only until types are merged."""
-    auth = Auth((route.endpoint for route in operations), collector.credentials)
-    sign_ins = [found for route, op in operations.items() if (found := auth.sign_in(route.endpoint, op.name))]
-    responses: list[records.Root] = []
-    bodies: list[records.Root] = []
+# Schemas
+
+
+def _add_schemas(operations: dict[Route, Operation], vocabulary: Vocabulary) -> dict[str, Schema]:
+    """Describe the parameters, bodies and responses of each operation, and return the named types."""
     for route in operations:
         for shape in (*route.endpoint.bodies.values(), *route.endpoint.responses.values()):
-            records.find_maps(shape, vocabulary)
+            convert_maps(shape, vocabulary)
+    # Suggestions and error codes walk the shapes, so they come before the types are merged.
     suggestions = Suggestions(operations, vocabulary)
-    plain = SchemaWriter({}, vocabulary, suggestions)
+    for route, operation in operations.items():
+        if operation.effect == "read":
+            suggestions.add_arguments(route)
+        operation.responses = _list_responses(route.endpoint)
+
+    writer = SchemaWriter(_merge_types(operations), vocabulary, suggestions)
+    for route, operation in operations.items():
+        operation.parameters = describe_parameters(route, writer)
+        operation.body = describe_request_body(route.endpoint, writer, reads=operation.effect == "read")
+        for response in operation.responses:
+            response.content = {
+                media: describe_body(media, shape, writer)
+                for (status, media), shape in sorted(route.endpoint.responses.items())
+                if status == response.status
+            }
+    return writer.write_definitions()
+
+
+def _list_responses(endpoint: Endpoint) -> list[Response]:
+    """List a response for each status, with its error codes but without content yet."""
+    codes: dict[int, set[str]] = {status: set() for status in endpoint.statuses}
+    for (status, _), shape in endpoint.responses.items():
+        codes[status] |= find_error_codes(shape, is_error_status=status >= 400)
+    return [
+        Response(status, samples, error_codes=sorted(codes[status]))
+        for status, samples in sorted(endpoint.statuses.items())
+    ]
+
+
+def _merge_types(operations: dict[Route, Operation]) -> dict[Record, str]:
+    """Merge the records that have the same type, except in XML, and return the names of the shared types."""
+    responses: list[BodyShape] = []
+    requests: list[BodyShape] = []
     for route, operation in operations.items():
         endpoint = route.endpoint
-        if operation.effect == "read":
-            suggestions.note_request(route)
-        operation.responses = _responses(endpoint, plain)
-        subject = resource(endpoint, route.pieces)
-        bodies += [
-            records.Root(shape, (*subject, "input"), operation.tag)
-            for media, shape in endpoint.bodies.items()
-            if not is_xml(media)
-        ]
+        subject = resource_words(endpoint, route.segments)
+        for media, shape in endpoint.bodies.items():
+            if not is_xml(media):
+                requests.append(BodyShape(shape, (*subject, "input"), operation.tag))
         for (status, media), shape in sorted(endpoint.responses.items()):
             if not is_xml(media):
-                responses.append(records.Root(shape, subject if status < 400 else ("error",), operation.tag))
-    for root in (*responses, *bodies):
-        records.find_recursion(root.shape)
-    writer = SchemaWriter(records.share_types([*responses, *bodies], merging=responses), vocabulary, suggestions)
-    route_words = {
-        word for route in operations for piece in (*route.pieces, route.endpoint.call.name) for word in nouns(piece)
-    }
+                responses.append(BodyShape(shape, subject if status < 400 else ERROR_HINT, operation.tag))
+    for body in (*responses, *requests):
+        merge_recursive_types(body.shape)
+    return name_shared_types(responses, requests)
+
+
+# Control labels and page titles
+
+
+def _add_labels(operations: dict[Route, Operation], vocabulary: Vocabulary) -> None:
+    """Note which controls and pages trigger each operation."""
+    api_words: set[str] = set()
+    for route in operations:
+        for name in (*route.segments, route.endpoint.call.name):
+            api_words.update(nouns(name))
     for route, operation in operations.items():
-        _complete(operation, route, writer)
-        operation.security = auth.required_by(route.endpoint)
-        controls = of_a_read(route.endpoint.controls) if operation.effect == "read" else route.endpoint.controls
-        operation.controls = publishable(controls, route_words, vocabulary)
-        operation.pages = publishable(route.endpoint.pages, route_words, vocabulary)
-    origins = Counter(operation.origin for operation in operations.values())
-    return Catalog(
-        format_version=FORMAT_VERSION,
-        title=origins.most_common(1)[0][0].partition("://")[2] if origins else "API",
-        operations=list(operations.values()),
-        schemas=writer.definitions(),
-        security=auth.schemes,
-        sign_in=max(sign_ins, key=lambda found: len(found.tokens), default=None),
-    )
+        controls = route.endpoint.controls
+        if operation.effect == "read":  # a list reloads after "Delete" or "Close", but they do not describe the list
+            controls = Counter({label: count for label, count in controls.items() if not _is_action_label(label)})
+        operation.controls = _choose_safe_labels(controls, api_words, vocabulary)
+        operation.pages = _choose_safe_labels(route.endpoint.pages, api_words, vocabulary)
 
 
-def _responses(endpoint: Endpoint, writer: SchemaWriter) -> list[Response]:
-    responses = []
-    for status, samples in sorted(endpoint.statuses.items()):
-        shapes = (shape for (own, _), shape in endpoint.responses.items() if own == status)
-        codes = {code for shape in shapes for code in writer.error_codes(shape, is_error=status >= 400)}
-        responses.append(Response(status, samples, error_codes=sorted(codes)))
-    return responses
+def _is_action_label(label: str) -> bool:
+    words = verb_words(label)
+    return write_verb(words) not in (None, *OPEN_FORMS) or words[:1] in (("close",), ("ok",), ("yes",), ("no",))
 
 
-def _complete(operation: Operation, route: Route, writer: SchemaWriter) -> None:
-    endpoint, call = route.endpoint, route.endpoint.call
-    operation.evidence = Evidence(endpoint.observed, endpoint.held)
-    operation.binding = endpoint.protocol.binding(call)
-    operation.parameters = arguments.parameters(route, writer)
-    operation.body = arguments.request_body(endpoint, writer, reads=operation.effect == "read")
-    for response in operation.responses:
-        response.content = {
-            media: arguments.media_schema(media, shape, writer)
-            for (status, media), shape in sorted(endpoint.responses.items())
-            if status == response.status
-        }
+def _choose_safe_labels(labels: Counter[str], api_words: set[str], vocabulary: Vocabulary) -> list[str]:
+    """Choose the most common labels, or parts of titles, that have only everyday words and the API's own words.
+
+    Many labels contain the name of a record, which must not be published.
+    """
+
+    def is_known(word: str) -> bool:
+        is_korean_verb = any(verbs.fullmatch(word) for verbs in (KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS))
+        return is_korean_verb or word in api_words or is_common_word(word)
+
+    def is_safe(text: str) -> bool:
+        return bool(_FEW_WORDS.fullmatch(text)) and all(map(is_known, nouns(text))) and vocabulary.may_label(text)
+
+    counts: Counter[str] = Counter()
+    for label, count in labels.items():
+        parts = (part.strip(" .…+") for part in _TITLE_SEPARATOR.split(label))
+        if safe_part := next(filter(is_safe, parts), None):
+            counts[safe_part] += count
+    return sorted(counts, key=lambda text: (-counts[text], text))[:_MAX_LABELS]

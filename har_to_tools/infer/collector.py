@@ -1,131 +1,161 @@
-"""One pass over the exchanges, in memory that grows with the API and not with the recording."""
+"""Collect the evidence in one pass over the exchanges, in memory that grows with the API and not with the recording.
+
+`Collector.add` runs for every entry of a recording, so it does as little as it can:
+
+- A sample that an endpoint has already seen is only counted.
+- New samples are queued, and added to the shapes in batches (see `Shape`).
+- Ids in a path are replaced by a parameter at once, so that `/users/1` and `/users/2` share an endpoint.
+- `d.get(key) or d.setdefault(key, ...)` avoids building a default value that is seldom needed.
+"""
 
 import re
 from collections import Counter
 from contextlib import suppress
-from urllib.parse import unquote
 
 from har_to_tools.har.bodies import ANY_MEDIA, JSON, Opaque, decode_body, fields, media_type
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
-from har_to_tools.infer.credentials import Credentials, is_sign_in_secret, response_headers, set_cookies, strings
-from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.auth import RecordedCredentials, add_issued_values
+from har_to_tools.infer.displayed_values import DisplayedValues
+from har_to_tools.infer.endpoint import DecodedBody, Endpoint, ResponseBody
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.infer.segments import PARAMETER, is_value, pieces
-from har_to_tools.infer.selection import Filters, Kind, classify
-from har_to_tools.infer.shape import Shape, ValueBudget, json_pointer
-from har_to_tools.infer.shown import ShownValues
+from har_to_tools.infer.segments import PARAMETER, looks_like_value, pieces
+from har_to_tools.infer.selection import ExchangeKind, Filters, classify_exchange
+from har_to_tools.infer.shape import ARRAY_ITEM, Shape, ValueBudget
 from har_to_tools.privacy.masking import is_secret_parameter
 from har_to_tools.protocols.base import Call
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.words import Sense, said_by
 from har_to_tools.words.fields import GENERIC_IDS
 from har_to_tools.words.lexicon import is_prefix, is_reserved
-from har_to_tools.words.sensitive import JWT
 from har_to_tools.words.splitting import PROGRAMMED
 
 MAX_PAGES = 2_000
 _MAX_SCRIPT_CHARS = 32 << 20
+_MAX_LABELS = 32  # for each endpoint
+_MAX_ISSUED_VALUES = 256  # for each endpoint
+_MAX_LISTED_ID_DEPTH = 3  # as in `items[].id`
+# Batches start small, so that the ids in lists are known early, and then double in size.
 _FIRST_BATCH_BYTES = 1 << 20
-_LARGEST_BATCH_BYTES = 16 << 20
+_MAX_BATCH_BYTES = 16 << 20
+# Estimates of the memory that a queued sample takes. A request's body is already decoded, which makes it larger.
 _BYTES_PER_SAMPLE = 600
-# Names are folded into a parameter early once this many listed ones, or this many of any kind, share a place.
-_MANY_LISTED = 8
-_MANY_SIBLINGS = 500
+_DECODED_SIZE_FACTOR = 4
+# To limit memory, the names after a prefix become a parameter already during this pass, once there are this many.
+_MANY_LISTED_NAMES = 8  # names that the prefix's own response listed as ids
+_MANY_NAMES = 500  # names of any kind
+_MANY_NAMES_AT_ROOT = 5_000
 _SIGN_IN = re.compile(r"log_?-?[io]n|sign_?-?in|auth|token|session|security_check|connect", re.I)
 
 
-class _Place:
-    """A path prefix, and the names seen after it."""
+class _PrefixNode:
+    """A path prefix, and the segments that were seen after it."""
 
-    __slots__ = ("children", "listed", "listed_children", "pieces")
+    __slots__ = ("children", "listed_child_count", "listed_ids", "segments")
 
-    def __init__(self, path: tuple[str, ...]) -> None:
-        self.pieces = path
-        self.children: dict[str, _Place] = {}
-        self.listed: set[str | int] = set()  # the ids that a request to this very prefix returned
-        self.listed_children = 0
+    def __init__(self, segments: tuple[str, ...]) -> None:
+        self.segments = segments
+        self.children: dict[str, _PrefixNode] = {}
+        self.listed_ids: set[str | int] = set()  # the ids that a GET of exactly this prefix returned
+        self.listed_child_count = 0
 
-    def is_crowded_with(self, piece: str) -> bool:
-        if self.listed_children >= _MANY_LISTED and piece in self.listed:
+    def is_one_of_many(self, segment: str) -> bool:
+        """Whether so many names follow this prefix that the segment must be a value."""
+        if self.listed_child_count >= _MANY_LISTED_NAMES and segment in self.listed_ids:
             return True
-        is_root = not self.pieces or is_prefix(self.pieces[-1])
-        is_full = len(self.children) >= _MANY_SIBLINGS * (10 if is_root else 1)
-        return is_full and piece not in self.children and not is_reserved(piece) and not _may_be_a_handler(piece)
+        is_root = not self.segments or is_prefix(self.segments[-1])
+        limit = _MANY_NAMES_AT_ROOT if is_root else _MANY_NAMES
+        if len(self.children) < limit or segment in self.children:
+            return False
+        return not is_reserved(segment) and not _may_be_handler(segment)
 
 
-def _may_be_a_handler(piece: str) -> bool:
-    """However many handlers share a folder, each is an operation of its own."""
-    return PROGRAMMED.search(piece) is not None or said_by(piece).sense >= Sense.FORM
+def _may_be_handler(segment: str) -> bool:
+    """Whether the segment may name a handler. Each handler is its own operation, however many share a prefix."""
+    return PROGRAMMED.search(segment) is not None or said_by(segment).sense >= Sense.FORM
 
 
 class Collector:
+    """Groups the API calls of a recording into endpoints, and notes the other evidence in it."""
+
     def __init__(self, filters: Filters, overrides: Overrides) -> None:
-        self.endpoints: dict[tuple[_Place, str, str], Endpoint] = {}
-        self.pages: dict[tuple[str, tuple[str, ...]], None] = {}
-        self.left_out: Counter[Kind] = Counter()
-        self.credentials = Credentials()
-        self.scripts: dict[str, str] = {}  # by URL; a name that they hold is the API's
-        self.shown = ShownValues()
+        self.endpoints: dict[tuple[_PrefixNode, str, str], Endpoint] = {}  # by path, method and call name
+        self.pages: dict[tuple[str, tuple[str, ...]], None] = {}  # an ordered set of origins and paths
+        self.left_out: Counter[ExchangeKind] = Counter()
+        self.credentials = RecordedCredentials()
+        self.scripts: dict[str, str] = {}  # by URL; a name that appears in a script belongs to the API
+        self.displayed_values = DisplayedValues()
         self._script_chars = 0
         self._filters = filters
         self._overrides = overrides
-        self._roots: dict[str, _Place] = {}
+        self._roots: dict[str, _PrefixNode] = {}  # by origin
         self._budget = ValueBudget()
-        self._waiting: dict[Endpoint, _Place] = {}
-        self._waiting_bytes = 0
+        self._queued: dict[Endpoint, _PrefixNode] = {}
+        self._queued_bytes = 0
         self._batch_bytes = _FIRST_BATCH_BYTES
 
     def add(self, exchange: Exchange) -> None:
-        kind = classify(exchange, self._filters)
+        kind = classify_exchange(exchange, self._filters)
         request = exchange.request
-        if kind in ("call", "page") and ("cookie" in request.headers or request.method != "GET" or kind == "page"):
-            self.credentials.note_response(exchange)
         if kind == "call":
+            if "cookie" in request.headers or request.method != "GET":
+                self.credentials.add_response(exchange)
             self._add_calls(exchange)
-            if self._waiting_bytes > self._batch_bytes:
+            if self._queued_bytes > self._batch_bytes:
                 self.absorb()
             return
         self.left_out[kind] += 1
-        if kind == "asset" and "script" in exchange.content_type:
+        if kind == "page":
+            self._add_page(exchange)
+        elif kind == "asset" and "script" in exchange.content_type:
             self._add_script(exchange)
-        if kind == "page" and len(self.pages) < MAX_PAGES:
-            self.pages[request.origin, self._locate(request)[0].pieces] = None
-            self.shown.add_tables(exchange)
 
     def absorb(self) -> None:
-        for endpoint, place in self._waiting.items():
-            endpoint.absorb(self._budget)
-            if len(place.children) >= _MANY_LISTED and endpoint.method == "GET":
-                place.listed |= _listed_ids(endpoint)
-                place.listed_children = len(place.listed.intersection(place.children))
-        self._waiting, self._waiting_bytes = {}, 0
-        self._batch_bytes = min(2 * self._batch_bytes, _LARGEST_BATCH_BYTES)
+        """Add the queued samples to the shapes. Call this once more after the last exchange."""
+        for endpoint, node in self._queued.items():
+            endpoint.flush(self._budget)
+            if len(node.children) >= _MANY_LISTED_NAMES and endpoint.method == "GET":
+                node.listed_ids |= _listed_ids(endpoint)
+                node.listed_child_count = len(node.listed_ids.intersection(node.children))
+        self._queued = {}
+        self._queued_bytes = 0
+        self._batch_bytes = min(2 * self._batch_bytes, _MAX_BATCH_BYTES)
+
+    def _add_page(self, exchange: Exchange) -> None:
+        self.credentials.add_response(exchange)
+        if len(self.pages) < MAX_PAGES:
+            node, _ = self._locate(exchange.request)
+            self.pages[exchange.request.origin, node.segments] = None
+            self.displayed_values.add_tables(exchange)
 
     def _add_script(self, exchange: Exchange) -> None:
-        """A script that is no plain file, or has a query beyond a version, may be made for the user."""
+        """Keep a static script. Any other, or one with more than a version in its query, may hold the user's data."""
         request, body = exchange.request, exchange.body or ""
-        is_built = request.path.endswith((".js", ".mjs")) and len(request.query) < 2
-        if is_built and request.url not in self.scripts and self._script_chars < _MAX_SCRIPT_CHARS:
+        is_static = request.path.endswith((".js", ".mjs")) and len(request.query) <= 1
+        if is_static and request.url not in self.scripts and self._script_chars < _MAX_SCRIPT_CHARS:
             self.scripts[request.url] = body if isinstance(body, str) else body.decode(errors="replace")
             self._script_chars += len(body)
 
-    def _locate(self, request: Request) -> tuple[_Place, list[tuple[int, str]]]:
-        place = self._roots.get(request.origin) or self._roots.setdefault(request.origin, _Place(()))
+    def _locate(self, request: Request) -> tuple[_PrefixNode, list[tuple[int, str]]]:
+        """Return the node of the request's path, and the index and value of each parameter in it."""
+        node = self._roots.get(request.origin) or self._roots.setdefault(request.origin, _PrefixNode(()))
         values = []
-        before = ""
-        for segment in request.segments:
-            for piece in pieces(segment) if segment else ():
-                key = piece
-                is_id = is_value(piece, before) or (
-                    len(place.children) >= _MANY_LISTED and place.is_crowded_with(piece)
+        previous = ""
+        for url_segment in request.segments:
+            if not url_segment:
+                continue
+            for segment in pieces(url_segment):
+                key = segment
+                # The length test saves a method call for nearly every segment.
+                is_value = looks_like_value(segment, previous) or (
+                    len(node.children) >= _MANY_LISTED_NAMES and node.is_one_of_many(segment)
                 )
-                if is_id and not self._overrides.keeps_literal(place.pieces, piece):
-                    values.append((len(place.pieces), piece))
+                if is_value and not self._overrides.keeps_literal(node.segments, segment):
+                    values.append((len(node.segments), segment))
                     key = PARAMETER
-                place = place.children.get(key) or place.children.setdefault(key, _Place((*place.pieces, key)))
-                before = key
-        return place, values
+                node = node.children.get(key) or node.children.setdefault(key, _PrefixNode((*node.segments, key)))
+                previous = key
+        return node, values
 
     def _add_calls(self, exchange: Exchange) -> None:
         request = exchange.request
@@ -133,30 +163,36 @@ class Collector:
         if protocol.is_transport:
             self.left_out["asset"] += 1
             return
-        place, path_values = self._locate(request)
-        responses = [(exchange.content_type, exchange.body or "")]
-        if len(calls) > 1 or (calls[0].name and isinstance(request.value, list)):
-            response = decode_body(exchange.content_type, exchange.body)[1]
-            parts = protocol.split_response(
-                calls, response[0] if len(calls) == 1 and isinstance(response, list) and response else response
-            )
-            responses = [(JSON, "" if part is None or isinstance(part, Opaque) else (part,)) for part in parts]  # type: ignore[misc]
+        node, path_values = self._locate(request)
+
+        responses: list[tuple[str, ResponseBody]] = [(exchange.content_type, exchange.body or "")]
+        is_batch = len(calls) > 1 or (calls[0].name and isinstance(request.value, list))
+        if is_batch:
+            _, decoded = decode_body(exchange.content_type, exchange.body)
+            if len(calls) == 1 and isinstance(decoded, list) and decoded:
+                decoded = decoded[0]
+            parts = protocol.split_response(calls, decoded)
+            responses = [
+                (JSON, "" if part is None or isinstance(part, Opaque) else DecodedBody(part)) for part in parts
+            ]
+
         for call, (content_type, body) in zip(calls, responses, strict=True):
-            key = (place, request.method, call.name)
+            key = (node, request.method, call.name)
             endpoint = self.endpoints.get(key)
             if endpoint is None:
                 referer = request.headers.get("referer", "")
-                endpoint = Endpoint(request.method, request.origin, place.pieces, protocol, call, referer)
+                endpoint = Endpoint(request.method, request.origin, node.segments, protocol, call, referer)
                 endpoint.may_sign_in = request.method != "GET" and bool(_SIGN_IN.search(request.path + call.name))
                 self.endpoints[key] = endpoint
-                self.shown.add_headers(exchange)
-            self._waiting[endpoint] = place
+                self.displayed_values.add_headers(exchange)
+            self._queued[endpoint] = node
             for index, value in path_values:
-                endpoint.note_path_value(index, value)
+                endpoint.add_path_value(index, value)
             self._add_request(endpoint, exchange, call)
             if exchange.status:
                 self._add_response(endpoint, exchange, content_type, body)
-        self._waiting_bytes += _BYTES_PER_SAMPLE + len(exchange.body or "") + 4 * len(request.body or "")
+        body_bytes = len(exchange.body or "") + _DECODED_SIZE_FACTOR * len(request.body or "")
+        self._queued_bytes += _BYTES_PER_SAMPLE + body_bytes
 
     def _add_request(self, endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
         request = exchange.request
@@ -165,83 +201,86 @@ class Collector:
         else:
             endpoint.observed += 1
         if not 300 <= exchange.status < 400:
-            endpoint.slashes += 1 if request.path[-1] == "/" else -1
+            endpoint.trailing_slash_votes += 1 if request.path[-1] == "/" else -1
         if exchange.page_title or not exchange.entry.keys().isdisjoint(("_trigger", "_effect", "_cause")):
             _add_crawl_notes(endpoint, exchange, call)
-        if headers := self.credentials.read(request, endpoint.carriers):
-            endpoint.queue(endpoint.headers, headers)
-        if not endpoint.is_new(request.body, *request.query) and not (call.name and isinstance(request.value, list)):
-            return
-        endpoint.note_probe(request, call)
-        if call.name or call.wire:
-            endpoint.prefer(call)
-        skipped = endpoint.protocol.reserved_parameters(call)
-        pairs = (pair for pair in request.query if pair[0] not in skipped and not is_secret_parameter(*pair))
-        endpoint.queue(endpoint.query, fields(pairs) if request.query else {})
-        if call.arguments is not Opaque.MISSING or (call.name and request.media):
-            media = endpoint.protocol.arguments_media or request.media or "application/octet-stream"
-            shape = endpoint.bodies.get(media) or endpoint.bodies.setdefault(media, Shape(""))
-            if not isinstance(call.arguments, Opaque):
-                endpoint.queue(shape, call.arguments)
-        elif _body_went_unrecorded(exchange):
-            endpoint.bodies.setdefault(media_type(request.headers.get("content-type", "")) or ANY_MEDIA, Shape(""))
+        if custom_headers := self.credentials.add_request(request, endpoint.credential_fields):
+            endpoint.queue(endpoint.headers, custom_headers)
+        # The calls of a batch share one body, so they would look like repeats of each other.
+        if endpoint.is_new(request.body, *request.query) or (call.name and isinstance(request.value, list)):
+            _add_arguments(endpoint, exchange, call)
 
-    def _add_response(self, endpoint: Endpoint, exchange: Exchange, content_type: str, body: object) -> None:
+    def _add_response(self, endpoint: Endpoint, exchange: Exchange, content_type: str, body: ResponseBody) -> None:
         # A 304 stands for the 200 that the browser had cached, and Chrome records that body.
         status = 200 if exchange.status == 304 else exchange.status
         endpoint.statuses[status] += 1
         has_body = status != 204 and not 300 <= status < 400 and endpoint.method != "HEAD"
-        if has_body and (isinstance(body, tuple) or endpoint.is_new(status, body or media_type(content_type))):
+        if has_body and (isinstance(body, DecodedBody) or endpoint.is_new(status, body or media_type(content_type))):
             endpoint.queue_response(status, content_type, body)
             if "json" not in content_type:
-                self.shown.add_tables(exchange)
-        if endpoint.may_sign_in and status < 400 and len(endpoint.issued) < 256:
-            _note_issued(endpoint, exchange)
+                self.displayed_values.add_tables(exchange)
+        if endpoint.may_sign_in and status < 400 and len(endpoint.issued_values) < _MAX_ISSUED_VALUES:
+            add_issued_values(endpoint, exchange)
 
 
-def _body_went_unrecorded(exchange: Exchange) -> bool:
-    """Exporters drop large and binary bodies. Only a stated size of zero shows that there was none."""
+def _add_arguments(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
+    """Queue the query and the body of a request that the endpoint has not seen before."""
+    request = exchange.request
+    endpoint.keep_request(request, call)
+    if call.name or call.wire:
+        endpoint.keep_fullest_call(call)
+
+    reserved = endpoint.protocol.reserved_parameters(call)
+    query = (
+        (key, value) for key, value in request.query if key not in reserved and not is_secret_parameter(key, value)
+    )
+    endpoint.queue(endpoint.query, fields(query) if request.query else {})
+
+    if call.arguments is not Opaque.MISSING or (call.name and request.media):
+        media = endpoint.protocol.arguments_media or request.media or "application/octet-stream"
+        shape = endpoint.bodies.get(media) or endpoint.bodies.setdefault(media, Shape(""))
+        if not isinstance(call.arguments, Opaque):
+            endpoint.queue(shape, call.arguments)
+    elif _has_unrecorded_body(exchange):
+        media = media_type(request.headers.get("content-type", "")) or ANY_MEDIA
+        endpoint.bodies.setdefault(media, Shape(""))
+
+
+def _has_unrecorded_body(exchange: Exchange) -> bool:
+    """Whether the exporter may have dropped a large or binary body. Only a size of zero shows that there was none."""
     request = exchange.request
     size = request.headers.get("content-length", exchange.entry["request"].get("bodySize"))
     return request.method in ("POST", "PUT", "PATCH") and not request.body and size not in (0, "0")
 
 
 def _listed_ids(endpoint: Endpoint) -> set[str | int]:
-    return {
-        value
-        for response in endpoint.successes()
-        for keys, shape in response.walk()
-        if len(keys) <= 3 and 0 in keys and shape.name in GENERIC_IDS
-        for value in shape.values
-    }
+    """The ids of the records that the endpoint's responses list."""
+    ids: set[str | int] = set()
+    for response in endpoint.successful_responses():
+        for keys, shape in response.walk():
+            if len(keys) <= _MAX_LISTED_ID_DEPTH and ARRAY_ITEM in keys and shape.name in GENERIC_IDS:
+                ids |= shape.values
+    return ids
 
 
 def _add_crawl_notes(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
-    notes, effect, cause = endpoint.circumstances, exchange.entry.get("_effect"), exchange.entry.get("_cause")
-    notes.is_allowed |= effect == "read"
-    notes.by_action += effect == "write"
-    notes.by_page += cause == "page" and not exchange.held
+    """Add what the crawler wrote in the entry's `_` fields: the request's effect, its cause, and the control."""
+    notes = endpoint.crawl_notes
+    effect, cause = exchange.entry.get("_effect"), exchange.entry.get("_cause")
+    if effect == "read":
+        notes.is_allowed = True
+    elif effect == "write":
+        notes.by_action += 1
+    if cause == "page" and not exchange.held:
+        notes.by_page += 1
     if cause and (effect == "write" or not exchange.held or cause in ("page", "navigation")):
         notes.note_values(exchange.request, call, is_by_action=effect == "write")
-    with suppress(AttributeError):
+    with suppress(AttributeError):  # another exporter's `_trigger` may not be an object
         trigger = exchange.entry.get("_trigger", {})
-        page = trigger.get("page") or exchange.page_title
-        for seen, text in ((endpoint.controls, trigger.get("label")), (endpoint.pages, page)):
-            if isinstance(text, str) and text and (text in seen or len(seen) < 32):
-                seen[text] += 1
+        _count_label(endpoint.controls, trigger.get("label"))
+        _count_label(endpoint.pages, trigger.get("page") or exchange.page_title)
 
 
-def _note_issued(endpoint: Endpoint, exchange: Exchange) -> None:
-    sent = exchange.request
-    names = [str(keys[-1]) for keys, _ in strings(sent.value) if keys]
-    if not any(map(is_sign_in_secret, names)) and "password" not in sent.text and "authorization" not in sent.headers:
-        return
-    endpoint.issued[""] = ("body", "")  # marks a sign-in even where its response was not recorded
-    for keys, value in strings(decode_body(exchange.content_type, exchange.body)[1]):
-        endpoint.issued[value.removeprefix("Bearer ")] = ("body", json_pointer(keys))
-    if isinstance(exchange.body, str) and JWT.fullmatch(exchange.body):
-        endpoint.issued[exchange.body] = ("body", "")
-    for name, value in response_headers(exchange):
-        endpoint.issued.setdefault(value.removeprefix("Bearer "), ("header", name))
-    for name, value in set_cookies(exchange):
-        endpoint.issued.setdefault(unquote(value.partition(";")[0]), ("cookie", name))
+def _count_label(counts: Counter[str], label: object) -> None:
+    if isinstance(label, str) and label and (label in counts or len(counts) < _MAX_LABELS):
+        counts[label] += 1

@@ -1,12 +1,11 @@
-"""All that was recorded for one method, path and call."""
+"""Everything that was recorded for one method, path and call."""
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from har_to_tools.har.bodies import Opaque, decode_body
 from har_to_tools.har.request import Request
-from har_to_tools.infer.credentials import Carrier
 from har_to_tools.infer.shape import Shape, ValueBudget
 from har_to_tools.protocols.base import Call, Protocol
 from har_to_tools.safety.classify import classify, own_signs
@@ -15,42 +14,73 @@ from har_to_tools.safety.verdict import Grade
 
 MAX_PATH_VALUES = 64
 _MAX_FINGERPRINTS = 512
-_MAX_PROBES = 8
+_MAX_KEPT_REQUESTS = 8
+_LARGE_REQUEST_BYTES = 10_000
 
-Place = tuple[Literal["body", "header", "cookie"], str]
+
+class CredentialField(NamedTuple):
+    """The part of a request that holds a credential."""
+
+    location: Literal["header", "query", "cookie", "body"]
+    key: str
+    prefix: str = ""  # such as `Bearer`
+
+
+class ResponseField(NamedTuple):
+    """The part of a response that holds a value."""
+
+    location: Literal["body", "header", "cookie"]
+    key: str  # a JSON Pointer into the body, or the name of the header or cookie
+
+
+class DecodedBody(NamedTuple):
+    """A response body that is already decoded, because it was one part of a batch."""
+
+    value: Any
+
+
+ResponseBody = str | bytes | DecodedBody
 
 
 @dataclass(eq=False)
 class Endpoint:
+    """The samples of one method, path and call. Only ids that are recognised by their form are parameters yet.
+
+    Samples are queued as they arrive. `flush` then adds them to the shapes in batches, which is much faster.
+    """
+
     method: str
     origin: str
-    pieces: tuple[str, ...]
+    segments: tuple[str, ...]
     protocol: Protocol[Any]
     call: Call
     referer: str
     observed: int = 0
     held: int = 0
-    circumstances: Circumstances = field(default_factory=Circumstances)
-    slashes: int = 0  # successful requests with a trailing slash, less those without
-    path_values: dict[int, dict[str, None]] = field(default_factory=dict)
+    crawl_notes: Circumstances = field(default_factory=Circumstances)
+    trailing_slash_votes: int = 0  # requests with a trailing slash minus those without; redirects do not count
+    path_values: dict[int, dict[str, None]] = field(default_factory=dict)  # an ordered set for each segment's index
     query: Shape = field(default_factory=lambda: Shape("query"))
     headers: Shape = field(default_factory=lambda: Shape("headers"))
-    bodies: dict[str, Shape] = field(default_factory=dict)
+    bodies: dict[str, Shape] = field(default_factory=dict)  # by media type
     statuses: Counter[int] = field(default_factory=Counter)
-    responses: dict[tuple[int, str], Shape] = field(default_factory=dict)
-    carriers: set[Carrier] = field(default_factory=set)
-    issued: dict[str, Place] = field(default_factory=dict)  # what a sign-in handed out
-    controls: Counter[str] = field(default_factory=Counter)
-    pages: Counter[str] = field(default_factory=Counter)
-    probes: list[tuple[Request, Call]] = field(default_factory=list)  # a few requests, to judge the effect by
+    responses: dict[tuple[int, str], Shape] = field(default_factory=dict)  # by status and media type
+    credential_fields: set[CredentialField] = field(default_factory=set)
+    issued_values: dict[str, ResponseField] = field(default_factory=dict)  # what a sign-in returned, and where
+    controls: Counter[str] = field(default_factory=Counter)  # the labels of the controls that triggered it
+    pages: Counter[str] = field(default_factory=Counter)  # the titles of the pages that called it
+    kept_requests: list[tuple[Request, Call]] = field(default_factory=list)  # a few, to classify the effect
     may_sign_in: bool = False
-    _worst: Grade = Grade.CERTAIN
+    _most_restrictive: Grade = Grade.CERTAIN
     _fingerprints: set[int] = field(default_factory=set)
     _queued: dict[Shape, list[Any]] = field(default_factory=dict)
-    _queued_responses: list[tuple[int, str, Any]] = field(default_factory=list)
+    _queued_responses: list[tuple[int, str, ResponseBody]] = field(default_factory=list)
 
     def is_new(self, *sample: object) -> bool:
-        """A poll that repeats one sample a hundred times is one piece of evidence."""
+        """Whether the sample was not seen before; it is then remembered.
+
+        A poll that repeats one sample a hundred times is only one piece of evidence.
+        """
         fingerprint = hash(sample)
         if fingerprint in self._fingerprints:
             return False
@@ -58,54 +88,69 @@ class Endpoint:
             self._fingerprints.add(fingerprint)
         return True
 
-    def note_path_value(self, index: int, value: str) -> None:
+    def add_path_value(self, index: int, value: str) -> None:
         values = self.path_values.setdefault(index, {})
         if len(values) < MAX_PATH_VALUES:
             values[value] = None
 
-    def note_probe(self, request: Request, call: Call) -> None:
-        """The first few, and any later one that looks worse than they do."""
-        if len(self.probes) < (_MAX_PROBES if len(request.body or "") < 10_000 else 1):
-            self.probes.append((request, call))
+    def keep_request(self, request: Request, call: Call) -> None:
+        """Keep the first few requests, and any later one that looks more like a write."""
+        limit = _MAX_KEPT_REQUESTS if len(request.body or "") < _LARGE_REQUEST_BYTES else 1
+        if len(self.kept_requests) < limit:
+            self.kept_requests.append((request, call))
             return
-        if self._worst is Grade.WRITES:
+        if self._most_restrictive is Grade.WRITES:
             return
-        # With the same keys as an earlier sample, only a sign in the values can make it worse.
-        keys = (*(key for key, _ in request.query), *(request.value if isinstance(request.value, dict) else ()))
-        may_be_worse = not self.protocol.is_named_by_path or self.is_new(keys) or any(own_signs(request))
-        if may_be_worse and (grade := classify(request, call).grade) > self._worst:
-            self._worst = grade
-            self.probes.append((request, call))
+        # Classifying is slow. With the same keys as an earlier request, only a sign in the values can change the grade.
+        body_keys = request.value if isinstance(request.value, dict) else ()
+        keys = (*(key for key, _ in request.query), *body_keys)
+        may_differ = not self.protocol.is_named_by_path or self.is_new(keys) or any(own_signs(request))
+        if may_differ and (grade := classify(request, call).grade) > self._most_restrictive:
+            self._most_restrictive = grade
+            self.kept_requests.append((request, call))
+
+    def keep_fullest_call(self, call: Call) -> None:
+        """Keep the form of the call that shows where the arguments go, and then the one with the longest document."""
+        if call.envelope != self.call.envelope or call.arguments_key != self.call.arguments_key:
+            self.call = max(self.call, call, key=lambda form: (form.arguments_key, len(str(form.envelope))))
+        if call.wire:
+            self.call.wire = _merge_nested(self.call.wire, call.wire)
 
     def queue(self, shape: Shape, value: Any) -> None:
         self._queued.setdefault(shape, []).append(value)
 
-    def queue_response(self, status: int, content_type: str, body: Any) -> None:
-        """Text stays undecoded until `absorb`, as it is several times smaller that way."""
+    def queue_response(self, status: int, content_type: str, body: ResponseBody) -> None:
+        """Queue a response body. It is decoded only in `flush`, because text takes several times less memory."""
         self._queued_responses.append((status, content_type, body))
 
-    def absorb(self, budget: ValueBudget) -> None:
+    def flush(self, budget: ValueBudget) -> None:
+        """Add the queued samples to their shapes."""
         for status, content_type, body in self._queued_responses:
-            is_raw = isinstance(body, str | bytes)
-            media, value = decode_body(content_type, body, as_sample=True) if is_raw else (content_type, body[0])
+            if isinstance(body, DecodedBody):
+                media, value = content_type, body.value
+            else:
+                media, value = decode_body(content_type, body, as_sample=True)
             if "/" not in media:
-                media = "application/octet-stream" if value is Opaque.BINARY else ""
-            if media:
-                shape = self.responses.get((status, media)) or self.responses.setdefault((status, media), Shape(""))
-                if not isinstance(value, Opaque):
-                    self.queue(shape, value)
+                if value is not Opaque.BINARY:
+                    continue
+                media = "application/octet-stream"
+            # `get` first, so that no `Shape` is built and thrown away for each sample.
+            shape = self.responses.get((status, media)) or self.responses.setdefault((status, media), Shape(""))
+            if not isinstance(value, Opaque):
+                self.queue(shape, value)
         for shape, column in self._queued.items():
-            shape.absorb(column, budget)
-        self._queued, self._queued_responses = {}, []
+            shape.add_column(column, budget)
+        self._queued = {}
+        self._queued_responses = []
 
-    def successes(self) -> list[Shape]:
-        return [shape for (status, _), shape in sorted(self.responses.items()) if status < 300 and shape.kinds]
+    def successful_responses(self) -> list[Shape]:
+        return [shape for (status, _), shape in sorted(self.responses.items()) if status < 300 and shape.types]
 
     def merge(self, other: "Endpoint") -> None:
         self.observed += other.observed
         self.held += other.held
-        self.slashes += other.slashes
-        self.circumstances.merge(other.circumstances)
+        self.trailing_slash_votes += other.trailing_slash_votes
+        self.crawl_notes.merge(other.crawl_notes)
         self.may_sign_in |= other.may_sign_in
         self.query.merge(other.query)
         self.headers.merge(other.headers)
@@ -114,21 +159,20 @@ class Endpoint:
         for key, shape in other.responses.items():
             self.responses.setdefault(key, Shape("")).merge(shape)
         self.statuses += other.statuses
-        self.carriers |= other.carriers
-        self.issued |= other.issued
+        self.credential_fields |= other.credential_fields
+        self.issued_values |= other.issued_values
         self.controls += other.controls
         self.pages += other.pages
-        self.probes += other.probes
-        self.prefer(other.call)
-
-    def prefer(self, call: Call) -> None:
-        """Keep the fullest form of the call: the longest document, and one that shows where arguments go."""
-        if call.envelope != self.call.envelope or call.arguments_key != self.call.arguments_key:
-            self.call = max(self.call, call, key=lambda one: (one.arguments_key, len(str(one.envelope))))
-        if call.wire:
-            self.call.wire = _united(self.call.wire, call.wire)
+        self.kept_requests += other.kept_requests
+        self.keep_fullest_call(other.call)
 
 
-def _united(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    both = (key for key in first if isinstance(first[key], dict) and isinstance(second.get(key), dict))
-    return first | second | first | {key: _united(first[key], second[key]) for key in both}
+def _merge_nested(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """Merge two nested dicts. Where both have a value, the first wins."""
+    merged = dict(first)
+    for key, value in second.items():
+        if key not in first:
+            merged[key] = value
+        elif isinstance(first[key], dict) and isinstance(value, dict):
+            merged[key] = _merge_nested(first[key], value)
+    return merged

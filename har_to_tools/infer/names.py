@@ -1,13 +1,14 @@
-"""Names, summaries and tags, from the route alone so that more samples do not change them."""
+"""Give each operation a name, a summary and a tag. They come from the route, so more samples do not change them."""
 
 import hashlib
 import re
 from dataclasses import dataclass
 
 from har_to_tools.catalog.aliases import MAX_LENGTH, NAME
-from har_to_tools.infer.evidence import resource
+from har_to_tools.infer.occurrences import resource_words
 from har_to_tools.infer.routes import Route
-from har_to_tools.infer.segments import PARAMETER
+from har_to_tools.infer.segments import NO_SLASH, PARAMETER
+from har_to_tools.infer.shape import Shape
 from har_to_tools.words.fields import nouns
 from har_to_tools.words.lexicon import is_prefix
 from har_to_tools.words.splitting import (
@@ -21,218 +22,314 @@ from har_to_tools.words.splitting import (
 )
 from har_to_tools.words.verbs import MAY_WRITE, READS, READS_WITH_OBJECT, WRITES, acting_verb
 
+_DIGEST_LENGTH = 8
+_DEFAULT_TAG = "general"
 _METHOD_VERBS = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete", "HEAD": "check"}
 _VERBS = WRITES | READS | {"login", "validate", "export", "download", "test", "check"}
-_SPOKEN = {"login": "sign in", "logout": "sign out", "paginate": "page through", "new": "create"}
-_UNCOUNTED = wordset("settings preferences details stats statistics metrics totals options")
-# After a collection these pick a part of it: `/orders/recent` lists recent orders.
+_VERBS_IN_NAMES = {"filter": "list", "new": "create"}
+_VERBS_IN_SUMMARIES = {"login": "sign in", "logout": "sign out", "paginate": "page through", "new": "create"}
+_PREPOSITIONS = {"create": "for", "add": "to"}
+_NOT_COLLECTIONS = wordset("settings preferences details stats statistics metrics totals options")
+# After a collection, these select a part of it: `/orders/recent` lists recent orders.
 _ADJECTIVES = wordset(
     """latest recent active inactive pending archived deleted used unused unread open closed failed completed
     available enabled disabled popular top upcoming overdue expired current default source destination all"""
 )
+
 Words = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Wording:
-    names: list[str]  # the best first; later ones settle collisions
+    """The possible names of an operation, with its summary and its tag."""
+
+    names: list[str]  # the best comes first; a later one is used if the earlier ones are taken
     summary: str
     tag: str
 
 
 @dataclass(frozen=True)
-class _Step:
+class _Term:
+    """The words of one path segment."""
+
     words: Words
-    is_one: bool  # a parameter follows, so it means one record
+    is_single: bool  # whether it means one record, as it does when a parameter follows
 
     @property
-    def as_one(self) -> Words:
+    def singular_words(self) -> Words:
         return (*self.words[:-1], singular(self.words[-1]))
+
+    @property
+    def inflected_words(self) -> Words:
+        return self.singular_words if self.is_single and self.words else self.words
+
+
+@dataclass
+class _Phrase:
+    """What a REST route does. `GET /dags/{id}/runs/by-name/{name}` is: get, runs, [dags], by name."""
+
+    verb: str
+    subject: _Term
+    parents: list[_Term]
+    selector: Words = ()
 
 
 def word_route(route: Route, *, reads: bool) -> Wording:
-    endpoint = route.endpoint
-    steps = _steps(route.pieces)
-    if endpoint.call.name:
-        base = split_words(endpoint.call.name)
-        summary, tag = _call_summary(base, reads), _call_tag(route)
-        variants = [(*(word for step in steps for word in step.words), *base)]
+    """Make the names, the summary and the tag of a route's operation."""
+    terms = _split_into_terms(route.segments)
+    if call_name := route.endpoint.call.name:
+        name = split_words(call_name)
+        alternatives = [(*(word for term in terms for word in term.words), *name)]
+        summary = _summarise_call(name, reads=reads)
+        tag = _tag_call(route)
+    elif terms:
+        phrase = _parse_phrase(route, terms, reads=reads)
+        name = _name_phrase(phrase)
+        alternatives = [(phrase.verb, *name[1:])]
+        summary = _summarise_phrase(phrase, route)
+        tag = " ".join(terms[0].words)
     else:
-        base, summary, variants = _rest(route, steps, reads)
-        tag = " ".join(steps[0].words) if steps else "general"
-    prefix = [
-        word
-        for piece in route.pieces
-        if (is_prefix(piece) and piece != "api") or piece == "admin"
-        for word in split_words(piece)
-    ]
-    variants += [(base[0], *prefix, *base[1:])] if prefix and base else []
-    variants += [(*base, "by", *split_words(route.slots[-1].name))] if route.slots else []
-    variants.append((endpoint.method.lower(), *base))
-    digest = hashlib.sha256(f"{endpoint.method} {endpoint.origin} {route.pieces} {endpoint.call.name}".encode())
-    suffix = digest.hexdigest()[:8]
-    is_spelled = all(word.isascii() for word in base)
-    names = [name for words in (base, *variants) if is_spelled and NAME.fullmatch(name := snake_case("_".join(words)))]
-    stem = "_".join(word for word in base if word.isascii() and word.isalpha())[: MAX_LENGTH - 9] or "call"
-    return Wording([*names, f"{stem}_{suffix}"], summary[:1].upper() + re.sub(r" (\d)", r"\1", summary[1:]), tag)
+        verb = _default_verb(route.endpoint.method, reads=reads)
+        name = (verb, "root")
+        alternatives = []
+        summary = f"{verb} the root"
+        tag = _DEFAULT_TAG
+    summary = summary[:1].upper() + re.sub(r" (\d)", r"\1", summary[1:])  # `oauth 2` becomes `oauth2`
+    return Wording(_list_name_options(route, name, alternatives), summary, tag)
 
 
-def _steps(pieces: tuple[str, ...]) -> list[_Step]:
-    steps: list[_Step] = []
-    for index, piece in enumerate(pieces):
-        words = split_words(without_handler_suffix(piece.lstrip("\1")))
-        if not words or is_prefix(piece) or piece[0].isdigit():
+def assign_names(options: list[list[str]], previous_names: list[str | None]) -> list[str]:
+    """Choose a unique name from each list of options. A name from the previous catalog is kept if it is an option."""
+    kept = [name if name in choices else None for name, choices in zip(previous_names, options, strict=True)]
+    taken = set(filter(None, kept))
+    names = []
+    for kept_name, choices in zip(kept, options, strict=True):
+        name = kept_name or next(choice for choice in choices if choice not in taken)
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def _list_name_options(route: Route, name: Words, alternatives: list[Words]) -> list[str]:
+    """List the valid names, best first. The last one has a digest of the route, so it is always free."""
+    endpoint = route.endpoint
+    candidates = [name, *alternatives]
+    qualifiers: list[str] = []
+    for segment in route.segments:
+        if (is_prefix(segment) and segment != "api") or segment == "admin":
+            qualifiers += split_words(segment)
+    if qualifiers and name:
+        candidates.append((name[0], *qualifiers, *name[1:]))
+    if route.parameters:
+        candidates.append((*name, "by", *split_words(route.parameters[-1].name)))
+    candidates.append((endpoint.method.lower(), *name))
+
+    options = []
+    if all(word.isascii() for word in name):
+        options = list(filter(NAME.fullmatch, (snake_case("_".join(words)) for words in candidates)))
+    identity = f"{endpoint.method} {endpoint.origin} {route.segments} {endpoint.call.name}"
+    suffix = "_" + hashlib.sha256(identity.encode()).hexdigest()[:_DIGEST_LENGTH]
+    stem = "_".join(word for word in name if word.isascii() and word.isalpha())[: MAX_LENGTH - len(suffix)]
+    return [*options, (stem or "call") + suffix]
+
+
+def _split_into_terms(segments: tuple[str, ...]) -> list[_Term]:
+    terms: list[_Term] = []
+    for index, segment in enumerate(segments):
+        words = split_words(without_handler_suffix(segment.lstrip(NO_SLASH)))
+        if not words or is_prefix(segment) or segment[0].isdigit():
             continue
-        if piece in _ADJECTIVES and steps and not steps[-1].is_one and is_plural(steps[-1].words[-1]):
-            words = (piece, *steps.pop().words)
-        steps.append(_Step(words, PARAMETER in pieces[index + 1 : index + 2]))
-    is_under_admin = len(steps) > 1 and steps[0] == _Step(("admin",), False)
-    return steps[1:] if is_under_admin else steps
+        if segment in _ADJECTIVES and terms and not terms[-1].is_single and is_plural(terms[-1].words[-1]):
+            words = (segment, *terms.pop().words)
+        terms.append(_Term(words, is_single=PARAMETER in segments[index + 1 : index + 2]))
+    is_under_admin = len(terms) > 1 and terms[0] == _Term(("admin",), is_single=False)
+    return terms[1:] if is_under_admin else terms
 
 
-def _split_verb(step: _Step, method: str) -> tuple[str, Words] | None:
-    words = step.words
+# Routes that are named by their path
+
+
+def _default_verb(method: str, *, reads: bool) -> str:
+    if method == "GET" or (reads and method == "POST"):
+        return "get"
+    return _METHOD_VERBS.get(method, method.lower())
+
+
+def _parse_phrase(route: Route, terms: list[_Term], *, reads: bool) -> _Phrase:
+    method = route.endpoint.method
+    *parents, last = terms
+    phrase = _Phrase(_default_verb(method, reads=reads), last, parents)
+    if parents and last.is_single and (last.words[0] == "by" or last.words in (("name",), ("slug",), ("id",))):
+        phrase.selector = ("by", *(word for word in last.words if word != "by"))
+        phrase.subject = _Term(phrase.parents.pop().words, is_single=True)
+    # `query` is a verb only in a read that is not a GET.
+    is_noun = phrase.subject.words[-1] == "query" and (method == "GET" or not reads)
+    if not is_noun and (split := _split_off_verb(phrase.subject.words, method)):
+        verb, other_words = split
+        _use_path_verb(phrase, verb, other_words, route, reads=reads)
+    else:
+        _guess_verb(phrase, route, reads=reads)
+    return phrase
+
+
+def _split_off_verb(words: Words, method: str) -> tuple[str, Words] | None:
+    """If the first or last word is a verb, return it and the other words."""
     first, last = words[0], words[-1]
     if method in ("PUT", "PATCH", "DELETE") and first not in WRITES:
         return None
-    acts = method != "GET" and acting_verb(words)
-    if first in _VERBS or acts == first or (first in READS_WITH_OBJECT and len(words) > 1):
+    action = acting_verb(words) if method != "GET" else None
+    if first in _VERBS or first == action or (first in READS_WITH_OBJECT and len(words) > 1):
         return first, words[1:]
-    return (last, words[:-1]) if (last in _VERBS or acts == last) and last not in MAY_WRITE - {acts} else None
+    if last == action or (last in _VERBS and last not in MAY_WRITE):
+        return last, words[:-1]
+    return None
 
 
-def _rest(route: Route, steps: list[_Step], reads: bool) -> tuple[Words, str, list[Words]]:
+def _use_path_verb(phrase: _Phrase, verb: str, other_words: Words, route: Route, *, reads: bool) -> None:
+    """Complete a phrase whose last segment has a verb. The subject is the rest of that segment, or the one before."""
+    phrase.verb = verb
+    if other_words[:1] == ("by",):
+        phrase.selector = ("by", *(other_words[1:] or _last_parameter_words(route)))
+        other_words = ()
+    changes_one_record = phrase.subject.is_single and not phrase.selector and not reads  # `/users/edit/5`
+    if other_words:
+        subject = _Term(other_words, is_single=False)
+    elif phrase.parents:
+        subject = phrase.parents.pop()
+    else:
+        subject = _Term((), is_single=False)
+    creates_one_record = verb in ("new", "create", "add") and bool(subject.words) and not other_words
+    phrase.subject = _Term(subject.words, subject.is_single or changes_one_record or creates_one_record)
+
+
+def _guess_verb(phrase: _Phrase, route: Route, *, reads: bool) -> None:
+    """Complete a phrase whose path has no verb, from the method and the responses."""
     method = route.endpoint.method
-    verb = "get" if method == "GET" or (reads and method == "POST") else _METHOD_VERBS.get(method, method.lower())
-    if not steps:
-        return (verb, "root"), f"{verb} the root", []
-    *parents, last = steps
-    selector: Words = ()
-    if parents and last.is_one and (last.words[0] == "by" or last.words in (("name",), ("slug",), ("id",))):
-        selector = ("by", *(word for word in last.words if word != "by"))
-        last = _Step(parents.pop().words, True)
+    words, is_single = phrase.subject.words, phrase.subject.is_single
+    is_collection = is_plural(words[-1]) and words[-1] not in _NOT_COLLECTIONS
     # Some APIs name collections in the singular: `/chart/`, `/saved_query/`.
-    holds_records = not last.is_one and not selector and (route.has_records or _returns_page(route))
-    is_noun = last.words[-1] == "query" and (method == "GET" or not reads)
-    said = None if is_noun else _split_verb(last, method)
-    if said:
-        verb, rest = said
-        if rest[:1] == ("by",):
-            selector, rest = ("by", *(rest[1:] or _slot_words(route))), ()
-        names_one = last.is_one and not selector  # `/users/edit/5`
-        last = _Step(rest, False) if rest else parents.pop() if parents else _Step((), False)
-        last = _Step(last.words, last.is_one or (names_one and not reads))
-        if verb in ("new", "create", "add") and last.words and not rest and not last.is_one:
-            last = _Step(last.words, True)
-    elif last.is_one and reads and _returns_list(route):
-        verb, last = "list", _Step(last.words, False)
-        selector = () if parents else ("by", *_slot_words(route))
-    elif verb == "get" and not last.is_one and _names_many(last.words, route):
-        verb = "list"
+    holds_records = not is_single and not phrase.selector and (route.has_records or _returns_page(route))
+    if is_single and reads and _returns_list(route):
+        phrase.verb = "list"
+        phrase.subject = _Term(words, is_single=False)
+        phrase.selector = () if phrase.parents else ("by", *_last_parameter_words(route))
+    elif phrase.verb == "get" and not is_single and (is_collection or _returns_list(route)):
+        phrase.verb = "list"
     elif method == "GET" and holds_records:
-        verb, last = "list", _Step((*last.words[:-1], plural(last.words[-1])), False)
+        phrase.verb = "list"
+        phrase.subject = _Term((*words[:-1], plural(words[-1])), is_single=False)
     elif method == "POST" and not reads:
-        is_collection = is_plural(last.words[-1]) and last.words[-1] not in _UNCOUNTED
-        if last.words[0] in ("next", "latest", "recent"):
-            verb = "request"
-        elif is_collection or holds_records or route.path.endswith("/") or last.words[-1] in ("token", "session"):
-            verb, last = "update" if last.is_one else "create", _Step(last.words, True)
+        if words[0] in ("next", "latest", "recent"):
+            phrase.verb = "request"
+        elif is_collection or holds_records or route.path.endswith("/") or words[-1] in ("token", "session"):
+            phrase.verb = "update" if is_single else "create"
+            phrase.subject = _Term(words, is_single=True)
         else:
-            verb = "submit"
-    subject = last.as_one if last.is_one and last.words else last.words
-    owners = tuple(word for step in parents for word in step.as_one)
-    named = {"filter": "list", "new": "create"}.get(verb, verb)
-    base = _without_repeats((named, *owners, *subject, *selector))
-    is_upsert = method == "PUT" and any(201 in endpoint.statuses for endpoint in route.endpoints)
-    spoken = "create or update" if is_upsert else _SPOKEN.get(verb, named)
-    return base, _sentence(spoken, parents, last, selector), [(verb, *base[1:])]
+            phrase.verb = "submit"
 
 
-def _slot_words(route: Route) -> Words:
-    words = split_words(route.slots[-1].name) if route.slots else ()
+def _last_parameter_words(route: Route) -> Words:
+    words = split_words(route.parameters[-1].name) if route.parameters else ()
     return words[:-1] if len(words) > 1 and words[-1] in ("id", "name") else words
 
 
-def _names_many(words: Words, route: Route) -> bool:
-    return (is_plural(words[-1]) and words[-1] not in _UNCOUNTED) or _returns_list(route)
-
-
-def _returns_page(route: Route) -> bool:
-    records = (response.record for endpoint in route.endpoints for response in endpoint.successes() if response.record)
-    return any(
-        not {"count", "total"}.isdisjoint(record.properties)
-        and any(list in one.kinds for one in record.properties.values())
-        for record in records
-    )
+def _successful_responses(route: Route) -> list[Shape]:
+    return [response for endpoint in route.endpoints for response in endpoint.successful_responses()]
 
 
 def _returns_list(route: Route) -> bool:
-    responses = [response for endpoint in route.endpoints for response in endpoint.successes()]
-    return any(list in response.kinds for response in responses)
+    return any(list in response.types for response in _successful_responses(route))
 
 
-def _without_repeats(words: Words) -> Words:
-    """`list dag dag runs` gives `list dag runs`."""
-    return tuple(
-        word
-        for index, word in enumerate(words)
-        if not index or nouns(word) != nouns("".join(words[index + 1 : index + 2]))
-    )
+def _returns_page(route: Route) -> bool:
+    """Whether a response is an object with a list and a count."""
+    for response in _successful_responses(route):
+        properties = response.record.properties if response.record else {}
+        has_count = "count" in properties or "total" in properties
+        if has_count and any(list in shape.types for shape in properties.values()):
+            return True
+    return False
 
 
-def _a(words: Words) -> str:
+def _name_phrase(phrase: _Phrase) -> Words:
+    parent_words = (word for parent in phrase.parents for word in parent.singular_words)
+    verb = _VERBS_IN_NAMES.get(phrase.verb, phrase.verb)
+    return (verb, *_drop_repeats((*parent_words, *phrase.subject.inflected_words, *phrase.selector)))
+
+
+def _summarise_phrase(phrase: _Phrase, route: Route) -> str:
+    subject = phrase.subject
+    is_upsert = route.endpoint.method == "PUT" and any(201 in endpoint.statuses for endpoint in route.endpoints)
+    verb = _VERBS_IN_SUMMARIES.get(phrase.verb) or _VERBS_IN_NAMES.get(phrase.verb, phrase.verb)
+    if is_upsert:
+        verb = "create or update"
+    elif phrase.verb in ("login", "logout"):
+        return verb
+    if not subject.words:
+        return verb
+    if subject.words in (("me",), ("whoami",), ("self",)):
+        return f"{verb} the current user"
+
+    # The owner is the last parent that means one record. The parents after it qualify the subject.
+    owner: Words = ()
+    qualifiers: Words = ()
+    for parent in phrase.parents:
+        if parent.is_single:
+            owner, qualifiers = parent.singular_words, ()
+        else:
+            qualifiers += parent.singular_words
+    words = _drop_repeats((*qualifiers, *subject.inflected_words))
+    if owner and len(words) > 1 and nouns(words[0]) == owner[-1:]:
+        words = words[1:]  # "the runs of a dag", not "the dag runs of a dag"
+
+    if subject.is_single:
+        noun_phrase = _add_article(words)
+    elif owner or verb in ("get", "update", "submit"):
+        noun_phrase = "the " + " ".join(words)
+    else:
+        noun_phrase = " ".join(words)
+    sentence = " ".join((verb, noun_phrase, *phrase.selector)).rstrip()
+    if not owner:
+        return sentence
+    return f"{sentence} {_PREPOSITIONS.get(verb, 'of')} {_add_article(owner)}"
+
+
+def _drop_repeats(words: Words) -> Words:
+    """Drop each word that the next word repeats: `dag dag runs` becomes `dag runs`."""
+    next_words = (*words[1:], "")
+    return tuple(word for word, next_word in zip(words, next_words, strict=False) if nouns(word) != nouns(next_word))
+
+
+def _add_article(words: Words) -> str:
     text = " ".join(words)
     return f"an {text}" if re.match(r"[aeio]|u(?!s|ni|r)", text) else f"a {text}"
 
 
-def _sentence(verb: str, parents: list[_Step], last: _Step, selector: Words) -> str:
-    if verb in ("sign in", "sign out") or not last.words:
-        return verb
-    if last.words in (("me",), ("whoami",), ("self",)):
-        return f"{verb} the current user"
-    owner = next((index for index in reversed(range(len(parents))) if parents[index].is_one), -1)
-    qualifiers = tuple(word for step in parents[owner + 1 :] for word in step.as_one)
-    words = _without_repeats(("", *qualifiers, *(last.as_one if last.is_one else last.words)))[1:]
-    if owner >= 0 and len(words) > 1 and nouns(words[0]) == parents[owner].as_one[-1:]:
-        words = words[1:]  # the runs of a dag, not the dag runs of a dag
-    subject = _a(words) if last.is_one else " ".join(words)
-    if not last.is_one and (owner >= 0 or verb in ("get", "update", "submit")):
-        subject = f"the {subject}"
-    text = f"{verb} {subject} {' '.join(selector)}".rstrip()
-    joint = "for" if verb == "create" else "to" if verb == "add" else "of"
-    return f"{text} {joint} {_a(parents[owner].as_one)}" if owner >= 0 else text
+# Routes that are named by their call, as in GraphQL and JSON-RPC
 
 
-def _call_summary(words: Words, reads: bool) -> str:
-    words = words[:-1] if len(words) > 1 and words[-1] in ("query", "mutation") else words
-    at = next((index for index, word in enumerate(words) if word in _VERBS), None)
-    if at is None and not reads and acting_verb(words):
-        at = words.index(acting_verb(words) or "")
-    if at is None:
+def _summarise_call(words: Words, *, reads: bool) -> str:
+    """Make a sentence of the call's name, with its verb first."""
+    if len(words) > 1 and words[-1] in ("query", "mutation"):
+        words = words[:-1]
+    verb = next((word for word in words if word in _VERBS), None)
+    if not verb and not reads:
+        verb = acting_verb(words)
+    if not verb:
         return " ".join(("get", *words) if reads else words)
-    verb, rest = words[at], (*words[:at], *words[at + 1 :])
     if verb == "login":
         return "sign in"
-    if "list" in (verb, *rest[-1:]) and verb in ("get", "list"):
-        return " ".join(("get the", *(word for word in rest if word != "list"), "list"))
-    return " ".join((verb, *rest))
+    other_words = list(words)
+    other_words.remove(verb)
+    if verb == "list" or (verb == "get" and other_words[-1:] == ["list"]):
+        return " ".join(("get the", *(word for word in other_words if word != "list"), "list"))
+    return " ".join((verb, *other_words))
 
 
-def _call_tag(route: Route) -> str:
+def _tag_call(route: Route) -> str:
     call = route.endpoint.call
     if call.root_fields:
-        words = [word for word in nouns(call.root_fields[0]) if word not in _VERBS and word != "active"]
-        return words[0] if words else "general"
-    subject = [word for word in resource(route.endpoint) if word not in _VERBS]
-    return subject[0] if subject else "general"
-
-
-def assign(options: list[list[str]], earlier: list[str | None]) -> list[str]:
-    """A unique name for each list of options. One that held a name in the last catalog keeps it."""
-    names = [name if name in own else None for name, own in zip(earlier, options, strict=True)]
-    taken = set(filter(None, names))
-    for index, own in enumerate(options):
-        if names[index] is None:
-            names[index] = next(name for name in own if name not in taken)
-            taken.add(names[index] or "")
-    return [name or "" for name in names]
+        words = [word for word in nouns(call.root_fields[0]) if word != "active"]
+    else:
+        words = list(resource_words(route.endpoint))
+    return next((word for word in words if word not in _VERBS), _DEFAULT_TAG)

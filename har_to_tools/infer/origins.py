@@ -1,4 +1,4 @@
-"""Telling the app's own origins from the third parties that its pages call."""
+"""Tell the app's own origins from the third parties that its pages call."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -6,27 +6,33 @@ from collections.abc import Collection
 from har_to_tools.har.request import host_of
 from har_to_tools.infer.endpoint import Endpoint
 
-_FEW_OPERATIONS = 3
+_MIN_ENDPOINTS_OF_AN_API = 3
 _SECOND_LEVEL = ("co", "com", "or", "org", "go", "gov", "ac", "ne", "net")
 
 
 def third_parties(endpoints: Collection[Endpoint], page_origins: Collection[str]) -> set[str]:
-    """Origins of another site that got no credential and only a few plain reads."""
+    """Find the origins of other sites that received only a few GETs, with no credential in a header."""
     counts = Counter(endpoint.origin for endpoint in endpoints)
-    if not counts:
+    if max(counts.values(), default=0) < _MIN_ENDPOINTS_OF_AN_API:
         return set()
-    referers = (endpoint.referer.partition("://")[2].partition("/")[0] for endpoint in endpoints)
-    own = {*page_origins, counts.most_common(1)[0][0], *(f"http://{host}" for host in referers if host)}
-    own |= {one.origin for one in endpoints if one.method != "GET" or any(c.location == "header" for c in one.carriers)}
-    sites = set(map(_site, own))
-    has_main = max(counts.values()) >= _FEW_OPERATIONS
-    return {
+    busiest_origin, _ = counts.most_common(1)[0]
+    app_hosts = {host_of(origin) for origin in (busiest_origin, *page_origins)}
+    for endpoint in endpoints:
+        if referer_host := endpoint.referer.partition("://")[2].partition("/")[0]:
+            app_hosts.add(host_of(f"http://{referer_host}"))
+        if endpoint.method != "GET" or any(field.location == "header" for field in endpoint.credential_fields):
+            app_hosts.add(host_of(endpoint.origin))
+    candidates = [
         origin
         for origin, count in counts.items()
-        if has_main and count < _FEW_OPERATIONS and _site(origin) not in sites
-    }
+        if count < _MIN_ENDPOINTS_OF_AN_API and host_of(origin) not in app_hosts
+    ]
+    if not candidates:
+        return set()
+    app_sites = set(map(_site_of, app_hosts))
+    return {origin for origin in candidates if _site_of(host_of(origin)) not in app_sites}
 
 
-def _site(origin: str) -> str:
-    labels = host_of(origin).split(".")
+def _site_of(host: str) -> str:
+    labels = host.split(".")
     return ".".join(labels[-3:] if len(labels) > 2 and labels[-2] in _SECOND_LEVEL else labels[-2:])

@@ -1,4 +1,4 @@
-"""`overrides.toml`: the user's corrections, which last across runs."""
+"""`overrides.toml`: the user's corrections, which apply to every run."""
 
 import fnmatch
 import re
@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import accumulate
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import unquote
 
 import msgspec
@@ -17,73 +16,74 @@ from har_to_tools.catalog.aliases import NAME
 from har_to_tools.catalog.model import SLOT, Catalog, Operation
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
-from har_to_tools.infer.segments import PARAMETER, join, pieces
-from har_to_tools.privacy.removal import without_fields
+from har_to_tools.infer.segments import PARAMETER, join_segments, pieces
+from har_to_tools.privacy.removal import remove_fields
 
 FILE_NAME = "overrides.toml"
-_SLOT = re.compile(r"\{([A-Za-z_]\w*)\}", re.A)
+_SETTINGS = ("templates", "hide", "hide_fields", "keep", "rename")
+_NAMED_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}", re.A)
 
 
 @dataclass(frozen=True)
 class Overrides:
-    templates: dict[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)  # pieces, and parameter names
+    """The settings in `overrides.toml`. It remembers which of them matched, so that the others can be reported."""
+
+    templates: dict[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)  # parameter names, by segments
     hide: tuple[str, ...] = ()
     rename: dict[str, str] = field(default_factory=dict)
     hide_fields: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()  # names that are the API's, whatever they look like
-    _matched: set[tuple[str, str]] = field(default_factory=set, compare=False)  # a copy shares it
+    keep: tuple[str, ...] = ()  # names that belong to the API, even if they look like data
+    # Pairs of a setting and one of its values. A copy made by `dataclasses.replace` shares this set.
+    _matched: set[tuple[str, str]] = field(default_factory=set, compare=False)
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read a file. Raises `InputError` if it is not valid."""
         settings = read_toml(path)
-        for key, value in settings.items():
-            if key not in (valid := ("templates", "hide", "hide_fields", "keep", "rename")):
-                raise InputError(f"{path}: '{key}' is not a setting.{did_you_mean(key, valid)}")
-            if not isinstance(value, dict if key == "rename" else list) or not all(
-                isinstance(item, str) for item in (value.values() if isinstance(value, dict) else value)
-            ):
-                raise InputError(f"{path}: '{key}' must be a {'table' if key == 'rename' else 'list'} of strings.")
-        for name in settings.get("rename", {}).values():
-            if not NAME.fullmatch(name):
-                raise InputError(f"{path}: rename: '{name}' must be 1 to 64 letters, digits, '_' or '-'.")
-        templates = dict(_template(text, path) for text in settings.get("templates", ()))
-        lists = {key: tuple(settings.get(key, ())) for key in ("hide", "hide_fields", "keep")}
-        return cls(templates, lists["hide"], settings.get("rename", {}), lists["hide_fields"], lists["keep"])
+        _validate_settings(settings, path)
+        return cls(
+            templates=dict(_parse_template(text, path) for text in settings.get("templates", ())),
+            hide=tuple(settings.get("hide", ())),
+            rename=settings.get("rename", {}),
+            hide_fields=tuple(settings.get("hide_fields", ())),
+            keep=tuple(settings.get("keep", ())),
+        )
 
     @classmethod
     def of_folder(cls, folder: Path | None) -> Self:
+        """Read the file in an output folder, if there is one."""
         return cls.load(folder / FILE_NAME) if folder and (folder / FILE_NAME).is_file() else cls()
 
     @property
     def declared(self) -> set[str]:
-        """The names that the user vouches for."""
-        return {
-            *self.keep,
-            *self.rename.values(),
-            *self.parameter_names,
-            *(piece for template in self.templates for piece in template),
-        }
+        """The names that the user wrote, and that may therefore be published."""
+        segments = (segment for template in self.templates for segment in template)
+        return {*self.keep, *self.rename.values(), *self.parameter_names, *segments}
 
     @property
     def parameter_names(self) -> set[str]:
         return {name for names in self.templates.values() for name in names}
 
-    def keeps_literal(self, before: tuple[str, ...], piece: str) -> bool:
-        return any(
-            all(mine in (theirs, PARAMETER) for mine, theirs in zip(template, before, strict=False))
-            for template in self.templates
-            if template[len(before) : len(before) + 1] == (piece,)
-        )
+    def keeps_literal(self, prefix: tuple[str, ...], segment: str) -> bool:
+        """Whether a template has this segment as a literal after this prefix."""
+        depth = len(prefix)
+        for template in self.templates:
+            if len(template) > depth and template[depth] == segment:
+                pairs = zip(template, prefix, strict=False)
+                if all(expected in (actual, PARAMETER) for expected, actual in pairs):
+                    return True
+        return False
 
     def shown_names(self, operations: Iterable[Operation]) -> dict[str, str]:
-        """For each that is not hidden, by its present name, what it is to be called."""
+        """Map the current name of each operation that is not hidden to its final name."""
         names = {}
         for operation in operations:
             keys = (operation.name, operation.target)
-            # One that an earlier run renamed has its new name already.
-            self._matched.update(("rename", key) for key, new in self.rename.items() if key in keys or new in keys)
+            for old_name, new_name in self.rename.items():
+                if old_name in keys or new_name in keys:  # an earlier run may have renamed it already
+                    self._matched.add(("rename", old_name))
             name = self.rename.get(operation.name) or self.rename.get(operation.target) or operation.name
-            if not self.hides(operation.name, name, *_addresses(operation)):
+            if not self.hides(operation.name, name, *_ways_to_refer_to(operation)):
                 names[operation.name] = name
         for name, count in Counter(names.values()).items():
             if count > 1:
@@ -91,78 +91,112 @@ class Overrides:
         return names
 
     def hides(self, *names: str) -> bool:
+        """Whether a pattern in `hide` matches any of these names of an operation."""
         return self._matches("hide", self.hide, names)
 
-    def _hides_field(self, name: str, holder: str) -> bool:
-        """`holder` is the field, type or operation that has it."""
-        return self._matches("hide_fields", self.hide_fields, (name, f"{holder}.{name}"))
-
     def without_hidden_fields(self, catalog: Catalog) -> Catalog:
-        return without_fields(catalog, self._hides_field) if self.hide_fields else catalog
+        """Return the catalog without the fields that `hide_fields` matches."""
+        return remove_fields(catalog, self._hides_field) if self.hide_fields else catalog
 
     def unmatched(self, catalog: Catalog) -> list[str]:
-        """A sentence for each override that has had no effect. Ask once they have been applied."""
-        paths = [_pieces(operation.path) for operation in catalog.operations] if self.templates else []
-        templates = [
-            _as_written(template, names)
+        """Return a message for each override that had no effect. Call this after the overrides have been applied."""
+        catalog_text = unquote(msgspec.json.encode(catalog).decode()) if self.keep else ""
+        values_by_setting: dict[str, Iterable[str]] = {
+            "templates": self._find_unused_templates(catalog),
+            "hide": self.hide,
+            "hide_fields": self.hide_fields,
+            "keep": [name for name in self.keep if name not in catalog_text],
+            "rename": self.rename,
+        }
+        messages = []
+        for setting, values in values_by_setting.items():
+            for value in values:
+                if (setting, value) not in self._matched:
+                    messages.append(f"The override {setting} = '{value}' matched nothing.")
+        return messages
+
+    def _find_unused_templates(self, catalog: Catalog) -> list[str]:
+        if not self.templates:
+            return []
+        paths = [_replace_placeholders(_split_path(operation.path), SLOT) for operation in catalog.operations]
+        return [
+            _format_template(template, names)
             for template, names in self.templates.items()
             if not any(path[: len(template)] == template for path in paths)
         ]
-        text = unquote(msgspec.json.encode(catalog).decode()) if self.keep else ""
-        settings: dict[str, Iterable[str]] = {
-            "templates": templates,
-            "hide": self.hide,
-            "hide_fields": self.hide_fields,
-            "keep": [name for name in self.keep if name not in text],
-            "rename": self.rename,
-        }
-        return [
-            f"The override {setting} = '{value}' matched nothing."
-            for setting, values in settings.items()
-            for value in values
-            if (setting, value) not in self._matched
-        ]
+
+    def _hides_field(self, name: str, holder: str) -> bool:
+        """Whether `hide_fields` matches the field. `holder` is the field, type or operation that contains it."""
+        return self._matches("hide_fields", self.hide_fields, (name, f"{holder}.{name}"))
 
     def _matches(self, setting: str, patterns: tuple[str, ...], names: tuple[str, ...]) -> bool:
-        spelled = [_comparable(name) for name in names] if patterns else []
-        found = [pattern for pattern in patterns if any(map(_compiled(pattern).fullmatch, spelled))]
-        self._matched.update((setting, pattern) for pattern in found)
-        return bool(found)
+        """Whether any pattern matches any name. The patterns that do are remembered."""
+        if not patterns:
+            return False
+        normalised = list(map(_normalise, names))
+        matching = [pattern for pattern in patterns if any(map(_compile_pattern(pattern).fullmatch, normalised))]
+        self._matched.update((setting, pattern) for pattern in matching)
+        return bool(matching)
 
 
-def _addresses(operation: Operation) -> Iterator[str]:
-    """The ways to name it by where it is: with or without its method and call, or by a path above it."""
+def _validate_settings(settings: dict[str, Any], path: Path) -> None:
+    for key, value in settings.items():
+        if key not in _SETTINGS:
+            raise InputError(f"{path}: '{key}' is not a setting.{did_you_mean(key, _SETTINGS)}")
+        if key == "rename":
+            if not isinstance(value, dict) or not all(isinstance(name, str) for name in value.values()):
+                raise InputError(f"{path}: '{key}' must be a table of strings.")
+        elif not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+            raise InputError(f"{path}: '{key}' must be a list of strings.")
+    for name in settings.get("rename", {}).values():
+        if not NAME.fullmatch(name):
+            raise InputError(f"{path}: rename: '{name}' must be 1 to 64 letters, digits, '_' or '-'.")
+
+
+def _ways_to_refer_to(operation: Operation) -> Iterator[str]:
+    """Yield the operation's path and URL, with and without its method and call, and each path above it."""
     path, call = operation.path.rstrip("/"), operation.binding.call
-    for address in (path, operation.origin + path):
-        yield from (f"{operation.method} {address}", f"{operation.method} {address} {call}", f"{address} {call}")
-    yield from accumulate(path.split("/"), lambda above, segment: f"{above}/{segment}")
-    yield from (operation.target, call)
+    for url in (path, operation.origin + path):
+        yield f"{operation.method} {url}"
+        yield f"{operation.method} {url} {call}"
+        yield f"{url} {call}"
+    segments = path.split("/")
+    for length in range(1, len(segments) + 1):
+        yield "/".join(segments[:length])
+    yield operation.target
+    yield call
 
 
-def _comparable(text: str) -> str:
-    """Letter case, escapes, a last slash and the names of a path's parameters make no difference."""
+def _normalise(text: str) -> str:
+    """Remove what does not matter in a match: letter case, escapes, a trailing slash and the names of parameters."""
     return SLOT.sub("{}", unquote(text)).strip().rstrip("/").casefold()
 
 
 @lru_cache(maxsize=1024)
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """As a pattern with `*`, and as it is: a field may well be named `filter[name]`."""
-    return re.compile(f"(?!$)(?:{re.escape(_comparable(pattern))}|{fnmatch.translate(_comparable(pattern))})")
+def _compile_pattern(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern with `*`. It also matches literally, because a field may be named `filter[name]`."""
+    normalised = _normalise(pattern)
+    return re.compile(f"(?!$)(?:{re.escape(normalised)}|{fnmatch.translate(normalised)})")
 
 
-def _as_written(template: tuple[str, ...], names: tuple[str, ...]) -> str:
-    slots = iter(names)
-    return join([f"{{{next(slots)}}}" if piece == PARAMETER else piece for piece in template])
-
-
-def _pieces(path: str) -> tuple[str, ...]:
-    parts = (piece for segment in path.split("/") if segment for piece in pieces(unquote(segment)))
-    return tuple(PARAMETER if SLOT.fullmatch(part) else part for part in parts)
-
-
-def _template(text: str, path: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    parts = [piece for segment in text.split("/") if segment for piece in pieces(unquote(segment))]
-    names = tuple(slot[1] for part in parts if (slot := _SLOT.fullmatch(part)))
+def _parse_template(text: str, path: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the template's segments and the names of its parameters."""
+    segments = _split_path(text)
+    names = tuple(match[1] for match in map(_NAMED_PLACEHOLDER.fullmatch, segments) if match)
     if not text.startswith("/") or len(set(names)) != text.count("{"):
         raise InputError(f"{path}: templates: '{text}' must look like /users/{{user_id}}, with distinct names.")
-    return tuple(PARAMETER if _SLOT.fullmatch(part) else part for part in parts), names
+    return _replace_placeholders(segments, _NAMED_PLACEHOLDER), names
+
+
+def _format_template(template: tuple[str, ...], names: tuple[str, ...]) -> str:
+    placeholders = (f"{{{name}}}" for name in names)
+    return join_segments([next(placeholders) if segment == PARAMETER else segment for segment in template])
+
+
+def _split_path(path: str) -> list[str]:
+    url_segments = filter(None, path.split("/"))
+    return [segment for url_segment in url_segments for segment in pieces(unquote(url_segment))]
+
+
+def _replace_placeholders(segments: list[str], placeholder: re.Pattern[str]) -> tuple[str, ...]:
+    return tuple(PARAMETER if placeholder.fullmatch(segment) else segment for segment in segments)

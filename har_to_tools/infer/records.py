@@ -1,7 +1,8 @@
-"""Finding the types behind the objects: maps, recursive types, and types that several operations share."""
+"""Find the types behind the recorded objects: maps, recursive types, and types that several operations share."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from itertools import chain, count
 from typing import NamedTuple
 
 from har_to_tools.infer.shape import Record, Shape
@@ -10,186 +11,259 @@ from har_to_tools.words.fields import is_envelope_name, is_id_name, nouns
 from har_to_tools.words.lexicon import PEOPLE, is_common, is_common_word
 from har_to_tools.words.splitting import pascal_case, split_words, wordset
 
-_SAME_TYPE = 0.85
+# The share of their keys that two records must have in common.
+_SAME_TYPE_SIMILARITY = 0.85
+_MAP_ENTRY_SIMILARITY = 0.6
+_REPEATED_TYPE_SIMILARITY = 0.6  # for a record inside another, if it also has the key that it is under
+_NESTED_SIMILARITY = 0.5  # for the records inside two records of the same type
+# A record is a map if its keys come and go: it has many keys and samples, and each key is in few of the samples.
+_MIN_SPARSE_KEYS = 8
+_MIN_SPARSE_SAMPLES = 3
+_MAX_SPARSE_PRESENCE = 0.4
+_MANY_ID_KEYS = 3
+_MIN_DISTINCTIVE_SCALARS = 4  # with this many, the keys alone identify a type
+_MAX_COMPARED_TYPES = 40
+_COMPARED_DEPTH = 3
 _SELF_REFERENCES = wordset("child parent reply sub node item next manager branch nested and or not folder")
-_USER_KEYED = wordset("annotation label tag env environment header variable")
-_COMPARED_TYPES = 40
+_KEYED_BY_USERS = PEOPLE | wordset("annotation label tag env environment header variable")
+_TYPE_NAME_KEY = "__typename"
+# The last words of the names of wrapper types, such as `UserPage`.
+_PAGE_SUFFIX = "page"
+_ENVELOPE_SUFFIX = "reply"
+
+NameHint = tuple[str, ...]  # the words that a record is known by where it is used
+ERROR_HINT = ("error",)
 
 
-def find_maps(root: Shape, vocabulary: Vocabulary) -> None:
-    """Keys that are data make a map, not a property each."""
+class BodyShape(NamedTuple):
+    """The shape of a whole body, with the words for what it holds and the tag of its operation."""
+
+    shape: Shape
+    hint: NameHint
+    tag: str
+
+
+# Maps
+
+
+def convert_maps(root: Shape, vocabulary: Vocabulary) -> None:
+    """Turn each record whose keys are data into a map, in place."""
     for _, shape in root.walk():
         if (record := shape.record) and _is_map(shape.name, record, vocabulary):
-            record.make_entries(list(record.properties))
+            record.convert_to_map()
 
 
 def _is_map(name: str, record: Record, vocabulary: Vocabulary) -> bool:
-    children = record.properties
-    kinds = {float if kind is int else kind for child in children.values() for kind in child.kinds} - {type(None)}
-    if not children or len(kinds) > 1:
+    properties = record.properties
+    types = {kind for child in properties.values() for kind in child.comparable_types}
+    if not properties or len(types) > 1:
         return False
     words = nouns(name)
-    if any(word in ("by", "per") for word in words[:-1]) or (words and words[-1] in ("map", "dict")):
+    if "by" in words[:-1] or "per" in words[:-1] or words[-1:] in (("map",), ("dict",)):  # `orders_by_state`
         return True
-    records = [child.record for child in children.values() if child.record]
-    are_alike = all(similarity(records[0], other) >= 0.6 for other in records[1:])
-    if not are_alike:
+    children = [child.record for child in properties.values() if child.record]
+    if any(_similarity(children[0], other) < _MAP_ENTRY_SIMILARITY for other in children[1:]):
         return False
-    unusual = [key for key in children if not any(map(is_common_word, split_words(key)))]
-    known = sum(vocabulary.is_id(key) for key in children)
-    is_mostly_unusual = 2 * len(unusual) > len(children)
-    if record.entries and (is_mostly_unusual or record.entries.count > 2 * len(children)):
+
+    key_count = len(properties)
+    unusual_count = sum(not any(map(is_common_word, split_words(key))) for key in properties)
+    is_mostly_unusual = 2 * unusual_count > key_count
+    if record.entries and (is_mostly_unusual or record.entries.count > 2 * key_count):
         return True
-    if 2 * known > len(children) and (unusual or known >= 3 or _name_themselves(children) or record.entries):
+    id_count = sum(map(vocabulary.is_id, properties))
+    is_mostly_ids = 2 * id_count > key_count
+    if is_mostly_ids and (unusual_count or id_count >= _MANY_ID_KEYS or _values_repeat_keys(record) or record.entries):
         return True
-    if 2 * sum(" " in key or "." in key or "/" in key for key in children) > len(children) and len(children) >= 2:
-        return not all(map(is_common, children))
-    if is_mostly_unusual and words and words[-1] in PEOPLE | _USER_KEYED and split_words(name)[-1] != words[-1]:
+    punctuated_count = sum(" " in key or "." in key or "/" in key for key in properties)
+    if key_count >= 2 and 2 * punctuated_count > key_count:
+        return not all(map(is_common, properties))
+    if not is_mostly_unusual:
+        return False
+    if words and words[-1] in _KEYED_BY_USERS and split_words(name)[-1] != words[-1]:  # a plural, such as `labels`
         return True
-    if is_mostly_unusual and len(records) >= 2 and len(records[0].properties) >= 1 and len(unusual) == len(children):
+    if unusual_count == key_count and len(children) >= 2 and children[0].properties:
         return True
-    # Fields come back in every sample; keys come and go.
-    presence = sum(child.count for child in children.values()) / (len(children) * record.count)
-    return len(children) >= 8 and record.count >= 3 and presence < 0.4 and is_mostly_unusual
+    return _is_sparse(record)
 
 
-def _name_themselves(children: dict[str, Shape]) -> bool:
+def _values_repeat_keys(record: Record) -> bool:
+    """Whether each value has its own key in a field, as in `{"night": {"name": "night"}}`."""
     return all(
         child.record and any(key in field.values for field in child.record.properties.values())
-        for key, child in children.items()
+        for key, child in record.properties.items()
     )
 
 
-def similarity(first: Record, second: Record) -> float:
-    mine, theirs = first.properties.keys(), second.properties.keys()
-    return len(mine & theirs) / len(mine | theirs) if mine or theirs else 1.0
+def _is_sparse(record: Record) -> bool:
+    """Whether the keys come and go between samples. Real fields are in nearly every sample."""
+    key_count = len(record.properties)
+    if key_count < _MIN_SPARSE_KEYS or record.count < _MIN_SPARSE_SAMPLES:
+        return False
+    presence = sum(child.count for child in record.properties.values()) / (key_count * record.count)
+    return presence < _MAX_SPARSE_PRESENCE
 
 
-def _held_record(shape: Shape) -> Record | None:
-    return shape.record or (shape.items.record if shape.items else None)
+# Recursive types
 
 
-def find_recursion(root: Shape) -> None:
-    """Merge a record with those below it that are of its own type."""
+def merge_recursive_types(root: Shape) -> None:
+    """Merge each record with the records in its properties that have the same type. The shape can then have cycles."""
     for record in [shape.record for _, shape in root.walk() if shape.record]:
-        for key, child in list(record.current().properties.items()):
-            outer, inner = record.current(), _held_record(child)
-            if inner is None or inner is outer or len(outer.properties) < 2:
-                continue
-            others = outer.properties.keys() - {key}
-            shared = len(others & inner.properties.keys()) / len(others | (inner.properties.keys() - {key}))
-            repeats = key in inner.properties and shared >= 0.6
-            is_leaf = shared >= _SAME_TYPE and len(others) >= 2 and not _SELF_REFERENCES.isdisjoint(nouns(key))
-            if (repeats or is_leaf) and _agree(outer, inner, 1):
+        for key, child in list(record.resolve().properties.items()):
+            outer, inner = record.resolve(), _record_in(child)
+            if inner and inner is not outer and _is_same_type_nested(outer, key, inner):
                 outer.merge(inner)
 
 
-def _agree(first: Record, second: Record, depth: int = 3) -> bool:
-    """Whether the properties that both have are of the same types."""
+def _is_same_type_nested(outer: Record, key: str, inner: Record) -> bool:
+    """Whether `inner`, which is under `key` in `outer`, has the type of `outer`."""
+    if len(outer.properties) < 2:
+        return False
+    outer_keys, inner_keys = outer.properties.keys() - {key}, inner.properties.keys() - {key}
+    shared = len(outer_keys & inner_keys) / len(outer_keys | inner_keys)
+    repeats_key = key in inner.properties and shared >= _REPEATED_TYPE_SIMILARITY
+    is_leaf = shared >= _SAME_TYPE_SIMILARITY and len(outer_keys) >= 2 and not _SELF_REFERENCES.isdisjoint(nouns(key))
+    return (repeats_key or is_leaf) and _are_compatible(outer, inner, depth=1)
+
+
+def _record_in(shape: Shape) -> Record | None:
+    """The shape's record, or else the record of its items."""
+    return shape.record or (shape.items.record if shape.items else None)
+
+
+def _similarity(first: Record, second: Record) -> float:
+    """The share of all their keys that both records have."""
+    first_keys, second_keys = first.properties.keys(), second.properties.keys()
+    if not first_keys and not second_keys:
+        return 1.0
+    return len(first_keys & second_keys) / len(first_keys | second_keys)
+
+
+def _are_compatible(first: Record, second: Record, depth: int = _COMPARED_DEPTH) -> bool:
+    """Whether the properties that both records have are of the same types."""
+    min_similarity = 1.0 if _TYPE_NAME_KEY in first.properties else _NESTED_SIMILARITY
     for key in first.properties.keys() & second.properties.keys():
-        mine, theirs = first.properties[key], second.properties[key]
-        kinds = [{float if kind is int else kind for kind in one.kinds} - {type(None)} for one in (mine, theirs)]
-        if all(kinds) and kinds[0] != kinds[1]:
+        left, right = first.properties[key], second.properties[key]
+        left_types, right_types = left.comparable_types, right.comparable_types
+        if left_types and right_types and left_types != right_types:
             return False
-        if key == "__typename" and mine.values != theirs.values:
+        if key == _TYPE_NAME_KEY and left.values != right.values:
             return False
-        inner, other = _held_record(mine), _held_record(theirs)
-        if depth and inner and other and inner is not other and inner.properties and other.properties:
-            limit = 1.0 if "__typename" in first.properties else 0.5
-            if similarity(inner, other) < limit or not _agree(inner, other, depth - 1):
-                return False
+        left_record, right_record = _record_in(left), _record_in(right)
+        if not depth or not left_record or not right_record or left_record is right_record:
+            continue
+        if not left_record.properties or not right_record.properties:
+            continue
+        if _similarity(left_record, right_record) < min_similarity:
+            return False
+        if not _are_compatible(left_record, right_record, depth - 1):
+            return False
     return True
 
 
-Hint = tuple[str, ...]
+# Shared types
 
 
-class Root(NamedTuple):
-    """A whole body, with the words for what it holds and the part of the API that it is from."""
+def name_shared_types(responses: list[BodyShape], requests: list[BodyShape]) -> dict[Record, str]:
+    """Merge the records in the responses that have the same type, and name each record that is used more than once."""
+    visited: set[Record] = set()
+    uses = [use for body in responses for use in _find_uses(body.shape, body.hint, visited)]
+    groups: dict[Hashable, list[Record]] = {}
+    for record, hint in uses:
+        for group_key in _group_keys(record.resolve(), hint):
+            _merge_into_group(record, groups.setdefault(group_key, []))
+    return _name_types([*responses, *requests], uses)
 
-    shape: Shape
-    hint: Hint
-    section: str
 
-
-def _records(shape: Shape, hint: Hint, seen: set[Record]) -> Iterator[tuple[Record, Hint]]:
-    """Each use of a record, with the words that it goes by there."""
+def _find_uses(shape: Shape, hint: NameHint, visited: set[Record]) -> Iterator[tuple[Record, NameHint]]:
+    """Yield each use of a record in the shape, with the words that it is known by there."""
     if shape.items:
-        yield from _records(shape.items, hint, seen)
+        yield from _find_uses(shape.items, hint, visited)
     record = shape.record
     if record is None:
         return
-    is_page = any(child.items or list in child.kinds for child in record.properties.values()) and not any(
-        map(is_id_name, record.properties)
-    )
-    is_wrapper = any(is_envelope_name(key) and child.record for key, child in record.properties.items())
-    counts = any(word in ("total", "count", "page", "meta") for key in record.properties for word in nouns(key))
-    yield record, (*hint, "page") if is_page and counts else (*hint, "reply") if is_wrapper else hint
-    if record not in seen:
-        seen.add(record)
-        for key, child in sorted(record.properties.items()):
-            yield from _records(child, hint if is_envelope_name(key) else nouns(key), seen)
-        if record.entries:
-            yield from _records(record.entries, hint, seen)
+    yield record, (*hint, *_wrapper_suffix(record))
+    if record in visited:
+        return
+    visited.add(record)
+    for key, child in sorted(record.properties.items()):
+        yield from _find_uses(child, hint if is_envelope_name(key) else nouns(key), visited)
+    if record.entries:
+        yield from _find_uses(record.entries, hint, visited)
 
 
-def share_types(roots: list[Root], *, merging: list[Root]) -> dict[Record, str]:
-    """Merge the records of one type among `merging`, and name each record that is used more than once."""
-    seen: set[Record] = set()
-    uses = [use for root in merging for use in _records(root.shape, root.hint, seen)]
-    candidates: dict[object, list[Record]] = {}
-    for record, hint in uses:
-        keys = frozenset(record.current().properties)
-        if len(keys) < 2 and hint != ("error",):
-            continue
-        scalars = sum(
-            not _held_record(child) and list not in child.kinds for child in record.current().properties.values()
-        )
-        is_distinctive = scalars >= 4 and hint[-1:] not in (("page",), ("reply",))
-        suffix = hint if hint[-1:] in (("page",), ("reply",)) else hint[-1:]
-        for bucket in (hint, keys if is_distinctive or "__typename" in keys else (keys, suffix)):
-            _join(record, candidates.setdefault(bucket, []))
-    return _name(roots, uses)
+def _wrapper_suffix(record: Record) -> NameHint:
+    """The extra word for a record that only wraps others: a page of a list, or an envelope."""
+    properties = record.properties
+    has_list = any(child.items or list in child.types for child in properties.values())
+    has_count = any(word in ("total", "count", "page", "meta") for key in properties for word in nouns(key))
+    if has_list and has_count and not any(map(is_id_name, properties)):
+        return (_PAGE_SUFFIX,)
+    if any(is_envelope_name(key) and child.record for key, child in properties.items()):
+        return (_ENVELOPE_SUFFIX,)
+    return ()
 
 
-def _join(record: Record, candidates: list[Record]) -> None:
-    for candidate in candidates[-_COMPARED_TYPES:]:
-        mine, theirs = record.current(), candidate.current()
-        limit = 1.0 if "__typename" in mine.properties else _SAME_TYPE
-        if mine is theirs or (similarity(mine, theirs) >= limit and _agree(mine, theirs)):
-            theirs.merge(mine)
+def _group_keys(record: Record, hint: NameHint) -> list[Hashable]:
+    """The groups in which to look for the record's type: by its name, and by its keys. Not all pairs are compared."""
+    keys = frozenset(record.properties)
+    if len(keys) < 2 and hint != ERROR_HINT:
+        return []
+    is_wrapper = hint[-1:] in ((_PAGE_SUFFIX,), (_ENVELOPE_SUFFIX,))
+    scalar_count = sum(not _record_in(child) and list not in child.types for child in record.properties.values())
+    if _TYPE_NAME_KEY in keys or (scalar_count >= _MIN_DISTINCTIVE_SCALARS and not is_wrapper):
+        return [hint, keys]
+    # These keys could belong to many types, so the name must match as well.
+    return [hint, (keys, hint if is_wrapper else hint[-1:])]
+
+
+def _merge_into_group(record: Record, group: list[Record]) -> None:
+    """Merge the record into one in the group that has the same type, or else add it to the group."""
+    current = record.resolve()
+    min_similarity = 1.0 if _TYPE_NAME_KEY in current.properties else _SAME_TYPE_SIMILARITY
+    for member in group[-_MAX_COMPARED_TYPES:]:
+        other = member.resolve()
+        if current is other or (_similarity(current, other) >= min_similarity and _are_compatible(current, other)):
+            other.merge(current)
             return
-    candidates.append(record)
+    group.append(record)
 
 
-def _name(roots: list[Root], earlier_uses: list[tuple[Record, Hint]]) -> dict[Record, str]:
-    seen: set[Record] = set()
-    uses: list[tuple[Record, Hint]] = []
-    sections: dict[Record, str] = {}
-    for root in roots:
-        for record, hint in _records(root.shape, root.hint, seen):
+def _name_types(bodies: list[BodyShape], uses_before_merging: list[tuple[Record, NameHint]]) -> dict[Record, str]:
+    visited: set[Record] = set()
+    uses: list[tuple[Record, NameHint]] = []
+    tags: dict[Record, str] = {}
+    for body in bodies:
+        for record, hint in _find_uses(body.shape, body.hint, visited):
             uses.append((record, hint))
-            sections.setdefault(record, root.section)
-    counts = Counter(record for record, _ in uses)
-    hints: dict[Record, Counter[Hint]] = {}
-    for record, hint in (*uses, *earlier_uses):
-        hints.setdefault(record.current(), Counter())[hint] += 1
+            tags.setdefault(record, body.tag)
+    hints: dict[Record, Counter[NameHint]] = {}
+    for record, hint in (*uses, *uses_before_merging):
+        hints.setdefault(record.resolve(), Counter())[hint] += 1
+
+    use_counts = Counter(record for record, _ in uses)
+    shared = [record for record in use_counts if use_counts[record] > 1 and (record.properties or record.entries)]
     names: dict[Record, str] = {}
     taken: set[str] = set()
-    shared = [record for record, count in counts.items() if count > 1 and (record.properties or record.entries)]
     for record in sorted(shared, key=lambda record: -len(record.properties)):  # the fullest gets the plain name
-        options = sorted(
-            hints[record], key=lambda hint: (hint in (("child",), ("parent",)), -hints[record][hint], len(hint), hint)
-        )
-        if len(options) > 2 and len({hint[-1:] for hint in options}) == 1:  # `billing_address`, `home_address`...
-            options.insert(0, options[0][-1:])
-        declared = record.properties.get("__typename")
-        words = [str(*declared.values)] if declared and len(declared.values) == 1 else map("_".join, options)
-        bases = [base for word in words if (base := pascal_case(word)).isascii() and base.isidentifier()] or ["Item"]
-        numbered = (f"{bases[0]}{number}" for number in range(2, len(shared) + 3))
-        section = pascal_case("_".join(nouns(sections[record])))
-        qualified = section + bases[0] if section.isascii() and section not in bases[0] else bases[0]
-        tried = (bases[0], qualified, f"{bases[0]}Summary", *bases[1:], *numbered)
-        names[record] = next(name for name in tried if name not in taken)
+        options = _type_name_options(record, hints[record], tags[record])
+        names[record] = next(name for name in options if name not in taken)
         taken.add(names[record])
     return names
+
+
+def _type_name_options(record: Record, hints: Counter[NameHint], tag: str) -> Iterator[str]:
+    """Return names for the record's type, best first. The series never ends."""
+    ranked = sorted(hints, key=lambda hint: (hint in (("child",), ("parent",)), -hints[hint], len(hint), hint))
+    if len(ranked) > 2 and len({hint[-1:] for hint in ranked}) == 1:  # `Address` for `billing_address` and so on
+        ranked.insert(0, ranked[0][-1:])
+    declared = record.properties.get(_TYPE_NAME_KEY)
+    if declared and len(declared.values) == 1:
+        candidates = [pascal_case(str(value)) for value in declared.values]
+    else:
+        candidates = [pascal_case("_".join(hint)) for hint in ranked]
+    best, *others = [name for name in candidates if name.isascii() and name.isidentifier()] or ["Item"]
+    qualifier = pascal_case("_".join(nouns(tag)))
+    qualified = qualifier + best if qualifier.isascii() and qualifier not in best else best
+    numbered = (f"{best}{number}" for number in count(2))
+    return chain((best, qualified, f"{best}Summary"), others, numbered)

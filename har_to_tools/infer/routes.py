@@ -1,133 +1,162 @@
-"""The templated routes of a folded tree, with their parameters named after the fields they came from."""
+"""List the routes in a templated path tree, and name each parameter after the field that its values came from."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import quote
 
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.evidence import Sighting
-from har_to_tools.infer.segments import PARAMETER, join
-from har_to_tools.infer.tree import Context, Node
+from har_to_tools.infer.occurrences import Occurrence, OccurrencesByValue
+from har_to_tools.infer.paths.tree import PathNode, PathPrefix
+from har_to_tools.infer.segments import NO_SLASH, PARAMETER, join_segments
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.words.fields import GENERIC_IDS, is_envelope_name, nouns
 from har_to_tools.words.lexicon import is_prefix, is_reserved
 from har_to_tools.words.splitting import looks_like_identifier, snake_case, split_words
 
 WILDCARDS = ("~", "*", "-")
+_UNESCAPED_CHARACTERS = NO_SLASH + "$@:!()+,='"
+_MAX_SMALL_NUMBER_DIGITS = 4
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A path parameter."""
+    """A path parameter, with its recorded values."""
 
     name: str
     values: tuple[str, ...]
-    owner: tuple[str, ...]  # the kind of thing that it names
+    entity: tuple[str, ...]  # the kind of thing that it identifies
 
 
 @dataclass(eq=False)
 class Route:
-    """One operation to be: a template, and the endpoints that fell under it."""
+    """A path template, and the endpoints of one method and call that match it. It becomes one operation."""
 
-    pieces: tuple[str, ...]
-    slots: tuple[Slot, ...]
+    segments: tuple[str, ...]
+    parameters: tuple[Slot, ...]
     endpoints: list[Endpoint]
-    has_records: bool  # an id may follow it
+    has_records: bool  # whether another route adds an id to this path
 
     @property
     def endpoint(self) -> Endpoint:
+        """The first endpoint. The others are merged into it before the schemas are written."""
         return self.endpoints[0]
 
     @property
     def path(self) -> str:
-        names = iter(self.slots)
-        safe = "\1$@:!()+,='"
-        parts = [f"{{{next(names).name}}}" if piece == PARAMETER else quote(piece, safe) for piece in self.pieces]
-        has_slash = bool(parts) and sum(endpoint.slashes for endpoint in self.endpoints) > 0
-        return join(parts) + ("/" if has_slash else "")
+        placeholders = (f"{{{parameter.name}}}" for parameter in self.parameters)
+        parts = [
+            next(placeholders) if segment == PARAMETER else quote(segment, _UNESCAPED_CHARACTERS)
+            for segment in self.segments
+        ]
+        path = join_segments(parts)
+        has_trailing_slash = bool(parts) and sum(endpoint.trailing_slash_votes for endpoint in self.endpoints) > 0
+        return f"{path}/" if has_trailing_slash else path
 
 
-def routes_of(
-    node: Node,
-    sightings: dict[str, list[Sighting]],
-    vocabulary: Vocabulary,
-    pieces: tuple[str, ...] = (),
-    slots: tuple[Slot, ...] = (),
-) -> Iterator[Route]:
-    by_call: dict[tuple[str, str], list[Endpoint]] = {}
-    for endpoint in node.endpoints:
-        by_call.setdefault((endpoint.method, endpoint.call.name), []).append(endpoint)
-    for endpoints in by_call.values():
-        yield Route(pieces, slots, endpoints, PARAMETER in node.children)
-    for piece, child in node.children.items():
-        slot = (_slot(child, Context(pieces), slots, sightings, vocabulary),) if piece == PARAMETER else ()
-        yield from routes_of(child, sightings, vocabulary, (*pieces, piece), slots + slot)
+class _ParameterName(NamedTuple):
+    name: str
+    entity: tuple[str, ...] = ()
 
 
-def _slot(
-    node: Node,
-    context: Context,
+def list_routes(root: PathNode, occurrences: OccurrencesByValue, vocabulary: Vocabulary) -> Iterator[Route]:
+    def routes_below(node: PathNode, prefix: PathPrefix, parameters: tuple[Slot, ...]) -> Iterator[Route]:
+        by_call: dict[tuple[str, str], list[Endpoint]] = {}
+        for endpoint in node.endpoints:
+            by_call.setdefault((endpoint.method, endpoint.call.name), []).append(endpoint)
+        for endpoints in by_call.values():
+            yield Route(prefix.segments, parameters, endpoints, PARAMETER in node.children)
+        for segment, child in node.children.items():
+            child_parameters = parameters
+            if segment == PARAMETER:
+                child_parameters += (_make_parameter(child, prefix, parameters, occurrences, vocabulary),)
+            yield from routes_below(child, prefix.extend(segment), child_parameters)
+
+    return routes_below(root, PathPrefix(), ())
+
+
+def _make_parameter(
+    node: PathNode,
+    prefix: PathPrefix,
     earlier: tuple[Slot, ...],
-    sightings: dict[str, list[Sighting]],
+    occurrences: OccurrencesByValue,
     vocabulary: Vocabulary,
 ) -> Slot:
-    taken = {slot.name for slot in earlier}
-    below = set(node.below())
-    votes: Counter[tuple[str, tuple[str, ...]]] = Counter()
-    for value in node.values:
-        best: dict[tuple[str, tuple[str, ...]], int] = {}
-        for sighting in sightings.get(value, ()):
-            if weight := _weight(value, sighting, context, below):
-                option = (_name(sighting, context), sighting.owner)
-                best[option] = max(weight, best.get(option, 0))
-        votes.update(best)
-    options = sorted(votes, key=lambda option: (-votes[option], len(option[0]), option))
-    usable = (option for option in options if option[0] not in taken and _is_safe_name(option[0], vocabulary))
-    name, owner = next(usable, None) or _by_position(node, context)
-    unique = name if name not in taken else f"{name}_{len(earlier) + 1}"
-    return Slot(unique, tuple(node.values), owner)
+    taken = {parameter.name for parameter in earlier}
+    candidates = _rank_field_names(node, prefix, occurrences)
+    usable = (option for option in candidates if option.name not in taken and _is_usable(option.name, vocabulary))
+    name, entity = next(usable, None) or _name_from_position(node, prefix)
+    if name in taken:
+        name = f"{name}_{len(earlier) + 1}"
+    return Slot(name, tuple(node.values), entity)
 
 
-def _is_safe_name(name: str, vocabulary: Vocabulary) -> bool:
+def _is_usable(name: str, vocabulary: Vocabulary) -> bool:
     return name.isascii() and name.isidentifier() and not vocabulary.is_data(name)
 
 
-def _weight(value: str, sighting: Sighting, context: Context, below: set[Endpoint]) -> int:
-    is_about = context.is_about(sighting)
-    is_exact = sighting.owner == nouns(context.literal)
-    is_echo = sighting.endpoint in below and (sighting.is_top_level or (len(sighting.keys) == 2 and not is_about))
-    is_small_number = value.isdigit() and len(value) <= 4  # these match by chance all the time
-    if not nouns(sighting.field) or sighting.field.startswith("x-") or is_envelope_name(sighting.field):
+def _rank_field_names(node: PathNode, prefix: PathPrefix, occurrences: OccurrencesByValue) -> list[_ParameterName]:
+    """Rank the names of the fields that held the parameter's values. Each value votes once for each name."""
+    endpoints_below = set(node.all_endpoints())
+    votes: Counter[_ParameterName] = Counter()
+    for value in node.values:
+        weights: dict[_ParameterName, int] = {}
+        for occurrence in occurrences.get(value, ()):
+            if weight := _weigh_occurrence(value, occurrence, prefix, endpoints_below):
+                option = _name_from_field(occurrence, prefix)
+                weights[option] = max(weight, weights.get(option, 0))
+        votes.update(weights)
+    return sorted(votes, key=lambda option: (-votes[option], len(option.name), option))
+
+
+def _weigh_occurrence(value: str, occurrence: Occurrence, prefix: PathPrefix, endpoints_below: set[Endpoint]) -> int:
+    """Score how well the occurrence's field would name the parameter. Zero rules it out."""
+    field = occurrence.field
+    if not nouns(field) or field.startswith("x-") or is_envelope_name(field):
         return 0
-    if is_small_number and not (sighting.is_id and (is_exact or (is_echo and sighting.is_top_level))):
+    is_about = prefix.is_about(occurrence)
+    is_exact = occurrence.entity == nouns(prefix.last_name)
+    is_shallow = occurrence.is_top_level or (len(occurrence.keys) == 2 and not is_about)
+    is_echo = is_shallow and occurrence.endpoint in endpoints_below  # the route's own response repeats the value
+    is_small_number = value.isdigit() and len(value) <= _MAX_SMALL_NUMBER_DIGITS  # these often match by chance
+    if is_small_number and not (occurrence.is_id and (is_exact or (is_echo and occurrence.is_top_level))):
         return 0
-    if (value.startswith("-") and not is_echo) or (context.after_selector and not is_about):
+    if (value.startswith("-") and not is_echo) or (prefix.ends_with_selector and not is_about):
         return 0
-    return 1 + 4 * is_about + is_exact + 3 * is_echo + 2 * sighting.is_id + (nouns(sighting.field)[-1] == "id")
+    signs = ((is_about, 4), (is_echo, 3), (occurrence.is_id, 2), (is_exact, 1), (nouns(field)[-1] == "id", 1))
+    return 1 + sum(points for is_present, points in signs if is_present)
 
 
-def _name(sighting: Sighting, context: Context) -> str:
-    words = nouns(sighting.field)
-    if not GENERIC_IDS.issuperset(words):
-        return snake_case("_".join(words))
-    owner = nouns(context.literal) if context.noun in sighting.owner[-1:] else sighting.owner
-    return snake_case("_".join((*owner, *words)))
+def _name_from_field(occurrence: Occurrence, prefix: PathPrefix) -> _ParameterName:
+    words = nouns(occurrence.field)
+    if GENERIC_IDS.issuperset(words):  # `id` becomes `user_id`
+        entity = nouns(prefix.last_name) if prefix.last_noun in occurrence.entity[-1:] else occurrence.entity
+        words = (*entity, *words)
+    return _ParameterName(snake_case("_".join(words)), occurrence.entity)
 
 
-def _by_position(node: Node, context: Context) -> tuple[str, tuple[str, ...]]:
-    words = split_words(context.literal)
-    if context.after_selector:
-        return "_".join(words[words.index("by") + 1 :] if "by" in words else words) or "field", ()
-    named = [piece for piece in context.pieces if split_words(piece) and not is_prefix(piece)]
-    subject = next(
-        (piece for piece in reversed(named) if piece == "page" or not is_reserved(piece)), named[-1] if named else ""
-    )
-    owner = tuple(word for word in nouns(subject) if word.isascii() and word.isalpha())
+def _name_from_position(node: PathNode, prefix: PathPrefix) -> _ParameterName:
+    """Name a parameter after the segments before it, and the form of its values."""
+    if prefix.ends_with_selector:
+        words = split_words(prefix.last_name)
+        if "by" in words:
+            words = words[words.index("by") + 1 :]
+        return _ParameterName("_".join(words) or "field")
     values = [value for value in node.values if value not in WILDCARDS]
-    if values and all(len(value) == 10 and value[4] == value[7] == "-" for value in values):
-        return "date", ()
+    if values and all(map(_looks_like_date, values)):
+        return _ParameterName("date")
     kind = "id" if 2 * sum(map(looks_like_identifier, values)) >= len(values) else "name"
-    if not context.literal and not context.after_parameter and kind == "name":
-        return "owner", ()
-    return ("_".join((*owner, kind)), owner) if not context.after_parameter else (kind, ())
+    if prefix.ends_with_parameter:
+        return _ParameterName(kind)
+    if not prefix.last_name and kind == "name":
+        return _ParameterName("owner")
+    names = [segment for segment in prefix.segments if split_words(segment) and not is_prefix(segment)]
+    last_name = names[-1] if names else ""
+    subject = next((name for name in reversed(names) if name == "page" or not is_reserved(name)), last_name)
+    entity = tuple(word for word in nouns(subject) if word.isascii() and word.isalpha())
+    return _ParameterName("_".join((*entity, kind)), entity)
+
+
+def _looks_like_date(value: str) -> bool:
+    return len(value) == len("YYYY-MM-DD") and value[4] == value[7] == "-"

@@ -1,150 +1,227 @@
-"""Writing shapes as JSON Schema. Recorded values appear only as enums, suggestions and error codes."""
+"""Write shapes as JSON Schema. Recorded values appear in it only as enums, suggestions and error codes."""
 
 import re
-from typing import Any
+from collections.abc import Collection
+from itertools import combinations
+from types import NoneType
 
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import ALWAYS_SEEN
-from har_to_tools.infer.shape import Record, Shape
-from har_to_tools.infer.suggestions import Suggestions
+from har_to_tools.infer.routes import Route
+from har_to_tools.infer.shape import KeyPath, Record, Shape
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.fields import is_category_name, nouns
+from har_to_tools.words.fields import is_category_name, is_private_name, nouns
+from har_to_tools.words.lexicon import is_common_word
 from har_to_tools.words.sensitive import is_password_name
-from har_to_tools.words.splitting import looks_like_identifier, looks_random
+from har_to_tools.words.splitting import looks_like_identifier, looks_random, split_words, wordset
 
-# With fewer samples, a field may be there by chance.
-MIN_SAMPLES_FOR_REQUIRED = 3
+MIN_SAMPLES_FOR_REQUIRED = 3  # with fewer, a field may be in all of them by chance
 MIN_SAMPLES_FOR_ENUM = 20
-_SAMPLES_PER_ENUM_VALUE = 6
+_MIN_SAMPLES_PER_ENUM_VALUE = 6
 _MAX_ENUM_VALUES = 12
+_MAX_ERROR_CODE_DEPTH = 4
+_MAX_SUGGESTION_LENGTH = 40
 _STRING_FORMATS = ("date-time", "date", "uuid", "email", "uri", "ipv4")
-_TOKEN = re.compile(r"-?[A-Za-z][A-Za-z0-9_.:/-]{0,39}")
+_TYPES_SENT_AS_TEXT = ("integer", "number", "boolean")
+_FIRST_FIELDS = ("id", "name", "type")
+_CONSTANT = re.compile(r"-?[A-Za-z][A-Za-z0-9_.:/-]{0,39}")
 ERROR_CODE = re.compile(r"-?\d{1,6}|[A-Za-z][A-Za-z0-9_.:-]{1,59}")
 ERROR_FIELDS = re.compile(r"(err(or)?|result|rt|rsp|res)?_?(code|cd|no|type)|error|reason", re.I)
+# An argument whose name ends with one of these selects fields.
+_SELECTOR_WORDS = wordset("field column include expand select by")
+_OPTION_WORDS = wordset("asc desc ascending descending hourly yearly minute second quarter total average")
+
+
+class Suggestions:
+    """Example values that a read needs and that nobody could guess, such as a sort order or the fields to return.
+
+    They consist only of everyday words and of the words in the API's own keys, so they reveal none of the site's data.
+    """
+
+    def __init__(self, routes: Collection[Route], vocabulary: Vocabulary) -> None:
+        self.by_shape: dict[Shape, list[str]] = {}
+        self._vocabulary = vocabulary
+        responses = (response for route in routes for response in route.endpoint.successful_responses())
+        keys = {shape.name for response in responses for _, shape in response.walk()}
+        self._key_words = {word for key in keys for word in split_words(key)}
+
+    def add_arguments(self, route: Route) -> None:
+        """Choose suggestions for the route's query parameters and body fields."""
+        for root in (route.endpoint.query, *route.endpoint.bodies.values()):
+            for _, shape in root.walk():
+                if values := self.choose(shape.name, shape.values):
+                    self.by_shape[shape] = values
+
+    def choose(self, name: str, values: Collection[object]) -> list[str]:
+        """Return those of an argument's values that may be suggested."""
+        if not values or is_private_name(name):
+            return []
+        if not is_category_name(name) and _SELECTOR_WORDS.isdisjoint(nouns(name)[-1:]):
+            return []
+        return sorted(value for value in values if isinstance(value, str) and self._may_suggest(value))
+
+    def _may_suggest(self, value: str) -> bool:
+        words = split_words(value)
+        is_identifier = value.isascii() and value.lstrip("-").isidentifier()
+        if not words or len(value) > _MAX_SUGGESTION_LENGTH or not is_identifier:
+            return False
+        if self._vocabulary.is_id(value) or not self._vocabulary.may_quote(value):
+            return False
+        return all(is_common_word(word) or word in _OPTION_WORDS or word in self._key_words for word in words)
 
 
 class SchemaWriter:
-    def __init__(self, names: dict[Record, str], vocabulary: Vocabulary, suggestions: Suggestions) -> None:
+    """Writes shapes as JSON Schema. A record that has a name in `type_names` becomes a `$ref`."""
+
+    def __init__(self, type_names: dict[Record, str], vocabulary: Vocabulary, suggestions: Suggestions) -> None:
         self.suggestions = suggestions
-        self._names = names
+        self._type_names = type_names
         self._vocabulary = vocabulary
         self._definitions: dict[str, Schema] = {}
-        self._pending: list[tuple[Record, bool]] = []
+        self._pending: list[tuple[Record, bool]] = []  # named records that are still to be written, with `as_text`
 
-    def definitions(self) -> dict[str, Schema]:
-        """The named types that the schemas written so far refer to."""
+    def write_definitions(self) -> dict[str, Schema]:
+        """Return the named types that the schemas written so far refer to."""
         while self._pending:
             record, as_text = self._pending.pop()
-            self._definitions[self._names[record]] = self._object(record, as_text)
+            self._definitions[self._type_names[record]] = self._write_object(record, as_text)
         return dict(sorted(self._definitions.items()))
 
-    def write(self, shape: Shape, *, as_text: bool = False, records: int | None = None) -> Schema:
-        """`as_text`: the values travelled as text, as in a form. `records`: how many distinct ones held it."""
+    def write(self, shape: Shape, *, as_text: bool = False, record_count: int | None = None) -> Schema:
+        """Return the shape's schema.
+
+        `as_text` means that the values were sent as text, as in a form. `record_count` is the number of distinct
+        records that had the field, if it is known.
+        """
         options: list[Schema] = []
-        kinds = shape.kinds
-        if dict in kinds:
-            options.append(self._reference(shape.record, as_text) if shape.record else {"type": "object"})
-        if list in kinds and as_text:  # a repeated field is a list even where it came once
-            return {"type": "array", "items": self.write(_with_single_values(shape), as_text=True)}
-        if list in kinds:
-            options.append({"type": "array", "items": self.write(shape.items, records=records) if shape.items else {}})
+        types = shape.types
+        if dict in types:
+            options.append(self._write_record(shape.record, as_text) if shape.record else {"type": "object"})
+        if list in types:
+            if as_text:  # a repeated field is a list even in the samples that had it once
+                return {"type": "array", "items": self.write(_merge_items_with_single_values(shape), as_text=True)}
+            items = self.write(shape.items, record_count=record_count) if shape.items else {}
+            options.append({"type": "array", "items": items})
+        is_empty_object = as_text and options and shape.values <= {""}  # such as an empty XML element
         if shape.is_file:
             options.append({"type": "string", "format": "binary"})
-        elif str in kinds and not (as_text and options and shape.values <= {""}):
-            options.append(self._string(shape, as_text, records))
-        if float in kinds or int in kinds:
-            options.append({"type": "number" if float in kinds else "integer"})
-        if bool in kinds:
+        elif str in types and not is_empty_object:
+            options.append(self._write_string(shape, as_text, record_count))
+        if float in types or int in types:
+            options.append({"type": "number" if float in types else "integer"})
+        if bool in types:
             options.append({"type": "boolean"})
-        return _union(options, nullable=type(None) in kinds)
+        return _make_union(options, nullable=NoneType in types)
 
-    def _reference(self, record: Record, as_text: bool) -> Schema:
-        name = self._names.get(record)
+    def _write_record(self, record: Record, as_text: bool) -> Schema:
+        name = self._type_names.get(record)
         if name is None:
-            return self._object(record, as_text)
+            return self._write_object(record, as_text)
         if name not in self._definitions:
             self._definitions[name] = {}
             self._pending.append((record, as_text))
         return {"$ref": REF_PREFIX + name}
 
-    def _object(self, record: Record, as_text: bool) -> Schema:
-        identity = record.properties.get("id")
-        distinct = len(identity.values) if identity and identity.values and identity.all_values_kept else None
+    def _write_object(self, record: Record, as_text: bool) -> Schema:
+        ids = record.properties.get("id")
+        record_count = len(ids.values) if ids and ids.values and ids.all_values_kept else None
         properties = {
-            key: self.write(child, as_text=as_text, records=distinct)
-            for key, child in sorted(record.properties.items(), key=lambda item: _field_order(item[0]))
+            key: self.write(record.properties[key], as_text=as_text, record_count=record_count)
+            for key in sorted(record.properties, key=_field_order)
         }
-        if variants := self._variants(record, properties):
+        if variants := self._write_variants(record, properties):
             return {"oneOf": variants}
-        present = {key: child.count for key, child in record.properties.items()}
-        schema = _object_schema(properties, present, record.count)
+        key_counts = {key: child.count for key, child in record.properties.items()}
+        schema = _make_object(properties, key_counts, record.count)
         if record.entries:
             schema["additionalProperties"] = self.write(record.entries, as_text=as_text)
         return schema
 
-    def _variants(self, record: Record, properties: dict[str, Schema]) -> list[Schema]:
-        """One schema for each value of a `type` field, where the other fields depend on it."""
+    def _write_variants(self, record: Record, properties: dict[str, Schema]) -> list[Schema]:
+        """Return one schema for each value of a field such as `type`, if the other fields depend on it."""
         key = record.discriminator
-        if not key or key not in properties or record.entries or not all(map(self._is_constant, record.variants)):
+        if not key or key not in properties or record.entries:
             return []
-        always = [{name for name, count in seen.items() if count == seen[key]} for seen in record.variants.values()]
-        ever = [set(seen) for seen in record.variants.values()]
-        if not any(
-            mine - others and theirs - own
-            for mine, own in zip(always, ever, strict=True)
-            for theirs, others in zip(always, ever, strict=True)
-        ):
+        if not all(map(self._is_constant, record.variants)) or not _has_distinct_variants(record, key):
             return []
         variants = []
-        for tag, seen in sorted(record.variants.items()):
-            own = {name: schema for name, schema in properties.items() if name in seen}
-            variant = _object_schema(own | {key: {"type": "string", "enum": [tag]}}, seen, seen[key])
-            variants.append(variant | {"required": variant.get("required", [key])})
+        for tag, key_counts in sorted(record.variants.items()):
+            variant_properties = {name: schema for name, schema in properties.items() if name in key_counts}
+            variant_properties[key] = {"type": "string", "enum": [tag]}
+            variant = _make_object(variant_properties, key_counts, key_counts[key])
+            variant.setdefault("required", [key])
+            variants.append(variant)
         return variants
 
-    def _string(self, shape: Shape, as_text: bool, records: int | None) -> Schema:
-        formats = shape.formats if shape.values != {""} else ()
+    def _write_string(self, shape: Shape, as_text: bool, record_count: int | None) -> Schema:
         if is_password_name(shape.name):
             return {"type": "string", "format": "password"}
-        if as_text and (kind := next((kind for kind in ("integer", "number", "boolean") if kind in formats), None)):
-            return {"type": kind}
-        if not shape.has_empty and (found := next((name for name in _STRING_FORMATS if name in formats), None)):
-            return {"type": "string", "format": found}
-        samples = min(shape.kinds[str], records or shape.kinds[str])
-        values = shape.values
-        is_enum = (
-            is_category_name(shape.name)
-            and shape.all_values_kept
-            and 2 <= len(values) <= _MAX_ENUM_VALUES
-            and samples >= max(MIN_SAMPLES_FOR_ENUM, _SAMPLES_PER_ENUM_VALUE * len(values))
-            and all(map(self._is_constant, values))
-        )
-        if is_enum:
-            return {"type": "string", "enum": sorted(values)}
+        formats = shape.formats if shape.values != {""} else ()
+        scalar_type = next((name for name in _TYPES_SENT_AS_TEXT if name in formats), None)
+        if scalar_type and as_text:
+            return {"type": scalar_type}
+        string_format = next((name for name in _STRING_FORMATS if name in formats), None)
+        if string_format and not shape.has_empty_string:
+            return {"type": "string", "format": string_format}
+        if self._is_enum(shape, record_count):
+            return {"type": "string", "enum": sorted(shape.values)}
         examples = self.suggestions.by_shape.get(shape)
         return {"type": "string", "examples": examples} if examples else {"type": "string"}
 
+    def _is_enum(self, shape: Shape, record_count: int | None) -> bool:
+        samples = shape.types[str]
+        if record_count:  # the same record may have been fetched many times
+            samples = min(samples, record_count)
+        return (
+            is_category_name(shape.name)
+            and shape.all_values_kept
+            and 2 <= len(shape.values) <= _MAX_ENUM_VALUES
+            and samples >= max(MIN_SAMPLES_FOR_ENUM, _MIN_SAMPLES_PER_ENUM_VALUE * len(shape.values))
+            and all(map(self._is_constant, shape.values))
+        )
+
     def _is_constant(self, value: object) -> bool:
-        if not isinstance(value, str) or not _TOKEN.fullmatch(value) or looks_like_identifier(value):
+        """Whether the value looks like a constant of the API, and is safe to publish."""
+        if not isinstance(value, str) or not _CONSTANT.fullmatch(value) or looks_like_identifier(value):
             return False
         return self._vocabulary.may_quote(value)
 
-    def error_codes(self, shape: Shape, *, is_error: bool) -> list[str]:
-        """In a successful status only `errors` and `error` hold them, as with GraphQL and JSON-RPC."""
-        codes = {
-            str(value)
-            for keys, child in shape.walk()
-            if ERROR_FIELDS.fullmatch(child.name) and len(keys) <= 4
-            if is_error or any("error" in nouns(key) for key in (keys[0], keys[-1]) if isinstance(key, str))
-            for value in child.values
-        }
-        return sorted(code for code in codes if ERROR_CODE.fullmatch(code) and not looks_random(code) and code != "0")
+
+def find_error_codes(response: Shape, *, is_error_status: bool) -> set[str]:
+    """Find the error codes in a response. With a successful status they count only in `errors` or `error`.
+
+    GraphQL and JSON-RPC report errors in that way.
+    """
+    codes: set[str] = set()
+    for keys, shape in response.walk():
+        is_code_field = len(keys) <= _MAX_ERROR_CODE_DEPTH and ERROR_FIELDS.fullmatch(shape.name)
+        if is_code_field and (is_error_status or _is_in_error_field(keys)):
+            codes.update(map(str, shape.values))
+    return {code for code in codes if ERROR_CODE.fullmatch(code) and not looks_random(code) and code != "0"}
 
 
-def _with_single_values(shape: Shape) -> Shape:
+def _is_in_error_field(keys: KeyPath) -> bool:
+    return any(isinstance(key, str) and "error" in nouns(key) for key in (keys[0], keys[-1]))
+
+
+def _has_distinct_variants(record: Record, discriminator: str) -> bool:
+    """Whether there are two variants of which each always has a key that the other never has."""
+    always_present = {
+        tag: {key for key, count in key_counts.items() if count == key_counts[discriminator]}
+        for tag, key_counts in record.variants.items()
+    }
+
+    def has_own_key(tag: str, other_tag: str) -> bool:
+        return bool(always_present[tag] - record.variants[other_tag].keys())
+
+    pairs = combinations(record.variants, 2)
+    return any(has_own_key(first, second) and has_own_key(second, first) for first, second in pairs)
+
+
+def _merge_items_with_single_values(shape: Shape) -> Shape:
     items = Shape(shape.name)
     items.merge(shape)
-    del items.kinds[list]
+    del items.types[list]
     items.items = None
     if shape.items:
         items.merge(shape.items)
@@ -152,24 +229,28 @@ def _with_single_values(shape: Shape) -> Shape:
 
 
 def _field_order(key: str) -> tuple[int, str]:
-    return ("id", "name", "type").index(key) if key in ("id", "name", "type") else 3, key
+    rank = _FIRST_FIELDS.index(key) if key in _FIRST_FIELDS else len(_FIRST_FIELDS)
+    return rank, key
 
 
-def _object_schema(properties: dict[str, Schema], present: dict[str, int], count: int) -> Schema:
+def _make_object(properties: dict[str, Schema], key_counts: dict[str, int], sample_count: int) -> Schema:
     schema: Schema = {"type": "object"}
     if properties:
         schema["properties"] = properties
-    if always := [key for key in properties if present[key] >= count]:
-        schema["required" if count >= MIN_SAMPLES_FOR_REQUIRED else ALWAYS_SEEN] = always
+    if always_present := [key for key in properties if key_counts[key] >= sample_count]:
+        keyword = "required" if sample_count >= MIN_SAMPLES_FOR_REQUIRED else ALWAYS_SEEN
+        schema[keyword] = always_present
     return schema
 
 
-def _union(options: list[Schema], *, nullable: bool) -> Schema:
-    if not options:  # only ever null: the real type is unknown
+def _make_union(options: list[Schema], *, nullable: bool) -> Schema:
+    if not options:  # the value was always null, so its real type is unknown
         return {}
-    if len(options) == 1 and not nullable:
-        return options[0]
-    if len(options) == 1 and "type" in options[0]:
-        schema: dict[str, Any] = options[0] | {"type": [options[0]["type"], "null"]}
-        return schema | ({"enum": [*schema["enum"], None]} if "enum" in schema else {})
-    return {"anyOf": options + ([{"type": "null"}] if nullable else [])}
+    if not nullable:
+        return options[0] if len(options) == 1 else {"anyOf": options}
+    if len(options) > 1 or "type" not in options[0]:
+        return {"anyOf": [*options, {"type": "null"}]}
+    schema = options[0] | {"type": [options[0]["type"], "null"]}
+    if "enum" in schema:
+        schema["enum"] = [*schema["enum"], None]
+    return schema

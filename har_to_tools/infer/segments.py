@@ -1,4 +1,8 @@
-"""Cutting a path into the pieces that can be parameters, and finding those that show it by their form."""
+"""Split a path into segments, and recognise the values among them by their form.
+
+Inference splits more finely than at slashes, because only a part of `17.json` or `Users(5)` is a parameter. Each such
+part counts as a segment of its own.
+"""
 
 import re
 from functools import lru_cache
@@ -7,28 +11,36 @@ from har_to_tools.words.sensitive import MASK
 from har_to_tools.words.splitting import looks_like_identifier
 from har_to_tools.words.verbs import READS, acting_verb, verb_words, write_verb
 
+# The segment that stands for a path parameter.
 PARAMETER = "\0"
-# Starts a piece that follows without a slash: `.json`, `:cancel`, and the brackets of `Users(5)`.
-GLUE = "\1"
-
-_SUFFIX = re.compile(r"(.+?)(\.(?:json|xml)|:[a-z][A-Za-z]+)")
-_DOWNLOAD = re.compile(r"(.+?)(\.(?:csv|pdf|xlsx?|zip|txt|html?))")
-_KEYED = re.compile(r"([A-Za-z_]\w*)(\('?)(.+?)('?\))")
-_NOT_IN_NAMES = re.compile(r"[^\w.$@:!()+,=-]|[\x00-\x1f]|=.|.,.")
+# Starts a segment that follows the previous one without a slash: `.json`, `:cancel`, and the brackets of `Users(5)`.
+NO_SLASH = "\1"
+# What a script puts in a path when it has no id.
 MISSING_VALUES = ("undefined", "null", "NaN")
+
+_WITH_SUFFIX = re.compile(r"(.+?)(\.(?:json|xml)|:[a-z][A-Za-z]+)")
+_DOWNLOAD = re.compile(r"(.+?)(\.(?:csv|pdf|xlsx?|zip|txt|html?))")
+_WITH_KEY = re.compile(r"([A-Za-z_]\w*)(\('?)(.+?)('?\))")  # as in OData
+_NEVER_IN_A_NAME = re.compile(r"[^\w.$@:!()+,=-]|[\x00-\x1f]|=.|.,.")
 _API_VERSION = re.compile(r"\d{1,2}(\.\d+){0,2}|\d{4}-\d\d(-\d\d)?")
 
 
 @lru_cache(maxsize=16384)
-def pieces(segment: str) -> tuple[str, ...]:
-    segment = segment.replace(PARAMETER, " ").replace(GLUE, " ")
-    if keyed := _KEYED.fullmatch(segment):
-        return keyed[1], GLUE + keyed[2], keyed[3], GLUE + keyed[4]
-    if (split := _SUFFIX.fullmatch(segment)) and (split[2][0] == "." or _is_verb(split[2])):
-        return split[1], GLUE + split[2]
-    if (split := _DOWNLOAD.fullmatch(segment)) and looks_like_identifier(split[1]):
-        return split[1], GLUE + split[2]
-    return (segment,)
+def pieces(url_segment: str) -> tuple[str, ...]:
+    """Split the text between two slashes into the parts that may each be a parameter."""
+    text = url_segment.replace(PARAMETER, " ").replace(NO_SLASH, " ")
+    if match := _WITH_KEY.fullmatch(text):
+        name, opening, key, closing = match.groups()
+        return name, NO_SLASH + opening, key, NO_SLASH + closing
+    if match := _WITH_SUFFIX.fullmatch(text):
+        stem, suffix = match.groups()
+        if suffix.startswith(".") or _is_verb(suffix):
+            return stem, NO_SLASH + suffix
+    if match := _DOWNLOAD.fullmatch(text):
+        stem, extension = match.groups()
+        if looks_like_identifier(stem):
+            return stem, NO_SLASH + extension
+    return (text,)
 
 
 def _is_verb(suffix: str) -> bool:
@@ -36,20 +48,30 @@ def _is_verb(suffix: str) -> bool:
     return bool(write_verb(words) or acting_verb(words) or words[0] in READS or words[0] == "batch")
 
 
+def is_name_segment(segment: str) -> bool:
+    """Whether the segment is neither a parameter nor a suffix or bracket."""
+    return segment[0] not in (PARAMETER, NO_SLASH)
+
+
 @lru_cache(maxsize=16384)
-def is_value(piece: str, before: str) -> bool:
-    """Whether the form alone makes it a parameter. `before` is the piece before, or empty."""
-    if piece[0] == GLUE:
+def looks_like_value(segment: str, previous: str) -> bool:
+    """Whether the segment's form alone makes it a parameter. `previous` is empty for the first segment."""
+    if segment[0] == NO_SLASH:
         return False
-    if before.startswith(GLUE + "(") or piece in MISSING_VALUES:
+    if previous.startswith(NO_SLASH + "(") or segment in MISSING_VALUES:
         return True
-    if before.lower() in ("", "api", "rest") and _API_VERSION.fullmatch(piece):
+    if previous.lower() in ("", "api", "rest") and _API_VERSION.fullmatch(segment):
         return False
-    return looks_like_identifier(piece) or bool(_NOT_IN_NAMES.search(piece) or MASK.search(piece))
+    return looks_like_identifier(segment) or bool(_NEVER_IN_A_NAME.search(segment) or MASK.search(segment))
 
 
-def join(parts: list[str]) -> str:
+def join_segments(segments: list[str]) -> str:
     path = ""
-    for part in parts:
-        path += part[1:] if part[0] == GLUE else part if path.endswith(("(", "('")) else f"/{part}"
+    for segment in segments:
+        if segment[0] == NO_SLASH:
+            path += segment[1:]
+        elif path.endswith(("(", "('")):
+            path += segment
+        else:
+            path += f"/{segment}"
     return path or "/"

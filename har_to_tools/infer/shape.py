@@ -1,6 +1,8 @@
-"""What all the samples at one place in a body have in common.
+"""Shapes: what all the samples at one position in a body have in common.
 
-Samples are taken a column at a time, so that the work per value happens inside the interpreter's C loops.
+This is the converter's hot loop. Samples are added a column at a time: all the values of one field in a batch form one
+list. `set`, `map`, `join` and regular expressions then do the work for each value in C, and Python code runs only once
+for each column. Avoid adding a Python loop over the values.
 """
 
 import re
@@ -9,6 +11,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
+from types import NoneType
 from typing import Any
 
 from har_to_tools.har.bodies import Opaque
@@ -16,14 +19,26 @@ from har_to_tools.words.fields import is_id_name, is_private_name
 from har_to_tools.words.sensitive import MASK
 from har_to_tools.words.splitting import looks_like_identifier
 
+# A position in a body. Each key is a property's name, `ARRAY_ITEM` or `MAP_ENTRY`.
+KeyPath = tuple[str | int | None, ...]
+ARRAY_ITEM = 0
+MAP_ENTRY = None
+
 MAX_DEPTH = 48
-MAX_PROPERTIES = 1000
+MAX_PROPERTIES = 1000  # an object with more keys is a map
 MAX_VARIANTS = 16
-_FEW_VALUES = 40
-_MANY_VALUES = 10_000
-_LONGEST_VALUE = 256
-_LONGEST_NAME = 48
+_VALUE_BUDGET = 200_000
+_VALUES_ALWAYS_KEPT = 40  # for each shape, even when the budget is used up
+_MAX_VALUES = 10_000  # for each shape
+_MAX_VALUE_LENGTH = 256
+_MAX_NAME_LENGTH = 48  # a longer text is a sentence
+_MAX_KEY_LENGTH = 80
+_MAX_NUMBERED_NAME_LENGTH = 23
+_MAX_KEYS_READ_SEPARATELY = 64
+_NUMBERED_NAME = re.compile(r"[A-Za-z_]+\d{1,4}[A-Za-z_]*")  # sha256, line_01, iso8601
 _DISCRIMINATORS = ("__typename", "type", "kind", "@type", "_type", "$type")
+_NO_DISCRIMINATOR = ""
+# Each pattern matches a whole column at once, with one value (or an empty string) on each line.
 _FORMATS = {
     name: re.compile(rf"(?:(?:{pattern})?\n)*+", re.A)
     for name, pattern in {
@@ -33,7 +48,7 @@ _FORMATS = {
         "email": r"[\w.+-]++@[\w-]++(?:\.[\w-]++)++",
         "uri": r"https?://\S++",
         "ipv4": r"(?:\d{1,3}\.){3}\d{1,3}",
-        # The rest give the type of values that travel as text.
+        # The rest give the type of values that are sent as text.
         "integer": r"0|-?[1-9]\d{0,14}",
         "number": r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?",
         "boolean": r"true|false",
@@ -44,185 +59,120 @@ _ALL_FORMATS = tuple(_FORMATS)
 
 
 class ValueBudget:
-    """Bounds the ids, and the other texts, that are kept as evidence over the whole recording."""
+    """How many more values may be kept as evidence, over the whole recording.
 
-    def __init__(self, left: int = 200_000) -> None:
-        self.left = left
-        self.left_for_text = left  # apart, so that much text cannot crowd out the ids
-
-
-@lru_cache(maxsize=16384)
-def is_data_key(key: str) -> bool:
-    """An id, date, address or sentence where a field's name should be."""
-    if re.fullmatch(r"[A-Za-z_]+\d{1,4}[A-Za-z_]*", key) and len(key) < 24:  # sha256, line_01, iso8601
-        return False
-    is_text = len(key) > 80 or "://" in key or key.startswith("/") or MASK.search(key) is not None
-    return is_text or (looks_like_identifier(key) and "@odata" not in key)
-
-
-class Record:
-    """The objects seen at one place, or at several that hold the same type."""
-
-    __slots__ = ("_merged_into", "count", "discriminator", "entries", "properties", "variants")
+    Ids and other texts are counted separately, so that a lot of text cannot leave the ids without room.
+    """
 
     def __init__(self) -> None:
-        self.count = 0
-        self.properties: dict[str, Shape] = {}
-        self.entries: Shape | None = None  # the values under keys that are data
-        self.discriminator: str | None = None  # empty once it is clear that there is none
-        self.variants: dict[str, Counter[str]] = {}  # how often each key came with each discriminating value
-        self._merged_into: Record | None = None
-
-    def current(self) -> "Record":
-        record = self
-        while record._merged_into:
-            record = record._merged_into
-        return record
-
-    def absorb(self, objects: list[dict[str, Any]], budget: ValueBudget, depth: int) -> None:
-        self.count += len(objects)
-        keys: set[str] = set().union(*objects)
-        new = sorted(keys - self.properties.keys())
-        crowded = len(self.properties) + len(new) > MAX_PROPERTIES
-        data_keys = {key for key in new if crowded or is_data_key(key)}
-        self.properties.update((key, Shape(key)) for key in new if key not in data_keys)
-        if data_keys:
-            self.entries = self.entries or Shape("")
-            values = [value for one in objects for key, value in one.items() if key in data_keys]
-            self.entries.absorb(values, budget, depth)
-        if crowded:
-            self.make_entries(list(self.properties))
-            values = [value for one in objects for key, value in one.items() if key not in data_keys]
-            self.make_entries([]).absorb(values, budget, depth)
-            return
-        for key, column in _columns(objects, sorted(keys - data_keys)):
-            self.properties[key].absorb(column, budget, depth)
-        if self.discriminator != "":
-            self._note_variants(objects, keys)
-
-    def _note_variants(self, objects: list[dict[str, Any]], keys: set[str]) -> None:
-        key = self.discriminator = self.discriminator or next((key for key in _DISCRIMINATORS if key in keys), "")
-        for one in objects if key else ():
-            tag = one.get(key)
-            if not isinstance(tag, str) or len(self.variants) > MAX_VARIANTS:
-                self.discriminator, self.variants = "", {}
-                return
-            self.variants.setdefault(tag, Counter()).update(one.keys())
-
-    def make_entries(self, keys: list[str]) -> "Shape":
-        """Treat these properties as entries of a map."""
-        self.entries = self.entries or Shape("")
-        for key in keys:
-            self.entries.merge(self.properties.pop(key))
-        return self.entries
-
-    def merge(self, other: "Record") -> None:
-        mine, other = self.current(), other.current()
-        if mine is other:
-            return
-        other._merged_into = mine  # first, so that merging a type with its own descendant ends
-        mine.count += other.count
-        if mine.discriminator == other.discriminator:
-            for tag, seen in other.variants.items():
-                mine.variants.setdefault(tag, Counter()).update(seen)
-        else:
-            mine.discriminator, mine.variants = "", {}
-        for key, shape in list(other.properties.items()):
-            mine.current().properties.setdefault(key, Shape(key)).merge(shape)
-        if other.entries:
-            mine.current().make_entries([]).merge(other.entries)
-
-
-def _columns(objects: list[dict[str, Any]], keys: list[str]) -> Iterator[tuple[str, list[Any]]]:
-    if len(keys) > 64:  # a pass for each key would be quadratic in sparse objects
-        columns: dict[str, list[Any]] = {key: [] for key in keys}
-        for key, value in chain.from_iterable(map(dict.items, objects)):
-            if key in columns:
-                columns[key].append(value)
-        yield from columns.items()
-        return
-    for key in keys:
-        try:
-            yield key, list(map(itemgetter(key), objects))
-        except KeyError:
-            yield key, [one[key] for one in objects if key in one]
+        self.ids_left = _VALUE_BUDGET
+        self.texts_left = _VALUE_BUDGET
 
 
 class Shape:
-    __slots__ = ("_record", "all_values_kept", "formats", "has_empty", "items", "kinds", "name", "values")
+    """A summary of the values at one position in a body: their types, their formats, and some of the values."""
+
+    __slots__ = ("_record", "all_values_kept", "formats", "has_empty_string", "items", "name", "types", "values")
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        self.kinds: dict[type, int] = {}
-        self.formats = _ALL_FORMATS  # those that every string so far has had
-        self.has_empty = False
+        self.name = name  # the field's name; empty for a whole body and for a map's entries
+        self.types: dict[type, int] = {}  # how many samples had each Python type
+        self.formats = _ALL_FORMATS  # the formats that every string so far has matched
+        self.has_empty_string = False
         self.values: set[str | int] = set()
         self.all_values_kept = True
-        self.items: Shape | None = None
+        self.items: Shape | None = None  # of the samples that were arrays
         self._record: Record | None = None
 
     @property
-    def record(self) -> Record | None:
-        return self._record.current() if self._record else None
+    def record(self) -> "Record | None":
+        """The summary of the samples that were objects."""
+        return self._record.resolve() if self._record else None
 
     @property
     def count(self) -> int:
-        return sum(self.kinds.values())
+        return sum(self.types.values())
 
-    def absorb(self, column: list[Any], budget: ValueBudget, depth: int = 0) -> None:
+    @property
+    def comparable_types(self) -> set[type]:
+        """The types without null, and with integers counted as floats."""
+        return {float if kind is int else kind for kind in self.types} - {NoneType}
+
+    @property
+    def is_file(self) -> bool:
+        return Opaque in self.types
+
+    def add_column(self, column: list[Any], budget: ValueBudget, depth: int = 0) -> None:
+        """Add a batch of samples."""
         kinds = set(map(type, column))
-        for kind in kinds if len(kinds) == 1 else sorted(kinds, key=str):
-            part: list[Any] = column if len(kinds) == 1 else [value for value in column if type(value) is kind]
-            self.kinds[kind] = self.kinds.get(kind, 0) + len(part)
+        is_mixed = len(kinds) > 1  # nearly every column has one type, and then it is not copied
+        for kind in sorted(kinds, key=str) if is_mixed else kinds:
+            values: list[Any] = [value for value in column if type(value) is kind] if is_mixed else column
+            self.types[kind] = self.types.get(kind, 0) + len(values)
             if kind is str:
-                self._note_formats(part)
-                self._keep(part, budget, are_text=True)
+                self._narrow_formats(values)
+                self._keep_values(values, budget, are_strings=True)
             elif kind is int:
-                self._keep(part, budget, are_text=False)
+                self._keep_values(values, budget, are_strings=False)
             elif kind is dict and depth < MAX_DEPTH:
                 self._record = self.record or Record()
-                self._record.absorb(part, budget, depth + 1)
-            elif kind is list and depth < MAX_DEPTH and (items := list(chain.from_iterable(part))):
+                self._record.add_objects(values, budget, depth + 1)
+            elif kind is list and depth < MAX_DEPTH and (items := list(chain.from_iterable(values))):
                 self.items = self.items or Shape(self.name)
-                self.items.absorb(items, budget, depth + 1)
+                self.items.add_column(items, budget, depth + 1)
 
-    def _note_formats(self, strings: list[str]) -> None:
-        if self.formats:
-            self.has_empty = self.has_empty or "" in strings
-            lines = "\n".join(strings) + "\n"
-            is_one_each = lines.count("\n") == len(strings)
-            self.formats = tuple(name for name in self.formats if is_one_each and _FORMATS[name].fullmatch(lines))
+    def _narrow_formats(self, strings: list[str]) -> None:
+        """Drop the formats that one of the strings does not match. After the first batch, most shapes have none."""
+        if not self.formats:
+            return
+        self.has_empty_string = self.has_empty_string or "" in strings
+        lines = "\n".join(strings) + "\n"
+        if lines.count("\n") == len(strings):
+            self.formats = tuple(name for name in self.formats if _FORMATS[name].fullmatch(lines))
+        else:  # a string contains a line break, which no format allows
+            self.formats = ()
 
-    def _keep(self, values: list[Any], budget: ValueBudget, *, are_text: bool) -> None:
+    def _keep_values(self, values: list[Any], budget: ValueBudget, *, are_strings: bool) -> None:
+        """Keep as many of the values as the budget allows. They are the evidence for paths, links and privacy."""
         if not self.all_values_kept:
             return
-        is_evidence = is_id_name(self.name) or is_private_name(self.name) or not self.name
-        # Any text may be a name that also stands in a path or a key. Dates, URLs and numbers cannot.
-        is_text = are_text and not is_evidence and not set(self.formats) - {"email"}
-        left = budget.left if is_evidence else budget.left_for_text if is_text else 0
-        room = max(_FEW_VALUES, min(_MANY_VALUES, len(self.values) + left))
+        may_be_id = is_id_name(self.name) or is_private_name(self.name) or not self.name
+        # Any text may be a name that also appears in a path or as a key. Dates, URLs and numbers cannot.
+        is_text = are_strings and not may_be_id and not set(self.formats) - {"email"}
+        if may_be_id:
+            budget_left = budget.ids_left
+        elif is_text:
+            budget_left = budget.texts_left
+        else:
+            budget_left = 0
+        kept = len(self.values)
+        limit = max(_VALUES_ALWAYS_KEPT, min(_MAX_VALUES, kept + budget_left))
+
         new = set(values) - self.values
-        if is_text and len(self.values) + len(new) > _FEW_VALUES:  # past the first few, no sentences
-            first = sorted(new)[: _FEW_VALUES - len(self.values)] if len(self.values) < _FEW_VALUES else ()
-            new = {*first, *(value for value in new if len(value) <= _LONGEST_NAME)}
-        if are_text and new and max(map(len, new)) > _LONGEST_VALUE:
-            new = {value[:_LONGEST_VALUE] for value in new}
-        if len(self.values) + len(new) > room:
+        if is_text and kept + len(new) > _VALUES_ALWAYS_KEPT:  # after the first few values, keep no sentences
+            first = sorted(new)[: _VALUES_ALWAYS_KEPT - kept] if kept < _VALUES_ALWAYS_KEPT else ()
+            new = {*first, *(value for value in new if len(value) <= _MAX_NAME_LENGTH)}
+        if are_strings and new and max(map(len, new)) > _MAX_VALUE_LENGTH:
+            new = {value[:_MAX_VALUE_LENGTH] for value in new}
+        if kept + len(new) > limit:
             self.all_values_kept = False
-            new = set([value for value in dict.fromkeys(values) if value in new][: max(0, room - len(self.values))])
+            # A set's order varies between runs, so choose in the recording's order.
+            in_order = [value for value in dict.fromkeys(values) if value in new]
+            new = set(in_order[: max(0, limit - kept)])
+
         self.values |= new
         if is_text:
-            budget.left_for_text -= len(new)
+            budget.texts_left -= len(new)
         else:
-            budget.left -= len(new)
+            budget.ids_left -= len(new)
 
     def merge(self, other: "Shape") -> None:
         if other is self:
             return
-        for kind, count in other.kinds.items():
-            self.kinds[kind] = self.kinds.get(kind, 0) + count
+        for kind, count in other.types.items():
+            self.types[kind] = self.types.get(kind, 0) + count
         self.formats = tuple(name for name in self.formats if name in other.formats)
-        self.has_empty |= other.has_empty
+        self.has_empty_string |= other.has_empty_string
         self.values |= other.values
         self.all_values_kept &= other.all_values_kept
         if other.items:
@@ -232,21 +182,128 @@ class Shape:
             self._record.merge(other._record)
         self._record = self._record or other._record
 
-    def walk(self, keys: tuple[str | int | None, ...] = ()) -> Iterator[tuple[tuple[str | int | None, ...], "Shape"]]:
-        """Each place below, by its keys: 0 for an item, None for a map's entry. The shape must be a tree."""
+    def walk(self, keys: KeyPath = ()) -> Iterator[tuple[KeyPath, "Shape"]]:
+        """Yield this shape and each one below it, with its position. The shape must not be recursive."""
         yield keys, self
         if self.items:
-            yield from self.items.walk((*keys, 0))
+            yield from self.items.walk((*keys, ARRAY_ITEM))
         if record := self.record:
             for key, child in list(record.properties.items()):
                 yield from child.walk((*keys, key))
             if record.entries:
-                yield from record.entries.walk((*keys, None))
-
-    @property
-    def is_file(self) -> bool:
-        return Opaque in self.kinds
+                yield from record.entries.walk((*keys, MAP_ENTRY))
 
 
-def json_pointer(keys: tuple[str | int | None, ...]) -> str:
+class Record:
+    """A summary of the objects at one position, or at several positions that hold the same type."""
+
+    __slots__ = ("_merged_into", "count", "discriminator", "entries", "properties", "variants")
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.properties: dict[str, Shape] = {}
+        self.entries: Shape | None = None  # the values under keys that are data, as in a map
+        self.discriminator: str | None = None  # a key such as `type`; None until the first objects are added
+        self.variants: dict[str, Counter[str]] = {}  # for each value of the discriminator, how often each key came
+        self._merged_into: Record | None = None
+
+    def resolve(self) -> "Record":
+        """Return the record that this one was merged into, or else this one."""
+        record = self
+        while record._merged_into:
+            record = record._merged_into
+        return record
+
+    def add_objects(self, objects: list[dict[str, Any]], budget: ValueBudget, depth: int) -> None:
+        self.count += len(objects)
+        keys: set[str] = set().union(*objects)
+        new_keys = sorted(keys - self.properties.keys())
+        has_too_many = len(self.properties) + len(new_keys) > MAX_PROPERTIES
+        data_keys = {key for key in new_keys if has_too_many or _is_data_key(key)}
+        self.properties.update((key, Shape(key)) for key in new_keys if key not in data_keys)
+        if data_keys:
+            values = [value for sample in objects for key, value in sample.items() if key in data_keys]
+            self._ensure_entries().add_column(values, budget, depth)
+        if has_too_many:
+            self.convert_to_map()
+            values = [value for sample in objects for key, value in sample.items() if key not in data_keys]
+            self._ensure_entries().add_column(values, budget, depth)
+            return
+        for key, column in _split_into_columns(objects, sorted(keys - data_keys)):
+            self.properties[key].add_column(column, budget, depth)
+        if self.discriminator != _NO_DISCRIMINATOR:
+            self._count_variants(objects, keys)
+
+    def _count_variants(self, objects: list[dict[str, Any]], keys: set[str]) -> None:
+        """Count the keys of each variant. This loops over the objects, so it stops for good at the first misfit."""
+        key = self.discriminator or next((key for key in _DISCRIMINATORS if key in keys), _NO_DISCRIMINATOR)
+        self.discriminator = key
+        if key == _NO_DISCRIMINATOR:
+            return
+        for sample in objects:
+            tag = sample.get(key)
+            if not isinstance(tag, str) or len(self.variants) > MAX_VARIANTS:
+                self._drop_variants()
+                return
+            self.variants.setdefault(tag, Counter()).update(sample.keys())
+
+    def _drop_variants(self) -> None:
+        self.discriminator = _NO_DISCRIMINATOR
+        self.variants = {}
+
+    def _ensure_entries(self) -> Shape:
+        self.entries = self.entries or Shape("")
+        return self.entries
+
+    def convert_to_map(self) -> None:
+        """Treat all the properties as entries of a map."""
+        entries = self._ensure_entries()
+        for key in list(self.properties):
+            entries.merge(self.properties.pop(key))
+
+    def merge(self, other: "Record") -> None:
+        target, source = self.resolve(), other.resolve()
+        if target is source:
+            return
+        source._merged_into = target  # set first, so that merging a type with its own descendant terminates
+        target.count += source.count
+        if target.discriminator == source.discriminator:
+            for tag, key_counts in source.variants.items():
+                target.variants.setdefault(tag, Counter()).update(key_counts)
+        else:
+            target._drop_variants()
+        # Merging a property can merge the target into another record, so resolve it each time.
+        for key, shape in list(source.properties.items()):
+            target.resolve().properties.setdefault(key, Shape(key)).merge(shape)
+        if source.entries:
+            target.resolve()._ensure_entries().merge(source.entries)
+
+
+@lru_cache(maxsize=16384)
+def _is_data_key(key: str) -> bool:
+    """Whether the key is an id, date, URL or sentence, and so not the name of a field."""
+    if len(key) <= _MAX_NUMBERED_NAME_LENGTH and _NUMBERED_NAME.fullmatch(key):
+        return False
+    is_text = len(key) > _MAX_KEY_LENGTH or "://" in key or key.startswith("/") or MASK.search(key) is not None
+    return is_text or (looks_like_identifier(key) and "@odata" not in key)
+
+
+def _split_into_columns(objects: list[dict[str, Any]], keys: list[str]) -> Iterator[tuple[str, list[Any]]]:
+    """Yield each key with its values in all the objects."""
+    if len(keys) > _MAX_KEYS_READ_SEPARATELY:  # a pass for each key would take quadratic time on sparse objects
+        columns: dict[str, list[Any]] = {key: [] for key in keys}
+        for key, value in chain.from_iterable(map(dict.items, objects)):
+            if key in columns:
+                columns[key].append(value)
+        yield from columns.items()
+        return
+    for key in keys:
+        try:
+            column = list(map(itemgetter(key), objects))  # the fast path: every object has the key
+        except KeyError:
+            column = [sample[key] for sample in objects if key in sample]
+        yield key, column
+
+
+def json_pointer(keys: KeyPath) -> str:
     return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in keys)

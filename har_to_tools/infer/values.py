@@ -1,17 +1,19 @@
-"""Sorting a recording's values into credentials, personal data, other data, and text that describes the API."""
+"""Sort a recording's values into credentials, personal data, other data, and text that only describes the app."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import pairwise
 
 from har_to_tools.har.bodies import parse_json
+from har_to_tools.infer.auth import RecordedCredentials, nested_strings
 from har_to_tools.infer.collector import Collector
-from har_to_tools.infer.credentials import Credentials, strings
+from har_to_tools.infer.displayed_values import DisplayedValues
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.evidence import Sighting, leaves
+from har_to_tools.infer.occurrences import Occurrence, fields_with_values
 from har_to_tools.infer.schemas import ERROR_FIELDS
-from har_to_tools.infer.shape import Record, Shape
+from har_to_tools.infer.shape import ARRAY_ITEM, Record, Shape
+from har_to_tools.privacy.known_secrets import MIN_KEY_LENGTH
 from har_to_tools.privacy.vocabulary import Recorded
 from har_to_tools.words.dictionary import is_interface_word, is_word
 from har_to_tools.words.fields import is_category_name, is_id_name, nouns
@@ -21,167 +23,216 @@ from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import PROGRAMMED, wordset
 
 # The value of such a field names a part of the app.
-_DESCRIBES = wordset(
+_APP_PART_WORDS = wordset(
     """field column col attribute property sort expand include rel route icon component template menu permission
     privilege action scope event endpoint schema locale message msg"""
 )
-# So does any text within one of these, and within a list of columns.
-_INTERFACE_PARTS = wordset("menu nav navigation translation locale schema permission privilege")
-_COLUMNS = wordset("field column col")
-_OF_A_CHANGE = wordset("old new value from to before after")  # a log names a field too, beside its data
-_PLACES = wordset("address street")
-_NAMES = wordset("name handle slug id nm")
-_NO_WORDS = frozenset(("date-time", "date", "uuid", "uri", "ipv4"))
+# So does any text inside one of these, and inside a list of columns.
+_INTERFACE_WORDS = wordset("menu nav navigation translation locale schema permission privilege")
+_COLUMN_WORDS = wordset("field column col")
+_CHANGE_WORDS = wordset("old new value from to before after")  # a change log also names a field, next to its data
+_ADDRESS_WORDS = wordset("address street")
+_NAME_WORDS = wordset("name handle slug id nm")
+_FORMATS_WITHOUT_WORDS = frozenset(("date-time", "date", "uuid", "uri", "ipv4"))
+_ENCLOSING_KEYS = 5  # how many of the keys that lead to a value are examined
 
 
 def recorded_values(collector: Collector) -> Recorded:
+    """Sort the collected values by what their fields say about them."""
     endpoints = collector.endpoints.values()
-    recorded = Recorded(page_origins={origin for origin, _ in collector.pages})
-    recorded.page_origins.update("/".join(endpoint.referer.split("/")[:3]) for endpoint in endpoints)
-    recorded.routes = {piece for endpoint in endpoints for piece in endpoint.pieces}
-    key_types: dict[str, set[type]] = {}
-    records = [record for endpoint in endpoints for record in _records(endpoint)]
-    for key, shape in (field for record in records for field in record.properties.items()):
-        key_types.setdefault(key, set()).update(float if kind is int else kind for kind in shape.kinds)
-    recorded.keys = set(key_types)
-    recorded.kinds = {word for record in records for word in _kinds_in(record)}
-    labels = {
-        shape for record in records if _is_menu_or_column(record, recorded) for shape in record.properties.values()
-    }
-    for endpoint in endpoints:
-        for keys, shape, in_response in leaves(endpoint):
-            sighting = Sighting(endpoint, keys, shape.name, in_response)
-            if not in_response:
-                recorded.numbers_sent.update(filter(str.isdigit, map(str, shape.values)))
-            if str not in shape.kinds and not is_secret_name(shape.name):
-                continue
-            values = set(map(str, shape.values))
-            if is_secret_name(shape.name):
-                recorded.secrets |= values
-            elif _is_personal(sighting, shape):
-                recorded.personal |= values
-            else:
-                recorded.ids |= values if is_id_name(shape.name) else set()
-                is_text = _NO_WORDS.isdisjoint(shape.formats)
-                if is_text and shape not in labels and not _describes(sighting, values):
-                    recorded.others |= values - _fields_listed(values, key_types)
-    recorded.others -= {name for record in records for name in _defined_fields(record)}
-    for name, values in collector.shown.by_name.items():
-        if is_personal_name(name):
-            recorded.personal |= values
-        elif not is_secret_name(name) and not is_category_name(name):
-            recorded.others |= values
-    recorded.others.update(email.partition("@")[2].partition(".")[0] for email in recorded.personal if "@" in email)
+    records = [record for endpoint in endpoints for record in _records_of(endpoint)]
+    types_by_key: dict[str, set[type]] = {}
+    for record in records:
+        for key, shape in record.properties.items():
+            types_by_key.setdefault(key, set()).update(shape.comparable_types)
+    referer_origins = {"/".join(endpoint.referer.split("/")[:3]) for endpoint in endpoints}
+    recorded = Recorded(
+        keys=set(types_by_key),
+        category_keys={word for record in records for word in _find_category_keys(record)},
+        segments={segment for endpoint in endpoints for segment in endpoint.segments},
+        page_origins={origin for origin, _ in collector.pages} | referer_origins,
+    )
+
+    label_fields: set[Shape] = set()
+    for record in records:
+        if _is_menu_item_or_column(record, recorded):
+            label_fields.update(record.properties.values())
+    _add_field_values(recorded, endpoints, label_fields, types_by_key)
+    recorded.others -= {name for record in records for name in _find_defined_fields(record)}
+    _add_displayed_values(recorded, collector.displayed_values)
+    for value in recorded.personal:
+        if "@" in value:  # the domain of an e-mail address names a company
+            domain = value.partition("@")[2]
+            recorded.others.add(domain.partition(".")[0])
     _add_credentials(recorded, collector.credentials)
     return recorded
 
 
-def _records(endpoint: Endpoint) -> Iterator[Record]:
+def _records_of(endpoint: Endpoint) -> Iterator[Record]:
     for root in (endpoint.query, *endpoint.bodies.values(), *endpoint.responses.values()):
         yield from (shape.record for _, shape in root.walk() if shape.record)
 
 
-def _means(name: str, terms: frozenset[str]) -> bool:
+def _add_field_values(
+    recorded: Recorded, endpoints: Collection[Endpoint], label_fields: set[Shape], types_by_key: dict[str, set[type]]
+) -> None:
+    for endpoint in endpoints:
+        for keys, shape, in_response in fields_with_values(endpoint):
+            if not in_response:
+                recorded.numbers_sent.update(filter(str.isdigit, map(str, shape.values)))
+            if is_secret_name(shape.name):
+                recorded.secrets.update(map(str, shape.values))
+                continue
+            if str not in shape.types:
+                continue
+            values = set(map(str, shape.values))
+            occurrence = Occurrence(endpoint, keys, shape.name, in_response)
+            if _is_personal(occurrence, shape):
+                recorded.personal |= values
+                continue
+            if is_id_name(shape.name):
+                recorded.ids |= values
+            has_words = _FORMATS_WITHOUT_WORDS.isdisjoint(shape.formats)
+            if has_words and shape not in label_fields and not _describes_app(occurrence, values):
+                recorded.others |= values - _find_field_names(values, types_by_key)
+
+
+def _add_displayed_values(recorded: Recorded, displayed: DisplayedValues) -> None:
+    for name, values in displayed.by_name.items():
+        if is_personal_name(name):
+            recorded.personal |= values
+        elif not is_secret_name(name) and not is_category_name(name):
+            recorded.others |= values
+
+
+def _means_any(name: str, terms: frozenset[str]) -> bool:
+    """Whether the name's last word, or its translation into English, is one of the terms."""
     return not terms.isdisjoint((*nouns(name)[-1:], *translations(name)))
 
 
-def _kinds_in(record: Record) -> Iterator[str]:
-    """`"hall": "Main Hall"` is about a hall, whoever else is called so. But a map may hold `"hall": "Mary Hall"`."""
-    has_fields = any(map(is_common, record.properties))
+def _find_category_keys(record: Record) -> Iterator[str]:
+    """Yield the keys that name a kind of thing, even if they are also someone's name.
+
+    `"hall": "Main Hall"` is about a hall. But a map, which has no everyday keys, may hold `"hall": "Mary Hall"`.
+    """
+    has_everyday_keys = any(map(is_common, record.properties))
     for key, shape in record.properties.items():
         word = key.lower()
-        if word.isalpha() and not is_common(word) and is_word(word):
-            is_repeated = has_fields and any(
-                f" {word} " in f" {value} ".lower() for value in shape.values if " " in str(value)
-            )
-            if is_repeated or is_personal_name(key):
-                yield word
+        if not word.isalpha() or is_common(word) or not is_word(word):
+            continue
+        phrases = (f" {value} ".lower() for value in shape.values if " " in str(value))
+        is_repeated = has_everyday_keys and any(f" {word} " in phrase for phrase in phrases)
+        if is_repeated or is_personal_name(key):
+            yield word
 
 
-def _is_personal(sighting: Sighting, shape: Shape) -> bool:
-    """About a person, or naming a customer's company."""
-    name = sighting.field
+def _is_personal(occurrence: Occurrence, shape: Shape) -> bool:
+    """Whether the field is about a person, or names a customer's company."""
+    name = occurrence.field
     if "email" in shape.formats and shape.values != {""}:
         return True
-    if is_personal_name(name):  # an address is data too, but its words are ordinary ones
-        return not _means(name, _PLACES) or not {"email", "mail"}.isdisjoint(nouns(name))
-    if not translations(name).isdisjoint(PEOPLE) or _means(name, ORGANISATIONS):
+    if is_personal_name(name):  # a street address is data too, but its words are ordinary ones
+        return not _means_any(name, _ADDRESS_WORDS) or not {"email", "mail"}.isdisjoint(nouns(name))
+    if not translations(name).isdisjoint(PEOPLE) or _means_any(name, ORGANISATIONS):
         return True
-    return _means(name, _NAMES) and bool(sighting.owner) and _means(sighting.owner[-1], PEOPLE | ORGANISATIONS)
+    if not _means_any(name, _NAME_WORDS) or not occurrence.entity:
+        return False
+    return _means_any(occurrence.entity[-1], PEOPLE | ORGANISATIONS)
 
 
-def _is_menu_or_column(record: Record, recorded: Recorded) -> bool:
-    """It points to a route or a field, and its other texts are the labels for that."""
+def _is_menu_item_or_column(record: Record, recorded: Recorded) -> bool:
+    """Whether the record points to a route or a field. Its other texts are then only labels."""
     for key, shape in record.properties.items():
-        if shape.values and _means(key, _COLUMNS | {"route"}):
-            names = {str(value).rpartition("/")[2] for value in shape.values}
-            if 2 * sum(name in recorded.keys or name in recorded.routes for name in names) >= len(names):
-                return all(_OF_A_CHANGE.isdisjoint(nouns(name)) for name in record.properties)
+        if shape.values and _means_any(key, _COLUMN_WORDS | {"route"}):
+            targets = {str(value).rpartition("/")[2] for value in shape.values}
+            known_count = sum(target in recorded.keys or target in recorded.segments for target in targets)
+            if 2 * known_count >= len(targets):
+                return all(_CHANGE_WORDS.isdisjoint(nouns(name)) for name in record.properties)
     return False
 
 
-def _defined_fields(record: Record) -> Iterator[str]:
-    """As in `{"fields": {"street": {"name": "street", ...}}}`."""
-    for key, holder in record.properties.items():
-        definitions = holder.record.properties if holder.record and _means(key, _COLUMNS) else {}
-        for name, definition in definitions.items():
-            if definition.record and (own := definition.record.properties.get("name")) and own.values == {name}:
+def _find_defined_fields(record: Record) -> Iterator[str]:
+    """Yield the names of the fields that the record defines, as in `{"fields": {"street": {"name": "street"}}}`."""
+    for key, shape in record.properties.items():
+        if not shape.record or not _means_any(key, _COLUMN_WORDS):
+            continue
+        for name, definition in shape.record.properties.items():
+            name_field = definition.record.properties.get("name") if definition.record else None
+            if name_field and name_field.values == {name}:
                 yield name
 
 
-def _describes(sighting: Sighting, values: set[str]) -> bool:
-    name, keys = sighting.field, sighting.keys
-    if is_category_name(name) or ERROR_FIELDS.fullmatch(name) or not _DESCRIBES.isdisjoint(nouns(name)[-1:]):
+def _describes_app(occurrence: Occurrence, values: set[str]) -> bool:
+    """Whether the field's values describe the app itself, and so are not the site's data."""
+    name = occurrence.field
+    if is_category_name(name) or ERROR_FIELDS.fullmatch(name) or not _APP_PART_WORDS.isdisjoint(nouns(name)[-1:]):
         return True
     if len(values) == 1 and plain_words(min(values)) == plain_words(name):  # the field's own label
         return True
-    # A translation may be of another sense of the word, so the values must look like names too.
-    if _means(name, _DESCRIBES | {"type", "status"}) and not any(" " in value for value in values):
+    # A translation may be of another sense of the word, so the values must look like identifiers too.
+    if _means_any(name, _APP_PART_WORDS | {"type", "status"}) and not any(" " in value for value in values):
         return True
-    steps = (*sighting.endpoint.pieces[-1:], *keys)[-5:]
-    holders = [(step, after) for step, after in pairwise(steps) if isinstance(step, str)]
-    return any(
-        _means(holder, _INTERFACE_PARTS) or (after == 0 and _means(holder, _COLUMNS)) for holder, after in holders
-    )
+    keys = (*occurrence.endpoint.segments[-1:], *occurrence.keys)[-_ENCLOSING_KEYS:]
+    for key, next_key in pairwise(keys):
+        if not isinstance(key, str):
+            continue
+        if _means_any(key, _INTERFACE_WORDS) or (next_key == ARRAY_ITEM and _means_any(key, _COLUMN_WORDS)):
+            return True
+    return False
 
 
-def _fields_listed(values: set[str], key_types: dict[str, set[type]]) -> set[str]:
-    """Several values are keys too, and those keys are fields: a pivot table's columns would all be of one type."""
-    keys = key_types.keys() & values
-    known = {key for key in keys if _is_programmed(key) or "_" in key or any(map(is_word, plain_words(key)))}
-    types = {frozenset(key_types[key] - {type(None)}) for key in keys} - {frozenset()}
-    are_fields = len(types) > 1 or 2 * sum(map(_is_programmed, keys)) > len(keys)
-    if len(keys) < 2 or not are_fields:
+def _find_field_names(values: set[str], types_by_key: dict[str, set[type]]) -> set[str]:
+    """Find the values that name fields: several of them are also keys, and those keys look like fields.
+
+    The columns of a pivot table are keys and values too, but they all have the same type.
+    """
+    keys = types_by_key.keys() & values
+    if len(keys) < 2:
         return set()
+    distinct_types = {frozenset(types_by_key[key]) for key in keys if types_by_key[key]}
+    are_fields = len(distinct_types) > 1 or 2 * sum(map(_looks_like_code, keys)) > len(keys)
+    if not are_fields:
+        return set()
+    if 2 * len(keys) >= len(values):
+        return values
     # Positional arguments mix lists of fields with data.
-    return values if 2 * len(keys) >= len(values) else {key for key in known if key.isidentifier()}
+    identifiers = filter(str.isidentifier, keys)
+    return {key for key in identifiers if _looks_like_code(key) or "_" in key or any(map(is_word, plain_words(key)))}
 
 
-def _is_programmed(key: str) -> bool:
+def _looks_like_code(key: str) -> bool:
     return PROGRAMMED.search(key) is not None or all(map(is_interface_word, plain_words(key)))
 
 
-def _add_credentials(recorded: Recorded, credentials: Credentials) -> None:
-    """Cookies and tokens also say who the user is."""
-    for value, carriers in credentials.values.items():
-        if any(map(credentials.is_in_use, carriers)) or len(value) >= 16:
+def _add_credentials(recorded: Recorded, credentials: RecordedCredentials) -> None:
+    """Add the credentials, and what cookies and tokens say about who the user is."""
+    for value, credential_fields in credentials.fields_by_value.items():
+        if any(map(credentials.is_credential, credential_fields)) or len(value) >= MIN_KEY_LENGTH:
             recorded.secrets.add(value)
-        for carrier in carriers:
-            if carrier.location == "cookie":
-                (recorded.personal if is_personal_name(carrier.key) else recorded.others).add(value)
-            with suppress(ValueError):
-                if carrier.prefix == "Basic":
+        for field in credential_fields:
+            if field.location == "cookie" and is_personal_name(field.key):
+                recorded.personal.add(value)
+            elif field.location == "cookie":
+                recorded.others.add(value)
+            elif field.prefix == "Basic":
+                with suppress(ValueError):
                     user, _, password = base64.b64decode(value).decode().partition(":")
                     recorded.personal.add(user)
                     recorded.secrets.add(password)
-    # A setting such as `tokenHeader` holds the name of a credential's place.
-    recorded.secrets -= {carrier.key for carriers in credentials.values.values() for carrier in carriers}
-    for token in [secret for secret in recorded.secrets if secret.startswith("eyJ") and JWT.fullmatch(secret)]:
-        with suppress(ValueError):
-            claims = parse_json(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-            for keys, value in strings(claims):
-                name = str(keys[-1]) if keys else ""
-                if name in ("sub", "name", "upn") or is_personal_name(name):
-                    recorded.personal.add(value)
-                elif name not in ("iss", "aud", "azp") and not is_category_name(name):
-                    recorded.others.add(value)
+    # A setting such as `tokenHeader` holds the name of a credential's header, and not the credential.
+    recorded.secrets -= {field.key for fields in credentials.fields_by_value.values() for field in fields}
+    for secret in recorded.secrets:
+        if secret.startswith("eyJ") and JWT.fullmatch(secret):
+            with suppress(ValueError):
+                _add_jwt_claims(recorded, secret)
+
+
+def _add_jwt_claims(recorded: Recorded, token: str) -> None:
+    payload = token.split(".")[1]
+    claims = parse_json(base64.urlsafe_b64decode(payload + "=="))
+    for keys, value in nested_strings(claims):
+        name = str(keys[-1]) if keys else ""
+        if name in ("sub", "name", "upn") or is_personal_name(name):
+            recorded.personal.add(value)
+        elif name not in ("iss", "aud", "azp") and not is_category_name(name):
+            recorded.others.add(value)

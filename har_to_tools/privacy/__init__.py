@@ -1,5 +1,13 @@
-"""What may be published. A recorded word is published only on evidence that it belongs to the API.
+"""Keep credentials and the site's data out of everything that is published.
 
-`vocabulary` judges a word, `keys` the keys of an object together, and `scrubbing` applies both to a catalog.
-`scanning` is the last check of what is about to be written.
+The site's data. A recorded word is published only if there is evidence that it belongs to the API:
+
+- `vocabulary` classifies one text (using `value_index`), and `keys` classifies all the keys of an object together.
+- `scrubbing` applies both to a catalog (using `removal`), and `stored` to the catalog of an earlier run.
+
+Credentials:
+
+- `known_secrets` decides which credentials are safe to search for, and how they may be spelled.
+- `masking` masks them in traffic, and `results` in the responses that a model sees.
+- `scanning` is the last check before anything is written.
 """

@@ -1,256 +1,313 @@
-"""Finding credentials in traffic, and masking them."""
+"""Find credentials in HTTP traffic, and replace them with numbered masks such as `***1***`."""
 
 import base64
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from html import escape
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote, unquote_plus
+from urllib.parse import quote, unquote, unquote_plus
 
 from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, is_json, media_type, parse_json
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.nexacro.model import Payload
+from har_to_tools.privacy.known_secrets import (
+    base64_spelling,
+    is_distinctive,
+    is_distinctive_when_configured,
+    looks_like_key,
+    spellings,
+)
 from har_to_tools.words.sensitive import JWT, MASK, is_password_name, is_secret_name
 from har_to_tools.words.splitting import looks_random
 
-MAX_REMEMBERED = 512
+_MAX_LEARNED_SPELLINGS = 512  # every text is searched for each, so a site that rotates its tokens would be slow
+_MAX_NUMBERED_SECRETS = 8192
+_MAX_COOKIE_NAMES = 512
+_PATH_START_LENGTH = 8  # a slash this early suggests a path, a URL or a media type
+_URL_HEADERS = ("location", "referer", "refresh", "link")
+_FORM_BODY = re.compile(r"[^\s=]+=\S*")
+_AUTHORIZATION_IN_PROSE = re.compile(r"(?i)\b(bearer|basic) +[\w+/=.-]{16,}")
 _SCHEME = re.compile(r"([A-Za-z][\w-]{2,20}) +(\S.*)", re.S)
 _PAIR = re.compile(r"(?<![^?&;#])([^?&;#=/\s]+)=([^&;#\s]+)")
 _URL_PAIR = re.compile(r"(?<=[?&;#])([\w.-]{1,60})=([^&;#\s\"'<>\\]+)")
 _USERINFO = re.compile(r"(://[^/\s:@\"']{0,200}:)([^/\s@\"']{1,200})(?=@)")
-_PART = re.compile(r'(; name="([^"]*)"\r\n(?:[\w-]+:[^\r\n]*\r\n)*\r\n)(.*?)(?=\r\n--|\Z)', re.S)
+_MULTIPART_FIELD = re.compile(r'(; name="([^"]*)"\r\n(?:[\w-]+:[^\r\n]*\r\n)*\r\n)(.*?)(?=\r\n--|\Z)', re.S)
 _TAG = re.compile(r"<(?:input|meta|param(?:eter)?)\b[^<>]{0,4000}>", re.I)
 _ATTRIBUTE = re.compile(r"""\b(name|id|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'>]+))""", re.I)
 _ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]{2,60})(["']?\s{0,4}[:=]\s{0,4}["'])([^"'\s<>]{6,4096})(?=["'])""")
 _ELEMENT = re.compile(r"(<(?:\w+:)?([\w-]+)(?:\s[^<>]{0,400})?>)([^<]+)(?=</)")
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----")
-# In a URL these carry single sign-on codes; their names alone are too common to mask.
-_SECRET_IF_LONG = frozenset(("code", "key", "ticket", "state"))
+# In a URL, these carry single sign-on codes. Their names are too common to be evidence by themselves.
+_SECRET_IF_RANDOM = frozenset(("code", "key", "ticket", "state"))
 _HARMLESS_HEADERS = re.compile(
     r"^(sec-|access-control-|www-authenticate|content-|if-)|request-?id|trace|correlation|idempotency|span|baggage"
 )
 
 
 def is_secret_header(name: str, value: str) -> bool:
-    """By its name, or as a custom header whose value can only be a key. `name` is lower case."""
+    """Whether the header has the name of a credential, or is a custom header with a key. `name` is in lower case."""
     if _HARMLESS_HEADERS.search(name):
         return False
-    is_custom = name.startswith("x-") or name.endswith("key")
-    is_key = len(value) >= 16 and " " not in value and "/" not in value[:8] and looks_random(value)
-    return is_secret_name(name) or (is_custom and is_key and not name.endswith("-id"))
+    is_custom = (name.startswith("x-") or name.endswith("key")) and not name.endswith("-id")
+    is_key = " " not in value and "/" not in value[:_PATH_START_LENGTH] and looks_like_key(value)
+    return is_secret_name(name) or (is_custom and is_key)
 
 
 def is_secret_parameter(name: str, value: str) -> bool:
-    return is_secret_name(name) or (name in _SECRET_IF_LONG and len(value) >= 16 and looks_random(value))
+    return is_secret_name(name) or (name in _SECRET_IF_RANDOM and looks_like_key(value))
 
 
-def is_distinctive(secret: str) -> bool:
-    """Whether it can be replaced wherever it occurs. `admin` and `123456` occur for other reasons too."""
-    if secret.isdigit() or secret.replace("_", "").replace("-", "").replace("/", "").isalpha():
-        return len(secret) >= 16
-    return len(secret) >= 8
-
-
-def spellings(secret: str) -> set[str]:
-    """The ways in which a value appears in URLs, JSON and HTML."""
-    in_json = json.dumps(secret)[1:-1]
-    return {
-        secret,
-        quote(secret, safe=""),
-        quote(secret, safe="!*'()"),
-        quote_plus(secret),
-        quote_plus(secret, safe="*"),
-        escape(secret),
-        in_json,
-        in_json.replace("/", "\\/"),
-        json.dumps(secret, ensure_ascii=False)[1:-1],
-    }
+def mask_prose(text: str) -> str:
+    """Mask the tokens that authors paste into documentation."""
+    return _AUTHORIZATION_IN_PROSE.sub(r"\1 ***", Masker().text(text))
 
 
 class Masker:
-    """Masks credentials by their names, and remembers their values to mask them under any other name."""
+    """Masks credentials by the names of their fields, and remembers their values to mask them under any other name.
+
+    Equal values get equal masks, so a masked recording still shows which response issued which token.
+    """
 
     def __init__(self) -> None:
-        self._numbers: dict[str, int] = {}
-        self._issued = 0
+        self._numbers: dict[str, int] = {}  # the number in each secret's mask
+        self._last_number = 0
+        # These three map each spelling of a secret to its mask.
         self._configured: dict[str, str] = {}
         self._learned: dict[str, str] = {}
-        self._short: set[str] = set()
-        self._fresh: dict[str, str] = {}
+        self._newly_learned: dict[str, str] = {}
+        self._short_secrets: set[str] = set()  # too ordinary to search for, so masked only as a field's whole value
         self._cookie_names: set[str] = set()
 
     def add_secret(self, secret: str) -> None:
-        """Remember a credential from the user's settings, for good."""
+        """Remember a credential from the user's settings. Unlike a learned one, it is never forgotten."""
         if not secret:
             return
-        mask = self._mask(secret)
-        encoded = base64.b64encode(secret.encode()).decode().rstrip("=")
-        for value in (secret, encoded):
-            if is_distinctive(value) or (value == secret and len(value) >= 12):
-                self._configured |= dict.fromkeys(sorted(spellings(value), key=len, reverse=True), mask)
+        mask = self._mask_for(secret)
+        encoded = base64_spelling(secret)
+        for value, is_searchable in (
+            (secret, is_distinctive_when_configured(secret)),
+            (encoded, is_distinctive(encoded)),
+        ):
+            if is_searchable:
+                self._configured |= _masks_by_spelling(value, mask)
             else:
-                self._short.add(value)
+                self._short_secrets.add(value)
 
     def known(self) -> dict[str, str]:
-        """Each spelling of each remembered credential, with its mask."""
+        """Return each spelling of each remembered credential, with its mask."""
         return self._configured | self._learned
 
     def take_fresh(self) -> dict[str, str]:
-        """Those learned since the last call: earlier traffic may hold them under innocent names."""
-        fresh, self._fresh = self._fresh, {}
-        return fresh
+        """Return the spellings learned since the last call. Earlier traffic may hold them under harmless names."""
+        newly_learned, self._newly_learned = self._newly_learned, {}
+        return newly_learned
 
     def text(self, text: str) -> str:
-        """Mask the remembered values, and those whose form gives them away."""
-        for secrets in (self._configured, self._learned):
-            for spelling, mask in secrets.items():
+        """Mask the remembered credentials, and JWTs, passwords in URLs and private keys."""
+        # Each `in` test is much faster than the replacement that it guards.
+        for masks in (self._configured, self._learned):
+            for spelling, mask in masks.items():
                 if spelling in text:
                     text = text.replace(spelling, mask)
         if "eyJ" in text:
-            text = JWT.sub(lambda found: self._mask(found[0]), text)
+            text = JWT.sub(lambda match: self._mask_for(match[0]), text)
         if "@" in text:
-            text = _USERINFO.sub(lambda found: found[1] + self._mask(found[2]), text)
-        return _PRIVATE_KEY.sub("******", text) if "PRIVATE KEY" in text else text
+            text = _USERINFO.sub(self._mask_userinfo, text)
+        if "PRIVATE KEY" in text:
+            text = _PRIVATE_KEY.sub("******", text)
+        return text
 
     def url(self, url: str) -> str:
-        return self.text(_PAIR.sub(self._pair, url))
+        """Mask the credentials in a URL, or in a text that contains one."""
+        return self.text(_PAIR.sub(self._mask_pair, url))
 
     def header(self, name: str, value: str) -> str:
+        """Return the header's value with its credentials masked."""
         name = name.lower()
         if name == "cookie":
-            return "; ".join(self._cookie(pair.strip()) for pair in value.split(";"))
+            return "; ".join(self._mask_cookie(pair.strip()) for pair in value.split(";"))
         if name == "set-cookie":
             pair, separator, attributes = value.partition(";")
-            return self._cookie(pair, is_hidden="httponly" in attributes.lower()) + separator + attributes
+            return self._mask_cookie(pair, is_http_only="httponly" in attributes.lower()) + separator + attributes
         if not value or not is_secret_header(name, value):
-            return self.url(value) if name in ("location", "referer", "refresh", "link") else self.text(value)
-        scheme = _SCHEME.fullmatch(value)
-        if not scheme:
+            return self.url(value) if name in _URL_HEADERS else self.text(value)
+        match = _SCHEME.fullmatch(value)
+        if not match:
             return self._learn(value)
-        if scheme[1].lower() == "basic":
+        scheme, credentials = match.groups()
+        if scheme.lower() == "basic":
             with suppress(ValueError):
-                self._learn(base64.b64decode(scheme[2]).decode().partition(":")[2])
-        return f"{scheme[1]} {self._learn(scheme[2])}"
+                _, _, password = base64.b64decode(credentials).decode().partition(":")
+                self._learn(password)
+        return f"{scheme} {self._learn(credentials)}"
 
     def body(self, content_type: str, text: str) -> str:
+        """Mask the credentials in a request or response body."""
         media = media_type(content_type)
         if (payload := datasets.decode(text)) and self._mask_datasets(payload):
             with suppress(ValueError):
                 return self.text(datasets.as_text(payload))
             return ""  # it has names that cannot be written back
-        if is_json(media) or text.lstrip()[:1] in ("{", "["):
+        if is_json(media) or text.lstrip().startswith(("{", "[")):
             with suppress(RecursionError):
                 if (value := parse_json(text)) is not Opaque.TEXT:
-                    masked = self._json(value, "", hidden=False)
+                    masked = self._mask_json(value, "", is_secret=False)
                     return self.text(text if masked == value else json.dumps(masked, ensure_ascii=False))
-        if media == FORM or (not media.endswith(("html", "xml")) and re.fullmatch(r"[^\s=]+=\S*", text)):
-            return self.text(_PAIR.sub(self._pair, text))
+        if media == FORM or (not media.endswith(("html", "xml")) and _FORM_BODY.fullmatch(text)):
+            return self.text(_PAIR.sub(self._mask_pair, text))
         if media == MULTIPART:
-            return self.text(_PART.sub(lambda found: found[1] + self._field(found[2], found[3]), text))
-        return self.text(text if "script" in media or "css" in media else self._markup(text))
+            return self.text(_MULTIPART_FIELD.sub(self._mask_multipart_field, text))
+        return self.text(text if "script" in media or "css" in media else self._mask_markup(text))
 
-    def _mask_datasets(self, payload: Payload) -> bool:
-        """Says whether anything was masked. Nexacro copies the cookies into its variables."""
-        count = 0
+    # Masks for single values
 
-        def masked(name: str, value: str | None, *, is_cookie: bool = False) -> str | None:
-            nonlocal count
-            hidden = value and (self._mask(unquote(value)) if is_cookie else self._field(name, value))
-            count += hidden != value
-            return hidden
-
-        for name, (kind, value) in payload.variables.items():
-            payload.variables[name] = kind, masked(name, value, is_cookie=name in self._cookie_names)
-        for dataset in payload.datasets:
-            dataset.constants = {name: (kind, masked(name, value)) for name, (kind, value) in dataset.constants.items()}
-            for _, values in dataset.flat_rows():
-                values.update({name: masked(name, value) for name, value in values.items()})
-        return count > 0
-
-    def _mask(self, secret: str) -> str:
+    def _mask_for(self, secret: str) -> str:
+        """Return the secret's mask, without searching for the secret in later texts."""
         if MASK.fullmatch(secret):
             return secret
         if secret not in self._numbers:
-            self._issued += 1
-            self._numbers[secret] = self._issued
-            if len(self._numbers) > 16 * MAX_REMEMBERED:
-                del self._numbers[next(iter(self._numbers))]
+            self._last_number += 1
+            self._numbers[secret] = self._last_number
+            _drop_oldest(self._numbers, _MAX_NUMBERED_SECRETS)
         return f"***{self._numbers[secret]}***"
 
     def _learn(self, secret: str) -> str:
-        mask = self._mask(secret)
+        """Return the secret's mask. If the secret is distinctive, also search for it in all later texts."""
+        mask = self._mask_for(secret)
         if mask != secret and secret not in self._learned and is_distinctive(secret):
-            learned = dict.fromkeys(sorted(spellings(secret), key=len, reverse=True), mask)
-            self._learned |= learned
-            self._fresh |= learned
-            while len(self._learned) > MAX_REMEMBERED:  # sites that rotate tokens would slow every body
-                del self._learned[next(iter(self._learned))]
+            masks = _masks_by_spelling(secret, mask)
+            self._learned |= masks
+            self._newly_learned |= masks
+            _drop_oldest(self._learned, _MAX_LEARNED_SPELLINGS)
         return mask
 
-    def _cookie(self, pair: str, *, is_hidden: bool = False) -> str:
+    def _learn_if_random(self, secret: str) -> str:
+        """Return the secret's mask. Text that the crawler typed, or a label such as "New password", is not learned."""
+        return self._learn(secret) if looks_random(secret) else self._mask_for(secret)
+
+    def _mask_field(self, name: str, value: str) -> str:
+        """Mask the value of a query parameter, form field or dataset column."""
+        if value and is_secret_parameter(name, value):
+            return self._learn(value) if is_password_name(name) else self._learn_if_random(value)
+        if value in self._short_secrets:
+            return self._mask_for(value)
+        return self.body("", value) if value.startswith(("{", "[")) else value
+
+    def _mask_cookie(self, pair: str, *, is_http_only: bool = False) -> str:
+        """Mask the value of any cookie, and learn it if it may be a session."""
         name, equals, value = pair.partition("=")
         if not equals:
-            return self._mask(pair)
-        value = unquote(value.strip('"'))
-        if len(self._cookie_names) < MAX_REMEMBERED:
+            return self._mask_for(pair)
+        if len(self._cookie_names) < _MAX_COOKIE_NAMES:
             self._cookie_names.add(name)
-        is_random = looks_random(value) and (is_hidden or "-" not in value)  # a plain UUID may be a record's id
-        if is_random or is_secret_name(name) or "sess" in name.lower():
-            return f"{name}={self._learn(value)}" if value else pair
-        return f"{name}={self._mask(value)}" if value else pair
+        value = unquote(value.strip('"'))
+        if not value:
+            return pair
+        is_random = looks_random(value) and (is_http_only or "-" not in value)  # a plain UUID may be a record's id
+        may_be_session = is_random or is_secret_name(name) or "sess" in name.lower()
+        mask = self._learn(value) if may_be_session else self._mask_for(value)
+        return f"{name}={mask}"
 
-    def _field(self, name: str, value: str) -> str:
-        if value and is_secret_parameter(name, value):
-            # What the crawler types into forms, and labels such as "New password", need no remembering.
-            return self._learn(value) if looks_random(value) or is_password_name(name) else self._mask(value)
-        if value in self._short:
-            return self._mask(value)
-        return self.body("", value) if value[:1] in ("{", "[") else value
+    def _mask_userinfo(self, match: re.Match[str]) -> str:
+        start, password = match.groups()
+        return start + self._mask_for(password)
 
-    def _pair(self, found: re.Match[str]) -> str:
-        value = unquote_plus(found[2])
-        masked = self._field(unquote_plus(found[1]), value)
-        return found[0] if masked == value else f"{found[1]}={quote(masked, safe='*')}"
+    # Forms, JSON and Nexacro datasets
 
-    def _json(self, value: Any, name: str, *, hidden: bool) -> Any:
+    def _mask_pair(self, match: re.Match[str]) -> str:
+        name, encoded_value = match.groups()
+        value = unquote_plus(encoded_value)
+        masked = self._mask_field(unquote_plus(name), value)
+        return match[0] if masked == value else f"{name}={quote(masked, safe='*')}"
+
+    def _mask_multipart_field(self, match: re.Match[str]) -> str:
+        headers, name, value = match.groups()
+        return headers + self._mask_field(name, value)
+
+    def _mask_json(self, value: Any, name: str, *, is_secret: bool) -> Any:
         if isinstance(value, dict):
-            # `{"name": "API_KEY", "value": ...}` names its secret in a sibling.
-            labelled = "value" in value and any(is_secret_name(label) for label in _labels(value))
-            return {
-                key: self._json(
-                    child, key, hidden=is_secret_name(key) or (key in ("value", "data") and (hidden or labelled))
-                )
-                for key, child in value.items()
-            }
+            wraps_secret = is_secret or _is_labelled_secret(value)
+            masked = {}
+            for key, child in value.items():
+                is_child_secret = is_secret_name(key) or (wraps_secret and key in ("value", "data"))
+                masked[key] = self._mask_json(child, key, is_secret=is_child_secret)
+            return masked
         if isinstance(value, list):
-            return [self._json(child, name, hidden=hidden) for child in value]
+            return [self._mask_json(child, name, is_secret=is_secret) for child in value]
         if isinstance(value, str) and value:
-            if hidden or value in self._short:
-                return self._learn(value) if looks_random(value) else self._mask(value)
+            if is_secret or value in self._short_secrets:
+                return self._learn_if_random(value)
             if value[0] in "{[":
                 return self.body("", value)
-            return self._markup(value) if "=" in value or '"' in value else value
-        return 0 if hidden and type(value) is int and is_password_name(name) else value
+            return self._mask_markup(value) if "=" in value or '"' in value else value
+        is_numeric_password = is_secret and type(value) is int and is_password_name(name)
+        return 0 if is_numeric_password else value
 
-    def _markup(self, text: str) -> str:
-        text = _TAG.sub(self._tag, text)
-        text = _URL_PAIR.sub(self._pair, text)
-        text = _ASSIGNMENT.sub(lambda found: found[1] + found[2] + self._named(found[1], found[3]), text)
-        return _ELEMENT.sub(lambda found: found[1] + self._named(found[2], found[3]), text)
+    def _mask_datasets(self, payload: Payload) -> bool:
+        """Mask a Nexacro payload in place, and return whether anything changed."""
+        has_changed = False
 
-    def _named(self, name: str, value: str) -> str:
-        if not is_secret_name(name):
-            return self._mask(value) if value in self._short else value
-        return self._learn(value) if looks_random(value) else self._mask(value)
+        def mask(name: str, value: str | None, *, is_cookie: bool = False) -> str | None:
+            nonlocal has_changed
+            if not value:
+                return value
+            masked = self._mask_for(unquote(value)) if is_cookie else self._mask_field(name, value)
+            has_changed |= masked != value
+            return masked
 
-    def _tag(self, found: re.Match[str]) -> str:
-        attributes = {m[1].lower(): m[2] or m[3] or m[4] or "" for m in _ATTRIBUTE.finditer(found[0])}
-        value = attributes.get("value") or attributes.get("content")
+        for name, (kind, value) in payload.variables.items():  # Nexacro copies the cookies into its variables
+            payload.variables[name] = kind, mask(name, value, is_cookie=name in self._cookie_names)
+        for dataset in payload.datasets:
+            dataset.constants = {name: (kind, mask(name, value)) for name, (kind, value) in dataset.constants.items()}
+            for _, values in dataset.flat_rows():
+                values.update({name: mask(name, value) for name, value in values.items()})
+        return has_changed
+
+    # HTML, XML and the scripts inside them
+
+    def _mask_markup(self, text: str) -> str:
+        text = _TAG.sub(self._mask_tag, text)
+        text = _URL_PAIR.sub(self._mask_pair, text)
+        text = _ASSIGNMENT.sub(self._mask_assignment, text)
+        return _ELEMENT.sub(self._mask_element, text)
+
+    def _mask_tag(self, match: re.Match[str]) -> str:
+        tag = match[0]
+        attributes = {
+            key.lower(): double_quoted or single_quoted or unquoted
+            for key, double_quoted, single_quoted, unquoted in _ATTRIBUTE.findall(tag)
+        }
         name = attributes.get("name") or attributes.get("id")
-        return found[0].replace(value, self._named(name, value)) if name and value else found[0]
+        value = attributes.get("value") or attributes.get("content")
+        return tag.replace(value, self._mask_markup_value(name, value)) if name and value else tag
+
+    def _mask_assignment(self, match: re.Match[str]) -> str:
+        name, operator, value = match.groups()
+        return name + operator + self._mask_markup_value(name, value)
+
+    def _mask_element(self, match: re.Match[str]) -> str:
+        opening_tag, name, content = match.groups()
+        return opening_tag + self._mask_markup_value(name, content)
+
+    def _mask_markup_value(self, name: str, value: str) -> str:
+        if is_secret_name(name):
+            return self._learn_if_random(value)
+        return self._mask_for(value) if value in self._short_secrets else value
 
 
-def _labels(record: dict[str, Any]) -> Iterator[str]:
-    return (label for key in ("name", "key", "id") if isinstance(label := record.get(key), str))
+def _masks_by_spelling(secret: str, mask: str) -> dict[str, str]:
+    """Map the secret's spellings to the mask, longest first, because one spelling may contain another."""
+    return dict.fromkeys(sorted(spellings(secret), key=len, reverse=True), mask)
+
+
+def _drop_oldest(entries: dict[str, Any], limit: int) -> None:
+    while len(entries) > limit:
+        del entries[next(iter(entries))]
+
+
+def _is_labelled_secret(record: dict[str, Any]) -> bool:
+    """Whether another field says that `value` is a secret, as in `{"name": "API_KEY", "value": ...}`."""
+    if "value" not in record:
+        return False
+    labels = (record.get(key) for key in ("name", "key", "id"))
+    return any(isinstance(label, str) and is_secret_name(label) for label in labels)

@@ -1,4 +1,4 @@
-"""Taking fields out of a catalog, with every mention of them."""
+"""Remove fields from a catalog, together with every mention of them."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.model import Catalog, Operation, Schema
+from har_to_tools.catalog.model import Catalog, Link, Operation, Schema
 from har_to_tools.catalog.schemas import (
     ADDED_FIELDS,
     ALWAYS_SEEN,
@@ -20,125 +20,156 @@ from har_to_tools.catalog.schemas import (
 )
 from har_to_tools.protocols.registry import protocol_of
 
-_MOST_OPTIONS = 4
-# Given each field's JSON type, and the name of what holds them: the fields to take out.
-Choice = Callable[[Mapping[str, str], str], set[str]]
+_MAX_UNION_OPTIONS = 4
+_KEYWORDS_WITH_FIELD_NAMES = ("properties", "required", ALWAYS_SEEN, MISSED_RUNS, ADDED_FIELDS)
+
+# Takes the JSON type of each field, and the name of what contains the fields. Returns the fields to remove.
+FieldChooser = Callable[[Mapping[str, str], str], set[str]]
 
 
 class FieldRemover:
-    """With `as_map`, an object that loses fields still says what their values are like."""
+    """Removes the fields that `choose` selects, and remembers their names.
 
-    def __init__(self, catalog: Catalog, choose: Choice, *, as_map: bool) -> None:
+    With `as_map`, an object that loses fields still describes their values, as `additionalProperties`.
+    """
+
+    def __init__(self, catalog: Catalog, choose: FieldChooser, *, as_map: bool) -> None:
         self.removed: set[str] = set()
-        self._definitions, self._choose, self._as_map = catalog.schemas, choose, as_map
+        self._definitions = catalog.schemas
+        self._choose = choose
+        self._as_map = as_map
 
-    def from_schema(self, schema: Schema, holder: str) -> Schema:
+    def remove_from_schema(self, schema: Schema, holder: str) -> Schema:
+        """Return the schema without the chosen fields. `holder` is the field, type or operation that has the schema."""
+        other_keywords = {keyword: value for keyword, value in schema.items() if keyword != "properties"}
+        changed = schema | map_children(other_keywords, lambda child: self.remove_from_schema(child, holder))
         properties = schema.get("properties")
         if not properties:
-            return map_children(schema, lambda child: self.from_schema(child, holder))
-        chosen = self._choose({key: self._type(child) for key, child in properties.items()}, holder)
-        self.removed |= chosen
-        rest = {key: value for key, value in schema.items() if key != "properties"}
-        changed = schema | map_children(rest, lambda child: self.from_schema(child, holder))
-        kept = {key: self.from_schema(child, key) for key, child in properties.items() if key not in chosen}
-        changed["properties"] = kept
+            return changed
+        chosen = self._choose({key: self._json_type(child) for key, child in properties.items()}, holder)
+        changed["properties"] = {
+            key: self.remove_from_schema(child, key) for key, child in properties.items() if key not in chosen
+        }
         if not chosen:
             return changed
+        self.removed |= chosen
         if self._as_map:
-            entries = [self.from_schema(properties[key], "") for key in sorted(chosen)]
-            known = changed.get("additionalProperties")
-            changed["additionalProperties"] = _any_of([known, *entries] if isinstance(known, dict) else entries)
-        for keyword in ("properties", "required", ALWAYS_SEEN, MISSED_RUNS, ADDED_FIELDS):
-            if left := _without(changed.pop(keyword, []), chosen):
-                changed[keyword] = left
+            entries = [self.remove_from_schema(properties[key], "") for key in sorted(chosen)]
+            if isinstance(existing := changed.get("additionalProperties"), dict):
+                entries.insert(0, existing)
+            changed["additionalProperties"] = _make_union(entries)
+        for keyword in _KEYWORDS_WITH_FIELD_NAMES:
+            if remaining := _drop_names(changed.pop(keyword, []), chosen):
+                changed[keyword] = remaining
         return changed
 
-    def from_parameters(self, operation: Operation, holder: str) -> Operation:
-        """A path's parameters stay, since the path needs them."""
+    def remove_parameters(self, operation: Operation, holder: str) -> Operation:
+        """Return the operation without the chosen query parameters and headers. A path needs all its parameters."""
         chosen: set[tuple[str, str]] = set()
         for location in ("query", "header"):
-            types = {item.name: self._type(item.schema) for item in operation.parameters if item.location == location}
-            chosen.update((location, name) for name in (self._choose(types, holder) if types else ()))
+            parameters = (parameter for parameter in operation.parameters if parameter.location == location)
+            if types := {parameter.name: self._json_type(parameter.schema) for parameter in parameters}:
+                chosen.update((location, name) for name in self._choose(types, holder))
         self.removed.update(name for _, name in chosen)
-        kept = [item for item in operation.parameters if (item.location, item.name) not in chosen]
+        kept = [parameter for parameter in operation.parameters if (parameter.location, parameter.name) not in chosen]
         return replace(operation, parameters=kept)
 
-    def from_mentions(self, operation: Operation) -> Operation:
-        """Call it last, when all that is removed is known."""
+    def remove_mentions(self, operation: Operation) -> Operation:
+        """Return the operation without mentions of the removed fields. Call this last, when all of them are known."""
         if not self.removed:
             return operation
-        links = [
-            link
-            for link in operation.links
-            if self.removed.isdisjoint(pointer_keys(link.pointer))
-            and (link.location == "path" or link.argument not in self.removed)
-        ]
-        binding = replace(operation.binding, wire=self._from_value(operation.binding.wire))
-        responses = [
-            replace(response, examples=self._from_value(response.examples)) for response in operation.responses
-        ]
-        keys = {
-            place: key for place, key in operation.argument_keys.items() if place.partition(".")[2] not in self.removed
+        argument_keys = {
+            argument: key
+            for argument, key in operation.argument_keys.items()
+            if argument.partition(".")[2] not in self.removed
         }
-        changed = replace(operation, links=links, binding=binding, responses=responses, argument_keys=keys)
-        return changed.with_schemas(self.from_examples)
+        responses = [
+            replace(response, examples=self._remove_from_value(response.examples)) for response in operation.responses
+        ]
+        changed = replace(
+            operation,
+            links=[link for link in operation.links if not self._uses_removed_field(link)],
+            binding=replace(operation.binding, wire=self._remove_from_value(operation.binding.wire)),
+            responses=responses,
+            argument_keys=argument_keys,
+        )
+        return changed.with_schemas(self.remove_from_examples)
 
-    def from_examples(self, schema: Schema) -> Schema:
-        quoted = {key: self._from_value(schema[key]) for key in ("examples", "default") if key in schema}
-        return map_children(schema, self.from_examples) | quoted
+    def remove_from_examples(self, schema: Schema) -> Schema:
+        """Return the schema without the removed fields in its examples and defaults."""
+        values = {key: self._remove_from_value(schema[key]) for key in ("examples", "default") if key in schema}
+        return map_children(schema, self.remove_from_examples) | values
 
-    def _from_value(self, value: Any) -> Any:
+    def _uses_removed_field(self, link: Link) -> bool:
+        is_argument_removed = link.location != "path" and link.argument in self.removed
+        return is_argument_removed or not self.removed.isdisjoint(pointer_keys(link.pointer))
+
+    def _remove_from_value(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self._from_value(child) for key, child in value.items() if key not in self.removed}
+            return {key: self._remove_from_value(child) for key, child in value.items() if key not in self.removed}
         if isinstance(value, list):
-            return [self._from_value(item) for item in value if not (isinstance(item, str) and item in self.removed)]
+            kept = (item for item in value if not (isinstance(item, str) and item in self.removed))
+            return [self._remove_from_value(item) for item in kept]
         return value
 
-    def _type(self, schema: Schema) -> str:
-        own = resolved(schema, self._definitions)
-        kind = main_type(resolved(next(iter(alternatives(own)), own), self._definitions)) or ""
-        return "number" if kind == "integer" else kind
+    def _json_type(self, schema: Schema) -> str:
+        """The schema's type, or that of its first alternative. Integers count as numbers."""
+        json_type = main_type(resolve_first_option(resolved(schema, self._definitions), self._definitions)) or ""
+        return "number" if json_type == "integer" else json_type
 
 
-def without_fields(catalog: Catalog, is_hidden: Callable[[str, str], bool]) -> Catalog:
-    """`is_hidden` gets a field's name, and that of the field, type or operation that holds it."""
+def resolve_first_option(schema: Schema, definitions: dict[str, Schema]) -> Schema:
+    """Resolve the first alternative of a union, or else the schema itself."""
+    options = alternatives(schema)
+    return resolved(options[0] if options else schema, definitions)
+
+
+def remove_fields(catalog: Catalog, is_hidden: Callable[[str, str], bool]) -> Catalog:
+    """Return the catalog without the hidden fields.
+
+    `is_hidden` takes the name of a field, and the name of the field, type or operation that contains it.
+    """
 
     def choose(types: Mapping[str, str], holder: str) -> set[str]:
         return {name for name in types if is_hidden(name, holder)}
 
     remover = FieldRemover(catalog, choose, as_map=False)
-    types = {name: remover.from_schema(schema, name) for name, schema in catalog.schemas.items()}
+    definitions = {name: remover.remove_from_schema(schema, name) for name, schema in catalog.schemas.items()}
     operations = []
     for operation in catalog.operations:
-        changed = operation.with_schemas(partial(remover.from_schema, holder=operation.name))
-        changed = _without_selections(changed, is_hidden)
-        operations.append(remover.from_parameters(changed, operation.name))
-    types = {name: remover.from_examples(schema) for name, schema in types.items()}
-    operations = list(map(remover.from_mentions, operations))
-    used = definitions_used({"anyOf": [schema for operation in operations for schema in operation.schemas]}, types)
-    return replace(catalog, operations=operations, schemas=used)
+        changed = operation.with_schemas(partial(remover.remove_from_schema, holder=operation.name))
+        changed = _remove_from_document(changed, is_hidden)
+        operations.append(remover.remove_parameters(changed, operation.name))
+
+    definitions = {name: remover.remove_from_examples(schema) for name, schema in definitions.items()}
+    operations = list(map(remover.remove_mentions, operations))
+    schemas = [schema for operation in operations for schema in operation.schemas]
+    return replace(catalog, operations=operations, schemas=definitions_used({"anyOf": schemas}, definitions))
 
 
-def _without_selections(operation: Operation, is_hidden: Callable[[str, str], bool]) -> Operation:
-    """A GraphQL document names the fields that it asks for."""
+def _remove_from_document(operation: Operation, is_hidden: Callable[[str, str], bool]) -> Operation:
+    """Remove the hidden fields from a document that asks for fields by name, as in GraphQL."""
     binding, protocol = operation.binding, protocol_of(operation)
-    if not isinstance(document := binding.envelope.get(protocol.document_key), str):
+    document = binding.envelope.get(protocol.document_key)
+    if not isinstance(document, str):
         return operation
     envelope = binding.envelope | {protocol.document_key: protocol.remove_fields(document, is_hidden)}
     return replace(operation, binding=replace(binding, envelope=envelope))
 
 
-def _any_of(schemas: list[Schema]) -> Schema:
+def _make_union(schemas: list[Schema]) -> Schema:
+    """Return a union of the distinct schemas, or the schema for any value if there are too many."""
     options: list[Schema] = []
-    for option in (option for schema in schemas for option in schema.get("anyOf", [schema])):
-        if option not in options:
-            options.append(option)
-        if not option or len(options) > _MOST_OPTIONS:
-            return {}
+    for schema in schemas:
+        for option in schema.get("anyOf", [schema]):
+            if option not in options:
+                options.append(option)
+            if not option or len(options) > _MAX_UNION_OPTIONS:
+                return {}
     return options[0] if len(options) == 1 else {"anyOf": options}
 
 
-def _without(names: list[str] | dict[str, Any], removed: set[str]) -> list[str] | dict[str, Any]:
+def _drop_names(names: list[str] | dict[str, Any], removed: set[str]) -> list[str] | dict[str, Any]:
     if isinstance(names, dict):
         return {name: value for name, value in names.items() if name not in removed}
     return [name for name in names if name not in removed]

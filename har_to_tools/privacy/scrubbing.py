@@ -1,6 +1,6 @@
-"""Taking the site's data out of a catalog: out of a new one, and out of one that an earlier run stored.
+"""Remove the site's data from a catalog, whether it is new or was stored by an earlier run.
 
-Every place where recorded text can stand is here. What a spec declares is left as it is.
+Every part of a catalog that can hold recorded text is handled here. What a spec declares is left unchanged.
 """
 
 import re
@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from har_to_tools.catalog.aliases import unused
 from har_to_tools.catalog.model import REF_PREFIX, SLOT, Catalog, Operation, Parameter, Schema, SecurityScheme, SignIn
 from har_to_tools.catalog.schemas import INFERRED, definitions_used, is_stated, map_children, referenced_name
-from har_to_tools.privacy.keys import data_keys
+from har_to_tools.privacy.keys import find_data_keys
 from har_to_tools.privacy.removal import FieldRemover
-from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.privacy.vocabulary import Vocabulary, redact_parts
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.words.dictionary import is_interface_word, is_word
 from har_to_tools.words.lexicon import is_prefix, is_reserved
@@ -24,143 +24,185 @@ from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import plural, singular, split_words
 from har_to_tools.words.tokens import holds_token
 
-PLACEHOLDER = "hidden"
-_NAME = re.compile(r"[_A-Za-z]\w*", re.A)
-_DIGEST = re.compile(r"[a-f]{1,8}|[0-9]+")  # its pieces, where one tells two names apart
-_SUFFIX = re.compile(r"(.+?)(\.(?:json|xml|csv|pdf|do|php|aspx?|jsp|action)|:[a-z][A-Za-z]+)?")
+_PLACEHOLDER = "hidden"
+_MIN_DOTS_IN_PERSONAL_COOKIE = 3
+_IDENTIFIER = re.compile(r"[_A-Za-z]\w*", re.A)
+_DIGEST_WORD = re.compile(r"[a-f]{1,8}|[0-9]+")  # a part of the digest that makes an operation's name unique
+_WITH_SUFFIX = re.compile(r"(.+?)(\.(?:json|xml|csv|pdf|do|php|aspx?|jsp|action)|:[a-z][A-Za-z]+)?")
 
 
-class Scrubbed(NamedTuple):
-    catalog: Catalog  # equal to the one given, if that held no data
-    names: dict[str, str]  # what each operation is now called, by its old name
+class ScrubResult(NamedTuple):
+    """A catalog without the site's data, and what had to change."""
+
+    catalog: Catalog  # equal to the original, if that had no data
+    names: dict[str, str]  # the new name of each operation, by its old name
     hidden_words: set[str]
 
 
-def scrubbed(catalog: Catalog, vocabulary: Vocabulary) -> Scrubbed:
+class _NamedScheme(NamedTuple):
+    name: str
+    scheme: SecurityScheme
+
+
+def scrubbed(catalog: Catalog, vocabulary: Vocabulary) -> ScrubResult:
+    """Return a copy of the catalog without the site's data."""
     return _Scrubber(catalog, vocabulary).run()
 
 
-def is_data_segment(segment: str, before: str, after: list[str], vocabulary: Vocabulary) -> bool:
-    """Right after `/api`, with at most an id or an action to follow, it is a resource that a menu may well name."""
-    names_a_resource = is_prefix(before) and all(piece[:1] in ("", "{") or is_reserved(piece) for piece in after)
-    return vocabulary.is_data(segment, exactly=names_a_resource)
+def is_data_segment(segment: str, previous: str, following: list[str], vocabulary: Vocabulary) -> bool:
+    """Whether a path segment is the site's data. `following` are the segments that were seen right after it.
+
+    A segment right after `/api`, followed by at most an id or an action, is probably a resource. A menu may well name
+    it, so it is data only if it is exactly a recorded value.
+    """
+    is_resource = is_prefix(previous) and all(name[:1] in ("", "{") or is_reserved(name) for name in following)
+    return vocabulary.is_data(segment, exactly=is_resource)
 
 
 class _Scrubber:
-    def __init__(self, catalog: Catalog, vocabulary: Vocabulary) -> None:
-        self._catalog, self._vocabulary = catalog, vocabulary
-        self._fields = FieldRemover(catalog, self._data_keys, as_map=True)
-        self._hidden_words: set[str] = set()
-        stated = [schema for item in catalog.operations for schema in item.schemas if _is_unrecorded(item, schema)]
-        self._stated_types = definitions_used({"anyOf": stated}, catalog.schemas)
-        self._type_names: dict[str, str] = {}
+    """One pass over a catalog. It collects the words that it hides, so that names made from them can change too."""
 
-    def run(self) -> Scrubbed:
+    def __init__(self, catalog: Catalog, vocabulary: Vocabulary) -> None:
+        self._catalog = catalog
+        self._vocabulary = vocabulary
+        self._remover = FieldRemover(catalog, self._find_data_keys, as_map=True)
+        self._hidden_words: set[str] = set()
+        self._inferred_schemas: list[Schema] = []
+        declared_schemas = []
+        for operation in catalog.operations:
+            for schema in operation.schemas:
+                if operation.samples and not is_stated(operation, schema):
+                    self._inferred_schemas.append(schema)
+                else:
+                    declared_schemas.append(schema)
+        self._declared_types = definitions_used({"anyOf": declared_schemas}, catalog.schemas)
+        self._new_type_names = self._rename_types()
+
+    def run(self) -> ScrubResult:
         catalog = self._catalog
-        self._type_names = self._renamed_types()
-        origins, schemes = self._origins(), self._schemes()
-        types = {
-            self._type_names.get(name, name): schema if name in self._stated_types else self._schema(schema)
-            for name, schema in catalog.schemas.items()
-        }
-        operations = [self._operation(operation) for operation in catalog.operations]
-        operations = [replace(self._fields.from_mentions(item), origin=origins[item.origin]) for item in operations]
-        names = self._rename(operations)
-        kept = set(names.values())
-        operations = [operation for operation in operations if operation.name in kept]
+        origins = self._scrub_origins()
+        schemes = self._scrub_schemes()
+        definitions = {}
+        for name, schema in catalog.schemas.items():
+            new_name = self._new_type_names.get(name, name)
+            definitions[new_name] = schema if name in self._declared_types else self._scrub_schema(schema)
+        operations = [self._scrub_operation(operation) for operation in catalog.operations]
+
+        # Now all the removed fields and hidden words are known.
+        operations = [
+            replace(self._remover.remove_mentions(operation), origin=origins[operation.origin])
+            for operation in operations
+        ]
+        names = self._rename_operations(operations)
+        kept_names = set(names.values())
+        operations = [operation for operation in operations if operation.name in kept_names]
         for operation in operations:
             operation.links = [replace(link, operation=names.get(link.operation, "")) for link in operation.links]
-            operation.security = [schemes[name][0] if name in schemes else name for name in operation.security]
+            operation.security = [schemes[name].name if name in schemes else name for name in operation.security]
+
         hosts = {old.partition("://")[2]: new.partition("://")[2] for old, new in origins.items()}
-        changed = replace(
+        result = replace(
             catalog,
             title=hosts.get(catalog.title, catalog.title),
             operations=operations,
-            schemas=types,
+            schemas=definitions,
             security=dict(schemes.values()),
-            sign_in=catalog.sign_in and self._sign_in(catalog.sign_in, names, schemes),
+            sign_in=catalog.sign_in and self._update_sign_in(catalog.sign_in, names, schemes),
         )
-        words = self._hidden_words.union(*map(split_words, self._fields.removed))
-        return Scrubbed(changed, names, {word for word in words if not is_interface_word(word) and word.isalpha()})
+        words = self._hidden_words.union(*map(split_words, self._remover.removed))
+        return ScrubResult(result, names, {word for word in words if word.isalpha() and not is_interface_word(word)})
 
-    def _operation(self, operation: Operation) -> Operation:
+    def _scrub_operation(self, operation: Operation) -> Operation:
+        if not operation.samples:  # it is from a spec or from a script
+            return operation if operation.evidence.declared else self._scrub_path(operation)
+        operation = self._scrub_recorded_texts(operation)
+        if operation.evidence.declared:
+            return self._scrub_inferred_parts(operation)
+        operation = self._scrub_path(operation)
+        operation = self._scrub_call(operation)
+        operation = self._scrub_constants(operation)
+        return self._remover.remove_parameters(operation, "").with_schemas(self._scrub_schema)
+
+    def _scrub_recorded_texts(self, operation: Operation) -> Operation:
+        """Drop the error codes, labels and argument names that may not be published."""
         vocabulary = self._vocabulary
-        if not operation.samples:
-            return operation if operation.evidence.declared else self._with_templated_path(operation)
-        codes = (list(filter(vocabulary.may_quote, response.error_codes)) for response in operation.responses)
-        keys = {place: key for place, key in operation.argument_keys.items() if not vocabulary.is_private(key)}
-        operation = replace(
+        responses = [
+            replace(response, error_codes=list(filter(vocabulary.may_quote, response.error_codes)))
+            for response in operation.responses
+        ]
+        keys = {argument: key for argument, key in operation.argument_keys.items() if not vocabulary.is_private(key)}
+        return replace(
             operation,
-            responses=[replace(response, error_codes=next(codes)) for response in operation.responses],
+            responses=responses,
             controls=list(filter(vocabulary.may_label, operation.controls)),
             pages=list(filter(vocabulary.may_label, operation.pages)),
             argument_keys=keys,
         )
-        if not operation.evidence.declared:
-            operation = self._with_plain_constants(self._with_plain_call(self._with_templated_path(operation)))
-            return self._fields.from_parameters(operation, "").with_schemas(self._schema)
-        kept = self._fields.from_parameters(operation, "").parameters
-        parameters = [item for item in operation.parameters if item in kept or INFERRED not in item.schema]
-        return replace(operation, parameters=parameters).with_schemas(
-            lambda schema: self._schema(schema) if INFERRED in schema else schema
+
+    def _scrub_inferred_parts(self, operation: Operation) -> Operation:
+        """Scrub only the parameters and schemas that traffic added to an operation from a spec."""
+        safe = self._remover.remove_parameters(operation, "").parameters
+        kept = [
+            parameter for parameter in operation.parameters if parameter in safe or INFERRED not in parameter.schema
+        ]
+        return replace(operation, parameters=kept).with_schemas(
+            lambda schema: self._scrub_schema(schema) if INFERRED in schema else schema
         )
 
-    def _hide(self, text: str, is_hidden: Callable[[str], bool], placeholder: str = PLACEHOLDER) -> str:
-        masked = self._vocabulary.masked(text, placeholder, is_hidden)
-        self._hidden_words.update(set(split_words(text)) - set(split_words(masked)) if masked != text else ())
-        return masked
+    def _redact(self, text: str, must_hide: Callable[[str], bool]) -> str:
+        """Replace the parts of the text that must be hidden, and remember their words."""
+        result = redact_parts(text, _PLACEHOLDER, must_hide)
+        self._hidden_words.update(set(split_words(text)) - set(split_words(result)))
+        return result
 
     # Schemas
 
-    def _data_keys(self, types: Mapping[str, str], holder: str) -> set[str]:
-        return data_keys(types, holder, self._vocabulary)
+    def _find_data_keys(self, types: Mapping[str, str], holder: str) -> set[str]:
+        return find_data_keys(types, holder, self._vocabulary)
 
-    def _schema(self, schema: Schema) -> Schema:
-        return self._with_quotable_values(self._fields.from_schema(schema, ""))
+    def _scrub_schema(self, schema: Schema) -> Schema:
+        return self._scrub_values_and_refs(self._remover.remove_from_schema(schema, ""))
 
-    def _with_quotable_values(self, schema: Schema) -> Schema:
-        """An enum that lacks a value would refuse it, so it goes as a whole."""
-        schema = map_children(schema, self._with_quotable_values)
+    def _scrub_values_and_refs(self, schema: Schema) -> Schema:
+        schema = map_children(schema, self._scrub_values_and_refs)
         for keyword in ("enum", "examples"):
             values = (value for value in schema.get(keyword, ()) if isinstance(value, str))
             if not all(map(self._vocabulary.may_quote, values)):
-                del schema[keyword]
-        if (name := referenced_name(schema)) in self._type_names:
-            schema["$ref"] = REF_PREFIX + self._type_names[name]
+                del schema[keyword]  # all of it, because an enum that lacks a value would refuse that value
+        if (name := referenced_name(schema)) in self._new_type_names:
+            schema["$ref"] = REF_PREFIX + self._new_type_names[name]
         return schema
 
-    def _renamed_types(self) -> dict[str, str]:
-        """A type is named after the key or route that held it."""
-        survey = FieldRemover(self._catalog, self._data_keys, as_map=False)
-        inferred = [name for name in self._catalog.schemas if name not in self._stated_types]
+    def _rename_types(self) -> dict[str, str]:
+        """Choose new names for the inferred types that were named after a key or a route that is data."""
+        inferred = {name: schema for name, schema in self._catalog.schemas.items() if name not in self._declared_types}
         doubtful = [name for name in inferred if not all(map(is_interface_word, plain_words(name)))]
-        for schema in self._all_inferred() if doubtful else ():
-            survey.from_schema(schema, "")
-        removed = {singular(word) for key in survey.removed for word in split_words(key)}
+        if not doubtful:
+            return {}
+        dry_run = FieldRemover(self._catalog, self._find_data_keys, as_map=False)
+        for schema in (*self._inferred_schemas, *inferred.values()):
+            dry_run.remove_from_schema(schema, "")
+        removed_words = {singular(word) for key in dry_run.removed for word in split_words(key)}
         taken = set(self._catalog.schemas)
-        return {
-            name: unused("Item", taken)
-            for name in doubtful
-            if self._vocabulary.is_data(name)
-            or any(word in removed and not is_interface_word(word) for word in split_words(name))
-        }
+        new_names = {}
+        for name in doubtful:
+            has_removed_word = any(word in removed_words and not is_interface_word(word) for word in split_words(name))
+            if has_removed_word or self._vocabulary.is_data(name):
+                new_names[name] = unused("Item", taken)
+        return new_names
 
-    def _all_inferred(self) -> list[Schema]:
-        catalog = self._catalog
-        own = [schema for item in catalog.operations for schema in item.schemas if not _is_unrecorded(item, schema)]
-        return own + [schema for name, schema in catalog.schemas.items() if name not in self._stated_types]
+    # Paths and calls
 
-    # Addresses and names
-
-    def _with_templated_path(self, operation: Operation) -> Operation:
+    def _scrub_path(self, operation: Operation) -> Operation:
+        """Turn the segments that are data into parameters, and rename the parameters whose names are private."""
         segments = operation.path.split("/")
-        parameters = {item.name: item for item in operation.parameters if item.location == "path"}
-        taken, renamed = set(parameters), {}
+        parameters = {parameter.name: parameter for parameter in operation.parameters if parameter.location == "path"}
+        taken = set(parameters)
         for index, segment in enumerate(segments):
-            if not (parts := _SUFFIX.fullmatch(segment)) or SLOT.search(segment):
+            if not segment or SLOT.search(segment):
                 continue
-            stem = unquote(parts[1] if parts[2] in (".json", ".xml") or ":" in (parts[2] or "") else segment)
-            if operation.evidence.bundled:  # a script vouches for its words, but it may hold a key
+            stem, suffix = _split_suffix(segment)
+            if operation.evidence.bundled:  # the words in a script belong to the API, but it may also hold a key
                 is_data = holds_token(stem) and self._vocabulary.is_private(stem)
             else:
                 is_data = is_data_segment(stem, segments[index - 1], segments[index + 1 : index + 2], self._vocabulary)
@@ -168,177 +210,213 @@ class _Scrubber:
                 self._hidden_words.update(split_words(stem))
                 name = unused("name", taken)
                 parameters[name] = Parameter(name, "path", {"type": "string"}, required=True)
-                segments[index] = f"{{{name}}}{segment[len(parts[1]) :] if stem != unquote(segment) else ''}"
-        for name in list(parameters):
-            if not operation.evidence.bundled and self._vocabulary.is_private(name):
-                renamed[name] = unused("name", taken)
+                segments[index] = f"{{{name}}}{suffix}"
         path = "/".join(segments)
-        if path == operation.path and not renamed:
+
+        new_names = {}
+        if not operation.evidence.bundled:
+            new_names = {name: unused("name", taken) for name in parameters if self._vocabulary.is_private(name)}
+        if path == operation.path and not new_names:
             return operation
-        slots = [replace(parameters[name], name=renamed.get(name, name)) for name in SLOT.findall(path)]
+        in_path = [replace(parameters[name], name=new_names.get(name, name)) for name in SLOT.findall(path)]
         return replace(
             operation,
-            path=SLOT.sub(lambda slot: f"{{{renamed.get(slot[1], slot[1])}}}", path),
-            parameters=slots + [item for item in operation.parameters if item.location != "path"],
-            links=[link for link in operation.links if link.location != "path" or link.argument not in renamed],
+            path=SLOT.sub(lambda match: "{" + new_names.get(match[1], match[1]) + "}", path),
+            parameters=in_path + [parameter for parameter in operation.parameters if parameter.location != "path"],
+            links=[link for link in operation.links if link.location != "path" or link.argument not in new_names],
         )
 
-    def _with_plain_call(self, operation: Operation) -> Operation:
-        """The name of a call, and the names that a client chose within its document."""
-        binding, vocabulary = operation.binding, self._vocabulary
-        renamed = {binding.call: self._hide(binding.call, vocabulary.is_someone)} if binding.call else {}
-        protocol = protocol_of(operation)
+    def _scrub_call(self, operation: Operation) -> Operation:
+        """Redact the call's name, and the names that the app chose in its document, such as GraphQL aliases."""
+        binding, protocol, vocabulary = operation.binding, protocol_of(operation), self._vocabulary
+        new_names = {}
+        if binding.call:
+            new_names[binding.call] = self._redact(binding.call, vocabulary.names_someone)
         document = binding.envelope.get(protocol.document_key)
-        if isinstance(document, str) and any(map(vocabulary.is_data, _NAME.findall(document))):
-            taken = set(_NAME.findall(document))
-            for name in sorted(protocol.chosen_names(document)):
-                if (masked := self._hide(name, vocabulary.is_data)) != name:
-                    renamed[name] = unused(masked, taken)
-            document = (
-                protocol.rename(document, renamed) if any(old != new for old, new in renamed.items()) else document
-            )
-        if all(old == new for old, new in renamed.items()):
+        identifiers = set(_IDENTIFIER.findall(document)) if isinstance(document, str) else set()
+        # Parsing is slow, so look at the identifiers first.
+        document_with_data = str(document) if any(map(vocabulary.is_data, identifiers)) else ""
+        if document_with_data:
+            for name in sorted(protocol.chosen_names(document_with_data)):
+                if (new_name := self._redact(name, vocabulary.is_data)) != name:
+                    new_names[name] = unused(new_name, identifiers)
+        if all(old == new for old, new in new_names.items()):
             return operation
+
         envelope = {
-            key: renamed.get(value, value) if isinstance(value, str) else value
+            key: new_names.get(value, value) if isinstance(value, str) else value
             for key, value in binding.envelope.items()
         }
+        if document_with_data:
+            envelope[protocol.document_key] = protocol.rename(document_with_data, new_names)
         binding = replace(
             binding,
-            call=renamed.get(binding.call, binding.call),
-            envelope=envelope | ({protocol.document_key: document} if document else {}),
-            inlined=[renamed.get(name, name) for name in binding.inlined],
+            call=new_names.get(binding.call, binding.call),
+            envelope=envelope,
+            inlined=[new_names.get(name, name) for name in binding.inlined],
         )
-        body = {media: _with_renamed_fields(schema, renamed) for media, schema in operation.body.items()}
+        body = {media: _rename_fields(schema, new_names) for media, schema in operation.body.items()}
         return replace(operation, binding=binding, body=body)
 
-    def _with_plain_constants(self, operation: Operation) -> Operation:
-        """A media type, an XML namespace or a service's name may be made for one customer."""
-        is_private, host_words = self._vocabulary.is_private, split_words(operation.origin)
+    def _scrub_constants(self, operation: Operation) -> Operation:
+        """Redact media types, XML namespaces and service names, which may be made for one customer."""
+        is_private = self._vocabulary.is_private
+        host_words = split_words(operation.origin)
 
-        def plain(text: str) -> str:
-            # The site's own address is on every page, so its words hide nothing.
-            rest = " ".join(word for word in re.split(r"[^\w]+", text) if word.lower() not in host_words)
-            return self._hide(text, is_private) if is_private(rest) else text
+        def scrub_text(text: str) -> str:
+            # The site's own host is published anyway, so there is no point in hiding its words.
+            other_words = " ".join(word for word in re.split(r"[^\w]+", text) if word.lower() not in host_words)
+            return self._redact(text, is_private) if is_private(other_words) else text
 
-        def content(schemas: dict[str, Schema]) -> dict[str, Schema]:
-            return {plain(media) if "vnd." in media else media: schema for media, schema in schemas.items()}
+        def scrub_media_types(content: dict[str, Schema]) -> dict[str, Schema]:
+            return {scrub_text(media) if "vnd." in media else media: schema for media, schema in content.items()}
 
-        def constants(values: dict[str, Any]) -> dict[str, Any]:
-            return {key: plain(value) if isinstance(value, str) else value for key, value in values.items()}
+        def scrub_strings(values: dict[str, Any]) -> dict[str, Any]:
+            return {key: scrub_text(value) if isinstance(value, str) else value for key, value in values.items()}
 
         binding = operation.binding
         if not protocol_of(operation).document_key:
-            binding = replace(binding, envelope=constants(binding.envelope), wire=constants(binding.wire))
-        responses = [replace(response, content=content(response.content)) for response in operation.responses]
-        return replace(operation, binding=binding, body=content(operation.body), responses=responses)
+            binding = replace(binding, envelope=scrub_strings(binding.envelope), wire=scrub_strings(binding.wire))
+        responses = [replace(response, content=scrub_media_types(response.content)) for response in operation.responses]
+        return replace(operation, binding=binding, body=scrub_media_types(operation.body), responses=responses)
 
-    def _rename(self, operations: list[Operation]) -> dict[str, str]:
-        """In place. Of those that differed only in their data one stays, and the others map to its name."""
+    # Names of operations
+
+    def _rename_operations(self, operations: list[Operation]) -> dict[str, str]:
+        """Rename the scrubbed operations in place, and map each old name to a new one.
+
+        If several operations differed only in their data, one of them stays, and the others map to its name.
+        """
         pairs = list(zip(self._catalog.operations, operations, strict=True))
         by_route = {(new.origin, new.route): new for old, new in pairs if old.key == new.key}
-        taken, hidden = {operation.name for operation in operations}, set(map(singular, self._hidden_words))
-        firsts = {}
+        taken = {operation.name for operation in operations}
+        hidden_words = set(map(singular, self._hidden_words))
+        kept_by_old_name = {}
         for old, new in pairs:
-            first = firsts[old.name] = new if old.key == new.key else by_route.setdefault((new.origin, new.route), new)
-            if first is not new:
-                first.effect = new.effect if first.effect == "read" else first.effect
+            kept = new if old.key == new.key else by_route.setdefault((new.origin, new.route), new)
+            kept_by_old_name[old.name] = kept
+            if kept is not new:
+                if kept.effect == "read":  # it stays a read only if all its duplicates are reads
+                    kept.effect = new.effect
             elif not new.evidence.declared:
-                self._reword(new, taken, hidden)
-        return {name: first.name for name, first in firsts.items()}
+                self._scrub_wording(new, taken, hidden_words)
+        return {name: kept.name for name, kept in kept_by_old_name.items()}
 
-    def _reword(self, operation: Operation, taken: set[str], hidden: set[str]) -> None:
-        """Its name, summary and tag were made from a route that may have held data."""
-        binding, selector = operation.binding, operation.name.partition("_by_")[2]
+    def _scrub_wording(self, operation: Operation, taken: set[str], hidden_words: set[str]) -> None:
+        """Remove data from the name, summary and tag, in place. They were made from a route that may have held some."""
+        binding = operation.binding
+        selector = operation.name.partition("_by_")[2]
         words = split_words(f"{unquote(operation.path)} {binding.call} {binding.envelope} {selector}")
-        own = {form for word in set(words) for form in (word, singular(word), plural(word))}
+        route_words = {form for word in set(words) for form in (word, singular(word), plural(word))}
 
         def is_leak(word: str) -> bool:
-            if word in own or is_reserved(word):
+            if word in route_words or is_reserved(word):
                 return False
-            # The route may have become a template in an earlier run, while the name stayed.
-            is_stray = not is_word(word) and not _DIGEST.fullmatch(word) and not operation.evidence.bundled
-            return singular(word) in hidden or is_stray
+            # An earlier run may have turned the segment into a parameter, but kept the name.
+            is_leftover = not is_word(word) and not _DIGEST_WORD.fullmatch(word) and not operation.evidence.bundled
+            return singular(word) in hidden_words or is_leftover
 
-        def without_leaks(text: str, separator: str) -> str:
+        def drop_leaks(text: str, separator: str) -> str:
             return separator.join(word for word in text.split(separator) if not any(map(is_leak, split_words(word))))
 
-        operation.summary = without_leaks(operation.summary, " ") or operation.method.capitalize()
-        operation.tag = without_leaks(operation.tag, " ") or "general"
-        name = without_leaks(operation.name, "_")
+        operation.summary = drop_leaks(operation.summary, " ") or operation.method.capitalize()
+        operation.tag = drop_leaks(operation.tag, " ") or "general"
+        name = drop_leaks(operation.name, "_")
         if name != operation.name and not self._vocabulary.is_declared(operation.name):
             operation.name = unused(name or operation.method.lower(), taken)
 
-    def _origins(self) -> dict[str, str]:
-        """The site's own address stays. A host that takes no credential may itself be one, as a webhook's is."""
-        vocabulary, operations = self._vocabulary, self._catalog.operations
+    # Origins and security schemes
+
+    def _scrub_origins(self) -> dict[str, str]:
+        """Map each origin to its published form. The site's own origins do not change."""
+        operations = self._catalog.operations
         counts = Counter(operation.origin for operation in operations)
-        most = max(counts.values(), default=0)
-        largest = [origin for origin, count in counts.items() if count == most]
-        own = {*vocabulary.recorded.page_origins, *(largest if len(largest) == 1 else ())}
-        own |= {operation.origin for operation in operations if not operation.samples or operation.evidence.declared}
-        guarded = {operation.origin for operation in operations if operation.security}
+        highest_count = max(counts.values(), default=0)
+        busiest = [origin for origin, count in counts.items() if count == highest_count]
+        unchanged = set(self._vocabulary.recorded.page_origins)
+        if len(busiest) == 1:
+            unchanged.update(busiest)
+        unchanged |= {
+            operation.origin for operation in operations if not operation.samples or operation.evidence.declared
+        }
+        with_credentials = {operation.origin for operation in operations if operation.security}
+        origins = {origin: origin for origin in counts}
+        for origin in counts.keys() - unchanged:
+            origins[origin] = self._scrub_origin(origin, takes_credentials=origin in with_credentials)
+        return origins
 
-        def shown(origin: str) -> str:
-            def is_hidden(label: str) -> bool:
-                is_token = holds_token(label) and not vocabulary.scanner.holds_secret(label)
-                return vocabulary.is_private(label) and not is_token if origin in guarded else vocabulary.is_data(label)
+    def _scrub_origin(self, origin: str, *, takes_credentials: bool) -> str:
+        """Redact the subdomains. The name of a host that takes no credential may itself be one, as for a webhook."""
+        vocabulary = self._vocabulary
 
-            scheme, _, address = origin.partition("://")
-            prefix = address.rsplit(".", 2)[0] if address.count(".") > 1 else ""
-            masked = ".".join(vocabulary.masked(label, PLACEHOLDER, is_hidden) for label in prefix.split("."))
-            if origin in own or masked == prefix:
-                return origin
-            # No such host can exist, so that a call never goes to a stranger.
-            return f"{scheme}://{masked}{address.partition(':')[0][len(prefix) :]}.invalid"
+        def must_hide(label: str) -> bool:
+            if not takes_credentials:
+                return vocabulary.is_data(label)
+            is_only_random = holds_token(label) and not vocabulary.scanner.holds_secret(label)
+            return vocabulary.is_private(label) and not is_only_random
 
-        return {origin: shown(origin) for origin in counts}
+        scheme, _, authority = origin.partition("://")
+        subdomain = authority.rsplit(".", 2)[0] if authority.count(".") > 1 else ""
+        new_subdomain = ".".join(redact_parts(label, _PLACEHOLDER, must_hide) for label in subdomain.split("."))
+        if new_subdomain == subdomain:
+            return origin
+        domain = authority.partition(":")[0][len(subdomain) :]
+        # No host under `.invalid` can exist, so a call never goes to a stranger.
+        return f"{scheme}://{new_subdomain}{domain}.invalid"
 
-    def _schemes(self) -> dict[str, tuple[str, SecurityScheme]]:
-        """By its old name, each scheme's new name and form. `*` stands for the part of a key that varies."""
-        vocabulary, taken = self._vocabulary, set(self._catalog.security)
+    def _scrub_schemes(self) -> dict[str, _NamedScheme]:
+        """Map each scheme's old name to its new name and form. In a key, `*` stands for the part that varies."""
+        vocabulary = self._vocabulary
+        taken = set(self._catalog.security)
         schemes = {}
         for name, scheme in self._catalog.security.items():
             key = scheme.key
             if scheme.location == "cookie" and not vocabulary.is_declared(key):
-                key = _without_user(key, vocabulary)
-            key = re.sub(r"\*(?:[._-]\*)+", "*", vocabulary.masked(key, "*", vocabulary.is_private))
+                key = _scrub_cookie_name(key, vocabulary)
+            key = redact_parts(key, "*", vocabulary.is_private)
+            key = re.sub(r"\*(?:[._-]\*)+", "*", key)
             if key == scheme.key and not vocabulary.is_private(name):
-                schemes[name] = name, scheme
+                schemes[name] = _NamedScheme(name, scheme)
             else:
-                label = "_".join((*split_words(key), scheme.location))
-                schemes[name] = unused(label, taken), replace(scheme, key=key)
+                new_name = unused("_".join((*split_words(key), scheme.location)), taken)
+                schemes[name] = _NamedScheme(new_name, replace(scheme, key=key))
         return schemes
 
-    def _sign_in(
-        self, sign_in: SignIn, names: dict[str, str], schemes: dict[str, tuple[str, SecurityScheme]]
-    ) -> SignIn:
-        keys = {self._catalog.security[name].key: scheme.key for name, (_, scheme) in schemes.items()}
+    def _update_sign_in(self, sign_in: SignIn, names: dict[str, str], schemes: dict[str, _NamedScheme]) -> SignIn:
+        """Point the sign-in at the new names of its operation, schemes and keys."""
+        new_keys = {self._catalog.security[old_name].key: new.scheme.key for old_name, new in schemes.items()}
         tokens = [
-            replace(token, key=keys.get(token.key, token.key), scheme=schemes[token.scheme][0])
+            replace(token, key=new_keys.get(token.key, token.key), scheme=schemes[token.scheme].name)
             for token in sign_in.tokens
             if token.scheme in schemes
         ]
         return replace(sign_in, operation=names.get(sign_in.operation, sign_in.operation), tokens=tokens)
 
 
-def _without_user(cookie: str, vocabulary: Vocabulary) -> str:
-    """A cookie's name that holds an id is made for each client or user, so its unknown words are values too."""
-    first, *rest = re.split(r"([._-])", cookie)
-    if any(map(holds_token, rest)) or cookie.count(".") >= 3 or "%" in cookie:
-        is_known = (all(map(is_interface_word, plain_words(part))) and "%" not in part for part in rest)
-        cookie = first + "".join(part if known else "*" for part, known in zip(rest, is_known, strict=True))
-    return vocabulary.masked(cookie, "*", vocabulary.is_data if "." in cookie else vocabulary.is_someone)
+def _split_suffix(segment: str) -> tuple[str, str]:
+    """Return the decoded segment, and apart from it a suffix that would stay after a parameter: `.json`, `:cancel`."""
+    match = _WITH_SUFFIX.fullmatch(segment)
+    stem, suffix = match.groups("") if match else (segment, "")
+    if suffix in (".json", ".xml") or suffix.startswith(":"):
+        return unquote(stem), suffix
+    return unquote(segment), ""
 
 
-def _is_unrecorded(operation: Operation, schema: Schema) -> bool:
-    return not operation.samples or is_stated(operation, schema)
+def _scrub_cookie_name(name: str, vocabulary: Vocabulary) -> str:
+    """Redact a cookie's name. One that holds an id is made for each user, so its unknown words are values too."""
+    first, *other_parts = re.split(r"([._-])", name)
+    if any(map(holds_token, other_parts)) or name.count(".") >= _MIN_DOTS_IN_PERSONAL_COOKIE or "%" in name:
+        name = first
+        for part in other_parts:
+            is_known = "%" not in part and all(map(is_interface_word, plain_words(part)))
+            name += part if is_known else "*"
+    return redact_parts(name, "*", vocabulary.is_data if "." in name else vocabulary.names_someone)
 
 
-def _with_renamed_fields(schema: Schema, renamed: dict[str, str]) -> Schema:
+def _rename_fields(schema: Schema, new_names: dict[str, str]) -> Schema:
     changed = dict(schema)
     if "properties" in schema:
-        changed["properties"] = {renamed.get(key, key): child for key, child in schema["properties"].items()}
+        changed["properties"] = {new_names.get(key, key): child for key, child in schema["properties"].items()}
     if "required" in schema:
-        changed["required"] = [renamed.get(key, key) for key in schema["required"]]
+        changed["required"] = [new_names.get(key, key) for key in schema["required"]]
     return changed

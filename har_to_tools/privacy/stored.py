@@ -1,4 +1,4 @@
-"""Taking out of a stored catalog what should never have been published."""
+"""Remove from a stored catalog the data that an earlier run should not have published."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,74 +6,98 @@ from urllib.parse import unquote
 
 from har_to_tools.catalog.descriptions import Proposals
 from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import alternatives, resolved
-from har_to_tools.privacy.scrubbing import Scrubbed, scrubbed
+from har_to_tools.privacy.removal import resolve_first_option
+from har_to_tools.privacy.scrubbing import ScrubResult, scrubbed
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.spelling import plain_words
 
+_ANY_PARAMETER = "{}"
+_REQUEST = 0  # stands in for a status, so that request bodies and responses can share a dict
 
-def without_leaks(stored: Catalog, fresh: Catalog, vocabulary: Vocabulary, folder: Path) -> Scrubbed:
-    """`fresh` and `vocabulary` are of the new run. A model's descriptions that repeat a leak are deleted with it."""
-    shown_to_vary = {name for name in _varying(stored, fresh) if not all(map(is_interface_word, plain_words(name)))}
-    result = scrubbed(stored, vocabulary.with_data(shown_to_vary))
+
+def without_leaks(stored: Catalog, fresh: Catalog, vocabulary: Vocabulary, folder: Path) -> ScrubResult:
+    """Scrub the stored catalog, with the new run's `fresh` catalog and `vocabulary` as the evidence.
+
+    This also deletes from `folder` each description, written by a model, that repeats a leak.
+    """
+    names = {name for name in _find_former_values(stored, fresh) if not all(map(is_interface_word, plain_words(name)))}
+    result = scrubbed(stored, vocabulary.with_data(names))
     if result.hidden_words:
         Proposals.load(folder).forget(result.hidden_words, folder)
     return result._replace(catalog=vocabulary.scanner.redacted(result.catalog))
 
 
-def _varying(stored: Catalog, fresh: Catalog) -> Iterator[str]:
-    """The record may be gone, and its name with it. But where it stood, the new run has a parameter or a map."""
-    by_shape: dict[tuple[str, str, int], list[Operation]] = {}
+def _find_former_values(stored: Catalog, fresh: Catalog) -> Iterator[str]:
+    """Yield the stored path segments and keys in whose position the new run has a parameter or a map.
+
+    This finds the name of a record even if the record is gone, and so is not in the new recording.
+    """
     by_route = {operation.route: operation for operation in fresh.operations}
+    templates: dict[tuple[str, str, int], list[Operation]] = {}
     for operation in fresh.operations:
-        if "{" in operation.path:
-            by_shape.setdefault(_shape(operation), []).append(operation)
-    for old in (operation for operation in stored.operations if operation.samples and not operation.evidence.declared):
+        if "{" in operation.path and operation.samples:
+            templates.setdefault(_template_group(operation), []).append(operation)
+
+    for old in stored.operations:
+        if not old.samples or old.evidence.declared:
+            continue
         new = by_route.get(old.route)
-        for candidate in () if new else by_shape.get(_shape(old), ()):
-            pairs = zip(SLOT.sub("{}", old.path).split("/"), SLOT.sub("{}", candidate.path).split("/"), strict=True)
-            differing = [(segment, other) for segment, other in pairs if segment != other]
-            if all(other == "{}" for _, other in differing) and candidate.samples:
-                yield from (unquote(segment) for segment, _ in differing)
-                new = candidate
+        if not new:
+            for template in templates.get(_template_group(old), ()):
+                values = _match_template(old.path, template.path)
+                if values is not None:
+                    yield from values
+                    new = template
         if new:
+            old_bodies, new_bodies = _bodies_of(old), _bodies_of(new)
             compared: set[int] = set()
-            for before, after in zip(_bodies(old, new), _bodies(new, old), strict=True):
-                yield from _former_entries(before, stored, after, fresh, compared)
+            for key in sorted(old_bodies.keys() & new_bodies.keys()):
+                yield from _find_former_map_keys(old_bodies[key], stored, new_bodies[key], fresh, compared)
 
 
-def _shape(operation: Operation) -> tuple[str, str, int]:
+def _template_group(operation: Operation) -> tuple[str, str, int]:
+    """A key that is equal for an operation and any template that may cover it."""
     return operation.method, operation.binding.call, operation.path.count("/")
 
 
-def _bodies(operation: Operation, other: Operation) -> list[Schema]:
-    """Those that `other` has too, in one order."""
+def _match_template(path: str, template: str) -> list[str] | None:
+    """Return the segments of the path that are parameters in the template, or None if the path does not match."""
+    segments = SLOT.sub(_ANY_PARAMETER, path).split("/")
+    template_segments = SLOT.sub(_ANY_PARAMETER, template).split("/")
+    values = []
+    for segment, template_segment in zip(segments, template_segments, strict=True):
+        if segment == template_segment:
+            continue
+        if template_segment != _ANY_PARAMETER:
+            return None
+        values.append(unquote(segment))
+    return values
 
-    def by_place(operation: Operation) -> dict[tuple[int, str], Schema]:
-        responses = {
-            (response.status, media): body
-            for response in operation.responses
-            for media, body in response.content.items()
-        }
-        return responses | {(0, media): body for media, body in operation.body.items()}
 
-    own = by_place(operation)
-    return [own[place] for place in sorted(own.keys() & by_place(other).keys())]
+def _bodies_of(operation: Operation) -> dict[tuple[int, str], Schema]:
+    """The schemas of the request and response bodies, by status and media type."""
+    bodies: dict[tuple[int, str], Schema] = {}
+    for response in operation.responses:
+        bodies |= {(response.status, media): schema for media, schema in response.content.items()}
+    return bodies | {(_REQUEST, media): schema for media, schema in operation.body.items()}
 
 
-def _former_entries(old: Schema, stored: Catalog, new: Schema, fresh: Catalog, compared: set[int]) -> Iterator[str]:
-    old = resolved(next(iter(alternatives(old)), old), stored.schemas)
-    new = resolved(next(iter(alternatives(new)), new), fresh.schemas)
-    if id(old) in compared:
+def _find_former_map_keys(
+    old: Schema, stored: Catalog, new: Schema, fresh: Catalog, compared: set[int]
+) -> Iterator[str]:
+    """Yield the properties of the old schema that the new one lacks, wherever the new one is a map."""
+    old = resolve_first_option(old, stored.schemas)
+    new = resolve_first_option(new, fresh.schemas)
+    if id(old) in compared:  # a type may be recursive
         return
     compared.add(id(old))
-    fields = new.get("properties", {})
+    new_properties = new.get("properties", {})
     for key, child in old.get("properties", {}).items():
-        if key in fields:
-            yield from _former_entries(child, stored, fields[key], fresh, compared)
+        if key in new_properties:
+            yield from _find_former_map_keys(child, stored, new_properties[key], fresh, compared)
         elif "additionalProperties" in new:
             yield key
     for keyword in ("items", "additionalProperties"):
         if isinstance(old.get(keyword), dict) and isinstance(new.get(keyword), dict):
-            yield from _former_entries(old[keyword], stored, new[keyword], fresh, compared)
+            yield from _find_former_map_keys(old[keyword], stored, new[keyword], fresh, compared)

@@ -1,0 +1,159 @@
+"""Describe an operation's parameters, and its bodies in each media type."""
+
+from har_to_tools.catalog.model import Parameter, Schema
+from har_to_tools.catalog.schemas import ALWAYS_SEEN
+from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.routes import WILDCARDS, Route, Slot
+from har_to_tools.infer.schemas import MIN_SAMPLES_FOR_REQUIRED, SchemaWriter
+from har_to_tools.infer.segments import MISSING_VALUES
+from har_to_tools.infer.shape import Shape, ValueBudget
+from har_to_tools.words.fields import PAGING, is_id_name, nouns
+from har_to_tools.words.sensitive import is_csrf_name
+from har_to_tools.words.splitting import is_plural, split_words
+
+_CACHE_BUSTERS = ("_", "_t", "_ts", "_dc", "nocache", "cachebuster")
+# Header values that servers check for, and that are safe to publish.
+_FIXED_HEADER_VALUES = ("true", "1", "XMLHttpRequest", "fetch")
+
+
+def describe_parameters(route: Route, writer: SchemaWriter) -> list[Parameter]:
+    return [
+        *(_describe_path_parameter(parameter, writer) for parameter in route.parameters),
+        *_describe_query(route.endpoint, writer),
+        *_describe_headers(route.endpoint),
+    ]
+
+
+def _describe_path_parameter(parameter: Slot, writer: SchemaWriter) -> Parameter:
+    values = [value for value in parameter.values if value not in (*WILDCARDS, *MISSING_VALUES)]
+    shape = Shape("path")
+    shape.add_column(values or ["any"], ValueBudget())  # without a real value, the type is a plain string
+    schema = writer.write(shape, as_text=True)
+    if wildcard := next((value for value in parameter.values if value in WILDCARDS), None):
+        schema = {"type": "string", "description": f"`{wildcard}` stands for all."}
+    elif schema["type"] in ("number", "boolean"):
+        schema = {"type": "string"}
+    elif examples := writer.suggestions.choose(parameter.name, parameter.values):
+        schema["examples"] = examples
+    return Parameter(parameter.name, "path", schema, required=True)
+
+
+def _describe_query(endpoint: Endpoint, writer: SchemaWriter) -> list[Parameter]:
+    record = endpoint.query.record
+    if record is None:
+        return []
+    parameters = []
+    for name, shape in sorted(record.properties.items()):
+        if not name or name.lower() in _CACHE_BUSTERS:
+            continue
+        is_always_sent = record.count >= MIN_SAMPLES_FOR_REQUIRED and shape.count == record.count
+        # A UI sends its paging and filters every time, although the API does not need them.
+        is_id_or_search = (is_id_name(name) or name in ("q", "query")) and PAGING.isdisjoint(nouns(name))
+        required = is_always_sent and is_id_or_search and "" not in shape.values
+        if _is_comma_separated_list(name, shape):
+            parameters.append(Parameter(name, "query", {"type": "array", "items": {"type": "integer"}}, required, True))
+        else:
+            parameters.append(Parameter(name, "query", writer.write(shape, as_text=True), required))
+    return parameters
+
+
+def _is_comma_separated_list(name: str, shape: Shape) -> bool:
+    """Whether the parameter is sent like `ids=1,2`."""
+    if "integers" not in shape.formats or "integer" in shape.formats or list in shape.types:
+        return False
+    words = split_words(name)
+    return bool(words) and is_plural(words[-1]) and any("," in str(value) for value in shape.values)
+
+
+def _describe_headers(endpoint: Endpoint) -> list[Parameter]:
+    record = endpoint.headers.record
+    if record is None:
+        return []
+    parameters = []
+    for name, shape in sorted(record.properties.items()):
+        schema: Schema = {"type": "string"}
+        values = list(map(str, shape.values))
+        if len(values) == 1 and values[0] in _FIXED_HEADER_VALUES:
+            schema["enum"] = values
+        parameters.append(Parameter(name, "header", schema))
+    return parameters
+
+
+def describe_request_body(endpoint: Endpoint, writer: SchemaWriter, *, reads: bool) -> dict[str, Schema]:
+    """Return the schema of the request body for each media type. CSRF tokens are removed from the endpoint's shapes."""
+    schemas = {}
+    for media, shape in sorted(endpoint.bodies.items()):
+        if media == ANY_MEDIA and len(endpoint.bodies) > 1:
+            continue
+        if shape.record:
+            for key in list(filter(is_csrf_name, shape.record.properties)):
+                del shape.record.properties[key]
+        schema = describe_body(media, shape, writer)
+        schemas[media] = _require_only_ids(schema) if reads else schema
+    if endpoint.call.declared is not None:
+        return {JSON: _merge_with_declared(endpoint.call.declared, schemas.get(JSON, {}))}
+    return schemas
+
+
+def describe_body(media: str, shape: Shape, writer: SchemaWriter) -> Schema:
+    """Return the schema of a request or response body in one media type."""
+    if not shape.types:  # no sample could be decoded
+        if is_json(media) or media in (FORM, MULTIPART, ANY_MEDIA):
+            return {}
+        return {"type": "string"} if is_textual(media) else {"type": "string", "format": "binary"}
+    if is_xml(media) and shape.record and len(shape.record.properties) == 1:
+        ((root_name, content),) = shape.record.properties.items()
+        return _mark_xml_attributes(writer.write(content, as_text=True)) | {"xml": {"name": root_name}}
+    return writer.write(shape, as_text=media in (FORM, MULTIPART))
+
+
+def _mark_xml_attributes(schema: Schema) -> Schema:
+    """Turn the properties named like `@id` into OpenAPI's notation for XML attributes."""
+    if "items" in schema:
+        return schema | {"items": _mark_xml_attributes(schema["items"])}
+    if "properties" not in schema:
+        return schema
+    new_names = {}
+    properties = {}
+    for key, child in schema["properties"].items():
+        name, marked = key, _mark_xml_attributes(child)
+        if key.startswith("@"):
+            attribute = key[1:]
+            marked = marked | {"xml": {"name": attribute, "attribute": True}}
+            if attribute not in schema["properties"]:  # an element may have the same name
+                name = attribute
+        new_names[key] = name
+        properties[name] = marked
+    changed = schema | {"properties": properties}
+    if "required" in schema:
+        changed["required"] = [new_names[key] for key in schema["required"]]
+    return changed
+
+
+def _require_only_ids(schema: Schema, *, is_top_level: bool = True) -> Schema:
+    """Make all but the top-level ids optional. A UI sends the same fields with every search, needed or not."""
+    relaxed = {key: value for key, value in schema.items() if key not in ("required", ALWAYS_SEEN)}
+    if "properties" in schema:
+        relaxed["properties"] = {
+            key: _require_only_ids(child, is_top_level=False) for key, child in schema["properties"].items()
+        }
+    if is_top_level and (ids := list(filter(is_id_name, schema.get("required", ())))):
+        relaxed["required"] = ids
+    return relaxed
+
+
+def _merge_with_declared(declared: Schema, observed: Schema) -> Schema:
+    """Add the observed schemas of input objects to the variables that the call's document declares.
+
+    The document gives the types of scalars and says what is required. Only the samples show the inside of an object.
+    """
+    observed_properties = observed.get("properties", {})
+    properties = {}
+    for name, schema in declared["properties"].items():
+        has_type = "type" in schema.get("items", schema)
+        if has_type or not observed_properties.get(name):
+            properties[name] = schema
+        else:
+            properties[name] = observed_properties[name] | {"description": schema["description"]}
+    return declared | {"properties": properties}

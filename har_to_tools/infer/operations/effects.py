@@ -1,0 +1,69 @@
+"""Gather the evidence from which the `safety` package decides whether a route reads or writes."""
+
+from collections.abc import Iterator
+
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.routes import Route
+from har_to_tools.infer.segments import PARAMETER, join_segments, looks_like_value
+from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.safety.classify import classify
+from har_to_tools.safety.operations import Recorded, is_destructive, only_acknowledges, recorded_effect
+from har_to_tools.safety.urls import ID, with_segments
+from har_to_tools.safety.verdict import Effect, Grade, Verdict, worst
+from har_to_tools.safety.words import Sense, said_by
+
+
+def infer_effect(route: Route, vocabulary: Vocabulary) -> Effect:
+    endpoints = route.endpoints
+    return recorded_effect(
+        Recorded(
+            route.endpoint.method,
+            worst((*_classify_requests(route), *_classify_path_values(route, vocabulary))),
+            observed=sum(endpoint.observed for endpoint in endpoints),
+            held=sum(endpoint.held for endpoint in endpoints),
+            gives_data=any(map(_returns_data, endpoints)),
+            creates=any(201 in endpoint.statuses for endpoint in endpoints),
+            notes=[endpoint.crawl_notes for endpoint in endpoints],
+        )
+    )
+
+
+def destroys_records(route: Route) -> bool:
+    endpoint = route.endpoint
+    return is_destructive(endpoint.method, (*route.segments[-2:], endpoint.call.name, *endpoint.call.root_fields))
+
+
+def _classify_requests(route: Route) -> Iterator[Verdict]:
+    """Classify each kept request. If it is not a read as it was sent, classify it again without its path's values."""
+    path = join_segments([ID if segment == PARAMETER else segment for segment in route.segments])
+    template = [segment for segment in path.split("/") if segment]
+    for endpoint in route.endpoints:
+        for request, call in endpoint.kept_requests:
+            # The value of a parameter may show that the request reads, as in `/count-by/day`.
+            as_sent = classify(request, call)
+            yield as_sent if as_sent.grade <= Grade.READS else classify(with_segments(request, template), call)
+
+
+def _classify_path_values(route: Route, vocabulary: Vocabulary) -> Iterator[Verdict]:
+    """Yield a doubt for each value of a path parameter that is a write verb, unless the recording has it as an id.
+
+    So a record named `cleanup-delete` does not make its route a write.
+    """
+    for parameter in route.parameters:
+        for value in parameter.values:
+            # Any previous segment but `api` will do: it only matters for version numbers.
+            is_id = looks_like_value(value, "-") or value in vocabulary.recorded.ids
+            if not is_id and said_by(value).sense is Sense.WRITE:
+                yield Verdict(Grade.UNKNOWN, "a path parameter may choose the handler")
+
+
+def _returns_data(endpoint: Endpoint) -> bool:
+    """Whether a successful response has more than an acknowledgement such as `{"ok": true}`."""
+    for (status, media), shape in endpoint.responses.items():
+        if status >= 300:
+            continue
+        positions = [keys for keys, _ in shape.walk() if keys]
+        is_flat_json = "json" in media and list not in shape.types and all(len(keys) == 1 for keys in positions)
+        if not is_flat_json or not only_acknowledges(str(keys[0]) for keys in positions):
+            return True
+    return False

@@ -1,0 +1,296 @@
+"""Decide from evidence which path segments are parameters.
+
+The collector has already replaced the segments that look like ids. What is left are names, such as `billing` in
+`/dags/billing/tasks`. There are two kinds of evidence for them: the fields in which the name occurs (`Templater`), and
+the structure of the routes and responses around it (the functions after that class).
+"""
+
+import re
+from collections.abc import Iterable
+from itertools import combinations
+
+from har_to_tools.infer.occurrences import Occurrence, OccurrencesByValue, is_plural_name
+from har_to_tools.infer.paths.tree import PathNode, PathPrefix
+from har_to_tools.infer.segments import NO_SLASH, PARAMETER, is_name_segment
+from har_to_tools.infer.shape import ARRAY_ITEM, KeyPath
+from har_to_tools.privacy.scrubbing import is_data_segment
+from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.fields import nouns
+from har_to_tools.words.lexicon import ORGANISATIONS, PEOPLE, is_common, is_common_word, is_reserved
+from har_to_tools.words.sensitive import is_personal_name
+from har_to_tools.words.splitting import PROGRAMMED, looks_like_identifier, split_words, wordset
+from har_to_tools.words.verbs import read_verb, verb_words, write_verb
+
+# The segment after one of these is a tenant's name. Such a name may also start a path.
+_TENANTS = PEOPLE | ORGANISATIONS | wordset("team namespace username login")
+_MAX_COMPARED_SIBLINGS = 60
+_MIN_RESPONSE_SIMILARITY = 0.7
+_RECORD_NAME = re.compile(r"[a-z]{2}\d+$|\.\w{2,4}$|[^\x00-\x7f]")  # `web01`, `a.pdf`, or not ASCII
+_VERSIONED_NAME = re.compile(r"v\d+$|oauth|s3")
+_LOGIN_NAME = re.compile(r"\d$|\.")
+
+Template = tuple[str, ...]
+
+
+class Templater:
+    """Merges the names in one origin's path tree that are really values into parameters."""
+
+    def __init__(self, occurrences: OccurrencesByValue, vocabulary: Vocabulary) -> None:
+        self._occurrences = occurrences
+        self._vocabulary = vocabulary
+        self._known_ids: dict[str, set[str]] = {}  # names that are certainly ids somewhere, and what they identify
+
+    def apply(self, root: PathNode, forced: list[Template]) -> None:
+        """Change the tree in place. `forced` are the user's templates, which override the evidence."""
+        self._find_known_ids(root, PathPrefix())
+        # Use the direct evidence everywhere first. Ids that remained below two names would make the names look similar.
+        self._merge_values(root, PathPrefix(), forced, use_structure=False)
+        self._merge_values(root, PathPrefix(), forced, use_structure=True)
+
+    def _find_known_ids(self, node: PathNode, prefix: PathPrefix) -> None:
+        for segment, child in node.children.items():
+            if segment == PARAMETER:
+                for value in child.values:
+                    if not looks_like_identifier(value):
+                        self._known_ids.setdefault(value, set()).add(prefix.last_noun)
+            elif segment[0] != NO_SLASH and self._is_certain_id(segment, child, prefix):
+                self._known_ids.setdefault(segment, set()).add(prefix.last_noun)
+            self._find_known_ids(child, prefix.extend(segment))
+
+    def _merge_values(self, node: PathNode, prefix: PathPrefix, forced: list[Template], *, use_structure: bool) -> None:
+        """Merge the children that are values into the node's parameter, then do the same for each child."""
+        depth = len(prefix.segments)
+        forced = [template for template in forced if len(template) > depth]
+        forced_segments = {template[depth] for template in forced}
+        names = {
+            segment: child
+            for segment, child in node.children.items()
+            if is_name_segment(segment) and segment not in forced_segments
+        }
+
+        def merge(values: Iterable[str]) -> None:
+            for value in list(values):  # decide on all of them before the tree changes
+                parameter = node.children.setdefault(PARAMETER, PathNode())
+                parameter.add_values([value])
+                parameter.merge(node.children.pop(value))
+                del names[value]
+
+        forced_endings = [template[depth + 1 :] for template in forced if template[depth] == PARAMETER]
+        merge(name for name, child in names.items() if any(_has_path(child, ending) for ending in forced_endings))
+        merge(name for name, child in names.items() if self._is_parameter(name, child, node, prefix))
+        if use_structure:
+            merge(_find_interchangeable(names, prefix))
+            if parameter := node.children.get(PARAMETER):
+                if not prefix.is_root:
+                    merge(name for name in names if self._is_listed_with(name, parameter))
+                merge(name for name, child in names.items() if _behaves_like(name, child, parameter, prefix))
+
+        for segment, child in node.children.items():
+            matching = [template for template in forced if template[depth] == segment]
+            self._merge_values(child, prefix.extend(segment), matching, use_structure=use_structure)
+
+    def _is_certain_id(self, segment: str, node: PathNode, prefix: PathPrefix) -> bool:
+        if prefix.is_root or segment in ("me", "self", "current"):
+            return False
+        return self._is_called_an_id(segment, node, prefix) or _is_tenant_name(segment, node, prefix)
+
+    def _is_called_an_id(self, segment: str, node: PathNode, prefix: PathPrefix) -> bool:
+        """Whether the app itself gives the segment as an id of the thing that the path is about."""
+        occurrences = self._occurrences.get(segment)
+        if not occurrences:
+            return False
+        endpoints_below = set(node.all_endpoints())
+        is_everyday_word = is_common(segment)
+        for occurrence in occurrences:
+            is_echo = occurrence.endpoint in endpoints_below
+            if prefix.is_about(occurrence) and (occurrence.is_id or occurrence.entity == nouns(occurrence.field)):
+                # A route's own response may repeat the route's name. A list from another route would not.
+                is_convincing = not is_echo or not is_everyday_word or prefix.ends_with_collection
+                if is_convincing and not (is_reserved(segment) and _is_action(node)):
+                    return True
+            elif is_echo and occurrence.is_id and occurrence.is_top_level and occurrence.endpoint in node.endpoints:
+                is_id_position = is_personal_name(occurrence.field) or prefix.ends_with_collection
+                if not is_everyday_word or (is_id_position and not is_reserved(segment)):
+                    return True
+        return False
+
+    def _is_parameter(self, segment: str, node: PathNode, parent: PathNode, prefix: PathPrefix) -> bool:
+        """Whether there is direct evidence that the segment is a value."""
+        previous = prefix.segments[-1] if prefix.segments else ""
+        following = [child if is_name_segment(child) else "{}" for child in node.children]
+        if is_data_segment(segment, previous, following, self._vocabulary):
+            return True
+        if self._is_certain_id(segment, node, prefix) or self._is_part_of_full_name(segment, node, parent):
+            return True
+        if is_reserved(segment):  # a record may be named `load` or `default`
+            is_known_here = not self._known_ids.get(segment, set()).isdisjoint(nouns(prefix.last_name))
+            return prefix.ends_with_collection and is_known_here and not _is_action(node)
+        return prefix.ends_with_selector or self._is_probable_id(segment, node, parent, prefix)
+
+    def _is_probable_id(self, segment: str, node: PathNode, parent: PathNode, prefix: PathPrefix) -> bool:
+        """Weigh the weaker evidence: the segment is an id somewhere else, or it is where an id usually is."""
+        is_everyday_word = is_common(segment)
+        is_plural = is_plural_name(segment)
+        entities = self._known_ids.get(segment, set())
+        id_occurrences = self._id_occurrences(segment)
+        if prefix.is_root:  # only a tenant's name can start a path
+            entities = entities | {word for occurrence in id_occurrences for word in occurrence.entity[-1:]}
+            return not is_everyday_word and not is_plural and not entities.isdisjoint(_TENANTS)
+        if entities and (not is_everyday_word or self._has_second_sign(segment, node, parent, entities)):
+            return True
+        if PROGRAMMED.search(segment):
+            return False
+        if "." in segment and id_occurrences:
+            return True
+        if is_everyday_word and (is_plural or not prefix.ends_with_collection):
+            return False
+        if id_occurrences and not is_everyday_word and not is_plural and not _is_action(node, segment):
+            return True
+        if prefix.last_noun in _TENANTS and not prefix.ends_with_parameter and not prefix.ends_with_collection:
+            return bool(_LOGIN_NAME.search(segment)) or (node.methods == {"GET"} and _returns_person(node))
+        return prefix.ends_with_collection and _is_used_like_id(segment, node)
+
+    def _id_occurrences(self, value: str) -> list[Occurrence]:
+        return [occurrence for occurrence in self._occurrences.get(value, ()) if occurrence.is_id]
+
+    def _is_part_of_full_name(self, segment: str, node: PathNode, parent: PathNode) -> bool:
+        """Whether a response gives it with a neighbour as one id, like the repository name `acme/billing`."""
+        pairs = [f"{segment}/{child}" for child in node.children] + [f"{value}/{segment}" for value in parent.values]
+        return any(occurrence.in_response for pair in pairs for occurrence in self._id_occurrences(pair))
+
+    def _is_listed_with(self, segment: str, parameter: PathNode) -> bool:
+        """Whether one list of ids has both the segment and a value of the parameter beside it."""
+        if is_reserved(segment):
+            return False
+        id_lists: set[Occurrence] = set()
+        for value in parameter.values:
+            id_lists.update(occurrence for occurrence in self._id_occurrences(value) if ARRAY_ITEM in occurrence.keys)
+        return not id_lists.isdisjoint(self._occurrences.get(segment, ()))
+
+    def _has_second_sign(self, segment: str, node: PathNode, parent: PathNode, entities: set[str]) -> bool:
+        """Whether an everyday word that is an id of `entities` elsewhere shows a sign of being one here too."""
+        for sibling in parent.children:
+            if sibling != segment and entities & self._known_ids.get(sibling, set()):
+                return True
+        endpoints_below = set(node.all_endpoints())
+        for occurrence in self._occurrences.get(segment, ()):
+            if occurrence.endpoint in endpoints_below and entities.intersection(occurrence.entity[-1:]):
+                return True
+        # The request came from the record's own page, such as `/dags/billing`.
+        in_page_url = re.compile(rf"(?P<collection>[\w-]+)/{re.escape(segment)}(?![\w-])")
+        matches = (in_page_url.search(endpoint.referer) for endpoint in endpoints_below)
+        return any(match and entities.intersection(nouns(match["collection"])[-1:]) for match in matches)
+
+
+def _has_path(node: PathNode, template: Template) -> bool:
+    """Whether an endpoint below the node matches the template."""
+    if not template:
+        return bool(node.endpoints)
+    children = (child for segment, child in node.children.items() if template[0] in (segment, PARAMETER))
+    return any(_has_path(child, template[1:]) for child in children)
+
+
+def _is_tenant_name(segment: str, node: PathNode, prefix: PathPrefix) -> bool:
+    """Whether it is an unknown word after `/users` or `/org`. But `/user` and `/admin` are sections of an app."""
+    if is_reserved(segment) or PROGRAMMED.search(segment) or prefix.last_noun not in _TENANTS:
+        return False
+    after_tenants = prefix.ends_with_collection or (prefix.last_noun in ("org", "u") and not prefix.ends_with_parameter)
+    return after_tenants and not any(map(is_common_word, split_words(segment))) and not _is_action(node, segment)
+
+
+def _is_action(node: PathNode, segment: str = "") -> bool:
+    """Whether the node is a leaf that only receives POSTs, or a leaf whose segment starts with a verb."""
+    words = verb_words(segment)
+    starts_with_verb = len(words) > 1 and bool(write_verb(words[:1]) or read_verb(words[:1]))
+    return not node.children and (node.methods == {"POST"} or starts_with_verb)
+
+
+def _is_used_like_id(segment: str, node: PathNode) -> bool:
+    """Whether a segment after a collection is used like an id.
+
+    Examples: `/dags/billing/tasks`, `DELETE /pools/night`, `/hosts/web01` and `/files/a.pdf`.
+    """
+    if any(is_plural_name(child) and not is_reserved(child) for child in node.children):
+        return True
+    if is_common(segment):
+        return "DELETE" in node.methods
+    has_id_form = bool(_RECORD_NAME.search(segment)) and not _VERSIONED_NAME.search(segment)
+    is_not_found = bool(node.endpoints) and all(set(endpoint.statuses) == {404} for endpoint in node.endpoints)
+    is_changed = not node.methods.isdisjoint(("PUT", "PATCH", "DELETE"))
+    has_action = any(write_verb(verb_words(child)) not in (None, "create", "add", "new") for child in node.children)
+    is_record = node.methods == {"GET"} and not is_plural_name(segment) and _returns_record(node)
+    return has_id_form or is_not_found or is_changed or has_action or is_record
+
+
+def _top_level_fields(node: PathNode) -> list[str]:
+    return [str(keys[0]) for keys in node.response_keys() if len(keys) == 1]
+
+
+def _returns_record(node: PathNode) -> bool:
+    return any(nouns(name)[-1:] == ("id",) for name in _top_level_fields(node))
+
+
+def _returns_person(node: PathNode) -> bool:
+    return any(map(is_personal_name, _top_level_fields(node)))
+
+
+def _are_similar(first: set[KeyPath], second: set[KeyPath]) -> bool:
+    return len(first & second) / max(len(first | second), 1) >= _MIN_RESPONSE_SIMILARITY
+
+
+def _count_shared_nouns(first: PathNode, second: PathNode, *, below_noun: bool = False) -> int:
+    """Count the nouns that are below both nodes. `/user/list` and `/role/list` share only a verb, which is no sign."""
+    count = 0
+    for segment in first.children.keys() & second.children.keys():
+        is_noun = is_name_segment(segment) and not is_reserved(segment)
+        if is_noun:
+            count += 1
+        if is_noun or below_noun:
+            count += _count_shared_nouns(first.children[segment], second.children[segment], below_noun=True)
+    return count
+
+
+def _find_interchangeable(siblings: dict[str, PathNode], prefix: PathPrefix) -> list[str]:
+    """Find the siblings that have the same routes below them, or similar responses."""
+    if prefix.is_root:
+        return []
+    candidates = [name for name in siblings if not is_reserved(name) and not PROGRAMMED.search(name)]
+    candidates = candidates[:_MAX_COMPARED_SIBLINGS]
+    responses = {name: siblings[name].response_keys() for name in candidates if "GET" in siblings[name].methods}
+    interchangeable: dict[str, None] = {}
+    for first, second in combinations(candidates, 2):
+        if is_plural_name(first) and is_plural_name(second):
+            continue
+        shared_nouns = _count_shared_nouns(siblings[first], siblings[second])
+        if is_common(first) or is_common(second):  # an everyday word needs more evidence
+            is_match = shared_nouns >= 2
+        else:
+            keys = responses.get(first, set())
+            is_record = len(keys) >= 2 and (prefix.ends_with_collection or ("id",) in keys)
+            is_match = shared_nouns >= 1 or (is_record and _are_similar(keys, responses.get(second, set())))
+        if is_match:
+            interchangeable |= {first: None, second: None}
+    return list(interchangeable)
+
+
+def _behaves_like(segment: str, node: PathNode, parameter: PathNode, prefix: PathPrefix) -> bool:
+    """Whether a name has the same routes or responses as the parameter beside it."""
+    has_shared_child = bool(node.children.keys() & parameter.children.keys())
+    if segment == "-":  # it means "any" if the parameter's routes continue below it
+        return not prefix.is_root and has_shared_child
+    if is_reserved(segment) or PROGRAMMED.search(segment):
+        return False
+    shared_nouns = _count_shared_nouns(node, parameter)
+    if prefix.is_root:
+        return shared_nouns >= 2 and not is_common(segment)
+    takes_only_ids = all(map(looks_like_identifier, parameter.values))
+    if takes_only_ids and is_common(segment):
+        return False
+    if shared_nouns:
+        return True
+    name_keys, parameter_keys = node.response_keys(), parameter.response_keys()
+    if name_keys and parameter_keys:
+        return _are_similar(name_keys, parameter_keys)
+    shares_route = has_shared_child or bool(node.methods & parameter.methods)
+    is_collection = bool(name_keys) and is_plural_name(segment)
+    return shares_route and not takes_only_ids and not is_common(segment) and not is_collection

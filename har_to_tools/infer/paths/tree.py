@@ -1,0 +1,117 @@
+"""The recorded paths as a tree, and what a path prefix says about the next segment."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from har_to_tools.infer.endpoint import MAX_PATH_VALUES, Endpoint
+from har_to_tools.infer.occurrences import Occurrence, is_plural_name
+from har_to_tools.infer.segments import PARAMETER, is_name_segment
+from har_to_tools.infer.shape import ARRAY_ITEM, KeyPath
+from har_to_tools.words.fields import GENERIC_IDS, nouns
+from har_to_tools.words.lexicon import is_prefix
+from har_to_tools.words.splitting import split_words, wordset
+
+# In the plural, these group routes. They are not collections of records.
+_ROUTE_GROUPS = wordset("setting preference stat statistic metric analytic util tool action option method report")
+_KEY_NAMES = GENERIC_IDS | {"email", "username"}
+_COMPARED_ENDPOINTS = 4
+
+
+@dataclass(eq=False)
+class PathNode:
+    """One segment of a path, with everything that was recorded at and below it."""
+
+    children: dict[str, "PathNode"] = field(default_factory=dict)
+    endpoints: list[Endpoint] = field(default_factory=list)
+    values: dict[str, None] = field(default_factory=dict)  # for a parameter, the ordered set of its values
+
+    @property
+    def methods(self) -> set[str]:
+        return {endpoint.method for endpoint in self.endpoints}
+
+    def all_endpoints(self) -> Iterator[Endpoint]:
+        """Yield the endpoints at and below this node."""
+        yield from self.endpoints
+        for child in self.children.values():
+            yield from child.all_endpoints()
+
+    def response_keys(self) -> set[KeyPath]:
+        """The positions in the first two levels of the successful responses."""
+        positions = set()
+        for endpoint in self.endpoints[:_COMPARED_ENDPOINTS]:
+            for response in endpoint.successful_responses():
+                positions |= {keys for keys, _ in response.walk() if 0 < len(keys) <= 2}
+        return positions - {(ARRAY_ITEM,)}
+
+    def add_path(self, segments: tuple[str, ...], endpoint: Endpoint | None) -> None:
+        """Add a path below this node. The path of a page has no endpoint."""
+        node = self
+        for index, segment in enumerate(segments):
+            node = node.children.setdefault(segment, PathNode())
+            if endpoint and segment == PARAMETER:
+                node.add_values(endpoint.path_values.get(index, ()))
+        if endpoint:
+            node.endpoints.append(endpoint)
+
+    def add_values(self, values: Iterable[str]) -> None:
+        if len(self.values) < MAX_PATH_VALUES:
+            self.values.update(dict.fromkeys(values))
+
+    def merge(self, other: "PathNode") -> None:
+        self.endpoints += other.endpoints
+        self.add_values(other.values)
+        for segment, child in other.children.items():
+            self.children.setdefault(segment, PathNode()).merge(child)
+
+
+@dataclass(frozen=True)
+class PathPrefix:
+    """The segments that come before a given segment."""
+
+    segments: tuple[str, ...] = ()
+
+    def extend(self, segment: str) -> "PathPrefix":
+        return PathPrefix((*self.segments, segment))
+
+    @property
+    def is_root(self) -> bool:
+        """Whether it is empty, or ends with a base path such as `/api` or with a version."""
+        if not self.segments:
+            return True
+        last = self.segments[-1]
+        return is_prefix(last) or last[0].isdigit()
+
+    @property
+    def last_name(self) -> str:
+        """The last segment that is a name."""
+        return next(filter(is_name_segment, reversed(self.segments)), "")
+
+    @property
+    def last_noun(self) -> str:
+        words = nouns(self.last_name)
+        return words[-1] if words else ""
+
+    @property
+    def ends_with_parameter(self) -> bool:
+        return self.segments[-1:] == (PARAMETER,)
+
+    @property
+    def ends_with_collection(self) -> bool:
+        is_collection = is_plural_name(self.last_name) and self.last_noun not in _ROUTE_GROUPS
+        return is_collection and not self.ends_with_parameter and not self.is_root
+
+    @property
+    def ends_with_selector(self) -> bool:
+        """Whether it ends like `by-name` or `count-by`, or with the name of a key, as `/variables/name` does."""
+        words = split_words(self.last_name)
+        is_key = len(words) == 1 and words[0] in _KEY_NAMES and len(self.segments) > 1
+        return not self.ends_with_parameter and (is_key or "by" in words)
+
+    def is_about(self, occurrence: Occurrence) -> bool:
+        """Whether the occurrence identifies the kind of thing that this prefix leads to."""
+        words = nouns(self.last_name)
+        if not words:
+            return False
+        # For example, `task_id` in a task instance.
+        is_own_id = occurrence.container == words and occurrence.entity == words[: len(occurrence.entity)]
+        return self.last_noun in occurrence.entity[-1:] or is_own_id or nouns(occurrence.field) == words
