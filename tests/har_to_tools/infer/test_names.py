@@ -1,9 +1,10 @@
+"""Names, summaries and hints of operations."""
+
 import json
 
 import pytest
 
-from har_to_tools import InputError
-from tests.support.hars import entry, targets
+from tests.support.hars import entry
 
 
 @pytest.mark.parametrize(
@@ -22,12 +23,12 @@ from tests.support.hars import entry, targets
         ("POST /dept/selectDeptList.do", "select_dept_list", "Select dept list"),
     ],
 )
-def test_names_and_summaries(catalog_of, target, name, summary):
+def test_the_route_gives_the_name_and_summary(catalog_of, target, name, summary):
     operation = catalog_of(entry(target, {})).operations[0]
     assert (operation.name, operation.summary) == (name, summary)
 
 
-def test_names_are_unique_and_legal(catalog_of):
+def test_names_are_unique_and_valid(catalog_of):
     paths = [
         "/v1/users",
         "/v2/users",
@@ -36,18 +37,18 @@ def test_names_are_unique_and_legal(catalog_of):
         "/부서/목록",
         "/" + "/".join(["workspace-settings"] * 9),
     ]
-    names = [one.name for one in catalog_of(*(entry(f"GET {path}", []) for path in paths)).operations]
+    names = [operation.name for operation in catalog_of(*(entry(f"GET {path}", []) for path in paths)).operations]
     assert len(set(names)) == len(paths)
     assert all(name.isascii() and name.isidentifier() and len(name) <= 64 for name in names)
 
 
-def test_an_operation_keeps_its_name_when_a_rival_appears(catalog_of):
+def test_an_operation_keeps_its_name_when_a_new_one_would_get_the_same(catalog_of):
     first = entry("GET /api/v2/users", [])
     assert catalog_of(first).operations[0].name == "list_users"
     assert catalog_of(first, entry("GET /users", [])).operation("list_users").path == "/api/v2/users"
 
 
-def test_hints(catalog_of, tmp_path):
+def test_tools_have_read_only_and_destructive_hints(catalog_of, tmp_path):
     catalog_of(
         entry("POST /api/a/search", []),
         entry("DELETE /api/b/1"),
@@ -57,30 +58,3 @@ def test_hints(catalog_of, tmp_path):
     tools = json.loads((tmp_path / "out/tools.json").read_text())
     hints = [(tool["annotations"]["readOnlyHint"], tool["annotations"]["destructiveHint"]) for tool in tools]
     assert hints == [(True, False), (False, True), (False, False), (False, True)]
-
-
-def test_overrides_last_across_runs(catalog_of, tmp_path):
-    (tmp_path / "out").mkdir()
-    text = 'templates = ["/api/views/{view}", "/api/codes/404"]\r\nhide = ["get_health"]\r\n[rename]\r\nlist_users = "find_people"\r\n'
-    (tmp_path / "out/overrides.toml").write_text(text, encoding="utf-8-sig")
-    entries = [entry(f"GET /api/{path}", {}) for path in ("views/summary", "codes/404", "health", "users")]
-    for _ in range(2):
-        catalog = catalog_of(*entries)
-        assert targets(catalog) == ["GET /api/codes/404", "GET /api/users", "GET /api/views/{view}"]
-        assert catalog.operation("find_people").path == "/api/users"
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("hied = []", "Did you mean 'hide'"),
-        ('hide = "x"', "must be a list"),
-        ('templates = ["/a/{x}/{x}"]', "distinct names"),
-        ('[rename]\nlist_users = "no spaces"', "letters, digits"),
-        ('[rename]\nlist_users = "list_teams"', "2 operations"),
-    ],
-)
-def test_mistakes_in_overrides_are_named(catalog_of, tmp_path, text, message):
-    (tmp_path / "fix.toml").write_text(text)
-    with pytest.raises(InputError, match=message):
-        catalog_of(entry("GET /users", []), entry("GET /teams", []), overrides=tmp_path / "fix.toml")

@@ -1,3 +1,5 @@
+"""Path templates, the names of their parameters, and links between operations."""
+
 import pytest
 
 from benchmarks import make_big_har, score
@@ -25,7 +27,7 @@ UUID = "3f2b8c1e-9d4a-4c7b-8e21-5a6f7d8c9b0a"
         ("/api/users/undefined", "/api/users/{user_name}"),
     ],
 )
-def test_one_request_is_enough_where_its_form_or_place_shows_an_id(catalog_of, path, template):
+def test_one_request_is_enough_to_find_an_id_by_its_form_or_position(catalog_of, path, template):
     assert targets(catalog_of(entry(f"GET {path}", {}))) == [f"GET {template}"]
 
 
@@ -83,12 +85,12 @@ def test_a_menu_that_names_resources_does_not_make_them_parameters(catalog_of):
     assert targets(catalog) == sorted(["GET /api/menu", *(f"GET /api/{name}" for name in names)])
 
 
-def test_siblings_with_like_responses_are_one_operation(catalog_of):
+def test_siblings_with_similar_responses_are_one_operation(catalog_of):
     catalog = catalog_of(*(entry(f"GET /api/regions/{name}", {"load": 1, "up": True}) for name in ("kyoto", "lagos")))
     assert targets(catalog) == ["GET /api/regions/{region_name}"]
 
 
-def test_modules_that_share_verbs_stay_apart(catalog_of):
+def test_modules_that_share_verbs_stay_separate(catalog_of):
     paths = [f"/system/{module}/{verb}" for module in ("dict", "tenantx") for verb in ("list", "export")]
     assert len(catalog_of(*(entry(f"GET {path}", {"rows": [], "code": 200}) for path in paths)).operations) == 4
 
@@ -102,7 +104,7 @@ def test_a_full_name_makes_both_its_segments_parameters(catalog_of):
 
 def test_a_trailing_slash_makes_no_second_operation(catalog_of):
     catalog = catalog_of(entry("GET /api/hosts/", []), entry("GET /api/hosts/", [1]), entry("GET /api/hosts", []))
-    assert [(one.path, one.samples) for one in catalog.operations] == [("/api/hosts/", 3)]
+    assert [(operation.path, operation.samples) for operation in catalog.operations] == [("/api/hosts/", 3)]
 
 
 def test_links_say_where_each_id_comes_from(catalog_of, tmp_path):

@@ -1,3 +1,5 @@
+"""The schemas that are inferred for parameters, request bodies and responses."""
+
 import base64
 import json
 
@@ -60,7 +62,7 @@ def test_a_format_must_hold_for_every_value(schema_of, values, expected):
     assert schema_of(values)["items"].get("format") == expected
 
 
-def test_enums_need_many_records_and_a_name_that_says_category(schema_of):
+def test_enums_need_many_records_and_a_category_name(schema_of):
     def rows(count):
         return [{"id": n, "state": ["open", "closed"][n % 2], "city": ["Kyoto", "Lagos"][n % 2]} for n in range(count)]
 
@@ -81,15 +83,15 @@ def test_thousands_of_word_keys_are_a_map(schema_of):
     assert "properties" not in schema
 
 
-def test_fields_with_like_values_are_no_map(schema_of):
+def test_fields_with_similar_values_are_not_a_map(schema_of):
     schema = schema_of({"billing": {"street": "a", "zip": "b"}, "shipping": {"street": "c", "zip": "d"}})
     assert list(schema["properties"]) == ["billing", "shipping"]
 
 
-def test_unions_of_types_and_of_tagged_objects(schema_of):
+def test_mixed_types_and_tagged_objects_become_unions(schema_of):
     assert schema_of([1, "a"])["items"] == {"anyOf": [{"type": "string"}, {"type": "integer"}]}
     variants = schema_of([{"type": "card", "last": "x"}, {"type": "bank", "branch": 1}])["items"]["oneOf"]
-    assert [(one["properties"]["type"]["enum"], list(one["properties"])) for one in variants] == [
+    assert [(variant["properties"]["type"]["enum"], list(variant["properties"])) for variant in variants] == [
         (["bank"], ["type", "branch"]),
         (["card"], ["type", "last"]),
     ]
@@ -117,14 +119,14 @@ def test_query_parameters_are_typed(catalog_of):
         entry("GET /api/things?tag=a&tag=b&filter%5Bname%5D=x&page=2&all=true&ids=1,2&zip=01234&_=1767225600", []),
         entry("GET /api/things?tag=c&sort[]=x", []),
     )
-    types = {one.name: one.schema["type"] for one in catalog.operations[0].parameters}
+    types = {parameter.name: parameter.schema["type"] for parameter in catalog.operations[0].parameters}
     assert types == {
         "tag": "array", "filter[name]": "string", "page": "integer", "all": "boolean", "ids": "array",
         "zip": "string", "sort[]": "array",
     }  # fmt: skip
 
 
-def test_forms_and_uploads(catalog_of):
+def test_forms_and_uploads_are_typed(catalog_of):
     parts = '--b\r\nContent-Disposition: form-data; name="title"\r\n\r\nx\r\n'
     parts += '--b\r\nContent-Disposition: form-data; name="file"; filename="a.png"\r\n\r\n\r\n--b--\r\n'
     only_params = entry("POST /c")
@@ -134,7 +136,7 @@ def test_forms_and_uploads(catalog_of):
         entry("POST /b", body=parts, sent_as="multipart/form-data; boundary=b"),
         only_params,
     )
-    form, upload, params = (next(iter(one.body.values()))["properties"] for one in catalog.operations)
+    form, upload, params = (next(iter(operation.body.values()))["properties"] for operation in catalog.operations)
     assert form == {"n": {"type": "integer"}, "s": {"type": "string"}}
     assert upload["file"] == {"type": "string", "format": "binary"}
     assert params == {"n": {"type": "integer"}}
@@ -158,7 +160,7 @@ def test_xml_keeps_its_root_and_attributes(catalog_of):
     assert schema["properties"]["line"]["type"] == "array"
 
 
-def test_downloads_and_base64_bodies(catalog_of):
+def test_downloads_are_binary_and_base64_bodies_are_decoded(catalog_of):
     encoded = entry("GET /api/a", base64.b64encode(b'{"n": 1}').decode())
     encoded["response"]["content"]["encoding"] = "base64"
     catalog = catalog_of(encoded, entry("GET /api/export", "%PDF", media="application/pdf"))
@@ -166,19 +168,19 @@ def test_downloads_and_base64_bodies(catalog_of):
     assert response_schema(catalog, 1) == {"type": "string", "format": "binary"}
 
 
-def test_every_status_with_its_error_codes(catalog_of):
+def test_every_status_is_listed_with_its_error_codes(catalog_of):
     catalog = catalog_of(
         entry("DELETE /api/users/1", status=204),
         entry("DELETE /api/users/2", {"error": {"code": "AUTH-TOKEN-001", "message": "No"}}, status=401),
     )
-    assert [(one.status, one.error_codes) for one in catalog.operations[0].responses] == [
+    assert [(response.status, response.error_codes) for response in catalog.operations[0].responses] == [
         (204, []),
         (401, ["AUTH-TOKEN-001"]),
     ]
 
 
 @pytest.mark.parametrize("notes", [{"_held": True}, {"status": 0}, {"status": -1}])
-def test_mock_and_missing_responses_are_no_evidence(catalog_of, notes):
+def test_mock_and_missing_responses_are_not_evidence(catalog_of, notes):
     operation = catalog_of(entry("POST /api/users", {"mock": 1}, body={"name": "x"}, **notes)).operations[0]
     assert operation.responses == []
     assert operation.samples == 1
@@ -211,7 +213,7 @@ def test_every_sample_fits_its_schema_in_every_export(tmp_path_factory, samples)
     openapi = to_openapi(catalog)
     components = allow_null(openapi["components"])
     for name, value in samples:
-        operation = next(one for one in catalog.operations if one.path.endswith(name))
+        operation = next(operation for operation in catalog.operations if operation.path.endswith(name))
         for schema in (operation.body["application/json"], operation.responses[0].content["application/json"]):
             Draft202012Validator({"allOf": [schema], "$defs": catalog.schemas}).validate(value)
         exported = openapi["paths"][operation.path]["put"]["responses"]["200"]["content"]["application/json"]["schema"]

@@ -27,7 +27,10 @@ def test_credentials_become_schemes_and_never_arguments(catalog_of, tmp_path):
         ),
         entry("POST /f", {}, body=f"_csrf={TOKEN}&title=x", sent_as=FORM),
     )
-    kinds = {one.path: sorted(catalog.security[name].kind for name in one.security) for one in catalog.operations}
+    kinds = {
+        operation.path: sorted(catalog.security[name].kind for name in operation.security)
+        for operation in catalog.operations
+    }
     assert kinds == {
         "/a": ["bearer"], "/b": ["basic"], "/c": ["api_key", "api_key"], "/d": ["api_key"],
         "/e": ["csrf", "session"], "/f": ["csrf"],
@@ -46,13 +49,15 @@ def test_the_sign_in_and_where_its_token_goes_are_noted(catalog_of, tmp_path, to
     )
     sign_in = catalog.sign_in
     assert (sign_in.operation, sign_in.username, sign_in.password) == ("login", "/email", "/password")
-    assert [(one.location, one.key, one.scheme) for one in sign_in.tokens] == [("body", "/data/jwt", "bearer")]
+    assert [(issued.location, issued.key, issued.scheme) for issued in sign_in.tokens] == [
+        ("body", "/data/jwt", "bearer")
+    ]
     tools = {tool["name"]: tool for tool in json.loads((tmp_path / "out/tools.json").read_text())}
     assert tools["login"]["inputSchema"]["properties"] == {}
 
 
-def places(value, base="/api"):
-    """Entries that hold the value wherever a careless converter would copy it from."""
+def entries_with(value, base="/api"):
+    """Return entries that have the value in every position from which it could leak into the catalog."""
     rows = [{"id": n, "type": [value, "other"][n % 2], "state": [value, "other"][n % 2]} for n in range(60)]
     return [
         entry(f"GET {base}/things/{value}/details", rows),
@@ -80,15 +85,15 @@ def places(value, base="/api"):
     ],
 )
 def test_a_private_value_is_published_nowhere(catalog_of, tmp_path, value, source):
-    catalog_of(source, *places(value))
+    catalog_of(source, *entries_with(value))
     assert value not in unquote(published_text(tmp_path / "out"))
 
 
 def test_random_tokens_are_published_nowhere(catalog_of, tmp_path):
-    draw = random.Random(5)
-    tokens = ["".join(draw.choices(alphabet, k=draw.choice((16, 16, 21, 26, 40)))) for alphabet in ALPHABETS.values() for _ in range(40)]  # fmt: skip
-    # Each below a route of its own, so that none is found out by its siblings.
-    catalog_of(*(sample for number, token in enumerate(tokens) for sample in places(token, f"https://shop.example/api/v{number}")))  # fmt: skip
+    generator = random.Random(5)
+    tokens = ["".join(generator.choices(alphabet, k=generator.choice((16, 16, 21, 26, 40)))) for alphabet in ALPHABETS.values() for _ in range(40)]  # fmt: skip
+    # Each token has its own route, so that none is recognised by comparing it with its siblings.
+    catalog_of(*(sample for number, token in enumerate(tokens) for sample in entries_with(token, f"https://shop.example/api/v{number}")))  # fmt: skip
     published = published_text(tmp_path / "out").lower()
     assert [token for token in tokens if token.lower() in published] == []
 
@@ -106,7 +111,7 @@ def test_safe_labels_describe_the_tool(catalog_of, tmp_path):
     assert 'by "Pause dag" on the "Dags" page' in tool["description"]
 
 
-def test_recorded_text_stays_text(catalog_of, tmp_path):
+def test_recorded_text_cannot_add_markup(catalog_of, tmp_path):
     catalog_of(entry("GET /api/pools", [{"<b>`x`": {"pool_id": "night"}}]), entry("GET /api/pools/night", {}))
     descriptions = [tool["description"] for tool in json.loads((tmp_path / "out/tools.json").read_text())]
     assert "pool_id" in descriptions[1]

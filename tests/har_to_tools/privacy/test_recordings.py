@@ -1,4 +1,4 @@
-"""The benchmark's cases, and what only the app's scripts can settle."""
+"""Telling the API's names from the site's data: the benchmark's cases, and cases that need more evidence."""
 
 import importlib
 from urllib.parse import unquote
@@ -13,7 +13,7 @@ CASES = {
     for name in ("first", "second", "third", "fourth", "fifth")
     for case in importlib.import_module(f"benchmarks.privacy_cases.{name}").CASES
 }
-# Each would cost more to fix than it gains. docs/privacy.md has the limits behind them.
+# Fixing these would do more harm than good. docs/privacy.md describes the limits that cause them.
 KNOWN_MISSES = {
     "first.tenant_as_host_label": "the site's own address is published",
     "second.school_within_a_host_label": "the site's own address is published",
@@ -28,16 +28,19 @@ KNOWN_MISSES = {
 }
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[pytest.mark.xfail(reason=why, strict=True)] if (why := KNOWN_MISSES.get(name)) else []) for name in CASES],
-)  # fmt: skip
+def case_parameter(name):
+    if name in KNOWN_MISSES:
+        return pytest.param(name, marks=pytest.mark.xfail(reason=KNOWN_MISSES[name], strict=True))
+    return name
+
+
+@pytest.mark.parametrize("name", [case_parameter(name) for name in CASES])
 def test_data_stays_out_and_names_stay_in(name, tmp_path):
     assert judge(CASES[name], tmp_path) == ([], [])
 
 
 @pytest.mark.parametrize(("script", "is_kept"), [("", False), ('get("/api/lager/pzvorrat/offen")', True)])
-def test_a_script_vouches_for_a_word_that_is_also_a_value(catalog_of, script, is_kept):
+def test_a_word_that_is_also_a_value_is_kept_if_a_script_has_it(catalog_of, script, is_kept):
     catalog = catalog_of(
         entry("GET /app.js", script, media="text/javascript"),
         entry("GET /api/zonen", [{"bez": "pzvorrat"}]),
@@ -46,7 +49,7 @@ def test_a_script_vouches_for_a_word_that_is_also_a_value(catalog_of, script, is
     assert ("GET /api/lager/pzvorrat/offen" in targets(catalog)) == is_kept
 
 
-def test_a_script_that_greets_the_user_does_not_vouch_for_the_login(catalog_of, tmp_path):
+def test_a_login_is_not_published_because_a_script_greets_the_user(catalog_of, tmp_path):
     catalog_of(
         entry("GET /config.js", 'window.user = "hdraganov"', media="text/javascript"),
         entry("GET /api/me", {"login": "hdraganov"}),
@@ -62,7 +65,7 @@ def test_a_name_far_down_a_long_list_is_known(catalog_of, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "reply",
+    "response",
     [
         {"data": [{"type": "firma", "attributes": {"kurz": "ostervold"}}]},
         {"issues": [{"fields": {"kunde_kurz": "ostervold"}}]},
@@ -70,8 +73,8 @@ def test_a_name_far_down_a_long_list_is_known(catalog_of, tmp_path):
         [{"field": "kurz", "old": "ostervold", "kurz": "x"}],
     ],
 )
-def test_a_value_counts_as_data_under_keys_that_also_describe_an_interface(catalog_of, tmp_path, reply):
-    catalog_of(entry("GET /api/log", reply), entry("GET /api/umsatz/ostervold/jahr", {}))
+def test_a_value_counts_as_data_under_keys_that_also_describe_an_interface(catalog_of, tmp_path, response):
+    catalog_of(entry("GET /api/log", response), entry("GET /api/umsatz/ostervold/jahr", {}))
     assert "ostervold" not in published_text(tmp_path / "out")
 
 
@@ -82,9 +85,9 @@ def test_a_name_in_a_page_s_table_is_known(catalog_of, tmp_path):
 
 
 def test_fields_asked_for_among_positional_arguments_stay(catalog_of, tmp_path):
-    asked = [["posn_sep", "street", "digits", *(f"unused_{letter}" for letter in "abcdefg")], "ostervold"]
+    params = [["posn_sep", "street", "digits", *(f"unused_{letter}" for letter in "abcdefg")], "ostervold"]
     result = {"posn_sep": ".", "street": "x", "digits": 2, "sums": {"ostervold": 1}}
-    catalog_of(entry("POST /rpc", {"id": 1, "result": result}, body={"id": 1, "method": "lang.read", "params": asked}))
+    catalog_of(entry("POST /rpc", {"id": 1, "result": result}, body={"id": 1, "method": "lang.read", "params": params}))
     published = published_text(tmp_path / "out")
     assert ("posn_sep" in published, "street" in published, "ostervold" in published) == (True, True, False)
 
@@ -102,7 +105,7 @@ def test_a_field_that_the_app_defines_stays(catalog_of, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["billing", "first"])
-def test_a_record_named_with_an_everyday_word_is_no_label(catalog_of, name):
+def test_a_record_named_with_an_everyday_word_is_not_a_label(catalog_of, name):
     catalog = catalog_of(
         entry("GET /api/vhosts", [{"name": name}]),
         entry(f"GET /api/vhosts/{name}", {}, _trigger={"label": name}),

@@ -1,4 +1,4 @@
-"""What a model is given."""
+"""Masking the credentials in the responses that a model sees."""
 
 import json
 import sys
@@ -58,7 +58,7 @@ def test_a_response_nested_too_deeply_is_not_shown():
 
 
 @pytest.mark.parametrize("max_chars", [0, 300, 20_000, 500_000])
-def test_no_cut_shows_a_credential_or_a_stand_in(max_chars):
+def test_a_truncated_response_shows_no_credential_and_no_null_filler(max_chars):
     shown = Result(200, [{"id": number, "token": HASH} for number in range(3000)]).as_text(max_chars)
     assert (HASH[:12] in shown, "null" in shown, "masked" in shown) == (False, False, True)
 
@@ -91,9 +91,9 @@ async def users(tmp_path):
     app.router.add_route("*", "/user", handle)
     async with serve(app) as url:
         update = operation("update_user", "PUT /user", effect="write", body=record(password_hash={"type": "string"}))  # fmt: skip
-        found = catalog(operation("get_user", "GET /user"), update)
-        write_outputs(found, tmp_path)
-        yield found, url, written
+        api = catalog(operation("get_user", "GET /user"), update)
+        write_outputs(api, tmp_path)
+        yield api, url, written
 
 
 @pytest.mark.parametrize("options", [(), ("--show-secrets",)])
@@ -102,22 +102,22 @@ async def test_call_and_serve_mask_unless_asked_not_to(users, tmp_path, options)
     printed = await run_command("call", arguments[0], "get_user", *arguments[1:])
     server = mcp.StdioServerParameters(command=sys.executable, args=["-m", "har_to_tools", "serve", *arguments])
     async with mcp.Client(server) as client:
-        answer = await client.call_tool("get_user", {})
-    for text in (str(printed), answer.content[0].text, str(answer.structured_content)):
+        result = await client.call_tool("get_user", {})
+    for text in (str(printed), result.content[0].text, str(result.structured_content)):
         assert ("ylva" in text, HASH in text) == (True, bool(options))
 
 
 async def test_a_credential_is_not_sent_under_a_masked_name(catalog_of):
-    found = catalog_of(entry("GET /api/me", {"login": "qvarnstrom"}, headers={"X-Qvarnstrom-Api-Key": HASH}))
-    async with Client(found, api_key=HASH, base_url="http://127.0.0.1:9") as client:
+    api = catalog_of(entry("GET /api/me", {"login": "qvarnstrom"}, headers={"X-Qvarnstrom-Api-Key": HASH}))
+    async with Client(api, api_key=HASH, base_url="http://127.0.0.1:9") as client:
         with pytest.raises(InputError, match=r"'x-\*-api-key' was taken for private data"):
-            await client.call(found.operations[0].name)
+            await client.call(api.operations[0].name)
 
 
 async def test_a_mask_is_never_written_back(users):
-    found, url, written = users
-    async with Client(found, base_url=url, allow_writes=True) as client:
-        seen = (await client.call("get_user")).for_model()["data"]
+    api, url, written = users
+    async with Client(api, base_url=url, allow_writes=True) as client:
+        user = (await client.call("get_user")).for_model()["data"]
         with pytest.raises(WriteRefusedError, match="Leave that field out"):
-            await client.call("update_user", {"password_hash": seen["password_hash"]})
+            await client.call("update_user", {"password_hash": user["password_hash"]})
     assert written == []

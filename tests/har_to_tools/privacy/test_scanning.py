@@ -16,20 +16,20 @@ from tests.support.catalogs import catalog, operation
 from tests.support.hars import ORIGIN, entry, published_text, write_har
 
 
-def drawn(length, alphabet=string.ascii_letters + string.digits):
+def random_text(length, alphabet=string.ascii_letters + string.digits):
     return "".join(random.Random(length).choices(alphabet, k=length))
 
 
-# Put together here, so that no scanner takes this file for a leak.
+# Built from parts, so that no secret scanner reports this file.
 KEYS = {
     "aws": "AKIA" + "EXAMPLE" + "0" * 9,
-    "github": "ghp_" + drawn(36),
-    "stripe": "sk_live_" + drawn(24),
+    "github": "ghp_" + random_text(36),
+    "stripe": "sk_live_" + random_text(24),
     "slack": "xoxb-" + "1234-5678-" + "abcdef",
-    "google": "AIza" + drawn(35),
-    "of no known format": drawn(32, string.hexdigits[:16]),
-    "private key": drawn(64),
-    "in a URL": "pw" + drawn(7),
+    "google": "AIza" + random_text(35),
+    "of no known format": random_text(32, string.hexdigits[:16]),
+    "private key": random_text(64),
+    "in a URL": "pw" + random_text(7),
 }
 CONTEXTS = {"private key": "-----BEGIN RSA PRIVATE KEY-----\n{}", "in a URL": "amqp://guest:{}@queue.internal/"}
 
@@ -45,7 +45,9 @@ def spec_with(text):
 @pytest.mark.parametrize("kind", KEYS)
 def test_a_key_in_a_spec_is_masked_and_the_operation_stays(tmp_path, kind):
     (tmp_path / "spec.json").write_text(json.dumps(spec_with(CONTEXTS.get(kind, "{}").format(KEYS[kind]))))
-    assert [found.target for found in discover(tmp_path / "spec.json", tmp_path / "out").operations] == ["POST /notes"]
+    assert [operation.target for operation in discover(tmp_path / "spec.json", tmp_path / "out").operations] == [
+        "POST /notes"
+    ]
     published = published_text(tmp_path / "out")
     assert KEYS[kind].lower() not in published.lower()
     assert "Such as" in published
@@ -60,11 +62,11 @@ def test_what_the_recording_shows_to_be_private_is_masked_in_a_spec(tmp_path, va
 
 
 def test_a_key_in_a_script_s_call_is_a_parameter(tmp_path):
-    token = drawn(20, "abcdefghijklmnopqrstuvwxyz234567")
+    token = random_text(20, "abcdefghijklmnopqrstuvwxyz234567")
     script = f'fetch("/api/orders"); fetch("/api/feeds/{token}/items"); fetch("/api/hooks/{token}", {{method: "POST"}})'
     entries = [entry("GET /app.js", script, media="text/javascript"), entry("GET /api/orders", []), entry(f"GET /api/feeds/{token}/items", [])]  # fmt: skip
-    found = discover(write_har(tmp_path / "a.har", entries), tmp_path / "out")
-    assert [item.route for item in found.operations] == [
+    discovered = discover(write_har(tmp_path / "a.har", entries), tmp_path / "out")
+    assert [operation.route for operation in discovered.operations] == [
         "GET /api/feeds/{}/items",
         "POST /api/hooks/{}",
         "GET /api/orders",

@@ -1,4 +1,4 @@
-"""A leak that an earlier run published leaves with the next one."""
+"""The next run removes a leak that an earlier run published."""
 
 import json
 
@@ -19,7 +19,7 @@ from tests.support.servers import Api, page, serve
 
 LEAKS = ["ostervold-bau", "Ylva Brodersen", "waiting_for_qvarnstrom", "locked_by_qvarnstrom", "qvarnstrom"]
 TASKS = [{"id": number, "status": ["open", "waiting_for_qvarnstrom"][number % 2]} for number in range(40)]
-FIRST_NIGHT = [
+FIRST_RUN = [
     entry("GET /api/users", [{"id": 1, "login": "qvarnstrom"}]),
     entry("GET /api/firmen", [{"kurz": "ostervold-bau"}]),
     entry("GET /api/umsatz/ostervold-bau/jahre", [{"jahr": 2026}]),
@@ -29,9 +29,9 @@ FIRST_NIGHT = [
 ]
 
 
-def night(folder, entries, **facts):
+def run_with(folder, entries, **facts):
     findings = Findings()
-    catalog = traffic_of([write_har(folder.parent / "night.har", entries)], folder, findings, ())
+    catalog = traffic_of([write_har(folder.parent / "run.har", entries)], folder, findings, ())
     observed = Observation(catalog, ORIGIN, vocabulary=findings.vocabulary, **facts)
     update = update_catalog(known_in(folder), observed, folder, Site(url=ORIGIN))
     write_folder(update.known.catalog, folder)
@@ -40,11 +40,11 @@ def night(folder, entries, **facts):
 
 @pytest.fixture
 def folder(tmp_path):
-    """`keep` publishes what an earlier release did."""
+    """An output folder with leaks. `keep` publishes them, as an earlier release would have."""
     folder = tmp_path / "out"
     folder.mkdir()
     (folder / "overrides.toml").write_text(f"keep = {json.dumps(LEAKS)}")
-    night(folder, FIRST_NIGHT)
+    run_with(folder, FIRST_RUN)
     (folder / "overrides.toml").unlink()
     assert all(leak in published_text(folder) for leak in LEAKS)
     return folder
@@ -54,34 +54,34 @@ def leaks_in(text):
     return [word for word in ("ostervold", "brodersen", "qvarnstrom") if word in text.lower()]
 
 
-@pytest.mark.parametrize("entries", [FIRST_NIGHT, FIRST_NIGHT[:2]], ids=["seen again", "not reached"])
-def test_it_leaves_and_the_operations_stay(folder, entries):
-    update = night(folder, entries)
+@pytest.mark.parametrize("entries", [FIRST_RUN, FIRST_RUN[:2]], ids=["seen again", "not reached"])
+def test_the_leak_is_removed_and_the_operations_stay(folder, entries):
+    update = run_with(folder, entries)
     assert leaks_in(published_text(folder) + str(update.changes) + str(update.notes)) == []
-    assert len(update.known.catalog.operations) == len(FIRST_NIGHT)
+    assert len(update.known.catalog.operations) == len(FIRST_RUN)
     assert "taken out of the catalog" in update.notes[0]
-    assert night(folder, entries).notes == []
+    assert run_with(folder, entries).notes == []
 
 
-def test_it_leaves_when_the_record_is_gone_and_another_stands_in_its_place(folder):
-    night(folder, [entry("GET /api/firmen", [{"kurz": "tjelvar"}]), entry("GET /api/umsatz/tjelvar/jahre", [{"jahr": 2026}]), *FIRST_NIGHT[3:]])  # fmt: skip
+def test_the_leak_is_removed_when_its_record_is_replaced_by_another(folder):
+    run_with(folder, [entry("GET /api/firmen", [{"kurz": "tjelvar"}]), entry("GET /api/umsatz/tjelvar/jahre", [{"jahr": 2026}]), *FIRST_RUN[3:]])  # fmt: skip
     assert "ostervold" not in published_text(folder)
 
 
-def test_a_description_that_repeats_it_goes_too(folder):
+def test_a_description_that_repeats_the_leak_is_deleted(folder):
     def stored(text):
         return {"model": "m", "prompt_version": 1, "input_hash": "", "proposal": {"description": text}}
 
     proposals = {"GET /api/hours": stored("Hours of Ylva Brodersen."), "GET /api/users": stored("All accounts.")}
     (folder / "descriptions.json").write_text(json.dumps({"format_version": 1, "operations": proposals}))
-    night(folder, FIRST_NIGHT)
+    run_with(folder, FIRST_RUN)
     assert leaks_in(published_text(folder)) == []
     assert "All accounts." in (folder / "tools.json").read_text()
 
 
-def test_an_unhealthy_run_takes_nothing_away(folder):
+def test_an_unhealthy_run_removes_nothing(folder):
     before = (folder / "catalog.json").read_bytes()
-    assert night(folder, FIRST_NIGHT[:2], outage="It broke off.").problem
+    assert run_with(folder, FIRST_RUN[:2], outage="It broke off.").problem
     assert (folder / "catalog.json").read_bytes() == before
 
 
@@ -90,13 +90,13 @@ def test_two_routes_that_differed_only_in_their_data_become_one(tmp_path):
     folder.mkdir()
     (folder / "overrides.toml").write_text('templates = ["/api/inbox/qvarnstrom", "/api/inbox/hdraganov"]')
     users = entry("GET /api/users", [{"login": "qvarnstrom"}, {"login": "hdraganov"}])
-    night(folder, [users, entry("GET /api/inbox/qvarnstrom", []), entry("GET /api/inbox/hdraganov", [])])
+    run_with(folder, [users, entry("GET /api/inbox/qvarnstrom", []), entry("GET /api/inbox/hdraganov", [])])
     (folder / "overrides.toml").unlink()
-    assert targets(night(folder, [users]).known.catalog) == ["GET /api/inbox/{name}", "GET /api/users"]
+    assert targets(run_with(folder, [users]).known.catalog) == ["GET /api/inbox/{name}", "GET /api/users"]
     assert "qvarnstrom" not in published_text(folder)
 
 
-async def test_under_the_daemon_it_leaves_the_store_and_is_not_announced(tmp_path):
+async def test_the_daemon_removes_the_leak_from_its_store_and_does_not_announce_it(tmp_path):
     async def handle(request):
         responses = {"/api/users": [{"login": "qvarnstrom"}], "/api/hours": {"qvarnstrom": 1, "Ylva Brodersen": 2}}
         if request.path in responses:
@@ -119,5 +119,5 @@ async def test_under_the_daemon_it_leaves_the_store_and_is_not_announced(tmp_pat
     assert store.known("shop").catalog == Catalog.load(folder)
     assert "'/api/helth' matched nothing" in store.runs("shop")[0].message
     files = [folder / name for name in ("catalog.json", "api.md", "index.html", "openapi.yaml", "tools.json")]
-    assert leaks_in("".join(path.read_text() for path in files) + str([seen.json for seen in hook.seen])) == []
+    assert leaks_in("".join(path.read_text() for path in files) + str([request.json for request in hook.seen])) == []
     assert leaks_in((tmp_path / "out/history.db").read_bytes().decode("latin-1")) == []

@@ -1,10 +1,10 @@
-"""Hiding operations and fields, and overrides that do nothing."""
+"""`overrides.toml`: templates, renaming, hiding, and the reports of mistakes."""
 
 import json
 
 import pytest
 
-from har_to_tools import Report, discover
+from har_to_tools import InputError, Report, discover
 from har_to_tools.cli.main import main
 from har_to_tools.merge.findings import Findings
 from tests.support.hars import entry, published_text, targets, write_har
@@ -21,7 +21,7 @@ ENTRIES = [
 
 
 @pytest.fixture
-def converted(catalog_of, tmp_path):
+def convert_with(catalog_of, tmp_path):
     def convert(overrides):
         (tmp_path / "rules.toml").write_text(overrides)
         report = Report()
@@ -42,21 +42,21 @@ def converted(catalog_of, tmp_path):
         ("Me", ["POST /graphql Me"]),
     ],
 )
-def test_an_operation_is_hidden_by_any_plain_way_to_name_it(converted, pattern, hidden):
-    everything = targets(converted("")[0])
-    catalog, unmatched = converted(f'hide = ["{pattern}"]')
+def test_an_operation_is_hidden_by_its_path_url_method_or_call(convert_with, pattern, hidden):
+    everything = targets(convert_with("")[0])
+    catalog, unmatched = convert_with(f'hide = ["{pattern}"]')
     assert ([target for target in everything if target not in targets(catalog)], unmatched) == (hidden, [])
 
 
-def test_a_hidden_field_is_nowhere(converted, tmp_path):
-    catalog, unmatched = converted('hide_fields = ["Salary", "filter[grade]"]')
+def test_a_hidden_field_is_in_no_published_file(convert_with, tmp_path):
+    catalog, unmatched = convert_with('hide_fields = ["Salary", "filter[grade]"]')
     published = published_text(tmp_path / "out")
     assert ("salary" in published, "grade" in published, "title" in published) == (False, False, True)
     assert (len(catalog.operations), unmatched) == (len(ENTRIES), [])
 
 
-def test_a_field_is_hidden_only_within_its_holder(converted):
-    catalog, _ = converted('hide_fields = ["boss.notes"]')
+def test_a_field_is_hidden_only_within_its_holder(convert_with):
+    catalog, _ = convert_with('hide_fields = ["boss.notes"]')
     fields = catalog.find(search="GET /api/staff")[0].responses[0].content["application/json"]["items"]["properties"]
     assert ("notes" in fields, list(fields["boss"]["properties"])) == (True, ["id"])
 
@@ -84,3 +84,30 @@ def test_the_command_names_each_override_that_matched_nothing(tmp_path, capsys):
     assert main([str(recording), "-o", str(tmp_path / "out"), "--overrides", str(tmp_path / "rules.toml")]) == 0
     named = [line.split("'")[1] for line in capsys.readouterr().err.splitlines() if "matched nothing" in line]
     assert named == ["/api/shops/{shop}", "/api/helth", "wage", "bonus", "list_shops"]
+
+
+def test_overrides_apply_to_every_run(catalog_of, tmp_path):
+    (tmp_path / "out").mkdir()
+    text = 'templates = ["/api/views/{view}", "/api/codes/404"]\r\nhide = ["get_health"]\r\n[rename]\r\nlist_users = "find_people"\r\n'
+    (tmp_path / "out/overrides.toml").write_text(text, encoding="utf-8-sig")
+    entries = [entry(f"GET /api/{path}", {}) for path in ("views/summary", "codes/404", "health", "users")]
+    for _ in range(2):
+        catalog = catalog_of(*entries)
+        assert targets(catalog) == ["GET /api/codes/404", "GET /api/users", "GET /api/views/{view}"]
+        assert catalog.operation("find_people").path == "/api/users"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("hied = []", "Did you mean 'hide'"),
+        ('hide = "x"', "must be a list"),
+        ('templates = ["/a/{x}/{x}"]', "distinct names"),
+        ('[rename]\nlist_users = "no spaces"', "letters, digits"),
+        ('[rename]\nlist_users = "list_teams"', "2 operations"),
+    ],
+)
+def test_an_invalid_override_is_reported(catalog_of, tmp_path, text, message):
+    (tmp_path / "fix.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        catalog_of(entry("GET /users", []), entry("GET /teams", []), overrides=tmp_path / "fix.toml")
