@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection
 
 from har_to_tools.har.request import host_of
+from har_to_tools.http.domains import registrable_domain
 from har_to_tools.infer.endpoint import Endpoint
 
 _MIN_ENDPOINTS_OF_AN_API = 3
-_SECOND_LEVEL = ("co", "com", "or", "org", "go", "gov", "ac", "ne", "net")
 
 
 def third_parties(endpoints: Collection[Endpoint], page_origins: Collection[str]) -> set[str]:
@@ -27,12 +27,11 @@ def third_parties(endpoints: Collection[Endpoint], page_origins: Collection[str]
         for origin, count in counts.items()
         if count < _MIN_ENDPOINTS_OF_AN_API and host_of(origin) not in app_hosts
     ]
-    if not candidates:
+    if not candidates:  # as with every recording of one host; the public suffix list is slow to load
         return set()
     app_sites = set(map(_site_of, app_hosts))
     return {origin for origin in candidates if _site_of(host_of(origin)) not in app_sites}
 
 
 def _site_of(host: str) -> str:
-    labels = host.split(".")
-    return ".".join(labels[-3:] if len(labels) > 2 and labels[-2] in _SECOND_LEVEL else labels[-2:])
+    return registrable_domain(host) or host
