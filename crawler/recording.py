@@ -1,4 +1,4 @@
-"""A gate with a journal behind it, and the conversion of what it recorded."""
+"""Recording the traffic that passes the gate, and passing the finished recording through the pipeline."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -18,77 +18,88 @@ from har_to_tools.config.rules import Rule
 from har_to_tools.config.site import Site
 from har_to_tools.history.accumulate import Known
 from har_to_tools.history.observation import Observation
-from har_to_tools.pipeline.assemble import assemble, traffic_of
+from har_to_tools.pipeline.assemble import assemble_catalog
 from har_to_tools.pipeline.output import write_folder
+from har_to_tools.pipeline.read import traffic_of
 from har_to_tools.pipeline.update import is_of_another_site, update_catalog
 from har_to_tools.privacy.masking import Masker
 
 
 @dataclass
 class Recording:
+    """A running gate, the writer of its HAR file, and the masker that keeps credentials out of that file."""
+
     gate: Gate
     journal: Journal
     masker: Masker
 
     def account(self, result: CrawlResult) -> CrawlResult:
-        """Once the recording has ended: write the audit, and add to the result what was held and what tripped."""
+        """Write the audit, and return the result with what the gate held. Call it after the recording has ended."""
         audit, tripwire = self.gate.audit, self.gate.tripwire
         new_trips = tripwire.report()
-        with suppress(OSError):  # a full disk has ended the crawl, and is reported as that
+        with suppress(OSError):  # a full disk has already ended the crawl, and is reported as the reason
             audit.save(result.folder, tripwire.trips)
         return replace(result, holds=audit.holds, passed=audit.passed.total, trips=tripwire.trips, new_trips=new_trips)
 
 
 @asynccontextmanager
 async def recording(site: Site, folder: Path, *, safe_mode: bool = True) -> AsyncIterator[Recording]:
-    """The journal is kept only once it has been published."""
+    """Lock the folder, start a gate and record its traffic. The HAR file is discarded unless it was published."""
     masker = Masker()
     gate = Gate(site, safe_mode=safe_mode, tripwire=Tripwire(folder, masker))
-    proxy_password = unquote(urlsplit(site.proxy.get_secret_value()).password or "") if site.proxy else ""
-    for secret in (*site.login.secrets(), proxy_password, gate.identity.secret):
+    for secret in _known_secrets(site, gate):
         masker.add_secret(secret)
-    masker.add_secret(site.login.password.get_secret_value().partition(":")[2])  # one field for `user:password`
     with alone_in(folder, f"Another crawl is writing to {folder}."):
-        journal = Journal(folder, masker)
-        gate.observers.append(journal.record)
+        har_writer = Journal(folder, masker)
+        gate.observers.append(har_writer.record)
         try:
             async with gate:
-                yield Recording(gate, journal, masker)
+                yield Recording(gate, har_writer, masker)
         finally:
             gate.observers.clear()
-            if journal.path.name == FILE_NAME:
-                journal.close()
-                gate.audit.count(journal.entries())
+            is_published = har_writer.path.name == FILE_NAME
+            if is_published:
+                har_writer.close()
+                gate.audit.count(har_writer.entries())
             else:
-                journal.discard()
+                har_writer.discard()
+
+
+def _known_secrets(site: Site, gate: Gate) -> list[str]:
+    """The credentials that are known before the first request."""
+    proxy_password = unquote(urlsplit(site.proxy.get_secret_value()).password or "") if site.proxy else ""
+    # Some login forms have a single field, which takes `user:password`.
+    _, _, password_after_colon = site.login.password.get_secret_value().partition(":")
+    return [*site.login.secrets(), proxy_password, gate.identity.secret, password_after_colon]
 
 
 async def converted(result: CrawlResult, site: Site, known: Known | None, *, accept: bool = False) -> CrawlResult:
-    """For a folder without a history: add the crawl to what it had, and write the files."""
-    observed = await asyncio.to_thread(observation_of, result, site)
-    if known and is_of_another_site(known, observed, result.folder):
+    """Add a crawl to the catalog of a folder that has no history, and write the output files."""
+    observation = await asyncio.to_thread(observation_of, result, site)
+    if known and is_of_another_site(known, observation, result.folder):
         known = None
-    result = await asyncio.to_thread(updated, result, site, known, observed, accept=accept)
+    result = await asyncio.to_thread(updated, result, site, known, observation, accept=accept)
     if result.catalog:
-        await asyncio.to_thread(write_folder, result.catalog, result.folder, observed.vocabulary.scanner)
+        await asyncio.to_thread(write_folder, result.catalog, result.folder, observation.vocabulary.scanner)
     return result
 
 
 def observation_of(result: CrawlResult, site: Site) -> Observation:
-    """What this one crawl shows, with the specs and scripts that it found."""
+    """Read the crawl's recording, and merge it with the specs and scripts that the crawl found."""
     recordings = [result.folder / FILE_NAME]
     traffic = traffic_of(recordings, result.folder, result.findings, site.login.secrets())
-    distrusting = site.model_copy(update={"deny": (*site.deny, *_tripped(result))})
+    site_denying_trips = site.model_copy(update={"deny": (*site.deny, *_tripped_rules(result))})
+    catalog = assemble_catalog(result.findings, recordings, traffic, result.folder, site_denying_trips)
     has_searched = site.discover and result.stop.is_whole and not result.outage
     return Observation(
-        assemble(result.findings, recordings, traffic, result.folder, distrusting) or Catalog.empty(),
+        catalog or Catalog.empty(),
         site.origin,
-        is_whole=result.stop.is_whole,
+        is_complete=result.stop.is_whole,
         crawl_seconds=site.max_time,
         ran_out_of_time=result.stop is Stop.OUT_OF_TIME,
-        sought_spec=has_searched,
+        looked_for_spec=has_searched,
         lacks_part_of_spec=result.findings.lacks_a_spec,
-        sought_scripts=has_searched,
+        looked_for_scripts=has_searched,
         rechecked=result.rechecked,
         outage=result.ending if result.broke_off else result.outage,
         vocabulary=result.findings.vocabulary,
@@ -96,12 +107,13 @@ def observation_of(result: CrawlResult, site: Site) -> Observation:
 
 
 def updated(
-    result: CrawlResult, site: Site, known: Known | None, observed: Observation, *, accept: bool
+    result: CrawlResult, site: Site, known: Known | None, observation: Observation, *, accept: bool
 ) -> CrawlResult:
-    update = update_catalog(known, observed, result.folder, site, tripped=_tripped(result), accept=accept)
+    """Add the crawl to the site's catalog, and return the result with that catalog. No output file is written."""
+    update = update_catalog(known, observation, result.folder, site, tripped=_tripped_rules(result), accept=accept)
     return replace(result, catalog=update.known.catalog if update.known else None, update=update)
 
 
-def _tripped(result: CrawlResult) -> list[Rule]:
-    """An operation that tripped the wire is no read, with whatever parameters."""
+def _tripped_rules(result: CrawlResult) -> list[Rule]:
+    """A rule for each operation that set off the tripwire. It is not a read, whatever its query is."""
     return [replace(Rule.parse(trip.rule), query=()) for trip in result.trips]

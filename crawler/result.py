@@ -9,49 +9,56 @@ from crawler.gate.tripwire import Trip
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.history.observation import Answer
 from har_to_tools.merge.findings import Findings
-from har_to_tools.pipeline.update import Update
+from har_to_tools.pipeline.update import CatalogUpdate
 
 
 @dataclass(frozen=True)
 class Progress:
-    seconds: float
-    doing: str
-    operations: int = 0
-    held: int = 0
-    tried: int = 0
+    """The state of a running crawl."""
+
+    seconds: float  # since it started
+    doing: str  # the current step or action
+    operations: int = 0  # found so far
+    held: int = 0  # operations that the gate has held
+    tried: int = 0  # actions, such as clicks
     untried: int = 0
 
 
 @dataclass(frozen=True)
 class CrawlResult:
+    """What a finished crawl found, what the gate held, and why the crawl stopped."""
+
     folder: Path
-    catalog: Catalog | None  # all that the folder now has; None if no run has found an API call
+    catalog: Catalog | None  # the folder's whole catalog; None if no run has found an API call
     stop: Stop
     seconds: float
     holds: list[Hold] = field(default_factory=list)
-    tried: int = 0
-    untried: list[str] = field(default_factory=list)
-    skipped: int = 0  # repeats of actions that never gave anything
-    troubles: dict[str, int] = field(default_factory=dict)
-    problem: str = ""
+    tried: int = 0  # the number of actions
+    untried: list[str] = field(default_factory=list)  # the actions that were left, the most promising first
+    skipped: int = 0  # repeats of actions that never found anything
+    troubles: dict[str, int] = field(default_factory=dict)  # how often each kind of error occurred
+    problem: str = ""  # details of why it stopped
     resumed: bool = False
-    rechecked: dict[str, Answer] = field(default_factory=dict)  # for known reads that no click reached
-    outage: str = ""  # how the site failed before the crawl's end
-    findings: Findings = field(default_factory=Findings)  # in specs and scripts
+    rechecked: dict[str, Answer] = field(default_factory=dict)  # known reads that no click reached, by name
+    outage: str = ""  # how the site failed before the end of the crawl
+    findings: Findings = field(default_factory=Findings)  # from specs and scripts
     passed: int = 0  # requests that reached the site
-    trips: list[Trip] = field(default_factory=list)  # kinds of request that passed and wrote, in any run
+    trips: list[Trip] = field(default_factory=list)  # kinds of request that passed the gate and wrote, in any run
     new_trips: list[Trip] = field(default_factory=list)  # those of this run
-    update: Update = field(default_factory=lambda: Update(None))  # the crawl's health, and what it changed
+    update: CatalogUpdate = field(default_factory=lambda: CatalogUpdate(None))  # its health, and what it changed
 
     @property
     def broke_off(self) -> bool:
+        """Whether an error ended the crawl early."""
         return self.stop in (Stop.SIGNED_OUT, Stop.BROWSER_LOST, Stop.SITE_LOST, Stop.CANNOT_RECORD)
 
     @property
     def failed(self) -> bool:
-        """It broke off, or it was unhealthy. Either way an earlier catalog was kept."""
+        """Whether an error ended the crawl, or it was unhealthy. In both cases any earlier catalog was kept."""
         return self.broke_off or bool(self.update.problem)
 
     @property
     def ending(self) -> str:
-        return f"It stopped because {self.stop}" + (f" ({self.problem})." if self.problem else ".")
+        """A sentence that says why the crawl stopped."""
+        details = f" ({self.problem})" if self.problem else ""
+        return f"It stopped because {self.stop}{details}."

@@ -1,4 +1,4 @@
-"""One whole crawl: sign in, explore behind the gate, and convert the recording."""
+"""Running a crawl: sign in, explore behind the gate, and convert the recording."""
 
 import asyncio
 import re
@@ -28,18 +28,22 @@ from har_to_tools.merge.findings import Findings
 from har_to_tools.pipeline.update import known_in
 
 SCREENSHOT_NAME = "sign-in-failed.png"
-_SIGN_IN_SECONDS = 180
-_PROGRESS_SECONDS = 0.25
-_CHECKPOINT_SECONDS = 2.0
+_SIGN_IN_TIMEOUT_SECONDS = 180
+_PROGRESS_INTERVAL_SECONDS = 0.25
+_CHECKPOINT_INTERVAL_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
 class Series:
-    catalog: Catalog | None  # what the earlier runs found
+    """What a crawl needs to know about the earlier runs of its site."""
+
+    catalog: Catalog | None  # None before the first run
 
 
 def default_folder(site: Site) -> Path:
-    return Path("out", re.sub(r"[^\w.-]+", "-", site.origin.partition("://")[2]))
+    """The output folder for a site that has none configured, such as `out/shop.example-8080`."""
+    _, _, host = site.origin.partition("://")
+    return Path("out", re.sub(r"[^\w.-]+", "-", host))
 
 
 async def crawl(
@@ -54,8 +58,8 @@ async def crawl(
 ) -> CrawlResult:
     """Crawl a site, write the recording to `output`, and add what it shows to the catalog and exports there.
 
-    Setting `interrupt` ends the crawl early, with what it has. Raises `CrawlError` if the site cannot be
-    opened or signed in to, and `InputError` on a bad setting. `safe_mode=False` lets writes reach the site.
+    Setting `interrupt` ends the crawl early, and keeps what it has found. Raises `CrawlError` if the site cannot be
+    opened or signing in fails, and `InputError` for a bad setting. `safe_mode=False` lets writes reach the site.
     """
     site = validate(Site, {"url": site}) if isinstance(site, str) else site
     folder = Path(output) if output is not None else default_folder(site)
@@ -84,64 +88,63 @@ async def explore_site(
     interrupt: asyncio.Event | None = None,
     series: Series,
 ) -> CrawlResult:
-    """The crawl up to its recording. It is one of a series of runs that add up."""
+    """Sign in, explore the site and look for specs and scripts. This writes the recording, but makes no catalog."""
     started = time.monotonic()
     report = on_progress or (lambda progress: None)
     report(Progress(0, "Starting the browser"))
-    async with recording(site, folder, safe_mode=safe_mode) as active, gated_browser(site, active.gate) as gated:
-        explorer = Explorer(site, gated, active.journal, active.masker, strategy)
+    async with recording(site, folder, safe_mode=safe_mode) as active, gated_browser(site, active.gate) as browser:
+        explorer = Explorer(site, browser, active.journal, active.masker, strategy)
         recheck = Recheck(active.gate, series.catalog)
-        others = OtherSources(site, active.gate, active.masker)
-        saved = load_checkpoint(folder, site.url) if resume else None
-        if saved:
+        other_sources = OtherSources(site, active.gate, active.masker)
+        checkpoint = load_checkpoint(folder, site.url) if resume else None
+        if checkpoint:
             active.journal.continue_from_last()
-        window = await gated.new_window()
+
+        window = await browser.new_window()
         report(Progress(time.monotonic() - started, "Signing in"))
         await _sign_in(site, explorer, window, active, folder, interrupt)
-        active.journal.publish()
-        if saved:
-            explorer.resume(saved)
+        active.journal.publish()  # only now, so that a failed sign-in does not replace the last recording
+
+        if checkpoint:
+            explorer.resume(checkpoint)
         else:
             drop_checkpoint(folder)
         explorer.frontier.overdue = Untried.load(folder)
-        watcher = asyncio.create_task(_watch(explorer, active, folder, started, report, interrupt))
+        monitor = asyncio.create_task(_monitor(explorer, active, folder, started, report, interrupt))
         try:
             stop = await explorer.explore(window, started + site.max_time)
         except PageError as error:
             raise CrawlError(f"The browser failed on the first page: {active.masker.url(str(error))}") from None
         finally:
-            watcher.cancel()
-            await asyncio.gather(watcher, return_exceptions=True)
+            await _cancel(monitor)
         seconds = time.monotonic() - started
-        if stop.is_whole or stop is Stop.SITE_LOST:  # what was tried in an outage must be tried again
-            drop_checkpoint(folder)
-        else:
-            with suppress(OSError):
-                explorer.checkpoint().save(folder, active.masker)
+        _save_or_drop_checkpoint(explorer, stop, active, folder)
+
         outage = await recheck.outage() if stop.is_whole else ""
+        has_ended_normally = stop.is_whole and not outage
         rechecked = {}
-        if stop.is_whole and not outage:
+        if has_ended_normally:
             with suppress(OSError):
                 Untried.of(explorer.checkpoint().pending).save(folder, active.masker)
             rechecked = await recheck.ask_for_the_missed()
+
     findings = Findings()
-    if site.discover and stop.is_whole and not outage:  # with the browser closed, and its memory free
+    if site.discover and has_ended_normally:  # after the browser has closed, so that its memory is free
         report(Progress(seconds, "Looking for a spec, and reading the scripts"))
-        findings = await others.search(interrupt)
+        findings = await other_sources.search(interrupt)
+
+    untried = sorted(explorer.checkpoint().pending, key=lambda action: -action.prior)
     result = CrawlResult(
         folder=folder,
         catalog=None,
         stop=stop,
         seconds=seconds,
         tried=explorer.frontier.tried,
-        untried=[
-            active.masker.url(action.describe())
-            for action in sorted(explorer.checkpoint().pending, key=lambda a: -a.prior)
-        ],
+        untried=[active.masker.url(action.describe()) for action in untried],
         skipped=explorer.frontier.skipped,
         troubles=dict(explorer.troubles),
         problem=active.masker.text(explorer.problem),
-        resumed=saved is not None,
+        resumed=checkpoint is not None,
         rechecked=rechecked,
         outage=outage,
         findings=findings,
@@ -150,41 +153,50 @@ async def explore_site(
 
 
 async def try_sign_in(site: Site, folder: Path) -> None:
-    """Sign in and no more. Raises as `crawl` does."""
-    async with recording(site, folder) as active, gated_browser(site, active.gate) as gated:
-        explorer = Explorer(site, gated, active.journal, active.masker, "ranked")
-        await _sign_in(site, explorer, await gated.new_window(), active, folder, None)
+    """Sign in, and do nothing else. Raises the same errors as `crawl`."""
+    async with recording(site, folder) as active, gated_browser(site, active.gate) as browser:
+        explorer = Explorer(site, browser, active.journal, active.masker, "ranked")
+        await _sign_in(site, explorer, await browser.new_window(), active, folder, None)
 
 
 async def _sign_in(
     site: Site, explorer: Explorer, window: Window, active: Recording, folder: Path, interrupt: asyncio.Event | None
 ) -> None:
+    """Sign in, unless a timeout or `interrupt` comes first. If it fails, save a screenshot of the page."""
     screenshot = folder / SCREENSHOT_NAME
     screenshot.unlink(missing_ok=True)
-    window.activity.page_id = active.journal.page(site.url, "", started := time.time())
+    started = time.time()
+    window.activity.page_id = active.journal.page(site.url, "", started)
     signing_in = asyncio.create_task(explorer.session.start(window))
     interrupted = asyncio.create_task((interrupt or asyncio.Event()).wait())
     try:
-        await asyncio.wait((signing_in, interrupted), timeout=_SIGN_IN_SECONDS, return_when="FIRST_COMPLETED")
+        await asyncio.wait((signing_in, interrupted), timeout=_SIGN_IN_TIMEOUT_SECONDS, return_when="FIRST_COMPLETED")
         if interrupted.done():
             raise CrawlInterruptedError("Interrupted while signing in.")
         if not signing_in.done():
-            raise SignInError(f"Signing in did not end within {_SIGN_IN_SECONDS} seconds.")
+            raise SignInError(f"Signing in did not finish within {_SIGN_IN_TIMEOUT_SECONDS} seconds.")
         signing_in.result()
     except SignInError as error:
         message = active.masker.text(str(error))
         with suppress(PageError, OSError):
             replace_files({screenshot: await within_time(window.tab.screenshot())}, mode=0o600)
-            message += f" The page as it was: {screenshot}"
+            message += f" Screenshot of the page: {screenshot}"
         raise type(error)(message) from None
     finally:
-        signing_in.cancel()
-        interrupted.cancel()
-        await asyncio.gather(signing_in, interrupted, return_exceptions=True)
+        await _cancel(signing_in, interrupted)
     active.journal.note_load(window.activity.page_id, "", time.time() - started)
 
 
-async def _watch(
+def _save_or_drop_checkpoint(explorer: Explorer, stop: Stop, active: Recording, folder: Path) -> None:
+    """Save a checkpoint if the next crawl should continue this one."""
+    if stop.is_whole or stop is Stop.SITE_LOST:  # actions that were tried during an outage must be tried again
+        drop_checkpoint(folder)
+    else:
+        with suppress(OSError):
+            explorer.checkpoint().save(folder, active.masker)
+
+
+async def _monitor(
     explorer: Explorer,
     active: Recording,
     folder: Path,
@@ -192,28 +204,36 @@ async def _watch(
     report: Callable[[Progress], None],
     interrupt: asyncio.Event | None,
 ) -> None:
+    """Until it is cancelled: report progress, save checkpoints, and stop the explorer when `interrupt` is set."""
     saved_at = time.monotonic()
     while True:
-        await asyncio.sleep(_PROGRESS_SECONDS)
+        await asyncio.sleep(_PROGRESS_INTERVAL_SECONDS)
         if interrupt and interrupt.is_set():
             explorer.stop(Stop.INTERRUPTED)
-        action = next(iter(explorer.running.values()), None)
-        findings, frontier = explorer.findings, explorer.frontier
-        doing = active.masker.url(action.describe()) if action else ""
         now = time.monotonic()
-        report(
-            Progress(
-                now - started,
-                doing,
-                len(findings.operations),
-                len(findings.held),
-                frontier.tried,
-                len(frontier.pending),
-            )
-        )
-        if now - saved_at >= _CHECKPOINT_SECONDS:
+        report(_progress(explorer, active, now - started))
+        if now - saved_at >= _CHECKPOINT_INTERVAL_SECONDS:
             saved_at = now
             try:
                 explorer.checkpoint().save(folder, active.masker)
             except OSError as error:
                 explorer.stop(Stop.CANNOT_RECORD, error.strerror or "")
+
+
+def _progress(explorer: Explorer, active: Recording, seconds: float) -> Progress:
+    action = next(iter(explorer.running.values()), None)
+    return Progress(
+        seconds=seconds,
+        doing=active.masker.url(action.describe()) if action else "",
+        operations=len(explorer.findings.operations),
+        held=len(explorer.findings.held),
+        tried=explorer.frontier.tried,
+        untried=len(explorer.frontier.pending),
+    )
+
+
+async def _cancel(*tasks: asyncio.Task[object]) -> None:
+    """Cancel the tasks, and wait until they have ended."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_cycle_collection() -> Iterator[None]:
-    """Parsed JSON has no cycles, and looking for them among its objects costs a fifth of the time."""
+    """Pause the garbage collector. Parsed JSON has no cycles, and searching it for them takes a fifth of the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

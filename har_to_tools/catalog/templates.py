@@ -1,4 +1,4 @@
-"""Which of a spec's operations a path belongs to."""
+"""Matching paths against path templates such as `/orders/{id}`."""
 
 import re
 from collections import Counter
@@ -7,52 +7,75 @@ from urllib.parse import unquote
 
 from har_to_tools.catalog.model import SLOT, Operation
 
-Place = tuple[str, str]  # an origin, and a path
-_Key = tuple[str, str, str, int]
+Place = tuple[str, str]  # an origin and a path
+
+PLACEHOLDER = "{}"  # a path parameter without its name
+_MAX_BASE_PATH_SEGMENTS = 4
 
 
-def steps_of(path: str) -> list[str]:
-    return [unquote(step) for step in SLOT.sub("{}", path).split("/") if step]
+def without_parameter_names(path: str) -> str:
+    """`/orders/{id}` gives `/orders/{}`."""
+    return SLOT.sub(PLACEHOLDER, path)
+
+
+def match_segment(template: str, segment: str) -> tuple[str, ...] | None:
+    """Return the values that a path segment gives to the template's placeholders, or None if it does not match."""
+    if PLACEHOLDER not in template:
+        return () if segment == template else None
+    if template == PLACEHOLDER:
+        return (segment,) if segment else None
+    pattern = "(.+)".join(map(re.escape, template.split(PLACEHOLDER)))
+    match = re.fullmatch(pattern, segment)
+    return match.groups() if match else None
 
 
 class Router:
+    """Finds the operation that a request belongs to, as a server would."""
+
     def __init__(self, operations: Iterable[Operation]) -> None:
         self._exact: dict[tuple[str, ...], Operation] = {}
-        self._templates: dict[_Key, list[tuple[list[str], Operation]]] = {}
-        # As servers choose: of two templates, the one with the earlier literal.
-        for one in sorted(operations, key=lambda one: [(step == "{}", "{}" in step) for step in steps_of(one.path)]):
-            steps = steps_of(one.path)
-            self._exact.setdefault((one.origin, one.method, one.binding.call, *steps), one)
-            if "{" in one.path:
-                self._templates.setdefault((one.origin, one.method, one.binding.call, len(steps)), []).append(
-                    (steps, one)
-                )
+        # By origin, method, call and number of segments.
+        self._templates: dict[tuple[str, str, str, int], list[tuple[list[str], Operation]]] = {}
+        for operation in sorted(operations, key=_precedence):
+            segments = _segments(operation.path)
+            scope = operation.origin, operation.method, operation.binding.call
+            self._exact.setdefault((*scope, *segments), operation)
+            if "{" in operation.path:
+                self._templates.setdefault((*scope, len(segments)), []).append((segments, operation))
 
-    def same(self, origin: str, method: str, path: str, call: str = "") -> Operation | None:
-        return self._exact.get((origin, method, call, *steps_of(path)))
+    def find_exact(self, origin: str, method: str, path: str, call: str = "") -> Operation | None:
+        """Find the operation with the same path, whatever its parameters are named."""
+        return self._exact.get((origin, method, call, *_segments(path)))
 
     def find(self, origin: str, method: str, path: str, call: str = "") -> Operation | None:
-        """The same route, or a template that covers it."""
-        steps = steps_of(path)
-        templates = self._templates.get((origin, method, call, len(steps)), ())
-        covering = (one for own, one in templates if all(map(_covers, own, steps)))
-        return self.same(origin, method, path, call) or next(covering, None)
-
-
-def _covers(template: str, step: str) -> bool:
-    if "{}" not in template or template == "{}":
-        return template in (step, "{}")
-    return re.fullmatch(".+".join(map(re.escape, template.split("{}"))), step) is not None
+        """Find the operation with the same path, or else one whose template matches the path."""
+        segments = _segments(path)
+        if operation := self._exact.get((origin, method, call, *segments)):
+            return operation
+        for template, operation in self._templates.get((origin, method, call, len(segments)), ()):
+            if None not in map(match_segment, template, segments):
+                return operation
+        return None
 
 
 def base_by_traffic(paths: Iterable[str], seen: Iterable[Place]) -> Place | None:
-    """What stands before these paths in the requests that were seen."""
-    known = {tuple(steps_of(path)) for path in paths}
+    """Return the origin and base path that most often come before these paths in the requests that were seen."""
+    known_paths = {tuple(_segments(path)) for path in paths}
     votes: Counter[Place] = Counter()
     for origin, path in seen:
-        steps = tuple(steps_of(path))
-        for start in range(min(len(steps), 5)):
-            if "{}" not in steps[:start] and steps[start:] in known:
-                votes[origin, "".join(f"/{step}" for step in steps[:start])] += 1
+        segments = tuple(_segments(path))
+        for length in range(min(len(segments), _MAX_BASE_PATH_SEGMENTS + 1)):
+            base, rest = segments[:length], segments[length:]
+            if PLACEHOLDER not in base and rest in known_paths:
+                votes[origin, "".join(f"/{segment}" for segment in base)] += 1
                 break
-    return votes.most_common(1)[0][0] if votes else None
+    return max(votes, key=votes.__getitem__, default=None)
+
+
+def _segments(path: str) -> list[str]:
+    return [unquote(segment) for segment in without_parameter_names(path).split("/") if segment]
+
+
+def _precedence(operation: Operation) -> list[tuple[bool, bool]]:
+    """A sort key. Of two templates that match, servers choose the one that has a literal segment first."""
+    return [(segment == PLACEHOLDER, PLACEHOLDER in segment) for segment in _segments(operation.path)]

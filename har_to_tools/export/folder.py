@@ -1,9 +1,8 @@
-"""The files that a catalog is written as."""
+"""Writing a catalog and its exports to an output folder."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.errors import InputError
@@ -14,35 +13,63 @@ from har_to_tools.export.wiki.rendering import to_html, to_markdown
 from har_to_tools.files import as_json, as_yaml, replace_files
 from har_to_tools.privacy.scanning import Scanner
 
+DEFAULT_OPENAPI_VERSION: OpenApiVersion = "3.0.3"
+_OPENAPI_NAME = "openapi.json"
+_OPENAPI_HEAD_BYTES = 40  # the version is the file's first field
+
+# Every file here may be published: the daemon's status page serves them all.
+OUTPUT_FILE_NAMES = (FILE_NAME, _OPENAPI_NAME, "openapi.yaml", "tools.json", "api.md", "index.html")
+
 
 def write_outputs(
-    catalog: Catalog, folder: str | Path, *, openapi_version: OpenApiVersion = "3.0.3", scanner: Scanner | None = None
+    catalog: Catalog,
+    folder: str | Path,
+    *,
+    openapi_version: OpenApiVersion = DEFAULT_OPENAPI_VERSION,
+    scanner: Scanner | None = None,
 ) -> list[Path]:
-    """Write every output file into the folder, or, if one cannot be written or holds a credential, none."""
+    """Redact the catalog, write it and its exports into the folder, and return the files' paths.
+
+    No file is written if one of them would still hold a credential (`LeakError`) or cannot be written (`InputError`).
+    """
     scanner = scanner or Scanner()
-    catalog = scanner.redacted(catalog)
-    openapi, reference = to_openapi(catalog, openapi_version), outline(catalog)
-    files: dict[str, Callable[[], bytes]] = {
-        FILE_NAME: lambda: as_json(catalog),
-        "openapi.json": lambda: as_json(openapi),
-        "openapi.yaml": lambda: as_yaml(openapi),
-        "tools.json": lambda: as_json(to_tools(catalog)),
-        "api.md": lambda: to_markdown(reference).encode(),
-        "index.html": lambda: to_html(reference).encode(),
-    }
-    contents = {Path(folder, name): render() for name, render in files.items()}
-    scanned = {path.name: content for path, content in contents.items()}
+    return write_redacted_outputs(scanner.redacted(catalog), folder, openapi_version, scanner)
+
+
+def write_redacted_outputs(
+    catalog: Catalog, folder: str | Path, openapi_version: OpenApiVersion, scanner: Scanner
+) -> list[Path]:
+    """Like `write_outputs`, for a catalog that `scanner` has just redacted. The files are still scanned."""
+    contents = _render_files(catalog, openapi_version)
+    scanned = dict(contents)
     if catalog.protos:  # compiled descriptors hold no prose, and their base64 can look like a key
-        scanned[FILE_NAME] = as_json(msgspec.structs.replace(catalog, protos={}))
+        scanned[FILE_NAME] = as_json(replace(catalog, protos={}))
     scanner.check(scanned)
+
+    files = {Path(folder, name): content for name, content in contents.items()}
     try:
-        replace_files(contents)
+        replace_files(files)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with -o.") from None
-    return list(contents)
+    return list(files)
 
 
 def written_openapi_version(folder: Path) -> OpenApiVersion:
-    """The version that the user chose when the folder was written."""
-    path = folder / "openapi.json"
-    return "3.1.0" if path.is_file() and b'"3.1.0"' in path.read_bytes()[:40] else "3.0.3"
+    """The OpenAPI version that the user chose when the folder was last written."""
+    path = folder / _OPENAPI_NAME
+    if path.is_file() and b'"3.1.0"' in path.read_bytes()[:_OPENAPI_HEAD_BYTES]:
+        return "3.1.0"
+    return DEFAULT_OPENAPI_VERSION
+
+
+def _render_files(catalog: Catalog, openapi_version: OpenApiVersion) -> dict[str, bytes]:
+    openapi, reference = to_openapi(catalog, openapi_version), outline(catalog)
+    contents = (  # in the order of OUTPUT_FILE_NAMES
+        as_json(catalog),
+        as_json(openapi),
+        as_yaml(openapi),
+        as_json(to_tools(catalog)),
+        to_markdown(reference).encode(),
+        to_html(reference).encode(),
+    )
+    return dict(zip(OUTPUT_FILE_NAMES, contents, strict=True))

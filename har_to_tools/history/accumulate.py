@@ -1,211 +1,185 @@
-"""The catalog over many runs. A crawl sees only part of an app, so what one run misses is kept."""
+"""Accumulating a site's catalog over many runs. A crawl sees only part of an app, so what one run misses is kept."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import unused
-from har_to_tools.catalog.model import SLOT, Catalog, Evidence, Operation, Parameter, Response, Schema
+from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema, SignIn
 from har_to_tools.catalog.schemas import definitions_used, is_stated
 from har_to_tools.catalog.signature import keep_argument_names, slot_names, with_slot_names
-from har_to_tools.history.observation import Observation, Sighting, sightings_in
-from har_to_tools.merge.confidence import Place
-from har_to_tools.merge.declared import redeclared
-from har_to_tools.merge.matching import is_gone, moved_origin
-from har_to_tools.merge.schemas import Folder
-from har_to_tools.merge.widening import widened, widened_text
-from har_to_tools.safety.operations import effect_over_runs
+from har_to_tools.history.observation import Observation, OperationState, operation_states
+from har_to_tools.merge.effects import effect_without_response
+from har_to_tools.merge.matching import find_origin_move, is_gone
+from har_to_tools.merge.operations import import_operation, merge_runs
+from har_to_tools.merge.schemas import SchemaMerger
+from har_to_tools.merge.widening import widen_operation
 
 
 @dataclass
 class Known:
-    """A site's catalog, and for each operation by name the day on which it was last seen."""
+    """A site's accumulated catalog."""
 
     catalog: Catalog
-    seen_on: dict[str, str] = field(default_factory=dict)
+    seen_on: dict[str, str] = field(default_factory=dict)  # for each operation's name, the date it was last seen
 
 
 def accumulate(
-    known: Known | None, observed: Observation, today: date, *, forget_after: int, forced_names: Collection[str] = ()
+    known: Known | None, observation: Observation, today: date, *, forget_after: int, forced_names: Collection[str] = ()
 ) -> Known:
-    """Add a healthy run. `forced_names` are those that the user gave to path parameters."""
-    observed = dataclasses.replace(observed, catalog=deepcopy(observed.catalog))
-    fresh = observed.catalog
-    known = known or Known(replace(fresh, operations=[], schemas={}))
-    old = known.catalog
-    stated = [schema for one in fresh.operations for schema in one.schemas if is_stated(one, schema)]
-    folder = Folder(old.schemas, fresh.schemas, definitions_used({"anyOf": stated}, fresh.schemas), forget_after)
-    move = moved_origin(old, fresh)
-    kept: dict[str, Operation] = {}
-    seen_on: dict[str, str] = {}
-    names: dict[str, str] = {}  # of the fresh operations, as they are called from now on
-    taken = {operation.name for operation in old.operations}
-    for sighting in sightings_in(observed, old):
-        before, after = sighting.before, sighting.after
-        if sighting.is_removed or (after and not before and is_gone(after)):
-            continue
-        if after and after.name in names:  # it has taken in another that spelled out a value of its path
-            continue
-        if after:
-            name = names[after.name] = before.name if before else unused(after.name, taken)
-            base = kept.get(name) or before
-            kept[name] = _seen_again(base, replace(after, name=name), sighting, folder, forced_names)
-            seen_on[name] = today.isoformat()
-        elif before:
-            day = known.seen_on.get(before.name) or before.last_seen or today.isoformat()
-            day, missed = (today.isoformat(), 0) if sighting.works else (day, before.missed_runs + observed.is_whole)
-            if missed < forget_after or not before.missed_runs:  # no single run removes anything
-                kept[before.name] = replace(
-                    before,
-                    origin=move.applied_to(before.origin),
-                    last_seen=day if missed else "",
-                    missed_runs=missed,
-                    problems=sighting.problems,
-                )
-                seen_on[before.name] = day
-    _link(kept, fresh, names)
-    sign_in = fresh.sign_in and replace(fresh.sign_in, operation=names.get(fresh.sign_in.operation, ""))
-    definitions = folder.definitions()
-    for operation in old.operations:
-        if operation.name in kept:
-            kept[operation.name] = widened(operation, kept[operation.name], old.schemas, definitions)
-    catalog = Catalog(
-        fresh.format_version,
-        fresh.title or old.title,
-        sorted(kept.values(), key=lambda operation: operation.key),
-        definitions,
-        old.security | fresh.security,
-        next((one for one in (sign_in, old.sign_in) if one and one.operation in kept), None),
-        fresh.login_form or old.login_form,
-        old.protos | fresh.protos,
-    )
-    keep_argument_names(catalog, old, forced_names)
-    return Known(pruned(catalog), seen_on)
+    """Return the site's catalog with a healthy run added to it.
+
+    An operation is dropped after `forget_after` runs that missed it. `forced_names` are the names that the user gave
+    to path parameters; only these replace the names that parameters already have.
+    """
+    observation = dataclasses.replace(observation, catalog=deepcopy(observation.catalog))
+    known = known or Known(replace(observation.catalog, operations=[], schemas={}))
+    return _Accumulator(known, observation, today, forget_after, forced_names).run()
 
 
-def pruned(catalog: Catalog) -> Catalog:
-    """Without the types and links that only dropped operations needed."""
+def prune_catalog(catalog: Catalog) -> Catalog:
+    """Return the catalog without the types, links and sign-in that only removed operations needed."""
     names = {operation.name for operation in catalog.operations}
-    operations = [replace(one, links=[k for k in one.links if k.operation in names]) for one in catalog.operations]
-    used = definitions_used({"anyOf": [schema for one in operations for schema in one.schemas]}, catalog.schemas)
-    sign_in = catalog.sign_in if catalog.sign_in and catalog.sign_in.operation in names else None
-    return replace(catalog, operations=operations, schemas=used, sign_in=sign_in)
-
-
-def _seen_again(
-    old: Operation | None, new: Operation, sighting: Sighting, folder: Folder, forced_names: Collection[str]
-) -> Operation:
-    if old and sighting.is_newly_failing:  # what it answers today says nothing of what it answers when it works
-        operation = replace(old, origin=new.origin)
-    elif old and not sighting.is_withdrawn:
-        names = {name: given for name, given in slot_names(old.path, new.path).items() if given in forced_names}
-        operation = _updated(with_slot_names(old, names), new, folder)
-    else:  # it is new; or its spec has lost it, and the app still calls it
-        operation = _adopted(new, folder)
-    if old and sighting.failure:  # without a good response, a read may look unknown
-        operation = replace(operation, effect="write" if new.effect == "write" else old.effect)
-    problems = [problem for problem in sighting.problems if problem != "undeclared" or operation.evidence.declared]
-    return replace(operation, last_seen="", missed_runs=0, problems=problems)
-
-
-def _updated(old: Operation, new: Operation, folder: Folder) -> Operation:
-    """A spec says more than traffic, and traffic more than a script."""
-    if new.evidence.declared:
-        return replace(
-            redeclared(old, new, folder, effect_over_runs(old, new) if new.samples else new.effect),
-            evidence=_evidence(old, new),
-        )
-    if old.evidence.declared or (old.samples and not new.samples):
-        return replace(old, origin=new.origin, evidence=_evidence(old, new))
-    return _merged(old, new, folder) if old.samples else _adopted(new, folder)
-
-
-def _evidence(old: Operation, new: Operation) -> Evidence:
-    return Evidence(*map(max, astuple(old.evidence), astuple(new.evidence)))
-
-
-def _adopted(operation: Operation, folder: Folder) -> Operation:
-    return replace(operation.with_schemas(folder.adopt), links=[])
-
-
-def _merged(old: Operation, new: Operation, folder: Folder) -> Operation:
-    """Names, words and the path's parameters stay as they were, since callers use them."""
-    slots = [[one for one in side.parameters if one.location == "path"] for side in (old, new)]
-    shape = new if len(slots[1]) > len(slots[0]) else old
-    if len(slots[0]) == len(slots[1]):  # so that the links of this run apply
-        renamed = {one.name: known.name for known, one in zip(*slots, strict=True)}
-        new.links = [
-            replace(k, argument=renamed.get(k.argument, k.argument)) if k.location == "path" else k for k in new.links
-        ]
-        path_parameters = [_parameter(known, one, folder) for known, one in zip(*slots, strict=True)]
-    else:
-        path_parameters = slots[shape is new]
-
-    def content(before: dict[str, Schema], after: dict[str, Schema], *, is_request: bool) -> dict[str, Schema]:
-        folded = {
-            media: folder.fold(before[media], schema, Place.of(old, new, media, is_request=is_request))
-            if before.get(media) and schema
-            else before.get(media) or folder.adopt(schema)
-            for media, schema in after.items()
-        }
-        both = before | folded
-        return {media: both[media] for media in sorted(both) if media != "*/*" or len(both) == 1}
-
-    responses = {one.status: one for one in old.responses}
-    for one in new.responses:
-        earlier = responses.get(one.status, Response(one.status, 0))
-        codes = sorted({*earlier.error_codes, *one.error_codes})
-        replies = content(earlier.content, one.content, is_request=False)
-        responses[one.status] = Response(one.status, max(earlier.samples, one.samples), replies, codes)
-    return replace(
-        old,
-        origin=new.origin,
-        path=shape.path,
-        summary=shape.summary,
-        effect=effect_over_runs(old, new),
-        evidence=_evidence(old, new),
-        destructive=old.destructive or new.destructive,
-        binding=new.binding if new.binding.arguments_key or not old.binding.arguments_key else old.binding,
-        parameters=[*path_parameters, *_other_parameters(old, new, folder)],
-        body=content(old.body, new.body, is_request=True),
-        responses=[responses[status] for status in sorted(responses)],
-        security=new.security or old.security,
-        controls=old.controls or new.controls,
-        pages=old.pages or new.pages,
-    )
-
-
-def _parameter(old: Parameter, new: Parameter, folder: Folder) -> Parameter:
-    schema = folder.fold(old.schema, new.schema, Place(is_request=True, is_free=True))
-    if "anyOf" in schema or not old.schema:
-        schema = widened_text(old.schema, new.schema)
-    return replace(old, schema=schema, required=old.required and new.required)
-
-
-def _other_parameters(old: Operation, new: Operation, folder: Folder) -> list[Parameter]:
-    before, after = ({(p.location, p.name): p for p in side.parameters if p.location != "path"} for side in (old, new))
-    return [
-        _parameter(before[key], after[key], folder)
-        if key in before and key in after
-        else replace(before.get(key) or replace(after[key], schema=folder.adopt(after[key].schema)), required=False)
-        for key in sorted(before | after, key=lambda key: (key[0] != "query", key[1]))
+    operations = [
+        replace(operation, links=[link for link in operation.links if link.operation in names])
+        for operation in catalog.operations
     ]
+    sign_in = catalog.sign_in if catalog.sign_in and catalog.sign_in.operation in names else None
+    return replace(catalog, operations=operations, schemas=used_types(catalog), sign_in=sign_in)
 
 
-def _link(kept: dict[str, Operation], fresh: Catalog, names: dict[str, str]) -> None:
-    """An argument that has a source keeps it."""
-    for one in fresh.operations:
-        if operation := kept.get(names.get(one.name, "")):
-            slots = set(SLOT.findall(operation.path))
-            links = [k for k in operation.links if k.operation in kept]
-            served = {(link.location, link.argument) for link in links}
-            links += [
-                replace(link, operation=names[link.operation])
-                for link in one.links
-                if link.operation in names and (link.location, link.argument) not in served
-            ]
-            operation.links = [link for link in links if link.location != "path" or link.argument in slots]
+def used_types(catalog: Catalog) -> dict[str, Schema]:
+    """The named types that the operations refer to. Raises `KeyError` if the catalog lacks one."""
+    return _types_used_by((schema for operation in catalog.operations for schema in operation.schemas), catalog)
+
+
+def _declared_types(catalog: Catalog) -> dict[str, Schema]:
+    """The named types that come from a spec."""
+    schemas = []
+    for operation in catalog.operations:
+        schemas += [schema for schema in operation.schemas if is_stated(operation, schema)]
+    return _types_used_by(schemas, catalog)
+
+
+def _types_used_by(schemas: Iterable[Schema], catalog: Catalog) -> dict[str, Schema]:
+    return definitions_used({"anyOf": list(schemas)}, catalog.schemas)
+
+
+class _Accumulator:
+    """Adds one run to a site's catalog."""
+
+    def __init__(
+        self, known: Known, observation: Observation, today: date, forget_after: int, forced_names: Collection[str]
+    ) -> None:
+        self._old, self._new = known.catalog, observation.catalog
+        self._old_seen_on = known.seen_on
+        self._observation = observation
+        self._today = today.isoformat()
+        self._forget_after = forget_after
+        self._forced_names = forced_names
+        self._merger = SchemaMerger(self._old.schemas, self._new.schemas, _declared_types(self._new), forget_after)
+        self._origin_move = find_origin_move(self._old, self._new)
+        self._taken_names = {operation.name for operation in self._old.operations}
+        self._final_names: dict[str, str] = {}  # for each operation of the new run, its name in the result
+        self._operations: dict[str, Operation] = {}  # the result, by name
+        self._seen_on: dict[str, str] = {}
+
+    def run(self) -> Known:
+        old, new = self._old, self._new
+        for state in operation_states(self._observation, old):
+            if state.is_removed:
+                continue
+            if state.new:
+                self._add_seen(state.new, state)
+            elif state.old:
+                self._keep_missed(state.old, state)
+        self._add_new_links()
+
+        types = self._merger.merge_types()
+        for earlier in old.operations:
+            if merged := self._operations.get(earlier.name):
+                self._operations[earlier.name] = widen_operation(earlier, merged, old.schemas, types)
+
+        catalog = Catalog(
+            format_version=new.format_version,
+            title=new.title or old.title,
+            operations=sorted(self._operations.values(), key=lambda operation: operation.key),
+            schemas=types,
+            security=old.security | new.security,
+            sign_in=self._choose_sign_in(),
+            login_form=new.login_form or old.login_form,
+            protos=old.protos | new.protos,
+        )
+        keep_argument_names(catalog, old, self._forced_names)
+        return Known(prune_catalog(catalog), self._seen_on)
+
+    def _add_seen(self, new: Operation, state: OperationState) -> None:
+        """Add an operation of the new run, merged with its old version if it has one."""
+        if not state.old and is_gone(new):
+            return
+        if new.name in self._final_names:  # a template that has already replaced an operation with a literal path
+            return
+        name = state.old.name if state.old else unused(new.name, self._taken_names)
+        self._final_names[new.name] = name
+        # An old template may already have been merged with another new operation that it matches.
+        old = self._operations.get(name) or state.old
+        operation = self._merge(old, replace(new, name=name), state)
+        problems = [problem for problem in state.problems if problem != "undeclared" or operation.evidence.declared]
+        self._operations[name] = replace(operation, last_seen="", missed_runs=0, problems=problems)
+        self._seen_on[name] = self._today
+
+    def _merge(self, old: Operation | None, new: Operation, state: OperationState) -> Operation:
+        if old is None:
+            return import_operation(new, self._merger)
+        if state.is_newly_failing:  # today's response says nothing about the response when it works
+            merged = replace(old, origin=new.origin)
+        elif state.is_withdrawn:  # its spec no longer has it, but the app still calls it
+            merged = import_operation(new, self._merger)
+        else:
+            names = slot_names(old.path, new.path)
+            forced = {old_name: new_name for old_name, new_name in names.items() if new_name in self._forced_names}
+            merged = merge_runs(with_slot_names(old, forced), new, self._merger)
+        return replace(merged, effect=effect_without_response(old, new)) if state.failure else merged
+
+    def _keep_missed(self, old: Operation, state: OperationState) -> None:
+        """Keep an operation that the new run's catalog lacks, unless too many runs have missed it."""
+        if state.works:  # the crawler requested it directly
+            seen_on, missed_runs = self._today, 0
+        else:
+            seen_on = self._old_seen_on.get(old.name) or old.last_seen or self._today
+            missed_runs = old.missed_runs + 1 if self._observation.is_complete else old.missed_runs
+        if old.missed_runs and missed_runs >= self._forget_after:  # no single run removes anything
+            return
+        self._operations[old.name] = replace(
+            old,
+            origin=self._origin_move.apply(old.origin),
+            last_seen=seen_on if missed_runs else "",
+            missed_runs=missed_runs,
+            problems=state.problems,
+        )
+        self._seen_on[old.name] = seen_on
+
+    def _add_new_links(self) -> None:
+        """Add the new run's links. An argument that already has a link keeps it."""
+        for new in self._new.operations:
+            if new.name not in self._final_names:
+                continue
+            operation = self._operations[self._final_names[new.name]]
+            links = [link for link in operation.links if link.operation in self._operations]
+            linked_arguments = {(link.location, link.argument) for link in links}
+            for link in new.links:
+                if link.operation in self._final_names and (link.location, link.argument) not in linked_arguments:
+                    links.append(replace(link, operation=self._final_names[link.operation]))
+            path_parameters = SLOT.findall(operation.path)
+            operation.links = [link for link in links if link.location != "path" or link.argument in path_parameters]
+
+    def _choose_sign_in(self) -> SignIn | None:
+        """Prefer the new run's sign-in. Its operation must be in the result."""
+        old, new = self._old.sign_in, self._new.sign_in
+        if new and new.operation in self._final_names:
+            return replace(new, operation=self._final_names[new.operation])
+        return old if old and old.operation in self._operations else None

@@ -1,4 +1,4 @@
-"""What a tool refuses today that it took yesterday. It follows the checks of `runtime.arguments`."""
+"""Finding the calls that an old tool accepted and the new one refuses. It mirrors the checks in `client.arguments`."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,152 +8,195 @@ from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolved
 from har_to_tools.catalog.signature import Argument, arguments_of, by_accepted_name, counterparts
+from har_to_tools.merge.schemas import accepts_type
 
 _LOWER_BOUNDS = ("minimum", "minLength", "minItems")
 _UPPER_BOUNDS = ("maximum", "maxLength", "maxItems")
-_SCALARS = ("string", "integer", "number", "boolean")
-_MOST_PER_TYPE = 25
+_SCALAR_TYPES = ("string", "integer", "number", "boolean")
+_MAX_REPORTED_PER_TYPE = 25
 _MAX_DEPTH = 40
 
 
-class Refusal(NamedTuple):
-    field: str
+class Incompatibility(NamedTuple):
+    """A reason why the new tool refuses a call that the old one accepted."""
+
+    field: str  # a field path, such as `body.items[].name`
     detail: str
     is_added: bool = False
     is_removed: bool = False
-    is_learned: bool = False  # it narrows what nothing was known of
+    is_learned: bool = False  # it restricts something about which nothing was known
 
 
-def refusals(old: Operation, old_catalog: Catalog, new: Operation, new_catalog: Catalog) -> Iterator[Refusal]:
-    before, after = arguments_of(old, old_catalog), arguments_of(new, new_catalog)
-    successors, accepted = counterparts(old.path, before, new.path, after), by_accepted_name(after)
-    narrowing = _Narrowing(old_catalog.schemas, new_catalog.schemas)
-    given: set[str] = set()  # today's arguments that every call of yesterday fills
-    served: set[str] = set()
-    for name, argument in by_accepted_name(before).items():
-        target, successor = accepted.get(name), successors.get(argument.key)
-        if successor and target is not successor:
-            yield Refusal(_field(argument), f"the argument '{name}' is now called '{successor.key}'")
-        if not (target := successor or target):
-            yield Refusal(_field(argument), "", is_removed=True)
+def find_incompatibilities(
+    old: Operation, old_catalog: Catalog, new: Operation, new_catalog: Catalog
+) -> Iterator[Incompatibility]:
+    """Compare the arguments of two versions of an operation."""
+    old_arguments, new_arguments = arguments_of(old, old_catalog), arguments_of(new, new_catalog)
+    successors = counterparts(old.path, old_arguments, new.path, new_arguments)
+    new_by_name = by_accepted_name(new_arguments)
+    checker = _NarrowingChecker(old_catalog.schemas, new_catalog.schemas)
+    sometimes_given: set[str] = set()  # the keys of the new arguments that an old call may fill
+    always_given: set[str] = set()  # and of those that every old call fills
+
+    for name, argument in by_accepted_name(old_arguments).items():
+        same_name, successor = new_by_name.get(name), successors.get(argument.key)
+        if successor and successor is not same_name:
+            yield Incompatibility(_field_path(argument), f"the argument '{name}' is now called '{successor.key}'")
+        new_argument = successor or same_name
+        if not new_argument:
+            yield Incompatibility(_field_path(argument), "", is_removed=True)
             continue
-        served.add(target.key)
+        sometimes_given.add(new_argument.key)
         if argument.required:
-            given.add(target.key)
-        is_text = target.location in ("path", "query", "header")
-        yield from _under(_field(target), narrowing.of_argument(argument.schema, target.schema, is_text))
-    for argument in after:
-        if argument.required and argument.key in served - given:
-            yield Refusal(_field(argument), "it is now required")
-        elif argument.required and argument.key not in served:
-            # A path that was seen with one value alone has turned out to be a template.
-            yield Refusal(_field(argument), "it is required", is_added=True, is_learned=argument.location == "path")
+            always_given.add(new_argument.key)
+        is_text = new_argument.location in ("path", "query", "header")
+        narrowings = checker.check_argument(argument.schema, new_argument.schema, is_text=is_text)
+        yield from _prefixed(_field_path(new_argument), narrowings)
+
+    for argument in new_arguments:
+        if not argument.required or argument.key in always_given:
+            continue
+        if argument.key in sometimes_given:
+            yield Incompatibility(_field_path(argument), "it is now required")
+        else:
+            # A new path parameter means that a path which was seen with only one value is really a template.
+            is_learned = argument.location == "path"
+            yield Incompatibility(_field_path(argument), "it is required", is_added=True, is_learned=is_learned)
 
 
-def _field(argument: Argument) -> str:
+def _field_path(argument: Argument) -> str:
     return "body" if argument.location == "whole" else f"{argument.location}.{argument.name}"
 
 
-def _under(step: str, found: list[Refusal]) -> list[Refusal]:
-    return [refusal._replace(field=step + refusal.field) for refusal in found]
+def _prefixed(prefix: str, incompatibilities: list[Incompatibility]) -> list[Incompatibility]:
+    return [item._replace(field=prefix + item.field) for item in incompatibilities]
 
 
-class _Narrowing:
-    def __init__(self, old_definitions: dict[str, Schema], new_definitions: dict[str, Schema]) -> None:
-        self._old, self._new = old_definitions, new_definitions
-        # The schemas are kept too, so that their ids are not used again.
-        self._compared: dict[tuple[int, int, bool], tuple[list[Refusal], Schema, Schema]] = {}
+class _NarrowingChecker:
+    """Finds where a new schema accepts less than the old one. Field paths are relative to the schemas compared.
+
+    `is_text` says that the value is sent in a URL or header, where the client converts it to the declared type.
+    """
+
+    def __init__(self, old_types: dict[str, Schema], new_types: dict[str, Schema]) -> None:
+        self._old_types = old_types
+        self._new_types = new_types
+        self._cache: dict[tuple[int, int, bool], list[Incompatibility]] = {}  # by the schemas' ids and `is_text`
+        self._cached_schemas: list[Schema] = []  # kept alive, so that Python does not use their ids again
         self._depth = 0
         self._postponed: list[tuple[Schema, Schema]] = []
 
-    def of_argument(self, old: Schema, new: Schema, is_text: bool) -> list[Refusal]:
-        """A spec's types may refer to each other further than the stack goes, so the far ones are compared last."""
-        found = list(self.of(old, new, is_text=is_text))
+    def check_argument(self, old: Schema, new: Schema, *, is_text: bool) -> list[Incompatibility]:
+        narrowings = list(self._check(old, new, is_text=is_text))
+        # A spec's chain of types can be deeper than the stack, so the deepest ones are compared afterwards.
         while self._postponed:
-            found += _under(".**", self.of(*self._postponed.pop()))
-        return found
+            narrowings += _prefixed(".**", self._check(*self._postponed.pop()))
+        return narrowings
 
-    def of(self, old: Schema, new: Schema, *, is_text: bool = False) -> list[Refusal]:
-        """`is_text`: it travels in a URL or header, where the runtime turns a value into the declared type."""
-        old, new = resolved(old, self._old), resolved(new, self._new)
+    def _check(self, old: Schema, new: Schema, *, is_text: bool = False) -> list[Incompatibility]:
+        old, new = resolved(old, self._old_types), resolved(new, self._new_types)
         key = id(old), id(new), is_text
-        if key not in self._compared and self._depth >= _MAX_DEPTH and "properties" in new:
+        if key in self._cache:
+            return self._cache[key]
+        if self._depth >= _MAX_DEPTH and "properties" in new:
             self._postponed.append((old, new))
             return []
-        if key not in self._compared:
-            self._depth += 1
-            self._compared[key] = [], old, new  # for a type that holds itself
-            self._compared[key] = list(self._union(old, new, is_text))[:_MOST_PER_TYPE], old, new
-            self._depth -= 1
-        return self._compared[key][0]
+        self._cached_schemas += [old, new]
+        self._cache[key] = []  # ends the recursion for a type that contains itself
+        self._depth += 1
+        self._cache[key] = list(self._check_options(old, new, is_text))[:_MAX_REPORTED_PER_TYPE]
+        self._depth -= 1
+        return self._cache[key]
 
-    def _union(self, old: Schema, new: Schema, is_text: bool) -> Iterator[Refusal]:
-        before, after = _options(old, self._old), _options(new, self._new)
-        if not all(map(main_type, after)):
+    def _check_options(self, old: Schema, new: Schema, is_text: bool) -> Iterator[Incompatibility]:
+        """Check that some option of the new schema accepts each option of the old one."""
+        old_options, new_options = _flat_options(old, self._old_types), _flat_options(new, self._new_types)
+        if not all(map(main_type, new_options)):  # the new schema accepts anything
             return
-        if not all(map(main_type, before)):
-            yield Refusal("", f"it must be {type_label(new)}, and had no type", is_learned=True)
+        if not all(map(main_type, old_options)):
+            yield Incompatibility("", f"it must be {type_label(new)}, and had no type", is_learned=True)
             return
-        if _takes_null(old, before) and not _takes_null(new, after) and not is_text:
-            yield Refusal("", "it may no longer be null")
-        is_converted = is_text and bool(main_type(new))
-        for option in before:
+        if _accepts_null(old, old_options) and not _accepts_null(new, new_options) and not is_text:
+            yield Incompatibility("", "it may no longer be null")
+
+        is_converted = is_text and bool(main_type(new))  # a union has no single type to convert to
+        for option in old_options:
             if is_converted and main_type(new) == "array" and main_type(option) != "array":
-                yield from self.of(option, new.get("items", {}), is_text=True)
-            elif fitting := [other for other in after if _holds(main_type(other), main_type(option), is_converted)]:
-                yield from min((list(self._same_type(option, other, is_converted)) for other in fitting), key=len)
+                yield from self._check(option, new.get("items", {}), is_text=True)
+            elif matching := [other for other in new_options if _accepts_option(other, option, is_converted)]:
+                # Report the option that fits best.
+                yield from min((list(self._check_limits(option, other, is_converted)) for other in matching), key=len)
             else:
-                yield Refusal("", f"it is {type_label(new)}, was {type_label(old)}")
+                yield Incompatibility("", f"it is {type_label(new)}, was {type_label(old)}")
 
-    def _same_type(self, old: Schema, new: Schema, is_text: bool) -> Iterator[Refusal]:
+    def _check_limits(self, old: Schema, new: Schema, is_text: bool) -> Iterator[Incompatibility]:
+        """Check the enum, bounds, items and fields of two schemas whose types are compatible."""
         if "enum" in new and "enum" not in old:
-            yield Refusal("", f"it is now limited to {', '.join(map(str, new['enum']))}")
-        elif "enum" in new and (lost := [str(value) for value in old["enum"] if value not in (*new["enum"], None)]):
-            yield Refusal("", f"it lost the values {', '.join(lost)}")
+            yield Incompatibility("", f"it is now limited to {', '.join(map(str, new['enum']))}")
+        elif "enum" in new:
+            lost = [str(value) for value in old["enum"] if value is not None and value not in new["enum"]]
+            if lost:
+                yield Incompatibility("", f"it lost the values {', '.join(lost)}")
         for bound in (*_LOWER_BOUNDS, *_UPPER_BOUNDS):
-            sign = 1 if bound in _LOWER_BOUNDS else -1
-            if bound in new and (bound not in old or sign * new[bound] > sign * old[bound]):
-                yield Refusal("", f"its {bound} is now {new[bound]}")
+            if _is_tighter(bound, old, new):
+                yield Incompatibility("", f"its {bound} is now {new[bound]}")
         if main_type(new) == "array":
-            yield from _under("[]", self.of(old.get("items", {}), new.get("items", {}), is_text=is_text))
+            yield from _prefixed("[]", self._check(old.get("items", {}), new.get("items", {}), is_text=is_text))
         elif main_type(new) == "object":
-            yield from self._object(old, new)
+            yield from self._check_fields(old, new)
 
-    def _object(self, old: Schema, new: Schema) -> Iterator[Refusal]:
-        """A field that yesterday's tool did not offer is no part of a call, unless it offered no field at all."""
-        before, after = old.get("properties", {}), new.get("properties", {})
-        old_entries, new_entries = old.get("additionalProperties"), new.get("additionalProperties")
-        new_aliases = aliases(after)
-        for name, alias in aliases(before).items():
-            if alias != name and name not in after:
-                yield Refusal(f".{name}", "", is_removed=True)
+    def _check_fields(self, old: Schema, new: Schema) -> Iterator[Incompatibility]:
+        """Old calls are assumed to have only the fields that the old tool listed, unless it listed none."""
+        old_fields, new_fields = old.get("properties", {}), new.get("properties", {})
+        old_map_values, new_map_values = old.get("additionalProperties"), new.get("additionalProperties")
+
+        new_aliases = aliases(new_fields)
+        for name, alias in aliases(old_fields).items():
+            if alias != name and name not in new_fields:
+                yield Incompatibility(f".{name}", "", is_removed=True)
             elif alias not in (name, new_aliases.get(name)):
-                yield Refusal(f".{name}", f"the field '{alias}' is now called '{new_aliases[name]}'")
-            if (schema := after.get(name, new_entries)) is not None:
-                yield from _under(f".{name}", self.of(before[name], schema))
+                yield Incompatibility(f".{name}", f"the field '{alias}' is now called '{new_aliases[name]}'")
+            new_field = new_fields.get(name, new_map_values)
+            if new_field is not None:
+                yield from _prefixed(f".{name}", self._check(old_fields[name], new_field))
+
         for name in new.get("required", ()):
-            if name not in before:
-                yield Refusal(f".{name}", "it is required", is_added=True)
+            if name not in old_fields:
+                yield Incompatibility(f".{name}", "it is required", is_added=True)
             elif name not in old.get("required", ()):
-                yield Refusal(f".{name}", "it is now required")
-        if old_entries:
-            for name in (name for name in after if name not in before):
-                yield from _under(f".{name}", self.of(old_entries, after[name]))
-            yield from _under(".*", self.of(old_entries, new_entries or {}))
-        elif not before and (after or new_entries):
-            yield Refusal("", "its fields have types, and had none", is_learned=True)
+                yield Incompatibility(f".{name}", "it is now required")
+
+        if old_map_values:
+            for name, new_field in new_fields.items():
+                if name not in old_fields:
+                    yield from _prefixed(f".{name}", self._check(old_map_values, new_field))
+            yield from _prefixed(".*", self._check(old_map_values, new_map_values or {}))
+        elif not old_fields and (new_fields or new_map_values):
+            yield Incompatibility("", "its fields have types, and had none", is_learned=True)
 
 
-def _options(schema: Schema, definitions: dict[str, Schema]) -> list[Schema]:
-    """Without references, and with any union within the union taken apart."""
-    inner = [resolved(option, definitions) for option in alternatives(schema)]
-    return [option for member in inner for option in _options(member, definitions)] or [schema]
+def _flat_options(schema: Schema, definitions: dict[str, Schema]) -> list[Schema]:
+    """The resolved options of a union and of the unions inside it, or else the schema alone."""
+    options = []
+    for option in alternatives(schema):
+        options += _flat_options(resolved(option, definitions), definitions)
+    return options or [schema]
 
 
-def _takes_null(schema: Schema, options: list[Schema]) -> bool:
+def _accepts_null(schema: Schema, options: list[Schema]) -> bool:
     return any(map(is_nullable, (schema, *options)))
 
 
-def _holds(kind: str | None, other: str | None, is_converted: bool) -> bool:
-    is_as_text = is_converted and kind == "string" and other in _SCALARS
-    return kind == other or (kind, other) == ("number", "integer") or is_as_text
+def _accepts_option(new: Schema, old: Schema, is_converted: bool) -> bool:
+    """Whether values of the old schema's type fit the new one's, if necessary after conversion to text."""
+    if is_converted and main_type(new) == "string" and main_type(old) in _SCALAR_TYPES:
+        return True
+    return accepts_type(main_type(new), main_type(old))
+
+
+def _is_tighter(bound: str, old: Schema, new: Schema) -> bool:
+    if bound not in new:
+        return False
+    if bound not in old:
+        return True
+    return bool(new[bound] > old[bound] if bound in _LOWER_BOUNDS else new[bound] < old[bound])

@@ -1,28 +1,29 @@
-"""What changed between two catalogs, and what of it breaks a caller."""
+"""Listing the changes between two catalogs, and which of them break callers."""
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import INFERRED, is_stated, resolved
-from har_to_tools.history.breaking import Refusal, refusals
-from har_to_tools.merge.confidence import Place, always_there, by_kind
-from har_to_tools.merge.matching import is_gone, moved_origin, pair_up
+from har_to_tools.history.breaking import Incompatibility, find_incompatibilities
+from har_to_tools.merge.confidence import SchemaPosition, always_present_fields, options_by_type
+from har_to_tools.merge.matching import find_origin_move, is_gone, pair_operations
 
-# `seen`: it may always have been so, and is now known.
-Kind = Literal["added", "changed", "removed", "seen"]
-_Found = tuple[Kind, str, str, bool]  # the kind, the field, a detail, and whether it breaks
+# `seen`: it was seen for the first time, but it may always have been there.
+ChangeKind = Literal["added", "changed", "removed", "seen"]
 
 
 class Change(msgspec.Struct, frozen=True):
-    kind: Kind
+    """One change to an operation or to one of its fields. It is stored in `history.db` and printed by `--json`."""
+
+    kind: ChangeKind
     operation: str
     target: str
-    field: str = ""  # `response.items[].price`, `body.name` or `query.page`; empty for the operation itself
+    field: str = ""  # `reply.items[].price`, `body.name` or `query.page`; empty for the operation itself
     detail: str = ""
     breaking: bool = False
 
@@ -31,161 +32,215 @@ class Change(msgspec.Struct, frozen=True):
         return "newly seen" if self.kind == "seen" else self.kind
 
     def __str__(self) -> str:
-        what = f"{self.field} of {self.operation}" if self.field else self.operation
-        return f"{self.label} {what} ({self.target})" + (f": {self.detail}" if self.detail else "")
+        subject = f"{self.field} of {self.operation}" if self.field else self.operation
+        detail = f": {self.detail}" if self.detail else ""
+        return f"{self.label} {subject} ({self.target}){detail}"
+
+
+class _Difference(NamedTuple):
+    """A `Change` without its operation."""
+
+    kind: ChangeKind
+    field: str
+    detail: str = ""
+    breaking: bool = False
 
 
 def diff(old: Catalog, new: Catalog) -> list[Change]:
-    """The breaking changes come first. What more samples would explain is left out, unless it refuses a call."""
-    changes: list[Change] = []
-    move = moved_origin(old, new)
-    with_spec = {move.applied_to(known.origin) for known in old.operations if known.evidence.declared}
+    """List the changes, the breaking ones first.
+
+    A difference that other samples could explain is left out, unless it makes a tool refuse a call.
+    """
+    origin_move = find_origin_move(old, new)
+    origins_with_spec = {
+        origin_move.apply(operation.origin) for operation in old.operations if operation.evidence.declared
+    }
     has_same_types = old.schemas == new.schemas
-    for before, after in pair_up(old, new):
-        before = before if before and not is_gone(before) else None
-        if before == after and has_same_types:
-            continue
-        if before and after and not is_gone(after):
-            found = list(_contract(before, old, after, new))
-            told = {field for _, field, *_ in found if field}
-            found += [
-                item for item in _Comparison(old.schemas, new.schemas).operation(before, after) if item[1] not in told
-            ]
-            changes += [Change(kind, after.name, after.target, *rest) for kind, *rest in found]  # type: ignore[arg-type]
-        elif before:
-            changes.append(
-                Change("removed", before.name, before.target, detail=_why_removed(before, after), breaking=True)
-            )
+    changes: list[Change] = []
+    for before, after in pair_operations(old, new):
+        if before and not is_gone(before):
+            if not after or is_gone(after):
+                changes.append(_removal(before, after))
+            elif before != after or not has_same_types:
+                changes += _diff_operation(before, old, after, new)
         elif after and not is_gone(after):
-            # Only a spec shows that it was not there before.
-            is_added = after.evidence.declared and after.origin in with_spec
+            # Only a spec can show that the operation did not exist before.
+            is_added = after.evidence.declared and after.origin in origins_with_spec
             changes.append(Change("added" if is_added else "seen", after.name, after.target))
     return sorted(dict.fromkeys(changes), key=lambda change: (not change.breaking, bool(change.field)))
 
 
 def summarise(changes: list[Change]) -> str:
-    """`1 added, 2 changed, 4 newly seen; 2 breaking`"""
+    """Count the changes in one line, such as `1 added, 2 changed, 4 newly seen; 2 breaking`."""
     counts = Counter(change.label for change in sorted(changes, key=lambda change: change.kind))
+    summary = ", ".join(f"{count} {label}" for label, count in counts.items()) or "no changes"
     breaking = sum(change.breaking for change in changes)
-    listed = ", ".join(f"{count} {label}" for label, count in counts.items())
-    return (listed or "no changes") + (f"; {breaking} breaking" if breaking else "")
+    return f"{summary}; {breaking} breaking" if breaking else summary
 
 
-def _why_removed(before: Operation, after: Operation | None) -> str:
-    if after:
-        return f"it answers {after.responses[0].status}"
-    return f"last seen on {before.last_seen}" if before.last_seen else ""
+def _removal(old: Operation, gone: Operation | None) -> Change:
+    detail = ""
+    if gone:
+        detail = f"it returns status {gone.responses[0].status}"
+    elif old.last_seen:
+        detail = f"last seen on {old.last_seen}"
+    return Change("removed", old.name, old.target, detail=detail, breaking=True)
 
 
-def _contract(old: Operation, old_catalog: Catalog, new: Operation, new_catalog: Catalog) -> Iterator[_Found]:
-    """All that would refuse a call of the old tool."""
-    is_first_sight = not old.evidence.declared and (new.evidence.declared or (not old.samples and new.samples > 0))
+def _diff_operation(old: Operation, old_catalog: Catalog, new: Operation, new_catalog: Catalog) -> list[Change]:
+    differences = list(_refused_calls(old, old_catalog, new, new_catalog))
+    reported_fields = {difference.field for difference in differences if difference.field}
+    for difference in _OperationDiffer(old_catalog.schemas, new_catalog.schemas).compare(old, new):
+        if difference.field not in reported_fields:
+            differences.append(difference)
+    return [
+        Change(kind, new.name, new.target, field, detail, breaking) for kind, field, detail, breaking in differences
+    ]
 
-    def kind_of(refusal: Refusal) -> Kind:
-        if is_first_sight or (refusal.is_learned and not new.evidence.declared):
-            return "seen"
-        return "added" if refusal.is_added else "removed" if refusal.is_removed else "changed"
 
-    found = list(refusals(old, old_catalog, new, new_catalog))
+def _refused_calls(old: Operation, old_catalog: Catalog, new: Operation, new_catalog: Catalog) -> Iterator[_Difference]:
+    """Every difference that makes the new tool refuse a call that the old one accepted."""
+    incompatibilities = list(find_incompatibilities(old, old_catalog, new, new_catalog))
     if old.name != new.name:
-        found.append(Refusal("", f"it was called {old.name}"))
+        incompatibilities.append(Incompatibility("", f"it was called {old.name}"))
     if old.effect == "read" and new.effect != "read":
-        found.append(Refusal("", f"it {'is' if new.effect == 'write' else 'may be'} a write, was a read"))
-    for refusal in found:
-        kind = kind_of(refusal)
-        detail = "it is no argument" if kind == "seen" and refusal.is_removed else refusal.detail
-        yield kind, refusal.field, detail, True
+        verb = "is" if new.effect == "write" else "may be"
+        incompatibilities.append(Incompatibility("", f"it {verb} a write, was a read"))
+
+    # With its first spec or its first samples, more is known about the operation. That is no change to the API.
+    has_first_samples = not old.samples and new.samples > 0
+    has_better_source = not old.evidence.declared and (new.evidence.declared or has_first_samples)
+    for item in incompatibilities:
+        kind: ChangeKind = "changed"
+        detail = item.detail
+        if has_better_source or (item.is_learned and not new.evidence.declared):
+            kind = "seen"
+            if item.is_removed:
+                detail = "it is not an argument"
+        elif item.is_added:
+            kind = "added"
+        elif item.is_removed:
+            kind = "removed"
+        yield _Difference(kind, item.field, detail, breaking=True)
 
 
-class _Comparison:
-    """Of responses, and of what a spec changed in a request that refuses no call."""
+class _OperationDiffer:
+    """Compares the responses of two versions of an operation, and the parts of their requests that a spec declares."""
 
-    def __init__(self, old_definitions: dict[str, Schema], new_definitions: dict[str, Schema]) -> None:
-        self._old, self._new = old_definitions, new_definitions
+    def __init__(self, old_types: dict[str, Schema], new_types: dict[str, Schema]) -> None:
+        self._old_types = old_types
+        self._new_types = new_types
         self._compared: set[tuple[int, int, bool, bool]] = set()
-        self._waiting: deque[tuple[Schema, Schema, Place]] = deque()
+        self._queue: deque[tuple[Schema, Schema, SchemaPosition]] = deque()
 
-    def operation(self, old: Operation, new: Operation) -> Iterator[_Found]:
+    def compare(self, old: Operation, new: Operation) -> Iterator[_Difference]:
         if (old.effect, new.effect) == ("write", "read"):
-            yield "changed", "", "it is a read, was a write", False
-        for location in ("query", "header") if old.evidence.declared and new.evidence.declared else ():
-            before, after = _as_object(old, new, location), _as_object(new, old, location)
-            yield from _within(location, self._all(before, after, Place(is_request=True, is_exact=True)))
-        earlier = {(one.status, media): schema for one in old.responses for media, schema in one.content.items()}
-        pairs = [("body", media, old.body[media], new.body[media]) for media in old.body.keys() & new.body.keys()]
-        pairs += [
-            ("reply", media, earlier[response.status, media], schema)
-            for response in new.responses
-            for media, schema in response.content.items()
-            if response.status < 300 and earlier.get((response.status, media))
-        ]
-        for part, media, before, after in pairs:
-            is_exact = is_stated(old, before)
-            # Where a spec, traffic or a script alone speaks, each says it differently, and the API is the same.
-            is_same_source = is_exact == is_stated(new, after) and (is_exact or bool(old.samples) == bool(new.samples))
-            if is_same_source and (is_exact or part == "reply"):
-                place = Place.of(old, new, media, is_request=part == "body", is_exact=is_exact)
-                yield from _within(part, self._all(before, after, place))
+            yield _Difference("changed", "", "it is a read, was a write")
+        if old.evidence.declared and new.evidence.declared:
+            yield from self._compare_declared_parameters(old, new)
+            yield from self._compare_declared_bodies(old, new)
+        yield from self._compare_responses(old, new)
 
-    def _all(self, old: Schema, new: Schema, place: Place) -> Iterator[_Found]:
-        """The nearest fields first. A spec's types may refer to each other further than the stack goes."""
-        self._waiting.append((old, new, place))
-        while self._waiting:
-            yield from self._schemas(*self._waiting.popleft())
+    def _compare_declared_parameters(self, old: Operation, new: Operation) -> Iterator[_Difference]:
+        # A parameter that traffic added to the spec, on either side, is left out.
+        inferred = {parameter.name for parameter in (*old.parameters, *new.parameters) if INFERRED in parameter.schema}
 
-    def _schemas(self, old: Schema, new: Schema, place: Place) -> Iterator[_Found]:
-        before, after = by_kind(old, self._old), by_kind(new, self._new)
-        if place.shows_retyping(set(before), set(after)):
-            labels = type_label(resolved(new, self._new)), type_label(resolved(old, self._old))
-            yield "changed", place.path, "it is {}, was {}".format(*labels), not place.is_request
-        for kind in sorted(before.keys() & after.keys()):
-            if len(before[kind]) > 1 or len(after[kind]) > 1:
-                continue  # which variant answers to which cannot be told
-            one, other = resolved(before[kind][0], self._old), resolved(after[kind][0], self._new)
-            key = (id(one), id(other), place.is_request, place.is_free)
-            if kind == "object" and key not in self._compared:  # a type is reported where it first occurs
+        def as_object(operation: Operation, location: str) -> Schema:
+            properties = {
+                parameter.name: parameter.schema
+                for parameter in operation.parameters
+                if parameter.location == location and parameter.name not in inferred
+            }
+            return {"type": "object", "properties": properties}
+
+        position = SchemaPosition(is_request=True, is_exact=True)
+        for location in ("query", "header"):
+            yield from self._compare_part(location, as_object(old, location), as_object(new, location), position)
+
+    def _compare_declared_bodies(self, old: Operation, new: Operation) -> Iterator[_Difference]:
+        for media, new_schema in new.body.items():
+            if media in old.body and is_stated(old, old.body[media]) and is_stated(new, new_schema):
+                position = SchemaPosition.of_body(old, new, media, is_request=True, is_exact=True)
+                yield from self._compare_part("body", old.body[media], new_schema, position)
+
+    def _compare_responses(self, old: Operation, new: Operation) -> Iterator[_Difference]:
+        old_content = {response.status: response.content for response in old.responses if response.status < 300}
+        for response in new.responses:
+            for media, new_schema in response.content.items():
+                old_schema = old_content.get(response.status, {}).get(media)
+                # A spec, traffic and a script each describe the same API differently.
+                if old_schema and _source_of(old, old_schema) == _source_of(new, new_schema):
+                    is_exact = is_stated(old, old_schema)
+                    position = SchemaPosition.of_body(old, new, media, is_request=False, is_exact=is_exact)
+                    yield from self._compare_part("reply", old_schema, new_schema, position)
+
+    def _compare_part(self, part: str, old: Schema, new: Schema, position: SchemaPosition) -> Iterator[_Difference]:
+        """Compare two schemas, and start each field path with `part`.
+
+        The search is breadth first. So the nearest fields come first, and a long chain of types cannot fill the stack.
+        """
+        self._queue.append((old, new, position))
+        while self._queue:
+            for difference in self._compare_schemas(*self._queue.popleft()):
+                path = f"{part}.{difference.field}".rstrip(".").replace(".[]", "[]")
+                yield difference._replace(field=path)
+
+    def _compare_schemas(self, old: Schema, new: Schema, position: SchemaPosition) -> Iterator[_Difference]:
+        old_options, new_options = options_by_type(old, self._old_types), options_by_type(new, self._new_types)
+        if position.proves_type_change(set(old_options), set(new_options)):
+            old_label, new_label = (
+                type_label(resolved(old, self._old_types)),
+                type_label(resolved(new, self._new_types)),
+            )
+            detail = f"it is {new_label}, was {old_label}"
+            yield _Difference("changed", position.path, detail, breaking=not position.is_request)
+
+        for json_type in sorted(old_options.keys() & new_options.keys()):
+            if len(old_options[json_type]) > 1 or len(new_options[json_type]) > 1:
+                continue  # there is no way to tell which new variant corresponds to which old one
+            before = resolved(old_options[json_type][0], self._old_types)
+            after = resolved(new_options[json_type][0], self._new_types)
+            key = id(before), id(after), position.is_request, position.is_free_form
+            # A type's changes are reported only where the type first occurs.
+            if json_type == "object" and key not in self._compared:
                 self._compared.add(key)
-                yield from self._objects(one, other, place)
-            elif kind == "array" and key not in self._compared:
+                yield from self._compare_objects(before, after, position)
+            elif json_type == "array" and key not in self._compared:
                 self._compared.add(key)
-                yield from self._schemas(one.get("items", {}), other.get("items", {}), place.item())
-            elif place.is_exact and "enum" in one and "enum" in other:
-                yield from _enums(one["enum"], other["enum"], place)
+                yield from self._compare_schemas(before.get("items", {}), after.get("items", {}), position.item())
+            elif position.is_exact and "enum" in before and "enum" in after:
+                yield from _compare_enums(before["enum"], after["enum"], position.path)
 
-    def _objects(self, old: Schema, new: Schema, place: Place) -> Iterator[_Found]:
-        before, after = old.get("properties", {}), new.get("properties", {})
-        compares = place.compares(old, new)
-        for name in before | after:
-            inner = place.field(name, new)
-            if name in before and name in after:
-                self._waiting.append((before[name], after[name], inner))
-            elif not compares:
+    def _compare_objects(self, old: Schema, new: Schema, position: SchemaPosition) -> Iterator[_Difference]:
+        old_fields, new_fields = old.get("properties", {}), new.get("properties", {})
+        can_compare_fields = position.can_compare_fields(old, new)
+        for name in old_fields | new_fields:
+            field = position.field(name, new)
+            if name in old_fields and name in new_fields:
+                self._queue.append((old_fields[name], new_fields[name], field))
+            elif not can_compare_fields:
                 continue
-            elif name in after and place.proves_gain(name, new):
-                yield "added", inner.path, "", False
-            elif name in before and place.proves_loss(name, old, new):
-                yield "removed", inner.path, "", not place.is_request
-            elif name in before and name in always_there(old) and not place.is_request:
-                yield "removed", inner.path, "the samples are too few to be sure", False
-        if isinstance(entries := old.get("additionalProperties"), dict):
-            others = new.get("additionalProperties")
-            yield from self._schemas(entries, others if isinstance(others, dict) else {}, place.entry())
+            elif name in new_fields:
+                if position.proves_addition(name, new):
+                    yield _Difference("added", field.path)
+            elif position.proves_removal(name, old, new):
+                yield _Difference("removed", field.path, breaking=not position.is_request)
+            elif name in always_present_fields(old) and not position.is_request:
+                yield _Difference("removed", field.path, "there are too few samples to be sure")
+
+        old_values, new_values = old.get("additionalProperties"), new.get("additionalProperties")
+        if isinstance(old_values, dict) and isinstance(new_values, dict):
+            yield from self._compare_schemas(old_values, new_values, position.map_value())
 
 
-def _enums(old: list[object], new: list[object], place: Place) -> Iterator[_Found]:
+def _source_of(operation: Operation, schema: Schema) -> Literal["spec", "traffic", "script"]:
+    if is_stated(operation, schema):
+        return "spec"
+    return "traffic" if operation.samples else "script"
+
+
+def _compare_enums(old: list[object], new: list[object], path: str) -> Iterator[_Difference]:
     if lost := [str(value) for value in old if value not in new]:
-        yield "changed", place.path, f"it lost the values {', '.join(lost)}", False
+        yield _Difference("changed", path, f"it lost the values {', '.join(lost)}")
     if gained := [str(value) for value in new if value not in old]:
-        yield "changed", place.path, f"it gained the values {', '.join(gained)}", False
-
-
-def _as_object(operation: Operation, other: Operation, location: str) -> Schema:
-    """Without the parameters that traffic added to a spec, on either side."""
-    added = {one.name for one in (*operation.parameters, *other.parameters) if INFERRED in one.schema}
-    own = [one for one in operation.parameters if one.location == location and one.name not in added]
-    return {"type": "object", "properties": {parameter.name: parameter.schema for parameter in own}}
-
-
-def _within(part: str, found: Iterator[_Found]) -> Iterator[_Found]:
-    for kind, path, detail, breaking in found:
-        yield kind, f"{part}.{path}".rstrip(".").replace(".[]", "[]"), detail, breaking
+        yield _Difference("changed", path, f"it gained the values {', '.join(gained)}")

@@ -1,4 +1,4 @@
-"""What is remembered of one run."""
+"""The record of one run, as `history.db` stores it."""
 
 from typing import Literal
 
@@ -6,28 +6,34 @@ import msgspec
 
 from har_to_tools.history.diff import Change
 
-# `unhealthy`: it ran to its end, and met an outage. `rejected`: the site refused the credentials.
+# `unhealthy`: it ran to its end, but met an outage. `rejected`: the site refused the credentials.
 # `interrupted`: it was asked to stop. `lost`: its process died.
-Outcome = Literal["running", "ok", "unhealthy", "failed", "rejected", "interrupted", "lost"]
+RunOutcome = Literal["running", "ok", "unhealthy", "failed", "rejected", "interrupted", "lost"]
+
+LOST_RUN_MESSAGE = "The process ended before the run finished."
 
 
 class Held(msgspec.Struct):
+    """The requests of one operation that the gate held during a run."""
+
     operation: str
     reason: str
     count: int
-    rule: str = ""  # the allow rule, where it may only read
-    has_tripped: bool = False  # it passed, and showed signs of a write; from then on it was held
+    rule: str = ""  # the allow rule that would let it pass, if it may be only a read
+    has_tripped: bool = False  # it passed and showed signs of a write, and was held from then on
 
 
 class Run(msgspec.Struct):
+    """One run of a site. Each field but `has_screenshot` is a column of the table `runs`."""
+
     id: int
     site: str
     started: float
     ended: float | None = None
-    outcome: Outcome = "running"
+    outcome: RunOutcome = "running"
     message: str = ""
-    operations: int | None = None  # in the catalog after it
-    seen: int = 0  # in this run's recording
+    operations: int | None = None  # the number in the catalog after the run
+    seen: int = 0  # the number of operations in this run's recording
     is_first: bool = False  # it made the site's first catalog
     settings_hash: str = ""  # of the settings that the site rejected
     delivery_problem: str = ""
@@ -37,7 +43,8 @@ class Run(msgspec.Struct):
 
     @property
     def trips(self) -> list[Held]:
-        return [one for one in self.held if one.has_tripped]
+        """The requests that set off the tripwire."""
+        return [request for request in self.held if request.has_tripped]
 
     @property
     def failed(self) -> bool:

@@ -1,4 +1,4 @@
--- Version 1. Columns named `json` hold what has no column of its own, as catalog.json writes it.
+-- Version 1. A column named `json` holds the fields that have no column of their own, in the format of catalog.json.
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -63,7 +63,7 @@ CREATE TABLE error_codes (
 );
 CREATE INDEX error_codes_by_site ON error_codes (site, code);
 
--- What each wiki was last sent.
+-- A digest of the page that was last published to each wiki.
 CREATE TABLE publications (
     site TEXT NOT NULL,
     target TEXT NOT NULL,

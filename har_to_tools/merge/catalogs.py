@@ -1,6 +1,7 @@
-"""Traffic, specs and scripts as one catalog, in which each operation keeps its evidence."""
+"""Merging the specs, traffic and scripts of one run into one catalog, in which each operation keeps its evidence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -10,135 +11,202 @@ from har_to_tools.catalog.schemas import definitions_used, map_children, referen
 from har_to_tools.catalog.templates import Router, base_by_traffic
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import SAFE_METHODS
-from har_to_tools.merge.findings import Disagreement, Findings
+from har_to_tools.merge.findings import Findings, Mismatch
 from har_to_tools.merge.links import add_conventional_links
-from har_to_tools.merge.mismatches import disagreements
-from har_to_tools.merge.operations import amended, with_script
+from har_to_tools.merge.mismatches import find_mismatches
+from har_to_tools.merge.operations import merge_spec_with_traffic, merge_traffic_with_script
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.specs.builder import first_by_route, name_apart
 
+_OperationsByKey = dict[tuple[str, ...], Operation]
 
-def merged(findings: Findings, traffic: Catalog | None, exchanges: Iterable[Exchange]) -> Catalog:
-    """Fills in `findings.disagreements`. A recorded operation keeps the name that a conversion gives it."""
-    others = [*([traffic] if traffic else []), *findings.bundles]
-    specs = [_moved(spec, others[0], is_traffic=traffic is not None) if others else spec for spec in findings.specs]
-    whole, groups = combined([*specs, *others])
-    operations = first_by_route(one for group in groups[: len(specs)] for one in group)
-    router = Router(operations.values())
+
+def merge_catalogs(findings: Findings, traffic: Catalog | None, exchanges: Iterable[Exchange]) -> Catalog:
+    """Merge the specs and scripts in `findings` with the traffic, and fill in `findings.disagreements`.
+
+    There must be at least one source. A recorded operation keeps the name that `convert` would give it.
+    """
+    specs = findings.specs
+    app = traffic or next(iter(findings.bundles), None)  # it shows where the app sends its calls
+    if app:
+        specs = [_rebase_spec(spec, app, is_recorded=traffic is not None) for spec in specs]
+
+    first_source = specs[0] if specs else app
+    assert first_source is not None
+    catalog = replace(first_source, operations=[], schemas={}, security={}, protos={})
+    declared = [_import_source(catalog, spec) for spec in specs]
+    recorded = _import_source(catalog, traffic) if traffic else []
+    scripted = [_import_source(catalog, bundle) for bundle in findings.bundles]
+
+    operations = first_by_route(chain.from_iterable(declared))
+    spec_router = Router(operations.values())
     if traffic:
-        whole.title = traffic.title
-        findings.disagreements = disagreements(exchanges, router, whole.schemas) if specs else []
-        names = _add_traffic(operations, groups[len(specs)], router, whole, findings.disagreements)
-        for one in operations.values():
-            one.links = [replace(link, operation=names[link.operation]) for link in one.links]
-        whole.sign_in = whole.sign_in and replace(whole.sign_in, operation=names[whole.sign_in.operation])
-    recorded = Router(one for one in operations.values() if not one.evidence.declared)
-    for one in first_by_route(one for group in groups[len(groups) - len(findings.bundles) :] for one in group).values():
-        if stated := router.find(*_place(one)):
-            operations[stated.key].evidence = replace(operations[stated.key].evidence, bundled=True)
-        elif seen := recorded.same(*_place(one)):
-            operations[seen.key] = with_script(operations[seen.key], one)
+        catalog.title = traffic.title
+        findings.disagreements = find_mismatches(exchanges, spec_router, catalog.schemas) if specs else []
+        findings.disagreements += _add_recorded(catalog, operations, recorded, spec_router, findings.disagreements)
+    _add_scripted(operations, chain.from_iterable(scripted), spec_router)
+    catalog.operations = sorted(operations.values(), key=lambda operation: operation.key)
+
+    _add_login(catalog, findings)
+    _make_names_unique(catalog)
+    add_conventional_links(catalog)
+    return catalog
+
+
+def _rebase_spec(spec: Catalog, app: Catalog, *, is_recorded: bool) -> Catalog:
+    """Move a spec's operations to the base URL that the app uses.
+
+    A spec may name no server, or the server of another environment, or leave out a base path that a proxy adds.
+    Only recorded traffic overrules a server that the spec names.
+    """
+    spec_origin = spec.main_origin
+
+    def is_on_main_origin(operation: Operation) -> bool:
+        return operation.origin == spec_origin and protocol_of(operation).has_origin
+
+    paths = [operation.path for operation in spec.operations if is_on_main_origin(operation)]
+    if not paths:
+        return spec
+    base_url = base_by_traffic(paths, [(operation.origin, operation.path) for operation in app.operations])
+    if spec_origin and not (base_url and is_recorded):
+        return spec
+    origin, base_path = base_url or (app.main_origin, "")
+    operations = []
+    for operation in spec.operations:
+        if is_on_main_origin(operation):
+            operation = replace(operation, origin=origin, path=base_path + operation.path)
+        operations.append(operation)
+    return replace(spec, operations=operations, login_form=spec.login_form if origin == spec_origin else None)
+
+
+def _import_source(catalog: Catalog, source: Catalog) -> list[Operation]:
+    """Add a source's types, security schemes, descriptors and sign-in to the catalog, renaming those that clash.
+
+    The source's operations are not added. They are returned, rewritten to use the new names.
+    """
+    type_names = _choose_type_names(source.schemas, catalog.schemas)
+    for name, schema in source.schemas.items():
+        catalog.schemas[type_names[name]] = _rename_references(schema, type_names)
+
+    scheme_names = _choose_scheme_names(source.security, catalog.security)
+    for name, scheme in source.security.items():
+        catalog.security[scheme_names[name]] = scheme
+
+    catalog.protos |= source.protos
+    catalog.login_form = catalog.login_form or source.login_form
+    if source.sign_in:
+        tokens = [replace(token, scheme=scheme_names[token.scheme]) for token in source.sign_in.tokens]
+        catalog.sign_in = replace(source.sign_in, tokens=tokens)
+
+    return [
+        replace(
+            operation.with_schemas(lambda schema: _rename_references(schema, type_names)),
+            security=[scheme_names[name] for name in operation.security],
+        )
+        for operation in source.operations
+    ]
+
+
+def _choose_type_names(new: dict[str, Schema], known: dict[str, Schema]) -> dict[str, str]:
+    """A new type keeps its name if that is free, or if it and all the types it uses equal the known ones."""
+    differing = {name for name in new if name in known and new[name] != known[name]}
+
+    def clashes(name: str) -> bool:
+        if not differing or name not in known:
+            return False
+        return name in differing or not differing.isdisjoint(definitions_used(new[name], new))
+
+    taken = {*new, *known}
+    return {name: unused(name, taken) if clashes(name) else name for name in new}
+
+
+def _choose_scheme_names(new: dict[str, SecurityScheme], known: dict[str, SecurityScheme]) -> dict[str, str]:
+    """A new scheme takes the name of an equal known one, or else a free name."""
+    known_names = {repr(scheme): name for name, scheme in known.items()}
+    taken = set(known)
+    return {name: known_names.get(repr(scheme)) or unused(name, taken) for name, scheme in new.items()}
+
+
+def _rename_references(schema: Schema, type_names: dict[str, str]) -> Schema:
+    if name := referenced_name(schema):
+        return schema | {"$ref": REF_PREFIX + type_names[name]}
+    return map_children(schema, lambda child: _rename_references(child, type_names))
+
+
+def _add_recorded(
+    catalog: Catalog,
+    operations: _OperationsByKey,
+    recorded: list[Operation],
+    spec_router: Router,
+    mismatches: list[Mismatch],
+) -> list[Mismatch]:
+    """Merge the recorded operations into the declared `operations`. Return a mismatch for each that a spec lacks."""
+    fully_declared = {
+        (operation.origin, operation.binding.protocol)
+        for operation in operations.values()
+        if protocol_of(operation).has_complete_specs
+    }
+    mismatches_by_target: dict[str, list[Mismatch]] = {}
+    for mismatch in mismatches:
+        mismatches_by_target.setdefault(mismatch.target, []).append(mismatch)
+
+    undeclared = []
+    new_names = {}
+    for operation in recorded:
+        if declared := spec_router.find(*_route(operation)):
+            key = declared.key
+            operations[key] = merge_spec_with_traffic(
+                operations[key], operation, mismatches_by_target.get(declared.target, []), catalog.schemas
+            )
         else:
-            operations[one.key] = one
-    whole.operations = sorted(operations.values(), key=lambda one: one.key)
-    whole.login_form = None if whole.sign_in else findings.login_form or whole.login_form
-    if findings.csrf_header and not any(one.kind == "csrf" for one in whole.security.values()):
-        name = unused("csrf", set(whole.security))
-        whole.security[name] = SecurityScheme("csrf", "header", findings.csrf_header)
-        for one in whole.operations:
-            one.security = [*one.security, name] if one.method not in SAFE_METHODS else one.security
-    unseen = sorted((one for one in whole.operations if not one.samples), key=lambda one: not one.evidence.declared)
-    name_apart(unseen, {one.name for one in whole.operations if one.samples})
-    add_conventional_links(whole)
-    return whole
+            key = operation.key
+            operations[key] = operation
+            if (operation.origin, operation.binding.protocol) in fully_declared and not catalog.signs_in_by(operation):
+                undeclared.append(Mismatch("operation", operation.target))
+        new_names[operation.name] = operations[key].name
+
+    for operation in operations.values():
+        operation.links = [replace(link, operation=new_names[link.operation]) for link in operation.links]
+    if catalog.sign_in:
+        catalog.sign_in = replace(catalog.sign_in, operation=new_names[catalog.sign_in.operation])
+    return undeclared
 
 
-def _place(operation: Operation) -> tuple[str, str, str, str]:
+def _add_scripted(operations: _OperationsByKey, scripted: Iterable[Operation], spec_router: Router) -> None:
+    """Merge the operations found in scripts into the declared and recorded `operations`."""
+    traffic_router = Router(operation for operation in operations.values() if not operation.evidence.declared)
+    for operation in first_by_route(scripted).values():
+        if declared := spec_router.find(*_route(operation)):
+            merged = operations[declared.key]
+            merged.evidence = replace(merged.evidence, bundled=True)
+        elif recorded := traffic_router.find_exact(*_route(operation)):
+            operations[recorded.key] = merge_traffic_with_script(operations[recorded.key], operation)
+        else:
+            operations[operation.key] = operation
+
+
+def _route(operation: Operation) -> tuple[str, str, str, str]:
+    """The arguments with which a `Router` looks up this operation."""
     return operation.origin, operation.method, operation.path, operation.binding.call
 
 
-def _moved(spec: Catalog, other: Catalog, *, is_traffic: bool) -> Catalog:
-    """A spec may name no server, or that of another stage, or leave out the folder that a proxy adds."""
-    stated = spec.main_origin
-    own = [one for one in spec.operations if one.origin == stated and protocol_of(one).has_origin]
-    base = base_by_traffic((one.path for one in own), [(one.origin, one.path) for one in other.operations])
-    if not own or (stated and not (base and is_traffic)):
-        return spec
-    origin, prefix = base or (other.main_origin, "")
-    moving = set(map(id, own))
-    operations = [
-        replace(one, origin=origin, path=prefix + one.path) if id(one) in moving else one for one in spec.operations
-    ]
-    return replace(spec, operations=operations, login_form=spec.login_form if origin == stated else None)
+def _add_login(catalog: Catalog, findings: Findings) -> None:
+    """Add the login form and the CSRF header that discovery found, unless the catalog has its own."""
+    if catalog.sign_in:
+        catalog.login_form = None
+    elif findings.login_form:
+        catalog.login_form = findings.login_form
+
+    if findings.csrf_header and not any(scheme.kind == "csrf" for scheme in catalog.security.values()):
+        name = unused("csrf", set(catalog.security))
+        catalog.security[name] = SecurityScheme("csrf", "header", findings.csrf_header)
+        for operation in catalog.operations:
+            if operation.method not in SAFE_METHODS:
+                operation.security = [*operation.security, name]
 
 
-def _add_traffic(
-    operations: dict[tuple[str, ...], Operation],
-    seen: list[Operation],
-    router: Router,
-    whole: Catalog,
-    disputes: list[Disagreement],
-) -> dict[str, str]:
-    """Returns the name that each recorded operation now has."""
-    described = {
-        (one.origin, one.binding.protocol) for one in operations.values() if protocol_of(one).has_complete_specs
-    }
-    by_target: dict[str, list[Disagreement]] = {}
-    for dispute in disputes:
-        by_target.setdefault(dispute.target, []).append(dispute)
-    names = {}
-    for one in seen:
-        if stated := router.find(*_place(one)):
-            operations[stated.key] = amended(
-                operations[stated.key], one, by_target.get(stated.target, []), whole.schemas
-            )
-        else:
-            operations[one.key] = one
-            is_missing = (one.origin, one.binding.protocol) in described and not whole.signs_in_by(one)
-            disputes += [Disagreement("operation", one.target)] * is_missing
-        names[one.name] = operations[(stated or one).key].name
-    return names
-
-
-def combined(catalogs: Sequence[Catalog]) -> tuple[Catalog, list[list[Operation]]]:
-    """All their parts but the operations; and each one's operations, rewritten to refer to those parts."""
-    whole = replace(catalogs[0], operations=[], schemas={}, security={}, protos={})
-    groups = []
-    for catalog in catalogs:
-        types = _type_names(catalog.schemas, whole.schemas)
-        whole.schemas |= {types[name]: _renamed(schema, types) for name, schema in catalog.schemas.items()}
-        known, taken = {repr(scheme): name for name, scheme in whole.security.items()}, set(whole.security)
-        schemes = {name: known.get(repr(one)) or unused(name, taken) for name, one in catalog.security.items()}
-        whole.security |= {schemes[name]: scheme for name, scheme in catalog.security.items()}
-        whole.protos |= catalog.protos
-        whole.login_form = whole.login_form or catalog.login_form
-        if sign_in := catalog.sign_in:
-            whole.sign_in = replace(
-                sign_in, tokens=[replace(one, scheme=schemes[one.scheme]) for one in sign_in.tokens]
-            )
-        groups.append([_rewritten(one, types, schemes) for one in catalog.operations])
-    return whole, groups
-
-
-def _type_names(new: dict[str, Schema], known: dict[str, Schema]) -> dict[str, str]:
-    """A type keeps its name if that is free, or if it and all that it uses are the very same."""
-    differing = {name for name in new if name in known and new[name] != known[name]}
-    taken = {*new, *known}
-    return {
-        name: unused(name, taken)
-        if name in differing
-        or (differing and name in known and not differing.isdisjoint(definitions_used(new[name], new)))
-        else name
-        for name in new
-    }
-
-
-def _renamed(schema: Schema, names: dict[str, str]) -> Schema:
-    if name := referenced_name(schema):
-        return schema | {"$ref": REF_PREFIX + names[name]}
-    return map_children(schema, lambda child: _renamed(child, names))
-
-
-def _rewritten(operation: Operation, types: dict[str, str], schemes: dict[str, str]) -> Operation:
-    security = [schemes[name] for name in operation.security]
-    return replace(operation.with_schemas(lambda schema: _renamed(schema, types)), security=security)
+def _make_names_unique(catalog: Catalog) -> None:
+    """Recorded operations keep their names. Declared ones choose next, and those from scripts last."""
+    taken = {operation.name for operation in catalog.operations if operation.samples}
+    unrecorded = [operation for operation in catalog.operations if not operation.samples]
+    name_apart(sorted(unrecorded, key=lambda operation: not operation.evidence.declared), taken)

@@ -1,4 +1,4 @@
-"""When two schemas differ because the API changed, and when only because the samples did."""
+"""Deciding whether two schemas differ because the API changed, or only because the samples did."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,95 +9,125 @@ from har_to_tools.har.bodies import is_json
 from har_to_tools.words.fields import nouns
 from har_to_tools.words.splitting import wordset
 
-# What lies under these names is the user's to shape, so no two records need agree.
+# Users choose what a field with one of these names holds, so two records need not agree.
 _FREE_FORM = wordset(
     "value default parameter argument arg kwarg conf extra metadata meta context variable property schema example"
 )
-# These wrap a response at its top, and hold anything further down.
-_FREE_WITHIN_RECORD = wordset("data payload content result resource detail definition config option attribute input")
+# At the top of a response these are envelopes. Inside a record they can hold anything.
+_FREE_FORM_IN_RECORD = wordset("data payload content result resource detail definition config option attribute input")
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where in an operation a schema stands, and so how far its samples can be trusted."""
+class SchemaPosition:
+    """Where a schema is in an operation. That decides what a difference between its old and new version proves."""
 
-    path: str = ""
+    path: str = ""  # such as `items[].price`; empty for the whole body
     is_request: bool = False
-    is_exact: bool = False  # both sides come from a spec
-    is_free: bool = False
-    is_single: bool = False  # every sample shows the same record
-    is_asked_otherwise: bool = False  # other parameters were sent, and they may choose the response's form
-    is_asked_anew: bool = False  # a parameter was sent that never was before, and it may choose the fields
-    in_record: bool = False
+    is_exact: bool = False  # both versions come from a spec
+    is_free_form: bool = False  # any value may occur, so a difference proves nothing
+    is_singleton: bool = False  # every sample shows the same record
+    is_in_record: bool = False  # inside an array's item, or an object with an `id`
+    has_other_query: bool = False  # other parameters were sent, and they may choose the response's type
+    has_new_query: bool = False  # a parameter was sent for the first time, and it may choose the response's fields
 
     @classmethod
-    def of(cls, old: Operation, new: Operation, media: str, *, is_request: bool, is_exact: bool = False) -> Self:
-        asked = [{one.name for one in side.parameters if one.location == "query"} for side in (old, new)]
-        takes_nothing = not (old.body or new.body or any(asked) or "{" in old.path + new.path)
+    def of_body(cls, old: Operation, new: Operation, media: str, *, is_request: bool, is_exact: bool = False) -> Self:
+        """The position of a whole request or response body."""
+        old_query, new_query = _query_names(old), _query_names(new)
+        has_arguments = bool(old.body or new.body or old_query or new_query or "{" in old.path + new.path)
+        # The types in a text body are guessed from its values, and a search sends whatever the page's URL held.
+        has_unreliable_types = not is_json(media) or (is_request and new.effect == "read")
+        is_sampled_response = not is_exact and not is_request
         return cls(
             is_request=is_request,
             is_exact=is_exact,
-            # The types of text are guessed from its values, and a search takes whatever a page's address held.
-            is_free=not is_exact and (not is_json(media) or (is_request and new.effect == "read")),
-            is_single=takes_nothing and not is_request,
-            is_asked_otherwise=not is_exact and not is_request and asked[0] != asked[1],
-            is_asked_anew=not is_exact and not is_request and not asked[1] <= asked[0],
+            is_free_form=has_unreliable_types and not is_exact,
+            is_singleton=not has_arguments and not is_request,
+            has_other_query=is_sampled_response and old_query != new_query,
+            has_new_query=is_sampled_response and not new_query <= old_query,
         )
 
-    def field(self, name: str, holder: Schema) -> Self:
-        in_record = self.in_record or "id" in holder.get("properties", ())
-        last = nouns(name)[-1:]
-        is_free = not _FREE_FORM.isdisjoint(last) or (in_record and not _FREE_WITHIN_RECORD.isdisjoint(last))
-        is_free = self.is_free or (is_free and not self.is_exact)
-        return replace(self, path=f"{self.path}.{name}".removeprefix("."), is_free=is_free, in_record=in_record)
-
-    def loosened(self) -> Self:
-        return replace(self, is_free=True)
+    def field(self, name: str, parent: Schema) -> Self:
+        """The position of a field of the object here."""
+        is_in_record = self.is_in_record or "id" in parent.get("properties", ())
+        last_noun = nouns(name)[-1:]
+        has_free_form_name = not _FREE_FORM.isdisjoint(last_noun) or (
+            is_in_record and not _FREE_FORM_IN_RECORD.isdisjoint(last_noun)
+        )
+        return replace(
+            self,
+            path=f"{self.path}.{name}".removeprefix("."),
+            is_free_form=self.is_free_form or (has_free_form_name and not self.is_exact),
+            is_in_record=is_in_record,
+        )
 
     def item(self) -> Self:
-        return replace(self, path=f"{self.path}[]", is_single=False, in_record=True)
+        """The position of an item of the array here."""
+        return replace(self, path=f"{self.path}[]", is_singleton=False, is_in_record=True)
 
-    def entry(self) -> Self:
-        return replace(self, path=f"{self.path}.*".removeprefix("."), is_free=not self.is_exact, is_single=False)
+    def map_value(self) -> Self:
+        """The position of a value of the map here."""
+        path = f"{self.path}.*".removeprefix(".")
+        return replace(self, path=path, is_free_form=not self.is_exact, is_singleton=False)
 
-    def shows_retyping(self, old_kinds: set[str], new_kinds: set[str]) -> bool:
-        is_other_form = self.is_asked_otherwise and not self.path
-        return bool(old_kinds and new_kinds) and old_kinds.isdisjoint(new_kinds) and not (self.is_free or is_other_form)
+    def as_free_form(self) -> Self:
+        return replace(self, is_free_form=True)
 
-    def compares(self, old: Schema, new: Schema) -> bool:
-        """Whether the two objects are of one kind, so that a field's coming or going means something."""
-        if self.is_exact:
-            return True
-        if self.is_free or "additionalProperties" in old or "additionalProperties" in new:
+    def proves_type_change(self, old_types: set[str], new_types: set[str]) -> bool:
+        """Whether these JSON types show that the value here has changed its type."""
+        is_chosen_by_query = self.has_other_query and not self.path
+        if self.is_free_form or is_chosen_by_query:
             return False
-        before, after = old.get("properties", {}).keys(), new.get("properties", {}).keys()
-        return bool(before and after) and 2 * len(before & after) >= min(len(before), len(after))
+        return bool(old_types and new_types) and old_types.isdisjoint(new_types)
 
-    def proves_loss(self, name: str, old: Schema, new: Schema) -> bool:
-        """Of a field that `new` lacks: it was always there, and enough samples are now without it."""
+    def can_compare_fields(self, old: Schema, new: Schema) -> bool:
+        """Whether two objects are the same kind of record, so that an added or missing field means something."""
         if self.is_exact:
             return True
-        if self.is_single and not self.in_record:
-            return name in always_there(old)
-        return name in old.get("required", ()) and "required" in new and not self.is_asked_anew
+        if self.is_free_form or "additionalProperties" in old or "additionalProperties" in new:
+            return False
+        old_fields, new_fields = old.get("properties", {}).keys(), new.get("properties", {}).keys()
+        if not old_fields or not new_fields:
+            return False
+        return len(old_fields & new_fields) >= min(len(old_fields), len(new_fields)) / 2
 
-    def proves_gain(self, name: str, new: Schema) -> bool:
-        """Of a field that the old schema lacks. An optional one may only have been missed before."""
-        sure = always_there(new) if self.is_single else () if self.is_asked_anew else new.get("required", ())
-        return self.is_exact or name in sure
+    def proves_removal(self, name: str, old: Schema, new: Schema) -> bool:
+        """Whether a field that `new` lacks was removed: it was always there, and enough samples now lack it."""
+        if self.is_exact:
+            return True
+        if self.is_singleton and not self.is_in_record:
+            return name in always_present_fields(old)
+        has_enough_samples = "required" in new
+        return name in old.get("required", ()) and has_enough_samples and not self.has_new_query
+
+    def proves_addition(self, name: str, new: Schema) -> bool:
+        """Whether a field that only `new` has was added. An optional one may have been missed before."""
+        if self.is_exact:
+            return True
+        if self.is_singleton:
+            return name in always_present_fields(new)
+        return not self.has_new_query and name in new.get("required", ())
 
 
-def always_there(schema: Schema) -> list[str]:
+def always_present_fields(schema: Schema) -> list[str]:
+    """The fields that every sample had, even if the samples were too few to make them required."""
     return [*schema.get("required", ()), *schema.get(ALWAYS_SEEN, ())]
 
 
-def by_kind(schema: Schema, definitions: dict[str, Schema]) -> dict[str, list[Schema]]:
-    """The schema's options by their type, references kept. Samples cannot tell 1 from 1.0, so both are numbers."""
-    kinds: dict[str, list[Schema]] = {}
-    own = resolved(schema, definitions)
-    for option in alternatives(own) or [schema]:
-        if alternatives(inner := resolved(option, definitions)):  # a union within a union is one of objects
-            kinds.setdefault("object", []).extend(alternatives(inner))
-        elif (kind := main_type(inner)) and kind != "null":
-            kinds.setdefault("number" if kind == "integer" else kind, []).append(option)
-    return kinds
+def options_by_type(schema: Schema, definitions: dict[str, Schema]) -> dict[str, list[Schema]]:
+    """Group the options of a union, or a single schema, by JSON type. References are kept, and null is left out.
+
+    Samples cannot tell 1 from 1.0, so an integer counts as a number.
+    """
+    options: dict[str, list[Schema]] = {}
+    for option in alternatives(resolved(schema, definitions)) or [schema]:
+        definition = resolved(option, definitions)
+        if variants := alternatives(definition):  # a union inside a union is a union of objects
+            options.setdefault("object", []).extend(variants)
+        elif (json_type := main_type(definition)) and json_type != "null":
+            options.setdefault("number" if json_type == "integer" else json_type, []).append(option)
+    return options
+
+
+def _query_names(operation: Operation) -> set[str]:
+    return {parameter.name for parameter in operation.parameters if parameter.location == "query"}

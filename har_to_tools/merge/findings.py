@@ -6,26 +6,30 @@ from typing import Literal
 from har_to_tools.catalog.model import Catalog, LoginForm
 from har_to_tools.privacy.vocabulary import Vocabulary
 
-BUNDLES = "scripts"
+BUNDLES = "scripts"  # the kind of source for an app's scripts
+
+MismatchKind = Literal["operation", "field", "type", "enum"]
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceSummary:
+    """A spec, script or recording in which operations were found."""
+
     kind: str  # a kind of spec, `scripts` or `recording`
     location: str
     operations: int
 
     def __str__(self) -> str:
-        return f"{self.kind} at {self.location}: {self.operations} operation{'s' * (self.operations != 1)}"
+        return f"{self.kind} at {self.location}: {_count(self.operations, 'operation')}"
 
 
 @dataclass(frozen=True)
-class Disagreement:
-    """Between a spec and the traffic. It may quote a recorded value, so it is never written to a catalog."""
+class Mismatch:
+    """A difference between a spec and the traffic. It may quote a recorded value, so no catalog ever holds it."""
 
-    kind: Literal["operation", "field", "type", "enum"]
+    kind: MismatchKind
     target: str
-    place: str = ""  # `response.items[].state`, `body.name` or `query.page`
+    place: str = ""  # a field path: `reply.items[].state`, `error.code`, `body.name` or `query.page`
     detail: str = ""
 
     def __str__(self) -> str:
@@ -34,28 +38,41 @@ class Disagreement:
 
 @dataclass
 class Findings:
-    specs: list[Catalog] = field(default_factory=list, repr=False)
-    bundles: list[Catalog] = field(default_factory=list, repr=False)
-    login_form: LoginForm | None = None
-    csrf_header: str = ""  # for the session that the form gives
-    sources: list[Source] = field(default_factory=list)
-    tried: dict[str, str] = field(default_factory=dict)  # each address, and what came of it
-    notes: list[str] = field(default_factory=list)
-    disagreements: list[Disagreement] = field(default_factory=list)
-    vocabulary: Vocabulary = field(default_factory=Vocabulary, repr=False, compare=False)  # of the recordings
-    unmatched_overrides: list[str] = field(default_factory=list)  # a sentence for each
-    lacks_a_spec: bool = False  # one that the site lists, or a file that one refers to, could not be read
+    """The report of a discovery: which sources it found, what it tried, and where spec and traffic disagree."""
 
-    def lines(self, most: int) -> list[str]:
-        """For a person: which sources answered, and the first disagreements."""
-        lines = [f"Found {source}." for source in self.sources] + self.notes[:most]
-        lines += [f"and {len(self.notes) - most} more notes."] * (len(self.notes) > most)
+    specs: list[Catalog] = field(default_factory=list, repr=False)
+    bundles: list[Catalog] = field(default_factory=list, repr=False)  # the operations found in scripts
+    login_form: LoginForm | None = None
+    csrf_header: str = ""  # required in the session that the login form starts
+    sources: list[SourceSummary] = field(default_factory=list)
+    tried: dict[str, str] = field(default_factory=dict)  # each URL that was probed, and the result
+    notes: list[str] = field(default_factory=list)
+    disagreements: list[Mismatch] = field(default_factory=list)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary, repr=False, compare=False)  # of the recordings
+    unmatched_overrides: list[str] = field(default_factory=list)  # a message for each
+    lacks_a_spec: bool = False  # a spec that the site lists, or a file that a spec refers to, could not be read
+
+    def lines(self, limit: int) -> list[str]:
+        """Summarise the findings for the user, with at most `limit` notes and `limit` mismatches."""
+        lines = [f"Found {source}." for source in self.sources]
+        lines += self.notes[:limit]
+        if len(self.notes) > limit:
+            lines.append(f"and {len(self.notes) - limit} more notes.")
         if count := len(self.disagreements):
-            lines.append(f"The spec and the traffic disagree in {count} place{'s' * (count != 1)}:")
-            lines += [f"  {one}" for one in self.disagreements[:most]] + [f"  and {count - most} more"] * (count > most)
+            lines.append(f"The spec and the traffic disagree in {_count(count, 'place')}:")
+            lines += [f"  {mismatch}" for mismatch in self.disagreements[:limit]]
+            if count > limit:
+                lines.append(f"  and {count - limit} more")
         return lines + self.unmatched_overrides
 
     def add(self, kind: str, location: str, catalog: Catalog) -> None:
-        if catalog.operations:
-            (self.bundles if kind == BUNDLES else self.specs).append(catalog)
-            self.sources.append(Source(kind, location, len(catalog.operations)))
+        """Add the catalog that was read from a spec or from scripts, unless it is empty."""
+        if not catalog.operations:
+            return
+        catalogs = self.bundles if kind == BUNDLES else self.specs
+        catalogs.append(catalog)
+        self.sources.append(SourceSummary(kind, location, len(catalog.operations)))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

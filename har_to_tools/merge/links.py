@@ -1,4 +1,4 @@
-"""Links for operations that no traffic has linked: by convention, an id comes from the list before it in the path."""
+"""Guessing links where traffic showed none. By convention, a path's id comes from the list before it in the path."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,8 @@ from har_to_tools.har.bodies import is_json
 from har_to_tools.infer.shape import json_pointer
 from har_to_tools.words.fields import nouns
 
-_LISTS = (
+# The ways to list a collection, in order of preference: a method, and what follows the collection's path.
+_LIST_ROUTES = (
     ("GET", ""),
     ("POST", "/filter"),
     ("POST", "/search"),
@@ -20,35 +21,50 @@ _LISTS = (
 
 
 def add_conventional_links(catalog: Catalog) -> None:
+    """Link each path parameter that has no link and no enum to a field of its collection's list, if there is one."""
     reads = Router(catalog.find(read_only=True))
     for operation in catalog.operations:
-        linked = {link.argument for link in operation.links if link.location == "path"}
-        linked |= {one.name for one in operation.parameters if "enum" in one.schema}
-        for slot in SLOT.finditer(operation.path):
-            before = operation.path[: slot.start()].rstrip("/")
-            sources = (reads.same(operation.origin, method, before + end) for method, end in _LISTS)
-            links = (link for source in sources if source for link in _links(slot[1], source, catalog.schemas))
-            if slot[1] not in linked and (link := next(links, None)):
-                operation.links = [*operation.links, link]
+        with_values = {link.argument for link in operation.links if link.location == "path"}
+        with_values |= {parameter.name for parameter in operation.parameters if "enum" in parameter.schema}
+        for match in SLOT.finditer(operation.path):
+            parameter_name, collection_path = match[1], operation.path[: match.start()].rstrip("/")
+            if parameter_name in with_values:
+                continue
+            for method, suffix in _LIST_ROUTES:
+                listing = reads.find_exact(operation.origin, method, collection_path + suffix)
+                if listing and (link := _find_link(parameter_name, listing, catalog.schemas)):
+                    operation.links = [*operation.links, link]
+                    break
 
 
-def _links(slot: str, source: Operation, definitions: dict[str, Schema]) -> Iterator[Link]:
-    def own(schema: Schema) -> Schema:
-        options = alternatives(schema := resolved(schema, definitions))
-        return resolved(options[0], definitions) if options else schema
+def _find_link(parameter_name: str, listing: Operation, definitions: dict[str, Schema]) -> Link | None:
+    """Find the field of the listed records that supplies a parameter. For `order_id`, it is `orderId` or `id`."""
+    words = nouns(parameter_name)
+    candidates = (words, words[-1:], ("id",) if "id" in words else ("name",))
+    for keys, array in _possible_arrays(listing, definitions):
+        record = _first_option(array.get("items", {}), definitions)
+        fields_by_words = {
+            nouns(name): name
+            for name, schema in record.get("properties", {}).items()
+            if main_type(_first_option(schema, definitions)) in ("string", "integer")
+        }
+        if field := next((fields_by_words[words] for words in candidates if words in fields_by_words), None):
+            return Link("path", parameter_name, listing.name, json_pointer((*keys, 0, field)))
+    return None
 
-    responses = (
-        own(one)
-        for response in source.responses
-        if response.status == 200
-        for media, one in response.content.items()
-        if is_json(media)
-    )
-    for response in responses:
-        holders = [((), response), *(((key,), own(child)) for key, child in response.get("properties", {}).items())]
-        for keys, holder in holders:
-            known = own(holder.get("items", {})).get("properties", {})
-            fields = {nouns(name): name for name, one in known.items() if main_type(own(one)) in ("string", "integer")}
-            wanted = (nouns(slot), nouns(slot)[-1:], *([("id",)] if "id" in nouns(slot) else [("name",)]))
-            if field := next((fields[words] for words in wanted if words in fields), None):
-                yield Link("path", slot, source.name, json_pointer((*keys, 0, field)))
+
+def _possible_arrays(listing: Operation, definitions: dict[str, Schema]) -> Iterator[tuple[tuple[str, ...], Schema]]:
+    """Yield each successful JSON response and each of its top-level fields, with the keys that lead to it."""
+    for response in listing.responses:
+        for media, schema in response.content.items():
+            if response.status == 200 and is_json(media):
+                body = _first_option(schema, definitions)
+                yield (), body
+                for key, child in body.get("properties", {}).items():
+                    yield (key,), _first_option(child, definitions)
+
+
+def _first_option(schema: Schema, definitions: dict[str, Schema]) -> Schema:
+    schema = resolved(schema, definitions)
+    options = alternatives(schema)
+    return resolved(options[0], definitions) if options else schema

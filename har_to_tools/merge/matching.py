@@ -1,94 +1,110 @@
-"""Which operation of one catalog is which of another."""
+"""Pairing the operations of an old catalog with those of a new one, and telling which of them are gone."""
 
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from har_to_tools.catalog.model import SLOT, Catalog, Operation
+from har_to_tools.catalog.model import Catalog, Operation
+from har_to_tools.catalog.templates import PLACEHOLDER, match_segment, without_parameter_names
 from har_to_tools.words.lexicon import is_reserved
 
-_NO_SUCH_ROUTE = {405, 410, 501}
+_NO_SUCH_ROUTE_STATUSES = {405, 410, 501}
+
+_Pair = tuple[Operation | None, Operation | None]  # old and new; None where that catalog lacks it
+_OperationsByPath = dict[str, Operation]
 
 
-class Move(NamedTuple):
+class OriginMove(NamedTuple):
+    """The main origin of an API in an old and a new catalog. They are equal if it has not moved."""
+
     old: str
     new: str
 
-    def applied_to(self, origin: str) -> str:
+    def apply(self, origin: str) -> str:
         return self.new if origin == self.old else origin
 
 
 def is_gone(operation: Operation) -> bool:
-    """Whether its responses all say that there is no such operation, and no spec says that there is."""
+    """Whether all its responses say that the operation does not exist, and no spec declares it."""
     statuses = {response.status for response in operation.responses}
-    return not operation.evidence.declared and says_gone(operation, statuses)
+    return not operation.evidence.declared and statuses_mean_gone(operation, statuses)
 
 
-def says_gone(operation: Operation, statuses: set[int]) -> bool:
-    return bool(statuses) and statuses <= _NO_SUCH_ROUTE | (set() if takes_id(operation) else {404})
+def statuses_mean_gone(operation: Operation, statuses: set[int]) -> bool:
+    """Whether all these statuses say that the operation does not exist."""
+    if takes_id(operation):  # then a 404 may only mean that the record does not exist
+        return bool(statuses) and statuses <= _NO_SUCH_ROUTE_STATUSES
+    return bool(statuses) and statuses <= _NO_SUCH_ROUTE_STATUSES | {404}
 
 
 def takes_id(operation: Operation) -> bool:
-    """Then a 404 may mean no such record."""
+    """Whether one of its arguments may identify a record."""
     return any(parameter.required for parameter in operation.parameters) or bool(operation.links)
 
 
-def pair_up(old: Catalog, new: Catalog) -> list[tuple[Operation | None, Operation | None]]:
-    """Every operation of both. One that has a template may pair with several that spell out its values."""
-    olds, news = map(_by_place, (old, new), moved_origin(old, new))
-    pairs: list[tuple[Operation | None, Operation | None]] = []
-    for place in olds.keys() | news.keys():
-        before, after = olds[place], news[place]
-        pairs += [(before[path], after[path]) for path in before.keys() & after.keys()]
-        only_before = {path: one for path, one in before.items() if path not in after}
-        only_after = {path: one for path, one in after.items() if path not in before}
-        # A path seen with one value alone is taken for a literal, and more samples then make it a template.
-        alike = [
-            (one, other)
-            for path, one in only_before.items()
-            for other_path, other in only_after.items()
-            if _covers(path, other_path) or _covers(other_path, path)
-        ]
-        paired = {id(one) for pair in alike for one in pair}
-        pairs += alike
-        pairs += [(one, None) for one in only_before.values() if id(one) not in paired]
-        pairs += [(None, one) for one in only_after.values() if id(one) not in paired]
-    return sorted(pairs, key=lambda pair: [one.key for one in pair if one])
+def pair_operations(old: Catalog, new: Catalog) -> list[_Pair]:
+    """Pair every operation of both catalogs. One with a path template may pair with several with literal paths."""
+    move = find_origin_move(old, new)
+    old_groups, new_groups = _group_operations(old, move.old), _group_operations(new, move.new)
+    pairs = []
+    for group in old_groups.keys() | new_groups.keys():
+        pairs += _pair_by_path(old_groups[group], new_groups[group])
+    return sorted(pairs, key=lambda pair: [operation.key for operation in pair if operation])
 
 
-def moved_origin(old: Catalog, new: Catalog) -> Move:
-    """The main origins, if they stand for each other, as staging does for production.
+def find_origin_move(old: Catalog, new: Catalog) -> OriginMove:
+    """Find out whether the same API is now at another main origin, as with staging and production.
 
-    Where an app has two origins, a run that saw more of the second has not moved.
+    If an app has two origins, a run that saw more of the second one is not a move.
     """
-    before, after = ({operation.origin for operation in side.operations} for side in (old, new))
-    has_moved = old.main_origin not in after and new.main_origin not in before and bool(shared_routes(old, new))
-    return Move(old.main_origin, new.main_origin if has_moved else old.main_origin)
+    old_origins = {operation.origin for operation in old.operations}
+    new_origins = {operation.origin for operation in new.operations}
+    has_moved = old.main_origin not in new_origins and new.main_origin not in old_origins and shared_routes(old, new)
+    return OriginMove(old.main_origin, new.main_origin if has_moved else old.main_origin)
 
 
 def shared_routes(old: Catalog, new: Catalog) -> set[tuple[str, str, str]]:
-    before, after = (
-        {(operation.method, _template(operation), operation.binding.call) for operation in side.operations}
-        for side in (old, new)
-    )
-    return before & after
+    """The method, path and call of each operation that both catalogs have, at whatever origin."""
+    return _routes(old) & _routes(new)
 
 
-def _template(operation: Operation) -> str:
-    return SLOT.sub("{}", operation.path).rstrip("/")
+def _routes(catalog: Catalog) -> set[tuple[str, str, str]]:
+    return {(operation.method, _comparable_path(operation), operation.binding.call) for operation in catalog.operations}
 
 
-def _by_place(catalog: Catalog, main: str) -> defaultdict[tuple[str, str, str], dict[str, Operation]]:
-    places: defaultdict[tuple[str, str, str], dict[str, Operation]] = defaultdict(dict)
-    for one in catalog.operations:
-        place = ("" if one.origin == main else one.origin, one.method, one.binding.call)
-        places[place][_template(one)] = one
-    return places
+def _comparable_path(operation: Operation) -> str:
+    return without_parameter_names(operation.path).rstrip("/")
 
 
-def _covers(template: str, path: str) -> bool:
-    """`/pools/{}` covers `/pools/main`, but not `/pools/count`."""
-    if "{}" not in template or template.count("/") != path.count("/"):
+def _group_operations(catalog: Catalog, main_origin: str) -> defaultdict[tuple[str, str, str], _OperationsByPath]:
+    """Group by origin, method and call. The main origin is left empty, so that it matches after a move."""
+    groups: defaultdict[tuple[str, str, str], _OperationsByPath] = defaultdict(dict)
+    for operation in catalog.operations:
+        origin = "" if operation.origin == main_origin else operation.origin
+        groups[origin, operation.method, operation.binding.call][_comparable_path(operation)] = operation
+    return groups
+
+
+def _pair_by_path(old: _OperationsByPath, new: _OperationsByPath) -> list[_Pair]:
+    pairs: list[_Pair] = [(old[path], new[path]) for path in old if path in new]
+    only_old = [path for path in old if path not in new]
+    only_new = [path for path in new if path not in old]
+    # A path parameter that was seen with only one value looks like a literal. More samples then make it a template.
+    paired_paths = set()
+    for old_path in only_old:
+        for new_path in only_new:
+            if _is_template_of(old_path, new_path) or _is_template_of(new_path, old_path):
+                pairs.append((old[old_path], new[new_path]))
+                paired_paths |= {old_path, new_path}
+    pairs += [(old[path], None) for path in only_old if path not in paired_paths]
+    pairs += [(None, new[path]) for path in only_new if path not in paired_paths]
+    return pairs
+
+
+def _is_template_of(template: str, path: str) -> bool:
+    """`/pools/{}` is a template of `/pools/main`, but not of `/pools/count`, since `count` is an API word."""
+    if PLACEHOLDER not in template or template.count("/") != path.count("/"):
         return False
-    found = re.fullmatch("([^/]+)".join(map(re.escape, template.split("{}"))), path)
-    return found is not None and all(value == "{}" or not is_reserved(value) for value in found.groups())
+    for values in map(match_segment, template.split("/"), path.split("/")):
+        if values is None or any(value != PLACEHOLDER and is_reserved(value) for value in values):
+            return False
+    return True

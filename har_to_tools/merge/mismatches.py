@@ -1,4 +1,4 @@
-"""Where recorded requests and responses contradict a spec."""
+"""Finding where recorded requests and responses contradict a spec."""
 
 import re
 from collections import Counter
@@ -7,91 +7,137 @@ from typing import Any
 
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Operation, Schema
-from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolved
+from har_to_tools.catalog.schemas import is_nullable, main_type, resolved
 from har_to_tools.catalog.templates import Router
 from har_to_tools.har.bodies import Opaque, decode_body, is_json
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
-from har_to_tools.merge.findings import Disagreement
+from har_to_tools.merge.findings import Mismatch, MismatchKind
+from har_to_tools.merge.schemas import accepts_type, json_type_of, typed_options
 from har_to_tools.privacy.masking import is_secret_parameter
 from har_to_tools.words.sensitive import MASK, is_secret_name
 from har_to_tools.words.splitting import looks_like_identifier
 
-SAMPLES = 200  # of each operation
-_MAX_ITEMS = 200
+_MAX_SAMPLES = 200  # of each operation
+_MAX_ITEMS = 200  # of each array
 _MAX_DEPTH = 48
-_KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
-_Found = tuple[Any, str, str]  # the kind, the place and a detail
+_MAX_QUOTED_KEY_LENGTH = 60
+_MAX_QUOTED_VALUE_LENGTH = 40
+_INTEGER_LIST = re.compile(r"[-\d,]*")
+# The part of an operation that a field path is in: a response, an error, a parameter or a top-level field of the body.
+_PART = re.compile(r"reply|error|\w+\.[^.\[]+")
 
 
-def disagreements(exchanges: Iterable[Exchange], router: Router, definitions: dict[str, Schema]) -> list[Disagreement]:
-    """A request counts only if the server took it: what a crawler invents for a held form proves nothing."""
-    found: dict[Disagreement, None] = {}
-    counts: Counter[int] = Counter()
+def find_mismatches(exchanges: Iterable[Exchange], router: Router, definitions: dict[str, Schema]) -> list[Mismatch]:
+    """Check the first exchanges of each operation in `router` against its schemas. Each mismatch is listed once."""
+    mismatches: dict[Mismatch, None] = {}
+    samples: Counter[int] = Counter()
     for exchange in exchanges:
         request = exchange.request
         operation = router.find(request.origin, request.method, request.path) if exchange.status else None
-        if operation and counts[id(operation)] < SAMPLES:
-            counts[id(operation)] += 1
-            for kind, place, detail in _in_exchange(exchange, operation, definitions):
-                found[Disagreement(kind, operation.target, place, detail)] = None
-    return list(found)
+        if operation and samples[id(operation)] < _MAX_SAMPLES:
+            samples[id(operation)] += 1
+            mismatches |= dict.fromkeys(_SpecChecker(operation, definitions).check_exchange(exchange))
+    return list(mismatches)
 
 
-def _in_exchange(exchange: Exchange, operation: Operation, definitions: dict[str, Schema]) -> Iterator[_Found]:
-    def in_body(place: str, media: str, value: Any, schemas: dict[str, Schema]) -> Iterator[_Found]:
+def response_part(status: int) -> str:
+    """The first name in the field path of a response with this status."""
+    return "reply" if status < 300 else "error"
+
+
+def contradicted_parts(mismatches: Iterable[Mismatch]) -> set[str]:
+    """The parts of an operation that its spec has wrong: `reply`, `error`, `query.NAME` or `body.NAME`."""
+    parts = set()
+    for mismatch in mismatches:
+        match = _PART.match(mismatch.place)
+        part = match[0] if match else mismatch.place
+        # A response with an extra field still fits its spec. An error with one most likely has another format.
+        if mismatch.kind != "field" or part == "error":
+            parts.add(part)
+    return parts
+
+
+class _SpecChecker:
+    """Checks recorded values against the schemas of one declared operation. `path` is always a field path."""
+
+    def __init__(self, operation: Operation, definitions: dict[str, Schema]) -> None:
+        self._operation = operation
+        self._definitions = definitions
+
+    def check_exchange(self, exchange: Exchange) -> Iterator[Mismatch]:
+        request = exchange.request
+        # A request counts only if the server accepted it. The values that a crawler invents for a form prove nothing.
+        if exchange.status < 300:
+            yield from self._check_query(request)
+            yield from self._check_body(request.media, request.value, self._operation.body, "body")
+        for response in self._operation.responses:
+            if response.status == exchange.status:
+                media, value = decode_body(exchange.content_type, exchange.body)
+                yield from self._check_body(media, value, response.content, response_part(exchange.status))
+                break
+
+    def _check_query(self, request: Request) -> Iterator[Mismatch]:
+        schemas = {
+            parameter.name: resolved(parameter.schema, self._definitions)
+            for parameter in self._operation.parameters
+            if parameter.location == "query"
+        }
+        for name, value in request.query:
+            path = f"query.{name}"
+            if name not in schemas:
+                if not name.startswith("_") and not is_secret_parameter(name, value):
+                    yield self._mismatch("field", path, "is not in the spec")
+                continue
+            schema = resolved(schemas[name].get("items", schemas[name]), self._definitions)
+            if main_type(schema) == "string" and value and "," not in value:
+                yield from self._check_value(value, schema, path, 0)
+            elif main_type(schema) == "integer" and not _INTEGER_LIST.fullmatch(value):
+                yield self._mismatch("type", path, "is string; the spec says integer")
+
+    def _check_body(self, media: str, value: Any, schemas: dict[str, Schema], path: str) -> Iterator[Mismatch]:
         if is_json(media) and media in schemas and not isinstance(value, Opaque):
-            yield from _in_value(value, schemas[media], definitions, place, 0)
+            yield from self._check_value(value, schemas[media], path, 0)
 
-    request, is_taken = exchange.request, exchange.status < 300
-    if is_taken:
-        yield from _in_query(request, operation, definitions)
-        yield from in_body("body", request.media, request.value, operation.body)
-    responses = next((one.content for one in operation.responses if one.status == exchange.status), {})
-    yield from in_body("reply" if is_taken else "error", *decode_body(exchange.content_type, exchange.body), responses)
+    def _check_value(self, value: Any, schema: Schema, path: str, depth: int) -> Iterator[Mismatch]:
+        schema = resolved(schema, self._definitions)
+        options = typed_options(schema, self._definitions)
+        is_masked = isinstance(value, str) and MASK.search(value)
+        if depth > _MAX_DEPTH or not options or is_masked:
+            return
+        json_type = json_type_of(value)
+        if matching := [option for option in options if accepts_type(main_type(option), json_type)]:
+            # Report the option that fits best.
+            yield from min((list(self._check_contents(value, option, path, depth)) for option in matching), key=len)
+        elif value is not None or not any(map(is_nullable, (schema, *options))):
+            yield self._mismatch("type", path, f"is {json_type}; the spec says {type_label(schema)}")
+
+    def _check_contents(self, value: Any, schema: Schema, path: str, depth: int) -> Iterator[Mismatch]:
+        """Check a value that has the schema's type."""
+        if isinstance(value, list):
+            for item in value[:_MAX_ITEMS]:
+                yield from self._check_value(item, schema["items"], f"{path}[]", depth + 1)
+        elif isinstance(value, dict):
+            properties, map_values = schema.get("properties", {}), schema.get("additionalProperties")
+            for key, child in value.items():
+                if key in properties:
+                    yield from self._check_value(child, properties[key], f"{path}.{key}", depth + 1)
+                elif map_values:
+                    yield from self._check_value(child, map_values, f"{path}.*", depth + 1)
+                elif properties:
+                    yield self._mismatch("field", f"{path}.{key[:_MAX_QUOTED_KEY_LENGTH]}", "is not in the spec")
+        elif "enum" in schema and value not in schema["enum"]:
+            if _may_quote(value, path):
+                yield self._mismatch("enum", path, f"is {value!r}, which the spec does not list")
+            else:
+                yield self._mismatch("enum", path, "has a value that the spec does not list")
+
+    def _mismatch(self, kind: MismatchKind, path: str, detail: str) -> Mismatch:
+        return Mismatch(kind, self._operation.target, path, detail)
 
 
-def _in_query(request: Request, operation: Operation, definitions: dict[str, Schema]) -> Iterator[_Found]:
-    query = {one.name: resolved(one.schema, definitions) for one in operation.parameters if one.location == "query"}
-    for name, value in request.query:
-        own = resolved(query.get(name, {}).get("items", query.get(name, {})), definitions)
-        if name not in query and name[:1] != "_" and not is_secret_parameter(name, value):
-            yield "field", f"query.{name}", "is not in the spec"
-        elif main_type(own) == "string" and value and "," not in value:
-            yield from _in_value(value, own, definitions, f"query.{name}", 0)
-        elif main_type(own) == "integer" and not re.fullmatch(r"[-\d,]*", value):
-            yield "type", f"query.{name}", "is string; the spec says integer"
-
-
-def _in_value(value: Any, schema: Schema, definitions: dict[str, Schema], place: str, depth: int) -> Iterator[_Found]:
-    own = resolved(schema, definitions)
-    options = [resolved(one, definitions) for one in alternatives(own)] or [own]
-    if depth > _MAX_DEPTH or not all(map(main_type, options)) or (isinstance(value, str) and MASK.search(value)):
-        return
-    kind = "integer" if isinstance(value, float) and value.is_integer() else _KINDS.get(type(value), "null")
-    fitting = [one for one in options if main_type(one) == kind or (main_type(one), kind) == ("number", "integer")]
-    if fitting:
-        yield from min((list(_within(value, one, definitions, place, depth)) for one in fitting), key=len)
-    elif value is not None or not any(map(is_nullable, (own, *options))):
-        yield "type", place, f"is {kind}; the spec says {type_label(own)}"
-
-
-def _within(value: Any, schema: Schema, definitions: dict[str, Schema], place: str, depth: int) -> Iterator[_Found]:
-    if isinstance(value, list):
-        for item in value[:_MAX_ITEMS]:
-            yield from _in_value(item, schema["items"], definitions, f"{place}[]", depth + 1)
-    elif isinstance(value, dict):
-        known, other = schema.get("properties", {}), schema.get("additionalProperties")
-        for key, child in value.items():
-            if key in known or other:
-                inner = f"{place}.{key if key in known else '*'}"
-                yield from _in_value(child, known.get(key, other), definitions, inner, depth + 1)
-            elif known:
-                yield "field", f"{place}.{key[:60]}", "is not in the spec"
-    elif "enum" in schema and value not in schema["enum"]:
-        is_word = len(str(value)) <= 40 and not is_secret_name(place) and not looks_like_identifier(f"x{value}")
-        yield (
-            "enum",
-            place,
-            f"is {value!r}, which the spec does not list" if is_word else "has a value that the spec does not list",
-        )
+def _may_quote(value: Any, path: str) -> bool:
+    """Whether a recorded value is a short word, and neither a secret nor an id."""
+    is_short = len(str(value)) <= _MAX_QUOTED_VALUE_LENGTH
+    # The added letter keeps a plain number from counting as an id.
+    return is_short and not is_secret_name(path) and not looks_like_identifier(f"x{value}")

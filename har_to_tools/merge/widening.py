@@ -1,4 +1,7 @@
-"""Keeping a tool open to the calls that it took before. Samples show what an app sends, not what its API demands."""
+"""Widening a tool's arguments, so that it still accepts the calls that it accepted before.
+
+Samples show what an app sends, not what its API requires.
+"""
 
 from msgspec.structs import replace
 
@@ -13,109 +16,138 @@ from har_to_tools.catalog.schemas import (
     resolved,
 )
 from har_to_tools.catalog.signature import body_media, slot_names
+from har_to_tools.merge.schemas import with_keywords
 
 _NO_FIELDS: Schema = {"type": "object"}
+_ANNOTATIONS = ("description", "examples", INFERRED)  # keywords that restrict no value
+_PARAMETER_TYPES = {"string", "integer", "number", "boolean", "array"}
 
 
-def widened(old: Operation, new: Operation, known: dict[str, Schema], definitions: dict[str, Schema]) -> Operation:
-    """`new`, without the demands that only samples or scripts make. A spec's word stands.
+def widen_operation(
+    old: Operation, new: Operation, old_types: dict[str, Schema], new_types: dict[str, Schema]
+) -> Operation:
+    """Return `new` without the new restrictions that come only from samples or scripts. Those of a spec stay.
 
-    `known` has the types of `old`, and `definitions` those of `new` and all earlier ones.
+    `new_types` must have all earlier types too, since parts of `old` may be copied.
     """
-    body, media = dict(new.body or ({} if new.evidence.declared else old.body)), body_media(new)
-    if new.body and not is_stated(new, body[media]) and ADDED_FIELDS not in body[media]:
-        earlier = old.body[body_media(old)] if old.body else _NO_FIELDS
-        body[media] = _Widener(known, definitions).widen(earlier, body[media]) or earlier
-        if new.evidence.declared:
-            body[media] = body[media] | {INFERRED: True}
-    return replace(new, parameters=_parameters(old, new), body=body)
+    return replace(new, parameters=_widen_parameters(old, new), body=_widen_body(old, new, old_types, new_types))
 
 
-def widened_text(old: Schema, new: Schema) -> Schema:
-    """For a parameter. It all travels as text, and a value that came once may come as a list."""
-    notes = {key: value for key, value in new.items() if key in ("description", "examples", INFERRED)}
-    kinds = {main_type(old), main_type(new)}
-    if not old.keys() - {"description", "examples", INFERRED}:
-        return old | notes
-    if not main_type(new) or not kinds <= {"string", "integer", "number", "boolean", "array"}:
+def widen_parameter_schema(old: Schema, new: Schema) -> Schema:
+    """A schema that accepts the values of both. A parameter is sent as text, and a single value may become a list."""
+    annotations = {key: value for key, value in new.items() if key in _ANNOTATIONS}
+    json_types = {main_type(old), main_type(new)}
+    if all(key in _ANNOTATIONS for key in old):
+        return old | annotations
+    if not json_types <= _PARAMETER_TYPES:
         return old
-    if "array" in kinds:
-        items = [side.get("items", {}) if main_type(side) == "array" else side for side in (old, new)]
-        return (new if main_type(new) == "array" else old) | {"items": widened_text(*items)}
-    if len(kinds) > 1:
-        return {"type": "number" if kinds == {"integer", "number"} else "string"} | notes
-    return _with_values_of(old, new)
+    if "array" in json_types:
+        array = new if main_type(new) == "array" else old
+        return array | {"items": widen_parameter_schema(_item_schema(old), _item_schema(new))}
+    if len(json_types) > 1:
+        return {"type": "number" if json_types == {"integer", "number"} else "string"} | annotations
+    return _widen_enum(old, new)
 
 
-def _parameters(old: Operation, new: Operation) -> list[Parameter]:
-    slots = slot_names(old.path, new.path)
-    earlier = {
-        (known.location, slots.get(known.name) if known.location == "path" else known.name): known
-        for known in old.parameters
-    }
+def _item_schema(schema: Schema) -> Schema:
+    """The items of an array, or else the schema itself."""
+    items: Schema = schema.get("items", {})
+    return items if main_type(schema) == "array" else schema
+
+
+def _widen_parameters(old: Operation, new: Operation) -> list[Parameter]:
+    new_path_names = slot_names(old.path, new.path)
+    unmatched = {}
+    for parameter in old.parameters:
+        name = new_path_names.get(parameter.name) if parameter.location == "path" else parameter.name
+        unmatched[parameter.location, name] = parameter
+
     parameters = []
     for parameter in new.parameters:
-        known = earlier.pop((parameter.location, parameter.name), None)
-        if known and (INFERRED in known.schema or not is_stated(new, parameter.schema)):
-            schema = widened_text(known.schema, parameter.schema)
+        earlier = unmatched.pop((parameter.location, parameter.name), None)
+        if earlier and (INFERRED in earlier.schema or not is_stated(new, parameter.schema)):
+            schema = widen_parameter_schema(earlier.schema, parameter.schema)
             if new.evidence.declared:
                 schema = schema | {INFERRED: True}
-            parameter = replace(parameter, schema=schema, required=parameter.required and known.required)
+            parameter = replace(parameter, schema=schema, required=parameter.required and earlier.required)
         elif not new.evidence.declared and parameter.location != "path":
             parameter = replace(parameter, required=False)
         parameters.append(parameter)
-    missed = [] if new.evidence.declared else [known for known in earlier.values() if known.location != "path"]
-    return parameters + [replace(known, required=False) for known in missed]
+
+    if not new.evidence.declared:  # only a spec can remove a parameter
+        parameters += [replace(earlier, required=False) for earlier in unmatched.values() if earlier.location != "path"]
+    return parameters
 
 
-def _with_values_of(old: Schema, new: Schema) -> Schema:
+def _widen_body(
+    old: Operation, new: Operation, old_types: dict[str, Schema], new_types: dict[str, Schema]
+) -> dict[str, Schema]:
+    if not new.body:
+        return {} if new.evidence.declared else dict(old.body)
+    media = body_media(new)
+    schema = new.body[media]
+    if not is_stated(new, schema) and ADDED_FIELDS not in schema:
+        old_schema = old.body[body_media(old)] if old.body else _NO_FIELDS
+        schema = _SchemaWidener(old_types, new_types).widen(old_schema, schema) or old_schema
+        if new.evidence.declared:
+            schema = schema | {INFERRED: True}
+    return new.body | {media: schema}
+
+
+def _widen_enum(old: Schema, new: Schema) -> Schema:
+    """Return `new` with the enum values of both, or with no enum if either has none."""
     if "enum" in old and "enum" in new:
         return new | {"enum": [*new["enum"], *(value for value in old["enum"] if value not in new["enum"])]}
     return {key: value for key, value in new.items() if key != "enum"}
 
 
-class _Widener:
-    def __init__(self, known: dict[str, Schema], definitions: dict[str, Schema]) -> None:
-        self._known, self._definitions = known, definitions
-        self._done: dict[tuple[int, int], Schema | None] = {}
+class _SchemaWidener:
+    """Widens the schema of a request body. A named type that must change is copied, since responses may use it too."""
+
+    def __init__(self, old_types: dict[str, Schema], new_types: dict[str, Schema]) -> None:
+        self._old_types = old_types
+        self._new_types = new_types
+        self._cache: dict[tuple[int, int], Schema | None] = {}  # None if the new schema needs no change
 
     def widen(self, old: Schema, new: Schema) -> Schema:
-        """A named type that must change is copied, since responses may use it too."""
-        before, after = resolved(old, self._known), resolved(new, self._definitions)
-        if not before or not after:
+        old_definition, new_definition = resolved(old, self._old_types), resolved(new, self._new_types)
+        if not old_definition or not new_definition:
             return new
-        key = id(before), id(after)
-        if key not in self._done:
-            self._done[key] = None  # for a type that holds itself
-            wider = self._inline(before, after)
-            self._done[key] = wider if wider != after else None
-        return self._done[key] or new
+        key = id(old_definition), id(new_definition)
+        if key not in self._cache:
+            self._cache[key] = None  # ends the recursion for a type that contains itself
+            wider = self._widen_definition(old_definition, new_definition)
+            if wider != new_definition:
+                self._cache[key] = wider
+        return self._cache[key] or new
 
-    def _inline(self, old: Schema, new: Schema) -> Schema:
-        earlier = [
-            option
-            for option in alternatives(old) or [old]
-            if main_type(resolved(option, self._known)) == main_type(new)
-        ]
+    def _widen_definition(self, old: Schema, new: Schema) -> Schema:
         if alternatives(new):
-            keyword = "anyOf" if "anyOf" in new else "oneOf"
-            options = [self.widen(old, option) for option in new[keyword]]
-            # Wider variants may overlap, which `oneOf` refuses.
-            notes = {key: value for key, value in new.items() if key != keyword}
-            return new if options == new[keyword] else notes | {"anyOf": options}
-        if len(earlier) != 1:
+            return self._widen_union(old, new)
+        old_options = [resolved(option, self._old_types) for option in alternatives(old) or [old]]
+        of_same_type = [option for option in old_options if main_type(option) == main_type(new)]
+        if len(of_same_type) != 1:
             return new
-        old = resolved(earlier[0], self._known)
+        (old,) = of_same_type
         if is_nullable(old) and not is_nullable(new):
             new = new | {"type": [new["type"], "null"]}
         if main_type(new) == "array" and "items" in new:
             return new | {"items": self.widen(old.get("items", {}), new["items"])}
-        return self._object(old, new) if main_type(new) == "object" else _with_values_of(old, new)
+        if main_type(new) == "object":
+            return self._widen_object(old, new)
+        return _widen_enum(old, new)
 
-    def _object(self, old: Schema, new: Schema) -> Schema:
-        before, after = old.get("properties", {}), new.get("properties", {})
-        properties = {name: self.widen(before.get(name, {}), schema) for name, schema in after.items()}
-        properties |= {name: schema for name, schema in before.items() if name not in after}
+    def _widen_union(self, old: Schema, new: Schema) -> Schema:
+        keyword = "anyOf" if "anyOf" in new else "oneOf"
+        options = [self.widen(old, option) for option in new[keyword]]
+        if options == new[keyword]:
+            return new
+        # Wider variants may overlap, which `oneOf` does not allow.
+        return {key: value for key, value in new.items() if key != keyword} | {"anyOf": options}
+
+    def _widen_object(self, old: Schema, new: Schema) -> Schema:
+        old_fields, new_fields = old.get("properties", {}), new.get("properties", {})
+        properties = {name: self.widen(old_fields.get(name, {}), schema) for name, schema in new_fields.items()}
+        properties |= {name: schema for name, schema in old_fields.items() if name not in new_fields}
         required = [name for name in new.get("required", ()) if name in old.get("required", ())]
-        wider = new | {"properties": properties, "required": required}
-        return {key: value for key, value in wider.items() if value or value == new.get(key)}
+        return with_keywords(new, {"properties": properties, "required": required})

@@ -1,112 +1,112 @@
-"""The catalog for a folder, from recordings and findings, under the user's overrides."""
+"""Assembling one run's catalog: merge its sources, and apply the user's overrides and rules."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
+import dataclasses
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from urllib.parse import unquote
 
-from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import map_children
+from msgspec.structs import replace
+
+from har_to_tools.catalog.model import SLOT, Catalog, Operation
+from har_to_tools.config.rules import Rule
 from har_to_tools.config.site import Site
-from har_to_tools.har.reader import Exchange, ReadReport, read_exchanges
-from har_to_tools.har.source import open_source
+from har_to_tools.har.request import Request
+from har_to_tools.history.accumulate import prune_catalog
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.merge.catalogs import merged
+from har_to_tools.merge.catalogs import merge_catalogs
 from har_to_tools.merge.findings import Findings
-from har_to_tools.pipeline.convert import NoApiCallsError, previous_catalog, read_traffic
-from har_to_tools.pipeline.output import is_named_by, settled
+from har_to_tools.pipeline.read import load_previous_catalog, read_recordings
+from har_to_tools.pipeline.read import traffic_of as traffic_of
 from har_to_tools.privacy.scrubbing import scrubbed
-from har_to_tools.privacy.vocabulary import Recorded, Vocabulary
 from har_to_tools.specs.builder import wording
-from har_to_tools.words.tokens import holds_token
 
 
-def traffic_of(
-    recordings: Sequence[Path], folder: Path | None, findings: Findings, secrets: Collection[str]
-) -> Catalog | None:
-    """`secrets` are the login's. Fills in `findings.vocabulary`.
-
-    Nothing is hidden or renamed yet, or a spec would bring it back under another name.
-    """
-    overrides = Overrides.of_folder(folder)
-    in_scripts = {name for bundle in findings.bundles for name in _names_in(bundle) if not holds_token(name)}
-    declared = overrides.declared.union(in_scripts, *map(_names_in, findings.specs))
-    findings.vocabulary = Vocabulary(Recorded(secrets=set(secrets)), declared)
-    if not recordings:
-        return None
-    templates_only = replace(overrides, hide=(), rename={})
-    with suppress(NoApiCallsError):
-        traffic, findings.vocabulary = read_traffic(
-            list(recordings), templates_only, previous_catalog(folder), declared=declared, secrets=secrets
-        )
-        return traffic
-    return None
-
-
-def _names_in(catalog: Catalog) -> set[str]:
-    """The segments, calls, parameters, fields and choices that a spec or the scripts give."""
-    names = {scheme.key for scheme in catalog.security.values()}
-
-    def note(schema: Schema) -> Schema:
-        names.update(
-            schema.get("properties", ()), (value for value in schema.get("enum", ()) if isinstance(value, str))
-        )
-        return map_children(schema, note)
-
-    for operation in catalog.operations:
-        names.update(unquote(operation.path).split("/"), (parameter.name for parameter in operation.parameters))
-        names.update([operation.binding.call], *(response.error_codes for response in operation.responses))
-        operation.with_schemas(note)
-    for schema in catalog.schemas.values():
-        note(schema)
-    return names
-
-
-def exchanges_of(recordings: Sequence[Path]) -> Iterator[Exchange]:
-    for path in recordings:
-        with open_source(path) as source:
-            yield from read_exchanges(source, ReadReport())
-
-
-def assemble(
+def assemble_catalog(
     findings: Findings, recordings: Sequence[Path], traffic: Catalog | None, folder: Path | None, site: Site | None
 ) -> Catalog | None:
-    """None if there is nothing to make it from. Nothing is written."""
+    """Merge the traffic with the specs and scripts in `findings`, apply overrides and rules, and redact.
+
+    It fills in the mismatches and unmatched overrides in `findings`, and writes nothing. None if there is no source.
+    """
     if not (traffic or findings.specs or findings.bundles):
         return None
     findings.bundles = [scrubbed(bundle, findings.vocabulary).catalog for bundle in findings.bundles]
-    catalog = merged(findings, traffic, exchanges_of(recordings))
-    for one in catalog.operations:
-        if site and one.effect == "unknown" and one.origin and not one.samples:  # the gate has judged the others
-            one.effect = "read" if is_named_by([rule for rule in site.allow if rule.is_narrow], one) else "unknown"
-    overrides, deny = Overrides.of_folder(folder), site.deny if site else ()
-    hidden = [
-        one.name
-        for one in catalog.operations
-        if overrides.hide and not one.samples and overrides.hides(wording(one).names[0])
-    ]
-    renames = _earlier_names(catalog, previous_catalog(folder), overrides)
-    shown = settled(
-        catalog, replace(overrides, hide=(*overrides.hide, *hidden), rename=renames | overrides.rename), deny
-    )[0]
-    findings.unmatched_overrides = overrides.unmatched(catalog)
-    targets = {one.target for one in shown.operations}
-    findings.disagreements = [one for one in findings.disagreements if one.target in targets]
-    return findings.vocabulary.scanner.redacted(shown)
+    merged = merge_catalogs(findings, traffic, read_recordings(recordings))
+    if site:
+        _apply_allow_rules(merged, site.allow)
+
+    overrides = Overrides.of_folder(folder)
+    extended = dataclasses.replace(
+        overrides,
+        hide=(*overrides.hide, *_hidden_by_recorded_name(merged, overrides)),
+        rename=_previous_names(merged, load_previous_catalog(folder), overrides) | overrides.rename,
+    )
+    catalog, _ = apply_overrides(merged, extended, site.deny if site else ())
+    findings.unmatched_overrides = overrides.unmatched(merged)
+
+    shown_targets = {operation.target for operation in catalog.operations}
+    findings.disagreements = [mismatch for mismatch in findings.disagreements if mismatch.target in shown_targets]
+    return findings.vocabulary.scanner.redacted(catalog)
 
 
-def _earlier_names(catalog: Catalog, previous: Catalog | None, overrides: Overrides) -> dict[str, str]:
-    """An operation keeps its name whether or not this run's traffic happened to show it."""
+def apply_overrides(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]) -> tuple[Catalog, dict[str, str]]:
+    """Hide and rename as the overrides say, and mark each denied operation as a write.
 
-    def is_free(operation: Operation) -> bool:
-        is_renamed = operation.name in overrides.rename or operation.target in overrides.rename
-        return (operation.evidence.declared or operation.evidence.bundled) and not is_renamed
+    Also return the new name of each operation that is not hidden, by its old name.
+    """
+    names = overrides.shown_names(catalog.operations)
+    operations = []
+    for operation in catalog.operations:
+        if operation.name not in names:
+            continue
+        effect = "write" if _matches_any(deny, operation) else operation.effect
+        links = [replace(link, operation=names[link.operation]) for link in operation.links if link.operation in names]
+        operations.append(replace(operation, name=names[operation.name], effect=effect, links=links))
+    sign_in = None
+    if catalog.sign_in and catalog.sign_in.operation in names:
+        sign_in = replace(catalog.sign_in, operation=names[catalog.sign_in.operation])
+    catalog = prune_catalog(replace(catalog, operations=operations, sign_in=sign_in))
+    return overrides.without_hidden_fields(catalog), names
 
-    earlier = {(one.origin, one.route): one.name for one in previous.operations} if previous else {}
-    taken = {*(one.name for one in catalog.operations), *overrides.rename.values()}
+
+def _apply_allow_rules(catalog: Catalog, allow: Iterable[Rule]) -> None:
+    """Mark as a read each unknown operation that a narrow rule allows. The gate has classified the recorded ones."""
+    narrow_rules = [rule for rule in allow if rule.is_narrow]
+    for operation in catalog.operations:
+        is_unclassified = operation.effect == "unknown" and not operation.samples
+        if is_unclassified and operation.origin and _matches_any(narrow_rules, operation):
+            operation.effect = "read"
+
+
+def _matches_any(rules: Iterable[Rule], operation: Operation) -> bool:
+    """Whether a rule matches a request to the operation, with `0` for each path parameter."""
+    origin = operation.origin or "http://-"  # a spec may name no server
+    request = Request(operation.method, origin + SLOT.sub("0", operation.path))
+    return any(rule.matches(request, operation.binding.call) for rule in rules)
+
+
+def _hidden_by_recorded_name(catalog: Catalog, overrides: Overrides) -> list[str]:
+    """The operations without traffic that `hide` would match under the name that traffic would give them."""
+    if not overrides.hide:
+        return []
+    unrecorded = (operation for operation in catalog.operations if not operation.samples)
+    return [operation.name for operation in unrecorded if overrides.hides(wording(operation).names[0])]
+
+
+def _previous_names(catalog: Catalog, previous: Catalog | None, overrides: Overrides) -> dict[str, str]:
+    """The renames that give operations from specs and scripts the names that they have in the previous catalog.
+
+    Without them, a name would depend on whether this run's traffic happened to include the operation.
+    """
+    if previous is None:
+        return {}
+    previous_names = {(operation.origin, operation.route): operation.name for operation in previous.operations}
+    taken = {operation.name for operation in catalog.operations} | set(overrides.rename.values())
     renames: dict[str, str] = {}
-    for one in filter(is_free, catalog.operations):
-        if (name := earlier.get((one.origin, one.route))) and name not in taken:
-            taken.add(renames.setdefault(one.name, name))
+    for operation in catalog.operations:
+        is_renamed_by_user = operation.name in overrides.rename or operation.target in overrides.rename
+        if is_renamed_by_user or not (operation.evidence.declared or operation.evidence.bundled):
+            continue
+        name = previous_names.get((operation.origin, operation.route))
+        if name and name not in taken:
+            taken.add(renames.setdefault(operation.name, name))
     return renames

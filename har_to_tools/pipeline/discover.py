@@ -1,4 +1,4 @@
-"""A catalog from a site's URL, from specs, or from those and recordings together."""
+"""`discover`: a catalog from a site's URL, from spec files, or from those and recordings together."""
 
 import asyncio
 import re
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from aiohttp.abc import AbstractResolver
 
@@ -17,36 +17,39 @@ from har_to_tools.config.site import Login, Site
 from har_to_tools.discovery.client import Visit
 from har_to_tools.discovery.search import Search
 from har_to_tools.errors import InputError, NothingFoundError, SiteError
-from har_to_tools.export.folder import write_outputs
+from har_to_tools.export.folder import DEFAULT_OPENAPI_VERSION
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.har.source import is_recording
 from har_to_tools.history.accumulate import Known
 from har_to_tools.history.observation import Observation
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.merge.findings import BUNDLES, Findings, Source
-from har_to_tools.pipeline.assemble import assemble, exchanges_of, traffic_of
-from har_to_tools.pipeline.convert import StrPath, carry_over, previous_catalog
-from har_to_tools.pipeline.output import write_folder
+from har_to_tools.merge.findings import BUNDLES, Findings, SourceSummary
+from har_to_tools.pipeline.assemble import assemble_catalog
+from har_to_tools.pipeline.convert import StrPath
+from har_to_tools.pipeline.output import carry_over_argument_names, write_folder
+from har_to_tools.pipeline.read import load_previous_catalog, read_recordings, traffic_of
 from har_to_tools.pipeline.update import is_of_another_site, known_in, update_catalog
 from har_to_tools.specs.documents import Document, Files
 from har_to_tools.specs.reader import read_spec
 
 Sources = StrPath | Sequence[StrPath]
 _URL = re.compile(r"(https?|grpcs?)://", re.I)
-_CHANGES_LISTED = 20
-_NOTHING_FOUND = "No spec, and no call to an API, was found."
+_MAX_LISTED_CHANGES = 20
+_NOTHING_FOUND = "Found no spec and no API call."
 
 
 class DiscoverOptions(TypedDict, total=False):
+    """The keyword arguments of `discover`."""
+
     login: Login
     site: Site  # from sites.toml: its login, hosts, deny rules, rate, CA, client certificate and proxy
-    base_url: str  # where a spec's operations are served, whatever it says
+    base_url: str  # where a spec's operations are served, whatever the spec says
     specs: bool  # probe for specs; default: yes
     bundles: bool  # read scripts; default: yes
-    every_source: bool  # read scripts even where a spec was found
-    accept: bool  # what makes the run unhealthy is a real change
+    every_source: bool  # read scripts even if a spec was found
+    accept: bool  # treat the symptoms of an unhealthy run as a real change
     openapi_version: OpenApiVersion
-    findings: Findings  # is filled in: which source answered, what was tried, and where spec and traffic disagree
+    findings: Findings  # is filled in: which sources were found, what was tried, and where spec and traffic disagree
     resolver: AbstractResolver
 
 
@@ -55,124 +58,162 @@ def is_url(source: StrPath) -> bool:
 
 
 def web_url(url: str) -> str:
+    """The URL with `http` in place of `grpc`, or `https` in place of `grpcs`."""
     return re.sub("^grpc", "http", url.strip(), flags=re.I)
 
 
 def discover(sources: Sources, output: StrPath | None = None, **options: Unpack[DiscoverOptions]) -> Catalog:
-    """Each source is a URL, a spec file or a recording. With `output`, also write the catalog and its exports there.
+    """Make a catalog from URLs, spec files and recordings. With `output`, also write it and its exports there.
 
-    What a URL shows is added to the catalog that `output` has, unless the site is unhealthy.
+    What a URL shows is added to the catalog in `output`, unless the site is unhealthy. Files alone replace it.
     Raises `InputError` for a bad source, and `SiteError`, or its subclass `NothingFoundError`, for a site.
     """
-    with ThreadPoolExecutor(1) as thread:  # so that it also works where a loop is running, as in a notebook
+    with ThreadPoolExecutor(1) as thread:  # so that it also works where an event loop is running, as in a notebook
         return thread.submit(asyncio.run, discover_async(sources, output, **options)).result()
 
 
 async def discover_async(
     sources: Sources, output: StrPath | None = None, **options: Unpack[DiscoverOptions]
 ) -> Catalog:
+    """The asynchronous version of `discover`."""
     if unknown := options.keys() - DiscoverOptions.__annotations__.keys():
         raise TypeError(f"'{min(unknown)}' is not an option")
-    given = [sources] if isinstance(sources, str | PathLike) else list(sources)
-    folder, findings = Path(output) if output is not None else None, options.get("findings") or Findings()
-    base_url = options.get("base_url") and _site(options.get("base_url", ""), {}).url
-    files = [Path(one) for one in given if not is_url(one)]
-    if missing := next((path for path in files if not path.exists()), None):
-        raise InputError(f"{missing}: no such file. A URL starts with https://, http:// or grpc://.")
-    recordings = list(filter(is_recording, files))
-    for path in (path for path in files if path not in recordings):
-        await asyncio.to_thread(_read_file, path, base_url or "", findings)
-    login = options.get("login") or (options["site"].login if options.get("site") else Login())
-    traffic = await asyncio.to_thread(traffic_of, recordings, folder, findings, login.secrets())
-    if traffic:
-        findings.sources.append(
-            Source("recording", ", ".join(path.name for path in recordings), len(traffic.operations))
-        )
-    urls = [str(one).strip() for one in given if is_url(one)]
+    all_sources = [sources] if isinstance(sources, str | PathLike) else list(sources)
+    urls = [str(source).strip() for source in all_sources if is_url(source)]
+    files = [Path(source) for source in all_sources if not is_url(source)]
+    folder = Path(output) if output is not None else None
+    findings = options.get("findings") or Findings()
+    base_url = options.get("base_url") or ""
+    options["base_url"] = base_url and _site_at(base_url).url
+
+    # Read.
+    recordings, traffic = await _read_files(files, folder, findings, options)
     known = known_in(folder) if folder and urls else None
     for url in urls:
-        await _search(
-            url, _site(url, options, first=urls[0]), findings, traffic, options | {"base_url": base_url or ""}
-        )
+        await _search_site(url, _settings_for(url, urls[0], options), findings, traffic, options)
     if traffic and not urls and options.get("bundles", True):
-        from har_to_tools.discovery.scripts import scripts_in
+        await _read_recorded_scripts(recordings, traffic, findings)
 
-        findings.add(
-            BUNDLES, recordings[0].name, await asyncio.to_thread(scripts_in, exchanges_of(recordings), traffic)
-        )
-    catalog = await asyncio.to_thread(assemble, findings, recordings, traffic, folder, options.get("site"))
+    # Merge, and apply overrides.
+    catalog = await asyncio.to_thread(assemble_catalog, findings, recordings, traffic, folder, options.get("site"))
+
+    # Add to the folder's catalog, or replace it. Files are complete, while a site may show only a part of its API.
     if folder and urls:
-        catalog = await asyncio.to_thread(_added_to, folder, known, catalog, _site(urls[0], options), findings, options)
-    elif folder and catalog:  # files say all that there is to know, so they replace the catalog
-        carry_over(previous_catalog(folder), catalog, findings.vocabulary, Overrides.of_folder(folder), folder)
+        site = _settings_for(urls[0], urls[0], options)
+        catalog = await asyncio.to_thread(_add_to_folder, folder, known, catalog, site, findings, options)
+    elif folder and catalog:
+        previous = load_previous_catalog(folder)
+        carry_over_argument_names(catalog, previous, findings.vocabulary, Overrides.of_folder(folder), folder)
     if catalog is None:
-        raise (NothingFoundError if urls else InputError)(_NOTHING_FOUND)
-    if folder:
-        version, scanner = options.get("openapi_version", "3.0.3"), findings.vocabulary.scanner
-        await asyncio.to_thread(write_outputs, catalog, folder, openapi_version=version, scanner=scanner)
-    return catalog
+        raise NothingFoundError(_NOTHING_FOUND) if urls else InputError(_NOTHING_FOUND)
+
+    # Write.
+    if folder is None:
+        return catalog
+    version = options.get("openapi_version", DEFAULT_OPENAPI_VERSION)
+    return await asyncio.to_thread(write_folder, catalog, folder, findings.vocabulary.scanner, version)
 
 
-def _added_to(
-    folder: Path, known: Known | None, found: Catalog | None, site: Site, findings: Findings, options: DiscoverOptions
-) -> Catalog | None:
-    reads_scripts = options.get("every_source", False) or not findings.specs
-    observed = Observation(
-        found or Catalog.empty(),
-        site.origin,
-        sought_spec=options.get("specs", True),
-        lacks_part_of_spec=findings.lacks_a_spec,
-        sought_scripts=options.get("bundles", True) and reads_scripts,
-        outage="" if found else _NOTHING_FOUND,
-        vocabulary=findings.vocabulary,
-    )
-    if known and is_of_another_site(known, observed, folder):
-        known = None
-    update = update_catalog(known, observed, folder, site, accept=options.get("accept", False))
-    if known and update.known and update.problem:
-        write_folder(update.known.catalog, folder)  # overrides and deny rules hold all the same
-        message = f"The run was unhealthy, so the catalog in {folder} was kept. {update.problem}"
-        raise SiteError(message) if found else NothingFoundError(message)
-    findings.notes += update.lines(_CHANGES_LISTED)
-    return update.known.catalog if update.known else None
+async def _read_files(
+    files: list[Path], folder: Path | None, findings: Findings, options: DiscoverOptions
+) -> tuple[list[Path], Catalog | None]:
+    """Add the spec files to `findings`. Return the files that are recordings, and the catalog of their traffic."""
+    for path in files:
+        if not path.exists():
+            raise InputError(f"{path}: no such file. A URL starts with https://, http:// or grpc://.")
+    recordings = [path for path in files if is_recording(path)]
+    for path in files:
+        if path not in recordings:
+            await asyncio.to_thread(_read_spec_file, path, options.get("base_url", ""), findings)
+
+    site = options.get("site")
+    login = options.get("login") or (site.login if site else Login())
+    traffic = await asyncio.to_thread(traffic_of, recordings, folder, findings, login.secrets())
+    if traffic:
+        names = ", ".join(path.name for path in recordings)
+        findings.sources.append(SourceSummary("recording", names, len(traffic.operations)))
+    return recordings, traffic
 
 
-def _site(url: str, options: DiscoverOptions, first: str = "") -> Site:
-    """The credentials belong to the configured site, or else to the first URL. No other origin gets them."""
-    plain = validate(Site, {"url": web_url(url)})
-    owner = options.get("site") or validate(Site, {"url": web_url(first or url)})
-    is_own = plain.origin in owner.own_origins
-    settings: dict[str, Any] = {"login": (options.get("login") or owner.login) if is_own else Login()}
-    return owner.model_copy(update={"url": plain.url, "hosts": owner.hosts if is_own else ()} | settings)
+def _read_spec_file(path: Path, base_url: str, findings: Findings) -> None:
+    def refuse_download(url: str) -> bytes:
+        raise InputError("a local spec may not refer to a remote file")
 
-
-def _read_file(path: Path, base_url: str, findings: Findings) -> None:
-    def never(url: str) -> bytes:
-        raise InputError("a local spec is given no remote file")
-
-    files = Files(Document.of_file(path), never, base_url)
+    files = Files(Document.of_file(path), refuse_download, base_url)
     kind, catalog = read_spec(files)
     findings.add(kind, files.root.name, catalog)
     findings.notes += files.notes
 
 
-async def _search(url: str, site: Site, findings: Findings, traffic: Catalog | None, options: DiscoverOptions) -> None:
-    async with Visit(site, options.get("resolver")) as visit:
-        keyring = Keyring(visit, site.origin)
-        keyring.load(Catalog.empty(), site.login, "")
-        visit.masked = keyring.masked
+async def _read_recorded_scripts(recordings: list[Path], traffic: Catalog, findings: Findings) -> None:
+    from har_to_tools.discovery.scripts import scripts_in  # imported late: it loads the JavaScript parser
+
+    catalog = await asyncio.to_thread(scripts_in, read_recordings(recordings), traffic)
+    findings.add(BUNDLES, recordings[0].name, catalog)
+
+
+async def _search_site(
+    url: str, site: Site, findings: Findings, traffic: Catalog | None, options: DiscoverOptions
+) -> None:
+    """Look for specs and scripts at the URL, and add them to `findings`."""
+    async with Visit(site, options.get("resolver")) as client:
+        credentials = Keyring(client, site.origin)
+        credentials.load(Catalog.empty(), site.login, "")
+        client.masked = credentials.masked
         password = site.login.password.get_secret_value()
         if url.lower().startswith("grpc"):
-            from har_to_tools.specs.reflection import reflect
+            from har_to_tools.specs.reflection import reflect  # imported late: it needs the `grpc` extra
 
             if password:
-                keyring.carry_basic(site.login.username, password)
-            findings.add("gRPC reflection", site.origin, await reflect(visit, site.origin))
+                credentials.carry_basic(site.login.username, password)
+            findings.add("gRPC reflection", site.origin, await reflect(client, site.origin))
             return
-        seen = [(one.origin, one.path) for one in traffic.operations] if traffic else []
-        await Search(visit, findings, base_url=options.get("base_url", ""), seen=seen).run(
-            keyring if password else None,
+        seen = [(operation.origin, operation.path) for operation in traffic.operations] if traffic else []
+        await Search(client, findings, base_url=options.get("base_url", ""), seen=seen).run(
+            credentials if password else None,
             specs=options.get("specs", True),
             bundles=options.get("bundles", True),
             both=options.get("every_source", False),
         )
+
+
+def _site_at(url: str) -> Site:
+    """A site with default settings. Raises `InputError` for a bad URL."""
+    return validate(Site, {"url": web_url(url)})
+
+
+def _settings_for(url: str, first_url: str, options: DiscoverOptions) -> Site:
+    """The settings for searching one URL.
+
+    The credentials belong to the configured site, or else to the first URL. No other origin gets them.
+    """
+    target = _site_at(url)
+    owner = options.get("site") or _site_at(first_url)
+    if target.origin in owner.own_origins:
+        return owner.model_copy(update={"url": target.url, "login": options.get("login") or owner.login})
+    return owner.model_copy(update={"url": target.url, "login": Login(), "hosts": ()})
+
+
+def _add_to_folder(
+    folder: Path, known: Known | None, catalog: Catalog | None, site: Site, findings: Findings, options: DiscoverOptions
+) -> Catalog | None:
+    """Return the folder's catalog with this run added. Raises `SiteError` if an unhealthy run cannot be added."""
+    needs_scripts = options.get("every_source", False) or not findings.specs
+    observation = Observation(
+        catalog or Catalog.empty(),
+        site.origin,
+        looked_for_spec=options.get("specs", True),
+        lacks_part_of_spec=findings.lacks_a_spec,
+        looked_for_scripts=options.get("bundles", True) and needs_scripts,
+        outage="" if catalog else _NOTHING_FOUND,
+        vocabulary=findings.vocabulary,
+    )
+    if known and is_of_another_site(known, observation, folder):
+        known = None
+    update = update_catalog(known, observation, folder, site, accept=options.get("accept", False))
+    if known and update.known and update.problem:
+        write_folder(update.known.catalog, folder)  # new overrides and deny rules still apply
+        message = f"The run was unhealthy, so the catalog in {folder} was kept. {update.problem}"
+        raise SiteError(message) if catalog else NothingFoundError(message)
+    findings.notes += update.lines(_MAX_LISTED_CHANGES)
+    return update.known.catalog if update.known else None

@@ -1,4 +1,4 @@
-"""What a released version stored opens whole."""
+"""Files that a released version stored can still be read completely."""
 
 import json
 import shutil
@@ -15,14 +15,14 @@ from har_to_tools.pipeline.output import write_folder
 HERE = Path(__file__).parent
 
 
-def test_catalog_format_1(tmp_path):
+def test_catalog_format_1_is_written_back_unchanged(tmp_path):
     stored = HERE / "catalog-1.json"
     write_outputs(Catalog.load(stored), tmp_path)
     assert json.loads((tmp_path / "catalog.json").read_bytes()) == json.loads(stored.read_bytes())
     validate(json.loads((tmp_path / "openapi.json").read_bytes()))
 
 
-def test_history_version_1(tmp_path):
+def test_history_version_1_can_be_read(tmp_path):
     with closing(sqlite3.connect(tmp_path / "history.db")) as database:
         database.executescript((HERE / "history-1.sql").read_text(encoding="utf-8"))
     store = Store(tmp_path)
@@ -36,8 +36,9 @@ def test_history_version_1(tmp_path):
     assert store.published("shop", "git") == "0f3a"
 
 
-def test_descriptions_format_1(tmp_path):
+def test_descriptions_format_1_is_applied(tmp_path):
     shutil.copy(HERE / "descriptions-1.json", tmp_path / "descriptions.json")
     write_folder(Catalog.load(HERE / "catalog-1.json"), tmp_path)
-    proposed = [one.proposal.description for one in Catalog.load(tmp_path).operations if one.proposal]
+    operations = Catalog.load(tmp_path).operations
+    proposed = [operation.proposal.description for operation in operations if operation.proposal]
     assert proposed == ["A proposed description."]

@@ -1,3 +1,5 @@
+"""Which differences between runs count as changes, and how a catalog accumulates."""
+
 import json
 from datetime import date
 
@@ -12,15 +14,16 @@ from har_to_tools.config.rules import Rule
 from har_to_tools.history.accumulate import accumulate
 from har_to_tools.history.diff import diff
 from har_to_tools.history.observation import Answer, Observation
-from har_to_tools.pipeline.output import settle_folder
+from har_to_tools.pipeline.update import prepare_for_publishing
 from tests.support.hars import entry, write_har
 
 DAYS = [date(2030, 1, day) for day in range(1, 10)]
 
 
 @pytest.fixture(scope="module")
-def seen(tmp_path_factory):
-    path = tmp_path_factory.mktemp("hars") / "one.har"
+def record(tmp_path_factory):
+    """A function that converts entries into a catalog."""
+    path = tmp_path_factory.mktemp("hars") / "recording.har"
     return lambda *entries: convert(write_har(path, entries))
 
 
@@ -33,16 +36,17 @@ def posts(**fields):
     return [entry("POST /api/notes", body={"text": str(number)} | fields, status=201) for number in range(3)]
 
 
-def told(changes):
-    return [(one.kind, one.operation, one.field, one.breaking) for one in changes]
+def as_tuples(changes):
+    return [(change.kind, change.operation, change.field, change.breaking) for change in changes]
 
 
 def runs(*catalogs, forget_after=3, **options):
-    """The last state, and each later run's changes."""
+    """Accumulate the catalogs. Return the final state, and the changes of each run after the first."""
     known, changes = None, []
-    for day, fresh in zip(DAYS, catalogs, strict=False):
-        newer = accumulate(known, Observation(fresh, **options), day, forget_after=forget_after)
-        changes += [told(diff(known.catalog, newer.catalog))] if known else []
+    for day, catalog in zip(DAYS, catalogs, strict=False):
+        newer = accumulate(known, Observation(catalog, **options), day, forget_after=forget_after)
+        if known:
+            changes.append(as_tuples(diff(known.catalog, newer.catalog)))
         known = newer
     return known, changes
 
@@ -60,11 +64,11 @@ REAL_CHANGES = [
 
 
 @pytest.mark.parametrize(("old", "new", "changes"), REAL_CHANGES)
-def test_a_real_change_is_reported_once(seen, old, new, changes):
-    assert told(diff(seen(*old), seen(*new))) == changes
+def test_a_real_change_is_reported_once(record, old, new, changes):
+    assert as_tuples(diff(record(*old), record(*new))) == changes
     is_removal = changes[0][0] == "removed"
-    assert runs(seen(*old), *[seen(*new)] * 3)[1] == ([[], changes, []] if is_removal else [changes, [], []])
-    assert not is_removal or runs(seen(*old), seen(*new), seen(*old), seen(*new))[1] == [[]] * 3
+    assert runs(record(*old), *[record(*new)] * 3)[1] == ([[], changes, []] if is_removal else [changes, [], []])
+    assert not is_removal or runs(record(*old), record(*new), record(*old), record(*new))[1] == [[]] * 3
 
 
 @pytest.mark.parametrize(
@@ -82,13 +86,13 @@ def test_a_real_change_is_reported_once(seen, old, new, changes):
         ([entry("GET /api/users/", [])], [entry("GET https://staging.example/api/users", [])]),
     ],
 )  # fmt: skip
-def test_other_samples_are_no_change(seen, old, new):
-    one, other = seen(*old), seen(*new)
+def test_different_samples_are_not_a_change(record, old, new):
+    first, second = record(*old), record(*new)
     # Either alone may make a tool that refuses the other's calls.
-    assert [change for change in (*diff(one, other), *diff(other, one)) if not change.field.startswith(("query", "body"))] == []  # fmt: skip
-    known, changes = runs(one, other, one, other)
+    assert [change for change in (*diff(first, second), *diff(second, first)) if not change.field.startswith(("query", "body"))] == []  # fmt: skip
+    known, changes = runs(first, second, first, second)
     assert changes == [[], [], []]
-    assert [operation.name for operation in known.catalog.operations] == [one.operations[0].name]
+    assert [operation.name for operation in known.catalog.operations] == [first.operations[0].name]
 
 
 SCALARS = st.none() | st.booleans() | st.integers(0, 9) | st.sampled_from(["", "a", 1.5, "2030-01-01"])
@@ -99,9 +103,9 @@ RESPONSES = st.lists(st.dictionaries(KEYS, VALUES), min_size=1, max_size=4)
 
 @settings(max_examples=150)
 @given(RESPONSES, RESPONSES)
-def test_more_samples_are_never_a_change_and_the_sum_fits_them_all(seen, first, more):
+def test_more_samples_are_never_a_change_and_the_merged_schema_fits_them_all(record, first, more):
     few, many = (
-        seen(*(entry("GET /api/things", response) for response in responses)) for responses in (first, first + more)
+        record(*(entry("GET /api/things", response) for response in responses)) for responses in (first, first + more)
     )
     assert diff(few, many) == []
     known, changes = runs(few, many)
@@ -111,45 +115,53 @@ def test_more_samples_are_never_a_change_and_the_sum_fits_them_all(seen, first, 
         validator.validate(response)
 
 
-def test_a_missed_operation_is_kept_with_its_date_and_then_forgotten(seen):
-    both, one = seen(orders(), USERS), seen(orders())
-    known, changes = runs(both, both, one, one)
+def test_a_missed_operation_is_kept_with_its_date_and_then_forgotten(record):
+    both, partial = record(orders(), USERS), record(orders())
+    known, changes = runs(both, both, partial, partial)
     assert (changes, known.catalog.operation("list_users").last_seen) == ([[], [], []], "2030-01-02")
-    assert runs(both, one, one, one)[1] == [[], [], [("removed", "list_users", "", True)]]
-    assert runs(both, one, one, both, one, one)[1] == [[]] * 5
-    assert runs(both, one, one, one, is_whole=False)[1] == [[]] * 3
-    assert runs(both, one, one, one, rechecked={"list_users": Answer(200)})[1] == [[]] * 3
-    assert runs(both, one, one, rechecked={"list_users": Answer(404)})[1] == [[], [("removed", "list_users", "", True)]]
-    assert runs(both, one, one, forget_after=1)[1] == [[], [("removed", "list_users", "", True)]]
+    assert runs(both, partial, partial, partial)[1] == [[], [], [("removed", "list_users", "", True)]]
+    assert runs(both, partial, partial, both, partial, partial)[1] == [[]] * 5
+    assert runs(both, partial, partial, partial, is_complete=False)[1] == [[]] * 3
+    assert runs(both, partial, partial, partial, rechecked={"list_users": Answer(200)})[1] == [[]] * 3
+    assert runs(both, partial, partial, rechecked={"list_users": Answer(404)})[1] == [
+        [],
+        [("removed", "list_users", "", True)],
+    ]
+    assert runs(both, partial, partial, forget_after=1)[1] == [[], [("removed", "list_users", "", True)]]
 
 
-def test_a_missing_record_is_no_missing_operation(seen):
-    assert runs(seen(entry("GET /api/users/1", {"id": 1})), seen(entry("GET /api/users/2", {}, status=404)))[1] == [[]]
+def test_a_missing_record_is_not_a_missing_operation(record):
+    assert runs(record(entry("GET /api/users/1", {"id": 1})), record(entry("GET /api/users/2", {}, status=404)))[1] == [
+        []
+    ]
 
 
-def test_a_field_missing_from_too_few_samples_goes_late_and_breaks_nothing(seen):
-    old, new = seen(orders(1)), seen(orders(1, drop={"note"}))
+def test_a_field_missing_from_too_few_samples_is_removed_late_and_breaks_nothing(record):
+    old, new = record(orders(1)), record(orders(1, drop={"note"}))
     assert runs(old, new, new, new)[1] == [[], [], [("removed", "list_orders", "reply.items[].note", False)]]
     assert runs(old, new, old, new, new, new)[1] == [[]] * 5
 
 
-def test_names_stay_when_a_newcomer_wants_them(seen):
-    first = seen(entry("GET /api/v2/users", []), entry("GET /api/v2/users/5", {"id": 5}))
-    known, _ = runs(first, seen(entry("GET /api/users", [{"id": 7}]), entry("GET /api/users/7/roles", [])))
+def test_names_stay_when_a_new_operation_would_get_the_same_name(record):
+    first = record(entry("GET /api/v2/users", []), entry("GET /api/v2/users/5", {"id": 5}))
+    known, _ = runs(first, record(entry("GET /api/users", [{"id": 7}]), entry("GET /api/users/7/roles", [])))
     assert known.catalog.operation("list_users").path == "/api/v2/users"
     assert [link.operation for link in known.catalog.operation("list_user_roles").links] == ["list_users_2"]
     assert "x-always-seen" not in json.dumps(to_openapi(known.catalog))
 
 
-def test_overrides_and_deny_rules_reach_what_this_run_missed(seen, tmp_path):
-    known, _ = runs(seen(orders(), USERS, entry("GET /api/nightly", {})), seen(orders()))
+def test_overrides_and_deny_rules_reach_what_this_run_missed(record, tmp_path):
+    known, _ = runs(record(orders(), USERS, entry("GET /api/nightly", {})), record(orders()))
     (tmp_path / "overrides.toml").write_text('hide = ["list_users"]\nrename = { list_orders = "orders" }')
-    settled = settle_folder(known, tmp_path, [Rule.parse("GET /api/nightly")])
-    assert {one.name: one.effect for one in settled.catalog.operations} == {"get_nightly": "write", "orders": "read"}
-    assert settled.seen_on.keys() == {"get_nightly", "orders"}
+    prepared = prepare_for_publishing(known, tmp_path, [Rule.parse("GET /api/nightly")])
+    assert {operation.name: operation.effect for operation in prepared.catalog.operations} == {
+        "get_nightly": "write",
+        "orders": "read",
+    }
+    assert prepared.seen_on.keys() == {"get_nightly", "orders"}
 
 
-def test_the_command_and_its_exit_code(tmp_path, capsys):
+def test_the_diff_command_prints_the_changes_and_sets_its_exit_code(tmp_path, capsys):
     old = str(write_har(tmp_path / "old.har", [orders(), *posts()]))
     more = str(write_har(tmp_path / "more.HAR", [orders(), USERS, *posts()]))
     convert(write_har(tmp_path / "new.har", posts(title="x")), tmp_path / "new")

@@ -1,3 +1,5 @@
+"""Storing runs and catalogs in `history.db`, and surviving crashes and damage."""
+
 import random
 import sqlite3
 import subprocess
@@ -21,7 +23,7 @@ FIXTURE = Path(__file__).parents[2] / "formats/catalog-1.json"
 KNOWN = accumulate(None, Observation(Catalog.load(FIXTURE)), date(2030, 1, 1), forget_after=3)
 
 
-def stored(folder, site="shop"):
+def store_one_run(folder, site="shop"):
     store = Store(folder)
     store.prepare()
     run = store.begin_run(site, 100.0)
@@ -31,27 +33,26 @@ def stored(folder, site="shop"):
     return store, run
 
 
-def test_a_catalog_and_its_run_come_back_whole(tmp_path):
-    store, run = stored(tmp_path / "a folder?#")
+def test_a_catalog_and_its_run_are_read_back_unchanged(tmp_path):
+    store, run = store_one_run(tmp_path / "a folder?#")
     assert (store.known("shop"), store.run("shop", run.id), store.known("other")) == (KNOWN, run, None)
     assert store.path.stat().st_mode & 0o777 == 0o600
     with closing(sqlite3.connect(store.path)) as database:
         assert database.execute("SELECT count(*) FROM error_codes").fetchone()[0] > 0
 
 
-# It replaces the catalog with a much larger one, and dies or runs out of room while it does.
+# A program that replaces the catalog with a much larger one, and is killed or runs out of disk space meanwhile.
 WRITER = """
 import os, resource, sys
 from pathlib import Path
 from har_to_tools.history import store as module
-from har_to_tools.history.observation import Observation
 from har_to_tools.history.store import Store, StoreError
 store = Store(Path(sys.argv[1]))
 known, run = store.known("shop"), store.begin_run("shop", 200.0)
 known.catalog.schemas |= {f"Big{n}": {"description": "x" * 5000} for n in range(2000)}
 if sys.argv[2] == "kill":
-    write = module.write_catalog
-    module.write_catalog = lambda *arguments: (write(*arguments), os.kill(os.getpid(), 9))
+    write = module._write_catalog
+    module._write_catalog = lambda *arguments: (write(*arguments), os.kill(os.getpid(), 9))
 else:
     resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 try:
@@ -61,17 +62,17 @@ except StoreError:
 """
 
 
-@pytest.mark.parametrize(("fate", "code"), [("kill", -9), ("full disk", 3)])
-def test_a_write_that_does_not_finish_loses_nothing(tmp_path, fate, code):
-    store, run = stored(tmp_path)
-    assert subprocess.run([sys.executable, "-c", WRITER, tmp_path, fate]).returncode == code
+@pytest.mark.parametrize(("failure", "code"), [("kill", -9), ("full disk", 3)])
+def test_a_write_that_does_not_finish_loses_nothing(tmp_path, failure, code):
+    store, run = store_one_run(tmp_path)
+    assert subprocess.run([sys.executable, "-c", WRITER, tmp_path, failure]).returncode == code
     store.mark_lost("shop")
     assert (store.known("shop"), store.run("shop", run.id)) == (KNOWN, run)
-    assert [one.outcome for one in store.runs("shop")] == ["lost", "ok"]
+    assert [stored.outcome for stored in store.runs("shop")] == ["lost", "ok"]
 
 
 def test_a_newer_or_foreign_database_is_left_alone(tmp_path):
-    store, _ = stored(tmp_path)
+    store, _ = store_one_run(tmp_path)
     with closing(sqlite3.connect(store.path)) as database:
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(StoreError, match="newer har-to-tools"):
@@ -82,8 +83,8 @@ def test_a_newer_or_foreign_database_is_left_alone(tmp_path):
     assert store.path.read_text().endswith("notes")
 
 
-def use(store):
-    """All that a run and the status page do with it."""
+def read_everything(store):
+    """Read all that a run and the status page read."""
     store.prepare()
     return store.catalogs(), [store.run("shop", run.id) for run in store.runs("shop")]
 
@@ -107,8 +108,8 @@ def use(store):
         "PRAGMA user_version = 0",
     ],
 )
-def test_damage_is_named_with_its_remedy_and_left_as_it_is(tmp_path, damage):
-    store, _ = stored(tmp_path)
+def test_damage_is_reported_with_advice_and_the_file_is_left_unchanged(tmp_path, damage):
+    store, _ = store_one_run(tmp_path)
     write_folder(KNOWN.catalog, tmp_path / "shop")
     if callable(damage):
         store.path.write_bytes(damage(store.path.read_bytes()))
@@ -117,25 +118,25 @@ def test_damage_is_named_with_its_remedy_and_left_as_it_is(tmp_path, damage):
             database.execute(damage)
     damaged = store.path.read_bytes()
     with pytest.raises(StoreError, match=r"history\.db is damaged .* backup, or move it away"):
-        use(store)
+        read_everything(store)
     assert store.path.read_bytes() == damaged
 
 
 def test_no_overwritten_byte_gives_a_traceback(tmp_path):
-    store, _ = stored(tmp_path)
-    whole, chance, noticed = store.path.read_bytes(), random.Random(1), 0
-    for at in chance.sample([at for at, byte in enumerate(whole) if byte], 300):
-        store.path.write_bytes(whole[:at] + chance.randbytes(4) + whole[at + 4 :])
+    store, _ = store_one_run(tmp_path)
+    intact, rng, noticed = store.path.read_bytes(), random.Random(1), 0
+    for offset in rng.sample([offset for offset, byte in enumerate(intact) if byte], 300):
+        store.path.write_bytes(intact[:offset] + rng.randbytes(4) + intact[offset + 4 :])
         try:
-            use(store)
+            read_everything(store)
         except StoreError:
             noticed += 1
     assert noticed > 200
 
 
 def test_the_server_offers_every_site_of_the_store(tmp_path):
-    stored(tmp_path)
+    store_one_run(tmp_path)
     library = Library([source_at(tmp_path)], {})
-    stored(tmp_path, "crm")
+    store_one_run(tmp_path, "crm")
     assert library.refresh()
     assert library.shelf.catalogs == {"crm": KNOWN.catalog, "shop": KNOWN.catalog}

@@ -1,3 +1,5 @@
+"""Merging specs, traffic and scripts, in one run and over several."""
+
 import json
 from datetime import date
 
@@ -14,7 +16,7 @@ from tests.support.spec_sites import Server, record, ref, response, spec
 STATE = {"type": "string", "enum": ["open", "done"]}
 
 
-def shop(*more, total="number", states=STATE):
+def shop_spec(*more, total="number", states=STATE):
     order = {"operationId": "readOrder", "responses": {"200": response(ref("Order"))}}
     types = {"Order": record(id="integer", total=total, state=ref("State")), "State": states}
     return spec(("GET /orders/{orderNo}", order), ("GET /stats", {"responses": {"200": response({})}}), *more, components={"schemas": types})  # fmt: skip
@@ -30,33 +32,35 @@ def merge(tmp_path):
     return run
 
 
-def test_disagreements_are_reported_and_traffic_fills_the_gaps(merge, tmp_path):
+def test_mismatches_are_reported_and_traffic_fills_the_gaps(merge, tmp_path):
     order = entry("GET /api/orders/5001?expand=1", {"id": 5001, "total": "9.50", "state": "limbo", "note": "x"})
     entries = [order, entry("GET /api/stats", {"count": 1}), entry("GET /api/secret-sauce", {})]
     catalog = merge(
-        shop("DELETE /orders/{orderNo}"), *entries, findings=(findings := Findings()), output=tmp_path / "out"
+        shop_spec("DELETE /orders/{orderNo}"), *entries, findings=(findings := Findings()), output=tmp_path / "out"
     )
-    assert [str(one).removeprefix("GET /api/orders/{orderNo}: ") for one in findings.disagreements] == [
+    assert [str(mismatch).removeprefix("GET /api/orders/{orderNo}: ") for mismatch in findings.disagreements] == [
         "query.expand is not in the spec",
         "reply.total is string; the spec says number",
         "reply.state is 'limbo', which the spec does not list",
         "reply.note is not in the spec",
         "GET /api/secret-sauce is not in the spec",
     ]
-    assert {one.target: one.evidence.sources for one in catalog.operations} == {
+    assert {operation.target: operation.evidence.sources for operation in catalog.operations} == {
         "DELETE /api/orders/{orderNo}": ["declared"],
         "GET /api/orders/{orderNo}": ["observed", "declared"],
         "GET /api/secret-sauce": ["observed"],
         "GET /api/stats": ["observed", "declared"],
     }
-    assert [one.name for one in catalog.operation("get_order").parameters] == ["orderNo", "expand"]
+    assert [parameter.name for parameter in catalog.operation("get_order").parameters] == ["orderNo", "expand"]
     assert "count" in catalog.operation("get_stats").responses[0].content["application/json"]["properties"]
     assert "limbo" not in published_text(tmp_path / "out")
 
 
-def test_traffic_that_fits_is_no_disagreement(merge):
+def test_traffic_that_fits_the_spec_gives_no_mismatch(merge):
     merge(
-        shop(), entry("GET /orders/5001?_=1", {"id": 1, "total": 9, "state": "open"}), findings=(findings := Findings())
+        shop_spec(),
+        entry("GET /orders/5001?_=1", {"id": 1, "total": 9, "state": "open"}),
+        findings=(findings := Findings()),
     )
     assert findings.disagreements == []
 
@@ -73,30 +77,27 @@ def test_two_specs_keep_their_types_apart(tmp_path):
 def test_names_and_hiding_hold_whether_or_not_traffic_shows_an_operation(merge, tmp_path):
     (out := tmp_path / "out").mkdir()
     (out / "overrides.toml").write_text('hide = ["get_stats"]')
-    document = shop()
+    document = shop_spec()
     document["paths"]["/stats"]["get"]["operationId"] = "numbers"
     for entries in ([entry("GET /orders/5001", {}), entry("GET /stats", {})], []):
-        assert [one.name for one in merge(document | {"servers": [{"url": "https://shop.example"}]}, *entries, output=out).operations] == ["get_order"]  # fmt: skip
+        assert [operation.name for operation in merge(document | {"servers": [{"url": "https://shop.example"}]}, *entries, output=out).operations] == ["get_order"]  # fmt: skip
 
 
 def test_history_reports_exactly_what_the_spec_changed(merge):
-    known, served = None, {"servers": [{"url": "https://shop.example"}]}
+    known, servers = None, {"servers": [{"url": "https://shop.example"}]}
 
-    def run(fresh):
+    def run(catalog):
         nonlocal known
-        before, known = known, accumulate(known, Observation(fresh), date(2030, 1, 1), forget_after=14)
-        return (
-            [(one.kind, one.field or one.target, one.breaking) for one in diff(before.catalog, known.catalog)]
-            if before
-            else []
-        )
+        before, known = known, accumulate(known, Observation(catalog), date(2030, 1, 1), forget_after=14)
+        changes = diff(before.catalog, known.catalog) if before else []
+        return [(change.kind, change.field or change.target, change.breaking) for change in changes]
 
     stats = entry("GET /stats?day=1", {"count": 1})
-    run(merge(shop("GET /old") | served, stats))
+    run(merge(shop_spec("GET /old") | servers, stats))
     first = known.catalog
-    assert run(merge(shop("GET /old") | served)) == run(merge(shop("GET /old") | served, stats)) == []
+    assert run(merge(shop_spec("GET /old") | servers)) == run(merge(shop_spec("GET /old") | servers, stats)) == []
     assert known.catalog == first
-    changed = shop("GET /new", total="string", states=STATE | {"enum": ["open"]}) | served
+    changed = shop_spec("GET /new", total="string", states=STATE | {"enum": ["open"]}) | servers
     assert run(merge(changed)) == [
         ("changed", "reply.total", True),
         ("added", "GET /new", False),
@@ -125,15 +126,17 @@ async def test_a_crawl_merges_the_spec_and_the_scripts_that_its_session_can_read
     script = """const get = path => fetch("/api" + path, {headers: {Authorization: "Bearer t0ken-4471-abc"}});
         get("/orders/5001"); window.later = user => get(`/users/${user.login}`)"""
 
-    def private(seen):
-        return shop() | {"servers": [{"url": "/api"}]} if "t0ken" in seen.headers.get("Authorization", "") else 401
+    def spec_if_signed_in(request):
+        return (
+            shop_spec() | {"servers": [{"url": "/api"}]} if "t0ken" in request.headers.get("Authorization", "") else 401
+        )
 
-    routes = {"/": "Orders<script src=app.js></script>", "/app.js": script, "/api/orders/5001": {"id": "x"}, "/api/openapi.json": private}  # fmt: skip
+    routes = {"/": "Orders<script src=app.js></script>", "/app.js": script, "/api/orders/5001": {"id": "x"}, "/api/openapi.json": spec_if_signed_in}  # fmt: skip
     result = await crawl_office(site := Server(routes), tmp_path, driver="cdp", discover=True)
-    assert {one.target: one.evidence.sources for one in Catalog.load(tmp_path).operations} == {
+    assert {operation.target: operation.evidence.sources for operation in Catalog.load(tmp_path).operations} == {
         "GET /api/orders/{orderNo}": ["observed", "declared", "bundled"],
         "GET /api/stats": ["declared"],
         "GET /api/users/{login}": ["bundled"],
     }
-    assert [one.place for one in result.findings.disagreements] == ["reply.id"]
+    assert [mismatch.place for mismatch in result.findings.disagreements] == ["reply.id"]
     assert not site.posts and not any("t0ken-4471" in path.read_text() for path in tmp_path.glob("*.*"))

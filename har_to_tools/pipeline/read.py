@@ -1,0 +1,158 @@
+"""Reading the inputs: recordings, and the catalog that the output folder already has."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import unquote
+
+from har_to_tools.catalog.model import FILE_NAME, Catalog, Schema
+from har_to_tools.catalog.schemas import map_children
+from har_to_tools.errors import InputError
+from har_to_tools.har.reader import Exchange, ReadReport, read_exchanges
+from har_to_tools.har.source import open_source
+from har_to_tools.infer.build import build_catalog
+from har_to_tools.infer.collector import Collector
+from har_to_tools.infer.origins import third_parties
+from har_to_tools.infer.overrides import Overrides
+from har_to_tools.infer.selection import Filters
+from har_to_tools.infer.values import recorded_values
+from har_to_tools.memory import without_cycle_collection
+from har_to_tools.merge.findings import Findings
+from har_to_tools.privacy.vocabulary import Recorded, Vocabulary
+from har_to_tools.words.tokens import holds_token
+
+_EXCHANGES_PER_PROGRESS_REPORT = 512
+
+
+class NoApiCallsError(InputError):
+    """The recording is a valid HAR file, but it holds no call to an API."""
+
+
+@dataclass
+class Report(ReadReport):
+    """What a conversion read, and what it left out."""
+
+    left_out: dict[str, int] = field(default_factory=dict)  # the number of requests of each kind, such as `asset`
+    third_parties: list[str] = field(default_factory=list)  # the origins whose calls were left out
+    unmatched_overrides: list[str] = field(default_factory=list)  # a message for each
+
+
+def infer_catalog(
+    recordings: Sequence[Path],
+    overrides: Overrides,
+    previous: Catalog | None,
+    *,
+    filters: Filters | None = None,
+    report: Report | None = None,
+    on_progress: Callable[[int], None] | None = None,
+    api_names: Collection[str] = (),
+    secrets: Collection[str] = (),
+) -> tuple[Catalog, Vocabulary]:
+    """Infer a catalog from recordings. Also return their vocabulary, which tells the API's words from the site's data.
+
+    Operations keep the names that they have in `previous`. `api_names` are known to belong to the API, and `secrets`
+    are the credentials that are masked in the recordings. Raises `NoApiCallsError` if there is no API call.
+    """
+    filters, report = filters or Filters(), report or Report()
+    with without_cycle_collection():
+        collector = Collector(filters, overrides)
+        _collect_exchanges(recordings, collector, report, on_progress)
+        endpoints = list(collector.endpoints.values())
+        if not filters.hosts:
+            report.third_parties = sorted(third_parties(endpoints, {origin for origin, _ in collector.pages}))
+            endpoints = [endpoint for endpoint in endpoints if endpoint.origin not in report.third_parties]
+        if not endpoints:
+            raise _no_api_calls_error(recordings, report)
+        recorded = recorded_values(collector)
+        recorded.secrets.update(secrets)
+        vocabulary = Vocabulary(recorded, {*api_names, *overrides.declared}, list(collector.scripts.values()))
+        return build_catalog(collector, endpoints, vocabulary, overrides, previous), vocabulary
+
+
+def traffic_of(
+    recordings: Sequence[Path], folder: Path | None, findings: Findings, secrets: Collection[str]
+) -> Catalog | None:
+    """Infer a catalog that will be merged with `findings`, and fill in `findings.vocabulary`.
+
+    `secrets` are the login's credentials. Returns None if there is no recorded API call.
+    """
+    overrides = Overrides.of_folder(folder)
+    api_names = set(overrides.declared)
+    for spec in findings.specs:
+        api_names |= _names_in(spec)
+    for bundle in findings.bundles:
+        api_names |= {name for name in _names_in(bundle) if not holds_token(name)}  # apps keep keys in their scripts
+    findings.vocabulary = Vocabulary(Recorded(secrets=set(secrets)), api_names)
+    if not recordings:
+        return None
+    # Hiding and renaming must wait for the merge, or a spec would bring the operation back under another name.
+    overrides = replace(overrides, hide=(), rename={})
+    try:
+        traffic, findings.vocabulary = infer_catalog(
+            recordings, overrides, load_previous_catalog(folder), api_names=api_names, secrets=secrets
+        )
+    except NoApiCallsError:
+        return None
+    return traffic
+
+
+def read_recordings(recordings: Sequence[Path]) -> Iterator[Exchange]:
+    """Yield the exchanges of each recording in turn."""
+    for path in recordings:
+        with open_source(path) as source:
+            yield from read_exchanges(source, ReadReport())
+
+
+def load_previous_catalog(folder: Path | None) -> Catalog | None:
+    """Load the catalog that is about to be replaced, so that its names can be kept. None if it cannot be read."""
+    if folder and (folder / FILE_NAME).is_file():
+        with suppress(InputError):
+            return Catalog.load(folder)
+    return None
+
+
+def _collect_exchanges(
+    recordings: Sequence[Path], collector: Collector, report: Report, on_progress: Callable[[int], None] | None
+) -> None:
+    bytes_in_earlier_files = 0
+    for path in recordings:
+        with open_source(path) as source:
+            for count, exchange in enumerate(read_exchanges(source, report)):
+                collector.add(exchange)
+                if on_progress and count % _EXCHANGES_PER_PROGRESS_REPORT == 0:
+                    on_progress(bytes_in_earlier_files + source.position())
+            bytes_in_earlier_files += source.position()
+    collector.absorb()
+    report.left_out = {str(kind): count for kind, count in sorted(collector.left_out.items())}
+
+
+def _no_api_calls_error(recordings: Sequence[Path], report: Report) -> NoApiCallsError:
+    counts = dict(report.left_out)
+    if report.broken:
+        counts["broken"] = report.broken
+    contents = ", ".join(f"{kind}: {count}" for kind, count in counts.items()) or "no HTTP entries"
+    advice = "Loosen the filters." if "filtered" in counts else "Record while using the app, and export with content."
+    return NoApiCallsError(f"{', '.join(map(str, recordings))} holds no API call ({contents}). {advice}")
+
+
+def _names_in(catalog: Catalog) -> set[str]:
+    """A catalog's names: path segments, calls, parameters, fields, enum values, error codes and credential keys."""
+    names = {scheme.key for scheme in catalog.security.values()}
+
+    def collect(schema: Schema) -> Schema:
+        names.update(schema.get("properties", ()))
+        names.update(value for value in schema.get("enum", ()) if isinstance(value, str))
+        return map_children(schema, collect)
+
+    for operation in catalog.operations:
+        names.update(unquote(operation.path).split("/"))
+        names.add(operation.binding.call)
+        names.update(parameter.name for parameter in operation.parameters)
+        for response in operation.responses:
+            names.update(response.error_codes)
+        for schema in operation.schemas:
+            collect(schema)
+    for schema in catalog.schemas.values():
+        collect(schema)
+    return names
