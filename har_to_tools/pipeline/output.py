@@ -1,6 +1,9 @@
 """The last steps for a catalog: carry over names, apply descriptions, redact and write."""
 
+from copy import copy
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from har_to_tools.catalog.descriptions import Proposals
 from har_to_tools.catalog.model import Catalog
@@ -26,7 +29,8 @@ def carry_over_argument_names(
 
 
 def describe_and_redact(catalog: Catalog, folder: Path, scanner: Scanner) -> Catalog:
-    """Apply the folder's descriptions, and then redact, since a description may hold a credential too."""
+    """Return a copy with the folder's descriptions. It is then redacted, since they may hold a credential too."""
+    catalog = replace(catalog, operations=[copy(operation) for operation in catalog.operations])
     Proposals.load(folder).apply(catalog)
     return scanner.redacted(catalog)
 
