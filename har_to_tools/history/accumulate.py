@@ -15,7 +15,7 @@ from har_to_tools.catalog.signature import keep_argument_names, slot_names, with
 from har_to_tools.history.observation import Observation, OperationState, operation_states
 from har_to_tools.merge.effects import effect_without_response
 from har_to_tools.merge.matching import find_origin_move, is_gone
-from har_to_tools.merge.operations import import_operation, merge_runs
+from har_to_tools.merge.operations import import_operation, links_for_path, merge_runs
 from har_to_tools.merge.schemas import SchemaMerger
 from har_to_tools.merge.widening import widen_operation
 
@@ -171,7 +171,7 @@ class _Accumulator:
             operation = self._operations[self._final_names[new.name]]
             links = [link for link in operation.links if link.operation in self._operations]
             linked_arguments = {(link.location, link.argument) for link in links}
-            for link in new.links:
+            for link in links_for_path(new, operation.path):  # its path parameters may have kept earlier names
                 if link.operation in self._final_names and (link.location, link.argument) not in linked_arguments:
                     links.append(replace(link, operation=self._final_names[link.operation]))
             path_parameters = SLOT.findall(operation.path)

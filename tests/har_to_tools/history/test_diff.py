@@ -173,3 +173,12 @@ def test_the_diff_command_prints_the_changes_and_sets_its_exit_code(tmp_path, ca
         "1 added, 1 removed; 2 breaking.\n",
     )
     assert main(["diff", old, str(tmp_path / "none")]) == 2
+
+
+def test_a_new_link_applies_to_a_path_parameter_that_kept_its_earlier_name(record):
+    order = entry("GET /api/orders/5001", {})
+    first, second = record(order), record(entry("GET /api/orders", [{"key": 5001}]), order)
+    assert first.operation("get_order").path != second.operation("get_order").path
+    known, _ = runs(first, second)
+    links = known.catalog.operation("get_order").links
+    assert [(link.argument, link.operation) for link in links] == [("order_id", "list_orders")]
