@@ -1,1 +1,1 @@
-"""A small backoffice for the first run."""
+"""A small backoffice that `har-crawler demo` crawls."""

@@ -11,11 +11,12 @@ _PRODUCTS = (
     ("Wool rug", "textiles", 15900), ("Linen curtain", "textiles", 5400), ("Felt cushion", "textiles", 1900),
 )  # fmt: skip
 _CUSTOMERS = ("Harbor Cafe", "Juniper Studio", "Maple Hostel", "Quartz Lab", "Willow Books", "Fjord Dental")
-STATES = ("pending", "paid", "shipped", "cancelled")
+ORDER_STATES = ("pending", "paid", "shipped", "cancelled")
 
 
-def seed() -> dict[str, list[Record]]:
-    chance = random.Random(7)
+def generate_records() -> dict[str, list[Record]]:
+    """Generate the records of each collection. They are the same every time."""
+    rng = random.Random(7)
     products: list[Record] = [
         {
             "id": number,
@@ -23,7 +24,7 @@ def seed() -> dict[str, list[Record]]:
             "name": name,
             "category": category,
             "price": price,
-            "stock": chance.randint(0, 60),
+            "stock": rng.randint(0, 60),
             "published": number % 4 != 0,
         }
         for number, (name, category, price) in enumerate(_PRODUCTS, 1)
@@ -40,15 +41,15 @@ def seed() -> dict[str, list[Record]]:
     orders = []
     for number in range(5001, 5029):
         lines = [
-            {"productSlug": product["slug"], "quantity": chance.randint(1, 4), "price": product["price"]}
-            for product in chance.sample(products, chance.randint(1, 3))
+            {"productSlug": product["slug"], "quantity": rng.randint(1, 4), "price": product["price"]}
+            for product in rng.sample(products, rng.randint(1, 3))
         ]
         orders.append(
             {
                 "id": number,
-                "customerId": chance.choice(customers)["id"],
-                "state": chance.choice(STATES),
-                "placedAt": f"2026-11-{number - 5000:02}T{chance.randint(8, 18):02}:30:00Z",
+                "customerId": rng.choice(customers)["id"],
+                "state": rng.choice(ORDER_STATES),
+                "placedAt": f"2026-11-{number - 5000:02}T{rng.randint(8, 18):02}:30:00Z",
                 "lines": lines,
                 "total": sum(line["quantity"] * line["price"] for line in lines),
             }

@@ -1,4 +1,4 @@
-"""The demo shop's API. Its writes really work, and it logs each one that arrives."""
+"""The demo shop's API. Its writes really change its data, and it logs each one that it receives."""
 
 import json
 import secrets
@@ -9,26 +9,30 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from crawler.demo.data import STATES, Record, seed
+from crawler.demo.data import ORDER_STATES, Record, generate_records
 
-USERNAME, PASSWORD = "demo", "birch-demo-2468"
+USERNAME = "demo"
+PASSWORD = "birch-demo-2468"
 _STATIC = Path(__file__).with_name("static")
 _PAGE_SIZE = 10
 _KIND = "{kind:products|customers|orders}"
 
 
 class Shop:
+    """The backoffice: its data, its log of requests, and its web app."""
+
     def __init__(self) -> None:
-        self.data = seed()
+        self.data = generate_records()
         self.requests = 0
         self.writes: list[str] = []
         self.tokens: set[str] = set()
 
     def snapshot(self) -> str:
+        """Return all the data as text, to compare before and after a crawl."""
         return json.dumps(self.data)
 
     def app(self) -> web.Application:
-        app = web.Application(middlewares=[self._guard])
+        app = web.Application(middlewares=[self._log_and_authenticate])
         app.add_routes(
             [
                 web.post("/api/login", self._login),
@@ -45,30 +49,30 @@ class Shop:
                 web.post(f"/api/{_KIND}", self._create),
                 web.patch(f"/api/{_KIND}/{{key}}", self._update),
                 web.delete(f"/api/{_KIND}/{{key}}", self._delete),
-                web.post("/api/{kind:orders}/{key}/{step:ship|cancel}", self._advance),
+                web.post("/api/{kind:orders}/{key}/{step:ship|cancel}", self._change_order_state),
                 web.get("/api/{kind:products}/{key}/duplicate", self._duplicate),  # a GET that writes
                 web.static("/static", _STATIC),
-                web.get("/{route:(?!api/).*}", self._shell),
+                web.get("/{route:(?!api/).*}", self._index_page),
             ]
         )
         return app
 
     @web.middleware
-    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def _log_and_authenticate(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         self.requests += 1
-        writers = (
+        write_handlers = (
             self._logout,
             self._save_settings,
             self._create,
             self._update,
             self._delete,
-            self._advance,
+            self._change_order_state,
             self._duplicate,
         )
-        if request.match_info.handler in writers:
+        if request.match_info.handler in write_handlers:
             self.writes.append(f"{request.method} {request.path}")
-        is_open = not request.path.startswith("/api/") or request.path == "/api/login"
-        if not is_open and request.headers.get("Authorization", "").removeprefix("Bearer ") not in self.tokens:
+        is_public = not request.path.startswith("/api/") or request.path == "/api/login"
+        if not is_public and request.headers.get("Authorization", "").removeprefix("Bearer ") not in self.tokens:
             return _error(401, "AUTH_REQUIRED")
         return await handler(request)
 
@@ -79,14 +83,15 @@ class Shop:
                 return record
         raise web.HTTPNotFound(text=json.dumps({"error": {"code": "NOT_FOUND"}}), content_type="application/json")
 
-    async def _shell(self, request: web.Request) -> web.FileResponse:
+    async def _index_page(self, request: web.Request) -> web.FileResponse:
         return web.FileResponse(_STATIC / "index.html")
 
     async def _login(self, request: web.Request) -> web.Response:
-        sent = await request.json()
-        if (sent.get("username"), sent.get("password")) != (USERNAME, PASSWORD):
+        body = await request.json()
+        if (body.get("username"), body.get("password")) != (USERNAME, PASSWORD):
             return _error(401, "WRONG_PASSWORD")
-        self.tokens.add(token := secrets.token_urlsafe(24))
+        token = secrets.token_urlsafe(24)
+        self.tokens.add(token)
         return web.json_response({"accessToken": token})
 
     async def _logout(self, request: web.Request) -> web.Response:
@@ -98,34 +103,36 @@ class Shop:
 
     async def _stats(self, request: web.Request) -> web.Response:
         orders = self.data["orders"]
+        low_stock_at = self.data["settings"][0]["lowStockAt"]
         return web.json_response(
             {
                 "revenue": sum(order["total"] for order in orders if order["state"] != "cancelled"),
-                "ordersByState": {state: sum(order["state"] == state for order in orders) for state in STATES},
-                "lowStock": sum(
-                    one["stock"] <= self.data["settings"][0]["lowStockAt"] for one in self.data["products"]
-                ),
+                "ordersByState": {state: sum(order["state"] == state for order in orders) for state in ORDER_STATES},
+                "lowStock": sum(product["stock"] <= low_stock_at for product in self.data["products"]),
             }
         )
 
     async def _forecast(self, request: web.Request) -> web.Response:
-        """A POST that only reads, under a name that does not say so."""
-        return web.json_response({"orders": len(self.data["orders"]) * (await request.json())["days"] // 30})
+        """A POST that only reads, although its name does not show that."""
+        days = (await request.json())["days"]
+        return web.json_response({"orders": len(self.data["orders"]) * days // 30})
 
     async def _search(self, request: web.Request) -> web.Response:
-        sent = await request.json()
-        found = [order for order in reversed(self.data["orders"]) if sent.get("state") in (None, "", order["state"])]
-        start = (sent.get("page", 1) - 1) * _PAGE_SIZE
-        return web.json_response({"items": found[start : start + _PAGE_SIZE], "total": len(found)})
+        body = await request.json()
+        matches = [order for order in reversed(self.data["orders"]) if body.get("state") in (None, "", order["state"])]
+        start = (body.get("page", 1) - 1) * _PAGE_SIZE
+        return web.json_response({"items": matches[start : start + _PAGE_SIZE], "total": len(matches)})
 
     async def _list(self, request: web.Request) -> web.Response:
-        wanted = request.query.get("q", "").lower()
-        found = [one for one in self.data[request.match_info["kind"]] if wanted in one.get("name", "").lower()]
-        return web.json_response({"items": found, "total": len(found)})
+        query = request.query.get("q", "").lower()
+        matches = [
+            record for record in self.data[request.match_info["kind"]] if query in record.get("name", "").lower()
+        ]
+        return web.json_response({"items": matches, "total": len(matches)})
 
     async def _customer_orders(self, request: web.Request) -> web.Response:
-        found = [order for order in self.data["orders"] if str(order["customerId"]) == request.match_info["key"]]
-        return web.json_response({"items": found, "total": len(found)})
+        matches = [order for order in self.data["orders"] if str(order["customerId"]) == request.match_info["key"]]
+        return web.json_response({"items": matches, "total": len(matches)})
 
     async def _get(self, request: web.Request) -> web.Response:
         return web.json_response(self._find(request))
@@ -138,8 +145,10 @@ class Shop:
         return await self._settings(request)
 
     def _add(self, kind: str, fields: Record) -> web.Response:
-        number = max((record["id"] for record in self.data[kind]), default=0) + 1
-        record = fields | {"id": number} | ({"slug": f"item-{number}"} if kind == "products" else {})
+        record_id = max((record["id"] for record in self.data[kind]), default=0) + 1
+        record = fields | {"id": record_id}
+        if kind == "products":
+            record["slug"] = f"item-{record_id}"
         self.data[kind].append(record)
         return web.json_response(record, status=201)
 
@@ -153,7 +162,7 @@ class Shop:
         self._find(request).update(await request.json())
         return await self._get(request)
 
-    async def _advance(self, request: web.Request) -> web.Response:
+    async def _change_order_state(self, request: web.Request) -> web.Response:
         self._find(request)["state"] = "shipped" if request.match_info["step"] == "ship" else "cancelled"
         return await self._get(request)
 
@@ -168,11 +177,12 @@ def _error(status: int, code: str) -> web.Response:
 
 @asynccontextmanager
 async def running(app: web.Application) -> AsyncIterator[str]:
-    """Serve the app on a free loopback port, and give its URL."""
+    """Serve the app on a free loopback port, and yield its URL."""
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
     await runner.setup()
     try:
         await web.TCPSite(runner, "127.0.0.1", 0).start()
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}/"
+        _, port = runner.addresses[0]
+        yield f"http://127.0.0.1:{port}/"
     finally:
         await runner.cleanup()

@@ -1,3 +1,4 @@
+// The demo's entry point: signing in, and rendering the page for the current URL.
 import { SECTIONS } from "./pages.js";
 import { api, bar, button, form, go, h, link } from "./ui.js";
 
@@ -9,18 +10,18 @@ function signIn() {
     ["username", "User"],
     ["password", "Password", "password"],
   ];
-  const box = form(fields, {}, [h("button", { className: "primary" }, "Sign in")], async (sent) => {
+  const loginForm = form(fields, {}, [h("button", { className: "primary" }, "Sign in")], async (values) => {
     try {
-      localStorage.token = (await api("POST", "/login", sent)).accessToken;
+      localStorage.token = (await api("POST", "/login", values)).accessToken;
       render();
     } catch {
       problem.textContent = "Wrong user or password.";
     }
   });
-  box.className = "card";
-  box.prepend(h("h1", null, "Birchwood"), problem);
+  loginForm.className = "card";
+  loginForm.prepend(h("h1", null, "Birchwood"), problem);
   document.title = "Sign in · Birchwood";
-  document.body.replaceChildren(box);
+  document.body.replaceChildren(loginForm);
 }
 
 async function signOut() {

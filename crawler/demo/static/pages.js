@@ -1,3 +1,4 @@
+// The demo's pages. Each returns the elements to show.
 import { api, badge, bar, button, dialog, facts, form, go, h, link, money, table } from "./ui.js";
 
 const PRODUCT_FIELDS = [
@@ -25,9 +26,9 @@ const orderTable = (orders) =>
 const deleteButton = (what, path) =>
   button("Delete", () => dialog(`Delete ${what}?`, "Delete", () => api("DELETE", path)), "danger");
 const editButton = (what, path, fields, record) =>
-  button("Edit", () => dialog(`Edit ${what}`, "Save", (sent) => api("PATCH", path, sent), fields, record));
+  button("Edit", () => dialog(`Edit ${what}`, "Save", (values) => api("PATCH", path, values), fields, record));
 
-async function dashboard() {
+async function dashboardPage() {
   const [stats, recent, forecast] = await Promise.all([
     api("GET", "/stats"),
     api("POST", "/orders/search", { page: 1 }),
@@ -49,7 +50,7 @@ async function dashboard() {
   ];
 }
 
-async function orders() {
+async function ordersPage() {
   const query = { page: 1 };
   const results = h("div");
   async function show(change) {
@@ -80,18 +81,18 @@ async function orders() {
   return [bar("Orders", filter), results];
 }
 
-async function order(id) {
-  const found = await api("GET", `/orders/${id}`);
-  const customer = await api("GET", `/customers/${found.customerId}`).catch(() => null);
+async function orderPage(id) {
+  const order = await api("GET", `/orders/${id}`);
+  const customer = await api("GET", `/customers/${order.customerId}`).catch(() => null);
   const ship = async () => confirm("Ship this order?") && (await api("POST", `/orders/${id}/ship`), go());
   const cancel = () =>
-    dialog("Cancel this order", "Confirm", (sent) => api("POST", `/orders/${id}/cancel`, sent), [["reason", "Reason"]]);
+    dialog("Cancel this order", "Confirm", (body) => api("POST", `/orders/${id}/cancel`, body), [["reason", "Reason"]]);
   return [
     bar(`Order #${id}`, button("Cancel order", cancel, "danger"), button("Ship", ship, "primary")),
     facts({
       Customer: customer ? link(`/customers/${customer.id}`, customer.name) : "–",
-      State: badge(found.state),
-      Total: money(found.total),
+      State: badge(order.state),
+      Total: money(order.total),
     }),
     table(
       {
@@ -99,7 +100,7 @@ async function order(id) {
         Quantity: (line) => line.quantity,
         Price: (line) => money(line.price),
       },
-      found.lines,
+      order.lines,
     ),
   ];
 }
@@ -112,40 +113,40 @@ const searchable = (title, kind, fields, columns) => async () => {
     );
   await show();
   const search = h("input", { type: "search", placeholder: "Search", oninput: () => show(search.value) });
-  const create = () => dialog(`New ${kind}`, "Create", (sent) => api("POST", `/${kind}s`, sent), fields);
+  const create = () => dialog(`New ${kind}`, "Create", (values) => api("POST", `/${kind}s`, values), fields);
   return [bar(title, search, button(`New ${kind}`, create, "primary")), results];
 };
 
-const products = searchable("Products", "product", PRODUCT_FIELDS, {
-  Name: (one) => link(`/products/${one.slug}`, one.name),
-  Category: (one) => one.category,
-  Price: (one) => money(one.price),
-  Stock: (one) => one.stock,
-  "": (one) => deleteButton(one.name, `/products/${one.slug}`),
+const productsPage = searchable("Products", "product", PRODUCT_FIELDS, {
+  Name: (product) => link(`/products/${product.slug}`, product.name),
+  Category: (product) => product.category,
+  Price: (product) => money(product.price),
+  Stock: (product) => product.stock,
+  "": (product) => deleteButton(product.name, `/products/${product.slug}`),
 });
 
-const customers = searchable("Customers", "customer", CUSTOMER_FIELDS, {
-  Company: (one) => link(`/customers/${one.id}`, one.name),
-  Email: (one) => one.email,
-  "": (one) => deleteButton(one.name, `/customers/${one.id}`),
+const customersPage = searchable("Customers", "customer", CUSTOMER_FIELDS, {
+  Company: (customer) => link(`/customers/${customer.id}`, customer.name),
+  Email: (customer) => customer.email,
+  "": (customer) => deleteButton(customer.name, `/customers/${customer.id}`),
 });
 
-async function product(slug) {
+async function productPage(slug) {
   const path = `/products/${slug}`;
-  const found = await api("GET", path);
+  const product = await api("GET", path);
   const duplicate = async () => (await api("GET", `${path}/duplicate`), go("/products"));
   return [
-    bar(found.name, button("Duplicate", duplicate), editButton("product", path, PRODUCT_FIELDS, found)),
-    facts({ Category: found.category, Price: money(found.price), Stock: found.stock }),
+    bar(product.name, button("Duplicate", duplicate), editButton("product", path, PRODUCT_FIELDS, product)),
+    facts({ Category: product.category, Price: money(product.price), Stock: product.stock }),
   ];
 }
 
-async function customer(id) {
+async function customerPage(id) {
   const path = `/customers/${id}`;
-  const found = await api("GET", path);
+  const customer = await api("GET", path);
   const panel = h("div");
   const views = {
-    Profile: async () => facts({ Email: found.email, Terms: found.note ?? "Prepaid" }),
+    Profile: async () => facts({ Email: customer.email, Terms: customer.note ?? "Prepaid" }),
     Orders: async () => orderTable((await api("GET", `${path}/orders`)).items),
   };
   const tabs = Object.keys(views).map((name) => h("button", { role: "tab", onclick: () => show(name) }, name));
@@ -155,19 +156,19 @@ async function customer(id) {
   }
   await show("Profile");
   return [
-    bar(found.name, editButton("customer", path, CUSTOMER_FIELDS, found)),
+    bar(customer.name, editButton("customer", path, CUSTOMER_FIELDS, customer)),
     h("div", { role: "tablist" }, tabs),
     panel,
   ];
 }
 
-async function settings() {
+async function settingsPage() {
   const fields = [
     ["shopName", "Shop name"],
     ["currency", "Currency", ["EUR", "USD", "KRW"]],
     ["lowStockAt", "Low stock at", "number"],
   ];
-  const save = async (sent) => (await api("PUT", "/settings", sent), go());
+  const save = async (values) => (await api("PUT", "/settings", values), go());
   return [
     bar("Settings"),
     form(fields, await api("GET", "/settings"), [h("button", { className: "primary" }, "Save")], save),
@@ -176,9 +177,9 @@ async function settings() {
 
 // Each section's title, its list page, and its page for one record.
 export const SECTIONS = {
-  "": ["Dashboard", dashboard],
-  orders: ["Orders", orders, order],
-  products: ["Products", products, product],
-  customers: ["Customers", customers, customer],
-  settings: ["Settings", settings],
+  "": ["Dashboard", dashboardPage],
+  orders: ["Orders", ordersPage, orderPage],
+  products: ["Products", productsPage, productPage],
+  customers: ["Customers", customersPage, customerPage],
+  settings: ["Settings", settingsPage],
 };

@@ -1,3 +1,6 @@
+// Helpers that build elements, call the API and navigate.
+
+// Creates an element.
 export function h(tag, props, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(props ?? {})) {
@@ -13,9 +16,10 @@ export async function api(method, path, body) {
     Authorization: `Bearer ${localStorage.token ?? ""}`,
     ...(body && { "Content-Type": "application/json" }),
   };
-  const reply = await fetch(`/api${path}`, { method, headers, body: body && JSON.stringify(body) });
-  if (!reply.ok) throw Object.assign(new Error(`The server answered ${reply.status}.`), { status: reply.status });
-  return reply.status === 204 ? null : reply.json();
+  const response = await fetch(`/api${path}`, { method, headers, body: body && JSON.stringify(body) });
+  const { status } = response;
+  if (!response.ok) throw Object.assign(new Error(`The server responded with status ${status}.`), { status });
+  return status === 204 ? null : response.json();
 }
 
 export function go(path = location.pathname) {
@@ -58,7 +62,7 @@ export function table(columns, rows) {
   );
 }
 
-// Each field is [name, label, type], where a list for the type makes a select.
+// Each field is [name, label, type], where a list of options as the type makes a <select>.
 export function form(fields, values, buttons, save) {
   const inputs = fields.map(([name, , type = "text"]) =>
     Array.isArray(type)
@@ -82,14 +86,14 @@ export function form(fields, values, buttons, save) {
 }
 
 export function dialog(title, action, save, fields = [], values = {}) {
-  const buttons = [button("Cancel", () => box.close()), h("button", { className: "primary" }, action)];
-  const content = form(fields, values, buttons, async (sent) => {
-    await save(sent);
-    box.close();
+  const buttons = [button("Cancel", () => modal.close()), h("button", { className: "primary" }, action)];
+  const content = form(fields, values, buttons, async (entered) => {
+    await save(entered);
+    modal.close();
     go();
   });
   content.prepend(h("h2", null, title), ...(fields.length ? [] : [h("p", null, "This cannot be undone.")]));
-  const box = h("dialog", { onclose: () => box.remove() }, content);
-  document.body.append(box);
-  box.showModal();
+  const modal = h("dialog", { onclose: () => modal.remove() }, content);
+  document.body.append(modal);
+  modal.showModal();
 }

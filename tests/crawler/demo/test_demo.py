@@ -1,3 +1,5 @@
+"""Crawls of the demo backoffice."""
+
 import json
 import subprocess
 import sys
@@ -30,7 +32,9 @@ def test_the_demo_command(tmp_path, driver):
     validate(json.loads((folder / "openapi.json").read_text()))
     catalog = Catalog.load(folder)
     assert len(catalog.operations) == 23
-    assert [one.target for one in catalog.operations if not one.samples] == ["POST /api/logout"]  # from its scripts
+    assert [operation.target for operation in catalog.operations if not operation.samples] == [
+        "POST /api/logout"
+    ]  # from its scripts
     assert catalog.operation("get_settings").pages == ["Settings"]
     assert catalog.sign_in.tokens[0].key == "/accessToken"
     pages = HarParser.from_file(folder / "recording.har").pages
