@@ -1,4 +1,4 @@
-"""Locks that the system lets go of when their process dies, however it dies."""
+"""File locks. The operating system releases them when their process ends, even after a crash."""
 
 import fcntl
 import os
@@ -10,36 +10,41 @@ from pathlib import Path
 from crawler.errors import BusyError
 from har_to_tools.errors import InputError
 
-_TRIES = 5  # `is_held` takes the lock for an instant
+# `is_locked` takes the lock for an instant, so a single failed attempt does not mean that it is in use.
+_RETRY_DELAYS_SECONDS = (0, 0.002, 0.004, 0.006, 0.008)
 
 
 @contextmanager
-def alone_in(folder: Path, refusal: str, name: str = ".crawl.lock") -> Iterator[None]:
+def alone_in(folder: Path, busy_message: str, name: str = ".crawl.lock") -> Iterator[None]:
+    """Hold an exclusive lock on the file `name` in `folder`. Raises `BusyError` if it is already locked."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        handle = os.open(folder / name, os.O_RDWR | os.O_CREAT, 0o644)
+        descriptor = os.open(folder / name, os.O_RDWR | os.O_CREAT, 0o644)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from None
     try:
-        if not any(_takes(handle, fcntl.LOCK_EX, pause=0.002 * number) for number in range(_TRIES)):
-            raise BusyError(refusal)
+        for delay in _RETRY_DELAYS_SECONDS:
+            time.sleep(delay)
+            if _try_lock(descriptor, fcntl.LOCK_EX):
+                break
+        else:
+            raise BusyError(busy_message)
         yield
     finally:
-        os.close(handle)
+        os.close(descriptor)
 
 
-def is_held(path: Path) -> bool:
+def is_locked(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return not _takes(file.fileno(), fcntl.LOCK_SH)
+            return not _try_lock(file.fileno(), fcntl.LOCK_SH)
     except OSError:
         return False
 
 
-def _takes(handle: int, kind: int, pause: float = 0) -> bool:
-    time.sleep(pause)
+def _try_lock(descriptor: int, mode: int) -> bool:
     try:
-        fcntl.flock(handle, kind | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

@@ -1,14 +1,15 @@
-"""`har-crawler crawl`, `record` and `login`"""
+"""The commands that work on a single site: `har-crawler crawl`, `record` and `login`."""
 
 import argparse
 import asyncio
 import logging
 import sys
 from contextlib import suppress
+from functools import partial
 
 from crawler.cli.display import live_progress, summary
-from crawler.cli.options import Chosen
-from crawler.daemon.job import Job, run_job
+from crawler.cli.options import CrawlTarget
+from crawler.daemon.job import Explore, Job, run_job
 from crawler.errors import CrawlError
 from crawler.interactive import record, save_login
 from crawler.recording import converted
@@ -17,70 +18,89 @@ from crawler.run import Series, default_folder, explore_site
 from har_to_tools.http.connections import Tls, checked_proxy
 from har_to_tools.pipeline.update import known_in
 
-SESSION_NAME = "login.session.json"
+_SESSION_FILE_NAME = "login.session.json"
 
 
-async def run_login(options: argparse.Namespace, chosen: Chosen, interrupt: asyncio.Event) -> int:
-    path = chosen.site.login.session or chosen.folder / SESSION_NAME
-    _ask("Sign in in the window. Then press Enter here, or close the window.", interrupt)
-    await save_login(chosen.site, path, interrupt)
+async def run_login(options: argparse.Namespace, target: CrawlTarget, interrupt: asyncio.Event) -> int:
+    path = target.site.login.session or target.folder / _SESSION_FILE_NAME
+    _prompt_for_enter("Sign in using the browser window. Then press Enter here, or close the window.", interrupt)
+    await save_login(target.site, path, interrupt)
     print(f"Saved the session. Use it with: har-crawler crawl {options.site} --session {path}")
     return 0
 
 
-async def run_crawl(options: argparse.Namespace, chosen: Chosen, interrupt: asyncio.Event) -> int:
-    site, folder, safe_mode, by_hand = chosen.site, chosen.folder, not options.no_safe_mode, options.command == "record"
-    if not safe_mode:
+async def run_crawl(options: argparse.Namespace, target: CrawlTarget, interrupt: asyncio.Event) -> int:
+    """Run `crawl` or `record`."""
+    if options.no_safe_mode:
         print("Safe mode is off: writes WILL reach the site.", file=sys.stderr)
+    explore = partial(_explore, options, target, interrupt)
+    if target.has_history:
+        await _run_with_history(options, target, explore)
+    else:
+        await _run_without_history(options, target, explore)
+    return 0
 
-    async def explore(series: Series) -> CrawlResult:
-        if by_hand:
-            _ask("Browse in the window. Then press Enter here, or close the window.", interrupt)
-            return await record(site, folder, interrupt, safe_mode=safe_mode)
-        if options.verbose:
-            logging.getLogger("crawler").addHandler(logging.StreamHandler())
-            logging.getLogger("crawler").setLevel(logging.DEBUG)
-        with live_progress(site.max_time, as_lines=options.verbose) as on_progress:
-            return await explore_site(
-                site,
-                folder,
-                safe_mode=safe_mode,
-                resume=not options.fresh,
-                on_progress=on_progress,
-                interrupt=interrupt,
-                series=series,
-            )
 
-    if not chosen.has_history:
-        known = known_in(folder)
-        alone = await converted(
-            await explore(Series(known.catalog if known else None)), site, known, accept=options.accept
+async def _explore(
+    options: argparse.Namespace, target: CrawlTarget, interrupt: asyncio.Event, series: Series
+) -> CrawlResult:
+    safe_mode = not options.no_safe_mode
+    if options.command == "record":
+        _prompt_for_enter("Use the site in the browser window. Then press Enter here, or close the window.", interrupt)
+        return await record(target.site, target.folder, interrupt, safe_mode=safe_mode)
+    if options.verbose:
+        log = logging.getLogger("crawler")
+        log.addHandler(logging.StreamHandler())
+        log.setLevel(logging.DEBUG)
+    with live_progress(target.site.max_time, as_lines=options.verbose) as on_progress:
+        return await explore_site(
+            target.site,
+            target.folder,
+            safe_mode=safe_mode,
+            resume=not options.fresh,
+            on_progress=on_progress,
+            interrupt=interrupt,
+            series=series,
         )
-        print(summary(alone, default_folder(site).name if "://" in options.site else options.site))
-        if alone.failed:
-            raise CrawlError(alone.update.problem)
-        return 0
-    # A run would store these as its own failure, and they are the user's to mend.
+
+
+async def _run_without_history(options: argparse.Namespace, target: CrawlTarget, explore: Explore) -> None:
+    """Crawl, and update only the files in the output folder."""
+    previous = known_in(target.folder)
+    result = await explore(Series(previous.catalog if previous else None))
+    result = await converted(result, target.site, previous, accept=options.accept)
+    site_name = default_folder(target.site).name if "://" in options.site else options.site
+    print(summary(result, site_name))
+    if result.failed:
+        raise CrawlError(result.update.problem)
+
+
+async def _run_with_history(options: argparse.Namespace, target: CrawlTarget, explore: Explore) -> None:
+    """Make one run as the daemon does: it is stored, published and sent to the webhook."""
+    site = target.site
+    # Check these settings first. A mistake in them is bad input, and should not be stored as a failed run.
     Tls(site.ca_file, site.certificate)
     checked_proxy(site.proxy)
-    run, result = await run_job(Job(folder.name, site, folder.parent), explore, by_hand=by_hand, accept=options.accept)
+    job = Job(target.folder.name, site, target.folder.parent)
+    run, result = await run_job(job, explore, interactive=options.command == "record", accept=options.accept)
     if result:
-        print(summary(result, folder.name))
+        print(summary(result, job.name))
     if run.operations is None:
         raise CrawlError(run.message)
     print(f"This run saw {run.seen} of the catalog's {run.operations} operations.")
     if run.delivery_problem:
         raise CrawlError(run.delivery_problem)
-    return 0
 
 
-def _ask(text: str, answered: asyncio.Event) -> None:
+def _prompt_for_enter(prompt: str, pressed: asyncio.Event) -> None:
+    """Print the prompt and return at once. The event is set when the user presses Enter."""
+    loop = asyncio.get_running_loop()
+
     def on_input() -> None:
         loop.remove_reader(sys.stdin)
         if sys.stdin.readline():
-            answered.set()
+            pressed.set()
 
-    loop = asyncio.get_running_loop()
-    print(text, file=sys.stderr)
-    with suppress(OSError):  # standard input is a file; closing the window still ends it
+    print(prompt, file=sys.stderr)
+    with suppress(OSError):  # standard input is a file; the user can still close the window
         loop.add_reader(sys.stdin, on_input)

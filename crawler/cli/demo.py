@@ -1,4 +1,4 @@
-"""`har-crawler demo`"""
+"""`har-crawler demo`: crawl a built-in backoffice, and show that no write reached it."""
 
 import argparse
 import asyncio
@@ -18,20 +18,22 @@ async def run_demo(options: argparse.Namespace, interrupt: asyncio.Event) -> int
     async with running(shop.app()) as url:
         print(f"A demo backoffice is running at {url}", file=sys.stderr)
         if options.serve:
-            print(f"Sign in as {USERNAME} with {PASSWORD}. Ctrl-C stops it.", file=sys.stderr)
+            print(f"Sign in as {USERNAME} with the password {PASSWORD}. Press Ctrl-C to stop.", file=sys.stderr)
             await interrupt.wait()
             return 0
         login = Login(username=USERNAME, password=SecretStr(PASSWORD))
         site = Site(url=url, login=login, max_time=90, driver=options.driver or "playwright")
         folder = options.output or Path("out/demo")
-        before = shop.snapshot()
+        data_before = shop.snapshot()
         with live_progress(site.max_time) as on_progress:
             result = await crawl(site, folder, resume=False, on_progress=on_progress, interrupt=interrupt)
-    for operation in result.catalog.operations if result.catalog else ():
-        print(f"  {operation.name:<28}{operation.effect:<9}{operation.target}")
+    if result.catalog:
+        for operation in result.catalog.operations:
+            print(f"  {operation.name:<28}{operation.effect:<9}{operation.target}")
     print(f"\n{summary(result, 'demo')}\n")
-    is_unchanged = shop.snapshot() == before
-    print(f"The backoffice's own log: {shop.requests} requests arrived, {len(shop.writes)} of them writes.", end=" ")
+    is_unchanged = shop.snapshot() == data_before
+    print(f"The backoffice received {shop.requests} requests, {len(shop.writes)} of them writes.", end=" ")
     print("Its data is unchanged." if is_unchanged else "ITS DATA HAS CHANGED.")
     print(f"Next: har-to-tools list {folder}")
-    return 0 if is_unchanged and not shop.writes and result.catalog and not result.failed else 1
+    was_safe = is_unchanged and not shop.writes
+    return 0 if was_safe and result.catalog and not result.failed else 1

@@ -1,42 +1,42 @@
-"""Running the chosen command, and turning errors into exit codes."""
+"""The entry point of `har-crawler`."""
 
+import argparse
 import asyncio
-import io
 import signal
-import sys
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from crawler.cli import sites
 from crawler.cli.crawl import run_crawl, run_login
 from crawler.cli.demo import run_demo
-from crawler.cli.options import build_parser, chosen_site
+from crawler.cli.options import build_parser, resolve_target
+from crawler.cli.sites import check_sites, print_status, start_daemon
 from crawler.errors import CrawlError, PageError
-from har_to_tools.errors import InputError, printable
+from har_to_tools.config.command_line import run_and_report_errors
+from har_to_tools.errors import InputError
 
-_ON_ALL_SITES = {"daemon": sites.daemon, "status": sites.status, "check": sites.check}
-_ON_ONE_SITE = {"crawl": run_crawl, "record": run_crawl, "login": run_login}
+_ALL_SITES_COMMANDS = {"daemon": start_daemon, "status": print_status, "check": check_sites}
+_SINGLE_SITE_COMMANDS = {"crawl": run_crawl, "record": run_crawl, "login": run_login}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = build_parser().parse_args(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    try:
-        if options.command in _ON_ALL_SITES:
-            return asyncio.run(_ON_ALL_SITES[options.command](options))
-        if options.command == "demo":
-            return asyncio.run(_interruptible(partial(run_demo, options)))
-        return asyncio.run(_interruptible(partial(_ON_ONE_SITE[options.command], options, chosen_site(options))))
-    except (InputError, CrawlError, PageError, OSError) as error:
-        print(f"har-crawler: {printable(str(error))}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        return 130
+    """Run the command that the arguments name, and return its exit code."""
+    parser = build_parser()
+    options = parser.parse_args(arguments)
+    return run_and_report_errors(parser.prog, partial(_dispatch, options), (InputError, CrawlError, PageError, OSError))
 
 
-async def _interruptible(command: Callable[[asyncio.Event], Awaitable[int]]) -> int:
+def _dispatch(options: argparse.Namespace) -> int:
+    if options.command in _ALL_SITES_COMMANDS:
+        return asyncio.run(_ALL_SITES_COMMANDS[options.command](options))
+    if options.command == "demo":
+        return asyncio.run(_run_interruptibly(partial(run_demo, options)))
+    target = resolve_target(options)
+    return asyncio.run(_run_interruptibly(partial(_SINGLE_SITE_COMMANDS[options.command], options, target)))
+
+
+async def _run_interruptibly(command: Callable[[asyncio.Event], Awaitable[int]]) -> int:
+    """Run the command with an event that SIGINT and SIGTERM set, so that it can stop cleanly."""
     interrupt = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, interrupt.set)
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(stop_signal, interrupt.set)
     return await command(interrupt)

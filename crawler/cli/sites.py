@@ -1,102 +1,114 @@
-"""`har-crawler daemon`, `status` and `check`"""
+"""The commands that work on all the sites in `sites.toml`: `har-crawler daemon`, `status` and `check`."""
 
 import argparse
 import json
 import time
 from datetime import UTC, datetime
 
-from crawler.daemon.logs import log_as_json
-from crawler.daemon.rejection import failed_with
-from crawler.daemon.service import LOCK_NAME, daemon_config, run_daemon
-from crawler.daemon.status import Standing, standing
-from crawler.daemon.times import local_time, relative
+from crawler.daemon.schedule import failed_sign_ins
+from crawler.daemon.service import DAEMON_LOCK_NAME, load_daemon_config, log_as_json, run_daemon
+from crawler.daemon.status import SiteStatus, format_local_time, format_relative_time, read_status
 from crawler.errors import CrawlError, PageError
-from crawler.locks import is_held
+from crawler.locks import is_locked
 from crawler.run import try_sign_in
-from har_to_tools.config.load import load_config
-from har_to_tools.config.site import Site
+from har_to_tools.config.command_line import exit_code_for
+from har_to_tools.config.load import Config, load_config
 from har_to_tools.errors import InputError, printable
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.store import Store
 
+_STATUS_HEADINGS = ("SITE", "STATE", "OPERATIONS", "LAST RUN", "CHANGES", "NEXT RUN")
 
-async def daemon(options: argparse.Namespace) -> int:
+
+async def start_daemon(options: argparse.Namespace) -> int:
     log_as_json()
     await run_daemon(options.config)
     return 0
 
 
-async def status(options: argparse.Namespace) -> int:
+async def print_status(options: argparse.Namespace) -> int:
     config = load_config(options.config)
-    sites = [standing(config, name) for name in config.names]
-    is_running = is_held(config.output / LOCK_NAME)
+    statuses = [read_status(config, name) for name in config.names]
+    is_running = is_locked(config.output / DAEMON_LOCK_NAME)
     if options.json:
-        print(json.dumps({"daemon": is_running, "sites": list(map(_facts, sites))}, indent=2, ensure_ascii=False))
+        report = {"daemon": is_running, "sites": [_status_as_json(status) for status in statuses]}
+        print(json.dumps(report, indent=2, ensure_ascii=False))
         return 0
-    rows = [("SITE", "STATE", "OPERATIONS", "LAST RUN", "CHANGES", "NEXT RUN"), *map(_row, sites)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
-    for one in sites:
-        if one.problem:
-            print(printable(f"{one.name}: {one.problem}"))
+    _print_table([_STATUS_HEADINGS, *map(_status_row, statuses)])
+    for status in statuses:
+        if status.problem:
+            print(printable(f"{status.name}: {status.problem}"))
     print(f"The daemon is running, at http://{config.listen}/" if is_running else "The daemon is not running.")
     return 0
 
 
-def _row(one: Standing) -> tuple[str, ...]:
-    good = one.last_good
-    due = "paused" if one.due is None else "now" if one.due <= time.time() else local_time(one.due, one.site)
-    last = relative(one.last.started) if one.last else "never"
-    return (
-        one.name,
-        one.state,
-        str(good.operations) if good else "-",
-        last,
-        summarise(good.changes) if good else "-",
-        due,
-    )
+def _print_table(rows: list[tuple[str, ...]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def _facts(one: Standing) -> dict[str, object]:
-    def stamp(moment: float) -> str:
-        return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+def _status_row(status: SiteStatus) -> tuple[str, ...]:
+    operations = changes = "-"
+    if good_run := status.last_good_run:
+        operations = str(good_run.operations)
+        changes = summarise(good_run.changes)
+    last_run = format_relative_time(status.last_run.started) if status.last_run else "never"
+    if status.due is None:
+        next_run = "paused"
+    elif status.due <= time.time():
+        next_run = "now"
+    else:
+        next_run = format_local_time(status.due, status.site)
+    return status.name, status.state, operations, last_run, changes, next_run
 
-    last = one.last
+
+def _status_as_json(status: SiteStatus) -> dict[str, object]:
+    last_run = None
+    if run := status.last_run:
+        last_run = {"started": _iso_time(run.started), "outcome": run.outcome, "changes": list(map(str, run.changes))}
     return {
-        "name": one.name,
-        "state": one.state,
-        "problem": one.problem,
-        "operations": one.last_good.operations if one.last_good else None,
-        "last_run": last
-        and {"started": stamp(last.started), "outcome": last.outcome, "changes": list(map(str, last.changes))},
-        "next_run": None if one.due is None else stamp(max(one.due, time.time())),
+        "name": status.name,
+        "state": status.state,
+        "problem": status.problem,
+        "operations": status.last_good_run.operations if status.last_good_run else None,
+        "last_run": last_run,
+        "next_run": None if status.due is None else _iso_time(max(status.due, time.time())),
     }
 
 
-async def check(options: argparse.Namespace) -> int:
-    config = daemon_config(options.config)
-    store, worst = Store(config.output), 0
+def _iso_time(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds")
+
+
+async def check_sites(options: argparse.Namespace) -> int:
+    """Check each site and print a line for it. Returns the highest of their exit codes."""
+    config = load_daemon_config(options.config)
+    exit_code = 0
     for name in options.sites or config.names:
         try:
-            site, advice = config.site(name), ""
-            if not options.no_login:
-                await try_sign_in(site, config.output / name)
-                if store.path.is_file():
-                    advice = _lift_pause(store, name, site)
+            message = await _check_site(config, name, sign_in=not options.no_login)
         except (InputError, CrawlError, PageError) as error:
             print(printable(f"{name}: FAILED. {error}"), flush=True)
-            worst = max(worst, 2 if isinstance(error, InputError) else 1)
+            exit_code = max(exit_code, exit_code_for(error))
         else:
-            done = "the settings are valid" if options.no_login else "signed in" if site.login.secrets() else "it opens"
-            print(f"{name}: ok, {done}.{advice}", flush=True)
-    return worst
+            print(f"{name}: ok, {message}", flush=True)
+    return exit_code
 
 
-def _lift_pause(store: Store, name: str, site: Site) -> str:
-    """Only for the settings that have just worked: a daemon may still hold the wrong ones. Returns advice."""
-    for run in failed_with(store.runs(name), site):
+async def _check_site(config: Config, name: str, *, sign_in: bool) -> str:
+    """Check one site and return what to tell the user. A successful sign-in resumes a site that was paused."""
+    site = config.site(name)
+    if not sign_in:
+        return "the settings are valid."
+    await try_sign_in(site, config.output / name)
+    message = "signed in." if site.login.secrets() else "the site opens."
+    store = Store(config.output)
+    if not store.path.is_file():
+        return message
+    # Clear only the rejections of the settings that have just worked. A daemon may still have the wrong ones.
+    for run in failed_sign_ins(store.runs(name), site):
         store.clear_rejection(run)
     if any(run.settings_hash for run in store.runs(name, 1)):
-        return " A running daemon takes these settings from the file, but a changed variable only with a restart."
-    return ""
+        message += " A running daemon rereads the file, but sees a changed environment variable only with a restart."
+    return message

@@ -1,1 +1,1 @@
-"""Scheduled runs, with their history, publishing and status page."""
+"""The daemon: it crawls each site on a schedule, stores and publishes the results, and serves a status page."""

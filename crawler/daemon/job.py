@@ -1,16 +1,19 @@
-"""One whole run of a site: crawl, accumulate, store, write the files, publish and announce."""
+"""One complete run of a site: crawl, update the catalog, store it, write the files, publish and notify."""
 
 import asyncio
+import gzip
 import logging
+import os
+import shutil
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from crawler.daemon.publish.delivery import deliver
-from crawler.daemon.rejection import rejection_of, settings_hash
-from crawler.daemon.retention import archive_recording
+from crawler.daemon.schedule import find_rejection, hash_settings
 from crawler.errors import (
     CrawlError,
     CrawlInterruptedError,
@@ -20,6 +23,8 @@ from crawler.errors import (
     SignInUnclearError,
 )
 from crawler.explore.explorer import Stop
+from crawler.gate.har_writer import FILE_NAME as RECORDING_NAME
+from crawler.gate.har_writer import PREVIOUS_NAME
 from crawler.locks import alone_in
 from crawler.recording import observation_of, updated
 from crawler.result import CrawlResult
@@ -35,14 +40,20 @@ from har_to_tools.pipeline.update import known_in
 
 log = logging.getLogger("crawler.daemon")
 
-LOCK_NAME = ".run.lock"
-# Past a crawl's own time: for a slow sign-in, the last questions to the site, and closing the browser.
+RUN_LOCK_NAME = ".run.lock"
+# Added to a crawl's `max_time`, for a slow sign-in, the final checks of the site, and closing the browser.
 GRACE_SECONDS = 300.0
+
+_ARCHIVE_FOLDER = "recordings"
+_GOOD_SUFFIX = ".har.gz"
+_FAILED_SUFFIX = ".failed.har.gz"
+
+Explore = Callable[[Series], Awaitable[CrawlResult]]
 
 
 @dataclass(frozen=True)
 class Job:
-    """The site's files go to `output/name`, beside the store."""
+    """A site to run. Its files go to `output/name`, and the history database is in `output`."""
 
     name: str
     site: Site
@@ -56,120 +67,170 @@ class Job:
     def store(self) -> Store:
         return Store(self.output)
 
-
-Explore = Callable[[Series], Awaitable[CrawlResult]]
+    def lock(self) -> AbstractContextManager[None]:
+        return alone_in(self.folder, f"Another run of {self.name} is in progress.", RUN_LOCK_NAME)
 
 
 async def run_job(
-    job: Job, explore: Explore, *, by_hand: bool = False, accept: bool = False
+    job: Job, explore: Explore, *, interactive: bool = False, accept: bool = False
 ) -> tuple[Run, CrawlResult | None]:
-    """A run that fails is returned as such. Raises `CrawlError` or `InputError` only if none could be stored."""
-    store = job.store
-    with alone_in(job.folder, f"Another run of {job.name} is in progress.", LOCK_NAME):
-        await asyncio.to_thread(_prepare, job, by_hand)
-        known = await asyncio.to_thread(_known, job)
-        run = await asyncio.to_thread(store.begin_run, job.name, time.time())
-        result = screenshot = newer = None
+    """Crawl the site with `explore`, then store and deliver the result.
+
+    A failed run is returned like any other. Raises `CrawlError` or `InputError` only if no run could be stored.
+    """
+    with job.lock():
+        await asyncio.to_thread(_prepare, job, interactive)
+        previous = await asyncio.to_thread(_load_previous, job)
+        run = await asyncio.to_thread(job.store.begin_run, job.name, time.time())
+        result = screenshot = latest = None
         try:
-            async with asyncio.timeout(None if by_hand else job.site.max_time + GRACE_SECONDS):
-                result = await explore(Series(known.catalog if known else None))
-            result = await asyncio.to_thread(_accumulated, job, known, result, run, by_hand, accept)
-            newer = result.update.known
+            async with asyncio.timeout(None if interactive else job.site.max_time + GRACE_SECONDS):
+                result = await explore(Series(previous.catalog if previous else None))
+            result = await asyncio.to_thread(_apply_result, job, run, result, previous, interactive, accept)
+            latest = result.update.known
         except SignInError as error:
-            run.outcome, run.message = (
-                "rejected" if isinstance(error, CredentialsRejectedError) else "failed",
-                str(error),
-            )
+            run.outcome = "rejected" if isinstance(error, CredentialsRejectedError) else "failed"
+            run.message = str(error)
             if isinstance(error, CredentialsRejectedError | SignInUnclearError):
-                run.settings_hash = await asyncio.to_thread(settings_hash, job.site)
+                run.settings_hash = await asyncio.to_thread(hash_settings, job.site)
             with suppress(OSError):
                 screenshot = (job.folder / SCREENSHOT_NAME).read_bytes()
         except CrawlInterruptedError as error:
-            run.outcome, run.message = "interrupted", str(error)
+            run.outcome = "interrupted"
+            run.message = str(error)
         except TimeoutError:
-            run.outcome, run.message = (
-                "failed",
-                f"The crawl hung, and was ended after {time.time() - run.started:.0f} s.",
-            )
+            run.outcome = "failed"
+            run.message = f"The crawl hung and was stopped after {time.time() - run.started:.0f} s."
         except (CrawlError, InputError, PageError, OSError) as error:
-            run.outcome, run.message = "failed", str(error)
-        except Exception as error:  # a fault of ours must not end the other sites' runs, or go unrecorded
+            run.outcome = "failed"
+            run.message = str(error)
+        except Exception as error:  # a bug of ours must be recorded, and must not stop the other sites
             log.exception("run crashed", extra={"site": job.name})
-            run.outcome, run.message = "failed", f"An internal error ({type(error).__name__}); the log has its trace."
+            run.outcome = "failed"
+            run.message = f"Internal error ({type(error).__name__}). See the log for the traceback."
         run.ended = time.time()
-        await asyncio.to_thread(_keep, job, run, newer, screenshot, result)
+        await asyncio.to_thread(_save, job, run, latest, screenshot, result)
         if run.outcome != "interrupted":
-            await deliver(job.name, job.site, store, run)
+            await deliver(job.name, job.site, job.store, run)
     return run, result
 
 
 def recover(job: Job) -> None:
-    """After a kill: end the run that had no chance to, and bring the files up to the store."""
-    with alone_in(job.folder, f"Another run of {job.name} is in progress.", LOCK_NAME):
+    """Clean up after a killed process: mark its run as lost, and rewrite the site's files from the store."""
+    with job.lock():
         job.store.mark_lost(job.name)
-        was_lost = [run.outcome for run in job.store.runs(job.name, 1)] == ["lost"]
-        for draft in job.folder.glob(".*.tmp"):
-            draft.unlink()
-        if (known := job.store.known(job.name)) and (was_lost or _is_behind(job.folder, known.catalog)):
-            write_folder(known.catalog, job.folder)
+        was_lost = any(run.outcome == "lost" for run in job.store.runs(job.name, 1))
+        for temporary_file in job.folder.glob(".*.tmp"):
+            temporary_file.unlink()
+        stored = job.store.known(job.name)
+        if stored and (was_lost or _is_out_of_date(job.folder, stored.catalog)):
+            write_folder(stored.catalog, job.folder)
 
 
-def _is_behind(folder: Path, catalog: Catalog) -> bool:
-    with suppress(InputError):
+def _is_out_of_date(folder: Path, catalog: Catalog) -> bool:
+    try:
         return Catalog.load(folder) != catalog
-    return True
+    except InputError:
+        return True
 
 
-def _prepare(job: Job, by_hand: bool) -> None:
+def _prepare(job: Job, interactive: bool) -> None:
+    """Check the store, and refuse to send credentials that the site has already rejected."""
     job.store.prepare()
     job.store.mark_lost(job.name)
-    if not by_hand and rejection_of(job.store.runs(job.name), job.site):
+    if not interactive and find_rejection(job.store.runs(job.name), job.site):
         raise CredentialsRejectedError(
             "The site rejected these credentials, so they are not tried again. "
             f"Change them, or confirm them with `har-crawler check {job.name}`."
         )
 
 
-def _known(job: Job) -> Known | None:
-    """A catalog from before the site had a history is where its history starts."""
+def _load_previous(job: Job) -> Known | None:
+    """Load the stored catalog. A site with no history starts from the catalog in its folder, if there is one."""
     return job.store.known(job.name) or known_in(job.folder)
 
 
-def _accumulated(
-    job: Job, known: Known | None, result: CrawlResult, run: Run, by_hand: bool, accept: bool
+def _apply_result(
+    job: Job, run: Run, result: CrawlResult, previous: Known | None, interactive: bool, accept: bool
 ) -> CrawlResult:
-    """Fills in the run."""
+    """Merge the crawl into the previous catalog, and record the outcome in `run`."""
     run.held = [Held(trip.rule, trip.reason, 0, has_tripped=True) for trip in result.new_trips]
-    run.held += [Held(one.operation, one.reason, one.count, one.rule) for one in result.holds]
+    run.held += [Held(hold.operation, hold.reason, hold.count, hold.rule) for hold in result.holds]
     observed = observation_of(result, job.site)
-    result = updated(result, job.site, known, observed, accept=accept)
+    result = updated(result, job.site, previous, observed, accept=accept)
     update = result.update
-    is_interrupted = result.stop is Stop.INTERRUPTED and not by_hand  # that is how a person ends a recording
+    # An interrupt is the normal way to end an interactive recording.
+    is_interrupted = result.stop is Stop.INTERRUPTED and not interactive
+
     if result.catalog and not result.failed:
-        run.outcome, run.message = (
-            "interrupted" if is_interrupted else "ok",
-            " ".join((result.ending, *update.notes, *result.findings.unmatched_overrides)),
-        )
-        run.operations, run.is_first, run.changes = len(result.catalog.operations), update.is_first, update.changes
+        run.outcome = "interrupted" if is_interrupted else "ok"
+        run.message = " ".join((result.ending, *update.notes, *result.findings.unmatched_overrides))
+        run.operations = len(result.catalog.operations)
         run.seen = sum(operation.samples > 0 for operation in observed.catalog.operations)
+        run.is_first = update.is_first
+        run.changes = update.changes
         return result
+
     if is_interrupted:
         run.outcome, run.message = "interrupted", result.ending
     elif update.problem and not result.broke_off:
         run.outcome, run.message = "unhealthy", update.problem
     else:
         run.outcome, run.message = "failed", update.problem or "The crawl saw no API call."
-    # A history starts with a healthy run.
-    return result if known else replace(result, catalog=None, update=replace(update, known=None))
+    if previous:
+        return result
+    # Only a healthy run may start a site's history.
+    return replace(result, catalog=None, update=replace(update, known=None))
 
 
-def _keep(job: Job, run: Run, newer: Known | None, screenshot: bytes | None, result: CrawlResult | None) -> None:
-    """The store comes first: the files can be written again from it."""
-    job.store.end_run(run, newer, screenshot)
+def _save(job: Job, run: Run, latest: Known | None, screenshot: bytes | None, result: CrawlResult | None) -> None:
+    """Store the run, then write the site's files. The store comes first, because the files can be rebuilt from it."""
+    job.store.end_run(run, latest, screenshot)
     try:
         if result and run.outcome != "interrupted":
-            archive_recording(job.folder, run, job.site.keep_recordings)
-        if newer:
-            write_folder(newer.catalog, job.folder, result.findings.vocabulary.scanner if result else None)
+            _archive_recording(job.folder, run, job.site.keep_recordings)
+        if latest:
+            write_folder(latest.catalog, job.folder, result.findings.vocabulary.scanner if result else None)
     except (InputError, OSError) as error:
         run.delivery_problem = str(error)
+
+
+def _archive_recording(folder: Path, run: Run, keep: int) -> None:
+    """Add a compressed copy of the run's recording to the archive, and delete the oldest copies."""
+    archive = folder / _ARCHIVE_FOLDER
+    recording = folder / RECORDING_NAME
+    (folder / PREVIOUS_NAME).unlink(missing_ok=True)
+    if keep and recording.is_file():
+        archive.mkdir(mode=0o700, exist_ok=True)
+        started = datetime.fromtimestamp(run.started, UTC)
+        suffix = _FAILED_SUFFIX if run.failed else _GOOD_SUFFIX
+        _compress(recording, archive / f"{started:%Y%m%dT%H%M%SZ}-{run.id}{suffix}")
+    _prune_archive(archive, keep)
+
+
+def _compress(source: Path, target: Path) -> None:
+    """Write a gzipped copy atomically. Only its owner can read it."""
+    temporary_file = source.with_name(f".{source.name}.gz.tmp")
+    try:
+        with (
+            source.open("rb") as reader,
+            open(temporary_file, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as writer,
+            gzip.GzipFile(filename="", mode="wb", compresslevel=3, fileobj=writer) as compressor,
+        ):
+            shutil.copyfileobj(reader, compressor)
+        temporary_file.replace(target)
+    finally:
+        temporary_file.unlink(missing_ok=True)
+
+
+def _prune_archive(archive: Path, keep: int) -> None:
+    """Keep the newest `keep` good recordings, and the newest failed one.
+
+    They are counted separately, so that the retries during an outage do not push out the good recordings.
+    """
+    newest_first = sorted(archive.glob("????????T??????Z-*.har.gz"), reverse=True)
+    failed = [path for path in newest_first if path.name.endswith(_FAILED_SUFFIX)]
+    good = [path for path in newest_first if path not in failed]
+    keep_failed = min(keep, 1)
+    for path in good[keep:] + failed[keep_failed:]:
+        path.unlink()

@@ -1,53 +1,106 @@
-"""When a site is next due. It follows from the stored runs alone, so a restart forgets nothing."""
+"""When a site runs next: on its cron schedule, after a retry delay, or not while its credentials are rejected.
 
+Everything is computed from the stored runs, so a restart of the daemon loses nothing.
+"""
+
+import hashlib
+import json
+import secrets
+from contextlib import suppress
 from datetime import datetime, tzinfo
 from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
+from pydantic import SecretStr
 from tzlocal import get_localzone
 
-from crawler.daemon.rejection import failed_with
 from har_to_tools.config.site import Site
 from har_to_tools.history.runs import Run
 
-LONGEST_BACKOFF_SECONDS = 6 * 3600
-# After a sign-in that may have been a refusal: by default 5 minutes, an hour, 12 hours, and then daily.
-_UNCLEAR_FACTOR = 12.0
-_RUNS_COMPARED = 8  # each takes a slow hash
-_DAY_SECONDS = 24 * 3600
+_AT_ONCE = 0  # a time in the past
 
-
-def zone_of(site: Site) -> tzinfo:
-    return ZoneInfo(site.timezone) if site.timezone else get_localzone()
+_MAX_BACKOFF_SECONDS = 6 * 3600
+_MAX_DOUBLINGS = 32  # prevents an overflow
+# After a sign-in that may have been a rejection, the default delays are 5 minutes, 1 hour, 12 hours, then a day.
+_UNCLEAR_BACKOFF_FACTOR = 12.0
+_MAX_UNCLEAR_BACKOFF_SECONDS = 24 * 3600
+# Comparing the settings of a run takes a slow hash, so only recent runs are compared.
+_RUNS_CHECKED_FOR_BACKOFF = 8
+_RUNS_CHECKED_FOR_REJECTION = 50
 
 
 def next_due(site: Site, runs: list[Run], catalog_time: float | None) -> float:
-    """`runs` are the ended ones, newest first. A time that has passed means now, however many slots were missed.
+    """Return the time of the next run. A time in the past means one run now, however many were missed.
 
-    `catalog_time` is when the site's catalog was written, if it has one.
+    `runs` are the finished runs, newest first. `catalog_time` is when the site's catalog was written, if it has one.
     """
     if not runs:
-        return 0 if catalog_time is None else _slot_after(site, catalog_time)
+        return _AT_ONCE if catalog_time is None else _next_cron_time(site, catalog_time)
     last = runs[0]
     ended = last.ended or last.started
-    failed = list(takewhile(lambda run: run.failed, runs))
-    failures = len(failed)
-    # One lost run is a restart. A second may be what brings the process down.
-    if last.outcome == "interrupted" or (last.outcome, failures) == ("lost", 1):
-        return 0
-    if last.outcome == "rejected":  # asked only once its settings have changed
-        return 0
-    if last.settings_hash and (unclear := failed_with(failed[:_RUNS_COMPARED], site)):
-        return ended + min(site.retry_after * _UNCLEAR_FACTOR ** (len(unclear) - 1), _DAY_SECONDS)
+    failures = consecutive_failures(runs)
+    if last.outcome == "interrupted":
+        return _AT_ONCE
+    # One lost run is probably a restart. After two, the run itself may be what kills the process.
+    if last.outcome == "lost" and len(failures) == 1:
+        return _AT_ONCE
+    # The caller asks about a rejected site only after its settings have changed.
+    if last.outcome == "rejected":
+        return _AT_ONCE
+    if last.settings_hash and (unclear := failed_sign_ins(failures[:_RUNS_CHECKED_FOR_BACKOFF], site)):
+        delay = site.retry_after * _UNCLEAR_BACKOFF_FACTOR ** (len(unclear) - 1)
+        return ended + min(delay, _MAX_UNCLEAR_BACKOFF_SECONDS)
     if failures:
-        return ended + min(
-            site.retry_after * 2.0 ** min(failures - 1, 32), max(site.retry_after, LONGEST_BACKOFF_SECONDS)
-        )
-    return _slot_after(site, ended)
+        delay = site.retry_after * 2.0 ** min(len(failures) - 1, _MAX_DOUBLINGS)
+        return ended + min(delay, max(site.retry_after, _MAX_BACKOFF_SECONDS))
+    return _next_cron_time(site, ended)
 
 
-def _slot_after(site: Site, moment: float) -> float:
-    slots = (slot.timestamp() for slot in CronSim(site.schedule, datetime.fromtimestamp(moment, zone_of(site))))
-    # In the hour that repeats when clocks go back, cronsim starts with a slot of the first pass.
-    return next(slot for slot in slots if slot > moment)
+def consecutive_failures(runs: list[Run]) -> list[Run]:
+    """Return the failed runs at the start of `runs`, which are newest first."""
+    return list(takewhile(lambda run: run.failed, runs))
+
+
+def timezone_of(site: Site) -> tzinfo:
+    return ZoneInfo(site.timezone) if site.timezone else get_localzone()
+
+
+def _next_cron_time(site: Site, after: float) -> float:
+    start = datetime.fromtimestamp(after, timezone_of(site))
+    timestamps = (match.timestamp() for match in CronSim(site.schedule, start))
+    # When the clocks go back, an hour repeats, and cronsim starts with a time from its first pass.
+    return next(timestamp for timestamp in timestamps if timestamp > after)
+
+
+def hash_settings(site: Site, salt: str = "") -> str:
+    """Hash the site's URL and login, so that rejected settings can be recognised without storing them.
+
+    The result is `salt:hash`. The hash is slow and salted, because the settings contain a password.
+    """
+    salt = salt or secrets.token_hex(16)
+    # The session's path depends on the working directory, and a new release may add a default.
+    login = site.login.model_dump(exclude={"session"}, exclude_defaults=True)
+    content = json.dumps([site.url, login], default=SecretStr.get_secret_value).encode()
+    if site.login.session:
+        with suppress(OSError):
+            content += site.login.session.read_bytes()
+    digest = hashlib.scrypt(content, salt=salt.encode(), n=1 << 14, r=8, p=1, dklen=16)
+    return f"{salt}:{digest.hex()}"
+
+
+def failed_sign_ins(runs: list[Run], site: Site) -> list[Run]:
+    """Return the runs in which the site's current settings were rejected, or may have been."""
+
+    def has_same_settings(run: Run) -> bool:
+        salt, _, _ = run.settings_hash.partition(":")
+        return run.settings_hash == hash_settings(site, salt)
+
+    return [run for run in runs if run.settings_hash and has_same_settings(run)]
+
+
+def find_rejection(runs: list[Run], site: Site) -> Run | None:
+    """Return the latest run that rejected the site's current settings, even if other settings have worked since."""
+    rejected = [run for run in runs[:_RUNS_CHECKED_FOR_REJECTION] if run.outcome == "rejected"]
+    matching = failed_sign_ins(rejected, site)
+    return matching[0] if matching else None

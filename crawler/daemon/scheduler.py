@@ -1,4 +1,4 @@
-"""Starting each site's run when it is due, a few at a time."""
+"""The scheduler, which starts each site's run when it is due, up to `parallel` runs at a time."""
 
 import asyncio
 import ctypes
@@ -9,26 +9,28 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 
 from crawler.daemon.job import Job, recover, run_job
-from crawler.daemon.status import Standing, standing
+from crawler.daemon.publish.webhook import describe_problems
+from crawler.daemon.status import SiteStatus, read_status
 from crawler.errors import BusyError, CrawlError
 from crawler.result import CrawlResult, Progress
 from crawler.run import Series, explore_site
 from har_to_tools.config.load import Config, load_config
 from har_to_tools.errors import InputError
 from har_to_tools.history.diff import summarise
+from har_to_tools.history.runs import Run
 
 log = logging.getLogger("crawler.daemon")
 
-# The clock may jump, and other processes write to the store, so no sleep is longer.
-_LOOK_AGAIN_SECONDS = 30.0
-_STOP_SECONDS = 20.0
+# The longest sleep. The clock may jump, and other processes may write to the store.
+_POLL_SECONDS = 30.0
+_SHUTDOWN_TIMEOUT_SECONDS = 20.0
+_BEFORE_ALL_OTHERS = -1.0  # the due time of a run that the user requested
 
 
 @dataclass
-class Active:
+class ActiveRun:
     """A run in progress."""
 
     interrupt: asyncio.Event = field(default_factory=asyncio.Event)
@@ -37,28 +39,31 @@ class Active:
 
 
 class Scheduler:
+    """Runs the configured sites, and holds the state that the status page shows."""
+
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.standings: dict[str, Standing] = {}
-        self.active: dict[str, Active] = {}
-        self.requested: dict[str, None] = {}  # by "crawl now", in order
-        self.outcomes: Counter[tuple[str, str]] = Counter()
-        self.trouble = ""  # why the store cannot be read or written
-        self._resting_until: dict[str, float] = {}  # after a run that could not even be stored
+        self.statuses: dict[str, SiteStatus] = {}
+        self.active: dict[str, ActiveRun] = {}
+        self.requested: set[str] = set()  # with "Crawl now", and not yet started
+        self.outcomes: Counter[tuple[str, str]] = Counter()  # by site and outcome
+        self.store_error = ""  # why the store cannot be read or written
+        self._retry_at: dict[str, float] = {}  # for sites whose last run could not be stored
         self._wake = asyncio.Event()
         self._is_stopping = False
 
-    def use(self, config: Config) -> None:
-        """A run in progress ends under the settings that it began with, unless its site is gone."""
+    def set_config(self, config: Config) -> None:
+        """Switch to new settings. A run in progress keeps its old ones, and is interrupted if its site was removed."""
         self.config = config
         for name in self.active.keys() - config.names:
             self.active[name].interrupt.set()
-        self._resting_until.clear()
+        self._retry_at.clear()
         self._wake.set()
 
-    def request(self, name: str) -> None:
+    def request_run(self, name: str) -> None:
+        """Run the site as soon as possible, unless it is running now."""
         if name not in self.active:
-            self.requested[name] = None
+            self.requested.add(name)
             self._wake.set()
 
     def stop(self) -> None:
@@ -66,72 +71,80 @@ class Scheduler:
         self._wake.set()
 
     async def prepare(self) -> None:
+        """Clean up after an earlier process, and read each site's status."""
         for name in self.config.names:
             try:
                 await asyncio.to_thread(recover, Job(name, self.config.site(name), self.config.output))
             except (InputError, BusyError, OSError) as error:
                 log.warning("site not ready", extra={"site": name, "problem": str(error)})
-        await self._look()
+        await self._refresh_statuses()
 
     async def run(self) -> None:
+        """Start runs as they become due, until `stop` is called."""
         try:
             while not self._is_stopping:
                 self._wake.clear()
-                await self._look()
-                self._take_corrected_settings()
-                if self._wake.is_set():  # a run ended meanwhile, so what was read is stale
+                await self._refresh_statuses()
+                self._reload_corrected_logins()
+                if self._wake.is_set():  # a run ended in the meantime, so the statuses are out of date
                     continue
-                pause = self._start_what_is_due()
+                sleep_seconds = self._start_due_runs()
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(pause):
+                    async with asyncio.timeout(sleep_seconds):
                         await self._wake.wait()
         finally:
-            await self._end_runs()
+            await self._stop_active_runs()
 
-    async def _look(self) -> None:
+    async def _refresh_statuses(self) -> None:
         config = self.config
         try:
-            self.standings = await asyncio.to_thread(lambda: {name: standing(config, name) for name in config.names})
+            self.statuses = await asyncio.to_thread(lambda: {name: read_status(config, name) for name in config.names})
         except InputError as error:
-            self.trouble = str(error)
-            log.error("store unreadable", extra={"problem": self.trouble})
-            self._resting_until = dict.fromkeys(config.names, time.time() + _LOOK_AGAIN_SECONDS)
+            self.store_error = str(error)
+            log.error("store unreadable", extra={"problem": self.store_error})
+            self._retry_at = dict.fromkeys(config.names, time.time() + _POLL_SECONDS)
 
-    def _take_corrected_settings(self) -> None:
-        """A site that waits for another password gets it from the file without a SIGHUP."""
-        for name, known in self.standings.items():
-            if known.state != "rejected" and not (known.last and known.last.settings_hash):
+    def _reload_corrected_logins(self) -> None:
+        """Reread the settings of the sites whose sign-in failed, so that a corrected password needs no SIGHUP."""
+        for name, status in self.statuses.items():
+            may_be_rejected = status.last_run and status.last_run.settings_hash
+            if status.state != "rejected" and not may_be_rejected:
                 continue
-            with suppress(InputError):  # the file may be half edited
-                site, old = load_config(self.config.path).site(name), self.config.site(name)
-                if (site.url, site.login) != (old.url, old.login):
+            with suppress(InputError):  # someone may be editing the file
+                new = load_config(self.config.path).site(name)
+                old = self.config.site(name)
+                if (new.url, new.login) != (old.url, old.login):
                     log.info("settings reloaded", extra={"site": name})
-                    self.use(self.config.with_site(name, site))
+                    self.set_config(self.config.with_site(name, new))
 
-    def _start_what_is_due(self) -> float:
-        """Returns the seconds until the next site is due."""
-        now, pause = time.time(), _LOOK_AGAIN_SECONDS
-        waiting = []
-        for name, one in self.standings.items():
-            if one.site is None or one.due is None or name in self.active or one.state == "running":
-                self.requested.pop(name, None)
+    def _start_due_runs(self) -> float:
+        """Start as many due runs as `parallel` allows, and return the seconds to sleep before looking again."""
+        now = time.time()
+        sleep_seconds = _POLL_SECONDS
+        overdue = []
+        for name, status in self.statuses.items():
+            if status.site is None or status.due is None or name in self.active or status.state == "running":
+                self.requested.discard(name)
                 continue
-            due = -1.0 if name in self.requested else max(one.due, self._resting_until.get(name, 0))
+            due = _BEFORE_ALL_OTHERS if name in self.requested else max(status.due, self._retry_at.get(name, 0))
             if due <= now:
-                waiting.append((due, name, one.site))
+                overdue.append((due, name, status.site))
             else:
-                pause = min(pause, due - now)
-        for _, name, site in sorted(waiting)[: max(0, self.config.parallel - len(self.active))]:
-            self.requested.pop(name, None)
-            active = self.active[name] = Active()
-            active.task = asyncio.create_task(self._run(Job(name, site, self.config.output), active), name=name)
-        return pause
+                sleep_seconds = min(sleep_seconds, due - now)
+        free_slots = max(0, self.config.parallel - len(self.active))
+        for _, name, site in sorted(overdue)[:free_slots]:
+            self.requested.discard(name)
+            active = self.active[name] = ActiveRun()
+            active.task = asyncio.create_task(self._run_site(Job(name, site, self.config.output), active), name=name)
+        return sleep_seconds
 
-    async def _run(self, job: Job, active: Active) -> None:
+    async def _run_site(self, job: Job, active: ActiveRun) -> None:
+        def on_progress(progress: Progress) -> None:
+            active.progress = progress
+
         async def explore(series: Series) -> CrawlResult:
-            report = partial(setattr, active, "progress")
             result = await explore_site(
-                job.site, job.folder, on_progress=report, interrupt=active.interrupt, series=series
+                job.site, job.folder, on_progress=on_progress, interrupt=active.interrupt, series=series
             )
             active.progress = Progress(result.seconds, "Converting and publishing", active.progress.operations)
             return result
@@ -142,37 +155,46 @@ class Scheduler:
         except Exception as error:
             is_expected = isinstance(error, CrawlError | InputError | OSError)
             log.error("run not stored", extra={"site": job.name, "problem": str(error)}, exc_info=not is_expected)
-            self.trouble = "" if isinstance(error, CrawlError) else str(error)
-            self._resting_until[job.name] = time.time() + job.site.retry_after
+            self.store_error = "" if isinstance(error, CrawlError) else str(error)
+            self._retry_at[job.name] = time.time() + job.site.retry_after
         else:
-            self.trouble = ""
+            self.store_error = ""
             self.outcomes[job.name, run.outcome] += 1
-            facts = {"site": job.name, "run": run.id, "outcome": run.outcome, "operations": run.operations}
-            facts |= {
-                "seconds": round(time.time() - run.started, 1),
-                "changes": summarise(run.changes) if run.changes else "",
-            }
-            problem = " ".join((run.message if run.failed else "", run.delivery_problem)).strip()
-            log.log(logging.ERROR if problem else logging.INFO, "run ended", extra=facts | {"problem": problem})
+            _log_finished_run(run)
         finally:
             del self.active[job.name]
             self._wake.set()
-            _return_memory()
+            _release_memory()
 
-    async def _end_runs(self) -> None:
+    async def _stop_active_runs(self) -> None:
+        """Interrupt every run, and cancel those that do not end in time."""
         tasks = [active.task for active in self.active.values() if active.task]
         for active in self.active.values():
             active.interrupt.set()
         if tasks:
-            await asyncio.wait(tasks, timeout=_STOP_SECONDS)
+            await asyncio.wait(tasks, timeout=_SHUTDOWN_TIMEOUT_SECONDS)
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def _return_memory() -> None:
-    """glibc keeps what a crawl freed, and the daemon then sleeps on it for a day."""
+def _log_finished_run(run: Run) -> None:
+    problem = describe_problems(run)
+    fields = {
+        "site": run.site,
+        "run": run.id,
+        "outcome": run.outcome,
+        "operations": run.operations,
+        "seconds": round(time.time() - run.started, 1),
+        "changes": summarise(run.changes) if run.changes else "",
+        "problem": problem,
+    }
+    log.log(logging.ERROR if problem else logging.INFO, "run ended", extra=fields)
+
+
+def _release_memory() -> None:
+    """Return freed memory to the system. Otherwise glibc keeps it while the daemon sleeps until the next day."""
     gc.collect()
     if sys.platform == "linux":
-        with suppress(AttributeError):  # another C library
+        with suppress(AttributeError):  # the C library is not glibc
             ctypes.CDLL(None).malloc_trim(0)

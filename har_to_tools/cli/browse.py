@@ -1,14 +1,13 @@
-"""`har-to-tools info`, `list` and `show`."""
+"""The commands that print a catalog: `har-to-tools info`, `list` and `show`."""
 
 import argparse
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from har_to_tools.catalog.fields import Field, field_view, flattened
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.schemas import definitions_used
-from har_to_tools.cli.common import add_folder, add_selection, selection
+from har_to_tools.cli.common import Commands, add_folder_argument, add_selection_flags, selection_from
 from har_to_tools.errors import printable
 from har_to_tools.export.text import details
 from har_to_tools.files import as_json
@@ -16,22 +15,20 @@ from har_to_tools.files import as_json
 _MAX_DEPTH = 5
 
 
-def register(commands: Any) -> None:
-    parsers = {}
-    for name, run, purpose in (
-        ("info", _info, "summarise a catalog"),
-        ("list", _list, "list a catalog's operations"),
-        ("show", _show, "show one operation in full"),
-    ):
-        parser = parsers[name] = commands.add_parser(name, help=purpose)
-        add_folder(parser)
+def register(commands: Commands) -> None:
+    info_parser = commands.add_parser("info", help="summarise a catalog")
+    list_parser = commands.add_parser("list", help="list a catalog's operations")
+    show_parser = commands.add_parser("show", help="show the details of one operation")
+    for parser, run in ((info_parser, _run_info), (list_parser, _run_list), (show_parser, _run_show)):
+        add_folder_argument(parser)
         parser.add_argument("--json", action="store_true", help="print JSON")
         parser.set_defaults(run=run)
-    add_selection(parsers["list"])
-    parsers["show"].add_argument("name", metavar="OPERATION")
+    add_selection_flags(list_parser)
+    show_parser.add_argument("name", metavar="OPERATION", help="the operation's name, as `list` prints it")
 
 
 def _print(options: argparse.Namespace, data: object, lines: Iterable[str]) -> int:
+    """Print `data` if --json was passed, and otherwise `lines`."""
     if options.json:
         print(as_json(data).decode(), end="")
     else:
@@ -40,7 +37,7 @@ def _print(options: argparse.Namespace, data: object, lines: Iterable[str]) -> i
     return 0
 
 
-def _info(options: argparse.Namespace) -> int:
+def _run_info(options: argparse.Namespace) -> int:
     catalog = Catalog.load(options.folder)
     operations = catalog.operations
     facts: dict[str, object] = {
@@ -56,63 +53,88 @@ def _info(options: argparse.Namespace) -> int:
         "security": list(catalog.security),
         "sign_in": catalog.sign_in.operation if catalog.sign_in else None,
     }
-
-    def text(value: object) -> str:
-        if isinstance(value, Counter):
-            return ", ".join(f"{key} ({count})" for key, count in value.most_common())
-        return (", ".join(value) or "none") if isinstance(value, list) else str("none" if value is None else value)
-
-    return _print(options, facts, (f"{key.replace('_', '-'):<12}{text(value)}" for key, value in facts.items()))
+    lines = (f"{key.replace('_', '-'):<12}{_format_fact(value)}" for key, value in facts.items())
+    return _print(options, facts, lines)
 
 
-def _list(options: argparse.Namespace) -> int:
-    found = Catalog.load(options.folder).find(**selection(options))
-    keys = ("name", "method", "path", "summary", "tag", "effect", "samples")
+def _format_fact(value: object) -> str:
+    if isinstance(value, Counter):
+        return ", ".join(f"{key} ({count})" for key, count in value.most_common())
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return "none" if value is None else str(value)
+
+
+def _run_list(options: argparse.Namespace) -> int:
+    operations = Catalog.load(options.folder).find(**selection_from(options))
     rows = [
-        {key: getattr(one, key) for key in keys} | {"call": one.binding.call, "evidence": one.evidence.sources}
-        for one in found
+        {
+            "name": operation.name,
+            "method": operation.method,
+            "path": operation.path,
+            "summary": operation.summary,
+            "tag": operation.tag,
+            "effect": operation.effect,
+            "samples": operation.samples,
+            "call": operation.binding.call,
+            "evidence": operation.evidence.sources,
+        }
+        for operation in operations
     ]
-    width = max((len(operation.name) for operation in found), default=0)
-    lines = (f"{op.name:<{width}}  {op.effect:<7} {op.samples:>5}x  {op.target}" for op in found)
+    width = max((len(operation.name) for operation in operations), default=0)
+    lines = (
+        f"{operation.name:<{width}}  {operation.effect:<7} {operation.samples:>5}x  {operation.target}"
+        for operation in operations
+    )
     return _print(options, rows, lines)
 
 
-def _show(options: argparse.Namespace) -> int:
+def _run_show(options: argparse.Namespace) -> int:
     catalog = Catalog.load(options.folder)
     operation = catalog.operation(options.name)
     data = {"operation": operation, "schemas": definitions_used({"anyOf": operation.schemas}, catalog.schemas)}
-    return _print(options, data, _describe(operation, catalog))
+    return _print(options, data, _operation_lines(operation, catalog))
 
 
-def _describe(operation: Operation, catalog: Catalog) -> Iterator[str]:
+def _operation_lines(operation: Operation, catalog: Catalog) -> Iterator[str]:
     yield f"{operation.name}: {operation.summary}"
     yield f"{operation.target}  on {operation.origin}"
     effect = "destructive write" if operation.destructive else operation.effect
     evidence = operation.evidence
-    known_from = ", in a spec" * evidence.declared + ", in the app's scripts" * evidence.bundled
-    yield f"{effect}; {evidence.observed} observed, {evidence.held} held{known_from}"
+    sources = [f"{evidence.observed} observed", f"{evidence.held} held"]
+    if evidence.declared:
+        sources.append("in a spec")
+    if evidence.bundled:
+        sources.append("in the app's scripts")
+    yield f"{effect}; {', '.join(sources)}"
     if operation.last_seen:
         yield f"Last seen on {operation.last_seen}."
     yield from details(operation, catalog)
     if operation.security:
         yield f"Security: {', '.join(operation.security)}"
     if operation.parameters:
-        yield from ("", "Parameters (* is required)")
+        yield ""
+        yield "Parameters (* means required)"
     for parameter in operation.parameters:
         view = field_view(parameter.schema, catalog.schemas)
-        yield f"  {parameter.name}{'*' * parameter.required}: {view.label}, in {parameter.location}"
-    for media, schema in operation.body.items():
+        yield f"  {_mark_required(parameter.name, parameter.required)}: {view.label}, in {parameter.location}"
+    for media_type, schema in operation.body.items():
         yield ""
-        yield from _fields(f"Body, {media}", field_view(schema, catalog.schemas), 1)
+        yield from _field_lines(f"Body, {media_type}", field_view(schema, catalog.schemas), indent=1)
     for response in operation.responses:
         codes = f"; error codes {', '.join(response.error_codes)}" if response.error_codes else ""
-        yield from ("", f"Reply {response.status} ({response.samples}x{codes}) {response.description}")
-        for media, schema in response.content.items():
-            yield from _fields(f"  {media}", field_view(schema, catalog.schemas), 2)
+        yield ""
+        yield f"Response {response.status} ({response.samples}x{codes}) {response.description}"
+        for media_type, schema in response.content.items():
+            yield from _field_lines(f"  {media_type}", field_view(schema, catalog.schemas), indent=2)
 
 
-def _fields(heading: str, view: Field, indent: int) -> Iterator[str]:
+def _field_lines(heading: str, view: Field, indent: int) -> Iterator[str]:
     yield f"{heading}: {view.label}"
     for depth, field in flattened(view.children, indent):
         if depth <= _MAX_DEPTH:
-            yield f"{'  ' * depth}{field.name}{'*' * field.required}: {field.label}"
+            yield f"{'  ' * depth}{_mark_required(field.name, field.required)}: {field.label}"
+
+
+def _mark_required(name: str, is_required: bool) -> str:
+    return f"{name}*" if is_required else name

@@ -1,4 +1,4 @@
-"""`har-to-tools call`"""
+"""`har-to-tools call`: call one operation on the live site."""
 
 import argparse
 import json
@@ -7,21 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.common import add_folder, add_max_chars, emit
-from har_to_tools.cli.site_options import access, add_access
-from har_to_tools.errors import InputError, printable
+from har_to_tools.cli.common import Commands, add_folder_argument, add_max_chars_flag, print_note, write_output
+from har_to_tools.cli.site_options import add_connection_flags, options_with_credentials
+from har_to_tools.errors import InputError
 from har_to_tools.files import as_json
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
     parser = commands.add_parser("call", help="call one operation")
-    add_folder(parser)
-    parser.add_argument("name", metavar="TOOL")
-    parser.add_argument("--args", default="{}", metavar="JSON", help="an object; @FILE reads a file, and - stdin")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="save the whole reply, as for a download")
-    parser.add_argument("--json", action="store_true", help="print the status and any error around the data")
-    add_max_chars(parser)
-    add_access(parser, may_write=True)
+    add_folder_argument(parser)
+    parser.add_argument("name", metavar="TOOL", help="the operation's name, as `list` prints it")
+    parser.add_argument(
+        "--args",
+        default="{}",
+        metavar="JSON",
+        help="the arguments as a JSON object; use @FILE to read a file, or - for stdin",
+    )
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="save the complete response to this file")
+    parser.add_argument("--json", action="store_true", help="print the status and any error together with the data")
+    add_max_chars_flag(parser)
+    add_connection_flags(parser, may_write=True)
     parser.set_defaults(run=run)
 
 
@@ -29,29 +34,36 @@ def run(options: argparse.Namespace) -> int:
     from har_to_tools.client.blocking import execute
 
     catalog = Catalog.load(options.folder)
-    result = execute(catalog, options.name, _arguments(options.args), **access(options, catalog, options.folder))
+    arguments = _parse_arguments(options.args)
+    result = execute(catalog, options.name, arguments, **options_with_credentials(options, catalog, options.folder))
     if options.output and result.ok:
-        is_text = isinstance(result.data, str)
-        emit(result.content or (result.data.encode() if is_text else as_json(result.data)), options.output, mode=0o600)
+        content = result.content
+        if not content:
+            content = result.data.encode() if isinstance(result.data, str) else as_json(result.data)
+        write_output(content, options.output, mode=0o600)
         return 0
-    told = result.for_model(options.max_chars)
+    shortened = result.for_model(options.max_chars)
     if options.json:
-        emit(as_json(told))
+        write_output(as_json(shortened))
     elif result.data is not None:
-        emit(as_json(told["data"]))
-        if left_out := told.get("left_out"):
-            print(printable(f"Left out: {'; '.join(left_out)}. --max-chars 0 gives it all."), file=sys.stderr)
+        write_output(as_json(shortened["data"]))
+        if left_out := shortened.get("left_out"):
+            print_note(f"Left out: {'; '.join(left_out)}. Use --max-chars 0 to get everything.")
     if not result.ok:
-        print(printable(f"har-to-tools: {options.name} failed. {told['error']}"), file=sys.stderr)
-    return 0 if result.ok else 1
+        print_note(f"har-to-tools: {options.name} failed. {shortened['error']}")
+        return 1
+    return 0
 
 
-def _arguments(given: str) -> Any:
+def _parse_arguments(value: str) -> Any:
+    """Parse the value of --args: JSON, `@FILE`, or `-` for standard input."""
     try:
-        if given == "-":
+        if value == "-":
             return json.loads(sys.stdin.buffer.read())
-        return json.loads(Path(given[1:]).read_bytes() if given.startswith("@") else given.removeprefix("\ufeff"))
+        if value.startswith("@"):
+            return json.loads(Path(value.removeprefix("@")).read_bytes())
+        return json.loads(value.removeprefix("\ufeff"))  # a byte order mark
     except OSError as error:
-        raise InputError(f"--args {given}: {error.strerror}") from None
+        raise InputError(f"--args {value}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"""--args is not JSON ({error}). Write it like '{{"limit": 5}}'.""") from None

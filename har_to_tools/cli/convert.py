@@ -1,33 +1,42 @@
-"""`har-to-tools FILE...`"""
+"""`har-to-tools convert`, the default command: turn recordings into a catalog, OpenAPI and tools."""
 
 import argparse
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from har_to_tools.cli.common import WRITTEN, default_folder
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.cli.common import OPENAPI_VERSIONS, WRITTEN, Commands, add_openapi_flag, default_folder
 from har_to_tools.infer.selection import Filters
 from har_to_tools.pipeline.convert import Report, convert
 
-_LARGE_BYTES = 20 << 20
+_PROGRESS_BAR_MIN_BYTES = 20 << 20
+_TYPICAL_COMPRESSION_RATIO = 10
+_FILTER_FLAGS = {
+    "--host": "only this host; * matches anything",
+    "--path": "only this path and the paths below it",
+    "--method": "only this HTTP method",
+    "--exclude-host": "leave out this host",
+    "--exclude-path": "leave out this path and the paths below it",
+}
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser("convert", help="convert recordings (the word `convert` may be left out)")
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("convert", help="convert recordings (the default command)")
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=".har, .har.gz, .zip, or - for stdin")
-    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: the first file's name, no suffix")
-    for flag, what in {
-        "--host": "only this host; * matches anything",
-        "--path": "only this path and what lies below it",
-        "--method": "only this HTTP method",
-        "--exclude-host": "leave out this host",
-        "--exclude-path": "leave out this path and what lies below it",
-    }.items():
-        parser.add_argument(flag, action="append", default=[], metavar="PATTERN", help=f"{what} (repeatable)")
-    parser.add_argument("--overrides", type=Path, metavar="FILE", help="default: overrides.toml in DIR, if it is there")
-    parser.add_argument("--openapi", choices=("3.0", "3.1"), default="3.0", help="the OpenAPI version (default: 3.0)")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="DIR", help="the output folder (default: named after the first file)"
+    )
+    for flag, description in _FILTER_FLAGS.items():
+        parser.add_argument(flag, action="append", default=[], metavar="PATTERN", help=f"{description} (repeatable)")
+    parser.add_argument(
+        "--overrides",
+        type=Path,
+        metavar="FILE",
+        help="a file of corrections to apply (default: overrides.toml in the output folder, if it exists)",
+    )
+    add_openapi_flag(parser)
     parser.set_defaults(run=run)
 
 
@@ -41,33 +50,39 @@ def run(options: argparse.Namespace) -> int:
             folder,
             filters=Filters(*map(tuple, patterns)),
             overrides=options.overrides,
-            openapi_version="3.1.0" if options.openapi == "3.1" else "3.0.3",
+            openapi_version=OPENAPI_VERSIONS[options.openapi],
             report=report,
             on_progress=on_progress,
         )
-    samples = sum(operation.samples for operation in catalog.operations)
-    lines = [f"{len(catalog.operations)} operations from {samples} calls in {report.entries} entries."]
-    if report.left_out:
-        lines.append("Left out: " + ", ".join(f"{count} {kind}" for kind, count in report.left_out.items()) + ".")
-    if report.third_parties:
-        lines.append(f"Left out as third parties (keep one with --host): {', '.join(report.third_parties)}.")
-    if report.broken:
-        lines.append(f"Skipped {report.broken} broken {'entry' if report.broken == 1 else 'entries'}.")
-    lines += [f"{name} stops early; its complete entries were read." for name in report.cut_short]
-    lines += report.unmatched_overrides
-    lines.append(f"Wrote {folder}/: {WRITTEN}")
-    print(*lines, sep="\n", file=sys.stderr)
+    print(*_report_lines(report, catalog), f"Wrote {folder}/: {WRITTEN}", sep="\n", file=sys.stderr)
     return 0
+
+
+def _report_lines(report: Report, catalog: Catalog) -> Iterator[str]:
+    samples = sum(operation.samples for operation in catalog.operations)
+    yield f"{len(catalog.operations)} operations from {samples} calls in {report.entries} entries."
+    if report.left_out:
+        counts = ", ".join(f"{count} {kind}" for kind, count in report.left_out.items())
+        yield f"Left out: {counts}."
+    if report.third_parties:
+        yield f"Left out as third parties (use --host to keep one): {', '.join(report.third_parties)}."
+    if report.broken:
+        yield f"Skipped {report.broken} broken {'entry' if report.broken == 1 else 'entries'}."
+    for name in report.cut_short:
+        yield f"{name} is truncated. Its complete entries were read."
+    yield from report.unmatched_overrides
 
 
 @contextmanager
 def _progress_bar(files: list[Path]) -> Iterator[Callable[[int], None] | None]:
+    """Yield a callback that takes the number of bytes read, or None if the files are too small to need a bar."""
     total = sum(path.stat().st_size for path in files if path.is_file())
-    is_packed = any(path.suffix.lower() in (".gz", ".zip") for path in files)
-    if total * (10 if is_packed else 1) < _LARGE_BYTES or not sys.stderr.isatty():
+    is_compressed = any(path.suffix.lower() in (".gz", ".zip") for path in files)
+    estimated_size = total * _TYPICAL_COMPRESSION_RATIO if is_compressed else total
+    if estimated_size < _PROGRESS_BAR_MIN_BYTES or not sys.stderr.isatty():
         yield None
         return
-    # Imported late, so that small files convert at once.
+    # Imported here, so that converting a small file starts quickly.
     from rich.console import Console
     from rich.progress import DownloadColumn, Progress
 
@@ -75,4 +90,4 @@ def _progress_bar(files: list[Path]) -> Iterator[Callable[[int], None] | None]:
         *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True), transient=True
     ) as bar:
         task = bar.add_task("Reading", total=total)
-        yield lambda done: bar.update(task, completed=done)
+        yield lambda bytes_read: bar.update(task, completed=bytes_read)

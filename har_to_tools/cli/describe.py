@@ -1,49 +1,53 @@
-"""`har-to-tools describe`"""
+"""`har-to-tools describe`: ask an LLM to write better descriptions of the operations."""
 
 import argparse
 import os
-import sys
-from typing import Any
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.common import add_folder, add_selection, chosen_operations
+from har_to_tools.cli.common import Commands, add_folder_argument, add_selection_flags, print_note, select_operations
 from har_to_tools.describe import prompt
 from har_to_tools.errors import InputError, printable
 from har_to_tools.export.folder import write_outputs, written_openapi_version
 from har_to_tools.privacy.scanning import Scanner
 
-KEY_VARIABLE = "ANTHROPIC_API_KEY"
-DEFAULT_MODEL = "claude-sonnet-5-6"
+_API_KEY_VARIABLE = "ANTHROPIC_API_KEY"
+_DEFAULT_MODEL = "claude-sonnet-5-6"
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser("describe", help=f"have a model propose better descriptions; needs {KEY_VARIABLE}")
-    add_folder(parser)
-    parser.add_argument("--model", default=DEFAULT_MODEL, help=f"default: {DEFAULT_MODEL}")
-    parser.add_argument("--dry-run", action="store_true", help="print what the model would see, and send nothing")
-    add_selection(parser)
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("describe", help=f"ask an LLM to write better descriptions; needs {_API_KEY_VARIABLE}")
+    add_folder_argument(parser)
+    parser.add_argument(
+        "--model", default=_DEFAULT_MODEL, help=f"the Anthropic model to use (default: {_DEFAULT_MODEL})"
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="print what would be sent to the model, without sending it"
+    )
+    add_selection_flags(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    catalog = Scanner().redacted(Catalog.load(options.folder))  # it goes to a model
-    operations = chosen_operations(catalog, options)
+    catalog = Scanner().redacted(Catalog.load(options.folder))  # redacted, because it is sent to a model
+    operations = select_operations(catalog, options)
     if options.dry_run:
         for operation in operations:
             print(printable(prompt.canonical_input(operation, catalog)))
         return 0
-    key = os.environ.get(KEY_VARIABLE, "").strip()
+    key = os.environ.get(_API_KEY_VARIABLE, "").strip()
     if not key or not (key.isascii() and key.isprintable()):
-        raise InputError(f"Set {KEY_VARIABLE} to an API key. All else works without one, on rule-made descriptions.")
+        raise InputError(f"Set {_API_KEY_VARIABLE} to an API key. Only this command needs one.")
     import asyncio
 
     from har_to_tools.describe.llm import describe
 
     folder = options.folder if options.folder.is_dir() else options.folder.parent
-    outcome = asyncio.run(describe(catalog, operations, folder, api_key=key, model=options.model))
+    report = asyncio.run(describe(catalog, operations, folder, api_key=key, model=options.model))
     write_outputs(catalog, folder, openapi_version=written_openapi_version(folder))
-    for name, error in outcome.failures.items():
-        print(printable(f"{name}: {error.kind}: {error}"), file=sys.stderr)
-    rest = f", {len(outcome.failures)} failed, {outcome.not_tried} not tried" if outcome.failures else ""
-    print(f"{outcome.described} described, {outcome.unchanged} unchanged{rest}.", file=sys.stderr)
-    return 1 if outcome.failures else 0
+    for name, error in report.failures.items():
+        print_note(f"{name}: {error.kind}: {error}")
+    counts = f"{report.described} described, {report.unchanged} unchanged"
+    if report.failures:
+        counts += f", {len(report.failures)} failed, {report.not_tried} not tried"
+    print_note(f"{counts}.")
+    return 1 if report.failures else 0

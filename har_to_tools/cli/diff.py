@@ -1,24 +1,25 @@
-"""`har-to-tools diff`"""
+"""`har-to-tools diff`: list the changes between two catalogs."""
 
 import argparse
-import sys
 from pathlib import Path
-from typing import Any
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.common import emit
+from har_to_tools.cli.common import Commands, print_note, write_output
 from har_to_tools.errors import printable
 from har_to_tools.files import as_json
 from har_to_tools.pipeline.convert import convert
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
     parser = commands.add_parser("diff", help="show what changed between two catalogs")
     for name in ("old", "new"):
         parser.add_argument(name, type=Path, metavar=name.upper(), help="an output folder, catalog.json or recording")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument(
-        "--fail-on", choices=("breaking", "any", "never"), default="breaking", help="when to exit 1 (default: breaking)"
+        "--fail-on",
+        choices=("breaking", "any", "never"),
+        default="breaking",
+        help="which changes give exit code 1 (default: breaking)",
     )
     parser.set_defaults(run=run)
 
@@ -26,15 +27,20 @@ def register(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from har_to_tools.history.diff import diff, summarise
 
-    changes = diff(_catalog(options.old), _catalog(options.new))
+    changes = diff(_load_or_convert(options.old), _load_or_convert(options.new))
     if options.json:
-        emit(as_json(changes))
-    for change in () if options.json else changes:
-        print(printable(f"{'BREAKING' if change.breaking else '':<9}{change}"))
-    print(f"{summarise(changes).capitalize()}.", file=sys.stderr)
-    counted = {"breaking": [change for change in changes if change.breaking], "any": changes, "never": []}
-    return 1 if counted[options.fail_on] else 0
+        write_output(as_json(changes))
+    else:
+        for change in changes:
+            label = "BREAKING" if change.breaking else ""
+            print(printable(f"{label:<9}{change}"))
+    print_note(f"{summarise(changes).capitalize()}.")
+    if options.fail_on == "any" and changes:
+        return 1
+    if options.fail_on == "breaking" and any(change.breaking for change in changes):
+        return 1
+    return 0
 
 
-def _catalog(path: Path) -> Catalog:
+def _load_or_convert(path: Path) -> Catalog:
     return convert(path) if path.suffix.lower() in (".har", ".gz", ".zip") else Catalog.load(path)

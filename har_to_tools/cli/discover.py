@@ -1,50 +1,75 @@
-"""`har-to-tools discover`"""
+"""`har-to-tools discover`: build a catalog from a site's spec or scripts, or from spec files and recordings."""
 
 import argparse
-import os
 import re
 import shlex
-import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.common import WRITTEN, default_folder, emit
-from har_to_tools.cli.site_options import DEFAULT_CONFIG, TOKEN_VARIABLE, add_tls
-from har_to_tools.errors import InputError, NothingFoundError, printable
+from har_to_tools.cli.common import (
+    OPENAPI_VERSIONS,
+    WRITTEN,
+    Commands,
+    add_openapi_flag,
+    default_folder,
+    print_note,
+    write_output,
+)
+from har_to_tools.config.command_line import (
+    DEFAULT_CONFIG,
+    TOKEN_VARIABLE,
+    add_accept_flag,
+    add_config_flag,
+    add_session_flag,
+    add_tls_flags,
+    add_user_flag,
+    build_site,
+)
+from har_to_tools.errors import InputError, NothingFoundError
 from har_to_tools.files import as_json
 from har_to_tools.memory import without_cycle_collection
 from har_to_tools.protocols.registry import protocol_of
 
 if TYPE_CHECKING:
+    from har_to_tools.config.site import Site
     from har_to_tools.merge.findings import Findings
     from har_to_tools.pipeline.discover import DiscoverOptions
 
-_LISTED = 40
+_MAX_LISTED = 40
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser("discover", help="find a site's spec, or read its scripts; merge specs and recordings")
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("discover", help="find a site's spec or read its scripts; merge specs and recordings")
     parser.add_argument(
         "sources", nargs="*", metavar="URL|FILE", help="a site, a spec, grpc://HOST:PORT, or a recording"
     )
-    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: the first source's host or name")
-    parser.add_argument("--all", action="store_true", help="read the scripts even where a spec is found")
-    parser.add_argument("--no-specs", action="store_true", help="do not probe for a spec")
-    parser.add_argument("--no-bundles", action="store_true", help="take no operation from scripts")
-    parser.add_argument("--accept", action="store_true", help="what makes the run unhealthy is a real change")
-    parser.add_argument("--base-url", metavar="URL", help="where the API is served, whatever its spec says")
-    parser.add_argument("--openapi", choices=("3.0", "3.1"), default="3.0", help="the version to write (default: 3.0)")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="DIR", help="the output folder (default: named after the first source)"
+    )
+    parser.add_argument("--all", action="store_true", help="read the site's scripts even if a spec is found")
+    parser.add_argument("--no-specs", action="store_true", help="do not look for a spec")
+    parser.add_argument("--no-bundles", action="store_true", help="do not take operations from the site's scripts")
+    add_accept_flag(parser)
+    parser.add_argument("--base-url", metavar="URL", help="the API's base URL; overrides the one in the spec")
+    add_openapi_flag(parser)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
-    group = parser.add_argument_group("reaching the site", f"A token comes from {TOKEN_VARIABLE}.")
-    group.add_argument("--user", metavar="NAME", help="the password comes from HAR_TO_TOOLS_PASSWORD, or a prompt")
-    group.add_argument("--site", metavar="NAME", help="take the URL and settings of this site of sites.toml")
-    group.add_argument("--config", type=Path, metavar="FILE", help=f"default: {DEFAULT_CONFIG}")
-    group.add_argument("--session", type=Path, metavar="FILE", help="use what `har-crawler login` saved")
-    group.add_argument("--trust", action="append", default=[], metavar="ORIGIN", help="also send credentials there")
-    add_tls(group)
-    group.add_argument("--rate", type=float, metavar="N", help="requests a second (default: 20)")
+    group = parser.add_argument_group("connecting to the site", f"To use an access token, set {TOKEN_VARIABLE}.")
+    add_user_flag(group)
+    group.add_argument("--site", metavar="NAME", help="use the URL and settings of this site from sites.toml")
+    add_config_flag(group)
+    add_session_flag(group)
+    group.add_argument(
+        "--trust",
+        action="append",
+        default=[],
+        metavar="ORIGIN",
+        help="also send credentials to this origin (repeatable)",
+    )
+    add_tls_flags(group)
+    group.add_argument("--rate", type=float, metavar="N", help="requests per second (default: 20)")
     parser.set_defaults(run=run)
 
 
@@ -52,80 +77,104 @@ def run(options: argparse.Namespace) -> int:
     import asyncio
 
     from har_to_tools.merge.findings import Findings
-    from har_to_tools.pipeline.discover import discover_async, is_url
+    from har_to_tools.pipeline.discover import discover_async
 
-    chosen = _chosen(options, [one for one in options.sources if is_url(one)])
-    sources = options.sources or ([chosen["site"].url] if "site" in chosen else [])
+    site = _site_from(options)
+    sources = options.sources or ([site.url] if site else [])
     if not sources:
         raise InputError("Give a URL, a spec file, a recording, or --site.")
-    host = re.sub(r"[^\w.-]+", "-", sources[0].partition("://")[2].partition("/")[0])
-    folder = options.output or (Path(host) if is_url(sources[0]) else default_folder(Path(sources[0])))
-    findings = chosen["findings"] = Findings()
-    try:
-        with without_cycle_collection():
-            catalog = asyncio.run(discover_async(sources, folder, **chosen))
-    except NothingFoundError as error:
-        _report(options, findings, None, [str(error), *_tried(findings), *findings.notes, *_next_step(options, chosen)])
-        return 1
-    _report(options, findings, catalog, [*_found(findings, catalog), f"Wrote {folder}/: {WRITTEN}"])
-    return 0
-
-
-def _chosen(options: argparse.Namespace, urls: list[str]) -> "DiscoverOptions":
-    from har_to_tools.config.load import load_config, validate
-    from har_to_tools.config.passwords import ask_password, certificate_settings
-    from har_to_tools.config.site import Site
-    from har_to_tools.pipeline.discover import web_url
-
-    chosen: DiscoverOptions = {
+    folder = options.output or _folder_for(sources[0])
+    findings = Findings()
+    discover_options: DiscoverOptions = {
         "specs": not options.no_specs,
         "bundles": not options.no_bundles,
         "every_source": options.all,
         "accept": options.accept,
         "base_url": options.base_url or "",
-        "openapi_version": "3.1.0" if options.openapi == "3.1" else "3.0.3",
+        "openapi_version": OPENAPI_VERSIONS[options.openapi],
+        "findings": findings,
     }
-    if not (urls or options.site):
-        return chosen
-    site = load_config(options.config or DEFAULT_CONFIG).site(options.site) if options.site else None
-    site = site or validate(Site, {"url": web_url(urls[0])})
-    login = dict(site.login) | ({"session": options.session} if options.session else {})
-    if options.user:
-        login |= {"username": options.user, "password": ask_password(options.user)}
-    if not options.site and (token := os.environ.get(TOKEN_VARIABLE)):
-        login["token"] = token
-    given = {key: value for key in ("ca_file", "rate") if (value := getattr(options, key)) is not None}
-    given |= certificate_settings(options.client_cert, options.client_key)
-    chosen["site"] = validate(Site, dict(site) | given | {"login": login, "hosts": (*site.hosts, *options.trust)})
-    return chosen
+    if site:
+        discover_options["site"] = site
+    try:
+        with without_cycle_collection():
+            catalog = asyncio.run(discover_async(sources, folder, **discover_options))
+    except NothingFoundError as error:
+        lines = [str(error), *_tried_lines(findings), *findings.notes]
+        if site:
+            lines.append(f"Next, let a browser click through the app:  {_crawl_command(options, site)}")
+        _print_report(options, findings, None, lines)
+        return 1
+    _print_report(options, findings, catalog, [*_result_lines(findings, catalog), f"Wrote {folder}/: {WRITTEN}"])
+    return 0
 
 
-def _report(options: argparse.Namespace, findings: "Findings", catalog: Catalog | None, lines: list[str]) -> None:
-    print(printable("\n".join(lines)), file=sys.stderr)
+def _site_from(options: argparse.Namespace) -> "Site | None":
+    """Return the site of `--site` or of the first URL, with the flags applied. None if all sources are files."""
+    from har_to_tools.config.load import load_config, validate
+    from har_to_tools.config.site import Site
+    from har_to_tools.pipeline.discover import is_url, web_url
+
+    urls = [source for source in options.sources if is_url(source)]
+    if options.site:
+        site = load_config(options.config or DEFAULT_CONFIG).site(options.site)
+    elif urls:
+        site = validate(Site, {"url": web_url(urls[0])})
+    else:
+        return None
+    return build_site(dict(site), options, use_token_variable=not options.site)
+
+
+def _folder_for(source: str) -> Path:
+    from har_to_tools.pipeline.discover import is_url
+
+    if not is_url(source):
+        return default_folder(Path(source))
+    _, _, after_scheme = source.partition("://")
+    host, _, _ = after_scheme.partition("/")
+    return Path(re.sub(r"[^\w.-]+", "-", host))
+
+
+def _print_report(options: argparse.Namespace, findings: "Findings", catalog: Catalog | None, lines: list[str]) -> None:
+    print_note("\n".join(lines))
     if options.json:
-        told = {key: getattr(findings, key) for key in ("sources", "disagreements", "notes", "tried")}
-        emit(as_json({"operations": len(catalog.operations) if catalog else 0} | told))
+        report = {
+            "operations": len(catalog.operations) if catalog else 0,
+            "sources": findings.sources,
+            "disagreements": findings.disagreements,
+            "notes": findings.notes,
+            "tried": findings.tried,
+        }
+        write_output(as_json(report))
 
 
-def _found(findings: "Findings", catalog: Catalog) -> Iterator[str]:
-    yield from findings.lines(_LISTED)
+def _result_lines(findings: "Findings", catalog: Catalog) -> Iterator[str]:
+    yield from findings.lines(_MAX_LISTED)
     if len(findings.sources) > 1:
         yield f"Merged into {len(catalog.operations)} operations."
-    if any(not one.origin and protocol_of(one).has_origin for one in catalog.operations):
-        yield "The spec names no server. Give --base-url, here or to `call`."
+    if any(not operation.origin and protocol_of(operation).has_origin for operation in catalog.operations):
+        yield "The spec names no server. Pass --base-url to this command or to `call`."
 
 
-def _tried(findings: "Findings") -> Iterator[str]:
-    by_outcome: dict[tuple[str, str], list[str]] = {}
+def _tried_lines(findings: "Findings") -> Iterator[str]:
+    """List the URLs at which no spec was found, grouped by origin and outcome."""
+    if not findings.tried:
+        yield "Only the page and its scripts were read."
+        return
+    groups: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for url, outcome in sorted(findings.tried.items()):
-        scheme, _, host, *steps = url.split("/")
-        by_outcome.setdefault((f"{scheme}//{host}", outcome), []).append("/" + "/".join(steps))
-    yield "Tried:" if by_outcome else "Only the page and its scripts were read."
-    yield from (f"  {origin}, {outcome}: {' '.join(paths)}" for (origin, outcome), paths in by_outcome.items())
+        scheme, _, host, *segments = url.split("/")
+        groups[f"{scheme}//{host}", outcome].append("/" + "/".join(segments))
+    yield "Tried:"
+    for (origin, outcome), paths in groups.items():
+        yield f"  {origin}, {outcome}: {' '.join(paths)}"
 
 
-def _next_step(options: argparse.Namespace, chosen: "DiscoverOptions") -> Iterator[str]:
-    command = ["har-crawler", "crawl", options.site or chosen["site"].url.partition("?")[0]]
-    command += ["--config", str(options.config)] if options.config else []
-    command += [] if options.site else ["--user", options.user or "NAME"]
-    yield f"Next, let a browser click through the app:  {shlex.join(command)}"
+def _crawl_command(options: argparse.Namespace, site: "Site") -> str:
+    url_without_query, _, _ = site.url.partition("?")
+    command = ["har-crawler", "crawl", options.site or url_without_query]
+    if options.config:
+        command += ["--config", str(options.config)]
+    if not options.site:
+        command += ["--user", options.user or "NAME"]
+    return shlex.join(command)

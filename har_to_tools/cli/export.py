@@ -1,15 +1,21 @@
-"""`har-to-tools export`"""
+"""`har-to-tools export`: write a catalog in another format."""
 
 import argparse
-import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.cli.common import add_folder, add_selection, chosen_operations, emit, selection
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.cli.common import (
+    Commands,
+    add_folder_argument,
+    add_selection_flags,
+    print_note,
+    select_operations,
+    selection_from,
+    write_output,
+)
 from har_to_tools.export.fields import to_fields
 from har_to_tools.export.openapi import to_openapi
 from har_to_tools.export.sdk.python import to_python
@@ -29,42 +35,46 @@ _DOCUMENTS: dict[str, Callable[[Catalog], bytes]] = {
 }
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser("export", help="write a catalog as a vendor's tools, a client or a document")
-    add_folder(parser)
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("export", help="write a catalog as LLM tools, a client library or a document")
+    add_folder_argument(parser)
     formats = (*VENDORS, "fields", *_CLIENTS, *_DOCUMENTS)
     parser.add_argument(
-        "--format", required=True, type=str.lower, choices=formats, metavar="NAME", help=", ".join(formats)
+        "--format", required=True, type=str.lower, choices=formats, metavar="NAME", help=f"one of: {', '.join(formats)}"
     )
-    parser.add_argument("-o", "--output", type=Path, metavar="PATH", help="default: standard output")
-    add_selection(parser)
+    parser.add_argument("-o", "--output", type=Path, metavar="PATH", help="the output file (default: standard output)")
+    add_selection_flags(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    scanner, name = Scanner(), options.format
+    scanner = Scanner()
     catalog = scanner.redacted(Catalog.load(options.folder))
-    operations = chosen_operations(catalog, options)
-    if name in VENDORS:
-        content = as_json(to_tools(catalog, name, **selection(options)))
-        if len(operations) > (most := VENDORS[name].most_tools or len(operations)):
-            _tell(f"{name} takes {most} tools in a request, and these are {len(operations)}. Filter, or use `serve`.")
-    elif name == "fields":
-        content = as_json(to_fields(catalog, **selection(options)))
-    elif name in _CLIENTS:
-        content = _CLIENTS[name](catalog, **selection(options)).encode()
-        if left_out := [one.name for one in operations if not is_supported(one)]:
-            _tell(f"Left out, as only `call` can encode them: {', '.join(left_out)}.")
-    else:
-        content = _DOCUMENTS[name](_narrowed(catalog, operations))
-    scanner.check({f"The {name} export": content})
-    emit(content, options.output)
+    content = _render(catalog, options)
+    scanner.check({f"The {options.format} export": content})
+    write_output(content, options.output)
     return 0
 
 
-def _narrowed(catalog: Catalog, operations: list[Operation]) -> Catalog:
-    return msgspec.structs.replace(catalog, operations=operations)
-
-
-def _tell(note: str) -> None:
-    print(note, file=sys.stderr)
+def _render(catalog: Catalog, options: argparse.Namespace) -> bytes:
+    """Render the selected operations, and print a note if the format cannot take them all."""
+    format_name = options.format
+    operations = select_operations(catalog, options)
+    selection = selection_from(options)
+    if format_name in VENDORS:
+        content = as_json(to_tools(catalog, format_name, **selection))
+        limit = VENDORS[format_name].most_tools
+        if limit and len(operations) > limit:
+            print_note(
+                f"{format_name} takes {limit} tools in a request, but this export has {len(operations)}. "
+                "Select fewer operations, or use `serve`."
+            )
+        return content
+    if format_name == "fields":
+        return as_json(to_fields(catalog, **selection))
+    if format_name in _CLIENTS:
+        content = _CLIENTS[format_name](catalog, **selection).encode()
+        if unsupported := [operation.name for operation in operations if not is_supported(operation)]:
+            print_note(f"Left out, because only `call` can encode their requests: {', '.join(unsupported)}.")
+        return content
+    return _DOCUMENTS[format_name](msgspec.structs.replace(catalog, operations=operations))

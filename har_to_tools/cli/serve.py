@@ -1,46 +1,58 @@
-"""`har-to-tools serve`"""
+"""`har-to-tools serve`: offer the operations of catalogs as MCP tools."""
 
 import argparse
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from har_to_tools.catalog.model import STORE_NAME
-from har_to_tools.cli.common import add_max_chars, add_selection, selection
-from har_to_tools.cli.site_options import DEFAULT_CONFIG, access, add_access, has_credentials, limits
+from har_to_tools.cli.common import Commands, add_max_chars_flag, add_selection_flags, selection_from
+from har_to_tools.cli.site_options import (
+    add_connection_flags,
+    has_credentials,
+    options_with_credentials,
+    options_without_credentials,
+)
 from har_to_tools.client.options import Options
+from har_to_tools.config.command_line import DEFAULT_CONFIG
 from har_to_tools.errors import InputError
 
 if TYPE_CHECKING:
-    from har_to_tools.config.bind_address import Address
+    from har_to_tools.config.bind_address import BindAddress
     from har_to_tools.mcp.catalogs import Library
 
-TOKEN_VARIABLE = "HAR_TO_TOOLS_MCP_TOKEN"
+_MCP_TOKEN_VARIABLE = "HAR_TO_TOOLS_MCP_TOKEN"
 _DEFAULT_ADDRESS = "127.0.0.1:8766"
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
     parser = commands.add_parser("serve", help="serve catalogs to an MCP client")
     parser.add_argument(
-        "folders", nargs="*", type=Path, metavar="DIR", help="output folders; default: every site of --config"
+        "folders", nargs="*", type=Path, metavar="DIR", help="output folders (default: every site in sites.toml)"
     )
     parser.add_argument(
         "--http",
         nargs="?",
         const=_DEFAULT_ADDRESS,
         metavar="HOST:PORT",
-        help=f"streamable HTTP in place of stdio (default: {_DEFAULT_ADDRESS}); off loopback, set {TOKEN_VARIABLE}",
+        help=(
+            f"use streamable HTTP instead of stdio (default: {_DEFAULT_ADDRESS}); "
+            f"an address other than loopback needs {_MCP_TOKEN_VARIABLE}"
+        ),
     )
     parser.add_argument(
         "--mode",
         choices=("auto", "tools", "search"),
         default="auto",
-        help="a tool for each operation, or a few that search and call (default: by the catalog's size)",
+        help=(
+            "`tools` offers one tool per operation; `search` offers a few tools that find and call operations "
+            "(default: auto, which chooses by the catalog's size)"
+        ),
     )
-    add_max_chars(parser)
-    add_selection(parser)
-    add_access(parser, may_write=True)
+    add_max_chars_flag(parser)
+    add_selection_flags(parser)
+    add_connection_flags(parser, may_write=True)
     parser.set_defaults(run=run)
 
 
@@ -48,7 +60,7 @@ def run(options: argparse.Namespace) -> int:
     import asyncio
 
     from har_to_tools.mcp.catalogs import Library, source_at
-    from har_to_tools.mcp.tools import Toolbox
+    from har_to_tools.mcp.tools import ToolService
     from har_to_tools.memory import without_cycle_collection
 
     if not options.folders:
@@ -57,13 +69,13 @@ def run(options: argparse.Namespace) -> int:
         options.config = options.config or DEFAULT_CONFIG
         output = load_config(options.config).output
         options.folders = [output / (options.site or STORE_NAME)]
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
-    address = _address(options.http, token) if options.http else None
-    with without_cycle_collection():  # all that is made here stays
+    token = os.environ.get(_MCP_TOKEN_VARIABLE, "").strip()
+    address = _parse_address(options.http, token) if options.http else None
+    with without_cycle_collection():  # nothing that is created here becomes garbage
         from har_to_tools.mcp.server import build_server, serve_stdio
 
-        library = Library([source_at(folder) for folder in options.folders], selection(options))
-    toolbox = Toolbox(
+        library = Library([source_at(folder) for folder in options.folders], selection_from(options))
+    tools = ToolService(
         library,
         _options_by_site(options, library),
         mode=options.mode,
@@ -73,57 +85,62 @@ def run(options: argparse.Namespace) -> int:
     if address:
         from har_to_tools.mcp.http import serve_http
 
-        asyncio.run(serve_http(build_server(toolbox), address, token))
+        asyncio.run(serve_http(build_server(tools), address, token))
     else:
-        asyncio.run(serve_stdio(build_server(toolbox)))
+        asyncio.run(serve_stdio(build_server(tools)))
     return 0
 
 
-def _address(text: str, token: str) -> "Address":
-    from har_to_tools.config.bind_address import SHORTEST_TOKEN, Address
+def _parse_address(text: str, token: str) -> "BindAddress":
+    from har_to_tools.config.bind_address import MIN_TOKEN_LENGTH, BindAddress
 
     try:
-        address = Address.parse(text)
+        address = BindAddress.parse(text)
     except ValueError as error:
         raise InputError(f"--http {error}.") from None
-    if not address.is_loopback and len(token) < SHORTEST_TOKEN:
+    if not address.is_loopback and len(token) < MIN_TOKEN_LENGTH:
         raise InputError(
-            f"{address.host} is not loopback, so clients must show a token. "
-            f"Set {TOKEN_VARIABLE} to {SHORTEST_TOKEN} characters or more."
+            f"{address.host} is not a loopback address, so clients must send a token. "
+            f"Set {_MCP_TOKEN_VARIABLE} to a secret of {MIN_TOKEN_LENGTH} characters or more."
         )
     return address
 
 
 def _options_by_site(options: argparse.Namespace, library: "Library") -> Callable[[str], Options]:
+    """Return a function that gives each site its client options. No site gets another site's credentials."""
+    anonymous = options_without_credentials(options)
     catalogs = library.shelf.catalogs
     if has_credentials(options) or options.base_url:
         if len(catalogs) != 1:
             raise InputError(
-                "One login or base URL cannot serve several sites. Give --config, and each signs in as it says there."
+                "One login or base URL cannot be used for several sites. "
+                "Use --config, so that each site signs in with its own settings."
             )
-        ((first, catalog),) = catalogs.items()
-        chosen = access(options, catalog, _folder_of(first, options))
-        return lambda site: chosen if site == first else limits(options)
+        ((only_site, catalog),) = catalogs.items()
+        signed_in = options_with_credentials(options, catalog, _folder_of(only_site, options.folders))
+        return lambda site: signed_in if site == only_site else anonymous
     if not options.config:
-        return lambda site: limits(options)
+        return lambda site: anonymous
     from har_to_tools.config.load import load_config
 
-    names = load_config(options.config).names
+    configured_sites = load_config(options.config).names
 
-    def configured(site: str) -> Options:
-        if site not in names:
-            return limits(options)
-        return access(
-            argparse.Namespace(**vars(options) | {"site": site}),
-            library.shelf.catalogs[site],
-            _folder_of(site, options),
-        )
+    def options_from_config(site: str) -> Options:
+        if site not in configured_sites:
+            return anonymous
+        site_options = argparse.Namespace(**vars(options) | {"site": site})
+        return options_with_credentials(site_options, library.shelf.catalogs[site], _folder_of(site, options.folders))
 
-    return configured
+    return options_from_config
 
 
-def _folder_of(site: str, options: argparse.Namespace) -> Path:
-    """The folder given for the site, or else its folder beside the store."""
-    folders = [path.resolve() if path.is_dir() else path.resolve().parent for path in options.folders]
-    stores = [folder / site for folder in folders if (folder / STORE_NAME).is_file()]
-    return next(iter([folder for folder in folders if folder.name == site] or stores or folders))  # type: ignore[no-any-return]
+def _folder_of(site: str, paths: list[Path]) -> Path:
+    """Find the site's output folder: among the given paths, or else next to a history database."""
+    folders = [path.resolve() if path.is_dir() else path.resolve().parent for path in paths]
+    for folder in folders:
+        if folder.name == site:
+            return folder
+    for folder in folders:
+        if (folder / STORE_NAME).is_file():
+            return folder / site
+    return folders[0]

@@ -1,29 +1,36 @@
-"""`har-to-tools smoke`"""
+"""`har-to-tools smoke`: call every read on the live site, and check the responses."""
 
 import argparse
-import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.common import add_folder, add_selection, chosen_operations, emit, selection
-from har_to_tools.cli.site_options import access, add_access
+from har_to_tools.cli.common import (
+    Commands,
+    add_folder_argument,
+    add_selection_flags,
+    print_note,
+    select_operations,
+    selection_from,
+    write_output,
+)
+from har_to_tools.cli.site_options import add_connection_flags, options_with_credentials
 from har_to_tools.errors import printable
 from har_to_tools.files import as_json
 
 if TYPE_CHECKING:
-    from har_to_tools.smoke.run import Check
+    from har_to_tools.smoke.run import SmokeCheck
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser("smoke", help="call every read, and check its reply")
-    add_folder(parser)
-    parser.add_argument("--dry-run", action="store_true", help="show what would be called, and send nothing")
-    parser.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("smoke", help="call every operation that reads, and check its response")
+    add_folder_argument(parser)
+    parser.add_argument("--dry-run", action="store_true", help="show what would be called, without sending anything")
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="also write the results as JUnit XML")
     parser.add_argument("--json", action="store_true", help="print JSON")
-    add_selection(parser)
-    add_access(parser, may_write=False)
+    add_selection_flags(parser)
+    add_connection_flags(parser, may_write=False)
     parser.set_defaults(run=run, read_only=True)
 
 
@@ -31,25 +38,27 @@ def run(options: argparse.Namespace) -> int:
     import asyncio
 
     from har_to_tools.client.client import Client
-    from har_to_tools.smoke.junit import to_junit
-    from har_to_tools.smoke.run import smoke
+    from har_to_tools.smoke.run import smoke, to_junit
 
     catalog = Catalog.load(options.folder)
-    width = max(len(operation.name) for operation in chosen_operations(catalog, options))
+    width = max(len(operation.name) for operation in select_operations(catalog, options))
 
-    def show(check: "Check") -> None:
+    def print_check(check: "SmokeCheck") -> None:
         if not options.json:
             print(printable(f"{check.state:<8} {check.name:<{width}}  {check.detail}".rstrip()), flush=True)
 
-    async def check_all() -> "list[Check]":
-        async with Client(catalog, **({} if options.dry_run else access(options, catalog, options.folder))) as client:
-            return await smoke(client, dry_run=options.dry_run, on_check=show, **selection(options))
+    async def check_all() -> "list[SmokeCheck]":
+        client_options = {} if options.dry_run else options_with_credentials(options, catalog, options.folder)
+        async with Client(catalog, **client_options) as client:
+            return await smoke(client, dry_run=options.dry_run, on_check=print_check, **selection_from(options))
 
     checks = asyncio.run(check_all())
     if options.json:
-        emit(as_json(checks))
+        write_output(as_json(checks))
     if options.junit:
-        emit(to_junit(catalog.title, checks), options.junit)
+        write_output(to_junit(catalog.title, checks), options.junit)
     counts = Counter(check.state for check in checks)
-    print(f"{len(checks)} reads: {', '.join(f'{n} {state}' for state, n in sorted(counts.items()))}.", file=sys.stderr)
-    return 0 if options.dry_run or (counts["alive"] and not counts["dead"] and not counts["drifted"]) else 1
+    totals = ", ".join(f"{count} {state}" for state, count in sorted(counts.items()))
+    print_note(f"{len(checks)} reads: {totals}.")
+    has_passed = counts["alive"] and not counts["dead"] and not counts["drifted"]
+    return 0 if options.dry_run or has_passed else 1

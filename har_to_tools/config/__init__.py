@@ -1,1 +1,1 @@
-"""`sites.toml`: the sites, and how to sign in to them. The crawler and the runtime both read it."""
+"""Settings, from `sites.toml` and from command-line flags. Both the crawler and the client use them."""

@@ -1,4 +1,4 @@
-"""Reading `sites.toml`. A mistake gets its key, the problem and the nearest valid spelling."""
+"""Loading `sites.toml`. An error names the key, says what is wrong, and suggests the nearest valid spelling."""
 
 import os
 import re
@@ -9,16 +9,27 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import Field, PlainValidator, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
-from har_to_tools.config.bind_address import Address
-from har_to_tools.config.site import Confluence, File, GitWiki, Login, Publish, SecretUrl, Settings, Site, Step, Zone
+from har_to_tools.config.bind_address import BindAddress
+from har_to_tools.config.site import (
+    ConfigPath,
+    Confluence,
+    GitWiki,
+    Login,
+    LoginStep,
+    Publish,
+    SecretUrl,
+    Settings,
+    Site,
+    TimeZone,
+)
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
 
-_VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)\}")
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>\w+)\}")  # `${NAME}`, or `$${` for a literal `${`
 _SITE_NAME = re.compile(r"\w[\w.-]*")
-_SITE_DEFAULTS = ("timezone", "webhook")
-_TABLES: dict[str | int, type[Settings]] = {
-    "steps": Step,
+_SITE_DEFAULTS = ("timezone", "webhook")  # top-level keys that apply to every site
+_MODELS_BY_TABLE: dict[str | int, type[Settings]] = {
+    "steps": LoginStep,
     "login": Login,
     "publish": Publish,
     "git": GitWiki,
@@ -27,132 +38,180 @@ _TABLES: dict[str | int, type[Settings]] = {
 Model = TypeVar("Model", bound=Settings)
 
 
-class _File(Settings):
-    output: File = Path("out")
-    listen: Annotated[Address, PlainValidator(lambda text: Address.parse(str(text)))] = Address("127.0.0.1", 8765)
+class _UnknownSettingError(InputError):
+    """A table has a key that is not a setting."""
+
+
+class _TopLevel(Settings):
+    """The top level of `sites.toml`."""
+
+    output: ConfigPath = Path("out")
+    listen: Annotated[BindAddress, PlainValidator(lambda text: BindAddress.parse(str(text)))] = BindAddress(
+        "127.0.0.1", 8765
+    )
     token: SecretStr = SecretStr("")
     parallel: int = Field(default=2, ge=1, le=64)
-    timezone: Zone = ""
+    timezone: TimeZone = ""
     webhook: SecretUrl | None = None
     sites: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Config:
+    """The contents of `sites.toml`."""
+
     path: Path
     output: Path
-    _sites: dict[str, Site | InputError]
-    listen: Address
+    _sites: dict[str, Site | InputError]  # an error is raised only when that site is used
+    listen: BindAddress
     parallel: int
-    token: SecretStr  # of the status page
-    daemon_problem: str = ""  # what only the daemon would miss
+    token: SecretStr  # for the status page
+    daemon_problem: str = ""  # an error in a setting that only the daemon needs
 
     @property
     def names(self) -> list[str]:
         return list(self._sites)
 
     def name_for(self, url: str) -> str:
-        """The site that has this URL."""
+        """Return the name of the site that has this URL."""
         for name, site in self._sites.items():
             if isinstance(site, Site) and site.url.rstrip("/") == url.rstrip("/"):
                 return name
-        raise InputError(f"No site in {self.path} has this URL. Give one by name: {', '.join(self._sites)}.")
+        raise InputError(f"No site in {self.path} has this URL. Use one of these names: {', '.join(self._sites)}.")
 
     def with_site(self, name: str, site: Site) -> Self:
+        """Return a copy in which this site is added or replaced."""
         return replace(self, _sites=self._sites | {name: site})
 
     def site(self, name: str) -> Site:
+        """Return a site's settings. Raises `InputError` if it is unknown, or needs a variable that is not set."""
         if name not in self._sites:
             hint = did_you_mean(name, self._sites) or f" It lists: {', '.join(self._sites) or 'none'}."
             raise InputError(f"{self.path} has no site '{name}'.{hint} A URL must start with https:// or http://.")
-        if isinstance(found := self._sites[name], InputError):
-            raise found
-        return found
+        site = self._sites[name]
+        if isinstance(site, InputError):
+            raise site
+        return site
 
 
 def load_config(path: str | Path = "sites.toml") -> Config:
-    """A missing environment variable is an error only for the site that needs it."""
+    """Load and validate `sites.toml`. An unset environment variable is an error only for the site that needs it."""
     path = Path(path)
-    raw = read_toml(path)
-    unset: list[str] = []
-    daemon_unset: list[str] = []
-    top = {"output": "out"} | {
-        key: value
-        if key in ("sites", *_SITE_DEFAULTS)
-        else _expand(value, key, daemon_unset if key == "token" else unset)
-        for key, value in raw.items()
-    }
-    if unset:
-        raise InputError(f"{path}: {unset[0]}")
-    defaults = {key: top.pop(key) for key in _SITE_DEFAULTS if key in top}
-    if (expanded := _expand(defaults, "", unset)) and not unset:
-        validate(_File, expanded, path)  # so that a mistake is named where it stands
-    settings = validate(_File, top, path)
-    sites: dict[str, Site | InputError] = {}
-    for name, table in settings.sites.items():
-        if not _SITE_NAME.fullmatch(name):
-            raise InputError(f"{path}: sites.{name}: the name becomes a folder; use letters, digits, '-' and '_'.")
-        unset = []
-        table = _expand(defaults | table, f"sites.{name}", unset)
-        try:
-            sites[name] = validate(Site, table, path, ("sites", name))
-        except InputError as error:
-            if not unset or "is not a setting" in str(error):
-                raise
-        if unset:
-            sites[name] = InputError(f"{path}: {unset[0]}")
-    problem = f"{path}: {daemon_unset[0]}" if daemon_unset else ""
-    return Config(path, settings.output, sites, settings.listen, settings.parallel, settings.token, problem)
+    top_level: dict[str, Any] = {"output": "out"}  # set here, so that it is resolved relative to the file
+    site_defaults = {}
+    daemon_problem = ""
+    for key, value in read_toml(path).items():
+        if key == "sites":
+            top_level[key] = value
+        elif key in _SITE_DEFAULTS:
+            site_defaults[key] = value
+        else:
+            top_level[key], unset = _expand_variables(value, key)
+            if unset and key == "token":
+                daemon_problem = f"{path}: {unset[0]}"
+            elif unset:
+                raise InputError(f"{path}: {unset[0]}")
+
+    # Validate the defaults on their own, so that an error names the top-level key and not a site's.
+    expanded_defaults, unset = _expand_variables(site_defaults, "")
+    if not unset:
+        validate(_TopLevel, expanded_defaults, path)
+    settings = validate(_TopLevel, top_level, path)
+    sites = {name: _load_site(name, site_defaults | table, path) for name, table in settings.sites.items()}
+    return Config(path, settings.output, sites, settings.listen, settings.parallel, settings.token, daemon_problem)
 
 
-def validate(model: type[Model], table: dict[str, Any], path: Path | None = None, at: tuple[str, ...] = ()) -> Model:
+def _load_site(name: str, table: dict[str, Any], path: Path) -> Site | InputError:
+    """Validate one site. If it needs an environment variable that is not set, that error is returned, not raised."""
+    if not _SITE_NAME.fullmatch(name):
+        raise InputError(f"{path}: sites.{name}: the name becomes a folder; use letters, digits, '-' and '_'.")
+    table, unset = _expand_variables(table, f"sites.{name}")
+    if not unset:
+        return validate(Site, table, path, ("sites", name))
+    try:
+        validate(Site, table, path, ("sites", name))
+    except _UnknownSettingError:
+        raise
+    except InputError:
+        pass  # the unset variable may be the cause
+    return InputError(f"{path}: {unset[0]}")
+
+
+def validate(
+    model: type[Model], table: dict[str, Any], path: Path | None = None, parent_keys: tuple[str, ...] = ()
+) -> Model:
+    """Build settings from a table, or raise an `InputError` that explains what is wrong.
+
+    `path` is the file that the table is from, and `parent_keys` is its position in that file.
+    """
     try:
         return model.model_validate(table, context={"folder": path.parent if path else Path()})
     except ValidationError as error:
         problems = error.errors()
-        misspelt = [problem for problem in problems if problem["type"] == "extra_forbidden"]
-        lines = [(f"{path}: " if path else "") + _explain(problem, model, at) for problem in misspelt or problems]
-        raise InputError("\n".join(lines)) from None
+    # A misspelt key often causes other errors, so it is reported alone.
+    unknown_keys = [problem for problem in problems if problem["type"] == "extra_forbidden"]
+    prefix = f"{path}: " if path else ""
+    message = "\n".join(prefix + _explain(problem, model, parent_keys) for problem in unknown_keys or problems)
+    if unknown_keys:
+        raise _UnknownSettingError(message) from None
+    raise InputError(message) from None
 
 
-def _expand(value: Any, key: str, unset: list[str]) -> Any:
-    def substitute(found: re.Match[str]) -> str:
-        if not found[1]:
+def _expand_variables(value: Any, key: str) -> tuple[Any, list[str]]:
+    """Replace each `${NAME}` in a TOML value. Also returns a message for each variable that is not set."""
+    unset = []
+
+    def substitute(match: re.Match[str], key: str) -> str:
+        name = match["name"]
+        if not name:
             return "${"
-        if found[1] not in os.environ:
-            unset.append(f"{key} needs the environment variable {found[1]}, which is not set.")
-        return os.environ.get(found[1], found[0])
+        if name not in os.environ:
+            unset.append(f"{key} needs the environment variable {name}, which is not set.")
+            return match.group()
+        return os.environ[name]
 
-    if isinstance(value, dict):
-        return {name: _expand(child, f"{key}.{name}", unset) for name, child in value.items()}
-    if isinstance(value, list):
-        return [_expand(child, key, unset) for child in value]
-    return _VARIABLE.sub(substitute, value) if isinstance(value, str) else value
+    def expand(value: Any, key: str) -> Any:
+        if isinstance(value, dict):
+            return {name: expand(child, f"{key}.{name}") for name, child in value.items()}
+        if isinstance(value, list):
+            return [expand(child, key) for child in value]
+        if isinstance(value, str):
+            return _VARIABLE.sub(lambda match: substitute(match, key), value)
+        return value
+
+    return expand(value, key), unset
 
 
-def _explain(problem: ErrorDetails, model: type[Settings], at: tuple[str, ...]) -> str:
-    place = problem["loc"]
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in (*at, *place)).lstrip(".")
+def _explain(problem: ErrorDetails, model: type[Settings], parent_keys: tuple[str, ...]) -> str:
+    """Turn one of pydantic's errors into a sentence about a TOML key."""
+    parts = (*parent_keys, *problem["loc"])
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in parts).lstrip(".")
     match problem["type"]:
         case "extra_forbidden":
-            owner = next((_TABLES[part] for part in reversed(place[:-1]) if part in _TABLES), model)
-            name = str(place[-1])
-            homes = (("[sites.NAME]", Site), ("[sites.NAME.login]", Login), ("the top of the file", _File))
-            home = next((label for label, other in homes if name in other.model_fields), None)
-            home = None if "publish" in place else home
-            hint = f" It belongs under {home}." if home else did_you_mean(name, owner.model_fields)
-            return f"{key} is not a setting.{hint or f' Valid here: {_listed(owner)}.'}"
+            return f"{key} is not a setting.{_unknown_key_hint(problem['loc'], model)}"
         case "missing":
             return f"{key} is required."
         case "literal_error":
-            choices = re.findall(r"'(\w+)'", problem["msg"])
+            choices = re.findall(r"'(\w+)'", problem["msg"])  # pydantic lists them only as text
             return f"{key} must be one of {', '.join(choices)}.{did_you_mean(str(problem['input']), choices)}"
         case "tuple_type":
             return f'{key} must be a list, such as ["..."].'
         case "model_type" | "dict_type":
             return f"{key} must be a table, written [{key}]."
-    return f"{key} {problem['msg'].removeprefix('Value error, ').replace('Input should', 'must')}."
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return f"{key} {reason}."
 
 
-def _listed(model: type[Settings]) -> str:
-    return ", ".join(model.model_fields)
+def _unknown_key_hint(location: tuple[str | int, ...], model: type[Settings]) -> str:
+    """Say where the key belongs, or else how it should be spelt, or else which keys are valid."""
+    *tables, name = location
+    if "publish" not in location:
+        if name in Site.model_fields:
+            return " It belongs under [sites.NAME]."
+        if name in Login.model_fields:
+            return " It belongs under [sites.NAME.login]."
+        if name in _TopLevel.model_fields:
+            return " It belongs at the top of the file."
+    for table in tables:
+        model = _MODELS_BY_TABLE.get(table, model)
+    return did_you_mean(str(name), model.model_fields) or f" Valid here: {', '.join(model.model_fields)}."

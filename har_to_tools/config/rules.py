@@ -1,4 +1,4 @@
-"""Allow and deny rules: `[METHOD] [ORIGIN]/path[?key=value] [CALL]`."""
+"""Allow and deny rules, which are written as `[METHOD] [ORIGIN]/path[?key=value] [CALL]`."""
 
 import re
 from collections.abc import Iterable
@@ -15,12 +15,21 @@ from har_to_tools.safety.urls import route_pairs, with_segments
 from har_to_tools.safety.verdict import Cause
 from har_to_tools.words.splitting import looks_like_identifier
 
-_RULE = re.compile(r"(?:([A-Za-z]+|\*)\s+)?((?:https?|wss?)://[^/\s]+)?(/[^\s?]*|\*\*[^\s?]*)(?:\?(\S*))?(?:\s+(\S+))?")
+_RULE = re.compile(
+    r"(?:([A-Za-z]+|\*)\s+)?"  # method
+    r"((?:https?|wss?)://[^/\s]+)?"  # origin
+    r"(/[^\s?]*|\*\*[^\s?]*)"  # path
+    r"(?:\?(\S*))?"  # query
+    r"(?:\s+(\S+))?"  # call
+)
+_PATH_WILDCARDS = {"**": ".*", "*": "[^/]*"}
 _METHODS = ("*", "GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "WS")
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A pattern for requests. A part that is left out matches anything."""
+
     text: str
     method: str
     origin: str
@@ -30,74 +39,107 @@ class Rule:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        found = _RULE.fullmatch(text.strip())
-        if not found or (found[1] or "*").upper() not in _METHODS:
-            raise ValueError(f"'{text}' is not a rule; write it like \"POST /api/reports/*/totals\"")
-        method, origin, path, query, call = found.groups("")
-        wildcards = {"**": ".*", "*": "[^/]*"}
-        parts = re.split(r"(\*\*|\*)", path.rstrip("/"))
-        pattern = "".join(wildcards.get(part) or re.escape(unquote(part)) for part in parts)
-        pattern = pattern.replace("/.*/", "(?:/.*)?/")  # `**` also stands for no segment at all
-        pattern = f"{pattern[:-3]}(?:/.*)?" if pattern.endswith("/.*") else pattern
-        pairs = (pair.partition("=") for pair in query.split("&") if pair)
-        return cls(
-            text,
-            (method or "*").upper(),
-            split_url(origin)[0].replace("ws", "http", origin.startswith("ws")) if origin else "",
-            re.compile(pattern, re.I | re.S),
-            tuple((key, unquote(value) or "*") for key, _, value in pairs),
-            call,
-        )
+        """Parse a rule. Raises `ValueError` if the text is not one."""
+        match = _RULE.fullmatch(text.strip())
+        if match:
+            method, origin, path, query, call = match.groups("")
+            method = method.upper() or "*"
+            if method in _METHODS:
+                return cls(text, method, _parse_origin(origin), _compile_path(path), _parse_query(query), call)
+        raise ValueError(f"'{text}' is not a rule; write it like \"POST /api/reports/*/totals\"")
 
     def matches(self, request: Request, call: str = "", *, method: str = "") -> bool:
-        # A slash within a segment stays escaped, so that `*` covers the segment whole.
+        """Whether the rule covers the request. `call` is an RPC call's name; `method` replaces the request's method."""
+        # A slash inside a segment stays escaped, so that `*` matches the whole segment.
         path = "".join("/" + segment.replace("/", "%2F") for segment in request.segments)
         return (
             self.method in ("*", method or request.method)
             and (not self.origin or fnmatchcase(request.origin, self.origin))
             and self.path.fullmatch(path) is not None
-            and all(any(k == key and fnmatchcase(v, value) for k, v in request.query) for key, value in self.query)
+            and all(_has_parameter(request, name, pattern) for name, pattern in self.query)
             and (not self.call or fnmatchcase(call, self.call))
         )
 
     def denies(self, request: Request, call: str = "", *, method: str = "") -> bool:
-        """As `matches`, however the server reads the request: it may unescape a slash, or run a HEAD as a GET."""
-        unescaped = with_segments(
-            request, [part for segment in request.segments for part in segment.split("/") if part]
-        )
-        methods = (method or request.method, *(("GET",) if request.method == "HEAD" else ()))
-        return any(self.matches(one, call, method=each) for one in (request, unescaped) for each in methods)
+        """Whether the rule covers the request in any form that a server might give it.
+
+        A server may unescape a slash, or handle a HEAD as a GET.
+        """
+        segments = [part for segment in request.segments for part in segment.split("/") if part]
+        variants = (request, with_segments(request, segments))
+        methods = [method or request.method]
+        if request.method == "HEAD":
+            methods.append("GET")
+        return any(self.matches(variant, call, method=name) for variant in variants for name in methods)
 
     @property
     def is_narrow(self) -> bool:
-        """It names an operation, not a whole folder of them."""
+        """Whether the rule names an operation, and not everything below a path."""
         return "**" not in self.text
 
 
-def rule_for(request: Request, call: str, *, method: str = "", is_exact: bool = False) -> str:
-    """The narrowest rule that covers this operation, whatever its ids. Empty if only wildcards would be left.
+def _parse_origin(text: str) -> str:
+    """Normalise an origin. A WebSocket's is treated as the HTTP origin that it connects to."""
+    if not text:
+        return ""
+    origin = split_url(text)[0]
+    return origin.replace("ws", "http", 1) if text.startswith("ws") else origin
 
-    `is_exact`: only requests with the same parameters match, and the rule is never empty.
+
+def _compile_path(path: str) -> re.Pattern[str]:
+    parts = re.split(r"(\*\*|\*)", path.rstrip("/"))
+    pattern = "".join(_PATH_WILDCARDS.get(part) or re.escape(unquote(part)) for part in parts)
+    # `**` also matches zero segments, in the middle of a path and at its end.
+    pattern = pattern.replace("/.*/", "(?:/.*)?/")
+    if pattern.endswith("/.*"):
+        pattern = pattern.removesuffix("/.*") + "(?:/.*)?"
+    return re.compile(pattern, re.I | re.S)
+
+
+def _parse_query(query: str) -> tuple[tuple[str, str], ...]:
+    pairs = (pair.partition("=") for pair in query.split("&") if pair)
+    return tuple((name, unquote(value) or "*") for name, _, value in pairs)
+
+
+def _has_parameter(request: Request, name: str, pattern: str) -> bool:
+    return any(key == name and fnmatchcase(value, pattern) for key, value in request.query)
+
+
+def rule_for(request: Request, call: str, *, method: str = "", is_exact: bool = False) -> str:
+    """Write the narrowest rule that covers this operation for any ids. It is empty if it would be only wildcards.
+
+    With `is_exact`, the rule also requires the request's parameters, and is never empty.
     """
-    parts = ["*" if looks_like_identifier(part) or "/" in part else _escaped(part) for part in request.segments]
+    segments = [
+        "*" if looks_like_identifier(segment) or "/" in segment else _escape(segment) for segment in request.segments
+    ]
+    conditions = _query_conditions(request, call, is_exact)
+    if set(segments) == {"*"} and not (call or conditions or is_exact):
+        return ""
+    if not method:
+        method = request.method if request.method in _METHODS else "*"
+    target = "/" + "/".join(segments)
+    if conditions:
+        target += "?" + "&".join(f"{key}={value}" for key, value in conditions.items())
+    return f"{method} {target} {call}".rstrip()
+
+
+def _query_conditions(request: Request, call: str, is_exact: bool) -> dict[str, str]:
+    """Return the query parameters that the request's rule must require, each with its value or `*`."""
     routes = route_pairs(request)
     conditions = {}
     for key, value in request.query:
         if (key, value) in routes or (is_command(key) and re.fullmatch(r"[\w.-]+", value) and value != call):
-            conditions[key] = _escaped(value, "/")
+            conditions[key] = _escape(value, safe="/")  # the value selects the operation
         elif is_exact and re.fullmatch(r"[\w.\[\]-]+", key) and role_of(key) in ("id", "value", "filter"):
             conditions[key] = "*"
-    if set(parts) == {"*"} and not (call or conditions or is_exact):
-        return ""
-    query = "&".join(f"{key}={value}" for key, value in conditions.items())
-    method = method or (request.method if request.method in _METHODS else "*")
-    return f"{method} /{'/'.join(parts)}{'?' if query else ''}{query} {call}".rstrip()
+    return conditions
 
 
-def _escaped(text: str, safe: str = "") -> str:
+def _escape(text: str, safe: str = "") -> str:
     return quote(text, safe=f"~:@!${safe}")
 
 
 def may_follow(redirect: Request, deny: Iterable[Rule] = ()) -> bool:
-    """Whether a redirect only reads, and no rule denies it."""
+    """Whether a redirect is safe to follow: it only reads, and no rule denies it."""
     return not any(rule.denies(redirect) for rule in deny) and classify(redirect).permits(Cause.NAVIGATION)

@@ -1,4 +1,4 @@
-"""One site to crawl, and how to sign in to it."""
+"""The settings of one site: what to crawl, how to sign in, and where to publish."""
 
 import base64
 import binascii
@@ -26,8 +26,10 @@ from har_to_tools.config.rules import Rule
 from har_to_tools.har.request import split_url
 from har_to_tools.http.certificate import ClientCertificate, client_certificate
 
-_CRON_NAMES = {
-    "": "0 3 * * *",
+_DEFAULT_SCHEDULE = "0 3 * * *"
+_MIN_STORED_SECRET_LENGTH = 16  # a shorter value in local storage is taken to be a preference
+_CRON_ALIASES = {
+    "": _DEFAULT_SCHEDULE,
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
     "@weekly": "0 0 * * 0",
@@ -35,83 +37,90 @@ _CRON_NAMES = {
 }
 
 
-def _web_url(url: str) -> str:
+def _check_web_url(url: str) -> str:
     url = url.strip()
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("must start with https:// or http://")
     if parts.username or parts.password:
-        raise ValueError("must not hold a user or password; give them with --user or under `login`")
-    if parts.port == 0:  # reading the port also refuses one that is no number
-        raise ValueError("has no valid port")
+        raise ValueError("must not contain a user or password; use --user, or set them under `login`")
+    if parts.port == 0:  # reading the port also raises an error if it is not a number
+        raise ValueError("has an invalid port")
     return url
 
 
-def _origin(text: str) -> str:
-    return split_url(_web_url(text if "://" in text else f"https://{text.strip()}"))[0]
+def _parse_origin(text: str) -> str:
+    url = text if "://" in text else f"https://{text.strip()}"
+    return split_url(_check_web_url(url))[0]
 
 
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
+def _resolve_path(path: Path, info: ValidationInfo) -> Path:
+    """Make a path relative to the folder of the settings file."""
     folder: Path = (info.context or {}).get("folder", Path())
     return folder / path.expanduser()
 
 
-def _rule(value: Any) -> Rule:
+def _parse_rule(value: Any) -> Rule:
     return value if isinstance(value, Rule) else Rule.parse(str(value))
 
 
-def _base32(secret: SecretStr) -> SecretStr:
+def _check_base32(secret: SecretStr) -> SecretStr:
     text = secret.get_secret_value().replace(" ", "").upper().rstrip("=")
     try:
-        base64.b32decode(text + "=" * (-len(text) % 8))
+        padding = "=" * (-len(text) % 8)
+        base64.b32decode(text + padding)
     except binascii.Error:
-        raise ValueError("must be the base32 secret that the authenticator app was given") from None
+        raise ValueError("must be the base32 secret that you would enter in an authenticator app") from None
     return SecretStr(text)
 
 
-def _cron(text: str) -> str:
-    text = _CRON_NAMES.get(text.strip().lower(), text.strip())
+def _check_cron(text: str) -> str:
+    text = _CRON_ALIASES.get(text.strip().lower(), text.strip())
     try:
         next(CronSim(text, datetime(2000, 1, 1)))
     except (CronSimError, StopIteration) as error:
         raise ValueError(
-            f'must be a cron line that comes due, such as "0 3 * * *" ({error or "it never does"})'
+            f'must be a cron expression that matches some date, such as "0 3 * * *" ({error or "it matches none"})'
         ) from None
     return text
 
 
-def _zone(name: str) -> str:
-    known = {zone.lower(): zone for zone in available_timezones()} if name else {"": ""}
-    if name.lower() not in known:
+def _check_time_zone(name: str) -> str:
+    if not name:
+        return ""
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    if name.lower() not in zones:
         raise ValueError("must be a time zone such as Asia/Seoul or UTC")
-    return known[name.lower()]
+    return zones[name.lower()]
 
 
-def _secret_url(url: SecretStr) -> SecretStr:
-    return SecretStr(_web_url(url.get_secret_value()))
+def _check_secret_url(url: SecretStr) -> SecretStr:
+    return SecretStr(_check_web_url(url.get_secret_value()))
 
 
-def _page_name(name: str) -> str:
+def _check_page_name(name: str) -> str:
     if not re.fullmatch(r"(\w[\w .-]*(/\w[\w .-]*)*)?", name):
-        raise ValueError("must be a page's name, of letters, digits, spaces, '-' and '_'")
+        raise ValueError("must be a page name made of letters, digits, spaces, '-' and '_'")
     return name.removesuffix(".md")
 
 
-Zone = Annotated[str, AfterValidator(_zone)]
-SecretUrl = Annotated[SecretStr, AfterValidator(_secret_url)]
-Url = Annotated[str, AfterValidator(_web_url)]
-Origin = Annotated[str, AfterValidator(_origin)]
-File = Annotated[Path, AfterValidator(_beside_config)]
-Rules = tuple[Annotated[Rule, PlainValidator(_rule)], ...]
-AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+TimeZone = Annotated[str, AfterValidator(_check_time_zone)]
+SecretUrl = Annotated[SecretStr, AfterValidator(_check_secret_url)]
+Url = Annotated[str, AfterValidator(_check_web_url)]
+Origin = Annotated[str, AfterValidator(_parse_origin)]
+ConfigPath = Annotated[Path, AfterValidator(_resolve_path)]
+Rules = tuple[Annotated[Rule, PlainValidator(_parse_rule)], ...]
+IgnoreCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 class Settings(BaseModel):
+    """The base of every table of settings. Unknown keys are errors, and errors never quote a secret."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, coerce_numbers_to_str=True)
 
 
-class Step(Settings):
-    """One step of a sign-in that cannot be found unaided. Elements are CSS selectors."""
+class LoginStep(Settings):
+    """One step of a scripted sign-in, for a login form that is not found automatically. Elements are CSS selectors."""
 
     goto: Url | None = None
     fill: str | None = None
@@ -120,35 +129,37 @@ class Step(Settings):
     wait_for: str | None = None
 
     @model_validator(mode="after")
-    def _does_one_thing(self) -> Self:
-        if sum(step is not None for step in (self.goto, self.fill, self.click, self.wait_for)) != 1:
+    def _check_single_action(self) -> Self:
+        if sum(action is not None for action in (self.goto, self.fill, self.click, self.wait_for)) != 1:
             raise ValueError("must have exactly one of goto, fill, click and wait_for")
         return self
 
 
 class Login(Settings):
-    method: Annotated[Literal["form", "basic", "api", "oauth2"], AnyCase] = "form"
+    """How to sign in to a site, and with which credentials."""
+
+    method: Annotated[Literal["form", "basic", "api", "oauth2"], IgnoreCase] = "form"
     username: str = ""
     password: SecretStr = SecretStr("")
-    totp_secret: Annotated[SecretStr, AfterValidator(_base32)] | None = None
+    totp_secret: Annotated[SecretStr, AfterValidator(_check_base32)] | None = None
     url: Url | None = None
     origins: tuple[Origin, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[LoginStep, ...] = ()
     username_field: str = "username"
     password_field: str = "password"
     token_field: str = ""
     scope: str = ""
     audience: str = ""
     resource: str = ""
-    secret_in: Annotated[Literal["header", "body"], AnyCase] = "header"
+    secret_in: Annotated[Literal["header", "body"], IgnoreCase] = "header"
     token: SecretStr | None = None
     headers: dict[str, SecretStr] = {}
     cookies: dict[str, SecretStr] = {}
     local_storage: dict[str, SecretStr] = {}
-    session: File | None = None
+    session: ConfigPath | None = None
 
     @model_validator(mode="after")
-    def _is_complete(self) -> Self:
+    def _check_required_settings(self) -> Self:
         if self.method in ("api", "oauth2") and not self.url:
             raise ValueError(f'needs `url` with method = "{self.method}"')
         if (self.method != "form" or self.username) and not self.password.get_secret_value():
@@ -156,20 +167,27 @@ class Login(Settings):
         return self
 
     def secrets(self) -> list[str]:
-        values = (self.password, self.totp_secret, self.token, *self.headers.values(), *self.cookies.values())
-        stored = (value for value in self.local_storage.values() if len(value.get_secret_value()) >= 16)
-        return [value.get_secret_value() for value in (*values, *stored) if value]
+        """Return the values that must not appear in any output."""
+        values = [self.password, self.totp_secret, self.token, *self.headers.values(), *self.cookies.values()]
+        for value in self.local_storage.values():
+            if len(value.get_secret_value()) >= _MIN_STORED_SECRET_LENGTH:
+                values.append(value)
+        return [value.get_secret_value() for value in values if value]
 
 
 class GitWiki(Settings):
-    url: SecretStr  # it may hold a password
-    page: Annotated[str, AfterValidator(_page_name)] = ""
+    """A wiki that is a git repository, as on GitHub, GitLab and Gitea."""
+
+    url: SecretStr  # it may contain a password
+    page: Annotated[str, AfterValidator(_check_page_name)] = ""
     branch: str = Field(default="", pattern=r"^(\w[\w./-]*)?$")
     username: str = ""
     password: SecretStr = SecretStr("")
 
 
 class Confluence(Settings):
+    """The Confluence space and page to publish to."""
+
     url: Url
     space: str
     title: str = ""
@@ -179,11 +197,15 @@ class Confluence(Settings):
 
 
 class Publish(Settings):
+    """The wikis that get the site's API reference."""
+
     git: GitWiki | None = None
     confluence: Confluence | None = None
 
 
 class Site(Settings):
+    """A site to crawl or call. docs/configuration.md describes each setting."""
+
     url: Url
     login: Login = Login()
     max_time: float = Field(default=300, gt=0, le=86_400)
@@ -193,17 +215,17 @@ class Site(Settings):
     exclude_urls: Rules = ()
     exclude_elements: tuple[str, ...] = ()
     rate: float = Field(default=20, gt=0, le=1000)
-    ca_file: File | None = None
-    client_cert: File | None = None
-    client_key: File | None = None
+    ca_file: ConfigPath | None = None
+    client_cert: ConfigPath | None = None
+    client_key: ConfigPath | None = None
     client_key_password: SecretStr | None = None
     proxy: SecretStr | None = None
-    driver: Annotated[Literal["playwright", "cdp"], AnyCase] = "playwright"
+    driver: Annotated[Literal["playwright", "cdp"], IgnoreCase] = "playwright"
     chromium: str = ""
     tabs: int = Field(default=3, ge=1, le=8)
     discover: bool = True
-    schedule: Annotated[str, AfterValidator(_cron)] = "0 3 * * *"
-    timezone: Zone = ""
+    schedule: Annotated[str, AfterValidator(_check_cron)] = _DEFAULT_SCHEDULE
+    timezone: TimeZone = ""
     retry_after: float = Field(default=300, gt=0, le=86_400)
     forget_after: int = Field(default=14, ge=1)
     keep_recordings: int = Field(default=7, ge=0)
@@ -211,9 +233,9 @@ class Site(Settings):
     publish: Publish = Publish()
 
     @model_validator(mode="after")
-    def _has_certificate_for_key(self) -> Self:
+    def _check_key_has_certificate(self) -> Self:
         if self.client_key and not self.client_cert:
-            raise ValueError("needs `client_cert` beside `client_key`")
+            raise ValueError("needs `client_cert` when `client_key` is set")
         return self
 
     @property
@@ -222,7 +244,7 @@ class Site(Settings):
 
     @property
     def own_origins(self) -> frozenset[str]:
-        """Where pages are explored, and where configured credentials are sent."""
+        """The origins whose pages are explored, and to which the configured credentials are sent."""
         return frozenset((self.origin, self.origin.replace("http://", "https://"), *self.hosts))
 
     @property
@@ -231,6 +253,8 @@ class Site(Settings):
 
     @property
     def sign_in_origins(self) -> frozenset[str]:
-        """Where credentials may be typed, and the client certificate is shown."""
-        page = (split_url(self.login.url)[0],) if self.login.url else ()
-        return self.own_origins | {*self.login.origins, *page}
+        """The origins on which credentials may be entered, and to which the client certificate is sent."""
+        origins = self.own_origins | set(self.login.origins)
+        if self.login.url:
+            origins |= {split_url(self.login.url)[0]}
+        return origins

@@ -1,1 +1,1 @@
-"""Better descriptions, proposed by a model. All else works without them."""
+"""Descriptions of operations, written by an LLM. This is optional: nothing else depends on it."""

@@ -1,7 +1,8 @@
-"""Asking Anthropic's API for the operations that have no proposal yet."""
+"""Requesting descriptions from Anthropic's API, for the operations that have no up-to-date one."""
 
 import asyncio
 import json
+from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -15,28 +16,32 @@ from har_to_tools.protocols.base import message_in
 with needs_extra("describe"):
     import anthropic
 
-# `rejected`: the model's answer was no usable description. `fatal`: no other request would fare better.
-Kind = Literal["rate-limited", "retryable", "rejected", "fatal"]
+# `rejected`: the model's output was not a usable description. `fatal`: every other request would fail too.
+FailureKind = Literal["rate-limited", "retryable", "rejected", "fatal"]
 
-_AT_ONCE = 4
+_CONCURRENT_REQUESTS = 4
 _MAX_TOKENS = 4096
-# It bounds the SDK's own retries, which obey any Retry-After.
-_PATIENCE_SECONDS = 180
-_RETRYABLE_IN_A_ROW = 8
+# This also limits the SDK's own retries, which wait for as long as Retry-After says.
+_TIMEOUT_SECONDS = 180
+_MAX_CONSECUTIVE_RETRYABLE_ERRORS = 8
 
 
 class DescribeError(Exception):
-    def __init__(self, kind: Kind, message: str) -> None:
+    """One operation could not be described."""
+
+    def __init__(self, kind: FailureKind, message: str) -> None:
         super().__init__(message)
         self.kind = kind
 
 
 @dataclass
-class Outcome:
+class DescribeReport:
+    """How many operations were described, and which failed."""
+
     described: int = 0
     unchanged: int = 0
     not_tried: int = 0
-    failures: dict[str, DescribeError] = field(default_factory=dict)  # by operation
+    failures: dict[str, DescribeError] = field(default_factory=dict)  # by operation name
 
 
 async def describe(
@@ -46,51 +51,66 @@ async def describe(
     *,
     api_key: str,
     model: str,
-) -> Outcome:
-    """Each proposal is saved as it arrives, and all are then applied to `catalog`."""
-    proposals, outcome = Proposals.load(folder), Outcome()
-    pending = []
-    for operation in reversed(operations):
+) -> DescribeReport:
+    """Describe the operations that changed. Each proposal is saved as it arrives, and all are applied to `catalog`."""
+    proposals = Proposals.load(folder)
+    report = DescribeReport()
+    pending: deque[tuple[Operation, str]] = deque()
+    for operation in operations:
         canonical = prompt.canonical_input(operation, catalog)
-        known = proposals.get(operation)
-        wanted = (model, prompt.VERSION, prompt.input_hash(canonical))
-        if known and (known.model, known.prompt_version, known.input_hash) == wanted:
-            outcome.unchanged += 1
+        if _is_up_to_date(proposals.get(operation), model, canonical):
+            report.unchanged += 1
         else:
             pending.append((operation, canonical))
-    troubles_left = _RETRYABLE_IN_A_ROW
+    retryable_errors = 0  # since the last success
+    has_given_up = False
 
-    async def work(client: anthropic.AsyncAnthropic, *, only_one: bool = False) -> None:
-        nonlocal troubles_left
-        while pending and troubles_left > 0:
-            operation, canonical = pending.pop()
-            try:
-                proposal = await _ask(client, model, canonical, operation, catalog)
-            except DescribeError as error:
-                outcome.failures[operation.name] = error
-                troubles_left -= {"rejected": 0, "retryable": 1}.get(error.kind, _RETRYABLE_IN_A_ROW)
-            else:
-                stored = Stored(model, prompt.VERSION, prompt.input_hash(canonical), proposal)
-                proposals.operations[operation.route] = stored
-                proposals.save(folder)
-                outcome.described += 1
-                troubles_left = troubles_left if troubles_left <= 0 else _RETRYABLE_IN_A_ROW
-            if only_one:
-                return
+    async def describe_next(client: anthropic.AsyncAnthropic) -> None:
+        nonlocal retryable_errors, has_given_up
+        operation, canonical = pending.popleft()
+        try:
+            proposal = await _request_proposal(client, model, canonical, operation, catalog)
+        except DescribeError as error:
+            report.failures[operation.name] = error
+            if error.kind == "retryable":
+                retryable_errors += 1
+            if error.kind in ("rate-limited", "fatal") or retryable_errors >= _MAX_CONSECUTIVE_RETRYABLE_ERRORS:
+                has_given_up = True
+            return
+        proposals.operations[operation.route] = Stored(model, prompt.VERSION, prompt.input_hash(canonical), proposal)
+        proposals.save(folder)
+        report.described += 1
+        retryable_errors = 0
+
+    async def describe_remaining(client: anthropic.AsyncAnthropic) -> None:
+        while pending and not has_given_up:
+            await describe_next(client)
 
     async with anthropic.AsyncAnthropic(api_key=api_key) as client:
-        await work(client, only_one=True)  # a wrong key or model then costs one request
-        await asyncio.gather(*(work(client) for _ in range(_AT_ONCE)))
-    outcome.not_tried = len(pending)
+        if pending:
+            await describe_next(client)  # the first goes alone, so that a wrong key or model costs only one request
+        await asyncio.gather(*(describe_remaining(client) for _ in range(_CONCURRENT_REQUESTS)))
+    report.not_tried = len(pending)
     proposals.apply(catalog)
-    return outcome
+    return report
 
 
-async def _ask(
+def _is_up_to_date(stored: Stored | None, model: str, canonical: str) -> bool:
+    return (
+        stored is not None
+        and stored.model == model
+        and stored.prompt_version == prompt.VERSION
+        and stored.input_hash == prompt.input_hash(canonical)
+    )
+
+
+async def _request_proposal(
     client: anthropic.AsyncAnthropic, model: str, canonical: str, operation: Operation, catalog: Catalog
 ) -> Proposal:
+    """Ask the model to describe one operation. Raises `DescribeError`."""
+    api_key = client.api_key or ""
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             message = await client.messages.create(
                 model=model,
                 max_tokens=_MAX_TOKENS,
@@ -100,20 +120,28 @@ async def _ask(
             )
     except anthropic.APIStatusError as error:
         status = error.status_code
-        is_passing = status in (408, 409) or status >= 500
-        kind: Kind = "rate-limited" if status == 429 else "retryable" if is_passing else "fatal"
-        said = message_in(_without(error.body, client.api_key or ""))
-        raise DescribeError(kind, f"status {status}: {said}".rstrip(": ")) from None
+        detail = message_in(_mask_key(error.body, api_key))
+        raise DescribeError(_classify_status(status), f"status {status}: {detail}".rstrip(": ")) from None
     except (anthropic.APIError, TimeoutError) as error:
-        raise DescribeError("retryable", f"no answer ({type(error).__name__})") from None
-    if (reason := getattr(message, "stop_reason", "no message")) != "end_turn":
-        raise DescribeError("rejected", f"the model stopped with {reason}")
+        raise DescribeError("retryable", f"no response ({type(error).__name__})") from None
+    stop_reason = getattr(message, "stop_reason", "no message")
+    if stop_reason != "end_turn":
+        raise DescribeError("rejected", f"the model stopped with {stop_reason}")
     try:
-        answer = "".join(block.text for block in message.content if block.type == "text")
-        return prompt.accepted(_without(answer, client.api_key or ""), operation, catalog)
+        output = "".join(block.text for block in message.content if block.type == "text")
+        return prompt.parse_proposal(_mask_key(output, api_key), operation, catalog)
     except ValueError as error:
         raise DescribeError("rejected", str(error)) from None
 
 
-def _without(value: Any, key: str) -> Any:
-    return json.loads(json.dumps(value, default=str).replace(key, "******"))
+def _classify_status(status: int) -> FailureKind:
+    if status == 429:
+        return "rate-limited"
+    if status in (408, 409) or status >= 500:
+        return "retryable"
+    return "fatal"
+
+
+def _mask_key(value: Any, api_key: str) -> Any:
+    """Mask the API key wherever it occurs in a JSON value."""
+    return json.loads(json.dumps(value, default=str).replace(api_key, "******"))

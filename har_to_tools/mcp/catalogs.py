@@ -1,9 +1,9 @@
-"""The catalogs that are being served, kept up to date with their files."""
+"""The catalogs that the MCP server offers. They are reloaded when their files change."""
 
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from har_to_tools.catalog.aliases import unused
@@ -14,101 +14,118 @@ from har_to_tools.errors import InputError, did_you_mean
 
 _log = logging.getLogger(__name__)
 
+MAX_QUOTED_NAME_LENGTH = 100  # an error repeats no more than this of a name that a client sent
+
 
 @dataclass(frozen=True)
-class Source:
-    """Where catalogs come from, by the name of their site. `stamp` changes whenever they may have."""
+class CatalogSource:
+    """A file that holds the catalogs of one or more sites."""
 
-    stamp: Callable[[], object]
-    load: Callable[[], dict[str, Catalog]]
+    file: Path
+    load: Callable[[], dict[str, Catalog]]  # by site name
+
+    def fingerprint(self) -> object:
+        """Return a value that changes whenever the file does."""
+        try:
+            stat = self.file.stat()
+        except OSError:
+            return None
+        return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
 
-def source_at(path: Path) -> Source:
-    """A catalog or its folder; or the daemon's store or its folder, which gives every site in it."""
+def source_at(path: Path) -> CatalogSource:
+    """Return the source for a catalog, a history database, or a folder with either. A database gives all its sites."""
     if path.name == STORE_NAME or ((path / STORE_NAME).is_file() and not (path / FILE_NAME).is_file()):
         from har_to_tools.history.store import Store
 
         store = Store(path if path.is_dir() else path.parent)
-        return Source(partial(_stamp, store.path), store.catalogs)
+        return CatalogSource(store.path, store.catalogs)
     file = path / FILE_NAME if path.is_dir() else path
-    name = file.resolve().parent.name if file.name == FILE_NAME else file.stem
-    return Source(partial(_stamp, file), lambda: {name: Catalog.load(file)})
-
-
-def _stamp(file: Path) -> object:
-    try:
-        stat = file.stat()
-    except OSError:
-        return None
-    return stat.st_ino, stat.st_mtime_ns, stat.st_size
+    site = file.resolve().parent.name if file.name == FILE_NAME else file.stem
+    return CatalogSource(file, lambda: {site: Catalog.load(file)})
 
 
 @dataclass(frozen=True)
-class Entry:
-    id: str  # the tool's name, after `site.` where there are several sites
+class ServedOperation:
+    """An operation, with the site and catalog that it belongs to."""
+
+    id: str  # the tool's name, with the prefix `site.` if there are several sites
     site: str
     operation: Operation
     catalog: Catalog
 
 
-class Shelf:
-    """One state of the library. It never changes, so a call in progress is not disturbed by a reload."""
+class CatalogSnapshot:
+    """The served operations at one moment. It never changes, so a reload does not affect a call in progress."""
 
     def __init__(self, catalogs: dict[str, Catalog], selection: Selection) -> None:
         self.catalogs = catalogs
-        self.entries: list[Entry] = []
+        self.entries: list[ServedOperation] = []
         for site, catalog in catalogs.items():
-            names, prefix = tool_names(catalog), f"{site}." if len(catalogs) > 1 else ""
-            self.entries += [Entry(prefix + names[one.name], site, one, catalog) for one in catalog.find(**selection)]
+            names = tool_names(catalog)
+            prefix = f"{site}." if len(catalogs) > 1 else ""
+            for operation in catalog.find(**selection):
+                self.entries.append(ServedOperation(prefix + names[operation.name], site, operation, catalog))
         self._by_id = {entry.id: entry for entry in self.entries}
 
     @cached_property
     def _index(self) -> SearchIndex:
         return SearchIndex((entry.operation, entry.catalog) for entry in self.entries)
 
-    def search(self, query: str) -> list[Entry]:
-        if not query.strip():
+    def search(self, query: str) -> list[ServedOperation]:
+        """Return the matching operations, best first. An exact name comes first, and an empty query matches all."""
+        name = query.strip()
+        if not name:
             return self.entries
-        found = [self.entries[number] for number in self._index.search(query)]
-        return sorted(found, key=lambda entry: query.strip() not in (entry.id, entry.operation.name))
+        ranked = [self.entries[index] for index in self._index.search(query)]
+        return sorted(ranked, key=lambda entry: name not in (entry.id, entry.operation.name))
 
-    def entry(self, name: str) -> Entry:
+    def entry(self, name: str) -> ServedOperation:
+        """Find an operation by its id, or by its own name if only one site has it. Raises `InputError` otherwise."""
         if name in self._by_id:
             return self._by_id[name]
-        found = [entry for entry in self.entries if entry.operation.name == name]
-        if len(found) > 1:
-            raise InputError(f"Several sites have '{name}'. Give one of: {', '.join(one.id for one in found)}.")
-        if not found:
-            raise InputError(f"No operation is named '{name[:100]}'.{did_you_mean(name[:100], self._by_id)}")
-        return found[0]
+        matches = [entry for entry in self.entries if entry.operation.name == name]
+        if len(matches) > 1:
+            raise InputError(f"Several sites have '{name}'. Use one of: {', '.join(entry.id for entry in matches)}.")
+        if not matches:
+            name = name[:MAX_QUOTED_NAME_LENGTH]
+            raise InputError(f"No operation is named '{name}'.{did_you_mean(name, self._by_id)}")
+        return matches[0]
 
 
 class Library:
-    def __init__(self, sources: Sequence[Source], selection: Selection) -> None:
+    """Loads the catalogs of several sources, and keeps a snapshot of the latest ones."""
+
+    def __init__(self, sources: Sequence[CatalogSource], selection: Selection) -> None:
         self._sources = sources
         self._selection = selection
-        self._stamps = [source.stamp() for source in sources]
+        self._fingerprints = [source.fingerprint() for source in sources]
         self._loaded = [source.load() for source in sources]
-        self.shelf = self._new_shelf()
+        self.shelf = self._take_snapshot()
 
     def refresh(self) -> bool:
-        """Take up any newer catalog, and say whether there was one. A broken file leaves the last good one."""
-        is_newer = False
-        for number, source in enumerate(self._sources):
-            if (stamp := source.stamp()) != self._stamps[number]:
-                self._stamps[number] = stamp
-                try:
-                    loaded = source.load()
-                except InputError as error:
-                    _log.warning("Still serving the earlier catalog: %s", error)
-                    continue
-                is_newer |= loaded != self._loaded[number]
-                self._loaded[number] = loaded
-        if is_newer:
-            self.shelf = self._new_shelf()
-        return is_newer
+        """Reload the files that changed, and return whether a catalog did. A broken file keeps its last catalog."""
+        has_changed = False
+        for index, source in enumerate(self._sources):
+            fingerprint = source.fingerprint()
+            if fingerprint == self._fingerprints[index]:
+                continue
+            self._fingerprints[index] = fingerprint
+            try:
+                catalogs = source.load()
+            except InputError as error:
+                _log.warning("Still serving the earlier catalog: %s", error)
+                continue
+            has_changed |= catalogs != self._loaded[index]
+            self._loaded[index] = catalogs
+        if has_changed:
+            self.shelf = self._take_snapshot()
+        return has_changed
 
-    def _new_shelf(self) -> Shelf:
-        taken: set[str] = set()
-        named = {unused(name, taken): one for loaded in self._loaded for name, one in loaded.items()}
-        return Shelf(named, self._selection)
+    def _take_snapshot(self) -> CatalogSnapshot:
+        taken_names: set[str] = set()
+        by_site = {}
+        for catalogs in self._loaded:
+            for site, catalog in catalogs.items():
+                by_site[unused(site, taken_names)] = catalog
+        return CatalogSnapshot(by_site, self._selection)

@@ -1,4 +1,4 @@
-"""Streamable HTTP: open on loopback, and behind a token anywhere else."""
+"""Serving MCP over streamable HTTP. On any address other than loopback, clients must send a token."""
 
 import socket
 import sys
@@ -10,24 +10,29 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from har_to_tools.config.bind_address import Address, has_token
+from har_to_tools.config.bind_address import BindAddress, has_bearer_token
 from har_to_tools.errors import InputError
 
 
-def _behind_token(app: ASGIApp, token: str) -> ASGIApp:
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        offered = dict(scope.get("headers", ())).get(b"authorization", b"").decode(errors="replace")
-        if scope["type"] == "lifespan" or has_token(offered, token):
+def _require_token(app: ASGIApp, token: str) -> ASGIApp:
+    async def check_token(scope: Scope, receive: Receive, send: Send) -> None:
+        authorization = dict(scope.get("headers", ())).get(b"authorization", b"").decode(errors="replace")
+        if scope["type"] == "lifespan" or has_bearer_token(authorization, token):
             await app(scope, receive, send)
         else:
-            refusal = JSONResponse({"error": "Send the token as a bearer."}, 401, {"WWW-Authenticate": "Bearer"})
+            refusal = JSONResponse(
+                {"error": "Send the token in the header `Authorization: Bearer TOKEN`."},
+                401,
+                {"WWW-Authenticate": "Bearer"},
+            )
             await refusal(scope, receive, send)
 
-    return guarded
+    return check_token
 
 
-async def serve_http(server: Server[Any], address: Address, token: str) -> None:
-    # Without a token, Host and Origin are all that keeps a web page from calling the tools.
+async def serve_http(server: Server[Any], address: BindAddress, token: str) -> None:
+    """Serve until the process is stopped. With an empty `token`, no token is required."""
+    # Without a token, only the checks of Host and Origin stop a web page from calling the tools.
     hosts = [f"{name}:*" for name in address.loopback_names]
     security = TransportSecuritySettings(
         enable_dns_rebinding_protection=not token,
@@ -40,10 +45,11 @@ async def serve_http(server: Server[Any], address: Address, token: str) -> None:
         listener = socket.create_server(address, family=family)
     except OSError as error:
         raise InputError(f"Cannot listen on {address}: {error.strerror}.") from None
-    # asyncio leaves Nagle's delay on for a socket that it did not make, which costs each answer 40 ms.
+    # asyncio turns off Nagle's algorithm only for its own sockets. Left on, it delays each response by 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    print(f"Serving MCP at http://{Address(address.host, listener.getsockname()[1])}/mcp", file=sys.stderr, flush=True)
+    _, port, *_ = listener.getsockname()  # the system chooses one if the address has port 0
+    print(f"Serving MCP at http://{BindAddress(address.host, port)}/mcp", file=sys.stderr, flush=True)
     config = uvicorn.Config(
-        _behind_token(app, token) if token else app, log_level="warning", ws="none", timeout_graceful_shutdown=2
+        _require_token(app, token) if token else app, log_level="warning", ws="none", timeout_graceful_shutdown=2
     )
     await uvicorn.Server(config).serve([listener])

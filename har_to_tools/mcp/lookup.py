@@ -1,10 +1,10 @@
-"""The few tools through which a model finds and calls the operations of a large catalog."""
+"""The tools of search mode, with which a model finds and calls the operations of a large catalog."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -12,11 +12,12 @@ from msgspec import Meta
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.errors import InputError
 from har_to_tools.export.fields import error_format, overview, request_format, response_format
-from har_to_tools.mcp.catalogs import Entry, Shelf
+from har_to_tools.mcp.catalogs import CatalogSnapshot, ServedOperation
 
-CALL = "call_operation"
-_TAGS_LISTED = 40
-_Name = Annotated[str, Meta(description="The operation's name, as search_operations gives it.")]
+CALL_TOOL = "call_operation"
+_MAX_TAGS_LISTED = 40
+_MAX_OPERATIONS_PER_ERROR = 10
+_Name = Annotated[str, Meta(description="The operation's name, as returned by search_operations.")]
 _Limit = Annotated[int, Meta(ge=1, le=100)]
 
 
@@ -24,8 +25,13 @@ class _Arguments(msgspec.Struct, forbid_unknown_fields=True):
     pass
 
 
-class _Search(_Arguments):
-    query: Annotated[str, Meta(description="Keywords, such as `list failed orders`. Empty lists everything.")] = ""
+_ArgumentsT = TypeVar("_ArgumentsT", bound=_Arguments)
+
+
+class _SearchArguments(_Arguments):
+    query: Annotated[
+        str, Meta(description="Keywords, such as `list failed orders`. Leave empty to list all operations.")
+    ] = ""
     site: str = ""
     tag: str = ""
     method: Annotated[str, Meta(description="An HTTP method.")] = ""
@@ -34,127 +40,167 @@ class _Search(_Arguments):
     offset: Annotated[int, Meta(ge=0)] = 0
 
 
-class _Named(_Arguments):
+class _NameArguments(_Arguments):
     name: _Name
 
 
-class _ErrorSearch(_Arguments):
-    code: Annotated[str, Meta(description="A code, parts of one (`AUTH TOKEN`), or an HTTP status.")] = ""
+class _ErrorSearchArguments(_Arguments):
+    code: Annotated[str, Meta(description="An error code, parts of a code (`AUTH TOKEN`), or an HTTP status.")] = ""
     limit: _Limit = 20
 
 
 class CallArguments(_Arguments):
+    # No docstring: msgspec would publish it in the tool's schema.
     name: _Name
-    arguments: Annotated[dict[str, Any], Meta(description="As get_operation describes them.")] = {}
+    arguments: Annotated[
+        dict[str, Any], Meta(description="The operation's arguments, as described by get_operation.")
+    ] = {}
 
 
-def _search(shelf: Shelf, asked: _Search) -> dict[str, Any]:
-    found = [
+def _search_operations(snapshot: CatalogSnapshot, arguments: _SearchArguments) -> dict[str, Any]:
+    matches = [
         entry
-        for entry in shelf.search(asked.query)
-        if asked.site in ("", entry.site)
-        and entry.operation.meets(tag=asked.tag, method=asked.method, read_only=asked.read_only)
+        for entry in snapshot.search(arguments.query)
+        if arguments.site in ("", entry.site)
+        and entry.operation.meets(tag=arguments.tag, method=arguments.method, read_only=arguments.read_only)
     ]
-    rows = [
-        {"name": entry.id, "summary": one.summary, "target": one.target, "effect": one.effect}
-        | {"requires": [argument.key for argument in arguments_of(one, entry.catalog) if argument.required]}
-        for entry in found[asked.offset : asked.offset + asked.limit]
-        for one in (entry.operation,)
-    ]
-    if found:
-        return {"total": len(found), "operations": rows}
-    tags = Counter(entry.operation.tag for entry in shelf.entries).most_common(_TAGS_LISTED)
-    return {"total": 0, "operations": [], "sites": list(shelf.catalogs), "tags": [tag for tag, _ in tags]}
+    if not matches:
+        # Show the sites and tags that exist, to help with the next search.
+        tags = Counter(entry.operation.tag for entry in snapshot.entries).most_common(_MAX_TAGS_LISTED)
+        return {"total": 0, "operations": [], "sites": list(snapshot.catalogs), "tags": [tag for tag, _ in tags]}
+    page = matches[arguments.offset : arguments.offset + arguments.limit]
+    return {"total": len(matches), "operations": [_search_result(entry) for entry in page]}
 
 
-def _detail(shelf: Shelf, asked: _Named) -> dict[str, Any]:
-    entry = shelf.entry(asked.name)
+def _search_result(entry: ServedOperation) -> dict[str, Any]:
     operation = entry.operation
-    codes = sorted({code for response in operation.responses for code in response.error_codes})
-    return (
-        {"name": entry.id}
-        | overview(operation, entry.catalog)
-        | {"arguments": request_format(operation, entry.catalog)}
-        | {"statuses": [response.status for response in operation.responses], "error_codes": codes}
-    )
+    return {
+        "name": entry.id,
+        "summary": operation.summary,
+        "target": operation.target,
+        "effect": operation.effect,
+        "requires": [argument.key for argument in arguments_of(operation, entry.catalog) if argument.required],
+    }
 
 
-def _format(key: str, render: Callable[..., Any]) -> Callable[[Shelf, _Named], dict[str, Any]]:
-    def answer(shelf: Shelf, asked: _Named) -> dict[str, Any]:
-        entry = shelf.entry(asked.name)
+def _get_operation(snapshot: CatalogSnapshot, arguments: _NameArguments) -> dict[str, Any]:
+    entry = snapshot.entry(arguments.name)
+    operation = entry.operation
+    return {
+        "name": entry.id,
+        **overview(operation, entry.catalog),
+        "arguments": request_format(operation, entry.catalog),
+        "statuses": [response.status for response in operation.responses],
+        "error_codes": sorted({code for response in operation.responses for code in response.error_codes}),
+    }
+
+
+def _format_handler(
+    key: str, render: Callable[..., Any]
+) -> Callable[[CatalogSnapshot, _NameArguments], dict[str, Any]]:
+    """Return the handler of a `get_..._format` tool, whose result has the output of `render` under `key`."""
+
+    def handle(snapshot: CatalogSnapshot, arguments: _NameArguments) -> dict[str, Any]:
+        entry = snapshot.entry(arguments.name)
         return {"name": entry.id, key: render(entry.operation, entry.catalog)}
 
-    return answer
+    return handle
 
 
-def _errors(shelf: Shelf, asked: _ErrorSearch) -> dict[str, Any]:
-    found = find_errors(shelf.entries, asked.code)
-    return {"total": len(found), "errors": found[: asked.limit]}
+def _search_errors(snapshot: CatalogSnapshot, arguments: _ErrorSearchArguments) -> dict[str, Any]:
+    errors = _find_errors(snapshot.entries, arguments.code)
+    return {"total": len(errors), "errors": errors[: arguments.limit]}
+
+
+def _find_errors(entries: Iterable[ServedOperation], query: str) -> list[dict[str, Any]]:
+    """Find the error codes that contain every part of the query, an exact match first.
+
+    A number also matches the error responses that have that HTTP status.
+    """
+    query_parts = _split_code(query)
+    query = query.strip().casefold()
+    operations_by_error: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
+    for entry in entries:
+        for response in entry.operation.responses:
+            if response.status >= 400 and query == str(response.status):
+                codes = response.error_codes or [""]
+            else:
+                codes = [code for code in response.error_codes if query_parts <= _split_code(code)]
+            for code in codes:
+                operations_by_error[code, response.status].append(entry.id)
+
+    errors = []
+    for (code, status), names in sorted(operations_by_error.items()):
+        error: dict[str, Any] = {"code": code} if code else {}
+        error |= {"status": status, "operations": names[:_MAX_OPERATIONS_PER_ERROR]}
+        if len(names) > _MAX_OPERATIONS_PER_ERROR:
+            error["more_operations"] = len(names) - _MAX_OPERATIONS_PER_ERROR
+        errors.append(error)
+    return sorted(errors, key=lambda error: error.get("code", "").casefold() != query)
+
+
+def _split_code(code: str) -> set[str]:
+    """Split an error code into words and numbers: `AUTH-TOKEN-001` gives `auth`, `token` and `1`."""
+    parts = re.findall(r"[^\W\d_]+|\d+", code.casefold())
+    return {(part.lstrip("0") or "0") if part.isdigit() else part for part in parts}
 
 
 @dataclass(frozen=True)
-class Lookup:
+class LookupTool:
+    """A tool that only reads the catalogs. It sends nothing to the site."""
+
     description: str
     arguments: type[_Arguments]
-    answer: Callable[[Shelf, Any], dict[str, Any]]
+    handle: Callable[[CatalogSnapshot, Any], dict[str, Any]]
 
 
-LOOKUPS = {
-    "search_operations": Lookup("Find the API's operations by keywords, best first. Start here.", _Search, _search),
-    "get_operation": Lookup("What an operation does, its arguments, and where their ids come from.", _Named, _detail),
-    "get_request_format": Lookup("The fields of an operation's arguments.", _Named, _format("fields", request_format)),
-    "get_response_format": Lookup("The fields of an operation's reply.", _Named, _format("responses", response_format)),
-    "get_error_format": Lookup("An operation's error replies and codes.", _Named, _format("errors", error_format)),
-    "search_errors": Lookup(
-        "Find the operations that give an error code, or one with these parts.", _ErrorSearch, _errors
+LOOKUP_TOOLS = {
+    "search_operations": LookupTool(
+        "Search the API's operations by keywords. The best matches come first. Start here.",
+        _SearchArguments,
+        _search_operations,
+    ),
+    "get_operation": LookupTool(
+        "Describe an operation: what it does, its arguments, and where to get the ids it needs.",
+        _NameArguments,
+        _get_operation,
+    ),
+    "get_request_format": LookupTool(
+        "List the fields of an operation's arguments.", _NameArguments, _format_handler("fields", request_format)
+    ),
+    "get_response_format": LookupTool(
+        "List the fields of an operation's response.", _NameArguments, _format_handler("responses", response_format)
+    ),
+    "get_error_format": LookupTool(
+        "List an operation's error responses and error codes.", _NameArguments, _format_handler("errors", error_format)
+    ),
+    "search_errors": LookupTool(
+        "Find the operations that return an error code. Part of a code is enough.",
+        _ErrorSearchArguments,
+        _search_errors,
     ),
 }
 
 
-def parsed(given: dict[str, Any], model: type[_Arguments]) -> Any:
+def parse_arguments(arguments: dict[str, Any], model: type[_ArgumentsT]) -> _ArgumentsT:
+    """Validate a tool's arguments. A null counts as a missing argument."""
+    present = {key: value for key, value in arguments.items() if value is not None}
     try:
-        return msgspec.convert({key: value for key, value in given.items() if value is not None}, model, strict=False)
+        return msgspec.convert(present, model, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"{error}. It takes: {', '.join(model.__struct_fields__)}.") from None
+        raise InputError(f"{error}. Valid arguments: {', '.join(model.__struct_fields__)}.") from None
 
 
-def lookup_tools(*, allow_writes: bool) -> list[dict[str, Any]]:
-    def tool(name: str, description: str, model: type[_Arguments], *, reads: bool) -> dict[str, Any]:
-        (schema,) = msgspec.json.schema(model)["$defs"].values()
-        hints = {"readOnlyHint": reads, "destructiveHint": not reads, "openWorldHint": name == CALL}
-        del schema["title"]
-        return {"name": name, "description": description, "inputSchema": schema, "annotations": hints}
-
-    writes = "It can change data." if allow_writes else "Operations that write are refused."
-    return [
-        *(tool(name, one.description, one.arguments, reads=True) for name, one in LOOKUPS.items()),
-        tool(CALL, f"Call an operation on the live site. {writes}", CallArguments, reads=not allow_writes),
-    ]
+def search_mode_tools(*, allow_writes: bool) -> list[dict[str, Any]]:
+    """Return the MCP definitions of the lookup tools and of `call_operation`."""
+    tools = [_define_tool(name, tool.description, tool.arguments, reads=True) for name, tool in LOOKUP_TOOLS.items()]
+    about_writes = "It can change data." if allow_writes else "Operations that write are refused."
+    description = f"Call an operation on the live site. {about_writes}"
+    return [*tools, _define_tool(CALL_TOOL, description, CallArguments, reads=not allow_writes)]
 
 
-_OPERATIONS_LISTED = 10
-
-
-def _parts(code: str) -> set[str]:
-    """`AUTH-TOKEN-001` gives auth, token, 1."""
-    return {
-        part.lstrip("0") or "0" if part.isdigit() else part for part in re.findall(r"[^\W\d_]+|\d+", code.casefold())
-    }
-
-
-def find_errors(entries: Iterable[Entry], wanted: str) -> list[dict[str, Any]]:
-    """The code itself comes first, then those with all its parts. A number also finds that HTTP status."""
-    parts, text = _parts(wanted), wanted.strip().casefold()
-    found: dict[tuple[bool, str, int], list[str]] = {}
-    for entry in entries:
-        for response in entry.operation.responses:
-            has_status = text == str(response.status) and response.status >= 400
-            for code in response.error_codes or ([""] if has_status else ()):
-                if has_status or parts <= _parts(code):
-                    found.setdefault((code.casefold() != text, code, response.status), []).append(entry.id)
-    return [
-        ({"code": code} if code else {})
-        | {"status": status, "operations": names[:_OPERATIONS_LISTED]}
-        | ({"more_operations": len(names) - _OPERATIONS_LISTED} if len(names) > _OPERATIONS_LISTED else {})
-        for (_, code, status), names in sorted(found.items())
-    ]
+def _define_tool(name: str, description: str, model: type[_Arguments], *, reads: bool) -> dict[str, Any]:
+    (schema,) = msgspec.json.schema(model)["$defs"].values()
+    del schema["title"]
+    hints = {"readOnlyHint": reads, "destructiveHint": not reads, "openWorldHint": name == CALL_TOOL}
+    return {"name": name, "description": description, "inputSchema": schema, "annotations": hints}

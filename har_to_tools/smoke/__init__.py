@@ -1,1 +1,1 @@
-"""Calling every read, to see whether the catalog still holds."""
+"""The smoke test, which calls every read to check that the catalog still matches the site."""

@@ -1,4 +1,4 @@
-"""How responses differ from their schema, in ways that would break a caller."""
+"""Finding drift: the differences between a response and its schema that would break a caller."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,39 +7,43 @@ from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Schema
 from har_to_tools.catalog.schemas import alternatives, main_type, resolved
 
-_KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
+_JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
 
 
-def drift(values: list[Any], schema: Schema, definitions: dict[str, Schema], path: str = "$") -> Iterator[str]:
-    """`values` are all those at one place in a response.
+def find_drift(values: list[Any], schema: Schema, definitions: dict[str, Schema], path: str = "$") -> Iterator[str]:
+    """Describe each drift in `values`, which are all the values at `path` in a response.
 
-    Samples cannot show every null, enum value or optional field. So those are no drift, and neither is a new field:
-    only a value of another type is, and a required field that no record has.
+    Only two things are drift: a value of another type, and a required field that no record has. A new field is not.
+    Neither is a null, a new enum value or a missing optional field, because the samples cannot show all of those.
     """
     schema = resolved(schema, definitions)
     options = [resolved(option, definitions) for option in alternatives(schema)] or [schema]
     if not all(map(main_type, options)):
         return
-    for kind in dict.fromkeys(_KINDS[type(value)] for value in values if value is not None):
-        own = [value for value in values if _KINDS.get(type(value)) == kind]
-        fitting = [option for option in options if main_type(option) in (kind, "integer" if kind == "number" else kind)]
-        if fitting:
-            yield from min((list(_within(own, option, definitions, path)) for option in fitting), key=len)
-        elif any(own) or kind not in ("object", "array"):  # some servers write an empty map as `[]`
-            yield f"{path} is {kind}, was {type_label(schema)}"
+    for json_type in dict.fromkeys(_JSON_TYPES[type(value)] for value in values if value is not None):
+        typed_values = [value for value in values if _JSON_TYPES.get(type(value)) == json_type]
+        schema_types = ("number", "integer") if json_type == "number" else (json_type,)
+        matching = [option for option in options if main_type(option) in schema_types]
+        if matching:
+            drifts = [list(_find_nested_drift(typed_values, option, definitions, path)) for option in matching]
+            yield from min(drifts, key=len)
+        elif any(typed_values) or json_type not in ("object", "array"):  # some servers write an empty map as `[]`
+            yield f"{path} is {json_type}, was {type_label(schema)}"
 
 
-def _within(values: list[Any], schema: Schema, definitions: dict[str, Schema], path: str) -> Iterator[str]:
+def _find_nested_drift(values: list[Any], schema: Schema, definitions: dict[str, Schema], path: str) -> Iterator[str]:
+    """Check the items or fields of `values`, which all have the schema's type."""
     if isinstance(values[0], list):
-        yield from drift(
-            [item for value in values for item in value], schema.get("items", {}), definitions, f"{path}[]"
-        )
+        items = [item for value in values for item in value]
+        yield from find_drift(items, schema.get("items", {}), definitions, f"{path}[]")
     elif isinstance(values[0], dict):
         properties = schema.get("properties", {})
-        for name, child in properties.items():
+        for name, field_schema in properties.items():
             present = [value[name] for value in values if name in value]
             if not present and name in schema.get("required", ()):
                 yield f"{path}.{name} is missing"
-            yield from drift(present, child, definitions, f"{path}.{name}")
-        if isinstance(others := schema.get("additionalProperties"), dict) and not properties:
-            yield from drift([one for value in values for one in value.values()], others, definitions, f"{path}.*")
+            yield from find_drift(present, field_schema, definitions, f"{path}.{name}")
+        map_schema = schema.get("additionalProperties")
+        if isinstance(map_schema, dict) and not properties:
+            map_values = [map_value for value in values for map_value in value.values()]
+            yield from find_drift(map_values, map_schema, definitions, f"{path}.*")

@@ -1,8 +1,9 @@
-"""Calling one read: its ids come through the links, from the responses of other reads."""
+"""Calling one read with working arguments. Its ids come from the responses of other reads, by way of its links."""
 
 import json
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 from har_to_tools.catalog.model import Link, Operation
@@ -12,162 +13,216 @@ from har_to_tools.client.client import Client
 from har_to_tools.client.result import Result
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import is_xml
-from har_to_tools.smoke.drift import drift
-from har_to_tools.smoke.guesses import guess, is_paging, required_value
+from har_to_tools.smoke.drift import find_drift
+from har_to_tools.smoke.guesses import guess_required_value, guess_value, is_paging
 from har_to_tools.words.fields import is_id_name
 
-_IDS_PER_ARGUMENT = 6
-_ID_SETS_PER_OPERATION = 4
-_MAX_CHAIN = 6
-# Other ids or more arguments could change these answers.
-_WORTH_ANOTHER_TRY = (200, 400, 404, 409, 422, 500)
+_MAX_IDS_PER_ARGUMENT = 6
+_MAX_ID_SETS_PER_OPERATION = 4
+_MAX_CHAIN_LENGTH = 6
+# After one of these statuses, other ids or more arguments may give a better result.
+_RETRY_STATUSES = (200, 400, 404, 409, 422, 500)
 
-Ids = dict[str, Any]  # by argument name
+_Ids = dict[str, Any]  # by argument name
+_CallArguments = dict[str, Any]  # by argument key
+_Chain = tuple[str, ...]  # the operations that are waiting for an id; it prevents cycles
+
+
+class _Quality(IntEnum):
+    FAILED = 0
+    DRIFTED = 1
+    MATCHES_SCHEMA = 2
 
 
 @dataclass(frozen=True)
-class Attempt:
+class CallAttempt:
+    """The result of one call, and how its response differs from the schema."""
+
     result: Result
     drifts: list[str]
 
     @property
-    def rank(self) -> int:
-        return 0 if not self.result.ok else 1 if self.drifts else 2
+    def quality(self) -> _Quality:
+        if not self.result.ok:
+            return _Quality.FAILED
+        return _Quality.DRIFTED if self.drifts else _Quality.MATCHES_SCHEMA
 
 
-class Prober:
+class ReadProber:
+    """Calls reads and finds the ids that they need. It never makes the same call twice."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._catalog = client.catalog
         self._reads = {operation.name: operation for operation in self._catalog.find(read_only=True)}
-        self._made: dict[str, Attempt] = {}
+        self._cache: dict[str, CallAttempt] = {}
 
-    def linked(self, operation: Operation) -> list[Argument]:
-        return [one for one in arguments_of(operation, self._catalog) if self.links(operation, one)]
-
-    def links(self, operation: Operation, argument: Argument) -> list[Link]:
-        place = (argument.location, argument.name)
+    def links_for(self, operation: Operation, argument: Argument) -> list[Link]:
+        """Return the links by which a read supplies this argument."""
         return [
-            one for one in operation.links if (one.location, one.argument) == place and one.operation in self._reads
+            link
+            for link in operation.links
+            if link.location == argument.location and link.argument == argument.name and link.operation in self._reads
         ]
+
+    def required_linked_arguments(self, operation: Operation) -> list[Argument]:
+        return [argument for argument in self._linked_arguments(operation) if argument.required]
+
+    def _linked_arguments(self, operation: Operation) -> list[Argument]:
+        return [argument for argument in arguments_of(operation, self._catalog) if self.links_for(operation, argument)]
 
     def guessed_ids(self, operation: Operation) -> list[str]:
-        return [
-            one.key
-            for one in arguments_of(operation, self._catalog)
-            if one.required and (one.location == "path" or is_id_name(one.name)) and not self.links(operation, one)
-            if one.schema.keys().isdisjoint(("enum", "examples"))
-        ]
+        """Return the keys of the required ids that have no link, enum or example, and so must be guessed."""
+        keys = []
+        for argument in arguments_of(operation, self._catalog):
+            is_id = argument.location == "path" or is_id_name(argument.name)
+            has_values = "enum" in argument.schema or "examples" in argument.schema
+            if argument.required and is_id and not has_values and not self.links_for(operation, argument):
+                keys.append(argument.key)
+        return keys
 
-    async def probe(self, operation: Operation) -> Attempt | None:
-        """The best of a few tries; None if the site has no record to take an id from."""
-        best, tries = None, 0
+    async def probe(self, operation: Operation) -> CallAttempt | None:
+        """Return the best of a few attempts, or None if the site has no record to take an id from."""
+        best = None
+        id_sets_tried = 0
         async for ids in self._id_sets(operation, {}, ()):
             async for attempt in self._attempts(operation, ids, ()):
-                best = attempt if best is None or attempt.rank >= best.rank else best
-                if attempt.rank == 2 or attempt.result.status not in _WORTH_ANOTHER_TRY:
+                if best is None or attempt.quality >= best.quality:
+                    best = attempt
+                if attempt.quality is _Quality.MATCHES_SCHEMA or attempt.result.status not in _RETRY_STATUSES:
                     return best
-            if (tries := tries + 1) >= _ID_SETS_PER_OPERATION:
+            id_sets_tried += 1
+            if id_sets_tried >= _MAX_ID_SETS_PER_OPERATION:
                 break
         return best
 
-    async def _id_sets(self, operation: Operation, known: Ids, chain: tuple[str, ...]) -> AsyncIterator[Ids]:
-        """Each way to fill the required ids. A later id comes from under the earlier ones: a run of that very job."""
-        missing = [one for one in self.linked(operation) if one.required and one.name not in known]
+    async def _id_sets(self, operation: Operation, chosen: _Ids, chain: _Chain) -> AsyncIterator[_Ids]:
+        """Yield each way to fill the required ids.
+
+        Each id is looked up with the ids chosen before it, so that a run's id belongs to the job that was chosen.
+        """
+        missing = [argument for argument in self.required_linked_arguments(operation) if argument.name not in chosen]
         if not missing:
-            yield known
+            yield chosen
             return
-        for value in await self._ids(operation, missing[0], known, chain):
-            async for ids in self._id_sets(operation, known | {missing[0].name: value}, chain):
+        argument = missing[0]
+        for value in await self._find_ids(operation, argument, chosen, chain):
+            async for ids in self._id_sets(operation, chosen | {argument.name: value}, chain):
                 yield ids
 
-    async def _ids(self, operation: Operation, argument: Argument, known: Ids, chain: tuple[str, ...]) -> list[Any]:
+    async def _find_ids(self, operation: Operation, argument: Argument, chosen: _Ids, chain: _Chain) -> list[Any]:
+        """Return a few values for the argument, from the first of its links that gives any."""
         chain = (*chain, operation.name)
-        for link in self.links(operation, argument) if len(chain) <= _MAX_CHAIN else ():
-            if link.operation in chain:
-                continue
-            source = self._reads[link.operation]
-            takes = {one.name for one in self.linked(source)}
-            tries = 0
-            async for ids in self._id_sets(source, {key: known[key] for key in known.keys() & takes}, chain):
-                async for attempt in self._attempts(source, ids, chain):
-                    if attempt.result.ok and (found := dict.fromkeys(_agreeing(attempt.result.data, link, known))):
-                        return list(found)[:_IDS_PER_ARGUMENT]
-                    if attempt.result.ok and [] in values_at(attempt.result.data, link.pointer.partition("/0")[0]):
-                        break  # the list is empty, and no filter would fill it
-                if (tries := tries + 1) >= _ID_SETS_PER_OPERATION:
-                    break
+        if len(chain) > _MAX_CHAIN_LENGTH:
+            return []
+        for link in self.links_for(operation, argument):
+            if link.operation not in chain and (values := await self._follow_link(link, chosen, chain)):
+                return values[:_MAX_IDS_PER_ARGUMENT]
         return []
 
-    async def _attempts(self, operation: Operation, ids: Ids, chain: tuple[str, ...]) -> AsyncIterator[Attempt]:
-        async for given in self._argument_sets(operation, ids, chain):
-            yield (attempt := await self._call(operation, given))
-            if attempt.result.status not in _WORTH_ANOTHER_TRY:
+    async def _follow_link(self, link: Link, chosen: _Ids, chain: _Chain) -> list[Any]:
+        """Call the read that the link names, and return the distinct ids in its response."""
+        source = self._reads[link.operation]
+        source_names = {argument.name for argument in self._linked_arguments(source)}
+        source_ids = {name: value for name, value in chosen.items() if name in source_names}
+        list_pointer, _, _ = link.pointer.partition("/0")
+        id_sets_tried = 0
+        async for ids in self._id_sets(source, source_ids, chain):
+            async for attempt in self._attempts(source, ids, chain):
+                if not attempt.result.ok:
+                    continue
+                if values := list(dict.fromkeys(_extract_ids(attempt.result.data, link, chosen))):
+                    return values
+                if [] in values_at(attempt.result.data, list_pointer):
+                    break  # the list is empty, and more filters would not fill it
+            id_sets_tried += 1
+            if id_sets_tried >= _MAX_ID_SETS_PER_OPERATION:
+                break
+        return []
+
+    async def _attempts(self, operation: Operation, ids: _Ids, chain: _Chain) -> AsyncIterator[CallAttempt]:
+        async for arguments in self._argument_sets(operation, ids, chain):
+            attempt = await self._call(operation, arguments)
+            yield attempt
+            if attempt.result.status not in _RETRY_STATUSES:
                 return
 
-    async def _argument_sets(self, operation: Operation, ids: Ids, chain: tuple[str, ...]) -> AsyncIterator[Ids]:
-        """From the least to the most, since the catalog cannot know which optional arguments the API insists on."""
-        arguments, definitions = arguments_of(operation, self._catalog), self._catalog.schemas
+    async def _argument_sets(self, operation: Operation, ids: _Ids, chain: _Chain) -> AsyncIterator[_CallArguments]:
+        """Yield sets of arguments, smallest first. The API may need arguments that the catalog calls optional."""
+        arguments = arguments_of(operation, self._catalog)
+        paging_arguments = [argument for argument in arguments if is_paging(argument.name)]
+        yield self._build_arguments(arguments, ids, optional=[])
+        yield self._build_arguments(arguments, ids, optional=paging_arguments)
+        yield self._build_arguments(arguments, ids, optional=arguments)
+        for argument in self._linked_arguments(operation):
+            if argument.name not in ids and (values := await self._find_ids(operation, argument, ids, chain)):
+                ids = ids | {argument.name: values[0]}
+        yield self._build_arguments(arguments, ids, optional=arguments)
+        yield self._build_arguments(arguments, ids, optional=arguments, fill_optional=True)
 
-        def given(ids: Ids, optional: list[Argument], *, fully: bool) -> Ids:
-            values = {one.key: guess(one.name, one.schema, definitions, fully=fully) for one in optional}
-            values = {key: value for key, value in values.items() if value not in (None, {})}
-            for one in arguments:
-                if one.name in ids:
-                    is_list = main_type(resolved(one.schema, definitions)) == "array"
-                    values[one.key] = [ids[one.name]] if is_list else ids[one.name]
-                elif one.required:
-                    values[one.key] = required_value(one.name, one.schema, definitions, fully=fully)
-            return values
+    def _build_arguments(
+        self, arguments: list[Argument], ids: _Ids, *, optional: list[Argument], fill_optional: bool = False
+    ) -> _CallArguments:
+        """Fill in the ids, and guess values for the required arguments and for those in `optional`."""
+        definitions = self._catalog.schemas
+        values = {}
+        for argument in optional:
+            value = guess_value(argument.name, argument.schema, definitions, fill_optional=fill_optional)
+            if value not in (None, {}):
+                values[argument.key] = value
+        for argument in arguments:
+            if argument.name in ids:
+                is_list = main_type(resolved(argument.schema, definitions)) == "array"
+                values[argument.key] = [ids[argument.name]] if is_list else ids[argument.name]
+            elif argument.required:
+                values[argument.key] = guess_required_value(
+                    argument.name, argument.schema, definitions, fill_optional=fill_optional
+                )
+        return values
 
-        yield given(ids, [], fully=False)
-        yield given(ids, [one for one in arguments if is_paging(one.name)], fully=False)
-        yield given(ids, arguments, fully=False)
-        for one in self.linked(operation):
-            if one.name not in ids and (found := await self._ids(operation, one, ids, chain)):
-                ids = ids | {one.name: found[0]}
-        yield given(ids, arguments, fully=False)
-        yield given(ids, arguments, fully=True)
-
-    async def _call(self, operation: Operation, given: Ids) -> Attempt:
-        key = json.dumps([operation.name, given], sort_keys=True)
-        if key not in self._made:
+    async def _call(self, operation: Operation, arguments: _CallArguments) -> CallAttempt:
+        key = json.dumps([operation.name, arguments], sort_keys=True)
+        if key not in self._cache:
             try:
-                result = await self._client.call(operation.name, given)
-            except InputError as error:  # an id of another type than the catalog says, or one that reads as a write
+                result = await self._client.call(operation.name, arguments)
+            except InputError as error:  # an id has the wrong type, or makes the call look like a write
                 result = Result(400, error=str(error))
-            self._made[key] = Attempt(result, self._drifts(operation, result) if result.ok else [])
-        return self._made[key]
+            self._cache[key] = CallAttempt(result, self._find_drifts(operation, result) if result.ok else [])
+        return self._cache[key]
 
-    def _drifts(self, operation: Operation, result: Result) -> list[str]:
-        content = {
-            media: one
-            for response in operation.responses
-            if response.status < 300
-            for media, one in response.content.items()
-        }
-        if not content or not result.media or result.data is None or "*/*" in content:
+    def _find_drifts(self, operation: Operation, result: Result) -> list[str]:
+        schemas = {}  # by media type
+        for response in operation.responses:
+            if response.status < 300:
+                schemas.update(response.content)
+        if not schemas or not result.media or result.data is None or "*/*" in schemas:
             return []
-        if result.media not in content:
-            like = [media for media in content if "json" in media] if isinstance(result.data, dict | list) else []
-            if not like:
-                return [f"the reply is {result.media}, was {', '.join(content)}"]
-            content[result.media] = content[like[0]]
-        if result.content or is_xml(result.media):  # XML has no types of its own to compare
-            return []
-        return list(drift([result.data], content[result.media], self._catalog.schemas))
-
-
-def _agreeing(data: Any, link: Link, known: Ids) -> Iterator[Any]:
-    """The ids that a link points to, from records that do not contradict the ids chosen so far."""
-    holder, field = link.pointer.rpartition("/")[0], pointer_keys(link.pointer)[-1:]
-    for record in values_at(data, holder):
-        if isinstance(record, list):
-            values = record
-        elif isinstance(record, dict) and all(
-            record.get(name, value) == value for name, value in known.items() if name != "id"
-        ):
-            values = [record.get(key) for key in field]
+        json_types = [media_type for media_type in schemas if "json" in media_type]
+        if result.media in schemas:
+            schema = schemas[result.media]
+        elif json_types and isinstance(result.data, dict | list):
+            schema = schemas[json_types[0]]
         else:
-            values = []
+            return [f"the response is {result.media}, was {', '.join(schemas)}"]
+        if result.content or is_xml(result.media):  # files and XML have no types to compare
+            return []
+        return list(find_drift([result.data], schema, self._catalog.schemas))
+
+
+def _extract_ids(data: Any, link: Link, chosen: _Ids) -> Iterator[Any]:
+    """Yield the ids that the link points to, from the records that agree with the ids chosen so far."""
+    parent_pointer, _, _ = link.pointer.rpartition("/")
+    keys = pointer_keys(link.pointer)
+    for parent in values_at(data, parent_pointer):
+        if isinstance(parent, list):
+            values = parent
+        elif isinstance(parent, dict) and keys and _agrees_with(parent, chosen):
+            values = [parent.get(keys[-1])]
+        else:
+            continue
         yield from (value for value in values if type(value) in (str, int) and value != "")
+
+
+def _agrees_with(record: dict[str, Any], chosen: _Ids) -> bool:
+    """Whether no field of the record contradicts a chosen id. The record's own `id` is not compared."""
+    return all(record.get(name, value) == value for name, value in chosen.items() if name != "id")

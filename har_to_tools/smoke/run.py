@@ -1,77 +1,115 @@
-"""A verdict for each read."""
+"""Running the smoke test, and writing its results as JUnit XML."""
 
+import re
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Unpack
+from typing import Literal, NamedTuple, Unpack
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from har_to_tools.catalog.model import Operation, Selection
 from har_to_tools.client.client import Client
 from har_to_tools.export.text import source_of
-from har_to_tools.smoke.probe import Prober
+from har_to_tools.smoke.probe import ReadProber
 
-State = Literal["alive", "drifted", "dead", "skipped", "planned"]
-_MAX_DRIFTS_TOLD = 5
+CheckState = Literal["alive", "drifted", "dead", "skipped", "planned"]
+_MAX_DRIFTS_LISTED = 5
+# The statuses with which an API may refuse a guessed id. Some report errors with 200.
+_WRONG_ID_STATUSES = (200, 400, 404, 422)
+_JUNIT_ELEMENTS = {"dead": "failure", "drifted": "failure", "skipped": "skipped", "planned": "skipped"}
+_NOT_ALLOWED_IN_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 @dataclass(frozen=True)
-class Check:
+class SmokeCheck:
+    """The result of testing one read."""
+
     name: str
     tag: str
     target: str
-    state: State
+    state: CheckState
     detail: str = ""
     status: int = 0
     seconds: float = 0.0
+
+
+class _CheckResult(NamedTuple):
+    state: CheckState
+    detail: str
+    status: int = 0
 
 
 async def smoke(
     client: Client,
     *,
     dry_run: bool = False,
-    on_check: Callable[[Check], None] | None = None,
+    on_check: Callable[[SmokeCheck], None] | None = None,
     **selection: Unpack[Selection],
-) -> list[Check]:
-    """Call each chosen read. No write is called, whatever the client allows."""
+) -> list[SmokeCheck]:
+    """Call each selected read. Writes are never called, even if the client allows them."""
     if not dry_run:
         await client.check_sign_in_path()
-    prober = Prober(client)
+    prober = ReadProber(client)
     selection["read_only"] = True
     checks = []
     for operation in client.catalog.find(**selection):
         if client.catalog.signs_in_by(operation):
             continue
         started = time.monotonic()
-        state, detail, status = _planned(prober, operation) if dry_run else await _verdict(prober, operation)
+        state, detail, status = _plan_read(prober, operation) if dry_run else await _check_read(prober, operation)
         seconds = 0.0 if dry_run else time.monotonic() - started
-        checks.append(Check(operation.name, operation.tag, operation.target, state, detail, status, seconds))
+        check = SmokeCheck(operation.name, operation.tag, operation.target, state, detail, status, seconds)
+        checks.append(check)
         if on_check:
-            on_check(checks[-1])
+            on_check(check)
     return checks
 
 
-def _planned(prober: Prober, operation: Operation) -> tuple[State, str, int]:
-    needs = [
-        f"{one.key} from {source_of(prober.links(operation, one))}" for one in prober.linked(operation) if one.required
+def _plan_read(prober: ReadProber, operation: Operation) -> _CheckResult:
+    """Say where each required id would come from, without calling anything."""
+    sources = [
+        f"{argument.key} from {source_of(prober.links_for(operation, argument))}"
+        for argument in prober.required_linked_arguments(operation)
     ]
-    return "planned", "; ".join([*needs, *(f"{key} is guessed" for key in prober.guessed_ids(operation))]), 0
+    sources += [f"{key} is guessed" for key in prober.guessed_ids(operation)]
+    return _CheckResult("planned", "; ".join(sources))
 
 
-async def _verdict(prober: Prober, operation: Operation) -> tuple[State, str, int]:
+async def _check_read(prober: ReadProber, operation: Operation) -> _CheckResult:
     attempt = await prober.probe(operation)
     if attempt is None:
-        needed = ", ".join(one.key for one in prober.linked(operation) if one.required)
-        return "skipped", f"no reply held a value for {needed}", 0
-    result = attempt.result
-    if result.ok:
-        more = f"; and {len(attempt.drifts) - _MAX_DRIFTS_TOLD} more" if len(attempt.drifts) > _MAX_DRIFTS_TOLD else ""
-        return (
-            "drifted" if attempt.drifts else "alive",
-            "; ".join(attempt.drifts[:_MAX_DRIFTS_TOLD]) + more,
-            result.status,
-        )
-    if (guessed := prober.guessed_ids(operation)) and result.status in (200, 400, 404, 422):
-        return "skipped", f"no operation supplies {', '.join(guessed)}, and a guess failed", result.status
-    if {response.status for response in operation.responses} == {result.status} and result.status >= 400:
-        return "skipped", f"it answered {result.status} in the recording too", result.status
-    return "dead", result.error, result.status
+        keys = ", ".join(argument.key for argument in prober.required_linked_arguments(operation))
+        return _CheckResult("skipped", f"no response had a value for {keys}")
+    status = attempt.result.status
+    if attempt.result.ok:
+        detail = "; ".join(attempt.drifts[:_MAX_DRIFTS_LISTED])
+        if len(attempt.drifts) > _MAX_DRIFTS_LISTED:
+            detail += f"; and {len(attempt.drifts) - _MAX_DRIFTS_LISTED} more"
+        return _CheckResult("drifted" if attempt.drifts else "alive", detail, status)
+    guessed = prober.guessed_ids(operation)
+    if guessed and status in _WRONG_ID_STATUSES:
+        return _CheckResult("skipped", f"no operation supplies {', '.join(guessed)}, and a guess failed", status)
+    recorded_statuses = {response.status for response in operation.responses}
+    if status >= 400 and recorded_statuses == {status}:
+        return _CheckResult("skipped", f"it also returned {status} in the recording", status)
+    return _CheckResult("dead", attempt.result.error, status)
+
+
+def to_junit(title: str, checks: list[SmokeCheck]) -> bytes:
+    """Render the checks as JUnit XML, for a CI server."""
+    counts = Counter(_JUNIT_ELEMENTS.get(check.state) for check in checks)
+    totals = {"tests": len(checks), "failures": counts["failure"], "errors": 0, "skipped": counts["skipped"]}
+    seconds = sum(check.seconds for check in checks)
+    root = Element("testsuites")
+    suite = _add_element(root, "testsuite", name=title, time=f"{seconds:.3f}", **totals)
+    for check in checks:
+        case = _add_element(suite, "testcase", classname=check.tag, name=check.name, time=f"{check.seconds:.3f}")
+        if tag := _JUNIT_ELEMENTS.get(check.state):
+            _add_element(case, tag, type=check.state, message=f"{check.target}: {check.detail}")
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _add_element(parent: Element, tag: str, **attributes: object) -> Element:
+    return SubElement(parent, tag, {key: _NOT_ALLOWED_IN_XML.sub("?", str(value)) for key, value in attributes.items()})

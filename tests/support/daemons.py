@@ -1,4 +1,4 @@
-"""A site that takes a second to crawl, and daemons as processes of their own."""
+"""Helpers for daemon tests: a site that takes a second to crawl, and a daemon in a separate process."""
 
 import asyncio
 import json
@@ -17,33 +17,35 @@ def small_site(**pages):
     return Office({"/": PAGE, "/api/notes": [{"id": 1}]} | {f"/{path}": response for path, response in pages.items()})
 
 
-def write_config(folder, sites, **top):
-    """`sites` has each site's URL, or its settings."""
+def write_config(folder, sites, **top_level):
+    """Write a `sites.toml` and return its path. `sites` maps each name to a URL or to a dict of settings."""
 
-    def lines(settings):
+    def toml_lines(settings):
         return [
             f"{key} = {value if str(value).startswith('{') else json.dumps(value)}" for key, value in settings.items()
         ]
 
-    text = lines({"listen": "127.0.0.1:0"} | top)
+    text = toml_lines({"listen": "127.0.0.1:0"} | top_level)
     for name, settings in sites.items():
-        own = {"url": settings} if isinstance(settings, str) else settings
-        text += [f"[sites.{name}]", *lines({"driver": "cdp", "rate": 200, "discover": False} | own)]
+        site_settings = {"url": settings} if isinstance(settings, str) else settings
+        text += [f"[sites.{name}]", *toml_lines({"driver": "cdp", "rate": 200, "discover": False} | site_settings)]
     (folder / "sites.toml").write_text("\n".join(text))
     return folder / "sites.toml"
 
 
 class Daemon:
+    """A daemon process, and the lines of its log that have been read so far."""
+
     def __init__(self, process):
         self.process = process
         self.log = []
 
-    async def event(self, name, **facts):
-        """The next line of the log that has these facts."""
+    async def event(self, name, **fields):
+        """Wait for the next log line that has this event and these fields."""
         async with asyncio.timeout(90):
             while line := await self.process.stderr.readline():
                 self.log.append(json.loads(line))
-                if (facts | {"event": name}).items() <= self.log[-1].items():
+                if (fields | {"event": name}).items() <= self.log[-1].items():
                     return self.log[-1]
         raise AssertionError(f"The daemon ended: {self.log}")
 
@@ -59,11 +61,13 @@ class Daemon:
 @asynccontextmanager
 async def daemon(config, **env):
     command = ("-m", "crawler", "daemon", "--config", str(config))
-    process = await asyncio.create_subprocess_exec(sys.executable, *command, stderr=-1, env=os.environ | env)
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, *command, stderr=asyncio.subprocess.PIPE, env=os.environ | env
+    )
     try:
-        running = Daemon(process)
-        running.url = (await running.event("started"))["url"]
-        yield running
+        started = Daemon(process)
+        started.url = (await started.event("started"))["url"]
+        yield started
     finally:
         with suppress(ProcessLookupError):
             process.kill()

@@ -1,4 +1,4 @@
-"""The page's routes."""
+"""The web server of the status page, and its routes."""
 
 import asyncio
 import json
@@ -13,48 +13,48 @@ from aiohttp.typedefs import Handler
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from crawler.daemon.page.guard import COOKIE, guard, session_value
-from crawler.daemon.page.metrics import metrics
-from crawler.daemon.page.plot import plot
+from crawler.daemon.page.guard import SESSION_COOKIE, access_control, session_cookie_value
+from crawler.daemon.page.metrics import render_metrics
+from crawler.daemon.page.plot import plot_runs
 from crawler.daemon.scheduler import Scheduler
-from crawler.daemon.status import Standing
-from crawler.daemon.times import duration, local_time, relative
-from har_to_tools.config.bind_address import Address, has_token
+from crawler.daemon.status import SiteStatus, format_duration, format_local_time, format_relative_time
+from har_to_tools.config.bind_address import BindAddress, is_same_token
 from har_to_tools.errors import InputError
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run
 from har_to_tools.history.store import Store, StoreError
 from har_to_tools.version import __version__
 
-# The files that are meant to be published. No recording is among them.
+# The only files that are served. Recordings contain the site's data, so they are not among them.
 _PUBLISHED = ("index.html", "api.md", "openapi.json", "openapi.yaml", "tools.json", "catalog.json")
 
 
 @asynccontextmanager
-async def status_page(scheduler: Scheduler) -> AsyncIterator[str]:
-    """Serve it at `listen`, and give its URL."""
+async def serve_status_page(scheduler: Scheduler) -> AsyncIterator[str]:
+    """Serve the status page at the `listen` address, and yield its URL."""
     address = scheduler.config.listen
-    runner = web.AppRunner(_Pages(scheduler).app(), access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(_StatusApp(scheduler).app(), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, *address).start()
+            await web.TCPSite(runner, address.host, address.port).start()
         except OSError as error:
-            raise InputError(f"Cannot listen on {address}: {error.strerror}. Choose another `listen`.") from None
-        yield f"http://{Address(address.host, runner.addresses[0][1])}/"
+            raise InputError(f"Cannot listen on {address}: {error.strerror}. Change `listen`.") from None
+        _, port, *_ = runner.addresses[0]  # the system chooses one if `listen` has port 0
+        yield f"http://{BindAddress(address.host, port)}/"
     finally:
         await runner.cleanup()
 
 
 @web.middleware
-async def _store_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _report_store_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except StoreError as error:
         raise web.HTTPServiceUnavailable(text=str(error)) from None
 
 
-class _Pages:
+class _StatusApp:
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self._store = Store(scheduler.config.output)
@@ -66,16 +66,16 @@ class _Pages:
             lstrip_blocks=True,
         )
         self._templates.filters |= {
-            "relative": relative,
-            "local": local_time,
-            "duration": duration,
+            "relative_time": format_relative_time,
+            "local_time": format_local_time,
+            "duration": format_duration,
             "summary": summarise,
+            "quoted": lambda text: json.dumps(text, ensure_ascii=False),
         }
-        self._templates.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
-        self._templates.globals |= {"plot": plot, "scheduler": scheduler, "version": __version__}
+        self._templates.globals |= {"plot_runs": plot_runs, "scheduler": scheduler, "version": __version__}
 
     def app(self) -> web.Application:
-        app = web.Application(middlewares=[guard(self._scheduler), _store_errors])
+        app = web.Application(middlewares=[access_control(self._scheduler), _report_store_errors])
         app.add_routes(
             [
                 web.get("/", self._overview),
@@ -93,29 +93,29 @@ class _Pages:
         )
         return app
 
-    def _render(self, template: str, status: int = 200, **values: object) -> web.Response:
+    def _render(self, template: str, http_status: int = 200, **values: object) -> web.Response:
         text = self._templates.get_template(template).render(values | {"now": time.time()})
-        return web.Response(text=text, status=status, content_type="text/html")
+        return web.Response(text=text, status=http_status, content_type="text/html")
 
-    def _standing(self, request: web.Request) -> Standing:
-        if found := self._scheduler.standings.get(request.match_info["site"]):
-            return found
+    def _site_status(self, request: web.Request) -> SiteStatus:
+        if status := self._scheduler.statuses.get(request.match_info["site"]):
+            return status
         raise web.HTTPNotFound(text="There is no such site.")
 
     async def _stored_run(self, request: web.Request) -> Run:
-        number = int(request.match_info["run"])
-        if run := await asyncio.to_thread(self._store.run, self._standing(request).name, number):
+        run_id = int(request.match_info["run"])
+        if run := await asyncio.to_thread(self._store.run, self._site_status(request).name, run_id):
             return run
         raise web.HTTPNotFound(text="There is no such run.")
 
     async def _overview(self, request: web.Request) -> web.Response:
-        return self._render("overview.html", sites=list(self._scheduler.standings.values()))
+        return self._render("overview.html", statuses=list(self._scheduler.statuses.values()))
 
     async def _site(self, request: web.Request) -> web.Response:
-        return self._render("site.html", one=self._standing(request))
+        return self._render("site.html", status=self._site_status(request))
 
     async def _run(self, request: web.Request) -> web.Response:
-        return self._render("run.html", one=self._standing(request), run=await self._stored_run(request))
+        return self._render("run.html", status=self._site_status(request), run=await self._stored_run(request))
 
     async def _screenshot(self, request: web.Request) -> web.Response:
         if image := await asyncio.to_thread(self._store.screenshot, await self._stored_run(request)):
@@ -126,32 +126,35 @@ class _Pages:
         name = request.match_info["file"]
         if name not in _PUBLISHED:
             raise web.HTTPNotFound(text="There is no such file.")
-        # The reference has a policy of its own, which lets its one script run.
+        # The API reference contains its own policy, which allows its script.
         headers = {"Content-Security-Policy": "frame-ancestors 'none'"} if name == "index.html" else {}
-        return web.FileResponse(self._scheduler.config.output / self._standing(request).name / name, headers=headers)
+        folder = self._scheduler.config.output / self._site_status(request).name
+        return web.FileResponse(folder / name, headers=headers)
 
     async def _crawl(self, request: web.Request) -> web.Response:
-        one = self._standing(request)
-        if one.due is None:
-            raise web.HTTPConflict(text=f"{one.name} cannot be crawled until its settings change. {one.problem}")
-        self._scheduler.request(one.name)
-        raise web.HTTPSeeOther(f"/sites/{quote(one.name)}")
+        status = self._site_status(request)
+        if status.due is None:
+            raise web.HTTPConflict(text=f"{status.name} cannot be crawled until its settings change. {status.problem}")
+        self._scheduler.request_run(status.name)
+        raise web.HTTPSeeOther(f"/sites/{quote(status.name)}")
 
     async def _sign_in_form(self, request: web.Request) -> web.Response:
         return self._render("sign_in.html", is_wrong=False)
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         token = self._scheduler.config.token.get_secret_value()
-        if not has_token("Bearer " + str((await request.post()).get("token")), token):
+        form = await request.post()
+        if not is_same_token(str(form.get("token")), token):
             return self._render("sign_in.html", 401, is_wrong=True)
         response = web.Response(status=303, headers={"Location": "/"})
-        response.set_cookie(COOKIE, session_value(token), httponly=True, samesite="Strict")
+        response.set_cookie(SESSION_COOKIE, session_cookie_value(token), httponly=True, samesite="Strict")
         return response
 
     async def _health(self, request: web.Request) -> web.Response:
-        """Of the daemon, not of its sites: a restart would not mend those."""
-        is_well = not self._scheduler.trouble
-        return web.json_response({"status": "ok" if is_well else "store failing"}, status=200 if is_well else 503)
+        """Report the health of the daemon. Failing sites do not count, because a restart would not fix them."""
+        if self._scheduler.store_error:
+            return web.json_response({"status": "store failing"}, status=503)
+        return web.json_response({"status": "ok"})
 
     async def _metrics(self, request: web.Request) -> web.Response:
-        return web.Response(body=metrics(self._scheduler), headers={"Content-Type": CONTENT_TYPE_LATEST})
+        return web.Response(body=render_metrics(self._scheduler), headers={"Content-Type": CONTENT_TYPE_LATEST})

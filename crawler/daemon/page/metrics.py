@@ -1,59 +1,65 @@
-"""`/metrics`, for Prometheus."""
+"""The Prometheus metrics that `/metrics` serves."""
 
-from collections.abc import Callable, Iterator
-from itertools import takewhile
+from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from crawler.daemon.schedule import consecutive_failures
 from crawler.daemon.scheduler import Scheduler
-from crawler.daemon.status import Standing
+from crawler.daemon.status import SiteStatus
 
-_GAUGES: dict[str, tuple[str, Callable[[Standing], float | None]]] = {
-    "site_healthy": ("1 unless the last run or the settings have a problem", lambda one: not one.problem),
-    "operations": ("Operations in the catalog", lambda one: one.last_good.operations if one.last_good else None),
-    "last_success_timestamp_seconds": (
-        "End of the last good run",
-        lambda one: one.last_good.ended if one.last_good else None,
-    ),
-    "failed_runs_in_a_row": (
-        "Failed or unhealthy runs since the last that was neither",
-        lambda one: len(list(takewhile(lambda run: run.failed, one.runs))),
-    ),
-    "last_run_duration_seconds": (
-        "Length of the last run",
-        lambda one: one.last.ended - one.last.started if one.last and one.last.ended else None,
-    ),
-    "last_run_breaking_changes": (
-        "Breaking changes that the last good run found",
-        lambda one: sum(change.breaking for change in one.last_good.changes) if one.last_good else None,
-    ),
-    "next_run_timestamp_seconds": ("When the site is next due", lambda one: one.due or None),
+_GAUGE_DESCRIPTIONS = {
+    "site_healthy": "1 unless the last run or the settings have a problem",
+    "operations": "Operations in the catalog",
+    "last_success_timestamp_seconds": "When the last successful run ended",
+    "failed_runs_in_a_row": "Consecutive failed or unhealthy runs",
+    "last_run_duration_seconds": "Duration of the last run",
+    "last_run_breaking_changes": "Breaking changes that the last successful run found",
+    "next_run_timestamp_seconds": "When the next run is due",
+    "running": "1 during a run",
 }
 
 
-class _Sites(Collector):
+def render_metrics(scheduler: Scheduler) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_SiteCollector(scheduler))
+    ProcessCollector(registry=registry)
+    return generate_latest(registry)
+
+
+class _SiteCollector(Collector):
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
 
     def collect(self) -> Iterator[Metric]:
-        scheduler = self._scheduler
-        running = ("1 during a run", lambda one: one.name in scheduler.active)
-        for name, (meaning, read) in (_GAUGES | {"running": running}).items():
-            gauge = GaugeMetricFamily(f"har_crawler_{name}", meaning, labels=["site"])
-            for one in scheduler.standings.values():
-                if (value := read(one)) is not None:
-                    gauge.add_metric([one.name], value)
-            yield gauge
+        gauges = {
+            name: GaugeMetricFamily(f"har_crawler_{name}", description, labels=["site"])
+            for name, description in _GAUGE_DESCRIPTIONS.items()
+        }
+        for status in self._scheduler.statuses.values():
+            for name, value in self._gauge_values(status).items():
+                if value is not None:
+                    gauges[name].add_metric([status.name], value)
+        yield from gauges.values()
+
         runs = CounterMetricFamily("har_crawler_runs", "Runs since the daemon started", labels=["site", "outcome"])
-        for labels, count in sorted(scheduler.outcomes.items()):
+        for labels, count in sorted(self._scheduler.outcomes.items()):
             runs.add_metric(labels, count)
         yield runs
 
-
-def metrics(scheduler: Scheduler) -> bytes:
-    registry = CollectorRegistry()
-    registry.register(_Sites(scheduler))
-    ProcessCollector(registry=registry)
-    return generate_latest(registry)
+    def _gauge_values(self, status: SiteStatus) -> dict[str, float | None]:
+        values: dict[str, float | None] = {
+            "site_healthy": not status.problem,
+            "failed_runs_in_a_row": len(consecutive_failures(status.runs)),
+            "next_run_timestamp_seconds": status.due or None,
+            "running": status.name in self._scheduler.active,
+        }
+        if (last_run := status.last_run) and last_run.ended:
+            values["last_run_duration_seconds"] = last_run.ended - last_run.started
+        if good_run := status.last_good_run:
+            values["operations"] = good_run.operations
+            values["last_success_timestamp_seconds"] = good_run.ended
+            values["last_run_breaking_changes"] = sum(change.breaking for change in good_run.changes)
+        return values

@@ -1,63 +1,84 @@
-"""The geometry of the plot of operations over time."""
+"""SVG coordinates for the plot of a site's number of operations over time."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from har_to_tools.history.runs import Run
+
+_MAX_TICK_INTERVALS = 4
 
 
 @dataclass(frozen=True)
 class Point:
+    """The position of one run."""
+
     x: float
-    y: float  # of the catalog's size; the baseline for a run that failed
-    seen_y: float
+    y: float  # the size of the catalog; zero operations for a failed run
+    seen_y: float  # the operations that this run saw
     run: Run
+
+
+class Tick(NamedTuple):
+    """A labelled grid line."""
+
+    y: float
+    operations: int
 
 
 @dataclass(frozen=True)
 class Plot:
+    """Everything that a template needs to draw the plot."""
+
     points: list[Point]
-    ticks: list[tuple[float, int]]
+    ticks: list[Tick]
     left: float
     right: float
     bottom: float
 
     @property
-    def good(self) -> list[Point]:
+    def good_points(self) -> list[Point]:
+        """The points of the runs that updated the catalog."""
         return [point for point in self.points if point.run.operations is not None]
 
     @property
     def line(self) -> str:
-        """Steps, since the catalog keeps its size between runs."""
-        first, *rest = self.good
-        return f"M{first.x} {first.y}" + "".join(f"H{point.x}V{point.y}" for point in rest) + f"H{self.right}"
+        """The SVG path of the line. It has steps, because the catalog keeps its size between runs."""
+        first, *rest = self.good_points
+        steps = "".join(f"H{point.x}V{point.y}" for point in rest)
+        return f"M{first.x} {first.y}{steps}H{self.right}"
 
     @property
     def area(self) -> str:
-        return f"{self.line}V{self.bottom}H{self.good[0].x}Z"
+        """The SVG path of the area under the line."""
+        return f"{self.line}V{self.bottom}H{self.good_points[0].x}Z"
 
 
-def plot(runs: list[Run], width: int, height: int, margin: int) -> Plot | None:
-    """`runs` are newest first. None if no run gave a catalog."""
-    most = max((run.operations or 0 for run in runs), default=0)
-    if not most:
+def plot_runs(runs: list[Run], width: int, height: int, margin: int) -> Plot | None:
+    """Lay out `runs`, which are newest first. Returns None if none of them produced a catalog."""
+    max_operations = max((run.operations or 0 for run in runs), default=0)
+    if not max_operations:
         return None
-    unit: int = 10 ** max(0, math.floor(math.log10(most / 4)))
-    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * 4 >= most)
-    highest = step * math.ceil(most / step)
-    left, right, top, bottom = margin, width - margin / 3, margin / 3, height - margin * 2 / 3
-    start, span = runs[-1].started, runs[0].started - runs[-1].started
+    interval = _tick_interval(max_operations)
+    axis_max = interval * math.ceil(max_operations / interval)
+    left, right = margin, width - margin / 3
+    top, bottom = margin / 3, height - margin * 2 / 3
+    start = runs[-1].started
+    time_span = (runs[0].started - start) or 1
 
-    def level(count: int) -> float:
-        return round(bottom - (bottom - top) * count / highest, 1)
+    def x_of(run: Run) -> float:
+        return round(left + (right - left) * (run.started - start) / time_span, 1)
 
-    points = [
-        Point(
-            round(left + (right - left) * (run.started - start) / (span or 1), 1),
-            level(run.operations or 0),
-            level(run.seen),
-            run,
-        )
-        for run in reversed(runs)
-    ]
-    return Plot(points, [(level(count), count) for count in range(0, highest + 1, step)], left, right, bottom)
+    def y_of(operations: int) -> float:
+        return round(bottom - (bottom - top) * operations / axis_max, 1)
+
+    points = [Point(x_of(run), y_of(run.operations or 0), y_of(run.seen), run) for run in reversed(runs)]
+    ticks = [Tick(y_of(operations), operations) for operations in range(0, axis_max + 1, interval)]
+    return Plot(points, ticks, left, right, bottom)
+
+
+def _tick_interval(maximum: int) -> int:
+    """Return the smallest round interval (1, 2, 5, 10, 20, ...) that reaches `maximum` in a few ticks."""
+    magnitude: int = 10 ** max(0, math.floor(math.log10(maximum / _MAX_TICK_INTERVALS)))
+    intervals = (magnitude * factor for factor in (1, 2, 5, 10))
+    return next(interval for interval in intervals if interval * _MAX_TICK_INTERVALS >= maximum)

@@ -1,1 +1,1 @@
-"""Sending the reference to wikis, and the news to a webhook."""
+"""Publishing the API reference to wikis, and sending notifications to a webhook."""

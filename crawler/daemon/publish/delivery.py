@@ -1,94 +1,112 @@
-"""After a run: bring each wiki up to date, then tell the webhook. What fails is tried again after the next run."""
+"""Delivering a run's result: update each wiki, then notify the webhook. Failures are retried after the next run."""
 
 import asyncio
 import hashlib
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+
+import msgspec
 
 from crawler.daemon.publish.confluence import publish_to_confluence
 from crawler.daemon.publish.git import publish_to_git
-from crawler.daemon.publish.service import StatusError
-from crawler.daemon.publish.webhook import announce, is_news
-from har_to_tools.auth.failures import is_outage
+from crawler.daemon.publish.webhook import RUNS_CONSIDERED, send_notifications
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.config.site import Site
 from har_to_tools.errors import LeakError, SiteError
 from har_to_tools.export.wiki.rendering import to_confluence, to_markdown
+from har_to_tools.files import as_json, replace_files
 from har_to_tools.history.runs import Run
 from har_to_tools.history.store import Store
 from har_to_tools.privacy.scanning import Scanner
 
-_SECONDS = 180
-_BACKLOG = 20
-_WRONG_ADDRESS = (401, 403, 404)
+_STEP_TIMEOUT_SECONDS = 180
+_FAILURES_FILE_NAME = "publish-failures.json"
+
+
+@dataclass(frozen=True)
+class _Wiki:
+    """A wiki that the site's page is published to."""
+
+    key: str  # identifies it in the store
+    label: str  # names it in messages
+    location: str  # when this changes, the page is published again
+    render: Callable[[Catalog], str]
+    upload: Callable[[str], Awaitable[None]]
 
 
 async def deliver(name: str, site: Site, store: Store, run: Run) -> None:
-    """A failure goes into `run.delivery_problem`."""
-
-    async def attempt(what: str, work: Awaitable[None]) -> None:
-        try:
-            async with asyncio.timeout(_SECONDS):
-                await work
-        except (SiteError, LeakError, OSError) as error:
-            reason = "it timed out." if isinstance(error, TimeoutError) else str(error)
-            run.delivery_problem = f"{run.delivery_problem} {what} failed: {reason}".lstrip()
-
-    async def publish(target: str, place: object, render: Callable[[Catalog], str], send: Send) -> None:
-        if known := await asyncio.to_thread(store.known, name):
-            page = await asyncio.to_thread(_scanned_page, known.catalog, render, site)
-            digest = hashlib.sha256(json.dumps([str(place), page]).encode()).hexdigest()
-            if digest != await asyncio.to_thread(store.published, name, target):
-                await send(page, run)
-                await asyncio.to_thread(store.note_published, name, target, digest)
-
-    if wiki := site.publish.git:
-        place = (wiki.url.get_secret_value().rpartition("@")[2], wiki.branch, wiki.page)
-        await attempt(
-            "Publishing to git", publish("git", place, to_markdown, partial(publish_to_git, name, site, wiki))
-        )
-    if space := site.publish.confluence:
-        send = partial(publish_to_confluence, name, site, space)
-        await attempt("Publishing to Confluence", publish("confluence", space, to_confluence, send))
+    """Publish the site's catalog and notify its webhook. Failures are described in `run.delivery_problem`."""
+    publishing_failed = False
+    for wiki in _configured_wikis(name, site, run):
+        if not await _try_step(f"Publishing to {wiki.label}", _publish(name, site, store, wiki), run):
+            publishing_failed = True
+    failures_file = store.path.parent / name / _FAILURES_FILE_NAME
+    unpublished_runs = await asyncio.to_thread(_update_publish_failures, failures_file, run, publishing_failed)
     await asyncio.to_thread(store.note_delivery, run)
-    await attempt("The webhook", _announce_all(name, site, store))
+    await _try_step("The webhook", send_notifications(name, site, store, unpublished_runs), run)
     await asyncio.to_thread(store.note_delivery, run)
+
+
+async def _try_step(label: str, step: Awaitable[None], run: Run) -> bool:
+    """Run one step and return whether it worked. A failure is appended to `run.delivery_problem`."""
+    try:
+        async with asyncio.timeout(_STEP_TIMEOUT_SECONDS):
+            await step
+    except (SiteError, LeakError, OSError) as error:
+        reason = "it timed out." if isinstance(error, TimeoutError) else str(error)
+        run.delivery_problem = f"{run.delivery_problem} {label} failed: {reason}".lstrip()
+        return False
+    return True
+
+
+def _configured_wikis(name: str, site: Site, run: Run) -> Iterator[_Wiki]:
+    if git := site.publish.git:
+        _, _, url_without_credentials = git.url.get_secret_value().rpartition("@")
+        location = str((url_without_credentials, git.branch, git.page))
+        yield _Wiki("git", "git", location, to_markdown, partial(publish_to_git, name, site, git, run))
+    if confluence := site.publish.confluence:
+        upload = partial(publish_to_confluence, name, site, confluence, run)
+        yield _Wiki("confluence", "Confluence", str(confluence), to_confluence, upload)
+
+
+async def _publish(name: str, site: Site, store: Store, wiki: _Wiki) -> None:
+    """Upload the site's page, unless the wiki already has this version."""
+    stored = await asyncio.to_thread(store.known, name)
+    if not stored:
+        return
+    page = await asyncio.to_thread(_scanned_page, stored.catalog, wiki.render, site)
+    digest = hashlib.sha256(json.dumps([wiki.location, page]).encode()).hexdigest()
+    if digest != await asyncio.to_thread(store.published, name, wiki.key):
+        await wiki.upload(page)
+        await asyncio.to_thread(store.note_published, name, wiki.key, digest)
 
 
 def _scanned_page(catalog: Catalog, render: Callable[[Catalog], str], site: Site) -> str:
-    """The store may hold a catalog from before this run, which no scan has seen."""
+    """Render the page and check it for credentials. The stored catalog may be older than this run, and unchecked."""
     scanner = Scanner(site.login.secrets())
     page = render(scanner.redacted(catalog))
     scanner.check({"The page": page.encode()})
     return page
 
 
-Send = Callable[[str, Run], Awaitable[None]]
+def _update_publish_failures(path: Path, run: Run, has_failed: bool) -> list[int]:
+    """Record whether publishing failed in this run, and return the ids of the recent runs in which it did.
 
-
-async def _announce_all(name: str, site: Site, store: Store) -> None:
-    """In order. An outage keeps the messages for next time, but one that is refused never blocks the later ones."""
-    waiting = await asyncio.to_thread(store.unannounced, name)
-    recent = await asyncio.to_thread(store.runs, name, _BACKLOG + 1)
-    refusal: StatusError | None = None
-    kept: list[Run] = []  # until a later message shows that the fault was not in the address
-    for run in waiting:
-        settled = [run]
-        before = next((one for one in recent if one.id < run.id and one.outcome != "interrupted"), None)
-        if site.webhook and run in waiting[-_BACKLOG:] and is_news(run, before):
-            try:
-                await announce(site, site.webhook.get_secret_value(), run)
-            except StatusError as error:
-                if is_outage(error.status) or error.status < 400:
-                    raise
-                refusal = error
-                if error.status in _WRONG_ADDRESS:
-                    kept.append(run)
-                    continue
-            else:
-                settled, kept = [*kept, run], []
-        for done in settled:
-            await asyncio.to_thread(store.note_announced, done)
-    if refusal:
-        raise refusal
+    The store has only the message of a delivery problem, not its kind, so these ids are kept in a file.
+    If the file is lost, the webhook is told of the same failure twice, or is not told of a recovery.
+    """
+    saved_ids: list[int] = []
+    with suppress(OSError, ValueError):
+        saved_ids = msgspec.json.decode(path.read_bytes(), type=list[int])
+    # A higher id is left over from a history database that has since been replaced.
+    run_ids = [run_id for run_id in saved_ids if run_id < run.id]
+    if has_failed:
+        run_ids.append(run.id)
+    if run_ids != saved_ids:
+        with suppress(OSError):  # a full disk must not stop the notification
+            replace_files({path: as_json(run_ids[-RUNS_CONSIDERED:])})
+    return run_ids

@@ -1,10 +1,11 @@
-"""One Markdown page for a site, in a wiki that is a git repository."""
+"""Publishing a site's Markdown page to a wiki that is a git repository."""
 
 import asyncio
 import os
 import signal
 import tempfile
 from contextlib import suppress
+from enum import Enum, auto
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -15,104 +16,147 @@ from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run
 from har_to_tools.http.connections import basic_authorization
 
-_PUSHES = 4  # other sites, and people, push to the same wiki
+_MAX_ATTEMPTS = 4  # other sites and people may push to the wiki at the same time
+_MAX_ERROR_LENGTH = 300
 
 
-async def publish_to_git(name: str, site: Site, wiki: GitWiki, content: str, run: Run) -> None:
-    file = f"{(wiki.page or f'API of {name}').replace(' ', '-')}.md"
-    message = f"Update the API of {name}" + (f": {summarise(run.changes)}" if run.changes else "")
-    for attempts_left in reversed(range(_PUSHES)):
-        with tempfile.TemporaryDirectory(prefix="har-crawler-wiki-") as folder:
-            git = _Git(site, wiki, Path(folder))
-            await git.clone()
-            page = Path(folder, file)
-            if page.exists() and MARKER not in page.read_text(encoding="utf-8", errors="replace"):
-                raise SiteError(f"The page {file} is someone's own, and was left alone. Choose another `page`.")
-            page.parent.mkdir(parents=True, exist_ok=True)
-            page.write_text(content, encoding="utf-8")
-            await git.run("add", "--force", "--", file)
-            if not await git.run("status", "--porcelain"):
-                return
-            await git.run("commit", "--quiet", "--message", message)
-            try:
-                await git.run("push", "--quiet", "origin", "HEAD")
-            except SiteError as error:
-                if not attempts_left or "rejected" not in str(error):
-                    raise
-            else:
-                return
+class _GitFailure(Enum):
+    CREDENTIALS_REFUSED = auto()
+    PUSH_REJECTED = auto()
+    NO_REPOSITORY = auto()
+    OTHER = auto()
+
+
+class _GitError(SiteError):
+    def __init__(self, message: str, failure: _GitFailure) -> None:
+        super().__init__(message)
+        self.failure = failure
+
+
+async def publish_to_git(name: str, site: Site, wiki: GitWiki, run: Run, content: str) -> None:
+    """Commit and push the page, if it changed. A page that har-to-tools did not generate is never overwritten."""
+    title = wiki.page or f"API of {name}"
+    file_name = f"{title.replace(' ', '-')}.md"
+    message = f"Update the API of {name}"
+    if run.changes:
+        message += f": {summarise(run.changes)}"
+    for attempt in range(1, _MAX_ATTEMPTS + 1):
+        try:
+            with tempfile.TemporaryDirectory(prefix="har-crawler-wiki-") as folder:
+                await _Git(site, wiki, Path(folder)).push_page(file_name, content, message)
+            return
+        except _GitError as error:
+            if error.failure is not _GitFailure.PUSH_REJECTED or attempt == _MAX_ATTEMPTS:
+                raise
 
 
 class _Git:
+    """Runs git for one wiki, in an empty folder."""
+
     def __init__(self, site: Site, wiki: GitWiki, folder: Path) -> None:
-        self._folder, self._branch = folder, wiki.branch
-        self._url, username, self._password = (
-            wiki.url.get_secret_value(),
-            wiki.username,
-            wiki.password.get_secret_value(),
-        )
+        self._folder = folder
+        self._branch = wiki.branch
+        self._url = wiki.url.get_secret_value()
+        self._password = wiki.password.get_secret_value()
         settings = {
             "user.name": "har-to-tools",
             "user.email": "har-to-tools@localhost",
             "commit.gpgSign": "false",
-            "core.symlinks": "false",  # a link in the wiki must not lead our writing elsewhere
+            "core.symlinks": "false",  # a link in the wiki must not make us write outside the clone
             "core.hooksPath": os.devnull,
             "http.followRedirects": "false",
         }
         if self._url.startswith(("http://", "https://")):
-            # The credentials travel in the environment: any user can read a command's arguments.
-            parts = urlsplit(self._url)
-            self._url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-            username = username or unquote(parts.username or "")
-            self._password = self._password or unquote(parts.password or "")
-            if username or self._password:
-                settings["http.extraHeader"] = (
-                    f"Authorization: {basic_authorization(username or 'git', self._password)}"
-                )
-            settings["http.proxy"] = site.proxy.get_secret_value() if site.proxy else ""
-            settings |= {"http.sslCAInfo": str(site.ca_file.resolve())} if site.ca_file else {}
+            # Move the credentials from the URL to the environment: any user can read a command's arguments.
+            url = urlsplit(self._url)
+            _, _, host = url.netloc.rpartition("@")
+            self._url = url._replace(netloc=host).geturl()
+            self._password = self._password or unquote(url.password or "")
+            settings |= _http_settings(site, wiki.username or unquote(url.username or ""), self._password)
         elif Path(self._url).exists():
             self._url = Path(self._url).resolve().as_uri()
-        self._environment = {key: value for key, value in os.environ.items() if key not in ("GIT_DIR", "GIT_WORK_TREE")}
-        self._environment |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", "GIT_CONFIG_COUNT": str(len(settings))}
-        for number, (key, value) in enumerate(settings.items()):
-            self._environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        self._environment = _git_environment(settings)
 
-    async def clone(self) -> None:
-        branch = ("--branch", self._branch) if self._branch else ()
-        try:
-            await self.run("clone", "--quiet", "--depth", "1", *branch, "--", self._url, ".")
-        except SiteError as error:
-            is_missing = "not found" in str(error).lower() or "the repository exists" in str(error)
-            hint = " A wiki's repository exists only once it has a first page." if is_missing else ""
-            raise SiteError(f"{error}{hint}") from None
+    async def push_page(self, file_name: str, content: str, message: str) -> None:
+        branch_option = ("--branch", self._branch) if self._branch else ()
+        await self._run("clone", "--quiet", "--depth", "1", *branch_option, "--", self._url, ".")
+        page = self._folder / file_name
+        if page.exists() and MARKER not in page.read_text(encoding="utf-8", errors="replace"):
+            raise SiteError(
+                f"The page {file_name} was not generated by har-to-tools, so it was not overwritten. "
+                "Choose another `page`."
+            )
+        page.parent.mkdir(parents=True, exist_ok=True)
+        page.write_text(content, encoding="utf-8")
+        await self._run("add", "--force", "--", file_name)
+        if await self._run("status", "--porcelain"):
+            await self._run("commit", "--quiet", "--message", message)
+            await self._run("push", "--quiet", "origin", "HEAD")
 
-    async def run(self, *arguments: str) -> str:
+    async def _run(self, command: str, *arguments: str) -> str:
+        """Run a git command and return its output."""
         try:
             process = await asyncio.create_subprocess_exec(
                 "git",
+                command,
                 *arguments,
                 cwd=self._folder,
                 env=self._environment,
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.PIPE,
-                start_new_session=True,  # so that ssh has no terminal to ask at, and ends with git
+                start_new_session=True,  # so that ssh has no terminal to prompt on, and is killed with git
             )
         except FileNotFoundError:
             raise SiteError("git is not installed.") from None
         try:
-            output, errors = await process.communicate()
+            stdout, stderr = await process.communicate()
         except asyncio.CancelledError:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
             raise
         if process.returncode:
-            said = " ".join(errors.decode(errors="replace").split())
-            if "could not read Username" in said:
-                said = "the wiki refused the credentials."
-            raise SiteError(
-                f"git {arguments[0]}: {(said.replace(self._password, '******') if self._password else said)[:300]}"
-            )
-        return output.decode(errors="replace")
+            raise self._error(command, " ".join(stderr.decode(errors="replace").split()))
+        return stdout.decode(errors="replace")
+
+    def _error(self, command: str, stderr: str) -> _GitError:
+        failure = _classify_failure(command, stderr)
+        if self._password:
+            stderr = stderr.replace(self._password, "******")
+        reason = stderr[:_MAX_ERROR_LENGTH]
+        if failure is _GitFailure.CREDENTIALS_REFUSED:
+            reason = "the wiki refused the credentials."
+        elif failure is _GitFailure.NO_REPOSITORY:
+            reason += " A wiki has no repository until you create its first page."
+        return _GitError(f"git {command}: {reason}", failure)
+
+
+def _classify_failure(command: str, stderr: str) -> _GitFailure:
+    """Find out why a git command failed. Git gives the reason only as text, which `LC_ALL=C` keeps in English."""
+    if "could not read Username" in stderr:
+        return _GitFailure.CREDENTIALS_REFUSED
+    if command == "push" and "rejected" in stderr:
+        return _GitFailure.PUSH_REJECTED
+    if command == "clone" and ("not found" in stderr.lower() or "the repository exists" in stderr):
+        return _GitFailure.NO_REPOSITORY
+    return _GitFailure.OTHER
+
+
+def _http_settings(site: Site, username: str, password: str) -> dict[str, str]:
+    settings = {"http.proxy": site.proxy.get_secret_value() if site.proxy else ""}
+    if username or password:
+        settings["http.extraHeader"] = f"Authorization: {basic_authorization(username or 'git', password)}"
+    if site.ca_file:
+        settings["http.sslCAInfo"] = str(site.ca_file.resolve())
+    return settings
+
+
+def _git_environment(settings: dict[str, str]) -> dict[str, str]:
+    """Return environment variables that give git these settings, and turn off its prompts."""
+    environment = {key: value for key, value in os.environ.items() if key not in ("GIT_DIR", "GIT_WORK_TREE")}
+    environment |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", "GIT_CONFIG_COUNT": str(len(settings))}
+    for index, (key, value) in enumerate(settings.items()):
+        environment[f"GIT_CONFIG_KEY_{index}"] = key
+        environment[f"GIT_CONFIG_VALUE_{index}"] = value
+    return environment

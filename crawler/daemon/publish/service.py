@@ -1,4 +1,4 @@
-"""JSON requests to a service that the user configured."""
+"""JSON requests to the services that the user configured: Confluence and the webhook."""
 
 import json
 from typing import Any
@@ -10,18 +10,20 @@ from har_to_tools.http.client import Http
 
 
 class StatusError(SiteError):
+    """The response's status was not 2xx. The message names only the origin, because a webhook's path is secret."""
+
     def __init__(self, request: Request, status: int) -> None:
-        super().__init__(f"{request.origin} answered a {request.method} with status {status}.")
+        super().__init__(f"{request.origin} responded to a {request.method} with status {status}.")
         self.status = status
 
 
 def connect(site: Site) -> Http:
-    """By way of the site's proxy, and trusting its CA."""
+    """Return an HTTP client that uses the site's proxy and trusts its CA."""
     return Http(rate=10, timeout=60, ca_file=site.ca_file, proxy=site.proxy)
 
 
-async def exchange(http: Http, method: str, url: str, body: object = None, authorization: str = "") -> Any:
-    """An error names the origin alone, since a webhook's path is its secret. No redirect is followed."""
+async def send_json(http: Http, method: str, url: str, body: object = None, authorization: str = "") -> Any:
+    """Send a JSON request and return the decoded response. Redirects are not followed."""
     headers = {"accept": "application/json", "content-type": "application/json", "authorization": authorization}
     request = Request(method, url, headers, None if body is None else json.dumps(body).encode())
     response = await http.send(request)

@@ -1,4 +1,4 @@
-"""Bad nights of a real site, under the daemon and in a folder of its own."""
+"""Outages of a site, both for the daemon and for a crawl into a folder."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ PUBLISHED = ("catalog.json", "openapi.json", "tools.json", "api.md")
 
 
 class Shop:
-    """`outage` gives the present one. The second page calls what the first does not."""
+    """A site whose current outage is what `outage()` returns. Its second page calls an API that the first does not."""
 
     def __init__(self):
         self.outage = lambda: ""
@@ -56,7 +56,7 @@ class Shop:
         raise web.HTTPNotFound
 
 
-# Each with words of its report.
+# Each outage, with text that its report must contain. `|` separates alternatives.
 OUTAGES = {
     "404": "with status 404",
     "500 midway": "failed during the crawl",
@@ -70,7 +70,7 @@ OUTAGES = {
 }
 
 
-def published(folder):
+def published_files(folder):
     return {name: (folder / name).read_bytes() for name in PUBLISHED}
 
 
@@ -84,20 +84,20 @@ async def test_the_daemon_loses_nothing_and_recovers_by_itself(tmp_path):
     shop.outage = lambda: plan[store.runs("shop", 1)[0].id - 1]
     async with serve(shop.app) as url, serve(hook.app) as hook_url, aiohttp.ClientSession() as http:
         settings = {"url": url, "discover": True, "retry_after": 0.001, "forget_after": 1, "keep_recordings": 2}
-        async with daemon(write_config(tmp_path, {"shop": settings}, webhook=hook_url)) as running:
-            assert (await running.event("run ended"))["operations"] == 9
-            good = published(folder)
-            (await http.post(f"{running.url}sites/shop/crawl")).close()
+        async with daemon(write_config(tmp_path, {"shop": settings}, webhook=hook_url)) as service:
+            assert (await service.event("run ended"))["operations"] == 9
+            good = published_files(folder)
+            (await http.post(f"{service.url}sites/shop/crawl")).close()
             for outage in OUTAGES:
-                ended = await running.event("run ended")
+                ended = await service.event("run ended")
                 assert is_reported(outage, ended["problem"]), (outage, ended)
-                assert published(folder) == good
-            async with http.get(f"{running.url}metrics") as answer:
-                assert 'har_crawler_site_healthy{site="shop"} 0' in await answer.text()
-            async with http.get(f"{running.url}sites/shop/runs/2") as answer:
-                assert "Unhealthy" in await answer.text()
-            ended = await running.event("run ended")
-    assert (ended["outcome"], store.runs("shop")[0].changes, published(folder)) == ("ok", [], good)
+                assert published_files(folder) == good
+            async with http.get(f"{service.url}metrics") as page_response:
+                assert 'har_crawler_site_healthy{site="shop"} 0' in await page_response.text()
+            async with http.get(f"{service.url}sites/shop/runs/2") as page_response:
+                assert "Unhealthy" in await page_response.text()
+            ended = await service.event("run ended")
+    assert (ended["outcome"], store.runs("shop")[0].changes, published_files(folder)) == ("ok", [], good)
     assert store.known("shop").catalog == Catalog.load(folder)
     events = [seen.json["event"] for seen in hook.seen]
     assert (events[0], set(events[1:-1]), events[-1]) == ("catalogued", {"failed"}, "recovered")
@@ -111,18 +111,18 @@ async def test_a_folder_loses_nothing_and_recovers_by_itself(tmp_path):
     async with serve(shop.app) as url:
         site = Site(url=url, driver="cdp", rate=500, forget_after=1)
         assert len((await crawl(site, tmp_path)).catalog.operations) == 9
-        good = published(tmp_path)
+        good = published_files(tmp_path)
         for outage in OUTAGES:
             shop.outage = lambda outage=outage: outage
             result = await crawl(site, tmp_path)
             assert result.failed and is_reported(outage, result.update.problem), (outage, result.update.problem)
-            assert published(tmp_path) == good
+            assert published_files(tmp_path) == good
         shop.outage = lambda: ""
         result = await crawl(site, tmp_path)
-    assert (result.failed, result.update.changes, published(tmp_path)) == (False, [], good)
+    assert (result.failed, result.update.changes, published_files(tmp_path)) == (False, [], good)
 
 
-async def test_the_command_says_so_and_takes_the_users_word_for_a_change(tmp_path):
+async def test_the_command_reports_an_outage_and_accepts_it_as_a_change_on_request(tmp_path):
     async def command(*options):
         return await run_command(
             "crawl", url, "-o", tmp_path, "--driver=cdp", "--no-discover", *options, module="crawler"
@@ -136,7 +136,7 @@ async def test_the_command_says_so_and_takes_the_users_word_for_a_change(tmp_pat
     assert [done.returncode for done in (refused, accepted, confirmed)] == [1, 0, 0]
     assert "the earlier catalog of 6 operations was kept" in refused.stdout and "5 of 6" in refused.stderr
     assert "Kept until a later run confirms" in accepted.stdout and "5 removed; 5 breaking" in confirmed.stdout
-    assert [one.name for one in Catalog.load(tmp_path).operations] == ["list_users"]
+    assert [operation.name for operation in Catalog.load(tmp_path).operations] == ["list_users"]
 
 
 async def test_discover_loses_nothing_and_confirms_a_removal(tmp_path):
@@ -144,16 +144,16 @@ async def test_discover_loses_nothing_and_confirms_a_removal(tmp_path):
         order = {"responses": {"200": response({"$ref": "schemas/order.json"})}}
         return spec(("GET /api/orders/{id}", order), *(f"GET /api/{name}" for name in names))
 
-    whole = {"/": "<script src=/app.js></script>", "/app.js": SCRIPT, "/openapi.json": document(LISTS), "/schemas/order.json": record(total="number")}  # fmt: skip
-    site = Server(whole)
+    all_routes = {"/": "<script src=/app.js></script>", "/app.js": SCRIPT, "/openapi.json": document(LISTS), "/schemas/order.json": record(total="number")}  # fmt: skip
+    site = Server(all_routes)
     async with serve(site.app) as url:
 
         async def run(**routes):
-            site.routes = whole | routes
+            site.routes = all_routes | routes
             return await search(url, output=tmp_path)
 
         await run()
-        good = published(tmp_path)
+        good = published_files(tmp_path)
         for outage, problem in [
             ({"/openapi.json": 503}, "could not be read"),
             ({"/openapi.json": document(LISTS[:1])}, "lacks 4 of its 6"),
@@ -161,16 +161,16 @@ async def test_discover_loses_nothing_and_confirms_a_removal(tmp_path):
         ]:
             with pytest.raises(SiteError, match=problem):
                 await run(**outage)
-            assert published(tmp_path) == good
+            assert published_files(tmp_path) == good
         with pytest.raises(NothingFoundError, match="was kept"):
-            await run(**dict.fromkeys(whole, "Back soon"))
+            await run(**dict.fromkeys(all_routes, "Back soon"))
         await run()
-        assert published(tmp_path) == good
+        assert published_files(tmp_path) == good
         sizes = [len((await run(**{"/openapi.json": document(LISTS[1:])}))[0].operations) for _ in range(2)]
     assert sizes == [6, 5]
 
 
-async def test_a_damaged_history_is_refused_and_its_remedy_works(tmp_path):
+async def test_a_damaged_history_is_refused_and_moving_it_away_helps(tmp_path):
     async def command(*arguments):
         return await run_command(*arguments, module="crawler", cwd=tmp_path)
 
@@ -178,11 +178,11 @@ async def test_a_damaged_history_is_refused_and_its_remedy_works(tmp_path):
     async with serve(small_site().app) as url:
         write_config(tmp_path, {"shop": url})
         await command("crawl", "shop")
-        good = published(tmp_path / "out/shop")
+        good = published_files(tmp_path / "out/shop")
         database.write_bytes(damaged := database.read_bytes()[:9000])
         for done in await asyncio.gather(command("crawl", "shop"), command("daemon"), command("status")):
             assert (done.returncode, "history.db is damaged" in done.stderr) == (2, True)
         assert database.read_bytes() == damaged
         database.rename(tmp_path / "damaged.db")
         assert "Since the last run: no changes." in (await command("crawl", "shop")).stdout
-    assert published(tmp_path / "out/shop") == good
+    assert published_files(tmp_path / "out/shop") == good

@@ -37,15 +37,15 @@ def start(tmp_path):
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
 
-    async def begin(top):
+    async def begin(top_level):
         office = small_site()
         sites = {"notes": await stack.enter_async_context(serve(office.app))}
-        if not top:
+        if not top_level:
             sites["shop"] = {"url": await stack.enter_async_context(running(Shop().app())), "login": '{ username = "a", password = "Wrong-1" }'}  # fmt: skip
-        started = await stack.enter_async_context(daemon(write_config(tmp_path, sites, **top)))
+        started = await stack.enter_async_context(daemon(write_config(tmp_path, sites, **top_level)))
         return SimpleNamespace(url=started.url, office=office, site_url=sites["notes"])
 
-    yield lambda **top: asyncio.run_coroutine_threadsafe(begin(top), loop).result()
+    yield lambda **top_level: asyncio.run_coroutine_threadsafe(begin(top_level), loop).result()
     asyncio.run_coroutine_threadsafe(stack.aclose(), loop).result()
     loop.call_soon_threadsafe(loop.stop)
     thread.join()
@@ -60,7 +60,7 @@ def status_of(url, method="GET", **headers):
         return error.code
 
 
-def test_an_operators_morning(start, page):
+def test_an_operator_follows_runs_and_opens_their_details(start, page):
     started, errors = start(), []
     page.on("pageerror", errors.append)
     page.goto(started.url)
@@ -68,7 +68,7 @@ def test_an_operators_morning(start, page):
     expect(notes).to_contain_text("first catalog")  # without a reload
     expect(shop).to_contain_text("Sign-in rejected")
     expect(shop.get_by_role("button", name="Crawl now")).to_be_disabled()
-    shop.get_by_role("link", name="See the page").click()
+    shop.get_by_role("link", name="See the screenshot").click()
     expect(page.get_by_role("img", name="when signing in failed")).to_have_js_property("naturalWidth", 1440)
 
     async def slowly(request):
@@ -94,7 +94,7 @@ def test_an_operators_morning(start, page):
     assert status_of(started.url, Host="evil.example:80") == 421
 
 
-def test_a_token_guards_it_and_other_origins_cannot_press_its_buttons(start, page):
+def test_a_token_protects_the_page_and_other_origins_cannot_press_its_buttons(start, page):
     started = start(token=TOKEN)
     crawl = f"{started.url}sites/notes/crawl"
     assert [status_of(started.url + path) for path in ("healthz", "metrics", "sites/notes")] == [200, 401, 401]
@@ -113,8 +113,8 @@ def test_a_token_guards_it_and_other_origins_cannot_press_its_buttons(start, pag
     expect(page.locator("body")).to_contain_text("came from another site")
 
 
-def test_the_reference_works_offline_and_keeps_text_text(tmp_path, page):
-    found = catalog(
+def test_the_reference_works_offline_and_escapes_the_apps_text(tmp_path, page):
+    shop_catalog = catalog(
         operation(
             "list_orders", "GET /orders", response={"type": "array", "items": ref("Order")}, controls=["주문 조회"]
         ),
@@ -122,20 +122,20 @@ def test_the_reference_works_offline_and_keeps_text_text(tmp_path, page):
         operation("list_users", "GET /users", response=record(**{"</script>" + HOSTILE: TEXT})),
         schemas={"Order": record(shippedAt=TEXT)},
     )
-    write_outputs(found, tmp_path)
+    write_outputs(shop_catalog, tmp_path)
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "index.html").as_uri())
-    shown = page.locator("article[data-effect]:visible")
+    visible = page.locator("article[data-effect]:visible")
     page.keyboard.press("/")
     page.keyboard.type("SHIPPEDAT")
-    expect(shown).to_have_text([re.compile("list_orders")])
+    expect(visible).to_have_text([re.compile("list_orders")])
     page.get_by_role("link", name="Order", exact=True).click()
     expect(page.locator(":target")).to_contain_text("shippedAt")
     page.get_by_role("searchbox").fill("주문")
-    expect(shown).to_have_count(1)
+    expect(visible).to_have_count(1)
     page.get_by_role("searchbox").fill("onerror")
-    expect(shown).to_have_count(2)
+    expect(visible).to_have_count(2)
     page.get_by_label("Only reads").check()
     expect(page.get_by_role("navigation").get_by_role("link")).to_have_text([re.compile("list_users")])
     assert (page.title(), page.locator("img").count(), len(requests)) == ("API of shop.example", 0, 1)

@@ -1,3 +1,5 @@
+"""Complete runs of a site, as the daemon and `har-crawler crawl SITE` make them."""
+
 import asyncio
 import gzip
 import json
@@ -28,7 +30,8 @@ from tests.support.servers import Api, page, run_command, serve
 async def run_once(config_path, name="shop"):
     config = load_config(config_path)
     job = Job(name, config.site(name), config.output)
-    return (await run_job(job, lambda series: explore_site(job.site, job.folder, series=series)))[0]
+    run, _ = await run_job(job, lambda series: explore_site(job.site, job.folder, series=series))
+    return run
 
 
 async def test_exactly_the_demos_changes_are_reported(tmp_path):
@@ -57,12 +60,14 @@ async def test_exactly_the_demos_changes_are_reported(tmp_path):
         is_changed, shop.data["settings"][0]["lowStockAt"] = True, "ten"
         third, fourth = await run_once(config), await run_once(config)
     assert (first.is_first, first.operations, second.outcome, second.changes) == (True, 22, "ok", [])
-    assert [(one.breaking, str(one)) for one in third.changes] == [
+    assert [(change.breaking, str(change)) for change in third.changes] == [
         (True, "changed reply.lowStockAt of get_settings (GET /api/settings): it is string, was integer"),
         (False, "newly seen list_alerts (GET /api/alerts)"),
     ]
     assert third.message.endswith("Kept until a later run confirms the removal: get_stats.")
-    assert [(one.breaking, one.kind, one.operation) for one in fourth.changes] == [(True, "removed", "get_stats")]
+    assert [(change.breaking, change.kind, change.operation) for change in fourth.changes] == [
+        (True, "removed", "get_stats")
+    ]
     assert [(seen.json["event"], seen.json["breaking"]) for seen in hook.seen] == [
         ("catalogued", 0),
         *[("changed", 1)] * 2,
@@ -104,7 +109,7 @@ async def test_a_full_disk_loses_no_earlier_result_and_leaks_no_write(tmp_path):
         folder = tmp_path / "out/shop"
         before = {name: (folder / name).read_bytes() for name in ("catalog.json", "api.md")}
         office.pages["/api/notes"] = [{"id": number, "text": "x" * 1000} for number in range(1500)]
-        # The browser needs its room, so only the crawler's own files hit the limit.
+        # The browser is exempt, so that only the crawler's own files hit the limit.
         browser = tmp_path / "chromium"
         browser.write_text('#!/bin/sh\nulimit -S -f unlimited\nexec chromium "$@"\n')
         browser.chmod(0o755)
@@ -127,7 +132,7 @@ async def test_a_hung_browser_is_ended(tmp_path, driver, monkeypatch):
     frozen = []
 
     async def freeze(request):
-        frozen.extend(one for one in psutil.Process().children(recursive=True) if "chromium" in one.name())
+        frozen.extend(child for child in psutil.Process().children(recursive=True) if "chromium" in child.name())
         for process in frozen:
             process.suspend()
         return page("")
@@ -138,7 +143,7 @@ async def test_a_hung_browser_is_ended(tmp_path, driver, monkeypatch):
     await until(lambda: all(map(is_gone, frozen)))
 
 
-def test_what_the_last_run_left_comes_first(tmp_path):
+def test_actions_that_the_last_run_did_not_try_come_first(tmp_path):
     def visits():
         return [Action("visit", f"http://h/{name}", name, Cause.NAVIGATION, prior, (name,)) for name, prior in (("orders", 0.9), ("audit", 0.3))]  # fmt: skip
 
@@ -158,7 +163,7 @@ async def test_sites_run_side_by_side_from_another_scheduler(tmp_path):
         crawls = await asyncio.gather(*(run_command("crawl", name, module="crawler", cwd=tmp_path) for name in ("east", "west")))  # fmt: skip
     assert [(done.returncode, "This run saw 2 of the catalog's 2" in done.stdout) for done in crawls] == [(0, True)] * 2
     status = json.loads((await run_command("status", "--json", module="crawler", cwd=tmp_path)).stdout)
-    assert (status["daemon"], [(one["state"], one["operations"]) for one in status["sites"]]) == (
+    assert (status["daemon"], [(site["state"], site["operations"]) for site in status["sites"]]) == (
         False,
         [("ok", 2)] * 2,
     )

@@ -1,3 +1,5 @@
+"""The daemon as a process: parallel runs, signals, restarts and `check`."""
+
 import asyncio
 import signal
 import sqlite3
@@ -28,19 +30,23 @@ async def test_a_stuck_site_and_a_dead_one_do_not_stop_the_others(tmp_path):
     async with serve(small_site().app) as good, serve(small_site(**{"": stalling([])}).app) as stuck:
         sites = {"a": stuck, "b": {"url": "http://127.0.0.1:2", "retry_after": 500}, "c": {"url": good, "schedule": EVERY_SECOND}}  # fmt: skip
         config = write_config(tmp_path, sites, parallel=2)
-        async with daemon(config) as running:
+        async with daemon(config) as service:
             for _ in range(2):
-                await running.event("run ended", site="c", outcome="ok")
+                await service.event("run ended", site="c", outcome="ok")
             second = await run_command("daemon", "--config", config, module="crawler")
-            async with aiohttp.ClientSession() as session, session.get(f"{running.url}metrics") as response:
+            async with aiohttp.ClientSession() as session, session.get(f"{service.url}metrics") as response:
                 families = text_string_to_metric_families(await response.text())
-            children = running.children()
-            assert await running.stop() == 0
+            children = service.children()
+            assert await service.stop() == 0
     assert (second.returncode, "Another daemon is running" in second.stderr) == (1, True)
-    values = {(one.name[12:], one.labels.get("site")): one.value for family in families for one in family.samples}
+    values = {
+        (sample.name.removeprefix("har_crawler_"), sample.labels.get("site")): sample.value
+        for family in families
+        for sample in family.samples
+    }
     assert [values[key] for key in (("running", "a"), ("site_healthy", "b"), ("runs_total", "b"), ("operations", "c"))] == [1, 0, 1, 2]  # fmt: skip
     active = set()
-    for line in running.log:
+    for line in service.log:
         if line["event"] == "run started":
             assert line["site"] not in active and len(active) < 2
             active.add(line["site"])
@@ -50,40 +56,40 @@ async def test_a_stuck_site_and_a_dead_one_do_not_stop_the_others(tmp_path):
     await until(lambda: all(map(is_gone, children)))
 
 
-async def test_after_a_kill_nothing_is_lost_leaked_or_left(tmp_path, driver):
+async def test_a_kill_loses_no_result_leaks_no_write_and_leaves_no_browser(tmp_path, driver):
     office, reached = small_site(), []
     async with serve(office.app) as url:
         config = write_config(tmp_path, {"shop": {"url": url, "driver": driver}})
-        async with daemon(config) as running:
-            await running.event("run ended", outcome="ok")
+        async with daemon(config) as service:
+            await service.event("run ended", outcome="ok")
             good, pages = Catalog.load(tmp_path / "out/shop"), office.pages
             office.pages = pages | {"/": pages["/"] + "<script>setInterval(() => fetch('/api/beat', {method: 'PUT'}), 20)</script>", "/api/notes": stalling(reached)}  # fmt: skip
             async with aiohttp.ClientSession() as session:
-                await session.post(f"{running.url}sites/shop/crawl")
+                await session.post(f"{service.url}sites/shop/crawl")
             await until(lambda: reached)
-            children = running.children()
-            running.process.kill()
+            children = service.children()
+            service.process.kill()
         await until(lambda: all(map(is_gone, children)))
         assert children and Catalog.load(tmp_path / "out/shop") == good
         (tmp_path / "out/shop/catalog.json").unlink()  # as if the kill had come between the store and the files
         office.pages = pages
-        async with daemon(config) as running:
+        async with daemon(config) as service:
             assert Catalog.load(tmp_path / "out/shop") == good
-            await running.event("run ended", outcome="ok")
+            await service.event("run ended", outcome="ok")
     assert [run.outcome for run in Store(tmp_path / "out").runs("shop")] == ["ok", "lost", "ok"]
     assert not [line for line in office.arrived if not line.startswith("GET")]
 
 
-async def test_missed_runs_are_made_up_once(tmp_path):
+async def test_several_missed_runs_cause_only_one_run(tmp_path):
     async with serve(small_site().app) as url:
         config = write_config(tmp_path, {"shop": {"url": url, "schedule": "0 0 29 2 *"}})
         await run_command("crawl", "shop", module="crawler", cwd=tmp_path)
         with closing(sqlite3.connect(tmp_path / "out/history.db")) as database, database:
             database.execute("UPDATE runs SET started = 1e9, ended = 1e9")
-        async with daemon(config) as running:
-            await running.event("run ended", outcome="ok")
+        async with daemon(config) as service:
+            await service.event("run ended", outcome="ok")
             await asyncio.sleep(1)
-            await running.stop()
+            await service.stop()
     assert len(Store(tmp_path / "out").runs("shop")) == 2
 
 
@@ -117,7 +123,7 @@ async def test_a_rejected_password_waits_for_new_settings_and_a_bad_file_changes
 
 async def test_check_tries_each_login_and_crawls_nothing(tmp_path):
     async with running(Shop().app()) as url:
-        sites = {name: {"url": url, "login": f'{{ username = "demo", password = "{word}" }}'} for name, word in (("good", PASSWORD), ("bad", "Wrong-1"))}  # fmt: skip
+        sites = {name: {"url": url, "login": f'{{ username = "demo", password = "{password}" }}'} for name, password in (("good", PASSWORD), ("bad", "Wrong-1"))}  # fmt: skip
         write_config(tmp_path, sites)
         done = await run_command("check", module="crawler", cwd=tmp_path)
     assert (done.returncode, [line[:11] for line in done.stdout.splitlines()]) == (1, ["good: ok, s", "bad: FAILED"])

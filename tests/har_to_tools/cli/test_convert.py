@@ -1,3 +1,5 @@
+"""`har-to-tools` on a recording, and the commands that print a catalog."""
+
 import json
 import os
 import subprocess

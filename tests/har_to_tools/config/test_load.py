@@ -1,3 +1,5 @@
+"""Loading `sites.toml`, and the errors that it can give."""
+
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,7 @@ from crawler import load_config
 from crawler.cli.main import main
 from har_to_tools import InputError
 
-CLEAN = """output = "results"
+VALID = """output = "results"
 listen = "127.0.0.1:8765"
 [sites.shop]
 url = "https://admin.shop.example/"
@@ -31,17 +33,17 @@ def load(tmp_path, monkeypatch):
 
 
 def test_values_variables_and_relative_paths(load, tmp_path):
-    config = load(CLEAN)
+    config = load(VALID)
     site = config.site("shop")
     assert (config.output, site.ca_file) == (tmp_path / "results", tmp_path / "ca.pem")
     assert site.login.password.get_secret_value() == "kiwifruit-9"
     assert "kiwifruit" not in repr(site)
 
 
-def test_a_file_as_windows_saves_it_reads_the_same(load):
-    assert load(CLEAN.replace("\n", " \r\n"), "utf-8-sig").site("shop") == load(CLEAN).site("shop")
+def test_a_byte_order_mark_and_windows_line_endings_are_accepted(load):
+    assert load(VALID.replace("\n", " \r\n"), "utf-8-sig").site("shop") == load(VALID).site("shop")
     with pytest.raises(InputError, match="Save it as UTF-8"):
-        load(CLEAN, "utf-16")
+        load(VALID, "utf-16")
 
 
 def test_the_shipped_file_is_valid_with_its_examples_switched_on(load, monkeypatch):
@@ -63,7 +65,7 @@ def test_the_shipped_file_is_valid_with_its_examples_switched_on(load, monkeypat
         ("schedule =", "username =", "It belongs under [sites.NAME.login]."),
         ('url = "https://admin.shop.example/"', "", "sites.shop.url is required."),
         ("https://admin", "admin", "sites.shop.url must start with https://"),
-        ("https://admin", "https://jo:kiwifruit@admin", "must not hold a user or password"),
+        ("https://admin", "https://jo:kiwifruit@admin", "must not contain a user or password"),
         ('schedule = "0 3 * * *"', 'max_time = "soon"', "sites.shop.max_time must be a valid number"),
         ('schedule = "0 3 * * *"', 'driver = "cpd"', "must be one of playwright, cdp. Did you mean 'cdp'?"),
         ('["POST /api/전망"]', '"POST /a"', "sites.shop.allow must be a list"),
@@ -73,15 +75,20 @@ def test_the_shipped_file_is_valid_with_its_examples_switched_on(load, monkeypat
         ("[sites.shop]", '[sites."../up"]', "the name becomes a folder"),
     ],
 )
-def test_a_mistake_gets_its_key_the_problem_and_a_spelling(load, old, new, message):
+def test_an_error_names_the_key_and_the_problem_and_suggests_a_spelling(load, old, new, message):
     with pytest.raises(InputError) as raised:
-        load(CLEAN.replace(old, new)).site("shop")
+        load(VALID.replace(old, new)).site("shop")
     assert message in str(raised.value)
     assert "kiwifruit" not in str(raised.value)
 
 
 def test_a_variable_that_another_site_lacks_does_not_matter(load):
-    assert load(CLEAN + '[sites.other]\nurl = "${NO_SUCH}"').site("shop").url
+    assert load(VALID + '[sites.other]\nurl = "${NO_SUCH}"').site("shop").url
+
+
+def test_an_unknown_key_is_reported_at_once_even_if_a_variable_is_not_set(load):
+    with pytest.raises(InputError, match="max_tme is not a setting"):
+        load(VALID + '[sites.other]\nurl = "${NO_SUCH}"\nmax_tme = 5')
 
 
 @pytest.mark.parametrize(
@@ -95,7 +102,7 @@ def test_a_variable_that_another_site_lacks_does_not_matter(load):
     ],
 )
 def test_bad_usage_exits_with_2(load, tmp_path, monkeypatch, capsys, arguments, message):
-    load(CLEAN.replace("admin.shop.example", "127.0.0.1:9"))
+    load(VALID.replace("admin.shop.example", "127.0.0.1:9"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("HAR_TO_TOOLS_PASSWORD", raising=False)
     assert main(arguments) == 2

@@ -1,3 +1,5 @@
+"""`describe`, against a mock of Anthropic's API."""
+
 import json
 
 import pytest
@@ -16,8 +18,8 @@ ENTRIES = [
 GOOD = {"description": "Only reads.", "arguments": [{"name": "limit", "description": "Rows."}, {"name": "x", "description": "y"}]}  # fmt: skip
 
 
-def message(answer, stop="end_turn"):
-    text = answer if isinstance(answer, str) else json.dumps(answer)
+def message(output, stop="end_turn"):
+    text = output if isinstance(output, str) else json.dumps(output)
     usage = {"input_tokens": 1, "output_tokens": 1}
     return {"id": "m", "type": "message", "role": "assistant", "model": "m", "usage": usage, "stop_reason": stop, "content": [{"type": "text", "text": text}]}  # fmt: skip
 
@@ -44,15 +46,15 @@ async def test_proposals_are_stored_not_asked_twice_and_kept_by_a_new_conversion
     assert "Only reads." in json.loads((folder / "tools.json").read_text())[0]["description"]
     stored = json.loads((folder / "descriptions.json").read_text())["operations"]["GET /api/orders"]
     assert (stored["model"], stored["prompt_version"], len(stored["input_hash"])) == ("claude-sonnet-5-6", 1, 64)
-    sent = model.seen[0].json
-    shown = sent["messages"][0]["content"]
-    assert sent["output_config"]["format"]["type"] == "json_schema"
-    assert shown.startswith("<untrusted_data>") and "Open orders" in shown and '"state": "string"' in shown
-    assert "vetted" not in shown and "shop.example" not in shown and KEY not in published_text(folder)
+    request_body = model.seen[0].json
+    prompt = request_body["messages"][0]["content"]
+    assert request_body["output_config"]["format"]["type"] == "json_schema"
+    assert prompt.startswith("<untrusted_data>") and "Open orders" in prompt and '"state": "string"' in prompt
+    assert "vetted" not in prompt and "shop.example" not in prompt and KEY not in published_text(folder)
 
 
 @pytest.mark.parametrize(
-    ("reply", "kinds"),
+    ("response", "kinds"),
     [
         (failure(401), ["fatal"]),
         (failure(429), ["rate-limited"]),
@@ -64,12 +66,12 @@ async def test_proposals_are_stored_not_asked_twice_and_kept_by_a_new_conversion
         (message(GOOD | {"description": "x" * 401}), ["rejected"] * 2),
     ],
 )
-async def test_failures_are_told_apart_and_hold_no_key(catalog_of, tmp_path, monkeypatch, reply, kinds):
-    found = catalog_of(*ENTRIES)
-    async with serve(Api(messages=reply).app) as url:
+async def test_failures_are_classified_and_never_contain_the_key(catalog_of, tmp_path, monkeypatch, response, kinds):
+    catalog = catalog_of(*ENTRIES)
+    async with serve(Api(messages=response).app) as url:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
-        outcome = await describe(found, found.operations, tmp_path, api_key=KEY, model="m")
-    assert [error.kind for error in outcome.failures.values()] == kinds
-    assert (outcome.described, outcome.not_tried) == (0, 2 - len(kinds))
-    assert KEY not in repr(outcome)
-    assert not any(one.proposal for one in found.operations)
+        report = await describe(catalog, catalog.operations, tmp_path, api_key=KEY, model="m")
+    assert [error.kind for error in report.failures.values()] == kinds
+    assert (report.described, report.not_tried) == (0, 2 - len(kinds))
+    assert KEY not in repr(report)
+    assert not any(operation.proposal for operation in catalog.operations)

@@ -1,3 +1,5 @@
+"""The MCP server, through the SDK's client."""
+
 import asyncio
 import os
 import sys
@@ -13,9 +15,9 @@ from mcp.shared._httpx_utils import create_mcp_http_client
 
 from har_to_tools import write_outputs
 from har_to_tools.catalog.model import Response
-from har_to_tools.mcp.catalogs import Library, Shelf, source_at
+from har_to_tools.mcp.catalogs import CatalogSnapshot, Library, source_at
 from har_to_tools.mcp.server import build_server
-from har_to_tools.mcp.tools import Toolbox
+from har_to_tools.mcp.tools import ToolService
 from tests.support.catalogs import SHOP_LOGIN, TEXT, catalog, operation, record
 from tests.support.hars import entry
 from tests.support.servers import run_command
@@ -27,7 +29,9 @@ TOKEN = "a-long-enough-token"
 @asynccontextmanager
 async def http_server(*arguments, env=ENV):
     command = ["-m", "har_to_tools", "serve", *map(str, arguments), "--http", "127.0.0.1:0"]
-    process = await asyncio.create_subprocess_exec(sys.executable, *command, env=os.environ | env, stderr=-1)
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, *command, env=os.environ | env, stderr=asyncio.subprocess.PIPE
+    )
     try:
         yield (await process.stderr.readline()).decode().split()[-1]
     finally:
@@ -48,16 +52,16 @@ async def connected(transport, *arguments, mode="auto"):
 
 def in_process(*folders, mode="auto"):
     library = Library([source_at(folder) for folder in folders], {})
-    return mcp.Client(build_server(Toolbox(library, lambda site: {}, mode=mode, allow_writes=False, max_chars=0)))
+    return mcp.Client(build_server(ToolService(library, lambda site: {}, mode=mode, allow_writes=False, max_chars=0)))
 
 
-async def ask(client, tool, **arguments):
+async def call_tool(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     assert not result.is_error, result.content
     return result.structured_content
 
 
-async def refusal(client, tool, **arguments):
+async def call_tool_for_error(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     assert result.is_error
     return result.content[0].text
@@ -68,29 +72,31 @@ async def refusal(client, tool, **arguments):
 async def test_search_detail_and_call(shop, transport, mode):
     async with connected(transport, shop.folder, "--user", "demo", "--mode", "search", mode=mode) as client:
         assert len((await client.list_tools()).tools) == 7
-        found = (await ask(client, "search_operations", query="show an order"))["operations"][0]
-        assert (found["name"], found["requires"]) == ("get_order", ["order_id"])
-        (argument,) = (await ask(client, "get_operation", name="get_order"))["arguments"]
+        result = (await call_tool(client, "search_operations", query="show an order"))["operations"][0]
+        assert (result["name"], result["requires"]) == ("get_order", ["order_id"])
+        (argument,) = (await call_tool(client, "get_operation", name="get_order"))["arguments"]
         assert (argument["type"], argument["description"]) == ("integer", "From search_orders (`items[].id`).")
-        (response,) = (await ask(client, "get_response_format", name="get_order"))["responses"]
+        (response,) = (await call_tool(client, "get_response_format", name="get_order"))["responses"]
         assert "lines" in [field["name"] for field in response["fields"]]
-        assert (await ask(client, "call_operation", name="get_order", arguments={"order_id": 5001}))["data"]["id"] == 5001  # fmt: skip
-        assert "--allow-writes" in await refusal(client, "call_operation", name="create_customer")
-        assert "NOT_FOUND" in await refusal(client, "call_operation", name="get_order", arguments={"order_id": 1})
-        assert "It takes: query" in await refusal(client, "search_operations", q="x")
-        assert "through call_operation" in await refusal(client, "zzz")
+        assert (await call_tool(client, "call_operation", name="get_order", arguments={"order_id": 5001}))["data"]["id"] == 5001  # fmt: skip
+        assert "--allow-writes" in await call_tool_for_error(client, "call_operation", name="create_customer")
+        assert "NOT_FOUND" in await call_tool_for_error(
+            client, "call_operation", name="get_order", arguments={"order_id": 1}
+        )
+        assert "Valid arguments: query" in await call_tool_for_error(client, "search_operations", q="x")
+        assert "through call_operation" in await call_tool_for_error(client, "zzz")
     assert shop.app.writes == []
 
 
 async def test_a_small_catalog_gives_a_tool_each_and_may_write_when_allowed(shop):
     async with connected("stdio", shop.folder, "--user", "demo", "--allow-writes") as client:
         assert len((await client.list_tools()).tools) == len(shop.catalog.operations)
-        assert "must be of type string" in await refusal(client, "create_customer", name=5)
-        assert (await ask(client, "create_customer", name="Elm"))["status"] == 201
+        assert "must be of type string" in await call_tool_for_error(client, "create_customer", name=5)
+        assert (await call_tool(client, "create_customer", name="Elm"))["status"] == 201
     assert shop.app.writes == ["POST /api/customers"]
 
 
-async def test_http_is_guarded(shop):
+async def test_http_checks_the_host_the_origin_and_the_token(shop):
     async def status(url, **headers):
         async with aiohttp.ClientSession() as session, session.post(url, json={}, headers=headers) as response:
             return response.status
@@ -110,10 +116,12 @@ async def test_several_sites_and_one_login(tmp_path):
     for site in ("east", "west"):
         write_outputs(catalog(operation("list_things"), operation(f"get_{site}")), tmp_path / site)
     async with in_process(tmp_path / "east", tmp_path / "west") as client:
-        found = await ask(client, "search_operations", query="list", site="west")
-        assert [one["name"] for one in found["operations"]] == ["west.list_things"]
-        assert "east.list_things, west.list_things" in await refusal(client, "get_operation", name="list_things")
-        assert (await ask(client, "get_operation", name="get_east"))["name"] == "east.get_east"
+        result = await call_tool(client, "search_operations", query="list", site="west")
+        assert [row["name"] for row in result["operations"]] == ["west.list_things"]
+        assert "east.list_things, west.list_things" in await call_tool_for_error(
+            client, "get_operation", name="list_things"
+        )
+        assert (await call_tool(client, "get_operation", name="get_east"))["name"] == "east.get_east"
     done = await run_command("serve", tmp_path / "east", tmp_path / "west", "--user", "ann", env=ENV)
     assert (done.returncode, "several sites" in done.stderr) == (2, True)
 
@@ -128,14 +136,14 @@ async def test_a_newer_catalog_is_announced_and_a_broken_one_ignored(tmp_path):
         assert [tool.name for tool in (await client.list_tools()).tools] == ["list_users"]
 
 
-async def test_an_older_client_is_told_too(tmp_path):
+async def test_an_older_client_is_also_notified(tmp_path):
     write_outputs(catalog(operation("list_things")), tmp_path)
-    told = asyncio.Queue()
+    notifications = asyncio.Queue()
     server = mcp.StdioServerParameters(command=sys.executable, args=["-m", "har_to_tools", "serve", str(tmp_path)])
-    async with mcp.Client(server, mode="legacy", message_handler=told.put) as client, asyncio.timeout(20):
+    async with mcp.Client(server, mode="legacy", message_handler=notifications.put) as client, asyncio.timeout(20):
         await client.list_tools()
         write_outputs(catalog(operation("list_users")), tmp_path)
-        assert (await told.get()).method == "notifications/tools/list_changed"
+        assert (await notifications.get()).method == "notifications/tools/list_changed"
 
 
 async def test_many_tools_come_in_pages(tmp_path):
@@ -151,18 +159,18 @@ async def test_errors_by_code_and_by_its_parts(catalog_of, tmp_path):
     catalog_of(*(entry(f"GET /api/{path}", {"errorCode": code}, status=401) for path, code in codes.items()))
     async with in_process(tmp_path / "out", mode="search") as client:
 
-        async def found(code):
-            return [one["code"] for one in (await ask(client, "search_errors", code=code))["errors"]]
+        async def find_codes(code):
+            return [error["code"] for error in (await call_tool(client, "search_errors", code=code))["errors"]]
 
-        assert await found("auth-token-001") == ["AUTH-TOKEN-001"]
-        assert await found("TOKEN") == await found("AUTH-TOKEN-*") == ["AUTH-TOKEN-001", "AUTH-TOKEN-002"]
-        assert await found("auth 001") == ["AUTH-ROLE-001", "AUTH-TOKEN-001"]
-        assert len(await found("401")) == 4
-        (error,) = (await ask(client, "get_error_format", name="list_roles"))["errors"]
+        assert await find_codes("auth-token-001") == ["AUTH-TOKEN-001"]
+        assert await find_codes("TOKEN") == await find_codes("AUTH-TOKEN-*") == ["AUTH-TOKEN-001", "AUTH-TOKEN-002"]
+        assert await find_codes("auth 001") == ["AUTH-ROLE-001", "AUTH-TOKEN-001"]
+        assert len(await find_codes("401")) == 4
+        (error,) = (await call_tool(client, "get_error_format", name="list_roles"))["errors"]
         assert (error["error_codes"], error["fields"][0]["name"]) == (["AUTH-ROLE-001"], "errorCode")
 
 
-SHELF = Shelf(
+SNAPSHOT = CatalogSnapshot(
     {
         "shop": catalog(
             operation("list_orders", "GET /orders", controls=["주문목록조회"]),
@@ -190,10 +198,10 @@ SHELF = Shelf(
         ("사원", "select_emp_list"),
     ],
 )
-def test_ranking(query, best):
-    assert SHELF.search(query)[0].id == best
+def test_search_ranks_the_best_operation_first(query, best):
+    assert SNAPSHOT.search(query)[0].id == best
 
 
 @given(st.text() | st.sampled_from(['"', "a OR", "NEAR(a b)", "name:*", "-x", "\0"]))
-def test_no_query_is_syntax(query):
-    assert {entry.id for entry in SHELF.search(query)} <= {entry.id for entry in SHELF.entries}
+def test_no_query_is_parsed_as_search_syntax(query):
+    assert {entry.id for entry in SNAPSHOT.search(query)} <= {entry.id for entry in SNAPSHOT.entries}

@@ -1,8 +1,10 @@
+"""The smoke test: its results, how it finds ids, and what counts as drift."""
+
 from xml.etree import ElementTree
 
 from har_to_tools import Client
 from har_to_tools.catalog.model import Link, Parameter
-from har_to_tools.smoke.drift import drift
+from har_to_tools.smoke.drift import find_drift
 from har_to_tools.smoke.run import smoke
 from tests.support.catalogs import NUMBER, SHOP_LOGIN, TEXT, catalog, operation, record
 from tests.support.servers import Api, run_command, serve, status
@@ -32,10 +34,10 @@ async def test_alive_drifted_and_dead_with_junit(shop, tmp_path):
     assert shop.app.writes == []
 
 
-async def test_ids_come_from_under_the_ids_before_them():
+async def test_a_nested_id_is_looked_up_with_its_parents_id():
     job, run = Parameter("job", "path", TEXT, True), Parameter("run", "path", NUMBER, True)
     from_jobs = Link("path", "job", "list_jobs", "/0/name")
-    found = catalog(
+    jobs_catalog = catalog(
         operation("list_jobs", "GET /jobs"),
         operation("list_runs", "GET /jobs/{job}/runs", parameters=[job], links=[from_jobs]),
         operation("get_log", "GET /jobs/{job}/runs/{run}/log", parameters=[job, run], links=[from_jobs, Link("path", "run", "list_runs", "/0/id")]),
@@ -47,7 +49,7 @@ async def test_ids_come_from_under_the_ids_before_them():
         runs=lambda seen: [{"id": 7}] if "busy" in seen.path else [],
         report=lambda seen: {} if "since=2" in seen.path else status(422)(seen),
     )
-    async with serve(api.app) as url, Client(found, base_url=url, rate=1000, allow_writes=True) as client:
+    async with serve(api.app) as url, Client(jobs_catalog, base_url=url, rate=1000, allow_writes=True) as client:
         assert [check.state for check in await smoke(client)] == ["alive"] * 4
     assert "GET /jobs/busy/runs/7/log" in api.targets
     assert len(set(api.targets)) == len(api.targets) == 6
@@ -55,6 +57,6 @@ async def test_ids_come_from_under_the_ids_before_them():
 
 def test_only_what_would_break_a_caller_is_drift():
     schema = {"type": "array", "items": record(["id", "state"], id=NUMBER, state=TEXT | {"enum": ["a"]}, note=TEXT)}
-    assert list(drift([[{"id": 1, "state": "b", "note": None, "new": 1}, {"id": 2.5}]], schema, {})) == []
-    assert list(drift([[{"id": "1"}]], schema, {})) == ["$[].id is string, was integer", "$[].state is missing"]
-    assert list(drift([{"items": []}], schema, {})) == ["$ is object, was array<object>"]
+    assert list(find_drift([[{"id": 1, "state": "b", "note": None, "new": 1}, {"id": 2.5}]], schema, {})) == []
+    assert list(find_drift([[{"id": "1"}]], schema, {})) == ["$[].id is string, was integer", "$[].state is missing"]
+    assert list(find_drift([{"items": []}], schema, {})) == ["$ is object, was array<object>"]

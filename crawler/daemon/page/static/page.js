@@ -1,26 +1,31 @@
-// Keeps a live page current. Only what differs is replaced, so focus, selection and a pressed button survive.
+// Refreshes a live page. Only the nodes that changed are replaced, so the focus, the selection and clicks survive.
+const FIRST_REFRESH_MS = 500;
+const REFRESH_MS = 1000;
+const HIDDEN_TAB_REFRESH_MS = 10000;
+const TIMEOUT_MS = 10000;
+
 const main = document.querySelector("main[data-live]");
 
-function update(shown, fresh) {
-  if (shown.isEqualNode(fresh)) return;
-  const isSameFrame = shown.cloneNode().isEqualNode(fresh.cloneNode());
-  if (!isSameFrame || shown.childNodes.length !== fresh.childNodes.length) return shown.replaceWith(fresh);
+function update(current, fresh) {
+  if (current.isEqualNode(fresh)) return;
+  const isSameTag = current.cloneNode().isEqualNode(fresh.cloneNode());
+  if (!isSameTag || current.childNodes.length !== fresh.childNodes.length) return current.replaceWith(fresh);
   const children = [...fresh.childNodes];
-  [...shown.childNodes].forEach((child, index) => update(child, children[index]));
+  [...current.childNodes].forEach((child, index) => update(child, children[index]));
 }
 
 async function refresh() {
   let isOnline = true;
   try {
-    const reply = await fetch(location.href, { signal: AbortSignal.timeout(10000) });
-    if (reply.status === 401 || reply.status === 404) return location.assign("/");
-    const fresh = new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("main");
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    if (response.status === 401 || response.status === 404) return location.assign("/");
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
     update(document.querySelector("main"), fresh);
   } catch {
     isOnline = false;
   }
   document.getElementById("offline").hidden = isOnline;
-  setTimeout(refresh, document.hidden ? 10000 : 1000);
+  setTimeout(refresh, document.hidden ? HIDDEN_TAB_REFRESH_MS : REFRESH_MS);
 }
 
-if (main) setTimeout(refresh, 500);
+if (main) setTimeout(refresh, FIRST_REFRESH_MS);
