@@ -1,4 +1,4 @@
-"""The shape of a call's arguments: which of them only select, which name a record, and which hold a value."""
+"""Summarise a call's arguments: which of them only select, which name a record, and which hold a value."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,16 +6,18 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from har_to_tools.har.bodies import Opaque, parse_json
-from har_to_tools.safety.signs import is_set
-from har_to_tools.safety.words import in_english
+from har_to_tools.safety.signs import is_enabled
+from har_to_tools.safety.words import translate_name
 from har_to_tools.words.glossary import part_of_speech
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.splitting import looks_like_identifier, singular, split_words, wordset
 
+# What an argument is for. `plumbing` arguments, such as a locale or a cache buster, do not affect what a call does.
+# `value` is any other argument: it may be data to store.
 Role = Literal["position", "size", "sort", "filter", "range", "fields", "plumbing", "token", "id", "value"]
 
-# By the last word of the key.
-_ROLES: dict[Role, frozenset[str]] = {
+# The last word of a key usually decides its role.
+_WORDS_BY_ROLE: dict[Role, frozenset[str]] = {
     "position": wordset("page offset skip cursor draw paging pagination pager pos"),
     "size": wordset("limit size length row take top per pagesize perpage"),
     "sort": wordset("sort sorting order ordering orderby dir direction asc desc sidx sord by"),
@@ -36,144 +38,178 @@ _ROLES: dict[Role, frozenset[str]] = {
     ),
     "id": wordset("id uuid guid pk key no seq idx slug"),
 }
-# By the first: `filter_status`, `order[0][dir]`, `start_date`.
-_LEADING = wordset("filter search sort include exclude min max start end since until from ajax page")
-_NUMBERED = wordset("no num number index count")
-_TOKENS = wordset("token user_token sesskey sessid formhash")
-# What a person writes or enters, and what is said of a thing that is kept.
-_CONTENT = wordset(
+# These decide it as the first word: `filter_status`, `order[0][dir]`, `start_date`.
+_ROLE_PREFIXES = wordset("filter search sort include exclude min max start end since until from ajax page")
+_NUMBER_WORDS = wordset("no num number index count")
+_TOKEN_KEYS = wordset("token user_token sesskey sessid formhash")
+# Text or amounts that a person enters.
+_CONTENT_WORDS = wordset(
     "value val body subject message description comment note content quantity qty amount price reason password"
 )
-_STATES = wordset("status state active enabled visible published done flag stage priority role on")
-_SWITCHES = ("true", "false", "0", "1", "on", "off", "yes", "no", "y", "n")
-_WRAPPED_DEPTH = 4
+_STATE_WORDS = wordset("status state active enabled visible published done flag stage priority role on")
+_BOOLEAN_VALUES = ("true", "false", "0", "1", "on", "off", "yes", "no", "y", "n")
+_LAYOUT_KEYS = ("hidden", "hide", "visible", "width", "pinned")
+_UNIX_TIME = re.compile(r"1\d{9}(\d{3})?")  # in seconds or milliseconds
+_MAX_DEPTH = 4
+_MAX_LIST_ITEMS = 50
 
 
 @dataclass
-class Shape:
+class ArgumentSummary:
+    """The roles of a call's arguments, with the ids and the values among them."""
+
     roles: set[Role] = field(default_factory=set)
     ids: list[str] = field(default_factory=list)  # the keys that name a record
-    values: dict[str, Any] = field(default_factory=dict)  # those that hold a value of their own
-    has_layout: bool = False  # columns with widths or visibility, as a grid sends when it saves its look
+    values: dict[str, Any] = field(default_factory=dict)  # the arguments that may be data to store
+    has_layout: bool = False  # columns with widths or visibility, which a grid sends when it saves its layout
 
     @property
     def only_selects(self) -> bool:
         return not self.values and not self.has_layout
 
     @property
-    def pages(self) -> bool:
-        """One such key may be a record's own field, as a `limit` or a `page` can be. Two are a grid's."""
-        paging = self.roles & {"position", "size"}
-        return bool(paging) and len(self.roles & {"position", "size", "sort", "filter", "range", "fields"}) >= 2
+    def has_paging(self) -> bool:
+        """Whether they page through a list. This takes two roles, since a record may have a `limit` or `page` field."""
+        if self.roles.isdisjoint(("position", "size")):
+            return False
+        return len(self.roles & {"position", "size", "sort", "filter", "range", "fields"}) >= 2
 
     @property
-    def content(self) -> list[str]:
-        return [key for key in self.values if not _CONTENT.isdisjoint(key_words(key)[-1:])]
+    def has_functional_roles(self) -> bool:
+        """Whether an argument has a role that is not merely technical."""
+        return bool(self.roles - {"plumbing"})
 
     @property
-    def switches(self) -> list[str]:
-        """The keys whose values look like a new state."""
-        return [
-            key
-            for key, value in self.values.items()
-            if (str(value).lower() in _SWITCHES and _NUMBERED.isdisjoint(key_words(key)[-1:]))
-            or not _STATES.isdisjoint(key_words(key)[-1:])
-        ]
+    def content_keys(self) -> list[str]:
+        """The keys whose values are text or amounts that a person enters."""
+        return [key for key in self.values if not _CONTENT_WORDS.isdisjoint(key_words(key)[-1:])]
+
+    @property
+    def flag_keys(self) -> list[str]:
+        """The keys whose values are booleans or states."""
+        return [key for key, value in self.values.items() if _is_flag(key, value)]
+
+
+def _is_flag(key: str, value: Any) -> bool:
+    last_word = key_words(key)[-1:]
+    if not _STATE_WORDS.isdisjoint(last_word):
+        return True
+    return str(value).lower() in _BOOLEAN_VALUES and _NUMBER_WORDS.isdisjoint(last_word)
 
 
 @lru_cache(maxsize=8192)
 def key_words(key: str) -> tuple[str, ...]:
-    """In English, and singular. Empty text stands for a word that we cannot read."""
+    """The words of a key, in English and in the singular. A word that we do not know gives an empty string."""
 
-    def known_first(term: str) -> tuple[bool, str]:
-        return not any(term in words for words in _ROLES.values()), term
+    def prefer_role_words(term: str) -> tuple[bool, str]:
+        return _role_of_word(term) == "value", term
 
-    return tuple(min(map(singular, terms), key=known_first, default="") for terms in in_english(key))
+    return tuple(min(map(singular, terms), key=prefer_role_words, default="") for terms in translate_name(key))
 
 
 @lru_cache(maxsize=8192)
 def role_of(key: str) -> Role:
-    if is_csrf_name(key) or is_signature(key) or key.lower() in _TOKENS or re.fullmatch("[0-9a-f]{32}", key):
+    """What the argument with this key is for."""
+    if is_csrf_name(key) or is_signature(key) or key.lower() in _TOKEN_KEYS or re.fullmatch("[0-9a-f]{32}", key):
         return "token"
-    outer = key.partition("[")[0].lstrip("$")
-    if (role := _role_by(outer.lower().strip("_") or "ts")) != "value":
+    outer_key = key.partition("[")[0].lstrip("$")  # `order` in `order[0][dir]`, `top` in `$top`
+    bare_key = outer_key.lower().strip("_")
+    if not bare_key:  # jQuery's cache buster, `_`
+        return "plumbing"
+    if (role := _role_of_word(bare_key)) != "value":
         return role
-    words = key_words(outer)
+
+    words = key_words(outer_key)
     if len(words) > 1 and words[0] == "page":
-        return "position" if words[-1] in _NUMBERED | {"token", "cursor"} else _role_by(words[-1])
-    role = "position" if "pos" in words else _role_by(words[-1]) if words else "value"
-    if role in ("value", "id") and words[:1] and words[0] in _LEADING:
-        return "filter" if words[0] in ("min", "max") else _role_by(words[0])
-    if role == "value" and outer != key and (inner := re.findall(r"\[([^\]\d][^\]]*)\]", key)):
-        return role_of(inner[-1])
+        is_position = words[-1] in _NUMBER_WORDS or words[-1] in ("token", "cursor")
+        return "position" if is_position else _role_of_word(words[-1])
+    if "pos" in words:
+        return "position"
+    role = _role_of_word(words[-1]) if words else "value"
+    if role in ("value", "id") and words and words[0] in _ROLE_PREFIXES:
+        return "filter" if words[0] in ("min", "max") else _role_of_word(words[0])
+    if role == "value" and (inner_keys := re.findall(r"\[([^\]\d][^\]]*)\]", key)):
+        return role_of(inner_keys[-1])
     return role
 
 
+def _role_of_word(word: str) -> Role:
+    return next((role for role, words in _WORDS_BY_ROLE.items() if word in words), "value")
+
+
 def is_signature(key: str) -> bool:
-    """A server signs a link so that it can act on what the link says."""
+    """Whether the key holds a signature. A server signs a link so that it can act on what the link says."""
     return split_words(key)[-1:] in (("signature",), ("hmac",))
 
 
-def names_a_state(key: str) -> bool:
-    """`status`, `paid`, `is_admin`, or a word that we cannot read. Not `deserialize`."""
+def is_state_key(key: str) -> bool:
+    """Whether the key may name a state: `status`, `paid`, `is_admin` or an unknown word, but not `deserialize`."""
     words = key_words(key) or ("",)
-    last = words[-1]
-    return not last or words[0] == "is" or last in _STATES or last.endswith("ed") or part_of_speech(last) == "other"
+    first, last = words[0], words[-1]
+    return not last or first == "is" or last in _STATE_WORDS or last.endswith("ed") or part_of_speech(last) == "other"
 
 
-def _role_by(word: str) -> Role:
-    return next((role for role, words in _ROLES.items() if word in words), "value")
+def summarise_arguments(*sources: Any) -> ArgumentSummary:
+    """Summarise the arguments in the sources, each of which is a decoded body or a query as a dict."""
+    summary = ArgumentSummary()
+    for source in sources:
+        _add_argument(summary, "", source, 0)
+    return summary
 
 
-def shape_of(*arguments: Any) -> Shape:
-    """Each of `arguments` is a decoded body, or a query as a dict."""
-    shape = Shape()
-    for one in arguments:
-        _add(shape, "", one, 0)
-    return shape
-
-
-def _add(shape: Shape, key: str, value: Any, depth: int) -> None:
+def _add_argument(summary: ArgumentSummary, key: str, value: Any, depth: int) -> None:
+    """Add one argument to the summary. `key` is empty for a positional argument or a whole body."""
     if value in (None, "", [], {}) or value is Opaque.MISSING:
-        shape.roles |= {role_of(key)} - {"value", "id"} if key else set()
+        if key and role_of(key) not in ("value", "id"):
+            summary.roles.add(role_of(key))
         return
-    role = role_of(key) if key and not key.isdigit() else "value"
-    if role == "value" and len(key) < 4 and re.fullmatch(r"1\d{9}(\d{3})?", str(value)):  # the time, to defeat a cache
-        role = "plumbing"
-    if role == "id" and isinstance(value, dict):  # `{"id": {"in": [5, 6]}}`
-        role = "filter"
+    role = _role_of_argument(key, value)
     if role == "id":
-        shape.ids.append(key)
-    if role == "fields" and isinstance(value, list):
-        shape.has_layout |= any(isinstance(one, dict) and _is_layout(one) for one in value)
-    if role != "value" and not (role in ("sort", "position") and _is_record(value)):
-        shape.roles.add(role)
-    elif isinstance(value, dict) and depth < _WRAPPED_DEPTH:
-        if not (depth and not key and any(role_of(name) == "plumbing" for name in value)):  # a positional context
-            for name, child in value.items():
-                _add(shape, name, child, depth + 1)
-    elif isinstance(value, list) and depth < _WRAPPED_DEPTH:
-        for child in value[:50]:
-            _add(shape, key, child, depth + 1)
+        summary.ids.append(key)
+    if role == "fields" and isinstance(value, list) and any(map(_is_column_layout, value)):
+        summary.has_layout = True
+
+    if role != "value" and not (role in ("sort", "position") and _is_record_data(value)):
+        summary.roles.add(role)
+    elif isinstance(value, dict) and depth < _MAX_DEPTH:
+        # Some RPC protocols pass a context, such as the language, as a positional argument.
+        is_context = depth > 0 and not key and any(role_of(child_key) == "plumbing" for child_key in value)
+        if not is_context:
+            for child_key, child in value.items():
+                _add_argument(summary, child_key, child, depth + 1)
+    elif isinstance(value, list) and depth < _MAX_DEPTH:
+        for child in value[:_MAX_LIST_ITEMS]:
+            _add_argument(summary, key, child, depth + 1)
     elif isinstance(value, str) and value[0] == "{" and role == "value" and key_words(key)[-1:] != ("value",):
         parsed = parse_json(value)
-        _add(shape, key, parsed if isinstance(parsed, dict) else Opaque.TEXT, depth + 1)
+        _add_argument(summary, key, parsed if isinstance(parsed, dict) else Opaque.TEXT, depth + 1)
     elif not key and not isinstance(value, bool) and looks_like_identifier(str(value)):
-        shape.ids.append(key)
-    elif key.lower() != "force" or is_set(value):
-        shape.values[key] = value
+        summary.ids.append(key)
+    elif key.lower() != "force" or is_enabled(value):
+        summary.values[key] = value
 
 
-def _is_layout(column: dict[str, Any]) -> bool:
-    return not column.keys().isdisjoint(("hidden", "hide", "visible", "width", "pinned"))
+def _role_of_argument(key: str, value: Any) -> Role:
+    """The role of the key, corrected by the value."""
+    role = role_of(key) if key and not key.isdigit() else "value"
+    if role == "value" and len(key) < 4 and _UNIX_TIME.fullmatch(str(value)):  # a cache buster
+        return "plumbing"
+    if role == "id" and isinstance(value, dict):  # `{"id": {"in": [5, 6]}}`
+        return "filter"
+    return role
 
 
-def _is_record(value: Any) -> bool:
-    """`{"order": {"customer": 5}}` and `{"order": [3, 1, 2]}` sort nothing."""
+def _is_column_layout(column: Any) -> bool:
+    return isinstance(column, dict) and not column.keys().isdisjoint(_LAYOUT_KEYS)
+
+
+def _is_record_data(value: Any) -> bool:
+    """Whether the value of a sort or paging key is data, as in `{"order": {"customer": 5}}` or `{"order": [3, 1]}`."""
     if isinstance(value, list):
-        return all(isinstance(one, int) for one in value)
-    return isinstance(value, dict) and any(_is_own_value(key, one) for key, one in value.items())
+        return all(isinstance(item, int) for item in value)
+    return isinstance(value, dict) and any(_is_record_field(key, child) for key, child in value.items())
 
 
-def _is_own_value(key: str, value: Any) -> bool:
-    return role_of(key) in ("value", "id") and str(value).lower() not in ("asc", "desc", "1", "-1") and key != "number"
+def _is_record_field(key: str, value: Any) -> bool:
+    is_sort_direction = str(value).lower() in ("asc", "desc", "1", "-1")
+    return role_of(key) in ("value", "id") and not is_sort_direction and key != "number"

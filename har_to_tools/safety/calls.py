@@ -1,120 +1,165 @@
-"""The grade of a named call: an RPC, a socket message, or a POST by the last step of its address."""
+"""Grade a call by its name: an RPC, a WebSocket message, or a POST that is named by its last path segment."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from har_to_tools.protocols.base import Facts
-from har_to_tools.safety.arguments import Shape, key_words
+from har_to_tools.safety.arguments import ArgumentSummary, key_words
 from har_to_tools.safety.verdict import Grade, Verdict, worst
-from har_to_tools.safety.words import STORED, Said, Sense, said_by
+from har_to_tools.safety.words import SAVED_NOUNS, NameMeaning, Sense, said_by
 from har_to_tools.words.splitting import singular, wordset
 from har_to_tools.words.verbs import MAY_WRITE, READ_NOUNS, read_verb, verb_words, write_verb
 
 NO_EVIDENCE = Verdict(Grade.UNKNOWN, "nothing shows that it reads")
-# As the first word of a GraphQL field, these are nouns.
-_ALSO_FIELDS = ("new", "checkout", "resolve", "patch")
-# They say which kind of view is wanted.
-_KINDS = wordset("type kind path model source datasource channel server db database table schema")
+# As the first word of a GraphQL field, these write verbs are harmless: `newOrders`, `checkout`.
+_HARMLESS_FIELD_VERBS = ("new", "checkout", "resolve", "patch")
+# Keys that only say which kind of view is wanted.
+_KIND_KEYS = wordset("type kind path model source datasource channel server db database table schema")
+# Apps POST to these views to add to them, so such a POST reads only if it has paging, a filter or a range.
+_APPENDABLE_VIEWS = wordset(
+    "history log error metric analytic result progress report code index feed profile me page data"
+)
 
-# Apps post to these to add to them, so a POST to one reads only with paging, a filter or a range.
-_RECORDS = wordset("history log error metric analytic result progress report code index feed profile me page data")
 
-
-def by_facts(facts: Facts, shape: Shape, by_address: Callable[[], Verdict]) -> Verdict:
+def classify_call(facts: Facts, arguments: ArgumentSummary, classify_url: Callable[[], Verdict]) -> Verdict:
+    """Grade a call by what its protocol knows about it. `classify_url` grades it when its names are not enough."""
     if facts.states == "change":
         return Verdict(Grade.WRITES, facts.reason)
     if facts.states == "query":
-        return _query(facts)
-    named = [by_name(name, shape, is_sql_named=facts.has_codes) for name in facts.names]
-    others = (by_name(name, shape) for name in facts.other_names if name)
-    if writing := next((one for one in (*named, *others) if one.grade is Grade.WRITES), None):
-        return writing
+        return _classify_query(facts)
+    verdicts = [classify_by_name(name, arguments, uses_sql_names=facts.has_codes) for name in facts.names]
+    other_verdicts = [classify_by_name(name, arguments) for name in facts.other_names if name]
+    for verdict in verdicts + other_verdicts:
+        if verdict.grade is Grade.WRITES:
+            return verdict
     if facts.states == "unreadable":
         return Verdict(Grade.UNKNOWN, facts.reason)
-    if facts.has_codes:
-        return min([by_address(), *named])
-    return worst(named) if named else by_address()
+    if facts.has_codes:  # a code such as `HR1010` shows nothing, so one name that reads is enough
+        return min([*verdicts, classify_url()], key=lambda verdict: verdict.grade)
+    return worst(verdicts) if verdicts else classify_url()
 
 
-def _query(facts: Facts) -> Verdict:
+def _classify_query(facts: Facts) -> Verdict:
+    """Grade a call that its protocol declares to be a query. A field that is named like a write is still a write."""
     for words in map(verb_words, facts.other_names):
         verb = write_verb(words[:1])
-        if verb and verb not in _ALSO_FIELDS and not (len(words) > 1 and read_verb(words)):
+        if verb and verb not in _HARMLESS_FIELD_VERBS and not (len(words) > 1 and read_verb(words)):
             return Verdict(Grade.WRITES, f'{facts.reason} whose field says "{verb}"')
     return Verdict(Grade.CERTAIN, facts.reason)
 
 
-def within_signs(verdict: Verdict, signs: Iterable[Verdict], *, is_safe_method: bool) -> Verdict:
-    """A weak sign does not outweigh a protocol. On anything but a GET it leaves no evidence of a read."""
-    found = [sign for sign in signs if sign.grade >= Grade.UNKNOWN or verdict.grade is not Grade.CERTAIN]
-    verdict = worst([verdict, *found])
-    return verdict._replace(grade=Grade.UNKNOWN) if verdict.grade is Grade.SUSPECT and not is_safe_method else verdict
+def classify_by_name(
+    name: str, arguments: ArgumentSummary, *, is_path: bool = False, uses_sql_names: bool = False
+) -> Verdict:
+    """Grade a call by one of its names and by its arguments.
 
-
-def by_name(name: str, shape: Shape, *, is_path: bool = False, is_sql_named: bool = False) -> Verdict:
-    """`is_sql_named`: the app names its handlers after their SQL, as Spring and Nexacro apps do."""
+    `is_path`: the name is the last path segment of a POST.
+    `uses_sql_names`: the app names its handlers after their SQL, as Spring and Nexacro apps do.
+    """
     parts = [part for part in re.split(r"[./:,]", name) if part] or [name]
-    for said in map(said_by, parts):
-        if said.sense is Sense.WRITE:
-            return Verdict(Grade.WRITES, f'the name says "{said.word}"')
-    if "," in name:  # tRPC's batch
-        return worst(by_name(one, shape, is_path=is_path) for one in name.split(","))
-    said, words = said_by(parts[-1]), verb_words(parts[-1])
-    if is_sql_named and words[:1] == ("select",) and len(words) > 1 and {"and", "next", "seq"}.isdisjoint(words):
-        said = Said(Sense.READ, "select")
-    elif words == ("read",) and len(parts) > 1 and _lists_fields(shape):  # `party.read(ids, fields)` marks nothing
-        said = Said(Sense.READ, "read")
-    elif words in (("load",), ("select",), ("fetch",)) and "filter" in shape.roles and shape.only_selects:
-        said = Said(Sense.READ, words[0])
-    elif len(parts) == 2 and said_by(parts[0]).sense is Sense.READ and _is_its_object(said):  # `search/related`
-        said = said_by(parts[0])
-    if said.sense is Sense.FORM or (said.sense is Sense.VERB and said.word in MAY_WRITE):
-        return Verdict(Grade.WRITES, f'the name says "{said.word}"')
-    if said.sense is Sense.READ:
-        # `POST /list_items` may add an item to a list.
-        may_be_thing = is_path and len(words) > 1 and words[0] == said.word != "get" and not re.search("[A-Z]", name)
-        is_doubtful = may_be_thing and bool(shape.values) and not (shape.pages or "filter" in shape.roles)
-        if len(shape.content) > 1 or shape.has_layout or is_doubtful:
-            return Verdict(Grade.UNKNOWN, f'the name says "{said.word}", but the arguments carry content')
-        return Verdict(Grade.READS, f'the name says "{said.word}"')
-    if said.sense is Sense.VERB:
-        return Verdict(Grade.UNKNOWN, f'"{said.word}" is not known to read')
-    is_a_code = not is_path and re.search(r"\d{3}", parts[-1])
-    return NO_EVIDENCE if is_a_code else _by_shape(said, shape, is_path)
+    for meaning in map(said_by, parts):
+        if meaning.sense is Sense.WRITE:
+            return Verdict(Grade.WRITES, f'the name says "{meaning.word}"')
+    if "," in name:  # a tRPC batch
+        return worst(classify_by_name(call_name, arguments, is_path=is_path) for call_name in name.split(","))
 
-
-def _is_its_object(said: Said) -> bool:
-    return said.sense <= Sense.NOUN or (said.sense is Sense.UNCLEAR and said.word.endswith("ed"))
-
-
-def _lists_fields(shape: Shape) -> bool:
-    return "fields" in shape.roles or isinstance(shape.values.get(""), str)
-
-
-def _by_shape(said: Said, shape: Shape, is_path: bool) -> Verdict:
-    """The name is a noun, or a verb such as `count` that is one too. The arguments decide."""
-    if singular(said.word) in STORED and (is_path or shape.roles - {"plumbing"}):
-        return NO_EVIDENCE
-    if shape.has_layout or shape.content:
-        return NO_EVIDENCE
-    if said.word == "count" and not shape.ids:
-        return Verdict(Grade.READS, 'the name says "count"')
-    is_view = said.sense <= Sense.VIEW
-    names_kinds = all(_KINDS.intersection(key_words(key)[-1:]) for key in shape.values)
-    selects = names_kinds if is_view or not is_path else shape.only_selects
-    if shape.pages and (selects or is_view):
-        return Verdict(Grade.READS, "its arguments page through a list")
-    if is_view and not shape.roles.isdisjoint(("filter", "range")) and selects:
-        return Verdict(Grade.READS, f'the name says "{said.word}" and the arguments select')
-    if not selects or (is_path and singular(said.word) in _RECORDS):
-        return NO_EVIDENCE
-    reason = f'the name says "{said.word}" and the arguments only select'
-    if said.word == "get" or (said.sense is Sense.MAY_READ and not is_path):
+    meaning = _classify_last_part(parts, arguments, uses_sql_names=uses_sql_names)
+    reason = f'the name says "{meaning.word}"'
+    if meaning.sense is Sense.FORM or (meaning.sense is Sense.VERB and meaning.word in MAY_WRITE):
+        return Verdict(Grade.WRITES, reason)
+    if meaning.sense is Sense.READ:
+        may_add_item = is_path and _may_be_collection_name(name, parts[-1], meaning.word) and _may_be_item(arguments)
+        if len(arguments.content_keys) > 1 or arguments.has_layout or may_add_item:
+            return Verdict(Grade.UNKNOWN, f"{reason}, but the arguments carry content")
         return Verdict(Grade.READS, reason)
-    if is_path:  # a POST to a collection makes a record, even an empty one
-        return Verdict(Grade.UNCLEAR, reason) if is_view else NO_EVIDENCE
-    if is_view or (not shape.values and (said.sense is Sense.COLLECTION or said.word in READ_NOUNS)):
-        return Verdict(Grade.SILENT if shape.ids else Grade.READS, reason)
-    # `backup` and `cleanup` are nouns too.
-    is_a_thing = said.sense is Sense.COLLECTION or (said.sense is Sense.NOUN and not shape.ids)
-    return Verdict(Grade.UNCLEAR, reason) if is_a_thing else NO_EVIDENCE
+    if meaning.sense is Sense.VERB:
+        return Verdict(Grade.UNKNOWN, f'"{meaning.word}" is not known to read')
+    is_code = not is_path and re.search(r"\d{3}", parts[-1])
+    return NO_EVIDENCE if is_code else _classify_by_arguments(meaning, arguments, is_path=is_path)
+
+
+def _classify_last_part(parts: list[str], arguments: ArgumentSummary, *, uses_sql_names: bool) -> NameMeaning:
+    """Classify the last part of a dotted name. The other parts or the arguments may show that it reads."""
+    meaning, words = said_by(parts[-1]), verb_words(parts[-1])
+    if uses_sql_names and len(words) > 1 and words[0] == "select" and {"and", "next", "seq"}.isdisjoint(words):
+        return NameMeaning(Sense.READ, "select")
+    # `party.read(ids, fields)` fetches records. It does not mark them as read.
+    if words == ("read",) and len(parts) > 1 and _lists_fields(arguments):
+        return NameMeaning(Sense.READ, "read")
+    if words in (("load",), ("select",), ("fetch",)) and "filter" in arguments.roles and arguments.only_selects:
+        return NameMeaning(Sense.READ, words[0])
+    if len(parts) == 2 and said_by(parts[0]).sense is Sense.READ and _may_be_object(meaning):  # `search/related`
+        return said_by(parts[0])
+    return meaning
+
+
+def _may_be_object(meaning: NameMeaning) -> bool:
+    """Whether the word may be the object of a verb: a noun or a participle."""
+    return meaning.sense <= Sense.NOUN or (meaning.sense is Sense.UNCLEAR and meaning.word.endswith("ed"))
+
+
+def _lists_fields(arguments: ArgumentSummary) -> bool:
+    return "fields" in arguments.roles or isinstance(arguments.values.get(""), str)
+
+
+def _may_be_collection_name(name: str, last_part: str, verb: str) -> bool:
+    """Whether a name that starts with a read verb may be a noun: `POST /list_items` may add an item to a list."""
+    words = verb_words(last_part)
+    is_camel_case = re.search("[A-Z]", name)
+    return len(words) > 1 and words[0] == verb and verb != "get" and not is_camel_case
+
+
+def _may_be_item(arguments: ArgumentSummary) -> bool:
+    """Whether the arguments may be a new item rather than the criteria of a search."""
+    return bool(arguments.values) and not arguments.has_paging and "filter" not in arguments.roles
+
+
+def _classify_by_arguments(meaning: NameMeaning, arguments: ArgumentSummary, *, is_path: bool) -> Verdict:
+    """Grade a call whose name is a noun, or a verb such as `count` that is also a noun. The arguments decide."""
+    kind, word = meaning
+    if singular(word) in SAVED_NOUNS and (is_path or arguments.has_functional_roles):
+        return NO_EVIDENCE
+    if arguments.has_layout or arguments.content_keys:
+        return NO_EVIDENCE
+    if word == "count" and not arguments.ids:
+        return Verdict(Grade.READS, 'the name says "count"')
+
+    is_view = kind <= Sense.VIEW
+    if is_path and not is_view:
+        only_selects = arguments.only_selects
+    else:
+        only_selects = all(_KIND_KEYS.intersection(key_words(key)[-1:]) for key in arguments.values)
+    if arguments.has_paging and (only_selects or is_view):
+        return Verdict(Grade.READS, "its arguments page through a list")
+    if not only_selects:
+        return NO_EVIDENCE
+    if is_view and not arguments.roles.isdisjoint(("filter", "range")):
+        return Verdict(Grade.READS, f'the name says "{word}" and the arguments select')
+
+    grade = _grade_selecting_post(meaning) if is_path else _grade_selecting_call(meaning, arguments)
+    if grade is Grade.UNKNOWN:
+        return NO_EVIDENCE
+    return Verdict(grade, f'the name says "{word}" and the arguments only select')
+
+
+def _grade_selecting_post(meaning: NameMeaning) -> Grade:
+    """The grade of a POST to a noun, when its arguments only select."""
+    if singular(meaning.word) in _APPENDABLE_VIEWS:
+        return Grade.UNKNOWN
+    if meaning.word == "get":
+        return Grade.READS
+    # A POST to a collection creates a record, even an empty one.
+    return Grade.UNCLEAR if meaning.sense <= Sense.VIEW else Grade.UNKNOWN
+
+
+def _grade_selecting_call(meaning: NameMeaning, arguments: ArgumentSummary) -> Grade:
+    """The grade of an RPC or a message that is named by a noun, when its arguments only select."""
+    kind, word = meaning
+    if word == "get" or kind is Sense.MAY_READ:
+        return Grade.READS
+    if kind <= Sense.VIEW or (not arguments.values and (kind is Sense.COLLECTION or word in READ_NOUNS)):
+        return Grade.SILENT if arguments.ids else Grade.READS
+    # Other nouns prove little, because `backup` and `cleanup` are nouns too.
+    if kind is Sense.COLLECTION or (kind is Sense.NOUN and not arguments.ids):
+        return Grade.UNCLEAR
+    return Grade.UNKNOWN

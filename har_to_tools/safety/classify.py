@@ -1,4 +1,4 @@
-"""The grade of an HTTP request, from its method, its protocol, its address and its arguments."""
+"""Grade an HTTP request by its method, its protocol, its URL and its arguments."""
 
 import re
 from collections.abc import Iterator
@@ -7,58 +7,75 @@ from har_to_tools.har.bodies import fields
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.base import Call, Facts
 from har_to_tools.protocols.registry import recognise
-from har_to_tools.safety.arguments import shape_of
-from har_to_tools.safety.calls import by_facts, within_signs
-from har_to_tools.safety.gets import by_address, by_named_get, is_file
+from har_to_tools.safety.arguments import ArgumentSummary, summarise_arguments
+from har_to_tools.safety.calls import classify_call
+from har_to_tools.safety.gets import classify_get, classify_named_get, is_page_asset
 from har_to_tools.safety.messages import classify_message
-from har_to_tools.safety.posts import by_post
-from har_to_tools.safety.signs import request_signs
-from har_to_tools.safety.urls import path_signs, route_pairs, steps_of
+from har_to_tools.safety.posts import classify_post
+from har_to_tools.safety.signs import apply_evidence, evidence_in_request
+from har_to_tools.safety.urls import evidence_in_path, route_pairs, steps_of
 from har_to_tools.safety.verdict import Grade, Verdict, worst
 
-_LOG = re.compile(r"(audits?|logs?|events|history|activity|activities)$", re.I)
+_LOG_NAME = re.compile(r"(audits?|logs?|events|history|activity|activities)$", re.I)
 
 
 def classify(request: Request, only: Call | None = None) -> Verdict:
-    """The grade of the request, or of one call of its batch."""
+    """Grade the request. With `only`, grade just that call of a batch."""
     if request.method not in (*SAFE_METHODS, "POST"):
-        changes = request.method in ("PUT", "PATCH", "DELETE")
-        return Verdict(Grade.WRITES if changes else Grade.UNKNOWN, f"the method is {request.method}")
+        grade = Grade.WRITES if request.method in ("PUT", "PATCH", "DELETE") else Grade.UNKNOWN
+        return Verdict(grade, f"the method is {request.method}")
     protocol, calls = recognise(request)
-    verdict = worst(_call(request, call, protocol.facts(request, call)) for call in ([only] if only else calls))
-    if only and len(calls) > 1:
+    selected = [only] if only else calls
+    verdict = worst(_classify_in_request(request, call, protocol.facts(request, call)) for call in selected)
+    if only and len(calls) > 1:  # evidence in the body may belong to another call of the batch
         return verdict
-    return within_signs(verdict, own_signs(request), is_safe_method=request.method in SAFE_METHODS)
+    return apply_evidence(verdict, own_signs(request), is_safe_method=request.method in SAFE_METHODS)
 
 
 def own_signs(request: Request) -> Iterator[Verdict]:
-    """The signs in its arguments. In the address of a log, `?action=login` is a filter and no command."""
-    is_log = request.method in SAFE_METHODS and bool(request.segments) and _LOG.search(request.segments[-1]) is not None
-    for sign in request_signs(request):
-        yield sign._replace(grade=Grade.UNCLEAR, may_filter=True) if is_log and sign.grade is Grade.SUSPECT else sign
+    """Yield the evidence of a write in the request's headers, query and body.
+
+    In the URL of a log, `?action=login` is a filter and not a command, so weak evidence counts for less there.
+    """
+    reads_a_log = request.method in SAFE_METHODS and request.segments and _LOG_NAME.search(request.segments[-1])
+    for evidence in evidence_in_request(request):
+        if reads_a_log and evidence.grade is Grade.SUSPECT:
+            yield evidence._replace(grade=Grade.UNCLEAR, may_filter=True)
+        else:
+            yield evidence
 
 
 def values_in(request: Request) -> list[str]:
-    """The arguments that hold a value of their own, and do not merely select."""
-    shape = shape_of(fields(request.query), request.value)
-    return [] if shape.pages else list(map(str, shape.values.values()))  # beside paging, they are a list's criteria
+    """The argument values that may be data to store, as opposed to those that only select."""
+    arguments = summarise_arguments(fields(request.query), request.value)
+    if arguments.has_paging:  # the values are then the criteria of a list
+        return []
+    return [str(value) for value in arguments.values.values()]
 
 
-def _call(request: Request, call: Call, facts: Facts) -> Verdict:
+def _classify_in_request(request: Request, call: Call, facts: Facts) -> Verdict:
+    """Grade one call of the request, together with the request's path."""
     if facts.messages:
         return classify_message(facts.messages)
     is_get = request.method in SAFE_METHODS
-    if is_get and is_file(request):
+    if is_get and is_page_asset(request):
         return Verdict(Grade.CERTAIN, "it is a static file")
-    steps = steps_of(request)
-    skipped = {*call.envelope, *(key for key, _ in route_pairs(request))}
-    is_all_in_query = call.location == "query" and call.arguments is not request.value  # as GraphQL's variables are
-    query = {} if is_all_in_query else fields(pair for pair in request.query if pair[0] not in skipped)
-    shape = shape_of(query, call.arguments)
+    segments = steps_of(request)
+    arguments = _summarise_call(request, call)
     if not is_get or facts.states:
-        verdict = by_facts(facts, shape, lambda: by_post(steps, shape, request))
+        verdict = classify_call(facts, arguments, lambda: classify_post(segments, arguments, request))
     elif facts.names:
-        verdict = by_named_get(facts.names, steps, shape, is_persisted="extensions" in call.envelope)
+        verdict = classify_named_get(facts.names, segments, arguments, is_persisted="extensions" in call.envelope)
     else:
-        verdict = by_address(steps, shape, request)
-    return within_signs(verdict, path_signs(steps, request), is_safe_method=is_get)
+        verdict = classify_get(segments, arguments, request)
+    return apply_evidence(verdict, evidence_in_path(segments, request), is_safe_method=is_get)
+
+
+def _summarise_call(request: Request, call: Call) -> ArgumentSummary:
+    """Summarise the call's arguments and the query, without the parameters that only choose the handler."""
+    # The protocol may have taken the arguments from the query already, as with GraphQL's variables.
+    if call.location == "query" and call.arguments is not request.value:
+        return summarise_arguments({}, call.arguments)
+    routing_keys = {*call.envelope, *(key for key, _ in route_pairs(request))}
+    query = fields((key, value) for key, value in request.query if key not in routing_keys)
+    return summarise_arguments(query, call.arguments)

@@ -1,4 +1,4 @@
-"""What a link or a control shows of itself: its place on the page, its markup, and last its label."""
+"""Find the cause that a link or a control gives its requests: by its position, its markup, and last its label."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,68 +6,79 @@ from typing import Literal
 
 import msgspec
 
-from har_to_tools.safety.labels import Label, names_a_state, read_label, says_to_write
+from har_to_tools.safety.labels import LabelKind, classify_label, has_write_verb, is_state_label
 from har_to_tools.safety.verdict import Cause
-from har_to_tools.safety.words import english_word
+from har_to_tools.safety.words import is_english
 from har_to_tools.words.verbs import verb_words
 
 
 class Markup(msgspec.Struct, rename="camel", kw_only=True):
-    """What the page says of a link or a control."""
+    """What the page shows about a link or a control. A page script fills in these fields."""
 
     label: str = ""
-    hints: list[str] = []  # its title, its spoken label, and what its icon shows
+    hints: list[str] = []  # its title, its label for screen readers, and what its icon shows
     acts: bool = False  # it asks to confirm, names a method, is styled as dangerous, or changes a record's field
-    # `navigation`: marked up as such. `frame`: in the header or sidebar, where actions stand too.
-    # `heading`: a tab or the head of a column, which is named after data.
-    # `answer`: a button of a dialog or a link in a notice, which commits unless it says otherwise.
+    # Where it is on the page:
+    # `navigation`: inside an element that is marked up as navigation.
+    # `heading`: a tab or a column heading, which is named after data.
+    # `frame`: in the header or the sidebar, which may also hold actions.
+    # `answer`: a button in a dialog or a link in a notice, which confirms something unless it says otherwise.
     place: Literal["", "navigation", "heading", "frame", "answer"] = ""
-    is_alone: bool = False  # its menu or bar has fewer than three entries, and may be a toolbar
-    column: str = ""  # the same for like links in the rows of one list
+    is_alone: bool = False  # its menu or bar has fewer than three entries, so it may be a toolbar
+    column: str = ""  # the same for corresponding links in the rows of one list
 
 
 def cause_of(
     markup: Markup, *, names_a_record: bool | None = None, is_a_name: bool = False, has_token: bool = False
 ) -> Cause:
-    """`names_a_record`: its address does; None if it has none.
+    """The cause of the requests that follow from using the link or control.
 
-    `is_a_name`: it is a record's own link, so its text is data.
-    `has_token`: its address carries a CSRF token that the app's menu does without.
+    `names_a_record`: whether its URL names a record; None if it has no URL.
+    `is_a_name`: it is the link to a record, so its text is the record's name and not a command.
+    `has_token`: its URL carries a CSRF token that the links in the app's menu do not have.
     """
-    said = Label.NAMES if is_a_name else read_label(markup.label)
-    if markup.place == "heading" and not says_to_write(markup.label):  # "Start date", "Run ID"
-        said = Label.NAMES
-    # A hint may be a sentence about anything, so it counts only for what it says outright.
-    hinted = [one for one in map(read_label, markup.hints) if one >= Label.OPENS]
-    if markup.acts or said is Label.ACTS or (Label.ACTS in hinted and not is_a_name):
+    is_data_heading = markup.place == "heading" and not has_write_verb(markup.label)  # "Start date", "Run ID"
+    label = LabelKind.NOUN if is_a_name or is_data_heading else classify_label(markup.label)
+    is_harmless = label <= LabelKind.NOUN
+    # A hint may be a sentence about anything, so it counts only if it clearly opens a form or writes.
+    hints = [hint for hint in map(classify_label, markup.hints) if hint >= LabelKind.FORM]
+
+    if markup.acts or label is LabelKind.WRITE or (LabelKind.WRITE in hints and not is_a_name):
         return Cause.ACTION
-    is_in_a_menu = markup.place in ("navigation", "heading") and said <= Label.NAMES and not names_a_record
-    if has_token and not is_in_a_menu:
+    is_menu_entry = markup.place in ("navigation", "heading") and is_harmless and not names_a_record
+    if has_token and not is_menu_entry:
         return Cause.ACTION
-    if said is Label.OPENS or (hinted and said > Label.NAMES):
+    if label is LabelKind.FORM or (hints and not is_harmless):
         return Cause.OPENER
-    if said <= Label.NAMES or (said is Label.MAY_NAME and names_a_record is False):
+    if is_harmless or (label is LabelKind.LIKELY_NOUN and names_a_record is False):
         return Cause.NAVIGATION
     if markup.place == "answer":
         return Cause.ACTION
-    is_foreign = said >= Label.UNREADABLE and not all(map(english_word, verb_words(markup.label)))
-    unvouched = Cause.COMMAND if said >= Label.MAY_ACT else Cause.CONTROL
-    if said is Label.LIKELY_ACTS or (markup.is_alone and is_foreign):
-        return unvouched
-    if markup.place == "navigation" and not (names_a_record and said is Label.MAY_ACT):
+    if _is_navigation_by_position(markup, label, names_a_record):
         return Cause.NAVIGATION
-    return Cause.NAVIGATION if markup.place and names_a_record is False else unvouched
+    return Cause.COMMAND if label >= LabelKind.MAY_WRITE else Cause.CONTROL
 
 
-def record_names(columns: Sequence[tuple[str, str]]) -> set[str]:
-    """Given each link's column and text, the columns whose text varies from row to row and so names the record."""
-    texts: defaultdict[str, list[str]] = defaultdict(list)
-    for column, text in columns:
-        texts[column].append(text)
-    return {column for column, found in texts.items() if column and _are_names(found)}
+def _is_navigation_by_position(markup: Markup, label: LabelKind, names_a_record: bool | None) -> bool:
+    """Whether a control with an unclear label counts as navigation because of where it is on the page."""
+    is_foreign = label >= LabelKind.UNKNOWN and not all(map(is_english, verb_words(markup.label)))
+    if label is LabelKind.LIKELY_WRITE or (markup.is_alone and is_foreign):
+        return False
+    if markup.place == "navigation" and not (names_a_record and label is LabelKind.MAY_WRITE):
+        return True
+    return bool(markup.place) and names_a_record is False
 
 
-def _are_names(texts: list[str]) -> bool:
+def record_names(links: Sequence[tuple[str, str]]) -> set[str]:
+    """Given the column and the text of each link, the columns whose text varies by row and so names the record."""
+    texts_by_column: defaultdict[str, list[str]] = defaultdict(list)
+    for column, text in links:
+        texts_by_column[column].append(text)
+    return {column for column, texts in texts_by_column.items() if column and _are_record_names(texts)}
+
+
+def _are_record_names(texts: list[str]) -> bool:
+    """Whether over two thirds of the texts are distinct, and under half of those are commands or states."""
     distinct = set(texts)
-    commands = sum(read_label(text) >= Label.OPENS or names_a_state(text) for text in distinct)
+    commands = sum(classify_label(text) >= LabelKind.FORM or is_state_label(text) for text in distinct)
     return len(distinct) > 1 and 3 * len(distinct) > 2 * len(texts) and 2 * commands < len(distinct)

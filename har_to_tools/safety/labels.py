@@ -1,169 +1,224 @@
-"""What the label of a link or a control says, in any language that the glossary knows."""
+"""Classify the label of a link or a control, in any language that the glossary knows."""
 
 import re
 from enum import IntEnum
 from functools import lru_cache
 
-from har_to_tools.safety.words import ALSO_VERBS, LOOKS, VIEWS, english_word, in_english, is_verb, may_be_verb
+from har_to_tools.safety.words import (
+    AMBIGUOUS_VIEW_NOUNS,
+    VIEW_NOUNS,
+    VIEW_VERBS,
+    is_english,
+    is_verb,
+    may_be_verb,
+    translate_name,
+)
 from har_to_tools.words.glossary import ends_like_a_verb, meanings, part_of_speech, translate
 from har_to_tools.words.splitting import is_plural, wordset
 from har_to_tools.words.verbs import DESTROYS, MAY_WRITE, OPEN_FORMS, SIGNS_OUT, WRITES, verb_words, write_verb
 
-# On a control, though not in an address, these only look too.
-_LOOKING = LOOKS | wordset("open next previous prev back more less first last older newer refresh reload")
-_SURELY_LOOKING = wordset(
+# On a control, though not in a URL, the added words also only show something.
+_VIEW_WORDS = VIEW_VERBS | wordset("open next previous prev back more less first last older newer refresh reload")
+_CERTAIN_VIEW_WORDS = wordset(
     "view show see display search find filter browse preview explore manage more expand collapse download"
 )
-_SWITCHING = wordset("switch toggle")
-_OPENING = wordset("modify plus") | set(OPEN_FORMS)
-_AGREEING = wordset("ok okay yes proceed continue done finish undo bin sign agree print")
-_STATES = wordset("active inactive enabled disabled on off yes no true false visible hidden public private paid unpaid")
-_LEAVING = wordset("close cancel dismiss back no")
-_PICTOGRAMS = re.compile("[🗑💾✓✔✖❌]")
-_SHORT = 6  # words; in a longer label only the first can be the verb
+_SWITCH_WORDS = wordset("switch toggle")
+_FORM_WORDS = wordset("modify plus") | set(OPEN_FORMS)
+_CONFIRM_WORDS = wordset("ok okay yes proceed continue done finish undo bin sign agree print")
+_STATE_WORDS = wordset(
+    "active inactive enabled disabled on off yes no true false visible hidden public private paid unpaid"
+)
+_CLOSE_WORDS = wordset("close cancel dismiss back no")
+_SEARCH_WORDS = wordset("search find filter retrieve query")
+_PERIOD_WORDS = wordset("month week day days year")
+# The meanings by which a translated word shows a view or a write.
+_VIEW_TERMS = _VIEW_WORDS | (VIEW_NOUNS - AMBIGUOUS_VIEW_NOUNS)
+_WRITE_TERMS = (WRITES - _FORM_WORDS) | (_CONFIRM_WORDS - {"sign", "print"})
+_WRITE_ICONS = re.compile("[🗑💾✓✔✖❌]")
+_NUMBERED_NAME = re.compile(r"\w+\W+v?[\d.-]+")  # "Order 17", "Run #5"
+_MAX_SHORT_LABEL_WORDS = 6  # in a longer label, only the first word can be the verb
+_END_OF_LATIN = "\u0250"  # the first character after Unicode's main Latin blocks
 
 
-class Label(IntEnum):
-    LOOKS = 0  # View, Next, Order details
-    NAMES = 1  # Customers
-    MAY_NAME = 2  # Billing; or a foreign word for a plural, which the glossary may have mistaken
-    UNREADABLE = 3
-    MAY_ACT = 4  # Dispatch, Flag reviews
-    LIKELY_ACTS = 5  # it starts with a word that is mostly a verb, or that ends as verbs do
-    OPENS = 6  # Add, New, Edit
-    ACTS = 7
+class LabelKind(IntEnum):
+    """What a label says that its control does, from the most likely read to the most likely write."""
+
+    VIEW = 0  # View, Next, Order details
+    NOUN = 1  # Customers
+    LIKELY_NOUN = 2  # Billing; or a foreign word that the glossary, perhaps wrongly, translates as a plural
+    UNKNOWN = 3
+    MAY_WRITE = 4  # Dispatch, Flag reviews
+    LIKELY_WRITE = 5  # it starts with a word that is mostly a verb, or that has the ending of a verb
+    FORM = 6  # Add, New, Edit
+    WRITE = 7
 
 
 @lru_cache(maxsize=16384)
-def read_label(label: str) -> Label:
+def classify_label(label: str) -> LabelKind:
     text = label.strip()
-    if _PICTOGRAMS.search(text):
-        return Label.ACTS
-    if not re.search(r"[^\W\d_]", text):
-        return Label.OPENS if text == "+" else Label.UNREADABLE
+    if _WRITE_ICONS.search(text):
+        return LabelKind.WRITE
+    if not re.search(r"[^\W\d_]", text):  # no letters
+        return LabelKind.FORM if text == "+" else LabelKind.UNKNOWN
     words = verb_words(text)
-    is_english = text.isascii() and 2 * sum(bool(english_word(word)) for word in words) > len(words)
-    if is_english or write_verb(words[:1]):
-        said = _read_english(words, text)
-        # Some foreign verbs are English nouns too: the French "Modifier" and "Archiver".
-        return said if said < Label.NAMES or len(words) > 1 else max(said, _false_friend(words[0]))
-    said = _read_foreign([meanings(text)] if meanings(text) else translate(text), is_latin=text[0] < "\u0250")
-    ends = [
-        word for word in (text.split()[0], text.split()[-1]) if not meanings(word) and not english_word(word.lower())
-    ]
-    is_doubtful = Label.UNREADABLE <= said <= Label.MAY_ACT and not meanings(text)
-    return Label.LIKELY_ACTS if is_doubtful and any(map(ends_like_a_verb, ends)) else said
+    is_mostly_english = text.isascii() and 2 * sum(map(is_english, words)) > len(words)
+    if not is_mostly_english and not write_verb(words[:1]):
+        return _classify_foreign(text)
+    kind = _classify_english(words, text)
+    if kind is LabelKind.VIEW or len(words) > 1:
+        return kind
+    # Some English nouns are write verbs in another language: the French "Modifier" and "Archiver".
+    terms = meanings(words[0]) if part_of_speech(words[0]) == "noun" else frozenset()
+    return max(kind, _classify_terms(terms)) if terms & WRITES else kind
 
 
-def _false_friend(word: str) -> Label:
-    terms = meanings(word) if part_of_speech(word) == "noun" else frozenset()
-    return _read_terms(terms) if terms & WRITES else Label.LOOKS
-
-
-def _read_english(words: tuple[str, ...], text: str) -> Label:
+def _classify_english(words: tuple[str, ...], text: str) -> LabelKind:
     first, last = words[0], words[-1]
-    is_joined = not {"and", "then"}.isdisjoint(words) or "&" in text
-    if first in _LOOKING and not (is_joined and any(map(may_be_verb, words[1:]))):
-        return Label.LOOKS if _only_looks(words) else Label.MAY_ACT
-    if first in ("no", "not", "never", "don") and len(words) > 1:  # "No thanks" is remembered
-        return Label.MAY_ACT
-    if first in _SWITCHING and last in VIEWS:
-        return Label.MAY_ACT
-    told = words if len(words) <= _SHORT else words[:1]
-    if write_verb(tuple(word for word in told if word not in _OPENING)) or (first in _AGREEING and len(words) <= 2):
-        return Label.MAY_ACT if len(words) > 1 and is_plural(last) and first in _AGREEING else Label.ACTS
-    if first in _OPENING or (last in _OPENING and len(words) <= _SHORT):
-        return Label.ACTS if "to" in words or "as" in words else Label.OPENS
-    if re.fullmatch(r"\w+\W+v?[\d.-]+", text):  # "Order 17" and "Run #5" name records
-        return Label.MAY_ACT if is_verb(first) else Label.NAMES
-    is_a_view = last in VIEWS and (len(words) > 1 or last not in ALSO_VERBS)
-    if part_of_speech(first) == "verb" or (first in MAY_WRITE and not is_a_view and not is_plural(last)):
-        return Label.MAY_ACT if is_a_view else Label.ACTS
-    if is_a_view and not is_verb(first):
-        return Label.LOOKS
-    if is_verb(first) and not is_a_view and not (is_plural(last) and first in MAY_WRITE):
-        return Label.LIKELY_ACTS
-    if may_be_verb(first):
-        return Label.MAY_ACT
-    if is_plural(last):
-        return Label.NAMES
-    is_a_thing = part_of_speech(last) == "noun" and not last.endswith("up")  # "Backup" and "Cleanup" are deeds
-    return Label.MAY_NAME if is_a_thing else Label.UNREADABLE
+    has_conjunction = "and" in words or "then" in words or "&" in text
+    has_second_verb = has_conjunction and any(map(may_be_verb, words[1:]))
+    if first in _VIEW_WORDS and not has_second_verb:
+        return LabelKind.VIEW if _is_view_phrase(words) else LabelKind.MAY_WRITE
+    if first in ("no", "not", "never", "don") and len(words) > 1:  # an app may remember "No thanks"
+        return LabelKind.MAY_WRITE
+    if first in _SWITCH_WORDS and last in VIEW_NOUNS:
+        return LabelKind.MAY_WRITE
+
+    is_short = len(words) <= _MAX_SHORT_LABEL_WORDS
+    possible_verbs = words if is_short else words[:1]
+    confirms = first in _CONFIRM_WORDS and len(words) <= 2
+    if confirms or write_verb(tuple(word for word in possible_verbs if word not in _FORM_WORDS)):
+        may_be_noun = first in _CONFIRM_WORDS and len(words) > 1 and is_plural(last)  # "Print jobs"
+        return LabelKind.MAY_WRITE if may_be_noun else LabelKind.WRITE
+    if first in _FORM_WORDS or (last in _FORM_WORDS and is_short):
+        return LabelKind.WRITE if "to" in words or "as" in words else LabelKind.FORM  # "Add to cart" has no form
+    if _NUMBERED_NAME.fullmatch(text):
+        return LabelKind.MAY_WRITE if is_verb(first) else LabelKind.NOUN
+    return _classify_by_grammar(words)
 
 
-def _only_looks(words: tuple[str, ...]) -> bool:
-    """As "Back to list" and "Show all" do. "Back up now", "Reload config" and "Show on home page" may not."""
+def _is_view_phrase(words: tuple[str, ...]) -> bool:
+    """Whether a label that starts with a view word only shows something.
+
+    "Back to list" and "Show all" do. "Back up now", "Reload config" and "Show on home page" may write.
+    """
     if len(words) == 1:
         return words[0] not in ("read", "load")
-    if words[0] in _SURELY_LOOKING:
-        return words[1] not in ("on", "in", "as", "to")
-    return (
-        words[1] in ("to", "more", "by") or words[-1] in VIEWS or words[-1] in ("month", "week", "day", "days", "year")
-    )
+    first, second, last = words[0], words[1], words[-1]
+    if first in _CERTAIN_VIEW_WORDS:
+        return second not in ("on", "in", "as", "to")
+    return second in ("to", "more", "by") or last in VIEW_NOUNS or last in _PERIOD_WORDS
 
 
-def _read_foreign(pieces: list[frozenset[str]], *, is_latin: bool) -> Label:
-    said = [_read_terms(terms) for terms in pieces] or [Label.UNREADABLE]
-    gravest = max(said)
-    # In Korean and Japanese the last noun decides: "승인 내역" is the history of approvals.
-    is_heading = not is_latin and said[-1] is Label.LOOKS and not any(terms & DESTROYS for terms in pieces)
-    switches_view = len(pieces) == 2 and Label.LOOKS in said and any(terms & _SWITCHING for terms in pieces)
-    if gravest >= Label.OPENS:
-        return Label.MAY_ACT if is_heading or switches_view else gravest
-    # An unreadable word beside one that looks may be the verb.
-    return min(said) if gravest <= Label.MAY_NAME else gravest
+def _classify_by_grammar(words: tuple[str, ...]) -> LabelKind:
+    """Classify an English label by the parts of speech of its first and last words."""
+    first, last = words[0], words[-1]
+    if last in VIEW_NOUNS and (len(words) > 1 or last not in AMBIGUOUS_VIEW_NOUNS):
+        return LabelKind.MAY_WRITE if part_of_speech(first) == "verb" or is_verb(first) else LabelKind.VIEW
+    if part_of_speech(first) == "verb" or (first in MAY_WRITE and not is_plural(last)):
+        return LabelKind.WRITE
+    if is_verb(first) and first not in MAY_WRITE:
+        return LabelKind.LIKELY_WRITE
+    if may_be_verb(first):
+        return LabelKind.MAY_WRITE
+    if is_plural(last):
+        return LabelKind.NOUN
+    is_noun = part_of_speech(last) == "noun" and not last.endswith("up")  # "Backup" and "Cleanup" are actions
+    return LabelKind.LIKELY_NOUN if is_noun else LabelKind.UNKNOWN
 
 
-def _read_terms(terms: frozenset[str]) -> Label:
-    looks = not terms.isdisjoint(_LOOKING | VIEWS - ALSO_VERBS)
-    if not terms.isdisjoint(WRITES - _OPENING | _AGREEING - {"sign", "print"}):
-        opens = not terms.isdisjoint(_OPENING) and DESTROYS.isdisjoint(terms)
-        return Label.MAY_ACT if looks else Label.OPENS if opens else Label.ACTS
-    if not terms.isdisjoint(_OPENING):
-        return Label.OPENS
-    if any(term in MAY_WRITE and term not in _LOOKING for term in terms):
-        return Label.ACTS if not looks and any(map(is_verb, terms)) else Label.MAY_ACT
-    if not terms.isdisjoint(_LOOKING) or (looks and not any(map(is_verb, terms))):
-        return Label.LOOKS
-    if any(map(is_verb, terms)):
-        return Label.MAY_ACT if any(map(is_plural, terms)) else Label.LIKELY_ACTS
-    return Label.MAY_NAME if any(map(is_plural, terms)) else Label.UNREADABLE
+def _classify_foreign(text: str) -> LabelKind:
+    is_latin = text[0] < _END_OF_LATIN
+    if terms := meanings(text):
+        return _classify_translations([terms], is_latin=is_latin)
+    kind = _classify_translations(translate(text), is_latin=is_latin)
+    words = text.split()
+    if kind in (LabelKind.UNKNOWN, LabelKind.MAY_WRITE) and any(map(_is_unknown_verb, (words[0], words[-1]))):
+        return LabelKind.LIKELY_WRITE
+    return kind
 
 
-def says_to_write(label: str) -> bool:
-    return any(terms & WRITES for terms in in_english(label))
+def _is_unknown_verb(word: str) -> bool:
+    """Whether the word is in no dictionary, but has the ending of a verb."""
+    return not meanings(word) and not is_english(word.lower()) and ends_like_a_verb(word)
 
 
-def names_a_state(label: str) -> bool:
-    return not _terms(label).isdisjoint(_STATES)
+def _classify_translations(translations: list[frozenset[str]], *, is_latin: bool) -> LabelKind:
+    """Classify a foreign label by the English meanings of each of its words."""
+    kinds = [_classify_terms(terms) for terms in translations] or [LabelKind.UNKNOWN]
+    most_restrictive = max(kinds)
+    if most_restrictive >= LabelKind.FORM:
+        # In Korean and Japanese the last noun decides: "승인 내역" is the history of approvals.
+        deletes = any(terms & DESTROYS for terms in translations)
+        is_heading = not is_latin and kinds[-1] is LabelKind.VIEW and not deletes
+        switches = any(terms & _SWITCH_WORDS for terms in translations)
+        switches_view = switches and len(translations) == 2 and LabelKind.VIEW in kinds
+        return LabelKind.MAY_WRITE if is_heading or switches_view else most_restrictive
+    # A view word decides only if the other words are nouns, because an unknown word may be the verb.
+    return min(kinds) if most_restrictive <= LabelKind.LIKELY_NOUN else most_restrictive
+
+
+def _classify_terms(terms: frozenset[str]) -> LabelKind:
+    """Classify one foreign word by its English meanings."""
+    may_view = not terms.isdisjoint(_VIEW_TERMS)
+    may_open_form = not terms.isdisjoint(_FORM_WORDS)
+    if not terms.isdisjoint(_WRITE_TERMS):
+        if may_view:
+            return LabelKind.MAY_WRITE
+        return LabelKind.FORM if may_open_form and DESTROYS.isdisjoint(terms) else LabelKind.WRITE
+    if may_open_form:
+        return LabelKind.FORM
+    has_verb = any(map(is_verb, terms))
+    if any(term in MAY_WRITE and term not in _VIEW_WORDS for term in terms):
+        return LabelKind.WRITE if has_verb and not may_view else LabelKind.MAY_WRITE
+    if not terms.isdisjoint(_VIEW_WORDS) or (may_view and not has_verb):
+        return LabelKind.VIEW
+    has_plural = any(map(is_plural, terms))
+    if has_verb:
+        return LabelKind.MAY_WRITE if has_plural else LabelKind.LIKELY_WRITE
+    return LabelKind.LIKELY_NOUN if has_plural else LabelKind.UNKNOWN
+
+
+def has_write_verb(label: str) -> bool:
+    return any(terms & WRITES for terms in translate_name(label))
+
+
+def is_state_label(label: str) -> bool:
+    """Whether the label is a state, such as "Active" or "Paid"."""
+    return not _english_terms(label).isdisjoint(_STATE_WORDS)
 
 
 def signs_out(label: str) -> bool:
-    words, pieces = verb_words(label), translate(label)
-    is_foreign = len(pieces) <= 2 and not all(map(english_word, words))
-    return not SIGNS_OUT.isdisjoint(words) or (is_foreign and any(terms & SIGNS_OUT for terms in pieces))
+    """Whether the label says to sign out."""
+    words = verb_words(label)
+    if not SIGNS_OUT.isdisjoint(words):
+        return True
+    translations = translate(label)
+    is_short_and_foreign = len(translations) <= 2 and not all(map(is_english, words))
+    return is_short_and_foreign and any(terms & SIGNS_OUT for terms in translations)
 
 
 def signs_in(label: str) -> bool:
+    """Whether the label is a translation of "Sign in"."""
     return "login" in meanings(label)
 
 
 def searches(label: str) -> bool:
-    return (
-        not _terms(label).isdisjoint(("search", "find", "filter", "retrieve", "query"))
-        and read_label(label) is Label.LOOKS
-    )
+    """Whether the label says only to search or to filter."""
+    return not _english_terms(label).isdisjoint(_SEARCH_WORDS) and classify_label(label) is LabelKind.VIEW
 
 
 def leaves(label: str) -> bool:
-    """Close or Cancel, as a dialog says it."""
-    return bool(_terms(re.sub(r"(?i) (dialog|modal)$", "", label)) & _LEAVING) or label in ("×", "✕", "x", "X")
+    """Whether the label is that of a dialog's Close or Cancel button."""
+    verb = re.sub(r"(?i) (dialog|modal)$", "", label)
+    return not _english_terms(verb).isdisjoint(_CLOSE_WORDS) or label in ("×", "✕", "x", "X")
 
 
 def chooses_language(label: str) -> bool:
-    return not _terms(label).isdisjoint(("language", "locale", "english"))
+    """Whether the label is that of a language selector."""
+    return not _english_terms(label).isdisjoint(("language", "locale", "english"))
 
 
-def _terms(label: str) -> frozenset[str]:
+def _english_terms(label: str) -> frozenset[str]:
+    """The label itself if it is one English word; otherwise its translations."""
     word = label.strip().lower()
-    return frozenset((word,)) if english_word(word) else meanings(label)
+    return frozenset((word,)) if is_english(word) else meanings(label)

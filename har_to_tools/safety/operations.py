@@ -1,4 +1,4 @@
-"""The effect of an operation in the catalog. It is `read` only if nothing known of it may write."""
+"""Decide the effect of an operation in the catalog. It is `read` only if nothing that we know of it may write."""
 
 import json
 import re
@@ -11,19 +11,21 @@ from har_to_tools.har.bodies import JSON, fields
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.base import Call, Facts
 from har_to_tools.protocols.registry import protocol_of
-from har_to_tools.safety.arguments import Shape, names_a_state, shape_of
-from har_to_tools.safety.calls import NO_EVIDENCE, by_facts
+from har_to_tools.safety.arguments import ArgumentSummary, is_state_key, summarise_arguments
+from har_to_tools.safety.calls import NO_EVIDENCE, classify_call
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.urls import ID, names_a_record
 from har_to_tools.safety.verdict import Effect, Grade, Verdict
-from har_to_tools.safety.words import Sense, in_english, said_by
+from har_to_tools.safety.words import Sense, said_by, translate_name
 from har_to_tools.words.splitting import split_words, wordset
 from har_to_tools.words.verbs import DESTROYS, READS, destroys, verb_words, write_verb
 
-_TAKES = frozenset(("get", "fetch", "retrieve"))
-_ACKNOWLEDGING = wordset("ok success status code message msg result error id redirect url")
-_CODE = re.compile("[A-Z]{1,3}|0?\\d")
+_GET_VERBS = frozenset(("get", "fetch", "retrieve"))
+_OTHER_READ_VERBS = READS - _GET_VERBS
+_ACKNOWLEDGEMENT_WORDS = wordset("ok success status code message msg result error id redirect url")
+_SHORT_CODE = re.compile("[A-Z]{1,3}|0?\\d")
 _MAX_VALUES = 512
+_MAX_VALUE_LENGTH = 80
 
 
 @dataclass
@@ -32,21 +34,27 @@ class Circumstances:
 
     is_allowed: bool = False  # the user's rule says that it reads
     by_page: int = 0  # requests that a page sent by itself
-    by_action: int = 0  # requests that were held, after a control that acts
-    usual_values: set[tuple[str, str]] = field(default_factory=set)
-    action_values: set[tuple[str, str]] = field(default_factory=set)
+    by_action: int = 0  # requests that were held because a control that writes sent them
+    action_values: set[tuple[str, str]] = field(default_factory=set)  # the keys and values in those held requests
+    usual_values: set[tuple[str, str]] = field(default_factory=set)  # the keys and values in all other requests
 
     def note_values(self, request: Request, call: Call, *, is_by_action: bool) -> None:
+        """Remember the argument values that may be commands, such as `gubun=D`."""
         values = self.action_values if is_by_action else self.usual_values
-        # A filter may well be labelled "Favorite" or "Trigger".
-        is_a_filter = is_by_action and request.method in SAFE_METHODS and not names_a_record(request)
-        if len(values) < _MAX_VALUES and not is_a_filter:
-            shape = shape_of(fields(request.query), call.arguments)
-            options = {key for key in shape.switches if not names_a_state(key)}  # `?memory=true`
-            # Among a list's criteria, only a short code may be a command.
-            is_a_search = shape.pages or "filter" in shape.roles
-            sent = ((key, str(value)[:80]) for key, value in shape.values.items() if key and key not in options)
-            values.update(pair for pair in sent if not is_a_search or _CODE.fullmatch(pair[1]))
+        if len(values) >= _MAX_VALUES:
+            return
+        # The label of a list's filter may look like an action: "Favorite", "Trigger".
+        if is_by_action and request.method in SAFE_METHODS and not names_a_record(request):
+            return
+        arguments = summarise_arguments(fields(request.query), call.arguments)
+        options = {key for key in arguments.flag_keys if not is_state_key(key)}  # `?memory=true`
+        is_search = arguments.has_paging or "filter" in arguments.roles
+        for key, value in arguments.values.items():
+            if not key or key in options:
+                continue
+            text = str(value)[:_MAX_VALUE_LENGTH]
+            if not is_search or _SHORT_CODE.fullmatch(text):  # among search criteria, only a code may be a command
+                values.add((key, text))
 
     def merge(self, other: Self) -> None:
         self.is_allowed |= other.is_allowed
@@ -58,11 +66,11 @@ class Circumstances:
 
 @dataclass(frozen=True)
 class Recorded:
-    """All that a recording shows of one operation."""
+    """Everything that a recording shows about the effect of one operation."""
 
     method: str
-    verdict: Verdict  # the worst of its samples
-    observed: int
+    verdict: Verdict  # the most restrictive of its samples
+    observed: int  # requests with a real response
     held: int
     gives_data: bool  # a response holds more than an acknowledgement
     creates: bool  # a response has status 201
@@ -70,91 +78,129 @@ class Recorded:
 
 
 def only_acknowledges(keys: Iterable[str]) -> bool:
-    """Whether a response with these fields says no more than that it worked."""
-    return all(_ACKNOWLEDGING.issuperset(split_words(key)) for key in keys)
+    """Whether a response with these fields says only that the request succeeded."""
+    return all(_ACKNOWLEDGEMENT_WORDS.issuperset(split_words(key)) for key in keys)
 
 
-def recorded_effect(seen: Recorded) -> Effect:
-    grade = seen.verdict.grade
-    if any(one.is_allowed for one in seen.notes) and not seen.held:
+def recorded_effect(operation: Recorded) -> Effect:
+    """The effect of an operation that is known from a recording."""
+    grade = operation.verdict.grade
+    if any(notes.is_allowed for notes in operation.notes) and not operation.held:
         return "read"
-    if grade is Grade.WRITES or (seen.creates and grade > Grade.READS):
+    if grade is Grade.WRITES or (operation.creates and grade > Grade.READS):
         return "write"
-    # A poll may come due right after any click, so the control counts only if it is behind most requests.
-    is_by_action = 2 * sum(one.by_action for one in seen.notes) > seen.observed + seen.held
-    if grade > Grade.SILENT and is_by_action:
+    if grade > Grade.SILENT and _is_mostly_sent_by_actions(operation):
         return "write"
     if grade is Grade.CERTAIN:
         return "read"
-    # `list.do` with `gubun=S` lists, and with `gubun=D` deletes.
-    usual = {value for one in seen.notes for value in one.usual_values}
-    if seen.observed and any(one.action_values - usual for one in seen.notes):
+    if operation.observed and _has_action_only_value(operation):
         return "write"
-    if not seen.observed or seen.creates:
+    if not operation.observed or operation.creates:
         return "unknown"
     if grade <= Grade.SILENT:
         return "read"
-    is_by_page = any(one.by_page for one in seen.notes)
-    shows_data = seen.method in ("HEAD", "OPTIONS") or (seen.method == "GET" and seen.gives_data)
-    return "read" if shows_data and (grade is Grade.UNCLEAR or (grade is Grade.SUSPECT and is_by_page)) else "unknown"
+
+    # The request is doubtful, so the response must show that it reads.
+    returns_data = operation.method in ("HEAD", "OPTIONS") or (operation.method == "GET" and operation.gives_data)
+    is_sent_by_page = any(notes.by_page for notes in operation.notes)
+    if returns_data and (grade is Grade.UNCLEAR or (grade is Grade.SUSPECT and is_sent_by_page)):
+        return "read"
+    return "unknown"
+
+
+def _is_mostly_sent_by_actions(operation: Recorded) -> bool:
+    """Whether controls that write sent most of the requests. A few prove nothing: a poll may follow any click."""
+    return 2 * sum(notes.by_action for notes in operation.notes) > operation.observed + operation.held
+
+
+def _has_action_only_value(operation: Recorded) -> bool:
+    """Whether a value was sent only by controls that write: `list.do` lists with `gubun=S`, deletes with `gubun=D`."""
+    usual_values = {value for notes in operation.notes for value in notes.usual_values}
+    return any(notes.action_values - usual_values for notes in operation.notes)
 
 
 def unseen_effect(
-    method: str, path: str, body: Iterable[str] = (), *, is_declared: bool, name: str = "", creates: bool = False
+    method: str, path: str, body_keys: Iterable[str] = (), *, is_declared: bool, name: str = "", creates: bool = False
 ) -> Effect:
-    """From a spec or a script. A spec's name for it may show a write, or settle a doubt about a GET."""
-    sent = json.dumps({key: "x" for key in body if not write_verb(verb_words(key))}) if method == "POST" else None
-    verdict = classify(Request(method, f"http://-{SLOT.sub(ID, path)}", {"content-type": JSON}, sent))
-    if write_verb(verb_words(name)[:1]) or (creates and method == "POST"):
+    """The effect of an operation that is known only from a spec (`is_declared`) or from a script.
+
+    The `name` that a spec gives it may show a write, or show that a doubtful GET reads.
+    """
+    name_words = verb_words(name)
+    if write_verb(name_words[:1]) or (creates and method == "POST"):
         return "write"
-    if is_declared and method in SAFE_METHODS and verdict.grade < Grade.WRITES:
-        said = said_by(verb_words(name)[0]).sense if verb_words(name) else Sense.UNCLEAR
-        is_doubtful = said is Sense.VERB or (verdict.grade is Grade.SUSPECT and said > Sense.MAY_READ)
-        return "unknown" if is_doubtful and verdict.grade > Grade.READS else "read"
-    return verdict.effect
+    body = None
+    if method == "POST":
+        body = json.dumps({key: "x" for key in body_keys if not write_verb(verb_words(key))})
+    verdict = _classify_template(method, path, body)
+    if not is_declared or method not in SAFE_METHODS or verdict.grade is Grade.WRITES:
+        return verdict.effect
+    name_kind = said_by(name_words[0]).sense if name_words else Sense.UNCLEAR
+    is_doubtful = name_kind is Sense.VERB or (verdict.grade is Grade.SUSPECT and name_kind > Sense.MAY_READ)
+    return "unknown" if is_doubtful and verdict.grade > Grade.READS else "read"
+
+
+def _classify_template(method: str, path: str, body: str | None) -> Verdict:
+    """Grade a request to a path template, with an id for each path parameter."""
+    return classify(Request(method, f"http://-{SLOT.sub(ID, path)}", {"content-type": JSON}, body))
 
 
 def named_effect(facts: Facts, *, has_no_side_effects: bool = False) -> Effect:
-    """Of a call whose arguments are not known, so that only a verb can show that it reads."""
-    effect = by_facts(facts, Shape(values={"": None}), lambda: NO_EVIDENCE).effect
+    """The effect of a call whose arguments are not known, so that only a verb can show that it reads."""
+    unknown_arguments = ArgumentSummary(values={"": None})
+    effect = classify_call(facts, unknown_arguments, lambda: NO_EVIDENCE).effect
     return "read" if effect == "unknown" and has_no_side_effects else effect
 
 
 def doubt_posted_takes(operations: list[Operation]) -> None:
-    """Where plain reads are GETs, a POST named `get` often claims work or takes a message off a queue."""
-    if 4 * sum(one.method == "GET" for one in operations) < len(operations):
+    """Change the effect of each POST that is named "get" to `unknown`, if the API normally reads by GET.
+
+    In such an API, that POST often claims a job or takes a message off a queue.
+    """
+    get_count = sum(operation.method == "GET" for operation in operations)
+    if get_count < len(operations) / 4:
         return
-    for one in operations:
-        words = verb_words(SLOT.sub("", one.path).rstrip("/").rpartition("/")[2])
-        is_posted_read = protocol_of(one).is_named_by_path and (one.method, one.effect) == ("POST", "read")
-        if is_posted_read and not _TAKES.isdisjoint(words) and (READS - _TAKES).isdisjoint(words):
-            one.effect = "unknown"
+    for operation in operations:
+        if operation.method != "POST" or operation.effect != "read" or not protocol_of(operation).is_named_by_path:
+            continue
+        last_name = SLOT.sub("", operation.path).rstrip("/").rpartition("/")[2]
+        words = verb_words(last_name)
+        if not _GET_VERBS.isdisjoint(words) and _OTHER_READ_VERBS.isdisjoint(words):
+            operation.effect = "unknown"
 
 
 def effect_with_spec(declared: Operation, recorded: Operation) -> Effect:
-    """A spec may show a write. It also settles a GET that the gate held only for want of evidence."""
+    """The effect of an operation that is both declared and recorded.
+
+    A spec may show a write. It also decides about a GET that the gate held only for lack of evidence.
+    """
     if declared.effect == "write":
         return "write"
-    is_settled = declared.evidence.declared and declared.method in SAFE_METHODS and recorded.effect == "unknown"
-    return declared.effect if is_settled else recorded.effect
+    if recorded.effect == "unknown" and declared.evidence.declared and declared.method in SAFE_METHODS:
+        return declared.effect
+    return recorded.effect
 
 
 def effect_over_runs(old: Operation, new: Operation) -> Effect:
-    """A run that only held a call knows less of it than one that saw what sent it, or that let it pass."""
-    if new.effect == "unknown" and old.effect == "read" and not new.evidence.observed:
-        return "read" if _bare_verdict(new).grade <= Grade.UNCLEAR else "unknown"
-    return "write" if (old.effect, new.effect) == ("write", "unknown") else new.effect
+    """The effect of an operation after a new run.
 
-
-def _bare_verdict(operation: Operation) -> Verdict:
-    """Of the operation with no arguments."""
-    body = json.dumps(operation.binding.envelope) if operation.binding.envelope else None
-    return classify(Request(operation.method, f"http://-{SLOT.sub(ID, operation.path)}", {"content-type": JSON}, body))
+    A run that only held a call knows less than an earlier run that saw what sent it, or that let it pass.
+    """
+    if new.effect != "unknown":
+        return new.effect
+    if old.effect == "read" and not new.evidence.observed:
+        envelope = json.dumps(new.binding.envelope) if new.binding.envelope else None
+        without_arguments = _classify_template(new.method, new.path, envelope)
+        return "read" if without_arguments.grade <= Grade.UNCLEAR else "unknown"
+    return "write" if old.effect == "write" else "unknown"
 
 
 def is_destructive(method: str, names: Iterable[str]) -> bool:
-    return method == "DELETE" or any(
-        destroys(verb_words(name))
-        or (said_by(name).sense is Sense.WRITE and any(terms & DESTROYS for terms in in_english(name)))
-        for name in names
-    )
+    """Whether the method or one of the names says to delete, cancel or reset something."""
+    return method == "DELETE" or any(map(_is_destructive_name, names))
+
+
+def _is_destructive_name(name: str) -> bool:
+    if destroys(verb_words(name)):
+        return True
+    return said_by(name).sense is Sense.WRITE and any(terms & DESTROYS for terms in translate_name(name))

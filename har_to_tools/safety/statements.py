@@ -1,4 +1,4 @@
-"""Statements in a query language, sent as an argument. Only one that we can read as a plain query reads."""
+"""Find evidence of a write in SQL or another query language. A statement reads only if it is a plain query."""
 
 import re
 
@@ -6,11 +6,12 @@ from har_to_tools.safety.verdict import Grade, Verdict
 from har_to_tools.words.verbs import verb_words, write_verb
 
 # How a query starts in SQL, Cypher and SPARQL.
-_QUERY = re.compile(
+_QUERY_START = re.compile(
     r"[\s(]*(select|with|show|describe|desc|explain|values|match|optional\s+match|unwind|return|ask|construct|prefix)\b",
     re.I,
 )
-_STATEMENT = re.compile(
+# Specific enough to count in any field.
+_WRITE_STATEMENT = re.compile(
     r"""(?:^|[;(])\s*(insert\s+(?:\w+\s+){0,2}into | update\s+\S+(?:\s+\w+){0,2}\s+set
     | delete\s+from | truncate\s+table
     | (?:drop|alter|create)\s+(?:\w+\s+){0,3}(?:table|database|schema|index|view|user|role|function|measurement|graph)
@@ -18,50 +19,65 @@ _STATEMENT = re.compile(
     | (?:create|merge)\s*\(\s*\w*\s*[:{)] | (?:insert|delete)\s+(?:data\s*|where\s*)?\{)""",
     re.I | re.X,
 )
-_LEADING_VERB = re.compile(
+_LEADING_WRITE_VERB = re.compile(
     r"\s*(insert|update|upsert|delete|remove|drop|alter|create|truncate|merge|grant|revoke|call|exec|execute|copy"
     r"|vacuum|kill|set|load|clear|del|flush\w*)\s+\S",
     re.I,
 )
-_CHANGES = re.compile(
+# Keywords and functions with which a query can still change data.
+_SIDE_EFFECT = re.compile(
     r"(?<![\w.])(insert|update|upsert|delete|merge|drop|alter|create|truncate|grant|revoke|into|call|exec|execute"
     r"|analyze|lock|nextval|setval|set_config|dblink\w*|lo_\w+|pg_(?:terminate|cancel|reload|advisory)\w*)\b"
     r"|\b(?:insert|update|delete|create|drop|purge|reset|remove)_\w+\s*\("
     r"|\b(?:set|remove)\s+\w+\s*[.:=+]",
     re.I,
 )
-_GRAPH_PATTERN = re.compile(r"\s*(optional\s+)?match\s*(\w+\s*=\s*)?\(", re.I)
+_CYPHER_MATCH = re.compile(r"\s*(optional\s+)?match\s*(\w+\s*=\s*)?\(", re.I)
 _METHOD_CALL = re.compile(r"[.>]\s*([A-Za-z_]\w*)\s*\(")  # `db.users.deleteMany(`, `g.V().drop(`
-# Splunk's and Kusto's commands, and Flux's `to`.
-_STORING_STAGE = re.compile(
+# The commands of Splunk and Kusto, and Flux's `to`.
+_STORING_COMMAND = re.compile(
     r"\|\s*(delete|collect|outputlookup|outputcsv|sendemail)\b|\|>\s*to\s*\(|^\s*\.(drop|set|append|delete|purge)\b",
     re.I,
 )
-_AQL_CHANGE = re.compile(r"^\s*(for|let)\s.*\b(remove|update|replace|insert|upsert)\s.*\b(in|into)\s", re.I | re.S)
+_AQL_WRITE = re.compile(r"^\s*(for|let)\s.*\b(remove|update|replace|insert|upsert)\s.*\b(in|into)\s", re.I | re.S)
+_MAX_AQL_LENGTH = 2000  # the pattern backtracks, so it gets only the start of a text
 _COMMENT = re.compile(r"--[^\n]*|/\*(?!!).*?(?:\*/|\Z)", re.S)
+_CHANGES_DATA = Verdict(Grade.WRITES, "it carries a statement that changes data")
 
 
-def statement_sign(text: str, *, expected: bool, certain: bool) -> Verdict | None:
-    """None where the text is no statement, or only reads.
+def evidence_in_statement(text: str, *, is_likely: bool, is_certain: bool) -> Verdict | None:
+    """The evidence of a write in a field's text. None if the text is not a statement, or only reads.
 
-    `expected`: the field often holds a statement. `certain`: it holds nothing else. String literals are searched
-    too, since dialects differ on where one ends.
+    `is_likely`: the field often holds a statement. `is_certain`: it never holds anything else.
+    String literals are searched too, because dialects disagree on where a literal ends.
     """
-    if not certain and not re.search(r"[\s(|]|/\*", text):
+    is_single_word = not re.search(r"[\s(|]|/\*", text)
+    if is_single_word and not is_certain:
         return None
-    bare = _COMMENT.sub(" ", text)
-    if _STATEMENT.search(bare) or _STATEMENT.search(text):
-        return Verdict(Grade.WRITES, "it carries a statement that changes data")
-    may_be_one = expected or certain
-    if may_be_one and (_STORING_STAGE.search(text) or _calls_a_write(text) or _AQL_CHANGE.match(text[:2000])):
-        return Verdict(Grade.WRITES, "it carries a statement that changes data")
-    if _QUERY.match(bare) and (may_be_one or _GRAPH_PATTERN.match(bare) or re.search(r"\bfrom\b", bare, re.I)):
-        if _CHANGES.search(text) or ";" in bare.rstrip("; \r\n\t"):
+    uncommented = _COMMENT.sub(" ", text)
+    if _WRITE_STATEMENT.search(uncommented) or _WRITE_STATEMENT.search(text):
+        return _CHANGES_DATA
+    is_statement_field = is_likely or is_certain
+    if is_statement_field and _writes_in_other_language(text):
+        return _CHANGES_DATA
+    if _is_query(uncommented, is_statement_field=is_statement_field):
+        has_second_statement = ";" in uncommented.rstrip("; \r\n\t")
+        if has_second_statement or _SIDE_EFFECT.search(text):
             return Verdict(Grade.WRITES, "it carries a statement that may change data")
-    elif certain or (expected and _LEADING_VERB.match(bare)):
-        return Verdict(Grade.UNKNOWN, "it carries a statement that is no plain query")
+    elif is_certain or (is_likely and _LEADING_WRITE_VERB.match(uncommented)):
+        return Verdict(Grade.UNKNOWN, "it carries a statement that is not a plain query")
     return None
 
 
-def _calls_a_write(text: str) -> bool:
-    return any(write_verb(verb_words(name)[:1]) for name in _METHOD_CALL.findall(text))
+def _writes_in_other_language(text: str) -> bool:
+    """Whether the text writes in a language that is unlike SQL: a search pipeline, AQL or a chain of method calls."""
+    if _STORING_COMMAND.search(text) or _AQL_WRITE.match(text[:_MAX_AQL_LENGTH]):
+        return True
+    return any(write_verb(verb_words(method)[:1]) for method in _METHOD_CALL.findall(text))
+
+
+def _is_query(text: str, *, is_statement_field: bool) -> bool:
+    """Whether the text is a query. In an ordinary field, a first word such as "show" or "with" is not enough."""
+    if not _QUERY_START.match(text):
+        return False
+    return is_statement_field or bool(_CYPHER_MATCH.match(text) or re.search(r"\bfrom\b", text, re.I))

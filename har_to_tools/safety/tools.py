@@ -1,11 +1,11 @@
-"""Whether a call of a read tool still reads, with the arguments that the caller chose."""
+"""Check that a call of a read tool still reads with the arguments that the caller chose."""
 
 import re
 
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.schemas import resolved
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.safety.arguments import shape_of
+from har_to_tools.safety.arguments import summarise_arguments
 from har_to_tools.safety.classify import classify, own_signs
 from har_to_tools.safety.operations import is_destructive, only_acknowledges
 from har_to_tools.safety.verdict import Grade, Verdict
@@ -13,69 +13,93 @@ from har_to_tools.safety.words import Sense, said_by
 from har_to_tools.words.splitting import without_handler_suffix
 from har_to_tools.words.verbs import verb_words
 
+_CAMEL_CASE = re.compile(r"[a-z]+(?:[A-Z][a-z]*)+\d*")
+
 
 def path_value_sign(value: str, *, is_an_id: bool) -> str:
-    """The word by which a path argument would choose a handler that writes. `is_an_id`: responses supply it."""
-    for step in re.split(r"[/\\]", value):
-        name = without_handler_suffix(step)
-        said = said_by(name)
-        is_handler = name != step and not step.endswith((".json", ".xml"))
-        is_a_word = len(verb_words(name)) == 1 and not re.search(r"\d", name)
-        is_code = not is_an_id and re.fullmatch(r"[a-z]+(?:[A-Z][a-z]*)+\d*", name)
-        if said.sense in (Sense.WRITE, Sense.FORM) and (is_a_word or is_code):
-            return said.word
-        if is_handler and said.sense >= Sense.FORM:
-            return said.word
+    """The verb by which a path argument would choose a handler that writes. Empty if there is none.
+
+    `is_an_id`: responses supply the values of this argument.
+    """
+    for segment in re.split(r"[/\\]", value):
+        name = without_handler_suffix(segment)
+        kind, verb = said_by(name)
+        is_single_word = len(verb_words(name)) == 1 and not re.search(r"\d", name)
+        is_function_name = not is_an_id and _CAMEL_CASE.fullmatch(name)
+        if kind in (Sense.WRITE, Sense.FORM) and (is_single_word or is_function_name):
+            return verb
+        has_handler_suffix = name != segment and not segment.endswith((".json", ".xml"))
+        if has_handler_suffix and kind >= Sense.FORM:
+            return verb
     return ""
 
 
 def read_tool_sign(
     operation: Operation, catalog: Catalog, bare: Request, full: Request, *, is_allowed: bool
 ) -> Verdict | None:
-    """`bare` has no arguments, and `full` all but the ids. An older catalog may call a read what we no longer do."""
-    usual, verdict = classify(bare), classify(full)
-    own = set(own_signs(bare))
-    if sign := max((one for one in own_signs(full) if one.grade >= Grade.UNKNOWN and one not in own), default=None):
-        return sign
-    if verdict.grade >= Grade.UNKNOWN and usual.grade <= Grade.READS:
+    """The evidence that a call of a read tool may write. None if the call may be sent.
+
+    `bare` is the request without arguments, and `full` is the request with all arguments except the ids.
+    `is_allowed`: an allow rule of the user matches it.
+    """
+    bare_verdict, verdict = classify(bare), classify(full)
+    bare_evidence = set(own_signs(bare))
+    added_evidence = [evidence for evidence in own_signs(full) if evidence not in bare_evidence]
+
+    # The arguments may turn a read into a write. No allow rule covers that.
+    if strong_evidence := [evidence for evidence in added_evidence if evidence.grade >= Grade.UNKNOWN]:
+        return max(strong_evidence, key=lambda evidence: evidence.grade)
+    if verdict.grade >= Grade.UNKNOWN and bare_verdict.grade <= Grade.READS:
         return verdict
-    if verdict.grade is Grade.WRITES and usual.grade < Grade.WRITES:
+    if verdict.grade is Grade.WRITES and bare_verdict.grade < Grade.WRITES:
         return verdict
     if is_allowed:
         return None
+
     is_get = full.method in SAFE_METHODS
-    if not is_get and verdict.grade >= Grade.UNKNOWN and _is_a_grid(operation, catalog):
+    if not is_get and verdict.grade >= Grade.UNKNOWN and _is_grid_query(operation, catalog):
         return Verdict(Grade.UNKNOWN, "without its paging arguments, or with others, it may create a record")
+    # An older catalog may list as a read what we now classify as a write.
     names = (*operation.path.split("/"), operation.binding.call)
     if verdict.grade is Grade.WRITES and (is_get or is_destructive(operation.method, names)):
         return verdict
-    if sign := next((one for one in own_signs(full) if one.grade is Grade.SUSPECT and one not in own), None):
-        return None if _was_recorded(operation, full) else sign
-    is_vouched_for = operation.evidence.declared or _gives_data(operation, catalog)
-    return verdict if is_get and verdict.grade is Grade.SUSPECT and not is_vouched_for else None
+    for evidence in added_evidence:
+        if evidence.grade is Grade.SUSPECT:
+            return None if _has_only_known_suspect_values(operation, full) else evidence
+    is_known_read = operation.evidence.declared or _returns_data(operation, catalog)
+    if is_get and verdict.grade is Grade.SUSPECT and not is_known_read:
+        return verdict
+    return None
 
 
-def _is_a_grid(operation: Operation, catalog: Catalog) -> bool:
-    """A POST to a collection, which reads only by the shape of its arguments."""
-    keys = [
-        key for schema in operation.body.values() for key in resolved(schema, catalog.schemas).get("properties", ())
-    ]
-    is_to_a_collection = said_by(operation.path.rstrip("/").rpartition("/")[2]).sense is Sense.COLLECTION
-    return not operation.binding.call and is_to_a_collection and shape_of(dict.fromkeys(keys, 1)).pages
+def _is_grid_query(operation: Operation, catalog: Catalog) -> bool:
+    """Whether it is a POST to a collection, which is a read only because its arguments page through a list."""
+    last_segment = operation.path.rstrip("/").rpartition("/")[2]
+    if operation.binding.call or said_by(last_segment).sense is not Sense.COLLECTION:
+        return False
+    keys: list[str] = []
+    for schema in operation.body.values():
+        keys += resolved(schema, catalog.schemas).get("properties", ())
+    return summarise_arguments(dict.fromkeys(keys, 1)).has_paging
 
 
-def _was_recorded(operation: Operation, request: Request) -> bool:
-    """Each suspect value is one that the catalog lists for its parameter."""
-    choices = {(one.name, str(value)) for one in operation.parameters for value in one.schema.get("enum", ())}
-    rest = Request(request.method, request.origin + request.path, request.headers, request.body)
-    rest.query = [pair for pair in request.query if pair not in choices]
-    return all(sign.grade < Grade.SUSPECT for sign in own_signs(rest))
+def _has_only_known_suspect_values(operation: Operation, request: Request) -> bool:
+    """Whether each suspect value is one that the catalog lists for its parameter."""
+    known_values = {
+        (parameter.name, str(value)) for parameter in operation.parameters for value in parameter.schema.get("enum", ())
+    }
+    remainder = Request(request.method, request.origin + request.path, request.headers, request.body)
+    remainder.query = [pair for pair in request.query if pair not in known_values]
+    return all(evidence.grade < Grade.SUSPECT for evidence in own_signs(remainder))
 
 
-def _gives_data(operation: Operation, catalog: Catalog) -> bool:
+def _returns_data(operation: Operation, catalog: Catalog) -> bool:
+    """Whether a successful response holds more than an acknowledgement."""
     for response in operation.responses:
-        for media, schema in response.content.items() if response.status < 300 else ():
-            own = resolved(schema, catalog.schemas)
-            if "json" not in media or "items" in own or not only_acknowledges(own.get("properties", ())):
+        if response.status >= 300:
+            continue
+        for media, reference in response.content.items():
+            schema = resolved(reference, catalog.schemas)
+            if "json" not in media or "items" in schema or not only_acknowledges(schema.get("properties", ())):
                 return True
     return False

@@ -1,4 +1,4 @@
-"""The steps of a request's address, and the signs among them that it acts."""
+"""Split a request's URL into the segments that choose its handler, and find evidence of a write among them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,83 +12,110 @@ from har_to_tools.words.lexicon import is_prefix
 from har_to_tools.words.splitting import looks_like_identifier, without_handler_suffix, wordset
 from har_to_tools.words.verbs import MAY_WRITE, verb_words
 
-ID = "77"  # stands for a segment that is known to name a record; not 0 or 1, which may be values
-SCRIPT = re.compile(r"\.(php|cgi|pl|aspx?|jsp|cfm)$", re.I)
-# Front controllers take the rest of the address from one of these.
+# Replaces each segment that is known to be a record's id. It is not 0 or 1, which may be the values of a flag.
+ID = "77"
+SCRIPT_SUFFIX = re.compile(r"\.(php|cgi|pl|aspx?|jsp|cfm)$", re.I)
+# A front controller takes the rest of the path from one of these query parameters.
 _ROUTE_KEYS = wordset("route r path controller module mod c option rest_route page p")
-_ROUTE = re.compile(r"/|/?[^\W\d][\w/.-]*")
-_CUSTOM_METHOD = re.compile(r"[:!._-]([A-Za-z]{3,})$|^([A-Za-z]{4,})[\W_]?\d+$")
+_ROUTE_VALUE = re.compile(r"/|/?[^\W\d][\w/.-]*")
+# A verb in the same segment as an id: `5f3a…:cancel`, `delete5`.
+_VERB_BESIDE_ID = re.compile(r"[:!._-]([A-Za-z]{3,})$|^([A-Za-z]{4,})[\W_]?\d+$")
 # Without a file or any other argument, these can only show their form.
-_TRANSFERS = wordset("import export upload")
-_SCHEDULERS = wordset("cron cronjob cronjobs")
+_FILE_TRANSFER_VERBS = wordset("import export upload")
+_SCHEDULER_SEGMENTS = wordset("cron cronjob cronjobs")
 
 
 def with_segments(request: Request, segments: Sequence[str]) -> Request:
+    """A copy of the request with other path segments. Its URL and path stay as they are."""
     changed = copy(request)
     changed.segments = list(segments)
     return changed
 
 
-def below(request: Request, base: Sequence[str]) -> Request:
-    """Without the folder that the app lives in, whose words say nothing: an app may well live under `/deploy`."""
-    if not base or request.segments[: len(base)] != list(base):
+def below(request: Request, base_segments: Sequence[str]) -> Request:
+    """The request with the app's base path blanked out. Its words mean nothing: an app may live under `/deploy`."""
+    length = len(base_segments)
+    if not length or request.segments[:length] != list(base_segments):
         return request
-    return with_segments(request, ["-"] * len(base) + request.segments[len(base) :])
+    return with_segments(request, ["-"] * length + request.segments[length:])
 
 
 def route_pairs(request: Request) -> list[tuple[str, str]]:
-    """The query parameters that choose a handler, as `index.php?route=/sql` does."""
-    if request.segments and not SCRIPT.search(request.segments[-1]):
+    """The query parameters that choose a handler, as in `index.php?route=/sql`."""
+    if request.segments and not SCRIPT_SUFFIX.search(request.segments[-1]):
         return []
-    return [(key, value) for key, value in request.query if key in _ROUTE_KEYS and _ROUTE.fullmatch(value)]
+    return [(key, value) for key, value in request.query if key in _ROUTE_KEYS and _ROUTE_VALUE.fullmatch(value)]
 
 
 def steps_of(request: Request) -> list[str]:
-    """The steps of the address: names without their suffixes, and `ID` for each record."""
-    routed = [part for _, value in route_pairs(request) for part in value.split("/") if part]
-    segments = [*request.segments[: -1 if routed and request.segments else None], *routed]
-    steps = []
+    """The segments that choose the handler, including those in a route parameter.
+
+    Names lose suffixes such as `.do`, prefixes such as `api` are left out, and each id becomes `ID`.
+    """
+    segments = request.segments
+    if from_query := [part for _, route in route_pairs(request) for part in route.split("/") if part]:
+        segments = segments[:-1] + from_query  # they replace the name of the front controller
+    normalised = []
     for segment in map(without_handler_suffix, segments):
-        if not looks_like_identifier(segment):
-            steps += [] if is_prefix(segment) else [segment]
-            continue
-        method = _CUSTOM_METHOD.search(segment)  # `5f3a…:cancel`, `delete5`
-        verb = method and (method[1] or method[2])
-        steps += [ID, verb] if verb and said_by(verb).sense >= Sense.FORM else [ID]
-    return steps
+        if looks_like_identifier(segment):
+            normalised.append(ID)
+            match = _VERB_BESIDE_ID.search(segment)
+            verb = match and (match[1] or match[2])
+            if verb and said_by(verb).sense >= Sense.FORM:
+                normalised.append(verb)
+        elif not is_prefix(segment):
+            normalised.append(segment)
+    return normalised
 
 
-def own_query(request: Request) -> list[tuple[str, str]]:
+def data_parameters(request: Request) -> list[tuple[str, str]]:
+    """The query parameters that hold an id, a value or a token, as opposed to a route, paging or a filter."""
     routes = route_pairs(request)
-    return [pair for pair in request.query if pair not in routes and role_of(pair[0]) in ("id", "value", "token")]
+    return [
+        (key, value)
+        for key, value in request.query
+        if (key, value) not in routes and role_of(key) in ("id", "value", "token")
+    ]
 
 
 def names_a_record(request: Request) -> bool:
-    return ID in steps_of(request) or any(role_of(key) == "id" or value.isdigit() for key, value in own_query(request))
+    """Whether the path or the query has something that may be a record's id."""
+    if ID in steps_of(request):
+        return True
+    return any(role_of(key) == "id" or value.isdigit() for key, value in data_parameters(request))
 
 
-def path_signs(steps: list[str], request: Request) -> Iterator[Verdict]:
+def evidence_in_path(segments: list[str], request: Request) -> Iterator[Verdict]:
+    """Yield the evidence of a write in each of the request's normalised segments."""
     is_get = request.method in SAFE_METHODS
-    for index, step in enumerate(steps):
-        said, later = said_by(step), steps[index + 1 :]
-        reason = f'the path says "{said.word}"'
-        shows_form = is_get and step.lower() in _TRANSFERS and ID not in steps and not own_query(request)
-        if said.sense is Sense.WRITE or (said.sense is Sense.FORM and not is_get):
-            yield Verdict(Grade.WRITES, reason)
-        elif said.sense is Sense.VERB and not (shows_form or _is_folder(later) or is_singular(steps, index)):
-            acts = said.word in MAY_WRITE and (not is_get or steps[index - 1 : index] == [ID])
-            yield Verdict(Grade.WRITES if acts else Grade.SUSPECT, reason)
-        elif step.lower() in _SCHEDULERS and later and later[0] != ID:
+    for index, segment in enumerate(segments):
+        kind, word = said_by(segment)
+        following = segments[index + 1 :]
+        if kind is Sense.WRITE or (kind is Sense.FORM and not is_get):
+            yield Verdict(Grade.WRITES, f'the path says "{word}"')
+        elif kind is Sense.VERB and not _is_harmless_verb(segments, index, request):
+            follows_id = index > 0 and segments[index - 1] == ID
+            writes = word in MAY_WRITE and (not is_get or follows_id)
+            yield Verdict(Grade.WRITES if writes else Grade.SUSPECT, f'the path says "{word}"')
+        elif segment.lower() in _SCHEDULER_SEGMENTS and following and following[0] != ID:
             yield Verdict(Grade.UNCLEAR, "the path may start a scheduled job")
 
 
-def is_singular(steps: list[str], index: int) -> bool:
-    """In `/runs/flow-run/5` the run is a thing."""
-    if not 0 < index < len(steps) - 1:
+def _is_harmless_verb(segments: list[str], index: int, request: Request) -> bool:
+    """Whether the verb at `index` only shows a form, or is used as a noun."""
+    is_transfer_page = request.method in SAFE_METHODS and segments[index].lower() in _FILE_TRANSFER_VERBS
+    if is_transfer_page and ID not in segments and not data_parameters(request):
+        return True
+    # In `/sync/status` and `/deploy/users`, the verb names a section of the app.
+    if any(segment != ID and said_by(segment).sense <= Sense.NOUN for segment in segments[index + 1 :]):
+        return True
+    return is_item_name(segments, index)
+
+
+def is_item_name(segments: list[str], index: int) -> bool:
+    """Whether the segment at `index` is the singular of the one before it, as `flow-run` is in `/runs/flow-run/5`."""
+    if not 0 < index < len(segments) - 1:
         return False
-    return [f"{word}s" for word in verb_words(steps[index])[-1:]] == list(verb_words(steps[index - 1])[-1:])
-
-
-def _is_folder(later: list[str]) -> bool:
-    """In `/sync/status` and `/deploy/users` the verb names a part of the app."""
-    return any(step != ID and said_by(step).sense <= Sense.NOUN for step in later)
+    item_ending = verb_words(segments[index])[-1:]
+    collection_ending = verb_words(segments[index - 1])[-1:]
+    return tuple(f"{word}s" for word in item_ending) == collection_ending

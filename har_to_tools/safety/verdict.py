@@ -1,4 +1,4 @@
-"""What a request shows of itself, who caused it, and how much evidence each cause needs."""
+"""Grades, causes, and the grade that a request needs in order to pass with each cause."""
 
 from collections.abc import Iterable
 from enum import IntEnum
@@ -8,35 +8,35 @@ Effect = Literal["read", "write", "unknown"]
 
 
 class Grade(IntEnum):
-    """From the strongest evidence of a read to the strongest of a write."""
+    """What the request itself shows, from the strongest evidence of a read to the strongest evidence of a write."""
 
-    CERTAIN = 0  # its protocol says so: a GraphQL query, a ping, a static file
-    READS = 1  # its name and arguments say so, or it is the plain address of a collection or a record
-    SILENT = 2  # it is named by a noun, and nothing says that it acts
-    UNCLEAR = 3  # its name may be a verb, or is in words that we cannot read
-    SUSPECT = 4  # a weak sign that it acts
-    UNKNOWN = 5  # a POST or a message with no evidence that it reads
+    CERTAIN = 0  # its protocol guarantees a read: a GraphQL query, a ping, a static file
+    READS = 1  # its name and arguments show a read, or it is the plain URL of a collection or a record
+    SILENT = 2  # its name is a noun, and there is no evidence of a write
+    UNCLEAR = 3  # its name may be a verb, or has words that we do not know
+    SUSPECT = 4  # there is weak evidence of a write
+    UNKNOWN = 5  # a POST or a message with no evidence of a read
     WRITES = 6
 
 
 class Cause(IntEnum):
-    """Who caused a request, from the most trusted to the least."""
+    """What caused a request, from the most trusted to the least. Recordings and audits store these names."""
 
     PAGE = 0  # a page that we may open sent it by itself, as it would for any visitor
-    NAVIGATION = 1  # a menu, a tab, a pager, a search, or a record's own link
+    NAVIGATION = 1  # a menu, a tab, a pager, a search, or the link to a record
     CONTROL = 2  # any other control
-    COMMAND = 3  # a control whose label may be a command, as "Book payment" may
-    GUESS = 4  # our own idea: a route from a script or a response, a probe, a recheck
-    OPENER = 5  # "Add", "New" or "Edit", which usually shows a form and sometimes acts at once
-    ACTION = 6  # a control whose label or markup says that it acts
+    COMMAND = 3  # a control whose label may be a command, such as "Book payment"
+    GUESS = 4  # the crawler itself: a route found in a script or a response, a probe, a recheck
+    OPENER = 5  # "Add", "New" or "Edit", which usually shows a form but sometimes writes at once
+    ACTION = 6  # a control whose label or markup says that it writes
 
     @property
     def is_unvouched(self) -> bool:
-        """A control of which nothing shows whether it looks or acts."""
+        """Whether it is a control with no evidence either way: it may read, or it may write."""
         return self in (Cause.CONTROL, Cause.COMMAND)
 
 
-_WORST_ALLOWED = {
+_WORST_ALLOWED_GRADE = {
     Cause.PAGE: Grade.SUSPECT,
     Cause.NAVIGATION: Grade.UNCLEAR,
     Cause.CONTROL: Grade.READS,
@@ -48,19 +48,27 @@ _WORST_ALLOWED = {
 
 
 class Verdict(NamedTuple):
+    """A grade, with the reason that the audit shows for it."""
+
     grade: Grade
     reason: str
-    may_filter: bool = False  # it reads if its address is known to give a list
-    may_add: bool = False  # only its address says that it reads, and "Add" might send the same: `/favorites/5`
+    may_filter: bool = False  # it is a read if its URL is known to return a list
+    may_add: bool = False  # only its URL shows a read, and an "Add" button might send the same URL: `/favorites/5`
 
     @property
     def effect(self) -> Effect:
-        """For a request whose cause and response are not known."""
-        return "write" if self.grade is Grade.WRITES else "read" if self.grade <= Grade.SILENT else "unknown"
+        """The effect of a request whose cause and response are not known."""
+        if self.grade is Grade.WRITES:
+            return "write"
+        return "read" if self.grade <= Grade.SILENT else "unknown"
 
     def permits(self, cause: Cause) -> bool:
-        return self.grade <= _WORST_ALLOWED[cause] and not (self.may_add and cause in (Cause.COMMAND, Cause.OPENER))
+        """Whether the request may pass when it has this cause."""
+        if self.may_add and cause in (Cause.COMMAND, Cause.OPENER):
+            return False
+        return self.grade <= _WORST_ALLOWED_GRADE[cause]
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """The most restrictive of the verdicts; the first, if several are equally restrictive."""
     return max(verdicts, key=lambda verdict: (verdict.grade, not verdict.may_filter, verdict.may_add))

@@ -1,1 +1,1 @@
-"""What the words in paths, names and labels mean."""
+"""Word lists and dictionaries: what the words in paths, field names and labels mean."""

@@ -1,4 +1,4 @@
-"""What the words on a user interface mean in English, and which English words are verbs. See data/README.md."""
+"""Translate the words of a user interface into English, and tell which English words are verbs. See data/README.md."""
 
 import re
 import unicodedata
@@ -6,147 +6,178 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal, NamedTuple, cast
 
 PartOfSpeech = Literal["verb", "mostly verb", "mostly noun", "noun", "other", ""]
 
 _DATA = Path(__file__).with_name("data")
-_LONGEST = 32  # no entry has more characters, which keeps matching linear
+_MAX_ENTRY_LENGTH = 32  # no entry has more characters, which keeps matching linear
+_MAX_CACHED_LENGTH = 8 * _MAX_ENTRY_LENGTH
+_SLICE_LENGTH = 1024
 _ENDING_LENGTHS = (4, 3, 2)
-_SHORTEST_WITH_ENDING = 6
-_ENOUGH_WORDS = 6
+_MIN_LENGTH_WITH_ENDING = 6
+_MIN_WORDS_WITH_ENDING = 6
+_MIN_VERB_RATIO = 3  # verbs for each noun with the same ending
 _CJK = "\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
 _UNSPACED = f"{_CJK}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # and Thai, Lao, Burmese, Khmer
 _CJK_CHARACTER = re.compile(f"[{_CJK}]")
-# The least that a match can take: a word, or a letter with the signs that cannot be parted from it.
+# The smallest unit that a match can cover: a word, or a letter together with its vowel and tone marks.
 _UNIT = re.compile(
     f"[^ {_UNSPACED}]+|[เ-ไເ-ໄ]?[{_UNSPACED}](?:\u17d2.|[\u0e30-\u0e3a\u0e47-\u0e4e\u102b-\u103e\u17b6-\u17d1])*"
 )
 _KATAKANA = re.compile("[ァ-ヺ]{2}")
-# Endings and particles, which add nothing to the word before them.
-_ENDINGS = "하기|하다|합니다|하세요|하십시오|하시겠습니까|을|를|する|します|しますか|してください|を|の|ー"
-_ENDING = re.compile(_ENDINGS)
-_LAST_ENDING = re.compile(f"(?<=\\S\\S)(?:{_ENDINGS})$")
+# Korean and Japanese endings and particles, which add no meaning to the word before them.
+_PARTICLES = "하기|하다|합니다|하세요|하십시오|하시겠습니까|을|를|する|します|しますか|してください|を|の|ー"
+_PARTICLE = re.compile(_PARTICLES)
+_FINAL_PARTICLE = re.compile(f"(?<=\\S\\S)(?:{_PARTICLES})$")
 # Letters that are written in two ways, or that lose their accent or dot as capitals.
-_VARIANTS = dict(zip("ıёάέήίόύώيىكأإآşţ", "iеαεηιουωییکاااșț", strict=True))
-_OPTIONAL = re.compile("[\xad\u0307\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u200c\u200d\ufe00-\ufe0f]")
+_LETTER_VARIANTS = dict(zip("ıёάέήίόύώيىكأإآşţ", "iеαεηιουωییکاااșț", strict=True))
+# Characters that writers may leave out, such as soft hyphens and the vowel marks of Hebrew and Arabic.
+_OPTIONAL_MARK = re.compile("[\xad\u0307\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u200c\u200d\ufe00-\ufe0f]")
+
+
+class _Match(NamedTuple):
+    """A glossary entry that was found in a text."""
+
+    terms: frozenset[str]
+    start: int
+    end: int
+    next_unit: int
 
 
 def meanings(text: str) -> frozenset[str]:
-    """The English terms that this whole word or short phrase translates."""
-    return _meanings(text) if len(text) <= 8 * _LONGEST else _look_up(fold(text))
+    """The English terms for this whole word or short phrase. Empty if the glossary does not have it."""
+    return _cached_meanings(text) if len(text) <= _MAX_CACHED_LENGTH else _look_up(fold(text))
 
 
 def translate(text: str) -> list[frozenset[str]]:
-    """The meanings of each piece of the text, in order. An unknown word or run has none."""
-    return list(_translate(text) if len(text) <= 8 * _LONGEST else cut(fold(text), _look_up))
+    """The English terms for each word or phrase of the text, in order. An unknown word gives an empty set."""
+    return list(_cached_translate(text) if len(text) <= _MAX_CACHED_LENGTH else cut(fold(text), _look_up))
 
 
 def part_of_speech(word: str) -> PartOfSpeech:
     """How a lower-case English base form is used. Empty if the word is not English."""
-    return cast(PartOfSpeech, _table("english").get(word, ""))
+    return cast(PartOfSpeech, _load_table("english").get(word, ""))
 
 
 def ends_like_a_verb(word: str) -> bool:
-    """For a word that the glossary lacks: whether most of the words that it has with that ending are verbs."""
-    folded, endings = fold(word), _endings()
-    for length in _ENDING_LENGTHS if len(folded) >= _SHORTEST_WITH_ENDING else ():
-        verbs, others = endings[folded[-length:], True], endings[folded[-length:], False]
-        if verbs + others >= _ENOUGH_WORDS:
-            return verbs >= 3 * others
+    """Whether most of the glossary's words with this word's ending are verbs. For words that the glossary lacks."""
+    normalised = fold(word)
+    if len(normalised) < _MIN_LENGTH_WITH_ENDING:
+        return False
+    verb_counts, noun_counts = _count_endings()
+    for length in _ENDING_LENGTHS:
+        ending = normalised[-length:]
+        verbs, nouns = verb_counts[ending], noun_counts[ending]
+        if verbs + nouns >= _MIN_WORDS_WITH_ENDING:
+            return verbs >= _MIN_VERB_RATIO * nouns
     return False
 
 
 @cache
-def _endings() -> Counter[tuple[str, bool]]:
-    counts: Counter[tuple[str, bool]] = Counter()
-    for word, terms in (*_table("glossary").items(), *_table("ascii").items()):
+def _count_endings() -> tuple[Counter[str], Counter[str]]:
+    """How many of the glossary's verbs have each ending, and how many of its nouns."""
+    verb_counts: Counter[str] = Counter()
+    noun_counts: Counter[str] = Counter()
+    for word, terms in (*_load_table("glossary").items(), *_load_table("ascii").items()):
+        if " " in word or len(word) < _MIN_LENGTH_WITH_ENDING:
+            continue
+        # The table of English words has no plurals.
         kinds = {part_of_speech(term) or ("noun" if term.endswith("s") else "") for term in terms.split()}
-        is_verb = not kinds.isdisjoint(("verb", "mostly verb"))
-        if " " not in word and len(word) >= _SHORTEST_WITH_ENDING and (is_verb or kinds <= {"noun", "mostly noun"}):
-            counts.update((word[-length:], is_verb) for length in _ENDING_LENGTHS)
-    return counts
+        endings = [word[-length:] for length in _ENDING_LENGTHS]
+        if not kinds.isdisjoint(("verb", "mostly verb")):
+            verb_counts.update(endings)
+        elif kinds <= {"noun", "mostly noun"}:
+            noun_counts.update(endings)
+    return verb_counts, noun_counts
 
 
 def fold(text: str) -> str:
-    """The words of a text as the data files spell them, with one space between them."""
-    # Normalising takes quadratic time on a long run of accents, so it gets a slice at a time.
-    slices = (text[start : start + 1024] for start in range(0, len(text), 1024))
-    folded = "".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", part).casefold()) for part in slices)
-    return " ".join("".join(map(_letter, folded)).split())
+    """Spell the words of a text as the data files do, with one space between them."""
+    # Unicode normalisation takes quadratic time on a long run of accents, so it gets one slice at a time.
+    slices = (text[start : start + _SLICE_LENGTH] for start in range(0, len(text), _SLICE_LENGTH))
+    lower = "".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", part).casefold()) for part in slices)
+    return " ".join("".join(map(_normalise_character, lower)).split())
 
 
-def units(folded: str) -> list[tuple[int, int]]:
-    return [unit.span() for unit in _UNIT.finditer(folded)]
+def units(normalised: str) -> list[tuple[int, int]]:
+    """The start and end of each smallest unit of the text: a word, or a letter in a script without spaces."""
+    return [unit.span() for unit in _UNIT.finditer(normalised)]
 
 
-def without_ending(folded: str) -> str:
-    return _LAST_ENDING.sub("", folded)
+def without_ending(normalised: str) -> str:
+    """Remove a final Korean or Japanese ending: 삭제하기 gives 삭제."""
+    return _FINAL_PARTICLE.sub("", normalised)
 
 
-def cut(folded: str, look_up: Callable[[str], frozenset[str]]) -> Iterator[frozenset[str]]:
-    """Longest match from the left. The build passes its own table, to cut as the product will."""
-    spans = units(folded)
+def cut(normalised: str, look_up: Callable[[str], frozenset[str]]) -> Iterator[frozenset[str]]:
+    """Split the text by the longest match from the left, and yield the terms of each match.
 
-    def matches(first: int) -> Iterator[tuple[int, frozenset[str]]]:
+    An unknown word yields an empty set. The script that builds the glossary passes a `look_up` for its own table.
+    """
+    spans = units(normalised)
+
+    def find_matches(first: int) -> Iterator[_Match]:
+        """Yield the matches that start at this unit, the longest first."""
         start = spans[first][0]
-        for last in reversed(range(first, min(first + _LONGEST, len(spans)))):
-            if spans[last][1] - start <= _LONGEST:
-                piece = folded[start : spans[last][1]]
-                # One character is part of too many words to say anything beside others.
-                if (terms := look_up(piece)) and (piece == folded or not _CJK_CHARACTER.fullmatch(piece)):
-                    yield last + 1, terms
+        for last in reversed(range(first, min(first + _MAX_ENTRY_LENGTH, len(spans)))):
+            end = spans[last][1]
+            if end - start <= _MAX_ENTRY_LENGTH:
+                phrase = normalised[start:end]
+                # A single CJK character is part of too many words to mean anything inside a longer text.
+                if (terms := look_up(phrase)) and (phrase == normalised or not _CJK_CHARACTER.fullmatch(phrase)):
+                    yield _Match(terms, start, end, next_unit=last + 1)
 
-    def ends_a_word(after: int) -> bool:
+    def ends_a_word(match: _Match) -> bool:
         # リストア (restore) is not リスト (list) and a stray letter.
-        end = spans[after - 1][1]
-        return not _KATAKANA.match(folded, end - 1) or any(matches(after))
+        return not _KATAKANA.match(normalised, match.end - 1) or any(find_matches(match.next_unit))
 
-    def unknown(start: int, end: int) -> Iterator[frozenset[str]]:
-        for place, run in enumerate(folded[start:end].split(" ")):
-            if run and not (place == 0 and start and _ENDING.fullmatch(run)):
+    def unknown_words(start: int, end: int) -> Iterator[frozenset[str]]:
+        for index, word in enumerate(normalised[start:end].split(" ")):
+            is_ending_of_match = index == 0 and start > 0 and _PARTICLE.fullmatch(word)
+            if word and not is_ending_of_match:
                 yield frozenset()
 
-    index = done = 0
-    while index < len(spans):
-        if match := next((match for match in matches(index) if ends_a_word(match[0])), None):
-            yield from unknown(done, spans[index][0])
-            index, terms = match
-            done = spans[index - 1][1]
-            yield terms
+    unit = matched_until = 0
+    while unit < len(spans):
+        if match := next(filter(ends_a_word, find_matches(unit)), None):
+            yield from unknown_words(matched_until, match.start)
+            yield match.terms
+            unit, matched_until = match.next_unit, match.end
         else:
-            index += 1
-    yield from unknown(done, len(folded))
+            unit += 1
+    yield from unknown_words(matched_until, len(normalised))
 
 
 @lru_cache(maxsize=16384)
-def _meanings(text: str) -> frozenset[str]:
-    folded = fold(text)
-    return _look_up(folded) or _look_up(without_ending(folded))
+def _cached_meanings(text: str) -> frozenset[str]:
+    normalised = fold(text)
+    return _look_up(normalised) or _look_up(without_ending(normalised))
 
 
 @lru_cache(maxsize=16384)
-def _translate(text: str) -> tuple[frozenset[str], ...]:
+def _cached_translate(text: str) -> tuple[frozenset[str], ...]:
     return tuple(cut(fold(text), _look_up))
 
 
-def _look_up(folded: str) -> frozenset[str]:
-    terms = _table("glossary").get(folded, "")
-    if folded.isascii():
-        terms += " " + _table("ascii").get(folded, "")
+def _look_up(normalised: str) -> frozenset[str]:
+    terms = _load_table("glossary").get(normalised, "")
+    if normalised.isascii():
+        terms += " " + _load_table("ascii").get(normalised, "")
     return frozenset(terms.split())
 
 
 @lru_cache(maxsize=8192)
-def _letter(character: str) -> str:
-    if _OPTIONAL.match(character):
+def _normalise_character(character: str) -> str:
+    """The standard form of a letter, nothing for an optional mark, and a space for any other character."""
+    if _OPTIONAL_MARK.match(character):
         return ""
-    return _VARIANTS.get(character, character) if unicodedata.category(character)[0] in "LM" else " "
+    return _LETTER_VARIANTS.get(character, character) if unicodedata.category(character)[0] in "LM" else " "
 
 
 @cache
-def _table(name: str) -> dict[str, str]:
-    """Each line holds a value, and then the words that have it."""
+def _load_table(name: str) -> dict[str, str]:
+    """Read a table of words and their values. Each line has a value, then the words that have it."""
     table: dict[str, str] = {}
     for line in (_DATA / f"{name}.tsv").read_text(encoding="utf-8").splitlines():
         value, *words = line.split("\t")

@@ -5,9 +5,9 @@ from functools import lru_cache
 from har_to_tools.words.splitting import is_version, singular, split_words, wordset
 from har_to_tools.words.verbs import MAY_WRITE, READ_NOUNS, READS, READS_WITH_OBJECT, WRITES
 
-# Segments that only say where the API lives.
-_PREFIXES = wordset("api apis rest ajax json rpc public internal private ui web backend svc services -")
-# Words that stand where an id could, and are none.
+# Path segments that only say where the API is.
+_API_PREFIXES = wordset("api apis rest ajax json rpc public internal private ui web backend svc services -")
+# Words that may appear where an id could, but are not ids: `/users/me`.
 RESERVED = (
     WRITES
     | MAY_WRITE
@@ -28,7 +28,8 @@ PEOPLE = wordset(
     administrator assignee profile client collaborator follower u"""
 )
 ORGANISATIONS = wordset("org organization organisation tenant workspace realm company")
-_NOUNS = wordset(
+# Common nouns of software, and the small words that join them.
+_SOFTWARE_NOUNS = wordset(
     """a an the and or in on at as is not no yes ok this that selected more other about advanced general basic
     access account action activity address admin administrator agent alert alias analytics announcement answer
     api app application approval article asset assignment attachment attribute audit authentication
@@ -57,17 +58,18 @@ _NOUNS = wordset(
     unit url user value variable variant vendor volume warehouse warning webhook week weekly widget wiki word
     work worker workflow workspace year zone now changes again item items without into per only"""
 )
-_KNOWN = RESERVED | _NOUNS | _PREFIXES | PEOPLE
+_COMMON_WORDS = RESERVED | _SOFTWARE_NOUNS | _API_PREFIXES | PEOPLE
 
 
 @lru_cache(maxsize=4096)
 def is_prefix(segment: str) -> bool:
-    return not segment or segment.lower() in _PREFIXES or is_version(segment)
+    """Whether the path segment only says where the API is: `api`, `rest`, `v2`."""
+    return not segment or segment.lower() in _API_PREFIXES or is_version(segment)
 
 
 @lru_cache(maxsize=4096)
 def is_reserved(segment: str) -> bool:
-    """`me`, `search`, `by-name`, `importErrors`: made of, or led by, the words that APIs reserve."""
+    """Whether the segment is a name that APIs reserve, and so not an id: `me`, `search`, `by-name`, `importErrors`."""
     words = split_words(segment)
     if not words or segment.startswith(("_", "$", "@")):
         return True
@@ -75,13 +77,15 @@ def is_reserved(segment: str) -> bool:
 
 
 def is_software_noun(word: str) -> bool:
-    """A dictionary may know `thread` or `schedule` mostly as a verb. In software it is a thing."""
-    return word in _NOUNS
+    """Whether software uses the word as a noun. A dictionary may list `thread` or `schedule` mostly as a verb."""
+    return word in _SOFTWARE_NOUNS
 
 
 def is_common_word(word: str) -> bool:
-    return word in _KNOWN or singular(word) in _KNOWN
+    """Whether the word, or its singular, is in one of this module's lists."""
+    return word in _COMMON_WORDS or singular(word) in _COMMON_WORDS
 
 
 def is_common(name: str) -> bool:
+    """Whether every word of the name is a common word."""
     return all(map(is_common_word, split_words(name)))

@@ -1,4 +1,4 @@
-"""Which names hold credentials or personal data."""
+"""Tell by a field's name whether it holds a credential or personal data."""
 
 import re
 from functools import lru_cache
@@ -9,36 +9,42 @@ from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import singular, split_words, wordset
 
 JWT = re.compile(r"(?<![A-Za-z_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*")
-# What the crawler leaves in place of a credential. Equal numbers stand for equal values.
+# What the crawler writes in place of a credential. Equal numbers mean equal values.
 MASK = re.compile(r"\*{3}(\d*)\*{3,}")
 
-_PASSWORDS = wordset("password passwd pwd pass pw passphrase passcode pswd userpw userpwd passwort 비밀번호 암호")
-_CSRF = re.compile(r"csrf|xsrf|authenticity|requestverification|antiforgery|^_token$|nonce$|crumb$", re.I)
-_SECRETS = wordset(
+_PASSWORD_WORDS = wordset("password passwd pwd pass pw passphrase passcode pswd userpw userpwd passwort 비밀번호 암호")
+_CSRF_NAME = re.compile(r"csrf|xsrf|authenticity|requestverification|antiforgery|^_token$|nonce$|crumb$", re.I)
+_SECRET_WORDS = wordset(
     """secret token apikey credential authorization jwt bearer otp totp cookie sid sessid sessionid
     jsessionid phpsessid signature sig accesstoken authtoken sessiontoken samlresponse assertion 토큰"""
 )
-_SECRET_KEYS = wordset(
+# Before "key", these make it a secret: `api_key`, but not `sort_key`.
+_SECRET_KEY_QUALIFIERS = wordset(
     "api access secret private auth app license signing encryption client session master subscription"
 )
 # `token_type` and `passwordPolicy` describe a credential without being one.
-_DESCRIBES = wordset(
+_METADATA_WORDS = wordset(
     """type kind name count length policy url uri endpoint enabled required expires expiry expiration at in ttl
     time date method algorithm mode status state label title hint id ids limit usage rate timeout path"""
 )
-_PAGING = wordset("page next continuation pagination cursor prev previous")
-_PERSONAL = wordset(
+_PAGING_WORDS = wordset("page next continuation pagination cursor prev previous")
+_PERSONAL_WORDS = wordset(
     """email mail phone mobile tel fax address street zip postcode postal ssn passport birthday birth birthdate
     dob iban username login nickname surname firstname lastname fullname gender ip author owner assignee
     이름 성명 주소 전화 연락처 이메일 주민번호"""
 )
-_ARRANGING = wordset("order sort group count filter search split partition aggregate")
-_NAME_OF_PERSON = wordset("first last full given family middle nick user customer contact member employee person")
+_QUERY_CLAUSE_WORDS = wordset("order sort group count filter search split partition aggregate")
+_PERSON_NAME_QUALIFIERS = wordset(
+    "first last full given family middle nick user customer contact member employee person"
+)
 
 
 @lru_cache(maxsize=8192)
 def translations(name: str) -> frozenset[str]:
-    """What a name that is not English means, or else its last word: `kennwort` and `altes_kennwort` give password."""
+    """The English meanings of a foreign name, or else of its last word. Empty for an English name.
+
+    `kennwort` and `altes_kennwort` both give "password".
+    """
     words = plain_words(name)
     if not words or is_common_word(words[-1]) or (len(words[-1]) < 4 and words[-1].isascii()):
         return frozenset()
@@ -51,36 +57,40 @@ def translations(name: str) -> frozenset[str]:
 @lru_cache(maxsize=8192)
 def is_password_name(name: str) -> bool:
     words = split_words(name)
-    if not _PASSWORDS.isdisjoint(words):
-        return words[-1] not in _DESCRIBES
+    if not _PASSWORD_WORDS.isdisjoint(words):
+        return words[-1] not in _METADATA_WORDS
     return "password" in translations(name)
 
 
 @lru_cache(maxsize=8192)
 def is_csrf_name(name: str) -> bool:
-    return _CSRF.search(name) is not None and "breadcrumb" not in name.lower()
+    return _CSRF_NAME.search(name) is not None and "breadcrumb" not in name.lower()
 
 
 @lru_cache(maxsize=8192)
 def is_secret_name(name: str) -> bool:
+    """Whether the field holds a credential of any kind: a password, a token, a key or a session id."""
     words = tuple(singular(word) for word in split_words(name))
     if not words:
         return False
     if words[-2:] in (("session", "id"), ("code", "verifier")) or words[-1] in ("session", "auth"):
         return True
-    if words[-1] in _DESCRIBES or (words[-1] == "token" and not _PAGING.isdisjoint(words)):
+    if words[-1] in _METADATA_WORDS or (words[-1] == "token" and not _PAGING_WORDS.isdisjoint(words)):
         return False
-    if "key" in words[1:] and words[words.index("key", 1) - 1] in _SECRET_KEYS:
+    if "key" in words[1:] and words[words.index("key", 1) - 1] in _SECRET_KEY_QUALIFIERS:
         return True
-    return is_password_name(name) or is_csrf_name(name) or not _SECRETS.isdisjoint(words)
+    return is_password_name(name) or is_csrf_name(name) or not _SECRET_WORDS.isdisjoint(words)
 
 
 @lru_cache(maxsize=8192)
 def is_personal_name(name: str) -> bool:
+    """Whether the field holds data about a person, such as a name, an address or a phone number."""
     words = tuple(singular(word) for word in split_words(name))
-    names_who_did_it = words[-1:] == ("by",) and _ARRANGING.isdisjoint(words)  # `created_by`, but not `order_by`
-    if not _PERSONAL.isdisjoint(words) or words[-1:] == ("user",) or names_who_did_it:
+    names_who_did_it = words[-1:] == ("by",) and _QUERY_CLAUSE_WORDS.isdisjoint(
+        words
+    )  # `created_by`, but not `order_by`
+    if not _PERSONAL_WORDS.isdisjoint(words) or words[-1:] == ("user",) or names_who_did_it:
         return True
     if words[-1:] in (("name",), ("nm",)):
-        return not _NAME_OF_PERSON.isdisjoint(words)
-    return not translations(name).isdisjoint(_PERSONAL | {"user"})
+        return not _PERSON_NAME_QUALIFIERS.isdisjoint(words)
+    return not translations(name).isdisjoint(_PERSONAL_WORDS | {"user"})

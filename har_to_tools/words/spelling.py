@@ -1,4 +1,4 @@
-"""Text as plain words, so that two spellings of one name compare equal in any script."""
+"""Reduce text to plain words, so that two spellings of one name compare equal in any script."""
 
 import re
 import unicodedata
@@ -6,14 +6,19 @@ from functools import lru_cache
 
 from anyascii import anyascii
 
+# A character of a script that is not split into words here: Thai, Lao, Chinese, Japanese or Korean.
 UNSPACED = re.compile("[\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]")
-# What these leave between them is in lower case.
+# For `re.split`. The text between its matches is in lower case.
 _WORD = re.compile(r"([A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z][a-z]+|[0-9]+|[^\x00-\x7f]+)")
-_OTHER_CAMEL_CASE = re.compile("(?<=[\u0430-\u045f\u03ac-\u03ce])(?=[\u0400-\u042f\u0386-\u03ab])")  # Cyrillic, Greek
+# Between a small and a capital letter in Cyrillic or Greek.
+_NON_LATIN_CAMEL_CASE = re.compile("(?<=[\u0430-\u045f\u03ac-\u03ce])(?=[\u0400-\u042f\u0386-\u03ab])")
 
 
-class _Letters(dict[int, str]):
-    """For `str.translate`: Latin letters lose their accents, and all but letters and digits become spaces."""
+class _PlainLetterTable(dict[int, str]):
+    """A table for `str.translate` that fills itself on demand.
+
+    Latin letters lose their accents, and everything but letters and digits becomes a space.
+    """
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
@@ -34,23 +39,26 @@ class _Letters(dict[int, str]):
         return plain
 
 
-_LETTERS = _Letters()
+_PLAIN_LETTERS = _PlainLetterTable()
 
 
 def plain_text(text: str) -> str:
-    """Lower case, with spaces between the words. Lines stay lines."""
-    composed = text if text.isascii() else _OTHER_CAMEL_CASE.sub(" ", unicodedata.normalize("NFKC", text))
-    return " ".join(_WORD.split(composed.translate(_LETTERS))).casefold()
+    """The text in lower case, without accents, and with spaces between its words. Line breaks are kept."""
+    composed = text if text.isascii() else _NON_LATIN_CAMEL_CASE.sub(" ", unicodedata.normalize("NFKC", text))
+    return " ".join(_WORD.split(composed.translate(_PLAIN_LETTERS))).casefold()
 
 
 @lru_cache(maxsize=32768)
 def plain_words(text: str) -> tuple[str, ...]:
-    """`GrünwaldB2` gives grunwald, b, 2."""
+    """The words of `plain_text`: `GrünwaldB2` gives grunwald, b, 2."""
     return tuple(plain_text(text).split())
 
 
 def comparable(plain: str) -> str:
-    """People write ü as u or ue, and romanise one Cyrillic letter as h or kh, another as i, j or y."""
+    """Reduce the variant spellings in plain text to one form.
+
+    People write ü as u or ue, and romanise one Cyrillic letter as h or kh, another as i, j or y.
+    """
     for spelling, shorter in (("ae", "a"), ("oe", "o"), ("ue", "u"), ("kh", "h"), ("j", "i"), ("y", "i")):
         plain = plain.replace(spelling, shorter)
     return plain

@@ -1,4 +1,4 @@
-"""Splitting names into whole words, and telling identifiers from words."""
+"""Split names into words, inflect those words, and tell identifiers from names."""
 
 import re
 from functools import lru_cache
@@ -8,7 +8,7 @@ import inflection
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+")
 _HANDLER_SUFFIX = re.compile(r"\.(do|action|json|xml|php|aspx?|ashx|asmx|svc|jsp|cgi|html?|ajax|dwr)$", re.I)
 # Words that English inflection rules get wrong, or that never name a collection.
-_INVARIANT = frozenset(
+_UNINFLECTED_WORDS = frozenset(
     """status alias access address analysis process progress class business bus canvas cors dns https ios
     kubernetes k8s news os redis series sms ssl tls aws cms gps this is has as us its data metadata media
     meta postgres prometheus jenkins previous various pos""".split()
@@ -27,28 +27,30 @@ _IDENTIFIER = re.compile(
 )
 # A name that only a programmer would write.
 PROGRAMMED = re.compile(r"^[a-z]+[A-Z]|\.(do|php|aspx?|jsp|action|cgi|svc|ashx)$")
-_RUN = re.compile(r"[A-Za-z0-9]{10,}")
+_LONG_ALPHANUMERIC_RUN = re.compile(r"[A-Za-z0-9]{10,}")
+_SCREEN_CODE = re.compile(r"[A-Za-z_]{2,}\d+[A-Za-z_]*\d*")
 _VERSION = re.compile(r"v\d+(?:[._]\d+)*(?:(?:alpha|beta)\d*)?", re.I)
 
 
 def wordset(text: str) -> frozenset[str]:
+    """The set of the words in a text, which is how word lists are written in the source."""
     return frozenset(text.split())
 
 
 @lru_cache(maxsize=16384)
 def split_words(name: str) -> tuple[str, ...]:
-    """`getHTTPLogs_v2` gives get, http, logs, v, 2."""
+    """The words of a name in lower case: `getHTTPLogs_v2` gives get, http, logs, v, 2."""
     return tuple(word.lower() for word in _WORD.findall(name))
 
 
 def without_handler_suffix(segment: str) -> str:
-    """`selectDeptList.do` gives `selectDeptList`."""
+    """Remove a file extension and any `;` parameters: `selectDeptList.do` gives `selectDeptList`."""
     return _HANDLER_SUFFIX.sub("", segment.partition(";")[0])
 
 
 @lru_cache(maxsize=8192)
 def singular(word: str) -> str:
-    if word in _INVARIANT or word.endswith(("ss", "sis")) or len(word) < 3:
+    if word in _UNINFLECTED_WORDS or word.endswith(("ss", "sis")) or len(word) < 3:
         return word
     if word.endswith(("bases", "caches", "cookies", "drives", "archives", "leaves", "menus")):
         return word[:-1]
@@ -56,7 +58,7 @@ def singular(word: str) -> str:
 
 
 def plural(word: str) -> str:
-    return word if word in _INVARIANT or not word.isascii() else inflection.pluralize(word)
+    return word if word in _UNINFLECTED_WORDS or not word.isascii() else inflection.pluralize(word)
 
 
 def is_plural(word: str) -> bool:
@@ -65,27 +67,29 @@ def is_plural(word: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_version(segment: str) -> bool:
+    """Whether the path segment is an API version: `v2`, `v1beta1`."""
     return _VERSION.fullmatch(segment) is not None
 
 
 def looks_random(text: str) -> bool:
     """Whether the text holds a run that changes between digits and cases too often to be words."""
-    for run in _RUN.findall(text):
-        pieces = _WORD.findall(run)
-        digit_runs = sum(piece.isdigit() for piece in pieces)
-        if digit_runs >= 3 or (len(pieces) >= 5 and len(run) / len(pieces) < (3.2 if digit_runs else 2.7)):
+    for run in _LONG_ALPHANUMERIC_RUN.findall(text):
+        parts = _WORD.findall(run)
+        number_count = sum(part.isdigit() for part in parts)
+        min_average_length = 3.2 if number_count else 2.7  # real words are longer on average
+        if number_count >= 3 or (len(parts) >= 5 and len(run) / len(parts) < min_average_length):
             return True
     return False
 
 
 @lru_cache(maxsize=16384)
 def looks_like_identifier(text: str) -> bool:
-    """Whether the form alone shows that this is a value, and no name that a programmer chose."""
+    """Whether the form alone shows that this is a value, and not a name that a programmer chose."""
     if text.isdigit():
         return True
     if _HANDLER_SUFFIX.search(text):  # `BRD1001.do` names a screen, `1001.json` a record
         stem = without_handler_suffix(text)
-        return looks_like_identifier(stem) and not re.fullmatch(r"[A-Za-z_]{2,}\d+[A-Za-z_]*\d*", stem)
+        return looks_like_identifier(stem) and not _SCREEN_CODE.fullmatch(stem)
     return _IDENTIFIER.fullmatch(text) is not None or looks_random(text)
 
 

@@ -1,3 +1,5 @@
+"""Which HTTP requests pass, for each cause."""
+
 import json
 from urllib.parse import quote, urlencode
 
@@ -46,7 +48,7 @@ def rpc(name, *params):
     rpc("common.server.version"), rpc("model.stock.bin.read", [3], ["name"], {"language": "de"}),
     rpc("model.stock.bin.fields_view_get", None, "tree", {}),
 )  # fmt: skip
-def test_these_show_that_they_read(target, body):
+def test_a_clear_read_passes_when_a_control_sends_it(target, body):
     assert classify(request(target, body)).permits(Cause.CONTROL)
 
 
@@ -56,7 +58,7 @@ def test_these_show_that_they_read(target, body):
     "GET /parts/12?position=3", "GET /parts/12?csrf_token=abc", "GET /kunden/12/schwarze-liste-zzwq", "GET /site/maintenance?on=1",
     ("POST /api/account/summary", {}), ("POST /parts/list.do", "gubun=D&partNo=12"), ("POST /rpc", {"jsonrpc": "2.0", "method": "backup"}),
 )  # fmt: skip
-def test_these_need_more_than_a_control(target, body):
+def test_a_doubtful_request_is_held_when_a_control_sends_it(target, body):
     assert not classify(request(target, body)).permits(Cause.CONTROL)
 
 
@@ -65,7 +67,7 @@ def test_these_need_more_than_a_control(target, body):
     "GET /admin.php?action=zzwq&id=12", "GET /comment.php?action=trashcomment&c=12", "GET /parts/new", "GET /settings?colour=dark",
     "GET /admin.php?aktion=zzwq", "GET /a.php?op=3&id=12", "GET /index.php?action=sticky;topic=42.0", "GET /tickets/12?lock=1",
 )  # fmt: skip
-def test_only_a_page_itself_may_send_these(target, body):
+def test_a_suspect_request_passes_only_when_a_page_sends_it(target, body):
     verdict = classify(request(target, body))
     assert (verdict.permits(Cause.PAGE), verdict.permits(Cause.NAVIGATION)) == (True, False)
 
@@ -97,7 +99,7 @@ def test_only_a_page_itself_may_send_these(target, body):
     rpc("model.stock.bin.write", [3], {}), rpc("notification.read", 3),
     rpc("shopping_list_item", {"text": "milk"}),
 )  # fmt: skip
-def test_nobody_may_send_these(target, body):
+def test_a_write_is_held_even_when_a_page_sends_it(target, body):
     assert not classify(request(target, body)).permits(Cause.PAGE)
 
 
@@ -113,27 +115,29 @@ def test_nobody_may_send_these(target, body):
         ("/cache/clear?callback=done", {"sec-fetch-dest": "script"}, False),
     ],
 )
-def test_a_suffix_does_not_make_a_file_of_a_handler(path, headers, is_file):
+def test_a_handler_with_a_file_suffix_is_not_a_static_file(path, headers, is_file):
     assert classify(Request("GET", f"https://shop.example{path}", headers)).permits(Cause.PAGE) is is_file
 
 
-LETTERS = st.text("bcdfghjklmnpqrvwxz", min_size=5, max_size=12) | st.text("ѣѳѵѧѩѫѭѯѱ", min_size=2, max_size=8)
+UNKNOWN_WORDS = st.text("bcdfghjklmnpqrvwxz", min_size=5, max_size=12) | st.text("ѣѳѵѧѩѫѭѯѱ", min_size=2, max_size=8)
 
 
-@given(word=LETTERS, form=st.sampled_from(["/parts/12/{}", "/parts/{}/12", "/{}.php?id=12", "/parts?{}=12", "/a.php?do={}"]))  # fmt: skip
-def test_a_word_of_no_language_is_never_evidence_of_a_read(word, form):
+@given(word=UNKNOWN_WORDS, form=st.sampled_from(["/parts/12/{}", "/parts/{}/12", "/{}.php?id=12", "/parts?{}=12", "/a.php?do={}"]))  # fmt: skip
+def test_an_unknown_word_is_never_evidence_of_a_read(word, form):
     target = form.format(quote(word))
     assert not classify(request(f"GET {target}")).permits(Cause.CONTROL)
     assert not classify(request(f"POST {target}", {"id": 12})).permits(Cause.PAGE)
 
 
 @given(
-    criteria=st.dictionaries(st.sampled_from(["page", "limit", "sort", "q", "status", "from"]), st.integers(1, 99) | LETTERS),
-    sign=st.sampled_from([("oper", "del"), ("_method", "PUT"), ("cmd", "purgeAll"), ("autosave", "true"), ("sql", "drop table a")]),
+    criteria=st.dictionaries(st.sampled_from(["page", "limit", "sort", "q", "status", "from"]), st.integers(1, 99) | UNKNOWN_WORDS),
+    write_field=st.sampled_from([("oper", "del"), ("_method", "PUT"), ("cmd", "purgeAll"), ("autosave", "true"), ("sql", "drop table a")]),
     name=st.sampled_from(["parts/search", "getParts", "parts", "parts/grid", "selectPartList.do"]),
     in_url=st.booleans(),
 )  # fmt: skip
-def test_no_read_name_or_shape_outweighs_a_sign_of_a_write(criteria, sign, name, in_url):
-    sent = criteria | dict([sign])
-    verdict = classify(request(f"GET /{name}?{urlencode(sent)}") if in_url else request(f"POST /{name}", sent))
+def test_evidence_of_a_write_outweighs_any_name_and_criteria(criteria, write_field, name, in_url):
+    arguments = criteria | dict([write_field])
+    verdict = classify(
+        request(f"GET /{name}?{urlencode(arguments)}") if in_url else request(f"POST /{name}", arguments)
+    )
     assert verdict.grade is Grade.WRITES

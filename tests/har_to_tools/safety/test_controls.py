@@ -1,4 +1,4 @@
-"""The labels are model-labelled."""
+"""The cause that a link or a control gives its requests. The labels are model-labelled."""
 
 import pytest
 from hypothesis import given
@@ -21,12 +21,12 @@ from har_to_tools.safety.words import tells_of_a_change
         (Cause.NAVIGATION, ["Orders", "Search", "Refresh", "Order details", "Order #17", "조회", "Bekijken", "Подробнее", "Back to list"]),
     ],
 )  # fmt: skip
-def test_labels(cause, labels):
+def test_a_label_alone_decides_the_cause(cause, labels):
     assert {label: cause_of(Markup(label=label)) for label in labels} == dict.fromkeys(labels, cause)
 
 
 @pytest.mark.parametrize(
-    ("markup", "facts", "cause"),
+    ("markup", "options", "cause"),
     [
         (Markup(label="Zzwq", place="navigation"), {}, Cause.NAVIGATION),
         (Markup(label="Zzwq", place="navigation", is_alone=True), {}, Cause.CONTROL),
@@ -43,11 +43,11 @@ def test_labels(cause, labels):
         (Markup(label="Delete old files"), {"is_a_name": True}, Cause.NAVIGATION),
     ],
 )
-def test_place_and_markup_come_before_the_label(markup, facts, cause):
-    assert cause_of(markup, **facts) is cause
+def test_position_and_markup_outweigh_the_label(markup, options, cause):
+    assert cause_of(markup, **options) is cause
 
 
-def test_a_column_names_records_if_its_texts_vary_and_are_no_commands():
+def test_a_column_names_records_if_its_texts_vary_and_are_not_commands():
     columns = {
         "names": ["Birkenhof", "Steinweg", "Delete old files"],
         "same": ["Zzwq"] * 3,

@@ -1,3 +1,5 @@
+"""Which WebSocket messages pass."""
+
 import json
 
 import pytest
@@ -44,7 +46,7 @@ def test_other_messages_are_held(message):
 
 
 @pytest.mark.parametrize("message", [{"type": "connect", "deviceId": 5}, {"action": "unsubscribe", "customerId": 5}])
-def test_with_a_record_the_words_of_a_handshake_may_act(message):
+def test_a_handshake_that_names_a_record_may_write(message):
     assert not verdict(message).permits(Cause.CONTROL)
 
 

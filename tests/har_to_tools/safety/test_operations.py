@@ -1,3 +1,5 @@
+"""The effect that an operation gets from a recording."""
+
 import itertools
 
 import pytest
@@ -8,17 +10,17 @@ FORM = "application/x-www-form-urlencoded"
 ROWS = [{"id": 5, "size": 3}]
 
 
-def effects(folder, entries):
-    return {one.target: one.effect for one in convert_entries(folder, entries).operations}
+def effects(directory, entries):
+    return {operation.target: operation.effect for operation in convert_entries(directory, entries).operations}
 
 
-def test_no_read_covers_a_write_however_many_handlers_share_a_folder(tmp_path):
+def test_a_write_is_not_merged_into_a_read_however_many_handlers_share_a_path(tmp_path):
     things = ["".join(letters).title() for letters in itertools.product("bdfgk", "aeiou", "lmnprs")]
     verbs = ("select", "list", "view", "delete", "zzwq")
     entries = [entry(f"GET /app/{verb}{thing}.do", ROWS) for thing in things for verb in verbs]
-    found = effects(tmp_path, entries)
-    assert len(found) == 750
-    assert {effect for target, effect in found.items() if "delete" in target} == {"write"}
+    effect_by_target = effects(tmp_path, entries)
+    assert len(effect_by_target) == 750
+    assert {effect for target, effect in effect_by_target.items() if "delete" in target} == {"write"}
 
 
 def test_a_late_sample_that_writes_counts(tmp_path):
@@ -28,19 +30,19 @@ def test_a_late_sample_that_writes_counts(tmp_path):
     assert effects(tmp_path, [*reads, late]) == {"POST /parts/search": "write"}
 
 
-@pytest.mark.parametrize(("reply", "effect"), [({"ok": True}, "unknown"), ({"id": 5, "weight": 3}, "read")])
-def test_a_get_with_an_unclear_name_reads_only_if_it_gives_data(tmp_path, reply, effect):
-    assert set(effects(tmp_path, [entry("GET /api/parcels/5001/zzwq", reply)]).values()) == {effect}
+@pytest.mark.parametrize(("response", "effect"), [({"ok": True}, "unknown"), ({"id": 5, "weight": 3}, "read")])
+def test_a_get_with_an_unclear_name_reads_only_if_it_gives_data(tmp_path, response, effect):
+    assert set(effects(tmp_path, [entry("GET /api/parcels/5001/zzwq", response)]).values()) == {effect}
 
 
-def test_a_request_that_passed_is_not_thereby_a_read(tmp_path):
+def test_passing_the_gate_does_not_make_a_request_a_read(tmp_path):
     assert effects(tmp_path, [entry("POST /api/summary", ROWS, body={}, _cause="page")]) == {
         "POST /api/summary": "unknown"
     }
 
 
-def test_a_graphql_query_reads_whatever_sent_it(tmp_path):
-    sent = entry(
+def test_a_graphql_query_is_a_read_whatever_its_cause(tmp_path):
+    held_query = entry(
         "POST /graphql",
         {},
         body={"query": "query Parts { parts { id } }"},
@@ -48,7 +50,7 @@ def test_a_graphql_query_reads_whatever_sent_it(tmp_path):
         _effect="write",
         _cause="action",
     )
-    assert effects(tmp_path, [sent]) == {"POST /graphql Parts": "read"}
+    assert effects(tmp_path, [held_query]) == {"POST /graphql Parts": "read"}
 
 
 def test_a_value_that_only_a_writing_control_sent_makes_a_write(tmp_path):
@@ -56,7 +58,7 @@ def test_a_value_that_only_a_writing_control_sent_makes_a_write(tmp_path):
         entry("POST /emp/list.do", ROWS, body=f"gubun=S&page={page}&rows=9", sent_as=FORM, _cause="page")
         for page in range(3)
     ]
-    again = entry(
+    held_listing = entry(
         "POST /emp/list.do",
         {},
         body="gubun=S&page=9&rows=9",
@@ -65,7 +67,7 @@ def test_a_value_that_only_a_writing_control_sent_makes_a_write(tmp_path):
         _effect="write",
         _cause="action",
     )
-    deleting = entry(
+    held_delete = entry(
         "POST /emp/list.do",
         {},
         body="gubun=X&page=1&rows=9",
@@ -74,5 +76,5 @@ def test_a_value_that_only_a_writing_control_sent_makes_a_write(tmp_path):
         _effect="write",
         _cause="action",
     )
-    assert effects(tmp_path, [*listing, again]) == {"POST /emp/list.do": "read"}
-    assert effects(tmp_path, [*listing, deleting]) == {"POST /emp/list.do": "write"}
+    assert effects(tmp_path, [*listing, held_listing]) == {"POST /emp/list.do": "read"}
+    assert effects(tmp_path, [*listing, held_delete]) == {"POST /emp/list.do": "write"}

@@ -1,4 +1,4 @@
-"""The labels here are model-labelled, and were written without reading the data files."""
+"""Translating labels. The labels here are model-labelled, and were written without reading the data files."""
 
 import unicodedata
 
@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 
 from har_to_tools.words.glossary import meanings, part_of_speech, translate
 
-ACTING = {
+WRITE_LABELS = {
     "delete": "Löschen, Supprimer, Eliminar, Excluir, Elimina, Verwijderen, Usuń, Smazat, Törlés, Poista, Sil, Hapus, Xóa, Удалить, Видалити, Διαγραφή, حذف, מחק, ลบ, 削除, 删除, 刪除, 삭제",
     "approve": "Genehmigen, Approuver, Aprobar, Goedkeuren, Zatwierdź, Onayla, Одобрить, 承認, 批准, 승인",
     "cancel": "Abbrechen, Annuler, Cancelar, Annulla, Anuluj, Avbryt, Отмена, Ακύρωση, إلغاء, ביטול, ยกเลิก, キャンセル, 取消, 취소",
     "save": "Speichern, Enregistrer, Guardar, Opslaan, Zapisz, Kaydet, Сохранить, حفظ, सहेजें, บันทึก, 保存, 저장",
     "logout": "Abmelden, Déconnexion, Cerrar sesión, Uitloggen, Wyloguj, Logga ut, Đăng xuất, Выйти, تسجيل الخروج, ออกจากระบบ, ログアウト, 退出登录, 로그아웃",
 }
-LOOKING = {
+READ_LABELS = {
     "view": "Ansehen, Voir, Ver, Visualizza, Bekijken, Lihat, Просмотр, عرض, 表示, 查看, 보기",
     "details": "Détails, Detalles, Dettagli, Szczegóły, Подробности, Λεπτομέρειες, التفاصيل, 詳細, 详情",
     "next": "Nächste, Suivant, Siguiente, Volgende, Następna, Sonraki, Далее, التالي, הבא, ถัดไป, 다음",
@@ -31,16 +31,16 @@ def terms_of(text):
     return frozenset().union(*translate(text))
 
 
-@pytest.mark.parametrize(("label", "term"), cases(ACTING))
-def test_an_acting_label_means_its_action_and_no_looking_word(label, term):
+@pytest.mark.parametrize(("label", "term"), cases(WRITE_LABELS))
+def test_a_write_label_means_its_verb_and_no_read_word(label, term):
     assert term in terms_of(label)
-    assert terms_of(label).isdisjoint(LOOKING)
+    assert terms_of(label).isdisjoint(READ_LABELS)
 
 
-@pytest.mark.parametrize(("label", "term"), cases(LOOKING))
-def test_a_looking_label_means_its_word_and_no_action(label, term):
+@pytest.mark.parametrize(("label", "term"), cases(READ_LABELS))
+def test_a_read_label_means_its_word_and_no_write_verb(label, term):
     assert term in meanings(label)
-    assert meanings(label).isdisjoint(ACTING)
+    assert meanings(label).isdisjoint(WRITE_LABELS)
 
 
 @pytest.mark.parametrize(
@@ -93,31 +93,31 @@ def test_the_ascii_spellings_of_urls_are_known(word, term):
         ("ลบไฟล์", ["delete", "file"]),
     ],
 )
-def test_a_label_is_cut_into_its_words_with_or_without_spaces(label, terms):
-    pieces = translate(label)
-    assert len(pieces) == len(terms)
-    assert all(term in piece for term, piece in zip(terms, pieces, strict=True))
+def test_a_label_is_split_into_its_words_with_or_without_spaces(label, terms):
+    translations = translate(label)
+    assert len(translations) == len(terms)
+    assert all(term in word_terms for term, word_terms in zip(terms, translations, strict=True))
 
 
-def test_an_unknown_word_keeps_its_place():
+def test_an_unknown_word_keeps_its_position():
     assert translate("Suchen xqzzy löschen") == [meanings("suchen"), frozenset(), meanings("löschen")]
     assert meanings("Suchen xqzzy") == frozenset()
 
 
-def test_a_looking_word_is_not_found_inside_a_katakana_word():
+def test_a_read_word_is_not_found_inside_a_katakana_word():
     assert "list" in terms_of("リスト")
     assert "list" not in terms_of("リストア")
 
 
 @pytest.mark.parametrize("text", ["", " ", "42", "→ …", "🗑️"])
-def test_text_without_letters_has_no_pieces(text):
+def test_text_without_letters_has_no_translations(text):
     assert translate(text) == []
     assert meanings(text) == frozenset()
 
 
 def test_a_verb_is_found_at_the_end_of_a_long_text():
-    pieces = translate("xqzzy " * 1000 + "löschen")
-    assert pieces == [frozenset()] * 1000 + [meanings("löschen")]
+    translations = translate("xqzzy " * 1000 + "löschen")
+    assert translations == [frozenset()] * 1000 + [meanings("löschen")]
 
 
 def test_changing_a_result_does_not_change_the_next():
@@ -145,7 +145,7 @@ def test_english_words_have_a_part_of_speech(word, kinds):
 # Random characters alone would hardly ever match an entry.
 FRAGMENTS = st.one_of(
     st.text(st.characters(exclude_categories=())),
-    st.sampled_from([label for label, _ in cases(ACTING | LOOKING)] + list(" をーเ\u17d2\u0301\u200d")),
+    st.sampled_from([label for label, _ in cases(WRITE_LABELS | READ_LABELS)] + list(" をーเ\u17d2\u0301\u200d")),
 )
 
 
@@ -155,8 +155,8 @@ FRAGMENTS = st.one_of(
 @example("a" + "\u0301\u0316" * 2000)
 @example("リスト" * 200)
 def test_any_text_gives_english_terms_or_nothing(text):
-    pieces = translate(text)
-    for terms in (meanings(text), *pieces):
+    translations = translate(text)
+    for terms in (meanings(text), *translations):
         assert isinstance(terms, frozenset)
         assert all(term.isascii() and term.isalpha() and term.islower() for term in terms)
     assert part_of_speech(text) in {"verb", "mostly verb", "mostly noun", "noun", "other", ""}
