@@ -1,1 +1,1 @@
-"""Reading HAR files and the HTTP messages in them."""
+"""Read HAR files, and the HTTP requests and responses in them."""

@@ -1,4 +1,4 @@
-"""Decoding a request or response body into plain values."""
+"""Decode a request or response body into plain values: dicts, lists, strings and numbers."""
 
 import json
 import re
@@ -26,11 +26,12 @@ EVENT_STREAM = "text/event-stream"
 
 _decode_json = msgspec.json.Decoder().decode
 _FORM_TEXT = re.compile(r"[\w.\[\]%$-]+=[^&\s]*(?:&[\w.\[\]%$-]+=?[^&\s]*)*")
+# What a server puts before JSON so that another site cannot load it as a script.
 _HIJACK_GUARD = re.compile(r"^\ufeff?(?:\)\]\}',?|while\(1\);|for ?\(;;\);)?")
 
 
 class Opaque(Enum):
-    """A body, or a part of one, that has no structure to read."""
+    """Stands in for a body, or a part of one, that has no structure that we can read."""
 
     MISSING = "missing"
     TEXT = "text"
@@ -39,6 +40,7 @@ class Opaque(Enum):
 
 @lru_cache(maxsize=256)
 def media_type(content_type: str) -> str:
+    """The media type of a `Content-Type` header, in lower case and without its parameters."""
     return content_type.partition(";")[0].strip().lower()
 
 
@@ -59,12 +61,12 @@ def is_textual(media: str) -> bool:
 
 
 def parse_json(text: str | bytes) -> Any:
-    """The value, or `Opaque.TEXT`."""
+    """Parse JSON leniently. Returns `Opaque.TEXT` if the text is not JSON."""
     try:
         return _decode_json(text)
     except (ValueError, RecursionError):
         pass
-    try:  # what servers send beside strict JSON: NaN, lone surrogates, a guard against hijacking
+    try:  # the slower parser accepts what servers also send: NaN, lone surrogates, a prefix against hijacking
         text = text if isinstance(text, str) else text.decode(errors="replace")
         return json.loads(_HIJACK_GUARD.sub("", text), strict=False)
     except (ValueError, RecursionError):
@@ -72,44 +74,50 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def fields(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """Form or query pairs as an object. A repeated name, or one ending in `[]`, gives a list."""
+    """Turn form or query pairs into a dict. A name that is repeated, or that ends in `[]`, gives a list."""
     grouped: dict[str, list[Any]] = {}
     for name, value in pairs:
         grouped.setdefault(name, []).append(value)
-    return {name: found if len(found) > 1 or name.endswith("[]") else found[0] for name, found in grouped.items()}
+    return {name: values if len(values) > 1 or name.endswith("[]") else values[0] for name, values in grouped.items()}
 
 
 def decode_body(content_type: str, body: str | bytes | None, *, as_sample: bool = False) -> tuple[str, Any]:
-    """The media type that the body really has, and its value. A sample also shows a dataset's empty columns."""
+    """The media type that the body really has, and its value.
+
+    With `as_sample`, a dataset's empty columns get invented values, so that their types can be inferred.
+    """
     media = media_type(content_type)
     if not body:
         return media, Opaque.MISSING
-    if (payload := datasets.decode(body)) and (payload.variables or payload.datasets or payload.format != "json"):
+    payload = datasets.decode(body)
+    # JSON with neither variables nor datasets, such as `{"version": 1}`, is ordinary JSON.
+    if payload and (payload.variables or payload.datasets or payload.format != "json"):
         return datasets.MEDIA, datasets.plain(payload, shows_all_columns=as_sample)
     if is_json(media):
         return media, parse_json(body)
     if media == MULTIPART:
-        return media, _multipart(content_type, body.encode(errors="replace") if isinstance(body, str) else body)
+        return media, _parse_multipart(content_type, body.encode(errors="replace") if isinstance(body, str) else body)
     text = body if isinstance(body, str) else body.decode(errors="replace")
     if is_json_lines(media):
-        return media, _json_values(text.replace("\x1e", "").split("\n"))
+        return media, _parse_json_values(text.replace("\x1e", "").split("\n"))
     if media == EVENT_STREAM:
         events = re.split(r"\r?\n\r?\n", text)
-        return media, _json_values("\n".join(re.findall(r"^data: ?(.*)", event, re.M)) for event in events)
+        return media, _parse_json_values("\n".join(re.findall(r"^data: ?(.*)", event, re.M)) for event in events)
     if text.lstrip("\ufeff \r\n\t")[:1] in ("{", "[") and (value := parse_json(text)) is not Opaque.TEXT:
         return JSON, value
     if media == FORM or (not media and _FORM_TEXT.fullmatch(text)):
         return FORM, fields(parse_qsl(text, keep_blank_values=True))
     if is_xml(media):
-        return media, _xml(text)
+        return media, _parse_xml(text)
     return media, Opaque.TEXT if is_textual(media) else Opaque.BINARY
 
 
-def _json_values(texts: Iterable[str]) -> Any:
-    return [value for text in texts if (value := parse_json(text)) is not Opaque.TEXT] or Opaque.TEXT
+def _parse_json_values(texts: Iterable[str]) -> Any:
+    """The values of those texts that are JSON, or `Opaque.TEXT` if none is."""
+    return [value for value in map(parse_json, texts) if value is not Opaque.TEXT] or Opaque.TEXT
 
 
-def _multipart(content_type: str, body: bytes) -> Any:
+def _parse_multipart(content_type: str, body: bytes) -> Any:
     head = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
     message = BytesParser(policy=policy.HTTP).parsebytes(head + body)
     pairs: list[tuple[str, Any]] = []
@@ -122,16 +130,18 @@ def _multipart(content_type: str, body: bytes) -> Any:
     return fields(pairs) or Opaque.BINARY
 
 
-def _xml(text: str) -> Any:
-    """`{root: content}`, with attributes under `@name` and repeated elements as lists. Of SOAP, only the body."""
+def _parse_xml(text: str) -> Any:
+    """Parse XML into `{root: content}`, with attributes under `@name` and repeated elements as lists.
+
+    Of a SOAP envelope, only the body is kept.
+    """
     from defusedxml import ElementTree  # imported late: most recordings hold no XML
 
     try:
         root = ElementTree.fromstring(text.lstrip("\ufeff \r\n\t"))
         is_soap = root.tag.endswith("}Envelope") and "soap" in root.tag
-        return fields(
-            (_local_name(one.tag), _element(one)) for one in (root.findall("{*}Body/*") if is_soap else [root])
-        )
+        elements = root.findall("{*}Body/*") if is_soap else [root]
+        return fields((_local_name(element.tag), _element_value(element)) for element in elements)
     except (ElementTree.ParseError, ValueError, RecursionError):
         return Opaque.TEXT
 
@@ -140,9 +150,9 @@ def _local_name(tag: str) -> str:
     return tag.rpartition("}")[2]
 
 
-def _element(element: "Element") -> Any:
+def _element_value(element: "Element") -> Any:
     pairs: list[tuple[str, Any]] = [(f"@{_local_name(key)}", value) for key, value in element.attrib.items()]
-    pairs += [(_local_name(child.tag), _element(child)) for child in element]
+    pairs += [(_local_name(child.tag), _element_value(child)) for child in element]
     text = (element.text or "").strip()
     if pairs and text:
         pairs.append(("#text", text))

@@ -1,4 +1,4 @@
-"""Streaming the entries of a HAR, whichever program wrote it."""
+"""Read the HTTP exchanges of a HAR one by one, whichever program wrote it."""
 
 import base64
 import re
@@ -11,7 +11,7 @@ from urllib.parse import unquote_plus
 
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, fields, media_type
-from har_to_tools.har.entries import CutShortError, DamagedError, NotHarError, open_log
+from har_to_tools.har.entries import DamagedHarError, NotHarError, TruncatedHarError, open_log
 from har_to_tools.har.request import Request
 from har_to_tools.har.source import Source
 
@@ -22,27 +22,31 @@ _NO_RESPONSE: dict[str, Any] = {}
 
 @dataclass(slots=True)
 class Exchange:
+    """One recorded request and its response."""
+
     request: Request
-    status: int  # 0 where no real response was recorded
+    status: int  # 0 if no real response was recorded
     content_type: str
     body: str | bytes | None
     response_headers: list[dict[str, Any]]
     resource_type: str
-    held: bool
+    held: bool  # the gate did not send the request to the site
     page_title: str
-    entry: dict[str, Any]
+    entry: dict[str, Any]  # as it is in the HAR
 
 
 @dataclass
 class ReadReport:
+    """How many entries were read, and what was wrong with the files."""
+
     entries: int = 0
     broken: int = 0
-    cut_short: list[str] = field(default_factory=list)
+    cut_short: list[str] = field(default_factory=list)  # the names of the files that stop early
 
 
 def read_exchanges(source: Source, report: ReadReport) -> Iterator[Exchange]:
-    """Yield the HTTP exchanges. A broken entry is counted; a file that stops early gives what it has."""
-    before = report.entries
+    """Yield the HTTP exchanges. Broken entries are counted and skipped. A truncated file gives its complete entries."""
+    entries_before = report.entries
     try:
         log, entries = open_log(source.stream)
         titles = _page_titles(log)
@@ -50,29 +54,31 @@ def read_exchanges(source: Source, report: ReadReport) -> Iterator[Exchange]:
             report.entries += 1
             try:
                 if entry["request"]["url"][:4].lower().startswith(("http", "ws:", "wss:")):
-                    yield _exchange(entry, source, titles.get(entry.get("pageref"), "") if titles else "")
+                    page_title = titles.get(entry.get("pageref"), "") if titles else ""
+                    yield _read_exchange(entry, source, page_title)
             except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
                 report.broken += 1
     except NotHarError:
-        raise source.not_a_har() from None
+        raise source.not_har_error() from None
     except UnicodeDecodeError:
-        raise source.not_text() from None
-    except (CutShortError, EOFError):
-        if report.entries == before:
-            raise InputError(f"{source.name} stops before its first entry ends.") from None
+        raise source.encoding_error() from None
+    except (TruncatedHarError, EOFError):
+        if report.entries == entries_before:
+            raise InputError(f"{source.name} stops entries_before its first entry ends.") from None
         report.cut_short.append(source.name)
-    except (DamagedError, OSError, zlib.error, zipfile.BadZipFile) as error:
-        raise InputError(f"{source.name} cannot be read after entry {report.entries - before}: {error}.") from None
+    except (DamagedHarError, OSError, zlib.error, zipfile.BadZipFile) as error:
+        entry_count = report.entries - entries_before
+        raise InputError(f"{source.name} cannot be read after entry {entry_count}: {error}.") from None
 
 
 def _page_titles(log: dict[str, Any]) -> dict[object, str]:
-    """Browsers write a page's URL where its title should be."""
+    """The title of each page, by its id. Browsers write a page's URL where its title should be; those are left out."""
     pages = log["pages"] if isinstance(log.get("pages"), list) else []
     titles = {str(page.get("id")): page.get("title") for page in pages if isinstance(page, dict)}
-    return {key: title for key, title in titles.items() if isinstance(title, str) and "://" not in title}
+    return {page_id: title for page_id, title in titles.items() if isinstance(title, str) and "://" not in title}
 
 
-def _exchange(entry: dict[str, Any], source: Source, page: str) -> Exchange:
+def _read_exchange(entry: dict[str, Any], source: Source, page_title: str) -> Exchange:
     held = entry.get("_held") is True
     response = entry.get("response") or _NO_RESPONSE
     content = response.get("content") or _NO_RESPONSE
@@ -80,24 +86,27 @@ def _exchange(entry: dict[str, Any], source: Source, page: str) -> Exchange:
     headers = response.get("headers") or []
     content_type = content.get("mimeType") or ""
     if "/" not in content_type:
-        content_type = next((h["value"] for h in headers if h["name"].lower() == "content-type"), "")
-    request = _request(entry["request"], source)
+        content_type = next((header["value"] for header in headers if header["name"].lower() == "content-type"), "")
+    request = _read_request(entry["request"], source)
     if len(request.segments) > MAX_PATH_SEGMENTS:
         raise ValueError("the path is too long to be a route")
-    kind = str(entry.get("_resourceType") or "").lower()
+    resource_type = str(entry.get("_resourceType") or "").lower()
     if held or not 100 <= status <= 599:
-        return Exchange(request, 0, content_type, None, [], kind, held, page, entry)
-    return Exchange(request, status, content_type, _text(content, source), headers, kind, held, page, entry)
+        return Exchange(request, 0, content_type, None, [], resource_type, held, page_title, entry)
+    body = _read_body(content, source)
+    return Exchange(request, status, content_type, body, headers, resource_type, held, page_title, entry)
 
 
-def _text(holder: dict[str, Any], source: Source) -> str | bytes | None:
-    text = holder.get("text")
+def _read_body(content: dict[str, Any], source: Source) -> str | bytes | None:
+    """The body in a response's `content` or a request's `postData`. Playwright may keep it in a separate file."""
+    text = content.get("text")
     if not text:
-        name = holder.get("_file") or holder.get("_sha1")
+        name = content.get("_file") or content.get("_sha1")
         return source.attachment(name) if name else None
     if not isinstance(text, str):
         raise TypeError("a body must be text")
-    if (encoding := holder.get("encoding") or holder.get("_encoding")) and encoding.lower() == "base64":
+    encoding = content.get("encoding") or content.get("_encoding")
+    if encoding and encoding.lower() == "base64":
         try:
             return base64.b64decode("".join(text.split()), validate=True)
         except ValueError:  # some exporters keep the label after decoding
@@ -105,25 +114,25 @@ def _text(holder: dict[str, Any], source: Source) -> str | bytes | None:
     return text
 
 
-def _request(recorded: dict[str, Any], source: Source) -> Request:
+def _read_request(recorded: dict[str, Any], source: Source) -> Request:
     method = recorded["method"].strip()
     if method != "GET" and not _METHOD.fullmatch(method):
         raise ValueError("not an HTTP method")
     headers = {header["name"].lower(): header.get("value") or "" for header in recorded.get("headers") or ()}
-    "".join(headers.values())  # refuses values that are not text
+    "".join(headers.values())  # the fastest way to raise TypeError for a value that is not text
     if "cookie" not in headers and (cookies := recorded.get("cookies")):
         headers["cookie"] = "; ".join(f"{cookie['name']}={cookie.get('value', '')}" for cookie in cookies)
-    sent = recorded.get("postData")
-    if not sent:
+    post_data = recorded.get("postData")
+    if not post_data:
         return Request(method, recorded["url"], headers)
-    declared = sent.get("mimeType") or ""
-    if declared and ("content-type" not in headers or "boundary=" in declared):
-        headers["content-type"] = declared
-    request = Request(method, recorded["url"], headers, _text(sent, source))
-    if isinstance(request.value, Opaque) and sent.get("params"):  # Charles and Fiddler write no text
+    mime_type = post_data.get("mimeType") or ""
+    if mime_type and ("content-type" not in headers or "boundary=" in mime_type):
+        headers["content-type"] = mime_type
+    request = Request(method, recorded["url"], headers, _read_body(post_data, source))
+    if isinstance(request.value, Opaque) and post_data.get("params"):  # Charles and Fiddler write no text
         request.media = MULTIPART if media_type(headers.get("content-type", "")) == MULTIPART else FORM
         request.value = fields(
             (unquote_plus(part["name"]), Opaque.BINARY if part.get("fileName") else part.get("value", ""))
-            for part in sent["params"]
+            for part in post_data["params"]
         )
     return request

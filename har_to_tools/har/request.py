@@ -1,4 +1,4 @@
-"""One HTTP request, as the gate and the converter both see it."""
+"""The HTTP request that the gate and the converter share."""
 
 from typing import Any
 from urllib.parse import unquote, unquote_plus
@@ -6,28 +6,32 @@ from urllib.parse import unquote, unquote_plus
 from har_to_tools.har.bodies import Opaque, decode_body
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
-_SCHEMES = {"http": "80", "https": "443", "ws": "80", "wss": "443"}
+_DEFAULT_PORTS = {"http": "80", "https": "443", "ws": "80", "wss": "443"}
 
 
 def split_url(url: str) -> tuple[str, str, str]:
-    """The origin without user or default port, the raw path, and the raw query."""
+    """Split a URL into its origin, raw path and raw query. The origin has no user and no default port."""
     scheme, _, rest = url.partition("#")[0].partition("://")
     rest, _, query = rest.partition("?")
     authority, _, path = rest.partition("/")
     scheme = scheme.lower()
-    if scheme not in _SCHEMES or not authority:
+    if scheme not in _DEFAULT_PORTS or not authority:
         raise ValueError("not an HTTP or WebSocket URL")
-    host = authority.rpartition("@")[2].lower().removesuffix(f":{_SCHEMES[scheme]}")
+    host = authority.rpartition("@")[2].lower().removesuffix(f":{_DEFAULT_PORTS[scheme]}")
     return f"{scheme}://{host}", f"/{path}", query
 
 
 def host_of(origin: str) -> str:
+    """The host of an origin, without its port and without the brackets of an IPv6 address."""
     authority = origin.partition("://")[2]
     return authority[1:].partition("]")[0] if authority.startswith("[") else authority.partition(":")[0]
 
 
 class Request:
-    """Header names are lower case. `value` is the decoded body, and `media` the type it really has."""
+    """An HTTP request with its URL and its body parsed.
+
+    Header names are in lower case. `value` is the decoded body, and `media` is the media type that the body really has.
+    """
 
     __slots__ = ("body", "headers", "media", "method", "origin", "path", "query", "segments", "url", "value")
 
@@ -40,7 +44,7 @@ class Request:
         self.body = body
         self.origin, self.path, query = split_url(url)
         self.segments = [part for part in self.path.split("/") if part]
-        if "%" in self.path or ";" in self.path:  # after `;` comes `jsessionid` and its like
+        if "%" in self.path or ";" in self.path:  # `;` starts a parameter such as `jsessionid`
             self.segments = [unquote(part.partition(";")[0]) for part in self.segments]
         pairs = (pair.partition("=") for pair in query.split("&") if pair)
         self.query = [(unquote_plus(name), unquote_plus(value)) for name, _, value in pairs] if query else []

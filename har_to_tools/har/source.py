@@ -1,4 +1,4 @@
-"""Opening a recording: plain, gzipped, Playwright's zip, or standard input."""
+"""Open a recording: a plain file, a gzipped file, Playwright's zip, or standard input."""
 
 import codecs
 import gzip
@@ -18,7 +18,10 @@ from har_to_tools.errors import InputError, NotUtf8Error
 STANDARD_INPUT = "-"
 MAX_ATTACHMENT_BYTES = 256 << 20
 _HEAD_BYTES = 4096
-_OTHER_KINDS = {
+_ZIP_MAGIC = b"PK\x03\x04"
+_GZIP_MAGIC = b"\x1f\x8b"
+# By the first bytes of a file that is not a HAR, what to tell the user that it is.
+_OTHER_FILE_TYPES = {
     rb"^\s*$": "is empty",
     rb"^%PDF": "is a PDF",
     rb"^\x89PNG|^\xff\xd8\xff": "is an image",
@@ -31,82 +34,95 @@ _OTHER_KINDS = {
     rb'"format_version"': "is a catalog",
 }
 
+# Reads a body that is stored beside the HAR, by its file name. Gives None if it is missing or too large.
+AttachmentReader = Callable[[str], bytes | None]
+
 
 @dataclass
 class Source:
+    """An open recording."""
+
     name: str
     stream: IO[bytes]  # UTF-8 without a byte-order mark; reading anything else raises `UnicodeDecodeError`
-    head: bytes
+    head: bytes  # its first bytes, in their original encoding
     encoding: str
-    position: Callable[[], int]  # bytes of the file on disk read so far
-    attachment: Callable[[str], bytes | None]
+    position: Callable[[], int]  # how many bytes of the file on disk have been read
+    attachment: AttachmentReader
 
     @property
     def _is_json(self) -> bool:
         return self.head.lstrip(codecs.BOM_UTF8).lstrip()[:1] in (b"{", b"[")
 
-    def not_text(self) -> InputError:
-        return NotUtf8Error(self.name) if self._is_json or self.encoding != "utf-8" else self.not_a_har()
+    def encoding_error(self) -> InputError:
+        """The error for a file whose text cannot be decoded."""
+        return NotUtf8Error(self.name) if self._is_json or self.encoding != "utf-8" else self.not_har_error()
 
-    def not_a_har(self) -> InputError:
-        kind = next((text for pattern, text in _OTHER_KINDS.items() if re.search(pattern, self.head)), None)
-        kind = kind or ("is JSON without log.entries" if self._is_json else "is not JSON")
-        return InputError(f"{self.name} {kind}; a HAR recording is wanted (browser DevTools, Network, Export HAR).")
+    def not_har_error(self) -> InputError:
+        """The error for a file that is not a HAR. It says what the file seems to be."""
+        problem = next((text for pattern, text in _OTHER_FILE_TYPES.items() if re.search(pattern, self.head)), None)
+        if problem is None:
+            problem = "is JSON without log.entries" if self._is_json else "is not JSON"
+        return InputError(f"{self.name} {problem}. Give a HAR recording (browser DevTools, Network, Export HAR).")
 
 
 def is_recording(path: Path) -> bool:
-    """By its start, or its name."""
+    """Whether the file is a recording, by its first bytes or by its name."""
     with open_source(path) as source:
         start = source.head.decode(source.encoding, errors="replace")
-    return bool(re.match(r'\s*\{\s*"(log|entries)"', start)) or not {".har", ".zip"}.isdisjoint(
-        map(str.lower, path.suffixes)
-    )
+    has_har_suffix = any(suffix.lower() in (".har", ".zip") for suffix in path.suffixes)
+    return has_har_suffix or bool(re.match(r'\s*\{\s*"(log|entries)"', start))
 
 
 @contextmanager
 def open_source(path: Path) -> Iterator[Source]:
+    """Open the recording at `path`, or standard input if the path is `-`. Raises `InputError`."""
     with ExitStack() as stack:
-        piped = str(path) == STANDARD_INPUT
-        name = "standard input" if piped else str(path)
+        is_piped = str(path) == STANDARD_INPUT
+        name = "standard input" if is_piped else str(path)
         try:
-            file = cast(io.BufferedReader, sys.stdin.buffer if piped else stack.enter_context(path.open("rb")))
-            stream, attachment = _unpack(file, name, None if piped else path.parent)
+            file = cast(io.BufferedReader, sys.stdin.buffer if is_piped else stack.enter_context(path.open("rb")))
+            stream, attachment = _unpack(file, name, None if is_piped else path.parent)
             head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
         except (OSError, EOFError, zipfile.BadZipFile, RuntimeError) as error:
             raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
         encoding = json.detect_encoding(head)
         text = cast(IO[bytes], codecs.EncodedFile(stream, "utf-8", encoding))
-        yield Source(name, text, head, encoding, file.tell if file.seekable() else int, attachment)
+        position = file.tell if file.seekable() else lambda: 0
+        yield Source(name, text, head, encoding, position, attachment)
 
 
-def _unpack(
-    file: io.BufferedReader, name: str, folder: Path | None
-) -> tuple[io.BufferedReader, Callable[[str], bytes | None]]:
+def _unpack(file: io.BufferedReader, name: str, directory: Path | None) -> tuple[io.BufferedReader, AttachmentReader]:
+    """The HAR inside a zip or a gzip file, or else the file itself; and the reader of its attachments."""
     magic = file.peek(4)[:4]
-    if magic == b"PK\x03\x04":
+    if magic == _ZIP_MAGIC:
         if not file.seekable():
-            raise InputError(f"{name}: a zip cannot be read from a pipe; give its path.")
+            raise InputError(f"{name}: a zip cannot be read from a pipe. Give its path.")
         return _unzip(zipfile.ZipFile(file), name)
 
-    def beside(member: str) -> bytes | None:
-        # Only the names that Playwright gives: a HAR must not make us read just any file.
-        if folder is None or not re.fullmatch(r"[0-9a-f]{40}(\.\w+)?", member):
+    def read_attachment(member: str) -> bytes | None:
+        # Only the names that Playwright gives: a HAR must not be able to make us read any other file.
+        if directory is None or not re.fullmatch(r"[0-9a-f]{40}(\.\w+)?", member):
             return None
-        found = folder / member
-        return found.read_bytes() if found.is_file() and found.stat().st_size <= MAX_ATTACHMENT_BYTES else None
+        path = directory / member
+        return path.read_bytes() if path.is_file() and path.stat().st_size <= MAX_ATTACHMENT_BYTES else None
 
-    return (io.BufferedReader(gzip.GzipFile(fileobj=file)) if magic[:2] == b"\x1f\x8b" else file), beside
+    if magic.startswith(_GZIP_MAGIC):
+        return io.BufferedReader(gzip.GzipFile(fileobj=file)), read_attachment
+    return file, read_attachment
 
 
-def _unzip(archive: zipfile.ZipFile, name: str) -> tuple[io.BufferedReader, Callable[[str], bytes | None]]:
+def _unzip(archive: zipfile.ZipFile, name: str) -> tuple[io.BufferedReader, AttachmentReader]:
     sizes = {info.filename: info.file_size for info in archive.infolist()}
-    hars = [member for member in sizes if member.lower().endswith(".har") and "__MACOSX" not in member]
-    if len(hars) != 1:
-        raise InputError(f"{name} is a zip with {len(hars)} .har files; exactly one is wanted.")
-    folder = hars[0][: hars[0].rfind("/") + 1]
+    har_names = [member for member in sizes if member.lower().endswith(".har") and "__MACOSX" not in member]
+    if len(har_names) != 1:
+        raise InputError(f"{name} is a zip with {len(har_names)} .har files. It must have exactly one.")
+    (har_name,) = har_names
+    directory = har_name[: har_name.rfind("/") + 1]
 
-    def attachment(member: str) -> bytes | None:
-        found = next((full for full in (folder + member, f"resources/{member}") if full in sizes), None)
-        return archive.read(found) if found and sizes[found] <= MAX_ATTACHMENT_BYTES else None
+    def read_attachment(member: str) -> bytes | None:
+        for path in (directory + member, f"resources/{member}"):
+            if path in sizes:
+                return archive.read(path) if sizes[path] <= MAX_ATTACHMENT_BYTES else None
+        return None
 
-    return io.BufferedReader(cast(io.RawIOBase, archive.open(hars[0]))), attachment
+    return io.BufferedReader(cast(io.RawIOBase, archive.open(har_name))), read_attachment

@@ -1,1 +1,1 @@
-"""The HTTP client: TLS, proxies and rate limits."""
+"""The HTTP, WebSocket and gRPC client, with its TLS, proxy and rate limits."""

@@ -1,4 +1,4 @@
-"""Requests to a site: rate-limited, bounded, sent once, and with credentials only for its own origins."""
+"""The HTTP client for calls and probes. It sends each request once, and credentials only to the site's own origins."""
 
 import asyncio
 import json
@@ -24,16 +24,18 @@ from har_to_tools.har.request import Request
 from har_to_tools.http.certificate import ClientCertificate
 from har_to_tools.http.connections import Tls, checked_proxy, explain
 from har_to_tools.http.limits import HostLimit
-from har_to_tools.http.wire import HEADER_LIMITS, Connector, VerbatimRequest
+from har_to_tools.http.wire import Connector, create_session
 from har_to_tools.version import __version__
 
 MAX_RESPONSE_BYTES = 64 << 20
-LISTEN_SECONDS = 3.0  # a stream of events has no end to wait for
+LISTEN_SECONDS = 3.0  # how long to read a stream of events, which has no end
 _MAX_REDIRECTS = 5
 
 
 @dataclass
 class HttpResponse:
+    """A response that has been read completely."""
+
     request: Request
     status: int
     headers: CIMultiDict[str]
@@ -46,13 +48,14 @@ class HttpResponse:
 
     @property
     def location(self) -> str:
-        """Where a redirect leads."""
+        """The absolute URL to which a redirect leads. Empty for any other response."""
         target = self.headers.get("location") if 300 <= self.status < 400 else None
         return urljoin(self.request.url, target) if target else ""
 
     @cached_property
     def text(self) -> str:
-        if datasets.decode(body := datasets.unpacked(self.body)):  # it names its own charset
+        body = datasets.unpacked(self.body)
+        if datasets.decode(body):  # a Nexacro body declares its own charset
             return datasets.text_of(body)[0]
         return self.body.decode(self.charset, errors="replace").removeprefix("\ufeff")
 
@@ -68,13 +71,16 @@ class HttpResponse:
 
 
 def json_response(request: Request, status: int, value: Any) -> HttpResponse:
-    return HttpResponse(
-        request, status, CIMultiDict({"content-type": JSON}), json.dumps(value, ensure_ascii=False).encode()
-    )
+    """Build a JSON response, for the result of a call that does not use plain HTTP."""
+    body = json.dumps(value, ensure_ascii=False).encode()
+    return HttpResponse(request, status, CIMultiDict({"content-type": JSON}), body)
 
 
 class Http:
-    """Make it inside a running loop."""
+    """A rate-limited HTTP client with limits on time and size. It must be created inside a running event loop.
+
+    `rate` is in requests a second for each host. `may_follow` decides whether to follow a redirect.
+    """
 
     def __init__(
         self,
@@ -97,16 +103,13 @@ class Http:
         self.certificate = certificate
         tls = Tls(ca_file, certificate)
         self._limits: defaultdict[str, HostLimit] = defaultdict(lambda: HostLimit(rate))
-        self._session = aiohttp.ClientSession(
-            # A new connection each time: a kept one may have died, and a write must not be sent twice.
-            connector=Connector(lambda origin: tls.context(is_own=origin in self.trusted), resolver, force_close=True),
-            request_class=VerbatimRequest,
-            cookie_jar=aiohttp.DummyCookieJar(),
+        self._session = create_session(
+            # Each request gets a new connection: an idle one may have died, and a write must not be sent twice.
+            Connector(lambda origin: tls.context(is_own=origin in self.trusted), resolver, force_close=True),
             timeout=aiohttp.ClientTimeout(total=None),
             headers={"User-Agent": f"har-to-tools/{__version__}"},
             skip_auto_headers=("Content-Type",),
-            middlewares=(_only_once,),
-            **HEADER_LIMITS,
+            middlewares=(_send_only_once,),
         )
 
     async def __aenter__(self) -> Self:
@@ -119,19 +122,24 @@ class Http:
         await self._session.close()
 
     def cookies_for(self, url: str) -> dict[str, str]:
-        return {name: one.coded_value for name, one in self.cookies.filter_cookies(URL(url, encoded=True)).items()}
+        cookies = self.cookies.filter_cookies(URL(url, encoded=True))
+        return {name: cookie.coded_value for name, cookie in cookies.items()}
 
     def headers_for(self, request: Request) -> dict[str, str]:
+        """The request's headers, with the credentials and cookies added if its origin is trusted."""
         if request.origin not in self.trusted:
             return request.headers
-        cookie = "; ".join(f"{name}={value}" for name, value in self.cookies_for(request.url).items())
-        return self.credentials | ({"cookie": cookie} if cookie else {}) | request.headers
+        headers = dict(self.credentials)
+        if cookies := self.cookies_for(request.url):
+            headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
+        return headers | request.headers
 
     async def wait_for_turn(self, request: Request, *, is_asset: bool = False) -> None:
+        """Wait until the host's rate limit allows another request."""
         await self._limits[request.host].wait(is_asset=is_asset)
 
     async def send(self, request: Request, *, is_asset: bool = False) -> HttpResponse:
-        """Follows no redirect. Raises `UnreachableError`."""
+        """Send the request without following redirects. Raises `UnreachableError`."""
         await self.wait_for_turn(request, is_asset=is_asset)
         url = URL(request.url, encoded=True)
         headers = {name.title(): value for name, value in self.headers_for(request).items() if value}
@@ -140,17 +148,16 @@ class Http:
                 asyncio.timeout(self.timeout),
                 self._session.request(
                     request.method, url, headers=headers, data=request.body, allow_redirects=False, proxy=self.proxy
-                ) as real,
+                ) as response,
             ):
-                body = await self._read(real, request)
+                body = await self._read_body(response, request)
         except (aiohttp.ClientError, OSError) as error:
             raise unreachable(request.origin, error) from None
-        self._limits[request.host].note(real.status, real.headers.get("Retry-After"))
+        self._limits[request.host].note(response.status, response.headers.get("Retry-After"))
         if request.origin in self.trusted:
-            self.cookies.update_cookies_from_headers(real.headers.getall("Set-Cookie", ()), url)
-        return HttpResponse(
-            request, real.status, real.headers.copy(), body, real.get_encoding() if real.charset else "utf-8"
-        )
+            self.cookies.update_cookies_from_headers(response.headers.getall("Set-Cookie", ()), url)
+        charset = response.get_encoding() if response.charset else "utf-8"
+        return HttpResponse(request, response.status, response.headers.copy(), body, charset)
 
     async def open_socket(self, request: Request, protocols: tuple[str, ...]) -> aiohttp.ClientWebSocketResponse:
         await self.wait_for_turn(request)
@@ -163,36 +170,47 @@ class Http:
         for _ in range(_MAX_REDIRECTS):
             if not response.location.startswith(("http://", "https://")):
                 break
-            sent = response.request
-            resends = response.status in (307, 308)
-            headers = sent.headers if resends else {"accept": sent.headers.get("accept", "*/*")}
-            url = str(URL(response.location).with_fragment(None))
-            hop = Request(sent.method if resends else "GET", url, headers, sent.body if resends else None)
-            is_trusted = hop.origin in {sent.origin, *self.trusted}
-            if not is_trusted or not self._may_follow(hop):
+            redirect = _redirect_request(response)
+            is_trusted = redirect.origin == response.request.origin or redirect.origin in self.trusted
+            if not is_trusted or not self._may_follow(redirect):
                 break
-            response = await self.send(hop)
+            response = await self.send(redirect)
         return response
 
     async def get(self, url: str, accept: str = "*/*") -> HttpResponse:
-        return await self.follow(await self.send(Request("GET", str(URL(url).with_fragment(None)), {"accept": accept})))
+        """Send a GET, and follow the redirects that are allowed."""
+        request = Request("GET", _without_fragment(url), {"accept": accept})
+        return await self.follow(await self.send(request))
 
-    async def _read(self, real: aiohttp.ClientResponse, request: Request) -> bytes:
+    async def _read_body(self, response: aiohttp.ClientResponse, request: Request) -> bytes:
+        """Read the whole body, or the first few seconds of a stream of events."""
         body = bytearray()
-        patience = min(LISTEN_SECONDS, self.timeout / 2) if real.content_type == EVENT_STREAM else None
+        listen_seconds = min(LISTEN_SECONDS, self.timeout / 2) if response.content_type == EVENT_STREAM else None
         with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
-                async for chunk in real.content.iter_any():
+            async with asyncio.timeout(listen_seconds):
+                async for chunk in response.content.iter_any():
                     body += chunk
                     if len(body) > MAX_RESPONSE_BYTES:
                         raise UnreachableError(
-                            f"{request.origin} sent over {MAX_RESPONSE_BYTES >> 20} MiB in one reply."
+                            f"{request.origin} sent over {MAX_RESPONSE_BYTES >> 20} MiB in one response."
                         )
         return bytes(body)
 
 
-async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """aiohttp would repeat a PUT or DELETE whose connection broke, and follow a WebSocket's redirect anywhere."""
+def _redirect_request(response: HttpResponse) -> Request:
+    """The request that follows a redirect. Only 307 and 308 repeat the method and the body."""
+    original, url = response.request, _without_fragment(response.location)
+    if response.status in (307, 308):
+        return Request(original.method, url, original.headers, original.body)
+    return Request("GET", url, {"accept": original.headers.get("accept", "*/*")})
+
+
+def _without_fragment(url: str) -> str:
+    return str(URL(url).with_fragment(None))
+
+
+async def _send_only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """Stop aiohttp from repeating a PUT or DELETE whose connection broke, and from following a WebSocket's redirect."""
     try:
         response = await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
@@ -204,5 +222,6 @@ async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandler
 
 
 def unreachable(origin: str, error: BaseException) -> UnreachableError:
+    """The error to raise for a failed connection. It records whether the request may have arrived."""
     never_sent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError)
-    return UnreachableError(f"No answer from {origin}: {explain(error)}.", may_have_arrived=not never_sent)
+    return UnreachableError(f"No response from {origin}: {explain(error)}.", may_have_arrived=not never_sent)

@@ -1,4 +1,4 @@
-"""Which hosts belong to one owner."""
+"""Tell which hosts have the same owner, by the public suffix list."""
 
 from functools import cache
 from ipaddress import ip_address
@@ -9,11 +9,11 @@ from har_to_tools.har.request import host_of
 
 
 @cache
-def _suffixes() -> PublicSuffixList:
+def _public_suffixes() -> PublicSuffixList:
     return PublicSuffixList()
 
 
-def is_address(host: str) -> bool:
+def _is_ip_address(host: str) -> bool:
     try:
         ip_address(host)
     except ValueError:
@@ -22,12 +22,15 @@ def is_address(host: str) -> bool:
 
 
 def registrable_domain(host: str) -> str | None:
-    """`shop.co.kr` for `admin.shop.co.kr`. An IP address or a bare name has none."""
-    return None if is_address(host) else _suffixes().privatesuffix(host)
+    """The registered domain: `shop.co.kr` for `admin.shop.co.kr`. An IP address or a bare name has none."""
+    return None if _is_ip_address(host) else _public_suffixes().privatesuffix(host)
 
 
 def is_same_site(origin: str, other: str) -> bool:
-    """Never from https down to http, where a credential would travel in the clear."""
+    """Whether `other` is on the same site as `origin`.
+
+    This never holds from https to http, because a credential would then travel unencrypted.
+    """
     if origin.startswith("https") and not other.startswith(("https", "wss")):
         return False
     host, other_host = host_of(origin), host_of(other)

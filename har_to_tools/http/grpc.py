@@ -19,7 +19,7 @@ with needs_extra("grpc"):
     from google.protobuf.descriptor_pool import DescriptorPool
     from google.protobuf.message import DecodeError
 
-_STATUSES = {
+_HTTP_STATUS_BY_CODE = {
     "INVALID_ARGUMENT": 400,
     "FAILED_PRECONDITION": 400,
     "OUT_OF_RANGE": 400,
@@ -31,11 +31,12 @@ _STATUSES = {
     "RESOURCE_EXHAUSTED": 429,
     "UNIMPLEMENTED": 501,
 }
-_OWN_HEADERS = ("accept", "content-type", "origin", "referer")
+_HTTP_ONLY_HEADERS = ("accept", "content-type", "origin", "referer")
 
 
 @asynccontextmanager
 async def open_channel(http: Http, request: Request) -> AsyncIterator[grpc.aio.Channel]:
+    """Open a channel to the request's origin, with the client's rate limit, proxy and TLS settings."""
     await http.wait_for_turn(request)
     url = URL(request.origin)
     target = f"dns:///{url.host_subcomponent}:{url.port}"
@@ -55,47 +56,60 @@ async def open_channel(http: Http, request: Request) -> AsyncIterator[grpc.aio.C
 
 
 def metadata(http: Http, request: Request) -> tuple[tuple[str, str], ...]:
-    return tuple(pair for pair in http.headers_for(request).items() if pair[1] and pair[0] not in _OWN_HEADERS)
+    """The request's headers and credentials, as gRPC metadata."""
+    headers = http.headers_for(request)
+    return tuple((name, value) for name, value in headers.items() if value and name not in _HTTP_ONLY_HEADERS)
 
 
 def descriptor_pool(files: Iterable[FileDescriptorProto]) -> DescriptorPool:
-    pool, waiting = DescriptorPool(), {file.name: file for file in files}
-    while waiting:
-        ready = [file for file in waiting.values() if waiting.keys().isdisjoint(file.dependency)]
+    """Build a pool from the files, adding each after those that it imports. Raises `InputError`."""
+    pool, pending = DescriptorPool(), {file.name: file for file in files}
+    while pending:
+        ready = [file for file in pending.values() if pending.keys().isdisjoint(file.dependency)]
         try:
-            for file in ready or list(waiting.values()):
-                pool.Add(waiting.pop(file.name))
+            for file in ready or list(pending.values()):  # none is ready in an import cycle, which `Add` reports
+                pool.Add(pending.pop(file.name))
         except TypeError as error:
-            raise InputError(f"The protobuf descriptors do not fit together: {error}") from None
+            raise InputError(f"The protobuf descriptors are inconsistent: {error}") from None
     return pool
 
 
 @lru_cache(maxsize=8)
-def _pool(protos: tuple[str, ...]) -> DescriptorPool:
-    return descriptor_pool(FileDescriptorProto.FromString(base64.b64decode(one)) for one in protos)
+def _load_pool(protos: tuple[str, ...]) -> DescriptorPool:
+    return descriptor_pool(FileDescriptorProto.FromString(base64.b64decode(proto)) for proto in protos)
 
 
 async def call_unary(http: Http, request: Request, protos: dict[str, str]) -> HttpResponse:
-    """Make one unary call. Its outcome is the HTTP response that a gateway would give."""
-    pool = _pool(tuple(protos.values()))
+    """Make one unary call. Its result is the HTTP response that a gRPC gateway would give."""
+    pool = _load_pool(tuple(protos.values()))
     method = pool.FindMethodByName(".".join(request.segments[-2:]))
-    sent, received = (message_factory.GetMessageClass(one)() for one in (method.input_type, method.output_type))
+    request_message = message_factory.GetMessageClass(method.input_type)()
+    response_message = message_factory.GetMessageClass(method.output_type)()
     try:
-        json_format.ParseDict(json.loads(request.body or "{}"), sent, descriptor_pool=pool)
+        json_format.ParseDict(json.loads(request.body or "{}"), request_message, descriptor_pool=pool)
     except json_format.ParseError as error:
         raise InputError(f"These arguments cannot be sent: {error}") from None
     async with open_channel(http, request) as channel:
         call: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(request.path)
         try:
-            answer = await call(sent.SerializeToString(), timeout=http.timeout, metadata=metadata(http, request))
+            response_bytes = await call(
+                request_message.SerializeToString(), timeout=http.timeout, metadata=metadata(http, request)
+            )
         except grpc.aio.AioRpcError as error:
             code = error.code().name
             if code in ("UNAVAILABLE", "DEADLINE_EXCEEDED"):
-                raise UnreachableError(f"No answer from {request.origin}: {code}.") from None
-            return json_response(request, _STATUSES.get(code, 500), {"code": code, "message": error.details() or code})
+                raise UnreachableError(f"No response from {request.origin}: {code}.") from None
+            return json_response(
+                request, _HTTP_STATUS_BY_CODE.get(code, 500), {"code": code, "message": error.details() or code}
+            )
     try:
-        received.ParseFromString(answer)
-        value = json_format.MessageToDict(received, True, preserving_proto_field_name=True, descriptor_pool=pool)
+        response_message.ParseFromString(response_bytes)
+        value = json_format.MessageToDict(
+            response_message,
+            always_print_fields_with_no_presence=True,
+            preserving_proto_field_name=True,
+            descriptor_pool=pool,
+        )
     except (DecodeError, json_format.Error, TypeError):
-        return json_response(request, 502, {"message": "the reply does not fit the service's descriptors"})
+        return json_response(request, 502, {"message": "the response does not match the service's descriptors"})
     return json_response(request, 200, value)

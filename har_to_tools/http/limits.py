@@ -1,4 +1,4 @@
-"""How fast each host may be asked."""
+"""The rate limit for each host."""
 
 import asyncio
 import time
@@ -7,40 +7,50 @@ from email.utils import parsedate_to_datetime
 
 from aiolimiter import AsyncLimiter
 
-_ASSET_FACTOR = 10
-_LONGEST_PAUSE_SECONDS = 300.0
-_SLOWEST_RATE = 0.5
+_ASSET_RATE_FACTOR = 10
+_ASSET_BURST_SECONDS = 0.25
+_DEFAULT_PAUSE_SECONDS = 1.0
+_MAX_PAUSE_SECONDS = 300.0
+_MIN_RATE = 0.5
 
 
 class HostLimit:
+    """Spaces out the requests to one host, at `rate` a second. Static assets have a looser limit of their own."""
+
     def __init__(self, rate: float) -> None:
         self._rate = rate
-        # A bucket of one: a larger one would let twice the rate through in the first second.
-        self._calls = AsyncLimiter(1, 1 / rate)
-        self._assets = AsyncLimiter(max(1.0, rate * _ASSET_FACTOR / 4), 0.25)
-        self._resumes = 0.0
+        # The bucket holds one request. A larger bucket would let twice the rate through in the first second.
+        self._call_limiter = AsyncLimiter(1, 1 / rate)
+        self._asset_limiter = AsyncLimiter(
+            max(1.0, rate * _ASSET_RATE_FACTOR * _ASSET_BURST_SECONDS), _ASSET_BURST_SECONDS
+        )
+        self._paused_until = 0.0
 
     async def wait(self, *, is_asset: bool) -> None:
+        """Wait until another request may be sent."""
         while True:
-            await asyncio.sleep(self._resumes - time.monotonic())
-            limiter = self._assets if is_asset else self._calls
+            await asyncio.sleep(self._paused_until - time.monotonic())
+            limiter = self._asset_limiter if is_asset else self._call_limiter
             await limiter.acquire()
-            if self._resumes <= time.monotonic() and (is_asset or limiter is self._calls):
+            # During the wait, the host may have been paused or its limiter replaced by a slower one.
+            if self._paused_until <= time.monotonic() and (is_asset or limiter is self._call_limiter):
                 return
 
     def note(self, status: int, retry_after: str | None) -> None:
+        """Pause the host and halve its rate, if the response says that it is overloaded."""
         if status != 429 and not (status == 503 and retry_after):
             return
-        if self._resumes <= time.monotonic():  # refusals of one burst count once
-            self._rate = max(min(self._rate, _SLOWEST_RATE), self._rate / 2)
-            self._calls = AsyncLimiter(1, 1 / self._rate)
-        pause = min(retry_seconds(retry_after or ""), _LONGEST_PAUSE_SECONDS)
-        self._resumes = max(self._resumes, time.monotonic() + pause)
+        if self._paused_until <= time.monotonic():  # several refusals of one burst slow it only once
+            self._rate = max(min(self._rate, _MIN_RATE), self._rate / 2)
+            self._call_limiter = AsyncLimiter(1, 1 / self._rate)
+        pause = min(retry_seconds(retry_after or ""), _MAX_PAUSE_SECONDS)
+        self._paused_until = max(self._paused_until, time.monotonic() + pause)
 
 
 def retry_seconds(retry_after: str) -> float:
+    """The seconds to wait for a `Retry-After` header, which holds a number or a date."""
     if retry_after.strip().isdecimal():
         return float(retry_after)
     with suppress(ValueError):
         return parsedate_to_datetime(retry_after).timestamp() - time.time()
-    return 1.0
+    return _DEFAULT_PAUSE_SECONDS

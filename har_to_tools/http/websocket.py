@@ -1,18 +1,18 @@
-"""One short exchange on a WebSocket, with its outcome as an HTTP response."""
+"""Make one short exchange on a WebSocket, and return its result as an HTTP response."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from aiohttp import ClientError, ClientWebSocketResponse, WSMsgType, WSServerHandshakeError
+from aiohttp import ClientError, ClientWebSocketResponse, WSMessage, WSMsgType, WSServerHandshakeError
 
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import Request
 from har_to_tools.http.client import LISTEN_SECONDS, Http, HttpResponse, json_response, unreachable
 
 MAX_MESSAGES = 200
-_QUIET_SECONDS = 0.5  # after an answer, more of it comes at once or not at all
+_QUIET_SECONDS = 0.5  # if a response has several messages, they follow each other within this time
 
 
 class Socket:
@@ -30,7 +30,7 @@ class Socket:
         return (await self._connection.receive()).type is WSMsgType.TEXT
 
     async def listen(self, *, awaits_answer: bool) -> list[Any]:
-        """The messages of the next few seconds. With `awaits_answer`, stop soon after the first."""
+        """Collect the messages of the next few seconds. With `awaits_answer`, stop at the first pause after one."""
         messages: list[Any] = []
         with suppress(TimeoutError):
             async with asyncio.timeout(min(LISTEN_SECONDS, self._timeout / 2)) as timeout:
@@ -38,14 +38,20 @@ class Socket:
                 async for message in self._connection:
                     if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
                         break
-                    value = parse_json(message.data)
-                    text = message.data if message.type is WSMsgType.TEXT else {"bytes": len(message.data)}
-                    messages.append(text if value is Opaque.TEXT else value)
+                    messages.append(_message_value(message))
                     if len(messages) == MAX_MESSAGES:
                         break
                     if awaits_answer:
                         timeout.reschedule(min(deadline, asyncio.get_running_loop().time() + _QUIET_SECONDS))
         return messages
+
+
+def _message_value(message: WSMessage) -> Any:
+    """The message's JSON value. If it is not JSON, its text, or the size of a binary message."""
+    value = parse_json(message.data)
+    if value is not Opaque.TEXT:
+        return value
+    return message.data if message.type is WSMsgType.TEXT else {"bytes": len(message.data)}
 
 
 async def call_websocket(
@@ -58,7 +64,8 @@ async def call_websocket(
     """Open the WebSocket and run `exchange`, which returns the status and the value of the response."""
     try:
         async with asyncio.timeout(http.timeout), await http.open_socket(request, subprotocols) as connection:
-            return json_response(request, *await exchange(Socket(connection, http.timeout)))
+            status, value = await exchange(Socket(connection, http.timeout))
+            return json_response(request, status, value)
     except WSServerHandshakeError as error:
         return json_response(request, max(error.status, 400), {"message": "the WebSocket did not open"})
     except (ClientError, OSError) as error:

@@ -1,1 +1,1 @@
-"""Nexacro's datasets, in SSV, XML and JSON. docs/nexacro.md has the formats' limits."""
+"""Read and write Nexacro's datasets as SSV, XML and JSON. docs/nexacro.md lists the limits of each format."""

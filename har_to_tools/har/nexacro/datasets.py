@@ -1,64 +1,93 @@
-"""Telling a dataset's format by its content, since Nexacro labels SSV as XML, and its bytes."""
+"""Convert a Nexacro body between bytes, a `Payload` and plain values.
+
+The format is detected from the content, because Nexacro labels SSV as XML.
+"""
 
 import json
 import re
 import zlib
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from har_to_tools.har.nexacro import json_format, ssv_format
 from har_to_tools.har.nexacro.model import NORMAL, ROW_TYPE, STRING, Dataset, Payload, Row, Values
 
-# Stands for all three formats in a catalog. What travels is labelled as XML or plain text, whatever it is.
+# The media type of all three formats in a catalog. On the wire, each is labelled as XML or as plain text.
 MEDIA = "application/x-nexacro-dataset"
 MAX_UNPACKED_BYTES = 64 << 20
-_PACKED = b"\xff\xad"
+_COMPRESSED_MAGIC = b"\xff\xad"
 _START = r"""\s*(?:SSV(?::[\w-]*)?\x1e|(?:<\?xml[^>]*>\s*)?<Root\b|\{\s*"(?:version|Parameters|Datasets)")"""
-_STARTS_TEXT = re.compile(f"\ufeff?{_START}")
-_STARTS_BYTES = re.compile(b"(?:\xef\xbb\xbf)?" + _START.encode())
-_KOREAN = r"euc-?_?kr|ks_c_5601[\w-]*|(?:cp|ms|windows-)949"
-_SAYS_KOREAN = re.compile(rf"""(?:SSV:|encoding=["'])(?:{_KOREAN})""".encode(), re.I)
+_TEXT_START = re.compile(f"\ufeff?{_START}")
+_BYTES_START = re.compile(b"(?:\xef\xbb\xbf)?" + _START.encode())
+_KOREAN_CHARSET = r"euc-?_?kr|ks_c_5601[\w-]*|(?:cp|ms|windows-)949"
+_KOREAN_DECLARATION = re.compile(rf"""(?:SSV:|encoding=["'])(?:{_KOREAN_CHARSET})""".encode(), re.I)
+
+ORIGINAL_KEY = "_OrgRow_"  # in a plain row, holds the values before an update
+INTEGERS = ("INT", "INTEGER", "LONG", "SHORT")
+NUMBERS = ("FLOAT", "DOUBLE", "DECIMAL", "BIGDECIMAL")
+_NUMBER = re.compile(r"[-+]?[0-9]{1,100}(\.[0-9]{0,100})?([eE][-+]?[0-9]{1,2})?")
+_SAMPLE_VALUES = dict.fromkeys(INTEGERS, "1") | dict.fromkeys(NUMBERS, "1.5") | {"DATE": "20300131"}
+_MAX_EXACT_FLOAT = 2**53
+_INT_LIMIT = 2**31
+
+
+class _TimeFormat(NamedTuple):
+    """How a date or a time is written. On the wire it has only digits."""
+
+    digits: int
+    digits_without_milliseconds: int
+    min_digits: int  # in an argument, which is padded with zeros
+    template: str  # for the ISO form
+
+
+_TIME_FORMATS = {
+    "DATE": _TimeFormat(8, 8, 8, "{0}{1}{2}{3}-{4}{5}-{6}{7}"),
+    "TIME": _TimeFormat(9, 6, 4, "{0}{1}:{2}{3}:{4}{5}.{6}{7}{8}"),
+    "DATETIME": _TimeFormat(17, 14, 8, "{0}{1}{2}{3}-{4}{5}-{6}{7}T{8}{9}:{10}{11}:{12}{13}.{14}{15}{16}"),
+}
 
 
 def unpacked(body: bytes) -> bytes:
-    if body.startswith(_PACKED):
+    """Decompress a body that Nexacro has compressed. Any other body is returned as it is."""
+    if body.startswith(_COMPRESSED_MAGIC):
         with suppress(zlib.error):
             inflater = zlib.decompressobj()
-            whole = inflater.decompress(body[2:], MAX_UNPACKED_BYTES)
-            return whole if inflater.eof else body  # a part could lack the rows that write
+            decompressed = inflater.decompress(body[2:], MAX_UNPACKED_BYTES)
+            return decompressed if inflater.eof else body  # a partial result could lack the rows that write
     return body
 
 
 def text_of(body: bytes) -> tuple[str, str]:
-    """The text and its charset. Recorders save an EUC-KR body as UTF-8, and leave its label as it was."""
+    """The text of a body and its charset. Recorders save an EUC-KR body as UTF-8 without changing its declaration."""
     with suppress(UnicodeDecodeError):
         text = body.decode("utf-8-sig")
-        if not _SAYS_KOREAN.search(body[:100]) or re.search("[가-힣]", text):
+        if not _KOREAN_DECLARATION.search(body[:100]) or re.search("[가-힣]", text):
             return text, "utf-8"
     return body.decode("cp949", errors="replace"), "euc-kr"
 
 
 def decode(body: str | bytes) -> Payload | None:
-    """None if the body is something else, or is in the binary format."""
+    """Parse a body. None if it is not Nexacro's, or if it is in the binary format."""
     charset = "utf-8"
     if isinstance(body, bytes):
-        if not _STARTS_BYTES.match(body := unpacked(body)):
+        body = unpacked(body)
+        if not _BYTES_START.match(body):
             return None
         body, charset = text_of(body)
-    if not _STARTS_TEXT.match(body):
+    if not _TEXT_START.match(body):
         return None
-    payload = _read(body.lstrip("\ufeff \t\r\n"))
-    if payload and charset != "utf-8" and not re.fullmatch(_KOREAN, payload.charset):
+    payload = _read_text(body.lstrip("\ufeff \t\r\n"))
+    if payload and charset != "utf-8" and not re.fullmatch(_KOREAN_CHARSET, payload.charset):
         payload.charset = charset
     return payload
 
 
-def _read(text: str) -> Payload | None:
-    if text[0] == "S":
+def _read_text(text: str) -> Payload | None:
+    if text.startswith("SSV"):
         return ssv_format.read(text)
-    if text[0] == "<":
-        from har_to_tools.har.nexacro import xml_format
+    if text.startswith("<"):
+        from har_to_tools.har.nexacro import xml_format  # imported late: most recordings hold no XML
 
         return xml_format.read(text)
     with suppress(ValueError, RecursionError):
@@ -67,121 +96,134 @@ def _read(text: str) -> Payload | None:
 
 
 def as_text(payload: Payload) -> str:
-    """Raises `ValueError` for a name or value that the format cannot hold."""
+    """Write the payload in its format. Raises `ValueError` for a name or a value that the format cannot hold."""
     from har_to_tools.har.nexacro import xml_format
 
     return {"ssv": ssv_format.write, "xml": xml_format.write, "json": json_format.write}[payload.format](payload)
 
 
 def encode(payload: Payload) -> bytes:
+    """Write the payload in its format and its charset. Raises `ValueError` for what they cannot hold."""
     try:
-        return as_text(payload).encode("cp949" if re.fullmatch(_KOREAN, payload.charset) else "utf-8")
+        return as_text(payload).encode("cp949" if re.fullmatch(_KOREAN_CHARSET, payload.charset) else "utf-8")
     except UnicodeEncodeError as error:
-        raise ValueError(f"{payload.charset} has no way to write {error.object[error.start]!a}") from None
-
-
-ORIGINAL_KEY = "_OrgRow_"
-INTEGERS = ("INT", "INTEGER", "LONG", "SHORT")
-NUMBERS = ("FLOAT", "DOUBLE", "DECIMAL", "BIGDECIMAL")
-_MOMENTS = {  # the digits on the wire, and how they are shown
-    "DATE": (8, "{0}{1}{2}{3}-{4}{5}-{6}{7}"),
-    "TIME": (9, "{0}{1}:{2}{3}:{4}{5}.{6}{7}{8}"),
-    "DATETIME": (17, "{0}{1}{2}{3}-{4}{5}-{6}{7}T{8}{9}:{10}{11}:{12}{13}.{14}{15}{16}"),
-}
-_NUMBER = re.compile(r"[-+]?[0-9]{1,100}(\.[0-9]{0,100})?([eE][-+]?[0-9]{1,2})?")
-_SPECIMENS = dict.fromkeys(INTEGERS, "1") | dict.fromkeys(NUMBERS, "1.5") | {"DATE": "20300131"}
+        raise ValueError(f"{payload.charset} cannot encode {error.object[error.start]!a}") from None
 
 
 def plain(payload: Payload, *, shows_all_columns: bool = False) -> dict[str, Any]:
-    """With `shows_all_columns`, a column that has no value gets an invented one, so that its type can be inferred."""
-    value: dict[str, Any] = {name: _typed(kind, text) for name, (kind, text) in payload.variables.items()}
+    """The payload as plain values: each variable with its value, and each dataset as a list of rows.
+
+    With `shows_all_columns`, a column that has no value gets an invented one, so that its type can be inferred.
+    """
+    variables = {name: _parse_value(type_name, text) for name, (type_name, text) in payload.variables.items()}
     tables: dict[str, list[dict[str, Any]]] = {}
     for dataset in payload.datasets:
         types = dataset.types
-        rows = [_row(dataset, row, types) for row in dataset.rows]
+        rows = [_plain_row(dataset, row, types) for row in dataset.rows]
         if shows_all_columns:
-            blank = (name for name in types if all(row[name] is None for row in rows))
-            specimen = {name: _typed(types[name], _SPECIMENS.get(types[name], "")) for name in blank}
-            rows += [(rows[0] if rows else {}) | specimen] if specimen else []
+            _add_sample_row(rows, types)
         tables.setdefault(dataset.name, []).extend(rows)
-    return value | tables
+    return variables | tables
 
 
-def _row(dataset: Dataset, row: Row, types: dict[str, str]) -> dict[str, Any]:
-    def typed(values: Values) -> dict[str, Any]:
-        return {name: _typed(types.get(name, STRING), text) for name, text in values.items()}
+def _plain_row(dataset: Dataset, row: Row, types: dict[str, str]) -> dict[str, Any]:
+    def parse_values(values: Values) -> dict[str, Any]:
+        return {name: _parse_value(types.get(name, STRING), text) for name, text in values.items()}
 
-    state = {} if row.state == NORMAL else {ROW_TYPE: row.state}
-    return typed(dataset.values_of(row)) | state | ({ORIGINAL_KEY: typed(row.original)} if row.original else {})
+    plain_row = parse_values(dataset.values_of(row))
+    if row.state != NORMAL:
+        plain_row[ROW_TYPE] = row.state
+    if row.original:
+        plain_row[ORIGINAL_KEY] = parse_values(row.original)
+    return plain_row
 
 
-def _typed(kind: str, text: str | None) -> Any:
-    if text is None or (kind not in INTEGERS and kind not in NUMBERS and kind not in _MOMENTS):
+def _add_sample_row(rows: list[dict[str, Any]], types: dict[str, str]) -> None:
+    """If some columns are empty in every row, add a row that has invented values for them."""
+    samples = {
+        name: _parse_value(type_name, _SAMPLE_VALUES.get(type_name, ""))
+        for name, type_name in types.items()
+        if all(row[name] is None for row in rows)
+    }
+    if samples:
+        first_row = rows[0] if rows else {}
+        rows.append(first_row | samples)
+
+
+def _parse_value(type_name: str, text: str | None) -> Any:
+    """The plain value for a text on the wire. A text that does not fit its type stays as it is."""
+    if text is None or (type_name not in INTEGERS and type_name not in NUMBERS and type_name not in _TIME_FORMATS):
         return text
     if not text:
         return None
-    if kind in _MOMENTS:
-        digits, form = _MOMENTS[kind]
-        fits = text.isdecimal() and len(text) in (digits, digits - 3 * (kind != "DATE"))
-        return form.format(*text.ljust(digits, "0")) if fits else text
+    if time_format := _TIME_FORMATS.get(type_name):
+        fits = text.isdecimal() and len(text) in (time_format.digits, time_format.digits_without_milliseconds)
+        return time_format.template.format(*text.ljust(time_format.digits, "0")) if fits else text
     if not _NUMBER.fullmatch(text):
         return text
     number = Decimal(text)
-    if number == int(number) and (kind in INTEGERS or abs(number) > 2**53):
+    if number == int(number) and (type_name in INTEGERS or abs(number) > _MAX_EXACT_FLOAT):
         return int(number)
-    return float(text) if Decimal(repr(float(text))) == number else text  # money keeps every digit
+    return float(text) if Decimal(repr(float(text))) == number else text  # an amount of money must keep every digit
 
 
-def fill(payload: Payload, value: dict[str, Any], types: dict[str, Any]) -> Payload:
-    """`types` has a variable's type, or the types of a dataset's columns. Others follow from their values."""
-    for name, given in value.items():
+def fill(payload: Payload, values: dict[str, Any], types: dict[str, Any]) -> Payload:
+    """Add plain values to the payload, and return it. Raises `ValueError` for a value that does not fit.
+
+    `types` has the type of each variable, and a dict of column types for each dataset. A missing type is inferred.
+    """
+    for name, value in values.items():
         declared = types.get(name)
-        if isinstance(given, list | dict):
-            rows = list(given.values()) if isinstance(given, dict) else given
-            payload.datasets.append(_dataset(name, rows, declared if isinstance(declared, dict) else {}))
+        if isinstance(value, list | dict):
+            rows = list(value.values()) if isinstance(value, dict) else value
+            payload.datasets.append(_build_dataset(name, rows, declared if isinstance(declared, dict) else {}))
         else:
-            kind = declared if isinstance(declared, str) else _type_of(given)
-            payload.variables[name] = kind, _lexical(kind, given)
-    # A service looks its datasets up by name, and fails on one that is missing.
-    missing = ((name, one) for name, one in types.items() if isinstance(one, dict) and name not in value)
-    payload.datasets += [Dataset(name, dict(columns)) for name, columns in missing]
+            type_name = declared if isinstance(declared, str) else _infer_type(value)
+            payload.variables[name] = type_name, _format_value(type_name, value)
+    # A service looks up its datasets by name, and fails if one is missing.
+    for name, declared in types.items():
+        if isinstance(declared, dict) and name not in values:
+            payload.datasets.append(Dataset(name, dict(declared)))
     return payload
 
 
-def _dataset(name: str, rows: list[Any], declared: dict[str, str]) -> Dataset:
+def _build_dataset(name: str, rows: list[Any], column_types: dict[str, str]) -> Dataset:
     if not all(isinstance(row, dict) for row in rows):
         raise ValueError(f"each row of {name} must be an object")
-    dataset = Dataset(name, dict(declared))
+    dataset = Dataset(name, dict(column_types))
     for row in rows:
-        for key in (key for key in row if key not in (ROW_TYPE, ORIGINAL_KEY)):
-            dataset.columns.setdefault(key, _type_of(row[key]))
+        for column, value in row.items():
+            if column not in (ROW_TYPE, ORIGINAL_KEY):
+                dataset.columns.setdefault(column, _infer_type(value))
 
-    def written(row: dict[str, Any]) -> Values:
-        return {key: _lexical(kind, row.get(key)) for key, kind in dataset.columns.items()}
+    def format_row(row: dict[str, Any]) -> Values:
+        return {column: _format_value(type_name, row.get(column)) for column, type_name in dataset.columns.items()}
 
     for row in rows:
         original = row.get(ORIGINAL_KEY)
         state = str(row.get(ROW_TYPE) or NORMAL).upper()
-        dataset.rows.append(Row(written(row), state, written(original) if isinstance(original, dict) else None))
+        dataset.rows.append(Row(format_row(row), state, format_row(original) if isinstance(original, dict) else None))
     return dataset
 
 
-def _type_of(value: Any) -> str:
-    return (
-        "INT" if type(value) is int and abs(value) < 2**31 else "BIGDECIMAL" if type(value) in (int, float) else STRING
-    )
+def _infer_type(value: Any) -> str:
+    if type(value) is int and abs(value) < _INT_LIMIT:
+        return "INT"
+    return "BIGDECIMAL" if type(value) in (int, float) else STRING
 
 
-def _lexical(kind: str, value: Any) -> str | None:
+def _format_value(type_name: str, value: Any) -> str | None:
+    """The text on the wire for a plain value."""
     if isinstance(value, dict | list):
         raise ValueError("a column cannot hold an object or a list")
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
         return f"{Decimal(repr(value)).normalize():f}"
-    if kind in _MOMENTS and isinstance(value, str) and value:
-        digits, written = _MOMENTS[kind][0], re.sub(r"[-:.T ]", "", value)
-        if not written.isdecimal() or not (4 if kind == "TIME" else 8) <= len(written) <= digits:
+    if type_name in _TIME_FORMATS and isinstance(value, str) and value:
+        time_format = _TIME_FORMATS[type_name]
+        digits = re.sub(r"[-:.T ]", "", value)
+        if not digits.isdecimal() or not time_format.min_digits <= len(digits) <= time_format.digits:
             raise ValueError("dates and times are written as 2030-01-31, 09:30:00 or 2030-01-31T09:30:00, with no zone")
-        return written.ljust(digits, "0")
+        return digits.ljust(time_format.digits, "0")
     return None if value is None else str(value)

@@ -1,10 +1,11 @@
-"""What a Nexacro request or response holds, whichever format it travels in. Values are text, as on the wire."""
+"""The content of a Nexacro request or response, in any of its formats. Values are text, as they are on the wire."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
 Format = Literal["ssv", "xml", "json"]
-Values = dict[str, str | None]
+Values = dict[str, str | None]  # by column name
+TypedValues = dict[str, tuple[str, str | None]]  # the type and the value, by name
 
 NAMESPACE = "http://www.nexacroplatform.com/platform/dataset"
 STRING = "STRING"
@@ -14,29 +15,34 @@ NORMAL, UPDATED, ORIGINAL = "N", "U", "O"
 
 @dataclass
 class Row:
+    """A row of a dataset, with its state."""
+
     values: Values
     state: str = NORMAL  # N normal, I inserted, U updated, D deleted
-    original: Values | None = None  # of an updated row
+    original: Values | None = None  # the values of an updated row before the change
 
 
 @dataclass
 class Dataset:
+    """A named table with typed columns."""
+
     name: str
-    columns: dict[str, str] = field(default_factory=dict)  # the type of each
-    constants: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # type and value, for all rows
+    columns: dict[str, str] = field(default_factory=dict)  # the type of each column
+    constants: TypedValues = field(default_factory=dict)  # columns with the same value in every row
     rows: list[Row] = field(default_factory=list)
 
     @property
     def types(self) -> dict[str, str]:
-        return self.columns | {name: kind for name, (kind, _) in self.constants.items()}
+        """The type of every column, including the constant ones."""
+        return self.columns | {name: type_name for name, (type_name, _) in self.constants.items()}
 
     def values_of(self, row: Row) -> Values:
-        """Every column, the constant ones too."""
+        """The row's value for every column, including the constant ones."""
         constants = {name: value for name, (_, value) in self.constants.items()}
         return {name: row.values.get(name) for name in self.columns} | constants
 
-    def add(self, state: str, values: Values) -> None:
-        """SSV and JSON write the original of an updated row as the row after it."""
+    def add_row(self, state: str, values: Values) -> None:
+        """Add a row as SSV and JSON give it: there, the original of an updated row is the next row."""
         last = self.rows[-1] if self.rows else None
         if state == ORIGINAL and last and last.state == UPDATED and last.original is None:
             last.original = values
@@ -44,18 +50,26 @@ class Dataset:
             self.rows.append(Row(values, state))
 
     def flat_rows(self) -> list[tuple[str, Values]]:
-        pairs = (pair for row in self.rows for pair in ((row.state, row.values), (ORIGINAL, row.original)))
-        return [(state, values) for state, values in pairs if values is not None]
+        """The state and the values of each row, with the original of an updated row as the next row."""
+        rows = []
+        for row in self.rows:
+            rows.append((row.state, row.values))
+            if row.original is not None:
+                rows.append((ORIGINAL, row.original))
+        return rows
 
 
 @dataclass
 class Payload:
+    """A whole request or response body: its variables and its datasets."""
+
     format: Format
-    variables: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # type and value
+    variables: TypedValues = field(default_factory=dict)
     datasets: list[Dataset] = field(default_factory=list)
     charset: str = "utf-8"
     namespace: str = NAMESPACE
 
 
-def type_named(name: object) -> str:
+def normalise_type(name: object) -> str:
+    """The name of a type in upper case. A missing type is STRING."""
     return str(name or STRING).upper()

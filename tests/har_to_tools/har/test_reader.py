@@ -1,3 +1,5 @@
+"""Reading HAR files as different programs write them, including broken ones."""
+
 import gzip
 import io
 import json
@@ -45,7 +47,7 @@ def as_playwright_zip():
     ],
     ids=["bom", "utf-16", "crlf", "letter case", "other keys", "nan", "gzip", "playwright zip"],
 )
-def test_a_file_as_exporters_save_it_gives_the_same_bytes(tmp_path, data):
+def test_each_way_of_saving_a_har_gives_the_same_output(tmp_path, data):
     convert(write_har(tmp_path / "clean.har", ENTRIES), tmp_path / "clean")
     (tmp_path / "variant").write_bytes(data)
     convert(tmp_path / "variant", tmp_path / "out")
@@ -69,12 +71,14 @@ def test_a_file_as_exporters_save_it_gives_the_same_bytes(tmp_path, data):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_file_that_is_no_har_gets_one_line_and_changes_nothing(tmp_path, data, message):
+def test_a_file_that_is_not_a_har_gives_a_one_line_error_and_changes_nothing(tmp_path, data, message):
     convert(write_har(tmp_path / "good.har", ENTRIES), tmp_path / "out")
     before = published_text(tmp_path / "out")
     (tmp_path / "bad.har").write_bytes(data)
+    # An empty HAR is an error only if no other file has an API call.
+    names = ["bad.har"] if message == "holds no API call" else ["good.har", "bad.har"]
     with pytest.raises(InputError, match=message) as raised:
-        convert([tmp_path / "good.har", tmp_path / "bad.har"][message == "holds no API call" :], tmp_path / "out")
+        convert([tmp_path / name for name in names], tmp_path / "out")
     assert "\n" not in str(raised.value)
     assert published_text(tmp_path / "out") == before
 
@@ -93,7 +97,7 @@ def test_broken_entries_are_counted_and_skipped(catalog_of):
     assert (report.entries, report.broken) == (8, 6)
 
 
-def test_a_file_cut_short_gives_its_whole_entries(tmp_path):
+def test_a_truncated_file_gives_its_complete_entries(tmp_path):
     (tmp_path / "cut.har").write_bytes(TEXT.encode()[:-40])
     report = Report()
     assert targets(convert(tmp_path / "cut.har", report=report)) == ["GET /api/users"]
@@ -106,12 +110,12 @@ def test_half_a_surrogate_pair_in_one_body_loses_nothing(tmp_path):
 
 
 @pytest.mark.parametrize(("word", "code_page"), [("Größe", "cp1252"), ("직급", "cp949"), ("一覧表", "cp932"), ("Имя", "cp1251")])  # fmt: skip
-@pytest.mark.parametrize("place", ["title", "last entry"])
-def test_a_windows_code_page_is_refused_and_changes_nothing(tmp_path, word, code_page, place):
+@pytest.mark.parametrize("location", ["title", "last entry"])
+def test_a_windows_code_page_is_refused_and_changes_nothing(tmp_path, word, code_page, location):
     convert(write_har(tmp_path / "good.har", ENTRIES), tmp_path / "out")
     before = published_text(tmp_path / "out")
-    entries = [*[entry("GET /api/a", {})] * 400, entry("GET /api/b", {word if place == "last entry" else "b": 1})]
-    log = {"pages": [{"id": "1", "title": word if place == "title" else ""}], "entries": entries}
+    entries = [*[entry("GET /api/a", {})] * 400, entry("GET /api/b", {word if location == "last entry" else "b": 1})]
+    log = {"pages": [{"id": "1", "title": word if location == "title" else ""}], "entries": entries}
     (tmp_path / "bad.har").write_bytes(json.dumps({"log": log}, ensure_ascii=False).encode(code_page))
     with pytest.raises(InputError, match=r"bad\.har: not UTF-8 text"):
         convert(tmp_path / "bad.har", tmp_path / "out")
@@ -119,16 +123,16 @@ def test_a_windows_code_page_is_refused_and_changes_nothing(tmp_path, word, code
 
 
 def test_a_file_cut_within_a_character_is_only_cut_short(tmp_path):
-    whole = har_text(ENTRIES[::-1]).encode()
-    (tmp_path / "cut.har").write_bytes(whole[: whole.index("과장".encode()) + 1])
+    data = har_text(ENTRIES[::-1]).encode()
+    (tmp_path / "cut.har").write_bytes(data[: data.index("과장".encode()) + 1])
     assert targets(convert(tmp_path / "cut.har")) == ["POST /api/users"]
 
 
 def test_a_har_cannot_name_a_file_to_read(catalog_of, tmp_path):
     (tmp_path / "private.json").write_text('{"private_field": 1}')
-    asking = entry("GET /api/a")
-    asking["response"]["content"]["_file"] = "private.json"
-    catalog_of(asking)
+    with_attachment = entry("GET /api/a")
+    with_attachment["response"]["content"]["_file"] = "private.json"
+    catalog_of(with_attachment)
     assert "private_field" not in published_text(tmp_path / "out")
 
 
@@ -164,7 +168,10 @@ def test_assets_pages_trackers_and_third_parties_are_left_out(catalog_of):
         *(entry(f"GET https://api.backend.example/api/{name}", {}) for name in "abc"),
         report=report,
     )
-    assert {one.origin for one in catalog.operations} == {"https://api.backend.example", "https://search.shop.example"}
+    assert {operation.origin for operation in catalog.operations} == {
+        "https://api.backend.example",
+        "https://search.shop.example",
+    }
     assert report.left_out == {"asset": 3, "page": 1, "tracker": 1}
     assert report.third_parties == ["https://weather.example.net"]
 
@@ -181,7 +188,7 @@ def test_filters_and_several_files(tmp_path):
         convert(files, filters=Filters(exclude_paths=("/*",)))
 
 
-def test_a_stored_catalog_opens_whole_and_a_newer_one_is_refused(catalog_of, tmp_path):
+def test_a_stored_catalog_loads_unchanged_and_a_newer_format_is_refused(catalog_of, tmp_path):
     assert catalog_of(*ENTRIES) == Catalog.load(tmp_path / "out")
     (tmp_path / "out/catalog.json").write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="newer har-to-tools"):

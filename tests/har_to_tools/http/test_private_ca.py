@@ -1,4 +1,4 @@
-"""Certificates as `openssl` makes them by default. Python's own verdict on them differs by version."""
+"""Certificates as `openssl` creates them by default. Whether Python's defaults accept them differs by version."""
 
 import ssl
 import subprocess
@@ -17,7 +17,7 @@ def server_tls(tmp_path):
     (tmp_path / "names").write_text("subjectAltName=IP:127.0.0.1")
     for command in (
         f"req -x509 {NEW_KEY} -subj /CN=ca -keyout ca.key -out ca.pem",
-        f"req -x509 {NEW_KEY} -subj /CN=ca -keyout stranger.key -out stranger.pem",
+        f"req -x509 {NEW_KEY} -subj /CN=ca -keyout other_ca.key -out other_ca.pem",
         f"req {NEW_KEY} -subj /CN=site -keyout site.key -out site.csr",
         "x509 -req -in site.csr -CA ca.pem -CAkey ca.key -set_serial 2 -extfile names -out site.pem",
     ):
@@ -27,7 +27,7 @@ def server_tls(tmp_path):
     return context
 
 
-@pytest.mark.parametrize(("ca_file", "is_trusted"), [("ca.pem", True), ("site.pem", True), ("stranger.pem", False)])
+@pytest.mark.parametrize(("ca_file", "is_trusted"), [("ca.pem", True), ("site.pem", True), ("other_ca.pem", False)])
 async def test_ca_file_may_be_the_ca_or_the_certificate_itself(tmp_path, server_tls, ca_file, is_trusted):
     things = catalog(operation("list_things"))
     async with serve(Api().app, server_tls) as url:
