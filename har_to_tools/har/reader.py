@@ -64,7 +64,7 @@ def read_exchanges(source: Source, report: ReadReport) -> Iterator[Exchange]:
         raise source.encoding_error() from None
     except (TruncatedHarError, EOFError):
         if report.entries == entries_before:
-            raise InputError(f"{source.name} stops entries_before its first entry ends.") from None
+            raise InputError(f"{source.name} stops before its first entry ends.") from None
         report.cut_short.append(source.name)
     except (DamagedHarError, OSError, zlib.error, zipfile.BadZipFile) as error:
         entry_count = report.entries - entries_before

@@ -56,7 +56,7 @@ def cause_of(
         return Cause.ACTION
     if _is_navigation_by_position(markup, label, names_a_record):
         return Cause.NAVIGATION
-    return Cause.COMMAND if label >= LabelKind.MAY_WRITE else Cause.CONTROL
+    return Cause.COMMAND if label >= LabelKind.POSSIBLE_WRITE else Cause.CONTROL
 
 
 def _is_navigation_by_position(markup: Markup, label: LabelKind, names_a_record: bool | None) -> bool:
@@ -64,7 +64,7 @@ def _is_navigation_by_position(markup: Markup, label: LabelKind, names_a_record:
     is_foreign = label >= LabelKind.UNKNOWN and not all(map(is_english, verb_words(markup.label)))
     if label is LabelKind.LIKELY_WRITE or (markup.is_alone and is_foreign):
         return False
-    if markup.place == "navigation" and not (names_a_record and label is LabelKind.MAY_WRITE):
+    if markup.place == "navigation" and not (names_a_record and label is LabelKind.POSSIBLE_WRITE):
         return True
     return bool(markup.place) and names_a_record is False
 

@@ -47,7 +47,7 @@ class LabelKind(IntEnum):
     NOUN = 1  # Customers
     LIKELY_NOUN = 2  # Billing; or a foreign word that the glossary, perhaps wrongly, translates as a plural
     UNKNOWN = 3
-    MAY_WRITE = 4  # Dispatch, Flag reviews
+    POSSIBLE_WRITE = 4  # Dispatch, Flag reviews
     LIKELY_WRITE = 5  # it starts with a word that is mostly a verb, or that has the ending of a verb
     FORM = 6  # Add, New, Edit
     WRITE = 7
@@ -77,22 +77,22 @@ def _classify_english(words: tuple[str, ...], text: str) -> LabelKind:
     has_conjunction = "and" in words or "then" in words or "&" in text
     has_second_verb = has_conjunction and any(map(may_be_verb, words[1:]))
     if first in _VIEW_WORDS and not has_second_verb:
-        return LabelKind.VIEW if _is_view_phrase(words) else LabelKind.MAY_WRITE
+        return LabelKind.VIEW if _is_view_phrase(words) else LabelKind.POSSIBLE_WRITE
     if first in ("no", "not", "never", "don") and len(words) > 1:  # an app may remember "No thanks"
-        return LabelKind.MAY_WRITE
+        return LabelKind.POSSIBLE_WRITE
     if first in _SWITCH_WORDS and last in VIEW_NOUNS:
-        return LabelKind.MAY_WRITE
+        return LabelKind.POSSIBLE_WRITE
 
     is_short = len(words) <= _MAX_SHORT_LABEL_WORDS
     possible_verbs = words if is_short else words[:1]
     confirms = first in _CONFIRM_WORDS and len(words) <= 2
     if confirms or write_verb(tuple(word for word in possible_verbs if word not in _FORM_WORDS)):
         may_be_noun = first in _CONFIRM_WORDS and len(words) > 1 and is_plural(last)  # "Print jobs"
-        return LabelKind.MAY_WRITE if may_be_noun else LabelKind.WRITE
+        return LabelKind.POSSIBLE_WRITE if may_be_noun else LabelKind.WRITE
     if first in _FORM_WORDS or (last in _FORM_WORDS and is_short):
         return LabelKind.WRITE if "to" in words or "as" in words else LabelKind.FORM  # "Add to cart" has no form
     if _NUMBERED_NAME.fullmatch(text):
-        return LabelKind.MAY_WRITE if is_verb(first) else LabelKind.NOUN
+        return LabelKind.POSSIBLE_WRITE if is_verb(first) else LabelKind.NOUN
     return _classify_by_grammar(words)
 
 
@@ -113,13 +113,13 @@ def _classify_by_grammar(words: tuple[str, ...]) -> LabelKind:
     """Classify an English label by the parts of speech of its first and last words."""
     first, last = words[0], words[-1]
     if last in VIEW_NOUNS and (len(words) > 1 or last not in AMBIGUOUS_VIEW_NOUNS):
-        return LabelKind.MAY_WRITE if part_of_speech(first) == "verb" or is_verb(first) else LabelKind.VIEW
+        return LabelKind.POSSIBLE_WRITE if part_of_speech(first) == "verb" or is_verb(first) else LabelKind.VIEW
     if part_of_speech(first) == "verb" or (first in MAY_WRITE and not is_plural(last)):
         return LabelKind.WRITE
     if is_verb(first) and first not in MAY_WRITE:
         return LabelKind.LIKELY_WRITE
     if may_be_verb(first):
-        return LabelKind.MAY_WRITE
+        return LabelKind.POSSIBLE_WRITE
     if is_plural(last):
         return LabelKind.NOUN
     is_noun = part_of_speech(last) == "noun" and not last.endswith("up")  # "Backup" and "Cleanup" are actions
@@ -132,7 +132,7 @@ def _classify_foreign(text: str) -> LabelKind:
         return _classify_translations([terms], is_latin=is_latin)
     kind = _classify_translations(translate(text), is_latin=is_latin)
     words = text.split()
-    if kind in (LabelKind.UNKNOWN, LabelKind.MAY_WRITE) and any(map(_is_unknown_verb, (words[0], words[-1]))):
+    if kind in (LabelKind.UNKNOWN, LabelKind.POSSIBLE_WRITE) and any(map(_is_unknown_verb, (words[0], words[-1]))):
         return LabelKind.LIKELY_WRITE
     return kind
 
@@ -152,7 +152,7 @@ def _classify_translations(translations: list[frozenset[str]], *, is_latin: bool
         is_heading = not is_latin and kinds[-1] is LabelKind.VIEW and not deletes
         switches = any(terms & _SWITCH_WORDS for terms in translations)
         switches_view = switches and len(translations) == 2 and LabelKind.VIEW in kinds
-        return LabelKind.MAY_WRITE if is_heading or switches_view else most_restrictive
+        return LabelKind.POSSIBLE_WRITE if is_heading or switches_view else most_restrictive
     # A view word decides only if the other words are nouns, because an unknown word may be the verb.
     return min(kinds) if most_restrictive <= LabelKind.LIKELY_NOUN else most_restrictive
 
@@ -163,18 +163,18 @@ def _classify_terms(terms: frozenset[str]) -> LabelKind:
     may_open_form = not terms.isdisjoint(_FORM_WORDS)
     if not terms.isdisjoint(_WRITE_TERMS):
         if may_view:
-            return LabelKind.MAY_WRITE
+            return LabelKind.POSSIBLE_WRITE
         return LabelKind.FORM if may_open_form and DESTROYS.isdisjoint(terms) else LabelKind.WRITE
     if may_open_form:
         return LabelKind.FORM
     has_verb = any(map(is_verb, terms))
     if any(term in MAY_WRITE and term not in _VIEW_WORDS for term in terms):
-        return LabelKind.WRITE if has_verb and not may_view else LabelKind.MAY_WRITE
+        return LabelKind.WRITE if has_verb and not may_view else LabelKind.POSSIBLE_WRITE
     if not terms.isdisjoint(_VIEW_WORDS) or (may_view and not has_verb):
         return LabelKind.VIEW
     has_plural = any(map(is_plural, terms))
     if has_verb:
-        return LabelKind.MAY_WRITE if has_plural else LabelKind.LIKELY_WRITE
+        return LabelKind.POSSIBLE_WRITE if has_plural else LabelKind.LIKELY_WRITE
     return LabelKind.LIKELY_NOUN if has_plural else LabelKind.UNKNOWN
 
 

@@ -59,7 +59,10 @@ def _without_trailing_argument(segments: list[str]) -> list[str]:
 
 
 def _may_change_record(name: str, arguments: ArgumentSummary) -> bool:
-    """Whether a name after an id may change that record: `/posts/5/view` counts a visit, `/stock/5/count` sets one."""
+    """Whether a name after an id may change that record.
+
+    `/posts/5/view` counts a visit, and `/stock/5/count` sets a quantity.
+    """
     meaning = said_by(name)
     return meaning.sense > Sense.READ or (meaning.word in ("list", "filter") and bool(arguments.values))
 

@@ -109,7 +109,7 @@ _MARK_AS_READ_WORDS = wordset("all notification notifications message messages r
 
 @lru_cache(maxsize=16384)
 def verb_words(name: str) -> tuple[str, ...]:
-    """The words of a name, with `log_out` match and `deleteuser` split."""
+    """The words of a name, with `log_out` joined and `deleteuser` split."""
     words: list[str] = []
     for word in split_words(name):
         if words and (words[-1], word) in _PHRASAL_VERBS:
