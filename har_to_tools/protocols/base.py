@@ -1,59 +1,134 @@
 """The interface that every protocol implements. Other packages know protocols only through it."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from har_to_tools.catalog.model import Binding, Catalog, Schema
-from har_to_tools.har.bodies import Opaque
+from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import Request
 
 if TYPE_CHECKING:
     from har_to_tools.http.client import Http, HttpResponse
 
+MAX_MESSAGE_LENGTH = 300
+_MAX_LISTED_ERRORS = 3
+_MESSAGE_KEYS = ("message", "msg", "detail", "reason", "error_description", "error", "errors", "title", "code")
+
 
 class Facts(NamedTuple):
-    """What a protocol can tell of a call, for `safety` to judge it by."""
+    """What a protocol knows about a call. `safety` uses it to classify the call as a read or a write."""
 
-    names: tuple[str, ...] = ()  # each may choose the handler; none where the path does
-    other_names: tuple[str, ...] = ()  # they may show a write, but never a read
-    has_codes: bool = False  # some of the names are codes such as `HR1010`, so one that reads is enough
-    states: Literal["", "query", "change", "unreadable"] = ""
-    reason: str = ""  # for `states`
+    names: tuple[str, ...] = ()  # each may select the handler; empty if the path selects it
+    other_names: tuple[str, ...] = ()  # these can be evidence of a write, but never of a read
+    has_codes: bool = False  # some of the names are codes such as `HR1010`, so a single name that reads is enough
+    states: Literal["", "query", "change", "unreadable"] = ""  # what the protocol itself says that the call does
+    reason: str = ""  # why it says so
     messages: str = ""  # socket messages that the request carries
 
 
 def message_in(error: Any) -> str:
-    """The sentence in an error response, under one of its usual keys."""
+    """Return the message in an error response, looking under the usual keys. Empty if there is none."""
+    if isinstance(error, str):
+        return error[:MAX_MESSAGE_LENGTH]
     if isinstance(error, list):
-        return "; ".join(filter(None, map(message_in, error[:3])))
+        return "; ".join(filter(None, map(message_in, error[:_MAX_LISTED_ERRORS])))
     if isinstance(error, dict):
-        keys: tuple[str, ...] = (
-            "message",
-            "msg",
-            "detail",
-            "reason",
-            "error_description",
-            "error",
-            "errors",
-            "title",
-            "code",
-        )
-        keys += tuple(key for key in error if key.lower().endswith(("message", "msg")))
-        return next(filter(None, (message_in(error.get(key)) for key in keys)), "")
-    return error[:300] if isinstance(error, str) else ""
+        similar_keys = [key for key in error if key.lower().endswith(("message", "msg"))]
+        for key in (*_MESSAGE_KEYS, *similar_keys):
+            if message := message_in(error.get(key)):
+                return message
+    return ""
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    """Return a field that holds an object, or an object as JSON text. Any other value gives an empty object."""
+    if isinstance(value, str):
+        value = parse_json(value)
+    return value if isinstance(value, dict) else {}
+
+
+class FieldTest(NamedTuple):
+    """A test of one field of a JSON object."""
+
+    key: str
+    kind: Literal["is_false", "is_truthy", "is_not_null", "is_negative", "ends_with", "is_other_text"]
+    texts: tuple[str, ...] = ()  # the endings for `ends_with`; the lower-case exceptions for `is_other_text`
+
+    def matches(self, fields: dict[str, Any]) -> bool:
+        value = fields.get(self.key)
+        match self.kind:
+            case "is_false":
+                return value is False
+            case "is_truthy":
+                return bool(value)
+            case "is_not_null":
+                return value is not None
+            case "is_negative":
+                return str(value).startswith("-")
+            case "ends_with":
+                return str(value).endswith(self.texts)
+            case "is_other_text":
+                return isinstance(value, str) and value.lower() not in self.texts
+
+
+class FailureRule(NamedTuple):
+    """A way in which a JSON body reports a failure. It is plain data, so the generated clients can apply it too."""
+
+    tests: tuple[FieldTest, ...]  # one match is enough
+    default_message: str
+    message_key: str = ""  # the field that holds the message; empty to look under the usual keys
+    within: str = ""  # test each member of this field, and not the body itself
+    beside: tuple[str, ...] = ()  # the rule applies only if one of these fields holds an object or a list
+    skips_records: bool = False  # an object with an `id` is a record, which may describe something that failed
+
+    def find_message(self, body: dict[str, Any]) -> str:
+        """Return the error that the body reports in this way. Empty if it reports none."""
+        candidates = as_object(body.get(self.within)).values() if self.within else [body]
+        for fields in candidates:
+            if isinstance(fields, dict) and self._matches(fields):
+                return message_in(fields[self.message_key] if self.message_key else fields) or self.default_message
+        return ""
+
+    def _matches(self, fields: dict[str, Any]) -> bool:
+        if self.skips_records and "id" in fields:
+            return False
+        if self.beside and not any(isinstance(fields.get(key), dict | list) for key in self.beside):
+            return False
+        return any(test.matches(fields) for test in self.tests)
+
+
+GENERAL_FAILURE = FailureRule(
+    (
+        FieldTest("success", "is_false"),
+        FieldTest("ok", "is_false"),
+        FieldTest("ErrorCode", "is_negative"),  # Nexacro, whose calls may be plain GETs
+    ),
+    "the response says that the call did not succeed",
+    skips_records=True,
+)
+
+
+class CallLayout(NamedTuple):
+    """How a generated client puts a call's arguments into a request. It must agree with `Protocol.encode`."""
+
+    constants: dict[str, Any]  # these win over arguments of the same name
+    location: Literal["body", "query"]  # where the constants go
+    arguments_key: str  # the field beside the constants that holds the arguments; if empty, they go in the body
+    defaults: dict[str, Any]  # fields that are sent unless the arguments replace them
 
 
 @dataclass(slots=True)
 class Call:
     """One operation that a request invokes. A batch holds several. A protocol adds its own data in a subclass."""
 
-    name: str  # empty where the method and path say it all
+    name: str  # empty if the method and path alone select the operation
     arguments: Any
     envelope: dict[str, Any] = field(default_factory=dict)  # the constant fields that select the operation
-    arguments_key: str = ""  # the field that holds the arguments; empty if they stand beside the envelope
+    arguments_key: str = ""  # the field that holds the arguments; empty if they are beside the envelope's fields
     location: Literal["body", "query"] = "body"  # where the envelope goes
-    declared: Schema | None = None  # the types of the arguments, where the request states them
+    declared: Schema | None = None  # the types of the arguments, if the request declares them
     inlined: tuple[str, ...] = ()  # arguments that the app wrote into the document as literals
     wire: dict[str, Any] = field(default_factory=dict)  # becomes `Binding.wire`
 
@@ -72,7 +147,7 @@ CallT = TypeVar("CallT", bound=Call)
 
 
 class Context(NamedTuple):
-    """What encoding may need beside the arguments."""
+    """What a protocol may need, apart from the arguments, to encode a call."""
 
     schema: Schema
     definitions: dict[str, Schema]
@@ -90,16 +165,19 @@ class Upload:
 
 @dataclass(frozen=True)
 class Message:
-    """A call as it travels. `body` is a plain value, or bytes that the protocol has encoded itself."""
+    """An encoded call or response. `body` is a plain value, or bytes that the protocol has encoded itself."""
 
     body: Any
     query: dict[str, Any] = field(default_factory=dict)
-    media: str = ""  # where it is not the one in the catalog
+    media: str = ""  # only if it differs from the media type in the catalog
     headers: dict[str, str] = field(default_factory=dict)
 
 
 class Protocol(Generic[CallT]):
-    """The defaults fit a call that is sent over HTTP and that only a spec can reveal."""
+    """Recognises, encodes and sends the calls of one protocol.
+
+    The defaults suit a protocol that is sent over HTTP and whose operations come only from a spec.
+    """
 
     name: str  # stored in the catalog
 
@@ -110,51 +188,55 @@ class Protocol(Generic[CallT]):
     can_sign_in = False  # discovery may take one of its operations for the sign-in
     carries_login = False  # each message holds the user name and password
     has_untyped_responses = False  # numbers may arrive as strings, and get their types from the schema
-    in_generated_clients = False
+    in_generated_clients = False  # the generated Python and TypeScript clients can call it
     rule_method = ""  # the method that allow and deny rules use for it, if not the HTTP method
     arguments_media = ""  # the media type of the arguments, if not that of the request
     document_key = ""  # the envelope field that holds a document in the protocol's query language
     write_hint = ""  # a sentence for the description of each operation that may write
     id_fields: ClassVar[Mapping[str, int]] = {}  # request ids: fields whose value the client chooses
+    selector_arguments: tuple[str, ...] = ()  # arguments that may name the real operation behind a general call
+    failure_rules: tuple[FailureRule, ...] = (GENERAL_FAILURE,)  # the first that matches gives the error
+    signed_out_pattern = ""  # a regular expression for the error codes that mean "not signed in"
 
     # Reading recorded requests
 
     def calls(self, request: Request) -> list[CallT]:
-        """The calls in the request, or none if it is not of this protocol."""
+        """Return the calls in the request; none if it does not use this protocol."""
         return []
 
     def facts(self, request: Request, call: CallT) -> Facts:
+        """Return what the protocol knows about whether the call reads or writes."""
         return Facts()
 
     def binding(self, call: CallT) -> Binding:
-        """What the catalog stores to make the same call again."""
+        """Return what the catalog stores to make the same call again."""
         return Binding(
             self.name, call.name, call.envelope, call.location, call.arguments_key, list(call.inlined), call.wire
         )
 
     def reserved_parameters(self, call: CallT) -> Collection[str]:
-        """The query parameters that belong to the protocol, and so are not arguments."""
+        """Return the query parameters that belong to the protocol, and so are not arguments."""
         return call.envelope if call.location == "query" else ()
 
     def split_response(self, calls: list[CallT], response: Any) -> list[Any]:
-        """Each call's part of a batch's response; None where it has none."""
+        """Return each call's part of a batch's response; None for a call that has no part."""
         if len(calls) == 1:
             return [response]
         if isinstance(response, list) and len(response) == len(calls):
             return response
         return [None] * len(calls)
 
-    def mock(self, request: Request, calls: list[CallT], real: Any) -> Any:
-        """A successful response for a held request: a plain value, or a `Message`.
+    def mock(self, request: Request, calls: list[CallT], sample: Any) -> Any:
+        """Build a successful response for a held request: a plain value, or a `Message`.
 
-        `real` is a similar response that the app really gave, or None.
+        `sample` is a similar response that the app really sent, or None.
         """
         return {}
 
     # Making calls
 
     def refusal(self) -> str:
-        """Why its operations cannot be called, as the end of a sentence. Empty if they can."""
+        """Say why its operations cannot be called, as the end of a sentence. Empty if they can."""
         return ""
 
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
@@ -165,33 +247,39 @@ class Protocol(Generic[CallT]):
             return Message(binding.envelope)
         if binding.arguments_key:
             return Message(binding.envelope | {binding.arguments_key: arguments})
-        return Message((arguments if isinstance(arguments, dict) else {}) | binding.envelope)
+        fields = arguments if isinstance(arguments, dict) else {}
+        return Message(fields | binding.envelope)
+
+    def layout(self, binding: Binding) -> CallLayout:
+        """Describe what `encode` does as data, for the generated clients."""
+        is_wrapped = binding.envelope_in == "body" and binding.envelope
+        return CallLayout(binding.envelope, binding.envelope_in, binding.arguments_key if is_wrapped else "", {})
 
     async def send(self, http: "Http", request: Request, catalog: Catalog) -> "HttpResponse":
         return await http.send(request)
 
     def failure(self, response: Any) -> str:
-        """The error that a response reports in its body, whatever its status. Empty if there is none."""
-        if not isinstance(response, dict) or "id" in response:  # a record may well say that something failed
-            return ""
-        is_failed = response.get("success") is False or response.get("ok") is False
-        has_error_code = str(response.get("ErrorCode")).startswith("-")  # Nexacro, whose calls may be plain GETs
-        if is_failed or has_error_code:
-            return message_in(response) or "the response says that the call did not succeed"
+        """Return the error that a response reports in its body, whatever its status. Empty if there is none."""
+        if isinstance(response, dict):
+            for rule in self.failure_rules:
+                if message := rule.find_message(response):
+                    return message
         return ""
 
     def is_unauthenticated(self, body: str) -> bool:
         """Whether the body of a failed response has the protocol's error code for a missing session."""
-        return False
+        return bool(self.signed_out_pattern) and re.search(self.signed_out_pattern, body) is not None
 
     # Editing stored documents, for a protocol with a `document_key`
 
     def chosen_names(self, document: str) -> set[str]:
-        """The names in the document that the client chose, such as aliases. They may hold private data."""
+        """Return the names in the document that the client chose, such as aliases. They may hold private data."""
         return set()
 
     def rename(self, document: str, names: dict[str, str]) -> str:
+        """Replace some of the `chosen_names` in the document."""
         return document
 
     def remove_fields(self, document: str, is_hidden: Callable[[str, str], bool]) -> str:
+        """Remove the fields for which `is_hidden(field name, parent name)` is true."""
         return document

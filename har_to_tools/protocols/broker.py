@@ -4,6 +4,8 @@ from har_to_tools.protocols.base import Call, Protocol
 
 
 class Broker(Protocol[Call]):
+    """Its channels are listed in the catalog, but cannot be called."""
+
     name = "broker"
     has_origin = False
 

@@ -1,13 +1,13 @@
-"""One URL that picks its operation by a `method`, `action` or `cmd` field."""
+"""RPC on a single URL, which selects the operation by a `method`, `action` or `cmd` field."""
 
 import re
-from typing import Any, Literal
+from typing import Any
 
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, Facts, Protocol
+from har_to_tools.protocols.base import GENERAL_FAILURE, Call, Facts, FailureRule, FieldTest, Protocol
 from har_to_tools.protocols.jsonrpc import CALL_NAME, inner_method
-from har_to_tools.protocols.mocks import emptied
+from har_to_tools.protocols.mocks import empty_envelope
 from har_to_tools.words.lexicon import is_common
 from har_to_tools.words.splitting import is_plural, is_version, looks_like_identifier, split_words, wordset
 from har_to_tools.words.verbs import acting_verb, read_verb, verb_words, write_verb
@@ -19,12 +19,26 @@ _ENDPOINT_WORDS = wordset(
 )
 _SCRIPT = re.compile(r"\.(php|do|action|ashx|aspx?|cgi|jsp|pl|cfm)$", re.I)
 _SUCCESSES = ("", "success", "succeeded", "ok", "true", "done", "s", "y", "0", "00", "0000", "200")
+_REQUEST_ID_KEYS = ("tag", "id", "tid")  # a response repeats these
 _HTTP_METHODS = wordset("GET POST PUT PATCH DELETE HEAD OPTIONS")
 
 
 class Dispatch(Protocol[Call]):
+    """Calls such as `POST /rpc {"method": "torrent-get"}` and `GET /api.php?cmd=listUsers`."""
+
     name = "dispatch"
     in_generated_clients = True
+    selector_arguments = ("method",)
+    failure_rules = (
+        # Beside a payload, `result` is the outcome of the call and not its data.
+        FailureRule(
+            (FieldTest("result", "is_other_text", _SUCCESSES),),
+            GENERAL_FAILURE.default_message,
+            message_key="result",
+            beside=_ARGUMENT_KEYS,
+        ),
+        GENERAL_FAILURE,
+    )
 
     def calls(self, request: Request) -> list[Call]:
         if request.method not in ("GET", "POST"):
@@ -39,71 +53,80 @@ class Dispatch(Protocol[Call]):
         return []
 
     def facts(self, request: Request, call: Call) -> Facts:
-        names = (*_all_names(request, call), *inner_method(call.arguments))
+        names = (*_selector_values(request, call), *inner_method(call.arguments))
         # `POST /audit {"action": "list_users"}` logs; it does not list.
         return Facts(names) if _is_dispatcher(request) else Facts(other_names=names)
 
-    def failure(self, response: Any) -> str:
-        if isinstance(response, dict) and isinstance(outcome := response.get("result"), str):
-            has_payload = any(isinstance(response.get(key), dict | list) for key in _ARGUMENT_KEYS)
-            if has_payload and outcome.lower() not in _SUCCESSES:  # beside a payload, `result` is the verdict
-                return outcome[:300]
-        return super().failure(response)
-
-    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
-        sent = request.value if isinstance(request.value, list) else [request.value]
-        responses = [
-            emptied(real) | {key: one[key] for key in ("tag", "id", "tid") if isinstance(one, dict) and key in one}
-            for one in sent
-        ]
-        return responses if isinstance(request.value, list) else responses[0]
+    def mock(self, request: Request, calls: list[Call], sample: Any) -> Any:
+        if isinstance(request.value, list):
+            return [empty_envelope(sample) | _request_ids(message) for message in request.value]
+        return empty_envelope(sample) | _request_ids(request.value)
 
 
-def _all_names(request: Request, call: Call) -> list[str]:
-    """Servers differ on which selector wins, so each must read."""
-    pairs = [*request.query, *(request.value.items() if isinstance(request.value, dict) else ())]
+def _request_ids(message: Any) -> dict[str, Any]:
+    if not isinstance(message, dict):
+        return {}
+    return {key: message[key] for key in _REQUEST_ID_KEYS if key in message}
+
+
+def _selector_values(request: Request, call: Call) -> list[str]:
+    """Return the value of every selector in the request. Servers differ on which one wins, so each must read."""
+    pairs: list[tuple[str, Any]] = list(request.query)
+    if isinstance(request.value, dict):
+        pairs += request.value.items()
     others = (value for key, value in pairs if key.lower() in _SELECTORS and isinstance(value, str) and value)
     return list(dict.fromkeys((call.name, *others)))
 
 
 def _body_calls(request: Request, messages: list[Any]) -> list[Call]:
-    calls = [_body_call(request, message) for message in messages]
-    return [call for call in calls if call] if all(calls) else []
+    """Return a call for each message, or none if any message is not a call."""
+    calls = []
+    for message in messages:
+        call = _body_call(request, message)
+        if call is None:
+            return []
+        calls.append(call)
+    return calls
 
 
 def _body_call(request: Request, message: Any) -> Call | None:
     if not isinstance(message, dict):
         return None
-    key = next((key for key in message if key.lower() in _SELECTORS and _names_operation(request, message[key])), None)
-    if key is None:
+    selectors = (key for key in message if key.lower() in _SELECTORS and _names_operation(request, message[key]))
+    selector = next(selectors, None)
+    if selector is None:
         return None
-    rest = {name: value for name, value in message.items() if name != key}
-    location: Literal["body"] = "body"
-    wrapper = next((name for name in _ARGUMENT_KEYS if isinstance(rest.get(name), dict | list)), None)
-    if wrapper and rest.keys() <= {wrapper, "tag", "id"}:
-        return Call(message[key], rest[wrapper], {key: message[key]}, wrapper, location)
-    return Call(message[key], rest or Opaque.MISSING, {key: message[key]}, "", location)
+    name = message[selector]
+    fields = {key: value for key, value in message.items() if key != selector}
+    wrapper = next((key for key in _ARGUMENT_KEYS if isinstance(fields.get(key), dict | list)), None)
+    if wrapper and fields.keys() <= {wrapper, "tag", "id"}:
+        return Call(name, fields[wrapper], {selector: name}, wrapper)
+    return Call(name, fields or Opaque.MISSING, {selector: name})
 
 
 def _is_dispatcher(request: Request) -> bool:
-    named = [segment for segment in request.segments if not is_version(segment)]
-    if not named or _SCRIPT.search(named[-1]):
+    """Whether the path is that of a general endpoint, such as `/`, `/rpc` or `/index.php`."""
+    segments = [segment for segment in request.segments if not is_version(segment)]
+    if not segments or _SCRIPT.search(segments[-1]):
         return True
-    return not _ENDPOINT_WORDS.isdisjoint(split_words(named[-1])[-1:])
+    return not _ENDPOINT_WORDS.isdisjoint(split_words(segments[-1])[-1:])
+
+
+def _has_verb(words: tuple[str, ...]) -> bool:
+    return bool(write_verb(words) or acting_verb(words) or read_verb(words))
 
 
 def _names_operation(request: Request, value: Any) -> bool:
-    """`{"method": "card"}` sent to `/payments` is data."""
+    """Whether a selector's value names an operation. `{"method": "card"}` sent to `/payments` is data."""
     if not isinstance(value, str) or not CALL_NAME.fullmatch(value) or value in _HTTP_METHODS:
         return False
     if looks_like_identifier(value):
         return False
     words = verb_words(value)
-    has_verb = bool(write_verb(words) or acting_verb(words) or read_verb(words))
     if _is_dispatcher(request):
-        return has_verb or len(words) > 1 or is_common(value) or request.method == "POST"
-    last = split_words(request.segments[-1])
-    is_collection = bool(last) and is_plural(last[-1])
+        return _has_verb(words) or len(words) > 1 or is_common(value) or request.method == "POST"
     if request.method == "GET":  # `/users?action=delete` acts, `/audit?action=login` filters
         return bool(write_verb(words))
-    return has_verb and not is_collection and not (read_verb(last) or write_verb(last) or acting_verb(last))
+    path_words = split_words(request.segments[-1])
+    is_collection = bool(path_words) and is_plural(path_words[-1])
+    return _has_verb(words) and not is_collection and not _has_verb(path_words)

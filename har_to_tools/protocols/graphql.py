@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING, Any
 from har_to_tools.catalog.model import Binding, Catalog
 from har_to_tools.har.bodies import JSON, MULTIPART, Opaque, parse_json
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol, Upload, message_in
+from har_to_tools.protocols.base import (
+    Call,
+    CallLayout,
+    Context,
+    Facts,
+    FailureRule,
+    FieldTest,
+    Message,
+    Protocol,
+    Upload,
+    as_object,
+)
 from har_to_tools.words.splitting import is_plural, split_words
 
 if TYPE_CHECKING:
@@ -20,12 +31,13 @@ if TYPE_CHECKING:
 _KEYS = frozenset(("query", "variables", "operationName", "extensions", "id", "documentId", "doc_id"))
 _STARTS_DOCUMENT = re.compile(r"[\s,\ufeff]*(?:#|\{|(?:query|mutation|subscription|fragment)\b)")
 _NAME = re.compile(r"[_A-Za-z]\w{0,127}", re.A)
-_UNAUTHENTICATED = re.compile(r"UNAUTHENTICATED|UNAUTHORI[SZ]ED|FORBIDDEN")
 _ENDPOINT = re.compile(r"graphql|\bgql\b", re.I)
 
 
 @dataclass(slots=True, kw_only=True)
 class GraphQLCall(Call):
+    """A GraphQL call with its parsed document."""
+
     document: "Document | None" = None  # None for a persisted query, or one that cannot be parsed
 
     @property
@@ -38,27 +50,35 @@ class GraphQLCall(Call):
 
 
 class GraphQL(Protocol[GraphQLCall]):
+    """Each query or mutation is an operation, and its variables are the arguments."""
+
     name = "graphql"
     can_sign_in = True
     in_generated_clients = True
     arguments_media = JSON
     document_key = "query"
+    signed_out_pattern = "UNAUTHENTICATED|UNAUTHORI[SZ]ED|FORBIDDEN"
+    failure_rules = (
+        FailureRule((FieldTest("errors", "is_truthy"),), "the response has errors", "errors"),
+        # An error as one member of a union.
+        FailureRule(
+            (FieldTest("__typename", "ends_with", ("Error",)), FieldTest("errorCode", "is_truthy")),
+            "the result is an error",
+            within="data",
+            skips_records=True,
+        ),
+    )
 
     def calls(self, request: Request) -> list[GraphQLCall]:
-        sent = request.value
-        if request.media == "application/graphql":
-            sent = {"query": request.text}
-        elif request.media == MULTIPART and isinstance(sent, dict) and isinstance(sent.get("operations"), str):
-            sent = parse_json(sent["operations"])
-        calls = [read_call(message, request) for message in (sent if isinstance(sent, list) else [sent])]
-        found = [call for call in calls if call]
-        if found and len(found) < len(calls):
-            found.append(GraphQLCall("unreadable", Opaque.MISSING))
+        messages = _body_messages(request)
+        calls = [call for message in messages if (call := read_call(message, request))]
+        if calls and len(calls) < len(messages):
+            calls.append(GraphQLCall("unreadable", Opaque.MISSING))
         in_url = {key: value for key, value in request.query if key in _KEYS}
-        if in_url and (not found or "query" in in_url) and (call := read_call(in_url, request)):
+        if in_url and (not calls or "query" in in_url) and (call := read_call(in_url, request)):
             call.location = "query"
-            found.append(call)
-        return found
+            calls.append(call)
+        return calls
 
     def facts(self, request: Request, call: GraphQLCall) -> Facts:
         facts = facts_of(call)
@@ -76,33 +96,21 @@ class GraphQL(Protocol[GraphQLCall]):
 
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
         files: dict[str, Upload] = {}
-        sent = binding.envelope | {"variables": _without_files(_json_field(arguments), "variables", files)}
+        message = binding.envelope | {"variables": _extract_files(as_object(arguments), "variables", files)}
         if binding.envelope_in == "query":
-            return Message(Opaque.MISSING, sent)
+            return Message(Opaque.MISSING, message)
         if not files:
-            return Message(sent)
-        places = {str(number): [path] for number, path in enumerate(files)}
-        parts = {"operations": json.dumps(sent), "map": json.dumps(places)}
-        return Message(parts | dict(zip(places, files.values(), strict=True)), media=MULTIPART)
+            return Message(message)
+        paths_by_part = {str(number): [path] for number, path in enumerate(files)}
+        parts = {"operations": json.dumps(message), "map": json.dumps(paths_by_part)}
+        return Message(parts | dict(zip(paths_by_part, files.values(), strict=True)), media=MULTIPART)
 
-    def failure(self, response: Any) -> str:
-        if not isinstance(response, dict):
-            return ""
-        if response.get("errors"):
-            return message_in(response["errors"]) or "the reply holds errors"
-        for result in _json_field(response.get("data")).values():  # an error as one member of a union
-            if isinstance(result, dict) and "id" not in result:
-                is_error = str(result.get("__typename")).endswith("Error") or result.get("errorCode")
-                if is_error:
-                    return message_in(result) or "the result is an error"
-        return ""
+    def layout(self, binding: Binding) -> CallLayout:
+        return CallLayout(binding.envelope, binding.envelope_in, "variables", {"variables": {}})
 
-    def mock(self, request: Request, calls: list[GraphQLCall], real: Any) -> Any:
+    def mock(self, request: Request, calls: list[GraphQLCall], sample: Any) -> Any:
         responses = [{"data": call.document.mock_data() if call.document else {}} for call in calls]
         return responses if isinstance(request.value, list) else responses[0]
-
-    def is_unauthenticated(self, body: str) -> bool:
-        return _UNAUTHENTICATED.search(body) is not None
 
     def chosen_names(self, document: str) -> set[str]:
         from har_to_tools.protocols.graphql_document import chosen_names
@@ -110,14 +118,14 @@ class GraphQL(Protocol[GraphQLCall]):
         return chosen_names(document)
 
     def rename(self, document: str, names: dict[str, str]) -> str:
-        from har_to_tools.protocols.graphql_document import with_names
+        from har_to_tools.protocols.graphql_document import rename_chosen
 
-        return with_names(document, names)
+        return rename_chosen(document, names)
 
     def remove_fields(self, document: str, is_hidden: Callable[[str, str], bool]) -> str:
-        from har_to_tools.protocols.graphql_document import without_selections
+        from har_to_tools.protocols.graphql_document import remove_selections
 
-        return without_selections(document, is_hidden)
+        return remove_selections(document, is_hidden)
 
 
 class GraphQLSubscription(GraphQL):
@@ -147,26 +155,37 @@ class GraphQLSubscription(GraphQL):
 
 
 def endpoint_in(catalog: Catalog) -> tuple[str, str] | None:
-    """The origin and path to which the catalog's GraphQL operations go."""
+    """Return the origin and path to which the catalog's GraphQL operations go."""
     for operation in catalog.operations:
         if operation.binding.protocol == GraphQL.name:
             return operation.origin, operation.path
     return None
 
 
-def _without_files(value: Any, path: str, files: dict[str, Upload]) -> Any:
-    """Files travel as parts of their own, with null in their place."""
+def _body_messages(request: Request) -> list[Any]:
+    """Return the parts of the request's body that may be GraphQL messages. A batch has several."""
+    body = request.value
+    if request.media == "application/graphql":
+        body = {"query": request.text}
+    elif request.media == MULTIPART and isinstance(body, dict) and isinstance(body.get("operations"), str):
+        body = parse_json(body["operations"])
+    return body if isinstance(body, list) else [body]
+
+
+def _extract_files(value: Any, path: str, files: dict[str, Upload]) -> Any:
+    """Move each file into `files`, by its path, and leave null in its place. Files are sent as separate parts."""
     if isinstance(value, Upload):
         files[path] = value
         return None
     if isinstance(value, dict):
-        return {key: _without_files(child, f"{path}.{key}", files) for key, child in value.items()}
+        return {key: _extract_files(child, f"{path}.{key}", files) for key, child in value.items()}
     if isinstance(value, list):
-        return [_without_files(child, f"{path}.{index}", files) for index, child in enumerate(value)]
+        return [_extract_files(child, f"{path}.{index}", files) for index, child in enumerate(value)]
     return value
 
 
 def facts_of(call: GraphQLCall) -> Facts:
+    """Return what the call's document says about whether it reads or writes."""
     document = call.document
     if document is None and "extensions" in call.envelope:  # a persisted query, which has only its name
         return Facts((call.name,))
@@ -175,46 +194,57 @@ def facts_of(call: GraphQLCall) -> Facts:
     if document.kind == "mutation":
         return Facts(states="change", reason="a GraphQL mutation")
     if document.has_mutation:  # safe only if the server honours `operationName`
-        return Facts(states="unreadable", reason="a mutation stands beside the query")
+        return Facts(states="unreadable", reason="the document also has a mutation")
     return Facts(other_names=document.fields, states="query", reason=f"a GraphQL {document.kind}")
 
 
 def read_call(message: Any, request: Request | None = None) -> GraphQLCall | None:
-    """The call in one GraphQL message, or None if it is something else, such as a search for `query`."""
+    """Return the call in a GraphQL message. None if it is something else, such as a search with a `query` field."""
     if not isinstance(message, dict) or _KEYS.isdisjoint(message):
         return None
     text, name = message.get("query"), message.get("operationName")
-    name = name if isinstance(name, str) and _NAME.fullmatch(name) else None
-    at_endpoint = request is None or _ENDPOINT.search(request.path) is not None
-    if not at_endpoint and not message.keys() <= _KEYS:
+    if not (isinstance(name, str) and _NAME.fullmatch(name)):
+        name = None
+    is_at_endpoint = request is None or _ENDPOINT.search(request.path) is not None
+    if not is_at_endpoint and not message.keys() <= _KEYS:
         return None
-    variables = _json_field(message.get("variables"))
-    if isinstance(text, str) and _STARTS_DOCUMENT.match(text):
-        # Imported late: the parser takes longer to load than a small file takes to convert.
-        from har_to_tools.protocols.graphql_document import read_document
-
-        if document := read_document(text, name):
-            envelope = {"query": document.text} | ({"operationName": document.name} if document.is_named else {})
-            return GraphQLCall(
-                document.name,
-                variables | document.literals,
-                envelope,
-                "variables",
-                declared=document.variables,
-                inlined=tuple(document.literals),
-                document=document,
-            )
-    persisted = _json_field(_json_field(message.get("extensions")).get("persistedQuery"))
-    digest = persisted.get("sha256Hash")
-    if isinstance(digest, str) and re.fullmatch("[0-9a-f]{64}", digest):
-        selector: dict[str, Any] = {"extensions": {"persistedQuery": {"version": 1, "sha256Hash": digest}}}
-        selector |= {"operationName": name} if name else {}
-        return GraphQLCall(name or f"persisted_{digest[:8]}", variables, selector, "variables")
-    if at_endpoint and request is not None and (request.method != "GET" or text or name):
+    variables = as_object(message.get("variables"))
+    if call := _document_call(text, name, variables) or _persisted_call(message, name, variables):
+        return call
+    if is_at_endpoint and request is not None and (request.method != "GET" or text or name):
         return GraphQLCall(name or "unreadable", variables, {"operationName": name} if name else {}, "variables")
     return None
 
 
-def _json_field(value: Any) -> dict[str, Any]:
-    value = parse_json(value) if isinstance(value, str) else value
-    return value if isinstance(value, dict) else {}
+def _document_call(text: Any, name: str | None, variables: dict[str, Any]) -> GraphQLCall | None:
+    if not isinstance(text, str) or not _STARTS_DOCUMENT.match(text):
+        return None
+    # Imported late: the parser takes longer to load than a small file takes to convert.
+    from har_to_tools.protocols.graphql_document import read_document
+
+    document = read_document(text, name)
+    if document is None:
+        return None
+    envelope = {"query": document.text}
+    if document.is_named:
+        envelope["operationName"] = document.name
+    return GraphQLCall(
+        document.name,
+        variables | document.literals,
+        envelope,
+        "variables",
+        declared=document.variables,
+        inlined=tuple(document.literals),
+        document=document,
+    )
+
+
+def _persisted_call(message: dict[str, Any], name: str | None, variables: dict[str, Any]) -> GraphQLCall | None:
+    extensions = as_object(message.get("extensions"))
+    digest = as_object(extensions.get("persistedQuery")).get("sha256Hash")
+    if not isinstance(digest, str) or not re.fullmatch("[0-9a-f]{64}", digest):
+        return None
+    envelope: dict[str, Any] = {"extensions": {"persistedQuery": {"version": 1, "sha256Hash": digest}}}
+    if name:
+        envelope["operationName"] = name
+    return GraphQLCall(name or f"persisted_{digest[:8]}", variables, envelope, "variables")

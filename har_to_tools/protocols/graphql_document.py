@@ -1,4 +1,4 @@
-"""What a GraphQL document says: its operation, its variables, and a copy that is safe to publish."""
+"""Parsing a GraphQL document: its operation, its variables, and a copy that is safe to publish."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +14,10 @@ from har_to_tools.protocols.mocks import MOCK_ID
 
 MAX_TOKENS = 100_000
 _MAX_MOCK_FIELDS = 5_000
+_MAX_FIELDS_IN_NAME = 3
+# Numbers up to these lengths are settings, such as a page size. Longer ones may be ids.
+_MAX_DEFAULT_DIGITS = 3
+_MAX_PAGING_DIGITS = 4
 SCALARS: dict[str, Schema] = {
     "String": {"type": "string"},
     "ID": {"type": "string"},
@@ -25,78 +29,95 @@ SCALARS: dict[str, Schema] = {
 }
 _NAMED_BY_CLIENT = (ast.OperationDefinitionNode, ast.FragmentDefinitionNode, ast.FragmentSpreadNode, ast.VariableNode)
 _PAGING_ARGUMENTS = frozenset(("first", "last", "take", "skip", "limit", "offset", "size", "page", "depth"))
+_MOCK_SCALARS = {
+    "id": str(MOCK_ID),
+    "success": True,
+    "ok": True,
+    "__typename": "Result",
+    "name": "",
+    "title": "",
+    "message": "",
+}
+_SINGULAR_ENDINGS = ("ss", "Settings", "status", "Status", "Fields")
+_WRITE_PREFIXES = ("create", "update", "delete", "add", "remove")
 
 
 @dataclass(frozen=True)
 class Document:
+    """One operation of a GraphQL document, with the fragments that it may use."""
+
     kind: str  # query, mutation or subscription
     name: str
     is_named: bool
-    has_mutation: bool  # whichever operation is chosen
-    fields: tuple[str, ...]
+    has_mutation: bool  # anywhere in the document, not only in this operation
+    fields: tuple[str, ...]  # the root fields
     text: str  # without comments, defaults or literal values
     variables: Schema
-    literals: dict[str, Any]  # the values taken out of the text, by the variable that stands for each
+    literals: dict[str, Any]  # the values removed from the text, by the variable that replaces each
     operation: ast.OperationDefinitionNode
     fragments: dict[str, ast.FragmentDefinitionNode]
 
     def mock_data(self) -> dict[str, Any]:
-        return _Mock(self.fragments).select(self.operation.selection_set, ())
+        """Build the `data` of a mock response."""
+        return _MockBuilder(self.fragments).select(self.operation.selection_set, ())
 
 
 @lru_cache(maxsize=1024)
-def read_document(text: str, wanted: str | None) -> Document | None:
+def read_document(text: str, operation_name: str | None) -> Document | None:
+    """Parse a document and pick its operation by name. None if the text is invalid or has no operation."""
     try:
-        return _read(parse(text, no_location=True, max_tokens=MAX_TOKENS), wanted)
+        return _pick_operation(parse(text, no_location=True, max_tokens=MAX_TOKENS), operation_name)
     except (GraphQLError, RecursionError):
         return None
 
 
-def _read(parsed: ast.DocumentNode, wanted: str | None) -> Document | None:
+def _pick_operation(parsed: ast.DocumentNode, operation_name: str | None) -> Document | None:
     operations = [node for node in parsed.definitions if isinstance(node, ast.OperationDefinitionNode)]
     fragments = {node.name.value: node for node in parsed.definitions if isinstance(node, ast.FragmentDefinitionNode)}
     if not operations:
         return None
-    named = [node for node in operations if node.name and node.name.value == wanted] or operations
-    # Where the choice is open, assume the server takes the one that writes.
+    named = [node for node in operations if node.name and node.name.value == operation_name] or operations
+    # If several could be meant, assume that the server runs the mutation.
     operation = max(named, key=lambda node: node.operation.value == "mutation")
     used = _used_fragments(operation, fragments)
     fields = _root_fields(operation.selection_set, fragments, set())
 
     declared = operation.variable_definitions or ()
-    lifter = _LiteralLifter({node.variable.name.value for node in declared})
-    clean = visit(replace(operation, variable_definitions=()), lifter)
-    clean_fragments = [visit(fragment, lifter) for fragment in used]
-    definitions = (*map(_without_data_default, declared), *lifter.definitions)
+    extractor = _LiteralExtractor({node.variable.name.value for node in declared})
+    clean = visit(replace(operation, variable_definitions=()), extractor)
+    clean_fragments = [visit(fragment, extractor) for fragment in used]
+    definitions = (*map(_without_data_default, declared), *extractor.definitions)
     clean = replace(clean, variable_definitions=definitions)
-    required = [
-        node.variable.name.value
-        for node in definitions
-        if isinstance(node.type, ast.NonNullTypeNode) and node.default_value is None
-    ]
-    variables: Schema = {
-        "type": "object",
-        "properties": {
-            node.variable.name.value: _schema(node.type) | {"description": f"GraphQL type {print_ast(node.type)}"}
-            for node in definitions
-        },
-    }
+    fallback_name = "_".join(dict.fromkeys(fields[:_MAX_FIELDS_IN_NAME])) or "anonymous"
     return Document(
         kind=operation.operation.value,
-        name=operation.name.value if operation.name else "_".join(dict.fromkeys(fields[:3])) or "anonymous",
+        name=operation.name.value if operation.name else fallback_name,
         is_named=operation.name is not None,
         has_mutation=any(node.operation.value == "mutation" for node in operations),
         fields=fields,
         text="\n\n".join(map(print_ast, (clean, *clean_fragments))),
-        variables=variables | ({"required": required} if required else {}),
-        literals=lifter.values,
+        variables=_variables_schema(definitions),
+        literals=extractor.values,
         operation=operation,
         fragments=fragments,
     )
 
 
+def _variables_schema(definitions: tuple[ast.VariableDefinitionNode, ...]) -> Schema:
+    properties, required = {}, []
+    for node in definitions:
+        name = node.variable.name.value
+        properties[name] = _type_schema(node.type) | {"description": f"GraphQL type {print_ast(node.type)}"}
+        if isinstance(node.type, ast.NonNullTypeNode) and node.default_value is None:
+            required.append(name)
+    schema: Schema = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = required
+    return schema
+
+
 def chosen_names(text: str) -> set[str]:
-    """The names that the client chose or filled in. Those of fields, arguments and types are the schema's."""
+    """Return the names that the client chose or filled in. Fields, arguments and types are named by the schema."""
     names: set[str] = set()
 
     class Finder(Visitor):
@@ -113,8 +134,8 @@ def chosen_names(text: str) -> set[str]:
     return names
 
 
-def with_names(text: str, renamed: dict[str, str]) -> str:
-    """With some of its `chosen_names` replaced."""
+def rename_chosen(text: str, renamed: dict[str, str]) -> str:
+    """Return the document with some of its `chosen_names` replaced."""
 
     class Renamer(Visitor):
         def leave_name(self, node: ast.NameNode, key: str, parent: ast.Node, *_: Any) -> ast.NameNode | None:
@@ -127,8 +148,8 @@ def with_names(text: str, renamed: dict[str, str]) -> str:
     return print_ast(visit(parse(text, no_location=True), Renamer()))
 
 
-def without_selections(text: str, is_hidden: Callable[[str, str], bool]) -> str:
-    """`is_hidden` gets a field's name, and that of the field or type which holds it."""
+def remove_selections(text: str, is_hidden: Callable[[str, str], bool]) -> str:
+    """Remove fields from the document. `is_hidden` gets the name of a field and that of its parent field or type."""
 
     class Remover(Visitor):
         def leave_selection_set(self, node: ast.SelectionSetNode, _: str, parent: Any, *__: Any) -> ast.Node:
@@ -149,10 +170,11 @@ def without_selections(text: str, is_hidden: Callable[[str, str], bool]) -> str:
 
 
 def _without_data_default(node: ast.VariableDefinitionNode) -> ast.VariableDefinitionNode:
+    """Remove a variable's default value if it may be the user's data."""
     default = node.default_value
-    is_small = isinstance(default, ast.IntValueNode) and len(default.value) <= 3
-    keeps = is_small or isinstance(default, ast.BooleanValueNode | ast.EnumValueNode)
-    return node if keeps else replace(node, default_value=None)
+    is_small = isinstance(default, ast.IntValueNode) and len(default.value) <= _MAX_DEFAULT_DIGITS
+    is_harmless = is_small or isinstance(default, ast.BooleanValueNode | ast.EnumValueNode)
+    return node if is_harmless else replace(node, default_value=None)
 
 
 def _used_fragments(
@@ -186,16 +208,16 @@ def _root_fields(
     return tuple(name for name in names if name != "__typename")
 
 
-def _schema(node: ast.TypeNode) -> Schema:
+def _type_schema(node: ast.TypeNode) -> Schema:
     if isinstance(node, ast.NonNullTypeNode):
-        return _schema(node.type)
+        return _type_schema(node.type)
     if isinstance(node, ast.ListTypeNode):
-        return {"type": "array", "items": _schema(node.type)}
+        return {"type": "array", "items": _type_schema(node.type)}
     return dict(SCALARS.get(print_ast(node), {}))
 
 
-class _LiteralLifter(Visitor):
-    """Turns literal values into variables: they are the user's data, and the caller's to choose."""
+class _LiteralExtractor(Visitor):
+    """Replaces literal values with variables: they are the user's data, and the caller should choose them."""
 
     def __init__(self, taken: set[str]) -> None:
         super().__init__()
@@ -210,15 +232,17 @@ class _LiteralLifter(Visitor):
     enter_object_field = enter_argument
 
     def leave_string_value(self, node: ast.StringValueNode, *_: Any) -> ast.VariableNode:
-        return self._lift(node, "String")
+        return self._extract(node, "String")
 
     def leave_float_value(self, node: ast.FloatValueNode, *_: Any) -> ast.VariableNode:
-        return self._lift(node, "Float")
+        return self._extract(node, "Float")
 
     def leave_int_value(self, node: ast.IntValueNode, *_: Any) -> ast.VariableNode | None:
-        return None if self._argument in _PAGING_ARGUMENTS and len(node.value) <= 4 else self._lift(node, "Int")
+        if self._argument in _PAGING_ARGUMENTS and len(node.value) <= _MAX_PAGING_DIGITS:
+            return None
+        return self._extract(node, "Int")
 
-    def _lift(self, node: ast.ValueNode, type_name: str) -> ast.VariableNode:
+    def _extract(self, node: ast.ValueNode, type_name: str) -> ast.VariableNode:
         name = self._argument
         if name in self._taken:
             name += f"_{len(self._taken)}"
@@ -231,14 +255,15 @@ class _LiteralLifter(Visitor):
         return variable
 
 
-class _Mock:
-    """Data with every selected field, since clients reject a response that lacks one."""
+class _MockBuilder:
+    """Builds data with every selected field, since clients reject a response that lacks one."""
 
     def __init__(self, fragments: dict[str, ast.FragmentDefinitionNode]) -> None:
         self._fragments = fragments
         self._budget = _MAX_MOCK_FIELDS
 
     def select(self, selections: ast.SelectionSetNode, within: tuple[str, ...]) -> dict[str, Any]:
+        """`within` names the enclosing fragments, so that a cycle of them ends."""
         data: dict[str, Any] = {}
         type_name = None
         for node in selections.selections:
@@ -263,10 +288,10 @@ class _Mock:
         name = node.name.value
         if name.lower().endswith(("error", "errors")):
             return [] if name.endswith("s") else None
-        if node.selection_set:
-            value = self.select(node.selection_set, within)
-            if not name.endswith("s") or name.endswith(("ss", "Settings", "status", "Status", "Fields")):
-                return value
-            return [value] if name.startswith(("create", "update", "delete", "add", "remove")) else []
-        known = {"id": str(MOCK_ID), "success": True, "ok": True, "__typename": "Result"}
-        return known.get(name, "" if name in ("name", "title", "message") else None)
+        if not node.selection_set:
+            return _MOCK_SCALARS.get(name)
+        value = self.select(node.selection_set, within)
+        is_list = name.endswith("s") and not name.endswith(_SINGULAR_ENDINGS)
+        if not is_list:
+            return value
+        return [value] if name.startswith(_WRITE_PREFIXES) else []

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Grpc(Protocol[Call]):
+    """Arguments and responses are in protobuf's JSON form, and are converted when the call is sent."""
+
     name = "grpc"
     has_untyped_responses = True  # protobuf's JSON writes 64-bit integers as strings
 
@@ -21,6 +23,6 @@ class Grpc(Protocol[Call]):
         return super().encode(binding, arguments, context)
 
     async def send(self, http: "Http", request: Request, catalog: Catalog) -> "HttpResponse":
-        from har_to_tools.http.grpc import call_unary
+        from har_to_tools.http.grpc import call_unary  # imported late: converting needs no HTTP client
 
         return await call_unary(http, request, catalog.protos)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol, message_in
+from har_to_tools.protocols.base import Call, CallLayout, Context, Facts, FailureRule, FieldTest, Message, Protocol
 from har_to_tools.words.splitting import looks_random
 
 CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
@@ -16,19 +16,25 @@ CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
 
 @dataclass(slots=True, kw_only=True)
 class JsonRpcCall(Call):
+    """A JSON-RPC call with its request id."""
+
     id: object  # the response to this call repeats it
 
 
 class JsonRpc(Protocol[JsonRpcCall]):
+    """Calls such as `{"jsonrpc": "2.0", "method": "user.get", "params": {}, "id": 1}`."""
+
     name = "jsonrpc"
     in_generated_clients = True
     id_fields: ClassVar[Mapping[str, int]] = {"id": 1}
+    selector_arguments = ("method",)
+    failure_rules = (FailureRule((FieldTest("error", "is_not_null"),), "the response has an error", "error"),)
 
     def calls(self, request: Request) -> list[JsonRpcCall]:
         messages = request.value if isinstance(request.value, list) else [request.value]
         if request.method != "POST" or not all(map(_is_call, messages)):
             return []
-        return [_call(message) for message in messages]
+        return [_read_call(message) for message in messages]
 
     def facts(self, request: Request, call: JsonRpcCall) -> Facts:
         inner = inner_method(call.arguments)
@@ -37,13 +43,12 @@ class JsonRpc(Protocol[JsonRpcCall]):
         return Facts((call.name, *inner))
 
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
-        sent = super().encode(binding, arguments, context).body
-        needs_params = "jsonrpc" not in sent  # version 1
-        return Message(({"params": []} if needs_params else {}) | sent | dict(self.id_fields))
+        body = super().encode(binding, arguments, context).body
+        return Message(_default_fields(body) | body | dict(self.id_fields))
 
-    def failure(self, response: Any) -> str:
-        error = response.get("error") if isinstance(response, dict) else None
-        return "" if error is None else message_in(error) or "the reply holds an error"
+    def layout(self, binding: Binding) -> CallLayout:
+        constants = binding.envelope | dict(self.id_fields)
+        return super().layout(binding)._replace(constants=constants, defaults=_default_fields(constants))
 
     def split_response(self, calls: list[JsonRpcCall], response: Any) -> list[Any]:
         if not isinstance(response, list):
@@ -51,15 +56,20 @@ class JsonRpc(Protocol[JsonRpcCall]):
         by_id = {repr(part.get("id")): part for part in response if isinstance(part, dict)}
         return [by_id.get(repr(call.id)) for call in calls]
 
-    def mock(self, request: Request, calls: list[JsonRpcCall], real: Any) -> Any:
+    def mock(self, request: Request, calls: list[JsonRpcCall], sample: Any) -> Any:
         responses = [{"jsonrpc": "2.0", "id": call.id, "result": {}} for call in calls]
         return responses if isinstance(request.value, list) else responses[0]
 
 
 def inner_method(arguments: Any) -> tuple[str, ...]:
-    """A general call may name the real one among its arguments."""
+    """Return the method that a general call names among its arguments, if it names one."""
     name = arguments.get("method") if isinstance(arguments, dict) else None
     return (name,) if isinstance(name, str) else ()
+
+
+def _default_fields(message: dict[str, Any]) -> dict[str, Any]:
+    """Version 1, which has no `jsonrpc` field, requires `params` even when there are no arguments."""
+    return {} if "jsonrpc" in message else {"params": []}
 
 
 def _is_call(message: Any) -> bool:
@@ -69,7 +79,7 @@ def _is_call(message: Any) -> bool:
     return is_rpc and CALL_NAME.fullmatch(name) is not None and not looks_random(name)
 
 
-def _call(message: dict[str, Any]) -> JsonRpcCall:
+def _read_call(message: dict[str, Any]) -> JsonRpcCall:
     envelope = {"jsonrpc": "2.0"} if "jsonrpc" in message else {}
     return JsonRpcCall(
         message["method"],

@@ -1,4 +1,4 @@
-"""Shaping a mock response like the responses that an app really gives."""
+"""Building mock responses in the shape of those that the app really sends."""
 
 from typing import Any
 
@@ -7,34 +7,49 @@ from har_to_tools.words.splitting import wordset
 MOCK_ID = 999_999_999
 _PAYLOAD_KEYS = wordset("data result results payload body content arguments response d")
 _STATUS_KEYS = wordset("code status success ok message msg errcode errno error resultcode resultmsg result")
+_MAX_OTHER_ENVELOPE_KEYS = 3
 
 
-def like(real: Any, sent: Any) -> Any:
-    """The app's envelope, such as `{"code": 0, "data": ...}`, around the record as the write would leave it."""
-    record = sent if isinstance(sent, dict) else {}
-    if isinstance(real, list):
-        return like(real[0], sent) if real and isinstance(real[0], dict) and record else record or []
-    if not isinstance(real, dict):
+def mock_write_response(sample: Any, request_body: Any) -> Any:
+    """Build a response in the shape of `sample` that holds the record as the write would leave it.
+
+    The app's envelope, such as `{"code": 0, "data": ...}`, is kept around the record.
+    """
+    record = request_body if isinstance(request_body, dict) else {}
+    if isinstance(sample, list):
+        if record and sample and isinstance(sample[0], dict):
+            return mock_write_response(sample[0], record)
+        return record or []
+    if not isinstance(sample, dict):
         return {"id": MOCK_ID, **record, "success": True, "ok": True}
-    if not is_envelope(real):
-        rows = [value for value in real.values() if isinstance(value, list)]
-        if "id" not in real and len(rows) == 1 and not record.keys() & real.keys():  # a page of records
-            return like(rows[0][0] if rows[0] else None, sent)
-        return real | record
-    return {
-        key: like(value, sent) if key.lower() in _PAYLOAD_KEYS and isinstance(value, dict | list) else value
-        for key, value in real.items()
-    }
+    if _is_envelope(sample):
+        return {
+            key: mock_write_response(value, record) if _is_payload(key, value) else value
+            for key, value in sample.items()
+        }
+    lists = [value for value in sample.values() if isinstance(value, list)]
+    is_page_of_records = "id" not in sample and len(lists) == 1 and not record.keys() & sample.keys()
+    if is_page_of_records:
+        return mock_write_response(next(iter(lists[0]), None), record)
+    return sample | record
 
 
-def is_envelope(response: dict[str, Any]) -> bool:
-    keys = {key.lower() for key in response}
-    wraps = any(key.lower() in _PAYLOAD_KEYS and isinstance(value, dict | list) for key, value in response.items())
-    return "id" not in keys and (keys <= _STATUS_KEYS or (wraps and len(keys - _STATUS_KEYS - _PAYLOAD_KEYS) <= 3))
-
-
-def emptied(real: Any) -> Any:
-    """The app's envelope with nothing in it."""
-    if not isinstance(real, dict):
+def empty_envelope(sample: Any) -> Any:
+    """Return `sample` with each of its objects and lists emptied."""
+    if not isinstance(sample, dict):
         return {"success": True, "ok": True}
-    return {key: type(value)() if isinstance(value, dict | list) else value for key, value in real.items()}
+    return {key: type(value)() if isinstance(value, dict | list) else value for key, value in sample.items()}
+
+
+def _is_payload(key: str, value: Any) -> bool:
+    return key.lower() in _PAYLOAD_KEYS and isinstance(value, dict | list)
+
+
+def _is_envelope(response: dict[str, Any]) -> bool:
+    keys = {key.lower() for key in response}
+    if "id" in keys:
+        return False
+    if keys <= _STATUS_KEYS:
+        return True
+    has_payload = any(_is_payload(key, value) for key, value in response.items())
+    return has_payload and len(keys - _STATUS_KEYS - _PAYLOAD_KEYS) <= _MAX_OTHER_ENVELOPE_KEYS

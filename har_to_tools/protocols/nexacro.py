@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from har_to_tools.catalog.model import Binding
 from har_to_tools.errors import InputError
@@ -21,10 +21,14 @@ _MEDIA = {"ssv": "text/xml", "xml": "text/xml", "json": "application/json"}
 
 @dataclass(slots=True, kw_only=True)
 class NexacroCall(Call):
+    """A transaction with its decoded variables and datasets."""
+
     payload: Payload
 
 
 class Nexacro(Protocol[NexacroCall]):
+    """Its `Binding.wire` holds the format, the charset, and the type of each variable and column."""
+
     name = "nexacro"
     write_hint = "A row's `_RowType_` is I to insert it, U to update it, or D to delete it."
 
@@ -33,43 +37,52 @@ class Nexacro(Protocol[NexacroCall]):
         if payload is None:
             return []
         cookies = {pair.partition("=")[0].strip() for pair in request.headers.get("cookie", "").split(";")}
-        own = {name: one for name, one in payload.variables.items() if not _is_cookie(name, cookies)}
-        in_url, in_body = _selectors(request.query), _selectors([(name, one[1] or "") for name, one in own.items()])
-        envelope = in_url or in_body
-        payload = replace(payload, variables={name: one for name, one in own.items() if name not in envelope})
-        wire = {
-            "format": payload.format,
-            "charset": payload.charset,
-            "media": request.headers.get("content-type", "").partition(";")[0],
-            "types": {name: kind for name, (kind, _) in payload.variables.items()}
-            | {dataset.name: dataset.types for dataset in payload.datasets},
-        } | ({"namespace": payload.namespace} if payload.namespace != NAMESPACE else {})
+        variables = {name: variable for name, variable in payload.variables.items() if not _is_cookie(name, cookies)}
+        url_selectors = _selectors(request.query)
+        envelope = url_selectors or _selectors([(name, value or "") for name, (_, value) in variables.items()])
+        payload = replace(payload, variables={name: variables[name] for name in variables if name not in envelope})
         arguments = datasets.plain(payload, shows_all_columns=True)
-        location: Any = "query" if in_url else "body"
+        location: Literal["body", "query"] = "query" if url_selectors else "body"
+        wire = _wire_settings(request, payload)
         return [NexacroCall(".".join(envelope.values()), arguments, envelope, "", location, payload=payload, wire=wire)]
 
     def facts(self, request: Request, call: NexacroCall) -> Facts:
         payload = call.payload
         if any(row.state != NORMAL for dataset in payload.datasets for row in dataset.rows):
             return Facts(states="change", reason="it carries a changed row")
-        named = (value for key, value in (*request.query, *request.value.items()) if _SELECTOR.fullmatch(key))
-        return Facts(tuple(value for value in named if isinstance(value, str) and value), has_codes=True)
+        selectors = (value for key, value in (*request.query, *request.value.items()) if _SELECTOR.fullmatch(key))
+        return Facts(tuple(value for value in selectors if isinstance(value, str) and value), has_codes=True)
 
-    def mock(self, request: Request, calls: list[NexacroCall], real: Any) -> Any:
-        sent = calls[0].payload
-        response = replace(sent, variables={"ErrorCode": ("INT", "0"), "ErrorMsg": ("STRING", "SUCCESS")}, datasets=[])
-        return Message(datasets.encode(response), media=f"{_MEDIA[sent.format]}; charset={sent.charset}")
+    def mock(self, request: Request, calls: list[NexacroCall], sample: Any) -> Any:
+        payload = calls[0].payload
+        variables: dict[str, Any] = {"ErrorCode": ("INT", "0"), "ErrorMsg": ("STRING", "SUCCESS")}
+        response = replace(payload, variables=variables, datasets=[])
+        return Message(datasets.encode(response), media=f"{_MEDIA[payload.format]}; charset={payload.charset}")
 
     def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
         wire, message = binding.wire, super().encode(binding, arguments, context)
         payload = Payload(wire["format"], charset=wire["charset"], namespace=wire.get("namespace", NAMESPACE))
         try:
-            given = message.body if isinstance(message.body, dict) else {}
-            body = datasets.encode(datasets.fill(payload, given, wire["types"]))
+            fields = message.body if isinstance(message.body, dict) else {}
+            body = datasets.encode(datasets.fill(payload, fields, wire["types"]))
         except ValueError as error:
             raise InputError(f"These arguments cannot be sent: {error}.") from None
         media = f"{wire.get('media') or _MEDIA[payload.format]}; charset={payload.charset}"
         return Message(body, message.query, media, {"accept": "application/xml, text/xml, */*"})
+
+
+def _wire_settings(request: Request, payload: Payload) -> dict[str, Any]:
+    variable_types = {name: kind for name, (kind, _) in payload.variables.items()}
+    column_types = {dataset.name: dataset.types for dataset in payload.datasets}
+    wire = {
+        "format": payload.format,
+        "charset": payload.charset,
+        "media": request.headers.get("content-type", "").partition(";")[0],
+        "types": variable_types | column_types,
+    }
+    if payload.namespace != NAMESPACE:
+        wire["namespace"] = payload.namespace
+    return wire
 
 
 def _selectors(pairs: list[tuple[str, str]]) -> dict[str, str]:
@@ -77,6 +90,6 @@ def _selectors(pairs: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def _is_cookie(name: str, cookies: set[str]) -> bool:
-    """The runtime copies cookies into the body, and some exporters drop the Cookie header that would show it."""
+    """Whether a variable is a cookie that Nexacro copied into the body. Some HAR exporters drop the Cookie header."""
     is_credential = is_secret_name(name) and not is_password_name(name)
     return name in cookies or is_credential or _USUAL_COOKIES.fullmatch(name) is not None

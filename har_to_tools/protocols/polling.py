@@ -1,4 +1,4 @@
-"""Engine.IO, SockJS and SignalR send their messages by POST where no WebSocket is open."""
+"""Long polling: Engine.IO, SockJS and SignalR send their messages by POST when no WebSocket is open."""
 
 import re
 from typing import Any
@@ -11,6 +11,8 @@ _SOCKJS = re.compile(r".*/\d{1,3}/[^/.]+/xhr(_streaming|_send)?")
 
 
 class Polling(Protocol[Call]):
+    """Requests that only carry socket messages. The gate classifies them by those messages."""
+
     name = "polling"
     is_transport = True
 
@@ -21,12 +23,18 @@ class Polling(Protocol[Call]):
     def facts(self, request: Request, call: Call) -> Facts:
         if not request.body:
             return Facts(states="query", reason="it opens a connection, or waits for messages")
-        # Engine.IO 3 puts a length before each packet. A lone packet is all that we read of it.
-        single = re.fullmatch(r"(\d+):(.*)", request.text, re.S)
-        return Facts(messages=single[2] if single and int(single[1]) == len(single[2]) else request.text)
+        return Facts(messages=_without_length_prefix(request.text))
 
-    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
+    def mock(self, request: Request, calls: list[Call], sample: Any) -> Any:
         return "ok" if _is_engine_io(request) else ""
+
+
+def _without_length_prefix(text: str) -> str:
+    """Engine.IO 3 puts a length before each packet. It is removed only if the text is a single packet."""
+    match = re.fullmatch(r"(\d+):(.*)", text, re.S)
+    if match and int(match[1]) == len(match[2]):
+        return match[2]
+    return text
 
 
 def _is_engine_io(request: Request) -> bool:

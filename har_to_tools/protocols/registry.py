@@ -17,9 +17,9 @@ from har_to_tools.protocols.soap import Soap
 from har_to_tools.protocols.websocket import WebSocket
 
 _REST = Rest()
-# The first that recognises a request takes it. REST takes the rest.
+# A request belongs to the first of these that recognises it, or else to REST.
 _RECORDED: tuple[Protocol[Any], ...] = (Nexacro(), Soap(), Polling(), GraphQL(), JsonRpc(), Dispatch())
-# Only a spec or a script reveals these.
+# Operations of these come only from a spec or a script.
 _DECLARED: tuple[Protocol[Any], ...] = (Grpc(), WebSocket(), GraphQLSubscription(), Broker())
 _BY_NAME = {protocol.name: protocol for protocol in (_REST, *_RECORDED, *_DECLARED)}
 
@@ -35,12 +35,13 @@ class _Unknown(Protocol[Call]):
 
 
 def protocol_of(operation: Operation) -> Protocol[Any]:
+    """Return the protocol that the operation uses."""
     name = operation.binding.protocol
     return _BY_NAME.get(name) or _Unknown(name)
 
 
 def recognise(request: Request) -> tuple[Protocol[Any], list[Call]]:
-    """The request's protocol, and the calls that it makes."""
+    """Return the request's protocol, and the calls that it makes."""
     if request.query or request.media or request.method == "POST":
         for protocol in _RECORDED:
             if calls := protocol.calls(request):

@@ -4,10 +4,12 @@ from typing import Any
 
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Protocol
-from har_to_tools.protocols.mocks import like
+from har_to_tools.protocols.mocks import mock_write_response
 
 
 class Rest(Protocol[Call]):
+    """The protocol of every request that no other protocol recognises."""
+
     name = "rest"
     is_named_by_path = True
     has_complete_specs = True
@@ -17,5 +19,5 @@ class Rest(Protocol[Call]):
     def calls(self, request: Request) -> list[Call]:
         return [Call("", request.value)]
 
-    def mock(self, request: Request, calls: list[Call], real: Any) -> Any:
-        return like(real, request.value)
+    def mock(self, request: Request, calls: list[Call], sample: Any) -> Any:
+        return mock_write_response(sample, request.value)

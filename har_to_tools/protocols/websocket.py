@@ -1,4 +1,4 @@
-"""Plain WebSockets. A call sends its body as one message, or only listens, and returns the messages that come."""
+"""Plain WebSockets."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class WebSocket(Protocol[Call]):
+    """A call sends its body as one message, or only listens. It returns the messages that arrive."""
+
     name = "websocket"
     rule_method = "WS"
 
