@@ -1,7 +1,6 @@
 """The Python client: one file, with a TypedDict for each object."""
 
 import builtins
-import json
 import keyword
 from typing import Unpack
 
@@ -9,69 +8,89 @@ from har_to_tools.catalog.aliases import spelled, unused
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.sdk.table import offered, response_schema, source, table
+from har_to_tools.export.sdk.table import build_table, callable_operations, read_transport, response_schema
 from har_to_tools.export.text import documentation
 from har_to_tools.words.splitting import pascal_case
 
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
-# What the transport and the annotations use, and so no generated name may hide.
+# The transport and the annotations use these, so no generated name may hide them.
 _RESERVED = {*keyword.kwlist, "self", "typing", "json", "bytes", "dict", "list", *_SCALARS.values()}
-_OWN_TYPES = {"Client", "Omit", "OMIT", "ApiError", "WriteRefusedError", *dir(builtins)}
+_RESERVED_TYPES = {"Client", "Omit", "OMIT", "ApiError", "WriteRefusedError", *dir(builtins)}
 
 
 def to_python(catalog: Catalog, **selection: Unpack[Selection]) -> str:
-    operations = offered(catalog, catalog.find(**selection))
-    types = _Types(catalog.schemas)
+    """Return the source code of a Python client for the selected operations."""
+    operations = callable_operations(catalog, catalog.find(**selection))
+    types = _TypeWriter(catalog.schemas)
     names = _identifiers([operation.name for operation in operations])
     methods = [_method(names[operation.name], operation, catalog, types) for operation in operations]
-    data = json.dumps(table(catalog, operations), separators=(",", ":"))
-    client = "\n\n".join((f"class Client(_Transport):\n    _table = json.loads({data!a})", *methods))
-    return "\n\n\n".join((source("python_transport.py").rstrip(), "\n".join(types.declarations()), client)) + "\n"
+    header = f"class Client(_Transport):\n    _table = json.loads({build_table(catalog, operations)!a})"
+    parts = (read_transport("python_transport.py"), "\n".join(types.declarations()), "\n\n".join((header, *methods)))
+    return "\n\n\n".join(parts) + "\n"
 
 
 def _identifiers(names: list[str]) -> dict[str, str]:
-    """None starts with `_`: those belong to the transport and to Python."""
-    plain = {name: spelled(name) for name in names}
-    plain = {name: f"n{one}" if one[0] == "_" else one + "_" * (one in _RESERVED) for name, one in plain.items()}
+    """Return a distinct identifier for each name. Names that are legal as they are get the first choice."""
+    preferred = {name: _identifier(name) for name in names}
     taken: set[str] = set()
-    return {name: unused(plain[name], taken) for name in sorted(names, key=lambda name: plain[name] != name)}
+    return {name: unused(preferred[name], taken) for name in sorted(names, key=lambda name: preferred[name] != name)}
 
 
-def _method(name: str, operation: Operation, catalog: Catalog, types: "_Types") -> str:
+def _identifier(name: str) -> str:
+    identifier = spelled(name)
+    if identifier.startswith("_"):  # such names belong to the transport and to Python
+        return f"n{identifier}"
+    return f"{identifier}_" if identifier in _RESERVED else identifier
+
+
+def _method(name: str, operation: Operation, catalog: Catalog, types: "_TypeWriter") -> str:
     arguments = arguments_of(operation, catalog)
-    local = _identifiers([argument.key for argument in arguments])
-    title = pascal_case(name)
+    identifiers = _identifiers([argument.key for argument in arguments])
+    type_prefix = pascal_case(name)
     parameters = ["self", "*"] if arguments else ["self"]
     for argument in arguments:
-        annotation = types.annotation(argument.schema, title + pascal_case(argument.key))
-        optional = f"{f'{annotation} | Omit'!a} = OMIT"
-        parameters.append(f"{local[argument.key]}: {ascii(annotation) if argument.required else optional}")
-    values = ", ".join(f"{argument.key!a}: {local[argument.key]}" for argument in arguments)
-    returns = types.annotation(response_schema(operation), f"{title}Reply")
-    ignore = "" if returns == "typing.Any" else "  # type: ignore[no-any-return, unused-ignore]"
-    return (
-        f"    def {name}(\n        " + ",\n        ".join(parameters) + f",\n    ) -> {returns!a}:\n"
-        f"        {documentation(operation, catalog)!r}\n"
-        f"        return self._call({operation.name!a}, {{{values}}}){ignore}"
-    )
+        annotation = types.annotation(argument.schema, type_prefix + pascal_case(argument.key))
+        if argument.required:
+            parameters.append(f"{identifiers[argument.key]}: {annotation!a}")
+        else:
+            parameters.append(f"{identifiers[argument.key]}: {annotation + ' | Omit'!a} = OMIT")
+    values = ", ".join(f"{argument.key!a}: {identifiers[argument.key]}" for argument in arguments)
+    return_type = types.annotation(response_schema(operation), f"{type_prefix}Reply")
+    ignore = "" if return_type == "typing.Any" else "  # type: ignore[no-any-return, unused-ignore]"
+    lines = [
+        f"    def {name}(",
+        *(f"        {parameter}," for parameter in parameters),
+        f"    ) -> {return_type!a}:",
+        f"        {documentation(operation, catalog)!r}",
+        f"        return self._call({operation.name!a}, {{{values}}}){ignore}",
+    ]
+    return "\n".join(lines)
 
 
-class _Types:
+class _TypeWriter:
+    """Turns schemas into annotations, and collects the declarations that those need."""
+
     def __init__(self, definitions: dict[str, Schema]) -> None:
         self._definitions = definitions
-        self._taken = _OWN_TYPES | _RESERVED
-        self._named: dict[str, str] = {}
+        self._taken = _RESERVED_TYPES | _RESERVED
+        self._type_names: dict[str, str] = {}
         self._pending: list[tuple[str, Schema]] = []
 
     def annotation(self, schema: Schema, hint: str) -> str:
+        """Return the annotation for a schema. `hint` names the TypedDict, if one has to be declared."""
         if name := referenced_name(schema):
-            if name not in self._named:
-                self._named[name] = self._declare(name, self._definitions[name])
-            return self._named[name]
-        options = [self.annotation(option, hint) for option in alternatives(schema)] or [self._plain(schema, hint)]
-        return " | ".join(dict.fromkeys(options + ["None"] * is_nullable(schema)))
+            if name not in self._type_names:
+                self._type_names[name] = self._declare(name, self._definitions[name])
+            return self._type_names[name]
+        options = [self.annotation(option, hint) for option in alternatives(schema)] or [
+            self._simple_annotation(schema, hint)
+        ]
+        if is_nullable(schema):
+            options.append("None")
+        return " | ".join(dict.fromkeys(options))
 
     def declarations(self) -> list[str]:
+        """Return the lines that declare every type used so far, and the types that those use."""
         lines = []
         while self._pending:
             name, schema = self._pending.pop()
@@ -86,7 +105,7 @@ class _Types:
             lines += ["    },", "    total=False,", ")"]
         return lines
 
-    def _plain(self, schema: Schema, hint: str) -> str:
+    def _simple_annotation(self, schema: Schema, hint: str) -> str:
         kind = main_type(schema)
         values = [value for value in schema.get("enum", ()) if value is not None]
         if values and all(isinstance(value, str | int) for value in values):
@@ -101,7 +120,9 @@ class _Types:
         return "str | bytes" if schema.get("format") == "binary" else _SCALARS.get(kind or "", "typing.Any")
 
     def _declare(self, hint: str, schema: Schema) -> str:
-        wanted = spelled(pascal_case(spelled(hint)))
-        name = unused(f"Type{wanted}" if not wanted[0].isupper() else wanted, self._taken)
+        preferred = spelled(pascal_case(spelled(hint)))
+        if not preferred[0].isupper():
+            preferred = f"Type{preferred}"
+        name = unused(preferred, self._taken)
         self._pending.append((name, schema))
         return name

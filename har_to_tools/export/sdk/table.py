@@ -1,83 +1,275 @@
-"""What a generated client needs to know at run time, as plain data."""
+"""What a generated client needs to know at run time, as plain data. `transport.ts` declares the types of its parts."""
 
+import json
 from importlib.resources import files
 from typing import Any
 
-from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.catalog.schemas import NULL, main_type, pointer_keys
-from har_to_tools.catalog.signature import arguments_of, body_media, body_schema
+from har_to_tools.catalog.examples import invent
+from har_to_tools.catalog.model import Catalog, LoginForm, Operation, Schema, SecurityScheme, SignIn
+from har_to_tools.catalog.schemas import NULL, main_type, pointer_keys, resolved
+from har_to_tools.catalog.signature import Argument, arguments_of, body_media, body_schema
+from har_to_tools.export.sdk.hidden_writes import WRITE_RULES, grid_arguments, name_trait, only_reads, shadowed_routes
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json
-from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.har.request import Request, split_url
+from har_to_tools.protocols.base import Protocol
+from har_to_tools.protocols.registry import protocol_of, recognise
+from har_to_tools.words.sensitive import is_csrf_name
+from har_to_tools.words.splitting import split_words
+
+Json = dict[str, Any]
+
+_BEARER = SecurityScheme("bearer", "header", "Authorization", "Bearer")
+_API_KEY = SecurityScheme("api_key", "header", "X-API-Key")
+# A redirect to one of these pages is followed, as is one to a GET that the catalog lists as a read.
+_USUAL_PAGES = ("/", "/home", "/dashboard", "/index.html", "/index.php", "/login", "/signin")
 
 
-def source(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+def read_transport(file_name: str) -> str:
+    """Return the source code that every generated client starts with."""
+    return files(__package__).joinpath(file_name).read_text(encoding="utf-8").rstrip()
 
 
 def is_supported(operation: Operation) -> bool:
+    """Whether the generated clients can encode the operation."""
     media = body_media(operation)
     return protocol_of(operation).in_generated_clients and (is_json(media) or media in ("", ANY_MEDIA, FORM, MULTIPART))
 
 
-def offered(catalog: Catalog, operations: list[Operation]) -> list[Operation]:
-    return [one for one in operations if is_supported(one) and not catalog.signs_in_by(one)]
+def callable_operations(catalog: Catalog, operations: list[Operation]) -> list[Operation]:
+    """Return the operations that get a method. The sign-in gets none, because the client calls it by itself."""
+    return [operation for operation in operations if is_supported(operation) and not catalog.signs_in_by(operation)]
 
 
-def response_schema(operation: Operation) -> dict[str, Any]:
-    """What a successful call returns; empty if that is unknown."""
-    schemas: list[dict[str, Any]] = []
+def response_schema(operation: Operation) -> Schema:
+    """Return the schema of what a successful call returns; empty if that is unknown."""
+    schemas: list[Schema] = []
     for response in operation.responses:
-        if 200 <= response.status < 300:
-            own = [one if is_json(media) else {"type": "string"} for media, one in response.content.items()]
-            schemas += [one for one in own or [NULL if response.status == 204 else {}] if one not in schemas]
-    return {} if not schemas or {} in schemas else schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
+        if not 200 <= response.status < 300:
+            continue
+        options = [schema if is_json(media) else {"type": "string"} for media, schema in response.content.items()]
+        if not options:
+            options = [NULL if response.status == 204 else {}]
+        schemas += [option for option in options if option not in schemas]
+    if not schemas or {} in schemas:
+        return {}
+    return schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
 
 
-def table(catalog: Catalog, operations: list[Operation]) -> dict[str, Any]:
-    sign_in = catalog.sign_in
-    called = [*operations, *(one for one in catalog.operations if catalog.signs_in_by(one) and is_supported(one))]
-    schemes = catalog.security.values()
-    carriers = [one for one in schemes if one.kind != "basic" and one.key.lower() == "authorization"]
-    return {
+def build_table(catalog: Catalog, operations: list[Operation]) -> str:
+    """Return the table, as JSON, for a client that has a method for each of these operations."""
+    # The client also calls the sign-in and the sources of CSRF tokens, even if the user did not select them.
+    needed = [*operations, *filter(is_supported, filter(catalog.signs_in_by, catalog.operations))]
+    sources = [source for operation in needed for source in _csrf_sources(operation, catalog)]
+    by_name = {operation.name: operation for operation in (*needed, *sources)}
+    protocols = [protocol_of(operation) for operation in by_name.values()]
+    if catalog.login_form:
+        protocols.append(_form_protocol(catalog.login_form))
+    schemes = list(catalog.security.values())
+    table = {
         "origin": catalog.main_origin,
-        "tokenPrefix": carriers[0].prefix if carriers else "Bearer",
-        "csrf": [[one.location, one.key] for one in schemes if one.kind == "csrf"],
-        "signIn": sign_in
-        and len(called) > len(operations)
-        and {
-            "operation": sign_in.operation,
-            "username": pointer_keys(sign_in.username),
-            "password": pointer_keys(sign_in.password),
-            "tokens": [
-                [
-                    one.location,
-                    pointer_keys(one.key) if one.location == "body" else [one.key],
-                    scheme.key,
-                    scheme.prefix,
-                ]
-                for one in sign_in.tokens
-                if (scheme := catalog.security[one.scheme]).location == "header" and one.location != "cookie"
-            ],
-        },
-        "operations": {one.name: _entry(one, catalog) for one in called},
+        "relatedOrigins": _related_origins(catalog),
+        "tokenScheme": _scheme_entry(_token_scheme(schemes)),
+        "apiKeyScheme": _scheme_entry(next((scheme for scheme in schemes if scheme.kind == "api_key"), _API_KEY)),
+        "csrfHeaders": [scheme.key for scheme in schemes if scheme.kind == "csrf"],
+        "signIn": _sign_in_entry(catalog.sign_in, catalog) if catalog.sign_in else None,
+        "loginForm": _form_entry(catalog.login_form) if catalog.login_form else None,
+        "readUrls": _read_urls(catalog),
+        "writeRules": [rule._asdict() for rule in WRITE_RULES],
+        "protocols": {protocol.name: _protocol_entry(protocol) for protocol in protocols},
+        "operations": {name: _operation_entry(operation, catalog) for name, operation in by_name.items()},
+    }
+    return json.dumps(table, separators=(",", ":"))
+
+
+def _related_origins(catalog: Catalog) -> list[str]:
+    """Return the site's other origins that get the credentials. A third party is never one of them."""
+    origins = {
+        operation.origin for operation in catalog.operations if operation.security or catalog.signs_in_by(operation)
+    }
+    if catalog.login_form:
+        origins.add(split_url(catalog.login_form.url)[0])
+    origins -= {"", catalog.main_origin}
+    if not origins:
+        return []
+    from har_to_tools.http.domains import is_same_site  # imported late: it loads the public suffix list
+
+    return sorted(origin for origin in origins if is_same_site(catalog.main_origin, origin))
+
+
+def _read_urls(catalog: Catalog) -> list[str]:
+    """Return the URLs, without query or final slash, to which a client follows a redirect."""
+    urls = [catalog.main_origin + path for path in _USUAL_PAGES]
+    for operation in catalog.find(method="GET"):
+        if "{" not in operation.path and not operation.binding.call and only_reads(operation):
+            urls.append(operation.origin + operation.path)
+    return sorted({url.rstrip("/") for url in urls})
+
+
+def _token_scheme(schemes: list[SecurityScheme]) -> SecurityScheme:
+    """Return the scheme for a token that the user gives: the one in which the app sends its own."""
+    schemes = [scheme for scheme in schemes if scheme.kind != "csrf"]
+    for scheme in schemes:
+        if scheme.key.lower() == "authorization" and scheme.kind != "basic":
+            return scheme
+    if schemes and all(scheme.kind == "api_key" for scheme in schemes):
+        return schemes[0]
+    return _BEARER
+
+
+def _scheme_entry(scheme: SecurityScheme) -> Json:
+    return {"isCsrf": scheme.kind == "csrf", "location": scheme.location, "key": scheme.key, "prefix": scheme.prefix}
+
+
+def _sign_in_entry(sign_in: SignIn, catalog: Catalog) -> Json:
+    operation = catalog.operation(sign_in.operation)
+    constants: Json = {}
+    for argument in arguments_of(operation, catalog):
+        if argument.location != "body":
+            continue
+        if split_words(argument.name) == ("grant", "type"):
+            constants[argument.name] = "client_credentials" if "client" in sign_in.password.lower() else "password"
+        elif argument.required and main_type(argument.schema) == "boolean":
+            constants[argument.name] = False
+        elif argument.required and "enum" in argument.schema:
+            constants[argument.name] = invent(argument.schema, catalog.schemas)
+    tokens = [
+        {
+            "location": token.location,
+            "keys": pointer_keys(token.key) if token.location == "body" else [token.key],
+            "scheme": _scheme_entry(catalog.security[token.scheme]),
+        }
+        for token in sign_in.tokens
+    ]
+    return {
+        "operation": operation.name,
+        "isSupported": is_supported(operation),
+        "username": pointer_keys(sign_in.username),
+        "password": pointer_keys(sign_in.password),
+        "constants": constants,
+        "tokens": tokens,
     }
 
 
-def _entry(operation: Operation, catalog: Catalog) -> dict[str, Any]:
-    binding, body, media = operation.binding, body_schema(operation, catalog), body_media(operation)
+def _form_protocol(form: LoginForm) -> Protocol[Any]:
+    body = json.dumps(form.constants) if form.is_json else None
+    protocol, _ = recognise(Request("POST", form.url, {"content-type": JSON}, body))
+    return protocol
+
+
+def _form_entry(form: LoginForm) -> Json:
+    def keys_of(name: str) -> list[str]:
+        if not name:
+            return []
+        return name.split(".") if form.is_json else [name]
+
+    return {
+        "url": form.url,
+        "page": form.page,
+        "isJson": form.is_json,
+        "protocol": _form_protocol(form).name,
+        "username": keys_of(form.username),
+        "password": keys_of(form.password),
+        "constants": form.constants,
+    }
+
+
+def _protocol_entry(protocol: Protocol[Any]) -> Json:
+    rules = [
+        {
+            "tests": [test._asdict() for test in rule.tests],
+            "within": rule.within,
+            "beside": rule.beside,
+            "skipsRecords": rule.skips_records,
+        }
+        for rule in protocol.failure_rules
+    ]
+    return {
+        "failureRules": rules,
+        "signedOutPattern": protocol.signed_out_pattern,
+        "selectorArguments": protocol.selector_arguments,
+    }
+
+
+def _csrf_schemes(operation: Operation, catalog: Catalog) -> list[SecurityScheme]:
+    schemes = (catalog.security[name] for name in operation.security)
+    return [scheme for scheme in schemes if scheme.kind == "csrf"]
+
+
+def _csrf_sources(operation: Operation, catalog: Catalog) -> list[Operation]:
+    """Return the reads that may give a CSRF token: those named for it, and RPC calls on the operation's own URL."""
+    if not _csrf_schemes(operation, catalog):
+        return []
+    sources = []
+    for read in catalog.find(read_only=True):
+        may_give_token = is_csrf_name(read.path) or (read.path == operation.path and read.binding.call)
+        if not may_give_token or read.origin != operation.origin or not is_supported(read):
+            continue
+        if all(argument.location == "path" or not argument.required for argument in arguments_of(read, catalog)):
+            sources.append(read)
+            if "{" not in read.path:  # every call can use this one, so no later one is needed
+                break
+    return sources
+
+
+def _operation_entry(operation: Operation, catalog: Catalog) -> Json:
+    protocol = protocol_of(operation)
+    layout = protocol.layout(operation.binding)
+    body, media = body_schema(operation, catalog), body_media(operation)
+    reads = only_reads(operation)
+    constant_headers = {
+        parameter.name.lower(): parameter.schema["enum"][0]
+        for parameter in operation.parameters
+        if parameter.is_constant
+    }
     return {
         "method": operation.method,
         "origin": operation.origin,
-        "path": operation.path,
-        "reads": operation.effect == "read",
-        "protocol": binding.protocol,
-        "envelope": binding.envelope | dict(protocol_of(operation).id_fields),
-        "envelopeIn": binding.envelope_in,
-        "argumentsKey": binding.arguments_key,
-        "media": media if media in (FORM, MULTIPART) or is_json(media) else JSON,
-        "hasObject": body is not None and main_type(body) == "object",
-        "headers": {one.name: str(one.schema["enum"][0]) for one in operation.parameters if one.is_constant},
-        "arguments": [
-            [one.key, one.location, one.name, one.comma_separated] for one in arguments_of(operation, catalog)
-        ],
+        "path": operation.path if operation.path.startswith("/") else f"/{operation.path}",
+        "reads": reads,
+        "protocol": protocol.name,
+        "layout": {
+            "constants": layout.constants,
+            "location": layout.location,
+            "argumentsKey": layout.arguments_key,
+            "defaults": layout.defaults,
+        },
+        "media": JSON if media in ("", ANY_MEDIA) else media,
+        "hasObjectBody": body is not None and main_type(body) == "object",
+        "headers": {"accept": _accept_header(operation)} | constant_headers,
+        "arguments": [_argument_entry(argument, operation, catalog) for argument in arguments_of(operation, catalog)],
+        "responseMedia": sorted({media for response in operation.responses for media in response.content}),
+        "onlyRedirects": operation.effect == "read" and operation.only_redirects,
+        "needsCredentials": bool(operation.security),
+        "csrf": [_scheme_entry(scheme) for scheme in _csrf_schemes(operation, catalog)],
+        "csrfSources": [source.name for source in _csrf_sources(operation, catalog)],
+        "shadowedRoutes": shadowed_routes(operation, catalog) if reads else [],
+        "grid": grid_arguments(operation, catalog) if reads else None,
+    }
+
+
+def _accept_header(operation: Operation) -> str:
+    """Some servers compare the header with a single type, so it names only the one that was recorded."""
+    recorded = [media for response in operation.responses if response.status < 300 for media in response.content]
+    if JSON in recorded:
+        return JSON
+    return recorded[0] if recorded else f"{JSON}, */*"
+
+
+def _argument_entry(argument: Argument, operation: Operation, catalog: Catalog) -> Json:
+    schema = resolved(argument.schema, catalog.schemas)
+    item_schema = resolved(schema.get("items", schema), catalog.schemas)
+    traits = {
+        "id": any((link.location, link.argument) == (argument.location, argument.name) for link in operation.links),
+        "number": main_type(schema) in ("integer", "number"),
+        "file": item_schema.get("format") == "binary",
+        "joined": argument.comma_separated or argument.location in ("path", "header"),
+    }
+    if operation.effect == "read" and (trait := name_trait(argument.location, argument.name)):
+        traits[trait] = True
+    return {
+        "key": argument.key,
+        "name": argument.name,
+        "location": argument.location,
+        "traits": [trait for trait, applies in traits.items() if applies],
+        "choices": schema.get("enum", []) if argument.location == "query" else [],
     }

@@ -1,4 +1,4 @@
-"""The TypeScript client: one file, on `fetch`."""
+"""The TypeScript client: one file that needs only `fetch`."""
 
 import json
 import re
@@ -8,85 +8,101 @@ from har_to_tools.catalog.aliases import aliases, spelled, unused
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.sdk.table import offered, response_schema, source, table
+from har_to_tools.export.sdk.table import build_table, callable_operations, read_transport, response_schema
 from har_to_tools.export.text import documentation
 from har_to_tools.words.splitting import pascal_case, wordset
 
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 _METHOD = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
-# Every object has these, so one that lacks the field must still fit the type.
+# Every object inherits these functions, so an object without a field of such a name must still fit the type.
 _INHERITED = wordset("constructor toString valueOf hasOwnProperty")
-_OWN_TYPES = wordset(
+_RESERVED_TYPES = wordset(
     """Client ClientOptions ApiError WriteRefusedError
     Array Blob Error FormData Function Headers Map Object Promise Response"""
 )
 
 
 def to_typescript(catalog: Catalog, **selection: Unpack[Selection]) -> str:
-    operations = offered(catalog, catalog.find(**selection))
-    types = _Types(catalog.schemas)
+    """Return the source code of a TypeScript client for the selected operations."""
+    operations = callable_operations(catalog, catalog.find(**selection))
+    types = _TypeWriter(catalog.schemas)
     # An object with a `then` would be taken for a promise.
     names = aliases((operation.name for operation in operations), _METHOD, ("constructor", "then"))
-    data = json.dumps(json.dumps(table(catalog, operations), separators=(",", ":")))
-    members = [f"  constructor(options: ClientOptions = {{}}) {{\n    super(JSON.parse({data}), options);\n  }}"]
+    table = json.dumps(build_table(catalog, operations))
+    members = [f"  constructor(options: ClientOptions = {{}}) {{\n    super(JSON.parse({table}), options);\n  }}"]
     members += [_method(names[operation.name], operation, catalog, types) for operation in operations]
     client = "export class Client extends _Transport {\n" + "\n\n".join(members) + "\n}"
-    return "\n\n".join((source("transport.ts").rstrip(), *types.declarations(), client)) + "\n"
+    return "\n\n".join((read_transport("transport.ts"), *types.declarations(), client)) + "\n"
 
 
-def _method(name: str, operation: Operation, catalog: Catalog, types: "_Types") -> str:
+def _method(name: str, operation: Operation, catalog: Catalog, types: "_TypeWriter") -> str:
     arguments = arguments_of(operation, catalog)
     required = [argument.key for argument in arguments if argument.required]
-    shape = {"type": "object", "properties": {one.key: one.schema for one in arguments}, "required": required}
-    parameter = f"args: {types.written(shape, 1)}{'' if required else ' = {}'}" if arguments else ""
-    # Neither the comment's end nor a directive such as `@ts-nocheck` may come from the catalog.
+    parameter = ""
+    if arguments:
+        properties = {argument.key: argument.schema for argument in arguments}
+        annotation = types.annotation({"type": "object", "properties": properties, "required": required}, 1)
+        parameter = f"args: {annotation}" if required else f"args: {annotation} = {{}}"
+    # The catalog's text must not end the comment, or add a directive such as `@ts-nocheck`.
     comment = re.sub(r"\*/|@|[^\S ]", " ", documentation(operation, catalog))
     return (
         f"  /** {comment} */\n"
-        f"  {name}({parameter}): Promise<{types.written(response_schema(operation), 1)}> {{\n"
+        f"  {name}({parameter}): Promise<{types.annotation(response_schema(operation), 1)}> {{\n"
         f"    return this._call({json.dumps(operation.name)}, {'args' if arguments else '{}'});\n  }}"
     )
 
 
-class _Types:
+class _TypeWriter:
+    """Turns schemas into TypeScript types, and collects the declarations of the named ones."""
+
     def __init__(self, definitions: dict[str, Schema]) -> None:
         self._definitions = definitions
-        self._taken = set(_OWN_TYPES)
-        self._named: dict[str, str] = {}
+        self._taken = set(_RESERVED_TYPES)
+        self._type_names: dict[str, str] = {}
         self._pending: list[str] = []
 
     def declarations(self) -> list[str]:
-        declared = []
+        lines = []
         while self._pending:
             name = self._pending.pop()
-            declared.append(f"export type {self._named[name]} = {self.written(self._definitions[name], 0)};")
-        return declared
+            lines.append(f"export type {self._type_names[name]} = {self.annotation(self._definitions[name], 0)};")
+        return lines
 
-    def written(self, schema: Schema, depth: int) -> str:
+    def annotation(self, schema: Schema, depth: int) -> str:
+        """Return the type for a schema, indented to `depth`."""
         if name := referenced_name(schema):
-            if name not in self._named:
-                self._named[name] = unused(spelled(pascal_case(spelled(name))), self._taken)
+            if name not in self._type_names:
+                self._type_names[name] = unused(spelled(pascal_case(spelled(name))), self._taken)
                 self._pending.append(name)
-            return self._named[name]
-        options = [self.written(option, depth) for option in alternatives(schema)] or [self._plain(schema, depth)]
-        return " | ".join(dict.fromkeys(options + ["null"] * is_nullable(schema)))
+            return self._type_names[name]
+        options = [self.annotation(option, depth) for option in alternatives(schema)] or [
+            self._simple_annotation(schema, depth)
+        ]
+        if is_nullable(schema):
+            options.append("null")
+        return " | ".join(dict.fromkeys(options))
 
-    def _plain(self, schema: Schema, depth: int) -> str:
+    def _object_type(self, schema: Schema, depth: int) -> str:
+        indent = "  " * depth
+        lines = ["{"]
+        for key, child in schema["properties"].items():
+            optional = "" if key in schema.get("required", ()) else "?"
+            annotation = self.annotation(child, depth + 1)
+            if key in _INHERITED:
+                annotation += " | Function"
+            lines.append(f"{indent}  {json.dumps(key)}{optional}: {annotation};")
+        return "\n".join((*lines, indent + "}"))
+
+    def _simple_annotation(self, schema: Schema, depth: int) -> str:
         kind = main_type(schema)
         values = [value for value in schema.get("enum", ()) if value is not None]
         if values and all(isinstance(value, str | int) for value in values):
             return " | ".join(map(json.dumps, values))
         if kind == "array":
-            return f"Array<{self.written(schema.get('items', {}), depth)}>"
+            return f"Array<{self.annotation(schema.get('items', {}), depth)}>"
         if kind == "object" and schema.get("properties"):
-            required, indent = schema.get("required", ()), "  " * depth
-            fields = (
-                f"{indent}  {json.dumps(key)}{'' if key in required else '?'}: {self.written(child, depth + 1)}"
-                f"{' | Function' if key in _INHERITED else ''};\n"
-                for key, child in schema["properties"].items()
-            )
-            return "{\n" + "".join(fields) + indent + "}"
+            return self._object_type(schema, depth)
         if kind == "object":
             entries = schema.get("additionalProperties")
-            return f"{{ [key: string]: {self.written(entries if isinstance(entries, dict) else {}, depth)} }}"
+            return f"{{ [key: string]: {self.annotation(entries if isinstance(entries, dict) else {}, depth)} }}"
         return "string | Blob" if schema.get("format") == "binary" else _SCALARS.get(kind or "", "unknown")

@@ -1,0 +1,754 @@
+"""The runtime and both generated clients, run against one table of cases.
+
+Each case gives a catalog, a site and some calls, and states the requests that must arrive and each call's outcome.
+"""
+
+import asyncio
+import base64
+import json
+import subprocess
+from dataclasses import dataclass, field
+from email import message_from_bytes
+from typing import Any, NamedTuple
+
+import msgspec
+import pytest
+from aiohttp import web
+
+from har_to_tools import Catalog, Client, InputError, Login, WriteRefusedError
+from har_to_tools.catalog.model import Binding, Link, LoginForm, Parameter, Response, SecurityScheme, SignIn, Token
+from har_to_tools.export.sdk.python import to_python
+from har_to_tools.export.sdk.typescript import to_typescript
+from har_to_tools.har.bodies import FORM, JSON, MULTIPART
+from tests.har_to_tools.export.test_sdk import TSC, needs_node, run
+from tests.support.catalogs import NUMBER, TEXT, catalog, operation, record
+from tests.support.servers import Api, Turns, serve, status
+
+# Placeholders for the two servers on loopback, whose ports are known only once they run.
+MAIN, OTHER = "http://main.shop.invalid", "http://other.shop.invalid"
+# A request must have exactly those of these headers that its case lists.
+CREDENTIAL_HEADERS = ("authorization", "cookie", "x-api-key", "x-auth", "x-csrf")
+
+OK = {"ok": True}  # what the servers give unless a case says otherwise
+FAILED = "failed"  # the site reported an error, or signing in did not work
+REFUSED = "refused"  # it would write
+INVALID = "invalid"  # it cannot be sent
+
+
+class Expected(NamedTuple):
+    target: str
+    body: Any  # text as it is sent; any other value as JSON, or as the parts of a multipart body
+    headers: dict[str, str]
+
+
+def request(target, body="", **headers):
+    return Expected(target, body, {name.replace("_", "-"): value for name, value in headers.items()})
+
+
+@dataclass
+class Case:
+    catalog: Catalog
+    calls: list[tuple[str, dict]]
+    requests: list[Expected]
+    outcomes: list[Any]
+    options: dict[str, Any] = field(default_factory=dict)
+    site: dict[str, Any] = field(default_factory=dict)  # the main server's responses, by the last path segment
+    other_site: dict[str, Any] = field(default_factory=dict)
+    other_requests: list[Expected] = field(default_factory=list)
+    runtime: dict[str, Any] = field(default_factory=dict)  # what differs for the runtime, which can do more
+    typescript: dict[str, Any] = field(default_factory=dict)  # what differs because of `fetch`
+
+
+def endpoint(name, target, **fields):
+    return operation(name, target, **{"origin": MAIN} | fields)
+
+
+def with_body(media, endpoint, **properties):
+    return msgspec.structs.replace(endpoint, body={media: record(**properties)})
+
+
+def html(text, code=200, **headers):
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    return lambda seen: web.Response(text=text, content_type="text/html", status=code, headers=headers)
+
+
+def redirect(location, code=302, **headers):
+    return status(code, location=location, **headers)
+
+
+def basic(credentials):
+    return "Basic " + base64.b64encode(credentials.encode()).decode()
+
+
+def graphql(name, document, effect="read", **fields):
+    binding = Binding("graphql", name, {"query": document}, "body", "variables")
+    return endpoint(name, "POST /graphql", **{"effect": effect, "binding": binding} | fields)
+
+
+PASSWORD = "pä ss&1"
+USER = {"username": "ann", "password": PASSWORD}
+WRITER = {"allow_writes": True}
+BEARER = SecurityScheme("bearer", "header", "Authorization", "Bearer")
+SESSION = SecurityScheme("session", "cookie", "sid")
+CSRF_HEADER = SecurityScheme("csrf", "header", "X-CSRF")
+
+ORDERS = endpoint("list_orders", "GET /orders", response=record(), security=["auth"])
+NOTE = endpoint("create_note", "POST /notes", body=record(text=TEXT), security=["auth"])
+LOGIN = endpoint("login", "POST /login", body=record(username=TEXT, password=TEXT))
+LIST, CREATE = ("list_orders", {}), ("create_note", {"text": "a"})
+SIGNS_IN = request("POST /login", USER)
+
+
+def signing_in(*tokens, scheme=BEARER, login=LOGIN, pointers=("/username", "/password"), operations=(ORDERS, NOTE)):
+    return catalog(*operations, login, security={"auth": scheme}, sign_in=SignIn("login", *pointers, list(tokens)))
+
+
+def with_form(form, *operations):
+    return catalog(*operations or [ORDERS], security={"auth": SESSION}, login_form=form)
+
+
+def with_scheme(scheme, *operations):
+    return catalog(ORDERS, NOTE, *operations, security={"auth": scheme})
+
+
+def login_page(action="/session", **headers):
+    return html(
+        f"""<!-- <form method=post action=/old><input type=password name=pw></form> -->
+        <form method=post action=/register><input name=user><input type=password name=pw autocomplete=new-password></form>
+        <FORM action='{action}' method="POST"><input type="hidden" name="state" value="a&amp;b>c"><input name=user>
+        <input type=password name=pw><input type=checkbox name=stay value=1 checked><input type=checkbox name=spam value=1>
+        <button type=button name=show>Show</button><button name=go value=in>Sign in</button></FORM>""",
+        **headers,
+    )
+
+
+def by_token(token):
+    return request("GET /orders", authorization=f"Bearer {token}")
+
+
+IN_BODY = Token("body", "/token", "auth")
+BY_TOKEN = signing_in(IN_BODY)
+TOKENS = {"login": Turns([{"token": "t1"}, {"token": "t2"}])}
+HTML_FORM = LoginForm(f"{MAIN}/session", "user", "pw", page=f"{MAIN}/login")
+FORM_FIELDS = "state=a%26b%3Ec&stay=1&go=in&user=ann&pw=p%C3%A4+ss%261"
+SUBMITS_FORM = [request("GET /login"), request("POST /session", FORM_FIELDS)]
+JSON_FORM = LoginForm(f"{MAIN}/login", "username", "password", is_json=True)
+MUTATION = "mutation ($username: String!, $password: String!) { login(username: $username, password: $password) { token } }"  # fmt: skip
+GRAPHQL_FORM = LoginForm(f"{MAIN}/graphql", "variables.username", "variables.password", True, {"query": MUTATION, "variables": {"stay": False}})  # fmt: skip
+SUBMITS_MUTATION = request("POST /graphql", {"query": MUTATION, "variables": {"stay": False} | USER})
+TENANT = [Parameter("tenant", "path", TEXT, True)]
+BY_TENANT = signing_in(
+    IN_BODY,
+    login=endpoint("login", "POST /{tenant}/login", body=record(username=TEXT, password=TEXT), parameters=TENANT),
+    operations=[endpoint("list_orders", "GET /{tenant}/orders", parameters=TENANT), endpoint("get_status", "GET /status")],
+)  # fmt: skip
+ME = graphql("me", "{ me }")
+ASKS_ME = {"query": "{ me }", "variables": {}}
+
+# fmt: off
+SIGNING_IN = {
+    "token in the body": Case(
+        signing_in(Token("body", "/data/0/key", "auth")), [LIST, LIST], [SIGNS_IN, by_token("t1"), by_token("t1")], [OK, OK],
+        USER, {"login": {"data": [{"key": "t1"}]}},
+    ),
+    "token in a header": Case(
+        signing_in(Token("header", "X-Issued", "auth"), scheme=SecurityScheme("api_key", "header", "X-Auth")),
+        [LIST], [SIGNS_IN, request("GET /orders", x_auth="t1")], [OK], USER, {"login": status(200, x_issued="t1")},
+    ),
+    "session cookie": Case(
+        signing_in(Token("cookie", "sid", "auth"), scheme=SESSION),
+        [LIST], [SIGNS_IN, request("GET /orders", cookie="sid=s1")], [OK], USER, {"login": status(200, set_cookie="sid=s1; Path=/")},
+    ),
+    "token from a cookie goes in a header": Case(
+        signing_in(Token("cookie", "jwt_*", "auth")), [LIST], [SIGNS_IN, request("GET /orders", authorization="Bearer t1", cookie="jwt_7=t1")],
+        [OK], USER, {"login": status(200, set_cookie="jwt_7=t1; Path=/")},
+    ),
+    "token from the body goes in a cookie": Case(
+        signing_in(IN_BODY, scheme=SESSION), [LIST], [SIGNS_IN, request("GET /orders", cookie="sid=t1")], [OK], USER, TOKENS,
+    ),
+    "token from the body goes in the query": Case(
+        signing_in(IN_BODY, scheme=SecurityScheme("api_key", "query", "key")), [LIST], [SIGNS_IN, request("GET /orders?key=t1")], [OK], USER, TOKENS,
+    ),
+    "token is the whole body": Case(signing_in(Token("body", "", "auth")), [LIST], [SIGNS_IN, by_token("t1")], [OK], USER, {"login": "t1"}),
+    "token that the recording lacked": Case(
+        signing_in(), [LIST], [SIGNS_IN, by_token("t1")], [OK], USER, {"login": {"token": "other", "accessToken": "t1"}},
+    ),
+    "password grant": Case(
+        signing_in(IN_BODY, login=with_body(FORM, LOGIN, grant_type=TEXT, username=TEXT, password=TEXT)), [LIST],
+        [request("POST /login", "grant_type=password&username=ann&password=p%C3%A4%20ss%261"), by_token("t1")], [OK], USER, TOKENS,
+    ),
+    "sign-in operation that takes Basic": Case(
+        signing_in(IN_BODY, login=endpoint("login", "POST /login"), pointers=("", "")), [LIST],
+        [request("POST /login", authorization=basic(f"ann:{PASSWORD}")), by_token("t1")], [OK], USER, TOKENS,
+    ),
+    "HTML form with hidden fields": Case(
+        with_form(HTML_FORM), [LIST],
+        [request("GET /login"), request("POST /session;v=1?step=2", FORM_FIELDS, cookie="sid=s0"), request("GET /orders", cookie="sid=s1")], [OK], USER,
+        {"login": login_page("/session;v=1?step=2", set_cookie="sid=s0"), "session;v=1": redirect("/home", set_cookie="sid=s1")},
+    ),
+    "JSON form": Case(with_form(JSON_FORM), [LIST], [SIGNS_IN, by_token("t1")], [OK], USER, TOKENS),
+    "JSON form with a CSRF token on its page": Case(
+        with_form(msgspec.structs.replace(JSON_FORM, page=f"{MAIN}/start")), [LIST],
+        [request("GET /start"), request("POST /login", USER, x_csrf_token="c1"), by_token("t1")], [OK], USER,
+        TOKENS | {"start": html('<meta name="csrf-param" content="x"><meta name="csrf-token" content="c1">')},
+    ),
+    "GraphQL form": Case(with_form(GRAPHQL_FORM), [LIST], [SUBMITS_MUTATION, by_token("t1")], [OK], USER, {"graphql": {"data": {"login": {"token": "t1"}}}}),
+    "Basic": Case(with_scheme(BEARER), [LIST], [request("GET /orders", authorization=basic(f"ann:{PASSWORD}"))], [OK], USER),
+    "Basic with both in the password": Case(with_scheme(BEARER), [LIST], [request("GET /orders", authorization=basic("bob:x"))], [OK], {"password": "bob:x"}),
+    "token": Case(
+        with_scheme(SecurityScheme("api_key", "header", "Authorization", "Token")), [LIST], [request("GET /orders", authorization="Token t1")], [OK], {"token": "Token t1"},
+    ),
+    "token where the app has only an API key": Case(
+        with_scheme(SecurityScheme("api_key", "header", "X-Auth")), [LIST], [request("GET /orders", x_auth="t1")], [OK], {"token": "t1"},
+    ),
+    "API key in the query": Case(with_scheme(SecurityScheme("api_key", "query", "key")), [LIST], [request("GET /orders?key=k%261")], [OK], {"api_key": "k&1"}),
+    "API key by default": Case(with_scheme(BEARER), [LIST], [request("GET /orders", x_api_key="k1")], [OK], {"api_key": "k1"}),
+    "headers": Case(with_scheme(BEARER), [LIST], [request("GET /orders", x_auth="h1")], [OK], {"headers": {"X-Auth": "h1"}}),
+    "tenant in the path, kept for a renewal": Case(
+        BY_TENANT, [("get_status", {}), ("list_orders", {"tenant": "elm"}), ("list_orders", {"tenant": "oak"})],
+        [
+            request("POST /elm/login", USER), request("GET /elm/orders", authorization="Bearer t1"), request("GET /oak/orders", authorization="Bearer t1"),
+            request("POST /elm/login", USER), request("GET /oak/orders", authorization="Bearer t2"),
+        ],
+        [INVALID, OK, OK], USER, TOKENS | {"orders": Turns([OK, status(401), OK])},
+    ),
+}
+
+WRONG_PASSWORDS = {
+    "by status": Case(BY_TOKEN, [LIST, LIST], [SIGNS_IN], [FAILED, FAILED], USER, {"login": status(401)}),
+    "by success: false": Case(BY_TOKEN, [LIST, LIST], [SIGNS_IN], [FAILED, FAILED], USER, {"login": {"success": False}}),
+    "by the form shown again": Case(with_form(HTML_FORM), [LIST, LIST], SUBMITS_FORM, [FAILED, FAILED], USER, {"login": login_page(), "session": html("<form><input type=password name=pw></form>")}),
+    "by a redirect with an error": Case(
+        with_form(HTML_FORM), [LIST, LIST], SUBMITS_FORM, [FAILED, FAILED], USER, {"login": login_page(), "session": redirect("/login?error=1")},
+    ),
+    "by a GraphQL error": Case(with_form(GRAPHQL_FORM), [LIST, LIST], [SUBMITS_MUTATION], [FAILED, FAILED], USER, {"graphql": {"errors": [{"message": "No"}]}}),
+    "Basic stops after three refusals": Case(
+        with_scheme(BEARER), [LIST] * 4, [request("GET /orders", authorization=basic(f"ann:{PASSWORD}"))] * 3, [FAILED] * 4, USER, {"orders": status(401)},
+    ),
+    "an outage is no refusal": Case(BY_TOKEN, [LIST, LIST], [SIGNS_IN, SIGNS_IN, by_token("t1")], [FAILED, OK], USER, {"login": Turns([status(503), {"token": "t1"}])}),
+    "no password follows a login page that is down": Case(with_form(HTML_FORM), [LIST], [request("GET /login")], [FAILED], USER, {"login": status(502)}),
+    "an unclear failure": Case(
+        BY_TOKEN, [LIST, LIST], [SIGNS_IN], [FAILED, FAILED], USER, {"login": {"code": 500, "msg": "No"}}, runtime={"requests": [SIGNS_IN, SIGNS_IN]},
+    ),
+}
+
+RENEWS = [SIGNS_IN, by_token("t1"), SIGNS_IN, by_token("t2")]
+RENEWAL = {
+    "after a 401": Case(BY_TOKEN, [LIST], RENEWS, [OK], USER, TOKENS | {"orders": Turns([status(401), OK])}),
+    "after a redirect to the login page": Case(BY_TOKEN, [LIST], RENEWS, [OK], USER, TOKENS | {"orders": Turns([redirect("/sign-in"), OK])}),
+    "after a page in place of data": Case(BY_TOKEN, [LIST], RENEWS, [OK], USER, TOKENS | {"orders": Turns([login_page(), OK])}),
+    "only once for a call": Case(BY_TOKEN, [LIST], RENEWS, [FAILED], USER, TOKENS | {"orders": status(401)}),
+    "after a GraphQL error code": Case(
+        signing_in(IN_BODY, operations=[ME]), [("me", {})],
+        [SIGNS_IN, request("POST /graphql", ASKS_ME, authorization="Bearer t1"), SIGNS_IN, request("POST /graphql", ASKS_ME, authorization="Bearer t2")],
+        [OK], USER, TOKENS | {"graphql": Turns([{"errors": [{"extensions": {"code": "UNAUTHENTICATED"}}]}, OK])},
+    ),
+    "not without a password": Case(BY_TOKEN, [LIST], [by_token("t0")], [FAILED], {"token": "t0"}, {"orders": login_page()}),
+    "after a write, which is not repeated": Case(
+        BY_TOKEN, [CREATE, LIST], [SIGNS_IN, request("POST /notes", {"text": "a"}, authorization="Bearer t1"), SIGNS_IN, by_token("t2")],
+        [FAILED, OK], USER | WRITER, TOKENS | {"notes": status(401)},
+    ),
+}
+
+
+def rpc(name, effect):
+    binding = Binding("dispatch", name, {"method": name}, "body", "arguments")
+    return endpoint(name, "POST /rpc", effect=effect, binding=binding, security=["auth"])
+
+
+def writes_note(**headers):
+    return request("POST /notes", {"text": "a"}, **headers)
+
+
+HANDSHAKE = catalog(rpc("get_jobs", "read"), rpc("stop_jobs", "write"), security={"auth": CSRF_HEADER})
+CSRF = {
+    "from a cookie": Case(
+        with_scheme(CSRF_HEADER), [CREATE], [request("GET /"), writes_note(cookie="XSRF-TOKEN=c%3D1", x_csrf="c=1")], [OK], WRITER,
+        {"": html("", set_cookie="XSRF-TOKEN=c%3D1")},
+    ),
+    "not from a cookie that holds the secret": Case(
+        with_scheme(CSRF_HEADER), [CREATE], [request("GET /"), writes_note(cookie="_csrf=secret", x_csrf="c1")], [OK], WRITER,
+        {"": html("<meta name=csrf-token content=c1>", set_cookie="_csrf=secret")},
+    ),
+    "by a handshake on a read": Case(
+        HANDSHAKE, [("get_jobs", {})], [request("POST /rpc", {"method": "get_jobs"}), request("POST /rpc", {"method": "get_jobs"}, x_csrf="c1")],
+        [OK], site={"rpc": Turns([status(409, x_csrf="c1"), OK])},
+    ),
+    "by a handshake before a write": Case(
+        HANDSHAKE, [("stop_jobs", {})], [request("POST /rpc", {"method": "get_jobs"}), request("POST /rpc", {"method": "stop_jobs"}, x_csrf="c1")],
+        [OK], WRITER, {"rpc": Turns([status(409, x_csrf="c1"), OK])},
+    ),
+    "from its own endpoint": Case(
+        with_scheme(CSRF_HEADER, endpoint("get_csrf", "GET /csrf")), [CREATE], [request("GET /csrf"), writes_note(x_csrf="c1")], [OK], WRITER, {"csrf": {"token": "c1"}},
+    ),
+    "from a page's script": Case(
+        with_scheme(CSRF_HEADER), [CREATE], [request("GET /"), request("GET /home"), writes_note(x_csrf="c1234567")], [OK], WRITER,
+        {"": redirect("/home"), "home": html("<script>app = {csrfToken: 'c1234567'}</script>")},
+    ),
+    "from a page into a form": Case(
+        catalog(with_body(FORM, NOTE, text=TEXT), security={"auth": SecurityScheme("csrf", "body", "_token")}), [CREATE],
+        [request("GET /"), request("POST /notes", "text=a&_token=c1")], [OK], WRITER, {"": html("<input name=nonce value=n><input name=_token value=c1>")},
+    ),
+    "a stale one fails the write, and is fetched anew for the next": Case(
+        with_scheme(CSRF_HEADER), [CREATE, CREATE], [request("GET /"), writes_note(x_csrf="c1"), request("GET /"), writes_note(x_csrf="c2")], [FAILED, OK], WRITER,
+        {"": Turns([html("<meta name=csrf content=c1>"), html("<meta name=csrf content=c2>")]), "notes": Turns([status(419), OK])},
+    ),
+}
+
+RATES = endpoint("list_rates", "GET /rates", origin=OTHER)
+SIGNED_RATES = msgspec.structs.replace(RATES, security=["auth"])
+ORIGINS = {
+    "another origin gets no credentials": Case(
+        with_scheme(SecurityScheme("api_key", "query", "key"), RATES), [LIST, ("list_rates", {})],
+        [request("GET /orders?key=k1", x_auth="h1")], [OK, OK], {"api_key": "k1", "headers": {"X-Auth": "h1"}},
+        {"orders": status(200, OK, set_cookie="sid=s1")}, other_requests=[request("GET /rates")],
+    ),
+    "another origin sets no cookie": Case(
+        with_scheme(BEARER, RATES), [("list_rates", {}), LIST], [request("GET /orders")], [OK, OK],
+        other_site={"rates": status(200, OK, set_cookie="sid=s1")}, other_requests=[request("GET /rates")],
+    ),
+    "an origin of the site that the app signs its calls to": Case(
+        with_scheme(BEARER, SIGNED_RATES), [("list_rates", {})], [], [OK], {"token": "t1"}, other_requests=[request("GET /rates", authorization="Bearer t1")],
+    ),
+    "a base URL stands only for the main origin": Case(
+        with_scheme(BEARER, SIGNED_RATES), [("list_rates", {}), LIST], [], [INVALID, OK], {"token": "t1", "base_url": f"{OTHER}/app/"},
+        other_requests=[request("GET /app/orders", authorization="Bearer t1")],
+    ),
+    "a base URL moves the login form": Case(
+        with_form(JSON_FORM), [LIST], [], [OK], USER | {"base_url": OTHER}, other_site=TOKENS, other_requests=[SIGNS_IN, by_token("t1")],
+    ),
+    "a login form that posts to another origin": Case(with_form(HTML_FORM), [LIST], [request("GET /login")], [FAILED], USER, {"login": login_page(f"{OTHER}/session")}),
+    "a redirect to another origin": Case(BY_TOKEN, [LIST], [by_token("t1")], [FAILED], {"token": "t1"}, {"orders": redirect(f"{OTHER}/orders")}),
+    "a redirect of the sign-in": Case(with_form(JSON_FORM), [LIST], [SIGNS_IN, request("GET /orders")], [OK], USER, {"login": redirect(f"{OTHER}/in", 307)}),
+    "a redirect to a write": Case(BY_TOKEN, [LIST], [by_token("t1")], [FAILED], {"token": "t1"}, {"orders": redirect("/logout")}),
+    "a redirect that adds a slash": Case(BY_TOKEN, [LIST], [request("GET /orders"), request("GET /orders/")], [OK], site={"orders": Turns([redirect("/orders/", 301), OK])}),
+    "a redirect to a path that the catalog lacks": Case(
+        BY_TOKEN, [LIST], [request("GET /orders")], [FAILED], site={"orders": redirect("/invoices")},
+        runtime={"requests": [request("GET /orders"), request("GET /invoices")], "outcomes": [OK]},
+    ),
+}
+
+JSON_RPC = endpoint("get_user", "POST /rpc", effect="read", binding=Binding("jsonrpc", "user.get", {"jsonrpc": "2.0", "method": "user.get"}, "body", "params"))
+READS = {
+    "rest": (endpoint("list_orders", "GET /orders"), request("GET /orders")),
+    "graphql": (ME, request("POST /graphql", ASKS_ME)),
+    "jsonrpc": (JSON_RPC, request("POST /rpc", {"jsonrpc": "2.0", "method": "user.get", "id": 1})),
+    "dispatch": (msgspec.structs.replace(rpc("get_jobs", "read"), security=[]), request("POST /rpc", {"method": "get_jobs"})),
+}
+
+
+def under_200(protocol, body, outcome=None):
+    read, expected = READS[protocol]
+    return Case(catalog(read), [(read.name, {})], [expected], [outcome or body], site={read.path[1:]: body})
+
+
+STATUS_200 = {
+    "success: false": under_200("rest", {"success": False}, FAILED),
+    "ok: false": under_200("rest", {"ok": False, "error": "No"}, FAILED),
+    "a negative ErrorCode": under_200("rest", {"ErrorCode": -1}, FAILED),
+    "JSON that is labelled as a page": under_200("rest", html('{"success": false}'), FAILED),
+    "a record of something that failed": under_200("rest", {"id": 4, "success": False}),
+    "a record with errors": under_200("rest", {"errors": ["late"], "error": "late", "success": 0}),
+    "GraphQL errors": under_200("graphql", {"errors": [{"message": "No"}], "data": None}, FAILED),
+    "a GraphQL error in a union": under_200("graphql", {"data": {"me": {"__typename": "StockError"}}}, FAILED),
+    "a GraphQL error code": under_200("graphql", {"data": {"me": {"errorCode": "LATE"}}}, FAILED),
+    "a GraphQL record of an error": under_200("graphql", {"data": {"me": {"id": 1, "__typename": "ImportError"}}, "errors": []}),
+    "a JSON-RPC error": under_200("jsonrpc", {"id": 1, "error": {}}, FAILED),
+    "a JSON-RPC result": under_200("jsonrpc", {"id": 1, "error": None, "result": {"success": False}}),
+    "a result beside arguments": under_200("dispatch", {"result": "no such method", "arguments": {}}, FAILED),
+    "a result beside data": under_200("dispatch", {"result": "E42", "data": []}, FAILED),
+    "a result that says OK": under_200("dispatch", {"result": "OK", "arguments": {}}),
+    "a result that is the data": under_200("dispatch", {"result": "Seoul"}),
+    "a dispatcher's success: false": under_200("dispatch", {"success": False}, FAILED),
+}
+
+TEXTS = {"type": "array", "items": TEXT}
+FILE = {"type": "string", "format": "binary"}
+
+
+def sends(endpoint, arguments, expected, options=WRITER):
+    return Case(catalog(endpoint), [(endpoint.name, arguments)], [expected], [OK], options)
+
+
+def rejects(endpoint, arguments, outcome):
+    return Case(catalog(endpoint), [(endpoint.name, arguments)], [], [outcome])
+
+
+def in_path(template, schema=TEXT, **fields):
+    return endpoint("get_item", f"GET {template}", parameters=[Parameter("id", "path", schema, True)], **fields)
+
+
+def in_query(**schemas):
+    return endpoint("list_items", "GET /items", parameters=[Parameter(name, "query", schema) for name, schema in schemas.items()])
+
+
+WITH_HEADERS = endpoint(
+    "list_items", "GET /items", responses=[Response(200, 1, {"text/csv": TEXT})],
+    parameters=[Parameter("X-Shop", "header", TEXT), Parameter("X-Version", "header", {"type": "string", "enum": ["2"]})],
+)
+ENCODING = {
+    "path": sends(in_path("/items/{id}"), {"id": "a/b ?#%é(1)!*"}, request("GET /items/a%2Fb%20%3F%23%25%C3%A9%281%29%21%2A")),
+    "list in a path": sends(in_path("/items/{id}", TEXTS), {"id": ["a", "b"]}, request("GET /items/a%2Cb")),
+    "quote in an OData key": sends(in_path("/Items('{id}')"), {"id": "o'k"}, request("GET /Items('o%27%27k')")),
+    "dots in a path": rejects(in_path("/items/{id}"), {"id": "../users"}, INVALID),
+    "empty path parameter": rejects(in_path("/items/{id}"), {"id": ""}, INVALID),
+    "query": sends(
+        in_query(q=TEXT, tag=TEXTS, paid={"type": "boolean"}, where=record(a=NUMBER)), {"q": "a b&é,$'", "tag": ["x", "y"], "paid": False, "where": {"a": 1}},
+        request("GET /items?q=a%20b%26%C3%A9,$%27&tag=x&tag=y&paid=false&where=%7B%22a%22%3A1%7D"),
+    ),
+    "comma-separated list": sends(
+        endpoint("list_items", "GET /items", parameters=[Parameter("tag", "query", TEXTS, comma_separated=True)]), {"tag": ["x", "y"]}, request("GET /items?tag=x,y"),
+    ),
+    "headers": sends(WITH_HEADERS, {"X_Shop": "7"}, request("GET /items", x_shop="7", x_version="2", accept="text/csv")),
+    "line break in a header": rejects(WITH_HEADERS, {"X_Shop": "7\r\nX-Auth: a"}, INVALID),
+    "JSON": sends(
+        endpoint("create_note", "POST /notes", body=record(text=TEXT, due={"type": ["string", "null"]})), {"text": "é", "due": None},
+        request("POST /notes", '{"text":"é","due":null}', content_type=JSON, origin=MAIN, referer=f"{MAIN}/"),
+    ),
+    "a body that is a list": sends(endpoint("set_tags", "PUT /tags", body=TEXTS), {"body": ["a"]}, request("PUT /tags", ["a"])),
+    "form": sends(
+        with_body(FORM, endpoint("create_note", "POST /notes"), text=TEXT, tag=TEXTS), {"text": "a b+é", "tag": ["x", "y"]},
+        request("POST /notes", "text=a%20b%2B%C3%A9&tag=x&tag=y", content_type=FORM),
+    ),
+    "multipart": sends(
+        with_body(MULTIPART, endpoint("create_note", "POST /notes"), text=TEXT, file=FILE, logo=FILE),
+        {"text": "é\n", "file": "hello", "logo": "data:image/png;name=a.png;base64,UE5H"},
+        request("POST /notes", [("text", None, "text/plain", "é\n"), ("file", "file.txt", "text/plain", "hello"), ("logo", "a.png", "image/png", "PNG")]),
+    ),
+    "JSON-RPC 1": sends(
+        msgspec.structs.replace(JSON_RPC, binding=Binding("jsonrpc", "user.get", {"method": "user.get"}, "body", "params")), {},
+        request("POST /rpc", {"method": "user.get", "params": [], "id": 1}),
+    ),
+    "GraphQL by GET": sends(
+        endpoint("me", "GET /graphql", binding=Binding("graphql", "me", {"query": "{me}"}, "query", "variables"), body=record(a=NUMBER)), {"a": 1},
+        request("GET /graphql?query=%7Bme%7D&variables=%7B%22a%22%3A1%7D"),
+    ),
+    "selector in the query": sends(
+        endpoint("save", "POST /api.php", binding=Binding("dispatch", "save", {"cmd": "save"}, "query"), body=record(a=NUMBER)), {"a": 1},
+        request("POST /api.php?cmd=save", {"a": 1}),
+    ),
+}
+
+
+def sent_once(response, outcome=FAILED):
+    return Case(with_scheme(BEARER), [CREATE], [writes_note()], [outcome], WRITER, {"notes": response})
+
+
+WRITES = {
+    "refused by default, before signing in": Case(BY_TOKEN, [CREATE], [], [REFUSED], USER),
+    "an unknown effect is refused": rejects(endpoint("sync", "GET /sync", effect="unknown"), {}, REFUSED),
+    "not repeated after a 429": sent_once(status(429, retry_after="0")),
+    "not repeated after a 500": sent_once(status(500)),
+    "not repeated after a 307": sent_once(redirect("/orders", 307), {"location": f"{MAIN}/orders"}),
+    "a redirect to the login page is a failure": sent_once(redirect("/login")),
+    "a read waits out a 429 twice": Case(with_scheme(BEARER), [LIST], [request("GET /orders")] * 3, [FAILED], site={"orders": status(429, retry_after="0")}),
+}
+
+SEARCH = endpoint("search_items", "POST /items/search", effect="read", body={"type": "object", "additionalProperties": True})
+GRID = endpoint("list_items", "POST /items", effect="read", body=record(page=NUMBER, limit=NUMBER, name=TEXT))
+JOB_IDS = [Link("path", "id", "list_jobs", "/0/id")]
+
+
+def query_writes(**arguments):
+    return rejects(in_query(**dict.fromkeys(arguments, TEXT)), arguments, REFUSED)
+
+
+def query_reads(query, **arguments):
+    return sends(in_query(**dict.fromkeys(arguments, TEXT)), arguments, request(f"GET /items?{query}"), {})
+
+
+def body_writes(**body):
+    return rejects(SEARCH, {"body": body}, REFUSED)
+
+
+def body_reads(**body):
+    return sends(SEARCH, {"body": body}, request("POST /items/search", body), {})
+
+
+HIDDEN_WRITES = {
+    "a verb in the path": rejects(in_path("/items/{id}"), {"id": "logout"}, REFUSED),
+    "a verb after a slash in the path": rejects(in_path("/items/{id}"), {"id": "5/delete"}, REFUSED),
+    "a handler in the path": rejects(in_path("/items/{id}"), {"id": "removeItem.do"}, REFUSED),
+    "a Korean verb in the path": rejects(in_path("/items/{id}"), {"id": "삭제"}, REFUSED),
+    "an id that has a verb": sends(in_path("/jobs/{id}", links=JOB_IDS), {"id": "delete_old_rows"}, request("GET /jobs/delete_old_rows"), {}),
+    "a path that is another operation's": Case(
+        catalog(in_path("/items/{id}"), endpoint("tidy", "GET /items/tidy-up", effect="write")), [("get_item", {"id": "Tidy-Up"})], [], [REFUSED],
+    ),
+    "a word where a number belongs": Case(
+        catalog(in_path("/items/{id}", NUMBER)), [("get_item", {"id": "loeschen"})], [], [REFUSED], runtime={"outcomes": [INVALID]},
+    ),
+    "a command": query_writes(oper="del"),
+    "a command in German": query_writes(action="loeschen"),
+    "a mode": query_writes(ackmode="ack_requeue_false", mode="purge"),
+    "a flag": query_writes(markAsRead="1"),
+    "a route": query_writes(r="user/delete"),
+    "an overridden method": body_writes(_method="DELETE"),
+    "a statement": body_writes(note="x'; DROP TABLE users"),
+    "a statement that is no plain query": body_writes(sql="VACUUM"),
+    "a statement in nested JSON text": body_writes(filter='{"sql": "delete from users"}'),
+    "a stage that stores": body_writes(pipeline=[{"$out": "users"}]),
+    "a changed row": body_writes(rows=[{"_RowType_": "D"}]),
+    "the real method among the arguments": rejects(with_body(JSON, JSON_RPC, method=TEXT), {"method": "frobnicate"}, REFUSED),
+    "a grid without its paging": rejects(GRID, {"name": "a"}, REFUSED),
+    "a grid with its paging": sends(GRID, {"page": 1, "limit": 5}, request("POST /items", {"page": 1, "limit": 5}), {}),
+    "a command that reads": query_reads("action=list", action="list"),
+    "a search for a verb": query_reads("q=delete&status=cancel", q="delete", status="cancel"),
+    "a flag that is off": query_reads("delete=false", delete="false"),
+    "a plain query": body_reads(sql="SELECT updated_at FROM users"),
+    "with writes allowed it is sent, but only once": Case(
+        catalog(in_query(oper=TEXT)), [("list_items", {"oper": "del"})], [request("GET /items?oper=del")], [FAILED], WRITER, {"items": status(429, retry_after="0")},
+    ),
+}
+
+
+def hangs_up(seen):
+    raise asyncio.CancelledError  # aiohttp then closes the connection without a response
+
+
+DJANGO_PAGE = html(
+    '<form method="post"><input type="hidden" name="csrfmiddlewaretoken" value="m&#x2B;1"><input name="user"><input type="password" name="pw">'
+    '<input type="submit" value="Log in"></form>', set_cookie="csrftoken=c1; Path=/",
+)
+NEW_USER_FORM = '<form method=post action=/users/create><input name=user><input type=password name=pw></form>'
+CSRF_LOGIN = catalog(
+    ORDERS, msgspec.structs.replace(LOGIN, security=["csrf"]), security={"auth": BEARER, "csrf": CSRF_HEADER}, sign_in=SignIn("login", "/username", "/password", [IN_BODY]),
+)
+GRAPHQL_LOGIN = graphql("login", MUTATION, "write", body=record(["stay"], input=record(username=TEXT, password=TEXT), stay={"type": "boolean"}))
+CONSTANT_KEY = with_body(JSON, endpoint("get_jobs", "POST /rpc", effect="read", binding=Binding("dispatch", "get_jobs", {"type": "get_jobs"})), type=TEXT)
+COMBINED = {
+    "a Django login": Case(
+        with_form(LoginForm(f"{MAIN}/login", "user", "pw", page=f"{MAIN}/login")), [LIST],
+        [
+            request("GET /login"),
+            request("POST /login", "csrfmiddlewaretoken=m%2B1&user=ann&pw=p%C3%A4+ss%261", cookie="csrftoken=c1", x_csrftoken="m+1", referer=f"{MAIN}/login"),
+            request("GET /orders", cookie="csrftoken=c2"),
+        ],
+        [OK], USER, {"login": Turns([DJANGO_PAGE, redirect("/", set_cookie="csrftoken=c2; Path=/")])},
+    ),
+    "a login page without the form": Case(
+        with_form(HTML_FORM), [LIST], [request("GET /login")], [FAILED], USER, {"login": html(NEW_USER_FORM)},
+        runtime={"requests": [request("GET /login"), request("POST /session", "user=ann&pw=p%C3%A4+ss%261"), request("GET /orders")], "outcomes": [OK]},
+    ),
+    "a form that is renewed": Case(
+        with_form(HTML_FORM), [LIST], [*SUBMITS_FORM, request("GET /orders")] * 2, [OK], USER,
+        {"login": login_page(), "session": redirect("/home"), "orders": Turns([redirect("/login?next=/orders"), OK])},
+    ),
+    "a sign-in that needs a CSRF token": Case(
+        CSRF_LOGIN, [LIST], [request("GET /login"), request("POST /login", USER, x_csrf="c1"), by_token("t1")], [OK], USER,
+        {"login": Turns([html("<meta name=csrf-token content=c1>"), {"token": "t1"}])},
+    ),
+    "a GraphQL sign-in operation": Case(
+        signing_in(Token("body", "/data/login/token", "auth"), login=GRAPHQL_LOGIN, pointers=("/input/username", "/input/password")), [LIST],
+        [request("POST /graphql", {"query": MUTATION, "variables": {"stay": False, "input": USER}}), by_token("t1")], [OK], USER,
+        {"graphql": {"data": {"login": {"token": "t1"}}}},
+    ),
+    "a form's token in a header": Case(with_form(JSON_FORM), [LIST], [SIGNS_IN, by_token("t1")], [OK], USER, {"login": status(200, x_auth_token="t1")}),
+    "an old token is not sent with the password": Case(BY_TOKEN, [LIST], [SIGNS_IN, by_token("t1")], [OK], USER | {"token": "t0"}, TOKENS),
+    "a password that was changed meanwhile": Case(
+        BY_TOKEN, [LIST, LIST, LIST], [SIGNS_IN, by_token("t1"), by_token("t1"), SIGNS_IN], [OK, FAILED, FAILED], USER,
+        {"login": Turns([{"token": "t1"}, status(401)]), "orders": Turns([OK, status(401)])},
+    ),
+    "a cookie for another path": Case(
+        with_scheme(BEARER), [LIST, LIST], [request("GET /orders")] * 2, [OK, OK], site={"orders": status(200, OK, set_cookie="sid=s1; Path=/order")},
+    ),
+    "a cookie that is deleted": Case(
+        with_scheme(BEARER), [LIST] * 3, [request("GET /orders"), request("GET /orders", cookie="sid=s1"), request("GET /orders")], [OK] * 3,
+        site={"orders": Turns([status(200, OK, set_cookie="sid=s1"), status(200, OK, set_cookie="sid=; Max-Age=0")])},
+    ),
+    "a write whose connection breaks": sent_once(hangs_up),
+    # The Fetch standard repeats any request after a 421, by which a server says that it did not process the request.
+    "a write that the server calls misdirected": Case(
+        with_scheme(BEARER), [CREATE], [writes_note()], [FAILED], WRITER, {"notes": status(421)}, typescript={"requests": [writes_note()] * 2},
+    ),
+    "a write that says success: false": sent_once({"success": False}),
+    "a redirect that adds a command": Case(with_scheme(BEARER), [LIST], [request("GET /orders")], [FAILED], site={"orders": redirect("/orders?action=delete")}),
+    "a base URL whose path the catalog has too": Case(
+        catalog(endpoint("list_orders", "GET /app/orders")), [LIST], [request("GET /app/orders")], [OK], {"base_url": f"{MAIN}/app"},
+    ),
+    "a read that only redirects": Case(
+        catalog(endpoint("get_file", "GET /file", responses=[Response(302, 1)])), [("get_file", {})], [request("GET /file")], [{"location": f"{OTHER}/a.pdf"}],
+        site={"file": redirect(f"{OTHER}/a.pdf")},
+    ),
+    "an argument cannot replace the selector": sends(CONSTANT_KEY, {"type": "all"}, request("POST /rpc", {"type": "get_jobs"}), {}),
+    "an older catalog's read that signs out": rejects(endpoint("logout", "GET /logout"), {}, REFUSED),
+    "a statement split by a comment": body_writes(q="delete/**/from users"),
+    "a second statement": body_writes(query="select 1 from a; shutdown"),
+    "a Mongo call": body_writes(query="db.users.deleteMany({})"),
+    "a statement id": body_writes(sqlId="user.updateName"),
+    "a command in a list": body_writes(steps=[{"cmd": ["list", "restart"]}]),
+    "a flag in German": query_writes(loeschen="5"),
+    "a command whose name is in German": query_writes(aktion="loeschen"),
+    "a German verb as a path parameter of text": Case(
+        catalog(in_path("/items/{id}")), [("get_item", {"id": "loeschen"})], [request("GET /items/loeschen")], [OK], runtime={"requests": [], "outcomes": [REFUSED]},
+    ),
+    "a file": rejects(with_body(MULTIPART, SEARCH, file=FILE), {"file": "a"}, REFUSED),
+    "a name in the path": sends(in_path("/users/{id}"), {"id": "김철수"}, request("GET /users/%EA%B9%80%EC%B2%A0%EC%88%98"), {}),
+    "ordinary filters": query_reads("sort=update_time&type=invoice&since=2030-01-31", sort="update_time", type="invoice", since="2030-01-31"),
+    "a filter on a past action": query_reads("kind=created&include_deleted=true", kind="created", include_deleted="true"),
+    "a search form's button": query_reads("commit=Search", commit="Search"),
+}
+# fmt: on
+
+GROUPS = {
+    "signing in": SIGNING_IN,
+    "wrong password": WRONG_PASSWORDS,
+    "renewal": RENEWAL,
+    "CSRF token": CSRF,
+    "origins": ORIGINS,
+    "status 200": STATUS_200,
+    "encoding": ENCODING,
+    "writes": WRITES,
+    "hidden writes": HIDDEN_WRITES,
+    "combined": COMBINED,
+}
+CASES = {f"{group}: {name}": case for group, cases in GROUPS.items() for name, case in cases.items()}
+RATE = 1000
+
+
+class Servers:
+    """Replaces the placeholders by the origins of the running servers."""
+
+    def __init__(self):
+        self.origins = {}
+
+    def fill(self, text):
+        for placeholder, origin in self.origins.items():
+            text = text.replace(placeholder, origin)
+        return text
+
+    def fill_value(self, value):
+        return json.loads(self.fill(json.dumps(value)))
+
+    def fill_catalog(self, catalog):
+        return msgspec.json.decode(self.fill(msgspec.json.encode(catalog).decode()), type=Catalog)
+
+    def api(self, responses):
+        return Api(**{name: self._fill_response(response) for name, response in responses.items()})
+
+    def _fill_response(self, response):
+        if isinstance(response, Turns):
+            return Turns(map(self._fill_response, response))
+        if not callable(response):
+            return response
+
+        def respond(seen):
+            result = response(seen)
+            result.body = self.fill(result.text).encode()
+            if "location" in result.headers:
+                result.headers["location"] = self.fill(result.headers["location"])
+            return result
+
+        return respond
+
+
+async def call_runtime(case, servers):
+    options = servers.fill_value(case.options)
+    login = Login(**{key: options.pop(key) for key in ("username", "password", "token", "headers") if key in options})
+    outcomes = []
+    async with Client(servers.fill_catalog(case.catalog), login=login, rate=RATE, **options) as client:
+        for name, arguments in case.calls:
+            try:
+                result = await client.call(name, arguments)
+                outcomes.append(result.data if result.ok else FAILED)
+            except WriteRefusedError:
+                outcomes.append(REFUSED)
+            except InputError:
+                outcomes.append(INVALID)
+    return outcomes
+
+
+def call_python(case, servers):
+    module = {}
+    exec(to_python(servers.fill_catalog(case.catalog)), module)
+    client = module["Client"](rate=RATE, **servers.fill_value(case.options))
+    outcomes = []
+    for name, arguments in case.calls:
+        try:
+            outcomes.append(getattr(client, name)(**arguments))
+        except module["ApiError"]:
+            outcomes.append(FAILED)
+        except module["WriteRefusedError"]:
+            outcomes.append(REFUSED)
+        except ValueError:
+            outcomes.append(INVALID)
+    return outcomes
+
+
+NODE_SCRIPT = """
+const [options, calls] = JSON.parse(process.argv[2]);
+(async () => {
+  const client = new exports.Client(options), outcomes = [];
+  const kinds = [[exports.ApiError, "failed"], [exports.WriteRefusedError, "refused"], [RangeError, "invalid"]];
+  const outcomeOf = (error) => kinds.find(([kind]) => error instanceof kind)?.[1] ?? String(error);
+  for (const [name, values] of calls) outcomes.push(await client[name](values).catch(outcomeOf));
+  console.log(JSON.stringify(outcomes));
+})();
+"""
+TYPESCRIPT_OPTIONS = {"allow_writes": "allowWrites", "api_key": "apiKey", "base_url": "baseUrl"}
+
+
+@pytest.fixture(scope="module")
+def javascript(tmp_path_factory):
+    """Each case's TypeScript client, compiled. One run of the compiler serves them all."""
+    folder = tmp_path_factory.mktemp("clients")
+    files = {name: folder / f"client{number}.ts" for number, name in enumerate(CASES)}
+    for name, file in files.items():
+        file.write_text(to_typescript(CASES[name].catalog), encoding="utf-8")
+    subprocess.run([TSC, "--noCheck", "--target", "es2022", "--module", "nodenext", *files.values()], cwd=folder, check=True)  # fmt: skip
+    return {name: file.with_suffix(".js").read_text(encoding="utf-8") for name, file in files.items()}
+
+
+async def call_typescript(case, servers, source, folder):
+    options = {TYPESCRIPT_OPTIONS.get(key, key): value for key, value in servers.fill_value(case.options).items()}
+    (folder / "use.js").write_text(servers.fill(source) + NODE_SCRIPT, encoding="utf-8")
+    return json.loads(await run("node", "use.js", json.dumps([options | {"rate": RATE}, case.calls]), cwd=folder))
+
+
+def body_of(seen, expected):
+    """The body, in the form in which the case states it."""
+    if isinstance(expected.body, str):
+        return seen.body.decode()
+    content_type = seen.headers.get("content-type", "")
+    if not content_type.startswith(MULTIPART):
+        return seen.json
+    parts = message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + seen.body).get_payload()
+    return [
+        (part.get_param("name", header="content-disposition"), part.get_filename(), part.get_content_type(), part.get_payload(decode=True).decode())
+        for part in parts
+    ]  # fmt: skip
+
+
+def check_requests(api, requests, servers):
+    assert api.targets == [expected.target for expected in requests]
+    for seen, expected in zip(api.seen, requests, strict=True):
+        names = (*CREDENTIAL_HEADERS, *expected.headers)
+        headers = {name: seen.headers[name] for name in names if name in seen.headers}
+        assert (headers, body_of(seen, expected)) == (servers.fill_value(expected.headers), expected.body)
+
+
+async def check(case, call):
+    servers = Servers()
+    main, other = servers.api(case.site), servers.api(case.other_site)
+    async with serve(main.app) as main_url, serve(other.app) as other_url:
+        servers.origins = {MAIN: main_url, OTHER: other_url}
+        outcomes = await call(case, servers)
+    check_requests(main, case.requests, servers)
+    check_requests(other, case.other_requests, servers)
+    assert outcomes == servers.fill_value(case.outcomes)
+
+
+@pytest.mark.parametrize("name", CASES)
+async def test_the_runtime(name):
+    await check(Case(**vars(CASES[name]) | CASES[name].runtime), call_runtime)
+
+
+@pytest.mark.parametrize("name", CASES)
+async def test_the_python_client(name):
+    await check(CASES[name], lambda case, servers: asyncio.to_thread(call_python, case, servers))
+
+
+@needs_node
+@pytest.mark.parametrize("name", CASES)
+async def test_the_typescript_client(name, javascript, tmp_path):
+    expected = Case(**vars(CASES[name]) | CASES[name].typescript)
+    await check(expected, lambda case, servers: call_typescript(case, servers, javascript[name], tmp_path))
