@@ -1,1 +1,1 @@
-"""The one model between every source and every export."""
+"""The catalog: the model of an API that every source produces and every export reads."""

@@ -1,4 +1,4 @@
-"""Names that every vendor accepts, for those that one would refuse."""
+"""Aliases that every model vendor accepts, for names that some vendor would refuse."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -9,7 +9,7 @@ NAME = re.compile(rf"[A-Za-z_][A-Za-z0-9_-]{{0,{MAX_LENGTH - 1}}}")
 
 
 def aliases(names: Iterable[str], legal: re.Pattern[str] = KEY, reserved: Collection[str] = ()) -> dict[str, str]:
-    """A distinct legal name for each. A legal one stands for itself; `filter[name]` gives `filter_name`."""
+    """Map each name to a distinct legal name. A legal name maps to itself; `filter[name]` gives `filter_name`."""
     chosen = {name: name if legal.fullmatch(name) and name not in reserved else "" for name in names}
     taken = {*chosen.values(), *reserved}
     for name in sorted(name for name, alias in chosen.items() if not alias):
@@ -18,7 +18,7 @@ def aliases(names: Iterable[str], legal: re.Pattern[str] = KEY, reserved: Collec
 
 
 def spelled(name: str) -> str:
-    """The name in ASCII letters, digits and underscores: `검색어` gives `geomsaegeo`."""
+    """Return the name in ASCII letters, digits and underscores: `검색어` gives `geomsaegeo`."""
     if not name.isascii():
         from anyascii import anyascii  # imported late: most APIs never need it
 
@@ -28,10 +28,11 @@ def spelled(name: str) -> str:
 
 
 def unused(wanted: str, taken: set[str]) -> str:
-    """`wanted`, numbered if need be. It is then taken."""
+    """Return `wanted`, with a number added if it is already taken, and add the result to `taken`."""
     name, number = wanted, 1
     while name in taken:
         number += 1
-        name = f"{wanted[: MAX_LENGTH - 1 - len(str(number))]}_{number}"
+        suffix = f"_{number}"
+        name = wanted[: MAX_LENGTH - len(suffix)] + suffix
     taken.add(name)
     return name

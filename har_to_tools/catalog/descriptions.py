@@ -1,4 +1,4 @@
-"""`descriptions.json`: what the model proposed, kept beside the catalog so that later conversions keep it."""
+"""`descriptions.json`: the descriptions that a language model proposed. Later conversions reuse them."""
 
 from pathlib import Path
 from typing import Self
@@ -16,6 +16,8 @@ FORMAT_VERSION = 1
 
 
 class Stored(msgspec.Struct):
+    """A proposal, with what is needed to tell whether it is out of date."""
+
     model: str
     prompt_version: int
     input_hash: str
@@ -23,8 +25,10 @@ class Stored(msgspec.Struct):
 
 
 class Proposals(msgspec.Struct):
+    """The content of `descriptions.json`."""
+
     format_version: int = FORMAT_VERSION
-    operations: dict[str, Stored] = {}  # by method, path and call, which outlast a rename
+    operations: dict[str, Stored] = {}  # by method, path and call, which stay the same after a rename
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -34,16 +38,15 @@ class Proposals(msgspec.Struct):
         try:
             loaded = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=cls)
         except (OSError, ValueError) as error:
-            raise InputError(f"{path} cannot be read: {error}. Mend it, or delete it.") from None
+            raise InputError(f"{path} cannot be read: {error}. Fix or delete the file.") from None
         if loaded.format_version > FORMAT_VERSION:
             raise InputError(f"{path} is from a newer har-to-tools. Upgrade to read it.")
         return loaded
 
     def save(self, folder: Path) -> None:
+        content = as_json(Proposals(FORMAT_VERSION, dict(sorted(self.operations.items()))))
         try:
-            replace_files(
-                {folder / FILE_NAME: as_json(Proposals(FORMAT_VERSION, dict(sorted(self.operations.items()))))}
-            )
+            replace_files({folder / FILE_NAME: content})
         except OSError as error:
             raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
 
@@ -59,7 +62,7 @@ class Proposals(msgspec.Struct):
         return self.operations.get(operation.route)
 
     def apply(self, catalog: Catalog) -> None:
-        """A proposal for an operation that has since changed serves until `describe` runs again."""
+        """Give each operation its proposal. One that is out of date is used until `describe` runs again."""
         for operation in catalog.operations:
             stored = self.get(operation)
             operation.proposal = stored.proposal if stored else None

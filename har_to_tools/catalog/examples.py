@@ -3,7 +3,7 @@
 from typing import Any
 
 from har_to_tools.catalog.model import Schema
-from har_to_tools.catalog.schemas import main_type, referenced_name
+from har_to_tools.catalog.schemas import NULL, main_type, referenced_name
 from har_to_tools.words.splitting import split_words
 
 _BY_FORMAT = {
@@ -17,25 +17,30 @@ _BY_FORMAT = {
     "binary": "",
 }
 _NUMBERS = {"limit": 20, "size": 20, "take": 20, "offset": 0, "skip": 0}
-_MAX_DEPTH = 6
+_MAX_DEPTH = 6  # deeper than this, only required fields are filled in
+_MAX_REQUIRED_DEPTH = 4 * _MAX_DEPTH  # ends a cycle of required fields
 
 
 def invent(schema: Schema, definitions: dict[str, Schema], name: str = "", within: tuple[str, ...] = ()) -> Any:
+    """Invent a value for the schema of the field `name`.
+
+    `within` has an item for each enclosing level: the name of a type, or an empty string for an object.
+    """
     if reference := referenced_name(schema):
         return invent(definitions[reference], definitions, name, (*within, reference))
     if "enum" in schema:
         return schema["enum"][0]
     if schema.get("examples"):
         return schema["examples"][0]
-    is_deep = len(within) > _MAX_DEPTH or any(within.count(step) > 1 for step in within if step)
+    is_deep = len(within) > _MAX_DEPTH or any(within.count(type_name) > 1 for type_name in within if type_name)
     if options := schema.get("anyOf") or schema.get("oneOf"):
-        return None if is_deep and {"type": "null"} in options else invent(options[0], definitions, name, within)
+        return None if is_deep and NULL in options else invent(options[0], definitions, name, within)
     words = split_words(name)
     match main_type(schema):
         case "object":
             properties = schema.get("properties", {})
             keys = schema.get("required", ()) if is_deep else properties
-            if len(within) > 4 * _MAX_DEPTH:
+            if len(within) > _MAX_REQUIRED_DEPTH:
                 return {}
             return {key: invent(properties.get(key, {}), definitions, key, (*within, "")) for key in keys}
         case "array":

@@ -14,6 +14,8 @@ ANY_KEY = "{key}"
 
 
 class Field(msgspec.Struct, omit_defaults=True):
+    """A field of a request or response, with the fields within it."""
+
     name: str
     type: str  # `string`, `array<object>`, `map<integer>`, `integer | string`
     required: bool
@@ -27,28 +29,34 @@ class Field(msgspec.Struct, omit_defaults=True):
 
     @property
     def label(self) -> str:
-        """The type with all that narrows it: `string (date-time) or null`."""
-        narrowed = " | ".join(map(str, self.enum)) or self.format
-        return self.type + (f" ({narrowed})" if narrowed else "") + (" or null" if self.nullable else "")
+        """The type with its enum or format: `string (date-time) or null`."""
+        label = self.type
+        if detail := " | ".join(map(str, self.enum)) or self.format:
+            label += f" ({detail})"
+        if self.nullable:
+            label += " or null"
+        return label
 
 
 def field_view(schema: Schema, definitions: dict[str, Schema], max_nodes: int = MAX_NODES) -> Field:
-    """The whole value as a field without a name. The children of an array are those of its items."""
+    """Describe a schema as a field without a name. The children of an array are those of its items."""
     return _field("", inline(schema, definitions, max_nodes), True)
 
 
 def named_field_view(schema: Schema, name: str = "") -> Field:
-    """Like `field_view`, but a named type is only named."""
+    """Like `field_view`, but a named type is only listed in `types`, and not expanded."""
     return _field(name, schema, True)
 
 
 def flattened(fields: list[Field], depth: int = 0) -> Iterator[tuple[int, Field]]:
+    """Yield each field of a tree with its depth, parents first."""
     for field in fields:
         yield depth, field
         yield from flattened(field.children, depth + 1)
 
 
 def type_label(schema: Schema) -> str:
+    """Return a short name for the schema's type, such as `array<string>`."""
     if options := alternatives(schema):
         return " | ".join(dict.fromkeys(map(type_label, options)))
     kind = main_type(schema) or ("object" if "$ref" in schema else "any")
@@ -62,7 +70,7 @@ def type_label(schema: Schema) -> str:
 def _field(name: str, schema: Schema, required: bool) -> Field:
     leaf = _innermost(schema)
     children = _children(schema)
-    is_scalar = (
+    has_example = (
         main_type(leaf) not in (None, "object") and leaf.get("format") != "password" and not any(_type_names(schema))
     )
     return Field(
@@ -73,7 +81,7 @@ def _field(name: str, schema: Schema, required: bool) -> Field:
         nullable=is_nullable(schema),
         enum=[value for value in leaf.get("enum", ()) if value is not None],
         description=schema.get("description") or leaf.get("description", ""),
-        example=invent(schema, {}, name) if is_scalar else None,
+        example=invent(schema, {}, name) if has_example else None,
         children=children,
         types=list(dict.fromkeys(_type_names(schema))),
     )
@@ -88,6 +96,7 @@ def _type_names(schema: Schema) -> Iterator[str]:
 
 
 def _innermost(schema: Schema) -> Schema:
+    """Return the schema within any arrays and nullable unions."""
     options = alternatives(schema)
     inner = options[0] if len(options) == 1 else schema.get("items")
     return _innermost(inner) if inner else schema
@@ -95,13 +104,7 @@ def _innermost(schema: Schema) -> Schema:
 
 def _children(schema: Schema) -> list[Field]:
     if options := alternatives(schema):
-        variants = [{field.name: field for field in _children(option)} for option in options]
-        merged: dict[str, Field] = {}
-        for name, field in (item for variant in variants for item in variant.items()):
-            first = merged.setdefault(name, field)
-            first.enum = list({repr(value): value for value in (*first.enum, *field.enum)}.values())
-            first.required = all(name in variant and variant[name].required for variant in variants if variant)
-        return list(merged.values())
+        return _merge_variants([{field.name: field for field in _children(option)} for option in options])
     if "items" in schema:
         return _children(schema["items"])
     required = schema.get("required", ())
@@ -109,3 +112,14 @@ def _children(schema: Schema) -> list[Field]:
     values = schema.get("additionalProperties")
     entry = _field(ANY_KEY, values, False) if isinstance(values, dict) else None
     return [*fields, entry] if entry and (fields or entry.children) else fields
+
+
+def _merge_variants(variants: list[dict[str, Field]]) -> list[Field]:
+    """Merge the fields of a union's options. A field is required only if every option with fields requires it."""
+    merged: dict[str, Field] = {}
+    for variant in variants:
+        for name, field in variant.items():
+            first = merged.setdefault(name, field)
+            first.enum = list({repr(value): value for value in (*first.enum, *field.enum)}.values())
+            first.required = all(name in other and other[name].required for other in variants if other)
+    return list(merged.values())

@@ -1,4 +1,4 @@
-"""Replacing references by what they refer to, within bounds."""
+"""Replacing references with the schemas that they refer to, up to a limit in size."""
 
 from collections import deque
 
@@ -10,10 +10,11 @@ MAX_REFERENCE_DEPTH = 48
 
 
 def inline(schema: Schema, definitions: dict[str, Schema], max_nodes: int = MAX_NODES) -> Schema:
-    """A copy without `$ref`; each type's name stays as its `title`.
+    """Return a copy without `$ref`. Each type's name stays as its `title`.
 
-    The shallowest references are expanded first, so what a dense graph of types loses is its far end.
+    The shallowest references are expanded first, so only the deepest parts of a large graph of types are left out.
     """
+    # Each entry has a placeholder to fill, the name of its type, and the names of the enclosing types.
     pending: deque[tuple[Schema, str, tuple[str, ...]]] = deque()
     nodes = 0
 
@@ -23,26 +24,31 @@ def inline(schema: Schema, definitions: dict[str, Schema], max_nodes: int = MAX_
         name = referenced_name(node)
         if name is None:
             return map_children(node, lambda child: copy(child, within))
-        place = {key: value for key, value in node.items() if key != "$ref"}
-        pending.append((place, name, within))
-        return place
+        placeholder = {key: value for key, value in node.items() if key != "$ref"}
+        pending.append((placeholder, name, within))
+        return placeholder
 
     root = copy(schema, ())
     while pending:
-        place, name, within = pending.popleft()
+        placeholder, name, within = pending.popleft()
         definition = definitions[name]
         if name in within:
-            _mark(place, name, definition, f"Recursive: has the same fields as the enclosing {name}.")
+            _leave_unexpanded(placeholder, name, definition, f"Recursive: has the same fields as the enclosing {name}.")
         elif nodes >= max_nodes or len(within) >= MAX_REFERENCE_DEPTH:
-            _mark(place, name, definition, f"Not expanded: the fields of {name} are left out for size.")
+            _leave_unexpanded(
+                placeholder, name, definition, f"Not expanded: the fields of {name} are left out for size."
+            )
         elif inner := referenced_name(definition):
-            pending.append((place, inner, (*within, name)))
+            pending.append((placeholder, inner, (*within, name)))
         else:
-            place.update({"title": name} | copy(definition, (*within, name)) | place)
+            placeholder.update({"title": name} | copy(definition, (*within, name)) | placeholder)
     return root
 
 
-def _mark(place: Schema, name: str, definition: Schema, marker: str) -> None:
+def _leave_unexpanded(placeholder: Schema, name: str, definition: Schema, marker: str) -> None:
+    """Fill a placeholder with the type's name and a note that says why it has no fields."""
     kind = main_type(definition) or "object"
-    place |= {"title": name, "type": definition.get("type", kind)} | ({"items": {}} if kind == "array" else {})
-    place["description"] = f"{place.get('description', '')} {marker}".lstrip()
+    placeholder |= {"title": name, "type": definition.get("type", kind)}
+    if kind == "array":
+        placeholder["items"] = {}
+    placeholder["description"] = f"{placeholder.get('description', '')} {marker}".lstrip()

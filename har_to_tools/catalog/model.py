@@ -20,12 +20,12 @@ _REFERENCE = re.compile(r'"\$ref": ?"#/\$defs/([\w.-]+)"')
 
 # JSON Schema 2020-12. A reference is `#/$defs/NAME`, into `Catalog.schemas`.
 Schema = dict[str, Any]
-# `gone`: the site has no such route. `failing`: any other bad answer. `undeclared`: its spec has lost it.
+# `gone`: the site has no such route. `failing`: any other error response. `undeclared`: its spec no longer lists it.
 Problem = Literal["gone", "failing", "undeclared"]
 
 
 class _Part(msgspec.Struct, omit_defaults=True):
-    pass
+    """The base of the catalog's structs. Their field names are the stored format, and must not change."""
 
 
 class Link(_Part):
@@ -38,6 +38,8 @@ class Link(_Part):
 
 
 class Parameter(_Part):
+    """A path, query or header parameter."""
+
     name: str
     location: Literal["path", "query", "header"]
     schema: Schema
@@ -46,11 +48,13 @@ class Parameter(_Part):
 
     @property
     def is_constant(self) -> bool:
-        """A header that always has one value is sent unasked."""
+        """Whether it is a header that always has the same value. Such a header is sent automatically."""
         return self.location == "header" and len(self.schema.get("enum", ())) == 1
 
 
 class Response(_Part):
+    """What an operation returns with one status code."""
+
     status: int
     samples: int
     content: dict[str, Schema] = {}  # by media type; empty where no body was recorded
@@ -60,18 +64,20 @@ class Response(_Part):
 
 
 class Binding(_Part):
-    """How a call is told from the others on its URL."""
+    """The protocol of an operation, and what selects the operation among others on the same URL."""
 
     protocol: str = "rest"
     call: str = ""
     envelope: dict[str, Any] = {}  # constant fields, such as `method` or the GraphQL document
     envelope_in: Literal["body", "query"] = "body"
-    arguments_key: str = ""  # the field that holds the arguments; empty if they stand beside the envelope
+    arguments_key: str = ""  # the field that holds the arguments; empty if they are beside the envelope's fields
     inlined: list[str] = []  # GraphQL variables that the app wrote as literals; their types are guessed
     wire: dict[str, Any] = {}  # what else its protocol needs to encode a call, such as a namespace or a charset
 
 
 class Evidence(_Part):
+    """How we know that an operation exists."""
+
     observed: int = 0  # requests that were sent to the site
     held: int = 0  # requests that the gate held; they show the request only
     declared: bool = False  # a spec describes it
@@ -79,17 +85,20 @@ class Evidence(_Part):
 
     @property
     def sources(self) -> list[str]:
+        """The names of the kinds of evidence that there are."""
         return [name for name in self.__struct_fields__ if getattr(self, name)]
 
 
 class Proposal(_Part):
-    """What a model wrote about an operation."""
+    """A description of an operation and its arguments, written by a language model."""
 
     description: str
     arguments: dict[str, str] = {}
 
 
 class Operation(_Part):
+    """One call that the API offers: a method and path, or a named call on a shared URL."""
+
     name: str
     method: str
     origin: str
@@ -111,11 +120,12 @@ class Operation(_Part):
     proposal: Proposal | None = None
     last_seen: str = ""  # a date, if the latest crawl missed it
     missed_runs: int = 0  # the healthy runs since then
-    problems: list[Problem] = []  # as the last healthy run that could tell found it
+    problems: list[Problem] = []  # from the last healthy run that could check it
     argument_keys: dict[str, str] = {}  # by `location.name`, for the arguments that keep an earlier name
 
     @property
     def key(self) -> tuple[str, str, str, str]:
+        """What identifies the operation, whatever its name."""
         return self.origin, self.path, self.method, self.binding.call
 
     @property
@@ -130,20 +140,21 @@ class Operation(_Part):
 
     @property
     def schemas(self) -> list[Schema]:
+        """The schemas of its parameters, its body and its responses."""
         responses = (schema for response in self.responses for schema in response.content.values())
         return [*(parameter.schema for parameter in self.parameters), *self.body.values(), *responses]
 
     def with_schemas(self, change: Callable[[Schema], Schema]) -> Self:
-        """A copy with `change` applied to each of its `schemas`."""
+        """Return a copy with `change` applied to each of its `schemas`."""
 
         def content(schemas: dict[str, Schema]) -> dict[str, Schema]:
             return {media: change(schema) for media, schema in schemas.items()}
 
         return replace(
             self,
-            parameters=[replace(one, schema=change(one.schema)) for one in self.parameters],
+            parameters=[replace(parameter, schema=change(parameter.schema)) for parameter in self.parameters],
             body=content(self.body),
-            responses=[replace(one, content=content(one.content)) for one in self.responses],
+            responses=[replace(response, content=content(response.content)) for response in self.responses],
         )
 
     @property
@@ -155,6 +166,7 @@ class Operation(_Part):
         return self.evidence.observed + self.evidence.held
 
     def meets(self, *, tag: str = "", method: str = "", search: str = "", read_only: bool = False) -> bool:
+        """Whether the operation meets every condition given. Each word of `search` must occur."""
         text = " ".join((self.name, self.target, self.summary, *self.controls)).casefold() if search else ""
         return (
             tag.casefold() in ("", self.tag.casefold())
@@ -165,6 +177,8 @@ class Operation(_Part):
 
 
 class SecurityScheme(_Part):
+    """Where requests carry a credential or a CSRF token."""
+
     kind: Literal["bearer", "basic", "api_key", "session", "csrf"]
     location: Literal["header", "query", "cookie", "body"]
     key: str  # the name of the header, parameter, cookie or field
@@ -180,6 +194,8 @@ class Token(_Part):
 
 
 class SignIn(_Part):
+    """The operation by which the app signs in, and the credentials that it returns."""
+
     operation: str
     username: str  # JSON Pointers into the arguments; empty where there is none
     password: str
@@ -187,14 +203,14 @@ class SignIn(_Part):
 
 
 class LoginForm(_Part):
-    """A way to sign in that discovery found, and that is none of the operations."""
+    """A login form or JSON login that discovery found. It is not one of the operations."""
 
     url: str
-    username: str  # the names of the fields; a dot goes one object down
+    username: str  # the names of the fields; in JSON, a dot separates nested keys
     password: str
     is_json: bool = False
     constants: dict[str, Any] = {}
-    page: str = ""  # shows the form, with hidden fields that change each time
+    page: str = ""  # the login page, with hidden fields that change each time
 
 
 class Selection(TypedDict, total=False):
@@ -207,6 +223,8 @@ class Selection(TypedDict, total=False):
 
 
 class Catalog(_Part):
+    """An API: its operations, their named types, and how to sign in."""
+
     format_version: int
     title: str
     operations: list[Operation]
@@ -222,7 +240,7 @@ class Catalog(_Part):
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        """Read `catalog.json`, given it or its folder."""
+        """Read `catalog.json`, given its path or its folder."""
         path = Path(folder) / FILE_NAME if Path(folder).is_dir() else Path(folder)
         try:
             data = path.read_text(encoding="utf-8-sig")
@@ -235,10 +253,11 @@ class Catalog(_Part):
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path} is not a catalog: {error}") from None
         if missing := set(_REFERENCE.findall(data)) - catalog.schemas.keys():
-            raise InputError(f"{path} refers to the type '{min(missing)}', which its `schemas` lack.")
+            raise InputError(f"{path} refers to the type '{min(missing)}', which is not in its `schemas`.")
         return catalog
 
     def operation(self, name: str) -> Operation:
+        """Return the operation with this name. Raises `InputError` if there is none."""
         by_name = {operation.name: operation for operation in self.operations}
         if name not in by_name:
             raise InputError(f"No operation is named '{name}'.{did_you_mean(name, by_name)}")
@@ -246,16 +265,24 @@ class Catalog(_Part):
 
     @property
     def main_origin(self) -> str:
+        """The origin that has the most operations."""
         counts = Counter(operation.origin for operation in self.operations if operation.origin)
         return max(counts, key=counts.__getitem__, default="")
 
     def signs_in_by(self, operation: Operation) -> bool:
+        """Whether this operation is the sign-in."""
         return self.sign_in is not None and self.sign_in.operation == operation.name
 
     def find(self, *, tag: str = "", method: str = "", search: str = "", read_only: bool = False) -> list[Operation]:
-        """The operations that meet every condition given. Each word of `search` must occur."""
-        return [one for one in self.operations if one.meets(tag=tag, method=method, search=search, read_only=read_only)]
+        """Return the operations that meet every condition given. Each word of `search` must occur."""
+        return [
+            operation
+            for operation in self.operations
+            if operation.meets(tag=tag, method=method, search=search, read_only=read_only)
+        ]
 
 
 class _Versioned(msgspec.Struct):
+    """Reads only the version, which works for a catalog of any format."""
+
     format_version: int

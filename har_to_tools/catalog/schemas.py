@@ -1,20 +1,21 @@
 """Walking and rewriting the catalog's JSON Schemas."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from har_to_tools.catalog.model import REF_PREFIX, Operation, Schema
 
 NULL = {"type": "null"}
-# What history needs to know of an object's samples. No export has these.
-ALWAYS_SEEN = "x-always-seen"  # the fields that every sample had, where those are too few to call one required
-MISSED_RUNS = "x-missed-runs"  # for such a field, the runs since it was last seen
-INFERRED = "x-inferred"  # within a declared operation: traffic gave this schema, and the spec did not
-ADDED_FIELDS = "x-added-fields"  # of such a body, the only fields that are not the spec's
+# Private keywords, in which history keeps what it knows about an object's samples. No export has them.
+ALWAYS_SEEN = "x-always-seen"  # the fields that every sample had, if there are too few samples to call them required
+MISSED_RUNS = "x-missed-runs"  # for each such field, the number of runs since it was last seen
+INFERRED = "x-inferred"  # in an operation from a spec: this schema came from traffic, and not from the spec
+ADDED_FIELDS = "x-added-fields"  # in such a body, the only fields that are not from the spec
+_PRIVATE_KEYWORDS = (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS)
 
 
 def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
-    """A copy with `change` applied to each direct subschema."""
+    """Return a copy with `change` applied to each direct subschema."""
     changed = dict(schema)
     if "properties" in schema:
         changed["properties"] = {key: change(child) for key, child in schema["properties"].items()}
@@ -28,16 +29,17 @@ def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
 
 
 def without_bookkeeping(schema: Schema) -> Schema:
-    return {
-        key: value for key, value in schema.items() if key not in (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS)
-    }
+    """Return a copy without history's private keywords. Subschemas keep theirs."""
+    return {key: value for key, value in schema.items() if key not in _PRIVATE_KEYWORDS}
 
 
 def referenced_name(schema: Schema) -> str | None:
+    """Return the name of the type that the schema refers to, or None if it is not a reference."""
     return str(schema["$ref"]).removeprefix(REF_PREFIX) if "$ref" in schema else None
 
 
 def resolved(schema: Schema, definitions: dict[str, Schema]) -> Schema:
+    """Follow references until a schema is not one, or until they form a cycle."""
     seen = set()
     while (name := referenced_name(schema)) and name not in seen:
         seen.add(name)
@@ -46,29 +48,40 @@ def resolved(schema: Schema, definitions: dict[str, Schema]) -> Schema:
 
 
 def definitions_used(schema: Schema, definitions: dict[str, Schema]) -> dict[str, Schema]:
-    used: dict[str, Schema] = {}
-    pending = [schema]
+    """Return the named types that the schema refers to, directly or through other types."""
+    return types_used([schema], definitions)
 
-    def note(child: Schema) -> Schema:
+
+def types_used(schemas: Iterable[Schema], definitions: dict[str, Schema]) -> dict[str, Schema]:
+    """Return the named types that the schemas refer to, directly or through other types, sorted by name."""
+    used: dict[str, Schema] = {}
+    pending = list(schemas)
+
+    def enqueue(child: Schema) -> Schema:
         pending.append(child)
         return child
 
     while pending:
-        current = pending.pop()
-        if (name := referenced_name(current)) and name not in used:
-            used[name] = note(definitions[name])
-        map_children(current, note)
+        schema = pending.pop()
+        if (name := referenced_name(schema)) and name not in used:
+            used[name] = enqueue(definitions[name])
+        map_children(schema, enqueue)
     return dict(sorted(used.items()))
 
 
+def types_used_by(operations: Iterable[Operation], definitions: dict[str, Schema]) -> dict[str, Schema]:
+    """Return the named types that the operations need, sorted by name."""
+    return types_used((schema for operation in operations for schema in operation.schemas), definitions)
+
+
 def main_type(schema: Schema) -> str | None:
-    """The type, null aside."""
+    """Return the schema's type, ignoring null."""
     kind = schema.get("type")
     return kind[0] if isinstance(kind, list) else kind
 
 
 def alternatives(schema: Schema) -> list[Schema]:
-    """The options of a union, null aside."""
+    """Return the options of a union, ignoring null. A schema that is not a union has none."""
     return [option for option in schema.get("anyOf") or schema.get("oneOf") or () if option != NULL]
 
 
@@ -77,18 +90,24 @@ def is_nullable(schema: Schema) -> bool:
 
 
 def pointer_keys(pointer: str) -> list[str]:
+    """Split a JSON Pointer into its keys."""
     return [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
 
 
 def values_at(value: Any, pointer: str) -> list[Any]:
-    """All that a pointer of the catalog leads to: it takes every item of an array."""
+    """Return every value that a JSON Pointer of the catalog leads to. The key `0` stands for any item of an array."""
     values = [value]
     for key in pointer_keys(pointer):
-        items = [item for one in values if isinstance(one, list) and key == "0" for item in one]
-        values = items + [one[key] for one in values if isinstance(one, dict) and key in one]
+        items, fields = [], []
+        for parent in values:
+            if isinstance(parent, list) and key == "0":
+                items += parent
+            elif isinstance(parent, dict) and key in parent:
+                fields.append(parent[key])
+        values = items + fields
     return values
 
 
 def is_stated(operation: Operation, schema: Schema) -> bool:
-    """Whether a spec gave this schema of the operation."""
+    """Whether this schema of the operation comes from a spec."""
     return operation.evidence.declared and INFERRED not in schema

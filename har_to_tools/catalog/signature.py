@@ -1,5 +1,6 @@
 """An operation's arguments as one flat object, which is how tools, calls and clients all take them."""
 
+import dataclasses
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,21 +11,24 @@ from har_to_tools.catalog.aliases import KEY, NAME, aliases, spelled, unused
 from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import main_type, pointer_keys, resolved
 
-# `body` is one field of the body, and `whole` a body that has no fields to offer one by one.
+# `body` is one field of the body, and `whole` a body that cannot be split into fields.
 Location = Literal["path", "query", "header", "body", "whole"]
 
 
 @dataclass(frozen=True)
 class Argument:
-    key: str  # legal everywhere, and distinct within the operation
-    name: str  # as it travels
+    """One argument of a tool: a parameter, a field of the body, or the whole body."""
+
+    key: str  # what the caller uses: legal for every vendor, and distinct within the operation
+    name: str  # what is sent in the request
     location: Location
     schema: Schema
     required: bool
     comma_separated: bool = False
 
     @property
-    def place(self) -> str:
+    def qualified_name(self) -> str:
+        """`query.limit`: it identifies the argument, whatever its key."""
         return f"{self.location}.{self.name}"
 
 
@@ -32,11 +36,12 @@ Bound = list[tuple[Argument, Any]]  # arguments with their checked values
 
 
 def tool_names(catalog: Catalog) -> dict[str, str]:
+    """Map each operation's name to a tool name that every vendor accepts."""
     return aliases((operation.name for operation in catalog.operations), NAME)
 
 
 def body_media(operation: Operation) -> str:
-    """Of several ways to send the body, JSON keeps the most."""
+    """Return the media type in which to send the body. JSON is preferred, because it keeps types and nesting."""
     return next((media for media in operation.body if media.endswith("json")), next(iter(operation.body), ""))
 
 
@@ -45,55 +50,71 @@ def body_schema(operation: Operation, catalog: Catalog) -> Schema | None:
 
 
 def arguments_of(operation: Operation, catalog: Catalog) -> list[Argument]:
-    found: list[tuple[str, Location, Schema, bool, bool]] = [
-        (one.name, one.location, one.schema, one.required, one.comma_separated)
-        for one in operation.parameters
-        if not one.is_constant
+    """Return the operation's parameters and the fields of its body, each with a distinct key."""
+    arguments = [
+        Argument(
+            parameter.name,
+            parameter.name,
+            parameter.location,
+            parameter.schema,
+            parameter.required,
+            parameter.comma_separated,
+        )
+        for parameter in operation.parameters
+        if not parameter.is_constant
     ]
-    body = _offered_body(operation, catalog)
+    body = _body_without_credentials(operation, catalog)
     if body is not None and main_type(body) == "object" and not body.get("additionalProperties"):
         required = body.get("required", ())
-        offered = ((name, one) for name, one in body.get("properties", {}).items() if not one.get("readOnly"))
-        found += [(name, "body", one, name in required, False) for name, one in offered]
+        for name, schema in body.get("properties", {}).items():
+            if not schema.get("readOnly"):
+                arguments.append(Argument(name, name, "body", schema, name in required))
     elif body is not None:
-        found.append(("body", "whole", body, bool(body), False))
-    kept = [operation.argument_keys.get(f"{location}.{name}") for name, location, *_ in found]
-    taken = {name for name, *_ in found if KEY.fullmatch(name)} | set(filter(None, kept))
-    seen = set(filter(None, kept))
-    arguments = []
-    for key, (name, location, *rest) in zip(kept, found, strict=True):
+        arguments.append(Argument("body", "body", "whole", body, bool(body)))
+    return _assign_keys(arguments, operation.argument_keys)
+
+
+def _assign_keys(arguments: list[Argument], earlier_keys: dict[str, str]) -> list[Argument]:
+    """Give each argument its earlier key if it has one, or else its name, made legal and distinct."""
+    kept_keys = [earlier_keys.get(argument.qualified_name) for argument in arguments]
+    seen = set(filter(None, kept_keys))
+    taken = seen | {argument.name for argument in arguments if KEY.fullmatch(argument.name)}
+    result = []
+    for key, argument in zip(kept_keys, arguments, strict=True):
+        name = argument.name
         if not key and name in seen:
-            key = unused(spelled(f"{name}_{'body' if location == 'whole' else location}"), taken)
+            location = "body" if argument.location == "whole" else argument.location
+            key = unused(spelled(f"{name}_{location}"), taken)
         elif not key:
             key = name if KEY.fullmatch(name) else unused(spelled(name), taken)
         seen.add(name)
-        arguments.append(Argument(key, name, location, *rest))  # type: ignore[arg-type]
-    return arguments
+        result.append(argument if key == argument.key else dataclasses.replace(argument, key=key))
+    return result
 
 
 def by_accepted_name(arguments: list[Argument]) -> dict[str, Argument]:
-    """A call may give an argument by its key, or by the name that it travels with."""
-    return {argument.name: argument for argument in reversed(arguments)} | {
-        argument.key: argument for argument in arguments
-    }
+    """Index the arguments by both key and name, since a call may use either. A key wins, then the first name."""
+    by_name = {argument.name: argument for argument in reversed(arguments)}
+    by_key = {argument.key: argument for argument in arguments}
+    return by_name | by_key
 
 
 def slot_names(path: str, other: str) -> dict[str, str]:
-    """For each parameter of `path`, the name of the one in the same place of `other`."""
-    steps = zip(path.strip("/").split("/"), other.strip("/").split("/"), strict=False)
-    return {
-        old: new for mine, theirs in steps for old, new in zip(SLOT.findall(mine), SLOT.findall(theirs), strict=False)
-    }
+    """Map each parameter of `path` to the parameter at the same position in `other`."""
+    names: dict[str, str] = {}
+    for segment, other_segment in zip(path.strip("/").split("/"), other.strip("/").split("/"), strict=False):
+        names.update(zip(SLOT.findall(segment), SLOT.findall(other_segment), strict=False))
+    return names
 
 
 def with_slot_names(operation: Operation, names: dict[str, str]) -> Operation:
-    """With its path's parameters renamed, unless two would get one name."""
-    slots = SLOT.findall(operation.path)
-    if len({names.get(name, name) for name in slots}) < len(slots):
+    """Return the operation with its path parameters renamed, or unchanged if two would get the same name."""
+    old_names = SLOT.findall(operation.path)
+    if len({names.get(name, name) for name in old_names}) < len(old_names):
         return operation
     return replace(
         operation,
-        path=SLOT.sub(lambda slot: f"{{{names.get(slot[1], slot[1])}}}", operation.path),
+        path=SLOT.sub(lambda match: f"{{{names.get(match[1], match[1])}}}", operation.path),
         parameters=[
             replace(parameter, name=names.get(parameter.name, parameter.name))
             if parameter.location == "path"
@@ -108,17 +129,19 @@ def with_slot_names(operation: Operation, names: dict[str, str]) -> Operation:
 
 
 def counterparts(old_path: str, old: list[Argument], new_path: str, new: list[Argument]) -> dict[str, Argument]:
-    """By the key of each old argument, the new one that goes to the same place of the request."""
-    slots, by_place = slot_names(old_path, new_path), {argument.place: argument for argument in new}
-    places = {
-        argument.key: f"path.{slots.get(argument.name, '')}" if argument.location == "path" else argument.place
-        for argument in old
-    }
-    return {key: by_place[place] for key, place in places.items() if place in by_place}
+    """Map the key of each old argument to the new argument that goes to the same part of the request."""
+    path_names = slot_names(old_path, new_path)
+    new_by_name = {argument.qualified_name: argument for argument in new}
+    matches = {}
+    for argument in old:
+        name = f"path.{path_names.get(argument.name, '')}" if argument.location == "path" else argument.qualified_name
+        if name in new_by_name:
+            matches[argument.key] = new_by_name[name]
+    return matches
 
 
 def keep_argument_names(catalog: Catalog, previous: Catalog | None, forced: Collection[str] = ()) -> None:
-    """Give each argument the key that it had in `previous`, but for the path parameters that the user named."""
+    """Give each argument the key that it had in `previous`, except the path parameters that the user named."""
     earlier = {(old.name, old.method): old for old in previous.operations} if previous else {}
     for operation in catalog.operations:
         operation.argument_keys = {}
@@ -128,38 +151,42 @@ def keep_argument_names(catalog: Catalog, previous: Catalog | None, forced: Coll
             old.path, arguments_of(old, previous), operation.path, arguments_of(operation, catalog)
         )
         wanted = {
-            argument.place: key
+            argument.qualified_name: key
             for key, argument in successors.items()
             if argument.location != "path" or argument.name not in forced
         }
         # Keeping one key may take it from another argument.
-        while moved := [
-            now.place for now in arguments_of(operation, catalog) if wanted.get(now.place, now.key) != now.key
-        ]:
-            operation.argument_keys |= {place: wanted[place] for place in moved}
+        while changed := _changed_keys(arguments_of(operation, catalog), wanted):
+            operation.argument_keys |= changed
 
 
-def _offered_body(operation: Operation, catalog: Catalog) -> Schema | None:
-    """Credentials are no arguments: the runtime adds them."""
+def _changed_keys(arguments: list[Argument], wanted: dict[str, str]) -> dict[str, str]:
+    """Return the entries of `wanted` whose argument has another key now."""
+    keys = ((argument.qualified_name, argument.key) for argument in arguments)
+    return {name: wanted[name] for name, key in keys if wanted.get(name, key) != key}
+
+
+def _body_without_credentials(operation: Operation, catalog: Catalog) -> Schema | None:
+    """Return the body's schema without the sign-in's user name and password, which the runtime adds."""
     body = body_schema(operation, catalog)
     if body is None or (operation.binding.call and not body):
         return None
     sign_in = catalog.sign_in
     if sign_in and sign_in.operation == operation.name:
         for pointer in filter(None, (sign_in.username, sign_in.password)):
-            body = _without(body, pointer_keys(pointer), catalog.schemas)
+            body = _without_field(body, pointer_keys(pointer), catalog.schemas)
     return body
 
 
-def _without(schema: Schema, keys: list[str], definitions: dict[str, Schema]) -> Schema:
+def _without_field(schema: Schema, keys: list[str], definitions: dict[str, Schema]) -> Schema:
+    """Return the schema without the nested field that `keys` lead to."""
     schema = resolved(schema, definitions)
     properties = dict(schema.get("properties", {}))
-    if keys[0] not in properties:
+    first, *rest = keys
+    if first not in properties:
         return schema
-    if len(keys) > 1:
-        return schema | {"properties": properties | {keys[0]: _without(properties[keys[0]], keys[1:], definitions)}}
-    del properties[keys[0]]
-    return schema | {
-        "properties": properties,
-        "required": [key for key in schema.get("required", ()) if key != keys[0]],
-    }
+    if rest:
+        properties[first] = _without_field(properties[first], rest, definitions)
+        return schema | {"properties": properties}
+    del properties[first]
+    return schema | {"properties": properties, "required": [key for key in schema.get("required", ()) if key != first]}

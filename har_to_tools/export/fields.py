@@ -8,11 +8,12 @@ from har_to_tools.catalog.signature import tool_names
 from har_to_tools.export.text import details
 from har_to_tools.export.tools import input_schema
 
-# A model reads these, so they stop sooner than a schema that a program validates by.
+# A language model reads these, so the limit is lower than that of a schema for validation.
 _MAX_NODES = 400
 
 
 def overview(operation: Operation, catalog: Catalog) -> dict[str, Any]:
+    """Return what the operation is and does, without its fields."""
     return {
         "summary": operation.summary,
         "target": operation.target,
@@ -27,27 +28,35 @@ def request_format(operation: Operation, catalog: Catalog) -> list[Any]:
 
 
 def response_format(operation: Operation, catalog: Catalog) -> list[dict[str, Any]]:
-    return [_response(response, catalog) for response in operation.responses if response.status < 400]
+    return [_response_entry(response, catalog) for response in operation.responses if response.status < 400]
 
 
 def error_format(operation: Operation, catalog: Catalog) -> list[dict[str, Any]]:
-    """GraphQL and RPC calls fail with status 200, so such a response is listed if it had error codes."""
-    return [_response(one, catalog) for one in operation.responses if one.status >= 400 or one.error_codes]
+    """Describe the error responses. GraphQL and RPC calls fail with status 200, so any with error codes counts."""
+    return [
+        _response_entry(response, catalog)
+        for response in operation.responses
+        if response.status >= 400 or response.error_codes
+    ]
 
 
-def _response(response: Response, catalog: Catalog) -> dict[str, Any]:
-    written: dict[str, Any] = {"status": response.status}
+def _response_entry(response: Response, catalog: Catalog) -> dict[str, Any]:
+    entry: dict[str, Any] = {"status": response.status}
     if response.error_codes:
-        written["error_codes"] = response.error_codes
-    written |= {key: value for key in ("description", "examples") if (value := getattr(response, key))}
+        entry["error_codes"] = response.error_codes
+    if response.description:
+        entry["description"] = response.description
+    if response.examples:
+        entry["examples"] = response.examples
     if response.content:
         media = next((media for media in response.content if "json" in media), next(iter(response.content)))
         view = field_view(response.content[media], catalog.schemas, _MAX_NODES)
-        written |= {"media": media, "type": view.type, "fields": view.children}
-    return written
+        entry |= {"media": media, "type": view.type, "fields": view.children}
+    return entry
 
 
 def to_fields(catalog: Catalog, **selection: Unpack[Selection]) -> list[dict[str, Any]]:
+    """Describe the request, responses and errors of each selected operation."""
     names = tool_names(catalog)
     return [
         {"name": names[operation.name]}

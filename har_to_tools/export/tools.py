@@ -1,4 +1,4 @@
-"""One tool per operation, as MCP lists tools. The other vendors' shapes are made from this one."""
+"""An operation as an MCP tool. The formats of the model vendors are made from this format."""
 
 from typing import Any
 
@@ -11,7 +11,10 @@ from har_to_tools.export.text import argument_notes, documentation, plain
 
 
 def to_tool(operation: Operation, catalog: Catalog, name: str) -> dict[str, Any]:
+    """Return the operation as an entry of MCP's list of tools."""
     reads = operation.effect == "read"
+    # In MCP, a write is destructive unless it only adds something.
+    only_adds = operation.name.startswith(("create_", "add_")) and not operation.destructive
     return {
         "name": name,
         "description": documentation(operation, catalog),
@@ -19,34 +22,34 @@ def to_tool(operation: Operation, catalog: Catalog, name: str) -> dict[str, Any]
         "annotations": {
             "title": operation.summary,
             "readOnlyHint": reads,
-            # To MCP, only a purely additive write is not destructive.
-            "destructiveHint": not reads
-            and (operation.destructive or not operation.name.startswith(("create_", "add_"))),
+            "destructiveHint": not reads and not only_adds,
             "idempotentHint": reads or operation.method in ("PUT", "DELETE"),
         },
     }
 
 
 def input_schema(operation: Operation, catalog: Catalog) -> Schema:
-    """Without references, and with a legal alias for each key that needs one."""
+    """Return the schema of the tool's arguments, without references and with an alias for each illegal key."""
     arguments = arguments_of(operation, catalog)
     properties = {}
     for argument in arguments:
         is_aliased = argument.key != argument.name and argument.location != "whole"
         notes = [_sent_as(argument.name)] if is_aliased else []
-        properties[argument.key] = _noted(argument.schema, *notes, *argument_notes(operation, argument))
+        properties[argument.key] = _with_notes(argument.schema, *notes, *argument_notes(operation, argument))
     required = [argument.key for argument in arguments if argument.required]
-    root: Schema = {"type": "object", "properties": properties} | ({"required": required} if required else {})
-    return _aliased(inline(root, catalog.schemas))
+    root: Schema = {"type": "object", "properties": properties}
+    if required:
+        root["required"] = required
+    return _apply_aliases(inline(root, catalog.schemas))
 
 
-def _aliased(schema: Schema) -> Schema:
-    changed = map_children(without_bookkeeping(schema), _aliased)
-    changed.pop("xml", None)  # how a value travels is the runtime's business
+def _apply_aliases(schema: Schema) -> Schema:
+    changed = map_children(without_bookkeeping(schema), _apply_aliases)
+    changed.pop("xml", None)  # only the runtime needs to know how a value is encoded
     if "properties" in changed:
         keys = aliases(changed["properties"])
         changed["properties"] = {
-            keys[name]: child if keys[name] == name else _noted(child, _sent_as(name))
+            keys[name]: child if keys[name] == name else _with_notes(child, _sent_as(name))
             for name, child in changed["properties"].items()
         }
         if "required" in changed:
@@ -58,5 +61,8 @@ def _sent_as(name: str) -> str:
     return f"Sent as `{plain(name)}`."
 
 
-def _noted(schema: Schema, *notes: str) -> Schema:
-    return schema | {"description": " ".join((*notes, schema.get("description", ""))).strip()} if notes else schema
+def _with_notes(schema: Schema, *notes: str) -> Schema:
+    """Return the schema with the notes before its description."""
+    if not notes:
+        return schema
+    return schema | {"description": " ".join((*notes, schema.get("description", ""))).strip()}

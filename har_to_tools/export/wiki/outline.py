@@ -1,4 +1,4 @@
-"""What the reference says, in any format. It has no counts of samples, so it changes only with the API."""
+"""The content of the API reference, for every format. It has no sample counts, so it changes only with the API."""
 
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -6,16 +6,17 @@ from http import HTTPStatus
 from har_to_tools.catalog.aliases import spelled, unused
 from har_to_tools.catalog.fields import Field, flattened, named_field_view
 from har_to_tools.catalog.model import Catalog, Operation, Response, Schema
-from har_to_tools.catalog.schemas import definitions_used
+from har_to_tools.catalog.schemas import types_used_by
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.export.text import argument_notes, details
 
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
-_PLACES = {"whole": "body"}
 
 
 @dataclass(frozen=True)
 class Row:
+    """A row in a table of fields."""
+
     depth: int
     field: Field
     location: str = ""
@@ -23,15 +24,19 @@ class Row:
 
 @dataclass(frozen=True)
 class ResponseSection:
+    """A response with one status and media type."""
+
     title: str
     media: str
-    shape: Field | None
+    body: Field | None
     rows: list[Row]
     error_codes: list[str]
 
 
 @dataclass(frozen=True)
 class Section:
+    """What the reference says about one operation."""
+
     operation: Operation
     anchor: str
     notes: str
@@ -41,6 +46,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Outline:
+    """The variables that the templates use."""
+
     catalog: Catalog
     origin: str
     tags: dict[str, list[Section]]
@@ -49,17 +56,16 @@ class Outline:
 
 
 def outline(catalog: Catalog) -> Outline:
-    """A named type is spelled out once and linked to, so the page grows no faster than the catalog."""
-    taken = {"types", "contents", "search"}
+    """Build the reference. Each named type is described once and then linked to, which keeps the page small."""
+    taken = {"types", "contents", "search"}  # anchors that the templates may use
     tags: dict[str, list[Section]] = {}
-    for one in sorted(catalog.operations, key=lambda operation: operation.tag):
-        responses = [reply for response in one.responses for reply in _responses(response)]
-        notes = " ".join(details(one, catalog, with_links=False))
-        anchor = unused(spelled(one.name).lower(), taken)
-        tags.setdefault(one.tag, []).append(Section(one, anchor, notes, _arguments(one, catalog), responses))
-    used = definitions_used(
-        {"anyOf": [schema for one in catalog.operations for schema in one.schemas]}, catalog.schemas
-    )
+    for operation in sorted(catalog.operations, key=lambda operation: operation.tag):
+        responses = [section for response in operation.responses for section in _response_sections(response)]
+        notes = " ".join(details(operation, catalog, with_links=False))
+        anchor = unused(spelled(operation.name).lower(), taken)
+        section = Section(operation, anchor, notes, _argument_rows(operation, catalog), responses)
+        tags.setdefault(operation.tag, []).append(section)
+    used = types_used_by(catalog.operations, catalog.schemas)
     types = {name: _rows(schema) or [Row(0, named_field_view(schema, "(value)"))] for name, schema in used.items()}
     anchors = {name: unused(f"type-{spelled(name).lower()}", taken) for name in types}
     return Outline(catalog, catalog.main_origin, tags, types, anchors)
@@ -69,20 +75,22 @@ def _rows(schema: Schema) -> list[Row]:
     return [Row(depth, field) for depth, field in flattened(named_field_view(schema).children)]
 
 
-def _arguments(operation: Operation, catalog: Catalog) -> list[Row]:
+def _argument_rows(operation: Operation, catalog: Catalog) -> list[Row]:
     rows = []
     for argument in arguments_of(operation, catalog):
         field = named_field_view(argument.schema, argument.name)
         field.required = argument.required
         field.description = " ".join((*argument_notes(operation, argument), field.description)).strip()
-        rows.append(Row(0, field, _PLACES.get(argument.location, argument.location)))
+        rows.append(Row(0, field, "body" if argument.location == "whole" else argument.location))
         rows += [Row(depth, child) for depth, child in flattened(field.children, 1)]
     return rows
 
 
-def _responses(response: Response) -> list[ResponseSection]:
+def _response_sections(response: Response) -> list[ResponseSection]:
     title = f"{response.status} {_PHRASES.get(response.status, '')}".rstrip()
+    if not response.content:
+        return [ResponseSection(title, "", None, [], response.error_codes)]
     return [
         ResponseSection(title, media, named_field_view(schema), _rows(schema), response.error_codes)
         for media, schema in response.content.items()
-    ] or [ResponseSection(title, "", None, [], response.error_codes)]
+    ]

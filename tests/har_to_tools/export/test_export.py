@@ -1,3 +1,5 @@
+"""Tools in each vendor's format, the field view, and the `export` command."""
+
 import json
 import re
 
@@ -33,9 +35,16 @@ BODY = record(
     unknown={},
     tags={"type": "array", "items": {}},
 )
-ODD = [Parameter(name, "query", TEXT) for name in ("filter[name]", "filter_name", "$top", "검색어", "1st", "x" * 80)]
+ODD_PARAMETERS = [
+    Parameter(name, "query", TEXT) for name in ("filter[name]", "filter_name", "$top", "검색어", "1st", "x" * 80)
+]
 CATALOG = catalog(
-    operation("update_order", "PUT /orders/{id}", body=BODY, parameters=[Parameter("id", "path", NUMBER, True), *ODD]),
+    operation(
+        "update_order",
+        "PUT /orders/{id}",
+        body=BODY,
+        parameters=[Parameter("id", "path", NUMBER, True), *ODD_PARAMETERS],
+    ),
     operation("주문 조회", "GET /orders"),
     operation("list_users", "GET /users"),
     schemas=SCHEMAS,
@@ -43,7 +52,7 @@ CATALOG = catalog(
 
 
 def functions(vendor):
-    """The name, description and schema of each tool."""
+    """Yield the name, description and schema of each tool."""
     tools = to_tools(CATALOG, vendor)
     tools = tools[0]["functionDeclarations"] if vendor == "gemini" else tools
     for tool in tools:
@@ -61,9 +70,9 @@ def nodes(schema):
 
 @pytest.mark.parametrize("vendor", ["anthropic", "openai", "openai-responses", "gemini", "bedrock", "mcp"])
 def test_names_and_keys_meet_the_strictest_rules(vendor):
-    found = list(functions(vendor))
-    assert [name for name, _, _ in found] == ["update_order", "jumun_johoe", "list_users"]
-    for _, description, schema in found:
+    tools = list(functions(vendor))
+    assert [name for name, _, _ in tools] == ["update_order", "jumun_johoe", "list_users"]
+    for _, description, schema in tools:
         assert description and schema["type"] == "object"
         assert not {"oneOf", "anyOf", "allOf", "enum", "$defs"} & schema.keys()
         Draft202012Validator.check_schema(schema)
@@ -71,7 +80,8 @@ def test_names_and_keys_meet_the_strictest_rules(vendor):
             assert "$ref" not in node
             assert all(map(LEGAL_KEY.fullmatch, node.get("properties", ())))
             assert set(node.get("required", ())) <= node.get("properties", {}).keys()
-    properties = found[0][2]["properties"]
+    _, _, update_schema = tools[0]
+    properties = update_schema["properties"]
     assert list(properties)[:6] == ["id", "filter_name_2", "filter_name", "top", "geomsaegeo", "_1st"]
     assert properties["geomsaegeo"]["description"] == "Sent as `검색어`."
     assert properties["billing"]["properties"]["street"] == TEXT
@@ -111,17 +121,20 @@ def test_graph_tool_call_ingests_the_output(vendor):
 
     graph = ToolGraph()
     graph.add_tools(to_langchain(CATALOG) if vendor == "langchain" else to_tools(CATALOG, vendor))
-    assert [one.name for one in graph.tools["update_order"].parameters if one.required] == ["id", "billing"]
+    assert [parameter.name for parameter in graph.tools["update_order"].parameters if parameter.required] == [
+        "id",
+        "billing",
+    ]
     assert graph.retrieve("list users", top_k=1)[0].name == "list_users"
 
 
 @given(st.lists(st.text(max_size=80), unique=True))
 def test_any_names_get_distinct_legal_aliases_whatever_their_order(names):
-    found = aliases(names)
-    assert len(set(found.values())) == len(names)
-    assert all(map(LEGAL_KEY.fullmatch, found.values()))
-    assert all(found[name] == name for name in names if LEGAL_KEY.fullmatch(name))
-    assert aliases(reversed(names)) == found
+    by_name = aliases(names)
+    assert len(set(by_name.values())) == len(names)
+    assert all(map(LEGAL_KEY.fullmatch, by_name.values()))
+    assert all(by_name[name] == name for name in names if LEGAL_KEY.fullmatch(name))
+    assert aliases(reversed(names)) == by_name
 
 
 def test_siblings_are_both_expanded_and_a_cycle_ends_in_a_marker():
@@ -138,12 +151,14 @@ def test_a_long_chain_is_followed_and_a_dense_graph_does_not_explode():
     chain = {f"T{n}": record(next=ref(f"T{n + 1}")) for n in range(40)} | {"T40": record(end=TEXT)}
     assert "end" in list(nodes(inline(ref("T0"), chain)))[-2]["properties"]
     dense = {f"T{n}": record(**{f"t{other}": ref(f"T{other}") for other in range(60)}) for n in range(60)}
-    found = list(nodes(inline(ref("T0"), dense)))
-    assert len(found) < 2000
-    assert all("properties" in node or node["description"].startswith(("Recursive", "Not expanded")) for node in found)
+    inlined = list(nodes(inline(ref("T0"), dense)))
+    assert len(inlined) < 2000
+    assert all(
+        "properties" in node or node["description"].startswith(("Recursive", "Not expanded")) for node in inlined
+    )
 
 
-def test_the_field_view():
+def test_the_field_view_gives_types_examples_and_children():
     request = {field.name: field for field in to_fields(CATALOG)[0]["request"]}
     street = request["billing"].children[0]
     assert (street.name, street.type, street.required, street.example) == ("street", "string", True, "example-street")
@@ -174,16 +189,18 @@ def test_filters_and_errors_of_the_command(tmp_path, capsys):
         to_tools(CATALOG, "gemeni")
 
 
-def test_only_the_apis_own_words_are_suggested(catalog_of):
-    found = catalog_of(
+def test_only_names_from_the_api_are_suggested_as_examples(catalog_of):
+    converted = catalog_of(
         entry("GET /api/orders?sort=-createdAt&type=Hollowbrook&q=paid&order_by=shelf_id", [{"createdAt": "x"}]),
         entry("GET /api/items?shelf_id=4", []),
     )
-    (orders,) = found.find(search="orders")
-    assert {one.name: one.schema.get("examples") for one in orders.parameters} == {
+    (orders,) = converted.find(search="orders")
+    assert {parameter.name: parameter.schema.get("examples") for parameter in orders.parameters} == {
         "sort": ["-createdAt"],
         "type": None,
         "q": None,
         "order_by": None,
     }
-    assert [one.name for one in found.find(search="items")[0].parameters] == ["shelf_id"]  # a sort key is no person
+    assert [parameter.name for parameter in converted.find(search="items")[0].parameters] == [
+        "shelf_id"
+    ]  # a sort key is not personal data

@@ -43,10 +43,10 @@ ENVELOPE = '<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/"><e:B
 
 
 def soap_server(form="qualified", soap="soap", types="types.xsd"):
-    """It checks each request against its own XSD."""
+    """A SOAP server that checks each request against its XSD."""
     checker = etree.XMLSchema(etree.XML(XSD.format(form=form)))
 
-    def answer(seen):
+    def respond(seen):
         if seen.method == "GET":
             return (
                 web.Response(text=WSDL.format(soap=soap, types=types), content_type="text/xml")
@@ -63,18 +63,21 @@ def soap_server(form="qualified", soap="soap", types="types.xsd"):
         )
         return web.Response(text=ENVELOPE.format(lines), content_type="text/xml")
 
-    return Server({"/ws/orders": answer, "/ws/types.xsd": lambda seen: web.Response(text=XSD.format(form=form))})
+    return Server({"/ws/orders": respond, "/ws/types.xsd": lambda seen: web.Response(text=XSD.format(form=form))})
 
 
 @pytest.mark.parametrize(("form", "soap", "media"), [("qualified", "soap", "text/xml"), ("unqualified", "soap12", "application/soap+xml")])  # fmt: skip
-async def test_soap(form, soap, media):
+async def test_soap_is_discovered_and_called(form, soap, media):
     async with serve((server := soap_server(form, soap)).app) as url:
         catalog, _ = await search(f"{url}/ws/orders")
         refused = await execute_async(catalog, "get_order", {"id": 5, "full": True})
         async with Client(catalog, login=Login(**LOGIN), allow_writes=True) as client:
             order = await client.call("get_order", {"full": True, "id": 5})
             saved = await client.call("save_order", {"line": [{"count": 1, "sku": "<&>", "gift": False, "part": {"sku": "a", "count": 2}}]})  # fmt: skip
-    assert [(one.name, one.effect) for one in catalog.operations] == [("get_order", "read"), ("save_order", "write")]
+    assert [(operation.name, operation.effect) for operation in catalog.operations] == [
+        ("get_order", "read"),
+        ("save_order", "write"),
+    ]
     assert (refused.error, saved.error) == ("Status 500: Who are you?", "")
     assert order.data == {"line": [{"gift": True, "sku": "007", "count": 2}]}
     headers = server.seen[-1].headers
@@ -86,20 +89,20 @@ async def test_soap(form, soap, media):
 
 
 @pytest.mark.parametrize(
-    ("style", "parts", "given", "tags"),
+    ("style", "parts", "arguments", "tags"),
     [
         ("rpc", '<part name="id" type="x:int"/><part name="why" type="x:string"/>', {"why": "a", "id": 5}, ["{urn:rpc}GetOrder", "id", "why"]),
         ("document", "", {}, []),
         ("document", '<part name="a" element="s:GetOrder"/><part name="b" element="s:SaveOrder"/>', {"GetOrder": {"id": 1, "full": True}, "SaveOrder": {"copy": 1}}, ["{urn:shop}GetOrder", "id", "full", "{urn:shop}SaveOrder", "copy"]),
     ],
 )  # fmt: skip
-async def test_soap_bodies_of_other_styles(from_files, style, parts, given, tags):
+async def test_soap_bodies_of_other_styles(from_files, style, parts, arguments, tags):
     wsdl = WSDL.format(soap="soap", types="types.xsd").replace('<part name="p" element="s:GetOrder"/>', parts)
     wsdl = wsdl.replace('"document"', f'"{style}"').replace('use="literal"', 'use="literal" namespace="urn:rpc"')
     catalog = from_files({"a.wsdl": wsdl, "types.xsd": XSD.format(form="unqualified")})
     async with serve((server := Server({})).app) as url:
-        await execute_async(catalog, "get_order", given, base_url=url, allow_writes=True)
-    assert [one.tag for one in etree.XML(server.seen[0].body).find("{*}Body").iterdescendants()] == tags
+        await execute_async(catalog, "get_order", arguments, base_url=url, allow_writes=True)
+    assert [node.tag for node in etree.XML(server.seen[0].body).find("{*}Body").iterdescendants()] == tags
 
 
 async def test_a_remote_wsdl_imports_no_local_file(tmp_path):
@@ -114,7 +117,10 @@ async def test_recorded_soap_is_split_by_call_and_can_be_called(catalog_of, tmp_
     parts = ('<GetOrder xmlns="urn:shop"><id>5</id><full>true</full></GetOrder>', '<SaveOrder xmlns="urn:shop"><copy>5</copy></SaveOrder>')  # fmt: skip
     bodies = [ENVELOPE.format(part).replace("<e:Body>", header) for part in parts]
     catalog = catalog_of(*(entry("POST /ws/orders", body=body, sent_as="text/xml") for body in bodies))
-    assert [(one.name, one.effect) for one in catalog.operations] == [("get_order", "read"), ("save_order", "write")]
+    assert [(operation.name, operation.effect) for operation in catalog.operations] == [
+        ("get_order", "read"),
+        ("save_order", "write"),
+    ]
     assert PASSWORD not in published_text(tmp_path / "out")
     async with serve(soap_server().app) as url:
         assert (
@@ -165,17 +171,17 @@ async def test_graphql_by_introspection_and_by_sdl(from_files):
             problems = graphql.validate(schema, graphql.parse((await socket.receive_json())["payload"]["query"]))
             await socket.send_json({"type": "next", "payload": {"data": {"problems": len(problems)}}})
             return socket
-        sent = await request.json() if request.method == "POST" else request.query
-        return web.json_response(graphql.graphql_sync(schema, sent.get("query", ""), root, variable_values=sent.get("variables")).formatted)  # fmt: skip
+        message = await request.json() if request.method == "POST" else request.query
+        return web.json_response(graphql.graphql_sync(schema, message.get("query", ""), root, variable_values=message.get("variables")).formatted)  # fmt: skip
 
     app = web.Application()
     app.router.add_route("*", "/graphql", endpoint)
     async with serve(app) as url:
         for catalog in ((await search(url))[0], from_files({"shop.graphql": SDL}, base_url=f"{url}/graphql")):
-            assert {one.name: one.effect for one in catalog.operations} == {"orders": "read", "cancel_order": "write", "order_changed": "read"}  # fmt: skip
+            assert {operation.name: operation.effect for operation in catalog.operations} == {"orders": "read", "cancel_order": "write", "order_changed": "read"}  # fmt: skip
             async with Client(catalog, allow_writes=True) as client:
-                found = await client.call("orders", {"take": 1, "where": {"any": [{"state": "OPEN"}]}})
-                assert found.data["data"]["orders"] == [order | {"buyer": {"__typename": "User", "name": "A"}}]
+                result = await client.call("orders", {"take": 1, "where": {"any": [{"state": "OPEN"}]}})
+                assert result.data["data"]["orders"] == [order | {"buyer": {"__typename": "User", "name": "A"}}]
                 assert (await client.call("cancel_order", {"id": "1"})).data["data"]["cancelOrder"]["state"] == "OPEN"
                 assert (await client.call("order_changed")).data == [{"data": {"problems": 0}}]
 
@@ -231,16 +237,16 @@ async def grpc_server(folder):
 
 async def test_grpc_by_proto_files_and_by_reflection(from_files, tmp_path):
     assert from_files(PROTOS).operation("get_order").description == "Finds one order."
-    sent = {"order_id": 2**60 + 1, "parts": {"a": {"order_id": 2}}, "at": "2030-01-31T09:30:00Z"}
+    order = {"order_id": 2**60 + 1, "parts": {"a": {"order_id": 2}}, "at": "2030-01-31T09:30:00Z"}
     async with grpc_server(tmp_path) as url:
         for catalog, base in ((Catalog.load(tmp_path / "out"), {"base_url": url}), (await discover_async(url), {})):
             async with Client(catalog, login=Login(token="t-1"), **base) as client:
-                result = await client.call("get_order", sent)
+                result = await client.call("get_order", order)
                 with pytest.raises(WriteRefusedError):
                     await client.call("delete_order")
                 with pytest.raises(InputError, match="only unary"):
                     await client.call("list_orders")
-            assert result.data == sent | {
+            assert result.data == order | {
                 "state": "DONE",
                 "parts": {"a": {"order_id": 2, "parts": {}, "state": "OPEN"}},
             }
@@ -249,19 +255,19 @@ async def test_grpc_by_proto_files_and_by_reflection(from_files, tmp_path):
 
 def async_api(version, url):
     price, ask = {"payload": record(price="number")}, {"payload": record("symbol", symbol="string")}
-    places = {"live": ("ws", url[7:]), "web": ("http", url[7:]), "bus": ("kafka", "broker.example:9092")}
+    hosts = {"live": ("ws", url[7:]), "web": ("http", url[7:]), "bus": ("kafka", "broker.example:9092")}
     if version == 2:
         channels = {
             "/prices/{market}": {"servers": ["live"], "publish": {"operationId": "getPrice", "message": ask}, "subscribe": {"operationId": "prices", "message": price}},
             "/events": {"servers": ["web"], "subscribe": {"operationId": "events", "message": price}},
             "orders.placed": {"servers": ["bus"], "subscribe": {"operationId": "placed", "message": price}},
         }  # fmt: skip
-        return {"asyncapi": "2.6.0", "servers": {name: {"protocol": kind, "url": host} for name, (kind, host) in places.items()}, "channels": channels}  # fmt: skip
+        return {"asyncapi": "2.6.0", "servers": {name: {"protocol": kind, "url": host} for name, (kind, host) in hosts.items()}, "channels": channels}  # fmt: skip
     addresses = {"live": "/prices/{market}", "web": "/events", "bus": "orders.placed"}
-    channels = {name: {"address": one, "servers": [{"$ref": f"#/servers/{name}"}], "messages": {"p": price}} for name, one in addresses.items()}  # fmt: skip
-    operations = {name: {"action": "send", "channel": {"$ref": f"#/channels/{one}"}} for name, one in (("prices", "live"), ("events", "web"), ("placed", "bus"))}  # fmt: skip
+    channels = {name: {"address": address, "servers": [{"$ref": f"#/servers/{name}"}], "messages": {"p": price}} for name, address in addresses.items()}  # fmt: skip
+    operations = {name: {"action": "send", "channel": {"$ref": f"#/channels/{channel}"}} for name, channel in (("prices", "live"), ("events", "web"), ("placed", "bus"))}  # fmt: skip
     operations["getPrice"] = operations["prices"] | {"action": "receive", "messages": [ask]}
-    servers = {name: {"protocol": kind, "host": host} for name, (kind, host) in places.items()}
+    servers = {name: {"protocol": kind, "host": host} for name, (kind, host) in hosts.items()}
     return {"asyncapi": "3.0.0", "servers": servers, "channels": channels, "operations": operations}
 
 

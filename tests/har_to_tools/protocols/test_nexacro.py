@@ -1,4 +1,4 @@
-"""The runtime is proprietary, so the app here is a stand-in that follows its documented conventions."""
+"""Nexacro calls. Its runtime is proprietary, so the app here is a stand-in that follows its documentation."""
 
 import zlib
 
@@ -87,17 +87,17 @@ def test_columns_are_typed_and_money_keeps_its_digits():
 
 
 @pytest.mark.parametrize("form", ["ssv", "xml", "json"])
-def test_cookies_and_passwords_in_a_body_are_masked_and_are_no_arguments(form, catalog_of, tmp_path):
+def test_cookies_and_passwords_in_a_body_are_masked_and_are_not_arguments(form, catalog_of, tmp_path):
     variables = {"JSESSIONID": ("STRING", SESSION), "lang": ("STRING", "ko-secret"), "page": ("INT", "2")}
     body = datasets.as_text(Payload(form, variables, [Dataset("ds", {"USER_PW": "STRING", "AGE": "INT"}, {}, [Row({"USER_PW": "plain"})])]))  # fmt: skip
     (masker := Masker()).header("cookie", "lang=ko-secret")
     masked = masker.body("text/xml", body)
     assert not any(secret in masked for secret in (SESSION, "ko-secret", "plain"))
     assert datasets.plain(datasets.decode(masked))["page"] == 2
-    (one,) = catalog_of(
+    (operation,) = catalog_of(
         entry("POST /selectUser.do", body=body, sent_as="text/xml", headers={"Cookie": "lang=ko-secret"})
     ).operations
-    fields = one.body[datasets.MEDIA]["properties"]
+    fields = operation.body[datasets.MEDIA]["properties"]
     assert (set(fields), fields["ds"]["items"]["properties"]["AGE"]["type"][0]) == ({"page", "ds"}, "integer")
     assert SESSION not in published_text(tmp_path / "out")
 
@@ -112,8 +112,8 @@ function control(kind, name, text, handler) {
 addEventListener("mouseup", event => event.isTrusted && handlers[event.target.id.split(":")[0]]?.(), true);
 async function send(url, columns, row) {
   const records = ["SSV:utf-8", ...document.cookie.split("; "), "Dataset:ds", `_RowType_^${columns}`, row, "", ""];
-  const reply = await fetch(url, {method: "POST", headers: {"Content-Type": "text/xml"}, body: records.join("\\x1e").replaceAll("^", "\\x1f")});
-  return /^SSV.*ErrorCode:int=0/is.test(await reply.text());
+  const response = await fetch(url, {method: "POST", headers: {"Content-Type": "text/xml"}, body: records.join("\\x1e").replaceAll("^", "\\x1f")});
+  return /^SSV.*ErrorCode:int=0/is.test(await response.text());
 }
 onload = () => {
   if (!document.cookie) {
@@ -133,20 +133,20 @@ FORM = """(function () { return function () {
 
 
 def hr_app():
-    def answer(text, **headers):
+    def respond(text, **headers):
         return web.Response(
             body=ssv(f"SSV:euc-kr|{text}").encode("cp949"), headers={"Content-Type": "text/xml"} | headers
         )
 
     def sign_in(seen):
         if datasets.plain(datasets.decode(seen.body))["ds"] != [{"USER_ID": "ann", "USER_PW": PASSWORD}]:
-            return answer("ErrorCode:int=-1|")
-        return answer("ErrorCode:int=0|", **{"Set-Cookie": f"JSESSIONID={SESSION}; Path=/"})
+            return respond("ErrorCode:int=-1|")
+        return respond("ErrorCode:int=0|", **{"Set-Cookie": f"JSESSIONID={SESSION}; Path=/"})
 
     def employees(seen):
         if SESSION not in seen.headers.get("Cookie", "") or "없음".encode() in seen.body:
-            return answer("ErrorCode:int=-20|ErrorMsg:string=사원이 없습니다|")
-        return answer("ErrorCode:int=0|Dataset:out|_RowType_^NO:INT^NM:STRING^HIRED:DATE|N^7^홍길동^20200301||")
+            return respond("ErrorCode:int=-20|ErrorMsg:string=사원이 없습니다|")
+        return respond("ErrorCode:int=0|Dataset:out|_RowType_^NO:INT^NM:STRING^HIRED:DATE|N^7^홍길동^20200301||")
 
     routes = {
         "/": "<script src=nexacrolib/framework/Framework.js></script><script src=environment.xml.js></script>",
@@ -156,31 +156,31 @@ def hr_app():
         "/hr/login.do": sign_in,
         "/hr/selectEmpList.do": employees,
     }
-    return Server(routes, otherwise=lambda seen: answer("ErrorCode:int=0|") if seen.method == "POST" else None)
+    return Server(routes, otherwise=lambda seen: respond("ErrorCode:int=0|") if seen.method == "POST" else None)
 
 
 async def test_services_are_read_from_the_forms_and_called():
     async with serve((app := hr_app()).app) as url:
         catalog, findings = await search(url, specs=False)
-        assert {one.target: one.effect for one in catalog.operations} == {"POST /hr/wageList.do": "write", "POST /hr/selectWageList.do": "read"}  # fmt: skip
+        assert {operation.target: operation.effect for operation in catalog.operations} == {"POST /hr/wageList.do": "write", "POST /hr/selectWageList.do": "read"}  # fmt: skip
         async with Client(catalog) as client:
             assert (await client.call("select_hr_wage_list", {"dept": "인사", "input": [{"YEAR": 2030}]})).ok
-    sent = datasets.decode(app.seen[-1].body)
-    assert (sent.format, sent.datasets[0].columns, datasets.plain(sent)) == ("xml", {"YEAR": "INT"}, {"dept": "인사", "input": [{"YEAR": 2030}]})  # fmt: skip
+    payload = datasets.decode(app.seen[-1].body)
+    assert (payload.format, payload.datasets[0].columns, datasets.plain(payload)) == ("xml", {"YEAR": "INT"}, {"dept": "인사", "input": [{"YEAR": 2030}]})  # fmt: skip
     assert findings.notes == ["It is a Nexacro app."]
 
 
 async def test_a_crawl_clicks_its_controls_holds_its_writes_and_gives_tools_that_work(tmp_path, driver):
     await crawl_office(app := hr_app(), tmp_path, login=LOGIN, driver=driver, discover=True)
     assert set(app.posts) == {"/hr/login.do", "/hr/selectEmpList.do", "/hr/selectDeptList.do"}
-    held = {one["request"]["url"].rpartition("/")[2] for one in recorded(tmp_path) if one.get("_held")}
+    held = {exchange["request"]["url"].rpartition("/")[2] for exchange in recorded(tmp_path) if exchange.get("_held")}
     assert held == {"processEmp.do", "afterwards.do"}  # the second shows that the app understood the mock response
     assert not any(secret in path.read_text() for path in tmp_path.glob("*.*") for secret in (SESSION, PASSWORD))
     catalog = Catalog.load(tmp_path)
     assert catalog.operation("select_hr_wage_list").evidence.sources == ["bundled"]
     async with serve((app := hr_app()).app) as url, Client(catalog, base_url=url, login=Login(**LOGIN)) as client:
-        found = await client.call("select_hr_emp_list", {"ds": [{"NM": "홍", "SINCE": "2020-01-31"}]})
-        assert found.data == {"ErrorCode": 0, "out": [{"NO": 7, "NM": "홍길동", "HIRED": "2020-03-01"}]}
+        result = await client.call("select_hr_emp_list", {"ds": [{"NM": "홍", "SINCE": "2020-01-31"}]})
+        assert result.data == {"ErrorCode": 0, "out": [{"NO": 7, "NM": "홍길동", "HIRED": "2020-03-01"}]}
         assert ssv("N^홍^20200131|").encode() in app.seen[-1].body
         assert (await client.call("select_hr_emp_list", {"ds": [{"NM": "없음"}]})).error == "사원이 없습니다"
         with pytest.raises(WriteRefusedError):

@@ -1,3 +1,5 @@
+"""Recognising each protocol's calls in a recording."""
+
 import json
 from urllib.parse import urlencode
 
@@ -38,9 +40,8 @@ def test_values_written_into_a_document_become_variables(catalog_of, tmp_path):
 
 def test_graphql_error_codes_are_found_in_a_200(catalog_of):
     response = {"errors": [{"message": "No", "extensions": {"code": "FORBIDDEN"}}], "data": {"code": "SUMMER"}}
-    assert catalog_of(entry("POST /graphql", response, body={"query": GET_USER})).operations[0].responses[
-        0
-    ].error_codes == ["FORBIDDEN"]
+    (operation,) = catalog_of(entry("POST /graphql", response, body={"query": GET_USER})).operations
+    assert operation.responses[0].error_codes == ["FORBIDDEN"]
 
 
 def test_a_search_with_a_field_named_query_is_plain_rest(catalog_of):
@@ -48,7 +49,7 @@ def test_a_search_with_a_field_named_query_is_plain_rest(catalog_of):
         entry("POST /api/search", [], body={"query": "red shoes"}),
         entry("POST /api/logs/search", [], body={"query": "{app=1}"}),
     )
-    assert [one.binding.protocol for one in catalog.operations] == ["rest", "rest"]
+    assert [operation.binding.protocol for operation in catalog.operations] == ["rest", "rest"]
 
 
 def test_json_rpc_batches_are_matched_by_id(catalog_of):
@@ -62,7 +63,7 @@ def test_json_rpc_batches_are_matched_by_id(catalog_of):
     assert (remove.destructive, remove.binding.arguments_key) == (True, "params")
 
 
-def test_dispatch_by_a_field(catalog_of):
+def test_a_field_in_the_body_or_query_selects_the_operation(catalog_of):
     catalog = catalog_of(
         entry("POST /app/rpc", {}, body={"method": "torrent-get", "arguments": {"fields": ["id"]}}),
         entry(
@@ -70,12 +71,12 @@ def test_dispatch_by_a_field(catalog_of):
         ),
         entry("GET /api.php?cmd=listUsers&page=1", []),
     )
-    assert {one.name: one.effect for one in catalog.operations} == {
+    assert {operation.name: operation.effect for operation in catalog.operations} == {
         "torrent_get": "read",
         "save_draft": "write",
         "list_users": "read",
     }
-    assert [one.name for one in catalog.operation("list_users").parameters] == ["page"]
+    assert [parameter.name for parameter in catalog.operation("list_users").parameters] == ["page"]
 
 
 def test_a_field_named_method_may_be_data(catalog_of):

@@ -1,17 +1,17 @@
 {% macro anchor(name) %}<ac:structured-macro ac:name="anchor"><ac:parameter ac:name="">{{ name }}</ac:parameter></ac:structured-macro>{% endmacro %}
 {% macro link(to, text) %}<ac:link ac:anchor="{{ to }}"><ac:link-body>{{ text | visible }}</ac:link-body></ac:link>{% endmacro %}
 {% macro type_of(field) %}<code>{{ field.label | visible }}</code>{% for name in field.types %} {{ link(type_anchors[name], name) }}{% endfor %}{% endmacro %}
-{% macro table(rows, placed=false) %}
+{% macro table(rows, with_location=false) %}
 <table><tbody>
-<tr><th>Name</th>{% if placed %}<th>In</th>{% endif %}<th>Type</th><th>Required</th><th>Notes</th></tr>
+<tr><th>Name</th>{% if with_location %}<th>In</th>{% endif %}<th>Type</th><th>Required</th><th>Notes</th></tr>
 {% for row in rows %}
-<tr><td>{{ "\u2003" * row.depth }}<code>{{ row.field.name | visible }}</code></td>{% if placed %}<td>{{ row.location }}</td>{% endif %}<td>{{ type_of(row.field) }}</td><td>{{ "yes" if row.field.required }}</td><td>{{ row.field.description | prose }}</td></tr>
+<tr><td>{{ "\u2003" * row.depth }}<code>{{ row.field.name | visible }}</code></td>{% if with_location %}<td>{{ row.location }}</td>{% endif %}<td>{{ type_of(row.field) }}</td><td>{{ "yes" if row.field.required }}</td><td>{{ row.field.description | prose }}</td></tr>
 {% endfor %}
 </tbody></table>
 {% endmacro %}
 <p>{{ marker }}. Edits to this page are overwritten.</p>
 <p>{{ catalog.operations | length }} operations{% if origin %} at <code>{{ origin | visible }}</code>{% endif %}.
-{% for scheme in catalog.security.values() %}{{ "Credentials: " if loop.first }}{{ scheme.kind | replace("_", " ") }} in the {{ scheme.location }} <code>{{ scheme.key | visible }}</code>{{ "." if loop.last else "; " }}{% endfor %}</p>
+{% for scheme in catalog.security.values() %}{{ "Credentials: " if loop.first }}{{ scheme_names[scheme.kind] }} in the {{ scheme.location }} <code>{{ scheme.key | visible }}</code>{{ "." if loop.last else "; " }}{% endfor %}</p>
 <table><tbody>
 <tr><th>Operation</th><th>Request</th><th>Effect</th></tr>
 {% for sections in tags.values() %}
@@ -31,7 +31,7 @@
 {% endif %}
 {% if section.arguments %}{{ table(section.arguments, true) }}{% endif %}
 {% for response in section.responses %}
-<p><strong>{{ response.title }}</strong>{% if response.shape %} <code>{{ response.media | visible }}</code>: {{ type_of(response.shape) }}{% endif %}{% for code in response.error_codes %}{{ ". Error codes: " if loop.first else ", " }}<code>{{ code | visible }}</code>{% endfor %}</p>
+<p><strong>{{ response.title }}</strong>{% if response.body %} <code>{{ response.media | visible }}</code>: {{ type_of(response.body) }}{% endif %}{% for code in response.error_codes %}{{ ". Error codes: " if loop.first else ", " }}<code>{{ code | visible }}</code>{% endfor %}</p>
 {% if response.rows %}{{ table(response.rows) }}{% endif %}
 {% endfor %}
 {% endfor %}

@@ -13,22 +13,23 @@ const operations = [...document.querySelectorAll("article[data-effect]")].map((a
 
 function filter() {
   const words = search.value.normalize().toLowerCase().split(/\s+/);
-  let shown = 0;
   for (const { article, link, text } of operations) {
-    const fits = words.every((word) => text.includes(word)) && (!onlyReads.checked || article.dataset.effect === "read");
-    article.hidden = link.hidden = !fits;
-    shown += fits;
+    const hasWords = words.every((word) => text.includes(word));
+    const hasEffect = !onlyReads.checked || article.dataset.effect === "read";
+    article.hidden = link.hidden = !(hasWords && hasEffect);
   }
   for (const group of document.querySelectorAll(".group")) {
     group.hidden = !group.querySelector(":scope > :is(a, article):not([hidden])");
   }
   const visible = operations.filter(({ article }) => !article.hidden).map(({ article }) => article);
+  // Show the types that the visible operations use, directly or through other types.
   const needed = new Set(visible.flatMap(typesOf));
   for (const id of needed) typesOf(document.getElementById(id)).forEach((inner) => needed.add(inner));
-  const isFiltered = shown < operations.length;
+  const isFiltered = visible.length < operations.length;
   for (const type of document.querySelectorAll("#types article")) type.hidden = isFiltered && !needed.has(type.id);
   document.getElementById("types")?.toggleAttribute("hidden", isFiltered && !needed.size);
-  document.querySelector("output").textContent = `${isFiltered ? `${shown} of ` : ""}${operations.length} operations`;
+  const total = `${operations.length} operations`;
+  document.querySelector("output").textContent = isFiltered ? `${visible.length} of ${total}` : total;
 }
 
 search.addEventListener("input", filter);
