@@ -26,7 +26,7 @@ from har_to_tools.words.splitting import is_plural, split_words
 if TYPE_CHECKING:
     from har_to_tools.http.client import Http, HttpResponse
     from har_to_tools.http.websocket import Socket
-    from har_to_tools.protocols.graphql_document import Document
+    from har_to_tools.protocols.graphql_document import GraphQLDocument
 
 _KEYS = frozenset(("query", "variables", "operationName", "extensions", "id", "documentId", "doc_id"))
 _STARTS_DOCUMENT = re.compile(r"[\s,\ufeff]*(?:#|\{|(?:query|mutation|subscription|fragment)\b)")
@@ -38,7 +38,7 @@ _ENDPOINT = re.compile(r"graphql|\bgql\b", re.I)
 class GraphQLCall(Call):
     """A GraphQL call with its parsed document."""
 
-    document: "Document | None" = None  # None for a persisted query, or one that cannot be parsed
+    document: "GraphQLDocument | None" = None  # None for a persisted query, or one that cannot be parsed
 
     @property
     def root_fields(self) -> tuple[str, ...]:

@@ -43,7 +43,7 @@ _WRITE_PREFIXES = ("create", "update", "delete", "add", "remove")
 
 
 @dataclass(frozen=True)
-class Document:
+class GraphQLDocument:
     """One operation of a GraphQL document, with the fragments that it may use."""
 
     kind: str  # query, mutation or subscription
@@ -63,7 +63,7 @@ class Document:
 
 
 @lru_cache(maxsize=1024)
-def read_document(text: str, operation_name: str | None) -> Document | None:
+def read_document(text: str, operation_name: str | None) -> GraphQLDocument | None:
     """Parse a document and pick its operation by name. None if the text is invalid or has no operation."""
     try:
         return _pick_operation(parse(text, no_location=True, max_tokens=MAX_TOKENS), operation_name)
@@ -71,7 +71,7 @@ def read_document(text: str, operation_name: str | None) -> Document | None:
         return None
 
 
-def _pick_operation(parsed: ast.DocumentNode, operation_name: str | None) -> Document | None:
+def _pick_operation(parsed: ast.DocumentNode, operation_name: str | None) -> GraphQLDocument | None:
     operations = [node for node in parsed.definitions if isinstance(node, ast.OperationDefinitionNode)]
     fragments = {node.name.value: node for node in parsed.definitions if isinstance(node, ast.FragmentDefinitionNode)}
     if not operations:
@@ -89,7 +89,7 @@ def _pick_operation(parsed: ast.DocumentNode, operation_name: str | None) -> Doc
     definitions = (*map(_without_data_default, declared), *extractor.definitions)
     clean = replace(clean, variable_definitions=definitions)
     fallback_name = "_".join(dict.fromkeys(fields[:_MAX_FIELDS_IN_NAME])) or "anonymous"
-    return Document(
+    return GraphQLDocument(
         kind=operation.operation.value,
         name=operation.name.value if operation.name else fallback_name,
         is_named=operation.name is not None,

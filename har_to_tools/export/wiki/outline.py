@@ -14,7 +14,7 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 @dataclass(frozen=True)
-class Row:
+class FieldRow:
     """A row in a table of fields."""
 
     depth: int
@@ -29,7 +29,7 @@ class ResponseSection:
     title: str
     media: str
     body: Field | None
-    rows: list[Row]
+    rows: list[FieldRow]
     error_codes: list[str]
 
 
@@ -40,7 +40,7 @@ class Section:
     operation: Operation
     anchor: str
     notes: str
-    arguments: list[Row]
+    arguments: list[FieldRow]
     responses: list[ResponseSection]
 
 
@@ -51,7 +51,7 @@ class Outline:
     catalog: Catalog
     origin: str
     tags: dict[str, list[Section]]
-    types: dict[str, list[Row]]
+    types: dict[str, list[FieldRow]]
     type_anchors: dict[str, str]
 
 
@@ -66,23 +66,23 @@ def outline(catalog: Catalog) -> Outline:
         section = Section(operation, anchor, notes, _argument_rows(operation, catalog), responses)
         tags.setdefault(operation.tag, []).append(section)
     used = types_used_by(catalog.operations, catalog.schemas)
-    types = {name: _rows(schema) or [Row(0, named_field_view(schema, "(value)"))] for name, schema in used.items()}
+    types = {name: _rows(schema) or [FieldRow(0, named_field_view(schema, "(value)"))] for name, schema in used.items()}
     anchors = {name: unused(f"type-{spelled(name).lower()}", taken) for name in types}
     return Outline(catalog, catalog.main_origin, tags, types, anchors)
 
 
-def _rows(schema: Schema) -> list[Row]:
-    return [Row(depth, field) for depth, field in flattened(named_field_view(schema).children)]
+def _rows(schema: Schema) -> list[FieldRow]:
+    return [FieldRow(depth, field) for depth, field in flattened(named_field_view(schema).children)]
 
 
-def _argument_rows(operation: Operation, catalog: Catalog) -> list[Row]:
+def _argument_rows(operation: Operation, catalog: Catalog) -> list[FieldRow]:
     rows = []
     for argument in arguments_of(operation, catalog):
         field = named_field_view(argument.schema, argument.name)
         field.required = argument.required
         field.description = " ".join((*argument_notes(operation, argument), field.description)).strip()
-        rows.append(Row(0, field, "body" if argument.location == "whole" else argument.location))
-        rows += [Row(depth, child) for depth, child in flattened(field.children, 1)]
+        rows.append(FieldRow(0, field, "body" if argument.location == "whole" else argument.location))
+        rows += [FieldRow(depth, child) for depth, child in flattened(field.children, 1)]
     return rows
 
 
