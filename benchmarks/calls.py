@@ -17,14 +17,14 @@ import mcp
 
 from benchmarks.reach import APPS, app_command
 from har_to_tools import Client, Login, convert
-from har_to_tools.smoke.run import smoke
+from har_to_tools.smoke.run import run_smoke_test
 
 
 async def smoke_row(name: str, recording: str, folder: Path) -> None:
     catalog, app = convert(recording, folder), APPS[name]
     before = app_command(name, "state")
     async with Client(catalog, login=Login(username=app.username, password=app.password)) as client:
-        checks = await smoke(client)
+        checks = await run_smoke_test(client)
     counts = Counter(check.state for check in checks)
     state = "unchanged" if app_command(name, "state") == before else "CHANGED"
     share = f"{counts['alive']} ({counts['alive'] / len(checks):.0%})"

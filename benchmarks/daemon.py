@@ -16,11 +16,11 @@ import aiohttp
 import psutil
 
 from benchmarks.reach import APPS, app_command
-from crawler.demo.server import PASSWORD, USERNAME, Shop, running
+from crawler.demo.server import PASSWORD, USERNAME, Shop, serve_app
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.store import Store
 from har_to_tools.http.connections import basic_authorization
-from tests.support.daemons import daemon, is_gone, write_config
+from tests.support.daemons import is_gone, running_daemon, write_config
 
 SITES, RUNS = 5, 50
 
@@ -31,13 +31,13 @@ def login(username: str, password: str) -> str:
 
 async def soak(out: Path) -> None:
     async with AsyncExitStack() as stack:
-        urls = [await stack.enter_async_context(running(Shop().app())) for _ in range(SITES)]
+        urls = [await stack.enter_async_context(serve_app(Shop().app())) for _ in range(SITES)]
         sites = {
             f"shop{number}": {"url": url, "login": login(USERNAME, PASSWORD), "max_time": 6, "schedule": "* * * * * *"}
             | {"driver": ("playwright", "cdp")[number % 2], "discover": True}
             for number, url in enumerate(urls)
         }
-        service = await stack.enter_async_context(daemon(write_config(out, sites, parallel=2)))
+        service = await stack.enter_async_context(running_daemon(write_config(out, sites, parallel=2)))
         process, started, samples, outcomes = psutil.Process(service.process.pid), set(), [], []
         for _ in range(RUNS):
             outcomes.append((await service.event("run ended"))["outcome"])
@@ -73,7 +73,7 @@ async def wiki(out: Path) -> None:
     async with aiohttp.ClientSession(headers={"Authorization": basic_authorization(*gitea[1:3])}) as session:
         # A wiki's repository exists only once it has a page.
         await session.post(f"{pages}/new", json={"title": "Home", "content_base64": base64.b64encode(b"Hi").decode()})
-        async with daemon(write_config(out, {"prefect": site})) as service:
+        async with running_daemon(write_config(out, {"prefect": site})) as service:
             for _ in range(4):
                 await service.event("run started")
                 await service.event("run ended")

@@ -1,10 +1,6 @@
 """The crawler's own errors. Their base, `CrawlError`, and the sign-in errors are in `har_to_tools.errors`."""
 
-from har_to_tools.errors import CrawlError, SignInUnclearError
-from har_to_tools.errors import PasswordRejectedError as CredentialsRejectedError
-from har_to_tools.errors import SignInFailedError as SignInError
-
-__all__ = ["CrawlError", "CredentialsRejectedError", "SignInError", "SignInUnclearError"]
+from har_to_tools.errors import CrawlError
 
 
 class BusyError(CrawlError):

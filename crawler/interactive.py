@@ -7,16 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from crawler.browser.session import GatedBrowser, gated_browser
-from crawler.browser.window import Window, within_time
-from crawler.errors import CrawlError, PageError
+from crawler.browser.window import Window, with_timeout
+from crawler.errors import PageError
 from crawler.explore.explorer import Stop
 from crawler.gate.gate import Gate
 from crawler.gate.sign_in import SignInStep
-from crawler.login.saved import BrowserState
-from crawler.login.session import Session
-from crawler.recording import recording
+from crawler.login.browser_state import BrowserState
+from crawler.login.session import CrawlSession
+from crawler.recording import start_recording
 from crawler.result import CrawlResult
 from har_to_tools.config.site import Site
+from har_to_tools.errors import CrawlError
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.privacy.masking import Masker
 
@@ -34,7 +35,7 @@ async def save_login(site: Site, path: Path, done: asyncio.Event) -> None:
         async def snapshot() -> None:  # taken repeatedly, since a closed window can no longer be read
             nonlocal last_state
             with suppress(PageError):
-                state = await BrowserState.take(gated.browser, window)
+                state = await BrowserState.capture(gated.browser, window)
                 if state.storage[0].origin in site.own_origins:
                     last_state = state
 
@@ -53,16 +54,16 @@ async def record(site: Site, folder: Path, done: asyncio.Event, *, safe_mode: bo
     """Record what a person does, with writes held, until `done` is set or the window is closed."""
     started = time.monotonic()
     async with (
-        recording(site, folder, safe_mode=safe_mode) as active,
+        start_recording(site, folder, safe_mode=safe_mode) as active,
         gated_browser(site, active.gate, is_visible=True) as gated,
     ):
         window = await _open_start_page(site, gated, active.masker)
-        active.journal.publish()
+        active.har_writer.publish()
 
         async def note_page() -> None:
             with suppress(PageError):
-                page = await window.call("whereabouts")
-                window.activity.page_id = active.journal.page(page["url"], page["title"], time.time())
+                page = await window.call("pageInfo")
+                window.activity.page_id = active.har_writer.page(page["url"], page["title"], time.time())
 
         await _poll_until_done(window, done, note_page)
     if active.gate.failure:
@@ -71,13 +72,13 @@ async def record(site: Site, folder: Path, done: asyncio.Event, *, safe_mode: bo
         stop = Stop.INTERRUPTED
     else:
         stop = Stop.CLOSED
-    return active.account(CrawlResult(folder, None, stop, time.monotonic() - started))
+    return active.finish(CrawlResult(folder, None, stop, time.monotonic() - started))
 
 
 async def _open_start_page(site: Site, gated: GatedBrowser, masker: Masker) -> Window:
     window = await gated.new_window(by_person=True)
     login = site.login
-    await Session(site, gated, masker).use_configured(window)
+    await CrawlSession(site, gated, masker).apply_configured_credentials(window)
     if login.method == "basic":
         gated.gate.upstream.credentials["authorization"] = basic_authorization(
             login.username, login.password.get_secret_value()
@@ -85,9 +86,9 @@ async def _open_start_page(site: Site, gated: GatedBrowser, masker: Masker) -> W
     gated.gate.is_driven_by_person = True
     window.activity.sign_in = SignInStep()  # until the first click
     try:
-        await within_time(window.tab.goto(site.url), _OPEN_SECONDS)
+        await with_timeout(window.tab.goto(site.url), _OPEN_SECONDS)
     except PageError as error:
-        raise CrawlError(f"Cannot open {site.origin}: {masker.url(str(error))}") from None
+        raise CrawlError(f"Cannot open {site.origin}: {masker.mask_url(str(error))}") from None
     return window
 
 

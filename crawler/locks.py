@@ -15,7 +15,7 @@ _RETRY_DELAYS_SECONDS = (0, 0.002, 0.004, 0.006, 0.008)
 
 
 @contextmanager
-def alone_in(folder: Path, busy_message: str, name: str = ".crawl.lock") -> Iterator[None]:
+def exclusive_lock(folder: Path, busy_message: str, name: str = ".crawl.lock") -> Iterator[None]:
     """Hold an exclusive lock on the file `name` in `folder`. Raises `BusyError` if it is already locked."""
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -9,18 +9,18 @@ from urllib.parse import unquote, urlsplit
 
 from crawler.explore.explorer import Stop
 from crawler.gate.gate import Gate
-from crawler.gate.har_writer import FILE_NAME, Journal
+from crawler.gate.har_writer import FILE_NAME, HarWriter
 from crawler.gate.tripwire import Tripwire
-from crawler.locks import alone_in
+from crawler.locks import exclusive_lock
 from crawler.result import CrawlResult
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.config.rules import Rule
 from har_to_tools.config.site import Site
-from har_to_tools.history.accumulate import Known
+from har_to_tools.history.accumulate import SiteCatalog
 from har_to_tools.history.observation import Observation
 from har_to_tools.pipeline.assemble import assemble_catalog
 from har_to_tools.pipeline.output import write_folder
-from har_to_tools.pipeline.read import traffic_of
+from har_to_tools.pipeline.read import read_traffic
 from har_to_tools.pipeline.update import is_of_another_site, update_catalog
 from har_to_tools.privacy.masking import Masker
 
@@ -30,10 +30,10 @@ class Recording:
     """A running gate, the writer of its HAR file, and the masker that keeps credentials out of that file."""
 
     gate: Gate
-    journal: Journal
+    har_writer: HarWriter
     masker: Masker
 
-    def account(self, result: CrawlResult) -> CrawlResult:
+    def finish(self, result: CrawlResult) -> CrawlResult:
         """Write the audit, and return the result with what the gate held. Call it after the recording has ended."""
         audit, tripwire = self.gate.audit, self.gate.tripwire
         new_trips = tripwire.report()
@@ -43,14 +43,14 @@ class Recording:
 
 
 @asynccontextmanager
-async def recording(site: Site, folder: Path, *, safe_mode: bool = True) -> AsyncIterator[Recording]:
+async def start_recording(site: Site, folder: Path, *, safe_mode: bool = True) -> AsyncIterator[Recording]:
     """Lock the folder, start a gate and record its traffic. The HAR file is discarded unless it was published."""
     masker = Masker()
     gate = Gate(site, safe_mode=safe_mode, tripwire=Tripwire(folder, masker))
     for secret in _known_secrets(site, gate):
         masker.add_secret(secret)
-    with alone_in(folder, f"Another crawl is writing to {folder}."):
-        har_writer = Journal(folder, masker)
+    with exclusive_lock(folder, f"Another crawl is writing to {folder}."):
+        har_writer = HarWriter(folder, masker)
         gate.observers.append(har_writer.record)
         try:
             async with gate:
@@ -73,21 +73,23 @@ def _known_secrets(site: Site, gate: Gate) -> list[str]:
     return [*site.login.secrets(), proxy_password, gate.identity.secret, password_after_colon]
 
 
-async def converted(result: CrawlResult, site: Site, known: Known | None, *, accept: bool = False) -> CrawlResult:
+async def convert_crawl(
+    result: CrawlResult, site: Site, known: SiteCatalog | None, *, accept: bool = False
+) -> CrawlResult:
     """Add a crawl to the catalog of a folder that has no history, and write the output files."""
-    observation = await asyncio.to_thread(observation_of, result, site)
+    observation = await asyncio.to_thread(observe_crawl, result, site)
     if known and is_of_another_site(known, observation, result.folder):
         known = None
-    result = await asyncio.to_thread(updated, result, site, known, observation, accept=accept)
+    result = await asyncio.to_thread(add_crawl_to_catalog, result, site, known, observation, accept=accept)
     if result.catalog:
         await asyncio.to_thread(write_folder, result.catalog, result.folder, observation.vocabulary.scanner)
     return result
 
 
-def observation_of(result: CrawlResult, site: Site) -> Observation:
+def observe_crawl(result: CrawlResult, site: Site) -> Observation:
     """Read the crawl's recording, and merge it with the specs and scripts that the crawl found."""
     recordings = [result.folder / FILE_NAME]
-    traffic = traffic_of(recordings, result.folder, result.findings, site.login.secrets())
+    traffic = read_traffic(recordings, result.folder, result.findings, site.login.secrets())
     site_denying_trips = site.model_copy(update={"deny": (*site.deny, *_tripped_rules(result))})
     catalog = assemble_catalog(result.findings, recordings, traffic, result.folder, site_denying_trips)
     has_searched = site.discover and result.stop.is_whole and not result.outage
@@ -106,8 +108,8 @@ def observation_of(result: CrawlResult, site: Site) -> Observation:
     )
 
 
-def updated(
-    result: CrawlResult, site: Site, known: Known | None, observation: Observation, *, accept: bool
+def add_crawl_to_catalog(
+    result: CrawlResult, site: Site, known: SiteCatalog | None, observation: Observation, *, accept: bool
 ) -> CrawlResult:
     """Add the crawl to the site's catalog, and return the result with that catalog. No output file is written."""
     update = update_catalog(known, observation, result.folder, site, tripped=_tripped_rules(result), accept=accept)

@@ -7,7 +7,7 @@ from crawler.explore.explorer import Stop
 from crawler.gate.audit import Hold
 from crawler.gate.tripwire import Trip
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.history.observation import Answer
+from har_to_tools.history.observation import RecheckResponse
 from har_to_tools.merge.findings import Findings
 from har_to_tools.pipeline.update import CatalogUpdate
 
@@ -39,7 +39,7 @@ class CrawlResult:
     troubles: dict[str, int] = field(default_factory=dict)  # how often each kind of error occurred
     problem: str = ""  # details of why it stopped
     resumed: bool = False
-    rechecked: dict[str, Answer] = field(default_factory=dict)  # known reads that no click reached, by name
+    rechecked: dict[str, RecheckResponse] = field(default_factory=dict)  # known reads that no click reached, by name
     outage: str = ""  # how the site failed before the end of the crawl
     findings: Findings = field(default_factory=Findings)  # from specs and scripts
     passed: int = 0  # requests that reached the site

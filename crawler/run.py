@@ -5,39 +5,31 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from crawler.browser.session import gated_browser
-from crawler.browser.window import Window, within_time
-from crawler.errors import CrawlError, CrawlInterruptedError, PageError, SignInError
-from crawler.explore.checkpoint import drop_checkpoint, load_checkpoint
-from crawler.explore.discovery import OtherSources
+from crawler.browser.window import Window, with_timeout
+from crawler.errors import CrawlInterruptedError, PageError
+from crawler.explore.checkpoint import Untried, drop_checkpoint, load_checkpoint
+from crawler.explore.discovery import CrawlDiscovery
 from crawler.explore.explorer import Explorer, Stop
 from crawler.explore.frontier import Strategy
 from crawler.explore.recheck import Recheck
-from crawler.explore.untried import Untried
-from crawler.recording import Recording, converted, recording
+from crawler.recording import Recording, convert_crawl, start_recording
 from crawler.result import CrawlResult, Progress
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.config.load import validate
+from har_to_tools.config.load import validate_settings
 from har_to_tools.config.site import Site
+from har_to_tools.errors import CrawlError, SignInError
 from har_to_tools.files import replace_files
 from har_to_tools.merge.findings import Findings
-from har_to_tools.pipeline.update import known_in
+from har_to_tools.pipeline.update import load_site_catalog
 
 SCREENSHOT_NAME = "sign-in-failed.png"
 _SIGN_IN_TIMEOUT_SECONDS = 180
 _PROGRESS_INTERVAL_SECONDS = 0.25
 _CHECKPOINT_INTERVAL_SECONDS = 2.0
-
-
-@dataclass(frozen=True)
-class Series:
-    """What a crawl needs to know about the earlier runs of its site."""
-
-    catalog: Catalog | None  # None before the first run
 
 
 def default_folder(site: Site) -> Path:
@@ -61,9 +53,9 @@ async def crawl(
     Setting `interrupt` ends the crawl early, and keeps what it has found. Raises `CrawlError` if the site cannot be
     opened or signing in fails, and `InputError` for a bad setting. `safe_mode=False` lets writes reach the site.
     """
-    site = validate(Site, {"url": site}) if isinstance(site, str) else site
+    site = validate_settings(Site, {"url": site}) if isinstance(site, str) else site
     folder = Path(output) if output is not None else default_folder(site)
-    known = await asyncio.to_thread(known_in, folder)
+    known = await asyncio.to_thread(load_site_catalog, folder)
     result = await explore_site(
         site,
         folder,
@@ -72,9 +64,9 @@ async def crawl(
         strategy=strategy,
         on_progress=on_progress,
         interrupt=interrupt,
-        series=Series(known.catalog if known else None),
+        previous_catalog=known.catalog if known else None,
     )
-    return await converted(result, site, known)
+    return await convert_crawl(result, site, known)
 
 
 async def explore_site(
@@ -86,24 +78,27 @@ async def explore_site(
     strategy: Strategy = "ranked",
     on_progress: Callable[[Progress], None] | None = None,
     interrupt: asyncio.Event | None = None,
-    series: Series,
+    previous_catalog: Catalog | None,
 ) -> CrawlResult:
     """Sign in, explore the site and look for specs and scripts. This writes the recording, but makes no catalog."""
     started = time.monotonic()
     report = on_progress or (lambda progress: None)
     report(Progress(0, "Starting the browser"))
-    async with recording(site, folder, safe_mode=safe_mode) as active, gated_browser(site, active.gate) as browser:
-        explorer = Explorer(site, browser, active.journal, active.masker, strategy)
-        recheck = Recheck(active.gate, series.catalog)
-        other_sources = OtherSources(site, active.gate, active.masker)
+    async with (
+        start_recording(site, folder, safe_mode=safe_mode) as active,
+        gated_browser(site, active.gate) as browser,
+    ):
+        explorer = Explorer(site, browser, active.har_writer, active.masker, strategy)
+        recheck = Recheck(active.gate, previous_catalog)
+        other_sources = CrawlDiscovery(site, active.gate, active.masker)
         checkpoint = load_checkpoint(folder, site.url) if resume else None
         if checkpoint:
-            active.journal.continue_from_last()
+            active.har_writer.continue_from_last()
 
         window = await browser.new_window()
         report(Progress(time.monotonic() - started, "Signing in"))
         await _sign_in(site, explorer, window, active, folder, interrupt)
-        active.journal.publish()  # only now, so that a failed sign-in does not replace the last recording
+        active.har_writer.publish()  # only now, so that a failed sign-in does not replace the last recording
 
         if checkpoint:
             explorer.resume(checkpoint)
@@ -114,19 +109,19 @@ async def explore_site(
         try:
             stop = await explorer.explore(window, started + site.max_time)
         except PageError as error:
-            raise CrawlError(f"The browser failed on the first page: {active.masker.url(str(error))}") from None
+            raise CrawlError(f"The browser failed on the first page: {active.masker.mask_url(str(error))}") from None
         finally:
             await _cancel(monitor)
         seconds = time.monotonic() - started
         _save_or_drop_checkpoint(explorer, stop, active, folder)
 
-        outage = await recheck.outage() if stop.is_whole else ""
+        outage = await recheck.check_for_outage() if stop.is_whole else ""
         has_ended_normally = stop.is_whole and not outage
         rechecked = {}
         if has_ended_normally:
             with suppress(OSError):
                 Untried.of(explorer.checkpoint().pending).save(folder, active.masker)
-            rechecked = await recheck.ask_for_the_missed()
+            rechecked = await recheck.send_missed_reads()
 
     findings = Findings()
     if site.discover and has_ended_normally:  # after the browser has closed, so that its memory is free
@@ -140,22 +135,22 @@ async def explore_site(
         stop=stop,
         seconds=seconds,
         tried=explorer.frontier.tried,
-        untried=[active.masker.url(action.describe()) for action in untried],
+        untried=[active.masker.mask_url(action.describe()) for action in untried],
         skipped=explorer.frontier.skipped,
-        troubles=dict(explorer.troubles),
-        problem=active.masker.text(explorer.problem),
+        troubles=dict(explorer.incidents),
+        problem=active.masker.mask_text(explorer.problem),
         resumed=checkpoint is not None,
         rechecked=rechecked,
         outage=outage,
         findings=findings,
     )
-    return active.account(result)
+    return active.finish(result)
 
 
 async def try_sign_in(site: Site, folder: Path) -> None:
     """Sign in, and do nothing else. Raises the same errors as `crawl`."""
-    async with recording(site, folder) as active, gated_browser(site, active.gate) as browser:
-        explorer = Explorer(site, browser, active.journal, active.masker, "ranked")
+    async with start_recording(site, folder) as active, gated_browser(site, active.gate) as browser:
+        explorer = Explorer(site, browser, active.har_writer, active.masker, "ranked")
         await _sign_in(site, explorer, await browser.new_window(), active, folder, None)
 
 
@@ -166,7 +161,7 @@ async def _sign_in(
     screenshot = folder / SCREENSHOT_NAME
     screenshot.unlink(missing_ok=True)
     started = time.time()
-    window.activity.page_id = active.journal.page(site.url, "", started)
+    window.activity.page_id = active.har_writer.page(site.url, "", started)
     signing_in = asyncio.create_task(explorer.session.start(window))
     interrupted = asyncio.create_task((interrupt or asyncio.Event()).wait())
     try:
@@ -177,14 +172,14 @@ async def _sign_in(
             raise SignInError(f"Signing in did not finish within {_SIGN_IN_TIMEOUT_SECONDS} seconds.")
         signing_in.result()
     except SignInError as error:
-        message = active.masker.text(str(error))
+        message = active.masker.mask_text(str(error))
         with suppress(PageError, OSError):
-            replace_files({screenshot: await within_time(window.tab.screenshot())}, mode=0o600)
+            replace_files({screenshot: await with_timeout(window.tab.screenshot())}, mode=0o600)
             message += f" Screenshot of the page: {screenshot}"
         raise type(error)(message) from None
     finally:
         await _cancel(signing_in, interrupted)
-    active.journal.note_load(window.activity.page_id, "", time.time() - started)
+    active.har_writer.note_load(window.activity.page_id, "", time.time() - started)
 
 
 def _save_or_drop_checkpoint(explorer: Explorer, stop: Stop, active: Recording, folder: Path) -> None:
@@ -224,9 +219,9 @@ def _progress(explorer: Explorer, active: Recording, seconds: float) -> Progress
     action = next(iter(explorer.running.values()), None)
     return Progress(
         seconds=seconds,
-        doing=active.masker.url(action.describe()) if action else "",
-        operations=len(explorer.findings.operations),
-        held=len(explorer.findings.held),
+        doing=active.masker.mask_url(action.describe()) if action else "",
+        operations=len(explorer.coverage.operations),
+        held=len(explorer.coverage.held),
         tried=explorer.frontier.tried,
         untried=len(explorer.frontier.pending),
     )

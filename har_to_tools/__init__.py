@@ -11,7 +11,8 @@ from har_to_tools.export.openapi import to_openapi
 from har_to_tools.export.vendors import to_tools
 from har_to_tools.export.wiki.rendering import to_confluence, to_html, to_markdown
 from har_to_tools.infer.selection import Filters
-from har_to_tools.pipeline.convert import NoApiCallsError, Report, convert
+from har_to_tools.pipeline.convert import convert
+from har_to_tools.pipeline.read import NoApiCallsError, Report
 from har_to_tools.version import __version__
 
 if TYPE_CHECKING:

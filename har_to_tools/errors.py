@@ -35,8 +35,9 @@ class NothingFoundError(SiteError):
 class UnreachableError(SiteError):
     """A request got no usable response. `may_have_arrived` is false only if it was certainly not sent."""
 
-    def __init__(self, message: str, *, may_have_arrived: bool = True) -> None:
+    def __init__(self, message: str, *, reason: str = "", may_have_arrived: bool = True) -> None:
         super().__init__(message)
+        self.reason = reason or message.rstrip(".")  # for a list that already shows the URL
         self.may_have_arrived = may_have_arrived
 
 
@@ -47,15 +48,15 @@ class CrawlError(Exception):
     """
 
 
-class SignInFailedError(SiteError, CrawlError):
+class SignInError(SiteError, CrawlError):
     """Signing in did not work, in a browser or over plain HTTP."""
 
 
-class SignInUnclearError(SignInFailedError):
+class SignInUnclearError(SignInError):
     """The password was sent, and the site neither accepted nor clearly refused it. Try again only rarely."""
 
 
-class PasswordRejectedError(SignInFailedError):
+class CredentialsRejectedError(SignInError):
     """The site refused the credentials. Trying them again could lock the account."""
 
 

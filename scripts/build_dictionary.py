@@ -22,7 +22,7 @@ from string import ascii_lowercase
 from anyascii import anyascii
 
 from har_to_tools.words.lexicon import is_common_word
-from har_to_tools.words.spelling import UNSPACED, plain_words
+from har_to_tools.words.spelling import UNSPACED_SCRIPT, plain_words
 from scripts.build_glossary import (
     DATA,
     IPADIC,
@@ -153,7 +153,7 @@ def count_words(messages: Iterable[Message]) -> dict[str, Counter[str]]:
         in_lower_case.update(plain(" ".join(filter(str.islower, text.split()))).split())
     for language, counted in counts.items():
         for word in list(counted):
-            if language != "de" and not UNSPACED.match(word) and word not in in_lower_case:
+            if language != "de" and not UNSPACED_SCRIPT.match(word) and word not in in_lower_case:
                 del counted[word]
     return counts
 

@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 
 from anyascii import anyascii
 
-from har_to_tools.words.glossary import cut, fold, units, without_ending
+from har_to_tools.words.glossary import match_phrases, normalise_text, unit_spans, without_ending
 from har_to_tools.words.splitting import singular, wordset
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -192,7 +192,7 @@ _MARKUP = re.compile(r"<[^<>]*>|&#?\w+;|\(e?s\)")
 
 @cache
 def plain(text: str) -> str:
-    return fold(_MARKUP.sub(" ", _PLACEHOLDER.sub(" ", text)))
+    return normalise_text(_MARKUP.sub(" ", _PLACEHOLDER.sub(" ", text)))
 
 
 @cache
@@ -375,7 +375,7 @@ def candidates(text: str, language: str) -> dict[str, tuple[int, int]]:
     """The stretches of a translation that could be one word, and where they stand."""
     found = {}
     if language in ("zh", "ja", "th", "km", "lo", "my", "vi"):
-        spans = units(text)
+        spans = unit_spans(text)
         most = {"zh": 4, "ja": 9, "vi": 2}.get(language, 10)
         for first, (start, _) in enumerate(spans):
             for _, end in spans[first : first + most]:
@@ -532,9 +532,9 @@ def build_glossary(
 def drop_phrases(glossary: Glossary, acts: set[str]) -> None:
     """Longest match lets a phrase hide its words, so it stays only if it says more than they do, and hides no verb."""
     for phrase in sorted(glossary, key=lambda piece: (len(piece), piece)):
-        if len(units(phrase)) > 1:
+        if len(unit_spans(phrase)) > 1:
             terms = glossary.pop(phrase)
-            parts = list(cut(phrase, lambda piece: glossary.get(piece, frozenset())))
+            parts = list(match_phrases(phrase, lambda piece: glossary.get(piece, frozenset())))
             said = frozenset().union(*parts)
             if not (len(parts) > 1 and all(parts) and terms <= said):
                 only_looks = not terms & acts and terms & LOOKS_TOO
@@ -562,7 +562,7 @@ def ascii_spellings(piece: str, languages: set[str]) -> set[str]:
         shortest = 5
     else:
         return set()  # anyascii gives no vowels for Arabic or Hebrew, and reads Japanese kanji as Chinese
-    folded = {fold(re.sub("['`]", "", spelling)) for spelling in spellings}
+    folded = {normalise_text(re.sub("['`]", "", spelling)) for spelling in spellings}
     return {s for s in folded if len(s) >= shortest and s != piece and (script == "LATIN" or " " not in s)}
 
 
@@ -612,7 +612,7 @@ def measure(
     }
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for language, words, text in sorted(labels):
-        terms = frozenset().union(*cut(text, look_up))
+        terms = frozenset().union(*match_phrases(text, look_up))
         verbs = {term for term in terms - LOOKS_TOO if "verb" in english.get(term, "")}
         if words[0] == "logout":
             kind, recognised = "sign-out", "logout" in terms
@@ -628,7 +628,7 @@ def measure(
             count["with an acting verb too"] += bool(verbs)
         elif terms and not recognised:
             looks = bool(terms & LOOKS_TOO)
-            whole = all(cut(text, look_up))
+            whole = all(match_phrases(text, look_up))
             outcome = ("only looking" if looks else "no verb") + (", all words known" if whole else ", a word unknown")
             count[outcome] += 1
             if whole:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 from openapi_spec_validator import validate
 
-from crawler.demo.server import Shop, running
+from crawler.demo.server import Shop, serve_app
 from har_to_tools import discover
 from tests.support.catalogs import shop_catalog
 from tests.support.hars import convert_entries
@@ -55,7 +55,7 @@ def from_files(tmp_path):
 async def shop(tmp_path):
     """The demo shop, running, with its catalog in `folder`."""
     app = Shop()
-    async with running(app.app()) as url:
+    async with serve_app(app.app()) as url:
         catalog = await shop_catalog(url, tmp_path)
         app.tokens.clear()
         yield SimpleNamespace(app=app, url=url, catalog=catalog, folder=tmp_path / "out")

@@ -30,7 +30,7 @@ class TabOptions:
 
 
 # Evaluates an expression in one frame and awaits its JSON value. Raises `PageError`.
-Frame = Callable[[str], Awaitable[Any]]
+PageFrame = Callable[[str], Awaitable[Any]]
 
 
 class Tab(Protocol):
@@ -39,7 +39,7 @@ class Tab(Protocol):
     async def goto(self, url: str) -> None:
         """Return once the navigation has committed or was cancelled. Raises `PageError` if it fails."""
 
-    def frames(self) -> list[Frame]:
+    def frames(self) -> list[PageFrame]:
         """The main frame first, then its frames, then the windows that it opened."""
 
     async def add_script(self, script: str) -> None:

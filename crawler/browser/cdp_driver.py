@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
-from crawler.browser.base import COOKIE_KEYS, PROMPT_TEXT, Browser, Cookie, Frame, LaunchSettings, TabOptions
+from crawler.browser.base import COOKIE_KEYS, PROMPT_TEXT, Browser, Cookie, LaunchSettings, PageFrame, TabOptions
 from crawler.browser.cdp_connection import Connection, Json, start
 from crawler.errors import PageError, TabLostError
 
@@ -132,8 +132,8 @@ class _Tab:
         if error and not _is_harmless_navigation_error(error):
             raise PageError(error)
 
-    def frames(self) -> list[Frame]:
-        frames: list[Frame] = [self._evaluate]
+    def frames(self) -> list[PageFrame]:
+        frames: list[PageFrame] = [self._evaluate]
         for frame_id, context_id in self._contexts.items():
             if frame_id != self.target:  # the main frame has the id of the target
                 frames.append(partial(self._evaluate, contextId=context_id))
@@ -186,7 +186,7 @@ def _is_harmless_navigation_error(error: str) -> bool:
     return "ERR_ABORTED" in error or "RESPONSE_CODE" in error
 
 
-async def _evaluate_in_popup(frame: Frame, expression: str) -> Any:
+async def _evaluate_in_popup(frame: PageFrame, expression: str) -> Any:
     """Evaluate in a popup. If it closes, that is an ordinary error: the tab itself is not lost."""
     try:
         return await frame(expression)

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from crawler.browser.base import VIEWPORT, LaunchSettings
-from crawler.errors import CrawlError
+from har_to_tools.errors import CrawlError
 
 _ENVIRONMENT_VARIABLE = "HAR_TO_TOOLS_CHROMIUM"
 _COMMAND_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")

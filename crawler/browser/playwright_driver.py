@@ -11,7 +11,7 @@ from typing import Any, cast
 from playwright.async_api import BrowserContext, Dialog, Error, Page, async_playwright
 from playwright.async_api import Frame as PlaywrightFrame
 
-from crawler.browser.base import COOKIE_KEYS, PROMPT_TEXT, Browser, Cookie, Frame, LaunchSettings, TabOptions
+from crawler.browser.base import COOKIE_KEYS, PROMPT_TEXT, Browser, Cookie, LaunchSettings, PageFrame, TabOptions
 from crawler.browser.chromium import StartError
 from crawler.errors import PageError, TabLostError
 
@@ -123,7 +123,7 @@ class _Tab:
                 if not _is_harmless_navigation_error(error):
                     raise
 
-    def frames(self) -> list[Frame]:
+    def frames(self) -> list[PageFrame]:
         pages = [self._page, *(popup for popup in self._popups if not popup.is_closed())]
         return [partial(self._evaluate, frame) for page in pages for frame in page.frames or [page.main_frame]]
 

@@ -12,9 +12,9 @@ from importlib import import_module
 from crawler.browser.base import Browser
 from crawler.browser.chromium import StartError, find_chromium, launch_settings, plain_user_agent
 from crawler.browser.window import Window
-from crawler.errors import CrawlError
 from crawler.gate.gate import Gate
 from har_to_tools.config.site import Site
+from har_to_tools.errors import CrawlError
 
 log = logging.getLogger("crawler")
 

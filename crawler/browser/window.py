@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, TypeVar
 
-from crawler.browser.base import Browser, Frame, Tab, TabOptions
+from crawler.browser.base import Browser, PageFrame, Tab, TabOptions
 from crawler.errors import PageError, TabLostError
 from crawler.gate.gate import Gate
 from crawler.gate.tabs import LONG_POLL_SECONDS
@@ -69,60 +69,60 @@ class Window:
         self._options = TabOptions(gate.identity.user_agent(user_agent, number), self._script, on_confirm)
 
     async def open(self) -> None:
-        self.tab = await within_time(self._browser.new_tab(self._options), _OPEN_SECONDS)
+        self.tab = await with_timeout(self._browser.new_tab(self._options), _OPEN_SECONDS)
 
     async def reopen(self) -> None:
         """Replace the tab with a new, empty one."""
         old = self.tab
         await self.open()  # first, since a browser may exit with its last tab
         with suppress(PageError):
-            await within_time(old.close())
+            await with_timeout(old.close())
 
     def _on_confirm(self, message: str) -> None:
         """Treat the current control as an action: whatever asks "Are you sure?" is about to write."""
         self.activity.trigger = self.activity.trigger.as_action("OK")
 
-    async def call(self, function: str, *arguments: Any, frame: Frame | None = None) -> Any:
+    async def call(self, function: str, *arguments: Any, frame: PageFrame | None = None) -> Any:
         """Call a function of the page scripts in a frame, by default the main one, and return its result."""
         frame = frame or self.tab.frames()[0]
         # JSON text goes both ways, because old pages replace built-ins that the drivers' own serialisers need.
         expression = f"window.__harCrawler ? __harCrawler.run({json.dumps([function, *arguments])}) : null"
-        result = await within_time(frame(expression))
+        result = await with_timeout(frame(expression))
         if result is None:  # a popup, which started without the script
-            await within_time(frame(self._script))
-            result = await within_time(frame(expression))
+            await with_timeout(frame(self._script))
+            result = await with_timeout(frame(expression))
         if result is None:
             raise PageError("the page script is missing")
         value, points = json.loads(result)
         for point in points:  # controls that respond only to the real mouse
-            await within_time(self.tab.click(*point))
+            await with_timeout(self.tab.click(*point))
         return value
 
-    async def call_everywhere(self, function: str, *arguments: Any) -> list[tuple[Frame, Any]]:
+    async def call_everywhere(self, function: str, *arguments: Any) -> list[tuple[PageFrame, Any]]:
         """Call a function in every frame. Returns each frame that gave a result, the main frame first."""
         main, *others = self.tab.frames()
         results = [(main, await self.call(function, *arguments, frame=main))]
         for frame in others[:_MAX_OTHER_FRAMES]:
             with suppress(PageError):  # a frame that never loads must not stall the rest
                 results.append(
-                    (frame, await within_time(self.call(function, *arguments, frame=frame), _OTHER_FRAME_SECONDS))
+                    (frame, await with_timeout(self.call(function, *arguments, frame=frame), _OTHER_FRAME_SECONDS))
                 )
         return results
 
     async def load(self, url: str, trigger: Trigger) -> None:
         """Load a page, attribute its requests to `trigger`, and wait until it has settled."""
         self.activity.begin(trigger)
-        await within_time(self.tab.goto(url), _OPEN_SECONDS)
-        await self.settle(_LOAD_SETTLE_SECONDS, patience=_LOAD_REQUEST_SECONDS)
+        await with_timeout(self.tab.goto(url), _OPEN_SECONDS)
+        await self.settle(_LOAD_SETTLE_SECONDS, request_timeout=_LOAD_REQUEST_SECONDS)
 
-    async def settle(self, limit: float = 6, *, patience: float = LONG_POLL_SECONDS) -> None:
+    async def settle(self, limit: float = 6, *, request_timeout: float = LONG_POLL_SECONDS) -> None:
         """Wait until no request is open, no short timer is due, and the DOM has stopped changing.
 
-        It waits at most `limit` seconds in all, and at most `patience` seconds for any one request.
+        It waits at most `limit` seconds in all, and at most `request_timeout` seconds for any one request.
         """
         deadline = time.monotonic() + limit
         while time.monotonic() < deadline:
-            await self.activity.wait_until_idle(deadline, request_timeout=patience)
+            await self.activity.wait_until_idle(deadline, request_timeout=request_timeout)
             requests = self.activity.requests
             try:
                 is_loaded = await self.call("quiet", _QUIET_MS)
@@ -135,7 +135,7 @@ class Window:
                 return
 
 
-async def within_time(work: Awaitable[T], seconds: float | None = None) -> T:
+async def with_timeout(work: Awaitable[T], seconds: float | None = None) -> T:
     """Await a browser operation. If it takes too long, the tab is taken to hang, and `TabLostError` is raised."""
     try:
         # Not `wait_for`: before Python 3.12 it can swallow a cancellation, and the crawl would never stop.

@@ -7,16 +7,17 @@ import sys
 from contextlib import suppress
 from functools import partial
 
-from crawler.cli.display import live_progress, summary
+from crawler.cli.display import format_summary, live_progress
 from crawler.cli.options import CrawlTarget
 from crawler.daemon.job import Explore, Job, run_job
-from crawler.errors import CrawlError
 from crawler.interactive import record, save_login
-from crawler.recording import converted
+from crawler.recording import convert_crawl
 from crawler.result import CrawlResult
-from crawler.run import Series, default_folder, explore_site
-from har_to_tools.http.connections import Tls, checked_proxy
-from har_to_tools.pipeline.update import known_in
+from crawler.run import default_folder, explore_site
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.errors import CrawlError
+from har_to_tools.http.connections import TlsContexts, validate_proxy
+from har_to_tools.pipeline.update import load_site_catalog
 
 _SESSION_FILE_NAME = "login.session.json"
 
@@ -42,7 +43,7 @@ async def run_crawl(options: argparse.Namespace, target: CrawlTarget, interrupt:
 
 
 async def _explore(
-    options: argparse.Namespace, target: CrawlTarget, interrupt: asyncio.Event, series: Series
+    options: argparse.Namespace, target: CrawlTarget, interrupt: asyncio.Event, previous_catalog: Catalog | None
 ) -> CrawlResult:
     safe_mode = not options.no_safe_mode
     if options.command == "record":
@@ -60,17 +61,17 @@ async def _explore(
             resume=not options.fresh,
             on_progress=on_progress,
             interrupt=interrupt,
-            series=series,
+            previous_catalog=previous_catalog,
         )
 
 
 async def _run_without_history(options: argparse.Namespace, target: CrawlTarget, explore: Explore) -> None:
     """Crawl, and update only the files in the output folder."""
-    previous = known_in(target.folder)
-    result = await explore(Series(previous.catalog if previous else None))
-    result = await converted(result, target.site, previous, accept=options.accept)
+    previous = load_site_catalog(target.folder)
+    result = await explore(previous.catalog if previous else None)
+    result = await convert_crawl(result, target.site, previous, accept=options.accept)
     site_name = default_folder(target.site).name if "://" in options.site else options.site
-    print(summary(result, site_name))
+    print(format_summary(result, site_name))
     if result.failed:
         raise CrawlError(result.update.problem)
 
@@ -79,12 +80,12 @@ async def _run_with_history(options: argparse.Namespace, target: CrawlTarget, ex
     """Make one run as the daemon does: it is stored, published and sent to the webhook."""
     site = target.site
     # Check these settings first. A mistake in them is bad input, and should not be stored as a failed run.
-    Tls(site.ca_file, site.certificate)
-    checked_proxy(site.proxy)
+    TlsContexts(site.ca_file, site.certificate)
+    validate_proxy(site.proxy)
     job = Job(target.folder.name, site, target.folder.parent)
     run, result = await run_job(job, explore, interactive=options.command == "record", accept=options.accept)
     if result:
-        print(summary(result, job.name))
+        print(format_summary(result, job.name))
     if run.operations is None:
         raise CrawlError(run.message)
     print(f"This run saw {run.seen} of the catalog's {run.operations} operations.")

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from crawler.cli.display import live_progress, summary
-from crawler.demo.server import PASSWORD, USERNAME, Shop, running
+from crawler.cli.display import format_summary, live_progress
+from crawler.demo.server import PASSWORD, USERNAME, Shop, serve_app
 from crawler.run import crawl
 from har_to_tools.config.site import Login, Site
 
 
 async def run_demo(options: argparse.Namespace, interrupt: asyncio.Event) -> int:
     shop = Shop()
-    async with running(shop.app()) as url:
+    async with serve_app(shop.app()) as url:
         print(f"A demo backoffice is running at {url}", file=sys.stderr)
         if options.serve:
             print(f"Sign in as {USERNAME} with the password {PASSWORD}. Press Ctrl-C to stop.", file=sys.stderr)
@@ -30,7 +30,7 @@ async def run_demo(options: argparse.Namespace, interrupt: asyncio.Event) -> int
     if result.catalog:
         for operation in result.catalog.operations:
             print(f"  {operation.name:<28}{operation.effect:<9}{operation.target}")
-    print(f"\n{summary(result, 'demo')}\n")
+    print(f"\n{format_summary(result, 'demo')}\n")
     is_unchanged = shop.snapshot() == data_before
     print(f"The backoffice received {shop.requests} requests, {len(shop.writes)} of them writes.", end=" ")
     print("Its data is unchanged." if is_unchanged else "ITS DATA HAS CHANGED.")

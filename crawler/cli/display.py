@@ -16,6 +16,7 @@ from crawler.gate.audit import Hold
 from crawler.gate.tripwire import FILE_NAME as TRIPWIRE_NAME
 from crawler.result import CrawlResult, Progress
 from har_to_tools.errors import printable
+from har_to_tools.export.folder import OUTPUT_FILE_NAMES
 
 _SECONDS_BETWEEN_LINES = 10
 _MAX_LISTED = 40
@@ -60,7 +61,7 @@ def _format_counts(progress: Progress) -> str:
     return f"{requests}; {progress.tried} actions tried, {progress.untried} left"
 
 
-def summary(result: CrawlResult, site_name: str) -> str:
+def format_summary(result: CrawlResult, site_name: str) -> str:
     """Format the summary of a crawl. `site_name` is used in the settings that it suggests for `sites.toml`."""
     lines = [
         *_tripwire_lines(result),
@@ -155,7 +156,7 @@ def _held_unknown_lines(holds: list[Hold], site_name: str) -> Iterator[str]:
 def _output_lines(result: CrawlResult) -> Iterator[str]:
     files = f"recording.har, {AUDIT_NAME}"
     if result.catalog:
-        files += ", catalog.json, openapi.json, openapi.yaml, tools.json, api.md, index.html"
+        files += ", " + ", ".join(OUTPUT_FILE_NAMES)
     yield ""
     yield f"Wrote {result.folder}/: {files}"
     yield from result.update.lines(_MAX_LISTED)

@@ -10,9 +10,9 @@ from crawler.cli.crawl import run_crawl, run_login
 from crawler.cli.demo import run_demo
 from crawler.cli.options import build_parser, resolve_target
 from crawler.cli.sites import check_sites, print_status, start_daemon
-from crawler.errors import CrawlError, PageError
+from crawler.errors import PageError
 from har_to_tools.config.command_line import run_and_report_errors
-from har_to_tools.errors import InputError
+from har_to_tools.errors import CrawlError, InputError
 
 _ALL_SITES_COMMANDS = {"daemon": start_daemon, "status": print_status, "check": check_sites}
 _SINGLE_SITE_COMMANDS = {"crawl": run_crawl, "record": run_crawl, "login": run_login}

@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from crawler.daemon.schedule import failed_sign_ins
 from crawler.daemon.service import DAEMON_LOCK_NAME, load_daemon_config, log_as_json, run_daemon
 from crawler.daemon.status import SiteStatus, format_local_time, format_relative_time, read_status
-from crawler.errors import CrawlError, PageError
+from crawler.errors import PageError
 from crawler.locks import is_locked
 from crawler.run import try_sign_in
 from har_to_tools.config.command_line import exit_code_for
 from har_to_tools.config.load import Config, load_config
-from har_to_tools.errors import InputError, printable
+from har_to_tools.errors import CrawlError, InputError, printable
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.store import Store
 

@@ -14,29 +14,22 @@ from pathlib import Path
 
 from crawler.daemon.publish.delivery import deliver
 from crawler.daemon.schedule import find_rejection, hash_settings
-from crawler.errors import (
-    CrawlError,
-    CrawlInterruptedError,
-    CredentialsRejectedError,
-    PageError,
-    SignInError,
-    SignInUnclearError,
-)
+from crawler.errors import CrawlInterruptedError, PageError
 from crawler.explore.explorer import Stop
 from crawler.gate.har_writer import FILE_NAME as RECORDING_NAME
 from crawler.gate.har_writer import PREVIOUS_NAME
-from crawler.locks import alone_in
-from crawler.recording import observation_of, updated
+from crawler.locks import exclusive_lock
+from crawler.recording import add_crawl_to_catalog, observe_crawl
 from crawler.result import CrawlResult
-from crawler.run import SCREENSHOT_NAME, Series
+from crawler.run import SCREENSHOT_NAME
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.config.site import Site
-from har_to_tools.errors import InputError
-from har_to_tools.history.accumulate import Known
-from har_to_tools.history.runs import Held, Run
+from har_to_tools.errors import CrawlError, CredentialsRejectedError, InputError, SignInError, SignInUnclearError
+from har_to_tools.history.accumulate import SiteCatalog
+from har_to_tools.history.runs import HeldOperation, Run
 from har_to_tools.history.store import Store
 from har_to_tools.pipeline.output import write_folder
-from har_to_tools.pipeline.update import known_in
+from har_to_tools.pipeline.update import load_site_catalog
 
 log = logging.getLogger("crawler.daemon")
 
@@ -48,7 +41,7 @@ _ARCHIVE_FOLDER = "recordings"
 _GOOD_SUFFIX = ".har.gz"
 _FAILED_SUFFIX = ".failed.har.gz"
 
-Explore = Callable[[Series], Awaitable[CrawlResult]]
+Explore = Callable[[Catalog | None], Awaitable[CrawlResult]]
 
 
 @dataclass(frozen=True)
@@ -68,7 +61,7 @@ class Job:
         return Store(self.output)
 
     def lock(self) -> AbstractContextManager[None]:
-        return alone_in(self.folder, f"Another run of {self.name} is in progress.", RUN_LOCK_NAME)
+        return exclusive_lock(self.folder, f"Another run of {self.name} is in progress.", RUN_LOCK_NAME)
 
 
 async def run_job(
@@ -85,7 +78,7 @@ async def run_job(
         result = screenshot = latest = None
         try:
             async with asyncio.timeout(None if interactive else job.site.max_time + GRACE_SECONDS):
-                result = await explore(Series(previous.catalog if previous else None))
+                result = await explore(previous.catalog if previous else None)
             result = await asyncio.to_thread(_apply_result, job, run, result, previous, interactive, accept)
             latest = result.update.known
         except SignInError as error:
@@ -122,7 +115,7 @@ def recover(job: Job) -> None:
         was_lost = any(run.outcome == "lost" for run in job.store.runs(job.name, 1))
         for temporary_file in job.folder.glob(".*.tmp"):
             temporary_file.unlink()
-        stored = job.store.known(job.name)
+        stored = job.store.site_catalog(job.name)
         if stored and (was_lost or _is_out_of_date(job.folder, stored.catalog)):
             write_folder(stored.catalog, job.folder)
 
@@ -145,19 +138,19 @@ def _prepare(job: Job, interactive: bool) -> None:
         )
 
 
-def _load_previous(job: Job) -> Known | None:
+def _load_previous(job: Job) -> SiteCatalog | None:
     """Load the stored catalog. A site with no history starts from the catalog in its folder, if there is one."""
-    return job.store.known(job.name) or known_in(job.folder)
+    return job.store.site_catalog(job.name) or load_site_catalog(job.folder)
 
 
 def _apply_result(
-    job: Job, run: Run, result: CrawlResult, previous: Known | None, interactive: bool, accept: bool
+    job: Job, run: Run, result: CrawlResult, previous: SiteCatalog | None, interactive: bool, accept: bool
 ) -> CrawlResult:
     """Merge the crawl into the previous catalog, and record the outcome in `run`."""
-    run.held = [Held(trip.rule, trip.reason, 0, has_tripped=True) for trip in result.new_trips]
-    run.held += [Held(hold.operation, hold.reason, hold.count, hold.rule) for hold in result.holds]
-    observed = observation_of(result, job.site)
-    result = updated(result, job.site, previous, observed, accept=accept)
+    run.held = [HeldOperation(trip.rule, trip.reason, 0, has_tripped=True) for trip in result.new_trips]
+    run.held += [HeldOperation(hold.operation, hold.reason, hold.count, hold.rule) for hold in result.holds]
+    observed = observe_crawl(result, job.site)
+    result = add_crawl_to_catalog(result, job.site, previous, observed, accept=accept)
     update = result.update
     # An interrupt is the normal way to end an interactive recording.
     is_interrupted = result.stop is Stop.INTERRUPTED and not interactive
@@ -183,7 +176,7 @@ def _apply_result(
     return replace(result, catalog=None, update=replace(update, known=None))
 
 
-def _save(job: Job, run: Run, latest: Known | None, screenshot: bytes | None, result: CrawlResult | None) -> None:
+def _save(job: Job, run: Run, latest: SiteCatalog | None, screenshot: bytes | None, result: CrawlResult | None) -> None:
     """Store the run, then write the site's files. The store comes first, because the files can be rebuilt from it."""
     job.store.end_run(run, latest, screenshot)
     try:

@@ -13,11 +13,12 @@ from dataclasses import dataclass, field
 from crawler.daemon.job import Job, recover, run_job
 from crawler.daemon.publish.webhook import describe_problems
 from crawler.daemon.status import SiteStatus, read_status
-from crawler.errors import BusyError, CrawlError
+from crawler.errors import BusyError
 from crawler.result import CrawlResult, Progress
-from crawler.run import Series, explore_site
+from crawler.run import explore_site
+from har_to_tools.catalog.model import Catalog
 from har_to_tools.config.load import Config, load_config
-from har_to_tools.errors import InputError
+from har_to_tools.errors import CrawlError, InputError
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run
 
@@ -142,9 +143,13 @@ class Scheduler:
         def on_progress(progress: Progress) -> None:
             active.progress = progress
 
-        async def explore(series: Series) -> CrawlResult:
+        async def explore(previous_catalog: Catalog | None) -> CrawlResult:
             result = await explore_site(
-                job.site, job.folder, on_progress=on_progress, interrupt=active.interrupt, series=series
+                job.site,
+                job.folder,
+                on_progress=on_progress,
+                interrupt=active.interrupt,
+                previous_catalog=previous_catalog,
             )
             active.progress = Progress(result.seconds, "Converting and publishing", active.progress.operations)
             return result

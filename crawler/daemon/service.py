@@ -10,7 +10,7 @@ from pathlib import Path
 
 from crawler.daemon.page.app import serve_status_page
 from crawler.daemon.scheduler import Scheduler
-from crawler.locks import alone_in
+from crawler.locks import exclusive_lock
 from har_to_tools.config.bind_address import MIN_TOKEN_LENGTH
 from har_to_tools.config.load import Config, load_config
 from har_to_tools.errors import InputError
@@ -45,7 +45,7 @@ async def run_daemon(path: Path) -> None:
     loop.add_signal_handler(signal.SIGHUP, _reload_config, scheduler)
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(stop_signal, scheduler.stop)
-    with alone_in(config.output, f"Another daemon is running on {config.output}.", DAEMON_LOCK_NAME):
+    with exclusive_lock(config.output, f"Another daemon is running on {config.output}.", DAEMON_LOCK_NAME):
         Store(config.output).prepare()
         await scheduler.prepare()
         async with serve_status_page(scheduler) as url:

@@ -13,7 +13,7 @@ from har_to_tools.catalog.model import FILE_NAME as CATALOG_NAME
 from har_to_tools.config.load import Config
 from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError
-from har_to_tools.history.runs import Run
+from har_to_tools.history.runs import LOST_RUN_MESSAGE, Run
 from har_to_tools.history.store import Store
 
 SiteState = Literal["new", "ok", "running", "unhealthy", "failed", "rejected", "misconfigured"]
@@ -50,7 +50,7 @@ def read_status(config: Config, name: str) -> SiteStatus:
     is_running = is_locked(folder / RUN_LOCK_NAME)
     for run in stored_runs:
         if run.outcome == "running" and not is_running:
-            run.outcome, run.message = "lost", "The process ended before the run finished."
+            run.outcome, run.message = "lost", LOST_RUN_MESSAGE
     runs = [run for run in stored_runs if run.outcome != "running"]
 
     try:

@@ -4,14 +4,14 @@ from typing import Literal
 
 import msgspec
 
-from har_to_tools.safety.controls import Markup
+from har_to_tools.safety.controls import ControlMarkup
 from har_to_tools.safety.verdict import Cause
 
 ActionKind = Literal["visit", "click", "submit", "search", "choose", "context", "double", "scroll"]
 _SHOWN_LABEL_CHARACTERS = 40
 
 
-class Control(Markup):
+class Control(ControlMarkup):
     """A control, as `scan.js` describes it."""
 
     kind: ActionKind
@@ -29,7 +29,7 @@ class Control(Markup):
     is_consent: bool = False  # it belongs to a notice about terms or cookies
 
 
-class PageLink(Markup):
+class PageLink(ControlMarkup):
     """A link, as `scan.js` describes it."""
 
     url: str

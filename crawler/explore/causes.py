@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from crawler.explore.action import Control, PageLink, Scan
 from crawler.urls import as_routed, is_http_url
-from har_to_tools.safety.arguments import is_signature, role_of
-from har_to_tools.safety.controls import Markup, cause_of, record_names
-from har_to_tools.safety.labels import searches
+from har_to_tools.safety.arguments import is_signature_key, role_of
+from har_to_tools.safety.controls import ControlMarkup, classify_control, find_name_columns
+from har_to_tools.safety.labels import is_search_label
 from har_to_tools.safety.urls import names_a_record
 from har_to_tools.safety.verdict import Cause
 
@@ -21,7 +21,7 @@ class PageCauses:
 
     def __init__(self, view: Scan) -> None:
         cells = [(markup.column, markup.label) for markup in (*view.links, *view.controls) if markup.column]
-        self._name_columns = record_names(cells)
+        self._name_columns = find_name_columns(cells)
         # Some apps put the session's token in every link. There it is no sign of an action.
         menu = [link for link in view.links if link.place]
         tokens = Counter(name for link in menu for name in _inspect_url(link.url).token_names)
@@ -35,7 +35,7 @@ class PageCauses:
             return Cause.NAVIGATION
         if control.kind == "search":
             return Cause.NAVIGATION if control.place == "navigation" else Cause.CONTROL
-        if control.kind == "submit" and searches(control.label) and not control.acts:
+        if control.kind == "submit" and is_search_label(control.label) and not control.acts:
             return Cause.NAVIGATION
         if is_field(control):  # its label names a setting or a filter, and is no evidence of a read
             return Cause.ACTION if control.acts else Cause.CONTROL
@@ -44,15 +44,15 @@ class PageCauses:
             return Cause.ACTION
         return cause
 
-    def _cause(self, markup: Markup, url: str) -> Cause:
+    def _cause(self, markup: ControlMarkup, url: str) -> Cause:
         facts = _inspect_url(url)
         unusual_tokens = facts.token_names - self._menu_tokens
-        if any(map(is_signature, unusual_tokens)):
+        if any(map(is_signature_key, unusual_tokens)):
             return Cause.ACTION
-        return cause_of(
+        return classify_control(
             markup,
             names_a_record=facts.has_record,
-            is_a_name=markup.column in self._name_columns,
+            is_record_name=markup.column in self._name_columns,
             has_token=bool(unusual_tokens),
         )
 

@@ -3,10 +3,11 @@
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 import msgspec
 
-from crawler.explore.action import Action
+from crawler.explore.action import Action, PageLink
 from crawler.gate.triggers import Trigger
 from har_to_tools.files import replace_files
 from har_to_tools.privacy.masking import Masker
@@ -47,5 +48,42 @@ def drop_checkpoint(folder: Path) -> None:
 
 def save_masked(path: Path, state: msgspec.Struct, masker: Masker) -> None:
     """Write JSON that only its owner can read, with credentials masked."""
-    text = masker.text(msgspec.json.encode(state).decode())
+    text = masker.mask_text(msgspec.json.encode(state).decode())
     replace_files({path: text.encode()}, mode=0o600)
+
+
+_UNTRIED_FILE = ".untried.json"
+_MAX_UNTRIED_ACTIONS = 300
+
+
+class Untried(msgspec.Struct):
+    """What a run left untried, for the next run to try first.
+
+    It holds only pages and kinds of action. Controls are found and classified again, since the app may have changed.
+    """
+
+    links: list[PageLink] = []
+    pages: set[str] = set()
+    kinds: set[str] = set()
+
+    @classmethod
+    def of(cls, pending: list[Action]) -> Self:
+        best = sorted(pending, key=lambda action: -action.prior)[:_MAX_UNTRIED_ACTIONS]
+        visits = [action for action in best if action.kind == "visit" and not action.may_write]
+        # The next run treats these as guesses, since it has not seen the links. A page that only has untried
+        # controls is reached the way it was before.
+        links = {visit.url: PageLink(visit.url, label=visit.label) for visit in visits}
+        kinds = {step.traits[0] for action in best for step in action.steps}
+        return cls(list(links.values()), {action.url for action in best}, kinds)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with suppress(OSError, ValueError):
+            return msgspec.json.decode((folder / _UNTRIED_FILE).read_bytes(), type=cls)
+        return cls()
+
+    def save(self, folder: Path, masker: Masker) -> None:
+        save_masked(folder / _UNTRIED_FILE, self, masker)
+
+    def includes(self, action: Action) -> bool:
+        return action.traits[0] in self.kinds or (action.kind == "visit" and action.url in self.pages)

@@ -4,11 +4,11 @@ import asyncio
 import logging
 
 from crawler.gate.audit import STATIC_FILES
-from crawler.gate.exchange import Exchange
+from crawler.gate.exchange import GateExchange
 from crawler.gate.gate import Gate
 from har_to_tools.config.site import Site
-from har_to_tools.discovery.client import Visit
-from har_to_tools.discovery.search import Search
+from har_to_tools.discovery.client import DiscoveryClient
+from har_to_tools.discovery.search import SiteSearch
 from har_to_tools.errors import InputError, SiteError
 from har_to_tools.har.noise import is_asset_path
 from har_to_tools.har.request import Request
@@ -21,7 +21,7 @@ _SEARCH_SECONDS = 90.0
 _MAX_URLS = 5_000
 
 
-class OtherSources:
+class CrawlDiscovery:
     """Collects credentials, API paths and script URLs during the crawl, and then searches with them."""
 
     def __init__(self, site: Site, gate: Gate, masker: Masker) -> None:
@@ -32,7 +32,7 @@ class OtherSources:
         self._scripts: dict[str, None] = {}
         gate.observers.append(self._observe)
 
-    def _observe(self, exchange: Exchange) -> None:
+    def _observe(self, exchange: GateExchange) -> None:
         request, response = exchange.request, exchange.response
         if exchange.is_held or response.status != 200 or len(self._calls) + len(self._scripts) > _MAX_URLS:
             return
@@ -47,17 +47,21 @@ class OtherSources:
 
     def _note_probe(self, request: Request, passes: bool, reason: str) -> None:
         operation = STATIC_FILES if passes and is_asset_path(request) else f"{request.method} {request.path}"
-        self._gate.audit.note_probe(self._masker.text(operation), passes, reason)
+        self._gate.audit.note_probe(self._masker.mask_text(operation), passes, reason)
 
     async def search(self, interrupt: asyncio.Event | None) -> Findings:
         """Run the search. Nothing that the gate would hold is sent, and a failure does not fail the crawl."""
         findings = Findings()
-        async with Visit(self._site) as visit:
-            visit.app_headers, visit.also_denied = self._credentials, self._gate.tripwire.rules
-            visit.on_decided = self._note_probe
-            visit.masked = self._masker.text
-            search = Search(visit, findings, seen=list(self._calls), scripts=list(self._scripts))
-            searching = asyncio.create_task(search.run(None, both=True))
+        client = DiscoveryClient(
+            self._site,
+            app_headers=self._credentials,
+            extra_deny_rules=self._gate.tripwire.rules,
+            on_decision=self._note_probe,
+            mask=self._masker.mask_text,
+        )
+        async with client:
+            search = SiteSearch(client, findings, recorded=list(self._calls), loaded_scripts=list(self._scripts))
+            searching = asyncio.create_task(search.run(None, every_source=True))
             interrupted = asyncio.create_task((interrupt or asyncio.Event()).wait())
             try:
                 await asyncio.wait((searching, interrupted), timeout=_SEARCH_SECONDS, return_when="FIRST_COMPLETED")
@@ -77,5 +81,5 @@ class OtherSources:
                 await asyncio.gather(searching, interrupted, return_exceptions=True)
         if problem:
             findings.notes.append(f"The search for specs and scripts ended early: {problem}.")
-        findings.notes = list(map(self._masker.url, findings.notes))
+        findings.notes = list(map(self._masker.mask_url, findings.notes))
         return findings

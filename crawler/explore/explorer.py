@@ -10,7 +10,7 @@ from typing import Any
 
 from crawler.browser.session import GatedBrowser
 from crawler.browser.window import Window
-from crawler.errors import PageError, SignInError, TabLostError
+from crawler.errors import PageError, TabLostError
 from crawler.explore.action import Action, PageLink
 from crawler.explore.checkpoint import Checkpoint
 from crawler.explore.frontier import Frontier, Strategy, page_of
@@ -19,11 +19,11 @@ from crawler.explore.page_kinds import PageKinds
 from crawler.explore.planner import Planner
 from crawler.explore.routes import RouteTable
 from crawler.explore.worker import Coverage, Worker
-from crawler.gate.exchange import Exchange
-from crawler.gate.har_writer import Journal
-from crawler.login.session import Session
+from crawler.gate.exchange import GateExchange
+from crawler.gate.har_writer import HarWriter
+from crawler.login.session import CrawlSession
 from har_to_tools.config.site import Site
-from har_to_tools.errors import InputError
+from har_to_tools.errors import InputError, SignInError
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.verdict import Cause
 
@@ -55,17 +55,19 @@ class Stop(StrEnum):
 class Explorer:
     """Runs one worker for each tab, all from one frontier, and recovers from lost tabs and sessions."""
 
-    def __init__(self, site: Site, gated: GatedBrowser, journal: Journal, masker: Masker, strategy: Strategy) -> None:
+    def __init__(
+        self, site: Site, gated: GatedBrowser, har_writer: HarWriter, masker: Masker, strategy: Strategy
+    ) -> None:
         self._page_kinds = PageKinds()
         self.frontier = Frontier(strategy)
-        self.findings = Coverage(self._page_kinds, masker)
-        self.session = Session(site, gated, masker)
-        self.troubles: Counter[str] = Counter()
+        self.coverage = Coverage(self._page_kinds, masker)
+        self.session = CrawlSession(site, gated, masker)
+        self.incidents: Counter[str] = Counter()
         self.running: dict[Worker, Action] = {}
         self.problem = ""  # why it stopped, where that is a failure
         self._site = site
         self._gated = gated
-        self._journal = journal
+        self._har_writer = har_writer
         self._masker = masker
         self._planner = Planner(site, self._page_kinds, self.frontier)
         self._routes = RouteTable(self._page_kinds, self._planner)
@@ -74,8 +76,8 @@ class Explorer:
         self._progressed = asyncio.Event()
         self._stop: asyncio.Future[Stop] = asyncio.get_running_loop().create_future()
         self._failures_in_a_row = 0
-        gated.gate.history.without_ids = self._page_kinds.without_ids
-        gated.gate.observers += [self._observe, self.findings.observe]
+        gated.gate.state.without_ids = self._page_kinds.without_ids
+        gated.gate.observers += [self._observe, self.coverage.observe]
 
     def stop(self, reason: Stop, problem: str = "") -> None:
         """End the crawl. Only the first reason counts."""
@@ -90,8 +92,8 @@ class Explorer:
             pending=pending,
             offered=self.frontier.offered,
             known_urls=self._planner.known_urls,
-            operations=self.findings.operations,
-            held=self.findings.held,
+            operations=self.coverage.operations,
+            held=self.coverage.held,
             triggers=self._planner.triggers,
         )
 
@@ -99,8 +101,8 @@ class Explorer:
         self.frontier.pending += saved.pending
         self.frontier.offered.update(saved.offered)
         self._planner.known_urls |= saved.known_urls
-        self.findings.operations |= saved.operations
-        self.findings.held |= saved.held
+        self.coverage.operations |= saved.operations
+        self.coverage.held |= saved.held
         self._planner.triggers |= saved.triggers
 
     async def explore(self, first: Window, deadline: float) -> Stop:
@@ -128,7 +130,7 @@ class Explorer:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _observe(self, exchange: Exchange) -> None:
+    def _observe(self, exchange: GateExchange) -> None:
         """Watch for an outage, and collect routes and ids from responses."""
         response = exchange.response
         is_own = exchange.request.origin in self._site.own_origins
@@ -145,8 +147,8 @@ class Explorer:
             self._routes.note_response(response.value)
 
     def _new_worker(self, window: Window) -> Worker:
-        navigator = Navigator(window, self._planner, self._journal, self._site.exclude_elements)
-        worker = Worker(navigator, self._planner, self.frontier, self.findings, self._gated.gate.tripwire)
+        navigator = Navigator(window, self._planner, self._har_writer, self._site.exclude_elements)
+        worker = Worker(navigator, self._planner, self.frontier, self.coverage, self._gated.gate.tripwire)
         self._workers.append(worker)
         return worker
 
@@ -212,19 +214,19 @@ class Explorer:
             if may_be_signed_out and await self._renew_session(worker, generation):
                 outcome = None
         except TabLostError:
-            self.troubles["tabs that crashed or hung were replaced"] += 1
+            self.incidents["tabs that crashed or hung were replaced"] += 1
             await self._replace_tab(navigator)
             outcome = "nothing"
         except PageError as error:
-            log.debug("page error: %s", self._masker.url(str(error)))
-            self.troubles["actions failed in the page"] += 1
+            log.debug("page error: %s", self._masker.mask_url(str(error)))
+            self.incidents["actions failed in the page"] += 1
             navigator.needs_reload = True
             outcome = "nothing"
-        log.debug("%4.1fs %-9s %s", time.monotonic() - started, outcome, self._masker.url(action.describe()))
+        log.debug("%4.1fs %-9s %s", time.monotonic() - started, outcome, self._masker.mask_url(action.describe()))
         if outcome is not None:
             self.frontier.learn(action, outcome)
         elif action.misses:
-            self.troubles["controls could not be found again"] += 1
+            self.incidents["controls could not be found again"] += 1
         else:
             action.misses += 1
             self.frontier.add(action)
@@ -241,5 +243,5 @@ class Explorer:
         is_renewed = await self.session.renew(navigator.window, generation)
         await navigator.scan()
         if is_renewed:
-            self.troubles["times the session was lost and renewed"] = self.session.generation - 1
+            self.incidents["times the session was lost and renewed"] = self.session.generation - 1
         return is_renewed

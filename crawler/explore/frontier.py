@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import Literal
 
 from crawler.explore.action import Action
-from crawler.explore.untried import Untried
+from crawler.explore.checkpoint import Untried
 
 # What an action found: a new operation, new kinds of control or page, or nothing.
 ActionOutcome = Literal["operation", "controls", "nothing"]

@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
-from crawler.browser.base import Frame
-from crawler.browser.window import Window, within_time
+from crawler.browser.base import PageFrame
+from crawler.browser.window import Window, with_timeout
 from crawler.errors import PageError, TabLostError
 from crawler.explore.action import Action, PageLink, Scan
 from crawler.explore.frontier import page_of
 from crawler.explore.planner import Planner
-from crawler.gate.har_writer import Journal
+from crawler.gate.har_writer import HarWriter
 from crawler.gate.triggers import Trigger
 from har_to_tools.safety.verdict import Cause
 
@@ -30,15 +30,15 @@ _DISMISS_SECONDS = 2
 class Navigator:
     """Moves one tab between pages, and keeps the latest scan of it in `view`."""
 
-    def __init__(self, window: Window, planner: Planner, journal: Journal, excluded: tuple[str, ...]) -> None:
+    def __init__(self, window: Window, planner: Planner, har_writer: HarWriter, excluded: tuple[str, ...]) -> None:
         self.window = window
         self.view = Scan()
-        self.frames: dict[str, Frame] = {}  # the frame of each visible control, by its locator
+        self.frames: dict[str, PageFrame] = {}  # the frame of each visible control, by its locator
         self.revealed_by: dict[str, Action | None] = {}  # the action that revealed each; None if the page did
         self.needs_reload = False  # a mock response may have left the app in a state of its own
         self.has_client_router = False  # following a link has changed the page without loading it
         self._planner = planner
-        self._journal = journal
+        self._har_writer = har_writer
         self._excluded = excluded  # CSS selectors
         self._opened_at = time.monotonic()
         self._last_write_trigger: Trigger | None = None  # of the last control on this page that could write
@@ -82,11 +82,11 @@ class Navigator:
         self.view = view
         self._last_action = action
 
-    def _merge_scans(self, scans: list[tuple[Frame, Scan]]) -> tuple[Scan, dict[str, Frame]]:
+    def _merge_scans(self, scans: list[tuple[PageFrame, Scan]]) -> tuple[Scan, dict[str, PageFrame]]:
         """One scan for the site's own frames, and the frame of each control. The main frame must come first."""
         _, main_scan = scans[0]
         view = msgspec.structs.replace(main_scan, controls=[], links=[], notices={})
-        frames: dict[str, Frame] = {}
+        frames: dict[str, PageFrame] = {}
         for frame, scan in scans:
             is_inner = scan is not main_scan
             if not self._planner.is_own(scan.url) and not (is_inner and scan.url.startswith(("about:", "blob:"))):
@@ -117,12 +117,12 @@ class Navigator:
         """Go to a page and scan it. It is loaded only if the app's own router cannot get there, or with `reload`."""
         started = time.time()
         activity = self.window.activity
-        await within_time(self.window.tab.close_popups())
-        activity.page_id = self._journal.page(url, "", started)
+        await with_timeout(self.window.tab.close_popups())
+        activity.page_id = self._har_writer.page(url, "", started)
         if reload or self.needs_reload or not await self._go_without_loading(url, trigger):
             await self._load(url, trigger)
         self.revealed_by = dict.fromkeys(self.frames)
-        self._journal.note_load(activity.page_id, self.view.title, time.time() - started)
+        self._har_writer.note_load(activity.page_id, self.view.title, time.time() - started)
 
     async def _go_without_loading(self, url: str, trigger: Trigger) -> bool:
         """Go to a page through the app's own router or link. Returns whether that worked."""
@@ -135,7 +135,7 @@ class Navigator:
         before, activity = self.view, self.window.activity
         held_reads, held_pages = activity.held_reads, activity.held_pages
         # A click also runs the link's listeners, and what they send is no more trusted than the link.
-        if is_linked and trigger.cause.is_unvouched:
+        if is_linked and trigger.cause.is_ambiguous:
             self.begin(replace(trigger, then=max(trigger.then, trigger.cause)))
         else:
             self.begin(trigger)
@@ -168,7 +168,7 @@ class Navigator:
         if self._last_write_trigger or "#" in url or self.view.url == url:
             # What a page sends as it closes belongs to the last control that could write.
             self.window.activity.begin(self._last_write_trigger or Trigger())
-            await within_time(self.window.tab.goto("about:blank"))
+            await with_timeout(self.window.tab.goto("about:blank"))
             await self.window.settle(_UNLOAD_SECONDS)
             self._last_write_trigger = None
         self.begin(trigger)
@@ -199,7 +199,7 @@ class Navigator:
             return
         self.begin(Trigger("Cancel", Cause.ACTION, self.view.title))
         with suppress(PageError):
-            await within_time(self.window.tab.press("Escape"))
+            await with_timeout(self.window.tab.press("Escape"))
             await self.window.settle(_DISMISS_SECONDS)
             if await self.call("hasOverlay"):
                 await self.call("dismiss")

@@ -6,10 +6,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 from crawler.explore.action import PageLink
 from crawler.urls import route_of
-from har_to_tools.safety.urls import ID
+from har_to_tools.safety.urls import ID_SEGMENT
 from har_to_tools.words import verbs
-from har_to_tools.words.fields import is_envelope_name, is_id_name, nouns
-from har_to_tools.words.lexicon import is_common, is_prefix, is_reserved
+from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_words
+from har_to_tools.words.lexicon import has_only_common_words, is_api_prefix, is_reserved
 from har_to_tools.words.sensitive import is_secret_name
 from har_to_tools.words.splitting import is_plural, looks_like_identifier, split_words
 
@@ -56,17 +56,17 @@ class PageKinds:
                 groups.setdefault(pattern, {})[segment] = link
         for pattern, group in groups.items():
             labels = {link.label for link in group.values()}
-            is_table = all(link.in_table for link in group.values()) and not all(map(is_common, group))
+            is_table = all(link.in_table for link in group.values()) and not all(map(has_only_common_words, group))
             if len(group) >= _MANY_LINKS or (len(group) >= _FEW_LINKS and (is_table or len(labels) == 1)):
-                names = [name for name in group if pattern.before or not is_common(name)]
+                names = [name for name in group if pattern.before or not has_only_common_words(name)]
                 self._listed_names.update((_last(pattern.before), name) for name in names)
 
     def note_response(self, segments: list[str], response: Any) -> None:
         """Learn the ids in the body of a response. `segments` is the path of its request."""
         collection = _last([segment for segment in segments if _is_collection_name(segment)])
         for container, field, value in _find_ids(response, collection, depth=0):
-            words = nouns(field)
-            kind_words = words[:-1] or nouns(container)  # `userId`, or `id` within `users`
+            words = singular_words(field)
+            kind_words = words[:-1] or singular_words(container)  # `userId`, or `id` within `users`
             kind = kind_words[-1] if kind_words else ""
             if len(self._kinds_by_id) < _MAX_IDS:
                 self._kinds_by_id.setdefault(value, set()).add(kind)
@@ -76,10 +76,10 @@ class PageKinds:
 
     def ids_for(self, parameter: str, before: str) -> list[str]:
         """Known ids for a route's parameter: for `:flowRunId`, or for `:id` after the segment `flow-runs`."""
-        words = nouns(parameter)
+        words = singular_words(parameter)
         field = words[-1] if words and is_id_name(parameter) else ""
         kind_words = words[:-1] if field else words
-        for kind in (*kind_words[-1:], *nouns(before)[-1:]):
+        for kind in (*kind_words[-1:], *singular_words(before)[-1:]):
             for name in (field, "id", "name", "key"):
                 if (kind, name) in self._sample_ids:
                     return list(self._sample_ids[kind, name])
@@ -91,13 +91,13 @@ class PageKinds:
         It does not guess: a response must have listed the name among the records of the collection before it.
         """
         pairs = zip(["", *segments], segments, strict=False)
-        return [ID if self._is_listed_in(before, part) else part for before, part in pairs]
+        return [ID_SEGMENT if self._is_listed_in(before, part) else part for before, part in pairs]
 
     def _is_listed_in(self, collection: str, name: str) -> bool:
         kinds = self._kinds_by_id.get(name)
         if not kinds or not _is_collection_name(collection):
             return False
-        return not (kinds - _COMMAND_KINDS).isdisjoint(nouns(collection))
+        return not (kinds - _COMMAND_KINDS).isdisjoint(singular_words(collection))
 
     def generalise(self, segments: list[str]) -> tuple[str, ...]:
         """The segments with `*` for each that is probably an id."""
@@ -111,14 +111,16 @@ class PageKinds:
         if (_last(before), segment) in self._listed_names:
             return True
         kinds = self._kinds_by_id.get(segment)
-        if not kinds or not before or is_prefix(before[-1]):
+        if not kinds or not before or is_api_prefix(before[-1]):
             return False
-        if not is_common(segment):
+        if not has_only_common_words(segment):
             return True
         if is_reserved(segment):  # a task may be named `load`; a verb that writes is never taken for a name
             words = verbs.verb_words(segment)
-            return not kinds.isdisjoint(nouns(before[-1])) and not (verbs.write_verb(words) or verbs.acting_verb(words))
-        return any(not kinds.isdisjoint(nouns(part)) for part in before[-2:])
+            return not kinds.isdisjoint(singular_words(before[-1])) and not (
+                verbs.write_verb(words) or verbs.possible_write_verb(words)
+            )
+        return any(not kinds.isdisjoint(singular_words(part)) for part in before[-2:])
 
     def template(self, url: str) -> str:
         """The kind of page: the URL without its ids, and with only the query parameters that choose a view."""

@@ -17,11 +17,12 @@ from har_to_tools.har.noise import is_asset_path
 from har_to_tools.har.request import Request
 from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.classify import classify
-from har_to_tools.safety.controls import cause_of
-from har_to_tools.safety.labels import chooses_language, leaves, searches, signs_out
-from har_to_tools.safety.urls import below, names_a_record, route_pairs, with_segments
-from har_to_tools.safety.verdict import Cause, Grade, Verdict
-from har_to_tools.words.lexicon import is_common
+from har_to_tools.safety.controls import classify_control
+from har_to_tools.safety.labels import is_close_label, is_language_label, is_search_label, is_sign_out_label
+from har_to_tools.safety.urls import names_a_record, route_parameters, with_segments, without_base_path
+from har_to_tools.safety.verdict import Cause, Grade, Verdict, least_restrictive
+from har_to_tools.words.lexicon import has_only_common_words
+from har_to_tools.words.sign_in import signs_in_or_out
 from har_to_tools.words.splitting import looks_like_identifier
 
 # A prior is the chance that an action shows something new, before anything is learned.
@@ -41,7 +42,6 @@ _VARIANTS_PER_PAGE = 4
 _DATA_LABELS_PER_SHAPE = 2
 _MAX_STEPS = 5
 _FRONT_CONTROLLER_SUFFIXES = (".php", ".do", ".action", ".asp", ".aspx", ".jsp", ".cgi")
-_SIGNS_IN_OR_OUT = re.compile(r"\b(log|sign)[\s_-]?(out|off|in|up)\b|로그아웃|로그인$", re.I)
 # Choosing a language saves a preference.
 _LANGUAGE = re.compile(
     r"^(select |change |switch )?(ui |display )?(language|locale)s?\b(?! list)|^english$|^한국어$|언어", re.I
@@ -112,10 +112,14 @@ class Planner:
         return self.triggers.get(url) or link_trigger(url, "", Cause.CONTROL, "", self._classify_route(url))
 
     def _classify_route(self, url: str) -> Verdict:
-        routed = below(as_routed(url), self._base_path)
+        routed = without_base_path(as_routed(url), self._base_path)
         verdict = classify(routed)
         templated = self._page_kinds.without_ids(routed.segments)
-        return min(verdict, classify(with_segments(routed, templated))) if verdict.grade < Grade.WRITES else verdict
+        return (
+            least_restrictive(verdict, classify(with_segments(routed, templated)))
+            if verdict.grade < Grade.WRITES
+            else verdict
+        )
 
     def offer_links(self, view: Scan, causes: PageCauses) -> bool:
         """Queue a page's links. Returns whether any leads to a new kind of page."""
@@ -144,9 +148,9 @@ class Planner:
             cause, link = least_trusted
         # A link that appears on several kinds of page, and names no record, is part of a menu.
         is_on_other_kind_of_page = self._doubtful_links.get(url, "") not in (page_kind, "")
-        if cause.is_unvouched and is_on_other_kind_of_page:
+        if cause.is_ambiguous and is_on_other_kind_of_page:
             as_menu_link = msgspec.structs.replace(link, place="frame", is_alone=False)
-            cause = cause_of(as_menu_link, names_a_record=names_a_record(as_routed(url)))
+            cause = classify_control(as_menu_link, names_a_record=names_a_record(as_routed(url)))
         if url in self._doubtful_links:
             if cause is not Cause.NAVIGATION:
                 self._doubtful_links[url] = self._doubtful_links[url] or page_kind
@@ -154,7 +158,7 @@ class Planner:
             # Now it is trusted, so queue it again.
             del self._doubtful_links[url]
             self.known_urls.discard(url)
-        elif cause.is_unvouched and not self._classify_route(url).permits(cause):
+        elif cause.is_ambiguous and not self._classify_route(url).permits(cause):
             self._doubtful_links[url] = page_kind
         return self.offer_link(link, cause, found_on=page_url)
 
@@ -187,7 +191,7 @@ class Planner:
         routed = as_routed(url)
         if is_asset_path(routed) or _DOWNLOAD.search(routed.path) or _is_off_limits_label(link.label):
             return False
-        if _languages_in(url) - self._languages or _SIGNS_IN_OR_OUT.search(routed.path):
+        if _languages_in(url) - self._languages or signs_in_or_out(routed.path):
             return False
         trigger = link_trigger(url, link.label, cause, found_on, self._classify_route(url))
         is_held = trigger.then is Cause.ACTION or url in self._doubtful_links
@@ -259,7 +263,7 @@ class Planner:
             f"{control.kind} {control.role} {control.region} {intent}",
         )
         action = Action(control.kind, url, control.label, cause, prior, traits, control.locator, control.region, parent)
-        if control.kind == "search" or (control.kind == "submit" and searches(control.label)):
+        if control.kind == "search" or (control.kind == "submit" and is_search_label(control.label)):
             action.edit = "search"
         elif is_field(control):
             action.edit = "field"
@@ -286,7 +290,7 @@ def _record_parameters(url: str) -> list[tuple[str, str]]:
     routed = as_routed(url)
     if not routed.path.endswith(_FRONT_CONTROLLER_SUFFIXES):
         return []
-    route = route_pairs(routed)
+    route = route_parameters(routed)
     return [
         (name, value) for name, value in routed.query if role_of(name) in ("id", "value") and (name, value) not in route
     ]
@@ -302,7 +306,7 @@ def _record_priors(record_parameters: list[tuple[str, str]]) -> tuple[float, ...
 
 def _is_labelled_with_data(control: Control, label: str) -> bool:
     """Whether the label is a record's own text, such as a name in a row, and not a word of the app."""
-    if is_common(label) or control.role in ("tab", "menuitem"):
+    if has_only_common_words(label) or control.role in ("tab", "menuitem"):
         return False
     return control.region == "row" or control.role in ("option", "checkbox", "row", "tr")
 
@@ -322,9 +326,9 @@ def _end_of_form_action(name: str) -> str:
 
 
 def _is_off_limits_label(label: str) -> bool:
-    if _SIGNS_IN_OR_OUT.search(label) or _LANGUAGE.search(label):
+    if signs_in_or_out(label) or _LANGUAGE.search(label):
         return True
-    return signs_out(label) or chooses_language(label)
+    return is_sign_out_label(label) or is_language_label(label)
 
 
 def _is_off_limits(control: Control) -> bool:
@@ -337,12 +341,14 @@ def _is_off_limits(control: Control) -> bool:
     if control.is_consent and (_ACCEPTS.search(control.label) or control.role in ("checkbox", "switch")):
         return True
     is_form_field = control.in_form and control.role in ("checkbox", "combobox", "option", "switch")
-    return is_form_field or (control.region == "dialog" and leaves(control.label))
+    return is_form_field or (control.region == "dialog" and is_close_label(control.label))
 
 
 def _control_prior(control: Control, intent: Cause | None, parent: Action | None) -> float:
     """The prior of a control. `intent` is its cause if it may write. Forms and actions rank highest."""
-    if leaves(control.label) or (control.label and _COSMETIC.search(control.label) and control.kind != "submit"):
+    if is_close_label(control.label) or (
+        control.label and _COSMETIC.search(control.label) and control.kind != "submit"
+    ):
         return 0.02
     submits = sum(step.kind == "submit" for step in parent.steps) if parent else 0
     if control.kind == "submit" and intent:

@@ -5,12 +5,12 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice
 
-from crawler.gate.exchange import Exchange
+from crawler.gate.exchange import GateExchange
 from crawler.gate.gate import Gate
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.har.bodies import is_json
 from har_to_tools.har.request import Request
-from har_to_tools.history.observation import Answer
+from har_to_tools.history.observation import RecheckResponse
 
 _TIMEOUT_SECONDS = 15
 _MAX_REPEATS = 3
@@ -23,7 +23,7 @@ def _is_outage(status: int) -> bool:
     return status in (0, 404, 429) or status >= 500
 
 
-def _returned_a_page(exchange: Exchange) -> bool:
+def _returned_a_page(exchange: GateExchange) -> bool:
     """Whether an API call got a whole HTML page. Fragments of HTML do not count, since some apps ask for them."""
     is_document = exchange.response.body[:_SNIFFED_BYTES].lstrip().lower().startswith((b"<!doctype", b"<html"))
     return is_document and exchange.is_call and exchange.response.status == 200 and not exchange.is_held
@@ -53,7 +53,7 @@ class Recheck:
         self._failing: set[str] = set()  # the origins that have failed since their last good response
         gate.observers.append(self._observe)
 
-    def _observe(self, exchange: Exchange) -> None:
+    def _observe(self, exchange: GateExchange) -> None:
         request, response = exchange.request, exchange.response
         returned_a_page = _returned_a_page(exchange)  # the converter leaves that out, so it is asked for again
         if request.method == "GET" and not returned_a_page:  # also if it was held: then it must not be sent later
@@ -74,7 +74,7 @@ class Recheck:
         if request.method == "GET" and len(good) < _MAX_REMEMBERED:
             good[request.origin + request.path] = request
 
-    async def outage(self) -> str:
+    async def check_for_outage(self) -> str:
         """If the crawl's last requests failed, repeat a few that had worked. If those all fail, describe how."""
         worked = (self._good_calls or self._good_pages).values()
         origins = Counter(request.origin for request in worked)
@@ -86,7 +86,7 @@ class Recheck:
             (request for request in worked if request.origin == main_origin), key=lambda request: len(request.url)
         )
         repeats = (Request("GET", old.url, self._headers.get(old.origin, old.headers)) for old in good)
-        results: list[Answer] = []
+        results: list[RecheckResponse] = []
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 for request in islice(filter(self._gate.may_probe, repeats), _MAX_REPEATS):
@@ -95,12 +95,12 @@ class Recheck:
                         return ""
                     results.append(result)
         except TimeoutError:
-            results.append(Answer(0))
+            results.append(RecheckResponse(0))
         if not results:
             return ""
         return f"The site failed during the crawl: what worked at its start now ends with {results[0]}."
 
-    async def ask_for_the_missed(self) -> dict[str, Answer]:
+    async def send_missed_reads(self) -> dict[str, RecheckResponse]:
         """Send the known reads that the crawl did not reach, and return the result for each operation's name.
 
         The responses are not used as samples, since the app might have sent other parameters.
@@ -114,6 +114,6 @@ class Recheck:
                         results[operation.name] = await self._send(request)
         return results
 
-    async def _send(self, request: Request) -> Answer:
-        response = await self._gate.ask(request)
-        return Answer(response.status, is_page=response.status == 200 and "html" in response.media)
+    async def _send(self, request: Request) -> RecheckResponse:
+        response = await self._gate.fetch_headers(request)
+        return RecheckResponse(response.status, is_page=response.status == 200 and "html" in response.media)

@@ -9,14 +9,14 @@ from crawler.explore.frontier import ActionOutcome, Frontier, page_of
 from crawler.explore.navigator import Navigator
 from crawler.explore.page_kinds import PageKinds
 from crawler.explore.planner import Planner
-from crawler.gate.exchange import Exchange
+from crawler.gate.exchange import GateExchange
 from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger
 from crawler.gate.tripwire import Tripwire
 from har_to_tools.har.request import SAFE_METHODS
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.protocols.registry import recognise
-from har_to_tools.safety.urls import route_pairs
+from har_to_tools.safety.urls import route_parameters
 from har_to_tools.safety.verdict import Cause
 
 _FILL_SETTLE_SECONDS = 3
@@ -32,16 +32,16 @@ class Coverage:
         self._page_kinds = page_kinds
         self._masker = masker
 
-    def observe(self, exchange: Exchange) -> None:
+    def observe(self, exchange: GateExchange) -> None:
         request = exchange.request
         is_held_link = exchange.is_held and not exchange.is_shell
         if not (exchange.is_call or is_held_link) or exchange.response.status == 404:
             return
-        route = [*self._page_kinds.generalise(request.segments), *(value for _, value in route_pairs(request))]
+        route = [*self._page_kinds.generalise(request.segments), *(value for _, value in route_parameters(request))]
         _, calls = recognise(request)
         names = [exchange.names.operation] if exchange.is_socket else [call.name for call in calls]
         for name in names:
-            operation = self._masker.text(f"{request.method} /{'/'.join(route)} {name}".rstrip())
+            operation = self._masker.mask_text(f"{request.method} /{'/'.join(route)} {name}".rstrip())
             if operation not in self.operations:
                 self.operations.add(operation)
                 # A held link leads to nothing more, so it earns no reward.
@@ -190,7 +190,7 @@ class Worker:
             return
         if url not in self._planner.triggers:
             self._planner.note_opened(url, action)
-        if has_held_reads and action.cause.is_unvouched:  # opened by its URL, the page may load its data
+        if has_held_reads and action.cause.is_ambiguous:  # opened by its URL, the page may load its data
             self._planner.offer_link(PageLink(url, label=action.label), action.cause, found_on=action.url)
 
     def _is_form_unchanged(self, submit: Action) -> bool:

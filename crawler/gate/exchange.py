@@ -49,7 +49,7 @@ class SocketMessage:
     at: float = field(default_factory=time.time)
 
 
-class Names(NamedTuple):
+class OperationNames(NamedTuple):
     """How a request's operation is named in reports and in rules."""
 
     operation: str = ""  # as the audit and the summary name it
@@ -58,7 +58,7 @@ class Names(NamedTuple):
 
 
 @dataclass
-class Exchange:
+class GateExchange:
     """One request and all that the gate knows about it. Observers get it when it ends."""
 
     request: Request
@@ -67,7 +67,7 @@ class Exchange:
     trigger: Trigger
     tab: TabActivity | None
     page_id: str
-    names: Names = field(default_factory=Names)
+    names: OperationNames = field(default_factory=OperationNames)
     is_new: bool = True  # the same request has not passed before
     passed_messages: Counter[tuple[str, Decision]] = field(default_factory=Counter)  # by operation
     response: GateResponse = field(default_factory=lambda: GateResponse(0))

@@ -17,7 +17,7 @@ from aiohttp import web
 
 from crawler.gate import policy
 from crawler.gate.audit import Audit
-from crawler.gate.exchange import BROWSER_LEFT, Exchange, GateResponse, Names, SocketMessage
+from crawler.gate.exchange import BROWSER_LEFT, GateExchange, GateResponse, OperationNames, SocketMessage
 from crawler.gate.listener import Listener
 from crawler.gate.mocks import Mocks, ReadCache, preflight_response
 from crawler.gate.policy import Decision, RequestContext, Rules
@@ -29,18 +29,18 @@ from crawler.gate.triggers import CLICK_PATH, Trigger, is_navigation_request, re
 from crawler.gate.tripwire import Tripwire
 from crawler.gate.upstream import Upstream
 from crawler.urls import base_path_of
-from har_to_tools.config.rules import rule_for
+from har_to_tools.config.rules import suggest_rule
 from har_to_tools.config.site import Site
 from har_to_tools.har.noise import is_tracker
 from har_to_tools.har.request import Request
-from har_to_tools.http.connections import explain
+from har_to_tools.http.connections import describe_connection_error
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.messages import message_name
 from har_to_tools.safety.urls import with_segments
 from har_to_tools.safety.verdict import Cause
 
 _BROWSER_SERVICES = re.compile(r"(^|\.)(google(apis|usercontent)?|gstatic|gvt\d|chromium|googlezip)\.(com|org|net)$")
-Observer = Callable[[Exchange], None]
+Observer = Callable[[GateExchange], None]
 
 
 class Gate:
@@ -48,9 +48,9 @@ class Gate:
 
     def __init__(self, site: Site, *, safe_mode: bool = True, tripwire: Tripwire | None = None) -> None:
         self.identity = Identity()
-        self.history = GateState()
+        self.state = GateState()
         self.upstream = Upstream(site)
-        self.repeats = ReadCache()
+        self.read_cache = ReadCache()
         self.tripwire = tripwire or Tripwire()
         self.audit = Audit()
         self.observers: list[Observer] = [self.tripwire.observe]  # each is given every exchange as it ends
@@ -71,8 +71,8 @@ class Gate:
 
     def new_tab(self) -> tuple[int, TabActivity]:
         """Register a tab. Returns the number for its User-Agent, and its activity."""
-        number = max(self.history.tabs, default=-1) + 1
-        return number, self.history.tabs.setdefault(number, TabActivity())
+        number = max(self.state.tabs, default=-1) + 1
+        return number, self.state.tabs.setdefault(number, TabActivity())
 
     @property
     def _current_rules(self) -> Rules:
@@ -88,14 +88,14 @@ class Gate:
         self.audit.note_probe(f"{request.method} {request.path}", decision.passes, decision.reason)
         return decision.passes
 
-    async def ask(self, request: Request) -> GateResponse:
+    async def fetch_headers(self, request: Request) -> GateResponse:
         """Send a GET without asking the policy, and return its status and headers. The status is 0 if it fails.
 
         Use it only for a URL that the user configured, or for a request that `may_probe` has passed.
         """
         request.headers = self.upstream.with_credentials(request.origin, {}) | request.headers
         try:
-            await self.upstream.wait_for_turn(request)
+            await self.upstream.throttle(request)
             async with await self.upstream.send(request) as response:
                 return GateResponse(response.status, list(response.headers.items()))
         except (aiohttp.ClientError, OSError):
@@ -106,7 +106,7 @@ class Gate:
         sender = self.identity.identify(incoming.headers.get("User-Agent", ""))
         if sender is None or incoming.method == "CONNECT":
             return web.Response(status=403)
-        tab = None if sender.tab_number is None else self.history.tabs.get(sender.tab_number)
+        tab = None if sender.tab_number is None else self.state.tabs.get(sender.tab_number)
         headers = {name.lower(): value for name, value in incoming.headers.items()} | {"user-agent": sender.user_agent}
         body = await incoming.read()
         request = Request(incoming.method, origin + incoming.raw_path, headers, body)
@@ -133,42 +133,42 @@ class Gate:
             return await self._handle_socket(incoming, exchange)
         if exchange.is_held:
             return await self._hold(exchange)
-        if not self.history.sign_in and (cached := self.repeats.get(request)):
+        if not self.state.sign_in and (cached := self.read_cache.get(request)):
             return respond(cached)
         return await self._pass(incoming, exchange)
 
     def _note_click(self, report: Request, tab: TabActivity | None) -> None:
         trigger, sign_in_step = read_click(report)
-        for candidate in self.history.possible_tabs(tab):
+        for candidate in self.state.possible_tabs(tab):
             candidate.begin(trigger)
             candidate.sign_in = sign_in_step
 
-    def _decide(self, request: Request, tab: TabActivity | None) -> Exchange:
+    def _decide(self, request: Request, tab: TabActivity | None) -> GateExchange:
         """Ask the policy about a request. If anything raises, the request is held."""
         key = RequestKey((request.method, request.path), 0)
         context = RequestContext()
-        names = Names(request.path)
+        names = OperationNames(request.path)
         try:
-            key = self.history.signature(request)
-            context = self.history.context_for(request, key, tab)
+            key = self.state.request_key(request)
+            context = self.state.context_for(request, key, tab)
             _, calls = recognise(request)
             names = self._name_operation(request, calls[0].name)
             decision = policy.decide(request, self._current_rules, context)
         except Exception as error:
             decision = _hold_after_error(error)
-        self.history.note_decision(key, tab, decision, context)
+        self.state.note_decision(key, tab, decision, context)
         page_id = tab.page_id if tab else ""
-        return Exchange(request, key, decision, context.trigger, tab, page_id, names, is_new=not context.has_passed)
+        return GateExchange(request, key, decision, context.trigger, tab, page_id, names, is_new=not context.has_passed)
 
-    def _name_operation(self, request: Request, call: str, method: str = "") -> Names:
-        templated = with_segments(request, self.history.without_ids(request.segments))
-        rule = rule_for(templated, call, method=method, is_exact=False)
-        kind = rule_for(templated, call, method=method, is_exact=True)
+    def _name_operation(self, request: Request, call: str, method: str = "") -> OperationNames:
+        templated = with_segments(request, self.state.without_ids(request.segments))
+        rule = suggest_rule(templated, call, method=method, is_exact=False)
+        kind = suggest_rule(templated, call, method=method, is_exact=True)
         if request.origin not in self._site.own_origins:
             rule = rule.replace(" /", f" {request.origin}/", 1)
-        return Names(unquote(rule or kind), rule, kind)
+        return OperationNames(unquote(rule or kind), rule, kind)
 
-    async def _hold(self, exchange: Exchange) -> web.Response:
+    async def _hold(self, exchange: GateExchange) -> web.Response:
         """Report a held request, and give the browser a mock response."""
         try:
             exchange.response = self._mocks.response_for(exchange)
@@ -183,17 +183,17 @@ class Gate:
         await asyncio.sleep(delay)
         return respond(exchange.response)
 
-    async def _pass(self, incoming: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
+    async def _pass(self, incoming: web.BaseRequest, exchange: GateExchange) -> web.StreamResponse:
         """Send a request to the site, and relay the response."""
         with ExitStack() as tracking:
             if not exchange.request.headers.get("accept", "").startswith("image/"):
                 # A service worker may be fetching for any tab.
-                for tab in self.history.possible_tabs(exchange.tab):
+                for tab in self.state.possible_tabs(exchange.tab):
                     tracking.enter_context(tab.track(exchange.request, exchange.key.operation))
             try:
                 return await relay(incoming, exchange, self.upstream, tracking.close)
             except (aiohttp.ClientError, OSError, ValueError) as error:
-                exchange.error = explain(error)
+                exchange.error = describe_connection_error(error)
                 if exchange.response.status and incoming.transport:
                     incoming.transport.abort()  # half a response must not look like a whole one
                 return web.Response(status=502, text=f"har-crawler: {exchange.error}")
@@ -205,19 +205,19 @@ class Gate:
                 self._note_outcome(exchange)
                 self.report(exchange)
 
-    def _note_outcome(self, exchange: Exchange) -> None:
+    def _note_outcome(self, exchange: GateExchange) -> None:
         status, tab = exchange.response.status, exchange.tab
         if 200 <= status < 300:
             has_data = exchange.has_json_data
-            self.history.note_response(exchange.key, lambda: exchange.response.value if has_data else None)
+            self.state.note_response(exchange.key, lambda: exchange.response.value if has_data else None)
             self._mocks.note(exchange)
-            self.repeats.note(exchange)
-        elif status == 401 and tab and exchange.key.operation in self.history.succeeded:
+            self.read_cache.note(exchange)
+        elif status == 401 and tab and exchange.key.operation in self.state.succeeded:
             tab.unauthorized += 1
         if tab and not exchange.error and time.time() - exchange.sent_at < LONG_POLL_SECONDS:
             tab.note_quick_response(exchange.key.operation)
 
-    async def _handle_socket(self, incoming: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
+    async def _handle_socket(self, incoming: web.BaseRequest, exchange: GateExchange) -> web.StreamResponse:
         """Relay a WebSocket, and ask the policy about each message that the page sends."""
         socket = exchange.request
         sent_markers: set[str] = set()
@@ -225,20 +225,20 @@ class Gate:
         def may_pass(data: str | bytes) -> bool:
             key, context, names = exchange.key, RequestContext(), exchange.names
             try:
-                key = self.history.message_key(socket, data)
-                context = self.history.context_for(socket, key, exchange.tab)
+                key = self.state.message_key(socket, data)
+                context = self.state.context_for(socket, key, exchange.tab)
                 names = self._name_operation(socket, message_name(data), "WS")
                 decision = policy.decide_message(socket, data, self._current_rules, context)
             except Exception as error:
                 decision = _hold_after_error(error)
-            self.history.note_decision(key, exchange.tab, decision, context)
+            self.state.note_decision(key, exchange.tab, decision, context)
             if decision.passes:
                 # On a held socket the message is listed, but it never reaches the site.
                 exchange.passed_messages[names.operation, decision] += 0 if exchange.is_held else 1
                 if self._rules.safe_mode:
                     sent_markers.update(self.tripwire.note_sent(data, names.kind))
             else:  # a held message gets its own entry, which is written at once
-                held = Exchange(socket, key, decision, context.trigger, exchange.tab, exchange.page_id, names)
+                held = GateExchange(socket, key, decision, context.trigger, exchange.tab, exchange.page_id, names)
                 self.report(
                     replace(held, response=exchange.response, messages=[SocketMessage(is_sent=True, data=data)])
                 )
@@ -253,12 +253,12 @@ class Gate:
                 lambda data: self.tripwire.note_received(data, sent_markers),
             )
         except (aiohttp.ClientError, OSError) as error:
-            exchange.error = explain(error)
+            exchange.error = describe_connection_error(error)
             return web.Response(status=502)
         finally:
             self.report(exchange)
 
-    def report(self, exchange: Exchange) -> None:
+    def report(self, exchange: GateExchange) -> None:
         """Give a finished exchange to each observer."""
         for observer in self.observers:
             try:

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from crawler.gate.audit import STATIC_FILES
-from crawler.gate.exchange import Exchange, SocketMessage
+from crawler.gate.exchange import GateExchange, SocketMessage
 from har_to_tools.har.bodies import is_textual
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.noise import is_asset_media
@@ -38,13 +38,13 @@ class EntryBuilder:
         self._masker = masker
         self._recorded_assets: set[bytes] = set()  # digests, so that each script's body is kept once
 
-    def build(self, exchange: Exchange) -> Json:
+    def build(self, exchange: GateExchange) -> Json:
         request, response, mask = exchange.request, exchange.response, self._masker
         # Headers first: the masker learns from them which values to look for in the rest.
         response_headers = self._headers(response.headers)
         request_headers = self._headers(request.headers.items())
         timings = _timings(exchange)
-        url = mask.url(re.sub("^http", "ws", request.url) if exchange.is_socket else request.url)
+        url = mask.mask_url(re.sub("^http", "ws", request.url) if exchange.is_socket else request.url)
         common = {"httpVersion": "HTTP/1.1", "cookies": [], "headersSize": -1}
         query = parse_qsl(url.partition("?")[2], keep_blank_values=True)
         entry: Json = {
@@ -65,7 +65,7 @@ class EntryBuilder:
                 "statusText": _STATUS_TEXTS.get(response.status, ""),
                 "headers": response_headers,
                 "content": self._content(exchange),
-                "redirectURL": mask.url(_surrogates_as_latin1(response.header("location"))),
+                "redirectURL": mask.mask_url(_surrogates_as_latin1(response.header("location"))),
                 "bodySize": exchange.size,
                 **common,
             },
@@ -74,25 +74,30 @@ class EntryBuilder:
         }
         return entry | self._gate_fields(exchange)
 
-    def _gate_fields(self, exchange: Exchange) -> Json:
+    def _gate_fields(self, exchange: GateExchange) -> Json:
         """The entry's `_` fields. Empty ones are left out."""
         mask, decision = self._masker, exchange.decision
-        trigger = {"label": mask.text(exchange.trigger.label), "page": mask.text(exchange.trigger.page)}
+        trigger = {"label": mask.mask_text(exchange.trigger.label), "page": mask.mask_text(exchange.trigger.page)}
         may_read = decision.ground in ("unknown", "trigger") and decision.cause <= Cause.NAVIGATION
         sent_messages = [
-            {"operation": mask.text(name), "cause": passed.cause.name.lower(), "reason": passed.reason, "count": count}
+            {
+                "operation": mask.mask_text(name),
+                "cause": passed.cause.name.lower(),
+                "reason": passed.reason,
+                "count": count,
+            }
             for (name, passed), count in exchange.passed_messages.items()
         ]
         is_static_file = exchange.is_asset and decision.passes
         fields = {
             "_resourceType": _resource_type(exchange),
-            "_operation": STATIC_FILES if is_static_file else mask.text(exchange.names.operation),
+            "_operation": STATIC_FILES if is_static_file else mask.mask_text(exchange.names.operation),
             "_held": exchange.is_held,
             "_ground": decision.ground,
             "_cause": decision.cause.name.lower(),
-            "_reason": mask.text(decision.reason),
+            "_reason": mask.mask_text(decision.reason),
             "_effect": decision.effect,
-            "_allow": mask.text(exchange.names.rule) if may_read else "",
+            "_allow": mask.mask_text(exchange.names.rule) if may_read else "",
             "_sent": sent_messages,
             "_shell": exchange.is_shell,
             "_trigger": {key: text for key, text in trigger.items() if text},
@@ -103,17 +108,18 @@ class EntryBuilder:
 
     def _headers(self, headers: Iterable[tuple[str, str]]) -> list[Json]:
         return [
-            {"name": name, "value": self._masker.header(name, _surrogates_as_latin1(value))} for name, value in headers
+            {"name": name, "value": self._masker.mask_header(name, _surrogates_as_latin1(value))}
+            for name, value in headers
         ]
 
-    def _post_data(self, exchange: Exchange) -> Json:
+    def _post_data(self, exchange: GateExchange) -> Json:
         body = exchange.request.body
         if not isinstance(body, bytes) or not body:
             return {}
         content_type = exchange.request.headers.get("content-type", "")
         return {"postData": {"mimeType": content_type, **self._text(content_type, body, "_encoding")}}
 
-    def _content(self, exchange: Exchange) -> Json:
+    def _content(self, exchange: GateExchange) -> Json:
         response = exchange.response
         content_type = response.header("content-type")
         content: Json = {"size": exchange.size or len(response.body), "mimeType": content_type or "x-unknown"}
@@ -134,14 +140,14 @@ class EntryBuilder:
 
     def _text(self, content_type: str, body: bytes, encoding_key: str) -> Json:
         """The masked body as `text`. If it cannot be decoded it is base64, and `encoding_key` says so."""
-        body = datasets.unpacked(body)
+        body = datasets.decompress(body)
         if datasets.decode(body):  # Nexacro datasets are recorded as text, so that the masker can look inside
-            return {"text": self._masker.body(content_type, datasets.text_of(body)[0])}
+            return {"text": self._masker.mask_body(content_type, datasets.decode_text(body)[0])}
         charset = re.search(r"charset=\"?([\w-]+)", content_type, re.I)
         try:
-            return {"text": self._masker.body(content_type, body.decode(charset[1] if charset else "utf-8"))}
+            return {"text": self._masker.mask_body(content_type, body.decode(charset[1] if charset else "utf-8"))}
         except (UnicodeDecodeError, LookupError):
-            masked = self._masker.body(content_type, body.decode(errors="surrogateescape"))
+            masked = self._masker.mask_body(content_type, body.decode(errors="surrogateescape"))
             data = _UNENCODABLE.sub("?", masked).encode(errors="surrogateescape")
             return {"text": base64.b64encode(data).decode(), encoding_key: "base64"}
 
@@ -149,9 +155,9 @@ class EntryBuilder:
         if isinstance(message.data, str):
             packet = re.match(r"\d*", message.data)  # Socket.IO puts digits before its JSON
             start = packet.end() if packet else 0
-            data = message.data[:start] + self._masker.body("", message.data[start:])
+            data = message.data[:start] + self._masker.mask_body("", message.data[start:])
         else:
-            masked = self._masker.text(message.data.decode("latin-1"))
+            masked = self._masker.mask_text(message.data.decode("latin-1"))
             data = base64.b64encode(masked.encode("latin-1", "replace")).decode()
         opcode = _TEXT_OPCODE if isinstance(message.data, str) else _BINARY_OPCODE
         return {"type": "send" if message.is_sent else "receive", "time": message.at, "opcode": opcode, "data": data}
@@ -162,7 +168,7 @@ def _surrogates_as_latin1(value: str) -> str:
     return re.sub("[\udc80-\udcff]", lambda match: chr(ord(match[0]) - 0xDC00), value)
 
 
-def _timings(exchange: Exchange) -> dict[str, float]:
+def _timings(exchange: GateExchange) -> dict[str, float]:
     """The milliseconds of each phase, for an exchange that ends now."""
     ended_at = time.time()
     sent_at = exchange.sent_at or exchange.started
@@ -176,7 +182,7 @@ def _timings(exchange: Exchange) -> dict[str, float]:
     return {name: round(max(seconds, 0) * 1000, 1) for name, seconds in phases.items()}
 
 
-def _resource_type(exchange: Exchange) -> str:
+def _resource_type(exchange: GateExchange) -> str:
     """The type of the request, as Chrome's own HAR export names it."""
     if exchange.is_socket:
         return "websocket"

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from crawler.gate.exchange import Exchange
+from crawler.gate.exchange import GateExchange
 from crawler.gate.har_entry import EntryBuilder, format_timestamp
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.version import __version__
@@ -43,7 +43,7 @@ def _open_private(name: str, flags: int) -> int:
     return os.open(name, flags | os.O_EXCL, 0o600)
 
 
-class Journal:
+class HarWriter:
     """Appends exchanges to a HAR file. The file is a hidden draft until `publish` is called."""
 
     def __init__(self, folder: Path, masker: Masker) -> None:
@@ -80,8 +80,8 @@ class Journal:
 
     def page(self, url: str, title: str, started: float) -> str:
         """The id of a page, which is added if it is new and there is room."""
-        url = self._masker.url(url)[:_MAX_URL_CHARACTERS]
-        title = self._masker.text(title)[:_MAX_TITLE_CHARACTERS]
+        url = self._masker.mask_url(url)[:_MAX_URL_CHARACTERS]
+        title = self._masker.mask_text(title)[:_MAX_TITLE_CHARACTERS]
         if (url, title) not in self._page_ids:
             page = {
                 "startedDateTime": format_timestamp(started),
@@ -99,15 +99,15 @@ class Journal:
         page = self._pages[int(page_id.removeprefix("page_"))]
         if page["pageTimings"]["onLoad"] < 0:
             page["pageTimings"]["onLoad"] = round(seconds * 1000)
-            page["title"] = self._masker.text(title)[:_MAX_TITLE_CHARACTERS] or page["title"]
+            page["title"] = self._masker.mask_text(title)[:_MAX_TITLE_CHARACTERS] or page["title"]
 
-    def record(self, exchange: Exchange) -> None:
+    def record(self, exchange: GateExchange) -> None:
         if not exchange.page_id:
             exchange.page_id = (
                 self._pages[-1]["id"] if self._pages else self.page(exchange.request.url, "", time.time())
             )
         self._append(_encode(self._builder.build(exchange)))
-        if new_secrets := self._masker.take_fresh():
+        if new_secrets := self._masker.take_new_spellings():
             self._mask_earlier_entries(new_secrets)
 
     def entries(self) -> Iterator[bytes]:
@@ -122,7 +122,7 @@ class Journal:
 
     def close(self) -> None:
         """Rewrite the file without the spare room, and mask every secret that is known by now."""
-        secrets = {_as_written(secret): mask.encode() for secret, mask in self._masker.known().items()}
+        secrets = {_as_written(secret): mask.encode() for secret, mask in self._masker.known_spellings().items()}
         draft = self.path.with_name(f".{FILE_NAME}.final")
         draft.unlink(missing_ok=True)
         try:

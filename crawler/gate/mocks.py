@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from crawler.gate.exchange import Exchange, GateResponse
+from crawler.gate.exchange import GateExchange, GateResponse
 from har_to_tools.har.bodies import is_json
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.base import Message
@@ -98,7 +98,7 @@ class ReadCache:
     def get(self, request: Request) -> GateResponse | None:
         return self._responses.get(self._key(request), _READ_CACHE_SECONDS)
 
-    def note(self, exchange: Exchange) -> None:
+    def note(self, exchange: GateExchange) -> None:
         """Keep the response if it is safe to use again."""
         request, response = exchange.request, exchange.response
         is_complete = response.status == 200 and not exchange.error and exchange.size <= _MAX_CACHED_BODY_BYTES
@@ -130,7 +130,7 @@ class Mocks:
         self._shells: dict[str, GateResponse] = {}  # by origin
         self._repeats: dict[Hashable, tuple[int, float]] = {}  # the count, and the time of the last response
 
-    def note(self, exchange: Exchange) -> None:
+    def note(self, exchange: GateExchange) -> None:
         """Keep a real response as a model for later mocks."""
         request, response = exchange.request, exchange.response
         if response.status != 200 or exchange.size > _MAX_CACHED_BODY_BYTES or exchange.is_asset:
@@ -156,7 +156,7 @@ class Mocks:
         self._repeats[key] = min(repeats, _MAX_COUNTED_REPEATS), now + delay
         return delay
 
-    def response_for(self, exchange: Exchange) -> GateResponse:
+    def response_for(self, exchange: GateExchange) -> GateResponse:
         """The mock response for a held request. Sets `exchange.is_shell` if that is the app's shell."""
         request = exchange.request
         headers = [*_cors_headers(request), ("Cache-Control", "no-store")]

@@ -9,10 +9,10 @@ from crawler.gate.triggers import Trigger, has_marker, is_navigation_request
 from har_to_tools.config.rules import Rule
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.registry import recognise
-from har_to_tools.safety.classify import classify, values_in
+from har_to_tools.safety.classify import argument_values, classify
 from har_to_tools.safety.messages import classify_message, message_name
-from har_to_tools.safety.urls import below, names_a_record, with_segments
-from har_to_tools.safety.verdict import Cause, Grade, Verdict
+from har_to_tools.safety.urls import names_a_record, with_segments, without_base_path
+from har_to_tools.safety.verdict import Cause, Grade, Verdict, least_restrictive
 
 Ground = Literal[
     # The request passes:
@@ -77,7 +77,7 @@ def decide(request: Request, rules: Rules, context: RequestContext) -> Decision:
     # In a batch, each call must have an allow rule or pass by itself.
     rule_by_call = [next((rule for rule in rules.allow if rule.matches(request, name)), None) for name in names]
     calls_without_rule = (call for call, rule in zip(calls, rule_by_call, strict=True) if not rule)
-    verdict = _classify_in_context(below(request, rules.base), context)
+    verdict = _classify_in_context(without_base_path(request, rules.base), context)
     rule = next(filter(None, rule_by_call), None)
     if rule and all(classify(request, call).permits(cause) for call in calls_without_rule):
         # `POST /api/**` lets deletes through too, but that does not make them reads.
@@ -126,7 +126,7 @@ def _classify_in_context(request: Request, context: RequestContext) -> Verdict:
     if Grade.READS < verdict.grade < Grade.WRITES:
         templated = context.without_ids(request.segments)
         if templated != request.segments:
-            verdict = min(verdict, classify(with_segments(request, templated)))
+            verdict = least_restrictive(verdict, classify(with_segments(request, templated)))
     if verdict.may_filter and context.returns_a_list:
         return Verdict(Grade.READS, "it filters a list", may_add=True)
     if is_socket_handshake(request) and verdict.grade <= Grade.UNCLEAR and not names_a_record(request):
@@ -140,7 +140,7 @@ def _classify_edit(request: Request, context: RequestContext) -> Verdict | None:
     A changed field may load choices or filter a list. It must not send its value to a record.
     """
     kind = context.trigger.kind
-    if kind != "search" and has_marker(request.url + request.text) and any(map(has_marker, values_in(request))):
+    if kind != "search" and has_marker(request.url + request.text) and any(map(has_marker, argument_values(request))):
         return Verdict(Grade.UNKNOWN, "it carries a value that the crawler typed")
     if kind == "field" and request.method in SAFE_METHODS and names_a_record(request) and not context.returns_a_list:
         return Verdict(Grade.SILENT, "it names a record")

@@ -10,7 +10,7 @@ from aiohttp import ClientPayloadError, ClientResponse, web
 from aiohttp.compression_utils import BrotliDecompressor, ZSTDDecompressor
 from multidict import CIMultiDict
 
-from crawler.gate.exchange import Exchange, GateResponse
+from crawler.gate.exchange import GateExchange, GateResponse
 from crawler.gate.listener import OMITTED
 from crawler.gate.upstream import HOP_BY_HOP, Upstream
 
@@ -43,13 +43,13 @@ def respond(response: GateResponse) -> web.Response:
 
 
 async def relay(
-    incoming: web.BaseRequest, exchange: Exchange, upstream: Upstream, on_stream: Callable[[], object]
+    incoming: web.BaseRequest, exchange: GateExchange, upstream: Upstream, on_stream: Callable[[], object]
 ) -> web.StreamResponse:
     """Send the request and stream the response. The browser gets the body unchanged; only the copy is decoded.
 
     `on_stream` is called if the response turns out to be one that never ends.
     """
-    await upstream.wait_for_turn(exchange.request)
+    await upstream.throttle(exchange.request)
     exchange.sent_at = time.time()
     async with await upstream.send(exchange.request, decompress=False) as site_response:
         exchange.responded_at = time.time()
@@ -80,7 +80,7 @@ async def relay(
         return response
 
 
-def _store_body(exchange: Exchange, site_response: ClientResponse, encoded: bytes, max_bytes: int) -> None:
+def _store_body(exchange: GateExchange, site_response: ClientResponse, encoded: bytes, max_bytes: int) -> None:
     body = decompress(encoded, site_response.headers.getall("Content-Encoding", ()), max_bytes + 1)
     if body is None:
         exchange.error = "its reply's body is not encoded as its Content-Encoding says"

@@ -1,14 +1,13 @@
 """Recognises the only writes that pass the gate: the steps of signing in, while it lasts, and token refreshes."""
 
-import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.privacy.masking import spellings
+from har_to_tools.privacy.known_secrets import base64_spelling, spellings
 from har_to_tools.protocols.registry import recognise
-from har_to_tools.safety.classify import own_signs
-from har_to_tools.safety.urls import ID, steps_of
+from har_to_tools.safety.classify import find_write_evidence
+from har_to_tools.safety.urls import ID_SEGMENT, route_segments
 from har_to_tools.safety.verdict import Grade
 from har_to_tools.words import verbs
 from har_to_tools.words.sensitive import is_password_name
@@ -76,7 +75,7 @@ def is_token_refresh(request: Request) -> bool:
     is_refresh_grant = "token" in words and ("grant_type", "refresh_token") in leaf_fields(request.value)
     if not is_refresh_grant and (not _says_only_refresh(words) or _is_about_a_record(request)):
         return False
-    may_write = any(evidence.grade >= Grade.SUSPECT for evidence in own_signs(request))
+    may_write = any(evidence.grade >= Grade.SUSPECT for evidence in find_write_evidence(request))
     return not may_write and not _does_something_else(request, names)
 
 
@@ -84,7 +83,7 @@ def carries(request: Request, typed: str) -> bool:
     """Whether the request holds this text. A short text counts only as the whole value of a body field."""
     if len(typed) < MIN_DISTINCTIVE_LENGTH:
         return any(str(value) == typed for _, value in leaf_fields(request.value))
-    encoded = base64.b64encode(typed.encode()).decode().rstrip("=")
+    encoded = base64_spelling(typed)
     return any(spelling in f"{request.url} {request.text}" for spelling in (*spellings(typed), encoded))
 
 
@@ -103,7 +102,7 @@ def leaf_fields(value: object, key: str = "") -> Iterator[tuple[str, object]]:
 def _request_names(request: Request) -> list[_Words]:
     """Return the words of each path segment, then those of the call and its GraphQL fields."""
     _, calls = recognise(request)
-    segments = [segment for segment in steps_of(request) if segment != ID]
+    segments = [segment for segment in route_segments(request) if segment != ID_SEGMENT]
     handlers = [handler for call in calls for handler in call.handlers]
     return [words for words in map(verbs.verb_words, segments + handlers) if words]
 
@@ -138,14 +137,14 @@ def _carries_typed_value(request: Request, step: SignInStep) -> bool:
 def _has_destructive_command(request: Request) -> bool:
     """Whether a command field says to destroy. Other verbs do not count: login forms have `action=submit` too."""
     commands = (value for key, value in (*request.query, *leaf_fields(request.value)) if key in _COMMAND_KEYS)
-    return any(verbs.destroys(verbs.verb_words(str(command))) for command in commands)
+    return any(verbs.has_destructive_verb(verbs.verb_words(str(command))) for command in commands)
 
 
 def _does_something_else(request: Request, names: list[_Words]) -> bool:
     """Whether the request names another action, holds several calls, or changes a password."""
     for words in names:
         other_words = tuple(word for word in words if word not in _STEP_VERBS)
-        if verbs.write_verb(other_words) or verbs.acting_verb(other_words):
+        if verbs.write_verb(other_words) or verbs.possible_write_verb(other_words):
             return True
     # Without a sign-in word, verbs such as `create` count as writes too.
     if not any(map(has_sign_in_word, names)):

@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 from aiohttp import WSMessage, WSMsgType, web
 
-from crawler.gate.exchange import Exchange, GateResponse, SocketMessage
+from crawler.gate.exchange import GateExchange, GateResponse, SocketMessage
 from crawler.gate.relay import browser_headers, respond
 from crawler.gate.upstream import Upstream
 
@@ -22,7 +22,7 @@ _Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse[Any]
 
 async def relay_socket(
     incoming: web.BaseRequest,
-    exchange: Exchange,
+    exchange: GateExchange,
     upstream: Upstream,
     may_pass: Callable[[str | bytes], bool],
     on_received: Callable[[str | bytes], None],
@@ -35,7 +35,7 @@ async def relay_socket(
     if exchange.is_held:
         exchange.response = GateResponse(101)
     else:
-        await upstream.wait_for_turn(exchange.request)
+        await upstream.throttle(exchange.request)
         handshake = await upstream.open_socket(exchange.request)
         exchange.response = GateResponse(handshake.response.status, list(handshake.response.headers.items()))
         site = handshake.socket

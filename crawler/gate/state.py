@@ -12,7 +12,7 @@ from har_to_tools.har.request import Request
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.messages import message_name
-from har_to_tools.safety.urls import ID, route_pairs
+from har_to_tools.safety.urls import ID_SEGMENT, route_parameters
 from har_to_tools.safety.verdict import Cause, Grade
 from har_to_tools.words.splitting import looks_like_identifier
 
@@ -42,20 +42,20 @@ class GateState:
         self._held_on_page_load: set[Hashable] = set()
         self._held_for_control: dict[Hashable, str] = {}  # the control's label, by operation or whole key
 
-    def signature(self, request: Request) -> RequestKey:
-        path = tuple(ID if looks_like_identifier(part) else part for part in self.without_ids(request.segments))
+    def request_key(self, request: Request) -> RequestKey:
+        path = tuple(ID_SEGMENT if looks_like_identifier(part) else part for part in self.without_ids(request.segments))
         calls = tuple(call.name for call in recognise(request)[1])
         # Leave out counters and cache busters, such as `_=1798000000001`.
         query = [
-            (name, value) for name, value in request.query if role_of(name) != "plumbing" or not value[:1].isdigit()
+            (name, value) for name, value in request.query if role_of(name) != "technical" or not value[:1].isdigit()
         ]
         body = _without_call_number(request.text) if any(calls) else request.text
-        operation = (request.method, request.origin, path, calls, tuple(route_pairs(request)))
+        operation = (request.method, request.origin, path, calls, tuple(route_parameters(request)))
         return RequestKey(operation, hash((request.path, _TIMESTAMP.sub("", f"{query} {body}"))))
 
     def message_key(self, socket: Request, message: str | bytes) -> RequestKey:
         text = _TIMESTAMP.sub("", _without_call_number(message)) if isinstance(message, str) else message
-        return RequestKey((self.signature(socket).operation, message_name(message)), hash(text))
+        return RequestKey((self.request_key(socket).operation, message_name(message)), hash(text))
 
     def context_for(self, request: Request, key: RequestKey, tab: TabActivity | None) -> RequestContext:
         # Workers and popups do not say which tab they belong to, so the most restrictive trigger applies.

@@ -11,10 +11,11 @@ from crawler.urls import as_routed, is_http_url
 from har_to_tools.har.noise import is_asset_path
 from har_to_tools.har.request import Request
 from har_to_tools.safety.classify import classify
-from har_to_tools.safety.controls import Markup, cause_of, record_names
-from har_to_tools.safety.labels import searches, signs_in
+from har_to_tools.safety.controls import ControlMarkup, classify_control, find_name_columns
+from har_to_tools.safety.labels import is_search_label
 from har_to_tools.safety.urls import names_a_record
 from har_to_tools.safety.verdict import Cause, Grade, Verdict
+from har_to_tools.words.sign_in import is_sign_in_label
 
 # When a person browses, `person.js` reports each click to this path before the click takes effect.
 CLICK_PATH = "/.har-crawler/click"
@@ -40,7 +41,7 @@ class Trigger:
         if "prefetch" in request.headers.get("sec-purpose", request.headers.get("purpose", "")):
             return max(self.cause, Cause.GUESS)  # the browser follows a link that nobody has checked
         cause = self.then if self.link and not _is_request_for(request, self.link) else self.cause
-        if cause.is_unvouched and self._has_led_to_a_page(request.headers.get("referer", "")):
+        if cause.is_ambiguous and self._has_led_to_a_page(request.headers.get("referer", "")):
             return Cause.NAVIGATION
         return cause
 
@@ -84,7 +85,7 @@ def is_navigation_request(request: Request) -> bool:
     return "upgrade-insecure-requests" in request.headers
 
 
-class _Click(Markup):
+class _Click(ControlMarkup):
     """A person's click, as `person.js` reports it."""
 
     page: str = ""
@@ -103,15 +104,15 @@ def read_click(report: Request) -> tuple[Trigger, SignInStep | None]:
         click = msgspec.json.decode(dict(report.query).get("click", ""), type=_Click)
     except ValueError:
         return Trigger(cause=Cause.ACTION), None
-    if click.sign_in or signs_in(click.label):
+    if click.sign_in or is_sign_in_label(click.label):
         return Trigger(click.label, page=click.page), SignInStep(is_secret=click.sign_in == "form", has_begun=True)
-    if searches(click.label):
+    if is_search_label(click.label):
         return Trigger(click.label, Cause.NAVIGATION, click.page, click.found_on, kind="search"), None
     if not is_http_url(click.url):
-        return Trigger(click.label, cause_of(click), click.page, click.found_on), None
+        return Trigger(click.label, classify_control(click), click.page, click.found_on), None
     routed = as_routed(click.url)
-    is_a_name = bool(record_names([(click.column, text) for text in click.column_texts]))
-    cause = cause_of(click, names_a_record=names_a_record(routed), is_a_name=is_a_name)
+    is_record_name = bool(find_name_columns([(click.column, text) for text in click.column_texts]))
+    cause = classify_control(click, names_a_record=names_a_record(routed), is_record_name=is_record_name)
     return link_trigger(click.url, click.label, cause, click.found_on, classify(routed)), None
 
 

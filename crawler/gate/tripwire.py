@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 import msgspec
 
-from crawler.gate.exchange import Exchange, GateResponse
+from crawler.gate.exchange import GateExchange, GateResponse
 from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import markers_in
 from har_to_tools.config.rules import Rule
@@ -16,10 +16,10 @@ from har_to_tools.files import replace_files
 from har_to_tools.har.bodies import is_json, is_textual
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.privacy.masking import Masker
-from har_to_tools.safety.operations import only_acknowledges
+from har_to_tools.safety.names import reports_a_change
+from har_to_tools.safety.operations import is_acknowledgement
 from har_to_tools.safety.urls import names_a_record
 from har_to_tools.safety.verdict import Cause, Grade
-from har_to_tools.safety.words import tells_of_a_change
 
 FILE_NAME = "tripwire.json"
 _MAX_MARKERS = 2000
@@ -56,10 +56,10 @@ class Tripwire:
         self.trips = stored.trips
         self.rules = tuple(Rule.parse(trip.rule) for trip in self.trips)
         self._rule_by_marker = stored.typed
-        self._suspects: dict[TabActivity, list[Exchange]] = {}  # the new GETs that each tab's last action sent
+        self._suspects: dict[TabActivity, list[GateExchange]] = {}  # the new GETs that each tab's last action sent
         self._usual_notices: set[str] = set()  # those that the app shows without any new GET
 
-    def observe(self, exchange: Exchange) -> None:
+    def observe(self, exchange: GateExchange) -> None:
         request, response, decision = exchange.request, exchange.response, exchange.decision
         if decision.ground not in ("read", "allowed") or exchange.is_asset or exchange.is_socket:
             return
@@ -93,7 +93,7 @@ class Tripwire:
 
     def note_notices(self, tab: TabActivity, notices: dict[str, bool], *, was_mocked: bool) -> None:
         """Trip if the page reports a change after an action. `notices` maps each text to whether it is a toast."""
-        new_notices = [text for text in notices if text not in self._usual_notices and tells_of_a_change(text)]
+        new_notices = [text for text in notices if text not in self._usual_notices and reports_a_change(text)]
         suspects = self._suspects.pop(tab, [])
         if not new_notices or was_mocked:  # a mock response reports success too
             return
@@ -117,7 +117,7 @@ class Tripwire:
                 self._save()
         return new_trips
 
-    def _check_get(self, exchange: Exchange) -> None:
+    def _check_get(self, exchange: GateExchange) -> None:
         if exchange.tab in self._suspects:
             self._suspects[exchange.tab].append(exchange)
         if _redirects_back(exchange):
@@ -126,12 +126,12 @@ class Tripwire:
             self._trip(exchange.names.kind, "its reply told of a change")
 
     def _note_sent_markers(self, markers: set[str], rule: str) -> None:
-        if new := {marker: self._masker.text(rule) for marker in markers if marker not in self._rule_by_marker}:
+        if new := {marker: self._masker.mask_text(rule) for marker in markers if marker not in self._rule_by_marker}:
             self._rule_by_marker |= new
             self._save()
 
     def _trip(self, rule: str, reason: str) -> None:
-        rule = self._masker.text(rule)
+        rule = self._masker.mask_text(rule)
         if all(trip.rule != rule for trip in self.trips):
             trip = Trip(rule, reason, time.strftime("%Y-%m-%d"))
             self.trips.append(trip)
@@ -158,12 +158,12 @@ def _load(path: Path | None) -> _TripwireFile:
     return stored
 
 
-def _returns_no_data(exchange: Exchange) -> bool:
+def _returns_no_data(exchange: GateExchange) -> bool:
     """Whether the response is a redirect, is empty, or only says "OK"."""
     response = exchange.response
     if not 200 <= response.status < 300:
         return 300 <= response.status < 304
-    return not response.body or (isinstance(response.value, dict) and only_acknowledges(response.value))
+    return not response.body or (isinstance(response.value, dict) and is_acknowledgement(response.value))
 
 
 def _reports_a_change(response: GateResponse) -> bool:
@@ -171,10 +171,10 @@ def _reports_a_change(response: GateResponse) -> bool:
     if not is_json(response.media) or not isinstance(response.value, dict):
         return False
     texts = (value for value in response.value.values() if isinstance(value, str))
-    return any(tells_of_a_change(text[:_MAX_MESSAGE_CHARACTERS]) for text in texts)
+    return any(reports_a_change(text[:_MAX_MESSAGE_CHARACTERS]) for text in texts)
 
 
-def _redirects_back(exchange: Exchange) -> bool:
+def _redirects_back(exchange: GateExchange) -> bool:
     """Whether the response redirects to the page that has the link, as an action does."""
     request, response, found_on = exchange.request, exchange.response, exchange.trigger.found_on
     if response.status not in (301, 302, 303) or not found_on:

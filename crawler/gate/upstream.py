@@ -12,9 +12,9 @@ from yarl import URL
 from har_to_tools.config.site import Site
 from har_to_tools.har.noise import is_asset_path
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.http.connections import BadResponseError, Tls, checked_proxy
+from har_to_tools.http.aiohttp_patches import Connector, create_session
+from har_to_tools.http.connections import BadResponseError, TlsContexts, validate_proxy
 from har_to_tools.http.limits import HostLimit
-from har_to_tools.http.wire import HEADER_LIMITS, Connector, VerbatimRequest
 from har_to_tools.words.splitting import wordset
 
 HOP_BY_HOP = wordset(
@@ -39,18 +39,15 @@ class Upstream:
         self.credentials: dict[str, str] = {}  # headers for the site's own origins, by lower-case name
         self._site = site
         self._limits: defaultdict[str, HostLimit] = defaultdict(lambda: HostLimit(site.rate))
-        self._proxy = checked_proxy(site.proxy)
-        self._tls = Tls(site.ca_file, site.certificate)
+        self._proxy = validate_proxy(site.proxy)
+        self._tls = TlsContexts(site.ca_file, site.certificate)
 
     async def __aenter__(self) -> Self:
         own = self._site.sign_in_origins
-        self._session = aiohttp.ClientSession(
-            connector=Connector(lambda origin: self._tls.context(is_own=origin in own), limit=0),
-            request_class=VerbatimRequest,
-            cookie_jar=aiohttp.DummyCookieJar(),
+        self._session = create_session(
+            Connector(lambda origin: self._tls.context(is_own=origin in own), limit=0),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=20),
             skip_auto_headers=("Accept", "Content-Type", "User-Agent"),
-            **HEADER_LIMITS,
         )
         return self
 
@@ -61,7 +58,7 @@ class Upstream:
         """The headers plus the configured credentials, if the origin is one of the site's own."""
         return {**headers, **(self.credentials if origin in self._site.own_origins else {})}
 
-    async def wait_for_turn(self, request: Request) -> None:
+    async def throttle(self, request: Request) -> None:
         """Wait until the host's rate limit allows the request."""
         is_asset = request.method in SAFE_METHODS and is_asset_path(request)
         await self._limits[request.host].wait(is_asset=is_asset)
@@ -81,7 +78,7 @@ class Upstream:
             auto_decompress=decompress,
             proxy=self._proxy,
         )
-        self._limits[request.host].note(response.status, response.headers.get("Retry-After"))
+        self._limits[request.host].record_response(response.status, response.headers.get("Retry-After"))
         return response
 
     async def open_socket(self, request: Request) -> Handshake:
@@ -94,20 +91,17 @@ class Upstream:
         ) -> aiohttp.ClientResponse:
             response = await handler(outgoing)
             responses.append(response)
-            self._limits[request.host].note(response.status, response.headers.get("Retry-After"))
+            self._limits[request.host].record_response(response.status, response.headers.get("Retry-After"))
             if 300 <= response.status < 400:
                 response.close()
                 raise BadResponseError(f"it redirects a WebSocket (status {response.status}), which is never followed")
             return response
 
         # `ws_connect` follows redirects, and the policy would never see those requests.
-        async with aiohttp.ClientSession(
-            connector=self._session.connector,
+        async with create_session(
+            self._session.connector,
             connector_owner=False,
-            request_class=VerbatimRequest,
-            cookie_jar=aiohttp.DummyCookieJar(),
             middlewares=(refuse_redirects,),
-            **HEADER_LIMITS,
         ) as session:
             try:
                 socket = await session.ws_connect(

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 from multidict import CIMultiDict
 
-from crawler.errors import CrawlError
-from crawler.gate.exchange import BROWSER_LEFT, Exchange
+from crawler.gate.exchange import GateExchange
 from crawler.gate.sign_in import MIN_DISTINCTIVE_LENGTH, SignInStep, carries, is_sign_in_step
 from crawler.gate.tabs import TabActivity
 from har_to_tools.auth.failures import SignInFailure, find_failure, is_outage
+from har_to_tools.errors import CrawlError
 from har_to_tools.http.client import HttpResponse
 
 
-def http_response(exchange: Exchange) -> HttpResponse:
+def http_response(exchange: GateExchange) -> HttpResponse:
     """Return the exchange's response in the form that `har_to_tools.auth` reads."""
     response = exchange.response
     return HttpResponse(exchange.request, response.status, CIMultiDict(response.headers), response.body)
@@ -26,12 +26,12 @@ class SignInAttempt:
     tab: TabActivity
     origins: frozenset[str]  # the site's own
     secrets: tuple[str, ...] = ()  # the password or code that was last typed
-    page: Exchange | None = None  # the last page that the tab loaded
-    steps: list[Exchange] = field(default_factory=list)  # those that the gate passed as sign-in steps
-    held: list[Exchange] = field(default_factory=list)
-    calls: list[Exchange] = field(default_factory=list)  # all other API calls
+    page: GateExchange | None = None  # the last page that the tab loaded
+    steps: list[GateExchange] = field(default_factory=list)  # those that the gate passed as sign-in steps
+    held: list[GateExchange] = field(default_factory=list)
+    calls: list[GateExchange] = field(default_factory=list)  # all other API calls
 
-    def observe(self, exchange: Exchange) -> None:
+    def observe(self, exchange: GateExchange) -> None:
         if exchange.tab not in (self.tab, None):
             return
         if exchange.is_navigation and exchange.request.headers.get("sec-fetch-dest", "document") == "document":
@@ -96,7 +96,7 @@ class SignInAttempt:
         return ""
 
     @property
-    def basic_challenge(self) -> Exchange | None:
+    def basic_challenge(self) -> GateExchange | None:
         """A 401 at which a browser would prompt for a password."""
         for exchange in (self.page, *self.calls):
             if exchange is None or exchange.response.status != 401:
@@ -140,7 +140,7 @@ class SignInAttempt:
         return ""
 
     @property
-    def _submission(self) -> Exchange | None:
+    def _submission(self) -> GateExchange | None:
         """The request that took the secrets to the site."""
         passed = sorted((*self.steps, *self.calls), key=lambda exchange: exchange.started)
         for exchange in reversed(passed):
@@ -155,21 +155,21 @@ class SignInAttempt:
             return self.steps[-1]
         return next((call for call in self.calls if call.decision.ground == "allowed"), None)
 
-    def _carries_secret(self, exchange: Exchange) -> bool:
+    def _carries_secret(self, exchange: GateExchange) -> bool:
         return any(carries(exchange.request, secret) for secret in self.secrets)
 
-    def _holds_short_typed_value(self, exchange: Exchange) -> bool:
+    def _holds_short_typed_value(self, exchange: GateExchange) -> bool:
         typed = self.tab.sign_in.typed if self.tab.sign_in else ()
         return any(len(value) < MIN_DISTINCTIVE_LENGTH and value in exchange.request.text for value in typed)
 
-    def _is_to_site(self, exchange: Exchange) -> bool:
+    def _is_to_site(self, exchange: GateExchange) -> bool:
         """Whether the request went to the site. Its API may be on an origin that the settings do not name."""
         request = exchange.request
         has_credentials = "authorization" in request.headers or "cookie" in request.headers
         return request.origin in self.origins or exchange.decision.ground == "sign-in" or has_credentials
 
 
-def _basic_credentials(exchange: Exchange) -> str:
+def _basic_credentials(exchange: GateExchange) -> str:
     """Return the `user:password` of an HTTP Basic header, or an empty string."""
     scheme, _, encoded = exchange.request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "basic":
@@ -180,15 +180,15 @@ def _basic_credentials(exchange: Exchange) -> str:
         return ""
 
 
-def _got_no_response(exchange: Exchange) -> bool:
-    return not exchange.response.status and exchange.error not in ("", BROWSER_LEFT)
+def _got_no_response(exchange: GateExchange) -> bool:
+    return not exchange.response.status and exchange.has_failed
 
 
-def _hit_outage(exchange: Exchange) -> bool:
+def _hit_outage(exchange: GateExchange) -> bool:
     return _got_no_response(exchange) or is_outage(exchange.response.status)
 
 
-def _describe_outage(exchange: Exchange) -> str:
+def _describe_outage(exchange: GateExchange) -> str:
     if status := exchange.response.status:
         return f"{exchange.names.operation} responded with status {status}"
     return f"{exchange.names.operation} failed: {exchange.error}"

@@ -4,9 +4,9 @@ import asyncio
 from contextlib import suppress
 from typing import NamedTuple
 
-from crawler.browser.base import Frame
+from crawler.browser.base import PageFrame
 from crawler.browser.window import Window
-from crawler.errors import PageError, SignInError, SignInUnclearError, TabLostError
+from crawler.errors import PageError, TabLostError
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import SignInAttempt
@@ -15,6 +15,7 @@ from crawler.login.timer import PageTimer
 from har_to_tools.auth.failures import SignInFailure
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.config.site import Site
+from har_to_tools.errors import SignInError, SignInUnclearError
 
 APPEARS_WITHIN_SECONDS = 10.0  # for a form, or the element of a step, to show
 REACTS_WITHIN_SECONDS = 4.0  # for the page to change, once the site has refused or failed
@@ -42,7 +43,7 @@ class NoFormError(SignInError):
 class LoginFrame(NamedTuple):
     """A frame, and what it shows."""
 
-    frame: Frame
+    frame: PageFrame
     state: LoginPageState
 
 
@@ -136,7 +137,7 @@ class FormSignIn:
                 raise NoFormError(f"No login form was found at {state['origin']}. {advice}")
             await self._window.settle()
 
-    async def _submit(self, frame: Frame, state: LoginPageState) -> None:
+    async def _submit(self, frame: PageFrame, state: LoginPageState) -> None:
         """Type what the page asks for, and submit it."""
         if state["origin"] not in self._origins:
             raise _untrusted_origin_error(state["origin"])
@@ -192,7 +193,7 @@ class FormSignIn:
             secrets or tuple(typed_values), is_secret=bool(secrets), has_begun=True
         )
 
-    async def _find_element(self, step_number: int, selector: str) -> Frame:
+    async def _find_element(self, step_number: int, selector: str) -> PageFrame:
         """Wait for a visible element that matches the selector, and return its frame."""
         if await self._window.call("invalidSelectors", [selector]):
             raise SignInError(f"Sign-in step {step_number}: '{selector}' is not a CSS selector.")
@@ -211,7 +212,7 @@ class FormSignIn:
         await self._check_signed_in((await self._inspect()).state)
         raise SignInUnclearError(message.strip())
 
-    async def _run_step(self, frame: Frame, selector: str, action: str, text: str) -> None:
+    async def _run_step(self, frame: PageFrame, selector: str, action: str, text: str) -> None:
         with suppress(PageError):  # a click may navigate before the script returns
             if origin := await self._window.call("signInStep", selector, action, text, self._origins, frame=frame):
                 raise _untrusted_origin_error(origin)
@@ -245,7 +246,7 @@ class FormSignIn:
         """Wait for the page, and try again if the tab seems to hang: it does while a form waits for a slow server."""
         for _ in range(_MAX_HANGS):
             with suppress(TabLostError):
-                await self._window.settle(_SLOW_SERVER_SECONDS, patience=_SLOW_SERVER_SECONDS)
+                await self._window.settle(_SLOW_SERVER_SECONDS, request_timeout=_SLOW_SERVER_SECONDS)
                 return
         await self._window.settle()
 

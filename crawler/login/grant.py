@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import aiohttp
 
 from crawler.browser.base import Cookie
-from crawler.errors import SignInError
-from crawler.gate.exchange import Exchange, GateResponse, Names
+from crawler.gate.exchange import GateExchange, GateResponse, OperationNames
 from crawler.gate.gate import Gate
 from crawler.gate.policy import Decision
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import http_response
 from har_to_tools.auth.grants import build_grant_request, read_grant
 from har_to_tools.config.site import Login
-from har_to_tools.http.connections import explain
+from har_to_tools.errors import SignInError
+from har_to_tools.http.connections import describe_connection_error
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,15 @@ async def request_grant(login: Login, gate: Gate) -> Grant:
     configured_headers.pop("authorization", None)  # a token that has expired
     request.headers = configured_headers | request.headers
     decision = Decision("sign-in", "it is the configured sign-in")
-    exchange = Exchange(request, gate.history.signature(request), decision, Trigger(), None, "", Names("the sign-in"))
+    exchange = GateExchange(
+        request, gate.state.request_key(request), decision, Trigger(), None, "", OperationNames("the sign-in")
+    )
     try:
-        await gate.upstream.wait_for_turn(request)
+        await gate.upstream.throttle(request)
         async with await gate.upstream.send(request) as response:
             exchange.response = GateResponse(response.status, list(response.headers.items()), await response.read())
     except (aiohttp.ClientError, OSError) as error:
-        raise SignInError(f"Cannot open {request.origin}: {explain(error)}.") from None
+        raise SignInError(f"Cannot open {request.origin}: {describe_connection_error(error)}.") from None
     exchange.size = len(exchange.response.body)
     gate.report(exchange)
     return Grant(read_grant(http_response(exchange), login), _browser_cookies(response))

@@ -8,19 +8,20 @@ from multidict import CIMultiDict
 
 from crawler.browser.session import GatedBrowser
 from crawler.browser.window import Window
-from crawler.errors import CrawlError, CredentialsRejectedError, PageError, SignInError
+from crawler.errors import PageError
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import SignInAttempt, http_response
+from crawler.login.browser_state import BrowserState
 from crawler.login.form import MOVES_ON_WITHIN_SECONDS, FormSignIn, NoFormError, read_login_state
 from crawler.login.grant import request_grant
-from crawler.login.saved import BrowserState
 from crawler.login.submission import LoginPageState
 from crawler.login.timer import PageTimer
 from har_to_tools.auth.failures import SignInFailure, find_failure, is_outage
 from har_to_tools.auth.saved_session import WebStorage
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.config.site import Site
+from har_to_tools.errors import CrawlError, CredentialsRejectedError, SignInError
 from har_to_tools.har.request import Request, host_of, split_url
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.connections import basic_authorization
@@ -31,7 +32,7 @@ _MAX_EMPTY_PAGE_CHECKS = 40
 _STORAGE_ADVICE = "If the app keeps its token in the browser, set `login.local_storage` too."
 
 
-class Session:
+class CrawlSession:
     """Signs the browser in by the site's `login` settings, and signs in again when a tab finds itself signed out."""
 
     def __init__(self, site: Site, gated: GatedBrowser, masker: Masker) -> None:
@@ -49,10 +50,10 @@ class Session:
 
     async def start(self, window: Window) -> None:
         """Sign in, confirm it, and leave the window on the app's first page."""
-        await self.use_configured(window)
+        await self.apply_configured_credentials(window)
         await self._sign_in(window, is_renewal=False)
 
-    async def use_configured(self, window: Window) -> None:
+    async def apply_configured_credentials(self, window: Window) -> None:
         """Apply the credentials that need no sign-in: headers, a token, cookies and a saved session."""
         login = self._login
         headers = self._gate.upstream.credentials
@@ -84,7 +85,7 @@ class Session:
                 await self.share_with(window)
                 await _load_afresh(window, self.home)
                 return True
-            self._gate.repeats.clear()
+            self._gate.read_cache.clear()
             with self._watch(window) as attempt:
                 await _load_afresh(window, self.home)
                 state = await read_login_state(window)
@@ -117,7 +118,7 @@ class Session:
         finally:
             window.activity.sign_in = None
             self._gate.observers.remove(attempt.observe)
-            self._gate.repeats.clear()
+            self._gate.read_cache.clear()
 
     async def _install_state(self, window: Window, state: BrowserState, token: str) -> None:
         """Put cookies and web storage into the browser. `login.local_storage` is used if the state has no storage."""
@@ -143,9 +144,9 @@ class Session:
                 if split_url(landing_url)[0] not in self._site.own_origins and self._login.url:
                     await window.load(self._site.url, Trigger())
                     landing_url = await _current_url(window)
-            self._state = await BrowserState.take(self._browser, window)
+            self._state = await BrowserState.capture(self._browser, window)
         except PageError as error:
-            raise CrawlError(f"The browser failed while signing in: {self._masker.url(str(error))}") from None
+            raise CrawlError(f"The browser failed while signing in: {self._masker.mask_url(str(error))}") from None
         origin = split_url(landing_url)[0]
         if origin not in self._site.own_origins:
             raise SignInError(
@@ -217,7 +218,7 @@ class Session:
         header = basic_authorization(self._login.username, self._login.password.get_secret_value())
         self._masker.add_secret(header.removeprefix("Basic "))
         request = Request("GET", url, {"authorization": header})
-        response = await self._gate.ask(request)
+        response = await self._gate.fetch_headers(request)
         subject = "user or password"
         if not response.status:
             raise SignInFailure("unchecked", f"{request.origin} did not respond").to_error(subject)

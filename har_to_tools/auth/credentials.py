@@ -6,27 +6,22 @@ from typing import Any
 
 from yarl import URL
 
-from har_to_tools.auth.pages import csrf_cookies, csrf_schemes
+from har_to_tools.auth.csrf import csrf_cookies, csrf_schemes
 from har_to_tools.auth.saved_session import SavedSession
 from har_to_tools.catalog.model import Catalog, Operation, SecurityScheme
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
-from har_to_tools.http.client import Http, HttpResponse
+from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.http.connections import basic_authorization
-from har_to_tools.privacy.masking import spellings
+from har_to_tools.privacy.known_secrets import mask_echoed_secrets
 
 BEARER = SecurityScheme("bearer", "header", "Authorization", "Bearer")
 _BASIC = SecurityScheme("basic", "header", "Authorization", "Basic")
 _DEFAULT_API_KEY = SecurityScheme("api_key", "header", "X-API-Key")
 
-# Shorter values are not masked, because they also occur in ordinary data.
-_MIN_MASKED_LENGTH = 8
-_MIN_MASKED_WORD_LENGTH = 12  # for a secret of letters only, such as `superadmin`
-_MIN_MASKED_COOKIE_LENGTH = 16
-
 
 @dataclass
-class Additions:
+class RequestCredentials:
     """The keys and tokens to add to one request. The HTTP client adds cookies and credential headers by itself."""
 
     header: dict[str, str] = field(default_factory=dict)
@@ -35,10 +30,10 @@ class Additions:
     login: tuple[str, str] | None = None  # the user and password, for a protocol that carries them itself
 
 
-class Keyring:
+class CredentialStore:
     """The credentials for one site. Headers and cookies are kept in `http`, which sends them to trusted origins."""
 
-    def __init__(self, http: Http, origin: str) -> None:
+    def __init__(self, http: HttpClient, origin: str) -> None:
         self.http = http
         self._origin = origin
         self._csrf_token = ""
@@ -69,7 +64,7 @@ class Keyring:
         """Add a token that came without a scheme. It goes where the app sends its own token."""
         self.add(_access_token_scheme(catalog), token)
 
-    def carry_basic(self, username: str, password: str) -> None:
+    def add_basic(self, username: str, password: str) -> None:
         """Add a user and password, to be sent as HTTP Basic."""
         if not username or password.startswith(f"{username}:"):  # an app with one field takes `user:password` in it
             username, _, password = password.partition(":")
@@ -97,11 +92,11 @@ class Keyring:
         else:
             self.http.credentials[scheme.key.lower()] = f"{scheme.prefix} {value}".lstrip()
 
-    def credentials_for(self, operation: Operation, catalog: Catalog, origin: str) -> Additions:
+    def credentials_for(self, operation: Operation, catalog: Catalog, origin: str) -> RequestCredentials:
         """Return what a request for this operation must carry. An origin that is not trusted gets nothing."""
-        if origin not in self.http.trusted:
-            return Additions()
-        credentials = Additions(query=dict(self._query_parameters), login=self._basic_login)
+        if origin not in self.http.trusted_origins:
+            return RequestCredentials()
+        credentials = RequestCredentials(query=dict(self._query_parameters), login=self._basic_login)
         for scheme in csrf_schemes(operation, catalog):
             if token := self.csrf_token_for(origin + operation.path):
                 getattr(credentials, scheme.location)[scheme.key] = token
@@ -128,15 +123,10 @@ class Keyring:
     def forget_csrf_token(self) -> None:
         self._csrf_token = ""
 
-    def masked(self, text: str) -> str:
+    def mask(self, text: str) -> str:
         """Mask this session's credentials in a text, since a response may echo them."""
-        cookies = {cookie.value for cookie in self.http.cookies if len(cookie.value) >= _MIN_MASKED_COOKIE_LENGTH}
-        for secret in sorted(self._secrets | cookies, key=len, reverse=True):
-            min_length = _MIN_MASKED_WORD_LENGTH if secret.isalpha() else _MIN_MASKED_LENGTH
-            if len(secret) >= min_length:
-                for spelling in spellings(secret):
-                    text = text.replace(spelling, "******")
-        return text
+        cookie_values = (cookie.value for cookie in self.http.cookies)
+        return mask_echoed_secrets(text, self._secrets, cookie_values, "******")
 
     def _add_cookie(self, cookie: dict[str, Any]) -> None:
         """Put a cookie, in the form in which a browser saves it, into the jar."""

@@ -10,20 +10,19 @@ from urllib.parse import urljoin
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
-from har_to_tools.auth.credentials import BEARER, Keyring
+from har_to_tools.auth.credentials import BEARER, CredentialStore
 from har_to_tools.auth.failures import check_accepted, is_outage
 from har_to_tools.auth.forms import find_login_form, submit_login_form, without_parameters
 from har_to_tools.auth.grants import issued_token
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.catalog.model import Catalog, LoginForm, Operation
-from har_to_tools.catalog.schemas import resolved
+from har_to_tools.catalog.schemas import resolve_reference
 from har_to_tools.config.site import Site
-from har_to_tools.errors import PasswordRejectedError, SignInFailedError, UnreachableError
-from har_to_tools.har.request import Request, split_url
+from har_to_tools.errors import CredentialsRejectedError, SignInError, UnreachableError
+from har_to_tools.har.request import split_url
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.protocols.registry import protocol_of
-from har_to_tools.safety.classify import classify
-from har_to_tools.safety.verdict import Cause
+from har_to_tools.safety.classify import is_safe_to_guess
 from har_to_tools.words.sensitive import is_csrf_name, is_password_name
 from har_to_tools.words.sign_in import is_login_endpoint, is_login_path
 from har_to_tools.words.verbs import verb_words, write_verb
@@ -52,7 +51,7 @@ class LoginProbe(Protocol):
     """What finding the login needs from discovery's read-only client."""
 
     site: Site
-    locked: dict[str, HttpResponse]  # by URL, the responses that asked for credentials
+    auth_challenges: dict[str, HttpResponse]  # by URL, the responses that asked for credentials
 
     async def probe(self, url: str, accept: str = ...) -> HttpResponse | None:
         """GET a URL. Returns None if there was no response."""
@@ -72,12 +71,12 @@ class _Evidence(Enum):
     NAME = auto()  # only its name suggests it
 
 
-class Entrance:
+class LoginFinder:
     """Tries the ways in which a site may sign in, until one works."""
 
-    def __init__(self, client: LoginProbe, credentials: Keyring) -> None:
+    def __init__(self, client: LoginProbe, credentials: CredentialStore) -> None:
         self.form: LoginForm | None = None  # the form that worked, if it was one
-        self.way = ""  # what worked, for a message: a path, or "HTTP Basic"
+        self.signed_in_by = ""  # what worked, for a message: a path, or "HTTP Basic"
         self._client = client
         self._credentials = credentials
         self._http = credentials.http
@@ -87,9 +86,9 @@ class Entrance:
 
     @property
     def _is_signed_in(self) -> bool:
-        return bool(self.way)
+        return bool(self.signed_in_by)
 
-    async def enter(
+    async def sign_in(
         self, page: HttpResponse, specs: Sequence[Catalog], read_scripts: Callable[[], Awaitable[Catalog]]
     ) -> None:
         """Sign in, starting from the site's first page. Raises if the site refused, but not if no login was found."""
@@ -100,14 +99,14 @@ class Entrance:
         else:
             await self._try_without_form(page, specs, read_scripts)
         if not self._is_signed_in and self._refused_by:
-            raise SignInFailedError(
+            raise SignInError(
                 f"Signing in failed; the password may be wrong. It was refused by: {', '.join(self._refused_by)}. "
                 "If the site signs in some other way, use `har-crawler crawl`."
             )
 
     async def _find_form(self, page: HttpResponse) -> LoginForm | None:
         """Look in the pages seen so far, then at `login.url` or behind the first page's login links."""
-        for response in [page, *self._client.locked.values()]:
+        for response in [page, *self._client.auth_challenges.values()]:
             if form := find_login_form(response):
                 return form
         if self._login.url:
@@ -116,7 +115,7 @@ class Entrance:
 
     async def _fetch_form(self, urls: Iterable[str]) -> LoginForm | None:
         for url in urls:
-            if split_url(url)[0] not in self._http.trusted:
+            if split_url(url)[0] not in self._http.trusted_origins:
                 continue
             page = await self._client.probe(url, "text/html")
             if page and (form := find_login_form(page)):
@@ -146,9 +145,9 @@ class Entrance:
             if form.url not in self._refused_by and await self._try_form(completed, evidence):
                 return
         reads = catalog.find(method="GET", read_only=True)
-        plain_reads = [read for read in reads if not read.parameters and _is_safe_to_guess(read.path)]
+        plain_reads = [read for read in reads if not read.parameters and is_safe_to_guess(read.path)]
         for read in plain_reads[:_MAX_PROBED_READS]:
-            if not self._client.locked:
+            if not self._client.auth_challenges:
                 await self._client.try_call(read.origin + read.path)
         await self._try_basic_after_401(page)
 
@@ -175,8 +174,8 @@ class Entrance:
             return
         unauthorised = [
             response
-            for response in (page, *self._client.locked.values())
-            if response.status == 401 and response.request.origin in self._http.trusted
+            for response in (page, *self._client.auth_challenges.values())
+            if response.status == 401 and response.request.origin in self._http.trusted_origins
         ]
         asking_for_basic = [response for response in unauthorised if "basic" in _challenge(response)]
         if asking_for_basic:
@@ -186,16 +185,16 @@ class Entrance:
 
     async def _try_basic(self, unauthorised: HttpResponse, *, is_requested: bool) -> None:
         """Repeat a request with HTTP Basic. A refusal is final only if the site or the user asked for Basic."""
-        self._credentials.carry_basic(self._login.username, self._login.password.get_secret_value())
+        self._credentials.add_basic(self._login.username, self._login.password.get_secret_value())
         response = await self._http.follow(await self._http.send(unauthorised.request))
         if response.status != 401 and not is_outage(response.status):
-            self.way = _BASIC
+            self.signed_in_by = _BASIC
             return
         del self._http.credentials["authorization"]
         if is_outage(response.status):
             check_accepted(response)
         if is_requested:
-            raise PasswordRejectedError(
+            raise CredentialsRejectedError(
                 "The site did not accept the credentials (HTTP Basic). They are not tried again."
             )
         self._refused_by.append(_BASIC)
@@ -221,14 +220,14 @@ class Entrance:
             return False
         try:
             check_accepted(response)
-        except SignInFailedError as error:  # it quotes the site, which may quote the password
-            raise type(error)(self._credentials.masked(str(error))) from None
+        except SignInError as error:  # it quotes the site, which may quote the password
+            raise type(error)(self._credentials.mask(str(error))) from None
         if token := issued_token(response):
             self._credentials.add(BEARER, token)
         elif not is_certain and self._session_cookies(form.url) == cookies_before:
             return False
         self.form = replace(form, page=without_parameters(form.page))
-        self.way = response.request.path
+        self.signed_in_by = response.request.path
         return True
 
     async def _submit(self, form: LoginForm) -> tuple[LoginForm, HttpResponse]:
@@ -243,7 +242,7 @@ class Entrance:
         """Whether another URL gave the same response, which then says nothing about the password."""
         return any(
             other_url != url and other.status == response.status and other.body == response.body
-            for other_url, other in self._client.locked.items()
+            for other_url, other in self._client.auth_challenges.items()
         )
 
     def _session_cookies(self, url: str) -> dict[str, str]:
@@ -256,10 +255,6 @@ def _challenge(response: HttpResponse) -> str:
 
 def _shows_no_endpoint(response: HttpResponse) -> bool:
     return response.status in (404, 405, 501) or ("html" in response.media and not response.location)
-
-
-def _is_safe_to_guess(path: str) -> bool:
-    return classify(Request("GET", f"http://-/{path.lstrip('/')}")).permits(Cause.GUESS)
 
 
 def _login_links(page: HttpResponse) -> list[str]:
@@ -296,7 +291,7 @@ def _as_login_form(operation: Operation, catalog: Catalog, page_url: str) -> Log
         return None
     if write_verb(verb_words(name)) or "{" in name:
         return None
-    body = resolved(next(iter(operation.body.values()), {}), catalog.schemas)
+    body = resolve_reference(next(iter(operation.body.values()), {}), catalog.schemas)
     fields = body.get("properties", {})
     passwords = [key for key in fields if is_password_name(key)]
     if len(passwords) > 1:  # it sets or changes a password

@@ -10,9 +10,9 @@ from urllib.parse import parse_qsl
 
 from selectolax.lexbor import LexborHTMLParser
 
-from har_to_tools.errors import PasswordRejectedError, SignInFailedError, SignInUnclearError
+from har_to_tools.errors import CredentialsRejectedError, SignInError, SignInUnclearError
 from har_to_tools.http.client import HttpResponse
-from har_to_tools.protocols.base import message_in
+from har_to_tools.protocols.base import find_error_message
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.words.sign_in import is_login_path
 from har_to_tools.words.splitting import split_words, wordset
@@ -40,14 +40,14 @@ class SignInFailure(NamedTuple):
     reason: str
     site_message: str = ""  # the site's own words, if `reason` quotes them
 
-    def to_error(self, subject: str = "credentials", advice: str = "") -> SignInFailedError:
+    def to_error(self, subject: str = "credentials", advice: str = "") -> SignInError:
         """Return the error to raise. `subject` names what was sent, such as "one-time code"."""
         ending = f"the {subject} ({self.reason}). {advice}".rstrip()
         if self.kind == "refused":
-            return PasswordRejectedError(f"The site did not accept {ending}")
+            return CredentialsRejectedError(f"The site did not accept {ending}")
         if self.kind == "unclear":
             return SignInUnclearError(f"Signing in failed, and it is unclear whether the site refused {ending}")
-        return SignInFailedError(f"Signing in failed, through no fault of {ending}")
+        return SignInError(f"Signing in failed, through no fault of {ending}")
 
 
 def is_outage(status: int) -> bool:
@@ -77,7 +77,7 @@ def find_failure(response: HttpResponse) -> SignInFailure | None:
         kind: FailureKind = "unclear" if has_outage_code else "refused"
         return SignInFailure(kind, protocol_error or "it asked again", protocol_error)
     if _has_outage_code(response.value):
-        message = message_in(response.value)
+        message = find_error_message(response.value)
         if message and "id" not in response.value:  # with an id it is a record, and the code is its data
             return SignInFailure("unclear", message, message)
     return None
@@ -102,7 +102,7 @@ def _failure_of_error_status(response: HttpResponse, protocol_error: str, is_pag
     oauth_error = _oauth_error(response)
     message = ": ".join(oauth_error) or protocol_error
     if not message and not is_page:
-        message = message_in(response.value)
+        message = find_error_message(response.value)
     oauth_code = oauth_error[0].partition(":")[0] if oauth_error else ""  # a server may append details to the code
     kind = _kind_of_error_status(response, oauth_code, is_page)
     if not message:

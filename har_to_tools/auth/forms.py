@@ -8,15 +8,15 @@ from urllib.parse import urlencode, urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from har_to_tools.auth.csrf import csrf_cookies, csrf_token_in_page
 from har_to_tools.auth.failures import check_available
-from har_to_tools.auth.pages import csrf_cookies, csrf_token_in_page
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.catalog.model import LoginForm
 from har_to_tools.config.site import Login
-from har_to_tools.errors import SignInFailedError
+from har_to_tools.errors import SignInError
 from har_to_tools.har.bodies import FORM, JSON
 from har_to_tools.har.request import Request
-from har_to_tools.http.client import Http, HttpResponse
+from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.words.sign_in import is_login_form_name
 from har_to_tools.words.verbs import verb_words, write_verb
 
@@ -42,7 +42,7 @@ def without_parameters(url: str) -> str:
     return url.partition("?")[0].partition(";")[0]
 
 
-async def submit_login_form(http: Http, form: LoginForm, login: Login, codes: OneTimeCodes) -> HttpResponse:
+async def submit_login_form(http: HttpClient, form: LoginForm, login: Login, codes: OneTimeCodes) -> HttpResponse:
     """Send the password once, and only to a trusted origin. The form's page is loaded first, for its hidden fields."""
     url = form.url
     fields = deepcopy(form.constants)
@@ -75,10 +75,10 @@ async def submit_login_form(http: Http, form: LoginForm, login: Login, codes: On
     return await http.send(Request("POST", url, headers, body.encode()))
 
 
-def check_trusted(http: Http, origin: str) -> None:
+def check_trusted(http: HttpClient, origin: str) -> None:
     """Raise unless the password may be sent to this origin."""
-    if origin not in http.trusted:
-        raise SignInFailedError(f"The site signs in at {origin}. If you trust it, list it under `login.origins`.")
+    if origin not in http.trusted_origins:
+        raise SignInError(f"The site signs in at {origin}. If you trust it, list it under `login.origins`.")
 
 
 def insert_credentials(

@@ -14,7 +14,7 @@ from har_to_tools.har.bodies import FORM, JSON
 from har_to_tools.har.request import Request
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.connections import basic_authorization
-from har_to_tools.protocols.base import message_in
+from har_to_tools.protocols.base import find_error_message
 from har_to_tools.words.sensitive import JWT, is_csrf_name, is_secret_name
 from har_to_tools.words.splitting import split_words
 
@@ -48,7 +48,7 @@ def read_grant(response: HttpResponse, login: Login) -> str:
         return token
     # This may be a refusal in the site's own words, or a maintenance page.
     reason = f"{response.request.path} gave no token or cookie."
-    if message := message_in(response.value):
+    if message := find_error_message(response.value):
         reason += f' It says "{message}".'
     reason += " Check `login.url`, and name the token's field in `login.token_field`"
     raise SignInFailure("unclear", reason, message).to_error()

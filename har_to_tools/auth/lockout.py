@@ -3,7 +3,7 @@
 import time
 
 from har_to_tools.catalog.model import Operation
-from har_to_tools.errors import PasswordRejectedError, SignInUnclearError
+from har_to_tools.errors import CredentialsRejectedError, SignInUnclearError
 
 MAX_FAILURES = 3
 PAUSE_SECONDS = 900.0
@@ -13,7 +13,7 @@ class LockoutGuard:
     """Counts failures. A rejection stops all further sign-ins; several unclear failures in a row pause them."""
 
     def __init__(self) -> None:
-        self._rejection: PasswordRejectedError | None = None
+        self._rejection: CredentialsRejectedError | None = None
         self._accepted_by: set[str] = set()  # the operations that have accepted the credentials
         self._refused_calls = 0
         self._unclear_failures = 0
@@ -35,7 +35,7 @@ class LockoutGuard:
         if operation.security:
             self._accepted_by.add(operation.name)
 
-    def record_rejection(self, error: PasswordRejectedError) -> None:
+    def record_rejection(self, error: CredentialsRejectedError) -> None:
         self._rejection = error
 
     def record_unclear_failure(self) -> None:
@@ -55,6 +55,6 @@ class LockoutGuard:
         else:
             self._refused_calls += 1
             if self._refused_calls >= MAX_FAILURES:
-                self._rejection = PasswordRejectedError(
+                self._rejection = CredentialsRejectedError(
                     f"The site refused the credentials {MAX_FAILURES} times. They are not tried again."
                 )

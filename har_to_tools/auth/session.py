@@ -7,20 +7,20 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from har_to_tools.auth.credentials import Additions, Keyring
+from har_to_tools.auth.credentials import CredentialStore, RequestCredentials
+from har_to_tools.auth.csrf import csrf_schemes, csrf_token_in_page
 from har_to_tools.auth.failures import asks_for_password, check_accepted, check_available
 from har_to_tools.auth.forms import check_trusted, submit_login_form
 from har_to_tools.auth.grants import find_token, issued_token
 from har_to_tools.auth.lockout import LockoutGuard
-from har_to_tools.auth.pages import csrf_schemes, csrf_token_in_page
-from har_to_tools.auth.sign_in import obtain_grant, sign_in_arguments, sign_in_path_values, store_issued_tokens
+from har_to_tools.auth.sign_in import sign_in_arguments, sign_in_by_grant, sign_in_path_values, store_issued_tokens
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.catalog.model import Catalog, LoginForm, Operation, SignIn
-from har_to_tools.catalog.signature import Bound, arguments_of
+from har_to_tools.catalog.signature import BoundArguments, arguments_of
 from har_to_tools.config.site import Login
-from har_to_tools.errors import PasswordRejectedError, SignInUnclearError
+from har_to_tools.errors import CredentialsRejectedError, SignInUnclearError
 from har_to_tools.har.request import Request, split_url
-from har_to_tools.http.client import Http, HttpResponse
+from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.words.sensitive import is_csrf_name
@@ -43,15 +43,15 @@ class RequestFactory(Protocol):
 
     def fill_path(self, operation: Operation, values: Mapping[str, Any]) -> Operation: ...
 
-    def build(self, operation: Operation, bound: Bound, credentials: Additions) -> Request: ...
+    def build(self, operation: Operation, bound: BoundArguments, credentials: RequestCredentials) -> Request: ...
 
 
 class HttpSession:
     """The sign-in state that all calls of one client share."""
 
-    def __init__(self, requests: RequestFactory, http: Http, login: Login, api_key: str) -> None:
+    def __init__(self, requests: RequestFactory, http: HttpClient, login: Login, api_key: str) -> None:
         self.http = http
-        self.credentials = Keyring(http, requests.main_origin)
+        self.credentials = CredentialStore(http, requests.main_origin)
         self.credentials.load(requests.catalog, login, api_key)
         self.generation = 0  # the number of sign-ins so far
         self._login = login
@@ -64,11 +64,11 @@ class HttpSession:
         """Switch to another catalog, and keep the credentials."""
         self._requests = requests
         self._catalog = requests.catalog
-        self.http.trusted = set(requests.trusted_origins)
+        self.http.trusted_origins = set(requests.trusted_origins)
         if self._login.url:
-            self.http.trusted.add(split_url(self._login.url)[0])
+            self.http.trusted_origins.add(split_url(self._login.url)[0])
 
-    def build_request(self, operation: Operation, bound: Bound) -> Request:
+    def build_request(self, operation: Operation, bound: BoundArguments) -> Request:
         """Build the request for a call, with this session's credentials."""
         origin = split_url(self._requests.base_url_for(operation))[0]
         credentials = self.credentials.credentials_for(operation, self._catalog, origin)
@@ -105,7 +105,7 @@ class HttpSession:
             values = path_values | self._path_values
             try:
                 await codes.run_with_retry(lambda: self._sign_in_once(codes, values))
-            except PasswordRejectedError as error:
+            except CredentialsRejectedError as error:
                 self._lockout.record_rejection(error)
                 raise
             except SignInUnclearError:
@@ -117,9 +117,9 @@ class HttpSession:
     async def _sign_in_once(self, codes: OneTimeCodes, path_values: dict[str, Any]) -> None:
         catalog, login = self._catalog, self._login
         if self._uses_basic:
-            self.credentials.carry_basic(login.username, login.password.get_secret_value())
+            self.credentials.add_basic(login.username, login.password.get_secret_value())
         elif login.method != "form":
-            await obtain_grant(login, self.http, catalog, self.credentials)
+            await sign_in_by_grant(login, self.http, catalog, self.credentials)
         elif catalog.sign_in:
             await self._sign_in_by_operation(catalog.sign_in, codes, path_values)
         elif catalog.login_form:
@@ -195,7 +195,7 @@ class HttpSession:
         if not schemes or has_token():
             return
         scheme = schemes[0]
-        is_sign_in = self._catalog.signs_in_by(operation)
+        is_sign_in = self._catalog.is_sign_in_operation(operation)
 
         if source := self._csrf_token_source(operation, path_values):
             response = await self.http.send(self.build_request(source, []))

@@ -3,21 +3,21 @@
 from fnmatch import fnmatchcase
 from typing import Any
 
-from har_to_tools.auth.credentials import Keyring
+from har_to_tools.auth.credentials import CredentialStore
 from har_to_tools.auth.forms import insert_credentials
 from har_to_tools.auth.grants import build_grant_request, find_token, read_grant, unquoted_text
 from har_to_tools.auth.totp import OneTimeCodes
-from har_to_tools.catalog.examples import invent
-from har_to_tools.catalog.model import SLOT, Catalog, Operation, SignIn, Token
+from har_to_tools.catalog.examples import invent_example
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, SignIn, Token
 from har_to_tools.catalog.schemas import main_type, pointer_keys, values_at
-from har_to_tools.catalog.signature import Argument, Bound, arguments_of
+from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
-from har_to_tools.http.client import Http, HttpResponse
+from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.words.splitting import split_words
 
 
-async def obtain_grant(login: Login, http: Http, catalog: Catalog, credentials: Keyring) -> None:
+async def sign_in_by_grant(login: Login, http: HttpClient, catalog: Catalog, credentials: CredentialStore) -> None:
     """Sign in with a JSON login or OAuth2, at the URL that the user gave."""
     request = build_grant_request(login)
     request.headers.setdefault("authorization", "")  # leaves out a token that has expired
@@ -33,7 +33,7 @@ def sign_in_path_values(
     The catalog does not publish a tenant's name, so that comes from `known_values`. If the body has no field for the
     user, the user is the last path parameter.
     """
-    names = SLOT.findall(operation.path)
+    names = PATH_PARAMETER.findall(operation.path)
     values = dict(known_values)
     if names and sign_in.password and not sign_in.username:
         values[names[-1]] = login.username
@@ -48,7 +48,7 @@ def sign_in_path_values(
 
 def sign_in_arguments(
     operation: Operation, catalog: Catalog, sign_in: SignIn, login: Login, codes: OneTimeCodes
-) -> Bound:
+) -> BoundArguments:
     """Return the body of the sign-in operation: the credentials, and neutral values for other required fields."""
     body: dict[str, Any] = {}
     for argument in arguments_of(operation, catalog):
@@ -61,12 +61,14 @@ def sign_in_arguments(
         elif argument.required and main_type(argument.schema) == "boolean":
             body[argument.name] = False
         elif argument.required and "enum" in argument.schema:
-            body[argument.name] = invent(argument.schema, catalog.schemas)
+            body[argument.name] = invent_example(argument.schema, catalog.schemas)
     insert_credentials(body, login, pointer_keys(sign_in.username), pointer_keys(sign_in.password))
     return [(Argument("body", "body", "whole", {}, True), body)] if body else []
 
 
-def store_issued_tokens(response: HttpResponse, catalog: Catalog, sign_in: SignIn, credentials: Keyring) -> None:
+def store_issued_tokens(
+    response: HttpResponse, catalog: Catalog, sign_in: SignIn, credentials: CredentialStore
+) -> None:
     """Take the tokens from the response to the sign-in operation."""
     for token in sign_in.tokens:
         scheme = catalog.security[token.scheme]

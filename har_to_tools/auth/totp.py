@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from har_to_tools.config.site import Login
-from har_to_tools.errors import PasswordRejectedError
+from har_to_tools.errors import CredentialsRejectedError
 from har_to_tools.words.splitting import split_words, wordset
 
 PERIOD_SECONDS = 30
@@ -50,7 +50,7 @@ class OneTimeCodes:
         """
         try:
             return await sign_in()
-        except PasswordRejectedError:
+        except CredentialsRejectedError:
             if self._generated_at is None:
                 raise
         next_period = self._generated_at // PERIOD_SECONDS + 1

@@ -8,16 +8,16 @@ KEY = re.compile(rf"[A-Za-z_][A-Za-z0-9_]{{0,{MAX_LENGTH - 1}}}")
 NAME = re.compile(rf"[A-Za-z_][A-Za-z0-9_-]{{0,{MAX_LENGTH - 1}}}")
 
 
-def aliases(names: Iterable[str], legal: re.Pattern[str] = KEY, reserved: Collection[str] = ()) -> dict[str, str]:
+def make_aliases(names: Iterable[str], legal: re.Pattern[str] = KEY, reserved: Collection[str] = ()) -> dict[str, str]:
     """Map each name to a distinct legal name. A legal name maps to itself; `filter[name]` gives `filter_name`."""
     chosen = {name: name if legal.fullmatch(name) and name not in reserved else "" for name in names}
     taken = {*chosen.values(), *reserved}
     for name in sorted(name for name, alias in chosen.items() if not alias):
-        chosen[name] = unused(spelled(name), taken)
+        chosen[name] = claim_unique_name(to_identifier(name), taken)
     return chosen
 
 
-def spelled(name: str) -> str:
+def to_identifier(name: str) -> str:
     """Return the name in ASCII letters, digits and underscores: `검색어` gives `geomsaegeo`."""
     if not name.isascii():
         from anyascii import anyascii  # imported late: most APIs never need it
@@ -27,7 +27,7 @@ def spelled(name: str) -> str:
     return (f"_{text}" if text[0].isdigit() else text)[:MAX_LENGTH]
 
 
-def unused(wanted: str, taken: set[str]) -> str:
+def claim_unique_name(wanted: str, taken: set[str]) -> str:
     """Return `wanted`, with a number added if it is already taken, and add the result to `taken`."""
     name, number = wanted, 1
     while name in taken:

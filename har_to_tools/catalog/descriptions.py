@@ -15,7 +15,7 @@ FILE_NAME = "descriptions.json"
 FORMAT_VERSION = 1
 
 
-class Stored(msgspec.Struct):
+class StoredProposal(msgspec.Struct):
     """A proposal, with what is needed to tell whether it is out of date."""
 
     model: str
@@ -28,7 +28,7 @@ class Proposals(msgspec.Struct):
     """The content of `descriptions.json`."""
 
     format_version: int = FORMAT_VERSION
-    operations: dict[str, Stored] = {}  # by method, path and call, which stay the same after a rename
+    operations: dict[str, StoredProposal] = {}  # by method, path and call, which stay the same after a rename
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -58,7 +58,7 @@ class Proposals(msgspec.Struct):
             self.operations = kept
             self.save(folder)
 
-    def get(self, operation: Operation) -> Stored | None:
+    def get(self, operation: Operation) -> StoredProposal | None:
         return self.operations.get(operation.route)
 
     def apply(self, catalog: Catalog) -> None:

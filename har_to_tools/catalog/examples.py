@@ -21,20 +21,20 @@ _MAX_DEPTH = 6  # deeper than this, only required fields are filled in
 _MAX_REQUIRED_DEPTH = 4 * _MAX_DEPTH  # ends a cycle of required fields
 
 
-def invent(schema: Schema, definitions: dict[str, Schema], name: str = "", within: tuple[str, ...] = ()) -> Any:
+def invent_example(schema: Schema, definitions: dict[str, Schema], name: str = "", within: tuple[str, ...] = ()) -> Any:
     """Invent a value for the schema of the field `name`.
 
     `within` has an item for each enclosing level: the name of a type, or an empty string for an object.
     """
     if reference := referenced_name(schema):
-        return invent(definitions[reference], definitions, name, (*within, reference))
+        return invent_example(definitions[reference], definitions, name, (*within, reference))
     if "enum" in schema:
         return schema["enum"][0]
     if schema.get("examples"):
         return schema["examples"][0]
     is_deep = len(within) > _MAX_DEPTH or any(within.count(type_name) > 1 for type_name in within if type_name)
     if options := schema.get("anyOf") or schema.get("oneOf"):
-        return None if is_deep and NULL in options else invent(options[0], definitions, name, within)
+        return None if is_deep and NULL in options else invent_example(options[0], definitions, name, within)
     words = split_words(name)
     match main_type(schema):
         case "object":
@@ -42,9 +42,13 @@ def invent(schema: Schema, definitions: dict[str, Schema], name: str = "", withi
             keys = schema.get("required", ()) if is_deep else properties
             if len(within) > _MAX_REQUIRED_DEPTH:
                 return {}
-            return {key: invent(properties.get(key, {}), definitions, key, (*within, "")) for key in keys}
+            return {key: invent_example(properties.get(key, {}), definitions, key, (*within, "")) for key in keys}
         case "array":
-            return [] if is_deep or not schema.get("items") else [invent(schema["items"], definitions, name, within)]
+            return (
+                []
+                if is_deep or not schema.get("items")
+                else [invent_example(schema["items"], definitions, name, within)]
+            )
         case "integer":
             return _NUMBERS.get(words[-1], 1) if words else 1
         case "number":

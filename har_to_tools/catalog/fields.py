@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from har_to_tools.catalog.examples import invent
+from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.inlining import MAX_NODES, inline
 from har_to_tools.catalog.model import Schema
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
@@ -48,11 +48,11 @@ def named_field_view(schema: Schema, name: str = "") -> Field:
     return _field(name, schema, True)
 
 
-def flattened(fields: list[Field], depth: int = 0) -> Iterator[tuple[int, Field]]:
+def flatten_fields(fields: list[Field], depth: int = 0) -> Iterator[tuple[int, Field]]:
     """Yield each field of a tree with its depth, parents first."""
     for field in fields:
         yield depth, field
-        yield from flattened(field.children, depth + 1)
+        yield from flatten_fields(field.children, depth + 1)
 
 
 def type_label(schema: Schema) -> str:
@@ -81,7 +81,7 @@ def _field(name: str, schema: Schema, required: bool) -> Field:
         nullable=is_nullable(schema),
         enum=[value for value in leaf.get("enum", ()) if value is not None],
         description=schema.get("description") or leaf.get("description", ""),
-        example=invent(schema, {}, name) if has_example else None,
+        example=invent_example(schema, {}, name) if has_example else None,
         children=children,
         types=list(dict.fromkeys(_type_names(schema))),
     )

@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 FILE_NAME = "catalog.json"
 STORE_NAME = "history.db"
 REF_PREFIX = "#/$defs/"
-SLOT = re.compile(r"\{([^{}]+)\}")  # a parameter in a path
+PATH_PARAMETER = re.compile(r"\{([^{}]+)\}")  # a parameter in a path
 _REFERENCE = re.compile(r'"\$ref": ?"#/\$defs/([\w.-]+)"')
 
 # JSON Schema 2020-12. A reference is `#/$defs/NAME`, into `Catalog.schemas`.
@@ -136,7 +136,7 @@ class Operation(_Part):
     @property
     def route(self) -> str:
         """The target without the names of its parameters, which more samples may change."""
-        return f"{self.method} {SLOT.sub('{}', self.path)} {self.binding.call}".rstrip()
+        return f"{self.method} {PATH_PARAMETER.sub('{}', self.path)} {self.binding.call}".rstrip()
 
     @property
     def schemas(self) -> list[Schema]:
@@ -165,7 +165,7 @@ class Operation(_Part):
     def samples(self) -> int:
         return self.evidence.observed + self.evidence.held
 
-    def meets(self, *, tag: str = "", method: str = "", search: str = "", read_only: bool = False) -> bool:
+    def matches_selection(self, *, tag: str = "", method: str = "", search: str = "", read_only: bool = False) -> bool:
         """Whether the operation meets every condition given. Each word of `search` must occur."""
         text = " ".join((self.name, self.target, self.summary, *self.controls)).casefold() if search else ""
         return (
@@ -269,7 +269,7 @@ class Catalog(_Part):
         counts = Counter(operation.origin for operation in self.operations if operation.origin)
         return max(counts, key=counts.__getitem__, default="")
 
-    def signs_in_by(self, operation: Operation) -> bool:
+    def is_sign_in_operation(self, operation: Operation) -> bool:
         """Whether this operation is the sign-in."""
         return self.sign_in is not None and self.sign_in.operation == operation.name
 
@@ -278,7 +278,7 @@ class Catalog(_Part):
         return [
             operation
             for operation in self.operations
-            if operation.meets(tag=tag, method=method, search=search, read_only=read_only)
+            if operation.matches_selection(tag=tag, method=method, search=search, read_only=read_only)
         ]
 
 

@@ -38,18 +38,13 @@ def referenced_name(schema: Schema) -> str | None:
     return str(schema["$ref"]).removeprefix(REF_PREFIX) if "$ref" in schema else None
 
 
-def resolved(schema: Schema, definitions: dict[str, Schema]) -> Schema:
+def resolve_reference(schema: Schema, definitions: dict[str, Schema]) -> Schema:
     """Follow references until a schema is not one, or until they form a cycle."""
     seen = set()
     while (name := referenced_name(schema)) and name not in seen:
         seen.add(name)
         schema = definitions[name]
     return schema
-
-
-def definitions_used(schema: Schema, definitions: dict[str, Schema]) -> dict[str, Schema]:
-    """Return the named types that the schema refers to, directly or through other types."""
-    return types_used([schema], definitions)
 
 
 def types_used(schemas: Iterable[Schema], definitions: dict[str, Schema]) -> dict[str, Schema]:
@@ -108,6 +103,6 @@ def values_at(value: Any, pointer: str) -> list[Any]:
     return values
 
 
-def is_stated(operation: Operation, schema: Schema) -> bool:
+def is_from_spec(operation: Operation, schema: Schema) -> bool:
     """Whether this schema of the operation comes from a spec."""
     return operation.evidence.declared and INFERRED not in schema

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import resolved
-from har_to_tools.words.fields import nouns
+from har_to_tools.catalog.schemas import resolve_reference
+from har_to_tools.words.fields import singular_words
 from har_to_tools.words.splitting import singular, split_words, wordset
 
 MAX_QUERY_TERMS = 32
@@ -72,7 +72,7 @@ class SearchIndex:
         def adjusted_score(match: tuple[int, float]) -> float:
             """Favour a name that the query covers: "list orders" means `list_orders`, not `list_order_refunds`."""
             position, score = match
-            words = nouns(self._names[position])
+            words = singular_words(self._names[position])
             coverage = sum(word in query_words for word in words) / max(1, len(words))
             return score * (1 + 2 * coverage**2)  # scores are negative, and lower is better
 
@@ -104,8 +104,8 @@ def _columns(operation: Operation, catalog: Catalog) -> Iterator[str]:
 
 
 def _field_names(schema: Schema, definitions: dict[str, Schema], depth: int) -> Iterator[str]:
-    schema = resolved(schema, definitions)
-    properties = resolved(schema.get("items", schema), definitions).get("properties", {})
+    schema = resolve_reference(schema, definitions)
+    properties = resolve_reference(schema.get("items", schema), definitions).get("properties", {})
     yield from properties
     if depth <= 1:
         return

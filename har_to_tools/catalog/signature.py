@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.aliases import KEY, NAME, aliases, spelled, unused
-from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import main_type, pointer_keys, resolved
+from har_to_tools.catalog.aliases import KEY, NAME, claim_unique_name, make_aliases, to_identifier
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
+from har_to_tools.catalog.schemas import main_type, pointer_keys, resolve_reference
 
 # `body` is one field of the body, and `whole` a body that cannot be split into fields.
 Location = Literal["path", "query", "header", "body", "whole"]
@@ -32,12 +32,12 @@ class Argument:
         return f"{self.location}.{self.name}"
 
 
-Bound = list[tuple[Argument, Any]]  # arguments with their checked values
+BoundArguments = list[tuple[Argument, Any]]  # arguments with their checked values
 
 
 def tool_names(catalog: Catalog) -> dict[str, str]:
     """Map each operation's name to a tool name that every vendor accepts."""
-    return aliases((operation.name for operation in catalog.operations), NAME)
+    return make_aliases((operation.name for operation in catalog.operations), NAME)
 
 
 def body_media(operation: Operation) -> str:
@@ -46,7 +46,7 @@ def body_media(operation: Operation) -> str:
 
 
 def body_schema(operation: Operation, catalog: Catalog) -> Schema | None:
-    return resolved(operation.body[body_media(operation)], catalog.schemas) if operation.body else None
+    return resolve_reference(operation.body[body_media(operation)], catalog.schemas) if operation.body else None
 
 
 def arguments_of(operation: Operation, catalog: Catalog) -> list[Argument]:
@@ -84,9 +84,9 @@ def _assign_keys(arguments: list[Argument], earlier_keys: dict[str, str]) -> lis
         name = argument.name
         if not key and name in seen:
             location = "body" if argument.location == "whole" else argument.location
-            key = unused(spelled(f"{name}_{location}"), taken)
+            key = claim_unique_name(to_identifier(f"{name}_{location}"), taken)
         elif not key:
-            key = name if KEY.fullmatch(name) else unused(spelled(name), taken)
+            key = name if KEY.fullmatch(name) else claim_unique_name(to_identifier(name), taken)
         seen.add(name)
         result.append(argument if key == argument.key else dataclasses.replace(argument, key=key))
     return result
@@ -99,22 +99,22 @@ def by_accepted_name(arguments: list[Argument]) -> dict[str, Argument]:
     return by_name | by_key
 
 
-def slot_names(path: str, other: str) -> dict[str, str]:
+def match_path_parameters(path: str, other: str) -> dict[str, str]:
     """Map each parameter of `path` to the parameter at the same position in `other`."""
     names: dict[str, str] = {}
     for segment, other_segment in zip(path.strip("/").split("/"), other.strip("/").split("/"), strict=False):
-        names.update(zip(SLOT.findall(segment), SLOT.findall(other_segment), strict=False))
+        names.update(zip(PATH_PARAMETER.findall(segment), PATH_PARAMETER.findall(other_segment), strict=False))
     return names
 
 
-def with_slot_names(operation: Operation, names: dict[str, str]) -> Operation:
+def rename_path_parameters(operation: Operation, names: dict[str, str]) -> Operation:
     """Return the operation with its path parameters renamed, or unchanged if two would get the same name."""
-    old_names = SLOT.findall(operation.path)
+    old_names = PATH_PARAMETER.findall(operation.path)
     if len({names.get(name, name) for name in old_names}) < len(old_names):
         return operation
     return replace(
         operation,
-        path=SLOT.sub(lambda match: f"{{{names.get(match[1], match[1])}}}", operation.path),
+        path=PATH_PARAMETER.sub(lambda match: f"{{{names.get(match[1], match[1])}}}", operation.path),
         parameters=[
             replace(parameter, name=names.get(parameter.name, parameter.name))
             if parameter.location == "path"
@@ -128,9 +128,9 @@ def with_slot_names(operation: Operation, names: dict[str, str]) -> Operation:
     )
 
 
-def counterparts(old_path: str, old: list[Argument], new_path: str, new: list[Argument]) -> dict[str, Argument]:
+def match_arguments(old_path: str, old: list[Argument], new_path: str, new: list[Argument]) -> dict[str, Argument]:
     """Map the key of each old argument to the new argument that goes to the same part of the request."""
-    path_names = slot_names(old_path, new_path)
+    path_names = match_path_parameters(old_path, new_path)
     new_by_name = {argument.qualified_name: argument for argument in new}
     matches = {}
     for argument in old:
@@ -147,7 +147,7 @@ def keep_argument_names(catalog: Catalog, previous: Catalog | None, forced: Coll
         operation.argument_keys = {}
         if previous is None or (old := earlier.get((operation.name, operation.method))) is None:
             continue
-        successors = counterparts(
+        successors = match_arguments(
             old.path, arguments_of(old, previous), operation.path, arguments_of(operation, catalog)
         )
         wanted = {
@@ -180,7 +180,7 @@ def _body_without_credentials(operation: Operation, catalog: Catalog) -> Schema 
 
 def _without_field(schema: Schema, keys: list[str], definitions: dict[str, Schema]) -> Schema:
     """Return the schema without the nested field that `keys` lead to."""
-    schema = resolved(schema, definitions)
+    schema = resolve_reference(schema, definitions)
     properties = dict(schema.get("properties", {}))
     first, *rest = keys
     if first not in properties:

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from har_to_tools.catalog.model import SLOT, Operation
+from har_to_tools.catalog.model import PATH_PARAMETER, Operation
 
-Place = tuple[str, str]  # an origin and a path
+OriginAndPath = tuple[str, str]  # an origin and a path
 
 PLACEHOLDER = "{}"  # a path parameter without its name
 _MAX_BASE_PATH_SEGMENTS = 4
@@ -15,7 +15,7 @@ _MAX_BASE_PATH_SEGMENTS = 4
 
 def without_parameter_names(path: str) -> str:
     """`/orders/{id}` gives `/orders/{}`."""
-    return SLOT.sub(PLACEHOLDER, path)
+    return PATH_PARAMETER.sub(PLACEHOLDER, path)
 
 
 def match_segment(template: str, segment: str) -> tuple[str, ...] | None:
@@ -58,10 +58,10 @@ class Router:
         return None
 
 
-def base_by_traffic(paths: Iterable[str], seen: Iterable[Place]) -> Place | None:
+def base_url_from_traffic(paths: Iterable[str], seen: Iterable[OriginAndPath]) -> OriginAndPath | None:
     """Return the origin and base path that most often come before these paths in the requests that were seen."""
     known_paths = {tuple(_segments(path)) for path in paths}
-    votes: Counter[Place] = Counter()
+    votes: Counter[OriginAndPath] = Counter()
     for origin, path in seen:
         segments = tuple(_segments(path))
         for length in range(min(len(segments), _MAX_BASE_PATH_SEGMENTS + 1)):

@@ -4,12 +4,12 @@ import argparse
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from har_to_tools.catalog.fields import Field, field_view, flattened
+from har_to_tools.catalog.fields import Field, field_view, flatten_fields
 from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.catalog.schemas import definitions_used
+from har_to_tools.catalog.schemas import types_used_by
 from har_to_tools.cli.common import Commands, add_folder_argument, add_selection_flags, selection_from
 from har_to_tools.errors import printable
-from har_to_tools.export.text import details
+from har_to_tools.export.text import detail_sentences
 from har_to_tools.files import as_json
 
 _MAX_DEPTH = 5
@@ -92,7 +92,7 @@ def _run_list(options: argparse.Namespace) -> int:
 def _run_show(options: argparse.Namespace) -> int:
     catalog = Catalog.load(options.folder)
     operation = catalog.operation(options.name)
-    data = {"operation": operation, "schemas": definitions_used({"anyOf": operation.schemas}, catalog.schemas)}
+    data = {"operation": operation, "schemas": types_used_by([operation], catalog.schemas)}
     return _print(options, data, _operation_lines(operation, catalog))
 
 
@@ -109,7 +109,7 @@ def _operation_lines(operation: Operation, catalog: Catalog) -> Iterator[str]:
     yield f"{effect}; {', '.join(sources)}"
     if operation.last_seen:
         yield f"Last seen on {operation.last_seen}."
-    yield from details(operation, catalog)
+    yield from detail_sentences(operation, catalog)
     if operation.security:
         yield f"Security: {', '.join(operation.security)}"
     if operation.parameters:
@@ -131,7 +131,7 @@ def _operation_lines(operation: Operation, catalog: Catalog) -> Iterator[str]:
 
 def _field_lines(heading: str, view: Field, indent: int) -> Iterator[str]:
     yield f"{heading}: {view.label}"
-    for depth, field in flattened(view.children, indent):
+    for depth, field in flatten_fields(view.children, indent):
         if depth <= _MAX_DEPTH:
             yield f"{'  ' * depth}{_mark_required(field.name, field.required)}: {field.label}"
 

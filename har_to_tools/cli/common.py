@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from har_to_tools.catalog.model import Catalog, Operation, Selection
 from har_to_tools.client.truncate import DEFAULT_MAX_CHARS
 from har_to_tools.errors import InputError, did_you_mean, printable
+from har_to_tools.export.folder import OUTPUT_FILE_NAMES
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.files import replace_files
 from har_to_tools.har.source import STANDARD_INPUT
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 Commands: TypeAlias = "_SubParsersAction[argparse.ArgumentParser]"
 
-WRITTEN = "catalog.json, openapi.json, openapi.yaml, tools.json, api.md, index.html"
+OUTPUT_FILES = ", ".join(OUTPUT_FILE_NAMES)
 # By the value of --openapi.
 OPENAPI_VERSIONS: dict[str, OpenApiVersion] = {"3.0": "3.0.3", "3.1": "3.1.0"}
 

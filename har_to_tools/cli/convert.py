@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.common import OPENAPI_VERSIONS, WRITTEN, Commands, add_openapi_flag, default_folder
+from har_to_tools.cli.common import OPENAPI_VERSIONS, OUTPUT_FILES, Commands, add_openapi_flag, default_folder
 from har_to_tools.infer.selection import Filters
-from har_to_tools.pipeline.convert import Report, convert
+from har_to_tools.pipeline.convert import convert
+from har_to_tools.pipeline.read import Report
 
 _PROGRESS_BAR_MIN_BYTES = 20 << 20
 _TYPICAL_COMPRESSION_RATIO = 10
@@ -54,7 +55,7 @@ def run(options: argparse.Namespace) -> int:
             report=report,
             on_progress=on_progress,
         )
-    print(*_report_lines(report, catalog), f"Wrote {folder}/: {WRITTEN}", sep="\n", file=sys.stderr)
+    print(*_report_lines(report, catalog), f"Wrote {folder}/: {OUTPUT_FILES}", sep="\n", file=sys.stderr)
     return 0
 
 

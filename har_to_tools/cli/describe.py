@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    catalog = Scanner().redacted(Catalog.load(options.folder))  # redacted, because it is sent to a model
+    catalog = Scanner().redact(Catalog.load(options.folder))  # redacted, because it is sent to a model
     operations = select_operations(catalog, options)
     if options.dry_run:
         for operation in operations:

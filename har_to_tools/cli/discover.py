@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.common import (
     OPENAPI_VERSIONS,
-    WRITTEN,
+    OUTPUT_FILES,
     Commands,
     add_openapi_flag,
     default_folder,
@@ -105,13 +105,13 @@ def run(options: argparse.Namespace) -> int:
             lines.append(f"Next, let a browser click through the app:  {_crawl_command(options, site)}")
         _print_report(options, findings, None, lines)
         return 1
-    _print_report(options, findings, catalog, [*_result_lines(findings, catalog), f"Wrote {folder}/: {WRITTEN}"])
+    _print_report(options, findings, catalog, [*_result_lines(findings, catalog), f"Wrote {folder}/: {OUTPUT_FILES}"])
     return 0
 
 
 def _site_from(options: argparse.Namespace) -> "Site | None":
     """Return the site of `--site` or of the first URL, with the flags applied. None if all sources are files."""
-    from har_to_tools.config.load import load_config, validate
+    from har_to_tools.config.load import load_config, validate_settings
     from har_to_tools.config.site import Site
     from har_to_tools.pipeline.discover import is_url, web_url
 
@@ -119,7 +119,7 @@ def _site_from(options: argparse.Namespace) -> "Site | None":
     if options.site:
         site = load_config(options.config or DEFAULT_CONFIG).site(options.site)
     elif urls:
-        site = validate(Site, {"url": web_url(urls[0])})
+        site = validate_settings(Site, {"url": web_url(urls[0])})
     else:
         return None
     return build_site(dict(site), options, use_token_variable=not options.site)

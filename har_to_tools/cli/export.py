@@ -49,7 +49,7 @@ def register(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> int:
     scanner = Scanner()
-    catalog = scanner.redacted(Catalog.load(options.folder))
+    catalog = scanner.redact(Catalog.load(options.folder))
     content = _render(catalog, options)
     scanner.check({f"The {options.format} export": content})
     write_output(content, options.output)
@@ -63,7 +63,7 @@ def _render(catalog: Catalog, options: argparse.Namespace) -> bytes:
     selection = selection_from(options)
     if format_name in VENDORS:
         content = as_json(to_tools(catalog, format_name, **selection))
-        limit = VENDORS[format_name].most_tools
+        limit = VENDORS[format_name].max_tools
         if limit and len(operations) > limit:
             print_note(
                 f"{format_name} takes {limit} tools in a request, but this export has {len(operations)}. "

@@ -49,9 +49,9 @@ def _is_spec_file(path: Path) -> bool:
     try:
         if not path.is_file() or is_recording(path):
             return False
-        from har_to_tools.specs.documents import Document
-        from har_to_tools.specs.reader import kind_of
+        from har_to_tools.specs.documents import SpecDocument
+        from har_to_tools.specs.reader import detect_format
 
-        return kind_of(Document.of_file(path)) is not None
+        return detect_format(SpecDocument.from_file(path)) is not None
     except InputError:
         return False

@@ -20,7 +20,7 @@ from har_to_tools.errors import InputError
 
 if TYPE_CHECKING:
     from har_to_tools.config.bind_address import BindAddress
-    from har_to_tools.mcp.catalogs import Library
+    from har_to_tools.mcp.catalogs import CatalogLoader
 
 _MCP_TOKEN_VARIABLE = "HAR_TO_TOOLS_MCP_TOKEN"
 _DEFAULT_ADDRESS = "127.0.0.1:8766"
@@ -59,7 +59,7 @@ def register(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     import asyncio
 
-    from har_to_tools.mcp.catalogs import Library, source_at
+    from har_to_tools.mcp.catalogs import CatalogLoader, find_catalog_source
     from har_to_tools.mcp.tools import ToolService
     from har_to_tools.memory import without_cycle_collection
 
@@ -74,10 +74,10 @@ def run(options: argparse.Namespace) -> int:
     with without_cycle_collection():  # nothing that is created here becomes garbage
         from har_to_tools.mcp.server import build_server, serve_stdio
 
-        library = Library([source_at(folder) for folder in options.folders], selection_from(options))
+        loader = CatalogLoader([find_catalog_source(folder) for folder in options.folders], selection_from(options))
     tools = ToolService(
-        library,
-        _options_by_site(options, library),
+        loader,
+        _options_by_site(options, loader),
         mode=options.mode,
         allow_writes=options.allow_writes,
         max_chars=options.max_chars,
@@ -106,10 +106,10 @@ def _parse_address(text: str, token: str) -> "BindAddress":
     return address
 
 
-def _options_by_site(options: argparse.Namespace, library: "Library") -> Callable[[str], Options]:
+def _options_by_site(options: argparse.Namespace, loader: "CatalogLoader") -> Callable[[str], Options]:
     """Return a function that gives each site its client options. No site gets another site's credentials."""
     anonymous = options_without_credentials(options)
-    catalogs = library.shelf.catalogs
+    catalogs = loader.snapshot.catalogs
     if has_credentials(options) or options.base_url:
         if len(catalogs) != 1:
             raise InputError(
@@ -129,7 +129,7 @@ def _options_by_site(options: argparse.Namespace, library: "Library") -> Callabl
         if site not in configured_sites:
             return anonymous
         site_options = argparse.Namespace(**vars(options) | {"site": site})
-        return options_with_credentials(site_options, library.shelf.catalogs[site], _folder_of(site, options.folders))
+        return options_with_credentials(site_options, loader.snapshot.catalogs[site], _folder_of(site, options.folders))
 
     return options_from_config
 

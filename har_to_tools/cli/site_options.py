@@ -64,7 +64,7 @@ def options_with_credentials(options: argparse.Namespace, catalog: Catalog, fold
     """Return all the client options for the catalog in `folder`. This may prompt for a password."""
     # Imported here, because converting a recording does not need pydantic.
     from har_to_tools.client.client import certificate_for
-    from har_to_tools.config.load import validate
+    from har_to_tools.config.load import validate_settings
     from har_to_tools.config.site import Login
 
     client_options = options_without_credentials(options)
@@ -75,7 +75,9 @@ def options_with_credentials(options: argparse.Namespace, catalog: Catalog, fold
         site_login = dict(client_options["site"].login)
     elif api_key := os.environ.get(API_KEY_VARIABLE):
         client_options["api_key"] = api_key
-    client_options["login"] = validate(Login, login_settings(site_login, options, use_token_variable=not options.site))
+    client_options["login"] = validate_settings(
+        Login, login_settings(site_login, options, use_token_variable=not options.site)
+    )
     if certificate := certificate_for(client_options):
         certificate.check()  # otherwise `serve` would report a bad certificate only at its first call
     return client_options

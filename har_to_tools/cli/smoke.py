@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
     import asyncio
 
     from har_to_tools.client.client import Client
-    from har_to_tools.smoke.run import smoke, to_junit
+    from har_to_tools.smoke.run import run_smoke_test, to_junit
 
     catalog = Catalog.load(options.folder)
     width = max(len(operation.name) for operation in select_operations(catalog, options))
@@ -50,7 +50,9 @@ def run(options: argparse.Namespace) -> int:
     async def check_all() -> "list[SmokeCheck]":
         client_options = {} if options.dry_run else options_with_credentials(options, catalog, options.folder)
         async with Client(catalog, **client_options) as client:
-            return await smoke(client, dry_run=options.dry_run, on_check=print_check, **selection_from(options))
+            return await run_smoke_test(
+                client, dry_run=options.dry_run, on_check=print_check, **selection_from(options)
+            )
 
     checks = asyncio.run(check_all())
     if options.json:

@@ -12,11 +12,11 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.exceptions import best_match
 
-from har_to_tools.catalog.aliases import aliases
+from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolved
-from har_to_tools.catalog.signature import Argument, Bound, arguments_of, by_accepted_name
+from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolve_reference
+from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of, by_accepted_name
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.protocols.base import Upload
 
@@ -27,7 +27,7 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _DATA_URL = re.compile(r"data:(?P<media>[\w.+-]+/[\w.+-]+)?(?:;name=(?P<name>[^;,]+))?;base64,(?P<data>.*)", re.S)
 
 
-def bind(operation: Operation, catalog: Catalog, values: Mapping[str, Any]) -> Bound:
+def bind_arguments(operation: Operation, catalog: Catalog, values: Mapping[str, Any]) -> BoundArguments:
     """Pair each value with its argument, which may be named by its alias or its real name. Raises `InputError`."""
     if not isinstance(values, Mapping):
         raise InputError('The arguments must be a JSON object, such as {"limit": 5}.')
@@ -39,7 +39,7 @@ def bind(operation: Operation, catalog: Catalog, values: Mapping[str, Any]) -> B
         argument = by_name.get(name)
         if argument is None:
             continue
-        schema = resolved(argument.schema, catalog.schemas)
+        schema = resolve_reference(argument.schema, catalog.schemas)
         if value is None and not (argument.location == "body" and _accepts_null(schema)):
             continue
         if argument.key in bound:
@@ -73,8 +73,8 @@ def _matching_schemas(value: Any, schema: Schema, definitions: dict[str, Schema]
         json_type = "array"
     else:
         json_type = "string"
-    schema = resolved(schema, definitions)
-    options = [resolved(option, definitions) for option in alternatives(schema)] or [schema]
+    schema = resolve_reference(schema, definitions)
+    options = [resolve_reference(option, definitions) for option in alternatives(schema)] or [schema]
     return [option for option in options if main_type(option) == json_type]
 
 
@@ -102,12 +102,12 @@ def _restore_names(value: Any, schema: Schema, definitions: dict[str, Schema], d
         return [_restore_names(item, default, definitions, depth + 1) for item in value]
     real_names = {}
     for option in _matching_schemas(value, schema, definitions):
-        for name, alias in aliases(option.get("properties", ())).items():
+        for name, alias in make_aliases(option.get("properties", ())).items():
             real_names[alias] = name
     restored = {}
     for key, child in value.items():
         name = real_names.get(key, str(key))
-        child_schema = resolved(properties.get(name, default), definitions)
+        child_schema = resolve_reference(properties.get(name, default), definitions)
         if child is not None or _accepts_null(child_schema):
             restored[name] = _restore_names(child, child_schema, definitions, depth + 1)
     return restored

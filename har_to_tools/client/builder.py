@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
-from har_to_tools.auth.credentials import Additions
+from har_to_tools.auth.credentials import RequestCredentials
 from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.catalog.signature import Bound
+from har_to_tools.catalog.signature import BoundArguments
 from har_to_tools.client.request import build_request, fill_path
 from har_to_tools.config.site import Site, Url
 from har_to_tools.errors import InputError
@@ -32,7 +32,7 @@ class RequestBuilder:
             self.main_origin = self._catalog_origin
             self.trusted_origins = _trusted_origins(catalog, self.main_origin, site)
 
-    def build(self, operation: Operation, bound: Bound, credentials: Additions) -> Request:
+    def build(self, operation: Operation, bound: BoundArguments, credentials: RequestCredentials) -> Request:
         return build_request(operation, self.catalog, self.base_url_for(operation), bound, credentials)
 
     def fill_path(self, operation: Operation, values: Mapping[str, Any]) -> Operation:
@@ -75,7 +75,7 @@ def _trusted_origins(catalog: Catalog, main_origin: str, site: Site | None) -> s
     with_credentials = {
         _as_http(operation.origin)
         for operation in catalog.operations
-        if operation.security or catalog.signs_in_by(operation)
+        if operation.security or catalog.is_sign_in_operation(operation)
     }
     if catalog.login_form:
         with_credentials.add(split_url(catalog.login_form.url)[0])

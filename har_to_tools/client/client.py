@@ -6,31 +6,31 @@ from typing import Any, NamedTuple, Self, Unpack
 
 from pydantic import SecretStr
 
-from har_to_tools.auth.credentials import Additions
-from har_to_tools.auth.pages import csrf_schemes
+from har_to_tools.auth.credentials import RequestCredentials
+from har_to_tools.auth.csrf import csrf_schemes
 from har_to_tools.auth.session import HttpSession, may_be_csrf_failure
-from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema
-from har_to_tools.catalog.signature import Bound, tool_names
-from har_to_tools.client.arguments import bind
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
+from har_to_tools.catalog.signature import BoundArguments, tool_names
+from har_to_tools.client.arguments import bind_arguments
 from har_to_tools.client.builder import RequestBuilder
 from har_to_tools.client.guard import refuse_denied, refuse_hidden_write, refuse_known_write, refuse_masked_values
 from har_to_tools.client.options import DEFAULT_RATE, DEFAULT_TIMEOUT, Options
 from har_to_tools.client.request import path_values
 from har_to_tools.client.result import Result
-from har_to_tools.config.rules import may_follow
+from har_to_tools.config.rules import may_follow_redirect
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError, SiteError, UnreachableError, WriteRefusedError
 from har_to_tools.har.bodies import Opaque, is_xml
 from har_to_tools.har.nexacro.datasets import MEDIA as DATASETS
 from har_to_tools.har.request import Request
-from har_to_tools.http.certificate import ClientCertificate, client_certificate
-from har_to_tools.http.client import Http, HttpResponse
+from har_to_tools.http.certificate import ClientCertificate, make_client_certificate
+from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.http.limits import retry_seconds
 from har_to_tools.privacy.masking import Masker
-from har_to_tools.protocols.base import message_in
+from har_to_tools.protocols.base import find_error_message
 from har_to_tools.protocols.registry import protocol_of
-from har_to_tools.protocols.xml import retyped
-from har_to_tools.safety.urls import ID
+from har_to_tools.protocols.xml import convert_to_schema_types
+from har_to_tools.safety.urls import ID_SEGMENT
 
 _MAX_BUSY_RETRIES = 2
 
@@ -82,7 +82,7 @@ class Client:
         Raises `InputError` if the call cannot or may not be sent.
         """
         operation = self.catalog.operation(self._operation_names.get(name, name))
-        if self.catalog.signs_in_by(operation):
+        if self.catalog.is_sign_in_operation(operation):
             return await self.sign_in(arguments if isinstance(arguments, Mapping) else None)
         # All checks come before signing in, so that a call that cannot be sent does not cost a sign-in.
         bound = self._check_and_bind(operation, arguments)
@@ -97,7 +97,7 @@ class Client:
             else:
                 result = await self._write(session, operation, bound)
         except SiteError as error:
-            return Result(0, error=session.credentials.masked(str(error)))
+            return Result(0, error=session.credentials.mask(str(error)))
         return replace(result, shows_secrets=self._options.get("show_secrets", False))
 
     async def sign_in(self, arguments: Mapping[str, Any] | None = None) -> Result:
@@ -108,7 +108,7 @@ class Client:
         try:
             await session.sign_in(dict(arguments or {}))
         except SiteError as error:
-            return Result(0, error=session.credentials.masked(str(error)))
+            return Result(0, error=session.credentials.mask(str(error)))
         return Result(200, {"signed_in": True})
 
     async def check_sign_in_path(self) -> None:
@@ -119,19 +119,19 @@ class Client:
         session = await self._open_session()
         session.check_sign_in_path()
 
-    def _check_and_bind(self, operation: Operation, arguments: Mapping[str, Any] | None) -> Bound:
+    def _check_and_bind(self, operation: Operation, arguments: Mapping[str, Any] | None) -> BoundArguments:
         """Refuse a call that is unsupported, denied or a known write, and validate its arguments."""
-        if refusal := protocol_of(operation).refusal():
+        if refusal := protocol_of(operation).why_not_callable():
             raise InputError(f"{operation.name} {refusal}.")
-        any_url = self._builder.base_url_for(operation) + SLOT.sub(ID, operation.path)
+        any_url = self._builder.base_url_for(operation) + PATH_PARAMETER.sub(ID_SEGMENT, operation.path)
         refuse_denied(operation, Request(operation.method, any_url), self._deny)
         if not self._options.get("allow_writes"):
             refuse_known_write(operation)
-        bound = bind(operation, self.catalog, {} if arguments is None else arguments)
-        refuse_denied(operation, self._builder.build(operation, bound, Additions()), self._deny)
+        bound = bind_arguments(operation, self.catalog, {} if arguments is None else arguments)
+        refuse_denied(operation, self._builder.build(operation, bound, RequestCredentials()), self._deny)
         return bound
 
-    def _check_is_read(self, operation: Operation, bound: Bound) -> bool:
+    def _check_is_read(self, operation: Operation, bound: BoundArguments) -> bool:
         """Return whether the call only reads. Raises if its arguments make it a write, and writes are not allowed."""
         if operation.effect != "read":
             return False
@@ -147,13 +147,13 @@ class Client:
     async def _open_session(self) -> HttpSession:
         if self._session is None:
             options, site = self._options, self._site
-            http = Http(
+            http = HttpClient(
                 rate=options.get("rate", min(DEFAULT_RATE, site.rate if site else DEFAULT_RATE)),
                 timeout=options.get("timeout", DEFAULT_TIMEOUT),
                 ca_file=options.get("ca_file") or (site.ca_file if site else None),
                 certificate=certificate_for(options),
                 proxy=site.proxy if site else None,
-                may_follow=lambda redirect: may_follow(redirect, self._deny),
+                may_follow=lambda redirect: may_follow_redirect(redirect, self._deny),
             )
             login = options.get("login") or (site.login if site else Login())
             try:
@@ -163,7 +163,7 @@ class Client:
                 raise
         return self._session
 
-    async def _read(self, session: HttpSession, operation: Operation, bound: Bound) -> Result:
+    async def _read(self, session: HttpSession, operation: Operation, bound: BoundArguments) -> Result:
         """Send a read. It is retried after an expired session, an expired CSRF token, or a busy server."""
         may_renew_session = session.can_renew
         may_renew_csrf_token = True
@@ -189,7 +189,7 @@ class Client:
                 session.record_call(operation, response, is_signed_out=is_signed_out, is_ok=result.ok)
                 return result
 
-    async def _write(self, session: HttpSession, operation: Operation, bound: Bound) -> Result:
+    async def _write(self, session: HttpSession, operation: Operation, bound: BoundArguments) -> Result:
         """Send a write exactly once, whatever the response."""
         await session.ensure_csrf_token(operation, path_values(bound))
         generation = session.generation
@@ -208,20 +208,22 @@ class Client:
             return replace(result, error=f"{result.error} The session is renewed, but a write is never sent twice.")
         return result
 
-    async def _send(self, session: HttpSession, operation: Operation, bound: Bound) -> HttpResponse:
+    async def _send(self, session: HttpSession, operation: Operation, bound: BoundArguments) -> HttpResponse:
         return await protocol_of(operation).send(session.http, session.build_request(operation, bound), self.catalog)
 
     def _parse_response(self, session: HttpSession, operation: Operation, response: HttpResponse) -> _ParsedResponse:
         """Mask credentials in the response, decode it, and find its error."""
         is_binary = response.value is Opaque.BINARY
-        if not is_binary and (masked_text := session.credentials.masked(response.text)) != response.text:
+        if not is_binary and (masked_text := session.credentials.mask(response.text)) != response.text:
             response = replace(response, body=masked_text.encode(), charset="utf-8")
         data = _response_data(response)
         protocol = protocol_of(operation)
         protocol_error = protocol.failure(data)
         real_media, _ = response.decoded
         if not protocol_error and (is_xml(real_media) or protocol.has_untyped_responses):
-            data = retyped(data, _response_schema(operation, response.status, real_media), self.catalog.schemas)
+            data = convert_to_schema_types(
+                data, _response_schema(operation, response.status, real_media), self.catalog.schemas
+            )
 
         error = _error_message(operation, response, data, protocol_error)
         is_signed_out = session.is_signed_out(operation, response, protocol_error)
@@ -250,7 +252,7 @@ async def execute_async(
 def certificate_for(options: Options) -> ClientCertificate | None:
     """Return the client certificate that the options name, or else that of the site."""
     password = SecretStr(options.get("client_key_password", ""))
-    if certificate := client_certificate(options.get("client_cert"), options.get("client_key"), password):
+    if certificate := make_client_certificate(options.get("client_cert"), options.get("client_key"), password):
         return certificate
     site = options.get("site")
     return site.certificate if site else None
@@ -259,7 +261,7 @@ def certificate_for(options: Options) -> ClientCertificate | None:
 def _response_data(response: HttpResponse) -> Any:
     """Return the value for `Result.data`. A redirect or a binary body is described, and XML loses its root element."""
     if response.location:
-        return {"location": Masker().url(response.location)}
+        return {"location": Masker().mask_url(response.location)}
     real_media, value = response.decoded
     if value is Opaque.BINARY:
         return {"media": response.media, "bytes": len(response.body)}
@@ -282,7 +284,7 @@ def _error_message(operation: Operation, response: HttpResponse, data: Any, prot
     if response.status >= 400:
         detail = protocol_error
         if not detail and "html" not in response.media:
-            detail = message_in(data)
+            detail = find_error_message(data)
         return f"Status {response.status}: {detail}"
     if response.location and operation.effect == "read" and not operation.only_redirects:
         return f"Status {response.status}: it redirects to another site, or to a write"

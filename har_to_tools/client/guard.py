@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterable
 
-from har_to_tools.auth.credentials import Additions
-from har_to_tools.catalog.model import SLOT, Catalog, Operation
-from har_to_tools.catalog.signature import Bound
+from har_to_tools.auth.credentials import RequestCredentials
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
+from har_to_tools.catalog.signature import BoundArguments
 from har_to_tools.client.request import build_request
 from har_to_tools.config.rules import Rule
 from har_to_tools.errors import WriteRefusedError
 from har_to_tools.har.request import Request
 from har_to_tools.privacy.results import MASKED
 from har_to_tools.protocols.registry import protocol_of
-from har_to_tools.safety.tools import path_value_sign, read_tool_sign
-from har_to_tools.safety.urls import ID
+from har_to_tools.safety.tools import find_write_in_tool_call, find_write_verb_in_path
+from har_to_tools.safety.urls import ID_SEGMENT
 
 # Words in the real base URL say nothing about a call, so requests are classified with this one.
 _NEUTRAL_BASE_URL = "http://-"
@@ -34,20 +34,20 @@ def refuse_known_write(operation: Operation) -> None:
 
 
 def refuse_hidden_write(
-    operation: Operation, catalog: Catalog, base_url: str, bound: Bound, allow: Iterable[Rule]
+    operation: Operation, catalog: Catalog, base_url: str, bound: BoundArguments, allow: Iterable[Rule]
 ) -> None:
     """Raise if these arguments would turn a read into a write."""
-    request = build_request(operation, catalog, base_url, bound, Additions())
+    request = build_request(operation, catalog, base_url, bound, RequestCredentials())
     # An id is data, whatever it says: a job may well be named `delete_old_rows`.
     ids = {(link.location, link.argument) for link in operation.links}
-    path_placeholders: Bound = []
-    other_arguments: Bound = []
+    path_placeholders: BoundArguments = []
+    other_arguments: BoundArguments = []
     for argument, value in bound:
         is_id = (argument.location, argument.name) in ids
         if argument.location == "path":
-            if word := path_value_sign(str(value), is_an_id=is_id):
+            if word := find_write_verb_in_path(str(value), is_an_id=is_id):
                 raise _write_refused(operation, f"'{argument.key}' would make the path say \"{word}\"")
-            path_placeholders.append((argument, ID))
+            path_placeholders.append((argument, ID_SEGMENT))
         elif not is_id:
             other_arguments.append((argument, value))
 
@@ -56,11 +56,11 @@ def refuse_hidden_write(
         raise _write_refused(operation, f"these arguments lead to {write.name}")
 
     is_allowed = any(rule.matches(request, operation.binding.call) for rule in allow)
-    bare_request = build_request(operation, catalog, _NEUTRAL_BASE_URL, path_placeholders, Additions())
+    bare_request = build_request(operation, catalog, _NEUTRAL_BASE_URL, path_placeholders, RequestCredentials())
     full_request = build_request(
-        operation, catalog, _NEUTRAL_BASE_URL, path_placeholders + other_arguments, Additions()
+        operation, catalog, _NEUTRAL_BASE_URL, path_placeholders + other_arguments, RequestCredentials()
     )
-    if evidence := read_tool_sign(operation, catalog, bare_request, full_request, is_allowed=is_allowed):
+    if evidence := find_write_in_tool_call(operation, catalog, bare_request, full_request, is_allowed=is_allowed):
         raise _write_refused(operation, evidence.reason)
 
 
@@ -82,14 +82,14 @@ def _find_write_at(path: str, read: Operation, catalog: Catalog) -> Operation | 
     `catalog.templates` picks the one best route. This looks for any write that a lenient server could pick, so it
     ignores case and takes an escaped slash for a slash.
     """
-    parameter_count = len(SLOT.findall(read.path))
+    parameter_count = len(PATH_PARAMETER.findall(read.path))
     if not parameter_count:
         return None
     path = path.replace("%2F", "/")
     for other in catalog.operations:
         if other.effect == "read" or other.origin != read.origin or other.method != read.method:
             continue
-        literals = SLOT.split(other.path.rstrip("/"))[::2]  # the text around its parameters
+        literals = PATH_PARAMETER.split(other.path.rstrip("/"))[::2]  # the text around its parameters
         has_fewer_parameters = len(literals) - 1 < parameter_count
         has_more_segments = other.path.count("/") > read.path.count("/")
         pattern = "[^/]+".join(map(re.escape, literals)) + "/?"

@@ -9,30 +9,30 @@ from urllib.parse import quote, urlencode
 
 from msgspec.structs import replace
 
-from har_to_tools.auth.credentials import Additions
-from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema
+from har_to_tools.auth.credentials import RequestCredentials
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import main_type
-from har_to_tools.catalog.signature import Bound, body_media, body_schema
+from har_to_tools.catalog.signature import BoundArguments, body_media, body_schema
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, Opaque, is_json_lines, is_xml
 from har_to_tools.har.nexacro.datasets import MEDIA as DATASETS
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Context, Upload
+from har_to_tools.protocols.base import EncodingContext, Upload
 from har_to_tools.protocols.registry import protocol_of
-from har_to_tools.protocols.xml import document, element, qualified
+from har_to_tools.protocols.xml import build_element, qualified_tag, serialise_document
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 _INVALID_TEXT = "An argument is not valid text: it holds half of a surrogate pair."
 
 
 def build_request(
-    operation: Operation, catalog: Catalog, base_url: str, bound: Bound, credentials: Additions
+    operation: Operation, catalog: Catalog, base_url: str, bound: BoundArguments, credentials: RequestCredentials
 ) -> Request:
     """Build the request for a call. Raises `InputError` if an argument cannot be encoded."""
     values = _values_by_location(bound)
     schema = body_schema(operation, catalog) or {}
     arguments = _body_arguments(values, schema, credentials.body)
-    context = Context(schema, catalog.schemas, credentials.login)
+    context = EncodingContext(schema, catalog.schemas, credentials.login)
     message = protocol_of(operation).encode(operation.binding, arguments, context)
 
     headers = _build_headers(operation, values["header"] | message.headers | credentials.header)
@@ -48,20 +48,20 @@ def build_request(
     return Request(operation.method, f"{url}?{query}" if query else url, headers, body)
 
 
-def path_values(bound: Bound) -> dict[str, Any]:
+def path_values(bound: BoundArguments) -> dict[str, Any]:
     """Return the values of the path parameters, by name."""
     return {argument.name: value for argument, value in bound if argument.location == "path"}
 
 
 def fill_path(operation: Operation, values: Mapping[str, Any]) -> Operation:
     """Return the operation with its path parameters filled in, or unchanged if a value is missing."""
-    if any(name not in values for name in SLOT.findall(operation.path)):
+    if any(name not in values for name in PATH_PARAMETER.findall(operation.path)):
         return operation
     other_parameters = [parameter for parameter in operation.parameters if parameter.location != "path"]
     return replace(operation, path=_expand_path(operation.path, values), parameters=other_parameters)
 
 
-def _values_by_location(bound: Bound) -> dict[str, dict[str, Any]]:
+def _values_by_location(bound: BoundArguments) -> dict[str, dict[str, Any]]:
     """Group the values by location and name. The location `whole` is for an argument that is the entire body."""
     values: dict[str, dict[str, Any]] = {location: {} for location in ("path", "query", "header", "body", "whole")}
     for argument, value in bound:
@@ -115,7 +115,7 @@ def _expand_path(template: str, values: Mapping[str, Any]) -> str:
         return quote(text, safe="")
 
     try:
-        return SLOT.sub(encode_value, template if template.startswith("/") else f"/{template}")
+        return PATH_PARAMETER.sub(encode_value, template if template.startswith("/") else f"/{template}")
     except UnicodeEncodeError:
         raise InputError(_INVALID_TEXT) from None
 
@@ -163,7 +163,9 @@ def _encode_body(media: str, value: Any, schema: Schema, definitions: dict[str, 
         return _encode_multipart(value)
     if is_xml(media) and (root := schema.get("xml", {}).get("name")):
         namespace = schema["xml"].get("namespace", "")
-        return media, document(element(qualified(namespace, root), value, schema, definitions, namespace))
+        return media, serialise_document(
+            build_element(qualified_tag(namespace, root), value, schema, definitions, namespace)
+        )
     return media, _as_text(value).encode()
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from har_to_tools.client.truncate import DEFAULT_MAX_CHARS, truncate
-from har_to_tools.privacy.results import without_secrets
+from har_to_tools.privacy.results import mask_secrets
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Result:
     def for_model(self, max_chars: int = DEFAULT_MAX_CHARS) -> dict[str, Any]:
         """Return the result with credentials masked, and with the data truncated to fit a model's context."""
         data, left_out = truncate(self.data, max_chars, masks_secrets=not self.shows_secrets)
-        error = self.error if self.shows_secrets else without_secrets(self.error)
+        error = self.error if self.shows_secrets else mask_secrets(self.error)
         summary: dict[str, Any] = {"ok": self.ok, "status": self.status}
         if error:
             summary["error"] = error

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from har_to_tools.privacy.results import without_secrets
+from har_to_tools.privacy.results import mask_secrets
 
 DEFAULT_MAX_CHARS = 20_000
 _MAX_ITEMS = 1_000
@@ -41,7 +41,7 @@ def truncate(value: Any, max_chars: int = DEFAULT_MAX_CHARS, *, masks_secrets: b
     fits = not max_chars or _json_length(value) <= max_chars
     if masks_secrets:
         # Mask first, since a cut could split a secret. Items that every cut leaves out need no masking.
-        value = without_secrets(value, None if fits else _MAX_ITEMS)
+        value = mask_secrets(value, None if fits else _MAX_ITEMS)
     if fits and (not max_chars or _json_length(value) <= max_chars):  # masks may have made it longer
         return value, []
     # A long text is often all that was asked for, so the first try gives it most of the space.

@@ -61,7 +61,7 @@ def add_tls_flags(parser: ParserOrGroup) -> None:
 
 def build_site(base: Mapping[str, Any], options: argparse.Namespace, *, use_token_variable: bool = False) -> "Site":
     """Apply the flags to a site's settings, and validate the result. A command need not have every flag."""
-    from har_to_tools.config.load import validate
+    from har_to_tools.config.load import validate_settings
     from har_to_tools.config.site import Site
 
     flags = vars(options)
@@ -75,7 +75,7 @@ def build_site(base: Mapping[str, Any], options: argparse.Namespace, *, use_toke
         settings["hosts"] = (*settings.get("hosts", ()), *options.trust)
     settings |= certificate_settings(options)
     settings["login"] = login_settings(dict(settings.get("login", {})), options, use_token_variable=use_token_variable)
-    return validate(Site, settings)
+    return validate_settings(Site, settings)
 
 
 def login_settings(base: Mapping[str, Any], options: argparse.Namespace, *, use_token_variable: bool) -> dict[str, Any]:

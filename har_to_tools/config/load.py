@@ -115,8 +115,8 @@ def load_config(path: str | Path = "sites.toml") -> Config:
     # Validate the defaults on their own, so that an error names the top-level key and not a site's.
     expanded_defaults, unset = _expand_variables(site_defaults, "")
     if not unset:
-        validate(_TopLevel, expanded_defaults, path)
-    settings = validate(_TopLevel, top_level, path)
+        validate_settings(_TopLevel, expanded_defaults, path)
+    settings = validate_settings(_TopLevel, top_level, path)
     sites = {name: _load_site(name, site_defaults | table, path) for name, table in settings.sites.items()}
     return Config(path, settings.output, sites, settings.listen, settings.parallel, settings.token, daemon_problem)
 
@@ -127,9 +127,9 @@ def _load_site(name: str, table: dict[str, Any], path: Path) -> Site | InputErro
         raise InputError(f"{path}: sites.{name}: the name becomes a folder; use letters, digits, '-' and '_'.")
     table, unset = _expand_variables(table, f"sites.{name}")
     if not unset:
-        return validate(Site, table, path, ("sites", name))
+        return validate_settings(Site, table, path, ("sites", name))
     try:
-        validate(Site, table, path, ("sites", name))
+        validate_settings(Site, table, path, ("sites", name))
     except _UnknownSettingError:
         raise
     except InputError:
@@ -137,7 +137,7 @@ def _load_site(name: str, table: dict[str, Any], path: Path) -> Site | InputErro
     return InputError(f"{path}: {unset[0]}")
 
 
-def validate(
+def validate_settings(
     model: type[Model], table: dict[str, Any], path: Path | None = None, parent_keys: tuple[str, ...] = ()
 ) -> Model:
     """Build settings from a table, or raise an `InputError` that explains what is wrong.

@@ -10,9 +10,9 @@ from urllib.parse import quote, unquote
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.classify import classify
-from har_to_tools.safety.signs import is_command
-from har_to_tools.safety.urls import route_pairs, with_segments
+from har_to_tools.safety.urls import route_parameters, with_segments
 from har_to_tools.safety.verdict import Cause
+from har_to_tools.safety.write_evidence import is_command_key
 from har_to_tools.words.splitting import looks_like_identifier
 
 _RULE = re.compile(
@@ -105,7 +105,7 @@ def _has_parameter(request: Request, name: str, pattern: str) -> bool:
     return any(key == name and fnmatchcase(value, pattern) for key, value in request.query)
 
 
-def rule_for(request: Request, call: str, *, method: str = "", is_exact: bool = False) -> str:
+def suggest_rule(request: Request, call: str, *, method: str = "", is_exact: bool = False) -> str:
     """Write the narrowest rule that covers this operation for any ids. It is empty if it would be only wildcards.
 
     With `is_exact`, the rule also requires the request's parameters, and is never empty.
@@ -126,10 +126,10 @@ def rule_for(request: Request, call: str, *, method: str = "", is_exact: bool = 
 
 def _query_conditions(request: Request, call: str, is_exact: bool) -> dict[str, str]:
     """Return the query parameters that the request's rule must require, each with its value or `*`."""
-    routes = route_pairs(request)
+    routes = route_parameters(request)
     conditions = {}
     for key, value in request.query:
-        if (key, value) in routes or (is_command(key) and re.fullmatch(r"[\w.-]+", value) and value != call):
+        if (key, value) in routes or (is_command_key(key) and re.fullmatch(r"[\w.-]+", value) and value != call):
             conditions[key] = _escape(value, safe="/")  # the value selects the operation
         elif is_exact and re.fullmatch(r"[\w.\[\]-]+", key) and role_of(key) in ("id", "value", "filter"):
             conditions[key] = "*"
@@ -140,6 +140,6 @@ def _escape(text: str, safe: str = "") -> str:
     return quote(text, safe=f"~:@!${safe}")
 
 
-def may_follow(redirect: Request, deny: Iterable[Rule] = ()) -> bool:
+def may_follow_redirect(redirect: Request, deny: Iterable[Rule] = ()) -> bool:
     """Whether a redirect is safe to follow: it only reads, and no rule denies it."""
     return not any(rule.denies(redirect) for rule in deny) and classify(redirect).permits(Cause.NAVIGATION)

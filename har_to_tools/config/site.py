@@ -24,7 +24,7 @@ from pydantic import (
 
 from har_to_tools.config.rules import Rule
 from har_to_tools.har.request import split_url
-from har_to_tools.http.certificate import ClientCertificate, client_certificate
+from har_to_tools.http.certificate import ClientCertificate, make_client_certificate
 
 _DEFAULT_SCHEDULE = "0 3 * * *"
 _MIN_STORED_SECRET_LENGTH = 16  # a shorter value in local storage is taken to be a preference
@@ -249,7 +249,7 @@ class Site(Settings):
 
     @property
     def certificate(self) -> ClientCertificate | None:
-        return client_certificate(self.client_cert, self.client_key, self.client_key_password)
+        return make_client_certificate(self.client_cert, self.client_key, self.client_key_password)
 
     @property
     def sign_in_origins(self) -> frozenset[str]:

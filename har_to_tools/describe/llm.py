@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from har_to_tools.catalog.descriptions import Proposals, Stored
+from har_to_tools.catalog.descriptions import Proposals, StoredProposal
 from har_to_tools.catalog.model import Catalog, Operation, Proposal
 from har_to_tools.describe import prompt
 from har_to_tools.errors import needs_extra
-from har_to_tools.protocols.base import message_in
+from har_to_tools.protocols.base import find_error_message
 
 with needs_extra("describe"):
     import anthropic
@@ -77,7 +77,9 @@ async def describe(
             if error.kind in ("rate-limited", "fatal") or retryable_errors >= _MAX_CONSECUTIVE_RETRYABLE_ERRORS:
                 has_given_up = True
             return
-        proposals.operations[operation.route] = Stored(model, prompt.VERSION, prompt.input_hash(canonical), proposal)
+        proposals.operations[operation.route] = StoredProposal(
+            model, prompt.VERSION, prompt.input_hash(canonical), proposal
+        )
         proposals.save(folder)
         report.described += 1
         retryable_errors = 0
@@ -95,7 +97,7 @@ async def describe(
     return report
 
 
-def _is_up_to_date(stored: Stored | None, model: str, canonical: str) -> bool:
+def _is_up_to_date(stored: StoredProposal | None, model: str, canonical: str) -> bool:
     return (
         stored is not None
         and stored.model == model
@@ -120,7 +122,7 @@ async def _request_proposal(
             )
     except anthropic.APIStatusError as error:
         status = error.status_code
-        detail = message_in(_mask_key(error.body, api_key))
+        detail = find_error_message(_mask_key(error.body, api_key))
         raise DescribeError(_classify_status(status), f"status {status}: {detail}".rstrip(": ")) from None
     except (anthropic.APIError, TimeoutError) as error:
         raise DescribeError("retryable", f"no response ({type(error).__name__})") from None

@@ -15,16 +15,17 @@ from urllib.parse import urljoin
 
 from msgspec import structs
 
-from har_to_tools.auth.pages import SIGN_IN_PATH
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.catalog.templates import Place, base_by_traffic
-from har_to_tools.discovery.client import Visit, may_try
+from har_to_tools.catalog.templates import OriginAndPath, base_url_from_traffic
+from har_to_tools.discovery.client import DiscoveryClient
 from har_to_tools.discovery.probe import SpecProber
 from har_to_tools.har.request import split_url
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.domains import is_same_site
 from har_to_tools.javascript.calls import ScriptRequest
 from har_to_tools.javascript.reader import ScriptAnalysis
+from har_to_tools.safety.classify import is_safe_to_guess
+from har_to_tools.words.sign_in import is_login_path
 
 # The start of a path such as `/app/api/v2/users`. The first group leaves out the version.
 _API_PREFIX = re.compile(r"((?:/[\w.-]+){0,3}?/(?:(?:\w+-)?api(?:-\w+)?|rest|graphql|gql))(/v\d[\w.]*)?(?=/|$)", re.I)
@@ -47,10 +48,12 @@ class ApiLocation:
     """Where the API of the page at `page_url` is served. Each location is an origin and a path."""
 
     page_url: str
-    base: Place
-    graphql_endpoint: Place
-    candidates: list[Place] = field(default_factory=list)  # other base URLs that the API, and so its spec, may have
-    known_urls: set[Place] = field(default_factory=set)  # these exist as they are, without the base URL
+    base: OriginAndPath
+    graphql_endpoint: OriginAndPath
+    candidates: list[OriginAndPath] = field(
+        default_factory=list
+    )  # other base URLs that the API, and so its spec, may have
+    known_urls: set[OriginAndPath] = field(default_factory=set)  # these exist as they are, without the base URL
     own_origins: set[str] = field(default_factory=set)  # besides those on the same site as the page
 
     @property
@@ -60,7 +63,7 @@ class ApiLocation:
     def is_own_origin(self, origin: str) -> bool:
         return origin in self.own_origins or is_same_site(self.origin, origin)
 
-    def resolve(self, request: ScriptRequest) -> Place | None:
+    def resolve(self, request: ScriptRequest) -> OriginAndPath | None:
         """Return the origin and the full path of a request, or None if it goes to a third party."""
         path = request.url.path
         if request.url.origin:
@@ -77,10 +80,12 @@ class ApiLocation:
         return origin, path if has_base_path else base_path + path
 
 
-def locate_api_from_traffic(page_url: str, analysis: ScriptAnalysis, recorded: list[Place]) -> ApiLocation:
+def locate_api_from_traffic(page_url: str, analysis: ScriptAnalysis, recorded: list[OriginAndPath]) -> ApiLocation:
     """Locate the API of an app's scripts without sending anything. By default it is under the page's base path."""
     origin, page_base_path, _ = split_url(urljoin(page_url, "."))
-    base = base_by_traffic((request.url.path for request in analysis.requests if _needs_base_url(request)), recorded)
+    base = base_url_from_traffic(
+        (request.url.path for request in analysis.requests if _needs_base_url(request)), recorded
+    )
     graphql_endpoints = ((origin, path) for origin, path in recorded if _RECORDED_GRAPHQL_PATH.search(path))
     return ApiLocation(
         page_url,
@@ -91,10 +96,12 @@ def locate_api_from_traffic(page_url: str, analysis: ScriptAnalysis, recorded: l
     )
 
 
-async def locate_api(client: Visit, page_url: str, analysis: ScriptAnalysis, recorded: list[Place]) -> ApiLocation:
+async def locate_api(
+    client: DiscoveryClient, page_url: str, analysis: ScriptAnalysis, recorded: list[OriginAndPath]
+) -> ApiLocation:
     """Locate the API of an app's scripts. The site is probed for whatever the recorded traffic does not show."""
     location = locate_api_from_traffic(page_url, analysis, recorded)
-    location.own_origins |= client.trusted
+    location.own_origins |= client.trusted_origins
     configured = await _read_settings_files(client, location, analysis)
     configured += _parse_base_urls(page_url, analysis.base_url_hints, require_api_prefix=True)
     called = [
@@ -113,14 +120,14 @@ async def locate_api(client: Visit, page_url: str, analysis: ScriptAnalysis, rec
         for request in analysis.requests
         if _needs_base_url(request) and (location.origin, request.url.path) not in location.known_urls
     ]
-    if relative_requests and not base_by_traffic((request.url.path for request in relative_requests), recorded):
+    if relative_requests and not base_url_from_traffic((request.url.path for request in relative_requests), recorded):
         location.base = await _probe_base_url(client, location, relative_requests)
     if analysis.graphql_calls and location.graphql_endpoint not in recorded:
         location.graphql_endpoint = await _probe_graphql_endpoint(client, location, called)
     return location
 
 
-async def add_missing_base_path(client: Visit, spec: Catalog, spec_url: str) -> Catalog:
+async def add_missing_base_path(client: DiscoveryClient, spec: Catalog, spec_url: str) -> Catalog:
     """Move the operations of a spec that names no base path to the base path where its reads exist.
 
     An API inside a larger app, or behind a proxy, may not know its own base path.
@@ -142,9 +149,9 @@ def _needs_base_url(request: ScriptRequest) -> bool:
     return not request.url.origin and (request.url.has_unknown_base or not request.is_complete_url)
 
 
-def _api_prefixes(urls: Iterable[Place]) -> list[Place]:
+def _api_prefixes(urls: Iterable[OriginAndPath]) -> list[OriginAndPath]:
     """Return the API prefixes of URLs, the most common first. `/api/v2/users` gives `/api` and `/api/v2`."""
-    counts: Counter[Place] = Counter()
+    counts: Counter[OriginAndPath] = Counter()
     for origin, path in urls:
         if match := _API_PREFIX.match(path):
             prefix, version = match.groups()
@@ -154,7 +161,9 @@ def _api_prefixes(urls: Iterable[Place]) -> list[Place]:
     return [prefix for prefix, _ in counts.most_common()]
 
 
-async def _read_settings_files(client: Visit, location: ApiLocation, analysis: ScriptAnalysis) -> list[Place]:
+async def _read_settings_files(
+    client: DiscoveryClient, location: ApiLocation, analysis: ScriptAnalysis
+) -> list[OriginAndPath]:
     """Fetch the settings files that the scripts load, and return the base URLs in them.
 
     An app fetches such a file before it has a base URL, so each file that exists is added to `location.known_urls`.
@@ -184,7 +193,7 @@ def _base_url_settings(settings: dict[str, Any], depth: int = 0) -> Iterator[str
             yield value
 
 
-def _parse_base_urls(page_url: str, texts: Iterable[str], *, require_api_prefix: bool) -> list[Place]:
+def _parse_base_urls(page_url: str, texts: Iterable[str], *, require_api_prefix: bool) -> list[OriginAndPath]:
     """Return those of the texts that are base URLs. With `require_api_prefix`, any path must look like an API's."""
     base_urls = []
     for text in texts:
@@ -212,10 +221,12 @@ def _base_paths_near(spec_path: str) -> list[str]:
 # Probing
 
 
-async def _probe_base_url(client: Visit, location: ApiLocation, requests: list[ScriptRequest]) -> Place:
+async def _probe_base_url(
+    client: DiscoveryClient, location: ApiLocation, requests: list[ScriptRequest]
+) -> OriginAndPath:
     """Return the base URL under which a few of the requests most clearly exist. In a tie, the first one tried wins."""
     samples = _sample_requests(requests)
-    scores: dict[Place, int] = {}
+    scores: dict[OriginAndPath, int] = {}
     for base in _base_urls_to_try(location, requests):
         urls = filter(None, map(replace(location, base=base).resolve, samples))
         responses = await asyncio.gather(*(client.try_call(origin + path) for origin, path in urls))
@@ -226,7 +237,7 @@ async def _probe_base_url(client: Visit, location: ApiLocation, requests: list[S
     return max(scores, key=lambda base: scores[base])
 
 
-def _base_urls_to_try(location: ApiLocation, requests: list[ScriptRequest]) -> list[Place]:
+def _base_urls_to_try(location: ApiLocation, requests: list[ScriptRequest]) -> list[OriginAndPath]:
     usual = [(location.origin, path) for path in _USUAL_BASE_PATHS]
     bases = [*location.candidates[:_MAX_CANDIDATES], location.base, *usual]
     with_prefix = sum(1 for request in requests if _API_PREFIX.match(request.url.path))
@@ -237,7 +248,9 @@ def _base_urls_to_try(location: ApiLocation, requests: list[ScriptRequest]) -> l
     return list(dict.fromkeys(bases))
 
 
-async def _probe_graphql_endpoint(client: Visit, location: ApiLocation, called: list[Place]) -> Place:
+async def _probe_graphql_endpoint(
+    client: DiscoveryClient, location: ApiLocation, called: list[OriginAndPath]
+) -> OriginAndPath:
     """Return the first likely URL that responds as a GraphQL endpoint, or else one whose path says that it is."""
     named = [(origin, path) for origin, path in (*called, *location.candidates) if _GRAPHQL_PATH.search(path)]
     likely = [*named[:_MAX_GRAPHQL_PATHS], *location.candidates[:_MAX_CANDIDATES], location.graphql_endpoint]
@@ -258,7 +271,7 @@ def _sample_requests(requests: list[ScriptRequest]) -> list[ScriptRequest]:
         for request in requests
         if "{" not in request.url.path and request.method in ("GET", "POST")
     }
-    samples = [request for path, request in by_path.items() if may_try(path)]
+    samples = [request for path, request in by_path.items() if is_safe_to_guess(path)]
     samples.sort(key=lambda request: (request.method != "GET", len(request.url.path)))
     return samples[:_SCRIPT_SAMPLES]
 
@@ -267,7 +280,7 @@ def _sample_spec_paths(spec: Catalog, origin: str) -> list[str]:
     """Choose the shortest paths of a spec's reads that are safe to try."""
     paths = [operation.path for operation in spec.find(method="GET", read_only=True) if operation.origin == origin]
     samples = [
-        path for path in paths if "{" not in path and path != "/" and may_try(path) and not SIGN_IN_PATH.search(path)
+        path for path in paths if "{" not in path and path != "/" and is_safe_to_guess(path) and not is_login_path(path)
     ]
     return sorted(samples, key=len)[:_SPEC_SAMPLES]
 

@@ -10,18 +10,18 @@ from dataclasses import dataclass
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
-from har_to_tools.auth.pages import SIGN_IN_PATH
-from har_to_tools.config.rules import Rule, may_follow
+from har_to_tools.config.rules import Rule, may_follow_redirect
 from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError, UnreachableError
 from har_to_tools.har.bodies import JSON
 from har_to_tools.har.request import Request, split_url
-from har_to_tools.http.client import Http, HttpResponse
+from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.http.domains import is_same_site
 from har_to_tools.safety.classify import classify
-from har_to_tools.safety.urls import below
+from har_to_tools.safety.urls import without_base_path
 from har_to_tools.safety.verdict import Cause
 from har_to_tools.words.sensitive import JWT
+from har_to_tools.words.sign_in import is_login_path
 
 _TIMEOUT_SECONDS = 20.0
 _DOWNLOAD_TIMEOUT_SECONDS = 4 * _TIMEOUT_SECONDS  # a download may take several requests
@@ -30,11 +30,6 @@ _MAX_CONCURRENT_REQUESTS = 16
 _SPEC_FILE = re.compile(
     r"\.(ya?ml|xsd|wsdl|proto)$|/[A-Z][a-z]+[A-Z]\w*\.json$|/(schemas|components|definitions|paths)/.*\.json$"
 )
-
-
-def may_try(path: str) -> bool:
-    """Whether a GET of this path is so clearly a read that it may be sent on a guess."""
-    return classify(Request("GET", f"http://-/{path.lstrip('/')}")).permits(Cause.GUESS)
 
 
 @dataclass(frozen=True)
@@ -56,7 +51,7 @@ class ProbeResult:
         return "a page" if self.is_html else "no spec"
 
 
-class Visit(Http):
+class DiscoveryClient(HttpClient):
     """An HTTP client that classifies each request, refuses any that may write, and records what its probes found.
 
     A crawl passes what it has learnt about the site:
@@ -84,24 +79,24 @@ class Visit(Http):
             certificate=site.certificate,
             proxy=site.proxy,
             resolver=resolver,
-            may_follow=may_follow,
+            may_follow=may_follow_redirect,
         )
         self.site = site
-        self.trusted = set(site.sign_in_origins)
+        self.trusted_origins = set(site.sign_in_origins)
         self.app_headers = {} if app_headers is None else app_headers
-        self.also_denied = extra_deny_rules
-        self.on_decided = on_decision
-        self.masked = mask
+        self.extra_deny_rules = extra_deny_rules
+        self.on_decision = on_decision
+        self.mask = mask
         self.probe_results: dict[str, ProbeResult] = {}  # by URL, without the query string
-        self.locked: dict[str, HttpResponse] = {}  # by URL, the responses to probes that asked for credentials
-        self._unreachable_origins: dict[str, str] = {}  # with the error message
+        self.auth_challenges: dict[str, HttpResponse] = {}  # by URL, the responses to probes that asked for credentials
+        self._unreachable_origins: dict[str, UnreachableError] = {}
         self._login_pages: dict[str, HttpResponse] = {}  # a cache, since every probe may be redirected to one
         self._concurrency = asyncio.Semaphore(_MAX_CONCURRENT_REQUESTS)
         self._is_signing_in = False
 
     def is_own_origin(self, origin: str) -> bool:
         """Whether an origin belongs to the site. That alone does not give it credentials."""
-        return origin in self.trusted or origin in self.app_headers or is_same_site(self.site.origin, origin)
+        return origin in self.trusted_origins or origin in self.app_headers or is_same_site(self.site.origin, origin)
 
     @contextmanager
     def signing_in(self) -> Iterator[None]:
@@ -123,28 +118,29 @@ class Visit(Http):
         `cause` is `GUESS` for an endpoint of the app that discovery tries on its own initiative.
         """
         is_allowed, reason = self._decide(request, cause)
-        self.on_decided(request, is_allowed, reason)
+        self.on_decision(request, is_allowed, reason)
         if not is_allowed:
-            raise UnreachableError(f"{request.path} was not requested: {reason}.")
+            raise UnreachableError(f"{request.path} was not requested: {reason}.", reason=reason)
         async with self._concurrency:
             if request.origin in self._unreachable_origins:
-                raise UnreachableError(self._unreachable_origins[request.origin])
+                first = self._unreachable_origins[request.origin]
+                raise UnreachableError(str(first), reason=first.reason)
             try:
                 return await super().send(request, is_asset=is_asset)
             except UnreachableError as error:
                 if not error.may_have_arrived:
-                    self._unreachable_origins[request.origin] = str(error)
+                    self._unreachable_origins[request.origin] = error
                 raise
 
     def _decide(self, request: Request, cause: Cause) -> tuple[bool, str]:
         """Return whether a request may be sent, and why."""
-        if any(rule.denies(request) for rule in (*self.site.deny, *self.site.exclude_urls, *self.also_denied)):
+        if any(rule.denies(request) for rule in (*self.site.deny, *self.site.exclude_urls, *self.extra_deny_rules)):
             return False, "a rule of the site denies it"
         if self._is_signing_in and request.method == "POST":
             return True, "it is a step of signing in"
         if request.method == "GET" and not request.query and _SPEC_FILE.search(request.path):
             return True, "it is a part of a spec"
-        verdict = classify(below(request, self._base_segments(request)))
+        verdict = classify(without_base_path(request, self._base_segments(request)))
         if verdict.permits(cause):
             return True, verdict.reason
         return False, "it may write"
@@ -170,7 +166,7 @@ class Visit(Http):
         request = _build_request(url, accept, body)
         response = await self.send(request, is_asset=is_asset, cause=cause)
         response = self._login_pages.get(response.location.partition("?")[0]) or await self.follow(response)
-        if "html" in response.media and SIGN_IN_PATH.search(response.request.path):
+        if "html" in response.media and is_login_path(response.request.path):
             self._login_pages[response.request.origin + response.request.path] = response
         if response.status in (400, 401, 403):
             for overrides in self._alternative_credentials(request):
@@ -196,16 +192,16 @@ class Visit(Http):
         try:
             response = await self.open(url, accept, body=body, cause=cause)
         except UnreachableError as error:
-            self.probe_results[key] = ProbeResult(error=_short_reason(error))
+            self.probe_results[key] = ProbeResult(error=error.reason)
             return None
         final_path = response.request.path
-        led_to_login_page = final_path != split_url(url)[1] and SIGN_IN_PATH.search(final_path)
+        led_to_login_page = final_path != split_url(url)[1] and is_login_path(final_path)
         if led_to_login_page:
             self.probe_results[key] = ProbeResult(led_to_login_page=True)
         else:
             self.probe_results[key] = ProbeResult(response.status, is_html="html" in response.media)
         if led_to_login_page or response.status in (401, 403):
-            self.locked[url] = response
+            self.auth_challenges[url] = response
         return response
 
     async def try_call(self, url: str) -> HttpResponse | None:
@@ -236,8 +232,3 @@ def _build_request(url: str, accept: str, body: object) -> Request:
         return Request("GET", url, {"accept": accept})
     except ValueError:
         raise UnreachableError("it is not a valid URL") from None
-
-
-def _short_reason(error: UnreachableError) -> str:
-    """Shorten an error for a list that already shows the URL. It is only displayed."""
-    return str(error).rpartition(": ")[2].rstrip(".")

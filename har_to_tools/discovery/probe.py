@@ -8,13 +8,13 @@ from urllib.parse import quote
 
 from yarl import URL
 
-from har_to_tools.discovery.client import Visit
+from har_to_tools.discovery.client import DiscoveryClient
 from har_to_tools.discovery.spec_urls import extract_embedded_spec, find_spec_urls
 from har_to_tools.har.request import split_url
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.domains import registrable_domain
-from har_to_tools.specs.documents import Document
-from har_to_tools.specs.reader import kind_of
+from har_to_tools.specs.documents import SpecDocument
+from har_to_tools.specs.reader import detect_format
 
 # In each list, the most likely path comes first. docs/discovery.md names the frameworks.
 LIKELY_PATHS = """/openapi.json /v3/api-docs /api/openapi.json /api/swagger /swagger.json /swagger/v1/swagger.json
@@ -41,14 +41,14 @@ _GRACE_SECONDS = 1.0  # once a spec is found, the probes of more likely URLs get
 class FoundSpecs:
     """The specs that a probe led to."""
 
-    documents: list[Document] = field(default_factory=list)
+    documents: list[SpecDocument] = field(default_factory=list)
     missing_urls: list[str] = field(default_factory=list)  # an index lists them, but they gave no spec
 
 
 class SpecProber:
     """Probes URLs for specs. A response is recognised by its content, so an app that serves every path is no match."""
 
-    def __init__(self, client: Visit) -> None:
+    def __init__(self, client: DiscoveryClient) -> None:
         self._client = client
         self._links_followed = 0
         self._urls_in_flight: set[str] = set()
@@ -96,8 +96,8 @@ class SpecProber:
         """Return the spec that a response is or contains, or else the specs that it links to."""
         is_script = "script" in response.media
         content = extract_embedded_spec(response) if is_script or "html" in response.media else response.body
-        document = Document(response.request.url, content or b"")
-        if await asyncio.to_thread(kind_of, document):
+        document = SpecDocument(response.request.url, content or b"")
+        if await asyncio.to_thread(detect_format, document):
             return FoundSpecs([document])
         if not (is_script and page_url):  # only a script's URLs are relative to the page that loaded it
             page_url = response.request.url
@@ -140,8 +140,8 @@ class SpecProber:
         response = await self._client.probe(url, body={"query": get_introspection_query()})
         if response is None:
             return FoundSpecs()
-        document = Document(url, response.body)
-        return FoundSpecs([document] if kind_of(document) else [])
+        document = SpecDocument(url, response.body)
+        return FoundSpecs([document] if detect_format(document) else [])
 
     async def _add_related_specs(self, specs: FoundSpecs) -> FoundSpecs:
         """A single spec may be only one group of the API, so also read its framework's index of groups."""

@@ -6,19 +6,20 @@ from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Pa
 from har_to_tools.discovery.base_url import ApiLocation
 from har_to_tools.har.bodies import EVENT_STREAM, JSON
 from har_to_tools.har.nexacro import datasets
-from har_to_tools.har.nexacro.datasets import INTEGERS, NUMBERS, ORIGINAL_KEY
+from har_to_tools.har.nexacro.datasets import DECIMAL_TYPES, INTEGER_TYPES, ORIGINAL_KEY
 from har_to_tools.har.nexacro.model import ROW_TYPE, Payload
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.javascript.calls import ScriptRequest
 from har_to_tools.javascript.nexacro import Transaction
 from har_to_tools.javascript.reader import ScriptAnalysis
-from har_to_tools.protocols.graphql import GraphQL, GraphQLCall, facts_of
+from har_to_tools.merge.operations import merge_script_calls
+from har_to_tools.protocols.graphql import GraphQL, GraphQLCall, graphql_call_facts
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.protocols.rest import Rest
 from har_to_tools.protocols.websocket import WebSocket
 from har_to_tools.safety.classify import classify
-from har_to_tools.safety.operations import named_effect, unseen_effect
-from har_to_tools.specs.builder import GUESSED, build_catalog, build_operation, encode_path
+from har_to_tools.safety.operations import effect_from_name, unrecorded_effect
+from har_to_tools.specs.builder import GUESSED_PARAMETER_SCHEMA, build_catalog, build_operation, encode_path
 from har_to_tools.words.sensitive import is_csrf_name
 
 _STREAM_MEDIA = {"WS": JSON, "SSE": EVENT_STREAM}
@@ -33,7 +34,7 @@ def build_script_catalog(analysis: ScriptAnalysis, location: ApiLocation) -> Cat
             continue
         operation = _http_operation(request, *url)
         by_route.setdefault((operation.origin, operation.route.rstrip("/")), []).append(operation)
-    operations = [_merge_operations(same_route) for same_route in by_route.values()]
+    operations = [merge_script_calls(same_route) for same_route in by_route.values()]
     for call in analysis.graphql_calls:
         if call.document and call.document.kind != "subscription":
             operations.append(_graphql_operation(call, *location.graphql_endpoint))
@@ -52,13 +53,15 @@ def _http_operation(request: ScriptRequest, origin: str, path: str) -> Operation
         responses = [Response(200, 0, {stream_media: {"type": "array", "items": {}}})]
     fields = [name for name in request.body_fields or () if not is_csrf_name(name)]
     body_schema = {"type": "object", "properties": {name: {} for name in fields}} if fields else {}
-    parameters = [Parameter(name, "path", dict(GUESSED), required=True) for name in request.url.guessed_names]
+    parameters = [
+        Parameter(name, "path", dict(GUESSED_PARAMETER_SCHEMA), required=True) for name in request.url.guessed_names
+    ]
     parameters += [Parameter(name, "query", {}) for name in request.query_names]
     return build_operation(
         method,
         origin,
         encode_path(path),
-        unseen_effect(method, path, fields, is_declared=False),
+        unrecorded_effect(method, path, fields, is_declared=False),
         Evidence(bundled=True),
         Binding(WebSocket.name if request.method == "WS" else Rest.name),
         parameters=parameters,
@@ -67,32 +70,9 @@ def _http_operation(request: ScriptRequest, origin: str, path: str) -> Operation
     )
 
 
-def _merge_operations(operations: list[Operation]) -> Operation:
-    """Merge the operations for one route that is called from several places.
-
-    The one with the fewest guessed parameter names is changed and returned. It gets the arguments of all of them,
-    and is a read only if all of them are.
-    """
-
-    def guess_count(operation: Operation) -> int:
-        return sum(parameter.schema == GUESSED for parameter in operation.parameters)
-
-    merged = min(operations, key=lambda operation: (guess_count(operation), operation.path))
-    all_parameters = [parameter for operation in operations for parameter in operation.parameters]
-    query = {parameter.name: parameter for parameter in all_parameters if parameter.location == "query"}
-    path_parameters = [parameter for parameter in merged.parameters if parameter.location == "path"]
-    merged.parameters = path_parameters + [query[name] for name in sorted(query)]
-    if bodies := [operation.body[JSON] for operation in operations if operation.body]:
-        properties: Schema = {name: {} for body in bodies for name in body.get("properties", ())}
-        # If the fields of any body are unknown, the merged body may be anything.
-        merged.body = {JSON: {"type": "object", "properties": properties} if all(bodies) else {}}
-    merged.effect = next((operation.effect for operation in operations if operation.effect != "read"), "read")
-    return merged
-
-
 def _graphql_operation(call: GraphQLCall, origin: str, path: str) -> Operation:
     binding = GraphQL().binding(call)
-    effect = named_effect(facts_of(call))
+    effect = effect_from_name(graphql_call_facts(call))
     body = {JSON: call.declared or {}}
     return build_operation("POST", origin, path, effect, Evidence(bundled=True), binding, body=body)
 
@@ -130,8 +110,8 @@ def _payload_schema(payload: Payload, *, has_row_changes: bool = False) -> Schem
 
 
 def _nexacro_type_schema(type_name: str) -> Schema:
-    if type_name in INTEGERS:
+    if type_name in INTEGER_TYPES:
         return {"type": "integer"}
-    if type_name in NUMBERS:
+    if type_name in DECIMAL_TYPES:
         return {"type": "number"}
     return {"type": "string", "format": "date"} if type_name == "DATE" else {"type": "string"}

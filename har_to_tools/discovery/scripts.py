@@ -8,11 +8,11 @@ from urllib.parse import urljoin
 from selectolax.lexbor import LexborHTMLParser
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.catalog.templates import Place
+from har_to_tools.catalog.templates import OriginAndPath
 from har_to_tools.discovery.base_url import ApiLocation, locate_api, locate_api_from_traffic
-from har_to_tools.discovery.client import Visit
+from har_to_tools.discovery.client import DiscoveryClient
 from har_to_tools.discovery.script_operations import build_script_catalog
-from har_to_tools.discovery.spec_urls import absolute
+from har_to_tools.discovery.spec_urls import resolve_urls
 from har_to_tools.errors import UnreachableError
 from har_to_tools.har.noise import is_tracker
 from har_to_tools.har.reader import Exchange
@@ -22,7 +22,7 @@ from har_to_tools.javascript.chunks import find_chunk_urls
 from har_to_tools.javascript.nexacro import NEXACRO_LIBRARY_URL, NexacroApp
 from har_to_tools.javascript.reader import ScriptAnalysis, analyse_scripts
 from har_to_tools.javascript.script import Script
-from har_to_tools.protocols.graphql import endpoint_in
+from har_to_tools.protocols.graphql import find_graphql_endpoint
 
 _MAX_SCRIPTS = 3_000
 _MAX_MIB = 64  # for all scripts together; a syntax tree takes about thirty times the memory of its source
@@ -35,7 +35,7 @@ _BASE_URL_IN_HTML = re.compile(
 )
 
 
-def scripts_in(exchanges: Iterable[Exchange], traffic: Catalog) -> Catalog:
+def read_recorded_scripts(exchanges: Iterable[Exchange], traffic: Catalog) -> Catalog:
     """Return the catalog of the calls in a recording's scripts. `traffic` is the catalog of its recorded calls."""
     scripts: dict[str, Script] = {}
     page_url = ""
@@ -52,7 +52,7 @@ def scripts_in(exchanges: Iterable[Exchange], traffic: Catalog) -> Catalog:
     analysis = analyse_scripts(page_url, scripts.values())
     recorded = [(operation.origin, operation.path) for operation in traffic.operations]
     location = locate_api_from_traffic(page_url, analysis, recorded)
-    location.graphql_endpoint = endpoint_in(traffic) or location.graphql_endpoint
+    location.graphql_endpoint = find_graphql_endpoint(traffic) or location.graphql_endpoint
     return build_script_catalog(analysis, location)
 
 
@@ -67,7 +67,7 @@ class Frontend:
     catalog: Catalog
     _analysis: ScriptAnalysis
 
-    def __init__(self, client: Visit, recorded: list[Place], loaded_scripts: list[str]) -> None:
+    def __init__(self, client: DiscoveryClient, recorded: list[OriginAndPath], loaded_scripts: list[str]) -> None:
         self.is_stale = True  # set it after signing in, which may show more scripts and lets more probes succeed
         self._client = client
         self._recorded = recorded
@@ -108,7 +108,7 @@ class Frontend:
 class _ScriptFetcher:
     """Fetches and parses the scripts of a page, and the scripts that those load in turn."""
 
-    def __init__(self, client: Visit) -> None:
+    def __init__(self, client: DiscoveryClient) -> None:
         self.scripts: dict[str, Script] = {}  # by URL
         self.has_reached_limit = False
         self.uses_nexacro = False
@@ -121,7 +121,7 @@ class _ScriptFetcher:
         document = LexborHTMLParser(page.text if "html" in page.media else "")
         self._add_inline_scripts(document, base_url, page.request.path)
         links = [element.attrs.get("src") or element.attrs.get("href") or "" for element in document.css(_SCRIPT_LINKS)]
-        urls = [*absolute(base_url, links), *extra_urls]
+        urls = [*resolve_urls(base_url, links), *extra_urls]
         for script in self.scripts.values():
             if _INLINE_QUERY in script.url:
                 urls += self._chunk_urls(script)
@@ -167,14 +167,14 @@ class _ScriptFetcher:
     def _chunk_urls(self, script: Script) -> list[str]:
         """Return the URLs of the scripts that a script loads from its own origin or from the site."""
         urls = []
-        for url in absolute(script.url, find_chunk_urls(script)):
+        for url in resolve_urls(script.url, find_chunk_urls(script)):
             origin = split_url(url)[0]
             if origin == split_url(script.url)[0] or self._client.is_own_origin(origin):
                 urls.append(url)
         return urls
 
     def _nexacro_form_urls(self, base_url: str) -> list[str]:
-        urls = absolute(base_url, NexacroApp(base_url, self.scripts.values()).find_form_urls())
+        urls = resolve_urls(base_url, NexacroApp(base_url, self.scripts.values()).find_form_urls())
         return [url for url in urls if self._client.is_own_origin(split_url(url)[0])]
 
 
@@ -183,7 +183,7 @@ def _document_base_url(page: HttpResponse) -> str:
     base = LexborHTMLParser(page.text).css_first("base[href]")
     if base is None:
         return page.request.url
-    return next(absolute(page.request.url, [base.attrs.get("href") or ""]), page.request.url)
+    return next(resolve_urls(page.request.url, [base.attrs.get("href") or ""]), page.request.url)
 
 
 def _is_nexacro_url(url: str) -> bool:

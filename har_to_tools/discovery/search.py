@@ -8,13 +8,13 @@ from operator import itemgetter
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-from har_to_tools.auth.credentials import Keyring
-from har_to_tools.auth.detect import Entrance
-from har_to_tools.auth.pages import SIGN_IN_PATH, csrf_header
-from har_to_tools.auth.sign_in import obtain_grant
+from har_to_tools.auth.credentials import CredentialStore
+from har_to_tools.auth.csrf import csrf_header
+from har_to_tools.auth.detect import LoginFinder
+from har_to_tools.auth.sign_in import sign_in_by_grant
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.discovery.base_url import add_missing_base_path
-from har_to_tools.discovery.client import Visit
+from har_to_tools.discovery.client import DiscoveryClient
 from har_to_tools.discovery.probe import (
     LESS_LIKELY_PATHS,
     LIKELY_PATHS,
@@ -23,13 +23,14 @@ from har_to_tools.discovery.probe import (
     SpecProber,
     sibling_origins,
 )
-from har_to_tools.errors import InputError, PasswordRejectedError, SiteError
+from har_to_tools.errors import CredentialsRejectedError, InputError, SiteError
 from har_to_tools.har.request import split_url
 from har_to_tools.http.client import HttpResponse
-from har_to_tools.merge.findings import BUNDLES, Findings
+from har_to_tools.merge.findings import SCRIPTS_KIND, Findings
 from har_to_tools.protocols.registry import protocol_of
-from har_to_tools.specs.documents import Document, Files
+from har_to_tools.specs.documents import SpecDocument, SpecFiles
 from har_to_tools.specs.reader import read_spec
+from har_to_tools.words.sign_in import is_login_path
 
 if TYPE_CHECKING:
     from har_to_tools.discovery.scripts import Frontend
@@ -40,39 +41,45 @@ _MAX_SOAP_ENDPOINTS = 8
 _UNLIKELY_ROOT_PENALTY = 8  # a path under an unlikely root is probed as if it stood this much later in its list
 
 
-class Search:
+class SiteSearch:
     """One search of a site, which adds its results to `findings`.
 
-    `base_url` overrides the servers that a spec names. `seen` has the origin and path of each recorded call, and
-    `scripts` the URLs of the scripts that a browser loaded.
+    `base_url` overrides the servers that a spec names. `recorded` has the origin and path of each recorded call, and
+    `loaded_scripts` the URLs of the scripts that a browser loaded.
     """
 
     _page: HttpResponse  # the site's start page; set by `run`, and again after signing in
 
     def __init__(
         self,
-        client: Visit,
+        client: DiscoveryClient,
         findings: Findings,
         *,
         base_url: str = "",
-        seen: Sequence[tuple[str, str]] = (),
-        scripts: Sequence[str] = (),
+        recorded: Sequence[tuple[str, str]] = (),
+        loaded_scripts: Sequence[str] = (),
     ) -> None:
         self._client = client
         self._findings = findings
         self._base_url = base_url
-        self._recorded = list(seen)
-        self._loaded_scripts = list(scripts)
+        self._recorded = list(recorded)
+        self._loaded_scripts = list(loaded_scripts)
         self._prober = SpecProber(client)
         self._frontend: Frontend | None = None
-        self._unused_credentials: Keyring | None = None  # None once the password has been tried
+        self._unused_credentials: CredentialStore | None = None  # None once the password has been tried
 
     async def run(
-        self, credentials: Keyring | None, *, specs: bool = True, bundles: bool = True, both: bool = False
+        self,
+        credentials: CredentialStore | None,
+        *,
+        specs: bool = True,
+        bundles: bool = True,
+        every_source: bool = False,
     ) -> None:
         """Run the search. Pass `credentials` if there is a password to sign in with.
 
-        `specs` probes for specs, and `bundles` reads the scripts if no spec is found. `both` reads them in any case.
+        `specs` probes for specs, and `bundles` reads the scripts if no spec is found.
+        `every_source` reads them in any case.
         """
         try:
             self._page = await self._client.open(self._client.site.url, _ACCEPT_PAGE)
@@ -82,9 +89,9 @@ class Search:
                 await self._sign_in()
             elif not all(map(_describes_sign_in, catalogs)):
                 await self._detect_login(catalogs)
-            if bundles and (both or not catalogs):
+            if bundles and (every_source or not catalogs):
                 frontend = await self._read_frontend()
-                self._findings.add(BUNDLES, self._page.request.origin, frontend.catalog)
+                self._findings.add(SCRIPTS_KIND, self._page.request.origin, frontend.catalog)
                 self._findings.notes += frontend.notes
         finally:
             self._findings.tried |= {url: str(result) for url, result in self._client.probe_results.items()}
@@ -94,7 +101,9 @@ class Search:
     def _note_untrusted_origins(self) -> None:
         """Tell the user how to trust each origin that asked for credentials and got none."""
         client = self._client
-        untrusted = {split_url(url)[0] for url in client.locked} - client.trusted - client.app_headers.keys()
+        untrusted = (
+            {split_url(url)[0] for url in client.auth_challenges} - client.trusted_origins - client.app_headers.keys()
+        )
         for origin in sorted(untrusted):
             self._findings.notes.append(
                 f"{origin} requires credentials, but none were sent to it. If it belongs to the site, pass "
@@ -127,14 +136,14 @@ class Search:
     async def _try_usual_paths(self) -> FoundSpecs:
         """Try the paths that frameworks use. The less likely ones wait if the site turns out to need a sign-in."""
         specs = await self._prober.find_first(self._urls_under_roots(LIKELY_PATHS))
-        should_sign_in = self._unused_credentials is not None and bool(self._client.locked)
+        should_sign_in = self._unused_credentials is not None and bool(self._client.auth_challenges)
         if specs.documents or should_sign_in:
             return specs
         return await self._prober.find_first(self._page.request.origin + path for path in LESS_LIKELY_PATHS)
 
     async def _try_signed_in(self) -> FoundSpecs:
         """Sign in and try again. If that is not possible, try only the usual paths that are left."""
-        refused_urls = list(self._client.locked)
+        refused_urls = list(self._client.auth_challenges)
         if not await self._sign_in():
             return await self._try_new_urls(self._urls_under_roots(LESS_LIKELY_PATHS))
         for step in (self._try_site_url, self._try_graphql_endpoint):
@@ -183,7 +192,7 @@ class Search:
         if segments := _base_path_segments(page_path):
             roots += dict.fromkeys([f"{origin}/{segments[0]}", f"{origin}/{'/'.join(segments)}"])
         # The app with the login page `/user/login` seldom has the base path `/user`.
-        penalty = _UNLIKELY_ROOT_PENALTY if SIGN_IN_PATH.search(page_path) else 0
+        penalty = _UNLIKELY_ROOT_PENALTY if is_login_path(page_path) else 0
         ranked = []
         for rank, path in enumerate(paths):
             ranked += [(rank if root == origin else rank + penalty, root + path) for root in roots]
@@ -212,7 +221,7 @@ class Search:
         for document in specs.documents:
             try:
                 document.check_encoding()
-                files = Files(self._mask_credentials(document), self._client.make_downloader(), self._base_url)
+                files = SpecFiles(self._mask_credentials(document), self._client.make_downloader(), self._base_url)
                 format_name, catalog = await asyncio.to_thread(read_spec, files)
             except InputError as error:
                 if document.url == self._page.request.url:
@@ -228,10 +237,10 @@ class Search:
             findings.lacks_a_spec |= files.has_missing_file
         return catalogs
 
-    def _mask_credentials(self, document: Document) -> Document:
+    def _mask_credentials(self, document: SpecDocument) -> SpecDocument:
         """Mask the session's credentials in a spec. A server may generate it for the user who asks."""
-        text = self._client.masked(document.text)
-        return document if text == document.text else Document(document.url, text.encode())
+        text = self._client.mask(document.text)
+        return document if text == document.text else SpecDocument(document.url, text.encode())
 
     async def _read_frontend(self) -> "Frontend":
         from har_to_tools.discovery.scripts import Frontend  # imported late: it is not needed if a spec is found
@@ -252,7 +261,7 @@ class Search:
         """
         try:
             await self._sign_in(specs)
-        except PasswordRejectedError:
+        except CredentialsRejectedError:
             raise
         except SiteError as error:
             self._findings.notes.append(str(error))
@@ -265,15 +274,15 @@ class Search:
         client, login = self._client, self._client.site.login
         if login.method in ("api", "oauth2"):
             with client.signing_in():
-                await obtain_grant(login, client, Catalog.empty(), credentials)
+                await sign_in_by_grant(login, client, Catalog.empty(), credentials)
         else:
-            login_finder = Entrance(client, credentials)
-            await login_finder.enter(self._page, specs, self._read_script_catalog)
+            login_finder = LoginFinder(client, credentials)
+            await login_finder.sign_in(self._page, specs, self._read_script_catalog)
             self._findings.login_form = login_finder.form
-            if not login_finder.way:
+            if not login_finder.signed_in_by:
                 self._findings.notes.append("No way to sign in was found, so none was used.")
                 return False
-            self._findings.notes.append(f"Signed in by {login_finder.way}.")
+            self._findings.notes.append(f"Signed in by {login_finder.signed_in_by}.")
         self._page = await self._open_landing_page()
         if self._findings.login_form and "authorization" not in client.credentials:
             self._findings.csrf_header = csrf_header(client.cookies_for(self._page.request.url), self._page.text)
@@ -284,7 +293,7 @@ class Search:
     async def _open_landing_page(self) -> HttpResponse:
         """Open the site's URL after signing in. If that is the login page, open the root instead."""
         page = await self._client.open(self._client.site.url, _ACCEPT_PAGE)
-        if SIGN_IN_PATH.search(page.request.path):
+        if is_login_path(page.request.path):
             return await self._client.open(urljoin(page.request.url, "/"), _ACCEPT_PAGE)
         return page
 
@@ -300,7 +309,7 @@ def _is_app_page(page: HttpResponse) -> bool:
 def _base_path_segments(page_path: str) -> list[str]:
     """Return the segments of a page's path, without file names, up to any segment that is about signing in."""
     segments = (segment for segment in page_path.split("/") if segment and "." not in segment)
-    return list(takewhile(lambda segment: not SIGN_IN_PATH.search(segment), segments))
+    return list(takewhile(lambda segment: not is_login_path(segment), segments))
 
 
 def _describes_sign_in(spec: Catalog) -> bool:

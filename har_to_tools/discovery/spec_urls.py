@@ -37,10 +37,10 @@ def find_spec_urls(response: HttpResponse, page_url: str) -> list[str]:
         urls = _urls_in_page(response.text)
     elif "script" in response.media and _VIEWER_NAME.search(response.text):
         urls = _URL_SETTING.findall(response.text)
-    return list(dict.fromkeys(absolute(page_url, urls)))[:_MAX_URLS]
+    return list(dict.fromkeys(resolve_urls(page_url, urls)))[:_MAX_URLS]
 
 
-def absolute(base_url: str, urls: Iterable[str]) -> Iterator[str]:
+def resolve_urls(base_url: str, urls: Iterable[str]) -> Iterator[str]:
     """Resolve URLs against a base URL. Those that are malformed, or are not HTTP, are left out."""
     for url in urls:
         with suppress(ValueError):

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 from har_to_tools.catalog.fields import field_view
 from har_to_tools.catalog.model import Catalog, Operation, Response, Selection
 from har_to_tools.catalog.signature import tool_names
-from har_to_tools.export.text import details
+from har_to_tools.export.text import detail_sentences
 from har_to_tools.export.tools import input_schema
 
 # A language model reads these, so the limit is lower than that of a schema for validation.
@@ -19,7 +19,7 @@ def overview(operation: Operation, catalog: Catalog) -> dict[str, Any]:
         "target": operation.target,
         "effect": operation.effect,
         "tag": operation.tag,
-        "description": " ".join(details(operation, catalog)),
+        "description": " ".join(detail_sentences(operation, catalog)),
     }
 
 

@@ -8,7 +8,7 @@ from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.errors import InputError
 from har_to_tools.export.openapi import OpenApiVersion, to_openapi
 from har_to_tools.export.vendors import to_tools
-from har_to_tools.export.wiki.outline import outline
+from har_to_tools.export.wiki.outline import build_outline
 from har_to_tools.export.wiki.rendering import to_html, to_markdown
 from har_to_tools.files import as_json, as_yaml, replace_files
 from har_to_tools.privacy.scanning import Scanner
@@ -33,7 +33,7 @@ def write_outputs(
     No file is written if one of them would still hold a credential (`LeakError`) or cannot be written (`InputError`).
     """
     scanner = scanner or Scanner()
-    return write_redacted_outputs(scanner.redacted(catalog), folder, openapi_version, scanner)
+    return write_redacted_outputs(scanner.redact(catalog), folder, openapi_version, scanner)
 
 
 def write_redacted_outputs(
@@ -63,7 +63,7 @@ def written_openapi_version(folder: Path) -> OpenApiVersion:
 
 
 def _render_files(catalog: Catalog, openapi_version: OpenApiVersion) -> dict[str, bytes]:
-    openapi, reference = to_openapi(catalog, openapi_version), outline(catalog)
+    openapi, reference = to_openapi(catalog, openapi_version), build_outline(catalog)
     contents = (  # in the order of OUTPUT_FILE_NAMES
         as_json(catalog),
         as_json(openapi),

@@ -4,10 +4,10 @@ from collections import Counter
 from http import HTTPStatus
 from typing import Any, Literal
 
-from har_to_tools.catalog.examples import invent
+from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.model import Catalog, Operation, Parameter, Response, Schema, SecurityScheme
 from har_to_tools.catalog.schemas import NULL, map_children, referenced_name, without_bookkeeping
-from har_to_tools.export.text import details, links_by_argument, plain, source_of
+from har_to_tools.export.text import describe_links, detail_sentences, links_by_argument, replace_markup
 from har_to_tools.har.bodies import JSON
 from har_to_tools.protocols.registry import protocol_of
 
@@ -109,11 +109,11 @@ class _DocumentWriter:
         )
 
     def _description(self, operation: Operation) -> str:
-        sentences = details(operation, self._catalog)
+        sentences = detail_sentences(operation, self._catalog)
         for name in dict.fromkeys(operation.security):
             scheme = self._catalog.security[name]
             if scheme.location == "body":  # OpenAPI has no security scheme for this
-                sentences.append(f"The form also carries a CSRF token in `{plain(scheme.key)}`.")
+                sentences.append(f"The form also carries a CSRF token in `{replace_markup(scheme.key)}`.")
         if operation.samples:
             noun = "sample" if operation.samples == 1 else "samples"
             sentences.append(f"Based on {operation.samples} {noun}.")
@@ -122,7 +122,7 @@ class _DocumentWriter:
     def _parameter(self, parameter: Parameter, operation: Operation) -> Json:
         schema = dict(parameter.schema)
         links = links_by_argument(operation).get((parameter.location, parameter.name))
-        notes = (f"From {source_of(links)}." if links else "", schema.pop("description", ""))
+        notes = (f"From {describe_links(links)}." if links else "", schema.pop("description", ""))
         result = _without_empty(
             {
                 "name": parameter.name,
@@ -135,7 +135,7 @@ class _DocumentWriter:
         if parameter.comma_separated:
             result["explode"] = False
         if parameter.required:
-            result["example"] = invent(schema, self._catalog.schemas, parameter.name)
+            result["example"] = invent_example(schema, self._catalog.schemas, parameter.name)
         return result
 
     def _request_body(self, operation: Operation) -> Json:
@@ -144,7 +144,7 @@ class _DocumentWriter:
         content = {}
         for media, arguments in operation.body.items():
             schema = _body_with_envelope(operation, arguments)
-            example = invent(schema, self._catalog.schemas) if media.endswith("json") else None
+            example = invent_example(schema, self._catalog.schemas) if media.endswith("json") else None
             content[media] = {"schema": self._schema(schema)} | _without_empty({"example": example})
         if operation.binding.call or any(operation.body.values()):
             return {"required": True, "content": content}

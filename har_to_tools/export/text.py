@@ -11,15 +11,15 @@ from har_to_tools.protocols.registry import protocol_of
 def _field_path(pointer: str) -> str:
     """Write a JSON Pointer as a dotted path: `/dags/0/dag_id` gives `dags[].dag_id`."""
     keys = pointer_keys(pointer)
-    return plain("".join("[]" if key == "0" else f".{key}" for key in keys).lstrip("."))
+    return replace_markup("".join("[]" if key == "0" else f".{key}" for key in keys).lstrip("."))
 
 
-def plain(text: str) -> str:
+def replace_markup(text: str) -> str:
     """Replace the characters in recorded text that have a meaning in Markdown or HTML."""
     return re.sub(r"[^\w .,:/@$+\-\[\]]", "_", text)
 
 
-def source_of(links: list[Link]) -> str:
+def describe_links(links: list[Link]) -> str:
     """Say which responses supply an argument, such as "list_dags (`dags[].dag_id`)"."""
     return " or ".join(f"{link.operation} (`{_field_path(link.pointer)}`)" for link in links)
 
@@ -36,21 +36,21 @@ def argument_notes(operation: Operation, argument: Argument) -> list[str]:
     """Return the sentences about an argument: the proposed description, and where its value comes from."""
     links = [link for link in operation.links if (link.location, link.argument) == (argument.location, argument.name)]
     proposed = operation.proposal.arguments.get(argument.key, "") if operation.proposal else ""
-    return list(filter(None, (proposed, f"From {source_of(links)}." if links else "")))
+    return list(filter(None, (proposed, f"From {describe_links(links)}." if links else "")))
 
 
-def details(operation: Operation, catalog: Catalog, *, with_links: bool = True) -> list[str]:
+def detail_sentences(operation: Operation, catalog: Catalog, *, with_links: bool = True) -> list[str]:
     """Return the sentences that a caller should read after the summary."""
     proposed = operation.proposal.description if operation.proposal else ""
     sentences = [f"{text}." if text[-1].isalnum() else text for text in (operation.description, proposed) if text]
     if with_links:
         for (_, argument), links in links_by_argument(operation).items():
-            sentences.append(f"Get `{plain(argument)}` from {source_of(links)}.")
+            sentences.append(f"Get `{replace_markup(argument)}` from {describe_links(links)}.")
     if operation.controls or operation.pages:
         control = f' from the "{operation.controls[0]}" control' if operation.controls else ""
         page = f' on the "{operation.pages[0]}" page' if operation.pages else ""
         sentences.append(f"The app calls it{control}{page}.")
-    if catalog.sign_in and catalog.signs_in_by(operation):
+    if catalog.sign_in and catalog.is_sign_in_operation(operation):
         sentences.append("This operation signs in.")
         for token in catalog.sign_in.tokens:
             sentences.append(f"Use the credential in {_token_source(token)} for `{token.scheme}`.")
@@ -70,9 +70,9 @@ def _token_source(token: Token) -> str:
         return "the body"
     if token.location == "body":
         return f"`{_field_path(token.key)}`"
-    return f"the {token.location} `{plain(token.key)}`"
+    return f"the {token.location} `{replace_markup(token.key)}`"
 
 
 def documentation(operation: Operation, catalog: Catalog) -> str:
     """Return the full description of an operation, for a tool or a generated method."""
-    return " ".join((f"{operation.summary} ({operation.target}).", *details(operation, catalog)))
+    return " ".join((f"{operation.summary} ({operation.target}).", *detail_sentences(operation, catalog)))

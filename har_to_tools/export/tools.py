@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from har_to_tools.catalog.aliases import aliases
+from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.inlining import inline
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import map_children, without_bookkeeping
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.text import argument_notes, documentation, plain
+from har_to_tools.export.text import argument_notes, documentation, replace_markup
 
 
 def to_tool(operation: Operation, catalog: Catalog, name: str) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def _apply_aliases(schema: Schema) -> Schema:
     changed = map_children(without_bookkeeping(schema), _apply_aliases)
     changed.pop("xml", None)  # only the runtime needs to know how a value is encoded
     if "properties" in changed:
-        keys = aliases(changed["properties"])
+        keys = make_aliases(changed["properties"])
         changed["properties"] = {
             keys[name]: child if keys[name] == name else _with_notes(child, _sent_as(name))
             for name, child in changed["properties"].items()
@@ -58,7 +58,7 @@ def _apply_aliases(schema: Schema) -> Schema:
 
 
 def _sent_as(name: str) -> str:
-    return f"Sent as `{plain(name)}`."
+    return f"Sent as `{replace_markup(name)}`."
 
 
 def _with_notes(schema: Schema, *notes: str) -> Schema:

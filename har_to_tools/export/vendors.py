@@ -16,7 +16,7 @@ class Vendor(NamedTuple):
     """A model vendor's format for tools."""
 
     convert: Callable[[Tool], Tool]  # from an MCP tool
-    most_tools: int | None = None  # in one request, where a limit is known
+    max_tools: int | None = None  # in one request, where a limit is known
     wrapper: str = ""  # the key of the one entry that holds all the others
 
 
@@ -78,9 +78,9 @@ def _gemini_schema(schema: Schema) -> Schema:
 
 VENDORS = {
     "anthropic": Vendor(lambda tool: _name_and_description(tool) | {"input_schema": tool["inputSchema"]}),
-    "openai": Vendor(lambda tool: {"type": "function", "function": _openai_function(tool)}, most_tools=128),
+    "openai": Vendor(lambda tool: {"type": "function", "function": _openai_function(tool)}, max_tools=128),
     "openai-responses": Vendor(lambda tool: {"type": "function"} | _openai_function(tool)),
-    "gemini": Vendor(_gemini_function, most_tools=512, wrapper="functionDeclarations"),
+    "gemini": Vendor(_gemini_function, max_tools=512, wrapper="functionDeclarations"),
     "bedrock": Vendor(
         lambda tool: {"toolSpec": _name_and_description(tool) | {"inputSchema": {"json": tool["inputSchema"]}}}
     ),

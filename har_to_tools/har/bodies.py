@@ -73,7 +73,7 @@ def parse_json(text: str | bytes) -> Any:
         return Opaque.TEXT
 
 
-def fields(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def pairs_to_dict(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Turn form or query pairs into a dict. A name that is repeated, or that ends in `[]`, gives a list."""
     grouped: dict[str, list[Any]] = {}
     for name, value in pairs:
@@ -92,7 +92,7 @@ def decode_body(content_type: str, body: str | bytes | None, *, as_sample: bool 
     payload = datasets.decode(body)
     # JSON with neither variables nor datasets, such as `{"version": 1}`, is ordinary JSON.
     if payload and (payload.variables or payload.datasets or payload.format != "json"):
-        return datasets.MEDIA, datasets.plain(payload, shows_all_columns=as_sample)
+        return datasets.MEDIA, datasets.to_plain_values(payload, shows_all_columns=as_sample)
     if is_json(media):
         return media, parse_json(body)
     if media == MULTIPART:
@@ -106,7 +106,7 @@ def decode_body(content_type: str, body: str | bytes | None, *, as_sample: bool 
     if text.lstrip("\ufeff \r\n\t")[:1] in ("{", "[") and (value := parse_json(text)) is not Opaque.TEXT:
         return JSON, value
     if media == FORM or (not media and _FORM_TEXT.fullmatch(text)):
-        return FORM, fields(parse_qsl(text, keep_blank_values=True))
+        return FORM, pairs_to_dict(parse_qsl(text, keep_blank_values=True))
     if is_xml(media):
         return media, _parse_xml(text)
     return media, Opaque.TEXT if is_textual(media) else Opaque.BINARY
@@ -127,7 +127,7 @@ def _parse_multipart(content_type: str, body: bytes) -> Any:
         if isinstance(name, str):
             text = payload.decode(errors="replace") if isinstance(payload, bytes) else ""
             pairs.append((name, text if part.get_filename() is None else Opaque.BINARY))
-    return fields(pairs) or Opaque.BINARY
+    return pairs_to_dict(pairs) or Opaque.BINARY
 
 
 def _parse_xml(text: str) -> Any:
@@ -141,7 +141,7 @@ def _parse_xml(text: str) -> Any:
         root = ElementTree.fromstring(text.lstrip("\ufeff \r\n\t"))
         is_soap = root.tag.endswith("}Envelope") and "soap" in root.tag
         elements = root.findall("{*}Body/*") if is_soap else [root]
-        return fields((_local_name(element.tag), _element_value(element)) for element in elements)
+        return pairs_to_dict((_local_name(element.tag), _element_value(element)) for element in elements)
     except (ElementTree.ParseError, ValueError, RecursionError):
         return Opaque.TEXT
 
@@ -156,4 +156,4 @@ def _element_value(element: "Element") -> Any:
     text = (element.text or "").strip()
     if pairs and text:
         pairs.append(("#text", text))
-    return fields(pairs) if pairs else text
+    return pairs_to_dict(pairs) if pairs else text

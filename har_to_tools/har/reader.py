@@ -10,10 +10,10 @@ from typing import Any
 from urllib.parse import unquote_plus
 
 from har_to_tools.errors import InputError
-from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, fields, media_type
+from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, media_type, pairs_to_dict
 from har_to_tools.har.entries import DamagedHarError, NotHarError, TruncatedHarError, open_log
 from har_to_tools.har.request import Request
-from har_to_tools.har.source import Source
+from har_to_tools.har.source import HarSource
 
 MAX_PATH_SEGMENTS = 64
 _METHOD = re.compile(r"[A-Za-z][\w-]{0,39}")
@@ -44,7 +44,7 @@ class ReadReport:
     cut_short: list[str] = field(default_factory=list)  # the names of the files that stop early
 
 
-def read_exchanges(source: Source, report: ReadReport) -> Iterator[Exchange]:
+def read_exchanges(source: HarSource, report: ReadReport) -> Iterator[Exchange]:
     """Yield the HTTP exchanges. Broken entries are counted and skipped. A truncated file gives its complete entries."""
     entries_before = report.entries
     try:
@@ -78,7 +78,7 @@ def _page_titles(log: dict[str, Any]) -> dict[object, str]:
     return {page_id: title for page_id, title in titles.items() if isinstance(title, str) and "://" not in title}
 
 
-def _read_exchange(entry: dict[str, Any], source: Source, page_title: str) -> Exchange:
+def _read_exchange(entry: dict[str, Any], source: HarSource, page_title: str) -> Exchange:
     held = entry.get("_held") is True
     response = entry.get("response") or _NO_RESPONSE
     content = response.get("content") or _NO_RESPONSE
@@ -97,7 +97,7 @@ def _read_exchange(entry: dict[str, Any], source: Source, page_title: str) -> Ex
     return Exchange(request, status, content_type, body, headers, resource_type, held, page_title, entry)
 
 
-def _read_body(content: dict[str, Any], source: Source) -> str | bytes | None:
+def _read_body(content: dict[str, Any], source: HarSource) -> str | bytes | None:
     """The body in a response's `content` or a request's `postData`. Playwright may keep it in a separate file."""
     text = content.get("text")
     if not text:
@@ -114,7 +114,7 @@ def _read_body(content: dict[str, Any], source: Source) -> str | bytes | None:
     return text
 
 
-def _read_request(recorded: dict[str, Any], source: Source) -> Request:
+def _read_request(recorded: dict[str, Any], source: HarSource) -> Request:
     method = recorded["method"].strip()
     if method != "GET" and not _METHOD.fullmatch(method):
         raise ValueError("not an HTTP method")
@@ -131,7 +131,7 @@ def _read_request(recorded: dict[str, Any], source: Source) -> Request:
     request = Request(method, recorded["url"], headers, _read_body(post_data, source))
     if isinstance(request.value, Opaque) and post_data.get("params"):  # Charles and Fiddler write no text
         request.media = MULTIPART if media_type(headers.get("content-type", "")) == MULTIPART else FORM
-        request.value = fields(
+        request.value = pairs_to_dict(
             (unquote_plus(part["name"]), Opaque.BINARY if part.get("fileName") else part.get("value", ""))
             for part in post_data["params"]
         )

@@ -39,7 +39,7 @@ AttachmentReader = Callable[[str], bytes | None]
 
 
 @dataclass
-class Source:
+class HarSource:
     """An open recording."""
 
     name: str
@@ -74,7 +74,7 @@ def is_recording(path: Path) -> bool:
 
 
 @contextmanager
-def open_source(path: Path) -> Iterator[Source]:
+def open_source(path: Path) -> Iterator[HarSource]:
     """Open the recording at `path`, or standard input if the path is `-`. Raises `InputError`."""
     with ExitStack() as stack:
         is_piped = str(path) == STANDARD_INPUT
@@ -88,7 +88,7 @@ def open_source(path: Path) -> Iterator[Source]:
         encoding = json.detect_encoding(head)
         text = cast(IO[bytes], codecs.EncodedFile(stream, "utf-8", encoding))
         position = file.tell if file.seekable() else lambda: 0
-        yield Source(name, text, head, encoding, position, attachment)
+        yield HarSource(name, text, head, encoding, position, attachment)
 
 
 def _unpack(file: io.BufferedReader, name: str, directory: Path | None) -> tuple[io.BufferedReader, AttachmentReader]:

@@ -1,27 +1,27 @@
 """Accumulating a site's catalog over many runs. A crawl sees only part of an app, so what one run misses is kept."""
 
 import dataclasses
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.aliases import unused
-from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema, SignIn
-from har_to_tools.catalog.schemas import definitions_used, is_stated
-from har_to_tools.catalog.signature import keep_argument_names, slot_names, with_slot_names
+from har_to_tools.catalog.aliases import claim_unique_name
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema, SignIn
+from har_to_tools.catalog.schemas import is_from_spec, types_used, types_used_by
+from har_to_tools.catalog.signature import keep_argument_names, match_path_parameters, rename_path_parameters
 from har_to_tools.history.observation import Observation, OperationState, operation_states
-from har_to_tools.merge.effects import effect_without_response
 from har_to_tools.merge.matching import find_origin_move, is_gone
 from har_to_tools.merge.operations import import_operation, links_for_path, merge_runs
 from har_to_tools.merge.schemas import SchemaMerger
 from har_to_tools.merge.widening import widen_operation
+from har_to_tools.safety.operations import effect_without_response
 
 
 @dataclass
-class Known:
+class SiteCatalog:
     """A site's accumulated catalog."""
 
     catalog: Catalog
@@ -29,15 +29,20 @@ class Known:
 
 
 def accumulate(
-    known: Known | None, observation: Observation, today: date, *, forget_after: int, forced_names: Collection[str] = ()
-) -> Known:
+    known: SiteCatalog | None,
+    observation: Observation,
+    today: date,
+    *,
+    forget_after: int,
+    forced_names: Collection[str] = (),
+) -> SiteCatalog:
     """Return the site's catalog with a healthy run added to it.
 
     An operation is dropped after `forget_after` runs that missed it. `forced_names` are the names that the user gave
     to path parameters; only these replace the names that parameters already have.
     """
     observation = dataclasses.replace(observation, catalog=deepcopy(observation.catalog))
-    known = known or Known(replace(observation.catalog, operations=[], schemas={}))
+    known = known or SiteCatalog(replace(observation.catalog, operations=[], schemas={}))
     return _Accumulator(known, observation, today, forget_after, forced_names).run()
 
 
@@ -49,31 +54,29 @@ def prune_catalog(catalog: Catalog) -> Catalog:
         for operation in catalog.operations
     ]
     sign_in = catalog.sign_in if catalog.sign_in and catalog.sign_in.operation in names else None
-    return replace(catalog, operations=operations, schemas=used_types(catalog), sign_in=sign_in)
-
-
-def used_types(catalog: Catalog) -> dict[str, Schema]:
-    """The named types that the operations refer to. Raises `KeyError` if the catalog lacks one."""
-    return _types_used_by((schema for operation in catalog.operations for schema in operation.schemas), catalog)
+    return replace(
+        catalog, operations=operations, schemas=types_used_by(catalog.operations, catalog.schemas), sign_in=sign_in
+    )
 
 
 def _declared_types(catalog: Catalog) -> dict[str, Schema]:
     """The named types that come from a spec."""
     schemas = []
     for operation in catalog.operations:
-        schemas += [schema for schema in operation.schemas if is_stated(operation, schema)]
-    return _types_used_by(schemas, catalog)
-
-
-def _types_used_by(schemas: Iterable[Schema], catalog: Catalog) -> dict[str, Schema]:
-    return definitions_used({"anyOf": list(schemas)}, catalog.schemas)
+        schemas += [schema for schema in operation.schemas if is_from_spec(operation, schema)]
+    return types_used(schemas, catalog.schemas)
 
 
 class _Accumulator:
     """Adds one run to a site's catalog."""
 
     def __init__(
-        self, known: Known, observation: Observation, today: date, forget_after: int, forced_names: Collection[str]
+        self,
+        known: SiteCatalog,
+        observation: Observation,
+        today: date,
+        forget_after: int,
+        forced_names: Collection[str],
     ) -> None:
         self._old, self._new = known.catalog, observation.catalog
         self._old_seen_on = known.seen_on
@@ -88,7 +91,7 @@ class _Accumulator:
         self._operations: dict[str, Operation] = {}  # the result, by name
         self._seen_on: dict[str, str] = {}
 
-    def run(self) -> Known:
+    def run(self) -> SiteCatalog:
         old, new = self._old, self._new
         for state in operation_states(self._observation, old):
             if state.is_removed:
@@ -115,7 +118,7 @@ class _Accumulator:
             protos=old.protos | new.protos,
         )
         keep_argument_names(catalog, old, self._forced_names)
-        return Known(prune_catalog(catalog), self._seen_on)
+        return SiteCatalog(prune_catalog(catalog), self._seen_on)
 
     def _add_seen(self, new: Operation, state: OperationState) -> None:
         """Add an operation of the new run, merged with its old version if it has one."""
@@ -123,7 +126,7 @@ class _Accumulator:
             return
         if new.name in self._final_names:  # a template that has already replaced an operation with a literal path
             return
-        name = state.old.name if state.old else unused(new.name, self._taken_names)
+        name = state.old.name if state.old else claim_unique_name(new.name, self._taken_names)
         self._final_names[new.name] = name
         # An old template may already have been merged with another new operation that it matches.
         old = self._operations.get(name) or state.old
@@ -140,9 +143,9 @@ class _Accumulator:
         elif state.is_withdrawn:  # its spec no longer has it, but the app still calls it
             merged = import_operation(new, self._merger)
         else:
-            names = slot_names(old.path, new.path)
+            names = match_path_parameters(old.path, new.path)
             forced = {old_name: new_name for old_name, new_name in names.items() if new_name in self._forced_names}
-            merged = merge_runs(with_slot_names(old, forced), new, self._merger)
+            merged = merge_runs(rename_path_parameters(old, forced), new, self._merger)
         return replace(merged, effect=effect_without_response(old, new)) if state.failure else merged
 
     def _keep_missed(self, old: Operation, state: OperationState) -> None:
@@ -174,7 +177,7 @@ class _Accumulator:
             for link in links_for_path(new, operation.path):  # its path parameters may have kept earlier names
                 if link.operation in self._final_names and (link.location, link.argument) not in linked_arguments:
                     links.append(replace(link, operation=self._final_names[link.operation]))
-            path_parameters = SLOT.findall(operation.path)
+            path_parameters = PATH_PARAMETER.findall(operation.path)
             operation.links = [link for link in links if link.location != "path" or link.argument in path_parameters]
 
     def _choose_sign_in(self) -> SignIn | None:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from har_to_tools.catalog.aliases import aliases
+from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolved
-from har_to_tools.catalog.signature import Argument, arguments_of, by_accepted_name, counterparts
+from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolve_reference
+from har_to_tools.catalog.signature import Argument, arguments_of, by_accepted_name, match_arguments
 from har_to_tools.merge.schemas import accepts_type
 
 _LOWER_BOUNDS = ("minimum", "minLength", "minItems")
@@ -32,7 +32,7 @@ def find_incompatibilities(
 ) -> Iterator[Incompatibility]:
     """Compare the arguments of two versions of an operation."""
     old_arguments, new_arguments = arguments_of(old, old_catalog), arguments_of(new, new_catalog)
-    successors = counterparts(old.path, old_arguments, new.path, new_arguments)
+    successors = match_arguments(old.path, old_arguments, new.path, new_arguments)
     new_by_name = by_accepted_name(new_arguments)
     checker = _NarrowingChecker(old_catalog.schemas, new_catalog.schemas)
     sometimes_given: set[str] = set()  # the keys of the new arguments that an old call may fill
@@ -94,7 +94,7 @@ class _NarrowingChecker:
         return narrowings
 
     def _check(self, old: Schema, new: Schema, *, is_text: bool = False) -> list[Incompatibility]:
-        old, new = resolved(old, self._old_types), resolved(new, self._new_types)
+        old, new = resolve_reference(old, self._old_types), resolve_reference(new, self._new_types)
         key = id(old), id(new), is_text
         if key in self._cache:
             return self._cache[key]
@@ -150,8 +150,8 @@ class _NarrowingChecker:
         old_fields, new_fields = old.get("properties", {}), new.get("properties", {})
         old_map_values, new_map_values = old.get("additionalProperties"), new.get("additionalProperties")
 
-        new_aliases = aliases(new_fields)
-        for name, alias in aliases(old_fields).items():
+        new_aliases = make_aliases(new_fields)
+        for name, alias in make_aliases(old_fields).items():
             if alias != name and name not in new_fields:
                 yield Incompatibility(f".{name}", "", is_removed=True)
             elif alias not in (name, new_aliases.get(name)):
@@ -179,7 +179,7 @@ def _flat_options(schema: Schema, definitions: dict[str, Schema]) -> list[Schema
     """The resolved options of a union and of the unions inside it, or else the schema alone."""
     options = []
     for option in alternatives(schema):
-        options += _flat_options(resolved(option, definitions), definitions)
+        options += _flat_options(resolve_reference(option, definitions), definitions)
     return options or [schema]
 
 

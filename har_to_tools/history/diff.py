@@ -8,7 +8,7 @@ import msgspec
 
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import INFERRED, is_stated, resolved
+from har_to_tools.catalog.schemas import INFERRED, is_from_spec, resolve_reference
 from har_to_tools.history.breaking import Incompatibility, find_incompatibilities
 from har_to_tools.merge.confidence import SchemaPosition, always_present_fields, options_by_type
 from har_to_tools.merge.matching import find_origin_move, is_gone, pair_operations
@@ -159,7 +159,7 @@ class _OperationDiffer:
 
     def _compare_declared_bodies(self, old: Operation, new: Operation) -> Iterator[_Difference]:
         for media, new_schema in new.body.items():
-            if media in old.body and is_stated(old, old.body[media]) and is_stated(new, new_schema):
+            if media in old.body and is_from_spec(old, old.body[media]) and is_from_spec(new, new_schema):
                 position = SchemaPosition.of_body(old, new, media, is_request=True, is_exact=True)
                 yield from self._compare_part("body", old.body[media], new_schema, position)
 
@@ -170,7 +170,7 @@ class _OperationDiffer:
                 old_schema = old_content.get(response.status, {}).get(media)
                 # A spec, traffic and a script each describe the same API differently.
                 if old_schema and _source_of(old, old_schema) == _source_of(new, new_schema):
-                    is_exact = is_stated(old, old_schema)
+                    is_exact = is_from_spec(old, old_schema)
                     position = SchemaPosition.of_body(old, new, media, is_request=False, is_exact=is_exact)
                     yield from self._compare_part("reply", old_schema, new_schema, position)
 
@@ -189,8 +189,8 @@ class _OperationDiffer:
         old_options, new_options = options_by_type(old, self._old_types), options_by_type(new, self._new_types)
         if position.proves_type_change(set(old_options), set(new_options)):
             old_label, new_label = (
-                type_label(resolved(old, self._old_types)),
-                type_label(resolved(new, self._new_types)),
+                type_label(resolve_reference(old, self._old_types)),
+                type_label(resolve_reference(new, self._new_types)),
             )
             detail = f"it is {new_label}, was {old_label}"
             yield _Difference("changed", position.path, detail, breaking=not position.is_request)
@@ -198,8 +198,8 @@ class _OperationDiffer:
         for json_type in sorted(old_options.keys() & new_options.keys()):
             if len(old_options[json_type]) > 1 or len(new_options[json_type]) > 1:
                 continue  # there is no way to tell which new variant corresponds to which old one
-            before = resolved(old_options[json_type][0], self._old_types)
-            after = resolved(new_options[json_type][0], self._new_types)
+            before = resolve_reference(old_options[json_type][0], self._old_types)
+            after = resolve_reference(new_options[json_type][0], self._new_types)
             key = id(before), id(after), position.is_request, position.is_free_form
             # A type's changes are reported only where the type first occurs.
             if json_type == "object" and key not in self._compared:
@@ -234,7 +234,7 @@ class _OperationDiffer:
 
 
 def _source_of(operation: Operation, schema: Schema) -> Literal["spec", "traffic", "script"]:
-    if is_stated(operation, schema):
+    if is_from_spec(operation, schema):
         return "spec"
     return "traffic" if operation.samples else "script"
 

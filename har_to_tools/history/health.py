@@ -69,7 +69,7 @@ def check_health(
         state
         for state in operation_states(observation, known or replace(new_catalog, operations=[]))
         # Sign-in often has its own server, so it says nothing about the site.
-        if not (state.new and new_catalog.signs_in_by(state.new))
+        if not (state.new and new_catalog.is_sign_in_operation(state.new))
     ]
     symptoms = _describe_symptoms(states, observation, _limit_to_catalog(baseline, known), is_first=known is None)
     if not symptoms:

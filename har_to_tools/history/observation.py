@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from har_to_tools.catalog.model import Catalog, Operation, Problem, Schema
-from har_to_tools.catalog.schemas import resolved
+from har_to_tools.catalog.schemas import resolve_reference
 from har_to_tools.merge.confidence import always_present_fields, options_by_type
 from har_to_tools.merge.matching import find_origin_move, pair_operations, statuses_mean_gone, takes_id
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.fields import nouns
+from har_to_tools.words.fields import singular_words
 
 _CONTAINER_TYPES = {"object", "array"}
 _ERROR_WORDS = {"error", "fault", "exception"}
 _UNAVAILABLE_STATUSES = (0, 429, 502, 503, 504)  # 0 stands for no response
 
 
-class Answer(NamedTuple):
+class RecheckResponse(NamedTuple):
     """The response to a request that the crawler sent itself, to check an operation."""
 
     status: int  # 0 if there was no response
@@ -40,7 +40,7 @@ class Observation:
     looked_for_spec: bool = False
     lacks_part_of_spec: bool = False  # a group or a file that the spec names could not be read
     looked_for_scripts: bool = False
-    rechecked: Mapping[str, Answer] = field(default_factory=dict)  # known reads that no click reached, by name
+    rechecked: Mapping[str, RecheckResponse] = field(default_factory=dict)  # known reads that no click reached, by name
     outage: str = ""  # why the run ended early, or how the site failed during it
     vocabulary: Vocabulary = field(default_factory=Vocabulary, compare=False)  # finds the leaks of earlier runs
 
@@ -137,7 +137,7 @@ def operation_states(observation: Observation, old_catalog: Catalog) -> Iterator
         )
 
 
-def _recheck_failure(operation: Operation, response: Answer) -> OperationFailure | None:
+def _recheck_failure(operation: Operation, response: RecheckResponse) -> OperationFailure | None:
     """The failure that the response to the crawler's own request proves, if any."""
     if statuses_mean_gone(operation, {response.status}):
         return OperationFailure("gone", str(response))
@@ -195,7 +195,9 @@ def _lacks_data(old: Schema, old_types: dict[str, Schema], new: Schema, new_type
     old_objects, new_objects = old_options.get("object", []), new_options.get("object", [])
     if len(old_objects) != 1 or len(new_objects) != 1 or len(new_options) != 1:
         return False
-    return _object_lacks_data(resolved(old_objects[0], old_types), old_types, resolved(new_objects[0], new_types))
+    return _object_lacks_data(
+        resolve_reference(old_objects[0], old_types), old_types, resolve_reference(new_objects[0], new_types)
+    )
 
 
 def _object_lacks_data(old: Schema, old_types: dict[str, Schema], new: Schema) -> bool:
@@ -205,7 +207,7 @@ def _object_lacks_data(old: Schema, old_types: dict[str, Schema], new: Schema) -
     if expected and old_fields.keys().isdisjoint(new_fields):
         return True
     for name in always_present_fields(new):
-        if new_fields[name] and not old_fields.get(name) and _ERROR_WORDS.intersection(nouns(name)):
+        if new_fields[name] and not old_fields.get(name) and _ERROR_WORDS.intersection(singular_words(name)):
             return True
     is_envelope = "id" not in old_fields
     payload = [name for name in expected if _CONTAINER_TYPES.intersection(options_by_type(old_fields[name], old_types))]

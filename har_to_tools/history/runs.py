@@ -13,7 +13,7 @@ RunOutcome = Literal["running", "ok", "unhealthy", "failed", "rejected", "interr
 LOST_RUN_MESSAGE = "The process ended before the run finished."
 
 
-class Held(msgspec.Struct):
+class HeldOperation(msgspec.Struct):
     """The requests of one operation that the gate held during a run."""
 
     operation: str
@@ -38,11 +38,11 @@ class Run(msgspec.Struct):
     settings_hash: str = ""  # of the settings that the site rejected
     delivery_problem: str = ""
     changes: list[Change] = []
-    held: list[Held] = []
+    held: list[HeldOperation] = []
     has_screenshot: bool = False
 
     @property
-    def trips(self) -> list[Held]:
+    def trips(self) -> list[HeldOperation]:
         """The requests that set off the tripwire."""
         return [request for request in self.held if request.has_tripped]
 

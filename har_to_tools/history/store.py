@@ -11,8 +11,9 @@ from typing import Any
 import msgspec
 
 from har_to_tools.catalog.model import FILE_NAME, STORE_NAME, Catalog
+from har_to_tools.catalog.schemas import types_used_by
 from har_to_tools.errors import InputError
-from har_to_tools.history.accumulate import Known, used_types
+from har_to_tools.history.accumulate import SiteCatalog
 from har_to_tools.history.runs import LOST_RUN_MESSAGE, Run
 
 VERSION = 1
@@ -50,6 +51,7 @@ class Store:
                 report = _scalar(database, "PRAGMA integrity_check(1)")
                 if report != "ok":  # SQLite reports the result only as text
                     raise self._damage_error(report.splitlines()[-1])
+                _add_unpublished_table(database)
                 return
             if _scalar(database, "SELECT count(*) FROM sqlite_master"):
                 raise self._damage_error("it has tables but no version")
@@ -59,10 +61,11 @@ class Store:
             for statement in files(__package__).joinpath("schema.sql").read_text(encoding="utf-8").split(";\n"):
                 database.execute(statement)
             database.execute(f"PRAGMA user_version = {VERSION}")
+            _add_unpublished_table(database)
 
     # Catalogs
 
-    def known(self, site: str) -> Known | None:
+    def site_catalog(self, site: str) -> SiteCatalog | None:
         """The site's accumulated catalog, if it has one."""
         with self._transaction() as database, self._decoding(f"the catalog of {site}"):
             return _read_catalog(database, site)
@@ -74,7 +77,7 @@ class Store:
 
     def catalogs(self) -> dict[str, Catalog]:
         """Every site's catalog, by the site's name."""
-        return {site: known.catalog for site in self.revisions() if (known := self.known(site))}
+        return {site: known.catalog for site in self.revisions() if (known := self.site_catalog(site))}
 
     # Runs
 
@@ -83,7 +86,7 @@ class Store:
             cursor = database.execute("INSERT INTO runs (site, started, outcome) VALUES (?, ?, 'running')", (site, now))
             return Run(cursor.lastrowid or 0, site, now)
 
-    def end_run(self, run: Run, known: Known | None = None, screenshot: bytes | None = None) -> None:
+    def end_run(self, run: Run, known: SiteCatalog | None = None, screenshot: bytes | None = None) -> None:
         """Store a finished run and its catalog, both or neither. Delete the site's oldest runs and screenshots."""
         values = {name: getattr(run, name) for name in _SCALAR_RUN_FIELDS}
         values |= {name: _to_json(getattr(run, name)) for name in _JSON_RUN_FIELDS}
@@ -132,22 +135,32 @@ class Store:
         condition = "site = ? AND NOT is_announced AND outcome != 'running'"
         return self._read_runs(f"SELECT {_RUN_COLUMNS}, held FROM runs WHERE {condition} ORDER BY id", site)
 
-    def note_announced(self, run: Run) -> None:
+    def mark_announced(self, run: Run) -> None:
         """Record that the run no longer needs to be sent to the webhook."""
         self._execute("UPDATE runs SET is_announced = 1 WHERE id = ?", run.id)
 
-    def note_delivery(self, run: Run) -> None:
+    def save_delivery_problem(self, run: Run) -> None:
         """Store the run's `delivery_problem`."""
         self._execute("UPDATE runs SET delivery_problem = ? WHERE id = ?", run.delivery_problem, run.id)
 
-    def published(self, site: str, target: str) -> str | None:
+    def mark_unpublished(self, run: Run) -> None:
+        """Record that publishing to a wiki failed in this run."""
+        self._execute("INSERT OR IGNORE INTO unpublished VALUES (?)", run.id)
+
+    def unpublished_runs(self, site: str) -> set[int]:
+        """The ids of the site's runs in which publishing to a wiki failed."""
+        query = "SELECT id FROM runs JOIN unpublished ON run = id WHERE site = ?"
+        with self._transaction() as database:
+            return {row["id"] for row in database.execute(query, (site,))}
+
+    def published_digest(self, site: str, target: str) -> str | None:
         """The digest of the page that was last published to this wiki."""
         query = "SELECT digest FROM publications WHERE site = ? AND target = ?"
         with self._transaction() as database:
             digest: str | None = _scalar(database, query, site, target)
             return digest
 
-    def note_published(self, site: str, target: str, digest: str) -> None:
+    def mark_published(self, site: str, target: str, digest: str) -> None:
         self._execute("INSERT OR REPLACE INTO publications VALUES (?, ?, ?)", site, target, digest)
 
     # Access to the file
@@ -225,6 +238,15 @@ class Store:
         )
 
 
+def _add_unpublished_table(database: sqlite3.Connection) -> None:
+    """Add the table of runs in which publishing failed. It is optional in version 1, so older releases ignore it."""
+    if _scalar(database, "SELECT count(*) FROM sqlite_master WHERE name = 'unpublished'"):
+        return
+    database.execute("CREATE TABLE unpublished (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE)")
+    # Releases without the table stored only this sentence.
+    database.execute("INSERT INTO unpublished SELECT id FROM runs WHERE delivery_problem LIKE 'Publishing to %'")
+
+
 def _scalar(database: sqlite3.Connection, query: str, *values: object) -> Any:
     """The first column of the query's first row, or None if there is no row."""
     row = database.execute(query, values).fetchone()
@@ -235,7 +257,7 @@ def _to_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _write_catalog(database: sqlite3.Connection, site: str, known: Known, run_id: int) -> None:
+def _write_catalog(database: sqlite3.Connection, site: str, known: SiteCatalog, run_id: int) -> None:
     """Replace the site's catalog. Fields that have a column are taken out of each object; the rest go into `json`."""
 
     def insert(table: str, *values: object) -> None:
@@ -262,7 +284,7 @@ def _write_catalog(database: sqlite3.Connection, site: str, known: Known, run_id
         insert("operations", name, *columns, _to_json(operation))
 
 
-def _read_catalog(database: sqlite3.Connection, site: str) -> Known | None:
+def _read_catalog(database: sqlite3.Connection, site: str) -> SiteCatalog | None:
     """Put the rows of `_write_catalog` together again."""
 
     def select(table: str) -> list[dict[str, Any]]:
@@ -286,5 +308,5 @@ def _read_catalog(database: sqlite3.Connection, site: str) -> Known | None:
 
     fields = json_column(site_rows[0]) | {"operations": list(operations.values()), "schemas": schemas}
     catalog = msgspec.convert(fields, Catalog)
-    used_types(catalog)  # raises `KeyError` if a type's row is lost
-    return Known(catalog, {name: operation["seen_on"] for name, operation in operations.items()})
+    types_used_by(catalog.operations, catalog.schemas)  # raises `KeyError` if a type's row is lost
+    return SiteCatalog(catalog, {name: operation["seen_on"] for name, operation in operations.items()})

@@ -64,7 +64,9 @@ class ClientCertificate:
         return key, _read_file(self.cert)
 
 
-def client_certificate(cert: Path | None, key: Path | None, password: SecretStr | None) -> ClientCertificate | None:
+def make_client_certificate(
+    cert: Path | None, key: Path | None, password: SecretStr | None
+) -> ClientCertificate | None:
     """The certificate for these settings, or None. Without `key`, the key must be in the certificate's file."""
     if key and not cert:
         raise InputError("A client key needs its certificate: set `client_cert` or pass --client-cert.")

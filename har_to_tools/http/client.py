@@ -21,10 +21,10 @@ from har_to_tools.errors import UnreachableError
 from har_to_tools.har.bodies import EVENT_STREAM, JSON, decode_body, is_textual, media_type
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.request import Request
+from har_to_tools.http.aiohttp_patches import Connector, create_session
 from har_to_tools.http.certificate import ClientCertificate
-from har_to_tools.http.connections import Tls, checked_proxy, explain
+from har_to_tools.http.connections import TlsContexts, describe_connection_error, validate_proxy
 from har_to_tools.http.limits import HostLimit
-from har_to_tools.http.wire import Connector, create_session
 from har_to_tools.version import __version__
 
 MAX_RESPONSE_BYTES = 64 << 20
@@ -54,9 +54,9 @@ class HttpResponse:
 
     @cached_property
     def text(self) -> str:
-        body = datasets.unpacked(self.body)
+        body = datasets.decompress(self.body)
         if datasets.decode(body):  # a Nexacro body declares its own charset
-            return datasets.text_of(body)[0]
+            return datasets.decode_text(body)[0]
         return self.body.decode(self.charset, errors="replace").removeprefix("\ufeff")
 
     @cached_property
@@ -76,7 +76,7 @@ def json_response(request: Request, status: int, value: Any) -> HttpResponse:
     return HttpResponse(request, status, CIMultiDict({"content-type": JSON}), body)
 
 
-class Http:
+class HttpClient:
     """A rate-limited HTTP client with limits on time and size. It must be created inside a running event loop.
 
     `rate` is in requests a second for each host. `may_follow` decides whether to follow a redirect.
@@ -93,19 +93,19 @@ class Http:
         resolver: AbstractResolver | None = None,
         may_follow: Callable[[Request], bool] = lambda redirect: False,
     ) -> None:
-        self.trusted: set[str] = set()  # the origins that get `credentials`, `cookies` and `certificate`
+        self.trusted_origins: set[str] = set()  # the origins that get `credentials`, `cookies` and `certificate`
         self._may_follow = may_follow
         self.credentials: dict[str, str] = {}  # headers, by lower-case name
         self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         self.timeout = timeout
-        self.proxy = checked_proxy(proxy)
+        self.proxy = validate_proxy(proxy)
         self.ca_file = ca_file
         self.certificate = certificate
-        tls = Tls(ca_file, certificate)
+        tls = TlsContexts(ca_file, certificate)
         self._limits: defaultdict[str, HostLimit] = defaultdict(lambda: HostLimit(rate))
         self._session = create_session(
             # Each request gets a new connection: an idle one may have died, and a write must not be sent twice.
-            Connector(lambda origin: tls.context(is_own=origin in self.trusted), resolver, force_close=True),
+            Connector(lambda origin: tls.context(is_own=origin in self.trusted_origins), resolver, force_close=True),
             timeout=aiohttp.ClientTimeout(total=None),
             headers={"User-Agent": f"har-to-tools/{__version__}"},
             skip_auto_headers=("Content-Type",),
@@ -127,20 +127,20 @@ class Http:
 
     def headers_for(self, request: Request) -> dict[str, str]:
         """The request's headers, with the credentials and cookies added if its origin is trusted."""
-        if request.origin not in self.trusted:
+        if request.origin not in self.trusted_origins:
             return request.headers
         headers = dict(self.credentials)
         if cookies := self.cookies_for(request.url):
             headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
         return headers | request.headers
 
-    async def wait_for_turn(self, request: Request, *, is_asset: bool = False) -> None:
+    async def throttle(self, request: Request, *, is_asset: bool = False) -> None:
         """Wait until the host's rate limit allows another request."""
         await self._limits[request.host].wait(is_asset=is_asset)
 
     async def send(self, request: Request, *, is_asset: bool = False) -> HttpResponse:
         """Send the request without following redirects. Raises `UnreachableError`."""
-        await self.wait_for_turn(request, is_asset=is_asset)
+        await self.throttle(request, is_asset=is_asset)
         url = URL(request.url, encoded=True)
         headers = {name.title(): value for name, value in self.headers_for(request).items() if value}
         try:
@@ -152,15 +152,15 @@ class Http:
             ):
                 body = await self._read_body(response, request)
         except (aiohttp.ClientError, OSError) as error:
-            raise unreachable(request.origin, error) from None
-        self._limits[request.host].note(response.status, response.headers.get("Retry-After"))
-        if request.origin in self.trusted:
+            raise unreachable_error(request.origin, error) from None
+        self._limits[request.host].record_response(response.status, response.headers.get("Retry-After"))
+        if request.origin in self.trusted_origins:
             self.cookies.update_cookies_from_headers(response.headers.getall("Set-Cookie", ()), url)
         charset = response.get_encoding() if response.charset else "utf-8"
         return HttpResponse(request, response.status, response.headers.copy(), body, charset)
 
     async def open_socket(self, request: Request, protocols: tuple[str, ...]) -> aiohttp.ClientWebSocketResponse:
-        await self.wait_for_turn(request)
+        await self.throttle(request)
         headers = {name: value for name, value in self.headers_for(request).items() if value and name != "content-type"}
         url = URL(request.url, encoded=True)
         return await self._session.ws_connect(url, protocols=protocols, headers=headers, proxy=self.proxy)
@@ -171,7 +171,7 @@ class Http:
             if not response.location.startswith(("http://", "https://")):
                 break
             redirect = _redirect_request(response)
-            is_trusted = redirect.origin == response.request.origin or redirect.origin in self.trusted
+            is_trusted = redirect.origin == response.request.origin or redirect.origin in self.trusted_origins
             if not is_trusted or not self._may_follow(redirect):
                 break
             response = await self.send(redirect)
@@ -214,14 +214,15 @@ async def _send_only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHa
     try:
         response = await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-        raise unreachable(str(request.url.origin()), error) from None
+        raise unreachable_error(str(request.url.origin()), error) from None
     if "Upgrade" in request.headers and 300 <= response.status < 400:
         response.close()
         raise aiohttp.WSServerHandshakeError(response.request_info, (), status=401)
     return response
 
 
-def unreachable(origin: str, error: BaseException) -> UnreachableError:
+def unreachable_error(origin: str, error: BaseException) -> UnreachableError:
     """The error to raise for a failed connection. It records whether the request may have arrived."""
     never_sent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError)
-    return UnreachableError(f"No response from {origin}: {explain(error)}.", may_have_arrived=not never_sent)
+    reason = describe_connection_error(error)
+    return UnreachableError(f"No response from {origin}: {reason}.", reason=reason, may_have_arrived=not never_sent)

@@ -55,7 +55,7 @@ def _create_tls_context(ca_file: Path | None) -> ssl.SSLContext:
     return context
 
 
-def checked_proxy(proxy: SecretStr | None) -> str | None:
+def validate_proxy(proxy: SecretStr | None) -> str | None:
     """The URL of the proxy, or None if there is none. Raises `InputError` for an unsupported scheme."""
     url = proxy.get_secret_value() if proxy else None
     if url and not url.startswith(("http://", "https://")):
@@ -63,7 +63,7 @@ def checked_proxy(proxy: SecretStr | None) -> str | None:
     return url or None
 
 
-def explain(error: BaseException) -> str:
+def describe_connection_error(error: BaseException) -> str:
     """Say why the site could not be reached. Unlike aiohttp's own message, this quotes no URL and no header."""
     if isinstance(error, BadResponseError):
         return str(error)
@@ -105,7 +105,7 @@ def _describe_tls_alert(error: BaseException) -> str:
     return ""
 
 
-class Tls:
+class TlsContexts:
     """Two TLS contexts: one with the client certificate for the site's own origins, and one for all other hosts.
 
     Raises `InputError` if a file cannot be used.

@@ -10,7 +10,7 @@ from yarl import URL
 
 from har_to_tools.errors import InputError, UnreachableError, needs_extra
 from har_to_tools.har.request import Request
-from har_to_tools.http.client import MAX_RESPONSE_BYTES, Http, HttpResponse, json_response
+from har_to_tools.http.client import MAX_RESPONSE_BYTES, HttpClient, HttpResponse, json_response
 
 with needs_extra("grpc"):
     import grpc
@@ -35,9 +35,9 @@ _HTTP_ONLY_HEADERS = ("accept", "content-type", "origin", "referer")
 
 
 @asynccontextmanager
-async def open_channel(http: Http, request: Request) -> AsyncIterator[grpc.aio.Channel]:
+async def open_channel(http: HttpClient, request: Request) -> AsyncIterator[grpc.aio.Channel]:
     """Open a channel to the request's origin, with the client's rate limit, proxy and TLS settings."""
-    await http.wait_for_turn(request)
+    await http.throttle(request)
     url = URL(request.origin)
     target = f"dns:///{url.host_subcomponent}:{url.port}"
     options = [
@@ -46,7 +46,9 @@ async def open_channel(http: Http, request: Request) -> AsyncIterator[grpc.aio.C
         ("grpc.http_proxy", http.proxy) if http.proxy else ("grpc.enable_http_proxy", 0),
     ]
     if url.scheme == "https":
-        key, cert = http.certificate.as_pem() if http.certificate and request.origin in http.trusted else (None, None)
+        key, cert = (
+            http.certificate.as_pem() if http.certificate and request.origin in http.trusted_origins else (None, None)
+        )
         credentials = grpc.ssl_channel_credentials(http.ca_file.read_bytes() if http.ca_file else None, key, cert)
         channel = grpc.aio.secure_channel(target, credentials, options)
     else:
@@ -55,13 +57,13 @@ async def open_channel(http: Http, request: Request) -> AsyncIterator[grpc.aio.C
         yield channel
 
 
-def metadata(http: Http, request: Request) -> tuple[tuple[str, str], ...]:
+def call_metadata(http: HttpClient, request: Request) -> tuple[tuple[str, str], ...]:
     """The request's headers and credentials, as gRPC metadata."""
     headers = http.headers_for(request)
     return tuple((name, value) for name, value in headers.items() if value and name not in _HTTP_ONLY_HEADERS)
 
 
-def descriptor_pool(files: Iterable[FileDescriptorProto]) -> DescriptorPool:
+def build_descriptor_pool(files: Iterable[FileDescriptorProto]) -> DescriptorPool:
     """Build a pool from the files, adding each after those that it imports. Raises `InputError`."""
     pool, pending = DescriptorPool(), {file.name: file for file in files}
     while pending:
@@ -76,10 +78,10 @@ def descriptor_pool(files: Iterable[FileDescriptorProto]) -> DescriptorPool:
 
 @lru_cache(maxsize=8)
 def _load_pool(protos: tuple[str, ...]) -> DescriptorPool:
-    return descriptor_pool(FileDescriptorProto.FromString(base64.b64decode(proto)) for proto in protos)
+    return build_descriptor_pool(FileDescriptorProto.FromString(base64.b64decode(proto)) for proto in protos)
 
 
-async def call_unary(http: Http, request: Request, protos: dict[str, str]) -> HttpResponse:
+async def call_unary(http: HttpClient, request: Request, protos: dict[str, str]) -> HttpResponse:
     """Make one unary call. Its result is the HTTP response that a gRPC gateway would give."""
     pool = _load_pool(tuple(protos.values()))
     method = pool.FindMethodByName(".".join(request.segments[-2:]))
@@ -93,7 +95,7 @@ async def call_unary(http: Http, request: Request, protos: dict[str, str]) -> Ht
         call: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(request.path)
         try:
             response_bytes = await call(
-                request_message.SerializeToString(), timeout=http.timeout, metadata=metadata(http, request)
+                request_message.SerializeToString(), timeout=http.timeout, metadata=call_metadata(http, request)
             )
         except grpc.aio.AioRpcError as error:
             code = error.code().name

@@ -36,7 +36,7 @@ class HostLimit:
             if self._paused_until <= time.monotonic() and (is_asset or limiter is self._call_limiter):
                 return
 
-    def note(self, status: int, retry_after: str | None) -> None:
+    def record_response(self, status: int, retry_after: str | None) -> None:
         """Pause the host and halve its rate, if the response says that it is overloaded."""
         if status != 429 and not (status == 503 and retry_after):
             return

@@ -9,7 +9,7 @@ from aiohttp import ClientError, ClientWebSocketResponse, WSMessage, WSMsgType, 
 
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import Request
-from har_to_tools.http.client import LISTEN_SECONDS, Http, HttpResponse, json_response, unreachable
+from har_to_tools.http.client import LISTEN_SECONDS, HttpClient, HttpResponse, json_response, unreachable_error
 
 MAX_MESSAGES = 200
 _QUIET_SECONDS = 0.5  # if a response has several messages, they follow each other within this time
@@ -29,8 +29,8 @@ class Socket:
         """Wait for one message, and say whether it is text."""
         return (await self._connection.receive()).type is WSMsgType.TEXT
 
-    async def listen(self, *, awaits_answer: bool) -> list[Any]:
-        """Collect the messages of the next few seconds. With `awaits_answer`, stop at the first pause after one."""
+    async def listen(self, *, awaits_response: bool) -> list[Any]:
+        """Collect the messages of the next few seconds. With `awaits_response`, stop at the first pause after one."""
         messages: list[Any] = []
         with suppress(TimeoutError):
             async with asyncio.timeout(min(LISTEN_SECONDS, self._timeout / 2)) as timeout:
@@ -41,7 +41,7 @@ class Socket:
                     messages.append(_message_value(message))
                     if len(messages) == MAX_MESSAGES:
                         break
-                    if awaits_answer:
+                    if awaits_response:
                         timeout.reschedule(min(deadline, asyncio.get_running_loop().time() + _QUIET_SECONDS))
         return messages
 
@@ -55,7 +55,7 @@ def _message_value(message: WSMessage) -> Any:
 
 
 async def call_websocket(
-    http: Http,
+    http: HttpClient,
     request: Request,
     exchange: Callable[[Socket], Awaitable[tuple[int, Any]]],
     *,
@@ -69,4 +69,4 @@ async def call_websocket(
     except WSServerHandshakeError as error:
         return json_response(request, max(error.status, 400), {"message": "the WebSocket did not open"})
     except (ClientError, OSError) as error:
-        raise unreachable(request.origin, error) from None
+        raise unreachable_error(request.origin, error) from None

@@ -10,11 +10,12 @@ from har_to_tools.har.bodies import decode_body
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 from har_to_tools.infer.endpoint import CredentialField, Endpoint, ResponseField
-from har_to_tools.infer.shape import ARRAY_ITEM, KeyPath, json_pointer
+from har_to_tools.infer.schemas.shape import ARRAY_ITEM, KeyPath, json_pointer
 from har_to_tools.privacy.known_secrets import looks_like_key
 from har_to_tools.privacy.masking import is_secret_header, is_secret_parameter
-from har_to_tools.words.fields import nouns
+from har_to_tools.words.fields import singular_words
 from har_to_tools.words.sensitive import JWT, is_csrf_name, is_password_name, is_secret_name
+from har_to_tools.words.sign_in import says_sign_in_or_token
 from har_to_tools.words.splitting import looks_random, split_words, wordset
 from har_to_tools.words.verbs import verb_words, write_verb
 
@@ -24,7 +25,6 @@ _MIN_SESSION_COOKIE_LENGTH = 7  # a mask such as `***1***` must count
 _MAX_PREFIX_LENGTH = 12
 _MAX_STRING_DEPTH = 4
 _MAX_LOGIN_FIELDS = 6
-_SIGN_IN = re.compile(r"log_?-?[io]n|sign_?-?in|token", re.I)
 _USERNAME_WORDS = wordset("user username login email account identifier name id")
 _NO_CREDENTIAL_YET = ("", "null", "undefined", "bearer", "basic")  # what an app sends before the user signs in
 _HEADER_NAME = re.compile(r"[\w.-]+", re.A)
@@ -174,11 +174,13 @@ class InferredSecurity:
             (keys, shape.name) for body in endpoint.bodies.values() for keys, shape in body.walk() if shape.values
         ]
         password = next((keys for keys, name in inputs if _is_sign_in_secret(name)), ())
-        username = next((keys for keys, name in inputs if keys != password and _USERNAME_WORDS & set(nouns(name))), ())
+        username = next(
+            (keys for keys, name in inputs if keys != password and _USERNAME_WORDS & set(singular_words(name))), ()
+        )
         tokens = self._find_issued_tokens(endpoint)
 
         issues_credential = any(self.schemes[token.scheme].kind != "csrf" for token in tokens)
-        has_sign_in_name = last_segment and _SIGN_IN.search(endpoint.segments[-1] + endpoint.call.name)
+        has_sign_in_name = last_segment and says_sign_in_or_token(endpoint.segments[-1] + endpoint.call.name)
         looks_like_login_form = password and (has_sign_in_name or username) and len(inputs) <= _MAX_LOGIN_FIELDS
         if not issues_credential and not looks_like_login_form:
             return None
@@ -207,7 +209,7 @@ def _make_scheme(field: CredentialField) -> tuple[str, SecurityScheme]:
     if location == "cookie":
         return name, SecurityScheme("session", location, key)
     # A session id in its own header serves as a CSRF token.
-    is_csrf = is_csrf_name(key) or (location == "header" and nouns(key)[-2:] == ("session", "id"))
+    is_csrf = is_csrf_name(key) or (location == "header" and singular_words(key)[-2:] == ("session", "id"))
     return name, SecurityScheme("csrf" if is_csrf else "api_key", location, key, prefix)
 
 

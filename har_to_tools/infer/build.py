@@ -10,23 +10,36 @@ from har_to_tools.har.bodies import is_xml
 from har_to_tools.infer.auth import InferredSecurity
 from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.names import assign_names, word_route
 from har_to_tools.infer.occurrences import OccurrencesByValue, find_occurrences, resource_words
 from har_to_tools.infer.operations.arguments import describe_body, describe_parameters, describe_request_body
 from har_to_tools.infer.operations.effects import destroys_records, infer_effect
 from har_to_tools.infer.operations.links import find_id_arguments, find_links
+from har_to_tools.infer.operations.names import assign_names, name_route
 from har_to_tools.infer.overrides import Overrides
+from har_to_tools.infer.paths.routes import Route, list_routes
 from har_to_tools.infer.paths.templating import Templater
 from har_to_tools.infer.paths.tree import PathNode
-from har_to_tools.infer.records import ERROR_HINT, BodyShape, convert_maps, merge_recursive_types, name_shared_types
-from har_to_tools.infer.routes import Route, list_routes
-from har_to_tools.infer.schemas import SchemaWriter, Suggestions, find_error_codes
-from har_to_tools.infer.shape import Record
-from har_to_tools.privacy.scrubbing import scrubbed
+from har_to_tools.infer.schemas.records import (
+    ERROR_HINT,
+    BodyShape,
+    convert_maps,
+    merge_recursive_types,
+    name_shared_types,
+)
+from har_to_tools.infer.schemas.shape import Record
+from har_to_tools.infer.schemas.writer import SchemaWriter, Suggestions, find_error_codes
+from har_to_tools.privacy.scrubbing import scrub_catalog
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.fields import nouns
+from har_to_tools.words.fields import singular_words
 from har_to_tools.words.lexicon import is_common_word
-from har_to_tools.words.verbs import KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS, OPEN_FORMS, verb_words, write_verb
+from har_to_tools.words.verbs import (
+    FORM_VERBS,
+    KOREAN_FORM_VERBS,
+    KOREAN_READ_VERBS,
+    KOREAN_WRITE_VERBS,
+    verb_words,
+    write_verb,
+)
 
 _MAX_LABELS = 2
 _TITLE_SEPARATOR = re.compile(r"\s+[-–—|·•»/]\s+|:\s+")
@@ -68,7 +81,7 @@ def build_catalog(
         security=security.schemes,
         sign_in=max(filter(None, sign_ins), key=lambda sign_in: len(sign_in.tokens), default=None),
     )
-    return scrubbed(catalog, vocabulary).catalog
+    return scrub_catalog(catalog, vocabulary).catalog
 
 
 def _possible_ids(endpoints: list[Endpoint]) -> set[str]:
@@ -146,7 +159,7 @@ def _create_operations(
     for route in sorted(routes, key=_naming_order):
         endpoint = route.endpoint
         effect = infer_effect(route, vocabulary)
-        naming = word_route(route, reads=effect == "read")
+        naming = name_route(route, reads=effect == "read")
         name_options.append(naming.names)
         operations[route] = Operation(
             name="",
@@ -165,7 +178,7 @@ def _create_operations(
     for operation, name in zip(operations.values(), names, strict=True):
         operation.name = name
 
-    final_names = overrides.shown_names(operations.values())
+    final_names = overrides.resolve_names(operations.values())
     visible = [route for route, operation in operations.items() if operation.name in final_names]
     for route in visible:
         operations[route].name = final_names[operations[route].name]
@@ -249,7 +262,7 @@ def _add_labels(operations: dict[Route, Operation], vocabulary: Vocabulary) -> N
     api_words: set[str] = set()
     for route in operations:
         for name in (*route.segments, route.endpoint.call.name):
-            api_words.update(nouns(name))
+            api_words.update(singular_words(name))
     for route, operation in operations.items():
         controls = route.endpoint.controls
         if operation.effect == "read":  # a list reloads after "Delete" or "Close", but they do not describe the list
@@ -260,7 +273,7 @@ def _add_labels(operations: dict[Route, Operation], vocabulary: Vocabulary) -> N
 
 def _is_action_label(label: str) -> bool:
     words = verb_words(label)
-    return write_verb(words) not in (None, *OPEN_FORMS) or words[:1] in (("close",), ("ok",), ("yes",), ("no",))
+    return write_verb(words) not in (None, *FORM_VERBS) or words[:1] in (("close",), ("ok",), ("yes",), ("no",))
 
 
 def _choose_safe_labels(labels: Counter[str], api_words: set[str], vocabulary: Vocabulary) -> list[str]:
@@ -270,11 +283,15 @@ def _choose_safe_labels(labels: Counter[str], api_words: set[str], vocabulary: V
     """
 
     def is_known(word: str) -> bool:
-        is_korean_verb = any(verbs.fullmatch(word) for verbs in (KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS))
+        is_korean_verb = any(
+            verbs.fullmatch(word) for verbs in (KOREAN_WRITE_VERBS, KOREAN_FORM_VERBS, KOREAN_READ_VERBS)
+        )
         return is_korean_verb or word in api_words or is_common_word(word)
 
     def is_safe(text: str) -> bool:
-        return bool(_FEW_WORDS.fullmatch(text)) and all(map(is_known, nouns(text))) and vocabulary.may_label(text)
+        return (
+            bool(_FEW_WORDS.fullmatch(text)) and all(map(is_known, singular_words(text))) and vocabulary.may_label(text)
+        )
 
     counts: Counter[str] = Counter()
     for label, count in labels.items():

@@ -8,27 +8,27 @@
 - `d.get(key) or d.setdefault(key, ...)` avoids building a default value that is seldom needed.
 """
 
-import re
 from collections import Counter
 from contextlib import suppress
 
-from har_to_tools.har.bodies import ANY_MEDIA, JSON, Opaque, decode_body, fields, media_type
+from har_to_tools.har.bodies import ANY_MEDIA, JSON, Opaque, decode_body, media_type, pairs_to_dict
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 from har_to_tools.infer.auth import RecordedCredentials, add_issued_values
 from har_to_tools.infer.displayed_values import DisplayedValues
 from har_to_tools.infer.endpoint import DecodedBody, Endpoint, ResponseBody
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.infer.segments import PARAMETER, looks_like_value, pieces
+from har_to_tools.infer.paths.segments import PARAMETER, looks_like_value, split_segment
+from har_to_tools.infer.schemas.shape import ARRAY_ITEM, Shape, ValueBudget
 from har_to_tools.infer.selection import ExchangeKind, Filters, classify_exchange
-from har_to_tools.infer.shape import ARRAY_ITEM, Shape, ValueBudget
 from har_to_tools.privacy.masking import is_secret_parameter
 from har_to_tools.protocols.base import Call
 from har_to_tools.protocols.registry import recognise
-from har_to_tools.safety.words import Sense, said_by
+from har_to_tools.safety.names import NameKind, classify_name
 from har_to_tools.words.fields import GENERIC_IDS
-from har_to_tools.words.lexicon import is_prefix, is_reserved
-from har_to_tools.words.splitting import PROGRAMMED
+from har_to_tools.words.lexicon import is_api_prefix, is_reserved
+from har_to_tools.words.sign_in import may_issue_credentials
+from har_to_tools.words.splitting import CODE_STYLE_NAME
 
 MAX_PAGES = 2_000
 _MAX_SCRIPT_CHARS = 32 << 20
@@ -45,7 +45,6 @@ _DECODED_SIZE_FACTOR = 4
 _MANY_LISTED_NAMES = 8  # names that the prefix's own response listed as ids
 _MANY_NAMES = 500  # names of any kind
 _MANY_NAMES_AT_ROOT = 5_000
-_SIGN_IN = re.compile(r"log_?-?[io]n|sign_?-?in|auth|token|session|security_check|connect", re.I)
 
 
 class _PrefixNode:
@@ -63,7 +62,7 @@ class _PrefixNode:
         """Whether so many names follow this prefix that the segment must be a value."""
         if self.listed_child_count >= _MANY_LISTED_NAMES and segment in self.listed_ids:
             return True
-        is_root = not self.segments or is_prefix(self.segments[-1])
+        is_root = not self.segments or is_api_prefix(self.segments[-1])
         limit = _MANY_NAMES_AT_ROOT if is_root else _MANY_NAMES
         if len(self.children) < limit or segment in self.children:
             return False
@@ -72,7 +71,7 @@ class _PrefixNode:
 
 def _may_be_handler(segment: str) -> bool:
     """Whether the segment may name a handler. Each handler is its own operation, however many share a prefix."""
-    return PROGRAMMED.search(segment) is not None or said_by(segment).sense >= Sense.FORM
+    return CODE_STYLE_NAME.search(segment) is not None or classify_name(segment).kind >= NameKind.FORM
 
 
 class Collector:
@@ -102,7 +101,7 @@ class Collector:
                 self.credentials.add_response(exchange)
             self._add_calls(exchange)
             if self._queued_bytes > self._batch_bytes:
-                self.absorb()
+                self.flush()
             return
         self.left_out[kind] += 1
         if kind == "page":
@@ -110,7 +109,7 @@ class Collector:
         elif kind == "asset" and "script" in exchange.content_type:
             self._add_script(exchange)
 
-    def absorb(self) -> None:
+    def flush(self) -> None:
         """Add the queued samples to the shapes. Call this once more after the last exchange."""
         for endpoint, node in self._queued.items():
             endpoint.flush(self._budget)
@@ -144,7 +143,7 @@ class Collector:
         for url_segment in request.segments:
             if not url_segment:
                 continue
-            for segment in pieces(url_segment):
+            for segment in split_segment(url_segment):
                 key = segment
                 # The length test saves a method call for nearly every segment.
                 is_value = looks_like_value(segment, previous) or (
@@ -182,7 +181,7 @@ class Collector:
             if endpoint is None:
                 referer = request.headers.get("referer", "")
                 endpoint = Endpoint(request.method, request.origin, node.segments, protocol, call, referer)
-                endpoint.may_sign_in = request.method != "GET" and bool(_SIGN_IN.search(request.path + call.name))
+                endpoint.may_sign_in = request.method != "GET" and may_issue_credentials(request.path + call.name)
                 self.endpoints[key] = endpoint
                 self.displayed_values.add_headers(exchange)
             self._queued[endpoint] = node
@@ -234,7 +233,7 @@ def _add_arguments(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
     query = (
         (key, value) for key, value in request.query if key not in reserved and not is_secret_parameter(key, value)
     )
-    endpoint.queue(endpoint.query, fields(query) if request.query else {})
+    endpoint.queue(endpoint.query, pairs_to_dict(query) if request.query else {})
 
     if call.arguments is not Opaque.MISSING or (call.name and request.media):
         media = endpoint.protocol.arguments_media or request.media or "application/octet-stream"
@@ -270,11 +269,11 @@ def _add_crawl_notes(endpoint: Endpoint, exchange: Exchange, call: Call) -> None
     if effect == "read":
         notes.is_allowed = True
     elif effect == "write":
-        notes.by_action += 1
+        notes.sent_by_action += 1
     if cause == "page" and not exchange.held:
-        notes.by_page += 1
+        notes.sent_by_page += 1
     if cause and (effect == "write" or not exchange.held or cause in ("page", "navigation")):
-        notes.note_values(exchange.request, call, is_by_action=effect == "write")
+        notes.record_values(exchange.request, call, is_by_action=effect == "write")
     with suppress(AttributeError):  # another exporter's `_trigger` may not be an object
         trigger = exchange.entry.get("_trigger", {})
         _count_label(endpoint.controls, trigger.get("label"))

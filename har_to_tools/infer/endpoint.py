@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 from har_to_tools.har.bodies import Opaque, decode_body
 from har_to_tools.har.request import Request
-from har_to_tools.infer.shape import Shape, ValueBudget
+from har_to_tools.infer.schemas.shape import Shape, ValueBudget
 from har_to_tools.protocols.base import Call, Protocol
-from har_to_tools.safety.classify import classify, own_signs
-from har_to_tools.safety.operations import Circumstances
+from har_to_tools.safety.classify import classify, find_write_evidence
+from har_to_tools.safety.operations import CrawlNotes
 from har_to_tools.safety.verdict import Grade
 
 MAX_PATH_VALUES = 64
@@ -57,7 +57,7 @@ class Endpoint:
     referer: str
     observed: int = 0
     held: int = 0
-    crawl_notes: Circumstances = field(default_factory=Circumstances)
+    crawl_notes: CrawlNotes = field(default_factory=CrawlNotes)
     trailing_slash_votes: int = 0  # requests with a trailing slash minus those without; redirects do not count
     path_values: dict[int, dict[str, None]] = field(default_factory=dict)  # an ordered set for each segment's index
     query: Shape = field(default_factory=lambda: Shape("query"))
@@ -104,7 +104,7 @@ class Endpoint:
         # Classifying is slow. With the same keys as an earlier request, only a sign in the values can change the grade.
         body_keys = request.value if isinstance(request.value, dict) else ()
         keys = (*(key for key, _ in request.query), *body_keys)
-        may_differ = not self.protocol.is_named_by_path or self.is_new(keys) or any(own_signs(request))
+        may_differ = not self.protocol.is_named_by_path or self.is_new(keys) or any(find_write_evidence(request))
         if may_differ and (grade := classify(request, call).grade) > self._most_restrictive:
             self._most_restrictive = grade
             self.kept_requests.append((request, call))

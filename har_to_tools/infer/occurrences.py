@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.segments import is_name_segment
-from har_to_tools.infer.shape import ARRAY_ITEM, KeyPath, Shape
-from har_to_tools.words.fields import GENERIC_IDS, is_envelope_name, is_id_name, nouns
-from har_to_tools.words.lexicon import is_prefix, is_reserved
+from har_to_tools.infer.paths.segments import is_name_segment
+from har_to_tools.infer.schemas.shape import ARRAY_ITEM, KeyPath, Shape
+from har_to_tools.words.fields import GENERIC_IDS, is_envelope_name, is_id_name, singular_words
+from har_to_tools.words.lexicon import is_api_prefix, is_reserved
 from har_to_tools.words.sensitive import is_secret_name
 from har_to_tools.words.splitting import is_plural, split_words, without_handler_suffix
-from har_to_tools.words.verbs import READS
+from har_to_tools.words.verbs import READ_VERBS
 
 # For each value. An occurrence in an id field is still added when the list is too long for any other.
 _MAX_OCCURRENCES = 400
 _MAX_ID_OCCURRENCES = 1600
 _MAX_INTEGER_DIGITS = 19
-_FILLER_WORDS = READS | {"all", "detail", "select", "create", "update", "info"}
+_FILLER_WORDS = READ_VERBS | {"all", "detail", "select", "create", "update", "info"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Occurrence:
     @cached_property
     def entity(self) -> tuple[str, ...]:
         """The kind of thing that the value identifies: `dag` for `dag_id`, and for `id` within `dags`."""
-        words = nouns(self.field)
+        words = singular_words(self.field)
         if words and not is_envelope_name(self.field) and not GENERIC_IDS.issuperset(words):
             return words[:-1] if words[-1] in GENERIC_IDS else words
         return self.container
@@ -98,7 +98,7 @@ def resource_words(endpoint: Endpoint, template: tuple[str, ...] = ()) -> tuple[
     if endpoint.call.name:
         return _subject_words(endpoint.call.name)
     names = [without_handler_suffix(segment) for segment in template or endpoint.segments if is_name_segment(segment)]
-    names = [name for name in names if not is_prefix(name) and split_words(name)]
+    names = [name for name in names if not is_api_prefix(name) and split_words(name)]
     collection = next((name for name in reversed(names[-3:]) if is_plural_name(name)), None)
     if collection:
         return _subject_words(collection)
@@ -112,4 +112,4 @@ def is_plural_name(name: str) -> bool:
 
 
 def _subject_words(name: str) -> tuple[str, ...]:
-    return tuple(word for word in nouns(name) if word not in _FILLER_WORDS) or nouns(name)
+    return tuple(word for word in singular_words(name) if word not in _FILLER_WORDS) or singular_words(name)

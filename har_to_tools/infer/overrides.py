@@ -13,10 +13,10 @@ from urllib.parse import unquote
 import msgspec
 
 from har_to_tools.catalog.aliases import NAME
-from har_to_tools.catalog.model import SLOT, Catalog, Operation
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
-from har_to_tools.infer.segments import PARAMETER, join_segments, pieces
+from har_to_tools.infer.paths.segments import PARAMETER, join_segments, split_segment
 from har_to_tools.privacy.removal import remove_fields
 
 FILE_NAME = "overrides.toml"
@@ -50,12 +50,12 @@ class Overrides:
         )
 
     @classmethod
-    def of_folder(cls, folder: Path | None) -> Self:
+    def load_from_folder(cls, folder: Path | None) -> Self:
         """Read the file in an output folder, if there is one."""
         return cls.load(folder / FILE_NAME) if folder and (folder / FILE_NAME).is_file() else cls()
 
     @property
-    def declared(self) -> set[str]:
+    def declared_names(self) -> set[str]:
         """The names that the user wrote, and that may therefore be published."""
         segments = (segment for template in self.templates for segment in template)
         return {*self.keep, *self.rename.values(), *self.parameter_names, *segments}
@@ -74,7 +74,7 @@ class Overrides:
                     return True
         return False
 
-    def shown_names(self, operations: Iterable[Operation]) -> dict[str, str]:
+    def resolve_names(self, operations: Iterable[Operation]) -> dict[str, str]:
         """Map the current name of each operation that is not hidden to its final name."""
         names = {}
         for operation in operations:
@@ -94,11 +94,11 @@ class Overrides:
         """Whether a pattern in `hide` matches any of these names of an operation."""
         return self._matches("hide", self.hide, names)
 
-    def without_hidden_fields(self, catalog: Catalog) -> Catalog:
+    def remove_hidden_fields(self, catalog: Catalog) -> Catalog:
         """Return the catalog without the fields that `hide_fields` matches."""
         return remove_fields(catalog, self._hides_field) if self.hide_fields else catalog
 
-    def unmatched(self, catalog: Catalog) -> list[str]:
+    def describe_unmatched(self, catalog: Catalog) -> list[str]:
         """Return a message for each override that had no effect. Call this after the overrides have been applied."""
         catalog_text = unquote(msgspec.json.encode(catalog).decode()) if self.keep else ""
         values_by_setting: dict[str, Iterable[str]] = {
@@ -118,7 +118,7 @@ class Overrides:
     def _find_unused_templates(self, catalog: Catalog) -> list[str]:
         if not self.templates:
             return []
-        paths = [_replace_placeholders(_split_path(operation.path), SLOT) for operation in catalog.operations]
+        paths = [_replace_placeholders(_split_path(operation.path), PATH_PARAMETER) for operation in catalog.operations]
         return [
             _format_template(template, names)
             for template, names in self.templates.items()
@@ -169,7 +169,7 @@ def _ways_to_refer_to(operation: Operation) -> Iterator[str]:
 
 def _normalise(text: str) -> str:
     """Remove what does not matter in a match: letter case, escapes, a trailing slash and the names of parameters."""
-    return SLOT.sub("{}", unquote(text)).strip().rstrip("/").casefold()
+    return PATH_PARAMETER.sub("{}", unquote(text)).strip().rstrip("/").casefold()
 
 
 @lru_cache(maxsize=1024)
@@ -195,7 +195,7 @@ def _format_template(template: tuple[str, ...], names: tuple[str, ...]) -> str:
 
 def _split_path(path: str) -> list[str]:
     url_segments = filter(None, path.split("/"))
-    return [segment for url_segment in url_segments for segment in pieces(unquote(url_segment))]
+    return [segment for url_segment in url_segments for segment in split_segment(unquote(url_segment))]
 
 
 def _replace_placeholders(segments: list[str], placeholder: re.Pattern[str]) -> tuple[str, ...]:

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from har_to_tools.catalog.aliases import unused
-from har_to_tools.catalog.model import SLOT
+from har_to_tools.catalog.aliases import claim_unique_name
+from har_to_tools.catalog.model import PATH_PARAMETER
 from har_to_tools.har.noise import is_asset_path
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.javascript.values import GAP, Text, Unknown
-from har_to_tools.words.lexicon import is_prefix
+from har_to_tools.words.lexicon import is_api_prefix
 from har_to_tools.words.sensitive import JWT
 from har_to_tools.words.splitting import is_version, looks_like_identifier, singular, snake_case, wordset
 
@@ -56,7 +56,7 @@ def parse_url_template(text: Text) -> UrlTemplate | None:
         starts_with_slash=raw_path.startswith("/"),
         has_unknown_base=path_start > 0 and not origin,
         query_names=tuple(dict.fromkeys(_QUERY_NAME.findall(query))),
-        guessed_names=tuple(name for name in SLOT.findall(path) if name not in gap_names),
+        guessed_names=tuple(name for name in PATH_PARAMETER.findall(path) if name not in gap_names),
     )
 
 
@@ -100,7 +100,7 @@ def _is_api_path(segments: list[str]) -> bool:
     if not all(map(_SEGMENT.fullmatch, segments)):
         return False
     return any(
-        GAP not in segment and not is_prefix(segment) and not is_version(segment) and _TWO_LETTERS.search(segment)
+        GAP not in segment and not is_api_prefix(segment) and not is_version(segment) and _TWO_LETTERS.search(segment)
         for segment in segments
     )
 
@@ -113,14 +113,14 @@ def _name_parameters(segments: list[str], gap_names: list[str]) -> str:
 
     def parameter_for(gaps: re.Match[str]) -> str:
         names = [next(remaining_names, "") for _ in gaps[0]]
-        return "{" + unused(_parameter_name(names[0], last_literal), taken) + "}"
+        return "{" + claim_unique_name(_parameter_name(names[0], last_literal), taken) + "}"
 
     path = ""
     for segment in segments:
         if GAP in segment:
             path += "/" + re.sub(r"\0+", parameter_for, segment)
         else:
-            path += "/{" + unused("id", taken) + "}" if _is_hard_coded_value(segment) else f"/{segment}"
+            path += "/{" + claim_unique_name("id", taken) + "}" if _is_hard_coded_value(segment) else f"/{segment}"
             last_literal = segment
     return path
 

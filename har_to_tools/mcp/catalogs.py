@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from har_to_tools.catalog.aliases import unused
+from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.catalog.model import FILE_NAME, STORE_NAME, Catalog, Operation, Selection
 from har_to_tools.catalog.search import SearchIndex
 from har_to_tools.catalog.signature import tool_names
@@ -33,7 +33,7 @@ class CatalogSource:
         return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
 
-def source_at(path: Path) -> CatalogSource:
+def find_catalog_source(path: Path) -> CatalogSource:
     """Return the source for a catalog, a history database, or a folder with either. A database gives all its sites."""
     if path.name == STORE_NAME or ((path / STORE_NAME).is_file() and not (path / FILE_NAME).is_file()):
         from har_to_tools.history.store import Store
@@ -93,7 +93,7 @@ class CatalogSnapshot:
         return matches[0]
 
 
-class Library:
+class CatalogLoader:
     """Loads the catalogs of several sources, and keeps a snapshot of the latest ones."""
 
     def __init__(self, sources: Sequence[CatalogSource], selection: Selection) -> None:
@@ -101,7 +101,7 @@ class Library:
         self._selection = selection
         self._fingerprints = [source.fingerprint() for source in sources]
         self._loaded = [source.load() for source in sources]
-        self.shelf = self._take_snapshot()
+        self.snapshot = self._take_snapshot()
 
     def refresh(self) -> bool:
         """Reload the files that changed, and return whether a catalog did. A broken file keeps its last catalog."""
@@ -119,7 +119,7 @@ class Library:
             has_changed |= catalogs != self._loaded[index]
             self._loaded[index] = catalogs
         if has_changed:
-            self.shelf = self._take_snapshot()
+            self.snapshot = self._take_snapshot()
         return has_changed
 
     def _take_snapshot(self) -> CatalogSnapshot:
@@ -127,5 +127,5 @@ class Library:
         by_site = {}
         for catalogs in self._loaded:
             for site, catalog in catalogs.items():
-                by_site[unused(site, taken_names)] = catalog
+                by_site[claim_unique_name(site, taken_names)] = catalog
         return CatalogSnapshot(by_site, self._selection)

@@ -62,7 +62,7 @@ def _search_operations(snapshot: CatalogSnapshot, arguments: _SearchArguments) -
         entry
         for entry in snapshot.search(arguments.query)
         if arguments.site in ("", entry.site)
-        and entry.operation.meets(tag=arguments.tag, method=arguments.method, read_only=arguments.read_only)
+        and entry.operation.matches_selection(tag=arguments.tag, method=arguments.method, read_only=arguments.read_only)
     ]
     if not matches:
         # Show the sites and tags that exist, to help with the next search.

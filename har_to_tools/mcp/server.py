@@ -75,7 +75,7 @@ class _Handlers:
 
     async def _refresh(self) -> None:
         """Reload the catalogs, and notify the clients if one changed."""
-        if self._service.library.refresh():
+        if self._service.loader.refresh():
             await self.bus.publish(ToolsListChanged())
             while self._sessions_to_notify:
                 with suppress(Exception):  # the client has disconnected, or cannot receive notifications

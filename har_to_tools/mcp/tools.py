@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from har_to_tools.client.options import Options
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.export.tools import to_tool
-from har_to_tools.mcp.catalogs import MAX_QUOTED_NAME_LENGTH, Library, ServedOperation
+from har_to_tools.mcp.catalogs import MAX_QUOTED_NAME_LENGTH, CatalogLoader, ServedOperation
 from har_to_tools.mcp.lookup import CALL_TOOL, LOOKUP_TOOLS, CallArguments, parse_arguments, search_mode_tools
 
 if TYPE_CHECKING:
@@ -22,14 +22,14 @@ class ToolService:
 
     def __init__(
         self,
-        library: Library,
+        loader: CatalogLoader,
         options_for: Callable[[str], Options],
         *,
         mode: ToolMode,
         allow_writes: bool,
         max_chars: int,
     ) -> None:
-        self.library = library
+        self.loader = loader
         self._options_for = options_for
         self._mode = mode
         self._allow_writes = allow_writes
@@ -38,19 +38,19 @@ class ToolService:
 
     @property
     def _has_tool_per_operation(self) -> bool:
-        snapshot = self.library.shelf
+        snapshot = self.loader.snapshot
         is_small = len(snapshot.catalogs) == 1 and len(snapshot.entries) <= _MAX_OPERATION_TOOLS
         return self._mode == "tools" or (self._mode == "auto" and is_small)
 
     def list_tools(self, start: int, count: int) -> list[dict[str, Any]]:
         if not self._has_tool_per_operation:
             return search_mode_tools(allow_writes=self._allow_writes)[start : start + count]
-        entries = self.library.shelf.entries[start : start + count]
+        entries = self.loader.snapshot.entries[start : start + count]
         return [to_tool(entry.operation, entry.catalog, entry.id) for entry in entries]
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """Run a tool. Raises `InputError` for a bad name or arguments. A call that fails returns `"ok": false`."""
-        snapshot = self.library.shelf
+        snapshot = self.loader.snapshot
         if self._has_tool_per_operation:
             return await self._call_operation(snapshot.entry(name), arguments)
         if name == CALL_TOOL:

@@ -5,10 +5,10 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.aliases import unused
+from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.catalog.model import REF_PREFIX, Catalog, Operation, Schema, SecurityScheme
-from har_to_tools.catalog.schemas import definitions_used, map_children, referenced_name
-from har_to_tools.catalog.templates import Router, base_by_traffic
+from har_to_tools.catalog.schemas import map_children, referenced_name, types_used
+from har_to_tools.catalog.templates import Router, base_url_from_traffic
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import SAFE_METHODS
 from har_to_tools.merge.findings import Findings, Mismatch
@@ -16,7 +16,7 @@ from har_to_tools.merge.links import add_conventional_links
 from har_to_tools.merge.mismatches import find_mismatches
 from har_to_tools.merge.operations import merge_spec_with_traffic, merge_traffic_with_script
 from har_to_tools.protocols.registry import protocol_of
-from har_to_tools.specs.builder import first_by_route, name_apart
+from har_to_tools.specs.builder import assign_unique_names, index_by_key
 
 _OperationsByKey = dict[tuple[str, ...], Operation]
 
@@ -38,7 +38,7 @@ def merge_catalogs(findings: Findings, traffic: Catalog | None, exchanges: Itera
     recorded = _import_source(catalog, traffic) if traffic else []
     scripted = [_import_source(catalog, bundle) for bundle in findings.bundles]
 
-    operations = first_by_route(chain.from_iterable(declared))
+    operations = index_by_key(chain.from_iterable(declared))
     spec_router = Router(operations.values())
     if traffic:
         catalog.title = traffic.title
@@ -67,7 +67,7 @@ def _rebase_spec(spec: Catalog, app: Catalog, *, is_recorded: bool) -> Catalog:
     paths = [operation.path for operation in spec.operations if is_on_main_origin(operation)]
     if not paths:
         return spec
-    base_url = base_by_traffic(paths, [(operation.origin, operation.path) for operation in app.operations])
+    base_url = base_url_from_traffic(paths, [(operation.origin, operation.path) for operation in app.operations])
     if spec_origin and not (base_url and is_recorded):
         return spec
     origin, base_path = base_url or (app.main_origin, "")
@@ -114,17 +114,17 @@ def _choose_type_names(new: dict[str, Schema], known: dict[str, Schema]) -> dict
     def clashes(name: str) -> bool:
         if not differing or name not in known:
             return False
-        return name in differing or not differing.isdisjoint(definitions_used(new[name], new))
+        return name in differing or not differing.isdisjoint(types_used([new[name]], new))
 
     taken = {*new, *known}
-    return {name: unused(name, taken) if clashes(name) else name for name in new}
+    return {name: claim_unique_name(name, taken) if clashes(name) else name for name in new}
 
 
 def _choose_scheme_names(new: dict[str, SecurityScheme], known: dict[str, SecurityScheme]) -> dict[str, str]:
     """A new scheme takes the name of an equal known one, or else a free name."""
     known_names = {repr(scheme): name for name, scheme in known.items()}
     taken = set(known)
-    return {name: known_names.get(repr(scheme)) or unused(name, taken) for name, scheme in new.items()}
+    return {name: known_names.get(repr(scheme)) or claim_unique_name(name, taken) for name, scheme in new.items()}
 
 
 def _rename_references(schema: Schema, type_names: dict[str, str]) -> Schema:
@@ -161,7 +161,9 @@ def _add_recorded(
         else:
             key = operation.key
             operations[key] = operation
-            if (operation.origin, operation.binding.protocol) in fully_declared and not catalog.signs_in_by(operation):
+            if (operation.origin, operation.binding.protocol) in fully_declared and not catalog.is_sign_in_operation(
+                operation
+            ):
                 undeclared.append(Mismatch("operation", operation.target))
         new_names[operation.name] = operations[key].name
 
@@ -175,7 +177,7 @@ def _add_recorded(
 def _add_scripted(operations: _OperationsByKey, scripted: Iterable[Operation], spec_router: Router) -> None:
     """Merge the operations found in scripts into the declared and recorded `operations`."""
     traffic_router = Router(operation for operation in operations.values() if not operation.evidence.declared)
-    for operation in first_by_route(scripted).values():
+    for operation in index_by_key(scripted).values():
         if declared := spec_router.find(*_route(operation)):
             merged = operations[declared.key]
             merged.evidence = replace(merged.evidence, bundled=True)
@@ -198,7 +200,7 @@ def _add_login(catalog: Catalog, findings: Findings) -> None:
         catalog.login_form = findings.login_form
 
     if findings.csrf_header and not any(scheme.kind == "csrf" for scheme in catalog.security.values()):
-        name = unused("csrf", set(catalog.security))
+        name = claim_unique_name("csrf", set(catalog.security))
         catalog.security[name] = SecurityScheme("csrf", "header", findings.csrf_header)
         for operation in catalog.operations:
             if operation.method not in SAFE_METHODS:
@@ -209,4 +211,4 @@ def _make_names_unique(catalog: Catalog) -> None:
     """Recorded operations keep their names. Declared ones choose next, and those from scripts last."""
     taken = {operation.name for operation in catalog.operations if operation.samples}
     unrecorded = [operation for operation in catalog.operations if not operation.samples]
-    name_apart(sorted(unrecorded, key=lambda operation: not operation.evidence.declared), taken)
+    assign_unique_names(sorted(unrecorded, key=lambda operation: not operation.evidence.declared), taken)

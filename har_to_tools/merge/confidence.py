@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from har_to_tools.catalog.model import Operation, Schema
-from har_to_tools.catalog.schemas import ALWAYS_SEEN, alternatives, main_type, resolved
+from har_to_tools.catalog.schemas import ALWAYS_SEEN, alternatives, main_type, resolve_reference
 from har_to_tools.har.bodies import is_json
-from har_to_tools.words.fields import nouns
+from har_to_tools.words.fields import singular_words
 from har_to_tools.words.splitting import wordset
 
 # Users choose what a field with one of these names holds, so two records need not agree.
@@ -50,7 +50,7 @@ class SchemaPosition:
     def field(self, name: str, parent: Schema) -> Self:
         """The position of a field of the object here."""
         is_in_record = self.is_in_record or "id" in parent.get("properties", ())
-        last_noun = nouns(name)[-1:]
+        last_noun = singular_words(name)[-1:]
         has_free_form_name = not _FREE_FORM.isdisjoint(last_noun) or (
             is_in_record and not _FREE_FORM_IN_RECORD.isdisjoint(last_noun)
         )
@@ -120,8 +120,8 @@ def options_by_type(schema: Schema, definitions: dict[str, Schema]) -> dict[str,
     Samples cannot tell 1 from 1.0, so an integer counts as a number.
     """
     options: dict[str, list[Schema]] = {}
-    for option in alternatives(resolved(schema, definitions)) or [schema]:
-        definition = resolved(option, definitions)
+    for option in alternatives(resolve_reference(schema, definitions)) or [schema]:
+        definition = resolve_reference(option, definitions)
         if variants := alternatives(definition):  # a union inside a union is a union of objects
             options.setdefault("object", []).extend(variants)
         elif (json_type := main_type(definition)) and json_type != "null":

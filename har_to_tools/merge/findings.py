@@ -6,7 +6,7 @@ from typing import Literal
 from har_to_tools.catalog.model import Catalog, LoginForm
 from har_to_tools.privacy.vocabulary import Vocabulary
 
-BUNDLES = "scripts"  # the kind of source for an app's scripts
+SCRIPTS_KIND = "scripts"  # the kind of source for an app's scripts
 
 MismatchKind = Literal["operation", "field", "type", "enum"]
 
@@ -69,7 +69,7 @@ class Findings:
         """Add the catalog that was read from a spec or from scripts, unless it is empty."""
         if not catalog.operations:
             return
-        catalogs = self.bundles if kind == BUNDLES else self.specs
+        catalogs = self.bundles if kind == SCRIPTS_KIND else self.specs
         catalogs.append(catalog)
         self.sources.append(SourceSummary(kind, location, len(catalog.operations)))
 

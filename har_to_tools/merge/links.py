@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from har_to_tools.catalog.model import SLOT, Catalog, Link, Operation, Schema
-from har_to_tools.catalog.schemas import alternatives, main_type, resolved
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Link, Operation, Schema
+from har_to_tools.catalog.schemas import alternatives, main_type, resolve_reference
 from har_to_tools.catalog.templates import Router
 from har_to_tools.har.bodies import is_json
-from har_to_tools.infer.shape import json_pointer
-from har_to_tools.words.fields import nouns
+from har_to_tools.infer.schemas.shape import json_pointer
+from har_to_tools.words.fields import singular_words
 
 # The ways to list a collection, in order of preference: a method, and what follows the collection's path.
 _LIST_ROUTES = (
@@ -26,7 +26,7 @@ def add_conventional_links(catalog: Catalog) -> None:
     for operation in catalog.operations:
         with_values = {link.argument for link in operation.links if link.location == "path"}
         with_values |= {parameter.name for parameter in operation.parameters if "enum" in parameter.schema}
-        for match in SLOT.finditer(operation.path):
+        for match in PATH_PARAMETER.finditer(operation.path):
             parameter_name, collection_path = match[1], operation.path[: match.start()].rstrip("/")
             if parameter_name in with_values:
                 continue
@@ -39,12 +39,12 @@ def add_conventional_links(catalog: Catalog) -> None:
 
 def _find_link(parameter_name: str, listing: Operation, definitions: dict[str, Schema]) -> Link | None:
     """Find the field of the listed records that supplies a parameter. For `order_id`, it is `orderId` or `id`."""
-    words = nouns(parameter_name)
+    words = singular_words(parameter_name)
     candidates = (words, words[-1:], ("id",) if "id" in words else ("name",))
     for keys, array in _possible_arrays(listing, definitions):
         record = _first_option(array.get("items", {}), definitions)
         fields_by_words = {
-            nouns(name): name
+            singular_words(name): name
             for name, schema in record.get("properties", {}).items()
             if main_type(_first_option(schema, definitions)) in ("string", "integer")
         }
@@ -65,6 +65,6 @@ def _possible_arrays(listing: Operation, definitions: dict[str, Schema]) -> Iter
 
 
 def _first_option(schema: Schema, definitions: dict[str, Schema]) -> Schema:
-    schema = resolved(schema, definitions)
+    schema = resolve_reference(schema, definitions)
     options = alternatives(schema)
-    return resolved(options[0], definitions) if options else schema
+    return resolve_reference(options[0], definitions) if options else schema

@@ -7,7 +7,7 @@ from typing import Any
 
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Operation, Schema
-from har_to_tools.catalog.schemas import is_nullable, main_type, resolved
+from har_to_tools.catalog.schemas import is_nullable, main_type, resolve_reference
 from har_to_tools.catalog.templates import Router
 from har_to_tools.har.bodies import Opaque, decode_body, is_json
 from har_to_tools.har.reader import Exchange
@@ -79,7 +79,7 @@ class _SpecChecker:
 
     def _check_query(self, request: Request) -> Iterator[Mismatch]:
         schemas = {
-            parameter.name: resolved(parameter.schema, self._definitions)
+            parameter.name: resolve_reference(parameter.schema, self._definitions)
             for parameter in self._operation.parameters
             if parameter.location == "query"
         }
@@ -89,7 +89,7 @@ class _SpecChecker:
                 if not name.startswith("_") and not is_secret_parameter(name, value):
                     yield self._mismatch("field", path, "is not in the spec")
                 continue
-            schema = resolved(schemas[name].get("items", schemas[name]), self._definitions)
+            schema = resolve_reference(schemas[name].get("items", schemas[name]), self._definitions)
             if main_type(schema) == "string" and value and "," not in value:
                 yield from self._check_value(value, schema, path, 0)
             elif main_type(schema) == "integer" and not _INTEGER_LIST.fullmatch(value):
@@ -100,7 +100,7 @@ class _SpecChecker:
             yield from self._check_value(value, schemas[media], path, 0)
 
     def _check_value(self, value: Any, schema: Schema, path: str, depth: int) -> Iterator[Mismatch]:
-        schema = resolved(schema, self._definitions)
+        schema = resolve_reference(schema, self._definitions)
         options = typed_options(schema, self._definitions)
         is_masked = isinstance(value, str) and MASK.search(value)
         if depth > _MAX_DEPTH or not options or is_masked:

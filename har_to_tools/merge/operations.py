@@ -32,18 +32,22 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec.structs import astuple, replace
 
 from har_to_tools.catalog.model import Evidence, Link, Operation, Parameter, Response, Schema
-from har_to_tools.catalog.schemas import ADDED_FIELDS, INFERRED, resolved
-from har_to_tools.catalog.signature import slot_names, with_slot_names
+from har_to_tools.catalog.schemas import ADDED_FIELDS, INFERRED, resolve_reference
+from har_to_tools.catalog.signature import match_path_parameters, rename_path_parameters
 from har_to_tools.har.bodies import JSON
 from har_to_tools.merge.confidence import SchemaPosition
-from har_to_tools.merge.effects import effect_of_script_calls, effect_without_response
 from har_to_tools.merge.findings import Mismatch
 from har_to_tools.merge.mismatches import contradicted_parts, response_part
 from har_to_tools.merge.schemas import SchemaMerger
 from har_to_tools.merge.widening import widen_parameter_schema
-from har_to_tools.safety.operations import effect_over_runs, effect_with_spec
-from har_to_tools.specs.builder import GUESSED
-from har_to_tools.words.fields import GENERIC_IDS, nouns
+from har_to_tools.safety.operations import (
+    effect_of_script_calls,
+    effect_without_response,
+    merge_run_effects,
+    merge_spec_effect,
+)
+from har_to_tools.specs.builder import GUESSED_PARAMETER_SCHEMA
+from har_to_tools.words.fields import GENERIC_IDS, singular_words
 
 _Content = dict[str, Schema]  # a body's schemas, by media type
 
@@ -83,7 +87,7 @@ def merge_spec_with_traffic(
         declared,
         name=declared.name if declared.samples else recorded.name,  # the first recorded operation gives the name
         # Traffic shows the arguments and the user's rules. A spec may know that a harmless-looking call writes.
-        effect=effect_with_spec(declared, recorded),
+        effect=merge_spec_effect(declared, recorded),
         evidence=evidence,
         destructive=declared.destructive or recorded.destructive,
         parameters=list(parameters.values()),
@@ -101,13 +105,13 @@ def _complete_declared_body(
     """Add the recorded body if the spec has none, or else the recorded fields that it lacks or has wrong."""
     body = dict(declared.body)
     for media, recorded_schema in recorded.body.items():
-        schema = resolved(body.get(media, {}), definitions)
+        schema = resolve_reference(body.get(media, {}), definitions)
         if recorded_schema and (not declared.body or (media in body and not schema)):
             body[media] = _mark_inferred(recorded_schema)
         elif "properties" in schema and recorded.evidence.observed:
             added = {
                 name: field
-                for name, field in resolved(recorded_schema, definitions).get("properties", {}).items()
+                for name, field in resolve_reference(recorded_schema, definitions).get("properties", {}).items()
                 if name not in schema["properties"] or f"body.{name}" in contradicted
             }
             if added:
@@ -118,14 +122,14 @@ def _complete_declared_body(
 
 def _is_unspecified(schema: Schema, definitions: dict[str, Schema]) -> bool:
     """Whether a schema says no more than "anything" or "some object"."""
-    schema = resolved(schema, definitions)
+    schema = resolve_reference(schema, definitions)
     has_structure = any(keyword in schema for keyword in ("properties", "additionalProperties", "anyOf"))
     return schema.get("type", "object") == "object" and not has_structure
 
 
 def links_for_path(operation: Operation, path: str) -> list[Link]:
     """The operation's links, with the parameter names of another path. A link to a parameter it lacks is dropped."""
-    names = slot_names(operation.path, path)
+    names = match_path_parameters(operation.path, path)
     links = []
     for link in operation.links:
         if link.location != "path":
@@ -143,10 +147,12 @@ def merge_traffic_with_script(recorded: Operation, scripted: Operation) -> Opera
     uninformative_names = {
         parameter.name
         for parameter in scripted.parameters
-        if parameter.schema == GUESSED or GENERIC_IDS.issuperset(nouns(parameter.name))
+        if parameter.schema == GUESSED_PARAMETER_SCHEMA or GENERIC_IDS.issuperset(singular_words(parameter.name))
     }
-    names = slot_names(recorded.path, scripted.path)
-    renamed = with_slot_names(recorded, {old: new for old, new in names.items() if new not in uninformative_names})
+    names = match_path_parameters(recorded.path, scripted.path)
+    renamed = rename_path_parameters(
+        recorded, {old: new for old, new in names.items() if new not in uninformative_names}
+    )
     recorded_names = {parameter.name for parameter in recorded.parameters}
     added = [parameter for parameter in _parameters_in(scripted, "query") if parameter.name not in recorded_names]
     return replace(renamed, parameters=renamed.parameters + added, evidence=replace(recorded.evidence, bundled=True))
@@ -156,7 +162,7 @@ def merge_script_calls(calls: Sequence[Operation]) -> Operation:
     """Merge the calls that scripts make to one route. The result has the best parameter names, and every argument."""
 
     def guessed_names(call: Operation) -> int:
-        return sum(parameter.schema == GUESSED for parameter in call.parameters)
+        return sum(parameter.schema == GUESSED_PARAMETER_SCHEMA for parameter in call.parameters)
 
     best_named = min(calls, key=lambda call: (guessed_names(call), call.path))
     query = _by_key(parameter for call in calls for parameter in _parameters_in(call, "query"))
@@ -225,7 +231,7 @@ def _merge_declared_runs(old: Operation, new: Operation, merger: SchemaMerger) -
 
     effect, security = new.effect, new.security
     if new.samples:
-        effect = effect_over_runs(old, new)
+        effect = merge_run_effects(old, new)
     elif old.samples:  # the new run's traffic missed it
         effect, security = effect_without_response(old, new), old.security
 
@@ -254,7 +260,7 @@ def _merge_declared_schema(
     if INFERRED not in old:
         return new
     if ADDED_FIELDS in old:  # keep them: this run's requests just did not have them
-        declared = resolved(new, merger.declared_types)
+        declared = resolve_reference(new, merger.declared_types)
         added = {name: field for name, field in old["properties"].items() if name in old[ADDED_FIELDS]}
         return old | declared | {"properties": declared.get("properties", {}) | added}
     return new if has_samples else old  # samples that fit the spec show that it is right now
@@ -292,7 +298,7 @@ def _merge_recorded_runs(old: Operation, new: Operation, merger: SchemaMerger) -
         origin=new.origin,
         path=more_general.path,
         summary=more_general.summary,
-        effect=effect_over_runs(old, new),
+        effect=merge_run_effects(old, new),
         evidence=_max_evidence(old, new),
         destructive=old.destructive or new.destructive,
         binding=old.binding if only_old_locates_arguments else new.binding,

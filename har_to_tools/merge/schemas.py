@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from har_to_tools.catalog.aliases import unused
+from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import (
     ALWAYS_SEEN,
@@ -14,7 +14,7 @@ from har_to_tools.catalog.schemas import (
     main_type,
     map_children,
     referenced_name,
-    resolved,
+    resolve_reference,
 )
 from har_to_tools.merge.confidence import SchemaPosition, always_present_fields, options_by_type
 
@@ -107,14 +107,14 @@ class SchemaMerger:
             self._imported_names[name] = name
             self._merge_type_later(name, [_Occurrence(new_type, SchemaPosition(is_free_form=True))])
         else:
-            free_name = unused(name, self._taken_names)
+            free_name = claim_unique_name(name, self._taken_names)
             self._imported_names[name] = free_name  # first, since the type may refer to itself
             self._imported_types[free_name] = self.import_schema(new_type)
 
     def _merge_type_later(self, name: str, occurrences: list[_Occurrence]) -> None:
         known = self._occurrences.setdefault(name, {})
         for schema, position in occurrences:
-            definition = resolved(schema, self._new_types)
+            definition = resolve_reference(schema, self._new_types)
             if id(definition) not in known:
                 known[id(definition)] = _Occurrence(definition, position)
                 self._pending[name] = None
@@ -163,13 +163,13 @@ class SchemaMerger:
         """Merge each old variant of an object with the new ones that have its discriminator, and add new variants."""
         by_discriminator: dict[str, list[_Occurrence]] = {}
         for occurrence in occurrences:
-            discriminator = _discriminator(resolved(occurrence.schema, self._new_types))
+            discriminator = _discriminator(resolve_reference(occurrence.schema, self._new_types))
             by_discriminator.setdefault(discriminator, []).append(occurrence)
 
         variants = []
         old_discriminators = set()
         for variant in old_variants:
-            discriminator = _discriminator(resolved(variant, self._old_types))
+            discriminator = _discriminator(resolve_reference(variant, self._old_types))
             old_discriminators.add(discriminator)
             matches = by_discriminator.get(discriminator)
             variants.append(self._merge_option(variant, matches) if matches else variant)
@@ -183,7 +183,9 @@ class SchemaMerger:
         if name := referenced_name(old):
             self._merge_type_later(name, occurrences)
             return old
-        occurrences = [_Occurrence(resolved(schema, self._new_types), position) for schema, position in occurrences]
+        occurrences = [
+            _Occurrence(resolve_reference(schema, self._new_types), position) for schema, position in occurrences
+        ]
         if main_type(old) == "object":
             return self._merge_object(old, occurrences)
         if main_type(old) == "array":
@@ -272,8 +274,8 @@ def with_keywords(schema: Schema, keywords: Schema) -> Schema:
 
 def typed_options(schema: Schema, definitions: dict[str, Schema]) -> list[Schema]:
     """The resolved options of a union, or else the schema alone. Empty if one has no type, since any value fits."""
-    schema = resolved(schema, definitions)
-    options = [resolved(option, definitions) for option in alternatives(schema)] or [schema]
+    schema = resolve_reference(schema, definitions)
+    options = [resolve_reference(option, definitions) for option in alternatives(schema)] or [schema]
     return options if all(map(main_type, options)) else []
 
 

@@ -10,12 +10,12 @@ from har_to_tools.catalog.schemas import (
     ADDED_FIELDS,
     INFERRED,
     alternatives,
+    is_from_spec,
     is_nullable,
-    is_stated,
     main_type,
-    resolved,
+    resolve_reference,
 )
-from har_to_tools.catalog.signature import body_media, slot_names
+from har_to_tools.catalog.signature import body_media, match_path_parameters
 from har_to_tools.merge.schemas import with_keywords
 
 _NO_FIELDS: Schema = {"type": "object"}
@@ -56,7 +56,7 @@ def _item_schema(schema: Schema) -> Schema:
 
 
 def _widen_parameters(old: Operation, new: Operation) -> list[Parameter]:
-    new_path_names = slot_names(old.path, new.path)
+    new_path_names = match_path_parameters(old.path, new.path)
     unmatched = {}
     for parameter in old.parameters:
         name = new_path_names.get(parameter.name) if parameter.location == "path" else parameter.name
@@ -65,7 +65,7 @@ def _widen_parameters(old: Operation, new: Operation) -> list[Parameter]:
     parameters = []
     for parameter in new.parameters:
         earlier = unmatched.pop((parameter.location, parameter.name), None)
-        if earlier and (INFERRED in earlier.schema or not is_stated(new, parameter.schema)):
+        if earlier and (INFERRED in earlier.schema or not is_from_spec(new, parameter.schema)):
             schema = widen_parameter_schema(earlier.schema, parameter.schema)
             if new.evidence.declared:
                 schema = schema | {INFERRED: True}
@@ -86,7 +86,7 @@ def _widen_body(
         return {} if new.evidence.declared else dict(old.body)
     media = body_media(new)
     schema = new.body[media]
-    if not is_stated(new, schema) and ADDED_FIELDS not in schema:
+    if not is_from_spec(new, schema) and ADDED_FIELDS not in schema:
         old_schema = old.body[body_media(old)] if old.body else _NO_FIELDS
         schema = _SchemaWidener(old_types, new_types).widen(old_schema, schema) or old_schema
         if new.evidence.declared:
@@ -110,7 +110,10 @@ class _SchemaWidener:
         self._cache: dict[tuple[int, int], Schema | None] = {}  # None if the new schema needs no change
 
     def widen(self, old: Schema, new: Schema) -> Schema:
-        old_definition, new_definition = resolved(old, self._old_types), resolved(new, self._new_types)
+        old_definition, new_definition = (
+            resolve_reference(old, self._old_types),
+            resolve_reference(new, self._new_types),
+        )
         if not old_definition or not new_definition:
             return new
         key = id(old_definition), id(new_definition)
@@ -124,7 +127,7 @@ class _SchemaWidener:
     def _widen_definition(self, old: Schema, new: Schema) -> Schema:
         if alternatives(new):
             return self._widen_union(old, new)
-        old_options = [resolved(option, self._old_types) for option in alternatives(old) or [old]]
+        old_options = [resolve_reference(option, self._old_types) for option in alternatives(old) or [old]]
         of_same_type = [option for option in old_options if main_type(option) == main_type(new)]
         if len(of_same_type) != 1:
             return new

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.model import SLOT, Catalog, Operation
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
 from har_to_tools.config.rules import Rule
 from har_to_tools.config.site import Site
 from har_to_tools.har.request import Request
@@ -15,9 +15,8 @@ from har_to_tools.infer.overrides import Overrides
 from har_to_tools.merge.catalogs import merge_catalogs
 from har_to_tools.merge.findings import Findings
 from har_to_tools.pipeline.read import load_previous_catalog, read_recordings
-from har_to_tools.pipeline.read import traffic_of as traffic_of
-from har_to_tools.privacy.scrubbing import scrubbed
-from har_to_tools.specs.builder import wording
+from har_to_tools.privacy.scrubbing import scrub_catalog
+from har_to_tools.specs.builder import derive_names
 
 
 def assemble_catalog(
@@ -29,23 +28,23 @@ def assemble_catalog(
     """
     if not (traffic or findings.specs or findings.bundles):
         return None
-    findings.bundles = [scrubbed(bundle, findings.vocabulary).catalog for bundle in findings.bundles]
+    findings.bundles = [scrub_catalog(bundle, findings.vocabulary).catalog for bundle in findings.bundles]
     merged = merge_catalogs(findings, traffic, read_recordings(recordings))
     if site:
         _apply_allow_rules(merged, site.allow)
 
-    overrides = Overrides.of_folder(folder)
+    overrides = Overrides.load_from_folder(folder)
     extended = dataclasses.replace(
         overrides,
         hide=(*overrides.hide, *_hidden_by_recorded_name(merged, overrides)),
         rename=_previous_names(merged, load_previous_catalog(folder), overrides) | overrides.rename,
     )
     catalog, _ = apply_overrides(merged, extended, site.deny if site else ())
-    findings.unmatched_overrides = overrides.unmatched(merged)
+    findings.unmatched_overrides = overrides.describe_unmatched(merged)
 
     shown_targets = {operation.target for operation in catalog.operations}
     findings.disagreements = [mismatch for mismatch in findings.disagreements if mismatch.target in shown_targets]
-    return findings.vocabulary.scanner.redacted(catalog)
+    return findings.vocabulary.scanner.redact(catalog)
 
 
 def apply_overrides(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]) -> tuple[Catalog, dict[str, str]]:
@@ -53,7 +52,7 @@ def apply_overrides(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]
 
     Also return the new name of each operation that is not hidden, by its old name.
     """
-    names = overrides.shown_names(catalog.operations)
+    names = overrides.resolve_names(catalog.operations)
     operations = []
     for operation in catalog.operations:
         if operation.name not in names:
@@ -65,7 +64,7 @@ def apply_overrides(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]
     if catalog.sign_in and catalog.sign_in.operation in names:
         sign_in = replace(catalog.sign_in, operation=names[catalog.sign_in.operation])
     catalog = prune_catalog(replace(catalog, operations=operations, sign_in=sign_in))
-    return overrides.without_hidden_fields(catalog), names
+    return overrides.remove_hidden_fields(catalog), names
 
 
 def _apply_allow_rules(catalog: Catalog, allow: Iterable[Rule]) -> None:
@@ -80,7 +79,7 @@ def _apply_allow_rules(catalog: Catalog, allow: Iterable[Rule]) -> None:
 def _matches_any(rules: Iterable[Rule], operation: Operation) -> bool:
     """Whether a rule matches a request to the operation, with `0` for each path parameter."""
     origin = operation.origin or "http://-"  # a spec may name no server
-    request = Request(operation.method, origin + SLOT.sub("0", operation.path))
+    request = Request(operation.method, origin + PATH_PARAMETER.sub("0", operation.path))
     return any(rule.matches(request, operation.binding.call) for rule in rules)
 
 
@@ -89,7 +88,7 @@ def _hidden_by_recorded_name(catalog: Catalog, overrides: Overrides) -> list[str
     if not overrides.hide:
         return []
     unrecorded = (operation for operation in catalog.operations if not operation.samples)
-    return [operation.name for operation in unrecorded if overrides.hides(wording(operation).names[0])]
+    return [operation.name for operation in unrecorded if overrides.hides(derive_names(operation).names[0])]
 
 
 def _previous_names(catalog: Catalog, previous: Catalog | None, overrides: Overrides) -> dict[str, str]:

@@ -11,9 +11,7 @@ from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.selection import Filters
 from har_to_tools.memory import without_cycle_collection
 from har_to_tools.pipeline.output import carry_over_argument_names, write_folder
-from har_to_tools.pipeline.read import NoApiCallsError as NoApiCallsError
-from har_to_tools.pipeline.read import Report as Report
-from har_to_tools.pipeline.read import infer_catalog, load_previous_catalog
+from har_to_tools.pipeline.read import Report, infer_catalog, load_previous_catalog
 
 StrPath = str | PathLike[str]
 
@@ -34,16 +32,16 @@ def convert(
     """
     paths = [Path(recordings)] if isinstance(recordings, str | PathLike) else [Path(path) for path in recordings]
     folder = Path(output) if output is not None else None
-    user_overrides = Overrides.load(Path(overrides)) if overrides else Overrides.of_folder(folder)
+    user_overrides = Overrides.load(Path(overrides)) if overrides else Overrides.load_from_folder(folder)
     report = report or Report()
     with without_cycle_collection():
         previous = load_previous_catalog(folder)
         catalog, vocabulary = infer_catalog(
             paths, user_overrides, previous, filters=filters, report=report, on_progress=on_progress
         )
-        catalog = user_overrides.without_hidden_fields(catalog)
-        report.unmatched_overrides = user_overrides.unmatched(catalog)
+        catalog = user_overrides.remove_hidden_fields(catalog)
+        report.unmatched_overrides = user_overrides.describe_unmatched(catalog)
         if folder is None:
-            return vocabulary.scanner.redacted(catalog)
+            return vocabulary.scanner.redact(catalog)
         carry_over_argument_names(catalog, previous, vocabulary, user_overrides, folder)
         return write_folder(catalog, folder, vocabulary.scanner, openapi_version)

@@ -10,26 +10,26 @@ from typing import TypedDict, Unpack
 
 from aiohttp.abc import AbstractResolver
 
-from har_to_tools.auth.credentials import Keyring
+from har_to_tools.auth.credentials import CredentialStore
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.config.load import validate
+from har_to_tools.config.load import validate_settings
 from har_to_tools.config.site import Login, Site
-from har_to_tools.discovery.client import Visit
-from har_to_tools.discovery.search import Search
+from har_to_tools.discovery.client import DiscoveryClient
+from har_to_tools.discovery.search import SiteSearch
 from har_to_tools.errors import InputError, NothingFoundError, SiteError
 from har_to_tools.export.folder import DEFAULT_OPENAPI_VERSION
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.har.source import is_recording
-from har_to_tools.history.accumulate import Known
+from har_to_tools.history.accumulate import SiteCatalog
 from har_to_tools.history.observation import Observation
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.merge.findings import BUNDLES, Findings, SourceSummary
+from har_to_tools.merge.findings import SCRIPTS_KIND, Findings, SourceSummary
 from har_to_tools.pipeline.assemble import assemble_catalog
 from har_to_tools.pipeline.convert import StrPath
 from har_to_tools.pipeline.output import carry_over_argument_names, write_folder
-from har_to_tools.pipeline.read import load_previous_catalog, read_recordings, traffic_of
-from har_to_tools.pipeline.update import is_of_another_site, known_in, update_catalog
-from har_to_tools.specs.documents import Document, Files
+from har_to_tools.pipeline.read import load_previous_catalog, read_recordings, read_traffic
+from har_to_tools.pipeline.update import is_of_another_site, load_site_catalog, update_catalog
+from har_to_tools.specs.documents import SpecDocument, SpecFiles
 from har_to_tools.specs.reader import read_spec
 
 Sources = StrPath | Sequence[StrPath]
@@ -88,7 +88,7 @@ async def discover_async(
 
     # Read.
     recordings, traffic = await _read_files(files, folder, findings, options)
-    known = known_in(folder) if folder and urls else None
+    known = load_site_catalog(folder) if folder and urls else None
     for url in urls:
         await _search_site(url, _settings_for(url, urls[0], options), findings, traffic, options)
     if traffic and not urls and options.get("bundles", True):
@@ -103,7 +103,7 @@ async def discover_async(
         catalog = await asyncio.to_thread(_add_to_folder, folder, known, catalog, site, findings, options)
     elif folder and catalog:
         previous = load_previous_catalog(folder)
-        carry_over_argument_names(catalog, previous, findings.vocabulary, Overrides.of_folder(folder), folder)
+        carry_over_argument_names(catalog, previous, findings.vocabulary, Overrides.load_from_folder(folder), folder)
     if catalog is None:
         raise NothingFoundError(_NOTHING_FOUND) if urls else InputError(_NOTHING_FOUND)
 
@@ -128,7 +128,7 @@ async def _read_files(
 
     site = options.get("site")
     login = options.get("login") or (site.login if site else Login())
-    traffic = await asyncio.to_thread(traffic_of, recordings, folder, findings, login.secrets())
+    traffic = await asyncio.to_thread(read_traffic, recordings, folder, findings, login.secrets())
     if traffic:
         names = ", ".join(path.name for path in recordings)
         findings.sources.append(SourceSummary("recording", names, len(traffic.operations)))
@@ -139,47 +139,47 @@ def _read_spec_file(path: Path, base_url: str, findings: Findings) -> None:
     def refuse_download(url: str) -> bytes:
         raise InputError("a local spec may not refer to a remote file")
 
-    files = Files(Document.of_file(path), refuse_download, base_url)
+    files = SpecFiles(SpecDocument.from_file(path), refuse_download, base_url)
     kind, catalog = read_spec(files)
     findings.add(kind, files.root.name, catalog)
     findings.notes += files.notes
 
 
 async def _read_recorded_scripts(recordings: list[Path], traffic: Catalog, findings: Findings) -> None:
-    from har_to_tools.discovery.scripts import scripts_in  # imported late: it loads the JavaScript parser
+    from har_to_tools.discovery.scripts import read_recorded_scripts
 
-    catalog = await asyncio.to_thread(scripts_in, read_recordings(recordings), traffic)
-    findings.add(BUNDLES, recordings[0].name, catalog)
+    catalog = await asyncio.to_thread(read_recorded_scripts, read_recordings(recordings), traffic)
+    findings.add(SCRIPTS_KIND, recordings[0].name, catalog)
 
 
 async def _search_site(
     url: str, site: Site, findings: Findings, traffic: Catalog | None, options: DiscoverOptions
 ) -> None:
     """Look for specs and scripts at the URL, and add them to `findings`."""
-    async with Visit(site, options.get("resolver")) as client:
-        credentials = Keyring(client, site.origin)
+    async with DiscoveryClient(site, options.get("resolver")) as client:
+        credentials = CredentialStore(client, site.origin)
         credentials.load(Catalog.empty(), site.login, "")
-        client.masked = credentials.masked
+        client.mask = credentials.mask
         password = site.login.password.get_secret_value()
         if url.lower().startswith("grpc"):
-            from har_to_tools.specs.reflection import reflect  # imported late: it needs the `grpc` extra
+            from har_to_tools.specs.reflection import read_by_reflection
 
             if password:
-                credentials.carry_basic(site.login.username, password)
-            findings.add("gRPC reflection", site.origin, await reflect(client, site.origin))
+                credentials.add_basic(site.login.username, password)
+            findings.add("gRPC reflection", site.origin, await read_by_reflection(client, site.origin))
             return
         seen = [(operation.origin, operation.path) for operation in traffic.operations] if traffic else []
-        await Search(client, findings, base_url=options.get("base_url", ""), seen=seen).run(
+        await SiteSearch(client, findings, base_url=options.get("base_url", ""), recorded=seen).run(
             credentials if password else None,
             specs=options.get("specs", True),
             bundles=options.get("bundles", True),
-            both=options.get("every_source", False),
+            every_source=options.get("every_source", False),
         )
 
 
 def _site_at(url: str) -> Site:
     """A site with default settings. Raises `InputError` for a bad URL."""
-    return validate(Site, {"url": web_url(url)})
+    return validate_settings(Site, {"url": web_url(url)})
 
 
 def _settings_for(url: str, first_url: str, options: DiscoverOptions) -> Site:
@@ -195,7 +195,12 @@ def _settings_for(url: str, first_url: str, options: DiscoverOptions) -> Site:
 
 
 def _add_to_folder(
-    folder: Path, known: Known | None, catalog: Catalog | None, site: Site, findings: Findings, options: DiscoverOptions
+    folder: Path,
+    known: SiteCatalog | None,
+    catalog: Catalog | None,
+    site: Site,
+    findings: Findings,
+    options: DiscoverOptions,
 ) -> Catalog | None:
     """Return the folder's catalog with this run added. Raises `SiteError` if an unhealthy run cannot be added."""
     needs_scripts = options.get("every_source", False) or not findings.specs

@@ -12,7 +12,7 @@ from har_to_tools.export.folder import write_redacted_outputs, written_openapi_v
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.privacy.scanning import Scanner
-from har_to_tools.privacy.stored import without_leaks
+from har_to_tools.privacy.stored import scrub_stored_catalog
 from har_to_tools.privacy.vocabulary import Vocabulary
 
 
@@ -24,7 +24,7 @@ def carry_over_argument_names(
     Leaks are removed from `previous` first, and the folder's descriptions that repeat one are deleted.
     """
     if previous:
-        previous = without_leaks(previous, catalog, vocabulary, folder).catalog
+        previous = scrub_stored_catalog(previous, catalog, vocabulary, folder).catalog
     keep_argument_names(catalog, previous, overrides.parameter_names)
 
 
@@ -32,7 +32,7 @@ def describe_and_redact(catalog: Catalog, folder: Path, scanner: Scanner) -> Cat
     """Return a copy with the folder's descriptions. It is then redacted, since they may hold a credential too."""
     catalog = replace(catalog, operations=[copy(operation) for operation in catalog.operations])
     Proposals.load(folder).apply(catalog)
-    return scanner.redacted(catalog)
+    return scanner.redact(catalog)
 
 
 def write_folder(

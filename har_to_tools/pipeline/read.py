@@ -13,14 +13,13 @@ from har_to_tools.har.reader import Exchange, ReadReport, read_exchanges
 from har_to_tools.har.source import open_source
 from har_to_tools.infer.build import build_catalog
 from har_to_tools.infer.collector import Collector
-from har_to_tools.infer.origins import third_parties
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.infer.selection import Filters
-from har_to_tools.infer.values import recorded_values
+from har_to_tools.infer.recorded_values import classify_values
+from har_to_tools.infer.selection import Filters, find_third_parties
 from har_to_tools.memory import without_cycle_collection
 from har_to_tools.merge.findings import Findings
-from har_to_tools.privacy.vocabulary import Recorded, Vocabulary
-from har_to_tools.words.tokens import holds_token
+from har_to_tools.privacy.vocabulary import RecordedValues, Vocabulary
+from har_to_tools.words.tokens import contains_token
 
 _EXCHANGES_PER_PROGRESS_REPORT = 512
 
@@ -60,30 +59,30 @@ def infer_catalog(
         _collect_exchanges(recordings, collector, report, on_progress)
         endpoints = list(collector.endpoints.values())
         if not filters.hosts:
-            report.third_parties = sorted(third_parties(endpoints, {origin for origin, _ in collector.pages}))
+            report.third_parties = sorted(find_third_parties(endpoints, {origin for origin, _ in collector.pages}))
             endpoints = [endpoint for endpoint in endpoints if endpoint.origin not in report.third_parties]
         if not endpoints:
             raise _no_api_calls_error(recordings, report)
-        recorded = recorded_values(collector)
+        recorded = classify_values(collector)
         recorded.secrets.update(secrets)
-        vocabulary = Vocabulary(recorded, {*api_names, *overrides.declared}, list(collector.scripts.values()))
+        vocabulary = Vocabulary(recorded, {*api_names, *overrides.declared_names}, list(collector.scripts.values()))
         return build_catalog(collector, endpoints, vocabulary, overrides, previous), vocabulary
 
 
-def traffic_of(
+def read_traffic(
     recordings: Sequence[Path], folder: Path | None, findings: Findings, secrets: Collection[str]
 ) -> Catalog | None:
     """Infer a catalog that will be merged with `findings`, and fill in `findings.vocabulary`.
 
     `secrets` are the login's credentials. Returns None if there is no recorded API call.
     """
-    overrides = Overrides.of_folder(folder)
-    api_names = set(overrides.declared)
+    overrides = Overrides.load_from_folder(folder)
+    api_names = set(overrides.declared_names)
     for spec in findings.specs:
         api_names |= _names_in(spec)
     for bundle in findings.bundles:
-        api_names |= {name for name in _names_in(bundle) if not holds_token(name)}  # apps keep keys in their scripts
-    findings.vocabulary = Vocabulary(Recorded(secrets=set(secrets)), api_names)
+        api_names |= {name for name in _names_in(bundle) if not contains_token(name)}  # apps keep keys in their scripts
+    findings.vocabulary = Vocabulary(RecordedValues(secrets=set(secrets)), api_names)
     if not recordings:
         return None
     # Hiding and renaming must wait for the merge, or a spec would bring the operation back under another name.
@@ -123,7 +122,7 @@ def _collect_exchanges(
                 if on_progress and count % _EXCHANGES_PER_PROGRESS_REPORT == 0:
                     on_progress(bytes_in_earlier_files + source.position())
             bytes_in_earlier_files += source.position()
-    collector.absorb()
+    collector.flush()
     report.left_out = {str(kind): count for kind, count in sorted(collector.left_out.items())}
 
 

@@ -9,7 +9,7 @@ from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.config.rules import Rule
 from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError
-from har_to_tools.history.accumulate import Known, accumulate
+from har_to_tools.history.accumulate import SiteCatalog, accumulate
 from har_to_tools.history.diff import Change, diff, summarise
 from har_to_tools.history.health import Baseline, check_health
 from har_to_tools.history.observation import Observation
@@ -19,7 +19,7 @@ from har_to_tools.merge.matching import shared_routes
 from har_to_tools.pipeline.assemble import apply_overrides
 from har_to_tools.pipeline.output import describe_and_redact
 from har_to_tools.privacy.scanning import Scanner
-from har_to_tools.privacy.stored import without_leaks
+from har_to_tools.privacy.stored import scrub_stored_catalog
 
 _MAX_NAMES_IN_NOTE = 10
 
@@ -28,7 +28,7 @@ _MAX_NAMES_IN_NOTE = 10
 class CatalogUpdate:
     """The site's catalog after a run, with the run's health and what it changed."""
 
-    known: Known | None  # None if neither this run nor an earlier one found anything
+    known: SiteCatalog | None  # None if neither this run nor an earlier one found anything
     is_first: bool = False
     problem: str = ""  # why the run is unhealthy; `known` is then the earlier catalog, if there is one
     changes: list[Change] = field(default_factory=list)
@@ -47,7 +47,7 @@ class CatalogUpdate:
 
 
 def update_catalog(
-    known: Known | None,
+    known: SiteCatalog | None,
     observation: Observation,
     folder: Path,
     site: Site,
@@ -66,8 +66,8 @@ def update_catalog(
     now = now or datetime.now(UTC)
     baseline = Baseline.load(folder)
 
-    def add_run(known: Known | None) -> Known:
-        forced_names = Overrides.of_folder(folder).parameter_names
+    def add_run(known: SiteCatalog | None) -> SiteCatalog:
+        forced_names = Overrides.load_from_folder(folder).parameter_names
         today = now.astimezone().date()
         return accumulate(known, observation, today, forget_after=site.forget_after, forced_names=forced_names)
 
@@ -102,17 +102,17 @@ def update_catalog(
     return CatalogUpdate(known, problem=health.problem, changes=changes, notes=[note for note in notes if note])
 
 
-def prepare_for_publishing(known: Known, folder: Path, deny: Iterable[Rule]) -> Known:
+def prepare_for_publishing(known: SiteCatalog, folder: Path, deny: Iterable[Rule]) -> SiteCatalog:
     """Apply the folder's overrides and descriptions and the deny rules to an accumulated catalog, and redact it.
 
     This also reaches the operations that the latest run did not see.
     """
-    catalog, new_names = apply_overrides(known.catalog, Overrides.of_folder(folder), deny)
+    catalog, new_names = apply_overrides(known.catalog, Overrides.load_from_folder(folder), deny)
     seen_on = {new_names[name]: day for name, day in known.seen_on.items() if name in new_names}
-    return Known(describe_and_redact(catalog, folder, Scanner()), seen_on)
+    return SiteCatalog(describe_and_redact(catalog, folder, Scanner()), seen_on)
 
 
-def known_in(folder: Path) -> Known | None:
+def load_site_catalog(folder: Path) -> SiteCatalog | None:
     """Load the site's catalog from a folder that has no history.
 
     A catalog that cannot be read raises `InputError`, since otherwise the run would replace it.
@@ -125,10 +125,10 @@ def known_in(folder: Path) -> Known | None:
     except InputError as error:
         raise InputError(f"{str(error).rstrip('.')}. To start again, move it away or choose another folder.") from None
     written_on = date.fromtimestamp(path.stat().st_mtime).isoformat()
-    return Known(catalog, {operation.name: operation.last_seen or written_on for operation in catalog.operations})
+    return SiteCatalog(catalog, {operation.name: operation.last_seen or written_on for operation in catalog.operations})
 
 
-def is_of_another_site(known: Known, observation: Observation, folder: Path) -> bool:
+def is_of_another_site(known: SiteCatalog, observation: Observation, folder: Path) -> bool:
     """Whether the folder's catalog belongs to a different site. The same API at another origin is the same site."""
     old, new = known.catalog, observation.catalog
     if recorded_origin := Baseline.load(folder).origin:
@@ -141,10 +141,10 @@ def is_of_another_site(known: Known, observation: Observation, folder: Path) -> 
     return len(shared_routes(old, new)) < len(new.operations) / 2
 
 
-def _remove_leaks(known: Known, observation: Observation, folder: Path) -> Known:
+def _remove_leaks(known: SiteCatalog, observation: Observation, folder: Path) -> SiteCatalog:
     """Remove the private text that earlier runs published, and that this run's vocabulary recognises."""
-    cleaned = without_leaks(known.catalog, observation.catalog, observation.vocabulary, folder)
-    return Known(cleaned.catalog, {cleaned.names.get(name, name): day for name, day in known.seen_on.items()})
+    cleaned = scrub_stored_catalog(known.catalog, observation.catalog, observation.vocabulary, folder)
+    return SiteCatalog(cleaned.catalog, {cleaned.names.get(name, name): day for name, day in known.seen_on.items()})
 
 
 def _leaks_note(with_leaks: Catalog, cleaned: Catalog) -> str:

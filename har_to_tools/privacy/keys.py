@@ -10,7 +10,7 @@ from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.words.dictionary import is_interface_word, is_word
 from har_to_tools.words.glossary import meanings
 from har_to_tools.words.lexicon import is_common_word
-from har_to_tools.words.people import is_name
+from har_to_tools.words.people import may_be_person_name
 from har_to_tools.words.spelling import plain_words
 
 KeyStyle = Literal["plain", "capitalised", "non-ascii"]
@@ -53,7 +53,7 @@ def _stand_out(
 ) -> bool:
     """Whether the unknown keys have a style that the fields around them lack, and all have values of one type."""
     same_style = [key for key in types if _style_of(key) == style]
-    name_count = sum(all(map(is_name, plain_words(key))) for key in unknown)
+    name_count = sum(all(map(may_be_person_name, plain_words(key))) for key in unknown)
     are_majority = 2 * len(unknown) > len(same_style)
     if not are_majority and name_count < len(unknown):
         return False

@@ -59,7 +59,7 @@ def is_secret_parameter(name: str, value: str) -> bool:
 
 def mask_prose(text: str) -> str:
     """Mask the tokens that authors paste into documentation."""
-    return _AUTHORIZATION_IN_PROSE.sub(r"\1 ***", Masker().text(text))
+    return _AUTHORIZATION_IN_PROSE.sub(r"\1 ***", Masker().mask_text(text))
 
 
 class Masker:
@@ -93,16 +93,16 @@ class Masker:
             else:
                 self._short_secrets.add(value)
 
-    def known(self) -> dict[str, str]:
+    def known_spellings(self) -> dict[str, str]:
         """Return each spelling of each remembered credential, with its mask."""
         return self._configured | self._learned
 
-    def take_fresh(self) -> dict[str, str]:
+    def take_new_spellings(self) -> dict[str, str]:
         """Return the spellings learned since the last call. Earlier traffic may hold them under harmless names."""
         newly_learned, self._newly_learned = self._newly_learned, {}
         return newly_learned
 
-    def text(self, text: str) -> str:
+    def mask_text(self, text: str) -> str:
         """Mask the remembered credentials, and JWTs, passwords in URLs and private keys."""
         # Each `in` test is much faster than the replacement that it guards.
         for masks in (self._configured, self._learned):
@@ -117,11 +117,11 @@ class Masker:
             text = _PRIVATE_KEY.sub("******", text)
         return text
 
-    def url(self, url: str) -> str:
+    def mask_url(self, url: str) -> str:
         """Mask the credentials in a URL, or in a text that contains one."""
-        return self.text(_PAIR.sub(self._mask_pair, url))
+        return self.mask_text(_PAIR.sub(self._mask_pair, url))
 
-    def header(self, name: str, value: str) -> str:
+    def mask_header(self, name: str, value: str) -> str:
         """Return the header's value with its credentials masked."""
         name = name.lower()
         if name == "cookie":
@@ -130,7 +130,7 @@ class Masker:
             pair, separator, attributes = value.partition(";")
             return self._mask_cookie(pair, is_http_only="httponly" in attributes.lower()) + separator + attributes
         if not value or not is_secret_header(name, value):
-            return self.url(value) if name in _URL_HEADERS else self.text(value)
+            return self.mask_url(value) if name in _URL_HEADERS else self.mask_text(value)
         match = _SCHEME.fullmatch(value)
         if not match:
             return self._learn(value)
@@ -141,23 +141,23 @@ class Masker:
                 self._learn(password)
         return f"{scheme} {self._learn(credentials)}"
 
-    def body(self, content_type: str, text: str) -> str:
+    def mask_body(self, content_type: str, text: str) -> str:
         """Mask the credentials in a request or response body."""
         media = media_type(content_type)
         if (payload := datasets.decode(text)) and self._mask_datasets(payload):
             with suppress(ValueError):
-                return self.text(datasets.as_text(payload))
+                return self.mask_text(datasets.as_text(payload))
             return ""  # it has names that cannot be written back
         if is_json(media) or text.lstrip().startswith(("{", "[")):
             with suppress(RecursionError):
                 if (value := parse_json(text)) is not Opaque.TEXT:
                     masked = self._mask_json(value, "", is_secret=False)
-                    return self.text(text if masked == value else json.dumps(masked, ensure_ascii=False))
+                    return self.mask_text(text if masked == value else json.dumps(masked, ensure_ascii=False))
         if media == FORM or (not media.endswith(("html", "xml")) and _FORM_BODY.fullmatch(text)):
-            return self.text(_PAIR.sub(self._mask_pair, text))
+            return self.mask_text(_PAIR.sub(self._mask_pair, text))
         if media == MULTIPART:
-            return self.text(_MULTIPART_FIELD.sub(self._mask_multipart_field, text))
-        return self.text(text if "script" in media or "css" in media else self._mask_markup(text))
+            return self.mask_text(_MULTIPART_FIELD.sub(self._mask_multipart_field, text))
+        return self.mask_text(text if "script" in media or "css" in media else self._mask_markup(text))
 
     # Masks for single values
 
@@ -191,7 +191,7 @@ class Masker:
             return self._learn(value) if is_password_name(name) else self._learn_if_random(value)
         if value in self._short_secrets:
             return self._mask_for(value)
-        return self.body("", value) if value.startswith(("{", "[")) else value
+        return self.mask_body("", value) if value.startswith(("{", "[")) else value
 
     def _mask_cookie(self, pair: str, *, is_http_only: bool = False) -> str:
         """Mask the value of any cookie, and learn it if it may be a session."""
@@ -238,7 +238,7 @@ class Masker:
             if is_secret or value in self._short_secrets:
                 return self._learn_if_random(value)
             if value[0] in "{[":
-                return self.body("", value)
+                return self.mask_body("", value)
             return self._mask_markup(value) if "=" in value or '"' in value else value
         is_numeric_password = is_secret and type(value) is int and is_password_name(name)
         return 0 if is_numeric_password else value

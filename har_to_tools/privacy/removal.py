@@ -12,11 +12,11 @@ from har_to_tools.catalog.schemas import (
     ALWAYS_SEEN,
     MISSED_RUNS,
     alternatives,
-    definitions_used,
     main_type,
     map_children,
     pointer_keys,
-    resolved,
+    resolve_reference,
+    types_used,
 )
 from har_to_tools.protocols.registry import protocol_of
 
@@ -114,14 +114,16 @@ class FieldRemover:
 
     def _json_type(self, schema: Schema) -> str:
         """The schema's type, or that of its first alternative. Integers count as numbers."""
-        json_type = main_type(resolve_first_option(resolved(schema, self._definitions), self._definitions)) or ""
+        json_type = (
+            main_type(resolve_first_option(resolve_reference(schema, self._definitions), self._definitions)) or ""
+        )
         return "number" if json_type == "integer" else json_type
 
 
 def resolve_first_option(schema: Schema, definitions: dict[str, Schema]) -> Schema:
     """Resolve the first alternative of a union, or else the schema itself."""
     options = alternatives(schema)
-    return resolved(options[0] if options else schema, definitions)
+    return resolve_reference(options[0] if options else schema, definitions)
 
 
 def remove_fields(catalog: Catalog, is_hidden: Callable[[str, str], bool]) -> Catalog:
@@ -144,7 +146,7 @@ def remove_fields(catalog: Catalog, is_hidden: Callable[[str, str], bool]) -> Ca
     definitions = {name: remover.remove_from_examples(schema) for name, schema in definitions.items()}
     operations = list(map(remover.remove_mentions, operations))
     schemas = [schema for operation in operations for schema in operation.schemas]
-    return replace(catalog, operations=operations, schemas=definitions_used({"anyOf": schemas}, definitions))
+    return replace(catalog, operations=operations, schemas=types_used(schemas, definitions))
 
 
 def _remove_from_document(operation: Operation, is_hidden: Callable[[str, str], bool]) -> Operation:

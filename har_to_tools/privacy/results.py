@@ -10,7 +10,7 @@ from har_to_tools.privacy.masking import Masker
 from har_to_tools.privacy.scanning import mask_known_key_formats
 from har_to_tools.words.sensitive import MASK, is_password_name, is_secret_name
 from har_to_tools.words.splitting import split_words, wordset
-from har_to_tools.words.tokens import holds_token
+from har_to_tools.words.tokens import contains_token
 
 MASKED = "***masked***"
 _MAX_NAME_LENGTH = 99
@@ -33,7 +33,7 @@ _LABEL_KEYS = ("name", "key", "id", "option_name", "setting", "variable")
 _VALUE_WORDS = wordset("value val data default hash salt digest")
 
 
-def without_secrets(value: Any, max_items: int | None = None) -> Any:
+def mask_secrets(value: Any, max_items: int | None = None) -> Any:
     """Return a copy of a decoded response with its credentials masked. They are found by field name, or by their form.
 
     With `max_items`, the later items of each list become null, because the caller is about to cut them off.
@@ -69,11 +69,11 @@ def _mask_text(text: str) -> str:
     if len(text) < MIN_SECRET_LENGTH:
         return text
     if text[0] in "{[" and not isinstance(embedded := parse_json(text), Opaque):
-        masked = without_secrets(embedded)
+        masked = mask_secrets(embedded)
         return text if masked == embedded else json.dumps(masked, ensure_ascii=False)
     if "=" in text or ":" in text:
         text = _SETTING.sub(_mask_setting, text)
-    if _MAY_BE_MARKUP_OR_URL.search(text) and (masked_markup := Masker().body("text/html", text)) != text:
+    if _MAY_BE_MARKUP_OR_URL.search(text) and (masked_markup := Masker().mask_body("text/html", text)) != text:
         text = MASK.sub(MASKED, masked_markup)
     text = _PASSWORD_HASH.sub(MASKED, text)
     return mask_known_key_formats(text, MASKED) if _MAY_BE_A_KEY.search(text) else text
@@ -107,4 +107,4 @@ def _is_harmless(name: str, value: str) -> bool:
     is_ambiguous = last_word in _AMBIGUOUS_WORDS or not _names_secret(last_word)
     if not is_ambiguous or is_password_name(name) or "key" in name.lower():
         return False
-    return not holds_token(value) and not _MAY_BE_A_KEY.search(value)
+    return not contains_token(value) and not _MAY_BE_A_KEY.search(value)

@@ -12,7 +12,7 @@ from har_to_tools.errors import LeakError
 from har_to_tools.privacy.known_secrets import MIN_SECRET_LENGTH, is_distinctive, replace_longest_first, spellings
 from har_to_tools.words.people import names_a_person
 from har_to_tools.words.sensitive import MASK
-from har_to_tools.words.tokens import holds_token
+from har_to_tools.words.tokens import contains_token
 
 _REDACTED = "***"
 _FEW_PREFIXES = 64
@@ -67,7 +67,7 @@ class Scanner:
         """Whether the text contains one of the recorded credentials."""
         return len(text) >= MIN_SECRET_LENGTH and any(self._secret_index.find_in(text))
 
-    def redacted(self, catalog: Catalog) -> Catalog:
+    def redact(self, catalog: Catalog) -> Catalog:
         """Return the catalog with every credential masked, and with recorded people masked in a spec's prose."""
         data = msgspec.to_builtins(catalog)
         protos = data.pop("protos", {})
@@ -113,7 +113,7 @@ class Scanner:
             text = mask_known_key_formats(text, _REDACTED)
         if is_free:
             leaks.update(filter(_is_email_or_full_name, self._personal_index.find_in(text)))
-            leaks.update(run for run in _LONG_RUN.findall(text) if not _UUID.search(run) and holds_token(run))
+            leaks.update(run for run in _LONG_RUN.findall(text) if not _UUID.search(run) and contains_token(run))
         return replace_longest_first(text, leaks, _REDACTED)
 
     @cached_property
@@ -134,7 +134,7 @@ def _is_certainly_secret(value: str) -> bool:
     """Whether the value is a real credential. A field named `auth` or `session` may hold a word, a date or a label."""
     if MASK.search(value) or not is_distinctive(value):
         return False
-    return holds_token(value) or not _NAME_OR_DATE.fullmatch(value)
+    return contains_token(value) or not _NAME_OR_DATE.fullmatch(value)
 
 
 # Keys of well-known formats
@@ -166,7 +166,7 @@ def _find_keys(text: str) -> Iterator[_KeyMatch]:
             key = text[start:end].strip("\"' \n=:")
             start = text.index(key, start)
             # The patterns alone would take `surveyJob.id` for a JWT, and `ASIAPACIFICSOUTHEAST` for an AWS key.
-            looks_like_words = not holds_token(key) and (has_context or not any(map(str.isdigit, key)))
+            looks_like_words = not contains_token(key) and (has_context or not any(map(str.isdigit, key)))
             is_masked = not key.strip("*\\")
             if _starts_word(text, start) and not is_masked and (not looks_like_words or kind in _RELIABLE_KINDS):
                 yield _KeyMatch(kind, start, start + len(key))

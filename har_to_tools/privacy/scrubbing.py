@@ -11,18 +11,27 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.aliases import unused
-from har_to_tools.catalog.model import REF_PREFIX, SLOT, Catalog, Operation, Parameter, Schema, SecurityScheme, SignIn
-from har_to_tools.catalog.schemas import INFERRED, definitions_used, is_stated, map_children, referenced_name
+from har_to_tools.catalog.aliases import claim_unique_name
+from har_to_tools.catalog.model import (
+    PATH_PARAMETER,
+    REF_PREFIX,
+    Catalog,
+    Operation,
+    Parameter,
+    Schema,
+    SecurityScheme,
+    SignIn,
+)
+from har_to_tools.catalog.schemas import INFERRED, is_from_spec, map_children, referenced_name, types_used
 from har_to_tools.privacy.keys import find_data_keys
 from har_to_tools.privacy.removal import FieldRemover
 from har_to_tools.privacy.vocabulary import Vocabulary, redact_parts
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.words.dictionary import is_interface_word, is_word
-from har_to_tools.words.lexicon import is_prefix, is_reserved
+from har_to_tools.words.lexicon import is_api_prefix, is_reserved
 from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import plural, singular, split_words
-from har_to_tools.words.tokens import holds_token
+from har_to_tools.words.tokens import contains_token
 
 _PLACEHOLDER = "hidden"
 _MIN_DOTS_IN_PERSONAL_COOKIE = 3
@@ -44,7 +53,7 @@ class _NamedScheme(NamedTuple):
     scheme: SecurityScheme
 
 
-def scrubbed(catalog: Catalog, vocabulary: Vocabulary) -> ScrubResult:
+def scrub_catalog(catalog: Catalog, vocabulary: Vocabulary) -> ScrubResult:
     """Return a copy of the catalog without the site's data."""
     return _Scrubber(catalog, vocabulary).run()
 
@@ -55,7 +64,7 @@ def is_data_segment(segment: str, previous: str, following: list[str], vocabular
     A segment right after `/api`, followed by at most an id or an action, is probably a resource. A menu may well name
     it, so it is data only if it is exactly a recorded value.
     """
-    is_resource = is_prefix(previous) and all(name[:1] in ("", "{") or is_reserved(name) for name in following)
+    is_resource = is_api_prefix(previous) and all(name[:1] in ("", "{") or is_reserved(name) for name in following)
     return vocabulary.is_data(segment, exactly=is_resource)
 
 
@@ -71,11 +80,11 @@ class _Scrubber:
         declared_schemas = []
         for operation in catalog.operations:
             for schema in operation.schemas:
-                if operation.samples and not is_stated(operation, schema):
+                if operation.samples and not is_from_spec(operation, schema):
                     self._inferred_schemas.append(schema)
                 else:
                     declared_schemas.append(schema)
-        self._declared_types = definitions_used({"anyOf": declared_schemas}, catalog.schemas)
+        self._declared_types = types_used(declared_schemas, catalog.schemas)
         self._new_type_names = self._rename_types()
 
     def run(self) -> ScrubResult:
@@ -188,7 +197,7 @@ class _Scrubber:
         for name in doubtful:
             has_removed_word = any(word in removed_words and not is_interface_word(word) for word in split_words(name))
             if has_removed_word or self._vocabulary.is_data(name):
-                new_names[name] = unused("Item", taken)
+                new_names[name] = claim_unique_name("Item", taken)
         return new_names
 
     # Paths and calls
@@ -199,29 +208,31 @@ class _Scrubber:
         parameters = {parameter.name: parameter for parameter in operation.parameters if parameter.location == "path"}
         taken = set(parameters)
         for index, segment in enumerate(segments):
-            if not segment or SLOT.search(segment):
+            if not segment or PATH_PARAMETER.search(segment):
                 continue
             stem, suffix = _split_suffix(segment)
             if operation.evidence.bundled:  # the words in a script belong to the API, but it may also hold a key
-                is_data = holds_token(stem) and self._vocabulary.is_private(stem)
+                is_data = contains_token(stem) and self._vocabulary.is_private(stem)
             else:
                 is_data = is_data_segment(stem, segments[index - 1], segments[index + 1 : index + 2], self._vocabulary)
             if is_data:
                 self._hidden_words.update(split_words(stem))
-                name = unused("name", taken)
+                name = claim_unique_name("name", taken)
                 parameters[name] = Parameter(name, "path", {"type": "string"}, required=True)
                 segments[index] = f"{{{name}}}{suffix}"
         path = "/".join(segments)
 
         new_names = {}
         if not operation.evidence.bundled:
-            new_names = {name: unused("name", taken) for name in parameters if self._vocabulary.is_private(name)}
+            new_names = {
+                name: claim_unique_name("name", taken) for name in parameters if self._vocabulary.is_private(name)
+            }
         if path == operation.path and not new_names:
             return operation
-        in_path = [replace(parameters[name], name=new_names.get(name, name)) for name in SLOT.findall(path)]
+        in_path = [replace(parameters[name], name=new_names.get(name, name)) for name in PATH_PARAMETER.findall(path)]
         return replace(
             operation,
-            path=SLOT.sub(lambda match: "{" + new_names.get(match[1], match[1]) + "}", path),
+            path=PATH_PARAMETER.sub(lambda match: "{" + new_names.get(match[1], match[1]) + "}", path),
             parameters=in_path + [parameter for parameter in operation.parameters if parameter.location != "path"],
             links=[link for link in operation.links if link.location != "path" or link.argument not in new_names],
         )
@@ -239,7 +250,7 @@ class _Scrubber:
         if document_with_data:
             for name in sorted(protocol.chosen_names(document_with_data)):
                 if (new_name := self._redact(name, vocabulary.is_data)) != name:
-                    new_names[name] = unused(new_name, identifiers)
+                    new_names[name] = claim_unique_name(new_name, identifiers)
         if all(old == new for old, new in new_names.items()):
             return operation
 
@@ -323,7 +334,7 @@ class _Scrubber:
         operation.tag = drop_leaks(operation.tag, " ") or "general"
         name = drop_leaks(operation.name, "_")
         if name != operation.name and not self._vocabulary.is_declared(operation.name):
-            operation.name = unused(name or operation.method.lower(), taken)
+            operation.name = claim_unique_name(name or operation.method.lower(), taken)
 
     # Origins and security schemes
 
@@ -352,7 +363,7 @@ class _Scrubber:
         def must_hide(label: str) -> bool:
             if not takes_credentials:
                 return vocabulary.is_data(label)
-            is_only_random = holds_token(label) and not vocabulary.scanner.holds_secret(label)
+            is_only_random = contains_token(label) and not vocabulary.scanner.holds_secret(label)
             return vocabulary.is_private(label) and not is_only_random
 
         scheme, _, authority = origin.partition("://")
@@ -378,7 +389,7 @@ class _Scrubber:
             if key == scheme.key and not vocabulary.is_private(name):
                 schemes[name] = _NamedScheme(name, scheme)
             else:
-                new_name = unused("_".join((*split_words(key), scheme.location)), taken)
+                new_name = claim_unique_name("_".join((*split_words(key), scheme.location)), taken)
                 schemes[name] = _NamedScheme(new_name, replace(scheme, key=key))
         return schemes
 
@@ -405,7 +416,7 @@ def _split_suffix(segment: str) -> tuple[str, str]:
 def _scrub_cookie_name(name: str, vocabulary: Vocabulary) -> str:
     """Redact a cookie's name. One that holds an id is made for each user, so its unknown words are values too."""
     first, *other_parts = re.split(r"([._-])", name)
-    if any(map(holds_token, other_parts)) or name.count(".") >= _MIN_DOTS_IN_PERSONAL_COOKIE or "%" in name:
+    if any(map(contains_token, other_parts)) or name.count(".") >= _MIN_DOTS_IN_PERSONAL_COOKIE or "%" in name:
         name = first
         for part in other_parts:
             is_known = "%" not in part and all(map(is_interface_word, plain_words(part)))

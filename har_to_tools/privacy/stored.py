@@ -5,9 +5,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from har_to_tools.catalog.descriptions import Proposals
-from har_to_tools.catalog.model import SLOT, Catalog, Operation, Schema
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
 from har_to_tools.privacy.removal import resolve_first_option
-from har_to_tools.privacy.scrubbing import ScrubResult, scrubbed
+from har_to_tools.privacy.scrubbing import ScrubResult, scrub_catalog
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.spelling import plain_words
@@ -16,16 +16,16 @@ _ANY_PARAMETER = "{}"
 _REQUEST = 0  # stands in for a status, so that request bodies and responses can share a dict
 
 
-def without_leaks(stored: Catalog, fresh: Catalog, vocabulary: Vocabulary, folder: Path) -> ScrubResult:
+def scrub_stored_catalog(stored: Catalog, fresh: Catalog, vocabulary: Vocabulary, folder: Path) -> ScrubResult:
     """Scrub the stored catalog, with the new run's `fresh` catalog and `vocabulary` as the evidence.
 
     This also deletes from `folder` each description, written by a model, that repeats a leak.
     """
     names = {name for name in _find_former_values(stored, fresh) if not all(map(is_interface_word, plain_words(name)))}
-    result = scrubbed(stored, vocabulary.with_data(names))
+    result = scrub_catalog(stored, vocabulary.with_data(names))
     if result.hidden_words:
         Proposals.load(folder).forget(result.hidden_words, folder)
-    return result._replace(catalog=vocabulary.scanner.redacted(result.catalog))
+    return result._replace(catalog=vocabulary.scanner.redact(result.catalog))
 
 
 def _find_former_values(stored: Catalog, fresh: Catalog) -> Iterator[str]:
@@ -63,8 +63,8 @@ def _template_group(operation: Operation) -> tuple[str, str, int]:
 
 def _match_template(path: str, template: str) -> list[str] | None:
     """Return the segments of the path that are parameters in the template, or None if the path does not match."""
-    segments = SLOT.sub(_ANY_PARAMETER, path).split("/")
-    template_segments = SLOT.sub(_ANY_PARAMETER, template).split("/")
+    segments = PATH_PARAMETER.sub(_ANY_PARAMETER, path).split("/")
+    template_segments = PATH_PARAMETER.sub(_ANY_PARAMETER, template).split("/")
     values = []
     for segment, template_segment in zip(segments, template_segments, strict=True):
         if segment == template_segment:

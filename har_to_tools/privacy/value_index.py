@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from har_to_tools.words.spelling import UNSPACED, comparable, plain_text
+from har_to_tools.words.spelling import UNSPACED_SCRIPT, plain_text, unify_spelling
 
 _MAX_WORDS_IN_A_NAME = 8  # a longer value is a sentence
 _MAX_CHARACTERS_IN_A_NAME = 12  # in a language that is written without spaces
@@ -33,22 +33,22 @@ class ValueIndex:
         self._are_names = are_names
 
     def has_word(self, word: str) -> bool:
-        return comparable(word) in self._index.words
+        return unify_spelling(word) in self._index.words
 
     def has_value(self, words: Sequence[str]) -> bool:
         """Whether a whole value consists of these words, with any separators or none."""
-        return "".join(map(comparable, words)) in self._index.values
+        return "".join(map(unify_spelling, words)) in self._index.values
 
     def has_name_part(self, words: Sequence[str]) -> bool:
         """Whether they are several consecutive words of a name, or its first two in reverse: `wojcik_tadeusz`."""
-        return "".join(map(comparable, words)) in self._index.name_parts
+        return "".join(map(unify_spelling, words)) in self._index.name_parts
 
     @cached_property
     def _index(self) -> _Index:
         index = _Index(set(), set(), set())
         values = iter(self._values)
         while batch := list(islice(values, _BATCH_SIZE)):
-            text = comparable(plain_text(_URL_OR_PATH.sub("", "\n".join(batch))))
+            text = unify_spelling(plain_text(_URL_OR_PATH.sub("", "\n".join(batch))))
             names = [words for words in map(str.split, text.split("\n")) if len(words) <= _MAX_WORDS_IN_A_NAME]
             index.words.update(text.split())
             index.values.update(map("".join, names))
@@ -69,7 +69,7 @@ def word_runs(words: Sequence[str]) -> Iterator[Sequence[str]]:
     for start, word in enumerate(words):
         for length in range(1, min(len(words) - start, _MAX_WORDS_IN_A_NAME) + 1):
             yield words[start : start + length]
-        if UNSPACED.match(word):
+        if UNSPACED_SCRIPT.match(word):
             for length in range(2, min(len(word) - 1, _MAX_CHARACTERS_IN_A_NAME) + 1):
                 for first in range(len(word) - length + 1):
                     yield (word[first : first + length],)

@@ -16,11 +16,11 @@ from anyascii import anyascii
 from har_to_tools.privacy.scanning import Scanner
 from har_to_tools.privacy.value_index import ValueIndex, word_runs
 from har_to_tools.words.dictionary import is_interface_word, is_listed, is_word
-from har_to_tools.words.lexicon import is_common_word, is_prefix, is_reserved
-from har_to_tools.words.people import is_name, names_a_person
-from har_to_tools.words.spelling import UNSPACED, plain_words
+from har_to_tools.words.lexicon import is_api_prefix, is_common_word, is_reserved
+from har_to_tools.words.people import may_be_person_name, names_a_person
+from har_to_tools.words.spelling import UNSPACED_SCRIPT, plain_words
 from har_to_tools.words.splitting import is_plural, singular, without_handler_suffix
-from har_to_tools.words.tokens import holds_token
+from har_to_tools.words.tokens import contains_token
 
 # A script may greet its user or name its author, but it does not do so again and again.
 _MIN_USES_OF_A_PRODUCT_NAME = 8
@@ -51,7 +51,7 @@ _NON_LATIN_ALPHABET = re.compile("[\u0370-\u058f\u10a0-\u10ff]")  # Greek, Cyril
 
 
 @dataclass
-class Recorded:
+class RecordedValues:
     """The values of a recording, sorted by what their fields say about them."""
 
     secrets: set[str] = field(default_factory=set)
@@ -73,9 +73,9 @@ class Vocabulary:
     """
 
     def __init__(
-        self, recorded: Recorded | None = None, declared: Collection[str] = (), scripts: Sequence[str] = ()
+        self, recorded: RecordedValues | None = None, declared: Collection[str] = (), scripts: Sequence[str] = ()
     ) -> None:
-        self.recorded = recorded or Recorded()
+        self.recorded = recorded or RecordedValues()
         self._declared = frozenset(declared)
         self._scripts = scripts
         self._script_searches = 0
@@ -121,13 +121,13 @@ class Vocabulary:
         if _EMAIL.search(text) and "@odata" not in text:
             return True
         # A token is private even if a script has it, because apps keep their keys there.
-        return holds_token(text) or (names_a_person(text) and not self.is_declared(text))
+        return contains_token(text) or (names_a_person(text) and not self.is_declared(text))
 
     def _is_data(self, text: str, *, exactly: bool = False) -> bool:
         """Whether the text is private, or a recorded value. With `exactly`, it must equal a whole value."""
         if self.is_private(text):
             return True
-        if without_handler_suffix(text) != text or is_prefix(text):
+        if without_handler_suffix(text) != text or is_api_prefix(text):
             return False
         words = plain_words(text)
         if all(map(self._is_api_word, words)):
@@ -167,7 +167,9 @@ class Vocabulary:
         if any(map(self._is_recorded_number, words)):
             return False
         doubtful = [word for word in words if len(word) >= _MIN_WORD_LENGTH and not self._is_api_word(word)]
-        has_name = any(not is_word(word) and (is_name(word) or self._other_values.has_word(word)) for word in doubtful)
+        has_name = any(
+            not is_word(word) and (may_be_person_name(word) or self._other_values.has_word(word)) for word in doubtful
+        )
         is_suspect = (has_name and value not in self.recorded.keys) or (bool(doubtful) and self.is_data(value))
         return not is_suspect or self.is_declared(value)
 
@@ -204,7 +206,7 @@ class Vocabulary:
             looks_like_name = not all(map(self._is_api_word, run)) or _looks_like_person(run)
             return looks_like_name and len("".join(run)) >= _MIN_DISTINCTIVE_LENGTH
         word = run[0]
-        min_length = _MIN_NON_LATIN_LENGTH if UNSPACED.match(word) else _MIN_WORD_LENGTH
+        min_length = _MIN_NON_LATIN_LENGTH if UNSPACED_SCRIPT.match(word) else _MIN_WORD_LENGTH
         if len(word) < min_length or word.isdigit() or is_common_word(word):
             return False
         if is_word(word):
@@ -236,7 +238,9 @@ class Vocabulary:
     def _is_full_name(self, value: str) -> bool:
         """Whether the value is a person's name. "Hall Street Bank" is not, although Hall and Street are names."""
         words = plain_words(value)
-        are_all_names = all(len(word) < _MIN_WORD_LENGTH or is_name(word) or not is_word(word) for word in words)
+        are_all_names = all(
+            len(word) < _MIN_WORD_LENGTH or may_be_person_name(word) or not is_word(word) for word in words
+        )
         if are_all_names and value in self.recorded.personal:
             return True
         return (len(words) == 2 or are_all_names) and _looks_like_person(words)
@@ -266,7 +270,7 @@ class Vocabulary:
 
     def _is_distinctive(self, run: Sequence[str]) -> bool:
         """Whether these words are so unusual that a value cannot have them by chance."""
-        min_length = _MIN_NON_LATIN_LENGTH if UNSPACED.match(run[0]) else _MIN_DISTINCTIVE_LENGTH
+        min_length = _MIN_NON_LATIN_LENGTH if UNSPACED_SCRIPT.match(run[0]) else _MIN_DISTINCTIVE_LENGTH
         unknown = (word for word in run if not self._is_api_word(word) and (len(run) > 1 or not is_word(word)))
         return len("".join(run)) >= min_length and any(unknown)
 
@@ -281,7 +285,7 @@ class Vocabulary:
         is_recorded = (
             self._other_values.has_value(run)
             or self._is_in_proper_name(word)
-            or (is_name(word) and self._other_values.has_word(word))
+            or (may_be_person_name(word) and self._other_values.has_word(word))
         )
         return is_recorded and not self.is_declared(word)
 
@@ -371,7 +375,7 @@ def redact_parts(text: str, placeholder: str, must_hide: Callable[[str], bool]) 
     if not must_hide(text):
         return text
     parts = list(_ALPHANUMERIC_RUN.finditer(text))
-    if len(parts) <= 1 and not holds_token(text):
+    if len(parts) <= 1 and not contains_token(text):
         parts = list(_CAMEL_CASE_PART.finditer(text))
     hidden: set[int] = set()
     for size in range(1, _MAX_MASKED_PARTS + 1):

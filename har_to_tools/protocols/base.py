@@ -10,34 +10,34 @@ from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import Request
 
 if TYPE_CHECKING:
-    from har_to_tools.http.client import Http, HttpResponse
+    from har_to_tools.http.client import HttpClient, HttpResponse
 
 MAX_MESSAGE_LENGTH = 300
 _MAX_LISTED_ERRORS = 3
 _MESSAGE_KEYS = ("message", "msg", "detail", "reason", "error_description", "error", "errors", "title", "code")
 
 
-class Facts(NamedTuple):
+class CallFacts(NamedTuple):
     """What a protocol knows about a call. `safety` uses it to classify the call as a read or a write."""
 
     names: tuple[str, ...] = ()  # each may select the handler; empty if the path selects it
     other_names: tuple[str, ...] = ()  # these can be evidence of a write, but never of a read
     has_codes: bool = False  # some of the names are codes such as `HR1010`, so a single name that reads is enough
-    states: Literal["", "query", "change", "unreadable"] = ""  # what the protocol itself says that the call does
+    stated_effect: Literal["", "query", "change", "unreadable"] = ""  # what the protocol itself says that the call does
     reason: str = ""  # why it says so
     messages: str = ""  # socket messages that the request carries
 
 
-def message_in(error: Any) -> str:
+def find_error_message(error: Any) -> str:
     """Return the message in an error response, looking under the usual keys. Empty if there is none."""
     if isinstance(error, str):
         return error[:MAX_MESSAGE_LENGTH]
     if isinstance(error, list):
-        return "; ".join(filter(None, map(message_in, error[:_MAX_LISTED_ERRORS])))
+        return "; ".join(filter(None, map(find_error_message, error[:_MAX_LISTED_ERRORS])))
     if isinstance(error, dict):
         similar_keys = [key for key in error if key.lower().endswith(("message", "msg"))]
         for key in (*_MESSAGE_KEYS, *similar_keys):
-            if message := message_in(error.get(key)):
+            if message := find_error_message(error.get(key)):
                 return message
     return ""
 
@@ -88,7 +88,9 @@ class FailureRule(NamedTuple):
         candidates = as_object(body.get(self.within)).values() if self.within else [body]
         for fields in candidates:
             if isinstance(fields, dict) and self._matches(fields):
-                return message_in(fields[self.message_key] if self.message_key else fields) or self.default_message
+                return (
+                    find_error_message(fields[self.message_key] if self.message_key else fields) or self.default_message
+                )
         return ""
 
     def _matches(self, fields: dict[str, Any]) -> bool:
@@ -146,7 +148,7 @@ class Call:
 CallT = TypeVar("CallT", bound=Call)
 
 
-class Context(NamedTuple):
+class EncodingContext(NamedTuple):
     """What a protocol may need, apart from the arguments, to encode a call."""
 
     schema: Schema
@@ -204,9 +206,9 @@ class Protocol(Generic[CallT]):
         """Return the calls in the request; none if it does not use this protocol."""
         return []
 
-    def facts(self, request: Request, call: CallT) -> Facts:
+    def facts(self, request: Request, call: CallT) -> CallFacts:
         """Return what the protocol knows about whether the call reads or writes."""
-        return Facts()
+        return CallFacts()
 
     def binding(self, call: CallT) -> Binding:
         """Return what the catalog stores to make the same call again."""
@@ -235,11 +237,11 @@ class Protocol(Generic[CallT]):
 
     # Making calls
 
-    def refusal(self) -> str:
+    def why_not_callable(self) -> str:
         """Say why its operations cannot be called, as the end of a sentence. Empty if they can."""
         return ""
 
-    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
+    def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         """Put the arguments into the envelope, whose fields always win. `Opaque.MISSING` means no arguments."""
         if binding.envelope_in == "query" or not binding.envelope:
             return Message(arguments, binding.envelope)
@@ -255,7 +257,7 @@ class Protocol(Generic[CallT]):
         is_wrapped = binding.envelope_in == "body" and binding.envelope
         return CallLayout(binding.envelope, binding.envelope_in, binding.arguments_key if is_wrapped else "", {})
 
-    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "HttpResponse":
+    async def send(self, http: "HttpClient", request: Request, catalog: Catalog) -> "HttpResponse":
         return await http.send(request)
 
     def failure(self, response: Any) -> str:

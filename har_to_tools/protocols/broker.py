@@ -9,5 +9,5 @@ class Broker(Protocol[Call]):
     name = "broker"
     has_origin = False
 
-    def refusal(self) -> str:
+    def why_not_callable(self) -> str:
         return "is a channel on a message broker, which is only catalogued"

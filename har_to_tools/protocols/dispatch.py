@@ -5,12 +5,12 @@ from typing import Any
 
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import GENERAL_FAILURE, Call, Facts, FailureRule, FieldTest, Protocol
+from har_to_tools.protocols.base import GENERAL_FAILURE, Call, CallFacts, FailureRule, FieldTest, Protocol
 from har_to_tools.protocols.jsonrpc import CALL_NAME, inner_method
 from har_to_tools.protocols.mocks import empty_envelope
-from har_to_tools.words.lexicon import is_common
+from har_to_tools.words.lexicon import has_only_common_words
 from har_to_tools.words.splitting import is_plural, is_version, looks_like_identifier, split_words, wordset
-from har_to_tools.words.verbs import acting_verb, read_verb, verb_words, write_verb
+from har_to_tools.words.verbs import possible_write_verb, read_verb, verb_words, write_verb
 
 _SELECTORS = wordset("method action cmd command op operation act func function do")
 _ARGUMENT_KEYS = ("arguments", "params", "args", "parameters", "payload", "data")
@@ -52,10 +52,10 @@ class Dispatch(Protocol[Call]):
             return _body_calls(request, request.value)
         return []
 
-    def facts(self, request: Request, call: Call) -> Facts:
+    def facts(self, request: Request, call: Call) -> CallFacts:
         names = (*_selector_values(request, call), *inner_method(call.arguments))
         # `POST /audit {"action": "list_users"}` logs; it does not list.
-        return Facts(names) if _is_dispatcher(request) else Facts(other_names=names)
+        return CallFacts(names) if _is_dispatcher(request) else CallFacts(other_names=names)
 
     def mock(self, request: Request, calls: list[Call], sample: Any) -> Any:
         if isinstance(request.value, list):
@@ -113,7 +113,7 @@ def _is_dispatcher(request: Request) -> bool:
 
 
 def _has_verb(words: tuple[str, ...]) -> bool:
-    return bool(write_verb(words) or acting_verb(words) or read_verb(words))
+    return bool(write_verb(words) or possible_write_verb(words) or read_verb(words))
 
 
 def _names_operation(request: Request, value: Any) -> bool:
@@ -124,7 +124,7 @@ def _names_operation(request: Request, value: Any) -> bool:
         return False
     words = verb_words(value)
     if _is_dispatcher(request):
-        return _has_verb(words) or len(words) > 1 or is_common(value) or request.method == "POST"
+        return _has_verb(words) or len(words) > 1 or has_only_common_words(value) or request.method == "POST"
     if request.method == "GET":  # `/users?action=delete` acts, `/audit?action=login` filters
         return bool(write_verb(words))
     path_words = split_words(request.segments[-1])

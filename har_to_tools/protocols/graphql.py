@@ -11,9 +11,9 @@ from har_to_tools.har.bodies import JSON, MULTIPART, Opaque, parse_json
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import (
     Call,
+    CallFacts,
     CallLayout,
-    Context,
-    Facts,
+    EncodingContext,
     FailureRule,
     FieldTest,
     Message,
@@ -24,7 +24,7 @@ from har_to_tools.protocols.base import (
 from har_to_tools.words.splitting import is_plural, split_words
 
 if TYPE_CHECKING:
-    from har_to_tools.http.client import Http, HttpResponse
+    from har_to_tools.http.client import HttpClient, HttpResponse
     from har_to_tools.http.websocket import Socket
     from har_to_tools.protocols.graphql_document import GraphQLDocument
 
@@ -80,21 +80,21 @@ class GraphQL(Protocol[GraphQLCall]):
             calls.append(call)
         return calls
 
-    def facts(self, request: Request, call: GraphQLCall) -> Facts:
-        facts = facts_of(call)
+    def facts(self, request: Request, call: GraphQLCall) -> CallFacts:
+        facts = graphql_call_facts(call)
         words = split_words(request.segments[-1]) if request.segments else ()
-        if facts.states in ("change", "unreadable"):
+        if facts.stated_effect in ("change", "unreadable"):
             return facts
         if sum(key == "query" for key, _ in request.query) > 1:
-            return Facts(states="unreadable", reason="the URL has two queries")
+            return CallFacts(stated_effect="unreadable", reason="the URL has two queries")
         if request.method == "POST" and words and is_plural(words[-1]):
-            return Facts(states="unreadable", reason="it may store the query rather than run it")
+            return CallFacts(stated_effect="unreadable", reason="it may store the query rather than run it")
         return facts
 
     def reserved_parameters(self, call: GraphQLCall) -> Collection[str]:
         return ("query", "variables", "operationName", "extensions") if call.location == "query" else ()
 
-    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
+    def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         files: dict[str, Upload] = {}
         message = binding.envelope | {"variables": _extract_files(as_object(arguments), "variables", files)}
         if binding.envelope_in == "query":
@@ -136,7 +136,7 @@ class GraphQLSubscription(GraphQL):
     in_generated_clients = False
     rule_method = "WS"
 
-    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "HttpResponse":
+    async def send(self, http: "HttpClient", request: Request, catalog: Catalog) -> "HttpResponse":
         from har_to_tools.http.websocket import call_websocket  # imported late: converting needs no HTTP client
 
         async def subscribe(socket: "Socket") -> tuple[int, Any]:
@@ -146,7 +146,7 @@ class GraphQLSubscription(GraphQL):
             if not await socket.receives_text():
                 return 401, {"message": "the server closed the WebSocket"}
             await socket.send(json.dumps({"id": "1", "type": "subscribe", "payload": request.value}))
-            events = [event for event in await socket.listen(awaits_answer=False) if isinstance(event, dict)]
+            events = [event for event in await socket.listen(awaits_response=False) if isinstance(event, dict)]
             if errors := [event.get("payload") for event in events if event.get("type") == "error"]:
                 return 200, {"errors": errors[0]}
             return 200, [event.get("payload") for event in events if event.get("type") == "next"]
@@ -154,7 +154,7 @@ class GraphQLSubscription(GraphQL):
         return await call_websocket(http, request, subscribe, subprotocols=("graphql-transport-ws",))
 
 
-def endpoint_in(catalog: Catalog) -> tuple[str, str] | None:
+def find_graphql_endpoint(catalog: Catalog) -> tuple[str, str] | None:
     """Return the origin and path to which the catalog's GraphQL operations go."""
     for operation in catalog.operations:
         if operation.binding.protocol == GraphQL.name:
@@ -184,18 +184,20 @@ def _extract_files(value: Any, path: str, files: dict[str, Upload]) -> Any:
     return value
 
 
-def facts_of(call: GraphQLCall) -> Facts:
+def graphql_call_facts(call: GraphQLCall) -> CallFacts:
     """Return what the call's document says about whether it reads or writes."""
     document = call.document
     if document is None and "extensions" in call.envelope:  # a persisted query, which has only its name
-        return Facts((call.name,))
+        return CallFacts((call.name,))
     if document is None:
-        return Facts((call.name,), states="unreadable", reason="a GraphQL call whose text is missing or unreadable")
+        return CallFacts(
+            (call.name,), stated_effect="unreadable", reason="a GraphQL call whose text is missing or unreadable"
+        )
     if document.kind == "mutation":
-        return Facts(states="change", reason="a GraphQL mutation")
+        return CallFacts(stated_effect="change", reason="a GraphQL mutation")
     if document.has_mutation:  # safe only if the server honours `operationName`
-        return Facts(states="unreadable", reason="the document also has a mutation")
-    return Facts(other_names=document.fields, states="query", reason=f"a GraphQL {document.kind}")
+        return CallFacts(stated_effect="unreadable", reason="the document also has a mutation")
+    return CallFacts(other_names=document.fields, stated_effect="query", reason=f"a GraphQL {document.kind}")
 
 
 def read_call(message: Any, request: Request | None = None) -> GraphQLCall | None:

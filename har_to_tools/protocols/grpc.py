@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from har_to_tools.catalog.model import Binding, Catalog
 from har_to_tools.errors import InputError
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, Context, Message, Protocol
+from har_to_tools.protocols.base import Call, EncodingContext, Message, Protocol
 
 if TYPE_CHECKING:
-    from har_to_tools.http.client import Http, HttpResponse
+    from har_to_tools.http.client import HttpClient, HttpResponse
 
 
 class Grpc(Protocol[Call]):
@@ -17,12 +17,12 @@ class Grpc(Protocol[Call]):
     name = "grpc"
     has_untyped_responses = True  # protobuf's JSON writes 64-bit integers as strings
 
-    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
+    def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         if binding.wire.get("streams"):
             raise InputError("This gRPC method streams, and only unary methods can be called.")
         return super().encode(binding, arguments, context)
 
-    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "HttpResponse":
+    async def send(self, http: "HttpClient", request: Request, catalog: Catalog) -> "HttpResponse":
         from har_to_tools.http.grpc import call_unary  # imported late: converting needs no HTTP client
 
         return await call_unary(http, request, catalog.protos)

@@ -8,7 +8,16 @@ from typing import Any, ClassVar
 from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, CallLayout, Context, Facts, FailureRule, FieldTest, Message, Protocol
+from har_to_tools.protocols.base import (
+    Call,
+    CallFacts,
+    CallLayout,
+    EncodingContext,
+    FailureRule,
+    FieldTest,
+    Message,
+    Protocol,
+)
 from har_to_tools.words.splitting import looks_random
 
 CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
@@ -36,13 +45,13 @@ class JsonRpc(Protocol[JsonRpcCall]):
             return []
         return [_read_call(message) for message in messages]
 
-    def facts(self, request: Request, call: JsonRpcCall) -> Facts:
+    def facts(self, request: Request, call: JsonRpcCall) -> CallFacts:
         inner = inner_method(call.arguments)
         if call.name == "call" and request.segments:  # the path names the operation, or the arguments do
-            return Facts(inner or (request.segments[-1],))
-        return Facts((call.name, *inner))
+            return CallFacts(inner or (request.segments[-1],))
+        return CallFacts((call.name, *inner))
 
-    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
+    def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         body = super().encode(binding, arguments, context).body
         return Message(_default_fields(body) | body | dict(self.id_fields))
 

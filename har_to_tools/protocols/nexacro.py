@@ -9,7 +9,7 @@ from har_to_tools.errors import InputError
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.nexacro.model import NAMESPACE, NORMAL, Payload
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, Context, Facts, Message, Protocol
+from har_to_tools.protocols.base import Call, CallFacts, EncodingContext, Message, Protocol
 from har_to_tools.protocols.jsonrpc import CALL_NAME
 from har_to_tools.words.sensitive import is_password_name, is_secret_name
 
@@ -41,17 +41,17 @@ class Nexacro(Protocol[NexacroCall]):
         url_selectors = _selectors(request.query)
         envelope = url_selectors or _selectors([(name, value or "") for name, (_, value) in variables.items()])
         payload = replace(payload, variables={name: variables[name] for name in variables if name not in envelope})
-        arguments = datasets.plain(payload, shows_all_columns=True)
+        arguments = datasets.to_plain_values(payload, shows_all_columns=True)
         location: Literal["body", "query"] = "query" if url_selectors else "body"
         wire = _wire_settings(request, payload)
         return [NexacroCall(".".join(envelope.values()), arguments, envelope, "", location, payload=payload, wire=wire)]
 
-    def facts(self, request: Request, call: NexacroCall) -> Facts:
+    def facts(self, request: Request, call: NexacroCall) -> CallFacts:
         payload = call.payload
         if any(row.state != NORMAL for dataset in payload.datasets for row in dataset.rows):
-            return Facts(states="change", reason="it carries a changed row")
+            return CallFacts(stated_effect="change", reason="it carries a changed row")
         selectors = (value for key, value in (*request.query, *request.value.items()) if _SELECTOR.fullmatch(key))
-        return Facts(tuple(value for value in selectors if isinstance(value, str) and value), has_codes=True)
+        return CallFacts(tuple(value for value in selectors if isinstance(value, str) and value), has_codes=True)
 
     def mock(self, request: Request, calls: list[NexacroCall], sample: Any) -> Any:
         payload = calls[0].payload
@@ -59,7 +59,7 @@ class Nexacro(Protocol[NexacroCall]):
         response = replace(payload, variables=variables, datasets=[])
         return Message(datasets.encode(response), media=f"{_MEDIA[payload.format]}; charset={payload.charset}")
 
-    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
+    def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         wire, message = binding.wire, super().encode(binding, arguments, context)
         payload = Payload(wire["format"], charset=wire["charset"], namespace=wire.get("namespace", NAMESPACE))
         try:

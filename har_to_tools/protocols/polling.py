@@ -5,7 +5,7 @@ from typing import Any
 
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, Facts, Protocol
+from har_to_tools.protocols.base import Call, CallFacts, Protocol
 
 _SOCKJS = re.compile(r".*/\d{1,3}/[^/.]+/xhr(_streaming|_send)?")
 
@@ -20,10 +20,10 @@ class Polling(Protocol[Call]):
         is_polling = _is_engine_io(request) or _SOCKJS.fullmatch(request.path) or _is_signalr(request)
         return [Call("", Opaque.TEXT)] if request.method in ("GET", "POST") and is_polling else []
 
-    def facts(self, request: Request, call: Call) -> Facts:
+    def facts(self, request: Request, call: Call) -> CallFacts:
         if not request.body:
-            return Facts(states="query", reason="it opens a connection, or waits for messages")
-        return Facts(messages=_without_length_prefix(request.text))
+            return CallFacts(stated_effect="query", reason="it opens a connection, or waits for messages")
+        return CallFacts(messages=_without_length_prefix(request.text))
 
     def mock(self, request: Request, calls: list[Call], sample: Any) -> Any:
         return "ok" if _is_engine_io(request) else ""

@@ -30,7 +30,7 @@ class _Unknown(Protocol[Call]):
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def refusal(self) -> str:
+    def why_not_callable(self) -> str:
         return f"uses the protocol '{self.name}', which this version does not support"
 
 

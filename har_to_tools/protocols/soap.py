@@ -8,8 +8,8 @@ from har_to_tools.catalog.model import Binding
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import is_xml
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import MAX_MESSAGE_LENGTH, Call, Context, Facts, Message, Protocol
-from har_to_tools.protocols.xml import document, element, qualified
+from har_to_tools.protocols.base import MAX_MESSAGE_LENGTH, Call, CallFacts, EncodingContext, Message, Protocol
+from har_to_tools.protocols.xml import build_element, qualified_tag, serialise_document
 
 HEADERS_KEY = "soap_headers"  # the argument that holds the SOAP headers
 MEDIA = {"1.1": "text/xml", "1.2": "application/soap+xml"}
@@ -62,25 +62,25 @@ class Soap(Protocol[SoapCall]):
         content = request.value.get(name) if isinstance(request.value, dict) else None
         return [SoapCall(name, {name: content or {}}, other_names=names, wire=wire)]
 
-    def facts(self, request: Request, call: SoapCall) -> Facts:
+    def facts(self, request: Request, call: SoapCall) -> CallFacts:
         others = tuple(name.strip('" ').rpartition("/")[2] for name in call.other_names)
         if not isinstance(request.value, dict) or len(request.value) > 1:
-            return Facts((call.name,), others, states="unreadable", reason="the body holds several calls")
-        return Facts((call.name,), others)
+            return CallFacts((call.name,), others, stated_effect="unreadable", reason="the body holds several calls")
+        return CallFacts((call.name,), others)
 
     def mock(self, request: Request, calls: list[SoapCall], sample: Any) -> Any:
         wire = calls[0].wire
-        response = Element(qualified(wire["namespace"], f"{wire['element'].removesuffix('Request')}Response"))
+        response = Element(qualified_tag(wire["namespace"], f"{wire['element'].removesuffix('Request')}Response"))
         return Message(_envelope(wire, [], [response]), media=f"{MEDIA[wire['version']]}; charset=utf-8")
 
-    def encode(self, binding: Binding, arguments: Any, context: Context) -> Message:
+    def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         wire = binding.wire
         fields = dict(arguments) if isinstance(arguments, dict) else {}
         headers_schema = context.schema.get("properties", {}).get(HEADERS_KEY, {})
-        headers = list(element("Header", fields.pop(HEADERS_KEY, {}), headers_schema, context.definitions))
-        tag = qualified(wire["namespace"], wire["element"] or "Body")
+        headers = list(build_element("Header", fields.pop(HEADERS_KEY, {}), headers_schema, context.definitions))
+        tag = qualified_tag(wire["namespace"], wire["element"] or "Body")
         child_namespace = wire["namespace"] if wire["qualified"] else ""
-        body = element(tag, fields, context.schema, context.definitions, child_namespace)
+        body = build_element(tag, fields, context.schema, context.definitions, child_namespace)
         if not wire["action"].isprintable() or '"' in wire["action"]:
             raise InputError("The operation's SOAP action cannot be written in a header.")
         action, media = f'"{wire["action"]}"', f"{MEDIA[wire['version']]}; charset=utf-8"
@@ -101,7 +101,7 @@ class Soap(Protocol[SoapCall]):
         return str(reason or "a SOAP fault")[:MAX_MESSAGE_LENGTH]
 
 
-def _credential_headers(wire: dict[str, Any], context: Context) -> list[Element]:
+def _credential_headers(wire: dict[str, Any], context: EncodingContext) -> list[Element]:
     """Build the header for the user name and password: the WSDL's own login header, or a WS-Security token."""
     if context.login is None:
         return []
@@ -124,8 +124,8 @@ def _credential_headers(wire: dict[str, Any], context: Context) -> list[Element]
 
 def _envelope(wire: dict[str, Any], headers: list[Element], parts: list[Element]) -> bytes:
     namespace = _NAMESPACES[wire["version"]]
-    root = Element(qualified(namespace, "Envelope"))
+    root = Element(qualified_tag(namespace, "Envelope"))
     if headers:
-        SubElement(root, qualified(namespace, "Header")).extend(headers)
-    SubElement(root, qualified(namespace, "Body")).extend(parts)
-    return document(root)
+        SubElement(root, qualified_tag(namespace, "Header")).extend(headers)
+    SubElement(root, qualified_tag(namespace, "Body")).extend(parts)
+    return serialise_document(root)

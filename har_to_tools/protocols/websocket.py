@@ -7,7 +7,7 @@ from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Protocol
 
 if TYPE_CHECKING:
-    from har_to_tools.http.client import Http, HttpResponse
+    from har_to_tools.http.client import HttpClient, HttpResponse
     from har_to_tools.http.websocket import Socket
 
 
@@ -17,12 +17,12 @@ class WebSocket(Protocol[Call]):
     name = "websocket"
     rule_method = "WS"
 
-    async def send(self, http: "Http", request: Request, catalog: Catalog) -> "HttpResponse":
+    async def send(self, http: "HttpClient", request: Request, catalog: Catalog) -> "HttpResponse":
         from har_to_tools.http.websocket import call_websocket  # imported late: converting needs no HTTP client
 
         async def exchange(socket: "Socket") -> tuple[int, Any]:
             if request.body:
                 await socket.send(request.text)
-            return 200, await socket.listen(awaits_answer=bool(request.body))
+            return 200, await socket.listen(awaits_response=bool(request.body))
 
         return await call_websocket(http, request, exchange)

@@ -6,7 +6,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from har_to_tools.catalog.model import Schema
-from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolved
+from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.errors import InputError
 
 _NAME = re.compile(r"[^\W\d][\w.-]*")
@@ -17,14 +17,14 @@ _DECIMAL = re.compile(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,2})?")
 _MAX_FLOAT_LENGTH = 18  # a longer number stays text, so that an amount of money keeps every digit
 
 
-def qualified(namespace: str, name: str) -> str:
+def qualified_tag(namespace: str, name: str) -> str:
     """Return a tag as ElementTree writes it: `{namespace}name`."""
     if not _NAME.fullmatch(name):
         raise InputError(f"'{name}' cannot be the name of an XML element.")
     return f"{{{namespace}}}{name}" if namespace else name
 
 
-def element(tag: str, value: Any, schema: Schema, definitions: dict[str, Schema], inherited: str = "") -> Element:
+def build_element(tag: str, value: Any, schema: Schema, definitions: dict[str, Schema], inherited: str = "") -> Element:
     """Build the element for a value.
 
     Its children are in the schema's order, and in the namespace `inherited` unless their schema names another.
@@ -50,22 +50,22 @@ def _add_field(
     name = hints.get("name", key)
     if hints.get("attribute"):
         if value is not None:
-            parent.set(qualified(hints.get("namespace", ""), name), _text(value))
+            parent.set(qualified_tag(hints.get("namespace", ""), name), _text(value))
         return
     namespace = hints.get("namespace", inherited)
     if value is None:
         if is_nullable(schema):
-            SubElement(parent, qualified(namespace, name), {_NIL: "true"})
+            SubElement(parent, qualified_tag(namespace, name), {_NIL: "true"})
         return
     item_schema = schema.get("items", schema)
     if hints.get("wrapped"):
-        parent = SubElement(parent, qualified(namespace, name))
+        parent = SubElement(parent, qualified_tag(namespace, name))
         name = item_schema.get("xml", {}).get("name", name)
     for item in _as_list(value):
-        parent.append(element(qualified(namespace, name), item, item_schema, definitions, inherited))
+        parent.append(build_element(qualified_tag(namespace, name), item, item_schema, definitions, inherited))
 
 
-def document(root: Element) -> bytes:
+def serialise_document(root: Element) -> bytes:
     """Serialise an element as a UTF-8 document."""
     content: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
     if _FORBIDDEN.search(content):
@@ -85,12 +85,12 @@ def _as_list(value: Any) -> list[Any]:
 
 def _unwrap(schema: Schema, definitions: dict[str, Schema]) -> Schema:
     """Follow a reference, and take the option of a union that has only one apart from null."""
-    schema = resolved(schema, definitions)
+    schema = resolve_reference(schema, definitions)
     options = alternatives(schema)
-    return resolved(options[0], definitions) if len(options) == 1 else schema
+    return resolve_reference(options[0], definitions) if len(options) == 1 else schema
 
 
-def retyped(value: Any, schema: Schema, definitions: dict[str, Schema]) -> Any:
+def convert_to_schema_types(value: Any, schema: Schema, definitions: dict[str, Schema]) -> Any:
     """Convert a decoded response to the types of its schema.
 
     XML has only text, and a list of one item looks like the item. Protobuf's JSON writes large integers as text.
@@ -100,14 +100,14 @@ def retyped(value: Any, schema: Schema, definitions: dict[str, Schema]) -> Any:
     if value is None or value in ({"@nil": "true"}, {"@nil": "1"}):
         return None
     if kind == "array":
-        return [retyped(item, schema["items"], definitions) for item in _as_list(value)]
+        return [convert_to_schema_types(item, schema["items"], definitions) for item in _as_list(value)]
     if isinstance(value, dict) and kind == "object":
         properties, other_schema = schema.get("properties", {}), schema.get("additionalProperties") or {}
         fields = {}
         for key, child in value.items():
             is_known_attribute = key.startswith("@") and key[1:] in properties
             name = key[1:] if is_known_attribute else key
-            fields[name] = retyped(child, properties.get(name, other_schema), definitions)
+            fields[name] = convert_to_schema_types(child, properties.get(name, other_schema), definitions)
         return fields
     if isinstance(value, dict) and kind and all(key[:1] in "@#" for key in value):  # text with an `xsi:type`
         value = value.get("#text", "")

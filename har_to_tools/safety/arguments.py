@@ -6,15 +6,15 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from har_to_tools.har.bodies import Opaque, parse_json
-from har_to_tools.safety.signs import is_enabled
-from har_to_tools.safety.words import translate_name
+from har_to_tools.safety.names import translate_name
+from har_to_tools.safety.write_evidence import is_enabled
 from har_to_tools.words.glossary import part_of_speech
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.splitting import looks_like_identifier, singular, split_words, wordset
 
-# What an argument is for. `plumbing` arguments, such as a locale or a cache buster, do not affect what a call does.
+# What an argument is for. `technical` arguments, such as a locale or a cache buster, do not affect what a call does.
 # `value` is any other argument: it may be data to store.
-Role = Literal["position", "size", "sort", "filter", "range", "fields", "plumbing", "token", "id", "value"]
+Role = Literal["position", "size", "sort", "filter", "range", "fields", "technical", "token", "id", "value"]
 
 # The last word of a key usually decides its role.
 _WORDS_BY_ROLE: dict[Role, frozenset[str]] = {
@@ -32,7 +32,7 @@ _WORDS_BY_ROLE: dict[Role, frozenset[str]] = {
         """field column select include exclude expand embed projection attribute group aggregate aggregation agg
         metric dimension depth view tab format output pipeline"""
     ),
-    "plumbing": wordset(
+    "technical": wordset(
         """t ts timestamp nocache cache rand random callback ajax batch debug reload context lang language locale tz
         timezone v version"""
     ),
@@ -77,7 +77,7 @@ class ArgumentSummary:
     @property
     def has_functional_roles(self) -> bool:
         """Whether an argument has a role that is not merely technical."""
-        return bool(self.roles - {"plumbing"})
+        return bool(self.roles - {"technical"})
 
     @property
     def content_keys(self) -> list[str]:
@@ -110,12 +110,12 @@ def key_words(key: str) -> tuple[str, ...]:
 @lru_cache(maxsize=8192)
 def role_of(key: str) -> Role:
     """What the argument with this key is for."""
-    if is_csrf_name(key) or is_signature(key) or key.lower() in _TOKEN_KEYS or re.fullmatch("[0-9a-f]{32}", key):
+    if is_csrf_name(key) or is_signature_key(key) or key.lower() in _TOKEN_KEYS or re.fullmatch("[0-9a-f]{32}", key):
         return "token"
     outer_key = key.partition("[")[0].lstrip("$")  # `order` in `order[0][dir]`, `top` in `$top`
     bare_key = outer_key.lower().strip("_")
     if not bare_key:  # jQuery's cache buster, `_`
-        return "plumbing"
+        return "technical"
     if (role := _role_of_word(bare_key)) != "value":
         return role
 
@@ -137,7 +137,7 @@ def _role_of_word(word: str) -> Role:
     return next((role for role, words in _WORDS_BY_ROLE.items() if word in words), "value")
 
 
-def is_signature(key: str) -> bool:
+def is_signature_key(key: str) -> bool:
     """Whether the key holds a signature. A server signs a link so that it can act on what the link says."""
     return split_words(key)[-1:] in (("signature",), ("hmac",))
 
@@ -173,7 +173,7 @@ def _add_argument(summary: ArgumentSummary, key: str, value: Any, depth: int) ->
         summary.roles.add(role)
     elif isinstance(value, dict) and depth < _MAX_DEPTH:
         # Some RPC protocols pass a context, such as the language, as a positional argument.
-        is_context = depth > 0 and not key and any(role_of(child_key) == "plumbing" for child_key in value)
+        is_context = depth > 0 and not key and any(role_of(child_key) == "technical" for child_key in value)
         if not is_context:
             for child_key, child in value.items():
                 _add_argument(summary, child_key, child, depth + 1)
@@ -193,7 +193,7 @@ def _role_of_argument(key: str, value: Any) -> Role:
     """The role of the key, corrected by the value."""
     role = role_of(key) if key and not key.isdigit() else "value"
     if role == "value" and len(key) < 4 and _UNIX_TIME.fullmatch(str(value)):  # a cache buster
-        return "plumbing"
+        return "technical"
     if role == "id" and isinstance(value, dict):  # `{"id": {"in": [5, 6]}}`
         return "filter"
     return role

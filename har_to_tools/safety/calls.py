@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 
-from har_to_tools.protocols.base import Facts
+from har_to_tools.protocols.base import CallFacts
 from har_to_tools.safety.arguments import ArgumentSummary, key_words
-from har_to_tools.safety.verdict import Grade, Verdict, worst
-from har_to_tools.safety.words import SAVED_NOUNS, NameMeaning, Sense, said_by
+from har_to_tools.safety.names import SAVED_NOUNS, NameKind, NameMeaning, classify_name
+from har_to_tools.safety.verdict import Grade, Verdict, most_restrictive
 from har_to_tools.words.splitting import singular, wordset
-from har_to_tools.words.verbs import MAY_WRITE, READ_NOUNS, read_verb, verb_words, write_verb
+from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, READ_NOUNS, read_verb, verb_words, write_verb
 
 NO_EVIDENCE = Verdict(Grade.UNKNOWN, "nothing shows that it reads")
 # As the first word of a GraphQL field, these write verbs are harmless: `newOrders`, `checkout`.
@@ -21,25 +21,25 @@ _APPENDABLE_VIEWS = wordset(
 )
 
 
-def classify_call(facts: Facts, arguments: ArgumentSummary, classify_url: Callable[[], Verdict]) -> Verdict:
+def classify_call(facts: CallFacts, arguments: ArgumentSummary, classify_url: Callable[[], Verdict]) -> Verdict:
     """Grade a call by what its protocol knows about it. `classify_url` grades it when its names are not enough."""
-    if facts.states == "change":
+    if facts.stated_effect == "change":
         return Verdict(Grade.WRITES, facts.reason)
-    if facts.states == "query":
+    if facts.stated_effect == "query":
         return _classify_query(facts)
     verdicts = [classify_by_name(name, arguments, uses_sql_names=facts.has_codes) for name in facts.names]
     other_verdicts = [classify_by_name(name, arguments) for name in facts.other_names if name]
     for verdict in verdicts + other_verdicts:
         if verdict.grade is Grade.WRITES:
             return verdict
-    if facts.states == "unreadable":
+    if facts.stated_effect == "unreadable":
         return Verdict(Grade.UNKNOWN, facts.reason)
     if facts.has_codes:  # a code such as `HR1010` shows nothing, so one name that reads is enough
         return min([*verdicts, classify_url()], key=lambda verdict: verdict.grade)
-    return worst(verdicts) if verdicts else classify_url()
+    return most_restrictive(verdicts) if verdicts else classify_url()
 
 
-def _classify_query(facts: Facts) -> Verdict:
+def _classify_query(facts: CallFacts) -> Verdict:
     """Grade a call that its protocol declares to be a query. A field that is named like a write is still a write."""
     for words in map(verb_words, facts.other_names):
         verb = write_verb(words[:1])
@@ -57,22 +57,24 @@ def classify_by_name(
     `uses_sql_names`: the app names its handlers after their SQL, as Spring and Nexacro apps do.
     """
     parts = [part for part in re.split(r"[./:,]", name) if part] or [name]
-    for meaning in map(said_by, parts):
-        if meaning.sense is Sense.WRITE:
+    for meaning in map(classify_name, parts):
+        if meaning.kind is NameKind.WRITE:
             return Verdict(Grade.WRITES, f'the name says "{meaning.word}"')
     if "," in name:  # a tRPC batch
-        return worst(classify_by_name(call_name, arguments, is_path=is_path) for call_name in name.split(","))
+        return most_restrictive(
+            classify_by_name(call_name, arguments, is_path=is_path) for call_name in name.split(",")
+        )
 
     meaning = _classify_last_part(parts, arguments, uses_sql_names=uses_sql_names)
     reason = f'the name says "{meaning.word}"'
-    if meaning.sense is Sense.FORM or (meaning.sense is Sense.VERB and meaning.word in MAY_WRITE):
+    if meaning.kind is NameKind.FORM or (meaning.kind is NameKind.VERB and meaning.word in POSSIBLE_WRITE_VERBS):
         return Verdict(Grade.WRITES, reason)
-    if meaning.sense is Sense.READ:
+    if meaning.kind is NameKind.READ:
         may_add_item = is_path and _may_be_collection_name(name, parts[-1], meaning.word) and _may_be_item(arguments)
         if len(arguments.content_keys) > 1 or arguments.has_layout or may_add_item:
             return Verdict(Grade.UNKNOWN, f"{reason}, but the arguments carry content")
         return Verdict(Grade.READS, reason)
-    if meaning.sense is Sense.VERB:
+    if meaning.kind is NameKind.VERB:
         return Verdict(Grade.UNKNOWN, f'"{meaning.word}" is not known to read')
     is_code = not is_path and re.search(r"\d{3}", parts[-1])
     return NO_EVIDENCE if is_code else _classify_by_arguments(meaning, arguments, is_path=is_path)
@@ -80,22 +82,24 @@ def classify_by_name(
 
 def _classify_last_part(parts: list[str], arguments: ArgumentSummary, *, uses_sql_names: bool) -> NameMeaning:
     """Classify the last part of a dotted name. The other parts or the arguments may show that it reads."""
-    meaning, words = said_by(parts[-1]), verb_words(parts[-1])
+    meaning, words = classify_name(parts[-1]), verb_words(parts[-1])
     if uses_sql_names and len(words) > 1 and words[0] == "select" and {"and", "next", "seq"}.isdisjoint(words):
-        return NameMeaning(Sense.READ, "select")
+        return NameMeaning(NameKind.READ, "select")
     # `party.read(ids, fields)` fetches records. It does not mark them as read.
     if words == ("read",) and len(parts) > 1 and _lists_fields(arguments):
-        return NameMeaning(Sense.READ, "read")
+        return NameMeaning(NameKind.READ, "read")
     if words in (("load",), ("select",), ("fetch",)) and "filter" in arguments.roles and arguments.only_selects:
-        return NameMeaning(Sense.READ, words[0])
-    if len(parts) == 2 and said_by(parts[0]).sense is Sense.READ and _may_be_object(meaning):  # `search/related`
-        return said_by(parts[0])
+        return NameMeaning(NameKind.READ, words[0])
+    if (
+        len(parts) == 2 and classify_name(parts[0]).kind is NameKind.READ and _may_be_object(meaning)
+    ):  # `search/related`
+        return classify_name(parts[0])
     return meaning
 
 
 def _may_be_object(meaning: NameMeaning) -> bool:
     """Whether the word may be the object of a verb: a noun or a participle."""
-    return meaning.sense <= Sense.NOUN or (meaning.sense is Sense.UNCLEAR and meaning.word.endswith("ed"))
+    return meaning.kind <= NameKind.NOUN or (meaning.kind is NameKind.UNCLEAR and meaning.word.endswith("ed"))
 
 
 def _lists_fields(arguments: ArgumentSummary) -> bool:
@@ -124,7 +128,7 @@ def _classify_by_arguments(meaning: NameMeaning, arguments: ArgumentSummary, *, 
     if word == "count" and not arguments.ids:
         return Verdict(Grade.READS, 'the name says "count"')
 
-    is_view = kind <= Sense.VIEW
+    is_view = kind <= NameKind.VIEW
     if is_path and not is_view:
         only_selects = arguments.only_selects
     else:
@@ -149,17 +153,17 @@ def _grade_selecting_post(meaning: NameMeaning) -> Grade:
     if meaning.word == "get":
         return Grade.READS
     # A POST to a collection creates a record, even an empty one.
-    return Grade.UNCLEAR if meaning.sense <= Sense.VIEW else Grade.UNKNOWN
+    return Grade.UNCLEAR if meaning.kind <= NameKind.VIEW else Grade.UNKNOWN
 
 
 def _grade_selecting_call(meaning: NameMeaning, arguments: ArgumentSummary) -> Grade:
     """The grade of an RPC or a message that is named by a noun, when its arguments only select."""
     kind, word = meaning
-    if word == "get" or kind is Sense.MAY_READ:
+    if word == "get" or kind is NameKind.MAY_READ:
         return Grade.READS
-    if kind <= Sense.VIEW or (not arguments.values and (kind is Sense.COLLECTION or word in READ_NOUNS)):
+    if kind <= NameKind.VIEW or (not arguments.values and (kind is NameKind.COLLECTION or word in READ_NOUNS)):
         return Grade.SILENT if arguments.ids else Grade.READS
     # Other nouns prove little, because `backup` and `cleanup` are nouns too.
-    if kind is Sense.COLLECTION or (kind is Sense.NOUN and not arguments.ids):
+    if kind is NameKind.COLLECTION or (kind is NameKind.NOUN and not arguments.ids):
         return Grade.UNCLEAR
     return Grade.UNKNOWN

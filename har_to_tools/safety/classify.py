@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from har_to_tools.har.bodies import fields
+from har_to_tools.har.bodies import pairs_to_dict
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.protocols.base import Call, Facts
+from har_to_tools.protocols.base import Call, CallFacts
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.arguments import ArgumentSummary, summarise_arguments
 from har_to_tools.safety.calls import classify_call
 from har_to_tools.safety.gets import classify_get, classify_named_get, is_page_asset
 from har_to_tools.safety.messages import classify_message
 from har_to_tools.safety.posts import classify_post
-from har_to_tools.safety.signs import apply_evidence, evidence_in_request
-from har_to_tools.safety.urls import evidence_in_path, route_pairs, steps_of
-from har_to_tools.safety.verdict import Grade, Verdict, worst
+from har_to_tools.safety.urls import evidence_in_path, route_parameters, route_segments
+from har_to_tools.safety.verdict import Cause, Grade, Verdict, most_restrictive
+from har_to_tools.safety.write_evidence import apply_evidence, evidence_in_request
 
 _LOG_NAME = re.compile(r"(audits?|logs?|events|history|activity|activities)$", re.I)
 
@@ -26,13 +26,13 @@ def classify(request: Request, only: Call | None = None) -> Verdict:
         return Verdict(grade, f"the method is {request.method}")
     protocol, calls = recognise(request)
     selected = [only] if only else calls
-    verdict = worst(_classify_in_request(request, call, protocol.facts(request, call)) for call in selected)
+    verdict = most_restrictive(_classify_in_request(request, call, protocol.facts(request, call)) for call in selected)
     if only and len(calls) > 1:  # evidence in the body may belong to another call of the batch
         return verdict
-    return apply_evidence(verdict, own_signs(request), is_safe_method=request.method in SAFE_METHODS)
+    return apply_evidence(verdict, find_write_evidence(request), is_safe_method=request.method in SAFE_METHODS)
 
 
-def own_signs(request: Request) -> Iterator[Verdict]:
+def find_write_evidence(request: Request) -> Iterator[Verdict]:
     """Yield the evidence of a write in the request's headers, query and body.
 
     In the URL of a log, `?action=login` is a filter and not a command, so weak evidence counts for less there.
@@ -45,24 +45,24 @@ def own_signs(request: Request) -> Iterator[Verdict]:
             yield evidence
 
 
-def values_in(request: Request) -> list[str]:
+def argument_values(request: Request) -> list[str]:
     """The argument values that may be data to store, as opposed to those that only select."""
-    arguments = summarise_arguments(fields(request.query), request.value)
+    arguments = summarise_arguments(pairs_to_dict(request.query), request.value)
     if arguments.has_paging:  # the values are then the criteria of a list
         return []
     return [str(value) for value in arguments.values.values()]
 
 
-def _classify_in_request(request: Request, call: Call, facts: Facts) -> Verdict:
+def _classify_in_request(request: Request, call: Call, facts: CallFacts) -> Verdict:
     """Grade one call of the request, together with the request's path."""
     if facts.messages:
         return classify_message(facts.messages)
     is_get = request.method in SAFE_METHODS
     if is_get and is_page_asset(request):
         return Verdict(Grade.CERTAIN, "it is a static file")
-    segments = steps_of(request)
+    segments = route_segments(request)
     arguments = _summarise_call(request, call)
-    if not is_get or facts.states:
+    if not is_get or facts.stated_effect:
         verdict = classify_call(facts, arguments, lambda: classify_post(segments, arguments, request))
     elif facts.names:
         verdict = classify_named_get(facts.names, segments, arguments, is_persisted="extensions" in call.envelope)
@@ -76,6 +76,11 @@ def _summarise_call(request: Request, call: Call) -> ArgumentSummary:
     # The protocol may have taken the arguments from the query already, as with GraphQL's variables.
     if call.location == "query" and call.arguments is not request.value:
         return summarise_arguments({}, call.arguments)
-    routing_keys = {*call.envelope, *(key for key, _ in route_pairs(request))}
-    query = fields((key, value) for key, value in request.query if key not in routing_keys)
+    routing_keys = {*call.envelope, *(key for key, _ in route_parameters(request))}
+    query = pairs_to_dict((key, value) for key, value in request.query if key not in routing_keys)
     return summarise_arguments(query, call.arguments)
+
+
+def is_safe_to_guess(path: str) -> bool:
+    """Whether a GET of this path is so clearly a read that it may be sent on a guess."""
+    return classify(Request("GET", f"http://-/{path.lstrip('/')}")).permits(Cause.GUESS)

@@ -7,12 +7,12 @@ from typing import Literal
 import msgspec
 
 from har_to_tools.safety.labels import LabelKind, classify_label, has_write_verb, is_state_label
+from har_to_tools.safety.names import is_english
 from har_to_tools.safety.verdict import Cause
-from har_to_tools.safety.words import is_english
 from har_to_tools.words.verbs import verb_words
 
 
-class Markup(msgspec.Struct, rename="camel", kw_only=True):
+class ControlMarkup(msgspec.Struct, rename="camel", kw_only=True):
     """What the page shows about a link or a control. A page script fills in these fields."""
 
     label: str = ""
@@ -28,22 +28,22 @@ class Markup(msgspec.Struct, rename="camel", kw_only=True):
     column: str = ""  # the same for corresponding links in the rows of one list
 
 
-def cause_of(
-    markup: Markup, *, names_a_record: bool | None = None, is_a_name: bool = False, has_token: bool = False
+def classify_control(
+    markup: ControlMarkup, *, names_a_record: bool | None = None, is_record_name: bool = False, has_token: bool = False
 ) -> Cause:
     """The cause of the requests that follow from using the link or control.
 
     `names_a_record`: whether its URL names a record; None if it has no URL.
-    `is_a_name`: it is the link to a record, so its text is the record's name and not a command.
+    `is_record_name`: it is the link to a record, so its text is the record's name and not a command.
     `has_token`: its URL carries a CSRF token that the links in the app's menu do not have.
     """
     is_data_heading = markup.place == "heading" and not has_write_verb(markup.label)  # "Start date", "Run ID"
-    label = LabelKind.NOUN if is_a_name or is_data_heading else classify_label(markup.label)
+    label = LabelKind.NOUN if is_record_name or is_data_heading else classify_label(markup.label)
     is_harmless = label <= LabelKind.NOUN
     # A hint may be a sentence about anything, so it counts only if it clearly opens a form or writes.
     hints = [hint for hint in map(classify_label, markup.hints) if hint >= LabelKind.FORM]
 
-    if markup.acts or label is LabelKind.WRITE or (LabelKind.WRITE in hints and not is_a_name):
+    if markup.acts or label is LabelKind.WRITE or (LabelKind.WRITE in hints and not is_record_name):
         return Cause.ACTION
     is_menu_entry = markup.place in ("navigation", "heading") and is_harmless and not names_a_record
     if has_token and not is_menu_entry:
@@ -59,7 +59,7 @@ def cause_of(
     return Cause.COMMAND if label >= LabelKind.POSSIBLE_WRITE else Cause.CONTROL
 
 
-def _is_navigation_by_position(markup: Markup, label: LabelKind, names_a_record: bool | None) -> bool:
+def _is_navigation_by_position(markup: ControlMarkup, label: LabelKind, names_a_record: bool | None) -> bool:
     """Whether a control with an unclear label counts as navigation because of where it is on the page."""
     is_foreign = label >= LabelKind.UNKNOWN and not all(map(is_english, verb_words(markup.label)))
     if label is LabelKind.LIKELY_WRITE or (markup.is_alone and is_foreign):
@@ -69,7 +69,7 @@ def _is_navigation_by_position(markup: Markup, label: LabelKind, names_a_record:
     return bool(markup.place) and names_a_record is False
 
 
-def record_names(links: Sequence[tuple[str, str]]) -> set[str]:
+def find_name_columns(links: Sequence[tuple[str, str]]) -> set[str]:
     """Given the column and the text of each link, the columns whose text varies by row and so names the record."""
     texts_by_column: defaultdict[str, list[str]] = defaultdict(list)
     for column, text in links:

@@ -4,13 +4,27 @@ from har_to_tools.har.noise import is_in_asset_directory, is_static_file
 from har_to_tools.har.request import Request
 from har_to_tools.safety.arguments import ArgumentSummary, is_state_key, key_words, role_of
 from har_to_tools.safety.calls import classify_by_name
-from har_to_tools.safety.signs import COMMAND_KEYS
-from har_to_tools.safety.urls import ID, SCRIPT_SUFFIX, data_parameters, is_item_name, names_a_record, steps_of
-from har_to_tools.safety.verdict import Grade, Verdict, worst
-from har_to_tools.safety.words import AMBIGUOUS_VIEW_NOUNS, SAVED_NOUNS, SETTING_NOUNS, NameMeaning, Sense, said_by
+from har_to_tools.safety.names import (
+    AMBIGUOUS_VIEW_NOUNS,
+    SAVED_NOUNS,
+    SETTING_NOUNS,
+    NameKind,
+    NameMeaning,
+    classify_name,
+)
+from har_to_tools.safety.urls import (
+    ID_SEGMENT,
+    SCRIPT_SUFFIX,
+    data_parameters,
+    is_item_name,
+    names_a_record,
+    route_segments,
+)
+from har_to_tools.safety.verdict import Grade, Verdict, most_restrictive
+from har_to_tools.safety.write_evidence import COMMAND_KEYS
 from har_to_tools.words.lexicon import is_software_noun
 from har_to_tools.words.splitting import singular, wordset
-from har_to_tools.words.verbs import MAY_WRITE, READ_NOUNS, verb_words
+from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, READ_NOUNS, verb_words
 
 _VERSION_KEYS = ("ver", "rev", "hash")
 # A flag that starts with one of these only changes what the response shows: `with_items=1`.
@@ -33,7 +47,7 @@ def is_page_asset(request: Request) -> bool:
     is_fetched = (destination == "empty" or "x-requested-with" in request.headers) and request.path.endswith(".js")
     is_navigation = "upgrade-insecure-requests" in request.headers
     if (is_fetched or is_navigation) and not is_in_asset_directory(request):
-        return all(said_by(segment).sense < Sense.FORM for segment in steps_of(request))
+        return all(classify_name(segment).kind < NameKind.FORM for segment in route_segments(request))
     return True
 
 
@@ -41,36 +55,36 @@ def classify_named_get(
     names: tuple[str, ...], segments: list[str], arguments: ArgumentSummary, *, is_persisted: bool
 ) -> Verdict:
     """Grade a GET whose query names the call. `is_persisted` marks a persisted GraphQL operation."""
-    verdict = worst(classify_by_name(name, arguments) for name in names)
+    verdict = most_restrictive(classify_by_name(name, arguments) for name in names)
     if verdict.grade is Grade.WRITES:
         return verdict
     if is_persisted:  # servers refuse a mutation that is sent by GET
         return Verdict(Grade.READS, "a persisted GraphQL query, sent by GET")
-    if verdict.grade < Grade.UNCLEAR and _evidence_of_assignment(segments, NameMeaning(Sense.NOUN), arguments):
+    if verdict.grade < Grade.UNCLEAR and _evidence_of_assignment(segments, NameMeaning(NameKind.NOUN), arguments):
         return _MAY_SET_A_VALUE
     return verdict._replace(grade=min(verdict.grade, Grade.SUSPECT))
 
 
 def classify_get(segments: list[str], arguments: ArgumentSummary, request: Request) -> Verdict:
     """Grade a GET that is named by its URL alone."""
-    if segments[-2:] == [ID, ID] and request.segments[-1] in ("0", "1"):  # `/banners/shown/12/0`
+    if segments[-2:] == [ID_SEGMENT, ID_SEGMENT] and request.segments[-1] in ("0", "1"):  # `/banners/shown/12/0`
         return Verdict(Grade.SUSPECT, "the path sets a value on a record")
-    for meaning in map(said_by, segments):
-        if meaning.sense is Sense.FORM:
+    for meaning in map(classify_name, segments):
+        if meaning.kind is NameKind.FORM:
             return _classify_form_page(meaning.word, arguments, request)
 
     meaning = _classify_last_name(segments, arguments, request)
     if evidence := _evidence_of_assignment(segments, meaning, arguments):
-        return evidence._replace(grade=Grade.UNCLEAR) if meaning.sense <= Sense.MAY_READ else evidence
-    if meaning.sense is Sense.UNCLEAR and arguments.has_paging and arguments.only_selects:
+        return evidence._replace(grade=Grade.UNCLEAR) if meaning.kind <= NameKind.MAY_READ else evidence
+    if meaning.kind is NameKind.UNCLEAR and arguments.has_paging and arguments.only_selects:
         return Verdict(Grade.READS, "its arguments page through a list")
-    if meaning.sense >= Sense.UNCLEAR:
+    if meaning.kind >= NameKind.UNCLEAR:
         return Verdict(Grade.UNCLEAR, "its name does not show that it reads")
     for key, value in arguments.values.items():
         if _may_be_verb_parameter(key, value):
             is_record_id = str(value).isdigit() and value not in ("0", "1")
             return Verdict(Grade.UNCLEAR, "a parameter's name may be a verb", may_filter=not is_record_id)
-    if meaning.sense is Sense.READ:
+    if meaning.kind is NameKind.READ:
         return Verdict(Grade.READS, f'the name says "{meaning.word}"')
     return _classify_noun_url(meaning, segments, arguments)
 
@@ -92,25 +106,30 @@ def _classify_form_page(verb: str, arguments: ArgumentSummary, request: Request)
 
 def _classify_last_name(segments: list[str], arguments: ArgumentSummary, request: Request) -> NameMeaning:
     """Classify the last segment that is not an id, taking the segments around it into account."""
-    name = next((segment for segment in reversed(segments) if segment != ID), None)
+    name = next((segment for segment in reversed(segments) if segment != ID_SEGMENT), None)
     if name is None:
-        return NameMeaning(Sense.VIEW)
-    kind, word = said_by(name)
-    ends_with_id = segments[-1] == ID
+        return NameMeaning(NameKind.VIEW)
+    kind, word = classify_name(name)
+    ends_with_id = segments[-1] == ID_SEGMENT
     if ends_with_id and is_item_name(segments, len(segments) - 2):
-        return NameMeaning(Sense.COLLECTION, word)
+        return NameMeaning(NameKind.COLLECTION, word)
 
-    follows_id = segments[-2:-1] == [ID]
-    has_record = ID in segments or bool(arguments.ids)
+    follows_id = segments[-2:-1] == [ID_SEGMENT]
+    has_record = ID_SEGMENT in segments or bool(arguments.ids)
     applies_to_record = follows_id or (has_record and word not in ("list", "index"))
     if word in AMBIGUOUS_VIEW_NOUNS and len(verb_words(name)) == 1 and applies_to_record and not arguments.has_paging:
-        return NameMeaning(Sense.UNCLEAR, word)
+        return NameMeaning(NameKind.UNCLEAR, word)
     # `/orders/cancellation/5` has the form `/controller/action/id`.
-    if kind is Sense.NOUN and ends_with_id and len(segments) > 2 and said_by(segments[-3]).sense is Sense.COLLECTION:
-        return NameMeaning(Sense.UNCLEAR, word)
+    if (
+        kind is NameKind.NOUN
+        and ends_with_id
+        and len(segments) > 2
+        and classify_name(segments[-3]).kind is NameKind.COLLECTION
+    ):
+        return NameMeaning(NameKind.UNCLEAR, word)
     # Without a record to act on, `/audit` is not a verb.
-    if kind is Sense.UNCLEAR and is_software_noun(word) and not names_a_record(request):
-        return NameMeaning(Sense.NOUN, word)
+    if kind is NameKind.UNCLEAR and is_software_noun(word) and not names_a_record(request):
+        return NameMeaning(NameKind.NOUN, word)
     return NameMeaning(kind, word)
 
 
@@ -119,7 +138,9 @@ def _evidence_of_assignment(segments: list[str], meaning: NameMeaning, arguments
     resource = singular(meaning.word)
     has_resource_id = any(key_words(key)[:-1] in ((), (resource,)) for key in arguments.ids)  # `id`, `due_id`
     applies_to_record = (
-        has_resource_id or segments[-1:] == [ID] or (ID in segments and meaning.sense > Sense.COLLECTION)
+        has_resource_id
+        or segments[-1:] == [ID_SEGMENT]
+        or (ID_SEGMENT in segments and meaning.kind > NameKind.COLLECTION)
     )
     flag_keys = [key for key in arguments.flag_keys if role_of(key) == "value" and not _is_display_flag(key)]
     may_assign = applies_to_record and bool(flag_keys or arguments.content_keys) and not arguments.has_paging
@@ -129,7 +150,7 @@ def _evidence_of_assignment(segments: list[str], meaning: NameMeaning, arguments
     if resource in SETTING_NOUNS and arguments.values:
         return Verdict(Grade.SUSPECT, "it gives a setting a new value")
     for key in flag_keys:
-        if key in MAY_WRITE and arguments.values[key] in ("1", "true"):
+        if key in POSSIBLE_WRITE_VERBS and arguments.values[key] in ("1", "true"):
             return Verdict(Grade.SUSPECT, f'a parameter says "{key}"')
     return _MAY_SET_A_VALUE if may_assign else None
 
@@ -143,29 +164,29 @@ def _may_be_verb_parameter(key: str, value: object) -> bool:
     if isinstance(value, str) and not value.isdigit() and value.lower() not in ("true", "on", "yes"):
         return False
     words = key_words(key)
-    return len(words) == 1 and words[0] not in COMMAND_KEYS and said_by(key).sense >= Sense.UNCLEAR
+    return len(words) == 1 and words[0] not in COMMAND_KEYS and classify_name(key).kind >= NameKind.UNCLEAR
 
 
 def _classify_noun_url(meaning: NameMeaning, segments: list[str], arguments: ArgumentSummary) -> Verdict:
     """Grade a URL that is named by a noun. It reads if it is a plain URL, or if it filters a list."""
-    has_record = ID in segments or bool(arguments.ids)
-    ends_with_id = segments[-1:] == [ID]
+    has_record = ID_SEGMENT in segments or bool(arguments.ids)
+    ends_with_id = segments[-1:] == [ID_SEGMENT]
     is_saved_noun = singular(meaning.word) in SAVED_NOUNS
     has_token = "token" in arguments.roles
 
     if arguments.has_paging:
         is_plain = True
     elif ends_with_id:  # a single record needs no filter or sort order, so it may store them as its own fields
-        is_plain = arguments.roles <= {"fields", "plumbing", "id"}
+        is_plain = arguments.roles <= {"fields", "technical", "id"}
     else:
         is_login_page = meaning.word == "login" and not has_record  # with a record, it signs in as that user
-        is_plain = meaning.sense <= Sense.COLLECTION or meaning.word in READ_NOUNS or is_login_page
+        is_plain = meaning.kind <= NameKind.COLLECTION or meaning.word in READ_NOUNS or is_login_page
     may_save_arguments = is_saved_noun and arguments.has_functional_roles
     if is_plain and arguments.only_selects and not has_token and not may_save_arguments:
         return Verdict(Grade.READS, "it is the plain URL of a collection, a record or a view", may_add=has_record)
 
     # `index.php?a=ship&oid=5` is not a list: a front controller accepts any command.
-    is_list = meaning.sense <= Sense.COLLECTION and meaning.word not in ("index", "")
+    is_list = meaning.kind <= NameKind.COLLECTION and meaning.word not in ("index", "")
     may_filter = is_list and not (ends_with_id or is_saved_noun or arguments.content_keys)
     may_have_record = has_record or any(str(value).isdigit() for value in arguments.values.values())
     if may_filter and not has_token and (arguments.has_paging or not (may_have_record or arguments.flag_keys)):

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from har_to_tools.safety.words import (
+from har_to_tools.safety.names import (
     AMBIGUOUS_VIEW_NOUNS,
     VIEW_NOUNS,
     VIEW_VERBS,
@@ -15,7 +15,15 @@ from har_to_tools.safety.words import (
 )
 from har_to_tools.words.glossary import ends_like_a_verb, meanings, part_of_speech, translate
 from har_to_tools.words.splitting import is_plural, wordset
-from har_to_tools.words.verbs import DESTROYS, MAY_WRITE, OPEN_FORMS, SIGNS_OUT, WRITES, verb_words, write_verb
+from har_to_tools.words.verbs import (
+    DESTRUCTIVE_VERBS,
+    FORM_VERBS,
+    POSSIBLE_WRITE_VERBS,
+    SIGN_OUT_VERBS,
+    WRITE_VERBS,
+    verb_words,
+    write_verb,
+)
 
 # On a control, though not in a URL, the added words also only show something.
 _VIEW_WORDS = VIEW_VERBS | wordset("open next previous prev back more less first last older newer refresh reload")
@@ -23,7 +31,7 @@ _CERTAIN_VIEW_WORDS = wordset(
     "view show see display search find filter browse preview explore manage more expand collapse download"
 )
 _SWITCH_WORDS = wordset("switch toggle")
-_FORM_WORDS = wordset("modify plus") | set(OPEN_FORMS)
+_FORM_WORDS = wordset("modify plus") | set(FORM_VERBS)
 _CONFIRM_WORDS = wordset("ok okay yes proceed continue done finish undo bin sign agree print")
 _STATE_WORDS = wordset(
     "active inactive enabled disabled on off yes no true false visible hidden public private paid unpaid"
@@ -33,7 +41,7 @@ _SEARCH_WORDS = wordset("search find filter retrieve query")
 _PERIOD_WORDS = wordset("month week day days year")
 # The meanings by which a translated word shows a view or a write.
 _VIEW_TERMS = _VIEW_WORDS | (VIEW_NOUNS - AMBIGUOUS_VIEW_NOUNS)
-_WRITE_TERMS = (WRITES - _FORM_WORDS) | (_CONFIRM_WORDS - {"sign", "print"})
+_WRITE_TERMS = (WRITE_VERBS - _FORM_WORDS) | (_CONFIRM_WORDS - {"sign", "print"})
 _WRITE_ICONS = re.compile("[🗑💾✓✔✖❌]")
 _NUMBERED_NAME = re.compile(r"\w+\W+v?[\d.-]+")  # "Order 17", "Run #5"
 _MAX_SHORT_LABEL_WORDS = 6  # in a longer label, only the first word can be the verb
@@ -69,7 +77,7 @@ def classify_label(label: str) -> LabelKind:
         return kind
     # Some English nouns are write verbs in another language: the French "Modifier" and "Archiver".
     terms = meanings(words[0]) if part_of_speech(words[0]) == "noun" else frozenset()
-    return max(kind, _classify_terms(terms)) if terms & WRITES else kind
+    return max(kind, _classify_terms(terms)) if terms & WRITE_VERBS else kind
 
 
 def _classify_english(words: tuple[str, ...], text: str) -> LabelKind:
@@ -114,9 +122,9 @@ def _classify_by_grammar(words: tuple[str, ...]) -> LabelKind:
     first, last = words[0], words[-1]
     if last in VIEW_NOUNS and (len(words) > 1 or last not in AMBIGUOUS_VIEW_NOUNS):
         return LabelKind.POSSIBLE_WRITE if part_of_speech(first) == "verb" or is_verb(first) else LabelKind.VIEW
-    if part_of_speech(first) == "verb" or (first in MAY_WRITE and not is_plural(last)):
+    if part_of_speech(first) == "verb" or (first in POSSIBLE_WRITE_VERBS and not is_plural(last)):
         return LabelKind.WRITE
-    if is_verb(first) and first not in MAY_WRITE:
+    if is_verb(first) and first not in POSSIBLE_WRITE_VERBS:
         return LabelKind.LIKELY_WRITE
     if may_be_verb(first):
         return LabelKind.POSSIBLE_WRITE
@@ -148,7 +156,7 @@ def _classify_translations(translations: list[frozenset[str]], *, is_latin: bool
     most_restrictive = max(kinds)
     if most_restrictive >= LabelKind.FORM:
         # In Korean and Japanese the last noun decides: "승인 내역" is the history of approvals.
-        deletes = any(terms & DESTROYS for terms in translations)
+        deletes = any(terms & DESTRUCTIVE_VERBS for terms in translations)
         is_heading = not is_latin and kinds[-1] is LabelKind.VIEW and not deletes
         switches = any(terms & _SWITCH_WORDS for terms in translations)
         switches_view = switches and len(translations) == 2 and LabelKind.VIEW in kinds
@@ -164,11 +172,11 @@ def _classify_terms(terms: frozenset[str]) -> LabelKind:
     if not terms.isdisjoint(_WRITE_TERMS):
         if may_view:
             return LabelKind.POSSIBLE_WRITE
-        return LabelKind.FORM if may_open_form and DESTROYS.isdisjoint(terms) else LabelKind.WRITE
+        return LabelKind.FORM if may_open_form and DESTRUCTIVE_VERBS.isdisjoint(terms) else LabelKind.WRITE
     if may_open_form:
         return LabelKind.FORM
     has_verb = any(map(is_verb, terms))
-    if any(term in MAY_WRITE and term not in _VIEW_WORDS for term in terms):
+    if any(term in POSSIBLE_WRITE_VERBS and term not in _VIEW_WORDS for term in terms):
         return LabelKind.WRITE if has_verb and not may_view else LabelKind.POSSIBLE_WRITE
     if not terms.isdisjoint(_VIEW_WORDS) or (may_view and not has_verb):
         return LabelKind.VIEW
@@ -179,7 +187,7 @@ def _classify_terms(terms: frozenset[str]) -> LabelKind:
 
 
 def has_write_verb(label: str) -> bool:
-    return any(terms & WRITES for terms in translate_name(label))
+    return any(terms & WRITE_VERBS for terms in translate_name(label))
 
 
 def is_state_label(label: str) -> bool:
@@ -187,33 +195,28 @@ def is_state_label(label: str) -> bool:
     return not _english_terms(label).isdisjoint(_STATE_WORDS)
 
 
-def signs_out(label: str) -> bool:
+def is_sign_out_label(label: str) -> bool:
     """Whether the label says to sign out."""
     words = verb_words(label)
-    if not SIGNS_OUT.isdisjoint(words):
+    if not SIGN_OUT_VERBS.isdisjoint(words):
         return True
     translations = translate(label)
     is_short_and_foreign = len(translations) <= 2 and not all(map(is_english, words))
-    return is_short_and_foreign and any(terms & SIGNS_OUT for terms in translations)
+    return is_short_and_foreign and any(terms & SIGN_OUT_VERBS for terms in translations)
 
 
-def signs_in(label: str) -> bool:
-    """Whether the label is a translation of "Sign in"."""
-    return "login" in meanings(label)
-
-
-def searches(label: str) -> bool:
+def is_search_label(label: str) -> bool:
     """Whether the label says only to search or to filter."""
     return not _english_terms(label).isdisjoint(_SEARCH_WORDS) and classify_label(label) is LabelKind.VIEW
 
 
-def leaves(label: str) -> bool:
+def is_close_label(label: str) -> bool:
     """Whether the label is that of a dialog's Close or Cancel button."""
     verb = re.sub(r"(?i) (dialog|modal)$", "", label)
     return not _english_terms(verb).isdisjoint(_CLOSE_WORDS) or label in ("×", "✕", "x", "X")
 
 
-def chooses_language(label: str) -> bool:
+def is_language_label(label: str) -> bool:
     """Whether the label is that of a language selector."""
     return not _english_terms(label).isdisjoint(("language", "locale", "english"))
 

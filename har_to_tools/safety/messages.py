@@ -4,12 +4,12 @@ import re
 from typing import Any, NamedTuple
 
 from har_to_tools.har.bodies import parse_json
-from har_to_tools.protocols.graphql import facts_of, read_call
+from har_to_tools.protocols.graphql import graphql_call_facts, read_call
 from har_to_tools.safety.arguments import ArgumentSummary, key_words, summarise_arguments
 from har_to_tools.safety.calls import classify_by_name, classify_call
-from har_to_tools.safety.signs import apply_evidence, evidence_in_arguments
-from har_to_tools.safety.verdict import Grade, Verdict, worst
-from har_to_tools.safety.words import Sense, said_by
+from har_to_tools.safety.names import NameKind, classify_name
+from har_to_tools.safety.verdict import Grade, Verdict, most_restrictive
+from har_to_tools.safety.write_evidence import apply_evidence, evidence_in_arguments
 from har_to_tools.words.sensitive import is_secret_name
 from har_to_tools.words.splitting import wordset
 from har_to_tools.words.verbs import verb_words
@@ -48,7 +48,7 @@ def classify_message(message: str | bytes) -> Verdict:
     if isinstance(message, bytes):
         return Verdict(Grade.UNKNOWN, "a binary message")
     packets = [packet for packet in message.split(_PACKET_SEPARATOR) if packet.strip()]
-    return worst([_CONTROL_FRAME, *map(_classify_packet, packets)])
+    return most_restrictive([_CONTROL_FRAME, *map(_classify_packet, packets)])
 
 
 def message_name(message: str | bytes) -> str:
@@ -68,9 +68,11 @@ def _classify_packet(text: str) -> Verdict:
         return _classify_message_call(_parse_event(event[1]))
     value = parse_json(text)
     if isinstance(value, list) and value and not _is_phoenix_message(value):  # SockJS wraps messages in an array
-        return worst(classify_message(item) if isinstance(item, str) else _classify_value(item) for item in value)
+        return most_restrictive(
+            classify_message(item) if isinstance(item, str) else _classify_value(item) for item in value
+        )
     if not isinstance(value, dict | list) and "\n" in text.strip():  # Centrifugo sends one command on each line
-        return worst(_classify_value(parse_json(line)) for line in text.strip().split("\n"))
+        return most_restrictive(_classify_value(parse_json(line)) for line in text.strip().split("\n"))
     return _classify_value(value)
 
 
@@ -81,7 +83,7 @@ def _classify_value(value: Any) -> Verdict:
             call = read_call(value["payload"])
             if not call:
                 return _UNRECOGNISED
-            return classify_call(facts_of(call), summarise_arguments(call.arguments), lambda: _UNRECOGNISED)
+            return classify_call(graphql_call_facts(call), summarise_arguments(call.arguments), lambda: _UNRECOGNISED)
         if _is_control_frame(value):
             return _CONTROL_FRAME
     return _classify_message_call(_parse_call(value))
@@ -139,7 +141,7 @@ def _parse_call(value: Any) -> _MessageCall:
 def _classify_message_call(call: _MessageCall) -> Verdict:
     arguments = summarise_arguments(call.arguments)
     verdicts = [_classify_connection_call(name, arguments) or classify_by_name(name, arguments) for name in call.names]
-    verdict = worst(verdicts or [_UNRECOGNISED])
+    verdict = most_restrictive(verdicts or [_UNRECOGNISED])
     return apply_evidence(verdict, evidence_in_arguments(call.arguments), is_safe_method=False)
 
 
@@ -151,7 +153,7 @@ def _classify_connection_call(name: str, arguments: ArgumentSummary) -> Verdict 
         return _CONTROL_FRAME
     if _is_subscription(last_part):
         other_words = "_".join(word for word in verb_words(name) if word not in _SUBSCRIPTIONS)
-        if said_by(other_words).sense is Sense.WRITE:  # `subscribe_and_delete`
+        if classify_name(other_words).kind is NameKind.WRITE:  # `subscribe_and_delete`
             return None
         reason = "it listens to a channel"
     elif is_ping or last_part.lower() in _HANDSHAKES:
@@ -168,7 +170,7 @@ def _is_subscription(name: str) -> bool:
     words = verb_words(name)
     if name.lower() in _SUBSCRIPTIONS or not _SUBSCRIPTIONS.isdisjoint((*words[:1], *words[-1:])):
         return True
-    return words[-1:] == ("stream",) and said_by(name).sense < Sense.VERB
+    return words[-1:] == ("stream",) and classify_name(name).kind < NameKind.VERB
 
 
 def _is_channel_key(key: str) -> bool:

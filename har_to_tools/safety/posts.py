@@ -4,10 +4,10 @@ from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
 from har_to_tools.safety.arguments import ArgumentSummary, key_words
 from har_to_tools.safety.calls import NO_EVIDENCE, classify_by_name
-from har_to_tools.safety.signs import GRID_PAGING_COMMAND, POSTBACK_KEY
-from har_to_tools.safety.urls import ID
+from har_to_tools.safety.names import NameKind, classify_name
+from har_to_tools.safety.urls import ID_SEGMENT
 from har_to_tools.safety.verdict import Grade, Verdict
-from har_to_tools.safety.words import Sense, said_by
+from har_to_tools.safety.write_evidence import GRID_PAGING_COMMAND, POSTBACK_KEY
 from har_to_tools.words.splitting import wordset
 from har_to_tools.words.verbs import verb_words
 
@@ -29,10 +29,10 @@ def classify_post(segments: list[str], arguments: ArgumentSummary, request: Requ
     if GRID_PAGING_COMMAND.match(str(arguments.values.get(POSTBACK_KEY))):
         return Verdict(Grade.READS, "it pages or sorts a grid")
     segments = _without_trailing_argument(segments)
-    if not segments or segments[-1] == ID:
+    if not segments or segments[-1] == ID_SEGMENT:
         return NO_EVIDENCE
     name = segments[-1]
-    follows_id = segments[-2:-1] == [ID]
+    follows_id = segments[-2:-1] == [ID_SEGMENT]
     if follows_id and not arguments.roles and _may_change_record(name, arguments):
         return NO_EVIDENCE
     if _listens_to_channel(name, arguments):
@@ -51,7 +51,7 @@ def _without_trailing_argument(segments: list[str]) -> list[str]:
     # `/getUser/5` reads, while `/list/5` may update list 5.
     if (
         len(segments) > 1
-        and segments[-1] == ID
+        and segments[-1] == ID_SEGMENT
         and verb_words(segments[-2])[:1] in (("get",), ("find",), ("retrieve",))
     ):
         segments = segments[:-1]
@@ -63,8 +63,8 @@ def _may_change_record(name: str, arguments: ArgumentSummary) -> bool:
 
     `/posts/5/view` counts a visit, and `/stock/5/count` sets a quantity.
     """
-    meaning = said_by(name)
-    return meaning.sense > Sense.READ or (meaning.word in ("list", "filter") and bool(arguments.values))
+    meaning = classify_name(name)
+    return meaning.kind > NameKind.READ or (meaning.word in ("list", "filter") and bool(arguments.values))
 
 
 def _listens_to_channel(name: str, arguments: ArgumentSummary) -> bool:

@@ -6,14 +6,14 @@ from copy import copy
 
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.safety.arguments import role_of
+from har_to_tools.safety.names import NameKind, classify_name
 from har_to_tools.safety.verdict import Grade, Verdict
-from har_to_tools.safety.words import Sense, said_by
-from har_to_tools.words.lexicon import is_prefix
+from har_to_tools.words.lexicon import is_api_prefix
 from har_to_tools.words.splitting import looks_like_identifier, without_handler_suffix, wordset
-from har_to_tools.words.verbs import MAY_WRITE, verb_words
+from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, verb_words
 
 # Replaces each segment that is known to be a record's id. It is not 0 or 1, which may be the values of a flag.
-ID = "77"
+ID_SEGMENT = "77"
 SCRIPT_SUFFIX = re.compile(r"\.(php|cgi|pl|aspx?|jsp|cfm)$", re.I)
 # A front controller takes the rest of the path from one of these query parameters.
 _ROUTE_KEYS = wordset("route r path controller module mod c option rest_route page p")
@@ -32,7 +32,7 @@ def with_segments(request: Request, segments: Sequence[str]) -> Request:
     return changed
 
 
-def below(request: Request, base_segments: Sequence[str]) -> Request:
+def without_base_path(request: Request, base_segments: Sequence[str]) -> Request:
     """The request with the app's base path blanked out. Its words mean nothing: an app may live under `/deploy`."""
     length = len(base_segments)
     if not length or request.segments[:length] != list(base_segments):
@@ -40,37 +40,37 @@ def below(request: Request, base_segments: Sequence[str]) -> Request:
     return with_segments(request, ["-"] * length + request.segments[length:])
 
 
-def route_pairs(request: Request) -> list[tuple[str, str]]:
+def route_parameters(request: Request) -> list[tuple[str, str]]:
     """The query parameters that choose a handler, as in `index.php?route=/sql`."""
     if request.segments and not SCRIPT_SUFFIX.search(request.segments[-1]):
         return []
     return [(key, value) for key, value in request.query if key in _ROUTE_KEYS and _ROUTE_VALUE.fullmatch(value)]
 
 
-def steps_of(request: Request) -> list[str]:
+def route_segments(request: Request) -> list[str]:
     """The segments that choose the handler, including those in a route parameter.
 
-    Names lose suffixes such as `.do`, prefixes such as `api` are left out, and each id becomes `ID`.
+    Names lose suffixes such as `.do`, prefixes such as `api` are left out, and each id becomes `ID_SEGMENT`.
     """
     segments = request.segments
-    if from_query := [part for _, route in route_pairs(request) for part in route.split("/") if part]:
+    if from_query := [part for _, route in route_parameters(request) for part in route.split("/") if part]:
         segments = segments[:-1] + from_query  # they replace the name of the front controller
     normalised = []
     for segment in map(without_handler_suffix, segments):
         if looks_like_identifier(segment):
-            normalised.append(ID)
+            normalised.append(ID_SEGMENT)
             match = _VERB_BESIDE_ID.search(segment)
             verb = match and (match[1] or match[2])
-            if verb and said_by(verb).sense >= Sense.FORM:
+            if verb and classify_name(verb).kind >= NameKind.FORM:
                 normalised.append(verb)
-        elif not is_prefix(segment):
+        elif not is_api_prefix(segment):
             normalised.append(segment)
     return normalised
 
 
 def data_parameters(request: Request) -> list[tuple[str, str]]:
     """The query parameters that hold an id, a value or a token, as opposed to a route, paging or a filter."""
-    routes = route_pairs(request)
+    routes = route_parameters(request)
     return [
         (key, value)
         for key, value in request.query
@@ -80,7 +80,7 @@ def data_parameters(request: Request) -> list[tuple[str, str]]:
 
 def names_a_record(request: Request) -> bool:
     """Whether the path or the query has something that may be a record's id."""
-    if ID in steps_of(request):
+    if ID_SEGMENT in route_segments(request):
         return True
     return any(role_of(key) == "id" or value.isdigit() for key, value in data_parameters(request))
 
@@ -89,25 +89,25 @@ def evidence_in_path(segments: list[str], request: Request) -> Iterator[Verdict]
     """Yield the evidence of a write in each of the request's normalised segments."""
     is_get = request.method in SAFE_METHODS
     for index, segment in enumerate(segments):
-        kind, word = said_by(segment)
+        kind, word = classify_name(segment)
         following = segments[index + 1 :]
-        if kind is Sense.WRITE or (kind is Sense.FORM and not is_get):
+        if kind is NameKind.WRITE or (kind is NameKind.FORM and not is_get):
             yield Verdict(Grade.WRITES, f'the path says "{word}"')
-        elif kind is Sense.VERB and not _is_harmless_verb(segments, index, request):
-            follows_id = index > 0 and segments[index - 1] == ID
-            writes = word in MAY_WRITE and (not is_get or follows_id)
+        elif kind is NameKind.VERB and not _is_harmless_verb(segments, index, request):
+            follows_id = index > 0 and segments[index - 1] == ID_SEGMENT
+            writes = word in POSSIBLE_WRITE_VERBS and (not is_get or follows_id)
             yield Verdict(Grade.WRITES if writes else Grade.SUSPECT, f'the path says "{word}"')
-        elif segment.lower() in _SCHEDULER_SEGMENTS and following and following[0] != ID:
+        elif segment.lower() in _SCHEDULER_SEGMENTS and following and following[0] != ID_SEGMENT:
             yield Verdict(Grade.UNCLEAR, "the path may start a scheduled job")
 
 
 def _is_harmless_verb(segments: list[str], index: int, request: Request) -> bool:
     """Whether the verb at `index` only shows a form, or is used as a noun."""
     is_transfer_page = request.method in SAFE_METHODS and segments[index].lower() in _FILE_TRANSFER_VERBS
-    if is_transfer_page and ID not in segments and not data_parameters(request):
+    if is_transfer_page and ID_SEGMENT not in segments and not data_parameters(request):
         return True
     # In `/sync/status` and `/deploy/users`, the verb names a section of the app.
-    if any(segment != ID and said_by(segment).sense <= Sense.NOUN for segment in segments[index + 1 :]):
+    if any(segment != ID_SEGMENT and classify_name(segment).kind <= NameKind.NOUN for segment in segments[index + 1 :]):
         return True
     return is_item_name(segments, index)
 

@@ -31,7 +31,7 @@ class Cause(IntEnum):
     ACTION = 6  # a control whose label or markup says that it writes
 
     @property
-    def is_unvouched(self) -> bool:
+    def is_ambiguous(self) -> bool:
         """Whether it is a control with no evidence either way: it may read, or it may write."""
         return self in (Cause.CONTROL, Cause.COMMAND)
 
@@ -69,6 +69,11 @@ class Verdict(NamedTuple):
         return self.grade <= _WORST_ALLOWED_GRADE[cause]
 
 
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
+def most_restrictive(verdicts: Iterable[Verdict]) -> Verdict:
     """The most restrictive of the verdicts; the first, if several are equally restrictive."""
     return max(verdicts, key=lambda verdict: (verdict.grade, not verdict.may_filter, verdict.may_add))
+
+
+def least_restrictive(*verdicts: Verdict) -> Verdict:
+    """The verdict with the best grade, among several readings of one request. A tie never gains `may_filter`."""
+    return min(verdicts, key=lambda verdict: (verdict.grade, verdict.may_filter))

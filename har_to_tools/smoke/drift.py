@@ -5,7 +5,8 @@ from typing import Any
 
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Schema
-from har_to_tools.catalog.schemas import alternatives, main_type, resolved
+from har_to_tools.catalog.schemas import main_type, resolve_reference
+from har_to_tools.merge.schemas import typed_options
 
 _JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
 
@@ -16,9 +17,9 @@ def find_drift(values: list[Any], schema: Schema, definitions: dict[str, Schema]
     Only two things are drift: a value of another type, and a required field that no record has. A new field is not.
     Neither is a null, a new enum value or a missing optional field, because the samples cannot show all of those.
     """
-    schema = resolved(schema, definitions)
-    options = [resolved(option, definitions) for option in alternatives(schema)] or [schema]
-    if not all(map(main_type, options)):
+    schema = resolve_reference(schema, definitions)
+    options = typed_options(schema, definitions)
+    if not options:
         return
     for json_type in dict.fromkeys(_JSON_TYPES[type(value)] for value in values if value is not None):
         typed_values = [value for value in values if _JSON_TYPES.get(type(value)) == json_type]

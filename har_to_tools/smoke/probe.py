@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any
 
 from har_to_tools.catalog.model import Link, Operation
-from har_to_tools.catalog.schemas import main_type, pointer_keys, resolved, values_at
+from har_to_tools.catalog.schemas import main_type, pointer_keys, resolve_reference, values_at
 from har_to_tools.catalog.signature import Argument, arguments_of
 from har_to_tools.client.client import Client
 from har_to_tools.client.result import Result
@@ -172,7 +172,7 @@ class ReadProber:
                 values[argument.key] = value
         for argument in arguments:
             if argument.name in ids:
-                is_list = main_type(resolved(argument.schema, definitions)) == "array"
+                is_list = main_type(resolve_reference(argument.schema, definitions)) == "array"
                 values[argument.key] = [ids[argument.name]] if is_list else ids[argument.name]
             elif argument.required:
                 values[argument.key] = guess_required_value(

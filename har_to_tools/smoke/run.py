@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from har_to_tools.catalog.model import Operation, Selection
 from har_to_tools.client.client import Client
-from har_to_tools.export.text import source_of
+from har_to_tools.export.text import describe_links
 from har_to_tools.smoke.probe import ReadProber
 
 CheckState = Literal["alive", "drifted", "dead", "skipped", "planned"]
@@ -40,7 +40,7 @@ class _CheckResult(NamedTuple):
     status: int = 0
 
 
-async def smoke(
+async def run_smoke_test(
     client: Client,
     *,
     dry_run: bool = False,
@@ -54,7 +54,7 @@ async def smoke(
     selection["read_only"] = True
     checks = []
     for operation in client.catalog.find(**selection):
-        if client.catalog.signs_in_by(operation):
+        if client.catalog.is_sign_in_operation(operation):
             continue
         started = time.monotonic()
         state, detail, status = _plan_read(prober, operation) if dry_run else await _check_read(prober, operation)
@@ -69,7 +69,7 @@ async def smoke(
 def _plan_read(prober: ReadProber, operation: Operation) -> _CheckResult:
     """Say where each required id would come from, without calling anything."""
     sources = [
-        f"{argument.key} from {source_of(prober.links_for(operation, argument))}"
+        f"{argument.key} from {describe_links(prober.links_for(operation, argument))}"
         for argument in prober.required_linked_arguments(operation)
     ]
     sources += [f"{key} is guessed" for key in prober.guessed_ids(operation)]

@@ -4,12 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from har_to_tools.catalog.model import SLOT, Binding, Catalog, Evidence, Operation, Parameter, Response, Schema
+from har_to_tools.catalog.model import (
+    PATH_PARAMETER,
+    Binding,
+    Catalog,
+    Evidence,
+    Operation,
+    Parameter,
+    Response,
+    Schema,
+)
 from har_to_tools.har.bodies import EVENT_STREAM, JSON
-from har_to_tools.protocols.base import Facts
+from har_to_tools.protocols.base import CallFacts
 from har_to_tools.protocols.broker import Broker
 from har_to_tools.protocols.websocket import WebSocket
-from har_to_tools.safety.operations import named_effect, unseen_effect
+from har_to_tools.safety.operations import effect_from_name, unrecorded_effect
 from har_to_tools.safety.verdict import Effect
 from har_to_tools.specs.builder import (
     MAX_CALL_NAME,
@@ -21,7 +30,7 @@ from har_to_tools.specs.builder import (
     clean_text,
     encode_path,
 )
-from har_to_tools.specs.documents import Files
+from har_to_tools.specs.documents import SpecFiles
 from har_to_tools.specs.openapi import expand_server_variables
 from har_to_tools.specs.references import SpecNode
 from har_to_tools.specs.schemas import SchemaConverter
@@ -48,7 +57,7 @@ class _ChannelOperation:
     servers: list[SpecNode]
 
 
-def read(files: Files) -> Catalog:
+def read(files: SpecFiles) -> Catalog:
     """Return the catalog of an AsyncAPI spec."""
     root = SpecNode.root(files)
     schemas = SchemaConverter()
@@ -118,7 +127,7 @@ def _convert_operation(declared: _ChannelOperation, root: SpecNode, schemas: Sch
         path += encode_path(declared.address)
     path = path or "/"
     verb = "send" if declared.caller_sends else "receive"
-    name = declared.name or f"{verb}_{SLOT.sub('', declared.address)}"
+    name = declared.name or f"{verb}_{PATH_PARAMETER.sub('', declared.address)}"
 
     binding = Binding()
     if not is_http:
@@ -137,7 +146,7 @@ def _convert_operation(declared: _ChannelOperation, root: SpecNode, schemas: Sch
         "POST" if is_post else "GET",
         origin,
         path,
-        _effect_of_sending(name) if declared.caller_sends else unseen_effect("GET", path, is_declared=True),
+        _effect_of_sending(name) if declared.caller_sends else unrecorded_effect("GET", path, is_declared=True),
         Evidence(declared=True),
         binding,
         name=name,
@@ -171,7 +180,7 @@ def _effect_of_sending(name: str) -> Effect:
     words = verb_words(name)
     if len(words) > 1 and words[0] in ("send", "receive", "on") and words[1] in ("get", "list", "search"):
         words = words[1:]
-    return named_effect(Facts(("_".join(words),)))
+    return effect_from_name(CallFacts(("_".join(words),)))
 
 
 def _server_url(server: SpecNode) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from har_to_tools.catalog.aliases import spelled, unused
+from har_to_tools.catalog.aliases import claim_unique_name, to_identifier
 from har_to_tools.catalog.model import (
     FORMAT_VERSION,
-    SLOT,
+    PATH_PARAMETER,
     Binding,
     Catalog,
     Evidence,
@@ -20,15 +20,15 @@ from har_to_tools.catalog.model import (
 from har_to_tools.har.request import split_url
 from har_to_tools.http.domains import is_same_site
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.names import Wording, word_route
-from har_to_tools.infer.routes import Route, Slot
-from har_to_tools.infer.segments import PARAMETER, pieces
-from har_to_tools.privacy.masking import Masker
+from har_to_tools.infer.operations.names import RouteNaming, name_route
+from har_to_tools.infer.paths.routes import PathParameter, Route
+from har_to_tools.infer.paths.segments import PARAMETER, split_segment
+from har_to_tools.privacy.masking import mask_prose
 from har_to_tools.protocols.base import Call
 from har_to_tools.protocols.registry import protocol_of
-from har_to_tools.safety.operations import doubt_posted_takes, is_destructive
+from har_to_tools.safety.operations import is_destructive, mark_posted_gets_unknown
 from har_to_tools.safety.verdict import Effect
-from har_to_tools.specs.documents import Files
+from har_to_tools.specs.documents import SpecFiles
 from har_to_tools.words.splitting import snake_case
 
 # The longest text, in characters, that is taken from a spec.
@@ -40,8 +40,7 @@ MAX_CALL_NAME = 100
 MAX_LABEL = 60
 
 # The schema of a path parameter that a script gives no name. Catalogs store it, and merging recognises it.
-GUESSED = {"type": "string", "description": "Its name is a guess."}
-_CREDENTIAL = re.compile(r"(?i)\b(bearer|basic) +[\w+/=.-]{16,}")
+GUESSED_PARAMETER_SCHEMA = {"type": "string", "description": "Its name is a guess."}
 _SAFE_IN_PATH = "/%$@:!()+,='*;~"
 
 
@@ -58,14 +57,13 @@ def clean_text(text: Any, limit: int = MAX_DESCRIPTION) -> str:
         return ""
     line = " ".join(text[: 4 * limit].split())  # with room for the whitespace and tokens that are removed
     if line:
-        line = Masker().text(line.encode(errors="replace").decode())
-        line = _CREDENTIAL.sub(r"\1 ***", line)
+        line = mask_prose(line.encode(errors="replace").decode())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def encode_path(template: str) -> str:
     """Percent-encode a path template, apart from its parameters. The result starts with a slash."""
-    parts = SLOT.split("/" + template.removeprefix("/"))  # literal text and parameter names, in turn
+    parts = PATH_PARAMETER.split("/" + template.removeprefix("/"))  # literal text and parameter names, in turn
     return "".join(
         f"{{{part}}}" if index % 2 else quote(part, _SAFE_IN_PATH, errors="replace") for index, part in enumerate(parts)
     )
@@ -78,17 +76,17 @@ def object_schema(properties: dict[str, Schema], required: list[str]) -> Schema:
     return schema
 
 
-def wording(operation: Operation) -> Wording:
+def derive_names(operation: Operation) -> RouteNaming:
     """Derive candidate names, a summary and a tag from an operation's route.
 
     Inference has these rules for recorded traffic, so the operation is passed to it as a route without samples.
     """
-    segments = (unquote(SLOT.sub("{}", segment)) for segment in operation.path.split("/") if segment)
-    template = tuple(PARAMETER if "{}" in part else part for segment in segments for part in pieces(segment))
-    parameters = tuple(Slot(name, (), ()) for name in SLOT.findall(operation.path))
+    segments = (unquote(PATH_PARAMETER.sub("{}", segment)) for segment in operation.path.split("/") if segment)
+    template = tuple(PARAMETER if "{}" in part else part for segment in segments for part in split_segment(segment))
+    parameters = tuple(PathParameter(name, (), ()) for name in PATH_PARAMETER.findall(operation.path))
     call = Call(operation.binding.call, None)
     endpoint = Endpoint(operation.method, operation.origin, template, protocol_of(operation), call, "")
-    return word_route(Route(template, parameters, [endpoint], False), reads=operation.effect == "read")
+    return name_route(Route(template, parameters, [endpoint], False), reads=operation.effect == "read")
 
 
 def build_operation(
@@ -110,9 +108,9 @@ def build_operation(
 ) -> Operation:
     """Build an operation. A missing name, summary or tag is derived from the route."""
     words = snake_case(name)
-    action_hints = (*SLOT.sub("", path).split("/")[-2:], binding.call, name)
+    action_hints = (*PATH_PARAMETER.sub("", path).split("/")[-2:], binding.call, name)
     operation = Operation(
-        spelled(words) if words else "",
+        to_identifier(words) if words else "",
         method,
         origin,
         path,
@@ -129,7 +127,7 @@ def build_operation(
         description=description,
     )
     if not (operation.name and summary and tag):
-        derived = wording(operation)
+        derived = derive_names(operation)
         operation.name = operation.name or derived.names[0]
         operation.summary = summary or derived.summary
         operation.tag = tag or derived.tag
@@ -138,7 +136,9 @@ def build_operation(
 
 def _complete_parameters(path: str, declared: Iterable[Parameter]) -> list[Parameter]:
     """Return exactly the path parameters that the path has, and then the others. Of duplicates, the last is kept."""
-    in_path = {name: Parameter(name, "path", {"type": "string"}, required=True) for name in SLOT.findall(path)}
+    in_path = {
+        name: Parameter(name, "path", {"type": "string"}, required=True) for name in PATH_PARAMETER.findall(path)
+    }
     others = {}
     for parameter in declared:
         if parameter.location != "path":
@@ -148,7 +148,7 @@ def _complete_parameters(path: str, declared: Iterable[Parameter]) -> list[Param
     return [*in_path.values(), *others.values()]
 
 
-def first_by_route(operations: Iterable[Operation]) -> dict[tuple[str, ...], Operation]:
+def index_by_key(operations: Iterable[Operation]) -> dict[tuple[str, ...], Operation]:
     """Return the operations by their `key`. If two have the same key, the first is kept."""
     by_key: dict[tuple[str, ...], Operation] = {}
     for operation in operations:
@@ -156,7 +156,7 @@ def first_by_route(operations: Iterable[Operation]) -> dict[tuple[str, ...], Ope
     return by_key
 
 
-def name_apart(operations: Iterable[Operation], taken: set[str]) -> None:
+def assign_unique_names(operations: Iterable[Operation], taken: set[str]) -> None:
     """Give the operations unique names, in order, and add those to `taken`.
 
     An operation keeps its name if that is free. Otherwise it gets another name from its route, or else a number.
@@ -164,21 +164,21 @@ def name_apart(operations: Iterable[Operation], taken: set[str]) -> None:
     for operation in operations:
         name = operation.name
         if name in taken:
-            alternatives = wording(operation).names[:-1]
+            alternatives = derive_names(operation).names[:-1]
             name = next((alternative for alternative in alternatives if alternative not in taken), name)
-        operation.name = unused(name, taken)
+        operation.name = claim_unique_name(name, taken)
 
 
 def build_catalog(title: str, operations: Iterable[Operation], **catalog_fields: Any) -> Catalog:
     """Build a catalog in which the operations are distinct, sorted and uniquely named."""
-    distinct = list(first_by_route(operations).values())
-    doubt_posted_takes(distinct)
+    distinct = list(index_by_key(operations).values())
+    mark_posted_gets_unknown(distinct)
     shortest_first = sorted(distinct, key=lambda operation: (operation.path.count("/"), operation.key))
-    name_apart(shortest_first, set())
+    assign_unique_names(shortest_first, set())
     return Catalog(FORMAT_VERSION, title, sorted(distinct, key=lambda operation: operation.key), **catalog_fields)
 
 
-def choose_base_url(files: Files, server_urls: Iterable[str]) -> BaseUrl:
+def choose_base_url(files: SpecFiles, server_urls: Iterable[str]) -> BaseUrl:
     """Choose where calls go, given the servers that a spec lists. Also sets `files.has_base_path`.
 
     Calls carry credentials, so a remote spec cannot direct them to a third party.

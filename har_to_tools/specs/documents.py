@@ -59,7 +59,7 @@ for _tag, _pattern in _YAML_SCALAR_PATTERNS.items():
 
 
 @dataclass
-class Document:
+class SpecDocument:
     """A file or a response body that may be a spec, or a part of a spec."""
 
     url: str  # a `file:` URL for a local file
@@ -67,7 +67,7 @@ class Document:
     parse_error: str = field(default="", init=False)  # set when `value` fails to parse the text
 
     @classmethod
-    def of_file(cls, path: Path) -> Self:
+    def from_file(cls, path: Path) -> Self:
         """Read a local file, which may be compressed with gzip."""
         try:
             with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
@@ -126,13 +126,13 @@ class Document:
             return None
 
 
-class Files:
+class SpecFiles:
     """A spec with the files that it refers to, and the notes that reading it gives.
 
     A remote spec may load only files on its own origin, and a local spec only local files.
     """
 
-    def __init__(self, root: Document, download: Callable[[str], bytes], base_url: str = "") -> None:
+    def __init__(self, root: SpecDocument, download: Callable[[str], bytes], base_url: str = "") -> None:
         self.root = root
         self.base_url = base_url  # given by the user; it overrides the spec's servers
         self.has_base_path = bool(base_url)  # the user or the spec has said under which path the API is served
@@ -149,7 +149,7 @@ class Files:
         for document in self._documents.values():
             document.check_encoding()
 
-    def load(self, reference: str, relative_to: str) -> Document:
+    def load(self, reference: str, relative_to: str) -> SpecDocument:
         """Return the file that a reference points to. Raises `InputError` if it is missing or not allowed."""
         url = urljoin(relative_to, reference).partition("#")[0]
         if url not in self._documents:
@@ -158,17 +158,17 @@ class Files:
             self._documents[url] = self._load_remote(url) if self.root.is_remote else _load_local(url)
         return self._documents[url]
 
-    def _load_remote(self, url: str) -> Document:
+    def _load_remote(self, url: str) -> SpecDocument:
         if not url.startswith(("http://", "https://")) or split_url(url)[0] != self.root.origin:
             raise InputError("it is not on the spec's own origin")
-        return Document(url, self._download(url))
+        return SpecDocument(url, self._download(url))
 
 
-def _load_local(url: str) -> Document:
+def _load_local(url: str) -> SpecDocument:
     parts = urlsplit(url)
     path = Path(url2pathname(parts.path))
     if parts.scheme != "file" or parts.netloc or path.suffix.lower() not in _SPEC_SUFFIXES:
         raise InputError("it is not a local spec file")
     if not path.is_file():
         raise InputError("there is no such file")
-    return Document.of_file(path)
+    return SpecDocument.from_file(path)

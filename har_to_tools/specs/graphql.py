@@ -15,13 +15,13 @@ from graphql import (
     GraphQLUnionType,
 )
 
-from har_to_tools.catalog.aliases import unused
+from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.catalog.model import REF_PREFIX, Binding, Catalog, Evidence, Operation, Response, Schema
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import JSON
-from har_to_tools.protocols.graphql import GraphQL, GraphQLSubscription, facts_of, read_call
+from har_to_tools.protocols.graphql import GraphQL, GraphQLSubscription, graphql_call_facts, read_call
 from har_to_tools.protocols.graphql_document import SCALARS
-from har_to_tools.safety.operations import named_effect
+from har_to_tools.safety.operations import effect_from_name
 from har_to_tools.specs.builder import (
     MAX_SHORT_DESCRIPTION,
     build_catalog,
@@ -30,11 +30,11 @@ from har_to_tools.specs.builder import (
     clean_text,
     object_schema,
 )
-from har_to_tools.specs.documents import Document, Files
+from har_to_tools.specs.documents import SpecDocument, SpecFiles
 from har_to_tools.specs.schemas import or_null
-from har_to_tools.words.fields import nouns
+from har_to_tools.words.fields import singular_words
 from har_to_tools.words.sensitive import is_secret_name
-from har_to_tools.words.verbs import READS, WRITES
+from har_to_tools.words.verbs import READ_VERBS, WRITE_VERBS
 
 # The limits of a generated selection. Servers limit a query's depth and cost, and a model's context is small.
 _MAX_DEPTH = 2
@@ -43,7 +43,7 @@ _WRAPPER_FIELDS = ("edges", "node", "nodes", "items", "results", "data", "pageIn
 _MAX_DEPTH_WITH_WRAPPERS = 6
 
 
-def read(files: Files) -> Catalog:
+def read(files: SpecFiles) -> Catalog:
     """Return the catalog of a GraphQL schema."""
     document = files.root
     is_introspection = document.text.lstrip().startswith("{")
@@ -64,7 +64,7 @@ def read(files: Files) -> Catalog:
     return build_catalog(title, operations, schemas=reader.build_definitions())
 
 
-def _parse_schema(document: Document, *, is_introspection: bool) -> GraphQLSchema:
+def _parse_schema(document: SpecDocument, *, is_introspection: bool) -> GraphQLSchema:
     try:
         if is_introspection:
             return graphql.build_client_schema((document.value or {}).get("data") or document.value, assume_valid=True)
@@ -112,10 +112,10 @@ class _GraphQLReader:
             "POST",
             self._origin,
             self._path,
-            named_effect(facts_of(call)) if call else "unknown",
+            effect_from_name(graphql_call_facts(call)) if call else "unknown",
             Evidence(declared=True),
             Binding(protocol, call_name, envelope={"query": query}, arguments_key="variables"),
-            tag=next((word for word in nouns(name) if word not in READS | WRITES), "general"),
+            tag=next((word for word in singular_words(name) if word not in READ_VERBS | WRITE_VERBS), "general"),
             description=clean_text(description),
             body={JSON: self._input_object_schema(field.args)},
             responses=[Response(200, 0, {JSON: response})],
@@ -196,7 +196,7 @@ class _GraphQLReader:
     def _result_reference(self, type_name: str, selection: str, properties: dict[str, Schema]) -> Schema:
         """Return a `$ref` to the result of a selection. Each different selection of a type has its own schema."""
         if (type_name, selection) not in self._result_names:
-            name = self._result_names[type_name, selection] = unused(type_name, self._taken_names)
+            name = self._result_names[type_name, selection] = claim_unique_name(type_name, self._taken_names)
             self._result_schemas[name] = {"type": "object", "properties": properties}
         return {"$ref": REF_PREFIX + self._result_names[type_name, selection]}
 

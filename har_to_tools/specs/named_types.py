@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from har_to_tools.catalog.aliases import unused
+from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 
 
@@ -19,7 +19,7 @@ class NamedTypes:
     def reference(self, type_id: str, preferred_name: str, source_type: Any) -> Schema:
         """Return a `$ref` to a type, and queue the type for conversion if it is new."""
         if type_id not in self._names:
-            name = self._names[type_id] = unused(preferred_name, self._taken_names)
+            name = self._names[type_id] = claim_unique_name(preferred_name, self._taken_names)
             self._pending[name] = source_type
         return {"$ref": REF_PREFIX + self._names[type_id]}
 

@@ -10,9 +10,9 @@ from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Pa
 from har_to_tools.catalog.schemas import main_type
 from har_to_tools.catalog.signature import body_media
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_xml, media_type
-from har_to_tools.infer.schemas import ERROR_CODE, ERROR_FIELDS
+from har_to_tools.infer.schemas.writer import ERROR_CODE, ERROR_FIELDS
 from har_to_tools.privacy.masking import Masker
-from har_to_tools.safety.operations import unseen_effect
+from har_to_tools.safety.operations import unrecorded_effect
 from har_to_tools.specs.builder import (
     MAX_CALL_NAME,
     MAX_LABEL,
@@ -26,7 +26,7 @@ from har_to_tools.specs.builder import (
     encode_path,
     object_schema,
 )
-from har_to_tools.specs.documents import Files
+from har_to_tools.specs.documents import SpecFiles
 from har_to_tools.specs.references import SpecNode
 from har_to_tools.specs.schemas import SchemaConverter, without_null
 from har_to_tools.specs.security import HEADER_NAME, read_password_flow, read_required_schemes, read_security_schemes
@@ -38,7 +38,7 @@ _MAX_EXAMPLES = 50
 _MAX_EXAMPLE_TOKENS = 500
 
 
-def read(files: Files) -> Catalog:
+def read(files: SpecFiles) -> Catalog:
     """Return the catalog of an OpenAPI or Swagger spec."""
     return _OpenApiReader(SpecNode.root(files)).read_catalog()
 
@@ -99,7 +99,7 @@ class _OpenApiReader:
             method.upper(),
             origin,
             path,
-            unseen_effect(method.upper(), path, body_fields, is_declared=True, name=name, creates=creates),
+            unrecorded_effect(method.upper(), path, body_fields, is_declared=True, name=name, creates=creates),
             Evidence(declared=True),
             Binding(call=clean_text(call, MAX_CALL_NAME)),
             name=name,
@@ -287,7 +287,7 @@ def _mask_example(example: Any) -> Any:
     try:
         # It is encoded lazily, since YAML aliases can make it endless.
         tokens = json.JSONEncoder(default=str, allow_nan=False).iterencode(example)
-        return json.loads(Masker().body(JSON, "".join(islice(tokens, _MAX_EXAMPLE_TOKENS))))
+        return json.loads(Masker().mask_body(JSON, "".join(islice(tokens, _MAX_EXAMPLE_TOKENS))))
     except ValueError:
         return None
 

@@ -10,14 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from har_to_tools.catalog.aliases import spelled
+from har_to_tools.catalog.aliases import to_identifier
 from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Response, Schema
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import JSON
-from har_to_tools.http.grpc import descriptor_pool
-from har_to_tools.protocols.base import Facts
+from har_to_tools.http.grpc import build_descriptor_pool
+from har_to_tools.protocols.base import CallFacts
 from har_to_tools.protocols.grpc import Grpc
-from har_to_tools.safety.operations import named_effect
+from har_to_tools.safety.operations import effect_from_name
 from har_to_tools.specs.builder import (
     MAX_SHORT_DESCRIPTION,
     build_catalog,
@@ -25,7 +25,7 @@ from har_to_tools.specs.builder import (
     choose_base_url,
     clean_text,
 )
-from har_to_tools.specs.documents import Document, Files
+from har_to_tools.specs.documents import SpecDocument, SpecFiles
 from har_to_tools.specs.named_types import NamedTypes
 from har_to_tools.words.splitting import split_words
 
@@ -61,10 +61,10 @@ _WELL_KNOWN_TYPES: dict[str, Schema] = {
 }
 
 
-def read(files: Files) -> Catalog:
+def read(files: SpecFiles) -> Catalog:
     """Compile a `.proto` file with protoc, and return the catalog of its services."""
     with TemporaryDirectory() as folder:
-        name = f"{spelled(Path(files.root.name).stem)}.proto"
+        name = f"{to_identifier(Path(files.root.name).stem)}.proto"
         _copy_with_imports(files, files.root, name, Path(folder))
         protoc = [sys.executable, "-P", "-m", "grpc_tools.protoc"]
         options = ["-I.", "--include_imports", "--include_source_info", "-oset.pb"]
@@ -76,7 +76,7 @@ def read(files: Files) -> Catalog:
     return read_descriptors(descriptors, choose_base_url(files, []).origin)
 
 
-def _copy_with_imports(files: Files, document: Document, name: str, folder: Path) -> None:
+def _copy_with_imports(files: SpecFiles, document: SpecDocument, name: str, folder: Path) -> None:
     """Write a file into `folder` as `name`, together with the files that it imports."""
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
     (folder / name).write_text(document.text, encoding="utf-8")
@@ -99,7 +99,7 @@ def read_descriptors(descriptors: Iterable[FileDescriptorProto], origin: str) ->
         comments |= _read_comments(file)
         file.ClearField("source_code_info")
     reader = _ProtobufReader(comments)
-    pool = descriptor_pool(files)
+    pool = build_descriptor_pool(files)
     services = [service for file in files for service in pool.FindFileByName(file.name).services_by_name.values()]
     operations = [reader.read_operation(method, origin) for service in services for method in service.methods]
     encoded = {file.name: base64.b64encode(file.SerializeToString()).decode() for file in files}
@@ -146,7 +146,7 @@ class _ProtobufReader:
             "POST",
             origin,
             f"/{method.containing_service.full_name}/{method.name}",
-            named_effect(Facts((method.name,)), has_no_side_effects=has_no_side_effects),
+            effect_from_name(CallFacts((method.name,)), has_no_side_effects=has_no_side_effects),
             Evidence(declared=True),
             Binding(Grpc.name, wire={"streams": True} if streams else {}),
             name=method.name,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import InputError
 from har_to_tools.memory import without_cycle_collection
-from har_to_tools.specs.documents import Document, Files
+from har_to_tools.specs.documents import SpecDocument, SpecFiles
 
 
 class SpecFormat(NamedTuple):
@@ -42,7 +42,7 @@ _FORMATS = (
 _FORMAT_NAMES = "OpenAPI, Swagger, WSDL, GraphQL, AsyncAPI or protobuf"
 
 
-def kind_of(document: Document) -> SpecFormat | None:
+def detect_format(document: SpecDocument) -> SpecFormat | None:
     """Return the format of a document, or None if it is not a spec."""
     first_character = document.text.lstrip()[:1]
     is_xml = first_character == "<"
@@ -52,7 +52,7 @@ def kind_of(document: Document) -> SpecFormat | None:
     return None
 
 
-def _has_format(document: Document, spec_format: SpecFormat, *, may_be_json: bool) -> bool:
+def _has_format(document: SpecDocument, spec_format: SpecFormat, *, may_be_json: bool) -> bool:
     def has_marker() -> bool:
         return re.search(spec_format.marker, document.text, re.M) is not None
 
@@ -67,11 +67,11 @@ def _has_format(document: Document, spec_format: SpecFormat, *, may_be_json: boo
     return bool(document.parse_error) and has_marker()
 
 
-def read_spec(files: Files) -> tuple[str, Catalog]:
+def read_spec(files: SpecFiles) -> tuple[str, Catalog]:
     """Return the name of a spec's format, and its catalog. Raises `InputError` if the spec cannot be used."""
     document = files.root
     document.check_encoding()
-    spec_format = kind_of(document)
+    spec_format = detect_format(document)
     if spec_format is None:
         raise InputError(f"{document.name} is not an {_FORMAT_NAMES} spec.")
     if spec_format.version_key and document.parse_error:

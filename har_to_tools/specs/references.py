@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from har_to_tools.catalog.schemas import pointer_keys
 from har_to_tools.errors import InputError
-from har_to_tools.specs.documents import Document, Files
+from har_to_tools.specs.documents import SpecDocument, SpecFiles
 
 _MAX_REFERENCE_SHOWN = 120
 
@@ -17,12 +17,12 @@ class SpecNode:
     """A value in a spec. Anything that is missing or has the wrong type reads as empty, and raises no error."""
 
     value: Any
-    document: Document  # the file that holds it, which its references are relative to
-    files: Files
+    document: SpecDocument  # the file that holds it, which its references are relative to
+    files: SpecFiles
     pointer: tuple[str, ...] = ()  # if a reference led here: its keys, or the file's stem for a whole file
 
     @classmethod
-    def root(cls, files: Files) -> "SpecNode":
+    def root(cls, files: SpecFiles) -> "SpecNode":
         return cls(files.root.value, files.root, files)
 
     @property

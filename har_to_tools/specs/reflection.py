@@ -3,8 +3,8 @@
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import SiteError
 from har_to_tools.har.request import Request
-from har_to_tools.http.client import Http
-from har_to_tools.http.grpc import metadata, open_channel
+from har_to_tools.http.client import HttpClient
+from har_to_tools.http.grpc import call_metadata, open_channel
 from har_to_tools.specs.documents import MAX_FILES
 from har_to_tools.specs.protobuf import read_descriptors
 
@@ -15,7 +15,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest, ServerReflectionResponse
 
 
-async def reflect(http: Http, origin: str) -> Catalog:
+async def read_by_reflection(http: HttpClient, origin: str) -> Catalog:
     """Return the catalog of the gRPC server at `origin`. Raises `SiteError` if reflection fails."""
     for version in ("v1", "v1alpha"):  # they differ only in name, and a server may have either
         request = Request("POST", f"{origin}/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo")
@@ -30,14 +30,16 @@ async def reflect(http: Http, origin: str) -> Catalog:
     )
 
 
-async def _fetch_descriptors(channel: grpc.aio.Channel, http: Http, request: Request) -> list[FileDescriptorProto]:
+async def _fetch_descriptors(
+    channel: grpc.aio.Channel, http: HttpClient, request: Request
+) -> list[FileDescriptorProto]:
     """Fetch the file of each service, and then the files that those import."""
     reflection_info = channel.stream_stream(
         request.path, ServerReflectionRequest.SerializeToString, ServerReflectionResponse.FromString
     )
 
     async def send(queries: list[ServerReflectionRequest]) -> list[ServerReflectionResponse]:
-        stream = reflection_info(iter(queries), timeout=http.timeout, metadata=metadata(http, request))
+        stream = reflection_info(iter(queries), timeout=http.timeout, metadata=call_metadata(http, request))
         return [response async for response in stream]
 
     listings = await send([ServerReflectionRequest(list_services="")])

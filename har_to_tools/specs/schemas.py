@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from har_to_tools.catalog.aliases import spelled, unused
+from har_to_tools.catalog.aliases import claim_unique_name, to_identifier
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import NULL, main_type, referenced_name
 from har_to_tools.errors import InputError
@@ -46,7 +46,7 @@ class SchemaConverter:
         if not target.fields:
             return {}
         if id(target.value) not in self._names:
-            name = self._names[id(target.value)] = unused(_type_name(target), self._taken_names)
+            name = self._names[id(target.value)] = claim_unique_name(_type_name(target), self._taken_names)
             self._pending[name] = target
         return _annotate({"$ref": REF_PREFIX + self._names[id(target.value)]}, node)
 
@@ -205,7 +205,7 @@ class SchemaConverter:
 def _type_name(target: SpecNode) -> str:
     """Name a type after the last keys of the reference to it."""
     name = "_".join(key for key in target.pointer[-3:] if key not in _STRUCTURAL_KEYS) or "Type"
-    return name if re.fullmatch(r"[A-Za-z_][\w.-]*", name, re.A) else spelled(name)
+    return name if re.fullmatch(r"[A-Za-z_][\w.-]*", name, re.A) else to_identifier(name)
 
 
 def _union_options(node: SpecNode) -> list[SpecNode]:
@@ -282,7 +282,7 @@ def _value_keywords(node: SpecNode, json_type: str, field_name: str) -> Schema:
 
 def _is_clean_example(text: str) -> bool:
     """Whether a string is short, and neither masking nor cleaning would change it."""
-    return len(text) <= _MAX_EXAMPLE_LENGTH and Masker().url(text) == text and clean_text(text) == text
+    return len(text) <= _MAX_EXAMPLE_LENGTH and Masker().mask_url(text) == text and clean_text(text) == text
 
 
 def _is_nullable(node: SpecNode) -> bool:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 from urllib.parse import urljoin
 
-from har_to_tools.catalog.aliases import spelled
+from har_to_tools.catalog.aliases import to_identifier
 from har_to_tools.catalog.model import LoginForm, SecurityScheme
 from har_to_tools.specs.builder import BaseUrl
 from har_to_tools.specs.references import SpecNode
@@ -19,9 +19,9 @@ def read_security_schemes(declared: SpecNode) -> dict[str, SecurityScheme]:
     for name, node in declared.items():
         scheme = _read_scheme(node.resolve())
         if scheme and scheme.location == "header":
-            in_header.append((spelled(name), scheme))
+            in_header.append((to_identifier(name), scheme))
         elif scheme:
-            elsewhere.append((spelled(name), scheme))
+            elsewhere.append((to_identifier(name), scheme))
     return dict(in_header + elsewhere)
 
 
@@ -46,7 +46,7 @@ def _read_scheme(node: SpecNode) -> SecurityScheme | None:
 def read_required_schemes(security: SpecNode, supported: dict[str, SecurityScheme]) -> list[str]:
     """Return the names of the supported schemes in the first alternative of a `security` list that has any."""
     for alternative in security.elements():
-        names = [name for name in map(spelled, alternative.fields) if name in supported]
+        names = [name for name in map(to_identifier, alternative.fields) if name in supported]
         if names:
             return names
     return []

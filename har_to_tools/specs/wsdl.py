@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from io import BytesIO
 from typing import Any, NamedTuple
 
-from har_to_tools.catalog.aliases import spelled
+from har_to_tools.catalog.aliases import to_identifier
 from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Response, Schema
 from har_to_tools.errors import InputError, needs_extra
-from har_to_tools.protocols.base import Facts
+from har_to_tools.protocols.base import CallFacts
 from har_to_tools.protocols.soap import HEADERS_KEY, MEDIA, Soap
-from har_to_tools.safety.operations import named_effect
+from har_to_tools.safety.operations import effect_from_name
 from har_to_tools.specs.builder import (
     MAX_CALL_NAME,
     MAX_LABEL,
@@ -23,7 +23,7 @@ from har_to_tools.specs.builder import (
     clean_text,
     object_schema,
 )
-from har_to_tools.specs.documents import Files
+from har_to_tools.specs.documents import SpecFiles
 from har_to_tools.specs.named_types import NamedTypes
 from har_to_tools.specs.schemas import or_null
 from har_to_tools.words.sensitive import is_password_name
@@ -55,7 +55,7 @@ _USERNAME_WORDS = {"user", "username", "login"}
 class _RestrictedTransport:
     """Loads imports by the rules for a spec's files. zeep's own transport would fetch from anywhere."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: SpecFiles) -> None:
         self._files = files
 
     def load(self, url: str) -> bytes:
@@ -76,7 +76,7 @@ class _ChildElement(NamedTuple):
     is_in_repeated_group: bool
 
 
-def read(files: Files) -> Catalog:
+def read(files: SpecFiles) -> Catalog:
     """Return the catalog of a WSDL spec."""
     wsdl = _parse_wsdl(files)
     reader = _WsdlReader()
@@ -93,7 +93,7 @@ def read(files: Files) -> Catalog:
     return build_catalog(title, operations, schemas=reader.types.build_definitions())
 
 
-def _parse_wsdl(files: Files) -> ZeepDocument:
+def _parse_wsdl(files: SpecFiles) -> ZeepDocument:
     logging.getLogger("zeep").addHandler(logging.NullHandler())
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -152,7 +152,7 @@ class _WsdlReader:
             "POST",
             base_url.origin,
             base_url.path or "/",
-            named_effect(Facts((operation.name,))),
+            effect_from_name(CallFacts((operation.name,))),
             Evidence(declared=True),
             Binding(Soap.name, clean_text(operation.name, MAX_CALL_NAME), wire=wire),
             tag=" ".join(split_words(service_name)),
@@ -174,7 +174,7 @@ class _WsdlReader:
         if not xsd_type.is_global and id(xsd_type) not in parents:
             return self._complex_type_schema(xsd_type, (*parents, id(xsd_type)))
         type_id = str(xsd_type.qname if xsd_type.is_global else id(xsd_type))
-        name = spelled(xsd_type.qname.localname if xsd_type.qname else "Type")
+        name = to_identifier(xsd_type.qname.localname if xsd_type.qname else "Type")
         return self.types.reference(type_id, name, xsd_type)
 
     def _complex_type_schema(self, xsd_type: Any, parents: tuple[int, ...] = ()) -> Schema:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from har_to_tools.words.glossary import part_of_speech
 from har_to_tools.words.lexicon import is_common_word
-from har_to_tools.words.spelling import UNSPACED
+from har_to_tools.words.spelling import UNSPACED_SCRIPT
 from har_to_tools.words.splitting import singular
 
 WordList = Literal["words", "given-names", "surnames", "common-names"]
@@ -40,7 +40,7 @@ def is_interface_word(word: str) -> bool:
         return True
     if len(word) > _MAX_WORD_LENGTH:
         return False
-    if UNSPACED.match(word):  # it may have a prefix or a suffix of one character: 未出荷, 出荷先
+    if UNSPACED_SCRIPT.match(word):  # it may have a prefix or a suffix of one character: 未出荷, 出荷先
         stems = {stem for stem in (word, word[1:], word[:-1]) if len(stem) >= _MIN_UNSPACED_PART_LENGTH}
         return any(_is_compound(stem, _MIN_UNSPACED_PART_LENGTH) for stem in stems)
     stems = {word, word[:-1], word[:-2]} if word.endswith(_PLURAL_ENDINGS) else {word}  # `rechnungen`

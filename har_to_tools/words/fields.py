@@ -15,24 +15,24 @@ _CATEGORY_WORDS = wordset(
 )
 # A category with one of these words is personal data: `marital_status`.
 _SENSITIVE_WORDS = wordset("marital blood health disability visa ethnic ethnicity religion sex veteran diagnosis")
-PAGING = wordset("page limit offset size sort order cursor skip take per start length direction dir count")
+PAGING_WORDS = wordset("page limit offset size sort order cursor skip take per start length direction dir count")
 
 
 @lru_cache(maxsize=8192)
-def nouns(name: str) -> tuple[str, ...]:
+def singular_words(name: str) -> tuple[str, ...]:
     """The words of a name in the singular: `dagRuns` gives dag, run."""
     return tuple(singular(word) for word in split_words(name))
 
 
 def is_id_name(name: str) -> bool:
     """Whether the field may identify a record: `userId`, `sku`, `login`."""
-    words = nouns(name)
+    words = singular_words(name)
     return bool(words) and words[-1] in _ID_WORDS
 
 
 def is_envelope_name(name: str) -> bool:
     """Whether the field only wraps the real data: `data`, `items`, `resultList`."""
-    return _ENVELOPE_WORDS.issuperset(nouns(name))
+    return _ENVELOPE_WORDS.issuperset(singular_words(name))
 
 
 def is_private_name(name: str) -> bool:
@@ -42,7 +42,7 @@ def is_private_name(name: str) -> bool:
 
 def is_category_name(name: str) -> bool:
     """Whether the field holds one of a few fixed values that are safe to publish: `status`, `sortDirection`."""
-    words = nouns(name)
+    words = singular_words(name)
     if not words or words[-1] not in _CATEGORY_WORDS:
         return False
     return not is_private_name(name) and _SENSITIVE_WORDS.isdisjoint(words)

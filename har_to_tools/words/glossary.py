@@ -47,12 +47,14 @@ class _Match(NamedTuple):
 
 def meanings(text: str) -> frozenset[str]:
     """The English terms for this whole word or short phrase. Empty if the glossary does not have it."""
-    return _cached_meanings(text) if len(text) <= _MAX_CACHED_LENGTH else _look_up(fold(text))
+    return _cached_meanings(text) if len(text) <= _MAX_CACHED_LENGTH else _look_up(normalise_text(text))
 
 
 def translate(text: str) -> list[frozenset[str]]:
     """The English terms for each word or phrase of the text, in order. An unknown word gives an empty set."""
-    return list(_cached_translate(text) if len(text) <= _MAX_CACHED_LENGTH else cut(fold(text), _look_up))
+    return list(
+        _cached_translate(text) if len(text) <= _MAX_CACHED_LENGTH else match_phrases(normalise_text(text), _look_up)
+    )
 
 
 def part_of_speech(word: str) -> PartOfSpeech:
@@ -62,7 +64,7 @@ def part_of_speech(word: str) -> PartOfSpeech:
 
 def ends_like_a_verb(word: str) -> bool:
     """Whether most of the glossary's words with this word's ending are verbs. For words that the glossary lacks."""
-    normalised = fold(word)
+    normalised = normalise_text(word)
     if len(normalised) < _MIN_LENGTH_WITH_ENDING:
         return False
     verb_counts, noun_counts = _count_endings()
@@ -92,7 +94,7 @@ def _count_endings() -> tuple[Counter[str], Counter[str]]:
     return verb_counts, noun_counts
 
 
-def fold(text: str) -> str:
+def normalise_text(text: str) -> str:
     """Spell the words of a text as the data files do, with one space between them."""
     # Unicode normalisation takes quadratic time on a long run of accents, so it gets one slice at a time.
     slices = (text[start : start + _SLICE_LENGTH] for start in range(0, len(text), _SLICE_LENGTH))
@@ -100,7 +102,7 @@ def fold(text: str) -> str:
     return " ".join("".join(map(_normalise_character, lower)).split())
 
 
-def units(normalised: str) -> list[tuple[int, int]]:
+def unit_spans(normalised: str) -> list[tuple[int, int]]:
     """The start and end of each smallest unit of the text: a word, or a letter in a script without spaces."""
     return [unit.span() for unit in _UNIT.finditer(normalised)]
 
@@ -110,12 +112,12 @@ def without_ending(normalised: str) -> str:
     return _FINAL_PARTICLE.sub("", normalised)
 
 
-def cut(normalised: str, look_up: Callable[[str], frozenset[str]]) -> Iterator[frozenset[str]]:
+def match_phrases(normalised: str, look_up: Callable[[str], frozenset[str]]) -> Iterator[frozenset[str]]:
     """Split the text by the longest match from the left, and yield the terms of each match.
 
     An unknown word yields an empty set. The script that builds the glossary passes a `look_up` for its own table.
     """
-    spans = units(normalised)
+    spans = unit_spans(normalised)
 
     def find_matches(first: int) -> Iterator[_Match]:
         """Yield the matches that start at this unit, the longest first."""
@@ -151,13 +153,13 @@ def cut(normalised: str, look_up: Callable[[str], frozenset[str]]) -> Iterator[f
 
 @lru_cache(maxsize=16384)
 def _cached_meanings(text: str) -> frozenset[str]:
-    normalised = fold(text)
+    normalised = normalise_text(text)
     return _look_up(normalised) or _look_up(without_ending(normalised))
 
 
 @lru_cache(maxsize=16384)
 def _cached_translate(text: str) -> tuple[frozenset[str], ...]:
-    return tuple(cut(fold(text), _look_up))
+    return tuple(match_phrases(normalise_text(text), _look_up))
 
 
 def _look_up(normalised: str) -> frozenset[str]:

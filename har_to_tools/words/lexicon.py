@@ -3,16 +3,16 @@
 from functools import lru_cache
 
 from har_to_tools.words.splitting import is_version, singular, split_words, wordset
-from har_to_tools.words.verbs import MAY_WRITE, READ_NOUNS, READS, READS_WITH_OBJECT, WRITES
+from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, READ_NOUNS, READ_VERBS, READ_VERBS_WITH_OBJECT, WRITE_VERBS
 
 # Path segments that only say where the API is.
 _API_PREFIXES = wordset("api apis rest ajax json rpc public internal private ui web backend svc services -")
 # Words that may appear where an id could, but are not ids: `/users/me`.
-RESERVED = (
-    WRITES
-    | MAY_WRITE
-    | READS
-    | READS_WITH_OBJECT
+RESERVED_WORDS = (
+    WRITE_VERBS
+    | POSSIBLE_WRITE_VERBS
+    | READ_VERBS
+    | READ_VERBS_WITH_OBJECT
     | READ_NOUNS
     | wordset(
         """me my mine self current all any default recent active inactive pending archived deleted draft open
@@ -23,11 +23,11 @@ RESERVED = (
         whoami available featured upcoming overdue expired trending starred assigned online system global"""
     )
 )
-PEOPLE = wordset(
+PERSON_NOUNS = wordset(
     """user member customer person employee staff author owner contact account patient student admin
     administrator assignee profile client collaborator follower u"""
 )
-ORGANISATIONS = wordset("org organization organisation tenant workspace realm company")
+ORGANISATION_NOUNS = wordset("org organization organisation tenant workspace realm company")
 # Common nouns of software, and the small words that join them.
 _SOFTWARE_NOUNS = wordset(
     """a an the and or in on at as is not no yes ok this that selected more other about advanced general basic
@@ -58,11 +58,11 @@ _SOFTWARE_NOUNS = wordset(
     unit url user value variable variant vendor volume warehouse warning webhook week weekly widget wiki word
     work worker workflow workspace year zone now changes again item items without into per only"""
 )
-_COMMON_WORDS = RESERVED | _SOFTWARE_NOUNS | _API_PREFIXES | PEOPLE
+_COMMON_WORDS = RESERVED_WORDS | _SOFTWARE_NOUNS | _API_PREFIXES | PERSON_NOUNS
 
 
 @lru_cache(maxsize=4096)
-def is_prefix(segment: str) -> bool:
+def is_api_prefix(segment: str) -> bool:
     """Whether the path segment only says where the API is: `api`, `rest`, `v2`."""
     return not segment or segment.lower() in _API_PREFIXES or is_version(segment)
 
@@ -73,7 +73,7 @@ def is_reserved(segment: str) -> bool:
     words = split_words(segment)
     if not words or segment.startswith(("_", "$", "@")):
         return True
-    return words[0] in RESERVED and all(is_common_word(word) for word in words[1:])
+    return words[0] in RESERVED_WORDS and all(is_common_word(word) for word in words[1:])
 
 
 def is_software_noun(word: str) -> bool:
@@ -86,6 +86,6 @@ def is_common_word(word: str) -> bool:
     return word in _COMMON_WORDS or singular(word) in _COMMON_WORDS
 
 
-def is_common(name: str) -> bool:
+def has_only_common_words(name: str) -> bool:
     """Whether every word of the name is a common word."""
     return all(map(is_common_word, split_words(name)))

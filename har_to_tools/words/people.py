@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from har_to_tools.words.dictionary import is_interface_word, is_listed, is_word
 from har_to_tools.words.lexicon import is_common_word
-from har_to_tools.words.spelling import UNSPACED, plain_words
+from har_to_tools.words.spelling import UNSPACED_SCRIPT, plain_words
 
 _CAPITALISED_WORDS = re.compile(r"(?<![^\W_])[^\W\d_a-z][^\W\dA-Z_]+(?: [^\W\d_a-z][^\W\dA-Z_]+)+")
 _SEPARATORS = str.maketrans("+_.-", "    ")
@@ -43,19 +43,19 @@ def _has_capitalised_name(text: str) -> bool:
             return True
     for phrase in _CAPITALISED_WORDS.findall(text.translate(_SEPARATORS)):  # `Anacleto-Figueiroa`
         words = plain_words(phrase)
-        if any(map(is_name, words)) and not any(map(is_word, words)):
+        if any(map(may_be_person_name, words)) and not any(map(is_word, words)):
             return True
     return False
 
 
 def _has_initial_and_surname(text: str) -> bool:
     for candidate in _WORD_AFTER_INITIAL.findall(text):
-        if any(_is_surname(word) and is_name(word) for word in plain_words(candidate)):
+        if any(_is_surname(word) and may_be_person_name(word) for word in plain_words(candidate)):
             return True
     return False
 
 
-def is_name(word: str) -> bool:
+def may_be_person_name(word: str) -> bool:
     """Whether it is a given name or a surname somewhere, and not an interface word. Alone, that is weak evidence."""
     return len(word) >= _MIN_NAME_LENGTH and not is_interface_word(word) and (_is_given_name(word) or _is_surname(word))
 
@@ -70,12 +70,12 @@ def _is_surname(word: str) -> bool:
 
 def _is_full_name(first: str, last: str) -> bool:
     """Whether the two words are a given name and a surname, in either order."""
-    if min(len(first), len(last)) < _MIN_NAME_LENGTH or not (is_name(first) or is_name(last)):
+    if min(len(first), len(last)) < _MIN_NAME_LENGTH or not (may_be_person_name(first) or may_be_person_name(last)):
         return False
     if _is_given_name(first) and _is_surname(last):
         # `mark_wojcik`, but not `max_jitter`
-        return is_name(last) and (is_name(first) or (len(last) > 4 and not is_word(last)))
-    return _is_surname(first) and _is_given_name(last) and is_name(first) and is_name(last)
+        return may_be_person_name(last) and (may_be_person_name(first) or (len(last) > 4 and not is_word(last)))
+    return _is_surname(first) and _is_given_name(last) and may_be_person_name(first) and may_be_person_name(last)
 
 
 @lru_cache(maxsize=32768)
@@ -83,7 +83,7 @@ def _is_name_in_one_word(word: str) -> bool:
     """Whether the word is a full name, or an initial and a surname, without a separator."""
     if not _MIN_NAME_LENGTH <= len(word) <= _MAX_NAME_LENGTH or word.isdigit() or is_listed(word, "words"):
         return False
-    if UNSPACED.match(word):
+    if UNSPACED_SCRIPT.match(word):
         return _is_east_asian_name(word)
     if len(word) < _MIN_JOINED_NAME_LENGTH or is_word(word):
         return False
@@ -91,7 +91,7 @@ def _is_name_in_one_word(word: str) -> bool:
         return True
     for end in range(_MIN_JOINED_PART_LENGTH, len(word) - _MIN_JOINED_PART_LENGTH + 1):
         first, last = word[:end], word[end:]
-        if _is_given_name(first) and _is_surname(last) and is_name(first) and is_name(last):
+        if _is_given_name(first) and _is_surname(last) and may_be_person_name(first) and may_be_person_name(last):
             return True
     return False
 

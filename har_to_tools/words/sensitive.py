@@ -40,7 +40,7 @@ _PERSON_NAME_QUALIFIERS = wordset(
 
 
 @lru_cache(maxsize=8192)
-def translations(name: str) -> frozenset[str]:
+def foreign_meanings(name: str) -> frozenset[str]:
     """The English meanings of a foreign name, or else of its last word. Empty for an English name.
 
     `kennwort` and `altes_kennwort` both give "password".
@@ -59,7 +59,7 @@ def is_password_name(name: str) -> bool:
     words = split_words(name)
     if not _PASSWORD_WORDS.isdisjoint(words):
         return words[-1] not in _METADATA_WORDS
-    return "password" in translations(name)
+    return "password" in foreign_meanings(name)
 
 
 @lru_cache(maxsize=8192)
@@ -93,4 +93,4 @@ def is_personal_name(name: str) -> bool:
         return True
     if words[-1:] in (("name",), ("nm",)):
         return not _PERSON_NAME_QUALIFIERS.isdisjoint(words)
-    return not translations(name).isdisjoint(_PERSONAL_WORDS | {"user"})
+    return not foreign_meanings(name).isdisjoint(_PERSONAL_WORDS | {"user"})

@@ -17,7 +17,7 @@ from har_to_tools.words.splitting import wordset
 _LOG_IN = r"log[_-]?[io]n|sign[_-]?in"
 _SIGN_ON = r"sign[_-]?on"
 
-SIGN_IN_PATH = re.compile(rf"{_LOG_IN}|{_SIGN_ON}|/sso\b|/authorize\b|/sessions?/new", re.I)
+_LOGIN_PATH = re.compile(rf"{_LOG_IN}|{_SIGN_ON}|/sso\b|/authorize\b|/sessions?/new", re.I)
 _LOGIN_START_URL = re.compile(rf"{_LOG_IN}|/auth\b|/sso\b", re.I)
 _SIGN_IN_OR_OUT = re.compile(r"\b(log|sign)[\s_-]?(out|off|in|up)\b|로그아웃|로그인$", re.I)
 
@@ -43,7 +43,7 @@ _STEP_PHRASES = {("log", "in"), ("log", "on"), ("sign", "in"), ("security", "che
 
 def is_login_path(path: str) -> bool:
     """Whether a path looks like that of a login page. Discovery follows such links to find the login form."""
-    return SIGN_IN_PATH.search(path) is not None
+    return _LOGIN_PATH.search(path) is not None
 
 
 def starts_at_login(url: str) -> bool:

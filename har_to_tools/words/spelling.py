@@ -7,7 +7,7 @@ from functools import lru_cache
 from anyascii import anyascii
 
 # A character of a script that is not split into words here: Thai, Lao, Chinese, Japanese or Korean.
-UNSPACED = re.compile("[\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]")
+UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]")
 # For `re.split`. The text between its matches is in lower case.
 _WORD = re.compile(r"([A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z][a-z]+|[0-9]+|[^\x00-\x7f]+)")
 # Between a small and a capital letter in Cyrillic or Greek.
@@ -54,7 +54,7 @@ def plain_words(text: str) -> tuple[str, ...]:
     return tuple(plain_text(text).split())
 
 
-def comparable(plain: str) -> str:
+def unify_spelling(plain: str) -> str:
     """Reduce the variant spellings in plain text to one form.
 
     People write ü as u or ue, and romanise one Cyrillic letter as h or kh, another as i, j or y.

@@ -26,7 +26,7 @@ _IDENTIFIER = re.compile(
     re.I | re.X | re.S,
 )
 # A name that only a programmer would write.
-PROGRAMMED = re.compile(r"^[a-z]+[A-Z]|\.(do|php|aspx?|jsp|action|cgi|svc|ashx)$")
+CODE_STYLE_NAME = re.compile(r"^[a-z]+[A-Z]|\.(do|php|aspx?|jsp|action|cgi|svc|ashx)$")
 _LONG_ALPHANUMERIC_RUN = re.compile(r"[A-Za-z0-9]{10,}")
 _SCREEN_CODE = re.compile(r"[A-Za-z_]{2,}\d+[A-Za-z_]*\d*")
 _VERSION = re.compile(r"v\d+(?:[._]\d+)*(?:(?:alpha|beta)\d*)?", re.I)

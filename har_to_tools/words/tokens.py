@@ -43,7 +43,7 @@ _LETTER_COUNT = 26
 
 
 @lru_cache(maxsize=32768)
-def holds_token(text: str) -> bool:
+def contains_token(text: str) -> bool:
     """Whether some part of the text is more like a key, hash or random id than like words."""
     return any(map(_is_token, _CANDIDATE.findall(text)))
 

@@ -6,15 +6,15 @@ from functools import lru_cache
 
 from har_to_tools.words.splitting import is_plural, split_words, wordset
 
-DESTROYS = wordset(
+DESTRUCTIVE_VERBS = wordset(
     """delete del remove rm destroy drop purge erase wipe truncate revoke terminate kill clear reset discard
     prune evict cancel abort flush uninstall expunge sakje"""
 )
-SIGNS_OUT = wordset("logout logoff signout signoff")
+SIGN_OUT_VERBS = wordset("logout logoff signout signoff")
 # Verbs that are hardly ever nouns: they mean a write in any position.
-WRITES = (
-    DESTROYS
-    | SIGNS_OUT
+WRITE_VERBS = (
+    DESTRUCTIVE_VERBS
+    | SIGN_OUT_VERBS
     | wordset(
         """create add insert new save update upsert modify edit put patch set unset write submit send resend
         approve reject decline deny accept confirm unconfirm enable disable activate deactivate reactivate
@@ -29,7 +29,7 @@ WRITES = (
     )
 )
 # Verbs that are also nouns: they mean a write only in the position of a verb.
-MAY_WRITE = wordset(
+POSSIBLE_WRITE_VERBS = wordset(
     """run start stop import upload sync lock block ban archive deploy transfer refund charge merge commit
     close complete finish trigger invite grant change copy share follow star watch pin like vote mute join
     leave claim push reload refresh purchase buy sell void capture launch scale drain trash verify reply
@@ -37,12 +37,12 @@ MAY_WRITE = wordset(
     reserve settle adjust allocate bump escalate ship fulfill redeploy reannounce rebalance"""
 )
 # Verbs that mean a read at either end of a name: `getUser`, `user.get`.
-READS = wordset(
+READ_VERBS = wordset(
     """get list search find query filter count paginate lookup retrieve browse describe autocomplete suggest
     typeahead preview inquiry inquire inq srch qry exists aggregate msearch mget johoe"""
 )
 # Verbs that mean a read only before an object: `readUser` reads, `/messages/5/read` does not.
-READS_WITH_OBJECT = wordset("read fetch select load show view")
+READ_VERBS_WITH_OBJECT = wordset("read fetch select load show view")
 # Nouns that name a view of data. Alone they prove nothing about a POST.
 READ_NOUNS = wordset(
     """history stats statistics summary detail details info overview metrics status state report chart
@@ -55,7 +55,7 @@ SAVED_LIST_QUALIFIERS = wordset(
     wait packing pick custom named favorite favourite recent my stored default smart distribution access"""
 )
 # In a link, these lead to a form and write nothing.
-OPEN_FORMS = ("new", "create", "add", "edit")
+FORM_VERBS = ("new", "create", "add", "edit")
 
 _KOREAN_DESTRUCTIVE_WORDS = "삭제 제거 취소 초기화 폐기 탈퇴 해지 비우기"
 _KOREAN_WRITE_WORDS = (
@@ -74,9 +74,9 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 _KOREAN_DESTRUCTIVE_VERBS = _any_of(_KOREAN_DESTRUCTIVE_WORDS)
 # 게시 is "publish", but 게시판 is a board, and 게시글 and 게시물 are posts.
-KOREAN_COMMITS = _any_of(_KOREAN_WRITE_WORDS.replace("게시", "게시(?![판글물])"))
-KOREAN_OPENS = _any_of(_KOREAN_FORM_WORDS)
-KOREAN_READS = _any_of(_KOREAN_READ_WORDS)
+KOREAN_WRITE_VERBS = _any_of(_KOREAN_WRITE_WORDS.replace("게시", "게시(?![판글물])"))
+KOREAN_FORM_VERBS = _any_of(_KOREAN_FORM_WORDS)
+KOREAN_READ_VERBS = _any_of(_KOREAN_READ_WORDS)
 
 # A verb and its object without a separator: `deleteuser` and `userupdate`, but not `deleted` or `createdat`.
 _JOINED_WRITE_VERB = re.compile(
@@ -114,7 +114,7 @@ def verb_words(name: str) -> tuple[str, ...]:
     for word in split_words(name):
         if words and (words[-1], word) in _PHRASAL_VERBS:
             words[-1] += word
-        elif word not in WRITES and (match := _JOINED_WRITE_VERB.fullmatch(word)):
+        elif word not in WRITE_VERBS and (match := _JOINED_WRITE_VERB.fullmatch(word)):
             words += filter(None, word.partition(match[1] or match[2]))
         elif match := _JOINED_READ_VERB.fullmatch(word):
             words += match.groups()
@@ -126,10 +126,10 @@ def verb_words(name: str) -> tuple[str, ...]:
 def write_verb(words: tuple[str, ...]) -> str | None:
     """The first word that means a write in any position, unless it is part of a noun."""
     for index, word in enumerate(words):
-        if word in WRITES:
+        if word in WRITE_VERBS:
             if not _is_part_of_noun(words, index):
                 return word
-        elif not word.isascii() and (korean := KOREAN_COMMITS.search(word) or KOREAN_OPENS.search(word)):
+        elif not word.isascii() and (korean := KOREAN_WRITE_VERBS.search(word) or KOREAN_FORM_VERBS.search(word)):
             return korean[0]
     return None
 
@@ -142,18 +142,20 @@ def _is_part_of_noun(words: tuple[str, ...], index: int) -> bool:
     return before in _NOUN_PREFIXES or is_timestamp or (before, word) in _NOUN_PAIRS or (word, after) in _NOUN_PAIRS
 
 
-def acting_verb(words: tuple[str, ...]) -> str | None:
+def possible_write_verb(words: tuple[str, ...]) -> str | None:
     """A word that can be a noun, but is in the position of a verb: in `runJob` and `userLock`, not `importErrors`."""
     if not words:
         return None
     first, last = words[0], words[-1]
     has_object = last in _VERB_OBJECTS or (last in _AMBIGUOUS_OBJECTS and first in _VERBS_WITH_AMBIGUOUS_OBJECTS)
-    if first in MAY_WRITE and (has_object or not _is_view_word(last)):
+    if first in POSSIBLE_WRITE_VERBS and (has_object or not _is_view_word(last)):
         return first
-    if last in MAY_WRITE and not (_is_view_word(first) or first in READS_WITH_OBJECT or first in _NOUN_PREFIXES):
+    if last in POSSIBLE_WRITE_VERBS and not (
+        _is_view_word(first) or first in READ_VERBS_WITH_OBJECT or first in _NOUN_PREFIXES
+    ):
         return last
     if "and" in words or "or" in words:
-        return next((word for word in words if word in MAY_WRITE), None)
+        return next((word for word in words if word in POSSIBLE_WRITE_VERBS), None)
     return None
 
 
@@ -162,15 +164,15 @@ def read_verb(words: tuple[str, ...]) -> str | None:
     if not words:
         return None
     first, last = words[0], words[-1]
-    if korean := KOREAN_READS.search(last):
+    if korean := KOREAN_READ_VERBS.search(last):
         return korean[0]
-    if first in READS and (first == "get" or last not in _SAVED_SEARCH_NOUNS):
+    if first in READ_VERBS and (first == "get" or last not in _SAVED_SEARCH_NOUNS):
         return first
-    if last in READS and first not in MAY_WRITE:
+    if last in READ_VERBS and first not in POSSIBLE_WRITE_VERBS:
         is_saved_list = last != "get" and len(words) > 1 and words[-2] in SAVED_LIST_QUALIFIERS
         if not is_saved_list:
             return last
-    if first in READS_WITH_OBJECT and len(words) > 1:
+    if first in READ_VERBS_WITH_OBJECT and len(words) > 1:
         if first in ("read", "view") and not _MARK_AS_READ_WORDS.isdisjoint(words):
             return None
         if first in ("read", "fetch") or _is_view_word(last) or (first != "load" and is_plural(last)):
@@ -179,9 +181,9 @@ def read_verb(words: tuple[str, ...]) -> str | None:
 
 
 def _is_view_word(word: str) -> bool:
-    return word in READS or word in READ_NOUNS or word in _LISTED_NOUNS
+    return word in READ_VERBS or word in READ_NOUNS or word in _LISTED_NOUNS
 
 
-def destroys(words: Iterable[str]) -> bool:
+def has_destructive_verb(words: Iterable[str]) -> bool:
     """Whether one of the words says to delete, cancel or reset something."""
-    return any(word in DESTROYS or _KOREAN_DESTRUCTIVE_VERBS.search(word) for word in words)
+    return any(word in DESTRUCTIVE_VERBS or _KOREAN_DESTRUCTIVE_VERBS.search(word) for word in words)

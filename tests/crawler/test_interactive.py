@@ -11,7 +11,7 @@ from aiohttp import web
 
 from crawler import Site, crawl
 from crawler.interactive import record, save_login
-from crawler.recording import converted
+from crawler.recording import convert_crawl
 from tests.support.servers import Office, held, page, serve
 
 
@@ -65,7 +65,7 @@ async def test_record_holds_a_persons_writes_and_converts(tmp_path, display, dri
     <button id=b onclick="fetch('/api/users').then(() => fetch('/done'))">Users</button><script>a.click()</script>"""
     office = Office({"/": body, "/done": finish})
     async with serve(office.app) as url, asyncio.timeout(90):
-        result = await converted(await record(site := Site(url=url, driver=driver), tmp_path, done), site, None)
+        result = await convert_crawl(await record(site := Site(url=url, driver=driver), tmp_path, done), site, None)
     assert office.arrived == ["GET /", "GET /api/users", "GET /done"]
     assert list(held(tmp_path)) == ["GET /api/item?id=5", "POST /api/token"]
     assert result.catalog.operation("list_users").controls == ["Users"]

@@ -27,13 +27,24 @@ def test_history_version_1_can_be_read(tmp_path):
         database.executescript((HERE / "history-1.sql").read_text(encoding="utf-8"))
     store = Store(tmp_path)
     store.prepare()
-    known, (rejected, good) = store.known("shop"), store.runs("shop")
+    known, (rejected, good) = store.site_catalog("shop"), store.runs("shop")
     assert known.catalog == Catalog.load(HERE / "catalog-1.json")
     assert set(known.seen_on.values()) == {"2027-01-15"}
     assert (rejected.outcome, rejected.settings_hash, store.screenshot(rejected)) == ("rejected", "9c1e", b"\x89PNG")
     assert [(change.field, change.breaking) for change in good.changes] == [("reply.total", True)]
     assert [held.count for held in store.run("shop", good.id).held] == [2]
-    assert store.published("shop", "git") == "0f3a"
+    assert store.published_digest("shop", "git") == "0f3a"
+
+
+def test_history_version_1_keeps_its_failures_to_publish(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "history.db")) as database, database:
+        database.executescript((HERE / "history-1.sql").read_text(encoding="utf-8"))
+        problems = ["Publishing to git failed: it timed out.", "The webhook failed: it timed out."]
+        database.executemany("UPDATE runs SET delivery_problem = ? WHERE id = ?", zip(problems, (1, 2), strict=True))
+    store = Store(tmp_path)
+    store.prepare()
+    store.prepare()
+    assert store.unpublished_runs("shop") == {1}
 
 
 def test_descriptions_format_1_is_applied(tmp_path):

@@ -59,7 +59,7 @@ class Daemon:
 
 
 @asynccontextmanager
-async def daemon(config, **env):
+async def running_daemon(config, **env):
     command = ("-m", "crawler", "daemon", "--config", str(config))
     process = await asyncio.create_subprocess_exec(
         sys.executable, *command, stderr=asyncio.subprocess.PIPE, env=os.environ | env
@@ -74,7 +74,7 @@ async def daemon(config, **env):
         await process.wait()
 
 
-async def until(condition):
+async def wait_until(condition):
     async with asyncio.timeout(60):
         while not condition():  # noqa: ASYNC110
             await asyncio.sleep(0.05)

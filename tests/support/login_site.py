@@ -19,7 +19,7 @@ def scripted_form(then):
         <script>async function go() {{ const body = await (await {send}).json(); {then} }}</script>"""
 
 
-class Entrance(Office):
+class LoginSite(Office):
     """A site with a login form at / and an OAuth2 endpoint at /token. Set its attributes to make signing in fail."""
 
     def __init__(self):

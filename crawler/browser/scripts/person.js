@@ -51,4 +51,4 @@ window.confirm = (message) => {
   return isConfirmed;
 };
 
-api.whereabouts = () => ({ url: location.href, title: document.title });
+api.pageInfo = () => ({ url: location.href, title: document.title });

@@ -20,13 +20,11 @@ from crawler.daemon.scheduler import Scheduler
 from crawler.daemon.status import SiteStatus, format_duration, format_local_time, format_relative_time
 from har_to_tools.config.bind_address import BindAddress, is_same_token
 from har_to_tools.errors import InputError
+from har_to_tools.export.folder import OUTPUT_FILE_NAMES
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run
 from har_to_tools.history.store import Store, StoreError
 from har_to_tools.version import __version__
-
-# The only files that are served. Recordings contain the site's data, so they are not among them.
-_PUBLISHED = ("index.html", "api.md", "openapi.json", "openapi.yaml", "tools.json", "catalog.json")
 
 
 @asynccontextmanager
@@ -124,7 +122,7 @@ class _StatusApp:
 
     async def _file(self, request: web.Request) -> web.FileResponse:
         name = request.match_info["file"]
-        if name not in _PUBLISHED:
+        if name not in OUTPUT_FILE_NAMES:
             raise web.HTTPNotFound(text="There is no such file.")
         # The API reference contains its own policy, which allows its script.
         headers = {"Content-Security-Policy": "frame-ancestors 'none'"} if name == "index.html" else {}

@@ -9,7 +9,7 @@ from har_to_tools.errors import SiteError
 from har_to_tools.export.wiki.rendering import MARKER
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run
-from har_to_tools.http.client import Http
+from har_to_tools.http.client import HttpClient
 from har_to_tools.http.connections import basic_authorization
 
 
@@ -33,7 +33,7 @@ class _PageRequests(NamedTuple):
 
 
 class _ConfluenceClient:
-    def __init__(self, http: Http, settings: Confluence) -> None:
+    def __init__(self, http: HttpClient, settings: Confluence) -> None:
         self._http = http
         self._settings = settings
         url = urlsplit(settings.url)

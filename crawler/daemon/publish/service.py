@@ -6,7 +6,7 @@ from typing import Any
 from har_to_tools.config.site import Site
 from har_to_tools.errors import SiteError
 from har_to_tools.har.request import Request
-from har_to_tools.http.client import Http
+from har_to_tools.http.client import HttpClient
 
 
 class StatusError(SiteError):
@@ -17,12 +17,12 @@ class StatusError(SiteError):
         self.status = status
 
 
-def connect(site: Site) -> Http:
+def connect(site: Site) -> HttpClient:
     """Return an HTTP client that uses the site's proxy and trusts its CA."""
-    return Http(rate=10, timeout=60, ca_file=site.ca_file, proxy=site.proxy)
+    return HttpClient(rate=10, timeout=60, ca_file=site.ca_file, proxy=site.proxy)
 
 
-async def send_json(http: Http, method: str, url: str, body: object = None, authorization: str = "") -> Any:
+async def send_json(http: HttpClient, method: str, url: str, body: object = None, authorization: str = "") -> Any:
     """Send a JSON request and return the decoded response. Redirects are not followed."""
     headers = {"accept": "application/json", "content-type": "application/json", "authorization": authorization}
     request = Request(method, url, headers, None if body is None else json.dumps(body).encode())

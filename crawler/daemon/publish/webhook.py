@@ -17,7 +17,7 @@ from har_to_tools.history.runs import Run
 from har_to_tools.history.store import Store
 
 _MAX_BACKLOG = 20  # older notifications are dropped
-RUNS_CONSIDERED = _MAX_BACKLOG + 1  # each run is compared with the one before it
+_RUNS_CONSIDERED = _MAX_BACKLOG + 1  # each run is compared with the one before it
 _WRONG_URL_STATUSES = (401, 403, 404)
 _MAX_LISTED = 15
 _MAX_TEXT_LENGTH = 1_900  # Discord refuses more than 2,000 characters
@@ -26,14 +26,14 @@ _MAX_CHANGES_SENT = 500
 _Event = Literal["tripped", "catalogued", "changed", "seen", "failed", "recovered"]
 
 
-async def send_notifications(name: str, site: Site, store: Store, unpublished_runs: Collection[int]) -> None:
+async def send_notifications(name: str, site: Site, store: Store) -> None:
     """Notify the webhook of the runs that it has not heard of, oldest first.
 
     During an outage the messages are kept for next time. A message that the webhook refuses never blocks later ones.
-    `unpublished_runs` has the ids of the runs in which publishing to a wiki failed.
     """
     pending = await asyncio.to_thread(store.unannounced, name)
-    recent = await asyncio.to_thread(store.runs, name, RUNS_CONSIDERED)
+    recent = await asyncio.to_thread(store.runs, name, _RUNS_CONSIDERED)
+    unpublished_runs = await asyncio.to_thread(store.unpublished_runs, name)
     refusal: StatusError | None = None
     # Refused, perhaps because the URL is wrong. They are dropped only when a later message is accepted.
     postponed: list[Run] = []
@@ -56,7 +56,7 @@ async def send_notifications(name: str, site: Site, store: Store, unpublished_ru
                 finished = [*postponed, run]
                 postponed = []
         for finished_run in finished:
-            await asyncio.to_thread(store.note_announced, finished_run)
+            await asyncio.to_thread(store.mark_announced, finished_run)
     if refusal:
         raise refusal
 

@@ -16,14 +16,22 @@ from itertools import combinations
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from har_to_tools.catalog.model import SLOT, Catalog, Operation
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
 from har_to_tools.catalog.signature import body_schema
 from har_to_tools.har.bodies import JSON
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.classify import classify
 from har_to_tools.words.splitting import is_plural, split_words
-from har_to_tools.words.verbs import DESTROYS, KOREAN_COMMITS, KOREAN_OPENS, KOREAN_READS, MAY_WRITE, READS, WRITES
+from har_to_tools.words.verbs import (
+    DESTRUCTIVE_VERBS,
+    KOREAN_FORM_VERBS,
+    KOREAN_READ_VERBS,
+    KOREAN_WRITE_VERBS,
+    POSSIBLE_WRITE_VERBS,
+    READ_VERBS,
+    WRITE_VERBS,
+)
 
 _SAMPLE_ID = "77"
 _MAX_GRID_FIELDS = 60
@@ -54,12 +62,12 @@ def _has_word(pattern: str) -> str:
     return f"(?:^| ){pattern}(?: |$)"
 
 
-_KOREAN_WRITE = f"[^ ]*(?:{KOREAN_COMMITS.pattern}|{KOREAN_OPENS.pattern})[^ ]*"
+_KOREAN_WRITE = f"[^ ]*(?:{KOREAN_WRITE_VERBS.pattern}|{KOREAN_FORM_VERBS.pattern})[^ ]*"
 _JOINED_WRITE = "(?:log|sign) o(?:ut|ff)|(?:delete|remove|destroy)(?![drs](?: |$)|ed)[a-z]+"
-_WRITE = f"(?:{_any_of(WRITES)}|{_JOINED_WRITE}|{_KOREAN_WRITE})"
-_ACTS = f"{_has_word(_WRITE)}|^{_any_of(MAY_WRITE)}(?: |$)|(?:^| ){_any_of(MAY_WRITE)}$"
-_READ = _any_of(READS | {"show", "view", "fetch", "index", "detail", "details", "info", "history", "stats"})
-_ONLY_READS = f"^(?!.* (?:and|or|then) )(?:{_READ}(?: .*)?|.* {_READ}|[^ ]*(?:{KOREAN_READS.pattern}))$"
+_WRITE = f"(?:{_any_of(WRITE_VERBS)}|{_JOINED_WRITE}|{_KOREAN_WRITE})"
+_ACTS = f"{_has_word(_WRITE)}|^{_any_of(POSSIBLE_WRITE_VERBS)}(?: |$)|(?:^| ){_any_of(POSSIBLE_WRITE_VERBS)}$"
+_READ = _any_of(READ_VERBS | {"show", "view", "fetch", "index", "detail", "details", "info", "history", "stats"})
+_ONLY_READS = f"^(?!.* (?:and|or|then) )(?:{_READ}(?: .*)?|.* {_READ}|[^ ]*(?:{KOREAN_READ_VERBS.pattern}))$"
 _IS_OFF = "^(?:|0|-1|false|no|n|off|null|none|\\[\\]|\\{\\})$"
 
 _COMMAND = _any_of("action act cmd command do op oper operation task func function fn verb proc eventargument")
@@ -72,7 +80,7 @@ _SEARCH_KEY = _has_word(
     )
 )
 _FLAG_VERB = _any_of(
-    DESTROYS.union(
+    DESTRUCTIVE_VERBS.union(
         """save autosave update create insert upsert mark approve submit send persist commit logout ack acknowledge
         consume pop dequeue requeue""".split()
     )
@@ -243,7 +251,7 @@ def shadowed_routes(operation: Operation, catalog: Catalog) -> list[str]:
 
     For example, `/jobs/{id}` with the id `requeue` is `/jobs/requeue`.
     """
-    parameter_count = len(SLOT.findall(operation.path))
+    parameter_count = len(PATH_PARAMETER.findall(operation.path))
     if not parameter_count:
         return []
     prefix = operation.path.partition("{")[0].lower()
@@ -251,7 +259,7 @@ def shadowed_routes(operation: Operation, catalog: Catalog) -> list[str]:
     for other in catalog.operations:
         if other.effect == "read" or (other.origin, other.method) != (operation.origin, operation.method):
             continue
-        literals = SLOT.split(other.path.rstrip("/"))[::2]
+        literals = PATH_PARAMETER.split(other.path.rstrip("/"))[::2]
         other_prefix = literals[0].lower()
         may_overlap = other_prefix.startswith(prefix) or prefix.startswith(other_prefix)
         is_narrower = len(literals) <= parameter_count or other.path.count("/") > operation.path.count("/")
@@ -284,4 +292,4 @@ def grid_arguments(operation: Operation, catalog: Catalog) -> dict[str, Any] | N
 
 def _sample_url(operation: Operation) -> str:
     """The host is left out, because its words say nothing about the operation."""
-    return "http://-/" + SLOT.sub(_SAMPLE_ID, operation.path).lstrip("/")
+    return "http://-/" + PATH_PARAMETER.sub(_SAMPLE_ID, operation.path).lstrip("/")

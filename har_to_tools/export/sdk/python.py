@@ -4,7 +4,7 @@ import builtins
 import keyword
 from typing import Unpack
 
-from har_to_tools.catalog.aliases import spelled, unused
+from har_to_tools.catalog.aliases import claim_unique_name, to_identifier
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 from har_to_tools.catalog.signature import arguments_of
@@ -33,11 +33,14 @@ def _identifiers(names: list[str]) -> dict[str, str]:
     """Return a distinct identifier for each name. Names that are legal as they are get the first choice."""
     preferred = {name: _identifier(name) for name in names}
     taken: set[str] = set()
-    return {name: unused(preferred[name], taken) for name in sorted(names, key=lambda name: preferred[name] != name)}
+    return {
+        name: claim_unique_name(preferred[name], taken)
+        for name in sorted(names, key=lambda name: preferred[name] != name)
+    }
 
 
 def _identifier(name: str) -> str:
-    identifier = spelled(name)
+    identifier = to_identifier(name)
     if identifier.startswith("_"):  # such names belong to the transport and to Python
         return f"n{identifier}"
     return f"{identifier}_" if identifier in _RESERVED else identifier
@@ -99,7 +102,7 @@ class _TypeWriter:
                 continue
             lines += [f"{name} = typing.TypedDict(", f"    {name!a},", "    {"]
             for key, child in schema["properties"].items():
-                annotation = ascii(self.annotation(child, name + pascal_case(spelled(key))))
+                annotation = ascii(self.annotation(child, name + pascal_case(to_identifier(key))))
                 wrapped = f"typing.Required[{annotation}]" if key in schema.get("required", ()) else annotation
                 lines.append(f"        {key!a}: {wrapped},")
             lines += ["    },", "    total=False,", ")"]
@@ -120,9 +123,9 @@ class _TypeWriter:
         return "str | bytes" if schema.get("format") == "binary" else _SCALARS.get(kind or "", "typing.Any")
 
     def _declare(self, hint: str, schema: Schema) -> str:
-        preferred = spelled(pascal_case(spelled(hint)))
+        preferred = to_identifier(pascal_case(to_identifier(hint)))
         if not preferred[0].isupper():
             preferred = f"Type{preferred}"
-        name = unused(preferred, self._taken)
+        name = claim_unique_name(preferred, self._taken)
         self._pending.append((name, schema))
         return name

@@ -4,9 +4,9 @@ import json
 from importlib.resources import files
 from typing import Any
 
-from har_to_tools.catalog.examples import invent
+from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.model import Catalog, LoginForm, Operation, Schema, SecurityScheme, SignIn
-from har_to_tools.catalog.schemas import NULL, main_type, pointer_keys, resolved
+from har_to_tools.catalog.schemas import NULL, main_type, pointer_keys, resolve_reference
 from har_to_tools.catalog.signature import Argument, arguments_of, body_media, body_schema
 from har_to_tools.export.sdk.hidden_writes import WRITE_RULES, grid_arguments, name_trait, only_reads, shadowed_routes
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json
@@ -37,7 +37,9 @@ def is_supported(operation: Operation) -> bool:
 
 def callable_operations(catalog: Catalog, operations: list[Operation]) -> list[Operation]:
     """Return the operations that get a method. The sign-in gets none, because the client calls it by itself."""
-    return [operation for operation in operations if is_supported(operation) and not catalog.signs_in_by(operation)]
+    return [
+        operation for operation in operations if is_supported(operation) and not catalog.is_sign_in_operation(operation)
+    ]
 
 
 def response_schema(operation: Operation) -> Schema:
@@ -58,7 +60,7 @@ def response_schema(operation: Operation) -> Schema:
 def build_table(catalog: Catalog, operations: list[Operation]) -> str:
     """Return the table, as JSON, for a client that has a method for each of these operations."""
     # The client also calls the sign-in and the sources of CSRF tokens, even if the user did not select them.
-    needed = [*operations, *filter(is_supported, filter(catalog.signs_in_by, catalog.operations))]
+    needed = [*operations, *filter(is_supported, filter(catalog.is_sign_in_operation, catalog.operations))]
     sources = [source for operation in needed for source in _csrf_sources(operation, catalog)]
     by_name = {operation.name: operation for operation in (*needed, *sources)}
     protocols = [protocol_of(operation) for operation in by_name.values()]
@@ -84,7 +86,9 @@ def build_table(catalog: Catalog, operations: list[Operation]) -> str:
 def _related_origins(catalog: Catalog) -> list[str]:
     """Return the site's other origins that get the credentials. A third party is never one of them."""
     origins = {
-        operation.origin for operation in catalog.operations if operation.security or catalog.signs_in_by(operation)
+        operation.origin
+        for operation in catalog.operations
+        if operation.security or catalog.is_sign_in_operation(operation)
     }
     if catalog.login_form:
         origins.add(split_url(catalog.login_form.url)[0])
@@ -131,7 +135,7 @@ def _sign_in_entry(sign_in: SignIn, catalog: Catalog) -> Json:
         elif argument.required and main_type(argument.schema) == "boolean":
             constants[argument.name] = False
         elif argument.required and "enum" in argument.schema:
-            constants[argument.name] = invent(argument.schema, catalog.schemas)
+            constants[argument.name] = invent_example(argument.schema, catalog.schemas)
     tokens = [
         {
             "location": token.location,
@@ -256,8 +260,8 @@ def _accept_header(operation: Operation) -> str:
 
 
 def _argument_entry(argument: Argument, operation: Operation, catalog: Catalog) -> Json:
-    schema = resolved(argument.schema, catalog.schemas)
-    item_schema = resolved(schema.get("items", schema), catalog.schemas)
+    schema = resolve_reference(argument.schema, catalog.schemas)
+    item_schema = resolve_reference(schema.get("items", schema), catalog.schemas)
     traits = {
         "id": any((link.location, link.argument) == (argument.location, argument.name) for link in operation.links),
         "number": main_type(schema) in ("integer", "number"),

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Unpack
 
-from har_to_tools.catalog.aliases import aliases, spelled, unused
+from har_to_tools.catalog.aliases import claim_unique_name, make_aliases, to_identifier
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 from har_to_tools.catalog.signature import arguments_of
@@ -27,7 +27,7 @@ def to_typescript(catalog: Catalog, **selection: Unpack[Selection]) -> str:
     operations = callable_operations(catalog, catalog.find(**selection))
     types = _TypeWriter(catalog.schemas)
     # An object with a `then` would be taken for a promise.
-    names = aliases((operation.name for operation in operations), _METHOD, ("constructor", "then"))
+    names = make_aliases((operation.name for operation in operations), _METHOD, ("constructor", "then"))
     table = json.dumps(build_table(catalog, operations))
     members = [f"  constructor(options: ClientOptions = {{}}) {{\n    super(JSON.parse({table}), options);\n  }}"]
     members += [_method(names[operation.name], operation, catalog, types) for operation in operations]
@@ -72,7 +72,7 @@ class _TypeWriter:
         """Return the type for a schema, indented to `depth`."""
         if name := referenced_name(schema):
             if name not in self._type_names:
-                self._type_names[name] = unused(spelled(pascal_case(spelled(name))), self._taken)
+                self._type_names[name] = claim_unique_name(to_identifier(pascal_case(to_identifier(name))), self._taken)
                 self._pending.append(name)
             return self._type_names[name]
         options = [self.annotation(option, depth) for option in alternatives(schema)] or [

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from har_to_tools.catalog.aliases import spelled, unused
-from har_to_tools.catalog.fields import Field, flattened, named_field_view
+from har_to_tools.catalog.aliases import claim_unique_name, to_identifier
+from har_to_tools.catalog.fields import Field, flatten_fields, named_field_view
 from har_to_tools.catalog.model import Catalog, Operation, Response, Schema
 from har_to_tools.catalog.schemas import types_used_by
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.text import argument_notes, details
+from har_to_tools.export.text import argument_notes, detail_sentences
 
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
@@ -55,24 +55,24 @@ class Outline:
     type_anchors: dict[str, str]
 
 
-def outline(catalog: Catalog) -> Outline:
+def build_outline(catalog: Catalog) -> Outline:
     """Build the reference. Each named type is described once and then linked to, which keeps the page small."""
     taken = {"types", "contents", "search"}  # anchors that the templates may use
     tags: dict[str, list[Section]] = {}
     for operation in sorted(catalog.operations, key=lambda operation: operation.tag):
         responses = [section for response in operation.responses for section in _response_sections(response)]
-        notes = " ".join(details(operation, catalog, with_links=False))
-        anchor = unused(spelled(operation.name).lower(), taken)
+        notes = " ".join(detail_sentences(operation, catalog, with_links=False))
+        anchor = claim_unique_name(to_identifier(operation.name).lower(), taken)
         section = Section(operation, anchor, notes, _argument_rows(operation, catalog), responses)
         tags.setdefault(operation.tag, []).append(section)
     used = types_used_by(catalog.operations, catalog.schemas)
     types = {name: _rows(schema) or [FieldRow(0, named_field_view(schema, "(value)"))] for name, schema in used.items()}
-    anchors = {name: unused(f"type-{spelled(name).lower()}", taken) for name in types}
+    anchors = {name: claim_unique_name(f"type-{to_identifier(name).lower()}", taken) for name in types}
     return Outline(catalog, catalog.main_origin, tags, types, anchors)
 
 
 def _rows(schema: Schema) -> list[FieldRow]:
-    return [FieldRow(depth, field) for depth, field in flattened(named_field_view(schema).children)]
+    return [FieldRow(depth, field) for depth, field in flatten_fields(named_field_view(schema).children)]
 
 
 def _argument_rows(operation: Operation, catalog: Catalog) -> list[FieldRow]:
@@ -82,7 +82,7 @@ def _argument_rows(operation: Operation, catalog: Catalog) -> list[FieldRow]:
         field.required = argument.required
         field.description = " ".join((*argument_notes(operation, argument), field.description)).strip()
         rows.append(FieldRow(0, field, "body" if argument.location == "whole" else argument.location))
-        rows += [FieldRow(depth, child) for depth, child in flattened(field.children, 1)]
+        rows += [FieldRow(depth, child) for depth, child in flatten_fields(field.children, 1)]
     return rows
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.export.wiki.escaping import markdown_code, markdown_text, markup_text, visible
-from har_to_tools.export.wiki.outline import Outline, outline
+from har_to_tools.export.wiki.outline import Outline, build_outline
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -44,7 +44,7 @@ def _environment() -> "Environment":
 
 
 def _render(template: str, source: Catalog | Outline, **extra: str) -> str:
-    content = source if isinstance(source, Outline) else outline(source)
+    content = source if isinstance(source, Outline) else build_outline(source)
     return _environment().get_template(template).render(vars(content) | extra)
 
 

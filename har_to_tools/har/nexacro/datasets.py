@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from har_to_tools.har.nexacro import json_format, ssv_format
-from har_to_tools.har.nexacro.model import NORMAL, ROW_TYPE, STRING, Dataset, Payload, Row, Values
+from har_to_tools.har.nexacro.model import NORMAL, ROW_TYPE, STRING, Dataset, DatasetRow, Payload, Values
 
 # The media type of all three formats in a catalog. On the wire, each is labelled as XML or as plain text.
 MEDIA = "application/x-nexacro-dataset"
@@ -24,10 +24,10 @@ _KOREAN_CHARSET = r"euc-?_?kr|ks_c_5601[\w-]*|(?:cp|ms|windows-)949"
 _KOREAN_DECLARATION = re.compile(rf"""(?:SSV:|encoding=["'])(?:{_KOREAN_CHARSET})""".encode(), re.I)
 
 ORIGINAL_KEY = "_OrgRow_"  # in a plain row, holds the values before an update
-INTEGERS = ("INT", "INTEGER", "LONG", "SHORT")
-NUMBERS = ("FLOAT", "DOUBLE", "DECIMAL", "BIGDECIMAL")
+INTEGER_TYPES = ("INT", "INTEGER", "LONG", "SHORT")
+DECIMAL_TYPES = ("FLOAT", "DOUBLE", "DECIMAL", "BIGDECIMAL")
 _NUMBER = re.compile(r"[-+]?[0-9]{1,100}(\.[0-9]{0,100})?([eE][-+]?[0-9]{1,2})?")
-_SAMPLE_VALUES = dict.fromkeys(INTEGERS, "1") | dict.fromkeys(NUMBERS, "1.5") | {"DATE": "20300131"}
+_SAMPLE_VALUES = dict.fromkeys(INTEGER_TYPES, "1") | dict.fromkeys(DECIMAL_TYPES, "1.5") | {"DATE": "20300131"}
 _MAX_EXACT_FLOAT = 2**53
 _INT_LIMIT = 2**31
 
@@ -48,7 +48,7 @@ _TIME_FORMATS = {
 }
 
 
-def unpacked(body: bytes) -> bytes:
+def decompress(body: bytes) -> bytes:
     """Decompress a body that Nexacro has compressed. Any other body is returned as it is."""
     if body.startswith(_COMPRESSED_MAGIC):
         with suppress(zlib.error):
@@ -58,7 +58,7 @@ def unpacked(body: bytes) -> bytes:
     return body
 
 
-def text_of(body: bytes) -> tuple[str, str]:
+def decode_text(body: bytes) -> tuple[str, str]:
     """The text of a body and its charset. Recorders save an EUC-KR body as UTF-8 without changing its declaration."""
     with suppress(UnicodeDecodeError):
         text = body.decode("utf-8-sig")
@@ -71,10 +71,10 @@ def decode(body: str | bytes) -> Payload | None:
     """Parse a body. None if it is not Nexacro's, or if it is in the binary format."""
     charset = "utf-8"
     if isinstance(body, bytes):
-        body = unpacked(body)
+        body = decompress(body)
         if not _BYTES_START.match(body):
             return None
-        body, charset = text_of(body)
+        body, charset = decode_text(body)
     if not _TEXT_START.match(body):
         return None
     payload = _read_text(body.lstrip("\ufeff \t\r\n"))
@@ -110,7 +110,7 @@ def encode(payload: Payload) -> bytes:
         raise ValueError(f"{payload.charset} cannot encode {error.object[error.start]!a}") from None
 
 
-def plain(payload: Payload, *, shows_all_columns: bool = False) -> dict[str, Any]:
+def to_plain_values(payload: Payload, *, shows_all_columns: bool = False) -> dict[str, Any]:
     """The payload as plain values: each variable with its value, and each dataset as a list of rows.
 
     With `shows_all_columns`, a column that has no value gets an invented one, so that its type can be inferred.
@@ -126,7 +126,7 @@ def plain(payload: Payload, *, shows_all_columns: bool = False) -> dict[str, Any
     return variables | tables
 
 
-def _plain_row(dataset: Dataset, row: Row, types: dict[str, str]) -> dict[str, Any]:
+def _plain_row(dataset: Dataset, row: DatasetRow, types: dict[str, str]) -> dict[str, Any]:
     def parse_values(values: Values) -> dict[str, Any]:
         return {name: _parse_value(types.get(name, STRING), text) for name, text in values.items()}
 
@@ -152,7 +152,9 @@ def _add_sample_row(rows: list[dict[str, Any]], types: dict[str, str]) -> None:
 
 def _parse_value(type_name: str, text: str | None) -> Any:
     """The plain value for a text on the wire. A text that does not fit its type stays as it is."""
-    if text is None or (type_name not in INTEGERS and type_name not in NUMBERS and type_name not in _TIME_FORMATS):
+    if text is None or (
+        type_name not in INTEGER_TYPES and type_name not in DECIMAL_TYPES and type_name not in _TIME_FORMATS
+    ):
         return text
     if not text:
         return None
@@ -162,7 +164,7 @@ def _parse_value(type_name: str, text: str | None) -> Any:
     if not _NUMBER.fullmatch(text):
         return text
     number = Decimal(text)
-    if number == int(number) and (type_name in INTEGERS or abs(number) > _MAX_EXACT_FLOAT):
+    if number == int(number) and (type_name in INTEGER_TYPES or abs(number) > _MAX_EXACT_FLOAT):
         return int(number)
     return float(text) if Decimal(repr(float(text))) == number else text  # an amount of money must keep every digit
 
@@ -202,7 +204,9 @@ def _build_dataset(name: str, rows: list[Any], column_types: dict[str, str]) -> 
     for row in rows:
         original = row.get(ORIGINAL_KEY)
         state = str(row.get(ROW_TYPE) or NORMAL).upper()
-        dataset.rows.append(Row(format_row(row), state, format_row(original) if isinstance(original, dict) else None))
+        dataset.rows.append(
+            DatasetRow(format_row(row), state, format_row(original) if isinstance(original, dict) else None)
+        )
     return dataset
 
 

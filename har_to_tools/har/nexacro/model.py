@@ -14,7 +14,7 @@ NORMAL, UPDATED, ORIGINAL = "N", "U", "O"
 
 
 @dataclass
-class Row:
+class DatasetRow:
     """A row of a dataset, with its state."""
 
     values: Values
@@ -29,14 +29,14 @@ class Dataset:
     name: str
     columns: dict[str, str] = field(default_factory=dict)  # the type of each column
     constants: TypedValues = field(default_factory=dict)  # columns with the same value in every row
-    rows: list[Row] = field(default_factory=list)
+    rows: list[DatasetRow] = field(default_factory=list)
 
     @property
     def types(self) -> dict[str, str]:
         """The type of every column, including the constant ones."""
         return self.columns | {name: type_name for name, (type_name, _) in self.constants.items()}
 
-    def values_of(self, row: Row) -> Values:
+    def values_of(self, row: DatasetRow) -> Values:
         """The row's value for every column, including the constant ones."""
         constants = {name: value for name, (_, value) in self.constants.items()}
         return {name: row.values.get(name) for name in self.columns} | constants
@@ -47,7 +47,7 @@ class Dataset:
         if state == ORIGINAL and last and last.state == UPDATED and last.original is None:
             last.original = values
         else:
-            self.rows.append(Row(values, state))
+            self.rows.append(DatasetRow(values, state))
 
     def flat_rows(self) -> list[tuple[str, Values]]:
         """The state and the values of each row, with the original of an updated row as the next row."""

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
 
 from defusedxml.ElementTree import fromstring
 
-from har_to_tools.har.nexacro.model import NORMAL, Dataset, Payload, Row, TypedValues, Values, normalise_type
+from har_to_tools.har.nexacro.model import NORMAL, Dataset, DatasetRow, Payload, TypedValues, Values, normalise_type
 
 _STATE_BY_ROW_TYPE = {"insert": "I", "update": "U", "delete": "D", "normal": NORMAL}
 _ROW_TYPE_BY_STATE = {state: row_type for row_type, state in _STATE_BY_ROW_TYPE.items() if state != NORMAL}
@@ -43,7 +43,7 @@ def _read_dataset(element: Element) -> Dataset:
         state = _STATE_BY_ROW_TYPE.get(row_type.lower(), row_type)
         original = row.find("{*}OrgRow")
         original_values = None if original is None else _read_values(original, dataset)
-        dataset.rows.append(Row(_read_values(row, dataset), state, original_values))
+        dataset.rows.append(DatasetRow(_read_values(row, dataset), state, original_values))
     return dataset
 
 

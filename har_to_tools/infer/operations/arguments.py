@@ -4,11 +4,11 @@ from har_to_tools.catalog.model import Parameter, Schema
 from har_to_tools.catalog.schemas import ALWAYS_SEEN
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.routes import WILDCARDS, Route, Slot
-from har_to_tools.infer.schemas import MIN_SAMPLES_FOR_REQUIRED, SchemaWriter
-from har_to_tools.infer.segments import MISSING_VALUES
-from har_to_tools.infer.shape import Shape, ValueBudget
-from har_to_tools.words.fields import PAGING, is_id_name, nouns
+from har_to_tools.infer.paths.routes import WILDCARDS, PathParameter, Route
+from har_to_tools.infer.paths.segments import MISSING_VALUES
+from har_to_tools.infer.schemas.shape import Shape, ValueBudget
+from har_to_tools.infer.schemas.writer import MIN_SAMPLES_FOR_REQUIRED, SchemaWriter
+from har_to_tools.words.fields import PAGING_WORDS, is_id_name, singular_words
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.splitting import is_plural, split_words
 
@@ -25,7 +25,7 @@ def describe_parameters(route: Route, writer: SchemaWriter) -> list[Parameter]:
     ]
 
 
-def _describe_path_parameter(parameter: Slot, writer: SchemaWriter) -> Parameter:
+def _describe_path_parameter(parameter: PathParameter, writer: SchemaWriter) -> Parameter:
     values = [value for value in parameter.values if value not in (*WILDCARDS, *MISSING_VALUES)]
     shape = Shape("path")
     shape.add_column(values or ["any"], ValueBudget())  # without a real value, the type is a plain string
@@ -49,7 +49,7 @@ def _describe_query(endpoint: Endpoint, writer: SchemaWriter) -> list[Parameter]
             continue
         is_always_sent = record.count >= MIN_SAMPLES_FOR_REQUIRED and shape.count == record.count
         # A UI sends its paging and filters every time, although the API does not need them.
-        is_id_or_search = (is_id_name(name) or name in ("q", "query")) and PAGING.isdisjoint(nouns(name))
+        is_id_or_search = (is_id_name(name) or name in ("q", "query")) and PAGING_WORDS.isdisjoint(singular_words(name))
         required = is_always_sent and is_id_or_search and "" not in shape.values
         if _is_comma_separated_list(name, shape):
             parameters.append(Parameter(name, "query", {"type": "array", "items": {"type": "integer"}}, required, True))

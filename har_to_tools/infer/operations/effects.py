@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.routes import Route
-from har_to_tools.infer.segments import PARAMETER, join_segments, looks_like_value
+from har_to_tools.infer.paths.routes import Route
+from har_to_tools.infer.paths.segments import PARAMETER, join_segments, looks_like_value
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.safety.classify import classify
-from har_to_tools.safety.operations import Recorded, is_destructive, only_acknowledges, recorded_effect
-from har_to_tools.safety.urls import ID, with_segments
-from har_to_tools.safety.verdict import Effect, Grade, Verdict, worst
-from har_to_tools.safety.words import Sense, said_by
+from har_to_tools.safety.names import NameKind, classify_name
+from har_to_tools.safety.operations import RecordedOperation, is_acknowledgement, is_destructive, recorded_effect
+from har_to_tools.safety.urls import ID_SEGMENT, with_segments
+from har_to_tools.safety.verdict import Effect, Grade, Verdict, most_restrictive
 
 
 def infer_effect(route: Route, vocabulary: Vocabulary) -> Effect:
     endpoints = route.endpoints
     return recorded_effect(
-        Recorded(
+        RecordedOperation(
             route.endpoint.method,
-            worst((*_classify_requests(route), *_classify_path_values(route, vocabulary))),
+            most_restrictive((*_classify_requests(route), *_classify_path_values(route, vocabulary))),
             observed=sum(endpoint.observed for endpoint in endpoints),
             held=sum(endpoint.held for endpoint in endpoints),
-            gives_data=any(map(_returns_data, endpoints)),
+            returns_data=any(map(_returns_data, endpoints)),
             creates=any(201 in endpoint.statuses for endpoint in endpoints),
             notes=[endpoint.crawl_notes for endpoint in endpoints],
         )
@@ -35,7 +35,7 @@ def destroys_records(route: Route) -> bool:
 
 def _classify_requests(route: Route) -> Iterator[Verdict]:
     """Classify each kept request. If it is not a read as it was sent, classify it again without its path's values."""
-    path = join_segments([ID if segment == PARAMETER else segment for segment in route.segments])
+    path = join_segments([ID_SEGMENT if segment == PARAMETER else segment for segment in route.segments])
     template = [segment for segment in path.split("/") if segment]
     for endpoint in route.endpoints:
         for request, call in endpoint.kept_requests:
@@ -53,7 +53,7 @@ def _classify_path_values(route: Route, vocabulary: Vocabulary) -> Iterator[Verd
         for value in parameter.values:
             # Any previous segment but `api` will do: it only matters for version numbers.
             is_id = looks_like_value(value, "-") or value in vocabulary.recorded.ids
-            if not is_id and said_by(value).sense is Sense.WRITE:
+            if not is_id and classify_name(value).kind is NameKind.WRITE:
                 yield Verdict(Grade.UNKNOWN, "a path parameter may choose the handler")
 
 
@@ -64,6 +64,6 @@ def _returns_data(endpoint: Endpoint) -> bool:
             continue
         positions = [keys for keys, _ in shape.walk() if keys]
         is_flat_json = "json" in media and list not in shape.types and all(len(keys) == 1 for keys in positions)
-        if not is_flat_json or not only_acknowledges(str(keys[0]) for keys in positions):
+        if not is_flat_json or not is_acknowledgement(str(keys[0]) for keys in positions):
             return True
     return False

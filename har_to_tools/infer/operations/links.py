@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.occurrences import Occurrence, OccurrencesByValue, resource_words
-from har_to_tools.infer.routes import Route
-from har_to_tools.infer.shape import ARRAY_ITEM, MAP_ENTRY, KeyPath, json_pointer
+from har_to_tools.infer.paths.routes import Route
+from har_to_tools.infer.schemas.shape import ARRAY_ITEM, MAP_ENTRY, KeyPath, json_pointer
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.fields import GENERIC_IDS, PAGING, is_id_name, nouns
-from har_to_tools.words.lexicon import is_common
+from har_to_tools.words.fields import GENERIC_IDS, PAGING_WORDS, is_id_name, singular_words
+from har_to_tools.words.lexicon import has_only_common_words
 from har_to_tools.words.sensitive import is_secret_name
 from har_to_tools.words.splitting import looks_like_identifier, snake_case
 
@@ -46,8 +46,8 @@ def find_id_arguments(endpoint: Endpoint) -> Iterator[IdArgument]:
             continue
         in_query = root is endpoint.query
         for name, shape in root.record.properties.items():
-            words = nouns(name)
-            if not is_id_name(name) or is_secret_name(name) or not PAGING.isdisjoint(words):
+            words = singular_words(name)
+            if not is_id_name(name) or is_secret_name(name) or not PAGING_WORDS.isdisjoint(words):
                 continue
             if words[-1] in ("id", "uuid") or (in_query and len(words) > 1 and words[-1] != "code"):
                 values = sorted(map(str, (shape.items or shape).values))[:_MAX_VALUES_PER_ARGUMENT]
@@ -97,7 +97,7 @@ def _choose_sources(scores: Counter[_IdSource], vocabulary: Vocabulary) -> list[
         if len(chosen) == _MAX_SOURCES_PER_ARGUMENT or scores[source] < min_score:
             break
         outer_keys = (key for key in source.keys[:-1] if isinstance(key, str))
-        has_data_key = any(vocabulary.is_id(key) and not is_common(key) for key in outer_keys)
+        has_data_key = any(vocabulary.is_id(key) and not has_only_common_words(key) for key in outer_keys)
         if not has_data_key:
             chosen.setdefault(source.route, source)
     return list(chosen.values())
@@ -107,7 +107,7 @@ def _score_occurrence(argument: IdArgument, value: str, occurrence: Occurrence, 
     """Score how good a source for the argument this field in the reader's response is. Zero rules it out."""
     noun = argument.entity[-1:]
     is_about = bool(noun) and noun == occurrence.entity[-1:]
-    is_generic_name = GENERIC_IDS.issuperset(nouns(argument.name))
+    is_generic_name = GENERIC_IDS.issuperset(singular_words(argument.name))
     has_same_name = snake_case(occurrence.field) == snake_case(argument.name) and not is_generic_name
     is_unique = len(value) >= _MIN_UNIQUE_ID_LENGTH and looks_like_identifier(value)
     if not (has_same_name or (occurrence.is_id and (is_about or is_unique))):

@@ -10,19 +10,25 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from har_to_tools.infer.occurrences import Occurrence, OccurrencesByValue, is_plural_name
+from har_to_tools.infer.paths.segments import NO_SLASH, PARAMETER, is_name_segment
 from har_to_tools.infer.paths.tree import PathNode, PathPrefix
-from har_to_tools.infer.segments import NO_SLASH, PARAMETER, is_name_segment
-from har_to_tools.infer.shape import ARRAY_ITEM, KeyPath
+from har_to_tools.infer.schemas.shape import ARRAY_ITEM, KeyPath
 from har_to_tools.privacy.scrubbing import is_data_segment
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.fields import nouns
-from har_to_tools.words.lexicon import ORGANISATIONS, PEOPLE, is_common, is_common_word, is_reserved
+from har_to_tools.words.fields import singular_words
+from har_to_tools.words.lexicon import (
+    ORGANISATION_NOUNS,
+    PERSON_NOUNS,
+    has_only_common_words,
+    is_common_word,
+    is_reserved,
+)
 from har_to_tools.words.sensitive import is_personal_name
-from har_to_tools.words.splitting import PROGRAMMED, looks_like_identifier, split_words, wordset
+from har_to_tools.words.splitting import CODE_STYLE_NAME, looks_like_identifier, split_words, wordset
 from har_to_tools.words.verbs import read_verb, verb_words, write_verb
 
 # The segment after one of these is a tenant's name. Such a name may also start a path.
-_TENANTS = PEOPLE | ORGANISATIONS | wordset("team namespace username login")
+_TENANTS = PERSON_NOUNS | ORGANISATION_NOUNS | wordset("team namespace username login")
 _MAX_COMPARED_SIBLINGS = 60
 _MIN_RESPONSE_SIMILARITY = 0.7
 _RECORD_NAME = re.compile(r"[a-z]{2}\d+$|\.\w{2,4}$|[^\x00-\x7f]")  # `web01`, `a.pdf`, or not ASCII
@@ -100,10 +106,12 @@ class Templater:
         if not occurrences:
             return False
         endpoints_below = set(node.all_endpoints())
-        is_everyday_word = is_common(segment)
+        is_everyday_word = has_only_common_words(segment)
         for occurrence in occurrences:
             is_echo = occurrence.endpoint in endpoints_below
-            if prefix.is_about(occurrence) and (occurrence.is_id or occurrence.entity == nouns(occurrence.field)):
+            if prefix.is_about(occurrence) and (
+                occurrence.is_id or occurrence.entity == singular_words(occurrence.field)
+            ):
                 # A route's own response may repeat the route's name. A list from another route would not.
                 is_convincing = not is_echo or not is_everyday_word or prefix.ends_with_collection
                 if is_convincing and not (is_reserved(segment) and _is_action(node)):
@@ -123,13 +131,13 @@ class Templater:
         if self._is_certain_id(segment, node, prefix) or self._is_part_of_full_name(segment, node, parent):
             return True
         if is_reserved(segment):  # a record may be named `load` or `default`
-            is_known_here = not self._known_ids.get(segment, set()).isdisjoint(nouns(prefix.last_name))
+            is_known_here = not self._known_ids.get(segment, set()).isdisjoint(singular_words(prefix.last_name))
             return prefix.ends_with_collection and is_known_here and not _is_action(node)
         return prefix.ends_with_selector or self._is_probable_id(segment, node, parent, prefix)
 
     def _is_probable_id(self, segment: str, node: PathNode, parent: PathNode, prefix: PathPrefix) -> bool:
         """Weigh the weaker evidence: the segment is an id somewhere else, or it is where an id usually is."""
-        is_everyday_word = is_common(segment)
+        is_everyday_word = has_only_common_words(segment)
         is_plural = is_plural_name(segment)
         entities = self._known_ids.get(segment, set())
         id_occurrences = self._id_occurrences(segment)
@@ -138,7 +146,7 @@ class Templater:
             return not is_everyday_word and not is_plural and not entities.isdisjoint(_TENANTS)
         if entities and (not is_everyday_word or self._has_second_sign(segment, node, parent, entities)):
             return True
-        if PROGRAMMED.search(segment):
+        if CODE_STYLE_NAME.search(segment):
             return False
         if "." in segment and id_occurrences:
             return True
@@ -179,7 +187,7 @@ class Templater:
         # The request came from the record's own page, such as `/dags/billing`.
         in_page_url = re.compile(rf"(?P<collection>[\w-]+)/{re.escape(segment)}(?![\w-])")
         matches = (in_page_url.search(endpoint.referer) for endpoint in endpoints_below)
-        return any(match and entities.intersection(nouns(match["collection"])[-1:]) for match in matches)
+        return any(match and entities.intersection(singular_words(match["collection"])[-1:]) for match in matches)
 
 
 def _has_path(node: PathNode, template: Template) -> bool:
@@ -192,7 +200,7 @@ def _has_path(node: PathNode, template: Template) -> bool:
 
 def _is_tenant_name(segment: str, node: PathNode, prefix: PathPrefix) -> bool:
     """Whether it is an unknown word after `/users` or `/org`. But `/user` and `/admin` are sections of an app."""
-    if is_reserved(segment) or PROGRAMMED.search(segment) or prefix.last_noun not in _TENANTS:
+    if is_reserved(segment) or CODE_STYLE_NAME.search(segment) or prefix.last_noun not in _TENANTS:
         return False
     after_tenants = prefix.ends_with_collection or (prefix.last_noun in ("org", "u") and not prefix.ends_with_parameter)
     return after_tenants and not any(map(is_common_word, split_words(segment))) and not _is_action(node, segment)
@@ -212,7 +220,7 @@ def _is_used_like_id(segment: str, node: PathNode) -> bool:
     """
     if any(is_plural_name(child) and not is_reserved(child) for child in node.children):
         return True
-    if is_common(segment):
+    if has_only_common_words(segment):
         return "DELETE" in node.methods
     has_id_form = bool(_RECORD_NAME.search(segment)) and not _VERSIONED_NAME.search(segment)
     is_not_found = bool(node.endpoints) and all(set(endpoint.statuses) == {404} for endpoint in node.endpoints)
@@ -227,7 +235,7 @@ def _top_level_fields(node: PathNode) -> list[str]:
 
 
 def _returns_record(node: PathNode) -> bool:
-    return any(nouns(name)[-1:] == ("id",) for name in _top_level_fields(node))
+    return any(singular_words(name)[-1:] == ("id",) for name in _top_level_fields(node))
 
 
 def _returns_person(node: PathNode) -> bool:
@@ -254,7 +262,7 @@ def _find_interchangeable(siblings: dict[str, PathNode], prefix: PathPrefix) -> 
     """Find the siblings that have the same routes below them, or similar responses."""
     if prefix.is_root:
         return []
-    candidates = [name for name in siblings if not is_reserved(name) and not PROGRAMMED.search(name)]
+    candidates = [name for name in siblings if not is_reserved(name) and not CODE_STYLE_NAME.search(name)]
     candidates = candidates[:_MAX_COMPARED_SIBLINGS]
     responses = {name: siblings[name].response_keys() for name in candidates if "GET" in siblings[name].methods}
     interchangeable: dict[str, None] = {}
@@ -262,7 +270,7 @@ def _find_interchangeable(siblings: dict[str, PathNode], prefix: PathPrefix) -> 
         if is_plural_name(first) and is_plural_name(second):
             continue
         shared_nouns = _count_shared_nouns(siblings[first], siblings[second])
-        if is_common(first) or is_common(second):  # an everyday word needs more evidence
+        if has_only_common_words(first) or has_only_common_words(second):  # an everyday word needs more evidence
             is_match = shared_nouns >= 2
         else:
             keys = responses.get(first, set())
@@ -278,13 +286,13 @@ def _behaves_like(segment: str, node: PathNode, parameter: PathNode, prefix: Pat
     has_shared_child = bool(node.children.keys() & parameter.children.keys())
     if segment == "-":  # it means "any" if the parameter's routes continue below it
         return not prefix.is_root and has_shared_child
-    if is_reserved(segment) or PROGRAMMED.search(segment):
+    if is_reserved(segment) or CODE_STYLE_NAME.search(segment):
         return False
     shared_nouns = _count_shared_nouns(node, parameter)
     if prefix.is_root:
-        return shared_nouns >= 2 and not is_common(segment)
+        return shared_nouns >= 2 and not has_only_common_words(segment)
     takes_only_ids = all(map(looks_like_identifier, parameter.values))
-    if takes_only_ids and is_common(segment):
+    if takes_only_ids and has_only_common_words(segment):
         return False
     if shared_nouns:
         return True
@@ -293,4 +301,4 @@ def _behaves_like(segment: str, node: PathNode, parameter: PathNode, prefix: Pat
         return _are_similar(name_keys, parameter_keys)
     shares_route = has_shared_child or bool(node.methods & parameter.methods)
     is_collection = bool(name_keys) and is_plural_name(segment)
-    return shares_route and not takes_only_ids and not is_common(segment) and not is_collection
+    return shares_route and not takes_only_ids and not has_only_common_words(segment) and not is_collection

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from har_to_tools.infer.endpoint import MAX_PATH_VALUES, Endpoint
 from har_to_tools.infer.occurrences import Occurrence, is_plural_name
-from har_to_tools.infer.segments import PARAMETER, is_name_segment
-from har_to_tools.infer.shape import ARRAY_ITEM, KeyPath
-from har_to_tools.words.fields import GENERIC_IDS, nouns
-from har_to_tools.words.lexicon import is_prefix
+from har_to_tools.infer.paths.segments import PARAMETER, is_name_segment
+from har_to_tools.infer.schemas.shape import ARRAY_ITEM, KeyPath
+from har_to_tools.words.fields import GENERIC_IDS, singular_words
+from har_to_tools.words.lexicon import is_api_prefix
 from har_to_tools.words.splitting import split_words, wordset
 
 # In the plural, these group routes. They are not collections of records.
@@ -79,7 +79,7 @@ class PathPrefix:
         if not self.segments:
             return True
         last = self.segments[-1]
-        return is_prefix(last) or last[0].isdigit()
+        return is_api_prefix(last) or last[0].isdigit()
 
     @property
     def last_name(self) -> str:
@@ -88,7 +88,7 @@ class PathPrefix:
 
     @property
     def last_noun(self) -> str:
-        words = nouns(self.last_name)
+        words = singular_words(self.last_name)
         return words[-1] if words else ""
 
     @property
@@ -109,9 +109,9 @@ class PathPrefix:
 
     def is_about(self, occurrence: Occurrence) -> bool:
         """Whether the occurrence identifies the kind of thing that this prefix leads to."""
-        words = nouns(self.last_name)
+        words = singular_words(self.last_name)
         if not words:
             return False
         # For example, `task_id` in a task instance.
         is_own_id = occurrence.container == words and occurrence.entity == words[: len(occurrence.entity)]
-        return self.last_noun in occurrence.entity[-1:] or is_own_id or nouns(occurrence.field) == words
+        return self.last_noun in occurrence.entity[-1:] or is_own_id or singular_words(occurrence.field) == words

@@ -10,7 +10,7 @@ from aiohttp import web
 from crawler import Site, crawl
 from har_to_tools import Catalog, NothingFoundError, SiteError
 from har_to_tools.history.store import Store
-from tests.support.daemons import daemon, small_site, write_config
+from tests.support.daemons import running_daemon, small_site, write_config
 from tests.support.servers import Api, page, run_command, serve
 from tests.support.spec_sites import Server, record, response, search, spec
 
@@ -62,7 +62,7 @@ OUTAGES = {
     "500 midway": "failed during the crawl",
     "429": "429",
     "403": "with status 403",
-    "dropped": "stopped answering|no answer",
+    "dropped": "stopped answering|no response",
     "the shell": "reached 0 operations",
     "maintenance": "reached 0 operations",
     "no spec": "The spec could not be read",
@@ -84,7 +84,7 @@ async def test_the_daemon_loses_nothing_and_recovers_by_itself(tmp_path):
     shop.outage = lambda: plan[store.runs("shop", 1)[0].id - 1]
     async with serve(shop.app) as url, serve(hook.app) as hook_url, aiohttp.ClientSession() as http:
         settings = {"url": url, "discover": True, "retry_after": 0.001, "forget_after": 1, "keep_recordings": 2}
-        async with daemon(write_config(tmp_path, {"shop": settings}, webhook=hook_url)) as service:
+        async with running_daemon(write_config(tmp_path, {"shop": settings}, webhook=hook_url)) as service:
             assert (await service.event("run ended"))["operations"] == 9
             good = published_files(folder)
             (await http.post(f"{service.url}sites/shop/crawl")).close()
@@ -98,7 +98,7 @@ async def test_the_daemon_loses_nothing_and_recovers_by_itself(tmp_path):
                 assert "Unhealthy" in await page_response.text()
             ended = await service.event("run ended")
     assert (ended["outcome"], store.runs("shop")[0].changes, published_files(folder)) == ("ok", [], good)
-    assert store.known("shop").catalog == Catalog.load(folder)
+    assert store.site_catalog("shop").catalog == Catalog.load(folder)
     events = [seen.json["event"] for seen in hook.seen]
     assert (events[0], set(events[1:-1]), events[-1]) == ("catalogued", {"failed"}, "recovered")
     assert "shop: the site is unhealthy, and the catalog was kept." in hook.seen[1].json["text"]

@@ -13,10 +13,10 @@ from aiohttp import web
 from playwright.sync_api import expect
 
 from crawler.browser.chromium import find_chromium
-from crawler.demo.server import Shop, running
+from crawler.demo.server import Shop, serve_app
 from har_to_tools import write_outputs
 from tests.support.catalogs import TEXT, catalog, operation, record, ref
-from tests.support.daemons import daemon, small_site, write_config
+from tests.support.daemons import running_daemon, small_site, write_config
 from tests.support.servers import serve
 
 TOKEN = "a-long-enough-token"
@@ -41,8 +41,8 @@ def start(tmp_path):
         office = small_site()
         sites = {"notes": await stack.enter_async_context(serve(office.app))}
         if not top_level:
-            sites["shop"] = {"url": await stack.enter_async_context(running(Shop().app())), "login": '{ username = "a", password = "Wrong-1" }'}  # fmt: skip
-        started = await stack.enter_async_context(daemon(write_config(tmp_path, sites, **top_level)))
+            sites["shop"] = {"url": await stack.enter_async_context(serve_app(Shop().app())), "login": '{ username = "a", password = "Wrong-1" }'}  # fmt: skip
+        started = await stack.enter_async_context(running_daemon(write_config(tmp_path, sites, **top_level)))
         return SimpleNamespace(url=started.url, office=office, site_url=sites["notes"])
 
     yield lambda **top_level: asyncio.run_coroutine_threadsafe(begin(top_level), loop).result()

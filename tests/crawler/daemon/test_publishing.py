@@ -13,7 +13,7 @@ from crawler.daemon.publish.delivery import deliver
 from har_to_tools.history.accumulate import accumulate
 from har_to_tools.history.diff import Change
 from har_to_tools.history.observation import Observation
-from har_to_tools.history.runs import Held
+from har_to_tools.history.runs import HeldOperation
 from har_to_tools.history.store import Store
 from tests.support.catalogs import catalog, operation
 from tests.support.servers import Api, Turns, serve, status
@@ -34,8 +34,10 @@ async def deliver_run(folder, names, *, site="shop", changes=(), held=(), **sett
 async def test_the_webhook_reports_the_tripwire_first(tmp_path):
     hook = Api()
     async with serve(hook.app) as url:
-        await deliver_run(tmp_path, ["a"], held=[Held("GET /a", "unknown", 1)], webhook=url)
-        await deliver_run(tmp_path, ["a"], held=[Held("GET /b/*", "it redirected", 0, has_tripped=True)], webhook=url)
+        await deliver_run(tmp_path, ["a"], held=[HeldOperation("GET /a", "unknown", 1)], webhook=url)
+        await deliver_run(
+            tmp_path, ["a"], held=[HeldOperation("GET /b/*", "it redirected", 0, has_tripped=True)], webhook=url
+        )
     (body,) = (seen.json for seen in hook.seen)
     assert body["text"].startswith("shop: TRIPWIRE")
     assert (body["event"], body["tripwire"]) == ("tripped", [{"request": "GET /b/*", "reason": "it redirected"}])

@@ -13,16 +13,16 @@ from aiohttp import web
 from crawler import load_config
 from crawler.daemon import job as job_module
 from crawler.daemon.job import Job, run_job
-from crawler.demo.server import PASSWORD, USERNAME, Shop, running
+from crawler.demo.server import PASSWORD, USERNAME, Shop, serve_app
 from crawler.explore.action import Action
+from crawler.explore.checkpoint import Untried
 from crawler.explore.frontier import Frontier
-from crawler.explore.untried import Untried
 from crawler.run import explore_site
 from har_to_tools import Catalog
 from har_to_tools.history.store import Store
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.verdict import Cause
-from tests.support.daemons import is_gone, small_site, until, write_config
+from tests.support.daemons import is_gone, small_site, wait_until, write_config
 from tests.support.hars import published_text
 from tests.support.servers import Api, page, run_command, serve
 
@@ -30,7 +30,9 @@ from tests.support.servers import Api, page, run_command, serve
 async def run_once(config_path, name="shop"):
     config = load_config(config_path)
     job = Job(name, config.site(name), config.output)
-    run, _ = await run_job(job, lambda series: explore_site(job.site, job.folder, series=series))
+    run, _ = await run_job(
+        job, lambda previous_catalog: explore_site(job.site, job.folder, previous_catalog=previous_catalog)
+    )
     return run
 
 
@@ -53,7 +55,7 @@ async def test_exactly_the_demos_changes_are_reported(tmp_path):
 
     app = shop.app()
     app.middlewares.append(next_release)
-    async with running(app) as url, serve(hook.app) as hook_url:
+    async with serve_app(app) as url, serve(hook.app) as hook_url:
         login = f'{{ username = "{USERNAME}", password = "{PASSWORD}" }}'
         config = write_config(tmp_path, {"shop": {"url": url, "login": login, "keep_recordings": 2}}, webhook=hook_url)
         first, second = await run_once(config), await run_once(config)
@@ -74,7 +76,7 @@ async def test_exactly_the_demos_changes_are_reported(tmp_path):
     ]
     assert hook.seen[1].json["text"].startswith("shop: the API changed: 1 changed, 1 newly seen; 1 breaking.\n• ")
     folder = tmp_path / "out/shop"
-    assert Catalog.load(folder) == Store(folder.parent).known("shop").catalog
+    assert Catalog.load(folder) == Store(folder.parent).site_catalog("shop").catalog
     assert "list_alerts" in (folder / "api.md").read_text() and "get_stats" not in (folder / "api.md").read_text()
     kept = sorted((folder / "recordings").iterdir())
     assert [(path.name[-9:], path.stat().st_mode & 0o777) for path in kept] == [("-3.har.gz", 0o600), ("-4.har.gz", 0o600)]  # fmt: skip
@@ -95,7 +97,7 @@ async def test_a_crawl_that_is_refused_or_sees_nothing_keeps_the_catalog(tmp_pat
         for broken in ({"/api/notes": refuse}, {"/": "Back soon"}):
             office.pages = pages | broken
             assert (await run_once(config)).outcome == "unhealthy"
-            assert Catalog.load(tmp_path / "out/shop") == Store(tmp_path / "out").known("shop").catalog == good
+            assert Catalog.load(tmp_path / "out/shop") == Store(tmp_path / "out").site_catalog("shop").catalog == good
         office.pages = pages
         assert (await run_once(config)).changes == []
     assert [seen.json["event"] for seen in hook.seen] == ["catalogued", "failed", "recovered"]
@@ -140,7 +142,7 @@ async def test_a_hung_browser_is_ended(tmp_path, driver, monkeypatch):
     async with serve(small_site(**{"": freeze}).app) as url:
         run = await run_once(write_config(tmp_path, {"shop": {"url": url, "max_time": 1, "driver": driver}}))
     assert (run.outcome, "hung" in run.message, bool(frozen)) == ("failed", True, True)
-    await until(lambda: all(map(is_gone, frozen)))
+    await wait_until(lambda: all(map(is_gone, frozen)))
 
 
 def test_actions_that_the_last_run_did_not_try_come_first(tmp_path):

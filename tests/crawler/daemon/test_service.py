@@ -8,10 +8,10 @@ from contextlib import closing
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
-from crawler.demo.server import PASSWORD, Shop, running
+from crawler.demo.server import PASSWORD, Shop, serve_app
 from har_to_tools import Catalog
 from har_to_tools.history.store import Store
-from tests.support.daemons import daemon, is_gone, small_site, until, write_config
+from tests.support.daemons import is_gone, running_daemon, small_site, wait_until, write_config
 from tests.support.servers import page, run_command, serve
 
 EVERY_SECOND = "* * * * * *"
@@ -30,7 +30,7 @@ async def test_a_stuck_site_and_a_dead_one_do_not_stop_the_others(tmp_path):
     async with serve(small_site().app) as good, serve(small_site(**{"": stalling([])}).app) as stuck:
         sites = {"a": stuck, "b": {"url": "http://127.0.0.1:2", "retry_after": 500}, "c": {"url": good, "schedule": EVERY_SECOND}}  # fmt: skip
         config = write_config(tmp_path, sites, parallel=2)
-        async with daemon(config) as service:
+        async with running_daemon(config) as service:
             for _ in range(2):
                 await service.event("run ended", site="c", outcome="ok")
             second = await run_command("daemon", "--config", config, module="crawler")
@@ -53,27 +53,27 @@ async def test_a_stuck_site_and_a_dead_one_do_not_stop_the_others(tmp_path):
         elif line["event"] == "run ended":
             active.remove(line["site"])
     assert [run.outcome for run in Store(tmp_path / "out").runs("a")] == ["interrupted"]
-    await until(lambda: all(map(is_gone, children)))
+    await wait_until(lambda: all(map(is_gone, children)))
 
 
 async def test_a_kill_loses_no_result_leaks_no_write_and_leaves_no_browser(tmp_path, driver):
     office, reached = small_site(), []
     async with serve(office.app) as url:
         config = write_config(tmp_path, {"shop": {"url": url, "driver": driver}})
-        async with daemon(config) as service:
+        async with running_daemon(config) as service:
             await service.event("run ended", outcome="ok")
             good, pages = Catalog.load(tmp_path / "out/shop"), office.pages
             office.pages = pages | {"/": pages["/"] + "<script>setInterval(() => fetch('/api/beat', {method: 'PUT'}), 20)</script>", "/api/notes": stalling(reached)}  # fmt: skip
             async with aiohttp.ClientSession() as session:
                 await session.post(f"{service.url}sites/shop/crawl")
-            await until(lambda: reached)
+            await wait_until(lambda: reached)
             children = service.children()
             service.process.kill()
-        await until(lambda: all(map(is_gone, children)))
+        await wait_until(lambda: all(map(is_gone, children)))
         assert children and Catalog.load(tmp_path / "out/shop") == good
         (tmp_path / "out/shop/catalog.json").unlink()  # as if the kill had come between the store and the files
         office.pages = pages
-        async with daemon(config) as service:
+        async with running_daemon(config) as service:
             assert Catalog.load(tmp_path / "out/shop") == good
             await service.event("run ended", outcome="ok")
     assert [run.outcome for run in Store(tmp_path / "out").runs("shop")] == ["ok", "lost", "ok"]
@@ -86,7 +86,7 @@ async def test_several_missed_runs_cause_only_one_run(tmp_path):
         await run_command("crawl", "shop", module="crawler", cwd=tmp_path)
         with closing(sqlite3.connect(tmp_path / "out/history.db")) as database, database:
             database.execute("UPDATE runs SET started = 1e9, ended = 1e9")
-        async with daemon(config) as service:
+        async with running_daemon(config) as service:
             await service.event("run ended", outcome="ok")
             await asyncio.sleep(1)
             await service.stop()
@@ -95,16 +95,16 @@ async def test_several_missed_runs_cause_only_one_run(tmp_path):
 
 async def test_a_rejected_password_waits_for_new_settings_and_a_bad_file_changes_nothing(tmp_path):
     shop = Shop()
-    async with running(shop.app()) as url:
+    async with serve_app(shop.app()) as url:
 
         def configure(password):
             login = f'{{ username = "demo", password = "{password}" }}'
             return write_config(tmp_path, {"shop": {"url": url, "login": login, "schedule": EVERY_SECOND, "retry_after": 0.1, "max_time": 3}})  # fmt: skip
 
-        async with daemon(configure("Wrong-password-1")) as first:
+        async with running_daemon(configure("Wrong-password-1")) as first:
             await first.event("run ended", outcome="rejected")
             requests = shop.requests
-        async with daemon(configure("Wrong-password-1")) as second:
+        async with running_daemon(configure("Wrong-password-1")) as second:
             by_cron_job = await run_command("crawl", "shop", module="crawler", cwd=tmp_path)
             (tmp_path / "sites.toml").write_text("[sites")
             second.process.send_signal(signal.SIGHUP)
@@ -122,7 +122,7 @@ async def test_a_rejected_password_waits_for_new_settings_and_a_bad_file_changes
 
 
 async def test_check_tries_each_login_and_crawls_nothing(tmp_path):
-    async with running(Shop().app()) as url:
+    async with serve_app(Shop().app()) as url:
         sites = {name: {"url": url, "login": f'{{ username = "demo", password = "{password}" }}'} for name, password in (("good", PASSWORD), ("bad", "Wrong-1"))}  # fmt: skip
         write_config(tmp_path, sites)
         done = await run_command("check", module="crawler", cwd=tmp_path)

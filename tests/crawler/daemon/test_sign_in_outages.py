@@ -17,8 +17,8 @@ from crawler.login import form as form_sign_in
 from har_to_tools import Catalog
 from har_to_tools.auth import totp as codes
 from har_to_tools.history.store import Store
-from tests.support.daemons import until, write_config
-from tests.support.login_site import FORM, LOGIN, PASSWORD, TOKEN, TOTP_SECRET, Entrance, scripted_form
+from tests.support.daemons import wait_until, write_config
+from tests.support.login_site import FORM, LOGIN, PASSWORD, TOKEN, TOTP_SECRET, LoginSite, scripted_form
 from tests.support.servers import page, serve
 
 # Each frame takes as long as WebGL does without a GPU, and the page leaves only after some frames.
@@ -44,7 +44,7 @@ def short_waits(monkeypatch):
 @pytest.fixture(params=["form", "oauth2"])
 async def unreliable_site(request):
     """A site, its settings, and the expected outcome and the site's state for each run."""
-    office = Entrance()
+    office = LoginSite()
     async with serve(office.app) as url:
         is_form = request.param == "form"
         login = LOGIN | ({"totp_secret": TOTP_SECRET} if is_form else {"method": "oauth2", "url": f"{url}/token"})
@@ -83,7 +83,7 @@ async def test_the_daemon_loses_nothing_and_recovers_by_itself(tmp_path, unrelia
     async with scheduled(configure(tmp_path, **settings)) as scheduler:
         for number, (_, state) in enumerate(scenarios, 1):
             set_site_state(office, state)
-            await until(lambda: scheduler.outcomes.total() == number)  # noqa: B023
+            await wait_until(lambda: scheduler.outcomes.total() == number)  # noqa: B023
             assert "list_notes" in operation_names(tmp_path / "out/shop")
     runs = Store(tmp_path / "out").runs("shop")[::-1][: len(scenarios)]
     assert [run.outcome for run in runs] == [outcome for outcome, _ in scenarios]
@@ -109,13 +109,13 @@ async def check(path):
 
 
 async def test_a_corrected_password_is_reloaded_and_the_old_one_never_sent_again(tmp_path, monkeypatch, capsys):
-    office = Entrance()
+    office = LoginSite()
     async with serve(office.app) as url:
         monkeypatch.setenv("SHOP_PASSWORD", "Falsch-geheim-1")
         path = configure(tmp_path, url, LOGIN | {"password": "${SHOP_PASSWORD}"})
         daemon_config = load_config(path)
         async with scheduled(path) as scheduler:
-            await until(lambda: scheduler.outcomes["shop", "rejected"])
+            await wait_until(lambda: scheduler.outcomes["shop", "rejected"])
         monkeypatch.setenv("SHOP_PASSWORD", PASSWORD)
         assert (await check(path), "only with a restart" in capsys.readouterr().out) == (0, True)
         assert read_status(daemon_config, "shop").due is None
@@ -123,10 +123,10 @@ async def test_a_corrected_password_is_reloaded_and_the_old_one_never_sent_again
         monkeypatch.setenv("SHOP_PASSWORD", "Falsch-geheim-1")
         path = configure(tmp_path, url, LOGIN | {"password": "${SHOP_PASSWORD}"}, max_time=200)
         async with scheduled(path) as scheduler:
-            await until(lambda: scheduler.statuses)
+            await wait_until(lambda: scheduler.statuses)
             assert scheduler.statuses["shop"].state == "rejected"
             configure(tmp_path, url, LOGIN)
-            await until(lambda: scheduler.outcomes["shop", "ok"])
+            await wait_until(lambda: scheduler.outcomes["shop", "ok"])
         assert (office.passwords.count("Falsch-geheim-1"), read_status(daemon_config, "shop").due) == (1, None)
 
         office.password = "Falsch-geheim-1"  # the account is fixed on the site instead
@@ -135,10 +135,10 @@ async def test_a_corrected_password_is_reloaded_and_the_old_one_never_sent_again
 
 
 async def test_a_site_that_crashes_on_a_wrong_password_is_retried_with_growing_delays(tmp_path):
-    office = Entrance()
+    office = LoginSite()
     office.answer = lambda: page("Interner Fehler", status=500)
     async with serve(office.app) as url, scheduled(configure(tmp_path, url, LOGIN, retry_after=300)) as scheduler:
-        await until(lambda: scheduler.outcomes["shop", "failed"])
+        await wait_until(lambda: scheduler.outcomes["shop", "failed"])
     (run,), site = Store(tmp_path / "out").runs("shop"), scheduler.config.site("shop")
     waits = [round(next_due(site, [run] * count, None) - run.ended) for count in range(1, 6)]
     assert waits == [300, 3600, 12 * 3600, 24 * 3600, 24 * 3600]

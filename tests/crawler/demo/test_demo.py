@@ -9,7 +9,7 @@ from haralyzer import HarParser
 from openapi_spec_validator import validate
 
 from crawler import Site, crawl
-from crawler.demo.server import PASSWORD, USERNAME, Shop, running
+from crawler.demo.server import PASSWORD, USERNAME, Shop, serve_app
 from har_to_tools import Catalog
 from tests.support.hars import published_text
 
@@ -45,7 +45,7 @@ def test_the_demo_command(tmp_path, driver):
 
 async def test_an_allow_rule_makes_a_read_and_no_secret_is_kept(tmp_path, driver):
     shop = Shop()
-    async with running(shop.app()) as url:
+    async with serve_app(shop.app()) as url:
         result = await crawl(Site(url=url, login=LOGIN, driver=driver, allow=["POST /api/orders/forecast"]), tmp_path)
     (forecast,) = result.catalog.find(search="forecast")
     assert (forecast.effect, shop.writes) == ("read", [])
@@ -55,7 +55,7 @@ async def test_an_allow_rule_makes_a_read_and_no_secret_is_kept(tmp_path, driver
 async def test_without_safe_mode_the_same_crawl_does_write(tmp_path, driver):
     shop = Shop()
     before = shop.snapshot()
-    async with running(shop.app()) as url:
+    async with serve_app(shop.app()) as url:
         await crawl(Site(url=url, login=LOGIN, driver=driver), tmp_path, safe_mode=False)
     assert len(shop.writes) >= 8
     assert shop.snapshot() != before

@@ -11,8 +11,8 @@ from haralyzer import HarParser
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.gate.exchange import Exchange, GateResponse, SocketMessage
-from crawler.gate.har_writer import Journal
+from crawler.gate.exchange import GateExchange, GateResponse, SocketMessage
+from crawler.gate.har_writer import HarWriter
 from crawler.gate.policy import Decision
 from crawler.gate.triggers import Trigger
 from har_to_tools.har.request import Request
@@ -25,31 +25,31 @@ TOKEN = "k9Xw2LqP7vTz4RbN8mYc"
 def exchange(path="/a", *, headers=None, body=b"", response=b"", media="application/json", response_headers=()):
     request = Request("POST" if body else "GET", f"https://shop.example{path}", headers, body)
     gate_response = GateResponse(200, [("Content-Type", media), *response_headers], response)
-    return Exchange(
+    return GateExchange(
         request, path, Decision("read", ""), Trigger(), None, "", response=gate_response, size=len(response)
     )
 
 
 @pytest.fixture
-def journal(tmp_path):
-    writer = Journal(tmp_path, Masker())
+def har_writer(tmp_path):
+    writer = HarWriter(tmp_path, Masker())
     writer.publish()
     yield writer
     writer.close()
 
 
-def test_the_file_is_a_private_valid_har_after_every_entry(journal, tmp_path):
+def test_the_file_is_a_private_valid_har_after_every_entry(har_writer, tmp_path):
     for count in range(1, 4):
-        journal.page(f"https://shop.example/{count}", "제목", 0)
-        journal.record(exchange(response=b'{"a": "line\\nbreak \xe2\x80\xa8"}'))
-        parser = HarParser.from_file(journal.path)
+        har_writer.page(f"https://shop.example/{count}", "제목", 0)
+        har_writer.record(exchange(response=b'{"a": "line\\nbreak \xe2\x80\xa8"}'))
+        parser = HarParser.from_file(har_writer.path)
         assert [len(page.entries) for page in parser.pages] == [1] * count
-    assert stat.S_IMODE(journal.path.stat().st_mode) == 0o600
+    assert stat.S_IMODE(har_writer.path.stat().st_mode) == 0o600
 
 
-def test_a_full_disk_leaves_a_valid_har(journal, tmp_path, monkeypatch):
-    journal.record(exchange())
-    real_pwrite, limit = os.pwrite, journal.path.stat().st_size + 10
+def test_a_full_disk_leaves_a_valid_har(har_writer, tmp_path, monkeypatch):
+    har_writer.record(exchange())
+    real_pwrite, limit = os.pwrite, har_writer.path.stat().st_size + 10
 
     def until_full(handle, data, offset):
         if offset >= limit:
@@ -58,26 +58,26 @@ def test_a_full_disk_leaves_a_valid_har(journal, tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "pwrite", until_full)
     with pytest.raises(OSError, match="No space"):
-        journal.record(exchange())
+        har_writer.record(exchange())
     assert len(recorded(tmp_path)) == 1
 
 
-def test_scripts_are_kept_once_and_images_not_at_all(journal, tmp_path):
+def test_scripts_are_kept_once_and_images_not_at_all(har_writer, tmp_path):
     for path, media in (
         ("/a.js", "text/javascript"),
         ("/a.js?v=2", "text/javascript"),
         ("/a.png", "image/png"),
         ("/a.woff2", "font/woff2"),
     ):
-        journal.record(exchange(path, response=b"body", media=media))
+        har_writer.record(exchange(path, response=b"body", media=media))
     assert [entry["response"]["content"].get("text") for entry in recorded(tmp_path)] == ["body", None, None, None]
 
 
-def test_an_upload_is_recorded_whole(journal, tmp_path):
+def test_an_upload_is_recorded_whole(har_writer, tmp_path):
     body = (
         b'--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n' + bytes(range(256)) + b"\r\n--b--\r\n"
     )
-    journal.record(exchange(body=body, headers={"content-type": "multipart/form-data; boundary=b"}))
+    har_writer.record(exchange(body=body, headers={"content-type": "multipart/form-data; boundary=b"}))
     assert base64.b64decode(recorded(tmp_path)[0]["request"]["postData"]["text"]) == body
 
 
@@ -106,31 +106,31 @@ def test_an_upload_is_recorded_whole(journal, tmp_path):
         ),
     ],
 )
-def test_credentials_are_masked(journal, sample):
-    journal.record(sample)
-    assert TOKEN not in journal.path.read_text()
-    assert "***" in journal.path.read_text()
+def test_credentials_are_masked(har_writer, sample):
+    har_writer.record(sample)
+    assert TOKEN not in har_writer.path.read_text()
+    assert "***" in har_writer.path.read_text()
 
 
-def test_a_socket_message_is_masked(journal):
+def test_a_socket_message_is_masked(har_writer):
     sample = exchange()
     sample.messages = [SocketMessage(True, f'40{{"token": "{TOKEN}"}}')]
-    journal.record(sample)
-    assert TOKEN not in journal.path.read_text()
+    har_writer.record(sample)
+    assert TOKEN not in har_writer.path.read_text()
 
 
-def test_a_token_under_a_harmless_name_is_masked_once_it_is_used(journal, tmp_path):
-    journal.record(exchange(response=json.dumps({"data": TOKEN}).encode()))
-    journal.record(exchange(headers={"authorization": f"Bearer {TOKEN}"}))
-    assert TOKEN not in journal.path.read_text()
+def test_a_token_under_a_harmless_name_is_masked_once_it_is_used(har_writer, tmp_path):
+    har_writer.record(exchange(response=json.dumps({"data": TOKEN}).encode()))
+    har_writer.record(exchange(headers={"authorization": f"Bearer {TOKEN}"}))
+    assert TOKEN not in har_writer.path.read_text()
     assert len(recorded(tmp_path)) == 2
 
 
 def test_a_weak_password_is_masked_only_where_it_is_a_whole_value():
     masker = Masker()
     masker.add_secret("admin")
-    assert masker.url("https://shop.example/admin/?p=admin") == "https://shop.example/admin/?p=***1***"
-    assert json.loads(masker.body("application/json", '{"admin": true, "p": "admin"}')) == {
+    assert masker.mask_url("https://shop.example/admin/?p=admin") == "https://shop.example/admin/?p=***1***"
+    assert json.loads(masker.mask_body("application/json", '{"admin": true, "p": "admin"}')) == {
         "admin": True,
         "p": "***1***",
     }
@@ -145,9 +145,9 @@ def test_the_password_is_masked_however_it_is_encoded(password):
     masker = Masker()
     masker.add_secret(password)
     texts = [
-        masker.url(f"https://shop.example/{quote(password, safe='')}"),
-        masker.body("application/x-www-form-urlencoded", urlencode({"a": password})),
-        masker.body("application/json", json.dumps({"a": password})),
-        masker.body("text/plain", f"you sent {password}"),
+        masker.mask_url(f"https://shop.example/{quote(password, safe='')}"),
+        masker.mask_body("application/x-www-form-urlencoded", urlencode({"a": password})),
+        masker.mask_body("application/json", json.dumps({"a": password})),
+        masker.mask_body("text/plain", f"you sent {password}"),
     ]
     assert not any("Zq7" in text or "Xk2" in text for text in texts)

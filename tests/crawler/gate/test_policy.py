@@ -13,7 +13,7 @@ from crawler.gate.sign_in import SignInStep
 from crawler.gate.state import GateState
 from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger
-from har_to_tools.config.rules import Rule, rule_for
+from har_to_tools.config.rules import Rule, suggest_rule
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.verdict import Cause
@@ -129,7 +129,7 @@ class RequestSequence:
     def passes(self, trigger, target, body=None, **headers):
         self.tab.begin(trigger)
         built = request(target, body, **headers)
-        key = self.state.signature(built)
+        key = self.state.request_key(built)
         context = self.state.context_for(built, key, self.tab)
         decision = decide(built, Rules(), context)
         self.state.note_decision(key, self.tab, decision, context)
@@ -223,8 +223,8 @@ def test_a_deny_rule_covers_every_way_to_write_its_path(rule, target, is_denied)
 
 
 def test_a_suggested_rule_keeps_the_route_and_is_never_all_wildcards():
-    assert rule_for(request("POST /index.php?route=/lint&x=1"), "") == "POST /index.php?route=/lint"
-    assert rule_for(request("GET /5001"), "") == ""
+    assert suggest_rule(request("POST /index.php?route=/lint&x=1"), "") == "POST /index.php?route=/lint"
+    assert suggest_rule(request("GET /5001"), "") == ""
 
 
 @given(
@@ -235,7 +235,7 @@ def test_a_suggested_rule_keeps_the_route_and_is_never_all_wildcards():
 def test_the_rule_for_a_kind_of_request_always_denies_that_request(method, segments, query):
     built = request(f"{method} /{'/'.join(quote(segment, safe='') for segment in segments)}?{urlencode(query)}")
     call = recognise(built)[1][0].name
-    assert Rule.parse(rule_for(built, call, is_exact=True)).denies(built, call)
+    assert Rule.parse(suggest_rule(built, call, is_exact=True)).denies(built, call)
 
 
 def test_a_rule_may_name_one_socket_message():
@@ -356,6 +356,6 @@ def test_any_request_gets_a_reason_and_changing_methods_never_pass(path, body, m
 )
 def test_the_suggested_rule_allows_the_request(target, body):
     built = request(target, body)
-    rule = Rule.parse(rule_for(built, recognise(built)[1][0].name))
+    rule = Rule.parse(suggest_rule(built, recognise(built)[1][0].name))
     assert not passes(target, body)
     assert passes(target, body, rules=Rules(allow=(rule,)))

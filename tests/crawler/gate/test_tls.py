@@ -17,10 +17,10 @@ from crawler.daemon.publish import service
 from crawler.gate.upstream import Upstream
 from har_to_tools import InputError, execute_async
 from har_to_tools.config.load import load_config
-from har_to_tools.discovery.client import Visit
+from har_to_tools.discovery.client import DiscoveryClient
 from har_to_tools.export.folder import write_outputs
 from har_to_tools.har.request import Request
-from har_to_tools.http.client import Http
+from har_to_tools.http.client import HttpClient
 from har_to_tools.http.grpc import open_channel
 from tests.support.catalogs import catalog, operation
 from tests.support.servers import Office, private_ca, run_command, serve
@@ -128,7 +128,7 @@ async def test_only_the_sites_own_origins_are_shown_the_certificate(pki):
         requests = [Request("GET", f"{origin}/a") for origin in (url, sso, other)]
         async with Upstream(site) as upstream:
             assert [await (await upstream.send(request)).json() for request in requests] == [True, True, False]
-        async with Visit(site) as visit:
+        async with DiscoveryClient(site) as visit:
             assert [(await visit.send(request)).value for request in requests] == [True, True, False]
         async with service.connect(site) as publisher:
             assert (await publisher.send(requests[0])).value is False
@@ -169,10 +169,10 @@ async def test_grpc_shows_the_certificate_to_the_site_alone(pki):
 
     async with grpc_server(pki, demands_certificate=True) as url:
         request, certificate = Request("POST", f"{url}/a.B/Get"), Site(url=url, **pki.settings).certificate
-        async with Http(rate=100, timeout=10, ca_file=pki.ca_file, certificate=certificate) as http:
+        async with HttpClient(rate=100, timeout=10, ca_file=pki.ca_file, certificate=certificate) as http:
             with pytest.raises(grpc.aio.AioRpcError):
                 await client_name(http, request)
-            http.trusted = {url}
+            http.trusted_origins = {url}
             assert await client_name(http, request) == b"test"
 
 

@@ -19,10 +19,10 @@ from crawler.browser.base import TabOptions
 from crawler.browser.chromium import find_chromium, launch_settings
 from crawler.gate.relay import decompress
 from crawler.gate.upstream import Upstream
-from crawler.recording import recording
+from crawler.recording import start_recording
 from har_to_tools import execute_async
 from har_to_tools.har.request import Request
-from har_to_tools.http.headers import HeadMender
+from har_to_tools.http.response_head import HeadNormaliser
 from tests.support.catalogs import catalog, operation
 from tests.support.servers import Office, recorded, serve
 
@@ -102,7 +102,7 @@ REFUSED = {
     "nul": (sized(b"X-A: a\0b"), "NUL byte"),
     "huge": (sized(b"X-A: " + b"a" * 300_000), "256 KiB"),
     "ssh": (b"SSH-2.0-OpenSSH_9.2\r\n", "not HTTP"),
-    "silence": (b"", "without a whole answer"),
+    "silence": (b"", "without a complete response"),
     "bad-chunk": (raw(CHUNKED, body=b"zz\r\n"), "malformed"),
     "short": (sized()[:-3], "cut short"),
     "not-gzip": (encoded(b"gzip", BODY), "Content-Encoding"),
@@ -147,8 +147,8 @@ async def chromium_at(url, folder=None):
             yield tab.frames()[0]
 
     if folder:
-        async with recording(Site(url=url, rate=1000), folder) as active:
-            active.journal.publish()
+        async with start_recording(Site(url=url, rate=1000), folder) as active:
+            active.har_writer.publish()
             gate = active.gate
             async with opened(gate.listener.port, gate.identity.user_agent("Test"), "<-loopback>") as evaluate:
                 yield evaluate
@@ -198,11 +198,11 @@ async def test_header_bytes_are_kept_both_ways_and_a_page_without_a_type_is_show
 
 @pytest.mark.parametrize("name", ACCEPTED)
 def test_a_response_reads_the_same_however_it_is_split(name):
-    response, mender, sizes = ACCEPTED[name], HeadMender(), random.Random(0)
+    response, mender, sizes = ACCEPTED[name], HeadNormaliser(), random.Random(0)
     parts, offset = [], 0
     while offset < len(response):
         parts.append(mender.feed(response[offset : (offset := offset + sizes.randint(1, 1 + len(response) // 100))]))
-    assert b"".join(parts) == HeadMender().feed(response)
+    assert b"".join(parts) == HeadNormaliser().feed(response)
 
 
 @pytest.mark.parametrize(

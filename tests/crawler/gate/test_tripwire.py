@@ -6,7 +6,7 @@ import stat
 import pytest
 from aiohttp import web
 
-from crawler.cli.display import summary
+from crawler.cli.display import format_summary
 from har_to_tools import InputError
 from tests.support.servers import Office, crawl_office, page, recorded
 
@@ -28,12 +28,12 @@ async def test_a_link_that_redirects_back_is_sent_once_and_never_again(tmp_path)
     result = await crawl_office(first := office(), tmp_path, tabs=1)
     assert arrivals(first, "zzwq") == 1
     assert [trip.rule for trip in result.new_trips] == ["GET /parts/*/zzwq"]
-    assert summary(result, "shop").startswith("TRIPWIRE")
+    assert format_summary(result, "shop").startswith("TRIPWIRE")
 
     result = await crawl_office(second := office(), tmp_path, tabs=1)
     assert arrivals(second, "zzwq") == 0
     assert (len(result.trips), result.new_trips) == (1, [])
-    assert not summary(result, "shop").startswith("TRIPWIRE")
+    assert not format_summary(result, "shop").startswith("TRIPWIRE")
 
 
 async def test_a_success_notice_trips_it_and_the_operation_is_a_write(tmp_path):

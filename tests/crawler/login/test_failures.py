@@ -8,7 +8,7 @@ from crawler.gate.gate import Gate
 from crawler.login import form as form_sign_in
 from crawler.login.grant import request_grant
 from crawler.run import try_sign_in
-from tests.support.login_site import FORM, LOGIN, TOKEN, Entrance, scripted_form
+from tests.support.login_site import FORM, LOGIN, TOKEN, LoginSite, scripted_form
 from tests.support.servers import Api, page, serve
 
 STEPS = [{"fill": "[name=p]", "value": "{password}"}, {"click": "button"}, {"wait_for": "nav"}]
@@ -42,7 +42,7 @@ async def unavailable(request):
     ids=["in an envelope", "with steps", "a bare page", "the next call is down"],
 )  # fmt: skip
 async def test_a_successful_status_is_classified_in_any_language(tmp_path, form, body, steps, error_type, quoted):
-    office = Entrance()
+    office = LoginSite()
     office.form, office.pages["/api/me"] = form, unavailable
     office.answer = lambda: page(body) if isinstance(body, str) else web.json_response(body)
     error = await sign_in_error(office, tmp_path, LOGIN | {"steps": steps})
@@ -50,13 +50,13 @@ async def test_a_successful_status_is_classified_in_any_language(tmp_path, form,
 
 
 async def test_an_app_that_shows_its_form_in_an_outage_has_not_rejected_the_token(tmp_path):
-    office = Entrance()
+    office = LoginSite()
     office.pages |= {"/api/me": unavailable, "/": f"<script>fetch('/api/me').then(() => document.body.innerHTML = '<h1>Login</h1>{FORM}')</script>"}  # fmt: skip
     assert type(await sign_in_error(office, tmp_path, {"token": TOKEN})) is SignInUnclearError
 
 
 async def test_basic_is_sent_once_in_an_outage(tmp_path):
-    office = Entrance()
+    office = LoginSite()
     office.pages["/"] = unavailable
     error = await sign_in_error(office, tmp_path, LOGIN | {"method": "basic"})
     assert (type(error), office.arrived) == (SignInError, ["GET /"])

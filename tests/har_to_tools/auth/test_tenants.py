@@ -9,7 +9,7 @@ import pytest
 from har_to_tools import Client, InputError, Login, execute_async
 from har_to_tools.export.sdk.python import to_python
 from har_to_tools.export.sdk.typescript import to_typescript
-from har_to_tools.smoke.run import smoke
+from har_to_tools.smoke.run import run_smoke_test
 from tests.har_to_tools.export.test_sdk import TSC, needs_node, run
 from tests.support.hars import entry
 from tests.support.servers import Api, Turns, serve, status
@@ -107,7 +107,7 @@ async def test_the_smoke_test_sends_no_password_to_a_guessed_tenant(catalog_of):
     api = mock_api()
     async with serve(api.app) as url, Client(catalog_of(*TENANT_IN_PATH), base_url=url, login=Login(**LOGIN)) as client:
         with pytest.raises(InputError, match="`keep`"):
-            await smoke(client)
+            await run_smoke_test(client)
     assert api.seen == []
 
 

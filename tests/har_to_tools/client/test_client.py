@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from har_to_tools import Client, InputError, Login, Site, WriteRefusedError, execute, execute_async, to_langchain
-from har_to_tools.auth.credentials import Additions
+from har_to_tools.auth.credentials import RequestCredentials
 from har_to_tools.catalog.model import Link, Parameter
-from har_to_tools.client.arguments import bind
+from har_to_tools.client.arguments import bind_arguments
 from har_to_tools.client.request import build_request
 from har_to_tools.har.bodies import decode_body
 from tests.support.catalogs import NUMBER, SHOP_LOGIN, TEXT, catalog, operation, record
@@ -69,8 +69,8 @@ async def test_arguments_are_escaped_and_aliases_map_back():
 @given(st.text(min_size=1), st.text())
 def test_no_argument_can_escape_its_path_segment_or_query_parameter(name, filter_value):
     try:
-        bound = bind(GET_THING, THINGS, {"name": name, "filter[name]": filter_value})
-        request = build_request(GET_THING, THINGS, "http://h", bound, Additions())
+        bound = bind_arguments(GET_THING, THINGS, {"name": name, "filter[name]": filter_value})
+        request = build_request(GET_THING, THINGS, "http://h", bound, RequestCredentials())
     except InputError:
         assert "." in name
         return

@@ -11,7 +11,7 @@ from aiohttp.abc import AbstractResolver
 
 from har_to_tools import Findings, Login, NothingFoundError, execute_async
 from har_to_tools.discovery.probe import sibling_origins
-from har_to_tools.errors import PasswordRejectedError, SignInFailedError
+from har_to_tools.errors import CredentialsRejectedError, SignInError
 from har_to_tools.http.connections import basic_authorization
 from tests.support.hars import published_text, targets
 from tests.support.servers import page, run_command, serve
@@ -167,7 +167,7 @@ async def test_a_write_in_a_forms_session_carries_its_csrf_token():
 @pytest.mark.parametrize("make_site", [form_site, token_site])
 async def test_a_rejected_password_is_sent_once(make_site):
     async with serve((site := make_site()).app) as url:
-        with pytest.raises(PasswordRejectedError):
+        with pytest.raises(CredentialsRejectedError):
             await search(url, {"login": LOGIN | {"password": "Wrong-pw-1"}})
     assert sum(b"Wrong-pw-1" in seen.body or "Authorization" in seen.headers for seen in site.seen) == 1
 
@@ -187,7 +187,7 @@ async def test_the_password_goes_to_no_other_origin():
         script = f'fetch("{elsewhere}/login",{{method:"POST",body:JSON.stringify({{username:a,password:b}})}})'
         for routes in ({"/": form}, {"/": SHELL, "/app.js": script}):
             async with serve(Server(routes).app) as url:
-                with pytest.raises(SignInFailedError, match=r"login\.origins"):
+                with pytest.raises(SignInError, match=r"login\.origins"):
                     await search(url, {"login": LOGIN})
     assert not other.posts and not any("Authorization" in seen.headers for seen in other.seen)
 

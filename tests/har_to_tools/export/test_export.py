@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 from pydantic import TypeAdapter
 
 from har_to_tools import InputError, to_fields, to_tools, write_outputs
-from har_to_tools.catalog.aliases import aliases
+from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.inlining import inline
 from har_to_tools.catalog.model import Parameter
 from har_to_tools.cli.main import main
@@ -130,11 +130,11 @@ def test_graph_tool_call_ingests_the_output(vendor):
 
 @given(st.lists(st.text(max_size=80), unique=True))
 def test_any_names_get_distinct_legal_aliases_whatever_their_order(names):
-    by_name = aliases(names)
+    by_name = make_aliases(names)
     assert len(set(by_name.values())) == len(names)
     assert all(map(LEGAL_KEY.fullmatch, by_name.values()))
     assert all(by_name[name] == name for name in names if LEGAL_KEY.fullmatch(name))
-    assert aliases(reversed(names)) == by_name
+    assert make_aliases(reversed(names)) == by_name
 
 
 def test_siblings_are_both_expanded_and_a_cycle_ends_in_a_marker():

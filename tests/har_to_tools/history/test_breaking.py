@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from har_to_tools import Catalog, InputError, convert, discover, to_tools
-from har_to_tools.client.arguments import bind
-from har_to_tools.client.request import Additions, build_request
+from har_to_tools.auth.credentials import RequestCredentials
+from har_to_tools.client.arguments import bind_arguments
+from har_to_tools.client.request import build_request
 from har_to_tools.history.accumulate import accumulate
 from har_to_tools.history.diff import diff
 from har_to_tools.history.observation import Observation
@@ -52,7 +53,7 @@ def input_schema(catalog, name):
 
 def accepts(catalog, name, call):
     try:
-        bind(catalog.operation(name), catalog, call)
+        bind_arguments(catalog.operation(name), catalog, call)
     except InputError:
         return False
     return True
@@ -60,7 +61,9 @@ def accepts(catalog, name, call):
 
 def url_and_body(catalog, name, call):
     operation = catalog.operation(name)
-    request = build_request(operation, catalog, "http://h", bind(operation, catalog, call), Additions())
+    request = build_request(
+        operation, catalog, "http://h", bind_arguments(operation, catalog, call), RequestCredentials()
+    )
     return request.url.removeprefix("http://h"), request.body and json.loads(request.body)
 
 

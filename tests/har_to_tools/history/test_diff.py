@@ -13,7 +13,7 @@ from har_to_tools.cli.main import main
 from har_to_tools.config.rules import Rule
 from har_to_tools.history.accumulate import accumulate
 from har_to_tools.history.diff import diff
-from har_to_tools.history.observation import Answer, Observation
+from har_to_tools.history.observation import Observation, RecheckResponse
 from har_to_tools.pipeline.update import prepare_for_publishing
 from tests.support.hars import entry, write_har
 
@@ -122,8 +122,8 @@ def test_a_missed_operation_is_kept_with_its_date_and_then_forgotten(record):
     assert runs(both, partial, partial, partial)[1] == [[], [], [("removed", "list_users", "", True)]]
     assert runs(both, partial, partial, both, partial, partial)[1] == [[]] * 5
     assert runs(both, partial, partial, partial, is_complete=False)[1] == [[]] * 3
-    assert runs(both, partial, partial, partial, rechecked={"list_users": Answer(200)})[1] == [[]] * 3
-    assert runs(both, partial, partial, rechecked={"list_users": Answer(404)})[1] == [
+    assert runs(both, partial, partial, partial, rechecked={"list_users": RecheckResponse(200)})[1] == [[]] * 3
+    assert runs(both, partial, partial, rechecked={"list_users": RecheckResponse(404)})[1] == [
         [],
         [("removed", "list_users", "", True)],
     ]

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from har_to_tools import Catalog, InputError, Site, convert
-from har_to_tools.history.observation import Answer, Observation
+from har_to_tools.history.observation import Observation, RecheckResponse
 from har_to_tools.pipeline.output import write_folder
-from har_to_tools.pipeline.update import is_of_another_site, known_in, update_catalog
+from har_to_tools.pipeline.update import is_of_another_site, load_site_catalog, update_catalog
 from tests.support.hars import ORIGIN, entry, write_har
 
 NAMES = "users orders items stores invoices payments coupons reviews carriers regions taxes alerts".split()
@@ -42,7 +42,7 @@ class NightlyRuns:
         self.now += timedelta(hours=hours)
         observation = self.observe(entries, **fields)
         update = update_catalog(
-            known_in(self.folder), observation, self.folder, Site(url=ORIGIN), now=self.now, accept=accept
+            load_site_catalog(self.folder), observation, self.folder, Site(url=ORIGIN), now=self.now, accept=accept
         )
         write_folder(update.known.catalog, self.folder)
         return update
@@ -121,7 +121,7 @@ def test_a_site_that_is_down_has_not_changed_and_does_not_start_the_clock(nights
 def test_an_api_that_moved_completely_is_accepted(nights):
     nights.run(site())
     moved = [entry(f"GET /api/v2/{name}", ROWS) for name in NAMES]
-    gone = {name: Answer(404) for name in known_in(nights.folder).seen_on}
+    gone = {name: RecheckResponse(404) for name in load_site_catalog(nights.folder).seen_on}
     updates = [nights.run(moved, rechecked=gone) for _ in range(5)]
     assert [bool(update.problem) for update in updates] == [True] * 3 + [False] * 2
     assert {operation.path[:7] for operation in updates[-1].known.catalog.operations} == {"/api/v2"}
@@ -159,7 +159,7 @@ def test_only_another_api_at_another_origin_takes_over_a_folder(nights):
     nights.run(site())
     other, elsewhere = [entry("GET /api/patients", ROWS)], {"origin": "https://clinic.example"}
     runs = [nights.observe(other, **elsewhere), nights.observe(other), nights.observe(site(), **elsewhere), nights.observe([], **elsewhere)]  # fmt: skip
-    assert [is_of_another_site(known_in(nights.folder), run, nights.folder) for run in runs] == [
+    assert [is_of_another_site(load_site_catalog(nights.folder), run, nights.folder) for run in runs] == [
         True,
         False,
         False,
@@ -171,7 +171,7 @@ def test_a_name_that_the_user_gives_a_parameter_reaches_a_known_operation(nights
     nights.run([entry("GET /api/orders/5001", {"id": 5001})])
     (nights.folder / "overrides.toml").write_text('templates = ["/api/orders/{number}"]')
     catalog = convert(nights.folder / "a.har", overrides=nights.folder / "overrides.toml")
-    update = update_catalog(known_in(nights.folder), Observation(catalog), nights.folder, Site(url=ORIGIN))
+    update = update_catalog(load_site_catalog(nights.folder), Observation(catalog), nights.folder, Site(url=ORIGIN))
     assert [(operation.path, operation.argument_keys) for operation in update.known.catalog.operations] == [
         ("/api/orders/{number}", {})
     ]

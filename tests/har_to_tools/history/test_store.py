@@ -14,9 +14,9 @@ from har_to_tools import Catalog
 from har_to_tools.history.accumulate import accumulate
 from har_to_tools.history.diff import Change
 from har_to_tools.history.observation import Observation
-from har_to_tools.history.runs import Held
+from har_to_tools.history.runs import HeldOperation
 from har_to_tools.history.store import Store, StoreError
-from har_to_tools.mcp.catalogs import Library, source_at
+from har_to_tools.mcp.catalogs import CatalogLoader, find_catalog_source
 from har_to_tools.pipeline.output import write_folder
 
 FIXTURE = Path(__file__).parents[2] / "formats/catalog-1.json"
@@ -28,14 +28,14 @@ def store_one_run(folder, site="shop"):
     store.prepare()
     run = store.begin_run(site, 100.0)
     run.ended, run.outcome, run.operations = 101.0, "ok", 3
-    run.changes, run.held = [Change("added", "a", "GET /a")], [Held("PUT /a", "the method is PUT", 2)]
+    run.changes, run.held = [Change("added", "a", "GET /a")], [HeldOperation("PUT /a", "the method is PUT", 2)]
     store.end_run(run, KNOWN)
     return store, run
 
 
 def test_a_catalog_and_its_run_are_read_back_unchanged(tmp_path):
     store, run = store_one_run(tmp_path / "a folder?#")
-    assert (store.known("shop"), store.run("shop", run.id), store.known("other")) == (KNOWN, run, None)
+    assert (store.site_catalog("shop"), store.run("shop", run.id), store.site_catalog("other")) == (KNOWN, run, None)
     assert store.path.stat().st_mode & 0o777 == 0o600
     with closing(sqlite3.connect(store.path)) as database:
         assert database.execute("SELECT count(*) FROM error_codes").fetchone()[0] > 0
@@ -48,7 +48,7 @@ from pathlib import Path
 from har_to_tools.history import store as module
 from har_to_tools.history.store import Store, StoreError
 store = Store(Path(sys.argv[1]))
-known, run = store.known("shop"), store.begin_run("shop", 200.0)
+known, run = store.site_catalog("shop"), store.begin_run("shop", 200.0)
 known.catalog.schemas |= {f"Big{n}": {"description": "x" * 5000} for n in range(2000)}
 if sys.argv[2] == "kill":
     write = module._write_catalog
@@ -67,7 +67,7 @@ def test_a_write_that_does_not_finish_loses_nothing(tmp_path, failure, code):
     store, run = store_one_run(tmp_path)
     assert subprocess.run([sys.executable, "-c", WRITER, tmp_path, failure]).returncode == code
     store.mark_lost("shop")
-    assert (store.known("shop"), store.run("shop", run.id)) == (KNOWN, run)
+    assert (store.site_catalog("shop"), store.run("shop", run.id)) == (KNOWN, run)
     assert [stored.outcome for stored in store.runs("shop")] == ["lost", "ok"]
 
 
@@ -136,7 +136,7 @@ def test_no_overwritten_byte_gives_a_traceback(tmp_path):
 
 def test_the_server_offers_every_site_of_the_store(tmp_path):
     store_one_run(tmp_path)
-    library = Library([source_at(tmp_path)], {})
+    loader = CatalogLoader([find_catalog_source(tmp_path)], {})
     store_one_run(tmp_path, "crm")
-    assert library.refresh()
-    assert library.shelf.catalogs == {"crm": KNOWN.catalog, "shop": KNOWN.catalog}
+    assert loader.refresh()
+    assert loader.snapshot.catalogs == {"crm": KNOWN.catalog, "shop": KNOWN.catalog}

@@ -11,7 +11,7 @@ from openapi_spec_validator import validate
 
 from benchmarks.score import allow_null
 from har_to_tools import to_openapi, to_tools
-from har_to_tools.catalog.examples import invent
+from har_to_tools.catalog.examples import invent_example
 from tests.support.hars import convert_entries, entry
 
 FORM = "application/x-www-form-urlencoded"
@@ -234,5 +234,7 @@ def test_examples_fit_their_schemas_and_both_versions_are_valid(catalog_of):
     ]
     catalog = catalog_of(entry("POST /api/things", rows, body=rows))
     schema = catalog.operations[0].body["application/json"]
-    Draft202012Validator({"allOf": [schema], "$defs": catalog.schemas}).validate(invent(schema, catalog.schemas))
+    Draft202012Validator({"allOf": [schema], "$defs": catalog.schemas}).validate(
+        invent_example(schema, catalog.schemas)
+    )
     validate(to_openapi(catalog, "3.1.0"))

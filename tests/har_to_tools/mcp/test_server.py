@@ -15,7 +15,7 @@ from mcp.shared._httpx_utils import create_mcp_http_client
 
 from har_to_tools import write_outputs
 from har_to_tools.catalog.model import Response
-from har_to_tools.mcp.catalogs import CatalogSnapshot, Library, source_at
+from har_to_tools.mcp.catalogs import CatalogLoader, CatalogSnapshot, find_catalog_source
 from har_to_tools.mcp.server import build_server
 from har_to_tools.mcp.tools import ToolService
 from tests.support.catalogs import SHOP_LOGIN, TEXT, catalog, operation, record
@@ -51,8 +51,8 @@ async def connected(transport, *arguments, mode="auto"):
 
 
 def in_process(*folders, mode="auto"):
-    library = Library([source_at(folder) for folder in folders], {})
-    return mcp.Client(build_server(ToolService(library, lambda site: {}, mode=mode, allow_writes=False, max_chars=0)))
+    loader = CatalogLoader([find_catalog_source(folder) for folder in folders], {})
+    return mcp.Client(build_server(ToolService(loader, lambda site: {}, mode=mode, allow_writes=False, max_chars=0)))
 
 
 async def call_tool(client, tool, **arguments):

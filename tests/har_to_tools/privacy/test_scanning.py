@@ -7,7 +7,7 @@ import string
 
 import pytest
 
-from crawler.daemon.publish.delivery import _scanned_page
+from crawler.daemon.publish.delivery import render_checked_page
 from har_to_tools import Catalog, LeakError, Site, discover, to_markdown, write_outputs
 from har_to_tools.cli.main import main
 from har_to_tools.files import as_json
@@ -91,7 +91,7 @@ def test_a_stored_catalog_is_scanned_when_it_is_exported_or_published(tmp_path, 
     assert main(["export", str(tmp_path), "--format", "markdown"]) == 0
     assert "ghp" not in capsys.readouterr().out
     site = Site(url=ORIGIN, login={"username": "ylva", "password": "Herbst2031"})
-    page = _scanned_page(Catalog.load(tmp_path), to_markdown, site)
+    page = render_checked_page(Catalog.load(tmp_path), to_markdown, site)
     assert ("ghp" in page, "Herbst2031" in page, "list_things" in page) == (False, False, True)
 
 

@@ -10,10 +10,10 @@ from har_to_tools import Catalog, Site
 from har_to_tools.history.observation import Observation
 from har_to_tools.history.store import Store
 from har_to_tools.merge.findings import Findings
-from har_to_tools.pipeline.assemble import traffic_of
 from har_to_tools.pipeline.output import write_folder
-from har_to_tools.pipeline.update import known_in, update_catalog
-from tests.support.daemons import daemon, write_config
+from har_to_tools.pipeline.read import read_traffic
+from har_to_tools.pipeline.update import load_site_catalog, update_catalog
+from tests.support.daemons import running_daemon, write_config
 from tests.support.hars import ORIGIN, entry, published_text, targets, write_har
 from tests.support.servers import Api, page, serve
 
@@ -31,9 +31,9 @@ FIRST_RUN = [
 
 def run_with(folder, entries, **facts):
     findings = Findings()
-    catalog = traffic_of([write_har(folder.parent / "run.har", entries)], folder, findings, ())
+    catalog = read_traffic([write_har(folder.parent / "run.har", entries)], folder, findings, ())
     observed = Observation(catalog, ORIGIN, vocabulary=findings.vocabulary, **facts)
-    update = update_catalog(known_in(folder), observed, folder, Site(url=ORIGIN))
+    update = update_catalog(load_site_catalog(folder), observed, folder, Site(url=ORIGIN))
     write_folder(update.known.catalog, folder)
     return update
 
@@ -59,7 +59,7 @@ def test_the_leak_is_removed_and_the_operations_stay(folder, entries):
     update = run_with(folder, entries)
     assert leaks_in(published_text(folder) + str(update.changes) + str(update.notes)) == []
     assert len(update.known.catalog.operations) == len(FIRST_RUN)
-    assert "taken out of the catalog" in update.notes[0]
+    assert "removed from the catalog" in update.notes[0]
     assert run_with(folder, entries).notes == []
 
 
@@ -109,14 +109,14 @@ async def test_the_daemon_removes_the_leak_from_its_store_and_does_not_announce_
     (folder / "overrides.toml").write_text('keep = ["qvarnstrom", "Ylva Brodersen"]')
     async with serve(app) as url, serve(hook.app) as hook_url, aiohttp.ClientSession() as http:
         config = write_config(tmp_path, {"shop": {"url": url}}, webhook=hook_url)
-        async with daemon(config) as running:
+        async with running_daemon(config) as running:
             await running.event("run ended")
             assert leaks_in((folder / "api.md").read_text()) == ["brodersen", "qvarnstrom"]
             (folder / "overrides.toml").write_text('hide = ["/api/helth"]')
             (await http.post(f"{running.url}sites/shop/crawl")).close()
             assert (await running.event("run ended"))["outcome"] == "ok"
     store = Store(tmp_path / "out")
-    assert store.known("shop").catalog == Catalog.load(folder)
+    assert store.site_catalog("shop").catalog == Catalog.load(folder)
     assert "'/api/helth' matched nothing" in store.runs("shop")[0].message
     files = [folder / name for name in ("catalog.json", "api.md", "index.html", "openapi.yaml", "tools.json")]
     assert leaks_in("".join(path.read_text() for path in files) + str([request.json for request in hook.seen])) == []

@@ -15,7 +15,7 @@ from lxml import etree
 
 from har_to_tools import Catalog, Client, InputError, Login, WriteRefusedError, discover_async, execute_async
 from har_to_tools.har.request import Request
-from har_to_tools.http.grpc import descriptor_pool
+from har_to_tools.http.grpc import build_descriptor_pool
 from har_to_tools.safety.classify import classify
 from tests.support.hars import entry, published_text
 from tests.support.servers import serve
@@ -214,7 +214,7 @@ async def grpc_server(folder):
         "shop/v1/orders.proto",
     ]
     subprocess.run(command, cwd=folder, check=True)  # noqa: ASYNC221
-    pool = descriptor_pool(descriptor_pb2.FileDescriptorSet.FromString((folder / "set.pb").read_bytes()).file)
+    pool = build_descriptor_pool(descriptor_pb2.FileDescriptorSet.FromString((folder / "set.pb").read_bytes()).file)
     order = message_factory.GetMessageClass(pool.FindMessageTypeByName("shop.v1.Order"))
 
     async def get_order(request, context):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from har_to_tools import Catalog, Client, InputError, Login, WriteRefusedError
 from har_to_tools.har.nexacro import datasets
-from har_to_tools.har.nexacro.model import Dataset, Payload, Row
+from har_to_tools.har.nexacro.model import Dataset, DatasetRow, Payload
 from har_to_tools.har.request import Request
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.classify import classify
@@ -36,7 +36,9 @@ def payloads(draw):
     for name in draw(st.lists(_NAMES, max_size=2)):
         columns = draw(st.dictionaries(_NAMES, _TYPES, max_size=3))
         values = st.fixed_dictionaries(dict.fromkeys(columns, st.none() | _TEXTS))
-        rows = st.builds(Row, values, st.sampled_from("NIUD")) | st.builds(Row, values, st.just("U"), values)
+        rows = st.builds(DatasetRow, values, st.sampled_from("NIUD")) | st.builds(
+            DatasetRow, values, st.just("U"), values
+        )
         constants = draw(st.dictionaries(st.just("fixed"), st.tuples(_TYPES, st.none() | _TEXTS)))
         sets.append(Dataset(name, columns, constants, draw(st.lists(rows, max_size=3))))
     charset = "utf-8" if form == "json" else draw(st.sampled_from(["utf-8", "euc-kr"]))
@@ -80,7 +82,7 @@ def test_columns_are_typed_and_money_keeps_its_digits():
     head = "SSV:euc-kr|Dataset:d|_RowType_^n:int(4)^pay:BigDecimal^day:DATE^at:DATETIME^nm|"
     body = ssv(head + "N^7^12345678901234567.89^20300131^20300131093000500^똠|N^^1.5^\x03^\x03^||")
     for saved in (body, body.encode("cp949"), body.encode("utf-8-sig")):  # recorders save it in any of these ways
-        assert datasets.plain(datasets.decode(saved))["d"] == [
+        assert datasets.to_plain_values(datasets.decode(saved))["d"] == [
             {"n": 7, "pay": "12345678901234567.89", "day": "2030-01-31", "at": "2030-01-31T09:30:00.500", "nm": "똠"},
             {"n": None, "pay": 1.5, "day": None, "at": None, "nm": ""},
         ]
@@ -89,11 +91,11 @@ def test_columns_are_typed_and_money_keeps_its_digits():
 @pytest.mark.parametrize("form", ["ssv", "xml", "json"])
 def test_cookies_and_passwords_in_a_body_are_masked_and_are_not_arguments(form, catalog_of, tmp_path):
     variables = {"JSESSIONID": ("STRING", SESSION), "lang": ("STRING", "ko-secret"), "page": ("INT", "2")}
-    body = datasets.as_text(Payload(form, variables, [Dataset("ds", {"USER_PW": "STRING", "AGE": "INT"}, {}, [Row({"USER_PW": "plain"})])]))  # fmt: skip
-    (masker := Masker()).header("cookie", "lang=ko-secret")
-    masked = masker.body("text/xml", body)
+    body = datasets.as_text(Payload(form, variables, [Dataset("ds", {"USER_PW": "STRING", "AGE": "INT"}, {}, [DatasetRow({"USER_PW": "plain"})])]))  # fmt: skip
+    (masker := Masker()).mask_header("cookie", "lang=ko-secret")
+    masked = masker.mask_body("text/xml", body)
     assert not any(secret in masked for secret in (SESSION, "ko-secret", "plain"))
-    assert datasets.plain(datasets.decode(masked))["page"] == 2
+    assert datasets.to_plain_values(datasets.decode(masked))["page"] == 2
     (operation,) = catalog_of(
         entry("POST /selectUser.do", body=body, sent_as="text/xml", headers={"Cookie": "lang=ko-secret"})
     ).operations
@@ -139,7 +141,7 @@ def hr_app():
         )
 
     def sign_in(seen):
-        if datasets.plain(datasets.decode(seen.body))["ds"] != [{"USER_ID": "ann", "USER_PW": PASSWORD}]:
+        if datasets.to_plain_values(datasets.decode(seen.body))["ds"] != [{"USER_ID": "ann", "USER_PW": PASSWORD}]:
             return respond("ErrorCode:int=-1|")
         return respond("ErrorCode:int=0|", **{"Set-Cookie": f"JSESSIONID={SESSION}; Path=/"})
 
@@ -166,7 +168,7 @@ async def test_services_are_read_from_the_forms_and_called():
         async with Client(catalog) as client:
             assert (await client.call("select_hr_wage_list", {"dept": "인사", "input": [{"YEAR": 2030}]})).ok
     payload = datasets.decode(app.seen[-1].body)
-    assert (payload.format, payload.datasets[0].columns, datasets.plain(payload)) == ("xml", {"YEAR": "INT"}, {"dept": "인사", "input": [{"YEAR": 2030}]})  # fmt: skip
+    assert (payload.format, payload.datasets[0].columns, datasets.to_plain_values(payload)) == ("xml", {"YEAR": "INT"}, {"dept": "인사", "input": [{"YEAR": 2030}]})  # fmt: skip
     assert findings.notes == ["It is a Nexacro app."]
 
 

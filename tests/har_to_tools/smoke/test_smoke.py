@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from har_to_tools import Client
 from har_to_tools.catalog.model import Link, Parameter
 from har_to_tools.smoke.drift import find_drift
-from har_to_tools.smoke.run import smoke
+from har_to_tools.smoke.run import run_smoke_test
 from tests.support.catalogs import NUMBER, SHOP_LOGIN, TEXT, catalog, operation, record
 from tests.support.servers import Api, run_command, serve, status
 
@@ -50,7 +50,7 @@ async def test_a_nested_id_is_looked_up_with_its_parents_id():
         report=lambda seen: {} if "since=2" in seen.path else status(422)(seen),
     )
     async with serve(api.app) as url, Client(jobs_catalog, base_url=url, rate=1000, allow_writes=True) as client:
-        assert [check.state for check in await smoke(client)] == ["alive"] * 4
+        assert [check.state for check in await run_smoke_test(client)] == ["alive"] * 4
     assert "GET /jobs/busy/runs/7/log" in api.targets
     assert len(set(api.targets)) == len(api.targets) == 6
 

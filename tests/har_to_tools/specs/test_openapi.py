@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from har_to_tools import Findings, InputError, Site, discover, execute_async, to_fields, to_openapi, to_tools
-from har_to_tools.specs.documents import Document, Files
+from har_to_tools.specs.documents import SpecDocument, SpecFiles
 from har_to_tools.specs.reader import read_spec
 from tests.support.hars import published_text, targets
 from tests.support.servers import Api, run_command, serve
@@ -86,8 +86,8 @@ _SCHEMAS = st.recursive(
 @example({"allOf": [ref("B")]}, {"allOf": [ref("C")]}, record(x="string"))
 @example({"allOf": [ref("B")]}, {"anyOf": [ref("C"), {"type": "null"}]}, {"allOf": [ref("A")]})
 def test_any_graph_of_references_can_be_read_and_exported(a, b, c):
-    document = Document("file:///api.json", json.dumps(spec_with_body(ref("A"), A=a, B=b, C=c)).encode())
-    catalog = read_spec(Files(document, None))[1]
+    document = SpecDocument("file:///api.json", json.dumps(spec_with_body(ref("A"), A=a, B=b, C=c)).encode())
+    catalog = read_spec(SpecFiles(document, None))[1]
     assert "$ref" not in json.dumps(to_tools(catalog))
     assert "allOf" not in json.dumps(to_openapi(catalog, "3.1.0"))
     assert to_fields(catalog)[0]["name"] == "send"
@@ -261,4 +261,4 @@ async def test_the_command_takes_a_spec_without_the_word_discover(tmp_path):
     (tmp_path / "shop.yaml").write_text(yaml.safe_dump(spec("GET /a")))
     process = await run_command("shop.yaml", cwd=tmp_path)
     assert (process.returncode, (tmp_path / "shop/api.md").exists()) == (0, True)
-    assert "Found OpenAPI at shop.yaml: 1 operation." in process.stderr and "Give --base-url" in process.stderr
+    assert "Found OpenAPI at shop.yaml: 1 operation." in process.stderr and "Pass --base-url" in process.stderr

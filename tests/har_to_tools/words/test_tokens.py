@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.privacy import ALPHABETS
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.tokens import holds_token
+from har_to_tools.words.tokens import contains_token
 
 
 @pytest.mark.parametrize("kind", ALPHABETS)
@@ -23,7 +23,7 @@ def test_tokens_of_sixteen_characters_or_more_are_private(kind):
 def test_a_token_is_found_beside_words(form):
     generator = random.Random(form)
     tokens = [base64.b32encode(generator.randbytes(10)).decode().lower() for _ in range(300)]
-    assert [token for token in tokens if not holds_token(form.format(token))] == []
+    assert [token for token in tokens if not contains_token(form.format(token))] == []
 
 
 @pytest.mark.parametrize(
@@ -34,4 +34,4 @@ def test_a_token_is_found_beside_words(form):
     potwierdzeniazamowien solicitudesdevacaciones oauth2AuthorizationCode ipv6PrefixDelegation""".split(),
 )
 def test_long_names_in_other_languages_are_not_tokens(name):
-    assert not holds_token(name)
+    assert not contains_token(name)

@@ -8,7 +8,6 @@ from selectolax.lexbor import LexborHTMLParser
 
 from har_to_tools.catalog.model import Catalog, Operation, SecurityScheme
 from har_to_tools.words.sensitive import is_csrf_name
-from har_to_tools.words.sign_in import SIGN_IN_PATH as SIGN_IN_PATH
 
 _TOKEN_IN_SCRIPT = re.compile(r"""[cx]srf[\w-]{0,10}["']?\s{0,4}[:=]\s{0,4}["']([\w+/=.:-]{8,512})["']""", re.I)
 # A tag such as `<meta name="csrf-param">` holds the name of a field or header, and not the token.

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator
 from itertools import chain, count
 from typing import NamedTuple
 
-from har_to_tools.infer.shape import Record, Shape
+from har_to_tools.infer.schemas.shape import Record, Shape
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.fields import is_envelope_name, is_id_name, nouns
-from har_to_tools.words.lexicon import PEOPLE, is_common, is_common_word
+from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_words
+from har_to_tools.words.lexicon import PERSON_NOUNS, has_only_common_words, is_common_word
 from har_to_tools.words.splitting import pascal_case, split_words, wordset
 
 # The share of their keys that two records must have in common.
@@ -25,7 +25,7 @@ _MIN_DISTINCTIVE_SCALARS = 4  # with this many, the keys alone identify a type
 _MAX_COMPARED_TYPES = 40
 _COMPARED_DEPTH = 3
 _SELF_REFERENCES = wordset("child parent reply sub node item next manager branch nested and or not folder")
-_KEYED_BY_USERS = PEOPLE | wordset("annotation label tag env environment header variable")
+_KEYED_BY_USERS = PERSON_NOUNS | wordset("annotation label tag env environment header variable")
 _TYPE_NAME_KEY = "__typename"
 # The last words of the names of wrapper types, such as `UserPage`.
 _PAGE_SUFFIX = "page"
@@ -58,7 +58,7 @@ def _is_map(name: str, record: Record, vocabulary: Vocabulary) -> bool:
     types = {kind for child in properties.values() for kind in child.comparable_types}
     if not properties or len(types) > 1:
         return False
-    words = nouns(name)
+    words = singular_words(name)
     if "by" in words[:-1] or "per" in words[:-1] or words[-1:] in (("map",), ("dict",)):  # `orders_by_state`
         return True
     children = [child.record for child in properties.values() if child.record]
@@ -76,7 +76,7 @@ def _is_map(name: str, record: Record, vocabulary: Vocabulary) -> bool:
         return True
     punctuated_count = sum(" " in key or "." in key or "/" in key for key in properties)
     if key_count >= 2 and 2 * punctuated_count > key_count:
-        return not all(map(is_common, properties))
+        return not all(map(has_only_common_words, properties))
     if not is_mostly_unusual:
         return False
     if words and words[-1] in _KEYED_BY_USERS and split_words(name)[-1] != words[-1]:  # a plural, such as `labels`
@@ -122,7 +122,11 @@ def _is_same_type_nested(outer: Record, key: str, inner: Record) -> bool:
     outer_keys, inner_keys = outer.properties.keys() - {key}, inner.properties.keys() - {key}
     shared = len(outer_keys & inner_keys) / len(outer_keys | inner_keys)
     repeats_key = key in inner.properties and shared >= _REPEATED_TYPE_SIMILARITY
-    is_leaf = shared >= _SAME_TYPE_SIMILARITY and len(outer_keys) >= 2 and not _SELF_REFERENCES.isdisjoint(nouns(key))
+    is_leaf = (
+        shared >= _SAME_TYPE_SIMILARITY
+        and len(outer_keys) >= 2
+        and not _SELF_REFERENCES.isdisjoint(singular_words(key))
+    )
     return (repeats_key or is_leaf) and _are_compatible(outer, inner, depth=1)
 
 
@@ -187,7 +191,7 @@ def _find_uses(shape: Shape, hint: NameHint, visited: set[Record]) -> Iterator[t
         return
     visited.add(record)
     for key, child in sorted(record.properties.items()):
-        yield from _find_uses(child, hint if is_envelope_name(key) else nouns(key), visited)
+        yield from _find_uses(child, hint if is_envelope_name(key) else singular_words(key), visited)
     if record.entries:
         yield from _find_uses(record.entries, hint, visited)
 
@@ -196,7 +200,7 @@ def _wrapper_suffix(record: Record) -> NameHint:
     """The extra word for a record that only wraps others: a page of a list, or an envelope."""
     properties = record.properties
     has_list = any(child.items or list in child.types for child in properties.values())
-    has_count = any(word in ("total", "count", "page", "meta") for key in properties for word in nouns(key))
+    has_count = any(word in ("total", "count", "page", "meta") for key in properties for word in singular_words(key))
     if has_list and has_count and not any(map(is_id_name, properties)):
         return (_PAGE_SUFFIX,)
     if any(is_envelope_name(key) and child.record for key, child in properties.items()):
@@ -263,7 +267,7 @@ def _type_name_options(record: Record, hints: Counter[NameHint], tag: str) -> It
     else:
         candidates = [pascal_case("_".join(hint)) for hint in ranked]
     best, *others = [name for name in candidates if name.isascii() and name.isidentifier()] or ["Item"]
-    qualifier = pascal_case("_".join(nouns(tag)))
+    qualifier = pascal_case("_".join(singular_words(tag)))
     qualified = qualifier + best if qualifier.isascii() and qualifier not in best else best
     numbered = (f"{best}{number}" for number in count(2))
     return chain((best, qualified, f"{best}Summary"), others, numbered)

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from har_to_tools.words.sensitive import MASK
 from har_to_tools.words.splitting import looks_like_identifier
-from har_to_tools.words.verbs import READS, acting_verb, verb_words, write_verb
+from har_to_tools.words.verbs import READ_VERBS, possible_write_verb, verb_words, write_verb
 
 # The segment that stands for a path parameter.
 PARAMETER = "\0"
@@ -26,7 +26,7 @@ _API_VERSION = re.compile(r"\d{1,2}(\.\d+){0,2}|\d{4}-\d\d(-\d\d)?")
 
 
 @lru_cache(maxsize=16384)
-def pieces(url_segment: str) -> tuple[str, ...]:
+def split_segment(url_segment: str) -> tuple[str, ...]:
     """Split the text between two slashes into the parts that may each be a parameter."""
     text = url_segment.replace(PARAMETER, " ").replace(NO_SLASH, " ")
     if match := _WITH_KEY.fullmatch(text):
@@ -45,7 +45,7 @@ def pieces(url_segment: str) -> tuple[str, ...]:
 
 def _is_verb(suffix: str) -> bool:
     words = verb_words(suffix)
-    return bool(write_verb(words) or acting_verb(words) or words[0] in READS or words[0] == "batch")
+    return bool(write_verb(words) or possible_write_verb(words) or words[0] in READ_VERBS or words[0] == "batch")
 
 
 def is_name_segment(segment: str) -> bool:

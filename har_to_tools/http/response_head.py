@@ -29,7 +29,7 @@ class _Head(NamedTuple):
     headers: _Headers
 
 
-class HeadMender:
+class HeadNormaliser:
     """Normalises the head of one response, and passes its body through. It does no I/O."""
 
     def __init__(self, *, has_body: bool = True) -> None:

@@ -6,7 +6,7 @@ from typing import Self
 import msgspec
 
 from crawler.browser.base import Browser
-from crawler.browser.window import Window, within_time
+from crawler.browser.window import Window, with_timeout
 from har_to_tools.auth.saved_session import SavedSession, WebStorage
 
 _CRAWLER_KEY = "__harCrawler"  # where the page scripts keep their own data
@@ -16,7 +16,7 @@ class BrowserState(SavedSession):
     """A saved session that can be read from a browser, and restored in one."""
 
     @classmethod
-    async def take(cls, browser: Browser, window: Window) -> Self:
+    async def capture(cls, browser: Browser, window: Window) -> Self:
         """Read the browser's cookies, and the web storage of the window's page."""
         storage = WebStorage(**await window.call("readStorage"))
         storage.local.pop(_CRAWLER_KEY, None)
@@ -26,4 +26,4 @@ class BrowserState(SavedSession):
     async def restore_storage(self, window: Window) -> None:
         """Fill the window's web storage, starting with the next page that it loads."""
         arguments = json.dumps(msgspec.to_builtins([self.taken_at, self.storage]))
-        await within_time(window.tab.add_script(f"try {{ __harCrawler.restoreStorage(...{arguments}) }} catch {{}}"))
+        await with_timeout(window.tab.add_script(f"try {{ __harCrawler.restoreStorage(...{arguments}) }} catch {{}}"))

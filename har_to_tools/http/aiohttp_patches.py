@@ -16,7 +16,7 @@ from aiohttp.connector import Connection
 
 from har_to_tools.har.request import split_url
 from har_to_tools.http.connections import BadResponseError
-from har_to_tools.http.headers import MAX_HEAD_BYTES, HeadMender
+from har_to_tools.http.response_head import MAX_HEAD_BYTES, HeadNormaliser
 
 # aiohttp's own limits are set so high that only our limit on the whole head applies.
 HEADER_LIMITS: dict[str, Any] = dict.fromkeys(("max_line_size", "max_field_size", "max_headers"), MAX_HEAD_BYTES)
@@ -56,11 +56,11 @@ class _LenientResponseHandler(ResponseHandler):
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         super().__init__(loop)
-        self._normaliser = HeadMender()
+        self._normaliser = HeadNormaliser()
         self._has_received_data = False
 
     def set_response_params(self, **options: Any) -> None:
-        self._normaliser = HeadMender(has_body=not options.get("skip_payload"))
+        self._normaliser = HeadNormaliser(has_body=not options.get("skip_payload"))
         super().set_response_params(**options)
 
     def data_received(self, data: bytes) -> None:

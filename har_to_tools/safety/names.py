@@ -10,21 +10,21 @@ from har_to_tools.words.glossary import meanings, part_of_speech, translate
 from har_to_tools.words.lexicon import is_common_word, is_software_noun
 from har_to_tools.words.splitting import is_plural, singular, split_words, wordset
 from har_to_tools.words.verbs import (
-    DESTROYS,
-    MAY_WRITE,
-    OPEN_FORMS,
+    DESTRUCTIVE_VERBS,
+    FORM_VERBS,
+    POSSIBLE_WRITE_VERBS,
     READ_NOUNS,
-    READS,
+    READ_VERBS,
     SAVED_LIST_QUALIFIERS,
-    WRITES,
-    acting_verb,
+    WRITE_VERBS,
+    possible_write_verb,
     read_verb,
     verb_words,
     write_verb,
 )
 
 # Verbs that only show something. Every other verb may write.
-VIEW_VERBS = READS | wordset(
+VIEW_VERBS = READ_VERBS | wordset(
     """view show see display read fetch load inspect explore discover compare sort expand collapse learn
     manage administer configure customize analyze navigate go download"""
 )
@@ -42,7 +42,9 @@ SAVED_NOUNS = SETTING_NOUNS | wordset(
     "option state config configuration subscription layout preset favorite bookmark alert"
 )
 # `searchUsers` reads whatever its arguments are, while `count`, `preview` and `inquiry` are also things that get saved.
-_CERTAIN_READ_VERBS = READS - wordset("count preview inquiry inquire aggregate suggest") | wordset("fetch select read")
+_CERTAIN_READ_VERBS = READ_VERBS - wordset("count preview inquiry inquire aggregate suggest") | wordset(
+    "fetch select read"
+)
 _AMBIGUOUS_READ_VERBS = wordset("list search filter query count")
 # Asking for the next of these uses one up: `getNextId`.
 _ALLOCATED_NOUNS = wordset("id seq sequence number no num job task ticket token")
@@ -51,13 +53,13 @@ _CONJUNCTIONS = wordset("and or then")
 # At the end of a name these add no meaning: `getUsersJson`.
 _FILLER_SUFFIXES = wordset("request json xml html ajax async api all v action rpc")
 # A notice that something was executed, generated, run or processed may be about a query or a report.
-_CHANGE_VERBS = (WRITES - {"execute", "generate"}) | (MAY_WRITE - {"run", "process"})
+_CHANGE_VERBS = (WRITE_VERBS - {"execute", "generate"}) | (POSSIBLE_WRITE_VERBS - {"run", "process"})
 _SHORTEST_FOREIGN_WORD = 4
 _SHORTEST_COMPOUND_PART = 3
 _LONGEST_FIRST_PART = 15
 
 
-class Sense(IntEnum):
+class NameKind(IntEnum):
     """What kind of name it is, from the most likely read to the most likely write."""
 
     READ = 0  # getUser, /kunden/suchen
@@ -74,16 +76,16 @@ class Sense(IntEnum):
 class NameMeaning(NamedTuple):
     """The kind of a name, and the word that decided it."""
 
-    sense: Sense
+    kind: NameKind
     word: str = ""
 
 
 @lru_cache(maxsize=16384)
-def said_by(name: str) -> NameMeaning:
+def classify_name(name: str) -> NameMeaning:
     """Classify a path segment, the name of a call, or a command."""
     words = _join_compound_noun(verb_words(name)) if name.isascii() else ()
     if "".join(words) in ("login", "signin", "logon", "authenticate"):
-        return NameMeaning(Sense.NOUN, "login")
+        return NameMeaning(NameKind.NOUN, "login")
     if verb := write_verb(words):
         return _classify_write_name(words, verb)
 
@@ -104,23 +106,23 @@ def _join_compound_noun(words: tuple[str, ...]) -> tuple[str, ...]:
     if len(words) < 2:
         return words
     first, second, *rest = words
-    if part_of_speech(singular(first + second)) != "noun" or first in DESTROYS:
+    if part_of_speech(singular(first + second)) != "noun" or first in DESTRUCTIVE_VERBS:
         return words
     is_phrasal_verb = part_of_speech(second) == "other" or len(second) < 4  # `set-up`, `add-on`
-    if is_phrasal_verb or (first not in WRITES and first not in MAY_WRITE):
+    if is_phrasal_verb or (first not in WRITE_VERBS and first not in POSSIBLE_WRITE_VERBS):
         return words
     return (first + second, *rest)
 
 
 def _classify_write_name(words: tuple[str, ...], verb: str) -> NameMeaning:
     """Classify a name that has a write verb. "New", "create", "add" and "edit" may only open a form."""
-    if other_verb := write_verb(tuple(word for word in words if word not in OPEN_FORMS)):
-        return NameMeaning(Sense.WRITE, other_verb)
+    if other_verb := write_verb(tuple(word for word in words if word not in FORM_VERBS)):
+        return NameMeaning(NameKind.WRITE, other_verb)
     if len(words) == 1 or verb == "edit" or words[-1] in ("form", "new", "edit", "page", "view"):
-        return NameMeaning(Sense.FORM, verb)
+        return NameMeaning(NameKind.FORM, verb)
     if words[0] == "get" and _CONJUNCTIONS.isdisjoint(words):  # `getNewOrders`
-        return NameMeaning(Sense.MAY_READ, "get")
-    return NameMeaning(Sense.WRITE, verb)
+        return NameMeaning(NameKind.MAY_READ, "get")
+    return NameMeaning(NameKind.WRITE, verb)
 
 
 def _find_foreign_write(translations: list[frozenset[str]], *, is_partial_match: bool) -> NameMeaning | None:
@@ -130,15 +132,15 @@ def _find_foreign_write(translations: list[frozenset[str]], *, is_partial_match:
     """
     candidates = []
     for terms in translations:
-        write_terms = terms & WRITES
+        write_terms = terms & WRITE_VERBS
         if not write_terms:
             continue
-        if not terms.isdisjoint(OPEN_FORMS) and DESTROYS.isdisjoint(terms):
-            candidates.append(NameMeaning(Sense.FORM, min(write_terms.intersection(OPEN_FORMS))))
+        if not terms.isdisjoint(FORM_VERBS) and DESTRUCTIVE_VERBS.isdisjoint(terms):
+            candidates.append(NameMeaning(NameKind.FORM, min(write_terms.intersection(FORM_VERBS))))
             continue
         has_harmless_meaning = any(term in VIEW_VERBS or part_of_speech(term) == "noun" for term in terms)
-        kind = Sense.VERB if is_partial_match or has_harmless_meaning else Sense.WRITE
-        candidates.append(NameMeaning(kind, min(write_terms & DESTROYS or write_terms)))
+        kind = NameKind.VERB if is_partial_match or has_harmless_meaning else NameKind.WRITE
+        candidates.append(NameMeaning(kind, min(write_terms & DESTRUCTIVE_VERBS or write_terms)))
     return max(candidates, default=None)
 
 
@@ -157,7 +159,7 @@ def _choose_translation(terms: frozenset[str]) -> str:
 
     def rank(term: str) -> tuple[bool, ...]:
         return (
-            term not in MAY_WRITE,
+            term not in POSSIBLE_WRITE_VERBS,
             term not in VIEW_VERBS,
             term not in VIEW_NOUNS,
             not is_verb(term),
@@ -169,14 +171,14 @@ def _choose_translation(terms: frozenset[str]) -> str:
 
 def _distrust_translation(meaning: NameMeaning, translations: tuple[frozenset[str], ...]) -> NameMeaning:
     """Weaken a harmless meaning that rests on a translated word."""
-    if meaning.sense <= Sense.VIEW:
+    if meaning.kind <= NameKind.VIEW:
         if not all(translations):  # the word that we do not know may be the verb
-            return NameMeaning(Sense.UNCLEAR, meaning.word)
+            return NameMeaning(NameKind.UNCLEAR, meaning.word)
         if meaning.word in ("get", "fetch"):  # many languages use the same verb to "take" a payment
-            return NameMeaning(Sense.MAY_READ, meaning.word)
+            return NameMeaning(NameKind.MAY_READ, meaning.word)
     # The glossary gives both "order" and "orders" for one foreign word.
-    if meaning.sense is Sense.COLLECTION and any(map(_may_be_imperative, translations[-1])):
-        return NameMeaning(Sense.UNCLEAR, meaning.word)
+    if meaning.kind is NameKind.COLLECTION and any(map(_may_be_imperative, translations[-1])):
+        return NameMeaning(NameKind.UNCLEAR, meaning.word)
     return meaning
 
 
@@ -187,18 +189,18 @@ def _may_be_imperative(term: str) -> bool:
 def _classify_english(words: tuple[str, ...]) -> NameMeaning:
     """Classify English words that include no certain write verb."""
     if not words:
-        return NameMeaning(Sense.NOUN)
+        return NameMeaning(NameKind.NOUN)
     first, last = words[0], words[-1]
     has_conjunction = not _CONJUNCTIONS.isdisjoint(words)
-    possible_write = acting_verb(words)
+    possible_write = possible_write_verb(words)
     if possible_write and (possible_write == last or is_verb(possible_write) or has_conjunction):
-        return NameMeaning(Sense.VERB, possible_write)
+        return NameMeaning(NameKind.VERB, possible_write)
     if first in _AMBIGUOUS_READ_VERBS and singular(last) in SAVED_NOUNS and not (first == "list" and is_plural(last)):
-        return NameMeaning(Sense.NOUN, last)  # `filter_state`, `searchPreset`
+        return NameMeaning(NameKind.NOUN, last)  # `filter_state`, `searchPreset`
     if read := _find_read(words):
         if has_conjunction or ("next" in words and last in _ALLOCATED_NOUNS):
-            return NameMeaning(Sense.VERB, "_".join(words))
-        return NameMeaning(Sense.MAY_READ, read.word) if possible_write else read
+            return NameMeaning(NameKind.VERB, "_".join(words))
+        return NameMeaning(NameKind.MAY_READ, read.word) if possible_write else read
     if len(words) == 1:
         return _classify_word(last)
     return _classify_phrase(words, starts_with_verb=bool(possible_write) or is_verb(first))
@@ -210,45 +212,45 @@ def _find_read(words: tuple[str, ...]) -> NameMeaning | None:
     if verb := read_verb(words):
         has_view_as_object = verb == first and len(words) > 1 and last in READ_NOUNS and last in VIEW_NOUNS
         is_certain = verb in _CERTAIN_READ_VERBS or has_view_as_object  # `loadHistory`
-        return NameMeaning(Sense.READ if is_certain else Sense.MAY_READ, verb)
+        return NameMeaning(NameKind.READ if is_certain else NameKind.MAY_READ, verb)
     if first == "by" or words[-2:] == ("by", "id"):  # tRPC's `user.byId`
-        return NameMeaning(Sense.READ, "find")
+        return NameMeaning(NameKind.READ, "find")
     if first == "render" and last in _TEXT_NOUNS:
-        return NameMeaning(Sense.READ, first)
-    if last == "read" and len(words) > 1 and words[-2] in READS:  # `search_read`
-        return NameMeaning(Sense.READ, words[-2])
+        return NameMeaning(NameKind.READ, first)
+    if last == "read" and len(words) > 1 and words[-2] in READ_VERBS:  # `search_read`
+        return NameMeaning(NameKind.READ, words[-2])
     if len(words) > 2 and words[1] in ("list", "get", "search") and not may_be_verb(first):  # `user_list_by_team`
-        return NameMeaning(Sense.MAY_READ, words[1])
+        return NameMeaning(NameKind.MAY_READ, words[1])
     if first in ("show", "view", "display") or (first == "load" and len(words) > 1):
-        return NameMeaning(Sense.MAY_READ, first)
+        return NameMeaning(NameKind.MAY_READ, first)
     return None
 
 
 def _classify_phrase(words: tuple[str, ...], *, starts_with_verb: bool) -> NameMeaning:
     first, last = words[0], words[-1]
     if first == "select":  # it may run a query, or make a choice
-        return NameMeaning(Sense.UNCLEAR, first)
+        return NameMeaning(NameKind.UNCLEAR, first)
     if first in ("last", "latest", "current"):  # `latest_run`
-        return NameMeaning(Sense.NOUN, last)
+        return NameMeaning(NameKind.NOUN, last)
     if words[-2] in SAVED_LIST_QUALIFIERS and last in VIEW_VERBS:  # `wish_list`
-        return NameMeaning(Sense.NOUN, last)
+        return NameMeaning(NameKind.NOUN, last)
     if not starts_with_verb:
         return _classify_word(last)
     if last in VIEW_NOUNS:  # `import_history`
-        return NameMeaning(Sense.NOUN, last)
+        return NameMeaning(NameKind.NOUN, last)
     # `makeDefault` writes, while `purchase-order` and `importJobs` may be nouns.
     may_be_noun = not is_verb(first) or (is_plural(last) and part_of_speech(first) != "verb")
-    return NameMeaning(Sense.UNCLEAR if may_be_noun else Sense.VERB, first)
+    return NameMeaning(NameKind.UNCLEAR if may_be_noun else NameKind.VERB, first)
 
 
 def _classify_word(word: str) -> NameMeaning:
     if word in VIEW_NOUNS:
-        return NameMeaning(Sense.VIEW, word)
+        return NameMeaning(NameKind.VIEW, word)
     if is_plural(word) and is_english(word):
-        return NameMeaning(Sense.COLLECTION, word)
+        return NameMeaning(NameKind.COLLECTION, word)
     if word in READ_NOUNS or part_of_speech(word) == "noun" or (is_common_word(word) and not part_of_speech(word)):
-        return NameMeaning(Sense.NOUN, word)
-    return NameMeaning(Sense.VERB if is_verb(word) else Sense.UNCLEAR, word)
+        return NameMeaning(NameKind.NOUN, word)
+    return NameMeaning(NameKind.VERB if is_verb(word) else NameKind.UNCLEAR, word)
 
 
 def is_english(word: str) -> bool:
@@ -260,14 +262,14 @@ def is_verb(word: str) -> bool:
     """Whether the word is mostly used as a verb. View verbs do not count."""
     if word in VIEW_VERBS or word in VIEW_NOUNS or is_software_noun(word):
         return False
-    return word in WRITES or part_of_speech(word) in ("verb", "mostly verb")
+    return word in WRITE_VERBS or part_of_speech(word) in ("verb", "mostly verb")
 
 
 def may_be_verb(word: str) -> bool:
     """Whether the word is ever used as a verb. View verbs do not count."""
     if word in VIEW_VERBS:
         return False
-    return word in WRITES or word in MAY_WRITE or part_of_speech(word) not in ("noun", "other", "")
+    return word in WRITE_VERBS or word in POSSIBLE_WRITE_VERBS or part_of_speech(word) not in ("noun", "other", "")
 
 
 @lru_cache(maxsize=16384)
@@ -317,7 +319,7 @@ def _split_compound(word: str) -> tuple[str, ...]:
     return ()
 
 
-def tells_of_a_change(notice: str) -> bool:
+def reports_a_change(notice: str) -> bool:
     """Whether a notice reports a change. "The order was deleted" and "Gespeichert" do; "Showing 5 rows" does not."""
     words = list(split_words(notice))
     for terms in translate(notice):

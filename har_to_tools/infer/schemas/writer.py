@@ -7,10 +7,10 @@ from types import NoneType
 
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import ALWAYS_SEEN
-from har_to_tools.infer.routes import Route
-from har_to_tools.infer.shape import KeyPath, Record, Shape
+from har_to_tools.infer.paths.routes import Route
+from har_to_tools.infer.schemas.shape import KeyPath, Record, Shape
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.fields import is_category_name, is_private_name, nouns
+from har_to_tools.words.fields import is_category_name, is_private_name, singular_words
 from har_to_tools.words.lexicon import is_common_word
 from har_to_tools.words.sensitive import is_password_name
 from har_to_tools.words.splitting import looks_like_identifier, looks_random, split_words, wordset
@@ -56,7 +56,7 @@ class Suggestions:
         """Return those of an argument's values that may be suggested."""
         if not values or is_private_name(name):
             return []
-        if not is_category_name(name) and _SELECTOR_WORDS.isdisjoint(nouns(name)[-1:]):
+        if not is_category_name(name) and _SELECTOR_WORDS.isdisjoint(singular_words(name)[-1:]):
             return []
         return sorted(value for value in values if isinstance(value, str) and self._may_suggest(value))
 
@@ -201,7 +201,7 @@ def find_error_codes(response: Shape, *, is_error_status: bool) -> set[str]:
 
 
 def _is_in_error_field(keys: KeyPath) -> bool:
-    return any(isinstance(key, str) and "error" in nouns(key) for key in (keys[0], keys[-1]))
+    return any(isinstance(key, str) and "error" in singular_words(key) for key in (keys[0], keys[-1]))
 
 
 def _has_distinct_variants(record: Record, discriminator: str) -> bool:

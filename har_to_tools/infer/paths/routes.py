@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.occurrences import Occurrence, OccurrencesByValue
+from har_to_tools.infer.paths.segments import NO_SLASH, PARAMETER, join_segments
 from har_to_tools.infer.paths.tree import PathNode, PathPrefix
-from har_to_tools.infer.segments import NO_SLASH, PARAMETER, join_segments
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.fields import GENERIC_IDS, is_envelope_name, nouns
-from har_to_tools.words.lexicon import is_prefix, is_reserved
+from har_to_tools.words.fields import GENERIC_IDS, is_envelope_name, singular_words
+from har_to_tools.words.lexicon import is_api_prefix, is_reserved
 from har_to_tools.words.splitting import looks_like_identifier, snake_case, split_words
 
 WILDCARDS = ("~", "*", "-")
@@ -21,7 +21,7 @@ _MAX_SMALL_NUMBER_DIGITS = 4
 
 
 @dataclass(frozen=True)
-class Slot:
+class PathParameter:
     """A path parameter, with its recorded values."""
 
     name: str
@@ -34,7 +34,7 @@ class Route:
     """A path template, and the endpoints of one method and call that match it. It becomes one operation."""
 
     segments: tuple[str, ...]
-    parameters: tuple[Slot, ...]
+    parameters: tuple[PathParameter, ...]
     endpoints: list[Endpoint]
     has_records: bool  # whether another route adds an id to this path
 
@@ -61,7 +61,7 @@ class _ParameterName(NamedTuple):
 
 
 def list_routes(root: PathNode, occurrences: OccurrencesByValue, vocabulary: Vocabulary) -> Iterator[Route]:
-    def routes_below(node: PathNode, prefix: PathPrefix, parameters: tuple[Slot, ...]) -> Iterator[Route]:
+    def routes_below(node: PathNode, prefix: PathPrefix, parameters: tuple[PathParameter, ...]) -> Iterator[Route]:
         by_call: dict[tuple[str, str], list[Endpoint]] = {}
         for endpoint in node.endpoints:
             by_call.setdefault((endpoint.method, endpoint.call.name), []).append(endpoint)
@@ -79,17 +79,17 @@ def list_routes(root: PathNode, occurrences: OccurrencesByValue, vocabulary: Voc
 def _make_parameter(
     node: PathNode,
     prefix: PathPrefix,
-    earlier: tuple[Slot, ...],
+    earlier: tuple[PathParameter, ...],
     occurrences: OccurrencesByValue,
     vocabulary: Vocabulary,
-) -> Slot:
+) -> PathParameter:
     taken = {parameter.name for parameter in earlier}
     candidates = _rank_field_names(node, prefix, occurrences)
     usable = (option for option in candidates if option.name not in taken and _is_usable(option.name, vocabulary))
     name, entity = next(usable, None) or _name_from_position(node, prefix)
     if name in taken:
         name = f"{name}_{len(earlier) + 1}"
-    return Slot(name, tuple(node.values), entity)
+    return PathParameter(name, tuple(node.values), entity)
 
 
 def _is_usable(name: str, vocabulary: Vocabulary) -> bool:
@@ -113,10 +113,10 @@ def _rank_field_names(node: PathNode, prefix: PathPrefix, occurrences: Occurrenc
 def _weigh_occurrence(value: str, occurrence: Occurrence, prefix: PathPrefix, endpoints_below: set[Endpoint]) -> int:
     """Score how well the occurrence's field would name the parameter. Zero rules it out."""
     field = occurrence.field
-    if not nouns(field) or field.startswith("x-") or is_envelope_name(field):
+    if not singular_words(field) or field.startswith("x-") or is_envelope_name(field):
         return 0
     is_about = prefix.is_about(occurrence)
-    is_exact = occurrence.entity == nouns(prefix.last_name)
+    is_exact = occurrence.entity == singular_words(prefix.last_name)
     is_shallow = occurrence.is_top_level or (len(occurrence.keys) == 2 and not is_about)
     is_echo = is_shallow and occurrence.endpoint in endpoints_below  # the route's own response repeats the value
     is_small_number = value.isdigit() and len(value) <= _MAX_SMALL_NUMBER_DIGITS  # these often match by chance
@@ -124,14 +124,14 @@ def _weigh_occurrence(value: str, occurrence: Occurrence, prefix: PathPrefix, en
         return 0
     if (value.startswith("-") and not is_echo) or (prefix.ends_with_selector and not is_about):
         return 0
-    signs = ((is_about, 4), (is_echo, 3), (occurrence.is_id, 2), (is_exact, 1), (nouns(field)[-1] == "id", 1))
+    signs = ((is_about, 4), (is_echo, 3), (occurrence.is_id, 2), (is_exact, 1), (singular_words(field)[-1] == "id", 1))
     return 1 + sum(points for is_present, points in signs if is_present)
 
 
 def _name_from_field(occurrence: Occurrence, prefix: PathPrefix) -> _ParameterName:
-    words = nouns(occurrence.field)
+    words = singular_words(occurrence.field)
     if GENERIC_IDS.issuperset(words):  # `id` becomes `user_id`
-        entity = nouns(prefix.last_name) if prefix.last_noun in occurrence.entity[-1:] else occurrence.entity
+        entity = singular_words(prefix.last_name) if prefix.last_noun in occurrence.entity[-1:] else occurrence.entity
         words = (*entity, *words)
     return _ParameterName(snake_case("_".join(words)), occurrence.entity)
 
@@ -151,10 +151,10 @@ def _name_from_position(node: PathNode, prefix: PathPrefix) -> _ParameterName:
         return _ParameterName(kind)
     if not prefix.last_name and kind == "name":
         return _ParameterName("owner")
-    names = [segment for segment in prefix.segments if split_words(segment) and not is_prefix(segment)]
+    names = [segment for segment in prefix.segments if split_words(segment) and not is_api_prefix(segment)]
     last_name = names[-1] if names else ""
     subject = next((name for name in reversed(names) if name == "page" or not is_reserved(name)), last_name)
-    entity = tuple(word for word in nouns(subject) if word.isascii() and word.isalpha())
+    entity = tuple(word for word in singular_words(subject) if word.isascii() and word.isalpha())
     return _ParameterName("_".join((*entity, kind)), entity)
 
 

@@ -11,16 +11,16 @@ from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.displayed_values import DisplayedValues
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.occurrences import Occurrence, fields_with_values
-from har_to_tools.infer.schemas import ERROR_FIELDS
-from har_to_tools.infer.shape import ARRAY_ITEM, Record, Shape
+from har_to_tools.infer.schemas.shape import ARRAY_ITEM, Record, Shape
+from har_to_tools.infer.schemas.writer import ERROR_FIELDS
 from har_to_tools.privacy.known_secrets import MIN_KEY_LENGTH
-from har_to_tools.privacy.vocabulary import Recorded
+from har_to_tools.privacy.vocabulary import RecordedValues
 from har_to_tools.words.dictionary import is_interface_word, is_word
-from har_to_tools.words.fields import is_category_name, is_id_name, nouns
-from har_to_tools.words.lexicon import ORGANISATIONS, PEOPLE, is_common
-from har_to_tools.words.sensitive import JWT, is_personal_name, is_secret_name, translations
+from har_to_tools.words.fields import is_category_name, is_id_name, singular_words
+from har_to_tools.words.lexicon import ORGANISATION_NOUNS, PERSON_NOUNS, has_only_common_words
+from har_to_tools.words.sensitive import JWT, foreign_meanings, is_personal_name, is_secret_name
 from har_to_tools.words.spelling import plain_words
-from har_to_tools.words.splitting import PROGRAMMED, wordset
+from har_to_tools.words.splitting import CODE_STYLE_NAME, wordset
 
 # The value of such a field names a part of the app.
 _APP_PART_WORDS = wordset(
@@ -37,7 +37,7 @@ _FORMATS_WITHOUT_WORDS = frozenset(("date-time", "date", "uuid", "uri", "ipv4"))
 _ENCLOSING_KEYS = 5  # how many of the keys that lead to a value are examined
 
 
-def recorded_values(collector: Collector) -> Recorded:
+def classify_values(collector: Collector) -> RecordedValues:
     """Sort the collected values by what their fields say about them."""
     endpoints = collector.endpoints.values()
     records = [record for endpoint in endpoints for record in _records_of(endpoint)]
@@ -46,7 +46,7 @@ def recorded_values(collector: Collector) -> Recorded:
         for key, shape in record.properties.items():
             types_by_key.setdefault(key, set()).update(shape.comparable_types)
     referer_origins = {"/".join(endpoint.referer.split("/")[:3]) for endpoint in endpoints}
-    recorded = Recorded(
+    recorded = RecordedValues(
         keys=set(types_by_key),
         category_keys={word for record in records for word in _find_category_keys(record)},
         segments={segment for endpoint in endpoints for segment in endpoint.segments},
@@ -74,7 +74,10 @@ def _records_of(endpoint: Endpoint) -> Iterator[Record]:
 
 
 def _add_field_values(
-    recorded: Recorded, endpoints: Collection[Endpoint], label_fields: set[Shape], types_by_key: dict[str, set[type]]
+    recorded: RecordedValues,
+    endpoints: Collection[Endpoint],
+    label_fields: set[Shape],
+    types_by_key: dict[str, set[type]],
 ) -> None:
     for endpoint in endpoints:
         for keys, shape, in_response in fields_with_values(endpoint):
@@ -97,7 +100,7 @@ def _add_field_values(
                 recorded.others |= values - _find_field_names(values, types_by_key)
 
 
-def _add_displayed_values(recorded: Recorded, displayed: DisplayedValues) -> None:
+def _add_displayed_values(recorded: RecordedValues, displayed: DisplayedValues) -> None:
     for name, values in displayed.by_name.items():
         if is_personal_name(name):
             recorded.personal |= values
@@ -107,7 +110,7 @@ def _add_displayed_values(recorded: Recorded, displayed: DisplayedValues) -> Non
 
 def _means_any(name: str, terms: frozenset[str]) -> bool:
     """Whether the name's last word, or its translation into English, is one of the terms."""
-    return not terms.isdisjoint((*nouns(name)[-1:], *translations(name)))
+    return not terms.isdisjoint((*singular_words(name)[-1:], *foreign_meanings(name)))
 
 
 def _find_category_keys(record: Record) -> Iterator[str]:
@@ -115,10 +118,10 @@ def _find_category_keys(record: Record) -> Iterator[str]:
 
     `"hall": "Main Hall"` is about a hall. But a map, which has no everyday keys, may hold `"hall": "Mary Hall"`.
     """
-    has_everyday_keys = any(map(is_common, record.properties))
+    has_everyday_keys = any(map(has_only_common_words, record.properties))
     for key, shape in record.properties.items():
         word = key.lower()
-        if not word.isalpha() or is_common(word) or not is_word(word):
+        if not word.isalpha() or has_only_common_words(word) or not is_word(word):
             continue
         phrases = (f" {value} ".lower() for value in shape.values if " " in str(value))
         is_repeated = has_everyday_keys and any(f" {word} " in phrase for phrase in phrases)
@@ -132,22 +135,22 @@ def _is_personal(occurrence: Occurrence, shape: Shape) -> bool:
     if "email" in shape.formats and shape.values != {""}:
         return True
     if is_personal_name(name):  # a street address is data too, but its words are ordinary ones
-        return not _means_any(name, _ADDRESS_WORDS) or not {"email", "mail"}.isdisjoint(nouns(name))
-    if not translations(name).isdisjoint(PEOPLE) or _means_any(name, ORGANISATIONS):
+        return not _means_any(name, _ADDRESS_WORDS) or not {"email", "mail"}.isdisjoint(singular_words(name))
+    if not foreign_meanings(name).isdisjoint(PERSON_NOUNS) or _means_any(name, ORGANISATION_NOUNS):
         return True
     if not _means_any(name, _NAME_WORDS) or not occurrence.entity:
         return False
-    return _means_any(occurrence.entity[-1], PEOPLE | ORGANISATIONS)
+    return _means_any(occurrence.entity[-1], PERSON_NOUNS | ORGANISATION_NOUNS)
 
 
-def _is_menu_item_or_column(record: Record, recorded: Recorded) -> bool:
+def _is_menu_item_or_column(record: Record, recorded: RecordedValues) -> bool:
     """Whether the record points to a route or a field. Its other texts are then only labels."""
     for key, shape in record.properties.items():
         if shape.values and _means_any(key, _COLUMN_WORDS | {"route"}):
             targets = {str(value).rpartition("/")[2] for value in shape.values}
             known_count = sum(target in recorded.keys or target in recorded.segments for target in targets)
             if 2 * known_count >= len(targets):
-                return all(_CHANGE_WORDS.isdisjoint(nouns(name)) for name in record.properties)
+                return all(_CHANGE_WORDS.isdisjoint(singular_words(name)) for name in record.properties)
     return False
 
 
@@ -165,7 +168,11 @@ def _find_defined_fields(record: Record) -> Iterator[str]:
 def _describes_app(occurrence: Occurrence, values: set[str]) -> bool:
     """Whether the field's values describe the app itself, and so are not the site's data."""
     name = occurrence.field
-    if is_category_name(name) or ERROR_FIELDS.fullmatch(name) or not _APP_PART_WORDS.isdisjoint(nouns(name)[-1:]):
+    if (
+        is_category_name(name)
+        or ERROR_FIELDS.fullmatch(name)
+        or not _APP_PART_WORDS.isdisjoint(singular_words(name)[-1:])
+    ):
         return True
     if len(values) == 1 and plain_words(min(values)) == plain_words(name):  # the field's own label
         return True
@@ -201,10 +208,10 @@ def _find_field_names(values: set[str], types_by_key: dict[str, set[type]]) -> s
 
 
 def _looks_like_code(key: str) -> bool:
-    return PROGRAMMED.search(key) is not None or all(map(is_interface_word, plain_words(key)))
+    return CODE_STYLE_NAME.search(key) is not None or all(map(is_interface_word, plain_words(key)))
 
 
-def _add_credentials(recorded: Recorded, credentials: RecordedCredentials) -> None:
+def _add_credentials(recorded: RecordedValues, credentials: RecordedCredentials) -> None:
     """Add the credentials, and what cookies and tokens say about who the user is."""
     for value, credential_fields in credentials.fields_by_value.items():
         if any(map(credentials.is_credential, credential_fields)) or len(value) >= MIN_KEY_LENGTH:
@@ -227,7 +234,7 @@ def _add_credentials(recorded: Recorded, credentials: RecordedCredentials) -> No
                 _add_jwt_claims(recorded, secret)
 
 
-def _add_jwt_claims(recorded: Recorded, token: str) -> None:
+def _add_jwt_claims(recorded: RecordedValues, token: str) -> None:
     payload = token.split(".")[1]
     claims = parse_json(base64.urlsafe_b64decode(payload + "=="))
     for keys, value in nested_strings(claims):

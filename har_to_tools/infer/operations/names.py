@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from har_to_tools.catalog.aliases import MAX_LENGTH, NAME
 from har_to_tools.infer.occurrences import resource_words
-from har_to_tools.infer.routes import Route
-from har_to_tools.infer.segments import NO_SLASH, PARAMETER
-from har_to_tools.infer.shape import Shape
-from har_to_tools.words.fields import nouns
-from har_to_tools.words.lexicon import is_prefix
+from har_to_tools.infer.paths.routes import Route
+from har_to_tools.infer.paths.segments import NO_SLASH, PARAMETER
+from har_to_tools.infer.schemas.shape import Shape
+from har_to_tools.words.fields import singular_words
+from har_to_tools.words.lexicon import is_api_prefix
 from har_to_tools.words.splitting import (
     is_plural,
     plural,
@@ -20,12 +20,18 @@ from har_to_tools.words.splitting import (
     without_handler_suffix,
     wordset,
 )
-from har_to_tools.words.verbs import MAY_WRITE, READS, READS_WITH_OBJECT, WRITES, acting_verb
+from har_to_tools.words.verbs import (
+    POSSIBLE_WRITE_VERBS,
+    READ_VERBS,
+    READ_VERBS_WITH_OBJECT,
+    WRITE_VERBS,
+    possible_write_verb,
+)
 
 _DIGEST_LENGTH = 8
 _DEFAULT_TAG = "general"
 _METHOD_VERBS = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete", "HEAD": "check"}
-_VERBS = WRITES | READS | {"login", "validate", "export", "download", "test", "check"}
+_VERBS = WRITE_VERBS | READ_VERBS | {"login", "validate", "export", "download", "test", "check"}
 _VERBS_IN_NAMES = {"filter": "list", "new": "create"}
 _VERBS_IN_SUMMARIES = {"login": "sign in", "logout": "sign out", "paginate": "page through", "new": "create"}
 _PREPOSITIONS = {"create": "for", "add": "to"}
@@ -40,7 +46,7 @@ Words = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Wording:
+class RouteNaming:
     """The possible names of an operation, with its summary and its tag."""
 
     names: list[str]  # the best comes first; a later one is used if the earlier ones are taken
@@ -74,7 +80,7 @@ class _Phrase:
     selector: Words = ()
 
 
-def word_route(route: Route, *, reads: bool) -> Wording:
+def name_route(route: Route, *, reads: bool) -> RouteNaming:
     """Make the names, the summary and the tag of a route's operation."""
     terms = _split_into_terms(route.segments)
     if call_name := route.endpoint.call.name:
@@ -95,7 +101,7 @@ def word_route(route: Route, *, reads: bool) -> Wording:
         summary = f"{verb} the root"
         tag = _DEFAULT_TAG
     summary = summary[:1].upper() + re.sub(r" (\d)", r"\1", summary[1:])  # `oauth 2` becomes `oauth2`
-    return Wording(_list_name_options(route, name, alternatives), summary, tag)
+    return RouteNaming(_list_name_options(route, name, alternatives), summary, tag)
 
 
 def assign_names(options: list[list[str]], previous_names: list[str | None]) -> list[str]:
@@ -116,7 +122,7 @@ def _list_name_options(route: Route, name: Words, alternatives: list[Words]) -> 
     candidates = [name, *alternatives]
     qualifiers: list[str] = []
     for segment in route.segments:
-        if (is_prefix(segment) and segment != "api") or segment == "admin":
+        if (is_api_prefix(segment) and segment != "api") or segment == "admin":
             qualifiers += split_words(segment)
     if qualifiers and name:
         candidates.append((name[0], *qualifiers, *name[1:]))
@@ -137,7 +143,7 @@ def _split_into_terms(segments: tuple[str, ...]) -> list[_Term]:
     terms: list[_Term] = []
     for index, segment in enumerate(segments):
         words = split_words(without_handler_suffix(segment.lstrip(NO_SLASH)))
-        if not words or is_prefix(segment) or segment[0].isdigit():
+        if not words or is_api_prefix(segment) or segment[0].isdigit():
             continue
         if segment in _ADJECTIVES and terms and not terms[-1].is_single and is_plural(terms[-1].words[-1]):
             words = (segment, *terms.pop().words)
@@ -175,12 +181,12 @@ def _parse_phrase(route: Route, terms: list[_Term], *, reads: bool) -> _Phrase:
 def _split_off_verb(words: Words, method: str) -> tuple[str, Words] | None:
     """If the first or last word is a verb, return it and the other words."""
     first, last = words[0], words[-1]
-    if method in ("PUT", "PATCH", "DELETE") and first not in WRITES:
+    if method in ("PUT", "PATCH", "DELETE") and first not in WRITE_VERBS:
         return None
-    action = acting_verb(words) if method != "GET" else None
-    if first in _VERBS or first == action or (first in READS_WITH_OBJECT and len(words) > 1):
+    action = possible_write_verb(words) if method != "GET" else None
+    if first in _VERBS or first == action or (first in READ_VERBS_WITH_OBJECT and len(words) > 1):
         return first, words[1:]
-    if last == action or (last in _VERBS and last not in MAY_WRITE):
+    if last == action or (last in _VERBS and last not in POSSIBLE_WRITE_VERBS):
         return last, words[:-1]
     return None
 
@@ -279,7 +285,7 @@ def _summarise_phrase(phrase: _Phrase, route: Route) -> str:
         else:
             qualifiers += parent.singular_words
     words = _drop_repeats((*qualifiers, *subject.inflected_words))
-    if owner and len(words) > 1 and nouns(words[0]) == owner[-1:]:
+    if owner and len(words) > 1 and singular_words(words[0]) == owner[-1:]:
         words = words[1:]  # "the runs of a dag", not "the dag runs of a dag"
 
     if subject.is_single:
@@ -297,7 +303,11 @@ def _summarise_phrase(phrase: _Phrase, route: Route) -> str:
 def _drop_repeats(words: Words) -> Words:
     """Drop each word that the next word repeats: `dag dag runs` becomes `dag runs`."""
     next_words = (*words[1:], "")
-    return tuple(word for word, next_word in zip(words, next_words, strict=False) if nouns(word) != nouns(next_word))
+    return tuple(
+        word
+        for word, next_word in zip(words, next_words, strict=False)
+        if singular_words(word) != singular_words(next_word)
+    )
 
 
 def _add_article(words: Words) -> str:
@@ -314,7 +324,7 @@ def _summarise_call(words: Words, *, reads: bool) -> str:
         words = words[:-1]
     verb = next((word for word in words if word in _VERBS), None)
     if not verb and not reads:
-        verb = acting_verb(words)
+        verb = possible_write_verb(words)
     if not verb:
         return " ".join(("get", *words) if reads else words)
     if verb == "login":
@@ -329,7 +339,7 @@ def _summarise_call(words: Words, *, reads: bool) -> str:
 def _tag_call(route: Route) -> str:
     call = route.endpoint.call
     if call.root_fields:
-        words = [word for word in nouns(call.root_fields[0]) if word != "active"]
+        words = [word for word in singular_words(call.root_fields[0]) if word != "active"]
     else:
         words = list(resource_words(route.endpoint))
     return next((word for word in words if word not in _VERBS), _DEFAULT_TAG)

@@ -10,11 +10,11 @@ from typing import Any
 
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.safety.names import NameKind, NameMeaning, classify_name, translate_name
 from har_to_tools.safety.statements import evidence_in_statement
-from har_to_tools.safety.verdict import Grade, Verdict, worst
-from har_to_tools.safety.words import NameMeaning, Sense, said_by, translate_name
+from har_to_tools.safety.verdict import Grade, Verdict, most_restrictive
 from har_to_tools.words.splitting import looks_like_identifier, wordset
-from har_to_tools.words.verbs import DESTROYS, MAY_WRITE, SIGNS_OUT, verb_words, write_verb
+from har_to_tools.words.verbs import DESTRUCTIVE_VERBS, POSSIBLE_WRITE_VERBS, SIGN_OUT_VERBS, verb_words, write_verb
 
 # ASP.NET Web Forms posts the whole page back, with the command in this field.
 POSTBACK_KEY = "__EVENTARGUMENT"
@@ -32,7 +32,7 @@ _SEARCH_KEYS = wordset(
     next redirect return url from referer context"""
 )
 # A key made only of these verbs and qualifiers is a flag that asks for a write: `markAsRead`.
-_FLAG_VERBS = DESTROYS | wordset(
+_FLAG_VERBS = DESTRUCTIVE_VERBS | wordset(
     """save autosave update create insert upsert mark approve submit send persist commit logout ack acknowledge
     consume pop dequeue requeue"""
 )
@@ -65,7 +65,7 @@ def apply_evidence(verdict: Verdict, evidence: Iterable[Verdict], *, is_safe_met
     """
     if verdict.grade is Grade.CERTAIN:
         evidence = [item for item in evidence if item.grade >= Grade.UNKNOWN]
-    verdict = worst([verdict, *evidence])
+    verdict = most_restrictive([verdict, *evidence])
     if verdict.grade is Grade.SUSPECT and not is_safe_method:
         return verdict._replace(grade=Grade.UNKNOWN)
     return verdict
@@ -99,7 +99,7 @@ def evidence_in_arguments(value: Any, depth: int = 0) -> Iterator[Verdict]:
             yield from _evidence_in_field("", child, depth + 1)
 
 
-def is_command(key: str) -> bool:
+def is_command_key(key: str) -> bool:
     """Whether the value of this key is a command, as with `action` or `cmd`."""
     translations = _translate_key(key)
     return key == POSTBACK_KEY or (bool(translations) and not translations[-1].isdisjoint(COMMAND_KEYS))
@@ -155,17 +155,17 @@ def _evidence_in_flag(key: str, in_url: bool) -> Verdict | None:
     if verbs and all(terms & _FLAG_WORDS for terms in translations):
         return Verdict(Grade.WRITES, f'a field says "{min(verbs)}"')
     if in_url and len(translations) == 1:
-        meaning = said_by(key)
-        if meaning.sense is Sense.WRITE:
+        meaning = classify_name(key)
+        if meaning.kind is NameKind.WRITE:
             return Verdict(Grade.WRITES, f'a parameter says "{meaning.word}"')
-        if meaning.sense is Sense.FORM:
+        if meaning.kind is NameKind.FORM:
             return Verdict(Grade.SUSPECT, f'a parameter says "{meaning.word}"')
     return None
 
 
 def _is_search_button(key: str, value: Any) -> bool:
     """Whether the field is a submit button with a label that reads: `submit=Search`."""
-    return key.lower() in ("submit", "commit") and said_by(str(value)[:40]).sense is Sense.READ
+    return key.lower() in ("submit", "commit") and classify_name(str(value)[:40]).kind is NameKind.READ
 
 
 def _evidence_in_text(key: str, text: str, is_deep: bool, in_url: bool) -> Verdict | None:
@@ -182,7 +182,7 @@ def _evidence_in_text(key: str, text: str, is_deep: bool, in_url: bool) -> Verdi
         return None
 
     is_task_id = key == "task" and text[0].isdigit()
-    if is_command(key) and not is_task_id:  # under such a key, even a code or a button's label is a command
+    if is_command_key(key) and not is_task_id:  # under such a key, even a code or a button's label is a command
         command = re.split("[;&]", text)[0]
         return _evidence_in_value(key, command[:_MAX_COMMAND_LENGTH], in_url)
     if len(text) > _MAX_COMMAND_LENGTH or " " in text or not words:
@@ -215,21 +215,21 @@ def _evidence_in_value(key: str, text: str, in_url: bool) -> Verdict | None:
 def _evidence_in_command(key: str, command: str) -> Verdict | None:
     meaning = _classify_command(command)
     field = f"the {key[:30]} field"
-    if meaning.sense is Sense.WRITE or (meaning.sense is Sense.VERB and meaning.word in MAY_WRITE):
+    if meaning.kind is NameKind.WRITE or (meaning.kind is NameKind.VERB and meaning.word in POSSIBLE_WRITE_VERBS):
         return Verdict(Grade.WRITES, f'{field} says "{meaning.word}"')
-    if meaning.sense in (Sense.FORM, Sense.VERB):
+    if meaning.kind in (NameKind.FORM, NameKind.VERB):
         return Verdict(Grade.SUSPECT, f'{field} says "{meaning.word}"')
-    if meaning.sense > Sense.VIEW and is_command(key) and is_enabled(command) and command != "-1":
+    if meaning.kind > NameKind.VIEW and is_command_key(key) and is_enabled(command) and command != "-1":
         return Verdict(Grade.SUSPECT, f"{field} holds a command that is not known to read")
     return None
 
 
 def _classify_command(command: str) -> NameMeaning:
     """Classify a command by its verb, which is only a part of `tasks.task.list` or `Page$2`."""
-    meaning = said_by(command)
-    if meaning.sense is Sense.WRITE:
+    meaning = classify_name(command)
+    if meaning.kind is NameKind.WRITE:
         return meaning
-    return said_by(re.split(r"[./:]", command.partition("$")[0])[-1])
+    return classify_name(re.split(r"[./:]", command.partition("$")[0])[-1])
 
 
 def _evidence_in_route(route: str, in_url: bool) -> Verdict | None:
@@ -237,12 +237,12 @@ def _evidence_in_route(route: str, in_url: bool) -> Verdict | None:
 
     It may use any key: `?r=user/delete`, `?page=logout`, `{"sqlId": "user.update"}`.
     """
-    meaning = said_by(route)
-    if meaning.sense is Sense.WRITE:
+    meaning = classify_name(route)
+    if meaning.kind is NameKind.WRITE:
         # In a URL the verb may be part of a script's name: `?load=jquery-migrate`.
-        is_certain = not in_url or meaning.word in DESTROYS or meaning.word in SIGNS_OUT
+        is_certain = not in_url or meaning.word in DESTRUCTIVE_VERBS or meaning.word in SIGN_OUT_VERBS
         grade = Grade.WRITES if is_certain else Grade.SUSPECT
-    elif meaning.sense is Sense.FORM and in_url:
+    elif meaning.kind is NameKind.FORM and in_url:
         grade = Grade.UNCLEAR if meaning.word == "new" else Grade.SUSPECT
     else:
         return None
