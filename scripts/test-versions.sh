@@ -24,12 +24,12 @@ echo "$1: $("$work/venv/bin/python" --version)"
 # Between them, these use each dependency: both drivers, the store, TLS, every kind of spec, calls and MCP.
 "$work/venv/bin/python" -m pytest --quiet -p no:cacheprovider --basetemp "$work/tests" \
   tests/test_imports.py \
-  tests/converter/test_input.py \
-  tests/crawl/test_sign_in.py::test_a_one_time_code \
-  tests/daemon/test_schedule.py \
-  tests/discovery/test_bundles.py \
-  tests/discovery/test_protocols.py \
   tests/formats \
-  tests/gate/test_private_ca.py \
-  tests/runtime/test_mcp.py::test_a_small_catalog_gives_a_tool_each_and_may_write_when_allowed \
-  tests/runtime/test_session.py
+  tests/crawler/daemon/test_schedule.py \
+  tests/crawler/login/test_sign_in.py::test_a_one_time_code_needs_the_totp_secret \
+  tests/har_to_tools/auth/test_session.py \
+  tests/har_to_tools/har/test_reader.py \
+  tests/har_to_tools/http/test_private_ca.py \
+  tests/har_to_tools/javascript/test_reader.py \
+  tests/har_to_tools/mcp/test_server.py::test_a_small_catalog_gives_a_tool_each_and_may_write_when_allowed \
+  tests/har_to_tools/protocols/test_declared_calls.py
