@@ -130,7 +130,7 @@ def _classify_in_context(request: Request, context: RequestContext) -> Verdict:
     if verdict.may_filter and context.returns_a_list:
         return Verdict(Grade.READS, "it filters a list", may_add=True)
     if is_socket_handshake(request) and verdict.grade <= Grade.UNCLEAR and not names_a_record(request):
-        return Verdict(Grade.READS, "it opens a socket, whose messages are judged one by one")
+        return Verdict(Grade.READS, "it opens a socket, whose messages are checked one by one")
     return verdict
 
 

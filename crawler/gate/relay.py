@@ -83,7 +83,7 @@ async def relay(
 def _store_body(exchange: GateExchange, site_response: ClientResponse, encoded: bytes, max_bytes: int) -> None:
     body = decompress(encoded, site_response.headers.getall("Content-Encoding", ()), max_bytes + 1)
     if body is None:
-        exchange.error = "its reply's body is not encoded as its Content-Encoding says"
+        exchange.error = "the response body does not match its Content-Encoding"
         return  # the body is left out, since the masker could not look inside
     # If an encoded body is larger than `max_bytes`, this size is only a lower bound.
     exchange.size = len(body) + exchange.size - len(encoded)

@@ -123,7 +123,7 @@ class Tripwire:
         if _redirects_back(exchange):
             self._trip(exchange.names.kind, "it redirected back to the page that it came from, as an action does")
         elif _returns_no_data(exchange) and _reports_a_change(exchange.response):
-            self._trip(exchange.names.kind, "its reply told of a change")
+            self._trip(exchange.names.kind, "its response reported a change")
 
     def _note_sent_markers(self, markers: set[str], rule: str) -> None:
         if new := {marker: self._masker.mask_text(rule) for marker in markers if marker not in self._rule_by_marker}:

@@ -306,8 +306,8 @@ async def test_other_charsets_binary_and_empty_responses_are_decoded():
     ("base_url", "message"),
     [
         ("shop.example", "--base-url must start with https:// or http://."),
-        ("https://ann:secret@shop.example", "--base-url must not hold a user or password; give them with --user or under `login`."),
-        ("https://shop.example:0", "--base-url has no valid port."),
+        ("https://ann:secret@shop.example", "--base-url must not contain a user or password; use --user, or set them under `login`."),
+        ("https://shop.example:0", "--base-url has an invalid port."),
     ],
 )  # fmt: skip
 def test_a_bad_base_url_is_named_by_its_flag(base_url, message):

@@ -32,5 +32,5 @@ def test_a_host_of_another_site_with_few_reads_is_a_third_party(catalog_of, app,
 
 
 def test_the_public_suffix_list_is_not_loaded_for_one_host(catalog_of, monkeypatch):
-    monkeypatch.setattr(domains, "_suffixes", lambda: pytest.fail("the list was loaded"))
+    monkeypatch.setattr(domains, "_public_suffixes", lambda: pytest.fail("the list was loaded"))
     assert third_parties_in(catalog_of, "https://shop.example", "https://shop.example:8443") == []

@@ -108,7 +108,7 @@ def test_safe_labels_describe_the_tool(catalog_of, tmp_path):
         entry("POST /api/dags/7/pause", _held=True, _trigger={"label": "Pause dag", "page": "Jo Lindqvist · Dags"})
     )
     tool = json.loads((tmp_path / "out/tools.json").read_text())[0]
-    assert 'by "Pause dag" on the "Dags" page' in tool["description"]
+    assert 'from the "Pause dag" control on the "Dags" page' in tool["description"]
 
 
 def test_recorded_text_cannot_add_markup(catalog_of, tmp_path):
