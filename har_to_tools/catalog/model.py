@@ -37,14 +37,33 @@ class Link(_Part):
     pointer: str  # JSON Pointer into the response; 0 stands for any item of an array
 
 
+class Encoding(_Part):
+    """How the value of a parameter or a form field is written, in OpenAPI's terms."""
+
+    style: str = ""  # empty for the default of its location
+    explode: bool | None = None  # None for the default of the style
+    allow_reserved: bool = False
+    media: str = ""  # the value is a document of this type, such as JSON in a query parameter
+
+
+class Constant(_Part):
+    """A value that the app always sends. A call sends it too, unless the caller gives that argument."""
+
+    location: Literal["path", "query", "header", "body"]
+    name: str  # in the body, a top-level field of the arguments; a caller's object is merged into an object value
+    value: Any = None
+    private_key: str = ""  # if the value may not be published, its key in the private file beside the catalog
+
+
 class Parameter(_Part):
-    """A path, query or header parameter."""
+    """A path, query, header or cookie parameter."""
 
     name: str
-    location: Literal["path", "query", "header"]
+    location: Literal["path", "query", "header", "cookie"]
     schema: Schema
     required: bool = False
     comma_separated: bool = False
+    encoding: Encoding | None = None
 
     @property
     def is_constant(self) -> bool:
@@ -61,6 +80,7 @@ class Response(_Part):
     error_codes: list[str] = []
     description: str = ""  # from a spec
     examples: list[Any] = []  # of an error, from a spec
+    headers: dict[str, Schema] = {}  # those that a caller needs, such as `Link`, `Location` and counts
 
 
 class Binding(_Part):
@@ -122,6 +142,9 @@ class Operation(_Part):
     missed_runs: int = 0  # the healthy runs since then
     problems: list[Problem] = []  # from the last healthy run that could check it
     argument_keys: dict[str, str] = {}  # by `location.name`, for the arguments that keep an earlier name
+    constants: list[Constant] = []
+    field_encodings: dict[str, Encoding] = {}  # for the fields of a form or multipart body
+    charset: str = ""  # of the query and the form body, if it is not UTF-8
 
     @property
     def key(self) -> tuple[str, str, str, str]:

@@ -12,7 +12,7 @@ from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schem
 from har_to_tools.catalog.schemas import main_type, pointer_keys, resolve_reference
 
 # `body` is one field of the body, and `whole` a body that cannot be split into fields.
-Location = Literal["path", "query", "header", "body", "whole"]
+Location = Literal["path", "query", "header", "cookie", "body", "whole"]
 
 
 @dataclass(frozen=True)

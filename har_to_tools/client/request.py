@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 from msgspec.structs import replace
 
 from har_to_tools.auth.credentials import RequestCredentials
+from har_to_tools.catalog.constants import constant_values
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import main_type
 from har_to_tools.catalog.signature import BoundArguments, body_media, body_schema
@@ -30,6 +31,8 @@ def build_request(
 ) -> Request:
     """Build the request for a call. Raises `InputError` if an argument cannot be encoded."""
     values = _values_by_location(bound)
+    for location, constants in constant_values(operation, catalog).items():
+        values[location] = _with_constants(values[location], constants)
     schema = body_schema(operation, catalog) or {}
     arguments = _body_arguments(values, schema, credentials.body)
     context = EncodingContext(schema, catalog.schemas, credentials.login)
@@ -63,18 +66,27 @@ def fill_path(operation: Operation, values: Mapping[str, Any]) -> Operation:
 
 def _values_by_location(bound: BoundArguments) -> dict[str, dict[str, Any]]:
     """Group the values by location and name. The location `whole` is for an argument that is the entire body."""
-    values: dict[str, dict[str, Any]] = {location: {} for location in ("path", "query", "header", "body", "whole")}
+    values: dict[str, dict[str, Any]] = {
+        location: {} for location in ("path", "query", "header", "cookie", "body", "whole")
+    }
     for argument, value in bound:
         is_joined = isinstance(value, list) and (argument.comma_separated or argument.location in ("path", "header"))
         values[argument.location][argument.name] = ",".join(map(_as_text, value)) if is_joined else value
     return values
 
 
+def _with_constants(given: Any, constants: Any) -> Any:
+    """Add the constants that the caller did not replace, at any depth of objects."""
+    if not (isinstance(given, dict) and isinstance(constants, dict)):
+        return given
+    return constants | {name: _with_constants(value, constants.get(name)) for name, value in given.items()}
+
+
 def _body_arguments(values: dict[str, dict[str, Any]], schema: Schema, credential_fields: dict[str, str]) -> Any:
     """Return the value to encode as the body, or `Opaque.MISSING` if there is none."""
     if "body" in values["whole"]:
         body = values["whole"]["body"]
-        return body | credential_fields if isinstance(body, dict) else body
+        return _with_constants(body, values["body"]) | credential_fields if isinstance(body, dict) else body
     if values["body"] or credential_fields or (schema and main_type(schema) == "object"):
         return values["body"] | credential_fields
     return Opaque.MISSING

@@ -23,7 +23,8 @@ A new field of `Operation` needs a decision in each column, and a place in this 
 
 A "gap" is what the spec lacks or has wrong, and "safety" means that `safety.operations` decides.
 
-Always from the base: method, tag, description, proposal. Between runs, `history.accumulate` keeps the old name,
+Always from the base: method, tag, description, proposal, constants, field_encodings, charset.
+ Between runs, `history.accumulate` keeps the old name,
 adds the new links, and sets last_seen, missed_runs, problems and argument_keys.
 """
 
