@@ -17,13 +17,18 @@ def make_aliases(names: Iterable[str], legal: re.Pattern[str] = KEY, reserved: C
     return chosen
 
 
+def romanise(text: str) -> str:
+    """Spell the letters that are not ASCII in lower-case ASCII."""
+    if text.isascii():
+        return text
+    from anyascii import anyascii  # imported late: most APIs never need it
+
+    return "".join(letter if letter.isascii() else anyascii(letter).lower() for letter in text)
+
+
 def to_identifier(name: str) -> str:
     """Return the name in ASCII letters, digits and underscores: `검색어` gives `geomsaegeo`."""
-    if not name.isascii():
-        from anyascii import anyascii  # imported late: most APIs never need it
-
-        name = "".join(letter if letter.isascii() else anyascii(letter).lower() for letter in name)
-    text = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "field"
+    text = re.sub(r"[^A-Za-z0-9_]+", "_", romanise(name)).strip("_") or "field"
     return (f"_{text}" if text[0].isdigit() else text)[:MAX_LENGTH]
 
 

@@ -21,7 +21,9 @@ from har_to_tools.specs.builder import assign_unique_names, index_by_key
 _OperationsByKey = dict[tuple[str, ...], Operation]
 
 
-def merge_catalogs(findings: Findings, traffic: Catalog | None, exchanges: Iterable[Exchange]) -> Catalog:
+def merge_catalogs(
+    findings: Findings, traffic: Catalog | None, exchanges: Iterable[Exchange], previous: Catalog | None = None
+) -> Catalog:
     """Merge the specs and scripts in `findings` with the traffic, and fill in `findings.disagreements`.
 
     There must be at least one source. A recorded operation keeps the name that `convert` would give it.

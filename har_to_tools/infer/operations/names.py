@@ -52,6 +52,7 @@ class RouteNaming:
     names: list[str]  # the best comes first; a later one is used if the earlier ones are taken
     summary: str
     tag: str
+    literal_name: str = ""  # from the method and every word of the route; overrides may refer to it
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ class PathParameter:
     name: str
     values: tuple[str, ...]
     entity: tuple[str, ...]  # the kind of thing that it identifies
+    spans_segments: bool = False  # its value is a path, which is sent with its slashes
 
 
 @dataclass(eq=False)

@@ -1,0 +1,64 @@
+"""Group a recording's endpoints into routes. This runs the other modules of the package in order."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import pairwise
+
+from har_to_tools.catalog.model import Catalog
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.occurrences import OccurrencesByValue, find_occurrences
+from har_to_tools.infer.operations.links import find_id_arguments
+from har_to_tools.infer.overrides import Overrides
+from har_to_tools.infer.paths.routes import Route, list_routes
+from har_to_tools.infer.paths.templating import Templater
+from har_to_tools.infer.paths.tree import PathNode
+from har_to_tools.privacy.vocabulary import Vocabulary
+
+
+def find_routes(
+    endpoints: list[Endpoint],
+    pages: Collection[tuple[str, tuple[str, ...]]],
+    vocabulary: Vocabulary,
+    overrides: Overrides,
+    previous: Catalog | None,
+) -> tuple[list[Route], OccurrencesByValue]:
+    """Return the routes, and the fields in which their ids occur. `pages` are the origins and paths of HTML pages."""
+    occurrences = find_occurrences(endpoints, _possible_ids(endpoints))
+    roots: dict[str, PathNode] = {}
+    for endpoint in endpoints:
+        roots.setdefault(endpoint.origin, PathNode()).add_path(endpoint.segments, endpoint)
+    for origin, segments in pages:  # the pages show the structure of a server-rendered app
+        if origin in roots:
+            roots[origin].add_path(segments, None)
+    routes: list[Route] = []
+    for root in roots.values():
+        Templater(occurrences, vocabulary).apply(root, list(overrides.templates))
+        routes += list_routes(root, occurrences, vocabulary)
+    for template in sorted(overrides.templates, key=len):  # a longer template overrides a shorter one
+        for route in routes:
+            if route.segments[: len(template)] == template:
+                _rename_parameters(route, overrides.templates[template])
+    return routes, occurrences
+
+
+def _possible_ids(endpoints: list[Endpoint]) -> set[str]:
+    """The values to look for in other fields: path segments, pairs of them, and the values of id arguments."""
+    values: set[str] = set()
+    for endpoint in endpoints:
+        values.update(endpoint.segments)
+        values.update(map("/".join, pairwise(endpoint.segments)))
+        values.update(*endpoint.path_values.values())
+        for argument in find_id_arguments(endpoint):
+            values.update(argument.values)
+    return values
+
+
+def _rename_parameters(route: Route, names: tuple[str, ...]) -> None:
+    """Give the route's first parameters these names. A later parameter that has one of them gets a suffix."""
+    parameters = list(route.parameters)
+    for index, parameter in enumerate(parameters):
+        if index < len(names):
+            parameters[index] = replace(parameter, name=names[index])
+        elif parameter.name in names:
+            parameters[index] = replace(parameter, name=f"{parameter.name}_2")
+    route.parameters = tuple(parameters)
