@@ -1,14 +1,47 @@
 """The constant values that a call sends beside its arguments."""
 
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from har_to_tools.catalog.model import Catalog, Operation
+from har_to_tools.catalog.model import PRIVATE_NAME, Catalog, Operation
+from har_to_tools.errors import InputError
 
 
 def constant_values(operation: Operation, catalog: Catalog) -> dict[str, dict[str, Any]]:
-    """Return the operation's constants by location and name."""
+    """Return the operation's constants that may be published, by location and name."""
     values: dict[str, dict[str, Any]] = {}
     for constant in operation.constants:
         if not constant.private_key:
             values.setdefault(constant.location, {})[constant.name] = constant.value
     return values
+
+
+def constants_to_send(operation: Operation, given: Mapping[str, Collection[str]]) -> dict[str, dict[str, Any]]:
+    """Return all the operation's constants by location and name, the private ones too.
+
+    `given` has the names of the caller's arguments, by location. Raises `InputError` if a private value is missing and
+    no argument replaces it.
+    """
+    values: dict[str, dict[str, Any]] = {}
+    for constant in operation.constants:
+        if not constant.private_key or constant.sent_value is not None:
+            values.setdefault(constant.location, {})[constant.name] = constant.sent_value
+        elif constant.name not in given.get(constant.location, ()):
+            raise InputError(
+                f"{operation.name} needs '{constant.name}', whose value is not published. It is kept in {PRIVATE_NAME} "
+                "beside the catalog, which is missing, unreadable or out of date. Copy that file from the folder in "
+                "which the catalog was made, or convert or crawl again."
+            )
+    return values
+
+
+def leaves(value: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Yield each scalar in a value, with the keys of the objects that lead to it."""
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from leaves(child, (*keys, key))
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves(item, keys)
+    else:
+        yield keys, value

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypedDict
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from har_to_tools.errors import InputError, did_you_mean
 
 FORMAT_VERSION = 1
+PRIVATE_FORMAT_VERSION = 1
 FILE_NAME = "catalog.json"
 STORE_NAME = "history.db"
+PRIVATE_NAME = "private-constants.json"
 REF_PREFIX = "#/$defs/"
 PATH_PARAMETER = re.compile(r"\{([^{}]+)\}")  # a parameter in a path
 _REFERENCE = re.compile(r'"\$ref": ?"#/\$defs/([\w.-]+)"')
@@ -46,13 +48,42 @@ class Encoding(_Part):
     media: str = ""  # the value is a document of this type, such as JSON in a query parameter
 
 
-class Constant(_Part):
-    """A value that the app always sends. A call sends it too, unless the caller gives that argument."""
+class Constant(_Part, dict=True, eq=False):
+    """A value that the app always sends. A call sends it too, unless the caller gives that argument.
+
+    A private value is kept outside the fields, so that nothing that encodes or prints a catalog can show it.
+    `replace` would lose it.
+    """
 
     location: Literal["path", "query", "header", "body"]
     name: str  # in the body, a top-level field of the arguments; a caller's object is merged into an object value
     value: Any = None
     private_key: str = ""  # if the value may not be published, its key in the private file beside the catalog
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.location, self.name
+
+    @property
+    def sent_value(self) -> Any:
+        """The value, even if it is private. None if the private file lacked it. No export may use this."""
+        return vars(self).get("private_value") if self.private_key else self.value
+
+    def as_private(self, value: Any) -> "Constant":
+        """Return a copy that sends this value and does not publish it."""
+        private = Constant(self.location, self.name, private_key=self.private_key or f"{self.location}.{self.name}")
+        vars(private)["private_value"] = value
+        return private
+
+    def renamed(self, name: str) -> "Constant":
+        renamed = Constant(self.location, name, self.value)
+        return renamed.as_private(self.sent_value) if self.private_key else renamed
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and (astuple(self), self.sent_value) == (astuple(other), other.sent_value)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # it never changes, and a copy would lose the private value
 
 
 class Parameter(_Part):
@@ -263,7 +294,7 @@ class Catalog(_Part):
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        """Read `catalog.json`, given its path or its folder."""
+        """Read `catalog.json`, given its path or its folder, and the private constants beside it."""
         path = Path(folder) / FILE_NAME if Path(folder).is_dir() else Path(folder)
         try:
             data = path.read_text(encoding="utf-8-sig")
@@ -277,7 +308,29 @@ class Catalog(_Part):
             raise InputError(f"{path} is not a catalog: {error}") from None
         if missing := set(_REFERENCE.findall(data)) - catalog.schemas.keys():
             raise InputError(f"{path} refers to the type '{min(missing)}', which is not in its `schemas`.")
+        catalog.load_private_values(path.parent)
         return catalog
+
+    def load_private_values(self, folder: Path) -> None:
+        """Give the private constants their values from the folder.
+
+        A published catalog comes without that file, so only a call that needs a value reports its absence.
+        """
+        path = folder / PRIVATE_NAME
+        try:
+            data = path.read_bytes()
+            version = msgspec.json.decode(data, type=_Versioned).format_version
+            if version > PRIVATE_FORMAT_VERSION:
+                raise InputError(f"{path} has format {version}, from a newer har-to-tools. Upgrade to read it.")
+            stored = msgspec.json.decode(data, type=PrivateValues)
+        except (OSError, ValueError, RecursionError):
+            return
+        for operation in self.operations:
+            values = stored.operations.get(operation.name, {})
+            operation.constants = [
+                constant.as_private(values.get(constant.private_key)) if constant.private_key else constant
+                for constant in operation.constants
+            ]
 
     def operation(self, name: str) -> Operation:
         """Return the operation with this name. Raises `InputError` if there is none."""
@@ -303,6 +356,13 @@ class Catalog(_Part):
             for operation in self.operations
             if operation.matches_selection(tag=tag, method=method, search=search, read_only=read_only)
         ]
+
+
+class PrivateValues(_Part):
+    """The values of a catalog's private constants. Stored as `private-constants.json`."""
+
+    format_version: int
+    operations: dict[str, dict[str, Any]]  # by the operation's name, and then by `Constant.private_key`
 
 
 class _Versioned(msgspec.Struct):

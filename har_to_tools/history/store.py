@@ -66,9 +66,12 @@ class Store:
     # Catalogs
 
     def site_catalog(self, site: str) -> SiteCatalog | None:
-        """The site's accumulated catalog, if it has one."""
+        """The site's accumulated catalog, if it has one. Its private constants are in the site's folder."""
         with self._transaction() as database, self._decoding(f"the catalog of {site}"):
-            return _read_catalog(database, site)
+            known = _read_catalog(database, site)
+        if known:
+            known.catalog.load_private_values(self.path.parent / site)
+        return known
 
     def revisions(self) -> dict[str, int]:
         """For each site with a catalog, the id of the run that last replaced it."""

@@ -79,7 +79,16 @@ class Scanner:
         }
         if all(text == replacement for (text, _), replacement in replacements.items()):
             return catalog
-        return msgspec.convert(_replace_texts(data, replacements) | {"protos": protos}, Catalog)
+        redacted = msgspec.convert(_replace_texts(data, replacements) | {"protos": protos}, Catalog)
+        for original, operation in zip(catalog.operations, redacted.operations, strict=True):
+            # The originals have the private values. A masked constant is dropped, since a call would send the mask.
+            pairs = zip(original.constants, operation.constants, strict=True)
+            operation.constants = [old for old, new in pairs if (old.key, old.value) == (new.key, new.value)]
+        return redacted
+
+    def holds_credential(self, text: str) -> bool:
+        """Whether the text contains a recorded credential, the mask of one, or a key of a well-known format."""
+        return self.holds_secret(text) or MASK.search(text) is not None or any(_find_keys(text))
 
     def check(self, files: dict[str, bytes]) -> None:
         """Raise `LeakError` if a rendered file contains a credential.

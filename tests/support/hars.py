@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from har_to_tools import convert
+from har_to_tools.catalog.model import PRIVATE_NAME
 
 ORIGIN = "https://shop.example"
 
@@ -59,4 +60,5 @@ def targets(catalog):
 
 
 def published_text(folder: Path):
-    return "\n".join(path.read_text(encoding="utf-8") for path in sorted(folder.iterdir()) if path.is_file())
+    paths = (path for path in sorted(folder.iterdir()) if path.is_file() and path.name != PRIVATE_NAME)
+    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
