@@ -230,6 +230,13 @@ class Operation(_Part):
         )
 
 
+class TokenSource(_Part):
+    """Where the app gets a CSRF token: from a page, or from the response to a GET."""
+
+    path: str  # with its query, on the origin of the operation
+    label: str  # what the value is called there, as `har.page_values` names it
+
+
 class SecurityScheme(_Part):
     """Where requests carry a credential or a CSRF token."""
 
@@ -237,6 +244,7 @@ class SecurityScheme(_Part):
     location: Literal["header", "query", "cookie", "body"]
     key: str  # the name of the header, parameter, cookie or field
     prefix: str = ""  # the word before the credential, as in `Authorization: Token ...`
+    source: TokenSource | None = None
 
 
 class Token(_Part):
@@ -245,6 +253,8 @@ class Token(_Part):
     location: Literal["body", "header", "cookie"]
     key: str  # a JSON Pointer for the body
     scheme: str
+    template: str = ""  # of a credential that the app puts together, such as `{username}:{/result/0}:{/result/1}`
+    is_base64: bool = False  # the filled template is sent in Base64
 
 
 class SignIn(_Part):
@@ -254,6 +264,7 @@ class SignIn(_Part):
     username: str  # JSON Pointers into the arguments; empty where there is none
     password: str
     tokens: list[Token] = []
+    positional: list[Any] = []  # the arguments without the user and password, if they are a list
 
 
 class LoginForm(_Part):

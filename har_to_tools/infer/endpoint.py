@@ -88,6 +88,10 @@ class Endpoint:
             self._fingerprints.add(fingerprint)
         return True
 
+    def is_credential(self, location: str, name: str) -> bool:
+        """Whether the requests carried a credential or a CSRF token there."""
+        return any((field.location, field.key) == (location, name) for field in self.credential_fields)
+
     def add_path_value(self, index: int, value: str) -> None:
         values = self.path_values.setdefault(index, {})
         if len(values) < MAX_PATH_VALUES:

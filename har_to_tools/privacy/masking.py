@@ -139,7 +139,19 @@ class Masker:
             with suppress(ValueError):
                 _, _, password = base64.b64decode(credentials).decode().partition(":")
                 self._learn(password)
-        return f"{scheme} {self._learn(credentials)}"
+        mask = self._learn(credentials)
+        return f"{scheme} {mask if scheme.lower() == 'basic' else self._mask_joined(credentials) or mask}"
+
+    def _mask_joined(self, credentials: str) -> str:
+        """Mask each part of a Base64 text such as `user:id:key`, which then still shows how the app made it."""
+        try:
+            parts = base64.b64decode(credentials, validate=True).decode().split(":")
+        except ValueError:
+            return ""
+        if len(parts) < 2 or not any(map(looks_like_key, parts)):
+            return ""
+        masks = (self._learn(part) if looks_like_key(part) else "******" for part in parts)
+        return base64.b64encode(":".join(masks).encode()).decode()
 
     def mask_body(self, content_type: str, text: str) -> str:
         """Mask the credentials in a request or response body."""

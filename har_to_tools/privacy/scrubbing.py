@@ -37,6 +37,7 @@ _PLACEHOLDER = "hidden"
 _MIN_DOTS_IN_PERSONAL_COOKIE = 3
 _IDENTIFIER = re.compile(r"[_A-Za-z]\w*", re.A)
 _DIGEST_WORD = re.compile(r"[a-f]{1,8}|[0-9]+")  # a part of the digest that makes an operation's name unique
+_PATH_SEPARATOR = re.compile(r"(/?[?&](?:[\w.-]+=)?/?|/)")  # a route may go on in the query: `?route=sale/order`
 _WITH_SUFFIX = re.compile(r"(.+?)(\.(?:json|xml|csv|pdf|do|php|aspx?|jsp|action)|:[a-z][A-Za-z]+)?")
 
 
@@ -204,7 +205,8 @@ class _Scrubber:
 
     def _scrub_path(self, operation: Operation) -> Operation:
         """Turn the segments that are data into parameters, and rename the parameters whose names are private."""
-        segments = operation.path.split("/")
+        parts = _PATH_SEPARATOR.split(operation.path)
+        segments = parts[::2]
         parameters = {parameter.name: parameter for parameter in operation.parameters if parameter.location == "path"}
         taken = set(parameters)
         for index, segment in enumerate(segments):
@@ -220,7 +222,8 @@ class _Scrubber:
                 name = claim_unique_name("name", taken)
                 parameters[name] = Parameter(name, "path", {"type": "string"}, required=True)
                 segments[index] = f"{{{name}}}{suffix}"
-        path = "/".join(segments)
+        parts[::2] = segments
+        path = "".join(parts)
 
         new_names = {}
         if not operation.evidence.bundled:

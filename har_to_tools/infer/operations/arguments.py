@@ -45,7 +45,7 @@ def _describe_query(endpoint: Endpoint, writer: SchemaWriter) -> list[Parameter]
         return []
     parameters = []
     for name, shape in sorted(record.properties.items()):
-        if not name or name.lower() in _CACHE_BUSTERS:
+        if not name or name.lower() in _CACHE_BUSTERS or endpoint.is_credential("query", name):
             continue
         is_always_sent = record.count >= MIN_SAMPLES_FOR_REQUIRED and shape.count == record.count
         # A UI sends its paging and filters every time, although the API does not need them.
@@ -87,8 +87,9 @@ def describe_request_body(endpoint: Endpoint, writer: SchemaWriter, *, reads: bo
         if media == ANY_MEDIA and len(endpoint.bodies) > 1:
             continue
         if shape.record:
-            for key in list(filter(is_csrf_name, shape.record.properties)):
-                del shape.record.properties[key]
+            for key in list(shape.record.properties):
+                if is_csrf_name(key) or endpoint.is_credential("body", key):
+                    del shape.record.properties[key]
         schema = describe_body(media, shape, writer)
         schemas[media] = _require_only_ids(schema) if reads else schema
     if endpoint.call.declared is not None:
