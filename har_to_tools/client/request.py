@@ -1,35 +1,60 @@
 """Encodes an operation and its validated arguments as one HTTP request."""
 
-import json
+import codecs
 import re
 import secrets
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import parse_qsl, quote, unquote
 
 from msgspec.structs import replace
 
 from har_to_tools.auth.credentials import RequestCredentials
 from har_to_tools.catalog.constants import constant_values
-from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import main_type
+from har_to_tools.catalog.encodings import encodings_by_location
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Encoding, Operation, Schema
+from har_to_tools.catalog.schemas import main_type, resolve_reference
 from har_to_tools.catalog.signature import BoundArguments, body_media, body_schema
+from har_to_tools.client.styles import as_ascii_json, as_text, expand, join_items, named_pairs, split_field, to_json
 from har_to_tools.errors import InputError
-from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, Opaque, is_json_lines, is_xml
+from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, Opaque, is_json, is_json_lines, is_xml, media_type
 from har_to_tools.har.nexacro.datasets import MEDIA as DATASETS
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import EncodingContext, Upload
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.protocols.xml import build_element, qualified_tag, serialise_document
 
+_Encodings = Mapping[str, Encoding]  # by the name of the parameter or field
+
+_PLAIN = Encoding()
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
-_INVALID_TEXT = "An argument is not valid text: it holds half of a surrogate pair."
+# What `allowReserved` leaves as it is. The other reserved characters would end the value or change its meaning.
+_RESERVED_IN_PATH = "/:@!$&'()*+,="
+_RESERVED_IN_QUERY = "/:@!$()*,?"
+_SAFE_IN_COOKIE = "/:@!$&'()*+=?"  # not every server unescapes a cookie
+# Browsers use these supersets in place of the charset that a page names.
+_BROWSER_CODECS = {"euc_kr": "cp949", "shift_jis": "cp932", "gb2312": "gbk", "iso8859-1": "cp1252"}
+_UNNAMED_MEDIA = ("text/plain", "application/octet-stream")  # what a file has if the caller names no type
 
 
 def build_request(
     operation: Operation, catalog: Catalog, base_url: str, bound: BoundArguments, credentials: RequestCredentials
 ) -> Request:
     """Build the request for a call. Raises `InputError` if an argument cannot be encoded."""
+    try:
+        request = _build(operation, catalog, base_url, bound, credentials)
+    except UnicodeEncodeError as error:
+        raise _unencodable(error, operation) from None
+    if operation.charset:  # the deny rules and the write guard must see the text, and they read only UTF-8
+        readable = build_request(replace(operation, charset=""), catalog, base_url, bound, credentials)
+        request.query, request.value = readable.query, readable.value
+    return request
+
+
+def _build(
+    operation: Operation, catalog: Catalog, base_url: str, bound: BoundArguments, credentials: RequestCredentials
+) -> Request:
     values = _values_by_location(bound)
     for location, constants in constant_values(operation, catalog).items():
         values[location] = _with_constants(values[location], constants)
@@ -38,17 +63,31 @@ def build_request(
     context = EncodingContext(schema, catalog.schemas, credentials.login)
     message = protocol_of(operation).encode(operation.binding, arguments, context)
 
-    headers = _build_headers(operation, values["header"] | message.headers | credentials.header)
+    encodings = encodings_by_location(operation)
+    headers = _build_headers(operation, values["header"] | message.headers | credentials.header, encodings["header"])
+    if cookies := _encode_cookies(values["cookie"], encodings["cookie"]):
+        headers["cookie"] = cookies
+    constant_type = headers.pop("content-type", "")
     body = None
-    try:
-        if message.body is not Opaque.MISSING:
-            media = message.media or body_media(operation)
-            headers["content-type"], body = _encode_body(media, message.body, schema, catalog.schemas)
-        query = _encode_query(values["query"] | message.query | credentials.query)
-    except UnicodeEncodeError:
-        raise InputError(_INVALID_TEXT) from None
-    url = base_url + _expand_path(operation.path, values["path"])
-    return Request(operation.method, f"{url}?{query}" if query else url, headers, body)
+    if message.body is not Opaque.MISSING:
+        media = message.media or body_media(operation)
+        content_type, body = _encode_body(media, message.body, context, encodings["body"], operation.charset)
+        # The app's own header may have parameters, such as a version. It cannot have this body's boundary.
+        headers["content-type"] = constant_type if media_type(constant_type) == media != MULTIPART else content_type
+
+    path = _expand_path(operation, values["path"])
+    route_keys = dict(parse_qsl(path.partition("?")[2], keep_blank_values=True))
+    fields = values["query"] | message.query | credentials.query
+    fields = {name: value for name, value in fields.items() if name not in route_keys}
+    if query := _encode_form(fields, encodings["query"], operation.charset):
+        path += f"&{query}" if "?" in path else f"?{query}"
+    return Request(operation.method, base_url + path, headers, body)
+
+
+def _unencodable(error: UnicodeEncodeError, operation: Operation) -> InputError:
+    if error.encoding == "utf-8":
+        return InputError("An argument is not valid text: it holds half of a surrogate pair.")
+    return InputError(f"{operation.name} is sent as {operation.charset}, which has no {error.object[error.start]!r}.")
 
 
 def path_values(bound: BoundArguments) -> dict[str, Any]:
@@ -61,7 +100,7 @@ def fill_path(operation: Operation, values: Mapping[str, Any]) -> Operation:
     if any(name not in values for name in PATH_PARAMETER.findall(operation.path)):
         return operation
     other_parameters = [parameter for parameter in operation.parameters if parameter.location != "path"]
-    return replace(operation, path=_expand_path(operation.path, values), parameters=other_parameters)
+    return replace(operation, path=_expand_path(operation, values), parameters=other_parameters)
 
 
 def _values_by_location(bound: BoundArguments) -> dict[str, dict[str, Any]]:
@@ -70,8 +109,7 @@ def _values_by_location(bound: BoundArguments) -> dict[str, dict[str, Any]]:
         location: {} for location in ("path", "query", "header", "cookie", "body", "whole")
     }
     for argument, value in bound:
-        is_joined = isinstance(value, list) and (argument.comma_separated or argument.location in ("path", "header"))
-        values[argument.location][argument.name] = ",".join(map(_as_text, value)) if is_joined else value
+        values[argument.location][argument.name] = value
     return values
 
 
@@ -92,17 +130,25 @@ def _body_arguments(values: dict[str, dict[str, Any]], schema: Schema, credentia
     return Opaque.MISSING
 
 
-def _build_headers(operation: Operation, values: dict[str, Any]) -> dict[str, str]:
+def _build_headers(operation: Operation, values: dict[str, Any], encodings: _Encodings) -> dict[str, str]:
     constants = {
         parameter.name: parameter.schema["enum"][0] for parameter in operation.parameters if parameter.is_constant
     }
     headers = {"accept": _accept_header(operation)}
     for name, value in (constants | values).items():
-        text = _as_text(value)
+        encoding = encodings.get(name, _PLAIN)
+        text = expand(name, value, encoding, as_ascii_json if is_json(encoding.media) else str)
         if _CONTROL_CHARACTER.search(name + text):
             raise InputError(f"The header '{name}' cannot hold a line break or control character.")
         headers[name.lower()] = text
     return headers
+
+
+def _encode_cookies(values: Mapping[str, Any], encodings: _Encodings) -> str:
+    pairs = []
+    for name, value in values.items():
+        pairs += named_pairs(name, value, encodings.get(name, _PLAIN), partial(quote, safe=_SAFE_IN_COOKIE))
+    return "; ".join(pairs)
 
 
 def _accept_header(operation: Operation) -> str:
@@ -115,49 +161,58 @@ def _accept_header(operation: Operation) -> str:
     return f"{JSON}, */*"
 
 
-def _expand_path(template: str, values: Mapping[str, Any]) -> str:
+def _expand_path(operation: Operation, values: Mapping[str, Any]) -> str:
+    template = operation.path if operation.path.startswith("/") else f"/{operation.path}"
+    encodings = encodings_by_location(operation)["path"]
+
     def encode_value(parameter: re.Match[str]) -> str:
-        name = parameter[1]
-        text = _as_text(values.get(name, ""))
+        name, before = parameter[1], template[: parameter.start()]
+        value, encoding = values.get(name, ""), encodings.get(name, _PLAIN)
+        reserved = _RESERVED_IN_QUERY if "?" in before else _RESERVED_IN_PATH
+
+        def escape(text: str) -> str:
+            if before.endswith("'"):  # OData doubles a quote within quotes
+                text = text.replace("'", "''")
+            return quote(text, safe=reserved if encoding.allow_reserved else "")
+
+        text = expand(name, value, encoding, escape)
         # Proxies and servers resolve dots and may unescape a slash first, which would lead to another route.
-        if not text or not {".", ".."}.isdisjoint(re.split(r"[/\\;]", text)):
+        if not text or value == "" or not {".", ".."}.isdisjoint(re.split(r"[/\\;]", unquote(text))):
             raise InputError(f"'{name}' is part of the path, so it cannot be empty or hold a '.' or '..' segment.")
-        if template[: parameter.start()].endswith("'"):  # OData doubles a quote within quotes
-            text = text.replace("'", "''")
-        return quote(text, safe="")
+        return text
 
     try:
-        return PATH_PARAMETER.sub(encode_value, template if template.startswith("/") else f"/{template}")
-    except UnicodeEncodeError:
-        raise InputError(_INVALID_TEXT) from None
+        return PATH_PARAMETER.sub(encode_value, template)
+    except UnicodeEncodeError as error:
+        raise _unencodable(error, operation) from None
 
 
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else _to_json(value)
+def _codec(charset: str) -> str:
+    """Return Python's codec for a charset. Raises `InputError` if a form cannot be written in it."""
+    try:
+        name = codecs.lookup(charset or "utf-8").name
+        if "a=1".encode(name) == b"a=1":
+            return _BROWSER_CODECS.get(name, name)
+    except (LookupError, ValueError):
+        pass
+    raise InputError(f"A query or a form cannot be sent in the charset {charset!r}.")
 
 
-def _to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_file_as_text)
-
-
-def _file_as_text(file: Upload) -> str:
-    return file.content.decode(errors="replace")
-
-
-def _form_pairs(fields: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Yield names and values. A list repeats its name, and null is left out."""
+def _encode_form(fields: Mapping[str, Any], encodings: _Encodings, charset: str) -> str:
+    """Encode a query or a form."""
+    pairs = []
     for name, value in fields.items():
-        items = value if isinstance(value, list) else [value]
-        for item in items:
-            if item is not None:
-                yield name, item
+        encoding = encodings.get(name, _PLAIN)
+        safe = _RESERVED_IN_QUERY if encoding.allow_reserved else ",$"
+        if encoding.explode is False and isinstance(value, list | dict):  # a comma within an item must not split it
+            safe = safe.replace(",", "")
+        pairs += named_pairs(name, value, encoding, partial(quote, safe=safe, encoding=_codec(charset)))
+    return "&".join(pairs)
 
 
-def _encode_query(fields: Mapping[str, Any]) -> str:
-    return urlencode([(name, _as_text(value)) for name, value in _form_pairs(fields)], quote_via=quote, safe=",$")
-
-
-def _encode_body(media: str, value: Any, schema: Schema, definitions: dict[str, Schema]) -> tuple[str, bytes]:
+def _encode_body(
+    media: str, value: Any, context: EncodingContext, encodings: _Encodings, charset: str
+) -> tuple[str, bytes]:
     """Return the Content-Type and the bytes of the body."""
     if isinstance(value, Upload):
         return (value.media if "*" in media else media), value.content
@@ -167,32 +222,58 @@ def _encode_body(media: str, value: Any, schema: Schema, definitions: dict[str, 
         media = JSON
     if "json" in media:
         if is_json_lines(media) and isinstance(value, list):
-            return media, "".join(f"{_to_json(item)}\n" for item in value).encode()
-        return media, _to_json(value).encode()
+            return media, "".join(f"{to_json(item)}\n" for item in value).encode()
+        return media, to_json(value).encode()
     if media == FORM and isinstance(value, dict):
-        return media, _encode_query(value).encode()
+        content = _encode_form(value, encodings, charset).encode()
+        return (f"{media}; charset={quote(charset)}" if charset else media), content
     if media == MULTIPART and isinstance(value, dict):
-        return _encode_multipart(value)
-    if is_xml(media) and (root := schema.get("xml", {}).get("name")):
-        namespace = schema["xml"].get("namespace", "")
-        return media, serialise_document(
-            build_element(qualified_tag(namespace, root), value, schema, definitions, namespace)
-        )
-    return media, _as_text(value).encode()
+        return _encode_multipart(value, context, encodings, _codec(charset))
+    if is_xml(media) and (root := context.schema.get("xml", {}).get("name")):
+        return media, _encode_xml(root, value, context.schema, context.definitions)
+    return media, as_text(value).encode()
 
 
-def _encode_multipart(fields: Mapping[str, Any]) -> tuple[str, bytes]:
+def _encode_xml(root: str, value: Any, schema: Schema, definitions: dict[str, Schema]) -> bytes:
+    hints = resolve_reference(schema, definitions).get("xml", {})
+    namespace = hints.get("namespace", "")
+    tag = qualified_tag(namespace, hints.get("name", root))
+    return serialise_document(build_element(tag, value, schema, definitions, namespace))
+
+
+def _encode_multipart(
+    fields: Mapping[str, Any], context: EncodingContext, encodings: _Encodings, codec: str
+) -> tuple[str, bytes]:
     boundary = secrets.token_hex(16)
     parts = []
-    for name, value in _form_pairs(fields):
-        head = f'--{boundary}\r\nContent-Disposition: form-data; name="{_escape_part_name(name)}"'
-        if isinstance(value, Upload):
-            head += f'; filename="{_escape_part_name(value.name)}"\r\nContent-Type: {value.media}'
-            content = value.content
-        else:
-            content = _as_text(value).encode()
-        parts.append(f"{head}\r\n\r\n".encode() + content + b"\r\n")
+    for field, value in fields.items():
+        for name, part in _parts(field, value, encodings.get(field, _PLAIN), context, codec):
+            if _CONTROL_CHARACTER.search(part.media):
+                raise InputError(f"The media type of '{field}' cannot hold a line break or control character.")
+            head = f'--{boundary}\r\nContent-Disposition: form-data; name="{_escape_part_name(name)}"'
+            if part.name:
+                head += f'; filename="{_escape_part_name(part.name)}"'
+            if part.media:
+                head += f"\r\nContent-Type: {part.media}"
+            parts.append(f"{head}\r\n\r\n".encode(codec) + part.content + b"\r\n")
     return f"{MULTIPART}; boundary={boundary}", b"".join(parts) + f"--{boundary}--\r\n".encode()
+
+
+def _parts(
+    field: str, value: Any, encoding: Encoding, context: EncodingContext, codec: str
+) -> Iterator[tuple[str, Upload]]:
+    """Yield the name and the content of each part for a multipart field. Only a file has a name of its own."""
+    for name, items in split_field(field, value, encoding):
+        if isinstance(file := next(iter(items), None), Upload):
+            media = encoding.media if encoding.media and file.media in _UNNAMED_MEDIA else file.media
+            yield name, Upload(file.content, media, file.name)
+        elif len(items) != 1 or not isinstance(items[0], dict | list):
+            yield name, Upload(join_items(items, encoding, str).encode(codec), encoding.media, "")
+        elif is_xml(encoding.media):
+            schema = context.schema.get("properties", {}).get(field, {})
+            yield name, Upload(_encode_xml(name, items[0], schema, context.definitions), encoding.media, "")
+        else:
+            yield name, Upload(to_json(items[0]).encode(), encoding.media or JSON, "")
 
 
 def _escape_part_name(name: str) -> str:

@@ -388,7 +388,7 @@ WITH_HEADERS = endpoint(
 )
 ENCODING = {
     "path": sends(in_path("/items/{id}"), {"id": "a/b ?#%é(1)!*"}, request("GET /items/a%2Fb%20%3F%23%25%C3%A9%281%29%21%2A")),
-    "list in a path": sends(in_path("/items/{id}", TEXTS), {"id": ["a", "b"]}, request("GET /items/a%2Cb")),
+    "list in a path": sends(in_path("/items/{id}", TEXTS), {"id": ["a", "b"]}, request("GET /items/a,b")),
     "quote in an OData key": sends(in_path("/Items('{id}')"), {"id": "o'k"}, request("GET /Items('o%27%27k')")),
     "dots in a path": rejects(in_path("/items/{id}"), {"id": "../users"}, INVALID),
     "empty path parameter": rejects(in_path("/items/{id}"), {"id": ""}, INVALID),
