@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
+from har_to_tools.har.exact_json import read_number
 from har_to_tools.har.nexacro import datasets
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ NDJSON = "application/x-ndjson"
 EVENT_STREAM = "text/event-stream"
 
 _decode_json = msgspec.json.Decoder().decode
+_decode_exact_json = msgspec.json.Decoder(float_hook=read_number).decode
 _FORM_TEXT = re.compile(r"[\w.\[\]%$-]+=[^&\s]*(?:&[\w.\[\]%$-]+=?[^&\s]*)*")
 # What a server puts before JSON so that another site cannot load it as a script.
 _HIJACK_GUARD = re.compile(r"^\ufeff?(?:\)\]\}',?|while\(1\);|for ?\(;;\);)?")
@@ -60,15 +62,15 @@ def is_textual(media: str) -> bool:
     return media.startswith("text/") or media == FORM or bool(re.search("json|xml|script|graphql|yaml", media))
 
 
-def parse_json(text: str | bytes) -> Any:
-    """Parse JSON leniently. Returns `Opaque.TEXT` if the text is not JSON."""
+def parse_json(text: str | bytes, *, exact: bool = False) -> Any:
+    """Parse JSON leniently. Returns `Opaque.TEXT` if the text is not JSON. With `exact`, numbers keep their digits."""
     try:
-        return _decode_json(text)
+        return _decode_exact_json(text) if exact else _decode_json(text)
     except (ValueError, RecursionError):
         pass
     try:  # the slower parser accepts what servers also send: NaN, lone surrogates, a prefix against hijacking
         text = text if isinstance(text, str) else text.decode(errors="replace")
-        return json.loads(_HIJACK_GUARD.sub("", text), strict=False)
+        return json.loads(_HIJACK_GUARD.sub("", text), strict=False, parse_float=read_number if exact else None)
     except (ValueError, RecursionError):
         return Opaque.TEXT
 
@@ -81,7 +83,9 @@ def pairs_to_dict(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return {name: values if len(values) > 1 or name.endswith("[]") else values[0] for name, values in grouped.items()}
 
 
-def decode_body(content_type: str, body: str | bytes | None, *, as_sample: bool = False) -> tuple[str, Any]:
+def decode_body(
+    content_type: str, body: str | bytes | None, *, as_sample: bool = False, exact: bool = False
+) -> tuple[str, Any]:
     """The media type that the body really has, and its value.
 
     With `as_sample`, a dataset's empty columns get invented values, so that their types can be inferred.
@@ -94,16 +98,18 @@ def decode_body(content_type: str, body: str | bytes | None, *, as_sample: bool 
     if payload and (payload.variables or payload.datasets or payload.format != "json"):
         return datasets.MEDIA, datasets.to_plain_values(payload, shows_all_columns=as_sample)
     if is_json(media):
-        return media, parse_json(body)
+        return media, parse_json(body, exact=exact)
     if media == MULTIPART:
         return media, _parse_multipart(content_type, body.encode(errors="replace") if isinstance(body, str) else body)
     text = body if isinstance(body, str) else body.decode(errors="replace")
     if is_json_lines(media):
-        return media, _parse_json_values(text.replace("\x1e", "").split("\n"))
+        return media, _parse_json_values(text.replace("\x1e", "").split("\n"), exact)
     if media == EVENT_STREAM:
         events = re.split(r"\r?\n\r?\n", text)
-        return media, _parse_json_values("\n".join(re.findall(r"^data: ?(.*)", event, re.M)) for event in events)
-    if text.lstrip("\ufeff \r\n\t")[:1] in ("{", "[") and (value := parse_json(text)) is not Opaque.TEXT:
+        return media, _parse_json_values(
+            ("\n".join(re.findall(r"^data: ?(.*)", event, re.M)) for event in events), exact
+        )
+    if text.lstrip("\ufeff \r\n\t")[:1] in ("{", "[") and (value := parse_json(text, exact=exact)) is not Opaque.TEXT:
         return JSON, value
     if media == FORM or (not media and _FORM_TEXT.fullmatch(text)):
         return FORM, pairs_to_dict(parse_qsl(text, keep_blank_values=True))
@@ -112,9 +118,10 @@ def decode_body(content_type: str, body: str | bytes | None, *, as_sample: bool 
     return media, Opaque.TEXT if is_textual(media) else Opaque.BINARY
 
 
-def _parse_json_values(texts: Iterable[str]) -> Any:
+def _parse_json_values(texts: Iterable[str], exact: bool) -> Any:
     """The values of those texts that are JSON, or `Opaque.TEXT` if none is."""
-    return [value for value in map(parse_json, texts) if value is not Opaque.TEXT] or Opaque.TEXT
+    values = (parse_json(text, exact=exact) for text in texts)
+    return [value for value in values if value is not Opaque.TEXT] or Opaque.TEXT
 
 
 def _parse_multipart(content_type: str, body: bytes) -> Any:

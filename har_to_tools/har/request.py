@@ -1,11 +1,14 @@
 """The HTTP request that the gate and the converter share."""
 
+import re
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
 from har_to_tools.har.bodies import Opaque, decode_body
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+# In an operation's path, what comes before a route that travels in the query: `?route=/`, `&action=`.
+ROUTE_MARK = re.compile(r"/?[?&](?:[\w.-]+=)?/?")
 _DEFAULT_PORTS = {"http": "80", "https": "443", "ws": "80", "wss": "443"}
 
 

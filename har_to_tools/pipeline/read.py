@@ -19,6 +19,7 @@ from har_to_tools.infer.selection import Filters, find_third_parties
 from har_to_tools.memory import without_cycle_collection
 from har_to_tools.merge.findings import Findings
 from har_to_tools.privacy.vocabulary import RecordedValues, Vocabulary
+from har_to_tools.protocols.registry import unpack
 from har_to_tools.words.tokens import contains_token
 
 _EXCHANGES_PER_PROGRESS_REPORT = 512
@@ -100,7 +101,7 @@ def read_recordings(recordings: Sequence[Path]) -> Iterator[Exchange]:
     """Yield the exchanges of each recording in turn."""
     for path in recordings:
         with open_source(path) as source:
-            yield from read_exchanges(source, ReadReport())
+            yield from unpack(read_exchanges(source, ReadReport()))
 
 
 def load_previous_catalog(folder: Path | None) -> Catalog | None:
@@ -117,7 +118,7 @@ def _collect_exchanges(
     bytes_in_earlier_files = 0
     for path in recordings:
         with open_source(path) as source:
-            for count, exchange in enumerate(read_exchanges(source, report)):
+            for count, exchange in enumerate(unpack(read_exchanges(source, report))):
                 collector.add(exchange)
                 if on_progress and count % _EXCHANGES_PER_PROGRESS_REPORT == 0:
                     on_progress(bytes_in_earlier_files + source.position())

@@ -1,12 +1,13 @@
 """The interface that every protocol implements. Other packages know protocols only through it."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from har_to_tools.catalog.model import Binding, Catalog, Schema
 from har_to_tools.har.bodies import Opaque, parse_json
+from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 
 if TYPE_CHECKING:
@@ -113,12 +114,15 @@ GENERAL_FAILURE = FailureRule(
 
 
 class CallLayout(NamedTuple):
-    """How a generated client puts a call's arguments into a request. It must agree with `Protocol.encode`."""
+    """How a call's arguments go into a request. It is plain data, so the generated clients can apply it too."""
 
     constants: dict[str, Any]  # these win over arguments of the same name
     location: Literal["body", "query"]  # where the constants go
     arguments_key: str  # the field beside the constants that holds the arguments; if empty, they go in the body
     defaults: dict[str, Any]  # fields that are sent unless the arguments replace them
+    headers: Mapping[str, str] = {}  # by lower-case name; these win too
+    fixed_arguments: Mapping[str, Any] = {}  # constants among the arguments
+    wrapper: str = ""  # the arguments become the only field of an object, which then takes their place
 
 
 @dataclass(slots=True)
@@ -133,6 +137,9 @@ class Call:
     declared: Schema | None = None  # the types of the arguments, if the request declares them
     inlined: tuple[str, ...] = ()  # arguments that the app wrote into the document as literals
     wire: dict[str, Any] = field(default_factory=dict)  # becomes `Binding.wire`
+    method: str = ""  # the HTTP method that the request stands for, if not its own; the path then names the call
+    is_opaque: bool = False  # the name is an id, which says nothing about what the call does
+    path_names: int = 0  # how many segments at the end of the path spell the name
 
     @property
     def root_fields(self) -> tuple[str, ...]:
@@ -202,6 +209,10 @@ class Protocol(Generic[CallT]):
 
     # Reading recorded requests
 
+    def unpack(self, exchanges: Iterable[Exchange]) -> Iterable[Exchange]:
+        """Replace each exchange of a recording that carries others, as a batch does, with those that it carries."""
+        return exchanges
+
     def calls(self, request: Request) -> list[CallT]:
         """Return the calls in the request; none if it does not use this protocol."""
         return []
@@ -243,17 +254,26 @@ class Protocol(Generic[CallT]):
 
     def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         """Put the arguments into the envelope, whose fields always win. `Opaque.MISSING` means no arguments."""
-        if binding.envelope_in == "query" or not binding.envelope:
-            return Message(arguments, binding.envelope)
-        if arguments is Opaque.MISSING:
-            return Message(binding.envelope)
-        if binding.arguments_key:
-            return Message(binding.envelope | {binding.arguments_key: arguments})
-        fields = arguments if isinstance(arguments, dict) else {}
-        return Message(fields | binding.envelope)
+        layout = self.layout(binding)
+        headers = dict(layout.headers)
+        if layout.fixed_arguments:
+            arguments = as_object(arguments) | dict(layout.fixed_arguments)
+        if layout.wrapper and arguments is not Opaque.MISSING:
+            arguments = {layout.wrapper: arguments}
+        fields = layout.constants | layout.defaults
+        if layout.arguments_key and arguments is not Opaque.MISSING:
+            fields[layout.arguments_key] = arguments
+            arguments = Opaque.MISSING
+        if layout.location == "query" or not fields:
+            return Message(arguments, fields, headers=headers)
+        return Message((arguments if isinstance(arguments, dict) else {}) | fields, headers=headers)
+
+    def declared_arguments(self, binding: Binding) -> Schema | None:
+        """Return the arguments and types that the call's own document declares. None if it has no document."""
+        return None
 
     def layout(self, binding: Binding) -> CallLayout:
-        """Describe what `encode` does as data, for the generated clients."""
+        """Describe what `encode` does as data. A protocol that overrides `encode` must keep the two in agreement."""
         is_wrapped = binding.envelope_in == "body" and binding.envelope
         return CallLayout(binding.envelope, binding.envelope_in, binding.arguments_key if is_wrapped else "", {})
 

@@ -12,12 +12,12 @@ from har_to_tools.words.lexicon import has_only_common_words
 from har_to_tools.words.splitting import is_plural, is_version, looks_like_identifier, split_words, wordset
 from har_to_tools.words.verbs import possible_write_verb, read_verb, verb_words, write_verb
 
-_SELECTORS = wordset("method action cmd command op operation act func function do")
+SELECTORS = wordset("method action cmd command op operation act func function do")
 _ARGUMENT_KEYS = ("arguments", "params", "args", "parameters", "payload", "data")
 _ENDPOINT_WORDS = wordset(
     "rpc jsonrpc api ajax gateway dispatch dispatcher router handler service json endpoint controller servlet gw"
 )
-_SCRIPT = re.compile(r"\.(php|do|action|ashx|aspx?|cgi|jsp|pl|cfm)$", re.I)
+SCRIPT = re.compile(r"\.(php|do|action|ashx|aspx?|cgi|jsp|pl|cfm)$", re.I)
 _SUCCESSES = ("", "success", "succeeded", "ok", "true", "done", "s", "y", "0", "00", "0000", "200")
 _REQUEST_ID_KEYS = ("tag", "id", "tid")  # a response repeats these
 _HTTP_METHODS = wordset("GET POST PUT PATCH DELETE HEAD OPTIONS")
@@ -44,18 +44,18 @@ class Dispatch(Protocol[Call]):
         if request.method not in ("GET", "POST"):
             return []
         for key, value in request.query:
-            if key.lower() in _SELECTORS and _names_operation(request, value):
+            if key.lower() in SELECTORS and _names_operation(request, value):
                 return [Call(value, request.value, {key: value}, location="query")]
         if isinstance(request.value, dict):
             return _body_calls(request, [request.value])
-        if isinstance(request.value, list) and _is_dispatcher(request):
+        if isinstance(request.value, list) and is_general_endpoint(request):
             return _body_calls(request, request.value)
         return []
 
     def facts(self, request: Request, call: Call) -> CallFacts:
         names = (*_selector_values(request, call), *inner_method(call.arguments))
         # `POST /audit {"action": "list_users"}` logs; it does not list.
-        return CallFacts(names) if _is_dispatcher(request) else CallFacts(other_names=names)
+        return CallFacts(names) if is_general_endpoint(request) else CallFacts(other_names=names)
 
     def mock(self, request: Request, calls: list[Call], sample: Any) -> Any:
         if isinstance(request.value, list):
@@ -74,7 +74,7 @@ def _selector_values(request: Request, call: Call) -> list[str]:
     pairs: list[tuple[str, Any]] = list(request.query)
     if isinstance(request.value, dict):
         pairs += request.value.items()
-    others = (value for key, value in pairs if key.lower() in _SELECTORS and isinstance(value, str) and value)
+    others = (value for key, value in pairs if key.lower() in SELECTORS and isinstance(value, str) and value)
     return list(dict.fromkeys((call.name, *others)))
 
 
@@ -92,7 +92,7 @@ def _body_calls(request: Request, messages: list[Any]) -> list[Call]:
 def _body_call(request: Request, message: Any) -> Call | None:
     if not isinstance(message, dict):
         return None
-    selectors = (key for key in message if key.lower() in _SELECTORS and _names_operation(request, message[key]))
+    selectors = (key for key in message if key.lower() in SELECTORS and _names_operation(request, message[key]))
     selector = next(selectors, None)
     if selector is None:
         return None
@@ -104,15 +104,15 @@ def _body_call(request: Request, message: Any) -> Call | None:
     return Call(name, fields or Opaque.MISSING, {selector: name})
 
 
-def _is_dispatcher(request: Request) -> bool:
+def is_general_endpoint(request: Request) -> bool:
     """Whether the path is that of a general endpoint, such as `/`, `/rpc` or `/index.php`."""
     segments = [segment for segment in request.segments if not is_version(segment)]
-    if not segments or _SCRIPT.search(segments[-1]):
+    if not segments or SCRIPT.search(segments[-1]):
         return True
     return not _ENDPOINT_WORDS.isdisjoint(split_words(segments[-1])[-1:])
 
 
-def _has_verb(words: tuple[str, ...]) -> bool:
+def has_verb(words: tuple[str, ...]) -> bool:
     return bool(write_verb(words) or possible_write_verb(words) or read_verb(words))
 
 
@@ -123,10 +123,10 @@ def _names_operation(request: Request, value: Any) -> bool:
     if looks_like_identifier(value):
         return False
     words = verb_words(value)
-    if _is_dispatcher(request):
-        return _has_verb(words) or len(words) > 1 or has_only_common_words(value) or request.method == "POST"
+    if is_general_endpoint(request):
+        return has_verb(words) or len(words) > 1 or has_only_common_words(value) or request.method == "POST"
     if request.method == "GET":  # `/users?action=delete` acts, `/audit?action=login` filters
         return bool(write_verb(words))
     path_words = split_words(request.segments[-1])
     is_collection = bool(path_words) and is_plural(path_words[-1])
-    return _has_verb(words) and not is_collection and not _has_verb(path_words)
+    return has_verb(words) and not is_collection and not has_verb(path_words)

@@ -6,8 +6,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from har_to_tools.catalog.model import Binding, Catalog
+from har_to_tools.catalog.model import Binding, Catalog, Schema
 from har_to_tools.har.bodies import JSON, MULTIPART, Opaque, parse_json
+from har_to_tools.har.exact_json import write_json
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import (
     Call,
@@ -102,8 +103,18 @@ class GraphQL(Protocol[GraphQLCall]):
         if not files:
             return Message(message)
         paths_by_part = {str(number): [path] for number, path in enumerate(files)}
-        parts = {"operations": json.dumps(message), "map": json.dumps(paths_by_part)}
+        parts = {"operations": write_json(message), "map": json.dumps(paths_by_part)}
         return Message(parts | dict(zip(paths_by_part, files.values(), strict=True)), media=MULTIPART)
+
+    def declared_arguments(self, binding: Binding) -> Schema | None:
+        from har_to_tools.protocols.graphql_document import read_document
+
+        text = binding.envelope.get("query")
+        document = read_document(text, binding.envelope.get("operationName")) if isinstance(text, str) else None
+        if document is None:
+            return None
+        guessed: dict[str, Schema] = {name: {} for name in binding.inlined}
+        return document.variables | {"properties": document.variables.get("properties", {}) | guessed}
 
     def layout(self, binding: Binding) -> CallLayout:
         return CallLayout(binding.envelope, binding.envelope_in, "variables", {"variables": {}})
@@ -145,7 +156,9 @@ class GraphQLSubscription(GraphQL):
             await socket.send(json.dumps({"type": "connection_init", "payload": credentials}))
             if not await socket.receives_text():
                 return 401, {"message": "the server closed the WebSocket"}
-            await socket.send(json.dumps({"id": "1", "type": "subscribe", "payload": request.value}))
+            await socket.send(
+                write_json({"id": "1", "type": "subscribe", "payload": parse_json(request.text, exact=True)})
+            )
             events = [event for event in await socket.listen(awaits_response=False) if isinstance(event, dict)]
             if errors := [event.get("payload") for event in events if event.get("type") == "error"]:
                 return 200, {"errors": errors[0]}

@@ -12,10 +12,8 @@ from har_to_tools.protocols.base import (
     Call,
     CallFacts,
     CallLayout,
-    EncodingContext,
     FailureRule,
     FieldTest,
-    Message,
     Protocol,
 )
 from har_to_tools.words.splitting import looks_random
@@ -50,10 +48,6 @@ class JsonRpc(Protocol[JsonRpcCall]):
         if call.name == "call" and request.segments:  # the path names the operation, or the arguments do
             return CallFacts(inner or (request.segments[-1],))
         return CallFacts((call.name, *inner))
-
-    def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
-        body = super().encode(binding, arguments, context).body
-        return Message(_default_fields(body) | body | dict(self.id_fields))
 
     def layout(self, binding: Binding) -> CallLayout:
         constants = binding.envelope | dict(self.id_fields)

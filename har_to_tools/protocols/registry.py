@@ -1,8 +1,10 @@
 """The list of protocols, and finding the one for a request or an operation."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from har_to_tools.catalog.model import Operation
+from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Protocol
 from har_to_tools.protocols.broker import Broker
@@ -11,14 +13,26 @@ from har_to_tools.protocols.graphql import GraphQL, GraphQLSubscription
 from har_to_tools.protocols.grpc import Grpc
 from har_to_tools.protocols.jsonrpc import JsonRpc
 from har_to_tools.protocols.nexacro import Nexacro
+from har_to_tools.protocols.override import MethodOverride
 from har_to_tools.protocols.polling import Polling
 from har_to_tools.protocols.rest import Rest
+from har_to_tools.protocols.routes import FrontController
 from har_to_tools.protocols.soap import Soap
 from har_to_tools.protocols.websocket import WebSocket
 
 _REST = Rest()
 # A request belongs to the first of these that recognises it, or else to REST.
-_RECORDED: tuple[Protocol[Any], ...] = (Nexacro(), Soap(), Polling(), GraphQL(), JsonRpc(), Dispatch())
+_RECORDED: tuple[Protocol[Any], ...] = (
+    Nexacro(),
+    Soap(),
+    Polling(),
+    GraphQL(),
+    JsonRpc(),
+    Dispatch(),
+    MethodOverride(),
+)
+# These unpack the exchanges of a recording, each from what the one before it gives.
+_CARRIERS: tuple[Protocol[Any], ...] = (FrontController(),)
 # Operations of these come only from a spec or a script.
 _DECLARED: tuple[Protocol[Any], ...] = (Grpc(), WebSocket(), GraphQLSubscription(), Broker())
 _BY_NAME = {protocol.name: protocol for protocol in (_REST, *_RECORDED, *_DECLARED)}
@@ -38,6 +52,13 @@ def protocol_of(operation: Operation) -> Protocol[Any]:
     """Return the protocol that the operation uses."""
     name = operation.binding.protocol
     return _BY_NAME.get(name) or _Unknown(name)
+
+
+def unpack(exchanges: Iterable[Exchange]) -> Iterable[Exchange]:
+    """Return the exchanges of one recording, with each that only carries others replaced by those."""
+    for protocol in _CARRIERS:
+        exchanges = protocol.unpack(exchanges)
+    return exchanges
 
 
 def recognise(request: Request) -> tuple[Protocol[Any], list[Call]]:

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from har_to_tools.catalog.model import Schema
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.errors import InputError
+from har_to_tools.har.bodies import parse_json
 
 _NAME = re.compile(r"[^\W\d][\w.-]*")
 _FORBIDDEN = re.compile(b"[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -76,7 +77,7 @@ def serialise_document(root: Element) -> bytes:
 def _text(value: Any) -> str:
     if value is None:
         return ""
-    return value if isinstance(value, str) else json.dumps(value, default=str)
+    return str(value) if isinstance(value, str | float) else json.dumps(value, default=str)
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -118,7 +119,8 @@ def _parse_text(text: str, kind: str | None) -> Any:
     if kind in ("integer", "number") and _INTEGER.fullmatch(text):
         return int(text)
     if kind == "number" and _DECIMAL.fullmatch(text) and len(text) <= _MAX_FLOAT_LENGTH:
-        return float(text)
+        number = parse_json(text, exact=True)
+        return number if isinstance(number, float) else float(text)
     if kind == "boolean" and text in ("true", "false", "1", "0"):
         return text in ("true", "1")
     if kind == "object" and not text:

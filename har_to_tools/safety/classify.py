@@ -7,12 +7,13 @@ from har_to_tools.har.bodies import pairs_to_dict
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.base import Call, CallFacts
 from har_to_tools.protocols.registry import recognise
+from har_to_tools.protocols.routes import RoutedRequest
 from har_to_tools.safety.arguments import ArgumentSummary, summarise_arguments
 from har_to_tools.safety.calls import classify_call
 from har_to_tools.safety.gets import classify_get, classify_named_get, is_page_asset
 from har_to_tools.safety.messages import classify_message
 from har_to_tools.safety.posts import classify_post
-from har_to_tools.safety.urls import evidence_in_path, route_parameters, route_segments
+from har_to_tools.safety.urls import evidence_in_path, route_parameters, route_readings
 from har_to_tools.safety.verdict import Cause, Grade, Verdict, most_restrictive
 from har_to_tools.safety.write_evidence import apply_evidence, evidence_in_request
 
@@ -24,6 +25,9 @@ def classify(request: Request, only: Call | None = None) -> Verdict:
     if request.method not in (*SAFE_METHODS, "POST"):
         grade = Grade.WRITES if request.method in ("PUT", "PATCH", "DELETE") else Grade.UNKNOWN
         return Verdict(grade, f"the method is {request.method}")
+    if isinstance(request, RoutedRequest):
+        is_batch = len(recognise(request)[1]) > 1
+        return classify(request.sent, only if is_batch else None)
     protocol, calls = recognise(request)
     selected = [only] if only else calls
     verdict = most_restrictive(_classify_in_request(request, call, protocol.facts(request, call)) for call in selected)
@@ -57,11 +61,19 @@ def _classify_in_request(request: Request, call: Call, facts: CallFacts) -> Verd
     """Grade one call of the request, together with the request's path."""
     if facts.messages:
         return classify_message(facts.messages)
-    is_get = request.method in SAFE_METHODS
-    if is_get and is_page_asset(request):
+    if request.method in SAFE_METHODS and is_page_asset(request):
         return Verdict(Grade.CERTAIN, "it is a static file")
-    segments = route_segments(request)
     arguments = _summarise_call(request, call)
+    return most_restrictive(
+        _classify_at(segments, request, call, facts, arguments) for segments in route_readings(request)
+    )
+
+
+def _classify_at(
+    segments: list[str], request: Request, call: Call, facts: CallFacts, arguments: ArgumentSummary
+) -> Verdict:
+    """Grade the call as if these segments chose its handler."""
+    is_get = request.method in SAFE_METHODS
     if not is_get or facts.stated_effect:
         verdict = classify_call(facts, arguments, lambda: classify_post(segments, arguments, request))
     elif facts.names:

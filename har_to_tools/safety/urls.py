@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 
 from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.protocols.routes import find_route
 from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.names import NameKind, classify_name
 from har_to_tools.safety.verdict import Grade, Verdict
@@ -52,9 +53,32 @@ def route_segments(request: Request) -> list[str]:
 
     Names lose suffixes such as `.do`, prefixes such as `api` are left out, and each id becomes `ID_SEGMENT`.
     """
-    segments = request.segments
-    if from_query := [part for _, route in route_parameters(request) for part in route.split("/") if part]:
-        segments = segments[:-1] + from_query  # they replace the name of the front controller
+    return _normalise(_with_route(request, route_parameters(request)))
+
+
+def route_readings(request: Request) -> list[list[str]]:
+    """The `route_segments`, and the other segments by which the server may choose the handler. Each must read."""
+    readings = [route_segments(request)]
+    if not request.query:
+        return readings
+    usual, found = route_parameters(request), find_route(request)
+    if found and found[0] not in usual:
+        readings.append(_normalise(_with_route(request, found)))
+    script = _normalise(request.segments[-1:]) if usual else []
+    if script and classify_name(script[0]).kind >= NameKind.VERB:  # `delete.php?page=orders`
+        readings.append(_normalise(request.segments))
+    return readings
+
+
+def _with_route(request: Request, route: list[tuple[str, str]]) -> list[str]:
+    """The request's segments, with those of the route in the place of the front controller's name."""
+    from_query = [part for key, value in route for part in (value or key).split("/") if part]
+    if not from_query:
+        return request.segments
+    return (request.segments if request.path.endswith("/") else request.segments[:-1]) + from_query
+
+
+def _normalise(segments: list[str]) -> list[str]:
     normalised = []
     for segment in map(without_handler_suffix, segments):
         if looks_like_identifier(segment):

@@ -10,6 +10,7 @@ from typing import Any
 
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.protocols.override import OVERRIDE_HEADERS, OVERRIDE_KEYS
 from har_to_tools.safety.names import NameKind, NameMeaning, classify_name, translate_name
 from har_to_tools.safety.statements import evidence_in_statement
 from har_to_tools.safety.verdict import Grade, Verdict, most_restrictive
@@ -19,7 +20,6 @@ from har_to_tools.words.verbs import DESTRUCTIVE_VERBS, POSSIBLE_WRITE_VERBS, SI
 # ASP.NET Web Forms posts the whole page back, with the command in this field.
 POSTBACK_KEY = "__EVENTARGUMENT"
 GRID_PAGING_COMMAND = re.compile(r"(Page|Sort)\$\w+$")
-_OVERRIDE_HEADERS = ("x-http-method-override", "x-http-method", "x-method-override")
 _COMMAND_HEADERS = ("soapaction", "x-amz-target", "x-action", "x-command")
 # The value of such a key is a command. It is suspect unless we know that it reads.
 COMMAND_KEYS = wordset("action act cmd command do op oper operation task func function fn verb proc")
@@ -73,7 +73,7 @@ def apply_evidence(verdict: Verdict, evidence: Iterable[Verdict], *, is_safe_met
 
 def evidence_in_request(request: Request) -> Iterator[Verdict]:
     """Yield the evidence in the headers, the query and the body."""
-    for header in _OVERRIDE_HEADERS:
+    for header in OVERRIDE_HEADERS:
         method = request.headers.get(header, "GET").upper()
         if method not in (*SAFE_METHODS, "POST"):
             yield Verdict(Grade.WRITES, f"the method is overridden to {method[:12]}")
@@ -176,7 +176,7 @@ def _evidence_in_text(key: str, text: str, is_deep: bool, in_url: bool) -> Verdi
         return evidence
     if _ROW_STATE_KEY.fullmatch(key) and _CHANGED_ROW_STATE.fullmatch(text):
         return Verdict(Grade.WRITES, "it carries a changed row")
-    if key.lower() in ("_method", "x-http-method-override") and text.upper() not in SAFE_METHODS:
+    if key.lower() in OVERRIDE_KEYS and text.upper() not in SAFE_METHODS:
         return Verdict(Grade.WRITES, "the method is overridden")
     if is_deep or not _SEARCH_KEYS.isdisjoint(words):
         return None

@@ -6,6 +6,7 @@ from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.paths.segments import PARAMETER, join_segments, looks_like_value
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.protocols.routes import RoutedRequest
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.names import NameKind, classify_name
 from har_to_tools.safety.operations import RecordedOperation, is_acknowledgement, is_destructive, recorded_effect
@@ -30,7 +31,8 @@ def infer_effect(route: Route, vocabulary: Vocabulary) -> Effect:
 
 def destroys_records(route: Route) -> bool:
     endpoint = route.endpoint
-    return is_destructive(endpoint.method, (*route.segments[-2:], endpoint.call.name, *endpoint.call.root_fields))
+    method = endpoint.call.method or endpoint.method
+    return is_destructive(method, (*route.segments[-2:], endpoint.call.name, *endpoint.call.root_fields))
 
 
 def _classify_requests(route: Route) -> Iterator[Verdict]:
@@ -41,7 +43,12 @@ def _classify_requests(route: Route) -> Iterator[Verdict]:
         for request, call in endpoint.kept_requests:
             # The value of a parameter may show that the request reads, as in `/count-by/day`.
             as_sent = classify(request, call)
-            yield as_sent if as_sent.grade <= Grade.READS else classify(with_segments(request, template), call)
+            if as_sent.grade <= Grade.READS:
+                yield as_sent
+            elif isinstance(request, RoutedRequest):
+                yield classify(request.sent_to(path))
+            else:
+                yield classify(with_segments(request, template), call)
 
 
 def _classify_path_values(route: Route, vocabulary: Vocabulary) -> Iterator[Verdict]:
