@@ -12,7 +12,7 @@ from crawler.errors import PageError
 from crawler.explore.explorer import Stop
 from crawler.gate.gate import Gate
 from crawler.gate.sign_in import SignInStep
-from crawler.login.browser_state import BrowserState
+from crawler.login.browser_state import BrowserState, SessionSaver
 from crawler.login.session import CrawlSession
 from crawler.recording import start_recording
 from crawler.result import CrawlResult
@@ -29,7 +29,9 @@ async def save_login(site: Site, path: Path, done: asyncio.Event) -> None:
     """Let a person sign in, and save the session when `done` is set or the window is closed."""
     last_state: BrowserState | None = None
     site = site.model_copy(update={"login": site.login.model_copy(update={"session": None})})
+    saver = SessionSaver(site)
     async with Gate(site) as gate, gated_browser(site, gate, is_visible=True) as gated:
+        gate.observers.append(saver.observe)
         window = await _open_start_page(site, gated, Masker())
 
         async def snapshot() -> None:  # taken repeatedly, since a closed window can no longer be read
@@ -42,7 +44,7 @@ async def save_login(site: Site, path: Path, done: asyncio.Event) -> None:
         await _poll_until_done(window, done, snapshot)
     if last_state is None or _is_empty(last_state):
         raise CrawlError("The browser had no session for the site, so nothing was saved.")
-    last_state.save(path)
+    saver.save(last_state, path)
 
 
 def _is_empty(state: BrowserState) -> bool:

@@ -18,6 +18,7 @@ from crawler.explore.frontier import Strategy
 from crawler.explore.recheck import Recheck
 from crawler.recording import Recording, convert_crawl, start_recording
 from crawler.result import CrawlResult, Progress
+from har_to_tools.auth.saved_session import CRAWL_FILE_NAME
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.config.load import validate_settings
 from har_to_tools.config.site import Site
@@ -114,6 +115,7 @@ async def explore_site(
             await _cancel(monitor)
         seconds = time.monotonic() - started
         _save_or_drop_checkpoint(explorer, stop, active, folder)
+        await explorer.session.save(window, folder / CRAWL_FILE_NAME)
 
         outage = await recheck.check_for_outage() if stop.is_whole else ""
         has_ended_normally = stop.is_whole and not outage

@@ -14,16 +14,15 @@ from crawler.interactive import record, save_login
 from crawler.recording import convert_crawl
 from crawler.result import CrawlResult
 from crawler.run import default_folder, explore_site
+from har_to_tools.auth.saved_session import LOGIN_FILE_NAME
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import CrawlError
 from har_to_tools.http.connections import TlsContexts, validate_proxy
 from har_to_tools.pipeline.update import load_site_catalog
 
-_SESSION_FILE_NAME = "login.session.json"
-
 
 async def run_login(options: argparse.Namespace, target: CrawlTarget, interrupt: asyncio.Event) -> int:
-    path = target.site.login.session or target.folder / _SESSION_FILE_NAME
+    path = target.site.login.session or target.folder / LOGIN_FILE_NAME
     _prompt_for_enter("Sign in using the browser window. Then press Enter here, or close the window.", interrupt)
     await save_login(target.site, path, interrupt)
     print(f"Saved the session. Use it with: har-crawler crawl {options.site} --session {path}")

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from multidict import CIMultiDict
 
@@ -12,7 +13,7 @@ from crawler.errors import PageError
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import SignInAttempt, http_response
-from crawler.login.browser_state import BrowserState
+from crawler.login.browser_state import BrowserState, SessionSaver
 from crawler.login.form import MOVES_ON_WITHIN_SECONDS, FormSignIn, NoFormError, read_login_state
 from crawler.login.grant import request_grant
 from crawler.login.submission import LoginPageState
@@ -45,13 +46,28 @@ class CrawlSession:
         self._gate = gated.gate
         self._masker = masker
         self._state = BrowserState()
+        self._saver = SessionSaver(site)
+        self._user = site.login.username
         self._was_granted_token = False
         self._uses_basic = site.login.method == "basic"
 
     async def start(self, window: Window) -> None:
         """Sign in, confirm it, and leave the window on the app's first page."""
+        self._gate.observers.append(self._saver.observe)
         await self.apply_configured_credentials(window)
         await self._sign_in(window, is_renewal=False)
+
+    async def save(self, window: Window, path: Path) -> None:
+        """Save the session for calls, if signing in took a browser."""
+        if self._uses_basic or not (self._has_password or self._login.session):
+            return
+        state = self._state
+        with suppress(PageError):  # the site may have replaced its cookies and tokens since
+            latest = await BrowserState.capture(self._browser, window)
+            is_on_site = latest.storage[0].origin in self._site.own_origins
+            state = latest if is_on_site else BrowserState(latest.cookies, state.storage)
+        with suppress(OSError):  # a full disk has already ended the crawl
+            self._saver.save(state, path, self._user)
 
     async def apply_configured_credentials(self, window: Window) -> None:
         """Apply the credentials that need no sign-in: headers, a token, cookies and a saved session."""
@@ -63,6 +79,8 @@ class CrawlSession:
         if login.token:
             headers["authorization"] = f"Bearer {token}"
         state = BrowserState.load(login.session) if login.session else BrowserState()
+        if login.session:  # it may well be valid, and then nobody signs in as the configured user
+            self._user = state.user
         state.cookies += [
             {"name": name, "value": value.get_secret_value(), "domain": host_of(origin), "path": "/"}
             for name, value in login.cookies.items()

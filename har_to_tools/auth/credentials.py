@@ -1,5 +1,6 @@
 """Holds the credentials of a session, and knows where in a request each one goes. They exist only in memory."""
 
+import re
 from dataclasses import dataclass, field
 from http.cookies import CookieError, Morsel
 from typing import Any
@@ -9,6 +10,7 @@ from yarl import URL
 from har_to_tools.auth.csrf import csrf_cookies, csrf_schemes
 from har_to_tools.auth.saved_session import SavedSession
 from har_to_tools.catalog.model import Catalog, Operation, SecurityScheme
+from har_to_tools.config.command_line import API_KEY_VARIABLE
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
 from har_to_tools.http.client import HttpClient, HttpResponse
@@ -41,24 +43,54 @@ class CredentialStore:
         self._secrets: set[str] = set()
         self._basic_login: tuple[str, str] | None = None
 
-    def load(self, catalog: Catalog, login: Login, api_key: str) -> None:
-        """Add the credentials that need no sign-in: a saved session, a token, an API key, headers and cookies."""
+    def load(self, catalog: Catalog, login: Login, api_key: str, saved: SavedSession | None = None) -> None:
+        """Add the credentials that need no sign-in: a saved session, a token, API keys, headers and cookies."""
         self._secrets.update(login.secrets())
-        if login.session:
-            saved = SavedSession.load(login.session)
-            for cookie in saved.cookies:
-                self._add_cookie(cookie)
-            if token := saved.access_token():
-                self.add_access_token(catalog, token)
+        if saved:
+            self._add_saved_session(catalog, saved)
         if login.token:
             self.add_access_token(catalog, login.token.get_secret_value())
-        if api_key:
-            key_schemes = (scheme for scheme in catalog.security.values() if scheme.kind == "api_key")
-            self.add(next(key_schemes, _DEFAULT_API_KEY), api_key)
+        for name, value in login.api_keys.items():
+            self.add(_scheme_named(name, catalog), value.get_secret_value())
         for name, value in login.headers.items():
             self.add(SecurityScheme("api_key", "header", name), value.get_secret_value())
         for name, value in login.cookies.items():
             self.add(SecurityScheme("session", "cookie", name), value.get_secret_value())
+        if api_key:
+            key_schemes = [scheme for scheme in catalog.security.values() if scheme.kind == "api_key"]
+            unfilled = [scheme for scheme in key_schemes if not self._has(scheme)]
+            self.add((*unfilled, *key_schemes, _DEFAULT_API_KEY)[0], api_key)
+
+    def _add_saved_session(self, catalog: Catalog, saved: SavedSession) -> None:
+        for cookie in saved.cookies:
+            self._add_cookie(cookie)
+        if saved.authorization:
+            prefix, _, token = saved.authorization.rpartition(" ")
+            self.add(SecurityScheme("api_key", "header", "Authorization", prefix), token)
+        elif token := saved.access_token():
+            self.add_access_token(catalog, token)
+
+    def missing_keys(self, operation: Operation, catalog: Catalog) -> str:
+        """Say which of an operation's several API keys are missing, and how to give them. Empty if none is."""
+        keys = [catalog.security[name] for name in operation.security if catalog.security[name].kind == "api_key"]
+        missing = [scheme.key for scheme in keys if not self._has(scheme)]
+        has_other_credentials = len(missing) == len(keys) and bool(self._secrets or len(self.http.cookies))
+        if len(keys) < 2 or not missing or has_other_credentials:  # a spec may offer another way to sign in
+            return ""
+        variables = " and ".join(f"{API_KEY_VARIABLE}_{_variable_name(key)}" for key in missing)
+        return (
+            f"{operation.name} takes {len(keys)} API keys, and lacks {' and '.join(missing)}. "
+            f"Set {variables}, or `login.api_keys`."
+        )
+
+    def _has(self, scheme: SecurityScheme) -> bool:
+        if scheme.location == "query":
+            return scheme.key in self._query_parameters
+        return scheme.key.lower() in self.http.credentials
+
+    def add_secret(self, value: str) -> None:
+        """Mask this value in responses."""
+        self._secrets.add(value)
 
     def add_access_token(self, catalog: Catalog, token: str) -> None:
         """Add a token that came without a scheme. It goes where the app sends its own token."""
@@ -139,6 +171,21 @@ class CredentialStore:
         morsel["path"] = cookie.get("path", "/")
         morsel["domain"] = domain if domain.startswith(".") else ""
         self.http.cookies.update_cookies({morsel.key: morsel}, URL.build(scheme="https", host=domain.lstrip(".")))
+
+
+def _scheme_named(name: str, catalog: Catalog) -> SecurityScheme:
+    """Find a scheme by its header, parameter or cookie, or by its own name. Case and punctuation do not count."""
+    schemes = {key: scheme for key, scheme in catalog.security.items() if scheme.kind in ("api_key", "session")}
+    by_name = {_variable_name(key): scheme for key, scheme in schemes.items()}
+    by_key = {_variable_name(scheme.key): scheme for scheme in reversed(schemes.values())}
+    if scheme := (by_name | by_key).get(_variable_name(name)):
+        return scheme
+    known = ", ".join(scheme.key for scheme in schemes.values()) or "none"
+    raise InputError(f"The catalog has no API key named '{name}'. Its keys: {known}.")
+
+
+def _variable_name(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", name).strip("_").upper()
 
 
 def _access_token_scheme(catalog: Catalog) -> SecurityScheme:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from har_to_tools.auth.credentials import BEARER, CredentialStore
-from har_to_tools.auth.failures import check_accepted, is_outage
+from har_to_tools.auth.failures import auth_challenge, check_accepted, is_outage
 from har_to_tools.auth.forms import find_login_form, submit_login_form, without_parameters
 from har_to_tools.auth.grants import issued_token
 from har_to_tools.auth.totp import OneTimeCodes
@@ -92,7 +92,7 @@ class LoginFinder:
         self, page: HttpResponse, specs: Sequence[Catalog], read_scripts: Callable[[], Awaitable[Catalog]]
     ) -> None:
         """Sign in, starting from the site's first page. Raises if the site refused, but not if no login was found."""
-        if self._login.method == "basic" or (page.status == 401 and "basic" in _challenge(page)):
+        if self._login.method == "basic" or (page.status == 401 and "basic" in auth_challenge(page)):
             await self._try_basic(page, is_requested=True)
         elif form := await self._find_form(page):
             await self._try_form(form, _Evidence.FORM)
@@ -177,10 +177,10 @@ class LoginFinder:
             for response in (page, *self._client.auth_challenges.values())
             if response.status == 401 and response.request.origin in self._http.trusted_origins
         ]
-        asking_for_basic = [response for response in unauthorised if "basic" in _challenge(response)]
+        asking_for_basic = [response for response in unauthorised if "basic" in auth_challenge(response)]
         if asking_for_basic:
             await self._try_basic(asking_for_basic[0], is_requested=True)
-        elif unauthorised and not _challenge(unauthorised[0]):
+        elif unauthorised and not auth_challenge(unauthorised[0]):
             await self._try_basic(unauthorised[0], is_requested=False)
 
     async def _try_basic(self, unauthorised: HttpResponse, *, is_requested: bool) -> None:
@@ -247,10 +247,6 @@ class LoginFinder:
 
     def _session_cookies(self, url: str) -> dict[str, str]:
         return {name: value for name, value in self._http.cookies_for(url).items() if not is_csrf_name(name)}
-
-
-def _challenge(response: HttpResponse) -> str:
-    return response.headers.get("www-authenticate", "").lower()
 
 
 def _shows_no_endpoint(response: HttpResponse) -> bool:

@@ -60,6 +60,11 @@ def asks_for_password(html: str) -> bool:
     return len(LexborHTMLParser(html).css("input[type=password i]")) == 1
 
 
+def auth_challenge(response: HttpResponse) -> str:
+    """Return the `WWW-Authenticate` header, in lower case."""
+    return response.headers.get("www-authenticate", "").lower()
+
+
 def find_failure(response: HttpResponse) -> SignInFailure | None:
     """Return the failure that the response to a sign-in shows. None does not prove that the sign-in worked."""
     is_page = "html" in response.media and not isinstance(response.value, dict)

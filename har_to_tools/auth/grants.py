@@ -72,6 +72,16 @@ def find_token(body: Any, field: str = "") -> str:
     return ""
 
 
+def find_field(body: Any, ending: tuple[str, ...]) -> str:
+    """Return the first text, at any depth, whose field's name ends with these words."""
+    if not isinstance(body, dict):
+        return ""
+    for key, value in body.items():
+        if value and isinstance(value, str) and split_words(key)[-len(ending) :] == ending:
+            return value
+    return next(filter(None, (find_field(child, ending) for child in body.values())), "")
+
+
 def issued_token(response: HttpResponse) -> str:
     """Return the access token in the body or a header of a login's response. It is empty if there are only cookies."""
     if token := find_token(response.value):

@@ -9,25 +9,30 @@ from msgspec.structs import replace
 
 from har_to_tools.auth.credentials import CredentialStore, RequestCredentials
 from har_to_tools.auth.csrf import csrf_schemes, csrf_token_in_page
-from har_to_tools.auth.failures import asks_for_password, check_accepted, check_available
-from har_to_tools.auth.forms import check_trusted, submit_login_form
+from har_to_tools.auth.failures import asks_for_password, auth_challenge, check_accepted, check_available
+from har_to_tools.auth.forms import check_trusted, find_login_form, submit_login_form
 from har_to_tools.auth.grants import find_token, issued_token
 from har_to_tools.auth.lockout import LockoutGuard
+from har_to_tools.auth.methods import browser_advice, takes_basic, usable_sign_in
+from har_to_tools.auth.refresh import EXPIRED_ADVICE, refresh_session, token_endpoint
+from har_to_tools.auth.saved_session import SavedSession
 from har_to_tools.auth.sign_in import sign_in_arguments, sign_in_by_grant, sign_in_path_values, store_issued_tokens
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.catalog.model import Catalog, LoginForm, Operation, SignIn
 from har_to_tools.catalog.signature import BoundArguments, arguments_of
 from har_to_tools.config.site import Login
-from har_to_tools.errors import CredentialsRejectedError, SignInUnclearError
+from har_to_tools.errors import CredentialsRejectedError, InputError, SignInError, SignInUnclearError
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.safety.classify import is_safe_to_guess
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.sign_in import is_login_path
 
 # The statuses with which sites refuse a CSRF token that is missing or has expired.
 _CSRF_FAILURE_STATUSES = (400, 403, 409, 419, 422)
+_MAX_PROBED_READS = 2
 
 
 class RequestFactory(Protocol):
@@ -52,7 +57,14 @@ class HttpSession:
     def __init__(self, requests: RequestFactory, http: HttpClient, login: Login, api_key: str) -> None:
         self.http = http
         self.credentials = CredentialStore(http, requests.main_origin)
-        self.credentials.load(requests.catalog, login, api_key)
+        saved = SavedSession.load(login.session) if login.session else None
+        if saved and saved.user and login.username and saved.user != login.username:
+            raise InputError(f"{login.session} is the session of another user than '{login.username}'.")
+        self.credentials.load(requests.catalog, login, api_key, saved)
+        self._grant = saved.refresh_grant() if saved else None
+        self._has_other_credentials = bool(saved or login.token or login.cookies)
+        self._was_asked_for_basic = False
+        self._found_form: LoginForm | None = None  # on the site, where the catalog shows no way to sign in
         self.generation = 0  # the number of sign-ins so far
         self._login = login
         self._path_values: dict[str, Any] = {}  # of the first sign-in, so that a renewal goes to the same tenant
@@ -67,9 +79,17 @@ class HttpSession:
         self.http.trusted_origins = set(requests.trusted_origins)
         if self._login.url:
             self.http.trusted_origins.add(split_url(self._login.url)[0])
+        self._sign_in = usable_sign_in(self._catalog)
+        self._takes_basic = takes_basic(self._catalog)
+        if self._grant and not self._grant.url and (endpoint := token_endpoint(self._catalog)):
+            origin = split_url(requests.rebase(endpoint.origin))[0] if endpoint.origin else requests.main_origin
+            if origin in self.http.trusted_origins:
+                self._grant.url = origin + endpoint.path
 
     def build_request(self, operation: Operation, bound: BoundArguments) -> Request:
-        """Build the request for a call, with this session's credentials."""
+        """Build the request for a call, with this session's credentials. Raises `InputError` if a key is missing."""
+        if not operation.samples and (advice := self.credentials.missing_keys(operation, self._catalog)):
+            raise InputError(advice)  # only a spec says for certain that all are needed
         origin = split_url(self._requests.base_url_for(operation))[0]
         credentials = self.credentials.credentials_for(operation, self._catalog, origin)
         return self._requests.build(operation, bound, credentials)
@@ -83,28 +103,46 @@ class HttpSession:
     @property
     def can_renew(self) -> bool:
         """Whether signing in again could help. With HTTP Basic, every call carries the password already."""
-        return self.has_password and not self._uses_basic
+        if self._uses_password:
+            return not self._uses_basic
+        return bool(self._grant and self._grant.url)
+
+    @property
+    def _form(self) -> LoginForm | None:
+        return self._catalog.login_form or self._found_form
 
     @property
     def _uses_basic(self) -> bool:
-        knows_login = self._catalog.sign_in or self._catalog.login_form
-        return self._login.method == "basic" or (self._login.method == "form" and not knows_login)
+        if self._login.method != "form" or self._sign_in or self._form:
+            return self._login.method == "basic"
+        return self._takes_basic or self._was_asked_for_basic
+
+    @property
+    def _uses_password(self) -> bool:
+        """Whether there is a password, and a known way to sign in with it."""
+        knows_way = self._login.method != "form" or self._sign_in or self._form or self._uses_basic
+        return self.has_password and bool(knows_way)
 
     def check_sign_in_path(self) -> None:
         """Raise `InputError` if the path of the sign-in has a parameter whose value is not known yet."""
-        if self.has_password and self._login.method == "form" and (sign_in := self._catalog.sign_in):
-            self._sign_in_operation(sign_in, self._path_values)
+        if self.has_password and self._login.method == "form" and self._sign_in:
+            self._sign_in_operation(self._sign_in, self._path_values)
 
     async def sign_in(self, path_values: dict[str, Any], expired_generation: int = 0) -> None:
         """Sign in for a call with these path values, unless another call has done so since `expired_generation`."""
         async with self._lock:
             self._lockout.check()
-            if self.generation != expired_generation or not self.has_password:
+            if self.generation != expired_generation:
                 return
+            if self.has_password and not self._uses_password and not self._has_other_credentials:
+                await self._find_way_to_sign_in()
             codes = OneTimeCodes(self._login)
             values = path_values | self._path_values
             try:
-                await codes.run_with_retry(lambda: self._sign_in_once(codes, values))
+                if self._uses_password:
+                    await codes.run_with_retry(lambda: self._sign_in_once(codes, values))
+                elif self.generation and self._grant and self._login.session:
+                    await refresh_session(self._login.session, self._grant, self._catalog, self.credentials)
             except CredentialsRejectedError as error:
                 self._lockout.record_rejection(error)
                 raise
@@ -114,16 +152,36 @@ class HttpSession:
             self.generation += 1
             self._path_values = values
 
+    async def _find_way_to_sign_in(self) -> None:
+        """See whether the site asks for HTTP Basic or shows a login form. Raises if it does neither."""
+        origin = self._requests.main_origin
+        reads = self._catalog.find(method="GET", read_only=True)
+        paths = [read.path for read in reads if "{" not in read.path and is_safe_to_guess(read.path)]
+        urls = [self._login.url, *(origin + path for path in (*paths[:_MAX_PROBED_READS], "/"))]
+        for url in filter(None, urls):
+            if not self.http._may_follow(Request("GET", url)):
+                continue
+            response = await self.http.get(url)
+            if response.request.origin in self.http.trusted_origins:
+                self._was_asked_for_basic = response.status == 401 and "basic" in auth_challenge(response)
+                self._found_form = find_login_form(response)
+            if self._uses_password:
+                return
+        raise SignInError(
+            "The password was not sent: neither the catalog nor the site shows a way to sign in without a browser. "
+            f'{browser_advice(origin)} If the site takes HTTP Basic, set `method = "basic"` under `login`.'
+        )
+
     async def _sign_in_once(self, codes: OneTimeCodes, path_values: dict[str, Any]) -> None:
         catalog, login = self._catalog, self._login
         if self._uses_basic:
             self.credentials.add_basic(login.username, login.password.get_secret_value())
         elif login.method != "form":
             await sign_in_by_grant(login, self.http, catalog, self.credentials)
-        elif catalog.sign_in:
-            await self._sign_in_by_operation(catalog.sign_in, codes, path_values)
-        elif catalog.login_form:
-            await self._sign_in_by_form(catalog.login_form, codes)
+        elif self._sign_in:
+            await self._sign_in_by_operation(self._sign_in, codes, path_values)
+        elif self._form:
+            await self._sign_in_by_form(self._form, codes)
 
     async def _sign_in_by_operation(self, sign_in: SignIn, codes: OneTimeCodes, path_values: dict[str, Any]) -> None:
         catalog, login = self._catalog, self._login
@@ -167,11 +225,21 @@ class HttpSession:
             return response.status == 200 and bool(recorded_media)
         return bool(protocol_error) and protocol_of(operation).is_unauthenticated(response.text)
 
+    def signed_out_advice(self, operation: Operation) -> str:
+        """Say what to do about a call that was not signed in."""
+        if advice := self.credentials.missing_keys(operation, self._catalog):
+            return advice
+        if self._uses_password:
+            return "" if self._uses_basic else "Signing in seemed to work, but the site did not accept the session."
+        if self._login.session:
+            return EXPIRED_ADVICE
+        return "Give --user or --site, or a token or session that is valid; `har-crawler login` saves a session."
+
     def record_call(self, operation: Operation, response: HttpResponse, *, is_signed_out: bool, is_ok: bool) -> None:
         """Tell the lockout guard how a call ended."""
         if is_ok:
             self._lockout.record_success(operation)
-        elif is_signed_out and self.has_password:
+        elif is_signed_out and self._uses_password:
             is_page = response.status == 200 and "html" in response.media
             may_be_maintenance = is_page and not asks_for_password(response.text)
             self._lockout.record_signed_out(

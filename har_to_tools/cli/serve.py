@@ -119,19 +119,16 @@ def _options_by_site(options: argparse.Namespace, loader: "CatalogLoader") -> Ca
         ((only_site, catalog),) = catalogs.items()
         signed_in = options_with_credentials(options, catalog, _folder_of(only_site, options.folders))
         return lambda site: signed_in if site == only_site else anonymous
-    if not options.config:
-        return lambda site: anonymous
     from har_to_tools.config.load import load_config
 
-    configured_sites = load_config(options.config).names
+    configured_sites = load_config(options.config).names if options.config else ()
 
-    def options_from_config(site: str) -> Options:
-        if site not in configured_sites:
-            return anonymous
-        site_options = argparse.Namespace(**vars(options) | {"site": site})
+    def options_of(site: str) -> Options:
+        """A site that is not configured has at most the session in its own folder."""
+        site_options = argparse.Namespace(**vars(options) | {"site": site if site in configured_sites else None})
         return options_with_credentials(site_options, loader.snapshot.catalogs[site], _folder_of(site, options.folders))
 
-    return options_from_config
+    return options_of
 
 
 def _folder_of(site: str, paths: list[Path]) -> Path:

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from har_to_tools.catalog.model import Catalog
+from har_to_tools.cli.common import print_note
 from har_to_tools.client.options import DEFAULT_RATE, DEFAULT_TIMEOUT, Options
 from har_to_tools.config.command_line import (
+    API_KEY_VARIABLE,
     DEFAULT_CONFIG,
     TOKEN_VARIABLE,
     add_config_flag,
@@ -22,13 +24,12 @@ from har_to_tools.errors import InputError
 if TYPE_CHECKING:
     from har_to_tools.config.site import Site
 
-API_KEY_VARIABLE = "HAR_TO_TOOLS_API_KEY"
-
 
 def add_connection_flags(parser: argparse.ArgumentParser, *, may_write: bool) -> None:
     group = parser.add_argument_group(
         "connecting to the site",
-        f"To use an access token, set {TOKEN_VARIABLE}. To use an API key, set {API_KEY_VARIABLE}.",
+        f"To use an access token, set {TOKEN_VARIABLE}. To use an API key, set {API_KEY_VARIABLE}, "
+        f"or {API_KEY_VARIABLE}_NAME for each of several.",
     )
     add_user_flag(group)
     group.add_argument("--site", metavar="NAME", help="use the login and settings of this site from sites.toml")
@@ -57,27 +58,38 @@ def options_without_credentials(options: argparse.Namespace) -> Options:
 def has_credentials(options: argparse.Namespace) -> bool:
     """Whether a flag or an environment variable supplies any credentials."""
     flags = (options.user, options.site, options.session, options.oauth2, options.client_cert, options.client_key)
-    return any(flags) or any(os.environ.get(name) for name in (TOKEN_VARIABLE, API_KEY_VARIABLE))
+    return any(flags) or any(map(os.environ.get, (TOKEN_VARIABLE, API_KEY_VARIABLE))) or bool(_named_api_keys())
+
+
+def _named_api_keys() -> dict[str, str]:
+    prefix = f"{API_KEY_VARIABLE}_"
+    return {name.removeprefix(prefix): key for name, key in os.environ.items() if name.startswith(prefix) and key}
 
 
 def options_with_credentials(options: argparse.Namespace, catalog: Catalog, folder: Path) -> Options:
     """Return all the client options for the catalog in `folder`. This may prompt for a password."""
     # Imported here, because converting a recording does not need pydantic.
+    from har_to_tools.auth.methods import find_saved_session
     from har_to_tools.client.client import certificate_for
     from har_to_tools.config.load import validate_settings
     from har_to_tools.config.site import Login
 
     client_options = options_without_credentials(options)
     client_options.update(cast(Options, certificate_settings(options)))
-    site_login = {}
+    site_login = {"api_keys": _named_api_keys()}
     if options.site:
         client_options["site"] = _load_site(options, catalog, folder)
         site_login = dict(client_options["site"].login)
     elif api_key := os.environ.get(API_KEY_VARIABLE):
         client_options["api_key"] = api_key
-    client_options["login"] = validate_settings(
-        Login, login_settings(site_login, options, use_token_variable=not options.site)
-    )
+    login = validate_settings(Login, login_settings(site_login, options, use_token_variable=not options.site))
+    may_use_saved_session = not options.base_url and "api_key" not in client_options
+    if may_use_saved_session and (
+        path := find_saved_session(folder if folder.is_dir() else folder.parent, catalog, login)
+    ):
+        print_note(f"Using the session in {path}.")
+        login = login.model_copy(update={"session": path})
+    client_options["login"] = login
     if certificate := certificate_for(client_options):
         certificate.check()  # otherwise `serve` would report a bad certificate only at its first call
     return client_options

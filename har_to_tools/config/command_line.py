@@ -21,6 +21,7 @@ DEFAULT_CONFIG = Path("sites.toml")
 # Secrets are never passed as arguments, because other users of the machine can read those.
 PASSWORD_VARIABLE = "HAR_TO_TOOLS_PASSWORD"
 TOKEN_VARIABLE = "HAR_TO_TOOLS_TOKEN"
+API_KEY_VARIABLE = "HAR_TO_TOOLS_API_KEY"  # followed by `_NAME` for each of several keys
 
 _EXIT_FAILED = 1
 _EXIT_BAD_INPUT = 2
@@ -42,7 +43,9 @@ def add_user_flag(parser: ParserOrGroup) -> None:
 
 
 def add_session_flag(parser: ParserOrGroup) -> None:
-    parser.add_argument("--session", type=Path, metavar="FILE", help="use a session saved by `har-crawler login`")
+    parser.add_argument(
+        "--session", type=Path, metavar="FILE", help="use a session saved by a crawl or `har-crawler login`"
+    )
 
 
 def add_accept_flag(parser: ParserOrGroup) -> None:

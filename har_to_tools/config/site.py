@@ -153,6 +153,7 @@ class Login(Settings):
     resource: str = ""
     secret_in: Annotated[Literal["header", "body"], IgnoreCase] = "header"
     token: SecretStr | None = None
+    api_keys: dict[str, SecretStr] = {}  # by the name of the header, parameter or scheme
     headers: dict[str, SecretStr] = {}
     cookies: dict[str, SecretStr] = {}
     local_storage: dict[str, SecretStr] = {}
@@ -169,6 +170,7 @@ class Login(Settings):
     def secrets(self) -> list[str]:
         """Return the values that must not appear in any output."""
         values = [self.password, self.totp_secret, self.token, *self.headers.values(), *self.cookies.values()]
+        values += self.api_keys.values()
         for value in self.local_storage.values():
             if len(value.get_secret_value()) >= _MIN_STORED_SECRET_LENGTH:
                 values.append(value)

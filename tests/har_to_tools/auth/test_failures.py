@@ -115,7 +115,8 @@ async def test_an_error_inside_graphql_is_classified_by_its_code(catalog_of):
 
 async def test_basic_pauses_once_a_password_that_worked_is_refused():
     api = Api(things=Turns([[], status(401)]))
-    async with serve(api.app) as url, Client(THINGS, base_url=url, login=Login(**ACCOUNT), rate=1000) as client:
+    things = catalog(operation("list_things", security=["basic"]), security={"basic": SecurityScheme("basic", "header", "Authorization", "Basic")})  # fmt: skip
+    async with serve(api.app) as url, Client(things, base_url=url, login=Login(**ACCOUNT), rate=1000) as client:
         errors = [(await client.call("list_things")).error for _ in range(8)]
     assert (len(api.seen), "next try is in" in errors[-1]) == (4, True)
 
