@@ -147,6 +147,16 @@ class Proposal(_Part):
     arguments: dict[str, str] = {}
 
 
+class Uncorrected(_Part):
+    """The parts of an operation as they were before `overrides.toml` corrected them."""
+
+    effect: Literal["read", "write", "unknown"]
+    description: str = ""
+    parameters: list[Parameter] = []
+    body: dict[str, Schema] = {}
+    constants: list[Constant] = []
+
+
 class Operation(_Part):
     """One call that the API offers: a method and path, or a named call on a shared URL."""
 
@@ -176,6 +186,12 @@ class Operation(_Part):
     constants: list[Constant] = []
     field_encodings: dict[str, Encoding] = {}  # for the fields of a form or multipart body
     charset: str = ""  # of the query and the form body, if it is not UTF-8
+    uncorrected: Uncorrected | None = None  # restored before any merge, so that a correction can be withdrawn
+
+    @property
+    def versions(self) -> list["Operation | Uncorrected"]:
+        """The operation, and what it was before any correction. Each has its own constants."""
+        return [self, self.uncorrected] if self.uncorrected else [self]
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -298,6 +314,7 @@ class Catalog(_Part):
     sign_in: SignIn | None = None
     login_form: LoginForm | None = None
     protos: dict[str, str] = {}  # for gRPC: each file's descriptor, in base64
+    hidden_fields: list[str] = []  # digests of the patterns in `hide_fields`, so that calls refuse those names
 
     @classmethod
     def empty(cls) -> Self:
@@ -330,18 +347,19 @@ class Catalog(_Part):
         path = folder / PRIVATE_NAME
         try:
             data = path.read_bytes()
-            version = msgspec.json.decode(data, type=_Versioned).format_version
-            if version > PRIVATE_FORMAT_VERSION:
-                raise InputError(f"{path} has format {version}, from a newer har-to-tools. Upgrade to read it.")
+            found = msgspec.json.decode(data, type=_Versioned).format_version
+            if found > PRIVATE_FORMAT_VERSION:
+                raise InputError(f"{path} has format {found}, from a newer har-to-tools. Upgrade to read it.")
             stored = msgspec.json.decode(data, type=PrivateValues)
         except (OSError, ValueError, RecursionError):
             return
         for operation in self.operations:
             values = stored.operations.get(operation.name, {})
-            operation.constants = [
-                constant.as_private(values.get(constant.private_key)) if constant.private_key else constant
-                for constant in operation.constants
-            ]
+            for version in operation.versions:
+                version.constants = [
+                    constant.as_private(values.get(constant.private_key)) if constant.private_key else constant
+                    for constant in version.constants
+                ]
 
     def operation(self, name: str) -> Operation:
         """Return the operation with this name. Raises `InputError` if there is none."""

@@ -26,6 +26,7 @@ A "gap" is what the spec lacks or has wrong, and "safety" means that `safety.ope
 Always from the base: method, tag, description, proposal, constants, field_encodings, charset.
  Between runs, `history.accumulate` keeps the old name,
 adds the new links, and sets last_seen, missed_runs, problems and argument_keys.
+Corrections are withdrawn before a merge, so uncorrected is None.
 """
 
 from collections.abc import Callable, Iterable, Sequence
