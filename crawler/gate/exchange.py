@@ -46,6 +46,8 @@ class SocketMessage:
 
     is_sent: bool
     data: str | bytes
+    decision: Decision | None = None  # only the page's messages have these two
+    trigger: Trigger | None = None
     at: float = field(default_factory=time.time)
 
 

@@ -34,8 +34,8 @@ from har_to_tools.config.site import Site
 from har_to_tools.har.noise import is_tracker
 from har_to_tools.har.request import Request
 from har_to_tools.http.connections import describe_connection_error
+from har_to_tools.protocols.frames import message_name
 from har_to_tools.protocols.registry import recognise
-from har_to_tools.safety.messages import message_name
 from har_to_tools.safety.urls import with_segments
 from har_to_tools.safety.verdict import Cause
 
@@ -222,7 +222,7 @@ class Gate:
         socket = exchange.request
         sent_markers: set[str] = set()
 
-        def may_pass(data: str | bytes) -> bool:
+        def decide(data: str | bytes) -> SocketMessage:
             key, context, names = exchange.key, RequestContext(), exchange.names
             try:
                 key = self.state.message_key(socket, data)
@@ -242,14 +242,14 @@ class Gate:
                 self.report(
                     replace(held, response=exchange.response, messages=[SocketMessage(is_sent=True, data=data)])
                 )
-            return decision.passes
+            return SocketMessage(is_sent=True, data=data, decision=decision, trigger=context.trigger)
 
         try:
             return await relay_socket(
                 incoming,
                 exchange,
                 self.upstream,
-                may_pass,
+                decide,
                 lambda data: self.tripwire.note_received(data, sent_markers),
             )
         except (aiohttp.ClientError, OSError) as error:

@@ -12,15 +12,19 @@ from urllib.parse import parse_qsl
 
 from crawler.gate.audit import STATIC_FILES
 from crawler.gate.exchange import GateExchange, SocketMessage
+from crawler.gate.frame_masking import mask_frame
+from crawler.gate.triggers import Trigger
 from har_to_tools.har.bodies import is_textual
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.noise import is_asset_media
 from har_to_tools.privacy.masking import Masker
+from har_to_tools.protocols.polling import Polling
 from har_to_tools.safety.verdict import Cause
 
 Json = dict[str, Any]
 _STATUS_TEXTS = {status.value: status.phrase for status in HTTPStatus}
 _RESOURCE_TYPES = {"empty": "fetch", "style": "stylesheet", "iframe": "document", "frame": "document"}
+_POLLING = Polling()
 _TEXT_OPCODE = 1
 _BINARY_OPCODE = 2
 # Surrogates outside the range that `surrogateescape` turns back into bytes.
@@ -77,7 +81,6 @@ class EntryBuilder:
     def _gate_fields(self, exchange: GateExchange) -> Json:
         """The entry's `_` fields. Empty ones are left out."""
         mask, decision = self._masker, exchange.decision
-        trigger = {"label": mask.mask_text(exchange.trigger.label), "page": mask.mask_text(exchange.trigger.page)}
         may_read = decision.ground in ("unknown", "trigger") and decision.cause <= Cause.NAVIGATION
         sent_messages = [
             {
@@ -100,7 +103,7 @@ class EntryBuilder:
             "_allow": mask.mask_text(exchange.names.rule) if may_read else "",
             "_sent": sent_messages,
             "_shell": exchange.is_shell,
-            "_trigger": {key: text for key, text in trigger.items() if text},
+            "_trigger": self._trigger(exchange.trigger),
             "_error": exchange.error,
             "_webSocketMessages": list(map(self._message, exchange.messages)),
         }
@@ -117,6 +120,9 @@ class EntryBuilder:
         if not isinstance(body, bytes) or not body:
             return {}
         content_type = exchange.request.headers.get("content-type", "")
+        if _is_polling(exchange):
+            text = mask_frame(self._masker, exchange.request.text, is_sent=True)
+            return {"postData": {"mimeType": content_type, "text": text}}
         return {"postData": {"mimeType": content_type, **self._text(content_type, body, "_encoding")}}
 
     def _content(self, exchange: GateExchange) -> Json:
@@ -133,6 +139,8 @@ class EntryBuilder:
             self._recorded_assets.add(digest)
         if len(response.body) < exchange.size:
             content["comment"] = "Only the start of the body was kept."
+        if _is_polling(exchange):
+            return content | {"text": mask_frame(self._masker, response.body.decode(errors="replace"), is_sent=False)}
         text = self._text(content_type, response.body, "encoding")
         if "encoding" in text and not is_textual(response.media):
             return content  # the masker cannot look inside a binary download, and the converter has no use for it
@@ -153,14 +161,28 @@ class EntryBuilder:
 
     def _message(self, message: SocketMessage) -> Json:
         if isinstance(message.data, str):
-            packet = re.match(r"\d*", message.data)  # Socket.IO puts digits before its JSON
-            start = packet.end() if packet else 0
-            data = message.data[:start] + self._masker.mask_body("", message.data[start:])
+            data = mask_frame(self._masker, message.data, is_sent=message.is_sent)
         else:
             masked = self._masker.mask_text(message.data.decode("latin-1"))
             data = base64.b64encode(masked.encode("latin-1", "replace")).decode()
         opcode = _TEXT_OPCODE if isinstance(message.data, str) else _BINARY_OPCODE
-        return {"type": "send" if message.is_sent else "receive", "time": message.at, "opcode": opcode, "data": data}
+        fields = {"type": "send" if message.is_sent else "receive", "time": message.at, "opcode": opcode, "data": data}
+        if not (message.decision and message.trigger):
+            return fields
+        notes = {
+            "_cause": message.decision.cause.name.lower(),
+            "_effect": message.decision.effect,
+            "_trigger": self._trigger(message.trigger),
+        }
+        return fields | {key: value for key, value in notes.items() if value}
+
+    def _trigger(self, trigger: Trigger) -> Json:
+        texts = {"label": trigger.label, "page": trigger.page}
+        return {key: self._masker.mask_text(text) for key, text in texts.items() if text}
+
+
+def _is_polling(exchange: GateExchange) -> bool:
+    return bool(_POLLING.calls(exchange.request))
 
 
 def _surrogates_as_latin1(value: str) -> str:

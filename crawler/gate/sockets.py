@@ -10,10 +10,9 @@ from aiohttp import WSMessage, WSMsgType, web
 
 from crawler.gate.exchange import GateExchange, GateResponse, SocketMessage
 from crawler.gate.relay import browser_headers, respond
+from crawler.gate.socket_samples import SocketSampler
 from crawler.gate.upstream import Upstream
 
-_MAX_KEPT_MESSAGES = 200
-_MAX_KEPT_MESSAGE_BYTES = 1 << 16
 _CLOSING_SECONDS = 2.0  # for the other side to answer a close frame
 _DATA_TYPES = (WSMsgType.TEXT, WSMsgType.BINARY)
 
@@ -24,7 +23,7 @@ async def relay_socket(
     incoming: web.BaseRequest,
     exchange: GateExchange,
     upstream: Upstream,
-    may_pass: Callable[[str | bytes], bool],
+    decide: Callable[[str | bytes], SocketMessage],
     on_received: Callable[[str | bytes], None],
 ) -> web.StreamResponse:
     """Connect the page to the site, and relay messages until either side closes.
@@ -50,8 +49,10 @@ async def relay_socket(
         if not name.lower().startswith("sec-websocket-"):  # each side has a handshake of its own
             page.headers.add(name, value)
 
+    sampler = SocketSampler()
+
     def keep(message: SocketMessage) -> None:
-        if len(exchange.messages) < _MAX_KEPT_MESSAGES and len(message.data) <= _MAX_KEPT_MESSAGE_BYTES:
+        if sampler.keeps(message.data, is_sent=message.is_sent):
             exchange.messages.append(message)
 
     def from_site(data: str | bytes) -> bool:
@@ -60,8 +61,10 @@ async def relay_socket(
         return True
 
     def from_page(data: str | bytes) -> bool:
-        if passes := may_pass(data):
-            keep(SocketMessage(is_sent=True, data=data))
+        message = decide(data)
+        passes = message.decision is not None and message.decision.passes
+        if passes:
+            keep(message)
         return passes
 
     pumps: list[asyncio.Task[bool]] = []

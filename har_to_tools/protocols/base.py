@@ -201,6 +201,7 @@ class Protocol(Generic[CallT]):
     rule_method = ""  # the method that allow and deny rules use for it, if not the HTTP method
     arguments_media = ""  # the media type of the arguments, if not that of the request
     document_key = ""  # the envelope field that holds a document in the protocol's query language
+    hint = ""  # a sentence for the description of each of its operations
     write_hint = ""  # a sentence for the description of each operation that may write
     id_fields: ClassVar[Mapping[str, int]] = {}  # request ids: fields whose value the client chooses
     selector_arguments: tuple[str, ...] = ()  # arguments that may name the real operation behind a general call

@@ -18,11 +18,14 @@ from har_to_tools.protocols.polling import Polling
 from har_to_tools.protocols.rest import Rest
 from har_to_tools.protocols.routes import FrontController
 from har_to_tools.protocols.soap import Soap
-from har_to_tools.protocols.websocket import WebSocket
+from har_to_tools.protocols.socketio import SocketIo
+from har_to_tools.protocols.websocket import JsonMessages, WebSocket
 
 _REST = Rest()
+_SOCKETS = (JsonMessages(), SocketIo())
 # A request belongs to the first of these that recognises it, or else to REST.
 _RECORDED: tuple[Protocol[Any], ...] = (
+    *_SOCKETS,
     Nexacro(),
     Soap(),
     Polling(),
@@ -32,7 +35,7 @@ _RECORDED: tuple[Protocol[Any], ...] = (
     MethodOverride(),
 )
 # These unpack the exchanges of a recording, each from what the one before it gives.
-_CARRIERS: tuple[Protocol[Any], ...] = (FrontController(),)
+_CARRIERS: tuple[Protocol[Any], ...] = (Polling(), FrontController(), *_SOCKETS)
 # Operations of these come only from a spec or a script.
 _DECLARED: tuple[Protocol[Any], ...] = (Grpc(), WebSocket(), GraphQLSubscription(), Broker())
 _BY_NAME = {protocol.name: protocol for protocol in (_REST, *_RECORDED, *_DECLARED)}

@@ -11,7 +11,7 @@ from har_to_tools.protocols.routes import RoutedRequest
 from har_to_tools.safety.arguments import ArgumentSummary, summarise_arguments
 from har_to_tools.safety.calls import classify_call
 from har_to_tools.safety.gets import classify_get, classify_named_get, is_page_asset
-from har_to_tools.safety.messages import classify_message
+from har_to_tools.safety.messages import classify_message, with_message_arguments
 from har_to_tools.safety.posts import classify_post
 from har_to_tools.safety.urls import evidence_in_path, route_parameters, route_readings
 from har_to_tools.safety.verdict import Cause, Grade, Verdict, most_restrictive
@@ -42,7 +42,7 @@ def find_write_evidence(request: Request) -> Iterator[Verdict]:
     In the URL of a log, `?action=login` is a filter and not a command, so weak evidence counts for less there.
     """
     reads_a_log = request.method in SAFE_METHODS and request.segments and _LOG_NAME.search(request.segments[-1])
-    for evidence in evidence_in_request(request):
+    for evidence in evidence_in_request(with_message_arguments(request)):
         if reads_a_log and evidence.grade is Grade.SUSPECT:
             yield evidence._replace(grade=Grade.UNCLEAR, may_filter=True)
         else:
