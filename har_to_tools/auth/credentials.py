@@ -9,10 +9,12 @@ from yarl import URL
 
 from har_to_tools.auth.csrf import csrf_cookies, csrf_schemes
 from har_to_tools.auth.saved_session import SavedSession
+from har_to_tools.auth.sourced_tokens import SourcedTokens
 from har_to_tools.catalog.model import Catalog, Operation, SecurityScheme
 from har_to_tools.config.command_line import API_KEY_VARIABLE
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
+from har_to_tools.har.request import Request
 from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.privacy.known_secrets import mask_echoed_secrets
@@ -38,6 +40,7 @@ class CredentialStore:
     def __init__(self, http: HttpClient, origin: str) -> None:
         self.http = http
         self._origin = origin
+        self.sourced_tokens = SourcedTokens(http)
         self._csrf_token = ""
         self._query_parameters: dict[str, str] = {}
         self._secrets: set[str] = set()
@@ -136,6 +139,15 @@ class CredentialStore:
             credentials.header |= {"origin": origin, "referer": f"{origin}/"}
         return credentials
 
+    def add_sourced_tokens(
+        self, credentials: RequestCredentials, schemes: list[SecurityScheme], request: Request
+    ) -> None:
+        """Add the tokens from the pages that were fetched for these schemes. `request` is the call without them."""
+        for scheme in schemes:
+            if token := self.sourced_tokens.token_for(scheme, request):
+                self._secrets.add(token)
+                getattr(credentials, scheme.location)[scheme.key] = token
+
     def csrf_token_for(self, url: str) -> str:
         """Return the CSRF token. A cookie that scripts should copy comes first, because the site keeps it current."""
         for name, value in csrf_cookies(self.http.cookies_for(url)).items():
@@ -153,6 +165,7 @@ class CredentialStore:
         return False
 
     def forget_csrf_token(self) -> None:
+        self.sourced_tokens.forget()
         self._csrf_token = ""
 
     def mask(self, text: str) -> str:

@@ -11,15 +11,17 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from har_to_tools.auth.credentials import BEARER, CredentialStore
+from har_to_tools.auth.csrf import csrf_cookies, csrf_token_in
 from har_to_tools.auth.failures import auth_challenge, check_accepted, is_outage
-from har_to_tools.auth.forms import find_login_form, submit_login_form, without_parameters
+from har_to_tools.auth.forms import find_login_form, submit_login_form
 from har_to_tools.auth.grants import issued_token
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.catalog.model import Catalog, LoginForm, Operation
 from har_to_tools.catalog.schemas import resolve_reference
 from har_to_tools.config.site import Site
 from har_to_tools.errors import CredentialsRejectedError, SignInError, UnreachableError
-from har_to_tools.har.request import split_url
+from har_to_tools.har.login_page import without_parameters
+from har_to_tools.har.request import Request, split_url
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.classify import is_safe_to_guess
@@ -40,6 +42,7 @@ _USUAL_ENDPOINTS = (
 _USER_FIELD = re.compile(r"user|mail|login|account|identi|^id$", re.I)
 # A site has no code for "wrong field names", so its own error text is all there is to go by.
 _COMPLAINS_ABOUT_FIELDS = re.compile(r"required|missing|blank|must not|field", re.I)
+_MAY_GIVE_TOKEN = re.compile(r"(session|auth|token|config|bootstrap|init|context)s?/?$", re.I)
 _MAX_LOGIN_LINKS = 2
 _MAX_LOGIN_ENDPOINTS = 3
 _MAX_PROBED_READS = 3
@@ -83,6 +86,7 @@ class LoginFinder:
         self._login = client.site.login
         self._codes = OneTimeCodes(self._login)
         self._refused_by: list[str] = []  # URLs, and "HTTP Basic"
+        self._token_page: str | None = None
 
     @property
     def _is_signed_in(self) -> bool:
@@ -142,6 +146,8 @@ class LoginFinder:
         for form in forms[:_MAX_LOGIN_ENDPOINTS]:
             evidence = _Evidence.FIELDS if form.password else _Evidence.NAME
             completed = replace(form, username=form.username or "username", password=form.password or "password")
+            if completed.page:
+                completed.page = await self._find_token_page(page, catalog)
             if form.url not in self._refused_by and await self._try_form(completed, evidence):
                 return
         reads = catalog.find(method="GET", read_only=True)
@@ -151,11 +157,36 @@ class LoginFinder:
                 await self._client.try_call(read.origin + read.path)
         await self._try_basic_after_401(page)
 
+    async def _find_token_page(self, page: HttpResponse, catalog: Catalog) -> str:
+        """Return the URL of the call or page that gives out a CSRF token, or else that of the first page."""
+        origin = page.request.origin
+        if self._token_page is None and not csrf_token_in(page):
+            reads = [
+                read
+                for read in catalog.find(method="GET")
+                if "{" not in read.path and read.origin in self._http.trusted_origins
+            ]
+            calls = [read.origin + read.path for read in reads if is_csrf_name(read.path)]
+            others = [read.origin + read.path for read in reads if _MAY_GIVE_TOKEN.search(read.path)]
+            pages = [self._login.url, *_login_links(page)[:_MAX_LOGIN_LINKS], origin + _USUAL_PAGES[0]]
+            for url in dict.fromkeys((*calls[:_MAX_PROBED_READS], *pages, *others[:_MAX_PROBED_READS])):
+                if url and split_url(url)[0] in self._http.trusted_origins and await self._gives_token(url):
+                    self._token_page = url
+                    break
+        return self._token_page or page.request.url
+
+    async def _gives_token(self, url: str) -> bool:
+        cookies_before = csrf_cookies(self._http.cookies_for(url))
+        response = await self._client.probe(url) if self._http._may_follow(Request("GET", url)) else None
+        has_new_cookie = csrf_cookies(self._http.cookies_for(url)).keys() > cookies_before.keys()
+        return response is not None and (has_new_cookie or bool(csrf_token_in(response)))
+
     async def _try_usual_paths(self, page: HttpResponse) -> None:
         origin = page.request.origin
         if form := await self._fetch_form(origin + path for path in _USUAL_PAGES):
             await self._try_form(form, _Evidence.FORM)
             return
+        token_page = await self._find_token_page(page, Catalog.empty())
         existing, others = [], []
         for path in _USUAL_ENDPOINTS:
             response = await self._client.probe(origin + path)
@@ -164,7 +195,7 @@ class LoginFinder:
             else:
                 others.append(origin + path)
         for url in existing + others:
-            form = LoginForm(url, "username", "password", is_json=True, page=page.request.url)
+            form = LoginForm(url, "username", "password", is_json=True, page=token_page)
             if url not in self._refused_by and await self._try_form(form, _Evidence.NAME):
                 return
 
@@ -301,7 +332,8 @@ def _as_login_form(operation: Operation, catalog: Catalog, page_url: str) -> Log
     url = operation.origin + operation.path
     wrapper = operation.binding.arguments_key
     if not wrapper:
-        return LoginForm(url, username, password, is_json=True, page=page_url)
+        token_fields = dict.fromkeys(filter(is_csrf_name, fields), "")
+        return LoginForm(url, username, password, is_json=True, constants=token_fields, page=page_url)
     if not has_both:
         return None
     required = body.get("required", ())

@@ -94,6 +94,12 @@ def issued_token(response: HttpResponse) -> str:
     return ""
 
 
+def issued_cookies(response: HttpResponse) -> dict[str, str]:
+    """Return the cookies that the response sets, without those that it empties."""
+    pairs = (line.partition(";")[0].partition("=") for line in response.headers.getall("set-cookie", ()))
+    return {name.strip(): value for name, _, value in pairs if value.strip('" ') not in ("", "deleted", "%20")}
+
+
 def unquoted_text(response: HttpResponse) -> str:
     """Return a body that is nothing but a token, whether it is plain text or a JSON string."""
     return response.text.strip('"\r\n ')

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from har_to_tools.auth.refresh import token_endpoint
 from har_to_tools.auth.saved_session import CRAWL_FILE_NAME, LOGIN_FILE_NAME, SavedSession
-from har_to_tools.catalog.model import Catalog, SignIn
+from har_to_tools.catalog.model import Catalog, LoginForm, SignIn
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
 from har_to_tools.har.request import split_url
@@ -14,21 +14,31 @@ from har_to_tools.protocols.registry import protocol_of
 
 
 def usable_sign_in(catalog: Catalog) -> SignIn | None:
-    """Return the catalog's sign-in, unless it is only one step of a flow that a browser must go through.
+    """Return the catalog's sign-in, unless it is only one step of a flow that a browser must go through."""
+    return None if _is_step_of_flow(catalog) else catalog.sign_in
 
-    Such a step returned data, but none of the credentials that the app went on to send.
-    """
+
+def usable_form(catalog: Catalog) -> LoginForm | None:
+    """Return the catalog's login form, unless it is only one step of such a flow."""
+    return None if _is_step_of_flow(catalog) else catalog.login_form
+
+
+def _is_step_of_flow(catalog: Catalog) -> bool:
+    """Whether the recorded sign-in gave a code or a cookie, with which the app then got its access token."""
     sign_in = catalog.sign_in
-    if sign_in is None or sign_in.tokens:
-        return sign_in
-    operation = catalog.operation(sign_in.operation)
+    if sign_in is None:
+        return False
+    issued = {token.scheme for token in sign_in.tokens}
+    if issued:
+        other_bearers = {name for name, scheme in catalog.security.items() if scheme.kind == "bearer"} - issued
+        calls = [operation for operation in catalog.operations if operation.samples and operation.security]
+        gives_only_cookies = all(catalog.security[name].kind in ("session", "csrf") for name in issued)
+        return gives_only_cookies and 2 * sum(not other_bearers.isdisjoint(call.security) for call in calls) > len(
+            calls
+        )
+    operation, endpoint = catalog.operation(sign_in.operation), token_endpoint(catalog)
     has_response = any(schema for response in operation.responses for schema in response.content.values())
-    has_session_cookie = any(scheme.kind == "session" for scheme in catalog.security.values())
-    if has_response and operation.samples and not has_session_cookie:
-        endpoint = token_endpoint(catalog)
-        if endpoint and endpoint.name != operation.name:
-            return None
-    return sign_in
+    return has_response and endpoint is not None and endpoint.samples > 0 and endpoint.name != operation.name
 
 
 def takes_basic(catalog: Catalog) -> bool:
@@ -45,7 +55,7 @@ def find_saved_session(folder: Path, catalog: Catalog, login: Login) -> Path | N
     """
     if login.session or login.method != "form" or login.token or login.cookies or login.headers or login.api_keys:
         return None
-    form = catalog.login_form
+    form = usable_form(catalog)
     has_own_form = form is not None and is_same_site(catalog.main_origin, split_url(form.url)[0])
     needs_browser = not (usable_sign_in(catalog) or has_own_form or takes_basic(catalog))
     has_password = bool(login.password.get_secret_value())

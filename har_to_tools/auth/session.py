@@ -8,15 +8,21 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from har_to_tools.auth.credentials import CredentialStore, RequestCredentials
-from har_to_tools.auth.csrf import csrf_schemes, csrf_token_in_page
-from har_to_tools.auth.failures import asks_for_password, auth_challenge, check_accepted, check_available
+from har_to_tools.auth.csrf import csrf_schemes, csrf_token_in
+from har_to_tools.auth.failures import SignInFailure, asks_for_password, auth_challenge, check_accepted, check_available
 from har_to_tools.auth.forms import check_trusted, find_login_form, submit_login_form
-from har_to_tools.auth.grants import find_token, issued_token
+from har_to_tools.auth.grants import issued_cookies, issued_token
 from har_to_tools.auth.lockout import LockoutGuard
-from har_to_tools.auth.methods import browser_advice, takes_basic, usable_sign_in
+from har_to_tools.auth.methods import browser_advice, takes_basic, usable_form, usable_sign_in
 from har_to_tools.auth.refresh import EXPIRED_ADVICE, refresh_session, token_endpoint
 from har_to_tools.auth.saved_session import SavedSession
-from har_to_tools.auth.sign_in import sign_in_arguments, sign_in_by_grant, sign_in_path_values, store_issued_tokens
+from har_to_tools.auth.sign_in import (
+    check_issued,
+    sign_in_arguments,
+    sign_in_by_grant,
+    sign_in_path_values,
+    store_issued_tokens,
+)
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.catalog.model import Catalog, LoginForm, Operation, SignIn
 from har_to_tools.catalog.signature import BoundArguments, arguments_of
@@ -63,6 +69,8 @@ class HttpSession:
         self.credentials.load(requests.catalog, login, api_key, saved)
         self._grant = saved.refresh_grant() if saved else None
         self._has_other_credentials = bool(saved or login.token or login.cookies)
+        self._has_worked = False  # whether the site has accepted a call since the last sign-in
+        self._may_renew_untried = False
         self._was_asked_for_basic = False
         self._found_form: LoginForm | None = None  # on the site, where the catalog shows no way to sign in
         self.generation = 0  # the number of sign-ins so far
@@ -80,6 +88,7 @@ class HttpSession:
         if self._login.url:
             self.http.trusted_origins.add(split_url(self._login.url)[0])
         self._sign_in = usable_sign_in(self._catalog)
+        self._catalog_form = usable_form(self._catalog)
         self._takes_basic = takes_basic(self._catalog)
         if self._grant and not self._grant.url and (endpoint := token_endpoint(self._catalog)):
             origin = split_url(requests.rebase(endpoint.origin))[0] if endpoint.origin else requests.main_origin
@@ -92,6 +101,9 @@ class HttpSession:
             raise InputError(advice)  # only a spec says for certain that all are needed
         origin = split_url(self._requests.base_url_for(operation))[0]
         credentials = self.credentials.credentials_for(operation, self._catalog, origin)
+        if sourced := [scheme for scheme in csrf_schemes(operation, self._catalog) if scheme.source]:
+            bare_request = self._requests.build(operation, bound, RequestCredentials())
+            self.credentials.add_sourced_tokens(credentials, sourced, bare_request)
         return self._requests.build(operation, bound, credentials)
 
     # Signing in
@@ -104,12 +116,18 @@ class HttpSession:
     def can_renew(self) -> bool:
         """Whether signing in again could help. With HTTP Basic, every call carries the password already."""
         if self._uses_password:
-            return not self._uses_basic
+            return not self._uses_basic and (self._has_worked or self._may_renew_untried)
         return bool(self._grant and self._grant.url)
 
     @property
     def _form(self) -> LoginForm | None:
-        return self._catalog.login_form or self._found_form
+        return self._catalog_form or self._found_form
+
+    @property
+    def _html_form(self) -> LoginForm | None:
+        """A form in a page. It is better than the operation that it submits, because it has the hidden fields."""
+        form = self._form
+        return form if form and form.page and not form.is_json else None
 
     @property
     def _uses_basic(self) -> bool:
@@ -125,7 +143,7 @@ class HttpSession:
 
     def check_sign_in_path(self) -> None:
         """Raise `InputError` if the path of the sign-in has a parameter whose value is not known yet."""
-        if self.has_password and self._login.method == "form" and self._sign_in:
+        if self.has_password and self._login.method == "form" and self._sign_in and not self._html_form:
             self._sign_in_operation(self._sign_in, self._path_values)
 
     async def sign_in(self, path_values: dict[str, Any], expired_generation: int = 0) -> None:
@@ -140,7 +158,10 @@ class HttpSession:
             values = path_values | self._path_values
             try:
                 if self._uses_password:
-                    await codes.run_with_retry(lambda: self._sign_in_once(codes, values))
+                    is_confirmed = await codes.run_with_retry(lambda: self._sign_in_once(codes, values))
+                    # Without a new credential, the site may have refused the password in a way that did not show.
+                    self._may_renew_untried = is_confirmed and (self._has_worked or not self.generation)
+                    self._has_worked = False
                 elif self.generation and self._grant and self._login.session:
                     await refresh_session(self._login.session, self._grant, self._catalog, self.credentials)
             except CredentialsRejectedError as error:
@@ -172,21 +193,23 @@ class HttpSession:
             f'{browser_advice(origin)} If the site takes HTTP Basic, set `method = "basic"` under `login`.'
         )
 
-    async def _sign_in_once(self, codes: OneTimeCodes, path_values: dict[str, Any]) -> None:
-        catalog, login = self._catalog, self._login
+    async def _sign_in_once(self, codes: OneTimeCodes, path_values: dict[str, Any]) -> bool:
+        """Sign in, and return whether a credential arrived."""
+        login = self._login
+        self.credentials.forget_csrf_token()
         if self._uses_basic:
             self.credentials.add_basic(login.username, login.password.get_secret_value())
-        elif login.method != "form":
-            await sign_in_by_grant(login, self.http, catalog, self.credentials)
-        elif self._sign_in:
-            await self._sign_in_by_operation(self._sign_in, codes, path_values)
-        elif self._form:
-            await self._sign_in_by_form(self._form, codes)
+            return False
+        if login.method != "form":
+            await sign_in_by_grant(login, self.http, self._catalog, self.credentials)
+            return True
+        if self._sign_in and not self._html_form:
+            return await self._sign_in_by_operation(self._sign_in, codes, path_values)
+        return self._form is not None and await self._sign_in_by_form(self._form, codes)
 
-    async def _sign_in_by_operation(self, sign_in: SignIn, codes: OneTimeCodes, path_values: dict[str, Any]) -> None:
+    async def _sign_in_by_operation(self, sign_in: SignIn, codes: OneTimeCodes, path_values: dict[str, Any]) -> bool:
         catalog, login = self._catalog, self._login
         operation = self._sign_in_operation(sign_in, path_values)
-        self.credentials.forget_csrf_token()
         await self.ensure_csrf_token(operation, path_values)
         request = self.build_request(operation, sign_in_arguments(operation, catalog, sign_in, login, codes))
         check_trusted(self.http, request.origin)
@@ -197,19 +220,27 @@ class HttpSession:
         response = await self.http.send(request)
         self.credentials.forget_csrf_token()  # sites change it at sign-in
         check_accepted(response)
-        store_issued_tokens(response, catalog, sign_in, self.credentials)
+        has_token = store_issued_tokens(response, catalog, sign_in, login.username, self.credentials)
+        check_issued(response, catalog, sign_in, login.username)
+        return has_token or _sets_session_cookie(response)
 
     def _sign_in_operation(self, sign_in: SignIn, path_values: dict[str, Any]) -> Operation:
         operation = self._catalog.operation(sign_in.operation)
         return self._requests.fill_path(operation, sign_in_path_values(operation, sign_in, self._login, path_values))
 
-    async def _sign_in_by_form(self, form: LoginForm, codes: OneTimeCodes) -> None:
+    async def _sign_in_by_form(self, form: LoginForm, codes: OneTimeCodes) -> bool:
         catalog, rebase = self._catalog, self._requests.rebase
         form = replace(form, url=rebase(form.url), page=rebase(form.page))
         response = await submit_login_form(self.http, form, self._login, codes)
         check_accepted(response)
         if token := issued_token(response):
             self.credentials.add_access_token(catalog, token)
+        elif _may_lead_to_form(response, form) and find_login_form(await self.http.follow(response)):
+            raise SignInFailure("refused", "it asked again").to_error(advice="They are not tried again.")
+        if self._sign_in:
+            store_issued_tokens(response, catalog, self._sign_in, self._login.username, self.credentials)
+            check_issued(response, catalog, self._sign_in, self._login.username)
+        return bool(token) or _sets_session_cookie(response)
 
     # Noticing that the session has expired
 
@@ -237,6 +268,7 @@ class HttpSession:
 
     def record_call(self, operation: Operation, response: HttpResponse, *, is_signed_out: bool, is_ok: bool) -> None:
         """Tell the lockout guard how a call ended."""
+        self._has_worked |= not is_signed_out
         if is_ok:
             self._lockout.record_success(operation)
         elif is_signed_out and self._uses_password:
@@ -248,11 +280,44 @@ class HttpSession:
 
     # CSRF tokens
 
+    async def fetch_token_from_source(self, operation: Operation, *, may_reuse: bool = True) -> bool:
+        """Load the pages from which the app took this operation's tokens. Returns whether they hold them all.
+
+        Raises `SignInError` if a page asks to sign in: without its token, a site may treat a call as anonymous.
+        """
+        schemes = csrf_schemes(operation, self._catalog)
+        paths = {scheme.source.path for scheme in schemes if scheme.source}
+        if not paths:
+            return False
+        tokens = self.credentials.sourced_tokens
+        origin = split_url(self._requests.base_url_for(operation))[0]
+        for url in sorted(origin + path for path in paths):
+            if not (may_reuse and tokens.is_fresh(url)):
+                await self._fetch_source(operation, url)
+        return all(tokens.token_for(scheme, Request("GET", origin)) for scheme in schemes)
+
+    async def _fetch_source(self, operation: Operation, url: str) -> None:
+        tokens = self.credentials.sourced_tokens
+        generation = self.generation
+        page = await tokens.fetch(url)
+        if self._catalog.is_sign_in_operation(operation):
+            if page:
+                check_available(page)
+            return
+        if page and find_login_form(page) and self.can_renew:
+            await self.sign_in({}, generation)
+            page = await tokens.fetch(url)
+        if page and find_login_form(page):
+            tokens.forget()
+            raise SignInError(f"Not signed in. {self.signed_out_advice(operation)}".rstrip())
+
     async def ensure_csrf_token(self, operation: Operation, path_values: dict[str, Any]) -> None:
         """Fetch a CSRF token, using only reads, if the operation needs one and there is none yet.
 
         This happens before the call, because a write is never sent a second time.
         """
+        if await self.fetch_token_from_source(operation, may_reuse=False):  # a token may be good for only one write
+            return
         operation = self._requests.fill_path(operation, path_values)
         base_url = self._requests.base_url_for(operation)
         schemes = csrf_schemes(operation, self._catalog)
@@ -268,7 +333,7 @@ class HttpSession:
         if source := self._csrf_token_source(operation, path_values):
             response = await self.http.send(self.build_request(source, []))
             if not self.credentials.update_csrf_token(response, self._catalog) and is_csrf_name(source.path):
-                self.credentials.add(scheme, _csrf_token_in_body(response.value))
+                self.credentials.add(scheme, csrf_token_in(response))
             if has_token():
                 return
             if is_sign_in:
@@ -277,7 +342,7 @@ class HttpSession:
         page_paths = (operation.path, "/") if is_sign_in else ("/",)
         for path in page_paths:
             page = await self.http.get(base_url + path, "text/html")
-            self.credentials.add(scheme, csrf_token_in_page(page.text, scheme.key))
+            self.credentials.add(scheme, csrf_token_in(page, scheme.key))
             if has_token():
                 return
         if is_sign_in:
@@ -300,10 +365,11 @@ def may_be_csrf_failure(response: HttpResponse) -> bool:
     return response.status in _CSRF_FAILURE_STATUSES
 
 
-def _csrf_token_in_body(body: Any) -> str:
-    if not isinstance(body, dict):
-        return ""
-    for key, value in body.items():
-        if is_csrf_name(key) and isinstance(value, str):
-            return value
-    return find_token(body)
+def _may_lead_to_form(response: HttpResponse, form: LoginForm) -> bool:
+    """Whether a sign-in redirects to what may be the login page. A 307 is not followed: it repeats the password."""
+    path = urlsplit(response.location).path
+    return response.status in (301, 302, 303) and (is_login_path(path) or path == urlsplit(form.page).path)
+
+
+def _sets_session_cookie(response: HttpResponse) -> bool:
+    return any(not is_csrf_name(name) for name in issued_cookies(response))

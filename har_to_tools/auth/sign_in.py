@@ -1,20 +1,28 @@
 """The parts of signing in that depend on the catalog: storing a granted token, and calling a recorded `SignIn`."""
 
+import base64
+from copy import deepcopy
 from fnmatch import fnmatchcase
 from typing import Any
 
 from har_to_tools.auth.credentials import CredentialStore
+from har_to_tools.auth.failures import SignInFailure
 from har_to_tools.auth.forms import insert_credentials
-from har_to_tools.auth.grants import build_grant_request, find_token, read_grant, unquoted_text
+from har_to_tools.auth.grants import build_grant_request, find_token, issued_cookies, read_grant, unquoted_text
+from har_to_tools.auth.methods import browser_advice
 from har_to_tools.auth.totp import OneTimeCodes
+from har_to_tools.catalog.constants import constants_to_send
 from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, SignIn, Token
-from har_to_tools.catalog.schemas import main_type, pointer_keys, values_at
+from har_to_tools.catalog.schemas import main_type, pointer_keys
 from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
 from har_to_tools.http.client import HttpClient, HttpResponse
+from har_to_tools.protocols.base import find_error_message
 from har_to_tools.words.splitting import split_words
+
+_PLACES = {"body": "token", "header": "header", "cookie": "cookie"}
 
 
 async def sign_in_by_grant(login: Login, http: HttpClient, catalog: Catalog, credentials: CredentialStore) -> None:
@@ -34,7 +42,7 @@ def sign_in_path_values(
     user, the user is the last path parameter.
     """
     names = PATH_PARAMETER.findall(operation.path)
-    values = dict(known_values)
+    values = constants_to_send(operation, {"path": known_values}).get("path", {}) | known_values
     if names and sign_in.password and not sign_in.username:
         values[names[-1]] = login.username
     for name in names:
@@ -50,12 +58,15 @@ def sign_in_arguments(
     operation: Operation, catalog: Catalog, sign_in: SignIn, login: Login, codes: OneTimeCodes
 ) -> BoundArguments:
     """Return the body of the sign-in operation: the credentials, and neutral values for other required fields."""
-    body: dict[str, Any] = {}
+    body: Any = deepcopy(sign_in.positional) or {}
+    constants = {constant.name for constant in operation.constants}
     for argument in arguments_of(operation, catalog):
-        if argument.location != "body":
+        if argument.location != "body" or sign_in.positional:
             continue
         if codes.can_fill(argument.name):
             body[argument.name] = codes.generate()
+        elif argument.name in constants:
+            continue
         elif split_words(argument.name) == ("grant", "type"):
             body[argument.name] = "client_credentials" if "client" in sign_in.password.lower() else "password"
         elif argument.required and main_type(argument.schema) == "boolean":
@@ -67,30 +78,62 @@ def sign_in_arguments(
 
 
 def store_issued_tokens(
-    response: HttpResponse, catalog: Catalog, sign_in: SignIn, credentials: CredentialStore
-) -> None:
-    """Take the tokens from the response to the sign-in operation."""
+    response: HttpResponse, catalog: Catalog, sign_in: SignIn, username: str, credentials: CredentialStore
+) -> bool:
+    """Take the tokens from the response to the sign-in operation. Returns whether one of them is a credential."""
+    has_credential = False
     for token in sign_in.tokens:
         scheme = catalog.security[token.scheme]
-        if token.location == "cookie" and scheme.location == "cookie":
-            continue  # the cookie jar has it already
-        if value := _token_value(response, token):
-            credentials.add(scheme, value)
+        if value := _token_value(response, token, username):
+            has_credential |= scheme.kind != "csrf"
+            if not token.location == scheme.location == "cookie":  # the cookie jar has that already
+                credentials.add(scheme, value)
+            if token.template:
+                credentials.add_secret(_text_at(response.value, token.key))
     # If the recording lacked the response, the catalog does not say where the access token is.
-    knows_access_token = any(catalog.security[token.scheme].kind != "csrf" for token in sign_in.tokens)
-    if not knows_access_token and (access_token := find_token(response.value)):
+    if not _credential_tokens(catalog, sign_in) and (access_token := find_token(response.value)):
         credentials.add_access_token(catalog, access_token)
+        return True
+    return has_credential
 
 
-def _token_value(response: HttpResponse, token: Token) -> str:
+def check_issued(response: HttpResponse, catalog: Catalog, sign_in: SignIn, username: str) -> None:
+    """Raise if the response lacks the credential that the app's own sign-in gave.
+
+    A token counts for more than a cookie, because many sites set their cookie for anyone.
+    """
+    expected = _credential_tokens(catalog, sign_in)
+    if any(_token_value(response, token, username) for token in expected if token.location != "cookie"):
+        return
+    tokens = [token for token in expected if token.location != "cookie"]
+    if expected and (tokens or not any(_token_value(response, token, username) for token in expected)):
+        names = " or ".join(f"the {_PLACES[token.location]} {token.key}".rstrip() for token in tokens or expected)
+        message = find_error_message(response.value) if isinstance(response.value, dict) else ""
+        reason = f"the response lacks {names}, which the app got" + (f'; it says "{message}"' if message else "")
+        raise SignInFailure("unclear", reason, message).to_error(advice=browser_advice(response.request.origin))
+
+
+def _credential_tokens(catalog: Catalog, sign_in: SignIn) -> list[Token]:
+    return [token for token in sign_in.tokens if catalog.security[token.scheme].kind != "csrf"]
+
+
+def _token_value(response: HttpResponse, token: Token, username: str) -> str:
+    if token.template:
+        names = PATH_PARAMETER.findall(token.template)
+        values = {name: username if name == "username" else _text_at(response.value, name) for name in names}
+        text = PATH_PARAMETER.sub(lambda match: values[match[1]], token.template) if all(values.values()) else ""
+        return base64.b64encode(text.encode()).decode() if token.is_base64 else text
     if token.location == "header":
         return response.headers.get(token.key, "")
     if token.location == "cookie":
-        for line in response.headers.getall("set-cookie", ()):
-            name, _, value = line.partition(";")[0].partition("=")
-            if fnmatchcase(name.strip(), token.key):
-                return value
-        return ""
-    if not token.key:
-        return unquoted_text(response)
-    return next((value for value in values_at(response.value, token.key) if isinstance(value, str)), "")
+        return next((value for name, value in issued_cookies(response).items() if fnmatchcase(name, token.key)), "")
+    return _text_at(response.value, token.key) if token.key else unquoted_text(response)
+
+
+def _text_at(value: Any, pointer: str) -> str:
+    """Return the text or whole number that a JSON Pointer leads to, or an empty string."""
+    for key in pointer_keys(pointer):
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        value = value.get(key) if isinstance(value, dict) else None
+    return str(value) if type(value) in (str, int) else ""

@@ -285,7 +285,7 @@ class SiteSearch:
             self._findings.notes.append(f"Signed in by {login_finder.signed_in_by}.")
         self._page = await self._open_landing_page()
         if self._findings.login_form and "authorization" not in client.credentials:
-            self._findings.csrf_header = csrf_header(client.cookies_for(self._page.request.url), self._page.text)
+            self._findings.csrf_header = csrf_header(client.cookies_for(self._page.request.url), self._page)
         if self._frontend:
             self._frontend.is_stale = True
         return True

@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from functools import lru_cache
+from typing import Any, Literal
 from urllib.parse import unquote
+from zlib import crc32
 
-from har_to_tools.catalog.model import SecurityScheme, SignIn, Token
+from har_to_tools.catalog.model import SecurityScheme, SignIn, Token, TokenSource
 from har_to_tools.har.bodies import decode_body
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 from har_to_tools.infer.endpoint import CredentialField, Endpoint, ResponseField
+from har_to_tools.infer.positional_sign_in import joined_template, read_positional, scalars
 from har_to_tools.infer.schemas.shape import ARRAY_ITEM, KeyPath, json_pointer
+from har_to_tools.infer.token_sources import TokenSources
 from har_to_tools.privacy.known_secrets import looks_like_key
 from har_to_tools.privacy.masking import is_secret_header, is_secret_parameter
 from har_to_tools.words.fields import singular_words
-from har_to_tools.words.sensitive import JWT, is_csrf_name, is_password_name, is_secret_name
-from har_to_tools.words.sign_in import says_sign_in_or_token
+from har_to_tools.words.sensitive import JWT, MASK, is_csrf_name, is_password_name, is_secret_name
+from har_to_tools.words.sign_in import is_login_form_name, says_sign_in_or_token
 from har_to_tools.words.splitting import looks_random, split_words, wordset
 from har_to_tools.words.verbs import verb_words, write_verb
 
@@ -26,6 +30,7 @@ _MAX_PREFIX_LENGTH = 12
 _MAX_STRING_DEPTH = 4
 _MAX_LOGIN_FIELDS = 6
 _USERNAME_WORDS = wordset("user username login email account identifier name id")
+_NONCE = re.compile(r"\*{3}\d+\*{3,}|(?=.*[a-f])(?=.*\d)[0-9a-f]{10,64}")  # masked, or hexadecimal
 _NO_CREDENTIAL_YET = ("", "null", "undefined", "bearer", "basic")  # what an app sends before the user signs in
 _HEADER_NAME = re.compile(r"[\w.-]+", re.A)
 _STANDARD_HEADERS = re.compile(
@@ -46,6 +51,7 @@ class RecordedCredentials:
 
     def __init__(self) -> None:
         self.fields_by_value: dict[str, set[CredentialField]] = {}
+        self.sources = TokenSources()
         self._session_cookies: set[str] = set()
         # Nearly every request repeats the headers of an earlier one, so each header is examined only once.
         self._header_cache: dict[tuple[str, str], CredentialField | bool] = {}
@@ -54,27 +60,56 @@ class RecordedCredentials:
     def add_request(self, request: Request, credential_fields: set[CredentialField]) -> dict[str, str]:
         """Add the request's credentials to `credential_fields`, and return the app's other custom headers."""
         custom_headers = {}
+        body = request.value if isinstance(request.value, dict) else {}
+        has_password = bool(body) and any(map(is_password_name, body))
         for header in request.headers.items():
             kind = self._header_cache.get(header)
             if kind is None:
                 if len(self._header_cache) > _MAX_CACHED_HEADERS:
                     self._header_cache.clear()
                 kind = self._header_cache[header] = self._classify_header(*header)
-            if kind is True:
-                name, value = header
+            if not kind:
+                continue
+            name, value = header
+            if _may_be_token_name(name) and (token := self._as_token(request, "header", name, value, has_password)):
+                credential_fields.add(token)
+            elif kind is True:
                 custom_headers[name] = value
-            elif kind:
+            else:
                 credential_fields.add(kind)
         if cookies := request.headers.get("cookie"):
             credential_fields |= self._cookie_cache.get(cookies) or self._add_cookies(cookies)
         for key, value in request.query:
-            if value and is_secret_parameter(key, value):
-                credential_fields.add(self._remember(CredentialField("query", key), value))
-        if isinstance(request.value, dict) and request.media.endswith(("urlencoded", "form-data")):
-            for key, value in request.value.items():
-                if is_csrf_name(key) and isinstance(value, str):
-                    credential_fields.add(self._remember(CredentialField("body", key), value))
+            if value and (is_secret_parameter(key, value) or value[0] == "*"):
+                if token := self._as_token(request, "query", key, value, has_password):
+                    credential_fields.add(token)
+                elif is_secret_parameter(key, value):
+                    credential_fields.add(self._remember(CredentialField("query", key), value))
+        if body:
+            self._add_body(request, credential_fields, has_password)
         return custom_headers
+
+    def _add_body(self, request: Request, credential_fields: set[CredentialField], has_password: bool) -> None:
+        """Add the tokens among the fields. A form may carry one under any name."""
+        is_form = request.media.endswith(("urlencoded", "form-data"))
+        if is_form and has_password:
+            self.sources.add_submission(request)
+        for key, value in request.value.items():
+            if not isinstance(value, str) or not (_may_be_token_name(key) or (is_form and _NONCE.fullmatch(value))):
+                continue
+            if token := self._as_token(request, "body", key, value, has_password):
+                credential_fields.add(token)
+            elif is_csrf_name(key) and (is_form or has_password):
+                credential_fields.add(self._remember(CredentialField("body", key), value))
+
+    def _as_token(
+        self, request: Request, location: Literal["header", "query", "body"], key: str, value: str, has_password: bool
+    ) -> CredentialField | None:
+        """Return the field, if an earlier page or response gave out its value as a token."""
+        source = self.sources.find(request, key, value, has_password=has_password)
+        if source.path and not is_password_name(key):
+            return self._remember(CredentialField(location, key, source=source), value)
+        return None
 
     def add_response(self, exchange: Exchange) -> None:
         """Note the HttpOnly cookies that the response sets, since they probably hold a session."""
@@ -127,13 +162,21 @@ def add_issued_values(endpoint: Endpoint, exchange: Exchange) -> None:
     """If the request sent a password or the like, note each value in the response. One may be the access token."""
     request = exchange.request
     has_secret_field = any(_is_sign_in_secret(str(keys[-1])) for keys, _ in nested_strings(request.value) if keys)
-    if not has_secret_field and "password" not in request.text and "authorization" not in request.headers:
+    is_positional_login = isinstance(endpoint.call.arguments, list) and is_login_form_name(endpoint.call.name)
+    if (
+        not (has_secret_field or is_positional_login)
+        and "password" not in request.text
+        and "authorization" not in request.headers
+    ):
         return
     issued = endpoint.issued_values
     issued[""] = ResponseField("body", "")  # marks a sign-in even if its response was not recorded
     _, body = decode_body(exchange.content_type, exchange.body)
     for keys, value in nested_strings(body):
         issued[value.removeprefix("Bearer ")] = ResponseField("body", json_pointer(keys))
+    for keys, value in scalars(body):
+        if keys and type(value) in (str, int) and (keys != ("id",) or not endpoint.call.name):  # not the call's own id
+            issued.setdefault(_without_padding(str(value)), ResponseField("body", json_pointer(keys)))
     if isinstance(exchange.body, str) and JWT.fullmatch(exchange.body):
         issued[exchange.body] = ResponseField("body", "")
     for name, value in response_headers(exchange):
@@ -149,7 +192,7 @@ class InferredSecurity:
         self.schemes: dict[str, SecurityScheme] = {}
         self._credentials = credentials
         self._scheme_names: dict[CredentialField, str] = {}
-        all_fields = {field for endpoint in endpoints for field in endpoint.credential_fields}
+        all_fields = {field for endpoint in endpoints for field in _fields_of(endpoint)}
         for field in sorted(filter(credentials.is_credential, all_fields)):
             name, scheme = _make_scheme(field)
             if name in self.schemes:
@@ -159,7 +202,7 @@ class InferredSecurity:
 
     def required_by(self, endpoint: Endpoint) -> list[str]:
         """The names of the schemes that the endpoint's requests used."""
-        names = sorted(self._scheme_names[field] for field in endpoint.credential_fields if field in self._scheme_names)
+        names = sorted(self._scheme_names[field] for field in _fields_of(endpoint) if field in self._scheme_names)
         # A request has only one Authorization header, so samples with different ones are alternatives. Keep the last.
         in_authorization = [name for name in names if self.schemes[name].key.lower() == "authorization"]
         return [name for name in names if name not in in_authorization[:-1]]
@@ -180,6 +223,17 @@ class InferredSecurity:
         tokens = self._find_issued_tokens(endpoint)
 
         issues_credential = any(self.schemes[token.scheme].kind != "csrf" for token in tokens)
+        if lists := [call.arguments for _, call in endpoint.kept_requests if isinstance(call.arguments, list)]:
+            is_named_login = is_login_form_name(endpoint.call.name)
+            found = [read_positional(arguments, is_named_login=is_named_login) for arguments in lists]
+            best = max(
+                filter(None, found), key=lambda sign_in: (bool(sign_in.username), len(sign_in.password)), default=None
+            )
+            if best is None or not (issues_credential or (is_named_login and password)):
+                return None
+            return SignIn(
+                operation_name, best.username or json_pointer(username), best.password, tokens, best.arguments
+            )
         has_sign_in_name = last_segment and says_sign_in_or_token(endpoint.segments[-1] + endpoint.call.name)
         looks_like_login_form = password and (has_sign_in_name or username) and len(inputs) <= _MAX_LOGIN_FIELDS
         if not issues_credential and not looks_like_login_form:
@@ -193,12 +247,40 @@ class InferredSecurity:
             for field in self._credentials.fields_by_value.get(value, ()):
                 if value and field in self._scheme_names:
                     issued.add((self._scheme_names[field], source))
-        return [Token(source.location, source.key, scheme) for scheme, source in sorted(issued)]
+        tokens = [Token(source.location, source.key, scheme) for scheme, source in sorted(issued)]
+        return tokens or self._find_joined_token(endpoint)
+
+    def _find_joined_token(self, endpoint: Endpoint) -> list[Token]:
+        """Find a header that the app made from several values of the endpoint's response."""
+        for value, fields in self._credentials.fields_by_value.items():
+            headers = sorted(field for field in fields if field.location == "header" and field in self._scheme_names)
+            if headers and (joined := joined_template(value, endpoint.issued_values)):
+                template, is_base64 = joined
+                key = template.rpartition("{")[2].removesuffix("}")
+                return [Token("body", key, self._scheme_names[headers[0]], template, is_base64)]
+        return []
+
+
+def _fields_of(endpoint: Endpoint) -> list[CredentialField]:
+    """The endpoint's credential fields. A token that came from several pages keeps the one with the shortest path."""
+    fields = sorted(endpoint.credential_fields, key=lambda field: (not field.source[0], len(field.source[0]), field))
+    return list({field[:3]: field for field in reversed(fields)}.values())
+
+
+def _without_padding(value: str) -> str:
+    """A mask that replaced a value afterwards is as long as that value."""
+    match = MASK.fullmatch(value)
+    return f"***{match[1]}***" if match else value
+
+
+@lru_cache(maxsize=8192)
+def _may_be_token_name(name: str) -> bool:
+    return is_csrf_name(name) or name.lower().endswith("token")
 
 
 def _make_scheme(field: CredentialField) -> tuple[str, SecurityScheme]:
     """Return a name and a scheme for the field."""
-    location, key, prefix = field
+    location, key, prefix, (path, source_label) = field
     if key == "authorization" and prefix == "Bearer":
         return "bearer", SecurityScheme("bearer", location, "Authorization", prefix)
     if key == "authorization" and prefix == "Basic":
@@ -208,6 +290,10 @@ def _make_scheme(field: CredentialField) -> tuple[str, SecurityScheme]:
     name = f"{label}_{suffix}".lstrip("_")
     if location == "cookie":
         return name, SecurityScheme("session", location, key)
+    if path:
+        if location != "header":  # each form may have its own token, and the name must be the same in every run
+            name += f"_{crc32(f'{path} {source_label}'.encode()) % 10_000}"
+        return name, SecurityScheme("csrf", location, key, source=TokenSource(path, source_label))
     # A session id in its own header serves as a CSRF token.
     is_csrf = is_csrf_name(key) or (location == "header" and singular_words(key)[-2:] == ("session", "id"))
     return name, SecurityScheme("csrf" if is_csrf else "api_key", location, key, prefix)

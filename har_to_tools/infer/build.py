@@ -80,6 +80,7 @@ def build_catalog(
         schemas=definitions,
         security=security.schemes,
         sign_in=max(filter(None, sign_ins), key=lambda sign_in: len(sign_in.tokens), default=None),
+        login_form=collector.credentials.sources.login_form,
     )
     return scrub_catalog(catalog, vocabulary).catalog
 

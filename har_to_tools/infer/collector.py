@@ -100,6 +100,8 @@ class Collector:
             if "cookie" in request.headers or request.method != "GET":
                 self.credentials.add_response(exchange)
             self._add_calls(exchange)
+            if request.method == "GET":
+                self.credentials.sources.add_response(exchange)
             if self._queued_bytes > self._batch_bytes:
                 self.flush()
             return
@@ -122,6 +124,7 @@ class Collector:
 
     def _add_page(self, exchange: Exchange) -> None:
         self.credentials.add_response(exchange)
+        self.credentials.sources.add_page(exchange)
         if len(self.pages) < MAX_PAGES:
             node, _ = self._locate(exchange.request)
             self.pages[exchange.request.origin, node.segments] = None

@@ -24,6 +24,7 @@ class CredentialField(NamedTuple):
     location: Literal["header", "query", "cookie", "body"]
     key: str
     prefix: str = ""  # such as `Bearer`
+    source: tuple[str, str] = ("", "")  # of a token from a page or a call: its path, and the label of the value
 
 
 class ResponseField(NamedTuple):

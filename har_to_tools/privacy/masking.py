@@ -150,7 +150,8 @@ class Masker:
             return ""
         if len(parts) < 2 or not any(map(looks_like_key, parts)):
             return ""
-        masks = (self._learn(part) if looks_like_key(part) else "******" for part in parts)
+        ids = {part for part in parts if part.isdigit() and part not in self._numbers}
+        masks = (self._learn(part) if looks_like_key(part) else part if part in ids else "******" for part in parts)
         return base64.b64encode(":".join(masks).encode()).decode()
 
     def mask_body(self, content_type: str, text: str) -> str:

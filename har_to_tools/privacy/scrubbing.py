@@ -25,6 +25,7 @@ from har_to_tools.catalog.model import (
 from har_to_tools.catalog.schemas import INFERRED, is_from_spec, map_children, referenced_name, types_used
 from har_to_tools.privacy.keys import find_data_keys
 from har_to_tools.privacy.removal import FieldRemover
+from har_to_tools.privacy.sign_in import scrub_login_form, scrub_token_source
 from har_to_tools.privacy.vocabulary import Vocabulary, redact_parts
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.words.dictionary import is_interface_word, is_word
@@ -118,6 +119,7 @@ class _Scrubber:
             schemas=definitions,
             security=dict(schemes.values()),
             sign_in=catalog.sign_in and self._update_sign_in(catalog.sign_in, names, schemes),
+            login_form=scrub_login_form(catalog.login_form, origins, self._vocabulary),
         )
         words = self._hidden_words.union(*map(split_words, self._remover.removed))
         return ScrubResult(result, names, {word for word in words if word.isalpha() and not is_interface_word(word)})
@@ -384,6 +386,7 @@ class _Scrubber:
         taken = set(self._catalog.security)
         schemes = {}
         for name, scheme in self._catalog.security.items():
+            scheme = replace(scheme, source=scrub_token_source(scheme.source, vocabulary))
             key = scheme.key
             if scheme.location == "cookie" and not vocabulary.is_declared(key):
                 key = _scrub_cookie_name(key, vocabulary)

@@ -49,6 +49,12 @@ async def test_an_allow_rule_makes_a_read_and_no_secret_is_kept(tmp_path, driver
         result = await crawl(Site(url=url, login=LOGIN, driver=driver, allow=["POST /api/orders/forecast"]), tmp_path)
     (forecast,) = result.catalog.find(search="forecast")
     assert (forecast.effect, shop.writes) == ("read", [])
+    session = tmp_path / "crawl.session.json"
+    saved = json.loads(session.read_text())
+    assert (session.stat().st_mode & 0o777, saved["user"]) == (0o600, LOGIN["username"])
+    assert saved["authorization"].removeprefix("Bearer ") in shop.tokens
+    assert PASSWORD not in session.read_text()
+    session.unlink()
     assert not [secret for secret in (PASSWORD, *shop.tokens) if secret in published_text(tmp_path)]
 
 
