@@ -1,12 +1,15 @@
-"""Calls on the real apps: `smoke` on five of them, and the official MCP client on Airflow.
+"""Calls on the real apps: `smoke`, and the official MCP client on Airflow.
 
-python -m benchmarks.calls OUT NAME=RECORDING...
+python -m benchmarks.calls OUT NAME[=RECORDING]...
 
-Start the apps first. The MCP part creates a variable in Airflow, and deletes it again.
+Start the apps first. An app without a recording is crawled for two minutes, unless OUT/NAME has a crawl already.
+The MCP part creates a variable in Airflow, and deletes it again.
 """
 
 import asyncio
+import json
 import os
+import subprocess
 import sys
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -15,25 +18,42 @@ from pathlib import Path
 
 import mcp
 
-from benchmarks.reach import APPS, app_command
-from har_to_tools import Client, Login, convert
-from har_to_tools.smoke.run import run_smoke_test
+from benchmarks.reach import APPS, App, app_command
+from crawler import Site, crawl
+from har_to_tools import convert
+
+CRAWL_SECONDS = 120
+ALL_APPS = APPS | {
+    "directus": App("http://127.0.0.1:28407/admin/login", "admin@example.com", "Directus-pw-8165", ""),
+    "homeassistant": App("http://127.0.0.1:28411/", "boss", "Assistant-pw-1937", ""),
+    "tryton": App("http://127.0.0.1:28413/", "admin", "Tryton-pw-7165", ""),
+    "phpmyadmin": App("http://127.0.0.1:28415/", "boss", "Myadmin-pw-8830", ""),
+    "wordpress": App("http://127.0.0.1:28416/wp-admin/", "boss", "Wordpress-pw-6094", ""),
+}
 
 
 async def smoke_row(name: str, recording: str, folder: Path) -> None:
-    catalog, app = convert(recording, folder), APPS[name]
+    """Run the `smoke` command as a user would. A skipped read counts as not passed."""
+    app = ALL_APPS[name]
     before = app_command(name, "state")
-    async with Client(catalog, login=Login(username=app.username, password=app.password)) as client:
-        checks = await run_smoke_test(client)
-    counts = Counter(check.state for check in checks)
+    if recording:
+        convert(recording, folder)
+    elif not (folder / "catalog.json").exists():
+        login = {"username": app.username, "password": app.password}
+        await crawl(Site(url=app.url, login=login, max_time=CRAWL_SECONDS), folder)
+    command = [sys.executable, "-m", "har_to_tools", "smoke", folder, "--json", "--user", app.username]
+    env = os.environ | {"HAR_TO_TOOLS_PASSWORD": app.password}
+    done = await asyncio.to_thread(subprocess.run, command, env=env, stdout=subprocess.PIPE)
+    checks = json.loads(done.stdout)
+    counts = Counter(check["state"] for check in checks)
     state = "unchanged" if app_command(name, "state") == before else "CHANGED"
     share = f"{counts['alive']} ({counts['alive'] / len(checks):.0%})"
     print(
         f"| {name} | {len(checks)} | {share} | {counts['drifted']} | {counts['dead']} | {counts['skipped']} | {state} |"
     )
     for check in checks:
-        if check.state != "alive":
-            print(f"    {check.state} {check.target}: {check.detail[:200]}", file=sys.stderr)
+        if check["state"] != "alive":
+            print(f"    {check['state']} {check['target']}: {check['detail'][:200]}", file=sys.stderr)
 
 
 @asynccontextmanager
@@ -85,4 +105,4 @@ async def main(out: Path, recordings: dict[str, str]) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1]), dict(pair.split("=", 1) for pair in sys.argv[2:])))
+    asyncio.run(main(Path(sys.argv[1]), dict(pair.partition("=")[::2] for pair in sys.argv[2:])))

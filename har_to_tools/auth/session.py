@@ -252,8 +252,11 @@ class HttpSession:
             is_expected = operation.effect == "read" and operation.only_redirects
             return not is_expected and is_login_path(urlsplit(response.location).path)
         recorded_media = {media for recorded in operation.responses for media in recorded.content}
-        if "html" in response.media and response.media not in recorded_media:
-            return response.status == 200 and bool(recorded_media)
+        if "html" in response.media:
+            if recorded_media and response.media not in recorded_media:
+                return response.status == 200
+            if response.status == 200 and not is_login_path(operation.path) and find_login_form(response):
+                return True
         return bool(protocol_error) and protocol_of(operation).is_unauthenticated(response.text)
 
     def signed_out_advice(self, operation: Operation) -> str:

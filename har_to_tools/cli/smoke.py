@@ -27,6 +27,9 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("smoke", help="call every operation that reads, and check its response")
     add_folder_argument(parser)
     parser.add_argument("--dry-run", action="store_true", help="show what would be called, without sending anything")
+    parser.add_argument(
+        "--recording", type=Path, metavar="FILE", help="try the arguments in this HAR file first (default: the crawl's)"
+    )
     parser.add_argument("--junit", type=Path, metavar="FILE", help="also write the results as JUnit XML")
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_selection_flags(parser)
@@ -38,9 +41,12 @@ def run(options: argparse.Namespace) -> int:
     import asyncio
 
     from har_to_tools.client.client import Client
+    from har_to_tools.smoke.recorded import RECORDING_NAME
     from har_to_tools.smoke.run import run_smoke_test, to_junit
 
     catalog = Catalog.load(options.folder)
+    crawled = (options.folder if options.folder.is_dir() else options.folder.parent) / RECORDING_NAME
+    recording = options.recording or (crawled if crawled.is_file() else None)
     width = max(len(operation.name) for operation in select_operations(catalog, options))
 
     def print_check(check: "SmokeCheck") -> None:
@@ -51,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
         client_options = {} if options.dry_run else options_with_credentials(options, catalog, options.folder)
         async with Client(catalog, **client_options) as client:
             return await run_smoke_test(
-                client, dry_run=options.dry_run, on_check=print_check, **selection_from(options)
+                client, dry_run=options.dry_run, recording=recording, on_check=print_check, **selection_from(options)
             )
 
     checks = asyncio.run(check_all())

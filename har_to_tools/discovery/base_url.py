@@ -55,6 +55,7 @@ class ApiLocation:
     )  # other base URLs that the API, and so its spec, may have
     known_urls: set[OriginAndPath] = field(default_factory=set)  # these exist as they are, without the base URL
     own_origins: set[str] = field(default_factory=set)  # besides those on the same site as the page
+    is_base_unknown: bool = False  # neither a crawl's calls nor any probe found the scripts' relative URLs
 
     @property
     def origin(self) -> str:
@@ -64,7 +65,7 @@ class ApiLocation:
         return origin in self.own_origins or is_same_site(self.origin, origin)
 
     def resolve(self, request: ScriptRequest) -> OriginAndPath | None:
-        """Return the origin and the full path of a request, or None if it goes to a third party."""
+        """Return the origin and the full path of a request, or None if it goes to a third party or is not found."""
         path = request.url.path
         if request.url.origin:
             origin = re.sub("^ws", "http", request.url.origin)
@@ -75,6 +76,8 @@ class ApiLocation:
             return self.origin, path
         if (self.origin, path) in self.known_urls:
             return self.origin, path
+        if self.is_base_unknown:
+            return None
         origin, base_path = self.base
         has_base_path = f"{path}/".startswith(f"{base_path}/")
         return origin, path if has_base_path else base_path + path
@@ -121,7 +124,8 @@ async def locate_api(
         if _needs_base_url(request) and (location.origin, request.url.path) not in location.known_urls
     ]
     if relative_requests and not base_url_from_traffic((request.url.path for request in relative_requests), recorded):
-        location.base = await _probe_base_url(client, location, relative_requests)
+        location.base, exists = await _probe_base_url(client, location, relative_requests)
+        location.is_base_unknown = bool(recorded) and not exists
     if analysis.graphql_calls and location.graphql_endpoint not in recorded:
         location.graphql_endpoint = await _probe_graphql_endpoint(client, location, called)
     return location
@@ -223,8 +227,11 @@ def _base_paths_near(spec_path: str) -> list[str]:
 
 async def _probe_base_url(
     client: DiscoveryClient, location: ApiLocation, requests: list[ScriptRequest]
-) -> OriginAndPath:
-    """Return the base URL under which a few of the requests most clearly exist. In a tie, the first one tried wins."""
+) -> tuple[OriginAndPath, bool]:
+    """Return the base URL under which a few of the requests most clearly exist, and whether they may exist there.
+
+    In a tie, the first one tried wins.
+    """
     samples = _sample_requests(requests)
     scores: dict[OriginAndPath, int] = {}
     for base in _base_urls_to_try(location, requests):
@@ -234,7 +241,8 @@ async def _probe_base_url(
         scores[base] = sum(sample_scores)
         if all(sample_scores):
             break
-    return max(scores, key=lambda base: scores[base])
+    best = max(scores, key=lambda base: scores[base])
+    return best, scores[best] > 0 or not samples
 
 
 def _base_urls_to_try(location: ApiLocation, requests: list[ScriptRequest]) -> list[OriginAndPath]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
@@ -15,6 +15,8 @@ from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import is_xml
 from har_to_tools.smoke.drift import find_drift
 from har_to_tools.smoke.guesses import guess_required_value, guess_value, is_paging
+from har_to_tools.smoke.hidden_errors import find_hidden_error
+from har_to_tools.smoke.recorded import RecordedArguments
 from har_to_tools.words.fields import is_id_name
 
 _MAX_IDS_PER_ARGUMENT = 6
@@ -51,7 +53,8 @@ class CallAttempt:
 class ReadProber:
     """Calls reads and finds the ids that they need. It never makes the same call twice."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, recorded: RecordedArguments) -> None:
+        self._recorded = recorded
         self._client = client
         self._catalog = client.catalog
         self._reads = {operation.name: operation for operation in self._catalog.find(read_only=True)}
@@ -72,7 +75,9 @@ class ReadProber:
         return [argument for argument in arguments_of(operation, self._catalog) if self.links_for(operation, argument)]
 
     def guessed_ids(self, operation: Operation) -> list[str]:
-        """Return the keys of the required ids that have no link, enum or example, and so must be guessed."""
+        """Return the keys of the required ids that have no link, enum, example or recorded value."""
+        if operation.name in self._recorded:
+            return []
         keys = []
         for argument in arguments_of(operation, self._catalog):
             is_id = argument.location == "path" or is_id_name(argument.name)
@@ -84,10 +89,21 @@ class ReadProber:
     async def probe(self, operation: Operation) -> CallAttempt | None:
         """Return the best of a few attempts, or None if the site has no record to take an id from."""
         best = None
+        is_recorded = operation.name in self._recorded  # then its error says more than that of a guess
+        for arguments in self._recorded.get(operation.name, ()):
+            attempt = await self._call(operation, arguments)
+            if best is None or attempt.quality > best.quality:
+                best = attempt
+            if attempt.quality is _Quality.MATCHES_SCHEMA or attempt.result.status not in _RETRY_STATUSES:
+                return best
         id_sets_tried = 0
         async for ids in self._id_sets(operation, {}, ()):
             async for attempt in self._attempts(operation, ids, ()):
-                if best is None or attempt.quality >= best.quality:
+                if (
+                    best is None
+                    or attempt.quality > best.quality
+                    or (attempt.quality == best.quality and not is_recorded)
+                ):
                     best = attempt
                 if attempt.quality is _Quality.MATCHES_SCHEMA or attempt.result.status not in _RETRY_STATUSES:
                     return best
@@ -151,6 +167,9 @@ class ReadProber:
         """Yield sets of arguments, smallest first. The API may need arguments that the catalog calls optional."""
         arguments = arguments_of(operation, self._catalog)
         paging_arguments = [argument for argument in arguments if is_paging(argument.name)]
+        if chain and not ids:  # it is called for the ids in its response
+            for recorded in self._recorded.get(operation.name, ()):
+                yield recorded
         yield self._build_arguments(arguments, ids, optional=[])
         yield self._build_arguments(arguments, ids, optional=paging_arguments)
         yield self._build_arguments(arguments, ids, optional=arguments)
@@ -181,12 +200,14 @@ class ReadProber:
         return values
 
     async def _call(self, operation: Operation, arguments: _CallArguments) -> CallAttempt:
-        key = json.dumps([operation.name, arguments], sort_keys=True)
+        key = json.dumps([operation.name, arguments], sort_keys=True, default=str)
         if key not in self._cache:
             try:
                 result = await self._client.call(operation.name, arguments)
             except InputError as error:  # an id has the wrong type, or makes the call look like a write
                 result = Result(400, error=str(error))
+            if result.ok and (message := find_hidden_error(operation, result)):
+                result = replace(result, error=message)
             self._cache[key] = CallAttempt(result, self._find_drifts(operation, result) if result.ok else [])
         return self._cache[key]
 

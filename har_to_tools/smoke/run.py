@@ -5,13 +5,16 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple, Unpack
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from har_to_tools.catalog.model import Operation, Selection
 from har_to_tools.client.client import Client
+from har_to_tools.errors import InputError
 from har_to_tools.export.text import describe_links
 from har_to_tools.smoke.probe import ReadProber
+from har_to_tools.smoke.recorded import read_recorded_arguments
 
 CheckState = Literal["alive", "drifted", "dead", "skipped", "planned"]
 _MAX_DRIFTS_LISTED = 5
@@ -44,26 +47,42 @@ async def run_smoke_test(
     client: Client,
     *,
     dry_run: bool = False,
+    recording: Path | None = None,
     on_check: Callable[[SmokeCheck], None] | None = None,
     **selection: Unpack[Selection],
 ) -> list[SmokeCheck]:
-    """Call each selected read. Writes are never called, even if the client allows them."""
-    if not dry_run:
-        await client.check_sign_in_path()
-    prober = ReadProber(client)
+    """Call each selected read. Writes are never called, even if the client allows them.
+
+    The arguments in `recording` are tried before any guess.
+    """
+    recorded = read_recorded_arguments(recording, client.catalog) if recording and not dry_run else {}
+    failed_sign_in = None if dry_run else await _sign_in(client)
+    prober = ReadProber(client, recorded)
     selection["read_only"] = True
     checks = []
     for operation in client.catalog.find(**selection):
         if client.catalog.is_sign_in_operation(operation):
             continue
         started = time.monotonic()
-        state, detail, status = _plan_read(prober, operation) if dry_run else await _check_read(prober, operation)
+        state, detail, status = (
+            _plan_read(prober, operation) if dry_run else failed_sign_in or await _check_read(prober, operation)
+        )
         seconds = 0.0 if dry_run else time.monotonic() - started
         check = SmokeCheck(operation.name, operation.tag, operation.target, state, detail, status, seconds)
         checks.append(check)
         if on_check:
             on_check(check)
     return checks
+
+
+async def _sign_in(client: Client) -> _CheckResult | None:
+    """Sign in once for all reads. If that fails, return the result that each of them gets."""
+    await client.check_sign_in_path()
+    try:
+        result = await client.sign_in()
+    except InputError:  # there is no password
+        return None
+    return None if result.ok else _CheckResult("dead", result.error)
 
 
 def _plan_read(prober: ReadProber, operation: Operation) -> _CheckResult:
