@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, quote, unquote
 from msgspec.structs import replace
 
 from har_to_tools.auth.credentials import RequestCredentials
-from har_to_tools.catalog.constants import constant_values
+from har_to_tools.catalog.constants import constants_to_send
 from har_to_tools.catalog.encodings import encodings_by_location
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Encoding, Operation, Schema
 from har_to_tools.catalog.schemas import main_type, resolve_reference
@@ -56,7 +56,9 @@ def _build(
     operation: Operation, catalog: Catalog, base_url: str, bound: BoundArguments, credentials: RequestCredentials
 ) -> Request:
     values = _values_by_location(bound)
-    for location, constants in constant_values(operation, catalog).items():
+    whole_body = values["whole"].get("body")
+    given = values | {"body": whole_body} if isinstance(whole_body, dict) else values
+    for location, constants in constants_to_send(operation, given).items():
         values[location] = _with_constants(values[location], constants)
     schema = body_schema(operation, catalog) or {}
     arguments = _body_arguments(values, schema, credentials.body)

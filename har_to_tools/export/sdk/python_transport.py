@@ -2,9 +2,11 @@
 
 import base64
 import copy
+import decimal
 import email.message
 import enum
 import fnmatch
+import functools
 import html
 import http.client
 import http.cookiejar
@@ -22,12 +24,18 @@ import urllib.response
 
 _Fields = dict[str, typing.Any]
 _Values = dict[str, _Fields]  # a call's arguments, by location and then by name
+_Escape = typing.Callable[[str], str]  # makes text safe for its place in the request
 
 _MAX_REDIRECTS = 5
 _MAX_BUSY_RESPONSES = 2
 _MAX_REFUSALS = 3
 _STALE_CSRF_STATUSES = (400, 403, 409, 419, 422)
 _TOKEN_NAMES = ("access token", "token", "jwt", "id token", "auth token", "access")
+_PLAIN: _Fields = {"style": "", "explode": None, "allowReserved": False, "media": "", "delimiter": ","}
+_RESERVED_IN_PATH = "/:@!$&'()*+,="
+_RESERVED_IN_QUERY = "/:@!$()*,?"
+_SAFE_IN_COOKIE = "/:@!$&'()*+=?"
+_UNNAMED_MEDIA = ("text/plain", "application/octet-stream")
 _PATH_PARAMETER = re.compile(r"\{([^{}]+)\}")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;name=([^;,]+))?;base64,(.*)", re.S)
@@ -87,7 +95,18 @@ def _refuse_file(value: typing.Any) -> typing.NoReturn:
 
 
 def _json(value: typing.Any) -> str:
+    """Write compact JSON. A decimal keeps every digit."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_json(str(key))}:{_json(child)}" for key, child in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_json, value)) + "]"
+    if isinstance(value, decimal.Decimal) and value.is_finite():
+        return str(value)
     return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_refuse_file)
+
+
+def _is_json(media: str) -> bool:
+    return media.endswith(("/json", "+json"))
 
 
 def _text(value: typing.Any) -> str:
@@ -118,37 +137,110 @@ def _to_file(value: typing.Any) -> typing.Any:
     return _File(value.encode(), "text/plain", "file.txt")
 
 
-def _pairs(fields: _Fields) -> typing.Iterator[tuple[str, typing.Any]]:
+def _split_field(name: str, value: typing.Any, encoding: _Fields) -> list[tuple[str, list[typing.Any]]]:
+    """Return the names under which a value is sent, each with the items to join for it. Null is left out."""
+    if value is None:
+        return []
+    items = [item for item in value if item is not None] if isinstance(value, list) else [value]
+    if any(isinstance(item, _File | bytes) for item in items):
+        return [(name, [item]) for item in items]
+    if _is_json(encoding["media"]):
+        return [(name, [_text(value)])]  # a string is taken to be JSON text already
+    if encoding["style"] == "deepObject" and isinstance(value, dict | list):
+        children = value.items() if isinstance(value, dict) else enumerate(value)
+        return [field for key, child in children for field in _split_field(f"{name}[{key}]", child, encoding)]
+    if isinstance(value, dict) and encoding["explode"]:
+        return [field for key, child in value.items() for field in _split_field(key, child, _PLAIN)]
+    if isinstance(value, dict) and encoding["style"]:
+        return [(name, [part for pair in value.items() if pair[1] is not None for part in pair])]
+    return [(name, items)] if encoding["explode"] is False else [(name, [item]) for item in items]
+
+
+def _join_items(items: list[typing.Any], encoding: _Fields, escape: _Escape) -> str:
+    delimiter = "," if encoding["delimiter"] == "," else escape(encoding["delimiter"])
+    return delimiter.join(escape(_text(item)) for item in items)
+
+
+def _named_pairs(name: str, value: typing.Any, encoding: _Fields, escape: _Escape) -> list[str]:
+    fields = _split_field(name, value, encoding)
+    return [f"{escape(key)}={_join_items(items, encoding, escape)}" for key, items in fields]
+
+
+def _expand(name: str, value: typing.Any, encoding: _Fields, escape: _Escape) -> str:
+    """Return the text for a path or a header, in the style `simple`, `label` or `matrix`."""
+    if encoding["style"] == "matrix":
+        return "".join(f";{pair}" for pair in _named_pairs(name, value, encoding, escape))
+    if isinstance(value, dict) and encoding["explode"]:
+        parts = _named_pairs(name, value, encoding, escape)
+    else:
+        parts = [_join_items(items, encoding, escape) for _, items in _split_field(name, value, encoding)]
+    return "." + ".".join(parts) if encoding["style"] == "label" else ",".join(parts)
+
+
+def _encode_form(fields: _Fields, encodings: _Fields) -> str:
+    """Encode a query or a form."""
+    pairs = []
     for name, value in fields.items():
-        items = value if isinstance(value, list) else [value]
-        for item in items:
-            if item is not None:
-                yield name, item
+        encoding = encodings.get(name, _PLAIN)
+        safe = _RESERVED_IN_QUERY if encoding["allowReserved"] else ",$"
+        if encoding["explode"] is False and isinstance(value, list | dict):  # a comma within an item must not split it
+            safe = safe.replace(",", "")
+        pairs += _named_pairs(name, value, encoding, functools.partial(urllib.parse.quote, safe=safe))
+    return "&".join(pairs)
 
 
-def _encode_query(fields: _Fields) -> str:
-    pairs = [(name, _text(value)) for name, value in _pairs(fields)]
-    return urllib.parse.urlencode(pairs, quote_via=urllib.parse.quote, safe=",$")
+def _encode_headers(fields: _Fields, cookies: _Fields, encodings: _Values) -> dict[str, str]:
+    headers = {}
+    for name, value in fields.items():
+        encoding = encodings["header"].get(name, _PLAIN)
+        text = _expand(name, value, encoding, str)
+        if _is_json(encoding["media"]):  # a header has no charset
+            text = re.sub(r"[^\x00-\x7e]+", lambda match: json.dumps(match[0])[1:-1], text)
+        if _CONTROL_CHARACTER.search(name + text):
+            raise ValueError(f"The header '{name}' cannot contain a line break or control character.")
+        headers[name.lower()] = text
+    pairs = []
+    for name, value in cookies.items():
+        escape = functools.partial(urllib.parse.quote, safe=_SAFE_IN_COOKIE)
+        pairs += _named_pairs(name, value, encodings["cookie"].get(name, _PLAIN), escape)
+    return headers | {"cookie": "; ".join(pairs)} if pairs else headers
 
 
-def _encode_multipart(fields: _Fields) -> tuple[str, bytes]:
+def _to_part(items: list[typing.Any], encoding: _Fields) -> _File:
+    """Return a part of a multipart body. Only a file has a name."""
+    item = items[0] if len(items) == 1 else None
+    if isinstance(item, bytes):
+        item = _File(item, "application/octet-stream", "file")
+    if isinstance(item, _File):
+        return item._replace(media=encoding["media"]) if encoding["media"] and item.media in _UNNAMED_MEDIA else item
+    if isinstance(item, dict | list):
+        if encoding["media"].endswith("xml"):
+            _refuse_file(item)
+        return _File(_json(item).encode(), encoding["media"] or "application/json", "")
+    return _File(_join_items(items, encoding, str).encode(), encoding["media"], "")
+
+
+def _encode_multipart(fields: _Fields, encodings: _Fields) -> tuple[str, bytes]:
     def quote(name: str) -> str:
         return re.sub(r'["\r\n\\]', lambda match: urllib.parse.quote(match[0]), name)
 
     boundary, body = secrets.token_hex(16), b""
-    for name, value in _pairs(fields):
-        if isinstance(value, bytes):
-            value = _File(value, "application/octet-stream", "file")
-        head = f'--{boundary}\r\nContent-Disposition: form-data; name="{quote(name)}"'
-        if isinstance(value, _File):
-            head += f'; filename="{quote(value.name)}"\r\nContent-Type: {value.media}'
-        content = value.content if isinstance(value, _File) else _text(value).encode()
-        body += f"{head}\r\n\r\n".encode() + content + b"\r\n"
+    for field, value in fields.items():
+        encoding = encodings.get(field, _PLAIN)
+        for name, items in _split_field(field, value, encoding):
+            part = _to_part(items, encoding)
+            head = f'--{boundary}\r\nContent-Disposition: form-data; name="{quote(name)}"'
+            if part.name:
+                head += f'; filename="{quote(part.name)}"'
+            if part.media:
+                head += f"\r\nContent-Type: {part.media}"
+            body += f"{head}\r\n\r\n".encode() + part.content + b"\r\n"
     return f"multipart/form-data; boundary={boundary}", body + f"--{boundary}--\r\n".encode()
 
 
-def _encode_body(media: str, body: typing.Any) -> tuple[str, bytes]:
+def _encode_body(operation: _Fields, body: typing.Any) -> tuple[str, bytes]:
     """Return the Content-Type and the bytes."""
+    media, encodings = operation["media"], operation["encodings"]["body"]
     if isinstance(body, _File):
         return body.media, body.content
     if isinstance(body, bytes):
@@ -158,29 +250,47 @@ def _encode_body(media: str, body: typing.Any) -> tuple[str, bytes]:
     if not isinstance(body, dict):
         return media, _text(body).encode()
     if media.startswith("multipart/"):
-        return _encode_multipart(body)
-    return media, _encode_query(body).encode()
+        return _encode_multipart(body, encodings)
+    return media, _encode_form(body, encodings).encode()
 
 
-def _fill_path(template: str, values: _Fields) -> str:
+def _fill_path(operation: _Fields, values: _Fields) -> str:
     def fill(match: re.Match[str]) -> str:
-        text = _text(values.get(match[1], ""))
+        name, before = match[1], match.string[: match.start()]
+        value = (operation["constants"].get("path", {}) | values).get(name, "")
+        encoding = operation["encodings"]["path"].get(name, _PLAIN)
+        reserved = _RESERVED_IN_QUERY if "?" in before else _RESERVED_IN_PATH
+
+        def escape(text: str) -> str:
+            if before.endswith("'"):  # OData doubles a quote within quotes
+                text = text.replace("'", "''")
+            return urllib.parse.quote(text, safe=reserved if encoding["allowReserved"] else "")
+
+        text = _expand(name, value, encoding, escape)
         # Servers resolve dots, and may unescape a slash first, which would lead to another route.
-        if not text or {".", ".."} & set(re.split(r"[/\\;]", text)):
-            raise ValueError(f"'{match[1]}' is part of the path, so it cannot be empty or have a '.' or '..' segment.")
-        if template[: match.start()].endswith("'"):  # OData doubles a quote within quotes
-            text = text.replace("'", "''")
-        return urllib.parse.quote(text, safe="")
+        if not text or value == "" or {".", ".."} & set(re.split(r"[/\\;]", urllib.parse.unquote(text))):
+            raise ValueError(f"'{name}' is part of the path, so it cannot be empty or have a '.' or '..' segment.")
+        return text
 
-    return _PATH_PARAMETER.sub(fill, template)
+    return _PATH_PARAMETER.sub(fill, operation["path"])
 
 
-def _missing_parameters(template: str, values: _Fields) -> list[str]:
-    return [name for name in _PATH_PARAMETER.findall(template) if name not in values]
+def _add_query(url: str, fields: _Fields, encodings: _Fields) -> str:
+    """The operation's path may end in a query, which no field replaces."""
+    taken = dict(urllib.parse.parse_qsl(url.partition("?")[2], keep_blank_values=True))
+    query = _encode_form({name: value for name, value in fields.items() if name not in taken}, encodings)
+    if not query:
+        return url
+    return f"{url}&{query}" if "?" in url else f"{url}?{query}"
+
+
+def _missing_parameters(operation: _Fields, values: _Fields) -> list[str]:
+    known = operation["constants"].get("path", {}) | values
+    return [name for name in _PATH_PARAMETER.findall(operation["path"]) if name not in known]
 
 
 def _new_values(path: _Fields) -> _Values:
-    return {"path": path, "query": {}, "header": {}, "body": {}, "whole": {}}
+    return {"path": path, "query": {}, "header": {}, "cookie": {}, "body": {}, "whole": {}}
 
 
 def _bind_arguments(operation: _Fields, arguments: _Fields) -> _Values:
@@ -189,9 +299,7 @@ def _bind_arguments(operation: _Fields, arguments: _Fields) -> _Values:
         value, location, traits = arguments[argument["key"]], argument["location"], argument["traits"]
         if value is OMIT or (value is None and location != "body"):
             continue
-        if "joined" in traits and isinstance(value, list):
-            value = ",".join(map(_text, value))
-        elif "file" in traits and (location == "whole" or operation["media"].startswith("multipart/")):
+        if "file" in traits and (location == "whole" or operation["media"].startswith("multipart/")):
             value = _to_file(value)
         elif "file" in traits and operation["layout"]["argumentsKey"] and value is not None:
             _refuse_file(b"")
@@ -199,18 +307,25 @@ def _bind_arguments(operation: _Fields, arguments: _Fields) -> _Values:
     return values
 
 
+def _with_constants(given: typing.Any, constants: typing.Any) -> typing.Any:
+    """Add the constants that the caller did not replace, at any depth of objects."""
+    if not (isinstance(given, dict) and isinstance(constants, dict)):
+        return given
+    return constants | {name: _with_constants(value, constants.get(name)) for name, value in given.items()}
+
+
 def _apply_layout(layout: _Fields, query: _Fields, body: typing.Any) -> tuple[_Fields, typing.Any]:
     """Add the protocol's constant fields to the query or the body, and return both."""
-    constants, key = layout["constants"], layout["argumentsKey"]
-    if not key and (layout["location"] == "query" or not constants):
-        return query | constants, body
-    if body is OMIT:
-        message = constants | layout["defaults"]
-    elif key:
-        message = constants | layout["defaults"] | {key: body}
-    else:
-        message = layout["defaults"] | (body if isinstance(body, dict) else {}) | constants
-    return (query | message, OMIT) if layout["location"] == "query" else (query, message)
+    if layout["fixedArguments"]:
+        body = (body if isinstance(body, dict) else {}) | layout["fixedArguments"]
+    if layout["wrapper"] and body is not OMIT:
+        body = {layout["wrapper"]: body}
+    fields = layout["constants"] | layout["defaults"]
+    if layout["argumentsKey"] and body is not OMIT:
+        fields, body = fields | {layout["argumentsKey"]: body}, OMIT
+    if layout["location"] == "query" or not fields:
+        return query | fields, body
+    return query, (body if isinstance(body, dict) else {}) | fields
 
 
 def _basic_authorization(username: str, password: str) -> str:
@@ -486,17 +601,18 @@ def _hidden_write_reason(table: _Fields, operation: _Fields, values: _Values) ->
         if value in argument["choices"]:
             traits.append("listed")
         if location == "path":
-            value = re.split(r"[/\\]", _text(value))
+            value = re.split(r"[/\\]", _expand(name, value, _PLAIN, str))
         for key, field in _walk_fields(name, value):
             if key in selectors:
                 key += " command"
             if reason := _write_reason(table["writeRules"], location.replace("whole", "body"), traits, key, field):
                 return reason
-    path = _fill_path(operation["path"], values["path"]).replace("%2F", "/")
+    # Servers merge slashes, and ignore what follows a semicolon in a segment.
+    path = re.sub("/+", "/", re.sub(";[^/]*", "", _fill_path(operation, values["path"]).replace("%2F", "/")))
     if any(re.search(pattern, path, re.I) for pattern in operation["shadowedRoutes"]):
         return "these arguments lead to another operation, which writes"
     if grid := operation["grid"]:
-        body = values["whole"].get("body", values["body"])
+        body = _with_constants(values["whole"].get("body", values["body"]), operation["constants"].get("body"))
         is_paged = any(first in body and second in body for first, second in grid["pairs"])
         if not is_paged or any(key in body for key in grid["forbidden"]):
             return "without its paging arguments, or with others, it may create a record"
@@ -543,8 +659,10 @@ class _Http:
         """Follows no redirect."""
         headers = request.headers
         if self.is_trusted(request.url):
-            cookie = "; ".join(f"{name}={value}" for name, value in self.cookies_for(request.url).items())
-            headers = self.credential_headers | ({"cookie": cookie} if cookie else {}) | headers
+            cookies = self.cookies_for(request.url)  # these win over a cookie parameter of the same name
+            given = [pair for pair in headers.get("cookie", "").split("; ") if pair.partition("=")[0] not in cookies]
+            pairs = [*(f"{name}={value}" for name, value in cookies.items()), *filter(None, given)]
+            headers = self.credential_headers | headers | ({"cookie": "; ".join(pairs)} if pairs else {})
         headers = {name: value for name, value in headers.items() if value}
         time.sleep(max(0.0, self._next_request_at - time.monotonic()))
         self._next_request_at = time.monotonic() + self._interval
@@ -575,7 +693,7 @@ class _Transport:
         username: str = "",
         password: str = "",
         token: str = "",
-        api_key: str = "",
+        api_key: str | typing.Mapping[str, str] = "",
         headers: typing.Mapping[str, str] | None = None,
         allow_writes: bool = False,
         timeout: float = 30,
@@ -600,9 +718,17 @@ class _Transport:
         if password and table["signIn"] and not table["signIn"]["isSupported"]:
             raise ValueError("This client cannot encode the site's sign-in. Give a token, or use `har-to-tools call`.")
         self._use_credential(table["tokenScheme"], token)
-        self._use_credential(table["apiKeyScheme"], api_key)
         for name, value in (headers or {}).items():
             self._use_credential({"isCsrf": False, "location": "header", "key": name, "prefix": ""}, value)
+        if isinstance(api_key, str):
+            unfilled = [scheme for scheme in table["apiKeySchemes"] if not self._has_key(scheme)]
+            self._use_credential([*unfilled, *table["apiKeySchemes"]][0], api_key)
+        else:
+            schemes = {scheme["key"].lower(): scheme for scheme in table["apiKeySchemes"]}
+            for name, value in api_key.items():
+                if name.lower() not in schemes:
+                    raise ValueError(f"The catalog has no API key named '{name}'.")
+                self._use_credential(schemes[name.lower()], value)
         if password and not self._can_sign_in:
             if not username or password.startswith(f"{username}:"):  # an app with one field takes both in it
                 username, _, password = password.partition(":")
@@ -616,6 +742,9 @@ class _Transport:
         reason = _hidden_write_reason(self._table, operation, values) if operation["reads"] else "it may change data"
         if reason and not self._allow_writes:
             raise WriteRefusedError(f"{name} was refused, because {reason}. Writes need allow_writes=True.")
+        missing = [scheme["key"] for scheme in operation["jointKeys"] if not self._has_key(scheme)]
+        if 0 < len(missing) < len(operation["jointKeys"]):  # with none of them, there may be another way to sign in
+            raise ValueError(f"{name} also needs the API key {missing[0]}. Give api_key a dict of all keys, by name.")
         self._build_request(operation, values)  # a call that cannot be sent must not cost a sign-in
         self._sign_in(values["path"], 0)
         response = self._write(operation, values) if reason else self._read(operation, values)
@@ -683,7 +812,8 @@ class _Transport:
         return self._origin + url.removeprefix(recorded) if f"{url}/".startswith(f"{recorded}/") else url
 
     def _build_request(self, operation: _Fields, values: _Values) -> _Request:
-        url = self._base_for(operation) + _fill_path(operation["path"], values["path"])
+        url = self._base_for(operation) + _fill_path(operation, values["path"])
+        values = _with_constants(values, operation["constants"])
         added: _Values = {"header": {}, "query": {}, "body": {}}
         if self._http.is_trusted(url):
             added["query"] |= self._credential_query
@@ -695,18 +825,20 @@ class _Transport:
         has_fields = values["body"] or added["body"] or operation["hasObjectBody"]
         body = values["whole"].get("body", values["body"] if has_fields else OMIT)
         if isinstance(body, dict):
-            body = body | added["body"]
-        query, body = _apply_layout(operation["layout"], values["query"], body)
-        headers = {}
-        for name, value in (operation["headers"] | values["header"] | added["header"]).items():
-            if _CONTROL_CHARACTER.search(name + _text(value)):
-                raise ValueError(f"The header '{name}' cannot contain a line break or control character.")
-            headers[name.lower()] = _text(value)
+            body = _with_constants(body, values["body"]) | added["body"]
+        layout, encodings = operation["layout"], operation["encodings"]
+        query, body = _apply_layout(layout, values["query"], body)
+        fields = operation["headers"] | values["header"] | layout["headers"] | added["header"]
+        headers = _encode_headers(fields, values["cookie"], encodings)
+        constant_type = headers.pop("content-type", "")
         content = None
         if body is not OMIT:
-            headers["content-type"], content = _encode_body(operation["media"], body)
-        query_text = _encode_query(query | added["query"])
-        return _Request(operation["method"], f"{url}?{query_text}" if query_text else url, headers, content)
+            media, content = _encode_body(operation, body)
+            # The app's own header may have parameters, such as a version.
+            is_same = constant_type.partition(";")[0].strip().lower() == media
+            headers["content-type"] = constant_type if is_same else media
+        url = _add_query(url, query | added["query"], encodings["query"])
+        return _Request(operation["method"], url, headers, content)
 
     def _follow_redirects(self, response: _Response) -> _Response:
         for _ in range(_MAX_REDIRECTS):
@@ -758,6 +890,11 @@ class _Transport:
         else:
             self._http.credential_headers[key.lower()] = f"{prefix} {value}".lstrip()
 
+    def _has_key(self, scheme: _Fields) -> bool:
+        if scheme["location"] == "query":
+            return scheme["key"] in self._credential_query
+        return scheme["key"].lower() in self._http.credential_headers
+
     def _csrf_token_for(self, url: str) -> str:
         """The site keeps a cookie that scripts must copy up to date, so such a cookie comes first."""
         for name, value in self._http.cookies_for(url).items():
@@ -779,11 +916,11 @@ class _Transport:
     def _fetch_csrf_token(self, operation: _Fields, path: _Fields, *, is_sign_in: bool = False) -> None:
         """Get a CSRF token if the operation needs one and there is none yet. Only reads are used for this."""
         base = self._base_for(operation)
-        url = base + _fill_path(operation["path"], path)
+        url = base + _fill_path(operation, path)
         if not operation["csrf"] or self._csrf_token_for(url):
             return
         sources = [self._table["operations"][name] for name in operation["csrfSources"]]
-        source = next((source for source in sources if not _missing_parameters(source["path"], path)), None)
+        source = next((source for source in sources if not _missing_parameters(source, path)), None)
         if source:
             response = self._http.send(self._build_request(source, _new_values(path)))
             fields = response.value if isinstance(response.value, dict) else {}
@@ -824,7 +961,7 @@ class _Transport:
         parameters = _PATH_PARAMETER.findall(operation["path"])
         if parameters and sign_in["password"] and not sign_in["username"]:  # a user that the body lacks is in the path
             path = path | {parameters[-1]: self._username}
-        if missing := _missing_parameters(operation["path"], path):
+        if missing := _missing_parameters(operation, path):
             raise ValueError(f"Signing in needs '{missing[0]}'. First call an operation that has it in its path.")
         self._csrf_token = ""
         self._fetch_csrf_token(operation, path, is_sign_in=True)

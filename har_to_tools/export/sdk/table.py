@@ -1,11 +1,14 @@
 """What a generated client needs to know at run time, as plain data. `transport.ts` declares the types of its parts."""
 
 import json
+from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
+from har_to_tools.catalog.constants import constant_values
+from har_to_tools.catalog.encodings import DELIMITERS, encodings_by_location
 from har_to_tools.catalog.examples import invent_example
-from har_to_tools.catalog.model import Catalog, LoginForm, Operation, Schema, SecurityScheme, SignIn
+from har_to_tools.catalog.model import Catalog, Encoding, LoginForm, Operation, Schema, SecurityScheme, SignIn
 from har_to_tools.catalog.schemas import NULL, main_type, pointer_keys, resolve_reference
 from har_to_tools.catalog.signature import Argument, arguments_of, body_media, body_schema
 from har_to_tools.export.sdk.hidden_writes import WRITE_RULES, grid_arguments, name_trait, only_reads, shadowed_routes
@@ -30,7 +33,11 @@ def read_transport(file_name: str) -> str:
 
 
 def is_supported(operation: Operation) -> bool:
-    """Whether the generated clients can encode the operation."""
+    """Whether the generated clients can send the operation as the runtime does. They hold no private constant."""
+    if operation.charset or any(constant.private_key for constant in operation.constants):
+        return False
+    if not all(encoding.media.isprintable() for encoding in operation.field_encodings.values()):
+        return False
     media = body_media(operation)
     return protocol_of(operation).in_generated_clients and (is_json(media) or media in ("", ANY_MEDIA, FORM, MULTIPART))
 
@@ -67,13 +74,14 @@ def build_table(catalog: Catalog, operations: list[Operation]) -> str:
     if catalog.login_form:
         protocols.append(_form_protocol(catalog.login_form))
     schemes = list(catalog.security.values())
+    has_html_form = catalog.login_form and catalog.login_form.page and not catalog.login_form.is_json
     table = {
         "origin": catalog.main_origin,
         "relatedOrigins": _related_origins(catalog),
         "tokenScheme": _scheme_entry(_token_scheme(schemes)),
-        "apiKeyScheme": _scheme_entry(next((scheme for scheme in schemes if scheme.kind == "api_key"), _API_KEY)),
+        "apiKeySchemes": [_scheme_entry(scheme) for scheme in _api_keys(schemes) or [_API_KEY]],
         "csrfHeaders": [scheme.key for scheme in schemes if scheme.kind == "csrf"],
-        "signIn": _sign_in_entry(catalog.sign_in, catalog) if catalog.sign_in else None,
+        "signIn": _sign_in_entry(catalog.sign_in, catalog) if catalog.sign_in and not has_html_form else None,
         "loginForm": _form_entry(catalog.login_form) if catalog.login_form else None,
         "readUrls": _read_urls(catalog),
         "writeRules": [rule._asdict() for rule in WRITE_RULES],
@@ -120,15 +128,20 @@ def _token_scheme(schemes: list[SecurityScheme]) -> SecurityScheme:
     return _BEARER
 
 
+def _api_keys(schemes: Iterable[SecurityScheme]) -> list[SecurityScheme]:
+    return [scheme for scheme in schemes if scheme.kind == "api_key"]
+
+
 def _scheme_entry(scheme: SecurityScheme) -> Json:
     return {"isCsrf": scheme.kind == "csrf", "location": scheme.location, "key": scheme.key, "prefix": scheme.prefix}
 
 
 def _sign_in_entry(sign_in: SignIn, catalog: Catalog) -> Json:
     operation = catalog.operation(sign_in.operation)
+    recorded = constant_values(operation, catalog).get("body", {})
     constants: Json = {}
     for argument in arguments_of(operation, catalog):
-        if argument.location != "body":
+        if argument.location != "body" or argument.name in recorded:
             continue
         if split_words(argument.name) == ("grant", "type"):
             constants[argument.name] = "client_credentials" if "client" in sign_in.password.lower() else "password"
@@ -146,7 +159,9 @@ def _sign_in_entry(sign_in: SignIn, catalog: Catalog) -> Json:
     ]
     return {
         "operation": operation.name,
-        "isSupported": is_supported(operation),
+        "isSupported": is_supported(operation)
+        and not sign_in.positional
+        and not any(token.template for token in sign_in.tokens),
         "username": pointer_keys(sign_in.username),
         "password": pointer_keys(sign_in.password),
         "constants": constants,
@@ -220,6 +235,7 @@ def _operation_entry(operation: Operation, catalog: Catalog) -> Json:
     layout = protocol.layout(operation.binding)
     body, media = body_schema(operation, catalog), body_media(operation)
     reads = only_reads(operation)
+    keys = _api_keys(catalog.security[name] for name in operation.security)
     constant_headers = {
         parameter.name.lower(): parameter.schema["enum"][0]
         for parameter in operation.parameters
@@ -236,18 +252,38 @@ def _operation_entry(operation: Operation, catalog: Catalog) -> Json:
             "location": layout.location,
             "argumentsKey": layout.arguments_key,
             "defaults": layout.defaults,
+            "headers": dict(layout.headers),
+            "fixedArguments": dict(layout.fixed_arguments),
+            "wrapper": layout.wrapper,
         },
         "media": JSON if media in ("", ANY_MEDIA) else media,
         "hasObjectBody": body is not None and main_type(body) == "object",
         "headers": {"accept": _accept_header(operation)} | constant_headers,
+        "constants": constant_values(operation, catalog),
+        "encodings": {
+            location: {name: _encoding_entry(encoding) for name, encoding in by_name.items()}
+            for location, by_name in encodings_by_location(operation).items()
+        },
         "arguments": [_argument_entry(argument, operation, catalog) for argument in arguments_of(operation, catalog)],
         "responseMedia": sorted({media for response in operation.responses for media in response.content}),
         "onlyRedirects": operation.effect == "read" and operation.only_redirects,
         "needsCredentials": bool(operation.security),
+        # Only a spec says for certain that several keys are needed together.
+        "jointKeys": [_scheme_entry(key) for key in keys] if len(keys) > 1 and not operation.samples else [],
         "csrf": [_scheme_entry(scheme) for scheme in _csrf_schemes(operation, catalog)],
         "csrfSources": [source.name for source in _csrf_sources(operation, catalog)],
         "shadowedRoutes": shadowed_routes(operation, catalog) if reads else [],
         "grid": grid_arguments(operation, catalog) if reads else None,
+    }
+
+
+def _encoding_entry(encoding: Encoding) -> Json:
+    return {
+        "style": encoding.style,
+        "explode": encoding.explode,
+        "allowReserved": encoding.allow_reserved,
+        "media": encoding.media,
+        "delimiter": DELIMITERS.get(encoding.style, ","),
     }
 
 
@@ -266,7 +302,6 @@ def _argument_entry(argument: Argument, operation: Operation, catalog: Catalog) 
         "id": any((link.location, link.argument) == (argument.location, argument.name) for link in operation.links),
         "number": main_type(schema) in ("integer", "number"),
         "file": item_schema.get("format") == "binary",
-        "joined": argument.comma_separated or argument.location in ("path", "header"),
     }
     if operation.effect == "read" and (trait := name_trait(argument.location, argument.name)):
         traits[trait] = True

@@ -2,9 +2,11 @@
 
 type _Fields = { [name: string]: unknown };
 type _Texts = { [name: string]: string };
-type _Location = "path" | "query" | "header" | "body" | "whole";
+type _Location = "path" | "query" | "header" | "cookie" | "body" | "whole";
 /** A call's arguments, by location and then by name. */
 type _Values = { [location in _Location]: _Fields };
+/** Makes text safe for its place in the request. */
+type _Escape = (text: string) => string;
 
 // The table of data about the catalog
 
@@ -32,7 +34,20 @@ interface _Layout {
   location: "body" | "query";
   argumentsKey: string;
   defaults: _Fields;
+  headers: _Texts;
+  fixedArguments: _Fields;
+  wrapper: string;
 }
+
+interface _Encoding {
+  style: string;
+  explode: boolean | null;
+  allowReserved: boolean;
+  media: string;
+  delimiter: string;
+}
+
+type _Encodings = { [name: string]: _Encoding };
 
 interface _Operation {
   method: string;
@@ -44,10 +59,13 @@ interface _Operation {
   media: string;
   hasObjectBody: boolean;
   headers: _Fields;
+  constants: Partial<_Values>;
+  encodings: { [location in Exclude<_Location, "whole">]: _Encodings };
   arguments: { key: string; name: string; location: _Location; traits: string[]; choices: unknown[] }[];
   responseMedia: string[];
   onlyRedirects: boolean;
   needsCredentials: boolean;
+  jointKeys: _Scheme[];
   csrf: _Scheme[];
   csrfSources: string[];
   shadowedRoutes: string[];
@@ -89,7 +107,7 @@ interface _Table {
   origin: string;
   relatedOrigins: string[];
   tokenScheme: _Scheme;
-  apiKeyScheme: _Scheme;
+  apiKeySchemes: _Scheme[];
   csrfHeaders: string[];
   signIn: _SignIn | null;
   loginForm: _LoginForm | null;
@@ -104,6 +122,11 @@ const _MAX_BUSY_RESPONSES = 2;
 const _MAX_REFUSALS = 3;
 const _STALE_CSRF_STATUSES = [400, 403, 409, 419, 422];
 const _TOKEN_NAMES = ["access token", "token", "jwt", "id token", "auth token", "access"];
+const _PLAIN: _Encoding = { style: "", explode: null, allowReserved: false, media: "", delimiter: "," };
+const _RESERVED_IN_PATH = "/:@!$&'()*+,=";
+const _RESERVED_IN_QUERY = "/:@!$()*,?";
+const _SAFE_IN_COOKIE = "/:@!$&'()*+=?";
+const _UNNAMED_MEDIA = ["", "text/plain", "application/octet-stream"];
 const _PATH_PARAMETER = /\{([^{}]+)\}/g;
 const _CONTROL_CHARACTER = /[\x00-\x1f\x7f]/;
 const _DATA_URL = /^data:([\w.+-]+\/[\w.+-]+)?(?:;name=([^;,]+))?;base64,([^]*)$/;
@@ -124,7 +147,8 @@ export interface ClientOptions {
   username?: string;
   password?: string;
   token?: string;
-  apiKey?: string;
+  /** One key, or several by the name of their header or parameter. */
+  apiKey?: string | { [name: string]: string };
   headers?: { [name: string]: string };
   allowWrites?: boolean;
   timeoutSeconds?: number;
@@ -163,6 +187,9 @@ const _isObject = (value: unknown): value is _Fields =>
   _isContainer(value) && !Array.isArray(value) && !(value instanceof Blob);
 const _isEmpty = (value: object): boolean => Object.keys(value).length === 0;
 const _text = (value: unknown): string => (typeof value === "string" ? value : _json(value));
+const _isJson = (media: string): boolean => /[/+]json$/.test(media);
+const _own = <Value>(fields: { [name: string]: Value }, name: string): Value | undefined =>
+  Object.prototype.hasOwnProperty.call(fields, name) ? fields[name] : undefined;
 const _origin = (url: string): string => new URL(url).origin;
 const _withoutQuery = (url: string): string => url.split("?")[0]!;
 const _withoutFinalSlash = (url: string): string => url.replace(/\/+$/, "");
@@ -181,8 +208,9 @@ function _words(text: string): string {
   return spaced.replace(/[\x00-\x40\x5b-\x60\x7b-\x7f]+/g, " ").trim().toLowerCase();
 }
 
-function _quote(text: string): string {
-  return encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+function _quote(text: string, safe: string): string {
+  const quoted = encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+  return quoted.replace(/%[2-4][0-9A-F]/g, (code) => (safe.includes(_unquote(code)) ? _unquote(code) : code));
 }
 
 function _unquote(text: string): string {
@@ -204,66 +232,146 @@ function _toFile(value: unknown): unknown {
   return Object.assign(new Blob([bytes], { type }), { name });
 }
 
-function _pairs(fields: _Fields): [string, unknown][] {
-  const pairs: [string, unknown][] = [];
-  for (const [name, value] of Object.entries(fields)) {
-    for (const item of Array.isArray(value) ? value : [value]) {
-      if (item != null) pairs.push([name, item]);
-    }
+/** Returns the names under which a value is sent, each with the items to join for it. Null is left out. */
+function _splitField(name: string, value: unknown, encoding: _Encoding): [name: string, items: unknown[]][] {
+  if (value == null) return [];
+  const items: unknown[] = Array.isArray(value) ? value.filter((item) => item != null) : [value];
+  const repeated = items.map((item): [string, unknown[]] => [name, [item]]);
+  if (items.some((item) => item instanceof Blob)) return repeated;
+  if (_isJson(encoding.media)) return [[name, [_text(value)]]]; // a string is taken to be JSON text already
+  if (encoding.style === "deepObject" && _isContainer(value)) {
+    return Object.entries(value).flatMap(([key, child]) => _splitField(`${name}[${key}]`, child, encoding));
   }
-  return pairs;
+  if (_isObject(value) && encoding.explode) {
+    return Object.entries(value).flatMap(([key, child]) => _splitField(key, child, _PLAIN));
+  }
+  if (_isObject(value) && encoding.style) return [[name, Object.entries(value).filter(([, child]) => child != null).flat()]];
+  return encoding.explode === false ? [[name, items]] : repeated;
 }
 
-function _encodeQuery(fields: _Fields): string {
-  const query = _pairs(fields).map(([name, value]) => `${_quote(name)}=${_quote(_text(value))}`);
-  return query.join("&").replace(/%2C|%24/g, decodeURIComponent);
+function _joinItems(items: unknown[], { delimiter }: _Encoding, escape: _Escape): string {
+  return items.map((item) => escape(_text(item))).join(delimiter === "," ? "," : escape(delimiter));
+}
+
+function _namedPairs(name: string, value: unknown, encoding: _Encoding, escape: _Escape): string[] {
+  return _splitField(name, value, encoding).map(([key, items]) => `${escape(key)}=${_joinItems(items, encoding, escape)}`);
+}
+
+/** Returns the text for a path or a header, in the style `simple`, `label` or `matrix`. */
+function _expand(name: string, value: unknown, encoding: _Encoding, escape: _Escape): string {
+  if (encoding.style === "matrix") return _namedPairs(name, value, encoding, escape).map((pair) => `;${pair}`).join("");
+  const parts =
+    _isObject(value) && encoding.explode
+      ? _namedPairs(name, value, encoding, escape)
+      : _splitField(name, value, encoding).map(([, items]) => _joinItems(items, encoding, escape));
+  return encoding.style === "label" ? `.${parts.join(".")}` : parts.join(",");
+}
+
+/** Encodes a query or a form. */
+function _encodeForm(fields: _Fields, encodings: _Encodings): string {
+  const pairs = Object.entries(fields).flatMap(([name, value]) => {
+    const encoding = _own(encodings, name) ?? _PLAIN;
+    let safe = encoding.allowReserved ? _RESERVED_IN_QUERY : ",$";
+    // A comma within an item must not split it.
+    if (encoding.explode === false && _isContainer(value)) safe = safe.replace(",", "");
+    return _namedPairs(name, value, encoding, (text) => _quote(text, safe));
+  });
+  return pairs.join("&");
+}
+
+function _encodeHeaders(fields: _Fields, cookies: _Fields, encodings: _Operation["encodings"]): _Texts {
+  const headers = _blank<string>();
+  for (const [name, value] of Object.entries(fields)) {
+    const encoding = _own(encodings.header, name) ?? _PLAIN;
+    let text = _expand(name, value, encoding, String);
+    // A header has no charset.
+    if (_isJson(encoding.media)) {
+      text = text.replace(/[^\x00-\x7e]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    }
+    if (_CONTROL_CHARACTER.test(name + text)) {
+      throw new RangeError(`The header '${name}' cannot contain a line break or control character.`);
+    }
+    headers[name.toLowerCase()] = text;
+  }
+  const pairs = Object.entries(cookies).flatMap(([name, value]) =>
+    _namedPairs(name, value, _own(encodings.cookie, name) ?? _PLAIN, (text) => _quote(text, _SAFE_IN_COOKIE)),
+  );
+  if (pairs.length) headers.cookie = pairs.join("; ");
+  return headers;
+}
+
+/** Returns a part of a multipart body. Only a file has a name. */
+function _toPart(items: unknown[], encoding: _Encoding): [content: string | Blob, media: string, fileName: string] {
+  const item = items.length === 1 ? items[0] : undefined;
+  if (item instanceof Blob) {
+    const media = encoding.media && _UNNAMED_MEDIA.includes(item.type) ? encoding.media : item.type;
+    return [item, media || "application/octet-stream", "name" in item ? String(item.name) : "file"];
+  }
+  if (_isContainer(item) && encoding.media.endsWith("xml")) _refuseFile();
+  if (_isContainer(item)) return [_json(item), encoding.media || "application/json", ""];
+  return [_joinItems(items, encoding, String), encoding.media, ""];
 }
 
 /** FormData is not used, because it changes the line breaks in text. */
-function _encodeMultipart(fields: _Fields): [media: string, body: Blob] {
+function _encodeMultipart(fields: _Fields, encodings: _Encodings): [media: string, body: Blob] {
   const quote = (name: string) => name.replace(/["\r\n\\]/g, encodeURIComponent);
   const boundary = crypto.getRandomValues(new Uint32Array(4)).join("");
   const parts: (string | Blob)[] = [];
-  for (const [name, value] of _pairs(fields)) {
-    let head = `--${boundary}\r\nContent-Disposition: form-data; name="${quote(name)}"`;
-    if (value instanceof Blob) {
-      const fileName = "name" in value ? String(value.name) : "file";
-      head += `; filename="${quote(fileName)}"\r\nContent-Type: ${value.type || "application/octet-stream"}`;
+  for (const [field, value] of Object.entries(fields)) {
+    const encoding = _own(encodings, field) ?? _PLAIN;
+    for (const [name, items] of _splitField(field, value, encoding)) {
+      const [content, media, fileName] = _toPart(items, encoding);
+      let head = `--${boundary}\r\nContent-Disposition: form-data; name="${quote(name)}"`;
+      if (fileName) head += `; filename="${quote(fileName)}"`;
+      if (media) head += `\r\nContent-Type: ${media}`;
+      parts.push(`${head}\r\n\r\n`, content, "\r\n");
     }
-    parts.push(`${head}\r\n\r\n`, value instanceof Blob ? value : _text(value), "\r\n");
   }
   return [`multipart/form-data; boundary=${boundary}`, new Blob([...parts, `--${boundary}--\r\n`])];
 }
 
-function _encodeBody(media: string, body: unknown): [media: string, body: string | Blob] {
+function _encodeBody({ media, encodings }: _Operation, body: unknown): [media: string, body: string | Blob] {
   if (body instanceof Blob) return [body.type || "application/octet-stream", body];
   if (media.endsWith("json")) return [media, _json(body)];
   if (!_isObject(body)) return [media, _text(body)];
-  return media.startsWith("multipart/") ? _encodeMultipart(body) : [media, _encodeQuery(body)];
+  return media.startsWith("multipart/") ? _encodeMultipart(body, encodings.body) : [media, _encodeForm(body, encodings.body)];
 }
 
-function _fillPath(template: string, values: _Fields): string {
-  return template.replace(_PATH_PARAMETER, (_, name: string, start: number) => {
-    const text = _text(values[name] ?? "");
+function _fillPath({ path, constants, encodings }: _Operation, values: _Fields): string {
+  return path.replace(_PATH_PARAMETER, (_, name: string, start: number) => {
+    const before = path.slice(0, start);
+    const value = _own({ ...constants.path, ...values }, name) ?? "";
+    const encoding = _own(encodings.path, name) ?? _PLAIN;
+    const reserved = before.includes("?") ? _RESERVED_IN_QUERY : _RESERVED_IN_PATH;
+    const isInQuotes = before.endsWith("'"); // OData doubles a quote within quotes
+    const escape = (text: string) => _quote(isInQuotes ? text.replace(/'/g, "''") : text, encoding.allowReserved ? reserved : "");
+    const text = _expand(name, value, encoding, escape);
     // Servers resolve dots, and may unescape a slash first, which would lead to another route.
-    if (!text || text.split(/[/\\;]/).some((segment) => segment === "." || segment === "..")) {
+    if (!text || value === "" || _unquote(text).split(/[/\\;]/).some((segment) => segment === "." || segment === "..")) {
       throw new RangeError(`'${name}' is part of the path, so it cannot be empty or have a '.' or '..' segment.`);
     }
-    const isInQuotes = template[start - 1] === "'"; // OData doubles a quote within quotes
-    return _quote(isInQuotes ? text.replace(/'/g, "''") : text);
+    return text;
   });
+}
+
+/** The operation's path may end in a query, which no field replaces. */
+function _addQuery(url: string, fields: _Fields, encodings: _Encodings): string {
+  const taken = new URL(url).searchParams;
+  const query = _encodeForm(Object.fromEntries(Object.entries(fields).filter(([name]) => !taken.has(name))), encodings);
+  if (!query) return url;
+  return url.includes("?") ? `${url}&${query}` : `${url}?${query}`;
 }
 
 function _pathParameters(template: string): string[] {
   return Array.from(template.matchAll(_PATH_PARAMETER), (match) => match[1]!);
 }
 
-function _missingParameters(template: string, values: _Fields): string[] {
-  return _pathParameters(template).filter((name) => values[name] === undefined);
+function _missingParameters({ path, constants }: _Operation, values: _Fields): string[] {
+  return _pathParameters(path).filter((name) => _own({ ...constants.path, ...values }, name) === undefined);
 }
 
 function _newValues(path: _Fields): _Values {
-  return { path, query: _blank(), header: _blank(), body: _blank(), whole: _blank() };
+  return { path, query: _blank(), header: _blank(), cookie: _blank(), body: _blank(), whole: _blank() };
 }
 
 function _bindArguments(operation: _Operation, args: _Fields): _Values {
@@ -272,9 +380,7 @@ function _bindArguments(operation: _Operation, args: _Fields): _Values {
   for (const { key, name, location, traits } of operation.arguments) {
     let value = byKey.get(key);
     if (value === undefined || (value === null && location !== "body")) continue;
-    if (traits.includes("joined") && Array.isArray(value)) {
-      value = value.map(_text).join(",");
-    } else if (traits.includes("file") && (location === "whole" || operation.media.startsWith("multipart/"))) {
+    if (traits.includes("file") && (location === "whole" || operation.media.startsWith("multipart/"))) {
       value = _toFile(value);
     } else if (traits.includes("file") && operation.layout.argumentsKey && value !== null) {
       _refuseFile();
@@ -284,14 +390,22 @@ function _bindArguments(operation: _Operation, args: _Fields): _Values {
   return values;
 }
 
+/** Adds the constants that the caller did not replace, at any depth of objects. */
+function _withConstants<Value>(given: Value, constants: unknown): Value {
+  if (!_isObject(given) || !_isObject(constants)) return given;
+  const entries = Object.entries(given).filter(([, value]) => value !== undefined);
+  const merged = entries.map(([name, value]) => [name, _withConstants(value, _own(constants, name))]);
+  return { ...constants, ...Object.fromEntries(merged) };
+}
+
 /** Adds the protocol's constant fields to the query or the body, and returns both. */
 function _applyLayout(layout: _Layout, query: _Fields, body: unknown): [query: _Fields, body: unknown] {
-  const { constants, location, argumentsKey, defaults } = layout;
-  if (!argumentsKey && (location === "query" || _isEmpty(constants))) return [{ ...query, ...constants }, body];
-  let message = { ...constants, ...defaults };
-  if (argumentsKey && body !== undefined) message = { ...message, [argumentsKey]: body };
-  else if (_isObject(body)) message = { ...defaults, ...body, ...constants };
-  return location === "query" ? [{ ...query, ...message }, undefined] : [query, message];
+  if (!_isEmpty(layout.fixedArguments)) body = { ...(_isObject(body) ? body : {}), ...layout.fixedArguments };
+  if (layout.wrapper && body !== undefined) body = { [layout.wrapper]: body };
+  let fields = { ...layout.constants, ...layout.defaults };
+  if (layout.argumentsKey && body !== undefined) [fields, body] = [{ ...fields, [layout.argumentsKey]: body }, undefined];
+  if (layout.location === "query" || _isEmpty(fields)) return [{ ...query, ...fields }, body];
+  return [query, { ...(_isObject(body) ? body : {}), ...fields }];
 }
 
 function _basicAuthorization(username: string, password: string): string {
@@ -342,7 +456,7 @@ class _Response {
     this.headers = headers;
     this.media = contentType.split(";")[0]!.trim().toLowerCase();
     this.text = _decodeText(content, contentType);
-    const mayBeJson = /[/+]json$/.test(this.media) || /^\s*[{[]/.test(this.text);
+    const mayBeJson = _isJson(this.media) || /^\s*[{[]/.test(this.text);
     this.value = mayBeJson && this.text ? _parseJson(this.text) : this.text || null;
     this.isPage = this.media.includes("html") && !_isObject(this.value);
     const target = status >= 300 && status < 400 ? headers.get("location") : null;
@@ -571,19 +685,20 @@ function _hiddenWriteReason(table: _Table, operation: _Operation, values: _Value
     if (value === undefined) continue;
     const traits = argument.traits.filter((trait) => trait !== "file");
     if (argument.choices.includes(value)) traits.push("listed");
-    if (location === "path") value = _text(value).split(/[/\\]/);
+    if (location === "path") value = _expand(name, value, _PLAIN, String).split(/[/\\]/);
     for (const [key, field] of _walkFields(name, value)) {
       const label = selectors.includes(key) ? `${key} command` : key;
       const reason = _writeReason(table.writeRules, location.replace("whole", "body"), traits, label, field);
       if (reason) return reason;
     }
   }
-  const path = _fillPath(operation.path, values.path).replace(/%2F/g, "/");
+  // Servers merge slashes, and ignore what follows a semicolon in a segment.
+  const path = _fillPath(operation, values.path).replace(/%2F/g, "/").replace(/;[^/]*/g, "").replace(/\/+/g, "/");
   if (operation.shadowedRoutes.some((pattern) => new RegExp(pattern, "i").test(path))) {
     return "these arguments lead to another operation, which writes";
   }
   if (operation.grid) {
-    const body = (values.whole.body ?? values.body) as _Fields;
+    const body = _withConstants(values.whole.body ?? values.body, operation.constants.body) as _Fields;
     const isGiven = (key: string) => body[key] !== undefined;
     const isPaged = operation.grid.pairs.some((pair) => pair.every(isGiven));
     if (!isPaged || operation.grid.forbidden.some(isGiven)) {
@@ -663,8 +778,10 @@ class _Http {
     const { method, url, body = null } = request;
     let headers = request.headers;
     if (this.isTrusted(url)) {
-      const cookie = this.cookiesFor(url).map(({ name, value }) => `${name}=${value}`).join("; ");
-      headers = { ...this.credentialHeaders, ...(cookie ? { cookie } : {}), ...headers };
+      const cookies = this.cookiesFor(url); // these win over a cookie parameter of the same name
+      const given = (headers.cookie ?? "").split("; ").filter((pair) => pair && !cookies.some(({ name }) => pair.startsWith(`${name}=`)));
+      const cookie = [...cookies.map(({ name, value }) => `${name}=${value}`), ...given].join("; ");
+      headers = { ...this.credentialHeaders, ...headers, ...(cookie ? { cookie } : {}) };
     }
     headers = Object.fromEntries(Object.entries(headers).filter(([, value]) => value));
     const wait = Math.max(0, this._nextRequestAt - Date.now());
@@ -721,9 +838,18 @@ class _Transport {
       throw new RangeError("This client cannot encode the site's sign-in. Give a token, or use `har-to-tools call`.");
     }
     this._useCredential(table.tokenScheme, options.token ?? "");
-    this._useCredential(table.apiKeyScheme, options.apiKey ?? "");
     for (const [key, value] of Object.entries(options.headers ?? {})) {
       this._useCredential({ isCsrf: false, location: "header", key, prefix: "" }, value);
+    }
+    const { apiKey = "" } = options;
+    if (typeof apiKey === "string") {
+      this._useCredential(table.apiKeySchemes.find((scheme) => !this._hasKey(scheme)) ?? table.apiKeySchemes[0]!, apiKey);
+    } else {
+      for (const [name, value] of Object.entries(apiKey)) {
+        const scheme = table.apiKeySchemes.find(({ key }) => key.toLowerCase() === name.toLowerCase());
+        if (!scheme) throw new RangeError(`The catalog has no API key named '${name}'.`);
+        this._useCredential(scheme, value);
+      }
     }
     if (password && !this._canSignIn) {
       // An app with one field takes both in it.
@@ -743,6 +869,11 @@ class _Transport {
     const reason = operation.reads ? _hiddenWriteReason(this._table, operation, values) : "it may change data";
     if (reason && !this._allowWrites) {
       throw new WriteRefusedError(`${name} was refused, because ${reason}. Writes need allowWrites: true.`);
+    }
+    const missing = operation.jointKeys.filter((scheme) => !this._hasKey(scheme));
+    // With none of them, there may be another way to sign in.
+    if (missing.length && missing.length < operation.jointKeys.length) {
+      throw new RangeError(`${name} also needs the API key ${missing[0]!.key}. Give apiKey an object of all keys, by name.`);
     }
     this._buildRequest(operation, values); // a call that cannot be sent must not cost a sign-in
     await this._signIn(values.path, 0);
@@ -824,7 +955,8 @@ class _Transport {
   }
 
   private _buildRequest(operation: _Operation, values: _Values): _Request {
-    const url = this._baseFor(operation) + _fillPath(operation.path, values.path);
+    const url = this._baseFor(operation) + _fillPath(operation, values.path);
+    values = _withConstants(values, operation.constants);
     const added = { header: _blank(), query: _blank(), body: _blank(), cookie: _blank() };
     if (this._http.isTrusted(url)) {
       Object.assign(added.query, this._credentialQuery);
@@ -839,17 +971,18 @@ class _Transport {
     }
     const hasFields = !_isEmpty(values.body) || !_isEmpty(added.body) || operation.hasObjectBody;
     let args = values.whole.body ?? (hasFields ? values.body : undefined);
-    if (_isObject(args)) args = { ...args, ...added.body };
-    const [query, body] = _applyLayout(operation.layout, values.query, args);
-    const queryText = _encodeQuery({ ...query, ...added.query });
-    const request: _Request = { method: operation.method, url: queryText ? `${url}?${queryText}` : url, headers: _blank() };
-    for (const [name, value] of Object.entries({ ...operation.headers, ...values.header, ...added.header })) {
-      if (_CONTROL_CHARACTER.test(name + _text(value))) {
-        throw new RangeError(`The header '${name}' cannot contain a line break or control character.`);
-      }
-      request.headers[name.toLowerCase()] = _text(value);
+    if (_isObject(args)) args = { ..._withConstants(args, values.body), ...added.body };
+    const { method, layout, encodings } = operation;
+    const [query, body] = _applyLayout(layout, values.query, args);
+    const fields = { ...operation.headers, ...values.header, ...layout.headers, ...added.header };
+    const { "content-type": constantType = "", ...headers } = _encodeHeaders(fields, values.cookie, encodings);
+    const request: _Request = { method, url: _addQuery(url, { ...query, ...added.query }, encodings.query), headers };
+    if (body !== undefined) {
+      const [media, content] = _encodeBody(operation, body);
+      // The app's own header may have parameters, such as a version.
+      headers["content-type"] = constantType.split(";")[0]!.trim().toLowerCase() === media ? constantType : media;
+      request.body = content;
     }
-    if (body !== undefined) [request.headers["content-type"], request.body] = _encodeBody(operation.media, body);
     return request;
   }
 
@@ -897,6 +1030,10 @@ class _Transport {
     else this._http.credentialHeaders[key.toLowerCase()] = `${prefix} ${value}`.trim();
   }
 
+  private _hasKey({ location, key }: _Scheme): boolean {
+    return location === "query" ? key in this._credentialQuery : key.toLowerCase() in this._http.credentialHeaders;
+  }
+
   /** The site keeps a cookie that scripts must copy up to date, so such a cookie comes first. */
   private _csrfTokenFor(url: string): string {
     for (const { name, value } of this._http.cookiesFor(url)) {
@@ -922,10 +1059,10 @@ class _Transport {
   /** Gets a CSRF token if the operation needs one and there is none yet. Only reads are used for this. */
   private async _fetchCsrfToken(operation: _Operation, path: _Fields, isSignIn = false): Promise<void> {
     const base = this._baseFor(operation);
-    const url = base + _fillPath(operation.path, path);
+    const url = base + _fillPath(operation, path);
     if (!operation.csrf.length || this._csrfTokenFor(url)) return;
     const sources = operation.csrfSources.map((name) => this._table.operations[name]!);
-    const source = sources.find((source) => !_missingParameters(source.path, path).length);
+    const source = sources.find((source) => !_missingParameters(source, path).length);
     if (source) {
       const response = await this._http.send(this._buildRequest(source, _newValues(path)));
       const fields = _isObject(response.value) ? response.value : {};
@@ -969,7 +1106,7 @@ class _Transport {
     if (lastParameter && signIn.password.length && !signIn.username.length) {
       path = { ...path, [lastParameter]: this._username };
     }
-    const [missing] = _missingParameters(operation.path, path);
+    const [missing] = _missingParameters(operation, path);
     if (missing) throw new RangeError(`Signing in needs '${missing}'. First call an operation that has it in its path.`);
     this._csrfToken = "";
     await this._fetchCsrfToken(operation, path, true);

@@ -16,7 +16,19 @@ import pytest
 from aiohttp import web
 
 from har_to_tools import Catalog, Client, InputError, Login, WriteRefusedError
-from har_to_tools.catalog.model import Binding, Link, LoginForm, Parameter, Response, SecurityScheme, SignIn, Token
+from har_to_tools.catalog.model import (
+    Binding,
+    Constant,
+    Encoding,
+    Evidence,
+    Link,
+    LoginForm,
+    Parameter,
+    Response,
+    SecurityScheme,
+    SignIn,
+    Token,
+)
 from har_to_tools.export.sdk.python import to_python
 from har_to_tools.export.sdk.typescript import to_typescript
 from har_to_tools.har.bodies import FORM, JSON, MULTIPART
@@ -89,6 +101,7 @@ PASSWORD = "pä ss&1"
 USER = {"username": "ann", "password": PASSWORD}
 WRITER = {"allow_writes": True}
 BEARER = SecurityScheme("bearer", "header", "Authorization", "Bearer")
+BASIC = SecurityScheme("basic", "header", "Authorization", "Basic")
 SESSION = SecurityScheme("session", "cookie", "sid")
 CSRF_HEADER = SecurityScheme("csrf", "header", "X-CSRF")
 
@@ -142,6 +155,10 @@ BY_TENANT = signing_in(
     login=endpoint("login", "POST /{tenant}/login", body=record(username=TEXT, password=TEXT), parameters=TENANT),
     operations=[endpoint("list_orders", "GET /{tenant}/orders", parameters=TENANT), endpoint("get_status", "GET /status")],
 )  # fmt: skip
+TWO_KEYS = catalog(
+    endpoint("list_orders", "GET /orders", security=["id", "key"], evidence=Evidence(declared=True)),
+    security={"id": SecurityScheme("api_key", "header", "X-API-Key"), "key": SecurityScheme("api_key", "header", "X-Auth")},
+)  # fmt: skip
 ME = graphql("me", "{ me }")
 ASKS_ME = {"query": "{ me }", "variables": {}}
 
@@ -193,8 +210,8 @@ SIGNING_IN = {
         TOKENS | {"start": html('<meta name="csrf-param" content="x"><meta name="csrf-token" content="c1">')},
     ),
     "GraphQL form": Case(with_form(GRAPHQL_FORM), [LIST], [SUBMITS_MUTATION, by_token("t1")], [OK], USER, {"graphql": {"data": {"login": {"token": "t1"}}}}),
-    "Basic": Case(with_scheme(BEARER), [LIST], [request("GET /orders", authorization=basic(f"ann:{PASSWORD}"))], [OK], USER),
-    "Basic with both in the password": Case(with_scheme(BEARER), [LIST], [request("GET /orders", authorization=basic("bob:x"))], [OK], {"password": "bob:x"}),
+    "Basic": Case(with_scheme(BASIC), [LIST], [request("GET /orders", authorization=basic(f"ann:{PASSWORD}"))], [OK], USER),
+    "Basic with both in the password": Case(with_scheme(BASIC), [LIST], [request("GET /orders", authorization=basic("bob:x"))], [OK], {"password": "bob:x"}),
     "token": Case(
         with_scheme(SecurityScheme("api_key", "header", "Authorization", "Token")), [LIST], [request("GET /orders", authorization="Token t1")], [OK], {"token": "Token t1"},
     ),
@@ -203,6 +220,8 @@ SIGNING_IN = {
     ),
     "API key in the query": Case(with_scheme(SecurityScheme("api_key", "query", "key")), [LIST], [request("GET /orders?key=k%261")], [OK], {"api_key": "k&1"}),
     "API key by default": Case(with_scheme(BEARER), [LIST], [request("GET /orders", x_api_key="k1")], [OK], {"api_key": "k1"}),
+    "two API keys": Case(TWO_KEYS, [LIST], [request("GET /orders", x_api_key="k1", x_auth="k2")], [OK], {"api_key": "k2", "headers": {"X-API-Key": "k1"}}),
+    "one of two API keys": Case(TWO_KEYS, [LIST], [], [INVALID], {"api_key": "k1"}),
     "headers": Case(with_scheme(BEARER), [LIST], [request("GET /orders", x_auth="h1")], [OK], {"headers": {"X-Auth": "h1"}}),
     "tenant in the path, kept for a renewal": Case(
         BY_TENANT, [("get_status", {}), ("list_orders", {"tenant": "elm"}), ("list_orders", {"tenant": "oak"})],
@@ -223,7 +242,7 @@ WRONG_PASSWORDS = {
     ),
     "by a GraphQL error": Case(with_form(GRAPHQL_FORM), [LIST, LIST], [SUBMITS_MUTATION], [FAILED, FAILED], USER, {"graphql": {"errors": [{"message": "No"}]}}),
     "Basic stops after three refusals": Case(
-        with_scheme(BEARER), [LIST] * 4, [request("GET /orders", authorization=basic(f"ann:{PASSWORD}"))] * 3, [FAILED] * 4, USER, {"orders": status(401)},
+        with_scheme(BASIC), [LIST] * 4, [request("GET /orders", authorization=basic(f"ann:{PASSWORD}"))] * 3, [FAILED] * 4, USER, {"orders": status(401)},
     ),
     "an outage is no refusal": Case(BY_TOKEN, [LIST, LIST], [SIGNS_IN, SIGNS_IN, by_token("t1")], [FAILED, OK], USER, {"login": Turns([status(503), {"token": "t1"}])}),
     "no password follows a login page that is down": Case(with_form(HTML_FORM), [LIST], [request("GET /login")], [FAILED], USER, {"login": status(502)}),
@@ -429,6 +448,83 @@ ENCODING = {
     ),
 }
 
+COLORS, RGB = ["blue", "a,b"], {"R": 1, "G": 2}
+AS_JSON, DEEP, RESERVED = Encoding(media=JSON), Encoding("deepObject"), Encoding(allow_reserved=True)
+
+
+def encoded(target, location, **encodings):
+    parameters = [Parameter(name, location, {}, location == "path", encoding=encoding) for name, encoding in encodings.items()]
+    return endpoint("list_items", target, parameters=parameters)
+
+
+def in_style(location, style, explode, *targets):
+    """One call each with a string, a list and an object, as in the table of the OpenAPI specification."""
+    read = encoded("GET /x/{c}" if location == "path" else "GET /x", location, c=Encoding(style, explode))
+    calls = [(read.name, {"c": value}) for value in ("blue", COLORS, RGB)]
+    return Case(catalog(read), calls, [request(f"GET /x{target}") for target in targets], [OK] * 3)
+
+
+def with_fields(media, **encodings):
+    write = endpoint("create_note", "POST /notes", field_encodings={name: encoding for name, encoding in encodings.items() if encoding})
+    return with_body(media, write, **{name: FILE if name == "logo" else {} for name in encodings})
+
+
+FILES = encoded("GET /files/{path}", "path", path=RESERVED)
+WITH_CONSTANTS = endpoint(
+    "create_note", "POST /{shop}/notes", body=record(text=TEXT, mode=TEXT, context=record(lang=TEXT)), parameters=[Parameter("v", "query", TEXT)],
+    constants=[
+        Constant("path", "shop", "main"), Constant("query", "v", "2"), Constant("header", "accept", f"{JSON}; version=9"),
+        Constant("header", "content-type", f"{JSON};odata=verbose"), Constant("body", "mode", "draft"), Constant("body", "context", {"tz": "UTC", "lang": "en"}),
+    ],
+)
+CONSTANT_HEADERS = {"accept": f"{JSON}; version=9", "content_type": f"{JSON};odata=verbose"}
+STYLES = {
+    "simple": in_style("path", "simple", None, "/blue", "/blue,a%2Cb", "/R,1,G,2"),
+    "simple, exploded": in_style("path", "", True, "/blue", "/blue,a%2Cb", "/R=1,G=2"),
+    "label": in_style("path", "label", None, "/.blue", "/.blue,a%2Cb", "/.R,1,G,2"),
+    "label, exploded": in_style("path", "label", True, "/.blue", "/.blue.a%2Cb", "/.R=1.G=2"),
+    "matrix": in_style("path", "matrix", None, "/;c=blue", "/;c=blue,a%2Cb", "/;c=R,1,G,2"),
+    "matrix, exploded": in_style("path", "matrix", True, "/;c=blue", "/;c=blue;c=a%2Cb", "/;R=1;G=2"),
+    "form": in_style("query", "", False, "?c=blue", "?c=blue,a%2Cb", "?c=R,1,G,2"),
+    "form, exploded": in_style("query", "form", None, "?c=blue", "?c=blue&c=a,b", "?R=1&G=2"),
+    "spaceDelimited": in_style("query", "spaceDelimited", None, "?c=blue", "?c=blue%20a%2Cb", "?c=R%201%20G%202"),
+    "pipeDelimited": in_style("query", "pipeDelimited", None, "?c=blue", "?c=blue%7Ca%2Cb", "?c=R%7C1%7CG%7C2"),
+    "deepObject": in_style("query", "deepObject", None, "?c=blue", "?c%5B0%5D=blue&c%5B1%5D=a,b", "?c%5BR%5D=1&c%5BG%5D=2"),
+    "a label cannot make two dots": rejects(encoded("GET /x/{c}", "path", c=Encoding("label")), {"c": "."}, INVALID),
+    "JSON and reserved characters in a query": sends(
+        encoded("GET /x", "query", a=AS_JSON, b=AS_JSON, c=RESERVED), {"a": [1, None], "b": '{"n":1}', "c": "http://a/?b&c+#"},
+        request("GET /x?a=%5B1,null%5D&b=%7B%22n%22%3A1%7D&c=http://a/?b%26c%2B%23"),
+    ),
+    "headers": sends(
+        encoded("GET /x", "header", a=None, b=Encoding(explode=True), c=AS_JSON), {"a": ["x y", 2], "b": RGB, "c": {"n": "é😀"}},
+        request("GET /x", a="x y,2", b="R=1,G=2", c=r'{"n":"\u00e9\ud83d\ude00"}'),
+    ),
+    "form fields": sends(
+        with_fields(FORM, items=DEEP, ids=Encoding(explode=False), rule=AS_JSON), {"items": [{"tax": ["a"], "note": None}], "ids": [1, 2], "rule": [1]},
+        request("POST /notes", "items%5B0%5D%5Btax%5D%5B0%5D=a&ids=1,2&rule=%5B1%5D"),
+    ),
+    "multipart fields": sends(
+        with_fields(MULTIPART, meta=None, rule=AS_JSON, tags=None, user=DEEP, logo=Encoding(media="image/svg+xml")),
+        {"meta": {"n": 1}, "rule": [1, 2], "tags": ["a", "b"], "user": {"name": "é"}, "logo": "<svg/>"},
+        request("POST /notes", [
+            ("meta", None, JSON, '{"n":1}'), ("rule", None, JSON, "[1,2]"), ("tags", None, "text/plain", "a"), ("tags", None, "text/plain", "b"),
+            ("user[name]", None, "text/plain", "é"), ("logo", "file.txt", "image/svg+xml", "<svg/>"),
+        ]),
+    ),
+    "constants, which an argument replaces": Case(
+        catalog(WITH_CONSTANTS), [("create_note", {}), ("create_note", {"v": "3", "mode": "final", "context": {"lang": "de"}})],
+        [
+            request("POST /main/notes?v=2", {"mode": "draft", "context": {"tz": "UTC", "lang": "en"}}, **CONSTANT_HEADERS),
+            request("POST /main/notes?v=3", {"mode": "final", "context": {"tz": "UTC", "lang": "de"}}, **CONSTANT_HEADERS),
+        ],
+        [OK, OK], WRITER,
+    ),
+    "a route in the query, which no argument replaces": sends(
+        endpoint("get_post", "GET /index.php?route=/posts/{id}", parameters=[Parameter("id", "path", TEXT, True), *in_query(route=TEXT, page=NUMBER).parameters]),
+        {"id": "5&a", "route": "/users", "page": 2}, request("GET /index.php?route=/posts/5%26a&page=2"),
+    ),
+}
+
 
 def sent_once(response, outcome=FAILED):
     return Case(with_scheme(BEARER), [CREATE], [writes_note()], [outcome], WRITER, {"notes": response})
@@ -597,6 +693,7 @@ GROUPS = {
     "origins": ORIGINS,
     "status 200": STATUS_200,
     "encoding": ENCODING,
+    "styles": STYLES,
     "writes": WRITES,
     "hidden writes": HIDDEN_WRITES,
     "combined": COMBINED,
