@@ -60,7 +60,7 @@ class _ChannelOperation:
 def read(files: SpecFiles) -> Catalog:
     """Return the catalog of an AsyncAPI spec."""
     root = SpecNode.root(files)
-    schemas = SchemaConverter()
+    schemas = SchemaConverter(root)
     is_version_2 = str(root.fields["asyncapi"]).startswith("2")
     channel_operations = _read_version_2(root) if is_version_2 else _read_version_3(root)
     operations = [_convert_operation(declared, root, schemas) for declared in channel_operations]

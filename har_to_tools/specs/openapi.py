@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
+from urllib.parse import parse_qsl, quote
 
-from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Parameter, Response, Schema
-from har_to_tools.catalog.schemas import main_type
+from har_to_tools.catalog.model import Binding, Catalog, Encoding, Evidence, Operation, Response, Schema
 from har_to_tools.catalog.signature import body_media
-from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_xml, media_type
+from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_xml, media_type
 from har_to_tools.infer.schemas.writer import ERROR_CODE, ERROR_FIELDS
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.operations import unrecorded_effect
@@ -26,14 +26,24 @@ from har_to_tools.specs.builder import (
     encode_path,
     object_schema,
 )
+from har_to_tools.specs.constants import (
+    checked_constant,
+    effect_with_constants,
+    exported_constants,
+    media_constants,
+    required_constants,
+)
 from har_to_tools.specs.documents import SpecFiles
+from har_to_tools.specs.parameters import ParameterReader, read_collection_format, read_field_encodings, schema_node
+from har_to_tools.specs.paths import PathTemplate, read_path
 from har_to_tools.specs.references import SpecNode
-from har_to_tools.specs.schemas import SchemaConverter, without_null
+from har_to_tools.specs.schemas import SchemaConverter
 from har_to_tools.specs.security import HEADER_NAME, read_password_flow, read_required_schemes, read_security_schemes
+from har_to_tools.words.sensitive import is_secret_name
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
-_HEADERS_SET_BY_CLIENT = "accept content-type content-length authorization cookie host transfer-encoding".split()
-_PATH_PARAMETER = re.compile(r"\{[+*]?([^{}:*]+)[^{}]*\}")  # also `{+name}`, `{name*}` and `{name:pattern}`
+_CHARSET = re.compile(r'charset="?([\w.:-]{1,40})', re.I | re.A)
+_HIDDEN_RESPONSE_HEADERS = ("content-type", "content-length", "set-cookie")
 _MAX_EXAMPLES = 50
 _MAX_EXAMPLE_TOKENS = 500
 
@@ -49,24 +59,28 @@ class _OpenApiReader:
     def __init__(self, root: SpecNode) -> None:
         self._root = root
         self._is_swagger = "swagger" in root.fields
-        self._schemas = SchemaConverter()
+        self._schemas = SchemaConverter(root)
         self._declared_schemes = root["securityDefinitions"] or root["components"]["securitySchemes"]
         self._security = read_security_schemes(self._declared_schemes)
+        self._parameters = ParameterReader(self._schemas, self._security, is_swagger=self._is_swagger)
         server_urls = [_swagger_server_url(root)] if self._is_swagger else _server_urls(root)
         self._base_url = choose_base_url(root.files, server_urls)
 
     def read_catalog(self) -> Catalog:
-        operations = []
+        operations: dict[tuple[str, ...], Operation] = {}
         for path_key, node in self._root["paths"].resolve().items():
             if path_key.startswith("x-"):
                 continue
             path_item = node.resolve()
             for method in _METHODS:
                 if isinstance(path_item.fields.get(method), dict):
-                    operations.append(self._read_operation(method, path_key, path_item))
+                    operation = self._read_operation(method, path_key, path_item)
+                    if operation.key in operations:  # the paths differ only in a pattern or a query
+                        operation.binding = Binding(call=clean_text(path_key.partition("#")[0], MAX_CALL_NAME))
+                    operations.setdefault(operation.key, operation)
         return build_catalog(
             clean_text(self._root["info"].text("title"), MAX_TITLE) or "API",
-            operations,
+            operations.values(),
             schemas=self._schemas.build_definitions(),
             security=self._security,
             login_form=read_password_flow(self._declared_schemes, self._base_url),
@@ -77,18 +91,31 @@ class _OpenApiReader:
         server_urls = _server_urls(node) or _server_urls(path_item)
         origin, base_path = choose_base_url(node.files, server_urls) if server_urls else self._base_url
         route, _, call = path_key.partition("#")  # a fragment tells apart several calls on one path
-        path = base_path + encode_path(_PATH_PARAMETER.sub(r"{\1}", route.partition("?")[0]))
+        parameter_nodes = _parameter_nodes(path_item, node)
+        template = read_path(
+            route, [declared.text("name") for declared in parameter_nodes if declared.text("in") == "path"]
+        )
+        path = base_path + encode_path(template.path)
+        route_query = node.text("x-route-query")  # our own export puts it in the fragment, before the call
+        if route_query:
+            template.path += f"?{route_query}"
+            path += "?" + quote(route_query, "/%$@:!()+,='*;~&{}[]", errors="replace")
+            call = call.removeprefix(route_query).lstrip("#")
         # FastAPI and similar frameworks append the route to the name of the function.
         name = node.text("operationId").removesuffix(re.sub(r"\W", "_", f"{route}_{method}"))
 
-        parameter_nodes = _parameter_nodes(path_item, node)
-        body = self._read_swagger_body(node, parameter_nodes) if self._is_swagger else self._read_body(node)
+        body, field_encodings = self._read_body(node, parameter_nodes)
         responses = self._read_responses(node)
         body_fields = [
             field for schema in body.values() for field in self._schemas.dereference(schema).get("properties", ())
         ]
         creates = any(response.status == 201 for response in responses)
-        parameters = [parameter for declared in parameter_nodes for parameter in self._read_parameter(declared)]
+        route_keys = {("query", key) for key, _ in parse_qsl(route_query, keep_blank_values=True)}
+        parameters = [
+            parameter
+            for parameter in self._parameters.read(parameter_nodes, template)
+            if (parameter.location, parameter.name) not in route_keys
+        ]
 
         description = clean_text(node.text("description"))
         if node.flag("deprecated"):
@@ -111,77 +138,94 @@ class _OpenApiReader:
             responses=responses,
             security=read_required_schemes(security, self._security),
         )
+        operation.field_encodings = field_encodings if operation.body else {}
+        operation.charset = self._read_charset(node)
+        self._add_constants(operation, node, parameter_nodes, template)
         self._name_xml_root(operation)
         return operation
 
-    # Parameters
-
-    def _read_parameter(self, node: SpecNode) -> list[Parameter]:
-        """Return the catalog's parameters for a declared parameter. An object in a query gives one for each field."""
-        name = node.text("name")
-        location: Any = node.text("in")
-        if not self._is_set_by_caller(name, location):
-            return []
-        schema = without_null(self._schemas.convert(_parameter_schema(node), name))
-        target = without_null(self._schemas.dereference(schema))
-        required = location == "path" or node.flag("required")
-        style = node.text("style")
-        explodes = node.fields.get("explode", style in ("", "form", "deepObject"))
-        if location == "query" and target.get("properties") and explodes and not node["content"]:
-            return [
-                Parameter(
-                    f"{name}[{field}]" if style == "deepObject" else field,
-                    "query",
-                    without_null(field_schema),
-                    required and field in target.get("required", ()),
-                )
-                for field, field_schema in target["properties"].items()
-            ]
-        if main_type(target) != "object":
-            schema = target or {"type": "string"}
-        if node.text("description"):
-            schema = schema | {"description": clean_text(node.text("description"))}
-        joins_items = node.text("collectionFormat") in ("", "csv") if self._is_swagger else not explodes
-        comma_separated = location == "query" and main_type(target) == "array" and joins_items
-        return [Parameter(name, location, schema, required, comma_separated)]
-
-    def _is_set_by_caller(self, name: str, location: str) -> bool:
-        """Whether a parameter is an argument of the call. Credentials and standard headers are set by the client."""
-        if not name or location not in ("path", "query", "header"):
-            return False
-        if location == "header" and (name.lower() in _HEADERS_SET_BY_CLIENT or not HEADER_NAME.fullmatch(name)):
-            return False
-        return not any(
-            scheme.location == location and scheme.key.lower() == name.lower() for scheme in self._security.values()
+    def _add_constants(
+        self, operation: Operation, node: SpecNode, parameter_nodes: list[SpecNode], template: PathTemplate
+    ) -> None:
+        constants = list(required_constants(operation, self._schemas))
+        in_query = {parameter.name for parameter in operation.parameters if parameter.location == "query"}
+        for key, value in template.query_values.items():
+            if key not in in_query:  # otherwise the value is only an example
+                constants += checked_constant("query", key, value)
+        success = next(
+            (response for key, response in node["responses"].items() if key.startswith("2")),
+            node["responses"]["default"],
         )
+        content_types = {
+            "accept": _only_variant(self._offered(node, "produces", success), JSON),
+            "content-type": _only_variant(self._offered(node, "consumes", node["requestBody"]), body_media(operation)),
+        }
+        constants += media_constants(parameter_nodes, content_types)
+        constants += exported_constants(node)
+        operation.constants = list({constant.key: constant for constant in constants}.values())
+        operation.effect = effect_with_constants(operation)
+
+    def _offered(self, operation: SpecNode, swagger_key: str, message: SpecNode) -> list[str]:
+        """Return the content types, with their parameters, in which a request or a response may come."""
+        if self._is_swagger:
+            return operation[swagger_key].strings() or self._root[swagger_key].strings()
+        return list(message.resolve()["content"].fields)
+
+    def _read_charset(self, operation: SpecNode) -> str:
+        offered = self._offered(operation, "consumes", operation["requestBody"])
+        labels = [content_type for content_type in offered if media_type(content_type) in (FORM, MULTIPART)]
+        match = _CHARSET.search(" ".join((f"charset={operation.text('x-charset')}", *labels)))
+        return match[1].lower() if match and match[1].lower() not in ("utf-8", "utf8") else ""
 
     # Request bodies
 
-    def _read_body(self, operation: SpecNode) -> dict[str, Schema]:
+    def _read_body(
+        self, operation: SpecNode, parameters: list[SpecNode]
+    ) -> tuple[dict[str, Schema], dict[str, Encoding]]:
+        """Return the body's schemas by media type, and the encodings of its form fields."""
         content = operation["requestBody"].resolve()["content"]
-        return {media_type(media): self._convert_body(node["schema"]) for media, node in content.items()}
+        if not content:  # a converted spec may still have Swagger's parameters
+            return self._read_swagger_body(operation, parameters)
+        bodies = {media_type(media): node for media, node in content.items()}
+        form = next((media for media in bodies if media in (FORM, MULTIPART)), None)
+        encodings = read_field_encodings(form, bodies[form]["encoding"]) if form else {}
+        return {media: self._convert_body(node["schema"]) for media, node in bodies.items()}, encodings
 
-    def _read_swagger_body(self, operation: SpecNode, parameters: list[SpecNode]) -> dict[str, Schema]:
+    def _read_swagger_body(
+        self, operation: SpecNode, parameters: list[SpecNode]
+    ) -> tuple[dict[str, Schema], dict[str, Encoding]]:
         """Read the body from Swagger's `body` parameter, or from its `formData` parameters."""
-        consumes = self._swagger_media_type(operation, "consumes")
+        consumes = self._swagger_media_types(operation, "consumes")
         for parameter in parameters:
             if parameter.text("in") == "body":
-                return {consumes: self._convert_body(parameter["schema"])}
+                schema = self._convert_body(parameter["schema"])
+                if self._schemas.dereference(schema).get("format") == "binary":
+                    consumes = [media for media in consumes if not is_json(media)] or consumes
+                return dict.fromkeys(consumes, schema), {}
         fields = {parameter.text("name"): parameter for parameter in parameters if parameter.text("in") == "formData"}
         if not fields:
-            return {}
-        properties = {name: self._schemas.convert(field, name) for name, field in fields.items()}
+            return {}, {}
+        properties = {name: self._schemas.convert(schema_node(field), name) for name, field in fields.items()}
         required = [name for name, field in fields.items() if field.flag("required")]
-        has_file = any(field.text("type") == "file" for field in fields.values())
-        return {MULTIPART if has_file or consumes == MULTIPART else FORM: object_schema(properties, required)}
+        files = [name for name, schema in properties.items() if schema.get("items", schema).get("format") == "binary"]
+        encodings = {
+            name: encoding
+            for name, field in fields.items()
+            if field.text("type") == "array"
+            and name not in files
+            and (encoding := read_collection_format(field, "body")) != Encoding()
+        }
+        forms = [MULTIPART] if files else [media for media in consumes if media in (FORM, MULTIPART)] or [FORM]
+        return dict.fromkeys(forms, object_schema(properties, required)), encodings
 
     def _convert_body(self, schema: SpecNode) -> Schema:
         return self._schemas.as_request_body(self._schemas.convert(schema))
 
-    def _swagger_media_type(self, operation: SpecNode, key: str) -> str:
-        """Choose from `consumes` or `produces`. JSON is preferred, since Swagger's only schema describes that."""
+    def _swagger_media_types(self, operation: SpecNode, key: str) -> list[str]:
+        """Return `consumes` or `produces`. JSON comes first, since Swagger's only schema describes that."""
         offered = [media_type(media) for media in operation[key].strings() or self._root[key].strings()]
-        return JSON if JSON in offered or not offered else offered[0]
+        concrete = [media for media in offered if "*" not in media] or offered[:1] or [JSON]
+        return sorted(dict.fromkeys(concrete), key=lambda media: (media != JSON, not is_json(media)))
 
     def _name_xml_root(self, operation: Operation) -> None:
         """Name the root element of an XML body after its type, unless the type names it."""
@@ -199,7 +243,7 @@ class _OpenApiReader:
 
         A range such as `4XX` is listed under its first status. `default` is 500, or 200 if no success is declared.
         """
-        produces = self._swagger_media_type(operation, "produces")
+        produces = self._swagger_media_types(operation, "produces")[0]
         declared = operation["responses"]
         by_status: dict[int, Response] = {}
         for key in sorted(declared.fields, key=str.upper):  # so `400` comes before `4XX`, and `default` is last
@@ -221,11 +265,29 @@ class _OpenApiReader:
         if content.keys() == {ANY_MEDIA} and content[ANY_MEDIA]:  # Spring's default
             content = {JSON: content[ANY_MEDIA]}
         response = Response(status, 0, content, description=clean_text(node.text("description"), MAX_SHORT_DESCRIPTION))
+        response.headers = self._read_headers(node["headers"])
         if status >= 400:
             masked = (_mask_example(example) for body in bodies.values() or [node] for example in _examples(body))
             response.examples = list(islice(filter(None, masked), _MAX_EXAMPLES))
             response.error_codes = sorted(set(_error_codes(response.examples)))
         return response
+
+    def _read_headers(self, declared: SpecNode) -> dict[str, Schema]:
+        """Read a response's headers, without those that hold a credential."""
+        headers = {}
+        for name, node in declared.items():
+            if (
+                HEADER_NAME.fullmatch(name)
+                and name.lower() not in _HIDDEN_RESPONSE_HEADERS
+                and not is_secret_name(name)
+            ):
+                header = node.resolve()
+                schema = self._schemas.dereference(self._schemas.convert(schema_node(header), name))
+                if schema.get("type") not in ("string", "integer", "number", "boolean"):
+                    schema = {"type": "string"}
+                description = clean_text(header.text("description"), MAX_SHORT_DESCRIPTION)
+                headers[name] = schema | {"description": description} if description else schema
+        return headers
 
 
 def expand_server_variables(url_template: str, variables: SpecNode) -> str:
@@ -266,12 +328,13 @@ def _parameter_nodes(path_item: SpecNode, operation: SpecNode) -> list[SpecNode]
     return list(by_key.values())
 
 
-def _parameter_schema(parameter: SpecNode) -> SpecNode:
-    if parameter["schema"]:
-        return parameter["schema"]
-    if content := parameter["content"].values():
-        return content[0]["schema"]
-    return parameter  # Swagger puts the keywords on the parameter itself
+def _only_variant(offered: list[str], preferred: str) -> str:
+    """Return the content type that a call uses: the one with the preferred media type, or else the first.
+
+    It is empty if that media type is also offered without parameters.
+    """
+    variants = [content_type for content_type in offered if media_type(content_type) == preferred] or offered[:1]
+    return variants[0] if variants and all(";" in variant for variant in variants) else ""
 
 
 def _examples(body: SpecNode) -> Iterator[Any]:

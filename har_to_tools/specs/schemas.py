@@ -10,8 +10,9 @@ from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import NULL, main_type, referenced_name
 from har_to_tools.errors import InputError
 from har_to_tools.privacy.masking import Masker
-from har_to_tools.specs.builder import clean_text
+from har_to_tools.specs.builder import MAX_SHORT_DESCRIPTION, clean_text
 from har_to_tools.specs.references import SpecNode
+from har_to_tools.specs.subtypes import MAX_SUBTYPES, Subtypes
 from har_to_tools.words.sensitive import is_secret_name
 
 MAX_NODES = 1_000_000  # YAML aliases and `allOf` can make a small file expand to a huge schema
@@ -29,7 +30,8 @@ _STRUCTURAL_KEYS = "components schemas definitions $defs properties messages pay
 class SchemaConverter:
     """Converts the schemas of one spec. Each target of a `$ref` becomes a named type, which is converted once."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: SpecNode) -> None:
+        self._subtypes = Subtypes(root)
         self._names: dict[int, str] = {}  # by the `id` of the type's value in the spec
         self._taken_names: set[str] = set()
         self._pending: dict[str, SpecNode] = {}
@@ -110,7 +112,9 @@ class SchemaConverter:
         if not node.fields or depth > _MAX_DEPTH or id(node.value) in self._merge_stack:
             return {}
         members, options = node["allOf"].elements(), _union_options(node)
-        if len(members) == 1 and not options and not node["properties"] and not node["required"]:
+        if not options and (with_subtypes := self._merge_subtypes(node, members, field_name, depth)):
+            schema = with_subtypes
+        elif len(members) == 1 and not options and not node["properties"] and not node["required"]:
             schema = self.convert(members[0], field_name, depth + 1)
         elif members or (options and node["properties"]):
             schema = self._merge(node, members, options, field_name, depth)
@@ -123,6 +127,26 @@ class SchemaConverter:
 
     def _convert_option(self, option: SpecNode, field_name: str, depth: int) -> Schema:
         return NULL if option.text("type") == "null" else self.convert(option, field_name, depth + 1)
+
+    def _merge_subtypes(self, node: SpecNode, members: list[SpecNode], field_name: str, depth: int) -> Schema:
+        """Add the fields of a discriminator's subtypes as optional. Returns an empty schema if there are none."""
+        # A type that is being extended must not hand one subtype the fields of another.
+        if self._merge_stack or not (members or node["discriminator"]):
+            return {}
+        selector, subtypes = self._subtypes.find(node)
+        if not subtypes:
+            return {}
+        if len(subtypes) > MAX_SUBTYPES or self._node_count > MAX_NODES // 4:
+            node.files.add_note("The fields of some subtypes are left out: there are too many.")
+            return {}
+        schema = self._merge(node, members, list(subtypes.values()), field_name, depth)
+        if selector in schema.get("properties", ()):
+            field = schema["properties"][selector]
+            choices = clean_text(f"It selects the subtype: {', '.join(subtypes)}.", MAX_SHORT_DESCRIPTION)
+            schema["properties"][selector] = field | {
+                "description": f"{field.get('description', '')} {choices}".lstrip()
+            }
+        return schema
 
     def _merge(
         self, node: SpecNode, members: list[SpecNode], options: list[SpecNode], field_name: str, depth: int
