@@ -4,12 +4,20 @@ from collections import Counter
 from http import HTTPStatus
 from typing import Any, Literal
 
+from har_to_tools.catalog.encodings import parameter_encoding, with_defaults
 from har_to_tools.catalog.examples import invent_example
-from har_to_tools.catalog.model import Catalog, Operation, Parameter, Response, Schema, SecurityScheme
-from har_to_tools.catalog.schemas import NULL, map_children, referenced_name, without_bookkeeping
+from har_to_tools.catalog.model import Catalog, Encoding, Operation, Parameter, Response, Schema, SecurityScheme
+from har_to_tools.catalog.schemas import (
+    NULL,
+    main_type,
+    map_children,
+    referenced_name,
+    resolve_reference,
+    without_bookkeeping,
+)
 from har_to_tools.export.text import describe_links, detail_sentences, links_by_argument, replace_markup
-from har_to_tools.har.bodies import JSON
-from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.export.wire import as_sent
+from har_to_tools.har.bodies import FORM, JSON, MULTIPART, media_type
 
 OpenApiVersion = Literal["3.0.3", "3.1.0"]
 Json = dict[str, Any]
@@ -17,6 +25,12 @@ Json = dict[str, Any]
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _SOURCES = {"declared": "a spec", "bundled": "the app's scripts", "observed": "traffic", "held": "traffic"}
+_STYLES = {  # those that OpenAPI allows in each location
+    "path": ("simple", "label", "matrix"),
+    "header": ("simple",),
+    "cookie": ("form",),
+    "query": ("form", "spaceDelimited", "pipeDelimited", "deepObject"),
+}
 _SCHEME_NOTES = {"session": "A session cookie.", "csrf": "A CSRF token.", "api_key": "An API key."}
 
 
@@ -42,9 +56,10 @@ class _DocumentWriter:
             method = operation.method.lower()
             field = method if method in _METHODS else f"x-method-{method}"
             # OpenAPI has one operation per path and method. Clients drop the fragment that tells them apart.
-            path = operation.path + (f"#{operation.binding.call}" if operation.binding.call else "")
+            route = operation.path.replace("?", "#", 1)  # nor can a path have a query
+            path = route + (f"#{operation.binding.call}" if operation.binding.call else "")
             if field in paths.get(path, ()):
-                path = f"{operation.path}#{operation.name}"
+                path = f"{route}#{operation.name}"
             paths.setdefault(path, {})[field] = self._operation(operation)
         components = {
             "schemas": {name: self._schema(schema) for name, schema in catalog.schemas.items()},
@@ -86,11 +101,11 @@ class _DocumentWriter:
         schemes = {name: self._catalog.security[name] for name in operation.security}
         security: Json = {name: [] for name, scheme in schemes.items() if scheme.location != "body"}
         success = next((response for response in operation.responses if 200 <= response.status < 300), None)
+        sent = as_sent(operation, self._catalog)
         responses = {}
         for response in operation.responses:
             links = self._links.get(operation.name) if response is success else None
-            responses[str(response.status)] = self._response(response, links)
-        parameters = (*_selectors(operation), *operation.parameters)
+            responses[str(response.status)] = self._response(response, links, sent)
         return _without_empty(
             {
                 "operationId": operation.name,
@@ -98,10 +113,16 @@ class _DocumentWriter:
                 "description": self._description(operation),
                 "tags": [operation.tag],
                 "servers": [{"url": operation.origin or "/"}] if operation.origin != self._origins[0] else [],
-                "parameters": [self._parameter(parameter, operation) for parameter in parameters],
-                "requestBody": self._request_body(operation),
+                "parameters": [self._parameter(parameter, sent) for parameter in sent.parameters],
+                "requestBody": self._request_body(sent),
                 "responses": responses or {"default": {"description": "No response was recorded."}},
                 "security": [security] if security else [],
+                "x-route-query": operation.path.partition("?")[2],
+                "x-charset": operation.charset,
+                "x-constants": [
+                    {"in": constant.location, "name": constant.name, "value": constant.value}
+                    for constant in sent.constants
+                ],
                 "x-effect": operation.effect,
                 "x-evidence": evidence.sources,
                 "x-samples": _without_empty({"observed": evidence.observed, "held": evidence.held}),
@@ -131,26 +152,59 @@ class _DocumentWriter:
                 "description": " ".join(filter(None, notes)),
             }
         )
-        result["schema"] = self._schema(schema)
+        encoding = parameter_encoding(parameter)
+        target = resolve_reference(schema, self._catalog.schemas)
+        value: Json = {"schema": self._schema(schema)}
+        constant = _constant_values(operation, parameter.location).get(parameter.name)
+        if constant is not None:
+            value["example"] = constant
+        elif parameter.required:
+            value["example"] = invent_example(schema, self._catalog.schemas, parameter.name)
+        if encoding.media or (main_type(target) == "object" and not encoding.style):
+            return result | {"content": {encoding.media or JSON: value}}
+        if parameter.location == "query" and encoding.explode and target.get("properties"):
+            result["x-single-argument"] = True  # a reader would otherwise make an argument of each field
+        style = self._style(encoding, parameter.location) if parameter.encoding else {}
         if parameter.comma_separated:
-            result["explode"] = False
-        if parameter.required:
-            result["example"] = invent_example(schema, self._catalog.schemas, parameter.name)
-        return result
+            style["explode"] = False
+        return result | {"schema": value.pop("schema")} | style | value
+
+    def _style(self, encoding: Encoding, location: str) -> Json:
+        """Return the keys for an encoding. What OpenAPI does not allow in the location gets the prefix `x-`."""
+        keys: Json = {}
+        if encoding.style:
+            keys["style" if encoding.style in _STYLES[location] else "x-style"] = encoding.style
+            keys["explode"] = encoding.explode
+        if encoding.allow_reserved:
+            keys["allowReserved" if location == "query" or self._version == "3.0.3" else "x-allowReserved"] = True
+        return keys
 
     def _request_body(self, operation: Operation) -> Json:
         if operation.method in ("GET", "HEAD") or not operation.body:
             return {}
         content = {}
-        for media, arguments in operation.body.items():
-            schema = _body_with_envelope(operation, arguments)
+        for media, schema in operation.body.items():
             example = invent_example(schema, self._catalog.schemas) if media.endswith("json") else None
-            content[media] = {"schema": self._schema(schema)} | _without_empty({"example": example})
+            if isinstance(example, dict):
+                constants = _constant_values(operation, "body")
+                example |= {name: value for name, value in constants.items() if not isinstance(value, dict | list)}
+            encodings = self._field_encodings(operation, schema) if media in (FORM, MULTIPART) else {}
+            details = _without_empty({"example": example, "encoding": encodings})
+            content[_content_type(operation, "content-type", media)] = {"schema": self._schema(schema)} | details
         if operation.binding.call or any(operation.body.values()):
             return {"required": True, "content": content}
         return {"description": "The body was not recorded.", "content": content}
 
-    def _response(self, response: Response, links: Json | None) -> Json:
+    def _field_encodings(self, operation: Operation, schema: Schema) -> Json:
+        fields = resolve_reference(schema, self._catalog.schemas).get("properties", {})
+        return {
+            name: _without_empty({"contentType": encoding.media})
+            | self._style(with_defaults(encoding, "body"), "query")
+            for name, encoding in operation.field_encodings.items()
+            if name in fields
+        }
+
+    def _response(self, response: Response, links: Json | None, operation: Operation) -> Json:
         description = response.description.rstrip(".") or _PHRASES.get(response.status, f"Status {response.status}")
         if response.error_codes:
             description += ". Error codes seen: " + ", ".join(f"`{code}`" for code in response.error_codes)
@@ -160,13 +214,19 @@ class _DocumentWriter:
             {
                 "description": description,
                 "content": {
-                    media: _without_empty({"examples": examples}) | {"schema": self._schema(schema)}
+                    _content_type(operation, "accept", media): _without_empty({"examples": examples})
+                    | {"schema": self._schema(schema)}
                     for media, schema in content.items()
                 },
+                "headers": {name: self._header(schema) for name, schema in response.headers.items()},
                 "links": links,
                 "x-error-codes": response.error_codes,
             }
         )
+
+    def _header(self, schema: Schema) -> Json:
+        schema = dict(schema)
+        return _without_empty({"description": schema.pop("description", "")}) | {"schema": self._schema(schema)}
 
     def _schema(self, schema: Schema) -> Schema:
         if name := referenced_name(schema):
@@ -194,38 +254,14 @@ def _without_empty(fields: Json) -> Json:
     return {key: value for key, value in fields.items() if value}
 
 
-def _constant(value: Any) -> Schema:
-    return {"type": "object" if isinstance(value, dict) else "string", "enum": [value]}
+def _constant_values(operation: Operation, location: str) -> Json:
+    return {constant.name: constant.value for constant in operation.constants if constant.location == location}
 
 
-def _selectors(operation: Operation) -> list[Parameter]:
-    """Return the query parameters that select the call, if its envelope goes in the query."""
-    binding = operation.binding
-    if binding.envelope_in != "query":
-        return []
-    selectors = [Parameter(key, "query", _constant(value), True) for key, value in binding.envelope.items()]
-    if binding.arguments_key:
-        selectors.append(Parameter(binding.arguments_key, "query", {"type": "string", "description": "A JSON object."}))
-    return selectors
-
-
-def _body_with_envelope(operation: Operation, arguments: Schema) -> Schema:
-    """Return the schema of the body as it is sent: the arguments with the constants that select the call."""
-    binding = operation.binding
-    if not binding.envelope or binding.envelope_in != "body":
-        return arguments
-    properties = {key: _constant(value) for key, value in binding.envelope.items()}
-    required = list(properties)
-    for key in protocol_of(operation).id_fields:
-        properties[key] = {"anyOf": [{"type": "integer"}, {"type": "string"}]}
-    if binding.arguments_key and arguments:
-        properties[binding.arguments_key] = arguments
-        if arguments.get("required"):
-            required.append(binding.arguments_key)
-    else:
-        properties |= arguments.get("properties", {})
-        required += arguments.get("required", ())
-    return {"type": "object", "properties": properties, "required": required}
+def _content_type(operation: Operation, header: str, media: str) -> str:
+    """Return the media type with the parameters of the app's own header, which OpenAPI has no other place for."""
+    value = str(_constant_values(operation, "header").get(header, ""))
+    return value if media_type(value) == media and "," not in value else media
 
 
 def _security_scheme(scheme: SecurityScheme) -> Json:

@@ -9,7 +9,10 @@ from har_to_tools.catalog.model import Catalog, Operation, Response, Schema
 from har_to_tools.catalog.schemas import types_used_by
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.export.text import argument_notes, detail_sentences
+from har_to_tools.har.exact_json import write_json
 
+_MAX_CONSTANTS = 12
+_MAX_CONSTANT_LENGTH = 100
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -31,6 +34,7 @@ class ResponseSection:
     body: Field | None
     rows: list[FieldRow]
     error_codes: list[str]
+    headers: list[FieldRow]
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Section:
     anchor: str
     notes: str
     arguments: list[FieldRow]
+    constants: list[str]
     responses: list[ResponseSection]
 
 
@@ -63,7 +68,9 @@ def build_outline(catalog: Catalog) -> Outline:
         responses = [section for response in operation.responses for section in _response_sections(response)]
         notes = " ".join(detail_sentences(operation, catalog, with_links=False))
         anchor = claim_unique_name(to_identifier(operation.name).lower(), taken)
-        section = Section(operation, anchor, notes, _argument_rows(operation, catalog), responses)
+        section = Section(
+            operation, anchor, notes, _argument_rows(operation, catalog), _constants(operation), responses
+        )
         tags.setdefault(operation.tag, []).append(section)
     used = types_used_by(catalog.operations, catalog.schemas)
     types = {name: _rows(schema) or [FieldRow(0, named_field_view(schema, "(value)"))] for name, schema in used.items()}
@@ -86,11 +93,21 @@ def _argument_rows(operation: Operation, catalog: Catalog) -> list[FieldRow]:
     return rows
 
 
+def _constants(operation: Operation) -> list[str]:
+    """Return the published constants as `name=value`, the first few of a long list."""
+    shown = [
+        f"{constant.name}={write_json(constant.value)}" for constant in operation.constants if not constant.private_key
+    ]
+    shown = [text if len(text) <= _MAX_CONSTANT_LENGTH else f"{text[:_MAX_CONSTANT_LENGTH]}…" for text in shown]
+    return shown if len(shown) <= _MAX_CONSTANTS else [*shown[:_MAX_CONSTANTS], "…"]
+
+
 def _response_sections(response: Response) -> list[ResponseSection]:
     title = f"{response.status} {_PHRASES.get(response.status, '')}".rstrip()
+    headers = [FieldRow(0, named_field_view(schema, name), "header") for name, schema in response.headers.items()]
     if not response.content:
-        return [ResponseSection(title, "", None, [], response.error_codes)]
+        return [ResponseSection(title, "", None, [], response.error_codes, headers)]
     return [
-        ResponseSection(title, media, named_field_view(schema), _rows(schema), response.error_codes)
+        ResponseSection(title, media, named_field_view(schema), _rows(schema), response.error_codes, headers)
         for media, schema in response.content.items()
     ]

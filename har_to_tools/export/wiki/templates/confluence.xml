@@ -30,8 +30,12 @@
 <p>{{ section.notes | prose }}</p>
 {% endif %}
 {% if section.arguments %}{{ table(section.arguments, true) }}{% endif %}
+{% if section.constants %}
+<p>Calls also send {% for constant in section.constants %}<code>{{ constant | visible }}</code>{{ "." if loop.last else ", " }}{% endfor %}</p>
+{% endif %}
 {% for response in section.responses %}
 <p><strong>{{ response.title }}</strong>{% if response.body %} <code>{{ response.media | visible }}</code>: {{ type_of(response.body) }}{% endif %}{% for code in response.error_codes %}{{ ". Error codes: " if loop.first else ", " }}<code>{{ code | visible }}</code>{% endfor %}</p>
+{% if response.headers %}{{ table(response.headers, true) }}{% endif %}
 {% if response.rows %}{{ table(response.rows) }}{% endif %}
 {% endfor %}
 {% endfor %}

@@ -1,0 +1,160 @@
+"""An operation as it is sent: a plain HTTP call, whose parameters and body include its envelope and its constants."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl
+
+from msgspec.structs import replace
+
+from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Constant, Encoding, Operation, Parameter, Schema
+from har_to_tools.catalog.schemas import main_type, resolve_reference, without_bookkeeping
+from har_to_tools.export.text import replace_markup
+from har_to_tools.har.bodies import JSON
+from har_to_tools.protocols.base import CallLayout
+from har_to_tools.protocols.registry import protocol_of
+
+_JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
+_PRIVATE = "The app always sends the same value, which is not published."
+_MEDIA_HEADERS = ("accept", "content-type")  # OpenAPI ignores parameters of these names
+
+
+def as_sent(operation: Operation, catalog: Catalog) -> Operation:
+    """Return the operation as it is sent. Its `constants` are the published values that a client has to add."""
+    protocol = protocol_of(operation)
+    layout = protocol.layout(operation.binding)
+    envelope = {key: value for key, value in layout.constants.items() if key not in protocol.id_fields}
+    body = {media: _arguments(operation, schema, layout, catalog) for media, schema in operation.body.items()}
+
+    selectors = [*_route_parameters(operation.path)]
+    selectors += [Parameter(name, "header", _only(value), True) for name, value in layout.headers.items()]
+    if layout.location == "query":
+        selectors += [Parameter(key, "query", _only(value), True) for key, value in envelope.items()]
+        if layout.arguments_key:
+            arguments = next(iter(body.values()), {}) or {"type": "object"}
+            selectors.append(Parameter(layout.arguments_key, "query", arguments, encoding=Encoding(media=JSON)))
+            body = {}
+    elif envelope:
+        body = {
+            media: _in_envelope(schema, envelope, layout, protocol.id_fields, catalog) for media, schema in body.items()
+        }
+
+    parameters = {_key(parameter.location, parameter.name): parameter for parameter in operation.parameters}
+    for constant in operation.constants:
+        key = _key(constant.location, constant.name)
+        if constant.location == "body" or key in (("header", name) for name in _MEDIA_HEADERS):
+            continue
+        parameter = parameters.get(key) or Parameter(constant.name, constant.location, {})
+        required = parameter.required or constant.location == "path" or bool(constant.private_key)
+        parameters[key] = replace(parameter, schema=_with_constant(parameter.schema, constant), required=required)
+    taken = {_key(parameter.location, parameter.name) for parameter in selectors}
+    others = [parameter for key, parameter in parameters.items() if key not in taken]
+    constants = _constants(operation, layout, envelope, catalog)
+    return replace(operation, parameters=[*selectors, *others], body=body, constants=constants)
+
+
+def _key(location: str, name: str) -> tuple[str, str]:
+    return location, name.lower() if location == "header" else name
+
+
+def _route_parameters(path: str) -> list[Parameter]:
+    """Return the query parameters with which the path ends."""
+    parameters = []
+    for key, value in dict(parse_qsl(path.partition("?")[2], keep_blank_values=True)).items():
+        schema = _only(value)
+        if PATH_PARAMETER.search(value):
+            shown = "".join(
+                f"{{{part}}}" if index % 2 else replace_markup(part)
+                for index, part in enumerate(PATH_PARAMETER.split(value))
+            )
+            schema = {
+                "type": "string",
+                "description": f"`{shown}`, with its parameters filled in.",
+                "examples": [value],
+            }
+        parameters.append(Parameter(key, "query", schema, True))
+    return parameters
+
+
+def _arguments(operation: Operation, schema: Schema, layout: CallLayout, catalog: Catalog) -> Schema:
+    """Return the schema of the body's arguments, with the constants among them and the wrapper around them."""
+    constants = [constant for constant in operation.constants if constant.location == "body"]
+    target = resolve_reference(schema, catalog.schemas)
+    if (constants or layout.fixed_arguments) and (not target or main_type(target) == "object"):
+        properties, required = dict(target.get("properties", {})), list(target.get("required", ()))
+        for constant in constants:
+            properties[constant.name] = _with_constant(properties.get(constant.name, {}), constant)
+            if constant.private_key and constant.name not in required:
+                required.append(constant.name)
+        properties |= {name: _only(value) for name, value in layout.fixed_arguments.items()}
+        if properties != target.get("properties"):
+            schema = (
+                target | {"type": "object", "properties": properties} | ({"required": required} if required else {})
+            )
+    return {"type": "object", "properties": {layout.wrapper: schema}} if layout.wrapper and schema else schema
+
+
+def _in_envelope(
+    arguments: Schema, envelope: dict[str, Any], layout: CallLayout, id_fields: Mapping[str, int], catalog: Catalog
+) -> Schema:
+    properties = {key: _only(value) for key, value in envelope.items()}
+    required = list(properties)
+    for key in id_fields:
+        properties[key] = {"anyOf": [{"type": "integer"}, {"type": "string"}]}
+    target = resolve_reference(arguments, catalog.schemas)
+    if layout.arguments_key and arguments:
+        properties[layout.arguments_key] = arguments
+        if target.get("required"):
+            required.append(layout.arguments_key)
+    else:
+        properties |= {key: schema for key, schema in target.get("properties", {}).items() if key not in envelope}
+        required += [key for key in target.get("required", ()) if key not in envelope]
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _constants(operation: Operation, layout: CallLayout, envelope: dict[str, Any], catalog: Catalog) -> list[Constant]:
+    """Return the published constants at their places in the request, without those that the schemas already fix."""
+    published = [constant for constant in operation.constants if not constant.private_key]
+    arguments = {constant.name: constant.value for constant in published if constant.location == "body"}
+    arguments |= layout.fixed_arguments
+    for key in (layout.wrapper, layout.arguments_key):
+        if key and arguments:
+            arguments = {key: arguments}
+    # An empty object is left out, since it means the same as none.
+    defaults = {key: value for key, value in (layout.constants | layout.defaults).items() if value != {}}
+    if not operation.body and layout.location == "body":  # no schema shows the envelope then
+        envelope = {}
+    fields = [
+        Constant(layout.location, key, value) for key, value in defaults.items() if key not in envelope | arguments
+    ]
+    location = layout.location if layout.arguments_key else "body"
+    fields += [Constant(location, key, value) for key, value in arguments.items()]
+    return [*(constant for constant in published if constant.location != "body"), *fields]
+
+
+def _schema_of(value: Any) -> Schema:
+    json_type = _JSON_TYPES.get(type(value))
+    if json_type == "array":
+        return {"type": "array", "items": {}}
+    return {"type": json_type} if json_type else {}
+
+
+def _only(value: Any) -> Schema:
+    return _schema_of(value) | {"enum": [value]}
+
+
+def _with_constant(schema: Schema, constant: Constant) -> Schema:
+    """Return the schema of a parameter or field that has a constant. A private value is described, and never shown."""
+    if constant.private_key:
+        return (schema or {"type": "string"}) | {"description": _PRIVATE}
+    plain = _schema_of(constant.value)
+    if not schema:
+        return plain | {"default": constant.value}
+    # Validators refuse a whole document if a single default does not fit its schema.
+    rules = {
+        key: rule
+        for key, rule in without_bookkeeping(schema).items()
+        if key not in ("description", "examples", "default")
+    }
+    choices = rules.pop("enum", None)
+    fits = rules == plain and (choices is None or (constant.value in choices and len(choices) > 1))
+    return schema | {"default": constant.value} if fits else schema
