@@ -8,9 +8,10 @@ from crawler.gate.sign_in import SignInStep, is_sign_in_step, is_token_refresh
 from crawler.gate.triggers import Trigger, has_marker, is_navigation_request
 from har_to_tools.config.rules import Rule
 from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.protocols.frames import message_name, message_names
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.classify import argument_values, classify
-from har_to_tools.safety.messages import classify_message, message_name
+from har_to_tools.safety.messages import classify_message
 from har_to_tools.safety.urls import names_a_record, with_segments, without_base_path
 from har_to_tools.safety.verdict import Cause, Grade, Verdict, least_restrictive
 
@@ -70,12 +71,17 @@ def decide(request: Request, rules: Rules, context: RequestContext) -> Decision:
     """Decide on an HTTP request. The first step that applies decides, so their order matters."""
     cause = context.trigger.cause_of(request)
     _, calls = recognise(request)
-    names = [call.name for call in calls]
-    if decision := _decide_by_rule(rules, cause, lambda rule: any(rule.denies(request, name) for name in names)):
+    # A rule may name a batch, or a request in it.
+    targets = [[(sent, call.name) for sent in (request, call.request) if sent] for call in calls]
+    all_targets = [target for group in targets for target in group]
+    if decision := _decide_by_rule(rules, cause, lambda rule: any(rule.denies(*target) for target in all_targets)):
         return decision
 
     # In a batch, each call must have an allow rule or pass by itself.
-    rule_by_call = [next((rule for rule in rules.allow if rule.matches(request, name)), None) for name in names]
+    rule_by_call = [
+        next((rule for rule in rules.allow if any(rule.matches(*target) for target in group)), None)
+        for group in targets
+    ]
     calls_without_rule = (call for call, rule in zip(calls, rule_by_call, strict=True) if not rule)
     verdict = _classify_in_context(without_base_path(request, rules.base), context)
     rule = next(filter(None, rule_by_call), None)
@@ -86,7 +92,7 @@ def decide(request: Request, rules: Rules, context: RequestContext) -> Decision:
 
     if not verdict.permits(cause) and context.sign_in and is_sign_in_step(request, context.sign_in):
         return Decision("sign-in", "it is a step of signing in", cause, verdict.grade)
-    if verdict.grade > Grade.READS and is_token_refresh(request):
+    if verdict.grade > Grade.READS and len(calls) == 1 and is_token_refresh(request):
         verdict = Verdict(Grade.READS, "it refreshes the session")
     if verdict.grade is not Grade.CERTAIN and verdict.permits(cause) and not context.has_passed:
         verdict = _classify_edit(request, context) or verdict
@@ -97,7 +103,9 @@ def decide_message(socket: Request, message: str | bytes, rules: Rules, context:
     """Decide on a message that a page sends on a WebSocket. Rules name such messages by the method `WS`."""
     trigger, name = context.trigger, message_name(message)
     cause = trigger.then if trigger.link else trigger.cause
-    if decision := _decide_by_rule(rules, cause, lambda rule: rule.denies(socket, name, method="WS")):
+    if decision := _decide_by_rule(
+        rules, cause, lambda rule: any(rule.denies(socket, each, method="WS") for each in message_names(message))
+    ):
         return decision
     for rule in rules.allow:
         if rule.method == "WS" and rule.matches(socket, name, method="WS"):

@@ -1,18 +1,15 @@
 """Sends a request that passed to the site, streams the response to the browser, and keeps a decoded copy."""
 
 import time
-import zlib
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable
 
 from aiohttp import ClientPayloadError, ClientResponse, web
-from aiohttp.compression_utils import BrotliDecompressor, ZSTDDecompressor
 from multidict import CIMultiDict
 
 from crawler.gate.exchange import GateExchange, GateResponse
 from crawler.gate.listener import OMITTED
 from crawler.gate.upstream import HOP_BY_HOP, Upstream
+from har_to_tools.har.compression import decompress
 
 _MAX_KEPT_BYTES = 32 << 20
 _MAX_KEPT_STREAM_BYTES = 256 << 10
@@ -88,47 +85,3 @@ def _store_body(exchange: GateExchange, site_response: ClientResponse, encoded: 
     # If an encoded body is larger than `max_bytes`, this size is only a lower bound.
     exchange.size = len(body) + exchange.size - len(encoded)
     exchange.response.body = body[:max_bytes]
-
-
-def _inflate(window_bits: int, data: bytes, limit: int, *, checksum_bytes: int = 0) -> bytes:
-    return zlib.decompressobj(window_bits).decompress(data[: len(data) - checksum_bytes], limit)
-
-
-def _decode_brotli(data: bytes, limit: int) -> bytes:
-    return BrotliDecompressor().decompress_sync(data, limit)
-
-
-# zlib selects the format by the number of window bits.
-_GZIP_FORMAT, _ZLIB_FORMAT, _RAW_FORMAT = 31, 15, -15
-_Decoder = Callable[[bytes, int], bytes]
-_GZIP_DECODERS: list[_Decoder] = [partial(_inflate, _GZIP_FORMAT), partial(_inflate, _GZIP_FORMAT, checksum_bytes=8)]
-# Each is tried in turn. Chromium ignores a wrong checksum or a final line break, and accepts raw deflate data.
-_DECODERS: dict[str, list[_Decoder]] = {
-    "gzip": _GZIP_DECODERS,
-    "x-gzip": _GZIP_DECODERS,
-    "deflate": [
-        partial(_inflate, _ZLIB_FORMAT),
-        partial(_inflate, _ZLIB_FORMAT, checksum_bytes=4),
-        partial(_inflate, _RAW_FORMAT),
-    ],
-    "br": [_decode_brotli, lambda data, limit: _decode_brotli(data.rstrip(), limit)],
-    "zstd": [lambda data, limit: ZSTDDecompressor().decompress_sync(data, limit)],
-}
-
-
-def decompress(body: bytes, content_encodings: Iterable[str], limit: int) -> bytes | None:
-    """Undo a body's Content-Encoding, as leniently as Chromium does, up to `limit` bytes.
-
-    The body may be truncated. Returns None if it is not encoded as the header says.
-    """
-    names = [name.strip().lower() for name in ",".join(content_encodings).split(",") if name.strip()]
-    if not body or not set(names) <= _DECODERS.keys():  # with one unknown name, such as `utf-8`, nothing is decoded
-        return body
-    for name in reversed(names):
-        for decode in _DECODERS[name]:
-            with suppress(Exception):  # each library has an error of its own
-                body = decode(body, limit)[:limit]
-                break
-        else:
-            return None
-    return body

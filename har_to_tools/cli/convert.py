@@ -71,6 +71,11 @@ def _report_lines(report: Report, catalog: Catalog) -> Iterator[str]:
         yield f"Skipped {report.broken} broken {'entry' if report.broken == 1 else 'entries'}."
     for name in report.cut_short:
         yield f"{name} is truncated. Its complete entries were read."
+    for name, count in report.missing_bodies.items():
+        yield (
+            f"{name} keeps bodies in separate files (`_file`), and {count} could not be read, so schemas are missing. "
+            "Put the files beside it, or give Playwright's zip."
+        )
     yield from report.unmatched_overrides
 
 

@@ -39,6 +39,8 @@ def is_asset_path(request: Request) -> bool:
     suffix = name.rpartition(".")[2]
     if suffix in _ASSET_SUFFIXES or name in _ASSET_FILES:
         return True
+    if "/_next/data/" in request.path:  # Next.js runs the page's handler to make this JSON
+        return False
     directories = [segment.lower() for segment in request.segments[:-1]]
     return suffix in _DATA_SUFFIXES and "api" not in directories and not _ASSET_DIRECTORIES.isdisjoint(directories)
 

@@ -1,11 +1,10 @@
 """Read the HTTP exchanges of a HAR one by one, whichever program wrote it."""
 
-import base64
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote_plus
 
@@ -14,6 +13,7 @@ from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, media_type, pairs_t
 from har_to_tools.har.entries import DamagedHarError, NotHarError, TruncatedHarError, open_log
 from har_to_tools.har.request import Request
 from har_to_tools.har.source import HarSource
+from har_to_tools.har.stored_bodies import read_body
 
 MAX_PATH_SEGMENTS = 64
 _METHOD = re.compile(r"[A-Za-z][\w-]{0,39}")
@@ -34,6 +34,10 @@ class Exchange:
     page_title: str
     entry: dict[str, Any]  # as it is in the HAR
 
+    def carrying(self, request: Request, status: int, content_type: str, body: str) -> "Exchange":
+        """Return an exchange that this one carries, as if a script had made it by itself."""
+        return replace(self, request=request, status=status, content_type=content_type, body=body, resource_type="xhr")
+
 
 @dataclass
 class ReadReport:
@@ -42,6 +46,7 @@ class ReadReport:
     entries: int = 0
     broken: int = 0
     cut_short: list[str] = field(default_factory=list)  # the names of the files that stop early
+    missing_bodies: dict[str, int] = field(default_factory=dict)  # by file, the bodies in files that were not read
 
 
 def read_exchanges(source: HarSource, report: ReadReport) -> Iterator[Exchange]:
@@ -69,6 +74,8 @@ def read_exchanges(source: HarSource, report: ReadReport) -> Iterator[Exchange]:
     except (DamagedHarError, OSError, zlib.error, zipfile.BadZipFile) as error:
         entry_count = report.entries - entries_before
         raise InputError(f"{source.name} cannot be read after entry {entry_count}: {error}.") from None
+    if source.missing_attachments:
+        report.missing_bodies[source.name] = source.missing_attachments
 
 
 def _page_titles(log: dict[str, Any]) -> dict[object, str]:
@@ -93,25 +100,8 @@ def _read_exchange(entry: dict[str, Any], source: HarSource, page_title: str) ->
     resource_type = str(entry.get("_resourceType") or "").lower()
     if held or not 100 <= status <= 599:
         return Exchange(request, 0, content_type, None, [], resource_type, held, page_title, entry)
-    body = _read_body(content, source)
+    body = read_body(content, headers, source)
     return Exchange(request, status, content_type, body, headers, resource_type, held, page_title, entry)
-
-
-def _read_body(content: dict[str, Any], source: HarSource) -> str | bytes | None:
-    """The body in a response's `content` or a request's `postData`. Playwright may keep it in a separate file."""
-    text = content.get("text")
-    if not text:
-        name = content.get("_file") or content.get("_sha1")
-        return source.attachment(name) if name else None
-    if not isinstance(text, str):
-        raise TypeError("a body must be text")
-    encoding = content.get("encoding") or content.get("_encoding")
-    if encoding and encoding.lower() == "base64":
-        try:
-            return base64.b64decode("".join(text.split()), validate=True)
-        except ValueError:  # some exporters keep the label after decoding
-            return text
-    return text
 
 
 def _read_request(recorded: dict[str, Any], source: HarSource) -> Request:
@@ -128,7 +118,7 @@ def _read_request(recorded: dict[str, Any], source: HarSource) -> Request:
     mime_type = post_data.get("mimeType") or ""
     if mime_type and ("content-type" not in headers or "boundary=" in mime_type):
         headers["content-type"] = mime_type
-    request = Request(method, recorded["url"], headers, _read_body(post_data, source))
+    request = Request(method, recorded["url"], headers, read_body(post_data, recorded.get("headers") or (), source))
     if isinstance(request.value, Opaque) and post_data.get("params"):  # Charles and Fiddler write no text
         request.media = MULTIPART if media_type(headers.get("content-type", "")) == MULTIPART else FORM
         request.value = pairs_to_dict(

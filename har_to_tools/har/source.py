@@ -48,6 +48,13 @@ class HarSource:
     encoding: str
     position: Callable[[], int]  # how many bytes of the file on disk have been read
     attachment: AttachmentReader
+    missing_attachments: int = 0
+
+    def read_attachment(self, name: str) -> bytes | None:
+        """Read a body that is stored beside the HAR, and count it if it cannot be read."""
+        body = self.attachment(name)
+        self.missing_attachments += body is None
+        return body
 
     @property
     def _is_json(self) -> bool:
@@ -81,7 +88,7 @@ def open_source(path: Path) -> Iterator[HarSource]:
         name = "standard input" if is_piped else str(path)
         try:
             file = cast(io.BufferedReader, sys.stdin.buffer if is_piped else stack.enter_context(path.open("rb")))
-            stream, attachment = _unpack(file, name, None if is_piped else path.parent)
+            stream, attachment = _unpack(file, name, None if is_piped else path)
             head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
         except (OSError, EOFError, zipfile.BadZipFile, RuntimeError) as error:
             raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
@@ -91,7 +98,7 @@ def open_source(path: Path) -> Iterator[HarSource]:
         yield HarSource(name, text, head, encoding, position, attachment)
 
 
-def _unpack(file: io.BufferedReader, name: str, directory: Path | None) -> tuple[io.BufferedReader, AttachmentReader]:
+def _unpack(file: io.BufferedReader, name: str, path: Path | None) -> tuple[io.BufferedReader, AttachmentReader]:
     """The HAR inside a zip or a gzip file, or else the file itself; and the reader of its attachments."""
     magic = file.peek(4)[:4]
     if magic == _ZIP_MAGIC:
@@ -100,15 +107,29 @@ def _unpack(file: io.BufferedReader, name: str, directory: Path | None) -> tuple
         return _unzip(zipfile.ZipFile(file), name)
 
     def read_attachment(member: str) -> bytes | None:
-        # Only the names that Playwright gives: a HAR must not be able to make us read any other file.
-        if directory is None or not re.fullmatch(r"[0-9a-f]{40}(\.\w+)?", member):
-            return None
-        path = directory / member
-        return path.read_bytes() if path.is_file() and path.stat().st_size <= MAX_ATTACHMENT_BYTES else None
+        return _read_beside(path, member) if path else None
 
     if magic.startswith(_GZIP_MAGIC):
         return io.BufferedReader(gzip.GzipFile(fileobj=file)), read_attachment
     return file, read_attachment
+
+
+def _read_beside(recording: Path, name: str) -> bytes | None:
+    """Read a body from the recording's folder.
+
+    A HAR must not make us read any other file, so the name must be a digest, as Playwright's are, or start with the
+    recording's own name.
+    """
+    stem = re.escape(recording.name.partition(".")[0] or recording.name)
+    if not re.fullmatch(rf"(?:resources/)?[0-9a-f]{{8,64}}(?:\.\w+)?|{stem}[._-][\w.-]+", name):
+        return None
+    try:
+        path = recording.parent / name
+        is_inside = path.resolve() == recording.parent.resolve() / name  # a link may lead anywhere
+        is_readable = is_inside and path.is_file() and path.stat().st_size <= MAX_ATTACHMENT_BYTES
+        return path.read_bytes() if is_readable else None
+    except (OSError, RuntimeError):
+        return None
 
 
 def _unzip(archive: zipfile.ZipFile, name: str) -> tuple[io.BufferedReader, AttachmentReader]:

@@ -13,8 +13,11 @@ from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import SAFE_METHODS, Request, host_of
 from har_to_tools.http.domains import registrable_domain
 from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.protocols.next_action import FLIGHT
+from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.verdict import Grade
+from har_to_tools.words.splitting import looks_like_identifier
 
 ExchangeKind = Literal["call", "page", "asset", "tracker", "filtered"]
 
@@ -22,6 +25,11 @@ ExchangeKind = Literal["call", "page", "asset", "tracker", "filtered"]
 _ASSET_TYPES = frozenset(("script", "stylesheet", "image", "font", "media", "manifest", "texttrack", "style"))
 _SCRIPTED_TYPES = frozenset(("xhr", "fetch", "eventsource", "empty"))
 _TELEMETRY = re.compile(r"/cdn-cgi/|/(matomo|piwik)\.php|/api/\d+/envelope|/(g|j)/collect$|/sockjs-node/|/__webpack")
+# Placeholders and directives that only a script in the browser fills in.
+_TEMPLATE_SYNTAX = re.compile(
+    r"\{\{[^{}\"]{1,80}\}\}|<%[=-]|\s(?:(?:data-)?ng-[a-z-]+|\*ng\w+|v-(?:if|for|model)|data-bind)="
+)
+_SNIFFED_TEMPLATE_CHARS = 4096
 _SNIFFED_BODY_CHARS = 200
 _SNIFFED_ACCEPT_CHARS = 20  # only the first media type, which is the preferred one
 
@@ -88,11 +96,15 @@ def _classify_get(exchange: Exchange) -> ExchangeKind:
     resource_type = exchange.resource_type or request.headers.get("sec-fetch-dest", "")
     is_scripted = resource_type in _SCRIPTED_TYPES or "x-requested-with" in request.headers
     is_under_api = "api" in request.segments
+    if media == FLIGHT or "rsc" in request.headers:  # React's form of a page, which Next.js fetches ahead
+        return "page"
     if resource_type in _ASSET_TYPES or (is_asset_path(request) and not (is_under_api and "json" in media)):
         return "asset"
     if is_asset_media(media):
         is_json = isinstance(exchange.body, str) and exchange.body[:1] in ("{", "[")
         return "call" if (is_scripted and is_under_api) or (is_json and "script" in media) else "asset"
+    if is_scripted and (exchange.held or "html" in media) and _is_template(exchange):
+        return "asset"
     if exchange.held:  # a held link to a form is a page, but a held link that deletes is a call
         writes = exchange.entry.get("_effect") == "write" or classify(request).grade is Grade.WRITES
         return "call" if is_scripted or (writes and not exchange.entry.get("_shell")) else "page"
@@ -104,6 +116,23 @@ def _classify_get(exchange: Exchange) -> ExchangeKind:
         return "call"
     accepts_json = "json" in request.headers.get("accept", "")[:_SNIFFED_ACCEPT_CHARS]
     return "call" if "json" in media or accepts_json else "page"
+
+
+def _is_template(exchange: Exchange) -> bool:
+    """Whether a script fetched HTML that is the same for everyone: an `.html` file, or one with template syntax."""
+    request = exchange.request
+    has_arguments = any(value and role_of(key) != "technical" for key, value in request.query)
+    if has_arguments or not request.segments or looks_like_identifier(request.segments[-1].partition(".")[0]):
+        return False
+    head = (exchange.body or "")[:_SNIFFED_TEMPLATE_CHARS]
+    text = head if isinstance(head, str) else head.decode(errors="replace")
+    if text.lstrip().startswith("[") or re.match(r'\s*\{\s*["}]', text) or any(map(str.isdigit, request.segments)):
+        return False
+    if _TEMPLATE_SYNTAX.search(text):
+        return True
+    # Some frameworks end every route in `.html`. What they render has a table of data, or may not be stored.
+    is_rendered = "<td" in text or any("no-store" in str(header.get("value")) for header in exchange.response_headers)
+    return request.path.endswith((".html", ".htm")) and not is_rendered and classify(request).grade < Grade.WRITES
 
 
 def _classify_html(exchange: Exchange, *, is_scripted: bool) -> ExchangeKind:

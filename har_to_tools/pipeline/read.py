@@ -13,6 +13,7 @@ from har_to_tools.har.reader import Exchange, ReadReport, read_exchanges
 from har_to_tools.har.source import open_source
 from har_to_tools.infer.build import build_catalog
 from har_to_tools.infer.collector import Collector
+from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.recorded_values import classify_values
 from har_to_tools.infer.selection import Filters, find_third_parties
@@ -66,7 +67,10 @@ def infer_catalog(
             raise _no_api_calls_error(recordings, report)
         recorded = classify_values(collector)
         recorded.secrets.update(secrets)
-        vocabulary = Vocabulary(recorded, {*api_names, *overrides.declared_names}, list(collector.scripts.values()))
+        declared, scripts = {*api_names, *overrides.declared_names}, list(collector.scripts.values())
+        vocabulary = Vocabulary(recorded, declared, scripts)
+        if call_names := _call_names_in_paths(endpoints, vocabulary):
+            vocabulary = Vocabulary(recorded, declared | call_names, scripts)
         return build_catalog(collector, endpoints, vocabulary, overrides, previous), vocabulary
 
 
@@ -125,6 +129,17 @@ def _collect_exchanges(
             bytes_in_earlier_files += source.position()
     collector.flush()
     report.left_out = {str(kind): count for kind, count in sorted(collector.left_out.items())}
+
+
+def _call_names_in_paths(endpoints: list[Endpoint], vocabulary: Vocabulary) -> set[str]:
+    """The path segments that a protocol knows to name a call. Responses hold them too, but not as the site's data."""
+    segments = {
+        segment
+        for endpoint in endpoints
+        if endpoint.call.path_names
+        for segment in endpoint.segments[-endpoint.call.path_names :]
+    }
+    return {segment for segment in segments if not vocabulary.names_someone(segment)}
 
 
 def _no_api_calls_error(recordings: Sequence[Path], report: Report) -> NoApiCallsError:

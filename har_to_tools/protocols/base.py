@@ -1,12 +1,14 @@
 """The interface that every protocol implements. Other packages know protocols only through it."""
 
+import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from har_to_tools.catalog.model import Binding, Catalog, Schema
-from har_to_tools.har.bodies import Opaque, parse_json
+from har_to_tools.har.bodies import JSON, Opaque, parse_json
+from har_to_tools.har.exact_json import write_json
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from har_to_tools.http.client import HttpClient, HttpResponse
 
 MAX_MESSAGE_LENGTH = 300
+MAX_BATCH_CALLS = 1000  # a larger batch counts as unreadable
 _MAX_LISTED_ERRORS = 3
 _MESSAGE_KEYS = ("message", "msg", "detail", "reason", "error_description", "error", "errors", "title", "code")
 
@@ -27,6 +30,7 @@ class CallFacts(NamedTuple):
     stated_effect: Literal["", "query", "change", "unreadable"] = ""  # what the protocol itself says that the call does
     reason: str = ""  # why it says so
     messages: str = ""  # socket messages that the request carries
+    subject: str = ""  # a path segment that names a model or a service, so that its words are not verbs
 
 
 def find_error_message(error: Any) -> str:
@@ -48,6 +52,25 @@ def as_object(value: Any) -> dict[str, Any]:
     if isinstance(value, str):
         value = parse_json(value)
     return value if isinstance(value, dict) else {}
+
+
+def recorded_json(value: Any) -> str:
+    """Return a decoded value as JSON text again. Empty if there is no value."""
+    try:
+        return "" if value is None or isinstance(value, Opaque) else json.dumps(value, default=lambda _: None)
+    except RecursionError:
+        return "nested too deeply"
+
+
+def with_json(response: "HttpResponse", value: Any) -> "HttpResponse":
+    """Return the response with a JSON value in the place of its body."""
+    try:
+        body = write_json(value)
+    except (UnicodeEncodeError, RecursionError):
+        body = recorded_json(value)
+    headers = response.headers.copy()
+    headers["content-type"] = JSON
+    return replace(response, headers=headers, body=body.encode(), charset="utf-8")
 
 
 class FieldTest(NamedTuple):
@@ -83,9 +106,11 @@ class FailureRule(NamedTuple):
     within: str = ""  # test each member of this field, and not the body itself
     beside: tuple[str, ...] = ()  # the rule applies only if one of these fields holds an object or a list
     skips_records: bool = False  # an object with an `id` is a record, which may describe something that failed
+    inside: str = ""  # the field whose object takes the place of the body
 
     def find_message(self, body: dict[str, Any]) -> str:
         """Return the error that the body reports in this way. Empty if it reports none."""
+        body = as_object(body.get(self.inside)) if self.inside else body
         candidates = as_object(body.get(self.within)).values() if self.within else [body]
         for fields in candidates:
             if isinstance(fields, dict) and self._matches(fields):
@@ -140,6 +165,7 @@ class Call:
     method: str = ""  # the HTTP method that the request stands for, if not its own; the path then names the call
     is_opaque: bool = False  # the name is an id, which says nothing about what the call does
     path_names: int = 0  # how many segments at the end of the path spell the name
+    request: Request | None = None  # in a batch of whole requests, the one that makes this call
 
     @property
     def root_fields(self) -> tuple[str, ...]:
@@ -195,6 +221,7 @@ class Protocol(Generic[CallT]):
     has_complete_specs = False  # a spec lists every operation, so a recorded one that it lacks is a mismatch
     has_origin = True  # its operations are on a server that a client connects to
     can_sign_in = False  # discovery may take one of its operations for the sign-in
+    has_fixed_envelope = False  # apart from the arguments, a body has only fields that `facts` accounts for
     carries_login = False  # each message holds the user name and password
     has_untyped_responses = False  # numbers may arrive as strings, and get their types from the schema
     in_generated_clients = False  # the generated Python and TypeScript clients can call it

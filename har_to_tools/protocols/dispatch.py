@@ -13,6 +13,7 @@ from har_to_tools.words.splitting import is_plural, is_version, looks_like_ident
 from har_to_tools.words.verbs import possible_write_verb, read_verb, verb_words, write_verb
 
 SELECTORS = wordset("method action cmd command op operation act func function do")
+_SUBJECT_KEYS = wordset("module controller")
 _ARGUMENT_KEYS = ("arguments", "params", "args", "parameters", "payload", "data")
 _ENDPOINT_WORDS = wordset(
     "rpc jsonrpc api ajax gateway dispatch dispatcher router handler service json endpoint controller servlet gw"
@@ -96,12 +97,21 @@ def _body_call(request: Request, message: Any) -> Call | None:
     selector = next(selectors, None)
     if selector is None:
         return None
-    name = message[selector]
-    fields = {key: value for key, value in message.items() if key != selector}
+    envelope = {key: message[key] for key in (*_subject_keys(request, message, selector), selector)}
+    name = ".".join(envelope.values())
+    fields = {key: value for key, value in message.items() if key not in envelope}
     wrapper = next((key for key in _ARGUMENT_KEYS if isinstance(fields.get(key), dict | list)), None)
     if wrapper and fields.keys() <= {wrapper, "tag", "id"}:
-        return Call(name, fields[wrapper], {selector: name}, wrapper)
-    return Call(name, fields or Opaque.MISSING, {selector: name})
+        return Call(name, fields[wrapper], envelope, wrapper)
+    return Call(name, fields or Opaque.MISSING, envelope)
+
+
+def _subject_keys(request: Request, message: dict[str, Any], selector: str) -> list[str]:
+    """Return the fields that say what a bare verb acts on, as in `controller=orders&action=list`."""
+    if not is_general_endpoint(request) or len(split_words(message[selector])) > 1:
+        return []
+    names = {key: value for key, value in message.items() if key.lower() in _SUBJECT_KEYS and isinstance(value, str)}
+    return sorted(key for key, name in names.items() if CALL_NAME.fullmatch(name) and not looks_like_identifier(name))
 
 
 def is_general_endpoint(request: Request) -> bool:

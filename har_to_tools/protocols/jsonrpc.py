@@ -35,7 +35,9 @@ class JsonRpc(Protocol[JsonRpcCall]):
     in_generated_clients = True
     id_fields: ClassVar[Mapping[str, int]] = {"id": 1}
     selector_arguments = ("method",)
-    failure_rules = (FailureRule((FieldTest("error", "is_not_null"),), "the response has an error", "error"),)
+    failure_rules: tuple[FailureRule, ...] = (
+        FailureRule((FieldTest("error", "is_not_null"),), "the response has an error", "error"),
+    )
 
     def calls(self, request: Request) -> list[JsonRpcCall]:
         messages = request.value if isinstance(request.value, list) else [request.value]
@@ -89,5 +91,6 @@ def _read_call(message: dict[str, Any]) -> JsonRpcCall:
         message.get("params", Opaque.MISSING),
         envelope | {"method": message["method"]},
         "params",
+        is_opaque=message["method"] == "call",  # the path or the arguments name the operation
         id=message.get("id"),
     )

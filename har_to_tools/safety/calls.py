@@ -60,7 +60,7 @@ def classify_by_name(
     for meaning in map(classify_name, parts):
         if meaning.kind is NameKind.WRITE:
             return Verdict(Grade.WRITES, f'the name says "{meaning.word}"')
-    if "," in name:  # a tRPC batch
+    if "," in name:  # a batch that no protocol recognised
         return most_restrictive(
             classify_by_name(call_name, arguments, is_path=is_path) for call_name in name.split(",")
         )
@@ -86,7 +86,7 @@ def _classify_last_part(parts: list[str], arguments: ArgumentSummary, *, uses_sq
     if uses_sql_names and len(words) > 1 and words[0] == "select" and {"and", "next", "seq"}.isdisjoint(words):
         return NameMeaning(NameKind.READ, "select")
     # `party.read(ids, fields)` fetches records. It does not mark them as read.
-    if words == ("read",) and len(parts) > 1 and _lists_fields(arguments):
+    if words == ("read",) and len(parts) > 1 and (_lists_fields(arguments) or arguments.has_paging):
         return NameMeaning(NameKind.READ, "read")
     if words in (("load",), ("select",), ("fetch",)) and "filter" in arguments.roles and arguments.only_selects:
         return NameMeaning(NameKind.READ, words[0])

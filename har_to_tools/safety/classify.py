@@ -1,7 +1,7 @@
 """Grade an HTTP request by its method, its protocol, its URL and its arguments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from har_to_tools.har.bodies import pairs_to_dict
 from har_to_tools.har.request import SAFE_METHODS, Request
@@ -15,7 +15,7 @@ from har_to_tools.safety.messages import classify_message, with_message_argument
 from har_to_tools.safety.posts import classify_post
 from har_to_tools.safety.urls import evidence_in_path, route_parameters, route_readings
 from har_to_tools.safety.verdict import Cause, Grade, Verdict, most_restrictive
-from har_to_tools.safety.write_evidence import apply_evidence, evidence_in_request
+from har_to_tools.safety.write_evidence import apply_evidence, evidence_in_arguments, evidence_in_request
 
 _LOG_NAME = re.compile(r"(audits?|logs?|events|history|activity|activities)$", re.I)
 
@@ -30,10 +30,26 @@ def classify(request: Request, only: Call | None = None) -> Verdict:
         return classify(request.sent, only if is_batch else None)
     protocol, calls = recognise(request)
     selected = [only] if only else calls
-    verdict = most_restrictive(_classify_in_request(request, call, protocol.facts(request, call)) for call in selected)
-    if only and len(calls) > 1:  # evidence in the body may belong to another call of the batch
+    verdict = most_restrictive(
+        classify(call.request) if call.request else _classify_in_request(request, call, protocol.facts(request, call))
+        for call in selected
+    )
+    evidence: Iterable[Verdict]
+    if protocol.has_fixed_envelope or calls[0].request:
+        evidence = _evidence_beside_envelope(request, selected)
+    elif only and len(calls) > 1:  # evidence in the body may belong to another call of the batch
         return verdict
-    return apply_evidence(verdict, find_write_evidence(request), is_safe_method=request.method in SAFE_METHODS)
+    else:
+        evidence = find_write_evidence(request)
+    return apply_evidence(verdict, evidence, is_safe_method=request.method in SAFE_METHODS)
+
+
+def _evidence_beside_envelope(request: Request, calls: list[Call]) -> Iterator[Verdict]:
+    """Yield the evidence in the headers, the query and the calls' arguments. `"action": "Orders"` is no command."""
+    yield from find_write_evidence(Request(request.method, request.url, request.headers))
+    for call in calls:
+        if call.request is None:
+            yield from evidence_in_arguments(call.arguments, 1)
 
 
 def find_write_evidence(request: Request) -> Iterator[Verdict]:
@@ -74,6 +90,7 @@ def _classify_at(
 ) -> Verdict:
     """Grade the call as if these segments chose its handler."""
     is_get = request.method in SAFE_METHODS
+    segments = [segment for segment in segments if segment != facts.subject]
     if not is_get or facts.stated_effect:
         verdict = classify_call(facts, arguments, lambda: classify_post(segments, arguments, request))
     elif facts.names:

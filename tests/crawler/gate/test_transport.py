@@ -17,10 +17,10 @@ from crawler import Site
 from crawler.browser import cdp_driver
 from crawler.browser.base import TabOptions
 from crawler.browser.chromium import find_chromium, launch_settings
-from crawler.gate.relay import decompress
 from crawler.gate.upstream import Upstream
 from crawler.recording import start_recording
 from har_to_tools import execute_async
+from har_to_tools.har.compression import decompress
 from har_to_tools.har.request import Request
 from har_to_tools.http.response_head import HeadNormaliser
 from tests.support.catalogs import catalog, operation

@@ -177,6 +177,9 @@ async def test_a_crawl_clicks_its_controls_holds_its_writes_and_gives_tools_that
     assert set(app.posts) == {"/hr/login.do", "/hr/selectEmpList.do", "/hr/selectDeptList.do"}
     held = {exchange["request"]["url"].rpartition("/")[2] for exchange in recorded(tmp_path) if exchange.get("_held")}
     assert held == {"processEmp.do", "afterwards.do"}  # the second shows that the app understood the mock response
+    session = tmp_path / "crawl.session.json"
+    assert PASSWORD not in session.read_text()
+    session.unlink()
     assert not any(secret in path.read_text() for path in tmp_path.glob("*.*") for secret in (SESSION, PASSWORD))
     catalog = Catalog.load(tmp_path)
     assert catalog.operation("select_hr_wage_list").evidence.sources == ["bundled"]
