@@ -1,6 +1,5 @@
 """Triggers: what the crawler or a person did just before a request. The trigger gives the request its cause."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +9,7 @@ from crawler.gate.sign_in import SignInStep
 from crawler.urls import as_routed, is_http_url
 from har_to_tools.har.noise import is_asset_path
 from har_to_tools.har.request import Request
+from har_to_tools.har.typed_values import MARKER
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.controls import ControlMarkup, classify_control, find_name_columns
 from har_to_tools.safety.labels import is_search_label
@@ -19,8 +19,6 @@ from har_to_tools.words.sign_in import is_sign_in_label
 
 # When a person browses, `person.js` reports each click to this path before the click takes effect.
 CLICK_PATH = "/.har-crawler/click"
-# `values.js` puts such a marker into each text that the crawler types.
-_MARKER = re.compile("zqx[a-z]{5}", re.I)
 
 
 @dataclass(frozen=True)
@@ -118,9 +116,9 @@ def read_click(report: Request) -> tuple[Trigger, SignInStep | None]:
 
 def markers_in(text: str) -> set[str]:
     """The markers of the values in `text` that the crawler typed."""
-    return {marker.lower() for marker in _MARKER.findall(text)}
+    return {marker.lower() for marker in MARKER.findall(text)}
 
 
 def has_marker(text: str) -> bool:
     """Whether `text` contains a value that the crawler typed."""
-    return _MARKER.search(text) is not None
+    return MARKER.search(text) is not None

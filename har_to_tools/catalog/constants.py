@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from har_to_tools.catalog.model import PRIVATE_NAME, Catalog, Operation
+from har_to_tools.catalog.model import PRIVATE_NAME, Catalog, Constant, Operation
 from har_to_tools.errors import InputError
 
 
@@ -33,6 +33,14 @@ def constants_to_send(operation: Operation, given: Mapping[str, Collection[str]]
                 "which the catalog was made, or convert or crawl again."
             )
     return values
+
+
+def renamed_path_constants(operation: Operation, names: Mapping[str, str]) -> list[Constant]:
+    """Return the operation's constants, after its path parameters got these new names."""
+    return [
+        constant.renamed(names.get(constant.name, constant.name)) if constant.location == "path" else constant
+        for constant in operation.constants
+    ]
 
 
 def leaves(value: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -154,7 +154,6 @@ class Uncorrected(_Part):
     description: str = ""
     parameters: list[Parameter] = []
     body: dict[str, Schema] = {}
-    constants: list[Constant] = []
 
 
 class Operation(_Part):
@@ -187,11 +186,6 @@ class Operation(_Part):
     field_encodings: dict[str, Encoding] = {}  # for the fields of a form or multipart body
     charset: str = ""  # of the query and the form body, if it is not UTF-8
     uncorrected: Uncorrected | None = None  # restored before any merge, so that a correction can be withdrawn
-
-    @property
-    def versions(self) -> list["Operation | Uncorrected"]:
-        """The operation, and what it was before any correction. Each has its own constants."""
-        return [self, self.uncorrected] if self.uncorrected else [self]
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -355,11 +349,10 @@ class Catalog(_Part):
             return
         for operation in self.operations:
             values = stored.operations.get(operation.name, {})
-            for version in operation.versions:
-                version.constants = [
-                    constant.as_private(values.get(constant.private_key)) if constant.private_key else constant
-                    for constant in version.constants
-                ]
+            operation.constants = [
+                constant.as_private(values.get(constant.private_key)) if constant.private_key else constant
+                for constant in operation.constants
+            ]
 
     def operation(self, name: str) -> Operation:
         """Return the operation with this name. Raises `InputError` if there is none."""

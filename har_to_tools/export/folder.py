@@ -61,7 +61,7 @@ def _write_private_values(catalog: Catalog, path: Path) -> None:
     values: dict[str, dict[str, Any]] = {}
     is_needed = False
     for operation in catalog.operations:
-        for constant in (constant for version in operation.versions for constant in version.constants):
+        for constant in operation.constants:
             is_needed |= bool(constant.private_key)
             if constant.private_key and constant.sent_value is not None:
                 values.setdefault(operation.name, {})[constant.private_key] = constant.sent_value

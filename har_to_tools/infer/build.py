@@ -6,19 +6,29 @@ from dataclasses import replace
 from itertools import pairwise
 
 from har_to_tools.catalog.model import FORMAT_VERSION, Binding, Catalog, Evidence, Link, Operation, Response, Schema
-from har_to_tools.har.bodies import is_xml
+from har_to_tools.har.bodies import FORM, MULTIPART, is_xml
 from har_to_tools.infer.auth import InferredSecurity
 from har_to_tools.infer.collector import Collector
+from har_to_tools.infer.constants.finder import add_constants
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.occurrences import OccurrencesByValue, find_occurrences, resource_words
-from har_to_tools.infer.operations.arguments import describe_body, describe_parameters, describe_request_body
+from har_to_tools.infer.operations.arguments import (
+    describe_body,
+    describe_field_encodings,
+    describe_parameters,
+    describe_request_body,
+    describe_response_headers,
+    find_documents,
+)
 from har_to_tools.infer.operations.effects import destroys_records, infer_effect
 from har_to_tools.infer.operations.links import find_id_arguments, find_links
 from har_to_tools.infer.operations.names import assign_names, name_route
+from har_to_tools.infer.operations.requirements import mark_required
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.paths.routes import Route, list_routes
 from har_to_tools.infer.paths.templating import Templater
 from har_to_tools.infer.paths.tree import PathNode
+from har_to_tools.infer.response_fields import ResponseFields
 from har_to_tools.infer.schemas.records import (
     ERROR_HINT,
     BodyShape,
@@ -27,6 +37,7 @@ from har_to_tools.infer.schemas.records import (
     name_shared_types,
 )
 from har_to_tools.infer.schemas.shape import Record
+from har_to_tools.infer.schemas.typed import forget_typed_values
 from har_to_tools.infer.schemas.writer import SchemaWriter, Suggestions, find_error_codes
 from har_to_tools.privacy.scrubbing import scrub_catalog
 from har_to_tools.privacy.vocabulary import Vocabulary
@@ -65,12 +76,17 @@ def build_catalog(
     # This comes before the schemas: shapes can be walked only until their types are merged.
     security = InferredSecurity((route.endpoint for route in operations), collector.credentials)
     sign_ins = [security.detect_sign_in(route.endpoint, operation.name) for route, operation in operations.items()]
-    definitions = _add_schemas(operations, vocabulary)
+    sign_in = max(filter(None, sign_ins), key=lambda found: len(found.tokens), default=None)
+    for route, operation in operations.items():
+        operation.binding = route.endpoint.protocol.binding(route.endpoint.call)
+    responses = ResponseFields(route.endpoint for route in operations)
+    add_constants(operations, sign_in, responses, vocabulary)
+    definitions = _add_schemas(operations, responses, vocabulary)
     _add_labels(operations, vocabulary)
     for route, operation in operations.items():
         endpoint = route.endpoint
         operation.evidence = Evidence(endpoint.observed, endpoint.held)
-        operation.binding = endpoint.protocol.binding(endpoint.call)
+        operation.charset = endpoint.charset
         operation.security = security.required_by(endpoint)
 
     catalog = Catalog(
@@ -79,7 +95,7 @@ def build_catalog(
         operations=list(operations.values()),
         schemas=definitions,
         security=security.schemes,
-        sign_in=max(filter(None, sign_ins), key=lambda sign_in: len(sign_in.tokens), default=None),
+        sign_in=sign_in,
         login_form=collector.credentials.sources.login_form,
     )
     return scrub_catalog(catalog, vocabulary).catalog
@@ -201,11 +217,20 @@ def _add_links(operations: dict[Route, Operation], occurrences: OccurrencesByVal
 # Schemas
 
 
-def _add_schemas(operations: dict[Route, Operation], vocabulary: Vocabulary) -> dict[str, Schema]:
+def _add_schemas(
+    operations: dict[Route, Operation], responses: ResponseFields, vocabulary: Vocabulary
+) -> dict[str, Schema]:
     """Describe the parameters, bodies and responses of each operation, and return the named types."""
-    for route in operations:
-        for shape in (*route.endpoint.bodies.values(), *route.endpoint.responses.values()):
+    for route, operation in operations.items():
+        endpoint = route.endpoint
+        documents = find_documents(endpoint.query, endpoint.json_parameters)
+        for shape in (*documents.values(), *endpoint.bodies.values(), *endpoint.responses.values()):
             convert_maps(shape, vocabulary)
+        mark_required(route, operation, responses)
+        forget_typed_values(endpoint.query, responses, is_held=endpoint.held > 0, is_text=True)
+        for media, shape in endpoint.bodies.items():
+            is_text = media in (FORM, MULTIPART) or is_xml(media)
+            forget_typed_values(shape, responses, is_held=endpoint.held > 0, is_text=is_text)
     # Suggestions and error codes walk the shapes, so they come before the types are merged.
     suggestions = Suggestions(operations, vocabulary)
     for route, operation in operations.items():
@@ -216,7 +241,8 @@ def _add_schemas(operations: dict[Route, Operation], vocabulary: Vocabulary) -> 
     writer = SchemaWriter(_merge_types(operations), vocabulary, suggestions)
     for route, operation in operations.items():
         operation.parameters = describe_parameters(route, writer)
-        operation.body = describe_request_body(route.endpoint, writer, reads=operation.effect == "read")
+        operation.body = describe_request_body(route.endpoint, writer)
+        operation.field_encodings = describe_field_encodings(route.endpoint)
         for response in operation.responses:
             response.content = {
                 media: describe_body(media, shape, writer)
@@ -232,7 +258,9 @@ def _list_responses(endpoint: Endpoint) -> list[Response]:
     for (status, _), shape in endpoint.responses.items():
         codes[status] |= find_error_codes(shape, is_error_status=status >= 400)
     return [
-        Response(status, samples, error_codes=sorted(codes[status]))
+        Response(
+            status, samples, error_codes=sorted(codes[status]), headers=describe_response_headers(endpoint, status)
+        )
         for status, samples in sorted(endpoint.statuses.items())
     ]
 

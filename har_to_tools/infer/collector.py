@@ -11,11 +11,13 @@
 from collections import Counter
 from contextlib import suppress
 
-from har_to_tools.har.bodies import ANY_MEDIA, JSON, Opaque, decode_body, media_type, pairs_to_dict
+from har_to_tools.catalog.response_headers import is_needed_header
+from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, Opaque, decode_body, media_type, pairs_to_dict
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
-from har_to_tools.infer.auth import RecordedCredentials, add_issued_values
+from har_to_tools.infer.auth import RecordedCredentials, add_issued_values, response_headers
 from har_to_tools.infer.displayed_values import DisplayedValues
+from har_to_tools.infer.encodings import decode_documents, find_charset, stated_charset
 from har_to_tools.infer.endpoint import DecodedBody, Endpoint, ResponseBody
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.paths.segments import PARAMETER, looks_like_value, split_segment
@@ -34,6 +36,7 @@ MAX_PAGES = 2_000
 _MAX_SCRIPT_CHARS = 32 << 20
 _MAX_LABELS = 32  # for each endpoint
 _MAX_ISSUED_VALUES = 256  # for each endpoint
+_MAX_HEADER_SAMPLES = 16  # the responses of each endpoint and status whose headers are read
 _MAX_LISTED_ID_DEPTH = 3  # as in `items[].id`
 # Batches start small, so that the ids in lists are known early, and then double in size.
 _FIRST_BATCH_BYTES = 1 << 20
@@ -85,6 +88,7 @@ class Collector:
         self.scripts: dict[str, str] = {}  # by URL; a name that appears in a script belongs to the API
         self.displayed_values = DisplayedValues()
         self._script_chars = 0
+        self._page_charset = ""  # of the latest page, whose forms use it
         self._filters = filters
         self._overrides = overrides
         self._roots: dict[str, _PrefixNode] = {}  # by origin
@@ -125,6 +129,7 @@ class Collector:
     def _add_page(self, exchange: Exchange) -> None:
         self.credentials.add_response(exchange)
         self.credentials.sources.add_page(exchange)
+        self._page_charset = stated_charset(exchange.content_type)
         if len(self.pages) < MAX_PAGES:
             node, _ = self._locate(exchange.request)
             self.pages[exchange.request.origin, node.segments] = None
@@ -208,14 +213,21 @@ class Collector:
             _add_crawl_notes(endpoint, exchange, call)
         if custom_headers := self.credentials.add_request(request, endpoint.credential_fields):
             endpoint.queue(endpoint.headers, custom_headers)
+        endpoint.common_values.add_headers(request.headers, custom_headers)
         # The calls of a batch share one body, so they would look like repeats of each other.
         if endpoint.is_new(request.body, *request.query) or (call.name and isinstance(request.value, list)):
             _add_arguments(endpoint, exchange, call)
+            if not endpoint.charset and (request.query or request.body):
+                endpoint.charset = find_charset(exchange, self._page_charset)
 
     def _add_response(self, endpoint: Endpoint, exchange: Exchange, content_type: str, body: ResponseBody) -> None:
         # A 304 stands for the 200 that the browser had cached, and Chrome records that body.
         status = 200 if exchange.status == 304 else exchange.status
         endpoint.statuses[status] += 1
+        if endpoint.statuses[status] <= _MAX_HEADER_SAMPLES:
+            for name, value in response_headers(exchange):
+                if is_needed_header(name):
+                    endpoint.add_response_header(status, name, is_number=value.isdecimal())
         has_body = status != 204 and not 300 <= status < 400 and endpoint.method != "HEAD"
         if has_body and (isinstance(body, DecodedBody) or endpoint.is_new(status, body or media_type(content_type))):
             endpoint.queue_response(status, content_type, body)
@@ -236,13 +248,18 @@ def _add_arguments(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
     query = (
         (key, value) for key, value in request.query if key not in reserved and not is_secret_parameter(key, value)
     )
-    endpoint.queue(endpoint.query, pairs_to_dict(query) if request.query else {})
+    parameters = decode_documents(pairs_to_dict(query), endpoint.json_parameters) if request.query else {}
+    endpoint.queue(endpoint.query, parameters)
+    arguments = call.arguments
+    if request.media in (FORM, MULTIPART) and isinstance(arguments, dict) and not endpoint.protocol.arguments_media:
+        arguments = decode_documents(arguments, endpoint.json_fields)
+    endpoint.common_values.add_arguments(parameters, arguments)
 
     if call.arguments is not Opaque.MISSING or (call.name and request.media):
         media = endpoint.protocol.arguments_media or request.media or "application/octet-stream"
         shape = endpoint.bodies.get(media) or endpoint.bodies.setdefault(media, Shape(""))
         if not isinstance(call.arguments, Opaque):
-            endpoint.queue(shape, call.arguments)
+            endpoint.queue(shape, arguments)
     elif _has_unrecorded_body(exchange):
         media = media_type(request.headers.get("content-type", "")) or ANY_MEDIA
         endpoint.bodies.setdefault(media, Shape(""))

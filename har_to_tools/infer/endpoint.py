@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from har_to_tools.har.bodies import Opaque, decode_body
 from har_to_tools.har.request import Request
+from har_to_tools.infer.common_values import CommonValues
 from har_to_tools.infer.schemas.shape import Shape, ValueBudget
 from har_to_tools.protocols.base import Call, Protocol
 from har_to_tools.safety.classify import classify, find_write_evidence
@@ -15,6 +16,7 @@ from har_to_tools.safety.verdict import Grade
 MAX_PATH_VALUES = 64
 _MAX_FINGERPRINTS = 512
 _MAX_KEPT_REQUESTS = 8
+_MAX_RESPONSE_HEADERS = 32
 _LARGE_REQUEST_BYTES = 10_000
 
 
@@ -64,8 +66,13 @@ class Endpoint:
     query: Shape = field(default_factory=lambda: Shape("query"))
     headers: Shape = field(default_factory=lambda: Shape("headers"))
     bodies: dict[str, Shape] = field(default_factory=dict)  # by media type
+    common_values: CommonValues = field(default_factory=CommonValues)
+    json_parameters: set[str] = field(default_factory=set)  # the query parameters that held a JSON document
+    json_fields: set[str] = field(default_factory=set)  # the form fields that did
+    charset: str = ""
     statuses: Counter[int] = field(default_factory=Counter)
     responses: dict[tuple[int, str], Shape] = field(default_factory=dict)  # by status and media type
+    response_headers: dict[int, dict[str, bool]] = field(default_factory=dict)  # by status: is it always a number?
     credential_fields: set[CredentialField] = field(default_factory=set)
     issued_values: dict[str, ResponseField] = field(default_factory=dict)  # what a sign-in returned, and where
     controls: Counter[str] = field(default_factory=Counter)  # the labels of the controls that triggered it
@@ -121,6 +128,11 @@ class Endpoint:
         if call.wire:
             self.call.wire = _merge_nested(self.call.wire, call.wire)
 
+    def add_response_header(self, status: int, name: str, *, is_number: bool) -> None:
+        headers = self.response_headers.setdefault(status, {})
+        if name in headers or len(headers) < _MAX_RESPONSE_HEADERS:
+            headers[name] = is_number and headers.get(name, True)
+
     def queue(self, shape: Shape, value: Any) -> None:
         self._queued.setdefault(shape, []).append(value)
 
@@ -163,7 +175,14 @@ class Endpoint:
             self.bodies.setdefault(media, Shape("")).merge(shape)
         for key, shape in other.responses.items():
             self.responses.setdefault(key, Shape("")).merge(shape)
+        self.common_values.merge(other.common_values)
+        self.json_parameters |= other.json_parameters
+        self.json_fields |= other.json_fields
+        self.charset = self.charset or other.charset
         self.statuses += other.statuses
+        for status, headers in other.response_headers.items():
+            for name, is_number in headers.items():
+                self.add_response_header(status, name, is_number=is_number)
         self.credential_fields |= other.credential_fields
         self.issued_values |= other.issued_values
         self.controls += other.controls

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.model import Catalog, Link, Operation, Schema
+from har_to_tools.catalog.constants import leaves
+from har_to_tools.catalog.model import Catalog, Constant, Link, Operation, Response, Schema
 from har_to_tools.catalog.schemas import (
     ADDED_FIELDS,
     ALWAYS_SEEN,
@@ -64,15 +66,34 @@ class FieldRemover:
         return changed
 
     def remove_parameters(self, operation: Operation, holder: str) -> Operation:
-        """Return the operation without the chosen query parameters and headers. A path needs all its parameters."""
+        """Return the operation without the chosen query parameters, headers and constants. A path keeps its own."""
         chosen: set[tuple[str, str]] = set()
         for location in ("query", "header"):
             parameters = (parameter for parameter in operation.parameters if parameter.location == location)
             if types := {parameter.name: self._json_type(parameter.schema) for parameter in parameters}:
                 chosen.update((location, name) for name in self._choose(types, holder))
+        # A constant need not have a parameter or a field.
+        for constant in operation.constants:
+            if constant.location != "path" and self._choose({constant.name: "string"}, holder):
+                chosen.add(constant.key)
         self.removed.update(name for _, name in chosen)
         kept = [parameter for parameter in operation.parameters if (parameter.location, parameter.name) not in chosen]
-        return replace(operation, parameters=kept)
+        constants = [self._hide_inside(constant) for constant in operation.constants if constant.key not in chosen]
+        responses = [self._remove_headers(response, holder) for response in operation.responses]
+        return replace(operation, parameters=kept, constants=constants, responses=responses)
+
+    def _remove_headers(self, response: Response, holder: str) -> Response:
+        chosen = self._choose(dict.fromkeys(response.headers, "string"), holder) if response.headers else ()
+        return replace(
+            response, headers={name: schema for name, schema in response.headers.items() if name not in chosen}
+        )
+
+    def _hide_inside(self, constant: Constant) -> Constant:
+        """Make the constant private if one of its keys is chosen. The app sends that field, so calls still do."""
+        for keys, _ in leaves(constant.value, (constant.name,)):
+            if any(self._choose({key: "string"}, holder) for holder, key in pairwise(keys)):
+                return constant.as_private(constant.value)
+        return constant
 
     def remove_mentions(self, operation: Operation) -> Operation:
         """Return the operation without mentions of the removed fields. Call this last, when all of them are known."""
@@ -84,7 +105,19 @@ class FieldRemover:
             if argument.partition(".")[2] not in self.removed
         }
         responses = [
-            replace(response, examples=self._remove_from_value(response.examples)) for response in operation.responses
+            replace(
+                response,
+                examples=self._remove_from_value(response.examples),
+            )
+            for response in operation.responses
+        ]
+        # A grid's constants name its fields.
+        constants = [
+            constant.as_private(constant.value)
+            if any(value in self.removed for _, value in leaves(constant.value))
+            else constant
+            for constant in operation.constants
+            if constant.location == "path" or constant.name not in self.removed
         ]
         changed = replace(
             operation,
@@ -92,6 +125,8 @@ class FieldRemover:
             binding=replace(operation.binding, wire=self._remove_from_value(operation.binding.wire)),
             responses=responses,
             argument_keys=argument_keys,
+            constants=constants,
+            field_encodings=self._without_removed(operation.field_encodings),
         )
         return changed.with_schemas(self.remove_from_examples)
 
@@ -99,6 +134,9 @@ class FieldRemover:
         """Return the schema without the removed fields in its examples and defaults."""
         values = {key: self._remove_from_value(schema[key]) for key in ("examples", "default") if key in schema}
         return map_children(schema, self.remove_from_examples) | values
+
+    def _without_removed(self, by_name: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in by_name.items() if name not in self.removed}
 
     def _uses_removed_field(self, link: Link) -> bool:
         is_argument_removed = link.location != "path" and link.argument in self.removed

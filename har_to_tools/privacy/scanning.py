@@ -82,9 +82,8 @@ class Scanner:
         redacted = msgspec.convert(_replace_texts(data, replacements) | {"protos": protos}, Catalog)
         for original, operation in zip(catalog.operations, redacted.operations, strict=True):
             # The originals have the private values. A masked constant is dropped, since a call would send the mask.
-            for before, after in zip(original.versions, operation.versions, strict=True):
-                pairs = zip(before.constants, after.constants, strict=True)
-                after.constants = [old for old, new in pairs if (old.key, old.value) == (new.key, new.value)]
+            pairs = zip(original.constants, operation.constants, strict=True)
+            operation.constants = [old for old, new in pairs if (old.key, old.value) == (new.key, new.value)]
         return redacted
 
     def holds_credential(self, text: str) -> bool:

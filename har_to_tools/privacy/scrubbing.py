@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import claim_unique_name
+from har_to_tools.catalog.constants import renamed_path_constants
 from har_to_tools.catalog.model import (
     PATH_PARAMETER,
     REF_PREFIX,
@@ -23,6 +24,7 @@ from har_to_tools.catalog.model import (
     SignIn,
 )
 from har_to_tools.catalog.schemas import INFERRED, is_from_spec, map_children, referenced_name, types_used
+from har_to_tools.privacy.constants import scrub_constants
 from har_to_tools.privacy.keys import find_data_keys
 from har_to_tools.privacy.removal import FieldRemover
 from har_to_tools.privacy.sign_in import scrub_login_form, scrub_token_source
@@ -132,14 +134,18 @@ class _Scrubber:
             return self._scrub_inferred_parts(operation)
         operation = self._scrub_path(operation)
         operation = self._scrub_call(operation)
-        operation = self._scrub_constants(operation)
+        operation = self._scrub_fixed_texts(operation)
         return self._remover.remove_parameters(operation, "").with_schemas(self._scrub_schema)
 
     def _scrub_recorded_texts(self, operation: Operation) -> Operation:
-        """Drop the error codes, labels and argument names that may not be published."""
+        """Drop the error codes, labels and names that may not be published, and make such constants private."""
         vocabulary = self._vocabulary
         responses = [
-            replace(response, error_codes=list(filter(vocabulary.may_quote, response.error_codes)))
+            replace(
+                response,
+                error_codes=list(filter(vocabulary.may_quote, response.error_codes)),
+                headers={name: schema for name, schema in response.headers.items() if not vocabulary.is_data(name)},
+            )
             for response in operation.responses
         ]
         keys = {argument: key for argument, key in operation.argument_keys.items() if not vocabulary.is_private(key)}
@@ -149,15 +155,17 @@ class _Scrubber:
             controls=list(filter(vocabulary.may_label, operation.controls)),
             pages=list(filter(vocabulary.may_label, operation.pages)),
             argument_keys=keys,
+            constants=scrub_constants(operation.constants, vocabulary),
         )
 
     def _scrub_inferred_parts(self, operation: Operation) -> Operation:
         """Scrub only the parameters and schemas that traffic added to an operation from a spec."""
-        safe = self._remover.remove_parameters(operation, "").parameters
+        scrubbed = self._remover.remove_parameters(operation, "")
+        safe = scrubbed.parameters
         kept = [
             parameter for parameter in operation.parameters if parameter in safe or INFERRED not in parameter.schema
         ]
-        return replace(operation, parameters=kept).with_schemas(
+        return replace(operation, parameters=kept, constants=scrubbed.constants).with_schemas(
             lambda schema: self._scrub_schema(schema) if INFERRED in schema else schema
         )
 
@@ -240,6 +248,7 @@ class _Scrubber:
             path=PATH_PARAMETER.sub(lambda match: "{" + new_names.get(match[1], match[1]) + "}", path),
             parameters=in_path + [parameter for parameter in operation.parameters if parameter.location != "path"],
             links=[link for link in operation.links if link.location != "path" or link.argument not in new_names],
+            constants=renamed_path_constants(operation, new_names),
         )
 
     def _scrub_call(self, operation: Operation) -> Operation:
@@ -248,6 +257,9 @@ class _Scrubber:
         new_names = {}
         if binding.call:
             new_names[binding.call] = self._redact(binding.call, vocabulary.names_someone)
+        for value in binding.envelope.values():  # it may hold the name in parts, such as an action and a method
+            if isinstance(value, str) and value and value in binding.call:
+                new_names[value] = self._redact(value, vocabulary.names_someone)
         document = binding.envelope.get(protocol.document_key)
         identifiers = set(_IDENTIFIER.findall(document)) if isinstance(document, str) else set()
         # Parsing is slow, so look at the identifiers first.
@@ -274,7 +286,7 @@ class _Scrubber:
         body = {media: _rename_fields(schema, new_names) for media, schema in operation.body.items()}
         return replace(operation, binding=binding, body=body)
 
-    def _scrub_constants(self, operation: Operation) -> Operation:
+    def _scrub_fixed_texts(self, operation: Operation) -> Operation:
         """Redact media types, XML namespaces and service names, which may be made for one customer."""
         is_private = self._vocabulary.is_private
         host_words = split_words(operation.origin)

@@ -107,6 +107,18 @@ class Vocabulary:
         """Whether a spec, the user or a script gives this name."""
         return text in self._declared or self._uses_in_scripts(text) > 0
 
+    def is_assigned(self, name: str, value: str) -> bool:
+        """Whether a script gives the name this value, as in `mode: "session"` or `?mode=session`."""
+        pattern = re.compile(
+            rf"{re.escape(name)}(?<![\w$]{re.escape(name)})[\"'`]?\s*[:=]\s*[\"'`]?{re.escape(value)}[\"'`&]"
+        )
+        return any(pattern.search(script) for script in self._scripts)
+
+    def is_credential(self, text: str) -> bool:
+        """Whether the text is or contains a credential."""
+        is_secret = text.casefold() in self._casefolded_secrets and not _is_ordinary(plain_words(text))
+        return (is_secret and len(text) >= _MIN_DISTINCTIVE_LENGTH) or self.scanner.holds_credential(text)
+
     def _is_private(self, text: str) -> bool:
         """Whether the text contains a credential, a token or a person's name."""
         words = plain_words(text)

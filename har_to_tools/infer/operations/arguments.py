@@ -1,20 +1,19 @@
 """Describe an operation's parameters, and its bodies in each media type."""
 
-from har_to_tools.catalog.model import Parameter, Schema
-from har_to_tools.catalog.schemas import ALWAYS_SEEN
+from har_to_tools.catalog.model import Encoding, Parameter, Schema
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.paths.routes import WILDCARDS, PathParameter, Route
 from har_to_tools.infer.paths.segments import MISSING_VALUES
 from har_to_tools.infer.schemas.shape import Shape, ValueBudget
-from har_to_tools.infer.schemas.writer import MIN_SAMPLES_FOR_REQUIRED, SchemaWriter
-from har_to_tools.words.fields import PAGING_WORDS, is_id_name, singular_words
+from har_to_tools.infer.schemas.writer import SchemaWriter
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.splitting import is_plural, split_words
 
-_CACHE_BUSTERS = ("_", "_t", "_ts", "_dc", "nocache", "cachebuster")
+CACHE_BUSTERS = ("_", "_t", "_ts", "_dc", "nocache", "cachebuster")
 # Header values that servers check for, and that are safe to publish.
-_FIXED_HEADER_VALUES = ("true", "1", "XMLHttpRequest", "fetch")
+FIXED_HEADER_VALUES = ("true", "1", "XMLHttpRequest", "fetch")
+_AS_JSON = Encoding(media=JSON)
 
 
 def describe_parameters(route: Route, writer: SchemaWriter) -> list[Parameter]:
@@ -44,18 +43,44 @@ def _describe_query(endpoint: Endpoint, writer: SchemaWriter) -> list[Parameter]
     if record is None:
         return []
     parameters = []
+    documents = find_documents(endpoint.query, endpoint.json_parameters)
     for name, shape in sorted(record.properties.items()):
-        if not name or name.lower() in _CACHE_BUSTERS or endpoint.is_credential("query", name):
+        if not name or name.lower() in CACHE_BUSTERS or endpoint.is_credential("query", name):
             continue
-        is_always_sent = record.count >= MIN_SAMPLES_FOR_REQUIRED and shape.count == record.count
-        # A UI sends its paging and filters every time, although the API does not need them.
-        is_id_or_search = (is_id_name(name) or name in ("q", "query")) and PAGING_WORDS.isdisjoint(singular_words(name))
-        required = is_always_sent and is_id_or_search and "" not in shape.values
-        if _is_comma_separated_list(name, shape):
+        required = name in (record.required or ())
+        if name in endpoint.json_parameters:
+            schema = _describe_document(shape, writer, is_always_json=name in documents)
+            parameters.append(
+                Parameter(name, "query", schema, required, encoding=_AS_JSON if name in documents else None)
+            )
+        elif _is_comma_separated_list(name, shape):
             parameters.append(Parameter(name, "query", {"type": "array", "items": {"type": "integer"}}, required, True))
         else:
             parameters.append(Parameter(name, "query", writer.write(shape, as_text=True), required))
     return parameters
+
+
+def find_documents(root: Shape, names: set[str]) -> dict[str, Shape]:
+    """Return those of the named fields that held JSON whenever they held anything."""
+    fields = root.record.properties if root.record else {}
+    return {name: fields[name] for name in sorted(names & fields.keys()) if fields[name].values <= {""}}
+
+
+def _describe_document(shape: Shape, writer: SchemaWriter, *, is_always_json: bool) -> Schema:
+    if not is_always_json:
+        return {"type": "string"}
+    shape.types.pop(str, None)  # an empty text stands for no document
+    return writer.write(shape)
+
+
+def describe_field_encodings(endpoint: Endpoint) -> dict[str, Encoding]:
+    forms = (shape for media, shape in endpoint.bodies.items() if media in (FORM, MULTIPART))
+    return {name: _AS_JSON for form in forms for name in find_documents(form, endpoint.json_fields)}
+
+
+def describe_response_headers(endpoint: Endpoint, status: int) -> dict[str, Schema]:
+    headers = sorted(endpoint.response_headers.get(status, {}).items())
+    return {name.title(): {"type": "integer" if is_number else "string"} for name, is_number in headers}
 
 
 def _is_comma_separated_list(name: str, shape: Shape) -> bool:
@@ -74,13 +99,13 @@ def _describe_headers(endpoint: Endpoint) -> list[Parameter]:
     for name, shape in sorted(record.properties.items()):
         schema: Schema = {"type": "string"}
         values = list(map(str, shape.values))
-        if len(values) == 1 and values[0] in _FIXED_HEADER_VALUES:
+        if len(values) == 1 and values[0] in FIXED_HEADER_VALUES:
             schema["enum"] = values
         parameters.append(Parameter(name, "header", schema))
     return parameters
 
 
-def describe_request_body(endpoint: Endpoint, writer: SchemaWriter, *, reads: bool) -> dict[str, Schema]:
+def describe_request_body(endpoint: Endpoint, writer: SchemaWriter) -> dict[str, Schema]:
     """Return the schema of the request body for each media type. CSRF tokens are removed from the endpoint's shapes."""
     schemas = {}
     for media, shape in sorted(endpoint.bodies.items()):
@@ -91,7 +116,12 @@ def describe_request_body(endpoint: Endpoint, writer: SchemaWriter, *, reads: bo
                 if is_csrf_name(key) or endpoint.is_credential("body", key):
                     del shape.record.properties[key]
         schema = describe_body(media, shape, writer)
-        schemas[media] = _require_only_ids(schema) if reads else schema
+        if media in (FORM, MULTIPART) and shape.record and "properties" in schema:
+            documents = find_documents(shape, endpoint.json_fields)
+            for name in endpoint.json_fields & shape.record.properties.keys():
+                field = shape.record.properties[name]
+                schema["properties"][name] = _describe_document(field, writer, is_always_json=name in documents)
+        schemas[media] = schema
     if endpoint.call.declared is not None:
         return {JSON: _merge_with_declared(endpoint.call.declared, schemas.get(JSON, {}))}
     return schemas
@@ -130,18 +160,6 @@ def _mark_xml_attributes(schema: Schema) -> Schema:
     if "required" in schema:
         changed["required"] = [new_names[key] for key in schema["required"]]
     return changed
-
-
-def _require_only_ids(schema: Schema, *, is_top_level: bool = True) -> Schema:
-    """Make all but the top-level ids optional. A UI sends the same fields with every search, needed or not."""
-    relaxed = {key: value for key, value in schema.items() if key not in ("required", ALWAYS_SEEN)}
-    if "properties" in schema:
-        relaxed["properties"] = {
-            key: _require_only_ids(child, is_top_level=False) for key, child in schema["properties"].items()
-        }
-    if is_top_level and (ids := list(filter(is_id_name, schema.get("required", ())))):
-        relaxed["required"] = ids
-    return relaxed
 
 
 def _merge_with_declared(declared: Schema, observed: Schema) -> Schema:

@@ -15,6 +15,7 @@ from types import NoneType
 from typing import Any
 
 from har_to_tools.har.bodies import Opaque
+from har_to_tools.har.typed_values import MARKER
 from har_to_tools.words.fields import is_id_name, is_private_name
 from har_to_tools.words.sensitive import MASK
 from har_to_tools.words.splitting import looks_like_identifier
@@ -197,7 +198,7 @@ class Shape:
 class Record:
     """A summary of the objects at one position, or at several positions that hold the same type."""
 
-    __slots__ = ("_merged_into", "count", "discriminator", "entries", "properties", "variants")
+    __slots__ = ("_merged_into", "count", "discriminator", "entries", "properties", "required", "variants")
 
     def __init__(self) -> None:
         self.count = 0
@@ -205,6 +206,7 @@ class Record:
         self.entries: Shape | None = None  # the values under keys that are data, as in a map
         self.discriminator: str | None = None  # a key such as `type`; None until the first objects are added
         self.variants: dict[str, Counter[str]] = {}  # for each value of the discriminator, how often each key came
+        self.required: list[str] | None = None  # set for a request, where being in every sample is not enough
         self._merged_into: Record | None = None
 
     def resolve(self) -> "Record":
@@ -267,6 +269,8 @@ class Record:
             return
         source._merged_into = target  # set first, so that merging a type with its own descendant terminates
         target.count += source.count
+        if target.required:
+            target.required = [key for key in target.required if key in (source.required or ())]
         if target.discriminator == source.discriminator:
             for tag, key_counts in source.variants.items():
                 target.variants.setdefault(tag, Counter()).update(key_counts)
@@ -284,8 +288,10 @@ def _is_data_key(key: str) -> bool:
     """Whether the key is an id, date, URL or sentence, and so not the name of a field."""
     if len(key) <= _MAX_NUMBERED_NAME_LENGTH and _NUMBERED_NAME.fullmatch(key):
         return False
-    is_text = len(key) > _MAX_KEY_LENGTH or "://" in key or key.startswith("/") or MASK.search(key) is not None
-    return is_text or (looks_like_identifier(key) and "@odata" not in key)
+    is_text = (
+        len(key) > _MAX_KEY_LENGTH or "://" in key or key.startswith("/") or MASK.search(key) or MARKER.search(key)
+    )
+    return bool(is_text) or (looks_like_identifier(key) and "@odata" not in key)
 
 
 def _split_into_columns(objects: list[dict[str, Any]], keys: list[str]) -> Iterator[tuple[str, list[Any]]]:

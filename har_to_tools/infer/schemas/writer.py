@@ -132,7 +132,7 @@ class SchemaWriter:
         if variants := self._write_variants(record, properties):
             return {"oneOf": variants}
         key_counts = {key: child.count for key, child in record.properties.items()}
-        schema = _make_object(properties, key_counts, record.count)
+        schema = _make_object(properties, key_counts, record.count, record.required)
         if record.entries:
             schema["additionalProperties"] = self.write(record.entries, as_text=as_text)
         return schema
@@ -148,7 +148,7 @@ class SchemaWriter:
         for tag, key_counts in sorted(record.variants.items()):
             variant_properties = {name: schema for name, schema in properties.items() if name in key_counts}
             variant_properties[key] = {"type": "string", "enum": [tag]}
-            variant = _make_object(variant_properties, key_counts, key_counts[key])
+            variant = _make_object(variant_properties, key_counts, key_counts[key], record.required)
             variant.setdefault("required", [key])
             variants.append(variant)
         return variants
@@ -233,11 +233,16 @@ def _field_order(key: str) -> tuple[int, str]:
     return rank, key
 
 
-def _make_object(properties: dict[str, Schema], key_counts: dict[str, int], sample_count: int) -> Schema:
+def _make_object(
+    properties: dict[str, Schema], key_counts: dict[str, int], sample_count: int, required: list[str] | None
+) -> Schema:
     schema: Schema = {"type": "object"}
     if properties:
         schema["properties"] = properties
-    if always_present := [key for key in properties if key_counts[key] >= sample_count]:
+    if required is not None:
+        if names := [key for key in properties if key in required]:
+            schema["required"] = names
+    elif always_present := [key for key in properties if key_counts[key] >= sample_count]:
         keyword = "required" if sample_count >= MIN_SAMPLES_FOR_REQUIRED else ALWAYS_SEEN
         schema[keyword] = always_present
     return schema

@@ -1,0 +1,5 @@
+"""Find the values that the app always sends, so that calls can send them too.
+
+That a value never varied in a recording proves little: a short one has one id, one search and one page. `finder` asks
+for more evidence, with the help of `roles` for names, `grids` for a grid's columns and `tenants` for paths.
+"""

@@ -1,0 +1,448 @@
+"""Decide which of the values that never varied are constants, and fold boilerplate out of the arguments."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple, cast
+
+from har_to_tools.catalog.constants import leaves
+from har_to_tools.catalog.model import Constant, Operation, SignIn
+from har_to_tools.catalog.schemas import pointer_keys
+from har_to_tools.har.bodies import is_json, is_xml, pairs_to_dict
+from har_to_tools.har.typed_values import is_typed
+from har_to_tools.infer.common_values import Position
+from har_to_tools.infer.constants.grids import find_grid_fields
+from har_to_tools.infer.constants.roles import Role, is_context_name, is_word_like, role_of, tenant_noun
+from har_to_tools.infer.constants.tenants import find_tenants
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.occurrences import resource_words
+from har_to_tools.infer.operations.arguments import CACHE_BUSTERS, FIXED_HEADER_VALUES
+from har_to_tools.infer.paths.routes import Route
+from har_to_tools.infer.paths.segments import MISSING_VALUES, PARAMETER
+from har_to_tools.infer.response_fields import ResponseFields
+from har_to_tools.infer.schemas.shape import Shape
+from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.dictionary import is_interface_word
+from har_to_tools.words.fields import singular_words
+from har_to_tools.words.spelling import plain_words
+from har_to_tools.words.splitting import wordset
+from har_to_tools.words.tokens import contains_token
+
+# What most of the API sends, with one value, belongs to the app. A name that says nothing needs more resources.
+_MIN_APP_WIDE_SHARE = 0.6
+_MIN_RESOURCES = 2
+_MIN_RESOURCES_FOR_ANY_NAME = 3
+_SETTINGS = (Role.API_VERSION, Role.VERSION, Role.MODE, Role.SETTING)
+_IDENTITIES = (Role.TENANT, Role.USER, Role.ID)
+_FLAGS = ("true", "1", "on", "yes")
+_OAUTH_WORDS = wordset("scope audience resource provider connection")
+_VERSION = re.compile(r"v?\d{1,4}(\.\d{1,4}){1,3}([-.]?[a-z]+\d*)?|v\d{1,3}\w*|\d{4}-\d\d-\d\d([-.][a-z]+)?", re.I)
+_MOMENT = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d.*|(19|20)\d{6}|1\d{9}(\d{3})?(\.\d+)?")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
+# A media type that says more than its format does: a vendor's type, or one with a parameter such as `version`.
+_SPECIFIC_MEDIA = re.compile(r"[^,;]*/vnd\.[^,]*\+|[^,]*;\s*(?!q=|charset=|boundary=)[\w.-]+=", re.I)
+
+
+class _Candidate(NamedTuple):
+    """A value that every request of a route had."""
+
+    route: Route
+    operation: Operation
+    position: Position
+    value: Any
+
+    @property
+    def location(self) -> str:
+        return self.position[0]
+
+    @property
+    def name(self) -> str:
+        return self.position[-1]
+
+    @property
+    def text(self) -> str:
+        """The value as a query would have it, so that it compares equal to the same value in a JSON body."""
+        return str(self.value).lower() if isinstance(self.value, bool) else str(self.value)
+
+    @property
+    def role(self) -> Role:
+        return role_of(self.name)
+
+    @property
+    def is_in_context(self) -> bool:
+        return any(map(is_context_name, self.position[1:-1]))
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """A key that is equal for the same field in other operations."""
+        is_header = self.location == "header"
+        return self.operation.origin, is_header, ("context", self.name) if self.is_in_context else self.position[1:]
+
+
+def add_constants(
+    operations: Mapping[Route, Operation], sign_in: SignIn | None, responses: ResponseFields, vocabulary: Vocabulary
+) -> None:
+    """Set each operation's constants, and remove the boilerplate from its endpoint's shapes."""
+    finder = _Finder(operations, sign_in, responses, vocabulary)
+    for route, operation in operations.items():
+        operation.constants = finder.constants_of(route)
+
+
+class _Finder:
+    """Weighs the evidence for each candidate, which includes what the other operations sent."""
+
+    def __init__(
+        self,
+        operations: Mapping[Route, Operation],
+        sign_in: SignIn | None,
+        responses: ResponseFields,
+        vocabulary: Vocabulary,
+    ) -> None:
+        self._operations = operations
+        self._sign_in = sign_in
+        self._responses = responses
+        self._vocabulary = vocabulary
+        self._tenants = find_tenants(operations, responses)
+        self._route_counts = Counter(
+            operation.origin for operation in operations.values() if not self._is_sign_in(operation)
+        )
+        self._candidates = {route: self._list_candidates(route) for route in operations}
+        self._by_subject: dict[object, list[_Candidate]] = {}
+        for candidates in self._candidates.values():
+            for candidate in candidates:
+                self._by_subject.setdefault(candidate.subject, []).append(candidate)
+        self._varied: dict[object, bool] = {}
+
+    def constants_of(self, route: Route) -> list[Constant]:
+        values: dict[tuple[str, str], Any] = {}
+        private: set[tuple[str, str]] = set()
+        folded: list[Position] = []
+        for candidate in self._candidates[route]:
+            repeats_route = self._repeats_route(candidate)
+            if not repeats_route and not self._is_constant(candidate):
+                continue
+            location, name, *inner_keys = candidate.position
+            values[location, name] = _nest(values.get((location, name)), inner_keys, candidate.value)
+            if not repeats_route and not self._looks_public(candidate):
+                private.add((location, name))
+            if location == "body" and (repeats_route or candidate.is_in_context):
+                folded.append(candidate.position)
+        for (location, name), value in self._find_grid(route).items():
+            values[location, name] = value
+            if not _was_searched(route.endpoint, location, name, value):
+                folded.append((location, name))
+        for name, value in self._tenants.get(route, {}).items():
+            values["path", name] = value
+            private.add(("path", name))
+
+        for position in folded:
+            for shape in _roots(route.endpoint, position[0]):
+                _remove_field(shape, position[1:])
+        constants = (Constant(cast(Any, location), name, values[location, name]) for location, name in sorted(values))
+        return [constant.as_private(constant.value) if constant.key in private else constant for constant in constants]
+
+    # Candidates
+
+    def _list_candidates(self, route: Route) -> list[_Candidate]:
+        endpoint, operation = route.endpoint, self._operations[route]
+        sent_by_protocol = endpoint.protocol.layout(operation.binding).headers
+        # A document declares its own variables, and the keys in XML start at the root element.
+        has_plain_body = endpoint.call.declared is None and not any(map(is_xml, endpoint.bodies))
+        candidates = []
+        for position, value in endpoint.common_values.by_position().items():
+            location, name = position[:2]
+            if location == "header" and (name in sent_by_protocol or value in FIXED_HEADER_VALUES):
+                continue  # `Parameter.is_constant` sends the fixed values
+            if location == "body" and not has_plain_body:
+                continue
+            if name.lower() not in CACHE_BUSTERS and not endpoint.is_credential(location, name):
+                candidates.append(_Candidate(route, operation, position, value))
+        return candidates
+
+    def _is_sign_in(self, operation: Operation) -> bool:
+        return self._sign_in is not None and self._sign_in.operation == operation.name
+
+    def _find_grid(self, route: Route) -> dict[tuple[str, str], Any]:
+        """The column block that all the kept requests agree on."""
+        endpoint, operation = route.endpoint, self._operations[route]
+        if operation.effect == "write" or endpoint.call.declared is not None:
+            return {}
+
+        def is_response_field(name: str) -> bool:
+            return bool(self._responses.named(name.rpartition(".")[2], endpoint))
+
+        agreed = None
+        for request, call in endpoint.kept_requests:
+            body = call.arguments if isinstance(call.arguments, dict) else {}
+            found = {
+                (location, name): value
+                for location, fields in (("query", pairs_to_dict(request.query)), ("body", body))
+                for name, value in find_grid_fields(fields, is_response_field).items()
+            }
+            agreed = (
+                found if agreed is None else {key: value for key, value in agreed.items() if found.get(key) == value}
+            )
+            if not agreed:
+                break
+        return agreed or {}
+
+    # The decision
+
+    def _is_constant(self, candidate: _Candidate) -> bool:
+        if candidate.location == "header" and candidate.name in ("accept", "content-type"):
+            return _SPECIFIC_MEDIA.match(candidate.value) is not None and "boundary=" not in candidate.value
+        if not self._may_be_constant(candidate):
+            return False
+        if self._is_sign_in(candidate.operation) and candidate.location != "header":
+            return self._is_sign_in_constant(candidate)
+        if candidate.is_in_context:
+            return self._is_context_constant(candidate)
+        if candidate.role is Role.TENANT:
+            return self._is_only_tenant(candidate)
+        if candidate.location == "header":
+            return self._is_header_constant(candidate)
+        if len(candidate.position) > 2 or isinstance(candidate.value, list):
+            return False
+        if candidate.role in _SETTINGS:
+            return self._is_setting(candidate)
+        return candidate.role in (Role.OTHER, Role.CATEGORY) and self._is_unnamed_setting(candidate)
+
+    def _may_be_constant(self, candidate: _Candidate) -> bool:
+        """Whether it is none of these: a credential, a search or a page, a date, or something that was typed."""
+        roles = set(map(role_of, candidate.position[1:]))
+        text = candidate.text
+        if Role.SECRET in roles or Role.CHOICE in roles or candidate.value in ("", [], *MISSING_VALUES):
+            return False
+        if is_typed(text, is_held=False) or "\ufffd" in text or self._vocabulary.is_credential(text):
+            return False
+        if _MOMENT.fullmatch(text) and candidate.role not in (Role.API_VERSION, Role.VERSION, Role.TENANT):
+            return False
+        # Any other random text may be a credential under a name that we do not know.
+        names_app = candidate.role is Role.TENANT or _is_client_id(candidate.name)
+        return names_app or not contains_token(text) or (candidate.role is Role.ID and bool(_UUID.fullmatch(text)))
+
+    def _is_sign_in_constant(self, candidate: _Candidate) -> bool:
+        """A field that the user types has no name in common to all apps, so a text needs a sign that it is none."""
+        pointers = (self._sign_in.username, self._sign_in.password) if self._sign_in else ()
+        if list(candidate.position[1:]) in map(pointer_keys, pointers):
+            return False
+        if candidate.role in (*_SETTINGS, Role.TENANT, Role.CATEGORY) or _is_client_id(candidate.name):
+            return True
+        if candidate.role is not Role.OTHER:
+            return False
+        is_flag = isinstance(candidate.value, bool) or candidate.text in _FLAGS
+        is_oauth_field = not _OAUTH_WORDS.isdisjoint(singular_words(candidate.name)[-1:])
+        return is_flag or is_oauth_field or self._is_in_scripts(candidate)
+
+    def _is_context_constant(self, candidate: _Candidate) -> bool:
+        """A context also holds the record that the screen shows, so a field must be in nearly every context."""
+        if candidate.role is Role.ID or self._has_varied(candidate):
+            return False
+        if candidate.role in (*_SETTINGS, Role.TENANT, Role.USER):
+            return True
+        with_context = sum(any(other.is_in_context for other in others) for others in self._candidates.values())
+        peers = self._peers(candidate)
+        return len(peers) >= _MIN_APP_WIDE_SHARE * with_context and self._count_resources(peers) >= _MIN_RESOURCES
+
+    def _is_only_tenant(self, candidate: _Candidate) -> bool:
+        """Whether the whole app works in this tenant, and the operation is not about the tenant itself."""
+        noun = tenant_noun(candidate.name)
+        is_argument = candidate.location != "header"
+        if len(candidate.position) > 2 or (is_argument and noun in resource_words(candidate.route.endpoint)):
+            return False
+        if any(len(shape.values) > 1 for shape in self._responses.named(candidate.name)):
+            return False
+        # A company or a site is just as often a filter, or a field of a record.
+        is_plain = noun in ("tenant", "realm", "mandant") or not is_argument
+        if not self._is_app_wide(candidate, 1 if is_plain else _MIN_RESOURCES):
+            return False
+        return not is_argument or any(peer.operation.effect == "read" for peer in self._peers(candidate))
+
+    def _is_header_constant(self, candidate: _Candidate) -> bool:
+        """Nobody types a header, but the app may put the current record or a write's data into one."""
+        if candidate.role in _SETTINGS or candidate.name == "prefer":
+            return True
+        if candidate.role is Role.USER or self._has_varied(candidate, within_a_route=True):
+            return False
+        if self._is_app_wide(candidate, _MIN_RESOURCES):
+            return True
+        if candidate.role is Role.ID or self._responses.holding(candidate.text):
+            return False
+        if _VERSION.fullmatch(candidate.text) and "version" in candidate.name:
+            return True
+        is_repeated = self._count_resources(self._peers(candidate)) >= _MIN_RESOURCES
+        has_evidence = (
+            candidate.operation.effect == "read" or is_repeated or self._vocabulary.is_declared(candidate.text)
+        )
+        return has_evidence and is_word_like(candidate.value)
+
+    def _is_setting(self, candidate: _Candidate) -> bool:
+        """Whether a parameter or field with the name of a setting is one, and not a record's field or a filter."""
+        role, operation, peers = candidate.role, candidate.operation, self._peers(candidate)
+        if role is Role.API_VERSION:
+            return True
+        is_written = operation.effect != "read" and candidate.location == "body"
+        if self._is_record_field(candidate, anywhere=is_written):
+            return False
+        is_shared = self._count_resources(peers) >= _MIN_RESOURCES and not self._has_varied(candidate)
+        if role is Role.VERSION:
+            is_about_record = len(candidate.route.parameters) > len(self._tenants.get(candidate.route, ()))
+            has_form = _VERSION.fullmatch(candidate.text) or (candidate.name == "v" and len(candidate.text) <= 2)
+            if operation.effect != "read":
+                return is_shared and (not is_written or any(peer.operation.effect == "read" for peer in peers))
+            return is_shared or (bool(has_form) and not is_about_record)
+        if not is_word_like(candidate.value) and not is_shared:
+            return False
+        if candidate.text in self._vocabulary.recorded.ids and not is_shared:
+            return False
+        if operation.effect == "read" or (role is Role.SETTING and not is_written):
+            return True
+        if any(self._is_sign_in(peer.operation) for peer in peers) and role is Role.MODE:
+            return True
+        if is_shared and any(peer.operation.effect == "read" for peer in peers):
+            return True
+        # The mode of a write may be a choice between a trial and the real thing, or between soft and hard deletion.
+        # In a form, it may be a radio button that nobody touched.
+        endpoint = candidate.route.endpoint
+        is_confirmed = _has_differing_samples(candidate) and not endpoint.held and all(map(is_json, endpoint.bodies))
+        return role is Role.MODE and operation.method == "POST" and not operation.destructive and is_confirmed
+
+    def _is_unnamed_setting(self, candidate: _Candidate) -> bool:
+        """Whether other evidence makes up for a name that says nothing."""
+        operation, text = candidate.operation, candidate.text
+        if not (is_word_like(candidate.value) or text in _FLAGS[:1]) or text == "false":
+            return False
+        if self._is_record_field(candidate, anywhere=True) or self._responses.holding(text):
+            return False
+        if candidate.location == "query" and any(
+            media.endswith(("/" + text.lower(), "+" + text.lower())) for _, media in candidate.route.endpoint.responses
+        ):
+            return True  # it asks for the format that came back, as `wt=json` does
+        if candidate.role is Role.CATEGORY or self._responses.named(text):  # a filter, or a field to sort by
+            return False
+        if self._is_app_wide(candidate, _MIN_RESOURCES_FOR_ANY_NAME):
+            return any(peer.operation.effect == "read" for peer in self._peers(candidate))
+        is_repeated = _has_differing_samples(candidate) or len(self._peers(candidate)) > 1
+        return operation.effect == "read" and is_repeated and self._is_in_scripts(candidate)
+
+    def _repeats_route(self, candidate: _Candidate) -> bool:
+        """Whether a field only names the operation again, as `model` does in `POST /call/res.partner/read`."""
+        if candidate.location != "body" or len(candidate.position) > 2 or candidate.role is not Role.OTHER:
+            return False
+        segments = candidate.route.segments[-2:]
+        if PARAMETER in segments or candidate.value not in (*segments, candidate.route.endpoint.call.name or None):
+            return False
+        return not self._is_record_field(candidate, anywhere=True)
+
+    # Evidence
+
+    def _peers(self, candidate: _Candidate) -> list[_Candidate]:
+        """The candidates of all routes that have the same field and value, this one included."""
+        return [other for other in self._by_subject[candidate.subject] if other.text == candidate.text]
+
+    def _count_resources(self, candidates: list[_Candidate]) -> int:
+        """Count the kinds of record that the routes are about. Everything below `/orders/{id}` is about an order."""
+        resources = set()
+        for route, *_ in candidates:
+            indexes = [index for index, segment in enumerate(route.segments) if segment == PARAMETER]
+            end = next(iter(indexes[len(self._tenants.get(route, ())) :]), None)
+            resources.add(resource_words(route.endpoint, route.segments[:end]))
+        return len(resources)
+
+    def _is_app_wide(self, candidate: _Candidate, min_resources: int) -> bool:
+        peers = self._peers(candidate)
+        if len(peers) < _MIN_APP_WIDE_SHARE * self._route_counts[candidate.operation.origin]:
+            return False
+        return self._count_resources(peers) >= min_resources and not self._has_varied(candidate)
+
+    def _has_varied(self, candidate: _Candidate, *, within_a_route: bool = False) -> bool:
+        """Whether any request had another value there, or only whether one route had several."""
+        key = (candidate.subject, within_a_route)
+        if key not in self._varied:
+            found = [
+                {str(value) for value in shape.values}
+                for route in self._operations
+                for location in (("header",) if candidate.location == "header" else ("query", "body"))
+                for root in _roots(route.endpoint, location)
+                if (shape := _find_field(root, candidate.position[1:]))
+            ]
+            if not within_a_route:
+                found = [set().union(*found), {other.text for other in self._by_subject[candidate.subject]}]
+            self._varied[key] = any(len(values) > 1 for values in found)
+        return self._varied[key]
+
+    def _is_record_field(self, candidate: _Candidate, *, anywhere: bool) -> bool:
+        """Whether the route's own responses, or any at all, have a field of that name."""
+        return bool(self._responses.named(candidate.name, None if anywhere else candidate.route.endpoint))
+
+    def _is_in_scripts(self, candidate: _Candidate) -> bool:
+        return is_word_like(candidate.value) and self._vocabulary.is_assigned(candidate.name, candidate.value)
+
+    def _looks_public(self, candidate: _Candidate) -> bool:
+        """Whether it is a word of the API. `privacy` has the last word on those that seem to be."""
+        if candidate.role in _IDENTITIES:
+            return False
+        if candidate.name in ("accept", "content-type") or candidate.role in (Role.API_VERSION, Role.VERSION):
+            return True
+        for _, value in leaves(candidate.value):
+            is_small = isinstance(value, bool) or (len(str(value)) <= 2 and candidate.role in _SETTINGS)
+            is_text = isinstance(value, str) and (is_word_like(value) or value in _FLAGS or _VERSION.fullmatch(value))
+            if not is_small and not (is_text and self._has_only_known_words(value, candidate.role)):
+                return False
+        return True
+
+    def _has_only_known_words(self, text: str, role: Role) -> bool:
+        if self._vocabulary.is_declared(text):
+            return True
+        is_short_code = role in _SETTINGS and len(text) <= len("en-US")
+        return is_short_code or all(word.isdigit() or is_interface_word(word) for word in plain_words(text))
+
+
+def _is_client_id(name: str) -> bool:
+    return singular_words(name) in (("client", "id"), ("x", "client", "id"), ("app", "id"), ("x", "app", "id"))
+
+
+def _has_differing_samples(candidate: _Candidate) -> bool:
+    """Whether the value stayed the same while something else in the request changed."""
+    return candidate.route.endpoint.query.count > 1
+
+
+def _was_searched(endpoint: Endpoint, location: str, name: str, constant: Any) -> bool:
+    """Whether a request had a search term in this part of a grid's block, which then stays an argument."""
+    for request, call in endpoint.kept_requests:
+        fields = pairs_to_dict(request.query) if location == "query" and constant == "" else call.arguments
+        if (location == "body" or constant == "") and fields.get(name) != constant:
+            return True
+    return False
+
+
+def _nest(known: Any, keys: list[str], value: Any) -> Any:
+    """Put the value under the keys, in an object that may hold others already."""
+    if not keys:
+        return value
+    known = known or {}
+    return known | {keys[0]: _nest(known.get(keys[0]), keys[1:], value)}
+
+
+def _roots(endpoint: Endpoint, location: str) -> list[Shape]:
+    if location == "body":
+        return list(endpoint.bodies.values())
+    return [endpoint.headers if location == "header" else endpoint.query]
+
+
+def _find_field(shape: Shape, keys: Position) -> Shape | None:
+    child = shape.record.properties.get(keys[0]) if shape.record else None
+    return _find_field(child, keys[1:]) if child and keys[1:] else child
+
+
+def _remove_field(shape: Shape, keys: Position) -> None:
+    """Remove a nested field, and the context that it leaves empty."""
+    record = shape.record
+    if not record or keys[0] not in record.properties:
+        return
+    child = record.properties[keys[0]]
+    if keys[1:]:
+        _remove_field(child, keys[1:])
+    is_empty = child.record and not child.record.properties and not child.record.entries
+    if not keys[1:] or (is_empty and is_context_name(keys[0])):
+        del record.properties[keys[0]]

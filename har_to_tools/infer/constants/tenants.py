@@ -1,0 +1,75 @@
+"""Find the path parameters that have one value for the whole app, such as the tenant in `/api/t/{tenant}/orders`."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from har_to_tools.catalog.model import Operation
+from har_to_tools.infer.constants.roles import tenant_noun
+from har_to_tools.infer.paths.routes import WILDCARDS, PathParameter, Route
+from har_to_tools.infer.paths.segments import PARAMETER
+from har_to_tools.infer.response_fields import ResponseFields
+from har_to_tools.words.fields import singular_words
+from har_to_tools.words.lexicon import is_api_prefix
+from har_to_tools.words.splitting import is_plural, split_words
+
+_BUILD_PREFIX = ("_next", "data")  # the id of the app's build follows it
+_MIN_SHARE_AT_ROOT = 0.5
+
+
+class _Use(NamedTuple):
+    route: Route
+    parameter: PathParameter
+
+
+def find_tenants(operations: Mapping[Route, Operation], responses: ResponseFields) -> dict[Route, dict[str, str]]:
+    """Return the value of each such parameter, by route and name."""
+    uses_by_prefix: dict[tuple[str, tuple[str, ...]], list[_Use]] = {}
+    for route in operations:
+        indexes = [index for index, segment in enumerate(route.segments) if segment == PARAMETER]
+        for index, parameter in zip(indexes, route.parameters, strict=False):
+            key = route.endpoint.origin, route.segments[:index]
+            uses_by_prefix.setdefault(key, []).append(_Use(route, parameter))
+
+    tenants: dict[Route, dict[str, str]] = {}
+    for (_, prefix), uses in uses_by_prefix.items():
+        values = list(dict.fromkeys(value for use in uses for value in use.parameter.values))
+        is_build = prefix[-2:] == _BUILD_PREFIX
+        if not values or (len(values) > 1 and not is_build) or values[0] in WILDCARDS:
+            continue
+        if is_build or (_is_tenant(prefix, uses, len(operations)) and _is_only_one(values[0], prefix, responses)):
+            for route, parameter in uses:
+                if operations[route].effect == "read" or _acts_inside(route, len(prefix), uses):
+                    tenants.setdefault(route, {})[parameter.name] = values[-1]
+    return tenants
+
+
+def _is_tenant(prefix: tuple[str, ...], uses: list[_Use], route_count: int) -> bool:
+    """Whether the parameter is named like a tenant, or else starts the paths of most of the API."""
+    inner = [use for use in uses if len(use.route.segments) > len(prefix) + 1 or use.route.endpoint.call.name]
+    if not inner:
+        return False
+    parameter = uses[0].parameter
+    if tenant_noun(parameter.name) or (prefix and tenant_noun(prefix[-1])):
+        return True
+    is_at_root = all(map(is_api_prefix, prefix)) and not parameter.values[0].isdigit()
+    return is_at_root and len(inner) > 1 and len(inner) >= _MIN_SHARE_AT_ROOT * route_count
+
+
+def _is_only_one(value: str, prefix: tuple[str, ...], responses: ResponseFields) -> bool:
+    """Whether no response lists other tenants beside this one."""
+    for endpoint, shape in responses.holding(value):
+        lists_tenants = tenant_noun(shape.name) or (bool(prefix) and endpoint.segments == prefix)
+        if lists_tenants and len(shape.values) > 1:
+            return False
+    return True
+
+
+def _acts_inside(route: Route, index: int, uses: list[_Use]) -> bool:
+    """Whether a write is about something in the tenant. `DELETE /orgs/{org}` and `/orgs/{org}/close` are about it."""
+    inner = route.segments[index + 1 :]
+    if not inner:
+        return bool(route.endpoint.call.name) and not tenant_noun("_".join(singular_words(route.endpoint.call.name)))
+    is_read_too = any(
+        use.route.endpoint.method == "GET" and use.route.segments[index + 1 : index + 2] == inner[:1] for use in uses
+    )
+    return len(inner) > 1 or is_read_too or any(map(is_plural, split_words(inner[0])))
