@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from urllib.parse import unquote
 
 from har_to_tools.catalog.model import PATH_PARAMETER, Operation
@@ -11,6 +11,8 @@ OriginAndPath = tuple[str, str]  # an origin and a path
 
 PLACEHOLDER = "{}"  # a path parameter without its name
 _MAX_BASE_PATH_SEGMENTS = 4
+_KEY_BRACKETS = re.compile(r"\([^/()]*\{\}[^/()]*\)")
+_GENERAL_CALL = "call"  # a JSON-RPC method that leaves it to the path to name the operation
 
 
 def without_parameter_names(path: str) -> str:
@@ -56,6 +58,36 @@ class Router:
             if None not in map(match_segment, template, segments):
                 return operation
         return None
+
+
+def comparable_route(operation: Operation) -> tuple[str, str, str]:
+    """The method, path and call, without what more samples or a later version may write differently.
+
+    That is the names of parameters, the inside of a key's brackets, and a call's name that the path already has.
+    """
+    path = _KEY_BRACKETS.sub(f"({PLACEHOLDER})", without_parameter_names(operation.path)).rstrip("/")
+    call = operation.binding.call
+    return operation.method, path, "" if path.endswith(f"/{call}") or call == _GENERAL_CALL else call
+
+
+def find_counterparts(operations: Sequence[Operation], earlier: Sequence[Operation]) -> list[Operation | None]:
+    """For each operation, find the same one among `earlier`. One that is nowhere else may have changed its origin."""
+    found: list[Operation | None] = [None] * len(operations)
+    unused = list(earlier)
+    keys: tuple[Callable[[Operation], Hashable], ...] = (
+        lambda operation: operation.key,
+        lambda operation: (operation.origin, operation.route),
+        lambda operation: (operation.origin, comparable_route(operation)),
+        comparable_route,
+    )
+    for key_of in keys:
+        # Of several, as when each host of an app had its own, the one with the plainest name is the main one.
+        by_key = {key_of(old): old for old in sorted(unused, key=lambda old: (len(old.name), old.name), reverse=True)}
+        for index, operation in enumerate(operations):
+            found[index] = found[index] or by_key.pop(key_of(operation), None)
+        used_names = {old.name for old in found if old}
+        unused = [old for old in unused if old.name not in used_names]
+    return found
 
 
 def base_url_from_traffic(paths: Iterable[str], seen: Iterable[OriginAndPath]) -> OriginAndPath | None:

@@ -2,8 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
-from itertools import pairwise
 
 from har_to_tools.catalog.model import FORMAT_VERSION, Binding, Catalog, Evidence, Link, Operation, Response, Schema
 from har_to_tools.har.bodies import FORM, MULTIPART, is_xml
@@ -11,7 +9,7 @@ from har_to_tools.infer.auth import InferredSecurity
 from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.constants.finder import add_constants
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.occurrences import OccurrencesByValue, find_occurrences, resource_words
+from har_to_tools.infer.occurrences import OccurrencesByValue, resource_words
 from har_to_tools.infer.operations.arguments import (
     describe_body,
     describe_field_encodings,
@@ -21,13 +19,12 @@ from har_to_tools.infer.operations.arguments import (
     find_documents,
 )
 from har_to_tools.infer.operations.effects import destroys_records, infer_effect
-from har_to_tools.infer.operations.links import find_id_arguments, find_links
-from har_to_tools.infer.operations.names import assign_names, name_route
+from har_to_tools.infer.operations.links import find_links
+from har_to_tools.infer.operations.naming import name_operations
 from har_to_tools.infer.operations.requirements import mark_required
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.infer.paths.routes import Route, list_routes
-from har_to_tools.infer.paths.templating import Templater
-from har_to_tools.infer.paths.tree import PathNode
+from har_to_tools.infer.paths.finding import find_routes
+from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.response_fields import ResponseFields
 from har_to_tools.infer.schemas.records import (
     ERROR_HINT,
@@ -65,8 +62,7 @@ def build_catalog(
     previous: Catalog | None,
 ) -> Catalog:
     """Build a catalog of `endpoints`, without the site's data. Operations keep the names that `previous` gave them."""
-    occurrences = find_occurrences(endpoints, _possible_ids(endpoints))
-    routes = _find_routes(collector, endpoints, occurrences, vocabulary, overrides)
+    routes, occurrences = find_routes(endpoints, collector.pages, vocabulary, overrides, previous)
     operations = _create_operations(routes, vocabulary, overrides, previous)
     _add_links(operations, occurrences, vocabulary)
     for route in operations:
@@ -101,18 +97,6 @@ def build_catalog(
     return scrub_catalog(catalog, vocabulary).catalog
 
 
-def _possible_ids(endpoints: list[Endpoint]) -> set[str]:
-    """The values to look for in other fields: path segments, pairs of them, and the values of id arguments."""
-    values: set[str] = set()
-    for endpoint in endpoints:
-        values.update(endpoint.segments)
-        values.update(map("/".join, pairwise(endpoint.segments)))
-        values.update(*endpoint.path_values.values())
-        for argument in find_id_arguments(endpoint):
-            values.update(argument.values)
-    return values
-
-
 def _choose_title(operations: dict[Route, Operation]) -> str:
     """Return the host that has the most operations."""
     origins = Counter(operation.origin for operation in operations.values())
@@ -123,41 +107,6 @@ def _choose_title(operations: dict[Route, Operation]) -> str:
 
 
 # Routes and names
-
-
-def _find_routes(
-    collector: Collector,
-    endpoints: list[Endpoint],
-    occurrences: OccurrencesByValue,
-    vocabulary: Vocabulary,
-    overrides: Overrides,
-) -> list[Route]:
-    roots: dict[str, PathNode] = {}
-    for endpoint in endpoints:
-        roots.setdefault(endpoint.origin, PathNode()).add_path(endpoint.segments, endpoint)
-    for origin, segments in collector.pages:  # the pages show the structure of a server-rendered app
-        if origin in roots:
-            roots[origin].add_path(segments, None)
-    routes: list[Route] = []
-    for root in roots.values():
-        Templater(occurrences, vocabulary).apply(root, list(overrides.templates))
-        routes += list_routes(root, occurrences, vocabulary)
-    for template in sorted(overrides.templates, key=len):  # a longer template overrides a shorter one
-        for route in routes:
-            if route.segments[: len(template)] == template:
-                _rename_parameters(route, overrides.templates[template])
-    return routes
-
-
-def _rename_parameters(route: Route, names: tuple[str, ...]) -> None:
-    """Give the route's first parameters these names. A later parameter that has one of them gets a suffix."""
-    parameters = list(route.parameters)
-    for index, parameter in enumerate(parameters):
-        if index < len(names):
-            parameters[index] = replace(parameter, name=names[index])
-        elif parameter.name in names:
-            parameters[index] = replace(parameter, name=f"{parameter.name}_2")
-    route.parameters = tuple(parameters)
 
 
 def _naming_order(route: Route) -> tuple[object, ...]:
@@ -172,28 +121,22 @@ def _create_operations(
 ) -> dict[Route, Operation]:
     """Create a named operation, without schemas yet, for each route that the overrides do not hide."""
     operations: dict[Route, Operation] = {}
-    name_options = []
     for route in sorted(routes, key=_naming_order):
         endpoint = route.endpoint
         effect = infer_effect(route, vocabulary)
-        naming = name_route(route, reads=effect == "read")
-        name_options.append(naming.names)
         operations[route] = Operation(
             name="",
             method=endpoint.method,
             origin=endpoint.origin,
             path=route.path,
-            summary=naming.summary,
-            tag=naming.tag,
+            summary="",
+            tag="",
             effect=effect,
             evidence=Evidence(),
             destructive=effect != "read" and destroys_records(route),
             binding=Binding(endpoint.protocol.name, endpoint.call.name),
         )
-    previous_names = {operation.key: operation.name for operation in previous.operations} if previous else {}
-    names = assign_names(name_options, [previous_names.get(operation.key) for operation in operations.values()])
-    for operation, name in zip(operations.values(), names, strict=True):
-        operation.name = name
+    name_operations(operations, vocabulary, previous, (*overrides.hide, *overrides.rename))
 
     final_names = overrides.resolve_names(operations.values())
     visible = [route for route, operation in operations.items() if operation.name in final_names]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.catalog.templates import PLACEHOLDER, match_segment, without_parameter_names
+from har_to_tools.catalog.templates import PLACEHOLDER, comparable_route, match_segment, without_parameter_names
 from har_to_tools.words.lexicon import is_reserved
 
 _NO_SUCH_ROUTE_STATUSES = {405, 410, 501}
@@ -48,7 +48,22 @@ def pair_operations(old: Catalog, new: Catalog) -> list[_Pair]:
     pairs = []
     for group in old_groups.keys() | new_groups.keys():
         pairs += _pair_by_path(old_groups[group], new_groups[group])
+    pairs = _pair_rewritten(pairs, move)
     return sorted(pairs, key=lambda pair: [operation.key for operation in pair if operation])
+
+
+def _pair_rewritten(pairs: list[_Pair], move: OriginMove) -> list[_Pair]:
+    """Pair the remaining operations that an earlier version wrote differently, such as a path with a compound key."""
+    only_old = {(move.apply(old.origin), comparable_route(old)): old for old, new in pairs if old and not new}
+    counterparts = {
+        new.name: only_old.pop((new.origin, comparable_route(new)), None) for old, new in pairs if new and not old
+    }
+    paired_names = {old.name for old in counterparts.values() if old}
+    return [
+        (old or counterparts[new.name], new) if new else (old, new)
+        for old, new in pairs
+        if new or (old and old.name not in paired_names)
+    ]
 
 
 def find_origin_move(old: Catalog, new: Catalog) -> OriginMove:

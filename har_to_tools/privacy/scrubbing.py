@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.aliases import claim_unique_name
+from har_to_tools.catalog.aliases import claim_unique_name, romanise
 from har_to_tools.catalog.constants import renamed_path_constants
 from har_to_tools.catalog.model import (
     PATH_PARAMETER,
@@ -334,7 +334,8 @@ class _Scrubber:
         """Remove data from the name, summary and tag, in place. They were made from a route that may have held some."""
         binding = operation.binding
         selector = operation.name.partition("_by_")[2]
-        words = split_words(f"{unquote(operation.path)} {binding.call} {binding.envelope} {selector}")
+        route = f"{unquote(operation.path)} {binding.call} {binding.envelope} {selector}"
+        words = split_words(f"{route} {romanise(route)}")
         route_words = {form for word in set(words) for form in (word, singular(word), plural(word))}
 
         def is_leak(word: str) -> bool:

@@ -25,6 +25,9 @@ def describe_parameters(route: Route, writer: SchemaWriter) -> list[Parameter]:
 
 
 def _describe_path_parameter(parameter: PathParameter, writer: SchemaWriter) -> Parameter:
+    if parameter.spans_segments:
+        schema: Schema = {"type": "string", "description": "A path, which may contain slashes."}
+        return Parameter(parameter.name, "path", schema, required=True, encoding=Encoding(allow_reserved=True))
     values = [value for value in parameter.values if value not in (*WILDCARDS, *MISSING_VALUES)]
     shape = Shape("path")
     shape.add_column(values or ["any"], ValueBudget())  # without a real value, the type is a plain string

@@ -1,48 +1,39 @@
-"""Give each operation a name, a summary and a tag. They come from the route, so more samples do not change them."""
+"""List the names that an operation could have, with its summary and its tag."""
 
 import hashlib
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from har_to_tools.catalog.aliases import MAX_LENGTH, NAME
-from har_to_tools.infer.occurrences import resource_words
+from har_to_tools.catalog.aliases import MAX_LENGTH, NAME, romanise
+from har_to_tools.infer.occurrences import is_plural_name, resource_words
+from har_to_tools.infer.operations.labels import LabelMeaning
+from har_to_tools.infer.operations.phrases import (
+    VERBS,
+    Phrase,
+    default_verb,
+    drop_repeats,
+    method_of,
+    name_phrase,
+    parse_phrase,
+    refine_phrase,
+    summarise_phrase,
+)
+from har_to_tools.infer.operations.terms import Term, Words, concise_terms, literal_terms, name_words
 from har_to_tools.infer.paths.routes import Route
-from har_to_tools.infer.paths.segments import NO_SLASH, PARAMETER
-from har_to_tools.infer.schemas.shape import Shape
+from har_to_tools.words.dictionary import is_word
 from har_to_tools.words.fields import singular_words
 from har_to_tools.words.lexicon import is_api_prefix
-from har_to_tools.words.splitting import (
-    is_plural,
-    plural,
-    singular,
-    snake_case,
-    split_words,
-    without_handler_suffix,
-    wordset,
-)
-from har_to_tools.words.verbs import (
-    POSSIBLE_WRITE_VERBS,
-    READ_VERBS,
-    READ_VERBS_WITH_OBJECT,
-    WRITE_VERBS,
-    possible_write_verb,
-)
+from har_to_tools.words.splitting import is_plural, plural, split_words, without_handler_suffix
+from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, READ_VERBS_WITH_OBJECT, possible_write_verb, verb_words
 
 _DIGEST_LENGTH = 8
 _DEFAULT_TAG = "general"
-_METHOD_VERBS = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete", "HEAD": "check"}
-_VERBS = WRITE_VERBS | READ_VERBS | {"login", "validate", "export", "download", "test", "check"}
-_VERBS_IN_NAMES = {"filter": "list", "new": "create"}
-_VERBS_IN_SUMMARIES = {"login": "sign in", "logout": "sign out", "paginate": "page through", "new": "create"}
-_PREPOSITIONS = {"create": "for", "add": "to"}
-_NOT_COLLECTIONS = wordset("settings preferences details stats statistics metrics totals options")
-# After a collection, these select a part of it: `/orders/recent` lists recent orders.
-_ADJECTIVES = wordset(
-    """latest recent active inactive pending archived deleted used unused unread open closed failed completed
-    available enabled disabled popular top upcoming overdue expired current default source destination all"""
-)
-
-Words = tuple[str, ...]
+_NO_LABEL = LabelMeaning()
+_SCREEN_CODE = re.compile(r"[a-z]{1,6} \d{3,}.*")  # the words of `BRD1001.do`
+_VERBS_WITH_OBJECT = (VERBS | POSSIBLE_WRITE_VERBS) - {"login", "logout"}
+_MAX_WORDS_IN_SHORT_NAME = 4
 
 
 @dataclass(frozen=True)
@@ -52,75 +43,57 @@ class RouteNaming:
     names: list[str]  # the best comes first; a later one is used if the earlier ones are taken
     summary: str
     tag: str
-    literal_name: str = ""  # from the method and every word of the route; overrides may refer to it
+    literal_name: str  # from the method and every word of the route; overrides may refer to it
 
 
-@dataclass(frozen=True)
-class _Term:
-    """The words of one path segment."""
-
-    words: Words
-    is_single: bool  # whether it means one record, as it does when a parameter follows
-
-    @property
-    def singular_words(self) -> Words:
-        return (*self.words[:-1], singular(self.words[-1]))
-
-    @property
-    def inflected_words(self) -> Words:
-        return self.singular_words if self.is_single and self.words else self.words
+class _Wording(NamedTuple):
+    names: list[Words]  # the best comes first
+    summary: str
 
 
-@dataclass
-class _Phrase:
-    """What a REST route does. `GET /dags/{id}/runs/by-name/{name}` is: get, runs, [dags], by name."""
-
-    verb: str
-    subject: _Term
-    parents: list[_Term]
-    selector: Words = ()
-
-
-def name_route(route: Route, *, reads: bool) -> RouteNaming:
+def name_route(
+    route: Route, *, reads: bool, label: LabelMeaning = _NO_LABEL, record_kinds: Collection[str] = ()
+) -> RouteNaming:
     """Make the names, the summary and the tag of a route's operation."""
-    terms = _split_into_terms(route.segments)
-    if call_name := route.endpoint.call.name:
-        name = split_words(call_name)
-        alternatives = [(*(word for term in terms for word in term.words), *name)]
-        summary = _summarise_call(name, reads=reads)
-        tag = _tag_call(route)
-    elif terms:
-        phrase = _parse_phrase(route, terms, reads=reads)
-        name = _name_phrase(phrase)
-        alternatives = [(phrase.verb, *name[1:])]
-        summary = _summarise_phrase(phrase, route)
-        tag = " ".join(terms[0].words)
+    call = route.endpoint.call
+    has_only_id = call.is_opaque and not call.name.isalpha()  # a method named `call` leaves it all to the path
+    terms = concise_terms(route, route.segments, record_kinds)
+    tag = " ".join(terms[0].words) if terms else _DEFAULT_TAG
+    if call.name and not call.method and not call.is_opaque:
+        wording, tag = _word_call(route, reads=reads), _tag_call(route)
+    elif terms and not has_only_id and not _SCREEN_CODE.fullmatch(" ".join(terms[-1].words)):
+        wording = _word_path(route, terms, label, reads=reads)
     else:
-        verb = _default_verb(route.endpoint.method, reads=reads)
-        name = (verb, "root")
-        alternatives = []
-        summary = f"{verb} the root"
-        tag = _DEFAULT_TAG
-    summary = summary[:1].upper() + re.sub(r" (\d)", r"\1", summary[1:])  # `oauth 2` becomes `oauth2`
-    return RouteNaming(_list_name_options(route, name, alternatives), summary, tag)
+        wording = _word_mute_route(route, terms, label, name_words(call.name) if has_only_id else (), reads=reads)
+    summary = wording.summary[:1].upper() + re.sub(r"(?<=[a-z]) (\d+)\b", r"\1", wording.summary[1:])  # `oauth2`
+    literal = _literal_words(route, reads=reads)
+    return RouteNaming(_list_name_options(route, wording.names, literal), summary, tag, _spell(literal))
 
 
-def assign_names(options: list[list[str]], previous_names: list[str | None]) -> list[str]:
-    """Choose a unique name from each list of options. A name from the previous catalog is kept if it is an option."""
-    kept = [name if name in choices else None for name, choices in zip(previous_names, options, strict=True)]
-    taken = set(filter(None, kept))
-    names = []
-    for kept_name, choices in zip(kept, options, strict=True):
-        name = kept_name or next(choice for choice in choices if choice not in taken)
-        taken.add(name)
-        names.append(name)
-    return names
+def _literal_words(route: Route, *, reads: bool) -> Words:
+    call = route.endpoint.call
+    if call.name and not call.method:
+        return split_words(call.name)
+    if terms := literal_terms(route.segments):
+        return name_phrase(parse_phrase(route, terms, reads=reads))
+    return default_verb(method_of(route), reads=reads), "root"
 
 
-def _list_name_options(route: Route, name: Words, alternatives: list[Words]) -> list[str]:
+def _spell(words: Words) -> str:
+    """Join the words in ASCII. A number is joined to the word before it: `oauth2`."""
+    name = re.sub(r"[^a-z\d]+", "_", romanise("_".join(words))).strip("_")
+    return re.sub(r"_(\d)", r"\1", name)
+
+
+def _list_name_options(route: Route, best: list[Words], literal: Words) -> list[str]:
     """List the valid names, best first. The last one has a digest of the route, so it is always free."""
     endpoint = route.endpoint
-    candidates = [name, *alternatives]
+    name = best[0]
+    candidates = list(best)
+    if len(literal) > len(name) and not endpoint.call.is_opaque:  # it has the prefix that tells two services apart
+        candidates.append((name[0], *literal[1:]) if name and not endpoint.call.name else literal)
+    if len(_spell(name)) > MAX_LENGTH:
+        candidates.append((name[0], *name[1:][-_MAX_WORDS_IN_SHORT_NAME:]))
     qualifiers: list[str] = []
     for segment in route.segments:
         if (is_api_prefix(segment) and segment != "api") or segment == "admin":
@@ -129,201 +102,106 @@ def _list_name_options(route: Route, name: Words, alternatives: list[Words]) -> 
         candidates.append((name[0], *qualifiers, *name[1:]))
     if route.parameters:
         candidates.append((*name, "by", *split_words(route.parameters[-1].name)))
-    candidates.append((endpoint.method.lower(), *name))
+    if name[:1] != (endpoint.method.lower(),):
+        candidates.append((endpoint.method.lower(), *name))
 
-    options = []
-    if all(word.isascii() for word in name):
-        options = list(filter(NAME.fullmatch, (snake_case("_".join(words)) for words in candidates)))
+    options = filter(NAME.fullmatch, dict.fromkeys(map(_spell, candidates)))
     identity = f"{endpoint.method} {endpoint.origin} {route.segments} {endpoint.call.name}"
     suffix = "_" + hashlib.sha256(identity.encode()).hexdigest()[:_DIGEST_LENGTH]
-    stem = "_".join(word for word in name if word.isascii() and word.isalpha())[: MAX_LENGTH - len(suffix)]
+    stem = "_".join(filter(str.isalpha, _spell(name).split("_")))[: MAX_LENGTH - len(suffix)]
     return [*options, (stem or "call") + suffix]
 
 
-def _split_into_terms(segments: tuple[str, ...]) -> list[_Term]:
-    terms: list[_Term] = []
-    for index, segment in enumerate(segments):
-        words = split_words(without_handler_suffix(segment.lstrip(NO_SLASH)))
-        if not words or is_api_prefix(segment) or segment[0].isdigit():
-            continue
-        if segment in _ADJECTIVES and terms and not terms[-1].is_single and is_plural(terms[-1].words[-1]):
-            words = (segment, *terms.pop().words)
-        terms.append(_Term(words, is_single=PARAMETER in segments[index + 1 : index + 2]))
-    is_under_admin = len(terms) > 1 and terms[0] == _Term(("admin",), is_single=False)
-    return terms[1:] if is_under_admin else terms
+# Routes that are named by their path, or by their control
 
 
-# Routes that are named by their path
+def _word_path(route: Route, terms: list[Term], label: LabelMeaning, *, reads: bool) -> _Wording:
+    phrase = parse_phrase(route, terms, reads=reads)
+    refine_phrase(phrase, route, label, reads=reads)
+    name = name_phrase(phrase)
+    return _Wording([name, (phrase.verb, *name[1:])], summarise_phrase(phrase, route))
 
 
-def _default_verb(method: str, *, reads: bool) -> str:
-    if method == "GET" or (reads and method == "POST"):
-        return "get"
-    return _METHOD_VERBS.get(method, method.lower())
+def _word_mute_route(route: Route, terms: list[Term], label: LabelMeaning, call_id: Words, *, reads: bool) -> _Wording:
+    """Name a route that has only a front controller, a screen's code or an opaque id."""
+    nouns = label.nouns or (label.page_nouns if label.verb else ())
+    path_words = tuple(word for term in terms for word in term.inflected_words)
+    if terms and not call_id and not (nouns or label.verb):
+        return _word_path(route, terms, label, reads=reads)
 
-
-def _parse_phrase(route: Route, terms: list[_Term], *, reads: bool) -> _Phrase:
-    method = route.endpoint.method
-    *parents, last = terms
-    phrase = _Phrase(_default_verb(method, reads=reads), last, parents)
-    if parents and last.is_single and (last.words[0] == "by" or last.words in (("name",), ("slug",), ("id",))):
-        phrase.selector = ("by", *(word for word in last.words if word != "by"))
-        phrase.subject = _Term(phrase.parents.pop().words, is_single=True)
-    # `query` is a verb only in a read that is not a GET.
-    is_noun = phrase.subject.words[-1] == "query" and (method == "GET" or not reads)
-    if not is_noun and (split := _split_off_verb(phrase.subject.words, method)):
-        verb, other_words = split
-        _use_path_verb(phrase, verb, other_words, route, reads=reads)
-    else:
-        _guess_verb(phrase, route, reads=reads)
-    return phrase
-
-
-def _split_off_verb(words: Words, method: str) -> tuple[str, Words] | None:
-    """If the first or last word is a verb, return it and the other words."""
-    first, last = words[0], words[-1]
-    if method in ("PUT", "PATCH", "DELETE") and first not in WRITE_VERBS:
-        return None
-    action = possible_write_verb(words) if method != "GET" else None
-    if first in _VERBS or first == action or (first in READ_VERBS_WITH_OBJECT and len(words) > 1):
-        return first, words[1:]
-    if last == action or (last in _VERBS and last not in POSSIBLE_WRITE_VERBS):
-        return last, words[:-1]
-    return None
-
-
-def _use_path_verb(phrase: _Phrase, verb: str, other_words: Words, route: Route, *, reads: bool) -> None:
-    """Complete a phrase whose last segment has a verb. The subject is the rest of that segment, or the one before."""
-    phrase.verb = verb
-    if other_words[:1] == ("by",):
-        phrase.selector = ("by", *(other_words[1:] or _last_parameter_words(route)))
-        other_words = ()
-    changes_one_record = phrase.subject.is_single and not phrase.selector and not reads  # `/users/edit/5`
-    if other_words:
-        subject = _Term(other_words, is_single=False)
-    elif phrase.parents:
-        subject = phrase.parents.pop()
-    else:
-        subject = _Term((), is_single=False)
-    creates_one_record = verb in ("new", "create", "add") and bool(subject.words) and not other_words
-    phrase.subject = _Term(subject.words, subject.is_single or changes_one_record or creates_one_record)
-
-
-def _guess_verb(phrase: _Phrase, route: Route, *, reads: bool) -> None:
-    """Complete a phrase whose path has no verb, from the method and the responses."""
-    method = route.endpoint.method
-    words, is_single = phrase.subject.words, phrase.subject.is_single
-    is_collection = is_plural(words[-1]) and words[-1] not in _NOT_COLLECTIONS
-    # Some APIs name collections in the singular: `/chart/`, `/saved_query/`.
-    holds_records = not is_single and not phrase.selector and (route.has_records or _returns_page(route))
-    if is_single and reads and _returns_list(route):
-        phrase.verb = "list"
-        phrase.subject = _Term(words, is_single=False)
-        phrase.selector = () if phrase.parents else ("by", *_last_parameter_words(route))
-    elif phrase.verb == "get" and not is_single and (is_collection or _returns_list(route)):
-        phrase.verb = "list"
-    elif method == "GET" and holds_records:
-        phrase.verb = "list"
-        phrase.subject = _Term((*words[:-1], plural(words[-1])), is_single=False)
-    elif method == "POST" and not reads:
-        if words[0] in ("next", "latest", "recent"):
-            phrase.verb = "request"
-        elif is_collection or holds_records or route.path.endswith("/") or words[-1] in ("token", "session"):
-            phrase.verb = "update" if is_single else "create"
-            phrase.subject = _Term(words, is_single=True)
-        else:
-            phrase.verb = "submit"
-
-
-def _last_parameter_words(route: Route) -> Words:
-    words = split_words(route.parameters[-1].name) if route.parameters else ()
-    return words[:-1] if len(words) > 1 and words[-1] in ("id", "name") else words
-
-
-def _successful_responses(route: Route) -> list[Shape]:
-    return [response for endpoint in route.endpoints for response in endpoint.successful_responses()]
-
-
-def _returns_list(route: Route) -> bool:
-    return any(list in response.types for response in _successful_responses(route))
-
-
-def _returns_page(route: Route) -> bool:
-    """Whether a response is an object with a list and a count."""
-    for response in _successful_responses(route):
-        properties = response.record.properties if response.record else {}
-        has_count = "count" in properties or "total" in properties
-        if has_count and any(list in shape.types for shape in properties.values()):
-            return True
-    return False
-
-
-def _name_phrase(phrase: _Phrase) -> Words:
-    parent_words = (word for parent in phrase.parents for word in parent.singular_words)
-    verb = _VERBS_IN_NAMES.get(phrase.verb, phrase.verb)
-    return (verb, *_drop_repeats((*parent_words, *phrase.subject.inflected_words, *phrase.selector)))
-
-
-def _summarise_phrase(phrase: _Phrase, route: Route) -> str:
-    subject = phrase.subject
-    is_upsert = route.endpoint.method == "PUT" and any(201 in endpoint.statuses for endpoint in route.endpoints)
-    verb = _VERBS_IN_SUMMARIES.get(phrase.verb) or _VERBS_IN_NAMES.get(phrase.verb, phrase.verb)
-    if is_upsert:
-        verb = "create or update"
-    elif phrase.verb in ("login", "logout"):
-        return verb
-    if not subject.words:
-        return verb
-    if subject.words in (("me",), ("whoami",), ("self",)):
-        return f"{verb} the current user"
-
-    # The owner is the last parent that means one record. The parents after it qualify the subject.
-    owner: Words = ()
-    qualifiers: Words = ()
-    for parent in phrase.parents:
-        if parent.is_single:
-            owner, qualifiers = parent.singular_words, ()
-        else:
-            qualifiers += parent.singular_words
-    words = _drop_repeats((*qualifiers, *subject.inflected_words))
-    if owner and len(words) > 1 and singular_words(words[0]) == owner[-1:]:
-        words = words[1:]  # "the runs of a dag", not "the dag runs of a dag"
-
-    if subject.is_single:
-        noun_phrase = _add_article(words)
-    elif owner or verb in ("get", "update", "submit"):
-        noun_phrase = "the " + " ".join(words)
-    else:
-        noun_phrase = " ".join(words)
-    sentence = " ".join((verb, noun_phrase, *phrase.selector)).rstrip()
-    if not owner:
-        return sentence
-    return f"{sentence} {_PREPOSITIONS.get(verb, 'of')} {_add_article(owner)}"
-
-
-def _drop_repeats(words: Words) -> Words:
-    """Drop each word that the next word repeats: `dag dag runs` becomes `dag runs`."""
-    next_words = (*words[1:], "")
-    return tuple(
-        word
-        for word, next_word in zip(words, next_words, strict=False)
-        if singular_words(word) != singular_words(next_word)
-    )
-
-
-def _add_article(words: Words) -> str:
-    text = " ".join(words)
-    return f"an {text}" if re.match(r"[aeio]|u(?!s|ni|r)", text) else f"a {text}"
+    method = method_of(route)
+    verb = label.verb if reads or method in ("GET", "POST", "PUT") else ""
+    verb = verb or ("submit" if method == "POST" and not reads else default_verb(method, reads=reads))
+    subject = Term(nouns or path_words or (() if label.verb else ("root",)), is_single=verb == "create")
+    if verb == "get" and any(map(is_plural, subject.words[-1:])):
+        verb = "list"
+    phrase = Phrase(verb, subject, [])
+    name = name_phrase(phrase)
+    names = [name, drop_repeats((*name, *path_words))]
+    if call_id:  # without a label, only the id tells it from the other calls of the page
+        with_id = (*name, *call_id)
+        names = [*names, with_id] if label.verb or nouns else [with_id]
+    return _Wording(names, summarise_phrase(phrase, route))
 
 
 # Routes that are named by their call, as in GraphQL and JSON-RPC
+
+
+def _word_call(route: Route, *, reads: bool) -> _Wording:
+    """An identifier is already the name that its author chose. One that is written like a path gets its verb first."""
+    call = route.endpoint.call
+    own_words = name_words(call.name)
+    if len(own_words) == 1 and len(verb_words(call.name)) > 1 and all(map(is_word, verb_words(call.name))):
+        own_words = verb_words(call.name)  # `resetpassword`
+    path_terms = concise_terms(route, route.segments[: len(route.segments) - call.path_names])
+    if call.path_names > 1 and "/" not in call.name:  # the segment before the call's name is its service
+        path_terms = concise_terms(route, route.segments[:-1])
+    path_words = tuple(word for term in path_terms for word in term.words)
+    is_like_path = "/" in call.name or call.path_names
+    parts = [part for part in re.split("/" if "/" in call.name else r"\.", call.name) if name_words(part)]
+
+    words = own_words
+    if is_like_path and len(parts) == 2 and "." in parts[0]:  # a model and its method: `res.partner/unlink`
+        words = (*name_words(parts[1]), *name_words(parts[0]))
+    elif is_like_path and len(parts) > 1:
+        words = _put_verb_first([name_words(part) for part in parts], reads=reads)
+    elif len(own_words) == 1 and own_words[0] in _VERBS_WITH_OBJECT and path_terms and _names_subject(route):
+        subject = path_terms[-1].inflected_words  # `OrderService/List`, `users.php?action=delete`
+        words = _put_verb_first(
+            [tuple(word for word in subject if word not in VERBS) or subject, own_words], reads=reads
+        )
+    return _Wording([words, (*path_words, *own_words)], _summarise_call(words, reads=reads))
+
+
+def _names_subject(route: Route) -> bool:
+    """Whether the path names what the call is about, as a service, a script or a collection does. `/rpc` does not."""
+    last = route.segments[-1]
+    return bool(route.endpoint.call.path_names) or without_handler_suffix(last) != last or is_plural_name(last)
+
+
+def _put_verb_first(parts: list[Words], *, reads: bool) -> Words:
+    """`order`, `by id` gives `get order by id`, and `frontend`, `get themes` gives `get frontend themes`."""
+    owner = tuple(word for part in parts[:-1] for word in part)
+    last = parts[-1]
+    action = None if reads else possible_write_verb(last)
+    if last[0] in VERBS or last[0] in READ_VERBS_WITH_OBJECT or last[0] == action:
+        verb, rest = last[0], last[1:]
+    elif last[-1] in VERBS or last[-1] == action:
+        verb, rest = last[-1], last[:-1]
+    elif reads:
+        verb, rest = "get", last
+    else:
+        return (*owner, *last)
+    if verb == "list" and not rest:
+        owner = (*owner[:-1], plural(owner[-1]))
+    return verb, *drop_repeats((*owner, *rest))
 
 
 def _summarise_call(words: Words, *, reads: bool) -> str:
     """Make a sentence of the call's name, with its verb first."""
     if len(words) > 1 and words[-1] in ("query", "mutation"):
         words = words[:-1]
-    verb = next((word for word in words if word in _VERBS), None)
+    verb = next((word for word in words if word in VERBS or (reads and word in ("read", "fetch"))), None)
     if not verb and not reads:
         verb = possible_write_verb(words)
     if not verb:
@@ -332,6 +210,9 @@ def _summarise_call(words: Words, *, reads: bool) -> str:
         return "sign in"
     other_words = list(words)
     other_words.remove(verb)
+    other_words = list(drop_repeats(tuple(other_words)))
+    if verb == "list" and other_words and is_plural(other_words[-1]):
+        return " ".join((verb, *other_words))
     if verb == "list" or (verb == "get" and other_words[-1:] == ["list"]):
         return " ".join(("get the", *(word for word in other_words if word != "list"), "list"))
     return " ".join((verb, *other_words))
@@ -343,4 +224,4 @@ def _tag_call(route: Route) -> str:
         words = [word for word in singular_words(call.root_fields[0]) if word != "active"]
     else:
         words = list(resource_words(route.endpoint))
-    return next((word for word in words if word not in _VERBS), _DEFAULT_TAG)
+    return next((word for word in words if word not in VERBS), _DEFAULT_TAG)

@@ -9,6 +9,8 @@ from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.occurrences import OccurrencesByValue, find_occurrences
 from har_to_tools.infer.operations.links import find_id_arguments
 from har_to_tools.infer.overrides import Overrides
+from har_to_tools.infer.paths.hosts import find_main_origins
+from har_to_tools.infer.paths.long_ids import mark_file_paths, mark_resource_ids
 from har_to_tools.infer.paths.routes import Route, list_routes
 from har_to_tools.infer.paths.templating import Templater
 from har_to_tools.infer.paths.tree import PathNode
@@ -22,14 +24,22 @@ def find_routes(
     overrides: Overrides,
     previous: Catalog | None,
 ) -> tuple[list[Route], OccurrencesByValue]:
-    """Return the routes, and the fields in which their ids occur. `pages` are the origins and paths of HTML pages."""
+    """Return the routes, and the fields in which their ids occur. `pages` are the origins and paths of HTML pages.
+
+    It changes the origin of an endpoint that is on another host of the app, and the segments of one with a file's path.
+    """
+    main_origins = find_main_origins(endpoints, [origin for origin, _ in pages], previous)
+    file_indexes = mark_file_paths(endpoints)
+    mark_resource_ids(endpoints)
     occurrences = find_occurrences(endpoints, _possible_ids(endpoints))
     roots: dict[str, PathNode] = {}
     for endpoint in endpoints:
-        roots.setdefault(endpoint.origin, PathNode()).add_path(endpoint.segments, endpoint)
+        endpoint.origin = main_origins.get(endpoint.origin, endpoint.origin)
+        root = roots.setdefault(endpoint.origin, PathNode())
+        root.add_path(endpoint.segments, endpoint, file_indexes.get(endpoint))
     for origin, segments in pages:  # the pages show the structure of a server-rendered app
-        if origin in roots:
-            roots[origin].add_path(segments, None)
+        if page_root := roots.get(main_origins.get(origin, origin)):
+            page_root.add_path(segments, None)
     routes: list[Route] = []
     for root in roots.values():
         Templater(occurrences, vocabulary).apply(root, list(overrides.templates))

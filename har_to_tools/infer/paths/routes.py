@@ -6,9 +6,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote
 
+from har_to_tools.catalog.aliases import to_identifier
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.occurrences import Occurrence, OccurrencesByValue
-from har_to_tools.infer.paths.segments import NO_SLASH, PARAMETER, join_segments
+from har_to_tools.infer.paths.segments import (
+    NO_SLASH,
+    PARAMETER,
+    is_name_segment,
+    is_route_mark,
+    join_segments,
+    opens_key,
+)
 from har_to_tools.infer.paths.tree import PathNode, PathPrefix
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.words.fields import GENERIC_IDS, is_envelope_name, singular_words
@@ -47,13 +55,14 @@ class Route:
     @property
     def path(self) -> str:
         placeholders = (f"{{{parameter.name}}}" for parameter in self.parameters)
-        parts = [
-            next(placeholders) if segment == PARAMETER else quote(segment, _UNESCAPED_CHARACTERS)
-            for segment in self.segments
-        ]
+        parts = [next(placeholders) if segment == PARAMETER else _escape(segment) for segment in self.segments]
         path = join_segments(parts)
         has_trailing_slash = bool(parts) and sum(endpoint.trailing_slash_votes for endpoint in self.endpoints) > 0
         return f"{path}/" if has_trailing_slash else path
+
+
+def _escape(segment: str) -> str:
+    return segment if is_route_mark(segment) else quote(segment, _UNESCAPED_CHARACTERS)
 
 
 class _ParameterName(NamedTuple):
@@ -87,10 +96,23 @@ def _make_parameter(
     taken = {parameter.name for parameter in earlier}
     candidates = _rank_field_names(node, prefix, occurrences)
     usable = (option for option in candidates if option.name not in taken and _is_usable(option.name, vocabulary))
-    name, entity = next(usable, None) or _name_from_position(node, prefix)
+    name, entity = _name_from_key(prefix) or next(usable, None) or _name_from_position(node, prefix)
+    if node.spans_segments and not name.endswith(("path", "key")):
+        name = "path"
     if name in taken:
         name = f"{name}_{len(earlier) + 1}"
-    return PathParameter(name, tuple(node.values), entity)
+    return PathParameter(name, tuple(node.values), entity, node.spans_segments)
+
+
+def _name_from_key(prefix: PathPrefix) -> _ParameterName | None:
+    """Use the name that the path itself gives, as in `Items(Line=2)`."""
+    previous = prefix.segments[-1] if prefix.segments else ""
+    if not opens_key(previous) or "=" not in previous:
+        return None
+    key = previous.rpartition("=")[0].rpartition(",")[2]
+    words = singular_words(key)
+    entity = singular_words(prefix.last_name) if GENERIC_IDS.issuperset(words) else words[:-1]
+    return _ParameterName(to_identifier(snake_case(key)), entity)
 
 
 def _is_usable(name: str, vocabulary: Vocabulary) -> bool:
@@ -153,6 +175,7 @@ def _name_from_position(node: PathNode, prefix: PathPrefix) -> _ParameterName:
     if not prefix.last_name and kind == "name":
         return _ParameterName("owner")
     names = [segment for segment in prefix.segments if split_words(segment) and not is_api_prefix(segment)]
+    names = list(filter(is_name_segment, names))
     last_name = names[-1] if names else ""
     subject = next((name for name in reversed(names) if name == "page" or not is_reserved(name)), last_name)
     entity = tuple(word for word in singular_words(subject) if word.isascii() and word.isalpha())

@@ -7,20 +7,27 @@ part counts as a segment of its own.
 import re
 from functools import lru_cache
 
+from har_to_tools.har.request import ROUTE_MARK
+from har_to_tools.words.glossary import part_of_speech
 from har_to_tools.words.sensitive import MASK
 from har_to_tools.words.splitting import looks_like_identifier
 from har_to_tools.words.verbs import READ_VERBS, possible_write_verb, verb_words, write_verb
 
 # The segment that stands for a path parameter.
 PARAMETER = "\0"
-# Starts a segment that follows the previous one without a slash: `.json`, `:cancel`, and the brackets of `Users(5)`.
+# Starts a segment that follows the previous one without a slash: `.json`, `:cancel`, the text around the keys of
+# `Users(5)`, and the marks of a route in the query.
 NO_SLASH = "\1"
 # What a script puts in a path when it has no id.
 MISSING_VALUES = ("undefined", "null", "NaN")
 
 _WITH_SUFFIX = re.compile(r"(.+?)(\.(?:json|xml)|:[a-z][A-Za-z]+)")
 _DOWNLOAD = re.compile(r"(.+?)(\.(?:csv|pdf|xlsx?|zip|txt|html?))")
-_WITH_KEY = re.compile(r"([A-Za-z_]\w*)(\('?)(.+?)('?\))")  # as in OData
+# OData's keys and function arguments: `Users(5)`, `Items(Order='17',Line=2)`, `Sales.Top(since=datetime'2026-01-31')`.
+_WITH_KEYS = re.compile(r"([^\W\d][\w.]*)(\(.*\))")
+_KEY = re.compile(r"[(,] ?(?:[^\W\d]\w*=)?(?:[\w.]*'((?:[^']|'')*)'|([^',]*))(?=,|\)$)")
+_MAX_KEYS = 16
+_ISSUE_KEY = re.compile(r"[A-Z][A-Z\d_]+-\d+")
 _NEVER_IN_A_NAME = re.compile(r"[^\w.$@:!()+,=-]|[\x00-\x1f]|=.|.,.")
 _API_VERSION = re.compile(r"\d{1,2}(\.\d+){0,2}|\d{4}-\d\d(-\d\d)?")
 
@@ -29,9 +36,10 @@ _API_VERSION = re.compile(r"\d{1,2}(\.\d+){0,2}|\d{4}-\d\d(-\d\d)?")
 def split_segment(url_segment: str) -> tuple[str, ...]:
     """Split the text between two slashes into the parts that may each be a parameter."""
     text = url_segment.replace(PARAMETER, " ").replace(NO_SLASH, " ")
-    if match := _WITH_KEY.fullmatch(text):
-        name, opening, key, closing = match.groups()
-        return name, NO_SLASH + opening, key, NO_SLASH + closing
+    if ROUTE_MARK.fullmatch(text):
+        return (NO_SLASH + text,)
+    if match := _WITH_KEYS.fullmatch(text):
+        return match[1], *_split_keys(match[2])
     if match := _WITH_SUFFIX.fullmatch(text):
         stem, suffix = match.groups()
         if suffix.startswith(".") or _is_verb(suffix):
@@ -43,9 +51,45 @@ def split_segment(url_segment: str) -> tuple[str, ...]:
     return (text,)
 
 
+def _split_keys(brackets: str) -> list[str]:
+    """Split `(A='x',B=2)` into its values and the text around them. If it is malformed, all of it is one value."""
+    parts: list[str] = []
+    position = literal_start = 0
+    while position < len(brackets) - 1:
+        key = _KEY.match(brackets, position)
+        if not key or len(parts) >= 2 * _MAX_KEYS:
+            return [NO_SLASH + "(", brackets[1:-1], NO_SLASH + ")"]
+        position = key.end()
+        is_quoted = key[1] is not None
+        if is_quoted or (key[2] and not _is_alias(key[2])):
+            start, end = key.span(1 if is_quoted else 2)
+            value = brackets[start:end].replace("''", "'") or MISSING_VALUES[0]
+            parts += NO_SLASH + brackets[literal_start:start], value
+            literal_start = end
+    return [*parts, NO_SLASH + brackets[literal_start:]]
+
+
+def _is_alias(value: str) -> bool:
+    """Whether it is like `@p1`, which refers to a query parameter."""
+    return value[0] == "@" and value[1:].isidentifier()
+
+
 def _is_verb(suffix: str) -> bool:
     words = verb_words(suffix)
-    return bool(write_verb(words) or possible_write_verb(words) or words[0] in READ_VERBS or words[0] == "batch")
+    if write_verb(words) or possible_write_verb(words) or words[0] in READ_VERBS or words[0] == "batch":
+        return True
+    kind = part_of_speech(words[0])
+    return kind == "verb" or (len(words) > 1 and kind in ("mostly verb", "mostly noun"))  # `:testIamPermissions`
+
+
+def is_route_mark(segment: str) -> bool:
+    """Whether the segment leads to a part of the route that is in the query, as `?route=/` does."""
+    return segment[:1] == NO_SLASH and ROUTE_MARK.fullmatch(segment, 1) is not None
+
+
+def opens_key(segment: str) -> bool:
+    """Whether the segment is the text before a key or a function's argument, such as `(` or `',Line=`."""
+    return segment[:1] == NO_SLASH and segment[-1] in "(='" and not is_route_mark(segment)
 
 
 def is_name_segment(segment: str) -> bool:
@@ -58,19 +102,19 @@ def looks_like_value(segment: str, previous: str) -> bool:
     """Whether the segment's form alone makes it a parameter. `previous` is empty for the first segment."""
     if segment[0] == NO_SLASH:
         return False
-    if previous.startswith(NO_SLASH + "(") or segment in MISSING_VALUES:
+    if opens_key(previous) or segment in MISSING_VALUES or _ISSUE_KEY.fullmatch(segment):
         return True
-    if previous.lower() in ("", "api", "rest") and _API_VERSION.fullmatch(segment):
+    if (previous.lower() in ("", "api", "rest") or previous[1:].endswith("/")) and _API_VERSION.fullmatch(segment):
         return False
     return looks_like_identifier(segment) or bool(_NEVER_IN_A_NAME.search(segment) or MASK.search(segment))
 
 
 def join_segments(segments: list[str]) -> str:
     path = ""
-    for segment in segments:
+    for previous, segment in zip(("", *segments), segments, strict=False):
         if segment[0] == NO_SLASH:
             path += segment[1:]
-        elif path.endswith(("(", "('")):
+        elif opens_key(previous) or is_route_mark(previous):
             path += segment
         else:
             path += f"/{segment}"

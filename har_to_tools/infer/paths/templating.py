@@ -10,11 +10,13 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from har_to_tools.infer.occurrences import Occurrence, OccurrencesByValue, is_plural_name
+from har_to_tools.infer.paths.long_ids import RESOURCE_NAME_FIELDS, split_resource_name
 from har_to_tools.infer.paths.segments import NO_SLASH, PARAMETER, is_name_segment
 from har_to_tools.infer.paths.tree import PathNode, PathPrefix
 from har_to_tools.infer.schemas.shape import ARRAY_ITEM, KeyPath
 from har_to_tools.privacy.scrubbing import is_data_segment
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.dictionary import is_word
 from har_to_tools.words.fields import singular_words
 from har_to_tools.words.lexicon import (
     ORGANISATION_NOUNS,
@@ -23,6 +25,7 @@ from har_to_tools.words.lexicon import (
     is_common_word,
     is_reserved,
 )
+from har_to_tools.words.people import may_be_person_name
 from har_to_tools.words.sensitive import is_personal_name
 from har_to_tools.words.splitting import CODE_STYLE_NAME, looks_like_identifier, split_words, wordset
 from har_to_tools.words.verbs import read_verb, verb_words, write_verb
@@ -31,6 +34,7 @@ from har_to_tools.words.verbs import read_verb, verb_words, write_verb
 _TENANTS = PERSON_NOUNS | ORGANISATION_NOUNS | wordset("team namespace username login")
 _MAX_COMPARED_SIBLINGS = 60
 _MIN_RESPONSE_SIMILARITY = 0.7
+_MIN_LITERAL_SIBLINGS = 2
 _RECORD_NAME = re.compile(r"[a-z]{2}\d+$|\.\w{2,4}$|[^\x00-\x7f]")  # `web01`, `a.pdf`, or not ASCII
 _VERSIONED_NAME = re.compile(r"v\d+$|oauth|s3")
 _LOGIN_NAME = re.compile(r"\d$|\.")
@@ -59,7 +63,7 @@ class Templater:
                 for value in child.values:
                     if not looks_like_identifier(value):
                         self._known_ids.setdefault(value, set()).add(prefix.last_noun)
-            elif segment[0] != NO_SLASH and self._is_certain_id(segment, child, prefix):
+            elif segment[0] != NO_SLASH and self._is_certain_id(segment, child, node, prefix):
                 self._known_ids.setdefault(segment, set()).add(prefix.last_noun)
             self._find_known_ids(child, prefix.extend(segment))
 
@@ -71,7 +75,7 @@ class Templater:
         names = {
             segment: child
             for segment, child in node.children.items()
-            if is_name_segment(segment) and segment not in forced_segments
+            if is_name_segment(segment) and segment not in forced_segments and not _spells_call(child, depth)
         }
 
         def merge(values: Iterable[str]) -> None:
@@ -83,6 +87,7 @@ class Templater:
 
         forced_endings = [template[depth + 1 :] for template in forced if template[depth] == PARAMETER]
         merge(name for name, child in names.items() if any(_has_path(child, ending) for ending in forced_endings))
+        merge(self._find_echoed_ids(names, prefix))
         merge(name for name, child in names.items() if self._is_parameter(name, child, node, prefix))
         if use_structure:
             merge(_find_interchangeable(names, prefix))
@@ -95,10 +100,44 @@ class Templater:
             matching = [template for template in forced if template[depth] == segment]
             self._merge_values(child, prefix.extend(segment), matching, use_structure=use_structure)
 
-    def _is_certain_id(self, segment: str, node: PathNode, prefix: PathPrefix) -> bool:
+    def _find_echoed_ids(self, siblings: dict[str, PathNode], prefix: PathPrefix) -> list[str]:
+        """Find the siblings whose own GETs return them in the same id field. Some of them may look like verbs."""
+        if prefix.is_root:
+            return []
+        by_position: dict[KeyPath, dict[str, None]] = {}
+        for name, node in siblings.items():
+            if occurrences := self._id_occurrences(name):
+                gets = {endpoint for endpoint in node.all_endpoints() if endpoint.method == "GET"}
+                for occurrence in occurrences:
+                    if occurrence.in_response and occurrence.endpoint in gets and ARRAY_ITEM not in occurrence.keys:
+                        by_position.setdefault(occurrence.keys, {})[name] = None
+        ids: dict[str, None] = {}
+        for names in by_position.values():
+            # Handlers may repeat their names too: `/jobs/start` returns `{"name": "start"}`.
+            has_noun = any(not is_reserved(name) and not is_plural_name(name) for name in names)
+            verbs = (name for name in names if is_reserved(name) or _is_verb_phrase(name))
+            are_records = all(PARAMETER in siblings[name].children for name in verbs)
+            is_distinctive = any(not name.islower() or not has_only_common_words(name) for name in names)
+            if len(names) > 1 and has_noun and are_records and is_distinctive:
+                ids |= names
+        return list(ids)
+
+    def _is_certain_id(self, segment: str, node: PathNode, parent: PathNode, prefix: PathPrefix) -> bool:
         if prefix.is_root or segment in ("me", "self", "current"):
             return False
-        return self._is_called_an_id(segment, node, prefix) or _is_tenant_name(segment, node, prefix)
+        if self._is_called_an_id(segment, node, prefix):
+            return True
+        return _is_tenant_name(segment, node, prefix) and not self._is_among_literals(segment, node, parent)
+
+    def _is_among_literals(self, segment: str, node: PathNode, parent: PathNode) -> bool:
+        """Whether it is a dictionary word that is only read, in a place where routes have such names and no ids."""
+        if PARAMETER in parent.children or node.children or node.methods != {"GET"} or _returns_person(node):
+            return False
+        names = [name for name in parent.children if is_name_segment(name) and not is_reserved(name)]
+        if any(name in self._occurrences or not all(map(is_word, split_words(name))) for name in names):
+            return False
+        routes = [name for name in names if name != segment and any(map(is_common_word, split_words(name)))]
+        return len(routes) >= _MIN_LITERAL_SIBLINGS and not any(map(may_be_person_name, split_words(segment)))
 
     def _is_called_an_id(self, segment: str, node: PathNode, prefix: PathPrefix) -> bool:
         """Whether the app itself gives the segment as an id of the thing that the path is about."""
@@ -106,7 +145,7 @@ class Templater:
         if not occurrences:
             return False
         endpoints_below = set(node.all_endpoints())
-        is_everyday_word = has_only_common_words(segment)
+        is_everyday_word = has_only_common_words(segment) and not segment.isupper()  # `PAY` is a code
         for occurrence in occurrences:
             is_echo = occurrence.endpoint in endpoints_below
             if prefix.is_about(occurrence) and (
@@ -128,12 +167,16 @@ class Templater:
         following = [child if is_name_segment(child) else "{}" for child in node.children]
         if is_data_segment(segment, previous, following, self._vocabulary):
             return True
-        if self._is_certain_id(segment, node, prefix) or self._is_part_of_full_name(segment, node, parent):
+        if self._is_certain_id(segment, node, parent, prefix) or self._is_part_of_full_name(segment, node, parent):
             return True
         if is_reserved(segment):  # a record may be named `load` or `default`
             is_known_here = not self._known_ids.get(segment, set()).isdisjoint(singular_words(prefix.last_name))
             return prefix.ends_with_collection and is_known_here and not _is_action(node)
-        return prefix.ends_with_selector or self._is_probable_id(segment, node, parent, prefix)
+        if prefix.ends_with_selector:
+            return True
+        return not self._is_among_literals(segment, node, parent) and self._is_probable_id(
+            segment, node, parent, prefix
+        )
 
     def _is_probable_id(self, segment: str, node: PathNode, parent: PathNode, prefix: PathPrefix) -> bool:
         """Weigh the weaker evidence: the segment is an id somewhere else, or it is where an id usually is."""
@@ -164,7 +207,11 @@ class Templater:
     def _is_part_of_full_name(self, segment: str, node: PathNode, parent: PathNode) -> bool:
         """Whether a response gives it with a neighbour as one id, like the repository name `acme/billing`."""
         pairs = [f"{segment}/{child}" for child in node.children] + [f"{value}/{segment}" for value in parent.values]
-        return any(occurrence.in_response for pair in pairs for occurrence in self._id_occurrences(pair))
+        for pair in pairs:
+            fields = {occurrence.field for occurrence in self._id_occurrences(pair) if occurrence.in_response}
+            if fields and (fields.isdisjoint(RESOURCE_NAME_FIELDS) or not split_resource_name(pair)):
+                return True
+        return False
 
     def _is_listed_with(self, segment: str, parameter: PathNode) -> bool:
         """Whether one list of ids has both the segment and a value of the parameter beside it."""
@@ -208,9 +255,18 @@ def _is_tenant_name(segment: str, node: PathNode, prefix: PathPrefix) -> bool:
 
 def _is_action(node: PathNode, segment: str = "") -> bool:
     """Whether the node is a leaf that only receives POSTs, or a leaf whose segment starts with a verb."""
-    words = verb_words(segment)
-    starts_with_verb = len(words) > 1 and bool(write_verb(words[:1]) or read_verb(words[:1]))
+    starts_with_verb = len(verb_words(segment)) > 1 and _is_verb_phrase(segment)
     return not node.children and (node.methods == {"POST"} or starts_with_verb)
+
+
+def _is_verb_phrase(segment: str) -> bool:
+    first = verb_words(segment)[:1]
+    return bool(write_verb(first) or read_verb(first))
+
+
+def _spells_call(node: PathNode, depth: int) -> bool:
+    """Whether the segment at this depth is part of a call's name, as `order.byId` is in `/trpc/order.byId`."""
+    return any(depth >= len(endpoint.segments) - endpoint.call.path_names for endpoint in node.all_endpoints())
 
 
 def _is_used_like_id(segment: str, node: PathNode) -> bool:
@@ -242,7 +298,7 @@ def _returns_person(node: PathNode) -> bool:
     return any(map(is_personal_name, _top_level_fields(node)))
 
 
-def _are_similar(first: set[KeyPath], second: set[KeyPath]) -> bool:
+def are_similar(first: set[KeyPath], second: set[KeyPath]) -> bool:
     return len(first & second) / max(len(first | second), 1) >= _MIN_RESPONSE_SIMILARITY
 
 
@@ -275,7 +331,7 @@ def _find_interchangeable(siblings: dict[str, PathNode], prefix: PathPrefix) -> 
         else:
             keys = responses.get(first, set())
             is_record = len(keys) >= 2 and (prefix.ends_with_collection or ("id",) in keys)
-            is_match = shared_nouns >= 1 or (is_record and _are_similar(keys, responses.get(second, set())))
+            is_match = shared_nouns >= 1 or (is_record and are_similar(keys, responses.get(second, set())))
         if is_match:
             interchangeable |= {first: None, second: None}
     return list(interchangeable)
@@ -298,7 +354,7 @@ def _behaves_like(segment: str, node: PathNode, parameter: PathNode, prefix: Pat
         return True
     name_keys, parameter_keys = node.response_keys(), parameter.response_keys()
     if name_keys and parameter_keys:
-        return _are_similar(name_keys, parameter_keys)
+        return are_similar(name_keys, parameter_keys)
     shares_route = has_shared_child or bool(node.methods & parameter.methods)
     is_collection = bool(name_keys) and is_plural_name(segment)
     return shares_route and not takes_only_ids and not has_only_common_words(segment) and not is_collection

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from har_to_tools.infer.endpoint import MAX_PATH_VALUES, Endpoint
 from har_to_tools.infer.occurrences import Occurrence, is_plural_name
-from har_to_tools.infer.paths.segments import PARAMETER, is_name_segment
+from har_to_tools.infer.paths.segments import PARAMETER, is_name_segment, is_route_mark
 from har_to_tools.infer.schemas.shape import ARRAY_ITEM, KeyPath
 from har_to_tools.words.fields import GENERIC_IDS, singular_words
 from har_to_tools.words.lexicon import is_api_prefix
@@ -24,6 +24,7 @@ class PathNode:
     children: dict[str, "PathNode"] = field(default_factory=dict)
     endpoints: list[Endpoint] = field(default_factory=list)
     values: dict[str, None] = field(default_factory=dict)  # for a parameter, the ordered set of its values
+    spans_segments: bool = False  # for a parameter, whether its values are paths
 
     @property
     def methods(self) -> set[str]:
@@ -43,13 +44,14 @@ class PathNode:
                 positions |= {keys for keys, _ in response.walk() if 0 < len(keys) <= 2}
         return positions - {(ARRAY_ITEM,)}
 
-    def add_path(self, segments: tuple[str, ...], endpoint: Endpoint | None) -> None:
-        """Add a path below this node. The path of a page has no endpoint."""
+    def add_path(self, segments: tuple[str, ...], endpoint: Endpoint | None, file_index: int | None = None) -> None:
+        """Add a path below this node. A page has no endpoint. `file_index` is that of a parameter with slashes."""
         node = self
         for index, segment in enumerate(segments):
             node = node.children.setdefault(segment, PathNode())
             if endpoint and segment == PARAMETER:
                 node.add_values(endpoint.path_values.get(index, ()))
+                node.spans_segments |= index == file_index
         if endpoint:
             node.endpoints.append(endpoint)
 
@@ -60,6 +62,7 @@ class PathNode:
     def merge(self, other: "PathNode") -> None:
         self.endpoints += other.endpoints
         self.add_values(other.values)
+        self.spans_segments |= other.spans_segments
         for segment, child in other.children.items():
             self.children.setdefault(segment, PathNode()).merge(child)
 
@@ -79,6 +82,8 @@ class PathPrefix:
         if not self.segments:
             return True
         last = self.segments[-1]
+        if is_route_mark(last):  # the first mark starts the route, and a later one continues it
+            return not any(map(is_route_mark, self.segments[:-1]))
         return is_api_prefix(last) or last[0].isdigit()
 
     @property

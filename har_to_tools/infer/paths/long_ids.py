@@ -1,0 +1,171 @@
+"""Find the ids that contain slashes: the path of a file, and a resource name such as `projects/p1/jobs/nightly`."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from itertools import accumulate
+
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.occurrences import fields_with_values, is_plural_name
+from har_to_tools.infer.paths.segments import PARAMETER, split_segment
+from har_to_tools.words.dictionary import is_word
+from har_to_tools.words.fields import singular_words
+from har_to_tools.words.lexicon import has_only_common_words, is_api_prefix, is_reserved
+from har_to_tools.words.splitting import looks_like_identifier, split_words, without_handler_suffix, wordset
+from har_to_tools.words.verbs import READ_VERBS, WRITE_VERBS, verb_words, write_verb
+
+# The last word of a field that may hold a path, and of a segment that a path may follow.
+_PATH_FIELDS = wordset("path filepath pathname file filename dir directory folder key name prefix")
+_FILE_STORES = wordset("file folder directory dir fs dav webdav blob raw tree content object storage download")
+_EXTENSION = re.compile(r"\.([A-Za-z][A-Za-z\d]{0,4}|7z)$")
+RESOURCE_NAME_FIELDS = ("name", "parent")
+_RESOURCE_NAME = re.compile(r"(?:[a-z][A-Za-z]+/[^/\s]+/)+")
+_MAX_NAME_LENGTH = 1024
+
+Segments = tuple[str, ...]
+
+
+class _Sample:
+    """One request's path, cut at its slashes."""
+
+    def __init__(self, endpoint: Endpoint, parts: list[str]) -> None:
+        self.endpoint = endpoint
+        self.parts = parts
+        # For each part, the index of its first segment in the endpoint.
+        self.offsets = [0, *accumulate(len(split_segment(part)) for part in parts)]
+
+    def prefix(self, start: int) -> tuple[str, Segments]:
+        """The origin, and the template of the parts before `start`."""
+        return self.endpoint.origin, self.endpoint.segments[: self.offsets[start]]
+
+    def listed_end(self, start: int, listed: Collection[str]) -> int:
+        """The end of the longest listed path that begins at `start`. Zero if there is none."""
+        ends = range(len(self.parts), start, -1)
+        return next((end for end in ends if "/".join(self.parts[start:end]) in listed), 0)
+
+
+def mark_file_paths(endpoints: list[Endpoint]) -> dict[Endpoint, int]:
+    """Replace each file path in the endpoints' segments with one parameter, and return the index of that parameter."""
+    listed = {value.strip("/") for value in _field_values(endpoints, _may_hold_path)}
+    samples = {endpoint: list(_samples_of(endpoint)) for endpoint in endpoints if not endpoint.call.path_names}
+    top_folders: dict[tuple[str, Segments], set[str]] = {}  # by the prefix that paths follow
+    for endpoint_samples in samples.values():
+        for sample in endpoint_samples:
+            if start := _find_path_start(sample, listed):
+                top_folders.setdefault(sample.prefix(start), set()).add(sample.parts[start])
+    if not top_folders:
+        return {}
+
+    indexes = {}
+    for endpoint, endpoint_samples in samples.items():
+        for sample in endpoint_samples:
+            start = next((start for start in range(len(sample.parts)) if sample.prefix(start) in top_folders), 0)
+            if start and (end := _find_path_end(sample, start, listed, top_folders[sample.prefix(start)])):
+                values = ["/".join(other.parts[start:end]) for other in endpoint_samples]
+                indexes[endpoint] = sample.offsets[start]
+                _replace_with_parameter(endpoint, sample.offsets[start], sample.offsets[end], values)
+                break
+    return indexes
+
+
+def _samples_of(endpoint: Endpoint) -> Iterator[_Sample]:
+    for request, _ in endpoint.kept_requests:
+        sample = _Sample(endpoint, [part for part in request.segments if part])
+        if sample.offsets[-1] == len(endpoint.segments):
+            yield sample
+
+
+def _find_path_start(sample: _Sample, listed: Collection[str]) -> int:
+    """The index of the part at which a path of several parts begins. Zero if the request shows none."""
+    parts = sample.parts
+    for start in range(1, len(parts) - 1):
+        end = sample.listed_end(start, listed)
+        if end - start < 2 or is_api_prefix(parts[start]):
+            continue
+        # A menu lists paths too, but those are routes: `/system/user`.
+        if _is_file_name(parts[end - 1]) or (_is_file_store(parts[start - 1]) and not is_reserved(parts[end - 1])):
+            return start
+    # Nothing listed it, so its form must show it: `/files/hr/2024/plan.pdf`, but not `/files/17/versions/plan.pdf`.
+    start = next((start for start in range(len(parts) - 1, 0, -1) if _is_file_store(parts[start - 1])), 0)
+    if not start or start == len(parts) - 1 or not _is_file_name(parts[-1]):
+        return 0
+    first = parts[start]
+    is_route = is_reserved(first) or is_api_prefix(first) or (is_plural_name(first) and has_only_common_words(first))
+    return 0 if is_route or looks_like_identifier(first) else start
+
+
+def _find_path_end(sample: _Sample, start: int, listed: Collection[str], top_folders: set[str]) -> int:
+    """The end of the path that begins at `start`, where paths are known to begin. Zero if something else is there."""
+    parts = sample.parts
+    end = sample.listed_end(start, listed)
+    if is_reserved(parts[start]) and parts[start] not in top_folders and end - start < 2:
+        return 0
+    file_end = next((index + 1 for index in range(len(parts) - 1, start - 1, -1) if _is_file_name(parts[index])), 0)
+    if end or file_end:
+        return max(end, file_end)
+    if parts[start] not in top_folders:
+        return 0
+    end = start + 1
+    while end < len(parts) and not is_reserved(parts[end]) and not write_verb(verb_words(parts[end])):
+        end += 1
+    return end
+
+
+def _may_hold_path(field: str) -> bool:
+    return not _PATH_FIELDS.isdisjoint(singular_words(field)[-1:])
+
+
+def _is_file_store(part: str) -> bool:
+    return not _FILE_STORES.isdisjoint(singular_words(part)[-1:])
+
+
+def _is_file_name(part: str) -> bool:
+    """Whether it has an extension, other than that of a handler or a method: `list.do`, `user.get`."""
+    match = _EXTENSION.search(part)
+    if not match or without_handler_suffix(part) != part:
+        return False
+    extension = match[1].lower()
+    return extension not in READ_VERBS and extension not in WRITE_VERBS
+
+
+def mark_resource_ids(endpoints: list[Endpoint]) -> None:
+    """Make a parameter of each id that a resource name has after its collection, as in Google's APIs."""
+    names = _field_values(endpoints, RESOURCE_NAME_FIELDS.__contains__)
+    pairs = {pair for name in names if "/" in name for pair in split_resource_name(name)}
+    for endpoint in endpoints if pairs else ():
+        for index in range(1, len(endpoint.segments) - endpoint.call.path_names):
+            collection, value = endpoint.segments[index - 1 : index + 1]
+            if (collection, value) in pairs:
+                _replace_with_parameter(endpoint, index, index + 1, [value])
+
+
+def split_resource_name(name: str) -> list[tuple[str, str]]:
+    """The collections and ids in `projects/p1/jobs/nightly`. Empty for any other text, such as `acme/billing`."""
+    if len(name) > _MAX_NAME_LENGTH or not _RESOURCE_NAME.fullmatch(f"{name}/"):
+        return []
+    parts = name.split("/")
+    pairs = list(zip(parts[::2], parts[1::2], strict=True))
+    for collection, value in pairs:
+        if not is_plural_name(collection) or not all(map(is_word, split_words(collection))):
+            return []
+        if len(pairs) == 1 and is_reserved(value):  # the name of a route or a permission: `users/delete`
+            return []
+    return pairs
+
+
+def _field_values(endpoints: list[Endpoint], is_wanted: Callable[[str], bool]) -> Iterator[str]:
+    """Yield the texts in the fields whose names are wanted."""
+    for endpoint in endpoints:
+        for _, shape, _ in fields_with_values(endpoint):
+            if is_wanted(shape.name):
+                yield from (value for value in shape.values if isinstance(value, str))
+
+
+def _replace_with_parameter(endpoint: Endpoint, start: int, end: int, values: list[str]) -> None:
+    """Replace the endpoint's segments from `start` to `end` with one parameter that had these values."""
+    endpoint.segments = (*endpoint.segments[:start], PARAMETER, *endpoint.segments[end:])
+    endpoint.path_values = {
+        index if index < start else index - (end - start - 1): kept
+        for index, kept in endpoint.path_values.items()
+        if not start <= index < end
+    }
+    endpoint.path_values[start] = dict.fromkeys(values)
