@@ -9,6 +9,7 @@ from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.catalog.model import REF_PREFIX, Catalog, Operation, Schema, SecurityScheme
 from har_to_tools.catalog.schemas import map_children, referenced_name, types_used
 from har_to_tools.catalog.templates import Router, base_url_from_traffic
+from har_to_tools.har.bodies import JSON
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import SAFE_METHODS
 from har_to_tools.merge.findings import Findings, Mismatch
@@ -28,31 +29,68 @@ def merge_catalogs(
 
     There must be at least one source. A recorded operation keeps the name that `convert` would give it.
     """
-    specs = findings.specs
-    app = traffic or next(iter(findings.bundles), None)  # it shows where the app sends its calls
-    if app:
-        specs = [_rebase_spec(spec, app, is_recorded=traffic is not None) for spec in specs]
+    specs, sources = _align_sources(
+        findings.specs, [*filter(None, [traffic]), *findings.bundles], traffic is not None, previous
+    )
+    traffic, bundles = (sources[0], sources[1:]) if traffic else (None, sources)
 
-    first_source = specs[0] if specs else app
-    assert first_source is not None
-    catalog = replace(first_source, operations=[], schemas={}, security={}, protos={})
+    catalog = replace((specs or sources)[0], operations=[], schemas={}, security={}, protos={})
     declared = [_import_source(catalog, spec) for spec in specs]
     recorded = _import_source(catalog, traffic) if traffic else []
-    scripted = [_import_source(catalog, bundle) for bundle in findings.bundles]
+    scripted = [_import_source(catalog, bundle) for bundle in bundles]
 
-    operations = index_by_key(chain.from_iterable(declared))
+    operations = index_by_key(operation for operation in chain.from_iterable(declared) if operation.evidence.sources)
     spec_router = Router(operations.values())
     if traffic:
         catalog.title = traffic.title
         findings.disagreements = find_mismatches(exchanges, spec_router, catalog.schemas) if specs else []
         findings.disagreements += _add_recorded(catalog, operations, recorded, spec_router, findings.disagreements)
     _add_scripted(operations, chain.from_iterable(scripted), spec_router)
+    for typed in chain.from_iterable(declared):
+        if not typed.evidence.sources and typed.key in operations and not operations[typed.key].evidence.declared:
+            operations[typed.key] = _with_types_of(typed, operations[typed.key])
     catalog.operations = sorted(operations.values(), key=lambda operation: operation.key)
 
     _add_login(catalog, findings)
     _make_names_unique(catalog)
     add_conventional_links(catalog)
     return catalog
+
+
+def _align_sources(
+    specs: list[Catalog], sources: list[Catalog], has_traffic: bool, previous: Catalog | None
+) -> tuple[list[Catalog], list[Catalog]]:
+    """Make the specs agree with the app's `sources` on where calls go, and on what is one operation.
+
+    The first source is the traffic, if there is any. The others are scripts.
+    """
+    aligned = []
+    for spec in specs:
+        has_documents = any(protocol_of(operation).document_key for operation in spec.operations)
+        if has_documents:  # imported late: the parser is slow to load
+            from har_to_tools.merge.graphql import fold_documents, place_schema
+
+            spec = place_schema(spec, sources)
+        if sources:
+            spec = _rebase_spec(spec, sources[0], is_recorded=has_traffic)
+        if has_documents:
+            spec, sources = fold_documents(spec, sources, previous)
+        aligned.append(spec)
+    return aligned, sources
+
+
+def _with_types_of(typed: Operation, operation: Operation) -> Operation:
+    """Give the operation of a document the types that a schema has for its variables and its response."""
+    body = operation.body.get(JSON, {})
+    properties = body.get("properties", {}) | typed.body[JSON].get("properties", {})
+    (result,) = typed.responses
+    responses = {response.status: response for response in operation.responses}
+    responses[result.status] = replace(responses.get(result.status, result), content=result.content)
+    return replace(
+        operation,
+        body={JSON: typed.body[JSON] | body | {"properties": properties}},
+        responses=[responses[status] for status in sorted(responses)],
+    )
 
 
 def _rebase_spec(spec: Catalog, app: Catalog, *, is_recorded: bool) -> Catalog:
@@ -196,9 +234,10 @@ def _route(operation: Operation) -> tuple[str, str, str, str]:
 
 def _add_login(catalog: Catalog, findings: Findings) -> None:
     """Add the login form and the CSRF header that discovery found, unless the catalog has its own."""
-    if catalog.sign_in:
+    has_recorded_form = catalog.login_form is not None and bool(catalog.login_form.page)
+    if catalog.sign_in and not has_recorded_form:
         catalog.login_form = None
-    elif findings.login_form:
+    elif findings.login_form and not catalog.sign_in:
         catalog.login_form = findings.login_form
 
     if findings.csrf_header and not any(scheme.kind == "csrf" for scheme in catalog.security.values()):

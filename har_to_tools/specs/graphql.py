@@ -1,5 +1,6 @@
 """Reads a GraphQL schema, from SDL or from an introspection response. Each root field becomes an operation."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import graphql
@@ -11,9 +12,11 @@ from graphql import (
     GraphQLInputObjectType,
     GraphQLList,
     GraphQLNonNull,
+    GraphQLObjectType,
     GraphQLSchema,
     GraphQLUnionType,
 )
+from msgspec.structs import asdict
 
 from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.catalog.model import REF_PREFIX, Binding, Catalog, Evidence, Operation, Response, Schema
@@ -31,6 +34,7 @@ from har_to_tools.specs.builder import (
     object_schema,
 )
 from har_to_tools.specs.documents import SpecDocument, SpecFiles
+from har_to_tools.specs.graphql_selections import TYPE_NAME, Selected, Selection, write_selection
 from har_to_tools.specs.schemas import or_null
 from har_to_tools.words.fields import singular_words
 from har_to_tools.words.sensitive import is_secret_name
@@ -41,6 +45,38 @@ _MAX_DEPTH = 2
 _MAX_FIELDS = 120
 _WRAPPER_FIELDS = ("edges", "node", "nodes", "items", "results", "data", "pageInfo")  # these do not count as depth
 _MAX_DEPTH_WITH_WRAPPERS = 6
+
+
+class GraphQLCatalog(Catalog):
+    """A catalog with the schema that it was read from, which merging needs to type the app's own documents."""
+
+    graphql_schema: Any = None
+
+
+@dataclass(frozen=True)
+class RootField:
+    """A root field, and the query that calls it."""
+
+    kind: str  # query, mutation or subscription
+    name: str
+    definition: GraphQLField
+    call: str  # the name of the query
+    selection: Selection
+    nested_variables: dict[str, GraphQLArgument]  # those that fields in the selection take
+
+    @property
+    def variables(self) -> dict[str, GraphQLArgument]:
+        return {**self.definition.args, **self.nested_variables}
+
+    @property
+    def root_selection(self) -> Selection:
+        arguments = {name: f"${name}" for name in self.definition.args}
+        return {("", self.name): Selected(self.name, arguments, self.selection)}
+
+    @property
+    def query(self) -> str:
+        variables = ", ".join(f"${name}: {_variable_type(argument)}" for name, argument in self.variables.items())
+        return f"{self.kind} {self.call}{variables and f'({variables})'}{write_selection(self.root_selection)}"
 
 
 def read(files: SpecFiles) -> Catalog:
@@ -54,14 +90,12 @@ def read(files: SpecFiles) -> Catalog:
     if is_from_endpoint and not files.base_url:
         path = document.name.removeprefix(origin)
 
-    reader = _GraphQLReader(schema, origin, path)
-    roots = {"query": schema.query_type, "mutation": schema.mutation_type, "subscription": schema.subscription_type}
-    operations = []
-    for kind, root in roots.items():
-        if root:
-            operations += [reader.read_operation(kind, name, field) for name, field in root.fields.items()]
     title = origin.partition("://")[2] or "GraphQL API"
-    return build_catalog(title, operations, schemas=reader.build_definitions())
+    types = GraphQLTypes(schema)
+    fields = list_root_fields(schema)
+    operations = [_build_operation(field, origin, path, types) for field in fields]
+    catalog = build_catalog(title, operations, schemas=types.build_definitions())
+    return GraphQLCatalog(**asdict(catalog), graphql_schema=schema)
 
 
 def _parse_schema(document: SpecDocument, *, is_introspection: bool) -> GraphQLSchema:
@@ -75,60 +109,65 @@ def _parse_schema(document: SpecDocument, *, is_introspection: bool) -> GraphQLS
         raise InputError(f"{document.name} is not a valid GraphQL schema{lines}: {reason}") from None
 
 
-class _GraphQLReader:
-    """Writes a query for each root field, and collects the types of the arguments and results."""
+def root_types(schema: GraphQLSchema) -> dict[str, GraphQLObjectType]:
+    """The schema's root types, by their kind of operation."""
+    roots = {"query": schema.query_type, "mutation": schema.mutation_type, "subscription": schema.subscription_type}
+    return {kind: root for kind, root in roots.items() if root}
 
-    def __init__(self, schema: GraphQLSchema, origin: str, path: str) -> None:
-        self._origin = origin
-        self._path = path
+
+def list_root_fields(schema: GraphQLSchema) -> list[RootField]:
+    """List the root fields, each with a selection of its leaf fields and of the directly related objects."""
+    fields: dict[str, RootField] = {}
+    for kind, root in root_types(schema).items():
+        for name, definition in root.fields.items():
+            call = f"{name}_{kind}" if name in fields else name
+            selection = _SelectionWriter().select(definition.type, _MAX_DEPTH, ())
+            fields[call] = RootField(kind, name, definition, call, selection, {})
+    return list(fields.values())
+
+
+def _build_operation(field: RootField, origin: str, path: str, types: "GraphQLTypes") -> Operation:
+    query = field.query
+    call = read_call({"query": query})
+    description = field.definition.description or ""
+    if field.definition.deprecation_reason:
+        description = f"It is deprecated. {description}"
+    protocol = GraphQLSubscription.name if field.kind == "subscription" else GraphQL.name
+    return build_operation(
+        "POST",
+        origin,
+        path,
+        effect_from_name(graphql_call_facts(call)) if call else "unknown",
+        Evidence(declared=True),
+        Binding(protocol, field.call, envelope={"query": query}, arguments_key="variables"),
+        tag=next((word for word in singular_words(field.name) if word not in READ_VERBS | WRITE_VERBS), "general"),
+        description=clean_text(description),
+        body={JSON: types.arguments_schema(field.variables)},
+        responses=[Response(200, 0, {JSON: types.response_schema(field.kind, field.root_selection)})],
+    )
+
+
+class GraphQLTypes:
+    """Writes the JSON Schemas of arguments and responses, and collects the named types that they use."""
+
+    def __init__(self, schema: GraphQLSchema) -> None:
+        self._schema = schema
         # Input types keep their names, so result types must not take those.
         self._taken_names = {
             name for name, named_type in schema.type_map.items() if isinstance(named_type, GraphQLInputObjectType)
         }
         self._input_types: dict[str, GraphQLInputObjectType] = {}
-        self._result_names: dict[tuple[str, str], str] = {}  # by GraphQL type and selection
+        self._result_names: dict[tuple[str, str], str] = {}  # by GraphQL type and selected properties
         self._result_schemas: dict[str, Schema] = {}
-        self._call_names: set[str] = set()
-        self._fields_left = 0  # for the selection that is being written
-
-    def read_operation(self, kind: str, name: str, field: GraphQLField) -> Operation:
-        """Build the operation for a root field. `kind` is `query`, `mutation` or `subscription`."""
-        call_name = f"{name}_{kind}" if name in self._call_names else name
-        self._call_names.add(call_name)
-        self._fields_left = _MAX_FIELDS
-        selection, result = self._select(field.type, _MAX_DEPTH, ())
-        query = _write_query(kind, call_name, name, field.args, selection)
-        call = read_call({"query": query})
-
-        protocol = GraphQL.name
-        response = {"type": "object", "properties": {"data": {"type": "object", "properties": {name: result}}}}
-        if kind == "subscription":
-            protocol = GraphQLSubscription.name
-            response = {"type": "array", "items": response}
-        description = field.description or ""
-        if field.deprecation_reason:
-            description = f"It is deprecated. {description}"
-        return build_operation(
-            "POST",
-            self._origin,
-            self._path,
-            effect_from_name(graphql_call_facts(call)) if call else "unknown",
-            Evidence(declared=True),
-            Binding(protocol, call_name, envelope={"query": query}, arguments_key="variables"),
-            tag=next((word for word in singular_words(name) if word not in READ_VERBS | WRITE_VERBS), "general"),
-            description=clean_text(description),
-            body={JSON: self._input_object_schema(field.args)},
-            responses=[Response(200, 0, {JSON: response})],
-        )
 
     def build_definitions(self) -> dict[str, Schema]:
         """Return the schemas of all types that the operations refer to. Call this last."""
         inputs: dict[str, Schema] = {}
         while pending := self._input_types.keys() - inputs.keys():
-            inputs |= {name: self._input_object_schema(self._input_types[name].fields) for name in pending}
+            inputs |= {name: self.arguments_schema(self._input_types[name].fields) for name in pending}
         return dict(sorted((inputs | self._result_schemas).items()))
 
-    def _input_object_schema(self, fields: dict[str, GraphQLArgument] | dict[str, GraphQLInputField]) -> Schema:
+    def arguments_schema(self, fields: dict[str, GraphQLArgument] | dict[str, GraphQLInputField]) -> Schema:
         properties = {name: _with_description(self._input_schema(field.type), field) for name, field in fields.items()}
         return object_schema(properties, [name for name, field in fields.items() if _is_required(field)])
 
@@ -142,29 +181,59 @@ class _GraphQLReader:
             return {"$ref": REF_PREFIX + input_type.name}
         return _leaf_schema(input_type)
 
-    def _select(self, output_type: Any, depth: int, parents: tuple[str, ...]) -> tuple[str, Schema]:
-        """Return a selection of all leaf fields and of related objects down to `depth`, and the schema of its result.
+    def response_schema(self, kind: str, selection: Selection) -> Schema:
+        """The schema of the whole response to a selection of root fields. A subscription gives a list of them."""
+        root = root_types(self._schema)[kind]
+        data = {
+            key: self._result_schema(root.fields[selected.name].type, selected.children)
+            for (_, key), selected in selection.items()
+            if selected.name != TYPE_NAME
+        }
+        response = {"type": "object", "properties": {"data": {"type": "object", "properties": data}}}
+        return {"type": "array", "items": response} if kind == "subscription" else response
 
-        `parents` has the names of the types that the selection is nested in.
-        """
+    def _result_schema(self, output_type: Any, selection: Selection) -> Schema:
         inner_type = graphql.get_nullable_type(output_type)
         if isinstance(inner_type, GraphQLList):
-            selection, item_schema = self._select(inner_type.of_type, depth, parents)
-            schema: Schema = {"type": "array", "items": item_schema}
+            schema: Schema = {"type": "array", "items": self._result_schema(inner_type.of_type, selection)}
         elif graphql.is_leaf_type(inner_type):
-            selection, schema = "", _leaf_schema(inner_type)
+            schema = _leaf_schema(inner_type)
         else:
-            selection, schema = self._select_fields(inner_type, depth, parents)
-        return selection, schema if isinstance(output_type, GraphQLNonNull) else or_null(schema)
+            schema = self._result_reference(inner_type, selection)
+        return schema if isinstance(output_type, GraphQLNonNull) else or_null(schema)
 
-    def _select_fields(self, composite_type: Any, depth: int, parents: tuple[str, ...]) -> tuple[str, Schema]:
-        """Do the work of `_select` for an object, an interface or a union."""
-        is_union = isinstance(composite_type, GraphQLUnionType)
-        selections = ["__typename"]
-        properties = {"__typename": {"type": "string"}}
+    def _result_reference(self, composite_type: Any, selection: Selection) -> Schema:
+        """Return a `$ref` to the result of a selection. Each different selection of a type has its own schema."""
+        properties: dict[str, Schema] = {}
+        for (condition, key), selected in selection.items():
+            if selected.name == TYPE_NAME:
+                properties[key] = {"type": "string"}
+                continue
+            owner: Any = self._schema.get_type(condition) if condition else composite_type
+            field = owner.fields[selected.name]
+            properties[key] = _with_description(self._result_schema(field.type, selected.children), field)
+        identity = composite_type.name, repr(properties)
+        if identity not in self._result_names:
+            name = self._result_names[identity] = claim_unique_name(composite_type.name, self._taken_names)
+            self._result_schemas[name] = {"type": "object", "properties": properties}
+        return {"$ref": REF_PREFIX + self._result_names[identity]}
+
+
+class _SelectionWriter:
+    """Chooses what to select for one root field."""
+
+    def __init__(self) -> None:
+        self._fields_left = _MAX_FIELDS
+
+    def select(self, output_type: Any, depth: int, parents: tuple[str, ...]) -> Selection:
+        """Select all leaf fields, and related objects down to `depth`. `parents` names the enclosing types."""
+        named_type: Any = graphql.get_named_type(output_type)
+        if graphql.is_leaf_type(named_type):
+            return {}
+        is_union = isinstance(named_type, GraphQLUnionType)
+        selection = {("", TYPE_NAME): Selected(TYPE_NAME)}
         field_types: dict[str, str] = {}
-        for member in composite_type.types if is_union else [composite_type]:
-            member_selections = []
+        for member in named_type.types if is_union else [named_type]:
             for name, field in _leaves_first(member.fields):
                 # The members of a union may share a field only if it is a leaf with the same type in all of them.
                 if name in field_types and not (field_types[name] == str(field.type) and _is_leaf(field)):
@@ -172,16 +241,10 @@ class _GraphQLReader:
                 field_depth = depth if name in _WRAPPER_FIELDS else depth - 1
                 if self._should_select(name, field, field_depth, parents, member.name):
                     self._fields_left -= 1
-                    selection, schema = self._select(field.type, field_depth, (*parents, member.name))
+                    children = self.select(field.type, field_depth, (*parents, member.name))
                     field_types[name] = str(field.type)
-                    properties[name] = _with_description(schema, field)
-                    member_selections.append(name + selection)
-            if not is_union:
-                selections += member_selections
-            elif member_selections:
-                selections.append(f"... on {member.name} {{ {' '.join(member_selections)} }}")
-        selection = f" {{ {' '.join(selections)} }}"
-        return selection, self._result_reference(composite_type.name, selection, properties)
+                    selection[member.name if is_union else "", name] = Selected(name, children=children)
+        return selection
 
     def _should_select(self, name: str, field: GraphQLField, depth: int, parents: tuple[str, ...], owner: str) -> bool:
         if field.deprecation_reason or any(map(_is_required, field.args.values())):
@@ -192,22 +255,6 @@ class _GraphQLReader:
             return True
         is_recursive = graphql.get_named_type(field.type).name in (*parents, owner)
         return depth > 0 and self._fields_left > 0 and len(parents) < _MAX_DEPTH_WITH_WRAPPERS and not is_recursive
-
-    def _result_reference(self, type_name: str, selection: str, properties: dict[str, Schema]) -> Schema:
-        """Return a `$ref` to the result of a selection. Each different selection of a type has its own schema."""
-        if (type_name, selection) not in self._result_names:
-            name = self._result_names[type_name, selection] = claim_unique_name(type_name, self._taken_names)
-            self._result_schemas[name] = {"type": "object", "properties": properties}
-        return {"$ref": REF_PREFIX + self._result_names[type_name, selection]}
-
-
-def _write_query(kind: str, call_name: str, field: str, arguments: dict[str, GraphQLArgument], selection: str) -> str:
-    """Write the document that selects one root field, with a variable for each argument."""
-    if not arguments:
-        return f"{kind} {call_name} {{ {field}{selection} }}"
-    variables = ", ".join(f"${name}: {_variable_type(argument)}" for name, argument in arguments.items())
-    assignments = ", ".join(f"{name}: ${name}" for name in arguments)
-    return f"{kind} {call_name}({variables}) {{ {field}({assignments}){selection} }}"
 
 
 def _variable_type(argument: GraphQLArgument) -> str:
