@@ -177,7 +177,7 @@ class LoginFinder:
 
     async def _gives_token(self, url: str) -> bool:
         cookies_before = csrf_cookies(self._http.cookies_for(url))
-        response = await self._client.probe(url) if self._http._may_follow(Request("GET", url)) else None
+        response = await self._client.probe(url) if self._http.may_follow(Request("GET", url)) else None
         has_new_cookie = csrf_cookies(self._http.cookies_for(url)).keys() > cookies_before.keys()
         return response is not None and (has_new_cookie or bool(csrf_token_in(response)))
 

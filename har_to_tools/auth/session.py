@@ -180,7 +180,7 @@ class HttpSession:
         paths = [read.path for read in reads if "{" not in read.path and is_safe_to_guess(read.path)]
         urls = [self._login.url, *(origin + path for path in (*paths[:_MAX_PROBED_READS], "/"))]
         for url in filter(None, urls):
-            if not self.http._may_follow(Request("GET", url)):
+            if not self.http.may_follow(Request("GET", url)):
                 continue
             response = await self.http.get(url)
             if response.request.origin in self.http.trusted_origins:

@@ -29,7 +29,7 @@ class SourcedTokens:
     async def fetch(self, url: str) -> HttpResponse | None:
         """Load a page. Returns None if a rule denies that, or if it might write."""
         request = Request("GET", url)
-        if request.origin not in self._http.trusted_origins or not self._http._may_follow(request):
+        if request.origin not in self._http.trusted_origins or not self._http.may_follow(request):
             return None
         response = await self._http.get(url, "text/html, application/json, */*")
         self._pages[url] = _FetchedPage(PageValues(response.request.url, response.text), time.monotonic())

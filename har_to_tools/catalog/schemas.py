@@ -11,7 +11,8 @@ ALWAYS_SEEN = "x-always-seen"  # the fields that every sample had, if there are 
 MISSED_RUNS = "x-missed-runs"  # for each such field, the number of runs since it was last seen
 INFERRED = "x-inferred"  # in an operation from a spec: this schema came from traffic, and not from the spec
 ADDED_FIELDS = "x-added-fields"  # in such a body, the only fields that are not from the spec
-_PRIVATE_KEYWORDS = (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS)
+CORRECTED = "x-corrected"  # the keywords of this schema that `overrides.toml` declares
+_PRIVATE_KEYWORDS = (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS, CORRECTED)
 
 
 def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
@@ -66,7 +67,12 @@ def types_used(schemas: Iterable[Schema], definitions: dict[str, Schema]) -> dic
 
 def types_used_by(operations: Iterable[Operation], definitions: dict[str, Schema]) -> dict[str, Schema]:
     """Return the named types that the operations need, sorted by name."""
-    return types_used((schema for operation in operations for schema in operation.schemas), definitions)
+    schemas: list[Schema] = []
+    for operation in operations:
+        schemas += operation.schemas
+        if original := operation.uncorrected:
+            schemas += [*(parameter.schema for parameter in original.parameters), *original.body.values()]
+    return types_used(schemas, definitions)
 
 
 def main_type(schema: Schema) -> str | None:

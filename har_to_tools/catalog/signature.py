@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import KEY, NAME, claim_unique_name, make_aliases, to_identifier
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import main_type, pointer_keys, resolve_reference
+from har_to_tools.catalog.schemas import CORRECTED, main_type, pointer_keys, resolve_reference
+from har_to_tools.words.fields import is_id_name
 
 # `body` is one field of the body, and `whole` a body that cannot be split into fields.
 Location = Literal["path", "query", "header", "cookie", "body", "whole"]
@@ -25,6 +26,8 @@ class Argument:
     schema: Schema
     required: bool
     comma_separated: bool = False
+    default: Any = None  # sent if the caller leaves the argument out
+    note: str = ""  # in a call: how its value differs from what the catalog describes
 
     @property
     def qualified_name(self) -> str:
@@ -71,7 +74,34 @@ def arguments_of(operation: Operation, catalog: Catalog) -> list[Argument]:
                 arguments.append(Argument(name, name, "body", schema, name in required))
     elif body is not None:
         arguments.append(Argument("body", "body", "whole", body, bool(body)))
-    return _assign_keys(arguments, operation.argument_keys)
+    return _assign_keys([_with_default(item, operation, catalog) for item in arguments], operation.argument_keys)
+
+
+def _with_default(argument: Argument, operation: Operation, catalog: Catalog) -> Argument:
+    """Make the argument optional if a constant or a declared default gives it a value."""
+    corrected = argument.schema.get(CORRECTED, ())
+    if "default" in corrected:
+        return dataclasses.replace(argument, required=False, default=argument.schema["default"])
+    if argument.required and "required" in corrected:
+        return argument
+    for constant in operation.constants:
+        if constant.key != (argument.location, argument.name):
+            continue
+        if constant.private_key:
+            description = f"{argument.schema.get('description', '')} Filled in unless given.".lstrip()
+            return dataclasses.replace(argument, required=False, schema=argument.schema | {"description": description})
+        if not isinstance(constant.value, dict):
+            return dataclasses.replace(argument, required=False, schema=argument.schema | {"default": constant.value})
+        # The caller's object is merged into it, and must bring the required fields that it lacks.
+        missing = set(resolve_reference(argument.schema, catalog.schemas).get("required", ())) - constant.value.keys()
+        return dataclasses.replace(argument, required=argument.required and bool(missing))
+    if not argument.required:
+        return argument
+    default = argument.schema.get("default", resolve_reference(argument.schema, catalog.schemas).get("default"))
+    # Specs often give an example as the default, and a write must not go to the example's record.
+    if default is None or (operation.effect != "read" and is_id_name(argument.name)):
+        return argument
+    return dataclasses.replace(argument, required=False, default=default)
 
 
 def _assign_keys(arguments: list[Argument], earlier_keys: dict[str, str]) -> list[Argument]:
@@ -124,6 +154,10 @@ def rename_path_parameters(operation: Operation, names: dict[str, str]) -> Opera
         links=[
             replace(link, argument=names.get(link.argument, link.argument)) if link.location == "path" else link
             for link in operation.links
+        ],
+        constants=[
+            constant.renamed(names.get(constant.name, constant.name)) if constant.location == "path" else constant
+            for constant in operation.constants
         ],
     )
 

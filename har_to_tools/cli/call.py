@@ -3,14 +3,17 @@
 import argparse
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.common import Commands, add_folder_argument, add_max_chars_flag, print_note, write_output
 from har_to_tools.cli.site_options import add_connection_flags, options_with_credentials
-from har_to_tools.errors import InputError
-from har_to_tools.files import as_json
+from har_to_tools.errors import InputError, printable
+from har_to_tools.har.exact_json import read_number, write_json
 
 
 def register(commands: Commands) -> None:
@@ -24,7 +27,9 @@ def register(commands: Commands) -> None:
         help="the arguments as a JSON object; use @FILE to read a file, or - for stdin",
     )
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="save the complete response to this file")
-    parser.add_argument("--json", action="store_true", help="print the status and any error together with the data")
+    parser.add_argument(
+        "--json", action="store_true", help="print the status, any error, notes and headers together with the data"
+    )
     add_max_chars_flag(parser)
     add_connection_flags(parser, may_write=True)
     parser.set_defaults(run=run)
@@ -36,17 +41,23 @@ def run(options: argparse.Namespace) -> int:
     catalog = Catalog.load(options.folder)
     arguments = _parse_arguments(options.args)
     result = execute(catalog, options.name, arguments, **options_with_credentials(options, catalog, options.folder))
-    if options.output and result.ok:
+    is_saved = options.output and result.ok
+    shortened = (replace(result, data=None) if is_saved else result).for_model(options.max_chars)
+    if is_saved or not options.json:  # scripts parse the standard output, so these go beside it
+        for note in result.notes:
+            print_note(printable(f"Note: {note}"))
+        for name, value in shortened.get("headers", {}).items():
+            print_note(printable(f"{name}: {value}"))
+    if is_saved:
         content = result.content
         if not content:
-            content = result.data.encode() if isinstance(result.data, str) else as_json(result.data)
+            content = result.data.encode() if isinstance(result.data, str) else _as_json(result.data)
         write_output(content, options.output, mode=0o600)
         return 0
-    shortened = result.for_model(options.max_chars)
     if options.json:
-        write_output(as_json(shortened))
+        write_output(_as_json(shortened))
     elif result.data is not None:
-        write_output(as_json(shortened["data"]))
+        write_output(_as_json(shortened["data"]))
         if left_out := shortened.get("left_out"):
             print_note(f"Left out: {'; '.join(left_out)}. Use --max-chars 0 to get everything.")
     if not result.ok:
@@ -55,14 +66,19 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
+def _as_json(value: Any) -> bytes:
+    return msgspec.json.format(write_json(value).encode(), indent=2) + b"\n"
+
+
 def _parse_arguments(value: str) -> Any:
     """Parse the value of --args: JSON, `@FILE`, or `-` for standard input."""
     try:
+        text: str | bytes = value.removeprefix("\ufeff")  # a byte order mark
         if value == "-":
-            return json.loads(sys.stdin.buffer.read())
-        if value.startswith("@"):
-            return json.loads(Path(value.removeprefix("@")).read_bytes())
-        return json.loads(value.removeprefix("\ufeff"))  # a byte order mark
+            text = sys.stdin.buffer.read()
+        elif value.startswith("@"):
+            text = Path(value.removeprefix("@")).read_bytes()
+        return json.loads(text, parse_float=read_number)
     except OSError as error:
         raise InputError(f"--args {value}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

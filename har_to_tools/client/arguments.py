@@ -1,12 +1,16 @@
-"""Validates a caller's arguments, and gives them the names and types with which they are sent."""
+"""Validates a caller's arguments, and gives them the names and types with which they are sent.
+
+A value that breaks a declaration is refused. One that only differs from a guess is sent as it is, with a note.
+"""
 
 import base64
 import binascii
-import json
 import math
 import mimetypes
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
@@ -14,16 +18,22 @@ from jsonschema.exceptions import best_match
 
 from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
+from har_to_tools.catalog.hidden_fields import is_hidden_argument
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolve_reference
-from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of, by_accepted_name
+from har_to_tools.catalog.schemas import CORRECTED, alternatives, is_nullable, main_type, resolve_reference
+from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of, body_media, by_accepted_name
+from har_to_tools.client.unseen import likely_location, nearest_spelling, why_reserved, why_too_wide
 from har_to_tools.errors import InputError, did_you_mean
+from har_to_tools.har.bodies import FORM, MULTIPART
+from har_to_tools.har.exact_json import ExactNumber, read_number, write_json
+from har_to_tools.infer.declarations import Declarations
 from har_to_tools.protocols.base import Upload
 
 _MAX_DEPTH = 64
 _MAX_PROBLEMS = 5
 _MAX_MESSAGE_LENGTH = 200
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
+_MAX_NAME_LENGTH = 200
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(?P<fraction>\.[0-9]{1,30})?")
 _DATA_URL = re.compile(r"data:(?P<media>[\w.+-]+/[\w.+-]+)?(?:;name=(?P<name>[^;,]+))?;base64,(?P<data>.*)", re.S)
 
 
@@ -31,38 +41,169 @@ def bind_arguments(operation: Operation, catalog: Catalog, values: Mapping[str, 
     """Pair each value with its argument, which may be named by its alias or its real name. Raises `InputError`."""
     if not isinstance(values, Mapping):
         raise InputError('The arguments must be a JSON object, such as {"limit": 5}.')
-    arguments = arguments_of(operation, catalog)
-    by_name = by_accepted_name(arguments)
-    problems = [_describe_unknown(name, arguments) for name in values if name not in by_name]
-    bound: dict[str, tuple[Argument, Any]] = {}
-    for name, value in values.items():
-        argument = by_name.get(name)
-        if argument is None:
-            continue
-        schema = resolve_reference(argument.schema, catalog.schemas)
-        if value is None and not (argument.location == "body" and _accepts_null(schema)):
-            continue
-        if argument.key in bound:
-            problems.append(f"'{argument.key}' is given twice, also as '{argument.name}'.")
-        value = _restore_names(value, argument.schema, catalog.schemas, depth=0)
-        if argument.location in ("path", "query", "header"):
-            value = _coerce(value, schema)
-        validator = Draft202012Validator(argument.schema | {"$defs": catalog.schemas})
-        if error := best_match(validator.iter_errors(value)):
-            problems.append(_describe_invalid(argument.key, error))
-        bound[argument.key] = argument, value
-    for argument in arguments:
-        if argument.required and argument.key not in bound:
-            problems.append(f"'{argument.key}' is required.")
-    if problems:
-        raise InputError(f"{operation.name}: {' '.join(problems[:_MAX_PROBLEMS])}")
-    return [(argument, _decode_files(value, argument.schema, catalog.schemas)) for argument, value in bound.values()]
+    return _Binder(operation, catalog).bind(values)
 
 
-def _accepts_null(schema: Schema) -> bool:
-    """Whether null is a value here. Elsewhere it means "not given", which is how models leave out a field."""
-    is_untyped = not main_type(schema) and not alternatives(schema)
-    return is_nullable(schema) or is_untyped
+class _Binder:
+    """Binds the arguments of one call."""
+
+    def __init__(self, operation: Operation, catalog: Catalog) -> None:
+        self._operation = operation
+        self._catalog = catalog
+        self._definitions = catalog.schemas
+        self._declarations = Declarations(operation, catalog)
+        self._arguments = arguments_of(operation, catalog)
+        self._has_form = body_media(operation) in (FORM, MULTIPART)
+        self._problems: list[str] = []
+        self._misspellings: list[str] = []  # these may explain a problem
+        self._notes: list[str] = []  # about the argument that is being bound
+
+    def bind(self, values: Mapping[str, Any]) -> BoundArguments:
+        by_name = by_accepted_name(self._arguments)
+        given = [by_name[name].name for name, value in values.items() if name in by_name and value is not None]
+        bound: dict[str, tuple[Argument, Any]] = {}
+        for name, value in values.items():
+            self._notes = []
+            argument = by_name.get(name) or self._add_argument(str(name), given)
+            if argument is None:
+                continue
+            if value is None and not self._sends_null(argument, argument.schema, is_required=argument.required):
+                continue
+            if argument.key in bound:
+                self._problems.append(f"'{argument.key}' is given twice, also as '{argument.name}'.")
+            value = self._check(argument, self._restore_names(argument, value, argument.schema, (argument.key,)))
+            bound[argument.key] = replace(argument, note=" ".join(self._notes[:_MAX_PROBLEMS])), value
+        for argument in self._arguments:
+            if argument.key not in bound and argument.default is not None:
+                bound[argument.key] = argument, argument.default
+            elif argument.key not in bound and argument.required:
+                self._problems.append(f"'{argument.key}' is required.")
+        if self._problems:
+            reasons = [*self._problems[:_MAX_PROBLEMS], *self._misspellings[:_MAX_PROBLEMS]]
+            raise InputError(f"{self._operation.name}: {' '.join(reasons)}")
+        return [(item, _decode_files(value, item.schema, self._definitions)) for item, value in bound.values()]
+
+    def _add_argument(self, name: str, given: list[str]) -> Argument | None:
+        """Make an argument for a name that the operation does not list. None if it is refused."""
+        operation, catalog = self._operation, self._catalog
+        location = likely_location(name, operation, catalog)
+        is_name = 0 < len(name) <= _MAX_NAME_LENGTH and name.isprintable()
+        is_hidden = is_hidden_argument(name, operation, catalog)
+        if self._declarations.lists_all_arguments or not location or not is_name or is_hidden:
+            keys = [argument.key for argument in self._arguments]
+            hint = did_you_mean(name, keys) or f" It takes: {', '.join(keys) or 'none'}."
+            self._problems.append(f"'{name[:_MAX_NAME_LENGTH]}' is not an argument.{hint}")
+            return None
+        self._refuse_reserved(name, location)
+        self._check_unseen((name,), [argument.name for argument in self._arguments], given, f"in the {location}")
+        return Argument(name, name, location, {}, required=False)
+
+    def _refuse_reserved(self, name: str, location: str) -> None:
+        if reason := why_reserved(name, location, self._operation, self._catalog):
+            self._problems.append(f"'{name[:_MAX_NAME_LENGTH]}' {reason}.")
+
+    def _check_unseen(self, path: tuple[str, ...], known: list[str], given: list[str], place: str) -> None:
+        """Refuse a field that no sample had if that is safer, or else add a note."""
+        name, label = path[-1], ".".join(path)[:_MAX_NAME_LENGTH]
+        if danger := why_too_wide(name, "".join(path[-2:-1]), known, given, self._operation):
+            self._problems.append(f"'{label}' is not an argument. {danger}")
+            return
+        nearest = nearest_spelling(name, [other for other in known if other not in given])
+        hint = f" Did you mean '{nearest}'?" if nearest else ""
+        if nearest:
+            self._misspellings.append(f"'{label}' is not an argument.{hint}")
+        self._notes.append(f"'{label}' is not a known argument. It was sent {place}; the server may ignore it.{hint}")
+
+    def _sends_null(self, argument: Argument, schema: Schema, *, is_required: bool) -> bool:
+        """Whether null is a value here. Elsewhere it means "not given", which is how models leave out a field."""
+        if argument.location not in ("body", "whole"):
+            return False
+        schema = resolve_reference(schema, self._definitions)
+        is_untyped = not main_type(schema) and not alternatives(schema)
+        if is_nullable(schema) or (self._declarations.is_merge_patch(argument) and not is_required):
+            return True
+        if not self._declarations.is_guess(argument):
+            return is_untyped
+        # In a write, null usually clears a field, and a missing field stays as it is.
+        may_clear = self._operation.effect != "read" and not self._has_form and "type" not in schema.get(CORRECTED, ())
+        return not is_required and (is_untyped or may_clear)
+
+    def _restore_names(
+        self, argument: Argument, value: Any, schema: Schema, path: tuple[str, ...], depth: int = 0
+    ) -> Any:
+        """Replace aliases with real property names, drop nulls that mean "not given", and refuse what is not JSON."""
+        if depth > _MAX_DEPTH:
+            raise InputError(f"The arguments are nested over {_MAX_DEPTH} levels deep.")
+        if not isinstance(value, Mapping | list | tuple):
+            return _as_json_scalar(value)
+        properties, default = _child_schemas(value, schema, self._definitions)
+        if not isinstance(value, Mapping):
+            return [self._restore_names(argument, item, default, path, depth + 1) for item in value]
+        options = _matching_schemas(value, schema, self._definitions)
+        real_names = {}
+        for option in options:
+            for name, alias in make_aliases(option.get("properties", ())).items():
+                real_names[alias] = name
+        restored = {}
+        for key, child in value.items():
+            name = real_names.get(key, str(key))
+            child_schema = properties.get(name, default)
+            is_required = any(name in option.get("required", ()) for option in options)
+            if child is not None or self._sends_null(argument, child_schema, is_required=is_required):
+                restored[name] = self._restore_names(argument, child, child_schema, (*path, name), depth + 1)
+        for name, child_schema in properties.items():
+            if "default" in child_schema.get(CORRECTED, ()):
+                restored.setdefault(name, child_schema["default"])
+        is_map = any("additionalProperties" in option for option in options)
+        if properties and not is_map and self._declarations.is_guess(argument):
+            given = [name for name, child in restored.items() if child is not None]
+            for name in [name for name in restored if name not in properties][:_MAX_PROBLEMS]:
+                self._check_unseen((*path, name), list(properties), given, "as given")
+        return restored
+
+    def _check(self, argument: Argument, value: Any) -> Any:
+        """Check the value against what is declared and what is guessed, and return it as it is to be sent."""
+        is_in_body = argument.location in ("body", "whole")
+        enforced = self._declarations.enforced_schema(argument)
+        if not is_in_body:
+            value = _coerce(value, resolve_reference(enforced, self._definitions))
+        checked = value
+        if self._declarations.is_merge_patch(argument) or (value is None and not argument.required):
+            checked = _without_nulls(value)
+            if checked is None:
+                return value
+        if error := self._find_error(checked, enforced):
+            self._problems.append(_describe_invalid(argument.key, error))
+        elif self._declarations.is_guess(argument):
+            guess = resolve_reference(argument.schema, self._definitions)
+            is_text = not is_in_body or self._has_form
+            if error := self._find_error(_coerce(checked, guess) if is_text else checked, guess):
+                self._notes.append(_describe_misfit(argument.key, error))
+            if is_text and isinstance(value, dict):  # its keys may become parameters of their own
+                for name in value if main_type(guess) != "object" else ():
+                    self._refuse_reserved(name, argument.location)
+        return value
+
+    def _find_error(self, value: Any, schema: Schema) -> ValidationError | None:
+        error: ValidationError | None = best_match(
+            Draft202012Validator(schema | {"$defs": self._definitions}).iter_errors(value)
+        )
+        return error
+
+
+def _as_json_scalar(value: Any) -> Any:
+    if isinstance(value, Decimal) and value.is_finite():
+        value = ExactNumber(str(value))
+    if not isinstance(value, str | int | float | None) or (isinstance(value, float) and not math.isfinite(value)):
+        raise InputError(f"JSON cannot represent {value!r:.60}.")
+    return value
+
+
+def _without_nulls(patch: Any) -> Any:
+    """Return the fields that a merge patch sets."""
+    if not isinstance(patch, dict):
+        return patch
+    return {name: _without_nulls(value) for name, value in patch.items() if value is not None}
 
 
 def _matching_schemas(value: Any, schema: Schema, definitions: dict[str, Schema]) -> list[Schema]:
@@ -89,30 +230,6 @@ def _child_schemas(value: Any, schema: Schema, definitions: dict[str, Schema]) -
     return properties, {}
 
 
-def _restore_names(value: Any, schema: Schema, definitions: dict[str, Schema], depth: int) -> Any:
-    """Replace aliases with real property names, drop nulls that mean "not given", and refuse what is not JSON."""
-    if depth > _MAX_DEPTH:
-        raise InputError(f"The arguments are nested over {_MAX_DEPTH} levels deep.")
-    if not isinstance(value, Mapping | list | tuple):
-        if not isinstance(value, str | int | float | None) or (isinstance(value, float) and not math.isfinite(value)):
-            raise InputError(f"JSON cannot represent {value!r:.60}.")
-        return value
-    properties, default = _child_schemas(value, schema, definitions)
-    if not isinstance(value, Mapping):
-        return [_restore_names(item, default, definitions, depth + 1) for item in value]
-    real_names = {}
-    for option in _matching_schemas(value, schema, definitions):
-        for name, alias in make_aliases(option.get("properties", ())).items():
-            real_names[alias] = name
-    restored = {}
-    for key, child in value.items():
-        name = real_names.get(key, str(key))
-        child_schema = resolve_reference(properties.get(name, default), definitions)
-        if child is not None or _accepts_null(child_schema):
-            restored[name] = _restore_names(child, child_schema, definitions, depth + 1)
-    return restored
-
-
 def _coerce(value: Any, schema: Schema) -> Any:
     """Convert a value to its declared type. In a URL or a header everything is text, so 5 and "5" are the same."""
     json_type = main_type(schema)
@@ -120,11 +237,13 @@ def _coerce(value: Any, schema: Schema) -> Any:
         items = value if isinstance(value, list) else [value]
         return [_coerce(item, schema.get("items", {})) for item in items]
     if json_type == "string" and isinstance(value, int | float):
-        return json.dumps(value)
-    if json_type in ("integer", "number") and isinstance(value, str) and _INTEGER.fullmatch(value):
-        return int(value)
+        return write_json(value)
+    if json_type in ("integer", "number") and isinstance(value, str) and (number := _NUMBER.fullmatch(value)):
+        return read_number(value) if number["fraction"] else int(value)
+    if json_type == "boolean" and value in ("true", "false"):
+        return value == "true"
     if json_type == "integer" and isinstance(value, float) and value.is_integer():
-        return int(value)
+        return int(Decimal(repr(value)))
     return value
 
 
@@ -154,16 +273,27 @@ def _decode_file(text: str) -> Upload:
     return Upload(content, media, data_url["name"] or f"file{mimetypes.guess_extension(media) or ''}")
 
 
-def _describe_unknown(name: str, arguments: list[Argument]) -> str:
-    keys = [argument.key for argument in arguments]
-    hint = did_you_mean(str(name), keys) or f" It takes: {', '.join(keys) or 'none'}."
-    return f"'{name}' is not an argument.{hint}"
+def _error_path(key: str, error: ValidationError) -> str:
+    return key + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error.absolute_path)
+
+
+def _expectation(error: ValidationError) -> str:
+    """Say which type or values the schema has. Empty for any other kind of error."""
+    if error.validator in ("type", "anyOf", "oneOf") and isinstance(error.schema, dict):
+        return f"of type {type_label(error.schema)}"
+    if error.validator == "enum" and isinstance(error.validator_value, list):
+        return f"one of: {', '.join(map(str, error.validator_value))}"
+    return ""
 
 
 def _describe_invalid(key: str, error: ValidationError) -> str:
-    path = key + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error.absolute_path)
-    if error.validator in ("type", "anyOf", "oneOf") and isinstance(error.schema, dict):
-        return f"'{path}' must be of type {type_label(error.schema)}."
-    if error.validator == "enum" and isinstance(error.validator_value, list):
-        return f"'{path}' must be one of: {', '.join(map(str, error.validator_value))}."
-    return f"'{path}': {error.message[-_MAX_MESSAGE_LENGTH:]}."
+    if expected := _expectation(error):
+        return f"'{_error_path(key, error)}' must be {expected}."
+    return f"'{_error_path(key, error)}': {error.message[-_MAX_MESSAGE_LENGTH:]}."
+
+
+def _describe_misfit(key: str, error: ValidationError) -> str:
+    """The note never quotes the value, which may be a password."""
+    return (
+        f"'{_error_path(key, error)}' was sent as given; the recorded values were {_expectation(error) or 'different'}."
+    )

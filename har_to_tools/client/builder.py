@@ -44,6 +44,8 @@ class RequestBuilder:
         if self._base_url is None:
             if not origin:
                 raise InputError(f"The catalog does not say where {operation.name} is served. Give --base-url.")
+            if (urlsplit(origin).hostname or "").endswith(".invalid"):
+                raise InputError(f"The host of {operation.name} is not published. Give --base-url.")
             return origin
         if origin not in ("", self._catalog_origin):
             raise InputError(

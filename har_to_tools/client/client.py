@@ -1,7 +1,8 @@
 """Calls operations, with one session for all of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple, Self, Unpack
 
 from pydantic import SecretStr
@@ -10,6 +11,7 @@ from har_to_tools.auth.credentials import RequestCredentials
 from har_to_tools.auth.csrf import csrf_schemes
 from har_to_tools.auth.session import HttpSession, may_be_csrf_failure
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
+from har_to_tools.catalog.response_headers import is_needed_header
 from har_to_tools.catalog.signature import BoundArguments, tool_names
 from har_to_tools.client.arguments import bind_arguments
 from har_to_tools.client.builder import RequestBuilder
@@ -33,6 +35,7 @@ from har_to_tools.protocols.xml import convert_to_schema_types
 from har_to_tools.safety.urls import ID_SEGMENT
 
 _MAX_BUSY_RETRIES = 2
+_MAX_HEADERS = 20
 
 
 class _ParsedResponse(NamedTuple):
@@ -98,7 +101,8 @@ class Client:
                 result = await self._write(session, operation, bound)
         except SiteError as error:
             return Result(0, error=session.credentials.mask(str(error)))
-        return replace(result, shows_secrets=self._options.get("show_secrets", False))
+        notes = [argument.note for argument, _ in bound if argument.note]
+        return replace(result, notes=notes, shows_secrets=self._options.get("show_secrets", False))
 
     async def sign_in(self, arguments: Mapping[str, Any] | None = None) -> Result:
         """Sign in now. `arguments` fill the path of the sign-in, if that has parameters."""
@@ -169,6 +173,7 @@ class Client:
         may_renew_csrf_token = True
         busy_retries_left = _MAX_BUSY_RETRIES
         while True:
+            await session.fetch_token_from_source(operation)
             generation = session.generation
             response = await self._send(session, operation, bound)
             has_new_csrf_token = session.credentials.update_csrf_token(response, self.catalog)
@@ -229,14 +234,14 @@ class Client:
         is_signed_out = session.is_signed_out(operation, response, protocol_error)
         if is_signed_out:
             error = f"{error.rstrip(': .') or 'The site sent a page instead of data'}. Not signed in."
-            if not session.has_password:
-                error += " Give --user or --site, or a token or session that is valid."
+            error = f"{error} {session.signed_out_advice(operation)}".rstrip()
         result = Result(
             status=response.status,
             data=data,
             error=error.rstrip(": "),
             media=real_media if real_media == DATASETS else response.media,
             content=response.body if is_binary else b"",
+            headers={name: session.credentials.mask(value) for name, value in _result_headers(operation, response)},
         )
         return _ParsedResponse(result, is_signed_out)
 
@@ -269,6 +274,17 @@ def _response_data(response: HttpResponse) -> Any:
         return response.text or None
     has_root_element = is_xml(real_media) and isinstance(value, dict) and len(value) == 1
     return next(iter(value.values())) if has_root_element else value
+
+
+def _result_headers(operation: Operation, response: HttpResponse) -> Iterator[tuple[str, str]]:
+    """Yield the headers that every caller needs, and those that the catalog lists for the operation."""
+    listed = {name.lower() for known in operation.responses for name in known.headers}
+    names = dict.fromkeys(name.lower() for name in response.headers)
+    wanted = (name for name in names if is_needed_header(name) or (name in listed and name != "set-cookie"))
+    for name in islice(wanted, _MAX_HEADERS):
+        value = ", ".join(response.headers.getall(name)).encode(errors="replace").decode()
+        # As in `data`, a redirect may lead to a sign-in, with its codes.
+        yield name, Masker().mask_url(value) if name == "location" and response.location else value
 
 
 def _response_schema(operation: Operation, status: int, media: str) -> Schema:

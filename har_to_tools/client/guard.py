@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from har_to_tools.auth.credentials import RequestCredentials
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
 from har_to_tools.catalog.signature import BoundArguments
-from har_to_tools.client.request import build_request
+from har_to_tools.client.request import build_request, fill_path, path_values
 from har_to_tools.config.rules import Rule
 from har_to_tools.errors import WriteRefusedError
 from har_to_tools.har.request import Request
 from har_to_tools.privacy.results import MASKED
-from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.protocols.registry import protocol_of, recognise
 from har_to_tools.safety.tools import find_write_in_tool_call, find_write_verb_in_path
 from har_to_tools.safety.urls import ID_SEGMENT
 
@@ -22,8 +22,10 @@ _NEUTRAL_BASE_URL = "http://-"
 def refuse_denied(operation: Operation, request: Request, deny: Iterable[Rule]) -> None:
     """Raise if one of the site's deny rules matches the request."""
     method = protocol_of(operation).rule_method
+    # A message may have several names, and the arguments may name another call.
+    names = {operation.binding.call, *(name for call in recognise(request)[1] for name in call.handlers)}
     for rule in deny:
-        if rule.denies(request, operation.binding.call, method=method):
+        if any(rule.denies(request, name, method=method) for name in names):
             raise WriteRefusedError(f'{operation.name} was refused, because the site denies "{rule.text}".')
 
 
@@ -43,7 +45,7 @@ def refuse_hidden_write(
     path_placeholders: BoundArguments = []
     other_arguments: BoundArguments = []
     for argument, value in bound:
-        is_id = (argument.location, argument.name) in ids
+        is_id = (argument.location, argument.name) in ids and not argument.note and not isinstance(value, dict)
         if argument.location == "path":
             if word := find_write_verb_in_path(str(value), is_an_id=is_id):
                 raise _write_refused(operation, f"'{argument.key}' would make the path say \"{word}\"")
@@ -51,11 +53,13 @@ def refuse_hidden_write(
         elif not is_id:
             other_arguments.append((argument, value))
 
-    path = request.url.removeprefix(base_url).partition("?")[0]
+    path = fill_path(operation, path_values(bound)).path
     if write := _find_write_at(path, operation, catalog):
         raise _write_refused(operation, f"these arguments lead to {write.name}")
 
-    is_allowed = any(rule.matches(request, operation.binding.call) for rule in allow)
+    method = protocol_of(operation).rule_method
+    is_declared_read = operation.uncorrected is not None and operation.uncorrected.effect != "read"
+    is_allowed = is_declared_read or any(rule.matches(request, operation.binding.call, method=method) for rule in allow)
     bare_request = build_request(operation, catalog, _NEUTRAL_BASE_URL, path_placeholders, RequestCredentials())
     full_request = build_request(
         operation, catalog, _NEUTRAL_BASE_URL, path_placeholders + other_arguments, RequestCredentials()
@@ -80,12 +84,12 @@ def _find_write_at(path: str, read: Operation, catalog: Catalog) -> Operation | 
     """Find a write that the server might run for this path: `/jobs/{id}` with the id `requeue` is `/jobs/requeue`.
 
     `catalog.templates` picks the one best route. This looks for any write that a lenient server could pick, so it
-    ignores case and takes an escaped slash for a slash.
+    ignores case and `;matrix` parts, and takes an escaped or repeated slash for a slash.
     """
     parameter_count = len(PATH_PARAMETER.findall(read.path))
     if not parameter_count:
         return None
-    path = path.replace("%2F", "/")
+    path = re.sub(r"/+", "/", re.sub(r";[^/]*", "", path.replace("%2F", "/")))
     for other in catalog.operations:
         if other.effect == "read" or other.origin != read.origin or other.method != read.method:
             continue

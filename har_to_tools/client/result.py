@@ -1,10 +1,10 @@
 """The result of a call."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any
 
 from har_to_tools.client.truncate import DEFAULT_MAX_CHARS, truncate
+from har_to_tools.har.exact_json import write_json
 from har_to_tools.privacy.results import mask_secrets
 
 
@@ -18,6 +18,8 @@ class Result:
     media: str = ""
     content: bytes = field(default=b"", repr=False)  # the body, if it is not text
     shows_secrets: bool = field(default=False, repr=False, compare=False)
+    headers: dict[str, str] = field(default_factory=dict)  # `link`, `location`, counts and paging, in lower case
+    notes: list[str] = field(default_factory=list)  # on the arguments that differ from what the catalog describes
 
     @property
     def ok(self) -> bool:
@@ -30,6 +32,10 @@ class Result:
         summary: dict[str, Any] = {"ok": self.ok, "status": self.status}
         if error:
             summary["error"] = error
+        if self.notes:
+            summary["notes"] = self.notes
+        if self.headers:
+            summary["headers"] = self.headers if self.shows_secrets else mask_secrets(self.headers)
         summary["data"] = data
         if left_out:
             summary["left_out"] = left_out
@@ -37,4 +43,4 @@ class Result:
 
     def as_text(self, max_chars: int = DEFAULT_MAX_CHARS) -> str:
         """Return `for_model` as compact JSON."""
-        return json.dumps(self.for_model(max_chars), ensure_ascii=False, separators=(",", ":"))
+        return write_json(self.for_model(max_chars))

@@ -4,8 +4,7 @@ from collections import Counter
 from itertools import islice
 from typing import Any, NamedTuple
 
-import msgspec
-
+from har_to_tools.har.exact_json import write_json
 from har_to_tools.privacy.results import mask_secrets
 
 DEFAULT_MAX_CHARS = 20_000
@@ -38,7 +37,12 @@ _LIMITS = (
 
 def truncate(value: Any, max_chars: int = DEFAULT_MAX_CHARS, *, masks_secrets: bool = False) -> tuple[Any, list[str]]:
     """Return the value cut to about `max_chars` of JSON, and notes on what was left out. Zero means no limit."""
-    fits = not max_chars or _json_length(value) <= max_chars
+    try:
+        length = _json_length(value)
+    except UnicodeEncodeError:  # JSON may escape half of a surrogate pair, which cannot be written out
+        value = _as_valid_text(value)
+        length = _json_length(value)
+    fits = not max_chars or length <= max_chars
     if masks_secrets:
         # Mask first, since a cut could split a secret. Items that every cut leaves out need no masking.
         value = mask_secrets(value, None if fits else _MAX_ITEMS)
@@ -53,8 +57,16 @@ def truncate(value: Any, max_chars: int = DEFAULT_MAX_CHARS, *, masks_secrets: b
     return truncated, truncator.notes()
 
 
+def _as_valid_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_as_valid_text(key): _as_valid_text(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_valid_text, value))
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+
 def _json_length(value: Any) -> int:
-    return len(msgspec.json.encode(value).decode())
+    return len(write_json(value))
 
 
 class _Truncator:

@@ -3,7 +3,7 @@
 import re
 
 from har_to_tools.catalog.model import Catalog, Link, Operation, Token
-from har_to_tools.catalog.schemas import pointer_keys
+from har_to_tools.catalog.schemas import CORRECTED, pointer_keys
 from har_to_tools.catalog.signature import Argument
 from har_to_tools.protocols.registry import protocol_of
 
@@ -35,13 +35,15 @@ def links_by_argument(operation: Operation) -> dict[tuple[str, str], list[Link]]
 def argument_notes(operation: Operation, argument: Argument) -> list[str]:
     """Return the sentences about an argument: the proposed description, and where its value comes from."""
     links = [link for link in operation.links if (link.location, link.argument) == (argument.location, argument.name)]
-    proposed = operation.proposal.arguments.get(argument.key, "") if operation.proposal else ""
+    is_corrected = "description" in argument.schema.get(CORRECTED, ())
+    proposed = operation.proposal.arguments.get(argument.key, "") if operation.proposal and not is_corrected else ""
     return list(filter(None, (proposed, f"From {describe_links(links)}." if links else "")))
 
 
 def detail_sentences(operation: Operation, catalog: Catalog, *, with_links: bool = True) -> list[str]:
     """Return the sentences that a caller should read after the summary."""
-    proposed = operation.proposal.description if operation.proposal else ""
+    is_corrected = operation.uncorrected and operation.uncorrected.description != operation.description
+    proposed = operation.proposal.description if operation.proposal and not is_corrected else ""
     sentences = [f"{text}." if text[-1].isalnum() else text for text in (operation.description, proposed) if text]
     if with_links:
         for (_, argument), links in links_by_argument(operation).items():
@@ -54,6 +56,8 @@ def detail_sentences(operation: Operation, catalog: Catalog, *, with_links: bool
         sentences.append("This operation signs in.")
         for token in catalog.sign_in.tokens:
             sentences.append(f"Use the credential in {_token_source(token)} for `{token.scheme}`.")
+    if hint := protocol_of(operation).hint:
+        sentences.append(hint)
     if operation.effect == "unknown":
         sentences.append("It may change data.")
     if operation.effect != "read" and (hint := protocol_of(operation).write_hint):

@@ -5,9 +5,18 @@ from typing import Any
 from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.inlining import inline
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import map_children, without_bookkeeping
+from har_to_tools.catalog.schemas import (
+    CORRECTED,
+    NULL,
+    alternatives,
+    is_nullable,
+    main_type,
+    map_children,
+    without_bookkeeping,
+)
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.export.text import argument_notes, documentation, replace_markup
+from har_to_tools.infer.declarations import Declarations
 
 
 def to_tool(operation: Operation, catalog: Catalog, name: str) -> dict[str, Any]:
@@ -18,7 +27,7 @@ def to_tool(operation: Operation, catalog: Catalog, name: str) -> dict[str, Any]
     return {
         "name": name,
         "description": documentation(operation, catalog),
-        "inputSchema": input_schema(operation, catalog),
+        "inputSchema": _accepted_schema(operation, catalog),
         "annotations": {
             "title": operation.summary,
             "readOnlyHint": reads,
@@ -29,7 +38,54 @@ def to_tool(operation: Operation, catalog: Catalog, name: str) -> dict[str, Any]
 
 
 def input_schema(operation: Operation, catalog: Catalog) -> Schema:
-    """Return the schema of the tool's arguments, without references and with an alias for each illegal key."""
+    """Describe the tool's arguments, without references and with an alias for each illegal key."""
+    return _apply_aliases(_inlined_arguments(operation, catalog))
+
+
+def _accepted_schema(operation: Operation, catalog: Catalog) -> Schema:
+    """Like `input_schema`, but it accepts whatever a call would send, since clients validate against it."""
+    root = _inlined_arguments(operation, catalog)
+    properties, declarations = root["properties"], Declarations(operation, catalog)
+    for argument in arguments_of(operation, catalog):
+        schema = properties[argument.key]
+        is_any_text = argument.location not in ("body", "whole") and main_type(schema) == "string"
+        if declarations.is_guess(argument):
+            schema = schema if is_any_text and "enum" not in schema else _or_any_value(schema)
+        if declarations.is_merge_patch(argument):
+            schema = _or_null(schema)
+        properties[argument.key] = schema
+    return _apply_aliases(root)
+
+
+def _or_any_value(guess: Schema) -> Schema:
+    """Offer a guess as the first of two options, of which the second takes anything."""
+    if "type" in guess.get(CORRECTED, ()):
+        is_enum_declared = "enum" in guess[CORRECTED]
+        declared = {key: value for key, value in guess.items() if key != "enum" or is_enum_declared}
+        return map_children(declared, _or_any_value)
+    if not main_type(guess) and not alternatives(guess):
+        return guess
+    return _with_option(guess, {})
+
+
+def _or_null(schema: Schema) -> Schema:
+    """Let a field of a merge patch be null, and also the fields within it."""
+    if "properties" in schema or "additionalProperties" in schema:
+        schema = map_children(schema, _or_null)
+    options = schema.get("anyOf", [schema])
+    takes_anything = any(not main_type(option) and not alternatives(option) for option in options)
+    return schema if takes_anything or is_nullable(schema) else _with_option(schema, NULL)
+
+
+def _with_option(schema: Schema, option: Schema) -> Schema:
+    """Return a union of the schema and the option. What describes the whole argument stays outside it."""
+    outer = {key: value for key, value in schema.items() if key in ("description", "default")}
+    inner = {key: value for key, value in schema.items() if key not in outer}
+    options = inner["anyOf"] if without_bookkeeping(inner).keys() == {"anyOf"} else [inner]
+    return outer | {"anyOf": [*options, option]}
+
+
+def _inlined_arguments(operation: Operation, catalog: Catalog) -> Schema:
     arguments = arguments_of(operation, catalog)
     properties = {}
     for argument in arguments:
@@ -40,7 +96,7 @@ def input_schema(operation: Operation, catalog: Catalog) -> Schema:
     root: Schema = {"type": "object", "properties": properties}
     if required:
         root["required"] = required
-    return _apply_aliases(inline(root, catalog.schemas))
+    return inline(root, catalog.schemas)
 
 
 def _apply_aliases(schema: Schema) -> Schema:

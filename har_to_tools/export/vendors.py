@@ -43,6 +43,10 @@ _ANY_SCALAR = [{"type": kind} for kind in ("string", "number", "boolean")]
 def _gemini_schema(schema: Schema) -> Schema:
     """Convert a schema to Gemini's subset of OpenAPI 3.0. What the subset cannot express goes in the description."""
     options = alternatives(schema)
+    if {} in options:  # the subset has no schema for any value, so a guess gets the other scalars beside it
+        options = [option for option in options if option]
+        covered = {main_type(option) for option in options if "enum" not in option}
+        options += [scalar for scalar in _ANY_SCALAR if scalar["type"] not in covered]
     result = {key: schema[key] for key in _GEMINI_KEYWORDS if schema.get(key) not in (None, [])}
     if is_nullable(schema):
         result["nullable"] = True

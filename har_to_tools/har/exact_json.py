@@ -1,5 +1,6 @@
 """JSON numbers that keep their digits, for the arguments and results of calls."""
 
+from decimal import Decimal, InvalidOperation
 from typing import Any, Self
 
 import msgspec
@@ -18,6 +19,14 @@ class ExactNumber(float):
 
     def __repr__(self) -> str:
         return self.text
+
+    @property
+    def fits_float(self) -> bool:
+        """Whether a plain float is written with the same value, as `1.1` is for `1.10`."""
+        try:
+            return Decimal(float.__repr__(self)) == Decimal(self.text)
+        except InvalidOperation:  # an absurd exponent
+            return False
 
     def __reduce__(self) -> tuple[type[Self], tuple[str]]:
         return type(self), (self.text,)

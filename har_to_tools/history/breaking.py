@@ -1,13 +1,19 @@
-"""Finding the calls that an old tool accepted and the new one refuses. It mirrors the checks in `client.arguments`."""
+"""Finding the calls that an old tool accepted and the new one refuses. It mirrors the checks in `client.arguments`.
+
+Old calls are assumed to follow what the old tool described, guesses included. The new tool enforces only declarations.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
+from har_to_tools.catalog.hidden_fields import is_hidden_argument
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.catalog.signature import Argument, arguments_of, by_accepted_name, match_arguments
+from har_to_tools.client.unseen import likely_location, why_reserved
+from har_to_tools.infer.declarations import Declarations
 from har_to_tools.merge.schemas import accepts_type
 
 _LOWER_BOUNDS = ("minimum", "minLength", "minItems")
@@ -35,6 +41,7 @@ def find_incompatibilities(
     successors = match_arguments(old.path, old_arguments, new.path, new_arguments)
     new_by_name = by_accepted_name(new_arguments)
     checker = _NarrowingChecker(old_catalog.schemas, new_catalog.schemas)
+    declarations = Declarations(new, new_catalog)
     sometimes_given: set[str] = set()  # the keys of the new arguments that an old call may fill
     always_given: set[str] = set()  # and of those that every old call fills
 
@@ -44,13 +51,15 @@ def find_incompatibilities(
             yield Incompatibility(_field_path(argument), f"the argument '{name}' is now called '{successor.key}'")
         new_argument = successor or same_name
         if not new_argument:
-            yield Incompatibility(_field_path(argument), "", is_removed=True)
+            if not _is_still_sent(name, argument, new, new_catalog):
+                yield Incompatibility(_field_path(argument), "", is_removed=True)
             continue
         sometimes_given.add(new_argument.key)
         if argument.required:
             always_given.add(new_argument.key)
-        is_text = new_argument.location in ("path", "query", "header")
-        narrowings = checker.check_argument(argument.schema, new_argument.schema, is_text=is_text)
+        is_text = new_argument.location not in ("body", "whole")
+        enforced = declarations.enforced_schema(new_argument)
+        narrowings = checker.check_argument(argument.schema, enforced, is_text=is_text)
         yield from _prefixed(_field_path(new_argument), narrowings)
 
     for argument in new_arguments:
@@ -62,6 +71,18 @@ def find_incompatibilities(
             # A new path parameter means that a path which was seen with only one value is really a template.
             is_learned = argument.location == "path"
             yield Incompatibility(_field_path(argument), "it is required", is_added=True, is_learned=is_learned)
+
+
+def _is_still_sent(name: str, old: Argument, new: Operation, catalog: Catalog) -> bool:
+    """Whether an argument that the new tool does not list goes out as before.
+
+    On a write that depends on the other arguments of the call, so it does not count.
+    """
+    if new.effect != "read" or name != old.name or Declarations(new, catalog).lists_all_arguments:
+        return False
+    if is_hidden_argument(name, new, catalog) or why_reserved(name, old.location, new, catalog):
+        return False
+    return likely_location(name, new, catalog) == old.location
 
 
 def _field_path(argument: Argument) -> str:
@@ -111,7 +132,9 @@ class _NarrowingChecker:
     def _check_options(self, old: Schema, new: Schema, is_text: bool) -> Iterator[Incompatibility]:
         """Check that some option of the new schema accepts each option of the old one."""
         old_options, new_options = _flat_options(old, self._old_types), _flat_options(new, self._new_types)
-        if not all(map(main_type, new_options)):  # the new schema accepts anything
+        if not all(map(main_type, new_options)):  # the new schema accepts any type, but may limit what is within
+            for option in old_options if len(new_options) == 1 else ():
+                yield from self._check_limits(option, new, is_text=False)
             return
         if not all(map(main_type, old_options)):
             yield Incompatibility("", f"it must be {type_label(new)}, and had no type", is_learned=True)
@@ -140,9 +163,10 @@ class _NarrowingChecker:
         for bound in (*_LOWER_BOUNDS, *_UPPER_BOUNDS):
             if _is_tighter(bound, old, new):
                 yield Incompatibility("", f"its {bound} is now {new[bound]}")
-        if main_type(new) == "array":
+        json_type = main_type(new) or main_type(old)
+        if json_type == "array" or (not json_type and "items" in new):
             yield from _prefixed("[]", self._check(old.get("items", {}), new.get("items", {}), is_text=is_text))
-        elif main_type(new) == "object":
+        elif json_type == "object" or (not json_type and "properties" in new):
             yield from self._check_fields(old, new)
 
     def _check_fields(self, old: Schema, new: Schema) -> Iterator[Incompatibility]:
@@ -171,8 +195,16 @@ class _NarrowingChecker:
                 if name not in old_fields:
                     yield from _prefixed(f".{name}", self._check(old_map_values, new_field))
             yield from _prefixed(".*", self._check(old_map_values, new_map_values or {}))
-        elif not old_fields and (new_fields or new_map_values):
+        elif not old_fields and any(map(_limits_values, (*new_fields.values(), new_map_values or {}))):
             yield Incompatibility("", "its fields have types, and had none", is_learned=True)
+
+
+def _limits_values(schema: Schema) -> bool:
+    """Whether any value could be refused. What is enforced of a guess may be no more than the names of its fields."""
+    if schema.keys() - {"properties", "items", "additionalProperties"}:
+        return True
+    children = (*schema.get("properties", {}).values(), schema.get("items"), schema.get("additionalProperties"))
+    return any(_limits_values(child) for child in children if isinstance(child, dict))
 
 
 def _flat_options(schema: Schema, definitions: dict[str, Schema]) -> list[Schema]:

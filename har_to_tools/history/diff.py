@@ -125,7 +125,7 @@ def _refused_calls(old: Operation, old_catalog: Catalog, new: Operation, new_cat
 
 
 class _OperationDiffer:
-    """Compares the responses of two versions of an operation, and the parts of their requests that a spec declares."""
+    """Compares the responses of two versions of an operation, and what is known of their requests."""
 
     def __init__(self, old_types: dict[str, Schema], new_types: dict[str, Schema]) -> None:
         self._old_types = old_types
@@ -139,6 +139,8 @@ class _OperationDiffer:
         if old.evidence.declared and new.evidence.declared:
             yield from self._compare_declared_parameters(old, new)
             yield from self._compare_declared_bodies(old, new)
+        elif not (old.evidence.declared or new.evidence.declared):
+            yield from self._compare_recorded_bodies(old, new)
         yield from self._compare_responses(old, new)
 
     def _compare_declared_parameters(self, old: Operation, new: Operation) -> Iterator[_Difference]:
@@ -162,6 +164,14 @@ class _OperationDiffer:
             if media in old.body and is_from_spec(old, old.body[media]) and is_from_spec(new, new_schema):
                 position = SchemaPosition.of_body(old, new, media, is_request=True, is_exact=True)
                 yield from self._compare_part("body", old.body[media], new_schema, position)
+
+    def _compare_recorded_bodies(self, old: Operation, new: Operation) -> Iterator[_Difference]:
+        """Report the fields that the app now sends with another type. A call still sends what it is given."""
+        for media, new_schema in new.body.items():
+            if media in old.body and old.samples and new.samples:
+                position = SchemaPosition.of_body(old, new, media, is_request=True)
+                differences = self._compare_part("body", old.body[media], new_schema, position)
+                yield from (difference for difference in differences if difference.kind == "changed")
 
     def _compare_responses(self, old: Operation, new: Operation) -> Iterator[_Difference]:
         old_content = {response.status: response.content for response in old.responses if response.status < 300}

@@ -1,7 +1,6 @@
 """The HTTP client for calls and probes. It sends each request once, and credentials only to the site's own origins."""
 
 import asyncio
-import json
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +18,7 @@ from yarl import URL
 
 from har_to_tools.errors import UnreachableError
 from har_to_tools.har.bodies import EVENT_STREAM, JSON, decode_body, is_textual, media_type
+from har_to_tools.har.exact_json import write_json
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.request import Request
 from har_to_tools.http.aiohttp_patches import Connector, create_session
@@ -63,7 +63,7 @@ class HttpResponse:
     def decoded(self) -> tuple[str, Any]:
         """The media type that the body really has, and its value or an `Opaque`."""
         body = self.text if is_textual(self.media) else self.body
-        return decode_body(self.headers.get("content-type", ""), body)
+        return decode_body(self.headers.get("content-type", ""), body, exact=True)
 
     @property
     def value(self) -> Any:
@@ -72,7 +72,7 @@ class HttpResponse:
 
 def json_response(request: Request, status: int, value: Any) -> HttpResponse:
     """Build a JSON response, for the result of a call that does not use plain HTTP."""
-    body = json.dumps(value, ensure_ascii=False).encode()
+    body = write_json(value).encode()
     return HttpResponse(request, status, CIMultiDict({"content-type": JSON}), body)
 
 
@@ -94,7 +94,7 @@ class HttpClient:
         may_follow: Callable[[Request], bool] = lambda redirect: False,
     ) -> None:
         self.trusted_origins: set[str] = set()  # the origins that get `credentials`, `cookies` and `certificate`
-        self._may_follow = may_follow
+        self.may_follow = may_follow
         self.credentials: dict[str, str] = {}  # headers, by lower-case name
         self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         self.timeout = timeout
@@ -129,10 +129,12 @@ class HttpClient:
         """The request's headers, with the credentials and cookies added if its origin is trusted."""
         if request.origin not in self.trusted_origins:
             return request.headers
-        headers = dict(self.credentials)
-        if cookies := self.cookies_for(request.url):
-            headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
-        return headers | request.headers
+        headers = self.credentials | request.headers
+        if cookies := self.cookies_for(request.url):  # these win over a cookie parameter of the same name
+            given = filter(None, request.headers.get("cookie", "").split("; "))
+            others = [pair for pair in given if pair.partition("=")[0] not in cookies]
+            headers["cookie"] = "; ".join([*(f"{name}={value}" for name, value in cookies.items()), *others])
+        return headers
 
     async def throttle(self, request: Request, *, is_asset: bool = False) -> None:
         """Wait until the host's rate limit allows another request."""
@@ -172,7 +174,7 @@ class HttpClient:
                 break
             redirect = _redirect_request(response)
             is_trusted = redirect.origin == response.request.origin or redirect.origin in self.trusted_origins
-            if not is_trusted or not self._may_follow(redirect):
+            if not is_trusted or not self.may_follow(redirect):
                 break
             response = await self.send(redirect)
         return response

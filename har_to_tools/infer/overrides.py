@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -11,16 +11,19 @@ from typing import Any, Self
 from urllib.parse import unquote
 
 import msgspec
+from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import NAME
+from har_to_tools.catalog.hidden_fields import digest_patterns
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
+from har_to_tools.infer.corrections import Correction, correct_operation, read_corrections, without_corrections
 from har_to_tools.infer.paths.segments import PARAMETER, join_segments, split_segment
 from har_to_tools.privacy.removal import remove_fields
 
 FILE_NAME = "overrides.toml"
-_SETTINGS = ("templates", "hide", "hide_fields", "keep", "rename")
+_SETTINGS = ("templates", "hide", "hide_fields", "keep", "rename", "operations")
 _NAMED_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}", re.A)
 
 
@@ -33,8 +36,11 @@ class Overrides:
     rename: dict[str, str] = field(default_factory=dict)
     hide_fields: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()  # names that belong to the API, even if they look like data
+    corrections: dict[str, Correction] = field(default_factory=dict)  # by the operation's name or target
+    mentioned: tuple[str, ...] = ()  # how the file refers to operations; it stays in a copy without those settings
     # Pairs of a setting and one of its values. A copy made by `dataclasses.replace` shares this set.
     _matched: set[tuple[str, str]] = field(default_factory=set, compare=False)
+    _failed_corrections: list[str] = field(default_factory=list, compare=False)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -47,6 +53,8 @@ class Overrides:
             rename=settings.get("rename", {}),
             hide_fields=tuple(settings.get("hide_fields", ())),
             keep=tuple(settings.get("keep", ())),
+            corrections=read_corrections(settings.get("operations", {}), f"{path}: operations"),
+            mentioned=(*settings.get("hide", ()), *settings.get("rename", {}), *settings.get("operations", {})),
         )
 
     @classmethod
@@ -96,7 +104,30 @@ class Overrides:
 
     def remove_hidden_fields(self, catalog: Catalog) -> Catalog:
         """Return the catalog without the fields that `hide_fields` matches."""
-        return remove_fields(catalog, self._hides_field) if self.hide_fields else catalog
+        if self.hide_fields:
+            catalog = remove_fields(catalog, self._hides_field)
+        return replace(catalog, hidden_fields=digest_patterns(self.hide_fields, catalog))
+
+    def correct(self, catalog: Catalog, denied: Collection[str] = ()) -> Catalog:
+        """Return the catalog with these corrections and no earlier ones. The `denied` operations stay writes."""
+        catalog = without_corrections(catalog)
+        operations = {operation.name: operation for operation in catalog.operations}
+        self._failed_corrections.clear()
+        for key, correction in self.corrections.items():
+            names = [
+                name for name, found in operations.items() if name == self.rename.get(key, key) or found.target == key
+            ]
+            if not names:
+                self._failed_corrections.append(f"operations.{key} matched nothing.{did_you_mean(key, operations)}")
+            for name in names:
+                allowed = correction._replace(effect=None) if name in denied else correction
+                if name in denied and correction.effect == "read":
+                    self._failed_corrections.append(f"operations.{key}.effect had no effect: a deny rule matches it.")
+                operations[name], failures = correct_operation(operations[name], catalog, allowed)
+                self._failed_corrections.extend(
+                    f"operations.{key}.arguments.{path} {why}" for path, why in failures.items()
+                )
+        return replace(catalog, operations=list(operations.values()))
 
     def describe_unmatched(self, catalog: Catalog) -> list[str]:
         """Return a message for each override that had no effect. Call this after the overrides have been applied."""
@@ -113,7 +144,7 @@ class Overrides:
             for value in values:
                 if (setting, value) not in self._matched:
                     messages.append(f"The override {setting} = '{value}' matched nothing.")
-        return messages
+        return messages + [f"The override {failure}" for failure in self._failed_corrections]
 
     def _find_unused_templates(self, catalog: Catalog) -> list[str]:
         if not self.templates:
@@ -146,7 +177,7 @@ def _validate_settings(settings: dict[str, Any], path: Path) -> None:
         if key == "rename":
             if not isinstance(value, dict) or not all(isinstance(name, str) for name in value.values()):
                 raise InputError(f"{path}: '{key}' must be a table of strings.")
-        elif not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        elif key != "operations" and not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
             raise InputError(f"{path}: '{key}' must be a list of strings.")
     for name in settings.get("rename", {}).values():
         if not NAME.fullmatch(name):

@@ -13,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from har_to_tools.errors import InputError
+from har_to_tools.har.exact_json import ExactNumber, write_json
 from har_to_tools.mcp.tools import ToolService
 from har_to_tools.version import __version__
 
@@ -52,11 +53,12 @@ class _Handlers:
     async def call_tool(self, context: _HandlerContext, params: types.CallToolRequestParams) -> types.CallToolResult:
         await self._refresh()
         try:
-            result = msgspec.to_builtins(await self._service.call_tool(params.name, params.arguments or {}))
+            result = await self._service.call_tool(params.name, params.arguments or {})
         except InputError as error:
             return types.CallToolResult(content=[types.TextContent(type="text", text=str(error))], is_error=True)
-        text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
-        return types.CallToolResult(content=[text], structured_content=result, is_error=result.get("ok") is False)
+        text = types.TextContent(type="text", text=write_json(result))
+        structured = msgspec.to_builtins(result, enc_hook=_as_float_or_text)
+        return types.CallToolResult(content=[text], structured_content=structured, is_error=result.get("ok") is False)
 
     @asynccontextmanager
     async def lifespan(self, _: Server[Any]) -> AsyncIterator[None]:
@@ -80,6 +82,11 @@ class _Handlers:
             while self._sessions_to_notify:
                 with suppress(Exception):  # the client has disconnected, or cannot receive notifications
                     await self._sessions_to_notify.pop().send_tool_list_changed()
+
+
+def _as_float_or_text(number: ExactNumber) -> float | str:
+    """The SDK writes structured content from floats, so a number that a float would change is given as text."""
+    return float(number) if number.fits_float else number.text
 
 
 def build_server(service: ToolService) -> Server[Any]:

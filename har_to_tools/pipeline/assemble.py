@@ -11,9 +11,11 @@ from har_to_tools.config.rules import Rule
 from har_to_tools.config.site import Site
 from har_to_tools.har.request import Request
 from har_to_tools.history.accumulate import prune_catalog
+from har_to_tools.infer.corrections import without_corrections
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.merge.catalogs import merge_catalogs
 from har_to_tools.merge.findings import Findings
+from har_to_tools.merge.names import renames_to_previous
 from har_to_tools.pipeline.read import load_previous_catalog, read_recordings
 from har_to_tools.privacy.scrubbing import scrub_catalog
 from har_to_tools.specs.builder import derive_names
@@ -29,7 +31,8 @@ def assemble_catalog(
     if not (traffic or findings.specs or findings.bundles):
         return None
     findings.bundles = [scrub_catalog(bundle, findings.vocabulary).catalog for bundle in findings.bundles]
-    merged = merge_catalogs(findings, traffic, read_recordings(recordings))
+    previous = load_previous_catalog(folder)
+    merged = merge_catalogs(findings, traffic, read_recordings(recordings), previous)
     if site:
         _apply_allow_rules(merged, site.allow)
 
@@ -37,7 +40,7 @@ def assemble_catalog(
     extended = dataclasses.replace(
         overrides,
         hide=(*overrides.hide, *_hidden_by_recorded_name(merged, overrides)),
-        rename=_previous_names(merged, load_previous_catalog(folder), overrides) | overrides.rename,
+        rename=renames_to_previous(merged, previous, overrides) | overrides.rename,
     )
     catalog, _ = apply_overrides(merged, extended, site.deny if site else ())
     findings.unmatched_overrides = overrides.describe_unmatched(merged)
@@ -48,23 +51,25 @@ def assemble_catalog(
 
 
 def apply_overrides(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]) -> tuple[Catalog, dict[str, str]]:
-    """Hide and rename as the overrides say, and mark each denied operation as a write.
+    """Hide, rename and correct as the overrides say, and mark each denied operation as a write.
 
     Also return the new name of each operation that is not hidden, by its old name.
     """
+    catalog = without_corrections(catalog)
     names = overrides.resolve_names(catalog.operations)
+    denied = {names[item.name] for item in catalog.operations if item.name in names and _matches_any(deny, item)}
     operations = []
     for operation in catalog.operations:
         if operation.name not in names:
             continue
-        effect = "write" if _matches_any(deny, operation) else operation.effect
+        effect = "write" if names[operation.name] in denied else operation.effect
         links = [replace(link, operation=names[link.operation]) for link in operation.links if link.operation in names]
         operations.append(replace(operation, name=names[operation.name], effect=effect, links=links))
     sign_in = None
     if catalog.sign_in and catalog.sign_in.operation in names:
         sign_in = replace(catalog.sign_in, operation=names[catalog.sign_in.operation])
     catalog = prune_catalog(replace(catalog, operations=operations, sign_in=sign_in))
-    return overrides.remove_hidden_fields(catalog), names
+    return overrides.correct(overrides.remove_hidden_fields(catalog), denied), names
 
 
 def _apply_allow_rules(catalog: Catalog, allow: Iterable[Rule]) -> None:
@@ -88,24 +93,5 @@ def _hidden_by_recorded_name(catalog: Catalog, overrides: Overrides) -> list[str
     if not overrides.hide:
         return []
     unrecorded = (operation for operation in catalog.operations if not operation.samples)
-    return [operation.name for operation in unrecorded if overrides.hides(derive_names(operation).names[0])]
-
-
-def _previous_names(catalog: Catalog, previous: Catalog | None, overrides: Overrides) -> dict[str, str]:
-    """The renames that give operations from specs and scripts the names that they have in the previous catalog.
-
-    Without them, a name would depend on whether this run's traffic happened to include the operation.
-    """
-    if previous is None:
-        return {}
-    previous_names = {(operation.origin, operation.route): operation.name for operation in previous.operations}
-    taken = {operation.name for operation in catalog.operations} | set(overrides.rename.values())
-    renames: dict[str, str] = {}
-    for operation in catalog.operations:
-        is_renamed_by_user = operation.name in overrides.rename or operation.target in overrides.rename
-        if is_renamed_by_user or not (operation.evidence.declared or operation.evidence.bundled):
-            continue
-        name = previous_names.get((operation.origin, operation.route))
-        if name and name not in taken:
-            taken.add(renames.setdefault(operation.name, name))
-    return renames
+    namings = {operation.name: derive_names(operation) for operation in unrecorded}
+    return [name for name, naming in namings.items() if overrides.hides(naming.names[0], naming.literal_name)]

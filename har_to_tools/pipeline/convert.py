@@ -40,8 +40,10 @@ def convert(
             paths, user_overrides, previous, filters=filters, report=report, on_progress=on_progress
         )
         catalog = user_overrides.remove_hidden_fields(catalog)
+        if folder is not None:
+            carry_over_argument_names(catalog, previous, vocabulary, user_overrides, folder)
+        catalog = user_overrides.correct(catalog)
         report.unmatched_overrides = user_overrides.describe_unmatched(catalog)
         if folder is None:
             return vocabulary.scanner.redact(catalog)
-        carry_over_argument_names(catalog, previous, vocabulary, user_overrides, folder)
         return write_folder(catalog, folder, vocabulary.scanner, openapi_version)

@@ -1,7 +1,7 @@
 """Updating a site's catalog with one more run: check its health, remove old leaks, accumulate and diff."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from har_to_tools.history.diff import Change, diff, summarise
 from har_to_tools.history.health import Baseline, check_health
 from har_to_tools.history.observation import Observation
 from har_to_tools.http.domains import is_same_site
+from har_to_tools.infer.corrections import without_corrections
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.merge.matching import shared_routes
 from har_to_tools.pipeline.assemble import apply_overrides
@@ -63,6 +64,8 @@ def update_catalog(
     """
     if known is None and not observation.catalog.operations:
         return CatalogUpdate(None, problem=observation.outage)
+    known = known and SiteCatalog(without_corrections(known.catalog), known.seen_on)
+    observation = replace(observation, catalog=without_corrections(observation.catalog))
     now = now or datetime.now(UTC)
     baseline = Baseline.load(folder)
 

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from har_to_tools import InputError, to_fields, to_tools, write_outputs
 from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.inlining import inline
-from har_to_tools.catalog.model import Parameter
+from har_to_tools.catalog.model import Evidence, Parameter
 from har_to_tools.cli.main import main
 from tests.support.catalogs import NUMBER, TEXT, catalog, operation, record, ref
 from tests.support.hars import entry
@@ -43,6 +43,7 @@ CATALOG = catalog(
         "update_order",
         "PUT /orders/{id}",
         body=BODY,
+        evidence=Evidence(declared=True),
         parameters=[Parameter("id", "path", NUMBER, True), *ODD_PARAMETERS],
     ),
     operation("주문 조회", "GET /orders"),

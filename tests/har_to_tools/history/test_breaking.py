@@ -75,7 +75,8 @@ VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=2) | st.di
 def values_for(schema):
     """What a model might send, having read the tool's schema."""
     if options := schema.get("anyOf") or schema.get("oneOf"):
-        return st.one_of(*map(values_for, options))
+        guesses = options[:-1] if options[-1] == {} else options  # a guess comes before an option for any value
+        return st.one_of(*map(values_for, guesses))
     if "enum" in schema:
         return st.sampled_from(schema["enum"])
     if isinstance(json_type := schema.get("type"), list):
@@ -184,7 +185,7 @@ def test_a_response_makes_no_field_of_a_request_required(folder):
     assert input_schema(today, "create_store")["required"] == input_schema(yesterday, "create_store")["required"]
 
 
-def test_an_operation_first_reached_is_newly_seen_and_keeps_its_arguments(folder):
+def test_an_operation_first_reached_breaks_nothing_and_keeps_its_arguments(folder):
     code = "window.save = (shop, name, memo) => fetch(`/api/stores/${shop}?dry=1`, {method: 'PUT', body: JSON.stringify({name, memo})})"
     saves = [entry(f"PUT /api/stores/{number}", body={"name": f"n{number}", "city": "x"}) for number in (51, 52, 53)]
     yesterday, today = accumulate_runs(
@@ -194,9 +195,7 @@ def test_an_operation_first_reached_is_newly_seen_and_keeps_its_arguments(folder
         "/api/stores/main?dry=1",
         {"memo": 5},
     )
-    assert list(map(str, diff(yesterday, today))) == [
-        "newly seen body.name of update_store (PUT /api/stores/{store_id}): it must be string, and had no type"
-    ]
+    assert diff(yesterday, today) == []
 
 
 def test_a_key_stays_with_its_argument_when_a_new_argument_has_the_same_name(folder):

@@ -59,7 +59,7 @@ REAL_CHANGES = [
     ([orders()], [orders(drop={"note"})], [("removed", "list_orders", "reply.items[].note", True)]),
     ([orders()], [orders(paid=True)], [("added", "list_orders", "reply.items[].paid", False)]),
     ([entry("GET /api/me", {"role": 1, "theme": 1})], [entry("GET /api/me", {"role": 1})], [("removed", "get_me", "reply.theme", True)]),
-    (posts(level=1), posts(level="high"), [("changed", "create_note", "body.level", True)]),
+    (posts(level=1), posts(level="high"), [("changed", "create_note", "body.level", False)]),
 ]  # fmt: skip
 
 

@@ -91,7 +91,7 @@ async def test_search_detail_and_call(shop, transport, mode):
 async def test_a_small_catalog_gives_a_tool_each_and_may_write_when_allowed(shop):
     async with connected("stdio", shop.folder, "--user", "demo", "--allow-writes") as client:
         assert len((await client.list_tools()).tools) == len(shop.catalog.operations)
-        assert "must be of type string" in await call_tool_for_error(client, "create_customer", name=5)
+        assert "is required" in await call_tool_for_error(client, "get_order")
         assert (await call_tool(client, "create_customer", name="Elm"))["status"] == 201
     assert shop.app.writes == ["POST /api/customers"]
 

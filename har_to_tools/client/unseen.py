@@ -1,0 +1,115 @@
+"""Arguments that no recorded request had: where they go, and when it is not safe to send them."""
+
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import Literal
+from urllib.parse import parse_qsl
+
+from har_to_tools.catalog.model import Catalog, Operation
+from har_to_tools.catalog.schemas import main_type, resolve_reference
+from har_to_tools.catalog.signature import body_schema
+from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.safety.arguments import role_of
+from har_to_tools.safety.write_evidence import is_command_key
+from har_to_tools.words.fields import is_id_name
+from har_to_tools.words.sensitive import is_csrf_name
+from har_to_tools.words.splitting import is_plural, split_words
+
+_METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
+_METHOD_OVERRIDE = re.compile(r"_+method|_*(x_)?(http_?method(_override)?|method_override)")
+_SHORT_NAME = 4  # in so few letters, one wrong letter is a large difference
+
+
+def likely_location(name: str, operation: Operation, catalog: Catalog) -> Literal["query", "body"] | None:
+    """Return where the argument most likely belongs. None if the operation has no place for a named argument."""
+    for constant in operation.constants:
+        if constant.name == name and constant.location in ("query", "body"):
+            return "query" if constant.location == "query" else "body"
+    binding = operation.binding
+    body = body_schema(operation, catalog)
+    has_fields = not body or main_type(body) == "object"
+    if not protocol_of(operation).is_named_by_path and (binding.arguments_key or binding.envelope_in == "body"):
+        return "body" if has_fields else None
+    if body is None:
+        has_query = any(parameter.location == "query" for parameter in operation.parameters)
+        return "body" if operation.method in _METHODS_WITH_BODY and not has_query else "query"
+    return "query" if not has_fields or _is_only_seen_in_queries(name, operation, catalog) else "body"
+
+
+def _is_only_seen_in_queries(name: str, operation: Operation, catalog: Catalog) -> bool:
+    """Whether other operations with a body take it in the query, and none has it as a field: `?dry_run=1`."""
+    with_body = [other for other in catalog.operations if other.body and other.origin == operation.origin]
+    parameters = (parameter for other in with_body for parameter in other.parameters)
+    if not any(parameter.location == "query" and parameter.name == name for parameter in parameters):
+        return False
+    schemas = (schema for other in with_body for schema in other.schemas)
+    return not any(name in resolve_reference(schema, catalog.schemas).get("properties", ()) for schema in schemas)
+
+
+def why_reserved(name: str, location: str, operation: Operation, catalog: Catalog) -> str:
+    """Say why the caller may not add a top-level field of this name, as the end of a sentence. Empty if it may."""
+    plain = _as_servers_read(name)
+    credentials = [scheme.key for scheme in catalog.security.values() if scheme.location in ("query", "body")]
+    if is_csrf_name(name) or plain in map(_as_servers_read, credentials):
+        return "is a credential, which never comes from arguments"
+
+    binding = operation.binding
+    route_keys = [key for key, _ in parse_qsl(operation.path.partition("?")[2], keep_blank_values=True)]
+    selectors = [*route_keys, *protocol_of(operation).selector_arguments]
+    is_beside_envelope = location != "body" or not binding.arguments_key
+    if is_beside_envelope:
+        selectors += [*binding.envelope, *filter(None, [binding.arguments_key])]
+    # Servers differ on which of two selectors wins.
+    is_second_selector = is_beside_envelope and bool(binding.call or route_keys) and is_command_key(name)
+    if is_second_selector or _METHOD_OVERRIDE.fullmatch(plain) or plain in map(_as_servers_read, selectors):
+        return "could select another operation"
+    return ""
+
+
+def _as_servers_read(name: str) -> str:
+    """ASP.NET ignores letter case. PHP takes `a.b` for `a_b`, and `a[]` for `a`."""
+    return re.sub(r"[-. ]", "_", re.split(r"[\[\x00]", name.strip())[0]).casefold()
+
+
+def why_too_wide(name: str, parent: str, known: Collection[str], given: Collection[str], operation: Operation) -> str:
+    """Say how a write could reach more records than the caller meant, if the server ignores this field.
+
+    `known` and `given` are the fields beside it in the catalog and in the call. Empty if there is no such danger.
+    """
+    if operation.effect == "read":
+        return ""
+    absent = [other for other in known if other not in given]
+    is_in_filter = bool(parent) and role_of(parent) == "filter"
+    narrowing = [other for other in absent if is_in_filter or operation.destructive or _may_select(other)]
+    if nearest := nearest_spelling(name, narrowing):
+        return f"Did you mean '{nearest}'?"
+
+    present = [other for other in known if other in given]
+    names_record = operation.path.rstrip("/").endswith("}") or any(map(is_id_name, present))
+    if names_record or (parent and not is_in_filter):
+        return ""
+    if operation.destructive:
+        return "If the server ignored it, the call could remove more than you meant."
+    selectors = [other for other in absent if is_in_filter or _selects_many(other)]
+    if selectors and not any(is_in_filter or _selects_many(other) for other in present):
+        return f"Without '{selectors[0]}', the call could change every record."
+    return ""
+
+
+def _may_select(name: str) -> bool:
+    return role_of(name) in ("id", "filter", "range") or is_id_name(name)
+
+
+def _selects_many(name: str) -> bool:
+    """Whether the name is like `ids` or `where`. `tag_ids` and `email_domain` are fields of a record."""
+    words = split_words(name)
+    return len(words) == 1 and (role_of(name) == "filter" or (role_of(name) == "id" and is_plural(words[0])))
+
+
+def nearest_spelling(name: str, choices: Collection[str]) -> str:
+    """Return the choice of which the name may be a misspelling. Empty if there is none."""
+    by_letters = {"".join(split_words(choice)): choice for choice in choices}
+    letters = "".join(split_words(name))
+    nearest = get_close_matches(letters, by_letters, n=1, cutoff=0.66 if len(letters) <= _SHORT_NAME else 0.8)
+    return by_letters[nearest[0]] if nearest else ""

@@ -1,0 +1,66 @@
+"""Which parts of an operation's arguments are declared, and which are guessed from samples or scripts.
+
+A call enforces what a spec, the call's own document or a correction declares. Of a guess, it enforces only the ids.
+"""
+
+from har_to_tools.catalog.inlining import inline
+from har_to_tools.catalog.model import Catalog, Operation, Schema
+from har_to_tools.catalog.schemas import ADDED_FIELDS, CORRECTED, is_from_spec, main_type, map_children
+from har_to_tools.catalog.signature import Argument, body_media
+from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.safety.arguments import role_of
+
+_MERGE_PATCH = "application/merge-patch+json"
+_STRUCTURE = ("properties", "items", "additionalProperties", "required")
+_ID_TYPES = ("string", "integer")
+
+
+class Declarations:
+    """What is declared about the arguments of one operation."""
+
+    def __init__(self, operation: Operation, catalog: Catalog) -> None:
+        self._operation = operation
+        self._definitions = catalog.schemas
+        self._body = operation.body.get(body_media(operation), {})
+        self._document = None
+        if not operation.evidence.declared:
+            self._document = protocol_of(operation).declared_arguments(operation.binding)
+
+    @property
+    def lists_all_arguments(self) -> bool:
+        """Whether an argument that the operation does not list is an error."""
+        return self._document is not None or is_from_spec(self._operation, self._body) or ADDED_FIELDS in self._body
+
+    def is_guess(self, argument: Argument) -> bool:
+        if argument.location not in ("body", "whole"):
+            return not is_from_spec(self._operation, argument.schema)
+        if self._document is not None:  # it gives the types of scalars, but only the name of any other type
+            declared = self._document["properties"].get(argument.name, {})
+            while "items" in declared:
+                declared = declared["items"]
+            return "type" not in declared
+        if ADDED_FIELDS in self._body:
+            return argument.name in self._body[ADDED_FIELDS]
+        return not is_from_spec(self._operation, self._body)
+
+    def is_merge_patch(self, argument: Argument) -> bool:
+        """Whether the argument is part of a merge patch, in which null removes a field."""
+        return argument.location in ("body", "whole") and body_media(self._operation) == _MERGE_PATCH
+
+    def enforced_schema(self, argument: Argument) -> Schema:
+        """Return the schema that the argument's value must fit, or else the call is refused."""
+        if not self.is_guess(argument):
+            return argument.schema
+        guess = inline(argument.schema, self._definitions)
+        enforced = _without_guesses(guess)
+        is_id = role_of(argument.name) == "id" and main_type(guess.get("items", guess)) in _ID_TYPES
+        # A server may take `"ids": true` for no ids, and so for all records.
+        if is_id and self._operation.effect != "read" and "type" not in enforced and "enum" not in enforced:
+            scalars = [{"type": json_type} for json_type in _ID_TYPES]
+            return {"anyOf": [*scalars, {"type": "array", "items": enforced.get("items") or {"anyOf": scalars}}]}
+        return enforced
+
+
+def _without_guesses(schema: Schema) -> Schema:
+    kept = (*_STRUCTURE, *schema.get(CORRECTED, ()))
+    return map_children({key: value for key, value in schema.items() if key in kept}, _without_guesses)
