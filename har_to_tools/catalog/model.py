@@ -97,6 +97,11 @@ class Parameter(_Part):
     encoding: Encoding | None = None
 
     @property
+    def is_document(self) -> bool:
+        """Whether its value is a document, such as JSON, which its schema describes."""
+        return self.encoding is not None and bool(self.encoding.media)
+
+    @property
     def is_constant(self) -> bool:
         """Whether it is a header that always has the same value. Such a header is sent automatically."""
         return self.location == "header" and len(self.schema.get("enum", ())) == 1

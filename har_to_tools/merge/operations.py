@@ -19,12 +19,14 @@ A new field of `Operation` needs a decision in each column, and a place in this 
     responses       gaps filled        .                  .              old gaps kept      merged
     security        traffic first      .                  .              old if missed      new first
     links           spec first         .                  .              old                .
+    constants       spec first         .                  .              new, old if missed new, old if missed
+    field_encodings spec first         .                  .              new first          new first
+    charset         spec first         .                  .              new first          new first
     controls, pages spec first         .                  .              old first          old first
 
 A "gap" is what the spec lacks or has wrong, and "safety" means that `safety.operations` decides.
 
-Always from the base: method, tag, description, proposal, constants, field_encodings, charset.
- Between runs, `history.accumulate` keeps the old name,
+Always from the base: method, tag, description, proposal. Between runs, `history.accumulate` keeps the old name,
 adds the new links, and sets last_seen, missed_runs, problems and argument_keys.
 Corrections are withdrawn before a merge, so uncorrected is None.
 """
@@ -38,6 +40,7 @@ from har_to_tools.catalog.schemas import ADDED_FIELDS, INFERRED, resolve_referen
 from har_to_tools.catalog.signature import match_path_parameters, rename_path_parameters
 from har_to_tools.har.bodies import JSON
 from har_to_tools.merge.confidence import SchemaPosition
+from har_to_tools.merge.constants import add_recorded_constants, merge_run_constants
 from har_to_tools.merge.findings import Mismatch
 from har_to_tools.merge.mismatches import contradicted_parts, response_part
 from har_to_tools.merge.schemas import SchemaMerger
@@ -67,7 +70,10 @@ def merge_spec_with_traffic(
     contradicted = contradicted_parts(mismatches)
 
     parameters = _by_key(declared.parameters)
+    declared_headers = {parameter.name.lower() for parameter in _parameters_in(declared, "header")}
     for parameter in recorded.parameters:
+        if parameter.location == "header" and parameter.name in declared_headers:
+            continue
         is_missing_or_wrong = _key(parameter) not in parameters or f"query.{parameter.name}" in contradicted
         if parameter.location != "path" and is_missing_or_wrong:
             parameters[_key(parameter)] = replace(parameter, schema=_mark_inferred(parameter.schema), required=False)
@@ -78,7 +84,12 @@ def merge_spec_with_traffic(
         for media, schema in from_traffic.content.items():
             if schema and (is_wrong or _is_unspecified(from_spec.content.get(media, {}), definitions)):
                 content[media] = _mark_inferred(schema)
-        return replace(from_spec, samples=from_spec.samples + from_traffic.samples, content=content)
+        return replace(
+            from_spec,
+            samples=from_spec.samples + from_traffic.samples,
+            content=content,
+            headers=_merge_headers(from_spec, from_traffic),
+        )
 
     evidence = replace(
         declared.evidence,
@@ -97,8 +108,9 @@ def merge_spec_with_traffic(
         responses=_merge_responses(declared.responses, recorded.responses, merge_response),
         security=recorded.security or declared.security,
         links=declared.links or links_for_path(recorded, declared.path),
+        constants=add_recorded_constants(declared, recorded),
     )
-    return _with_ui_labels(merged, declared, recorded)
+    return _with_ui_labels(_with_encodings(merged, declared, recorded), declared, recorded)
 
 
 def _complete_declared_body(
@@ -226,7 +238,10 @@ def _merge_declared_runs(old: Operation, new: Operation, merger: SchemaMerger) -
 
     def merge_response(old_response: Response, new_response: Response) -> Response:
         content = merge_content(old_response.content, new_response.content, new_response.samples, is_request=False)
-        return replace(new_response, samples=max(old_response.samples, new_response.samples), content=content)
+        samples = max(old_response.samples, new_response.samples)
+        return replace(
+            new_response, samples=samples, content=content, headers=_merge_headers(new_response, old_response)
+        )
 
     recorded_responses = [response for response in old.responses if response.samples]
     responses = _merge_responses(recorded_responses, new.responses, merge_response)
@@ -246,7 +261,10 @@ def _merge_declared_runs(old: Operation, new: Operation, merger: SchemaMerger) -
         responses=responses,
         security=security,
         links=old.links,
+        constants=merge_run_constants(old, new, new.path),
     )
+    if old.samples:  # otherwise the old encodings are only the old spec's
+        merged = _with_encodings(merged, new, old)
     return _with_ui_labels(merged, old, new)
 
 
@@ -291,7 +309,8 @@ def _merge_recorded_runs(old: Operation, new: Operation, merger: SchemaMerger) -
 
     def merge_response(old_response: Response, new_response: Response) -> Response:
         content = merge_content(old_response.content, new_response.content, is_request=False)
-        return Response(new_response.status, max(old_response.samples, new_response.samples), content)
+        samples = max(old_response.samples, new_response.samples)
+        return Response(new_response.status, samples, content, headers=_merge_headers(new_response, old_response))
 
     responses = _merge_responses(old.responses, new.responses, merge_response)
     only_old_locates_arguments = old.binding.arguments_key and not new.binding.arguments_key
@@ -308,8 +327,9 @@ def _merge_recorded_runs(old: Operation, new: Operation, merger: SchemaMerger) -
         body=merge_content(old.body, new.body, is_request=True),
         responses=responses,
         security=new.security or old.security,
+        constants=merge_run_constants(old, new, more_general.path),
     )
-    return _with_ui_labels(merged, old, new)
+    return _with_ui_labels(_with_encodings(merged, new, old), old, new)
 
 
 def _merge_query_and_headers(old: Operation, new: Operation, merger: SchemaMerger) -> list[Parameter]:
@@ -329,10 +349,13 @@ def _merge_query_and_headers(old: Operation, new: Operation, merger: SchemaMerge
 
 
 def _merge_parameter(old: Parameter, new: Parameter, merger: SchemaMerger) -> Parameter:
-    schema = merger.merge(old.schema, new.schema, SchemaPosition(is_request=True, is_free_form=True))
-    if "anyOf" in schema or not old.schema:  # a parameter is sent as text, so one type can cover both
-        schema = widen_parameter_schema(old.schema, new.schema)
-    return replace(old, schema=schema, required=old.required and new.required)
+    if old.is_document != new.is_document:  # a document may also be given as text
+        schema = merger.import_schema(new.schema) if new.is_document else old.schema
+    else:
+        schema = merger.merge(old.schema, new.schema, SchemaPosition(is_request=True, is_free_form=True))
+        if not old.is_document and ("anyOf" in schema or not old.schema):  # it is text, so one type can cover both
+            schema = widen_parameter_schema(old.schema, new.schema)
+    return replace(old, schema=schema, required=old.required and new.required, encoding=old.encoding or new.encoding)
 
 
 def _max_evidence(old: Operation, new: Operation) -> Evidence:
@@ -355,6 +378,18 @@ def _merge_responses(
         error_codes = sorted({*counterpart.error_codes, *response.error_codes})
         by_status[response.status] = replace(merge(counterpart, response), error_codes=error_codes)
     return [by_status[status] for status in sorted(by_status)]
+
+
+def _merge_headers(preferred: Response, fallback: Response) -> dict[str, Schema]:
+    """The headers of both responses. A spec may spell a name in another case."""
+    names = set(map(str.lower, preferred.headers))
+    return preferred.headers | {name: schema for name, schema in fallback.headers.items() if name.lower() not in names}
+
+
+def _with_encodings(merged: Operation, preferred: Operation, fallback: Operation) -> Operation:
+    """Set how the fields of a form are written, and in which charset."""
+    field_encodings = fallback.field_encodings | preferred.field_encodings
+    return replace(merged, field_encodings=field_encodings, charset=preferred.charset or fallback.charset)
 
 
 def _with_ui_labels(merged: Operation, preferred: Operation, fallback: Operation) -> Operation:

@@ -218,19 +218,22 @@ class SchemaMerger:
 
     def _merge_field(self, fields: _MergedFields, name: str, old: Schema, occurrences: list[_Occurrence]) -> None:
         """Add a field that both the old object and a new one have."""
-        was_required = name in old.get("required", ())
+        was_always_present = name in always_present_fields(old) and not _missed_runs(old, name)
         values = []
         for new, position in occurrences:
             if name in new.get("properties", ()):
                 field_position = position.field(name, new)
-                if position.is_request and not was_required:  # a form may send its optional field as text one day
+                if position.is_request and not was_always_present:  # a form may send its optional field as text one day
                     field_position = field_position.as_free_form()
                 values.append(_Occurrence(new["properties"][name], field_position))
         fields.properties[name] = self._merge(old["properties"][name], values)
 
-        was_always_present = name in always_present_fields(old) and not _missed_runs(old, name)
         if was_always_present and _is_in_every_sample(name, occurrences):
-            is_required = was_required or any(name in new.get("required", ()) for new, _ in occurrences)
+            # Earlier releases required every field that a form always sent.
+            stays_required = name in old.get("required", ()) and not all(
+                position.is_request for _, position in occurrences
+            )
+            is_required = stays_required or any(name in new.get("required", ()) for new, _ in occurrences)
             fields.mark_always_present(name, is_required=is_required)
 
     def _keep_or_drop_field(

@@ -16,6 +16,7 @@ from har_to_tools.catalog.schemas import (
     resolve_reference,
 )
 from har_to_tools.catalog.signature import body_media, match_path_parameters
+from har_to_tools.merge.confidence import always_present_fields
 from har_to_tools.merge.schemas import with_keywords
 
 _NO_FIELDS: Schema = {"type": "object"}
@@ -66,7 +67,9 @@ def _widen_parameters(old: Operation, new: Operation) -> list[Parameter]:
     for parameter in new.parameters:
         earlier = unmatched.pop((parameter.location, parameter.name), None)
         if earlier and (INFERRED in earlier.schema or not is_from_spec(new, parameter.schema)):
-            schema = widen_parameter_schema(earlier.schema, parameter.schema)
+            schema = (
+                parameter.schema if parameter.is_document else widen_parameter_schema(earlier.schema, parameter.schema)
+            )
             if new.evidence.declared:
                 schema = schema | {INFERRED: True}
             parameter = replace(parameter, schema=schema, required=parameter.required and earlier.required)
@@ -152,5 +155,6 @@ class _SchemaWidener:
         old_fields, new_fields = old.get("properties", {}), new.get("properties", {})
         properties = {name: self.widen(old_fields.get(name, {}), schema) for name, schema in new_fields.items()}
         properties |= {name: schema for name, schema in old_fields.items() if name not in new_fields}
-        required = [name for name in new.get("required", ()) if name in old.get("required", ())]
+        # An id that every earlier request carried may become required: a write without it may act on all records.
+        required = [name for name in new.get("required", ()) if name in always_present_fields(old)]
         return with_keywords(new, {"properties": properties, "required": required})

@@ -66,6 +66,8 @@ class _Candidate(NamedTuple):
 
     @property
     def role(self) -> Role:
+        if self.location == "header" and self.name.endswith("version") and _VERSION.fullmatch(self.text):
+            return Role.API_VERSION  # whatever comes before it, as in `Stripe-Version`
         return role_of(self.name)
 
     @property
@@ -77,6 +79,15 @@ class _Candidate(NamedTuple):
         """A key that is equal for the same field in other operations."""
         is_header = self.location == "header"
         return self.operation.origin, is_header, ("context", self.name) if self.is_in_context else self.position[1:]
+
+
+class _Agreement(NamedTuple):
+    """The routes that always sent one value in one field."""
+
+    routes: int
+    resources: int  # the kinds of record that they are about
+    has_read: bool
+    has_sign_in: bool
 
 
 def add_constants(
@@ -111,6 +122,8 @@ class _Finder:
         for candidates in self._candidates.values():
             for candidate in candidates:
                 self._by_subject.setdefault(candidate.subject, []).append(candidate)
+        self._context_count = sum(any(other.is_in_context for other in others) for others in self._candidates.values())
+        self._agreements: dict[object, _Agreement] = {}
         self._varied: dict[object, bool] = {}
 
     def constants_of(self, route: Route) -> list[Constant]:
@@ -240,9 +253,8 @@ class _Finder:
             return False
         if candidate.role in (*_SETTINGS, Role.TENANT, Role.USER):
             return True
-        with_context = sum(any(other.is_in_context for other in others) for others in self._candidates.values())
-        peers = self._peers(candidate)
-        return len(peers) >= _MIN_APP_WIDE_SHARE * with_context and self._count_resources(peers) >= _MIN_RESOURCES
+        agreement = self._agreement(candidate)
+        return agreement.routes >= _MIN_APP_WIDE_SHARE * self._context_count and agreement.resources >= _MIN_RESOURCES
 
     def _is_only_tenant(self, candidate: _Candidate) -> bool:
         """Whether the whole app works in this tenant, and the operation is not about the tenant itself."""
@@ -256,50 +268,45 @@ class _Finder:
         is_plain = noun in ("tenant", "realm", "mandant") or not is_argument
         if not self._is_app_wide(candidate, 1 if is_plain else _MIN_RESOURCES):
             return False
-        return not is_argument or any(peer.operation.effect == "read" for peer in self._peers(candidate))
+        if not is_argument:
+            return True
+        # With nothing else that names a record, as in `POST /drop?db=sales`, the tenant is what it destroys.
+        endpoint = candidate.route.endpoint
+        names = (name for root in (endpoint.query, *endpoint.bodies.values()) for name in _field_names(root))
+        has_target = self._names_a_record(candidate.route) or Role.ID in map(role_of, names)
+        return self._agreement(candidate).has_read and (has_target or not candidate.operation.destructive)
 
     def _is_header_constant(self, candidate: _Candidate) -> bool:
         """Nobody types a header, but the app may put the current record or a write's data into one."""
-        if candidate.role in _SETTINGS or candidate.name == "prefer":
+        if candidate.role in (Role.API_VERSION, Role.MODE, Role.SETTING) or candidate.name == "prefer":
             return True
         if candidate.role is Role.USER or self._has_varied(candidate, within_a_route=True):
             return False
         if self._is_app_wide(candidate, _MIN_RESOURCES):
             return True
-        if candidate.role is Role.ID or self._responses.holding(candidate.text):
+        if candidate.role is Role.ID or not is_word_like(candidate.value):
             return False
-        if _VERSION.fullmatch(candidate.text) and "version" in candidate.name:
-            return True
-        is_repeated = self._count_resources(self._peers(candidate)) >= _MIN_RESOURCES
-        has_evidence = (
-            candidate.operation.effect == "read" or is_repeated or self._vocabulary.is_declared(candidate.text)
-        )
-        return has_evidence and is_word_like(candidate.value)
+        is_repeated = self._agreement(candidate).resources >= _MIN_RESOURCES
+        has_evidence = candidate.operation.effect == "read" or is_repeated or self._vocabulary.is_declared(candidate.text)
+        return has_evidence and not self._responses.holding(candidate.text)
 
     def _is_setting(self, candidate: _Candidate) -> bool:
         """Whether a parameter or field with the name of a setting is one, and not a record's field or a filter."""
-        role, operation, peers = candidate.role, candidate.operation, self._peers(candidate)
-        if role is Role.API_VERSION:
+        role, operation, agreement = candidate.role, candidate.operation, self._agreement(candidate)
+        if role is Role.API_VERSION or (role is Role.MODE and agreement.has_sign_in):
             return True
-        is_written = operation.effect != "read" and candidate.location == "body"
+        reads = operation.effect == "read"
+        is_written = not reads and candidate.location == "body"
         if self._is_record_field(candidate, anywhere=is_written):
             return False
-        is_shared = self._count_resources(peers) >= _MIN_RESOURCES and not self._has_varied(candidate)
+        if agreement.resources >= _MIN_RESOURCES and agreement.has_read and not self._has_varied(candidate):
+            return True
         if role is Role.VERSION:
-            is_about_record = len(candidate.route.parameters) > len(self._tenants.get(candidate.route, ()))
             has_form = _VERSION.fullmatch(candidate.text) or (candidate.name == "v" and len(candidate.text) <= 2)
-            if operation.effect != "read":
-                return is_shared and (not is_written or any(peer.operation.effect == "read" for peer in peers))
-            return is_shared or (bool(has_form) and not is_about_record)
-        if not is_word_like(candidate.value) and not is_shared:
+            return bool(has_form) and not is_written and not self._names_a_record(candidate.route)
+        if not is_word_like(candidate.value) or candidate.text in self._vocabulary.recorded.ids:
             return False
-        if candidate.text in self._vocabulary.recorded.ids and not is_shared:
-            return False
-        if operation.effect == "read" or (role is Role.SETTING and not is_written):
-            return True
-        if any(self._is_sign_in(peer.operation) for peer in peers) and role is Role.MODE:
-            return True
-        if is_shared and any(peer.operation.effect == "read" for peer in peers):
+        if reads or (role is Role.SETTING and not is_written):
             return True
         # The mode of a write may be a choice between a trial and the real thing, or between soft and hard deletion.
         # In a form, it may be a radio button that nobody touched.
@@ -309,21 +316,23 @@ class _Finder:
 
     def _is_unnamed_setting(self, candidate: _Candidate) -> bool:
         """Whether other evidence makes up for a name that says nothing."""
-        operation, text = candidate.operation, candidate.text
-        if not (is_word_like(candidate.value) or text in _FLAGS[:1]) or text == "false":
+        text = candidate.text
+        if not (is_word_like(candidate.value) or candidate.value is True) or text == "false":
             return False
-        if self._is_record_field(candidate, anywhere=True) or self._responses.holding(text):
+        if self._is_record_field(candidate, anywhere=True):
             return False
-        if candidate.location == "query" and any(
-            media.endswith(("/" + text.lower(), "+" + text.lower())) for _, media in candidate.route.endpoint.responses
-        ):
+        formats = (re.split("[/+]", media)[-1] for _, media in candidate.route.endpoint.responses)
+        if candidate.location == "query" and text.lower() in formats:
             return True  # it asks for the format that came back, as `wt=json` does
         if candidate.role is Role.CATEGORY or self._responses.named(text):  # a filter, or a field to sort by
             return False
+        agreement = self._agreement(candidate)
         if self._is_app_wide(candidate, _MIN_RESOURCES_FOR_ANY_NAME):
-            return any(peer.operation.effect == "read" for peer in self._peers(candidate))
-        is_repeated = _has_differing_samples(candidate) or len(self._peers(candidate)) > 1
-        return operation.effect == "read" and is_repeated and self._is_in_scripts(candidate)
+            has_evidence = agreement.has_read
+        else:
+            is_repeated = _has_differing_samples(candidate) or agreement.routes > 1
+            has_evidence = candidate.operation.effect == "read" and is_repeated and self._is_in_scripts(candidate)
+        return has_evidence and not self._responses.holding(text)
 
     def _repeats_route(self, candidate: _Candidate) -> bool:
         """Whether a field only names the operation again, as `model` does in `POST /call/res.partner/read`."""
@@ -336,24 +345,32 @@ class _Finder:
 
     # Evidence
 
-    def _peers(self, candidate: _Candidate) -> list[_Candidate]:
-        """The candidates of all routes that have the same field and value, this one included."""
-        return [other for other in self._by_subject[candidate.subject] if other.text == candidate.text]
+    def _agreement(self, candidate: _Candidate) -> _Agreement:
+        key = candidate.subject, candidate.text
+        if key not in self._agreements:
+            peers = [other for other in self._by_subject[candidate.subject] if other.text == candidate.text]
+            self._agreements[key] = _Agreement(
+                routes=len(peers),
+                resources=len({self._resource_of(peer.route) for peer in peers}),
+                has_read=any(peer.operation.effect == "read" for peer in peers),
+                has_sign_in=any(self._is_sign_in(peer.operation) for peer in peers),
+            )
+        return self._agreements[key]
 
-    def _count_resources(self, candidates: list[_Candidate]) -> int:
-        """Count the kinds of record that the routes are about. Everything below `/orders/{id}` is about an order."""
-        resources = set()
-        for route, *_ in candidates:
-            indexes = [index for index, segment in enumerate(route.segments) if segment == PARAMETER]
-            end = next(iter(indexes[len(self._tenants.get(route, ())) :]), None)
-            resources.add(resource_words(route.endpoint, route.segments[:end]))
-        return len(resources)
+    def _resource_of(self, route: Route) -> tuple[str, ...]:
+        """The kind of record that the route is about. Everything below `/orders/{id}` is about an order."""
+        indexes = [index for index, segment in enumerate(route.segments) if segment == PARAMETER]
+        end = next(iter(indexes[len(self._tenants.get(route, ())) :]), None)
+        return resource_words(route.endpoint, route.segments[:end])
+
+    def _names_a_record(self, route: Route) -> bool:
+        return len(route.parameters) > len(self._tenants.get(route, ()))
 
     def _is_app_wide(self, candidate: _Candidate, min_resources: int) -> bool:
-        peers = self._peers(candidate)
-        if len(peers) < _MIN_APP_WIDE_SHARE * self._route_counts[candidate.operation.origin]:
+        agreement = self._agreement(candidate)
+        if agreement.routes < _MIN_APP_WIDE_SHARE * self._route_counts[candidate.operation.origin]:
             return False
-        return self._count_resources(peers) >= min_resources and not self._has_varied(candidate)
+        return agreement.resources >= min_resources and not self._has_varied(candidate)
 
     def _has_varied(self, candidate: _Candidate, *, within_a_route: bool = False) -> bool:
         """Whether any request had another value there, or only whether one route had several."""
@@ -428,6 +445,10 @@ def _roots(endpoint: Endpoint, location: str) -> list[Shape]:
     if location == "body":
         return list(endpoint.bodies.values())
     return [endpoint.headers if location == "header" else endpoint.query]
+
+
+def _field_names(shape: Shape) -> list[str]:
+    return list(shape.record.properties) if shape.record else []
 
 
 def _find_field(shape: Shape, keys: Position) -> Shape | None:

@@ -71,6 +71,8 @@ def role_of(name: str) -> Role:
 def tenant_noun(name: str) -> str:
     """The word for a tenant that the name is about: `org` for `X-Org-Id`. Empty if there is none."""
     words = singular_words(name)
+    if words[-2:] == ("sap", "client"):
+        return "tenant"
     if len(words) > 1 and is_id_name(name):
         words = words[:-1]
     return words[-1] if words and words[-1] in _TENANT_NOUNS else ""

@@ -239,13 +239,14 @@ def _make_object(
     schema: Schema = {"type": "object"}
     if properties:
         schema["properties"] = properties
-    if required is not None:
-        if names := [key for key in properties if key in required]:
-            schema["required"] = names
-    elif always_present := [key for key in properties if key_counts[key] >= sample_count]:
-        keyword = "required" if sample_count >= MIN_SAMPLES_FOR_REQUIRED else ALWAYS_SEEN
-        schema[keyword] = always_present
-    return schema
+    always_present = [key for key in properties if key_counts[key] >= sample_count]
+    has_enough_samples = sample_count >= MIN_SAMPLES_FOR_REQUIRED
+    if required is None:
+        names = {"required" if has_enough_samples else ALWAYS_SEEN: always_present}
+    else:  # in a request; history compares the types of the fields that were always sent
+        others = [key for key in always_present if key not in required and has_enough_samples]
+        names = {"required": [key for key in properties if key in required], ALWAYS_SEEN: others}
+    return schema | {keyword: keys for keyword, keys in names.items() if keys}
 
 
 def _make_union(options: list[Schema], *, nullable: bool) -> Schema:
