@@ -287,7 +287,9 @@ class _Finder:
         if candidate.role is Role.ID or not is_word_like(candidate.value):
             return False
         is_repeated = self._agreement(candidate).resources >= _MIN_RESOURCES
-        has_evidence = candidate.operation.effect == "read" or is_repeated or self._vocabulary.is_declared(candidate.text)
+        has_evidence = (
+            candidate.operation.effect == "read" or is_repeated or self._vocabulary.is_declared(candidate.text)
+        )
         return has_evidence and not self._responses.holding(candidate.text)
 
     def _is_setting(self, candidate: _Candidate) -> bool:

@@ -10,6 +10,7 @@ from har_to_tools.infer.paths.segments import PARAMETER
 from har_to_tools.infer.response_fields import ResponseFields
 from har_to_tools.words.fields import singular_words
 from har_to_tools.words.lexicon import is_api_prefix
+from har_to_tools.words.sign_in import says_sign_in_or_token
 from har_to_tools.words.splitting import is_plural, split_words
 
 _BUILD_PREFIX = ("_next", "data")  # the id of the app's build follows it
@@ -67,6 +68,8 @@ def _is_only_one(value: str, prefix: tuple[str, ...], responses: ResponseFields)
 def _acts_inside(route: Route, index: int, uses: list[_Use]) -> bool:
     """Whether a write is about something in the tenant. `DELETE /orgs/{org}` and `/orgs/{org}/close` are about it."""
     inner = route.segments[index + 1 :]
+    if says_sign_in_or_token(route.endpoint.call.name or "".join(inner[-1:])):
+        return True
     if not inner:
         return bool(route.endpoint.call.name) and not tenant_noun("_".join(singular_words(route.endpoint.call.name)))
     is_read_too = any(

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from har_to_tools import convert, discover
 from har_to_tools.history.accumulate import accumulate
 from har_to_tools.history.observation import Observation
+from har_to_tools.merge.constants import share_constants
 from tests.support.hars import ORIGIN, entry, write_har
 
 FORM = "application/x-www-form-urlencoded"
@@ -27,14 +28,23 @@ def test_a_spec_gets_the_constants_of_the_traffic(tmp_path):
     ]
     operation = {"get": {"parameters": parameters, "responses": {"200": {"description": "ok"}}}}
     paths = {f"/api/orgs/{{shop}}/{name}": operation for name in ("orders", "invoices", "products")}
-    document = {"openapi": "3.0.3", "info": {"title": "t", "version": "1"}, "servers": [{"url": ORIGIN}], "paths": paths}
+    document = {
+        "openapi": "3.0.3",
+        "info": {"title": "t", "version": "1"},
+        "servers": [{"url": ORIGIN}],
+        "paths": paths,
+    }
     (tmp_path / "spec.json").write_text(json.dumps(document))
     options = {"headers": {"X-Api-Version": "2"}, "response_headers": {"X-Total-Count": "1"}}
     recorded = [entry(f"GET /api/orgs/5012/{name}", [], **options) for name in ("orders", "invoices")]
-    _, orders, products = discover([tmp_path / "spec.json", write_har(tmp_path / "a.har", recorded)]).operations
-    assert {constant.name: constant.sent_value for constant in orders.constants} == {"X-Api-Version": "2", "shop": "5012"}
+    invoices, orders, products = discover([tmp_path / "spec.json", write_har(tmp_path / "a.har", recorded)]).operations
+    assert {constant.name: constant.sent_value for constant in orders.constants} == {
+        "X-Api-Version": "2",
+        "shop": "5012",
+    }
     assert [parameter.name for parameter in orders.parameters] == ["shop", "X-Api-Version"]
     assert list(orders.responses[0].headers) == ["X-Total-Count"]
+    *_, products = share_constants([invoices, orders, products])
     assert [constant.name for constant in products.constants] == ["X-Api-Version"]
 
 
@@ -53,7 +63,11 @@ def test_runs_add_up_documents_charsets_and_headers(tmp_path):
     ).operations
     (where,) = read.parameters
     assert (where.is_document, list(where.schema["properties"])) == (True, ["city", "zip"])
-    assert (list(read.responses[0].headers), list(write.field_encodings), write.charset) == (["Link"], ["data"], "euc-kr")
+    assert (list(read.responses[0].headers), list(write.field_encodings), write.charset) == (
+        ["Link"],
+        ["data"],
+        "euc-kr",
+    )
 
 
 def test_a_catalog_from_an_earlier_release_comes_to_require_only_ids(tmp_path):
