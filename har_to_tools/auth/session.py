@@ -15,7 +15,7 @@ from har_to_tools.auth.grants import issued_cookies, issued_token
 from har_to_tools.auth.lockout import LockoutGuard
 from har_to_tools.auth.methods import browser_advice, takes_basic, usable_form, usable_sign_in
 from har_to_tools.auth.refresh import EXPIRED_ADVICE, refresh_session, token_endpoint
-from har_to_tools.auth.saved_session import SavedSession
+from har_to_tools.auth.saved_session import CRAWL_FILE_NAME, SavedSession
 from har_to_tools.auth.sign_in import (
     check_issued,
     sign_in_arguments,
@@ -70,6 +70,7 @@ class HttpSession:
         self._grant = saved.refresh_grant() if saved else None
         self._has_other_credentials = bool(saved or login.token or login.cookies)
         self._has_worked = False  # whether the site has accepted a call since the last sign-in
+        self._is_confirmed = False  # whether the last sign-in gave a credential
         self._may_renew_untried = False
         self._was_asked_for_basic = False
         self._found_form: LoginForm | None = None  # on the site, where the catalog shows no way to sign in
@@ -158,9 +159,9 @@ class HttpSession:
             values = path_values | self._path_values
             try:
                 if self._uses_password:
-                    is_confirmed = await codes.run_with_retry(lambda: self._sign_in_once(codes, values))
+                    self._is_confirmed = await codes.run_with_retry(lambda: self._sign_in_once(codes, values))
                     # Without a new credential, the site may have refused the password in a way that did not show.
-                    self._may_renew_untried = is_confirmed and (self._has_worked or not self.generation)
+                    self._may_renew_untried = self._is_confirmed and (self._has_worked or not self.generation)
                     self._has_worked = False
                 elif self.generation and self._grant and self._login.session:
                     await refresh_session(self._login.session, self._grant, self._catalog, self.credentials)
@@ -267,7 +268,10 @@ class HttpSession:
             return "" if self._uses_basic else "Signing in seemed to work, but the site did not accept the session."
         if self._login.session:
             return EXPIRED_ADVICE
-        return "Give --user or --site, or a token or session that is valid; `har-crawler login` saves a session."
+        return (
+            "Give --user or --site, or a token or session that is valid. "
+            f"For --session, use a crawl's {CRAWL_FILE_NAME}, or run `har-crawler login`."
+        )
 
     def record_call(self, operation: Operation, response: HttpResponse, *, is_signed_out: bool, is_ok: bool) -> None:
         """Tell the lockout guard how a call ended."""
@@ -277,6 +281,8 @@ class HttpSession:
         elif is_signed_out and self._uses_password:
             is_page = response.status == 200 and "html" in response.media
             may_be_maintenance = is_page and not asks_for_password(response.text)
+            if may_be_maintenance and self._is_confirmed:  # many sites send a page for any unknown path
+                return
             self._lockout.record_signed_out(
                 operation, is_refusal=not may_be_maintenance, has_sent_password=self._uses_basic
             )

@@ -3,11 +3,12 @@
 from xml.etree import ElementTree
 
 from har_to_tools import Client
-from har_to_tools.catalog.model import Link, Parameter
+from har_to_tools.catalog.model import Link, Parameter, Response
 from har_to_tools.smoke.drift import find_drift
 from har_to_tools.smoke.run import run_smoke_test
 from tests.support.catalogs import NUMBER, SHOP_LOGIN, TEXT, catalog, operation, record
-from tests.support.servers import Api, run_command, serve, status
+from tests.support.hars import convert_entries, entry
+from tests.support.servers import Api, page, run_command, serve, status
 
 
 async def test_alive_drifted_and_dead_with_junit(shop, tmp_path):
@@ -60,3 +61,32 @@ def test_only_what_would_break_a_caller_is_drift():
     assert list(find_drift([[{"id": 1, "state": "b", "note": None, "new": 1}, {"id": 2.5}]], schema, {})) == []
     assert list(find_drift([[{"id": "1"}]], schema, {})) == ["$[].id is string, was integer", "$[].state is missing"]
     assert list(find_drift([{"items": []}], schema, {})) == ["$ is object, was array<object>"]
+
+
+async def test_a_page_or_an_error_with_status_200_is_not_alive():
+    login_page = "<form method=post action=/login><input name=u><input type=password name=p></form>"
+    responses = {
+        "home": lambda seen: page("Welcome"),
+        "fragment": lambda seen: page(login_page),
+        "refusal": {"error": "no access"},
+        "failure": {"status": "error", "message": "no"},
+        "job": {"id": 1, "status": "failed", "error": "out of memory"},
+        "counts": {"errors": 3},
+    }
+    reads = catalog(*(operation(f"get_{name}", f"GET /{name}") for name in responses))
+    reads.operations[1].responses = [Response(200, 1, {"text/html": {}})]
+    async with serve(Api(**responses).app) as url, Client(reads, base_url=url, rate=1000) as client:
+        assert [check.state for check in await run_smoke_test(client)] == ["dead"] * 4 + ["alive"] * 2
+
+
+async def test_recorded_arguments_come_first_but_never_those_of_a_write(tmp_path):
+    def rpc(method, params, **notes):
+        return entry("POST /rpc/7", {"id": 1, "result": []}, body={"id": 1, "method": method, "params": params}, **notes)
+
+    params = [[3], ["name"], {"language": "de"}]
+    reads = convert_entries(tmp_path, [rpc("user.read", [[9]], _held=True), rpc("user.read", params), rpc("user.delete", [[3]])])  # fmt: skip
+    api = Api(**{"7": {"id": 1, "result": []}})
+    async with serve(api.app) as url, Client(reads, base_url=url, allow_writes=True) as client:
+        checks = await run_smoke_test(client, recording=tmp_path / "recording.har")
+    assert [check.state for check in checks] == ["alive"]
+    assert [(seen.path, seen.json["params"]) for seen in api.seen] == [("/rpc/7", params)]
