@@ -241,7 +241,8 @@ class HttpSession:
         if self._sign_in:
             store_issued_tokens(response, catalog, self._sign_in, self._login.username, self.credentials)
             check_issued(response, catalog, self._sign_in, self._login.username)
-        return bool(token) or _sets_session_cookie(response)
+        has_moved_on = bool(response.location) and not _may_lead_to_form(response, form)
+        return bool(token) or has_moved_on or _sets_session_cookie(response)
 
     # Noticing that the session has expired
 

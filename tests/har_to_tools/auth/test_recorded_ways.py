@@ -57,7 +57,9 @@ async def test_a_form_that_comes_back_after_a_redirect_is_a_refusal(catalog_of):
 
 
 def test_a_form_that_adds_a_user_is_no_login_form(catalog_of):
-    html = "<form method=post action=/people><input name=login><input type=password name=pwd><button>Add</button></form>"
+    html = (
+        "<form method=post action=/people><input name=login><input type=password name=pwd><button>Add</button></form>"
+    )
     catalog = catalog_of(shown("GET /people", html), entry("POST /people", body="login=a&pwd=b", sent_as=FORM, status=302))  # fmt: skip
     assert (catalog.login_form, catalog.sign_in) == (None, None)
 
@@ -137,7 +139,9 @@ def test_a_page_that_may_write_is_no_source(catalog_of):
 
 
 def rpc(method, params, result, **options):
-    return entry("POST /rpc", {"id": 0, "result": result}, body={"id": 0, "method": method, "params": params}, **options)
+    return entry(
+        "POST /rpc", {"id": 0, "result": result}, body={"id": 0, "method": method, "params": params}, **options
+    )
 
 
 @pytest.mark.parametrize("is_masked", [False, True])

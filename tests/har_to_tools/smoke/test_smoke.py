@@ -81,10 +81,12 @@ async def test_a_page_or_an_error_with_status_200_is_not_alive():
 
 async def test_recorded_arguments_come_first_but_never_those_of_a_write(tmp_path):
     def rpc(method, params, **notes):
-        return entry("POST /rpc/7", {"id": 1, "result": []}, body={"id": 1, "method": method, "params": params}, **notes)
+        return entry(
+            "POST /rpc/7", {"id": 1, "result": []}, body={"id": 1, "method": method, "params": params}, **notes
+        )
 
     params = [[3], ["name"], {"language": "de"}]
-    reads = convert_entries(tmp_path, [rpc("user.read", [[9]], _held=True), rpc("user.read", params), rpc("user.delete", [[3]])])  # fmt: skip
+    reads = convert_entries(tmp_path, [rpc("user.search", [[9]], status=500), rpc("user.search", params), rpc("user.delete", [[3]])])  # fmt: skip
     api = Api(**{"7": {"id": 1, "result": []}})
     async with serve(api.app) as url, Client(reads, base_url=url, allow_writes=True) as client:
         checks = await run_smoke_test(client, recording=tmp_path / "recording.har")
