@@ -44,6 +44,9 @@ async def smoke_row(name: str, recording: str, folder: Path) -> None:
     command = [sys.executable, "-m", "har_to_tools", "smoke", folder, "--json", "--user", app.username]
     env = os.environ | {"HAR_TO_TOOLS_PASSWORD": app.password}
     done = await asyncio.to_thread(subprocess.run, command, env=env, stdout=subprocess.PIPE)
+    if not done.stdout:  # it has printed why
+        print(f"| {name} | not run | | | | | |")
+        return
     checks = json.loads(done.stdout)
     counts = Counter(check["state"] for check in checks)
     state = "unchanged" if app_command(name, "state") == before else "CHANGED"

@@ -20,7 +20,7 @@ from har_to_tools.http.connections import basic_authorization
 from har_to_tools.privacy.known_secrets import mask_echoed_secrets
 
 BEARER = SecurityScheme("bearer", "header", "Authorization", "Bearer")
-_BASIC = SecurityScheme("basic", "header", "Authorization", "Basic")
+BASIC = SecurityScheme("basic", "header", "Authorization", "Basic")
 _DEFAULT_API_KEY = SecurityScheme("api_key", "header", "X-API-Key")
 
 
@@ -99,13 +99,17 @@ class CredentialStore:
         """Add a token that came without a scheme. It goes where the app sends its own token."""
         self.add(_access_token_scheme(catalog), token)
 
+    @property
+    def has_basic(self) -> bool:
+        return self.http.credentials.get("authorization", "").startswith("Basic ")
+
     def add_basic(self, username: str, password: str) -> None:
         """Add a user and password, to be sent as HTTP Basic."""
         if not username or password.startswith(f"{username}:"):  # an app with one field takes `user:password` in it
             username, _, password = password.partition(":")
         self._secrets.add(password)
         self._basic_login = username, password
-        self.add(_BASIC, basic_authorization(username, password))
+        self.add(BASIC, basic_authorization(username, password))
 
     def add(self, scheme: SecurityScheme, value: str) -> None:
         """Add a credential, to be sent where the scheme says."""

@@ -20,7 +20,7 @@ from har_to_tools.protocols.websocket import WebSocket
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.operations import effect_from_name, unrecorded_effect
 from har_to_tools.specs.builder import GUESSED_PARAMETER_SCHEMA, build_catalog, build_operation, encode_path
-from har_to_tools.words.sensitive import is_csrf_name
+from har_to_tools.words.sensitive import is_csrf_name, is_password_name
 
 _STREAM_MEDIA = {"WS": JSON, "SSE": EVENT_STREAM}
 
@@ -51,7 +51,9 @@ def _http_operation(request: ScriptRequest, origin: str, path: str) -> Operation
     if stream_media := _STREAM_MEDIA.get(request.method):
         method = "GET"
         responses = [Response(200, 0, {stream_media: {"type": "array", "items": {}}})]
-    fields = [name for name in request.body_fields or () if not is_csrf_name(name)]
+    fields = list(request.body_fields or ())
+    if not any(map(is_password_name, fields)):  # signing in must know in which field the token goes
+        fields = [name for name in fields if not is_csrf_name(name)]
     body_schema = {"type": "object", "properties": {name: {} for name in fields}} if fields else {}
     parameters = [
         Parameter(name, "path", dict(GUESSED_PARAMETER_SCHEMA), required=True) for name in request.url.guessed_names

@@ -8,7 +8,9 @@ from operator import itemgetter
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-from har_to_tools.auth.credentials import CredentialStore
+from har_to_tools.auth.methods import takes_basic
+from har_to_tools.catalog.aliases import claim_unique_name
+from har_to_tools.auth.credentials import BASIC, CredentialStore
 from har_to_tools.auth.csrf import csrf_header
 from har_to_tools.auth.detect import LoginFinder
 from har_to_tools.auth.sign_in import sign_in_by_grant
@@ -95,6 +97,10 @@ class SiteSearch:
                 self._findings.notes += frontend.notes
         finally:
             self._findings.tried |= {url: str(result) for url, result in self._client.probe_results.items()}
+        if credentials and credentials.has_basic:  # calls send the password in this way only if the catalog shows it
+            for catalog in (*self._findings.specs, *self._findings.bundles):
+                if not takes_basic(catalog):
+                    catalog.security[claim_unique_name("basic", set(catalog.security))] = BASIC
         if not catalogs:
             self._note_untrusted_origins()
 

@@ -17,13 +17,15 @@ from har_to_tools.smoke.drift import find_drift
 from har_to_tools.smoke.guesses import guess_required_value, guess_value, is_paging
 from har_to_tools.smoke.hidden_errors import find_hidden_error
 from har_to_tools.smoke.recorded import RecordedArguments
-from har_to_tools.words.fields import is_id_name
+from har_to_tools.words.fields import is_id_name, singular_words
+from har_to_tools.words.splitting import wordset
 
 _MAX_IDS_PER_ARGUMENT = 6
 _MAX_ID_SETS_PER_OPERATION = 4
 _MAX_CHAIN_LENGTH = 6
 # After one of these statuses, other ids or more arguments may give a better result.
 _RETRY_STATUSES = (200, 400, 404, 409, 422, 500)
+_EXPANSION_WORDS = wordset("field expand embed include populate depth")
 
 _Ids = dict[str, Any]  # by argument name
 _CallArguments = dict[str, Any]  # by argument key
@@ -208,10 +210,10 @@ class ReadProber:
                 result = Result(400, error=str(error))
             if result.ok and (message := find_hidden_error(operation, result)):
                 result = replace(result, error=message)
-            self._cache[key] = CallAttempt(result, self._find_drifts(operation, result) if result.ok else [])
+            self._cache[key] = CallAttempt(result, self._find_drifts(operation, arguments, result) if result.ok else [])
         return self._cache[key]
 
-    def _find_drifts(self, operation: Operation, result: Result) -> list[str]:
+    def _find_drifts(self, operation: Operation, arguments: _CallArguments, result: Result) -> list[str]:
         schemas = {}  # by media type
         for response in operation.responses:
             if response.status < 300:
@@ -227,7 +229,11 @@ class ReadProber:
             return [f"the response is {result.media}, was {', '.join(schemas)}"]
         if result.content or is_xml(result.media):  # files and XML have no types to compare
             return []
-        return list(find_drift([result.data], schema, self._catalog.schemas))
+        # The app chose which related records to expand, and only its own arguments give the recorded shape.
+        names = (argument.name for argument in arguments_of(operation, self._catalog))
+        can_expand = any(not _EXPANSION_WORDS.isdisjoint(singular_words(name)) for name in names)
+        allows_ids = can_expand and arguments not in self._recorded.get(operation.name, ())
+        return list(find_drift([result.data], schema, self._catalog.schemas, allows_ids=allows_ids))
 
 
 def _extract_ids(data: Any, link: Link, chosen: _Ids) -> Iterator[Any]:

@@ -3,9 +3,9 @@
 import pytest
 from aiohttp import web
 
-from har_to_tools import Login, execute_async
-from har_to_tools import Catalog
-from tests.support.servers import page, run_command, serve
+from har_to_tools import Login, discover_async, execute_async
+from har_to_tools.config.site import Site
+from tests.support.servers import page, serve
 
 TOKEN = "Aa1Bb2Cc3Dd4Ee5Ff6"
 ACCOUNT = {"username": "ann", "password": "Correct-horse-9"}
@@ -46,10 +46,10 @@ def posts(extra=""):
     ("", f"fetch('/api/csrf'); {posts()}", "X-CSRF-Token", "header", {"/api/csrf": {"token": TOKEN}}),
     ("", f"fetch('/api/session'); {posts(', csrfToken: t')}", "csrfToken", "body", {"/api/session": {"csrfToken": TOKEN}}),
 ])  # fmt: skip
-async def test_discovery_and_calls_send_the_token_with_the_password(tmp_path, html, script, field, where, calls):
+async def test_discovery_and_calls_send_the_token_with_the_password(html, script, field, where, calls):
     attempts = []
     async with serve(site(html, script, field, where, calls, attempts)) as url:
-        done = await run_command("discover", url, "--user", "ann", "-o", tmp_path, "--rate", 1000, env={"HAR_TO_TOOLS_PASSWORD": ACCOUNT["password"]})  # fmt: skip
-        assert (done.returncode, len(attempts)) == (0, 1), done.stderr
-        result = await execute_async(Catalog.load(tmp_path), "list_orders", login=Login(**ACCOUNT))
+        catalog = await discover_async(url, site=Site(url=url, login=ACCOUNT, rate=1000))
+        assert len(attempts) == 1
+        result = await execute_async(catalog, "list_orders", login=Login(**ACCOUNT))
     assert (result.ok, len(attempts)) == (True, 2)

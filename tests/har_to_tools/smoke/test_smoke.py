@@ -92,3 +92,10 @@ async def test_recorded_arguments_come_first_but_never_those_of_a_write(tmp_path
         checks = await run_smoke_test(client, recording=tmp_path / "recording.har")
     assert [check.state for check in checks] == ["alive"]
     assert [(seen.path, seen.json["params"]) for seen in api.seen] == [("/rpc/7", params)]
+
+
+async def test_an_id_in_place_of_a_record_is_drift_unless_the_read_can_expand_it():
+    fields = [Parameter("fields[]", "query", {"type": "array"})]
+    reads = catalog(*(operation(f"get_{len(given)}", response=record(role=record(id=TEXT)), parameters=given) for given in ([], fields)))  # fmt: skip
+    async with serve(Api(things={"role": "r1"}).app) as url, Client(reads, base_url=url, rate=1000) as client:
+        assert [check.state for check in await run_smoke_test(client)] == ["drifted", "alive"]
