@@ -8,12 +8,12 @@ from operator import itemgetter
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-from har_to_tools.auth.methods import takes_basic
-from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.auth.credentials import BASIC, CredentialStore
 from har_to_tools.auth.csrf import csrf_header
 from har_to_tools.auth.detect import LoginFinder
+from har_to_tools.auth.methods import takes_basic
 from har_to_tools.auth.sign_in import sign_in_by_grant
+from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.discovery.base_url import add_missing_base_path
 from har_to_tools.discovery.client import DiscoveryClient

@@ -11,7 +11,9 @@ from har_to_tools.merge.schemas import typed_options
 _JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
 
 
-def find_drift(values: list[Any], schema: Schema, definitions: dict[str, Schema], path: str = "$", *, allows_ids: bool = False) -> Iterator[str]:
+def find_drift(
+    values: list[Any], schema: Schema, definitions: dict[str, Schema], path: str = "$", *, allows_ids: bool = False
+) -> Iterator[str]:
     """Describe each drift in `values`, which are all the values at `path` in a response.
 
     Only two things are drift: a value of another type, and a required field that no record has. A new field is not.
@@ -27,7 +29,9 @@ def find_drift(values: list[Any], schema: Schema, definitions: dict[str, Schema]
         schema_types = ("number", "integer") if json_type == "number" else (json_type,)
         matching = [option for option in options if main_type(option) in schema_types]
         if matching:
-            drifts = [list(_find_nested_drift(typed_values, option, definitions, path, allows_ids)) for option in matching]
+            drifts = [
+                list(_find_nested_drift(typed_values, option, definitions, path, allows_ids)) for option in matching
+            ]
             yield from min(drifts, key=len)
         elif allows_ids and "." in path and json_type in ("string", "number") and "object" in map(main_type, options):
             continue
@@ -35,7 +39,9 @@ def find_drift(values: list[Any], schema: Schema, definitions: dict[str, Schema]
             yield f"{path} is {json_type}, was {type_label(schema)}"
 
 
-def _find_nested_drift(values: list[Any], schema: Schema, definitions: dict[str, Schema], path: str, allows_ids: bool) -> Iterator[str]:
+def _find_nested_drift(
+    values: list[Any], schema: Schema, definitions: dict[str, Schema], path: str, allows_ids: bool
+) -> Iterator[str]:
     """Check the items or fields of `values`, which all have the schema's type."""
     if isinstance(values[0], list):
         items = [item for value in values for item in value]

@@ -40,6 +40,20 @@ def mock_api(**routes):
     return Api(**{"login": {"token": "fresh"}, "ann": {"token": "fresh"}} | routes)
 
 
+def without_tenant(api_catalog):
+    """As from a recording of several tenants, which has no constant for them."""
+    for operation in api_catalog.operations:
+        operation.constants = []
+    return api_catalog
+
+
+async def test_the_recorded_tenant_is_filled_in(catalog_of):
+    api = mock_api()
+    async with serve(api.app) as url:
+        await execute_async(catalog_of(*TENANT_IN_PATH), "list_orders", base_url=url, login=Login(**LOGIN))
+    assert api.targets == ["POST /vornholt/api/login", "GET /vornholt/api/orders"]
+
+
 @for_each_path
 async def test_a_call_fills_the_path_of_the_sign_in(catalog_of, entries, arguments, targets):
     api = mock_api()
@@ -82,7 +96,7 @@ async def test_a_renewal_sends_the_password_to_the_first_tenant_alone(catalog_of
 
 async def test_a_call_without_the_tenant_says_how_to_give_it(catalog_of):
     api_catalog, api = (
-        catalog_of(*TENANT_IN_PATH, entry("GET /status", {"up": True}, headers=AUTHORIZATION)),
+        without_tenant(catalog_of(*TENANT_IN_PATH, entry("GET /status", {"up": True}, headers=AUTHORIZATION))),
         mock_api(),
     )
     name = next(operation.name for operation in api_catalog.operations if operation.path == "/status")
@@ -96,16 +110,16 @@ async def test_a_call_without_the_tenant_says_how_to_give_it(catalog_of):
 
 @pytest.mark.parametrize("arguments", [[1], {"tenant": "\ud800"}, {"tenant": ".."}])
 async def test_a_bad_tenant_is_refused_before_anything_is_sent(catalog_of, arguments):
-    api = mock_api()
+    api_catalog, api = without_tenant(catalog_of(*TENANT_IN_PATH)), mock_api()
     async with serve(api.app) as url:
         with pytest.raises(InputError):
-            await execute_async(catalog_of(*TENANT_IN_PATH), "login", arguments, base_url=url, login=Login(**LOGIN))
+            await execute_async(api_catalog, "login", arguments, base_url=url, login=Login(**LOGIN))
     assert api.seen == []
 
 
 async def test_the_smoke_test_sends_no_password_to_a_guessed_tenant(catalog_of):
-    api = mock_api()
-    async with serve(api.app) as url, Client(catalog_of(*TENANT_IN_PATH), base_url=url, login=Login(**LOGIN)) as client:
+    api_catalog, api = without_tenant(catalog_of(*TENANT_IN_PATH)), mock_api()
+    async with serve(api.app) as url, Client(api_catalog, base_url=url, login=Login(**LOGIN)) as client:
         with pytest.raises(InputError, match="`keep`"):
             await run_smoke_test(client)
     assert api.seen == []
