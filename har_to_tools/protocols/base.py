@@ -148,6 +148,7 @@ class CallLayout(NamedTuple):
     headers: Mapping[str, str] = {}  # by lower-case name; these win too
     fixed_arguments: Mapping[str, Any] = {}  # constants among the arguments
     wrapper: str = ""  # the arguments become the only field of an object, which then takes their place
+    is_complete: bool = True  # false if `encode` does more than this, so that the generated clients leave the call out
 
 
 @dataclass(slots=True)

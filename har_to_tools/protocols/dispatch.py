@@ -8,14 +8,17 @@ from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import GENERAL_FAILURE, Call, CallFacts, FailureRule, FieldTest, Protocol
 from har_to_tools.protocols.jsonrpc import CALL_NAME, inner_method
 from har_to_tools.protocols.mocks import empty_envelope
+from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.lexicon import has_only_common_words
 from har_to_tools.words.splitting import is_plural, is_version, looks_like_identifier, split_words, wordset
 from har_to_tools.words.verbs import possible_write_verb, read_verb, verb_words, write_verb
 
 SELECTORS = wordset("method action cmd command op operation act func function do")
 _SUBJECT_KEYS = wordset("module controller")
+_ROUTE_KEY = "route"
+_ROUTE = re.compile(r"[A-Za-z_-]{0,40}(?:/[A-Za-z_.|-]{1,40}){1,6}")
 _ARGUMENT_KEYS = ("arguments", "params", "args", "parameters", "payload", "data")
-_ENDPOINT_WORDS = wordset(
+ENDPOINT_WORDS = wordset(
     "rpc jsonrpc api ajax gateway dispatch dispatcher router handler service json endpoint controller servlet gw"
 )
 SCRIPT = re.compile(r"\.(php|do|action|ashx|aspx?|cgi|jsp|pl|cfm)$", re.I)
@@ -56,7 +59,9 @@ class Dispatch(Protocol[Call]):
     def facts(self, request: Request, call: Call) -> CallFacts:
         names = (*_selector_values(request, call), *inner_method(call.arguments))
         # `POST /audit {"action": "list_users"}` logs; it does not list.
-        return CallFacts(names) if is_general_endpoint(request) else CallFacts(other_names=names)
+        # A route is not graded as an RPC's name, by which a POST to `/orders` would read.
+        is_named = is_general_endpoint(request) and _ROUTE_KEY not in call.envelope
+        return CallFacts(names) if is_named else CallFacts(other_names=names)
 
     def mock(self, request: Request, calls: list[Call], sample: Any) -> Any:
         if isinstance(request.value, list):
@@ -96,7 +101,7 @@ def _body_call(request: Request, message: Any) -> Call | None:
     selectors = (key for key in message if key.lower() in SELECTORS and _names_operation(request, message[key]))
     selector = next(selectors, None)
     if selector is None:
-        return None
+        return _route_call(request, message)
     envelope = {key: message[key] for key in (*_subject_keys(request, message, selector), selector)}
     name = ".".join(envelope.values())
     fields = {key: value for key, value in message.items() if key not in envelope}
@@ -104,6 +109,17 @@ def _body_call(request: Request, message: Any) -> Call | None:
     if wrapper and fields.keys() <= {wrapper, "tag", "id"}:
         return Call(name, fields[wrapper], envelope, wrapper)
     return Call(name, fields or Opaque.MISSING, envelope)
+
+
+def _route_call(request: Request, message: dict[str, Any]) -> Call | None:
+    """Return the call of a form that has its route in a field. A route with ids or unusual words stays an argument."""
+    route = message.get(_ROUTE_KEY)
+    if not isinstance(route, str) or not _ROUTE.fullmatch(route) or not is_general_endpoint(request):
+        return None
+    if not all(is_interface_word(word) for word in split_words(route)):
+        return None
+    fields = {key: value for key, value in message.items() if key != _ROUTE_KEY}
+    return Call(route, fields or Opaque.MISSING, {_ROUTE_KEY: route})
 
 
 def _subject_keys(request: Request, message: dict[str, Any], selector: str) -> list[str]:
@@ -119,7 +135,7 @@ def is_general_endpoint(request: Request) -> bool:
     segments = [segment for segment in request.segments if not is_version(segment)]
     if not segments or SCRIPT.search(segments[-1]):
         return True
-    return not _ENDPOINT_WORDS.isdisjoint(split_words(segments[-1])[-1:])
+    return not ENDPOINT_WORDS.isdisjoint(split_words(segments[-1])[-1:])
 
 
 def has_verb(words: tuple[str, ...]) -> bool:

@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 from har_to_tools.har.reader import MAX_PATH_SEGMENTS, Exchange
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import Call, Protocol
-from har_to_tools.protocols.dispatch import SCRIPT, SELECTORS, has_verb, is_general_endpoint
+from har_to_tools.protocols.dispatch import ENDPOINT_WORDS, SCRIPT, SELECTORS, has_verb, is_general_endpoint
 from har_to_tools.words.lexicon import is_api_prefix
 from har_to_tools.words.splitting import looks_like_identifier, split_words, wordset
 from har_to_tools.words.verbs import verb_words
@@ -27,6 +27,7 @@ _PLACE_WORDS = wordset(
     """next redirect return back goto continue referer referrer from to target destination dest src source file
     filename dir directory folder prefix search query filter"""
 )
+_ENTRY_WORDS = ENDPOINT_WORDS | wordset("index main default admin app dev")
 _PAGER_VALUES = wordset("first last next prev previous all")
 _KEY = re.compile(r"[\w.-]{1,40}", re.A)
 _NAME = re.compile(r"[A-Za-z_][\w.|:-]{0,79}", re.A)
@@ -72,7 +73,7 @@ class FrontController(Protocol[Call]):
 def find_route(request: Request) -> list[tuple[str, str]]:
     """Return the query parameters that choose the handler, the most general first. Empty if there is no route."""
     is_script = bool(request.segments) and SCRIPT.search(request.segments[-1]) is not None
-    is_general = is_general_endpoint(request)
+    is_general = _is_entry_script(request.segments[-1]) if is_script else is_general_endpoint(request)
     if not (is_script or is_general or request.path.endswith("/")):
         return []
     query = dict(request.query)  # of a repeated key, PHP takes the last
@@ -94,6 +95,11 @@ def find_route(request: Request) -> list[tuple[str, str]]:
         return []
     handlers.sort(key=lambda key: (key.lower() in ("c", "controller", "ctrl", "ctl"), key))
     return _without_repeats([(key, names[key]) for key in (*handlers, *actions)], request)
+
+
+def _is_entry_script(name: str) -> bool:
+    """Whether the script's name says nothing about what it does, as with `index.php`. `logs.php` has its own job."""
+    return _last_word(SCRIPT.sub("", name)) in _ENTRY_WORDS
 
 
 def _without_repeats(route: list[tuple[str, str]], request: Request) -> list[tuple[str, str]]:

@@ -102,7 +102,8 @@ class Trpc(Protocol[TrpcCall]):
 
     def layout(self, binding: Binding) -> CallLayout:
         wrapper = superjson.VALUE_KEY if binding.wire.get("superjson") else ""
-        return CallLayout({}, binding.envelope_in, binding.arguments_key, {}, wrapper=wrapper)
+        is_complete = binding.wire.keys() <= {"superjson"}
+        return CallLayout({}, binding.envelope_in, binding.arguments_key, {}, wrapper=wrapper, is_complete=is_complete)
 
     def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         if binding.wire.get("is_form"):
@@ -200,6 +201,9 @@ def _read_call(request: Request) -> TrpcCall:
     elif superjson.is_wrapped(value):
         call.arguments, types = superjson.unwrap(value)
         call.wire = {"superjson": True} | ({"types": types} if types else {})
+    is_empty_query = request.method == "GET" and call.arguments is Opaque.MISSING
+    if not isinstance(call.arguments, dict) and not is_empty_query:
+        call.wire["is_not_object"] = True
     return call
 
 

@@ -10,7 +10,7 @@ from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.names import NameKind, classify_name
 from har_to_tools.safety.verdict import Grade, Verdict
 from har_to_tools.words.lexicon import is_api_prefix
-from har_to_tools.words.splitting import looks_like_identifier, without_handler_suffix, wordset
+from har_to_tools.words.splitting import looks_like_identifier, plural, without_handler_suffix, wordset
 from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, verb_words
 
 # Replaces each segment that is known to be a record's id. It is not 0 or 1, which may be the values of a flag.
@@ -21,6 +21,8 @@ _ROUTE_KEYS = wordset("route r path controller module mod c option rest_route pa
 _ROUTE_VALUE = re.compile(r"/|/?[^\W\d][\w/.-]*")
 # A verb in the same segment as an id: `5f3a…:cancel`, `delete5`.
 _VERB_BESIDE_ID = re.compile(r"[:!._-]([A-Za-z]{3,})$|^([A-Za-z]{4,})[\W_]?\d+$")
+_ODATA_OPTIONS = wordset("$top $skip $filter $select $expand $orderby $count $inlinecount $format")
+_ODATA_SEGMENT = re.compile(r"(?P<name>[A-Za-z][\w.]{0,127}?)(?P<set>Set)?(?:\((?P<key>.*)\))?")
 # Without a file or any other argument, these can only show their form.
 _FILE_TRANSFER_VERBS = wordset("import export upload")
 _SCHEDULER_SEGMENTS = wordset("cron cronjob cronjobs")
@@ -73,9 +75,28 @@ def route_readings(request: Request) -> list[list[str]]:
 def _with_route(request: Request, route: list[tuple[str, str]]) -> list[str]:
     """The request's segments, with those of the route in the place of the front controller's name."""
     from_query = [part for key, value in route for part in (value or key).split("/") if part]
+    if not from_query and _is_odata(request):
+        return [part for segment in request.segments for part in _split_odata_segment(segment)]
     if not from_query:
         return request.segments
     return (request.segments if request.path.endswith("/") else request.segments[:-1]) + from_query
+
+
+def _is_odata(request: Request) -> bool:
+    has_options = any(key in _ODATA_OPTIONS for key, _ in request.query)
+    has_version = "odata-version" in request.headers or "dataserviceversion" in request.headers
+    return has_options or has_version or "/odata" in request.path.lower()
+
+
+def _split_odata_segment(segment: str) -> list[str]:
+    """Write a segment as a plain path would: `SalesOrderSet(Id='5')` is a record in `SalesOrders`, and sets nothing."""
+    match = _ODATA_SEGMENT.fullmatch(segment)
+    if not match or (match["key"] and classify_name(match["key"]).kind is NameKind.WRITE):
+        return [segment]
+    name = match["name"]
+    if match["set"]:
+        name = plural(name) if classify_name(name).kind < NameKind.FORM else name + match["set"]  # not `ResetSet`
+    return [name, ID_SEGMENT] if match["key"] else [name]
 
 
 def _normalise(segments: list[str]) -> list[str]:

@@ -38,6 +38,8 @@ def is_supported(operation: Operation) -> bool:
         return False
     if not all(encoding.media.isprintable() for encoding in operation.field_encodings.values()):
         return False
+    if not protocol_of(operation).layout(operation.binding).is_complete:
+        return False
     media = body_media(operation)
     return protocol_of(operation).in_generated_clients and (is_json(media) or media in ("", ANY_MEDIA, FORM, MULTIPART))
 
