@@ -50,7 +50,7 @@ class CredentialStore:
         """Add the credentials that need no sign-in: a saved session, a token, API keys, headers and cookies."""
         self._secrets.update(login.secrets())
         if saved:
-            self._add_saved_session(catalog, saved)
+            self.add_saved_session(catalog, saved)
         if login.token:
             self.add_access_token(catalog, login.token.get_secret_value())
         for name, value in login.api_keys.items():
@@ -64,7 +64,7 @@ class CredentialStore:
             unfilled = [scheme for scheme in key_schemes if not self._has(scheme)]
             self.add((*unfilled, *key_schemes, _DEFAULT_API_KEY)[0], api_key)
 
-    def _add_saved_session(self, catalog: Catalog, saved: SavedSession) -> None:
+    def add_saved_session(self, catalog: Catalog, saved: SavedSession) -> None:
         for cookie in saved.cookies:
             self._add_cookie(cookie)
         if saved.authorization:

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from har_to_tools.auth.refresh import token_endpoint
 from har_to_tools.auth.saved_session import CRAWL_FILE_NAME, LOGIN_FILE_NAME, SavedSession
-from har_to_tools.catalog.model import Catalog, LoginForm, SignIn
+from har_to_tools.catalog.model import Catalog, LoginForm, Operation, SignIn
+from har_to_tools.catalog.signature import body_schema
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
 from har_to_tools.har.request import split_url
@@ -39,6 +39,15 @@ def _is_step_of_flow(catalog: Catalog) -> bool:
     operation, endpoint = catalog.operation(sign_in.operation), token_endpoint(catalog)
     has_response = any(schema for response in operation.responses for schema in response.content.values())
     return has_response and endpoint is not None and endpoint.samples > 0 and endpoint.name != operation.name
+
+
+def token_endpoint(catalog: Catalog) -> Operation | None:
+    """Return the operation that takes a `grant_type`."""
+    for operation in catalog.find(method="POST"):
+        fields = (body_schema(operation, catalog) or {}).get("properties", {})
+        if "{" not in operation.path and "grant_type" in (*fields, *(item.name for item in operation.constants)):
+            return operation
+    return None
 
 
 def takes_basic(catalog: Catalog) -> bool:

@@ -13,9 +13,9 @@ from har_to_tools.auth.failures import SignInFailure, asks_for_password, auth_ch
 from har_to_tools.auth.forms import check_trusted, find_login_form, submit_login_form
 from har_to_tools.auth.grants import issued_cookies, issued_token
 from har_to_tools.auth.lockout import LockoutGuard
-from har_to_tools.auth.methods import browser_advice, takes_basic, usable_form, usable_sign_in
-from har_to_tools.auth.refresh import EXPIRED_ADVICE, refresh_session, token_endpoint
-from har_to_tools.auth.saved_session import CRAWL_FILE_NAME, SavedSession
+from har_to_tools.auth.methods import browser_advice, takes_basic, token_endpoint, usable_form, usable_sign_in
+from har_to_tools.auth.refresh import EXPIRED_ADVICE, SessionFile
+from har_to_tools.auth.saved_session import CRAWL_FILE_NAME
 from har_to_tools.auth.sign_in import (
     check_issued,
     sign_in_arguments,
@@ -63,12 +63,9 @@ class HttpSession:
     def __init__(self, requests: RequestFactory, http: HttpClient, login: Login, api_key: str) -> None:
         self.http = http
         self.credentials = CredentialStore(http, requests.main_origin)
-        saved = SavedSession.load(login.session) if login.session else None
-        if saved and saved.user and login.username and saved.user != login.username:
-            raise InputError(f"{login.session} is the session of another user than '{login.username}'.")
-        self.credentials.load(requests.catalog, login, api_key, saved)
-        self._grant = saved.refresh_grant() if saved else None
-        self._has_other_credentials = bool(saved or login.token or login.cookies)
+        self._file = SessionFile(login.session, login.username) if login.session else None
+        self.credentials.load(requests.catalog, login, api_key, self._file.saved if self._file else None)
+        self._has_other_credentials = bool(login.session or login.token or login.cookies)
         self._has_worked = False  # whether the site has accepted a call since the last sign-in
         self._is_confirmed = False  # whether the last sign-in gave a credential
         self._may_renew_untried = False
@@ -91,10 +88,10 @@ class HttpSession:
         self._sign_in = usable_sign_in(self._catalog)
         self._catalog_form = usable_form(self._catalog)
         self._takes_basic = takes_basic(self._catalog)
-        if self._grant and not self._grant.url and (endpoint := token_endpoint(self._catalog)):
+        if self._file and (endpoint := token_endpoint(self._catalog)):
             origin = split_url(requests.rebase(endpoint.origin))[0] if endpoint.origin else requests.main_origin
             if origin in self.http.trusted_origins:
-                self._grant.url = origin + endpoint.path
+                self._file.token_url = origin + endpoint.path
 
     def build_request(self, operation: Operation, bound: BoundArguments) -> Request:
         """Build the request for a call, with this session's credentials. Raises `InputError` if a key is missing."""
@@ -118,7 +115,7 @@ class HttpSession:
         """Whether signing in again could help. With HTTP Basic, every call carries the password already."""
         if self._uses_password:
             return not self._uses_basic and (self._has_worked or self._may_renew_untried)
-        return bool(self._grant and self._grant.url)
+        return self._file is not None and self._file.can_renew
 
     @property
     def _form(self) -> LoginForm | None:
@@ -163,8 +160,9 @@ class HttpSession:
                     # Without a new credential, the site may have refused the password in a way that did not show.
                     self._may_renew_untried = self._is_confirmed and (self._has_worked or not self.generation)
                     self._has_worked = False
-                elif self.generation and self._grant and self._login.session:
-                    await refresh_session(self._login.session, self._grant, self._catalog, self.credentials)
+                elif self.generation and self._file:
+                    await self._file.renew(self._catalog, self.credentials)
+                    self.credentials.forget_csrf_token()
             except CredentialsRejectedError as error:
                 self._lockout.record_rejection(error)
                 raise

@@ -140,4 +140,4 @@ def _folder_of(site: str, paths: list[Path]) -> Path:
     for folder in folders:
         if (folder / STORE_NAME).is_file():
             return folder / site
-    return folders[0]
+    return next((path for path in paths if path.stem == site), folders[0])  # a catalog file with its own name

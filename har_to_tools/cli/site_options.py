@@ -3,9 +3,9 @@
 import argparse
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
-from har_to_tools.catalog.model import Catalog
+from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.cli.common import print_note
 from har_to_tools.client.options import DEFAULT_RATE, DEFAULT_TIMEOUT, Options
 from har_to_tools.config.command_line import (
@@ -76,17 +76,19 @@ def options_with_credentials(options: argparse.Namespace, catalog: Catalog, fold
 
     client_options = options_without_credentials(options)
     client_options.update(cast(Options, certificate_settings(options)))
-    site_login = {"api_keys": _named_api_keys()}
+    site_login: dict[str, Any] = {"api_keys": _named_api_keys()}
     if options.site:
         client_options["site"] = _load_site(options, catalog, folder)
         site_login = dict(client_options["site"].login)
+        if options.user and options.user != site_login["username"]:  # these would sign in as the site's own account
+            site_login |= {"session": None, "token": None}
     elif api_key := os.environ.get(API_KEY_VARIABLE):
         client_options["api_key"] = api_key
     login = validate_settings(Login, login_settings(site_login, options, use_token_variable=not options.site))
+    if folder.name == FILE_NAME:
+        folder = folder.parent
     may_use_saved_session = not options.base_url and "api_key" not in client_options
-    if may_use_saved_session and (
-        path := find_saved_session(folder if folder.is_dir() else folder.parent, catalog, login)
-    ):
+    if may_use_saved_session and (path := find_saved_session(folder, catalog, login)):
         print_note(f"Using the session in {path}.")
         login = login.model_copy(update={"session": path})
     client_options["login"] = login

@@ -161,6 +161,7 @@ async def test_a_positional_sign_in_with_a_joined_header(catalog_of, recorded, s
     assert api.seen[0].json["params"] == sent
     assert base64.b64decode(api.seen[1].headers["authorization"].removeprefix("Session ")).decode() == f"ann:12:{NEW}"
     assert NEW not in json.dumps(result.data)
+    assert not [secret for secret in (KEY, "Old-pw-77") if secret in repr(catalog)]
 
 
 @pytest.mark.parametrize("method, params", [("login.history", ["bob"]), ("db.login", ["acme", "bob", "Old-pw-77"])])

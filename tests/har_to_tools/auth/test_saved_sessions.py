@@ -82,9 +82,19 @@ async def test_a_refresh_token_in_storage_renews_the_session_and_its_successor_i
     assert [seen.body.decode() for seen in api.seen if seen.body] == [
         f"grant_type=refresh_token&refresh_token={token}&client_id=app" for token in ("r1", "r2")
     ]
-    assert [seen.headers["authorization"] for seen in api.seen if not seen.body] == ["Bearer old", *["Bearer new"] * 2]
+    assert [seen.headers["authorization"] for seen in api.seen if not seen.body] == ["Bearer old", *["Bearer new"] * 3]
     assert all("saved session has expired" in error for error in errors)
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("user, is_taken", [("ann", True), ("bob", False)])
+async def test_a_running_client_takes_the_session_of_a_later_crawl(tmp_path, user, is_taken):
+    SavedSession(user="ann", authorization="Bearer old").save(path := tmp_path / "s.json")
+    api = Api(things=lambda seen: [] if seen.headers["authorization"] == "Bearer new" else status(401)(seen))
+    async with serve(api.app) as url, Client(THINGS, base_url=url, login=Login(session=path), rate=1000) as client:
+        assert "har-crawler login" in (await client.call("list_things")).error
+        SavedSession(user=user, authorization="Bearer new").save(path)
+        assert (await client.call("list_things")).ok == is_taken
 
 
 def test_a_password_that_the_app_keeps_is_not_saved(tmp_path):
