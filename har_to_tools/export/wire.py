@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Constant, Encoding, Operation, Parameter, Schema
 from har_to_tools.catalog.schemas import main_type, resolve_reference, without_bookkeeping
+from har_to_tools.catalog.signature import body_schema
 from har_to_tools.export.text import replace_markup
 from har_to_tools.har.bodies import JSON
-from har_to_tools.protocols.base import CallLayout
+from har_to_tools.protocols.base import CallLayout, EncodingContext, as_object
 from har_to_tools.protocols.registry import protocol_of
 
 _JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
@@ -50,6 +51,17 @@ def as_sent(operation: Operation, catalog: Catalog) -> Operation:
     others = [parameter for key, parameter in parameters.items() if key not in taken]
     constants = _constants(operation, layout, envelope, catalog)
     return replace(operation, parameters=[*selectors, *others], body=body, constants=constants)
+
+
+def default_arguments(operation: Operation, catalog: Catalog) -> dict[str, Any]:
+    """Return the arguments that the operation's protocol fills in by itself, unless the caller gives them."""
+    protocol = protocol_of(operation)
+    layout = protocol.layout(operation.binding)
+    if not protocol.in_generated_clients or not layout.arguments_key or layout.wrapper:
+        return {}
+    context = EncodingContext(body_schema(operation, catalog) or {}, catalog.schemas)
+    sent = as_object(as_object(protocol.encode(operation.binding, {}, context).body).get(layout.arguments_key))
+    return {name: value for name, value in sent.items() if name not in layout.fixed_arguments}
 
 
 def _key(location: str, name: str) -> tuple[str, str]:
@@ -114,7 +126,8 @@ def _in_envelope(
 def _constants(operation: Operation, layout: CallLayout, envelope: dict[str, Any], catalog: Catalog) -> list[Constant]:
     """Return the published constants at their places in the request, without those that the schemas already fix."""
     published = [constant for constant in operation.constants if not constant.private_key]
-    arguments = {constant.name: constant.value for constant in published if constant.location == "body"}
+    arguments = default_arguments(operation, catalog)
+    arguments |= {constant.name: constant.value for constant in published if constant.location == "body"}
     arguments |= layout.fixed_arguments
     for key in (layout.wrapper, layout.arguments_key):
         if key and arguments:

@@ -298,7 +298,9 @@ def _bind_arguments(operation: _Fields, arguments: _Fields) -> _Values:
     for argument in operation["arguments"]:
         value, location, traits = arguments[argument["key"]], argument["location"], argument["traits"]
         if value is OMIT or (value is None and location != "body"):
-            continue
+            if argument["default"] is None:
+                continue
+            value = argument["default"]
         if "file" in traits and (location == "whole" or operation["media"].startswith("multipart/")):
             value = _to_file(value)
         elif "file" in traits and operation["layout"]["argumentsKey"] and value is not None:
@@ -393,10 +395,11 @@ def _passes_test(test: _Fields, fields: _Fields) -> bool:
 
 def _reports_failure(protocol: _Fields, body: typing.Any) -> bool:
     """Whether the body says that the call failed, by the rules of its protocol."""
-    if not isinstance(body, dict):
-        return False
     for rule in protocol["failureRules"]:
-        members = body.get(rule["within"]) if rule["within"] else {"": body}
+        subject = body.get(rule["inside"]) if rule["inside"] and isinstance(body, dict) else body
+        if not isinstance(subject, dict):
+            continue
+        members = subject.get(rule["within"]) if rule["within"] else {"": subject}
         if not isinstance(members, dict):
             continue
         for fields in members.values():

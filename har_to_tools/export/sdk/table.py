@@ -12,6 +12,7 @@ from har_to_tools.catalog.model import Catalog, Encoding, LoginForm, Operation, 
 from har_to_tools.catalog.schemas import NULL, main_type, pointer_keys, resolve_reference
 from har_to_tools.catalog.signature import Argument, arguments_of, body_media, body_schema
 from har_to_tools.export.sdk.hidden_writes import WRITE_RULES, grid_arguments, name_trait, only_reads, shadowed_routes
+from har_to_tools.export.wire import default_arguments
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.protocols.base import Protocol
@@ -198,6 +199,7 @@ def _protocol_entry(protocol: Protocol[Any]) -> Json:
     rules = [
         {
             "tests": [test._asdict() for test in rule.tests],
+            "inside": rule.inside,
             "within": rule.within,
             "beside": rule.beside,
             "skipsRecords": rule.skips_records,
@@ -238,6 +240,9 @@ def _operation_entry(operation: Operation, catalog: Catalog) -> Json:
     body, media = body_schema(operation, catalog), body_media(operation)
     reads = only_reads(operation)
     keys = _api_keys(catalog.security[name] for name in operation.security)
+    constants = constant_values(operation, catalog)
+    if defaults := default_arguments(operation, catalog):
+        constants["body"] = defaults | constants.get("body", {})
     constant_headers = {
         parameter.name.lower(): parameter.schema["enum"][0]
         for parameter in operation.parameters
@@ -261,7 +266,7 @@ def _operation_entry(operation: Operation, catalog: Catalog) -> Json:
         "media": JSON if media in ("", ANY_MEDIA) else media,
         "hasObjectBody": body is not None and main_type(body) == "object",
         "headers": {"accept": _accept_header(operation)} | constant_headers,
-        "constants": constant_values(operation, catalog),
+        "constants": constants,
         "encodings": {
             location: {name: _encoding_entry(encoding) for name, encoding in by_name.items()}
             for location, by_name in encodings_by_location(operation).items()
@@ -312,5 +317,6 @@ def _argument_entry(argument: Argument, operation: Operation, catalog: Catalog) 
         "name": argument.name,
         "location": argument.location,
         "traits": [trait for trait, applies in traits.items() if applies],
+        "default": argument.default,
         "choices": schema.get("enum", []) if argument.location == "query" else [],
     }

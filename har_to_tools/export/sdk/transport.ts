@@ -24,7 +24,7 @@ interface _FieldTest {
 }
 
 interface _Protocol {
-  failureRules: { tests: _FieldTest[]; within: string; beside: string[]; skipsRecords: boolean }[];
+  failureRules: { tests: _FieldTest[]; inside: string; within: string; beside: string[]; skipsRecords: boolean }[];
   signedOutPattern: string;
   selectorArguments: string[];
 }
@@ -61,7 +61,7 @@ interface _Operation {
   headers: _Fields;
   constants: Partial<_Values>;
   encodings: { [location in Exclude<_Location, "whole">]: _Encodings };
-  arguments: { key: string; name: string; location: _Location; traits: string[]; choices: unknown[] }[];
+  arguments: { key: string; name: string; location: _Location; traits: string[]; choices: unknown[]; default: unknown }[];
   responseMedia: string[];
   onlyRedirects: boolean;
   needsCredentials: boolean;
@@ -377,9 +377,12 @@ function _newValues(path: _Fields): _Values {
 function _bindArguments(operation: _Operation, args: _Fields): _Values {
   const values = _newValues(_blank());
   const byKey = new Map(Object.entries(args));
-  for (const { key, name, location, traits } of operation.arguments) {
+  for (const { key, name, location, traits, default: fallback } of operation.arguments) {
     let value = byKey.get(key);
-    if (value === undefined || (value === null && location !== "body")) continue;
+    if (value === undefined || (value === null && location !== "body")) {
+      if (fallback === null) continue;
+      value = fallback;
+    }
     if (traits.includes("file") && (location === "whole" || operation.media.startsWith("multipart/"))) {
       value = _toFile(value);
     } else if (traits.includes("file") && operation.layout.argumentsKey && value !== null) {
@@ -492,7 +495,9 @@ function _passesTest({ key, kind, texts }: _FieldTest, fields: _Fields): boolean
 function _reportsFailure(protocol: _Protocol, body: unknown): boolean {
   if (!_isObject(body)) return false;
   for (const rule of protocol.failureRules) {
-    const members = rule.within ? body[rule.within] : { body };
+    const subject = rule.inside ? body[rule.inside] : body;
+    if (!_isObject(subject)) continue;
+    const members = rule.within ? subject[rule.within] : { subject };
     if (!_isObject(members)) continue;
     for (const fields of Object.values(members)) {
       if (!_isObject(fields) || (rule.skipsRecords && "id" in fields)) continue;

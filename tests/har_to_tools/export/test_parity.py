@@ -145,6 +145,7 @@ TOKENS = {"login": Turns([{"token": "t1"}, {"token": "t2"}])}
 HTML_FORM = LoginForm(f"{MAIN}/session", "user", "pw", page=f"{MAIN}/login")
 FORM_FIELDS = "state=a%26b%3Ec&stay=1&go=in&user=ann&pw=p%C3%A4+ss%261"
 SUBMITS_FORM = [request("GET /login"), request("POST /session", FORM_FIELDS)]
+SETS_SESSION = redirect("/home", set_cookie="sid=s1; Path=/orders")
 JSON_FORM = LoginForm(f"{MAIN}/login", "username", "password", is_json=True)
 MUTATION = "mutation ($username: String!, $password: String!) { login(username: $username, password: $password) { token } }"  # fmt: skip
 GRAPHQL_FORM = LoginForm(f"{MAIN}/graphql", "variables.username", "variables.password", True, {"query": MUTATION, "variables": {"stay": False}})  # fmt: skip
@@ -222,6 +223,10 @@ SIGNING_IN = {
     "API key by default": Case(with_scheme(BEARER), [LIST], [request("GET /orders", x_api_key="k1")], [OK], {"api_key": "k1"}),
     "two API keys": Case(TWO_KEYS, [LIST], [request("GET /orders", x_api_key="k1", x_auth="k2")], [OK], {"api_key": "k2", "headers": {"X-API-Key": "k1"}}),
     "one of two API keys": Case(TWO_KEYS, [LIST], [], [INVALID], {"api_key": "k1"}),
+    "HTML form, where there is a sign-in operation too": Case(
+        msgspec.structs.replace(signing_in(Token("cookie", "sid", "auth"), scheme=SESSION), login_form=HTML_FORM), [LIST],
+        [*SUBMITS_FORM, request("GET /orders", cookie="sid=s1")], [OK], USER, {"login": login_page(), "session": SETS_SESSION},
+    ),
     "headers": Case(with_scheme(BEARER), [LIST], [request("GET /orders", x_auth="h1")], [OK], {"headers": {"X-Auth": "h1"}}),
     "tenant in the path, kept for a renewal": Case(
         BY_TENANT, [("get_status", {}), ("list_orders", {"tenant": "elm"}), ("list_orders", {"tenant": "oak"})],
@@ -348,10 +353,15 @@ ORIGINS = {
 }
 
 JSON_RPC = endpoint("get_user", "POST /rpc", effect="read", binding=Binding("jsonrpc", "user.get", {"jsonrpc": "2.0", "method": "user.get"}, "body", "params"))
+EXT_CALL = {"action": "User", "method": "list", "type": "rpc"}
 READS = {
     "rest": (endpoint("list_orders", "GET /orders"), request("GET /orders")),
     "graphql": (ME, request("POST /graphql", ASKS_ME)),
     "jsonrpc": (JSON_RPC, request("POST /rpc", {"jsonrpc": "2.0", "method": "user.get", "id": 1})),
+    "ext": (
+        endpoint("list_users", "POST /router", effect="read", binding=Binding("ext-direct", "User.list", EXT_CALL, "body", "data")),
+        request("POST /router", EXT_CALL | {"tid": 1, "data": None}),
+    ),
     "dispatch": (msgspec.structs.replace(rpc("get_jobs", "read"), security=[]), request("POST /rpc", {"method": "get_jobs"})),
 }
 
@@ -378,6 +388,7 @@ STATUS_200 = {
     "a result beside data": under_200("dispatch", {"result": "E42", "data": []}, FAILED),
     "a result that says OK": under_200("dispatch", {"result": "OK", "arguments": {}}),
     "a result that is the data": under_200("dispatch", {"result": "Seoul"}),
+    "a failure inside the result": under_200("ext", {"result": {"success": False}}, FAILED),
     "a dispatcher's success: false": under_200("dispatch", {"success": False}, FAILED),
 }
 
@@ -442,6 +453,19 @@ ENCODING = {
         endpoint("me", "GET /graphql", binding=Binding("graphql", "me", {"query": "{me}"}, "query", "variables"), body=record(a=NUMBER)), {"a": 1},
         request("GET /graphql?query=%7Bme%7D&variables=%7B%22a%22%3A1%7D"),
     ),
+    "arguments in a wrapper": sends(
+        endpoint("get_order", "GET /trpc/order.byId", binding=Binding("trpc", "order.byId", {}, "query", "input", wire={"superjson": True}), body=record(a=NUMBER)), {"a": 1},
+        request("GET /trpc/order.byId?input=%7B%22json%22%3A%7B%22a%22%3A1%7D%7D"),
+    ),
+    "arguments that the protocol fixes or fills in": sends(
+        endpoint("unlink", "POST /call_kw", binding=Binding("call-kw", "res.partner/unlink", {"jsonrpc": "2.0", "method": "call"}, "body", "params"), body=record(args=TEXTS, kwargs=record())),
+        {"args": ["a"]},
+        request("POST /call_kw", {"jsonrpc": "2.0", "method": "call", "id": 1, "params": {"args": ["a"], "kwargs": {}, "model": "res.partner", "method": "unlink"}}),
+    ),
+    "selector in a header": sends(
+        endpoint("delete_note", "POST /notes", binding=Binding("method-override", "DELETE", wire={"header": "x-http-method-override"})), {},
+        request("POST /notes", x_http_method_override="DELETE"),
+    ),
     "selector in the query": sends(
         endpoint("save", "POST /api.php", binding=Binding("dispatch", "save", {"cmd": "save"}, "query"), body=record(a=NUMBER)), {"a": 1},
         request("POST /api.php?cmd=save", {"a": 1}),
@@ -490,6 +514,10 @@ STYLES = {
     "spaceDelimited": in_style("query", "spaceDelimited", None, "?c=blue", "?c=blue%20a%2Cb", "?c=R%201%20G%202"),
     "pipeDelimited": in_style("query", "pipeDelimited", None, "?c=blue", "?c=blue%7Ca%2Cb", "?c=R%7C1%7CG%7C2"),
     "deepObject": in_style("query", "deepObject", None, "?c=blue", "?c%5B0%5D=blue&c%5B1%5D=a,b", "?c%5BR%5D=1&c%5BG%5D=2"),
+    "reserved characters stay in a path, and cannot lead elsewhere": Case(
+        catalog(FILES, endpoint("tidy", "GET /files/tidy-up", effect="write")),
+        [("list_items", {"path": path}) for path in ("a/b:c?#;%2e", "a/../b", "/tidy-up")], [request("GET /files/a/b:c%3F%23%3B%252e")], [OK, INVALID, REFUSED],
+    ),
     "a label cannot make two dots": rejects(encoded("GET /x/{c}", "path", c=Encoding("label")), {"c": "."}, INVALID),
     "JSON and reserved characters in a query": sends(
         encoded("GET /x", "query", a=AS_JSON, b=AS_JSON, c=RESERVED), {"a": [1, None], "b": '{"n":1}', "c": "http://a/?b&c+#"},
@@ -498,6 +526,11 @@ STYLES = {
     "headers": sends(
         encoded("GET /x", "header", a=None, b=Encoding(explode=True), c=AS_JSON), {"a": ["x y", 2], "b": RGB, "c": {"n": "é😀"}},
         request("GET /x", a="x y,2", b="R=1,G=2", c=r'{"n":"\u00e9\ud83d\ude00"}'),
+    ),
+    "cookies go with the session's, and cannot replace them": Case(
+        catalog(encoded("GET /x", "cookie", sid=None, view=None, ids=Encoding(explode=False))),
+        [("list_items", {"view": "a=; b\n"}), ("list_items", {"sid": "mine", "ids": [1, 2]})],
+        [request("GET /x", cookie="view=a=%3B%20b%0A"), request("GET /x", cookie="sid=s1; ids=1,2")], [OK, OK], site={"x": status(200, OK, set_cookie="sid=s1")},
     ),
     "form fields": sends(
         with_fields(FORM, items=DEEP, ids=Encoding(explode=False), rule=AS_JSON), {"items": [{"tax": ["a"], "note": None}], "ids": [1, 2], "rule": [1]},
@@ -518,6 +551,9 @@ STYLES = {
             request("POST /main/notes?v=3", {"mode": "final", "context": {"tz": "UTC", "lang": "de"}}, **CONSTANT_HEADERS),
         ],
         [OK, OK], WRITER,
+    ),
+    "the default of a required parameter": sends(
+        endpoint("list_items", "GET /items", evidence=Evidence(declared=True), parameters=[Parameter("v", "query", TEXT | {"default": "2"}, True)]), {}, request("GET /items?v=2"),
     ),
     "a route in the query, which no argument replaces": sends(
         endpoint("get_post", "GET /index.php?route=/posts/{id}", parameters=[Parameter("id", "path", TEXT, True), *in_query(route=TEXT, page=NUMBER).parameters]),
@@ -571,7 +607,7 @@ HIDDEN_WRITES = {
         catalog(in_path("/items/{id}"), endpoint("tidy", "GET /items/tidy-up", effect="write")), [("get_item", {"id": "Tidy-Up"})], [], [REFUSED],
     ),
     "a word where a number belongs": Case(
-        catalog(in_path("/items/{id}", NUMBER)), [("get_item", {"id": "loeschen"})], [], [REFUSED], runtime={"outcomes": [INVALID]},
+        catalog(in_path("/items/{id}", NUMBER)), [("get_item", {"id": "loeschen"})], [], [REFUSED],
     ),
     "a command": query_writes(oper="del"),
     "a command in German": query_writes(action="loeschen"),
@@ -626,8 +662,8 @@ COMBINED = {
         runtime={"requests": [request("GET /login"), request("POST /session", "user=ann&pw=p%C3%A4+ss%261"), request("GET /orders")], "outcomes": [OK]},
     ),
     "a form that is renewed": Case(
-        with_form(HTML_FORM), [LIST], [*SUBMITS_FORM, request("GET /orders")] * 2, [OK], USER,
-        {"login": login_page(), "session": redirect("/home"), "orders": Turns([redirect("/login?next=/orders"), OK])},
+        with_form(HTML_FORM), [LIST], [*SUBMITS_FORM, request("GET /orders", cookie="sid=s1")] * 2, [OK], USER,
+        {"login": login_page(), "session": SETS_SESSION, "orders": Turns([redirect("/login?next=/orders"), OK])},
     ),
     "a sign-in that needs a CSRF token": Case(
         CSRF_LOGIN, [LIST], [request("GET /login"), request("POST /login", USER, x_csrf="c1"), by_token("t1")], [OK], USER,
