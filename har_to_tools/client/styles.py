@@ -28,7 +28,8 @@ def _files_as_text(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_json(value)
+    value = _files_as_text(value)
+    return value if isinstance(value, str) else write_json(value)
 
 
 def split_field(name: str, value: Any, encoding: Encoding) -> list[tuple[str, list[Any]]]:

@@ -57,7 +57,8 @@ class _DocumentWriter:
             field = method if method in _METHODS else f"x-method-{method}"
             # OpenAPI has one operation per path and method. Clients drop the fragment that tells them apart.
             route = operation.path.replace("?", "#", 1)  # nor can a path have a query
-            path = route + (f"#{operation.binding.call}" if operation.binding.call else "")
+            call = operation.binding.call.replace("{", "(").replace("}", ")")  # braces would declare a parameter
+            path = f"{route}#{call}" if call else route
             if field in paths.get(path, ()):
                 path = f"{route}#{operation.name}"
             paths.setdefault(path, {})[field] = self._operation(operation)

@@ -11,9 +11,9 @@ from har_to_tools.catalog.signature import body_media
 from har_to_tools.har.bodies import JSON
 from har_to_tools.har.request import Request
 from har_to_tools.privacy.masking import mask_prose
-from har_to_tools.safety.classify import classify
+from har_to_tools.safety.classify import classify, find_write_evidence
 from har_to_tools.safety.urls import ID_SEGMENT
-from har_to_tools.safety.verdict import Effect, Verdict
+from har_to_tools.safety.verdict import Effect, Grade
 from har_to_tools.specs.parameters import HEADERS_SET_BY_CLIENT, schema_node
 from har_to_tools.specs.references import SpecNode
 from har_to_tools.specs.schemas import SchemaConverter
@@ -22,6 +22,7 @@ from har_to_tools.words.sensitive import is_secret_name
 
 _MEDIA_HEADERS = ("accept", "content-type")
 _MAX_TOKENS = 20_000
+_MAX_DEPTH = 32
 
 
 def required_constants(operation: Operation, schemas: SchemaConverter) -> Iterator[Constant]:
@@ -36,7 +37,7 @@ def required_constants(operation: Operation, schemas: SchemaConverter) -> Iterat
     for location, name, schema in fields:
         choices = schemas.dereference(schema).get("enum", ())
         if len(choices) == 1:
-            yield Constant(location, name, choices[0])
+            yield from checked_constant(location, name, choices[0])
 
 
 def media_constants(parameters: list[SpecNode], content_types: dict[str, str]) -> Iterator[Constant]:
@@ -70,7 +71,7 @@ def checked_constant(location: Any, name: str, value: Any) -> Iterator[Constant]
         return
     if location == "header":
         is_forbidden = name.lower() in HEADERS_SET_BY_CLIENT and name.lower() not in _MEDIA_HEADERS
-        if is_forbidden or not HEADER_NAME.fullmatch(name) or not str(value).isprintable():
+        if is_forbidden or not HEADER_NAME.fullmatch(name) or not (isinstance(value, str) and value.isprintable()):
             return
     try:
         # It is encoded lazily, since YAML aliases can make it endless.
@@ -78,24 +79,37 @@ def checked_constant(location: Any, name: str, value: Any) -> Iterator[Constant]
         constant = Constant(location, name, json.loads(text.encode()))
     except (ValueError, TypeError, RecursionError):
         return
-    if mask_prose(text) == text:
+    if mask_prose(text) == text and not _is_deeper(constant.value, _MAX_DEPTH):
         yield constant
+
+
+def _is_deeper(value: Any, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_is_deeper(child, depth - 1) for child in children)
 
 
 def effect_with_constants(operation: Operation) -> Effect:
     """Return the operation's effect. A constant such as `action=delete` can make a write of what looks like a read."""
-
-    def verdict(constants: list[Constant]) -> Verdict:
-        values: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "header": {}, "body": {}}
-        for constant in constants:
-            values[constant.location][constant.name] = constant.value
-        path = PATH_PARAMETER.sub(lambda match: str(values["path"].get(match[1], ID_SEGMENT)), operation.path)
-        query = urlencode(values["query"], doseq=True)
-        headers = {name.lower(): str(value) for name, value in values["header"].items()} | {"content-type": JSON}
-        body = json.dumps(values["body"]) if values["body"] else None
-        return classify(Request(operation.method, f"http://-{path}{'&' if '?' in path else '?'}{query}", headers, body))
-
     if operation.effect == "write" or not operation.constants:
         return operation.effect
-    full = verdict(operation.constants)
-    return full.effect if full.effect != "read" and full.grade > verdict([]).grade else operation.effect
+    bare, full = _sample_request(operation, []), _sample_request(operation, operation.constants)
+    verdicts = set(find_write_evidence(full)) - set(find_write_evidence(bare))
+    if (verdict := classify(full)).grade > classify(bare).grade:
+        verdicts.add(verdict)
+    worst = max((verdict.grade for verdict in verdicts), default=Grade.READS)
+    if worst is Grade.WRITES:
+        return "write"
+    return "unknown" if worst >= Grade.UNKNOWN else operation.effect
+
+
+def _sample_request(operation: Operation, constants: list[Constant]) -> Request:
+    values: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "header": {}, "body": {}}
+    for constant in constants:
+        values[constant.location][constant.name] = constant.value
+    path = PATH_PARAMETER.sub(lambda match: str(values["path"].get(match[1], ID_SEGMENT)), operation.path)
+    query = urlencode(values["query"], doseq=True)
+    headers = {name.lower(): value for name, value in values["header"].items()} | {"content-type": JSON}
+    body = json.dumps(values["body"]) if values["body"] else None
+    return Request(operation.method, f"http://-{path}{'&' if '?' in path else '?'}{query}", headers, body)

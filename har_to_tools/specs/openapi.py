@@ -67,20 +67,17 @@ class _OpenApiReader:
         self._base_url = choose_base_url(root.files, server_urls)
 
     def read_catalog(self) -> Catalog:
-        operations: dict[tuple[str, ...], Operation] = {}
+        operations = []
         for path_key, node in self._root["paths"].resolve().items():
             if path_key.startswith("x-"):
                 continue
             path_item = node.resolve()
             for method in _METHODS:
                 if isinstance(path_item.fields.get(method), dict):
-                    operation = self._read_operation(method, path_key, path_item)
-                    if operation.key in operations:  # the paths differ only in a pattern or a query
-                        operation.binding = Binding(call=clean_text(path_key.partition("#")[0], MAX_CALL_NAME))
-                    operations.setdefault(operation.key, operation)
+                    operations.append((path_key, self._read_operation(method, path_key, path_item)))
         return build_catalog(
             clean_text(self._root["info"].text("title"), MAX_TITLE) or "API",
-            operations.values(),
+            _tell_apart(operations),
             schemas=self._schemas.build_definitions(),
             security=self._security,
             login_form=read_password_flow(self._declared_schemes, self._base_url),
@@ -105,6 +102,11 @@ class _OpenApiReader:
         name = node.text("operationId").removesuffix(re.sub(r"\W", "_", f"{route}_{method}"))
 
         body, field_encodings = self._read_body(node, parameter_nodes)
+        if body and method in ("get", "head"):
+            node.files.add_note(
+                f"The body of {method.upper()} {clean_text(path, MAX_CALL_NAME)} is left out: HTTP gives it no meaning."
+            )
+            body, field_encodings = {}, {}
         responses = self._read_responses(node)
         body_fields = [
             field for schema in body.values() for field in self._schemas.dereference(schema).get("properties", ())
@@ -134,11 +136,11 @@ class _OpenApiReader:
             tag=clean_text(tags[0].value, MAX_LABEL) if tags else "",
             description=description,
             parameters=parameters,
-            body={} if method in ("get", "head") else body,
+            body=body,
             responses=responses,
             security=read_required_schemes(security, self._security),
         )
-        operation.field_encodings = field_encodings if operation.body else {}
+        operation.field_encodings = field_encodings
         operation.charset = self._read_charset(node)
         self._add_constants(operation, node, parameter_nodes, template)
         self._name_xml_root(operation)
@@ -326,6 +328,26 @@ def _parameter_nodes(path_item: SpecNode, operation: SpecNode) -> list[SpecNode]
         parameter = node.resolve()
         by_key[parameter.text("in"), parameter.text("name")] = parameter
     return list(by_key.values())
+
+
+def _tell_apart(operations: list[tuple[str, Operation]]) -> list[Operation]:
+    """Name the calls among operations whose paths, given with them, differ only in a pattern or in the query."""
+    distinguished = [(_distinction(path_key, operation), operation) for path_key, operation in operations]
+    keys = set()
+    for distinction, operation in sorted(distinguished, key=lambda pair: bool(pair[0])):  # a plain path stays plain
+        if operation.key in keys and distinction:
+            operation.binding = Binding(call=distinction)
+        keys.add(operation.key)
+    return [operation for _, operation in operations]
+
+
+def _distinction(path_key: str, operation: Operation) -> str:
+    """Return what tells an operation from another with the same template. Empty for a mere example of a query."""
+    route = path_key.partition("#")[0].partition("?")[0]
+    query = "&".join(
+        f"{constant.name}={constant.value}" for constant in operation.constants if constant.location == "query"
+    )
+    return clean_text(query or ("" if operation.path.endswith(route) else route), MAX_CALL_NAME)
 
 
 def _only_variant(offered: list[str], preferred: str) -> str:

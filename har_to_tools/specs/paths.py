@@ -60,6 +60,10 @@ def read_path(route: str, declared: Collection[str]) -> PathTemplate:
             template.encodings[name] = Encoding(allow_reserved=True)
         return f"/{{{name}}}" if operator == "/" else f"{{{name}}}"
 
+    route = route.replace("(.:format)", "")  # Rails adds it to every route
+    if "*" in declared and route.endswith(("/*", "/{*}")):  # Fastify's name for the rest of the path
+        route = route.rpartition("/")[0] + "/{*}"
+        template.encodings["*"] = Encoding(allow_reserved=True)
     for notation in _NOTATIONS:
         route = notation.sub(other_notation, route)
     route = _BRACES.sub(braces, route)

@@ -105,6 +105,8 @@ def _constants(operation: Operation) -> list[str]:
 def _response_sections(response: Response) -> list[ResponseSection]:
     title = f"{response.status} {_PHRASES.get(response.status, '')}".rstrip()
     headers = [FieldRow(0, named_field_view(schema, name), "header") for name, schema in response.headers.items()]
+    for row in headers:
+        row.field.required = False
     if not response.content:
         return [ResponseSection(title, "", None, [], response.error_codes, headers)]
     return [
