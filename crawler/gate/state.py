@@ -9,9 +9,9 @@ from crawler.gate.sign_in import SignInStep
 from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger
 from har_to_tools.har.request import Request
+from har_to_tools.protocols.frames import message_name
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.arguments import role_of
-from har_to_tools.safety.messages import message_name
 from har_to_tools.safety.urls import ID_SEGMENT, route_parameters
 from har_to_tools.safety.verdict import Cause, Grade
 from har_to_tools.words.splitting import looks_like_identifier

@@ -54,7 +54,7 @@ def takes_basic(catalog: Catalog) -> bool:
     """Whether the catalog shows that calls carry the user and password themselves."""
     if any(scheme.kind == "basic" for scheme in catalog.security.values()):
         return True
-    return any(protocol_of(operation).carries_login for operation in catalog.operations)
+    return any(protocol_of(operation).sends_login(operation.binding) for operation in catalog.operations)
 
 
 def find_saved_session(folder: Path, catalog: Catalog, login: Login) -> Path | None:

@@ -281,6 +281,10 @@ class Protocol(Generic[CallT]):
         """Say why its operations cannot be called, as the end of a sentence. Empty if they can."""
         return ""
 
+    def sends_login(self, binding: Binding) -> bool:
+        """Whether this call sends the user name and password itself."""
+        return self.carries_login
+
     def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         """Put the arguments into the envelope, whose fields always win. `Opaque.MISSING` means no arguments."""
         layout = self.layout(binding)

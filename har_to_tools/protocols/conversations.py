@@ -26,6 +26,7 @@ _MIN_IDS = 3  # fewer may count upwards by chance
 _CALL_NAME = re.compile(r"[^\W\d][\w./:@$-]{0,79}( [\w./:-]{1,30}){0,3}")
 _SUBPROTOCOL = re.compile(r"[A-Za-z][\w.+-]{0,39}")
 _CERTAIN_ID_KEY = re.compile(r"(request|req|invocation|correlation|callback)[_-]?id", re.I)
+_COUNTER = re.compile(r"[0-9]{1,18}")
 _RESULT_KEYS = frozenset(("result", "error", "success"))
 
 
@@ -192,12 +193,12 @@ def _find_wire(connections: list[Connection]) -> Wire:
     keys = Counter(key for packets in calls for packet in packets for key in frames.possible_ids(packet))
     for key, _ in keys.most_common():
         echoes = [echo for connection in connections for echo in _find_echoes(connection, key)]
-        if _is_request_id(key, calls, [packet for _, packet in echoes]):
-            # A server may number its own messages under the same key, so another key that fits as well is better.
-            counts = Counter(reply_key for reply_key, _ in echoes)
-            reply_key = max(counts, key=lambda name: (counts[name], name != key), default=key)
+        # A server may number its own messages under the same key, so another key that fits as well is better.
+        counts = Counter(reply_key for reply_key, _ in echoes)
+        reply_key = max(counts, key=lambda name: (counts[name], name != key), default=key)
+        if _is_request_id(key, calls, [packet for name, packet in echoes if name == reply_key]):
             value = next(packet.value[key] for packets in calls for packet in packets if key in packet.value)
-            form = "number" if isinstance(value, int) else "digits" if str(value).isdigit() else "uuid"
+            form = "number" if isinstance(value, int) else "digits" if _COUNTER.fullmatch(str(value)) else "uuid"
             return msgspec.structs.replace(wire, id_key=key, id_form=form, reply_key=reply_key)
     return wire
 
@@ -244,10 +245,11 @@ def _is_request_id(key: str, calls: list[list[Packet]], echoes: list[Packet]) ->
     has_results = all(not _RESULT_KEYS.isdisjoint(packet.value) for packet in echoes)
     if not has_results and (len(values) < _MIN_IDS or len({frames.read_call(packet).name for packet in packets}) < 2):
         return False
-    if not all(str(value).isdecimal() for value in values):
+    if not all(_COUNTER.fullmatch(str(value)) for value in values):
         return all(isinstance(value, str) for value in values)
     counts_up = all(int(first) < int(second) for group in series for first, second in pairwise(group))
-    return counts_up and (len(values) >= _MIN_IDS or int(values[0]) <= _MIN_IDS)
+    is_mixed = any(len({frames.read_call(packet).name for packet in group}) >= _MIN_IDS for group in calls)
+    return counts_up and (is_mixed or min(map(int, values)) <= _MIN_IDS)
 
 
 def _learn_opening(socket: _Socket, connection: Connection) -> None:

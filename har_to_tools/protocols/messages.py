@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from har_to_tools.catalog.model import Binding
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import JSON
 from har_to_tools.har.reader import Exchange
@@ -25,6 +26,7 @@ from har_to_tools.protocols.base import (
     find_error_message,
 )
 from har_to_tools.protocols.frames import Packet
+from har_to_tools.protocols.opening import PASSWORD
 from har_to_tools.words.fields import singular_words
 from har_to_tools.words.splitting import split_words, wordset
 from har_to_tools.words.verbs import READ_VERBS
@@ -43,6 +45,7 @@ class Wire(msgspec.Struct, omit_defaults=True):
     id_key: str = ""  # the field of the request id
     id_form: Literal["number", "digits", "uuid"] = "number"
     reply_key: str = ""  # the field in which a response repeats the id
+    no_arguments: list[Any] | dict[str, Any] | None = None  # the empty value that the app sends in their place
     has_ack: bool = False  # Socket.IO's way to ask for a response
     is_stream: bool = False  # it is answered by a series of messages
     ends_with_separator: bool = False  # as in SignalR
@@ -145,6 +148,9 @@ class MessageProtocol(Protocol[MessageCall]):
 
     def facts(self, request: Request, call: MessageCall) -> CallFacts:
         return CallFacts(messages=request.text)
+
+    def sends_login(self, binding: Binding) -> bool:
+        return PASSWORD in str(binding.wire.get("opening"))
 
     def payload(self, packet: Packet) -> Any:
         """Return what a caller gets of a packet from the server."""

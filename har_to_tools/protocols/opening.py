@@ -7,6 +7,7 @@ value that could be about the user.
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from itertools import zip_longest
 from typing import Any
 
 from har_to_tools.protocols import frames
@@ -26,6 +27,7 @@ _SIGN_IN = re.compile(
 _USER_WORDS = wordset("user username login email account")
 _SETTING_WORDS = wordset("version protocol support format encoding type feature capability")
 _CAPABILITY_WORDS = wordset("supported supports capabilities")
+_POSITIONAL_KEYS = ("", "params", "arguments", "args")
 _VERSION = re.compile(r"(v|pre)?\d{1,3}(\.\d{1,3}){0,2}")
 _SLOT = re.compile(r'"\{id\}"|\{(token|user|password)\}')
 _MAX_SETTING = 100  # a larger number is an id or a time
@@ -68,22 +70,24 @@ def is_upkeep(packet: Packet) -> bool:
 
 
 def find_credentials(packet: Packet) -> Iterator[tuple[str, str]]:
-    """Yield the slot and the value of each credential in a handshake or a sign-in, whatever its field is called."""
+    """Yield the slot and the value of each credential in a handshake or a sign-in, whatever its field is called.
+
+    The slot is empty for one that cannot be replayed, such as a one-time code.
+    """
     call = frames.read_call(packet)
     signs_in = _SIGN_IN.fullmatch(frames.last_part(call.name)) is not None
     if not (signs_in or packet.kind == CONNECT or call.name.lower() in frames.HANDSHAKES):
         return
-    ids = frames.possible_ids(packet).values()
-    found: list[tuple[str, str]] = []
-
-    def note(key: str, value: Any) -> Any:
-        if isinstance(value, str) and value and value not in (*call.names, *call.selectors.values(), *ids):
-            found.append((key, value))
-        return value
-
-    _map_leaves(packet.value, note)
-    if signs_in and [key for key, _ in found] in (["", ""], ["params", "params"]):  # `login(user, password)`
-        yield from zip((USER, PASSWORD), (value for _, value in found), strict=True)
+    not_credentials = (*call.names, *call.selectors.values())
+    id_keys = ("jsonrpc", *filter(None, frames.possible_ids(packet)))
+    found = [
+        (key, value)
+        for key, value in _leaves(packet.value)
+        if isinstance(value, str) and value and value not in not_credentials and key not in id_keys
+    ]
+    if signs_in and found and all(key in _POSITIONAL_KEYS for key, _ in found):
+        slots = (TOKEN,) if len(found) == 1 else (USER, PASSWORD)  # `login(token)` or `login(user, password, code)`
+        yield from zip_longest(slots, (value.removeprefix("Bearer ") for _, value in found), fillvalue="")
         return
     has_password = any(is_password_name(key) for key, _ in found)
     for key, value in found:
@@ -116,7 +120,9 @@ def write_step(packet: Packet, id_key: str) -> str:
         return value if is_setting or value in names else _LEFT_OUT
 
     value = _map_leaves(packet.value, publishable) if frames.has_value(packet) else None
-    payload = "" if value is None or value is _LEFT_OUT else json.dumps(value, separators=(",", ":"))
+    payload = (
+        "" if value is None or value is _LEFT_OUT else json.dumps(_without_unusual_keys(value), separators=(",", ":"))
+    )
     return packet.kind + ("0" if packet.ack else "") + payload
 
 
@@ -141,11 +147,29 @@ def _map_leaves(value: Any, change: Callable[[str, Any], Any], key: str = "", de
     return change(key, value)
 
 
+def _leaves(value: Any) -> list[tuple[str, Any]]:
+    """List the plain values, each with its key."""
+    leaves: list[tuple[str, Any]] = []
+    _map_leaves(value, lambda key, leaf: leaves.append((key, leaf)))
+    return leaves
+
+
 def _keys(arguments: Any) -> list[str]:
-    """The keys of the arguments' plain values."""
-    keys: list[str] = []
-    _map_leaves(arguments, lambda key, _: keys.append(key))
-    return list(filter(None, keys))
+    return [key for key, _ in _leaves(arguments) if key]
+
+
+def _without_unusual_keys(value: Any) -> Any:
+    """Remove the fields whose keys may be data, unless a credential goes into them."""
+    if isinstance(value, list):
+        return list(map(_without_unusual_keys, value))
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _without_unusual_keys(child)
+        for key, child in value.items()
+        # A text that has come this far is a name, a setting or a slot.
+        if has_only_common_words(key) or _is_setting(key) or isinstance(child, str) or _SLOT.search(json.dumps(child))
+    }
 
 
 def _is_channel_key(key: str) -> bool:

@@ -4,6 +4,8 @@ import uuid
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from har_to_tools.catalog.model import Binding, Catalog
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.exact_json import write_json
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from har_to_tools.http.client import HttpClient, HttpResponse
     from har_to_tools.http.websocket import Socket
 
+# If the field is a record's id after all, no record has one so high. It still fits into 32 bits.
+_FIRST_ID = 2_000_000_000
 _ARGUMENT_KEYS = ("params", "arguments", "args", "parameters", "payload", "data")
 
 
@@ -68,16 +72,21 @@ class JsonMessages(MessageProtocol):
         wrapper = next((key for key in _ARGUMENT_KEYS if isinstance(fields.get(key), dict | list)), "")
         if len(fields) > 1:
             wrapper = ""
-        arguments = fields[wrapper] if wrapper else fields or Opaque.MISSING
+        arguments = fields[wrapper] if wrapper else fields
+        if wrapper and not arguments:
+            wire = msgspec.structs.replace(wire, no_arguments=arguments)
+        arguments = arguments or Opaque.MISSING
         return MessageCall(call.name, arguments, envelope, wrapper, wire=wire.stored, names=frames.rule_names(packet))
 
     def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         wire = Wire.load(binding.wire)
-        if arguments is Opaque.MISSING and binding.arguments_key:  # the app sent the field, so the server may need it
-            arguments = [] if context.schema.get("type") == "array" else {}
+        if arguments is Opaque.MISSING and wire.no_arguments is not None:
+            arguments = wire.no_arguments
         return Message(super().encode(binding, arguments, context).body, headers=wire.headers)
 
     def with_fresh_id(self, call: Packet, wire: Wire, number: int) -> str:
+        if wire.id_key.lower().endswith("id"):
+            number += _FIRST_ID
         ids = {"number": number, "digits": str(number), "uuid": str(uuid.uuid4())}
         return write_json(call.value | ({wire.id_key: ids[wire.id_form]} if wire.id_key else {}))
 

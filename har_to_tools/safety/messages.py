@@ -3,7 +3,6 @@
 from har_to_tools.har.request import Request
 from har_to_tools.protocols import frames
 from har_to_tools.protocols.frames import CHANNEL_WORDS, HANDSHAKES, PINGS, SUBSCRIPTIONS, Packet, SocketCall
-from har_to_tools.protocols.frames import message_name as message_name
 from har_to_tools.protocols.graphql import graphql_call_facts, read_call
 from har_to_tools.protocols.messages import WIRE_HEADER
 from har_to_tools.safety.arguments import ArgumentSummary, key_words, summarise_arguments

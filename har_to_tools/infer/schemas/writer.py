@@ -10,7 +10,7 @@ from har_to_tools.catalog.schemas import ALWAYS_SEEN
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.schemas.shape import KeyPath, Record, Shape
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.fields import is_category_name, is_private_name, singular_words
+from har_to_tools.words.fields import is_category_name, is_id_name, is_private_name, singular_words
 from har_to_tools.words.lexicon import is_common_word
 from har_to_tools.words.sensitive import is_password_name
 from har_to_tools.words.splitting import looks_like_identifier, looks_random, split_words, wordset
@@ -29,6 +29,8 @@ ERROR_CODE = re.compile(r"-?\d{1,6}|[A-Za-z][A-Za-z0-9_.:-]{1,59}")
 ERROR_FIELDS = re.compile(r"(err(or)?|result|rt|rsp|res)?_?(code|cd|no|type)|error|reason", re.I)
 # An argument whose name ends with one of these selects fields.
 _SELECTOR_WORDS = wordset("field column include expand select by")
+_LANGUAGE_WORDS = wordset("language lang locale")
+_LANGUAGE_TAG = re.compile(r"[a-z]{2}([_-][A-Z]{2})?")
 _OPTION_WORDS = wordset("asc desc ascending descending hourly yearly minute second quarter total average")
 
 
@@ -48,8 +50,10 @@ class Suggestions:
     def add_arguments(self, route: Route) -> None:
         """Choose suggestions for the route's query parameters and body fields."""
         for root in (route.endpoint.query, *route.endpoint.bodies.values()):
+            always_sent = _fields_in_every_sample(root)
             for _, shape in root.walk():
-                if values := self.choose(shape.name, shape.values):
+                values = self.choose(shape.name, shape.values)
+                if values := values or (self._choose_from_scripts(shape) if shape in always_sent else []):
                     self.by_shape[shape] = values
 
     def choose(self, name: str, values: Collection[object]) -> list[str]:
@@ -60,6 +64,16 @@ class Suggestions:
             return []
         return sorted(value for value in values if isinstance(value, str) and self._may_suggest(value))
 
+    def _choose_from_scripts(self, shape: Shape) -> list[str]:
+        """Return the values that are words of the app itself, because its scripts hold them, or that are languages."""
+        if is_private_name(shape.name) or is_id_name(shape.name):
+            return []
+        texts = sorted(value for value in shape.values if isinstance(value, str))
+        if not _LANGUAGE_WORDS.isdisjoint(singular_words(shape.name)[-1:]):
+            return [text for text in texts if _LANGUAGE_TAG.fullmatch(text)]
+        chosen = [text for text in texts if self._may_suggest(text) and self._vocabulary.is_declared(text)]
+        return chosen if 2 * len(chosen) >= len(texts) else []  # or else they are searches that match by chance
+
     def _may_suggest(self, value: str) -> bool:
         words = split_words(value)
         is_identifier = value.isascii() and value.lstrip("-").isidentifier()
@@ -68,6 +82,11 @@ class Suggestions:
         if self._vocabulary.is_id(value) or not self._vocabulary.may_quote(value):
             return False
         return all(is_common_word(word) or word in _OPTION_WORDS or word in self._key_words for word in words)
+
+
+def _fields_in_every_sample(root: Shape) -> set[Shape]:
+    record = root.record
+    return {shape for shape in record.properties.values() if shape.count == record.count} if record else set()
 
 
 class SchemaWriter:

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from har_to_tools.safety.messages import classify_message, message_name
+from har_to_tools.protocols.frames import message_name
+from har_to_tools.safety.messages import classify_message
 from har_to_tools.safety.verdict import Cause
 
 
