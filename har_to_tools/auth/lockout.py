@@ -19,6 +19,11 @@ class LockoutGuard:
         self._unclear_failures = 0
         self._paused_until = 0.0
 
+    @property
+    def has_been_accepted(self) -> bool:
+        """Whether any call that needs credentials has worked."""
+        return bool(self._accepted_by)
+
     def check(self) -> None:
         """Raise if the password must not be sent now."""
         if self._rejection:

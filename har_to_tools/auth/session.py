@@ -264,7 +264,8 @@ class HttpSession:
         if advice := self.credentials.missing_keys(operation, self._catalog):
             return advice
         if self._uses_password:
-            return "" if self._uses_basic else "Signing in seemed to work, but the site did not accept the session."
+            is_explained = self._uses_basic or self._lockout.has_been_accepted  # this call may only lack a permission
+            return "" if is_explained else "Signing in seemed to work, but the site did not accept the session."
         if self._login.session:
             return EXPIRED_ADVICE
         return (

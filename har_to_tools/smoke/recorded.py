@@ -10,10 +10,11 @@ from urllib.parse import unquote
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
 from har_to_tools.catalog.schemas import main_type, resolve_reference
 from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.har.bodies import Opaque, pairs_to_dict
+from har_to_tools.har.bodies import Opaque, decode_body, pairs_to_dict
 from har_to_tools.har.reader import ReadReport, read_exchanges
 from har_to_tools.har.request import Request
 from har_to_tools.har.source import open_source
+from har_to_tools.infer.selection import Filters, classify_exchange
 from har_to_tools.protocols.base import Call
 from har_to_tools.protocols.registry import recognise, unpack
 from har_to_tools.words.sensitive import MASK
@@ -46,8 +47,11 @@ def read_recorded_arguments(path: Path, catalog: Catalog) -> RecordedArguments:
 def _accepted_calls(path: Path) -> Iterator[tuple[Request, Call]]:
     with open_source(path) as source:
         for exchange in unpack(read_exchanges(source, ReadReport())):
-            if not exchange.held and 0 < exchange.status < 400:
-                yield from ((exchange.request, call) for call in recognise(exchange.request)[1])
+            if exchange.held or not 0 < exchange.status < 400 or classify_exchange(exchange, Filters()) != "call":
+                continue
+            protocol, calls = recognise(exchange.request)
+            if not protocol.failure(decode_body(exchange.content_type, exchange.body)[1]):
+                yield from ((exchange.request, call) for call in calls)
 
 
 def _match_path(template: str, request: Request) -> dict[str, str] | None:
