@@ -1,6 +1,6 @@
 """The policy: whether a request passes or is held. It is a pure function of the request, the rules and the context."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -9,6 +9,7 @@ from crawler.gate.triggers import Trigger, has_marker, is_navigation_request
 from har_to_tools.config.rules import Rule
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.frames import message_name, message_names
+from har_to_tools.protocols.polling import join_payload
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.classify import argument_values, classify
 from har_to_tools.safety.messages import classify_message
@@ -70,11 +71,17 @@ class RequestContext:
 def decide(request: Request, rules: Rules, context: RequestContext) -> Decision:
     """Decide on an HTTP request. The first step that applies decides, so their order matters."""
     cause = context.trigger.cause_of(request)
-    _, calls = recognise(request)
+    protocol, calls = recognise(request)
     # A rule may name a batch, or a request in it.
     targets = [[(sent, call.name) for sent in (request, call.request) if sent] for call in calls]
-    all_targets = [target for group in targets for target in group]
-    if decision := _decide_by_rule(rules, cause, lambda rule: any(rule.denies(*target) for target in all_targets)):
+    messages = message_names(join_payload(request.text)) if protocol.is_transport and request.body else ()
+
+    def applies(rule: Rule) -> bool:
+        return any(rule.denies(*target) for group in targets for target in group) or _denies_message(
+            rule, request, messages
+        )
+
+    if decision := _decide_by_rule(rules, cause, applies):
         return decision
 
     # In a batch, each call must have an allow rule or pass by itself.
@@ -103,9 +110,7 @@ def decide_message(socket: Request, message: str | bytes, rules: Rules, context:
     """Decide on a message that a page sends on a WebSocket. Rules name such messages by the method `WS`."""
     trigger, name = context.trigger, message_name(message)
     cause = trigger.then if trigger.link else trigger.cause
-    if decision := _decide_by_rule(
-        rules, cause, lambda rule: any(rule.denies(socket, each, method="WS") for each in message_names(message))
-    ):
+    if decision := _decide_by_rule(rules, cause, lambda rule: _denies_message(rule, socket, message_names(message))):
         return decision
     for rule in rules.allow:
         if rule.method == "WS" and rule.matches(socket, name, method="WS"):
@@ -115,6 +120,10 @@ def decide_message(socket: Request, message: str | bytes, rules: Rules, context:
 
 def is_socket_handshake(request: Request) -> bool:
     return request.headers.get("upgrade", "").lower() == "websocket"
+
+
+def _denies_message(rule: Rule, socket: Request, names: Iterable[str]) -> bool:
+    return any(rule.denies(socket, name, method="WS") for name in names)
 
 
 def _decide_by_rule(rules: Rules, cause: Cause, applies: Callable[[Rule], bool]) -> Decision | None:

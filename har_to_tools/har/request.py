@@ -8,7 +8,8 @@ from har_to_tools.har.bodies import Opaque, decode_body
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 # In an operation's path, what comes before a route that travels in the query: `?route=/`, `&action=`.
-ROUTE_MARK = re.compile(r"/?[?&](?:[\w.-]+=)?/?")
+# Within a route, a bar may take the place of a slash.
+ROUTE_MARK = re.compile(r"/?[?&](?:[\w.-]+=)?/?|\|")
 _DEFAULT_PORTS = {"http": "80", "https": "443", "ws": "80", "wss": "443"}
 
 

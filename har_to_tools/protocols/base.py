@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from har_to_tools.catalog.model import Binding, Catalog, Schema
@@ -11,6 +12,8 @@ from har_to_tools.har.bodies import JSON, Opaque, parse_json
 from har_to_tools.har.exact_json import write_json
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
+from har_to_tools.words.dictionary import is_interface_word
+from har_to_tools.words.splitting import split_words
 
 if TYPE_CHECKING:
     from har_to_tools.http.client import HttpClient, HttpResponse
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
 MAX_MESSAGE_LENGTH = 300
 MAX_BATCH_CALLS = 1000  # a larger batch counts as unreadable
 _MAX_LISTED_ERRORS = 3
+_KEY = re.compile(r"[\w.-]{1,40}", re.A)
+_MAX_ABBREVIATION_LENGTH = 3
 _MESSAGE_KEYS = ("message", "msg", "detail", "reason", "error_description", "error", "errors", "title", "code")
 
 
@@ -52,6 +57,17 @@ def as_object(value: Any) -> dict[str, Any]:
     if isinstance(value, str):
         value = parse_json(value)
     return value if isinstance(value, dict) else {}
+
+
+@lru_cache(maxsize=4096)
+def is_plain_key(key: str) -> bool:
+    """Whether a key has only words of software, or abbreviations. Only such a key may go into a path or a binding."""
+    words = split_words(key) if _KEY.fullmatch(key) else ()
+    return bool(words) and all(len(word) <= _MAX_ABBREVIATION_LENGTH or _is_software_word(word) for word in words)
+
+
+def _is_software_word(word: str) -> bool:
+    return is_interface_word(word) or word.endswith(("action", "callback")) or word in ("ctrl", "jsonp")
 
 
 def recorded_json(value: Any) -> str:

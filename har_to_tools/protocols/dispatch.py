@@ -14,7 +14,8 @@ from har_to_tools.words.splitting import is_plural, is_version, looks_like_ident
 from har_to_tools.words.verbs import possible_write_verb, read_verb, verb_words, write_verb
 
 SELECTORS = wordset("method action cmd command op operation act func function do")
-_SUBJECT_KEYS = wordset("module controller")
+# These say what a bare verb such as `list` acts on.
+SUBJECT_KEYS = wordset("module controller resource entity object model section")
 _ROUTE_KEY = "route"
 _ROUTE = re.compile(r"[A-Za-z_-]{0,40}(?:/[A-Za-z_.|-]{1,40}){1,6}")
 _ARGUMENT_KEYS = ("arguments", "params", "args", "parameters", "payload", "data")
@@ -126,7 +127,7 @@ def _subject_keys(request: Request, message: dict[str, Any], selector: str) -> l
     """Return the fields that say what a bare verb acts on, as in `controller=orders&action=list`."""
     if not is_general_endpoint(request) or len(split_words(message[selector])) > 1:
         return []
-    names = {key: value for key, value in message.items() if key.lower() in _SUBJECT_KEYS and isinstance(value, str)}
+    names = {key: value for key, value in message.items() if key.lower() in SUBJECT_KEYS and isinstance(value, str)}
     return sorted(key for key, name in names.items() if CALL_NAME.fullmatch(name) and not looks_like_identifier(name))
 
 

@@ -10,7 +10,7 @@ from har_to_tools.catalog.model import Catalog
 from har_to_tools.har.bodies import JSON, Opaque, parse_json
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, CallFacts, Message, recorded_json, with_json
+from har_to_tools.protocols.base import Call, CallFacts, Message, is_plain_key, recorded_json, with_json
 from har_to_tools.protocols.dispatch import Dispatch
 from har_to_tools.protocols.mocks import empty_envelope
 
@@ -94,8 +94,12 @@ def _unwrap_exchange(exchange: Exchange) -> Exchange | None:
     else:
         function, value = _read_script(body if isinstance(body, str) else body.decode(errors="replace"))
     names = (function, function.removeprefix("window."))
-    if not function or value is Opaque.TEXT or not any(text in names for _, text in request.query):
+    if (
+        not function
+        or value is Opaque.TEXT
+        or not any(text in names and is_plain_key(key) for key, text in request.query)
+    ):
         return None
     request = copy(request)
-    request.query = [(key, _FUNCTION if text in names else text) for key, text in request.query]
+    request.query = [(key, _FUNCTION if text in names and is_plain_key(key) else text) for key, text in request.query]
     return exchange.carrying(request, exchange.status, JSON, recorded_json(value))

@@ -32,7 +32,8 @@ _ACTION_ID = re.compile(r"(?:[0-9a-f]{2})?[0-9a-f]{40}")
 _OLD_ID_LENGTH = 40
 _NAME_DIGITS = 6
 _ROW = re.compile(rb"([0-9a-f]*):(?:T([0-9a-f]{1,8}),|([^\n]*)\n?)")
-_FORM_REFERENCES = re.compile(r'\[(?:(?:"\$(?:K\d{1,2}|undefined)"|null|\{\}),?)+\]')
+_FORM_REFERENCE = re.compile(r"\$K\d{1,2}")
+_LEADING_ARGUMENTS = "leading_arguments"
 _SPECIAL_VALUE = re.compile(r"\$(?:undefined|D\d{4}-[\d:.TZ-]+)")
 _MAX_DEPTH = 32
 
@@ -59,13 +60,10 @@ class NextAction(Protocol[Call]):
             return []
         name = f"action-{action[-_OLD_ID_LENGTH:][:_NAME_DIGITS]}"
         call = Call(name, request.value, wire={"headers": {_HEADER: action}}, is_opaque=True)
-        if request.media != MULTIPART or not isinstance(request.value, dict):
-            call.arguments = _decode(request.value, {}, 0) or Opaque.MISSING
+        if request.media == MULTIPART and isinstance(request.value, dict):
+            call.arguments, call.wire["form"] = _read_form(request.value)
         else:
-            call.wire["is_form"] = True
-            call.arguments = {key: value for key, value in request.value.items() if "$ACTION_" not in key}
-            if _FORM_REFERENCES.fullmatch(str(call.arguments.get("0"))):  # the arguments only point to the form
-                call.envelope = {"0": call.arguments.pop("0")}
+            call.arguments = _decode(request.value, {}, 0) or Opaque.MISSING
         return [call]
 
     def facts(self, request: Request, call: Call) -> CallFacts:
@@ -75,11 +73,11 @@ class NextAction(Protocol[Call]):
         return super().layout(binding)._replace(headers=binding.wire.get("headers", {}) | {"accept": FLIGHT})
 
     def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
-        message = super().encode(binding, arguments, context)
-        if binding.wire.get("is_form"):
-            return Message(message.body, media=MULTIPART, headers=message.headers)
+        headers = dict(self.layout(binding).headers)
+        if "form" in binding.wire:
+            return Message(_write_form(as_object(arguments), binding.wire["form"]), media=MULTIPART, headers=headers)
         body = write_json([] if arguments is Opaque.MISSING else _escape(arguments)).encode()
-        return Message(body, media="text/plain;charset=UTF-8", headers=message.headers)
+        return Message(body, media="text/plain;charset=UTF-8", headers=headers)
 
     async def send(self, http: "HttpClient", request: Request, catalog: Catalog) -> "HttpResponse":
         response = await http.send(request)
@@ -94,6 +92,33 @@ class NextAction(Protocol[Call]):
         is_old = len(request.headers[_HEADER]) == _OLD_ID_LENGTH
         root = '["$@1",["",null]]' if is_old else '{"a":"$@1","f":"","b":""}'
         return Message(f'0:{root}\n1:{{"success":true}}\n'.encode(), media=FLIGHT)
+
+
+def _read_form(parts: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return a form's own fields, and how to write them. Parts that are not one form are returned as they are.
+
+    Part `0` lists the arguments. The last of them is `$K1` for a form, whose fields then have the prefix `1_`.
+    """
+    arguments = parse_json(str(parts.get("0")))
+    if not isinstance(arguments, list) or not arguments or not _FORM_REFERENCE.fullmatch(str(arguments[-1])):
+        return parts, {}
+    *leading, reference = arguments
+    number = reference.removeprefix("$K")
+    prefix = f"_{number}_" if any(key.startswith(f"_{number}_") for key in parts) else f"{number}_"
+    own_keys = (key for key in parts if key.startswith(prefix) and "$ACTION_" not in key)
+    fields = {key.removeprefix(prefix): parts[key] for key in own_keys}
+    if leading:  # values that are bound to the action, or the state that its last call returned
+        fields[_LEADING_ARGUMENTS] = _decode(leading, {}, 0)
+    return fields, {"prefix": prefix, "reference": reference, "position": len(leading)}
+
+
+def _write_form(arguments: dict[str, Any], form: dict[str, Any]) -> dict[str, Any]:
+    if not form:
+        return arguments
+    given = arguments.get(_LEADING_ARGUMENTS)
+    leading = _escape(given) if isinstance(given, list) else [None] * form["position"]
+    parts = {form["prefix"] + key: value for key, value in arguments.items() if key != _LEADING_ARGUMENTS}
+    return parts | {"0": write_json([*leading, form["reference"]])}
 
 
 def _failure(message: Any) -> dict[str, Any]:

@@ -11,16 +11,24 @@ from urllib.parse import urlencode
 
 from har_to_tools.har.reader import MAX_PATH_SEGMENTS, Exchange
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import Call, Protocol
-from har_to_tools.protocols.dispatch import ENDPOINT_WORDS, SCRIPT, SELECTORS, has_verb, is_general_endpoint
-from har_to_tools.words.lexicon import is_api_prefix
+from har_to_tools.protocols.base import Call, Protocol, is_plain_key
+from har_to_tools.protocols.dispatch import (
+    ENDPOINT_WORDS,
+    SCRIPT,
+    SELECTORS,
+    SUBJECT_KEYS,
+    has_verb,
+    is_general_endpoint,
+)
+from har_to_tools.words.lexicon import has_only_common_words, is_api_prefix
 from har_to_tools.words.splitting import looks_like_identifier, split_words, wordset
 from har_to_tools.words.verbs import verb_words
 
 # The last word of a key whose value is a handler, or a group of them.
 _HANDLER_WORDS = wordset("route controller ctrl ctl module mod option component")
 # These keys name a handler in some frameworks, and are ordinary arguments elsewhere.
-_SHORT_HANDLER_KEYS = wordset("r c m g p page view")
+_PAGE_KEYS = wordset("r p page view")
+_SHORT_HANDLER_KEYS = _PAGE_KEYS | wordset("c m g")
 _ACTION_KEYS = SELECTORS | wordset("a task view")
 # The value of such a key is often a path, but one to read or to go to afterwards.
 _PLACE_WORDS = wordset(
@@ -29,7 +37,6 @@ _PLACE_WORDS = wordset(
 )
 _ENTRY_WORDS = ENDPOINT_WORDS | wordset("index main default admin app dev")
 _PAGER_VALUES = wordset("first last next prev previous all")
-_KEY = re.compile(r"[\w.-]{1,40}", re.A)
 _NAME = re.compile(r"[A-Za-z_][\w.|:-]{0,79}", re.A)
 _FILE_NAME = re.compile(r"\.(?!json$|php$)[a-z]{1,3}\d?$|\.(?:html|xlsx|docx|jpeg|webp|yaml)$", re.I)
 
@@ -47,7 +54,7 @@ class RoutedRequest(Request):
         separator = "/?" if sent.path.endswith("/") else "?"
         for key, value in route:
             mark, text = (f"{key}=", value) if value else ("", key)
-            parts = [part for part in text.split("/") if part]
+            parts = [part for part in re.split(r"/|(?<=\w)(\|)(?=[a-z])", text) if part]
             self.segments += [separator + mark + ("/" if text.startswith("/") else ""), *parts]
             self.path = "/".join((self.path.rstrip("/"), *parts)) + ("/" if parts and text.endswith("/") else "")
             separator = "&"
@@ -74,27 +81,44 @@ def find_route(request: Request) -> list[tuple[str, str]]:
     """Return the query parameters that choose the handler, the most general first. Empty if there is no route."""
     is_script = bool(request.segments) and SCRIPT.search(request.segments[-1]) is not None
     is_general = _is_entry_script(request.segments[-1]) if is_script else is_general_endpoint(request)
-    if not (is_script or is_general or request.path.endswith("/")):
+    if not request.query or not (is_script or is_general or request.path.endswith("/")):
         return []
-    query = dict(request.query)  # of a repeated key, PHP takes the last
-    for index, (key, value) in enumerate(query.items()):
-        if is_general and index == 0 and not value and key.startswith("/") and _is_path(key):  # `index.php?/cases/5`
-            return [(key, value)]
-        if _KEY.fullmatch(key) and _is_path(value) and _is_route(key, value, is_general=is_general, index=index):
+    (first_key, first_value), *_ = request.query
+    if is_general and not first_value and first_key.startswith("/") and _is_path(first_key):  # `index.php?/cases/5`
+        return [(first_key, first_value)]
+    query = {key: value for key, value in request.query if is_plain_key(key)}
+    for key, value in query.items():
+        if _is_path(value) and _is_route(key, value, is_general=is_general, is_first=key == first_key):
             return _without_repeats([(key, value)], request)
     if not (is_script or is_general):
         return []
 
-    names = {key: value for key, value in query.items() if _KEY.fullmatch(key) and _is_name(value)}
+    names = {key: value for key, value in query.items() if _is_name(value)}
     actions = sorted(key for key in names if key.lower() in _ACTION_KEYS)
     handlers = [key for key in names if _last_word(key) in _HANDLER_WORDS and (is_general or actions)]
-    if is_general and (is_script or actions):
-        short = (key for key in names if key in _SHORT_HANDLER_KEYS and names[key].lower() not in _PAGER_VALUES)
-        handlers += [key for key in short if key not in actions and (actions or key == "page")]
-    if not handlers:
-        return []
+    if is_general and actions:
+        is_bare_verb = len(split_words(names[actions[0]])) == 1
+        keys = _SHORT_HANDLER_KEYS | SUBJECT_KEYS if is_bare_verb else _SHORT_HANDLER_KEYS
+        handlers += [key for key in names if key in keys and key not in (*actions, *handlers)]
+    if is_general and is_script and not handlers and _names_handler(first_key, names.get(first_key, "")):
+        handlers = [first_key]
+    handlers = [key for key in handlers if names[key].lower() not in _PAGER_VALUES]
     handlers.sort(key=lambda key: (key.lower() in ("c", "controller", "ctrl", "ctl"), key))
-    return _without_repeats([(key, names[key]) for key in (*handlers, *actions)], request)
+    route = [(key, names[key]) for key in dict.fromkeys((*handlers, *actions))]
+    return _without_repeats(route, request) if handlers else []
+
+
+def _names_handler(key: str, name: str) -> bool:
+    """Whether the first parameter of an entry script is a route by itself: `?page=orders`, `?event=orders.list`."""
+    if not name or key.lower() in SELECTORS:  # `Dispatch` reads those
+        return False
+    if key in _PAGE_KEYS:
+        return key == "page" or (len(name) > 2 and has_only_common_words(name))
+    subject, _, action = name.rpartition(".")
+    is_command_key = key.endswith(("action", "dispatch", "event"))
+    return (
+        bool(subject) and _PLACE_WORDS.isdisjoint(split_words(key)) and (is_command_key or has_verb(verb_words(action)))
+    )
 
 
 def _is_entry_script(name: str) -> bool:
@@ -123,13 +147,13 @@ def _is_path(value: str) -> bool:
     return value == "/" or _is_name(value.removeprefix("/").partition("/")[0])
 
 
-def _is_route(key: str, path: str, *, is_general: bool, index: int) -> bool:
+def _is_route(key: str, path: str, *, is_general: bool, is_first: bool) -> bool:
     """Whether a parameter that holds a path chooses the handler. Under an unknown key, the path itself must show it."""
     if not _PLACE_WORDS.isdisjoint(split_words(key)):
         return False
     if _last_word(key) in _HANDLER_WORDS or (key == "r" and is_general):
         return True
-    if not is_general or index > 0 or _FILE_NAME.search(path) or " " in path:
+    if not is_general or not is_first or _FILE_NAME.search(path) or " " in path:
         return False
     segments = path.strip("/").split("/")
     has_id = any(map(str.isdigit, segments)) and path.islower()

@@ -114,6 +114,9 @@ def test_a_request_with_a_write_or_an_unreadable_part_is_held(request_):
 def test_rules_apply_to_each_request_of_a_batch():
     assert not passes(batch(READ, "GET Salaries HTTP/1.1"), deny="/odata/Salaries")
     assert not passes(get("/trpc/order.list,salary.list?batch=1"), deny="/trpc/salary.*")
+    poll = post("/socket.io/?EIO=4&transport=polling", '42["listUsers"]', "text/plain")
+    assert passes(poll)
+    assert not passes(poll, deny="WS /socket.io listUsers")
     assert passes(batch(READ, "POST Report HTTP/1.1"), allow="POST /odata/Report")
     assert not passes(batch(WRITE, "POST Report HTTP/1.1"), allow="POST /odata/Report")
 

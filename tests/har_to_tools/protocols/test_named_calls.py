@@ -1,12 +1,14 @@
 """Calls whose name travels outside the path: each is one operation, is sent as the app sends it, and shows failures."""
 
 import json
+import re
 from urllib.parse import unquote, urlencode
 
 import pytest
 from aiohttp import web
 
 from har_to_tools import Client, WriteRefusedError
+from har_to_tools.har.bodies import decode_body
 from tests.support.batches import multipart_batch
 from tests.support.hars import entry, published_text, targets
 from tests.support.servers import Api, serve
@@ -46,7 +48,13 @@ def text_response(text, media):
         ("/index.php?option=com_content&view=articles", "/index.php?option=com_content&view=articles"),
         ("/index.php?s=/admin/order/list", "/index.php?s=/admin/order/list"),
         ("/index.php?/api/v2/get_projects", "/index.php?/api/v2/get_projects"),
+        ("/index.php?route=sale/order|list", "/index.php?route=sale/order|list"),
+        ("/index.cfm?event=orders.list", "/index.cfm?event=orders.list"),
+        ("/api.php?resource=orders&action=list", "/api.php?resource=orders&action=list"),
+        ("/index.php?view=customers", "/index.php?view=customers"),
         # These are arguments.
+        ("/index.php?okafor=/api/list", "/index.php"),
+        ("/index.php?file=orders.list", "/index.php"),
         ("/api/logs?module=auth", "/api/logs"),
         ("/logs.php?module=auth", "/logs.php"),
         ("/api/trips?route=berlin/hamburg", "/api/trips"),
@@ -75,6 +83,23 @@ async def test_ids_in_a_route_become_parameters_and_are_not_published(catalog_of
     assert seen.path == f"{posts}/7&context=view"
     seen, _ = await call(catalog, f"POST {posts}/{{post_id}} DELETE", {"post_id": 7})
     assert (seen.method, seen.path, seen.headers["x-http-method-override"]) == ("POST", f"{posts}/7", "DELETE")
+
+
+def test_a_name_in_a_call_is_not_published(catalog_of, tmp_path):
+    dated = {"json": {"okafor": "2026", "note": "x"}, "meta": {"values": {"okafor": ["Date"]}}}
+    params = {"model": "x_zyxtel.order", "method": "read", "args": []}
+    catalog_of(
+        entry("GET /api/people", [{"name": "Marisol Okafor", "email": "okafor@x.test", "company": "Zyxtel Bau GmbH"}]),
+        entry("GET /index.php?route=zyxtel/report", []),
+        entry("GET /index.php?module=Okafor&action=list", []),
+        entry("GET /api/trpc/zyxtelReport.list?batch=1", []),
+        entry("POST /api/trpc/note.save", {}, body=dated),
+        entry("POST /router", {}, body={"action": "ZyxtelOrders", "method": "getOkafor", "tid": 1}),
+        entry("POST /call_kw/x_zyxtel.order/read", {}, body={"jsonrpc": "2.0", "method": "call", "params": params}),
+        entry("POST /ajax.php", {}, body="module=Zyxtel&action=list", sent_as=FORM),
+        entry("GET /stock?okafor=cb", "cb({})", media="text/javascript"),
+    )
+    assert not re.search("okafor|zyxtel", published_text(tmp_path / "out"), re.I)
 
 
 async def test_each_overridden_method_is_an_operation(catalog_of):
@@ -233,6 +258,17 @@ async def test_a_server_action_sends_its_id_and_returns_its_result(catalog_of):
     for failure in (text_response('0:{"a":"$@1"}\n1:E{"digest":"1"}\n', flight), text_response("<html>", "text/html")):
         _, result = await call(catalog, operation.target, {"body": []}, lambda _, failure=failure: failure)
         assert not result.ok
+
+
+async def test_a_server_action_with_a_form_takes_the_forms_own_fields(catalog_of):
+    parts = {"1_$ACTION_KEY": "k1", "1_title": "x", "0": '[{"message":null},"$K1"]'}
+    body = "".join(
+        f'--b\r\nContent-Disposition: form-data; name="{key}"\r\n\r\n{text}\r\n' for key, text in parts.items()
+    )
+    sent_as = "multipart/form-data; boundary=b"
+    catalog = catalog_of(entry("POST /orders", body=f"{body}--b--", sent_as=sent_as, headers={"Next-Action": ACTION}))
+    seen, _ = await call(catalog, catalog.operations[0].target, {"title": "y"})
+    assert decode_body(seen.headers["content-type"], seen.body)[1] == {"1_title": "y", "0": '[null,"$K1"]'}
 
 
 async def test_jsonp_is_unwrapped(catalog_of):
