@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from har_to_tools.catalog.model import FORMAT_VERSION, Binding, Catalog, Evidence, Link, Operation, Response, Schema
-from har_to_tools.har.bodies import FORM, MULTIPART, is_xml
+from har_to_tools.har.bodies import is_xml
 from har_to_tools.infer.auth import InferredSecurity
 from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.constants.finder import add_constants
@@ -170,10 +170,7 @@ def _add_schemas(
         for shape in (*documents.values(), *endpoint.bodies.values(), *endpoint.responses.values()):
             convert_maps(shape, vocabulary)
         mark_required(route, operation, responses)
-        forget_typed_values(endpoint.query, responses, is_held=endpoint.held > 0, is_text=True)
-        for media, shape in endpoint.bodies.items():
-            is_text = media in (FORM, MULTIPART) or is_xml(media)
-            forget_typed_values(shape, responses, is_held=endpoint.held > 0, is_text=is_text)
+        forget_typed_values(endpoint, responses)
     # Suggestions and error codes walk the shapes, so they come before the types are merged.
     suggestions = Suggestions(operations, vocabulary)
     for route, operation in operations.items():

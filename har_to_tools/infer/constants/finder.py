@@ -16,7 +16,7 @@ from har_to_tools.infer.constants.roles import Role, is_context_name, is_word_li
 from har_to_tools.infer.constants.tenants import find_tenants
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.occurrences import resource_words
-from har_to_tools.infer.operations.arguments import CACHE_BUSTERS, FIXED_HEADER_VALUES
+from har_to_tools.infer.operations.arguments import FIXED_HEADER_VALUES, is_cache_buster
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.paths.segments import MISSING_VALUES, PARAMETER
 from har_to_tools.infer.response_fields import ResponseFields
@@ -24,6 +24,7 @@ from har_to_tools.infer.schemas.shape import Shape
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.fields import singular_words
+from har_to_tools.words.sensitive import foreign_meanings
 from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import wordset
 from har_to_tools.words.tokens import contains_token
@@ -32,10 +33,12 @@ from har_to_tools.words.tokens import contains_token
 _MIN_APP_WIDE_SHARE = 0.6
 _MIN_RESOURCES = 2
 _MIN_RESOURCES_FOR_ANY_NAME = 3
-_SETTINGS = (Role.API_VERSION, Role.VERSION, Role.MODE, Role.SETTING)
+_SETTINGS = (Role.API_VERSION, Role.AJAX, Role.VERSION, Role.MODE, Role.SETTING)
 _IDENTITIES = (Role.TENANT, Role.USER, Role.ID)
 _FLAGS = ("true", "1", "on", "yes")
-_OAUTH_WORDS = wordset("scope audience resource provider connection")
+# At a sign-in: the fields that say how to sign in, and those in which the user proves who they are.
+_METHOD_WORDS = wordset("type method scope audience resource provider connection")
+_PROOF_WORDS = wordset("answer question challenge response captcha code pin factor word phrase security verification")
 _VERSION = re.compile(r"v?\d{1,4}(\.\d{1,4}){1,3}([-.]?[a-z]+\d*)?|v\d{1,3}\w*|\d{4}-\d\d-\d\d([-.][a-z]+)?", re.I)
 _MOMENT = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d.*|(19|20)\d{6}|1\d{9}(\d{3})?(\.\d+)?")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
@@ -168,7 +171,7 @@ class _Finder:
                 continue  # `Parameter.is_constant` sends the fixed values
             if location == "body" and not has_plain_body:
                 continue
-            if name.lower() not in CACHE_BUSTERS and not endpoint.is_credential(location, name):
+            if not is_cache_buster(name) and not endpoint.is_credential(location, name):
                 candidates.append(_Candidate(route, operation, position, value))
         return candidates
 
@@ -214,7 +217,10 @@ class _Finder:
             return self._is_only_tenant(candidate)
         if candidate.location == "header":
             return self._is_header_constant(candidate)
-        if len(candidate.position) > 2 or isinstance(candidate.value, list):
+        if candidate.role is Role.AJAX:
+            return candidate.text in _FLAGS
+        is_nested = len(candidate.position) > 2
+        if isinstance(candidate.value, list) or (is_nested and not self._is_app_wide(candidate, _MIN_RESOURCES)):
             return False
         if candidate.role in _SETTINGS:
             return self._is_setting(candidate)
@@ -235,17 +241,25 @@ class _Finder:
         return names_app or not contains_token(text) or (candidate.role is Role.ID and bool(_UUID.fullmatch(text)))
 
     def _is_sign_in_constant(self, candidate: _Candidate) -> bool:
-        """A field that the user types has no name in common to all apps, so a text needs a sign that it is none."""
+        """Whether the app set the field. The user types a name, a password, and perhaps a code or an answer."""
         pointers = (self._sign_in.username, self._sign_in.password) if self._sign_in else ()
         if list(candidate.position[1:]) in map(pointer_keys, pointers):
             return False
+        if self._is_known_sign_in_field(candidate):
+            return True
+        meanings = {*singular_words(candidate.name), *foreign_meanings(candidate.name)}
+        is_plain_word = is_word_like(candidate.value) and "/" not in candidate.text
+        # In a form, such a field is mostly its button.
+        is_from_script = all(map(is_json, candidate.route.endpoint.bodies)) and all(pointers)
+        return candidate.role is Role.OTHER and is_plain_word and is_from_script and _PROOF_WORDS.isdisjoint(meanings)
+
+    def _is_known_sign_in_field(self, candidate: _Candidate) -> bool:
+        """Whether its name or its value shows that the user did not type it."""
         if candidate.role in (*_SETTINGS, Role.TENANT, Role.CATEGORY) or _is_client_id(candidate.name):
             return True
-        if candidate.role is not Role.OTHER:
-            return False
-        is_flag = isinstance(candidate.value, bool) or candidate.text in _FLAGS
-        is_oauth_field = not _OAUTH_WORDS.isdisjoint(singular_words(candidate.name)[-1:])
-        return is_flag or is_oauth_field or self._is_in_scripts(candidate)
+        if isinstance(candidate.value, bool) or not _METHOD_WORDS.isdisjoint(singular_words(candidate.name)[-1:]):
+            return True
+        return candidate.role is Role.OTHER and (candidate.text in _FLAGS or self._is_in_scripts(candidate))
 
     def _is_context_constant(self, candidate: _Candidate) -> bool:
         """A context also holds the record that the screen shows, so a field must be in nearly every context."""
@@ -271,10 +285,8 @@ class _Finder:
         if not is_argument:
             return True
         # With nothing else that names a record, as in `POST /drop?db=sales`, the tenant is what it destroys.
-        endpoint = candidate.route.endpoint
-        names = (name for root in (endpoint.query, *endpoint.bodies.values()) for name in _field_names(root))
-        has_target = self._names_a_record(candidate.route) or Role.ID in map(role_of, names)
-        return self._agreement(candidate).has_read and (has_target or not candidate.operation.destructive)
+        is_target = candidate.operation.destructive and not self._names_a_record(candidate.route)
+        return self._agreement(candidate).has_read and not is_target
 
     def _is_header_constant(self, candidate: _Candidate) -> bool:
         """Nobody types a header, but the app may put the current record or a write's data into one."""
@@ -284,6 +296,8 @@ class _Finder:
             return False
         if self._is_app_wide(candidate, _MIN_RESOURCES):
             return True
+        if candidate.role is Role.VERSION:
+            return candidate.operation.effect == "read" and not self._names_a_record(candidate.route)
         if candidate.role is Role.ID or not is_word_like(candidate.value):
             return False
         is_repeated = self._agreement(candidate).resources >= _MIN_RESOURCES
@@ -295,7 +309,13 @@ class _Finder:
     def _is_setting(self, candidate: _Candidate) -> bool:
         """Whether a parameter or field with the name of a setting is one, and not a record's field or a filter."""
         role, operation, agreement = candidate.role, candidate.operation, self._agreement(candidate)
-        if role is Role.API_VERSION or (role is Role.MODE and agreement.has_sign_in):
+        if role is Role.API_VERSION:  # a record, such as a webhook, may have one of its own
+            fields = self._responses.named(candidate.name) if candidate.location == "body" else []
+            return (
+                all(candidate.value in field.values and len(field.values) == 1 for field in fields)
+                or agreement.has_read
+            )
+        if role is Role.MODE and agreement.has_sign_in:
             return True
         reads = operation.effect == "read"
         is_written = not reads and candidate.location == "body"
@@ -304,7 +324,7 @@ class _Finder:
         if agreement.resources >= _MIN_RESOURCES and agreement.has_read and not self._has_varied(candidate):
             return True
         if role is Role.VERSION:
-            has_form = _VERSION.fullmatch(candidate.text) or (candidate.name == "v" and len(candidate.text) <= 2)
+            has_form = _VERSION.fullmatch(candidate.text) or (candidate.text.isdigit() and len(candidate.text) <= 2)
             return bool(has_form) and not is_written and not self._names_a_record(candidate.route)
         if not is_word_like(candidate.value) or candidate.text in self._vocabulary.recorded.ids:
             return False
@@ -366,7 +386,10 @@ class _Finder:
         return resource_words(route.endpoint, route.segments[:end])
 
     def _names_a_record(self, route: Route) -> bool:
-        return len(route.parameters) > len(self._tenants.get(route, ()))
+        """Whether an id in the path, the query or the body says which record the route is about."""
+        records = (root.record for root in (route.endpoint.query, *route.endpoint.bodies.values()) if root.record)
+        has_id = any(role_of(name) is Role.ID for record in records for name in record.properties)
+        return has_id or len(route.parameters) > len(self._tenants.get(route, ()))
 
     def _is_app_wide(self, candidate: _Candidate, min_resources: int) -> bool:
         agreement = self._agreement(candidate)
@@ -399,7 +422,12 @@ class _Finder:
 
     def _looks_public(self, candidate: _Candidate) -> bool:
         """Whether it is a word of the API. `privacy` has the last word on those that seem to be."""
-        if candidate.role in _IDENTITIES:
+        if isinstance(candidate.value, bool):
+            return True
+        is_sign_in_field = self._is_sign_in(candidate.operation) and candidate.location != "header"
+        if is_sign_in_field and not self._is_known_sign_in_field(candidate):
+            return False
+        if candidate.role in _IDENTITIES and _METHOD_WORDS.isdisjoint(singular_words(candidate.name)[-1:]):
             return False
         if candidate.name in ("accept", "content-type") or candidate.role in (Role.API_VERSION, Role.VERSION):
             return True
@@ -447,10 +475,6 @@ def _roots(endpoint: Endpoint, location: str) -> list[Shape]:
     if location == "body":
         return list(endpoint.bodies.values())
     return [endpoint.headers if location == "header" else endpoint.query]
-
-
-def _field_names(shape: Shape) -> list[str]:
-    return list(shape.record.properties) if shape.record else []
 
 
 def _find_field(shape: Shape, keys: Position) -> Shape | None:

@@ -14,6 +14,7 @@ class Role(Enum):
     """The kind of value that a name stands for."""
 
     API_VERSION = auto()  # `api-version`
+    AJAX = auto()  # asks for data instead of a page
     VERSION = auto()  # of the API, or else of a record
     MODE = auto()  # how the server is to act
     SETTING = auto()  # the format or the language of the exchange; a record may have such a field too
@@ -27,11 +28,13 @@ class Role(Enum):
 
 
 _TENANT_NOUNS = ORGANISATION_NOUNS | wordset("db database server site instance mandant subdomain")
-_SETTING_WORDS = wordset("format fmt output profile locale lang language tz timezone charset encoding ajax xhr")
+_SETTING_WORDS = wordset("format fmt output profile locale lang language tz timezone charset encoding")
 _VERSION_WORDS = wordset("version ver v")
-_API_WORDS = wordset("api accept protocol odata client app rest service sdk")
+_API_WORDS = wordset("api accept protocol odata rest")
 # These may come with the word for a setting. Any other word makes it a record's field: `payment_mode`.
-_TECHNICAL_WORDS = _API_WORDS | wordset("x is auth login request response result content data view ui max min code")
+_TECHNICAL_WORDS = _API_WORDS | wordset(
+    "x is app client sdk auth login request response result content data view ui max min code"
+)
 _CHOICE_WORDS = PAGING_WORDS | wordset(
     """q query search keyword term text filter where criterion criteria condition since until from to before after
     date time timestamp paged paging pagination row top range draw orderby sortby field column select expand include"""
@@ -45,10 +48,14 @@ def role_of(name: str) -> Role:
     words = singular_words(name)
     if is_secret_name(name):
         return Role.SECRET
-    is_exception = words[-2:] == ("time", "zone") or (words[:1] == ("order",) and is_id_name(name))
+    subject = [word for word in words if word not in _TECHNICAL_WORDS]
+    if subject[:1] in (["ajax"], ["xhr"]) and subject[1:] in ([], ["page"]):
+        return Role.AJAX
+    is_exception = (
+        words[-2:] == ("time", "zone") or words[-1:] == ("id",) or (words[:1] == ("order",) and is_id_name(name))
+    )
     if not _CHOICE_WORDS.isdisjoint(words) and not is_exception:
         return Role.CHOICE
-    subject = [word for word in words if word not in _TECHNICAL_WORDS]
     if words and words[-1] in _VERSION_WORDS and not _API_WORDS.isdisjoint(words):
         return Role.API_VERSION
     if len(subject) == 1 and subject[0] in _VERSION_WORDS:

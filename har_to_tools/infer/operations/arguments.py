@@ -1,5 +1,7 @@
 """Describe an operation's parameters, and its bodies in each media type."""
 
+import re
+
 from har_to_tools.catalog.model import Encoding, Parameter, Schema
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
 from har_to_tools.infer.endpoint import Endpoint
@@ -10,7 +12,7 @@ from har_to_tools.infer.schemas.writer import SchemaWriter
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.splitting import is_plural, split_words
 
-CACHE_BUSTERS = ("_", "_t", "_ts", "_dc", "nocache", "cachebuster")
+_CACHE_BUSTER = re.compile(r"_|_t|_ts|_dc|_*(no_?cache|cache_?bust(er)?)", re.I)
 # Header values that servers check for, and that are safe to publish.
 FIXED_HEADER_VALUES = ("true", "1", "XMLHttpRequest", "fetch")
 _AS_JSON = Encoding(media=JSON)
@@ -41,6 +43,10 @@ def _describe_path_parameter(parameter: PathParameter, writer: SchemaWriter) -> 
     return Parameter(parameter.name, "path", schema, required=True)
 
 
+def is_cache_buster(name: str) -> bool:
+    return _CACHE_BUSTER.fullmatch(name) is not None
+
+
 def _describe_query(endpoint: Endpoint, writer: SchemaWriter) -> list[Parameter]:
     record = endpoint.query.record
     if record is None:
@@ -48,7 +54,7 @@ def _describe_query(endpoint: Endpoint, writer: SchemaWriter) -> list[Parameter]
     parameters = []
     documents = find_documents(endpoint.query, endpoint.json_parameters)
     for name, shape in sorted(record.properties.items()):
-        if not name or name.lower() in CACHE_BUSTERS or endpoint.is_credential("query", name):
+        if not name or is_cache_buster(name) or endpoint.is_credential("query", name):
             continue
         required = name in (record.required or ())
         if name in endpoint.json_parameters:
@@ -99,7 +105,10 @@ def _describe_headers(endpoint: Endpoint) -> list[Parameter]:
     if record is None:
         return []
     parameters = []
+    sent_by_protocol = endpoint.protocol.layout(endpoint.protocol.binding(endpoint.call)).headers
     for name, shape in sorted(record.properties.items()):
+        if name in sent_by_protocol:
+            continue
         schema: Schema = {"type": "string"}
         values = list(map(str, shape.values))
         if len(values) == 1 and values[0] in FIXED_HEADER_VALUES:
@@ -116,7 +125,7 @@ def describe_request_body(endpoint: Endpoint, writer: SchemaWriter) -> dict[str,
             continue
         if shape.record:
             for key in list(shape.record.properties):
-                if is_csrf_name(key) or endpoint.is_credential("body", key):
+                if (media == FORM and is_cache_buster(key)) or is_csrf_name(key) or endpoint.is_credential("body", key):
                     del shape.record.properties[key]
         schema = describe_body(media, shape, writer)
         if media in (FORM, MULTIPART) and shape.record and "properties" in schema:

@@ -1,19 +1,28 @@
 """Remove from a request's shapes the evidence that the crawler made up itself."""
 
+from har_to_tools.har.bodies import FORM, MULTIPART, is_xml
 from har_to_tools.har.typed_values import is_typed
+from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.response_fields import ResponseFields
-from har_to_tools.infer.schemas.shape import Shape
+from har_to_tools.infer.schemas.shape import ARRAY_ITEM, Shape
 from har_to_tools.words.fields import is_id_name
 
 _SCALARS = (str, float, bool)
 
 
-def forget_typed_values(root: Shape, responses: ResponseFields, *, is_held: bool, is_text: bool) -> None:
-    """Forget the type and format of each field that only ever had typed values, in place.
+def forget_typed_values(endpoint: Endpoint, responses: ResponseFields) -> None:
+    """Forget the type and format of each argument that only ever had typed values, in place.
 
-    A response's field of the same name then gives the type, if there is one. `is_text` means a query or a form.
+    A response's field of the same name then gives the type, if there is one.
     """
-    for _, shape in root.walk():
+    for media, root in ((FORM, endpoint.query), *endpoint.bodies.items()):
+        _forget_in(root, media, responses, is_held=endpoint.held > 0)
+
+
+def _forget_in(root: Shape, media: str, responses: ResponseFields, *, is_held: bool) -> None:
+    for keys, shape in root.walk():
+        is_in_document = any(key != ARRAY_ITEM for key in keys[1:])
+        is_text = is_xml(media) or (media in (FORM, MULTIPART) and not is_in_document)
         may_be_filler = is_held and not is_id_name(shape.name)
         typed = {value for value in shape.values if is_typed(value, is_held=may_be_filler)}
         shape.values -= typed

@@ -55,6 +55,10 @@ CONSTANTS = {
     "oauth": ([login(grant_type="password", scope="read write")], {"grant_type": "password", "scope": "read write"}),
     "sign-in database": ([login(db="blumex_prod")], {"!db": "blumex_prod"}),
     "sign-in script": ([script("send({via:'directory'})"), login(via="directory")], {"via": "directory"}),
+    "sign-in, other names": ([login(authType="local", staySignedIn=False, portal="staff")], {"authType": "local", "staySignedIn": False, "!portal": "staff"}),
+    "ajax": ([entry("GET /api/a?ajax=1&ajax_page_request=true&page=1", ROWS)], {"ajax": "1", "ajax_page_request": "true"}),
+    "envelope": ([entry(f"POST /api/{name}/list", ROWS, body={"head": {"channel": "web", "version": "1.0"}, "q": "x"}) for name in RESOURCES], {"head": {"channel": "web", "version": "1.0"}}),
+    "one version": ([entry("GET /api/a?version=2", ROWS, headers={"X-Version": "2"})], {"version": "2", "x-version": "2"}),
     "accept": ([entry("GET /api/a", ROWS, headers={"Accept": "application/json; version=9"})], {"accept": "application/json; version=9"}),
     "vendor": ([entry("GET /api/a", ROWS, headers={"Accept": "application/vnd.api+json"})], {"accept": "application/vnd.api+json"}),
     "content type": ([entry("POST /api/a", body={"n": 1}, sent_as="application/json;odata=verbose")], {"content-type": "application/json;odata=verbose"}),
@@ -74,15 +78,14 @@ CONSTANTS = {
     "tenant parameter": (everywhere("?company_id=7"), {"!company_id": "7"}),
     "client number": (everywhere("?sap-client=100"), {"!sap-client": "100"}),
     "tenant in path": ([entry(f"GET /api/orgs/{TENANT_ID}/{name}", ROWS) for name in RESOURCES], {"!org_id": TENANT_ID}),
-    "build id": ([entry(f"GET /_next/data/Xk3Jq9ZpL0aWm2Vt8RbYc/{name}.json", {"pageProps": {}}) for name in RESOURCES], None),
+    "build id": ([entry(f"GET /_next/data/Xk3Jq9ZpL0aWm2Vt8RbYc/{name}.json", {"pageProps": {}}) for name in RESOURCES], {"!data_id": "Xk3Jq9ZpL0aWm2Vt8RbYc"}),
 }  # fmt: skip
 
 
 @pytest.mark.parametrize("name", CONSTANTS)
 def test_a_constant_is_kept(infer, name):
     entries, expected = CONSTANTS[name]
-    constants = found(infer(*entries))
-    assert constants == expected if expected else list(constants.values()) == ["Xk3Jq9ZpL0aWm2Vt8RbYc"]
+    assert found(infer(*entries)) == expected
 
 
 NOT_CONSTANTS = {
@@ -95,6 +98,9 @@ NOT_CONSTANTS = {
     "one of several tenants": everywhere("?company_id=7", [{"company_id": 7}, {"company_id": 8}]),
     "tenant that varies": [*everywhere(headers={"X-Tenant": "blumex"}), entry("GET /api/orders", ROWS, headers={"X-Tenant": "kessler"})],
     "version of a record": [entry("PUT /api/pages/5", body={"version": 3}), entry("GET /api/pages/5/text?version=1.2", ROWS)],
+    "version of a named record": [entry("GET /api/text?page_id=5&version=3", ROWS), entry("PUT /api/pages/5", body={}, headers={"X-Version": "3"})],
+    "versions in records": [entry("GET /api/hooks", [{"api_version": "v1"}, {"api_version": "v2"}]), entry("POST /api/hooks", body={"api_version": "v1", "app_version": "1.2"})],
+    "second factor": [login(antwort="blau", securityWord="apple", mfa="123456")],
     "record's fields": [entry("POST /api/users", body={"name": name, "role": "admin", "language": "en", "timezone": "UTC", "format": "pdf", "profile": "default", "payment_mode": "card"}) for name in "ab"],
     "mode of one write": [entry("POST /api/payments", body={"mode": "live", "amount": 5})],
     "mode of a deletion": [entry(f"POST /api/orders/delete?mode=hard&id={n}", body={"mode": "hard"}) for n in (5, 6)],
@@ -104,7 +110,7 @@ NOT_CONSTANTS = {
 
     "record in a header": [entry("POST /api/files", headers={"X-File-Name": "a.png", "X-Reason": "cleanup", "Idempotency-Key": TENANT_ID, "X-Timestamp": "1798883543"})],
     "credential": everywhere(headers={"X-Shop": "q7Zk2Lm9Xv4Rt8Bn3Wc6Yp1H", "X-User": "kim", "X-CSRF-Token": "abcd"}),
-    "typed at sign-in": [login(kennung="admin", answer="blue", otp="123456", captcha="house", code="4417")],
+    "typed at sign-in": [login(answer="blue", otp="123456", captcha="house", code="4417")],
     "typed by the crawler": [entry("GET /api/a?mode=examplezqxabcde", ROWS)],
     "browser's accept": [entry("GET /api/a", ROWS, headers={"Accept": "application/json, text/plain;q=0.9, */*;v=b3"})],
     "id in a path": [entry(f"GET /api/customers/5012/{name}", ROWS) for name in RESOURCES],
