@@ -211,15 +211,15 @@ class InferredSecurity:
         """Describe how the endpoint signs in, if it takes a password and returns a credential."""
         last_segment = endpoint.segments[-1:]
         verb = write_verb(verb_words("_".join((*last_segment, endpoint.call.name))))
-        if not endpoint.issued_values or verb not in (None, "create", "new"):
+        if not endpoint.issued_values or verb not in (None, "create", "new") or endpoint.protocol.rule_method:
             return None
         inputs = [
             (keys, shape.name) for body in endpoint.bodies.values() for keys, shape in body.walk() if shape.values
         ]
-        password = next((keys for keys, name in inputs if _is_sign_in_secret(name)), ())
-        username = next(
-            (keys for keys, name in inputs if keys != password and _USERNAME_WORDS & set(singular_words(name))), ()
-        )
+        secrets = [(keys, name) for keys, name in inputs if _is_sign_in_secret(name)]
+        password, _ = min(secrets, key=lambda field: not is_password_name(field[1]), default=((), ""))
+        names = [(keys, name) for keys, name in inputs if keys != password and _may_be_username(name)]
+        username, _ = min(names, key=lambda field: _username_rank(field[1]), default=((), ""))
         tokens = self._find_issued_tokens(endpoint)
 
         issues_credential = any(self.schemes[token.scheme].kind != "csrf" for token in tokens)
@@ -297,6 +297,17 @@ def _make_scheme(field: CredentialField) -> tuple[str, SecurityScheme]:
     # A session id in its own header serves as a CSRF token.
     is_csrf = is_csrf_name(key) or (location == "header" and singular_words(key)[-2:] == ("session", "id"))
     return name, SecurityScheme("csrf" if is_csrf else "api_key", location, key, prefix)
+
+
+def _may_be_username(name: str) -> bool:
+    return not _USERNAME_WORDS.isdisjoint(singular_words(name))
+
+
+def _username_rank(name: str) -> tuple[bool, bool]:
+    """A sort key: `username` and `user_id` come first, and `login_type` and `client_id` last."""
+    words = [word for word in singular_words(name) if word not in ("id", "name")]
+    is_plain = not words or words[-1] in _USERNAME_WORDS
+    return not (is_plain and words), not is_plain
 
 
 def _is_sign_in_secret(name: str) -> bool:

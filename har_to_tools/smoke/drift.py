@@ -6,9 +6,18 @@ from typing import Any
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.model import Schema
 from har_to_tools.catalog.schemas import main_type, resolve_reference
+from har_to_tools.har.exact_json import ExactNumber
 from har_to_tools.merge.schemas import typed_options
 
-_JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
+_JSON_TYPES = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    ExactNumber: "number",
+}
 
 
 def find_drift(

@@ -169,6 +169,17 @@ def test_unclear_positions_get_no_password(catalog_of, method, params):
     assert catalog_of(rpc(method, params, [7]), rpc("user.list", [], [], headers=COOKIE)).sign_in is None
 
 
+@pytest.mark.parametrize("fields, pointers", [
+    ("client_id client_secret login_type password tenant_id username", ("/username", "/password")),
+    ("client_id client_secret scope", ("/client_id", "/client_secret")),
+    ("app_id id pw", ("/id", "/pw")),
+    ("company_name user_id pwd", ("/user_id", "/pwd")),
+])  # fmt: skip
+def test_the_user_and_password_are_told_from_other_fields(catalog_of, fields, pointers):
+    sign_in = catalog_of(entry("POST /api/token", {}, body=dict.fromkeys(fields.split(), "abc"))).sign_in
+    assert (sign_in.username, sign_in.password) == pointers
+
+
 def json_login(catalog_of, **response):
     return catalog_of(
         entry("POST /api/login", {}, body={"user": "bob", "password": "Old-pw-77"}, **response),

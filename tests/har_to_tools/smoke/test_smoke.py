@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 from har_to_tools import Client
 from har_to_tools.catalog.model import Link, Parameter, Response
+from har_to_tools.har.exact_json import ExactNumber
 from har_to_tools.smoke.drift import find_drift
 from har_to_tools.smoke.run import run_smoke_test
 from tests.support.catalogs import NUMBER, SHOP_LOGIN, TEXT, catalog, operation, record
@@ -54,6 +55,10 @@ async def test_a_nested_id_is_looked_up_with_its_parents_id():
         assert [check.state for check in await run_smoke_test(client)] == ["alive"] * 4
     assert "GET /jobs/busy/runs/7/log" in api.targets
     assert len(set(api.targets)) == len(api.targets) == 6
+
+
+def test_a_number_that_keeps_its_digits_is_a_number():
+    assert list(find_drift([ExactNumber("1.10")], TEXT, {})) == ["$ is number, was string"]
 
 
 def test_only_what_would_break_a_caller_is_drift():
