@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import KEY, NAME, claim_unique_name, make_aliases, to_identifier
+from har_to_tools.catalog.constants import renamed_path_constants
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import CORRECTED, main_type, pointer_keys, resolve_reference
 from har_to_tools.words.fields import is_id_name
@@ -155,10 +156,7 @@ def rename_path_parameters(operation: Operation, names: dict[str, str]) -> Opera
             replace(link, argument=names.get(link.argument, link.argument)) if link.location == "path" else link
             for link in operation.links
         ],
-        constants=[
-            constant.renamed(names.get(constant.name, constant.name)) if constant.location == "path" else constant
-            for constant in operation.constants
-        ],
+        constants=renamed_path_constants(operation, names),
     )
 
 

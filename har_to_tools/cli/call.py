@@ -12,6 +12,7 @@ import msgspec
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.common import Commands, add_folder_argument, add_max_chars_flag, print_note, write_output
 from har_to_tools.cli.site_options import add_connection_flags, options_with_credentials
+from har_to_tools.client.truncate import truncate
 from har_to_tools.errors import InputError, printable
 from har_to_tools.har.exact_json import read_number, write_json
 
@@ -51,7 +52,8 @@ def run(options: argparse.Namespace) -> int:
     if is_saved:
         content = result.content
         if not content:
-            content = result.data.encode() if isinstance(result.data, str) else _as_json(result.data)
+            data, _ = truncate(result.data, max_chars=0)  # whole, and as valid text
+            content = data.encode() if isinstance(data, str) else _as_json(data)
         write_output(content, options.output, mode=0o600)
         return 0
     if options.json:

@@ -22,7 +22,7 @@ from har_to_tools.catalog.hidden_fields import is_hidden_argument
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import CORRECTED, alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of, body_media, by_accepted_name
-from har_to_tools.client.unseen import likely_location, nearest_spelling, why_reserved, why_too_wide
+from har_to_tools.client.unseen import likely_location, nearest_spelling, real_name, why_reserved, why_too_wide
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.har.bodies import FORM, MULTIPART
 from har_to_tools.har.exact_json import ExactNumber, read_number, write_json
@@ -83,16 +83,17 @@ class _Binder:
             raise InputError(f"{self._operation.name}: {' '.join(reasons)}")
         return [(item, _decode_files(value, item.schema, self._definitions)) for item, value in bound.values()]
 
-    def _add_argument(self, name: str, given: list[str]) -> Argument | None:
+    def _add_argument(self, key: str, given: list[str]) -> Argument | None:
         """Make an argument for a name that the operation does not list. None if it is refused."""
         operation, catalog = self._operation, self._catalog
+        name = real_name(key, operation, catalog)
         location = likely_location(name, operation, catalog)
         is_name = 0 < len(name) <= _MAX_NAME_LENGTH and name.isprintable()
-        is_hidden = is_hidden_argument(name, operation, catalog)
+        is_hidden = any(is_hidden_argument(spelling, operation, catalog) for spelling in (key, name))
         if self._declarations.lists_all_arguments or not location or not is_name or is_hidden:
             keys = [argument.key for argument in self._arguments]
-            hint = did_you_mean(name, keys) or f" It takes: {', '.join(keys) or 'none'}."
-            self._problems.append(f"'{name[:_MAX_NAME_LENGTH]}' is not an argument.{hint}")
+            hint = did_you_mean(key, keys) or f" It takes: {', '.join(keys) or 'none'}."
+            self._problems.append(f"'{key[:_MAX_NAME_LENGTH]}' is not an argument.{hint}")
             return None
         self._refuse_reserved(name, location)
         self._check_unseen((name,), [argument.name for argument in self._arguments], given, f"in the {location}")

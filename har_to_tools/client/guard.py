@@ -12,8 +12,10 @@ from har_to_tools.errors import WriteRefusedError
 from har_to_tools.har.request import Request
 from har_to_tools.privacy.results import MASKED
 from har_to_tools.protocols.registry import protocol_of, recognise
+from har_to_tools.safety.classify import classify
 from har_to_tools.safety.tools import find_write_in_tool_call, find_write_verb_in_path
 from har_to_tools.safety.urls import ID_SEGMENT
+from har_to_tools.safety.verdict import Grade
 
 # Words in the real base URL say nothing about a call, so requests are classified with this one.
 _NEUTRAL_BASE_URL = "http://-"
@@ -66,6 +68,11 @@ def refuse_hidden_write(
     )
     if evidence := find_write_in_tool_call(operation, catalog, bare_request, full_request, is_allowed=is_allowed):
         raise _write_refused(operation, evidence.reason)
+    # The catalog's evidence that it reads covers only arguments like the recorded ones.
+    if not is_allowed and any(argument.note for argument, _ in other_arguments):
+        verdict = classify(full_request)
+        if verdict.grade >= Grade.UNKNOWN:
+            raise _write_refused(operation, f"these arguments differ from the recorded ones, and {verdict.reason}")
 
 
 def refuse_masked_values(operation: Operation, arguments: object) -> None:

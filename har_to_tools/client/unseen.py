@@ -6,8 +6,9 @@ from difflib import get_close_matches
 from typing import Literal
 from urllib.parse import parse_qsl
 
-from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.catalog.schemas import main_type, resolve_reference
+from har_to_tools.catalog.aliases import KEY, to_identifier
+from har_to_tools.catalog.model import Catalog, Operation, Schema
+from har_to_tools.catalog.schemas import main_type, map_children, resolve_reference, types_used
 from har_to_tools.catalog.signature import body_schema
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.arguments import role_of
@@ -19,6 +20,29 @@ from har_to_tools.words.splitting import is_plural, split_words
 _METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 _METHOD_OVERRIDE = re.compile(r"_+method|_*(x_)?(http_?method(_override)?|method_override)")
 _SHORT_NAME = 4  # in so few letters, one wrong letter is a large difference
+
+
+def real_name(key: str, operation: Operation, catalog: Catalog) -> str:
+    """Return the name that the key stands for. A caller who sees the alias `up_limit` writes `down-limit` likewise.
+
+    The key changes only if this part of the API has a field with that alias, and none with the key as its name.
+    """
+    neighbours = [
+        other
+        for other in catalog.operations
+        if (other.origin, other.tag) == (operation.origin, operation.tag) or other.path == operation.path
+    ]
+    schemas = [schema for other in neighbours for schema in other.schemas]
+    names = {parameter.name for other in neighbours for parameter in other.parameters if parameter.location == "query"}
+
+    def collect(schema: Schema) -> Schema:
+        names.update(schema.get("properties", ()))
+        return map_children(schema, collect)
+
+    for schema in (*schemas, *types_used(schemas, catalog.schemas).values()):
+        collect(schema)
+    matches = [name for name in names if not KEY.fullmatch(name) and to_identifier(name) == key]
+    return matches[0] if len(matches) == 1 and key not in names else key
 
 
 def likely_location(name: str, operation: Operation, catalog: Catalog) -> Literal["query", "body"] | None:

@@ -48,6 +48,8 @@ def _response_entry(response: Response, catalog: Catalog) -> dict[str, Any]:
         entry["description"] = response.description
     if response.examples:
         entry["examples"] = response.examples
+    if response.headers:
+        entry["headers"] = list(response.headers)
     if response.content:
         media = next((media for media in response.content if "json" in media), next(iter(response.content)))
         view = field_view(response.content[media], catalog.schemas, _MAX_NODES)

@@ -5,14 +5,21 @@ A call enforces what a spec, the call's own document or a correction declares. O
 
 from har_to_tools.catalog.inlining import inline
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import ADDED_FIELDS, CORRECTED, is_from_spec, main_type, map_children
+from har_to_tools.catalog.schemas import (
+    ADDED_FIELDS,
+    CORRECTED,
+    NULL,
+    is_from_spec,
+    is_nullable,
+    main_type,
+    map_children,
+)
 from har_to_tools.catalog.signature import Argument, body_media
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.arguments import role_of
 
 _MERGE_PATCH = "application/merge-patch+json"
 _STRUCTURE = ("properties", "items", "additionalProperties", "required")
-_ID_TYPES = ("string", "integer")
 
 
 class Declarations:
@@ -53,14 +60,35 @@ class Declarations:
             return argument.schema
         guess = inline(argument.schema, self._definitions)
         enforced = _without_guesses(guess)
-        is_id = role_of(argument.name) == "id" and main_type(guess.get("items", guess)) in _ID_TYPES
+        item = guess.get("items", guess)
+        is_id = role_of(argument.name) == "id" and main_type(item) in ("string", "integer", "number")
         # A server may take `"ids": true` for no ids, and so for all records.
         if is_id and self._operation.effect != "read" and "type" not in enforced and "enum" not in enforced:
-            scalars = [{"type": json_type} for json_type in _ID_TYPES]
+            scalars = [{"type": "string"}, {"type": "number" if main_type(item) == "number" else "integer"}]
+            if is_nullable(guess) or is_nullable(item):
+                scalars.append(NULL)
             return {"anyOf": [*scalars, {"type": "array", "items": enforced.get("items") or {"anyOf": scalars}}]}
         return enforced
 
 
 def _without_guesses(schema: Schema) -> Schema:
+    if options := alternatives(schema):
+        return _combine([_without_guesses(option) for option in options])
     kept = (*_STRUCTURE, *schema.get(CORRECTED, ()))
     return map_children({key: value for key, value in schema.items() if key in kept}, _without_guesses)
+
+
+def _combine(options: list[Schema]) -> Schema:
+    """Join the options of a guessed union. Of several kinds of object, a field is required only if all require it."""
+    combined: Schema = {}
+    for option in options:
+        combined |= option
+    objects = [option for option in options if "properties" in option]
+    if len(objects) > 1:
+        fields: dict[str, list[Schema]] = {}
+        for option in objects:
+            for name, child in option["properties"].items():
+                fields.setdefault(name, []).append(child)
+        combined["properties"] = {name: _combine(children) for name, children in fields.items()}
+        combined["required"] = [name for name in fields if all(name in item.get("required", ()) for item in objects)]
+    return combined

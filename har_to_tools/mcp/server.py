@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from mcp import types
@@ -14,6 +14,7 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 
 from har_to_tools.errors import InputError
 from har_to_tools.har.exact_json import ExactNumber, write_json
+from har_to_tools.mcp.exact_arguments import exact_arguments, stdin_lines
 from har_to_tools.mcp.tools import ToolService
 from har_to_tools.version import __version__
 
@@ -53,7 +54,7 @@ class _Handlers:
     async def call_tool(self, context: _HandlerContext, params: types.CallToolRequestParams) -> types.CallToolResult:
         await self._refresh()
         try:
-            result = await self._service.call_tool(params.name, params.arguments or {})
+            result = await self._service.call_tool(params.name, await exact_arguments(context, params))
         except InputError as error:
             return types.CallToolResult(content=[types.TextContent(type="text", text=str(error))], is_error=True)
         text = types.TextContent(type="text", text=write_json(result))
@@ -103,5 +104,5 @@ def build_server(service: ToolService) -> Server[Any]:
 
 
 async def serve_stdio(server: Server[Any]) -> None:
-    async with stdio_server() as (reader, writer):
+    async with stdio_server(cast(Any, stdin_lines())) as (reader, writer):
         await server.run(reader, writer, server.create_initialization_options(NotificationOptions(tools_changed=True)))

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
+from har_to_tools.catalog.signature import keep_argument_names
 from har_to_tools.config.rules import Rule
 from har_to_tools.config.site import Site
 from har_to_tools.har.request import Request
@@ -42,7 +43,11 @@ def assemble_catalog(
         hide=(*overrides.hide, *_hidden_by_recorded_name(merged, overrides)),
         rename=renames_to_previous(merged, previous, overrides) | overrides.rename,
     )
-    catalog, _ = apply_overrides(merged, extended, site.deny if site else ())
+    deny = site.deny if site else ()
+    catalog, _ = apply_overrides(merged, extended, deny)
+    if previous and overrides.corrections:  # a correction may use the name that an argument has in the folder
+        keep_argument_names(catalog, previous, overrides.parameter_names)
+        catalog, _ = apply_overrides(catalog, overrides, deny)
     findings.unmatched_overrides = overrides.describe_unmatched(merged)
 
     shown_targets = {operation.target for operation in catalog.operations}

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from har_to_tools import Catalog, InputError, convert, discover, to_tools
-from har_to_tools.auth.credentials import RequestCredentials
 from har_to_tools.client.arguments import bind_arguments
-from har_to_tools.client.request import build_request
 from har_to_tools.history.accumulate import accumulate
+from har_to_tools.history.breaking import find_incompatibilities
 from har_to_tools.history.diff import diff
 from har_to_tools.history.observation import Observation
+from tests.support.calls import describe_request
 from tests.support.hars import ORIGIN, entry, write_har
 from tests.support.spec_sites import record, ref, response, spec
 
@@ -60,11 +60,7 @@ def accepts(catalog, name, call):
 
 
 def url_and_body(catalog, name, call):
-    operation = catalog.operation(name)
-    request = build_request(
-        operation, catalog, "http://h", bind_arguments(operation, catalog, call), RequestCredentials()
-    )
-    return request.url.removeprefix("http://h"), request.body and json.loads(request.body)
+    return describe_request(catalog, name, call)[:2]
 
 
 SCALARS = st.none() | st.booleans() | st.integers(0, 3) | st.sampled_from(["", "a", "bb", 1.5])
@@ -93,6 +89,7 @@ def values_for(schema):
 
 def check_calls(data, old, new):
     name = old.operations[0].name
+    assert list(find_incompatibilities(old.operations[0], old, old.operations[0], old)) == []
     schema, is_breaking = input_schema(old, name), any(change.breaking for change in diff(old, new))
     for call in data.draw(st.lists(values_for(schema), min_size=6, max_size=6)):
         if Draft202012Validator(schema).is_valid(call) and accepts(old, name, call):
@@ -169,7 +166,7 @@ def test_more_samples_make_no_field_required(folder):
     fields = dict.fromkeys(("name", "street", "city", "zip", "phone", "fax", "note", "title", "region"), "x")
     once = from_traffic(folder, entry("POST /api/stores", body=fields))
     thrice = from_traffic(folder, *(entry("POST /api/stores", body=fields | {"name": name}) for name in "abc"))
-    assert [(change.detail, change.breaking) for change in diff(once, thrice)] == [("it is now required", True)] * 9
+    assert diff(once, thrice) == []
     accumulated = accumulate_runs(once, thrice, thrice)
     assert [input_schema(catalog, "create_store") for catalog in accumulated] == [
         input_schema(once, "create_store")
@@ -182,7 +179,9 @@ def test_a_response_makes_no_field_of_a_request_required(folder):
         return [entry("GET /api/stores", rows), *(entry("POST /api/stores", row, body=row) for row in rows)]
 
     yesterday, today = accumulate_runs(from_traffic(folder, *stores()), from_traffic(folder, stores(region="z")[0]))
-    assert input_schema(today, "create_store")["required"] == input_schema(yesterday, "create_store")["required"]
+    assert input_schema(today, "create_store").get("required") == input_schema(yesterday, "create_store").get(
+        "required"
+    )
 
 
 def test_an_operation_first_reached_breaks_nothing_and_keeps_its_arguments(folder):
@@ -202,6 +201,7 @@ def test_a_key_stays_with_its_argument_when_a_new_argument_has_the_same_name(fol
     first = from_traffic(folder, entry("POST /api/notes?filter[tag]=a", body={"id": "a"}))
     second = from_traffic(folder, entry("POST /api/notes?id=b&filter_tag=b&filter[tag]=a", body={"id": "a"}))
     assert {change.detail for change in diff(first, second)} == {
+        "it is required",
         "the argument 'id' is now called 'id_body'",
         "the argument 'filter_tag' is now called 'filter_tag_2'",
     }

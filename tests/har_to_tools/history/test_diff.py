@@ -164,12 +164,12 @@ def test_overrides_and_deny_rules_reach_what_this_run_missed(record, tmp_path):
 def test_the_diff_command_prints_the_changes_and_sets_its_exit_code(tmp_path, capsys):
     old = str(write_har(tmp_path / "old.har", [orders(), *posts()]))
     more = str(write_har(tmp_path / "more.HAR", [orders(), USERS, *posts()]))
-    convert(write_har(tmp_path / "new.har", posts(title="x")), tmp_path / "new")
+    convert(write_har(tmp_path / "new.har", posts(owner_id=5)), tmp_path / "new")
     assert [main(["diff", old, old]), main(["diff", old, more]), main(["diff", old, more, "--fail-on", "any"])] == [0, 0, 1]  # fmt: skip
     capsys.readouterr()
     assert main(["diff", old, str(tmp_path / "new")]) == 1
     assert capsys.readouterr() == (
-        "BREAKING removed list_orders (GET /api/orders)\nBREAKING added body.title of create_note (POST /api/notes): it is required\n",
+        "BREAKING removed list_orders (GET /api/orders)\nBREAKING added body.owner_id of create_note (POST /api/notes): it is required\n",
         "1 added, 1 removed; 2 breaking.\n",
     )
     assert main(["diff", old, str(tmp_path / "none")]) == 2

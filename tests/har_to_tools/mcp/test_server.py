@@ -1,7 +1,6 @@
 """The MCP server, through the SDK's client."""
 
 import asyncio
-import os
 import sys
 from contextlib import asynccontextmanager
 
@@ -18,25 +17,12 @@ from har_to_tools.catalog.model import Response
 from har_to_tools.mcp.catalogs import CatalogLoader, CatalogSnapshot, find_catalog_source
 from har_to_tools.mcp.server import build_server
 from har_to_tools.mcp.tools import ToolService
-from tests.support.catalogs import SHOP_LOGIN, TEXT, catalog, operation, record
+from tests.support.calls import ENV, http_server
+from tests.support.catalogs import TEXT, catalog, operation, record
 from tests.support.hars import entry
 from tests.support.servers import run_command
 
-ENV = {"HAR_TO_TOOLS_PASSWORD": SHOP_LOGIN["password"]}
 TOKEN = "a-long-enough-token"
-
-
-@asynccontextmanager
-async def http_server(*arguments, env=ENV):
-    command = ["-m", "har_to_tools", "serve", *map(str, arguments), "--http", "127.0.0.1:0"]
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, *command, env=os.environ | env, stderr=asyncio.subprocess.PIPE
-    )
-    try:
-        yield (await process.stderr.readline()).decode().split()[-1]
-    finally:
-        process.terminate()
-        assert b"Traceback" not in (await process.communicate())[1]
 
 
 @asynccontextmanager
