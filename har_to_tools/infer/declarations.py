@@ -9,6 +9,7 @@ from har_to_tools.catalog.schemas import (
     ADDED_FIELDS,
     CORRECTED,
     NULL,
+    alternatives,
     is_from_spec,
     is_nullable,
     main_type,
