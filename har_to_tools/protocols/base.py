@@ -32,6 +32,7 @@ class CallFacts(NamedTuple):
     names: tuple[str, ...] = ()  # each may select the handler; empty if the path selects it
     other_names: tuple[str, ...] = ()  # these can be evidence of a write, but never of a read
     has_codes: bool = False  # some of the names are codes such as `HR1010`, so a single name that reads is enough
+    has_crud_names: bool = False  # by convention `read` fetches records, and does not mark them as read
     stated_effect: Literal["", "query", "change", "unreadable"] = ""  # what the protocol itself says that the call does
     reason: str = ""  # why it says so
     messages: str = ""  # socket messages that the request carries

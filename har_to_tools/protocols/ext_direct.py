@@ -56,7 +56,7 @@ class ExtDirect(Protocol[ExtDirectCall]):
     def facts(self, request: Request, call: ExtDirectCall) -> CallFacts:
         if "extAction" in call.envelope:  # only a form that is submitted is sent in this way
             return CallFacts((call.name,), stated_effect="unreadable", reason="it submits a form")
-        return CallFacts((call.name,))
+        return CallFacts((call.name,), has_crud_names=True)
 
     def layout(self, binding: Binding) -> CallLayout:
         if "extAction" in binding.envelope:

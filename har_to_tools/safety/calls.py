@@ -7,12 +7,16 @@ from har_to_tools.protocols.base import CallFacts
 from har_to_tools.safety.arguments import ArgumentSummary, key_words
 from har_to_tools.safety.names import SAVED_NOUNS, NameKind, NameMeaning, classify_name
 from har_to_tools.safety.verdict import Grade, Verdict, most_restrictive
-from har_to_tools.words.splitting import singular, wordset
+from har_to_tools.words.splitting import singular, split_words, wordset
 from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, READ_NOUNS, read_verb, verb_words, write_verb
 
 NO_EVIDENCE = Verdict(Grade.UNKNOWN, "nothing shows that it reads")
 # As the first word of a GraphQL field, these write verbs are harmless: `newOrders`, `checkout`.
 _HARMLESS_FIELD_VERBS = ("new", "checkout", "resolve", "patch")
+_MARKABLE_NOUNS = wordset(
+    """notification notice message mail email inbox alert announcement news receipt conversation thread chat comment
+    post feed unread mention"""
+)
 # Keys that only say which kind of view is wanted.
 _KIND_KEYS = wordset("type kind path model source datasource channel server db database table schema")
 # Apps POST to these views to add to them, so such a POST reads only if it has paging, a filter or a range.
@@ -27,7 +31,8 @@ def classify_call(facts: CallFacts, arguments: ArgumentSummary, classify_url: Ca
         return Verdict(Grade.WRITES, facts.reason)
     if facts.stated_effect == "query":
         return _classify_query(facts)
-    verdicts = [classify_by_name(name, arguments, uses_sql_names=facts.has_codes) for name in facts.names]
+    names = map(_with_read_as_get, facts.names) if facts.has_crud_names else facts.names
+    verdicts = [classify_by_name(name, arguments, uses_sql_names=facts.has_codes) for name in names]
     other_verdicts = [classify_by_name(name, arguments) for name in facts.other_names if name]
     for verdict in verdicts + other_verdicts:
         if verdict.grade is Grade.WRITES:
@@ -37,6 +42,13 @@ def classify_call(facts: CallFacts, arguments: ArgumentSummary, classify_url: Ca
     if facts.has_codes:  # a code such as `HR1010` shows nothing, so one name that reads is enough
         return min([*verdicts, classify_url()], key=lambda verdict: verdict.grade)
     return most_restrictive(verdicts) if verdicts else classify_url()
+
+
+def _with_read_as_get(name: str) -> str:
+    """Turn `Tasks.readTypes` into `Tasks.getTypes`, unless it is about something that can be marked as read."""
+    if not _MARKABLE_NOUNS.isdisjoint(map(singular, split_words(name))):
+        return name
+    return re.sub(r"\.read(?![a-z])(?=[^.]*$)", ".get", name)
 
 
 def _classify_query(facts: CallFacts) -> Verdict:
