@@ -13,9 +13,10 @@ from har_to_tools.har.bodies import JSON
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 from har_to_tools.protocols import frames, opening
-from har_to_tools.protocols.frames import Packet
+from har_to_tools.protocols.frames import Packet, SocketCall
 from har_to_tools.protocols.messages import MAX_EVENTS, MessageProtocol, Wire, is_content, is_named_after
 from har_to_tools.protocols.recorded_sockets import Connection, Connections, RecordedPacket
+from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.splitting import looks_like_identifier, looks_random
 
 _MAX_BUFFERED_CHARS = 32 << 20
@@ -190,6 +191,7 @@ def _find_wire(connections: list[Connection]) -> Wire:
         [item.packet for item in connection.packets if item.is_sent and _call_name(item.packet)]
         for connection in connections
     ]
+    wire.fixed_key = _find_fixed_key([frames.read_call(packet) for packets in calls for packet in packets])
     keys = Counter(key for packets in calls for packet in packets for key in frames.possible_ids(packet))
     for key, _ in keys.most_common():
         echoes = [echo for connection in connections for echo in _find_echoes(connection, key)]
@@ -201,6 +203,17 @@ def _find_wire(connections: list[Connection]) -> Wire:
             form = "number" if isinstance(value, int) else "digits" if _COUNTER.fullmatch(str(value)) else "uuid"
             return msgspec.structs.replace(wire, id_key=key, id_form=form, reply_key=reply_key)
     return wire
+
+
+def _find_fixed_key(calls: list[SocketCall]) -> str:
+    """Find a field beside the name that has the same plain word in calls of several names."""
+    if len({call.name for call in calls}) < 2:
+        return ""
+    for key, word in calls[0].selectors.items():
+        is_shared = all(call.selectors.get(key) == word for call in calls)
+        if is_shared and is_interface_word(word.lower()) and not frames.is_generic_name(word):
+            return key
+    return ""
 
 
 def _subprotocol(connection: Connection) -> str:

@@ -108,6 +108,8 @@ class MessageExchange:
                     return None
                 self._unread.extend(frames.split_frame(frame, is_sent=False, exact=True))
             packet = self._unread.popleft()
+            if packet.kind and not self.wire.engine:  # on any other socket, `41.5` is only a number
+                continue
             if pong := _pong_for(packet):
                 await self._send(channel, pong)
             elif packet.kind == frames.DISCONNECT:

@@ -45,6 +45,7 @@ class Wire(msgspec.Struct, omit_defaults=True):
     id_key: str = ""  # the field of the request id
     id_form: Literal["number", "digits", "uuid"] = "number"
     reply_key: str = ""  # the field in which a response repeats the id
+    fixed_key: str = ""  # a field that is the same in all calls, as `type` in `{"type": "invoke", "method": ...}`
     no_arguments: list[Any] | dict[str, Any] | None = None  # the empty value that the app sends in their place
     has_ack: bool = False  # Socket.IO's way to ask for a response
     is_stream: bool = False  # it is answered by a series of messages

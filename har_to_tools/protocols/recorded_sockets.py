@@ -9,12 +9,13 @@ from urllib.parse import urlencode
 
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.frames import Packet, split_frame
+from har_to_tools.protocols.frames import PACKET_SEPARATOR, Packet, split_frame
 from har_to_tools.protocols.polling import is_engine_io, join_payload
 
 MESSAGES_KEY = "_webSocketMessages"
 _NOTE_KEYS = ("_cause", "_effect", "_trigger")
 _TEXT_OPCODE = 1
+_MAX_DEPTH = 200
 _ENGINE_IO_PARAMETERS = ("EIO", "transport", "sid", "t", "j", "b64")
 _SOCKJS_SESSION = re.compile(r"/\d{1,3}/[^/.]+(?=/websocket$)")
 
@@ -97,7 +98,7 @@ class Connections:
                 notes = exchange.entry if exchange.held else message
                 time = message["time"] if isinstance(message.get("time"), int | float) else 0
                 self._add_frame(connection, exchange, frame, time, notes, is_sent=message.get("type") == "send")
-                connection.ends_with_separator |= frame.endswith("\x1e") and not connection.engine
+                connection.ends_with_separator |= frame.endswith(PACKET_SEPARATOR) and not connection.engine
 
     def _add_poll(self, exchange: Exchange) -> None:
         started = ended = 0.0
@@ -124,8 +125,23 @@ class Connections:
     ) -> None:
         self.size += len(frame)
         notes = {key: notes[key] for key in _NOTE_KEYS if key in notes}
+        may_be_too_deep = frame.count("[") + frame.count("{") > _MAX_DEPTH
         for packet in split_frame(frame, is_sent=is_sent):
+            if may_be_too_deep and _is_too_deep(packet.value):
+                continue
             connection.packets.append(RecordedPacket(packet, is_sent, time, exchange.held, notes))
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(_MAX_DEPTH):
+        containers = [
+            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
+        ]
+        if not containers:
+            return False
+        level = [child for container in containers for child in container]
+    return True
 
 
 def _session_key(request: Request) -> tuple[str, str] | None:

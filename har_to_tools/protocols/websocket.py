@@ -15,9 +15,12 @@ from har_to_tools.protocols import frames
 from har_to_tools.protocols.base import Call, EncodingContext, Message, Protocol
 from har_to_tools.protocols.conversations import unpack_sockets
 from har_to_tools.protocols.frames import Packet
+from har_to_tools.protocols.jsonrpc import CALL_NAME
 from har_to_tools.protocols.messages import MessageCall, MessageProtocol, Wire
 from har_to_tools.protocols.polling import is_engine_io
 from har_to_tools.protocols.recorded_sockets import MESSAGES_KEY
+from har_to_tools.words.lexicon import has_only_common_words
+from har_to_tools.words.splitting import split_words
 
 if TYPE_CHECKING:
     from har_to_tools.http.client import HttpClient, HttpResponse
@@ -61,8 +64,13 @@ class JsonMessages(MessageProtocol):
         call = frames.read_call(packet)
         if packet.kind or not call.selectors:
             return None
+        # A bare verb is named with what comes before it: `{"type": "user", "action": "list"}` is `user.list`.
+        parts = call.names[: call.names.index(call.name)] if len(split_words(call.name)) == 1 else []
+        parts = [*filter(has_only_common_words, filter(CALL_NAME.fullmatch, parts)), call.name]  # others may be data
         envelope: dict[str, Any] = {
-            key: name for key, name in call.selectors.items() if name == call.name or frames.is_generic_name(name)
+            key: name
+            for key, name in call.selectors.items()
+            if name in parts or frames.is_generic_name(name) or key == wire.fixed_key
         }
         if packet.value.get("jsonrpc") == "2.0":
             envelope["jsonrpc"] = "2.0"
@@ -76,7 +84,9 @@ class JsonMessages(MessageProtocol):
         if wrapper and not arguments:
             wire = msgspec.structs.replace(wire, no_arguments=arguments)
         arguments = arguments or Opaque.MISSING
-        return MessageCall(call.name, arguments, envelope, wrapper, wire=wire.stored, names=frames.rule_names(packet))
+        return MessageCall(
+            ".".join(parts), arguments, envelope, wrapper, wire=wire.stored, names=frames.rule_names(packet)
+        )
 
     def encode(self, binding: Binding, arguments: Any, context: EncodingContext) -> Message:
         wire = Wire.load(binding.wire)

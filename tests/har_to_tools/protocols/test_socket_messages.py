@@ -180,6 +180,26 @@ def test_a_real_call_with_the_name_of_a_handshake_is_kept_and_never_replayed(cat
     assert not any(operation.binding.wire for operation in catalog.operations)
 
 
+def test_a_name_may_be_spread_over_two_fields(catalog_of):
+    catalog = catalog_of(
+        socket("/a", *((">", {"type": kind, "action": "list"}) for kind in ("user", "order"))),
+        socket("/b", *((">", {"type": "invoke", "method": name, "params": {}}) for name in ("getUser", "getOrder"))),
+        socket("/c", *((">", {"type": "orders/list", "event": event}) for event in ("paid", "late"))),
+    )
+    assert {name: operation.binding.envelope for name, operation in calls(catalog).items()} == {
+        "user.list": {"type": "user", "action": "list"},
+        "order.list": {"type": "order", "action": "list"},
+        "getUser": {"type": "invoke", "method": "getUser"},
+        "getOrder": {"type": "invoke", "method": "getOrder"},
+        "orders/list": {"type": "orders/list"},
+    }
+
+
+def test_a_message_that_is_nested_too_deeply_is_left_out(catalog_of):
+    deep = '> {"type":"getTree","x":' + "[" * 300 + "]" * 300 + "}"
+    assert list(calls(catalog_of(socket("/live", deep, (">", {"type": "getUser"}))))) == ["getUser"]
+
+
 def test_a_rule_for_the_handshake_does_not_make_its_messages_reads(catalog_of):
     recorded = socket("/live", (">", {"type": "frobnicate"}), (">", {"type": "zork"}), _effect="read")
     recorded["_webSocketMessages"][1]["_effect"] = "read"
