@@ -1,10 +1,12 @@
 """The constant values that a call sends beside its arguments."""
 
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from har_to_tools.catalog.model import PRIVATE_NAME, Catalog, Constant, Operation
+from har_to_tools.catalog.model import PRIVATE_FORMAT_VERSION, PRIVATE_NAME, Catalog, Constant, Operation, PrivateValues
 from har_to_tools.errors import InputError
+from har_to_tools.files import as_json, replace_files
 
 
 def constant_values(operation: Operation, catalog: Catalog) -> dict[str, dict[str, Any]]:
@@ -33,6 +35,22 @@ def constants_to_send(operation: Operation, given: Mapping[str, Collection[str]]
                 "which the catalog was made, or convert or crawl again."
             )
     return values
+
+
+def write_private_values(catalog: Catalog, folder: Path) -> None:
+    """Write the values that may not be published, for the owner alone. Delete the file if no constant needs it."""
+    path = folder / PRIVATE_NAME
+    values: dict[str, dict[str, Any]] = {}
+    is_needed = False
+    for operation in catalog.operations:
+        for constant in operation.constants:
+            is_needed |= bool(constant.private_key)
+            if constant.private_key and constant.sent_value is not None:
+                values.setdefault(operation.name, {})[constant.private_key] = constant.sent_value
+    if values:
+        replace_files({path: as_json(PrivateValues(PRIVATE_FORMAT_VERSION, values))}, mode=0o600)
+    elif not is_needed:
+        path.unlink(missing_ok=True)
 
 
 def renamed_path_constants(operation: Operation, names: Mapping[str, str]) -> list[Constant]:

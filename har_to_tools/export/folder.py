@@ -1,11 +1,11 @@
 """Writing a catalog and its exports to an output folder."""
 
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.model import FILE_NAME, PRIVATE_FORMAT_VERSION, PRIVATE_NAME, Catalog, PrivateValues
+from har_to_tools.catalog.constants import write_private_values
+from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.errors import InputError
 from har_to_tools.export.openapi import OpenApiVersion, to_openapi
 from har_to_tools.export.vendors import to_tools
@@ -49,26 +49,11 @@ def write_redacted_outputs(
 
     files = {Path(folder, name): content for name, content in contents.items()}
     try:
-        _write_private_values(catalog, Path(folder, PRIVATE_NAME))
+        write_private_values(catalog, Path(folder))
         replace_files(files)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with -o.") from None
     return list(files)
-
-
-def _write_private_values(catalog: Catalog, path: Path) -> None:
-    """Write the values that may not be published, for the owner alone. Delete the file if no constant needs it."""
-    values: dict[str, dict[str, Any]] = {}
-    is_needed = False
-    for operation in catalog.operations:
-        for constant in operation.constants:
-            is_needed |= bool(constant.private_key)
-            if constant.private_key and constant.sent_value is not None:
-                values.setdefault(operation.name, {})[constant.private_key] = constant.sent_value
-    if values:
-        replace_files({path: as_json(PrivateValues(PRIVATE_FORMAT_VERSION, values))}, mode=0o600)
-    elif not is_needed:
-        path.unlink(missing_ok=True)
 
 
 def written_openapi_version(folder: Path) -> OpenApiVersion:

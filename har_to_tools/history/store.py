@@ -3,13 +3,14 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from har_to_tools.catalog.constants import write_private_values
 from har_to_tools.catalog.model import FILE_NAME, STORE_NAME, Catalog
 from har_to_tools.catalog.schemas import types_used_by
 from har_to_tools.errors import InputError
@@ -94,6 +95,9 @@ class Store:
         values = {name: getattr(run, name) for name in _SCALAR_RUN_FIELDS}
         values |= {name: _to_json(getattr(run, name)) for name in _JSON_RUN_FIELDS}
         values["screenshot"] = screenshot
+        if known:  # first, because a server reads them as soon as the database changes
+            with suppress(OSError):  # writing the site's other files reports it
+                write_private_values(known.catalog, self.path.parent / run.site)
         assignments = ", ".join(f"{name} = :{name}" for name in values)
         with self._transaction(writes=True) as database:
             database.execute(f"UPDATE runs SET {assignments} WHERE id = :id", values)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.schemas.shape import Shape
-from har_to_tools.words.fields import singular_words
+from har_to_tools.infer.schemas.shape import ARRAY_ITEM, Shape
+from har_to_tools.words.fields import is_id_name, singular_words
 
 
 class ResponseFields:
@@ -18,6 +18,16 @@ class ResponseFields:
         """The fields with this name in any spelling, in the responses of one endpoint or of all."""
         fields = self._by_words.get(singular_words(name), ())
         return [shape for source, shape in fields if endpoint in (None, source)]
+
+    def is_in_records(self, name: str, endpoint: Endpoint) -> bool:
+        """Whether the endpoint returns records with this field. An envelope may only repeat what was asked for."""
+        words = singular_words(name)
+        for response in endpoint.successful_responses():
+            for keys, shape in response.walk():
+                fields = shape.record.properties if shape.record else {}
+                if words in map(singular_words, fields) and (ARRAY_ITEM in keys or any(map(is_id_name, fields))):
+                    return True
+        return False
 
     def holding(self, value: str) -> list[tuple[Endpoint, Shape]]:
         """The fields that had this value, as text or as a number."""

@@ -1,22 +1,19 @@
 """Decide which of the values that never varied are constants, and fold boilerplate out of the arguments."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from har_to_tools.catalog.constants import leaves
 from har_to_tools.catalog.model import Constant, Operation, SignIn
 from har_to_tools.catalog.schemas import pointer_keys
-from har_to_tools.har.bodies import is_json, is_xml, pairs_to_dict
+from har_to_tools.har.bodies import is_json
 from har_to_tools.har.typed_values import is_typed
 from har_to_tools.infer.common_values import Position
-from har_to_tools.infer.constants.grids import find_grid_fields
+from har_to_tools.infer.constants.candidates import VERSION_NUMBER, Candidate, Candidates, shapes_in
+from har_to_tools.infer.constants.grids import find_grid, was_searched
 from har_to_tools.infer.constants.roles import Role, is_context_name, is_word_like, role_of, tenant_noun
-from har_to_tools.infer.constants.tenants import find_tenants
-from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.occurrences import resource_words
-from har_to_tools.infer.operations.arguments import FIXED_HEADER_VALUES, is_cache_buster
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.paths.segments import MISSING_VALUES, PARAMETER
 from har_to_tools.infer.response_fields import ResponseFields
@@ -29,8 +26,7 @@ from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import wordset
 from har_to_tools.words.tokens import contains_token
 
-# What most of the API sends, with one value, belongs to the app. A name that says nothing needs more resources.
-_MIN_APP_WIDE_SHARE = 0.6
+# How many kinds of record must share a value. A name that says nothing needs more of them.
 _MIN_RESOURCES = 2
 _MIN_RESOURCES_FOR_ANY_NAME = 3
 _SETTINGS = (Role.API_VERSION, Role.AJAX, Role.VERSION, Role.MODE, Role.SETTING)
@@ -39,58 +35,10 @@ _FLAGS = ("true", "1", "on", "yes")
 # At a sign-in: the fields that say how to sign in, and those in which the user proves who they are.
 _METHOD_WORDS = wordset("type method scope audience resource provider connection")
 _PROOF_WORDS = wordset("answer question challenge response captcha code pin factor word phrase security verification")
-_VERSION = re.compile(r"v?\d{1,4}(\.\d{1,4}){1,3}([-.]?[a-z]+\d*)?|v\d{1,3}\w*|\d{4}-\d\d-\d\d([-.][a-z]+)?", re.I)
 _MOMENT = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d.*|(19|20)\d{6}|1\d{9}(\d{3})?(\.\d+)?")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 # A media type that says more than its format does: a vendor's type, or one with a parameter such as `version`.
 _SPECIFIC_MEDIA = re.compile(r"[^,;]*/vnd\.[^,]*\+|[^,]*;\s*(?!q=|charset=|boundary=)[\w.-]+=", re.I)
-
-
-class _Candidate(NamedTuple):
-    """A value that every request of a route had."""
-
-    route: Route
-    operation: Operation
-    position: Position
-    value: Any
-
-    @property
-    def location(self) -> str:
-        return self.position[0]
-
-    @property
-    def name(self) -> str:
-        return self.position[-1]
-
-    @property
-    def text(self) -> str:
-        """The value as a query would have it, so that it compares equal to the same value in a JSON body."""
-        return str(self.value).lower() if isinstance(self.value, bool) else str(self.value)
-
-    @property
-    def role(self) -> Role:
-        if self.location == "header" and self.name.endswith("version") and _VERSION.fullmatch(self.text):
-            return Role.API_VERSION  # whatever comes before it, as in `Stripe-Version`
-        return role_of(self.name)
-
-    @property
-    def is_in_context(self) -> bool:
-        return any(map(is_context_name, self.position[1:-1]))
-
-    @property
-    def subject(self) -> tuple[object, ...]:
-        """A key that is equal for the same field in other operations."""
-        is_header = self.location == "header"
-        return self.operation.origin, is_header, ("context", self.name) if self.is_in_context else self.position[1:]
-
-
-class _Agreement(NamedTuple):
-    """The routes that always sent one value in one field."""
-
-    routes: int
-    resources: int  # the kinds of record that they are about
-    has_read: bool
-    has_sign_in: bool
 
 
 def add_constants(
@@ -116,24 +64,13 @@ class _Finder:
         self._sign_in = sign_in
         self._responses = responses
         self._vocabulary = vocabulary
-        self._tenants = find_tenants(operations, responses)
-        self._route_counts = Counter(
-            operation.origin for operation in operations.values() if not self._is_sign_in(operation)
-        )
-        self._candidates = {route: self._list_candidates(route) for route in operations}
-        self._by_subject: dict[object, list[_Candidate]] = {}
-        for candidates in self._candidates.values():
-            for candidate in candidates:
-                self._by_subject.setdefault(candidate.subject, []).append(candidate)
-        self._context_count = sum(any(other.is_in_context for other in others) for others in self._candidates.values())
-        self._agreements: dict[object, _Agreement] = {}
-        self._varied: dict[object, bool] = {}
+        self._candidates = Candidates(operations, sign_in, responses)
 
     def constants_of(self, route: Route) -> list[Constant]:
         values: dict[tuple[str, str], Any] = {}
         private: set[tuple[str, str]] = set()
         folded: list[Position] = []
-        for candidate in self._candidates[route]:
+        for candidate in self._candidates.by_route[route]:
             repeats_route = self._repeats_route(candidate)
             if not repeats_route and not self._is_constant(candidate):
                 continue
@@ -143,73 +80,26 @@ class _Finder:
                 private.add((location, name))
             if location == "body" and (repeats_route or candidate.is_in_context):
                 folded.append(candidate.position)
-        for (location, name), value in self._find_grid(route).items():
+        for (location, name), value in find_grid(route.endpoint, self._operations[route], self._responses).items():
             values[location, name] = value
-            if not _was_searched(route.endpoint, location, name, value):
+            if not was_searched(route.endpoint, location, name, value):
                 folded.append((location, name))
-        for name, value in self._tenants.get(route, {}).items():
+        for name, value in self._candidates.tenants.get(route, {}).items():
             values["path", name] = value
             private.add(("path", name))
 
         for position in folded:
-            for shape in _roots(route.endpoint, position[0]):
+            for shape in shapes_in(route.endpoint, position[0]):
                 _remove_field(shape, position[1:])
         constants = (Constant(cast(Any, location), name, values[location, name]) for location, name in sorted(values))
         return [constant.as_private(constant.value) if constant.key in private else constant for constant in constants]
 
-    # Candidates
-
-    def _list_candidates(self, route: Route) -> list[_Candidate]:
-        endpoint, operation = route.endpoint, self._operations[route]
-        sent_by_protocol = endpoint.protocol.layout(operation.binding).headers
-        # A document declares its own variables, and the keys in XML start at the root element.
-        has_plain_body = endpoint.call.declared is None and not any(map(is_xml, endpoint.bodies))
-        candidates = []
-        for position, value in endpoint.common_values.by_position().items():
-            location, name = position[:2]
-            if location == "header" and (name in sent_by_protocol or value in FIXED_HEADER_VALUES):
-                continue  # `Parameter.is_constant` sends the fixed values
-            if location == "body" and not has_plain_body:
-                continue
-            if not is_cache_buster(name) and not endpoint.is_credential(location, name):
-                candidates.append(_Candidate(route, operation, position, value))
-        return candidates
-
-    def _is_sign_in(self, operation: Operation) -> bool:
-        return self._sign_in is not None and self._sign_in.operation == operation.name
-
-    def _find_grid(self, route: Route) -> dict[tuple[str, str], Any]:
-        """The column block that all the kept requests agree on."""
-        endpoint, operation = route.endpoint, self._operations[route]
-        if operation.effect == "write" or endpoint.call.declared is not None:
-            return {}
-
-        def is_response_field(name: str) -> bool:
-            return bool(self._responses.named(name.rpartition(".")[2], endpoint))
-
-        agreed = None
-        for request, call in endpoint.kept_requests:
-            body = call.arguments if isinstance(call.arguments, dict) else {}
-            found = {
-                (location, name): value
-                for location, fields in (("query", pairs_to_dict(request.query)), ("body", body))
-                for name, value in find_grid_fields(fields, is_response_field).items()
-            }
-            agreed = (
-                found if agreed is None else {key: value for key, value in agreed.items() if found.get(key) == value}
-            )
-            if not agreed:
-                break
-        return agreed or {}
-
-    # The decision
-
-    def _is_constant(self, candidate: _Candidate) -> bool:
+    def _is_constant(self, candidate: Candidate) -> bool:
         if candidate.location == "header" and candidate.name in ("accept", "content-type"):
             return _SPECIFIC_MEDIA.match(candidate.value) is not None and "boundary=" not in candidate.value
         if not self._may_be_constant(candidate):
             return False
-        if self._is_sign_in(candidate.operation) and candidate.location != "header":
+        if self._candidates.is_sign_in(candidate.operation) and candidate.location != "header":
             return self._is_sign_in_constant(candidate)
         if candidate.is_in_context:
             return self._is_context_constant(candidate)
@@ -220,13 +110,15 @@ class _Finder:
         if candidate.role is Role.AJAX:
             return candidate.text in _FLAGS
         is_nested = len(candidate.position) > 2
-        if isinstance(candidate.value, list) or (is_nested and not self._is_app_wide(candidate, _MIN_RESOURCES)):
+        if isinstance(candidate.value, list) or (
+            is_nested and not self._candidates.is_app_wide(candidate, _MIN_RESOURCES)
+        ):
             return False
         if candidate.role in _SETTINGS:
             return self._is_setting(candidate)
         return candidate.role in (Role.OTHER, Role.CATEGORY) and self._is_unnamed_setting(candidate)
 
-    def _may_be_constant(self, candidate: _Candidate) -> bool:
+    def _may_be_constant(self, candidate: Candidate) -> bool:
         """Whether it is none of these: a credential, a search or a page, a date, or something that was typed."""
         roles = set(map(role_of, candidate.position[1:]))
         text = candidate.text
@@ -240,7 +132,7 @@ class _Finder:
         names_app = candidate.role is Role.TENANT or _is_client_id(candidate.name)
         return names_app or not contains_token(text) or (candidate.role is Role.ID and bool(_UUID.fullmatch(text)))
 
-    def _is_sign_in_constant(self, candidate: _Candidate) -> bool:
+    def _is_sign_in_constant(self, candidate: Candidate) -> bool:
         """Whether the app set the field. The user types a name, a password, and perhaps a code or an answer."""
         pointers = (self._sign_in.username, self._sign_in.password) if self._sign_in else ()
         if list(candidate.position[1:]) in map(pointer_keys, pointers):
@@ -253,7 +145,7 @@ class _Finder:
         is_from_script = all(map(is_json, candidate.route.endpoint.bodies)) and all(pointers)
         return candidate.role is Role.OTHER and is_plain_word and is_from_script and _PROOF_WORDS.isdisjoint(meanings)
 
-    def _is_known_sign_in_field(self, candidate: _Candidate) -> bool:
+    def _is_known_sign_in_field(self, candidate: Candidate) -> bool:
         """Whether its name or its value shows that the user did not type it."""
         if candidate.role in (*_SETTINGS, Role.TENANT, Role.CATEGORY) or _is_client_id(candidate.name):
             return True
@@ -261,54 +153,53 @@ class _Finder:
             return True
         return candidate.role is Role.OTHER and (candidate.text in _FLAGS or self._is_in_scripts(candidate))
 
-    def _is_context_constant(self, candidate: _Candidate) -> bool:
+    def _is_context_constant(self, candidate: Candidate) -> bool:
         """A context also holds the record that the screen shows, so a field must be in nearly every context."""
-        if candidate.role is Role.ID or self._has_varied(candidate):
+        if candidate.role is Role.ID or self._candidates.has_varied(candidate):
             return False
         if candidate.role in (*_SETTINGS, Role.TENANT, Role.USER):
             return True
-        agreement = self._agreement(candidate)
-        return agreement.routes >= _MIN_APP_WIDE_SHARE * self._context_count and agreement.resources >= _MIN_RESOURCES
+        is_shared = self._candidates.agreement(candidate).resources >= _MIN_RESOURCES
+        return is_shared and self._candidates.is_in_most_contexts(candidate)
 
-    def _is_only_tenant(self, candidate: _Candidate) -> bool:
+    def _is_only_tenant(self, candidate: Candidate) -> bool:
         """Whether the whole app works in this tenant, and the operation is not about the tenant itself."""
         noun = tenant_noun(candidate.name)
-        is_argument = candidate.location != "header"
-        if len(candidate.position) > 2 or (is_argument and noun in resource_words(candidate.route.endpoint)):
+        if candidate.location == "header":
+            return not self._candidates.has_varied(candidate)
+        if len(candidate.position) > 2 or (noun in resource_words(candidate.route.endpoint)):
             return False
         if any(len(shape.values) > 1 for shape in self._responses.named(candidate.name)):
             return False
         # A company or a site is just as often a filter, or a field of a record.
-        is_plain = noun in ("tenant", "realm", "mandant") or not is_argument
-        if not self._is_app_wide(candidate, 1 if is_plain else _MIN_RESOURCES):
+        is_plain = noun in ("tenant", "realm", "mandant")
+        if not self._candidates.is_app_wide(candidate, 1 if is_plain else _MIN_RESOURCES):
             return False
-        if not is_argument:
-            return True
         # With nothing else that names a record, as in `POST /drop?db=sales`, the tenant is what it destroys.
-        is_target = candidate.operation.destructive and not self._names_a_record(candidate.route)
-        return self._agreement(candidate).has_read and not is_target
+        is_target = candidate.operation.destructive and not self._candidates.names_a_record(candidate.route)
+        return self._candidates.agreement(candidate).has_read and not is_target
 
-    def _is_header_constant(self, candidate: _Candidate) -> bool:
+    def _is_header_constant(self, candidate: Candidate) -> bool:
         """Nobody types a header, but the app may put the current record or a write's data into one."""
         if candidate.role in (Role.API_VERSION, Role.MODE, Role.SETTING) or candidate.name == "prefer":
             return True
-        if candidate.role is Role.USER or self._has_varied(candidate, within_a_route=True):
+        if candidate.role is Role.USER or self._candidates.has_varied(candidate, within_a_route=True):
             return False
-        if self._is_app_wide(candidate, _MIN_RESOURCES):
+        if self._candidates.is_app_wide(candidate, _MIN_RESOURCES):
             return True
         if candidate.role is Role.VERSION:
-            return candidate.operation.effect == "read" and not self._names_a_record(candidate.route)
+            return candidate.operation.effect == "read" and not self._candidates.names_a_record(candidate.route)
         if candidate.role is Role.ID or not is_word_like(candidate.value):
             return False
-        is_repeated = self._agreement(candidate).resources >= _MIN_RESOURCES
+        is_repeated = self._candidates.agreement(candidate).resources >= _MIN_RESOURCES
         has_evidence = (
             candidate.operation.effect == "read" or is_repeated or self._vocabulary.is_declared(candidate.text)
         )
         return has_evidence and not self._responses.holding(candidate.text)
 
-    def _is_setting(self, candidate: _Candidate) -> bool:
+    def _is_setting(self, candidate: Candidate) -> bool:
         """Whether a parameter or field with the name of a setting is one, and not a record's field or a filter."""
-        role, operation, agreement = candidate.role, candidate.operation, self._agreement(candidate)
+        role, operation, agreement = candidate.role, candidate.operation, self._candidates.agreement(candidate)
         if role is Role.API_VERSION:  # a record, such as a webhook, may have one of its own
             fields = self._responses.named(candidate.name) if candidate.location == "body" else []
             return (
@@ -319,13 +210,15 @@ class _Finder:
             return True
         reads = operation.effect == "read"
         is_written = not reads and candidate.location == "body"
-        if self._is_record_field(candidate, anywhere=is_written):
+        if self._candidates.is_record_field(candidate, anywhere=is_written):
             return False
-        if agreement.resources >= _MIN_RESOURCES and agreement.has_read and not self._has_varied(candidate):
+        if agreement.resources >= _MIN_RESOURCES and agreement.has_read and not self._candidates.has_varied(candidate):
             return True
         if role is Role.VERSION:
-            has_form = _VERSION.fullmatch(candidate.text) or (candidate.text.isdigit() and len(candidate.text) <= 2)
-            return bool(has_form) and not is_written and not self._names_a_record(candidate.route)
+            has_form = VERSION_NUMBER.fullmatch(candidate.text) or (
+                candidate.text.isdigit() and len(candidate.text) <= 2
+            )
+            return bool(has_form) and not is_written and not self._candidates.names_a_record(candidate.route)
         if not is_word_like(candidate.value) or candidate.text in self._vocabulary.recorded.ids:
             return False
         if reads or (role is Role.SETTING and not is_written):
@@ -336,95 +229,43 @@ class _Finder:
         is_confirmed = _has_differing_samples(candidate) and not endpoint.held and all(map(is_json, endpoint.bodies))
         return role is Role.MODE and operation.method == "POST" and not operation.destructive and is_confirmed
 
-    def _is_unnamed_setting(self, candidate: _Candidate) -> bool:
+    def _is_unnamed_setting(self, candidate: Candidate) -> bool:
         """Whether other evidence makes up for a name that says nothing."""
         text = candidate.text
         if not (is_word_like(candidate.value) or candidate.value is True) or text == "false":
             return False
-        if self._is_record_field(candidate, anywhere=True):
+        if self._candidates.is_record_field(candidate, anywhere=True):
             return False
         formats = (re.split("[/+]", media)[-1] for _, media in candidate.route.endpoint.responses)
         if candidate.location == "query" and text.lower() in formats:
             return True  # it asks for the format that came back, as `wt=json` does
         if candidate.role is Role.CATEGORY or self._responses.named(text):  # a filter, or a field to sort by
             return False
-        agreement = self._agreement(candidate)
-        if self._is_app_wide(candidate, _MIN_RESOURCES_FOR_ANY_NAME):
+        agreement = self._candidates.agreement(candidate)
+        if self._candidates.is_app_wide(candidate, _MIN_RESOURCES_FOR_ANY_NAME):
             has_evidence = agreement.has_read
         else:
             is_repeated = _has_differing_samples(candidate) or agreement.routes > 1
             has_evidence = candidate.operation.effect == "read" and is_repeated and self._is_in_scripts(candidate)
         return has_evidence and not self._responses.holding(text)
 
-    def _repeats_route(self, candidate: _Candidate) -> bool:
+    def _repeats_route(self, candidate: Candidate) -> bool:
         """Whether a field only names the operation again, as `model` does in `POST /call/res.partner/read`."""
         if candidate.location != "body" or len(candidate.position) > 2 or candidate.role is not Role.OTHER:
             return False
         segments = candidate.route.segments[-2:]
         if PARAMETER in segments or candidate.value not in (*segments, candidate.route.endpoint.call.name or None):
             return False
-        return not self._is_record_field(candidate, anywhere=True)
+        return not self._candidates.is_record_field(candidate, anywhere=True)
 
-    # Evidence
-
-    def _agreement(self, candidate: _Candidate) -> _Agreement:
-        key = candidate.subject, candidate.text
-        if key not in self._agreements:
-            peers = [other for other in self._by_subject[candidate.subject] if other.text == candidate.text]
-            self._agreements[key] = _Agreement(
-                routes=len(peers),
-                resources=len({self._resource_of(peer.route) for peer in peers}),
-                has_read=any(peer.operation.effect == "read" for peer in peers),
-                has_sign_in=any(self._is_sign_in(peer.operation) for peer in peers),
-            )
-        return self._agreements[key]
-
-    def _resource_of(self, route: Route) -> tuple[str, ...]:
-        """The kind of record that the route is about. Everything below `/orders/{id}` is about an order."""
-        indexes = [index for index, segment in enumerate(route.segments) if segment == PARAMETER]
-        end = next(iter(indexes[len(self._tenants.get(route, ())) :]), None)
-        return resource_words(route.endpoint, route.segments[:end])
-
-    def _names_a_record(self, route: Route) -> bool:
-        """Whether an id in the path, the query or the body says which record the route is about."""
-        records = (root.record for root in (route.endpoint.query, *route.endpoint.bodies.values()) if root.record)
-        has_id = any(role_of(name) is Role.ID for record in records for name in record.properties)
-        return has_id or len(route.parameters) > len(self._tenants.get(route, ()))
-
-    def _is_app_wide(self, candidate: _Candidate, min_resources: int) -> bool:
-        agreement = self._agreement(candidate)
-        if agreement.routes < _MIN_APP_WIDE_SHARE * self._route_counts[candidate.operation.origin]:
-            return False
-        return agreement.resources >= min_resources and not self._has_varied(candidate)
-
-    def _has_varied(self, candidate: _Candidate, *, within_a_route: bool = False) -> bool:
-        """Whether any request had another value there, or only whether one route had several."""
-        key = (candidate.subject, within_a_route)
-        if key not in self._varied:
-            found = [
-                {str(value) for value in shape.values}
-                for route in self._operations
-                for location in (("header",) if candidate.location == "header" else ("query", "body"))
-                for root in _roots(route.endpoint, location)
-                if (shape := _find_field(root, candidate.position[1:]))
-            ]
-            if not within_a_route:
-                found = [set().union(*found), {other.text for other in self._by_subject[candidate.subject]}]
-            self._varied[key] = any(len(values) > 1 for values in found)
-        return self._varied[key]
-
-    def _is_record_field(self, candidate: _Candidate, *, anywhere: bool) -> bool:
-        """Whether the route's own responses, or any at all, have a field of that name."""
-        return bool(self._responses.named(candidate.name, None if anywhere else candidate.route.endpoint))
-
-    def _is_in_scripts(self, candidate: _Candidate) -> bool:
+    def _is_in_scripts(self, candidate: Candidate) -> bool:
         return is_word_like(candidate.value) and self._vocabulary.is_assigned(candidate.name, candidate.value)
 
-    def _looks_public(self, candidate: _Candidate) -> bool:
+    def _looks_public(self, candidate: Candidate) -> bool:
         """Whether it is a word of the API. `privacy` has the last word on those that seem to be."""
         if isinstance(candidate.value, bool):
             return True
-        is_sign_in_field = self._is_sign_in(candidate.operation) and candidate.location != "header"
+        is_sign_in_field = self._candidates.is_sign_in(candidate.operation) and candidate.location != "header"
         if is_sign_in_field and not self._is_known_sign_in_field(candidate):
             return False
         if candidate.role in _IDENTITIES and _METHOD_WORDS.isdisjoint(singular_words(candidate.name)[-1:]):
@@ -433,15 +274,20 @@ class _Finder:
             return True
         for _, value in leaves(candidate.value):
             is_small = isinstance(value, bool) or (len(str(value)) <= 2 and candidate.role in _SETTINGS)
-            is_text = isinstance(value, str) and (is_word_like(value) or value in _FLAGS or _VERSION.fullmatch(value))
+            is_text = isinstance(value, str) and (
+                is_word_like(value) or value in _FLAGS or VERSION_NUMBER.fullmatch(value)
+            )
             if not is_small and not (is_text and self._has_only_known_words(value, candidate.role)):
                 return False
         return True
 
     def _has_only_known_words(self, text: str, role: Role) -> bool:
-        if self._vocabulary.is_declared(text):
+        if text in _FLAGS or self._vocabulary.is_declared(text):
             return True
         is_short_code = role in _SETTINGS and len(text) <= len("en-US")
+        # Under a name that says nothing, ordinary words may still be the name of a shop or a person.
+        if role is Role.OTHER and (text.istitle() or self._responses.holding(text)):
+            return False
         return is_short_code or all(word.isdigit() or is_interface_word(word) for word in plain_words(text))
 
 
@@ -449,18 +295,9 @@ def _is_client_id(name: str) -> bool:
     return singular_words(name) in (("client", "id"), ("x", "client", "id"), ("app", "id"), ("x", "app", "id"))
 
 
-def _has_differing_samples(candidate: _Candidate) -> bool:
+def _has_differing_samples(candidate: Candidate) -> bool:
     """Whether the value stayed the same while something else in the request changed."""
     return candidate.route.endpoint.query.count > 1
-
-
-def _was_searched(endpoint: Endpoint, location: str, name: str, constant: Any) -> bool:
-    """Whether a request had a search term in this part of a grid's block, which then stays an argument."""
-    for request, call in endpoint.kept_requests:
-        fields = pairs_to_dict(request.query) if location == "query" and constant == "" else call.arguments
-        if (location == "body" or constant == "") and fields.get(name) != constant:
-            return True
-    return False
 
 
 def _nest(known: Any, keys: list[str], value: Any) -> Any:
@@ -469,17 +306,6 @@ def _nest(known: Any, keys: list[str], value: Any) -> Any:
         return value
     known = known or {}
     return known | {keys[0]: _nest(known.get(keys[0]), keys[1:], value)}
-
-
-def _roots(endpoint: Endpoint, location: str) -> list[Shape]:
-    if location == "body":
-        return list(endpoint.bodies.values())
-    return [endpoint.headers if location == "header" else endpoint.query]
-
-
-def _find_field(shape: Shape, keys: Position) -> Shape | None:
-    child = shape.record.properties.get(keys[0]) if shape.record else None
-    return _find_field(child, keys[1:]) if child and keys[1:] else child
 
 
 def _remove_field(shape: Shape, keys: Position) -> None:

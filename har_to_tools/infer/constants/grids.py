@@ -4,7 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from har_to_tools.catalog.model import Operation
+from har_to_tools.har.bodies import pairs_to_dict
 from har_to_tools.infer.constants.roles import Role, role_of
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.response_fields import ResponseFields
 from har_to_tools.words.fields import singular_words
 
 _MIN_COLUMNS = 2
@@ -26,6 +30,37 @@ class _Cell(NamedTuple):
     column: int
     attribute: str
     value: Any
+
+
+def find_grid(endpoint: Endpoint, operation: Operation, responses: ResponseFields) -> dict[tuple[str, str], Any]:
+    """Return the column block that all the kept requests agree on, by location and name."""
+    if operation.effect == "write" or endpoint.call.declared is not None:
+        return {}
+
+    def is_response_field(name: str) -> bool:
+        return bool(responses.named(name.rpartition(".")[2], endpoint))
+
+    agreed = None
+    for request, call in endpoint.kept_requests:
+        body = call.arguments if isinstance(call.arguments, dict) else {}
+        found = {
+            (location, name): value
+            for location, fields in (("query", pairs_to_dict(request.query)), ("body", body))
+            for name, value in find_grid_fields(fields, is_response_field).items()
+        }
+        agreed = found if agreed is None else {key: value for key, value in agreed.items() if found.get(key) == value}
+        if not agreed:
+            break
+    return agreed or {}
+
+
+def was_searched(endpoint: Endpoint, location: str, name: str, constant: Any) -> bool:
+    """Whether a request had a search term in this part of a grid's block, which then stays an argument."""
+    for request, call in endpoint.kept_requests:
+        fields = pairs_to_dict(request.query) if location == "query" and constant == "" else call.arguments
+        if (location == "body" or constant == "") and fields.get(name) != constant:
+            return True
+    return False
 
 
 def find_grid_fields(fields: dict[str, Any], is_response_field: IsResponseField) -> dict[str, Any]:

@@ -59,6 +59,8 @@ CONSTANTS = {
     "ajax": ([entry("GET /api/a?ajax=1&ajax_page_request=true&page=1", ROWS)], {"ajax": "1", "ajax_page_request": "true"}),
     "envelope": ([entry(f"POST /api/{name}/list", ROWS, body={"head": {"channel": "web", "version": "1.0"}, "q": "x"}) for name in RESOURCES], {"head": {"channel": "web", "version": "1.0"}}),
     "one version": ([entry("GET /api/a?version=2", ROWS, headers={"X-Version": "2"})], {"version": "2", "x-version": "2"}),
+    "repeated in the envelope": ([entry("GET /api/a?mode=full", {"mode": "full", "items": ROWS})], {"mode": "full"}),
+    "name in plain words": (everywhere(headers={"X-Shop": "Green Market"}), {"!x-shop": "Green Market"}),
     "accept": ([entry("GET /api/a", ROWS, headers={"Accept": "application/json; version=9"})], {"accept": "application/json; version=9"}),
     "vendor": ([entry("GET /api/a", ROWS, headers={"Accept": "application/vnd.api+json"})], {"accept": "application/vnd.api+json"}),
     "content type": ([entry("POST /api/a", body={"n": 1}, sent_as="application/json;odata=verbose")], {"content-type": "application/json;odata=verbose"}),
@@ -105,6 +107,7 @@ NOT_CONSTANTS = {
     "mode of one write": [entry("POST /api/payments", body={"mode": "live", "amount": 5})],
     "mode of a deletion": [entry(f"POST /api/orders/delete?mode=hard&id={n}", body={"mode": "hard"}) for n in (5, 6)],
     "mode of a record": [entry("GET /api/fans", [{"mode": "auto"}]), *(entry("POST /api/fans", body={"mode": "auto", "n": n}) for n in (1, 2))],
+    "mode as a filter": [entry("GET /api/fans?mode=auto&lang=en", [{"mode": "auto", "lang": "en"}])],
     "radio button": [entry("POST /screen", body=f"mode=list&n={n}", sent_as=FORM) for n in (1, 2)],
     "same field in all writes": [entry(f"POST /api/{name}", body={"state": "draft", "source": "manual", "company_id": 7}) for name in RESOURCES],
 

@@ -12,7 +12,6 @@ from har_to_tools.auth.credentials import RequestCredentials
 from har_to_tools.catalog.model import PRIVATE_NAME, Constant
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.client.request import build_request
-from har_to_tools.export.folder import write_outputs
 from har_to_tools.export.sdk.python import to_python
 from har_to_tools.history.accumulate import accumulate
 from har_to_tools.history.observation import Observation
@@ -69,7 +68,6 @@ def test_it_accumulates_and_reaches_the_store_only_through_the_folder(tmp_path):
     store = Store(tmp_path)
     store.prepare()
     store.end_run(store.begin_run("shop", 0), known)
-    write_outputs(known.catalog, tmp_path / "shop")
     served = store.catalogs()["shop"]
     assert served == known.catalog
     assert [sent_tenant(served, name) for name in ("list_orders", "list_invoices")] == ["kessler", "blumex"]
