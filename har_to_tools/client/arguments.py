@@ -22,7 +22,14 @@ from har_to_tools.catalog.hidden_fields import is_hidden_argument
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import CORRECTED, alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of, body_media, by_accepted_name
-from har_to_tools.client.unseen import likely_location, nearest_spelling, real_name, why_reserved, why_too_wide
+from har_to_tools.client.unseen import (
+    identifies_record,
+    likely_location,
+    nearest_spelling,
+    real_name,
+    why_reserved,
+    why_too_wide,
+)
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.har.bodies import FORM, MULTIPART
 from har_to_tools.har.exact_json import ExactNumber, read_number, write_json
@@ -61,13 +68,14 @@ class _Binder:
     def bind(self, values: Mapping[str, Any]) -> BoundArguments:
         by_name = by_accepted_name(self._arguments)
         given = [by_name[name].name for name, value in values.items() if name in by_name and value is not None]
+        required = [argument.name for argument in self._arguments if argument.required]
         bound: dict[str, tuple[Argument, Any]] = {}
         for name, value in values.items():
             self._notes = []
             argument = by_name.get(name) or self._add_argument(str(name), given)
             if argument is None:
                 continue
-            if value is None and not self._sends_null(argument, argument.schema, is_required=argument.required):
+            if value is None and not self._sends_null(argument, argument.name, argument.schema, required):
                 continue
             if argument.key in bound:
                 self._problems.append(f"'{argument.key}' is given twice, also as '{argument.name}'.")
@@ -95,15 +103,19 @@ class _Binder:
             hint = did_you_mean(key, keys) or f" It takes: {', '.join(keys) or 'none'}."
             self._problems.append(f"'{key[:_MAX_NAME_LENGTH]}' is not an argument.{hint}")
             return None
-        self._refuse_reserved(name, location)
-        self._check_unseen((name,), [argument.name for argument in self._arguments], given, f"in the {location}")
+        if self._refuse_reserved(name, location):
+            return None
+        # The type of a parameter says little, since even a filter is text there.
+        known = {other.name: other.schema if other.location == "body" else {} for other in self._arguments}
+        self._check_unseen((name,), known, given, f"in the {location}")
         return Argument(name, name, location, {}, required=False)
 
-    def _refuse_reserved(self, name: str, location: str) -> None:
+    def _refuse_reserved(self, name: str, location: str) -> bool:
         if reason := why_reserved(name, location, self._operation, self._catalog):
             self._problems.append(f"'{name[:_MAX_NAME_LENGTH]}' {reason}.")
+        return bool(reason)
 
-    def _check_unseen(self, path: tuple[str, ...], known: list[str], given: list[str], place: str) -> None:
+    def _check_unseen(self, path: tuple[str, ...], known: dict[str, Schema], given: list[str], place: str) -> None:
         """Refuse a field that no sample had if that is safer, or else add a note."""
         name, label = path[-1], ".".join(path)[:_MAX_NAME_LENGTH]
         if danger := why_too_wide(name, "".join(path[-2:-1]), known, given, self._operation):
@@ -115,19 +127,20 @@ class _Binder:
             self._misspellings.append(f"'{label}' is not an argument.{hint}")
         self._notes.append(f"'{label}' is not a known argument. It was sent {place}; the server may ignore it.{hint}")
 
-    def _sends_null(self, argument: Argument, schema: Schema, *, is_required: bool) -> bool:
+    def _sends_null(self, argument: Argument, name: str, schema: Schema, required: list[str]) -> bool:
         """Whether null is a value here. Elsewhere it means "not given", which is how models leave out a field."""
         if argument.location not in ("body", "whole"):
             return False
         schema = resolve_reference(schema, self._definitions)
         is_untyped = not main_type(schema) and not alternatives(schema)
-        if is_nullable(schema) or (self._declarations.is_merge_patch(argument) and not is_required):
+        if is_nullable(schema) or (self._declarations.is_merge_patch(argument) and name not in required):
             return True
         if not self._declarations.is_guess(argument):
             return is_untyped
         # In a write, null usually clears a field, and a missing field stays as it is.
         may_clear = self._operation.effect != "read" and not self._has_form and "type" not in schema.get(CORRECTED, ())
-        return not is_required and (is_untyped or may_clear)
+        needs_value = "required" in schema.get(CORRECTED, ()) or identifies_record(name, required, self._operation)
+        return not needs_value and (is_untyped or may_clear)
 
     def _restore_names(
         self, argument: Argument, value: Any, schema: Schema, path: tuple[str, ...], depth: int = 0
@@ -145,12 +158,12 @@ class _Binder:
         for option in options:
             for name, alias in make_aliases(option.get("properties", ())).items():
                 real_names[alias] = name
+        required = [name for option in options for name in option.get("required", ())]
         restored = {}
         for key, child in value.items():
             name = real_names.get(key, str(key))
             child_schema = properties.get(name, default)
-            is_required = any(name in option.get("required", ()) for option in options)
-            if child is not None or self._sends_null(argument, child_schema, is_required=is_required):
+            if child is not None or self._sends_null(argument, name, child_schema, required):
                 restored[name] = self._restore_names(argument, child, child_schema, (*path, name), depth + 1)
         for name, child_schema in properties.items():
             if "default" in child_schema.get(CORRECTED, ()):
@@ -159,7 +172,7 @@ class _Binder:
         if properties and not is_map and self._declarations.is_guess(argument):
             given = [name for name, child in restored.items() if child is not None]
             for name in [name for name in restored if name not in properties][:_MAX_PROBLEMS]:
-                self._check_unseen((*path, name), list(properties), given, "as given")
+                self._check_unseen((*path, name), properties, given, "as given")
         return restored
 
     def _check(self, argument: Argument, value: Any) -> Any:
@@ -169,7 +182,7 @@ class _Binder:
         if not is_in_body:
             value = _coerce(value, resolve_reference(enforced, self._definitions))
         checked = value
-        if self._declarations.is_merge_patch(argument) or (value is None and not argument.required):
+        if self._declarations.is_merge_patch(argument) or (value is None and self._declarations.is_guess(argument)):
             checked = _without_nulls(value)
             if checked is None:
                 return value

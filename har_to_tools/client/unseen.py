@@ -1,7 +1,7 @@
 """Arguments that no recorded request had: where they go, and when it is not safe to send them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Literal
 from urllib.parse import parse_qsl
@@ -80,7 +80,8 @@ def why_reserved(name: str, location: str, operation: Operation, catalog: Catalo
 
     binding = operation.binding
     route_keys = [key for key, _ in parse_qsl(operation.path.partition("?")[2], keep_blank_values=True)]
-    selectors = [*route_keys, *protocol_of(operation).selector_arguments]
+    protocol = protocol_of(operation)
+    selectors = [*route_keys, *protocol.selector_arguments, *protocol.layout(binding).fixed_arguments]
     is_beside_envelope = location != "body" or not binding.arguments_key
     if is_beside_envelope:
         selectors += [*binding.envelope, *filter(None, [binding.arguments_key])]
@@ -96,7 +97,9 @@ def _as_servers_read(name: str) -> str:
     return re.sub(r"[-. ]", "_", re.split(r"[\[\x00]", name.strip())[0]).casefold()
 
 
-def why_too_wide(name: str, parent: str, known: Collection[str], given: Collection[str], operation: Operation) -> str:
+def why_too_wide(
+    name: str, parent: str, known: Mapping[str, Schema], given: Collection[str], operation: Operation
+) -> str:
     """Say how a write could reach more records than the caller meant, if the server ignores this field.
 
     `known` and `given` are the fields beside it in the catalog and in the call. Empty if there is no such danger.
@@ -115,8 +118,8 @@ def why_too_wide(name: str, parent: str, known: Collection[str], given: Collecti
         return ""
     if operation.destructive:
         return "If the server ignored it, the call could remove more than you meant."
-    selectors = [other for other in absent if is_in_filter or _selects_many(other)]
-    if selectors and not any(is_in_filter or _selects_many(other) for other in present):
+    selectors = [other for other, schema in known.items() if is_in_filter or _selects_many(other, schema)]
+    if selectors and not any(other in given for other in selectors):
         return f"Without '{selectors[0]}', the call could change every record."
     return ""
 
@@ -125,10 +128,23 @@ def _may_select(name: str) -> bool:
     return role_of(name) in ("id", "filter", "range") or is_id_name(name)
 
 
-def _selects_many(name: str) -> bool:
-    """Whether the name is like `ids` or `where`. `tag_ids` and `email_domain` are fields of a record."""
+def _selects_many(name: str, schema: Schema) -> bool:
+    """Whether the field is like `ids` or `where`. `tag_ids`, and a `domain` that is text, are fields of a record."""
     words = split_words(name)
-    return len(words) == 1 and (role_of(name) == "filter" or (role_of(name) == "id" and is_plural(words[0])))
+    is_filter = role_of(name) == "filter" and main_type(schema) in (None, "object", "array")
+    return len(words) == 1 and (is_filter or (role_of(name) == "id" and is_plural(words[0])))
+
+
+def identifies_record(name: str, required: Collection[str], operation: Operation) -> bool:
+    """Whether a required field may say which record is meant. Beside `id`, `owner_id` only refers to another."""
+    if name not in required:
+        return False
+    has_own_id = operation.path.rstrip("/").endswith("}") or any(map(_is_bare_id, required))
+    return _is_bare_id(name) or not has_own_id
+
+
+def _is_bare_id(name: str) -> bool:
+    return role_of(name) == "id" and len(split_words(name)) == 1
 
 
 def nearest_spelling(name: str, choices: Collection[str]) -> str:

@@ -38,7 +38,7 @@ API = catalog(
     operation("search_orders", "POST /orders/search", body=record(state=TEXT), effect="read"),
     operation("get_overview", "POST /overview", body=record(page=NUMBER), effect="read"),
     operation("update_order", "PUT /orders/{id}", body=ORDER, parameters=[ID]),
-    operation("create_order", "POST /orders", body=record(name=TEXT, tag_ids=IDS), parameters=query(dry_run=NUMBER)),
+    operation("create_order", "POST /orders", body=record(name=TEXT, domain=TEXT, tag_ids=IDS), parameters=query(dry_run=NUMBER)),
     operation("ship_order", "POST /orders/{id}/ship", parameters=[ID]),
     operation("sort_orders", "PUT /orders/positions", body=IDS),
     operation("delete_orders", "DELETE /orders", parameters=query(state=TEXT, before=TEXT), destructive=True),
@@ -49,6 +49,8 @@ API = catalog(
     rpc("stop", record(ids=IDS)),
     rpc("remove", record(["ids"], ids=IDS), destructive=True),
     rpc("configure", record(**{"up-limit": NUMBER}), response=record(arguments=record(**{"down-limit": NUMBER}))),
+    rpc("assign", record(["id", "owner_id"], id=NUMBER, owner_id=NUMBER)),
+    rpc("archive", record(["order_id"], order_id=NUMBER)),
     rpc("call", IDS),
     operation("put_rate", "PUT /rates", body=ORDER, parameters=query(page=NUMBER, ratio={"type": "number"}), evidence=DECLARED),
     operation("put_tax", "PUT /taxes", body=ORDER | {INFERRED: True, ADDED_FIELDS: ["rate"]}, evidence=DECLARED),
@@ -97,6 +99,7 @@ def test_what_only_differs_from_a_guess_is_sent_with_a_note_and_fits_the_tool(na
     ("name", "arguments", "target", "body"),
     [
         ("list_orders", {"zip": "5", "state": None, "other": None}, "/orders?zip=5", None),
+        ("assign", {"id": 1, "owner_id": None}, "/rpc", {"method": "assign", "arguments": {"id": 1, "owner_id": None}}),
         ("search_orders", {"state": None}, "/orders/search", {}),
         ("put_rate", {"note": None, "page": "2", "ratio": "1.10"}, "/rates?page=2&ratio=1.10", {}),
         ("put_rate", {"ratio": Decimal("12345678901234567.89")}, "/rates?ratio=12345678901234567.89", {}),
@@ -121,6 +124,8 @@ def test_what_fits_gets_no_note(name, arguments, target, body):
         # A write must not reach every record by mistake.
         ("remove", {}, "'ids' is required"),
         ("remove", {"ids": None}, "'ids' is required"),
+        ("assign", {"id": None, "owner_id": 1}, "'id' is required"),
+        ("archive", {"order_id": None}, "'order_id' is required"),
         ("remove", {"ids": True}, "'ids' must be of type"),
         ("remove", {"ids": {"id": 1}}, "'ids' must be of type"),
         ("stop", {"id": 1}, "Did you mean 'ids'"),
@@ -179,6 +184,15 @@ def test_a_graphql_document_declares_its_variables_but_not_the_fields_of_an_inpu
     for wrong, message in (({"count": 1.5}, "must be of type integer"), ({"more": 1}, "not an argument")):
         with pytest.raises(InputError, match=message):
             sent("save", variables | wrong, api)
+
+
+def test_the_model_and_method_of_a_call_cannot_be_replaced(catalog_of):
+    params = {"model": "res.partner", "method": "web_read", "args": [[1]], "kwargs": {}}
+    body = {"jsonrpc": "2.0", "method": "call", "id": 1, "params": params}
+    api = catalog_of(entry("POST /web/dataset/call_kw/res.partner/web_read", body=body))
+    for name in ("model", "method"):
+        with pytest.raises(InputError, match="another operation"):
+            sent(api.operations[0].name, {name: "other"}, api)
 
 
 def test_a_default_or_a_constant_makes_an_argument_optional_unless_it_is_the_id_of_a_write():
