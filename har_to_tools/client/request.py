@@ -99,6 +99,10 @@ def path_values(bound: BoundArguments) -> dict[str, Any]:
 
 def fill_path(operation: Operation, values: Mapping[str, Any]) -> Operation:
     """Return the operation with its path parameters filled in, or unchanged if a value is missing."""
+    constants = (constant for constant in operation.constants if constant.location == "path")
+    values = {constant.name: constant.sent_value for constant in constants if constant.sent_value is not None} | dict(
+        values
+    )
     if any(name not in values for name in PATH_PARAMETER.findall(operation.path)):
         return operation
     other_parameters = [parameter for parameter in operation.parameters if parameter.location != "path"]

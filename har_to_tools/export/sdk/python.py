@@ -7,8 +7,13 @@ from typing import Unpack
 from har_to_tools.catalog.aliases import claim_unique_name, to_identifier
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
-from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.sdk.table import build_table, callable_operations, read_transport, response_schema
+from har_to_tools.export.sdk.table import (
+    build_table,
+    callable_operations,
+    client_arguments,
+    read_transport,
+    response_schema,
+)
 from har_to_tools.export.text import documentation
 from har_to_tools.words.splitting import pascal_case
 
@@ -47,7 +52,7 @@ def _identifier(name: str) -> str:
 
 
 def _method(name: str, operation: Operation, catalog: Catalog, types: "_TypeWriter") -> str:
-    arguments = arguments_of(operation, catalog)
+    arguments = client_arguments(operation, catalog)
     identifiers = _identifiers([argument.key for argument in arguments])
     type_prefix = pascal_case(name)
     parameters = ["self", "*"] if arguments else ["self"]

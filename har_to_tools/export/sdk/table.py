@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
+from msgspec.structs import replace
+
 from har_to_tools.catalog.constants import constant_values
 from har_to_tools.catalog.encodings import DELIMITERS, encodings_by_location
 from har_to_tools.catalog.examples import invent_example
@@ -35,7 +37,10 @@ def read_transport(file_name: str) -> str:
 
 def is_supported(operation: Operation) -> bool:
     """Whether the generated clients can send the operation as the runtime does. They hold no private constant."""
-    if operation.charset or any(constant.private_key for constant in operation.constants):
+    in_path = {("path", parameter.name) for parameter in operation.parameters if parameter.location == "path"}
+    if operation.charset or any(
+        constant.private_key and constant.key not in in_path for constant in operation.constants
+    ):
         return False
     if not all(encoding.media.isprintable() for encoding in operation.field_encodings.values()):
         return False
@@ -50,6 +55,12 @@ def callable_operations(catalog: Catalog, operations: list[Operation]) -> list[O
     return [
         operation for operation in operations if is_supported(operation) and not catalog.is_sign_in_operation(operation)
     ]
+
+
+def client_arguments(operation: Operation, catalog: Catalog) -> list[Argument]:
+    """Return the arguments of a generated method. A private part of the path, such as a tenant, must be given."""
+    published = [constant for constant in operation.constants if not constant.private_key]
+    return arguments_of(replace(operation, constants=published), catalog)
 
 
 def response_schema(operation: Operation) -> Schema:
@@ -271,7 +282,9 @@ def _operation_entry(operation: Operation, catalog: Catalog) -> Json:
             location: {name: _encoding_entry(encoding) for name, encoding in by_name.items()}
             for location, by_name in encodings_by_location(operation).items()
         },
-        "arguments": [_argument_entry(argument, operation, catalog) for argument in arguments_of(operation, catalog)],
+        "arguments": [
+            _argument_entry(argument, operation, catalog) for argument in client_arguments(operation, catalog)
+        ],
         "responseMedia": sorted({media for response in operation.responses for media in response.content}),
         "onlyRedirects": operation.effect == "read" and operation.only_redirects,
         "needsCredentials": bool(operation.security),

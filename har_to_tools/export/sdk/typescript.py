@@ -7,8 +7,13 @@ from typing import Unpack
 from har_to_tools.catalog.aliases import claim_unique_name, make_aliases, to_identifier
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
-from har_to_tools.catalog.signature import arguments_of
-from har_to_tools.export.sdk.table import build_table, callable_operations, read_transport, response_schema
+from har_to_tools.export.sdk.table import (
+    build_table,
+    callable_operations,
+    client_arguments,
+    read_transport,
+    response_schema,
+)
 from har_to_tools.export.text import documentation
 from har_to_tools.words.splitting import pascal_case, wordset
 
@@ -36,7 +41,7 @@ def to_typescript(catalog: Catalog, **selection: Unpack[Selection]) -> str:
 
 
 def _method(name: str, operation: Operation, catalog: Catalog, types: "_TypeWriter") -> str:
-    arguments = arguments_of(operation, catalog)
+    arguments = client_arguments(operation, catalog)
     required = [argument.key for argument in arguments if argument.required]
     parameter = ""
     if arguments:

@@ -606,6 +606,10 @@ HIDDEN_WRITES = {
     "a path that is another operation's": Case(
         catalog(in_path("/items/{id}"), endpoint("tidy", "GET /items/tidy-up", effect="write")), [("get_item", {"id": "Tidy-Up"})], [], [REFUSED],
     ),
+    "a path that is another operation's, below a constant": Case(
+        catalog(in_path("/{shop}/items/{id}", constants=[Constant("path", "shop", "main")]), endpoint("tidy", "GET /{shop}/items/tidy-up", effect="write")),
+        [("get_item", {"id": "Tidy-Up"})], [], [REFUSED],
+    ),
     "a word where a number belongs": Case(
         catalog(in_path("/items/{id}", NUMBER)), [("get_item", {"id": "loeschen"})], [], [REFUSED],
     ),
