@@ -46,6 +46,8 @@ def find_error_message(error: Any) -> str:
     if isinstance(error, list):
         return "; ".join(filter(None, map(find_error_message, error[:_MAX_LISTED_ERRORS])))
     if isinstance(error, dict):
+        if error.keys() == {"lang", "value"}:  # OData 2
+            return find_error_message(error["value"])
         similar_keys = [key for key in error if key.lower().endswith(("message", "msg"))]
         for key in (*_MESSAGE_KEYS, *similar_keys):
             if message := find_error_message(error.get(key)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from har_to_tools.catalog.model import Binding
-from har_to_tools.har.bodies import Opaque
+from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import (
     Call,
@@ -60,8 +60,20 @@ class ExtDirect(Protocol[ExtDirectCall]):
 
     def layout(self, binding: Binding) -> CallLayout:
         if "extAction" in binding.envelope:
-            return CallLayout(binding.envelope | {"extTID": 1}, "body", "", {})
+            return CallLayout(
+                binding.envelope | {"extTID": 1},
+                "body",
+                "",
+                {},
+                is_complete=binding.envelope.get("extUpload") != "true",
+            )
         return CallLayout(binding.envelope | {"tid": 1}, "body", "data", {"data": None})
+
+    def failure(self, response: Any) -> str:
+        if isinstance(response, str) and "<textarea>" in response:  # the response to an upload
+            response = parse_json(html.unescape(response.partition("<textarea>")[2].partition("</textarea>")[0]))
+        # Some routers answer a single call with a batch.
+        return super().failure(response[0] if isinstance(response, list) and response else response)
 
     def split_response(self, calls: list[ExtDirectCall], response: Any) -> list[Any]:
         parts = response if isinstance(response, list) else [response]

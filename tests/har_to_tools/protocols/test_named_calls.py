@@ -219,6 +219,9 @@ async def test_ext_direct_calls_batches_and_forms(catalog_of):
     seen, result = await call(catalog, "POST /direct/router Orders.save", {"note": "y"}, {"result": {"success": False}})
     assert seen.body == b"note=y&extAction=Orders&extMethod=save&extType=rpc&extUpload=false&extTID=1"
     assert not result.ok
+    page = text_response('<html><textarea>[{"type":"exception","message":"a &amp; b"}]</textarea></html>', "text/html")
+    _, result = await call(catalog, "POST /direct/router Orders.save", {}, lambda _: page)
+    assert result.error.startswith("a & b")
 
 
 async def test_connect_and_twirp(catalog_of):
