@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from urllib.parse import unquote
 
 from har_to_tools.catalog.model import PATH_PARAMETER, Operation
@@ -60,34 +61,47 @@ class Router:
         return None
 
 
-def comparable_route(operation: Operation) -> tuple[str, str, str]:
-    """The method, path and call, without what more samples or a later version may write differently.
-
-    That is the names of parameters, the inside of a key's brackets, and a call's name that the path already has.
-    """
-    path = _KEY_BRACKETS.sub(f"({PLACEHOLDER})", without_parameter_names(operation.path)).rstrip("/")
-    call = operation.binding.call
-    return operation.method, path, "" if path.endswith(f"/{call}") or call == _GENERAL_CALL else call
-
-
-def find_counterparts(operations: Sequence[Operation], earlier: Sequence[Operation]) -> list[Operation | None]:
-    """For each operation, find the same one among `earlier`. One that is nowhere else may have changed its origin."""
+def find_counterparts(
+    operations: Sequence[Operation], earlier: Sequence[Operation], *, on_any_origin: bool = True
+) -> list[Operation | None]:
+    """For each operation, find the same one among `earlier`, which an earlier version may have written differently."""
     found: list[Operation | None] = [None] * len(operations)
-    unused = list(earlier)
-    keys: tuple[Callable[[Operation], Hashable], ...] = (
-        lambda operation: operation.key,
-        lambda operation: (operation.origin, operation.route),
-        lambda operation: (operation.origin, comparable_route(operation)),
-        comparable_route,
-    )
-    for key_of in keys:
-        # Of several, as when each host of an app had its own, the one with the plainest name is the main one.
-        by_key = {key_of(old): old for old in sorted(unused, key=lambda old: (len(old.name), old.name), reverse=True)}
-        for index, operation in enumerate(operations):
-            found[index] = found[index] or by_key.pop(key_of(operation), None)
+    # Of several, as when each host of an app had its own, the one with the plainest name is the main one.
+    unused = sorted(earlier, key=lambda old: (len(old.name), old.name), reverse=True)
+
+    def match(old_key: Callable[[Operation], Hashable], new_key: Callable[[Operation], Hashable]) -> None:
+        by_key = {old_key(old): old for old in unused}
+        keys = {index: new_key(new) for index, new in enumerate(operations) if not found[index]}
+        counts = Counter(keys.values())
+        for index, key in keys.items():
+            if counts[key] == 1:
+                found[index] = by_key.get(key)
         used_names = {old.name for old in found if old}
-        unused = [old for old in unused if old.name not in used_names]
+        unused[:] = [old for old in unused if old.name not in used_names]
+
+    match(lambda old: old.key, lambda new: new.key)
+    match(lambda old: (old.origin, old.route), lambda new: (new.origin, new.route))
+    for call_of in (_own_call, _call_before_splitting, lambda _: _GENERAL_CALL):
+        match(partial(_comparable_route, call_of=_own_call), partial(_comparable_route, call_of=call_of))
+    if on_any_origin:
+        match(lambda old: old.route, lambda new: new.route)
     return found
+
+
+def _comparable_route(operation: Operation, call_of: Callable[[Operation], str]) -> tuple[str, ...]:
+    """The origin, method, path and call, without a trailing slash and the inside of a key's brackets."""
+    path = _KEY_BRACKETS.sub(f"({PLACEHOLDER})", without_parameter_names(operation.path))
+    return operation.origin, operation.method, path.rstrip("/"), call_of(operation)
+
+
+def _own_call(operation: Operation) -> str:
+    return operation.binding.call
+
+
+def _call_before_splitting(operation: Operation) -> str:
+    """No call, if the call only repeats the end of the path or overrides the method. Such calls once had no name."""
+    call = operation.binding.call
+    return "" if operation.path.endswith(f"/{call}") or call in ("PUT", "PATCH", "DELETE") else call
 
 
 def base_url_from_traffic(paths: Iterable[str], seen: Iterable[OriginAndPath]) -> OriginAndPath | None:

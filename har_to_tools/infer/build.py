@@ -136,7 +136,7 @@ def _create_operations(
             destructive=effect != "read" and destroys_records(route),
             binding=Binding(endpoint.protocol.name, endpoint.call.name),
         )
-    name_operations(operations, vocabulary, previous, (*overrides.hide, *overrides.rename))
+    name_operations(operations, vocabulary, previous, overrides.mentioned)
 
     final_names = overrides.resolve_names(operations.values())
     visible = [route for route, operation in operations.items() if operation.name in final_names]

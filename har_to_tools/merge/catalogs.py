@@ -12,6 +12,7 @@ from har_to_tools.catalog.templates import Router, base_url_from_traffic
 from har_to_tools.har.bodies import JSON
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import SAFE_METHODS
+from har_to_tools.merge.constants import share_constants
 from har_to_tools.merge.findings import Findings, Mismatch
 from har_to_tools.merge.links import add_conventional_links
 from har_to_tools.merge.mismatches import find_mismatches
@@ -49,7 +50,7 @@ def merge_catalogs(
     for typed in chain.from_iterable(declared):
         if not typed.evidence.sources and typed.key in operations and not operations[typed.key].evidence.declared:
             operations[typed.key] = _with_types_of(typed, operations[typed.key])
-    catalog.operations = sorted(operations.values(), key=lambda operation: operation.key)
+    catalog.operations = share_constants(sorted(operations.values(), key=lambda operation: operation.key))
 
     _add_login(catalog, findings)
     _make_names_unique(catalog)

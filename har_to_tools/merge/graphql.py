@@ -265,8 +265,8 @@ def _has_aliases(selection: Selection) -> bool:
 
 def _difference(document: _Document) -> str:
     """Words for what a document adds to the field that it is named after: `and_channel`, `with_history`."""
-    first, *others = document.roots
-    if others:
-        return f"and_{snake_case(others[-1].name)}"
+    first = document.roots[0]
+    if others := [name for root in document.roots if (name := snake_case(root.name)) != document.operation.name]:
+        return f"and_{others[-1]}"
     nested = next((selected for selected in all_fields(first.children) if selected.arguments), None)
     return f"with_{snake_case(nested.name)}" if nested else "document"

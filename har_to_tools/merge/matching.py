@@ -3,8 +3,10 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.catalog.templates import PLACEHOLDER, comparable_route, match_segment, without_parameter_names
+from har_to_tools.catalog.templates import PLACEHOLDER, find_counterparts, match_segment, without_parameter_names
 from har_to_tools.words.lexicon import is_reserved
 
 _NO_SUCH_ROUTE_STATUSES = {405, 410, 501}
@@ -54,16 +56,13 @@ def pair_operations(old: Catalog, new: Catalog) -> list[_Pair]:
 
 def _pair_rewritten(pairs: list[_Pair], move: OriginMove) -> list[_Pair]:
     """Pair the remaining operations that an earlier version wrote differently, such as a path with a compound key."""
-    only_old = {(move.apply(old.origin), comparable_route(old)): old for old, new in pairs if old and not new}
-    counterparts = {
-        new.name: only_old.pop((new.origin, comparable_route(new)), None) for old, new in pairs if new and not old
-    }
-    paired_names = {old.name for old in counterparts.values() if old}
-    return [
-        (old or counterparts[new.name], new) if new else (old, new)
-        for old, new in pairs
-        if new or (old and old.name not in paired_names)
-    ]
+    only_old = {old.name: old for old, new in pairs if old and not new}
+    only_new = [new for old, new in pairs if new and not old]
+    moved = [replace(old, origin=move.apply(old.origin)) for old in only_old.values()]
+    result: list[_Pair] = [(old, new) for old, new in pairs if old and new]
+    for old, new in zip(find_counterparts(only_new, moved, on_any_origin=False), only_new, strict=True):
+        result.append((only_old.pop(old.name) if old else None, new))
+    return [*result, *((old, None) for old in only_old.values())]
 
 
 def find_origin_move(old: Catalog, new: Catalog) -> OriginMove:

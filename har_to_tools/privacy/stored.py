@@ -38,6 +38,7 @@ def _find_former_values(stored: Catalog, fresh: Catalog) -> Iterator[str]:
     for operation in fresh.operations:
         if "{" in operation.path and operation.samples:
             templates.setdefault(_template_group(operation), []).append(operation)
+    with_file_paths = {prefix for operation in fresh.operations for prefix in _prefixes_of_file_paths(operation)}
 
     for old in stored.operations:
         if not old.samples or old.evidence.declared:
@@ -49,11 +50,25 @@ def _find_former_values(stored: Catalog, fresh: Catalog) -> Iterator[str]:
                 if values is not None:
                     yield from values
                     new = template
+            yield from _find_former_file_names(old, with_file_paths)
         if new:
             old_bodies, new_bodies = _bodies_of(old), _bodies_of(new)
             compared: set[int] = set()
             for key in sorted(old_bodies.keys() & new_bodies.keys()):
                 yield from _find_former_map_keys(old_bodies[key], stored, new_bodies[key], fresh, compared)
+
+
+def _prefixes_of_file_paths(operation: Operation) -> Iterator[str]:
+    """Yield the part of the path before each parameter that may contain slashes."""
+    for parameter in operation.parameters:
+        if parameter.location == "path" and parameter.encoding and parameter.encoding.allow_reserved:
+            yield PATH_PARAMETER.sub(_ANY_PARAMETER, operation.path.partition(f"{{{parameter.name}}}")[0])
+
+
+def _find_former_file_names(old: Operation, prefixes: set[str]) -> Iterator[str]:
+    path = PATH_PARAMETER.sub(_ANY_PARAMETER, old.path)
+    for prefix in filter(path.startswith, prefixes):
+        yield from (unquote(name) for name in path.removeprefix(prefix).split("/") if "{" not in name)
 
 
 def _template_group(operation: Operation) -> tuple[str, str, int]:

@@ -8,7 +8,7 @@ from har_to_tools.words.splitting import is_plural, split_words, wordset
 
 DESTRUCTIVE_VERBS = wordset(
     """delete del remove rm destroy drop purge erase wipe truncate revoke terminate kill clear reset discard
-    prune evict cancel abort flush uninstall expunge sakje"""
+    prune evict cancel abort flush uninstall expunge unlink sakje"""
 )
 SIGN_OUT_VERBS = wordset("logout logoff signout signoff")
 # Verbs that are hardly ever nouns: they mean a write in any position.
@@ -18,7 +18,7 @@ WRITE_VERBS = (
     | wordset(
         """create add insert new save update upsert modify edit put patch set unset write submit send resend
         approve reject decline deny accept confirm unconfirm enable disable activate deactivate reactivate
-        toggle assign unassign reassign attach detach unlink rename move duplicate clone publish unpublish
+        toggle assign unassign reassign attach detach rename move duplicate clone publish unpublish
         pause unpause resume suspend unsuspend restart reboot shutdown execute exec invoke apply register
         unregister deregister signup subscribe unsubscribe unfollow unstar unwatch unpin unlike unlock
         unblock unban unarchive undelete restore revert rollback reopen resolve dismiss acknowledge ack mark

@@ -24,7 +24,7 @@ from har_to_tools.infer.operations.terms import Term, Words, concise_terms, lite
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.words.dictionary import is_word
 from har_to_tools.words.fields import singular_words
-from har_to_tools.words.lexicon import is_api_prefix
+from har_to_tools.words.lexicon import is_api_prefix, is_software_noun
 from har_to_tools.words.splitting import is_plural, plural, split_words, without_handler_suffix
 from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, READ_VERBS_WITH_OBJECT, possible_write_verb, verb_words
 
@@ -64,7 +64,7 @@ def name_route(
     elif terms and not has_only_id and not _SCREEN_CODE.fullmatch(" ".join(terms[-1].words)):
         wording = _word_path(route, terms, label, reads=reads)
     else:
-        wording = _word_mute_route(route, terms, label, name_words(call.name) if has_only_id else (), reads=reads)
+        wording = _word_mute_route(route, terms, label, (call.name.lower(),) if has_only_id else (), reads=reads)
     summary = wording.summary[:1].upper() + re.sub(r"(?<=[a-z]) (\d+)\b", r"\1", wording.summary[1:])  # `oauth2`
     literal = _literal_words(route, reads=reads)
     return RouteNaming(_list_name_options(route, wording.names, literal), summary, tag, _spell(literal))
@@ -82,7 +82,7 @@ def _literal_words(route: Route, *, reads: bool) -> Words:
 def _spell(words: Words) -> str:
     """Join the words in ASCII. A number is joined to the word before it: `oauth2`."""
     name = re.sub(r"[^a-z\d]+", "_", romanise("_".join(words))).strip("_")
-    return re.sub(r"_(\d)", r"\1", name)
+    return re.sub(r"_(\d+)(?![^_])", r"\1", name)
 
 
 def _list_name_options(route: Route, best: list[Words], literal: Words) -> list[str]:
@@ -102,6 +102,10 @@ def _list_name_options(route: Route, best: list[Words], literal: Words) -> list[
         candidates.append((name[0], *qualifiers, *name[1:]))
     if route.parameters:
         candidates.append((*name, "by", *split_words(route.parameters[-1].name)))
+    labels = endpoint.origin.partition("://")[2].split(".")
+    service = split_words(labels[0]) if len(labels) > 2 else ()
+    if name and service and all(map(is_software_noun, service)):  # any other word of a host may name a tenant
+        candidates.append((name[0], *service, *name[1:]))
     if name[:1] != (endpoint.method.lower(),):
         candidates.append((endpoint.method.lower(), *name))
 
@@ -160,10 +164,10 @@ def _word_call(route: Route, *, reads: bool) -> _Wording:
     is_like_path = "/" in call.name or call.path_names
     parts = [part for part in re.split("/" if "/" in call.name else r"\.", call.name) if name_words(part)]
 
+    if is_like_path and len(parts) == 2 and "." in parts[0]:
+        return _word_model_method(parts[0], parts[1], reads=reads)
     words = own_words
-    if is_like_path and len(parts) == 2 and "." in parts[0]:  # a model and its method: `res.partner/unlink`
-        words = (*name_words(parts[1]), *name_words(parts[0]))
-    elif is_like_path and len(parts) > 1:
+    if is_like_path and len(parts) > 1:
         words = _put_verb_first([name_words(part) for part in parts], reads=reads)
     elif len(own_words) == 1 and own_words[0] in _VERBS_WITH_OBJECT and path_terms and _names_subject(route):
         subject = path_terms[-1].inflected_words  # `OrderService/List`, `users.php?action=delete`
@@ -171,6 +175,13 @@ def _word_call(route: Route, *, reads: bool) -> _Wording:
             [tuple(word for word in subject if word not in VERBS) or subject, own_words], reads=reads
         )
     return _Wording([words, (*path_words, *own_words)], _summarise_call(words, reads=reads))
+
+
+def _word_model_method(model: str, method: str, *, reads: bool) -> _Wording:
+    """Name a call such as `res.partner/web_search_read`. Users know the method by its whole name."""
+    verb = next((word for word in name_words(method) if word in VERBS), "get" if reads else "call")
+    summary = " ".join((verb, *name_words(model))) + ("" if method == verb else f" ({method})")
+    return _Wording([(*name_words(method), *name_words(model))], summary)
 
 
 def _names_subject(route: Route) -> bool:
@@ -183,6 +194,8 @@ def _put_verb_first(parts: list[Words], *, reads: bool) -> Words:
     """`order`, `by id` gives `get order by id`, and `frontend`, `get themes` gives `get frontend themes`."""
     owner = tuple(word for part in parts[:-1] for word in part)
     last = parts[-1]
+    if reads and last == ("me",):
+        return "get", "current", *owner
     action = None if reads else possible_write_verb(last)
     if last[0] in VERBS or last[0] in READ_VERBS_WITH_OBJECT or last[0] == action:
         verb, rest = last[0], last[1:]
@@ -211,7 +224,7 @@ def _summarise_call(words: Words, *, reads: bool) -> str:
     other_words = list(words)
     other_words.remove(verb)
     other_words = list(drop_repeats(tuple(other_words)))
-    if verb == "list" and other_words and is_plural(other_words[-1]):
+    if verb == "list" and other_words and (words[0] == verb or is_plural(other_words[-1])):
         return " ".join((verb, *other_words))
     if verb == "list" or (verb == "get" and other_words[-1:] == ["list"]):
         return " ".join(("get the", *(word for word in other_words if word != "list"), "list"))

@@ -8,7 +8,7 @@ from har_to_tools.infer.operations.terms import Term, Words
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.schemas.shape import Shape
 from har_to_tools.words.fields import is_envelope_name, singular_words
-from har_to_tools.words.glossary import meanings, part_of_speech
+from har_to_tools.words.glossary import meanings, part_of_speech, translate
 from har_to_tools.words.lexicon import PERSON_NOUNS, is_common_word
 from har_to_tools.words.splitting import is_plural, plural, singular, split_words, wordset
 from har_to_tools.words.verbs import (
@@ -23,7 +23,7 @@ _METHOD_VERBS = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE":
 VERBS = WRITE_VERBS | READ_VERBS | {"login", "validate", "export", "download", "test", "check"}
 _VERBS_IN_NAMES = {"filter": "list", "new": "create"}
 _VERBS_IN_SUMMARIES = {"login": "sign in", "logout": "sign out", "paginate": "page through", "new": "create"}
-_PREPOSITIONS = {"create": "for", "add": "to", "publish": "to", "send": "to"}
+_PREPOSITIONS = {"create": "for", "add": "to"}
 _NOT_COLLECTIONS = wordset("settings preferences details stats statistics metrics totals options")
 _SELF = (("me",), ("whoami",), ("self",), ("myself",))
 # On a button, these say no more than the method does.
@@ -39,6 +39,7 @@ class Phrase:
     parents: list[Term]
     selector: Words = ()
     is_guess: bool = False  # the path has no verb
+    preposition: str = "of"  # before the subject's owner
 
 
 def method_of(route: Route) -> str:
@@ -156,6 +157,10 @@ def _use_dictionary_verb(phrase: Phrase, route: Route, *, reads: bool) -> None:
             if is_foreign and (others or phrase.parents) and (verb := choose_verb(meanings(word), reads=reads)):
                 _use_path_verb(phrase, verb, others, route, reads=reads)
                 return
+        # Korean and Japanese join the verb to the end of its object: `직원등록`.
+        parts = [] if words[-1].isascii() else translate(words[-1])
+        if len(parts) > 1 and (verb := choose_verb(parts[-1], reads=reads)):
+            phrase.verb, phrase.is_guess = verb, False
 
 
 def _use_label_verb(phrase: Phrase, route: Route, label: LabelMeaning) -> None:
@@ -186,6 +191,7 @@ def _use_label_object(phrase: Phrase, label: LabelMeaning) -> None:
     path_words = {singular(word) for term in (*phrase.parents, phrase.subject) for word in term.words}
     if label.nouns and label.verb in ("", phrase.verb) and path_words.isdisjoint(map(singular, label.nouns)):
         phrase.parents.append(phrase.subject)
+        phrase.preposition = "from" if phrase.verb in READ_VERBS else "to"
         phrase.subject = Term(label.nouns, is_single=not is_plural(label.nouns[-1]))
 
 
@@ -286,7 +292,7 @@ def summarise_phrase(phrase: Phrase, route: Route) -> str:
     sentence = " ".join((verb, noun_phrase, *phrase.selector)).rstrip()
     if not owner:
         return sentence
-    return f"{sentence} {_PREPOSITIONS.get(verb, 'of')} {_add_article(owner)}"
+    return f"{sentence} {_PREPOSITIONS.get(verb, phrase.preposition)} {_add_article(owner)}"
 
 
 def drop_repeats(words: Words) -> Words:

@@ -17,6 +17,7 @@ from har_to_tools.words.splitting import (
     without_handler_suffix,
     wordset,
 )
+from har_to_tools.words.verbs import verb_words
 
 Words = tuple[str, ...]
 
@@ -25,7 +26,7 @@ _ADJECTIVES = wordset(
     """latest recent active inactive pending archived deleted used unused unread open closed failed completed
     available enabled disabled popular top upcoming overdue expired current default source destination all"""
 )
-_API_ROOT = re.compile(r"_?apis?|rest|odata\d?|t?rpc|twirp|\w+-(?:api|json)", re.I)
+_API_ROOT = re.compile(r"_?apis?|rest|odata\d?|t?rpc|twirp|cgi-bin|\w+-(?:api|json)", re.I)
 # `shop.v1.OrderService`, `Orders.svc`, and SAP's `ZSALES_SRV`.
 _SERVICE = re.compile(r"(?:\w+\.)+[A-Z]\w*|[A-Z]\w*Service|.+\.(?:svc|asmx)|\w+_(?:SRV|srv)")
 _SCRIPT = re.compile(r".+\.(?:php|cgi|fcgi|pl|aspx|ashx|jsp|cfm)", re.I)
@@ -33,7 +34,8 @@ _SCRIPT = re.compile(r".+\.(?:php|cgi|fcgi|pl|aspx|ashx|jsp|cfm)", re.I)
 _DISPATCHER_WORDS = wordset("index default main app dev ajax admin api handler dispatcher router controller gateway")
 _LOCALE = re.compile(r"(?:en|de|fr|es|pt|nl|ko|ja|zh|ru|pl|tr|sv|it)(?:[-_][A-Za-z]{2,4})?")
 _NAMESPACE = re.compile(r"(?:[A-Z]\w*\.)+(?=\w)")  # as in OData's `Sales.Approve`
-_NUMERONYM = re.compile(r"(?<![^ ])([a-z]) (\d+) ([a-z])(?![^ ])")  # `i18n`, `b2b`
+_SAP_PREFIX = re.compile(r"(?:[A-Z]|to)_[A-Z]")  # `A_SalesOrder`, `to_Item`
+_NUMERONYM = re.compile(r"(?<![^ ])([a-z]) (\d+) ([a-z])(?![^ ])|^(\d+) (?=[a-z]{1,2}\b)")  # `i18n`, `2fa`
 _WORD_BOUNDARY = re.compile(r"[\x00-/:-@\[-`{-\x7f\s]+|(?<=[a-z])(?=[A-Z])")
 
 
@@ -62,7 +64,7 @@ def name_words(name: str) -> Words:
     """Like `split_words`, but `i18n` and `übersicht` are one word each."""
     if not name.isascii():
         return tuple(word.lower() for word in _WORD_BOUNDARY.split(name) if word)
-    return tuple(_NUMERONYM.sub(r"\1\2\3", " ".join(split_words(name))).split())
+    return tuple(_NUMERONYM.sub(r"\1\2\3\4", " ".join(split_words(name))).split())
 
 
 def literal_terms(segments: tuple[str, ...]) -> list[Term]:
@@ -101,10 +103,13 @@ def concise_terms(route: Route, segments: tuple[str, ...], record_kinds: Collect
             continue
         terms += (Term(meaning, is_single=True) for meaning in abbreviated if meaning)
         abbreviated = []
+        if is_odata and len(words) > 1 and _SAP_PREFIX.match(segment):
+            words = words[1:]
         is_entity_set = is_odata and len(words) > 1 and words[-1] in ("set", "collection") and segment[0].isupper()
         if is_entity_set:
             words = (*words[:-2], plural(words[-2]))
-        has_key = opens_key(following) and ("=" not in following or is_plural(words[-1]))
+        is_function = "=" in following and (not is_plural(words[-1]) or "." in segment)
+        has_key = opens_key(following) and not is_function
         terms.append(Term(words, is_single=following == PARAMETER or has_key, has_key=has_key))
 
     if len(abbreviated) > 1 and terms:  # they are the ends of a relation: `/bindings/e/{exchange}/q/{queue}`
@@ -167,5 +172,7 @@ def _segment_words(segment: str, *, is_first: bool, is_last: bool) -> Words:
     if _SERVICE.fullmatch(segment) and name[-1].islower():
         name = name.rpartition(".")[2].removesuffix("Service")
     words = name_words(_NAMESPACE.sub("", name, count=1) if _NAMESPACE.match(name) else name)
+    if len(words) == 2 and verb_words(name) == ("".join(words),):  # `checkOut`, `sign-up`
+        words = verb_words(name)
     is_dispatcher = _SCRIPT.fullmatch(segment) and _DISPATCHER_WORDS.issuperset(words)
     return () if is_dispatcher or all(map(str.isdigit, words)) else words

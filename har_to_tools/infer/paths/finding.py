@@ -1,20 +1,24 @@
 """Group a recording's endpoints into routes. This runs the other modules of the package in order."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
 
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.occurrences import OccurrencesByValue, find_occurrences
+from har_to_tools.infer.occurrences import OccurrencesByValue, find_occurrences, is_plural_name
 from har_to_tools.infer.operations.links import find_id_arguments
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.paths.hosts import find_main_origins
 from har_to_tools.infer.paths.long_ids import mark_file_paths, mark_resource_ids
 from har_to_tools.infer.paths.routes import Route, list_routes
+from har_to_tools.infer.paths.segments import is_name_segment
 from har_to_tools.infer.paths.templating import Templater
 from har_to_tools.infer.paths.tree import PathNode
 from har_to_tools.privacy.vocabulary import Vocabulary
+
+_SERVICE_VERSION = re.compile(r"\d\.\d")
 
 
 def find_routes(
@@ -31,6 +35,7 @@ def find_routes(
     main_origins = find_main_origins(endpoints, [origin for origin, _ in pages], previous)
     file_indexes = mark_file_paths(endpoints)
     mark_resource_ids(endpoints)
+    _keep_service_versions(endpoints)
     occurrences = find_occurrences(endpoints, _possible_ids(endpoints))
     roots: dict[str, PathNode] = {}
     for endpoint in endpoints:
@@ -49,6 +54,17 @@ def find_routes(
             if route.segments[: len(template)] == template:
                 _rename_parameters(route, overrides.templates[template])
     return routes, occurrences
+
+
+def _keep_service_versions(endpoints: list[Endpoint]) -> None:
+    """Make the version in `/rest/agile/1.0/board` a literal again. By its form alone, it is a value."""
+    for endpoint in endpoints:
+        segments, values = endpoint.segments, list(endpoint.path_values.get(2, ()))
+        if len(segments) <= 3 or len(values) != 1 or not _SERVICE_VERSION.fullmatch(values[0]):
+            continue
+        if segments[0] in ("api", "rest") and is_name_segment(segments[1]) and not is_plural_name(segments[1]):
+            endpoint.segments = (*segments[:2], values[0], *segments[3:])
+            del endpoint.path_values[2]
 
 
 def _possible_ids(endpoints: list[Endpoint]) -> set[str]:

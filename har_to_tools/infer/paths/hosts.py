@@ -12,17 +12,21 @@ from har_to_tools.infer.paths.segments import is_name_segment
 from har_to_tools.infer.paths.templating import are_similar
 from har_to_tools.infer.paths.tree import PathNode
 from har_to_tools.words.fields import singular_words
-from har_to_tools.words.lexicon import is_api_prefix, is_common_word, is_reserved
+from har_to_tools.words.lexicon import is_api_prefix, is_common_word
 from har_to_tools.words.splitting import split_words, without_handler_suffix, wordset
+from har_to_tools.words.verbs import READ_VERBS, WRITE_VERBS
 
 _MAX_ORIGINS = 200  # comparing them takes quadratic time
 _MIN_SHARED_ROUTES = 3  # for hosts whose names do not suggest that they are one app
-# Services of every kind have routes with these words, and with those that APIs reserve.
-_GENERIC_WORDS = wordset(
-    """healthz healthcheck livez readyz live ready liveness readiness actuator heartbeat well known openid configuration
-    openapi swagger doc manifest graphql gql oauth token session csrf userinfo collect track"""
+# Services of every kind have routes that are made of these words.
+_GENERIC_WORDS = (READ_VERBS | WRITE_VERBS) | wordset(
+    """health healthz healthcheck check livez readyz live ready liveness readiness actuator heartbeat ping status
+    version info metric stat config configuration setting meta metadata data log event well known openid openapi swagger
+    doc schema manifest graphql gql oauth auth login token refresh session csrf userinfo me whoami current profile
+    collect track upload download batch admin system index"""
 )
-_ENVIRONMENTS = wordset("www dev development qa uat stg staging prod production sandbox demo beta local eu us")
+_TEST_ENVIRONMENTS = wordset("dev development test qa uat stg stage staging sandbox demo beta local")
+_ENVIRONMENTS = _TEST_ENVIRONMENTS | wordset("www prod production eu us")
 _LOCAL_HOST = re.compile(r"[^.]+|[\d.]+|.*:.*|.*\.local(?:host)?")  # a bare name, or an IP address
 
 _RouteKey = tuple[str, tuple[str, ...], str]  # method, segments and call
@@ -100,8 +104,7 @@ def _is_generic(endpoint: Endpoint) -> bool:
     """Whether unrelated services may well have this route: `/health`, `/api/v1/me`, `/oauth/token`."""
     names = [without_handler_suffix(segment) for segment in endpoint.segments if is_name_segment(segment)]
     words = {word for name in (*names, endpoint.call.name) if not is_api_prefix(name) for word in singular_words(name)}
-    is_admin_page = "admin" in words  # then even a word such as `grid` is the app's own
-    return not is_admin_page and all(is_reserved(word) or word in _GENERIC_WORDS or word.isdigit() for word in words)
+    return all(word in _GENERIC_WORDS or word.isdigit() for word in words)
 
 
 def _is_same_app(first: _Host, second: _Host) -> bool:
@@ -158,10 +161,16 @@ def _choose_origin(group: list[_Host], visited: Collection[str], previous_origin
     own = [host for host in hosts if host.origin in visited]
     if len(own) == 1:
         return own[0].origin
-    best = min(hosts, key=lambda host: (host.is_local, host.may_name_tenant, not host.origin.startswith("https")))
+    best = min(hosts, key=_preference)
     is_one_of_many = sum(host.may_name_tenant and host.pattern == best.pattern for host in group) > 1
     if not best.may_name_tenant or not is_one_of_many:
         return best.origin
     # No tenant is the site's own, so the caller must name one. No host under `.invalid` can exist.
     scheme = best.origin.partition(":")[0]
     return f"{scheme}://tenant.{host_of(best.origin).partition('.')[2]}.invalid"
+
+
+def _preference(host: _Host) -> tuple[bool, ...]:
+    """A sort key. The best host is the app's public one."""
+    is_for_tests = not _TEST_ENVIRONMENTS.isdisjoint(split_words(host_of(host.origin).rpartition(".")[0]))
+    return host.is_local, host.may_name_tenant, is_for_tests, not host.origin.startswith("https")

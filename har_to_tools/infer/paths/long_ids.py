@@ -8,13 +8,13 @@ from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.occurrences import fields_with_values, is_plural_name
 from har_to_tools.infer.paths.segments import PARAMETER, split_segment
 from har_to_tools.words.dictionary import is_word
-from har_to_tools.words.fields import singular_words
+from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_words
 from har_to_tools.words.lexicon import has_only_common_words, is_api_prefix, is_reserved
 from har_to_tools.words.splitting import looks_like_identifier, split_words, without_handler_suffix, wordset
 from har_to_tools.words.verbs import READ_VERBS, WRITE_VERBS, verb_words, write_verb
 
 # The last word of a field that may hold a path, and of a segment that a path may follow.
-_PATH_FIELDS = wordset("path filepath pathname file filename dir directory folder key name prefix")
+_PATH_FIELDS = wordset("path filepath pathname file filename dir directory folder prefix slug")
 _FILE_STORES = wordset("file folder directory dir fs dav webdav blob raw tree content object storage download")
 _EXTENSION = re.compile(r"\.([A-Za-z][A-Za-z\d]{0,4}|7z)$")
 RESOURCE_NAME_FIELDS = ("name", "parent")
@@ -45,12 +45,18 @@ class _Sample:
 
 def mark_file_paths(endpoints: list[Endpoint]) -> dict[Endpoint, int]:
     """Replace each file path in the endpoints' segments with one parameter, and return the index of that parameter."""
-    listed = {value.strip("/") for value in _field_values(endpoints, _may_hold_path)}
+    listed: set[str] = set()
+    nested: set[str] = set()  # those whose field shows that they have any depth, unlike `acme/billing`
+    for name, texts in _field_values(endpoints, _may_hold_path):
+        paths = {text.strip("/") for text in texts}
+        listed |= paths
+        if _is_path_field(name) or len({path.count("/") for path in paths}) > 1:
+            nested |= paths
     samples = {endpoint: list(_samples_of(endpoint)) for endpoint in endpoints if not endpoint.call.path_names}
     top_folders: dict[tuple[str, Segments], set[str]] = {}  # by the prefix that paths follow
     for endpoint_samples in samples.values():
         for sample in endpoint_samples:
-            if start := _find_path_start(sample, listed):
+            if start := _find_path_start(sample, listed, nested):
                 top_folders.setdefault(sample.prefix(start), set()).add(sample.parts[start])
     if not top_folders:
         return {}
@@ -74,7 +80,7 @@ def _samples_of(endpoint: Endpoint) -> Iterator[_Sample]:
             yield sample
 
 
-def _find_path_start(sample: _Sample, listed: Collection[str]) -> int:
+def _find_path_start(sample: _Sample, listed: Collection[str], nested: Collection[str]) -> int:
     """The index of the part at which a path of several parts begins. Zero if the request shows none."""
     parts = sample.parts
     for start in range(1, len(parts) - 1):
@@ -82,15 +88,18 @@ def _find_path_start(sample: _Sample, listed: Collection[str]) -> int:
         if end - start < 2 or is_api_prefix(parts[start]):
             continue
         # A menu lists paths too, but those are routes: `/system/user`.
-        if _is_file_name(parts[end - 1]) or (_is_file_store(parts[start - 1]) and not is_reserved(parts[end - 1])):
+        path, before = "/".join(parts[start:end]), parts[start - 1]
+        is_record = path in nested and is_plural_name(before) and not is_api_prefix(before)
+        may_be_route = is_reserved(parts[end - 1]) or (not _is_file_store(before) and has_only_common_words(path))
+        if _is_file_name(parts[end - 1]) or ((_is_file_store(before) or is_record) and not may_be_route):
             return start
     # Nothing listed it, so its form must show it: `/files/hr/2024/plan.pdf`, but not `/files/17/versions/plan.pdf`.
     start = next((start for start in range(len(parts) - 1, 0, -1) if _is_file_store(parts[start - 1])), 0)
     if not start or start == len(parts) - 1 or not _is_file_name(parts[-1]):
         return 0
     first = parts[start]
-    is_route = is_reserved(first) or is_api_prefix(first) or (is_plural_name(first) and has_only_common_words(first))
-    return 0 if is_route or looks_like_identifier(first) else start
+    is_collection = is_plural_name(first) and has_only_common_words(first) and looks_like_identifier(parts[start + 1])
+    return 0 if is_collection or is_reserved(first) or is_api_prefix(first) or looks_like_identifier(first) else start
 
 
 def _find_path_end(sample: _Sample, start: int, listed: Collection[str], top_folders: set[str]) -> int:
@@ -100,6 +109,8 @@ def _find_path_end(sample: _Sample, start: int, listed: Collection[str], top_fol
     if is_reserved(parts[start]) and parts[start] not in top_folders and end - start < 2:
         return 0
     file_end = next((index + 1 for index in range(len(parts) - 1, start - 1, -1) if _is_file_name(parts[index])), 0)
+    if not file_end and len(parts) - start > 1 and _EXTENSION.search(parts[-1]) and not is_reserved(parts[-1]):
+        file_end = len(parts)  # here, even `.json` or `.php` ends the name of a file
     if end or file_end:
         return max(end, file_end)
     if parts[start] not in top_folders:
@@ -111,6 +122,10 @@ def _find_path_end(sample: _Sample, start: int, listed: Collection[str], top_fol
 
 
 def _may_hold_path(field: str) -> bool:
+    return _is_path_field(field) or is_id_name(field) or is_envelope_name(field) or is_plural_name(field)
+
+
+def _is_path_field(field: str) -> bool:
     return not _PATH_FIELDS.isdisjoint(singular_words(field)[-1:])
 
 
@@ -129,7 +144,7 @@ def _is_file_name(part: str) -> bool:
 
 def mark_resource_ids(endpoints: list[Endpoint]) -> None:
     """Make a parameter of each id that a resource name has after its collection, as in Google's APIs."""
-    names = _field_values(endpoints, RESOURCE_NAME_FIELDS.__contains__)
+    names = (name for _, texts in _field_values(endpoints, RESOURCE_NAME_FIELDS.__contains__) for name in texts)
     pairs = {pair for name in names if "/" in name for pair in split_resource_name(name)}
     for endpoint in endpoints if pairs else ():
         for index in range(1, len(endpoint.segments) - endpoint.call.path_names):
@@ -152,12 +167,12 @@ def split_resource_name(name: str) -> list[tuple[str, str]]:
     return pairs
 
 
-def _field_values(endpoints: list[Endpoint], is_wanted: Callable[[str], bool]) -> Iterator[str]:
-    """Yield the texts in the fields whose names are wanted."""
+def _field_values(endpoints: list[Endpoint], is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
+    """Yield the name and the texts of each field whose name is wanted."""
     for endpoint in endpoints:
         for _, shape, _ in fields_with_values(endpoint):
-            if is_wanted(shape.name):
-                yield from (value for value in shape.values if isinstance(value, str))
+            if str in shape.types and is_wanted(shape.name):
+                yield shape.name, [value for value in shape.values if isinstance(value, str)]
 
 
 def _replace_with_parameter(endpoint: Endpoint, start: int, end: int, values: list[str]) -> None:

@@ -97,7 +97,7 @@ def _make_parameter(
     candidates = _rank_field_names(node, prefix, occurrences)
     usable = (option for option in candidates if option.name not in taken and _is_usable(option.name, vocabulary))
     name, entity = _name_from_key(prefix) or next(usable, None) or _name_from_position(node, prefix)
-    if node.spans_segments and not name.endswith(("path", "key")):
+    if node.spans_segments:
         name = "path"
     if name in taken:
         name = f"{name}_{len(earlier) + 1}"

@@ -8,8 +8,10 @@ import re
 from functools import lru_cache
 
 from har_to_tools.har.request import ROUTE_MARK
+from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.glossary import part_of_speech
 from har_to_tools.words.sensitive import MASK
+from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import looks_like_identifier
 from har_to_tools.words.verbs import READ_VERBS, possible_write_verb, verb_words, write_verb
 
@@ -25,10 +27,11 @@ _WITH_SUFFIX = re.compile(r"(.+?)(\.(?:json|xml)|:[a-z][A-Za-z]+)")
 _DOWNLOAD = re.compile(r"(.+?)(\.(?:csv|pdf|xlsx?|zip|txt|html?))")
 # OData's keys and function arguments: `Users(5)`, `Items(Order='17',Line=2)`, `Sales.Top(since=datetime'2026-01-31')`.
 _WITH_KEYS = re.compile(r"([^\W\d][\w.]*)(\(.*\))")
-_KEY = re.compile(r"[(,] ?(?:[^\W\d]\w*=)?(?:[\w.]*'((?:[^']|'')*)'|([^',]*))(?=,|\)$)")
+_KEY = re.compile(r"[(,](?: ?[^\W\d]\w*=)?(?:[\w.]*'((?:[^']|'')*)'|([^',]+))(?=,|\)$)")
 _MAX_KEYS = 16
 _ISSUE_KEY = re.compile(r"[A-Z][A-Z\d_]+-\d+")
 _NEVER_IN_A_NAME = re.compile(r"[^\w.$@:!()+,=-]|[\x00-\x1f]|=.|.,.")
+_WORD_WITH_MARKS = re.compile("[\u0900-\u0eff]+")  # in Indic scripts, Thai and Lao, `\w` does not match the vowels
 _API_VERSION = re.compile(r"\d{1,2}(\.\d+){0,2}|\d{4}-\d\d(-\d\d)?")
 
 
@@ -53,6 +56,8 @@ def split_segment(url_segment: str) -> tuple[str, ...]:
 
 def _split_keys(brackets: str) -> list[str]:
     """Split `(A='x',B=2)` into its values and the text around them. If it is malformed, all of it is one value."""
+    if brackets == "()":
+        return [NO_SLASH + brackets]
     parts: list[str] = []
     position = literal_start = 0
     while position < len(brackets) - 1:
@@ -61,7 +66,7 @@ def _split_keys(brackets: str) -> list[str]:
             return [NO_SLASH + "(", brackets[1:-1], NO_SLASH + ")"]
         position = key.end()
         is_quoted = key[1] is not None
-        if is_quoted or (key[2] and not _is_alias(key[2])):
+        if is_quoted or not _is_alias(key[2]):
             start, end = key.span(1 if is_quoted else 2)
             value = brackets[start:end].replace("''", "'") or MISSING_VALUES[0]
             parts += NO_SLASH + brackets[literal_start:start], value
@@ -89,7 +94,7 @@ def is_route_mark(segment: str) -> bool:
 
 def opens_key(segment: str) -> bool:
     """Whether the segment is the text before a key or a function's argument, such as `(` or `',Line=`."""
-    return segment[:1] == NO_SLASH and segment[-1] in "(='" and not is_route_mark(segment)
+    return segment[:1] == NO_SLASH and segment[-1] in "(,='" and not is_route_mark(segment)
 
 
 def is_name_segment(segment: str) -> bool:
@@ -105,6 +110,8 @@ def looks_like_value(segment: str, previous: str) -> bool:
     if opens_key(previous) or segment in MISSING_VALUES or _ISSUE_KEY.fullmatch(segment):
         return True
     if (previous.lower() in ("", "api", "rest") or previous[1:].endswith("/")) and _API_VERSION.fullmatch(segment):
+        return False
+    if _WORD_WITH_MARKS.fullmatch(segment) and all(map(is_interface_word, plain_words(segment))):
         return False
     return looks_like_identifier(segment) or bool(_NEVER_IN_A_NAME.search(segment) or MASK.search(segment))
 

@@ -27,7 +27,7 @@ from har_to_tools.words.lexicon import (
 )
 from har_to_tools.words.people import may_be_person_name
 from har_to_tools.words.sensitive import is_personal_name
-from har_to_tools.words.splitting import CODE_STYLE_NAME, looks_like_identifier, split_words, wordset
+from har_to_tools.words.splitting import CODE_STYLE_NAME, is_version, looks_like_identifier, split_words, wordset
 from har_to_tools.words.verbs import read_verb, verb_words, write_verb
 
 # The segment after one of these is a tenant's name. Such a name may also start a path.
@@ -131,7 +131,9 @@ class Templater:
 
     def _is_among_literals(self, segment: str, node: PathNode, parent: PathNode) -> bool:
         """Whether it is a dictionary word that is only read, in a place where routes have such names and no ids."""
-        if PARAMETER in parent.children or node.children or node.methods != {"GET"} or _returns_person(node):
+        if PARAMETER in parent.children or node.children or node.methods != {"GET"}:
+            return False
+        if len(parent.children) > _MAX_COMPARED_SIBLINGS or _returns_person(node) or _returns_record(node):
             return False
         names = [name for name in parent.children if is_name_segment(name) and not is_reserved(name)]
         if any(name in self._occurrences or not all(map(is_word, split_words(name))) for name in names):
@@ -167,6 +169,8 @@ class Templater:
         following = [child if is_name_segment(child) else "{}" for child in node.children]
         if is_data_segment(segment, previous, following, self._vocabulary):
             return True
+        if _is_versioned_service(segment, node, prefix) and not self._known_ids.get(segment, set()) & _TENANTS:
+            return False
         if self._is_certain_id(segment, node, parent, prefix) or self._is_part_of_full_name(segment, node, parent):
             return True
         if is_reserved(segment):  # a record may be named `load` or `default`
@@ -251,6 +255,16 @@ def _is_tenant_name(segment: str, node: PathNode, prefix: PathPrefix) -> bool:
         return False
     after_tenants = prefix.ends_with_collection or (prefix.last_noun in ("org", "u") and not prefix.ends_with_parameter)
     return after_tenants and not any(map(is_common_word, split_words(segment))) and not _is_action(node, segment)
+
+
+def _is_versioned_service(segment: str, node: PathNode, prefix: PathPrefix) -> bool:
+    """Whether it is a part of `/wp/v2`: an API's version, or the namespace that only versions follow."""
+    if is_version(segment):
+        is_first_name = PathPrefix(prefix.segments[:-1]).is_root or not prefix.ends_with_collection
+        is_record = prefix.ends_with_parameter or prefix.last_noun in ("version", "release", "tag", "revision")
+        return is_first_name and not is_record and bool(node.children)
+    is_at_start = prefix.is_root or (len(prefix.segments) == 1 and not prefix.ends_with_collection)
+    return is_at_start and bool(node.children) and all(map(is_version, node.children))
 
 
 def _is_action(node: PathNode, segment: str = "") -> bool:
