@@ -76,9 +76,12 @@ class ReadProber:
     def _linked_arguments(self, operation: Operation) -> list[Argument]:
         return [argument for argument in arguments_of(operation, self._catalog) if self.links_for(operation, argument)]
 
+    def only_failed_when_recorded(self, operation: Operation) -> bool:
+        return self._recorded.get(operation.name) == []
+
     def guessed_ids(self, operation: Operation) -> list[str]:
         """Return the keys of the required ids that have no link, enum, example or recorded value."""
-        if operation.name in self._recorded:
+        if self._recorded.get(operation.name):
             return []
         keys = []
         for argument in arguments_of(operation, self._catalog):
@@ -91,7 +94,7 @@ class ReadProber:
     async def probe(self, operation: Operation) -> CallAttempt | None:
         """Return the best of a few attempts, or None if the site has no record to take an id from."""
         best = None
-        is_recorded = operation.name in self._recorded  # then its error says more than that of a guess
+        is_recorded = bool(self._recorded.get(operation.name))  # then its error says more than that of a guess
         for arguments in self._recorded.get(operation.name, ()):
             attempt = await self._call(operation, arguments)
             if best is None or attempt.quality > best.quality:

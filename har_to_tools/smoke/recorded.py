@@ -26,32 +26,35 @@ _ROUTE_SEPARATOR = re.compile(r"[/?&=]")
 
 
 def read_recorded_arguments(path: Path, catalog: Catalog) -> RecordedArguments:
-    """Return the arguments with which the site accepted each read. Those that were masked are left out."""
+    """Return the arguments with which the site accepted each read. Those that were masked are left out.
+
+    A read whose responses all reported a failure in their bodies has an empty list.
+    """
     candidates: dict[tuple[str, str, str], list[Operation]] = {}
     for operation in sorted(catalog.operations, key=lambda operation: operation.path.count("{")):
         candidates.setdefault((operation.origin, operation.method, operation.binding.call), []).append(operation)
     recorded: RecordedArguments = {}
-    for request, call in _accepted_calls(path):
+    for request, call, is_accepted in _answered_calls(path):
         for operation in candidates.get((request.origin, request.method, call.name), ()):
             path_values = _match_path(operation.path, request)
             if path_values is None:
                 continue
-            sets = recorded.get(operation.name, [])
-            if operation.effect == "read" and len(sets) < _MAX_SETS_PER_READ:
+            sets = recorded.setdefault(operation.name, []) if operation.effect == "read" else None
+            if sets is not None and is_accepted and len(sets) < _MAX_SETS_PER_READ:
                 arguments = _arguments(operation, catalog, request, call, path_values)
                 recorded[operation.name] = sets if arguments in sets else [*sets, arguments]
             break
     return recorded
 
 
-def _accepted_calls(path: Path) -> Iterator[tuple[Request, Call]]:
+def _answered_calls(path: Path) -> Iterator[tuple[Request, Call, bool]]:
     with open_source(path) as source:
         for exchange in unpack(read_exchanges(source, ReadReport())):
             if exchange.held or not 0 < exchange.status < 400 or classify_exchange(exchange, Filters()) != "call":
                 continue
             protocol, calls = recognise(exchange.request)
-            if not protocol.failure(decode_body(exchange.content_type, exchange.body)[1]):
-                yield from ((exchange.request, call) for call in calls)
+            is_accepted = not protocol.failure(decode_body(exchange.content_type, exchange.body)[1])
+            yield from ((exchange.request, call, is_accepted) for call in calls)
 
 
 def _match_path(template: str, request: Request) -> dict[str, str] | None:

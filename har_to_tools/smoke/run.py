@@ -112,6 +112,8 @@ async def _check_read(prober: ReadProber, operation: Operation) -> _CheckResult:
     recorded_statuses = {response.status for response in operation.responses}
     if status >= 400 and recorded_statuses == {status}:
         return _CheckResult("skipped", f"it also returned {status} in the recording", status)
+    if status in _WRONG_ID_STATUSES and prober.only_failed_when_recorded(operation):
+        return _CheckResult("skipped", "it also failed in the recording", status)
     return _CheckResult("dead", attempt.result.error, status)
 
 

@@ -99,6 +99,16 @@ async def test_recorded_arguments_come_first_but_never_those_of_a_write(tmp_path
     assert [(seen.path, seen.json["params"]) for seen in api.seen] == [("/rpc/7", params)]
 
 
+async def test_a_read_that_never_worked_in_the_recording_is_skipped(tmp_path):
+    failure = {"success": False, "error": "No table"}
+    reads = convert_entries(
+        tmp_path, [entry("GET /rows", failure), entry("GET /users", failure), entry("GET /users", [])]
+    )
+    async with serve(Api(rows=failure, users=failure).app) as url, Client(reads, base_url=url, rate=1000) as client:
+        checks = await run_smoke_test(client, recording=tmp_path / "recording.har")
+    assert [check.state for check in checks] == ["skipped", "dead"]
+
+
 async def test_an_id_in_place_of_a_record_is_drift_unless_the_read_can_expand_it():
     fields = [Parameter("fields[]", "query", {"type": "array"})]
     reads = catalog(*(operation(f"get_{len(given)}", response=record(role=record(id=TEXT)), parameters=given) for given in ([], fields)))  # fmt: skip
