@@ -243,3 +243,10 @@ def test_a_tool_accepts_every_body_that_a_call_sends(name, fields):
         return
     assert body == fields
     TOOLS[name].validate(path | fields)
+
+
+def test_gemini_gets_a_guess_with_its_type_and_its_choices_as_examples():
+    (tools,) = to_tools(API, "gemini", search="list_orders")
+    properties = tools["functionDeclarations"][0]["parameters"]["properties"]
+    assert properties["zip"] == NUMBER
+    assert properties["state"] == TEXT | {"description": "For example: new, paid."}

@@ -8,6 +8,7 @@ from har_to_tools import Catalog, InputError, Report, Site, WriteRefusedError, c
 from har_to_tools.export.tools import input_schema
 from har_to_tools.history.diff import diff
 from har_to_tools.history.observation import Observation
+from har_to_tools.history.store import Store
 from har_to_tools.merge.findings import Findings
 from har_to_tools.pipeline.assemble import assemble_catalog
 from har_to_tools.pipeline.output import write_folder
@@ -128,6 +129,14 @@ def test_corrections_last_through_runs_and_leave_no_trace_when_withdrawn(tmp_pat
     for folder in (edited, plain):
         run(folder, "", ENTRIES[:1])
     assert [(edited / name).read_text() for name in PUBLISHED] == [(plain / name).read_text() for name in PUBLISHED]
+
+
+def test_the_store_keeps_what_a_correction_replaced(tmp_path):
+    update, _ = run(tmp_path, 'hide_fields = ["salary"]' + CORRECTIONS, ENTRIES)
+    store = Store(tmp_path)
+    store.prepare()
+    store.end_run(store.begin_run("shop", 1.0), update.known)
+    assert store.site_catalog("shop").catalog == update.known.catalog
 
 
 def test_an_argument_is_found_by_the_name_that_it_kept(tmp_path):
