@@ -56,6 +56,11 @@ def _item_schema(schema: Schema) -> Schema:
     return items if main_type(schema) == "array" else schema
 
 
+def _is_first_recorded_write(old: Operation, new: Operation) -> bool:
+    """Whether a write that only a script showed has now been seen, with the ids that it needs."""
+    return new.effect != "read" and new.samples > 0 and not old.samples and not new.evidence.declared
+
+
 def _widen_parameters(old: Operation, new: Operation) -> list[Parameter]:
     new_path_names = match_path_parameters(old.path, new.path)
     unmatched = {}
@@ -63,6 +68,7 @@ def _widen_parameters(old: Operation, new: Operation) -> list[Parameter]:
         name = new_path_names.get(parameter.name) if parameter.location == "path" else parameter.name
         unmatched[parameter.location, name] = parameter
 
+    keeps_required = _is_first_recorded_write(old, new)
     parameters = []
     for parameter in new.parameters:
         earlier = unmatched.pop((parameter.location, parameter.name), None)
@@ -72,8 +78,8 @@ def _widen_parameters(old: Operation, new: Operation) -> list[Parameter]:
             )
             if new.evidence.declared:
                 schema = schema | {INFERRED: True}
-            parameter = replace(parameter, schema=schema, required=parameter.required and earlier.required)
-        elif not new.evidence.declared and parameter.location != "path":
+            parameter = replace(parameter, schema=schema, required=parameter.required and (earlier.required or keeps_required))
+        elif not new.evidence.declared and parameter.location != "path" and not keeps_required:
             parameter = replace(parameter, required=False)
         parameters.append(parameter)
 
@@ -91,7 +97,7 @@ def _widen_body(
     schema = new.body[media]
     if not is_from_spec(new, schema) and ADDED_FIELDS not in schema:
         old_schema = old.body[body_media(old)] if old.body else _NO_FIELDS
-        schema = _SchemaWidener(old_types, new_types).widen(old_schema, schema) or old_schema
+        schema = _SchemaWidener(old_types, new_types, keeps_required=_is_first_recorded_write(old, new)).widen(old_schema, schema) or old_schema
         if new.evidence.declared:
             schema = schema | {INFERRED: True}
     return new.body | {media: schema}
@@ -107,7 +113,8 @@ def _widen_enum(old: Schema, new: Schema) -> Schema:
 class _SchemaWidener:
     """Widens the schema of a request body. A named type that must change is copied, since responses may use it too."""
 
-    def __init__(self, old_types: dict[str, Schema], new_types: dict[str, Schema]) -> None:
+    def __init__(self, old_types: dict[str, Schema], new_types: dict[str, Schema], *, keeps_required: bool) -> None:
+        self._keeps_required = keeps_required
         self._old_types = old_types
         self._new_types = new_types
         self._cache: dict[tuple[int, int], Schema | None] = {}  # None if the new schema needs no change
@@ -156,5 +163,5 @@ class _SchemaWidener:
         properties = {name: self.widen(old_fields.get(name, {}), schema) for name, schema in new_fields.items()}
         properties |= {name: schema for name, schema in old_fields.items() if name not in new_fields}
         # An id that every earlier request carried may become required: a write without it may act on all records.
-        required = [name for name in new.get("required", ()) if name in always_present_fields(old)]
+        required = [name for name in new.get("required", ()) if self._keeps_required or name in always_present_fields(old)]
         return with_keywords(new, {"properties": properties, "required": required})
