@@ -104,9 +104,13 @@ class _DocumentFolder:
         origin, path = spec.operations[0].origin, spec.operations[0].path.rstrip("/")
         earlier = [operation for operation in previous.operations if operation.path.rstrip("/") == path]
         self._earlier_calls = {operation.binding.call for operation in earlier}
-        for document in _read_documents(replace(previous, operations=earlier), self._schema):
-            if document.operation.evidence.declared and document.field_key in self._fields:
-                self._adopt_call(document)
+        earlier_queries = [
+            document
+            for document in _read_documents(replace(previous, operations=earlier), self._schema)
+            if document.operation.evidence.declared and document.field_key in self._fields
+        ]
+        for document in earlier_queries:
+            self._adopt_call(document)
         for source in sources:
             for document in _read_documents(source, self._schema):
                 operation = document.operation
@@ -116,6 +120,9 @@ class _DocumentFolder:
                     self._folded[id(operation)] = document
                 else:
                     self._own.setdefault(operation.key, document)
+        for document in earlier_queries:  # a run that misses a document takes nothing away
+            with suppress(SelectionError):
+                self._fields[document.field_key] = self._widen(self._fields[document.field_key], document)
         self._own_names = self._choose_names()
 
     def _adopt_call(self, document: _Document) -> None:

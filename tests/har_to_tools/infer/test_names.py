@@ -3,8 +3,12 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
-from har_to_tools import convert, discover
+from har_to_tools import Catalog, convert, discover
+from har_to_tools.catalog.model import Binding
+from har_to_tools.catalog.templates import find_counterparts
+from har_to_tools.merge.matching import pair_operations
 from tests.support.hars import entry, published_text, write_har
 
 
@@ -185,3 +189,12 @@ def test_a_rename_can_be_changed(tmp_path, run):
     for name in ("people", "staff"):
         (tmp_path / "overrides.toml").write_text(f'rename = {{list_users = "{name}"}}')
         assert run(write_har(tmp_path / "a.har", [USERS]), tmp_path).operations[0].name == name
+
+
+def test_an_operation_keeps_its_name_when_its_route_is_now_written_differently(catalog_of):
+    (new,) = catalog_of(entry("GET /odata/Lines(Order='1',Line='2')", {"n": 1})).operations
+    old = replace(new, name="list_odata_lines", path="/odata/Lines({line_id}')")
+    assert pair_operations(Catalog(1, "", [old]), Catalog(1, "", [new])) == [(old, new)]
+    override = replace(new, binding=Binding(call="DELETE"))
+    assert find_counterparts([override], [new]) == [new]
+    assert find_counterparts([new], [override]) == [None]

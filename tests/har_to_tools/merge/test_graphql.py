@@ -67,6 +67,7 @@ def test_the_field_selects_all_that_its_documents_do(tmp_path):
     response = order.responses[0].content["application/json"]
     assert field_at(catalog, response, "data", "order", "buyer", "address", "city") == {"type": "string"}
     assert "... on Rate { value }" in catalog.operation("node").binding.envelope["query"]
+    assert merged(tmp_path, CREATE).operation("order").binding == order.binding  # although this run missed them
 
 
 @pytest.mark.parametrize(
