@@ -399,7 +399,7 @@ def path_inference() -> Iterator[dict]:
 
     queues = [{"name": f"projects/tarnwick-prod/queues/{queue}", "state": "RUNNING"} for queue in ("velmora-mail", "zorvath-export")]
     source = [entry("GET /v2/projects/tarnwick-prod/queues", {"queues": queues})]
-    source += [entry(f"POST /v2/{queue['name']}:{verb}", queue, {}) for queue, verb in zip(queues, ("pause", "purge"))]
+    source += [entry(f"POST /v2/{queue['name']}:{verb}", queue, {}) for queue, verb in zip(queues, ("pause", "purge"), strict=False)]
     check = f"len(tools) == 3 and {named('pause', 'purge')} and all('/queues' in p for p in spec['paths']) and {hidden('tarnwick', 'velmora', 'zorvath')}"
     yield case("nested-custom-verbs", "Collections and verbs stay literal; the project and the queue are parameters", source, check)
 
