@@ -32,13 +32,12 @@ from har_to_tools.har.request import Request, split_url
 from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.protocols.registry import protocol_of
-from har_to_tools.safety.classify import is_safe_to_guess
+from har_to_tools.safety.probes import probe_urls
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.sign_in import is_login_path
 
 # The statuses with which sites refuse a CSRF token that is missing or has expired.
 _CSRF_FAILURE_STATUSES = (400, 403, 409, 419, 422)
-_MAX_PROBED_READS = 2
 
 
 class RequestFactory(Protocol):
@@ -175,10 +174,7 @@ class HttpSession:
     async def _find_way_to_sign_in(self) -> None:
         """See whether the site asks for HTTP Basic or shows a login form. Raises if it does neither."""
         origin = self._requests.main_origin
-        reads = self._catalog.find(method="GET", read_only=True)
-        paths = [read.path for read in reads if "{" not in read.path and is_safe_to_guess(read.path)]
-        urls = [self._login.url, *(origin + path for path in (*paths[:_MAX_PROBED_READS], "/"))]
-        for url in filter(None, urls):
+        for url in filter(None, [self._login.url, *probe_urls(self._catalog, origin)]):
             if not self.http.may_follow(Request("GET", url)):
                 continue
             response = await self.http.get(url)

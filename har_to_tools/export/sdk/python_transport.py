@@ -716,6 +716,7 @@ class _Transport:
         self._sign_in_count = 0
         self._sign_in_path: _Fields = {}  # so that a renewal goes to the same tenant
         self._rejection: ApiError | None = None  # once it is set, the password is never sent again
+        self._unsent_basic = ""  # the header, until the site is known to take HTTP Basic
         self._refusals = 0
         self._working_operations: set[str] = set()
         if password and table["signIn"] and not table["signIn"]["isSupported"]:
@@ -735,7 +736,7 @@ class _Transport:
         if password and not self._can_sign_in:
             if not username or password.startswith(f"{username}:"):  # an app with one field takes both in it
                 username, _, password = password.partition(":")
-            self._http.credential_headers["authorization"] = _basic_authorization(username, password)
+            self._unsent_basic = _basic_authorization(username, password)
 
     # Calls
 
@@ -749,6 +750,7 @@ class _Transport:
         if 0 < len(missing) < len(operation["jointKeys"]):  # with none of them, there may be another way to sign in
             raise ValueError(f"{name} also needs the API key {missing[0]}. Give api_key a dict of all keys, by name.")
         self._build_request(operation, values)  # a call that cannot be sent must not cost a sign-in
+        self._start_basic()
         self._sign_in(values["path"], 0)
         response = self._write(operation, values) if reason else self._read(operation, values)
         protocol = self._table["protocols"][operation["protocol"]]
@@ -871,6 +873,19 @@ class _Transport:
         return self._follow_redirects(self._http.send(_Request("GET", url, {"accept": "text/html"})))
 
     # Credentials and CSRF tokens
+
+    def _start_basic(self) -> None:
+        """Send the password as HTTP Basic from now on, but only if the catalog or the site asks for that."""
+        if not (header := self._unsent_basic):
+            return
+        if not self._table["takesBasic"] and not any(map(self._asks_for_basic, self._table["probeUrls"])):
+            raise ApiError(0, "The password was not sent: the site does not ask for HTTP Basic. Give a token.")
+        self._http.credential_headers["authorization"] = header
+        self._unsent_basic = ""
+
+    def _asks_for_basic(self, url: str) -> bool:
+        response = self._get_page(self._move_url(url))
+        return response.status == 401 and "basic" in response.headers.get("www-authenticate", "").lower()
 
     def _use_credential(self, scheme: _Fields, value: str) -> None:
         """Send the value from now on, where the scheme says."""

@@ -19,6 +19,7 @@ from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json
 from har_to_tools.har.request import Request, split_url
 from har_to_tools.protocols.base import Protocol
 from har_to_tools.protocols.registry import protocol_of, recognise
+from har_to_tools.safety.probes import probe_urls
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.splitting import split_words
 
@@ -97,6 +98,8 @@ def build_table(catalog: Catalog, operations: list[Operation]) -> str:
         "csrfHeaders": [scheme.key for scheme in schemes if scheme.kind == "csrf"],
         "signIn": _sign_in_entry(catalog.sign_in, catalog) if catalog.sign_in and not has_html_form else None,
         "loginForm": _form_entry(catalog.login_form) if catalog.login_form else None,
+        "takesBasic": any(scheme.kind == "basic" for scheme in schemes),
+        "probeUrls": probe_urls(catalog, catalog.main_origin),
         "readUrls": _read_urls(catalog),
         "writeRules": [rule._asdict() for rule in WRITE_RULES],
         "protocols": {protocol.name: _protocol_entry(protocol) for protocol in protocols},

@@ -111,6 +111,8 @@ interface _Table {
   csrfHeaders: string[];
   signIn: _SignIn | null;
   loginForm: _LoginForm | null;
+  takesBasic: boolean;
+  probeUrls: string[];
   readUrls: string[];
   writeRules: _WriteRule[];
   protocols: { [name: string]: _Protocol };
@@ -825,6 +827,7 @@ class _Transport {
   private _signInCount = 0;
   private _signInPath: _Fields = {}; // so that a renewal goes to the same tenant
   private _rejection: ApiError | null = null; // once it is set, the password is never sent again
+  private _unsentBasic = ""; // the header, until the site is known to take HTTP Basic
   private _refusals = 0;
   private _workingOperations = new Set<string>();
 
@@ -862,7 +865,7 @@ class _Transport {
         username = password.split(":")[0]!;
         password = password.slice(username.length + 1);
       }
-      this._http.credentialHeaders.authorization = _basicAuthorization(username, password);
+      this._unsentBasic = _basicAuthorization(username, password);
     }
   }
 
@@ -881,6 +884,7 @@ class _Transport {
       throw new RangeError(`${name} also needs the API key ${missing[0]!.key}. Give apiKey an object of all keys, by name.`);
     }
     this._buildRequest(operation, values); // a call that cannot be sent must not cost a sign-in
+    await this._startBasic();
     await this._signIn(values.path, 0);
     const response = await (reason ? this._write(operation, values) : this._read(operation, values));
     const protocol = this._table.protocols[operation.protocol]!;
@@ -1017,6 +1021,25 @@ class _Transport {
   }
 
   // Credentials and CSRF tokens
+
+  /** Sends the password as HTTP Basic from now on, but only if the catalog or the site asks for that. */
+  private async _startBasic(): Promise<void> {
+    const header = this._unsentBasic;
+    if (!header) return;
+    if (!this._table.takesBasic && !(await this._asksForBasic())) {
+      throw new ApiError(0, "The password was not sent: the site does not ask for HTTP Basic. Give a token.");
+    }
+    this._http.credentialHeaders.authorization = header;
+    this._unsentBasic = "";
+  }
+
+  private async _asksForBasic(): Promise<boolean> {
+    for (const url of this._table.probeUrls) {
+      const response = await this._getPage(this._moveUrl(url));
+      if (response.status === 401 && /basic/i.test(response.headers.get("www-authenticate") ?? "")) return true;
+    }
+    return false;
+  }
 
   /** Sends the value from now on, where the scheme says. */
   private _useCredential({ isCsrf, location, key, prefix }: _Scheme, value: string): void {

@@ -212,6 +212,11 @@ SIGNING_IN = {
     ),
     "GraphQL form": Case(with_form(GRAPHQL_FORM), [LIST], [SUBMITS_MUTATION, by_token("t1")], [OK], USER, {"graphql": {"data": {"login": {"token": "t1"}}}}),
     "Basic": Case(with_scheme(BASIC), [LIST], [request("GET /orders", authorization=basic(f"ann:{PASSWORD}"))], [OK], USER),
+    "Basic after a challenge": Case(
+        with_scheme(SESSION), [LIST], [request("GET /orders"), request("GET /orders", authorization=basic(f"ann:{PASSWORD}"))], [OK], USER,
+        {"orders": Turns([status(401, **{"WWW-Authenticate": 'Basic realm="shop"'}), OK])},
+    ),
+    "no password without a way to sign in": Case(with_scheme(SESSION), [CREATE], [request("GET /orders"), request("GET /")], [FAILED], USER | WRITER),
     "Basic with both in the password": Case(with_scheme(BASIC), [LIST], [request("GET /orders", authorization=basic("bob:x"))], [OK], {"password": "bob:x"}),
     "token": Case(
         with_scheme(SecurityScheme("api_key", "header", "Authorization", "Token")), [LIST], [request("GET /orders", authorization="Token t1")], [OK], {"token": "Token t1"},
