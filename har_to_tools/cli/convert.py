@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from har_to_tools.catalog.model import Catalog
+from har_to_tools.catalog.model import PRIVATE_NAME, Catalog
 from har_to_tools.cli.common import OPENAPI_VERSIONS, OUTPUT_FILES, Commands, add_openapi_flag, default_folder
 from har_to_tools.infer.selection import Filters
 from har_to_tools.pipeline.convert import convert
@@ -76,6 +76,8 @@ def _report_lines(report: Report, catalog: Catalog) -> Iterator[str]:
             f"{name} keeps bodies in separate files (`_file`), and {count} could not be read, so schemas are missing. "
             "Put the files beside it, or give Playwright's zip."
         )
+    if any(constant.private_key for operation in catalog.operations for constant in operation.constants):
+        yield f"{PRIVATE_NAME} holds values that calls need, such as a tenant's name. Do not publish it."
     yield from report.unmatched_overrides
 
 

@@ -78,7 +78,9 @@ def _widen_parameters(old: Operation, new: Operation) -> list[Parameter]:
             )
             if new.evidence.declared:
                 schema = schema | {INFERRED: True}
-            parameter = replace(parameter, schema=schema, required=parameter.required and (earlier.required or keeps_required))
+            parameter = replace(
+                parameter, schema=schema, required=parameter.required and (earlier.required or keeps_required)
+            )
         elif not new.evidence.declared and parameter.location != "path" and not keeps_required:
             parameter = replace(parameter, required=False)
         parameters.append(parameter)
@@ -97,7 +99,12 @@ def _widen_body(
     schema = new.body[media]
     if not is_from_spec(new, schema) and ADDED_FIELDS not in schema:
         old_schema = old.body[body_media(old)] if old.body else _NO_FIELDS
-        schema = _SchemaWidener(old_types, new_types, keeps_required=_is_first_recorded_write(old, new)).widen(old_schema, schema) or old_schema
+        schema = (
+            _SchemaWidener(old_types, new_types, keeps_required=_is_first_recorded_write(old, new)).widen(
+                old_schema, schema
+            )
+            or old_schema
+        )
         if new.evidence.declared:
             schema = schema | {INFERRED: True}
     return new.body | {media: schema}
@@ -163,5 +170,7 @@ class _SchemaWidener:
         properties = {name: self.widen(old_fields.get(name, {}), schema) for name, schema in new_fields.items()}
         properties |= {name: schema for name, schema in old_fields.items() if name not in new_fields}
         # An id that every earlier request carried may become required: a write without it may act on all records.
-        required = [name for name in new.get("required", ()) if self._keeps_required or name in always_present_fields(old)]
+        required = [
+            name for name in new.get("required", ()) if self._keeps_required or name in always_present_fields(old)
+        ]
         return with_keywords(new, {"properties": properties, "required": required})

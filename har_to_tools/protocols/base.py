@@ -64,7 +64,10 @@ def as_object(value: Any) -> dict[str, Any]:
 
 @lru_cache(maxsize=4096)
 def is_plain_key(key: str) -> bool:
-    """Whether a key has only words of software, or abbreviations. Only such a key may go into a path or a binding."""
+    """Whether a key has only words of software, or abbreviations. Only such a key may go into a path or a binding.
+
+    The same goes for a value that may be either a handler's name or a record's.
+    """
     words = split_words(key) if _KEY.fullmatch(key) else ()
     return bool(words) and all(len(word) <= _MAX_ABBREVIATION_LENGTH or _is_software_word(word) for word in words)
 

@@ -37,7 +37,7 @@ class Connect(Protocol[Call]):
         service, method = request.segments[-2:]
         if request.method == "GET":
             reason = "a Connect method without side effects"
-            return CallFacts(other_names=(method,), stated_effect="query", reason=reason, subject=service)
+            return CallFacts((method,), stated_effect="query", reason=reason, subject=service)
         return CallFacts(subject=service)
 
     def reserved_parameters(self, call: Call) -> Collection[str]:

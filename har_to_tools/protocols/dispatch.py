@@ -5,7 +5,7 @@ from typing import Any
 
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
-from har_to_tools.protocols.base import GENERAL_FAILURE, Call, CallFacts, FailureRule, FieldTest, Protocol
+from har_to_tools.protocols.base import GENERAL_FAILURE, Call, CallFacts, FailureRule, FieldTest, Protocol, is_plain_key
 from har_to_tools.protocols.jsonrpc import CALL_NAME, inner_method
 from har_to_tools.protocols.mocks import empty_envelope
 from har_to_tools.words.dictionary import is_interface_word
@@ -123,12 +123,17 @@ def _route_call(request: Request, message: dict[str, Any]) -> Call | None:
     return Call(route, fields or Opaque.MISSING, {_ROUTE_KEY: route})
 
 
+def _may_name_code(key: str, name: str) -> bool:
+    """Whether the value names a part of the app. Under a key such as `object`, an unusual word may be a record's."""
+    return not looks_like_identifier(name) and (key.lower() in ("module", "controller") or is_plain_key(name))
+
+
 def _subject_keys(request: Request, message: dict[str, Any], selector: str) -> list[str]:
     """Return the fields that say what a bare verb acts on, as in `controller=orders&action=list`."""
     if not is_general_endpoint(request) or len(split_words(message[selector])) > 1:
         return []
     names = {key: value for key, value in message.items() if key.lower() in SUBJECT_KEYS and isinstance(value, str)}
-    return sorted(key for key, name in names.items() if CALL_NAME.fullmatch(name) and not looks_like_identifier(name))
+    return sorted(key for key, name in names.items() if CALL_NAME.fullmatch(name) and _may_name_code(key, name))
 
 
 def is_general_endpoint(request: Request) -> bool:

@@ -30,6 +30,7 @@ class ExtDirectCall(Call):
     """A call with its transaction id."""
 
     id: object  # the response to this call repeats it
+    has_metadata: bool = False
 
 
 class ExtDirect(Protocol[ExtDirectCall]):
@@ -56,6 +57,8 @@ class ExtDirect(Protocol[ExtDirectCall]):
     def facts(self, request: Request, call: ExtDirectCall) -> CallFacts:
         if "extAction" in call.envelope:  # only a form that is submitted is sent in this way
             return CallFacts((call.name,), stated_effect="unreadable", reason="it submits a form")
+        if call.has_metadata:
+            return CallFacts((call.name,), stated_effect="unreadable", reason="its metadata may change what it does")
         return CallFacts((call.name,), has_crud_names=True)
 
     def layout(self, binding: Binding) -> CallLayout:
@@ -102,7 +105,9 @@ def _read_call(message: dict[str, Any]) -> ExtDirectCall | None:
     if is_call and (name := _join_names(message.get("action"), message.get("method"))):
         envelope = {"action": message["action"], "method": message["method"], "type": "rpc"}
         data = message.get("data")
-        return ExtDirectCall(name, Opaque.MISSING if data is None else data, envelope, "data", id=message["tid"])
+        arguments = Opaque.MISSING if data is None else data
+        has_metadata = bool(message.get("metadata"))
+        return ExtDirectCall(name, arguments, envelope, "data", id=message["tid"], has_metadata=has_metadata)
     return None
 
 

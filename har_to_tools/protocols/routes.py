@@ -102,10 +102,15 @@ def find_route(request: Request) -> list[tuple[str, str]]:
         handlers += [key for key in names if key in keys and key not in (*actions, *handlers)]
     if is_general and is_script and not handlers and _names_handler(first_key, names.get(first_key, "")):
         handlers = [first_key]
-    handlers = [key for key in handlers if names[key].lower() not in _PAGER_VALUES]
+    handlers = [key for key in handlers if _last_word(key) in _HANDLER_WORDS or _is_plain_name(names[key])]
     handlers.sort(key=lambda key: (key.lower() in ("c", "controller", "ctrl", "ctl"), key))
     route = [(key, names[key]) for key in dict.fromkeys((*handlers, *actions))]
     return _without_repeats(route, request) if handlers else []
+
+
+def _is_plain_name(name: str) -> bool:
+    """Whether the value of an ambiguous key is a handler's name, and not a wiki page's or a customer's."""
+    return is_plain_key(name) and name.lower() not in _PAGER_VALUES
 
 
 def _names_handler(key: str, name: str) -> bool:
@@ -156,5 +161,7 @@ def _is_route(key: str, path: str, *, is_general: bool, is_first: bool) -> bool:
     if not is_general or not is_first or _FILE_NAME.search(path) or " " in path:
         return False
     segments = path.strip("/").split("/")
+    if not all(segment.isdigit() or is_plain_key(segment) for segment in segments):
+        return False
     has_id = any(map(str.isdigit, segments)) and path.islower()
     return is_api_prefix(segments[0]) or has_id or has_verb(verb_words(segments[-1]))

@@ -3,17 +3,18 @@
 The types are kept as a tree of field names, in which `[]` stands for every item of a list: `{"from": "Date"}`.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from har_to_tools.har.bodies import Opaque
-from har_to_tools.protocols.base import as_object
+from har_to_tools.protocols.base import as_object, is_plain_key
+from har_to_tools.words.lexicon import is_common_word
+from har_to_tools.words.people import may_be_person_name
+from har_to_tools.words.splitting import split_words
 
 VALUE_KEY = "json"
 _ITEM = "[]"
 _KEPT_TYPES = ("Date", "bigint", "set", "map", "URL")
-_FIELD = re.compile(r"[A-Za-z_]\w{0,63}", re.A)
 _MAX_DEPTH = 8
 
 
@@ -44,9 +45,16 @@ def _read(value: Any, path: tuple[str, ...], names: dict[str, Any]) -> tuple[Any
     if isinstance(value, dict):
         defined = (key for key in value if names.get(".".join((*path, key))) != "undefined")
         fields = {key: _read(value[key], (*path, key), names) for key in defined}
-        field_types = {key: types for key, (_, types) in fields.items() if types and _FIELD.fullmatch(key)}
+        field_types = {key: types for key, (_, types) in fields.items() if types and _is_field_name(key)}
         return {key: child for key, (child, _) in fields.items()}, field_types
     return value, None
+
+
+def _is_field_name(key: str) -> bool:
+    """Whether the key is safe to publish. The keys of a map may be ids or people's names."""
+    words = split_words(key)
+    may_be_data = any(word.isdigit() or (may_be_person_name(word) and not is_common_word(word)) for word in words)
+    return is_plain_key(key) and "." not in key and not may_be_data
 
 
 def wrap(value: Any, types: Any) -> dict[str, Any]:

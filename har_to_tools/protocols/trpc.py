@@ -91,7 +91,7 @@ class Trpc(Protocol[TrpcCall]):
             return CallFacts((call.name,), stated_effect="unreadable", reason="a tRPC call whose input is unreadable")
         action = call.name.rpartition(".")[2]
         if request.method == "GET":  # servers refuse a mutation that is sent by GET
-            return CallFacts(other_names=(action,), stated_effect="query", reason="a tRPC query")
+            return CallFacts((action,), stated_effect="query", reason="a tRPC query")
         words = verb_words(action)
         if read_verb(words) or words[:1] == ("by",):  # a client can be set up to POST its queries too
             return CallFacts()
@@ -179,6 +179,8 @@ def _single_requests(request: Request) -> list[Request]:
     if inputs is not Opaque.MISSING and (not isinstance(inputs, dict) or request.media == MULTIPART):
         return []
     by_position = as_object(inputs)
+    if not by_position.keys() <= set(map(str, range(len(names)))):
+        return []
     headers = {name: value for name, value in request.headers.items() if name not in _BATCH_HEADERS}
     requests: list[Request] = []
     for index, name in enumerate(names):

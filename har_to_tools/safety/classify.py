@@ -12,6 +12,7 @@ from har_to_tools.safety.arguments import ArgumentSummary, summarise_arguments
 from har_to_tools.safety.calls import classify_call
 from har_to_tools.safety.gets import classify_get, classify_named_get, is_page_asset
 from har_to_tools.safety.messages import classify_message, with_message_arguments
+from har_to_tools.safety.names import NameKind, classify_name
 from har_to_tools.safety.posts import classify_post
 from har_to_tools.safety.urls import evidence_in_path, route_parameters, route_readings
 from har_to_tools.safety.verdict import Cause, Grade, Verdict, most_restrictive
@@ -49,7 +50,7 @@ def _evidence_beside_envelope(request: Request, calls: list[Call]) -> Iterator[V
     yield from find_write_evidence(Request(request.method, request.url, request.headers))
     for call in calls:
         if call.request is None:
-            yield from evidence_in_arguments(call.arguments, 1)
+            yield from evidence_in_arguments({"": call.arguments})
 
 
 def find_write_evidence(request: Request) -> Iterator[Verdict]:
@@ -91,13 +92,19 @@ def _classify_at(
     """Grade the call as if these segments chose its handler."""
     is_get = request.method in SAFE_METHODS
     segments = [segment for segment in segments if segment != facts.subject]
-    if not is_get or facts.stated_effect:
+    if is_get and facts.stated_effect == "query" and not all(map(_is_name_of_data, facts.names)):
+        verdict = classify_get(segments, arguments, request)  # the author may have declared `order.sync` a query
+    elif not is_get or facts.stated_effect:
         verdict = classify_call(facts, arguments, lambda: classify_post(segments, arguments, request))
     elif facts.names:
         verdict = classify_named_get(facts.names, segments, arguments, is_persisted="extensions" in call.envelope)
     else:
         verdict = classify_get(segments, arguments, request)
     return apply_evidence(verdict, evidence_in_path(segments, request), is_safe_method=is_get)
+
+
+def _is_name_of_data(name: str) -> bool:
+    return classify_name(name).kind <= NameKind.COLLECTION
 
 
 def _summarise_call(request: Request, call: Call) -> ArgumentSummary:

@@ -83,6 +83,9 @@ def _with_route(request: Request, route: list[tuple[str, str]]) -> list[str]:
 
 
 def _is_odata(request: Request) -> bool:
+    """Whether it addresses OData entities. Those take only system options, so any other argument makes it a call."""
+    if not all(key.startswith(("$", "sap-")) or role_of(key) == "technical" for key, _ in request.query):
+        return False
     has_options = any(key in _ODATA_OPTIONS for key, _ in request.query)
     has_version = "odata-version" in request.headers or "dataserviceversion" in request.headers
     return has_options or has_version or "/odata" in request.path.lower()
@@ -95,7 +98,9 @@ def _split_odata_segment(segment: str) -> list[str]:
         return [segment]
     name = match["name"]
     if match["set"]:
-        name = plural(name) if classify_name(name).kind < NameKind.FORM else name + match["set"]  # not `ResetSet`
+        # `ResetSet` and `StatusSet(Id=5,Status='X')` may well set something.
+        may_set = classify_name(name).kind >= NameKind.FORM or re.search(rf"\b{re.escape(name)}=", match["key"] or "")
+        name = name + match["set"] if may_set else plural(name)
     return [name, ID_SEGMENT] if match["key"] else [name]
 
 

@@ -86,7 +86,10 @@ def test_a_write_from_a_script_requires_its_ids_once_it_is_recorded(tmp_path):
     scripted = [entry("GET /app.js", code, media="text/javascript"), entry("GET /api/me", {"id": 1})]
     recorded = [entry("POST /api/orders/close?shelf_id=4", body={"ids": [5]})]
     known = None
-    for catalog in (discover(write_har(tmp_path / "a.har", scripted)), convert(write_har(tmp_path / "b.har", recorded))):
+    for catalog in (
+        discover(write_har(tmp_path / "a.har", scripted)),
+        convert(write_har(tmp_path / "b.har", recorded)),
+    ):
         known = accumulate(known, Observation(catalog), date(2030, 1, 1), forget_after=3)
         (write,) = known.catalog.find(method="POST")
     assert (write.body["application/json"]["required"], write.parameters[0].required) == (["ids"], True)

@@ -53,6 +53,9 @@ def text_response(text, media):
         ("/api.php?resource=orders&action=list", "/api.php?resource=orders&action=list"),
         ("/index.php?view=customers", "/index.php?view=customers"),
         # These are arguments.
+        ("/index.php?page=kowalczyk", "/index.php"),
+        ("/index.php?p=kowalczyk/5", "/index.php"),
+        ("/index.php?c=kowalczyk&a=list", "/index.php"),
         ("/index.php?okafor=/api/list", "/index.php"),
         ("/index.php?file=orders.list", "/index.php"),
         ("/api/logs?module=auth", "/api/logs"),
@@ -86,7 +89,7 @@ async def test_ids_in_a_route_become_parameters_and_are_not_published(catalog_of
 
 
 def test_a_name_in_a_call_is_not_published(catalog_of, tmp_path):
-    dated = {"json": {"okafor": "2026", "note": "x"}, "meta": {"values": {"okafor": ["Date"]}}}
+    dated = {"json": {"due": {"okafor": "2026"}}, "meta": {"values": {"due.okafor": ["Date"]}}}
     params = {"model": "x_zyxtel.order", "method": "read", "args": []}
     catalog_of(
         entry("GET /api/people", [{"name": "Marisol Okafor", "email": "okafor@x.test", "company": "Zyxtel Bau GmbH"}]),
@@ -124,9 +127,19 @@ def test_a_route_in_the_body_names_the_call_unless_it_may_hold_data(catalog_of):
 
 
 def test_a_controller_in_the_body_names_a_bare_verb(catalog_of):
-    bodies = ("controller=orders&action=list", "controller=users&action=list", "module=auth&action=listLogs")
+    bodies = (
+        "controller=orders&action=list",
+        "controller=users&action=list",
+        "module=auth&action=listLogs",
+        "object=kowalczyk&action=get",
+    )
     catalog = catalog_of(*(entry("POST /ajax.php", [], body=body, sent_as=FORM) for body in bodies))
-    assert [operation.binding.call for operation in catalog.operations] == ["listLogs", "orders.list", "users.list"]
+    assert [operation.binding.call for operation in catalog.operations] == [
+        "get",
+        "listLogs",
+        "orders.list",
+        "users.list",
+    ]
 
 
 async def test_a_trpc_batch_gives_an_operation_for_each_procedure(catalog_of):
