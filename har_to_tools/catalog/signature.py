@@ -29,6 +29,7 @@ class Argument:
     comma_separated: bool = False
     default: Any = None  # sent if the caller leaves the argument out
     note: str = ""  # in a call: how its value differs from what the catalog describes
+    unseen: tuple[tuple[str, Any], ...] = ()  # in a call: the names and values in it that no sample had
 
     @property
     def qualified_name(self) -> str:

@@ -24,9 +24,11 @@ from har_to_tools.catalog.schemas import CORRECTED, alternatives, is_nullable, m
 from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of, body_media, by_accepted_name
 from har_to_tools.client.unseen import (
     identifies_record,
+    is_selector,
     likely_location,
     nearest_spelling,
     real_name,
+    selectors_to_choose_from,
     why_reserved,
     why_too_wide,
 )
@@ -64,6 +66,7 @@ class _Binder:
         self._problems: list[str] = []
         self._misspellings: list[str] = []  # these may explain a problem
         self._notes: list[str] = []  # about the argument that is being bound
+        self._unseen: list[tuple[str, Any]] = []  # within it
 
     def bind(self, values: Mapping[str, Any]) -> BoundArguments:
         by_name = by_accepted_name(self._arguments)
@@ -71,21 +74,29 @@ class _Binder:
         required = [argument.name for argument in self._arguments if argument.required]
         bound: dict[str, tuple[Argument, Any]] = {}
         for name, value in values.items():
-            self._notes = []
+            self._notes, self._unseen = [], []
             argument = by_name.get(name) or self._add_argument(str(name), given)
             if argument is None:
                 continue
+            if value is None and name in by_name:
+                self._refuse_null_selector(argument)
             if value is None and not self._sends_null(argument, argument.name, argument.schema, required):
                 continue
             if argument.key in bound:
                 self._problems.append(f"'{argument.key}' is given twice, also as '{argument.name}'.")
             value = self._check(argument, self._restore_names(argument, value, argument.schema, (argument.key,)))
-            bound[argument.key] = replace(argument, note=" ".join(self._notes[:_MAX_PROBLEMS])), value
+            if name not in by_name:
+                self._unseen.append((argument.name, value))
+            note = " ".join(self._notes[:_MAX_PROBLEMS])
+            bound[argument.key] = replace(argument, note=note, unseen=tuple(self._unseen)), value
         for argument in self._arguments:
             if argument.key not in bound and argument.default is not None:
                 bound[argument.key] = argument, argument.default
             elif argument.key not in bound and argument.required:
                 self._problems.append(f"'{argument.key}' is required.")
+        selectors = [argument.key for argument in selectors_to_choose_from(self._operation, self._catalog)]
+        if selectors and all(bound[key][1] is None for key in selectors if key in bound):
+            self._problems.append(f"Give one of {', '.join(selectors)}, or the call could remove every record.")
         if self._problems:
             reasons = [*self._problems[:_MAX_PROBLEMS], *self._misspellings[:_MAX_PROBLEMS]]
             raise InputError(f"{self._operation.name}: {' '.join(reasons)}")
@@ -109,6 +120,13 @@ class _Binder:
         known = {other.name: other.schema if other.location == "body" else {} for other in self._arguments}
         self._check_unseen((name,), known, given, f"in the {location}")
         return Argument(name, name, location, {}, required=False)
+
+    def _refuse_null_selector(self, argument: Argument) -> None:
+        """A caller whose list of ids came out as null did not mean every record."""
+        schema = resolve_reference(argument.schema, self._definitions)
+        is_open = not argument.required and not is_nullable(schema) and self._declarations.is_guess(argument)
+        if is_open and self._operation.effect != "read" and is_selector(argument.name, schema, self._operation):
+            self._problems.append(f"'{argument.key}' selects the records, so it cannot be null.")
 
     def _refuse_reserved(self, name: str, location: str) -> bool:
         if reason := why_reserved(name, location, self._operation, self._catalog):
@@ -139,7 +157,8 @@ class _Binder:
             return is_untyped
         # In a write, null usually clears a field, and a missing field stays as it is.
         may_clear = self._operation.effect != "read" and not self._has_form and "type" not in schema.get(CORRECTED, ())
-        needs_value = "required" in schema.get(CORRECTED, ()) or identifies_record(name, required, self._operation)
+        is_declared_required = name in required and "required" in schema.get(CORRECTED, ())
+        needs_value = is_declared_required or identifies_record(name, required, self._operation)
         return not needs_value and (is_untyped or may_clear)
 
     def _restore_names(
@@ -169,6 +188,8 @@ class _Binder:
             if "default" in child_schema.get(CORRECTED, ()):
                 restored.setdefault(name, child_schema["default"])
         is_map = any("additionalProperties" in option for option in options)
+        if self._declarations.is_guess(argument):
+            self._unseen += [(name, child) for name, child in restored.items() if name not in properties]
         if properties and not is_map and self._declarations.is_guess(argument):
             given = [name for name, child in restored.items() if child is not None]
             for name in [name for name in restored if name not in properties][:_MAX_PROBLEMS]:

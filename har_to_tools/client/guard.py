@@ -12,13 +12,19 @@ from har_to_tools.errors import WriteRefusedError
 from har_to_tools.har.request import Request
 from har_to_tools.privacy.results import MASKED
 from har_to_tools.protocols.registry import protocol_of, recognise
+from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.classify import classify
+from har_to_tools.safety.names import NameKind, classify_name
 from har_to_tools.safety.tools import find_write_in_tool_call, find_write_verb_in_path
-from har_to_tools.safety.urls import ID_SEGMENT
+from har_to_tools.safety.urls import ID_SEGMENT, route_parameters
 from har_to_tools.safety.verdict import Grade
+from har_to_tools.words.fields import is_category_name
+from har_to_tools.words.verbs import verb_words, write_verb
 
 # Words in the real base URL say nothing about a call, so requests are classified with this one.
 _NEUTRAL_BASE_URL = "http://-"
+_METHOD_SEPARATOR = re.compile(r"[.|:!;]")  # in a route, as in OpenCart's `sale/order|delete`
+_MAX_NAME_LENGTH = 200
 
 
 def refuse_denied(operation: Operation, request: Request, deny: Iterable[Rule]) -> None:
@@ -49,11 +55,20 @@ def refuse_hidden_write(
     for argument, value in bound:
         is_id = (argument.location, argument.name) in ids and not argument.note and not isinstance(value, dict)
         if argument.location == "path":
-            if word := find_write_verb_in_path(str(value), is_an_id=is_id):
+            text = str(value)
+            if argument.note or f"{{{argument.name}}}" in operation.path.partition("?")[2]:
+                text += "/" + _METHOD_SEPARATOR.sub("/", text)
+            if word := find_write_verb_in_path(text, is_an_id=is_id):
                 raise _write_refused(operation, f"'{argument.key}' would make the path say \"{word}\"")
             path_placeholders.append((argument, ID_SEGMENT))
         elif not is_id:
             other_arguments.append((argument, value))
+
+    for name, value in (field for argument, _ in bound for field in argument.unseen):
+        if word := _find_write_in_unseen(name, value):
+            raise _write_refused(operation, f"'{name[:_MAX_NAME_LENGTH]}' was never recorded, and says \"{word}\"")
+        if (name, value) in route_parameters(request):
+            raise _write_refused(operation, f"'{name}' could select another operation")
 
     path = fill_path(operation, path_values(bound)).path
     if write := _find_write_at(path, operation, catalog):
@@ -85,6 +100,22 @@ def refuse_masked_values(operation: Operation, arguments: object) -> None:
             f"{operation.name} was refused, because an argument holds {MASKED}, which stands for a credential that "
             "was not shown. Leave that field out, or give its real value."
         )
+
+
+def _find_write_in_unseen(name: str, value: object) -> str:
+    """Return the verb by which a field that no sample had may ask for a write: `set_status=paid`, `a=del`.
+
+    The gate lets these pass, since there the app itself chose them. Empty if there is none.
+    """
+    role, words = role_of(name), verb_words(name)
+    is_time = not {"date", "time"}.isdisjoint(words)  # `create_date`
+    may_be_command = role in ("value", "id") and not is_time and classify_name(name).kind is NameKind.WRITE
+    if may_be_command and (verb := write_verb(words[:1])):
+        return verb
+    is_data = role in ("filter", "sort", "fields") or is_category_name(name)
+    if is_data or not isinstance(value, str):
+        return ""
+    return find_write_verb_in_path(_METHOD_SEPARATOR.sub("/", value[:_MAX_NAME_LENGTH]), is_an_id=False)
 
 
 def _find_write_at(path: str, read: Operation, catalog: Catalog) -> Operation | None:

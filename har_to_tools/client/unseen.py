@@ -1,6 +1,7 @@
 """Arguments that no recorded request had: where they go, and when it is not safe to send them."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Literal
@@ -8,8 +9,9 @@ from urllib.parse import parse_qsl
 
 from har_to_tools.catalog.aliases import KEY, to_identifier
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import main_type, map_children, resolve_reference, types_used
-from har_to_tools.catalog.signature import body_schema
+from har_to_tools.catalog.schemas import CORRECTED, main_type, map_children, resolve_reference, types_used
+from har_to_tools.catalog.signature import Argument, arguments_of, body_schema
+from har_to_tools.infer.declarations import Declarations
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.write_evidence import is_command_key
@@ -19,6 +21,7 @@ from har_to_tools.words.splitting import is_plural, split_words
 
 _METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 _METHOD_OVERRIDE = re.compile(r"_+method|_*(x_)?(http_?method(_override)?|method_override)")
+_SELECTING_ROLES = ("id", "filter", "range")
 _SHORT_NAME = 4  # in so few letters, one wrong letter is a large difference
 
 
@@ -108,7 +111,11 @@ def why_too_wide(
         return ""
     absent = [other for other in known if other not in given]
     is_in_filter = bool(parent) and role_of(parent) == "filter"
-    narrowing = [other for other in absent if is_in_filter or operation.destructive or _may_select(other)]
+    narrowing = [
+        other
+        for other in absent
+        if is_in_filter or operation.destructive or _may_select(other) or _is_typing_error(name, other)
+    ]
     if nearest := nearest_spelling(name, narrowing):
         return f"Did you mean '{nearest}'?"
 
@@ -124,8 +131,34 @@ def why_too_wide(
     return ""
 
 
+def _is_typing_error(name: str, other: str) -> bool:
+    """Whether the names differ only by one letter, or by the order of their letters. `line2` is not `line1`."""
+    letters, other_letters = (Counter("".join(split_words(text))) for text in (name, other))
+    added, dropped = letters - other_letters, other_letters - letters
+    return added.total() <= 1 and dropped.total() <= 1 and not any(map(str.isdigit, added + dropped))
+
+
+def selectors_to_choose_from(operation: Operation, catalog: Catalog) -> list[Argument]:
+    """Return the arguments of which a call must give one, since without any it could remove every record."""
+    if not operation.destructive or operation.path.rstrip("/").endswith("}"):
+        return []
+    arguments = [argument for argument in arguments_of(operation, catalog) if argument.location in ("query", "body")]
+    declarations = Declarations(operation, catalog)
+    for argument in arguments:
+        if argument.required or "required" in argument.schema.get(CORRECTED, ()) or not declarations.is_guess(argument):
+            return []
+    if selectors := [argument for argument in arguments if _selects_many(argument.name, argument.schema)]:
+        return selectors
+    return arguments if any(role_of(argument.name) in _SELECTING_ROLES for argument in arguments) else []
+
+
+def is_selector(name: str, schema: Schema, operation: Operation) -> bool:
+    """Whether a write without this field may reach more records."""
+    return _selects_many(name, schema) or (operation.destructive and role_of(name) in _SELECTING_ROLES)
+
+
 def _may_select(name: str) -> bool:
-    return role_of(name) in ("id", "filter", "range") or is_id_name(name)
+    return role_of(name) in _SELECTING_ROLES or is_id_name(name)
 
 
 def _selects_many(name: str, schema: Schema) -> bool:

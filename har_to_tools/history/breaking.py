@@ -12,7 +12,7 @@ from har_to_tools.catalog.hidden_fields import is_hidden_argument
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.catalog.signature import Argument, arguments_of, by_accepted_name, match_arguments
-from har_to_tools.client.unseen import likely_location, why_reserved
+from har_to_tools.client.unseen import likely_location, selectors_to_choose_from, why_reserved
 from har_to_tools.infer.declarations import Declarations
 from har_to_tools.merge.schemas import accepts_type
 
@@ -61,6 +61,11 @@ def find_incompatibilities(
         enforced = declarations.enforced_schema(new_argument)
         narrowings = checker.check_argument(argument.schema, enforced, is_text=is_text)
         yield from _prefixed(_field_path(new_argument), narrowings)
+
+    selectors = {argument.key for argument in selectors_to_choose_from(new, new_catalog)}
+    old_selectors = {argument.key for argument in selectors_to_choose_from(old, old_catalog)}
+    if selectors and selectors.isdisjoint(always_given) and not (old_selectors and old_selectors <= selectors):
+        yield Incompatibility("", f"it now needs one of {', '.join(sorted(selectors))}", is_learned=True)
 
     for argument in new_arguments:
         if not argument.required or argument.key in always_given:

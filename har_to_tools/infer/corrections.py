@@ -310,7 +310,8 @@ class _SchemaCorrector:
         schema = _with_keywords(schema, {key: value for key, value in declared.items() if value is not None})
         if correction.required:  # even if a constant or a spec's default could fill it
             schema = {key: value for key, value in schema.items() if key != "default"}
-            schema[CORRECTED] = sorted({*schema.get(CORRECTED, ()), "required"})
+        if correction.required is not None:
+            schema = schema | {CORRECTED: sorted({*schema.get(CORRECTED, ()), "required"})}
         return schema
 
     def _restrict(self, schema: Schema, json_type: str) -> Schema:

@@ -44,6 +44,7 @@ API = catalog(
     operation("delete_orders", "DELETE /orders", parameters=query(state=TEXT, before=TEXT), destructive=True),
     operation("delete_order", "DELETE /orders/{id}", parameters=[ID], destructive=True),
     operation("update_many", "PATCH /orders", body=record(where=record(state=TEXT, city=TEXT), data=record(note=TEXT))),
+    operation("get_user", "GET /index.php?route=users/{id}", parameters=[Parameter("id", "path", TEXT, True)]),
     operation("list_users", "GET /index.php?route=users"),
     operation("list_posts", "GET /ajax.php", binding=Binding("dispatch", "list_posts", {"action": "list_posts"}, "query")),
     rpc("stop", record(ids=IDS)),
@@ -128,6 +129,10 @@ def test_what_fits_gets_no_note(name, arguments, target, body):
         ("archive", {"order_id": None}, "'order_id' is required"),
         ("remove", {"ids": True}, "'ids' must be of type"),
         ("remove", {"ids": {"id": 1}}, "'ids' must be of type"),
+        ("stop", {"ids": None}, "cannot be null"),
+        ("delete_orders", {"state": "new", "before": None}, "cannot be null"),
+        ("delete_orders", {}, "Give one of state, before"),
+        ("create_order", {"domian": "a"}, "Did you mean 'domain'"),
         ("stop", {"id": 1}, "Did you mean 'ids'"),
         ("stop", {"IDs": [1]}, "Did you mean 'ids'"),
         ("stop", {"torrent": 1}, "could change every record"),
@@ -163,6 +168,10 @@ def test_declarations_ids_selectors_and_credentials_are_enforced(name, arguments
         ("list_orders", {"action": "delete"}, {}),
         ("list_orders", {"owner": {"action": "delete"}}, {}),
         ("search_orders", {"options": {"sql": "DROP TABLE orders"}}, {}),
+        ("list_orders", {"set_status": "paid"}, {}),
+        ("search_orders", {"a": "del"}, {}),
+        ("search_orders", {"route": "orders/delete"}, {}),
+        ("get_user", {"id": "1|delete"}, {}),
         ("get_overview", {"theme": "dark"}, {}),
         ("list_orders", {"export": "all"}, {"site": Site(url="https://shop.example", deny=["/orders?export"])}),
         ("update_order", {"id": 1, "password": "***masked***"}, {"allow_writes": True}),
@@ -174,6 +183,13 @@ async def test_the_guards_see_an_argument_that_no_sample_had(name, arguments, op
         with pytest.raises(WriteRefusedError):
             await execute_async(API, name, arguments, base_url=url, api_key="a-long-api-key", **options)
     assert api.seen == []
+
+
+async def test_a_read_takes_filters_that_only_look_like_verbs():
+    names = "create_date update_time_from post_type start_date order_by deleted created_by import_id".split()
+    filters = dict.fromkeys(names, "2030") | {"q": "delete", "status": "approve", "title": "Delete old rows"}
+    async with serve(Api().app) as url:
+        assert (await execute_async(API, "list_orders", filters, base_url=url, api_key="a-long-api-key")).ok
 
 
 def test_a_graphql_document_declares_its_variables_but_not_the_fields_of_an_input(catalog_of):

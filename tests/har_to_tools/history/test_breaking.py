@@ -230,6 +230,14 @@ def test_a_path_argument_keeps_its_name_when_a_spec_or_a_conversion_gives_anothe
     assert required_after_converting(order) == ["number"]
 
 
+def test_a_removal_that_gains_a_filter_needs_it(folder):
+    everything = entry("DELETE /api/logs")
+    old, new = from_traffic(folder, everything), from_traffic(folder, everything, entry("DELETE /api/logs?before=2030"))
+    name = old.operations[0].name
+    assert (accepts(old, name, {}), accepts(new, name, {})) == (True, False)
+    assert [change.detail for change in diff(old, new) if change.breaking] == ["it now needs one of before"]
+
+
 def test_a_literal_that_turns_out_to_be_a_template_needs_an_argument(folder):
     pools = [entry(f"GET /api/pool/{number}", {"a": 1}) for number in (1, 2)]
     yesterday, today = accumulate_runs(
