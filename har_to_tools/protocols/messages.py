@@ -53,6 +53,8 @@ class Wire(msgspec.Struct, omit_defaults=True):
     subprotocol: str = ""
     engine: int = 0  # the version of Engine.IO, if the socket uses it
     polls: bool = False  # the app used only long polling
+    is_in_scripts: bool = False  # the app's scripts have the name's unusual words; a later recording may lack them
+    has_hidden_name: bool = False  # a part of the name was the site's data, and was replaced
 
     @classmethod
     def read(cls, request: Request) -> "Wire | None":
