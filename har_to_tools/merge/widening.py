@@ -99,12 +99,8 @@ def _widen_body(
     schema = new.body[media]
     if not is_from_spec(new, schema) and ADDED_FIELDS not in schema:
         old_schema = old.body[body_media(old)] if old.body else _NO_FIELDS
-        schema = (
-            _SchemaWidener(old_types, new_types, keeps_required=_is_first_recorded_write(old, new)).widen(
-                old_schema, schema
-            )
-            or old_schema
-        )
+        widener = _SchemaWidener(old_types, new_types, keeps_required=_is_first_recorded_write(old, new))
+        schema = widener.widen(old_schema, schema) or old_schema
         if new.evidence.declared:
             schema = schema | {INFERRED: True}
     return new.body | {media: schema}

@@ -97,6 +97,10 @@ class Vocabulary:
         names = (*self.recorded.segments, *everyday_keys)
         return any(name[:1].isupper() and not name.isupper() and not self.is_data(name) for name in names)
 
+    @property
+    def has_scripts(self) -> bool:
+        return any(self._scripts)
+
     def with_data(self, names: set[str]) -> "Vocabulary":
         """Return a vocabulary that also treats these names as recorded values."""
         if not names:

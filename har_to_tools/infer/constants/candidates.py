@@ -17,6 +17,7 @@ from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.paths.segments import PARAMETER
 from har_to_tools.infer.response_fields import ResponseFields
 from har_to_tools.infer.schemas.shape import Shape
+from har_to_tools.words.fields import singular_words
 
 _MIN_APP_WIDE_SHARE = 0.5  # what half of the API sends, with one value, belongs to the app
 VERSION_NUMBER = re.compile(
@@ -90,6 +91,7 @@ class Candidates:
             for candidate in candidates:
                 self._by_subject.setdefault(candidate.subject, []).append(candidate)
         self._context_count = sum(any(other.is_in_context for other in others) for others in self.by_route.values())
+        self._resources = {self._resource_of(route) for route in operations}
         self._agreements: dict[object, Agreement] = {}
         self._varied: dict[object, bool] = {}
 
@@ -129,6 +131,10 @@ class Candidates:
         indexes = [index for index, segment in enumerate(route.segments) if segment == PARAMETER]
         end = next(iter(indexes[len(self.tenants.get(route, ())) :]), None)
         return resource_words(route.endpoint, route.segments[:end])
+
+    def is_resource(self, name: str) -> bool:
+        """Whether the API has routes for records of this name."""
+        return singular_words(name) in self._resources
 
     def names_a_record(self, route: Route) -> bool:
         """Whether an id in the path, the query or the body says which record the route is about."""

@@ -21,6 +21,7 @@ from har_to_tools.infer.schemas.shape import Shape
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.fields import singular_words
+from har_to_tools.words.lexicon import is_reserved
 from har_to_tools.words.sensitive import foreign_meanings
 from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import wordset
@@ -29,6 +30,7 @@ from har_to_tools.words.tokens import contains_token
 # How many kinds of record must share a value. A name that says nothing needs more of them.
 _MIN_RESOURCES = 2
 _MIN_RESOURCES_FOR_ANY_NAME = 3
+_MIN_SEARCHED_LENGTH = 4  # scripts are not searched for a shorter text
 _SETTINGS = (Role.API_VERSION, Role.AJAX, Role.VERSION, Role.MODE, Role.SETTING)
 _IDENTITIES = (Role.TENANT, Role.USER, Role.ID)
 _FLAGS = ("true", "1", "on", "yes")
@@ -37,8 +39,11 @@ _METHOD_WORDS = wordset("type method scope audience resource provider connection
 _PROOF_WORDS = wordset("answer question challenge response captcha code pin factor word phrase security verification")
 _MOMENT = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d.*|(19|20)\d{6}|1\d{9}(\d{3})?(\.\d+)?")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
-# A media type that says more than its format does: a vendor's type, or one with a parameter such as `version`.
-_SPECIFIC_MEDIA = re.compile(r"[^,;]*/vnd\.[^,]*\+|[^,]*;\s*(?!q=|charset=|boundary=)[\w.-]+=", re.I)
+# A media type that says more than its format does: `application/hal+json`, or one with a parameter such as `version`.
+# A browser's own list for a page has some too, but starts with HTML.
+_SPECIFIC_MEDIA = re.compile(
+    r"(?!text/html|image/).*?(\+json|/vnd\.[^,]*\+|;\s*(?!q=|charset=|boundary=)[\w.-]+=)", re.I
+)
 
 
 def add_constants(
@@ -157,7 +162,10 @@ class _Finder:
         """A context also holds the record that the screen shows, so a field must be in nearly every context."""
         if candidate.role is Role.ID or self._candidates.has_varied(candidate):
             return False
-        if candidate.role in (*_SETTINGS, Role.TENANT, Role.USER):
+        # An object that has a language or a time zone beside them is about the caller.
+        fields = self._candidates.by_route[candidate.route]
+        has_setting = any(field.is_in_context and field.role in _SETTINGS for field in fields)
+        if has_setting and candidate.role in (*_SETTINGS, Role.TENANT, Role.USER):
             return True
         is_shared = self._candidates.agreement(candidate).resources >= _MIN_RESOURCES
         return is_shared and self._candidates.is_in_most_contexts(candidate)
@@ -171,6 +179,9 @@ class _Finder:
             return False
         if any(len(shape.values) > 1 for shape in self._responses.named(candidate.name)):
             return False
+        for endpoint, shape in self._responses.holding(candidate.text):
+            if noun in resource_words(endpoint) and len(shape.values) > 1:
+                return False
         # A company or a site is just as often a filter, or a field of a record.
         is_plain = noun in ("tenant", "realm", "mandant")
         if not self._candidates.is_app_wide(candidate, 1 if is_plain else _MIN_RESOURCES):
@@ -214,6 +225,8 @@ class _Finder:
             return False
         if agreement.resources >= _MIN_RESOURCES and agreement.has_read and not self._candidates.has_varied(candidate):
             return True
+        if role is Role.VERSION and _MOMENT.fullmatch(candidate.text):  # records are numbered, and APIs are dated
+            return VERSION_NUMBER.fullmatch(candidate.text) is not None
         if role is Role.VERSION:
             has_form = VERSION_NUMBER.fullmatch(candidate.text) or (
                 candidate.text.isdigit() and len(candidate.text) <= 2
@@ -243,7 +256,10 @@ class _Finder:
             return False
         agreement = self._candidates.agreement(candidate)
         if self._candidates.is_app_wide(candidate, _MIN_RESOURCES_FOR_ANY_NAME):
-            has_evidence = agreement.has_read
+            # A filter that the user set for the whole app looks the same. Its value is not the app's own word.
+            is_filter = is_reserved(text) or self._candidates.is_resource(candidate.name)
+            is_own_word = self._vocabulary.is_declared(text) or len(text) < _MIN_SEARCHED_LENGTH
+            has_evidence = agreement.has_read and not is_filter and (is_own_word or not self._vocabulary.has_scripts)
         else:
             is_repeated = _has_differing_samples(candidate) or agreement.routes > 1
             has_evidence = candidate.operation.effect == "read" and is_repeated and self._is_in_scripts(candidate)

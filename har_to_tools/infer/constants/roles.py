@@ -33,7 +33,7 @@ _VERSION_WORDS = wordset("version ver v")
 _API_WORDS = wordset("api accept protocol odata rest")
 # These may come with the word for a setting. Any other word makes it a record's field: `payment_mode`.
 _TECHNICAL_WORDS = _API_WORDS | wordset(
-    "x is app client sdk auth login request response result content data view ui max min code"
+    "x is app client sdk auth login request response result content data view ui max min code cd"
 )
 _CHOICE_WORDS = PAGING_WORDS | wordset(
     """q query search keyword term text filter where criterion criteria condition since until from to before after
@@ -62,7 +62,7 @@ def role_of(name: str) -> Role:
         return Role.VERSION
     if subject == ["mode"]:
         return Role.MODE
-    if "".join(subject) in _SETTING_WORDS:
+    if "".join(subject) in _SETTING_WORDS or words in (("view",), ("client", "type"), ("app", "type")):
         return Role.SETTING
     if tenant_noun(name):
         return Role.TENANT
