@@ -11,7 +11,9 @@ from har_to_tools import Catalog, InputError, convert
 from har_to_tools.auth.credentials import RequestCredentials
 from har_to_tools.catalog.model import PRIVATE_NAME, Constant
 from har_to_tools.catalog.signature import arguments_of
+from har_to_tools.client.guard import refuse_hidden_write
 from har_to_tools.client.request import build_request
+from har_to_tools.errors import WriteRefusedError
 from har_to_tools.export.sdk.python import to_python
 from har_to_tools.history.accumulate import accumulate
 from har_to_tools.history.observation import Observation
@@ -105,3 +107,13 @@ def test_a_hidden_field_is_in_no_constant(tmp_path):
     assert [(constant.name, constant.sent_value) for constant in operation.constants] == [("columns", columns)]
     assert "salary" not in published_text(tmp_path / "out")
     assert json.loads((tmp_path / "out" / PRIVATE_NAME).read_text())["format_version"] == 1
+
+
+def test_a_filled_in_tenant_does_not_hide_a_write_from_the_guard(tmp_path):
+    reads = [entry(f"GET /api/orgs/5012/{path}", {"id": 1}) for path in ("jobs/7001", "users")]
+    catalog = convert_entries(tmp_path, [*reads, entry("GET /api/orgs/5012/jobs/weekly", {"id": 1})])
+    read, write = (catalog.find(search=word)[0] for word in ("{job_id}", "weekly"))
+    write.effect = "write"
+    bound = [(argument, "weekly") for argument in arguments_of(read, catalog) if argument.required]
+    with pytest.raises(WriteRefusedError, match=write.name):
+        refuse_hidden_write(read, catalog, ORIGIN, bound, ())
