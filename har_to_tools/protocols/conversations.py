@@ -266,15 +266,22 @@ def _is_request_id(key: str, calls: list[list[Packet]], echoes: list[Packet]) ->
 
 
 def _learn_opening(socket: _Socket, connection: Connection) -> None:
-    """Keep the longest script of each namespace. It has the handshakes that came before the first call."""
+    """Keep the longest script of each namespace, with the handshakes that came before the first call.
+
+    If one of them cannot be replayed, the script has only the line that says so.
+    """
     passed = [recorded for recorded in connection.packets if not recorded.is_held]
     for namespace in dict.fromkeys(recorded.packet.namespace for recorded in passed if recorded.is_sent):
-        packets = (recorded for recorded in passed if recorded.packet.namespace == namespace)
+        packets = [recorded for recorded in passed if recorded.packet.namespace == namespace]
         start = list(takewhile(lambda recorded: not (recorded.is_sent and _call_name(recorded.packet)), packets))
-        script = "\n".join(_write_script(start, socket.wire))
-        socket.openings[namespace] = max(socket.openings.get(namespace, ""), script, key=len)
+        lines = _write_script(start, socket.wire)
+        if len(start) < len(packets) and opening.chooses_tenant(packets[len(start)].packet):
+            lines.append(opening.LACKS + "tenant")
+        script = next((line for line in lines if line.startswith(opening.LACKS)), "\n".join(lines[: 2 * _MAX_STEPS]))
+        known = socket.openings.get(namespace, "")
+        socket.openings[namespace] = max(known, script, key=lambda text: (text.startswith(opening.LACKS), len(text)))
     for recorded in connection.packets:
-        if recorded.is_sent and not socket.token:
+        if recorded.is_sent and not socket.token and opening.is_handshake(recorded.packet):
             socket.token = dict(opening.find_credentials(recorded.packet)).get(opening.TOKEN, "")
 
 
@@ -290,4 +297,4 @@ def _write_script(packets: list[RecordedPacket], wire: Wire) -> list[str]:
                 lines.append(opening.WAIT)
         elif not recorded.is_sent and lines[-1:] != [opening.WAIT] and (is_content(packet) or packet.value == {}):
             lines.append(opening.WAIT)
-    return [] if wire.engine and len(lines) == 1 else lines[: 2 * _MAX_STEPS]
+    return [] if wire.engine and len(lines) == 1 else lines

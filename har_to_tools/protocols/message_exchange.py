@@ -8,13 +8,14 @@ from typing import Any
 
 from aiohttp import ServerDisconnectedError
 
+from har_to_tools.errors import InputError
 from har_to_tools.har.request import Request
 from har_to_tools.http.client import HttpClient
 from har_to_tools.http.websocket import Channel
 from har_to_tools.protocols import frames
 from har_to_tools.protocols.frames import Packet
 from har_to_tools.protocols.messages import MAX_EVENTS, OLD_ENGINE, WIRE_HEADER, MessageProtocol, Wire, is_content
-from har_to_tools.protocols.opening import PASSWORD, TOKEN, USER, WAIT, fill_step
+from har_to_tools.protocols.opening import LACKS, PASSWORD, TOKEN, USER, WAIT, fill_step
 
 _NO_CREDENTIAL = "the socket's sign-in message needs a credential that this session does not have"
 _CLOSED = "the server closed the socket"
@@ -26,6 +27,7 @@ class MessageExchange:
 
     def __init__(self, protocol: MessageProtocol, http: HttpClient, request: Request) -> None:
         self.wire = Wire.read(request) or Wire()
+        _check_callable(self.wire)
         headers = {name: value for name, value in request.headers.items() if name != WIRE_HEADER}
         self.handshake = Request("GET", request.url, headers)
         self._protocol = protocol
@@ -117,6 +119,22 @@ class MessageExchange:
                 return None
             else:
                 return packet
+
+
+def _check_callable(wire: Wire) -> None:
+    """Raise `InputError` if the message would reach something other than what the app's own reached."""
+    if wire.has_hidden_name:
+        raise InputError(
+            "This message cannot be called: a part of its name or namespace may be private, so the catalog lacks it. "
+            "If that part is a word of the API, convert a recording that includes the app's scripts."
+        )
+    if wire.opening.startswith(LACKS):
+        key = wire.opening.removeprefix(LACKS)
+        value = f"'{key}'" if key else "a value"
+        raise InputError(
+            f"This message cannot be called: the app opens its socket with {value}, which may be private or may change "
+            "something, so the catalog lacks it. Without it, the call could go to the server's default tenant."
+        )
 
 
 def _session_secrets(http: HttpClient, request: Request) -> dict[str, str]:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from har_to_tools import Client, Login, WriteRefusedError, execute_async
 from har_to_tools.config.site import Site
+from har_to_tools.errors import InputError
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.polling import join_payload
@@ -75,7 +76,7 @@ def hub_recording(url):
         socket(
             f"{url}/live",
             ("<", {"type": "auth_required"}),
-            (">", {"type": "auth", "access_token": TOKEN, "client": "Blumex tablet"}),
+            (">", {"type": "auth", "access_token": TOKEN, "user_agent": "Blumex tablet"}),
             ("<", {"type": "auth_ok"}),
             (">", {"id": 1, "type": "supported_features", "features": {"coalesce": 1}}),
             (">", {"id": 2, "type": "lamps/list", "page": 1}),
@@ -219,6 +220,84 @@ def test_names_of_messages_and_namespaces_are_not_published_if_they_name_someone
     )
     text = published_text(tmp_path / "out").lower()
     assert [word for word in ("blumex", "marisol", "okafor") if word in text] == []
+
+
+READ = ((">", {"type": "get_orders"}), ("<", {"type": "orders", "data": []}))
+
+
+def after(first, url="/live"):
+    return socket(url, (">", first), ("<", {"type": "ok"}), *READ)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        {"type": "payments/authorize", "params": ["pay_8f3k2j9d0s7h1g5q"]},
+        {"method": "authorize", "params": ["***1***"]},
+        {"method": "door.authorize", "params": ["front"]},
+        {"method": "visitor.signIn", "params": ["***1***"]},
+        {"method": "signIn", "params": ["Bob"]},
+        {"method": "authorizeUser", "token": TOKEN},
+        {"type": "authorize", "payment_token": TOKEN},
+        {"type": "authorize", "token": TOKEN, "capture": True},
+        {"type": "payment", "action": "authorize", "token": TOKEN},
+        {"type": "printer", "action": "connect"},
+        {"type": "auth", "action": "logout", "token": TOKEN},
+    ],
+)
+def test_a_write_that_sounds_like_a_sign_in_is_an_operation_and_no_opening_step(catalog_of, write):
+    found = calls(catalog_of(after(write)))
+    assert found.pop("get_orders").binding.wire.get("opening", "wait") == "wait"
+    assert [operation.effect != "read" for operation in found.values()] == [True]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"type": "authorize", "token": "{token}"},
+        {"method": "public/auth", "params": {"api_key": "{token}"}},
+        {"method": "auth.login_with_api_key", "params": ["{token}"]},
+        {"msg": "method", "method": "login", "params": [{"resume": "{token}"}]},
+        {"type": "hello", "headers": {"Authorization": "Bearer {token}"}, "capabilities": {"batch": True}},
+        {"auth": "{token}"},
+    ],
+)
+def test_a_plain_sign_in_is_replayed(catalog_of, step):
+    (operation,) = catalog_of(after(json.loads(json.dumps(step).replace("{token}", "***1***")))).operations
+    assert json.loads(operation.binding.wire["opening"].splitlines()[0]) == step
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        {"type": "auth", "token": TOKEN, "tenant": "kowalczyk"},
+        {"type": "auth", "token": TOKEN, "workspace_token": "kowalczyk"},
+        {"type": "auth", "tokens": {"kowalczyk": "***1***"}},
+        {"type": "auth", "token": TOKEN, "kowalczyk_type": "full"},
+        {"type": "auth", "token": TOKEN, "grant_type": "revoke"},
+        {"type": "auth", "token": TOKEN, "logout": {}},
+        {"type": "login", "user": "ann", "password": "***1***", "kick_other_sessions": True},
+        {"type": "login", "user": "ann", "password": "***1***", "new_password": "***2***"},
+        {"type": "hello", "company": 7},
+        {"type": "init", "tenantId": 7},
+        {"method": "connect", "params": ["kowalczyk"]},
+        '40{"token":"***1***","org":"kowalczyk"}',
+        "40/admin?org=kowalczyk,",
+    ],
+)
+async def test_a_call_is_refused_if_its_opening_cannot_be_replayed_whole(catalog_of, tmp_path, first):
+    async with socket_server(lambda _: []) as (url, arrived):
+        if isinstance(first, str):
+            event = '42/admin,1["get_orders"]' if "/" in first else '421["get_orders"]'
+            recorded = [socket(f"{url}/socket.io/?EIO=4", f"> {first}", f"> {event}")]
+        else:
+            recorded = [after({"type": "hello", "version": "1"}, f"{url}/live"), after(first, f"{url}/live")]
+        catalog = catalog_of(*recorded)
+        (name,) = (operation.name for operation in catalog.operations if "get_orders" in operation.binding.call)
+        with pytest.raises(InputError, match="opens its socket with"):
+            await execute_async(catalog, name, login=LOGIN)
+    assert arrived == []
+    assert "kowalczyk" not in published_text(tmp_path / "out")
 
 
 # Other conventions: the recorded messages, a call, what must arrive, the answers, and the result
