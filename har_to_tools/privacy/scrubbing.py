@@ -26,6 +26,7 @@ from har_to_tools.catalog.model import (
 from har_to_tools.catalog.schemas import INFERRED, is_from_spec, map_children, referenced_name, types_used
 from har_to_tools.privacy.constants import scrub_constants
 from har_to_tools.privacy.keys import find_data_keys
+from har_to_tools.privacy.message_names import scrub_message
 from har_to_tools.privacy.removal import FieldRemover
 from har_to_tools.privacy.sign_in import scrub_login_form, scrub_token_source
 from har_to_tools.privacy.vocabulary import Vocabulary, redact_parts
@@ -133,7 +134,9 @@ class _Scrubber:
         if operation.evidence.declared:
             return self._scrub_inferred_parts(operation)
         operation = self._scrub_path(operation)
-        operation = self._scrub_call(operation)
+        call_words = set(split_words(operation.binding.call))
+        operation = self._scrub_call(scrub_message(operation, self._vocabulary, _PLACEHOLDER))
+        self._hidden_words.update(call_words - set(split_words(operation.binding.call)))
         operation = self._scrub_fixed_texts(operation)
         return self._remover.remove_parameters(operation, "").with_schemas(self._scrub_schema)
 
