@@ -147,7 +147,10 @@ def _use_dictionary_verb(phrase: Phrase, route: Route, *, reads: bool) -> None:
     """Use a verb that our lists lack: an English one in a POST, or one of another language."""
     words = phrase.subject.words
     method = method_of(route)
-    if words == (method.lower(),) and phrase.parents:
+    if reads and words in (("view",), ("show",)) and phrase.parents and not phrase.parents[-1].is_single:
+        _use_path_verb(phrase, "get", (), route, reads=reads)  # `/order/view`
+        phrase.subject = Term(phrase.subject.words, is_single=True)
+    elif words == (method.lower(),) and phrase.parents:
         _use_path_verb(phrase, words[0], (), route, reads=reads)
     elif method == "POST" and not reads and part_of_speech(words[0]) == "verb" and not is_common_word(words[0]):
         _use_path_verb(phrase, words[0], words[1:], route, reads=reads)

@@ -152,7 +152,8 @@ def _find_start(segments: tuple[str, ...]) -> int:
             break  # what follows belongs to a record
         is_first_mark = is_route_mark(segment) and not any(map(is_route_mark, segments[:index]))
         is_root = _API_ROOT.fullmatch(segment) or is_version(segment) or _SERVICE.fullmatch(segment)
-        if not (is_first_mark or is_root or _SCRIPT.fullmatch(segment)):
+        is_latest_version = segment == "latest" and index > 0 and is_api_prefix(segments[index - 1])
+        if not (is_first_mark or is_root or is_latest_version or _SCRIPT.fullmatch(segment)):
             continue
         # `/orders/v1/list` needs the segment before its version.
         later = [name for name in segments[index + 1 :] if is_name_segment(name) and not is_api_prefix(name)]

@@ -29,7 +29,7 @@ _DOWNLOAD = re.compile(r"(.+?)(\.(?:csv|pdf|xlsx?|zip|txt|html?))")
 _WITH_KEYS = re.compile(r"([^\W\d][\w.]*)(\(.*\))")
 _KEY = re.compile(r"[(,](?: ?[^\W\d]\w*=)?(?:[\w.]*'((?:[^']|'')*)'|([^',]+))(?=,|\)$)")
 _MAX_KEYS = 16
-_ISSUE_KEY = re.compile(r"[A-Z][A-Z\d_]+-\d+")
+_ISSUE_KEY = re.compile(r"[A-Z][A-Z\d_]+(?:-[A-Z\d_]+)*-\d+")  # `HR-7`, `SHOP-API-41`
 _NEVER_IN_A_NAME = re.compile(r"[^\w.$@:!()+,=-]|[\x00-\x1f]|=.|.,.")
 _WORD_WITH_MARKS = re.compile("[\u0900-\u0eff]+")  # in Indic scripts, Thai and Lao, `\w` does not match the vowels
 _API_VERSION = re.compile(r"\d{1,2}(\.\d+){0,2}|\d{4}-\d\d(-\d\d)?")
@@ -107,7 +107,9 @@ def looks_like_value(segment: str, previous: str) -> bool:
     """Whether the segment's form alone makes it a parameter. `previous` is empty for the first segment."""
     if segment[0] == NO_SLASH:
         return False
-    if opens_key(previous) or segment in MISSING_VALUES or _ISSUE_KEY.fullmatch(segment):
+    if opens_key(previous) or segment in MISSING_VALUES:
+        return True
+    if _ISSUE_KEY.fullmatch(segment) and not write_verb(verb_words(segment)):  # a verb may choose the handler
         return True
     if (previous.lower() in ("", "api", "rest") or previous[1:].endswith("/")) and _API_VERSION.fullmatch(segment):
         return False

@@ -16,7 +16,7 @@ from har_to_tools.infer.paths.tree import PathNode, PathPrefix
 from har_to_tools.infer.schemas.shape import ARRAY_ITEM, KeyPath
 from har_to_tools.privacy.scrubbing import is_data_segment
 from har_to_tools.privacy.vocabulary import Vocabulary
-from har_to_tools.words.dictionary import is_word
+from har_to_tools.words.dictionary import is_interface_word, is_word
 from har_to_tools.words.fields import singular_words
 from har_to_tools.words.lexicon import (
     ORGANISATION_NOUNS,
@@ -37,6 +37,8 @@ _MIN_RESPONSE_SIMILARITY = 0.7
 _MIN_LITERAL_SIBLINGS = 2
 _RECORD_NAME = re.compile(r"[a-z]{2}\d+$|\.\w{2,4}$|[^\x00-\x7f]")  # `web01`, `a.pdf`, or not ASCII
 _VERSIONED_NAME = re.compile(r"v\d+$|oauth|s3")
+_KEY_IN_CAPITALS = re.compile(r"[A-Z][A-Z\d_]+(?:-[A-Z\d_]+)+")
+_RECORD_VIEWS = wordset("view show edit detail details")
 _LOGIN_NAME = re.compile(r"\d$|\.")
 
 Template = tuple[str, ...]
@@ -150,9 +152,9 @@ class Templater:
         is_everyday_word = has_only_common_words(segment) and not segment.isupper()  # `PAY` is a code
         for occurrence in occurrences:
             is_echo = occurrence.endpoint in endpoints_below
-            if prefix.is_about(occurrence) and (
-                occurrence.is_id or occurrence.entity == singular_words(occurrence.field)
-            ):
+            # `table` or `source_table` may name a table, but a setting such as `DefaultTabTable` does not.
+            is_named_for_it = occurrence.entity == singular_words(occurrence.field) and len(occurrence.entity) <= 2
+            if prefix.is_about(occurrence) and (occurrence.is_id or is_named_for_it):
                 # A route's own response may repeat the route's name. A list from another route would not.
                 is_convincing = not is_echo or not is_everyday_word or prefix.ends_with_collection
                 if is_convincing and not (is_reserved(segment) and _is_action(node)):
@@ -172,6 +174,8 @@ class Templater:
         if _is_versioned_service(segment, node, prefix) and not self._known_ids.get(segment, set()) & _TENANTS:
             return False
         if self._is_certain_id(segment, node, parent, prefix) or self._is_part_of_full_name(segment, node, parent):
+            return True
+        if _is_key_in_capitals(segment, prefix) or _is_viewed_record(segment, node, prefix):
             return True
         if is_reserved(segment):  # a record may be named `load` or `default`
             is_known_here = not self._known_ids.get(segment, set()).isdisjoint(singular_words(prefix.last_name))
@@ -255,6 +259,21 @@ def _is_tenant_name(segment: str, node: PathNode, prefix: PathPrefix) -> bool:
         return False
     after_tenants = prefix.ends_with_collection or (prefix.last_noun in ("org", "u") and not prefix.ends_with_parameter)
     return after_tenants and not any(map(is_common_word, split_words(segment))) and not _is_action(node, segment)
+
+
+def _is_key_in_capitals(segment: str, prefix: PathPrefix) -> bool:
+    """Whether it is like `SHOP-WEBQ` or `PAY-1`. Programmers do not name their routes so."""
+    if prefix.is_root or not _KEY_IN_CAPITALS.fullmatch(segment):
+        return False
+    return not has_only_common_words(segment)
+
+
+def _is_viewed_record(segment: str, node: PathNode, prefix: PathPrefix) -> bool:
+    """Whether it is an unknown word at the end of a path like `/customer/view/kowalczyk`."""
+    if node.children or len(prefix.segments) < 2 or prefix.segments[-1].lower() not in _RECORD_VIEWS:
+        return False
+    words = (word for word in split_words(segment) if word.isalpha())
+    return not CODE_STYLE_NAME.search(segment) and not all(map(is_interface_word, words))
 
 
 def _is_versioned_service(segment: str, node: PathNode, prefix: PathPrefix) -> bool:

@@ -140,3 +140,13 @@ def test_among_literal_routes_only_a_word_that_names_nobody_is_one(catalog_of, n
 def test_a_namespace_and_its_version_stay_literal_even_if_a_response_has_them(catalog_of):
     listing = [{"id": 1, "_links": {"curies": [{"name": "wp"}]}, "key": "wp/v2"}]
     assert targets(catalog_of(entry("GET /wp-json/wp/v2/posts", listing))) == ["GET /wp-json/wp/v2/posts"]
+
+
+@pytest.mark.parametrize("command", ["DELETE-USER", "DELETE-USER-41", "PURGE-KILNX"])
+def test_a_verb_in_capitals_that_nothing_gives_as_an_id_is_no_read(catalog_of, command):
+    assert catalog_of(*gets(f"/api/console/{command}")).operations[0].effect != "read"
+
+
+def test_the_value_of_a_setting_does_not_make_a_route_a_parameter(catalog_of):
+    setting = entry("POST /preferences", {}, body={"DefaultTabDatabase": "structure"})
+    assert "GET /database/structure" in targets(catalog_of(setting, *gets("/database/structure")))

@@ -91,6 +91,9 @@ def test_tools_have_read_only_and_destructive_hints(catalog_of, tmp_path):
         ("POST /api/직원등록", "register_jigwondeunglog"),
         ("POST /v1/books/7:checkOut", "checkout_book"),
         ("GET /apis/apps/v1/deployments", "list_deployments"),
+        ("GET /rest/api/latest/result/KILNX-API-41/label", "get_result_label"),
+        ("GET /rest/api/latest/plan/KILNX-WEBQ", "get_plan"),
+        ("GET /index.php?r=customer/view/kowalczyk", "get_customer"),
         ("GET /api/注文/7", "get_zhuwen"),
     ],
 )
