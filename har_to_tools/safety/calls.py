@@ -31,7 +31,7 @@ def classify_call(facts: CallFacts, arguments: ArgumentSummary, classify_url: Ca
         return Verdict(Grade.WRITES, facts.reason)
     if facts.stated_effect == "query":
         return _classify_query(facts)
-    names = map(_with_read_as_get, facts.names) if facts.has_crud_names else facts.names
+    names = map(_with_read_as_get, facts.names) if facts.has_crud_names and arguments.only_selects else facts.names
     verdicts = [classify_by_name(name, arguments, uses_sql_names=facts.has_codes) for name in names]
     other_verdicts = [classify_by_name(name, arguments) for name in facts.other_names if name]
     for verdict in verdicts + other_verdicts:

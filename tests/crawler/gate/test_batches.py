@@ -104,6 +104,7 @@ def test_reads_pass(request_):
         post("/api/trpc/order.list?batch=1", "?"),
         get("/api/trpc/order.list,auth.logout?batch=1"),
         direct("read", "destroy"),
+        direct("read", data=[{"id": 5, "read": True}]),
         direct("readAndDelete", data=None),
         post("/router", {"action": "Notifications", "method": "read", "data": [5], "tid": 1}),
         direct("getList", data=[{"sql": "DELETE FROM orders"}]),
