@@ -17,6 +17,7 @@ from har_to_tools.infer.operations.arguments import (
     describe_request_body,
     describe_response_headers,
     find_documents,
+    unfix_destructive_headers,
 )
 from har_to_tools.infer.operations.effects import destroys_records, infer_effect
 from har_to_tools.infer.operations.links import find_links
@@ -78,6 +79,7 @@ def build_catalog(
     responses = ResponseFields(route.endpoint for route in operations)
     add_constants(operations, sign_in, responses, vocabulary)
     definitions = _add_schemas(operations, responses, vocabulary)
+    unfix_destructive_headers(operations.values())
     _add_labels(operations, vocabulary)
     for route, operation in operations.items():
         endpoint = route.endpoint

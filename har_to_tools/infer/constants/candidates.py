@@ -9,7 +9,7 @@ from har_to_tools.catalog.model import Operation, SignIn
 from har_to_tools.har.bodies import is_xml
 from har_to_tools.infer.common_values import Position
 from har_to_tools.infer.constants.roles import Role, is_context_name, role_of
-from har_to_tools.infer.constants.tenants import find_tenants
+from har_to_tools.infer.constants.tenants import find_tenants, names_a_record
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.occurrences import resource_words
 from har_to_tools.infer.operations.arguments import FIXED_HEADER_VALUES, is_cache_buster
@@ -137,10 +137,7 @@ class Candidates:
         return singular_words(name) in self._resources
 
     def names_a_record(self, route: Route) -> bool:
-        """Whether an id in the path, the query or the body says which record the route is about."""
-        records = (root.record for root in (route.endpoint.query, *route.endpoint.bodies.values()) if root.record)
-        has_id = any(role_of(name) is Role.ID for record in records for name in record.properties)
-        return has_id or len(route.parameters) > len(self.tenants.get(route, ()))
+        return names_a_record(route, len(self.tenants.get(route, ())))
 
     def is_app_wide(self, candidate: Candidate, min_resources: int) -> bool:
         agreement = self.agreement(candidate)

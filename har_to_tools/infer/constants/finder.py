@@ -13,6 +13,7 @@ from har_to_tools.infer.common_values import Position
 from har_to_tools.infer.constants.candidates import VERSION_NUMBER, Candidate, Candidates, shapes_in
 from har_to_tools.infer.constants.grids import find_grid, was_searched
 from har_to_tools.infer.constants.roles import Role, is_context_name, is_word_like, role_of, tenant_noun
+from har_to_tools.infer.constants.tenants import may_act_on_whole
 from har_to_tools.infer.occurrences import resource_words
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.paths.segments import MISSING_VALUES, PARAMETER
@@ -21,7 +22,7 @@ from har_to_tools.infer.schemas.shape import Shape
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.fields import singular_words
-from har_to_tools.words.lexicon import is_reserved
+from har_to_tools.words.lexicon import is_common_word, is_reserved
 from har_to_tools.words.sensitive import foreign_meanings
 from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import wordset
@@ -37,6 +38,8 @@ _FLAGS = ("true", "1", "on", "yes")
 # At a sign-in: the fields that say how to sign in, and those in which the user proves who they are.
 _METHOD_WORDS = wordset("type method scope audience resource provider connection")
 _PROOF_WORDS = wordset("answer question challenge response captcha code pin factor word phrase security verification")
+_CREDENTIAL_WORDS = wordset("key pin code access")
+_PASSWORD_LIKE = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[^\s/]{6,}")
 _MOMENT = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d.*|(19|20)\d{6}|1\d{9}(\d{3})?(\.\d+)?")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 # A media type that says more than its format does: `application/hal+json`, or one with a parameter such as `version`.
@@ -129,6 +132,9 @@ class _Finder:
         text = candidate.text
         if Role.SECRET in roles or Role.CHOICE in roles or candidate.value in ("", [], *MISSING_VALUES):
             return False
+        texts = (*candidate.position, *(str(value) for _, value in leaves(candidate.value)))
+        if not all(map(str.isprintable, texts)) or self._may_be_password(candidate):
+            return False
         if is_typed(text, is_held=False) or "\ufffd" in text or self._vocabulary.is_credential(text):
             return False
         if _MOMENT.fullmatch(text) and candidate.role not in (Role.API_VERSION, Role.VERSION, Role.TENANT):
@@ -136,6 +142,14 @@ class _Finder:
         # Any other random text may be a credential under a name that we do not know.
         names_app = candidate.role is Role.TENANT or _is_client_id(candidate.name)
         return names_app or not contains_token(text) or (candidate.role is Role.ID and bool(_UUID.fullmatch(text)))
+
+    def _may_be_password(self, candidate: Candidate) -> bool:
+        """Whether a header may hold a credential that is not random, under a name that does not say so."""
+        if candidate.location != "header" or candidate.role not in (Role.OTHER, Role.ID):
+            return False
+        if not _CREDENTIAL_WORDS.isdisjoint(singular_words(candidate.name)[-1:]):
+            return True
+        return _PASSWORD_LIKE.fullmatch(candidate.text) is not None and not self._vocabulary.is_declared(candidate.text)
 
     def _is_sign_in_constant(self, candidate: Candidate) -> bool:
         """Whether the app set the field. The user types a name, a password, and perhaps a code or an answer."""
@@ -145,7 +159,10 @@ class _Finder:
         if self._is_known_sign_in_field(candidate):
             return True
         meanings = {*singular_words(candidate.name), *foreign_meanings(candidate.name)}
-        is_plain_word = is_word_like(candidate.value) and "/" not in candidate.text
+        # Any other word may be the answer to a security question.
+        is_plain_word = is_word_like(candidate.value) and (
+            is_common_word(candidate.text) or self._vocabulary.is_declared(candidate.text)
+        )
         # In a form, such a field is mostly its button.
         is_from_script = all(map(is_json, candidate.route.endpoint.bodies)) and all(pointers)
         return candidate.role is Role.OTHER and is_plain_word and is_from_script and _PROOF_WORDS.isdisjoint(meanings)
@@ -167,6 +184,8 @@ class _Finder:
         has_setting = any(field.is_in_context and field.role in _SETTINGS for field in fields)
         if has_setting and candidate.role in (*_SETTINGS, Role.TENANT, Role.USER):
             return True
+        if candidate.operation.effect != "read":  # it may give a default to what is written
+            return False
         is_shared = self._candidates.agreement(candidate).resources >= _MIN_RESOURCES
         return is_shared and self._candidates.is_in_most_contexts(candidate)
 
@@ -186,9 +205,12 @@ class _Finder:
         is_plain = noun in ("tenant", "realm", "mandant")
         if not self._candidates.is_app_wide(candidate, 1 if is_plain else _MIN_RESOURCES):
             return False
-        # With nothing else that names a record, as in `POST /drop?db=sales`, the tenant is what it destroys.
-        is_target = candidate.operation.destructive and not self._candidates.names_a_record(candidate.route)
-        return self._candidates.agreement(candidate).has_read and not is_target
+        return self._candidates.agreement(candidate).has_read and not self._may_be_target(candidate)
+
+    def _may_be_target(self, candidate: Candidate) -> bool:
+        return may_act_on_whole(
+            candidate.route, candidate.operation, len(self._candidates.tenants.get(candidate.route, ()))
+        )
 
     def _is_header_constant(self, candidate: Candidate) -> bool:
         """Nobody types a header, but the app may put the current record or a write's data into one."""
@@ -196,13 +218,16 @@ class _Finder:
             return True
         if candidate.role is Role.USER or self._candidates.has_varied(candidate, within_a_route=True):
             return False
-        if self._candidates.is_app_wide(candidate, _MIN_RESOURCES):
+        has_read = self._candidates.agreement(candidate).has_read
+        if candidate.operation.effect != "read" and candidate.role is Role.ID and not _is_client_id(candidate.name):
+            return False
+        if has_read and self._candidates.is_app_wide(candidate, _MIN_RESOURCES):
             return True
         if candidate.role is Role.VERSION:
             return candidate.operation.effect == "read" and not self._candidates.names_a_record(candidate.route)
         if candidate.role is Role.ID or not is_word_like(candidate.value):
             return False
-        is_repeated = self._candidates.agreement(candidate).resources >= _MIN_RESOURCES
+        is_repeated = has_read and self._candidates.agreement(candidate).resources >= _MIN_RESOURCES
         has_evidence = (
             candidate.operation.effect == "read" or is_repeated or self._vocabulary.is_declared(candidate.text)
         )
@@ -234,18 +259,15 @@ class _Finder:
             return bool(has_form) and not is_written and not self._candidates.names_a_record(candidate.route)
         if not is_word_like(candidate.value) or candidate.text in self._vocabulary.recorded.ids:
             return False
-        if reads or (role is Role.SETTING and not is_written):
-            return True
-        # The mode of a write may be a choice between a trial and the real thing, or between soft and hard deletion.
-        # In a form, it may be a radio button that nobody touched.
-        endpoint = candidate.route.endpoint
-        is_confirmed = _has_differing_samples(candidate) and not endpoint.held and all(map(is_json, endpoint.bodies))
-        return role is Role.MODE and operation.method == "POST" and not operation.destructive and is_confirmed
+        # A write's own mode is a choice, such as cash or card, and merge or replace.
+        return reads or (role is Role.SETTING and not is_written)
 
     def _is_unnamed_setting(self, candidate: Candidate) -> bool:
         """Whether other evidence makes up for a name that says nothing."""
         text = candidate.text
-        if not (is_word_like(candidate.value) or candidate.value is True) or text == "false":
+        if not is_word_like(candidate.value) or text in ("true", "false"):  # a flag is usually a filter
+            return False
+        if candidate.operation.destructive or self._may_be_target(candidate):
             return False
         if self._candidates.is_record_field(candidate, anywhere=True):
             return False

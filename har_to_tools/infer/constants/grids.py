@@ -10,6 +10,7 @@ from har_to_tools.infer.constants.roles import Role, role_of
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.response_fields import ResponseFields
 from har_to_tools.words.fields import singular_words
+from har_to_tools.words.splitting import split_words
 
 _MIN_COLUMNS = 2
 _MIN_ATTRIBUTES = 3
@@ -79,6 +80,11 @@ def find_grid_fields(fields: dict[str, Any], is_response_field: IsResponseField)
         fixed, typed = _sort_attributes(block, list(cells.values()), is_response_field)
         found |= {name: cell.value for name, cell in cells.items() if cell.attribute in fixed}
         found |= {name: "" for name, cell in cells.items() if cell.attribute in typed}
+        if fixed:  # a server may loop over the block by its size, as in `iColumns=6`
+            size = str(len({cell.column for cell in cells.values() if cell.attribute in fixed}))
+            found |= {
+                name: size for name, value in fields.items() if value == size and split_words(name)[-1:] == ("columns",)
+            }
     return found
 
 
@@ -121,6 +127,8 @@ def _sort_attributes(block: str, cells: list[_Cell], is_response_field: IsRespon
     if column_count < _MIN_COLUMNS or len(by_attribute) < _MIN_ATTRIBUTES or is_filter:
         return set(), set()
 
+    # Rows of data have no search of their own, so the response need not confirm the names.
+    has_search = any("search" in singular_words(attribute) for attribute in by_attribute)
     flags, names, blanks, typed = set(), set(), set(), set()
     for attribute, values in by_attribute.items():
         given = [str(value) for value in values if value not in _NO_VALUE]
@@ -133,7 +141,7 @@ def _sort_attributes(block: str, cells: list[_Cell], is_response_field: IsRespon
             blanks.add(attribute)
         elif all(map(_FIELD_NAME.fullmatch, given)):
             are_positions = given == [str(index) for index in range(len(given))]
-            if says_columns or are_positions or 2 * sum(map(is_response_field, given)) >= len(given):
+            if says_columns or has_search or are_positions or 2 * sum(map(is_response_field, given)) >= len(given):
                 names.add(attribute)
     fixed = flags | names | blanks
     is_grid = flags and names and (says_columns or (typed and len(flags) > 1))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from har_to_tools.catalog.model import Operation
-from har_to_tools.infer.constants.roles import tenant_noun
+from har_to_tools.infer.constants.roles import Role, role_of, tenant_noun
 from har_to_tools.infer.paths.routes import WILDCARDS, PathParameter, Route
 from har_to_tools.infer.paths.segments import PARAMETER
 from har_to_tools.infer.response_fields import ResponseFields
@@ -39,9 +39,30 @@ def find_tenants(operations: Mapping[Route, Operation], responses: ResponseField
             continue
         if is_build or (_is_tenant(prefix, uses, len(operations)) and _is_only_one(values[0], prefix, responses)):
             for route, parameter in uses:
-                if operations[route].effect == "read" or _acts_inside(route, len(prefix), uses):
+                if operations[route].effect == "read" or _acts_inside(route, operations[route], len(prefix), uses):
                     tenants.setdefault(route, {})[parameter.name] = values[-1]
     return tenants
+
+
+def may_act_on_whole(route: Route, operation: Operation, filled_in: int) -> bool:
+    """Whether a write names no record and adds none, so that a tenant would be its target: `POST /reboot?server=a`.
+
+    `filled_in` is the number of its path parameters that are constants.
+    """
+    if operation.effect == "read" or names_a_record(route, filled_in):
+        return False
+    has_body = any(
+        body.items or (body.record and len(body.record.properties) > 1) for body in route.endpoint.bodies.values()
+    )
+    is_creation = any(map(is_plural, split_words(route.segments[-1])[-1:])) if route.segments else False
+    return operation.destructive or not (has_body or (is_creation and route.endpoint.bodies))
+
+
+def names_a_record(route: Route, filled_in: int) -> bool:
+    """Whether an id in the path, the query or the body says which record the route is about."""
+    records = (root.record for root in (route.endpoint.query, *route.endpoint.bodies.values()) if root.record)
+    has_id = any(role_of(name) is Role.ID for record in records for name in record.properties)
+    return has_id or len(route.parameters) > filled_in
 
 
 def _is_tenant(prefix: tuple[str, ...], uses: list[_Use], route_count: int) -> bool:
@@ -65,13 +86,15 @@ def _is_only_one(value: str, prefix: tuple[str, ...], responses: ResponseFields)
     return True
 
 
-def _acts_inside(route: Route, index: int, uses: list[_Use]) -> bool:
+def _acts_inside(route: Route, operation: Operation, index: int, uses: list[_Use]) -> bool:
     """Whether a write is about something in the tenant. `DELETE /orgs/{org}` and `/orgs/{org}/close` are about it."""
     inner = route.segments[index + 1 :]
     if says_sign_in_or_token(route.endpoint.call.name or "".join(inner[-1:])):
         return True
     if not inner:
         return bool(route.endpoint.call.name) and not tenant_noun("_".join(singular_words(route.endpoint.call.name)))
+    if may_act_on_whole(route, operation, filled_in=1):
+        return False
     is_read_too = any(
         use.route.endpoint.method == "GET" and use.route.segments[index + 1 : index + 2] == inner[:1] for use in uses
     )

@@ -1,8 +1,9 @@
 """Describe an operation's parameters, and its bodies in each media type."""
 
 import re
+from collections.abc import Collection
 
-from har_to_tools.catalog.model import Encoding, Parameter, Schema
+from har_to_tools.catalog.model import Encoding, Operation, Parameter, Schema
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.paths.routes import WILDCARDS, PathParameter, Route
@@ -115,6 +116,16 @@ def _describe_headers(endpoint: Endpoint) -> list[Parameter]:
             schema["enum"] = values
         parameters.append(Parameter(name, "header", schema))
     return parameters
+
+
+def unfix_destructive_headers(operations: Collection[Operation]) -> None:
+    """Leave to the caller a switch that only deletions sent, such as `X-Force: true`."""
+    harmless = (operation for operation in operations if not operation.destructive)
+    usual = {parameter.name for operation in harmless for parameter in operation.parameters if parameter.is_constant}
+    for operation in operations:
+        for parameter in operation.parameters:
+            if parameter.is_constant and parameter.name not in usual and parameter.schema["enum"][0] in ("true", "1"):
+                del parameter.schema["enum"]
 
 
 def describe_request_body(endpoint: Endpoint, writer: SchemaWriter) -> dict[str, Schema]:

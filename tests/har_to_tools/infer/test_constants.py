@@ -74,7 +74,6 @@ CONSTANTS = {
     "api version in body": ([entry("POST /api/a", body={"apiVersion": "apps/v1"})], {"apiVersion": "apps/v1"}),
     "format": ([entry("GET /api/a?format=json&wt=json&v=2", ROWS)], {"format": "json", "wt": "json", "v": "2"}),
     "mode of a search": ([entry("POST /api/a/search", ROWS, body={"mode": "full", "q": "x"})], {"mode": "full"}),
-    "mode of a write": ([entry("POST /api/a/import", body={"mode": "merge", "n": n}) for n in (1, 2)], {"mode": "merge"}),
     "any name": (everywhere("?channel=backend&seite=1&sortierung=name"), {"channel": "backend"}),
     "tenant header": (everywhere(headers={"X-Tenant": "blumex"}), {"!x-tenant": "blumex"}),
     "tenant id header": (everywhere(headers={"X-Org-Id": TENANT_ID}), {"!x-org-id": TENANT_ID}),
@@ -114,6 +113,11 @@ NOT_CONSTANTS = {
     "not in the scripts": [script("let a = 1"), *everywhere("?desk=north")],
     "listed site": [*everywhere("?site=north"), entry("GET /api/sites", [{"name": "north"}, {"name": "south"}])],
     "context of a record": [entry("POST /api/notes", body={"context": {"order": "A", "user_id": 5}})],
+    "mode of two writes": [entry("POST /api/imports", body={"mode": "replace", "n": n}) for n in (1, 2)],
+    "flag for the whole app": everywhere("?archived=true"),
+    "password in a header": everywhere(headers={"X-Pin": "sesame", "X-Admin-Code": "4417", "X-Gate": "Hunter2pass"}),
+    "security answer": [login(pet="fluffy")],
+    "half of a surrogate pair": [entry("POST /api/a/search", ROWS, body='{"context": {"lang": "\\ud800"}}')],
     "radio button": [entry("POST /screen", body=f"mode=list&n={n}", sent_as=FORM) for n in (1, 2)],
     "same field in all writes": [entry(f"POST /api/{name}", body={"state": "draft", "source": "manual", "company_id": 7}) for name in RESOURCES],
 
@@ -144,6 +148,25 @@ def test_a_tenant_is_not_filled_in_where_it_is_the_target(infer):
     assert filled == ["DELETE /api/orgs/{org_id}/orders/{order_id}"]
 
 
+TARGETS = [
+    [*everywhere("?customer=acme"), entry("DELETE /api/orders?customer=acme")],
+    [*everywhere("?server=web01"), entry("POST /api/reboot?server=web01")],
+    [*(entry(f"GET /api/sites/5012/{name}", ROWS) for name in RESOURCES), entry("DELETE /api/sites/5012/orders")],
+    [*everywhere(headers={"X-Customer-Id": "42"}), entry("POST /api/charges", body={"n": 3}, headers={"X-Customer-Id": "42"})],
+    [entry(f"DELETE /api/{name}/5012", headers={"X-Force": "true", "X-Cascade": "all"}) for name in RESOURCES],
+    [rpc("order", "read", default_kind="refund"), rpc("wizard", "create", default_kind="refund")],
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("entries", TARGETS)
+def test_what_a_write_acts_on_is_not_filled_in(infer, entries):
+    writes = [operation for operation in infer(*entries).operations if operation.effect != "read"]
+    assert writes
+    for write in writes:
+        assert not write.constants
+        assert not any(parameter.is_constant for parameter in write.parameters)
+
+
 def column(name, search=""):
     return {"data": name, "name": "", "orderable": True, "search": {"value": search, "regex": False}}
 
@@ -169,9 +192,9 @@ def test_a_grid_in_json_and_in_the_older_notation(infer):
     assert found(catalog) == {"columns": [column("id"), column("name")]}
     assert list(catalog.operations[0].body["application/json"]["properties"]) == ["start"]
 
-    block = {"mDataProp": "{}", "sSearch": "", "bRegex": "false", "bSortable": "true"}
+    block = {"mDataProp": "field{}", "sSearch": "", "bRegex": "false", "bSortable": "true"}
     query = {f"{key}_{index}": value.format(index) for index in range(3) for key, value in block.items()}
-    (operation,) = infer(entry(f"GET /api/shops?{urlencode(query)}&iSortCol_0=1&sSearch=", ROWS)).operations
+    (operation,) = infer(entry(f"GET /api/shops?{urlencode(query)}&iColumns=3&iSortCol_0=1&sSearch=", ROWS)).operations
     assert [parameter.name for parameter in operation.parameters] == ["iSortCol_0", "sSearch"]
 
 
