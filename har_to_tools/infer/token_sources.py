@@ -9,9 +9,11 @@ from har_to_tools.har.login_page import HtmlForm, read_login_form, without_param
 from har_to_tools.har.page_values import PageValues
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
+from har_to_tools.privacy.sign_in import is_plain_path
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.verdict import Cause
 from har_to_tools.words.sensitive import is_csrf_name
+from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import split_words, wordset
 
 _MAX_PAGES = 64
@@ -95,7 +97,7 @@ class TokenSources:
         return self._by_value[key]
 
     def _search(self, request: Request, name: str, value: str, has_password: bool) -> Source:
-        """Prefer a page to a call, a plain URL, a value that is not in a link, and the page that sent the request."""
+        """Prefer a path that may be published, a page to a call, no query, a value not in a link, and the referer."""
         responses = (_as_document(exchange, is_page=False) for exchange in self._responses)
         spellings = (value, value.replace("/", "\\/"))
         candidates = []
@@ -109,10 +111,12 @@ class TokenSources:
                 continue
             path = source.url.partition("#")[0].partition("://")[2].partition("/")[2]
             is_referer = source.url == request.headers.get("referer")
+            may_be_data = not is_plain_path(source.path, plain_words(request.path))
             for label in document.values.labels_of(value):
                 if is_csrf_name(name) or is_csrf_name(label) or _is_page_token(name, document):
                     rank = (not document.is_page, bool(source.query), label[0] == "?", "#" in label, not is_referer)
-                    candidates.append((*rank, not is_csrf_name(label), len(path), Source(f"/{path}", label)))
+                    found = Source(f"/{path}", label)
+                    candidates.append((may_be_data, *rank, not is_csrf_name(label), len(path), found))
         return min(candidates)[-1] if candidates else Source()
 
 

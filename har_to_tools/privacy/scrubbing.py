@@ -95,7 +95,6 @@ class _Scrubber:
     def run(self) -> ScrubResult:
         catalog = self._catalog
         origins = self._scrub_origins()
-        schemes = self._scrub_schemes()
         definitions = {}
         for name, schema in catalog.schemas.items():
             new_name = self._new_type_names.get(name, name)
@@ -110,6 +109,8 @@ class _Scrubber:
         names = self._rename_operations(operations)
         kept_names = set(names.values())
         operations = [operation for operation in operations if operation.name in kept_names]
+        path_words = {word for operation in operations for word in plain_words(unquote(operation.path))}
+        schemes = self._scrub_schemes(path_words)
         for operation in operations:
             operation.links = [replace(link, operation=names.get(link.operation, "")) for link in operation.links]
             operation.security = [schemes[name].name if name in schemes else name for name in operation.security]
@@ -122,7 +123,7 @@ class _Scrubber:
             schemas=definitions,
             security=dict(schemes.values()),
             sign_in=catalog.sign_in and self._update_sign_in(catalog.sign_in, names, schemes),
-            login_form=scrub_login_form(catalog.login_form, origins, self._vocabulary),
+            login_form=scrub_login_form(catalog.login_form, origins, path_words, self._vocabulary),
         )
         words = self._hidden_words.union(*map(split_words, self._remover.removed))
         return ScrubResult(result, names, {word for word in words if word.isalpha() and not is_interface_word(word)})
@@ -396,18 +397,19 @@ class _Scrubber:
         # No host under `.invalid` can exist, so a call never goes to a stranger.
         return f"{scheme}://{new_subdomain}{domain}.invalid"
 
-    def _scrub_schemes(self) -> dict[str, _NamedScheme]:
+    def _scrub_schemes(self, path_words: set[str]) -> dict[str, _NamedScheme]:
         """Map each scheme's old name to its new name and form. In a key, `*` stands for the part that varies."""
         vocabulary = self._vocabulary
         taken = set(self._catalog.security)
         schemes = {}
         for name, scheme in self._catalog.security.items():
-            scheme = replace(scheme, source=scrub_token_source(scheme.source, vocabulary))
             key = scheme.key
             if scheme.location == "cookie" and not vocabulary.is_declared(key):
                 key = _scrub_cookie_name(key, vocabulary)
             key = redact_parts(key, "*", vocabulary.is_private)
             key = re.sub(r"\*(?:[._-]\*)+", "*", key)
+            published = path_words.union(plain_words(key))
+            scheme = replace(scheme, source=scrub_token_source(scheme.source, published, vocabulary))
             if key == scheme.key and not vocabulary.is_private(name):
                 schemes[name] = _NamedScheme(name, scheme)
             else:

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 import pytest
 from aiohttp import web
@@ -101,11 +101,11 @@ async def test_each_write_gets_its_own_fresh_token(catalog_of):
 
 async def test_a_script_drawn_login_gets_its_token_from_a_call(catalog_of):
     catalog = catalog_of(
-        entry("GET /api/bootstrap?kind=login", {"guard": {"csrf": OLD}}),
+        entry("GET /api/bootstrap?kind=login", {"security": {"csrf": OLD}}),
         entry("POST /api/login", {}, body={"user": "bob", "password": "Old-pw-77", "_csrf": OLD}, response_headers=SETS_COOKIE),
         entry("GET /api/things", [], headers=COOKIE),
     )  # fmt: skip
-    api = Api(bootstrap={"guard": {"csrf": NEW}}, login=status(200, set_cookie="sid=s1"))
+    api = Api(bootstrap={"security": {"csrf": NEW}}, login=status(200, set_cookie="sid=s1"))
     async with serve(api.app) as url:
         assert (await execute_async(catalog, "list_things", base_url=url, login=LOGIN)).ok
     assert api.seen[1].json == {"user": "ann", "password": "Correct-horse-9", "_csrf": NEW}
@@ -131,6 +131,39 @@ def test_a_source_publishes_no_data(tmp_path, target, html):
     convert_entries(tmp_path, [shown(f"GET {target}", html.format(OLD)), entry("GET /api/people", people, headers={"X-CSRF": OLD})])  # fmt: skip
     text = published_text(tmp_path / "out").lower()
     assert [word for word in ("okafor", "48213", OLD.lower()) if word in text] == []
+
+
+@pytest.mark.parametrize("name", ["kowalczyk", "baker", "ann", "Müller", "田中"])
+@pytest.mark.parametrize("target, html", [
+    ("/customers/NAME", "<meta name=csrf content={}>"),
+    ("/NAME/dashboard", "<meta name=csrf content={}>"),
+    ("/staff/edit-NAME.html", "<meta name=csrf content={}>"),
+    ("/staff?user=NAME", "<meta name=csrf content={}>"),
+    ("/staff?NAME=edit", "<meta name=csrf content={}>"),
+    ("/", "<script>var cfg = {{'NAME': '{}'}}</script>"),
+    ("/", "<form id=edit-NAME><input name=_csrf value={}></form>"),
+    ("/", "<meta name=NAMEtoken content={}>"),
+])  # fmt: skip
+def test_a_source_publishes_no_name_that_only_its_page_has(catalog_of, target, html, name):
+    recorded = shown(f"GET {target.replace('NAME', name)}", html.replace("NAME", name).format(OLD))
+    catalog = catalog_of(recorded, entry("POST /api/orders", {}, headers={"X-CSRF": OLD}))
+    assert name not in unquote(repr(catalog.security))
+
+
+def test_a_login_page_publishes_no_name(catalog_of):
+    catalog = catalog_of(
+        shown("GET /kowalczyk/", LOGIN_PAGE.replace("index.php", "/index.php").format(OLD)),
+        entry("POST /index.php?do=1", body="wer=bob&pwd=Old-pw-77", sent_as=FORM, status=302, response_headers=SETS_COOKIE),
+        entry("GET /api/things", [], headers=COOKIE),
+    )  # fmt: skip
+    assert "kowalczyk" not in repr(catalog)
+
+
+@pytest.mark.parametrize("path", ["/admin/settings", "/users/sign_in", "/zabbix/", "/wp-admin/options-general.php"])
+def test_a_page_that_may_be_published_is_preferred(catalog_of, path):
+    pages = [shown(f"GET {target}", f"<meta name=csrf content={OLD}>") for target in (path, "/okafor")]
+    catalog = catalog_of(*pages, entry("POST /zabbix/orders", {}, headers={"X-CSRF": OLD}))
+    assert [scheme.source.path for scheme in catalog.security.values()] == [path]
 
 
 def test_a_page_that_may_write_is_no_source(catalog_of):
