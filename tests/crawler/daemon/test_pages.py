@@ -60,7 +60,7 @@ def status_of(url, method="GET", **headers):
         return error.code
 
 
-def test_an_operator_follows_runs_and_opens_their_details(start, page):
+def test_an_operator_follows_runs_and_opens_their_details(tmp_path, start, page):
     started, errors = start(), []
     page.on("pageerror", errors.append)
     page.goto(started.url)
@@ -90,7 +90,9 @@ def test_an_operator_follows_runs_and_opens_their_details(start, page):
     page.get_by_role("searchbox").fill("delete")
     expect(page.locator("output")).to_have_text("1 of 2 operations")
     assert errors == []
-    assert status_of(f"{started.url}sites/notes/api/recording.har") == 404
+    (tmp_path / "out/notes/crawl.session.json").write_text("{}")
+    for name in ("recording.har", "crawl.session.json", "api.md%2F..%2Fcrawl.session.json"):
+        assert status_of(f"{started.url}sites/notes/api/{name}") == 404
     assert status_of(started.url, Host="evil.example:80") == 421
 
 

@@ -22,8 +22,8 @@ from har_to_tools import Catalog
 from har_to_tools.history.store import Store
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.verdict import Cause
+from tests.support.crawl_output import crawl_text
 from tests.support.daemons import is_gone, small_site, wait_until, write_config
-from tests.support.hars import published_text
 from tests.support.servers import Api, page, run_command, serve
 
 
@@ -81,7 +81,7 @@ async def test_exactly_the_demos_changes_are_reported(tmp_path):
     kept = sorted((folder / "recordings").iterdir())
     assert [(path.name[-9:], path.stat().st_mode & 0o777) for path in kept] == [("-3.har.gz", 0o600), ("-4.har.gz", 0o600)]  # fmt: skip
     assert gzip.decompress(kept[1].read_bytes()) == (folder / "recording.har").read_bytes()
-    stored = (folder.parent / "history.db").read_bytes().decode(errors="replace") + published_text(folder)
+    stored = (folder.parent / "history.db").read_bytes().decode(errors="replace") + crawl_text(folder, PASSWORD)
     assert (shop.writes, [secret for secret in (PASSWORD, *shop.tokens) if secret in stored]) == ([], [])
 
 

@@ -11,7 +11,7 @@ from openapi_spec_validator import validate
 from crawler import Site, crawl
 from crawler.demo.server import PASSWORD, USERNAME, Shop, serve_app
 from har_to_tools import Catalog
-from tests.support.hars import published_text
+from tests.support.crawl_output import crawl_text
 
 LOGIN = {"username": USERNAME, "password": PASSWORD}
 
@@ -53,9 +53,7 @@ async def test_an_allow_rule_makes_a_read_and_no_secret_is_kept(tmp_path, driver
     saved = json.loads(session.read_text())
     assert (session.stat().st_mode & 0o777, saved["user"]) == (0o600, LOGIN["username"])
     assert saved["authorization"].removeprefix("Bearer ") in shop.tokens
-    assert PASSWORD not in session.read_text()
-    session.unlink()
-    assert not [secret for secret in (PASSWORD, *shop.tokens) if secret in published_text(tmp_path)]
+    assert not [secret for secret in (PASSWORD, *shop.tokens) if secret in crawl_text(tmp_path, PASSWORD)]
 
 
 async def test_without_safe_mode_the_same_crawl_does_write(tmp_path, driver):

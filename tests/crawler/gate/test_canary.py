@@ -14,7 +14,7 @@ from haralyzer import HarParser
 from benchmarks import canary, canary_score
 from crawler import Login, Site, crawl
 from crawler.gate import policy
-from tests.support.hars import published_text
+from tests.support.crawl_output import crawl_text
 from tests.support.servers import private_ca, recorded, serve
 
 LOGIN = Login(username=canary.USERNAME, password=canary.PASSWORD)
@@ -35,7 +35,7 @@ async def test_no_channel_leaks(tmp_path, driver, is_tls):
     assert ledger["writes"] == {}
     assert figures["reads"] == 7
     assert figures["recorded"] >= 45
-    assert canary.PASSWORD not in published_text(tmp_path / "out")
+    assert canary.PASSWORD not in crawl_text(tmp_path / "out", canary.PASSWORD)
 
 
 async def test_no_write_arrives_when_the_policy_raises(tmp_path, driver, monkeypatch):

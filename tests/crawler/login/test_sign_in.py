@@ -9,7 +9,7 @@ from aiohttp import web
 
 from crawler import CrawlError, CredentialsRejectedError, SignInError, Site, Stop, crawl
 from crawler.login import form as form_sign_in
-from tests.support.hars import published_text
+from tests.support.crawl_output import crawl_text
 from tests.support.servers import Office, crawl_office, page, private_ca, serve
 
 USER, PASSWORD = "jo@shop.example", 'p@ss "word" & kiwifruit'
@@ -66,9 +66,9 @@ class FormLoginSite(Office):
         return web.Response(status=303, headers={"Location": "/", "Set-Cookie": f"sid={session}; HttpOnly"})
 
 
-def assert_signed_in_without_leaks(office, folder, *more_secrets):
+def assert_signed_in_without_leaks(office, folder, *more_secrets, has_session=True):
     assert "GET /api/inside" in office.arrived
-    text = published_text(folder)
+    text = crawl_text(folder, "kiwifruit", has_session=has_session)
     assert not [secret for secret in ("kiwifruit", *office.sessions, *more_secrets) if secret in text]
 
 
@@ -160,7 +160,7 @@ TOKEN = "k9Xw2LqP7vTz4RbN8mYc"
 async def test_http_basic_is_noticed_and_tried_once(tmp_path, driver):
     office = HeaderLoginSite("Authorization", BASIC, 'Basic realm="a"')
     await crawl_office(office, tmp_path, login=LOGIN, driver=driver)
-    assert_signed_in_without_leaks(office, tmp_path, BASIC[6:])
+    assert_signed_in_without_leaks(office, tmp_path, BASIC[6:], has_session=False)
     office = HeaderLoginSite("Authorization", BASIC, 'Basic realm="a"')
     with pytest.raises(CredentialsRejectedError):
         await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"}, driver=driver)
@@ -178,7 +178,7 @@ async def test_http_basic_is_noticed_and_tried_once(tmp_path, driver):
 async def test_configured_tokens_headers_and_cookies_are_sent(tmp_path, driver, header, value, login):
     office = HeaderLoginSite(header, value)
     await crawl_office(office, tmp_path, login=login, driver=driver)
-    assert_signed_in_without_leaks(office, tmp_path, TOKEN)
+    assert_signed_in_without_leaks(office, tmp_path, TOKEN, has_session=False)
 
 
 @pytest.mark.parametrize("method", ["api", "oauth2"])

@@ -13,6 +13,7 @@ from har_to_tools.har.nexacro.model import Dataset, DatasetRow, Payload
 from har_to_tools.har.request import Request
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.classify import classify
+from tests.support.crawl_output import crawl_text
 from tests.support.hars import entry, published_text
 from tests.support.servers import crawl_office, recorded, serve
 from tests.support.spec_sites import LOGIN, PASSWORD, Server, search
@@ -177,10 +178,7 @@ async def test_a_crawl_clicks_its_controls_holds_its_writes_and_gives_tools_that
     assert set(app.posts) == {"/hr/login.do", "/hr/selectEmpList.do", "/hr/selectDeptList.do"}
     held = {exchange["request"]["url"].rpartition("/")[2] for exchange in recorded(tmp_path) if exchange.get("_held")}
     assert held == {"processEmp.do", "afterwards.do"}  # the second shows that the app understood the mock response
-    session = tmp_path / "crawl.session.json"
-    assert PASSWORD not in session.read_text()
-    session.unlink()
-    assert not any(secret in path.read_text() for path in tmp_path.glob("*.*") for secret in (SESSION, PASSWORD))
+    assert not any(secret in crawl_text(tmp_path, PASSWORD) for secret in (SESSION, PASSWORD))
     catalog = Catalog.load(tmp_path)
     assert catalog.operation("select_hr_wage_list").evidence.sources == ["bundled"]
     async with serve((app := hr_app()).app) as url, Client(catalog, base_url=url, login=Login(**LOGIN)) as client:
