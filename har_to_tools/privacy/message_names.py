@@ -11,6 +11,7 @@ from har_to_tools.catalog.model import Operation
 from har_to_tools.privacy.vocabulary import Vocabulary, redact_parts
 from har_to_tools.protocols.frames import SUBSCRIPTIONS
 from har_to_tools.protocols.messages import MessageProtocol, Wire
+from har_to_tools.protocols.opening import LACKS
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.words.dictionary import is_word
 from har_to_tools.words.lexicon import ORGANISATION_NOUNS, PERSON_NOUNS, is_api_prefix, is_common_word, is_reserved
@@ -22,6 +23,8 @@ _SEPARATOR = re.compile(r"([./:,@ ])")
 _WORDS_BEFORE_A_VALUE = (
     SUBSCRIPTIONS | PERSON_NOUNS | ORGANISATION_NOUNS | wordset("join leave watch room channel topic chat")
 )
+_PROTOCOL_WORDS = wordset("jsonrpc wamp stomp mqtt ocpp websocket actioncable")
+_MAX_ABBREVIATION_LENGTH = 3
 
 
 def scrub_message(operation: Operation, vocabulary: Vocabulary, placeholder: str) -> Operation:
@@ -30,13 +33,19 @@ def scrub_message(operation: Operation, vocabulary: Vocabulary, placeholder: str
     if not isinstance(protocol_of(operation), MessageProtocol):
         return operation
     wire = Wire.load(binding.wire)
+    was_in_scripts = wire.is_in_scripts
+    if any(map(_is_unknown, plain_words(wire.subprotocol))):
+        if was_in_scripts or vocabulary.is_declared(wire.subprotocol):
+            wire = replace(wire, is_in_scripts=True)
+        else:
+            wire = replace(wire, subprotocol="", opening=LACKS + "subprotocol")
     namespace_length = binding.call.find(",") if binding.call.startswith("/") else 0
     parts = _SEPARATOR.split(binding.call)
     for index in range(0, len(parts), 2):
         part, before = parts[index], "".join(parts[:index])
         if part == placeholder or not _may_be_data(part, before, is_in_namespace=len(before) < namespace_length):
             continue
-        if wire.is_in_scripts or vocabulary.is_declared(part):
+        if was_in_scripts or vocabulary.is_declared(part):
             wire = replace(wire, is_in_scripts=True)
         else:
             parts[index] = placeholder
@@ -57,7 +66,7 @@ def _may_be_data(part: str, before: str, *, is_in_namespace: bool) -> bool:
     unusual = [word for word in words if not is_common_word(word)]
     if not unusual or is_api_prefix(part):
         return False
-    if is_in_namespace or any(may_be_person_name(word) and not is_word(word) for word in unusual):
+    if is_in_namespace or any(map(_is_unknown, unusual)):
         return True
     earlier_words = plain_words(before.rpartition(",")[2])
     starts_with_verb = len(words) > 1 and is_reserved(words[0])  # `orders/getOverview`
@@ -66,6 +75,13 @@ def _may_be_data(part: str, before: str, *, is_in_namespace: bool) -> bool:
     if earlier_words[-1] in _WORDS_BEFORE_A_VALUE or is_plural(earlier_words[-1]):
         return True
     return not all(map(is_word, unusual)) or all(map(may_be_person_name, words))
+
+
+def _is_unknown(word: str) -> bool:
+    """Whether no dictionary has the word, and it is not an abbreviation such as `vm` or `ssl`."""
+    if is_word(word) or word in _PROTOCOL_WORDS:
+        return False
+    return len(word) > _MAX_ABBREVIATION_LENGTH or not word.isascii() or may_be_person_name(word)
 
 
 def _same_part(value: str, old_call: str, new_call: str, placeholder: str) -> str:

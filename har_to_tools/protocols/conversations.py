@@ -129,6 +129,8 @@ def _wire_of_call(turn: _Turn, socket: _Socket) -> Wire:
     script = socket.openings.get(packet.namespace, "")
     if packet.kind and not script:
         script = "\n".join((opening.WAIT, frames.CONNECT, opening.WAIT))
+    tenant_keys = {key for key, value in turn.connection.first.request.query if value and opening.is_tenant_key(key)}
+    wire = msgspec.structs.replace(wire, tenant_keys=sorted(tenant_keys))
     if wire.id_key not in frames.possible_ids(packet):
         wire = msgspec.structs.replace(wire, id_key="", id_form="number", reply_key="")
     return msgspec.structs.replace(wire, opening=script, has_ack=bool(packet.ack), is_stream=socket.streams[turn.name])

@@ -27,7 +27,7 @@ class MessageExchange:
 
     def __init__(self, protocol: MessageProtocol, http: HttpClient, request: Request) -> None:
         self.wire = Wire.read(request) or Wire()
-        _check_callable(self.wire)
+        _check_callable(self.wire, request)
         headers = {name: value for name, value in request.headers.items() if name != WIRE_HEADER}
         self.handshake = Request("GET", request.url, headers)
         self._protocol = protocol
@@ -121,7 +121,7 @@ class MessageExchange:
                 return packet
 
 
-def _check_callable(wire: Wire) -> None:
+def _check_callable(wire: Wire, request: Request) -> None:
     """Raise `InputError` if the message would reach something other than what the app's own reached."""
     if wire.has_hidden_name:
         raise InputError(
@@ -135,6 +135,9 @@ def _check_callable(wire: Wire) -> None:
             f"This message cannot be called: the app opens its socket with {value}, which may be private or may change "
             "something, so the catalog lacks it. Without it, the call could go to the server's default tenant."
         )
+    for key in wire.tenant_keys:
+        if not dict(request.query).get(key):
+            raise InputError(f"Give '{key}'. Without it, the call could go to the server's default tenant.")
 
 
 def _session_secrets(http: HttpClient, request: Request) -> dict[str, str]:

@@ -51,6 +51,7 @@ class Wire(msgspec.Struct, omit_defaults=True):
     is_stream: bool = False  # it is answered by a series of messages
     ends_with_separator: bool = False  # as in SignalR
     subprotocol: str = ""
+    tenant_keys: list[str] = []  # the parameters of the handshake that say whose data a call gets
     engine: int = 0  # the version of Engine.IO, if the socket uses it
     polls: bool = False  # the app used only long polling
     is_in_scripts: bool = False  # the app's scripts have the name's unusual words; a later recording may lack them

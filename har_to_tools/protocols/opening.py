@@ -103,6 +103,12 @@ def chooses_tenant(packet: Packet) -> bool:
     return not _TENANT_WORDS.isdisjoint(words.union(*map(singular_words, _keys(call.arguments))))
 
 
+def is_tenant_key(key: str) -> bool:
+    """Whether a parameter of the socket's URL says whose data the calls get."""
+    owners = _TENANT_WORDS | {"account", "customer", "room"}
+    return _is_known(key) and not is_secret_name(key) and not owners.isdisjoint(singular_words(key))
+
+
 def is_upkeep(packet: Packet) -> bool:
     """Whether the packet is a ping, tells what the client supports, or ends a subscription.
 
@@ -222,7 +228,9 @@ def _has_only(name: str, words: frozenset[str]) -> bool:
 def _is_known(key: str) -> bool:
     """Whether the key cannot be somebody's name."""
     is_plain = not key or key.replace("-", "_").isidentifier()
-    return is_plain and all(word in _KNOWN_WORDS or is_common_word(word) for word in singular_words(key))
+    return is_plain and all(
+        word in _KNOWN_WORDS | _TENANT_WORDS or is_common_word(word) for word in singular_words(key)
+    )
 
 
 def _is_credential_key(key: str) -> bool:

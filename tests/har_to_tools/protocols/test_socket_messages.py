@@ -202,9 +202,9 @@ def test_a_message_that_is_nested_too_deeply_is_left_out(catalog_of):
 
 
 def test_a_rule_for_the_handshake_does_not_make_its_messages_reads(catalog_of):
-    recorded = socket("/live", (">", {"type": "frobnicate"}), (">", {"type": "zork"}), _effect="read")
+    recorded = socket("/live", (">", {"type": "juggle"}), (">", {"type": "wobble"}), _effect="read")
     recorded["_webSocketMessages"][1]["_effect"] = "read"
-    assert {name: call.effect for name, call in calls(catalog_of(recorded)).items()} == {"frobnicate": "unknown", "zork": "read"}  # fmt: skip
+    assert {name: call.effect for name, call in calls(catalog_of(recorded)).items()} == {"juggle": "unknown", "wobble": "read"}  # fmt: skip
 
 
 def test_names_of_messages_and_namespaces_are_not_published_if_they_name_someone(catalog_of, tmp_path):
@@ -298,6 +298,15 @@ async def test_a_call_is_refused_if_its_opening_cannot_be_replayed_whole(catalog
             await execute_async(catalog, name, login=LOGIN)
     assert arrived == []
     assert "kowalczyk" not in published_text(tmp_path / "out")
+
+
+async def test_a_tenant_in_the_sockets_url_is_never_left_out(catalog_of):
+    async with socket_server(lambda _: ['{"type":"orders"}', None]) as (url, arrived):
+        catalog = catalog_of(socket(f"{url}/live?company_id=blumex", *READ))
+        with pytest.raises(InputError, match="company_id"):
+            await execute_async(catalog, "get_orders")
+        assert arrived == []
+        assert (await execute_async(catalog, "get_orders", {"company_id": "a"})).data == [{"type": "orders"}]
 
 
 # Other conventions: the recorded messages, a call, what must arrive, the answers, and the result
