@@ -190,7 +190,11 @@ def _find_wire(connections: list[Connection]) -> Wire:
         subprotocol=max(map(_subprotocol, connections)),
     )
     calls = [
-        [item.packet for item in connection.packets if item.is_sent and _call_name(item.packet)]
+        [
+            item.packet
+            for item in connection.packets
+            if item.is_sent and not item.packet.kind and _call_name(item.packet)
+        ]
         for connection in connections
     ]
     wire.fixed_key = _find_fixed_key([frames.read_call(packet) for packets in calls for packet in packets])

@@ -109,7 +109,10 @@ class MessageCall(Call):
 
     @property
     def handlers(self) -> tuple[str, ...]:
-        return self.names
+        """The message's names, and those of the opening steps that are sent before it."""
+        lines = str(self.wire.get("opening", "")).splitlines()
+        steps = (packet for line in lines for packet in frames.split_frame(line))
+        return (*self.names, *(name for step in steps for name in frames.rule_names(step)))
 
 
 class MessageProtocol(Protocol[MessageCall]):

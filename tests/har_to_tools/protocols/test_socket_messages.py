@@ -149,6 +149,7 @@ async def test_a_write_needs_permission_and_is_sent_once(catalog_of):
         for name, given_arguments, options in (
             ("delete_lamps", {"lamp_id": "a"}, {}),
             ("delete_lamps", {"lamp_id": "a"}, denying),
+            ("get_config", {}, {"site": Site(url=url, deny=["WS /live auth"])}),
             ("list_lamps", {"page": 1, "sql": "DELETE FROM lamps"}, {}),
             ("list_lamps", {"page": 1, "purge": True}, {}),
         ):
@@ -194,6 +195,11 @@ def test_a_name_may_be_spread_over_two_fields(catalog_of):
         "getOrder": {"type": "invoke", "method": "getOrder"},
         "orders/list": {"type": "orders/list"},
     }
+
+
+def test_a_socket_io_packet_on_another_kind_of_socket_is_left_out(catalog_of):
+    recorded = socket("/live", '> 421["getStock",{"a":1}]', "< 431[1]", (">", {"type": "getUser"}))
+    assert list(calls(catalog_of(recorded))) == ["getUser"]
 
 
 def test_a_message_that_is_nested_too_deeply_is_left_out(catalog_of):
