@@ -196,7 +196,7 @@ async def test_signing_in_without_a_form(tmp_path, driver, method):
     async with serve(office.app) as url:
         login = LOGIN | {"method": method, "url": f"{url}/grant", "scope": "read", "local_storage": {"jwt": "{token}"}}
         await crawl(Site(url=url, login=login, driver=driver), tmp_path)
-    assert_signed_in_without_leaks(office, tmp_path, TOKEN)
+    assert_signed_in_without_leaks(office, tmp_path, TOKEN, has_session=False)
     assert "GET /api/stored" in office.arrived
 
 
