@@ -71,12 +71,12 @@ def find_saved_session(folder: Path, catalog: Catalog, login: Login) -> Path | N
     names = [CRAWL_FILE_NAME] if needs_browser else []
     if not has_password:
         names.append(LOGIN_FILE_NAME)
-    origins = {operation.origin for operation in catalog.operations if operation.origin}
     taken_at = {}
     for path in filter(Path.is_file, (folder / name for name in names)):
         with suppress(InputError):  # nobody asked for this file, and it may be another account's
             saved = SavedSession.load(path)
-            is_of_site = any(is_same_site(storage.origin, origin) for storage in saved.storage for origin in origins)
+            # It is the main origin that gets the token, so a match with another origin is not enough.
+            is_of_site = any(is_same_site(storage.origin, catalog.main_origin) for storage in saved.storage)
             if is_of_site and (not has_password or saved.user == login.username):
                 taken_at[path] = saved.taken_at
     return max(taken_at, key=taken_at.__getitem__, default=None)

@@ -11,7 +11,7 @@ from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 from har_to_tools.privacy.sign_in import is_plain_path
 from har_to_tools.safety.classify import classify
-from har_to_tools.safety.verdict import Cause
+from har_to_tools.safety.verdict import Cause, Verdict
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import split_words, wordset
@@ -49,8 +49,23 @@ class _Document:
         return read_login_form(self.request.url, self.text) if self.is_page else None
 
     @cached_property
-    def is_safe_to_load(self) -> bool:
-        return classify(self.request).permits(Cause.NAVIGATION)
+    def verdict(self) -> Verdict:
+        return classify(self.request)
+
+    def is_safe_to_load(self, sender: Request, token: str, *, has_password: bool) -> bool:
+        """Whether calls may load it again and again, for the token of `sender`.
+
+        A page such as `/admin/cron` may do its job when it is loaded, so a URL that is not clearly a read needs more.
+        """
+        if self.verdict.permits(Cause.GUESS):
+            return True
+        if not self.verdict.permits(Cause.NAVIGATION):
+            return False
+        path = self.request.path.rstrip("/")
+        is_home = sender.path.startswith(f"{path}/") or split_words(path)[-1:] == ("admin",)
+        is_in_link = any(label.startswith("?") for label in self.values.labels_of(token))
+        has_sent_it = is_in_link or self.request.url == sender.headers.get("referer")
+        return has_password or is_csrf_name(path) or (self.is_page and (is_home or has_sent_it))
 
 
 class TokenSources:
@@ -105,7 +120,9 @@ class TokenSources:
             source = document.request
             if source.origin != request.origin or value in source.url:
                 continue
-            if not any(spelling in document.text for spelling in spellings) or not document.is_safe_to_load:
+            if not any(spelling in document.text for spelling in spellings):
+                continue
+            if not document.is_safe_to_load(request, value, has_password=has_password):
                 continue
             if document.login_form and not has_password:  # a call takes a login form for an expired session
                 continue

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from har_to_tools import Client, Login, execute_async
 from har_to_tools.privacy.masking import Masker
-from tests.support.hars import convert_entries, entry, published_text
+from tests.support.hars import ORIGIN, convert_entries, entry, published_text
 from tests.support.servers import Api, Turns, page, serve, status
 
 FORM = "application/x-www-form-urlencoded"
@@ -120,11 +120,11 @@ async def test_a_login_page_in_place_of_the_tokens_page_stops_the_call(catalog_o
 
 
 @pytest.mark.parametrize("target, html", [
-    ("/staff/marisol.okafor", "<meta name=csrf content={}>"),
-    ("/staff/48213", "<meta name=csrf content={}>"),
-    ("/staff?owner=okafor&id=48213", "<meta name=csrf content={}>"),
-    ("/staff", "<script>var okafor = {{nonce: '{}'}}</script>"),
-    ("/staff", "<form id=edit-okafor><input name=_csrf value={}></form>"),
+    ("/users/marisol.okafor", "<meta name=csrf content={}>"),
+    ("/users/48213", "<meta name=csrf content={}>"),
+    ("/users?owner=okafor&id=48213", "<meta name=csrf content={}>"),
+    ("/users", "<script>var okafor = {{nonce: '{}'}}</script>"),
+    ("/users", "<form id=edit-okafor><input name=_csrf value={}></form>"),
 ])  # fmt: skip
 def test_a_source_publishes_no_data(tmp_path, target, html):
     people = [{"id": 48213, "full_name": "Marisol Okafor", "username": "marisol.okafor"}]
@@ -137,9 +137,9 @@ def test_a_source_publishes_no_data(tmp_path, target, html):
 @pytest.mark.parametrize("target, html", [
     ("/customers/NAME", "<meta name=csrf content={}>"),
     ("/NAME/dashboard", "<meta name=csrf content={}>"),
-    ("/staff/edit-NAME.html", "<meta name=csrf content={}>"),
-    ("/staff?user=NAME", "<meta name=csrf content={}>"),
-    ("/staff?NAME=edit", "<meta name=csrf content={}>"),
+    ("/users/edit-NAME.html", "<meta name=csrf content={}>"),
+    ("/users?user=NAME", "<meta name=csrf content={}>"),
+    ("/users?NAME=edit", "<meta name=csrf content={}>"),
     ("/", "<script>var cfg = {{'NAME': '{}'}}</script>"),
     ("/", "<form id=edit-NAME><input name=_csrf value={}></form>"),
     ("/", "<meta name=NAMEtoken content={}>"),
@@ -159,9 +159,9 @@ def test_a_login_page_publishes_no_name(catalog_of):
     assert "kowalczyk" not in repr(catalog)
 
 
-@pytest.mark.parametrize("path", ["/admin/settings", "/users/sign_in", "/zabbix/", "/wp-admin/options-general.php"])
+@pytest.mark.parametrize("path", ["/admin/settings", "/users/sign_in", "/zabbix/", "/wp-admin/themes.php"])
 def test_a_page_that_may_be_published_is_preferred(catalog_of, path):
-    pages = [shown(f"GET {target}", f"<meta name=csrf content={OLD}>") for target in (path, "/okafor")]
+    pages = [shown(f"GET {target}", f"<meta name=csrf content={OLD}>") for target in (path, "/users/kim")]
     catalog = catalog_of(*pages, entry("POST /zabbix/orders", {}, headers={"X-CSRF": OLD}))
     assert [scheme.source.path for scheme in catalog.security.values()] == [path]
 
@@ -169,6 +169,16 @@ def test_a_page_that_may_be_published_is_preferred(catalog_of, path):
 def test_a_page_that_may_write_is_no_source(catalog_of):
     catalog = catalog_of(shown("GET /notes/delete?id=5", f"<meta name=csrf content={OLD}>"), entry("POST /api/notes", {}, headers={"X-CSRF": OLD}))  # fmt: skip
     assert [scheme.source for scheme in catalog.security.values()] == [None]
+
+
+@pytest.mark.parametrize("path, referer, is_source", [
+    ("/admin/cron", "/", False), ("/backup/", "/", False), ("/admin/maintenance.php", "/", False),
+    ("/admin/options-general.php", "/admin/options-general.php", True), ("/admin", "/", True),
+])  # fmt: skip
+def test_a_page_that_may_run_a_job_is_a_source_only_for_its_own_calls(catalog_of, path, referer, is_source):
+    call = entry("GET /api/jobs/cron/backup/maintenance", [], headers={"X-CSRF": OLD, "Referer": ORIGIN + referer})
+    catalog = catalog_of(shown(f"GET {path}", f"<meta name=csrf content={OLD}>"), call)
+    assert [bool(scheme.source) for scheme in catalog.security.values()] == [is_source]
 
 
 def rpc(method, params, result, **options):

@@ -46,6 +46,15 @@ def test_which_saved_session_stands_in(tmp_path, name, origin, login, can_sign_i
     assert bool(find_saved_session(tmp_path, api_catalog, Login(**login))) == is_used
 
 
+def test_a_session_is_not_used_for_a_catalog_that_is_mostly_another_sites(tmp_path, catalog_of):
+    api_catalog = catalog_of(
+        entry("GET /api/me", {}, headers={"Authorization": "Bearer Zz9Yy8Xx7Ww6"}),
+        *(entry(f"GET https://other.example/api/{name}", []) for name in ("orders", "cards")),
+    )
+    SavedSession(storage=[WebStorage(ORIGIN)], authorization="Bearer saved").save(tmp_path / "crawl.session.json")
+    assert find_saved_session(tmp_path, api_catalog, Login()) is None
+
+
 async def test_a_session_is_not_used_for_another_user(tmp_path):
     SavedSession(user="bob").save(tmp_path / "s.json")
     with pytest.raises(InputError, match="another user"):
