@@ -43,29 +43,25 @@ def input_schema(operation: Operation, catalog: Catalog) -> Schema:
 
 
 def _accepted_schema(operation: Operation, catalog: Catalog) -> Schema:
-    """Like `input_schema`, but it accepts whatever a call would send, since clients validate against it."""
+    """Like `input_schema`, but a guessed enum is only a list of examples, and a merge patch takes null."""
     root = _inlined_arguments(operation, catalog)
     properties, declarations = root["properties"], Declarations(operation, catalog)
     for argument in arguments_of(operation, catalog):
         schema = properties[argument.key]
-        is_any_text = argument.location not in ("body", "whole") and main_type(schema) == "string"
         if declarations.is_guess(argument):
-            schema = schema if is_any_text and "enum" not in schema else _or_any_value(schema)
+            schema = _with_enums_as_examples(schema)
         if declarations.is_merge_patch(argument):
             schema = _or_null(schema)
         properties[argument.key] = schema
     return _apply_aliases(root)
 
 
-def _or_any_value(guess: Schema) -> Schema:
-    """Offer a guess as the first of two options, of which the second takes anything."""
-    if "type" in guess.get(CORRECTED, ()):
-        is_enum_declared = "enum" in guess[CORRECTED]
-        declared = {key: value for key, value in guess.items() if key != "enum" or is_enum_declared}
-        return map_children(declared, _or_any_value)
-    if not main_type(guess) and not alternatives(guess):
-        return guess
-    return _with_option(guess, {})
+def _with_enums_as_examples(guess: Schema) -> Schema:
+    """A model never tries a value outside an enum, and the recording may not have shown them all."""
+    changed = map_children(guess, _with_enums_as_examples)
+    if "enum" in changed and "enum" not in changed.get(CORRECTED, ()):
+        changed["examples"] = [value for value in changed.pop("enum") if value is not None]
+    return changed
 
 
 def _or_null(schema: Schema) -> Schema:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Unpack
 
 from har_to_tools.catalog.model import Catalog, Schema, Selection
-from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, map_children
+from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type
 from har_to_tools.catalog.signature import tool_names
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.export.tools import to_tool
@@ -43,15 +43,11 @@ _ANY_SCALAR = [{"type": kind} for kind in ("string", "number", "boolean")]
 def _gemini_schema(schema: Schema) -> Schema:
     """Convert a schema to Gemini's subset of OpenAPI 3.0. What the subset cannot express goes in the description."""
     options = alternatives(schema)
-    if {} in options:  # Gemini refuses a schema without a type, so a guess stands alone
-        options = [_with_enums_as_examples(option) for option in options if option]
     result = {key: schema[key] for key in _GEMINI_KEYWORDS if schema.get(key) not in (None, [])}
     if is_nullable(schema):
         result["nullable"] = True
     if len(options) == 1:
-        inner = _gemini_schema(options[0])
-        descriptions = list(filter(None, (result.get("description"), inner.get("description"))))
-        return inner | result | ({"description": " ".join(descriptions)} if descriptions else {})
+        return _gemini_schema(options[0]) | result
     kind = main_type(schema)
     if kind:
         result["type"] = kind
@@ -78,13 +74,6 @@ def _gemini_schema(schema: Schema) -> Schema:
     if description := " ".join(filter(None, notes)):
         result["description"] = description
     return result
-
-
-def _with_enums_as_examples(guess: Schema) -> Schema:
-    changed = map_children(guess, _with_enums_as_examples)
-    if "enum" in changed:
-        changed["examples"] = [value for value in changed.pop("enum") if value is not None]
-    return changed
 
 
 VENDORS = {

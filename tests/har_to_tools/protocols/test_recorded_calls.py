@@ -25,7 +25,7 @@ def test_graphql_gives_an_operation_per_call_with_typed_variables(catalog_of, tm
     tools = {tool["name"]: tool["inputSchema"] for tool in json.loads((tmp_path / "out/tools.json").read_text())}
     assert tools["get_user"]["required"] == ["id"]
     assert tools["get_user"]["properties"]["deep"]["type"] == "boolean"
-    assert tools["rename"]["properties"]["input"]["anyOf"][0]["properties"] == {"to": {"type": "string"}}
+    assert tools["rename"]["properties"]["input"]["properties"] == {"to": {"type": "string"}}
 
 
 def test_values_written_into_a_document_become_variables(catalog_of, tmp_path):
