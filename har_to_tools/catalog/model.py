@@ -313,7 +313,7 @@ class Catalog(_Part):
     sign_in: SignIn | None = None
     login_form: LoginForm | None = None
     protos: dict[str, str] = {}  # for gRPC: each file's descriptor, in base64
-    hidden_fields: list[str] = []  # digests of the patterns in `hide_fields`, so that calls refuse those names
+    has_hidden_fields: bool = False  # calls then refuse any argument that is not listed, since it may be hidden
 
     @classmethod
     def empty(cls) -> Self:

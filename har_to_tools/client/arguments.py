@@ -18,7 +18,6 @@ from jsonschema.exceptions import best_match
 
 from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
-from har_to_tools.catalog.hidden_fields import is_hidden_argument
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import CORRECTED, alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of, body_media, by_accepted_name
@@ -108,8 +107,7 @@ class _Binder:
         name = real_name(key, operation, catalog)
         location = likely_location(name, operation, catalog)
         is_name = 0 < len(name) <= _MAX_NAME_LENGTH and name.isprintable()
-        is_hidden = any(is_hidden_argument(spelling, operation, catalog) for spelling in (key, name))
-        if self._declarations.lists_all_arguments or not location or not is_name or is_hidden:
+        if self._declarations.lists_all_arguments or not location or not is_name or catalog.has_hidden_fields:
             keys = [argument.key for argument in self._arguments]
             hint = did_you_mean(key, keys) or f" It takes: {', '.join(keys) or 'none'}."
             self._problems.append(f"'{key[:_MAX_NAME_LENGTH]}' is not an argument.{hint}")

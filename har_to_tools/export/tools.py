@@ -17,6 +17,7 @@ from har_to_tools.catalog.schemas import (
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.export.text import argument_notes, documentation, replace_markup
 from har_to_tools.infer.declarations import Declarations
+from har_to_tools.safety.arguments import role_of
 
 
 def to_tool(operation: Operation, catalog: Catalog, name: str) -> dict[str, Any]:
@@ -43,24 +44,36 @@ def input_schema(operation: Operation, catalog: Catalog) -> Schema:
 
 
 def _accepted_schema(operation: Operation, catalog: Catalog) -> Schema:
-    """Like `input_schema`, but a guessed enum is only a list of examples, and a merge patch takes null."""
+    """Like `input_schema`, but guesses are loosened, and a merge patch takes null."""
     root = _inlined_arguments(operation, catalog)
     properties, declarations = root["properties"], Declarations(operation, catalog)
+    reads = operation.effect == "read"
     for argument in arguments_of(operation, catalog):
         schema = properties[argument.key]
         if declarations.is_guess(argument):
-            schema = _with_enums_as_examples(schema)
+            schema = _loosen(schema, argument.name, is_written=argument.location in ("body", "whole") and not reads)
         if declarations.is_merge_patch(argument):
             schema = _or_null(schema)
         properties[argument.key] = schema
     return _apply_aliases(root)
 
 
-def _with_enums_as_examples(guess: Schema) -> Schema:
-    """A model never tries a value outside an enum, and the recording may not have shown them all."""
-    changed = map_children(guess, _with_enums_as_examples)
-    if "enum" in changed and "enum" not in changed.get(CORRECTED, ()):
+def _loosen(guess: Schema, name: str, *, is_written: bool) -> Schema:
+    """Drop the limits that a recording cannot prove, since a model never tries a value outside them.
+
+    An enum becomes examples. A value to store that happened to be whole may have a fraction, unless it is an ID.
+    """
+    without_properties = {key: value for key, value in guess.items() if key != "properties"}
+    changed = guess | map_children(without_properties, lambda child: _loosen(child, name, is_written=is_written))
+    if "properties" in guess:
+        changed["properties"] = {
+            key: _loosen(child, key, is_written=is_written) for key, child in guess["properties"].items()
+        }
+    corrected = guess.get(CORRECTED, ())
+    if "enum" in changed and "enum" not in corrected:
         changed["examples"] = [value for value in changed.pop("enum") if value is not None]
+    if is_written and changed.get("type") == "integer" and "type" not in corrected and role_of(name) == "value":
+        changed["type"] = "number"
     return changed
 
 

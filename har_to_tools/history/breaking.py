@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
-from har_to_tools.catalog.hidden_fields import is_hidden_argument
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.catalog.signature import Argument, arguments_of, by_accepted_name, match_arguments
@@ -85,7 +84,7 @@ def _is_still_sent(name: str, old: Argument, new: Operation, catalog: Catalog) -
     """
     if new.effect != "read" or name != old.name or Declarations(new, catalog).lists_all_arguments:
         return False
-    if is_hidden_argument(name, new, catalog) or why_reserved(name, old.location, new, catalog):
+    if catalog.has_hidden_fields or why_reserved(name, old.location, new, catalog):
         return False
     return likely_location(name, new, catalog) == old.location
 

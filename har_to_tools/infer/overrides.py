@@ -14,7 +14,6 @@ import msgspec
 from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import NAME
-from har_to_tools.catalog.hidden_fields import digest_patterns
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
@@ -106,7 +105,7 @@ class Overrides:
         """Return the catalog without the fields that `hide_fields` matches."""
         if self.hide_fields:
             catalog = remove_fields(catalog, self._hides_field)
-        return replace(catalog, hidden_fields=digest_patterns(self.hide_fields, catalog))
+        return replace(catalog, has_hidden_fields=bool(self.hide_fields))
 
     def correct(self, catalog: Catalog, denied: Collection[str] = ()) -> Catalog:
         """Return the catalog with these corrections and no earlier ones. The `denied` operations stay writes."""

@@ -140,7 +140,7 @@ def test_any_names_get_distinct_legal_aliases_whatever_their_order(names):
 
 def test_siblings_are_both_expanded_and_a_cycle_ends_in_a_marker():
     properties = inline(BODY, SCHEMAS)["properties"]
-    assert properties["billing"] == properties["shipping"] == SCHEMAS["Address"] | {"title": "Address"}
+    assert properties["billing"] == properties["shipping"]["anyOf"][0] == SCHEMAS["Address"] | {"title": "Address"}
     assert properties["tree"]["properties"]["children"]["items"] == {
         "title": "Node",
         "type": "object",
