@@ -149,7 +149,7 @@ def selectors_to_choose_from(operation: Operation, catalog: Catalog) -> list[Arg
             return []
     if selectors := [argument for argument in arguments if _selects_many(argument.name, argument.schema)]:
         return selectors
-    return arguments if any(role_of(argument.name) in _SELECTING_ROLES for argument in arguments) else []
+    return arguments if any(main_type(argument.schema) != "boolean" for argument in arguments) else []
 
 
 def is_selector(name: str, schema: Schema, operation: Operation) -> bool:

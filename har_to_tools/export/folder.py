@@ -41,7 +41,10 @@ def write_redacted_outputs(
     catalog: Catalog, folder: str | Path, openapi_version: OpenApiVersion, scanner: Scanner
 ) -> list[Path]:
     """Like `write_outputs`, for a catalog that `scanner` has just redacted. The files are still scanned."""
-    contents = _render_files(catalog, openapi_version)
+    try:
+        contents = _render_files(catalog, openapi_version)
+    except UnicodeEncodeError:
+        raise InputError("A name in the input is not valid text: it has half of a surrogate pair.") from None
     scanned = dict(contents)
     if catalog.protos:  # compiled descriptors hold no prose, and their base64 can look like a key
         scanned[FILE_NAME] = as_json(replace(catalog, protos={}))

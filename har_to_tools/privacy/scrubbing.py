@@ -148,7 +148,7 @@ class _Scrubber:
             replace(
                 response,
                 error_codes=list(filter(vocabulary.may_quote, response.error_codes)),
-                headers={name: schema for name, schema in response.headers.items() if not vocabulary.is_data(name)},
+                headers={name: schema for name, schema in response.headers.items() if vocabulary.may_quote(name)},
             )
             for response in operation.responses
         ]

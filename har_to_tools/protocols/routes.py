@@ -20,7 +20,9 @@ from har_to_tools.protocols.dispatch import (
     has_verb,
     is_general_endpoint,
 )
+from har_to_tools.words.dictionary import is_word
 from har_to_tools.words.lexicon import has_only_common_words, is_api_prefix
+from har_to_tools.words.people import may_be_person_name
 from har_to_tools.words.splitting import looks_like_identifier, split_words, wordset
 from har_to_tools.words.verbs import verb_words
 
@@ -93,7 +95,7 @@ def find_route(request: Request) -> list[tuple[str, str]]:
     if not (is_script or is_general):
         return []
 
-    names = {key: value for key, value in query.items() if _is_name(value)}
+    names = {key: value for key, value in query.items() if _is_name(value) and not _names_a_person(value)}
     actions = sorted(key for key in names if key.lower() in _ACTION_KEYS)
     handlers = [key for key in names if _last_word(key) in _HANDLER_WORDS and (is_general or actions)]
     if is_general and actions:
@@ -106,6 +108,10 @@ def find_route(request: Request) -> list[tuple[str, str]]:
     handlers.sort(key=lambda key: (key.lower() in ("c", "controller", "ctrl", "ctl"), key))
     route = [(key, names[key]) for key in dict.fromkeys((*handlers, *actions))]
     return _without_repeats(route, request) if handlers else []
+
+
+def _names_a_person(name: str) -> bool:
+    return any(may_be_person_name(word) and not is_word(word) for word in split_words(name))
 
 
 def _is_plain_name(name: str) -> bool:

@@ -31,7 +31,8 @@ def classify_call(facts: CallFacts, arguments: ArgumentSummary, classify_url: Ca
         return Verdict(Grade.WRITES, facts.reason)
     if facts.stated_effect == "query":
         return _classify_query(facts)
-    names = map(_with_read_as_get, facts.names) if facts.has_crud_names and arguments.only_selects else facts.names
+    only_lists = arguments.only_selects and not arguments.ids  # `Ticket.read(5)` may mark it as read
+    names = map(_with_read_as_get, facts.names) if facts.has_crud_names and only_lists else facts.names
     verdicts = [classify_by_name(name, arguments, uses_sql_names=facts.has_codes) for name in names]
     other_verdicts = [classify_by_name(name, arguments) for name in facts.other_names if name]
     for verdict in verdicts + other_verdicts:
@@ -57,7 +58,8 @@ def _classify_query(facts: CallFacts) -> Verdict:
         verb = write_verb(words[:1])
         if verb and verb not in _HARMLESS_FIELD_VERBS and not (len(words) > 1 and read_verb(words)):
             return Verdict(Grade.WRITES, f'{facts.reason} whose field says "{verb}"')
-    return Verdict(Grade.CERTAIN, facts.reason)
+    # A named procedure runs any code that its author wrote, so it is held after a control that writes.
+    return Verdict(Grade.READS if facts.names else Grade.CERTAIN, facts.reason)
 
 
 def classify_by_name(

@@ -175,3 +175,13 @@ def test_any_json_can_be_graded_mocked_and_unpacked(body, lines, path):
     mock(request)
     response = "\n".join(map(json.dumps, lines))
     assert list(unpack([Exchange(request, 200, "application/json", response, [], "xhr", False, "", {})]))
+
+
+def test_a_query_procedure_is_held_after_a_control_that_writes():
+    request = get("/api/trpc/post.view?input={}")
+    assert passes(request)
+    assert not decide(request, Rules(), RequestContext(Trigger(cause=Cause.ACTION))).passes
+
+
+def test_reading_one_record_by_its_id_may_mark_it_as_read():
+    assert (passes(direct("read")), passes(direct("read", data=[5]))) == (True, False)

@@ -83,3 +83,9 @@ def test_an_output_that_is_a_pipe_or_a_link_is_not_replaced(tmp_path):
     replace_files({pipe: b"a", link: b"b"})
     assert (os.read(reader, 9), pipe.is_fifo(), link.is_symlink(), link.read_bytes()) == (b"a", True, True, b"b")
     os.close(reader)
+
+
+def test_a_key_that_is_not_valid_text_gets_a_message(tmp_path, capsys):
+    recording = write_har(tmp_path / "a.har", [entry("GET /api/orders", '[{"\\ud800": 1, "id": 2}]')])
+    assert main([str(recording), "-o", str(tmp_path / "out")]) == 2
+    assert "not valid text" in capsys.readouterr().err

@@ -262,3 +262,9 @@ def test_gemini_gets_a_guess_with_its_type_and_its_choices_as_examples():
     properties = tools["functionDeclarations"][0]["parameters"]["properties"]
     assert properties["zip"] == NUMBER
     assert properties["state"] == TEXT | {"description": "For example: new, paid."}
+
+
+def test_a_deletion_is_not_sent_without_any_of_its_recorded_arguments(catalog_of):
+    api = catalog_of(entry("DELETE /api/cards?customer=acme", {"ok": True}))
+    with pytest.raises(InputError, match="customer"):
+        sent("delete_cards", {}, api)

@@ -123,3 +123,14 @@ def test_a_control_that_only_preceded_a_request_does_not_describe_it(catalog_of)
     polls = [entry("POST /api/next-runs", _held=True), entry("POST /api/next-runs", _held=True, _effect="write", **after_delete)]  # fmt: skip
     poll, listing = catalog_of(entry("GET /api/pools", [], **after_delete), *polls).operations
     assert (listing.controls, poll.effect) == ([], "unknown")
+
+
+@pytest.mark.parametrize(
+    "query", ["module=kowalczyk&action=list", "option=kowalczyk", "controller=customer&action=kowalczyk"]
+)
+def test_a_surname_is_no_route_and_no_header(catalog_of, tmp_path, query):
+    headers = {"X-Kowalczyk-Count": "3", "X-WP-TotalPages": "2"}
+    catalog_of(entry(f"GET /index.php?{query}", [{"id": 1}], response_headers=headers))
+    text = published_text(tmp_path / "out").lower()
+    assert "kowalczyk" not in text
+    assert "x-wp-totalpages" in text
