@@ -14,6 +14,7 @@ from har_to_tools.har.source import open_source
 from har_to_tools.infer.build import build_catalog
 from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.missing_calls import without_missing_calls
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.recorded_values import classify_values
 from har_to_tools.infer.selection import Filters, find_third_parties
@@ -71,7 +72,8 @@ def infer_catalog(
         vocabulary = Vocabulary(recorded, declared, scripts)
         if call_names := _call_names_in_paths(endpoints, vocabulary):
             vocabulary = Vocabulary(recorded, declared | call_names, scripts)
-        return build_catalog(collector, endpoints, vocabulary, overrides, previous), vocabulary
+        catalog = build_catalog(collector, endpoints, vocabulary, overrides, previous)
+        return without_missing_calls(catalog, previous), vocabulary
 
 
 def read_traffic(
