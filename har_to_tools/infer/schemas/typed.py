@@ -15,8 +15,9 @@ def forget_typed_values(endpoint: Endpoint, responses: ResponseFields) -> None:
 
     A response's field of the same name then gives the type, if there is one.
     """
+    is_only_held = not endpoint.observed  # in a request that passed, `page=1` is the app's own value
     for media, root in ((FORM, endpoint.query), *endpoint.bodies.items()):
-        _forget_in(root, media, responses, is_held=endpoint.held > 0)
+        _forget_in(root, media, responses, is_held=is_only_held)
 
 
 def _forget_in(root: Shape, media: str, responses: ResponseFields, *, is_held: bool) -> None:

@@ -258,6 +258,12 @@ def test_what_the_crawler_typed_gives_no_type(infer):
     assert catalog.operation("create_bin").body[FORM]["properties"]["size"] == {"type": "string"}
 
 
+def test_one_held_request_does_not_make_the_apps_own_value_a_filler(infer):
+    catalog = infer(entry("GET /api/queues?page=1", ROWS), entry("GET /api/queues?page=1&name=x", _held=True))
+    types = {parameter.name: parameter.schema["type"] for parameter in catalog.operations[0].parameters}
+    assert types["page"] == "integer"
+
+
 def test_json_in_a_query_or_a_form_is_described(infer):
     document = quote(json.dumps({"zip": "1067", "count": 5}))
     reads = [entry(f"GET /api/shops?where={where}&q={q}", ROWS) for where, q in ((document, "[1]"), ("", "chair"))]
