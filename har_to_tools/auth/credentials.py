@@ -7,10 +7,11 @@ from typing import Any
 
 from yarl import URL
 
-from har_to_tools.auth.csrf import csrf_cookies, csrf_schemes
+from har_to_tools.auth.csrf import csrf_cookies
 from har_to_tools.auth.saved_session import SavedSession
 from har_to_tools.auth.sourced_tokens import SourcedTokens
 from har_to_tools.catalog.model import Catalog, Operation, SecurityScheme
+from har_to_tools.catalog.security import DEFAULT_API_KEY, access_token_scheme, csrf_schemes
 from har_to_tools.config.command_line import API_KEY_VARIABLE
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
@@ -19,9 +20,7 @@ from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.privacy.known_secrets import mask_echoed_secrets
 
-BEARER = SecurityScheme("bearer", "header", "Authorization", "Bearer")
 BASIC = SecurityScheme("basic", "header", "Authorization", "Basic")
-_DEFAULT_API_KEY = SecurityScheme("api_key", "header", "X-API-Key")
 
 
 @dataclass
@@ -62,7 +61,7 @@ class CredentialStore:
         if api_key:
             key_schemes = [scheme for scheme in catalog.security.values() if scheme.kind == "api_key"]
             unfilled = [scheme for scheme in key_schemes if not self._has(scheme)]
-            self.add((*unfilled, *key_schemes, _DEFAULT_API_KEY)[0], api_key)
+            self.add((*unfilled, *key_schemes, DEFAULT_API_KEY)[0], api_key)
 
     def add_saved_session(self, catalog: Catalog, saved: SavedSession) -> None:
         for cookie in saved.cookies:
@@ -97,7 +96,7 @@ class CredentialStore:
 
     def add_access_token(self, catalog: Catalog, token: str) -> None:
         """Add a token that came without a scheme. It goes where the app sends its own token."""
-        self.add(_access_token_scheme(catalog), token)
+        self.add(access_token_scheme(catalog), token)
 
     @property
     def has_basic(self) -> bool:
@@ -203,13 +202,3 @@ def _scheme_named(name: str, catalog: Catalog) -> SecurityScheme:
 
 def _variable_name(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name).strip("_").upper()
-
-
-def _access_token_scheme(catalog: Catalog) -> SecurityScheme:
-    schemes = [scheme for scheme in catalog.security.values() if scheme.kind != "csrf"]
-    for scheme in schemes:
-        if scheme.key.lower() == "authorization" and scheme.kind != "basic":
-            return scheme
-    if schemes and all(scheme.kind == "api_key" for scheme in schemes):
-        return schemes[0]
-    return BEARER

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import unquote
 
-from har_to_tools.catalog.model import Catalog, Operation, SecurityScheme
 from har_to_tools.har.page_values import WHOLE_BODY, PageValues
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.words.sensitive import is_csrf_name
@@ -56,9 +55,3 @@ def csrf_header(cookie_names: Iterable[str], page: HttpResponse) -> str:
         if header := _HEADER_BY_COOKIE.get(name.lower()):
             return header
     return "X-CSRF-Token" if csrf_token_in(page) else ""
-
-
-def csrf_schemes(operation: Operation, catalog: Catalog) -> list[SecurityScheme]:
-    """Return the operation's security schemes that are CSRF tokens."""
-    schemes = (catalog.security[name] for name in operation.security)
-    return [scheme for scheme in schemes if scheme.kind == "csrf"]

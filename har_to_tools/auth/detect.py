@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
-from har_to_tools.auth.credentials import BEARER, CredentialStore
+from har_to_tools.auth.credentials import CredentialStore
 from har_to_tools.auth.csrf import csrf_cookies, csrf_token_in
 from har_to_tools.auth.failures import auth_challenge, check_accepted, is_outage
 from har_to_tools.auth.forms import find_login_form, submit_login_form
@@ -18,6 +18,7 @@ from har_to_tools.auth.grants import issued_token
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.catalog.model import Catalog, LoginForm, Operation
 from har_to_tools.catalog.schemas import resolve_reference
+from har_to_tools.catalog.security import BEARER
 from har_to_tools.config.site import Site
 from har_to_tools.errors import CredentialsRejectedError, SignInError, UnreachableError
 from har_to_tools.har.login_page import without_parameters

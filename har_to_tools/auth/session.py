@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from har_to_tools.auth.credentials import CredentialStore, RequestCredentials
-from har_to_tools.auth.csrf import csrf_schemes, csrf_token_in
+from har_to_tools.auth.csrf import csrf_token_in
 from har_to_tools.auth.failures import SignInFailure, asks_for_password, auth_challenge, check_accepted, check_available
 from har_to_tools.auth.forms import check_trusted, find_login_form, submit_login_form
 from har_to_tools.auth.grants import issued_cookies, issued_token
@@ -25,6 +25,7 @@ from har_to_tools.auth.sign_in import (
 )
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.catalog.model import Catalog, LoginForm, Operation, SignIn
+from har_to_tools.catalog.security import csrf_schemes
 from har_to_tools.catalog.signature import BoundArguments, arguments_of
 from har_to_tools.config.site import Login
 from har_to_tools.errors import CredentialsRejectedError, InputError, SignInError, SignInUnclearError

@@ -12,15 +12,14 @@ from har_to_tools.auth.grants import build_grant_request, find_token, issued_coo
 from har_to_tools.auth.methods import browser_advice
 from har_to_tools.auth.totp import OneTimeCodes
 from har_to_tools.catalog.constants import constants_to_send
-from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, SignIn, Token
-from har_to_tools.catalog.schemas import main_type, pointer_keys
+from har_to_tools.catalog.schemas import pointer_keys
+from har_to_tools.catalog.security import neutral_sign_in_field
 from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
 from har_to_tools.http.client import HttpClient, HttpResponse
 from har_to_tools.protocols.base import find_error_message
-from har_to_tools.words.splitting import split_words
 
 _PLACES = {"body": "token", "header": "header", "cookie": "cookie"}
 
@@ -65,14 +64,8 @@ def sign_in_arguments(
             continue
         if codes.can_fill(argument.name):
             body[argument.name] = codes.generate()
-        elif argument.name in constants:
-            continue
-        elif split_words(argument.name) == ("grant", "type"):
-            body[argument.name] = "client_credentials" if "client" in sign_in.password.lower() else "password"
-        elif argument.required and main_type(argument.schema) == "boolean":
-            body[argument.name] = False
-        elif argument.required and "enum" in argument.schema:
-            body[argument.name] = invent_example(argument.schema, catalog.schemas)
+        elif argument.name not in constants:
+            body |= neutral_sign_in_field(argument, sign_in, catalog)
     insert_credentials(body, login, pointer_keys(sign_in.username), pointer_keys(sign_in.password))
     return [(Argument("body", "body", "whole", {}, True), body)] if body else []
 

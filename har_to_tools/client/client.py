@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self, Unpack
 from pydantic import SecretStr
 
 from har_to_tools.auth.credentials import RequestCredentials
-from har_to_tools.auth.csrf import csrf_schemes
 from har_to_tools.auth.session import HttpSession, may_be_csrf_failure
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
 from har_to_tools.catalog.response_headers import is_needed_header
+from har_to_tools.catalog.security import csrf_schemes
 from har_to_tools.catalog.signature import BoundArguments, tool_names
 from har_to_tools.client.arguments import bind_arguments
 from har_to_tools.client.builder import RequestBuilder

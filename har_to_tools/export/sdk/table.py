@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.constants import constant_values
 from har_to_tools.catalog.encodings import DELIMITERS, encodings_by_location
-from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.model import Catalog, Encoding, LoginForm, Operation, Schema, SecurityScheme, SignIn
 from har_to_tools.catalog.schemas import NULL, main_type, pointer_keys, resolve_reference
+from har_to_tools.catalog.security import DEFAULT_API_KEY, access_token_scheme, csrf_schemes, neutral_sign_in_field
 from har_to_tools.catalog.signature import Argument, arguments_of, body_media, body_schema
 from har_to_tools.export.sdk.hidden_writes import WRITE_RULES, grid_arguments, name_trait, only_reads, shadowed_routes
 from har_to_tools.export.wire import default_arguments
@@ -21,12 +21,9 @@ from har_to_tools.protocols.base import Protocol
 from har_to_tools.protocols.registry import protocol_of, recognise
 from har_to_tools.safety.probes import probe_urls
 from har_to_tools.words.sensitive import is_csrf_name
-from har_to_tools.words.splitting import split_words
 
 Json = dict[str, Any]
 
-_BEARER = SecurityScheme("bearer", "header", "Authorization", "Bearer")
-_API_KEY = SecurityScheme("api_key", "header", "X-API-Key")
 # A redirect to one of these pages is followed, as is one to a GET that the catalog lists as a read.
 _USUAL_PAGES = ("/", "/home", "/dashboard", "/index.html", "/index.php", "/login", "/signin")
 
@@ -93,8 +90,8 @@ def build_table(catalog: Catalog, operations: list[Operation]) -> str:
     table = {
         "origin": catalog.main_origin,
         "relatedOrigins": _related_origins(catalog),
-        "tokenScheme": _scheme_entry(_token_scheme(schemes)),
-        "apiKeySchemes": [_scheme_entry(scheme) for scheme in _api_keys(schemes) or [_API_KEY]],
+        "tokenScheme": _scheme_entry(access_token_scheme(catalog)),
+        "apiKeySchemes": [_scheme_entry(scheme) for scheme in _api_keys(schemes) or [DEFAULT_API_KEY]],
         "csrfHeaders": [scheme.key for scheme in schemes if scheme.kind == "csrf"],
         "signIn": _sign_in_entry(catalog.sign_in, catalog) if catalog.sign_in and not has_html_form else None,
         "loginForm": _form_entry(catalog.login_form) if catalog.login_form else None,
@@ -134,17 +131,6 @@ def _read_urls(catalog: Catalog) -> list[str]:
     return sorted({url.rstrip("/") for url in urls})
 
 
-def _token_scheme(schemes: list[SecurityScheme]) -> SecurityScheme:
-    """Return the scheme for a token that the user gives: the one in which the app sends its own."""
-    schemes = [scheme for scheme in schemes if scheme.kind != "csrf"]
-    for scheme in schemes:
-        if scheme.key.lower() == "authorization" and scheme.kind != "basic":
-            return scheme
-    if schemes and all(scheme.kind == "api_key" for scheme in schemes):
-        return schemes[0]
-    return _BEARER
-
-
 def _api_keys(schemes: Iterable[SecurityScheme]) -> list[SecurityScheme]:
     return [scheme for scheme in schemes if scheme.kind == "api_key"]
 
@@ -158,14 +144,8 @@ def _sign_in_entry(sign_in: SignIn, catalog: Catalog) -> Json:
     recorded = constant_values(operation, catalog).get("body", {})
     constants: Json = {}
     for argument in arguments_of(operation, catalog):
-        if argument.location != "body" or argument.name in recorded:
-            continue
-        if split_words(argument.name) == ("grant", "type"):
-            constants[argument.name] = "client_credentials" if "client" in sign_in.password.lower() else "password"
-        elif argument.required and main_type(argument.schema) == "boolean":
-            constants[argument.name] = False
-        elif argument.required and "enum" in argument.schema:
-            constants[argument.name] = invent_example(argument.schema, catalog.schemas)
+        if argument.location == "body" and argument.name not in recorded:
+            constants |= neutral_sign_in_field(argument, sign_in, catalog)
     tokens = [
         {
             "location": token.location,
@@ -227,14 +207,9 @@ def _protocol_entry(protocol: Protocol[Any]) -> Json:
     }
 
 
-def _csrf_schemes(operation: Operation, catalog: Catalog) -> list[SecurityScheme]:
-    schemes = (catalog.security[name] for name in operation.security)
-    return [scheme for scheme in schemes if scheme.kind == "csrf"]
-
-
 def _csrf_sources(operation: Operation, catalog: Catalog) -> list[Operation]:
     """Return the reads that may give a CSRF token: those named for it, and RPC calls on the operation's own URL."""
-    if not _csrf_schemes(operation, catalog):
+    if not csrf_schemes(operation, catalog):
         return []
     sources = []
     for read in catalog.find(read_only=True):
@@ -293,7 +268,7 @@ def _operation_entry(operation: Operation, catalog: Catalog) -> Json:
         "needsCredentials": bool(operation.security),
         # Only a spec says for certain that several keys are needed together.
         "jointKeys": [_scheme_entry(key) for key in keys] if len(keys) > 1 and not operation.samples else [],
-        "csrf": [_scheme_entry(scheme) for scheme in _csrf_schemes(operation, catalog)],
+        "csrf": [_scheme_entry(scheme) for scheme in csrf_schemes(operation, catalog)],
         "csrfSources": [source.name for source in _csrf_sources(operation, catalog)],
         "shadowedRoutes": shadowed_routes(operation, catalog) if reads else [],
         "grid": grid_arguments(operation, catalog) if reads else None,
