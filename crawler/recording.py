@@ -99,7 +99,7 @@ def observe_crawl(result: CrawlResult, site: Site) -> Observation:
         is_complete=result.stop.is_whole,
         crawl_seconds=site.max_time,
         ran_out_of_time=result.stop is Stop.OUT_OF_TIME,
-        looked_for_spec=has_searched,
+        looked_for_spec=has_searched and site.specs,
         lacks_part_of_spec=result.findings.lacks_a_spec,
         looked_for_scripts=has_searched,
         rechecked=result.rechecked,

@@ -65,6 +65,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     crawl.add_argument("--fresh", action="store_true", help="do not resume an interrupted crawl")
     crawl.add_argument("--no-discover", action="store_true", help="only click; do not read the site's spec or scripts")
+    crawl.add_argument("--no-specs", action="store_true", help="use only traffic and scripts; do not look for a spec")
     crawl.add_argument("-v", "--verbose", action="store_true", help="print each action")
     demo.add_argument("--serve", action="store_true", help="only run the backoffice, so that you can browse it")
     return parser

@@ -61,7 +61,7 @@ class CrawlDiscovery:
         )
         async with client:
             search = SiteSearch(client, findings, recorded=list(self._calls), loaded_scripts=list(self._scripts))
-            searching = asyncio.create_task(search.run(None, every_source=True))
+            searching = asyncio.create_task(search.run(None, specs=self._site.specs, every_source=True))
             interrupted = asyncio.create_task((interrupt or asyncio.Event()).wait())
             try:
                 await asyncio.wait((searching, interrupted), timeout=_SEARCH_SECONDS, return_when="FIRST_COMPLETED")

@@ -74,6 +74,8 @@ def build_site(base: Mapping[str, Any], options: argparse.Namespace, *, use_toke
             settings[key] = flags[key]
     if flags.get("no_discover"):
         settings["discover"] = False
+    if flags.get("no_specs"):
+        settings["specs"] = False
     if flags.get("trust"):
         settings["hosts"] = (*settings.get("hosts", ()), *options.trust)
     settings |= certificate_settings(options)

@@ -226,6 +226,7 @@ class Site(Settings):
     chromium: str = ""
     tabs: int = Field(default=3, ge=1, le=8)
     discover: bool = True
+    specs: bool = True
     schedule: Annotated[str, AfterValidator(_check_cron)] = _DEFAULT_SCHEDULE
     timezone: TimeZone = ""
     retry_after: float = Field(default=300, gt=0, le=86_400)
