@@ -1,0 +1,14 @@
+"""The requests that a crawl sent on its own initiative. Their entries have the path template that it filled."""
+
+from har_to_tools.har.reader import Exchange
+
+TEMPLATE_FIELD = "_template"
+
+
+def parameter_indexes(exchange: Exchange) -> frozenset[int]:
+    """The indexes of the path segments that the crawler filled with ids. Empty if the app sent the request."""
+    template = exchange.entry.get(TEMPLATE_FIELD)
+    segments = [part for part in template.split("/") if part] if isinstance(template, str) else []
+    if len(segments) != len(exchange.request.segments):
+        return frozenset()
+    return frozenset(index for index, part in enumerate(segments) if part[0] == "{" and part[-1] == "}")
