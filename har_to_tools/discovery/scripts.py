@@ -80,6 +80,11 @@ class Frontend:
         return bool(self._analysis.graphql_calls) or self.location.graphql_endpoint in self._recorded
 
     @property
+    def sources(self) -> dict[str, bytes]:
+        """The code of each script file, by URL. A script that is written in a page may hold the site's data."""
+        return {url: script.source for url, script in self._fetcher.scripts.items() if _INLINE_QUERY not in url}
+
+    @property
     def notes(self) -> list[str]:
         """What the user should know about the scripts."""
         notes = []

@@ -42,6 +42,7 @@ class Findings:
 
     specs: list[Catalog] = field(default_factory=list, repr=False)
     bundles: list[Catalog] = field(default_factory=list, repr=False)  # the operations found in scripts
+    script_sources: dict[str, bytes] = field(default_factory=dict, repr=False)  # by URL; traffic shows their RPC calls
     login_form: LoginForm | None = None
     csrf_header: str = ""  # required in the session that the login form starts
     sources: list[SourceSummary] = field(default_factory=list)
