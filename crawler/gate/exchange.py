@@ -34,6 +34,11 @@ class GateResponse:
     def media(self) -> str:
         return media_type(self.header("content-type"))
 
+    @property
+    def is_stream(self) -> bool:
+        """Whether it is of a type that never ends."""
+        return self.media in ("text/event-stream", "multipart/x-mixed-replace")
+
     @cached_property
     def value(self) -> Any:
         """The parsed body."""
@@ -77,6 +82,7 @@ class GateExchange:
     error: str = ""
     was_cancelled: bool = False  # the browser closed the connection before the response ended
     is_shell: bool = False  # a held page, answered with the app's shell
+    template: str = ""  # if it is the crawler's own request, the path template that it filled
     messages: list[SocketMessage] = field(default_factory=list)
     started: float = field(default_factory=time.time)
     sent_at: float = 0.0  # 0 if it was never sent

@@ -21,7 +21,7 @@ from crawler.gate.exchange import BROWSER_LEFT, GateExchange, GateResponse, Oper
 from crawler.gate.listener import Listener
 from crawler.gate.mocks import Mocks, ReadCache, preflight_response
 from crawler.gate.policy import Decision, RequestContext, Rules
-from crawler.gate.relay import relay, respond
+from crawler.gate.relay import fetch, relay, respond
 from crawler.gate.sockets import relay_socket
 from crawler.gate.state import GateState, RequestKey
 from crawler.gate.tabs import LONG_POLL_SECONDS, Identity, TabActivity
@@ -79,14 +79,26 @@ class Gate:
         return replace(self._rules, tripped=self.tripwire.rules) if self.tripwire.rules else self._rules
 
     def may_probe(self, request: Request) -> bool:
-        """Whether the crawler may send a request of its own. It counts as a guess, and safe mode always applies."""
-        rules = replace(self._current_rules, safe_mode=True)
-        try:
-            decision = policy.decide(request, rules, RequestContext(Trigger(cause=Cause.GUESS)))
-        except Exception as error:
-            decision = _hold_after_error(error)
+        """Whether the crawler may send a request of its own, which is not recorded."""
+        decision = self.decide_own(request).decision
         self.audit.note_probe(f"{request.method} {request.path}", decision.passes, decision.reason)
         return decision.passes
+
+    async def send_read(self, request: Request, template: str = "") -> GateExchange | None:
+        """Send and record a request of the crawler's own. Returns None, and records nothing, if the policy holds it."""
+        request.headers = self.upstream.with_credentials(request.origin, request.headers)
+        exchange = self.decide_own(request)
+        if exchange.is_held:
+            self.audit.note_probe(exchange.names.operation, passes=False, reason=exchange.decision.reason)
+            return None
+        exchange.template = template
+        try:
+            await fetch(exchange, self.upstream)
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            exchange.error = describe_connection_error(error)
+        self._note_outcome(exchange)
+        self.report(exchange)
+        return exchange
 
     async def fetch_headers(self, request: Request) -> GateResponse:
         """Send a GET without asking the policy, and return its status and headers. The status is 0 if it fails.
@@ -144,21 +156,35 @@ class Gate:
             candidate.sign_in = sign_in_step
 
     def _decide(self, request: Request, tab: TabActivity | None) -> GateExchange:
-        """Ask the policy about a request. If anything raises, the request is held."""
+        """Ask the policy about a request of the browser, and remember the decision."""
+        exchange, context = self._ask_policy(request, self._current_rules, tab)
+        self.state.note_decision(exchange.key, tab, exchange.decision, context)
+        return exchange
+
+    def decide_own(self, request: Request) -> GateExchange:
+        """Ask the policy about a request of the crawler's own. It counts as a guess, and safe mode always applies."""
+        return self._ask_policy(request, replace(self._current_rules, safe_mode=True), None, is_guess=True)[0]
+
+    def _ask_policy(
+        self, request: Request, rules: Rules, tab: TabActivity | None, *, is_guess: bool = False
+    ) -> tuple[GateExchange, RequestContext]:
+        """The exchange for a request, and what the policy was told. If anything raises, the request is held."""
         key = RequestKey((request.method, request.path), 0)
         context = RequestContext()
         names = OperationNames(request.path)
         try:
             key = self.state.request_key(request)
             context = self.state.context_for(request, key, tab)
+            if is_guess:
+                context = replace(context, trigger=Trigger(cause=Cause.GUESS), has_passed=False, sign_in=None)
             _, calls = recognise(request)
             names = self._name_operation(request, calls[0].name)
-            decision = policy.decide(request, self._current_rules, context)
+            decision = policy.decide(request, rules, context)
         except Exception as error:
             decision = _hold_after_error(error)
-        self.state.note_decision(key, tab, decision, context)
         page_id = tab.page_id if tab else ""
-        return GateExchange(request, key, decision, context.trigger, tab, page_id, names, is_new=not context.has_passed)
+        is_new = not context.has_passed
+        return GateExchange(request, key, decision, context.trigger, tab, page_id, names, is_new=is_new), context
 
     def _name_operation(self, request: Request, call: str, method: str = "") -> OperationNames:
         templated = with_segments(request, self.state.without_ids(request.segments))

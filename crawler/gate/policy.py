@@ -27,6 +27,7 @@ Ground = Literal[
     "unknown",  # there is no evidence either way
     "trigger",  # only because of what caused it
     "denied",  # a deny rule matches it
+    "made-up",  # it may read, but it names a record that only the gate has
 ]
 
 

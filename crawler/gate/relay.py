@@ -1,5 +1,6 @@
 """Sends a request that passed to the site, streams the response to the browser, and keeps a decoded copy."""
 
+import asyncio
 import time
 from collections.abc import Callable
 
@@ -13,6 +14,7 @@ from har_to_tools.har.compression import decompress
 
 _MAX_KEPT_BYTES = 32 << 20
 _MAX_KEPT_STREAM_BYTES = 256 << 10
+_FETCH_SECONDS = 15
 _ENCODING_HEADERS = frozenset(("content-encoding", "content-length"))
 # These would make the browser prompt, or send reports somewhere later.
 _NOT_FOR_BROWSER = HOP_BY_HOP | {
@@ -51,7 +53,7 @@ async def relay(
     async with await upstream.send(exchange.request, decompress=False) as site_response:
         exchange.responded_at = time.time()
         exchange.response = GateResponse(site_response.status, list(site_response.headers.items()))
-        is_stream = exchange.response.media in ("text/event-stream", "multipart/x-mixed-replace")
+        is_stream = exchange.response.is_stream
         if is_stream:
             on_stream()
         headers = browser_headers(exchange.response, is_decoded=False)
@@ -75,6 +77,22 @@ async def relay(
             # Some servers give the decoded length as Content-Length and then disconnect. Chromium accepts that.
             response.force_close()
         return response
+
+
+async def fetch(exchange: GateExchange, upstream: Upstream) -> None:
+    """Send a request that no browser waits for, and keep the response. Of a stream, only the headers are kept."""
+    await upstream.throttle(exchange.request)
+    exchange.sent_at = time.time()
+    async with asyncio.timeout(_FETCH_SECONDS), await upstream.send(exchange.request, decompress=False) as response:
+        exchange.responded_at = time.time()
+        exchange.response = GateResponse(response.status, list(response.headers.items()))
+        kept = bytearray()
+        while not exchange.response.is_stream and len(kept) <= _MAX_KEPT_BYTES:
+            if not (chunk := await response.content.readany()):
+                break
+            kept += chunk
+        exchange.size = len(kept)
+        _store_body(exchange, response, bytes(kept), _MAX_KEPT_BYTES)
 
 
 def _store_body(exchange: GateExchange, site_response: ClientResponse, encoded: bytes, max_bytes: int) -> None:

@@ -14,6 +14,7 @@ from multidict import CIMultiDict
 from crawler import Site
 from crawler.gate import mocks, policy
 from crawler.gate.gate import Gate
+from har_to_tools.har.request import Request
 from tests.support.servers import Office, private_ca, serve
 
 
@@ -96,6 +97,21 @@ async def test_compressed_responses_are_recorded_plain_and_cookies_stay_apart():
         response = await client.get("/a")
         assert (await response.json(), response.headers.getall("Set-Cookie")) == ({"n": 1}, ["a=1", "b=2"])
     assert gate.seen[0].response.body == b'{"n": 1}'
+
+
+async def test_the_crawlers_own_request_is_sent_and_recorded_only_if_it_reads():
+    async def packed(request):
+        return web.Response(
+            body=gzip.compress(b"[1]"), headers={"Content-Encoding": "gzip"}, content_type="application/json"
+        )
+
+    office = Office({"/api/users": packed})
+    async with serve(office.app) as url, Gate(Site(url=url, deny=["/api/keys"]), safe_mode=False) as gate:
+        gate.observers.append((seen := []).append)
+        for method, path in [("DELETE", "/api/users/1"), ("GET", "/api/users/1/delete"), ("GET", "/api/keys")]:
+            assert await gate.send_read(Request(method, url.rstrip("/") + path)) is None
+        exchange = await gate.send_read(Request("GET", url.rstrip("/") + "/api/users"))
+    assert (office.arrived, seen, exchange.response.value) == (["GET /api/users"], [exchange], [1])
 
 
 async def test_a_stream_that_never_ends_is_relayed_and_recorded():
