@@ -9,10 +9,12 @@
 """
 
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 
 from har_to_tools.catalog.response_headers import is_needed_header
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, Opaque, decode_body, media_type, pairs_to_dict
+from har_to_tools.har.own_requests import parameter_indexes
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
 from har_to_tools.infer.auth import RecordedCredentials, add_issued_values, response_headers
@@ -143,19 +145,24 @@ class Collector:
             self.scripts[request.url] = body if isinstance(body, str) else body.decode(errors="replace")
             self._script_chars += len(body)
 
-    def _locate(self, request: Request) -> tuple[_PrefixNode, list[tuple[int, str]]]:
-        """Return the node of the request's path, and the index and value of each parameter in it."""
+    def _locate(self, request: Request, known: Collection[int] = ()) -> tuple[_PrefixNode, list[tuple[int, str]]]:
+        """Return the node of the request's path, and the index and value of each parameter in it.
+
+        `known` are the indexes of the segments that are known to be parameters.
+        """
         node = self._roots.get(request.origin) or self._roots.setdefault(request.origin, _PrefixNode(()))
         values = []
         previous = ""
-        for url_segment in request.segments:
+        for index, url_segment in enumerate(request.segments):
             if not url_segment:
                 continue
             for segment in split_segment(url_segment):
                 key = segment
                 # The length test saves a method call for nearly every segment.
-                is_value = looks_like_value(segment, previous) or (
-                    len(node.children) >= _MANY_LISTED_NAMES and node.is_one_of_many(segment)
+                is_value = (
+                    index in known
+                    or looks_like_value(segment, previous)
+                    or (len(node.children) >= _MANY_LISTED_NAMES and node.is_one_of_many(segment))
                 )
                 if is_value and not self._overrides.keeps_literal(node.segments, segment):
                     values.append((len(node.segments), segment))
@@ -170,7 +177,8 @@ class Collector:
         if protocol.is_transport:
             self.left_out["asset"] += 1
             return
-        node, path_values = self._locate(request)
+        known = parameter_indexes(exchange) if "_template" in exchange.entry else ()
+        node, path_values = self._locate(request, known)
 
         responses: list[tuple[str, ResponseBody]] = [(exchange.content_type, exchange.body or "")]
         is_batch = len(calls) > 1 or (calls[0].name and isinstance(request.value, list))
@@ -253,7 +261,8 @@ def _add_arguments(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
     arguments = call.arguments
     if request.media in (FORM, MULTIPART) and isinstance(arguments, dict) and not endpoint.protocol.arguments_media:
         arguments = decode_documents(arguments, endpoint.json_fields)
-    endpoint.common_values.add_arguments(parameters, arguments)
+    if "_template" not in exchange.entry:  # the crawler's guesses are not the app's constants
+        endpoint.common_values.add_arguments(parameters, arguments)
 
     if call.arguments is not Opaque.MISSING or (call.name and request.media):
         media = endpoint.protocol.arguments_media or request.media or "application/octet-stream"
