@@ -48,12 +48,13 @@ _CRAWL_SCRIPTS = (
     "input",
     "values",
     "forms",
+    "fields",
     "actions",
     "routes",
     "login",
     "storage",
 )
-_PERSON_SCRIPTS = ("listeners", "dom", "labels", "markup", "login", "storage", "person")
+_PERSON_SCRIPTS = ("listeners", "dom", "labels", "markup", "fields", "login", "storage", "person")
 
 
 class Window:

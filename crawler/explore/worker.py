@@ -13,6 +13,7 @@ from crawler.gate.exchange import GateExchange
 from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger
 from crawler.gate.tripwire import Tripwire
+from har_to_tools.har.form_fields import read_fields
 from har_to_tools.har.request import SAFE_METHODS
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.protocols.registry import recognise
@@ -215,7 +216,8 @@ class Worker:
             navigator.begin(trigger if action.edit else replace(trigger, cause=Cause.CONTROL, kind="field"))
             await navigator.call("fillForm", action.locator, attempt, locator=action.locator)
             await window.settle(_FILL_SETTLE_SECONDS)
-        navigator.begin(trigger)
+        fields = await navigator.call("describeFields", action.locator, action.kind, locator=action.locator)
+        navigator.begin(replace(trigger, fields=read_fields(fields)))
         await navigator.call("act", action.locator, action.kind, locator=action.locator)
         await window.settle()
         if window.activity.trigger.cause >= Cause.CONTROL or action.kind == "search":

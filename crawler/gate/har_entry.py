@@ -2,24 +2,29 @@
 
 import base64
 import hashlib
+import json
 import re
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote_plus
+
+import msgspec
 
 from crawler.gate.audit import STATIC_FILES
 from crawler.gate.exchange import GateExchange, SocketMessage
 from crawler.gate.frame_masking import mask_frame
 from crawler.gate.triggers import Trigger
 from har_to_tools.har.bodies import is_textual
+from har_to_tools.har.form_fields import FormField
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.noise import is_asset_media
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.protocols.polling import Polling
 from har_to_tools.safety.verdict import Cause
+from har_to_tools.words.sensitive import is_secret_name
 
 Json = dict[str, Any]
 _STATUS_TEXTS = {status.value: status.phrase for status in HTTPStatus}
@@ -76,6 +81,9 @@ class EntryBuilder:
             "cache": {},
             "timings": {"dns": -1, "connect": -1, "ssl": -1, **timings},
         }
+        if exchange.trigger.fields and not exchange.is_asset:
+            sent = f"{url} {entry['request'].get('postData', {}).get('text', '')}"
+            entry["_form"] = self._form(exchange.trigger.fields, sent)
         return entry | self._gate_fields(exchange)
 
     def _gate_fields(self, exchange: GateExchange) -> Json:
@@ -103,6 +111,7 @@ class EntryBuilder:
             "_allow": mask.mask_text(exchange.names.rule) if may_read else "",
             "_sent": sent_messages,
             "_shell": exchange.is_shell,
+            "_template": mask.mask_text(exchange.template),
             "_trigger": self._trigger(exchange.trigger),
             "_error": exchange.error,
             "_webSocketMessages": list(map(self._message, exchange.messages)),
@@ -176,9 +185,33 @@ class EntryBuilder:
         }
         return fields | {key: value for key, value in notes.items() if value}
 
+    def _form(self, fields: Iterable[FormField], sent: str) -> list[Json]:
+        """Describe a form. A value is kept only if the masked request, `sent`, shows it: any other may be a secret."""
+        mask = self._masker.mask_text
+        shown = f"{sent} {unquote_plus(sent)}"
+        described = []
+        for field in fields:
+            is_secret = field.kind == "password" or is_secret_name(field.name) or is_secret_name(field.label)
+            values = (value for value in field.values if field.kind == "boolean" or _is_in(shown, value))
+            masked = msgspec.structs.replace(
+                field,
+                name=mask(field.name),
+                label=mask(field.label),
+                help=mask(field.help),
+                values=() if is_secret else tuple(values),
+                initial=() if is_secret else tuple(map(mask, field.initial)),
+                choices=() if is_secret else tuple(map(mask, field.choices)),
+            )
+            described.append(msgspec.to_builtins(masked))
+        return described
+
     def _trigger(self, trigger: Trigger) -> Json:
         texts = {"label": trigger.label, "page": trigger.page}
         return {key: self._masker.mask_text(text) for key, text in texts.items() if text}
+
+
+def _is_in(text: str, value: str) -> bool:
+    return value in text or json.dumps(value, ensure_ascii=False)[1:-1] in text
 
 
 def _is_polling(exchange: GateExchange) -> bool:

@@ -7,6 +7,7 @@ import msgspec
 
 from crawler.gate.sign_in import SignInStep
 from crawler.urls import as_routed, is_http_url
+from har_to_tools.har.form_fields import FormField, read_fields
 from har_to_tools.har.noise import is_asset_path
 from har_to_tools.har.request import Request
 from har_to_tools.har.typed_values import MARKER
@@ -33,6 +34,7 @@ class Trigger:
     then: Cause = Cause.PAGE  # the cause of the requests that the page at `link` sends
     kind: Literal["", "search", "field"] = ""  # what a value was entered into, if anything
     is_fresh: bool = False  # the page was loaded again, so nothing that an earlier click started is still running
+    fields: tuple[FormField, ...] = ()  # of the form or filter that was used
 
     def cause_of(self, request: Request) -> Cause:
         """The cause of a request that arrives while this trigger is active."""
@@ -91,6 +93,7 @@ class _Click(ControlMarkup):
     url: str = ""
     column_texts: tuple[str, ...] = ()
     sign_in: str = ""  # "form" or "link" if the click is part of signing in
+    fields: object = None
 
 
 def read_click(report: Request) -> tuple[Trigger, SignInStep | None]:
@@ -104,10 +107,11 @@ def read_click(report: Request) -> tuple[Trigger, SignInStep | None]:
         return Trigger(cause=Cause.ACTION), None
     if click.sign_in or is_sign_in_label(click.label):
         return Trigger(click.label, page=click.page), SignInStep(is_secret=click.sign_in == "form", has_begun=True)
+    fields = read_fields(click.fields)
     if is_search_label(click.label):
-        return Trigger(click.label, Cause.NAVIGATION, click.page, click.found_on, kind="search"), None
+        return Trigger(click.label, Cause.NAVIGATION, click.page, click.found_on, kind="search", fields=fields), None
     if not is_http_url(click.url):
-        return Trigger(click.label, classify_control(click), click.page, click.found_on), None
+        return Trigger(click.label, classify_control(click), click.page, click.found_on, fields=fields), None
     routed = as_routed(click.url)
     is_record_name = bool(find_name_columns([(click.column, text) for text in click.column_texts]))
     cause = classify_control(click, names_a_record=names_a_record(routed), is_record_name=is_record_name)

@@ -130,7 +130,9 @@ class _Scrubber:
 
     def _scrub_operation(self, operation: Operation) -> Operation:
         if not operation.samples:  # it is from a spec or from a script
-            return operation if operation.evidence.declared else self._scrub_path(operation)
+            if operation.evidence.declared:
+                return operation
+            return self._scrub_path(operation).with_schemas(self._scrub_values_and_refs)
         operation = self._scrub_recorded_texts(operation)
         if operation.evidence.declared:
             return self._scrub_inferred_parts(operation)
@@ -193,6 +195,8 @@ class _Scrubber:
             values = (value for value in schema.get(keyword, ()) if isinstance(value, str))
             if not all(map(self._vocabulary.may_quote, values)):
                 del schema[keyword]  # all of it, because an enum that lacks a value would refuse that value
+        if isinstance(schema.get("default"), str) and not self._vocabulary.may_quote(schema["default"]):
+            del schema["default"]
         if (name := referenced_name(schema)) in self._new_type_names:
             schema["$ref"] = REF_PREFIX + self._new_type_names[name]
         return schema

@@ -61,7 +61,7 @@ async def test_record_holds_a_persons_writes_and_converts(tmp_path, display, dri
         done.set()
         return web.json_response({})
 
-    body = """<button id=a onclick="fetch('/api/item?id=5').then(() => fetch('/api/token', {method: 'POST'})).then(() => b.click())">Delete</button>
+    body = """<dialog open><label>Item <input name=id value=5></label><button id=a onclick="fetch('/api/item?id=5').then(() => fetch('/api/token', {method: 'POST'})).then(() => b.click())">Delete</button></dialog>
     <button id=b onclick="fetch('/api/users').then(() => fetch('/done'))">Users</button><script>a.click()</script>"""
     office = Office({"/": body, "/done": finish})
     async with serve(office.app) as url, asyncio.timeout(90):
@@ -69,3 +69,4 @@ async def test_record_holds_a_persons_writes_and_converts(tmp_path, display, dri
     assert office.arrived == ["GET /", "GET /api/users", "GET /done"]
     assert list(held(tmp_path)) == ["GET /api/item?id=5", "POST /api/token"]
     assert result.catalog.operation("list_users").controls == ["Users"]
+    assert '"_form":[{"name":"id","label":"Item","values":["5"]}]' in (tmp_path / "recording.har").read_text()

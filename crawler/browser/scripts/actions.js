@@ -20,6 +20,7 @@ api.fillForm = async (locator, attempt, excluded) => {
   const scope = button && formScopeOf(button);
   beginAction();
   isFilling = Boolean(scope);
+  if (scope) noteInitialValues(scope);
   if (scope) await fillFields(scope, attempt, excluded).finally(() => (isFilling = false));
   return Boolean(button);
 };

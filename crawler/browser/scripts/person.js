@@ -1,6 +1,7 @@
 // While a person browses, this tells the gate about each click before the click takes effect.
 
 const MAX_REPORTED_COLUMN_TEXTS = 10;
+const MAX_REPORTED_FORM_LENGTH = 50000;
 
 // Returns "form" on a page with a login form, "link" for a control that leads to one, and otherwise "".
 function signInRole(label) {
@@ -8,7 +9,20 @@ function signInRole(label) {
   return isSignInLinkLabel(label) ? "link" : "";
 }
 
-// crawler/gate/clicks.py reads this report.
+// The form or filter that a click may send. Whatever goes wrong here, the gate must still learn of the click.
+function fieldsOfClick(element) {
+  try {
+    const form = element.matches(BUTTON) && (element.form ?? closest(element, `form, ${DIALOG}`));
+    const fields = form
+      ? describeFieldsIn(form)
+      : fieldsSentBy(element, element.matches("select") ? "choose" : "click");
+    return toText(fields).length <= MAX_REPORTED_FORM_LENGTH ? fields : [];
+  } catch {
+    return [];
+  }
+}
+
+// crawler/gate/triggers.py reads this report.
 function reportClick(element, label = labelOf(element)) {
   const markup = markupOf(element, label);
   const sameColumn = markup.column ? select("a").filter((link) => columnOf(link, labelOf(link)) === markup.column) : [];
@@ -22,6 +36,7 @@ function reportClick(element, label = labelOf(element)) {
     url: hasUrl ? element.href : "",
     columnTexts: sameColumn.slice(0, MAX_REPORTED_COLUMN_TEXTS).map(labelOf),
     signIn: signInRole(label),
+    fields: signInRole(label) ? [] : fieldsOfClick(element),
   };
   // The request is synchronous, so that it reaches the gate before any request that the click causes.
   const request = new XMLHttpRequest();

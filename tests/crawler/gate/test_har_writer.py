@@ -15,6 +15,7 @@ from crawler.gate.exchange import GateExchange, GateResponse, SocketMessage
 from crawler.gate.har_writer import HarWriter
 from crawler.gate.policy import Decision
 from crawler.gate.triggers import Trigger
+from har_to_tools.har.form_fields import FormField
 from har_to_tools.har.request import Request
 from har_to_tools.privacy.masking import Masker
 from tests.support.servers import recorded
@@ -151,3 +152,22 @@ def test_the_password_is_masked_however_it_is_encoded(password):
         masker.mask_body("text/plain", f"you sent {password}"),
     ]
     assert not any("Zq7" in text or "Xk2" in text for text in texts)
+
+
+def test_a_form_shows_no_value_that_the_masked_request_does_not(har_writer):
+    sample = exchange(body=json.dumps({"title": 'a "b"', "api_key": "plain words", "pin": "7391"}).encode())
+    sample.trigger = Trigger(
+        fields=(
+            FormField(label="Title", values=('a "b"',)),
+            FormField(label="Yours", values=("plain words",)),
+            FormField(label="Code", values=("never sent",)),
+            FormField("password", values=("7391",), initial=("7391",)),
+        )
+    )
+    har_writer.record(sample)
+    assert json.loads(next(har_writer.entries()))["_form"] == [
+        {"label": "Title", "values": ['a "b"']},
+        {"label": "Yours"},
+        {"label": "Code"},
+        {"kind": "password"},
+    ]
