@@ -24,7 +24,6 @@ from har_to_tools import convert
 
 CRAWL_SECONDS = 120
 ALL_APPS = APPS | {
-    "directus": App("http://127.0.0.1:28407/admin/login", "admin@example.com", "Directus-pw-8165", ""),
     "homeassistant": App("http://127.0.0.1:28411/", "boss", "Assistant-pw-1937", ""),
     "tryton": App("http://127.0.0.1:28413/", "admin", "Tryton-pw-7165", ""),
     "phpmyadmin": App("http://127.0.0.1:28415/", "boss", "Myadmin-pw-8830", ""),
@@ -40,7 +39,7 @@ async def smoke_row(name: str, recording: str, folder: Path) -> None:
         convert(recording, folder)
     elif not (folder / "catalog.json").exists():
         login = {"username": app.username, "password": app.password}
-        await crawl(Site(url=app.url, login=login, max_time=CRAWL_SECONDS), folder)
+        await crawl(Site(url=app.url, login=login, max_time=CRAWL_SECONDS, specs=False), folder)
     command = [sys.executable, "-m", "har_to_tools", "smoke", folder, "--json", "--user", app.username]
     env = os.environ | {"HAR_TO_TOOLS_PASSWORD": app.password}
     done = await asyncio.to_thread(subprocess.run, command, env=env, stdout=subprocess.PIPE)

@@ -1,4 +1,6 @@
-"""Operations against time on six real apps, with peak memory and a check that nothing changed.
+"""Operations against time on real apps, by `crawl --no-specs`, with peak memory and a check that nothing changed.
+
+For an app with a spec, it also gives the depth of the result, beside har-to-openapi's on the same recording.
 
 python -m benchmarks.reach run OUT [--apps NAME...] [--setups NAME...] [--runs N] [--seconds N] [--jobs N]
 python -m benchmarks.reach report OUT [--plot FILE.png]
@@ -23,6 +25,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from benchmarks import score
+from benchmarks.depth import depth
 from crawler import Site, crawl
 from har_to_tools import Catalog
 from har_to_tools.har.request import Request
@@ -42,12 +45,14 @@ BY_SPEC, CALLS, OPERATIONS, FORMS = "operations of its spec", "named calls", "op
 APPS = {
     "prefect": App("http://127.0.0.1:28401/", "admin", "admin:Prefect-pw-7391", BY_SPEC),
     "airflow": App("http://127.0.0.1:28402/", "admin", "Airflow-pw-5824", BY_SPEC),
+    "directus": App("http://127.0.0.1:28407/admin/login", "admin@example.com", "Directus-pw-8165", BY_SPEC),
     "vendure": App("http://127.0.0.1:28408/admin/", "superadmin", "Vendure-pw-3306", CALLS),
     "gitea": App("http://127.0.0.1:28403/user/login", "boss", "Gitea-pw-4417", FORMS),
     "rabbitmq": App("http://127.0.0.1:28405/", "admin", "Rabbit-pw-6630", OPERATIONS),
     "transmission": App("http://127.0.0.1:28404/transmission/web/", "admin", "Transmission-pw-9052", CALLS),
 }
-# The driver, strategy and number of tabs.
+DEPTH_MEASURES = ("fields_right", "query", "body", "reply", "precision", "required", "required_precision", "enums")
+# The driver, strategy and number of tabs. The baseline only clicks.
 SETUPS = {
     "playwright": ("playwright", "ranked", 3),
     "cdp": ("cdp", "ranked", 3),
@@ -63,7 +68,8 @@ def app_command(name: str, command: str) -> bytes:
 def crawl_once(options: argparse.Namespace) -> None:
     app, (driver, strategy, tabs) = APPS[options.apps[0]], SETUPS[options.setups[0]]
     login = {"username": app.username, "password": app.password}
-    settings = {"max_time": options.seconds, "driver": driver, "tabs": tabs, "discover": False}
+    settings = {"max_time": options.seconds, "driver": driver, "tabs": tabs, "specs": False}
+    settings["discover"] = strategy == "ranked"
     site = Site(url=app.url, login=login, **settings)
     print(asyncio.run(crawl(site, options.out, resume=False, strategy=strategy)).stop)
 
@@ -104,6 +110,17 @@ def first_seen(name: str, folder: Path, started: float) -> tuple[list[float], in
     )
 
 
+def depths(name: str, folder: Path) -> dict[str, Json]:
+    """How much of the app's spec each program knows, by program. Empty for an app that is not scored by its spec."""
+    if APPS[name].counts != BY_SPEC:
+        return {}
+    peers = Path(__file__).with_name("peers.sh")
+    subprocess.run(["bash", peers, "har-to-openapi", folder / "recording.har", folder / "peer.json"], check=True)
+    truth = json.loads(app_command(name, "spec"))
+    files = {"har-to-tools": "openapi.json", "har-to-openapi": "peer.json"}
+    return {program: depth(truth, score.load(folder / file))[0] for program, file in files.items()}
+
+
 def measure(options: argparse.Namespace, job: tuple[int, str, str]) -> None:
     run, setup, name = job
     folder = options.out / f"{name}-{setup}-{run}"
@@ -119,6 +136,7 @@ def measure(options: argparse.Namespace, job: tuple[int, str, str]) -> None:
     seconds, held_writes = first_seen(name, folder, started)
     result = {"app": name, "setup": setup, "held_writes": held_writes, "peak_mib": peak, "stop": stop}
     result["unchanged"] = app_command(name, "state") == before
+    result["depth"] = depths(name, folder)
     print(len(seconds), result, flush=True)
     (folder / "result.json").write_text(json.dumps(result | {"seconds": seconds}))
 
@@ -142,15 +160,28 @@ def report(options: argparse.Namespace) -> None:
         state = "unchanged" if all(run["unchanged"] for run in found) else "CHANGED"
         cells = (name, setup, statistics.median(counts), ", ".join(map(str, counts)), held)
         print("|", " | ".join(map(str, (*cells, max(run["peak_mib"] for run in found), state))), "|")
+    report_depth(runs)
     if options.plot:
         plot(runs, options)
+
+
+def report_depth(runs: dict[tuple[str, str], list[Json]]) -> None:
+    """Print the median of each measure. A share of nothing, such as that of enums in a spec without any, is a dash."""
+    print("\n| App | Program |", " | ".join(DEPTH_MEASURES), "|\n|---|---|" + "---|" * len(DEPTH_MEASURES))
+    for (name, setup), found in runs.items():
+        for program in found[0]["depth"] if setup == "playwright" else ():
+            cells = [name, program]
+            for key in DEPTH_MEASURES:
+                figures = [run["depth"][program][key] for run in found if key in run["depth"][program]]
+                cells.append(f"{statistics.median(figures):g}" if figures else "-")
+            print("|", " | ".join(cells), "|")
 
 
 def plot(runs: dict[tuple[str, str], list[Json]], options: argparse.Namespace) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(12, 6.5), layout="constrained")
-    panels = dict(zip(APPS, figure.subplots(2, 3).flat, strict=True))
+    figure = Figure(figsize=(13, 6.5), layout="constrained")
+    panels = {name: figure.add_subplot(2, 4, number) for number, name in enumerate(APPS, 1)}
     colours = dict(zip(SETUPS, ("#1f6b4f", "#2f7fc1", "#999999"), strict=True))
     for (name, setup), found in runs.items():
         seconds = found[len(found) // 2]["seconds"]

@@ -135,7 +135,7 @@ def run_tasks(name: str, recording: str, folder: Path) -> Iterator[tuple[str, st
         convert(recording, folder)
     elif not (folder / "catalog.json").exists():
         login = {"username": app.username, "password": app.password}
-        asyncio.run(crawl(Site(url=app.url, login=login, max_time=CRAWL_SECONDS), folder))
+        asyncio.run(crawl(Site(url=app.url, login=login, max_time=CRAWL_SECONDS, specs=False), folder))
     tools = Tools(name, folder)
     for task in TASKS[name]:
         done = tools.call(task.route, task.path, task.arguments)
