@@ -24,6 +24,8 @@ class Control(ControlMarkup):
     url: str = ""  # of a link that a script handles
     opens: bool = False  # it opens a menu, a dialog or a section
     in_form: bool = False  # it is inside a form that writes
+    icon: str = ""  # tells one icon from another; it is no evidence of what the control does
+    hides_form: bool = False  # it is the heading of a collapsed section that has a form
     is_writing: bool = False  # it submits a form that writes
     is_sign_in: bool = False  # it submits a login form
     is_consent: bool = False  # it belongs to a notice about terms or cookies
@@ -68,10 +70,15 @@ class Action(msgspec.Struct, eq=False):
     edit: Literal["", "search", "field"] = ""  # what kind of value it enters, if any
     is_cleared: bool = False  # an "Add" or "Edit" that is known to open a form, and so is safe
     misses: int = 0  # how often its control could not be found
+    goal: str = ""  # what it does, to which kind of record; a second action with the same goal is only a variation
 
     @property
     def may_write(self) -> bool:
         return self.cause >= Cause.OPENER
+
+    @property
+    def submits_a_write(self) -> bool:
+        return self.kind == "submit" and self.may_write
 
     @property
     def effective_cause(self) -> Cause:

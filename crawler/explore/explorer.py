@@ -12,16 +12,20 @@ from crawler.browser.session import GatedBrowser
 from crawler.browser.window import Window
 from crawler.errors import PageError, TabLostError
 from crawler.explore.action import Action, PageLink
+from crawler.explore.aim import Aim
 from crawler.explore.checkpoint import Checkpoint
+from crawler.explore.coverage import Coverage
 from crawler.explore.frontier import Frontier, Strategy, page_of
+from crawler.explore.missed import Missed, find_missed
 from crawler.explore.navigator import Navigator
 from crawler.explore.page_kinds import PageKinds
 from crawler.explore.planner import Planner
 from crawler.explore.routes import RouteTable
-from crawler.explore.worker import Coverage, Worker
+from crawler.explore.worker import Worker
 from crawler.gate.exchange import GateExchange
 from crawler.gate.har_writer import HarWriter
 from crawler.login.session import CrawlSession
+from har_to_tools.catalog.model import Operation
 from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError, SignInError
 from har_to_tools.privacy.masking import Masker
@@ -59,8 +63,9 @@ class Explorer:
         self, site: Site, gated: GatedBrowser, har_writer: HarWriter, masker: Masker, strategy: Strategy
     ) -> None:
         self._page_kinds = PageKinds()
-        self.frontier = Frontier(strategy)
         self.coverage = Coverage(self._page_kinds, masker)
+        self._aim = Aim(self.coverage.operations)
+        self.frontier = Frontier(strategy, self._aim)
         self.session = CrawlSession(site, gated, masker)
         self.incidents: Counter[str] = Counter()
         self.running: dict[Worker, Action] = {}
@@ -69,7 +74,7 @@ class Explorer:
         self._gated = gated
         self._har_writer = har_writer
         self._masker = masker
-        self._planner = Planner(site, self._page_kinds, self.frontier)
+        self._planner = Planner(site, self._page_kinds, self.frontier, self._aim)
         self._routes = RouteTable(self._page_kinds, self._planner)
         self._reads_routes = strategy == "ranked"
         self._workers: list[Worker] = []
@@ -84,6 +89,23 @@ class Explorer:
         if not self._stop.done():
             self.problem = problem
             self._stop.set_result(reason)
+
+    @property
+    def focus(self) -> tuple[str, ...]:
+        """What to try first: each a page's URL or path, a control's label, or an operation's name or path."""
+        return self._aim.focus
+
+    @focus.setter
+    def focus(self, texts: tuple[str, ...]) -> None:
+        self._aim.focus = texts
+
+    def aim_at(self, operations: list[Operation]) -> None:
+        """Prefer the pages and controls that may send those of the operations that have not been seen yet."""
+        self._aim.aim_at(operations)
+
+    def missed(self) -> Missed:
+        pending = [*self.checkpoint().pending, *self.frontier.dropped]
+        return find_missed(pending, self._planner.triggers, self.coverage, self._page_kinds, self._masker)
 
     def checkpoint(self) -> Checkpoint:
         pending = [*self.running.values(), *self.frontier.pending]
@@ -114,7 +136,7 @@ class Explorer:
         self._planner.note_start(worker.navigator.view.url)
         worker.queue_actions()
         self._planner.offer_link(PageLink(self.session.home), Cause.PAGE)
-        for link in self.frontier.overdue.links:
+        for link in (*map(PageLink, self._aim.pages(worker.navigator.view.url)), *self.frontier.overdue.links):
             self._planner.offer_guess(link)
         tasks = [asyncio.create_task(self._work(worker))]
         tasks += [asyncio.create_task(self._work(None)) for _ in range(self._site.tabs - 1)]
@@ -136,7 +158,7 @@ class Explorer:
         is_own = exchange.request.origin in self._site.own_origins
         if exchange.is_held or not (is_own or exchange.is_call):
             return
-        if is_own and exchange.sent_at:
+        if is_own and exchange.sent_at and not exchange.template:  # the crawler cuts off slow requests of its own
             self._failures_in_a_row = self._failures_in_a_row + 1 if exchange.has_failed else 0
             if self._failures_in_a_row >= _UNREACHABLE_AFTER:
                 self.stop(Stop.SITE_LOST, exchange.error)

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from typing import Literal
 
 from crawler.explore.action import Action
+from crawler.explore.aim import Aim, Interest
 from crawler.explore.checkpoint import Untried
 
-# What an action found: a new operation, new kinds of control or page, or nothing.
-ActionOutcome = Literal["operation", "controls", "nothing"]
+# What an action found: a new operation, new arguments of a known one, new kinds of control or page, or nothing.
+ActionOutcome = Literal["operation", "arguments", "controls", "nothing"]
 Strategy = Literal["ranked", "breadth-first"]
 
 # Estimated costs.
@@ -16,13 +17,17 @@ _STEP_SECONDS = 0.4
 _TRAVEL_SECONDS = 1.2
 _RELOAD_SECONDS = 4.0
 
-_REWARDS = {"operation": 1.0, "controls": 0.4, "nothing": 0.0}
+_REWARDS = {"operation": 1.0, "arguments": 0.5, "controls": 0.4, "nothing": 0.0}
 _PARENT_REWARD = 0.6  # for each control that revealed one which found an operation
 # How many tries the estimate so far is worth, against the results for a trait. Broader traits move it less.
 _ESTIMATE_WEIGHT = 0.7
 _ESTIMATE_WEIGHT_PER_RANK = 3
 _RANDOM_SHARE = 0.05  # of the choices, so that a wrong estimate gets corrected
 _GIVE_UP_AFTER = 4  # tries of the same kind of action with no reward
+_REPEAT_FACTOR = 0.15  # for each earlier action with the same goal
+_REPEAT_FACTOR_FOR_PAGES = 0.4
+_MISS_FACTOR = 0.6  # for each try in a row of the same kind of action that found nothing
+_LEAST_SHARE_OF_PRIOR = 0.5  # other kinds of action say little about a write that has not been tried
 _OVERDUE_FACTOR = 8  # for what the last run left untried
 
 
@@ -34,16 +39,23 @@ def page_of(url: str) -> str:
 class Frontier:
     """A queue of actions that learns which kinds are worth trying."""
 
-    def __init__(self, strategy: Strategy = "ranked") -> None:
+    def __init__(self, strategy: Strategy = "ranked", aim: Aim | None = None) -> None:
         self.pending: list[Action] = []
         self.offered: Counter[str] = Counter()  # by key, so that nothing is queued twice
         self.tried = 0
-        self.skipped = 0  # actions dropped because others of their kind found nothing
+        self.dropped: list[Action] = []  # because others of their kind found nothing
         self.overdue = Untried()  # what the last run left untried
+        self._aim = aim or Aim(set())
         self._strategy = strategy
+        self._repeats: Counter[str] = Counter()  # by goal
+        self._misses: Counter[str] = Counter()  # in a row, by the most specific trait
         self._tries: Counter[str] = Counter()  # by trait, as are the rewards
         self._rewards: defaultdict[str, float] = defaultdict(float)
         self._random = random.Random(1)
+
+    @property
+    def skipped(self) -> int:
+        return len(self.dropped)
 
     def add(self, action: Action) -> None:
         self.pending.append(action)
@@ -55,18 +67,21 @@ class Frontier:
         """
         if self._strategy == "breadth-first":
             return self.pending.pop(0) if self.pending else None
-        candidates = [action for action in self.pending if not self._is_fruitless(action)]
-        self.skipped += len(self.pending) - len(candidates)
+        candidates: list[Action] = []
+        for action in self.pending:
+            (self.dropped if self._is_fruitless(action) else candidates).append(action)
         self.pending = candidates
         if not candidates:
             return None
         is_random = self._random.random() < _RANDOM_SHARE
 
-        def rate(action: Action) -> float:
+        def rate(action: Action) -> tuple[Interest, float]:
             chance = action.prior * self._random.random() if is_random else self._estimate_chance(action)
             if not self._tries[action.traits[0]] and self.overdue.includes(action):
                 chance *= _OVERDUE_FACTOR
-            return chance / _estimate_seconds(action, page, revealed_by, busy_pages)
+            repeat_factor = _REPEAT_FACTOR_FOR_PAGES if action.kind == "visit" else _REPEAT_FACTOR
+            chance *= self._aim.factor(action) * repeat_factor ** self._repeats[action.goal]
+            return self._aim.interest(action), chance / _estimate_seconds(action, page, revealed_by, busy_pages)
 
         best = max(candidates, key=rate)
         self.pending = [action for action in candidates if action is not best]
@@ -75,17 +90,23 @@ class Frontier:
     def learn(self, action: Action, outcome: ActionOutcome) -> None:
         """Record what an action found, for ranking similar ones."""
         self.tried += 1
-        for trait in action.traits:
+        is_repeat = self._repeats[action.goal] > 0
+        if action.goal:  # older checkpoints have none
+            self._repeats[action.goal] += 1
+        # That a variation found nothing says nothing about broader kinds of action.
+        for trait in action.traits[:1] if is_repeat and outcome == "nothing" else action.traits:
             self._tries[trait] += 1
             self._rewards[trait] += _REWARDS[outcome]
+        self._misses[action.traits[0]] = self._misses[action.traits[0]] + 1 if outcome == "nothing" else 0
         if outcome == "operation":  # the controls that led here share the credit
             for step in action.steps[:-1]:
+                self._misses[step.traits[0]] = 0
                 for trait in step.traits:
                     self._rewards[trait] += _PARENT_REWARD
 
     def _is_fruitless(self, action: Action) -> bool:
         trait = action.traits[0]
-        return self._tries[trait] >= _GIVE_UP_AFTER and not self._rewards[trait]
+        return self._tries[trait] >= _GIVE_UP_AFTER and not self._rewards[trait] and not self._aim.interest(action)
 
     def _estimate_chance(self, action: Action) -> float:
         """The action's prior, moved toward the results of similar actions, from the broadest trait to the closest."""
@@ -96,7 +117,9 @@ class Frontier:
                 # A similar action's success says little for one whose prior is low, such as a third record.
                 reward = min(self._rewards[trait], tries) * min(1.0, 2 * action.prior)
                 chance = (weight * chance + reward) / (weight + tries)
-        return chance
+        if action.may_write:
+            chance = max(chance, _LEAST_SHARE_OF_PRIOR * action.prior)
+        return chance * _MISS_FACTOR ** self._misses[action.traits[0]]
 
 
 def _estimate_seconds(action: Action, page: str, revealed_by: dict[str, Action | None], busy_pages: set[str]) -> float:

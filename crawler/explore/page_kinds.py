@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from crawler.explore.action import PageLink
+from crawler.gate.triggers import has_marker
 from crawler.urls import route_of
 from har_to_tools.safety.urls import ID_SEGMENT
 from har_to_tools.words import verbs
@@ -85,6 +86,11 @@ class PageKinds:
                     return list(self._sample_ids[kind, name])
         return []
 
+    def names_a_kind(self, label: str) -> bool:
+        """Whether a label ends in a kind of record that responses have shown, as "Delete pool" does."""
+        words = singular_words(label)
+        return len(words) > 1 and any((words[-1], field) in self._sample_ids for field in ("id", "name", "key"))
+
     def without_ids(self, segments: list[str]) -> list[str]:
         """The segments with a placeholder for each that is certainly an id. The gate relies on this.
 
@@ -108,7 +114,7 @@ class PageKinds:
     def _is_id(self, segment: str, before: list[str]) -> bool:
         if looks_like_identifier(segment) or "/" in segment or segment in ("~", "undefined", "null", "NaN"):
             return True
-        if (_last(before), segment) in self._listed_names:
+        if (_last(before), segment) in self._listed_names or has_marker(segment):
             return True
         kinds = self._kinds_by_id.get(segment)
         if not kinds or not before or is_api_prefix(before[-1]):
@@ -127,6 +133,11 @@ class PageKinds:
         segments, query = route_of(url)
         views = sorted(f"{key}={value}" for key, value in parse_qsl(query) if key in _VIEW_KEYS and not value.isdigit())
         return f"{urlsplit(url).netloc}/{'/'.join(self.generalise(segments))}" + "".join(f"?{view}" for view in views)
+
+
+def is_form_segment(segment: str) -> bool:
+    """Whether the segment of a page's path leads to a form, and so is no record: `/users/new`, `/users/+`."""
+    return segment == "+" or segment in verbs.FORM_VERBS
 
 
 def _find_ids(value: Any, container: str, depth: int) -> Iterator[tuple[str, str, str]]:

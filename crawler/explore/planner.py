@@ -7,9 +7,10 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from crawler.explore.action import Action, Control, PageLink, Scan
+from crawler.explore.aim import Aim
 from crawler.explore.causes import PageCauses, is_field
-from crawler.explore.frontier import Frontier
-from crawler.explore.page_kinds import PageKinds
+from crawler.explore.frontier import Frontier, page_of
+from crawler.explore.page_kinds import PageKinds, is_form_segment
 from crawler.gate.triggers import Trigger, link_trigger
 from crawler.urls import as_routed, base_path_of, is_http_url, route_of, without_anchor
 from har_to_tools.config.site import Site
@@ -30,11 +31,12 @@ _NEW_PAGE_PRIOR = 1.0
 _RECORD_PRIORS = (_NEW_PAGE_PRIOR, 0.2, 0.02)  # for the first record of a kind, the second and the third
 _NAMED_RECORD_PRIORS = (_NEW_PAGE_PRIOR, 0.2, 0.2, 0.2, 0.2, 0.2)
 _VARIANT_PRIOR = 0.08  # the same page with other query parameters
-_PRIOR_BY_KIND = {"search": 0.15, "choose": 0.06, "scroll": 0.05, "double": 0.2}
-_PRIOR_BY_ROLE = {"combobox": 0.08, "button": 0.2}
-_DEFAULT_PRIOR = 0.15
+_PRIOR_BY_KIND = {"search": 0.2, "choose": 0.15, "scroll": 0.03, "double": 0.2}
+_PRIOR_BY_ROLE = {"combobox": 0.15, "option": 0.2, "columnheader": 0.08, "button": 0.2}
+_DEFAULT_PRIOR = 0.08
 _PROMISING_PRIOR = 0.3
 _GUESS_FACTOR = 0.7
+_DEPTH_FACTOR = 0.4  # for each step after the first that leads to a control that does not write
 _DUPLICATE_FACTOR = 0.4  # for a control that is not the first of its kind on the page
 
 _MAX_RECORDS_PER_TEMPLATE = 40
@@ -49,7 +51,7 @@ _LANGUAGE = re.compile(
 _ACCEPTS = re.compile(r"accept|agree|allow|^ok|got it|continue|understand|acknowledge|confirm|동의|확인|수락", re.I)
 _COSMETIC = re.compile(
     r"theme|dark|light mode|appearance|zoom|full ?screen|fit view|copy|clipboard|collapse|timezone|resize|help|docs|"
-    r"documentation|shortcut|wrap|^(bold|italic|heading)|column|calendar|^\W*$|^#+$|sidebar",
+    r"documentation|shortcut|wrap|^(bold|italic|heading)|column|calendar|^[\W\d]*$|sidebar",
     re.I,
 )
 _MENU = re.compile(r"menu|more|action|option|ellipsis|dots|kebab|setting|cog|gear|advanced|detail|더보기", re.I)
@@ -68,12 +70,13 @@ class Planner:
     The keys that it counts in `frontier.offered`, and the traits of its actions, are stored between runs.
     """
 
-    def __init__(self, site: Site, page_kinds: PageKinds, frontier: Frontier) -> None:
+    def __init__(self, site: Site, page_kinds: PageKinds, frontier: Frontier, aim: Aim) -> None:
         self.known_urls: set[str] = set()
         self.triggers: dict[str, Trigger] = {}  # by the URL of each page that was opened
         self._site = site
         self._page_kinds = page_kinds
         self._frontier = frontier
+        self._aim = aim
         self._seen_control_kinds: set[str] = set()
         # Links with no evidence that they read, and the kind of page that had each (empty for a guess).
         self._doubtful_links: dict[str, str] = {}
@@ -196,10 +199,13 @@ class Planner:
         trigger = link_trigger(url, link.label, cause, found_on, self._classify_route(url))
         is_held = trigger.then is Cause.ACTION or url in self._doubtful_links
         prior = self._count_link(url, is_held=is_held, cause=cause)
-        if prior and not is_open:
-            traits = _link_traits(link, self._page_kinds.template(url), is_guess=is_guess)
-            action_prior = prior * _GUESS_FACTOR if is_guess else prior
-            self._frontier.add(Action("visit", url, link.label, cause, action_prior, traits, found_on=found_on))
+        template = self._page_kinds.template(url)
+        traits = _link_traits(link, template, is_guess=is_guess)
+        action_prior = (prior or _VARIANT_PRIOR) * (_GUESS_FACTOR if is_guess else 1)
+        action = Action("visit", url, link.label, cause, action_prior, traits, found_on=found_on)
+        action.goal = _page_goal(template)
+        if not is_open and (prior or self._aim.names_page(url)):
+            self._frontier.add(action)
         return prior == _NEW_PAGE_PRIOR
 
     def _count_link(self, url: str, *, is_held: bool, cause: Cause) -> float:
@@ -241,16 +247,22 @@ class Planner:
         if parent and (intent or control.region == "dialog"):
             opener = _without_numbers(parent.label or parent.locator)
         kind = f"{control.kind} {'' if is_data else label} {_end_of_form_action(control.name)} {control.shape}"
+        if control.icon:
+            kind += f" {control.icon}"
         identity = f"{kind} {opener}"
 
         # A control in the header or sidebar is tried once for the whole site, and any other once per kind of page.
         is_shared = control.region == "chrome" and not intent
         scope = "" if is_shared else self._page_kinds.template(url).partition("?")[0]
+        if scope and self._aim.names_page(url):
+            scope = page_of(url)
         nth = 1 if control.region == "row" else control.nth
         key = f"{scope} {identity} {nth}"
         instance = f"{key} {label} {control.nth}"
         offered = self._frontier.offered
-        if offered[instance] or offered[key] >= (_DATA_LABELS_PER_SHAPE if is_data else 1):
+        # An action also seems to reveal the page's own controls, if the page draws them again or a dialog closes.
+        is_redrawn = opener and control.region != "dialog" and offered[f"{scope} {kind}  {nth}"]
+        if is_redrawn or offered[instance] or offered[key] >= (_DATA_LABELS_PER_SHAPE if is_data else 1):
             return False
         offered.update((key, instance))
 
@@ -263,6 +275,7 @@ class Planner:
             f"{control.kind} {control.role} {control.region} {intent}",
         )
         action = Action(control.kind, url, control.label, cause, prior, traits, control.locator, control.region, parent)
+        action.goal = self._control_goal(control, kind, scope, parent)
         if control.kind == "search" or (control.kind == "submit" and is_search_label(control.label)):
             action.edit = "search"
         elif is_field(control):
@@ -271,6 +284,26 @@ class Planner:
         is_new_kind = kind not in self._seen_control_kinds
         self._seen_control_kinds.add(kind)
         return is_new_kind and prior >= _PROMISING_PRIOR
+
+    def _control_goal(self, control: Control, kind: str, page_kind: str, parent: Action | None) -> str:
+        """What the control does and to which kind of record, so that it is the same on each page that repeats it."""
+        if control.role in ("option", "columnheader"):  # the first shows the parameter, and the rest only its values
+            kind = control.shape
+        if parent and (control.region in ("dialog", "menu") or control.kind == "submit" or control.role == "option"):
+            return f"{kind} < {parent.goal}"
+        if self._page_kinds.names_a_kind(control.label):
+            return kind
+        # A record's own controls stay while its tabs change. The rows in each tab are other records.
+        record, has_id, _ = page_kind.rpartition("/*/")
+        is_of_record = has_id and control.region != "row" and control.kind != "submit"
+        return f"{kind} {record}/*" if is_of_record else f"{kind} {page_kind}"
+
+
+def _page_goal(template: str) -> str:
+    """The end of a kind of page, from its last noun. A job's "events" and a run's are likely to be one list."""
+    segments = template.split("/")
+    nouns = [index for index, segment in enumerate(segments) if segment != "*" and not is_form_segment(segment)]
+    return "/".join(segments[nouns[-1] :]) if "*" in segments[: nouns[-1]] else template
 
 
 def _link_traits(link: PageLink, template: str, *, is_guess: bool) -> tuple[str, ...]:
@@ -346,25 +379,38 @@ def _is_off_limits(control: Control) -> bool:
 
 def _control_prior(control: Control, intent: Cause | None, parent: Action | None) -> float:
     """The prior of a control. `intent` is its cause if it may write. Forms and actions rank highest."""
-    if is_close_label(control.label) or (
-        control.label and _COSMETIC.search(control.label) and control.kind != "submit"
-    ):
-        return 0.02
-    submits = sum(step.kind == "submit" for step in parent.steps) if parent else 0
-    if control.kind == "submit" and intent:
+    steps = parent.steps if parent else []
+    submits = sum(step.kind == "submit" for step in steps)
+    if control.kind == "submit" and intent and not is_close_label(control.label):
         return 0.9 * 0.6**submits
-    if (control.in_form or submits) and control.region != "dialog" and not _DELETES.match(control.label):
-        return 0.1  # edits of a form's own parts, such as "Remove tag", seldom send anything
+    if control.hides_form:
+        return 0.8
+    is_row = control.role in ("row", "tr")
+    if is_close_label(control.label) or (control.label and not is_row and _COSMETIC.search(control.label)):
+        return 0.02
+    is_part_of_form = (control.in_form or submits) and not _DELETES.match(control.label)
+    if intent and control.region == "dialog":
+        return 0.3 if control.in_form else 0.8
+    if is_part_of_form and control.role != "tab":  # such as "Remove tag"; these seldom send anything
+        return 0.1 if intent else 0.02
     if intent:
-        return 0.8 if control.region == "dialog" else 0.55
+        return 0.55
+    return _view_prior(control, is_row=is_row) * _DEPTH_FACTOR ** max(0, len(steps) - 1)
+
+
+def _view_prior(control: Control, *, is_row: bool) -> float:
+    """The prior of a control that does not seem to write: how likely it is to lead to one that does, or to filter."""
+    if is_row and control.kind == "click":  # it opens the record
+        return 0.6
+    if control.role == "checkbox":  # a row's brings up the actions for several records
+        return 0.5 if control.region == "row" else 0.05
     if control.role == "tab" or control.kind == "context":
-        return 0.5
-    if control.role in ("option", "columnheader"):
-        return 0.04
-    if control.region == "menu" or _MENU.search(control.label) or (control.opens and control.role != "combobox"):
-        return 0.35
-    if control.role == "checkbox":
-        return 0.3 if control.region == "row" else 0.05
+        return 0.4
+    if control.role not in ("option", "columnheader", "combobox"):
+        if control.region == "menu" or control.opens or _MENU.search(control.label):
+            return 0.35
+        if control.icon and control.role == "button":  # often a menu, or "Add"
+            return 0.3
     if control.kind in _PRIOR_BY_KIND:
         return _PRIOR_BY_KIND[control.kind]
     return _PRIOR_BY_ROLE.get(control.role, _DEFAULT_PRIOR)

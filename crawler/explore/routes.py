@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
 from crawler.explore.action import PageLink
-from crawler.explore.page_kinds import PageKinds
+from crawler.explore.page_kinds import PageKinds, is_form_segment
 from crawler.explore.planner import Planner
 from crawler.urls import has_hash_route, route_of
 
@@ -74,15 +74,17 @@ class RouteTable:
         """The URL with an id for each parameter, or None if one is still missing."""
         # Ids from one real URL belong together, as a run belongs to its job.
         nearest = max(known_paths, key=lambda path: _matching_length(segments, path), default=[])
+        filled = list(segments)
         for index, segment in enumerate(segments):
             if not segment.startswith(":"):
                 continue
             if index < _matching_length(segments, nearest):
                 ids = [nearest[index]]
             else:
-                ids = self._page_kinds.ids_for(segment[1:], segments[index - 1])
+                ids = self._page_kinds.ids_for(segment[1:], filled[index - 1])
             if not ids:
                 return None
+            filled[index] = ids[0]
             url = url.replace(f"/{segment}", "/" + quote(ids[0], safe=""), 1)
         return url
 
@@ -90,7 +92,7 @@ class RouteTable:
 def _matching_length(pattern: list[str], path: list[str]) -> int:
     """How many segments at the start of the path match the pattern."""
     for index, (expected, actual) in enumerate(zip(pattern, path, strict=False)):
-        if expected != actual and expected[0] != ":":
+        if expected != actual and (expected[0] != ":" or is_form_segment(actual)):
             return index
     return min(len(pattern), len(path))
 

@@ -1,55 +1,19 @@
 """Performs actions in one tab, one at a time, and measures what each found."""
 
-from collections import Counter
 from dataclasses import replace
 
 from crawler.explore.action import Action, PageLink
 from crawler.explore.causes import PageCauses
+from crawler.explore.coverage import Coverage
 from crawler.explore.frontier import ActionOutcome, Frontier, page_of
 from crawler.explore.navigator import Navigator
-from crawler.explore.page_kinds import PageKinds
 from crawler.explore.planner import Planner
-from crawler.gate.exchange import GateExchange
-from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger
 from crawler.gate.tripwire import Tripwire
 from har_to_tools.har.form_fields import read_fields
-from har_to_tools.har.request import SAFE_METHODS
-from har_to_tools.privacy.masking import Masker
-from har_to_tools.protocols.registry import recognise
-from har_to_tools.safety.urls import route_parameters
 from har_to_tools.safety.verdict import Cause
 
 _FILL_SETTLE_SECONDS = 3
-
-
-class Coverage:
-    """The operations that the crawl has found so far, from the exchanges that the gate reports."""
-
-    def __init__(self, page_kinds: PageKinds, masker: Masker) -> None:
-        self.operations: set[str] = set()
-        self.held: set[str] = set()
-        self.found_by: Counter[TabActivity | None] = Counter()
-        self._page_kinds = page_kinds
-        self._masker = masker
-
-    def observe(self, exchange: GateExchange) -> None:
-        request = exchange.request
-        is_held_link = exchange.is_held and not exchange.is_shell
-        if not (exchange.is_call or is_held_link) or exchange.response.status == 404:
-            return
-        route = [*self._page_kinds.generalise(request.segments), *(value for _, value in route_parameters(request))]
-        _, calls = recognise(request)
-        names = [exchange.names.operation] if exchange.is_socket else [call.name for call in calls]
-        for name in names:
-            operation = self._masker.mask_text(f"{request.method} /{'/'.join(route)} {name}".rstrip())
-            if operation not in self.operations:
-                self.operations.add(operation)
-                # A held link leads to nothing more, so it earns no reward.
-                if not (exchange.is_navigation and request.method in SAFE_METHODS):
-                    self.found_by[exchange.tab] += 1
-            if exchange.is_held:
-                self.held.add(operation)
 
 
 class Worker:
@@ -69,15 +33,19 @@ class Worker:
         activity = self.navigator.window.activity
         if action.kind != "visit" and not await self._reveal_control(action):
             return None
-        found_before, held_before = self._coverage.found_by[activity], activity.held
+        before, held_before = self._coverage.tally(activity), activity.held
         self._tripwire.begin(activity)
         if action.kind == "visit":
             has_new_kind = await self._visit(action)
         else:
             has_new_kind = await self._use_control(action)
         self._tripwire.note_notices(activity, self.navigator.view.notices, was_mocked=activity.held > held_before)
-        if self._coverage.found_by[activity] > found_before:
+        after = self._coverage.tally(activity)
+        self._coverage.note_use(action, has_written=after.writes > before.writes)
+        if after.operations > before.operations:
             return "operation"
+        if after.arguments > before.arguments:
+            return "arguments"
         return "controls" if has_new_kind else "nothing"
 
     def queue_actions(self, action: Action | None = None) -> bool:

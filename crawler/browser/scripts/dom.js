@@ -52,7 +52,8 @@ const isDisabled = (element) =>
   element.matches(':disabled, [aria-disabled="true"], [data-disabled], .disabled, .is-disabled, .ui-state-disabled');
 
 const DIALOG = `dialog[open], [role=dialog], [role=alertdialog], [aria-modal=true], .modal, .ui-dialog, .dialog,
-  [class*="dialog_container"], [class*="dialog-container"], [class*="modal-container"], [class*="modal__container"]`;
+  [class*="dialog_container"], [class*="dialog-container"], [class*="modal-container"], [class*="modal__container"],
+  [data-har-dialog]`;
 const MENU = '[role=menu], [role=listbox], .dropdown-menu, .ui-menu, [class*="context-menu"], [class*="overflow-menu"]';
 const FIELD = `input:not([type=hidden], [type=submit], [type=button], [type=image], [type=reset]), textarea, select,
   [contenteditable=""], [contenteditable=true]`;

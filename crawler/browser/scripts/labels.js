@@ -2,6 +2,7 @@
 
 const MAX_LABEL_LENGTH = 80;
 const MAX_ICON_PARTS = 6;
+const ICON_KEY_LENGTH = 40;
 
 const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim().slice(0, MAX_LABEL_LENGTH);
 
@@ -46,10 +47,21 @@ function iconLabel(element) {
   return "";
 }
 
+// The part of an id that React makes up anew each time it draws the element.
+const GENERATED_ID = /(?::r|«r|_r_)[0-9a-z]+[:»_]/g;
+
+// A short text that tells an icon from others: its name in an icon font, or the start of its drawing.
+function iconKey(element) {
+  const icon = element.querySelector("[data-icon], use, path, i[class]");
+  const key = ["data-icon", "href", "xlink:href", "d", "class"].map((name) => icon?.getAttribute(name)).find(Boolean);
+  return (key ?? "").slice(0, ICON_KEY_LENGTH);
+}
+
 function fieldLabel(field) {
   const labelledBy = field.getAttribute("aria-labelledby");
   const label = field.labels?.[0] ?? (labelledBy && field.getRootNode().getElementById(labelledBy.split(" ")[0]));
-  return tidy(field.getAttribute("aria-label") || label?.textContent || field.placeholder || field.name || field.id);
+  const ownId = field.id.replace(GENERATED_ID, "");
+  return tidy(field.getAttribute("aria-label") || label?.textContent || field.placeholder || field.name || ownId);
 }
 
 function labelOf(element) {
@@ -61,6 +73,7 @@ function labelOf(element) {
     element.getAttribute("aria-label") || element.getAttribute("title") || element.dataset?.tooltipContent,
   );
   const hasWord = /\p{L}{2}/u.test(text);
+  if (!hasWord && element.matches("[role=checkbox], [role=switch]")) return ariaLabel; // its icon shows its state
   return hasWord ? text : ariaLabel || iconLabel(element) || text;
 }
 

@@ -47,10 +47,15 @@ function roleOf(element) {
   return element.getAttribute("role") || (element.matches(BUTTON) ? "button" : element.localName);
 }
 
+// Whether a header or a footer belongs to one page, and not to the whole app.
+const isPageHeading = (bar) =>
+  bar.matches("header, footer") && Boolean(closest(bar, "main, [role=main], article, section") || bar.querySelector("h1"));
+
 function regionOf(element) {
   if (closest(element, DIALOG)) return "dialog";
   if (closest(element, MENU)) return "menu";
-  if (closest(element, CHROME)) return "chrome";
+  const bar = closest(element, CHROME);
+  if (bar && !isPageHeading(bar)) return "chrome";
   return closest(element, ROW) ? "row" : "page";
 }
 
@@ -62,14 +67,18 @@ function describeControl(element, kind) {
   if (isDisabled(element) && !isSubmit) return null;
   const dialog = closest(element, DIALOG);
   const action = isSubmit ? (form.scope.getAttribute("action") ?? "") : (element.dataset?.url ?? "");
+  const label = kind === "click" || kind === "search" || kind === "choose" ? labelOf(element) : "";
+  const role = roleOf(element);
   const isGeneratedId = /\d|:|^_|«/.test(element.id);
   return {
     kind: isSubmit ? "submit" : kind,
-    ...markupOf(element, kind === "click" || kind === "search" || kind === "choose" ? labelOf(element) : ""),
+    ...markupOf(element, label),
     url: /^https?:/.test(element.href) && !/^#($|[^/!])/.test(element.getAttribute("href")) ? element.href : "",
     shape: shapeOf(element),
     name: [action, isGeneratedId ? "" : element.id].join(" ").trim(),
-    role: roleOf(element),
+    role,
+    icon: label || kind !== "click" || role === "checkbox" || role === "switch" ? "" : iconKey(element),
+    hidesForm: kind === "click" && hidesForm(element),
     region: regionOf(element),
     opens: element.matches("[aria-haspopup], [aria-expanded], summary, [data-modal], [data-toggle], [data-bs-toggle]"),
     inForm: Boolean(element.closest("form") && formAround(element)?.isWriting),
@@ -79,6 +88,30 @@ function describeControl(element, kind) {
       Boolean(dialog || closest(element, "[id*=cookie i], [class*=cookie i], [class*=consent i]")) &&
       asksForConsent(dialog ?? parentOf(element)),
   };
+}
+
+// Whether an element is the heading of a collapsed section that has a form.
+function hidesForm(element) {
+  if (!element.matches("h1, h2, h3, h4, h5, h6, legend, summary, [aria-expanded=false]")) return false;
+  const section = document.getElementById(element.getAttribute("aria-controls")) ?? element.nextElementSibling;
+  const form = section?.matches("form") ? section : section?.querySelector("form");
+  return Boolean(form) && !form.checkVisibility();
+}
+
+// Marks the controls that lie among the fields of a form with no <form>. Submitting that form uses them.
+function markFormParts(controls) {
+  const scopes = controls.filter((control) => control.isWriting).map(({ locator }) => scannedControls.get(locator));
+  for (const scope of new Set(scopes.map(formScopeOf))) {
+    if (!scope || scope.localName === "form") continue;
+    const fields = fieldsOf(scope).filter(
+      (field) => isShown(field) && !field.matches("[type=checkbox]") && !SEARCH_WORDS.test(fieldLabel(field)),
+    );
+    let box = fields[0];
+    while (box && !box.contains(fields.at(-1))) box = box.parentElement;
+    for (const control of controls) {
+      if (control.region !== "row" && box?.contains(scannedControls.get(control.locator))) control.inForm = true;
+    }
+  }
 }
 
 // The fields of a `PageLink` in Python.
@@ -111,6 +144,7 @@ api.scan = (excluded) => {
   scannedControls = new Map();
   formCache = new WeakMap();
   if (window.jQuery?.fx) window.jQuery.fx.off = true;
+  markDialog();
   const elements = allElements();
   const delegated = delegatedTargets(elements);
   const controls = [];
@@ -131,7 +165,7 @@ api.scan = (excluded) => {
       const control = isReachable(element) && !isExcluded(element, excluded) && describeControl(element, kind);
       if (!control) continue;
       const label = control.label.replace(/\d+/g, "#");
-      const signature = [control.kind, label, control.name, control.region, control.shape].join("|");
+      const signature = [control.kind, label, control.name + control.icon, control.region, control.shape].join("|");
       const nth = (copies.get(signature) ?? 0) + 1;
       copies.set(signature, nth);
       if (nth > maxCopiesOf(control)) continue;
@@ -140,6 +174,7 @@ api.scan = (excluded) => {
       controls.push({ ...control, locator, nth });
     }
   }
+  markFormParts(controls);
   if (scrollables().length) controls.push(SCROLL_CONTROL);
   return {
     url: location.href,
@@ -185,6 +220,33 @@ function scrollables() {
     box && box.clientHeight > MIN_SCROLL_HEIGHT && box.scrollHeight > box.clientHeight * MIN_SCROLL_RATIO;
   const scrolls = (box) => box === document.scrollingElement || /auto|scroll/.test(getComputedStyle(box).overflowY);
   return boxes.filter((box) => overflows(box) && scrolls(box)).slice(0, MAX_SCROLLABLES);
+}
+
+const MIN_BACKDROP_SHARE = 0.9; // of the window's width and height
+
+function isBackdrop(element) {
+  const { width, height } = element.getBoundingClientRect();
+  if (width < innerWidth * MIN_BACKDROP_SHARE || height < innerHeight * MIN_BACKDROP_SHARE) return false;
+  const { position, backgroundColor, opacity } = getComputedStyle(element);
+  const alpha = Number(backgroundColor.match(/(?:^rgba.*,|\/) ([\d.]+)\)$/)?.[1] ?? 1);
+  return /fixed|absolute/.test(position) && alpha > 0 && alpha * opacity < 1;
+}
+
+// Marks a dialog or a drawer that has no role, so that `DIALOG` matches it: it lies on a backdrop that dims the page.
+function markDialog() {
+  const stack = document.elementsFromPoint(innerWidth / 2, innerHeight / 2);
+  const backdrop = stack.find(isBackdrop);
+  if (!backdrop) return;
+  const page = stack.slice(stack.indexOf(backdrop)).find((element) => !element.contains(backdrop));
+  const hasButton = (box) => box && !box.contains(page) && [...box.querySelectorAll(BUTTON)].some(isShown);
+  for (let layer = backdrop; layer && !layer.contains(page) && layer !== document.body; layer = layer.parentElement) {
+    const next = layer.nextElementSibling;
+    const dialog = [layer, next && isFloating(next) ? next : null].find(hasButton);
+    if (!dialog) continue;
+    const isKnown = dialog.matches(DIALOG) || [...dialog.querySelectorAll(DIALOG)].some(hasButton);
+    if (!isKnown) dialog.setAttribute("data-har-dialog", "");
+    return;
+  }
 }
 
 // The dialogs and menus that are open over the page.
