@@ -290,7 +290,9 @@ class Planner:
         if control.role in ("option", "columnheader"):  # the first shows the parameter, and the rest only its values
             kind = control.shape
         if parent and (control.region in ("dialog", "menu") or control.kind == "submit" or control.role == "option"):
-            return f"{kind} < {parent.goal}"
+            # One dialog has the same buttons, whatever was clicked inside it.
+            opener = next((step for step in reversed(parent.steps) if step.region != "dialog"), parent.steps[0])
+            return f"{kind} < {opener.goal}"
         if self._page_kinds.names_a_kind(control.label):
             return kind
         # A record's own controls stay while its tabs change. The rows in each tab are other records.

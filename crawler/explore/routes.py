@@ -1,8 +1,8 @@
 """Finds routes that no link shows: in the app's router, in menus that responses carry, and in scripts."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
 from crawler.explore.action import PageLink
@@ -19,6 +19,11 @@ _OPTIONAL_PART = re.compile(r"/:\w+(\([^/]*\))?\?|\([^/]*\)")
 _MAX_PATTERNS = 2000
 _MAX_MENU_ITEMS = 200
 _MAX_MENU_DEPTH = 6
+
+
+class _Segment(NamedTuple):
+    text: str
+    is_fixed: bool  # a word of the app, and no record's id
 
 
 class RouteTable:
@@ -48,14 +53,15 @@ class RouteTable:
 
     def offer(self, page_url: str, base_url: str, *, has_client_router: bool) -> None:
         """Queue each route that no known URL matches, once there are ids for its parameters."""
-        known_paths = [segments for segments, _ in map(route_of, self._planner.known_urls)]
         # If the server draws the pages, a path in a script is an API call and not a route.
         has_routes = has_client_router or has_hash_route(page_url)
         in_scripts = [pattern for pattern in self._in_scripts if has_routes or pattern.startswith("#")]
-        for pattern in [*self._in_menus, *(self._in_router or in_scripts)]:
+        patterns = [*self._in_menus, *(self._in_router or in_scripts)]
+        templates = {each: _OPTIONAL_PART.sub("", self._absolute_url(each, page_url, base_url)) for each in patterns}
+        known_paths = _known_paths(sorted(self._planner.known_urls), templates.values())
+        for pattern, template in templates.items():
             if pattern in self._done or "*" in pattern or "/api/" in pattern:
                 continue
-            template = _OPTIONAL_PART.sub("", self._absolute_url(pattern, page_url, base_url))
             segments, _ = route_of(template)
             if any(len(path) == len(segments) == _matching_length(segments, path) for path in known_paths):
                 self._done.add(pattern)
@@ -70,7 +76,7 @@ class RouteTable:
             return urljoin(page_url, pattern)
         return urljoin(base_url, pattern.lstrip("/"))
 
-    def _fill_parameters(self, url: str, segments: list[str], known_paths: list[list[str]]) -> str | None:
+    def _fill_parameters(self, url: str, segments: list[str], known_paths: list[list[_Segment]]) -> str | None:
         """The URL with an id for each parameter, or None if one is still missing."""
         # Ids from one real URL belong together, as a run belongs to its job.
         nearest = max(known_paths, key=lambda path: _matching_length(segments, path), default=[])
@@ -79,7 +85,7 @@ class RouteTable:
             if not segment.startswith(":"):
                 continue
             if index < _matching_length(segments, nearest):
-                ids = [nearest[index]]
+                ids = [nearest[index].text]
             else:
                 ids = self._page_kinds.ids_for(segment[1:], filled[index - 1])
             if not ids:
@@ -89,10 +95,20 @@ class RouteTable:
         return url
 
 
-def _matching_length(pattern: list[str], path: list[str]) -> int:
+def _known_paths(urls: list[str], templates: Iterable[str]) -> list[list[_Segment]]:
+    """The path of each URL. Beside a route `/users/invited`, "invited" is not a value for `/users/:id`."""
+    routes = [route_of(template)[0] for template in templates]
+    fixed = {tuple(route[: index + 1]) for route in routes for index in range(len(route))}
+    return [
+        [_Segment(text, is_form_segment(text) or tuple(path[: index + 1]) in fixed) for index, text in enumerate(path)]
+        for path, _ in map(route_of, urls)
+    ]
+
+
+def _matching_length(pattern: list[str], path: list[_Segment]) -> int:
     """How many segments at the start of the path match the pattern."""
     for index, (expected, actual) in enumerate(zip(pattern, path, strict=False)):
-        if expected != actual and (expected[0] != ":" or is_form_segment(actual)):
+        if expected != actual.text and (expected[0] != ":" or actual.is_fixed):
             return index
     return min(len(pattern), len(path))
 

@@ -17,7 +17,7 @@ function vueRouter(hosts) {
 function nestedPaths(routes, parent) {
   return routes.flatMap((route) => {
     const path = route.path?.startsWith("/") ? route.path : `${parent}/${route.path ?? ""}`.replace(/\/+/g, "/");
-    return [path, ...nestedPaths(route.children ?? [], path)];
+    return [path, ...nestedPaths(route.children ?? route._loadedRoutes ?? [], path)];
   });
 }
 
@@ -45,10 +45,35 @@ function reactRouter(hosts) {
   return null;
 }
 
+// A production build of Angular exposes nothing. Its injector keeps services in a Map, and is asked for the router
+// whenever a link is drawn, so Map's lookups are watched until then.
+let foundAngularRouter = null;
+let isWatchingMaps = false;
+function watchForAngularRouter() {
+  isWatchingMaps = true;
+  const { get } = Map.prototype;
+  Map.prototype.get = function (key) {
+    const record = get.call(this, key);
+    const service = typeof key === "function" && record && Object.hasOwn(record, "factory") ? record.value : null;
+    if (service?.navigateByUrl && Array.isArray(service.config)) {
+      foundAngularRouter = service;
+      Map.prototype.get = get;
+    }
+    return record;
+  };
+}
+
+function angularRouter() {
+  if (!isWatchingMaps && document.querySelector("[ng-version]")) watchForAngularRouter();
+  if (!foundAngularRouter) return null;
+  const prefix = foundAngularRouter.location.prepareExternalUrl("/").replace(/\/$/, "");
+  return { prefix, routes: () => nestedPaths(foundAngularRouter.config, "") };
+}
+
 function findRouter() {
   const hosts = [...document.querySelectorAll("body, body > *, body > * > *")];
   try {
-    const router = vueRouter(hosts) ?? reactRouter(hosts);
+    const router = vueRouter(hosts) ?? reactRouter(hosts) ?? angularRouter();
     return router && { ...router, base: new URL(router.prefix || "/", location.href).href };
   } catch {
     return null;
