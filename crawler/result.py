@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from crawler.explore.explorer import Stop
+from crawler.explore.missed import Missed
 from crawler.gate.audit import Hold
 from crawler.gate.tripwire import Trip
-from har_to_tools.catalog.model import Catalog
+from har_to_tools.catalog.model import Catalog, Operation, Schema
+from har_to_tools.catalog.signature import body_schema
 from har_to_tools.history.observation import RecheckResponse
 from har_to_tools.merge.findings import Findings
 from har_to_tools.pipeline.update import CatalogUpdate
@@ -35,6 +37,7 @@ class CrawlResult:
     holds: list[Hold] = field(default_factory=list)
     tried: int = 0  # the number of actions
     untried: list[str] = field(default_factory=list)  # the actions that were left, the most promising first
+    missed: Missed = field(default_factory=lambda: Missed([], [], []))  # the forms and pages among those
     skipped: int = 0  # repeats of actions that never found anything
     troubles: dict[str, int] = field(default_factory=dict)  # how often each kind of error occurred
     problem: str = ""  # details of why it stopped
@@ -46,6 +49,17 @@ class CrawlResult:
     trips: list[Trip] = field(default_factory=list)  # kinds of request that passed the gate and wrote, in any run
     new_trips: list[Trip] = field(default_factory=list)  # those of this run
     update: CatalogUpdate = field(default_factory=lambda: CatalogUpdate(None))  # its health, and what it changed
+
+    @property
+    def without_arguments(self) -> list[Operation]:
+        """The operations that take a body, of which no request was recorded and no field's type is known."""
+        catalog = self.catalog or Catalog.empty()
+        unrecorded = (operation for operation in catalog.operations if operation.body and not operation.samples)
+        return [
+            operation
+            for operation in unrecorded
+            if not operation.evidence.declared and not _has_typed_part(body_schema(operation, catalog) or {})
+        ]
 
     @property
     def broke_off(self) -> bool:
@@ -62,3 +76,8 @@ class CrawlResult:
         """A sentence that says why the crawl stopped."""
         details = f" ({self.problem})" if self.problem else ""
         return f"It stopped because {self.stop}{details}."
+
+
+def _has_typed_part(body: Schema) -> bool:
+    parts = [*body.get("properties", {}).values(), body.get("items", {})]
+    return any(part.keys() & {"type", "$ref", "anyOf", "enum"} for part in parts)

@@ -70,7 +70,7 @@ async def _run_without_history(options: argparse.Namespace, target: CrawlTarget,
     result = await explore(previous.catalog if previous else None)
     result = await convert_crawl(result, target.site, previous, accept=options.accept)
     site_name = default_folder(target.site).name if "://" in options.site else options.site
-    print(format_summary(result, site_name))
+    print(format_summary(result, site_name, in_full=options.verbose))
     if result.failed:
         raise CrawlError(result.update.problem)
 
@@ -84,7 +84,7 @@ async def _run_with_history(options: argparse.Namespace, target: CrawlTarget, ex
     job = Job(target.folder.name, site, target.folder.parent)
     run, result = await run_job(job, explore, interactive=options.command == "record", accept=options.accept)
     if result:
-        print(format_summary(result, job.name))
+        print(format_summary(result, job.name, in_full=options.verbose))
     if run.operations is None:
         raise CrawlError(run.message)
     print(f"This run saw {run.seen} of the catalog's {run.operations} operations.")

@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from crawler.cli.missed import missed_lines
 from crawler.explore.explorer import Stop
 from crawler.gate.audit import FILE_NAME as AUDIT_NAME
 from crawler.gate.audit import Hold
@@ -20,9 +21,7 @@ from har_to_tools.export.folder import OUTPUT_FILE_NAMES
 
 _SECONDS_BETWEEN_LINES = 10
 _MAX_LISTED = 40
-_MAX_UNTRIED_LISTED = 5
 _MAX_MISMATCHES_LISTED = 10
-_MAX_ACTION_LENGTH = 150
 _MAX_COLUMN_WIDTH = 64
 
 
@@ -61,8 +60,11 @@ def _format_counts(progress: Progress) -> str:
     return f"{requests}; {progress.tried} actions tried, {progress.untried} left"
 
 
-def format_summary(result: CrawlResult, site_name: str) -> str:
-    """Format the summary of a crawl. `site_name` is used in the settings that it suggests for `sites.toml`."""
+def format_summary(result: CrawlResult, site_name: str, *, in_full: bool = False) -> str:
+    """Format the summary of a crawl. `site_name` is used in the settings that it suggests for `sites.toml`.
+
+    `in_full` lists everything that was missed, and not only the first few.
+    """
     lines = [
         *_tripwire_lines(result),
         *_catalog_lines(result),
@@ -70,6 +72,7 @@ def format_summary(result: CrawlResult, site_name: str) -> str:
         *_exploration_lines(result),
         *_held_write_lines([hold for hold in result.holds if not hold.may_only_read]),
         *_held_unknown_lines([hold for hold in result.holds if hold.may_only_read], site_name),
+        *missed_lines(result, in_full=in_full),
         *_output_lines(result),
     ]
     return printable("\n".join(lines))
@@ -99,7 +102,7 @@ def _catalog_lines(result: CrawlResult) -> Iterator[str]:
     counts = f"{effects['read']} read, {effects['write']} write, {effects['unknown']} unknown"
     yield f"Found {len(operations)} operations: {counts}."
     if result.findings.sources:
-        yield f"  Clicking reached {sum(operation.samples > 0 for operation in operations)} of them."
+        yield f"  Requests were recorded for {sum(operation.samples > 0 for operation in operations)} of them."
     for line in result.findings.lines(_MAX_MISMATCHES_LISTED):
         yield f"  {line}"
 
@@ -121,9 +124,7 @@ def _exploration_lines(result: CrawlResult) -> Iterator[str]:
         yield f"  {count} {description}."
     if result.untried:
         advice = "Raise --max-time to reach them" if result.stop is Stop.OUT_OF_TIME else "Crawl again to continue"
-        yield f"  {len(result.untried)} actions were not tried. {advice}. For example:"
-        for action in result.untried[:_MAX_UNTRIED_LISTED]:
-            yield f"    {action[:_MAX_ACTION_LENGTH]}"
+        yield f"  {len(result.untried)} actions were not tried. {advice}."
 
 
 def _held_write_lines(holds: list[Hold]) -> Iterator[str]:

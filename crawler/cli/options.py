@@ -63,10 +63,17 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="ORIGIN",
         help="also allow entering credentials on this origin, as for single sign-on (repeatable)",
     )
+    crawl.add_argument(
+        "--focus",
+        action="append",
+        metavar="TEXT",
+        help="try this first: a page's URL or path, a control's label, or an operation's name (repeatable)",
+    )
     crawl.add_argument("--fresh", action="store_true", help="do not resume an interrupted crawl")
     crawl.add_argument("--no-discover", action="store_true", help="only click; do not read the site's spec or scripts")
     crawl.add_argument("--no-specs", action="store_true", help="use only traffic and scripts; do not look for a spec")
-    crawl.add_argument("-v", "--verbose", action="store_true", help="print each action")
+    crawl.add_argument("-v", "--verbose", action="store_true", help="print each action, and all that was missed")
+    record.set_defaults(verbose=False)
     demo.add_argument("--serve", action="store_true", help="only run the backoffice, so that you can browse it")
     return parser
 

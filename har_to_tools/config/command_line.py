@@ -69,7 +69,7 @@ def build_site(base: Mapping[str, Any], options: argparse.Namespace, *, use_toke
 
     flags = vars(options)
     settings = dict(base)
-    for key in ("max_time", "driver", "ca_file", "rate"):
+    for key in ("max_time", "driver", "ca_file", "rate", "focus"):
         if flags.get(key) is not None:
             settings[key] = flags[key]
     if flags.get("no_discover"):

@@ -18,6 +18,7 @@ from pydantic import (
     Field,
     PlainValidator,
     SecretStr,
+    StringConstraints,
     ValidationInfo,
     model_validator,
 )
@@ -216,6 +217,7 @@ class Site(Settings):
     deny: Rules = ()
     exclude_urls: Rules = ()
     exclude_elements: tuple[str, ...] = ()
+    focus: tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...] = ()
     rate: float = Field(default=20, gt=0, le=1000)
     ca_file: ConfigPath | None = None
     client_cert: ConfigPath | None = None
