@@ -12,7 +12,7 @@ Then `build` turns the endpoints into a catalog:
 4. `occurrences` finds the fields in which each path segment and each id appears.
 5. `paths` decides which segments are parameters, and groups the endpoints into routes.
 6. `operations` gives each route its name, effect, links and arguments.
-7. `schemas` writes the JSON Schemas, and `auth` the security schemes.
+7. `schemas` writes the JSON Schemas, with what `forms` says about the arguments, and `auth` the security schemes.
 
 `overrides` holds the user's corrections, which apply at several of these steps.
 """

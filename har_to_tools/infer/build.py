@@ -9,6 +9,7 @@ from har_to_tools.infer.auth import InferredSecurity
 from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.constants.finder import add_constants
 from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.forms.keywords import find_keywords
 from har_to_tools.infer.occurrences import OccurrencesByValue, resource_words
 from har_to_tools.infer.operations.arguments import (
     describe_body,
@@ -34,7 +35,7 @@ from har_to_tools.infer.schemas.records import (
     merge_recursive_types,
     name_shared_types,
 )
-from har_to_tools.infer.schemas.shape import Record
+from har_to_tools.infer.schemas.shape import Record, Shape
 from har_to_tools.infer.schemas.typed import forget_typed_values
 from har_to_tools.infer.schemas.writer import SchemaWriter, Suggestions, find_error_codes
 from har_to_tools.privacy.scrubbing import scrub_catalog
@@ -166,6 +167,7 @@ def _add_schemas(
     operations: dict[Route, Operation], responses: ResponseFields, vocabulary: Vocabulary
 ) -> dict[str, Schema]:
     """Describe the parameters, bodies and responses of each operation, and return the named types."""
+    form_keywords: dict[Shape, Schema] = {}
     for route, operation in operations.items():
         endpoint = route.endpoint
         documents = find_documents(endpoint.query, endpoint.json_parameters)
@@ -173,6 +175,7 @@ def _add_schemas(
             convert_maps(shape, vocabulary)
         mark_required(route, operation, responses)
         forget_typed_values(endpoint, responses)
+        form_keywords |= find_keywords(endpoint, operation, vocabulary)
     # Suggestions and error codes walk the shapes, so they come before the types are merged.
     suggestions = Suggestions(operations, vocabulary)
     for route, operation in operations.items():
@@ -180,7 +183,7 @@ def _add_schemas(
             suggestions.add_arguments(route)
         operation.responses = _list_responses(route.endpoint)
 
-    writer = SchemaWriter(_merge_types(operations), vocabulary, suggestions)
+    writer = SchemaWriter(_merge_types(operations), vocabulary, suggestions, form_keywords)
     for route, operation in operations.items():
         operation.parameters = describe_parameters(route, writer)
         operation.body = describe_request_body(route.endpoint, writer)

@@ -8,12 +8,15 @@
 - `d.get(key) or d.setdefault(key, ...)` avoids building a default value that is seldom needed.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
 from har_to_tools.catalog.response_headers import is_needed_header
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, Opaque, decode_body, media_type, pairs_to_dict
+from har_to_tools.har.form_fields import read_fields
 from har_to_tools.har.own_requests import parameter_indexes
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
@@ -36,6 +39,9 @@ from har_to_tools.words.splitting import CODE_STYLE_NAME
 
 MAX_PAGES = 2_000
 _MAX_SCRIPT_CHARS = 32 << 20
+_INTERFACE_FILE = re.compile(
+    r"/(i18n|locales?|langs?|translations)/.*\.json$|/(templates|partials|tmpl)/.*\.html$|\.(ejs|hbs|tpl|tmpl|mustache)$"
+)
 _MAX_LABELS = 32  # for each endpoint
 _MAX_ISSUED_VALUES = 256  # for each endpoint
 _MAX_HEADER_SAMPLES = 16  # the responses of each endpoint and status whose headers are read
@@ -88,6 +94,7 @@ class Collector:
         self.left_out: Counter[ExchangeKind] = Counter()
         self.credentials = RecordedCredentials()
         self.scripts: dict[str, str] = {}  # by URL; a name that appears in a script belongs to the API
+        self.interface_files: dict[str, str] = {}  # translations and templates, by URL
         self.displayed_values = DisplayedValues()
         self._script_chars = 0
         self._page_charset = ""  # of the latest page, whose forms use it
@@ -115,7 +122,11 @@ class Collector:
         if kind == "page":
             self._add_page(exchange)
         elif kind == "asset" and "script" in exchange.content_type:
-            self._add_script(exchange)
+            # Any other script may hold the user's data.
+            if request.path.endswith((".js", ".mjs")):
+                self._keep_static_file(exchange, self.scripts)
+        elif kind == "asset" and exchange.body and _INTERFACE_FILE.search(request.path):
+            self._keep_static_file(exchange, self.interface_files)
 
     def flush(self) -> None:
         """Add the queued samples to the shapes. Call this once more after the last exchange."""
@@ -137,12 +148,11 @@ class Collector:
             self.pages[exchange.request.origin, node.segments] = None
             self.displayed_values.add_tables(exchange)
 
-    def _add_script(self, exchange: Exchange) -> None:
-        """Keep a static script. Any other, or one with more than a version in its query, may hold the user's data."""
+    def _keep_static_file(self, exchange: Exchange, files: dict[str, str]) -> None:
+        """Keep a file's text. One with more than a version in its query may hold the user's data."""
         request, body = exchange.request, exchange.body or ""
-        is_static = request.path.endswith((".js", ".mjs")) and len(request.query) <= 1
-        if is_static and request.url not in self.scripts and self._script_chars < _MAX_SCRIPT_CHARS:
-            self.scripts[request.url] = body if isinstance(body, str) else body.decode(errors="replace")
+        if len(request.query) <= 1 and request.url not in files and self._script_chars < _MAX_SCRIPT_CHARS:
+            files[request.url] = body if isinstance(body, str) else body.decode(errors="replace")
             self._script_chars += len(body)
 
     def _locate(self, request: Request, known: Collection[int] = ()) -> tuple[_PrefixNode, list[tuple[int, str]]]:
@@ -222,6 +232,9 @@ class Collector:
         if custom_headers := self.credentials.add_request(request, endpoint.credential_fields):
             endpoint.queue(endpoint.headers, custom_headers)
         endpoint.common_values.add_headers(request.headers, custom_headers)
+        if "_form" in exchange.entry:
+            fields = read_fields(exchange.entry["_form"])
+            endpoint.forms.add(fields, *_decode_arguments(endpoint, request, call), is_held=exchange.held)
         # The calls of a batch share one body, so they would look like repeats of each other.
         if endpoint.is_new(request.body, *request.query) or (call.name and isinstance(request.value, list)):
             _add_arguments(endpoint, exchange, call)
@@ -252,15 +265,8 @@ def _add_arguments(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
     if call.name or call.wire:
         endpoint.keep_fullest_call(call)
 
-    reserved = endpoint.protocol.reserved_parameters(call)
-    query = (
-        (key, value) for key, value in request.query if key not in reserved and not is_secret_parameter(key, value)
-    )
-    parameters = decode_documents(pairs_to_dict(query), endpoint.json_parameters) if request.query else {}
+    parameters, arguments = _decode_arguments(endpoint, request, call)
     endpoint.queue(endpoint.query, parameters)
-    arguments = call.arguments
-    if request.media in (FORM, MULTIPART) and isinstance(arguments, dict) and not endpoint.protocol.arguments_media:
-        arguments = decode_documents(arguments, endpoint.json_fields)
     if "_template" not in exchange.entry:  # the crawler's guesses are not the app's constants
         endpoint.common_values.add_arguments(parameters, arguments)
 
@@ -272,6 +278,19 @@ def _add_arguments(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
     elif _has_unrecorded_body(exchange):
         media = media_type(request.headers.get("content-type", "")) or ANY_MEDIA
         endpoint.bodies.setdefault(media, Shape(""))
+
+
+def _decode_arguments(endpoint: Endpoint, request: Request, call: Call) -> tuple[dict[str, Any], Any]:
+    """The query parameters and the call's arguments, with the JSON documents in them decoded."""
+    reserved = endpoint.protocol.reserved_parameters(call)
+    query = (
+        (key, value) for key, value in request.query if key not in reserved and not is_secret_parameter(key, value)
+    )
+    parameters = decode_documents(pairs_to_dict(query), endpoint.json_parameters) if request.query else {}
+    arguments = call.arguments
+    if request.media in (FORM, MULTIPART) and isinstance(arguments, dict) and not endpoint.protocol.arguments_media:
+        arguments = decode_documents(arguments, endpoint.json_fields)
+    return parameters, arguments
 
 
 def _has_unrecorded_body(exchange: Exchange) -> bool:

@@ -51,6 +51,7 @@ def classify_values(collector: Collector) -> RecordedValues:
         category_keys={word for record in records for word in _find_category_keys(record)},
         segments={segment for endpoint in endpoints for segment in endpoint.segments},
         page_origins={origin for origin, _ in collector.pages} | referer_origins,
+        interface_files=list(collector.interface_files.values()),
     )
 
     label_fields: set[Shape] = set()

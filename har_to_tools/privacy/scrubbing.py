@@ -197,6 +197,8 @@ class _Scrubber:
                 del schema[keyword]  # all of it, because an enum that lacks a value would refuse that value
         if isinstance(schema.get("default"), str) and not self._vocabulary.may_quote(schema["default"]):
             del schema["default"]
+        if "description" in schema and self._vocabulary.is_private(schema["description"]):
+            del schema["description"]
         if (name := referenced_name(schema)) in self._new_type_names:
             schema["$ref"] = REF_PREFIX + self._new_type_names[name]
         return schema

@@ -4,6 +4,7 @@ A text belongs to the API if the app's scripts or spec contain it. It also does 
 recording never has it as a value.
 """
 
+import json
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,7 @@ _MIN_USES_OF_A_PRODUCT_NAME = 8
 _SEARCHES_BEFORE_INDEX = 100  # an index of the scripts costs about as much as this many searches
 _MAX_EXAMINED_VALUES = 100
 _MAX_MASKED_PARTS = 3
+_MAX_OPTION_DISTANCE = 200  # the characters of code from one option of a list to the next
 # Shorter texts match a recorded value by chance.
 _MIN_WORD_LENGTH = 3
 _MIN_DISTINCTIVE_LENGTH = 4
@@ -63,6 +65,7 @@ class RecordedValues:
     category_keys: set[str] = field(default_factory=set)  # keys that their values repeat: `street` of "Baker Street"
     segments: set[str] = field(default_factory=set)  # of paths
     page_origins: set[str] = field(default_factory=set)
+    interface_files: list[str] = field(default_factory=list)  # the texts of the app's translations and templates
 
 
 class Vocabulary:
@@ -118,6 +121,25 @@ class Vocabulary:
         )
         return any(pattern.search(script) for script in self._scripts)
 
+    def is_assigned_number(self, name: str, number: float) -> bool:
+        """Whether the app's static files give the name this number, as in `max: 50` or `max="50"`."""
+        pattern = re.compile(
+            rf"{re.escape(name)}(?<![\w$]{re.escape(name)})[\"'`]?\s*[:=]\s*[\"'`]?{re.escape(str(number))}(?![\w.])"
+        )
+        return any(pattern.search(text) for text in (*self._scripts, *self.recorded.interface_files))
+
+    def lists_together(self, texts: Collection[str]) -> bool:
+        """Whether one of the app's static files has each of the texts as a whole string, and all in one place."""
+        longest, *others = sorted(texts, key=lambda text: (-len(text), text))
+        reach = _MAX_OPTION_DISTANCE * len(others)
+        patterns = list(map(_whole_string, others))
+        for source in (*self._scripts, *self.recorded.interface_files):
+            for found in islice(_whole_string(longest).finditer(source), _MAX_EXAMINED_VALUES):
+                start, end = max(0, found.start() - reach), found.end() + reach
+                if all(pattern.search(source, start, end) for pattern in patterns):
+                    return True
+        return False
+
     def is_credential(self, text: str) -> bool:
         """Whether the text is or contains a credential."""
         is_secret = text.casefold() in self._casefolded_secrets and not _is_ordinary(plain_words(text))
@@ -172,6 +194,11 @@ class Vocabulary:
     def is_id(self, text: str) -> bool:
         """Whether the text is private or is the id of a record, even if it is an ordinary word."""
         return text in self.recorded.ids or text in self.recorded.personal or self.is_private(text)
+
+    def is_value(self, text: str) -> bool:
+        """Whether the text is a whole value of the site's data, in any spelling, even if it is an ordinary word."""
+        words = plain_words(text)
+        return self.is_id(text) or self._other_values.has_value(words) or self._personal_values.has_value(words)
 
     def may_quote(self, value: str) -> bool:
         """Whether an enum value, error code or label may be published. Little is lost without it, so doubt means no."""
@@ -405,6 +432,15 @@ def redact_parts(text: str, placeholder: str, must_hide: Callable[[str], bool]) 
         start, end = parts[index].span()
         result = result[:start] + placeholder + result[end:]
     return result if hidden and not must_hide(result) else placeholder
+
+
+def _whole_string(text: str) -> re.Pattern[str]:
+    """A pattern for the text between quotes or tags. A minifier may have escaped its letters."""
+    escaped = json.dumps(text)[1:-1]
+    spellings = (text, escaped, re.sub(r"(?<=\\u)\w{4}", lambda digits: digits[0].upper(), escaped))
+    # The text comes first for speed, as in `_count_uses_in_scripts`.
+    starts = (rf"{spelling}(?<=[\"'`>]{spelling})" for spelling in map(re.escape, dict.fromkeys(spellings)))
+    return re.compile(rf"(?:{'|'.join(starts)})[:：]?\\?[\"'`<]")
 
 
 def _is_ordinary(words: Sequence[str]) -> bool:

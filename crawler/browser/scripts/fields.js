@@ -152,12 +152,16 @@ function textsIn(element) {
   return texts;
 }
 
+// Whether a text near a field is about it, and not about a hidden field or one option of a group.
+function isAbout(text, field) {
+  const control = text.closest(RADIO) ?? text.closest("label")?.control;
+  return !control || (!isInGroup(field) && (control === field || field.matches("select")));
+}
+
 function captionOf(field, box) {
   const group = isInGroup(field) ? closest(field, "[role=radiogroup], [role=group], fieldset") : null;
   const own = isInGroup(field) ? [] : [...(field.labels ?? [])];
-  // In a group, a label that belongs to one option does not name the field.
-  const isOfOption = (caption) => isInGroup(field) && (caption.closest("label")?.control || caption.closest(RADIO));
-  const nearby = [...box.querySelectorAll(FIELD_CAPTION)].filter((caption) => !isOfOption(caption));
+  const nearby = [...box.querySelectorAll(FIELD_CAPTION)].filter((caption) => isAbout(caption, field));
   return [...own, ...elementsNamedBy(group ?? field, "aria-labelledby"), ...nearby].find(
     (caption) => textsIn(caption).length,
   );
@@ -175,8 +179,7 @@ function kindOfField(field) {
   if (field.matches(RADIO)) return "choice";
   if (field.matches(TOGGLE)) return isInGroup(field) ? "choices" : "boolean";
   if (field.matches("[type=password], [autocomplete*=password], [autocomplete=one-time-code]")) return "password";
-  if (field.matches(`select, ${DRAWN_SELECT}`) || field.list || shownOptions.has(field))
-    return field.multiple ? "choices" : "choice";
+  if (field.matches(`select, ${DRAWN_SELECT}`) || shownOptions.has(field)) return field.multiple ? "choices" : "choice";
   if (field.matches("[type=number], [type=range], [role=spinbutton]")) return "number";
   if (field.matches("[type^=date], [type=time], [type=month], [type=week]")) return "date";
   return field.type === "file" ? "file" : "text";
@@ -217,8 +220,12 @@ function describeField(field, fields) {
   const caption = captionOf(field, box);
   const [label, ...notes] = textsIn(caption).filter((text) => /\p{L}/u.test(text));
   const hints = [...elementsNamedBy(field, "aria-describedby"), ...box.querySelectorAll(FIELD_HINT)];
-  const hint = hints.find(
-    (element) => textsIn(element).length && !element.matches("[role=alert], [aria-live], [class*=error i]"),
+  const isRefused = field.matches("[aria-invalid=true]"); // then a complaint may have replaced the help
+  const hint = (isRefused ? [] : hints).find(
+    (element) =>
+      textsIn(element).length &&
+      isAbout(element, field) &&
+      !element.matches("[role=alert], [aria-live], [class*=error i]"),
   );
   const names = [
     field.getAttribute("name"),
@@ -256,7 +263,7 @@ function describeOption(option) {
   const field = option.matches("[role=option]") ? selectOfOption(option) : option.matches(RADIO) && options[0];
   const described = field ? describeField(field, distinctFields(document)) : {};
   const initial = options.filter(isChosen).map(valueOfOption);
-  const choices = choicesOfOptions(options).filter(Boolean);
+  const choices = [...new Set(choicesOfOptions(options))].filter(Boolean);
   return [{ ...described, kind: "choice", values: [valueOfOption(option)], initial, choices }];
 }
 
@@ -284,7 +291,7 @@ api.describeFields = (locator, kind, excluded) => {
 // Watching what is entered
 
 function noteInitialState(field) {
-  if (initialStates.has(field)) return;
+  if (initialStates.has(field) || (field.matches(DRAWN_SELECT) && !field.options)) return; // its value is not known yet
   const values = valuesOfField(field);
   initialStates.set(field, { values, isRefused: !values.length && field.matches(".ng-invalid") });
 }

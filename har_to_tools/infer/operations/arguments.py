@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from har_to_tools.catalog.model import Encoding, Operation, Parameter, Schema
+from har_to_tools.catalog.schemas import SOURCE
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.paths.routes import WILDCARDS, PathParameter, Route
@@ -194,8 +195,11 @@ def _merge_with_declared(declared: Schema, observed: Schema) -> Schema:
     properties = {}
     for name, schema in declared["properties"].items():
         has_type = "type" in schema.get("items", schema)
-        if has_type or not observed_properties.get(name):
-            properties[name] = schema
-        else:
-            properties[name] = observed_properties[name] | {"description": schema["description"]}
+        sent = observed_properties.get(name, {})
+        properties[name] = schema if has_type or not sent else sent | {"description": schema["description"]}
+        if "description" in sent:  # from a form
+            description = f"{schema['description']}. {sent['description']}"
+            properties[name] = properties[name] | {"description": description}
+        if has_type and SOURCE in sent and "enum" in sent:  # a call enforces all else in a declared schema
+            properties[name] = properties[name] | {"examples": list(filter(None, sent["enum"]))}
     return declared | {"properties": properties}

@@ -1,10 +1,14 @@
-"""Decide which arguments are required. A form sends every field that it has, so only an id can be."""
+"""Decide which arguments are required. A form sends every field that it has, so being sent is not enough."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from har_to_tools.catalog.model import Operation
+from har_to_tools.har.bodies import FORM, MULTIPART
 from har_to_tools.har.typed_values import is_typed
 from har_to_tools.infer.constants.roles import Role, is_context_name, role_of
+from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.infer.forms.keywords import filled_arguments
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.response_fields import ResponseFields
 from har_to_tools.infer.schemas.shape import Record, Shape
@@ -22,19 +26,53 @@ _SWITCH_VALUES = frozenset(("0", "1", 0, 1))
 def mark_required(route: Route, operation: Operation, responses: ResponseFields) -> None:
     """Set `required` in each record of the route's query and bodies."""
     endpoint = route.endpoint
-    for location, root in (("query", endpoint.query), *(("body", body) for body in endpoint.bodies.values())):
+    roots = (("query", endpoint.query), *(("body", body) for body in endpoint.bodies.values()))
+    for location, root in roots:
         records = [shape.record for _, shape in root.walk() if shape.record]
         for record in records:
             record.required = []
         if operation.effect != "read":
             _WriteIds(route, operation, responses).mark(root, is_top_level=True)
+            if location == "body":
+                _mark_batch(root, responses)
         elif root.record and root.record.count >= MIN_SAMPLES_FOR_REQUIRED:
             root.record.required = list(_needed_by_read(root.record, is_query=location == "query"))
+    _mark_by_forms(endpoint)
+    for location, root in roots:
         if root.record and root.record.required:
             values = {
                 constant.name: constant.sent_value for constant in operation.constants if constant.location == location
             }
             root.record.required = [name for name in root.record.required if isinstance(values.get(name, {}), dict)]
+
+
+def _mark_by_forms(endpoint: Endpoint) -> None:
+    """Mark what every form marked, and the objects around it. An update may need only the fields that change."""
+    method = endpoint.call.method or endpoint.method
+    for media, shapes, sightings in filled_arguments(endpoint):
+        is_whole_record = method == "PUT" or media in (FORM, MULTIPART)
+        is_new = all(field.was_empty or is_new_record for field, is_new_record in sightings)
+        if method != "PATCH" and (is_whole_record or is_new) and all(field.is_required for field, _ in sightings):
+            for parent, child in reversed(list(pairwise(shapes))):
+                if child is not parent.items and not _require(parent.record, child):
+                    break
+
+
+def _mark_batch(body: Shape, responses: ResponseFields) -> None:
+    """Mark a body's only field if it is a list of things to do, since the write is empty without it."""
+    if body.record and len(body.record.properties) == 1 and not body.record.entries:
+        (field,) = body.record.properties.values()
+        # A list that records have, such as their tags, is only one of the things that can change.
+        if field.items and field.items.record and not responses.named(field.name):
+            _require(body.record, field)
+
+
+def _require(record: Record | None, field: Shape) -> bool:
+    """Mark a field, unless some request did without it. Returns whether it did."""
+    if not record or field.count < record.count or type(None) in field.types or "" in field.values:
+        return False
+    record.required = list(dict.fromkeys([*(record.required or ()), field.name]))
+    return True
 
 
 def _needed_by_read(record: Record, *, is_query: bool) -> Iterator[str]:

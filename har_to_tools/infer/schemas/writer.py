@@ -7,6 +7,7 @@ from types import NoneType
 
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import ALWAYS_SEEN
+from har_to_tools.infer.forms.keywords import with_form_keywords
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.schemas.shape import KeyPath, Record, Shape
 from har_to_tools.privacy.vocabulary import Vocabulary
@@ -92,8 +93,15 @@ def _fields_in_every_sample(root: Shape) -> set[Shape]:
 class SchemaWriter:
     """Writes shapes as JSON Schema. A record that has a name in `type_names` becomes a `$ref`."""
 
-    def __init__(self, type_names: dict[Record, str], vocabulary: Vocabulary, suggestions: Suggestions) -> None:
+    def __init__(
+        self,
+        type_names: dict[Record, str],
+        vocabulary: Vocabulary,
+        suggestions: Suggestions,
+        form_keywords: dict[Shape, Schema],
+    ) -> None:
         self.suggestions = suggestions
+        self._form_keywords = form_keywords
         self._type_names = type_names
         self._vocabulary = vocabulary
         self._definitions: dict[str, Schema] = {}
@@ -112,6 +120,10 @@ class SchemaWriter:
         `as_text` means that the values were sent as text, as in a form. `record_count` is the number of distinct
         records that had the field, if it is known.
         """
+        schema = self._write_types(shape, as_text, record_count)
+        return with_form_keywords(schema, self._form_keywords[shape]) if shape in self._form_keywords else schema
+
+    def _write_types(self, shape: Shape, as_text: bool, record_count: int | None) -> Schema:
         options: list[Schema] = []
         types = shape.types
         if dict in types:

@@ -62,7 +62,7 @@ def test_a_form_and_a_filter_are_described(page):
         FormField("choice", "how", "Delivery", values=("fax",), initial=("post",), choices=("post", "fax")),
         FormField("choices", "to", choices=("7", "8")),
         FormField("boolean", "urgent", "Urgent", values=("true",)),
-        FormField("choice", label="Mode", values=("safe",), was_empty=True, choices=("fast", "safe")),
+        FormField("choice", label="Mode", values=("safe",), choices=("fast", "safe")),
         FormField("choice", "colour", "Colour", values=("red",), choices=("red", "blue")),
     )
     assert describe("Closed", "click") == (
