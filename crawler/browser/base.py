@@ -48,6 +48,9 @@ class Tab(Protocol):
     async def press(self, key: str) -> None:
         """Press Enter or Escape, as a person would."""
 
+    async def type(self, text: str) -> None:
+        """Type a line of text with the real keyboard, into whatever has the focus."""
+
     async def click(self, x: float, y: float) -> None:
         """Click with the real mouse, at a point of the main frame."""
 

@@ -163,6 +163,13 @@ class _Tab:
         await self.send("Input.dispatchKeyEvent", type="keyDown", text="\r" if key == "Enter" else "", **event)
         await self.send("Input.dispatchKeyEvent", type="keyUp", **event)
 
+    async def type(self, text: str) -> None:
+        for character in text:
+            code = ord(character.upper()) if character.isascii() and character.isalnum() else 0
+            event = {"key": character, "windowsVirtualKeyCode": code}
+            await self.send("Input.dispatchKeyEvent", type="keyDown", text=character, **event)
+            await self.send("Input.dispatchKeyEvent", type="keyUp", **event)
+
     async def click(self, x: float, y: float) -> None:
         await self.send("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
         for kind in ("mousePressed", "mouseReleased"):

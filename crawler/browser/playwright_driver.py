@@ -144,6 +144,10 @@ class _Tab:
         with _as_page_errors():
             await self._page.keyboard.press(key)
 
+    async def type(self, text: str) -> None:
+        with _as_page_errors():
+            await self._page.keyboard.type(text)
+
     async def click(self, x: float, y: float) -> None:
         with _as_page_errors():
             await self._page.mouse.click(x, y)

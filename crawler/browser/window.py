@@ -16,13 +16,15 @@ from crawler.gate.tabs import LONG_POLL_SECONDS
 from crawler.gate.triggers import Trigger
 
 HUNG_AFTER_SECONDS = 12.0
-_QUIET_MS = 60
+_QUIET_TICKS = 3  # see `hooks.js`
 _OPEN_SECONDS = 60  # to open a tab, or to start loading a page
 _LOAD_SETTLE_SECONDS = 15
 _LOAD_REQUEST_SECONDS = 8
 _RETRY_SECONDS = 0.02
 _MAX_OTHER_FRAMES = 12
 _OTHER_FRAME_SECONDS = 2
+_LONGEST_CALL_SECONDS = 40
+_RUN = "window.__harCrawler ? __harCrawler.run({}) : null"
 T = TypeVar("T")
 
 
@@ -49,6 +51,10 @@ _CRAWL_SCRIPTS = (
     "values",
     "forms",
     "fields",
+    "validation",
+    "choosers",
+    "editors",
+    "filling",
     "actions",
     "routes",
     "login",
@@ -87,17 +93,31 @@ class Window:
         """Call a function of the page scripts in a frame, by default the main one, and return its result."""
         frame = frame or self.tab.frames()[0]
         # JSON text goes both ways, because old pages replace built-ins that the drivers' own serialisers need.
-        expression = f"window.__harCrawler ? __harCrawler.run({json.dumps([function, *arguments])}) : null"
+        expression = _RUN.format(json.dumps([function, *arguments]))
         result = await with_timeout(frame(expression))
         if result is None:  # a popup, which started without the script
             await with_timeout(frame(self._script))
             result = await with_timeout(frame(expression))
-        if result is None:
-            raise PageError("the page script is missing")
-        value, points = json.loads(result)
-        for point in points:  # controls that respond only to the real mouse
-            await with_timeout(self.tab.click(*point))
-        return value
+        deadline = time.monotonic() + _LONGEST_CALL_SECONDS
+        while result is not None:
+            value, request = json.loads(result)
+            if request is None:
+                return value
+            if time.monotonic() > deadline:
+                raise PageError("the page script does not finish")
+            await self._serve(request, deadline)
+            result = await with_timeout(frame(_RUN.format("[]")))
+        raise PageError("the page script is missing")
+
+    async def _serve(self, request: list[Any], deadline: float) -> None:
+        """Do what a page script has paused for."""
+        match request:
+            case ["click", x, y]:
+                await with_timeout(self.tab.click(x, y))
+            case ["type", text]:
+                await with_timeout(self.tab.type(text))
+            case ["wait"]:
+                await self.activity.wait_until_idle(deadline)
 
     async def call_everywhere(self, function: str, *arguments: Any) -> list[tuple[PageFrame, Any]]:
         """Call a function in every frame. Returns each frame that gave a result, the main frame first."""
@@ -126,7 +146,7 @@ class Window:
             await self.activity.wait_until_idle(deadline, request_timeout=request_timeout)
             requests = self.activity.requests
             try:
-                is_loaded = await self.call("quiet", _QUIET_MS)
+                is_loaded = await self.call("quiet", _QUIET_TICKS)
             except TabLostError:
                 raise
             except PageError:  # it navigated meanwhile

@@ -21,7 +21,7 @@ from har_to_tools.safety.verdict import Cause
 _TAB_LIFE_SECONDS = 75.0
 _STARTS_WITHIN_SECONDS = 4.0
 _DRAWS_WITHIN_SECONDS = 1.2
-_MENU_DELAY_MS = 150
+_MENU_DELAY_TICKS = 7
 _MENU_TRIES = 3
 _UNLOAD_SECONDS = 1
 _DISMISS_SECONDS = 2
@@ -185,7 +185,7 @@ class Navigator:
         for _ in range(_MENU_TRIES):
             if locator in self.frames:
                 return True
-            await self.window.call("quiet", _MENU_DELAY_MS)
+            await self.window.call("quiet", _MENU_DELAY_TICKS)
             await self.scan(self._last_action)
         return locator in self.frames
 

@@ -1,19 +1,14 @@
 """Performs actions in one tab, one at a time, and measures what each found."""
 
-from dataclasses import replace
-
 from crawler.explore.action import Action, PageLink
 from crawler.explore.causes import PageCauses
 from crawler.explore.coverage import Coverage
 from crawler.explore.frontier import ActionOutcome, Frontier, page_of
 from crawler.explore.navigator import Navigator
+from crawler.explore.operating import operate
 from crawler.explore.planner import Planner
-from crawler.gate.triggers import Trigger
 from crawler.gate.tripwire import Tripwire
-from har_to_tools.har.form_fields import read_fields
 from har_to_tools.safety.verdict import Cause
-
-_FILL_SETTLE_SECONDS = 3
 
 
 class Worker:
@@ -100,7 +95,7 @@ class Worker:
                 break
             if step is action:
                 return True
-            await self._operate(step)
+            await operate(navigator, step)
         return False
 
     async def _go_to_page_of(self, action: Action, *, reload: bool) -> None:
@@ -121,10 +116,7 @@ class Worker:
         """Use a visible control, and queue what it reveals. Returns whether any of that is of a new kind."""
         navigator, activity = self.navigator, self.navigator.window.activity
         held_reads, held_writes = activity.held_reads, activity.held_writes
-        await self._operate(action)
-        is_write_form = action.kind == "submit" and action.may_write
-        if is_write_form and activity.held_writes == held_writes and self._is_form_unchanged(action):
-            await self._operate(action, attempt=1)  # nothing was sent, so the form refused a value
+        await operate(navigator, action)
         has_held_writes = activity.held_writes > held_writes
         has_held_reads = activity.held_reads > held_reads
         has_left = navigator.page != page_of(action.url)
@@ -162,36 +154,7 @@ class Worker:
         if has_held_reads and action.cause.is_ambiguous:  # opened by its URL, the page may load its data
             self._planner.offer_link(PageLink(url, label=action.label), action.cause, found_on=action.url)
 
-    def _is_form_unchanged(self, submit: Action) -> bool:
-        """Whether the form is still there, with no confirmation or next step above it."""
-        has_next_step = self._has_revealed_form(submit, has_left=False)
-        return submit.locator in self.navigator.frames and not has_next_step
-
     def _has_revealed_form(self, action: Action, has_left: bool) -> bool:
         revealed_by = self.navigator.revealed_by
         submits = (control for control in self.navigator.view.controls if control.kind == "submit")
         return any(has_left or revealed_by[control.locator] is action for control in submits)
-
-    async def _operate(self, action: Action, attempt: int = 0) -> None:
-        """Tell the gate about the control, use it, run the timers that it set, and scan the page."""
-        navigator, window = self.navigator, self.navigator.window
-        is_fresh = action.is_cleared and action.misses > 0
-        view = navigator.view
-        trigger = Trigger(
-            action.label, action.effective_cause, view.title, view.url, kind=action.edit, is_fresh=is_fresh
-        )
-        if action.kind == "submit":
-            navigator.begin(trigger if action.edit else replace(trigger, cause=Cause.CONTROL, kind="field"))
-            await navigator.call("fillForm", action.locator, attempt, locator=action.locator)
-            await window.settle(_FILL_SETTLE_SECONDS)
-        fields = await navigator.call("describeFields", action.locator, action.kind, locator=action.locator)
-        navigator.begin(replace(trigger, fields=read_fields(fields)))
-        await navigator.call("act", action.locator, action.kind, locator=action.locator)
-        await window.settle()
-        if window.activity.trigger.cause >= Cause.CONTROL or action.kind == "search":
-            navigator.begin(window.activity.trigger)  # a native confirm() may have made it an action
-            if await navigator.call("runDeferred", locator=action.locator):
-                await window.settle()
-        before = navigator.view
-        await navigator.scan(action)
-        navigator.note_move(before)

@@ -6,7 +6,7 @@ import re
 MARKER = re.compile("zqx[a-z]{5}", re.I)
 _FILLER = re.compile(
     r"example\w*|\w+@example\.com|https://example\.com/|1|12345|01?0{8,9}|\{\}|ABC-123|AB|0 3 \* \* \*|#336699"
-    r"|192\.0\.2\.1|09:30",
+    r"|192\.0\.2\.1|09:30|[6-9][1-9]",
     re.I,
 )
 

@@ -1,7 +1,7 @@
 // Uses the controls that a scan found, closes dialogs, and moves between routes.
 
 const CLOSE_LABEL =
-  /^(close|cancel|dismiss|skip|not now|later|maybe later|no thanks|decline|reject all|×|✕|x|닫기|취소|나중에)( dialog| modal)?$/i;
+  /^(close|cancel|dismiss|skip|not now|(\w+ ){0,2}later|no thanks|decline|reject all|×|✕|x|닫기|취소|나중에)( dialog| modal)?$/i;
 const MAX_DISMISSED_OVERLAYS = 4;
 const ROUTER_TIMEOUT_MS = 4000;
 const STARTED_TEXT_LENGTH = 40;
@@ -13,17 +13,6 @@ function locate(locator, excluded) {
   api.scan(excluded);
   return scannedControls.get(locator);
 }
-
-// Fills in the form of a submit button. Returns whether the button was found.
-api.fillForm = async (locator, attempt, excluded) => {
-  const button = locate(locator, excluded);
-  const scope = button && formScopeOf(button);
-  beginAction();
-  isFilling = Boolean(scope);
-  if (scope) noteInitialValues(scope);
-  if (scope) await fillFields(scope, attempt, excluded).finally(() => (isFilling = false));
-  return Boolean(button);
-};
 
 // Uses a control in the way that `kind` names. Returns whether the control was found.
 api.act = async (locator, kind, excluded) => {
@@ -54,9 +43,29 @@ api.act = async (locator, kind, excluded) => {
   } else {
     // The browser's own validation would stop a request that the gate is going to hold anyway.
     if (kind === "submit" && element.form) element.form.noValidate = true;
-    await click(element);
+    await watchedClick(element);
   }
   return true;
+};
+
+let ignoredButton = null; // the last one that was clicked, as long as nothing on the page has changed since
+const effectObserver = new MutationObserver(() => {
+  ignoredButton = null;
+  effectObserver.disconnect();
+});
+
+async function watchedClick(element) {
+  ignoredButton = element.matches(BUTTON) && !isDisabled(element) ? element : null;
+  effectObserver.observe(element.getRootNode(), { subtree: true, childList: true, attributes: true, characterData: true });
+  await click(element);
+}
+
+// Clicks a button again with the real mouse, if the scripted click changed nothing. Returns whether it did.
+api.repeatIgnoredClick = async (locator) => {
+  const button = ignoredButton;
+  if (!button || button !== scannedControls.get(locator) || timers.size) return false;
+  beginAction();
+  return clickForReal(button);
 };
 
 function scrollToEnd(box) {
@@ -71,19 +80,22 @@ api.hasOverlay = () => overlays().length > 0;
 const isCloseButton = (element) =>
   CLOSE_LABEL.test(labelOf(element)) || /(^|[\s_-])close($|[\s_-])/.test(classesOf(element));
 
-// Closes what Escape left open: with a button that declines, or a click outside. Never with a button that accepts.
+// Closes a dialog or a menu with a button that declines, or a click outside. Never with a button that accepts.
+async function closeOverlay(overlay, excluded) {
+  const button = select(`${BUTTON}, a, .close`, overlay).find(
+    (element) => isShown(element) && isCloseButton(element) && !isExcluded(element, excluded),
+  );
+  if (button && overlay.matches(DIALOG)) {
+    await click(button);
+  } else if (document.body) {
+    fireMouseEvents(document.body, ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]);
+  }
+}
+
+// Closes what Escape left open.
 api.dismiss = async (excluded) => {
   beginAction();
-  for (const overlay of overlays().reverse().slice(0, MAX_DISMISSED_OVERLAYS)) {
-    const button = select(`${BUTTON}, a, .close`, overlay).find(
-      (element) => isShown(element) && isCloseButton(element) && !isExcluded(element, excluded),
-    );
-    if (button && overlay.matches(DIALOG)) {
-      await click(button);
-    } else if (document.body) {
-      fireMouseEvents(document.body, ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]);
-    }
-  }
+  for (const overlay of overlays().reverse().slice(0, MAX_DISMISSED_OVERLAYS)) await closeOverlay(overlay, excluded);
 };
 
 // What the page showed before `goToRoute`. Routers change the URL first, and may never draw the new page.

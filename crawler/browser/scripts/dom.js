@@ -2,11 +2,22 @@
 // `window.py` joins the scripts in one scope, so each can use the top-level names of the others.
 
 const toText = JSON.stringify; // saved before the page can replace it
-const mouseClicks = []; // points that the driver is to click once the call has returned
+let pausedCall = null; // the call that waits for the driver
+let interruptCall = () => {};
 
-// Calls a function of `api`. Returns its result and the pending mouse clicks, as JSON text.
+// Pauses the current call until the driver has done something for it. `Window.call` lists what it can do.
+function askDriver(...request) {
+  return new Promise((resume) => interruptCall({ request, resume }));
+}
+
+// Calls a function of `api`, or with no name resumes the paused call. Returns its `value` or `request`, as JSON text.
 api.run = async ([name, ...args]) => {
-  const result = [(await api[name](...args)) ?? null, mouseClicks.splice(0)];
+  const interrupted = new Promise((resolve) => (interruptCall = resolve));
+  if (!name) pausedCall?.resume();
+  const call = name ? (async () => ({ value: await api[name](...args) }))() : pausedCall?.call;
+  const { value, request, resume } = (await Promise.race([call, interrupted])) ?? {};
+  pausedCall = request ? { call, resume } : null;
+  const result = [value ?? null, request ?? null];
   // Old libraries define this in a way that encodes arrays twice.
   const toJSON = Object.getOwnPropertyDescriptor(Array.prototype, "toJSON");
   delete Array.prototype.toJSON;

@@ -26,8 +26,8 @@ for (const type of ["blur", "focusout"]) {
 }
 const TEXT_ENTRY = "textarea, [contenteditable], input:not([type=checkbox], [type=radio], [type=submit], [type=button])";
 
-let lastChange = 0;
-const changeObserver = new MutationObserver(() => (lastChange = performance.now()));
+let changeCount = 0;
+const changeObserver = new MutationObserver(() => changeCount++);
 const WATCHED_CHANGES = {
   childList: true,
   subtree: true,
@@ -45,12 +45,13 @@ Element.prototype.attachShadow = function (options) {
 // Timers set since the last action. A longer chain of timers is a poll or an animation, and is not awaited.
 const SHORT_TIMER_MS = 350;
 const LONGEST_DEFERRAL_MS = 30000;
-const AFTER_ACTION_MS = 1000; // a timer that is set later than this does not belong to the action
+const AFTER_ACTION_MS = 1000; // a timer that is set later, once the page has settled, does not belong to the action
 const MAX_TIMER_DEPTH = 2;
 const timers = new Map();
 let timerDepth = 0;
 let lastActionAt = 0;
-const isSoonAfterAction = () => performance.now() - lastActionAt < AFTER_ACTION_MS;
+let hasSettled = false;
+const isSoonAfterAction = () => !hasSettled || performance.now() - lastActionAt < AFTER_ACTION_MS;
 
 window.setTimeout = function (callback, delay, ...rest) {
   if (typeof callback !== "function") return realSetTimeout(callback, delay);
@@ -86,25 +87,34 @@ window.clearTimeout = (id) => {
 };
 
 // On a busy machine a request may take a while to reach the gate, and its response to reach the page.
-const REQUEST_WAIT_MS = 1500;
+const MAX_WAITS_FOR_REQUEST = 12; // each begins when the gate has nothing open
+const POLL_REPEATS = 3;
 const openRequests = new Set();
-function trackRequest(ended) {
-  const request = { at: performance.now() };
-  const forget = () => {
-    if (openRequests.delete(request)) lastChange = performance.now();
-  };
-  if (request.at - lastActionAt < REQUEST_WAIT_MS) openRequests.add(request);
+const requestedUrls = new Map(); // how often each, since the last action
+function trackRequest(url, ended) {
+  if (!isSoonAfterAction()) return;
+  const key = String(url).replace(/\d{6,}/g, "");
+  requestedUrls.set(key, (requestedUrls.get(key) ?? 0) + 1);
+  if (requestedUrls.get(key) >= POLL_REPEATS) return;
+  const request = { waits: 0 };
+  const forget = () => openRequests.delete(request) && changeCount++;
+  openRequests.add(request);
   ended.then(forget, forget);
 }
 const realFetch = window.fetch;
 window.fetch = function (...parameters) {
   const response = realFetch.apply(window, parameters);
-  trackRequest(response);
+  trackRequest(parameters[0]?.url ?? parameters[0], response);
   return response;
 };
-const realSend = XMLHttpRequest.prototype.send;
+const openedUrls = new WeakMap(); // by XMLHttpRequest
+const { open: realOpen, send: realSend } = XMLHttpRequest.prototype;
+XMLHttpRequest.prototype.open = function (...parameters) {
+  openedUrls.set(this, parameters[1]);
+  return realOpen.apply(this, parameters);
+};
 XMLHttpRequest.prototype.send = function (...parameters) {
-  trackRequest(new Promise((resolve) => realAddListener.call(this, "loadend", resolve)));
+  trackRequest(openedUrls.get(this), new Promise((resolve) => realAddListener.call(this, "loadend", resolve)));
   return realSend.apply(this, parameters);
 };
 
@@ -112,6 +122,8 @@ XMLHttpRequest.prototype.send = function (...parameters) {
 function beginAction() {
   openRequests.clear();
   timers.clear();
+  requestedUrls.clear();
+  hasSettled = false;
   lastActionAt = performance.now();
 }
 
@@ -128,20 +140,51 @@ api.runDeferred = () => {
   return due.length;
 };
 
-// Waits until nothing has changed for `ms`, but not for ever. Returns whether the page and its requests have loaded.
-const QUIET_POLL_MS = 20;
-const QUIET_TIMEOUT_MS = 600;
-api.quiet = async (ms) => {
-  const start = performance.now();
-  for (;;) {
-    await pause(QUIET_POLL_MS);
-    const now = performance.now();
-    const isDue = [...timers.values()].some((timer) => timer.delay > 0 && timer.delay <= SHORT_TIMER_MS);
-    if ((!isDue && now - Math.max(start, lastChange) >= ms) || now - start > QUIET_TIMEOUT_MS) break;
+// Waiting is counted in ticks. A tick ends when the page has no work left, so on a busy machine it just takes longer.
+const TICK_MS = 16;
+const IDLE_TIMEOUT_MS = 120;
+const MAX_TICKS = 25; // a page that never stops changing
+const realRequestIdle = window.requestIdleCallback.bind(window);
+
+// Returns whether the page was idle by the end of the tick.
+async function tick() {
+  await pause(TICK_MS);
+  const deadline = await new Promise((resolve) => realRequestIdle(resolve, { timeout: IDLE_TIMEOUT_MS }));
+  return !deadline.didTimeout;
+}
+
+// Ends the transitions that are running, since a menu may show its content only after them.
+function finishTransitions() {
+  for (const animation of document.getAnimations()) {
+    if (animation.playState === "running" && animation.effect?.getComputedTiming().endTime < Infinity) animation.finish();
   }
-  const isAwaiting = [...openRequests].some((request) => performance.now() - request.at < REQUEST_WAIT_MS);
-  return document.readyState !== "loading" && !isAwaiting;
+}
+
+// Waits for `ticks` in a row with no change and no short timer due. Returns whether the page and its requests have loaded.
+async function waitForQuiet(ticks, longestTimerMs) {
+  for (let count = 0, quiet = 0; quiet < ticks && count < MAX_TICKS; count++) {
+    const changesBefore = changeCount;
+    finishTransitions();
+    const isIdle = await tick();
+    const isDue = [...timers.values()].some((timer) => timer.delay > 0 && timer.delay <= longestTimerMs);
+    quiet = isIdle && !isDue && changeCount === changesBefore ? quiet + 1 : 0;
+  }
+  for (const request of openRequests) if (++request.waits > MAX_WAITS_FOR_REQUEST) openRequests.delete(request);
+  return document.readyState !== "loading" && !openRequests.size;
+}
+
+api.quiet = async (ticks) => {
+  const isLoaded = await waitForQuiet(ticks, SHORT_TIMER_MS);
+  hasSettled ||= isLoaded;
+  return isLoaded;
 };
+
+// A short wait between two steps of one call, such as opening a select and picking an option.
+const STEP_TIMER_MS = 100;
+async function settleInPage() {
+  do await askDriver("wait");
+  while (!(await waitForQuiet(1, STEP_TIMER_MS)));
+}
 
 // The page may not open the print dialog, and only a popup may close itself.
 window.print = () => {};

@@ -4,84 +4,121 @@ const MARKER_LETTERS = 5;
 const ALPHABET = "abcdefghijklmnopqrstuvwxyz";
 const DAY_MS = 24 * 60 * 60 * 1000;
 
+const markedFields = new Map(); // by marker
+const serialNumbers = new WeakMap(); // by field
+let lastSerialNumber = 0;
+
 // A marker such as `zqxbfkpa`, by which the gate recognises typed text in a request or a response.
-// Each field has its own, which is the same on every run. `gate/triggers.py` has the pattern that matches it.
-function markerFor(field) {
+// Each field has its own, which is the same on every run. `har/typed_values.py` has the pattern that matches it.
+function markerFor(field, salt = "") {
   let hash = 0;
-  for (const character of `${location.pathname}${location.hash} ${fieldLabel(field)}`)
+  for (const character of `${location.pathname}${location.hash} ${fieldLabel(field)}${salt}`)
     hash = (hash * 31 + character.codePointAt(0)) % ALPHABET.length ** MARKER_LETTERS;
   let marker = "zqx";
   for (let index = 0; index < MARKER_LETTERS; index++) {
     marker += ALPHABET[hash % ALPHABET.length];
     hash = Math.floor(hash / ALPHABET.length);
   }
+  const owner = markedFields.get(marker);
+  if (owner?.isConnected && owner !== field) return markerFor(field, `${salt}+`);
+  markedFields.set(marker, field);
   return marker;
 }
 
-// Puts the marker into a text, an email address or a URL. Other values stay as they are.
-const withMarker = (value, field) => value.replace(/^(example|someone)|(?<=\.com\/)$/, `$&${markerFor(field)}`);
-
-const daysFromNow = (days) => new Date(Date.now() + days * DAY_MS).toISOString();
-const VALUES_BY_WORD = [
-  [/e-?mail|이메일|메일/i, "someone@example.com"],
-  [/url|uri|website|endpoint|link/i, "https://example.com/"],
-  [/phone|mobile|tel\b|전화|연락처/i, "01000000000"],
-  [/json|config|conf\b|extra|payload|parameters/i, "{}"],
-  [/cron/i, "0 3 * * *"],
-  [/colou?r/i, "#336699"],
-  [/\bip\b|host/i, "192.0.2.1"],
-  [/zip|postal/i, "12345"],
-  [/(end|until|to|due|expir\w*)[\s_-]*(date|at)|deadline/i, daysFromNow(7).slice(0, 10)],
-  [/date|일자|날짜/i, daysFromNow(-1).slice(0, 10)],
-  [/price|amount|quantity|qty|count|limit|number|\bport|size|slots|rate|seconds|ttl|priority|수량|금액/i, "1"],
-];
-const FALLBACK_VALUES = [
-  "example",
-  "1",
-  "{}",
-  "Example1",
-  "EXAMPLE",
-  "12345",
-  "a@example.com",
-  "ABC-123",
-  "AB",
-  "0000000000",
-];
-
-// A value that suits the field's type, label and pattern. A later `attempt` gives another one.
-function valueFor(field, attempt) {
-  const words = `${fieldLabel(field)} ${field.name ?? ""} ${field.id}`;
-  const timestamp = daysFromNow(/end|until|to\b|due|expir/i.test(words) ? 0 : -1);
-  const byType = {
-    email: "someone@example.com",
-    url: "https://example.com/",
-    tel: "01000000000",
-    password: "Example-Passw0rd!",
-    number: field.min > 1 || (field.max < 1 && field.max !== "") ? field.min || field.max : "1",
-    range: field.value,
-    color: "#336699",
-    date: field.min || timestamp.slice(0, 10),
-    "datetime-local": field.min || timestamp.slice(0, 16),
-    month: timestamp.slice(0, 7),
-    week: `${timestamp.slice(0, 4)}-W10`,
-    time: "09:30",
-  };
-  if (field.type in byType) return withMarker(byType[field.type], field);
-  const usual =
-    VALUES_BY_WORD.find(([pattern]) => pattern.test(words))?.[1] ??
-    (/numeric|decimal/.test(field.inputMode) ? "1" : "example");
-  const guess = confirmationText(field) ?? withMarker(usual, field);
-  const options = [guess, ...FALLBACK_VALUES.filter((value) => value !== guess), field.placeholder].slice(attempt);
-  const value = options.find((option) => option && fitsPattern(field, option)) ?? guess;
-  return value.padEnd(field.minLength ?? 0, "x").slice(0, field.maxLength > 0 ? field.maxLength : undefined);
+// A number that differs from those of the fields before, and is larger, as a range needs. It is no usual default.
+const TYPED_NUMBERS = Array.from({ length: 40 }, (_, index) => 60 + index).filter((number) => number % 10);
+function numberFor(field) {
+  if (!serialNumbers.has(field)) serialNumbers.set(field, lastSerialNumber++);
+  return TYPED_NUMBERS[serialNumbers.get(field) % TYPED_NUMBERS.length];
 }
 
-function fitsPattern(field, value) {
-  try {
-    return !field.pattern || new RegExp(`^(?:${field.pattern})$`, "v").test(value);
-  } catch {
-    return true;
-  }
+
+// In these values, `@@` stands for the field's marker and `##` for its number.
+const TEXT = "example@@";
+const EMAIL = "someone@@@example.com";
+const LINK = "https://example.com/@@";
+const JSON_OBJECT = '{"example@@": "example"}';
+const DATE_FORMAT = /(y{4}|j{4}|a{4}|m{2}|d{2}|t{2}|j{2})([-./] ?)(m{2}|d{2})\2\w{2,4}(.h{2}:m{2}(:s{2})?)?/i;
+const VALUES_BY_WORD = [
+  [/e-?mail|이메일|메일/i, EMAIL],
+  [/\b(url|uri|link)\b|website|endpoint|https?:/i, LINK],
+  [/phone|mobile|\btel\b|전화|연락처/i, "01000000000"],
+  [/json|\b(config|conf|extra|payload|parameters)\b/i, JSON_OBJECT],
+  [/cron/i, "0 3 * * *"],
+  [/colou?r/i, "#336699"],
+  [/\bip\b/i, "192.0.2.1"],
+  [/zip|postal/i, "12345"],
+  [/\bdate\b|deadline|일자|날짜/i, "YYYY-MM-DD"],
+  [/\b(price|amount|quantity|qty|count|limit|number|port|size|slots|rate|seconds|ttl|priority)\b|수량|금액/i, "##"],
+];
+const VALUES_BY_TYPE = {
+  email: EMAIL,
+  url: LINK,
+  tel: "01000000000",
+  password: "Example-Passw0rd!",
+  color: "#336699",
+  date: "YYYY-MM-DD",
+  "datetime-local": "YYYY-MM-DDThh:mm",
+  month: "YYYY-MM",
+  week: "YYYY-W10",
+  time: "09:30",
+};
+const FALLBACK_VALUES = [TEXT, JSON_OBJECT, "##", EMAIL, LINK, "1", "{}", "Example1", "EXAMPLE", "12345", "ABC-123", "AB", "0000000000"];
+const MAX_TYPED_LENGTH = 200;
+
+// The values to try in a field, best first. `before` is what it held, and `complaint` what the form said against it.
+function valuesFor(field, before, complaint) {
+  const limits = (complaint.match(/\d+(\.\d+)?/g) ?? []).slice(0, 2);
+  const candidates = field.matches("[type=number], [type=range], [role=spinbutton]")
+    ? [...limits, "##", field.min, field.max, "1", "0"]
+    : [...valuesNamedIn(complaint), ...textsFor(field, before), ...limits.flatMap(valuesWithin), ...FALLBACK_VALUES, field.placeholder];
+  const values = candidates.filter(Boolean).map((template) => {
+    const value = withDate(template, field).replace("##", () => numberFor(field)).replace("@@", () => markerFor(field));
+    return value.padEnd(field.minLength ?? 0, "x").slice(0, field.maxLength > 0 ? field.maxLength : undefined);
+  });
+  const fitting = values.filter((value) => fitsConstraints(field, value));
+  return [...new Set(fitting.length ? fitting : values)];
+}
+
+// The values that a field's type, label and placeholder suggest.
+function textsFor(field, before) {
+  if (field.matches(CODE_EDITOR)) return before.startsWith("[") ? [`["${TEXT}"]`] : [JSON_OBJECT];
+  if (field.type in VALUES_BY_TYPE) return [VALUES_BY_TYPE[field.type], field.min, field.max];
+  if (/^\d+$/.test(before) || /numeric|decimal/.test(field.inputMode)) return ["##"];
+  if (before) return [before.startsWith("{") ? JSON_OBJECT : TEXT];
+  const words = `${fieldLabel(field) || tidy(surroundingsOf(field).innerText)} ${field.name ?? ""} ${field.id}`.replace(/_|(?<=[a-z])(?=[A-Z])/g, " ");
+  return [confirmationText(field), field.placeholder?.match(DATE_FORMAT)?.[0], ...valuesNamedIn(words), TEXT];
+}
+
+// The values that a text asks for: a date's format, an example in quotes, or a kind such as JSON.
+function valuesNamedIn(text) {
+  const example = text.match(/["“«„'`]([^\s"”»“'`]{1,40})["”»“'`]/)?.[1];
+  return [text.match(DATE_FORMAT)?.[0], VALUES_BY_WORD.find(([pattern]) => pattern.test(text))?.[1], example];
+}
+
+// A number in a message may limit the length of a text, the count of its digits, or its value.
+function valuesWithin(limit) {
+  const length = Math.min(Number(limit), MAX_TYPED_LENGTH);
+  const text = length < "examplezqxabcde".length ? "example".slice(0, length) : TEXT + "x".repeat(length - "examplezqxabcde".length);
+  return [text, limit, "1".repeat(length)];
+}
+
+// Writes a recent day in the format that `template` gives, if it gives one. A later field gets a later day.
+function withDate(template, field) {
+  if (!/^YYYY-/.test(template) && template.match(DATE_FORMAT)?.[0] !== template) return template;
+  const isFuture = /due|expir|deadline/i.test(`${fieldLabel(field)} ${field.name}`);
+  const days = numberFor(field) - (isFuture ? TYPED_NUMBERS[0] - 1 : TYPED_NUMBERS.at(-1) + 1);
+  const [year, month, day] = new Date(Date.now() + days * DAY_MS).toISOString().split(/[-T]/);
+  const parts = [[/hh:mm/i, "09:30"], [/ss/i, "00"], [/y{4}|j{4}|a{4}/i, year], [/yy/i, year.slice(2)], [/mm/i, month], [/dd|tt|jj/i, day]];
+  return parts.reduce((text, [pattern, part]) => text.replace(pattern, part), template);
+}
+
+// Whether the browser's own validation accepts the value. It is tried on a copy of the field.
+function fitsConstraints(field, value) {
+  if (!field.matches("input")) return true;
+  const copy = field.cloneNode();
+  copy.value = value;
+  return copy.value === value && copy.validity.valid;
 }
 
 // The text that a dialog such as "Type the name to confirm" asks for, or null.

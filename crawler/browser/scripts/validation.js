@@ -1,0 +1,42 @@
+// Reads whether a form refuses a field, and what it says about it. It goes by markup and colour, not by words.
+
+const INVALID = ":invalid, [aria-invalid=true], [data-invalid], .ng-invalid, .is-invalid";
+const ERROR_CLASS = /(^|[\s_-])(error|errors|invalid|danger|failed|destructive)($|[\s_-])/i;
+
+// The largest element around a field that holds no other field. Its label and its messages are in there.
+function surroundingsOf(field) {
+  const isOther = (other) => !field.contains(other) && !other.matches("[aria-hidden=true]") && isShown(other);
+  let box = field;
+  for (let depth = 0; depth < MAX_BOX_DEPTH; depth++) {
+    const parent = parentOf(box);
+    if (!parent || parent.matches(`form, body, ${DIALOG}`)) break;
+    if ([...parent.querySelectorAll(`${FIELD}, ${CHOOSER}`)].some(isOther)) break;
+    box = parent;
+  }
+  return box;
+}
+
+function isRed(element) {
+  const [red, green, blue] = getComputedStyle(element).color.match(/^rgba?\((.*)\)/)?.[1].split(",").map(Number) ?? [];
+  return red > 150 && green < red * 0.6 && blue < red * 0.6;
+}
+
+// The error messages that the page shows for a field.
+function messagesOf(field) {
+  const nearby = [...elementsNamedBy(field, "aria-errormessage", "aria-describedby"), ...allElements(surroundingsOf(field))];
+  // `aria-invalid:text-destructive` does not apply now.
+  const isError = (element) =>
+    element.matches("[role=alert]") || ERROR_CLASS.test(classesOf(element).replace(/\S*:\S*/g, "")) || isRed(element);
+  const isMessage = (element) =>
+    /\p{L}/u.test(element.textContent) &&
+    !element.closest(`label, a, ${BUTTON}, ${FIELD}, ${CODE_EDITOR}`) &&
+    !element.querySelector(`label, ${FIELD}`);
+  return nearby.filter((element) => isMessage(element) && isShown(element) && isError(element)).map(({ textContent }) => textContent);
+}
+
+// What the form says against a field, which may be "". Null if it accepts the field.
+function complaintAbout(field) {
+  const messages = messagesOf(field);
+  const isRefused = messages.length > 0 || field.matches(INVALID) || field.closest("[data-invalid]");
+  return isRefused ? messages.join(" ") : null;
+}
