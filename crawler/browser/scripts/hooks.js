@@ -198,3 +198,9 @@ noMotion.replaceSync(`*, ::before, ::after {
   transition-delay: 0s !important; scroll-behavior: auto !important; caret-color: transparent !important;
   backdrop-filter: none !important; }`);
 document.adoptedStyleSheets = [...document.adoptedStyleSheets, noMotion];
+
+// Skip WebGL's drawing. With no GPU, one graph or map can take every core, and nothing looks at its pixels.
+for (const context of [window.WebGLRenderingContext, window.WebGL2RenderingContext]) {
+  for (const name of Object.keys(context?.prototype ?? {}))
+    if (/^(draw(Arrays|Elements|RangeElements)|clear$|clearBuffer|blitFramebuffer)/.test(name)) context.prototype[name] = () => {};
+}
