@@ -27,7 +27,9 @@ _GIVE_UP_AFTER = 4  # tries of the same kind of action with no reward
 _REPEAT_FACTOR = 0.15  # for each earlier action with the same goal
 _REPEAT_FACTOR_FOR_PAGES = 0.4
 _MISS_FACTOR = 0.6  # for each try in a row of the same kind of action that found nothing
-_LEAST_SHARE_OF_PRIOR = 0.5  # other kinds of action say little about a write that has not been tried
+# Other kinds of action say little about a new page, a record or a write, so these keep a share of their prior.
+_LEADING_PRIOR = 0.5
+_LEAST_SHARE_OF_PRIOR = 0.7
 _OVERDUE_FACTOR = 8  # for what the last run left untried
 
 
@@ -117,7 +119,7 @@ class Frontier:
                 # A similar action's success says little for one whose prior is low, such as a third record.
                 reward = min(self._rewards[trait], tries) * min(1.0, 2 * action.prior)
                 chance = (weight * chance + reward) / (weight + tries)
-        if action.may_write:
+        if action.prior >= _LEADING_PRIOR:
             chance = max(chance, _LEAST_SHARE_OF_PRIOR * action.prior)
         return chance * _MISS_FACTOR ** self._misses[action.traits[0]]
 

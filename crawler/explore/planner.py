@@ -36,7 +36,7 @@ _PRIOR_BY_ROLE = {"combobox": 0.15, "option": 0.2, "columnheader": 0.08, "button
 _DEFAULT_PRIOR = 0.08
 _PROMISING_PRIOR = 0.3
 _GUESS_FACTOR = 0.7
-_DEPTH_FACTOR = 0.4  # for each step after the first that leads to a control that does not write
+_DEPTH_FACTOR = 0.4  # for a control that does not write, for each step that hides it; a menu is free
 _DUPLICATE_FACTOR = 0.4  # for a control that is not the first of its kind on the page
 
 _MAX_RECORDS_PER_TEMPLATE = 40
@@ -397,7 +397,8 @@ def _control_prior(control: Control, intent: Cause | None, parent: Action | None
         return 0.1 if intent else 0.02
     if intent:
         return 0.55
-    return _view_prior(control, is_row=is_row) * _DEPTH_FACTOR ** max(0, len(steps) - 1)
+    depth = len(steps) if control.region == "dialog" else max(0, len(steps) - 1)
+    return _view_prior(control, is_row=is_row) * _DEPTH_FACTOR**depth
 
 
 def _view_prior(control: Control, *, is_row: bool) -> float:

@@ -51,12 +51,26 @@ function roleOf(element) {
 const isPageHeading = (bar) =>
   bar.matches("header, footer") && Boolean(closest(bar, "main, [role=main], article, section") || bar.querySelector("h1"));
 
+const MAX_SIDE_BAR_WIDTH = 0.2; // as shares of the window
+const MIN_SIDE_BAR_HEIGHT = 0.9;
+
+// Whether an element is in a narrow bar down the left edge of the app, whatever its markup.
+function isInSideBar(element) {
+  for (let node = element; node && window === top; node = parentOf(node)) {
+    const { left, right, height } = node.getBoundingClientRect();
+    if (right > innerWidth * MAX_SIDE_BAR_WIDTH) return false;
+    if (left < 1 && height >= innerHeight * MIN_SIDE_BAR_HEIGHT) return true;
+  }
+  return false;
+}
+
 function regionOf(element) {
   if (closest(element, DIALOG)) return "dialog";
   if (closest(element, MENU)) return "menu";
   const bar = closest(element, CHROME);
   if (bar && !isPageHeading(bar)) return "chrome";
-  return closest(element, ROW) ? "row" : "page";
+  if (closest(element, ROW)) return "row";
+  return isInSideBar(element) ? "chrome" : "page";
 }
 
 // The fields of a `Control` in Python, or null if it is disabled. A submit button may be enabled by filling its form.
@@ -244,7 +258,8 @@ function markDialog() {
     const dialog = [layer, next && isFloating(next) ? next : null].find(hasButton);
     if (!dialog) continue;
     const isKnown = dialog.matches(DIALOG) || [...dialog.querySelectorAll(DIALOG)].some(hasButton);
-    if (!isKnown) dialog.setAttribute("data-har-dialog", "");
+    const isWholeApp = [...document.querySelectorAll(`a, ${BUTTON}`)].every((other) => dialog.contains(other));
+    if (!isKnown && !isWholeApp) dialog.setAttribute("data-har-dialog", "");
     return;
   }
 }

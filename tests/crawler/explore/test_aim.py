@@ -1,0 +1,143 @@
+"""What the explorer chooses next, given what scans found. No browser is needed for that."""
+
+import pytest
+
+from crawler.explore.action import Control, PageLink
+from crawler.explore.aim import Aim
+from crawler.explore.coverage import Coverage
+from crawler.explore.frontier import Frontier
+from crawler.explore.missed import Missed, MissedForm, find_missed
+from crawler.explore.page_kinds import PageKinds
+from crawler.explore.planner import Planner
+from crawler.explore.routes import RouteTable
+from har_to_tools.catalog.model import Binding
+from har_to_tools.config.site import Site
+from har_to_tools.privacy.masking import Masker
+from har_to_tools.safety.verdict import Cause
+from tests.support.catalogs import operation
+
+APP = "http://shop.example"
+
+
+class Plan:
+    def __init__(self, *focus):
+        self.kinds = PageKinds()
+        self.coverage = Coverage(self.kinds, Masker())
+        self.aim = Aim(self.coverage.operations)
+        self.aim.focus = focus
+        self.frontier = Frontier(aim=self.aim)
+        self.planner = Planner(Site(url=f"{APP}/"), self.kinds, self.frontier, self.aim)
+
+    def link(self, path):
+        self.planner.offer_link(PageLink(APP + path), Cause.NAVIGATION)
+        return self.frontier.pending[-1]
+
+    def control(self, label, path, cause=Cause.ACTION, parent=None, kind="click", region="page"):
+        control = Control(kind, label, "button", region, "button", 1, label=label)
+        self.planner.offer_control(control, cause, APP + path, parent)
+        return self.frontier.pending[-1]
+
+    def order(self):
+        done = []
+        while action := self.frontier.take("", {}, set()):
+            self.frontier.learn(action, "operation")
+            done.append(f"{action.label} {action.url.removeprefix(APP)}".strip())
+        return done
+
+
+@pytest.mark.parametrize(
+    ("target", "call", "label", "path", "is_raised"),
+    [
+        ("DELETE /api/v1/pools/{name}", "", "Remove", "/pools", True),
+        ("DELETE /api/v1/pools/{name}", "", "Delete pool", "/settings", True),
+        ("DELETE /api/v1/pools/{name}", "", "Add pool", "/pools", False),
+        ("DELETE /api/v1/pools/{name}", "", "Delete", "/users", False),
+        ("POST /api/work_pools/", "", "Save", "/work-pools/+", True),
+        ("POST /api/pools", "", "Save", "/pools/7", False),
+        ("PATCH /api/pools/{id}", "", "Save", "/pools/7", True),
+        ("PATCH /api/pools/{id}", "", "Save", "/pools/new", False),
+        ("POST /jobs/{id}/pause", "", "Pause", "/jobs/7", True),
+        ("POST /jobs/{id}/pause", "", "Resume", "/jobs/7", False),
+        ("POST /jobs/{id}/run", "", "Run now", "/jobs/7", True),
+        ("POST /jobs/{id}/runs", "", "New run", "/jobs/7", True),
+        ("POST /assets/{id}/materialize", "", "Materialize", "/assets/7", True),
+        ("POST /graphql", "AddNoteToOrder", "Add note", "/orders/7", True),
+        ("POST /rpc", "invoice.cancel", "Cancel invoice", "/billing", True),
+        ("POST /board/deleteArticle.do", "", "Delete", "/board/articleView.do", True),
+    ],
+)
+def test_an_unseen_operation_raises_the_control_that_may_send_it(target, call, label, path, is_raised):
+    plan = Plan()
+    action = plan.control(label, path, kind="submit" if label == "Save" else "click")
+    plan.aim.aim_at([operation("a", target, binding=Binding(call=call))])
+    assert (plan.aim.factor(action) > 1) is is_raised
+
+
+def test_an_operation_stops_steering_once_it_is_seen():
+    plan = Plan()
+    users, pools = plan.link("/users"), plan.link("/pools")
+    plan.aim.aim_at([operation("a", "DELETE /pools/{name}")])
+    plan.coverage.operations |= {"GET /api/pools/*", "DELETE /api/pools/*/slots", "DELETE /api/carpools/*"}
+    assert plan.aim.factor(pools) > plan.aim.factor(users) == 1
+    plan.coverage.operations.add("DELETE /api/pools/*")
+    assert plan.aim.factor(pools) == 1
+
+
+def test_each_kind_of_record_gets_its_writes_before_any_gets_variations():
+    plan = Plan()
+    for path in ("/jobs/1/runs", "/jobs/1/code", "/jobs/1/events", "/users/1", "/pools"):
+        plan.control("Delete", path)
+    assert plan.order()[:3] == ["Delete /jobs/1/runs", "Delete /users/1", "Delete /pools"]
+
+
+def test_a_control_that_is_only_drawn_again_is_not_queued_again():
+    plan = Plan()
+    plan.control("Delete", "/jobs")
+    pause = plan.control("Pause", "/jobs")
+    plan.control("Delete", "/jobs", parent=pause)
+    assert sorted(plan.order()) == ["Delete /jobs", "Pause /jobs"]
+
+
+@pytest.mark.parametrize(
+    ("focus", "first"),
+    [
+        ("/orders/104", ["/orders/104", "/orders"]),  # beyond the few records that are opened otherwise
+        (f"{APP}/reports", ["Amber /reports"]),
+        ("amber", ["Amber /reports"]),
+        ("delete_invoice", ["/invoices"]),
+        ("DELETE /api/invoices/{id}", ["/invoices"]),
+    ],
+)
+def test_the_focus_and_the_way_to_it_go_first(focus, first):
+    plan = Plan(focus)
+    for path in ("/users", "/invoices", "/orders", *(f"/orders/{number}" for number in range(100, 105))):
+        plan.link(path)
+    plan.control("Amber", "/reports", Cause.CONTROL)
+    assert plan.order()[: len(first)] == first
+
+
+def test_a_fixed_route_is_not_taken_for_a_record():
+    plan = Plan()
+    routes = RouteTable(plan.kinds, plan.planner)
+    routes.note_router(["/users/invited", "/users/:id", "/teams/:id"])
+    for path in ("users", "teams"):
+        plan.kinds.note_response([path], [{"id": 41}])
+    plan.link("/users/invited"), plan.link("/teams/new")
+    routes.offer(f"{APP}/", "", has_client_router=True)
+    assert {"/users/41", "/teams/41"} <= set(plan.order())
+
+
+def test_what_was_missed_leaves_out_what_was_done_elsewhere():
+    plan = Plan()
+    opener = plan.control("Add pool", "/pools", Cause.OPENER)
+    plan.control("Save", "/pools", parent=opener, kind="submit", region="dialog")
+    refused = plan.control("Send", "/mail", kind="submit")
+    first_step = plan.control("Next", "/setup", kind="submit")
+    last_step = plan.control("Finish", "/setup", parent=first_step, kind="submit")
+    for action in (refused, first_step, last_step):
+        plan.coverage.note_use(action, has_written=action is last_step)
+    for path in ("/users/2", "/teams/1", "/teams/2"):
+        plan.link(path)
+    assert find_missed(plan.frontier.pending, [f"{APP}/users/1"], plan.coverage, plan.kinds, Masker()) == Missed(
+        [MissedForm("Send", f"{APP}/mail")], [MissedForm("Add pool > Save", f"{APP}/pools")], [f"{APP}/teams/1"]
+    )
