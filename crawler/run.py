@@ -87,48 +87,48 @@ async def explore_site(
     report(Progress(0, "Starting the browser"))
     async with (
         start_recording(site, folder, safe_mode=safe_mode) as active,
-        gated_browser(site, active.gate) as browser,
+        CrawlDiscovery(site, active.gate, active.masker) as discovery,
     ):
-        explorer = Explorer(site, browser, active.har_writer, active.masker, strategy)
-        recheck = Recheck(active.gate, previous_catalog)
-        other_sources = CrawlDiscovery(site, active.gate, active.masker)
-        checkpoint = load_checkpoint(folder, site.url) if resume else None
-        if checkpoint:
-            active.har_writer.continue_from_last()
+        async with gated_browser(site, active.gate) as browser:
+            explorer = Explorer(site, browser, active.har_writer, active.masker, strategy)
+            recheck = Recheck(active.gate, previous_catalog)
+            checkpoint = load_checkpoint(folder, site.url) if resume else None
+            if checkpoint:
+                active.har_writer.continue_from_last()
 
-        window = await browser.new_window()
-        report(Progress(time.monotonic() - started, "Signing in"))
-        await _sign_in(site, explorer, window, active, folder, interrupt)
-        active.har_writer.publish()  # only now, so that a failed sign-in does not replace the last recording
+            window = await browser.new_window()
+            report(Progress(time.monotonic() - started, "Signing in"))
+            await _sign_in(site, explorer, window, active, folder, interrupt)
+            active.har_writer.publish()  # only now, so that a failed sign-in does not replace the last recording
 
-        if checkpoint:
-            explorer.resume(checkpoint)
-        else:
-            drop_checkpoint(folder)
-        explorer.frontier.overdue = Untried.load(folder)
-        monitor = asyncio.create_task(_monitor(explorer, active, folder, started, report, interrupt))
-        try:
-            stop = await explorer.explore(window, started + site.max_time)
-        except PageError as error:
-            raise CrawlError(f"The browser failed on the first page: {active.masker.mask_url(str(error))}") from None
-        finally:
-            await _cancel(monitor)
-        seconds = time.monotonic() - started
-        _save_or_drop_checkpoint(explorer, stop, active, folder)
-        await explorer.session.save(window, folder / CRAWL_FILE_NAME)
+            if checkpoint:
+                explorer.resume(checkpoint)
+            else:
+                drop_checkpoint(folder)
+            explorer.frontier.overdue = Untried.load(folder)
+            if site.discover:
+                discovery.start(lambda findings: _use_findings(findings, explorer))
+            monitor = asyncio.create_task(_monitor(explorer, active, folder, started, report, interrupt))
+            try:
+                stop = await explorer.explore(window, started + site.max_time)
+            except PageError as error:
+                message = active.masker.mask_url(str(error))
+                raise CrawlError(f"The browser failed on the first page: {message}") from None
+            finally:
+                await _cancel(monitor)
+            seconds = time.monotonic() - started
+            _save_or_drop_checkpoint(explorer, stop, active, folder)
+            await explorer.session.save(window, folder / CRAWL_FILE_NAME)
 
         outage = await recheck.check_for_outage() if stop.is_whole else ""
-        has_ended_normally = stop.is_whole and not outage
-        rechecked = {}
-        if has_ended_normally:
+        findings, rechecked = Findings(), {}
+        if stop.is_whole and not outage:
             with suppress(OSError):
                 Untried.of(explorer.checkpoint().pending).save(folder, active.masker)
+            if site.discover:
+                report(Progress(seconds, "Looking for a spec, and reading the scripts"))
+                findings = await discovery.finish(interrupt)
             rechecked = await recheck.send_missed_reads()
-
-    findings = Findings()
-    if site.discover and has_ended_normally:  # after the browser has closed, so that its memory is free
-        report(Progress(seconds, "Looking for a spec, and reading the scripts"))
-        findings = await other_sources.search(interrupt)
 
     untried = sorted(explorer.checkpoint().pending, key=lambda action: -action.prior)
     result = CrawlResult(
@@ -147,6 +147,10 @@ async def explore_site(
         findings=findings,
     )
     return active.finish(result)
+
+
+def _use_findings(findings: Findings, explorer: Explorer) -> None:
+    explorer.aim_at([operation for bundle in findings.bundles for operation in bundle.operations])
 
 
 async def try_sign_in(site: Site, folder: Path) -> None:

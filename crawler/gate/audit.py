@@ -97,7 +97,7 @@ class Audit:
             tally.add(entry.operation, entry.cause, entry.reason, control=control)
             for line in entry.sent:
                 self.messages.add(line.operation, line.cause, line.reason, count=line.count)
-            if entry.held:
+            if entry.held and entry.ground != "made-up":
                 self._add_hold(entry)
 
     def _add_hold(self, entry: _EntryNotes) -> None:

@@ -92,9 +92,7 @@ class SiteSearch:
             elif not all(map(_describes_sign_in, catalogs)):
                 await self._detect_login(catalogs)
             if bundles and (every_source or not catalogs):
-                frontend = await self._read_frontend()
-                self._findings.add(SCRIPTS_KIND, self._page.request.origin, frontend.catalog)
-                self._findings.notes += frontend.notes
+                await self._add_scripts()
         finally:
             self._findings.tried |= {url: str(result) for url, result in self._client.probe_results.items()}
         if credentials and credentials.has_basic:  # calls send the password in this way only if the catalog shows it
@@ -103,6 +101,28 @@ class SiteSearch:
                     catalog.security[claim_unique_name("basic", set(catalog.security))] = BASIC
         if not catalogs:
             self._note_untrusted_origins()
+
+    async def follow_crawl(self, recorded: list[tuple[str, str]], loaded_scripts: list[str]) -> None:
+        """Search with what a crawl has seen so far. Call it again when that has grown: only what is new is done."""
+        self._recorded[:], self._loaded_scripts[:] = recorded, loaded_scripts
+        specs = self._client.site.specs
+        if self._frontend is None:
+            self._findings.specs, self._findings.sources, self._findings.notes = [], [], []  # of a failed attempt
+            await self.run(None, specs=specs, every_source=True)
+            return
+        self._frontend.is_stale = True
+        if specs and not (self._findings.specs or self._findings.lacks_a_spec):
+            await self._add_specs(await self._try_urls_from_scripts())
+        await self._add_scripts()
+
+    async def _add_scripts(self) -> None:
+        """Put what the scripts show into the findings, in the place of what they showed before."""
+        frontend, findings = await self._read_frontend(), self._findings
+        findings.bundles = []
+        findings.sources = [source for source in findings.sources if source.kind != SCRIPTS_KIND]
+        findings.add(SCRIPTS_KIND, self._page.request.origin, frontend.catalog)
+        findings.notes += [note for note in frontend.notes if note not in findings.notes]
+        findings.script_sources |= frontend.sources
 
     def _note_untrusted_origins(self) -> None:
         """Tell the user how to trust each origin that asked for credentials and got none."""

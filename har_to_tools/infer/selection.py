@@ -74,6 +74,9 @@ def classify_exchange(exchange: Exchange, filters: Filters) -> ExchangeKind:
     request = exchange.request
     if not filters.admit(request):
         return "filtered"
+    # An allowed read of a made-up record is held, which says nothing against the user's rule.
+    if exchange.held and exchange.entry.get("_effect") == "read":
+        return "filtered"
     is_ping = exchange.resource_type in ("ping", "cspviolationreport") and not _is_same_origin(request)
     if not filters.hosts and (is_ping or is_tracker(request.host) or _TELEMETRY.search(request.path)):
         return "tracker"
