@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from crawler.explore.checkpoint import Untried, drop_checkpoint, load_checkpoint
 from crawler.explore.discovery import CrawlDiscovery
 from crawler.explore.explorer import Explorer, Stop
 from crawler.explore.frontier import Strategy
+from crawler.explore.own_reads import OwnReads
 from crawler.explore.recheck import Recheck
 from crawler.recording import Recording, convert_crawl, start_recording
 from crawler.result import CrawlResult, Progress
@@ -83,6 +85,7 @@ async def explore_site(
 ) -> CrawlResult:
     """Sign in, explore the site and look for specs and scripts. This writes the recording, but makes no catalog."""
     started = time.monotonic()
+    deadline = started + site.max_time
     report = on_progress or (lambda progress: None)
     report(Progress(0, "Starting the browser"))
     async with (
@@ -92,6 +95,7 @@ async def explore_site(
         async with gated_browser(site, active.gate) as browser:
             explorer = Explorer(site, browser, active.har_writer, active.masker, strategy)
             recheck = Recheck(active.gate, previous_catalog)
+            own_reads = OwnReads(active.gate, site.rate) if site.discover else None
             checkpoint = load_checkpoint(folder, site.url) if resume else None
             if checkpoint:
                 active.har_writer.continue_from_last()
@@ -106,16 +110,17 @@ async def explore_site(
             else:
                 drop_checkpoint(folder)
             explorer.frontier.overdue = Untried.load(folder)
-            if site.discover:
-                discovery.start(lambda findings: _use_findings(findings, explorer))
-            monitor = asyncio.create_task(_monitor(explorer, active, folder, started, report, interrupt))
+            tasks = [asyncio.create_task(_monitor(explorer, active, folder, started, report, interrupt))]
+            if own_reads:
+                discovery.start(partial(_aim_at, explorer, own_reads))
+                tasks.append(asyncio.create_task(own_reads.run(deadline)))
             try:
-                stop = await explorer.explore(window, started + site.max_time)
+                stop = await explorer.explore(window, deadline)
             except PageError as error:
                 message = active.masker.mask_url(str(error))
                 raise CrawlError(f"The browser failed on the first page: {message}") from None
             finally:
-                await _cancel(monitor)
+                await _cancel(*tasks)
             seconds = time.monotonic() - started
             _save_or_drop_checkpoint(explorer, stop, active, folder)
             await explorer.session.save(window, folder / CRAWL_FILE_NAME)
@@ -125,9 +130,11 @@ async def explore_site(
         if stop.is_whole and not outage:
             with suppress(OSError):
                 Untried.of(explorer.checkpoint().pending).save(folder, active.masker)
-            if site.discover:
+            if own_reads:
                 report(Progress(seconds, "Looking for a spec, and reading the scripts"))
                 findings = await discovery.finish(interrupt)
+                await own_reads.finish(deadline, interrupt)
+                own_reads.drop_missing(findings)
             rechecked = await recheck.send_missed_reads()
 
     untried = sorted(explorer.checkpoint().pending, key=lambda action: -action.prior)
@@ -149,7 +156,8 @@ async def explore_site(
     return active.finish(result)
 
 
-def _use_findings(findings: Findings, explorer: Explorer) -> None:
+def _aim_at(explorer: Explorer, own_reads: OwnReads, findings: Findings) -> None:
+    own_reads.aim_at(findings)
     explorer.aim_at([operation for bundle in findings.bundles for operation in bundle.operations])
 
 

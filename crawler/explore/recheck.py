@@ -55,6 +55,8 @@ class Recheck:
 
     def _observe(self, exchange: GateExchange) -> None:
         request, response = exchange.request, exchange.response
+        if exchange.template and not (response.status == 200 and exchange.has_json_data):
+            return  # the crawler's guess may have been wrong
         returned_a_page = _returned_a_page(exchange)  # the converter leaves that out, so it is asked for again
         if request.method == "GET" and not returned_a_page:  # also if it was held: then it must not be sent later
             self._missed.pop((request.origin, request.path.rstrip("/")), None)

@@ -11,7 +11,6 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -142,11 +141,11 @@ def _tell_parent(message: Question | Outcome) -> None:
     sys.stdout.buffer.flush()
 
 
-def _listen(deliver: Callable[[Any], object]) -> None:
+def _listen(loop: asyncio.AbstractEventLoop, receive: Callable[[Any], None]) -> None:
     """Pass on the parent's messages, and end the process when there are no more."""
     try:
         while length := int.from_bytes(sys.stdin.buffer.read(_LENGTH_BYTES)):
-            deliver(pickle.loads(sys.stdin.buffer.read(length)))
+            loop.call_soon_threadsafe(receive, pickle.loads(sys.stdin.buffer.read(length)))
     finally:
         os._exit(0)
 
@@ -161,7 +160,7 @@ async def _serve() -> None:
         elif not (answer := client.answers.pop(message[0])).cancelled():
             answer.set_result(message[1])
 
-    threading.Thread(target=_listen, args=[partial(loop.call_soon_threadsafe, receive)], daemon=True).start()
+    threading.Thread(target=_listen, args=(loop, receive), daemon=True).start()
     seen = await rounds.get()
     client, findings = _ChildClient(seen.site), Findings()
     search = SiteSearch(client, findings)

@@ -3,6 +3,7 @@
 from har_to_tools.har.reader import Exchange
 
 TEMPLATE_FIELD = "_template"
+NO_TEMPLATE = "-"  # of a request for a path that does not exist, which shows how the site refuses one
 
 
 def parameter_indexes(exchange: Exchange) -> frozenset[int]:

@@ -35,6 +35,7 @@ class Baseline(msgspec.Struct, omit_defaults=True):
     origin: str = ""
     reached: int = 0  # operations that worked or were held in the last healthy crawl
     crawl_seconds: float = 0  # the time limit of that crawl
+    called_reads: bool = False  # that crawl also called the reads that scripts name
     in_scripts: int = 0  # operations that were found in scripts
     spec: _SpecCoverage = "none"  # how much of the spec could be read
     unhealthy_since: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
@@ -145,7 +146,8 @@ def _check_reach(states: list[OperationState], observation: Observation, baselin
         return ""
     reached = _reached(states)
     had_less_time = observation.ran_out_of_time and observation.crawl_seconds < baseline.crawl_seconds
-    if len(reached) < baseline.reached / 2 and not had_less_time:
+    called_less = baseline.called_reads and not observation.looked_for_scripts
+    if len(reached) < baseline.reached / 2 and not (had_less_time or (called_less and reached)):
         return f"The crawl reached {len(reached)} operations; the last healthy crawl reached {baseline.reached}."
     if any(state.worked_before for state in states) and not any(state.old for state in reached):
         return "The crawl reached none of the known operations."
@@ -214,6 +216,7 @@ def _update_baseline(baseline: Baseline, states: list[OperationState], observati
     if observation.crawl_seconds is not None:
         baseline.reached = len(_reached(states))
         baseline.crawl_seconds = observation.crawl_seconds
+        baseline.called_reads = observation.looked_for_scripts
     if observation.looked_for_scripts:
         baseline.in_scripts = _count_in_scripts(observation)
     if observation.looked_for_spec:

@@ -22,12 +22,13 @@ _NEGOTIATION_HEADER = re.compile(r"accept|content-type|(accept|content)-(.*versi
 class CommonValues:
     """The headers, query parameters and body fields whose value never varied."""
 
-    __slots__ = ("_arguments", "_headers")
+    __slots__ = ("_arguments", "_guessed", "_headers")
 
     def __init__(self) -> None:
         # Each is None until the first sample.
         self._arguments: dict[Position, Any] | None = None
         self._headers: dict[str, str] | None = None
+        self._guessed: dict[Position, Any] | None = None  # in the crawler's own requests; the app's come first
 
     def add_headers(self, headers: dict[str, str], custom_names: Collection[str]) -> None:
         if self._headers is None:
@@ -39,10 +40,11 @@ class CommonValues:
         elif not self._headers.items() <= headers.items():
             self._headers = _in_both(self._headers, headers)
 
-    def add_arguments(self, query: dict[str, Any], body: Any) -> None:
-        if self._arguments is None:
-            fields = (*_flatten(("query",), query), *_flatten(("body",), body if isinstance(body, dict) else {}))
-            self._arguments = dict(fields[:_MAX_VALUES])
+    def add_arguments(self, query: dict[str, Any], body: Any, *, is_guess: bool = False) -> None:
+        if is_guess:
+            self._guessed = _in_both(self._guessed, _positions(query, body))
+        elif self._arguments is None:
+            self._arguments = _positions(query, body)
         elif self._arguments:
             sample = {"query": query, "body": body}
             self._arguments = {
@@ -50,15 +52,24 @@ class CommonValues:
             }
 
     def merge(self, other: "CommonValues") -> None:
-        self._arguments = _in_both(self._arguments or {}, other._arguments or {})
+        self._arguments = _in_both(self._arguments, other._arguments)
+        self._guessed = _in_both(self._guessed, other._guessed)
         self._headers = _in_both(self._headers or {}, other._headers or {})
 
     def by_position(self) -> dict[Position, Any]:
         headers: dict[Position, Any] = {("header", name): value for name, value in (self._headers or {}).items()}
-        return headers | (self._arguments or {})
+        return headers | ((self._guessed or {}) if self._arguments is None else self._arguments)
 
 
-def _in_both(first: dict[Any, Any], second: dict[Any, Any]) -> dict[Any, Any]:
+def _positions(query: dict[str, Any], body: Any) -> dict[Position, Any]:
+    fields = (*_flatten(("query",), query), *_flatten(("body",), body if isinstance(body, dict) else {}))
+    return dict(fields[:_MAX_VALUES])
+
+
+def _in_both(first: dict[Any, Any] | None, second: dict[Any, Any] | None) -> dict[Any, Any] | None:
+    """The items that both have. None stands for no sample, and changes nothing."""
+    if first is None or second is None:
+        return second if first is None else first
     return {key: value for key, value in first.items() if second.get(key, _MISSING) == value}
 
 

@@ -7,19 +7,21 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from har_to_tools.har.bodies import media_type
+from har_to_tools.har.bodies import decode_body, media_type
 from har_to_tools.har.noise import is_asset_media, is_asset_path, is_tracker
+from har_to_tools.har.own_requests import NO_TEMPLATE, TEMPLATE_FIELD
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import SAFE_METHODS, Request, host_of
 from har_to_tools.http.domains import registrable_domain
 from har_to_tools.infer.endpoint import Endpoint
+from har_to_tools.protocols.failures import has_worked
 from har_to_tools.protocols.next_action import FLIGHT
 from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.verdict import Grade
 from har_to_tools.words.splitting import looks_like_identifier
 
-ExchangeKind = Literal["call", "page", "asset", "tracker", "filtered"]
+ExchangeKind = Literal["call", "page", "asset", "tracker", "filtered", "guess"]
 
 # Values of a HAR entry's `_resourceType`, or of the `Sec-Fetch-Dest` header.
 _ASSET_TYPES = frozenset(("script", "stylesheet", "image", "font", "media", "manifest", "texttrack", "style"))
@@ -77,6 +79,8 @@ def classify_exchange(exchange: Exchange, filters: Filters) -> ExchangeKind:
     # An allowed read of a made-up record is held, which says nothing against the user's rule.
     if exchange.held and exchange.entry.get("_effect") == "read":
         return "filtered"
+    if TEMPLATE_FIELD in exchange.entry:
+        return "call" if _is_good_guess(exchange) else "guess"
     is_ping = exchange.resource_type in ("ping", "cspviolationreport") and not _is_same_origin(request)
     if not filters.hosts and (is_ping or is_tracker(request.host) or _TELEMETRY.search(request.path)):
         return "tracker"
@@ -87,6 +91,14 @@ def classify_exchange(exchange: Exchange, filters: Filters) -> ExchangeKind:
     if exchange.status == 101 or request.origin.startswith("ws") or "upgrade" in request.headers:
         return "asset"
     return _classify_get(exchange)
+
+
+def _is_good_guess(exchange: Exchange) -> bool:
+    """Whether a request that was the crawler's own idea worked. One that failed says nothing about the API."""
+    if exchange.entry[TEMPLATE_FIELD] == NO_TEMPLATE or exchange.entry.get("_error"):
+        return False
+    _, body = decode_body(exchange.content_type, exchange.body)
+    return has_worked(exchange.request, exchange.status, media_type(exchange.content_type), body)
 
 
 def _is_same_origin(request: Request) -> bool:

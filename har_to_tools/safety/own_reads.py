@@ -1,0 +1,93 @@
+"""Decide whether a crawl may call an operation that only a script names.
+
+Nobody clicked anything, so there is no label and no page to go by. This is asked in addition to the gate's policy,
+about the path's template, and lets less through: each of its names must be shown to be a noun or a read.
+"""
+
+from collections.abc import Iterable
+
+from har_to_tools.catalog.model import PATH_PARAMETER, Operation
+from har_to_tools.har.bodies import JSON
+from har_to_tools.har.request import Request
+from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.safety.classify import classify
+from har_to_tools.safety.names import NameKind, classify_name, translate_name
+from har_to_tools.safety.urls import ID_SEGMENT, route_segments
+from har_to_tools.safety.verdict import Cause
+from har_to_tools.words.sensitive import is_secret_name
+from har_to_tools.words.sign_in import has_sign_in_word, signs_in_or_out
+from har_to_tools.words.splitting import looks_like_identifier, split_words, wordset
+
+# Asking for one of these takes it from a queue, or has one made and sent.
+_HANDED_OUT = wordset("next code codes")
+
+
+def may_be_command(value: str) -> bool:
+    """Whether a server might take this value for a verb, if it is put where an id is expected."""
+    return not looks_like_identifier(value) and classify_name(value).kind >= NameKind.FORM
+
+
+class ReadEvidence:
+    """What the app's own reads and its scripts show about the names in its API."""
+
+    def __init__(self) -> None:
+        self._sections: set[str] = set()  # the names under which the app has read
+        self._post_verbs: set[str] = set()  # the verbs by which it has read with a POST
+        self._routes: set[tuple[str, tuple[str, ...]]] = set()  # the method and the segments of each script's call
+
+    def note_read(self, request: Request) -> None:
+        """Note a request that the app sent, that passed as a read, and that returned data."""
+        segments = route_segments(request)
+        self._sections.update(segments[:-1])
+        if request.method == "POST" and segments:
+            self._post_verbs.add(classify_name(segments[-1]).word)
+
+    def note_scripts(self, operations: Iterable[Operation]) -> None:
+        self._routes = {(operation.method, tuple(route_segments(_sample(operation)))) for operation in operations}
+
+    def shows_a_read(self, operation: Operation) -> bool:
+        """Whether there is enough evidence that the operation only reads."""
+        if operation.effect != "read" or operation.method not in ("GET", "POST"):
+            return False
+        if not protocol_of(operation).is_named_by_path:  # its protocol grades the call, once that is encoded
+            return bool(operation.binding.call) and not _hands_something_out(operation.binding.call)
+        request = _sample(operation)
+        segments = route_segments(request)
+        names = [segment for segment in segments if segment != ID_SEGMENT]
+        if not names or not classify(request).permits(Cause.GUESS) or not all(map(self._is_harmless, names)):
+            return False
+        if operation.method == "POST":
+            return self._selects(segments)
+        # `/customer/5` shows a record, but `/cleanup/5` acts on one. A record can also be changed at its address.
+        if segments[-1] == ID_SEGMENT and classify_name(names[-1]).kind > NameKind.COLLECTION:
+            can_be_changed = any((method, tuple(segments)) in self._routes for method in ("PUT", "PATCH", "DELETE"))
+            return can_be_changed or names[-1] in self._sections
+        return True
+
+    def _is_harmless(self, name: str) -> bool:
+        kind = classify_name(name).kind
+        if kind >= NameKind.FORM:
+            return False
+        return name in self._sections or (kind <= NameKind.NOUN and not _hands_something_out(name))
+
+    def _selects(self, segments: list[str]) -> bool:
+        """Whether a POST selects. `POST /filter` may add a filter, and a POST that "gets" may claim what it gets."""
+        if any(route[: len(segments) + 1] == (*segments, ID_SEGMENT) for _, route in self._routes):
+            return False
+        kind, verb = classify_name(segments[-1])
+        if verb in self._post_verbs:
+            return True
+        is_on_collection = len(segments) > 1 and classify_name(segments[-2]).kind is NameKind.COLLECTION
+        says_select = (kind is NameKind.READ and verb not in ("get", "retrieve")) or verb == "count"
+        return is_on_collection and says_select and split_words(segments[-1]) == (verb,)
+
+
+def _sample(operation: Operation) -> Request:
+    url = f"http://-{PATH_PARAMETER.sub(ID_SEGMENT, operation.path)}"
+    return Request(operation.method, url, {"content-type": JSON}, "{}" if operation.method == "POST" else None)
+
+
+def _hands_something_out(name: str) -> bool:
+    """Whether a read of this name may use something up, or issue or end a credential."""
+    words = [*split_words(name), *(term for terms in translate_name(name) for term in terms)]
+    return not _HANDED_OUT.isdisjoint(words) or is_secret_name(name) or has_sign_in_word(words) or signs_in_or_out(name)
