@@ -94,6 +94,7 @@ async def explore_site(
     ):
         async with gated_browser(site, active.gate) as browser:
             explorer = Explorer(site, browser, active.har_writer, active.masker, strategy)
+            explorer.focus = site.focus
             recheck = Recheck(active.gate, previous_catalog)
             own_reads = OwnReads(active.gate, site.rate) if site.discover else None
             checkpoint = load_checkpoint(folder, site.url) if resume else None
@@ -145,6 +146,7 @@ async def explore_site(
         seconds=seconds,
         tried=explorer.frontier.tried,
         untried=[active.masker.mask_url(action.describe()) for action in untried],
+        missed=explorer.missed(),
         skipped=explorer.frontier.skipped,
         troubles=dict(explorer.incidents),
         problem=active.masker.mask_text(explorer.problem),
