@@ -19,11 +19,12 @@ from har_to_tools.catalog.model import Catalog
 from har_to_tools.catalog.templates import OriginAndPath, base_url_from_traffic
 from har_to_tools.discovery.client import DiscoveryClient
 from har_to_tools.discovery.probe import SpecProber
-from har_to_tools.har.request import split_url
+from har_to_tools.har.request import Request, split_url
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.domains import is_same_site
 from har_to_tools.javascript.calls import ScriptRequest
 from har_to_tools.javascript.reader import ScriptAnalysis
+from har_to_tools.protocols.routes import find_route
 from har_to_tools.safety.classify import is_safe_to_guess
 from har_to_tools.words.sign_in import is_login_path
 
@@ -81,6 +82,12 @@ class ApiLocation:
         origin, base_path = self.base
         has_base_path = f"{path}/".startswith(f"{base_path}/")
         return origin, path if has_base_path else base_path + path
+
+
+def recorded_location(request: Request) -> OriginAndPath:
+    """Return where a call went. A route in its query counts as the rest of its path, as it does in a catalog."""
+    route = "&".join(f"{key}={value}" if value else key for key, value in find_route(request))
+    return request.origin, f"{request.path}?{route}" if "/" in route else request.path
 
 
 def locate_api_from_traffic(page_url: str, analysis: ScriptAnalysis, recorded: list[OriginAndPath]) -> ApiLocation:

@@ -62,7 +62,7 @@ def _http_operation(request: ScriptRequest, origin: str, path: str) -> Operation
     return build_operation(
         method,
         origin,
-        encode_path(path),
+        encode_path(path).replace("%3F", "?"),  # the base URL may end in a query: `/index.php?route=`
         unrecorded_effect(method, path, fields, is_declared=False),
         Evidence(bundled=True),
         Binding(WebSocket.name if request.method == "WS" else Rest.name),

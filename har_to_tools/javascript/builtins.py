@@ -83,6 +83,8 @@ def call(name: str, receiver: Value | None, arguments: tuple[Value, ...], member
         return _call_string_method(name, receiver, arguments)
     if name in _RETURN_ARGUMENT and len(arguments) == 1:
         return first
+    if name == "useCallback":
+        return first
     if name == "URL":
         ignores_base_path = len(arguments) < 2 or any(text.outline.startswith("/") for text in texts_of(first))
         return first if ignores_base_path else concatenate((Unknown(), first))

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from har_to_tools.javascript.calls import URL_KEYS, CallTracer, ScriptRequest, may_send_request
+from har_to_tools.javascript.calls import URL_KEY, URL_KEYS, CallTracer, ScriptRequest, may_send_request
 from har_to_tools.javascript.evaluator import MAX_FUNCTION_BYTES, Evaluator
 from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, arguments_of, enclosing, field
+from har_to_tools.javascript.tables import EndpointTables, find_method_literals
 from har_to_tools.javascript.values import Definition, Frame, Instance, known_string
 
 _PATH_LITERAL = re.compile(rb"(?:\$\{[^}]{0,80}\}|\.|https?://[\w.:-]+)?/[\w${:]|[\w-]+/[\w${:-][^\s]*$|[\w-]+/$")
@@ -33,22 +34,32 @@ _MAX_SUBCLASS_LITERALS = 4
 _MAX_BASE_CLASS_CALLS = 200
 
 
-def find_requests(script: Script, evaluator: Evaluator) -> Iterator[ScriptRequest]:
-    """Yield the requests that one script sends. A request may occur more than once."""
+def find_requests(script: Script, evaluator: Evaluator, path_lookups: list[Node]) -> Iterator[ScriptRequest]:
+    """Yield the requests that one script sends. A request may occur more than once.
+
+    `path_lookups` are the places where it may take a path from a table.
+    """
     tracer, frame = CallTracer(evaluator), Frame(script)
-    calls, configs = _find_candidates(script)
+    method_literals = find_method_literals(script)
+    tables = EndpointTables(script, evaluator, method_literals)
+    yield from tables.find_requests()
+    candidates = _find_candidates(script)
+    # A word beside a method is no path: `can("orders", "delete")`.
+    doubtful = {node: None for clue in (*path_lookups, *method_literals) for node in _find_uses(clue, script)}
     sending_calls = set()
-    for call in calls:
+    for call in (node for node in candidates | doubtful if node.type != "object"):
         evaluator.reset_steps()
-        if requests := tracer.trace_call(call, frame):
+        requests = tracer.trace_call(call, frame)
+        if requests := [request for request in requests if call in candidates or request.url.has_slash]:
             sending_calls.add(call)
             class_method = _enclosing_method_name(call, script)
             yield from (replace(request, class_method=class_method) for request in requests)
-    for config in configs:
+    for config in (node for node in candidates | doubtful if node.type == "object"):
         evaluator.reset_steps()
         is_traced_argument = config.parent is not None and config.parent.parent in sending_calls
-        if not is_traced_argument:
-            yield from tracer.trace_config(Definition(config, frame))
+        if not is_traced_argument and config not in tables.entries:
+            requests = tracer.trace_config(Definition(config, frame))
+            yield from (request for request in requests if config in candidates or request.url.has_slash)
     for cls in script.nodes("class"):
         evaluator.reset_steps()
         is_subclass = any(child.type == "class_heritage" for child in cls.children)
@@ -56,32 +67,31 @@ def find_requests(script: Script, evaluator: Evaluator) -> Iterator[ScriptReques
             yield from _find_inherited_requests(Definition(cls, frame), evaluator, tracer)
 
 
-def _find_candidates(script: Script) -> tuple[list[Node], list[Node]]:
+def _find_candidates(script: Script) -> dict[Node, None]:
     """Return the calls that may send a request, and the object literals that may describe one."""
-    calls = [call for call in script.nodes("call") if may_send_request(script.callee_name(call))]
-    configs = []
+    nodes = [call for call in script.nodes("call") if may_send_request(script.callee_name(call))]
     wrapper_names = set()
     for literal in script.literals_matching(_PATH_LITERAL):
-        for node in _find_uses(literal, script):
-            if node.type == "object":
-                configs.append(node)
-            else:
-                calls.append(node)
+        nodes += _find_uses(literal, script)
         if name := _prefixing_function_name(literal, script):
             wrapper_names.add(name)
     if wrapper_names:
         for call in script.nodes("call"):
             if script.callee_name(call) in wrapper_names and _has_string_argument(call):
-                calls.append(call)
-    return list(dict.fromkeys(calls)), list(dict.fromkeys(configs))
+                nodes.append(call)
+    return dict.fromkeys(nodes)
 
 
-def _find_uses(path_literal: Node, script: Script) -> Iterator[Node]:
-    """Yield the calls and the options objects that a path may go into."""
+def _find_uses(clue: Node, script: Script) -> Iterator[Node]:
+    """Yield the calls and the options objects that a path or a method may go into."""
     call_count = 0
-    for node in ancestors(path_literal):
-        if node.type == "pair" and script.key(field(node, "key")) in URL_KEYS and node.parent:
-            yield node.parent
+    for node in ancestors(clue):
+        if node.type == "pair" and node.parent:
+            key = script.key(field(node, "key"))
+            if key in (*URL_KEYS, "method"):
+                yield node.parent
+            elif not URL_KEY.fullmatch(key):
+                return
         elif node.type in ("call_expression", "new_expression"):
             yield node
             call_count += 1

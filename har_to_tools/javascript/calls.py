@@ -22,6 +22,7 @@ from har_to_tools.javascript.values import (
     Text,
     Unknown,
     Value,
+    any_of,
     concatenate,
     known_string,
     options_of,
@@ -29,16 +30,18 @@ from har_to_tools.javascript.values import (
 )
 
 URL_KEYS = ("url", "endpoint", "uri", "path")
+URL_KEY = re.compile(r"(?!base).*(?:url|uri|endpoint|path)", re.I)  # what a wrapper may call it, such as `relativeUrl`
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 _STREAM_METHODS = {"WebSocket": "WS", "EventSource": "SSE"}
+_ENDPOINT_BUILDERS = ("query", "infiniteQuery", "mutation")  # RTK Query's
 _FETCH_FUNCTIONS = ("fetch", "$fetch", "Request", "axios", "ajax", "request", "useFetch")
 # A function that is named after an HTTP method, such as `get`, `$post` or `httpPutJson`.
 _VERB_FUNCTION = re.compile(
     r"\$?(?:http|api|do)?_?(get|post|put|patch|delete|del)(?:_?(?:json|form|request|async|data))?", re.I
 )
 _LOOKS_LIKE_URL = re.compile(r"\0*/[\w\0{:]|\0*api/|\0+[a-z][\w-]*/|https?://")
-_PLACEHOLDER_OR_ORIGIN = re.compile(r"\{[^}]*\}|:\w+|.*//[^/]*")
+_PLACEHOLDER_OR_ORIGIN = re.compile(r"\{[^}]*\}|:\w+|^.*//[^/]*")
 _MAX_WRAPPER_DEPTH = 4
 _MAX_CALLS_IN_WRAPPER = 60
 _FULL_SEARCHES_PER_WRAPPER = 12
@@ -61,6 +64,7 @@ def may_send_request(function_name: str) -> bool:
     return (
         function_name in _FETCH_FUNCTIONS
         or function_name in _STREAM_METHODS
+        or function_name in _ENDPOINT_BUILDERS
         or function_name == "open"
         or _VERB_FUNCTION.fullmatch(function_name) is not None
     )
@@ -80,12 +84,16 @@ class CallTracer:
         """Return the requests that a call sends. `depth` is the number of wrappers that were followed to reach it."""
         name = frame.script.callee_name(call)
         arguments = self._evaluator.evaluate_arguments(call, frame)
+        if name in _ENDPOINT_BUILDERS and len(arguments) == 1 and "query" in self._members.keys(arguments[0]):
+            return self._read_endpoint_builder(arguments[0])
         keywords = [keyword for argument in arguments for keyword in self._path_keywords(argument)]
         if not keywords and not (_is_called_on_this(call) and _VERB_FUNCTION.fullmatch(name)):
             return []
         function, receiver = self._evaluator.evaluate_callee(call, frame)
         outer = self._recognise_call(name, function, receiver, arguments)
         inner = self._trace_wrapper(function, arguments, receiver, depth)
+        if not (outer or inner) and len(arguments) > 1 and texts_of(arguments[0]):
+            inner = self._trace_wrapper(arguments[1], arguments[:1], None, depth)  # useSWR(path, fetcher)
         if keywords and all(keywords):  # a wrapper may also send requests that are unrelated to this call
             inner = [request for request in inner if any(keyword in request.url.path for keyword in keywords)]
         if not outer or not inner:
@@ -100,12 +108,30 @@ class CallTracer:
         methods = self._methods_in(config, default="")
         return self._build_requests(methods, self._url_in(config), config, None) if methods else []
 
+    def _read_endpoint_builder(self, definition: Value) -> list[ScriptRequest]:
+        """Read `build.query({query: id => path})`. The function may also return options, and the default is GET."""
+        result = self._evaluator.invoke(self._members.get(definition, "query"), (Unknown(),))
+        if texts_of(result):
+            return self._build_requests(["GET"], result, UNDEFINED, None)
+        return self._build_requests(self._methods_in(result, "GET"), self._url_in(result), result, None)
+
+    def _read_resource(self, url: Value, actions: Value) -> list[ScriptRequest]:
+        """Read the actions of AngularJS's `$resource(url, defaults, {update: {method: "PUT"}})`."""
+        requests = []
+        for name in self._members.keys(actions):
+            action = self._members.get(actions, name)
+            if "method" in self._members.keys(action):
+                action_url = self._first_option(action, ("url",)) or url
+                requests += self._build_requests(self._methods_in(action, ""), action_url, UNDEFINED, None)
+        return requests
+
     def _path_keywords(self, argument: Value) -> Iterator[str]:
         """Yield the longest word of each possible path in an argument, or "" for a path without words.
 
         The word serves to recognise that path in the requests that a wrapper sends.
         """
-        for text in texts_of(argument) or texts_of(self._url_in(argument)):
+        others = (self._members.get(argument, key) for key in self._members.keys(argument) if URL_KEY.fullmatch(key))
+        for text in texts_of(argument) or texts_of(self._url_in(argument)) or texts_of(any_of(others)):
             path = text.outline.partition("?")[0]
             if " " not in path and path.upper() not in _METHODS and ("/" in path or re.fullmatch(r"[\w.-]+", path)):
                 words = re.findall(r"[\w-]+", _PLACEHOLDER_OR_ORIGIN.sub("", path))
@@ -158,7 +184,7 @@ class CallTracer:
         if methods := self._methods_in(second, default):  # fetch(url, {method})
             is_native = name in ("fetch", "Request") and not isinstance(function, Definition)
             return self._build_requests(methods, first, second, client, is_complete_url=is_native)
-        return []
+        return self._read_resource(first, arguments[2]) if len(arguments) > 2 else []
 
     def _read_verb_call(
         self, method: str, arguments: tuple[Value, ...], client: ConfiguredClient | None
@@ -237,7 +263,7 @@ class CallTracer:
         for method, text in pairs:
             if not is_certain and not _LOOKS_LIKE_URL.match(text.outline):
                 continue
-            if template := parse_url_template(_prepend_base_url(base_url, text) if base_url else text):
+            if template := parse_url_template(prepend_base_url(base_url, text) if base_url else text):
                 request = ScriptRequest(
                     method,
                     template,
@@ -283,7 +309,7 @@ def _as_method(value: Value) -> str:
     return method if method in _METHODS else ""
 
 
-def _prepend_base_url(base_url: Value, url: Text) -> Text:
+def prepend_base_url(base_url: Value, url: Text) -> Text:
     """Put a base URL before a relative URL. A base URL that the code chooses among several counts as unknown."""
     if re.match(r"(\w+:)?//", url.outline):
         return url

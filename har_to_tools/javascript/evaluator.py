@@ -68,10 +68,11 @@ class Evaluator:
         self._scopes = {script: Scopes(script) for script in scripts.values()}
         self._depth = 0
         self._shared_values: dict[Node, Value] = {}
+        # Several scripts may have a module, each with only the exports that it uses. The largest copy has the most.
+        modules = [(script, node) for script in scripts.values() for node in script.nodes("module")]
         self._webpack_modules = {
             script.text(field(node, "key") or field(node, "name")): Module(script, field(node, "value") or node)
-            for script in scripts.values()
-            for node in script.nodes("module")
+            for script, node in sorted(modules, key=lambda module: module[1].end_byte - module[1].start_byte)
         }
 
     def reset_steps(self) -> None:
@@ -247,7 +248,11 @@ class Evaluator:
         may_be_require = isinstance(function, Unknown) and receiver is None and len(arguments) == 1
         if may_be_require and isinstance(arguments[0], Constant):
             return self._webpack_modules.get(str(arguments[0].value), Unknown())
+        if name == "useMemo" and arguments:
+            return self.invoke(arguments[0], ())
         result = self.invoke(function, arguments, receiver)
+        if len(arguments) == 1 and _is_getter(arguments[0]) and isinstance(options_of(result)[0], Unknown | Instance):
+            return arguments[0]  # `computed(() => path)`, whose result is read by a call or as `.value`
         if not texts_of(result) and isinstance(options_of(result)[0], Unknown):
             return builtins.guess_result(name, arguments)
         return result
@@ -311,6 +316,12 @@ def followable_body(function: Definition) -> Node | None:
     """Return the body of a function, unless it is too large to follow."""
     is_small = function.node.end_byte - function.node.start_byte <= MAX_FUNCTION_BYTES
     return field(function.node, "body") if function.node.type in FUNCTIONS and is_small else None
+
+
+def _is_getter(value: Value) -> bool:
+    """Whether the value is a function without parameters."""
+    parameters = field(value.node, "parameters") if isinstance(value, Definition) else None
+    return parameters is not None and not parameters.named_child_count
 
 
 def _unknown_variable(name: str) -> Unknown:

@@ -67,6 +67,8 @@ class MemberResolver:
                 return self._get_from_instance(Instance(owner), name) or unknown
             case Definition(node) if node.type == "object":
                 return self._get_from_object(owner, name)
+            case Definition() if name == "value":  # the function stands for what is computed from it
+                return self._evaluator.invoke(owner, ())
         return unknown
 
     def keys(self, owner: Value) -> list[str]:

@@ -14,6 +14,7 @@ from har_to_tools.javascript.evaluator import Evaluator
 from har_to_tools.javascript.graphql import find_graphql_calls
 from har_to_tools.javascript.nexacro import NexacroApp, Transaction
 from har_to_tools.javascript.script import Script, ancestors, field
+from har_to_tools.javascript.tables import find_path_lookups
 from har_to_tools.protocols.graphql import GraphQLCall
 
 _BASE_URL = re.compile(rb"(?:https?://[\w.:-]+|[\w./-]{0,60}\b(?:api|rest|graphql|gql)\b)[\w./-]{0,60}$")
@@ -21,6 +22,8 @@ _API_URL = re.compile(r"//api\.|/(api|graphql)\b")
 _BASE_URL_NAME = re.compile(r"api|backend|endpoint|graphql|server|gateway", re.I)
 _MEMBER_USE = re.compile(rb"""[.`"']([A-Za-z_$][\w$]+)""")  # `.name` or `"name"`
 _MAX_NAME_LENGTH = 80
+_MIN_SHARE_OF_A_STYLE = 0.2
+_MIN_PATHS_FOR_A_STYLE = 5
 
 
 @dataclass
@@ -37,10 +40,12 @@ def analyse_scripts(page_url: str, scripts: Iterable[Script]) -> ScriptAnalysis:
     """Find the API calls in the scripts of the page at `page_url`."""
     by_url = {script.url: script for script in sorted(scripts, key=lambda script: script.url)}
     evaluator = Evaluator(by_url)
-    requests = dict.fromkeys(request for script in by_url.values() for request in find_requests(script, evaluator))
+    lookups = find_path_lookups(by_url.values())
+    found = (request for script in by_url.values() for request in find_requests(script, evaluator, lookups[script]))
+    requests = dict.fromkeys(found)
     hints = Counter(hint for script in by_url.values() for hint in _find_base_url_hints(script))
     return ScriptAnalysis(
-        _drop_unused_methods(requests, by_url.values()),
+        _drop_bare_words(_drop_unused_methods(requests, by_url.values())),
         find_graphql_calls(by_url.values()),
         list(NexacroApp(page_url, by_url.values()).find_transactions()),
         [hint for hint, _ in hints.most_common()],
@@ -48,12 +53,26 @@ def analyse_scripts(page_url: str, scripts: Iterable[Script]) -> ScriptAnalysis:
 
 
 def _drop_unused_methods(requests: Iterable[ScriptRequest], scripts: Iterable[Script]) -> list[ScriptRequest]:
-    """Leave out the requests of class methods that nothing calls.
+    """Leave out the requests of class methods that nothing calls, and of table entries that nothing looks up.
 
     Bundlers cannot remove such a method, and its endpoint often no longer exists.
     """
     used_names = {name for script in scripts for name in _MEMBER_USE.findall(script.source)}
     return [request for request in requests if not request.class_method or request.class_method.encode() in used_names]
+
+
+def _drop_bare_words(requests: list[ScriptRequest]) -> list[ScriptRequest]:
+    """Leave out calls such as `post("save-layout")`, in an app that starts its paths with a slash.
+
+    The word then names a message or an action, and is no path.
+    """
+    relative = [request for request in requests if not (request.is_complete_url or request.url.has_unknown_base)]
+    paths = {request.url for request in relative if request.url.has_slash}
+    without_slash = sum(not url.starts_with_slash for url in paths)
+    if len(paths) < _MIN_PATHS_FOR_A_STYLE or without_slash >= _MIN_SHARE_OF_A_STYLE * len(paths):
+        return requests
+    words = {request for request in relative if not (request.url.has_slash or "." in request.url.path)}
+    return [request for request in requests if request not in words]
 
 
 def _find_base_url_hints(script: Script) -> Iterator[str]:

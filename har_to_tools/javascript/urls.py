@@ -36,6 +36,11 @@ class UrlTemplate:
     query_names: tuple[str, ...]
     guessed_names: tuple[str, ...]  # the path parameters that the code gives no useful name
 
+    @property
+    def has_slash(self) -> bool:
+        """Whether the code writes it with a slash, and not as a bare word."""
+        return self.starts_with_slash or "/" in self.path[1:]
+
 
 def parse_url_template(text: Text) -> UrlTemplate | None:
     """Return the template for a string, or None if the string does not look like the URL of an API."""
