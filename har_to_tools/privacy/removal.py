@@ -57,6 +57,8 @@ class FieldRemover:
         self.removed |= chosen
         if self._as_map:
             entries = [self.remove_from_schema(properties[key], "") for key in sorted(chosen)]
+            for entry in entries:
+                entry.pop("description", None)  # a form's label may spell out the key
             if isinstance(existing := changed.get("additionalProperties"), dict):
                 entries.insert(0, existing)
             changed["additionalProperties"] = _make_union(entries)

@@ -14,7 +14,8 @@ const MAX_BOX_DEPTH = 7;
 const MAX_OWNERS = 40;
 const MAX_VUE_NODES = 30000;
 
-const initialStates = new WeakMap(); // by field
+const initialValues = new WeakMap(); // by field
+const refusedWhileEmpty = new WeakSet();
 const shownOptions = new WeakMap(); // by drawn select: its options exist only while it is open
 
 // What a framework knows
@@ -168,7 +169,7 @@ function captionOf(field, box) {
 }
 
 function hasRequiredMark(field, caption, owners) {
-  if (field.matches("[required], [aria-required=true]") || initialStates.get(field)?.isRefused) return true;
+  if (field.matches("[required], [aria-required=true]") || refusedWhileEmpty.has(field)) return true;
   if (owners.some((props) => props.required === true || props.rules?.required)) return true;
   if (!caption) return false;
   const drawn = ["::before", "::after"].map((part) => getComputedStyle(caption, part).content.replaceAll('"', ""));
@@ -230,6 +231,7 @@ function describeField(field, fields) {
   const names = [
     field.getAttribute("name"),
     field.getAttribute("formcontrolname"),
+    ...owners.map((props) => props.field),
     ...owners.map((props) => props.name),
     field.id,
   ];
@@ -240,7 +242,7 @@ function describeField(field, fields) {
     .findLast((value) => valuesOfItems(value).some((item) => choices.includes(item)));
   if (model !== undefined && !field.list && kind !== "password" && !isInGroup(field) && !field.matches("select"))
     [kind, values] = [Array.isArray(model) ? "choices" : "choice", valuesOfItems(model)];
-  const initial = initialStates.get(field)?.values;
+  const initial = initialValues.get(field);
   const shorten = (text) => text?.slice(0, MAX_FIELD_TEXT);
   return {
     kind,
@@ -291,9 +293,11 @@ api.describeFields = (locator, kind, excluded) => {
 // Watching what is entered
 
 function noteInitialState(field) {
-  if (initialStates.has(field) || (field.matches(DRAWN_SELECT) && !field.options)) return; // its value is not known yet
+  if (field.matches(DRAWN_SELECT) && !field.options) return; // its value is not known yet
   const values = valuesOfField(field);
-  initialStates.set(field, { values, isRefused: !values.length && field.matches(".ng-invalid") });
+  if (!initialValues.has(field)) initialValues.set(field, values);
+  const isEmpty = !values.length && !field.value;
+  if (isEmpty && field.matches(".ng-invalid, [aria-invalid=true]")) refusedWhileEmpty.add(field);
 }
 
 // Call this before filling a form, to tell its defaults from what is entered.

@@ -94,3 +94,12 @@ def test_nothing_of_a_record_reaches_the_output(catalog_of, tmp_path):
     text = published_text(tmp_path / "out")
     assert "Vermerk. Nur intern sichtbar." in text
     assert [word for word in ("Harbour", "kessler", "wholesale", "walk-in", "7300", "8200") if word in text] == []
+
+
+def test_a_key_that_is_data_takes_its_label_with_it(catalog_of, tmp_path):
+    form = [{"kind": "number", "label": "Kessler Bau"}]
+    catalog_of(
+        entry("GET /api/customers", [{"id": 1, "name": "Kessler Bau"}]),
+        entry("POST /api/quotas", body={"note": "", "kessler_bau": 5}, _held=True, _form=form),
+    )
+    assert "kessler" not in published_text(tmp_path / "out").lower()
