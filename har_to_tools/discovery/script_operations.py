@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from har_to_tools.catalog.model import Binding, Catalog, Evidence, Operation, Parameter, Response, Schema
+from har_to_tools.catalog.schemas import SOURCE
 from har_to_tools.discovery.base_url import ApiLocation
 from har_to_tools.har.bodies import EVENT_STREAM, JSON
 from har_to_tools.har.nexacro import datasets
@@ -13,6 +14,7 @@ from har_to_tools.javascript.calls import ScriptRequest
 from har_to_tools.javascript.nexacro import Transaction
 from har_to_tools.javascript.reader import ScriptAnalysis
 from har_to_tools.merge.operations import merge_script_calls
+from har_to_tools.merge.schemas import with_keywords
 from har_to_tools.protocols.graphql import GraphQL, GraphQLCall, graphql_call_facts
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.protocols.rest import Rest
@@ -51,23 +53,31 @@ def _http_operation(request: ScriptRequest, origin: str, path: str) -> Operation
     if stream_media := _STREAM_MEDIA.get(request.method):
         method = "GET"
         responses = [Response(200, 0, {stream_media: {"type": "array", "items": {}}})]
-    fields = list(request.body_fields or ())
+    fields = request.body.get("properties") or {name: {} for name in request.body_fields or ()}
     if not any(map(is_password_name, fields)):  # signing in must know in which field the token goes
-        fields = [name for name in fields if not is_csrf_name(name)]
-    body_schema = {"type": "object", "properties": {name: {} for name in fields}} if fields else {}
+        fields = {name: schema for name, schema in fields.items() if not is_csrf_name(name)}
+    body_schema = request.body if "items" in request.body else {}
+    if fields:
+        required = [name for name in request.body.get("required", ()) if name in fields]
+        body_schema = with_keywords({"type": "object", SOURCE: "script"}, {"properties": fields, "required": required})
     parameters = [
         Parameter(name, "path", dict(GUESSED_PARAMETER_SCHEMA), required=True) for name in request.url.guessed_names
     ]
-    parameters += [Parameter(name, "query", {}) for name in request.query_names]
+    query = {name: {} for name in request.query_names} | request.query.get("properties", {})
+    for name, schema in query.items():
+        # Clients write an object into a query in many ways.
+        parameters.append(
+            Parameter(name, "query", {} if schema.get("items", schema).get("type") == "object" else schema)
+        )
     return build_operation(
         method,
         origin,
         encode_path(path).replace("%3F", "?"),  # the base URL may end in a query: `/index.php?route=`
-        unrecorded_effect(method, path, fields, is_declared=False),
+        unrecorded_effect(method, path, request.body_fields or (), is_declared=False),
         Evidence(bundled=True),
         Binding(WebSocket.name if request.method == "WS" else Rest.name),
         parameters=parameters,
-        body={} if request.body_fields is None else {JSON: body_schema},
+        body={} if request.body_fields is None else {request.media: body_schema},
         responses=responses,
     )
 

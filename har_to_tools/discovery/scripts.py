@@ -21,7 +21,7 @@ from har_to_tools.http.client import HttpResponse
 from har_to_tools.javascript.chunks import find_chunk_urls
 from har_to_tools.javascript.nexacro import NEXACRO_LIBRARY_URL, NexacroApp
 from har_to_tools.javascript.reader import ScriptAnalysis, analyse_scripts
-from har_to_tools.javascript.script import Script
+from har_to_tools.javascript.script import INLINE_QUERY, Script
 from har_to_tools.protocols.graphql import find_graphql_endpoint
 
 _MAX_SCRIPTS = 3_000
@@ -29,7 +29,6 @@ _MAX_MIB = 64  # for all scripts together; a syntax tree takes about thirty time
 _MAX_BYTES = _MAX_MIB << 20
 _SCRIPT_LINKS = "script[src], link[rel=modulepreload], link[as=script], link[rel=prefetch][href$='.js']"
 _JAVASCRIPT_TYPE = re.compile(r"|module|.*javascript")
-_INLINE_QUERY = "?inline="  # marks the made-up URL of a script that is written in the page
 _BASE_URL_IN_HTML = re.compile(
     r"""(?:api|backend|endpoint)[\w-]{0,20}["']?\s{0,3}(?:content=|[:=])\s{0,3}["']([\w:/.-]{2,200})["']""", re.I
 )
@@ -82,7 +81,7 @@ class Frontend:
     @property
     def sources(self) -> dict[str, bytes]:
         """The code of each script file, by URL. A script that is written in a page may hold the site's data."""
-        return {url: script.source for url, script in self._fetcher.scripts.items() if _INLINE_QUERY not in url}
+        return {url: script.source for url, script in self._fetcher.scripts.items() if not script.is_inline}
 
     @property
     def notes(self) -> list[str]:
@@ -128,7 +127,7 @@ class _ScriptFetcher:
         links = [element.attrs.get("src") or element.attrs.get("href") or "" for element in document.css(_SCRIPT_LINKS)]
         urls = [*resolve_urls(base_url, links), *extra_urls]
         for script in self.scripts.values():
-            if _INLINE_QUERY in script.url:
+            if script.is_inline:
                 urls += self._chunk_urls(script)
         while True:
             self.uses_nexacro = self.uses_nexacro or any(map(_is_nexacro_url, urls))
@@ -143,7 +142,7 @@ class _ScriptFetcher:
     def _add_inline_scripts(self, document: LexborHTMLParser, base_url: str, page_path: str) -> None:
         for number, element in enumerate(document.css("script:not([src])")):
             if _JAVASCRIPT_TYPE.fullmatch(element.attrs.get("type") or "") and element.text().strip():
-                self._add(urljoin(base_url, f"{_INLINE_QUERY}{number}&of={page_path}"), element.text().encode())
+                self._add(urljoin(base_url, f"{INLINE_QUERY}{number}&of={page_path}"), element.text().encode())
 
     async def _fetch(self, url: str) -> list[str]:
         """Fetch and add one script. Return the URLs of the scripts that it loads."""

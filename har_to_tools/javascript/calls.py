@@ -1,16 +1,21 @@
 """Works out which requests a function call sends, directly or through the app's own wrappers."""
 
+import dataclasses
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import NamedTuple
 
 from tree_sitter import Node
 
+from har_to_tools.catalog.model import Schema
+from har_to_tools.har.bodies import JSON
+from har_to_tools.javascript.arguments.shapes import Deferred
 from har_to_tools.javascript.builtins import BASE_URL_KEYS
 from har_to_tools.javascript.evaluator import Evaluator, followable_body
-from har_to_tools.javascript.script import callee_of, field
+from har_to_tools.javascript.script import arguments_of, callee_of, field
 from har_to_tools.javascript.urls import UrlTemplate, parse_url_template
 from har_to_tools.javascript.values import (
     GAP,
@@ -31,6 +36,8 @@ from har_to_tools.javascript.values import (
 
 URL_KEYS = ("url", "endpoint", "uri", "path")
 URL_KEY = re.compile(r"(?!base).*(?:url|uri|endpoint|path)", re.I)  # what a wrapper may call it, such as `relativeUrl`
+BODY_KEYS = ("data", "body", "json")
+QUERY_KEYS = ("params", "query", "searchParams")
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 _STREAM_METHODS = {"WebSocket": "WS", "EventSource": "SSE"}
@@ -47,6 +54,14 @@ _MAX_CALLS_IN_WRAPPER = 60
 _FULL_SEARCHES_PER_WRAPPER = 12
 
 
+class Payload(NamedTuple):
+    """The values of one call that hold a request's arguments."""
+
+    url: Value
+    options: Value
+    body: Value
+
+
 @dataclass(frozen=True)
 class ScriptRequest:
     """A request that a script sends."""
@@ -57,6 +72,11 @@ class ScriptRequest:
     query_names: tuple[str, ...] = ()
     body_fields: tuple[str, ...] | None = None  # as far as they are known; None if there is no body
     class_method: str = ""  # the name of the hand-written method that sends it
+    payloads: tuple[Payload, ...] = dataclasses.field(default=(), compare=False)
+    # `describe_arguments` works these out from the payloads.
+    query: Schema = dataclasses.field(default_factory=dict, compare=False)
+    body: Schema = dataclasses.field(default_factory=dict, compare=False)
+    media: str = dataclasses.field(default=JSON, compare=False)
 
 
 def may_send_request(function_name: str) -> bool:
@@ -90,8 +110,10 @@ class CallTracer:
         if not keywords and not (_is_called_on_this(call) and _VERB_FUNCTION.fullmatch(name)):
             return []
         function, receiver = self._evaluator.evaluate_callee(call, frame)
-        outer = self._recognise_call(name, function, receiver, arguments)
-        inner = self._trace_wrapper(function, arguments, receiver, depth)
+        sources = [Deferred(node=node, frame=frame) for node in arguments_of(call)]
+        recognised = self._recognise_call(name, function, receiver, arguments)
+        outer = [_with_sources(request, arguments, sources) for request in recognised]
+        inner = self._trace_wrapper(function, tuple(map(_defer_unknown, arguments, sources)), receiver, depth)
         if not (outer or inner) and len(arguments) > 1 and texts_of(arguments[0]):
             inner = self._trace_wrapper(arguments[1], arguments[:1], None, depth)  # useSWR(path, fetcher)
         if keywords and all(keywords):  # a wrapper may also send requests that are unrelated to this call
@@ -100,7 +122,10 @@ class CallTracer:
             return inner or outer
         # The wrapper knows the whole URL. The call knows its arguments, and is more reliable about the method.
         if len(outer) == 1:
-            return [replace(outer[0], url=inner[0].url, is_complete_url=inner[0].is_complete_url)]
+            request = replace(outer[0], url=inner[0].url, is_complete_url=inner[0].is_complete_url)
+            if request.method not in _METHODS_WITH_BODY:  # only the wrapper shows that `get(url, x)` takes a query
+                request = replace(request, payloads=(*request.payloads, *inner[0].payloads))
+            return [request]
         return outer if len(inner) < len(outer) else inner
 
     def trace_config(self, config: Value) -> list[ScriptRequest]:
@@ -251,7 +276,8 @@ class CallTracer:
         Without `is_certain`, the call may be something else, such as `map.get(key)`. Its URL must then look like one.
         """
         base_url = self._first_option(options, BASE_URL_KEYS) or (client.base_url if client else None)
-        body = self._first_option(options, ("data", "body", "json")) or body
+        payload = Payload(url, options, body or UNDEFINED)
+        body = self._first_option(options, BODY_KEYS) or body
         query_names = self._query_names(options)
         body_fields = None
         if body is not None and not isinstance(body, Constant):
@@ -270,6 +296,7 @@ class CallTracer:
                     is_complete_url or base_url is not None,
                     (*template.query_names, *query_names),
                     body_fields if method in _METHODS_WITH_BODY else None,
+                    payloads=(payload,),
                 )
                 requests.append(request)
         return requests
@@ -283,11 +310,25 @@ class CallTracer:
         return None
 
     def _query_names(self, options: Value) -> tuple[str, ...]:
-        query = self._first_option(options, ("params", "query", "searchParams")) or UNDEFINED
+        query = self._first_option(options, QUERY_KEYS) or UNDEFINED
         keys = self._members.keys(query)
         if keys and set(keys) <= {"query", "path"}:  # some clients take `params: {query, path}`
             keys = self._members.keys(self._members.get(query, "query"))
         return tuple(key for key in keys if re.fullmatch(r"[\w.$\[\]-]+", key))
+
+
+def _with_sources(request: ScriptRequest, arguments: tuple[Value, ...], sources: list[Deferred]) -> ScriptRequest:
+    """Put the expressions of a call's arguments in place of their values, which keep too little of them."""
+    by_id = {id(value): source for value, source in zip(arguments, sources, strict=False) if value != UNDEFINED}
+    payloads = (Payload(*(by_id.get(id(value), value) for value in payload)) for payload in request.payloads)
+    return replace(request, payloads=tuple(payloads))
+
+
+def _defer_unknown(value: Value, source: Deferred) -> Value:
+    """Keep where an unknown argument comes from, so that it can be followed back out of a wrapper."""
+    return any_of(
+        replace(source, name=option.name) if isinstance(option, Unknown) else option for option in options_of(value)
+    )
 
 
 def _is_called_on_this(call: Node) -> bool:

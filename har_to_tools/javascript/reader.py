@@ -8,6 +8,7 @@ from itertools import islice
 
 from tree_sitter import Node
 
+from har_to_tools.javascript.arguments.schemas import describe_arguments
 from har_to_tools.javascript.call_sites import find_requests
 from har_to_tools.javascript.calls import ScriptRequest
 from har_to_tools.javascript.evaluator import Evaluator
@@ -41,8 +42,8 @@ def analyse_scripts(page_url: str, scripts: Iterable[Script]) -> ScriptAnalysis:
     by_url = {script.url: script for script in sorted(scripts, key=lambda script: script.url)}
     evaluator = Evaluator(by_url)
     lookups = find_path_lookups(by_url.values())
-    found = (request for script in by_url.values() for request in find_requests(script, evaluator, lookups[script]))
-    requests = dict.fromkeys(found)
+    found = [request for script in by_url.values() for request in find_requests(script, evaluator, lookups[script])]
+    requests = describe_arguments(found, by_url, evaluator)
     hints = Counter(hint for script in by_url.values() for hint in _find_base_url_hints(script))
     return ScriptAnalysis(
         _drop_bare_words(_drop_unused_methods(requests, by_url.values())),

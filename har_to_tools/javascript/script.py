@@ -13,6 +13,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "method_definition", "generator_function")
 CLASSES = ("class", "class_declaration")
 _LANGUAGE = Language(tree_sitter_javascript.language())
+INLINE_QUERY = "?inline="  # marks the made-up URL of a script that is written in the page
 _READ_BYTES = 1 << 16
 _MAX_NAME_LENGTH = 100
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.S)
@@ -40,6 +41,7 @@ class Script:
     def __init__(self, url: str, source: bytes) -> None:
         self.url = url
         self.source = source
+        self.is_inline = INLINE_QUERY in url
         # Reading by callback lets other threads run while a large script is parsed.
         self.root = Parser(_LANGUAGE).parse(lambda offset, _: source[offset : offset + _READ_BYTES]).root_node
         captures = QueryCursor(_index_query()).captures(self.root)

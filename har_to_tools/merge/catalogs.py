@@ -46,7 +46,7 @@ def merge_catalogs(
         catalog.title = traffic.title
         findings.disagreements = find_mismatches(exchanges, spec_router, catalog.schemas) if specs else []
         findings.disagreements += _add_recorded(catalog, operations, recorded, spec_router, findings.disagreements)
-    _add_scripted(operations, chain.from_iterable(scripted), spec_router)
+    _add_scripted(operations, chain.from_iterable(scripted), spec_router, catalog.schemas)
     for typed in chain.from_iterable(declared):
         if not typed.evidence.sources and typed.key in operations and not operations[typed.key].evidence.declared:
             operations[typed.key] = _with_types_of(typed, operations[typed.key])
@@ -215,7 +215,9 @@ def _add_recorded(
     return undeclared
 
 
-def _add_scripted(operations: _OperationsByKey, scripted: Iterable[Operation], spec_router: Router) -> None:
+def _add_scripted(
+    operations: _OperationsByKey, scripted: Iterable[Operation], spec_router: Router, types: dict[str, Schema]
+) -> None:
     """Merge the operations found in scripts into the declared and recorded `operations`."""
     traffic_router = Router(operation for operation in operations.values() if not operation.evidence.declared)
     for operation in index_by_key(scripted).values():
@@ -223,7 +225,7 @@ def _add_scripted(operations: _OperationsByKey, scripted: Iterable[Operation], s
             merged = operations[declared.key]
             merged.evidence = replace(merged.evidence, bundled=True)
         elif recorded := traffic_router.find_exact(*_route(operation)):
-            operations[recorded.key] = merge_traffic_with_script(operations[recorded.key], operation)
+            operations[recorded.key] = merge_traffic_with_script(operations[recorded.key], operation, types)
         else:
             operations[operation.key] = operation
 

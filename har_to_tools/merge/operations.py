@@ -15,7 +15,7 @@ A new field of `Operation` needs a decision in each column, and a place in this 
     destructive     either             .                  .              .                  either
     binding         .                  .                  .              .                  the more exact
     parameters      gaps filled        both               all            old gaps kept      both
-    body            gaps filled        .                  all fields     old gaps kept      merged
+    body            gaps filled        gaps filled        all fields     old gaps kept      merged
     responses       gaps filled        .                  .              old gaps kept      merged
     security        traffic first      .                  .              old if missed      new first
     links           spec first         .                  .              old                .
@@ -38,12 +38,12 @@ from msgspec.structs import astuple, replace
 from har_to_tools.catalog.model import Evidence, Link, Operation, Parameter, Response, Schema
 from har_to_tools.catalog.schemas import ADDED_FIELDS, INFERRED, resolve_reference
 from har_to_tools.catalog.signature import match_path_parameters, rename_path_parameters
-from har_to_tools.har.bodies import JSON
 from har_to_tools.merge.confidence import SchemaPosition
 from har_to_tools.merge.constants import add_recorded_constants, merge_run_constants
 from har_to_tools.merge.findings import Mismatch
 from har_to_tools.merge.mismatches import contradicted_parts, response_part
 from har_to_tools.merge.schemas import SchemaMerger
+from har_to_tools.merge.scripts import complete_from_script, join_script_schemas
 from har_to_tools.merge.widening import widen_parameter_schema
 from har_to_tools.safety.operations import (
     effect_of_script_calls,
@@ -156,8 +156,8 @@ def links_for_path(operation: Operation, path: str) -> list[Link]:
 # Traffic and scripts
 
 
-def merge_traffic_with_script(recorded: Operation, scripted: Operation) -> Operation:
-    """Take from the script the real names of path parameters, and the query parameters that no request had."""
+def merge_traffic_with_script(recorded: Operation, scripted: Operation, definitions: dict[str, Schema]) -> Operation:
+    """Take from the script the real names of path parameters, and what no request showed of the arguments."""
     uninformative_names = {
         parameter.name
         for parameter in scripted.parameters
@@ -168,8 +168,21 @@ def merge_traffic_with_script(recorded: Operation, scripted: Operation) -> Opera
         recorded, {old: new for old, new in names.items() if new not in uninformative_names}
     )
     recorded_names = {parameter.name for parameter in recorded.parameters}
-    added = [parameter for parameter in _parameters_in(scripted, "query") if parameter.name not in recorded_names]
-    return replace(renamed, parameters=renamed.parameters + added, evidence=replace(recorded.evidence, bundled=True))
+    query = _by_key(_parameters_in(scripted, "query"))
+    parameters = [
+        replace(parameter, schema=complete_from_script(parameter.schema, query[_key(parameter)].schema, definitions))
+        if _key(parameter) in query
+        else parameter
+        for parameter in renamed.parameters
+    ]
+    # A list in a query is often sent as `name[]`, and an object as `name[key]`.
+    recorded_names |= {name.partition("[")[0] for name in recorded_names}
+    parameters += [parameter for parameter in query.values() if parameter.name not in recorded_names]
+    body = {
+        media: complete_from_script(schema, scripted.body.get(media, {}), definitions)
+        for media, schema in recorded.body.items()
+    }
+    return replace(renamed, parameters=parameters, body=body, evidence=replace(recorded.evidence, bundled=True))
 
 
 def merge_script_calls(calls: Sequence[Operation]) -> Operation:
@@ -179,18 +192,23 @@ def merge_script_calls(calls: Sequence[Operation]) -> Operation:
         return sum(parameter.schema == GUESSED_PARAMETER_SCHEMA for parameter in call.parameters)
 
     best_named = min(calls, key=lambda call: (guessed_names(call), call.path))
-    query = _by_key(parameter for call in calls for parameter in _parameters_in(call, "query"))
-
-    body = best_named.body
-    if schemas := [call.body[JSON] for call in calls if call.body]:
-        properties: Schema = {name: {} for schema in schemas for name in schema.get("properties", ())}
-        # An empty schema is a body whose fields could not be read from the script, so any field may occur.
-        body = {JSON: {"type": "object", "properties": properties} if all(schemas) else {}}
+    query: dict[str, Schema] = {}
+    body: _Content = {}
+    for call in calls:
+        for parameter in _parameters_in(call, "query"):
+            query[parameter.name] = join_script_schemas(query.get(parameter.name, {}), parameter.schema)
+        for media, schema in call.body.items():
+            body[media] = join_script_schemas(body.get(media, {}), schema)
+    # JSON is only assumed for a body that could not be read.
+    body = {media: schema for media, schema in body.items() if schema} or body
 
     return replace(
         best_named,
         effect=effect_of_script_calls(calls),
-        parameters=[*_parameters_in(best_named, "path"), *(query[key] for key in sorted(query))],
+        parameters=[
+            *_parameters_in(best_named, "path"),
+            *(Parameter(name, "query", query[name]) for name in sorted(query)),
+        ],
         body=body,
     )
 

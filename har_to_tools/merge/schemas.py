@@ -9,6 +9,7 @@ from har_to_tools.catalog.schemas import (
     ALWAYS_SEEN,
     MISSED_RUNS,
     NULL,
+    SOURCE,
     alternatives,
     is_nullable,
     main_type,
@@ -19,6 +20,8 @@ from har_to_tools.catalog.schemas import (
 from har_to_tools.merge.confidence import SchemaPosition, always_present_fields, options_by_type
 
 _MAX_LISTED_VALUES = 48
+# What a form or a script says of a value. A run that did not reach the form does not take it away.
+_NOTES = ("description", "default", "minimum", "maximum", "minLength", "maxLength")
 _JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
@@ -143,7 +146,8 @@ class SchemaMerger:
         was_only_null = not old or any(not schema for schema, _ in occurrences)
         keyword = "oneOf" if "oneOf" in old and len(json_types) == 1 else "anyOf"
         union = _union(merged_options, keyword, nullable=is_nullable(old) or is_now_nullable or was_only_null)
-        return union | {key: old[key] for key in ("description", "xml") if key in old}
+        newest = {key: new[key] for new, _ in occurrences for key in _NOTES if key in new}
+        return newest | union | {key: old[key] for key in ("description", "xml") if key in old}
 
     def _merge_options(self, old_options: list[Schema], occurrences: list[_Occurrence]) -> list[Schema]:
         """Merge the options of a union that all have the same JSON type."""
@@ -317,10 +321,17 @@ def _merge_scalars(old: Schema, new_schemas: list[Schema]) -> Schema:
     if any(new.get("format") != old.get("format") for new in new_schemas):
         merged.pop("format", None)
     schemas = [old, *new_schemas]
+    # A list of choices from a form or a script does not depend on the samples.
+    sources = [schema[SOURCE] for schema in schemas if SOURCE in schema and "enum" in schema]
+    is_offered = bool(sources)
+    if is_offered:
+        merged[SOURCE] = sources[0]
+    elif not all(SOURCE in schema for schema in schemas):
+        merged.pop(SOURCE, None)
     for keyword in ("enum", "examples"):
         values = {value for schema in schemas for value in schema.get(keyword, ()) if value is not None}
         # A run with too few samples to list the values may have seen another one.
-        is_incomplete_enum = keyword == "enum" and not all("enum" in schema for schema in schemas)
+        is_incomplete_enum = keyword == "enum" and not is_offered and not all("enum" in schema for schema in schemas)
         if values and not is_incomplete_enum:
             merged[keyword] = sorted(values, key=str)[:_MAX_LISTED_VALUES]
         else:

@@ -28,4 +28,4 @@ def test_calls_to_one_route_give_the_best_names_and_every_argument():
     assert (merged.path, merged.effect) == ("/shops/{shop}", "unknown")
     assert [parameter.name for parameter in merged.parameters] == ["shop", "page", "sort"]
     assert list(merged.body[JSON]["properties"]) == ["city", "name"]
-    assert merge_script_calls([first, script_call("/shops/{shop}", "read", named, {})]).body == {JSON: {}}
+    assert merge_script_calls([first, script_call("/shops/{shop}", "read", named, {})]).body == first.body

@@ -1,0 +1,426 @@
+"""Evaluates the values of arguments. Unlike a URL, they need their types, and may come from any caller."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import reduce
+
+from tree_sitter import Node
+
+from har_to_tools.javascript import builtins
+from har_to_tools.javascript.arguments.callers import Caller, CallerFinder, Place
+from har_to_tools.javascript.arguments.forms import submitted_values, with_offered_choices
+from har_to_tools.javascript.arguments.members import ArgumentMembers
+from har_to_tools.javascript.arguments.references import References
+from har_to_tools.javascript.arguments.shapes import (
+    NOTHING_NEW,
+    NUMBER,
+    STRING,
+    Deferred,
+    Remainder,
+    Shape,
+    array_of,
+    functions_in,
+    is_array,
+    item_of,
+    union,
+)
+from har_to_tools.javascript.arguments.standard import OPERATOR_TYPES, RESULT_TYPES, call_standard
+from har_to_tools.javascript.arguments.validators import build_validator, call_validator, validator_kind
+from har_to_tools.javascript.evaluator import Evaluator, followable_body
+from har_to_tools.javascript.scopes import Declaration, KeyPath
+from har_to_tools.javascript.script import (
+    CLASSES,
+    FUNCTIONS,
+    Script,
+    arguments_of,
+    callee_of,
+    children,
+    enclosing,
+    field,
+    nodes_within,
+    unwrap,
+)
+from har_to_tools.javascript.values import (
+    UNDEFINED,
+    Array,
+    Choice,
+    Constant,
+    Definition,
+    Frame,
+    Instance,
+    MergedObject,
+    Module,
+    Unknown,
+    Value,
+    concatenate,
+    known_string,
+    options_of,
+    texts_of,
+)
+
+_MAX_DEPTH = 80
+_MAX_CALLERS = 40
+_MAX_ITEMS = 48
+_MAX_RETURNS = 12
+_GLOBALS = ("Object", "Array", "JSON")
+_IS_MISSING = r"""(?:^|\|\|)\s*(?:!{0}|{0} ?===? ?(?:null|void 0|undefined)|(?:null|void 0) ?===? ?{0}|typeof {0} ?(?:>|===?) ?.u\w*.)\s*(?:$|\|\|)"""  # noqa: E501
+_ITERATES_OBJECT = re.compile(r"Object\.(?:keys|entries)\(|for ?\(\w+ [\w$]+ in ")
+
+
+class ArgumentEvaluator(Evaluator):
+    """An evaluator for which a parameter without a value is whatever the function's callers pass."""
+
+    members: ArgumentMembers
+
+    def __init__(self, scripts: dict[str, Script], plain: Evaluator) -> None:
+        super().__init__(scripts)
+        self.members = ArgumentMembers(self)
+        self._plain = plain
+        self._scopes = plain._scopes
+        self.references = References(self._scopes)
+        self._finder = CallerFinder(self)
+        self._top_frames = {script: Frame(script) for script in scripts.values()}
+        self._values: dict[tuple[Node, Frame], Value] = {}
+        self._callers: dict[Place, list[Caller]] = {}
+        self._times_cut_short = 0
+        self._validator_kinds: dict[Node, str] = {}
+
+    # What the other modules of this package need
+
+    def top_frame(self, script: Script) -> Frame:
+        return self._top_frames[script]
+
+    def defer(self, nodes: Iterable[Node], frame: Frame) -> tuple[Value, ...]:
+        return tuple(Deferred(node=node, frame=frame) for node in nodes)
+
+    def force(self, value: Value) -> Value:
+        """Evaluate a value if it was deferred."""
+        if isinstance(value, Choice):
+            return union(map(self.force, value.options))
+        return self.evaluate(value.node, value.frame) if isinstance(value, Deferred) else value
+
+    def declaration_of(self, node: Node | None, script: Script, name: str = "") -> Declaration | None:
+        """Return the declaration of a variable, or that of `name` as seen from `node`."""
+        if node and (name or node.type == "identifier"):
+            return self._scopes[script].find(name or script.text(node), node)
+        return None
+
+    def original_name(self, call: Node, script: Script) -> str:
+        """Return the name of a callee before a minifier took it apart, as in `{handleSubmit: a} = form`."""
+        declaration = self.declaration_of(callee_of(call), script)
+        if declaration and declaration.keys and not declaration.imported_from:
+            return declaration.keys[-1]
+        return script.callee_name(call)
+
+    def read_pattern(self, pattern: Node | None, script: Script) -> Iterator[tuple[str, KeyPath, Node | None]]:
+        return self._scopes[script]._read_pattern(pattern, ())
+
+    def definition_at(self, node: Node, script: Script) -> Node | None:
+        """Return the function or object that an expression is, whoever the callers are."""
+        self._plain.reset_steps()
+        value = self._plain.evaluate(node, self.top_frame(script))
+        return value.node if isinstance(value, Definition) else None
+
+    # Expressions
+
+    def evaluate(self, node: Node | None, frame: Frame) -> Value:
+        node = unwrap(node)
+        if node is None:
+            return UNDEFINED
+        if not frame.arguments and not frame.this:
+            frame = self.top_frame(frame.script)
+        key = (node, frame)
+        if key in self._values:
+            return self._values[key]
+        self.steps_left -= 1
+        if self.steps_left < 0 or self._depth > _MAX_DEPTH:
+            self._times_cut_short += 1
+            return Unknown()
+        times_cut_short = self._times_cut_short
+        self._values[key] = NOTHING_NEW  # for a value that depends on itself
+        self._depth += 1
+        try:
+            value = self._values[key] = self._evaluate_node(node, frame)
+        except RecursionError:
+            self._times_cut_short += 1
+            value = Unknown()
+        finally:
+            self._depth -= 1
+        if self._times_cut_short > times_cut_short:  # another field may get further
+            del self._values[key]
+        return value
+
+    def _evaluate_node(self, node: Node, frame: Frame) -> Value:
+        script = frame.script
+        match node.type:
+            case "string" | "template_string" if script.is_inline:  # a page may hold the user's data
+                return STRING
+            case "number" if not script.text(node).isdecimal():
+                return NUMBER
+            case "unary_expression" if script.text(node) not in ("!0", "!1", "void 0"):
+                operator = script.text(field(node, "operator"))
+                return NUMBER if operator == "+" else OPERATOR_TYPES.get(operator, Unknown())
+            case "spread_element":  # `f(...args)` passes on at least the first of `(...args)`
+                return self.evaluate(children(node)[0], frame)
+            case "array":
+                items = [(item, self.evaluate(item, frame)) for item in children(node)[:_MAX_ITEMS]]
+                return Array(tuple(item_of(value) if item.type == "spread_element" else value for item, value in items))
+            case "subscript_expression":
+                return self._evaluate_subscript(node, frame)
+            case "member_expression" if script.text(field(node, "property")) == "value":
+                if (held := self._evaluate_ref(field(node, "object"), frame)) is not None:
+                    return held
+        return super()._evaluate_node(node, frame)
+
+    def _evaluate_subscript(self, node: Node, frame: Frame) -> Value:
+        script, index = frame.script, field(node, "index")
+        if index and index.type == "number":  # React's compiler keeps values in `cache[1]` for the next render
+            stores = nodes_within(script.assignments.get(f".{script.text(index)}", []), enclosing(node, FUNCTIONS))
+            if any(script.text(field(store, "left")) == script.text(node) for store in stores[:_MAX_ITEMS]):
+                return NOTHING_NEW
+        owner, key = self.evaluate(field(node, "object"), frame), known_string(self.evaluate(index, frame))
+        return self.members.get(owner, key) if key is not None else Unknown()
+
+    def _evaluate_ref(self, variable: Node | None, frame: Frame) -> Value | None:
+        """Evaluate `x.value`, where `x` is a reactive reference such as Vue's `ref(initial)` or `computed(getter)`."""
+        declaration = self.declaration_of(variable, frame.script)
+        call = declaration.value if declaration and not declaration.keys else None
+        if not (variable and call and call.type == "call_expression" and len(arguments_of(call)) == 1):
+            return None
+        if frame.script.text(callee_of(call)).count(".") > 1 or frame.script.callee_name(call) == "find":
+            return None
+        (initial,) = self.evaluate_arguments(call, frame)
+        if getters := functions_in(initial):
+            return self.invoke(getters[0], ())
+        assigned = [
+            value for name, value in self._changes(frame.script.text(variable), variable, frame) if name == "value"
+        ]
+        return union((with_offered_choices(initial, call, frame, self), *map(self.force, assigned), Unknown()))
+
+    def _evaluate_binary(self, node: Node, frame: Frame) -> Value:
+        operator = frame.script.text(field(node, "operator"))
+        if operator in OPERATOR_TYPES:
+            return OPERATOR_TYPES[operator]
+        right = self.evaluate(field(node, "right"), frame)
+        if operator in ("&&", "&&="):
+            return union((right, UNDEFINED))
+        left = self.evaluate(field(node, "left"), frame)
+        if operator in ("||", "??", "||=", "??="):
+            return union((left, right))
+        if operator in ("+", "+="):
+            operands = options_of(union((left, right)))
+            if texts_of(union(operands)) or STRING in operands:
+                return concatenate((left, right))
+            if any(isinstance(operand, Constant) and type(operand.value) is int for operand in operands):
+                return NUMBER
+        return Unknown()
+
+    def _evaluate_ternary(self, node: Node, frame: Frame) -> Value:
+        script, condition = frame.script, unwrap(field(node, "condition"))
+        branches = [branch for branch in (field(node, "consequence"), field(node, "alternative")) if branch]
+        values: list[Value] = []
+        if condition and script.text(callee_of(condition)) == "Array.isArray":
+            subject = union(self.evaluate_arguments(condition, frame))
+            branches = branches if any(map(is_array, options_of(subject))) else branches[1:]
+        elif branches and _is_missing(branches[0], condition, script):
+            branches, values = branches[1:], [UNDEFINED]
+        elif condition and script.text(field(condition, "operator")) in ("===", "!=="):
+            operands = {script.text(operand) for operand in children(condition)}
+            if operands & {'""', "''", "``"} and operands & set(map(script.text, branches)):
+                values = [STRING]  # `x === "" ? undefined : x`
+        return union((*values, *(self.evaluate(branch, frame) for branch in branches)))
+
+    # Variables
+
+    def _evaluate_variable(self, name: str, use: Node, frame: Frame) -> Value:
+        value = super()._evaluate_variable(name, use, frame)
+        declaration = self.declaration_of(use, frame.script, name)
+        if declaration is None or declaration.scope.parent is None:
+            return value
+        if declaration.value is None and (parts := list(self._destructured(name, declaration, frame))):
+            value = union(parts if type(value) is Unknown else (value, *parts))
+        options = options_of(value)
+        if not any(isinstance(option, Definition | MergedObject | Array | Shape | Remainder) for option in options):
+            return value
+        if functions_in(value):
+            return value
+        if taken := self._taken_before(name, use, frame.script):
+            value = Remainder(owner=value, taken=taken)
+        changes = tuple(self._changes(name, use, frame))
+        fields = tuple((key, change) for key, change in changes if key)
+        if items := [self.force(change) for key, change in changes if not key]:
+            return union((value, array_of(union(items))))
+        if not fields:
+            return value
+        added = Shape(type="object", fields=fields)
+        if isinstance(value, Shape) and value.media:
+            return replace(value, content=MergedObject((value.content, added)))
+        return MergedObject((value, added))
+
+    def _destructured(self, name: str, declaration: Declaration, frame: Frame) -> Iterator[Value]:
+        """Yield what assignments such as `({limit: x} = options)` give a variable."""
+        script = frame.script
+        for assignment in script.nodes("assignment", declaration.scope):
+            if script.source.startswith((b"{", b"["), assignment.start_byte):
+                for bound, keys, _ in self.read_pattern(field(assignment, "left"), script):
+                    if bound == name and self.declaration_of(assignment, script, name) is declaration:
+                        yield reduce(self.members.get, keys, self.evaluate(assignment, frame))
+
+    def _taken_before(self, name: str, use: Node, script: Script) -> tuple[str, ...]:
+        """If the variable is the `rest` of `{id, ...rest}`, return the other names."""
+        for mention in self.references.to_variable(name, use, script):
+            rest = mention.parent if script.source.endswith(b"...", 0, mention.start_byte) else None
+            if rest and rest.parent and rest.parent.type == "object_pattern":
+                return tuple(keys[0] for _, keys, _ in self.read_pattern(rest.parent, script) if keys)
+        return ()
+
+    def _changes(self, name: str, use: Node, frame: Frame) -> Iterator[tuple[str, Value]]:
+        """Yield the name and value of each `x.name = value` and `x.append(name, value)`, and "" for `x.push(value)`."""
+        script = frame.script
+        for mention in self.references.to_variable(name, use, script):
+            member = mention.parent if script.source.startswith((b".", b"["), mention.end_byte) else None
+            if not (member and (outer := member.parent)) or children(outer)[0] != member:
+                continue
+            key, nodes = field(member, "property") or field(member, "index"), arguments_of(outer)
+            if outer.type == "assignment_expression" and key and key.type != "identifier" and key.type != "number":
+                yield script.key(key), Deferred(node=outer, frame=frame)
+            elif script.key(key) == "push" and nodes:
+                yield "", Deferred(node=nodes[0], frame=frame)
+            elif script.key(key) in ("append", "set") and len(nodes) > 1:
+                appended = known_string(self.evaluate(nodes[0], frame))
+                if appended:
+                    yield appended, Deferred(node=nodes[1], frame=frame)
+
+    def _initial_value(self, declaration: Declaration, frame: Frame, unknown: Unknown) -> Value:
+        call, keys = declaration.value, declaration.keys
+        if declaration.position is not None:
+            value = self._parameter_value(declaration.scope, declaration.position, frame)
+        elif call and keys[:1] == ("0",) and frame.script.callee_name(call) == "useState":
+            setters = self._passed_by_callers(Place(call, frame, ("1",)), 0)
+            initial = with_offered_choices(union(self.evaluate_arguments(call, frame)), call, frame, self)
+            value, keys = union((initial, setters)), keys[1:]
+        elif declaration.imported_from or call is None:
+            return super()._initial_value(declaration, frame, unknown)
+        else:
+            value = self.evaluate(call, self.top_frame(frame.script) if declaration.scope.parent is None else frame)
+        value = reduce(self.members.get, keys, value)
+        return union((value, self.evaluate(declaration.default, frame))) if declaration.default else value
+
+    def _parameter_value(self, function: Node, position: int, frame: Frame) -> Value:
+        arguments = frame.arguments.get(function.id)
+        if arguments is not None:
+            return self.force(arguments[position]) if position < len(arguments) else UNDEFINED
+        if function.type == "method_definition" and frame.this:  # the callers of all subclasses would be mixed
+            return Unknown()
+        return self._passed_by_callers(Place(function, frame), position)
+
+    def _passed_by_callers(self, function: Place, position: int) -> Value:
+        # Some steps are kept back, so that what a function makes of its argument is known even if the argument is not.
+        kept_back = self.steps_left // 4
+        self.steps_left -= kept_back
+        callers = self._callers.get(function)
+        if callers is None:
+            self._callers[function] = []
+            callers = self._callers[function] = self._finder.find(function)[:_MAX_CALLERS]
+        values = [value for caller in callers for value in self._arguments_from(caller)[position : position + 1]]
+        value = union(map(self.force, values)) if values else Unknown()
+        self.steps_left = max(self.steps_left, 0) + kept_back
+        return value
+
+    def _arguments_from(self, caller: Caller) -> tuple[Value, ...]:
+        call, frame, kind = caller
+        if kind == "form":
+            return (submitted_values(call, frame, self),)
+        if kind == "loop":
+            return (item_of(self.evaluate_callee(call, frame)[1] or Unknown()),)
+        return self.defer(arguments_of(call), frame)
+
+    # Calls
+
+    def _evaluate_call(self, call: Node, frame: Frame) -> Value:
+        script = frame.script
+        name, owner = script.callee_name(call), script.text(field(callee_of(call) or call, "object"))
+        if name in RESULT_TYPES:
+            return RESULT_TYPES[name]
+        function, receiver = self.evaluate_callee(call, frame)
+        arguments = self.defer(arguments_of(call), frame)
+        if isinstance(function, Definition) and function.node.type in CLASSES:
+            return Instance(function, arguments)
+        first = self.force(arguments[0]) if arguments else UNDEFINED
+        if isinstance(receiver, Shape) and receiver.is_validator:
+            return call_validator(receiver, name, first, self)
+        functions = functions_in(function)
+        if functions and (kind := self._validator_kind(functions[0])):
+            return build_validator(kind, first, self)
+        if isinstance(first, Shape) and first.is_validator:  # an adapter, such as `zodResolver(schema)`
+            return first
+        if not functions or receiver is None or name.startswith("use") or name in ("memo", "forwardRef"):
+            qualified = f"{owner}.{name}" if owner in _GLOBALS and name != "stringify" else name
+            rest = tuple(map(self.force, arguments[1:])) if name in ("assign", "bind") else ()
+            if (result := call_standard(qualified, receiver or UNDEFINED, first, rest, self)) is not None:
+                return result
+        if len(arguments) == 2 and builtins._starts_spread(first):
+            return MergedObject((first, self.force(arguments[1])))
+        if not functions:  # it may still be a module
+            self._plain.reset_steps()
+            module = self._plain.evaluate(call, self.top_frame(script)) if len(arguments) < 2 else None
+            return module if isinstance(module, Module) else Unknown()
+        result = union(self.invoke(function, arguments, receiver) for function in functions)
+        if len(arguments) == 1 and self._copies_argument(functions[0]):
+            return replace(result, content=first) if isinstance(result, Shape) and result.media else first
+        return result
+
+    def invoke(self, function: Value, arguments: tuple[Value, ...], this: Value | None = None) -> Value:
+        if not (isinstance(function, Definition) and (body := followable_body(function))):
+            return Unknown()
+        frame = function.frame.enter(function.node, arguments, this)
+        results = list(_results(body, frame.script)) if body.type == "statement_block" else [body]
+        return union(self.evaluate(result, frame) for result in results[:_MAX_RETURNS]) if results else Unknown()
+
+    def _validator_kind(self, function: Definition) -> str:
+        if function.node not in self._validator_kinds:
+            self._validator_kinds[function.node] = validator_kind(function, self)
+        return self._validator_kinds[function.node]
+
+    def _copies_argument(self, function: Definition) -> bool:
+        """Whether a function loops over an object and keeps its keys, as one that leaves out empty values does."""
+        script, source = function.frame.script, function.frame.script.text(followable_body(function))
+        if not _ITERATES_OBJECT.search(source):
+            return False
+        if "fromEntries" in source:
+            return ".filter(" in source and ".map(" not in source
+        targets = (field(node, "left") for node in script.nodes("assignment", function.node))
+        keys = [field(target, "index") for target in targets if target and target.type == "subscript_expression"]
+        for call in script.nodes("call", function.node):
+            if script.callee_name(call) in ("append", "set"):
+                keys += arguments_of(call)[:1]
+        declarations = [self.declaration_of(key, script) for key in keys]
+        return bool(keys) and all(declaration and declaration.value is None for declaration in declarations)
+
+
+def _results(block: Node, script: Script, condition: Node | None = None) -> Iterator[Node]:
+    """Yield what a function returns, except for the `x` of `if (x == null) return x`."""
+    for child in children(block):
+        if child.type == "return_statement":
+            yield from (result for result in children(child) if not _is_missing(result, condition, script))
+        elif child.type == "if_statement":
+            yield from _results(child, script, unwrap(field(child, "condition")))
+        elif child.type == "statement_block":
+            yield from _results(child, script, condition)
+        elif child.type in (
+            "else_clause",
+            "try_statement",
+            "switch_statement",
+            "switch_body",
+            "switch_case",
+            "switch_default",
+        ):
+            yield from _results(child, script)
+
+
+def _is_missing(variable: Node, condition: Node | None, script: Script) -> bool:
+    """Whether the condition tests that the variable has no value."""
+    if condition is None or variable.type != "identifier":
+        return False
+    return re.search(_IS_MISSING.format(re.escape(script.text(variable))), script.text(condition)) is not None

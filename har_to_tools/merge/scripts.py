@@ -1,0 +1,98 @@
+"""Merging what scripts show of an argument: with what other places in them show, and into what traffic shows."""
+
+from har_to_tools.catalog.model import Schema
+from har_to_tools.catalog.schemas import (
+    ALWAYS_SEEN,
+    NULL,
+    SOURCE,
+    alternatives,
+    is_nullable,
+    main_type,
+    resolve_reference,
+)
+from har_to_tools.merge.confidence import always_present_fields
+from har_to_tools.merge.schemas import with_keywords
+
+_MAX_EXAMPLES = 5
+
+
+def join_script_schemas(first: Schema, second: Schema) -> Schema:
+    """Merge the schemas that two calls give one argument. If their types differ, the first stays."""
+    if not first or not second or first.get("type") != second.get("type"):
+        return first or second
+    fields, other_fields = first.get("properties", {}), second.get("properties", {})
+    literals = list(dict.fromkeys(value for schema in (first, second) for value in _listed_values(schema)))
+    is_closed = "enum" in first and "enum" in second
+    keywords = {
+        "properties": {
+            name: join_script_schemas(fields.get(name, {}), other_fields.get(name, {}))
+            for name in fields | other_fields
+        },
+        "items": join_script_schemas(first.get("items", {}), second.get("items", {})),
+        "required": [name for name in first.get("required", ()) if name in second.get("required", ())],
+        "enum": literals if is_closed else [],
+        "examples": [] if is_closed else literals[:_MAX_EXAMPLES],
+    }
+    return with_keywords(second | first, keywords)
+
+
+def complete_from_script(recorded: Schema, scripted: Schema, definitions: dict[str, Schema]) -> Schema:
+    """Add what a script shows to a recorded schema, as far as the traffic does not contradict it."""
+    if not scripted:
+        return recorded
+    resolved = resolve_reference(recorded, definitions)
+    if options := alternatives(resolved):
+        if len(options) > 1:  # the script does not say which of them it is
+            return recorded
+        option = complete_from_script(options[0], scripted, definitions)
+        return recorded if option == options[0] else resolved | {"anyOf": [option, NULL]}
+    json_type = main_type(resolved)
+    if json_type in (None, "null"):  # only null was seen, or nothing
+        return scripted | {"type": [scripted["type"], "null"]} | _null_in_enum(scripted) | _without_type(resolved)
+    if json_type != scripted["type"]:
+        return recorded
+    if json_type == "object":
+        completed = _complete_object(resolved, scripted, definitions)
+    elif json_type == "array":
+        items = resolved.get("items")
+        completed = resolved | {
+            "items": complete_from_script(items, scripted["items"], definitions) if items else scripted["items"]
+        }
+    else:
+        completed = _complete_scalar(resolved, scripted)
+    # A named type may also describe responses, so it is copied and not changed.
+    return recorded if completed == resolved else completed
+
+
+def _complete_object(recorded: Schema, scripted: Schema, definitions: dict[str, Schema]) -> Schema:
+    if recorded.get("additionalProperties"):  # its keys are data
+        return recorded
+    fields = dict(recorded.get("properties", {}))
+    for name, schema in scripted.get("properties", {}).items():
+        fields[name] = complete_from_script(fields[name], schema, definitions) if name in fields else schema
+    required = list(recorded.get("required", ()))
+    always_sent = always_present_fields(recorded)
+    required += [name for name in scripted.get("required", ()) if name in always_sent and name not in required]
+    always_seen = [name for name in recorded.get(ALWAYS_SEEN, ()) if name not in required]
+    return with_keywords(recorded, {"properties": fields, "required": required, ALWAYS_SEEN: always_seen})
+
+
+def _complete_scalar(recorded: Schema, scripted: Schema) -> Schema:
+    completed = {key: value for key, value in scripted.items() if key not in ("enum", "format", SOURCE)} | recorded
+    if "enum" in scripted and "enum" not in recorded and set(_listed_values(recorded)) <= set(scripted["enum"]):
+        completed |= {"enum": scripted["enum"], SOURCE: scripted[SOURCE]}
+        if is_nullable(recorded):
+            completed |= _null_in_enum(scripted)
+    return completed
+
+
+def _listed_values(schema: Schema) -> list[object]:
+    return [*schema.get("enum", ()), *schema.get("examples", ())]
+
+
+def _null_in_enum(schema: Schema) -> Schema:
+    return {"enum": [*schema["enum"], None]} if "enum" in schema else {}
+
+
+def _without_type(schema: Schema) -> Schema:
+    return {key: value for key, value in schema.items() if key != "type"}

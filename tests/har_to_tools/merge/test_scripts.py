@@ -1,0 +1,45 @@
+"""What scripts add to the schemas from traffic."""
+
+import pytest
+
+from har_to_tools.catalog.model import REF_PREFIX
+from har_to_tools.catalog.schemas import ALWAYS_SEEN, SOURCE
+from har_to_tools.merge.confidence import SchemaPosition
+from har_to_tools.merge.schemas import SchemaMerger
+from har_to_tools.merge.scripts import complete_from_script, join_script_schemas
+
+TEXT = {"type": "string"}
+CHOICE = {"type": "string", "enum": ["a", "b"], SOURCE: "script"}
+
+
+@pytest.mark.parametrize(
+    ("recorded", "expected"),
+    [
+        ({"type": "integer"}, {"type": "integer"}),
+        (TEXT | {"description": "Kind"}, CHOICE | {"description": "Kind"}),
+        (TEXT | {"examples": ["c"]}, TEXT | {"examples": ["c"]}),
+        (TEXT | {"enum": ["c"], SOURCE: "form"}, TEXT | {"enum": ["c"], SOURCE: "form"}),
+        ({}, CHOICE | {"type": ["string", "null"], "enum": ["a", "b", None]}),
+    ],
+)
+def test_a_script_fills_gaps_and_overrules_nothing(recorded, expected):
+    assert complete_from_script(recorded, CHOICE, {}) == expected
+
+
+def test_a_field_is_required_only_if_every_request_had_it_and_a_named_type_is_left_alone():
+    types = {"Note": {"type": "object", "properties": {"a": TEXT, "b": TEXT}, ALWAYS_SEEN: ["a"]}}
+    scripted = {"type": "object", "properties": {"a": {}, "b": {}, "c": CHOICE}, "required": ["a", "b", "c"]}
+    completed = complete_from_script({"$ref": f"{REF_PREFIX}Note"}, scripted, types)
+    assert completed == {"type": "object", "properties": {"a": TEXT, "b": TEXT, "c": CHOICE}, "required": ["a"]}
+    assert list(types["Note"]["properties"]) == ["a", "b"]
+
+
+def test_choices_stay_an_enum_only_if_every_call_keeps_to_a_list():
+    assert join_script_schemas(CHOICE, CHOICE | {"enum": ["b", "c"]})["enum"] == ["a", "b", "c"]
+    assert join_script_schemas(CHOICE, TEXT) == TEXT | {"examples": ["a", "b"], SOURCE: "script"}
+
+
+def test_a_run_that_missed_a_form_keeps_what_the_form_showed():
+    from_form = CHOICE | {SOURCE: "form", "description": "Kind", "maxLength": 9}
+    for old, new in ((from_form, TEXT), (TEXT, from_form)):
+        assert SchemaMerger({}, {}, {}, 3).merge(old, new, SchemaPosition(is_request=True)) == from_form
