@@ -14,6 +14,9 @@ from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
+import msgspec
+
+from har_to_tools.catalog.model import Catalog
 from har_to_tools.config.site import Site
 from har_to_tools.discovery.client import DiscoveryClient
 from har_to_tools.discovery.search import SiteSearch
@@ -46,10 +49,13 @@ class Outcome(NamedTuple):
     def __reduce__(self) -> tuple[Any, ...]:
         # The vocabulary is still empty, and has caches that cannot be pickled.
         fields = {name: value for name, value in vars(self.findings).items() if name != "vocabulary"}
-        return _rebuild_outcome, (fields, self.problem)
+        # Catalogs go as JSON: msgspec knows a default by its identity, which a pickle loses.
+        catalogs = msgspec.json.encode({name: fields.pop(name) for name in ("specs", "bundles")})
+        return _rebuild_outcome, (fields, catalogs, self.problem)
 
 
-def _rebuild_outcome(fields: dict[str, Any], problem: str) -> Outcome:
+def _rebuild_outcome(fields: dict[str, Any], catalogs: bytes, problem: str) -> Outcome:
+    fields.update(msgspec.json.decode(catalogs, type=dict[str, list[Catalog]]))
     return Outcome(Findings(**fields), problem)
 
 
