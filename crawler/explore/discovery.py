@@ -9,6 +9,7 @@ from crawler.gate.audit import STATIC_FILES
 from crawler.gate.exchange import GateExchange
 from crawler.gate.gate import Gate
 from har_to_tools.config.site import Site
+from har_to_tools.discovery.base_url import recorded_location
 from har_to_tools.discovery.client import DiscoveryClient
 from har_to_tools.discovery.search_process import Outcome, Question, SearchProcess, Seen
 from har_to_tools.errors import UnreachableError
@@ -121,7 +122,7 @@ class CrawlDiscovery:
             if request.origin in self._site.own_origins or (exchange.is_call and "authorization" in secrets):
                 self._credentials[request.origin] = self._credentials.get(request.origin, {}) | secrets
                 if exchange.is_call and has_room:
-                    self._calls[request.origin, request.path] = None
+                    self._calls[recorded_location(request)] = None
 
     async def _send(self, question: Question) -> HttpResponse:
         request = question.request
