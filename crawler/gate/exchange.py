@@ -34,11 +34,6 @@ class GateResponse:
     def media(self) -> str:
         return media_type(self.header("content-type"))
 
-    @property
-    def is_stream(self) -> bool:
-        """Whether it is of a type that never ends."""
-        return self.media in ("text/event-stream", "multipart/x-mixed-replace")
-
     @cached_property
     def value(self) -> Any:
         """The parsed body."""
@@ -83,6 +78,7 @@ class GateExchange:
     was_cancelled: bool = False  # the browser closed the connection before the response ended
     is_shell: bool = False  # a held page, answered with the app's shell
     template: str = ""  # if it is the crawler's own request, the path template that it filled
+    created: dict[str, Any] | None = None  # the made-up record, if it is a held write that would create one
     messages: list[SocketMessage] = field(default_factory=list)
     started: float = field(default_factory=time.time)
     sent_at: float = 0.0  # 0 if it was never sent

@@ -4,11 +4,13 @@
 """
 
 import asyncio
+import logging
 import re
 import time
-from collections.abc import Callable
-from contextlib import AsyncExitStack, ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Self
 from urllib.parse import unquote
 
@@ -19,7 +21,9 @@ from crawler.gate import policy
 from crawler.gate.audit import Audit
 from crawler.gate.exchange import BROWSER_LEFT, GateExchange, GateResponse, OperationNames, SocketMessage
 from crawler.gate.listener import Listener
+from crawler.gate.made_up_ids import MadeUpIds
 from crawler.gate.mocks import Mocks, ReadCache, preflight_response
+from crawler.gate.overlay import Overlay
 from crawler.gate.policy import Decision, RequestContext, Rules
 from crawler.gate.relay import fetch, relay, respond
 from crawler.gate.sockets import relay_socket
@@ -39,6 +43,7 @@ from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.urls import with_segments
 from har_to_tools.safety.verdict import Cause
 
+log = logging.getLogger("crawler")
 _BROWSER_SERVICES = re.compile(r"(^|\.)(google(apis|usercontent)?|gstatic|gvt\d|chromium|googlezip)\.(com|org|net)$")
 Observer = Callable[[GateExchange], None]
 
@@ -59,6 +64,8 @@ class Gate:
         self._site = site
         self._rules = Rules(site.allow, site.deny + site.exclude_urls, safe_mode, base_path_of(site.url))
         self._mocks = Mocks()
+        self.made_up_ids = MadeUpIds()
+        self._overlay = Overlay(self._mocks, self.made_up_ids) if safe_mode else None
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -106,6 +113,7 @@ class Gate:
         Use it only for a URL that the user configured, or for a request that `may_probe` has passed.
         """
         request.headers = self.upstream.with_credentials(request.origin, {}) | request.headers
+        self.made_up_ids.remove_from_headers(request)
         try:
             await self.upstream.throttle(request)
             async with await self.upstream.send(request) as response:
@@ -146,7 +154,7 @@ class Gate:
         if exchange.is_held:
             return await self._hold(exchange)
         if not self.state.sign_in and (cached := self.read_cache.get(request)):
-            return respond(cached)
+            return respond(self._show(exchange, cached) if self._has_overlay(exchange) else cached)
         return await self._pass(incoming, exchange)
 
     def _note_click(self, report: Request, tab: TabActivity | None) -> None:
@@ -179,7 +187,12 @@ class Gate:
                 context = replace(context, trigger=Trigger(cause=Cause.GUESS), has_passed=False, sign_in=None)
             _, calls = recognise(request)
             names = self._name_operation(request, calls[0].name)
+            if self.made_up_ids.are_in_request(request):
+                follows_creation = self._overlay is not None and self._overlay.follows_creation(context.trigger)
+                context = replace(context, is_made_up=True, follows_creation=follows_creation)
+                names = names._replace(rule="")  # no rule would let it pass
             decision = policy.decide(request, rules, context)
+            self.made_up_ids.remove_from_headers(request)  # only now, since the Referer shows the cause
         except Exception as error:
             decision = _hold_after_error(error)
         page_id = tab.page_id if tab else ""
@@ -187,7 +200,7 @@ class Gate:
         return GateExchange(request, key, decision, context.trigger, tab, page_id, names, is_new=is_new), context
 
     def _name_operation(self, request: Request, call: str, method: str = "") -> OperationNames:
-        templated = with_segments(request, self.state.without_ids(request.segments))
+        templated = with_segments(request, self.made_up_ids.without_names(self.state.without_ids(request.segments)))
         rule = suggest_rule(templated, call, method=method, is_exact=False)
         kind = suggest_rule(templated, call, method=method, is_exact=True)
         if request.origin not in self._site.own_origins:
@@ -197,8 +210,9 @@ class Gate:
     async def _hold(self, exchange: GateExchange) -> web.Response:
         """Report a held request, and give the browser a mock response."""
         try:
-            exchange.response = self._mocks.response_for(exchange)
+            exchange.response = (self._overlay or self._mocks).response_for(exchange)
         except Exception:  # the request must be recorded even if no mock response can be made
+            log.debug("no mock response could be made", exc_info=True)
             exchange.response = GateResponse(503)
         delay = self._mocks.delay_for(exchange.key)
         if exchange.tab and not delay:
@@ -217,7 +231,8 @@ class Gate:
                 for tab in self.state.possible_tabs(exchange.tab):
                     tracking.enter_context(tab.track(exchange.request, exchange.key.operation))
             try:
-                return await relay(incoming, exchange, self.upstream, tracking.close)
+                show = partial(self._show, exchange) if self._has_overlay(exchange) else None
+                return await relay(incoming, exchange, self.upstream, tracking.close, show)
             except (aiohttp.ClientError, OSError, ValueError) as error:
                 exchange.error = describe_connection_error(error)
                 if exchange.response.status and incoming.transport:
@@ -231,6 +246,17 @@ class Gate:
                 self._note_outcome(exchange)
                 self.report(exchange)
 
+    def _has_overlay(self, exchange: GateExchange) -> bool:
+        with _without_failing():
+            return self._overlay is not None and not self.state.sign_in and self._overlay.covers(exchange)
+        return False
+
+    def _show(self, exchange: GateExchange, real: GateResponse) -> GateResponse:
+        """What the browser gets in the place of a real response."""
+        with _without_failing():
+            return self._overlay.show(exchange, real) if self._overlay else real
+        return real
+
     def _note_outcome(self, exchange: GateExchange) -> None:
         status, tab = exchange.response.status, exchange.tab
         if 200 <= status < 300:
@@ -238,6 +264,9 @@ class Gate:
             self.state.note_response(exchange.key, lambda: exchange.response.value if has_data else None)
             self._mocks.note(exchange)
             self.read_cache.note(exchange)
+            if self._overlay:
+                with _without_failing():
+                    self._overlay.note(exchange)
         elif status == 401 and tab and exchange.key.operation in self.state.succeeded:
             tab.unauthorized += 1
         if tab and not exchange.error and time.time() - exchange.sent_at < LONG_POLL_SECONDS:
@@ -254,6 +283,8 @@ class Gate:
                 key = self.state.message_key(socket, data)
                 context = self.state.context_for(socket, key, exchange.tab)
                 names = self._name_operation(socket, message_name(data), "WS")
+                if self.made_up_ids.are_in(data):
+                    context, names = replace(context, is_made_up=True), names._replace(rule="")
                 decision = policy.decide_message(socket, data, self._current_rules, context)
             except Exception as error:
                 decision = _hold_after_error(error)
@@ -297,6 +328,15 @@ def _is_from_chromium_itself(request: Request, tab_number: int | None) -> bool:
     """Whether Chromium is calling Google, which it does whatever its flags say. A page's calls there name the page."""
     is_from_page = tab_number is not None or "referer" in request.headers or is_navigation_request(request)
     return not is_from_page and _BROWSER_SERVICES.search(request.host) is not None
+
+
+@contextmanager
+def _without_failing() -> Iterator[None]:
+    """Go on without the overlay if it fails on some response, since the real one will do."""
+    try:
+        yield
+    except Exception:
+        log.debug("the overlay failed", exc_info=True)
 
 
 def _hold_after_error(error: Exception) -> Decision:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from crawler.gate.exchange import GateExchange, GateResponse
 from har_to_tools.har.bodies import is_json
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.protocols.base import Message
+from har_to_tools.protocols.base import Call, Message
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.words.splitting import is_plural, split_words
 
 _READ_CACHE_SECONDS = 120
 _CACHE_BYTES = 32 << 20
-_MAX_CACHED_BODY_BYTES = 2 << 20
+MAX_BODY_BYTES = 2 << 20
 _ENTRY_OVERHEAD_BYTES = 2048  # an estimate for the headers and the key
 
 _QUICK_REPEAT_SECONDS = 0.1
@@ -38,6 +38,12 @@ def _cors_headers(request: Request) -> list[tuple[str, str]]:
     return [("Access-Control-Allow-Origin", origin), ("Access-Control-Allow-Credentials", "true")] if origin else []
 
 
+def json_response(request: Request, value: object) -> GateResponse:
+    """A response of the gate's own with a JSON body."""
+    headers = [*_cors_headers(request), ("Cache-Control", "no-store"), ("Content-Type", "application/json")]
+    return GateResponse(200, headers, json.dumps(value, default=lambda _: None).encode())
+
+
 def preflight_response(request: Request) -> GateResponse:
     """Allow whatever a CORS preflight asks for. It is not sent, since some servers run the handler for any method."""
     return GateResponse(
@@ -56,7 +62,7 @@ class _Cached(NamedTuple):
     response: GateResponse
 
 
-class _ResponseCache:
+class ResponseCache:
     """Responses by key. The oldest are dropped when the total size is too large."""
 
     def __init__(self) -> None:
@@ -90,10 +96,10 @@ class ReadCache:
     """Recent JSON reads. Nothing is written during a crawl, so a poll or a second visit need not load the site."""
 
     def __init__(self) -> None:
-        self._responses = _ResponseCache()
+        self._responses = ResponseCache()
 
     def clear(self) -> None:
-        self._responses = _ResponseCache()
+        self._responses = ResponseCache()
 
     def get(self, request: Request) -> GateResponse | None:
         return self._responses.get(self._key(request), _READ_CACHE_SECONDS)
@@ -101,7 +107,7 @@ class ReadCache:
     def note(self, exchange: GateExchange) -> None:
         """Keep the response if it is safe to use again."""
         request, response = exchange.request, exchange.response
-        is_complete = response.status == 200 and not exchange.error and exchange.size <= _MAX_CACHED_BODY_BYTES
+        is_complete = response.status == 200 and not exchange.error and exchange.size <= MAX_BODY_BYTES
         is_plain_read = (
             exchange.decision.ground == "read" and is_json(response.media) and not response.header("set-cookie")
         )
@@ -126,14 +132,14 @@ class Mocks:
     """Makes successful responses for held requests, shaped like the real responses of the app."""
 
     def __init__(self) -> None:
-        self._samples = _ResponseCache()  # real JSON responses, by `_PathKey`
+        self._samples = ResponseCache()  # real JSON responses, by `_PathKey`
         self._shells: dict[str, GateResponse] = {}  # by origin
         self._repeats: dict[Hashable, tuple[int, float]] = {}  # the count, and the time of the last response
 
     def note(self, exchange: GateExchange) -> None:
         """Keep a real response as a model for later mocks."""
         request, response = exchange.request, exchange.response
-        if response.status != 200 or exchange.size > _MAX_CACHED_BODY_BYTES or exchange.is_asset:
+        if response.status != 200 or exchange.size > MAX_BODY_BYTES or exchange.is_asset:
             return
         if is_json(response.media):
             segments = tuple(request.segments)
@@ -156,8 +162,13 @@ class Mocks:
         self._repeats[key] = min(repeats, _MAX_COUNTED_REPEATS), now + delay
         return delay
 
-    def response_for(self, exchange: GateExchange) -> GateResponse:
-        """The mock response for a held request. Sets `exchange.is_shell` if that is the app's shell."""
+    def response_for(
+        self, exchange: GateExchange, calls: list[Call] | None = None, sample: GateResponse | None = None
+    ) -> GateResponse:
+        """The mock response for a held request. Sets `exchange.is_shell` if that is the app's shell.
+
+        The overlay gives the `calls` with their records, and a real response about records of that kind.
+        """
         request = exchange.request
         headers = [*_cors_headers(request), ("Cache-Control", "no-store")]
         if exchange.is_navigation:
@@ -166,16 +177,17 @@ class Mocks:
                 exchange.is_shell = True  # the app's router still draws the page
                 return shell
             return GateResponse(204, headers)  # the browser stays on the page
-        protocol, calls = recognise(request)
-        value = protocol.mock(request, calls, self._nearest_sample(request))
-        if request.method in SAFE_METHODS and protocol.is_named_by_path and self._is_unseen_collection(request):
-            value = []
+        protocol, sent_calls = recognise(request)
+        calls, model = calls or sent_calls, sample.value if sample else self._nearest_sample(request)
+        value = protocol.mock(request, calls, model)
+        is_plain_read = request.method in SAFE_METHODS and protocol.is_named_by_path and not calls[0].record
+        if is_plain_read and self._is_unseen_collection(request):
+            value = value | {"data": []} if isinstance(value, dict) and "data" in value and "id" not in value else []
         if isinstance(value, Message):
             return GateResponse(200, [*headers, ("Content-Type", value.media)], value.body)
         if isinstance(value, str):
             return GateResponse(200, [*headers, ("Content-Type", "text/plain")], value.encode())
-        body = json.dumps(value, default=lambda _: None).encode()
-        return GateResponse(200, [*headers, ("Content-Type", "application/json")], body)
+        return json_response(request, value)
 
     def _is_unseen_collection(self, request: Request) -> bool:
         """Whether the path ends in a plural, and no real response has come from it."""

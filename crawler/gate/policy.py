@@ -66,11 +66,18 @@ class RequestContext:
     held_for_control: str | None = None  # if it was held before because of a control, that control's label
     held_on_page_load: bool = False  # it was held before, when the page sent it by itself
     sign_in: SignInStep | None = None
+    is_made_up: bool = False  # it has the id of a record that only the gate has
+    follows_creation: bool = False  # its trigger has made such a record, so the page may now be showing that
     without_ids: Callable[[list[str]], list[str]] = list  # marks the segments that responses gave as ids
 
 
 def decide(request: Request, rules: Rules, context: RequestContext) -> Decision:
-    """Decide on an HTTP request. The first step that applies decides, so their order matters."""
+    """Decide on an HTTP request."""
+    return _hold_if_made_up(_decide_request(request, rules, context), context)
+
+
+def _decide_request(request: Request, rules: Rules, context: RequestContext) -> Decision:
+    """The first step that applies decides, so their order matters."""
     cause = context.trigger.cause_of(request)
     protocol, calls = recognise(request)
     # A rule may name a batch, or a request in it.
@@ -102,13 +109,17 @@ def decide(request: Request, rules: Rules, context: RequestContext) -> Decision:
         return Decision("sign-in", "it is a step of signing in", cause, verdict.grade)
     if verdict.grade > Grade.READS and len(calls) == 1 and is_token_refresh(request):
         verdict = Verdict(Grade.READS, "it refreshes the session")
-    if verdict.grade is not Grade.CERTAIN and verdict.permits(cause) and not context.has_passed:
+    if verdict.grade is not Grade.CERTAIN and verdict.permits(cause) and not (context.has_passed or context.is_made_up):
         verdict = _classify_edit(request, context) or verdict
     return _decide_by_verdict(verdict, cause, context, is_page=is_navigation_request(request))
 
 
 def decide_message(socket: Request, message: str | bytes, rules: Rules, context: RequestContext) -> Decision:
     """Decide on a message that a page sends on a WebSocket. Rules name such messages by the method `WS`."""
+    return _hold_if_made_up(_decide_message(socket, message, rules, context), context)
+
+
+def _decide_message(socket: Request, message: str | bytes, rules: Rules, context: RequestContext) -> Decision:
     trigger, name = context.trigger, message_name(message)
     cause = trigger.then if trigger.link else trigger.cause
     if decision := _decide_by_rule(rules, cause, lambda rule: _denies_message(rule, socket, message_names(message))):
@@ -117,6 +128,19 @@ def decide_message(socket: Request, message: str | bytes, rules: Rules, context:
         if rule.method == "WS" and rule.matches(socket, name, method="WS"):
             return Decision("allowed", f'the rule "{rule.text}" allows it', cause)
     return _decide_by_verdict(classify_message(message), cause, context, is_page=False)
+
+
+def _hold_if_made_up(decision: Decision, context: RequestContext) -> Decision:
+    """Hold whatever has a made-up id. For a read, the reason must not suggest that it writes."""
+    if not context.is_made_up or decision.ground == "denied":
+        return decision
+    reason = "it names a record that the gate made up"
+    if decision.ground == "allowed" and decision.effect != "read":
+        return decision._replace(ground="write", reason=reason)
+    worst_read = Grade.SUSPECT if context.follows_creation else Grade.SILENT
+    if decision.passes or decision.grade <= worst_read:
+        return decision._replace(ground="made-up", reason=reason, effect=decision.effect if decision.passes else "")
+    return decision
 
 
 def is_socket_handshake(request: Request) -> bool:

@@ -9,6 +9,7 @@ import aiohttp
 from aiohttp import WSMessage, WSMsgType, web
 
 from crawler.gate.exchange import GateExchange, GateResponse, SocketMessage
+from crawler.gate.id_search import find_ids
 from crawler.gate.relay import browser_headers, respond
 from crawler.gate.socket_samples import SocketSampler
 from crawler.gate.upstream import Upstream
@@ -107,7 +108,9 @@ async def _send(socket: _Socket, message: WSMessage) -> None:
     elif message.type is not WSMsgType.CLOSE:
         payload = message.data
     elif message.data:  # the close code
-        payload = message.data.to_bytes(2) + (message.extra or "").encode()
+        is_for_site = not isinstance(socket, web.WebSocketResponse)
+        reason = "" if is_for_site and find_ids(message.extra or "") else message.extra or ""
+        payload = message.data.to_bytes(2) + reason.encode()
     else:  # aiohttp gives code 0 for a close frame that has none
         payload = b""
     # If that side is closed, its own pump finds out, after it has read the remaining messages.

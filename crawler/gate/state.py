@@ -82,6 +82,8 @@ class GateState:
     def note_decision(
         self, key: RequestKey, tab: TabActivity | None, decision: Decision, context: RequestContext
     ) -> None:
+        if decision.ground == "made-up":  # it says nothing about real requests, or about the control
+            return
         if decision.ground == "read":
             self._passed |= {key, key.operation}
             self._held_for_control.pop(key.operation, None)

@@ -2,6 +2,8 @@
 
 import re
 
+from har_to_tools.har.made_up import MADE_UP_ID
+
 # Each typed text has such a marker, unless the field's pattern or length leaves no room for it.
 MARKER = re.compile("zqx[a-z]{5}", re.I)
 _FILLER = re.compile(
@@ -14,4 +16,4 @@ _FILLER = re.compile(
 def is_typed(value: object, *, is_held: bool) -> bool:
     """Whether the crawler typed the value. One without a marker is ordinary text, except in a request that was held."""
     text = str(value)
-    return MARKER.search(text) is not None or (is_held and _FILLER.fullmatch(text) is not None)
+    return bool(MARKER.search(text) or MADE_UP_ID.search(text)) or (is_held and _FILLER.fullmatch(text) is not None)

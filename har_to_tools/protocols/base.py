@@ -189,6 +189,7 @@ class Call:
     is_opaque: bool = False  # the name is an id, which says nothing about what the call does
     path_names: int = 0  # how many segments at the end of the path spell the name
     request: Request | None = None  # in a batch of whole requests, the one that makes this call
+    record: dict[str, Any] | None = None  # if the call is held, the record that its mock response should hold
 
     @property
     def root_fields(self) -> tuple[str, ...]:
@@ -289,6 +290,13 @@ class Protocol(Generic[CallT]):
         if isinstance(response, list) and len(response) == len(calls):
             return response
         return [None] * len(calls)
+
+    def result_of(self, handler: str, response: Any) -> Any:
+        """Return what one of a call's `handlers` returned, without the protocol's own envelope."""
+        return response
+
+    def echo_ids(self, request: Request, response: Any) -> None:
+        """Put the request's ids into the response to an earlier request that made the same calls."""
 
     def mock(self, request: Request, calls: list[CallT], sample: Any) -> Any:
         """Build a successful response for a held request: a plain value, or a `Message`.

@@ -7,7 +7,7 @@ from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.request import Request
 from har_to_tools.protocols.base import GENERAL_FAILURE, Call, CallFacts, FailureRule, FieldTest, Protocol, is_plain_key
 from har_to_tools.protocols.jsonrpc import CALL_NAME, inner_method
-from har_to_tools.protocols.mocks import empty_envelope
+from har_to_tools.protocols.mocks import echo_fields, empty_envelope
 from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.lexicon import has_only_common_words
 from har_to_tools.words.splitting import is_plural, is_version, looks_like_identifier, split_words, wordset
@@ -64,16 +64,19 @@ class Dispatch(Protocol[Call]):
         is_named = is_general_endpoint(request) and _ROUTE_KEY not in call.envelope
         return CallFacts(names) if is_named else CallFacts(other_names=names)
 
+    def result_of(self, handler: str, response: Any) -> Any:
+        if isinstance(response, dict) and "id" in response:  # it is the request's, and no record's
+            return {key: value for key, value in response.items() if key != "id"}
+        return response
+
+    def echo_ids(self, request: Request, response: Any) -> None:
+        echo_fields(request.value, response, _REQUEST_ID_KEYS)
+
     def mock(self, request: Request, calls: list[Call], sample: Any) -> Any:
-        if isinstance(request.value, list):
-            return [empty_envelope(sample) | _request_ids(message) for message in request.value]
-        return empty_envelope(sample) | _request_ids(request.value)
-
-
-def _request_ids(message: Any) -> dict[str, Any]:
-    if not isinstance(message, dict):
-        return {}
-    return {key: message[key] for key in _REQUEST_ID_KEYS if key in message}
+        is_batch = isinstance(request.value, list)
+        response = [empty_envelope(sample) for _ in request.value] if is_batch else empty_envelope(sample)
+        self.echo_ids(request, response)
+        return response
 
 
 def _selector_values(request: Request, call: Call) -> list[str]:

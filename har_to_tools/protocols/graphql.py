@@ -119,8 +119,14 @@ class GraphQL(Protocol[GraphQLCall]):
     def layout(self, binding: Binding) -> CallLayout:
         return CallLayout(binding.envelope, binding.envelope_in, "variables", {"variables": {}})
 
+    def result_of(self, handler: str, response: Any) -> Any:
+        data = as_object(as_object(response).get("data"))
+        return next(iter(data.values())) if len(data) == 1 else data.get(handler)  # it may have an alias
+
     def mock(self, request: Request, calls: list[GraphQLCall], sample: Any) -> Any:
-        responses = [{"data": call.document.mock_data() if call.document else {}} for call in calls]
+        from har_to_tools.protocols.graphql_mock import mock_data
+
+        responses = [{"data": mock_data(call.document, call.record) if call.document else {}} for call in calls]
         return responses if isinstance(request.value, list) else responses[0]
 
     def chosen_names(self, document: str) -> set[str]:

@@ -10,10 +10,8 @@ from graphql import GraphQLError, Visitor, parse, parse_type, print_ast, value_f
 from graphql.language import ast
 
 from har_to_tools.catalog.model import Schema
-from har_to_tools.protocols.mocks import MOCK_ID
 
 MAX_TOKENS = 100_000
-_MAX_MOCK_FIELDS = 5_000
 _MAX_FIELDS_IN_NAME = 3
 # Numbers up to these lengths are settings, such as a page size. Longer ones may be ids.
 _MAX_DEFAULT_DIGITS = 3
@@ -29,17 +27,6 @@ SCALARS: dict[str, Schema] = {
 }
 _NAMED_BY_CLIENT = (ast.OperationDefinitionNode, ast.FragmentDefinitionNode, ast.FragmentSpreadNode, ast.VariableNode)
 _PAGING_ARGUMENTS = frozenset(("first", "last", "take", "skip", "limit", "offset", "size", "page", "depth"))
-_MOCK_SCALARS = {
-    "id": str(MOCK_ID),
-    "success": True,
-    "ok": True,
-    "__typename": "Result",
-    "name": "",
-    "title": "",
-    "message": "",
-}
-_SINGULAR_ENDINGS = ("ss", "Settings", "status", "Status", "Fields")
-_WRITE_PREFIXES = ("create", "update", "delete", "add", "remove")
 
 
 @dataclass(frozen=True)
@@ -56,10 +43,6 @@ class GraphQLDocument:
     literals: dict[str, Any]  # the values removed from the text, by the variable that replaces each
     operation: ast.OperationDefinitionNode
     fragments: dict[str, ast.FragmentDefinitionNode]
-
-    def mock_data(self) -> dict[str, Any]:
-        """Build the `data` of a mock response."""
-        return _MockBuilder(self.fragments).select(self.operation.selection_set, ())
 
 
 @lru_cache(maxsize=1024)
@@ -253,45 +236,3 @@ class _LiteralExtractor(Visitor):
         declared = parse_type(f"{'ID' if is_id else type_name}!", no_location=True)
         self.definitions.append(ast.VariableDefinitionNode(variable=variable, type=declared))
         return variable
-
-
-class _MockBuilder:
-    """Builds data with every selected field, since clients reject a response that lacks one."""
-
-    def __init__(self, fragments: dict[str, ast.FragmentDefinitionNode]) -> None:
-        self._fragments = fragments
-        self._budget = _MAX_MOCK_FIELDS
-
-    def select(self, selections: ast.SelectionSetNode, within: tuple[str, ...]) -> dict[str, Any]:
-        """`within` names the enclosing fragments, so that a cycle of them ends."""
-        data: dict[str, Any] = {}
-        type_name = None
-        for node in selections.selections:
-            self._budget -= 1
-            if self._budget < 0:
-                break
-            if isinstance(node, ast.FieldNode):
-                data[(node.alias or node.name).value] = self._value(node, within)
-                continue
-            name = node.name.value if isinstance(node, ast.FragmentSpreadNode) else ""
-            fragment = node if isinstance(node, ast.InlineFragmentNode) else self._fragments.get(name)
-            if fragment is None or (name and name in within):
-                continue
-            condition = fragment.type_condition.name.value if fragment.type_condition else None
-            if not (condition and "Error" in condition):
-                inner = self.select(fragment.selection_set, (*within, name))
-                type_name = type_name or condition
-                data = inner | data
-        return data | {"__typename": type_name} if type_name and "__typename" in data else data
-
-    def _value(self, node: ast.FieldNode, within: tuple[str, ...]) -> Any:
-        name = node.name.value
-        if name.lower().endswith(("error", "errors")):
-            return [] if name.endswith("s") else None
-        if not node.selection_set:
-            return _MOCK_SCALARS.get(name)
-        value = self.select(node.selection_set, within)
-        is_list = name.endswith("s") and not name.endswith(_SINGULAR_ENDINGS)
-        if not is_list:
-            return value
-        return [value] if name.startswith(_WRITE_PREFIXES) else []

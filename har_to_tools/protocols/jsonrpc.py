@@ -15,7 +15,9 @@ from har_to_tools.protocols.base import (
     FailureRule,
     FieldTest,
     Protocol,
+    as_object,
 )
+from har_to_tools.protocols.mocks import echo_fields
 from har_to_tools.words.splitting import looks_random
 
 CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
@@ -61,8 +63,14 @@ class JsonRpc(Protocol[JsonRpcCall]):
         by_id = {repr(part.get("id")): part for part in response if isinstance(part, dict)}
         return [by_id.get(repr(call.id)) for call in calls]
 
+    def result_of(self, handler: str, response: Any) -> Any:
+        return as_object(response).get("result")
+
+    def echo_ids(self, request: Request, response: Any) -> None:
+        echo_fields(request.value, response, ("id",))
+
     def mock(self, request: Request, calls: list[JsonRpcCall], sample: Any) -> Any:
-        responses = [{"jsonrpc": "2.0", "id": call.id, "result": {}} for call in calls]
+        responses = [{"jsonrpc": "2.0", "id": call.id, "result": call.record or {}} for call in calls]
         return responses if isinstance(request.value, list) else responses[0]
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from har_to_tools.har.made_up import MOCK_ID
 from har_to_tools.words.splitting import wordset
 
-MOCK_ID = 999_999_999
 _PAYLOAD_KEYS = wordset("data result results payload body content arguments response d")
 _STATUS_KEYS = wordset("code status success ok message msg errcode errno error resultcode resultmsg result")
 _MAX_OTHER_ENVELOPE_KEYS = 3
@@ -30,7 +30,7 @@ def mock_write_response(sample: Any, request_body: Any) -> Any:
     lists = [value for value in sample.values() if isinstance(value, list)]
     is_page_of_records = "id" not in sample and len(lists) == 1 and not record.keys() & sample.keys()
     if is_page_of_records:
-        return mock_write_response(next(iter(lists[0]), None), record)
+        return mock_write_response(lists[0] if record else next(iter(lists[0]), None), record)
     return sample | record
 
 
@@ -39,6 +39,15 @@ def empty_envelope(sample: Any) -> Any:
     if not isinstance(sample, dict):
         return {"success": True, "ok": True}
     return {key: type(value)() if isinstance(value, dict | list) else value for key, value in sample.items()}
+
+
+def echo_fields(request: Any, response: Any, keys: tuple[str, ...]) -> None:
+    """Copy fields from a request's body into the response's, or from each message of a batch into its response."""
+    if isinstance(request, list) and isinstance(response, list):
+        for message, part in zip(request, response, strict=False):
+            echo_fields(message, part, keys)
+    elif isinstance(request, dict) and isinstance(response, dict):
+        response.update({key: request[key] for key in keys if key in request})
 
 
 def _is_payload(key: str, value: Any) -> bool:

@@ -41,7 +41,7 @@ class MethodOverride(Protocol[Call]):
         return super().layout(binding)._replace(headers=headers)
 
     def mock(self, request: Request, calls: list[Call], sample: Any) -> Any:
-        return mock_write_response(sample, calls[0].arguments)
+        return mock_write_response(sample, calls[0].record or calls[0].arguments)
 
 
 def _named_method(key: str, value: Any) -> str:

@@ -20,4 +20,4 @@ class Rest(Protocol[Call]):
         return [Call("", request.value)]
 
     def mock(self, request: Request, calls: list[Call], sample: Any) -> Any:
-        return mock_write_response(sample, request.value)
+        return mock_write_response(sample, calls[0].record or request.value)

@@ -115,13 +115,17 @@ class Trpc(Protocol[TrpcCall]):
         # Version 11 refuses a POST without this media type, even if it has no input.
         return Message(b"" if arguments is Opaque.MISSING else write_json(arguments).encode(), media=JSON)
 
+    def result_of(self, handler: str, response: Any) -> Any:
+        data = as_object(as_object(response).get("result")).get("data")
+        return data.get(superjson.VALUE_KEY, data) if isinstance(data, dict) else data
+
     def mock(self, request: Request, calls: list[TrpcCall], sample: Any) -> Any:
         is_wrapped = any(call.wire.get("superjson") for call in calls)
 
         def transform(value: Any) -> Any:
             return {superjson.VALUE_KEY: value} if is_wrapped else value
 
-        records = [mock_write_response(None, call.arguments) for call in calls]
+        records = [call.record or mock_write_response(None, call.arguments) for call in calls]
         if _JSON_LINES in (request.headers.get("trpc-accept"), request.headers.get("accept")):
             head = {str(index): [[{"result": {"data": record}}]] for index, record in enumerate(records)}
             return Message(f"{recorded_json(transform(head))}\n".encode(), media=JSON)

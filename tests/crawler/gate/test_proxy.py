@@ -19,8 +19,8 @@ from tests.support.servers import Office, private_ca, serve
 
 
 @asynccontextmanager
-async def through_gate(office, tls=None, **settings):
-    async with serve(office.app, tls) as url, Gate(Site(url=url, **settings)) as gate:
+async def through_gate(office, tls=None, safe_mode=True, **settings):
+    async with serve(office.app, tls) as url, Gate(Site(url=url, **settings), safe_mode=safe_mode) as gate:
         gate.seen = []
         gate.observers.append(gate.seen.append)
         async with aiohttp.ClientSession(
