@@ -34,8 +34,11 @@ _BASE_URL_IN_HTML = re.compile(
 )
 
 
-def read_recorded_scripts(exchanges: Iterable[Exchange], traffic: Catalog) -> Catalog:
-    """Return the catalog of the calls in a recording's scripts. `traffic` is the catalog of its recorded calls."""
+def read_recorded_scripts(exchanges: Iterable[Exchange], traffic: Catalog) -> tuple[Catalog, dict[str, bytes]]:
+    """Return the catalog of the calls in a recording's scripts, and their code by URL.
+
+    `traffic` is the catalog of its recorded calls.
+    """
     scripts: dict[str, Script] = {}
     page_url = ""
     total_size = 0
@@ -52,7 +55,7 @@ def read_recorded_scripts(exchanges: Iterable[Exchange], traffic: Catalog) -> Ca
     recorded = [(operation.origin, operation.path) for operation in traffic.operations]
     location = locate_api_from_traffic(page_url, analysis, recorded)
     location.graphql_endpoint = find_graphql_endpoint(traffic) or location.graphql_endpoint
-    return build_script_catalog(analysis, location)
+    return build_script_catalog(analysis, location), {url: script.source for url, script in scripts.items()}
 
 
 class Frontend:

@@ -141,6 +141,6 @@ def _parameter_name(name_in_code: str, previous_segment: str) -> str:
 
 
 def _is_hard_coded_value(segment: str) -> bool:
-    """Whether a segment is a record's ID, a key or an email address. These must not be published."""
+    """Whether a segment is a missing value, or one that must not be published: an ID, a key or an email address."""
     is_id = len(segment) >= _MIN_ID_LENGTH and looks_like_identifier(segment)
-    return is_id or "@" in segment[1:] or JWT.search(segment) is not None
+    return is_id or segment == "undefined" or "@" in segment[1:] or JWT.search(segment) is not None

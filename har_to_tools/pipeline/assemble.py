@@ -15,7 +15,7 @@ from har_to_tools.history.accumulate import prune_catalog
 from har_to_tools.infer.corrections import without_corrections
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.merge.catalogs import merge_catalogs
-from har_to_tools.merge.findings import Findings
+from har_to_tools.merge.findings import SCRIPTS_KIND, Findings
 from har_to_tools.merge.names import renames_to_previous
 from har_to_tools.pipeline.read import load_previous_catalog, read_recordings
 from har_to_tools.privacy.scrubbing import scrub_catalog
@@ -31,6 +31,12 @@ def assemble_catalog(
     """
     if not (traffic or findings.specs or findings.bundles):
         return None
+    if traffic and findings.script_sources:
+        from har_to_tools.discovery.named_operations import find_named_operations  # imported late: it loads the parser
+
+        sources, findings.script_sources = findings.script_sources, {}
+        named = find_named_operations(sources, traffic, findings.vocabulary)
+        findings.add(SCRIPTS_KIND, ", ".join(sorted({operation.path for operation in named.operations})), named)
     findings.bundles = [scrub_catalog(bundle, findings.vocabulary).catalog for bundle in findings.bundles]
     previous = load_previous_catalog(folder)
     merged = merge_catalogs(findings, traffic, read_recordings(recordings), previous)

@@ -148,7 +148,8 @@ def _read_spec_file(path: Path, base_url: str, findings: Findings) -> None:
 async def _read_recorded_scripts(recordings: list[Path], traffic: Catalog, findings: Findings) -> None:
     from har_to_tools.discovery.scripts import read_recorded_scripts
 
-    catalog = await asyncio.to_thread(read_recorded_scripts, read_recordings(recordings), traffic)
+    exchanges = read_recordings(recordings)
+    catalog, findings.script_sources = await asyncio.to_thread(read_recorded_scripts, exchanges, traffic)
     findings.add(SCRIPTS_KIND, recordings[0].name, catalog)
 
 
