@@ -95,7 +95,7 @@ function describeControl(element, kind) {
     hidesForm: kind === "click" && hidesForm(element),
     region: regionOf(element),
     opens: element.matches("[aria-haspopup], [aria-expanded], summary, [data-modal], [data-toggle], [data-bs-toggle]"),
-    inForm: Boolean(element.closest("form") && formAround(element)?.isWriting),
+    inForm: isInWritingForm(element),
     isWriting: isSubmit && form.isWriting,
     isSignIn: isSubmit && form.isSignIn,
     isConsent:
@@ -104,28 +104,17 @@ function describeControl(element, kind) {
   };
 }
 
+function isInWritingForm(element) {
+  if (closest(element, `form, ${DIALOG}`)) return Boolean(formAround(element)?.isWriting);
+  return !closest(element, ROW) && savedAreas().some((area) => area.contains(element));
+}
+
 // Whether an element is the heading of a collapsed section that has a form.
 function hidesForm(element) {
   if (!element.matches("h1, h2, h3, h4, h5, h6, legend, summary, [aria-expanded=false]")) return false;
   const section = document.getElementById(element.getAttribute("aria-controls")) ?? element.nextElementSibling;
   const form = section?.matches("form") ? section : section?.querySelector("form");
   return Boolean(form) && !form.checkVisibility();
-}
-
-// Marks the controls that lie among the fields of a form with no <form>. Submitting that form uses them.
-function markFormParts(controls) {
-  const scopes = controls.filter((control) => control.isWriting).map(({ locator }) => scannedControls.get(locator));
-  for (const scope of new Set(scopes.map(formScopeOf))) {
-    if (!scope || scope.localName === "form") continue;
-    const fields = fieldsOf(scope).filter(
-      (field) => isShown(field) && !field.matches("[type=checkbox]") && !SEARCH_WORDS.test(fieldLabel(field)),
-    );
-    let box = fields[0];
-    while (box && !box.contains(fields.at(-1))) box = box.parentElement;
-    for (const control of controls) {
-      if (control.region !== "row" && box?.contains(scannedControls.get(control.locator))) control.inForm = true;
-    }
-  }
 }
 
 // The fields of a `PageLink` in Python.
@@ -188,7 +177,6 @@ api.scan = (excluded) => {
       controls.push({ ...control, locator, nth });
     }
   }
-  markFormParts(controls);
   if (scrollables().length) controls.push(SCROLL_CONTROL);
   return {
     url: location.href,
