@@ -34,6 +34,7 @@ class Coverage:
         self.held: set[str] = set()
         self.silent_forms: dict[str, Action] = {}  # by goal: submitted, and no write followed
         self._sent_forms: set[str] = set()
+        self._sent_by_pages: set[str] = set()  # these may arrive at any moment, and are no form's writes
         self._arguments: dict[str, set[str]] = {}  # by operation
         self._operations_by: Counter[TabActivity | None] = Counter()
         self._arguments_by: Counter[TabActivity | None] = Counter()
@@ -50,8 +51,6 @@ class Coverage:
         # A read that the crawler made up lacks the arguments that the app would send, so it is still looked for.
         if not (exchange.is_call or is_held_link) or exchange.response.status == 404 or exchange.template:
             return
-        if exchange.trigger.cause >= Cause.OPENER and (exchange.is_held or request.method not in SAFE_METHODS):
-            self._writes_by[exchange.tab] += 1
         route = [*self._page_kinds.generalise(request.segments), *(value for _, value in route_parameters(request))]
         _, calls = recognise(request)
         names = [exchange.names.operation] if exchange.is_socket else [call.name for call in calls]
@@ -67,6 +66,10 @@ class Coverage:
                 known |= arguments
             if exchange.is_held:
                 self.held.add(operation)
+            if exchange.trigger.cause_of(request) <= Cause.NAVIGATION:
+                self._sent_by_pages.add(operation)
+            elif operation not in self._sent_by_pages and (exchange.is_held or request.method not in SAFE_METHODS):
+                self._writes_by[exchange.tab] += 1
             # A held link leads to nothing more, so it earns no reward.
             if not (exchange.is_navigation and request.method in SAFE_METHODS):
                 self._operations_by[exchange.tab] += is_new

@@ -29,7 +29,7 @@ _REPEAT_FACTOR_FOR_PAGES = 0.4
 _MISS_FACTOR = 0.6  # for each try in a row of the same kind of action that found nothing
 # Other kinds of action say little about a new page, a record or a write, so these keep a share of their prior.
 _LEADING_PRIOR = 0.5
-_LEAST_SHARE_OF_PRIOR = 0.7
+_LEAST_SHARE_OF_PRIOR = 0.8
 _OVERDUE_FACTOR = 8  # for what the last run left untried
 
 
@@ -113,11 +113,12 @@ class Frontier:
     def _estimate_chance(self, action: Action) -> float:
         """The action's prior, moved toward the results of similar actions, from the broadest trait to the closest."""
         chance = action.prior
+        # A similar action's success says little for one whose prior is low, such as a third record.
+        best = action.prior if action.kind == "visit" else min(1.0, 2 * action.prior)
         for rank, trait in reversed(list(enumerate(action.traits))):
             if tries := self._tries[trait]:
                 weight = _ESTIMATE_WEIGHT + _ESTIMATE_WEIGHT_PER_RANK * rank
-                # A similar action's success says little for one whose prior is low, such as a third record.
-                reward = min(self._rewards[trait], tries) * min(1.0, 2 * action.prior)
+                reward = min(self._rewards[trait], tries) * best
                 chance = (weight * chance + reward) / (weight + tries)
         if action.prior >= _LEADING_PRIOR:
             chance = max(chance, _LEAST_SHARE_OF_PRIOR * action.prior)

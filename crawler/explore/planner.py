@@ -34,8 +34,11 @@ _VARIANT_PRIOR = 0.08  # the same page with other query parameters
 _PRIOR_BY_KIND = {"search": 0.2, "choose": 0.15, "scroll": 0.03, "double": 0.2}
 _PRIOR_BY_ROLE = {"combobox": 0.15, "option": 0.2, "columnheader": 0.08, "button": 0.2}
 _DEFAULT_PRIOR = 0.08
+_FORM_PART_PRIOR = 0.1
 _PROMISING_PRIOR = 0.3
-_GUESS_FACTOR = 0.7
+_GUESS_FACTOR = 0.8
+_SUBPAGE_FACTOR = 0.85
+_MAX_SUBPAGE_DEPTH = 2
 _DEPTH_FACTOR = 0.4  # for a control that does not write, for each step that hides it; a menu is free
 _DUPLICATE_FACTOR = 0.4  # for a control that is not the first of its kind on the page
 
@@ -78,6 +81,7 @@ class Planner:
         self._frontier = frontier
         self._aim = aim
         self._seen_control_kinds: set[str] = set()
+        self._first_goals: dict[str, str] = {}  # by the kind of page and of control
         # Links with no evidence that they read, and the kind of page that had each (empty for a guess).
         self._doubtful_links: dict[str, str] = {}
         self._languages: set[str] = set()  # those that the app is shown in; a link to another saves a preference
@@ -201,12 +205,22 @@ class Planner:
         prior = self._count_link(url, is_held=is_held, cause=cause)
         template = self._page_kinds.template(url)
         traits = _link_traits(link, template, is_guess=is_guess)
-        action_prior = (prior or _VARIANT_PRIOR) * (_GUESS_FACTOR if is_guess else 1)
+        action_prior = (prior or _VARIANT_PRIOR) * self._page_factor(url, is_guess=is_guess)
         action = Action("visit", url, link.label, cause, action_prior, traits, found_on=found_on)
         action.goal = _page_goal(template)
         if not is_open and (prior or self._aim.names_page(url)):
             self._frontier.add(action)
         return prior == _NEW_PAGE_PRIOR
+
+    def _page_factor(self, url: str, *, is_guess: bool) -> float:
+        """Puts each section's own page before the pages within any, and a link before a guess.
+
+        A record's page and a form's count as their list's: they have its writes.
+        """
+        segments = self._page_kinds.generalise(route_of(url)[0])[len(self._base_path) :]
+        depth = sum(segment != "*" and not is_form_segment(segment) for segment in segments)
+        is_doubtful = is_guess and "*" not in segments[-1:]
+        return _SUBPAGE_FACTOR ** min(max(depth - 1, 0), _MAX_SUBPAGE_DEPTH) * (_GUESS_FACTOR if is_doubtful else 1)
 
     def _count_link(self, url: str, *, is_held: bool, cause: Cause) -> float:
         """Count a link against the limits for its kind of page, and return its prior. 0 if there are enough."""
@@ -269,6 +283,8 @@ class Planner:
         prior = _control_prior(control, intent, parent)
         if offered[key] != 1 or nth != 1:
             prior *= _DUPLICATE_FACTOR
+        if parent and parent.prior <= _FORM_PART_PRIOR:  # what an unlikely control reveals is unlikely too
+            prior *= _DEPTH_FACTOR
         traits = (
             identity,
             f"{control.kind} {control.shape} {intent}",
@@ -276,6 +292,9 @@ class Planner:
         )
         action = Action(control.kind, url, control.label, cause, prior, traits, control.locator, control.region, parent)
         action.goal = self._control_goal(control, kind, scope, parent)
+        first_goal = self._first_goals.setdefault(f"{scope} {kind}", action.goal)
+        if not parent:  # a section may stay open, and then the page itself shows what was in it
+            action.goal = first_goal
         if control.kind == "search" or (control.kind == "submit" and is_search_label(control.label)):
             action.edit = "search"
         elif is_field(control):
@@ -394,7 +413,7 @@ def _control_prior(control: Control, intent: Cause | None, parent: Action | None
     if intent and control.region == "dialog":
         return 0.3 if control.in_form else 0.8
     if is_part_of_form and control.role != "tab":  # such as "Remove tag"; these seldom send anything
-        return 0.1 if intent else 0.02
+        return _FORM_PART_PRIOR if intent else 0.02
     if intent:
         return 0.55
     depth = len(steps) if control.region == "dialog" else max(0, len(steps) - 1)

@@ -73,12 +73,12 @@ function regionOf(element) {
   return isInSideBar(element) ? "chrome" : "page";
 }
 
-// The fields of a `Control` in Python, or null if it is disabled. A submit button may be enabled by filling its form.
+// The fields of a `Control` in Python, or null if it is of no use. A submit button may be enabled by filling its form.
 function describeControl(element, kind) {
   const maySubmit = kind === "click" && element.matches(`${BUTTON}, a`) && !closest(element, MENU);
   const form = maySubmit ? formAround(element) : null;
   const isSubmit = Boolean(form?.submits(element));
-  if (isDisabled(element) && !isSubmit) return null;
+  if (!isSubmit && (isDisabled(element) || isInEditorToolbar(element))) return null;
   const dialog = closest(element, DIALOG);
   const action = isSubmit ? (form.scope.getAttribute("action") ?? "") : (element.dataset?.url ?? "");
   const label = kind === "click" || kind === "search" || kind === "choose" ? labelOf(element) : "";
@@ -102,6 +102,14 @@ function describeControl(element, kind) {
       Boolean(dialog || closest(element, "[id*=cookie i], [class*=cookie i], [class*=consent i]")) &&
       asksForConsent(dialog ?? parentOf(element)),
   };
+}
+
+// Whether an element is in the toolbar of a rich-text editor, which only changes the text.
+function isInEditorToolbar(element) {
+  const toolbar = closest(element, "[role=toolbar], [class*=toolbar i], [class*=menubar i]");
+  const editor = toolbar?.nextElementSibling;
+  if (!editor || !isInWritingForm(element)) return false;
+  return editor.isContentEditable || Boolean(editor.querySelector(FIELD)?.isContentEditable);
 }
 
 function isInWritingForm(element) {
