@@ -267,8 +267,7 @@ def _add_arguments(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
 
     parameters, arguments = _decode_arguments(endpoint, request, call)
     endpoint.queue(endpoint.query, parameters)
-    if "_template" not in exchange.entry:  # the crawler's guesses are not the app's constants
-        endpoint.common_values.add_arguments(parameters, arguments)
+    endpoint.common_values.add_arguments(parameters, arguments, is_guess="_template" in exchange.entry)
 
     if call.arguments is not Opaque.MISSING or (call.name and request.media):
         media = endpoint.protocol.arguments_media or request.media or "application/octet-stream"
