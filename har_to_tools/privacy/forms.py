@@ -49,6 +49,8 @@ def may_list(options: Collection[str], name: str, vocabulary: Vocabulary) -> boo
     """Whether a field's options are constants of the app, and not a list of the site's records."""
     if len(options) < 2 or not all(_OPTION.fullmatch(option) and vocabulary.may_quote(option) for option in options):
         return False
+    if set(options) == {"true", "false"}:
+        return True
     is_category = is_category_name(name)
     if vocabulary.lists_together(options):
         # Ordinary words may be close in a script by chance. But a status is a value too, in a log of events.

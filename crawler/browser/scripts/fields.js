@@ -168,10 +168,11 @@ function captionOf(field, box) {
   );
 }
 
-function hasRequiredMark(field, caption, owners) {
+function hasRequiredMark(field, box, caption, owners) {
   if (field.matches("[required], [aria-required=true]") || refusedWhileEmpty.has(field)) return true;
   if (owners.some((props) => props.required === true || props.rules?.required)) return true;
   if (!caption) return false;
+  if (box.contains(caption) && textsIn(box).some((text) => /^[*＊]$/.test(text))) return true;
   const drawn = ["::before", "::after"].map((part) => getComputedStyle(caption, part).content.replaceAll('"', ""));
   return [...textsIn(caption), ...drawn].some((text) => /^\s*[*＊]|[*＊][\s:：]*$/.test(text));
 }
@@ -249,7 +250,7 @@ function describeField(field, fields) {
     name: shorten(names.find((name) => name && typeof name === "string")),
     label: shorten((label ?? field.getAttribute("aria-label"))?.replace(/^[\s*＊]+|[\s*＊:：]+$/g, "")),
     help: shorten(hint?.textContent.replace(/\s+/g, " ").trim() ?? (notes.join(" ") || field.title)),
-    isRequired: hasRequiredMark(field, caption, owners),
+    isRequired: hasRequiredMark(field, box, caption, owners),
     values: values.slice(0, MAX_CHOICES).map(shorten),
     initial: kind === "text" ? [] : initial?.slice(0, MAX_CHOICES).map(shorten),
     wasEmpty: initial?.length === 0,

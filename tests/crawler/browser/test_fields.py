@@ -14,7 +14,7 @@ PAGE = """
   <div><span class="form-label must">Größe:</span><input type=number name=size min=1 max=100 value=10></div>
   <label>Passphrase <input type=password name=pw value=hunter2></label>
   <table><tr><th>우선순위</th><td><select name=priority><option value="">-<option value=low>낮음
-    <option value=high selected>높음</select></td></tr></table>
+    <option value=high selected>높음</select><b>*</b></td></tr></table>
   <fieldset><legend>Delivery</legend><label><input type=radio name=how value=post checked>By post</label>
     <label><input type=radio name=how value=fax>By fax</label></fieldset>
   <div><label><input type=checkbox name=to value=7>Ida Brandt</label>
@@ -58,7 +58,7 @@ def test_a_form_and_a_filter_are_described(page):
         FormField("text", "title", "Title", "Shown in lists.", True, ("Hi",), was_empty=True, max_length=40),
         FormField("number", "size", "Größe", is_required=True, values=("10",), minimum=1, maximum=100),
         FormField("password", "pw", "Passphrase"),
-        FormField("choice", "priority", "우선순위", values=("high",), choices=("low", "high")),
+        FormField("choice", "priority", "우선순위", is_required=True, values=("high",), choices=("low", "high")),
         FormField("choice", "how", "Delivery", values=("fax",), initial=("post",), choices=("post", "fax")),
         FormField("choices", "to", choices=("7", "8")),
         FormField("boolean", "urgent", "Urgent", values=("true",)),
