@@ -7,10 +7,19 @@ import msgspec
 
 from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.inlining import MAX_NODES, inline
+from har_to_tools.catalog.kin import KIN
 from har_to_tools.catalog.model import Schema
-from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
+from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name, source_of
 
 ANY_KEY = "{key}"
+SOURCE_NOTES = {"form": "From a form.", "script": "From a script.", KIN: "Guessed."}
+_LIMITS = {
+    "minimum": "At least {}.",
+    "maximum": "At most {}.",
+    "minLength": "At least {} characters.",
+    "maxLength": "At most {} characters.",
+}
+_MAX_DEFAULT_LENGTH = 100
 
 
 class Field(msgspec.Struct, omit_defaults=True):
@@ -23,6 +32,9 @@ class Field(msgspec.Struct, omit_defaults=True):
     nullable: bool = False
     enum: list[Any] = []
     description: str = ""
+    limits: dict[str, Any] = {}  # by JSON Schema's keywords
+    default: Any = None
+    source: str = ""  # `form`, `script` or `kin`, if no recorded value and no spec shows it
     example: Any = None
     children: list["Field"] = []
     types: list[str] = []  # the named types that it refers to, where those are not expanded
@@ -36,6 +48,14 @@ class Field(msgspec.Struct, omit_defaults=True):
         if self.nullable:
             label += " or null"
         return label
+
+    @property
+    def notes(self) -> str:
+        """The description, with the limits, the default and the source."""
+        facts = [_LIMITS[keyword].format(value) for keyword, value in self.limits.items()]
+        if self.default is not None:
+            facts.append(f"Default: {msgspec.json.encode(self.default).decode():.{_MAX_DEFAULT_LENGTH}}.")
+        return " ".join(filter(None, (self.description, *facts, SOURCE_NOTES.get(self.source))))
 
 
 def field_view(schema: Schema, definitions: dict[str, Schema], max_nodes: int = MAX_NODES) -> Field:
@@ -81,6 +101,9 @@ def _field(name: str, schema: Schema, required: bool) -> Field:
         nullable=is_nullable(schema),
         enum=[value for value in leaf.get("enum", ()) if value is not None],
         description=schema.get("description") or leaf.get("description", ""),
+        limits={keyword: leaf[keyword] for keyword in _LIMITS if keyword in leaf},
+        default=schema.get("default"),
+        source=source_of(schema),
         example=invent_example(schema, {}, name) if has_example else None,
         children=children,
         types=list(dict.fromkeys(_type_names(schema))),

@@ -37,6 +37,7 @@ class Link(_Part):
     argument: str
     operation: str
     pointer: str  # JSON Pointer into the response; 0 stands for any item of an array
+    is_from_kin: bool = False  # it is borrowed from another operation, and derived again in each run
 
 
 class Encoding(_Part):

@@ -14,7 +14,8 @@ MISSED_RUNS = "x-missed-runs"  # for each such field, the number of runs since i
 INFERRED = "x-inferred"  # in an operation from a spec: this schema came from traffic, and not from the spec
 ADDED_FIELDS = "x-added-fields"  # in such a body, the only fields that are not from the spec
 CORRECTED = "x-corrected"  # the keywords of this schema that `overrides.toml` declares
-_PRIVATE_KEYWORDS = (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS, CORRECTED)
+GUESS = "x-guess"  # on a guess from kin: what `catalog.kin` needs to undo it
+_PRIVATE_KEYWORDS = (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS, CORRECTED, GUESS)
 
 
 def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
@@ -109,6 +110,15 @@ def values_at(value: Any, pointer: str) -> list[Any]:
                 fields.append(parent[key])
         values = items + fields
     return values
+
+
+def source_of(schema: Schema) -> str:
+    """Return the `SOURCE` of the schema or of its items. Empty if there is none, or if the user declared the type."""
+    return (
+        ""
+        if "type" in schema.get(CORRECTED, ())
+        else str(schema.get(SOURCE) or schema.get("items", {}).get(SOURCE, ""))
+    )
 
 
 def is_from_spec(operation: Operation, schema: Schema) -> bool:

@@ -9,12 +9,22 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import KEY, NAME, claim_unique_name, make_aliases, to_identifier
 from har_to_tools.catalog.constants import renamed_path_constants
+from har_to_tools.catalog.kin import is_guessed_requirement
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import CORRECTED, main_type, pointer_keys, resolve_reference
+from har_to_tools.catalog.schemas import (
+    ADDED_FIELDS,
+    CORRECTED,
+    is_from_spec,
+    main_type,
+    pointer_keys,
+    resolve_reference,
+)
 from har_to_tools.words.fields import is_id_name
+from har_to_tools.words.splitting import split_words, wordset
 
 # `body` is one field of the body, and `whole` a body that cannot be split into fields.
 Location = Literal["path", "query", "header", "cookie", "body", "whole"]
+_IDS = wordset("id uuid guid uid pk no seq sku hash")
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,7 @@ class Argument:
     required: bool
     comma_separated: bool = False
     default: Any = None  # sent if the caller leaves the argument out
+    is_expected: bool = False  # a form, a script or kin suggest that it is required, but a call without it is sent
     note: str = ""  # in a call: how its value differs from what the catalog describes
     unseen: tuple[tuple[str, Any], ...] = ()  # in a call: the names and values in it that no sample had
 
@@ -99,11 +110,40 @@ def _with_default(argument: Argument, operation: Operation, catalog: Catalog) ->
         return dataclasses.replace(argument, required=argument.required and bool(missing))
     if not argument.required:
         return argument
+    if _is_requirement_guessed(argument, operation):
+        return dataclasses.replace(argument, required=False, is_expected=True)
+    if not _is_declared(argument, operation):  # a form's or a script's default is only shown
+        return argument
     default = argument.schema.get("default", resolve_reference(argument.schema, catalog.schemas).get("default"))
     # Specs often give an example as the default, and a write must not go to the example's record.
     if default is None or (operation.effect != "read" and is_id_name(argument.name)):
         return argument
     return dataclasses.replace(argument, required=False, default=default)
+
+
+def _is_requirement_guessed(argument: Argument, operation: Operation) -> bool:
+    """Whether a form, a script or kin may be all that requires the argument. The next run may not see those."""
+    evidence, schema = operation.evidence, argument.schema
+    if argument.location in ("path", "whole") or evidence.declared:
+        return False
+    if is_guessed_requirement(schema):
+        return True
+    if operation.binding.call:  # its document may declare it
+        return False
+    if evidence.bundled and not operation.samples:
+        return True
+    # Of a write that destroys nothing, traffic alone requires only ids.
+    is_plain_value = main_type(schema) not in (None, "object", "array") and _IDS.isdisjoint(
+        split_words(argument.name)[-1:]
+    )
+    has_other_source = evidence.bundled or ("description" in schema and "description" not in schema.get(CORRECTED, ()))
+    return is_plain_value and has_other_source and operation.effect != "read" and not operation.destructive
+
+
+def _is_declared(argument: Argument, operation: Operation) -> bool:
+    body = operation.body[body_media(operation)] if argument.location == "body" else argument.schema
+    is_spec_field = ADDED_FIELDS in body and argument.name not in body[ADDED_FIELDS]
+    return is_from_spec(operation, body) or is_spec_field
 
 
 def _assign_keys(arguments: list[Argument], earlier_keys: dict[str, str]) -> list[Argument]:

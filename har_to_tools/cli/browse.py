@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from har_to_tools.catalog.fields import Field, field_view, flatten_fields
+from har_to_tools.catalog.kin import is_guessed_response
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.schemas import types_used_by
 from har_to_tools.cli.common import Commands, add_folder_argument, add_selection_flags, selection_from
@@ -117,14 +118,18 @@ def _operation_lines(operation: Operation, catalog: Catalog) -> Iterator[str]:
         yield "Parameters (* means required)"
     for parameter in operation.parameters:
         view = field_view(parameter.schema, catalog.schemas)
-        yield f"  {_mark_required(parameter.name, parameter.required)}: {view.label}, in {parameter.location}"
+        name = _mark_required(parameter.name, parameter.required)
+        yield f"  {name}: {view.label}, in {parameter.location}  {view.notes}"
     for media_type, schema in operation.body.items():
         yield ""
         yield from _field_lines(f"Body, {media_type}", field_view(schema, catalog.schemas), indent=1)
     for response in operation.responses:
         codes = f"; error codes {', '.join(response.error_codes)}" if response.error_codes else ""
         yield ""
-        yield f"Response {response.status} ({response.samples}x{codes}) {response.description}"
+        if is_guessed_response(response):
+            yield "Guessed response"
+        else:
+            yield f"Response {response.status} ({response.samples}x{codes}) {response.description}"
         for media_type, schema in response.content.items():
             yield from _field_lines(f"  {media_type}", field_view(schema, catalog.schemas), indent=2)
 
@@ -133,7 +138,7 @@ def _field_lines(heading: str, view: Field, indent: int) -> Iterator[str]:
     yield f"{heading}: {view.label}"
     for depth, field in flatten_fields(view.children, indent):
         if depth <= _MAX_DEPTH:
-            yield f"{'  ' * depth}{_mark_required(field.name, field.required)}: {field.label}"
+            yield f"{'  ' * depth}{_mark_required(field.name, field.required)}: {field.label}  {field.notes}"
 
 
 def _mark_required(name: str, is_required: bool) -> str:

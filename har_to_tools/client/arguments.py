@@ -18,6 +18,7 @@ from jsonschema.exceptions import best_match
 
 from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
+from har_to_tools.catalog.kin import is_added, operation_without_kin, schema_without_kin
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import CORRECTED, alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of, body_media, by_accepted_name
@@ -49,6 +50,10 @@ def bind_arguments(operation: Operation, catalog: Catalog, values: Mapping[str, 
     """Pair each value with its argument, which may be named by its alias or its real name. Raises `InputError`."""
     if not isinstance(values, Mapping):
         raise InputError('The arguments must be a JSON object, such as {"limit": 5}.')
+    # Where all the fields of a body are guesses, the caller may know better, and give the whole body.
+    if "body" in values and "body" not in by_accepted_name(arguments_of(operation, catalog)):
+        unguessed = operation_without_kin(operation)
+        operation = unguessed if "body" in by_accepted_name(arguments_of(unguessed, catalog)) else operation
     return _Binder(operation, catalog).bind(values)
 
 
@@ -57,6 +62,7 @@ class _Binder:
 
     def __init__(self, operation: Operation, catalog: Catalog) -> None:
         self._operation = operation
+        self._unguessed = operation_without_kin(operation)
         self._catalog = catalog
         self._definitions = catalog.schemas
         self._declarations = Declarations(operation, catalog)
@@ -84,7 +90,7 @@ class _Binder:
             if argument.key in bound:
                 self._problems.append(f"'{argument.key}' is given twice, also as '{argument.name}'.")
             value = self._check(argument, self._restore_names(argument, value, argument.schema, (argument.key,)))
-            if name not in by_name:
+            if name not in by_name or is_added(argument.schema):
                 self._unseen.append((argument.name, value))
             note = " ".join(self._notes[:_MAX_PROBLEMS])
             bound[argument.key] = replace(argument, note=note, unseen=tuple(self._unseen)), value
@@ -93,7 +99,7 @@ class _Binder:
                 bound[argument.key] = argument, argument.default
             elif argument.key not in bound and argument.required:
                 self._problems.append(f"'{argument.key}' is required.")
-        selectors = [argument.key for argument in selectors_to_choose_from(self._operation, self._catalog)]
+        selectors = [argument.key for argument in selectors_to_choose_from(self._unguessed, self._catalog)]
         if selectors and all(bound[key][1] is None for key in selectors if key in bound):
             self._problems.append(f"Give one of {', '.join(selectors)}, or the call could remove every record.")
         if self._problems:
@@ -115,13 +121,14 @@ class _Binder:
         if self._refuse_reserved(name, location):
             return None
         # The type of a parameter says little, since even a filter is text there.
-        known = {other.name: other.schema if other.location == "body" else {} for other in self._arguments}
+        listed = arguments_of(self._unguessed, catalog)
+        known = {other.name: other.schema if other.location == "body" else {} for other in listed}
         self._check_unseen((name,), known, given, f"in the {location}")
         return Argument(name, name, location, {}, required=False)
 
     def _refuse_null_selector(self, argument: Argument) -> None:
         """A caller whose list of ids came out as null did not mean every record."""
-        schema = resolve_reference(argument.schema, self._definitions)
+        schema = resolve_reference(schema_without_kin(argument.schema), self._definitions)
         is_open = not argument.required and not is_nullable(schema) and self._declarations.is_guess(argument)
         if is_open and self._operation.effect != "read" and is_selector(argument.name, schema, self._operation):
             self._problems.append(f"'{argument.key}' selects the records, so it cannot be null.")
@@ -147,7 +154,7 @@ class _Binder:
         """Whether null is a value here. Elsewhere it means "not given", which is how models leave out a field."""
         if argument.location not in ("body", "whole"):
             return False
-        schema = resolve_reference(schema, self._definitions)
+        schema = resolve_reference(schema_without_kin(schema), self._definitions)
         is_untyped = not main_type(schema) and not alternatives(schema)
         if is_nullable(schema) or (self._declarations.is_merge_patch(argument) and name not in required):
             return True
@@ -186,12 +193,13 @@ class _Binder:
             if "default" in child_schema.get(CORRECTED, ()):
                 restored.setdefault(name, child_schema["default"])
         is_map = any("additionalProperties" in option for option in options)
+        known = {name: child for name, child in properties.items() if not is_added(child)}
         if self._declarations.is_guess(argument):
-            self._unseen += [(name, child) for name, child in restored.items() if name not in properties]
-        if properties and not is_map and self._declarations.is_guess(argument):
+            self._unseen += [(name, child) for name, child in restored.items() if name not in known]
+        if known and not is_map and self._declarations.is_guess(argument):
             given = [name for name, child in restored.items() if child is not None]
             for name in [name for name in restored if name not in properties][:_MAX_PROBLEMS]:
-                self._check_unseen((*path, name), properties, given, "as given")
+                self._check_unseen((*path, name), known, given, "as given")
         return restored
 
     def _check(self, argument: Argument, value: Any) -> Any:
@@ -208,7 +216,7 @@ class _Binder:
         if error := self._find_error(checked, enforced):
             self._problems.append(_describe_invalid(argument.key, error))
         elif self._declarations.is_guess(argument):
-            guess = resolve_reference(argument.schema, self._definitions)
+            guess = resolve_reference(schema_without_kin(argument.schema), self._definitions)
             is_text = not is_in_body or self._has_form
             if error := self._find_error(_coerce(checked, guess) if is_text else checked, guess):
                 self._notes.append(_describe_misfit(argument.key, error))

@@ -9,6 +9,7 @@ from pydantic import SecretStr
 
 from har_to_tools.auth.credentials import RequestCredentials
 from har_to_tools.auth.session import HttpSession, may_be_csrf_failure
+from har_to_tools.catalog.kin import operation_without_kin
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
 from har_to_tools.catalog.response_headers import is_needed_header
 from har_to_tools.catalog.security import csrf_schemes
@@ -89,6 +90,7 @@ class Client:
             return await self.sign_in(arguments if isinstance(arguments, Mapping) else None)
         # All checks come before signing in, so that a call that cannot be sent does not cost a sign-in.
         bound = self._check_and_bind(operation, arguments)
+        operation = operation_without_kin(operation)  # a guess shows neither that a call reads, nor how it answers
         is_read = self._check_is_read(operation, bound)
         if not is_read:
             refuse_masked_values(operation, arguments)

@@ -3,6 +3,7 @@
 from typing import Any, Unpack
 
 from har_to_tools.catalog.fields import field_view
+from har_to_tools.catalog.kin import KIN, is_guessed_response
 from har_to_tools.catalog.model import Catalog, Operation, Response, Selection
 from har_to_tools.catalog.signature import tool_names
 from har_to_tools.export.text import detail_sentences
@@ -42,6 +43,8 @@ def error_format(operation: Operation, catalog: Catalog) -> list[dict[str, Any]]
 
 def _response_entry(response: Response, catalog: Catalog) -> dict[str, Any]:
     entry: dict[str, Any] = {"status": response.status}
+    if is_guessed_response(response):
+        entry["source"] = KIN
     if response.error_codes:
         entry["error_codes"] = response.error_codes
     if response.description:

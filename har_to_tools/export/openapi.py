@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 from har_to_tools.catalog.encodings import parameter_encoding, with_defaults
 from har_to_tools.catalog.examples import invent_example
+from har_to_tools.catalog.kin import is_guessed_response
 from har_to_tools.catalog.model import Catalog, Encoding, Operation, Parameter, Response, Schema, SecurityScheme
 from har_to_tools.catalog.schemas import (
     NULL,
+    SOURCE,
     main_type,
     map_children,
     referenced_name,
@@ -106,7 +108,9 @@ class _DocumentWriter:
         responses = {}
         for response in operation.responses:
             links = self._links.get(operation.name) if response is success else None
-            responses[str(response.status)] = self._response(response, links, sent)
+            responses["2XX" if is_guessed_response(response) else str(response.status)] = self._response(
+                response, links, sent
+            )
         return _without_empty(
             {
                 "operationId": operation.name,
@@ -207,6 +211,8 @@ class _DocumentWriter:
 
     def _response(self, response: Response, links: Json | None, operation: Operation) -> Json:
         description = response.description.rstrip(".") or _PHRASES.get(response.status, f"Status {response.status}")
+        if is_guessed_response(response):
+            description = "Guessed from related operations"
         if response.error_codes:
             description += ". Error codes seen: " + ", ".join(f"`{code}`" for code in response.error_codes)
         examples = {f"example_{number}": {"value": value} for number, value in enumerate(response.examples, 1)}
@@ -231,7 +237,9 @@ class _DocumentWriter:
 
     def _schema(self, schema: Schema) -> Schema:
         if name := referenced_name(schema):
-            return {"$ref": f"#/components/schemas/{name}"}
+            reference = {"$ref": f"#/components/schemas/{name}"}
+            # OpenAPI 3.0 ignores what is beside a reference.
+            return {"allOf": [reference], SOURCE: schema[SOURCE]} if SOURCE in schema else reference
         schema = without_bookkeeping(schema)
         if self._version != "3.0.3":
             return map_children(schema, self._schema)

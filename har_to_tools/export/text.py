@@ -2,10 +2,13 @@
 
 import re
 
+from har_to_tools.catalog.kin import KIN, is_added, is_guessed_response
 from har_to_tools.catalog.model import Catalog, Link, Operation, Token
-from har_to_tools.catalog.schemas import CORRECTED, pointer_keys
-from har_to_tools.catalog.signature import Argument
+from har_to_tools.catalog.schemas import CORRECTED, pointer_keys, source_of
+from har_to_tools.catalog.signature import Argument, arguments_of
 from har_to_tools.protocols.registry import protocol_of
+
+_MAX_NAMED_GUESSES = 8
 
 
 def _field_path(pointer: str) -> str:
@@ -65,8 +68,24 @@ def detail_sentences(operation: Operation, catalog: Catalog, *, with_links: bool
     if operation.evidence.sources == ["bundled"]:
         sentences.append("It was found in the app's scripts, and no request to it was recorded.")
     elif operation.evidence.held and not (operation.evidence.observed or operation.evidence.declared):
-        sentences.append("It was recorded without being sent, so its response is unknown.")
+        is_guessed = any(map(is_guessed_response, operation.responses))
+        sentences.append(f"It was recorded without being sent{'' if is_guessed else ', so its response is unknown'}.")
+    if guessed := _guessed_parts(operation, catalog):
+        sentences.append(f"Guessed from related operations: {guessed}.")
     return sentences
+
+
+def _guessed_parts(operation: Operation, catalog: Catalog) -> str:
+    """Name what only kin suggest. A few arguments are named, and more are counted."""
+    arguments = arguments_of(operation, catalog)
+    names = [f"`{argument.key}`" for argument in arguments if is_added(argument.schema)]
+    typed = sum(source_of(argument.schema) == KIN for argument in arguments) - len(names)
+    parts = names if len(names) <= _MAX_NAMED_GUESSES else [f"{len(names)} of its arguments"]
+    if typed > 0:
+        parts.append(f"the types or choices of {typed} arguments" if typed > 1 else "an argument's type or choices")
+    if any(map(is_guessed_response, operation.responses)):
+        parts.append("its response")
+    return ", ".join(parts)
 
 
 def _token_source(token: Token) -> str:

@@ -8,6 +8,7 @@ from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import (
     CORRECTED,
     NULL,
+    SOURCE,
     alternatives,
     is_nullable,
     main_type,
@@ -55,7 +56,12 @@ def _accepted_schema(operation: Operation, catalog: Catalog) -> Schema:
         if declarations.is_merge_patch(argument):
             schema = _or_null(schema)
         properties[argument.key] = schema
-    return _apply_aliases(root)
+    return _without_sources(_apply_aliases(root))
+
+
+def _without_sources(schema: Schema) -> Schema:
+    """Some vendors refuse a keyword that they do not know. The tool's description says what is guessed."""
+    return map_children({key: value for key, value in schema.items() if key != SOURCE}, _without_sources)
 
 
 def _loosen(guess: Schema, name: str, *, is_written: bool) -> Schema:
@@ -101,7 +107,7 @@ def _inlined_arguments(operation: Operation, catalog: Catalog) -> Schema:
         is_aliased = argument.key != argument.name and argument.location != "whole"
         notes = [_sent_as(argument.name)] if is_aliased else []
         properties[argument.key] = _with_notes(argument.schema, *notes, *argument_notes(operation, argument))
-    required = [argument.key for argument in arguments if argument.required]
+    required = [argument.key for argument in arguments if argument.required or argument.is_expected]
     root: Schema = {"type": "object", "properties": properties}
     if required:
         root["required"] = required

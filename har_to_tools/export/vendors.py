@@ -63,6 +63,8 @@ def _gemini_schema(schema: Schema) -> Schema:
         result["format"] = "date-time"
     elif "format" in schema:
         notes.append(f"Format: {schema['format']}.")
+    if "maxLength" in schema:
+        notes.append(f"At most {schema['maxLength']} characters.")
     if schema.get("examples"):
         notes.append(f"For example: {', '.join(map(str, schema['examples']))}.")
     if schema.get("additionalProperties"):

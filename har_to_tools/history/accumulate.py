@@ -9,6 +9,7 @@ from datetime import date
 from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import claim_unique_name
+from har_to_tools.catalog.kin import without_kin
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema, SignIn
 from har_to_tools.catalog.schemas import is_from_spec, types_used, types_used_by
 from har_to_tools.catalog.signature import keep_argument_names, match_path_parameters, rename_path_parameters
@@ -36,13 +37,14 @@ def accumulate(
     forget_after: int,
     forced_names: Collection[str] = (),
 ) -> SiteCatalog:
-    """Return the site's catalog with a healthy run added to it.
+    """Return the site's catalog with a healthy run added to it, and without guesses from kin.
 
     An operation is dropped after `forget_after` runs that missed it. `forced_names` are the names that the user gave
     to path parameters; only these replace the names that parameters already have.
     """
-    observation = dataclasses.replace(observation, catalog=deepcopy(observation.catalog))
+    observation = dataclasses.replace(observation, catalog=deepcopy(without_kin(observation.catalog)))
     known = known or SiteCatalog(replace(observation.catalog, operations=[], schemas={}))
+    known = SiteCatalog(without_kin(known.catalog), known.seen_on)
     return _Accumulator(known, observation, today, forget_after, forced_names).run()
 
 

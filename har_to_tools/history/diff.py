@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from har_to_tools.catalog.fields import type_label
+from har_to_tools.catalog.kin import without_kin
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import INFERRED, is_from_spec, resolve_reference
 from har_to_tools.history.breaking import Incompatibility, find_incompatibilities
@@ -49,8 +50,10 @@ class _Difference(NamedTuple):
 def diff(old: Catalog, new: Catalog) -> list[Change]:
     """List the changes, the breaking ones first.
 
-    A difference that other samples could explain is left out, unless it makes a tool refuse a call.
+    A difference that other samples could explain is left out, unless it makes a tool refuse a call. So are the guesses
+    from kin, for which no call is refused.
     """
+    old, new = without_kin(old), without_kin(new)
     origin_move = find_origin_move(old, new)
     origins_with_spec = {
         origin_move.apply(operation.origin) for operation in old.operations if operation.evidence.declared

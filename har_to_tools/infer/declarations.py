@@ -1,9 +1,10 @@
-"""Which parts of an operation's arguments are declared, and which are guessed from samples or scripts.
+"""Which parts of an operation's arguments are declared, and which are guessed from samples, forms, scripts or kin.
 
 A call enforces what a spec, the call's own document or a correction declares. Of a guess, it enforces only the ids.
 """
 
 from har_to_tools.catalog.inlining import inline
+from har_to_tools.catalog.kin import is_guessed_requirement, schema_without_kin
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import (
     ADDED_FIELDS,
@@ -59,7 +60,7 @@ class Declarations:
         """Return the schema that the argument's value must fit, or else the call is refused."""
         if not self.is_guess(argument):
             return argument.schema
-        guess = inline(argument.schema, self._definitions)
+        guess = inline(schema_without_kin(argument.schema), self._definitions)
         enforced = _without_guesses(guess)
         item = guess.get("items", guess)
         is_id = role_of(argument.name) == "id" and main_type(item) in ("string", "integer", "number")
@@ -76,7 +77,11 @@ def _without_guesses(schema: Schema) -> Schema:
     if options := alternatives(schema):
         return _combine([_without_guesses(option) for option in options])
     kept = (*_STRUCTURE, *schema.get(CORRECTED, ()))
-    return map_children({key: value for key, value in schema.items() if key in kept}, _without_guesses)
+    enforced = {key: value for key, value in schema.items() if key in kept}
+    if "required" in enforced:
+        fields = schema.get("properties", {})
+        enforced["required"] = [name for name in schema["required"] if not is_guessed_requirement(fields.get(name, {}))]
+    return map_children(enforced, _without_guesses)
 
 
 def _combine(options: list[Schema]) -> Schema:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta
 
+from har_to_tools.catalog.kin import is_guessed_response
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.errors import InputError
 from har_to_tools.export.fields import error_format, overview, request_format, response_format
@@ -79,7 +80,11 @@ def _search_result(entry: ServedOperation) -> dict[str, Any]:
         "summary": operation.summary,
         "target": operation.target,
         "effect": operation.effect,
-        "requires": [argument.key for argument in arguments_of(operation, entry.catalog) if argument.required],
+        "requires": [
+            argument.key
+            for argument in arguments_of(operation, entry.catalog)
+            if argument.required or argument.is_expected
+        ],
     }
 
 
@@ -90,7 +95,7 @@ def _get_operation(snapshot: CatalogSnapshot, arguments: _NameArguments) -> dict
         "name": entry.id,
         **overview(operation, entry.catalog),
         "arguments": request_format(operation, entry.catalog),
-        "statuses": [response.status for response in operation.responses],
+        "statuses": [response.status for response in operation.responses if not is_guessed_response(response)],
         "error_codes": sorted({code for response in operation.responses for code in response.error_codes}),
     }
 

@@ -9,6 +9,7 @@ from har_to_tools.catalog.model import Operation, Parameter, Schema
 from har_to_tools.catalog.schemas import (
     ADDED_FIELDS,
     INFERRED,
+    SOURCE,
     alternatives,
     is_from_spec,
     is_nullable,
@@ -20,7 +21,8 @@ from har_to_tools.merge.confidence import always_present_fields
 from har_to_tools.merge.schemas import with_keywords
 
 _NO_FIELDS: Schema = {"type": "object"}
-_ANNOTATIONS = ("description", "examples", INFERRED)  # keywords that restrict no value
+_GUIDANCE = ("description", "default", "minimum", "maximum", "minLength", "maxLength")
+_ANNOTATIONS = ("description", "default", "examples", INFERRED)  # keywords that restrict no value
 _PARAMETER_TYPES = {"string", "integer", "number", "boolean", "array"}
 
 
@@ -36,7 +38,7 @@ def widen_operation(
 
 def widen_parameter_schema(old: Schema, new: Schema) -> Schema:
     """A schema that accepts the values of both. A parameter is sent as text, and a single value may become a list."""
-    annotations = {key: value for key, value in new.items() if key in _ANNOTATIONS}
+    annotations = {key: value for key, value in (_guidance(old) | new).items() if key in _ANNOTATIONS}
     json_types = {main_type(old), main_type(new)}
     if all(key in _ANNOTATIONS for key in old):
         return old | annotations
@@ -107,10 +109,22 @@ def _widen_body(
 
 
 def _widen_enum(old: Schema, new: Schema) -> Schema:
-    """Return `new` with the enum values of both, or with no enum if either has none."""
+    """Return `new` with the enum values of both, and with what a form or a script showed only to the earlier run.
+
+    A side without an enum may have had other values. That ends an enum from samples, but not a list of choices.
+    """
+    new = _guidance(old) | new
     if "enum" in old and "enum" in new:
-        return new | {"enum": [*new["enum"], *(value for value in old["enum"] if value not in new["enum"])]}
+        source = {SOURCE: old[SOURCE]} if SOURCE in old else {}
+        return source | new | {"enum": [*new["enum"], *(value for value in old["enum"] if value not in new["enum"])]}
+    if choices := next((side for side in (new, old) if "enum" in side and SOURCE in side), None):
+        return new | {"enum": choices["enum"], SOURCE: choices[SOURCE]}
     return {key: value for key, value in new.items() if key != "enum"}
+
+
+def _guidance(schema: Schema) -> Schema:
+    """What a form or a script tells about a value."""
+    return {key: value for key, value in schema.items() if key in _GUIDANCE}
 
 
 class _SchemaWidener:

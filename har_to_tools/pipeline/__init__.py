@@ -1,7 +1,7 @@
 """The steps from recordings, specs and scripts to an output folder.
 
 1. `read`: infer a catalog from recordings, and load what the folder already has.
-2. `assemble`: merge that with specs and scripts, and apply the user's overrides and rules.
+2. `assemble`: merge that with specs and scripts, and apply the user's overrides and rules, and guess from kin.
 3. `update`: for a run against a site, check the run's health and add it to the site's catalog.
    Files are not accumulated. They replace the folder's catalog, and only its names are carried over.
 4. `output`: apply descriptions, redact, scan and write.

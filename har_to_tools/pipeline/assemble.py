@@ -12,11 +12,11 @@ from har_to_tools.config.rules import Rule
 from har_to_tools.config.site import Site
 from har_to_tools.har.request import Request
 from har_to_tools.history.accumulate import prune_catalog
-from har_to_tools.infer.corrections import without_corrections
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.merge.catalogs import merge_catalogs
 from har_to_tools.merge.findings import SCRIPTS_KIND, Findings
 from har_to_tools.merge.names import renames_to_previous
+from har_to_tools.pipeline.guesses import as_sources_show, hide_fields_and_add_kin
 from har_to_tools.pipeline.read import load_previous_catalog, read_recordings
 from har_to_tools.privacy.scrubbing import scrub_catalog
 from har_to_tools.specs.builder import derive_names
@@ -62,11 +62,11 @@ def assemble_catalog(
 
 
 def apply_overrides(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]) -> tuple[Catalog, dict[str, str]]:
-    """Hide, rename and correct as the overrides say, and mark each denied operation as a write.
+    """Hide, rename and correct as the overrides say, mark each denied operation as a write, and guess from kin.
 
     Also return the new name of each operation that is not hidden, by its old name.
     """
-    catalog = without_corrections(catalog)
+    catalog = as_sources_show(catalog)
     names = overrides.resolve_names(catalog.operations)
     denied = {names[item.name] for item in catalog.operations if item.name in names and _matches_any(deny, item)}
     operations = []
@@ -80,7 +80,7 @@ def apply_overrides(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]
     if catalog.sign_in and catalog.sign_in.operation in names:
         sign_in = replace(catalog.sign_in, operation=names[catalog.sign_in.operation])
     catalog = prune_catalog(replace(catalog, operations=operations, sign_in=sign_in))
-    return overrides.correct(overrides.remove_hidden_fields(catalog), denied), names
+    return overrides.correct(hide_fields_and_add_kin(catalog, overrides), denied), names
 
 
 def _apply_allow_rules(catalog: Catalog, allow: Iterable[Rule]) -> None:

@@ -10,6 +10,7 @@ from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.selection import Filters
 from har_to_tools.memory import without_cycle_collection
+from har_to_tools.pipeline.guesses import hide_fields_and_add_kin
 from har_to_tools.pipeline.output import carry_over_argument_names, write_folder
 from har_to_tools.pipeline.read import Report, infer_catalog, load_previous_catalog
 
@@ -39,7 +40,7 @@ def convert(
         catalog, vocabulary = infer_catalog(
             paths, user_overrides, previous, filters=filters, report=report, on_progress=on_progress
         )
-        catalog = user_overrides.remove_hidden_fields(catalog)
+        catalog = hide_fields_and_add_kin(catalog, user_overrides)
         if folder is not None:
             carry_over_argument_names(catalog, previous, vocabulary, user_overrides, folder)
         catalog = user_overrides.correct(catalog)

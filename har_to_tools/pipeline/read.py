@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from har_to_tools.catalog.kin import without_kin
 from har_to_tools.catalog.model import FILE_NAME, Catalog, Schema
 from har_to_tools.catalog.schemas import map_children
 from har_to_tools.errors import InputError
@@ -114,7 +115,7 @@ def load_previous_catalog(folder: Path | None) -> Catalog | None:
     """Load the catalog that is about to be replaced, so that its names can be kept. None if it cannot be read."""
     if folder and (folder / FILE_NAME).is_file():
         with suppress(InputError):
-            return Catalog.load(folder)
+            return without_kin(Catalog.load(folder))
     return None
 
 

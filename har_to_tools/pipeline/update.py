@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+from har_to_tools.catalog.kin import without_kin
 from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.config.rules import Rule
 from har_to_tools.config.site import Site
@@ -14,10 +15,10 @@ from har_to_tools.history.diff import Change, diff, summarise
 from har_to_tools.history.health import Baseline, check_health
 from har_to_tools.history.observation import Observation
 from har_to_tools.http.domains import is_same_site
-from har_to_tools.infer.corrections import without_corrections
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.merge.matching import shared_routes
 from har_to_tools.pipeline.assemble import apply_overrides
+from har_to_tools.pipeline.guesses import as_sources_show
 from har_to_tools.pipeline.output import describe_and_redact
 from har_to_tools.privacy.scanning import Scanner
 from har_to_tools.privacy.stored import scrub_stored_catalog
@@ -64,8 +65,8 @@ def update_catalog(
     """
     if known is None and not observation.catalog.operations:
         return CatalogUpdate(None, problem=observation.outage)
-    known = known and SiteCatalog(without_corrections(known.catalog), known.seen_on)
-    observation = replace(observation, catalog=without_corrections(observation.catalog))
+    known = known and SiteCatalog(as_sources_show(known.catalog), known.seen_on)
+    observation = replace(observation, catalog=as_sources_show(observation.catalog))
     now = now or datetime.now(UTC)
     baseline = Baseline.load(folder)
 
@@ -87,7 +88,7 @@ def update_catalog(
 
     # What an override hides is the user's choice. It is no symptom, and its name must not reach the webhook.
     old_catalog = prepare_for_publishing(known, folder, site.deny).catalog
-    health = check_health(observation, old_catalog, baseline, now, accept=accept)
+    health = check_health(observation, without_kin(old_catalog), baseline, now, accept=accept)
     notes = [health.note]
     # An unhealthy run removes nothing, not even leaks: it may lack the scripts or spec that show a name to be safe.
     if not health.problem:
@@ -128,7 +129,8 @@ def load_site_catalog(folder: Path) -> SiteCatalog | None:
     except InputError as error:
         raise InputError(f"{str(error).rstrip('.')}. To start again, move it away or choose another folder.") from None
     written_on = date.fromtimestamp(path.stat().st_mtime).isoformat()
-    return SiteCatalog(catalog, {operation.name: operation.last_seen or written_on for operation in catalog.operations})
+    seen_on = {operation.name: operation.last_seen or written_on for operation in catalog.operations}
+    return SiteCatalog(without_kin(catalog), seen_on)
 
 
 def is_of_another_site(known: SiteCatalog, observation: Observation, folder: Path) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
+from har_to_tools.catalog.kin import operation_without_kin, without_kin
 from har_to_tools.catalog.model import Link, Operation
 from har_to_tools.catalog.schemas import main_type, pointer_keys, resolve_reference, values_at
 from har_to_tools.catalog.signature import Argument, arguments_of
@@ -59,6 +60,7 @@ class ReadProber:
         self._recorded = recorded
         self._client = client
         self._catalog = client.catalog
+        self._known_types = without_kin(client.catalog).schemas
         self._reads = {operation.name: operation for operation in self._catalog.find(read_only=True)}
         self._cache: dict[str, CallAttempt] = {}
 
@@ -71,7 +73,7 @@ class ReadProber:
         ]
 
     def required_linked_arguments(self, operation: Operation) -> list[Argument]:
-        return [argument for argument in self._linked_arguments(operation) if argument.required]
+        return [argument for argument in self._linked_arguments(operation) if argument.required or argument.is_expected]
 
     def _linked_arguments(self, operation: Operation) -> list[Argument]:
         return [argument for argument in arguments_of(operation, self._catalog) if self.links_for(operation, argument)]
@@ -198,7 +200,7 @@ class ReadProber:
             if argument.name in ids:
                 is_list = main_type(resolve_reference(argument.schema, definitions)) == "array"
                 values[argument.key] = [ids[argument.name]] if is_list else ids[argument.name]
-            elif argument.required:
+            elif argument.required or argument.is_expected:
                 values[argument.key] = guess_required_value(
                     argument.name, argument.schema, definitions, fill_optional=fill_optional
                 )
@@ -207,6 +209,7 @@ class ReadProber:
     async def _call(self, operation: Operation, arguments: _CallArguments) -> CallAttempt:
         key = json.dumps([operation.name, arguments], sort_keys=True, default=str)
         if key not in self._cache:
+            operation = operation_without_kin(operation)  # a response that differs from a guess has not drifted
             try:
                 result = await self._client.call(operation.name, arguments)
             except InputError as error:  # an id has the wrong type, or makes the call look like a write
@@ -236,7 +239,7 @@ class ReadProber:
         names = (argument.name for argument in arguments_of(operation, self._catalog))
         can_expand = any(not _EXPANSION_WORDS.isdisjoint(singular_words(name)) for name in names)
         allows_ids = can_expand and arguments not in self._recorded.get(operation.name, ())
-        return list(find_drift([result.data], schema, self._catalog.schemas, allows_ids=allows_ids))
+        return list(find_drift([result.data], schema, self._known_types, allows_ids=allows_ids))
 
 
 def _extract_ids(data: Any, link: Link, chosen: _Ids) -> Iterator[Any]:

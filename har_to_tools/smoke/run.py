@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Unpack
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from har_to_tools.catalog.kin import is_guessed_response
 from har_to_tools.catalog.model import Operation, Selection
 from har_to_tools.client.client import Client
 from har_to_tools.errors import InputError
@@ -109,7 +110,7 @@ async def _check_read(prober: ReadProber, operation: Operation) -> _CheckResult:
     guessed = prober.guessed_ids(operation)
     if guessed and status in _WRONG_ID_STATUSES:
         return _CheckResult("skipped", f"no operation supplies {', '.join(guessed)}, and a guess failed", status)
-    recorded_statuses = {response.status for response in operation.responses}
+    recorded_statuses = {response.status for response in operation.responses if not is_guessed_response(response)}
     if status >= 400 and recorded_statuses == {status}:
         return _CheckResult("skipped", f"it also returned {status} in the recording", status)
     if status in _WRONG_ID_STATUSES and prober.only_failed_when_recorded(operation):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.constants import constant_values
 from har_to_tools.catalog.encodings import DELIMITERS, encodings_by_location
+from har_to_tools.catalog.kin import operation_without_kin, schema_without_kin
 from har_to_tools.catalog.model import Catalog, Encoding, LoginForm, Operation, Schema, SecurityScheme, SignIn
 from har_to_tools.catalog.schemas import NULL, main_type, pointer_keys, resolve_reference
 from har_to_tools.catalog.security import DEFAULT_API_KEY, access_token_scheme, csrf_schemes, neutral_sign_in_field
@@ -224,6 +225,8 @@ def _csrf_sources(operation: Operation, catalog: Catalog) -> list[Operation]:
 
 
 def _operation_entry(operation: Operation, catalog: Catalog) -> Json:
+    arguments = client_arguments(operation, catalog)
+    operation = operation_without_kin(operation)  # a guess shows neither that a call reads, nor how it answers
     protocol = protocol_of(operation)
     layout = protocol.layout(operation.binding)
     body, media = body_schema(operation, catalog), body_media(operation)
@@ -260,9 +263,7 @@ def _operation_entry(operation: Operation, catalog: Catalog) -> Json:
             location: {name: _encoding_entry(encoding) for name, encoding in by_name.items()}
             for location, by_name in encodings_by_location(operation).items()
         },
-        "arguments": [
-            _argument_entry(argument, operation, catalog) for argument in client_arguments(operation, catalog)
-        ],
+        "arguments": [_argument_entry(argument, operation, catalog) for argument in arguments],
         "responseMedia": sorted({media for response in operation.responses for media in response.content}),
         "onlyRedirects": operation.effect == "read" and operation.only_redirects,
         "needsCredentials": bool(operation.security),
@@ -294,7 +295,7 @@ def _accept_header(operation: Operation) -> str:
 
 
 def _argument_entry(argument: Argument, operation: Operation, catalog: Catalog) -> Json:
-    schema = resolve_reference(argument.schema, catalog.schemas)
+    schema = resolve_reference(schema_without_kin(argument.schema), catalog.schemas)
     item_schema = resolve_reference(schema.get("items", schema), catalog.schemas)
     traits = {
         "id": any((link.location, link.argument) == (argument.location, argument.name) for link in operation.links),

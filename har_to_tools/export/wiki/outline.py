@@ -5,6 +5,7 @@ from http import HTTPStatus
 
 from har_to_tools.catalog.aliases import claim_unique_name, to_identifier
 from har_to_tools.catalog.fields import Field, flatten_fields, named_field_view
+from har_to_tools.catalog.kin import is_guessed_response
 from har_to_tools.catalog.model import Catalog, Operation, Response, Schema
 from har_to_tools.catalog.schemas import types_used_by
 from har_to_tools.catalog.signature import arguments_of
@@ -86,7 +87,7 @@ def _argument_rows(operation: Operation, catalog: Catalog) -> list[FieldRow]:
     rows = []
     for argument in arguments_of(operation, catalog):
         field = named_field_view(argument.schema, argument.name)
-        field.required = argument.required
+        field.required = argument.required or argument.is_expected
         field.description = " ".join((*argument_notes(operation, argument), field.description)).strip()
         rows.append(FieldRow(0, field, "body" if argument.location == "whole" else argument.location))
         rows += [FieldRow(depth, child) for depth, child in flatten_fields(field.children, 1)]
@@ -104,6 +105,7 @@ def _constants(operation: Operation) -> list[str]:
 
 def _response_sections(response: Response) -> list[ResponseSection]:
     title = f"{response.status} {_PHRASES.get(response.status, '')}".rstrip()
+    title = "Guessed response" if is_guessed_response(response) else title
     headers = [FieldRow(0, named_field_view(schema, name), "header") for name, schema in response.headers.items()]
     for row in headers:
         row.field.required = False

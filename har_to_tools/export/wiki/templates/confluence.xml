@@ -5,7 +5,7 @@
 <table><tbody>
 <tr><th>Name</th>{% if with_location %}<th>In</th>{% endif %}<th>Type</th><th>Required</th><th>Notes</th></tr>
 {% for row in rows %}
-<tr><td>{{ "\u2003" * row.depth }}<code>{{ row.field.name | visible }}</code></td>{% if with_location %}<td>{{ row.location }}</td>{% endif %}<td>{{ type_of(row.field) }}</td><td>{{ "yes" if row.field.required }}</td><td>{{ row.field.description | prose }}</td></tr>
+<tr><td>{{ "\u2003" * row.depth }}<code>{{ row.field.name | visible }}</code></td>{% if with_location %}<td>{{ row.location }}</td>{% endif %}<td>{{ type_of(row.field) }}</td><td>{{ "yes" if row.field.required }}</td><td>{{ row.field.notes | prose }}</td></tr>
 {% endfor %}
 </tbody></table>
 {% endmacro %}

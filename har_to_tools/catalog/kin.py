@@ -1,0 +1,89 @@
+"""Marking what was guessed from related operations, and taking it away again.
+
+Each guess remembers what it replaced, so that merges, comparisons and checks see only what the sources show.
+"""
+
+from msgspec.structs import replace
+
+from har_to_tools.catalog.model import Catalog, Operation, Response, Schema
+from har_to_tools.catalog.schemas import CORRECTED, GUESS, SOURCE, map_children
+
+KIN = "kin"  # the value of `SOURCE`
+
+
+def as_guess(schema: Schema, replaced: Schema | None = None, *, has_new_type: bool = True) -> Schema:
+    """Mark a schema that is new, or that stands in place of `replaced`."""
+    record = {} if replaced is None else replaced.get(GUESS, {"replaced": replaced})
+    return schema | {GUESS: record} | ({SOURCE: KIN} if has_new_type else {})
+
+
+def with_guessed_requirement(parent: Schema, name: str) -> Schema:
+    """Return the object with this field required, as a guess."""
+    field = parent["properties"][name]
+    record = field.get(GUESS, {"replaced": field}) | {"required": True}
+    properties = parent["properties"] | {name: field | {GUESS: record}}
+    return parent | {"properties": properties, "required": [*parent.get("required", ()), name]}
+
+
+def is_guessed_requirement(field: Schema) -> bool:
+    """Whether only kin or a script may be what makes this field required."""
+    is_from_script = field.get(GUESS, {}).get("replaced", field).get(SOURCE) == "script"
+    return _is_required_by_kin(field) or (is_from_script and "required" not in field.get(CORRECTED, ()))
+
+
+def _is_required_by_kin(field: Schema) -> bool:
+    return "required" in field.get(GUESS, ()) and "required" not in field.get(CORRECTED, ())
+
+
+def is_added(schema: Schema) -> bool:
+    """Whether only kin suggest that this field or body exists."""
+    return GUESS in schema and "replaced" not in schema[GUESS] and not _is_corrected(schema)
+
+
+def is_guessed_response(response: Response) -> bool:
+    return any(map(is_added, response.content.values()))
+
+
+def schema_without_kin(schema: Schema) -> Schema:
+    """Return the schema as its sources show it. What the user has corrected stays."""
+    if GUESS in schema and not _is_corrected(schema):
+        return schema_without_kin(schema[GUESS].get("replaced", {}))
+    fields = schema.get("properties", {})
+    if added := {name for name, field in fields.items() if is_added(field)}:
+        schema = schema | {"properties": {name: field for name, field in fields.items() if name not in added}}
+    changed = map_children(schema, schema_without_kin)
+    if guessed := {name for name, field in fields.items() if _is_required_by_kin(field)}:
+        required = [name for name in changed.pop("required", ()) if name not in guessed]
+        changed |= {"required": required} if required else {}
+    return changed
+
+
+def operation_without_kin(operation: Operation) -> Operation:
+    """Return the operation as its sources show it."""
+
+    original = operation.uncorrected
+    if original:
+        body = {media: schema_without_kin(schema) for media, schema in original.body.items()}
+        parameters = [replace(item, schema=schema_without_kin(item.schema)) for item in original.parameters]
+        original = replace(original, parameters=parameters, body=body)
+    return replace(
+        operation,
+        responses=[response for response in operation.responses if not is_guessed_response(response)],
+        links=[link for link in operation.links if not link.is_from_kin],
+        uncorrected=original,
+    ).with_schemas(schema_without_kin)
+
+
+def without_kin(catalog: Catalog) -> Catalog:
+    """Return the catalog as its sources show it."""
+    return replace(
+        catalog,
+        operations=list(map(operation_without_kin, catalog.operations)),
+        schemas={name: schema_without_kin(schema) for name, schema in catalog.schemas.items()},
+    )
+
+
+def _is_corrected(schema: Schema) -> bool:
+    """Whether the user has corrected the schema, or a field within it."""
+    children = (*schema.get("properties", {}).values(), *schema.get("anyOf", ()), schema.get("items"))
+    return CORRECTED in schema or any(_is_corrected(child) for child in children if child)

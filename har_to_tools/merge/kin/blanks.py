@@ -1,0 +1,226 @@
+"""Giving a type to each field and argument that has none: it was always null or empty, or only a script names it."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from har_to_tools.catalog.kin import as_guess
+from har_to_tools.catalog.model import Operation, Schema
+from har_to_tools.catalog.schemas import NULL, main_type, map_children
+from har_to_tools.merge.kin.fields import DETAILS, SCALARS, TYPE_KEYWORDS, FieldIndex, Side, copy_shape, is_blank
+from har_to_tools.merge.kin.places import Place, Words
+from har_to_tools.merge.kin.records import Records, Types, find_reply
+from har_to_tools.safety.arguments import role_of
+from har_to_tools.words.fields import is_envelope_name, singular_words
+from har_to_tools.words.splitting import is_plural, singular, split_words, wordset
+
+# The words around a field's name in the name of a filter, by the type of value that they take.
+_FILTER_WRAPPERS = wordset("filter filters where q")
+_COMPARISONS = wordset("eq ne neq not exact gt gte ge gteq lt lte le lteq min max from to before after since until")
+_SET_TESTS = wordset("in nin any all")
+_TEXT_TESTS = wordset("like ilike contains icontains startswith endswith prefix pattern regex")
+_NULL_TESTS = wordset("null isnull nnull exists empty")
+_OPERATORS = _FILTER_WRAPPERS | _COMPARISONS | _SET_TESTS | _TEXT_TESTS | _NULL_TESTS
+_SOURCES: dict[Side, tuple[Side, ...]] = {
+    "reply": ("reply", "body"),
+    "body": ("body", "reply", "query"),
+    "query": ("query", "body", "reply"),
+}
+
+# Takes the side, the kind of record that has the field, and the field's name and schema.
+_Visitor = Callable[[Side, Words, str, Schema], Schema]
+
+
+class BlankFiller:
+    """Indexes the fields of a catalog, and fills in one from another."""
+
+    def __init__(self, operations: Sequence[Operation], places: Sequence[Place], types: Types) -> None:
+        self._types = types
+        self._index = FieldIndex(types)
+        self._records = Records(operations, places, types)
+        for operation, place in zip(operations, places, strict=True):
+            _visit_operation(operation, place, self._learn)
+            reply = find_reply(operation, place, types)
+            if reply and place.role != "other" and "$ref" in reply.record:  # a type may have another name than its kind
+                for name, field in types.fields(reply.record).items():
+                    self._learn("reply", place.kind, name, field)
+        for name, schema in types.definitions.items():
+            _visit_fields(schema, "reply", singular_words(name), "", self._learn)
+
+    def fill_type(self, name: str, schema: Schema) -> Schema:
+        return _visit_fields(schema, "reply", singular_words(name), "", self._fill_field)
+
+    def fill_operation(self, operation: Operation, place: Place) -> Operation:
+        def fill(side: Side, kind: Words, name: str, schema: Schema) -> Schema:
+            if side == "reply":
+                return self._fill_field(side, kind, name, schema)
+            return self._fill_argument(side, kind, name, schema, operation)
+
+        return _visit_operation(self._fill_empty_list(operation, place), place, fill)
+
+    def _learn(self, side: Side, kind: Words, name: str, schema: Schema) -> Schema:
+        self._index.add(side, kind, name, schema)
+        return schema
+
+    def _fill_empty_list(self, operation: Operation, place: Place) -> Operation:
+        reply, record = find_reply(operation, place, self._types), self._records.record(place)
+        if not (reply and record and place.role == "list" and is_blank(reply.record)):
+            return operation
+
+        def fill(schema: Schema, keys: tuple[str, ...]) -> Schema:
+            plain = self._types.plain(schema)
+            if keys:
+                fields = plain["properties"]
+                filled = plain | {"properties": fields | {keys[0]: fill(fields[keys[0]], keys[1:])}}
+                # The same empty page may serve several collections, so a named one is copied.
+                return filled if plain is schema else as_guess(filled, schema, has_new_type=False)
+            return as_guess(plain | {"items": record}, schema)
+
+        return operation.with_schemas(lambda schema: fill(schema, reply.keys) if schema is reply.body else schema)
+
+    def _fill_field(self, side: Side, kind: Words, name: str, schema: Schema) -> Schema:
+        """Fill in a field of a response."""
+        if not _lacks_type(schema):
+            return schema
+        words = split_words(name)
+        if same := self._index.of_kind(_SOURCES[side], kind, words):
+            return self._retype(schema, copy_shape(same, self._types, (*TYPE_KEYWORDS, "enum")), is_nullable=True)
+        found = self._index.named(_SOURCES[side], words) or self._index.named_alike(side, words)
+        return self._retype(schema, copy_shape(found or {}, self._types, TYPE_KEYWORDS), is_nullable=True)
+
+    def _fill_argument(self, side: Side, kind: Words, name: str, schema: Schema, operation: Operation) -> Schema:
+        words, is_filter = split_words(name), operation.effect == "read" or side == "query"
+        same = self._index.of_kind((side,), kind, words)
+        field = self._filter_type(kind, words) if is_filter else self._stored_type(kind, words)
+        if field and is_envelope_name(name) and self._types.type_of(field) not in SCALARS:
+            field = None  # the `data` of a response is not that of a request
+        if _lacks_type(schema):
+            found = same or field or self._index.named(_SOURCES[side], words) or self._index.named_alike(side, words)
+            shape = copy_shape(found or {}, self._types, TYPE_KEYWORDS)
+            if not found and side == "query" and not _may_be_structured(name):
+                shape = {"type": "string"}  # whatever it means, it is sent as text
+            if found is same or self._is_plain_value(shape):
+                schema = self._retype(schema, shape, is_nullable=side == "body" and operation.samples > 0)
+        if not self._is_plain_value(schema) or "$ref" in schema or "anyOf" in schema:
+            return schema
+        # Two writes of one record have the same form field. Two reads may give one name different meanings.
+        details = {key: same[key] for key in DETAILS if key in same} if same and not is_filter else {}
+        return self._add_details(schema, details, self._types.item(field or {}))
+
+    def _stored_type(self, kind: Words, words: Words) -> Schema | None:
+        """The type of the record's field that an argument sets."""
+        found = self._index.of_kind(("body", "reply"), kind, words)
+        return found and self._with_choices(found, kind, words)
+
+    def _filter_type(self, kind: Words, words: Words) -> Schema | None:
+        """The type of an argument that filters the records by a field: `start_date_gte`, `ids`, `filter[state][in]`."""
+        if len(words) == 1 and role_of(words[0]) in ("position", "size", "sort"):
+            return None
+        spans = [(start, end) for start in range(min(len(words), 3)) for end in range(len(words), start, -1)]
+        for start, end in spans:
+            operators = {*words[:start], *words[end:]}
+            if not operators <= _OPERATORS:
+                continue
+            as_written = words[start:end]
+            for name in (as_written, (*as_written[:-1], singular(as_written[-1]))):
+                field = self._index.of_kind(("reply", "query"), kind, name)
+                item = self._types.item(field or {})
+                if not field or main_type(item) not in SCALARS:
+                    continue
+                if operators & _NULL_TESTS:
+                    return {"type": "boolean"}
+                if operators & _TEXT_TESTS:
+                    return {"type": "string"}
+                value = self._with_choices({key: item[key] for key in ("type", "format") if key in item}, kind, name)
+                value["type"] = main_type(item)
+                is_list = name != as_written or (self._types.type_of(field) == "array" and is_plural(name[-1]))
+                return {"type": "array", "items": value} if is_list or operators & _SET_TESTS else value
+        return None
+
+    def _with_choices(self, schema: Schema, kind: Words, words: Words) -> Schema:
+        choices = self._index.choices(kind, words)
+        return schema | {"enum": choices} if choices and main_type(schema) == "string" else schema
+
+    def _is_plain_value(self, schema: Schema) -> bool:
+        """Whether it has no fields. A response may hold a related record where a request takes its id."""
+        return "properties" not in self._types.item(schema)
+
+    def _retype(self, schema: Schema, shape: Schema, *, is_nullable: bool) -> Schema:
+        if main_type(schema) == "array":
+            items = shape.get("items", {})
+            return schema if is_blank(items) else as_guess(schema | {"items": items}, schema)
+        if is_blank(shape):
+            return schema
+        if "anyOf" in shape:
+            shape["anyOf"] += [NULL] * is_nullable
+        elif kind := main_type(shape):
+            shape["type"] = [kind, "null"] if is_nullable else kind
+        if "enum" in shape:
+            shape["enum"] = _as_enum(shape["enum"], shape)
+        return as_guess(shape | schema, schema)
+
+    def _add_details(self, schema: Schema, details: Schema, field: Schema) -> Schema:
+        """Add what the schema lacks of a form's details, and of the format and choices of the record's field."""
+        is_array = main_type(schema) == "array"
+        value = schema.get("items", {}) if is_array else schema
+        added = {}
+        if main_type(value) == main_type(field) == "string" and value.keys().isdisjoint(("format", "enum")):
+            added = {key: field[key] for key in ("format", "enum") if key in field}
+        if "enum" in added:
+            added["enum"] = _as_enum(added["enum"], value)
+        details = {key: detail for key, detail in details.items() if key not in schema and key != "enum"}
+        if not added and not details:
+            return schema
+        changed = schema | details | ({"items": value | added} if is_array else added)
+        return as_guess(changed, schema, has_new_type=bool(added))
+
+
+def _may_be_structured(name: str) -> bool:
+    """Whether a query parameter may be a list or an object, as `ids` and `filter` often are."""
+    words = split_words(name)
+    return not words or is_plural(words[-1]) or words[-1] in _FILTER_WRAPPERS
+
+
+def _lacks_type(schema: Schema) -> bool:
+    return is_blank(schema.get("items", {}) if main_type(schema) == "array" else schema)
+
+
+def _as_enum(values: list[object], schema: Schema) -> list[object]:
+    """A nullable schema must list null among its values."""
+    return [value for value in values if value is not None] + [None] * isinstance(schema.get("type"), list)
+
+
+def _visit_operation(operation: Operation, place: Place, visit: _Visitor) -> Operation:
+    def visit_content(content: dict[str, Schema], side: Side) -> dict[str, Schema]:
+        return {media: _visit_fields(schema, side, place.kind, "", visit) for media, schema in content.items()}
+
+    parameters = [
+        replace(parameter, schema=_visit_field(parameter.schema, "query", place.kind, parameter.name, visit))
+        if parameter.location == "query"
+        else parameter
+        for parameter in operation.parameters
+    ]
+    responses = [
+        replace(response, content=visit_content(response.content, "reply")) if response.status < 300 else response
+        for response in operation.responses
+    ]
+    return replace(operation, parameters=parameters, body=visit_content(operation.body, "body"), responses=responses)
+
+
+def _visit_field(schema: Schema, side: Side, kind: Words, name: str, visit: _Visitor) -> Schema:
+    return visit(side, kind, name, _visit_fields(schema, side, kind, name, visit))
+
+
+def _visit_fields(schema: Schema, side: Side, kind: Words, name: str, visit: _Visitor) -> Schema:
+    """Visit the fields within the field `name` of a record of this kind. Named types are not entered."""
+    if "properties" not in schema:
+        return map_children(schema, lambda child: _visit_fields(child, side, kind, name, visit))
+    is_wrapper = is_envelope_name(name) or _OPERATORS.issuperset(split_words(name))
+    inner_kind = kind if is_wrapper or singular_words(name) == kind[-1:] else singular_words(name)
+    fields = {}
+    for key, field in schema["properties"].items():
+        if side != "reply" and not is_wrapper and _OPERATORS.issuperset(split_words(key)):  # `status: {_eq: …}`
+            fields[key] = _visit_field(field, side, kind, f"{name}_{key}", visit)
+        else:
+            fields[key] = _visit_field(field, side, inner_kind, key, visit)
+    return schema | {"properties": fields}

@@ -1,0 +1,178 @@
+"""Guessing the fields of a request's body from the other operations on its collection."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from har_to_tools.catalog.aliases import make_aliases
+from har_to_tools.catalog.kin import as_guess, with_guessed_requirement
+from har_to_tools.catalog.model import PATH_PARAMETER, Operation, Schema
+from har_to_tools.catalog.schemas import main_type
+from har_to_tools.catalog.signature import body_media
+from har_to_tools.har.bodies import is_json
+from har_to_tools.merge.kin.fields import copy_shape, is_blank
+from har_to_tools.merge.kin.places import Place, Words
+from har_to_tools.merge.kin.records import Records, Types
+from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_words
+from har_to_tools.words.splitting import split_words, wordset
+
+_GENERATED_IDS = wordset("id uuid guid pk")
+_AUDIT_WORDS = wordset("created updated modified deleted inserted")
+_MIN_SHARED_FIELDS = 2
+_MAX_SHARED_DEPTH = 4
+_MAX_FIELDS = 40  # an object with this many gains no more
+
+_Fields = dict[str, Schema]
+
+
+class BodyGuesser:
+    """Learns what the API's writes and searches take."""
+
+    def __init__(self, operations: Sequence[Operation], places: Sequence[Place], types: Types) -> None:
+        self._types = types
+        self._records = Records(operations, places, types)
+        self._writes: dict[tuple[tuple[Words, ...], str], Schema] = {}  # the fullest body, by collection and role
+        self._searches: dict[tuple[Words, ...], Schema] = {}  # all the arguments of a collection's reads
+        self._keys: dict[tuple[Words, ...], set[Words]] = {}  # what the paths call the id of a collection's records
+        self._writability: Counter[str] = Counter()  # by name: how often a record's field is sent, less how often not
+        for operation, place in zip(operations, places, strict=True):
+            self._learn(operation, place)
+        for operation, place in zip(operations, places, strict=True):
+            sent = self._types.fields(_json_body(operation) or {})
+            if place.role == "create" and sent:
+                self._writability.update(sent.keys())
+                self._writability.subtract(types.fields(self._records.record(place)).keys() - sent.keys())
+            elif place.role == "update" and not _echoes_record(sent):
+                self._writability.update(sent.keys())
+
+    def _learn(self, operation: Operation, place: Place) -> None:
+        if not place.verb and operation.path.rstrip("/").endswith("}"):
+            self._keys.setdefault(place.collection, set()).add(split_words(PATH_PARAMETER.findall(operation.path)[-1]))
+        body = self._types.plain(_json_body(operation) or {})
+        if not body.get("properties"):
+            return
+        if operation.effect == "read":
+            known = self._searches.get(place.collection, {"type": "object"})
+            self._searches[place.collection] = self._unite(known, body, 0, marks=False)
+        elif len(body["properties"]) > len(self._types.fields(self._writes.get((place.collection, place.role), {}))):
+            self._writes[place.collection, place.role] = body
+
+    def add_fields(self, operation: Operation, place: Place) -> Operation:
+        """Return the operation with the fields of its body that its kin suggest."""
+        original = _json_body(operation)
+        if original is None or operation.destructive:
+            return operation
+        body = self._types.plain(original)
+        if not (is_blank(body) or main_type(body) == "object") or body.get("additionalProperties"):
+            return operation
+        if operation.effect == "read":
+            changed = self._share_search(body, place) if not operation.binding.call else body
+        elif place.role in ("create", "update"):
+            changed = self._complete_write(body, operation, place)
+        else:
+            return operation
+        if changed == body or not _keeps_aliases(body, changed, operation):
+            return operation
+        if body is not original or "properties" not in body:
+            changed = as_guess(changed | {"type": body.get("type", "object")}, original, has_new_type=is_blank(body))
+        return replace(operation, body=operation.body | {body_media(operation): changed})
+
+    def _share_search(self, body: Schema, place: Place) -> Schema:
+        """Give a search the filters of its siblings. Plain values, such as `page` and `offset`, differ among them."""
+        own = body.get("properties", {})
+        shared = {
+            name: field
+            for name, field in self._types.fields(self._searches.get(place.collection, {})).items()
+            if name in own or (place.verb and self._types.fields(field))
+        }
+        return self._unite(body, {"properties": shared}, 0, marks=True)
+
+    def _unite(self, own: Schema, other: Schema, depth: int, *, marks: bool) -> Schema:
+        """Add the fields of another object, at each level."""
+        other_fields = self._types.fields(other)
+        is_open = (main_type(own) == "object" or not depth) and not own.get("additionalProperties")
+        if not other_fields or not is_open or depth > _MAX_SHARED_DEPTH:
+            return own
+        fields = dict(own.get("properties", {}))
+        for name, field in other_fields.items():
+            if name in fields and not is_blank(fields[name]):
+                fields[name] = self._unite(fields[name], field, depth + 1, marks=marks)
+            elif (name in fields and not is_blank(field)) or (name not in fields and len(fields) < _MAX_FIELDS):
+                shape = copy_shape(field, self._types)
+                fields[name] = as_guess(shape, fields.get(name)) if marks else shape
+        if marks and depth and "properties" not in own:
+            return as_guess(own | {"properties": fields}, own)
+        return own | {"properties": fields}
+
+    def _complete_write(self, body: Schema, operation: Operation, place: Place) -> Schema:
+        own: _Fields = body.get("properties", {})
+        sibling = self._writes.get((place.collection, "update" if place.role == "create" else "create"), {})
+        offered: _Fields = sibling.get("properties", {})
+        record = self._types.fields(self._records.record(place))
+        # They are two forms for one record only if one has all the fields of the other.
+        is_same_form = own.keys() <= offered.keys() and (not own or len(own) >= _MIN_SHARED_FIELDS)
+        if not offered and not own:
+            # A list of records does not show that a write takes one without an envelope.
+            is_bare = not any(map(is_envelope_name, (+self._writability).keys() - record.keys()))
+            added = self._writable(record) if is_bare else {}
+        elif not is_same_form:
+            added = {}
+        elif _echoes_record(offered):
+            added = self._writable(offered)
+        elif place.role == "create" and not own:  # an update may send only what changed
+            added = self._writable(record) | offered
+        else:
+            added = offered
+        is_whole = place.role == "create" or operation.method == "PUT"
+        added = {
+            name: as_guess(copy_shape(field, self._types))
+            for name, field in added.items()
+            if name not in own and (is_whole or not is_id_name(name))  # a record's name and parent are often fixed
+        }
+        if added:
+            body = body | {"properties": own | added}
+
+        needed = sibling.get("required", ()) if is_same_form and not _echoes_record(offered) else ()
+        for name in body.get("properties", {}) if is_whole else ():
+            is_key = place.role == "create" and self._is_key(name, place)
+            if name not in body.get("required", ()) and (is_key or name in needed):
+                body = with_guessed_requirement(body, name)
+        return body
+
+    def _writable(self, fields: _Fields) -> _Fields:
+        """The fields that the API's other writes show to be set by the caller."""
+        return {
+            name: field
+            for name, field in fields.items()
+            if self._writability[name] > 0
+            and not _is_set_by_server(name)
+            and not any(map(_is_set_by_server, self._types.item(field).get("properties", ())))  # a related record
+        }
+
+    def _is_key(self, name: str, place: Place) -> bool:
+        """Whether the caller chooses the name by which paths refer to the record."""
+        words, keys = split_words(name), self._keys.get(place.collection, ())
+        return not _is_set_by_server(name) and (words in keys or (*place.collection[-1], *words) in keys)
+
+
+def _json_body(operation: Operation) -> Schema | None:
+    media = body_media(operation)
+    return operation.body[media] if is_json(media) else None
+
+
+def _is_set_by_server(name: str) -> bool:
+    words = singular_words(name)
+    return _GENERATED_IDS.issuperset(words) or not _AUDIT_WORDS.isdisjoint(words)
+
+
+def _echoes_record(fields: _Fields) -> bool:
+    """Whether the app sends back the whole record that it read, and so also the fields that the server ignores."""
+    return any(not _AUDIT_WORDS.isdisjoint(split_words(name)) for name in fields)
+
+
+def _keeps_aliases(body: Schema, changed: Schema, operation: Operation) -> bool:
+    """Whether each argument keeps its key. A new field `a_b` would take that of `a.b`."""
+    parameters = [parameter.name for parameter in operation.parameters]
+    before = make_aliases([*parameters, *body.get("properties", ())])
+    return before.items() <= make_aliases([*parameters, *changed.get("properties", ())]).items()

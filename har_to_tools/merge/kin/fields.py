@@ -1,0 +1,120 @@
+"""What the catalog knows about fields and arguments, by their names."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from typing import Literal
+
+from har_to_tools.catalog.model import Schema
+from har_to_tools.catalog.schemas import alternatives, main_type, map_children
+from har_to_tools.merge.kin.places import Words
+from har_to_tools.merge.kin.records import Types
+from har_to_tools.words.fields import is_envelope_name
+from har_to_tools.words.splitting import split_words
+
+Side = Literal["reply", "query", "body"]
+
+SCALARS = ("string", "integer", "number", "boolean")
+TYPE_KEYWORDS = ("type", "format", "items", "properties", "additionalProperties", "anyOf")
+# True of one field of one kind of record, and not of others with its name. A default is never shared.
+DETAILS = ("description", "enum", "minimum", "maximum", "minLength", "maxLength")
+_MIN_AGREEMENT = 0.8
+_MIN_NAMES_WITH_AFFIX = 3
+_MAX_COPIED_NODES = 80
+_MAX_COPIED_DEPTH = 5
+_MAX_CHOICES = 50
+
+
+def is_blank(schema: Schema) -> bool:
+    return schema.keys().isdisjoint(("type", "$ref", "anyOf", "oneOf", "allOf", "properties", "enum"))
+
+
+def copy_shape(schema: Schema, types: Types, keywords: tuple[str, ...] = (*TYPE_KEYWORDS, *DETAILS)) -> Schema:
+    """Return a copy of limited size, without references, that requires nothing."""
+    nodes = 0
+
+    def copy(node: Schema, depth: int) -> Schema:
+        nonlocal nodes
+        nodes += 1
+        node = types.plain(node) | {key: node[key] for key in DETAILS if key in node}
+        if depth >= _MAX_COPIED_DEPTH or (depth and nodes > _MAX_COPIED_NODES):
+            kind = main_type(node)
+            return ({"type": kind} if kind else {}) | ({"items": {}} if kind == "array" else {})
+        kept = {key: value for key, value in node.items() if key in keywords}
+        if "anyOf" in kept:
+            kept["anyOf"] = alternatives(node)
+        return map_children(kept, lambda child: copy(child, depth + 1))
+
+    return copy(schema, 0)
+
+
+class FieldIndex:
+    """The typed fields of responses and the typed arguments."""
+
+    def __init__(self, types: Types) -> None:
+        self._types = types
+        self._of_kind: dict[tuple[Side, Words, Words], Schema] = {}
+        self._choices: defaultdict[tuple[Words, Words], dict[object, None]] = defaultdict(dict)
+        self._votes: defaultdict[Hashable, Counter[Hashable]] = defaultdict(Counter)
+        self._examples: dict[tuple[Hashable, Hashable], Schema] = {}
+
+    def add(self, side: Side, kind: Words, name: str, schema: Schema) -> None:
+        item, words = self._types.item(schema), split_words(name)
+        if is_blank(item) or not words or item.get("format") == "binary":
+            return
+        known = self._of_kind.setdefault((side, kind, words), schema)
+        if "description" in schema and "description" not in known:
+            self._of_kind[side, kind, words] = schema
+        if main_type(item) == "string":
+            self._choices[kind, words].update(dict.fromkeys(filter(None, item.get("enum", ()))))
+        if is_envelope_name(name):  # `value` and `data` hold anything
+            return
+        is_new_name = (side, words) not in self._votes
+        self._vote((side, words), schema)
+        if is_new_name and len(words) > 1:
+            for affix in _affixes(side, words):
+                self._vote(affix, schema)
+
+    def of_kind(self, sides: tuple[Side, ...], kind: Words, words: Words) -> Schema | None:
+        """The same field of the same kind of record, from the first side that has it."""
+        return next(filter(None, (self._of_kind.get((side, kind, words)) for side in sides)), None)
+
+    def choices(self, kind: Words, words: Words) -> list[object]:
+        """The values that this field of this kind of record is known to take."""
+        choices = self._choices.get((kind, words), {})
+        return list(choices) if len(choices) <= _MAX_CHOICES else []
+
+    def named(self, sides: tuple[Side, ...], words: Words) -> Schema | None:
+        """The type on which the fields with this name agree, from the first side that has any."""
+        side = next((side for side in sides if (side, words) in self._votes), None)
+        return self._agreed((side, words), 1) if side else None
+
+    def named_alike(self, side: Side, words: Words) -> Schema | None:
+        """The scalar type on which names with the same last or first word agree: `…_at`, `is_…`."""
+        for affix in _affixes(side, words) if len(words) > 1 else ():
+            if affix in self._votes:
+                found = self._agreed(affix, _MIN_NAMES_WITH_AFFIX)
+                # A first word is more often the subject, as in `order_total`. Only for flags does it give the type.
+                if found and self._types.type_of(found) in (SCALARS if affix[1] == "last" else ("boolean",)):
+                    return found
+        return None
+
+    def _vote(self, key: Hashable, schema: Schema) -> None:
+        item = self._types.item(schema)
+        kind = "number" if main_type(item) == "integer" else main_type(item)
+        shape = self._types.type_of(schema) == "array", kind, frozenset(item.get("properties", ()))
+        self._votes[key][shape] += 1
+        example = self._examples.setdefault((key, shape), schema)
+        # Keep the one that claims least.
+        known = self._types.item(example)
+        if ("format" in known and known["format"] != item.get("format")) or main_type(item) == "number":
+            plain = {"type": "number" if main_type(item) == "number" else main_type(known)}
+            self._examples[key, shape] = {"type": "array", "items": plain} if shape[0] else plain
+
+    def _agreed(self, key: Hashable, min_votes: int) -> Schema | None:
+        shape, count = self._votes[key].most_common(1)[0]
+        is_agreed = count >= max(min_votes, _MIN_AGREEMENT * self._votes[key].total())
+        return self._examples[key, shape] if is_agreed else None
+
+
+def _affixes(side: Side, words: Words) -> list[tuple[Side, str, str]]:
+    return [(side, "last", words[-1]), (side, "first", words[0])]

@@ -1,0 +1,85 @@
+"""Guessing the response of an operation that has none, from the records of its collection."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from har_to_tools.catalog.kin import as_guess
+from har_to_tools.catalog.model import Operation, Response, Schema
+from har_to_tools.merge.kin.places import Place
+from har_to_tools.merge.kin.records import Records, Reply, Types, find_reply, is_named_after
+from har_to_tools.merge.matching import is_gone
+
+_Habit = tuple[str, ...] | None  # the keys of an envelope; None for a response without the record
+_OWN_NAME = "{}"  # stands for a key that is named after the records
+
+
+class ResponseGuesser:
+    """Learns how the API's operations of each role answer, and assumes the same of the others."""
+
+    def __init__(self, operations: Sequence[Operation], places: Sequence[Place], types: Types) -> None:
+        self._types = types
+        self._records = Records(operations, places, types)
+        self._with_create = {place.collection for place in places if place.role == "create"}
+        self._habits: defaultdict[tuple[str, str, str], Counter[_Habit]] = defaultdict(Counter)
+        self._examples: dict[tuple[tuple[str, str, str], _Habit], Reply] = {}
+        for operation, place in zip(operations, places, strict=True):
+            reply, record = find_reply(operation, place, types), self._records.record(place)
+            if not record or not any(200 <= response.status < 300 for response in operation.responses):
+                continue
+            habit = None
+            if reply and (place.role == "list" or self._records.is_part_of(reply.record, record)):
+                habit = tuple(_OWN_NAME if is_named_after(key, place) else key for key in reply.keys)
+                self._examples.setdefault((_group(place), habit), reply)
+            self._habits[_group(place)][habit] += 1
+
+    def add_response(self, operation: Operation, place: Place) -> Operation:
+        """Return the operation with a guessed response, if it has no successful one and its kin suggest one."""
+        has_response = any(response.status < 400 for response in operation.responses)
+        replies = self._records.replies(place)
+        if has_response or is_gone(operation) or place.role == "other" or not replies:
+            return operation
+        # A PUT that also creates its record is that of a store, which mostly answers with a status alone.
+        is_store = operation.method == "PUT" and place.collection not in self._with_create
+        body = None if is_store and _group(place) not in self._habits else self._guess(place, replies)
+        if not body:
+            return operation
+        guess = Response(200, 0, {replies[0].media: as_guess(body)})
+        return replace(operation, responses=[guess, *operation.responses])
+
+    def _guess(self, place: Place, replies: list[Reply]) -> Schema | None:
+        # Until a write of the same role has been seen to answer, it is taken to answer as a read of its record does.
+        like_read = place._replace(role="list" if place.role == "list" else "detail", verb="")
+        group = _group(place) if _group(place) in self._habits else _group(like_read)
+        for reply in replies:
+            if _group(reply.place) == group:
+                return reply.body
+        if group not in self._habits:
+            return self._guess_without_habit(place, replies[0])
+        habit, count = self._habits[group].most_common(1)[0]
+        if habit is None or 2 * count <= self._habits[group].total():
+            return None
+        if _OWN_NAME in habit:
+            return next((reply.body for reply in replies if reply.place.role == like_read.role == "detail"), None)
+        record = self._records.record(place)
+        content = {"type": "array", "items": record} if place.role == "list" else record
+        return self._wrap(content, self._examples[group, habit].body, habit)
+
+    def _guess_without_habit(self, place: Place, reply: Reply) -> Schema | None:
+        if reply.place.role == "detail":
+            return None if place.role == "list" else reply.body
+        # A list's `data` may wrap single records too, or only pages.
+        return reply.record if place.role != "list" and not reply.keys else None
+
+    def _wrap(self, content: Schema, example: Schema, keys: tuple[str, ...]) -> Schema:
+        """Put the content into the envelope of another operation's response."""
+        if not keys:
+            return content
+        fields = self._types.fields(example)
+        return {"type": "object", "properties": fields | {keys[0]: self._wrap(content, fields[keys[0]], keys[1:])}}
+
+
+def _group(place: Place) -> tuple[str, str, str]:
+    """The operations that answer alike. `/filter` may give an array, and `/paginate` a page."""
+    return place.collection[0][0], place.role, place.verb if place.role == "list" else ""

@@ -1,0 +1,239 @@
+"""Guesses from related operations: what is guessed, what is not, and that a guess never hardens."""
+
+import random
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from har_to_tools import to_openapi, to_tools
+from har_to_tools.catalog.kin import is_guessed_response, without_kin
+from har_to_tools.catalog.model import Evidence, Link, Parameter, Response
+from har_to_tools.catalog.signature import arguments_of
+from har_to_tools.client.arguments import bind_arguments
+from har_to_tools.export.fields import request_format, response_format
+from har_to_tools.export.wiki.outline import build_outline
+from har_to_tools.export.wiki.rendering import to_markdown
+from har_to_tools.files import as_json
+from har_to_tools.history.diff import diff
+from har_to_tools.infer.overrides import Overrides
+from har_to_tools.merge.kin.step import add_kin
+from har_to_tools.merge.widening import widen_parameter_schema
+from har_to_tools.pipeline.assemble import apply_overrides
+from tests.support.catalogs import NUMBER, TEXT, catalog, operation, record, ref
+from tests.support.hars import convert_entries, entry
+
+JSON = "application/json"
+TIME = {"type": "string", "format": "date-time"}
+STATE = {"type": "string", "enum": ["open", "paid"]}
+ORDER = record(["id"], id=NUMBER, title=TEXT, state=STATE, total=NUMBER, created_at=TIME, note={})
+
+
+def array(items):
+    return {"type": "array", "items": items}
+
+
+def scripted(name, target, *, has_body=False, query=(), **fields):
+    """An operation that only a script shows."""
+    parameters = [Parameter(key, "query", {}) for key in query]
+    parameters += [Parameter(part[1:-1], "path", TEXT, True) for part in target.split("/") if "{" in part]
+    found = operation(name, target, evidence=Evidence(bundled=True), parameters=parameters, **fields)
+    found.body = found.body or ({JSON: {}} if has_body else {})
+    return found
+
+
+def shop(*more):
+    return catalog(
+        operation("list_orders", "GET /orders", response=record(data=array(ref("Order")), count=NUMBER)),
+        operation("get_user", "GET /users/{user_id}", response=record(data=record(id=NUMBER, title=TEXT, age=NUMBER))),
+        *more,
+        schemas={"Order": ORDER},
+    )
+
+
+def held_create():
+    body = record(["title"], title=TEXT | {"description": "Title.", "default": "x"}, note=TEXT, user_id=NUMBER)
+    return operation("create_order", "POST /orders", body=body, evidence=Evidence(held=1))
+
+
+def guessed_response(guessed, name):
+    responses = list(filter(is_guessed_response, guessed.operation(name).responses))
+    return responses[0].content[JSON] if responses else None
+
+
+def schemas_of(guessed, name):
+    return {argument.name: argument.schema for argument in arguments_of(guessed.operation(name), guessed)}
+
+
+@pytest.mark.parametrize("target", ["GET /orders/{id}", "POST /orders", "PATCH /orders/{id}", "POST /order/update"])
+def test_a_response_is_the_record_in_the_envelope_of_other_details(target):
+    guessed = add_kin(shop(scripted("it", target)))
+    assert guessed_response(guessed, "it")["properties"] == {"data": ref("Order")}
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        "DELETE /orders/{id}",
+        "PUT /orders/{id}",
+        "POST /orders/{id}/ship",
+        "PATCH /orders",
+        "GET /v2/orders/{id}",
+        "GET /jobs/orders/{id}",
+    ],
+)
+def test_no_response_is_guessed_for_other_calls_or_other_records(target):
+    assert guessed_response(add_kin(shop(scripted("it", target))), "it") is None
+
+
+@pytest.mark.parametrize("response", [Response(204, 1), Response(200, 1, {JSON: record(ok=TEXT)})])
+def test_no_response_is_guessed_where_such_writes_return_no_record(response):
+    seen = operation("update_user", "PATCH /users/{id}", responses=[response])
+    assert guessed_response(add_kin(shop(seen, scripted("it", "PATCH /orders/{id}"))), "it") is None
+
+
+def test_empty_lists_and_null_fields_get_the_types_of_their_kin():
+    empty = operation("of_user", "GET /users/{id}/orders", response=record(data=array({})))
+    guessed = add_kin(shop(empty, held_create()))
+    assert guessed.operation("of_user").responses[0].content[JSON]["properties"]["data"]["items"] == ref("Order")
+    assert guessed.schemas["Order"]["properties"]["note"]["type"] == ["string", "null"]
+
+
+def test_a_filter_has_the_type_of_its_field():
+    names = ("created_at_gte", "filter[state][_eq]", "ids", "total_null", "title_like", "total_label", "limit")
+    paged = operation("list_tags", "GET /tags", parameters=[Parameter("limit", "query", NUMBER)])
+    schemas = schemas_of(add_kin(shop(paged, scripted("it", "GET /orders/search", query=names))), "it")
+    types = ["string", "string", "array", "boolean", "string", "string", "integer"]
+    assert [schema["type"] for schema in schemas.values()] == types
+    assert schemas["created_at_gte"]["format"] == "date-time"
+    assert schemas["filter[state][_eq]"]["enum"] == STATE["enum"]
+
+
+def test_bodies_have_only_the_fields_that_some_write_sets():
+    update, unrelated = scripted("update", "PATCH /orders/{id}", has_body=True), record(state=TEXT, reason=TEXT)
+    guessed = add_kin(
+        shop(
+            held_create(),
+            update,
+            scripted("create_user", "POST /users", has_body=True),
+            operation("other_form", "PUT /orders/{id}", body=unrelated),
+        )
+    )
+    assert list(schemas_of(guessed, "update")) == ["id", "title", "note"]
+    assert schemas_of(guessed, "update")["title"]["description"] == "Title."
+    assert "default" not in schemas_of(guessed, "update")["title"]
+    assert list(schemas_of(guessed, "create_user")) == ["title"]
+    assert list(schemas_of(guessed, "other_form")) == ["state", "reason"]
+
+
+def test_searches_share_their_filters_but_not_their_paging():
+    search = operation(
+        "search", "POST /orders/filter", body=record(where=record(id=NUMBER), page=NUMBER), effect="read"
+    )
+    count = operation("count", "POST /orders/count", body=record(where=record(title=TEXT)), effect="read")
+    schemas = schemas_of(add_kin(shop(search, count)), "count")
+    assert {name: list(schema["properties"]) for name, schema in schemas.items()} == {"where": ["title", "id"]}
+
+
+def test_a_path_parameter_borrows_its_type_and_link():
+    link = Link("path", "order_id", "list_orders", "/data/0/id")
+    seen = operation("get", "GET /orders/{order_id}", parameters=[Parameter("order_id", "path", NUMBER)], links=[link])
+    guessed = add_kin(shop(seen, scripted("it", "GET /charts/{orderId}"), scripted("other", "GET /charts/{id}/x")))
+    assert schemas_of(guessed, "it")["orderId"]["type"] == "integer"
+    assert [link.pointer for link in guessed.operation("it").links] == ["/data/0/id"]
+
+
+def test_no_call_is_refused_or_filled_in_for_a_guess():
+    guessed = add_kin(shop(held_create(), scripted("replace", "PUT /orders/{id}", has_body=True)))
+
+    def sent(name, arguments):
+        return {item.name: value for item, value in bind_arguments(guessed.operation(name), guessed, arguments)}
+
+    (tool,) = to_tools(guessed, search="replace")
+    assert tool["inputSchema"]["required"] == ["id", "title"]
+    for arguments in ({"id": "a"}, {"id": "a", "user_id": True, "title": [1]}, {"id": "a", "body": [1]}):
+        assert sent("replace", arguments) == arguments
+    assert sent("create_order", {}) == {}  # only its form requires a title
+    assert [item.default for item in arguments_of(guessed.operation("create_order"), guessed)] == [None] * 3
+
+
+def test_every_output_says_what_is_guessed():
+    guessed = add_kin(shop(held_create(), scripted("update", "PATCH /orders/{id}", has_body=True)))
+    update = guessed.operation("update")
+    written = to_openapi(guessed)["paths"]["/orders/{id}"]["patch"]
+    assert written["responses"]["2XX"]["content"][JSON]["schema"]["x-source"] == "kin"
+    assert "Guessed from related operations: `title`, `note`, its response." in to_tools(guessed)[-1]["description"]
+    assert b"x-source" not in as_json(to_tools(guessed))
+    assert b"x-guess" not in as_json([to_tools(guessed), to_openapi(guessed)])
+    assert [field.source for field in request_format(update, guessed)] == ["", "kin", "kin"]
+    assert response_format(update, guessed)[0]["source"] == "kin"
+    page = to_markdown(build_outline(guessed))
+    assert all(text in page for text in ("Guessed response", "Title. Guessed.", "Title. Default: "))
+
+
+def test_overrides_hide_and_correct_guesses_and_applying_them_again_changes_nothing(tmp_path):
+    (tmp_path / "overrides.toml").write_text(
+        'hide_fields = ["update.note", "create_order.user_id"]\n[operations.update.arguments.title]\nrequired = true'
+    )
+    overrides = Overrides.load_from_folder(tmp_path)
+    writes = scripted("update", "PATCH /orders/{id}", has_body=True), scripted("put", "PUT /orders/{id}", has_body=True)
+    result, _ = apply_overrides(shop(held_create(), *writes), overrides, ())
+    assert [(item.name, item.required) for item in arguments_of(result.operation("update"), result)] == [
+        ("id", True),
+        ("title", True),
+    ]
+    assert "user_id" not in schemas_of(result, "put")
+    assert apply_overrides(result, overrides, ())[0] == result
+
+
+def test_a_recording_alone_gets_guesses_too(tmp_path):
+    entries = [
+        entry("GET /api/tags", [{"id": 1, "name": "a"}]),
+        entry("POST /api/tags", body={"name": "b"}, _held=True),
+    ]
+    assert list(guessed_response(convert_entries(tmp_path, entries), "create_tag")["properties"]) == ["id", "name"]
+
+
+def test_a_run_without_the_form_keeps_what_the_form_showed():
+    from_form = STATE | {"x-source": "form", "description": "State.", "default": "open", "maxLength": 9}
+    assert widen_parameter_schema(from_form, TEXT) == widen_parameter_schema(TEXT, from_form) == from_form
+    assert widen_parameter_schema(STATE, TEXT) == TEXT
+
+
+def random_schema(rng, depth=0):
+    if depth == 0 or (depth < 3 and rng.random() < 0.3):
+        names = rng.sample(["id", "name", "data", "state", "ids", "state_in", "order", "created_at", "a.b", "a_b"], 3)
+        return record(names[: rng.randrange(2)], **{name: random_schema(rng, depth + 1) for name in names})
+    nullable = {"anyOf": [ref("Order"), {"type": "null"}]}
+    return rng.choice([{}, {}, TEXT, NUMBER, STATE, array({}), array(ref("Order")), ref("Order"), nullable])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_guesses_are_valid_and_come_off_without_a_trace(seed):
+    rng = random.Random(seed)
+    routes = [
+        f"{method} /{noun}{tail}"
+        for method in ("GET", "POST", "PUT", "PATCH")
+        for noun in ("orders", "users")
+        for tail in ("", "/{name}", "/search", "/{name}/orders")
+    ]
+    operations = []
+    for number, target in enumerate(rng.sample(routes, 16)):
+        found = scripted(f"call_{number}", target, query=rng.sample(["ids", "state", "name_gte"], 1))
+        found.effect = "read" if "search" in target else found.effect
+        if found.method != "GET":
+            found.body = {JSON: rng.choice([{}, ref("Order"), random_schema(rng), random_schema(rng)])}
+        if rng.random() < 0.5:
+            found.evidence = Evidence(observed=1)
+            found.responses = [Response(200, 1, {JSON: rng.choice([random_schema(rng), random_schema(rng, 3)])})]
+        operations.append(found)
+    plain = catalog(*operations, schemas={"Order": random_schema(rng)})
+    before = as_json(plain)
+    guessed = add_kin(plain)
+
+    assert guessed != plain
+    assert as_json(plain) == as_json(without_kin(guessed)) == before
+    assert diff(plain, guessed) == diff(guessed, plain) == []
+    for old, new in zip(plain.operations, guessed.operations, strict=True):
+        keys = {(item.qualified_name, item.key) for item in arguments_of(old, plain) if item.location != "whole"}
+        assert keys <= {(item.qualified_name, item.key) for item in arguments_of(new, guessed)}
+    Draft202012Validator.check_schema(to_tools(guessed)[seed % 16]["inputSchema"])
