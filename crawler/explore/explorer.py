@@ -18,7 +18,7 @@ from crawler.explore.coverage import Coverage
 from crawler.explore.frontier import Frontier, Strategy, page_of
 from crawler.explore.missed import Missed, find_missed
 from crawler.explore.navigator import Navigator
-from crawler.explore.page_kinds import PageKinds
+from crawler.explore.page_kinds import PageKinds, is_made_up
 from crawler.explore.planner import Planner
 from crawler.explore.routes import RouteTable
 from crawler.explore.worker import Worker
@@ -108,7 +108,11 @@ class Explorer:
         return find_missed(pending, self._planner.triggers, self.coverage, self._page_kinds, self._masker)
 
     def checkpoint(self) -> Checkpoint:
-        pending = [*self.running.values(), *self.frontier.pending]
+        # The gate of a resumed crawl knows nothing of the records that this one made up.
+        actions = (*self.running.values(), *self.frontier.pending)
+        pending = [
+            action for action in actions if not any(is_made_up(each.url + each.locator) for each in action.steps)
+        ]
         return Checkpoint(
             url=self._site.url,
             pending=pending,
@@ -153,9 +157,13 @@ class Explorer:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     def _observe(self, exchange: GateExchange) -> None:
-        """Watch for an outage, and collect routes and ids from responses."""
+        """Watch for an outage and for made-up records, and collect routes and ids from responses."""
         response = exchange.response
         is_own = exchange.request.origin in self._site.own_origins
+        if exchange.created:
+            for worker, action in self.running.items():
+                if worker.navigator.window.activity is exchange.tab:
+                    self._planner.offer_filled_list(action)
         if exchange.is_held or not (is_own or exchange.is_call):
             return
         if is_own and exchange.sent_at and not exchange.template:  # the crawler cuts off slow requests of its own

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 from crawler.explore.action import PageLink
 from crawler.gate.triggers import has_marker
 from crawler.urls import route_of
+from har_to_tools.har.made_up import MADE_UP_ID
 from har_to_tools.safety.urls import ID_SEGMENT
 from har_to_tools.words import verbs
 from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_words
@@ -114,7 +115,7 @@ class PageKinds:
     def _is_id(self, segment: str, before: list[str]) -> bool:
         if looks_like_identifier(segment) or "/" in segment or segment in ("~", "undefined", "null", "NaN"):
             return True
-        if (_last(before), segment) in self._listed_names or has_marker(segment):
+        if (_last(before), segment) in self._listed_names or is_made_up(segment):
             return True
         kinds = self._kinds_by_id.get(segment)
         if not kinds or not before or is_api_prefix(before[-1]):
@@ -133,6 +134,11 @@ class PageKinds:
         segments, query = route_of(url)
         views = sorted(f"{key}={value}" for key, value in parse_qsl(query) if key in _VIEW_KEYS and not value.isdigit())
         return f"{urlsplit(url).netloc}/{'/'.join(self.generalise(segments))}" + "".join(f"?{view}" for view in views)
+
+
+def is_made_up(text: str) -> bool:
+    """Whether a text has a value that the crawler typed, or the id of a record that only the gate knows."""
+    return has_marker(text) or MADE_UP_ID.search(text) is not None
 
 
 def is_form_segment(segment: str) -> bool:

@@ -10,7 +10,7 @@ from crawler.explore.action import Action, Control, PageLink, Scan
 from crawler.explore.aim import Aim
 from crawler.explore.causes import PageCauses, is_field
 from crawler.explore.frontier import Frontier, page_of
-from crawler.explore.page_kinds import PageKinds, is_form_segment
+from crawler.explore.page_kinds import PageKinds, is_form_segment, is_made_up
 from crawler.gate.triggers import Trigger, link_trigger
 from crawler.urls import as_routed, base_path_of, is_http_url, route_of, without_anchor
 from har_to_tools.config.site import Site
@@ -82,6 +82,7 @@ class Planner:
         self._aim = aim
         self._seen_control_kinds: set[str] = set()
         self._first_goals: dict[str, str] = {}  # by the kind of page and of control
+        self._pages_with_rows: set[str] = set()  # kinds of page
         # Links with no evidence that they read, and the kind of page that had each (empty for a guess).
         self._doubtful_links: dict[str, str] = {}
         self._languages: set[str] = set()  # those that the app is shown in; a link to another saves a preference
@@ -139,6 +140,8 @@ class Planner:
         if any(url not in self.known_urls for url in links_by_url):
             self._page_kinds.note_links(view.links)
         page_kind = self._page_kinds.template(view.url)
+        if any(link.in_table for link in view.links) or any(control.region == "row" for control in view.controls):
+            self._pages_with_rows.add(page_kind)
         has_new_kind = False
         for url, links in links_by_url.items():
             if self._offer_best_link(url, links, view.url, page_kind):
@@ -168,6 +171,19 @@ class Planner:
         elif cause.is_ambiguous and not self._classify_route(url).permits(cause):
             self._doubtful_links[url] = page_kind
         return self.offer_link(link, cause, found_on=page_url)
+
+    def offer_filled_list(self, creation: Action) -> None:
+        """Queue the list that `creation` has added a record to, if it was empty. Only that record shows its actions."""
+        before, _, last = page_of(creation.url).rpartition("/")
+        url = before if is_form_segment(last) else creation.url
+        kind = self._page_kinds.template(url)
+        trigger = self.triggers.get(url)
+        if trigger and kind not in self._pages_with_rows:
+            self._pages_with_rows.add(kind)
+            traits = (f"filled {kind}", "filled list")
+            self._frontier.add(
+                Action("visit", url, trigger.label, trigger.cause, _NEW_PAGE_PRIOR, traits, found_on=trigger.found_on)
+            )
 
     def offer_guess(self, link: PageLink) -> None:
         """Queue a route that no link led to, unless it looks like a write."""
@@ -225,9 +241,13 @@ class Planner:
     def _count_link(self, url: str, *, is_held: bool, cause: Cause) -> float:
         """Count a link against the limits for its kind of page, and return its prior. 0 if there are enough."""
         offered, template = self._frontier.offered, self._page_kinds.template(url)
+        segments, query = route_of(url)
+        if any(map(is_made_up, segments)):  # its page gets no real responses, so it only stands in for a real record
+            if offered[f"records {template}"]:
+                return 0.0
+            template += " made up"
         if is_held:  # counted apart, so that it does not take the place of a record that can be opened
             template += " held"
-        segments, query = route_of(url)
         parameter_names = sorted({name for name, _ in parse_qsl(query)})
         record_parameters = _record_parameters(url)
         parent_parameters = record_parameters[:-1]

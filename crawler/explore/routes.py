@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
 from crawler.explore.action import PageLink
-from crawler.explore.page_kinds import PageKinds, is_form_segment
+from crawler.explore.page_kinds import PageKinds, is_form_segment, is_made_up
 from crawler.explore.planner import Planner
 from crawler.urls import has_hash_route, route_of
 
@@ -58,7 +58,8 @@ class RouteTable:
         in_scripts = [pattern for pattern in self._in_scripts if has_routes or pattern.startswith("#")]
         patterns = [*self._in_menus, *(self._in_router or in_scripts)]
         templates = {each: _OPTIONAL_PART.sub("", self._absolute_url(each, page_url, base_url)) for each in patterns}
-        known_paths = _known_paths(sorted(self._planner.known_urls), templates.values())
+        real_urls = sorted(url for url in self._planner.known_urls if not is_made_up(url))
+        known_paths = _known_paths(real_urls, templates.values())
         for pattern, template in templates.items():
             if pattern in self._done or "*" in pattern or "/api/" in pattern:
                 continue

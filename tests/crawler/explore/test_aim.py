@@ -2,8 +2,9 @@
 
 import pytest
 
-from crawler.explore.action import Control, PageLink
+from crawler.explore.action import Control, PageLink, Scan
 from crawler.explore.aim import Aim
+from crawler.explore.causes import PageCauses
 from crawler.explore.coverage import Coverage
 from crawler.explore.frontier import Frontier
 from crawler.explore.missed import Missed, MissedForm, find_missed
@@ -12,6 +13,7 @@ from crawler.explore.planner import Planner
 from crawler.explore.routes import RouteTable
 from har_to_tools.catalog.model import Binding
 from har_to_tools.config.site import Site
+from har_to_tools.har.made_up import MOCK_ID
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.verdict import Cause
 from tests.support.catalogs import operation
@@ -141,3 +143,22 @@ def test_what_was_missed_leaves_out_what_was_done_elsewhere():
     assert find_missed(plan.frontier.pending, [f"{APP}/users/1"], plan.coverage, plan.kinds, Masker()) == Missed(
         [MissedForm("Send", f"{APP}/mail")], [MissedForm("Add pool > Save", f"{APP}/pools")], [f"{APP}/teams/1"]
     )
+
+
+def test_a_made_up_record_is_opened_only_in_place_of_a_real_one():
+    plan = Plan()
+    for path in ("/users/1", f"/users/{MOCK_ID}", f"/teams/{MOCK_ID}", "/teams/1"):
+        plan.link(path)
+    assert sorted(plan.order()) == ["/teams/1", f"/teams/{MOCK_ID}", "/users/1"]
+
+
+def test_an_empty_list_is_opened_again_after_a_record_is_created():
+    plan = Plan()
+    for path in ("/users", "/teams"):
+        plan.planner.note_start(APP + path)
+    view = Scan(f"{APP}/users", links=[PageLink(f"{APP}/users", in_table=True)])
+    plan.planner.known_urls.add(view.url)
+    plan.planner.offer_links(view, PageCauses(view))
+    for path in ("/users/new", "/teams/new"):
+        plan.planner.offer_filled_list(plan.control("Save", path, kind="submit"))
+    assert [action.url for action in plan.frontier.pending if action.kind == "visit"] == [f"{APP}/teams"]
