@@ -12,6 +12,7 @@ from har_to_tools.words.splitting import wordset
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z\d_-]{0,60}")
 _QUOTED_NAME = re.compile(rf"""['"`\[]({_NAME.pattern})['"`\]]""")
+_QUOTED_WILDCARD = re.compile(r"""['"`]([~*-])['"`]""")
 _PLACES = ("query", "body")
 _NAME_KEYS = wordset("loc path field param parameter property")
 _TIME_WORDS = wordset("date time start end from to since until before after")
@@ -25,6 +26,12 @@ def demanded_names(error: Any, known: Collection[str]) -> list[str]:
     """The arguments that an error names. A plain word in a message counts only if it is among the `known` names."""
     names = dict.fromkeys(name for name in _find_names(error, known, 0) if _NAME.fullmatch(name))
     return list(names)[:_MAX_NAMES]
+
+
+def demanded_wildcard(error: Any) -> str:
+    """The sign for "any record" that an error asks for in the place of an id. Empty if there is none."""
+    match = _QUOTED_WILDCARD.search(str(error)[:_MAX_TEXT_LENGTH])
+    return match[1] if match else ""
 
 
 def _find_names(value: Any, known: Collection[str], depth: int) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Looks for the site's spec and reads its scripts while the crawl runs, with the session that the browser has."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
@@ -19,6 +20,8 @@ from har_to_tools.http.client import HttpResponse
 from har_to_tools.merge.findings import Findings
 from har_to_tools.privacy.masking import Masker, is_secret_header
 from har_to_tools.safety.verdict import Cause
+
+log = logging.getLogger("crawler")
 
 _LAST_ROUND_SECONDS = 90.0
 _FIRST_PAUSE_SECONDS = 4.0  # each pause is twice the one before, since a new script means a new analysis
@@ -95,8 +98,9 @@ class CrawlDiscovery:
                 try:
                     seen = Seen(self._site, calls, scripts, self._credentials, self._masker)
                     self._outcome = await self._process.search(seen)
-                except OSError as error:
-                    self._outcome = Outcome(self._outcome.findings, str(error))
+                except Exception as error:
+                    log.debug("the search crashed", exc_info=True)
+                    self._outcome = Outcome(self._outcome.findings, f"an internal error ({type(error).__name__})")
                     return
                 on_findings(self._outcome.findings)
             if is_last:

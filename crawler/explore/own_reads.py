@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from crawler.explore.app_habits import AppHabits
-from crawler.explore.demands import demanded_names, guess_demanded
+from crawler.explore.demands import demanded_names, demanded_wildcard, guess_demanded
 from crawler.explore.missing_routes import Refusal, is_missing, url_of_no_route
 from crawler.explore.records import Filling, Records, Slot
 from crawler.gate.exchange import GateExchange
@@ -20,6 +20,7 @@ from har_to_tools.catalog.schemas import main_type
 from har_to_tools.catalog.signature import Argument, arguments_of
 from har_to_tools.catalog.templates import Router
 from har_to_tools.client.request import build_request
+from har_to_tools.discovery.base_url import recorded_location
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import EVENT_STREAM, JSON
 from har_to_tools.har.own_requests import NO_TEMPLATE
@@ -68,6 +69,7 @@ class _Target:
     no_route_url: str = ""
     tries: int = 0
     faults: int = 0
+    has_page_size: bool = True
     is_given_up: bool = False
 
     def start_over(self) -> None:
@@ -231,6 +233,9 @@ class OwnReads:
         elif exchange := await self._gate.send_read(request, target.operation.path):
             await self._learn(target, filling, exchange)
             await asyncio.sleep(pause)
+        elif target.has_page_size and any(singular_words(argument.name) in _PAGE_SIZE_NAMES for argument in arguments):
+            target.has_page_size = False  # the gate holds some reads only if they have arguments, which they may store
+            target.start_over()
         return True
 
     def _build(self, target: _Target, arguments: list[Argument], ids: dict[str, str | int]) -> Request | None:
@@ -283,6 +288,10 @@ class OwnReads:
         if new := [name for name in demanded_names(error, known) if name not in sent and not is_secret_name(name)]:
             target.demanded |= dict.fromkeys(new)
             target.start_over()
+        elif (wildcard := demanded_wildcard(error)) and target.tried:
+            values = (wildcard,) * len(target.tried[-1].values)
+            if all(filling.values != values for filling in target.tried):
+                target.fillings = {values: Filling(values, (), 0, fits=True)}
 
     async def _ask_for_no_route(self, target: _Target, request: Request) -> None:
         url = target.no_route_url = url_of_no_route(request)
@@ -293,7 +302,8 @@ class OwnReads:
 
 
 def _calls_in(request: Request) -> list[_Call]:
-    return [(request.origin, request.method, request.path, call.name) for call in recognise(request)[1]]
+    origin, path = recorded_location(request)
+    return [(origin, request.method, path, call.name) for call in recognise(request)[1]]
 
 
 def _has_worked(exchange: GateExchange) -> bool:
@@ -323,10 +333,12 @@ def _needed_arguments(target: _Target) -> list[Argument]:
     needed = [
         argument
         for argument in declared
-        if argument.required or argument.name in target.demanded or singular_words(argument.name) in _PAGE_SIZE_NAMES
+        if argument.required
+        or argument.name in target.demanded
+        or (target.has_page_size and singular_words(argument.name) in _PAGE_SIZE_NAMES)
     ]
     others = [name for name in target.demanded if all(name != argument.name for argument in declared)]
-    needed += [Argument(name, name, "body" if JSON in operation.body else "query", {}, True) for name in others]
+    needed += [Argument(name, name, "body" if operation.body else "query", {}, True) for name in others]
     has_fields = any(argument.location == "body" for argument in needed)
     needed = [argument for argument in needed if argument.location != "whole"]
     if JSON in operation.body and not has_fields:

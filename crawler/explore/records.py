@@ -137,16 +137,18 @@ def _fields_for(slot: Slot, kind: Words, fields: frozenset[Words], is_listed: bo
     """The fields that may fill a slot. `is_listed`: the record came from the collection that the slot is in."""
     words = singular_words(slot.name)
     is_generic = GENERIC_IDS.issuperset(words)
+    if words in fields and not (is_generic or slot.is_guessed):
+        return [words]
     found = [] if is_generic else [words]
+    if len(words) > 1:  # `run_id` and `dag_run_id`
+        found += sorted(field for field in fields if len(field) > 1 and _is_same_kind(field, words))
     if is_listed or _is_same_kind(kind, slot.noun) or _is_same_kind(kind, words[:-1]):
         found += [words[index:] for index in range(len(words))]  # `pool_name` is a pool's `name`
         if slot.is_guessed or is_generic or (is_id_name(slot.name) and fields.isdisjoint(found)):
             found += [*_OWN_ID_FIELDS, slot.noun[-1:]]
     if is_generic or slot.is_guessed:
         found += [(*slot.noun, *field) for field in _OWN_ID_FIELDS if slot.noun]
-    if len(words) > 1 and fields.isdisjoint(found):  # `run_id` and `dag_run_id`
-        found += sorted(field for field in fields if len(field) > 1 and _is_same_kind(field, words))
-    return [field for field in dict.fromkeys(found) if field in fields][:2]
+    return [field for field in dict.fromkeys(found) if field in fields][: 2 if slot.is_guessed or is_generic else 1]
 
 
 def _is_same_kind(first: Words, second: Words) -> bool:

@@ -81,7 +81,7 @@ class SearchProcess:
         self._process: asyncio.subprocess.Process | None = None
 
     async def search(self, seen: Seen) -> Outcome:
-        """Run one round of the search. The child remembers earlier rounds. Raises `OSError` if it is lost."""
+        """Run one round of the search. The child remembers earlier rounds. Raises `EOFError` if it is lost."""
         self._process = self._process or await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", __name__),
             stdin=asyncio.subprocess.PIPE,
@@ -110,8 +110,6 @@ class SearchProcess:
                 if isinstance(message, Outcome):
                     return message
                 answers.append(asyncio.create_task(answer(message)))
-        except asyncio.IncompleteReadError:
-            raise ChildProcessError("the process that reads them was lost") from None
         finally:
             for task in answers:
                 task.cancel()
