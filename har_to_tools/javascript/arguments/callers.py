@@ -19,9 +19,10 @@ RETURN_FUNCTION = ("useCallback", "memo", "forwardRef", "debounce", "throttle") 
 _RESULT = "()"  # in a path: what the function returns
 _PASS_VALUE_ON = ("parenthesized_expression", "await_expression", "ternary_expression", "binary_expression")
 _SEVERAL_WORDS = re.compile(r"[a-z]{2}[A-Z_][A-Za-z]")
-_MAX_PLACES = 600
+_MAX_PLACES = 400
 _MAX_PATH = 4
-_MAX_NAMESAKES = 400
+_MAX_NAMESAKES = 200
+_STEPS_PER_NAMESAKE = 5
 
 
 class Place(NamedTuple):
@@ -46,12 +47,15 @@ class CallerFinder:
         self._references = evaluator.references
 
     def find(self, start: Place) -> list[Caller]:
-        """Return the calls that the function at `start` reaches."""
+        """Return the calls that the function at `start` reaches. One that is used everywhere is given none."""
         found: dict[Place | Caller, None] = {start: None}
         places = [start]
         for place in places:  # the list grows during the loop
             for step in self._next_steps(place):
-                if step not in found and len(found) < _MAX_PLACES:
+                self._evaluator.steps_left -= 1
+                if len(found) > _MAX_PLACES or self._evaluator.steps_left < 0:
+                    return []
+                if step not in found:
                     found[step] = None
                     if isinstance(step, Place) and len(step.path) <= _MAX_PATH:
                         places.append(step)
@@ -143,7 +147,8 @@ class CallerFinder:
         evaluator = self._evaluator
         uses = [use for use in self._references.to_property(name) if use[0].type == "member_expression"]
         wanted = evaluator.definition_at(place.node, place.frame.script)
-        for use, script in uses[:_MAX_NAMESAKES]:
+        for use, script in uses if len(uses) <= _MAX_NAMESAKES else ():
+            evaluator.steps_left -= _STEPS_PER_NAMESAKE
             if is_unique or (wanted and evaluator.definition_at(use, script) == wanted):
                 yield Place(use, evaluator.top_frame(script), place.path)
 

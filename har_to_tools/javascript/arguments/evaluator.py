@@ -1,7 +1,8 @@
 """Evaluates the values of arguments. Unlike a URL, they need their types, and may come from any caller."""
 
+from typing import TypeVar, cast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
 
@@ -59,7 +60,8 @@ from har_to_tools.javascript.values import (
     texts_of,
 )
 
-_MAX_DEPTH = 80
+_Result = TypeVar("_Result")
+_MAX_DEPTH = 100
 _MAX_CALLERS = 40
 _MAX_ITEMS = 48
 _MAX_RETURNS = 12
@@ -81,7 +83,7 @@ class ArgumentEvaluator(Evaluator):
         self.references = References(self._scopes)
         self._finder = CallerFinder(self)
         self._top_frames = {script: Frame(script) for script in scripts.values()}
-        self._values: dict[tuple[Node, Frame], Value] = {}
+        self._results: dict[tuple[Hashable, ...], object] = {}
         self._callers: dict[Place, list[Caller]] = {}
         self._times_cut_short = 0
         self._validator_kinds: dict[Node, str] = {}
@@ -130,26 +132,29 @@ class ArgumentEvaluator(Evaluator):
             return UNDEFINED
         if not frame.arguments and not frame.this:
             frame = self.top_frame(frame.script)
-        key = (node, frame)
-        if key in self._values:
-            return self._values[key]
+        return self.take_step(self._evaluate_node, node, frame) or Unknown()
+
+    def take_step(self, work: Callable[..., _Result], *arguments: Hashable) -> _Result | None:
+        """Do some work once for these arguments. Return None if it depends on itself, or if a limit is reached."""
+        key = (work.__name__, *arguments)
         self.steps_left -= 1
+        if key in self._results:
+            return cast(_Result | None, self._results[key])
         if self.steps_left < 0 or self._depth > _MAX_DEPTH:
             self._times_cut_short += 1
-            return Unknown()
+            return None
         times_cut_short = self._times_cut_short
-        self._values[key] = NOTHING_NEW  # for a value that depends on itself
+        self._results[key] = result = None
         self._depth += 1
         try:
-            value = self._values[key] = self._evaluate_node(node, frame)
+            self._results[key] = result = work(*arguments)
         except RecursionError:
             self._times_cut_short += 1
-            value = Unknown()
         finally:
             self._depth -= 1
         if self._times_cut_short > times_cut_short:  # another field may get further
-            del self._values[key]
-        return value
+            del self._results[key]
+        return result
 
     def _evaluate_node(self, node: Node, frame: Frame) -> Value:
         script = frame.script
@@ -283,7 +288,7 @@ class ArgumentEvaluator(Evaluator):
             if not (member and (outer := member.parent)) or children(outer)[0] != member:
                 continue
             key, nodes = field(member, "property") or field(member, "index"), arguments_of(outer)
-            if outer.type == "assignment_expression" and key and key.type != "identifier" and key.type != "number":
+            if outer.type == "assignment_expression" and key and key.type in ("property_identifier", "string"):
                 yield script.key(key), Deferred(node=outer, frame=frame)
             elif script.key(key) == "push" and nodes:
                 yield "", Deferred(node=nodes[0], frame=frame)
@@ -323,6 +328,9 @@ class ArgumentEvaluator(Evaluator):
         if callers is None:
             self._callers[function] = []
             callers = self._callers[function] = self._finder.find(function)[:_MAX_CALLERS]
+            if self.steps_left < 0:
+                self._times_cut_short += 1
+                del self._callers[function]
         values = [value for caller in callers for value in self._arguments_from(caller)[position : position + 1]]
         value = union(map(self.force, values)) if values else Unknown()
         self.steps_left = max(self.steps_left, 0) + kept_back

@@ -10,13 +10,19 @@ from har_to_tools.javascript.values import UNDEFINED, Array, Choice, Definition,
 if TYPE_CHECKING:
     from har_to_tools.javascript.arguments.evaluator import ArgumentEvaluator
 
-_MAX_NESTED_SPREADS = 8
 
 
 class ArgumentMembers(MemberResolver):
     _evaluator: "ArgumentEvaluator"
 
     def get(self, owner: Value, name: str) -> Value:
+        return self._evaluator.take_step(self._get, owner, name) or Unknown()
+
+    def names(self, owner: Value) -> list[str]:
+        """Return the names that an object may have, with those that are spread into it."""
+        return self._evaluator.take_step(self._names, owner) or []
+
+    def _get(self, owner: Value, name: str) -> Value:
         if name == "length" and not self.names(owner):
             return INTEGER
         match owner:
@@ -37,8 +43,7 @@ class ArgumentMembers(MemberResolver):
             return owner
         return super().get(owner, name)
 
-    def names(self, owner: Value, depth: int = 0) -> list[str]:
-        """Return the names that an object may have, with those that are spread into it."""
+    def _names(self, owner: Value) -> list[str]:
         names: list[str] = []
         layers: tuple[Value, ...] = ()
         match owner:
@@ -47,12 +52,12 @@ class ArgumentMembers(MemberResolver):
             case Shape():
                 names = [name for name, _ in owner.fields]
             case Remainder():
-                names = [name for name in self.names(owner.owner, depth + 1) if name not in owner.taken]
-            case Definition(node, frame) if node.type == "object" and depth < _MAX_NESTED_SPREADS:
+                names = [name for name in self.names(owner.owner) if name not in owner.taken]
+            case Definition(node, frame) if node.type == "object":
                 by_name, spreads = self._read_members(owner)
                 names = [name for name in by_name if not name.startswith("[")]  # not the computed ones
                 layers = tuple(self._evaluator.evaluate(spread, frame) for spread in spreads)
-        return list(dict.fromkeys([*names, *(name for layer in layers for name in self.names(layer, depth + 1))]))
+        return list(dict.fromkeys([*names, *(name for layer in layers for name in self.names(layer))]))
 
     def any_member(self, owner: Value) -> Value:
         """Return the value of `owner[key]` for an unknown key."""

@@ -27,6 +27,7 @@ class References:
     def __init__(self, scopes: dict[Script, Scopes]) -> None:
         self._scopes = scopes
         self._offsets: dict[Script, dict[bytes, array[int]]] = {}
+        self._properties: dict[str, list[tuple[Node, Script]]] = {}
         self._variables: dict[tuple[Node, str], list[Node]] = {}
 
     def to_variable(self, name: str, use: Node, script: Script) -> list[Node]:
@@ -43,12 +44,16 @@ class References:
             ]
         return self._variables[key]
 
-    def to_property(self, name: str) -> Iterator[tuple[Node, Script]]:
-        """Yield the member expressions, pairs and methods that have this name, in all scripts."""
-        for script in self._scopes:
-            for node in self._nodes(name, script, script.root):
-                if node.type == "property_identifier" and node.parent:
-                    yield node.parent, script
+    def to_property(self, name: str) -> list[tuple[Node, Script]]:
+        """Return the member expressions, pairs and methods that have this name, in all scripts."""
+        if name not in self._properties:
+            self._properties[name] = [
+                (node.parent, script)
+                for script in self._scopes
+                for node in self._nodes(name, script, script.root)
+                if node.type == "property_identifier" and node.parent
+            ]
+        return self._properties[name]
 
     def to_export(self, name: str, exporter: Script) -> Iterator[tuple[Node, Script]]:
         """Yield the uses of an ES module's export in the scripts that import it by name."""

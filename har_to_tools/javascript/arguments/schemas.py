@@ -15,6 +15,7 @@ from har_to_tools.javascript.evaluator import Evaluator
 from har_to_tools.javascript.script import Script
 from har_to_tools.javascript.values import (
     UNDEFINED,
+    Array,
     Constant,
     Definition,
     MergedObject,
@@ -34,9 +35,11 @@ _MAX_DEPTH = 4
 _MAX_FIELDS = 600  # in one body or query
 _MAX_PAYLOADS = 24
 _MAX_EXAMPLES = 5
-_STEPS_PER_FIELD = 5_000
-_STEPS_PER_SCRIPT_BYTE = 0.05
-_MIN_STEPS = 100_000
+_STEPS_PER_FIELD = 4_000
+_LEAST_STEPS_PER_FIELD = 60
+_STEPS_PER_SCRIPT_BYTE = 0.01
+_MIN_STEPS = 200_000
+_SHARES = 12  # a request may take one such share of the steps that are left
 
 
 def describe_arguments(
@@ -47,15 +50,20 @@ def describe_arguments(
     for request in requests:
         payloads.setdefault(request, []).extend(request.payloads)
     steps = _MIN_STEPS + int(sum(len(script.source) for script in scripts.values()) * _STEPS_PER_SCRIPT_BYTE)
-    describer = _Describer(ArgumentEvaluator(scripts, evaluator), steps)
-    return [describer.describe(request, sent[:_MAX_PAYLOADS]) for request, sent in payloads.items()]
+    describer, described = _Describer(ArgumentEvaluator(scripts, evaluator)), list[ScriptRequest]()
+    for request, sent in payloads.items():
+        share = describer.steps_left = steps // min(len(payloads) - len(described), _SHARES)
+        described.append(describer.describe(request, sent[:_MAX_PAYLOADS]))
+        describer.take_back_steps()
+        steps -= share - describer.steps_left
+    return described
 
 
 class _Describer:
-    def __init__(self, evaluator: ArgumentEvaluator, steps: int) -> None:
+    def __init__(self, evaluator: ArgumentEvaluator) -> None:
         self._evaluator = evaluator
         self._members = evaluator.members
-        self._steps_left = steps  # for all requests together
+        self.steps_left = 0  # for the rest of the request
         self._fields_left = 0
 
     def describe(self, request: ScriptRequest, payloads: list[Payload]) -> ScriptRequest:
@@ -80,18 +88,23 @@ class _Describer:
         fields = schema.get("properties", {})
         if len(fields) == 1 and Unknown() not in options_of(body):
             ((name, field),) = fields.items()
-            is_always_sent = UNDEFINED not in options_of(self._members.get(body, name))
-            # `{paused: true}` is one of many changes, and `{filter: {...}}` one of many ways to search.
-            if is_always_sent and field.get("type") != "object" and (method != "PATCH" or "items" in field):
+            values = options_of(self._members.get(body, name))
+            is_always_sent = not any(isinstance(value, Constant) for value in values)  # undefined, or `offset: 0`
+            # A PATCH of `{paused: true}` is one of many changes, and `{filter: {...}}` one of many ways to search.
+            if is_always_sent and field.get("type") != "object" and (method == "POST" or "items" in field):
                 return [name]
         # A form's rules are the same for a change as for a new record, but a PATCH may leave out any field.
         return [] if method == "PATCH" else list(schema.get("required", ()))
 
+    def take_back_steps(self) -> None:
+        self.steps_left += max(self._evaluator.steps_left, 0)
+        self._evaluator.steps_left = 0
+
     def _renew_steps(self) -> None:
-        """Give the next field its steps, while there are any."""
-        self._steps_left += max(self._evaluator.steps_left, 0)
-        self._evaluator.steps_left = min(_STEPS_PER_FIELD, self._steps_left)
-        self._steps_left -= self._evaluator.steps_left
+        """Give the next field its steps. It gets a few even if the request has none left, to read a literal."""
+        self.take_back_steps()
+        self._evaluator.steps_left = max(min(_STEPS_PER_FIELD, self.steps_left // 2), _LEAST_STEPS_PER_FIELD)
+        self.steps_left -= self._evaluator.steps_left
 
     def _option(self, payload: Payload, keys: tuple[str, ...]) -> Value | None:
         options = self._evaluator.force(payload.options)
@@ -126,8 +139,12 @@ class _Describer:
     def _schema(self, value: Value, name: str, depth: int) -> Schema:
         options = [option for option in options_of(value) if option not in (UNDEFINED, NOTHING_NEW)]
         objects = list(filter(_is_object, options))
-        if arrays := list(filter(is_array, options)):
-            items = self._schema(item_of(union(arrays)), name, depth + 1) if depth < _MAX_DEPTH else {}
+        arrays = list(filter(is_array, options))
+        item = item_of(union(arrays))
+        if arrays and (not objects or any(map(_is_object, options_of(item)))):
+            if any(isinstance(array, Array) and len(array.items) > 1 for array in arrays):
+                item = union((item, Unknown()))  # `["id", "name"]` is a selection, and not all that there is
+            items = self._schema(item, name, depth + 1) if depth < _MAX_DEPTH else {}
             schema = {"type": "array", "items": items} | _keywords(arrays)
         elif objects:
             schema = {"type": "object"} | (self._fields(objects, depth) if depth < _MAX_DEPTH else {})

@@ -49,6 +49,8 @@ def body_of(source, **other_scripts):
         ("function w({id:e,...t}){send(t)}w({id:1,a:!0,b:2})", "{a:boolean b:integer}"),
         ('e=>{const t={a:1};e&&(t.b="");send({...t,...e&&{c:!0},a:""})}', "{a:string b:string c:boolean}"),
         ('e=>{const t=[];e&&t.push("a"),t.push("b");send({mask:t})}', "{mask!:[string=a|b]}"),
+        ('send({fields:["id","name"]})', "{fields!:[string~id|name]}"),
+        ("function w(e){send(e),w({...e,a:1}),w({...e,b:!0})}", "{a:integer b:boolean}"),
         ("e=>send({filter:{a:1}})", "{filter:{a:integer}}"),
         ("const h=e=>q({mutationFn:send,...e});function C(){const{mutate:t}=h();t({a:1,b:!0})}", "{a:integer b:boolean}"),
         ('function F({save:e}){return j("b",{onClick:()=>e({a:1,b:""})})}j(F,{save:send})', "{a:integer b:string}"),
