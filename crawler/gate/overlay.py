@@ -26,16 +26,17 @@ from crawler.gate.records import (
     own_ids,
     sent_fields,
 )
-from crawler.gate.subjects import CREATE_VERBS, SAVE_VERBS, UPDATE_VERBS, Subject, Subjects, asks_for
+from crawler.gate.subjects import CREATE_VERBS, SAVE_VERBS, UPDATE_VERBS, Subject, Subjects, asks_for, looks_up
 from crawler.gate.tabs import TabActivity
 from crawler.gate.triggers import Trigger, has_marker, markers_in
 from har_to_tools.har.bodies import is_json, parse_json
 from har_to_tools.har.made_up import MOCK_ID
 from har_to_tools.har.request import SAFE_METHODS, Request
-from har_to_tools.protocols.base import Call
+from har_to_tools.protocols.base import Call, recorded_json
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.verdict import Cause, Grade
 from har_to_tools.words.fields import singular_words
+from har_to_tools.words.splitting import looks_like_identifier
 
 _MAX_RECORDS = 300
 _MAX_LISTED = 3  # made-up records in one list
@@ -86,7 +87,6 @@ class Overlay:
         self._responses = ResponseCache()  # real ones: by route, by path, and by kind
         self._usual_fields: dict[Kind, Json] = {}  # the id and the timestamps of a real record of each kind
         self._records: list[MadeUpRecord] = []
-        self._by_id: dict[str, MadeUpRecord] = {}  # by the digits of its id, and by the markers of its values
         self._edits: dict[TabActivity | None, list[_Edit]] = {}
 
     # Learning from real responses
@@ -104,7 +104,7 @@ class Overlay:
             kind, records = part.subject.kind, [_node(row) for row in part.place.records[:_MAX_ROWS]]
             shape = "list" if isinstance(part.place.content, list) else "record"
             self._responses.put((kind, shape), response)
-            if records and (shape == "list" or own_ids(records[-1], kind)) and "count" not in records[-1]:
+            if records and (shape == "list" or own_ids(records[-1], kind)) and not _only_counts(records[-1]):
                 self._subjects.note(kind, records)
                 self._responses.put((kind, shape, "rows"), json_response(request, records))
                 if len(self._usual_fields) < _MAX_KINDS and "id" in records[-1]:
@@ -167,6 +167,8 @@ class Overlay:
 
     def _listed(self, request: Request, part: _Part) -> list[MadeUpRecord]:
         """The made-up records that belong in a list."""
+        if part.place and looks_up(part.call, part.place.records):
+            return []
         parents = {text for text in part.subject.path_ids if any(map(str.isalnum, text))}  # `~` and `-` mean any
         same = [new for new in self._records if new.kind == part.subject.kind and parents.issubset(new.path_ids)]
         return [new for new in same[-_MAX_LISTED:] if asks_for(request, part.call, self._whole(new))]
@@ -180,7 +182,7 @@ class Overlay:
         """Add records to the end of a list, where they move no real row. Returns how many were added."""
         if not records or part.place is None or not isinstance(rows := part.place.content, list):
             return 0
-        if len(rows) == 1 and rows[0] and all(map(is_count_name, rows[0])):  # it only counts the records
+        if len(rows) == 1 and _only_counts(rows[0]):
             rows[0] = _counted(rows[0], len(records))
             return len(records)
         model = rows[-1] if rows else None
@@ -212,6 +214,8 @@ class Overlay:
             return self._mocks.response_for(exchange)
         if decision.ground == "made-up" or decision.grade <= Grade.SILENT or request.method in SAFE_METHODS:
             return self._answer_read(exchange)
+        if self._responses.get(self._response_keys(request)[0]):  # it has passed with other values, as a search may
+            return self._answer_read(exchange)
         protocol, calls = recognise(request)
         kind: Kind = ()
         for call in calls if len(request.body or "") < _MAX_WRITE_BYTES else ():
@@ -233,7 +237,7 @@ class Overlay:
         real = self._responses.get(path_key) or (self._responses.get(route_key) if is_made_up else None)
         named = self._named_in(find_ids(request.path)) + self._named_in(find_ids_in_content(request))
         protocol, calls = recognise(request)
-        if real is None or (not is_made_up and (calls[0].name or exchange.decision.grade > Grade.SILENT)):
+        if real is None or (calls[0].name and not is_made_up):  # a named call may be for any record
             kind: Kind = ()
             for part in self._parts(request, None) if is_made_up else ():
                 if record := next((record for record in named if record.kind == part.subject.kind), None):
@@ -262,12 +266,12 @@ class Overlay:
             content.clear()
 
     def _named_in(self, ids: set[str]) -> list[MadeUpRecord]:
-        return [self._by_id[text] for text in sorted(ids) if text in self._by_id]
+        return [record for record in self._records if str(MOCK_ID + record.number) in ids or record.markers & ids]
 
     def _remember(self, exchange: GateExchange, call: Call, subject: Subject) -> Json | None:
         """Remember a call that creates or edits a record. Returns the record as the call would leave it."""
         method, kind, verbs = call.method or exchange.request.method, subject.kind, subject.verbs
-        fields = sent_fields(call.arguments, kind)
+        fields = sent_fields(parse_json(recorded_json(call.arguments)), kind)  # a copy, without uploaded files
         # Without a typed value or a control that writes, it may be a read that the gate does not recognise.
         is_intended = (
             has_marker(exchange.request.path + exchange.request.text) or exchange.decision.cause >= Cause.OPENER
@@ -279,11 +283,12 @@ class Overlay:
         named = [record for record in self._named_in(find_ids(key)) if record.kind == kind]
         if named:
             return self._edit_made_up(exchange, named[0], fields)
-        is_collection = subject.is_plural or self._responses.get((kind, "list")) is not None
+        is_collection = subject.is_collection or self._responses.get((kind, "list")) is not None
         is_added = (verbs & SAVE_VERBS) or (is_collection and not verbs and not call.name and method != "PATCH")
         if verbs & CREATE_VERBS or (is_added and not key) or (method == "PUT" and has_marker(key)):
             return self._create(exchange, subject, fields)
         if method != "POST" or verbs & (UPDATE_VERBS | SAVE_VERBS) or (key and not call.name):
+            self._ids.markers |= markers_in(json.dumps(fields))  # one of them may rename the record
             edit = _Edit(kind, key, fields, exchange.trigger)
             self._edits[exchange.tab] = [*self._edits.get(exchange.tab, ()), edit][-_MAX_EDITS:]
             return next((real for real in reversed(self._real_records(kind)) if key and edit.apply(real)), None)
@@ -292,23 +297,17 @@ class Overlay:
     def _create(self, exchange: GateExchange, subject: Subject, fields: Json) -> Json | None:
         if has_marker(subject.key):
             fields = {"name": subject.key} | fields
-        markers = markers_in(json.dumps(fields, default=str))
-        for record in self._records:  # the same form was sent again
-            is_same = (
-                markers_in(json.dumps(record.fields, default=str)) == markers if markers else record.fields == fields
-            )
+        markers = markers_in(json.dumps(fields))
+        for record in self._records:  # the same form may be sent again
+            is_same = record.markers == markers if markers else record.fields == fields
             if is_same and (record.kind, record.path_ids) == (subject.kind, subject.path_ids):
                 break
         else:
             if len(self._records) >= _MAX_RECORDS:
                 return None
-            fields = json.loads(json.dumps(fields, default=lambda _: None))  # without uploaded files
-            number = len(self._records) + 1
-            record = MadeUpRecord(
-                number, subject.kind, subject.path_ids, fields, exchange.trigger, self._guess_fields()
-            )
+            number, guessed = len(self._records) + 1, self._guess_fields()
+            record = MadeUpRecord(number, subject.kind, subject.path_ids, fields, exchange.trigger, markers, guessed)
             self._records.append(record)
-            self._by_id = dict.fromkeys((str(MOCK_ID + number), *markers), record) | self._by_id
             self._ids.markers |= markers
         record.trigger = exchange.trigger
         exchange.created = self._whole(record)
@@ -322,8 +321,9 @@ class Overlay:
         return {"id": MOCK_ID} | usual
 
     def _edit_made_up(self, exchange: GateExchange, record: MadeUpRecord, fields: Json) -> Json:
+        self._ids.markers |= markers_in(json.dumps(fields))
         ids = own_ids(fields, record.kind)
-        record.fields |= {name: value for name, value in fields.items() if name not in ids and _is_json(value)}
+        record.fields |= {name: value for name, value in fields.items() if name not in ids}
         # An app may send the whole record back. The fields that the gate guessed must not become its arguments.
         request, echoed = exchange.request, record.guessed.keys() & fields.keys() - {"id"}
         if echoed and is_json(request.media) and not self._real_records(record.kind):
@@ -337,15 +337,14 @@ def _node(row: Json) -> Json:
     return node if isinstance(node := row.get("node"), dict) else row
 
 
-def _is_json(value: Any) -> bool:
-    return value is None or isinstance(value, str | int | float | list | dict)
+def _only_counts(row: Json) -> bool:
+    """Whether a row is no record, but the number of them."""
+    return bool(row) and all(map(is_count_name, row))
 
 
 def _is_id_or_timestamp(field: tuple[str, Any]) -> bool:
     name, value = field
-    return (name == "id" and type(value) in (str, int)) or (
-        isinstance(value, str) and bool(_TIMESTAMP.fullmatch(value))
-    )
+    return looks_like_identifier(str(value)) if name == "id" else bool(_TIMESTAMP.fullmatch(str(value)))
 
 
 def _counted(value: Any, added: int) -> Any:

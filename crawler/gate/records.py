@@ -1,7 +1,7 @@
 """Records in JSON: finding them in a request or a response, and giving a made-up one the shape of a real one."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from crawler.gate.triggers import Trigger, has_marker
@@ -113,14 +113,14 @@ class MadeUpRecord:
     path_ids: tuple[str, ...]  # those of its parents, and its name if the path gave it
     fields: Json  # as they were sent
     trigger: Trigger  # of the write
-    guessed: Json = field(default_factory=dict)  # what most of the app's records have, in case its kind has none
+    markers: set[str]  # of its typed values
+    guessed: Json  # what most of the app's records have, in case its kind has none
 
     def like(self, real: Json | None) -> Json:
         """The record in the shape of a real one of its kind, which also gives the values that were not sent."""
         if not real:
-            ids = own_ids(self.guessed | self.fields, self.kind)
             real = self.guessed | self.fields
-            return real | {name: self._id(name, real[name]) for name in ids}
+            return real | {name: self._id(name, real[name]) for name in own_ids(real, self.kind)}
         if isinstance(real.get("node"), dict):  # an edge of a GraphQL connection
             return real | {"node": self.like(real["node"])}
         ids = own_ids(real, self.kind)

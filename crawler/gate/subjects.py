@@ -16,7 +16,7 @@ from har_to_tools.words.splitting import (
     without_handler_suffix,
     wordset,
 )
-from har_to_tools.words.verbs import READ_VERBS, READ_VERBS_WITH_OBJECT
+from har_to_tools.words.verbs import READ_VERBS, READ_VERBS_WITH_OBJECT, WRITE_VERBS
 
 CREATE_VERBS = wordset("create add insert new register regist")
 UPDATE_VERBS = wordset("update edit modify patch put set write")
@@ -39,7 +39,7 @@ class Subject(NamedTuple):
     verbs: frozenset[str]
     path_ids: tuple[str, ...]
     route: tuple[str, ...]  # the path, with an empty segment for each id
-    is_plural: bool
+    is_collection: bool  # its name is a plural, with no verb such as that of `clearTasks`
 
     @property
     def key(self) -> str:
@@ -78,7 +78,8 @@ class Subjects:
         if handler:
             names.append(split_words(handler))
         verbs = _NOT_OF_THE_KIND.intersection(names[-1])
-        return Subject(_kind_of(names), verbs, tuple(ids), tuple(route), any(map(is_plural, names[-1][-1:])))
+        is_collection = any(map(is_plural, names[-1][-1:])) and WRITE_VERBS.isdisjoint(names[-1])
+        return Subject(_kind_of(names), verbs, tuple(ids), tuple(route), is_collection)
 
 
 def _kind_of(names: list[tuple[str, ...]]) -> Kind:
@@ -104,10 +105,16 @@ def asks_for(request: Request, call: Call, record: Json) -> bool:
     return True
 
 
+def looks_up(call: Call, rows: list[Json]) -> bool:
+    """Whether the call lists the ids of the rows that it got, so that it expects no others."""
+    listed = {str(value) for name, value in _scalars(call.arguments) if not name}
+    return bool(rows) and all("id" in row and str(row["id"]) in listed for row in rows)
+
+
 def _scalars(value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """The name and value of each scalar among the arguments, apart from those that give the order."""
-    if isinstance(value, dict) and depth < _MAX_ARGUMENT_DEPTH:
-        for name, child in value.items():
+    """The name and value of each scalar among the arguments, apart from the order. An item of a list has no name."""
+    if isinstance(value, dict | list) and depth < _MAX_ARGUMENT_DEPTH:
+        for name, child in value.items() if isinstance(value, dict) else (("", item) for item in value):
             if not isinstance(child, dict | list):
                 yield name, child
             elif {"sort", "order"}.isdisjoint(split_words(name)):

@@ -142,9 +142,10 @@ async def test_graphql_and_rpc():
         await rpc(1, "host.get")
         host = (await rpc(2, "host.create", name="examplezqxhosts"))["result"]
         assert (await rpc(3, "host.get"))["result"] == [{"id": 4, "name": "Ann"}, host]
+        assert len((await rpc(9, "host.get", ids=[4]))["result"]) == 1
         answer = await rpc(4, "host.get", id=host["id"])
         assert (answer["id"], answer["result"][0]) == (4, host)
-    assert len(api.seen) == 4
+    assert len(api.seen) == 5
 
 
 async def test_without_safe_mode_there_is_no_overlay():
@@ -201,13 +202,13 @@ async def test_no_made_up_id_reaches_the_site_whatever_is_allowed():
     async with through_gate(api, allow=["POST /open/**", "WS /socket"], rate=1000) as (_, client):
         await call(client, "POST", "/api/users", {"name": TYPED})
         async with client.ws_connect("/socket") as page:
-            for _ in range(60):
+            for turn in range(60):
                 data = disguised(chance, chance.randrange(1000))
                 text = quote(data, safe="")
                 await page.send_bytes(data)
                 places = [{"url": f"/open/{text}"}, {"url": f"/open/a?where={text}"}, {"headers": {"X-Record": text}}]
                 places += [{"data": data}, {"data": data, "compress": "deflate"}]
-                await client.post(**{"url": "/open/a"} | chance.choice(places))
+                await client.post(**{"url": f"/open/{turn}"} | chance.choice(places))  # a repeat would be delayed
                 await client.post(
                     "/open/b", headers={"Referer": f"http://ui.example/{text}", "Cookie": f"a={text}; b=1"}
                 )
