@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -19,10 +20,11 @@ from har_to_tools.safety.verdict import Cause
 
 # A tab's process grows with every page that it draws, and only closing it gives the memory back.
 _TAB_LIFE_SECONDS = 75.0
-_STARTS_WITHIN_SECONDS = 4.0
-_DRAWS_WITHIN_SECONDS = 1.2
-_MENU_DELAY_TICKS = 7
-_MENU_TRIES = 3
+# What no event announces is waited for in pauses of the page's idle time, which a busy machine stretches.
+_PAUSE_TICKS = 7
+_PAUSES_FOR_START = 20
+_PAUSES_FOR_ROUTE = 5
+_PAUSES_FOR_MENU = 3
 _UNLOAD_SECONDS = 1
 _DISMISS_SECONDS = 2
 
@@ -35,7 +37,8 @@ class Navigator:
         self.view = Scan()
         self.frames: dict[str, PageFrame] = {}  # the frame of each visible control, by its locator
         self.revealed_by: dict[str, Action | None] = {}  # the action that revealed each; None if the page did
-        self.needs_reload = False  # a mock response may have left the app in a state of its own
+        self.needs_reload = False  # the app is in a state of its own
+        self.stale_pages: set[str] = set()  # those that got a mock response to a read, which the app may have kept
         self.has_client_router = False  # following a link has changed the page without loading it
         self._planner = planner
         self._har_writer = har_writer
@@ -119,7 +122,8 @@ class Navigator:
         activity = self.window.activity
         await with_timeout(self.window.tab.close_popups())
         activity.page_id = self._har_writer.page(url, "", started)
-        if reload or self.needs_reload or not await self._go_without_loading(url, trigger):
+        must_load = reload or self.needs_reload or page_of(url) in self.stale_pages
+        if must_load or not await self._go_without_loading(url, trigger):
             await self._load(url, trigger)
         self.revealed_by = dict.fromkeys(self.frames)
         self._har_writer.note_load(activity.page_id, self.view.title, time.time() - started)
@@ -140,8 +144,7 @@ class Navigator:
         else:
             self.begin(trigger)
         method = await self.call("goToRoute", url)
-        deadline = time.monotonic() + _DRAWS_WITHIN_SECONDS
-        while True:
+        for pauses in count():
             await self.window.settle()
             await self.scan()
             if self.view.loaded_at != before.loaded_at or activity.trigger.then is Cause.ACTION:
@@ -149,8 +152,9 @@ class Navigator:
             if activity.held_pages > held_pages and trigger.cause > Cause.NAVIGATION:
                 return True  # loading it would be held as well
             has_arrived = self._planner.is_same_kind_of_page(url, before.url) or not await self.call("showsOldPage")
-            if has_arrived or time.monotonic() > deadline or method == "refused":
+            if has_arrived or pauses == _PAUSES_FOR_ROUTE or method == "refused":
                 break
+            await self._pause()
         if has_arrived and method == "link":
             self.note_move(before)
         has_moved = self.view.url != before.url or self.view.url == url
@@ -174,18 +178,24 @@ class Navigator:
         self.begin(trigger)
         await self.window.load(url, replace(trigger, is_fresh=True))
         await self.scan()
-        deadline = time.monotonic() + _STARTS_WITHIN_SECONDS
-        while self.is_blank and time.monotonic() < deadline and await self.call("isStarting"):
+        for _ in range(_PAUSES_FOR_START):
+            if not (self.is_blank and await self.call("isStarting")):
+                break
+            await self._pause()
             await self.window.settle()
             await self.scan()
         self.needs_reload = False
+        self.stale_pages.clear()
+
+    async def _pause(self) -> None:
+        await self.call("quiet", _PAUSE_TICKS)
 
     async def wait_for_control(self, locator: str) -> bool:
         """Whether the control appears. Menus often open after a delay that no event announces."""
-        for _ in range(_MENU_TRIES):
+        for _ in range(_PAUSES_FOR_MENU):
             if locator in self.frames:
                 return True
-            await self.window.call("quiet", _MENU_DELAY_TICKS)
+            await self._pause()
             await self.scan(self._last_action)
         return locator in self.frames
 

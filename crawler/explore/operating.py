@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from crawler.explore.action import Action
+from crawler.explore.coverage import Coverage
 from crawler.explore.navigator import Navigator
 from crawler.gate.triggers import Trigger
 from har_to_tools.har.form_fields import read_fields
@@ -14,13 +15,13 @@ _MAX_SUBMITS = 8  # a wizard's steps, and the attempts at each
 _MAX_CORRECTIONS = 3
 
 
-async def operate(navigator: Navigator, action: Action) -> None:
+async def operate(navigator: Navigator, action: Action, coverage: Coverage) -> None:
     """Use the action's control, and scan the page."""
     view = navigator.view
     is_fresh = action.is_cleared and action.misses > 0
     trigger = Trigger(action.label, action.effective_cause, view.title, view.url, kind=action.edit, is_fresh=is_fresh)
     if action.kind == "submit":
-        await _Form(navigator, action, trigger).send()
+        await _Form(navigator, action, trigger, coverage).send()
     else:
         await _press(navigator, action, trigger)
 
@@ -51,27 +52,34 @@ async def _run_deferred(navigator: Navigator, locator: str) -> None:
 class _Form:
     """The form of one submit button."""
 
-    def __init__(self, navigator: Navigator, submit: Action, trigger: Trigger) -> None:
+    def __init__(self, navigator: Navigator, submit: Action, trigger: Trigger, coverage: Coverage) -> None:
         self._navigator = navigator
         self._submit = submit
         self._trigger = trigger
+        self._coverage = coverage
         self._corrections = 0
 
     async def send(self) -> None:
         """Fill in the form and press its button, again and again while that only leads to more fields or complaints."""
-        navigator, activity = self._navigator, self._navigator.window.activity
-        page = navigator.view.loaded_at
         await self._fill()
         for _ in range(_MAX_SUBMITS):
-            held_writes = activity.held_writes
-            await _press(navigator, self._submit, self._trigger)
-            is_sent = activity.held_writes > held_writes or navigator.view.loaded_at != page
-            if is_sent or not self._submit.may_write or not self._is_still_open():
+            if await self._press_submit() or not self._submit.may_write or not self._is_still_open():
                 return
             if await self._fill():
                 self._corrections = 0
             elif not await self._correct():
                 return
+
+    async def _press_submit(self) -> bool:
+        """Press the button. Returns whether that sent the form."""
+        navigator, activity = self._navigator, self._navigator.window.activity
+        loaded_at, writes = navigator.view.loaded_at, self._coverage.tally(activity).writes
+        held_reads, held_writes = activity.held_reads, activity.held_writes
+        await _press(navigator, self._submit, self._trigger)
+        # A wizard's next step may ask for its choices, and that is held too.
+        has_only_read = activity.held_reads > held_reads and activity.held_writes == held_writes
+        has_written = self._coverage.tally(activity).writes > writes and not has_only_read
+        return has_written or navigator.view.loaded_at != loaded_at
 
     def _is_still_open(self) -> bool:
         """Whether the button is still there, with no confirmation above it."""

@@ -74,9 +74,9 @@ class Worker:
         """Make the control visible: go to its page if needed, and replay the steps to it. Returns whether it is."""
         navigator, steps = self.navigator, action.steps
         is_on_page = navigator.page == page_of(action.url)
-        must_reload = action.misses > 0 and (
-            action.is_cleared or not is_on_page or action.locator not in navigator.frames
-        )
+        is_retry = action.misses > 0 and (action.is_cleared or not is_on_page or action.locator not in navigator.frames)
+        # A form gets the reads that were held before it was known to be one only on a freshly loaded page.
+        must_reload = is_retry or (bool(navigator.stale_pages) and any(step.is_cleared for step in steps))
         must_navigate = must_reload or navigator.needs_reload or not is_on_page
         if must_navigate:
             await self._go_to_page_of(action, reload=must_reload)
@@ -95,7 +95,7 @@ class Worker:
                 break
             if step is action:
                 return True
-            await operate(navigator, step)
+            await operate(navigator, step, self._coverage)
         return False
 
     async def _go_to_page_of(self, action: Action, *, reload: bool) -> None:
@@ -116,7 +116,7 @@ class Worker:
         """Use a visible control, and queue what it reveals. Returns whether any of that is of a new kind."""
         navigator, activity = self.navigator, self.navigator.window.activity
         held_reads, held_writes = activity.held_reads, activity.held_writes
-        await operate(navigator, action)
+        await operate(navigator, action, self._coverage)
         has_held_writes = activity.held_writes > held_writes
         has_held_reads = activity.held_reads > held_reads
         has_left = navigator.page != page_of(action.url)
@@ -129,20 +129,25 @@ class Worker:
 
         has_new_kind = False
         if has_left and activity.trigger.cause >= Cause.OPENER and not action.is_cleared:
-            self._planner.known_urls.add(navigator.view.url)  # never return to a page that only a "Save" leads to
+            # The page that a "Save" leads to may show the new record. Only its own URL can say that it is safe to open.
+            if has_held_writes and action.kind == "submit":
+                self._planner.offer_guess(PageLink(navigator.view.url))
+            self._planner.known_urls.add(navigator.view.url)
         else:
             if has_left:
                 self._note_page_opened_by(action, has_held_reads=has_held_reads)
-            # What a mock response revealed would not be there after a real one.
-            was_mocked = has_held_writes and action.kind == "submit"
-            has_new_kind = self.queue_actions(None if was_mocked else action)
+            if has_held_writes and action.kind == "submit":  # the gate keeps the new row in its list from now on
+                rows = (control.locator for control in navigator.view.controls if control.region == "row")
+                navigator.revealed_by |= dict.fromkeys(rows)
+            has_new_kind = self.queue_actions(action)
 
         if action.kind == "search" and not has_left:
             await navigator.call("act", action.locator, "clear", locator=action.locator)
             await navigator.window.settle()
             await navigator.scan()
-        if navigator.is_blank or (has_held_reads and (action.may_write or has_left)):
-            navigator.needs_reload = True
+        if has_held_reads and (action.may_write or has_left):
+            navigator.stale_pages.add(navigator.page)
+        navigator.needs_reload |= navigator.is_blank
         return has_new_kind
 
     def _note_page_opened_by(self, action: Action, *, has_held_reads: bool) -> None:

@@ -1,9 +1,10 @@
 // Fills in a form: every field, also those in closed sections, and again where the form refuses a value.
 
 const MAX_FILLED_FIELDS = 100;
-const MAX_CHOOSERS = 12;
+const MAX_CHOOSERS = 10;
 const MAX_FILL_ROUNDS = 4; // a choice may reveal more fields
 const MAX_VALUES_TRIED = 12;
+const MAX_MASK_TRIES = 3;
 const MAX_PRESSES = { section: 6, row: 3, toggle: 6 };
 const SECTION = `details:not([open]) > summary, [aria-expanded=false]:not([aria-haspopup], [role=combobox], input),
   :is([data-toggle=collapse], [data-bs-toggle=collapse]):not([aria-expanded])`;
@@ -48,28 +49,35 @@ function isEntryField(element) {
 // Fills in the fields that it has not met yet. Returns whether there were any.
 api.fillForm = (locator, excluded) =>
   workOnForm(locator, excluded, async (find, scope) => {
-    let [filled, choosers] = [0, 0];
+    const met = new Set();
+    let choosers = 0;
     pickedDays = 0;
     for (let round = 0; round < MAX_FILL_ROUNDS; round++) {
       noteInitialValues(scope);
-      const fields = find((element) => !isFilled(element) && isEntryField(element));
+      const isDone = (field) => isFilled(field) || (met.has(field) && entries.get(field).isPicked);
+      const fields = find((element) => isEntryField(element) && !isDone(element));
       if (!fields.length) break;
-      for (const field of fields.slice(0, MAX_FILLED_FIELDS - filled)) {
-        filled++;
-        const entry = { before: valueIn(field), tried: [] };
+      for (const field of fields.slice(0, MAX_FILLED_FIELDS - met.size)) {
+        // A field that gave up its text when it lost the focus wants a value from its own calendar or list.
+        const entry = { before: valueIn(field), tried: [], isPicked: isChooser(field) || met.has(field) };
+        met.add(field);
         entries.set(field, entry);
         if (!field.isConnected) continue;
-        if (!isChooser(field)) await fillField(field, entry);
+        if (!entry.isPicked) await fillField(field, entry);
         else if (choosers++ < MAX_CHOOSERS && isShown(field)) await chooseOption(field, excluded);
         entry.after = valueIn(field);
       }
       focusedElement()?.blur();
       await settleInPage();
     }
-    return filled > 0;
+    for (const field of met) entries.get(field).after = valueIn(field);
+    return met.size > 0;
   });
 
-const valueIn = (field) => (isEditor(field) ? textOfEditor(field) : (field.value ?? ""));
+function valueIn(field) {
+  if (isEditor(field)) return textOfEditor(field);
+  return isChooser(field) ? shownValueOf(field) : field.value;
+}
 
 // A form that was sent, or closed and opened again, may have kept its fields and emptied them.
 function isFilled(field) {
@@ -85,7 +93,12 @@ async function fillField(field, entry) {
   // An edit form may send only what was changed.
   const isEmpty = /^(\{\s*\}|\[\s*\]|null|)$/.test(entry.before.trim());
   const isPlain = PLAIN_VALUE.test(entry.before) && !field.matches(CODE_EDITOR);
-  if (isEmpty || isPlain) await enterNextValue(field, entry, "");
+  if (!isEmpty && !isPlain) return;
+  // An input mask drops what does not fit. A tag input empties itself as it takes a value.
+  for (let tries = 0; tries < MAX_MASK_TRIES; tries++) {
+    await enterNextValue(field, entry, "");
+    if (valueIn(field) || isEditor(field) || takesTags(field)) break;
+  }
 }
 
 function selectOption(field, skip) {
@@ -122,9 +135,14 @@ async function enterValue(field, value) {
   await pause(0); // a framework may keep the form in one value, and copy it on each change
   const isIgnored = field.value === before && value !== before;
   if (value && isIgnored && isShown(field)) await typeForReal(field, value);
-  const wrappers = [field, parentOf(field), parentOf(parentOf(field)), parentOf(parentOf(parentOf(field)) ?? field)];
-  const takesTags = wrappers.some((node) => /(^|[^a-z])(tags?|chips?)([^a-z]|$)/i.test(`${node?.localName} ${node && classesOf(node)}`));
-  if (value && takesTags) pressKey(field, "Enter");
+  if (value && takesTags(field)) pressKey(field, "Enter");
+}
+
+function takesTags(field) {
+  for (let node = field, depth = 0; node && depth < MAX_CHOOSER_DEPTH; node = parentOf(node), depth++) {
+    if (/(^|[^a-z])(tags?|chips?)([^a-z]|$)/i.test(`${node.localName} ${classesOf(node)}`)) return true;
+  }
+  return false;
 }
 
 // Gives other values to the fields that the form refuses. Returns whether it changed any.
@@ -140,16 +158,17 @@ api.correctForm = (locator, excluded) =>
 async function correctField(field, entry, excluded) {
   if (complaintAbout(field) === null || field.type === "file") return false;
   if (field.matches("[type=checkbox], [type=radio]")) return !field.checked && (tickIfNeeded(field), field.checked);
-  if (isChooser(field) || field.matches("select")) {
-    if (entry.tried.push("") > 1) return false;
-    await (isChooser(field) ? chooseOption(field, excluded, 1) : selectOption(field, 1));
+  if (entry.isPicked || field.matches("select")) {
+    if (entry.tried.push("") > 1 || (entry.after !== entry.before && !field.matches(INVALID))) return false;
+    await (entry.isPicked ? chooseOption(field, excluded, 1) : selectOption(field, 1));
     return true;
   }
   const first = entry.tried.length;
+  const isMarked = field.matches(INVALID); // the mark goes at once, while a message may fade out
   while (!field.readOnly && (await enterNextValue(field, entry, complaintAbout(field) ?? ""))) {
     field.blur();
     await settleInPage();
-    if (complaintAbout(field) === null) return true;
+    if (isMarked ? !field.matches(INVALID) : complaintAbout(field) === null) return true;
   }
   // Nothing cleared the message, so the form may check only when it is sent. Each time, it gets the next value.
   entry.tried.splice(first + 1);
@@ -160,7 +179,7 @@ async function correctField(field, entry, excluded) {
 // Undoes what the form does not need, since it may refuse a value without saying which. Returns whether it undid any.
 api.simplifyForm = (locator, excluded) =>
   workOnForm(locator, excluded, async (find) => {
-    const typed = find((element) => entries.get(element)?.tried[0] && !isChooser(element));
+    const typed = find((element) => entries.get(element)?.tried[0]);
     const refused = typed.filter((field) => complaintAbout(field) !== null);
     // One text stays changed, so that an edit form still has something to save.
     const doubtful = typed.slice(1).filter((field) => entries.get(field).before || field.matches(`${CODE_EDITOR}, textarea`));
@@ -194,21 +213,21 @@ api.extendForm = (locator, excluded) =>
       const room = limit - pressed.filter((other) => other === kind).length;
       const parts = find((element) => !pressedParts.has(element) && partKindOf(element) === kind).slice(0, room);
       // Opening a section may close the last one, which must be filled in first.
-      for (const part of kind === "section" ? parts.slice(0, 1) : parts) await pressPart(part, kind, excluded);
+      const due = kind === "section" ? parts.slice(0, 1) : parts;
+      for (const part of due) pressedParts.set(part, kind);
+      for (const part of due) if (!(await pressPart(part, excluded))) break;
       if (parts.length) return true;
     }
     return false;
   });
 
-async function pressPart(part, kind, excluded) {
-  pressedParts.set(part, kind);
-  if (kind === "toggle") return part.matches("input") ? part.click() : click(part);
+// Returns false if the part opened a dialog, as others like it probably do. That form is another action's, and is closed.
+async function pressPart(part, excluded) {
   const before = overlays();
-  await click(part);
+  await (part.matches("input") ? part.click() : click(part));
   await settleInPage();
   markDialog();
-  // A dialog has a form of its own, which is another action.
-  for (const overlay of overlays().filter((other) => !before.includes(other) && other.matches(DIALOG)))
-    await closeOverlay(overlay, excluded);
-  await settleInPage();
+  const dialogs = overlays().filter((overlay) => !before.includes(overlay) && overlay.matches(DIALOG));
+  for (const dialog of dialogs) await closeOverlay(dialog, excluded);
+  return !dialogs.length;
 }

@@ -14,7 +14,7 @@ const MAX_FORM_DEPTH = 9;
 const NEAR_FORM_DEPTH = 4;
 const MAX_INLINE_FIELDS = 2; // a note box with a button of its own may be inside a larger form
 let formCache = new WeakMap(); // by scope; each scan clears it
-const filledScopes = new WeakMap(); // by button, since a wizard's next step may have no field yet
+const filledScopes = new WeakMap(); // by button: it stays a submit button once it is enabled, or at a wizard's next step
 
 const fieldsOf = (scope) =>
   select(FIELD, scope).filter((field) => !field.matches("[type=search]") || closest(field, "form"));
@@ -88,17 +88,17 @@ function describeForm(scope) {
   const isNativeSubmit = (button) => scope.localName === "form" && button.matches("[type=submit], [type=image]");
   const hasNativeSubmit = buttons.some(isNativeSubmit);
   const saves = (button) => isNativeSubmit(button) || SAVES.test(labelOf(button));
-  const isSaved =
-    buttons.some(saves) || (fields.length > MAX_INLINE_FIELDS && savedAreas().some((area) => area.contains(scope)));
+  const hasSave = buttons.some(saves);
+  const isInSavedArea = savedAreas().some((area) => area.contains(scope));
+  const isSaved = hasSave || (isInSavedArea && fields.length > MAX_INLINE_FIELDS);
   // Beside a "Save", "Add address" adds a part to the form.
   const addsPart = (button) =>
-    isSaved && /^(add|create|new|clear|search|remove)\b/i.test(labelOf(button)) && !saves(button);
+    (isSaved || (isInSavedArea && !tidy(button.textContent || button.value))) && /^(add|create|new|clear|search|remove)\b/i.test(labelOf(button)) && !saves(button);
   const hasFields = fields.some((field) => !SEARCH_WORDS.test(fieldLabel(field)));
-  const hasNamedSubmit = hasNativeSubmit || buttons.some((button) => SUBMIT_WORDS.test(labelOf(button)));
   const submits = (button) => {
     if (button.matches("[aria-haspopup], [role]:not([role=button])") || addsPart(button)) return false;
-    if (isNativeSubmit(button) || SUBMIT_WORDS.test(labelOf(button))) return true;
-    if (hasFields && !hasNamedSubmit && isMainButton(button)) return true;
+    if (filledScopes.has(button) || isNativeSubmit(button) || SUBMIT_WORDS.test(labelOf(button))) return true;
+    if (hasFields && !hasSave && isMainButton(button)) return true;
     return !hasNativeSubmit && button.type === "submit" && button === buttons.at(-1) && Boolean(button.form);
   };
   const method = scope.getAttribute("method")?.toLowerCase();

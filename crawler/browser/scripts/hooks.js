@@ -181,9 +181,9 @@ api.quiet = async (ticks) => {
 
 // A short wait between two steps of one call, such as opening a select and picking an option.
 const STEP_TIMER_MS = 100;
-async function settleInPage() {
+async function settleInPage(longestTimerMs = STEP_TIMER_MS) {
   do await askDriver("wait");
-  while (!(await waitForQuiet(1, STEP_TIMER_MS)));
+  while (!(await waitForQuiet(1, longestTimerMs)));
 }
 
 // The page may not open the print dialog, and only a popup may close itself.

@@ -1,6 +1,7 @@
 // Reads whether a form refuses a field, and what it says about it. It goes by markup and colour, not by words.
 
 const INVALID = ":invalid, [aria-invalid=true], [data-invalid], .ng-invalid, .is-invalid";
+const PAGE_MESSAGE = "[role=alert], [class*=error i], [class*=warn i], [class*=danger i]";
 const ERROR_CLASS = /(^|[\s_-])(error|errors|invalid|danger|failed|destructive)($|[\s_-])/i;
 
 // The largest element around a field that holds no other field. Its label and its messages are in there.
@@ -34,9 +35,16 @@ function messagesOf(field) {
   return nearby.filter((element) => isMessage(element) && isShown(element) && isError(element)).map(({ textContent }) => textContent);
 }
 
+// The messages elsewhere on the page that quote a field's value.
+function messagesQuoting(field) {
+  if (!field.value?.includes(markerFor(field))) return [];
+  const notices = [...document.querySelectorAll(PAGE_MESSAGE)].filter((notice) => isShown(notice) && !notice.querySelector(`form, ${FIELD}`));
+  return notices.map(({ textContent }) => textContent).filter((text) => text.includes(field.value));
+}
+
 // What the form says against a field, which may be "". Null if it accepts the field.
 function complaintAbout(field) {
-  const messages = messagesOf(field);
+  const messages = [...messagesOf(field), ...messagesQuoting(field)];
   const isRefused = messages.length > 0 || field.matches(INVALID) || field.closest("[data-invalid]");
   return isRefused ? messages.join(" ") : null;
 }
