@@ -24,8 +24,8 @@ _PLAIN_VERBS = {
 }
 _VERBS_BY_METHOD = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
 _CONTROL_FACTOR = 3.0
-_PAGE_FACTOR = 2.0
-_PAGE_FACTOR_FOR_A_READ = 1.3  # a read can also be called without its page
+_PAGE_FACTOR = 1.4  # small, since the scripts may name nothing of a page that has much
+_PAGE_FACTOR_FOR_A_READ = 1.1  # a read can also be called without its page
 _PAGE_NAME_SEGMENTS = 2  # a page is about what the end of its path names
 
 

@@ -78,6 +78,7 @@ class Explorer:
         self._routes = RouteTable(self._page_kinds, self._planner)
         self._reads_routes = strategy == "ranked"
         self._workers: list[Worker] = []
+        self._reopened: set[Action] = set()
         self._progressed = asyncio.Event()
         self._stop: asyncio.Future[Stop] = asyncio.get_running_loop().create_future()
         self._failures_in_a_row = 0
@@ -139,6 +140,8 @@ class Explorer:
         await worker.navigator.scan()
         self._planner.note_start(worker.navigator.view.url)
         worker.queue_actions()
+        with suppress(PageError):  # known now, it saves the other tabs a load of the app for each page
+            worker.navigator.has_client_router = bool((await first.call("routerTable"))["routes"])
         self._planner.offer_link(PageLink(self.session.home), Cause.PAGE)
         for link in (*map(PageLink, self._aim.pages(worker.navigator.view.url)), *self.frontier.overdue.links):
             self._planner.offer_guess(link)
@@ -240,6 +243,10 @@ class Explorer:
             if navigator.is_tab_old and page_of(action.url) != navigator.page:
                 await self._replace_tab(navigator)
             outcome = await worker.perform(action)
+            if await self._was_left_too_early(navigator, action):
+                self._reopened.add(action)
+                self.frontier.add(action)
+                return
             may_be_signed_out = navigator.view.asks_to_sign_in or activity.unauthorized > unauthorized_before
             if may_be_signed_out and await self._renew_session(worker, generation):
                 outcome = None
@@ -262,6 +269,13 @@ class Explorer:
             self.frontier.add(action)
         if self._gated.gate.failure:
             self.stop(Stop.CANNOT_RECORD, str(self._gated.gate.failure))
+
+    async def _was_left_too_early(self, navigator: Navigator, action: Action) -> bool:
+        """Whether a link's page has not been drawn yet, as happens on a busy machine. It gets one more try."""
+        is_link = action.kind == "visit" and bool(action.found_on) and not action.may_write
+        return (
+            is_link and navigator.is_blank and action not in self._reopened and bool(await navigator.call("isStarting"))
+        )
 
     async def _replace_tab(self, navigator: Navigator) -> None:
         await navigator.replace_tab()

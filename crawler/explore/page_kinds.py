@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from crawler.explore.action import PageLink
-from crawler.gate.triggers import has_marker
 from crawler.urls import route_of
-from har_to_tools.har.made_up import MADE_UP_ID
+from har_to_tools.har.typed_values import is_typed
 from har_to_tools.safety.urls import ID_SEGMENT
 from har_to_tools.words import verbs
 from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_words
@@ -138,7 +137,7 @@ class PageKinds:
 
 def is_made_up(text: str) -> bool:
     """Whether a text has a value that the crawler typed, or the id of a record that only the gate knows."""
-    return has_marker(text) or MADE_UP_ID.search(text) is not None
+    return is_typed(text, is_held=False)
 
 
 def is_form_segment(segment: str) -> bool:

@@ -46,6 +46,7 @@ _MAX_RECORDS_PER_TEMPLATE = 40
 _VARIANTS_PER_PAGE = 4
 _DATA_LABELS_PER_SHAPE = 2
 _MAX_STEPS = 5
+_ROW_ROLES = ("row", "tr")
 _FRONT_CONTROLLER_SUFFIXES = (".php", ".do", ".action", ".asp", ".aspx", ".jsp", ".cgi")
 # Choosing a language saves a preference.
 _LANGUAGE = re.compile(
@@ -235,6 +236,7 @@ class Planner:
         """
         segments = self._page_kinds.generalise(route_of(url)[0])[len(self._base_path) :]
         depth = sum(segment != "*" and not is_form_segment(segment) for segment in segments)
+        depth += self._page_kinds.template(url).count("?")  # its tabs
         is_doubtful = is_guess and "*" not in segments[-1:]
         return _SUBPAGE_FACTOR ** min(max(depth - 1, 0), _MAX_SUBPAGE_DEPTH) * (_GUESS_FACTOR if is_doubtful else 1)
 
@@ -332,7 +334,9 @@ class Planner:
             # One dialog has the same buttons, whatever was clicked inside it.
             opener = next((step for step in reversed(parent.steps) if step.region != "dialog"), parent.steps[0])
             return f"{kind} < {opener.goal}"
-        if self._page_kinds.names_a_kind(control.label):
+        # Unlike a bare "Delete", these say what they act on.
+        is_in_menu_bar = control.region == "chrome" and control.kind != "submit" and " " in control.label
+        if is_in_menu_bar or self._page_kinds.names_a_kind(control.label):
             return kind
         # A record's own controls stay while its tabs change. The rows in each tab are other records.
         record, has_id, _ = page_kind.rpartition("/*/")
@@ -380,9 +384,11 @@ def _record_priors(record_parameters: list[tuple[str, str]]) -> tuple[float, ...
 
 def _is_labelled_with_data(control: Control, label: str) -> bool:
     """Whether the label is a record's own text, such as a name in a row, and not a word of the app."""
+    if control.role in _ROW_ROLES:
+        return True
     if has_only_common_words(label) or control.role in ("tab", "menuitem"):
         return False
-    return control.region == "row" or control.role in ("option", "checkbox", "row", "tr")
+    return control.region == "row" or control.role in ("option", "checkbox")
 
 
 def _without_numbers(text: str) -> str:
@@ -426,7 +432,7 @@ def _control_prior(control: Control, intent: Cause | None, parent: Action | None
         return 0.9 * 0.6**submits
     if control.hides_form:
         return 0.8
-    is_row = control.role in ("row", "tr")
+    is_row = control.role in _ROW_ROLES
     if is_close_label(control.label) or (control.label and not is_row and _COSMETIC.search(control.label)):
         return 0.02
     is_part_of_form = (control.in_form or submits) and not _DELETES.match(control.label)

@@ -1,10 +1,10 @@
 """Evaluates the values of arguments. Unlike a URL, they need their types, and may come from any caller."""
 
-from typing import TypeVar, cast
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
+from typing import TypeVar, cast
 
 from tree_sitter import Node
 

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from har_to_tools.javascript.arguments.evaluator import ArgumentEvaluator
 
 
-
 class ArgumentMembers(MemberResolver):
     _evaluator: "ArgumentEvaluator"
 
