@@ -69,7 +69,7 @@ class CrawlDiscovery:
             await asyncio.wait((self._rounds, interrupted), timeout=_LAST_ROUND_SECONDS, return_when="FIRST_COMPLETED")
         finally:
             interrupted.cancel()
-        findings, problem = self._outcome
+        findings, problem, _ = self._outcome
         if self._rounds.done():
             self._rounds.result()
         else:
@@ -103,6 +103,9 @@ class CrawlDiscovery:
                     self._outcome = Outcome(self._outcome.findings, f"an internal error ({type(error).__name__})")
                     return
                 on_findings(self._outcome.findings)
+                if self._outcome.traceback:  # another round would fail in the same way
+                    log.debug("the search crashed\n%s", self._masker.mask_url(self._outcome.traceback))
+                    return
             if is_last:
                 return
             await self._pause(pause)

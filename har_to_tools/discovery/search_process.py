@@ -12,6 +12,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import count
+from traceback import format_exc
 from typing import Any, NamedTuple
 
 import msgspec
@@ -45,18 +46,19 @@ class Outcome(NamedTuple):
 
     findings: Findings
     problem: str = ""
+    traceback: str = ""  # of an internal error
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The vocabulary is still empty, and has caches that cannot be pickled.
         fields = {name: value for name, value in vars(self.findings).items() if name != "vocabulary"}
         # Catalogs go as JSON: msgspec knows a default by its identity, which a pickle loses.
         catalogs = msgspec.json.encode({name: fields.pop(name) for name in ("specs", "bundles")})
-        return _rebuild_outcome, (fields, catalogs, self.problem)
+        return _rebuild_outcome, (fields, catalogs, self.problem, self.traceback)
 
 
-def _rebuild_outcome(fields: dict[str, Any], catalogs: bytes, problem: str) -> Outcome:
+def _rebuild_outcome(fields: dict[str, Any], catalogs: bytes, *problem: str) -> Outcome:
     fields.update(msgspec.json.decode(catalogs, type=dict[str, list[Catalog]]))
-    return Outcome(Findings(**fields), problem)
+    return Outcome(Findings(**fields), *problem)
 
 
 class Question(NamedTuple):
@@ -170,14 +172,14 @@ async def _serve() -> None:
     search = SiteSearch(client, findings)
     while True:
         client.app_headers, client.mask = seen.credentials, seen.masker.mask_text
-        problem = ""
+        outcome = Outcome(findings)
         try:
             await search.follow_crawl(seen.calls, seen.scripts)
         except (InputError, SiteError) as error:
-            problem = str(error).rstrip(".")
+            outcome = Outcome(findings, str(error).rstrip("."))
         except Exception as error:  # a bug in reading some site's code must not lose what was found
-            problem = f"an internal error ({type(error).__name__})"
-        _tell_parent(Outcome(findings, problem))
+            outcome = Outcome(findings, f"an internal error ({type(error).__name__})", format_exc())
+        _tell_parent(outcome)
         seen = await rounds.get()
 
 
