@@ -6,6 +6,7 @@ from collections.abc import Collection
 from har_to_tools.catalog.model import Encoding, Operation, Parameter, Schema
 from har_to_tools.catalog.schemas import SOURCE
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
+from har_to_tools.har.typed_values import is_typed
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.paths.routes import WILDCARDS, PathParameter, Route
 from har_to_tools.infer.paths.segments import MISSING_VALUES
@@ -32,7 +33,8 @@ def _describe_path_parameter(parameter: PathParameter, writer: SchemaWriter) -> 
     if parameter.spans_segments:
         schema: Schema = {"type": "string", "description": "A path, which may contain slashes."}
         return Parameter(parameter.name, "path", schema, required=True, encoding=Encoding(allow_reserved=True))
-    values = [value for value in parameter.values if value not in (*WILDCARDS, *MISSING_VALUES)]
+    recorded = [value for value in parameter.values if not is_typed(value, is_held=False)]
+    values = [value for value in recorded if value not in (*WILDCARDS, *MISSING_VALUES)]
     shape = Shape("path")
     shape.add_column(values or ["any"], ValueBudget())  # without a real value, the type is a plain string
     schema = writer.write(shape, as_text=True)
@@ -40,7 +42,7 @@ def _describe_path_parameter(parameter: PathParameter, writer: SchemaWriter) -> 
         schema = {"type": "string", "description": f"`{wildcard}` stands for all."}
     elif schema["type"] in ("number", "boolean"):
         schema = {"type": "string"}
-    elif examples := writer.suggestions.choose(parameter.name, parameter.values):
+    elif examples := writer.suggestions.choose(parameter.name, recorded):
         schema["examples"] = examples
     return Parameter(parameter.name, "path", schema, required=True)
 

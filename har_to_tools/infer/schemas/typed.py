@@ -1,6 +1,7 @@
 """Remove from a request's shapes the evidence that the crawler made up itself."""
 
 from har_to_tools.har.bodies import FORM, MULTIPART, is_xml
+from har_to_tools.har.made_up import MADE_UP_ID
 from har_to_tools.har.typed_values import is_typed
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.response_fields import ResponseFields
@@ -30,6 +31,8 @@ def _forget_in(root: Shape, media: str, responses: ResponseFields, *, is_held: b
         if not typed or shape.values - {""} or shape is root:
             continue
         shape.formats = ()
+        if int in shape.types and all(MADE_UP_ID.search(str(value)) for value in typed):  # the gate chose the type too
+            shape.types[str] = shape.types.get(str, 0) + shape.types.pop(int)
         if int in shape.types:  # the app made a number of it, but the next one need not be whole
             shape.types[float] = shape.types.get(float, 0) + shape.types.pop(int)
         if str in shape.types and not is_text:
