@@ -15,6 +15,7 @@ _MAX_ARGUMENTS = 400
 _MAX_ITEMS = 60  # that are read of each list
 _MAX_SIGHTINGS = 8  # of each argument
 _MAX_WILDCARDS = 4  # the characters that an app may put around a text: `%text%`
+_TAG = re.compile(r"</?\w{1,10}>")  # a rich-text editor adds these
 _COMMONPLACE = re.compile(r".?|-1|true|false|on|off|yes|no|null|\{\}|\[\]", re.I)  # any argument may have such a value
 _LAST_NAME = re.compile(r"([^.\[\]/:]+)[\[\]]*$")  # `title` of `post[title]`
 # Without a value in the markup an option has only its text, from which the app may make the value.
@@ -121,7 +122,7 @@ def _is_sent_as(field: FormField, entered: str, sent: str) -> bool:
     if field.kind == "date":
         return bool(entered) and sent.startswith(entered)
     if field.kind == "text" and len(entered) > _MAX_WILDCARDS and not entered.isdigit():
-        return entered in sent and len(sent) - len(entered) <= _MAX_WILDCARDS
+        return entered in sent and len(_TAG.sub("", sent)) - len(entered) <= _MAX_WILDCARDS
     return entered == sent
 
 

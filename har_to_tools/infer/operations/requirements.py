@@ -94,6 +94,9 @@ class _WriteIds:
         filled_in = sum(constant.location == "path" for constant in operation.constants)
         # Then something among its arguments must say what to destroy, whatever its name.
         self._needs_target = operation.destructive and len(route.parameters) == filled_in
+        self._is_patch = (route.endpoint.call.method or operation.method) == "PATCH"
+        self._is_update = self._is_patch or (operation.method != "PUT" and "update" in operation.name.split("_"))
+        self._path_id = route.parameters[-1].name if operation.path.rstrip("/").endswith("}") else ""
 
     def mark(self, shape: Shape, *, is_top_level: bool = False) -> bool:
         """Mark the ids in the shape's records, and return whether a value here is incomplete without one."""
@@ -110,6 +113,9 @@ class _WriteIds:
             is_always_given = child.count >= record.count and type(None) not in child.types
             if holds_id and is_always_given:
                 record.required.append(name)
+        # Once an update has its record, the ids of related records are values like any other.
+        if self._is_update and ("id" in record.required or (is_top_level and self._is_patch and self._path_id)):
+            record.required = [name for name in record.required if name in ("id", self._path_id)]
         return bool(record.required)
 
     def _is_id(self, name: str, shape: Shape, is_top_level: bool) -> bool:

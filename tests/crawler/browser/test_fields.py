@@ -50,10 +50,10 @@ def test_a_form_and_a_filter_are_described(page):
         script = "async (call) => JSON.parse(await __harCrawler.run(call))[0]"
         return read_fields(page.evaluate(script, ["describeFields", locators[label], kind, []]))
 
-    page.type("#t", "Hi")
-    page.click("[role=combobox]")
-    page.click("[data-value=safe]")
-    page.click("[value=fax]")
+    for selector in ("#t", "[role=combobox]", "[data-value=safe]", "[value=fax]"):
+        page.dispatch_event(selector, "pointerdown")
+        page.dispatch_event(selector, "click")
+    page.evaluate("t.value = 'Hi'")
     assert describe("Save", "submit") == (
         FormField("text", "title", "Title", "Shown in lists.", True, ("Hi",), was_empty=True, max_length=40),
         FormField("number", "size", "Größe", is_required=True, values=("10",), minimum=1, maximum=100),

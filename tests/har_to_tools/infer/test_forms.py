@@ -6,9 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from har_to_tools.config.site import Site
 from har_to_tools.har.form_fields import FormField, read_fields
+from har_to_tools.history.observation import Observation
 from har_to_tools.infer.forms.ties import FormTies
-from tests.support.hars import entry
+from har_to_tools.infer.overrides import Overrides
+from har_to_tools.pipeline.read import infer_catalog
+from har_to_tools.pipeline.update import update_catalog
+from tests.support.hars import ORIGIN, entry, write_har
 
 SCRIPT = """
 const modes = [{value: "fast", label: "Fast"}, {value: "careful", label: "Careful"}];
@@ -112,6 +117,21 @@ def test_only_a_list_of_things_to_do_is_required_for_being_alone(catalog_of):
     assert required == {"/api/posts": ["steps"], "/api/settings": None}
 
 
+def test_an_update_requires_the_id_of_its_record_and_not_of_related_ones(catalog_of):
+    catalog = catalog_of(
+        entry("PATCH /api/pages/7", body={"author_id": 3}),
+        entry("POST /api/updatePost", body={"id": 7, "author_id": 3}),
+        entry("POST /api/assignPost", body={"id": 7, "author_id": 3}),
+    )
+    required = {
+        operation.name: body_of(operation).get("required")
+        for operation in catalog.operations
+        if operation.method == "POST"
+    }
+    assert required == {"update_post": ["id"], "assign_post": ["id", "author_id"]}
+    assert "required" not in body_of(next(operation for operation in catalog.operations if operation.method == "PATCH"))
+
+
 def tied(fields, body):
     ties = FormTies()
     ties.add(fields, {}, body, is_held=True)
@@ -121,6 +141,7 @@ def tied(fields, body):
 def test_a_doubtful_tie_is_not_made():
     field = FormField(label="A", values=("examplezqxaaaaa",))
     assert tied([field], {"q": "%examplezqxaaaaa%"}) == {("q",): "A"}
+    assert tied([field], {"html": "<p>examplezqxaaaaa</p>"}) == {("html",): "A"}
     assert tied([field], {"title": "examplezqxaaaaa", "slug": "examplezqxaaaaa"}) == {}
     assert tied([field], {"extra": '{"region": "examplezqxaaaaa"}'}) == {}
     assert tied([field], {"args": ["examplezqxaaaaa", 5]}) == {}
@@ -153,3 +174,23 @@ def test_a_broken_form_is_ignored(catalog_of):
     assert all(isinstance(read_fields(form), tuple) for form in forms)
     writable = [form for form in forms if not any(word in json.dumps(form) for word in ("NaN", "Infinity", "ud800"))]
     assert catalog_of(*(sent("POST /api/posts", BODY, form) for form in writable)).operations
+
+
+@pytest.mark.parametrize("runs", ["form form", "form plain", "plain form", "plain form plain"])
+def test_what_a_form_showed_stays_across_runs(tmp_path, runs):
+    select = {"kind": "choice", "label": "Headline", "choices": ["queued", "running", "failed"]}
+    known = None
+    for run in runs.split():
+        post, jobs = (FORM, [select]) if run == "form" else ([], [])
+        entries = [APP, sent("POST /api/posts", BODY, post), entry("GET /api/jobs?phase=failed", [], _form=jobs)]
+        catalog, vocabulary = infer_catalog([write_har(tmp_path / "run.har", entries)], Overrides(), None)
+        update = update_catalog(known, Observation(catalog, ORIGIN, vocabulary=vocabulary), tmp_path, Site(url=ORIGIN))
+        known = update.known
+        assert [change for change in update.changes if change.breaking] == []
+    phase = known.catalog.operation("list_jobs").parameters[0].schema
+    post = body_of(known.catalog.operation("create_post"))["properties"]["post"]
+    assert (phase["description"], sorted(phase["enum"])) == ("Headline", ["failed", "queued", "running"])
+    assert post["properties"]["pace"]["enum"] == ["careful", "fast"]
+    assert post["properties"]["hours"]["description"] == "Hours"
+    assert post["properties"]["hours"]["maximum"] == 48
+    assert ("required" in post) is ("plain" not in runs)  # in doubt, a call is not refused
