@@ -12,7 +12,7 @@ from har_to_tools.catalog.model import Schema
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name, source_of
 
 ANY_KEY = "{key}"
-SOURCE_NOTES = {"form": "From a form.", "script": "From a script.", KIN: "Guessed."}
+_SOURCE_NOTES = {"form": "From a form.", "script": "From a script.", KIN: "Guessed."}
 _LIMITS = {
     "minimum": "At least {}.",
     "maximum": "At most {}.",
@@ -55,7 +55,10 @@ class Field(msgspec.Struct, omit_defaults=True):
         facts = [_LIMITS[keyword].format(value) for keyword, value in self.limits.items()]
         if self.default is not None:
             facts.append(f"Default: {msgspec.json.encode(self.default).decode():.{_MAX_DEFAULT_LENGTH}}.")
-        return " ".join(filter(None, (self.description, *facts, SOURCE_NOTES.get(self.source))))
+        if self.source in _SOURCE_NOTES:
+            facts.append(_SOURCE_NOTES[self.source])
+        stop = "." if facts and self.description[-1:].isalnum() else ""
+        return " ".join((self.description + stop, *facts)).strip()
 
 
 def field_view(schema: Schema, definitions: dict[str, Schema], max_nodes: int = MAX_NODES) -> Field:

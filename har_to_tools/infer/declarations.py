@@ -60,7 +60,8 @@ class Declarations:
         """Return the schema that the argument's value must fit, or else the call is refused."""
         if not self.is_guess(argument):
             return argument.schema
-        guess = inline(schema_without_kin(argument.schema), self._definitions)
+        # The named types within it may hold guesses from kin too.
+        guess = schema_without_kin(inline(schema_without_kin(argument.schema), self._definitions))
         enforced = _without_guesses(guess)
         item = guess.get("items", guess)
         is_id = role_of(argument.name) == "id" and main_type(item) in ("string", "integer", "number")

@@ -12,6 +12,7 @@ from har_to_tools.merge.kin.places import Place, Words
 from har_to_tools.merge.kin.records import Records, Types, find_reply
 from har_to_tools.safety.arguments import role_of
 from har_to_tools.words.fields import is_envelope_name, singular_words
+from har_to_tools.words.sensitive import is_secret_name
 from har_to_tools.words.splitting import is_plural, singular, split_words, wordset
 
 # The words around a field's name in the name of a filter, by the type of value that they take.
@@ -24,7 +25,8 @@ _OPERATORS = _FILTER_WRAPPERS | _COMPARISONS | _SET_TESTS | _TEXT_TESTS | _NULL_
 _SOURCES: dict[Side, tuple[Side, ...]] = {
     "reply": ("reply", "body"),
     "body": ("body", "reply", "query"),
-    "query": ("query", "body", "reply"),
+    "query": ("query", "search", "body", "reply"),
+    "search": ("search", "query", "body", "reply"),
 }
 
 # Takes the side, the kind of record that has the field, and the field's name and schema.
@@ -38,7 +40,13 @@ class BlankFiller:
         self._types = types
         self._index = FieldIndex(types)
         self._records = Records(operations, places, types)
+        self._created: dict[tuple[Words, ...], Schema] = {}  # by collection, the fields that a create sets
         for operation, place in zip(operations, places, strict=True):
+            if place.role == "create":
+                sent = {name: field for body in operation.body.values() for name, field in types.fields(body).items()}
+                shown = {name: field for name, field in sent.items() if not is_secret_name(name)}
+                if len(shown) > 1:  # a single field may be an envelope
+                    self._created[place.collection] = {"type": "object", "properties": shown}
             _visit_operation(operation, place, self._learn)
             reply = find_reply(operation, place, types)
             if reply and place.role != "other" and "$ref" in reply.record:  # a type may have another name than its kind
@@ -64,7 +72,10 @@ class BlankFiller:
 
     def _fill_empty_list(self, operation: Operation, place: Place) -> Operation:
         reply, record = find_reply(operation, place, self._types), self._records.record(place)
-        if not (reply and record and place.role == "list" and is_blank(reply.record)):
+        if not (reply and place.role == "list" and is_blank(reply.record)):
+            return operation
+        record = record or copy_shape(self._created.get(place.collection, {}), self._types, TYPE_KEYWORDS)
+        if not record:
             return operation
 
         def fill(schema: Schema, keys: tuple[str, ...]) -> Schema:
@@ -85,27 +96,34 @@ class BlankFiller:
         words = split_words(name)
         if same := self._index.of_kind(_SOURCES[side], kind, words):
             return self._retype(schema, copy_shape(same, self._types, (*TYPE_KEYWORDS, "enum")), is_nullable=True)
-        found = self._index.named(_SOURCES[side], words) or self._index.named_alike(side, words)
+        found = self._index.named(_SOURCES[side], words) or self._index.named_alike(words)
         return self._retype(schema, copy_shape(found or {}, self._types, TYPE_KEYWORDS), is_nullable=True)
 
     def _fill_argument(self, side: Side, kind: Words, name: str, schema: Schema, operation: Operation) -> Schema:
-        words, is_filter = split_words(name), operation.effect == "read" or side == "query"
+        words, is_filter = split_words(name), side != "body"
         same = self._index.of_kind((side,), kind, words)
         field = self._filter_type(kind, words) if is_filter else self._stored_type(kind, words)
         if field and is_envelope_name(name) and self._types.type_of(field) not in SCALARS:
             field = None  # the `data` of a response is not that of a request
         if _lacks_type(schema):
-            found = same or field or self._index.named(_SOURCES[side], words) or self._index.named_alike(side, words)
+            is_one_value = side == "query" and operation.effect != "read"  # where a list's filter may take several
+            found = (
+                (field if is_one_value else None)
+                or same
+                or field
+                or self._index.named(_SOURCES[side], words)
+                or self._index.named_alike(words)
+            )
             shape = copy_shape(found or {}, self._types, TYPE_KEYWORDS)
             if not found and side == "query" and not _may_be_structured(name):
                 shape = {"type": "string"}  # whatever it means, it is sent as text
             if found is same or self._is_plain_value(shape):
-                schema = self._retype(schema, shape, is_nullable=side == "body" and operation.samples > 0)
+                schema = self._retype(schema, shape, is_nullable=side != "query" and operation.samples > 0)
         if not self._is_plain_value(schema) or "$ref" in schema or "anyOf" in schema:
             return schema
         # Two writes of one record have the same form field. Two reads may give one name different meanings.
         details = {key: same[key] for key in DETAILS if key in same} if same and not is_filter else {}
-        return self._add_details(schema, details, self._types.item(field or {}))
+        return self._add_details(schema, details, self._types.item(field or self._with_choices(schema, (), words)))
 
     def _stored_type(self, kind: Words, words: Words) -> Schema | None:
         """The type of the record's field that an argument sets."""
@@ -124,6 +142,8 @@ class BlankFiller:
             as_written = words[start:end]
             for name in (as_written, (*as_written[:-1], singular(as_written[-1]))):
                 field = self._index.of_kind(("reply", "query"), kind, name)
+                if operators and not field:
+                    field = self._index.named(("reply", "query"), name)
                 item = self._types.item(field or {})
                 if not field or main_type(item) not in SCALARS:
                     continue
@@ -204,7 +224,9 @@ def _visit_operation(operation: Operation, place: Place, visit: _Visitor) -> Ope
         replace(response, content=visit_content(response.content, "reply")) if response.status < 300 else response
         for response in operation.responses
     ]
-    return replace(operation, parameters=parameters, body=visit_content(operation.body, "body"), responses=responses)
+    sets_fields = operation.effect == "write" or place.role in ("create", "update")
+    body = visit_content(operation.body, "body" if sets_fields else "search")
+    return replace(operation, parameters=parameters, body=body, responses=responses)
 
 
 def _visit_field(schema: Schema, side: Side, kind: Words, name: str, visit: _Visitor) -> Schema:

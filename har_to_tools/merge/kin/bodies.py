@@ -20,6 +20,8 @@ from har_to_tools.words.splitting import split_words, wordset
 _GENERATED_IDS = wordset("id uuid guid pk")
 _AUDIT_WORDS = wordset("created updated modified deleted inserted")
 _MIN_SHARED_FIELDS = 2
+_SAME_FORM_SHARE = 0.8
+_MIN_ALIKE_BODIES = 3
 _MAX_SHARED_DEPTH = 4
 _MAX_FIELDS = 40  # an object with this many gains no more
 
@@ -33,6 +35,7 @@ class BodyGuesser:
         self._types = types
         self._records = Records(operations, places, types)
         self._writes: dict[tuple[tuple[Words, ...], str], Schema] = {}  # the fullest body, by collection and role
+        self._alike: dict[tuple[object, ...], dict[tuple[Words, ...], Schema]] = {}  # by manner, then collection
         self._searches: dict[tuple[Words, ...], Schema] = {}  # all the arguments of a collection's reads
         self._keys: dict[tuple[Words, ...], set[Words]] = {}  # what the paths call the id of a collection's records
         self._writability: Counter[str] = Counter()  # by name: how often a record's field is sent, less how often not
@@ -45,6 +48,7 @@ class BodyGuesser:
                 self._writability.subtract(types.fields(self._records.record(place)).keys() - sent.keys())
             elif place.role == "update" and not _echoes_record(sent):
                 self._writability.update(sent.keys())
+        self._usual = {manner: _common_part(list(bodies.values())) for manner, bodies in self._alike.items()}
 
     def _learn(self, operation: Operation, place: Place) -> None:
         if not place.verb and operation.path.rstrip("/").endswith("}"):
@@ -52,6 +56,7 @@ class BodyGuesser:
         body = self._types.plain(_json_body(operation) or {})
         if not body.get("properties"):
             return
+        self._alike.setdefault(_manner(operation, place), {}).setdefault(place.collection, body)
         if operation.effect == "read":
             known = self._searches.get(place.collection, {"type": "object"})
             self._searches[place.collection] = self._unite(known, body, 0, marks=False)
@@ -61,22 +66,40 @@ class BodyGuesser:
     def add_fields(self, operation: Operation, place: Place) -> Operation:
         """Return the operation with the fields of its body that its kin suggest."""
         original = _json_body(operation)
-        if original is None or operation.destructive:
+        if original is None or operation.destructive or (operation.binding.call and place.role == "other"):
             return operation
         body = self._types.plain(original)
         if not (is_blank(body) or main_type(body) == "object") or body.get("additionalProperties"):
             return operation
+        manner = _manner(operation, place)
+        changed = self._adopt(body, self._alike.get(manner, {}).get(place.collection, {}))  # its id has other parts
         if operation.effect == "read":
-            changed = self._share_search(body, place) if not operation.binding.call else body
+            changed = self._share_search(changed, place)
         elif place.role in ("create", "update"):
-            changed = self._complete_write(body, operation, place)
-        else:
-            return operation
+            changed = self._complete_write(changed, operation, place)
+        elif operation.method == "POST":
+            changed = self._share_requirements(changed, place)
+        if place.verb or (place.role == "other" and operation.method != "POST"):  # a search, or a write in bulk
+            changed = self._adopt(changed, self._usual.get(manner, {}))
         if changed == body or not _keeps_aliases(body, changed, operation):
             return operation
         if body is not original or "properties" not in body:
             changed = as_guess(changed | {"type": body.get("type", "object")}, original, has_new_type=is_blank(body))
         return replace(operation, body=operation.body | {body_media(operation): changed})
+
+    def _adopt(self, body: Schema, other: Schema) -> Schema:
+        """Give a body of which nothing is known the fields of another."""
+        if body.get("properties") or not other.get("properties"):
+            return body
+        fields = {name: as_guess(copy_shape(field, self._types)) for name, field in other["properties"].items()}
+        return _require(body | {"properties": fields}, other.get("required", ()))
+
+    def _share_requirements(self, body: Schema, place: Place) -> Schema:
+        """A call beside the create that takes nearly the same fields, such as a test or a preview, needs the same."""
+        create = self._writes.get((place.collection[:-1], "create"), {})
+        own, offered = body.get("properties", {}).keys(), create.get("properties", {}).keys()
+        is_same_form = len(own & offered) >= max(_MIN_SHARED_FIELDS, _SAME_FORM_SHARE * len(own | offered))
+        return _require(body, create.get("required", ())) if is_same_form else body
 
     def _share_search(self, body: Schema, place: Place) -> Schema:
         """Give a search the filters of its siblings. Plain values, such as `page` and `offset`, differ among them."""
@@ -134,11 +157,8 @@ class BodyGuesser:
             body = body | {"properties": own | added}
 
         needed = sibling.get("required", ()) if is_same_form and not _echoes_record(offered) else ()
-        for name in body.get("properties", {}) if is_whole else ():
-            is_key = place.role == "create" and self._is_key(name, place)
-            if name not in body.get("required", ()) and (is_key or name in needed):
-                body = with_guessed_requirement(body, name)
-        return body
+        keys = [name for name in body.get("properties", ()) if place.role == "create" and self._is_key(name, place)]
+        return _require(body, [*needed, *keys]) if is_whole else body
 
     def _writable(self, fields: _Fields) -> _Fields:
         """The fields that the API's other writes show to be set by the caller."""
@@ -153,7 +173,30 @@ class BodyGuesser:
     def _is_key(self, name: str, place: Place) -> bool:
         """Whether the caller chooses the name by which paths refer to the record."""
         words, keys = split_words(name), self._keys.get(place.collection, ())
-        return not _is_set_by_server(name) and (words in keys or (*place.collection[-1], *words) in keys)
+        # A server can make up an id that it is not given, but not a name.
+        return _GENERATED_IDS.isdisjoint(words) and any(words in (key, key[-1:]) for key in keys)
+
+
+def _manner(operation: Operation, place: Place) -> tuple[object, ...]:
+    """What operations on different collections have in common if they do the same."""
+    return place.root, operation.method, place.verb, operation.path.rstrip("/").endswith("}")
+
+
+def _common_part(bodies: list[Schema]) -> Schema:
+    """The fields that all of several bodies have, and which of them all require."""
+    if len(bodies) < _MIN_ALIKE_BODIES:
+        return {}
+    first = bodies[0]["properties"]
+    fields = {name: field for name, field in first.items() if all(name in body["properties"] for body in bodies)}
+    required = [name for name in fields if all(name in body.get("required", ()) for body in bodies)]
+    return {"properties": fields, "required": required}
+
+
+def _require(body: Schema, names: Sequence[str]) -> Schema:
+    for name in names:
+        if name in body.get("properties", ()) and name not in body.get("required", ()):
+            body = with_guessed_requirement(body, name)
+    return body
 
 
 def _json_body(operation: Operation) -> Schema | None:

@@ -8,10 +8,11 @@ from har_to_tools.catalog.model import Schema
 from har_to_tools.catalog.schemas import alternatives, main_type, map_children
 from har_to_tools.merge.kin.places import Words
 from har_to_tools.merge.kin.records import Types
+from har_to_tools.safety.arguments import role_of
 from har_to_tools.words.fields import is_envelope_name
 from har_to_tools.words.splitting import split_words
 
-Side = Literal["reply", "query", "body"]
+Side = Literal["reply", "query", "body", "search"]  # `body` is that of a write, and `search` that of a read
 
 SCALARS = ("string", "integer", "number", "boolean")
 TYPE_KEYWORDS = ("type", "format", "items", "properties", "additionalProperties", "anyOf")
@@ -54,6 +55,7 @@ class FieldIndex:
         self._types = types
         self._of_kind: dict[tuple[Side, Words, Words], Schema] = {}
         self._choices: defaultdict[tuple[Words, Words], dict[object, None]] = defaultdict(dict)
+        self._names: set[Words] = set()
         self._votes: defaultdict[Hashable, Counter[Hashable]] = defaultdict(Counter)
         self._examples: dict[tuple[Hashable, Hashable], Schema] = {}
 
@@ -68,10 +70,18 @@ class FieldIndex:
             self._choices[kind, words].update(dict.fromkeys(filter(None, item.get("enum", ()))))
         if is_envelope_name(name):  # `value` and `data` hold anything
             return
-        is_new_name = (side, words) not in self._votes
         self._vote((side, words), schema)
-        if is_new_name and len(words) > 1:
-            for affix in _affixes(side, words):
+        if (
+            len(words) > 1
+            and main_type(item) == "string"
+            and "enum" in item
+            and side != "reply"
+            and role_of(name) != "sort"
+        ):
+            self._choices[(), words].update(dict.fromkeys(filter(None, item["enum"])))
+        if words not in self._names and (side != "search" or main_type(item) in SCALARS):
+            self._names.add(words)
+            for affix in _affixes(words):
                 self._vote(affix, schema)
 
     def of_kind(self, sides: tuple[Side, ...], kind: Words, words: Words) -> Schema | None:
@@ -79,8 +89,8 @@ class FieldIndex:
         return next(filter(None, (self._of_kind.get((side, kind, words)) for side in sides)), None)
 
     def choices(self, kind: Words, words: Words) -> list[object]:
-        """The values that this field of this kind of record is known to take."""
-        choices = self._choices.get((kind, words), {})
+        """The values that this field of this kind of record is known to take. A long name needs no kind."""
+        choices = self._choices.get((kind, words)) or self._choices.get(((), words), {})
         return list(choices) if len(choices) <= _MAX_CHOICES else []
 
     def named(self, sides: tuple[Side, ...], words: Words) -> Schema | None:
@@ -88,13 +98,14 @@ class FieldIndex:
         side = next((side for side in sides if (side, words) in self._votes), None)
         return self._agreed((side, words), 1) if side else None
 
-    def named_alike(self, side: Side, words: Words) -> Schema | None:
+    def named_alike(self, words: Words) -> Schema | None:
         """The scalar type on which names with the same last or first word agree: `…_at`, `is_…`."""
-        for affix in _affixes(side, words) if len(words) > 1 else ():
+        for affix in _affixes(words) if len(words) > 1 else ():
             if affix in self._votes:
-                found = self._agreed(affix, _MIN_NAMES_WITH_AFFIX)
+                is_a_name = affix[0] == "last" and words[-1:] in self._names  # `cursor` for `next_cursor`
+                found = self._agreed(affix, 1 if is_a_name else _MIN_NAMES_WITH_AFFIX)
                 # A first word is more often the subject, as in `order_total`. Only for flags does it give the type.
-                if found and self._types.type_of(found) in (SCALARS if affix[1] == "last" else ("boolean",)):
+                if found and self._types.type_of(found) in (SCALARS if affix[0] == "last" else ("boolean",)):
                     return found
         return None
 
@@ -116,5 +127,5 @@ class FieldIndex:
         return self._examples[key, shape] if is_agreed else None
 
 
-def _affixes(side: Side, words: Words) -> list[tuple[Side, str, str]]:
-    return [(side, "last", words[-1]), (side, "first", words[0])]
+def _affixes(words: Words) -> list[tuple[str, str]]:
+    return [("last", words[-1]), *([("first", words[0])] if len(words) > 1 else [])]

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from har_to_tools.catalog.model import Operation
 from har_to_tools.protocols.registry import protocol_of
-from har_to_tools.words.fields import singular_words
+from har_to_tools.words.fields import GENERIC_IDS, singular_words
 from har_to_tools.words.splitting import is_plural, is_version, singular, split_words, without_handler_suffix
 from har_to_tools.words.verbs import READ_VERBS, WRITE_VERBS, verb_words
 
@@ -46,15 +46,23 @@ def find_places(operations: Sequence[Operation]) -> list[Place]:
 
 def _split_route(operation: Operation) -> tuple[str, ...]:
     parts = [*operation.path.partition("?")[0].split("/"), *re.split("[./:]", operation.binding.call)]
-    return operation.origin, *("{}" if "{" in part else without_handler_suffix(part) for part in parts if part)
+    route = [operation.origin]
+    for part in filter(None, parts):
+        if "{" not in part:
+            route.append(without_handler_suffix(part))
+        elif route[-1] != "{}":  # an id may have several parts
+            route.append("{}")
+    return tuple(route)
 
 
 def _place_of(operation: Operation, route: tuple[str, ...], below: dict[tuple[str, ...], set[str]]) -> Place:
     has_id = route[-1] == "{}"
-    route = _without_last_ids(route)
+    route = _without_last_id(route)
+    if has_id and len(route) > 2 and _names_a_key(route[-1]) and is_plural(route[-2]):
+        route = route[:-1]
     verb, noun = _split_verb(route[-1]) if len(route) > 1 else ("", ())
     if verb and not noun:
-        route = _without_last_ids(route[:-1])
+        route = _without_last_id(route[:-1])
     elif verb:
         route = (*route[:-1], "_".join(noun))
     collection = ((route[0],), *(_ID if part == "{}" else singular_words(part) for part in route[1:]))
@@ -65,13 +73,20 @@ def _place_of(operation: Operation, route: tuple[str, ...], below: dict[tuple[st
         kind = (*collection[-2], *kind)
         root = root[: len(collection) - 2]
     role = _role_of(operation, verb, has_id=has_id) if protocol_of(operation).is_named_by_path else "other"
+    # A POST creates a record only if something shows that its path is a collection, and no action.
+    if role == "create" and not verb and "{}" not in below.get(route, ()) and not is_plural(route[-1]):
+        role = "other"
     return Place(collection, root, kind, role, verb)
 
 
-def _without_last_ids(route: tuple[str, ...]) -> tuple[str, ...]:
-    while route[-1] == "{}":
-        route = route[:-1]
-    return route
+def _without_last_id(route: tuple[str, ...]) -> tuple[str, ...]:
+    return route[:-1] if route[-1] == "{}" else route
+
+
+def _names_a_key(segment: str) -> bool:
+    """Whether the segment says by what one record is looked up: `/users/by-name/{name}`."""
+    words = [word for word in split_words(segment) if word != "by"]
+    return len(words) == 1 and words[0] in GENERIC_IDS
 
 
 def _split_verb(segment: str) -> tuple[str, Words]:

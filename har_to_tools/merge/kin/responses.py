@@ -10,6 +10,7 @@ from har_to_tools.catalog.model import Operation, Response, Schema
 from har_to_tools.merge.kin.places import Place
 from har_to_tools.merge.kin.records import Records, Reply, Types, find_reply, is_named_after
 from har_to_tools.merge.matching import is_gone
+from har_to_tools.words.splitting import pascal_case, plural
 
 _Habit = tuple[str, ...] | None  # the keys of an envelope; None for a response without the record
 _OWN_NAME = "{}"  # stands for a key that is named after the records
@@ -60,11 +61,15 @@ class ResponseGuesser:
         habit, count = self._habits[group].most_common(1)[0]
         if habit is None or 2 * count <= self._habits[group].total():
             return None
-        if _OWN_NAME in habit:
-            return next((reply.body for reply in replies if reply.place.role == like_read.role == "detail"), None)
         record = self._records.record(place)
         content = {"type": "array", "items": record} if place.role == "list" else record
-        return self._wrap(content, self._examples[group, habit].body, habit)
+        *words, noun = place.collection[-1] or ("",)
+        name = "_".join((*words, plural(noun) if place.role == "list" else noun))
+        if not any("_" in field.strip("_") for field in self._types.fields(record)):
+            name = name[:1] + pascal_case(name)[1:]
+        example = self._examples[group, habit]
+        keys = [(old, name if new == _OWN_NAME else new) for old, new in zip(example.keys, habit, strict=True)]
+        return self._wrap(content, example.body, keys)
 
     def _guess_without_habit(self, place: Place, reply: Reply) -> Schema | None:
         if reply.place.role == "detail":
@@ -72,12 +77,13 @@ class ResponseGuesser:
         # A list's `data` may wrap single records too, or only pages.
         return reply.record if place.role != "list" and not reply.keys else None
 
-    def _wrap(self, content: Schema, example: Schema, keys: tuple[str, ...]) -> Schema:
-        """Put the content into the envelope of another operation's response."""
+    def _wrap(self, content: Schema, example: Schema, keys: list[tuple[str, str]]) -> Schema:
+        """Put the content into the envelope of another response. `keys` has each level's key there and here."""
         if not keys:
             return content
-        fields = self._types.fields(example)
-        return {"type": "object", "properties": fields | {keys[0]: self._wrap(content, fields[keys[0]], keys[1:])}}
+        fields, (old, new) = dict(self._types.fields(example)), keys[0]
+        inner = self._wrap(content, fields.pop(old), keys[1:])
+        return {"type": "object", "properties": {new: inner} | fields}
 
 
 def _group(place: Place) -> tuple[str, str, str]:

@@ -64,7 +64,10 @@ def schemas_of(guessed, name):
     return {argument.name: argument.schema for argument in arguments_of(guessed.operation(name), guessed)}
 
 
-@pytest.mark.parametrize("target", ["GET /orders/{id}", "POST /orders", "PATCH /orders/{id}", "POST /order/update"])
+@pytest.mark.parametrize(
+    "target",
+    ["GET /orders/{id}", "POST /orders", "PATCH /orders/{id}", "POST /order/update", "GET /orders/by-name/{name}"],
+)
 def test_a_response_is_the_record_in_the_envelope_of_other_details(target):
     guessed = add_kin(shop(scripted("it", target)))
     assert guessed_response(guessed, "it")["properties"] == {"data": ref("Order")}
@@ -132,6 +135,33 @@ def test_searches_share_their_filters_but_not_their_paging():
     count = operation("count", "POST /orders/count", body=record(where=record(title=TEXT)), effect="read")
     schemas = schemas_of(add_kin(shop(search, count)), "count")
     assert {name: list(schema["properties"]) for name, schema in schemas.items()} == {"where": ["title", "id"]}
+
+
+def test_a_search_filter_is_not_the_type_of_the_field_that_it_filters():
+    search = operation("search", "POST /orders/filter", body=record(note=record(any=array(TEXT))), effect="read")
+    assert add_kin(shop(search)).schemas["Order"]["properties"]["note"] == {}
+
+
+def test_a_list_is_guessed_in_an_envelope_named_after_its_records():
+    listed = operation("list", "GET /api/taskRuns", response=record(task_runs=array(ORDER), total=NUMBER))
+    detail = operation("get", "GET /api/logEntries/{id}", response=record(id=NUMBER, log_level=TEXT))
+    guessed = add_kin(catalog(listed, detail, scripted("it", "GET /api/logEntries")))
+    assert list(guessed_response(guessed, "it")["properties"]) == ["log_entries", "total"]
+
+
+def test_an_empty_list_holds_what_the_create_sets_except_secrets():
+    create = operation("create", "POST /keys", body=record(name=TEXT, size=NUMBER, password=TEXT))
+    guessed = add_kin(catalog(operation("list", "GET /keys", response=array({})), create))
+    assert list(guessed.operation("list").responses[0].content[JSON]["items"]["properties"]) == ["name", "size"]
+
+
+def test_an_unknown_body_has_what_all_like_calls_take():
+    def bulk(noun):
+        return operation(noun, f"PATCH /{noun}", body=record(["keys"], keys=array(TEXT), **{noun: TEXT}))
+
+    unknown = scripted("it", "PATCH /tags", has_body=True)
+    assert list(schemas_of(add_kin(catalog(*map(bulk, ("cats", "dogs", "hens")), unknown)), "it")) == ["keys"]
+    assert list(schemas_of(add_kin(catalog(*map(bulk, ("cats", "dogs")), unknown)), "it")) == ["body"]
 
 
 def test_a_path_parameter_borrows_its_type_and_link():
