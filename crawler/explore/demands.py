@@ -60,10 +60,13 @@ def _find_names(value: Any, known: Collection[str], depth: int) -> Iterator[str]
 
 
 def guess_demanded(name: str, schema: Schema) -> Any:
-    """A harmless value for a required argument, or None. Without a type, only a time or a number is guessed."""
+    """A harmless value for a required argument, or None. Without a type, the name decides."""
     if "type" not in schema:
         words = singular_words(name)
         is_time = not _TIME_WORDS.isdisjoint(words) and words[-1] not in ("second", "interval")
-        schema = {"type": "string", "format": "date-time"} if is_time else {"type": "integer"}
+        if is_time:
+            schema = {"type": "string", "format": "date-time"}
+        else:  # a type that is declared, but is not one of JSON's, is a set of options
+            schema = {"type": "object" if "description" in schema else "integer"}
     value = guess_value(name, schema, {}, fill_optional=False)
     return None if isinstance(value, str) and may_be_command(value) else value

@@ -40,6 +40,7 @@ class CrawlDiscovery:
         self._calls: dict[tuple[str, str], None] = {}  # an ordered set of origins and paths
         self._scripts: dict[tuple[str, int], str] = {}  # the URLs, by path and content, since a query may be random
         self._held: set[tuple[str, str, str]] = set()  # method, origin and path
+        self._searched: tuple[int, list[str]] | None = None  # the latest round's number of calls, and its scripts
         self._outcome = Outcome(Findings())
         self._process = SearchProcess(self._send)
         self._rounds: asyncio.Task[None] | None = None
@@ -87,17 +88,18 @@ class CrawlDiscovery:
         await self._process.close()
 
     async def _run_rounds(self, on_findings: Callable[[Findings], None]) -> None:
-        searched, pause = None, _FIRST_PAUSE_SECONDS
+        pause = _FIRST_PAUSE_SECONDS
         if not self._calls:  # the app's first calls save probing for its API
             await self._pause(pause)
         while True:
             is_last = self._is_ending.is_set()
-            calls, scripts = list(self._calls), list(self._scripts.values())
-            if (calls, scripts) != searched or self._outcome.problem:
-                searched = calls, scripts
+            scripts = list(self._scripts.values())
+            if (len(self._calls), scripts) != self._searched or self._outcome.problem:
                 try:
-                    seen = Seen(self._site, calls, scripts, self._credentials, self._masker)
-                    self._outcome = await self._process.search(seen)
+                    await self._search(scripts)
+                    # The calls that the app made during the analysis locate the API better, and cost no new one.
+                    if (len(self._calls), scripts) != self._searched and not self._outcome.problem:
+                        await self._search(scripts)
                 except Exception as error:
                     log.debug("the search crashed", exc_info=True)
                     self._outcome = Outcome(self._outcome.findings, f"an internal error ({type(error).__name__})")
@@ -110,6 +112,11 @@ class CrawlDiscovery:
                 return
             await self._pause(pause)
             pause *= 2
+
+    async def _search(self, scripts: list[str]) -> None:
+        self._searched = len(self._calls), scripts
+        seen = Seen(self._site, list(self._calls), scripts, self._credentials, self._masker)
+        self._outcome = await self._process.search(seen)
 
     async def _pause(self, seconds: float) -> None:
         with suppress(TimeoutError):
