@@ -49,7 +49,8 @@ def build_script_catalog(analysis: ScriptAnalysis, location: ApiLocation) -> Cat
 
 def _http_operation(request: ScriptRequest, origin: str, path: str) -> Operation:
     """Build the operation for a plain request, a WebSocket or an event stream."""
-    method, responses = request.method, []
+    method = request.method
+    responses = [Response(200, 0, {JSON: request.response})] if request.response else []
     if stream_media := _STREAM_MEDIA.get(request.method):
         method = "GET"
         responses = [Response(200, 0, {stream_media: {"type": "array", "items": {}}})]

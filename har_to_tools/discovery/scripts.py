@@ -12,6 +12,7 @@ from har_to_tools.catalog.templates import OriginAndPath
 from har_to_tools.discovery.base_url import ApiLocation, locate_api, locate_api_from_traffic
 from har_to_tools.discovery.client import DiscoveryClient
 from har_to_tools.discovery.script_operations import build_script_catalog
+from har_to_tools.discovery.source_maps import SourceMaps
 from har_to_tools.discovery.spec_urls import resolve_urls
 from har_to_tools.errors import UnreachableError
 from har_to_tools.har.noise import is_tracker
@@ -22,6 +23,7 @@ from har_to_tools.javascript.chunks import find_chunk_urls
 from har_to_tools.javascript.nexacro import NEXACRO_LIBRARY_URL, NexacroApp
 from har_to_tools.javascript.reader import ScriptAnalysis, analyse_scripts
 from har_to_tools.javascript.script import INLINE_QUERY, Script
+from har_to_tools.javascript.typescript.calls import add_source_types
 from har_to_tools.protocols.graphql import find_graphql_endpoint
 
 _MAX_SCRIPTS = 3_000
@@ -108,8 +110,15 @@ class Frontend:
             self._analysed_count = len(scripts)
             self._analysis = await asyncio.to_thread(analyse_scripts, page_url, scripts)
             self._analysis.base_url_hints = _BASE_URL_IN_HTML.findall(page.text) + self._analysis.base_url_hints
+            await self._add_source_types()
         self.location = await locate_api(self._client, page_url, self._analysis, self._recorded)
         self.catalog = build_script_catalog(self._analysis, self.location)
+
+    async def _add_source_types(self) -> None:
+        source_maps, analysis = self._fetcher.source_maps, self._analysis
+        await source_maps.fetch(analysis.sending_scripts)
+        if source_maps.files:
+            analysis.requests = await asyncio.to_thread(add_source_types, analysis.requests, source_maps.files)
 
 
 class _ScriptFetcher:
@@ -119,6 +128,7 @@ class _ScriptFetcher:
         self.scripts: dict[str, Script] = {}  # by URL
         self.has_reached_limit = False
         self.uses_nexacro = False
+        self.source_maps = SourceMaps(client)
         self._client = client
         self._total_bytes = 0
 
@@ -158,6 +168,7 @@ class _ScriptFetcher:
             return []
         if response.status != 200 or response.text.lstrip().startswith("<"):
             return []
+        self.source_maps.note_script(url, response)
 
         def parse() -> list[str]:
             return self._chunk_urls(self._add(url, response.text.encode(errors="replace")))

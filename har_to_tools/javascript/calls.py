@@ -77,6 +77,7 @@ class ScriptRequest:
     query: Schema = dataclasses.field(default_factory=dict, compare=False)
     body: Schema = dataclasses.field(default_factory=dict, compare=False)
     media: str = dataclasses.field(default=JSON, compare=False)
+    response: Schema = dataclasses.field(default_factory=dict, compare=False)  # only TypeScript source shows it
 
 
 def may_send_request(function_name: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from tree_sitter import Node
 
@@ -35,6 +35,7 @@ class ScriptAnalysis:
     graphql_calls: list[GraphQLCall]
     transactions: list[Transaction]
     base_url_hints: list[str]  # strings that may be the API's base URL, the most common first
+    sending_scripts: list[str]  # the URLs of the scripts that have requests
 
 
 def analyse_scripts(page_url: str, scripts: Iterable[Script]) -> ScriptAnalysis:
@@ -42,14 +43,15 @@ def analyse_scripts(page_url: str, scripts: Iterable[Script]) -> ScriptAnalysis:
     by_url = {script.url: script for script in sorted(scripts, key=lambda script: script.url)}
     evaluator = Evaluator(by_url)
     lookups = find_path_lookups(by_url.values())
-    found = [request for script in by_url.values() for request in find_requests(script, evaluator, lookups[script])]
-    requests = describe_arguments(found, by_url, evaluator)
+    found = {url: list(find_requests(script, evaluator, lookups[script])) for url, script in by_url.items()}
+    requests = describe_arguments(chain.from_iterable(found.values()), by_url, evaluator)
     hints = Counter(hint for script in by_url.values() for hint in _find_base_url_hints(script))
     return ScriptAnalysis(
         _drop_bare_words(_drop_unused_methods(requests, by_url.values())),
         find_graphql_calls(by_url.values()),
         list(NexacroApp(page_url, by_url.values()).find_transactions()),
         [hint for hint, _ in hints.most_common()],
+        [url for url in found if found[url]],
     )
 
 

@@ -115,6 +115,8 @@ class Scopes:
                 yield name, (*keys, name), default
             case "assignment_pattern" | "object_assignment_pattern":
                 yield from self._read_pattern(field(pattern, "left"), keys, field(pattern, "right"))
+            case "required_parameter" | "optional_parameter":  # TypeScript's
+                yield from self._read_pattern(field(pattern, "pattern"), keys, field(pattern, "value"))
             case "pair_pattern":
                 key = self._script.key(field(pattern, "key"))
                 yield from self._read_pattern(field(pattern, "value"), (*keys, key))

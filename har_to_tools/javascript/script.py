@@ -31,20 +31,20 @@ _INDEX_PATTERNS = """
 
 
 @cache
-def _index_query() -> Query:
-    return Query(_LANGUAGE, _INDEX_PATTERNS)
+def _index_query(language: Language) -> Query:
+    return Query(language, _INDEX_PATTERNS)
 
 
 class Script:
     """The source and syntax tree of one script, with an index of the nodes that the analysis starts from."""
 
-    def __init__(self, url: str, source: bytes) -> None:
+    def __init__(self, url: str, source: bytes, language: Language = _LANGUAGE) -> None:
         self.url = url
         self.source = source
         self.is_inline = INLINE_QUERY in url
         # Reading by callback lets other threads run while a large script is parsed.
-        self.root = Parser(_LANGUAGE).parse(lambda offset, _: source[offset : offset + _READ_BYTES]).root_node
-        captures = QueryCursor(_index_query()).captures(self.root)
+        self.root = Parser(language).parse(lambda offset, _: source[offset : offset + _READ_BYTES]).root_node
+        captures = QueryCursor(_index_query(language)).captures(self.root)
         self._index = {kind: sorted(nodes, key=_start_byte) for kind, nodes in captures.items()}
 
     def nodes(self, kind: IndexedKind, within: Node | None = None) -> list[Node]:

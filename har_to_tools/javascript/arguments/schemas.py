@@ -28,7 +28,7 @@ from har_to_tools.javascript.values import (
 from har_to_tools.words.sensitive import is_personal_name, is_secret_name
 from har_to_tools.words.tokens import contains_token
 
-_FIELD_NAME = re.compile(r"[\w$][\w.$\[\]-]{0,79}")
+FIELD_NAME = re.compile(r"[\w$][\w.$\[\]-]{0,79}")
 _LAST_QUERY_NAME = re.compile(r"[?&]([\w.$\[\]-]+)=$")
 _CHOICE = re.compile(r"-?[A-Za-z][\w.:-]{0,39}")
 _MAX_DEPTH = 4
@@ -156,7 +156,7 @@ class _Describer:
         names = [self._members.names(option) for option in objects]
         properties, required = {}, []
         for name in dict.fromkeys(name for own_names in names for name in own_names):
-            if not _FIELD_NAME.fullmatch(name) or name.isdecimal() or self._fields_left <= 0:
+            if not FIELD_NAME.fullmatch(name) or name.isdecimal() or self._fields_left <= 0:
                 continue
             self._fields_left -= 1
             self._renew_steps()
@@ -193,7 +193,7 @@ def _scalar_schema(options: list[Value], name: str) -> Schema:
         schema |= {"enum": literals} if is_closed and len(literals) > 1 else {"examples": literals[:_MAX_EXAMPLES]}
     for keyword in ("enum", "examples", "default"):
         values = [schema.get(keyword)] if keyword == "default" else schema.get(keyword, [])
-        if not all(_may_publish(value, name) for value in values if isinstance(value, str)):
+        if not all(may_publish(value, name) for value in values if isinstance(value, str)):
             del schema[keyword]
     return schema
 
@@ -211,7 +211,7 @@ def _keywords(options: list[Value]) -> Schema:
     return {key: list(value) if isinstance(value, tuple) else value for key, value in pairs if value is not None}
 
 
-def _may_publish(literal: str, name: str) -> bool:
+def may_publish(literal: str, name: str) -> bool:
     """Whether a literal looks like one of the API's words. Scripts also hold keys, passwords and addresses."""
     is_word = _CHOICE.fullmatch(literal) is not None and not contains_token(literal)
     return is_word and not is_secret_name(name) and not is_personal_name(name)

@@ -1,0 +1,1 @@
+"""Reads the types of calls from an app's TypeScript, as its source maps hold it."""
