@@ -130,7 +130,11 @@ async def locate_api(
         for request in analysis.requests
         if _needs_base_url(request) and (location.origin, request.url.path) not in location.known_urls
     ]
-    if relative_requests and not base_url_from_traffic((request.url.path for request in relative_requests), recorded):
+    # An app may fetch a few settings files without its base URL. More such calls show that it has none.
+    relative_urls = {(location.origin, request.url.path) for request in analysis.requests if _needs_base_url(request)}
+    has_no_base = len(relative_urls.intersection(recorded)) > _MAX_SETTINGS_FILES
+    paths = (request.url.path for request in relative_requests)
+    if relative_requests and not (has_no_base or base_url_from_traffic(paths, recorded)):
         location.base, exists = await _probe_base_url(client, location, relative_requests)
         location.is_base_unknown = bool(recorded) and not exists
     if analysis.graphql_calls and location.graphql_endpoint not in recorded:
