@@ -112,7 +112,7 @@ class CallTracer:
             return []
         function, receiver = self._evaluator.evaluate_callee(call, frame)
         sources = [Deferred(node=node, frame=frame) for node in arguments_of(call)]
-        recognised = self._recognise_call(name, function, receiver, arguments)
+        recognised = self._recognise_call(name, function, receiver, arguments, _is_called_on_client(call, frame))
         outer = [_with_sources(request, arguments, sources) for request in recognised]
         inner = self._trace_wrapper(function, tuple(map(_defer_unknown, arguments, sources)), receiver, depth)
         if not (outer or inner) and len(arguments) > 1 and texts_of(arguments[0]):
@@ -187,7 +187,7 @@ class CallTracer:
         return list(distinct)
 
     def _recognise_call(
-        self, name: str, function: Value, receiver: Value | None, arguments: tuple[Value, ...]
+        self, name: str, function: Value, receiver: Value | None, arguments: tuple[Value, ...], is_client: bool
     ) -> list[ScriptRequest]:
         """Return the requests that a call sends, going only by its name and the shape of its arguments."""
         first, second, *_ = (*arguments, UNDEFINED, UNDEFINED)
@@ -198,7 +198,7 @@ class CallTracer:
         if name in _STREAM_METHODS:  # new WebSocket(url)
             return self._build_requests([_STREAM_METHODS[name]], first, UNDEFINED, None, is_complete_url=True)
         if verb and texts_of(first):  # client.post(url, body, options)
-            return self._read_verb_call(verb, arguments, client)
+            return self._read_verb_call(verb, arguments, client, is_client)
         for position, argument in enumerate(arguments[:3]):  # xhr.open("POST", url)
             if method := _as_method(argument):
                 return self._read_call_with_method(name, method, position, arguments, client)
@@ -213,13 +213,14 @@ class CallTracer:
         return self._read_resource(first, arguments[2]) if len(arguments) > 2 else []
 
     def _read_verb_call(
-        self, method: str, arguments: tuple[Value, ...], client: ConfiguredClient | None
+        self, method: str, arguments: tuple[Value, ...], client: ConfiguredClient | None, is_client: bool
     ) -> list[ScriptRequest]:
         """Read `post(url, body, options)`, or `post(url, options)` for clients whose options hold the body."""
         url, second, third, *_ = (*arguments, UNDEFINED, UNDEFINED)
         keys = self._members.keys(second)
         takes_body = method in _METHODS_WITH_BODY
-        is_certain = takes_body or client is not None
+        is_path = any("/" in text.outline for text in texts_of(url))
+        is_certain = takes_body or client is not None or (is_client and is_path)
         if not takes_body or keys == ["data"] or any(key in keys for key in ("json", "body", "params")):
             return self._build_requests([method], url, second, client, is_certain=is_certain)
         return self._build_requests([method], url, third, client, body=second, is_certain=is_certain)
@@ -332,10 +333,19 @@ def _defer_unknown(value: Value, source: Deferred) -> Value:
     )
 
 
-def _is_called_on_this(call: Node) -> bool:
+def _receiver_of(call: Node) -> Node | None:
     callee = callee_of(call)
-    receiver = field(callee, "object") if callee else None
+    return field(callee, "object") if callee else None
+
+
+def _is_called_on_this(call: Node) -> bool:
+    receiver = _receiver_of(call)
     return receiver is not None and receiver.type == "this"
+
+
+def _is_called_on_client(call: Node, frame: Frame) -> bool:
+    receiver = _receiver_of(call)
+    return receiver is not None and frame.script.is_used_as_client(receiver)
 
 
 def _method_in_name(function_name: str) -> str:

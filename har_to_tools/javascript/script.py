@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from functools import cache, cached_property
+from itertools import islice
 from typing import Literal
 
 import tree_sitter_javascript
@@ -16,6 +17,10 @@ _LANGUAGE = Language(tree_sitter_javascript.language())
 INLINE_QUERY = "?inline="  # marks the made-up URL of a script that is written in the page
 _READ_BYTES = 1 << 16
 _MAX_NAME_LENGTH = 100
+_MAX_CLIENT_USES = 500
+_REACH_OF_A_MINIFIED_NAME = 2_000  # in bytes; further away, the same name is likely another variable
+_CLIENT_USE = re.compile(rb"\.(?:post\(|interceptors\.)")
+_NAME_CHARACTER = re.compile(rb"[\w$.]")
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.S)
 _ESCAPED_CHARACTERS = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 
@@ -76,6 +81,20 @@ class Script:
         if callee and callee.type in ("member_expression", "subscript_expression"):
             return self.key(field(callee, "property") or field(callee, "index"))[:_MAX_NAME_LENGTH]
         return self.text(callee) if callee and callee.type in ("identifier", "import", "super") else ""
+
+    def is_used_as_client(self, receiver: Node) -> bool:
+        """Whether the script also does with this object what only an HTTP client is for. A map has `get` too."""
+        name = self.source[receiver.start_byte : receiver.end_byte]
+        return any(
+            self.source.endswith(name, 0, offset)
+            and not _NAME_CHARACTER.match(self.source, offset - len(name) - 1, offset - len(name))
+            and (len(name) > 2 or abs(offset - receiver.start_byte) < _REACH_OF_A_MINIFIED_NAME)
+            for offset in self._client_uses
+        )
+
+    @cached_property
+    def _client_uses(self) -> list[int]:
+        return [match.start() for match in islice(_CLIENT_USE.finditer(self.source), _MAX_CLIENT_USES)]
 
     @cached_property
     def assignments(self) -> dict[str, list[Node]]:

@@ -4,13 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from har_to_tools import discover_async
 from har_to_tools.discovery.base_url import locate_api_from_traffic, recorded_location
 from har_to_tools.discovery.script_operations import build_script_catalog
 from har_to_tools.har.request import Request
 from har_to_tools.javascript.reader import analyse_scripts
 from har_to_tools.javascript.script import Script
 from tests.har_to_tools.javascript.test_reader import PAGE, read
-from tests.support.hars import targets
+from tests.support.hars import entry, targets, write_har
+from tests.support.servers import serve
+from tests.support.spec_sites import Server
 
 PATHS = 'const p={runs:{all:"/runs",detail:e=>`/runs/${e}`,stop:function(e){return"/runs/"+e+"/stop"}}};'
 FIVE_PATHS = "".join(f'a.get("/{name}");' for name in ("pets", "toys", "vets", "cats", "dogs"))
@@ -32,6 +35,8 @@ FIVE_PATHS = "".join(f'a.get("/{name}");' for name in ("pets", "toys", "vets", "
         ('b.query({query:()=>"posts"+"/top"});b.query({query:({slug:e})=>({url:`/posts/${e}`})});db.query({query:"/a/b"})', "GET /posts/top, GET /posts/{slug}"),
         ('r("/api/users/:id",{id:"@id"},{update:{method:"PUT"},ban:{method:"POST",url:"/api/bans"}})', "POST /api/bans, PUT /api/users/{id}"),
         ('e=>{const u=computed(()=>`/sort/${e}`),v=R.useMemo(()=>"/tags",[]);a.post(u.value);a.put(v)}', "POST /sort/{sort_id}, PUT /tags"),
+        ('k.interceptors.request.use(f);const j=e=>k.get(e);j("logical/actors");mk.get("text/bold")', "GET /logical/actors"),
+        ('this.http.post("pets/new");this.http.get("pets/top");this.cache.get("pets/old");http.get("pets/all");this.http.get("days")', "GET /pets/top, POST /pets/new"),
     ],
 )  # fmt: skip
 def test_endpoints_get_their_method_from_the_table_or_from_their_use(source, expected):
@@ -58,6 +63,15 @@ def test_a_base_url_may_end_in_a_query():
     recorded = recorded_location(Request("GET", f"{PAGE}index.php?rest_route=%2Fv2%2Fusers%2Fme&context=edit"))
     catalog = build_script_catalog(analysis, locate_api_from_traffic(PAGE, analysis, [recorded]))
     assert targets(catalog) == ["GET /index.php?rest_route=/v2/users/me", "POST /index.php?rest_route=/v2/media"]
+
+
+async def test_calls_that_were_recorded_without_a_base_url_show_that_there_is_none(tmp_path):
+    script = FIVE_PATHS + 'a.get("/owls");a.post("/graphql")'
+    site = Server({"/": '<script src="/app.js"></script>', "/app.js": script}, lambda seen: 400 if "graphql" in seen.path else 403)  # fmt: skip
+    async with serve(site.app) as url:
+        calls = [entry(f"GET {url.rstrip('/')}/{name}", [{"id": 1}]) for name in ("pets", "toys", "vets", "cats")]
+        catalog = await discover_async([url, write_har(tmp_path / "a.har", calls)], specs=False)
+    assert "GET /owls" in targets(catalog)
 
 
 PIECES = ["x={", "}", "{", ",", "aa:", "bb:", "method:", "path:", "base:", "e=>", '"GET /a/b"', '"post"', '"/../c"', "`PUT:/${e}`", "x.aa", "f(", ")"]  # fmt: skip
