@@ -1,7 +1,7 @@
 """What the crawl looks for: operations that the scripts name and no page has sent yet, and what the user asked for."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
@@ -23,9 +23,10 @@ _PLAIN_VERBS = {
     **dict.fromkeys(("delete", "remove", "destroy"), "delete"),
 }
 _VERBS_BY_METHOD = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
-_CONTROL_FACTOR = 3.0
-_PAGE_FACTOR = 1.4  # small, since the scripts may name nothing of a page that has much
-_PAGE_FACTOR_FOR_A_READ = 1.1  # a read can also be called without its page
+_CONTROL_GAIN = 1.5
+_PAGE_GAIN = 0.4  # small, since the scripts may name nothing of a page that has much
+_SHARE_FOR_A_READ = 0.25  # a read can also be called without its page
+_FADING = 0.5  # for each try
 _PAGE_NAME_SEGMENTS = 2  # a page is about what the end of its path names
 
 
@@ -53,7 +54,8 @@ class Aim:
         self._compared: set[str] = set()
         self._unseen: dict[re.Pattern[str], _Topic] = {}
         self._verbs_by_noun: dict[str, set[str]] = {}
-        self._factors: dict[Action, float] = {}
+        self._topics: dict[Action, list[_Topic]] = {}  # the unseen ones that each action may lead to
+        self._tries: Counter[tuple[_Topic, bool]] = Counter()  # by pages, and by controls
 
     def aim_at(self, operations: Iterable[Operation]) -> None:
         """Look for these operations, in place of any earlier ones."""
@@ -65,9 +67,20 @@ class Aim:
         """How much more likely the action is to find something, given the operations that are still missing."""
         if len(self._compared) < len(self._seen):
             self._drop_seen()
-        if action not in self._factors:
-            self._factors[action] = _factor(action, self._verbs_by_noun)
-        return self._factors[action]
+        if action not in self._topics:
+            self._topics[action] = _matching_topics(action, self._verbs_by_noun)
+        is_page = action.kind == "visit"
+        gains = (
+            (_PAGE_GAIN if is_page else _CONTROL_GAIN)
+            * (1 if topic.verb else _SHARE_FOR_A_READ)
+            * _FADING ** self._tries[topic, is_page]
+            for topic in self._topics[action]
+        )
+        return 1 + max(gains, default=0)
+
+    def note_tried(self, action: Action) -> None:
+        """Let the action's topics fade. No page may send them, and they must not hold the crawl for ever."""
+        self._tries.update((topic, action.kind == "visit") for topic in self._topics.pop(action, ()))
 
     def _drop_seen(self) -> None:
         new = "\n".join(self._seen - self._compared)
@@ -76,7 +89,7 @@ class Aim:
         self._verbs_by_noun = defaultdict(set)
         for verb, noun in self._unseen.values():
             self._verbs_by_noun[noun].add(verb)
-        self._factors = {}
+        self._topics = {}
 
     def interest(self, action: Action) -> Interest:
         return max((_interest(action, text) for text in self.focus), default=Interest.NONE)
@@ -136,26 +149,24 @@ def _page_words(url: str, segments: int = 0) -> frozenset[str]:
     return _plain_words([segment for segment in route_of(url)[0] if _segment_words(segment)][-segments:])
 
 
-def _factor(action: Action, verbs_by_noun: dict[str, set[str]]) -> float:
-    """Above 1 if the action may lead to an operation with one of these nouns, and one of that noun's verbs."""
+def _matching_topics(action: Action, verbs_by_noun: dict[str, set[str]]) -> list[_Topic]:
+    """The topics, out of the given nouns with their verbs, that the action may lead to."""
+
+    def topics(nouns: Iterable[str]) -> list[_Topic]:
+        return [_Topic(verb, noun) for noun in nouns for verb in verbs_by_noun.get(noun, ())]
+
     if action.kind == "visit":
-        nouns = _page_words(action.url, _PAGE_NAME_SEGMENTS)
-        verbs = {verb for noun in nouns for verb in verbs_by_noun.get(noun, ())}
-        if any(verbs):
-            return _PAGE_FACTOR
-        return _PAGE_FACTOR_FOR_A_READ if verbs else 1.0
+        return topics(_page_words(action.url, _PAGE_NAME_SEGMENTS))
     labels = _plain_words(step.label for step in action.steps)
     words = labels | _page_words(action.url)
     if action.kind == "submit" and words.isdisjoint(("create", "delete")):
         words |= {"update"}
-    names_an_unseen_verb = any(not words.isdisjoint(verbs_by_noun.get(noun, ())) for noun in words)
-    if names_an_unseen_verb and (action.may_write or not labels.isdisjoint(POSSIBLE_WRITE_VERBS)):
-        return _CONTROL_FACTOR
+    may_act = action.may_write or not labels.isdisjoint(POSSIBLE_WRITE_VERBS)
+    if may_act and (named := [topic for topic in topics(words) if topic.verb in words]):
+        return named
     # A tab or a menu entry may be named after the record, or after a verb that we do not know.
     own_words = _plain_words([action.label])
-    if own_words.isdisjoint(WRITE_VERBS) and not own_words.isdisjoint(verbs_by_noun):
-        return _PAGE_FACTOR
-    return 1.0
+    return topics(own_words) if own_words.isdisjoint(WRITE_VERBS) else []
 
 
 def _is_address(text: str) -> bool:
@@ -186,4 +197,4 @@ def _interest(action: Action, text: str) -> Interest:
         return Interest.NAMED
     verb, noun = _topic_of(first_label)
     verbs = {verb} if verb else {"create", "update", "delete"}
-    return Interest.RELATED if noun and _factor(action, {noun: verbs}) > 1 else Interest.NONE
+    return Interest.RELATED if noun and _matching_topics(action, {noun: verbs}) else Interest.NONE

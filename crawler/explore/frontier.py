@@ -26,6 +26,9 @@ _RANDOM_SHARE = 0.05  # of the choices, so that a wrong estimate gets corrected
 _GIVE_UP_AFTER = 4  # tries of the same kind of action with no reward
 _REPEAT_FACTOR = 0.15  # for each earlier action with the same goal
 _REPEAT_FACTOR_FOR_PAGES = 0.4
+_PAGE_WORTH = 1.6  # a page also brings its controls
+_WASTE_FACTOR = 0.75  # so that a page with endless controls, such as an editor, does not hold a tab
+_MAX_WASTED = 8
 _MISS_FACTOR = 0.6  # for each try in a row of the same kind of action that found nothing
 # Other kinds of action say little about a new page, a record or a write, so these keep a share of their prior.
 _LEADING_PRIOR = 0.5
@@ -50,6 +53,7 @@ class Frontier:
         self._aim = aim or Aim(set())
         self._strategy = strategy
         self._repeats: Counter[str] = Counter()  # by goal
+        self._wasted: Counter[str] = Counter()  # by page: the tries there since it last gave an operation
         self._misses: Counter[str] = Counter()  # in a row, by the most specific trait
         self._tries: Counter[str] = Counter()  # by trait, as are the rewards
         self._rewards: defaultdict[str, float] = defaultdict(float)
@@ -81,8 +85,7 @@ class Frontier:
             chance = action.prior * self._random.random() if is_random else self._estimate_chance(action)
             if not self._tries[action.traits[0]] and self.overdue.includes(action):
                 chance *= _OVERDUE_FACTOR
-            repeat_factor = _REPEAT_FACTOR_FOR_PAGES if action.kind == "visit" else _REPEAT_FACTOR
-            chance *= self._aim.factor(action) * repeat_factor ** self._repeats[action.goal]
+            chance *= self._aim.factor(action) * self._worth(action)
             return self._aim.interest(action), chance / _estimate_seconds(action, page, revealed_by, busy_pages)
 
         best = max(candidates, key=rate)
@@ -92,6 +95,11 @@ class Frontier:
     def learn(self, action: Action, outcome: ActionOutcome) -> None:
         """Record what an action found, for ranking similar ones."""
         self.tried += 1
+        self._aim.note_tried(action)
+        if outcome == "operation":
+            self._wasted[page_of(action.url)] = 0
+        elif action.kind != "visit":
+            self._wasted[page_of(action.url)] += 2 if action.kind == "submit" else 1
         is_repeat = self._repeats[action.goal] > 0
         if action.goal:  # older checkpoints have none
             self._repeats[action.goal] += 1
@@ -109,6 +117,14 @@ class Frontier:
     def _is_fruitless(self, action: Action) -> bool:
         trait = action.traits[0]
         return self._tries[trait] >= _GIVE_UP_AFTER and not self._rewards[trait] and not self._aim.interest(action)
+
+    def _worth(self, action: Action) -> float:
+        """What an action's success is worth, given what has been done."""
+        repeats = self._repeats[action.goal]
+        if action.kind == "visit":
+            return _PAGE_WORTH * _REPEAT_FACTOR_FOR_PAGES**repeats
+        wasted = min(self._wasted[page_of(action.url)], _MAX_WASTED)
+        return _REPEAT_FACTOR**repeats * _WASTE_FACTOR**wasted
 
     def _estimate_chance(self, action: Action) -> float:
         """The action's prior, moved toward the results of similar actions, from the broadest trait to the closest."""

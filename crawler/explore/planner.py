@@ -37,6 +37,7 @@ _DEFAULT_PRIOR = 0.08
 _FORM_PART_PRIOR = 0.1
 _PROMISING_PRIOR = 0.3
 _GUESS_FACTOR = 0.8
+_FORM_PAGE_FACTOR = 1.3
 _SUBPAGE_FACTOR = 0.85
 _MAX_SUBPAGE_DEPTH = 2
 _DEPTH_FACTOR = 0.4  # for a control that does not write, for each step that hides it; a menu is free
@@ -46,6 +47,7 @@ _MAX_RECORDS_PER_TEMPLATE = 40
 _VARIANTS_PER_PAGE = 4
 _DATA_LABELS_PER_SHAPE = 2
 _MAX_STEPS = 5
+_MAX_SUBMIT_WORDS = 6
 _ROW_ROLES = ("row", "tr")
 _FRONT_CONTROLLER_SUFFIXES = (".php", ".do", ".action", ".asp", ".aspx", ".jsp", ".cgi")
 # Choosing a language saves a preference.
@@ -232,11 +234,13 @@ class Planner:
     def _page_factor(self, url: str, *, is_guess: bool) -> float:
         """Puts each section's own page before the pages within any, and a link before a guess.
 
-        A record's page and a form's count as their list's: they have its writes.
+        A record's page counts as its list's, since it has the writes. A form's page is almost a write itself.
         """
         segments = self._page_kinds.generalise(route_of(url)[0])[len(self._base_path) :]
         depth = sum(segment != "*" and not is_form_segment(segment) for segment in segments)
         depth += self._page_kinds.template(url).count("?")  # its tabs
+        if not is_guess and segments and is_form_segment(segments[-1]):
+            return _FORM_PAGE_FACTOR
         is_doubtful = is_guess and "*" not in segments[-1:]
         return _SUBPAGE_FACTOR ** min(max(depth - 1, 0), _MAX_SUBPAGE_DEPTH) * (_GUESS_FACTOR if is_doubtful else 1)
 
@@ -303,7 +307,10 @@ class Planner:
         offered.update((key, instance))
 
         prior = _control_prior(control, intent, parent)
-        if offered[key] != 1 or nth != 1:
+        # A page below a list with the same controls is likely to be that list, filtered: `/users/invited`.
+        above, _, last = scope.rpartition("/")
+        is_filtered_list = last != "*" and control.kind != "submit" and f"{above} {kind}" in self._first_goals
+        if offered[key] != 1 or nth != 1 or is_filtered_list:
             prior *= _DUPLICATE_FACTOR
         if parent and parent.prior <= _FORM_PART_PRIOR:  # what an unlikely control reveals is unlikely too
             prior *= _DEPTH_FACTOR
@@ -428,6 +435,8 @@ def _control_prior(control: Control, intent: Cause | None, parent: Action | None
     """The prior of a control. `intent` is its cause if it may write. Forms and actions rank highest."""
     steps = parent.steps if parent else []
     submits = sum(step.kind == "submit" for step in steps)
+    if control.kind == "submit" and len(control.label.split()) > _MAX_SUBMIT_WORDS:  # a card to choose
+        return _FORM_PART_PRIOR
     if control.kind == "submit" and intent and not is_close_label(control.label):
         return 0.9 * 0.6**submits
     if control.hides_form:

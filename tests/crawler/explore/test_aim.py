@@ -162,3 +162,16 @@ def test_an_empty_list_is_opened_again_after_a_record_is_created():
     for path in ("/users/new", "/teams/new"):
         plan.planner.offer_filled_list(plan.control("Save", path, kind="submit"))
     assert [action.url for action in plan.frontier.pending if action.kind == "visit"] == [f"{APP}/teams"]
+
+
+def test_a_page_that_gives_nothing_is_left_for_a_new_one():
+    plan = Plan()
+    plan.aim.aim_at([operation("a", "POST /flows")])
+    for name in "abcdefghijkl":
+        plan.control(f"Add {name}", "/flows/1")
+    plan.link("/invoices")
+    kinds = []
+    while action := plan.frontier.take(f"{APP}/flows/1", {each.locator: None for each in plan.frontier.pending}, set()):
+        plan.frontier.learn(action, "controls")
+        kinds.append(action.kind)
+    assert 0 < kinds.index("visit") < 6
