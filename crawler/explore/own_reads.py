@@ -64,8 +64,10 @@ class _Target:
     searched: int = 0  # the number of records that `fillings` is from
     tried: list[Filling] = field(default_factory=list)
     working_fields: set[tuple[str, ...]] = field(default_factory=set)
+    wrong_fields: set[tuple[str, ...]] = field(default_factory=set)
     answers: Counter[_Answer] = field(default_factory=Counter)  # the app's own too
     refusals: set[Refusal] = field(default_factory=set)
+    refused_records: set[tuple[str, ...]] = field(default_factory=set)  # the refused paths, up to their last id
     no_route_url: str = ""
     tries: int = 0
     faults: int = 0
@@ -75,6 +77,12 @@ class _Target:
     def start_over(self) -> None:
         """Forget the fillings, since the arguments have changed."""
         self.fillings, self.searched, self.tried = {}, 0, []
+
+    def forget_field_if_wrong(self, name: tuple[str, ...]) -> None:
+        """Take no more ids from a field that was refused, if those from elsewhere have worked."""
+        if name not in self.working_fields and self.answers["data"]:
+            self.wrong_fields.add(name)
+            self.fillings = {values: filling for values, filling in self.fillings.items() if filling.field != name}
 
     def take_filling(self) -> Filling:
         """The untried filling that most likely works, and then differs most from those that were tried."""
@@ -103,6 +111,7 @@ class OwnReads:
         self._router = Router(())
         self._calls: dict[_Call, _Answer] = {}  # the best answer to each, whoever sent it
         self._held: set[_Call] = set()
+        self._good_prefixes: set[tuple[str, ...]] = set()  # of the paths of calls that worked
         self._not_found: set[Refusal] = set()
         self._no_routes: dict[str, Refusal | None] = {}  # by URL
         self._denials_in_a_row = 0
@@ -145,6 +154,7 @@ class OwnReads:
             key
             for key, target in self._targets.items()
             if not target.answers.total()
+            and not self._good_prefixes.isdisjoint(target.refused_records)  # a router may refuse an id for its form
             and is_missing(target.refusals, self._no_routes.get(target.no_route_url), self._not_found)
         }
         for bundle in findings.bundles:
@@ -164,6 +174,7 @@ class OwnReads:
         elif exchange.is_call and _has_worked(exchange):
             body = response.value if exchange.has_json_data else response.body
             self._note_call(request, "data" if _has_data(body) else "empty")
+            self._good_prefixes.update(tuple(request.segments[:end]) for end in range(len(request.segments) + 1))
             if exchange.has_json_data and exchange.decision.ground in ("read", "allowed"):
                 self._records.note_response(request, exchange.key.operation, body)
                 if not exchange.template and exchange.decision.ground == "read":
@@ -216,7 +227,8 @@ class OwnReads:
         found = self._records.fillings(list(slots.values()), target.searched) if slots else [Filling((), (), 0, True)]
         tried = {filling.values for filling in target.tried}
         for filling in found:
-            if filling.values not in tried and (filling.fits or len(target.fillings) < _MAX_FILLINGS):
+            is_new = filling.values not in tried and filling.field not in target.wrong_fields
+            if is_new and (filling.fits or len(target.fillings) < _MAX_FILLINGS):
                 known = target.fillings.get(filling.values)
                 target.fillings[filling.values] = known if known and known.fits else filling
         target.searched = len(self._records.all)
@@ -273,9 +285,12 @@ class OwnReads:
             target.is_given_up = isinstance(body, dict) and is_acknowledgement(body)
             return
         target.refusals.add(Refusal.of(exchange))
+        up_to_last_id = target.operation.path.rpartition("}")[0]
+        target.refused_records.add(tuple(exchange.request.segments[: up_to_last_id.count("/")]))
         if response.status in (400, 422):
             self._add_demanded(target, response.value if exchange.has_json_data else response.body.decode("latin-1"))
         elif response.status == 404 or (response.status == 200 and "html" in response.media):
+            target.forget_field_if_wrong(filling.field)
             await self._ask_for_no_route(target, exchange.request)
         else:
             target.faults += 1

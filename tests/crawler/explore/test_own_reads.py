@@ -11,7 +11,7 @@ from tests.support.servers import page, recorded, serve
 ACTING = """jobs/${jobId}/retry export logout queue/next cleanup/${jobId} jobs/${jobId}/stornieren commandes/${jobId}/annuler
     cola/siguiente jobs/${jobId}/취소 jobs/${jobId}/отменить sms/code"""
 READING = """jobs jobs/${jobId} jobs/${jobId}/builds jobs/${jobId}/builds/${buildId}/logs jobs/${jobId}/stats invoices
-    salaries plugins/${jobId}/details gadgets widgets jobs/${jobId}/errors"""
+    salaries plugins/${jobId}/details gadgets jobs/${jobId}/gadgets widgets jobs/${jobId}/errors"""
 SCRIPT = "".join(
     f"window.call{number} = (jobId, buildId) => fetch(`/api/{path}`);\n"
     for number, path in enumerate((ACTING + " " + READING).split())
@@ -74,14 +74,15 @@ async def test_reads_that_no_click_reached_are_called_and_nothing_else(tmp_path)
 
     nowhere = [line for line in app.ledger if "00000000" in line]
     assert len(nowhere) == 1
-    with_each_job = ["jobs/{}", "jobs/{}/builds", "jobs/{}/stats", "jobs/{}/errors"]
+    with_each_job = ["jobs/{}", "jobs/{}/builds", "jobs/{}/stats", "jobs/{}/errors", "jobs/{}/gadgets"]
     paths = ["jobs", "gadgets", "widgets", "jobs/12/builds/501/logs", "jobs/13/builds/502/logs"]
     paths += [path.format(job) for path in with_each_job for job in JOBS]
     arrived = {line for line in app.ledger if line not in nowhere and "/plugins/" not in line}
     assert arrived == {"POST /api/builds/search", *(f"GET /api/{path}" for path in paths)}
 
     operations = {operation.route: operation for operation in catalog.operations}
-    assert "GET /api/gadgets" not in operations
+    assert not [route for route in operations if "gadgets" in route]
+    assert "GET /api/plugins/{}/details" in operations  # it may only have lacked a plugin's id
     assert not [route for route in operations if "000" in route]
     for route in ("GET /api/jobs/{}/errors", "GET /api/widgets", "GET /api/salaries"):
         assert not operations[route].evidence.observed
