@@ -285,6 +285,9 @@ class CallTracer:
         if body is not None and not isinstance(body, Constant):
             body_fields = tuple(key for key in self._members.keys(body) if re.fullmatch(r"[\w.$-]+", key))
         texts = texts_of(url)
+        if methods in (["PUT"], ["PATCH"], ["DELETE"]):  # a function that builds `/a` or `/a/{id}` is given the ID
+            outlines = {text.outline for text in texts}
+            texts = [text for text in texts if f"{text.outline}/{GAP}" not in outlines]
         # `id ? "PUT" : "POST"` and `id ? "/a/" + id : "/a"` go together.
         pairs = zip(methods, texts, strict=True) if len(methods) == len(texts) else product(methods, texts)
         requests = []

@@ -100,7 +100,7 @@ def _path_segments(raw_path: str) -> list[str]:
 
 def _is_api_path(segments: list[str]) -> bool:
     """Whether the segments are well formed, and have a word besides prefixes such as `/api/v1`."""
-    if len(segments) > _MAX_SEGMENTS or "." in segments or ".." in segments:
+    if len(segments) > _MAX_SEGMENTS or not {".", "..", "http:", "https:"}.isdisjoint(segments):
         return False
     if not all(map(_SEGMENT.fullmatch, segments)):
         return False

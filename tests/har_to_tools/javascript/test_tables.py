@@ -37,6 +37,7 @@ FIVE_PATHS = "".join(f'a.get("/{name}");' for name in ("pets", "toys", "vets", "
         ('e=>{const u=computed(()=>`/sort/${e}`),v=R.useMemo(()=>"/tags",[]);a.post(u.value);a.put(v)}', "POST /sort/{sort_id}, PUT /tags"),
         ('k.interceptors.request.use(f);const j=e=>k.get(e);j("logical/actors");mk.get("text/bold")', "GET /logical/actors"),
         ('this.http.post("pets/new");this.http.get("pets/top");this.cache.get("pets/old");http.get("pets/all");this.http.get("days")', "GET /pets/top, POST /pets/new"),
+        ('const w=e=>"/jobs"+(e?`/${e}`:"");e=>a.patch(w(e));a.post(w());a.post("https://")', "PATCH /jobs/{job_id}, POST /jobs"),
     ],
 )  # fmt: skip
 def test_endpoints_get_their_method_from_the_table_or_from_their_use(source, expected):
