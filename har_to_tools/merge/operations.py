@@ -43,7 +43,7 @@ from har_to_tools.merge.constants import add_recorded_constants, merge_run_const
 from har_to_tools.merge.findings import Mismatch
 from har_to_tools.merge.mismatches import contradicted_parts, response_part
 from har_to_tools.merge.schemas import SchemaMerger
-from har_to_tools.merge.scripts import complete_from_script, join_script_schemas
+from har_to_tools.merge.scripts import complete_from_script, complete_parameter, join_script_schemas
 from har_to_tools.merge.widening import widen_parameter_schema
 from har_to_tools.safety.operations import (
     effect_of_script_calls,
@@ -170,7 +170,7 @@ def merge_traffic_with_script(recorded: Operation, scripted: Operation, definiti
     recorded_names = {parameter.name for parameter in recorded.parameters}
     query = _by_key(_parameters_in(scripted, "query"))
     parameters = [
-        replace(parameter, schema=complete_from_script(parameter.schema, query[_key(parameter)].schema, definitions))
+        replace(parameter, schema=complete_parameter(parameter, query[_key(parameter)].schema, definitions))
         if _key(parameter) in query
         else parameter
         for parameter in renamed.parameters

@@ -1,6 +1,6 @@
 """Merging what scripts show of an argument: with what other places in them show, and into what traffic shows."""
 
-from har_to_tools.catalog.model import Schema
+from har_to_tools.catalog.model import Parameter, Schema
 from har_to_tools.catalog.schemas import (
     ALWAYS_SEEN,
     NULL,
@@ -62,6 +62,16 @@ def complete_from_script(recorded: Schema, scripted: Schema, definitions: dict[s
         completed = _complete_scalar(resolved, scripted)
     # A named type may also describe responses, so it is copied and not changed.
     return recorded if completed == resolved else completed
+
+
+def complete_parameter(recorded: Parameter, scripted: Schema, definitions: dict[str, Schema]) -> Schema:
+    """Complete a query parameter. A list of one item is sent like the item alone, so traffic cannot tell them apart."""
+    schema = recorded.schema
+    if scripted.get("type") == "array" and main_type(schema) in ("string", "integer") and not recorded.encoding:
+        notes = {key: schema[key] for key in ("description",) if key in schema}
+        items = {key: value for key, value in schema.items() if key not in ("description", "default")}
+        schema = {"type": "array", "items": items, SOURCE: scripted[SOURCE]} | notes
+    return complete_from_script(schema, scripted, definitions)
 
 
 def _complete_object(recorded: Schema, scripted: Schema, definitions: dict[str, Schema]) -> Schema:

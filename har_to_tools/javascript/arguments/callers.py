@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from har_to_tools.javascript.arguments.evaluator import ArgumentEvaluator
 
 RETURN_FUNCTION = ("useCallback", "memo", "forwardRef", "debounce", "throttle")  # as good as their first argument
+_MAKE_ELEMENT = ("jsx", "jsxs", "jsxDEV", "createElement")
 _RESULT = "()"  # in a path: what the function returns
 _PASS_VALUE_ON = ("parenthesized_expression", "await_expression", "ternary_expression", "binary_expression")
 _SEVERAL_WORDS = re.compile(r"[a-z]{2}[A-Z_][A-Za-z]")
@@ -34,11 +35,11 @@ class Place(NamedTuple):
 
 
 class Caller(NamedTuple):
-    """A call of the function, or one that hands it to a form or to a loop over an array."""
+    """A call of the function, or one that hands it to a form, to a loop over an array or to the renderer."""
 
     call: Node
     frame: Frame
-    kind: Literal["direct", "form", "loop"] = "direct"
+    kind: Literal["direct", "form", "loop", "element"] = "direct"
 
 
 class CallerFinder:
@@ -165,6 +166,9 @@ class CallerFinder:
             return
         if (not path and name == SUBMIT_WRAPPER) or takes_form_options(place, evaluator):
             yield Caller(call, frame, "form")
+            return
+        if name in _MAKE_ELEMENT and position == 0 and not path:
+            yield Caller(call, frame, "element")
             return
         if name in ("map", "forEach") and not path:
             yield Caller(call, frame, "loop")

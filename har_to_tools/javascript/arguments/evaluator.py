@@ -67,6 +67,7 @@ _MAX_ITEMS = 48
 _MAX_RETURNS = 12
 _GLOBALS = ("Object", "Array", "JSON")
 _IS_MISSING = r"""(?:^|\|\|)\s*(?:!{0}|{0} ?===? ?(?:null|void 0|undefined)|(?:null|void 0) ?===? ?{0}|typeof {0} ?(?:>|===?) ?.u\w*.)\s*(?:$|\|\|)"""  # noqa: E501
+_COMPARED_WITH_TEXT = re.compile(r"""(?<![\w$.])([\w$.]+) ?[=!]== ?(?:""|''|``)""")
 _ITERATES_OBJECT = re.compile(r"Object\.(?:keys|entries)\(|for ?\(\w+ [\w$]+ in ")
 
 
@@ -222,19 +223,25 @@ class ArgumentEvaluator(Evaluator):
         return Unknown()
 
     def _evaluate_ternary(self, node: Node, frame: Frame) -> Value:
+        """Take both branches, with what the condition says of a value that a branch passes on."""
         script, condition = frame.script, unwrap(field(node, "condition"))
-        branches = [branch for branch in (field(node, "consequence"), field(node, "alternative")) if branch]
-        values: list[Value] = []
-        if condition and script.text(callee_of(condition)) == "Array.isArray":
-            subject = union(self.evaluate_arguments(condition, frame))
-            branches = branches if any(map(is_array, options_of(subject))) else branches[1:]
-        elif branches and _is_missing(branches[0], condition, script):
-            branches, values = branches[1:], [UNDEFINED]
-        elif condition and script.text(field(condition, "operator")) in ("===", "!=="):
-            operands = {script.text(operand) for operand in children(condition)}
-            if operands & {'""', "''", "``"} and operands & set(map(script.text, branches)):
-                values = [STRING]  # `x === "" ? undefined : x`
-        return union((*values, *(self.evaluate(branch, frame) for branch in branches)))
+        consequence, alternative = field(node, "consequence"), field(node, "alternative")
+        if not (condition and consequence and alternative):
+            return Unknown()
+        otherwise, subjects = self.evaluate(alternative, frame), arguments_of(condition)
+        if subjects and script.callee_name(condition) == "isArray":
+            if not any(map(is_array, options_of(self.evaluate(subjects[0], frame)))):
+                return otherwise
+        elif subjects and script.callee_name(condition) == "includes":
+            choices = self.evaluate_callee(condition, frame)[1]
+            if isinstance(choices, Array) and script.text(subjects[0]) == script.text(consequence):
+                return union((item_of(choices), otherwise))
+        elif _is_missing(consequence, condition, script):
+            return union((UNDEFINED, otherwise))
+        values = [self.evaluate(consequence, frame), otherwise]
+        if {script.text(consequence), script.text(alternative)} & set(_COMPARED_WITH_TEXT.findall(script.text(condition))):
+            values.append(STRING)  # `x === "" ? undefined : x`
+        return union(values)
 
     # Variables
 
@@ -342,7 +349,7 @@ class ArgumentEvaluator(Evaluator):
             return (submitted_values(call, frame, self),)
         if kind == "loop":
             return (item_of(self.evaluate_callee(call, frame)[1] or Unknown()),)
-        return self.defer(arguments_of(call), frame)
+        return self.defer(arguments_of(call)[1:] if kind == "element" else arguments_of(call), frame)
 
     # Calls
 

@@ -51,6 +51,8 @@ def body_of(source, **other_scripts):
         ('e=>{const t=[];e&&t.push("a"),t.push("b");send({mask:t})}', "{mask!:[string=a|b]}"),
         ('send({fields:["id","name"]})', "{fields!:[string~id|name]}"),
         ("function w(e){send(e),w({...e,a:1}),w({...e,b:!0})}", "{a:integer b:boolean}"),
+        ('function F({a:e}){send({a:e,b:1})}r.jsx(F,{a:!0});later(F,{a:1})', "{a:boolean b:integer}"),
+        ('e=>send({a:["x","y"].includes(e)?e:void 0,b:e==null||e===""?null:e})', "{a:string=x|y b:string}"),
         ("e=>send({filter:{a:1}})", "{filter:{a:integer}}"),
         ("const h=e=>q({mutationFn:send,...e});function C(){const{mutate:t}=h();t({a:1,b:!0})}", "{a:integer b:boolean}"),
         ('function F({save:e}){return j("b",{onClick:()=>e({a:1,b:""})})}j(F,{save:send})', "{a:integer b:string}"),

@@ -2,11 +2,11 @@
 
 import pytest
 
-from har_to_tools.catalog.model import REF_PREFIX
+from har_to_tools.catalog.model import REF_PREFIX, Parameter
 from har_to_tools.catalog.schemas import ALWAYS_SEEN, SOURCE
 from har_to_tools.merge.confidence import SchemaPosition
 from har_to_tools.merge.schemas import SchemaMerger
-from har_to_tools.merge.scripts import complete_from_script, join_script_schemas
+from har_to_tools.merge.scripts import complete_from_script, complete_parameter, join_script_schemas
 
 TEXT = {"type": "string"}
 CHOICE = {"type": "string", "enum": ["a", "b"], SOURCE: "script"}
@@ -32,6 +32,12 @@ def test_a_field_is_required_only_if_every_request_had_it_and_a_named_type_is_le
     completed = complete_from_script({"$ref": f"{REF_PREFIX}Note"}, scripted, types)
     assert completed == {"type": "object", "properties": {"a": TEXT, "b": TEXT, "c": CHOICE}, "required": ["a"]}
     assert list(types["Note"]["properties"]) == ["a", "b"]
+
+
+def test_a_query_parameter_that_was_sent_once_may_be_a_list():
+    scripted = {"type": "array", "items": {}, SOURCE: "script"}
+    assert complete_parameter(Parameter("sort", "query", TEXT), scripted, {}) == scripted | {"items": TEXT}
+    assert complete_from_script(TEXT, scripted, {}) == TEXT
 
 
 def test_choices_stay_an_enum_only_if_every_call_keeps_to_a_list():
