@@ -88,7 +88,7 @@ def call(name: str, receiver: Value | None, arguments: tuple[Value, ...], member
     if name == "URL":
         ignores_base_path = len(arguments) < 2 or any(text.outline.startswith("/") for text in texts_of(first))
         return first if ignores_base_path else concatenate((Unknown(), first))
-    if name == "assign" or (len(arguments) == 2 and _starts_spread(first)):
+    if name == "assign" or (len(arguments) == 2 and starts_spread(first)):
         return MergedObject(arguments)
     if len(arguments) == 1 and (keys := members.keys(first)) and "url" not in keys:
         for key in BASE_URL_KEYS:
@@ -107,7 +107,7 @@ def guess_result(name: str, arguments: tuple[Value, ...]) -> Value:
     return Unknown()
 
 
-def _starts_spread(first_argument: Value) -> bool:
+def starts_spread(first_argument: Value) -> bool:
     """Whether the call looks like a compiled spread: compilers write `{...a, b}` as `helper(helper({}, a), {b})`."""
     if isinstance(first_argument, Definition):
         return first_argument.node.type == "object" and not first_argument.node.named_child_count

@@ -331,9 +331,9 @@ def _with_sources(request: ScriptRequest, arguments: tuple[Value, ...], sources:
 
 def _defer_unknown(value: Value, source: Deferred) -> Value:
     """Keep where an unknown argument comes from, so that it can be followed back out of a wrapper."""
-    return any_of(
-        replace(source, name=option.name) if isinstance(option, Unknown) else option for option in options_of(value)
-    )
+    options = [replace(source, name=item.name) if isinstance(item, Unknown) else item for item in options_of(value)]
+    is_one_of_several_objects = len(options) > 1 and any(isinstance(option, Definition) for option in options)
+    return any_of((*options, source) if is_one_of_several_objects else options)
 
 
 def _receiver_of(call: Node) -> Node | None:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from har_to_tools.catalog.kin import without_kin
 from har_to_tools.catalog.model import FILE_NAME, Catalog, Schema
-from har_to_tools.catalog.schemas import map_children
+from har_to_tools.catalog.schemas import SOURCE, map_children
 from har_to_tools.errors import InputError
 from har_to_tools.har.reader import Exchange, ReadReport, read_exchanges
 from har_to_tools.har.source import open_source
@@ -160,7 +160,8 @@ def _names_in(catalog: Catalog) -> set[str]:
 
     def collect(schema: Schema) -> Schema:
         names.update(schema.get("properties", ()))
-        names.update(value for value in schema.get("enum", ()) if isinstance(value, str))
+        if SOURCE not in schema:  # a script's literals must pass the privacy rule
+            names.update(value for value in schema.get("enum", ()) if isinstance(value, str))
         return map_children(schema, collect)
 
     for operation in catalog.operations:

@@ -11,6 +11,7 @@ from tree_sitter import Node
 from har_to_tools.javascript import builtins
 from har_to_tools.javascript.arguments.callers import Caller, CallerFinder, Place
 from har_to_tools.javascript.arguments.forms import submitted_values, with_offered_choices
+from har_to_tools.javascript.arguments.functions import copies_argument, is_missing, results_of
 from har_to_tools.javascript.arguments.members import ArgumentMembers
 from har_to_tools.javascript.arguments.references import References
 from har_to_tools.javascript.arguments.shapes import (
@@ -45,7 +46,6 @@ from har_to_tools.javascript.script import (
 from har_to_tools.javascript.values import (
     UNDEFINED,
     Array,
-    Choice,
     Constant,
     Definition,
     Frame,
@@ -66,9 +66,7 @@ _MAX_CALLERS = 40
 _MAX_ITEMS = 48
 _MAX_RETURNS = 12
 _GLOBALS = ("Object", "Array", "JSON")
-_IS_MISSING = r"""(?:^|\|\|)\s*(?:!{0}|{0} ?===? ?(?:null|void 0|undefined)|(?:null|void 0) ?===? ?{0}|typeof {0} ?(?:>|===?) ?.u\w*.)\s*(?:$|\|\|)"""  # noqa: E501
 _COMPARED_WITH_TEXT = re.compile(r"""(?<![\w$.])([\w$.]+) ?[=!]== ?(?:""|''|``)""")
-_ITERATES_OBJECT = re.compile(r"Object\.(?:keys|entries)\(|for ?\(\w+ [\w$]+ in ")
 
 
 class ArgumentEvaluator(Evaluator):
@@ -98,10 +96,9 @@ class ArgumentEvaluator(Evaluator):
         return tuple(Deferred(node=node, frame=frame) for node in nodes)
 
     def force(self, value: Value) -> Value:
-        """Evaluate a value if it was deferred."""
-        if isinstance(value, Choice):
-            return union(map(self.force, value.options))
-        return self.evaluate(value.node, value.frame) if isinstance(value, Deferred) else value
+        """Evaluate a value if it was deferred. The expression covers any other options that were found for it."""
+        deferred = next((option for option in options_of(value) if isinstance(option, Deferred)), None)
+        return self.evaluate(deferred.node, deferred.frame) if deferred else value
 
     def declaration_of(self, node: Node | None, script: Script, name: str = "") -> Declaration | None:
         """Return the declaration of a variable, or that of `name` as seen from `node`."""
@@ -236,10 +233,12 @@ class ArgumentEvaluator(Evaluator):
             choices = self.evaluate_callee(condition, frame)[1]
             if isinstance(choices, Array) and script.text(subjects[0]) == script.text(consequence):
                 return union((item_of(choices), otherwise))
-        elif _is_missing(consequence, condition, script):
+        elif is_missing(consequence, condition, script):
             return union((UNDEFINED, otherwise))
         values = [self.evaluate(consequence, frame), otherwise]
-        if {script.text(consequence), script.text(alternative)} & set(_COMPARED_WITH_TEXT.findall(script.text(condition))):
+        if {script.text(consequence), script.text(alternative)} & set(
+            _COMPARED_WITH_TEXT.findall(script.text(condition))
+        ):
             values.append(STRING)  # `x === "" ? undefined : x`
         return union(values)
 
@@ -375,14 +374,14 @@ class ArgumentEvaluator(Evaluator):
             rest = tuple(map(self.force, arguments[1:])) if name in ("assign", "bind") else ()
             if (result := call_standard(qualified, receiver or UNDEFINED, first, rest, self)) is not None:
                 return result
-        if len(arguments) == 2 and builtins._starts_spread(first):
+        if len(arguments) == 2 and builtins.starts_spread(first):
             return MergedObject((first, self.force(arguments[1])))
         if not functions:  # it may still be a module
             self._plain.reset_steps()
             module = self._plain.evaluate(call, self.top_frame(script)) if len(arguments) < 2 else None
             return module if isinstance(module, Module) else Unknown()
         result = union(self.invoke(function, arguments, receiver) for function in functions)
-        if len(arguments) == 1 and self._copies_argument(functions[0]):
+        if len(arguments) == 1 and copies_argument(functions[0], self):
             return replace(result, content=first) if isinstance(result, Shape) and result.media else first
         return result
 
@@ -390,52 +389,10 @@ class ArgumentEvaluator(Evaluator):
         if not (isinstance(function, Definition) and (body := followable_body(function))):
             return Unknown()
         frame = function.frame.enter(function.node, arguments, this)
-        results = list(_results(body, frame.script)) if body.type == "statement_block" else [body]
+        results = list(results_of(body, frame.script)) if body.type == "statement_block" else [body]
         return union(self.evaluate(result, frame) for result in results[:_MAX_RETURNS]) if results else Unknown()
 
     def _validator_kind(self, function: Definition) -> str:
         if function.node not in self._validator_kinds:
             self._validator_kinds[function.node] = validator_kind(function, self)
         return self._validator_kinds[function.node]
-
-    def _copies_argument(self, function: Definition) -> bool:
-        """Whether a function loops over an object and keeps its keys, as one that leaves out empty values does."""
-        script, source = function.frame.script, function.frame.script.text(followable_body(function))
-        if not _ITERATES_OBJECT.search(source):
-            return False
-        if "fromEntries" in source:
-            return ".filter(" in source and ".map(" not in source
-        targets = (field(node, "left") for node in script.nodes("assignment", function.node))
-        keys = [field(target, "index") for target in targets if target and target.type == "subscript_expression"]
-        for call in script.nodes("call", function.node):
-            if script.callee_name(call) in ("append", "set"):
-                keys += arguments_of(call)[:1]
-        declarations = [self.declaration_of(key, script) for key in keys]
-        return bool(keys) and all(declaration and declaration.value is None for declaration in declarations)
-
-
-def _results(block: Node, script: Script, condition: Node | None = None) -> Iterator[Node]:
-    """Yield what a function returns, except for the `x` of `if (x == null) return x`."""
-    for child in children(block):
-        if child.type == "return_statement":
-            yield from (result for result in children(child) if not _is_missing(result, condition, script))
-        elif child.type == "if_statement":
-            yield from _results(child, script, unwrap(field(child, "condition")))
-        elif child.type == "statement_block":
-            yield from _results(child, script, condition)
-        elif child.type in (
-            "else_clause",
-            "try_statement",
-            "switch_statement",
-            "switch_body",
-            "switch_case",
-            "switch_default",
-        ):
-            yield from _results(child, script)
-
-
-def _is_missing(variable: Node, condition: Node | None, script: Script) -> bool:
-    """Whether the condition tests that the variable has no value."""
-    if condition is None or variable.type != "identifier":
-        return False
-    return re.search(_IS_MISSING.format(re.escape(script.text(variable))), script.text(condition)) is not None

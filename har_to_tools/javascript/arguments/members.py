@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from tree_sitter import Node
+
 from har_to_tools.javascript.arguments.shapes import INTEGER, NOTHING_NEW, Remainder, Shape, is_array, item_of, union
 from har_to_tools.javascript.members import MemberResolver
 from har_to_tools.javascript.script import CLASSES, field
@@ -55,6 +57,8 @@ class ArgumentMembers(MemberResolver):
             case Definition(node, frame) if node.type == "object":
                 by_name, spreads = self._read_members(owner)
                 names = [name for name in by_name if not name.startswith("[")]  # not the computed ones
+                if frame.script.is_inline and any(_has_quoted_key(member) for member in node.named_children):
+                    names = []  # JSON that the server wrote into the page, whose keys may be the user's data
                 layers = tuple(self._evaluator.evaluate(spread, frame) for spread in spreads)
         return list(dict.fromkeys([*names, *(name for layer in layers for name in self.names(layer))]))
 
@@ -85,3 +89,8 @@ class ArgumentMembers(MemberResolver):
             return value
         own = self._evaluator.evaluate(member, literal.frame)
         return own if value == UNDEFINED else union((own, value))
+
+
+def _has_quoted_key(member: Node) -> bool:
+    key = field(member, "key")
+    return key is not None and key.type == "string"

@@ -28,9 +28,10 @@ from har_to_tools.javascript.values import (
 from har_to_tools.words.sensitive import is_personal_name, is_secret_name
 from har_to_tools.words.tokens import contains_token
 
-FIELD_NAME = re.compile(r"[\w$][\w.$\[\]-]{0,79}")
+FIELD_NAME = re.compile(r"(?!\$ref$)[\w$][\w.$\[\]-]{0,79}")  # some tools would take `$ref` for a reference
 _LAST_QUERY_NAME = re.compile(r"[?&]([\w.$\[\]-]+)=$")
 _CHOICE = re.compile(r"-?[A-Za-z][\w.:-]{0,39}")
+_EMPTY = Text(("",))
 _MAX_DEPTH = 4
 _MAX_FIELDS = 600  # in one body or query
 _MAX_PAYLOADS = 24
@@ -146,6 +147,8 @@ class _Describer:
                 item = union((item, Unknown()))  # `["id", "name"]` is a selection, and not all that there is
             items = self._schema(item, name, depth + 1) if depth < _MAX_DEPTH else {}
             schema = {"type": "array", "items": items} | _keywords(arrays)
+        elif objects and depth and any(_scalar_type(option) == "string" and option != _EMPTY for option in options):
+            schema = {}  # such as an option of a list in one place, and its value in another
         elif objects:
             schema = {"type": "object"} | (self._fields(objects, depth) if depth < _MAX_DEPTH else {})
         else:
@@ -179,10 +182,10 @@ def _is_object(value: Value) -> bool:
 
 def _scalar_schema(options: list[Value], name: str) -> Schema:
     """Return the type that the options agree on, with its choices if they are all literals."""
-    types = {_scalar_type(option) for option in options if option != Text(("",))} - {""}
+    types = {_scalar_type(option) for option in options if option != _EMPTY} - {""}
     if types == {"integer", "number"}:
         types = {"number"}
-    if not types and Text(("",)) in options:  # a form starts with it whatever the type, so it counts last
+    if not types and _EMPTY in options:  # a form starts with it whatever the type, so it counts last
         types = {"string"}
     if len(types) != 1:
         return {}

@@ -6,9 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from har_to_tools import discover
 from har_to_tools.catalog.schemas import SOURCE
 from har_to_tools.har.bodies import FORM, JSON, MULTIPART
 from tests.har_to_tools.javascript.test_reader import read
+from tests.support.hars import entry, write_har
 
 SEND = 'function send(e){return a.post("/api/notes",e)}'
 ZOD = """
@@ -53,6 +55,7 @@ def body_of(source, **other_scripts):
         ("function w(e){send(e),w({...e,a:1}),w({...e,b:!0})}", "{a:integer b:boolean}"),
         ('function F({a:e}){send({a:e,b:1})}r.jsx(F,{a:!0});later(F,{a:1})', "{a:boolean b:integer}"),
         ('e=>send({a:["x","y"].includes(e)?e:void 0,b:e==null||e===""?null:e})', "{a:string=x|y b:string}"),
+        ('e=>send({a:e?{value:1}:"x",b:e?{value:1}:""})', "{a:? b:{value:integer}}"),
         ("e=>send({filter:{a:1}})", "{filter:{a:integer}}"),
         ("const h=e=>q({mutationFn:send,...e});function C(){const{mutate:t}=h();t({a:1,b:!0})}", "{a:integer b:boolean}"),
         ('function F({save:e}){return j("b",{onClick:()=>e({a:1,b:""})})}j(F,{save:send})', "{a:integer b:string}"),
@@ -92,6 +95,15 @@ def test_a_shared_wrapper_does_not_mix_the_bodies_of_its_callers():
     assert bodies == ["{x:integer y:integer}", "{y:string z:boolean}"]
 
 
+def test_a_wrapper_gets_what_a_mapper_makes_and_not_its_input():
+    source = """
+    const h={put:(e,t)=>a.put("/api/notes"+e,t)};function m(e){if(e==null)return e;return{is_done:e.isDone}}
+    e=>h.put(`/${e}`,m({isDone:!0}))
+    """
+    bodies = {operation.path: outline(operation.body[JSON]) for operation in read(source).operations}
+    assert [body for path, body in bodies.items() if "{" in path] == ["{is_done:boolean}"]
+
+
 @pytest.mark.parametrize(("encoder", "media"), [("FormData", MULTIPART), ("URLSearchParams", FORM)])
 def test_a_form_body_has_its_media_type(encoder, media):
     (operation,) = read(f'{SEND};e=>{{const t=new {encoder};t.append("a",e),t.set("b",+e),send(t)}}').operations
@@ -118,6 +130,24 @@ def test_no_literal_of_a_script_in_a_page_is_published():
     source = f'{SEND};const me={{team:"falcons",plan:x?"gold":"iron"}};send({{team:me.team,plan:me.plan}})'
     assert outline(body_of(source)) == "{plan:string=gold|iron team:string~falcons}"
     assert outline(body_of("", **{"?inline=0&of=/": source})) == "{plan:string team:string}"
+    keyed_by_data = f'{SEND};const roles={{"ingrid":1}};send({{roles,all:!0}})'
+    assert outline(body_of("", **{"?inline=0&of=/": keyed_by_data})) == "{all:boolean roles:object}"
+
+
+def test_a_recorded_call_gains_the_fields_of_its_script_but_no_customer(tmp_path):
+    source = f'{SEND};e=>send({{title:"",mode:e?"draft":"final",desk:e?"Ingrid Solberg":"x",room:e?"solberg":"hall"}})'
+    recording = write_har(
+        tmp_path / "a.har",
+        [
+            entry("GET /app.js", source, media="text/javascript"),
+            entry("GET /api/users", [{"id": 1, "first_name": "Ingrid", "last_name": "Solberg"}]),
+            entry("POST /api/notes", {"id": 1}, body={"title": "a"}),
+        ],
+    )
+    catalog = discover(recording)
+    (body,) = (operation.body[JSON] for operation in catalog.operations if operation.body)
+    assert outline(body["properties"]["mode"]) == "string=draft|final"
+    assert outline(body["properties"]["room"]) == outline(body["properties"]["desk"]) == "string"
 
 
 EXPRESSIONS = st.recursive(
