@@ -43,7 +43,7 @@ from har_to_tools.merge.constants import add_recorded_constants, merge_run_const
 from har_to_tools.merge.findings import Mismatch
 from har_to_tools.merge.mismatches import contradicted_parts, response_part
 from har_to_tools.merge.schemas import SchemaMerger
-from har_to_tools.merge.scripts import complete_from_script, complete_parameter, join_script_schemas
+from har_to_tools.merge.scripts import complete_body, complete_parameter, join_script_schemas
 from har_to_tools.merge.widening import widen_parameter_schema
 from har_to_tools.safety.operations import (
     effect_of_script_calls,
@@ -179,8 +179,7 @@ def merge_traffic_with_script(recorded: Operation, scripted: Operation, definiti
     recorded_names |= {name.partition("[")[0] for name in recorded_names}
     parameters += [parameter for parameter in query.values() if parameter.name not in recorded_names]
     body = {
-        media: complete_from_script(schema, scripted.body.get(media, {}), definitions)
-        for media, schema in recorded.body.items()
+        media: complete_body(schema, scripted.body.get(media), definitions) for media, schema in recorded.body.items()
     }
     return replace(renamed, parameters=parameters, body=body, evidence=replace(recorded.evidence, bundled=True))
 

@@ -64,6 +64,14 @@ def complete_from_script(recorded: Schema, scripted: Schema, definitions: dict[s
     return recorded if completed == resolved else completed
 
 
+def complete_body(recorded: Schema, scripted: Schema | None, definitions: dict[str, Schema]) -> Schema:
+    """Complete a body. If only `{}` was sent and the script's fields are unknown, it stays open to any field."""
+    is_empty = main_type(recorded) == "object" and not (
+        recorded.get("properties") or recorded.get("additionalProperties")
+    )
+    return {} if is_empty and scripted == {} else complete_from_script(recorded, scripted or {}, definitions)
+
+
 def complete_parameter(recorded: Parameter, scripted: Schema, definitions: dict[str, Schema]) -> Schema:
     """Complete a query parameter. A list of one item is sent like the item alone, so traffic cannot tell them apart."""
     schema = recorded.schema

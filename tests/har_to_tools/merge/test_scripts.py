@@ -6,7 +6,7 @@ from har_to_tools.catalog.model import REF_PREFIX, Parameter
 from har_to_tools.catalog.schemas import ALWAYS_SEEN, SOURCE
 from har_to_tools.merge.confidence import SchemaPosition
 from har_to_tools.merge.schemas import SchemaMerger
-from har_to_tools.merge.scripts import complete_from_script, complete_parameter, join_script_schemas
+from har_to_tools.merge.scripts import complete_body, complete_from_script, complete_parameter, join_script_schemas
 
 TEXT = {"type": "string"}
 CHOICE = {"type": "string", "enum": ["a", "b"], SOURCE: "script"}
@@ -38,6 +38,11 @@ def test_a_query_parameter_that_was_sent_once_may_be_a_list():
     scripted = {"type": "array", "items": {}, SOURCE: "script"}
     assert complete_parameter(Parameter("sort", "query", TEXT), scripted, {}) == scripted | {"items": TEXT}
     assert complete_from_script(TEXT, scripted, {}) == TEXT
+
+
+def test_an_empty_body_stays_open_if_a_script_sends_fields_that_are_unknown():
+    empty = {"type": "object", "properties": {}}
+    assert (complete_body(empty, {}, {}), complete_body(empty, None, {})) == ({}, empty)
 
 
 def test_choices_stay_an_enum_only_if_every_call_keeps_to_a_list():
