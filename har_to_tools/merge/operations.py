@@ -178,9 +178,9 @@ def merge_traffic_with_script(recorded: Operation, scripted: Operation, definiti
     # A list in a query is often sent as `name[]`, and an object as `name[key]`.
     recorded_names |= {name.partition("[")[0] for name in recorded_names}
     parameters += [parameter for parameter in query.values() if parameter.name not in recorded_names]
-    body = {
-        media: complete_body(schema, scripted.body.get(media), definitions) for media, schema in recorded.body.items()
-    }
+    # A named call without known arguments may well have none.
+    sent = {media: schema for media, schema in scripted.body.items() if schema or not scripted.binding.call}
+    body = {media: complete_body(schema, sent.get(media), definitions) for media, schema in recorded.body.items()}
     return replace(renamed, parameters=parameters, body=body, evidence=replace(recorded.evidence, bundled=True))
 
 

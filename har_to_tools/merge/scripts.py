@@ -38,7 +38,8 @@ def join_script_schemas(first: Schema, second: Schema) -> Schema:
 
 def complete_from_script(recorded: Schema, scripted: Schema, definitions: dict[str, Schema]) -> Schema:
     """Add what a script shows to a recorded schema, as far as the traffic does not contradict it."""
-    if not scripted:
+    scripted_type = main_type(scripted)
+    if SOURCE not in scripted or scripted_type is None:  # such as the variables that a document declares
         return recorded
     resolved = resolve_reference(recorded, definitions)
     if options := alternatives(resolved):
@@ -48,15 +49,17 @@ def complete_from_script(recorded: Schema, scripted: Schema, definitions: dict[s
         return recorded if option == options[0] else resolved | {"anyOf": [option, NULL]}
     json_type = main_type(resolved)
     if json_type in (None, "null"):  # only null was seen, or nothing
-        return scripted | {"type": [scripted["type"], "null"]} | _null_in_enum(scripted) | _without_type(resolved)
-    if json_type != scripted["type"]:
+        return scripted | {"type": [scripted_type, "null"]} | _null_in_enum(scripted) | _without_type(resolved)
+    if json_type != scripted_type:
         return recorded
     if json_type == "object":
         completed = _complete_object(resolved, scripted, definitions)
     elif json_type == "array":
         items = resolved.get("items")
         completed = resolved | {
-            "items": complete_from_script(items, scripted["items"], definitions) if items else scripted["items"]
+            "items": complete_from_script(items, scripted.get("items", {}), definitions)
+            if items
+            else scripted.get("items", {})
         }
     else:
         completed = _complete_scalar(resolved, scripted)

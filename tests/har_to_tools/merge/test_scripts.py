@@ -29,6 +29,7 @@ def test_a_script_fills_gaps_and_overrules_nothing(recorded, expected):
 def test_a_field_is_required_only_if_every_request_had_it_and_a_named_type_is_left_alone():
     types = {"Note": {"type": "object", "properties": {"a": TEXT, "b": TEXT}, ALWAYS_SEEN: ["a"]}}
     scripted = {"type": "object", "properties": {"a": {}, "b": {}, "c": CHOICE}, "required": ["a", "b", "c"]}
+    scripted[SOURCE] = "script"
     completed = complete_from_script({"$ref": f"{REF_PREFIX}Note"}, scripted, types)
     assert completed == {"type": "object", "properties": {"a": TEXT, "b": TEXT, "c": CHOICE}, "required": ["a"]}
     assert list(types["Note"]["properties"]) == ["a", "b"]
@@ -43,6 +44,11 @@ def test_a_query_parameter_that_was_sent_once_may_be_a_list():
 def test_an_empty_body_stays_open_if_a_script_sends_fields_that_are_unknown():
     empty = {"type": "object", "properties": {}}
     assert (complete_body(empty, {}, {}), complete_body(empty, None, {})) == ({}, empty)
+
+
+@pytest.mark.parametrize("scripted", [{"description": "NoteInput"}, {SOURCE: "script"}, {"type": "string"}])
+def test_a_schema_without_a_type_or_from_a_document_adds_nothing(scripted):
+    assert complete_from_script({}, scripted, {}) == {}
 
 
 def test_choices_stay_an_enum_only_if_every_call_keeps_to_a_list():
