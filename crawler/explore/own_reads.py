@@ -40,7 +40,7 @@ log = logging.getLogger("crawler")
 _ENOUGH_ANSWERS = 4  # with data, so that a field that is null in one record gets its type from another
 _FIRST_TRIES = 4  # of each operation; the rest are spread over the crawl, which keeps finding other records
 _MAX_TRIES = 14
-_MAX_FAULTS = 3  # server errors and timeouts of one operation
+_MAX_FAULTS = 3  # denials and server errors of one operation
 _MAX_DENIALS_IN_A_ROW = 8  # then the app signs its requests, or the session is over
 _MAX_APP_CALLS = 20_000
 _MAX_FILLINGS = 300
@@ -294,7 +294,8 @@ class OwnReads:
             await self._ask_for_no_route(target, exchange.request)
         else:
             target.faults += 1
-            target.is_given_up = response.status < 500 or target.faults >= _MAX_FAULTS
+            may_be_the_record = response.status == 403 or response.status >= 500
+            target.is_given_up = not may_be_the_record or target.faults >= _MAX_FAULTS
 
     def _add_demanded(self, target: _Target, error: Any) -> None:
         declared = arguments_of(target.operation, Catalog.empty())

@@ -164,7 +164,10 @@ def _find_records(
         return
     if isinstance(value, list):
         for item in value[:_MAX_LIST_ITEMS]:
-            yield from _find_records(item, kind, parent, path, depth + 1)
+            # What an item without an id contains, such as `{"count": {"id": 4}}`, is not what the list is of.
+            is_wrapper = isinstance(item, dict) and not any(is_id_name(name) or is_envelope_name(name) for name in item)
+            holder = Record((), {}, frozenset(), 0, parent, path) if is_wrapper else parent
+            yield from _find_records(item, kind, holder, path, depth + 1)
     elif isinstance(value, dict) and len(value) <= _MAX_FIELDS:
         values = {singular_words(name): child for name, child in value.items() if _can_be_id(name, child)}
         if any(is_id_name(name) for name in value if singular_words(name) in values) or kind[-1:] in values:

@@ -32,6 +32,7 @@ def test_ids_come_from_the_request_the_record_or_its_parent():
         "projects/3/tickets": {"data": [{"id": 30, "author": {"id": 99}}]},
         "projects/-/tickets": [{"id": 40, "project_id": 4}],
         "tickets": [{"id": 50}],
+        "projects/5/tickets": {"data": [{"count": {"id": 7}}]},
         "users": [{"id": 60}],
     }
     expected = {(2, 20): True, ("3", 30): True, (4, 40): True, (1, 50): False}
