@@ -99,6 +99,10 @@ def launch_settings(executable: str, *, port: int, key_hash: str, user_agent: st
     if not is_visible:
         # The policy reads English and Korean labels, so apps that can choose are asked for those.
         flags += ["--disable-gpu", "--force-prefers-reduced-motion", "--accept-lang=en-US,en,ko", "--hide-scrollbars"]
+        # Without this it has no mouse, and apps draw their controls for a phone. Playwright sets the same.
+        flags.append(
+            "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"
+        )
         flags.append("--js-flags=--optimize-for-size")  # halves a tab's memory
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium has no sandbox for root
     return LaunchSettings(executable, tuple(flags), is_visible, is_sandboxed=not is_root)

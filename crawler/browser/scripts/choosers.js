@@ -1,6 +1,6 @@
 // Operates selects and date pickers that a script draws, with or without ARIA roles.
 
-const OPTION = '[role=option], [role=menuitemradio], .menu > .item, [class*="select-option"]';
+const OPTION = '[role=option], [role=menuitemradio], .menu > .item, [class*="select-option"]:not([class*="-options"])';
 const DAY_CELL = "td, [role=gridcell], button, [role=button], [class*=day i], [class*=cell i]";
 const MIN_DAYS_IN_MONTH = 28;
 const COMMON_LETTER = "e";
@@ -50,7 +50,7 @@ function shownValueOf(chooser) {
 // Opens a chooser in the first way that works. Returns its options, and whether they are the days of a calendar.
 async function openChooser(chooser, input) {
   const handle = input ?? chooser;
-  const takesText = isChooser(chooser) && input && !input.readOnly && !input.value;
+  let takesText = isChooser(chooser) && input && !input.readOnly && !input.value;
   const before = new Set(visibleElements());
   let revealed = [];
   const type = async (text) => {
@@ -74,6 +74,9 @@ async function openChooser(chooser, input) {
     const days = daysAmong(pickedDays && !isChooser(chooser) ? visibleElements() : revealed);
     const options = days.length ? days : optionsAmong(revealed);
     if (options.length) return { options, areDays: days.length > 0 };
+    if (input) continue;
+    input = revealed.find((element) => element.matches("input") && /^(text|search)$/.test(element.type)); // in its popup
+    takesText = Boolean(input);
   }
   if (takesText && input.value === COMMON_LETTER) setValue(input, markerFor(input));
   return { options: [], areDays: false };

@@ -35,11 +35,12 @@ function formScopeOf(element) {
   const mayBeFar = isDisabled(element) || (SUBMIT_WORDS.test(label) && !MAY_OPEN_FORM.test(label));
   let ancestor = parentOf(element);
   for (let depth = 0; ancestor && depth < (mayBeFar ? MAX_FORM_DEPTH : NEAR_FORM_DEPTH); depth++) {
-    const fields = [...ancestor.querySelectorAll(FIELD)];
+    const fields = [...ancestor.querySelectorAll(FIELD)].filter(isDataField);
     // A wizard's first step may show only a select, and hide the texts of the later ones.
-    const isShownPart = (field) => (isDataField(field) || (SAVES.test(label) && field.matches("select"))) && isShown(field);
-    if (fields.some(isDataField) && fields.some(isShownPart))
-      return SUBMIT_WORDS.test(label) || isDisabled(element) || follows(element, fields.findLast(isShown)) ? ancestor : null;
+    const selects = SAVES.test(label) && fields.length ? [...ancestor.querySelectorAll(`select, ${CHOOSER}`)] : [];
+    const last = [...fields, ...selects].findLast(isShown);
+    if (fields.some(isShown) || selects.some(isShown))
+      return SUBMIT_WORDS.test(label) || isDisabled(element) || follows(element, last) ? ancestor : null;
     ancestor = parentOf(ancestor);
   }
   return null;

@@ -30,7 +30,7 @@ function messagesOf(field) {
     element.matches("[role=alert]") || ERROR_CLASS.test(classesOf(element).replace(/\S*:\S*/g, "")) || isRed(element);
   const isMessage = (element) =>
     /\p{L}/u.test(element.textContent) &&
-    !element.closest(`label, a, ${BUTTON}, ${FIELD}, ${CODE_EDITOR}`) &&
+    !element.closest(`label, a, pre, code, ${BUTTON}, ${FIELD}, ${CODE_EDITOR}`) &&
     !element.querySelector(`label, ${FIELD}`);
   return nearby.filter((element) => isMessage(element) && isShown(element) && isError(element)).map(({ textContent }) => textContent);
 }
