@@ -243,9 +243,7 @@ class Explorer:
             if navigator.is_tab_old and page_of(action.url) != navigator.page:
                 await self._replace_tab(navigator)
             outcome = await worker.perform(action)
-            if await self._was_left_too_early(navigator, action):
-                self._reopened.add(action)
-                self.frontier.add(action)
+            if navigator.is_blank and await navigator.call("isStarting") and self._reopen(action):
                 return
             may_be_signed_out = navigator.view.asks_to_sign_in or activity.unauthorized > unauthorized_before
             if may_be_signed_out and await self._renew_session(worker, generation):
@@ -253,6 +251,8 @@ class Explorer:
         except TabLostError:
             self.incidents["tabs that crashed or hung were replaced"] += 1
             await self._replace_tab(navigator)
+            if self._reopen(action):
+                return
             outcome = "nothing"
         except PageError as error:
             log.debug("page error: %s", self._masker.mask_url(str(error)))
@@ -270,12 +270,13 @@ class Explorer:
         if self._gated.gate.failure:
             self.stop(Stop.CANNOT_RECORD, str(self._gated.gate.failure))
 
-    async def _was_left_too_early(self, navigator: Navigator, action: Action) -> bool:
-        """Whether a link's page has not been drawn yet, as happens on a busy machine. It gets one more try."""
-        is_link = action.kind == "visit" and bool(action.found_on) and not action.may_write
-        return (
-            is_link and navigator.is_blank and action not in self._reopened and bool(await navigator.call("isStarting"))
-        )
+    def _reopen(self, action: Action) -> bool:
+        """Queue a link once more whose page was not drawn in time, as on a busy machine. Returns whether it did."""
+        if action.kind != "visit" or not action.found_on or action.may_write or action in self._reopened:
+            return False
+        self._reopened.add(action)
+        self.frontier.add(action)
+        return True
 
     async def _replace_tab(self, navigator: Navigator) -> None:
         await navigator.replace_tab()
