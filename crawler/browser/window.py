@@ -17,7 +17,7 @@ from crawler.gate.triggers import Trigger
 
 HUNG_AFTER_SECONDS = 12.0
 _QUIET_TICKS = 3  # see `hooks.js`
-_OPEN_SECONDS = 60  # to open a tab, or to start loading a page
+_OPEN_SECONDS = 60  # to open a tab, or to load a page
 _LOAD_SETTLE_SECONDS = 15
 _LOAD_REQUEST_SECONDS = 8
 _RETRY_SECONDS = 0.02
@@ -71,6 +71,7 @@ class Window:
     def __init__(self, browser: Browser, gate: Gate, user_agent: str, *, by_person: bool = False) -> None:
         number, self.activity = gate.new_tab()
         self._browser = browser
+        self._is_loading = False
         self._script = _bundle_scripts(_PERSON_SCRIPTS if by_person else _CRAWL_SCRIPTS)
         on_confirm = None if by_person else self._on_confirm
         self._options = TabOptions(gate.identity.user_agent(user_agent, number), self._script, on_confirm)
@@ -94,7 +95,8 @@ class Window:
         frame = frame or self.tab.frames()[0]
         # JSON text goes both ways, because old pages replace built-ins that the drivers' own serialisers need.
         expression = _RUN.format(json.dumps([function, *arguments]))
-        result = await with_timeout(frame(expression))
+        # An app that is starting may keep a busy machine from answering for a long time.
+        result = await with_timeout(frame(expression), _OPEN_SECONDS if self._is_loading else None)
         if result is None:  # a popup, which started without the script
             await with_timeout(frame(self._script))
             result = await with_timeout(frame(expression))
@@ -134,7 +136,11 @@ class Window:
         """Load a page, attribute its requests to `trigger`, and wait until it has settled."""
         self.activity.begin(trigger)
         await with_timeout(self.tab.goto(url), _OPEN_SECONDS)
-        await self.settle(_LOAD_SETTLE_SECONDS, request_timeout=_LOAD_REQUEST_SECONDS)
+        self._is_loading = True
+        try:
+            await self.settle(_LOAD_SETTLE_SECONDS, request_timeout=_LOAD_REQUEST_SECONDS)
+        finally:
+            self._is_loading = False
 
     async def settle(self, limit: float = 6, *, request_timeout: float = LONG_POLL_SECONDS) -> None:
         """Wait until no request is open, no short timer is due, and the DOM has stopped changing.

@@ -144,6 +144,7 @@ api.runDeferred = () => {
 const TICK_MS = 16;
 const IDLE_TIMEOUT_MS = 120;
 const MAX_TICKS = 25; // a page that never stops changing
+const LONGEST_WAIT_MS = 2000; // a call that takes much longer is taken for a hung page
 const realRequestIdle = window.requestIdleCallback.bind(window);
 
 // Returns whether the page was idle by the end of the tick.
@@ -162,7 +163,9 @@ function finishTransitions() {
 
 // Waits for `ticks` in a row with no change and no short timer due. Returns whether the page and its requests have loaded.
 async function waitForQuiet(ticks, longestTimerMs) {
+  const start = performance.now();
   for (let count = 0, quiet = 0; quiet < ticks && count < MAX_TICKS; count++) {
+    if (performance.now() - start > LONGEST_WAIT_MS) return false;
     const changesBefore = changeCount;
     finishTransitions();
     const isIdle = await tick();
@@ -182,8 +185,10 @@ api.quiet = async (ticks) => {
 // A short wait between two steps of one call, such as opening a select and picking an option.
 const STEP_TIMER_MS = 100;
 async function settleInPage(longestTimerMs = STEP_TIMER_MS) {
-  do await askDriver("wait");
-  while (!(await waitForQuiet(1, longestTimerMs)));
+  for (let waits = 0; waits <= MAX_WAITS_FOR_REQUEST; waits++) {
+    await askDriver("wait");
+    if ((await waitForQuiet(1, longestTimerMs)) || !openRequests.size) return;
+  }
 }
 
 // The page may not open the print dialog, and only a popup may close itself.
