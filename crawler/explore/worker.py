@@ -29,12 +29,14 @@ class Worker:
         if action.kind != "visit" and not await self._reveal_control(action):
             return None
         before, held_before = self._coverage.tally(activity), activity.held
+        old_notices = self.navigator.view.notices  # such as the toast of a write that was held a moment ago
         self._tripwire.begin(activity)
         if action.kind == "visit":
             has_new_kind = await self._visit(action)
         else:
             has_new_kind = await self._use_control(action)
-        self._tripwire.note_notices(activity, self.navigator.view.notices, was_mocked=activity.held > held_before)
+        notices = {text: is_toast for text, is_toast in self.navigator.view.notices.items() if text not in old_notices}
+        self._tripwire.note_notices(activity, notices, was_mocked=activity.held > held_before)
         after = self._coverage.tally(activity)
         self._coverage.note_use(action, has_written=after.writes > before.writes)
         if after.operations > before.operations:

@@ -233,6 +233,9 @@ class Overlay:
     def _answer_read(self, exchange: GateExchange) -> GateResponse:
         """Answer with the last real response for the same path. For a made-up record, a real sibling's will do."""
         request, is_made_up = exchange.request, exchange.decision.ground == "made-up"
+        if not is_made_up and request.method == "GET" and has_marker("".join(request.segments[-1:])):
+            # A form asks whether the name that was typed is taken.
+            return replace(json_response(request, {}), status=404)
         path_key, route_key = self._response_keys(request)
         real = self._responses.get(path_key) or (self._responses.get(route_key) if is_made_up else None)
         named = self._named_in(find_ids(request.path)) + self._named_in(find_ids_in_content(request))

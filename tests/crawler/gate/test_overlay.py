@@ -104,6 +104,7 @@ async def test_an_edit_of_a_real_record_shows_until_its_tab_opens_a_link_and_a_d
         client.headers["User-Agent"] = gate.identity.user_agent("Test", number)
         await call(client, "GET", "/api/pools")
         tab.begin(Trigger("Save", Cause.ACTION))
+        assert (await client.get(f"/api/pools/name/{TYPED}")).status == 404  # the new name is not taken
         await call(client, "PATCH", "/api/pools/main", {"name": TYPED, "slots": "many", "note": TYPED})
         await call(client, "DELETE", "/api/pools/other")
         assert await call(client, "GET", "/api/pools") == [real[0] | {"note": TYPED}, real[1]]
