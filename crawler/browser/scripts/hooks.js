@@ -147,6 +147,10 @@ const MAX_TICKS = 25; // a page that never stops changing
 const LONGEST_WAIT_MS = 2000; // a call that takes much longer is taken for a hung page
 const realRequestIdle = window.requestIdleCallback.bind(window);
 
+// The page is idle while its modules are compiled, but has not started yet.
+let hasRunScripts = document.readyState !== "loading";
+realAddListener.call(window, "DOMContentLoaded", () => (hasRunScripts = true), true);
+
 // Returns whether the page was idle by the end of the tick.
 async function tick() {
   await pause(TICK_MS);
@@ -173,7 +177,7 @@ async function waitForQuiet(ticks, longestTimerMs) {
     quiet = isIdle && !isDue && changeCount === changesBefore ? quiet + 1 : 0;
   }
   for (const request of openRequests) if (++request.waits > MAX_WAITS_FOR_REQUEST) openRequests.delete(request);
-  return document.readyState !== "loading" && !openRequests.size;
+  return (hasRunScripts || document.readyState === "complete") && !openRequests.size;
 }
 
 api.quiet = async (ticks) => {
