@@ -17,6 +17,7 @@ from typing import Any
 from har_to_tools.catalog.response_headers import is_needed_header
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, Opaque, decode_body, media_type, pairs_to_dict
 from har_to_tools.har.form_fields import read_fields
+from har_to_tools.har.generated_scripts import is_script_file_url
 from har_to_tools.har.own_requests import parameter_indexes
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
@@ -40,7 +41,8 @@ from har_to_tools.words.splitting import CODE_STYLE_NAME
 MAX_PAGES = 2_000
 _MAX_SCRIPT_CHARS = 32 << 20
 _INTERFACE_FILE = re.compile(
-    r"/(i18n|locales?|langs?|translations)/.*\.json$|/(templates|partials|tmpl)/.*\.html$|\.(ejs|hbs|tpl|tmpl|mustache)$"
+    r"/(i18n|locales?|langs?|translations)/.*\.(js|json)$|/(templates|partials|tmpl)/.*\.html$"
+    r"|\.(ejs|hbs|tpl|tmpl|mustache)$"
 )
 _MAX_LABELS = 32  # for each endpoint
 _MAX_ISSUED_VALUES = 256  # for each endpoint
@@ -121,12 +123,11 @@ class Collector:
         self.left_out[kind] += 1
         if kind == "page":
             self._add_page(exchange)
-        elif kind == "asset" and "script" in exchange.content_type:
-            # Any other script may hold the user's data.
-            if request.path.endswith((".js", ".mjs")):
+        elif kind == "asset":
+            if "script" in exchange.content_type and is_script_file_url(request.url):
                 self._keep_static_file(exchange, self.scripts)
-        elif kind == "asset" and exchange.body and _INTERFACE_FILE.search(request.path):
-            self._keep_static_file(exchange, self.interface_files)
+            if exchange.body and _INTERFACE_FILE.search(request.path):
+                self._keep_static_file(exchange, self.interface_files)
 
     def flush(self) -> None:
         """Add the queued samples to the shapes. Call this once more after the last exchange."""

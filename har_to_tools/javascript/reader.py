@@ -15,6 +15,7 @@ from har_to_tools.javascript.evaluator import Evaluator
 from har_to_tools.javascript.graphql import find_graphql_calls
 from har_to_tools.javascript.nexacro import NexacroApp, Transaction
 from har_to_tools.javascript.script import Script, ancestors, field
+from har_to_tools.javascript.site_data import without_site_data
 from har_to_tools.javascript.tables import find_path_lookups
 from har_to_tools.protocols.graphql import GraphQLCall
 
@@ -45,6 +46,7 @@ def analyse_scripts(page_url: str, scripts: Iterable[Script]) -> ScriptAnalysis:
     lookups = find_path_lookups(by_url.values())
     found = {url: list(find_requests(script, evaluator, lookups[script])) for url, script in by_url.items()}
     requests = describe_arguments(chain.from_iterable(found.values()), by_url, evaluator)
+    requests = without_site_data(requests, by_url.values())
     hints = Counter(hint for script in by_url.values() for hint in _find_base_url_hints(script))
     return ScriptAnalysis(
         _drop_bare_words(_drop_unused_methods(requests, by_url.values())),

@@ -132,7 +132,7 @@ class _Scrubber:
         if not operation.samples:  # it is from a spec or from a script
             if operation.evidence.declared:
                 return operation
-            return self._scrub_path(operation).with_schemas(self._scrub_values_and_refs)
+            return self._scrub_script_operation(operation)
         operation = self._scrub_recorded_texts(operation)
         if operation.evidence.declared:
             return self._scrub_inferred_parts(operation)
@@ -142,6 +142,16 @@ class _Scrubber:
         self._hidden_words.update(call_words - set(split_words(operation.binding.call)))
         operation = self._scrub_fixed_texts(operation)
         return self._remover.remove_parameters(operation, "").with_schemas(self._scrub_schema)
+
+    def _scrub_script_operation(self, operation: Operation) -> Operation:
+        """A script's names belong to the API even if they are recorded values too, unless they name a person."""
+        remover = FieldRemover(
+            self._catalog, lambda types, _: set(filter(self._vocabulary.is_private, types)), as_map=True
+        )
+        operation = remover.remove_parameters(self._scrub_path(operation), "")
+        return operation.with_schemas(
+            lambda schema: self._scrub_values_and_refs(remover.remove_from_schema(schema, ""))
+        )
 
     def _scrub_recorded_texts(self, operation: Operation) -> Operation:
         """Drop the error codes, labels and names that may not be published, and make such constants private."""

@@ -14,6 +14,7 @@ from string import ascii_lowercase
 
 from anyascii import anyascii
 
+from har_to_tools.har.generated_scripts import is_settings_script
 from har_to_tools.privacy.scanning import Scanner
 from har_to_tools.privacy.value_index import ValueIndex, word_runs
 from har_to_tools.words.dictionary import is_interface_word, is_listed, is_word
@@ -100,6 +101,11 @@ class Vocabulary:
         names = (*self.recorded.segments, *everyday_keys)
         return any(name[:1].isupper() and not name.isupper() and not self.is_data(name) for name in names)
 
+    @cached_property
+    def _static_files(self) -> list[str]:
+        """The files that are the same for every site. Settings may list the site's own branches or customers."""
+        return [*(script for script in self._scripts if not is_settings_script(script)), *self.recorded.interface_files]
+
     @property
     def has_scripts(self) -> bool:
         return any(self._scripts)
@@ -126,14 +132,14 @@ class Vocabulary:
         pattern = re.compile(
             rf"{re.escape(name)}(?<![\w$]{re.escape(name)})[\"'`]?\s*[:=]\s*[\"'`]?{re.escape(str(number))}(?![\w.])"
         )
-        return any(pattern.search(text) for text in (*self._scripts, *self.recorded.interface_files))
+        return any(pattern.search(text) for text in self._static_files)
 
     def lists_together(self, texts: Collection[str]) -> bool:
         """Whether one of the app's static files has each of the texts as a whole string, and all in one place."""
         longest, *others = sorted(texts, key=lambda text: (-len(text), text))
         reach = _MAX_OPTION_DISTANCE * len(others)
         patterns = list(map(_whole_string, others))
-        for source in (*self._scripts, *self.recorded.interface_files):
+        for source in self._static_files:
             for found in islice(_whole_string(longest).finditer(source), _MAX_EXAMINED_VALUES):
                 start, end = max(0, found.start() - reach), found.end() + reach
                 if all(pattern.search(source, start, end) for pattern in patterns):
