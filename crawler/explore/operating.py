@@ -119,9 +119,14 @@ class _Form:
         return True
 
     async def _edit(self, function: str) -> bool:
+        # A search form may enclose its results, whose fields save at once. So only its button is trusted as a search.
         trigger = self._trigger
-        self._navigator.begin(trigger if trigger.kind else replace(trigger, cause=Cause.CONTROL, kind="field"))
-        return await self._call(function)
+        cause = max(trigger.cause, Cause.CONTROL) if trigger.kind else Cause.CONTROL
+        self._navigator.begin(replace(trigger, cause=cause, kind=trigger.kind or "field"))
+        has_changed = await self._call(function)
+        if has_changed and trigger.kind == "search":  # or a delayed save would get the button's trust
+            await _run_deferred(self._navigator, self._submit.locator)
+        return has_changed
 
     async def _call(self, function: str) -> bool:
         """Call a page script on the form. Returns whether it changed anything."""

@@ -184,7 +184,9 @@ def _classify_edit(request: Request, context: RequestContext) -> Verdict | None:
     kind = context.trigger.kind
     if kind != "search" and has_marker(request.url + request.text) and any(map(has_marker, argument_values(request))):
         return Verdict(Grade.UNKNOWN, "it carries a value that the crawler typed")
-    if kind == "field" and request.method in SAFE_METHODS and names_a_record(request) and not context.returns_a_list:
+    is_beside_search = kind == "search" and context.trigger.cause >= Cause.CONTROL
+    may_save = kind == "field" or (is_beside_search and not any(has_marker(value) for _, value in request.query))
+    if may_save and request.method in SAFE_METHODS and names_a_record(request) and not context.returns_a_list:
         return Verdict(Grade.SILENT, "it names a record")
     return None
 

@@ -42,9 +42,18 @@ function next(form) {
 }
 </script>"""
 
+# A search form that encloses its results, whose fields save by GET.
+RESULTS = """
+<form onsubmit="event.preventDefault(); fetch('/api/tickets?q=' + q.value)"><input id=q><button>Search</button><table><tr>
+  <td><input readonly style="cursor: pointer" onclick="fetch('/api/tickets/5/labels/3')">
+  <td class=tags><input onkeydown="event.key == 'Enter' && fetch('/api/tickets/5/tag/' + this.value)">
+  <td><input oninput="setTimeout(() => fetch('/api/tickets/5/priority/high'), 2000)">
+</table></form>"""
+
 
 async def test_forms_are_sent_whole(tmp_path):
-    office = Office({"/": f"{EDITOR}<nav><a href=/trips>Trips</a></nav>", "/trips": f"{WIZARD}<a href=/>Home</a>"})
+    menu = "<nav><a href=/trips>Trips</a> <a href=/tickets>Tickets</a></nav>"
+    office = Office({"/": EDITOR + menu, "/trips": f"{WIZARD}<a href=/>Home</a>", "/tickets": RESULTS})
     await crawl_office(office, tmp_path, driver="cdp", exclude_elements=[".skip"])
 
     lamp = json.loads(held(tmp_path)["POST /api/lamps"])
@@ -57,3 +66,6 @@ async def test_forms_are_sent_whole(tmp_path):
 
     trip = json.loads(held(tmp_path)["POST /api/trips"])
     assert [name for name, value in trip.items() if MARKER.search(value)] == ["one", "two", "three"]
+
+    assert {request.partition("?")[0] for request in office.arrived if "/api/" in request} == {"GET /api/tickets"}
+    assert "GET /api/tickets/5/labels/3" in held(tmp_path)
