@@ -29,9 +29,11 @@ _REPEAT_FACTOR_FOR_PAGES = 0.4
 _PAGE_WORTH = 1.6  # a page also brings its controls
 _WASTE_FACTOR = 0.75  # so that a page with endless controls, such as an editor, does not hold a tab
 _MAX_WASTED = 8
+_MAX_WASTED_FOR_LEADS = 2  # idle clicks on a page say little about its writes and menus
+_CONFIRMATION_FACTOR = 4  # the last step of a write whose dialog is open
 _MISS_FACTOR = 0.6  # for each try in a row of the same kind of action that found nothing
 # Other kinds of action say little about a new page, a record or a write, so these keep a share of their prior.
-_LEADING_PRIOR = 0.5
+LEADING_PRIOR = 0.5
 _LEAST_SHARE_OF_PRIOR = 0.8
 _OVERDUE_FACTOR = 8  # for what the last run left untried
 
@@ -53,6 +55,7 @@ class Frontier:
         self._aim = aim or Aim(set())
         self._strategy = strategy
         self._repeats: Counter[str] = Counter()  # by goal
+        self._last_taken: dict[str, Action] = {}  # by goal; another tab may still be at it
         self._wasted: Counter[str] = Counter()  # by page: the tries there since it last gave an operation
         self._misses: Counter[str] = Counter()  # in a row, by the most specific trait
         self._tries: Counter[str] = Counter()  # by trait, as are the rewards
@@ -86,10 +89,14 @@ class Frontier:
             if not self._tries[action.traits[0]] and self.overdue.includes(action):
                 chance *= _OVERDUE_FACTOR
             chance *= self._aim.factor(action) * self._worth(action)
+            if action.submits_a_write and _is_just_revealed(action, page, revealed_by):
+                chance *= _CONFIRMATION_FACTOR
             return self._aim.interest(action), chance / _estimate_seconds(action, page, revealed_by, busy_pages)
 
         best = max(candidates, key=rate)
         self.pending = [action for action in candidates if action is not best]
+        if best.goal:
+            self._last_taken[best.goal] = best
         return best
 
     def learn(self, action: Action, outcome: ActionOutcome) -> None:
@@ -98,7 +105,7 @@ class Frontier:
         self._aim.note_tried(action)
         if outcome == "operation":
             self._wasted[page_of(action.url)] = 0
-        elif action.kind != "visit":
+        elif action.kind != "visit" and outcome != "controls":
             self._wasted[page_of(action.url)] += 2 if action.kind == "submit" else 1
         is_repeat = self._repeats[action.goal] > 0
         if action.goal:  # older checkpoints have none
@@ -120,10 +127,11 @@ class Frontier:
 
     def _worth(self, action: Action) -> float:
         """What an action's success is worth, given what has been done."""
-        repeats = self._repeats[action.goal]
+        repeats = self._repeats[action.goal] or int(self._last_taken.get(action.goal, action) is not action)
         if action.kind == "visit":
             return _PAGE_WORTH * _REPEAT_FACTOR_FOR_PAGES**repeats
-        wasted = min(self._wasted[page_of(action.url)], _MAX_WASTED)
+        is_lead = action.prior >= LEADING_PRIOR and not repeats
+        wasted = min(self._wasted[page_of(action.url)], _MAX_WASTED_FOR_LEADS if is_lead else _MAX_WASTED)
         return _REPEAT_FACTOR**repeats * _WASTE_FACTOR**wasted
 
     def _estimate_chance(self, action: Action) -> float:
@@ -136,9 +144,14 @@ class Frontier:
                 weight = _ESTIMATE_WEIGHT + _ESTIMATE_WEIGHT_PER_RANK * rank
                 reward = min(self._rewards[trait], tries) * best
                 chance = (weight * chance + reward) / (weight + tries)
-        if action.prior >= _LEADING_PRIOR:
+        if action.prior >= LEADING_PRIOR:
             chance = max(chance, _LEAST_SHARE_OF_PRIOR * action.prior)
         return chance * _MISS_FACTOR ** self._misses[action.traits[0]]
+
+
+def _is_just_revealed(action: Action, page: str, revealed_by: dict[str, Action | None]) -> bool:
+    is_shown = action.parent is not None and revealed_by.get(action.locator) is action.parent
+    return is_shown and page_of(action.url) == page
 
 
 def _estimate_seconds(action: Action, page: str, revealed_by: dict[str, Action | None], busy_pages: set[str]) -> float:
@@ -153,7 +166,7 @@ def _estimate_seconds(action: Action, page: str, revealed_by: dict[str, Action |
         if target in busy_pages:  # better left to the tab that is there
             return 2 * _TRAVEL_SECONDS + step_seconds
         return _TRAVEL_SECONDS + step_seconds
-    if action.parent and revealed_by.get(action.locator) is action.parent:
+    if _is_just_revealed(action, page, revealed_by):
         return _STEP_SECONDS / 2  # its dialog is open now, and would have to be opened again later
     is_on_screen = action.locator in revealed_by or (steps[0].locator in revealed_by and not action.misses)
     return step_seconds if is_on_screen else step_seconds + _RELOAD_SECONDS

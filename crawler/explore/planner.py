@@ -9,7 +9,7 @@ import msgspec
 from crawler.explore.action import Action, Control, PageLink, Scan
 from crawler.explore.aim import Aim
 from crawler.explore.causes import PageCauses, is_field
-from crawler.explore.frontier import Frontier, page_of
+from crawler.explore.frontier import LEADING_PRIOR, Frontier, page_of
 from crawler.explore.page_kinds import PageKinds, is_form_segment, is_made_up
 from crawler.gate.triggers import Trigger, link_trigger
 from crawler.urls import as_routed, base_path_of, is_http_url, route_of, without_anchor
@@ -22,6 +22,7 @@ from har_to_tools.safety.controls import classify_control
 from har_to_tools.safety.labels import is_close_label, is_language_label, is_search_label, is_sign_out_label
 from har_to_tools.safety.urls import names_a_record, route_parameters, with_segments, without_base_path
 from har_to_tools.safety.verdict import Cause, Grade, Verdict, least_restrictive
+from har_to_tools.words.fields import singular_words
 from har_to_tools.words.lexicon import has_only_common_words
 from har_to_tools.words.sign_in import signs_in_or_out
 from har_to_tools.words.splitting import looks_like_identifier
@@ -57,7 +58,8 @@ _LANGUAGE = re.compile(
 _ACCEPTS = re.compile(r"accept|agree|allow|^ok|got it|continue|understand|acknowledge|confirm|동의|확인|수락", re.I)
 _COSMETIC = re.compile(
     r"theme|dark|light mode|appearance|zoom|full ?screen|fit view|copy|clipboard|collapse|timezone|resize|help|docs|"
-    r"documentation|shortcut|wrap|^(bold|italic|heading)|column|calendar|^[\W\d]*$|sidebar",
+    r"documentation|shortcut|wrap|^(bold|italic|heading)|column|calendar|^[\W\d]*$|sidebar|"
+    r"\d:\d\d|\bui\b",  # a time, and a switch to another front end
     re.I,
 )
 _MENU = re.compile(r"menu|more|action|option|ellipsis|dots|kebab|setting|cog|gear|advanced|detail|더보기", re.I)
@@ -84,6 +86,7 @@ class Planner:
         self._frontier = frontier
         self._aim = aim
         self._seen_control_kinds: set[str] = set()
+        self._seen_goals: set[str] = set()
         self._first_goals: dict[str, str] = {}  # by the kind of page and of control
         self._pages_with_rows: set[str] = set()  # kinds of page
         # Links with no evidence that they read, and the kind of page that had each (empty for a guess).
@@ -316,7 +319,7 @@ class Planner:
             prior *= _DEPTH_FACTOR
         traits = (
             identity,
-            f"{control.kind} {control.shape} {intent}",
+            f"{control.kind} {control.icon or control.shape} {intent}",
             f"{control.kind} {control.role} {control.region} {intent}",
         )
         action = Action(control.kind, url, control.label, cause, prior, traits, control.locator, control.region, parent)
@@ -331,7 +334,12 @@ class Planner:
         self._frontier.add(action)
         is_new_kind = kind not in self._seen_control_kinds
         self._seen_control_kinds.add(kind)
-        return is_new_kind and prior >= _PROMISING_PRIOR
+        # Every "Delete" leads to the same dialog, but for another kind of record that is progress too.
+        is_new_goal = action.goal not in self._seen_goals
+        self._seen_goals.add(action.goal)
+        return (is_new_kind and prior >= _PROMISING_PRIOR) or (
+            is_new_goal and action.may_write and prior >= LEADING_PRIOR
+        )
 
     def _control_goal(self, control: Control, kind: str, page_kind: str, parent: Action | None) -> str:
         """What the control does and to which kind of record, so that it is the same on each page that repeats it."""
@@ -339,15 +347,24 @@ class Planner:
             kind = control.shape
         if parent and (control.region in ("dialog", "menu") or control.kind == "submit" or control.role == "option"):
             # One dialog has the same buttons, whatever was clicked inside it.
-            opener = next((step for step in reversed(parent.steps) if step.region != "dialog"), parent.steps[0])
+            openers = (step for step in reversed(parent.steps) if step.region != "dialog" or step.kind == "submit")
+            opener = next(openers, parent.steps[0])
             return f"{kind} < {opener.goal}"
         # Unlike a bare "Delete", these say what they act on.
         is_in_menu_bar = control.region == "chrome" and control.kind != "submit" and " " in control.label
         if is_in_menu_bar or self._page_kinds.names_a_kind(control.label):
             return kind
+        # A button in a page's heading looks like a submit button on each tab that has a field.
+        as_click = kind.replace("submit", "click", 1)
+        is_submit = control.kind == "submit" and (control.is_writing or as_click not in self._seen_control_kinds)
+        if control.kind == "submit" and not is_submit:
+            kind = as_click
+        # The rows of `/job_runs` and of `/jobs/5/runs` are of one kind.
+        if control.region == "row" and (nouns := singular_words(page_kind.rpartition("/")[2])):
+            return f"{kind} {nouns[-1]}"
         # A record's own controls stay while its tabs change. The rows in each tab are other records.
         record, has_id, _ = page_kind.rpartition("/*/")
-        is_of_record = has_id and control.region != "row" and control.kind != "submit"
+        is_of_record = has_id and control.region != "row" and not is_submit
         return f"{kind} {record}/*" if is_of_record else f"{kind} {page_kind}"
 
 
@@ -446,6 +463,8 @@ def _control_prior(control: Control, intent: Cause | None, parent: Action | None
         return 0.02
     is_part_of_form = (control.in_form or submits) and not _DELETES.match(control.label)
     if intent and control.region == "dialog":
+        if not control.label and not control.acts:  # its close icon
+            return 0.02
         return 0.3 if control.in_form else 0.8
     if is_part_of_form and control.role != "tab":  # such as "Remove tag"; these seldom send anything
         return _FORM_PART_PRIOR if intent else 0.02
@@ -467,7 +486,7 @@ def _view_prior(control: Control, *, is_row: bool) -> float:
         if control.region == "menu" or control.opens or _MENU.search(control.label):
             return 0.35
         if control.icon and control.role == "button":  # often a menu, or "Add"
-            return 0.3
+            return 0.3 if control.region in ("chrome", "dialog") else LEADING_PRIOR
     if control.kind in _PRIOR_BY_KIND:
         return _PRIOR_BY_KIND[control.kind]
     return _PRIOR_BY_ROLE.get(control.role, _DEFAULT_PRIOR)

@@ -47,8 +47,8 @@ function iconLabel(element) {
   return "";
 }
 
-// The part of an id that React makes up anew each time it draws the element.
-const GENERATED_ID = /(?::r|«r|_r_)[0-9a-z]+[:»_]/g;
+// The part of an id that a framework makes up anew each time it draws the element.
+const GENERATED_ID = /(?::r|«r|_r_)[0-9a-z]+[:»_]|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 
 // A short text that tells an icon from others: its name in an icon font, or the start of its drawing.
 function iconKey(element) {
@@ -60,8 +60,8 @@ function iconKey(element) {
 function fieldLabel(field) {
   const labelledBy = field.getAttribute("aria-labelledby");
   const label = field.labels?.[0] ?? (labelledBy && field.getRootNode().getElementById(labelledBy.split(" ")[0]));
-  const ownId = field.id.replace(GENERATED_ID, "");
-  return tidy(field.getAttribute("aria-label") || label?.textContent || field.placeholder || field.name || ownId);
+  const ownName = (field.name || field.id).replace(GENERATED_ID, "");
+  return tidy(field.getAttribute("aria-label") || label?.textContent || field.placeholder || ownName);
 }
 
 function labelOf(element) {
