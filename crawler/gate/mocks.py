@@ -5,6 +5,7 @@ import re
 import time
 from collections import OrderedDict
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import NamedTuple
 
 from crawler.gate.exchange import GateExchange, GateResponse
@@ -12,7 +13,7 @@ from har_to_tools.har.bodies import is_json
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.base import Call, Message
 from har_to_tools.protocols.registry import recognise
-from har_to_tools.words.splitting import is_plural, split_words
+from har_to_tools.words.splitting import is_plural, split_words, wordset
 
 _READ_CACHE_SECONDS = 120
 _CACHE_BYTES = 32 << 20
@@ -23,6 +24,10 @@ _QUICK_REPEAT_SECONDS = 0.1
 _REPEATS_BEFORE_DELAY = 5
 _MAX_COUNTED_REPEATS = 16  # keeps the exponent small
 _MAX_DELAY_SECONDS = 30.0
+
+_CHECK_WORDS = wordset("validate validation verify check")
+# A form that has the server check its values goes on only if it is told that they are good.
+_APPROVAL = {"valid": True, "isValid": True, "is_valid": True, "available": True, "errors": [], "warnings": []}
 
 _MAX_SHELL_BYTES = 200_000
 _MAX_SHELL_CONTROLS = 2
@@ -179,6 +184,7 @@ class Mocks:
             return GateResponse(204, headers)  # the browser stays on the page
         protocol, sent_calls = recognise(request)
         calls, model = calls or sent_calls, sample.value if sample else self._nearest_sample(request)
+        calls = [_approved(call) if _is_check(request, call) else call for call in calls]
         value = protocol.mock(request, calls, model)
         is_plain_read = request.method in SAFE_METHODS and protocol.is_named_by_path and not calls[0].record
         if is_plain_read and self._is_unseen_collection(request):
@@ -206,6 +212,17 @@ class Mocks:
                 if response and (is_near or (isinstance(response.value, dict) and "data" in response.value)):
                     return response.value
         return None
+
+
+def _is_check(request: Request, call: Call) -> bool:
+    """Whether the call's name starts or ends with a word for checking, as `/orders/validate` and `checkName` do."""
+    words = split_words(next(iter(call.handlers), call.name) or "".join(request.segments[-1:]))
+    return not _CHECK_WORDS.isdisjoint(words[:1] + words[-1:])
+
+
+def _approved(call: Call) -> Call:
+    sent = call.arguments if isinstance(call.arguments, dict) else {}
+    return replace(call, record=(call.record or sent) | _APPROVAL)
 
 
 def _is_shell(response: GateResponse) -> bool:

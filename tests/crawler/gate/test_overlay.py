@@ -112,6 +112,21 @@ async def test_an_edit_of_a_real_record_shows_until_its_tab_opens_a_link_and_a_d
         assert await call(client, "GET", "/api/pools") == real
 
 
+async def test_a_held_check_approves_the_values():
+    office = Office({"/api/users": {"code": 0, "data": [{"id": 7}]}})
+    async with through_gate(office) as (gate, client):
+        verdict = await call(client, "POST", "/api/schemas/validate", {"values": {}})
+        assert (verdict["valid"], verdict["errors"]) == (True, [])
+        await call(client, "GET", "/api/users")
+        assert (await call(client, "POST", "/api/users/check-name", {"name": TYPED}))["data"]["available"]
+        query = "mutation { validateCoupon(code: 1) { isValid errors { message } } }"
+        verdict = (await call(client, "POST", "/graphql", {"query": query}))["data"]["validateCoupon"]
+        assert (verdict["isValid"], verdict["errors"]) == (True, [])
+        assert "valid" not in (await call(client, "POST", "/api/checks", {"name": TYPED}))["data"]
+        assert sum(seen.is_held for seen in gate.seen) == 4
+    assert len(office.arrived) == 1
+
+
 async def test_graphql_and_rpc():
     def graphql(seen):
         if "zones" in seen.json["query"]:
