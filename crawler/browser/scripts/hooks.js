@@ -145,7 +145,8 @@ const TICK_MS = 16;
 const IDLE_TIMEOUT_MS = 120;
 const MAX_TICKS = 25; // a page that never stops changing
 const LONGEST_WAIT_MS = 2000; // a call that takes much longer is taken for a hung page
-const realRequestIdle = window.requestIdleCallback.bind(window);
+const realRequestFrame = window.requestAnimationFrame.bind(window);
+const realPostTask = window.scheduler?.postTask?.bind(window.scheduler) ?? realSetTimeout;
 
 // The page is idle while its modules are compiled, but has not started yet.
 let hasRunScripts = document.readyState !== "loading";
@@ -153,9 +154,11 @@ realAddListener.call(window, "DOMContentLoaded", () => (hasRunScripts = true), t
 
 // Returns whether the page was idle by the end of the tick.
 async function tick() {
-  await pause(TICK_MS);
-  const deadline = await new Promise((resolve) => realRequestIdle(resolve, { timeout: IDLE_TIMEOUT_MS }));
-  return !deadline.didTimeout;
+  const frame = Promise.race([new Promise(realRequestFrame), pause(IDLE_TIMEOUT_MS)]);
+  await Promise.all([pause(TICK_MS), frame]);
+  // Not `requestIdleCallback`: Chromium may give an idle page no idle period for many seconds.
+  const idle = new Promise((resolve) => realPostTask(() => resolve(true), { priority: "background" }));
+  return Promise.race([idle, pause(IDLE_TIMEOUT_MS).then(() => false)]);
 }
 
 // Ends the transitions that are running, since a menu may show its content only after them.
