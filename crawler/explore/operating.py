@@ -1,5 +1,6 @@
 """Uses one visible control. For a form, that is filling it in and sending it until the page accepts it."""
 
+import time
 from dataclasses import replace
 
 from crawler.explore.action import Action
@@ -13,6 +14,9 @@ _FILL_SETTLE_SECONDS = 3
 _MAX_EXTENSIONS = 8  # of one form, by a section, by rows or by ticks
 _MAX_SUBMITS = 8  # a wizard's steps, and the attempts at each
 _MAX_CORRECTIONS = 3
+# One form must not use up the crawl. After these times it is no longer extended, or corrected.
+_EXTEND_SECONDS = 10
+_CORRECT_SECONDS = 20
 
 
 async def operate(navigator: Navigator, action: Action, coverage: Coverage) -> None:
@@ -58,6 +62,7 @@ class _Form:
         self._trigger = trigger
         self._coverage = coverage
         self._corrections = 0
+        self._started = time.monotonic()
 
     async def send(self) -> None:
         """Fill in the form and press its button, again and again while that only leads to more fields or complaints."""
@@ -81,6 +86,9 @@ class _Form:
         has_written = self._coverage.tally(activity).writes > writes and not has_only_read
         return has_written or navigator.view.loaded_at != loaded_at
 
+    def _has_taken(self, seconds: float) -> bool:
+        return time.monotonic() - self._started > seconds
+
     def _is_still_open(self) -> bool:
         """Whether the button is still there, with no confirmation above it."""
         navigator = self._navigator
@@ -95,7 +103,7 @@ class _Form:
         """Fill in the new fields, and those that the form can be made to show. Returns whether there were any."""
         has_changed = await self._edit("fillForm")
         for _ in range(_MAX_EXTENSIONS):
-            if not await self._extend():
+            if self._has_taken(_EXTEND_SECONDS) or not await self._extend():
                 break
             has_changed = True
             await self._edit("fillForm")
@@ -106,7 +114,8 @@ class _Form:
     async def _correct(self) -> bool:
         """Change the values that are refused, or else undo those that may be. Returns whether any changed."""
         self._corrections += 1
-        if self._corrections <= _MAX_CORRECTIONS and await self._edit("correctForm"):
+        may_correct = self._corrections <= _MAX_CORRECTIONS and not self._has_taken(_CORRECT_SECONDS)
+        if may_correct and await self._edit("correctForm"):
             return True
         return await self._edit("simplifyForm")
 

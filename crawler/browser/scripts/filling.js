@@ -5,6 +5,7 @@ const MAX_CHOOSERS = 10;
 const MAX_FILL_ROUNDS = 4; // a choice may reveal more fields
 const MAX_VALUES_TRIED = 12;
 const MAX_MASK_TRIES = 3;
+const LONGEST_WORK_MS = 8000; // after that, a call leaves out the steps that wait for the page
 const MAX_PRESSES = { section: 6, row: 3, toggle: 6 };
 const SECTION = `details:not([open]) > summary, [aria-expanded=false]:not([aria-haspopup], [role=combobox], input),
   :is([data-toggle=collapse], [data-bs-toggle=collapse]):not([aria-expanded])`;
@@ -13,6 +14,9 @@ const PLAIN_VALUE = /^(\p{L}[\p{L} ]*|\d{1,4})$/u; // it has no format that anot
 
 const entries = new WeakMap(); // by field that was filled: what it held `before`, and the values `tried`
 const pressedParts = new WeakMap(); // the kind of each section, button and switch that was pressed
+
+let workStartedAt = 0;
+const hasTimeLeft = () => performance.now() - workStartedAt < LONGEST_WORK_MS;
 
 // Runs `work` on the form of a submit button, with a function that lists the form's usable elements.
 async function workOnForm(locator, excluded, work) {
@@ -25,6 +29,7 @@ async function workOnForm(locator, excluded, work) {
   const isUsable = (element) =>
     !isDisabled(element) && !isExcluded(element, excluded) && (dialog || !closest(element, DIALOG));
   isFilling = true;
+  workStartedAt = performance.now();
   try {
     return await work((test) => allElements(scope).filter((element) => test(element) && isUsable(element)), scope);
   } finally {
@@ -64,7 +69,7 @@ api.fillForm = (locator, excluded) =>
         entries.set(field, entry);
         if (!field.isConnected) continue;
         if (!entry.isPicked) await fillField(field, entry);
-        else if (choosers++ < MAX_CHOOSERS && isShown(field)) await chooseOption(field, excluded);
+        else if (choosers++ < MAX_CHOOSERS && isShown(field) && hasTimeLeft()) await chooseOption(field, excluded);
         entry.after = valueIn(field);
       }
       focusedElement()?.blur();
@@ -150,7 +155,7 @@ api.correctForm = (locator, excluded) =>
   workOnForm(locator, excluded, async (find) => {
     let hasChanged = false;
     for (const field of find((element) => entries.has(element) && complaintAbout(element) !== null)) {
-      if (await correctField(field, entries.get(field), excluded)) hasChanged = true;
+      if (hasTimeLeft() && (await correctField(field, entries.get(field), excluded))) hasChanged = true;
     }
     return hasChanged;
   });
@@ -165,7 +170,7 @@ async function correctField(field, entry, excluded) {
   }
   const first = entry.tried.length;
   const isMarked = field.matches(INVALID); // the mark goes at once, while a message may fade out
-  while (!field.readOnly && (await enterNextValue(field, entry, complaintAbout(field) ?? ""))) {
+  while (!field.readOnly && hasTimeLeft() && (await enterNextValue(field, entry, complaintAbout(field) ?? ""))) {
     field.blur();
     await settleInPage();
     if (isMarked ? !field.matches(INVALID) : complaintAbout(field) === null) return true;
@@ -215,7 +220,7 @@ api.extendForm = (locator, excluded) =>
       // Opening a section may close the last one, which must be filled in first.
       const due = kind === "section" ? parts.slice(0, 1) : parts;
       for (const part of due) pressedParts.set(part, kind);
-      for (const part of due) if (!(await pressPart(part, excluded))) break;
+      for (const part of due) if (!hasTimeLeft() || !(await pressPart(part, excluded))) break;
       if (parts.length) return true;
     }
     return false;
