@@ -34,6 +34,7 @@ from har_to_tools.har.made_up import MOCK_ID
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.base import Call, recorded_json
 from har_to_tools.protocols.registry import recognise
+from har_to_tools.safety.urls import with_segments
 from har_to_tools.safety.verdict import Cause, Grade
 from har_to_tools.words.fields import singular_words
 from har_to_tools.words.splitting import looks_like_identifier
@@ -55,6 +56,7 @@ class _Edit(NamedTuple):
     key: str  # the record's id; empty if there is only one, as with settings
     fields: Json
     trigger: Trigger
+    child: MadeUpRecord | None = None  # one that was created below the record
 
     def apply(self, record: Json) -> bool:
         """Change the record if it is the edited one. It keeps its ids, which the crawl needs for its other actions."""
@@ -64,6 +66,10 @@ class _Edit(NamedTuple):
         # Where an id opens the record, its name is only a label.
         kept = ids.keys() - {"name"} if self.key not in ("", ids.get("name")) and "id" in ids else ids.keys()
         record |= merged(record, {name: value for name, value in self.fields.items() if name not in kept})
+        for name, rows in record.items() if self.child else ():
+            is_list = isinstance(rows, list) and all(isinstance(row, dict) for row in rows)
+            if self.child and is_list and singular_words(name)[-1:] == self.child.kind[-1:]:
+                rows.append(self.child.like(rows[-1] if rows else None))
         return True
 
 
@@ -231,13 +237,15 @@ class Overlay:
         return self._mocks.response_for(exchange, calls, self._responses.get((kind, "list")))
 
     def _answer_read(self, exchange: GateExchange) -> GateResponse:
-        """Answer with the last real response for the same path. For a made-up record, a real sibling's will do."""
+        """Answer with the last real response for the same path. Failing that, another record's will do."""
         request, is_made_up = exchange.request, exchange.decision.ground == "made-up"
         if not is_made_up and request.method == "GET" and has_marker("".join(request.segments[-1:])):
             # A form asks whether the name that was typed is taken.
             return replace(json_response(request, {}), status=404)
         path_key, route_key = self._response_keys(request)
-        real = self._responses.get(path_key) or (self._responses.get(route_key) if is_made_up else None)
+        real = self._responses.get(path_key)
+        if real is None:
+            real = self._responses.get(route_key) if is_made_up else self._from_sibling(request, route_key)
         named = self._named_in(find_ids(request.path)) + self._named_in(find_ids_in_content(request))
         protocol, calls = recognise(request)
         if real is None or (calls[0].name and not is_made_up):  # a named call may be for any record
@@ -253,6 +261,19 @@ class Overlay:
         response = json_response(request, real.value)
         is_by_id = any(part.subject.kind == record.kind for part in self._parts(request, None) for record in named)
         return response if is_by_id else self.show(exchange, response)
+
+    def _from_sibling(self, request: Request, route_key: Hashable) -> GateResponse | None:
+        """The response for a real record that only a list has shown: its row, laid over another record's response."""
+        sibling = self._responses.get(route_key)
+        for part in self._parts(request, sibling.value) if sibling else ():
+            kind, content = part.subject.kind, part.place and part.place.content
+            row = next(
+                (row for row in self._real_records(kind) if part.subject.key in own_ids(row, kind).values()), None
+            )
+            if row and part.subject.key and isinstance(content, dict):
+                content |= row
+                return sibling
+        return None
 
     def _put_named_record(self, request: Request, part: _Part, named: list[MadeUpRecord]) -> None:
         """Turn a part of a sibling's response into that of the made-up record which the request names."""
@@ -289,15 +310,19 @@ class Overlay:
         is_collection = subject.is_collection or self._responses.get((kind, "list")) is not None
         is_added = (verbs & SAVE_VERBS) or (is_collection and not verbs and not call.name and method != "PATCH")
         if verbs & CREATE_VERBS or (is_added and not key) or (method == "PUT" and has_marker(key)):
-            return self._create(exchange, subject, fields)
+            return self._create(exchange, call, subject, fields)
         if method != "POST" or verbs & (UPDATE_VERBS | SAVE_VERBS) or (key and not call.name):
             self._ids.markers |= markers_in(json.dumps(fields))  # one of them may rename the record
             edit = _Edit(kind, key, fields, exchange.trigger)
-            self._edits[exchange.tab] = [*self._edits.get(exchange.tab, ()), edit][-_MAX_EDITS:]
+            self._note_edit(exchange.tab, edit)
             return next((real for real in reversed(self._real_records(kind)) if key and edit.apply(real)), None)
         return None
 
-    def _create(self, exchange: GateExchange, subject: Subject, fields: Json) -> Json | None:
+    def _note_edit(self, tab: TabActivity | None, edit: _Edit) -> None:
+        others = [other for other in self._edits.get(tab, ()) if edit.child is None or other.child is not edit.child]
+        self._edits[tab] = [*others, edit][-_MAX_EDITS:]
+
+    def _create(self, exchange: GateExchange, call: Call, subject: Subject, fields: Json) -> Json | None:
         if has_marker(subject.key):
             fields = {"name": subject.key} | fields
         markers = markers_in(json.dumps(fields))
@@ -313,6 +338,9 @@ class Overlay:
             self._records.append(record)
             self._ids.markers |= markers
         record.trigger = exchange.trigger
+        if subject.route[-2:-1] == ("",) and not subject.key:  # its parent may have the list as a field
+            parent = self._subjects.of(with_segments(exchange.request, exchange.request.segments[:-1]), call, "")
+            self._note_edit(exchange.tab, _Edit(parent.kind, parent.key, {}, exchange.trigger, record))
         exchange.created = self._whole(record)
         return exchange.created
 

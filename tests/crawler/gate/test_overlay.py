@@ -112,6 +112,24 @@ async def test_an_edit_of_a_real_record_shows_until_its_tab_opens_a_link_and_a_d
         assert await call(client, "GET", "/api/pools") == real
 
 
+async def test_a_held_read_gets_its_row_and_a_parent_shows_its_new_child():
+    rows = [{"id": 7, "name": "Ann"}, {"id": 8, "name": "Bob"}]
+    first = rows[0] | {"phones": [], "roles": []}
+    office = Office({"/api/users": rows, "/api/users/7": {"data": first}})
+    async with through_gate(office) as (gate, client):
+        number, tab = gate.new_tab()
+        client.headers["User-Agent"] = gate.identity.user_agent("Test", number)
+        await call(client, "GET", "/api/users")
+        await call(client, "GET", "/api/users/7")
+        tab.begin(Trigger("Save", Cause.ACTION))
+        for _ in range(2):
+            await call(client, "POST", "/api/users/7/phones", [{"label": TYPED}])
+        phone = {"id": made_up_id(1, 7), "label": TYPED}
+        assert await call(client, "GET", "/api/users/7") == {"data": first | {"phones": [phone]}}
+        assert await call(client, "GET", "/api/users/8") == {"data": first | rows[1]}
+    assert len(office.arrived) == 2
+
+
 async def test_a_held_check_approves_the_values():
     office = Office({"/api/users": {"code": 0, "data": [{"id": 7}]}})
     async with through_gate(office) as (gate, client):
