@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 from crawler.explore.action import PageLink
 from crawler.urls import route_of
 from har_to_tools.har.typed_values import is_typed
-from har_to_tools.safety.urls import ID_SEGMENT
+from har_to_tools.safety.urls import ID_SEGMENT, is_lookup
 from har_to_tools.words import verbs
 from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_words
 from har_to_tools.words.lexicon import has_only_common_words, is_api_prefix, is_reserved
@@ -42,6 +42,7 @@ class PageKinds:
 
     def __init__(self) -> None:
         self._kinds_by_id: dict[str, set[str]] = {}  # the kinds of record that have each id
+        self._id_fields: set[tuple[str, str, str]] = set()  # the kind of record, the field and the id
         self._sample_ids: dict[tuple[str, str], dict[str, None]] = {}  # by kind and the last word of the field
         self._listed_names: set[tuple[str, str]] = set()  # names that a page lists, each with the segment before it
 
@@ -71,6 +72,7 @@ class PageKinds:
             kind = kind_words[-1] if kind_words else ""
             if len(self._kinds_by_id) < _MAX_IDS:
                 self._kinds_by_id.setdefault(value, set()).add(kind)
+                self._id_fields.add((kind, words[-1], value))
                 known = self._sample_ids.setdefault((kind, words[-1]), {})
                 if len(known) < _IDS_PER_KIND:
                     known[value] = None
@@ -95,9 +97,15 @@ class PageKinds:
         """The segments with a placeholder for each that is certainly an id. The gate relies on this.
 
         It does not guess: a response must have listed the name among the records of the collection before it.
+        In `/users/name/jo`, "jo" must have been a user's `name`.
         """
-        pairs = zip(["", *segments], segments, strict=False)
-        return [ID_SEGMENT if self._is_listed_in(before, part) else part for before, part in pairs]
+        return [ID_SEGMENT if self._is_listed(segments, index) else part for index, part in enumerate(segments)]
+
+    def _is_listed(self, segments: list[str], index: int) -> bool:
+        if is_lookup(segments, index - 1):
+            collection, field, name = segments[index - 2 : index + 1]
+            return any((kind, field, name) in self._id_fields for kind in singular_words(collection)[-1:])
+        return self._is_listed_in(_last(segments[:index]), segments[index])
 
     def _is_listed_in(self, collection: str, name: str) -> bool:
         kinds = self._kinds_by_id.get(name)

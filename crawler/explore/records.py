@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from har_to_tools.har.request import Request
 from har_to_tools.har.typed_values import MARKER
 from har_to_tools.safety.own_reads import may_be_command
+from har_to_tools.safety.urls import is_lookup
 from har_to_tools.words.fields import GENERIC_IDS, is_category_name, is_envelope_name, is_id_name, singular_words
 from har_to_tools.words.lexicon import is_api_prefix, is_reserved
 from har_to_tools.words.sensitive import is_secret_name
@@ -113,6 +114,12 @@ class Records:
 
     def _values(self, slot: Slot, record: Record) -> Iterator[tuple[Words, str | int]]:
         """The values that a record has for a slot, the likeliest first, each with its field."""
+        names = [name or "" for name in (*(slot.prefix or ()), slot.name)]
+        if is_lookup(names, len(names) - 2):  # the path says which field it takes
+            value = record.values.get(slot.noun)
+            if value and _is_same_kind(record.kind, singular_words(names[-3])) and self._may_be_id(str(value)):
+                yield slot.noun, value
+            return
         is_listed = False
         if slot.prefix is not None and _starts_with(record.path, slot.prefix):
             rest = record.path[len(slot.prefix) :]

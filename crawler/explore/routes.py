@@ -98,12 +98,18 @@ class RouteTable:
 
 def _known_paths(urls: list[str], templates: Iterable[str]) -> list[list[_Segment]]:
     """The path of each URL. Beside a route `/users/invited`, "invited" is not a value for `/users/:id`."""
-    routes = [route_of(template)[0] for template in templates]
-    fixed = {tuple(route[: index + 1]) for route in routes for index in range(len(route))}
-    return [
-        [_Segment(text, is_form_segment(text) or tuple(path[: index + 1]) in fixed) for index, text in enumerate(path)]
-        for path, _ in map(route_of, urls)
-    ]
+    routes = [[":" if text.startswith(":") else text for text in route_of(template)[0]] for template in templates]
+    starts = {tuple(route[: index + 1]) for route in routes for index in range(len(route))}
+    paths = []
+    for url in urls:
+        start: tuple[str, ...] = ()
+        path = []
+        for text in route_of(url)[0]:
+            is_in_route = (*start, text) in starts
+            start = (*start, text if is_in_route else ":")
+            path.append(_Segment(text, is_in_route or is_form_segment(text)))
+        paths.append(path)
+    return paths
 
 
 def _matching_length(pattern: list[str], path: list[_Segment]) -> int:

@@ -4,7 +4,9 @@ Nobody clicked anything, so there is no label and no page to go by. This is aske
 about the path's template, and lets less through: each of its names must be shown to be a noun or a read.
 """
 
+import json
 from collections.abc import Iterable
+from typing import Any
 
 from har_to_tools.catalog.model import PATH_PARAMETER, Operation
 from har_to_tools.har.bodies import JSON
@@ -12,7 +14,7 @@ from har_to_tools.har.request import Request
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.names import NameKind, classify_name, translate_name
-from har_to_tools.safety.urls import ID_SEGMENT, route_segments
+from har_to_tools.safety.urls import ID_SEGMENT, is_lookup, route_segments, with_segments, without_lookup_fields
 from har_to_tools.safety.verdict import Cause
 from har_to_tools.words.sensitive import is_secret_name
 from har_to_tools.words.sign_in import has_sign_in_word, signs_in_or_out
@@ -33,25 +35,45 @@ class ReadEvidence:
     def __init__(self) -> None:
         self._sections: set[str] = set()  # the names under which the app has read
         self._post_verbs: set[str] = set()  # the verbs by which it has read with a POST
+        self._lookup_fields: set[str] = set()  # by which it has looked a record up, as in `/users/name/jo`
+        self._view_arguments: dict[str, dict[str, Any]] = {}  # of the views that it has read with a POST, by name
         self._routes: set[tuple[str, tuple[str, ...]]] = set()  # the method and the segments of each script's call
 
     def note_read(self, request: Request) -> None:
         """Note a request that the app sent, that passed as a read, and that returned data."""
         segments = route_segments(request)
         self._sections.update(segments[:-1])
+        if request.method == "GET":
+            self._lookup_fields.update(segments[index] for index in range(len(segments)) if is_lookup(segments, index))
         if request.method == "POST" and segments:
             self._post_verbs.add(classify_name(segments[-1]).word)
+            if _is_view_of_collection(segments) and isinstance(request.value, dict):
+                plain = {name: value for name, value in request.value.items() if isinstance(value, str | int | float)}
+                self._view_arguments[segments[-1]] = plain
+
+    def arguments_of_twin(self, operation: Operation) -> dict[str, Any]:
+        """For `POST /orders/history`, the plain arguments with which the app has read `POST /users/history`."""
+        segments = route_segments(_sample(operation))
+        is_view = operation.method == "POST" and _is_view_of_collection(segments)
+        return self._view_arguments.get(segments[-1], {}) if is_view else {}
 
     def note_scripts(self, operations: Iterable[Operation]) -> None:
         self._routes = {(operation.method, tuple(route_segments(_sample(operation)))) for operation in operations}
 
     def shows_a_read(self, operation: Operation) -> bool:
         """Whether there is enough evidence that the operation only reads."""
-        if operation.effect != "read" or operation.method not in ("GET", "POST"):
+        if operation.effect == "write" or operation.method not in ("GET", "POST"):
             return False
         if not protocol_of(operation).is_named_by_path:  # its protocol grades the call, once that is encoded
-            return bool(operation.binding.call) and not _hands_something_out(operation.binding.call)
-        request = _sample(operation)
+            call = operation.binding.call
+            return operation.effect == "read" and bool(call) and not _hands_something_out(call)
+        twin_arguments = self.arguments_of_twin(operation)
+        request = _sample(operation, twin_arguments)
+        if operation.method == "GET":
+            request = with_segments(request, without_lookup_fields(request.segments, self._lookup_fields))
+        has_precedent = bool(twin_arguments) or request.segments != _sample(operation).segments
+        if operation.effect != "read" and not has_precedent:
+            return False
         segments = route_segments(request)
         names = [segment for segment in segments if segment != ID_SEGMENT]
         if not names or not classify(request).permits(Cause.GUESS) or not all(map(self._is_harmless, names)):
@@ -82,9 +104,14 @@ class ReadEvidence:
         return is_on_collection and says_select and split_words(segments[-1]) == (verb,)
 
 
-def _sample(operation: Operation) -> Request:
+def _is_view_of_collection(segments: list[str]) -> bool:
+    return [classify_name(name).kind for name in segments[-2:]] == [NameKind.COLLECTION, NameKind.VIEW]
+
+
+def _sample(operation: Operation, arguments: dict[str, Any] | None = None) -> Request:
     url = f"http://-{PATH_PARAMETER.sub(ID_SEGMENT, operation.path)}"
-    return Request(operation.method, url, {"content-type": JSON}, "{}" if operation.method == "POST" else None)
+    body = json.dumps(arguments or {}) if operation.method == "POST" else None
+    return Request(operation.method, url, {"content-type": JSON}, body)
 
 
 def _hands_something_out(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Split a request's URL into the segments that choose its handler, and find evidence of a write among them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from copy import copy
 
 from har_to_tools.har.request import SAFE_METHODS, Request
@@ -25,6 +25,7 @@ _ODATA_OPTIONS = wordset("$top $skip $filter $select $expand $orderby $count $in
 _ODATA_SEGMENT = re.compile(r"(?P<name>[A-Za-z][\w.]{0,127}?)(?P<set>Set)?(?:\((?P<key>.*)\))?")
 # Without a file or any other argument, these can only show their form.
 _FILE_TRANSFER_VERBS = wordset("import export upload")
+_LOOKUP_FIELDS = wordset("id uuid name slug")
 _SCHEDULER_SEGMENTS = wordset("cron cronjob cronjobs")
 
 
@@ -160,6 +161,21 @@ def _is_harmless_verb(segments: list[str], index: int, request: Request) -> bool
     if any(segment != ID_SEGMENT and classify_name(segment).kind <= NameKind.NOUN for segment in segments[index + 1 :]):
         return True
     return is_item_name(segments, index)
+
+
+def is_lookup(segments: Sequence[str], index: int) -> bool:
+    """Whether the segment at `index` names the field by which a record is found, as in `/users/name/jo`."""
+    is_field = 0 < index < len(segments) - 1 and segments[index] in _LOOKUP_FIELDS
+    return is_field and classify_name(segments[index - 1]).kind is NameKind.COLLECTION
+
+
+def without_lookup_fields(segments: list[str], fields: Container[str] = _LOOKUP_FIELDS) -> list[str]:
+    """The segments with each lookup written as a record's plain address, if its value is marked as an id."""
+    return [
+        name
+        for index, name in enumerate(segments)
+        if not (name in fields and is_lookup(segments, index) and segments[index + 1] == ID_SEGMENT)
+    ]
 
 
 def is_item_name(segments: list[str], index: int) -> bool:

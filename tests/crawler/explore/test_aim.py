@@ -129,6 +129,29 @@ def test_a_fixed_route_is_not_taken_for_a_record():
     assert {"/users/41", "/teams/41"} <= set(plan.order())
 
 
+def test_a_fixed_route_below_a_record_is_not_taken_for_a_value():
+    plan = Plan()
+    routes = RouteTable(plan.kinds, plan.planner)
+    routes.note_router(["/jobs/:id/steps/details", "/jobs/:id/steps/:index/logs"])
+    plan.link("/jobs/41/steps/details")
+    routes.offer(f"{APP}/", "", has_client_router=True)
+    assert plan.order() == ["/jobs/41/steps/details"]
+
+
+def test_a_familiar_delete_is_progress_for_another_kind_of_record_only():
+    plan = Plan()
+    delete = Control("click", "Delete", "button", "row", "button", 1, label="Delete")
+    paths = ("/job_runs", "/users", "/jobs/41/runs")
+    assert [plan.planner.offer_control(delete, Cause.ACTION, APP + path, None) for path in paths] == [True, True, False]
+
+
+def test_what_another_tab_is_doing_counts_as_done():
+    plan = Plan()
+    for path in ("/jobs/1/runs", "/jobs/1/code", "/users/1"):
+        plan.control("Delete", path)
+    assert [plan.frontier.take("", {}, set()).url for _ in range(2)] == [f"{APP}/jobs/1/runs", f"{APP}/users/1"]
+
+
 def test_what_was_missed_leaves_out_what_was_done_elsewhere():
     plan = Plan()
     opener = plan.control("Add pool", "/pools", Cause.OPENER)
