@@ -295,8 +295,11 @@ class Planner:
         identity = f"{kind} {opener}"
 
         # A control in the header or sidebar is tried once for the whole site, and any other once per kind of page.
-        is_shared = control.region == "chrome" and not intent
-        scope = "" if is_shared else self._page_kinds.template(url).partition("?")[0]
+        # But a menu above a record may have that record's actions.
+        page_kind = self._page_kinds.template(url).partition("?")[0]
+        if control.region == "chrome" and "*" in page_kind and _may_open_menu(control):
+            control = msgspec.structs.replace(control, region="page")
+        scope = "" if control.region == "chrome" and not intent else page_kind
         if scope and self._aim.names_page(url):
             scope = page_of(url)
         nth = 1 if control.region == "row" else control.nth
@@ -415,6 +418,11 @@ def _is_labelled_with_data(control: Control, label: str) -> bool:
     return control.region == "row" or control.role in ("option", "checkbox")
 
 
+def _may_open_menu(control: Control) -> bool:
+    """Whether it is a button that shows only an icon, or a word such as "More"."""
+    return control.role == "button" and bool(control.icon or (_MENU.match(control.label) and " " not in control.label))
+
+
 def _without_numbers(text: str) -> str:
     return re.sub(r"\d+", "#", text)
 
@@ -478,8 +486,8 @@ def _view_prior(control: Control, *, is_row: bool) -> float:
     """The prior of a control that does not seem to write: how likely it is to lead to one that does, or to filter."""
     if is_row and control.kind == "click":  # it opens the record
         return 0.6
-    if control.role == "checkbox":  # a row's brings up the actions for several records
-        return 0.5 if control.region == "row" else 0.05
+    if control.role == "checkbox":  # a row's or a card's brings up the actions for several records
+        return 0.5 if control.region == "row" or not control.label else 0.05
     if control.role == "tab" or control.kind == "context":
         return 0.4
     if control.role not in ("option", "columnheader", "combobox"):

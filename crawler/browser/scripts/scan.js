@@ -44,6 +44,7 @@ function roleOf(element) {
   if (element.matches("[type=checkbox], [role=checkbox], [role=switch], [type=radio]"))
     return element.matches("[role=switch]") || hasSwitchClass(element) ? "switch" : "checkbox";
   if (closest(element, "th, [role=columnheader]")) return "columnheader";
+  if (element.matches("[role=tablist] > li:not([role])")) return "tab";
   return element.getAttribute("role") || (element.matches(BUTTON) ? "button" : element.localName);
 }
 
@@ -69,7 +70,7 @@ function regionOf(element) {
   if (closest(element, MENU)) return "menu";
   const bar = closest(element, CHROME);
   if (bar && !isPageHeading(bar)) return "chrome";
-  if (closest(element, ROW)) return "row";
+  if (closest(element, ROW)?.matches(":not([role=tablist] > *)")) return "row";
   return isInSideBar(element) ? "chrome" : "page";
 }
 

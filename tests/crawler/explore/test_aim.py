@@ -145,6 +145,14 @@ def test_a_familiar_delete_is_progress_for_another_kind_of_record_only():
     assert [plan.planner.offer_control(delete, Cause.ACTION, APP + path, None) for path in paths] == [True, True, False]
 
 
+def test_a_menu_in_the_header_is_opened_above_each_kind_of_record():
+    plan = Plan()
+    menu = Control("click", "dots", "button", "chrome", "button", 1, icon="dots")
+    for path in ("/jobs", "/users", "/jobs/41", "/jobs/42", "/users/41"):
+        plan.planner.offer_control(menu, Cause.CONTROL, APP + path, None)
+    assert sorted(plan.order()) == ["/jobs", "/jobs/41", "/users/41"]
+
+
 def test_what_another_tab_is_doing_counts_as_done():
     plan = Plan()
     for path in ("/jobs/1/runs", "/jobs/1/code", "/users/1"):
