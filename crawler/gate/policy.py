@@ -13,7 +13,7 @@ from har_to_tools.protocols.polling import join_payload
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.classify import argument_values, classify
 from har_to_tools.safety.messages import classify_message
-from har_to_tools.safety.urls import names_a_record, with_segments, without_base_path
+from har_to_tools.safety.urls import names_a_record, with_segments, without_base_path, without_lookup_fields
 from har_to_tools.safety.verdict import Cause, Grade, Verdict, least_restrictive
 
 Ground = Literal[
@@ -168,7 +168,7 @@ def _classify_in_context(request: Request, context: RequestContext) -> Verdict:
     if Grade.READS < verdict.grade < Grade.WRITES:
         templated = context.without_ids(request.segments)
         if templated != request.segments:
-            verdict = least_restrictive(verdict, classify(with_segments(request, templated)))
+            verdict = least_restrictive(verdict, classify(with_segments(request, without_lookup_fields(templated))))
     if verdict.may_filter and context.returns_a_list:
         return Verdict(Grade.READS, "it filters a list", may_add=True)
     if is_socket_handshake(request) and verdict.grade <= Grade.UNCLEAR and not names_a_record(request):
