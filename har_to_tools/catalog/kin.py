@@ -5,7 +5,7 @@ Each guess remembers what it replaced, so that merges, comparisons and checks se
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.model import Catalog, Operation, Response, Schema
+from har_to_tools.catalog.model import Catalog, Operation, Parameter, Response, Schema
 from har_to_tools.catalog.schemas import CORRECTED, GUESS, SOURCE, map_children
 
 KIN = "kin"  # the value of `SOURCE`
@@ -19,19 +19,17 @@ def as_guess(schema: Schema, replaced: Schema | None = None, *, has_new_type: bo
 
 def with_guessed_requirement(parent: Schema, name: str) -> Schema:
     """Return the object with this field required, as a guess."""
-    field = parent["properties"][name]
-    record = field.get(GUESS, {"replaced": field}) | {"required": True}
-    properties = parent["properties"] | {name: field | {GUESS: record}}
+    properties = parent["properties"] | {name: as_guessed_requirement(parent["properties"][name])}
     return parent | {"properties": properties, "required": [*parent.get("required", ()), name]}
 
 
+def as_guessed_requirement(field: Schema) -> Schema:
+    """Mark a field or a parameter that is made required as a guess."""
+    return field | {GUESS: field.get(GUESS, {"replaced": field}) | {"required": True}}
+
+
 def is_guessed_requirement(field: Schema) -> bool:
-    """Whether only kin or a script may be what makes this field required."""
-    is_from_script = field.get(GUESS, {}).get("replaced", field).get(SOURCE) == "script"
-    return _is_required_by_kin(field) or (is_from_script and "required" not in field.get(CORRECTED, ()))
-
-
-def _is_required_by_kin(field: Schema) -> bool:
+    """Whether only a form, a script or kin make this field required."""
     return "required" in field.get(GUESS, ()) and "required" not in field.get(CORRECTED, ())
 
 
@@ -52,7 +50,7 @@ def schema_without_kin(schema: Schema) -> Schema:
     if added := {name for name, field in fields.items() if is_added(field)}:
         schema = schema | {"properties": {name: field for name, field in fields.items() if name not in added}}
     changed = map_children(schema, schema_without_kin)
-    if guessed := {name for name, field in fields.items() if _is_required_by_kin(field)}:
+    if guessed := {name for name, field in fields.items() if is_guessed_requirement(field)}:
         required = [name for name in changed.pop("required", ()) if name not in guessed]
         changed |= {"required": required} if required else {}
     return changed
@@ -64,10 +62,10 @@ def operation_without_kin(operation: Operation) -> Operation:
     original = operation.uncorrected
     if original:
         body = {media: schema_without_kin(schema) for media, schema in original.body.items()}
-        parameters = [replace(item, schema=schema_without_kin(item.schema)) for item in original.parameters]
-        original = replace(original, parameters=parameters, body=body)
+        original = replace(original, parameters=list(map(_parameter_without_kin, original.parameters)), body=body)
     return replace(
         operation,
+        parameters=list(map(_parameter_without_kin, operation.parameters)),
         responses=[response for response in operation.responses if not is_guessed_response(response)],
         links=[link for link in operation.links if not link.is_from_kin],
         uncorrected=original,
@@ -81,6 +79,11 @@ def without_kin(catalog: Catalog) -> Catalog:
         operations=list(map(operation_without_kin, catalog.operations)),
         schemas={name: schema_without_kin(schema) for name, schema in catalog.schemas.items()},
     )
+
+
+def _parameter_without_kin(parameter: Parameter) -> Parameter:
+    required = parameter.required and not is_guessed_requirement(parameter.schema)
+    return replace(parameter, schema=schema_without_kin(parameter.schema), required=required)
 
 
 def _is_corrected(schema: Schema) -> bool:

@@ -15,7 +15,9 @@ INFERRED = "x-inferred"  # in an operation from a spec: this schema came from tr
 ADDED_FIELDS = "x-added-fields"  # in such a body, the only fields that are not from the spec
 CORRECTED = "x-corrected"  # the keywords of this schema that `overrides.toml` declares
 GUESS = "x-guess"  # on a guess from kin: what `catalog.kin` needs to undo it
-_PRIVATE_KEYWORDS = (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS, CORRECTED, GUESS)
+NULL_ITEMS = "x-null-items"  # on a list whose items have no type: it was not empty, but held nulls
+EXPECTED = "x-expected"  # on a field or a parameter: a form or a script requires it, which the server may not
+_PRIVATE_KEYWORDS = (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS, CORRECTED, GUESS, EXPECTED, NULL_ITEMS)
 
 
 def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
@@ -91,6 +93,13 @@ def alternatives(schema: Schema) -> list[Schema]:
 
 def is_nullable(schema: Schema) -> bool:
     return isinstance(schema.get("type"), list) or NULL in schema.get("anyOf", ())
+
+
+def with_guessed_items(array: Schema, items: Schema) -> Schema:
+    """Give a list the items that no sample shows. The nulls that it held stay valid."""
+    if NULL_ITEMS in array and items and not is_nullable(items):
+        items = {"anyOf": [*(alternatives(items) or [items]), NULL]}
+    return array | {"items": items}
 
 
 def pointer_keys(pointer: str) -> list[str]:

@@ -14,17 +14,16 @@ from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schem
 from har_to_tools.catalog.schemas import (
     ADDED_FIELDS,
     CORRECTED,
+    SOURCE,
     is_from_spec,
     main_type,
     pointer_keys,
     resolve_reference,
 )
 from har_to_tools.words.fields import is_id_name
-from har_to_tools.words.splitting import split_words, wordset
 
 # `body` is one field of the body, and `whole` a body that cannot be split into fields.
 Location = Literal["path", "query", "header", "cookie", "body", "whole"]
-_IDS = wordset("id uuid guid uid pk no seq sku hash")
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,8 @@ def arguments_of(operation: Operation, catalog: Catalog) -> list[Argument]:
             if not schema.get("readOnly"):
                 arguments.append(Argument(name, name, "body", schema, name in required))
     elif body is not None:
-        arguments.append(Argument("body", "body", "whole", body, bool(body)))
+        is_guess = SOURCE in body and not operation.samples
+        arguments.append(Argument("body", "body", "whole", body, bool(body) and not is_guess, is_expected=is_guess))
     return _assign_keys([_with_default(item, operation, catalog) for item in arguments], operation.argument_keys)
 
 
@@ -110,7 +110,7 @@ def _with_default(argument: Argument, operation: Operation, catalog: Catalog) ->
         return dataclasses.replace(argument, required=argument.required and bool(missing))
     if not argument.required:
         return argument
-    if _is_requirement_guessed(argument, operation):
+    if is_guessed_requirement(argument.schema):
         return dataclasses.replace(argument, required=False, is_expected=True)
     if not _is_declared(argument, operation):  # a form's or a script's default is only shown
         return argument
@@ -119,25 +119,6 @@ def _with_default(argument: Argument, operation: Operation, catalog: Catalog) ->
     if default is None or (operation.effect != "read" and is_id_name(argument.name)):
         return argument
     return dataclasses.replace(argument, required=False, default=default)
-
-
-def _is_requirement_guessed(argument: Argument, operation: Operation) -> bool:
-    """Whether a form, a script or kin may be all that requires the argument. The next run may not see those."""
-    evidence, schema = operation.evidence, argument.schema
-    if argument.location in ("path", "whole") or evidence.declared:
-        return False
-    if is_guessed_requirement(schema):
-        return True
-    if operation.binding.call:  # its document may declare it
-        return False
-    if evidence.bundled and not operation.samples:
-        return True
-    # Of a write that destroys nothing, traffic alone requires only ids.
-    is_plain_value = main_type(schema) not in (None, "object", "array") and _IDS.isdisjoint(
-        split_words(argument.name)[-1:]
-    )
-    has_other_source = evidence.bundled or ("description" in schema and "description" not in schema.get(CORRECTED, ()))
-    return is_plain_value and has_other_source and operation.effect != "read" and not operation.destructive
 
 
 def _is_declared(argument: Argument, operation: Operation) -> bool:

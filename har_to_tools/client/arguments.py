@@ -75,6 +75,10 @@ class _Binder:
 
     def bind(self, values: Mapping[str, Any]) -> BoundArguments:
         by_name = by_accepted_name(self._arguments)
+        has_field = any(by_name[name].location == "body" for name in values if name in by_name)
+        if isinstance(values.get("body"), Mapping | list) and not has_field:
+            self._arguments = self._declarations.with_whole_body(self._arguments) or self._arguments
+            by_name = by_accepted_name(self._arguments)
         given = [by_name[name].name for name, value in values.items() if name in by_name and value is not None]
         required = [argument.name for argument in self._arguments if argument.required]
         bound: dict[str, tuple[Argument, Any]] = {}
@@ -99,19 +103,28 @@ class _Binder:
                 bound[argument.key] = argument, argument.default
             elif argument.key not in bound and argument.required:
                 self._problems.append(f"'{argument.key}' is required.")
-        selectors = [argument.key for argument in selectors_to_choose_from(self._unguessed, self._catalog)]
-        if selectors and all(bound[key][1] is None for key in selectors if key in bound):
-            self._problems.append(f"Give one of {', '.join(selectors)}, or the call could remove every record.")
+        self._require_selector([*bound.values()])
         if self._problems:
             reasons = [*self._problems[:_MAX_PROBLEMS], *self._misspellings[:_MAX_PROBLEMS]]
             raise InputError(f"{self._operation.name}: {' '.join(reasons)}")
         return [(item, _decode_files(value, item.schema, self._definitions)) for item, value in bound.values()]
+
+    def _require_selector(self, bound: BoundArguments) -> None:
+        given = {argument.qualified_name: value for argument, value in bound}
+        if isinstance(body := given.get("whole.body"), dict):
+            given |= {f"body.{name}": value for name, value in body.items()}
+        selectors = selectors_to_choose_from(self._unguessed, self._catalog)
+        if selectors and all(given.get(argument.qualified_name) is None for argument in selectors):
+            keys = ", ".join(argument.key for argument in selectors)
+            self._problems.append(f"Give one of {keys}, or the call could remove every record.")
 
     def _add_argument(self, key: str, given: list[str]) -> Argument | None:
         """Make an argument for a name that the operation does not list. None if it is refused."""
         operation, catalog = self._operation, self._catalog
         name = real_name(key, operation, catalog)
         location = likely_location(name, operation, catalog)
+        if location == "body" and any(argument.location == "whole" for argument in self._arguments):
+            location = location if "body" in by_accepted_name(arguments_of(operation, catalog)) else None
         is_name = 0 < len(name) <= _MAX_NAME_LENGTH and name.isprintable()
         if self._declarations.lists_all_arguments or not location or not is_name or catalog.has_hidden_fields:
             keys = [argument.key for argument in self._arguments]

@@ -74,7 +74,8 @@ def _operation_like(example: Operation, name: str, fields: list[str], keys: Mapp
     else:
         media, schema = next(iter(example.body.items()), (JSON, {}))
         is_list = schema.get("type") == "array" and not properties
-        body = {media: {"type": "array", "items": {}} if is_list else {"type": "object", "properties": properties}}
+        with_fields = {"type": "object", "properties": properties} | ({SOURCE: "script"} if properties else {})
+        body = {media: {"type": "array", "items": {}} if is_list else with_fields}
     operation = build_operation(
         example.method,
         example.origin,

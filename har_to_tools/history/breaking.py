@@ -1,6 +1,7 @@
 """Finding the calls that an old tool accepted and the new one refuses. It mirrors the checks in `client.arguments`.
 
-Old calls are assumed to follow what the old tool described, guesses included. The new tool enforces only declarations.
+Old calls are assumed to follow what the old tool described, except for guesses from kin. The new tool enforces only
+declarations.
 """
 
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
+from har_to_tools.catalog.kin import schema_without_kin
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.catalog.signature import Argument, arguments_of, by_accepted_name, match_arguments
@@ -30,6 +32,7 @@ class Incompatibility(NamedTuple):
     is_added: bool = False
     is_removed: bool = False
     is_learned: bool = False  # it restricts something about which nothing was known
+    is_requirement: bool = False  # the call lacks something
 
 
 def find_incompatibilities(
@@ -37,10 +40,12 @@ def find_incompatibilities(
 ) -> Iterator[Incompatibility]:
     """Compare the arguments of two versions of an operation."""
     old_arguments, new_arguments = arguments_of(old, old_catalog), arguments_of(new, new_catalog)
+    declarations = Declarations(new, new_catalog)
+    if any(argument.location == "whole" for argument in old_arguments):
+        new_arguments = declarations.with_whole_body(new_arguments) or new_arguments
     successors = match_arguments(old.path, old_arguments, new.path, new_arguments)
     new_by_name = by_accepted_name(new_arguments)
     checker = _NarrowingChecker(old_catalog.schemas, new_catalog.schemas)
-    declarations = Declarations(new, new_catalog)
     sometimes_given: set[str] = set()  # the keys of the new arguments that an old call may fill
     always_given: set[str] = set()  # and of those that every old call fills
 
@@ -58,23 +63,27 @@ def find_incompatibilities(
             always_given.add(new_argument.key)
         is_text = new_argument.location not in ("body", "whole")
         enforced = declarations.enforced_schema(new_argument)
-        narrowings = checker.check_argument(argument.schema, enforced, is_text=is_text)
+        narrowings = checker.check_argument(schema_without_kin(argument.schema), enforced, is_text=is_text)
         yield from _prefixed(_field_path(new_argument), narrowings)
 
     selectors = {argument.key for argument in selectors_to_choose_from(new, new_catalog)}
     old_selectors = {argument.key for argument in selectors_to_choose_from(old, old_catalog)}
     if selectors and selectors.isdisjoint(always_given) and not (old_selectors and old_selectors <= selectors):
-        yield Incompatibility("", f"it now needs one of {', '.join(sorted(selectors))}", is_learned=True)
+        yield Incompatibility(
+            "", f"it now needs one of {', '.join(sorted(selectors))}", is_learned=True, is_requirement=True
+        )
 
     for argument in new_arguments:
         if not argument.required or argument.key in always_given:
             continue
         if argument.key in sometimes_given:
-            yield Incompatibility(_field_path(argument), "it is now required")
+            yield Incompatibility(_field_path(argument), "it is now required", is_requirement=True)
         else:
             # A new path parameter means that a path which was seen with only one value is really a template.
             is_learned = argument.location == "path"
-            yield Incompatibility(_field_path(argument), "it is required", is_added=True, is_learned=is_learned)
+            yield Incompatibility(
+                _field_path(argument), "it is required", is_requirement=True, is_added=True, is_learned=is_learned
+            )
 
 
 def _is_still_sent(name: str, old: Argument, new: Operation, catalog: Catalog) -> bool:
@@ -190,9 +199,9 @@ class _NarrowingChecker:
 
         for name in new.get("required", ()):
             if name not in old_fields:
-                yield Incompatibility(f".{name}", "it is required", is_added=True)
+                yield Incompatibility(f".{name}", "it is required", is_requirement=True, is_added=True)
             elif name not in old.get("required", ()):
-                yield Incompatibility(f".{name}", "it is now required")
+                yield Incompatibility(f".{name}", "it is now required", is_requirement=True)
 
         if old_map_values:
             for name, new_field in new_fields.items():

@@ -124,7 +124,9 @@ def _refused_calls(old: Operation, old_catalog: Catalog, new: Operation, new_cat
             kind = "added"
         elif item.is_removed:
             kind = "removed"
-        yield _Difference(kind, item.field, detail, breaking=True)
+        # A tool that only scripts named never said that a call works without the ids that the app turns out to send.
+        is_first_id = item.is_requirement and has_better_source and not new.evidence.declared
+        yield _Difference(kind, item.field, detail, breaking=not is_first_id)
 
 
 class _OperationDiffer:

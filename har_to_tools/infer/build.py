@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from har_to_tools.catalog.model import FORMAT_VERSION, Binding, Catalog, Evidence, Link, Operation, Response, Schema
+from har_to_tools.catalog.schemas import EXPECTED
 from har_to_tools.har.bodies import is_xml
 from har_to_tools.infer.auth import InferredSecurity
 from har_to_tools.infer.collector import Collector
@@ -23,7 +24,7 @@ from har_to_tools.infer.operations.arguments import (
 from har_to_tools.infer.operations.effects import destroys_records, infer_effect
 from har_to_tools.infer.operations.links import find_links
 from har_to_tools.infer.operations.naming import name_operations
-from har_to_tools.infer.operations.requirements import mark_required
+from har_to_tools.infer.operations.requirements import find_expected, mark_required
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.paths.finding import find_routes
 from har_to_tools.infer.paths.routes import Route
@@ -174,8 +175,11 @@ def _add_schemas(
         for shape in (*documents.values(), *endpoint.bodies.values(), *endpoint.responses.values()):
             convert_maps(shape, vocabulary)
         mark_required(route, operation, responses)
+        expected = list(find_expected(endpoint))
         forget_typed_values(endpoint, responses)
         form_keywords |= find_keywords(endpoint, operation, vocabulary)
+        for shape in expected:
+            form_keywords.setdefault(shape, {})[EXPECTED] = True
     # Suggestions and error codes walk the shapes, so they come before the types are merged.
     suggestions = Suggestions(operations, vocabulary)
     for route, operation in operations.items():

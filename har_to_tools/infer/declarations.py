@@ -16,7 +16,7 @@ from har_to_tools.catalog.schemas import (
     main_type,
     map_children,
 )
-from har_to_tools.catalog.signature import Argument, body_media
+from har_to_tools.catalog.signature import Argument, body_media, by_accepted_name
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.safety.arguments import role_of
 
@@ -39,6 +39,23 @@ class Declarations:
     def lists_all_arguments(self) -> bool:
         """Whether an argument that the operation does not list is an error."""
         return self._document is not None or is_from_spec(self._operation, self._body) or ADDED_FIELDS in self._body
+
+    def with_whole_body(self, arguments: list[Argument]) -> list[Argument] | None:
+        """Return the arguments with `body` in place of the body's fields. None if a call cannot give it so.
+
+        A tool that scripts name takes `body` until its fields are known, and calls from that time must still work.
+        """
+        operation = self._operation
+        fields = [argument for argument in arguments if argument.location == "body"]
+        if not operation.evidence.bundled or operation.evidence.declared or operation.binding.call:
+            return None
+        if not operation.body or "body" in by_accepted_name(arguments):
+            return None
+        required = [argument.name for argument in fields if argument.required]
+        properties = {argument.name: argument.schema for argument in fields}
+        schema = {"type": "object", "properties": properties, "required": required}
+        others = [argument for argument in arguments if argument.location != "body"]
+        return [*others, Argument("body", "body", "whole", schema, bool(required))]
 
     def is_guess(self, argument: Argument) -> bool:
         if argument.location not in ("body", "whole"):

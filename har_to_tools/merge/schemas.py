@@ -7,8 +7,10 @@ from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import (
     ALWAYS_SEEN,
+    EXPECTED,
     MISSED_RUNS,
     NULL,
+    NULL_ITEMS,
     SOURCE,
     alternatives,
     is_nullable,
@@ -21,7 +23,7 @@ from har_to_tools.merge.confidence import SchemaPosition, always_present_fields,
 
 _MAX_LISTED_VALUES = 48
 # What a form or a script says of a value. A run that did not reach the form does not take it away.
-_NOTES = ("description", "default", "minimum", "maximum", "minLength", "maxLength")
+NOTES = ("description", "default", "minimum", "maximum", "minLength", "maxLength", EXPECTED)
 _JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
@@ -129,11 +131,12 @@ class SchemaMerger:
             for json_type, options in options_by_type(schema, self._new_types).items():
                 new_options.setdefault(json_type, []).extend(_Occurrence(option, position) for option in options)
 
+        newest = {key: new[key] for new, _ in occurrences for key in NOTES if key in new}
         name = referenced_name(old)
         is_now_nullable = any(is_nullable(schema) for schema, _ in occurrences)
         if name and new_options.keys() <= old_options.keys() and not is_now_nullable:
             self._merge_type_later(name, occurrences)
-            return old
+            return newest | old
 
         if any(position.proves_type_change(set(old_options), set(new_options)) for _, position in occurrences):
             old_options = {}
@@ -146,8 +149,7 @@ class SchemaMerger:
         was_only_null = not old or any(not schema for schema, _ in occurrences)
         keyword = "oneOf" if "oneOf" in old and len(json_types) == 1 else "anyOf"
         union = _union(merged_options, keyword, nullable=is_nullable(old) or is_now_nullable or was_only_null)
-        newest = {key: new[key] for new, _ in occurrences for key in _NOTES if key in new}
-        return newest | union | {key: old[key] for key in ("description", "xml") if key in old}
+        return newest | union | {key: old[key] for key in ("description", "xml", EXPECTED) if key in old}
 
     def _merge_options(self, old_options: list[Schema], occurrences: list[_Occurrence]) -> list[Schema]:
         """Merge the options of a union that all have the same JSON type."""
@@ -194,7 +196,8 @@ class SchemaMerger:
             return self._merge_object(old, occurrences)
         if main_type(old) == "array":
             items = [_Occurrence(new["items"], position.item()) for new, position in occurrences if new.get("items")]
-            return self._merge_subschema(old, "items", items)
+            nulls = {NULL_ITEMS: True} if any(NULL_ITEMS in new for new, _ in occurrences) else {}
+            return self._merge_subschema(old | nulls, "items", items)
         return _merge_scalars(old, [schema for schema, _ in occurrences])
 
     def _merge_subschema(self, old: Schema, keyword: str, occurrences: list[_Occurrence]) -> Schema:
@@ -207,6 +210,8 @@ class SchemaMerger:
 
     def _merge_object(self, old: Schema, occurrences: list[_Occurrence]) -> Schema:
         fields = _MergedFields()
+        # An object that only a script shows is no sample, so it says nothing of which fields a request always has.
+        is_recorded = any(new.get(SOURCE) != "script" for new, _ in occurrences)
         for name in old.get("properties", {}):
             if any(name in new.get("properties", ()) for new, _ in occurrences):
                 self._merge_field(fields, name, old, occurrences)
@@ -218,7 +223,11 @@ class SchemaMerger:
             for new, position in occurrences
             if new.get("additionalProperties")
         ]
-        return self._merge_subschema(with_keywords(old, fields.as_keywords()), "additionalProperties", map_values)
+        keywords = fields.as_keywords() if is_recorded else {"properties": fields.properties}
+        merged = with_keywords(old, keywords)
+        if is_recorded and old.get(SOURCE) == "script":
+            del merged[SOURCE]
+        return self._merge_subschema(merged, "additionalProperties", map_values)
 
     def _merge_field(self, fields: _MergedFields, name: str, old: Schema, occurrences: list[_Occurrence]) -> None:
         """Add a field that both the old object and a new one have."""

@@ -2,13 +2,14 @@
 
 from har_to_tools.catalog.model import Parameter, Schema
 from har_to_tools.catalog.schemas import (
-    ALWAYS_SEEN,
+    EXPECTED,
     NULL,
     SOURCE,
     alternatives,
     is_nullable,
     main_type,
     resolve_reference,
+    with_guessed_items,
 )
 from har_to_tools.merge.confidence import always_present_fields
 from har_to_tools.merge.schemas import with_keywords
@@ -55,12 +56,11 @@ def complete_from_script(recorded: Schema, scripted: Schema, definitions: dict[s
     if json_type == "object":
         completed = _complete_object(resolved, scripted, definitions)
     elif json_type == "array":
-        items = resolved.get("items")
-        completed = resolved | {
-            "items": complete_from_script(items, scripted.get("items", {}), definitions)
-            if items
-            else scripted.get("items", {})
-        }
+        items = scripted.get("items", {})
+        if resolved.get("items"):
+            completed = resolved | {"items": complete_from_script(resolved["items"], items, definitions)}
+        else:
+            completed = with_guessed_items(resolved, items)
     else:
         completed = _complete_scalar(resolved, scripted)
     # A named type may also describe responses, so it is copied and not changed.
@@ -79,8 +79,8 @@ def complete_parameter(recorded: Parameter, scripted: Schema, definitions: dict[
     """Complete a query parameter. A list of one item is sent like the item alone, so traffic cannot tell them apart."""
     schema = recorded.schema
     if scripted.get("type") == "array" and main_type(schema) in ("string", "integer") and not recorded.encoding:
-        notes = {key: schema[key] for key in ("description",) if key in schema}
-        items = {key: value for key, value in schema.items() if key not in ("description", "default")}
+        notes = {key: schema[key] for key in ("description", EXPECTED) if key in schema}
+        items = {key: value for key, value in schema.items() if key not in (*notes, "default")}
         schema = {"type": "array", "items": items, SOURCE: scripted[SOURCE]} | notes
     return complete_from_script(schema, scripted, definitions)
 
@@ -91,11 +91,9 @@ def _complete_object(recorded: Schema, scripted: Schema, definitions: dict[str, 
     fields = dict(recorded.get("properties", {}))
     for name, schema in scripted.get("properties", {}).items():
         fields[name] = complete_from_script(fields[name], schema, definitions) if name in fields else schema
-    required = list(recorded.get("required", ()))
-    always_sent = always_present_fields(recorded)
-    required += [name for name in scripted.get("required", ()) if name in always_sent and name not in required]
-    always_seen = [name for name in recorded.get(ALWAYS_SEEN, ()) if name not in required]
-    return with_keywords(recorded, {"properties": fields, "required": required, ALWAYS_SEEN: always_seen})
+    for name in set(scripted.get("required", ())).intersection(always_present_fields(recorded)):
+        fields[name] = fields[name] | {EXPECTED: True}
+    return with_keywords(recorded, {"properties": fields})
 
 
 def _complete_scalar(recorded: Schema, scripted: Schema) -> Schema:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from har_to_tools.catalog.model import Operation, Parameter, Schema
 from har_to_tools.catalog.schemas import (
     ADDED_FIELDS,
+    EXPECTED,
     INFERRED,
     SOURCE,
     alternatives,
@@ -18,11 +19,10 @@ from har_to_tools.catalog.schemas import (
 )
 from har_to_tools.catalog.signature import body_media, match_path_parameters
 from har_to_tools.merge.confidence import always_present_fields
-from har_to_tools.merge.schemas import with_keywords
+from har_to_tools.merge.schemas import NOTES, with_keywords
 
 _NO_FIELDS: Schema = {"type": "object"}
-_GUIDANCE = ("description", "default", "minimum", "maximum", "minLength", "maxLength")
-_ANNOTATIONS = ("description", "default", "examples", INFERRED)  # keywords that restrict no value
+_ANNOTATIONS = ("description", "default", "examples", INFERRED, EXPECTED)  # keywords that restrict no value
 _PARAMETER_TYPES = {"string", "integer", "number", "boolean", "array"}
 
 
@@ -124,7 +124,7 @@ def _widen_enum(old: Schema, new: Schema) -> Schema:
 
 def _guidance(schema: Schema) -> Schema:
     """What a form or a script tells about a value."""
-    return {key: value for key, value in schema.items() if key in _GUIDANCE}
+    return {key: value for key, value in schema.items() if key in NOTES}
 
 
 class _SchemaWidener:
@@ -183,4 +183,4 @@ class _SchemaWidener:
         required = [
             name for name in new.get("required", ()) if self._keeps_required or name in always_present_fields(old)
         ]
-        return with_keywords(new, {"properties": properties, "required": required})
+        return with_keywords(_guidance(old) | new, {"properties": properties, "required": required})

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from types import NoneType
 
 from har_to_tools.catalog.model import Operation, Schema
-from har_to_tools.catalog.schemas import SOURCE, main_type
+from har_to_tools.catalog.schemas import EXPECTED, SOURCE, main_type
 from har_to_tools.har.bodies import FORM, MULTIPART
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.forms.ties import Sighting
@@ -133,7 +133,7 @@ def _find_default(name: str, sightings: list[Sighting], enum: list[str], vocabul
 def with_form_keywords(schema: Schema, keywords: Schema) -> Schema:
     """Add to an argument's schema those of the keywords that suit its type."""
     json_type = main_type(schema) or ""
-    names = ["description", SOURCE, *_KEYWORDS_BY_TYPE.get(json_type, ())]
+    names = ["description", SOURCE, EXPECTED, *_KEYWORDS_BY_TYPE.get(json_type, ())]
     default_types = {bool: ("boolean",), int: ("integer", "number"), str: ("string",)}
     if json_type in default_types.get(type(keywords.get("default")), ()):
         names.append("default")

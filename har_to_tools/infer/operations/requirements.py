@@ -37,7 +37,6 @@ def mark_required(route: Route, operation: Operation, responses: ResponseFields)
                 _mark_batch(root, responses)
         elif root.record and root.record.count >= MIN_SAMPLES_FOR_REQUIRED:
             root.record.required = list(_needed_by_read(root.record, is_query=location == "query"))
-    _mark_by_forms(endpoint)
     for location, root in roots:
         if root.record and root.record.required:
             values = {
@@ -46,33 +45,33 @@ def mark_required(route: Route, operation: Operation, responses: ResponseFields)
             root.record.required = [name for name in root.record.required if isinstance(values.get(name, {}), dict)]
 
 
-def _mark_by_forms(endpoint: Endpoint) -> None:
-    """Mark what every form marked, and the objects around it. An update may need only the fields that change."""
+def _mark_batch(body: Shape, responses: ResponseFields) -> None:
+    """Mark a body's only field if it is a list of things to do, since the write is empty without it."""
+    if body.record and len(body.record.properties) == 1 and not body.record.entries:
+        (field,) = body.record.properties.values()
+        # A list that records have, such as their tags, is only one of the things that can change.
+        is_batch = field.items and field.items.record and not responses.named(field.name)
+        if is_batch and _is_always_given(body.record, field):
+            body.record.required = [field.name]
+
+
+def find_expected(endpoint: Endpoint) -> Iterator[Shape]:
+    """Yield what every form marked, and the objects around it. An update may need only the fields that change."""
     method = endpoint.call.method or endpoint.method
     for media, shapes, sightings in filled_arguments(endpoint):
         is_whole_record = method == "PUT" or media in (FORM, MULTIPART)
         is_new = all(field.was_empty or is_new_record for field, is_new_record in sightings)
         if method != "PATCH" and (is_whole_record or is_new) and all(field.is_required for field, _ in sightings):
             for parent, child in reversed(list(pairwise(shapes))):
-                if child is not parent.items and not _require(parent.record, child):
+                if child is parent.items:
+                    continue
+                if not _is_always_given(parent.record, child):
                     break
+                yield child
 
 
-def _mark_batch(body: Shape, responses: ResponseFields) -> None:
-    """Mark a body's only field if it is a list of things to do, since the write is empty without it."""
-    if body.record and len(body.record.properties) == 1 and not body.record.entries:
-        (field,) = body.record.properties.values()
-        # A list that records have, such as their tags, is only one of the things that can change.
-        if field.items and field.items.record and not responses.named(field.name):
-            _require(body.record, field)
-
-
-def _require(record: Record | None, field: Shape) -> bool:
-    """Mark a field, unless some request did without it. Returns whether it did."""
-    if not record or field.count < record.count or type(None) in field.types or "" in field.values:
-        return False
-    record.required = list(dict.fromkeys([*(record.required or ()), field.name]))
-    return True
+def _is_always_given(record: Record | None, field: Shape) -> bool:
+    return bool(record and field.count >= record.count and type(None) not in field.types and "" not in field.values)
 
 
 def _needed_by_read(record: Record, *, is_query: bool) -> Iterator[str]:

@@ -6,7 +6,7 @@ from itertools import combinations
 from types import NoneType
 
 from har_to_tools.catalog.model import REF_PREFIX, Schema
-from har_to_tools.catalog.schemas import ALWAYS_SEEN
+from har_to_tools.catalog.schemas import ALWAYS_SEEN, NULL_ITEMS
 from har_to_tools.infer.forms.keywords import with_form_keywords
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.schemas.shape import KeyPath, Record, Shape
@@ -132,7 +132,8 @@ class SchemaWriter:
             if as_text:  # a repeated field is a list even in the samples that had it once
                 return {"type": "array", "items": self.write(_merge_items_with_single_values(shape), as_text=True)}
             items = self.write(shape.items, record_count=record_count) if shape.items else {}
-            options.append({"type": "array", "items": items})
+            has_only_nulls = not items and shape.items and NoneType in shape.items.types
+            options.append({"type": "array", "items": items} | ({NULL_ITEMS: True} if has_only_nulls else {}))
         is_empty_object = as_text and options and shape.values <= {""}  # such as an empty XML element
         if shape.is_file:
             options.append({"type": "string", "format": "binary"})

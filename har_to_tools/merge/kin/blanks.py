@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.kin import as_guess
 from har_to_tools.catalog.model import Operation, Schema
-from har_to_tools.catalog.schemas import NULL, main_type, map_children
+from har_to_tools.catalog.schemas import NULL, main_type, map_children, with_guessed_items
 from har_to_tools.merge.kin.fields import DETAILS, SCALARS, TYPE_KEYWORDS, FieldIndex, Side, copy_shape, is_blank
 from har_to_tools.merge.kin.places import Place, Words
 from har_to_tools.merge.kin.records import Records, Types, find_reply
@@ -85,7 +85,7 @@ class BlankFiller:
                 filled = plain | {"properties": fields | {keys[0]: fill(fields[keys[0]], keys[1:])}}
                 # The same empty page may serve several collections, so a named one is copied.
                 return filled if plain is schema else as_guess(filled, schema, has_new_type=False)
-            return as_guess(plain | {"items": record}, schema)
+            return as_guess(with_guessed_items(plain, record), schema)
 
         return operation.with_schemas(lambda schema: fill(schema, reply.keys) if schema is reply.body else schema)
 
@@ -168,7 +168,7 @@ class BlankFiller:
     def _retype(self, schema: Schema, shape: Schema, *, is_nullable: bool) -> Schema:
         if main_type(schema) == "array":
             items = shape.get("items", {})
-            return schema if is_blank(items) else as_guess(schema | {"items": items}, schema)
+            return schema if is_blank(items) else as_guess(with_guessed_items(schema, items), schema)
         if is_blank(shape):
             return schema
         if "anyOf" in shape:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from har_to_tools.catalog.kin import schema_without_kin
 from har_to_tools.config.site import Site
 from har_to_tools.har.form_fields import FormField, read_fields
 from har_to_tools.history.observation import Observation
@@ -45,9 +46,9 @@ def test_a_form_describes_the_arguments_that_it_filled(catalog_of, tmp_path):
     body = body_of(catalog_of(APP, sent("POST /api/posts", BODY)).operations[0])
     assert body["required"] == ["post"]
     assert body["properties"]["post"]["required"] == ["title"]
-    assert body["properties"]["post"]["properties"] == {
+    assert schema_without_kin(body)["properties"]["post"]["properties"] == {
         "title": {"type": "string", "description": "Headline. Shown above the article.", "maxLength": 80}
-        | {"x-source": "form"},
+        | {"x-source": "form", "x-expected": True},
         "pace": {"type": "string", "enum": ["careful", "fast"], "default": "fast", "x-source": "form"},
         "hours": {"type": "number", "description": "Hours", "minimum": 0, "maximum": 48, "default": 1},
         "pinned": {"type": "boolean", "default": False},
@@ -193,4 +194,4 @@ def test_what_a_form_showed_stays_across_runs(tmp_path, runs):
     assert post["properties"]["pace"]["enum"] == ["careful", "fast"]
     assert post["properties"]["hours"]["description"] == "Hours"
     assert post["properties"]["hours"]["maximum"] == 48
-    assert ("required" in post) is ("plain" not in runs)  # in doubt, a call is not refused
+    assert post["required"] == ["title"]

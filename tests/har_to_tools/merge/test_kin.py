@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator
 from har_to_tools import to_openapi, to_tools
 from har_to_tools.catalog.kin import is_guessed_response, without_kin
 from har_to_tools.catalog.model import Evidence, Link, Parameter, Response
+from har_to_tools.catalog.schemas import EXPECTED
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.client.arguments import bind_arguments
 from har_to_tools.export.fields import request_format, response_format
@@ -16,7 +17,8 @@ from har_to_tools.export.wiki.rendering import to_markdown
 from har_to_tools.files import as_json
 from har_to_tools.history.diff import diff
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.merge.kin.step import add_kin
+from har_to_tools.merge.expected import require_expected
+from har_to_tools.merge.kin import step
 from har_to_tools.merge.widening import widen_parameter_schema
 from har_to_tools.pipeline.assemble import apply_overrides
 from tests.support.catalogs import NUMBER, TEXT, catalog, operation, record, ref
@@ -26,6 +28,10 @@ JSON = "application/json"
 TIME = {"type": "string", "format": "date-time"}
 STATE = {"type": "string", "enum": ["open", "paid"]}
 ORDER = record(["id"], id=NUMBER, title=TEXT, state=STATE, total=NUMBER, created_at=TIME, note={})
+
+
+def add_kin(sources):
+    return step.add_kin(require_expected(sources))
 
 
 def array(items):
@@ -51,7 +57,7 @@ def shop(*more):
 
 
 def held_create():
-    body = record(["title"], title=TEXT | {"description": "Title.", "default": "x"}, note=TEXT, user_id=NUMBER)
+    body = record(title=TEXT | {"description": "Title.", "default": "x", EXPECTED: True}, note=TEXT, user_id=NUMBER)
     return operation("create_order", "POST /orders", body=body, evidence=Evidence(held=1))
 
 
@@ -221,6 +227,14 @@ def test_a_recording_alone_gets_guesses_too(tmp_path):
         entry("POST /api/tags", body={"name": "b"}, _held=True),
     ]
     assert list(guessed_response(convert_entries(tmp_path, entries), "create_tag")["properties"]) == ["id", "name"]
+
+
+def test_guessed_items_accept_the_nulls_that_a_list_held(tmp_path):
+    sample = {"tags": [None], "pets": [], "shop": {"tags": ["a"], "pets": ["b"]}}
+    schema = convert_entries(tmp_path, [entry("GET /api/home", sample)]).operations[0].responses[0].content[JSON]
+    Draft202012Validator(schema).validate(sample)
+    assert schema["properties"]["tags"]["items"] == {"anyOf": [TEXT, {"type": "null"}]}
+    assert schema["properties"]["pets"]["items"] == TEXT
 
 
 def test_a_run_without_the_form_keeps_what_the_form_showed():

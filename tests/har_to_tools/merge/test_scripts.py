@@ -3,7 +3,7 @@
 import pytest
 
 from har_to_tools.catalog.model import REF_PREFIX, Parameter
-from har_to_tools.catalog.schemas import ALWAYS_SEEN, SOURCE
+from har_to_tools.catalog.schemas import ALWAYS_SEEN, EXPECTED, SOURCE
 from har_to_tools.merge.confidence import SchemaPosition
 from har_to_tools.merge.schemas import SchemaMerger
 from har_to_tools.merge.scripts import complete_body, complete_from_script, complete_parameter, join_script_schemas
@@ -26,12 +26,12 @@ def test_a_script_fills_gaps_and_overrules_nothing(recorded, expected):
     assert complete_from_script(recorded, CHOICE, {}) == expected
 
 
-def test_a_field_is_required_only_if_every_request_had_it_and_a_named_type_is_left_alone():
+def test_a_field_is_expected_only_if_every_request_had_it_and_a_named_type_is_left_alone():
     types = {"Note": {"type": "object", "properties": {"a": TEXT, "b": TEXT}, ALWAYS_SEEN: ["a"]}}
     scripted = {"type": "object", "properties": {"a": {}, "b": {}, "c": CHOICE}, "required": ["a", "b", "c"]}
     scripted[SOURCE] = "script"
     completed = complete_from_script({"$ref": f"{REF_PREFIX}Note"}, scripted, types)
-    assert completed == {"type": "object", "properties": {"a": TEXT, "b": TEXT, "c": CHOICE}, "required": ["a"]}
+    assert completed == types["Note"] | {"properties": {"a": TEXT | {EXPECTED: True}, "b": TEXT, "c": CHOICE}}
     assert list(types["Note"]["properties"]) == ["a", "b"]
 
 
