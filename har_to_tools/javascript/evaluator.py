@@ -65,8 +65,8 @@ class Evaluator:
         self.steps_left = _STEPS_PER_CALL_SITE
         self.members = MemberResolver(self)
         self._scripts = scripts
-        self._scopes = {script: Scopes(script) for script in scripts.values()}
-        self._depth = 0
+        self.scopes = {script: Scopes(script) for script in scripts.values()}
+        self.depth = 0
         self._shared_values: dict[Node, Value] = {}
         # Several scripts may have a module, each with only the exports that it uses. The largest copy has the most.
         modules = [(script, node) for script in scripts.values() for node in script.nodes("module")]
@@ -87,17 +87,17 @@ class Evaluator:
         self.steps_left -= 1
         if node is None:
             return UNDEFINED
-        if self.steps_left < 0 or self._depth > _MAX_DEPTH:
+        if self.steps_left < 0 or self.depth > _MAX_DEPTH:
             return Unknown()
-        self._depth += 1
+        self.depth += 1
         try:
-            return self._evaluate_node(node, frame)
+            return self.evaluate_node(node, frame)
         except RecursionError:  # patterns or blocks that are nested deeper than in any real program
             return Unknown()
         finally:
-            self._depth -= 1
+            self.depth -= 1
 
-    def _evaluate_node(self, node: Node, frame: Frame) -> Value:
+    def evaluate_node(self, node: Node, frame: Frame) -> Value:
         script, kind = frame.script, node.type
         match kind:
             case "string":
@@ -105,7 +105,7 @@ class Evaluator:
             case "template_string":
                 return concatenate(self._evaluate_template_parts(node, frame))
             case "identifier" | "shorthand_property_identifier":
-                return self._evaluate_variable(script.text(node), node, frame)
+                return self.evaluate_variable(script.text(node), node, frame)
             case "member_expression":
                 owner = self.evaluate(field(node, "object"), frame)
                 return self.members.get(owner, script.text(field(node, "property")))
@@ -113,11 +113,11 @@ class Evaluator:
                 key = known_string(self.evaluate(field(node, "index"), frame))
                 return Unknown() if key is None else self.members.get(self.evaluate(field(node, "object"), frame), key)
             case "binary_expression" | "augmented_assignment_expression":
-                return self._evaluate_binary(node, frame)
+                return self.evaluate_binary(node, frame)
             case "ternary_expression":
-                return self._evaluate_ternary(node, frame)
+                return self.evaluate_ternary(node, frame)
             case "call_expression" | "new_expression":
-                return self._evaluate_call(node, frame)
+                return self.evaluate_call(node, frame)
             case "assignment_expression":
                 return self.evaluate(field(node, "right"), frame)
             case "array":
@@ -142,7 +142,7 @@ class Evaluator:
             else:
                 yield Text((unescape(frame.script.text(part)),))
 
-    def _evaluate_binary(self, node: Node, frame: Frame) -> Value:
+    def evaluate_binary(self, node: Node, frame: Frame) -> Value:
         operator = frame.script.text(field(node, "operator"))
         if operator not in builtins.OPERATORS:
             return Unknown()
@@ -151,7 +151,7 @@ class Evaluator:
             return left
         return builtins.apply_operator(operator, left, self.evaluate(field(node, "right"), frame))
 
-    def _evaluate_ternary(self, node: Node, frame: Frame) -> Value:
+    def evaluate_ternary(self, node: Node, frame: Frame) -> Value:
         is_true = builtins.truthiness(self.evaluate(field(node, "condition"), frame))
         results = []
         if is_true is not False:
@@ -162,12 +162,12 @@ class Evaluator:
 
     # Variables
 
-    def _evaluate_variable(self, name: str, use: Node, frame: Frame) -> Value:
+    def evaluate_variable(self, name: str, use: Node, frame: Frame) -> Value:
         """Return the value of a variable at `use`: its initial value, changed by the assignments to it."""
-        scopes = self._scopes[frame.script]
+        scopes = self.scopes[frame.script]
         declaration = scopes.find(name, use) if use.parent else scopes.declared_in(use).get(name)
         unknown = _unknown_variable(name)
-        value = self._initial_value(declaration, frame, unknown) if declaration else unknown
+        value = self.initial_value(declaration, frame, unknown) if declaration else unknown
         scope = declaration.scope if declaration else frame.script.root
         assignments = nodes_within(frame.script.assignments.get(name, []), scope)
         if len(assignments) > _MAX_ASSIGNMENTS:
@@ -186,7 +186,7 @@ class Evaluator:
             return unknown
         return value
 
-    def _initial_value(self, declaration: Declaration, frame: Frame, unknown: Unknown) -> Value:
+    def initial_value(self, declaration: Declaration, frame: Frame, unknown: Unknown) -> Value:
         value: Value = unknown
         if declaration.imported_from:
             if script := self._scripts.get(urljoin(frame.script.url, declaration.imported_from)):
@@ -232,7 +232,7 @@ class Evaluator:
     def evaluate_arguments(self, call: Node, frame: Frame) -> tuple[Value, ...]:
         return tuple(self.evaluate(argument, frame) for argument in arguments_of(call)[:_MAX_ARGUMENTS])
 
-    def _evaluate_call(self, call: Node, frame: Frame) -> Value:
+    def evaluate_call(self, call: Node, frame: Frame) -> Value:
         name = frame.script.callee_name(call)
         arguments = self.evaluate_arguments(call, frame)
         function, receiver = self.evaluate_callee(call, frame)
@@ -286,7 +286,7 @@ class Evaluator:
             return self.evaluate(field(statement, "value") or field(statement, "declaration"), frame)
         if declaration := field(statement, "declaration"):
             names = (script.text(field(node, "name")) for node in (declaration, *children(declaration)))
-            return self._evaluate_variable(name, statement, frame) if name in names else None
+            return self.evaluate_variable(name, statement, frame) if name in names else None
         source = field(statement, "source")
         for local_name in _local_names(statement, name, script):
             if not source:

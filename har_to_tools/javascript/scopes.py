@@ -60,12 +60,12 @@ class Scopes:
         only_parameter = field(function, "parameter")  # as in `x => ...`
         parameters = [only_parameter] if only_parameter else children(field(function, "parameters"))
         for position, parameter in enumerate(parameters):
-            for name, keys, default in self._read_pattern(parameter, ()):
+            for name, keys, default in self.read_pattern(parameter, ()):
                 yield name, Declaration(function, None, keys, position, default)
 
     def _read_block(self, scope: Node) -> Iterator[tuple[str, Declaration]]:
         if scope.type in ("for_in_statement", "catch_clause"):
-            for name, _, _ in self._read_pattern(field(scope, "left") or field(scope, "parameter"), ()):
+            for name, _, _ in self.read_pattern(field(scope, "left") or field(scope, "parameter"), ()):
                 yield name, Declaration(scope)
             return
         # A `var` belongs to the whole function or script, so their outermost block also searches nested statements.
@@ -80,7 +80,7 @@ class Scopes:
                 statements += [(child, True) for child in children(statement)]
             elif (kind == "variable_declaration" and is_outermost) or (kind == "lexical_declaration" and not is_nested):
                 for declarator in children(statement):
-                    for name, keys, _ in self._read_pattern(field(declarator, "name"), ()):
+                    for name, keys, _ in self.read_pattern(field(declarator, "name"), ()):
                         yield name, Declaration(scope, field(declarator, "value"), keys)
             elif kind in ("function_declaration", "class_declaration") and not is_nested:
                 yield self._script.text(field(statement, "name")), Declaration(scope, statement)
@@ -101,7 +101,7 @@ class Scopes:
                     local_name = field(specifier, "alias") or field(specifier, "name") or specifier
                     yield name_of(local_name), Declaration(scope, keys=keys, imported_from=source)
 
-    def _read_pattern(
+    def read_pattern(
         self, pattern: Node | None, keys: KeyPath, default: Node | None = None
     ) -> Iterator[tuple[str, KeyPath, Node | None]]:
         """Yield each name that a pattern binds, with its path into the destructured value and its default."""
@@ -114,15 +114,15 @@ class Scopes:
                 name = self._script.text(pattern)
                 yield name, (*keys, name), default
             case "assignment_pattern" | "object_assignment_pattern":
-                yield from self._read_pattern(field(pattern, "left"), keys, field(pattern, "right"))
+                yield from self.read_pattern(field(pattern, "left"), keys, field(pattern, "right"))
             case "required_parameter" | "optional_parameter":  # TypeScript's
-                yield from self._read_pattern(field(pattern, "pattern"), keys, field(pattern, "value"))
+                yield from self.read_pattern(field(pattern, "pattern"), keys, field(pattern, "value"))
             case "pair_pattern":
                 key = self._script.key(field(pattern, "key"))
-                yield from self._read_pattern(field(pattern, "value"), (*keys, key))
+                yield from self.read_pattern(field(pattern, "value"), (*keys, key))
             case "object_pattern" | "rest_pattern":
                 for child in children(pattern):
-                    yield from self._read_pattern(child, keys)
+                    yield from self.read_pattern(child, keys)
             case "array_pattern":
                 for index, child in enumerate(children(pattern)):
-                    yield from self._read_pattern(child, (*keys, str(index)))
+                    yield from self.read_pattern(child, (*keys, str(index)))

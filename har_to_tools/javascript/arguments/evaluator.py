@@ -78,8 +78,8 @@ class ArgumentEvaluator(Evaluator):
         super().__init__(scripts)
         self.members = ArgumentMembers(self)
         self._plain = plain
-        self._scopes = plain._scopes
-        self.references = References(self._scopes)
+        self.scopes = plain.scopes
+        self.references = References(self.scopes)
         self._finder = CallerFinder(self)
         self._top_frames = {script: Frame(script) for script in scripts.values()}
         self._results: dict[tuple[Hashable, ...], object] = {}
@@ -103,7 +103,7 @@ class ArgumentEvaluator(Evaluator):
     def declaration_of(self, node: Node | None, script: Script, name: str = "") -> Declaration | None:
         """Return the declaration of a variable, or that of `name` as seen from `node`."""
         if node and (name or node.type == "identifier"):
-            return self._scopes[script].find(name or script.text(node), node)
+            return self.scopes[script].find(name or script.text(node), node)
         return None
 
     def original_name(self, call: Node, script: Script) -> str:
@@ -114,7 +114,7 @@ class ArgumentEvaluator(Evaluator):
         return script.callee_name(call)
 
     def read_pattern(self, pattern: Node | None, script: Script) -> Iterator[tuple[str, KeyPath, Node | None]]:
-        return self._scopes[script]._read_pattern(pattern, ())
+        return self.scopes[script].read_pattern(pattern, ())
 
     def definition_at(self, node: Node, script: Script) -> Node | None:
         """Return the function or object that an expression is, whoever the callers are."""
@@ -130,7 +130,7 @@ class ArgumentEvaluator(Evaluator):
             return UNDEFINED
         if not frame.arguments and not frame.this:
             frame = self.top_frame(frame.script)
-        return self.take_step(self._evaluate_node, node, frame) or Unknown()
+        return self.take_step(self.evaluate_node, node, frame) or Unknown()
 
     def take_step(self, work: Callable[..., _Result], *arguments: Hashable) -> _Result | None:
         """Do some work once for these arguments. Return None if it depends on itself, or if a limit is reached."""
@@ -138,23 +138,23 @@ class ArgumentEvaluator(Evaluator):
         self.steps_left -= 1
         if key in self._results:
             return cast(_Result | None, self._results[key])
-        if self.steps_left < 0 or self._depth > _MAX_DEPTH:
+        if self.steps_left < 0 or self.depth > _MAX_DEPTH:
             self._times_cut_short += 1
             return None
         times_cut_short = self._times_cut_short
         self._results[key] = result = None
-        self._depth += 1
+        self.depth += 1
         try:
             self._results[key] = result = work(*arguments)
         except RecursionError:
             self._times_cut_short += 1
         finally:
-            self._depth -= 1
+            self.depth -= 1
         if self._times_cut_short > times_cut_short:  # another field may get further
             del self._results[key]
         return result
 
-    def _evaluate_node(self, node: Node, frame: Frame) -> Value:
+    def evaluate_node(self, node: Node, frame: Frame) -> Value:
         script = frame.script
         match node.type:
             case "string" | "template_string" if script.is_inline:  # a page may hold the user's data
@@ -174,7 +174,7 @@ class ArgumentEvaluator(Evaluator):
             case "member_expression" if script.text(field(node, "property")) == "value":
                 if (held := self._evaluate_ref(field(node, "object"), frame)) is not None:
                     return held
-        return super()._evaluate_node(node, frame)
+        return super().evaluate_node(node, frame)
 
     def _evaluate_subscript(self, node: Node, frame: Frame) -> Value:
         script, index = frame.script, field(node, "index")
@@ -201,7 +201,7 @@ class ArgumentEvaluator(Evaluator):
         ]
         return union((with_offered_choices(initial, call, frame, self), *map(self.force, assigned), Unknown()))
 
-    def _evaluate_binary(self, node: Node, frame: Frame) -> Value:
+    def evaluate_binary(self, node: Node, frame: Frame) -> Value:
         operator = frame.script.text(field(node, "operator"))
         if operator in OPERATOR_TYPES:
             return OPERATOR_TYPES[operator]
@@ -219,7 +219,7 @@ class ArgumentEvaluator(Evaluator):
                 return NUMBER
         return Unknown()
 
-    def _evaluate_ternary(self, node: Node, frame: Frame) -> Value:
+    def evaluate_ternary(self, node: Node, frame: Frame) -> Value:
         """Take both branches, with what the condition says of a value that a branch passes on."""
         script, condition = frame.script, unwrap(field(node, "condition"))
         consequence, alternative = field(node, "consequence"), field(node, "alternative")
@@ -244,8 +244,8 @@ class ArgumentEvaluator(Evaluator):
 
     # Variables
 
-    def _evaluate_variable(self, name: str, use: Node, frame: Frame) -> Value:
-        value = super()._evaluate_variable(name, use, frame)
+    def evaluate_variable(self, name: str, use: Node, frame: Frame) -> Value:
+        value = super().evaluate_variable(name, use, frame)
         declaration = self.declaration_of(use, frame.script, name)
         if declaration is None or declaration.scope.parent is None:
             return value
@@ -303,7 +303,7 @@ class ArgumentEvaluator(Evaluator):
                 if appended:
                     yield appended, Deferred(node=nodes[1], frame=frame)
 
-    def _initial_value(self, declaration: Declaration, frame: Frame, unknown: Unknown) -> Value:
+    def initial_value(self, declaration: Declaration, frame: Frame, unknown: Unknown) -> Value:
         call, keys = declaration.value, declaration.keys
         if declaration.position is not None:
             value = self._parameter_value(declaration.scope, declaration.position, frame)
@@ -312,7 +312,7 @@ class ArgumentEvaluator(Evaluator):
             initial = with_offered_choices(union(self.evaluate_arguments(call, frame)), call, frame, self)
             value, keys = union((initial, setters)), keys[1:]
         elif declaration.imported_from or call is None:
-            return super()._initial_value(declaration, frame, unknown)
+            return super().initial_value(declaration, frame, unknown)
         else:
             value = self.evaluate(call, self.top_frame(frame.script) if declaration.scope.parent is None else frame)
         value = reduce(self.members.get, keys, value)
@@ -352,7 +352,7 @@ class ArgumentEvaluator(Evaluator):
 
     # Calls
 
-    def _evaluate_call(self, call: Node, frame: Frame) -> Value:
+    def evaluate_call(self, call: Node, frame: Frame) -> Value:
         script = frame.script
         name, owner = script.callee_name(call), script.text(field(callee_of(call) or call, "object"))
         if name in RESULT_TYPES:
