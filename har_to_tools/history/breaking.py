@@ -11,7 +11,7 @@ from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.kin import schema_without_kin
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, resolve_reference
+from har_to_tools.catalog.schemas import GUESS, alternatives, is_nullable, main_type, resolve_reference
 from har_to_tools.catalog.signature import Argument, arguments_of, by_accepted_name, match_arguments
 from har_to_tools.client.unseen import likely_location, selectors_to_choose_from, why_reserved
 from har_to_tools.infer.declarations import Declarations
@@ -63,7 +63,7 @@ def find_incompatibilities(
             always_given.add(new_argument.key)
         is_text = new_argument.location not in ("body", "whole")
         enforced = declarations.enforced_schema(new_argument)
-        narrowings = checker.check_argument(schema_without_kin(argument.schema), enforced, is_text=is_text)
+        narrowings = checker.check_argument(argument.schema, enforced, is_text=is_text)
         yield from _prefixed(_field_path(new_argument), narrowings)
 
     selectors = {argument.key for argument in selectors_to_choose_from(new, new_catalog)}
@@ -128,6 +128,8 @@ class _NarrowingChecker:
         return narrowings
 
     def _check(self, old: Schema, new: Schema, *, is_text: bool = False) -> list[Incompatibility]:
+        if GUESS in old:
+            old = schema_without_kin(old)
         old, new = resolve_reference(old, self._old_types), resolve_reference(new, self._new_types)
         key = id(old), id(new), is_text
         if key in self._cache:
@@ -188,7 +190,8 @@ class _NarrowingChecker:
         old_map_values, new_map_values = old.get("additionalProperties"), new.get("additionalProperties")
 
         new_aliases = make_aliases(new_fields)
-        for name, alias in make_aliases(old_fields).items():
+        # What is enforced of a guess leaves out the fields of a type where it contains itself.
+        for name, alias in make_aliases(old_fields).items() if new else ():
             if alias != name and name not in new_fields:
                 yield Incompatibility(f".{name}", "", is_removed=True)
             elif alias not in (name, new_aliases.get(name)):
