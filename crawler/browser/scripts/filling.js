@@ -188,7 +188,7 @@ api.simplifyForm = (locator, excluded) =>
     const refused = typed.filter((field) => complaintAbout(field) !== null);
     // One text stays changed, so that an edit form still has something to save.
     const doubtful = typed.slice(1).filter((field) => entries.get(field).before || field.matches(`${CODE_EDITOR}, textarea`));
-    const undone = refused.length ? refused : doubtful;
+    const undone = (refused.length ? refused : doubtful).filter((field) => valueIn(field) !== entries.get(field).before);
     for (const field of undone) {
       const entry = entries.get(field);
       await enterValue(field, entry.before);

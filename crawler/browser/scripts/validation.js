@@ -5,8 +5,8 @@ const PAGE_MESSAGE = "[role=alert], [class*=error i], [class*=warn i], [class*=d
 const ERROR_CLASS = /(^|[\s_-])(error|errors|invalid|danger|failed|destructive)($|[\s_-])/i;
 
 // The largest element around a field that holds no other field. Its label and its messages are in there.
-function surroundingsOf(field) {
-  const isOther = (other) => !field.contains(other) && !other.matches("[aria-hidden=true]") && isShown(other);
+function surroundingsOf(field, partner = field) {
+  const isOther = (other) => !field.contains(other) && !partner.contains(other) && !other.matches("[aria-hidden=true]") && isShown(other);
   let box = field;
   for (let depth = 0; depth < MAX_BOX_DEPTH; depth++) {
     const parent = parentOf(box);
@@ -17,6 +17,16 @@ function surroundingsOf(field) {
   return box;
 }
 
+// The elements that a field shares with just one other, as an amount does with its unit.
+function sharedSurroundingsOf(field) {
+  const own = surroundingsOf(field);
+  if (!parentOf(own)) return [];
+  const partner = select(`${FIELD}, ${CHOOSER}`, parentOf(own)).find((other) => !own.contains(other) && isShown(other) && !other.matches("[aria-hidden=true]"));
+  if (!partner) return [];
+  const partners = surroundingsOf(partner);
+  return allElements(surroundingsOf(field, partner)).filter((element) => !partners.contains(element));
+}
+
 function isRed(element) {
   const [red, green, blue] = getComputedStyle(element).color.match(/^rgba?\((.*)\)/)?.[1].split(",").map(Number) ?? [];
   return red > 150 && green < red * 0.6 && blue < red * 0.6;
@@ -24,7 +34,8 @@ function isRed(element) {
 
 // The error messages that the page shows for a field.
 function messagesOf(field) {
-  const nearby = [...elementsNamedBy(field, "aria-errormessage", "aria-describedby"), ...allElements(surroundingsOf(field))];
+  const named = elementsNamedBy(field, "aria-errormessage", "aria-describedby");
+  const nearby = [...new Set([...named, ...allElements(surroundingsOf(field)), ...sharedSurroundingsOf(field)])];
   // `aria-invalid:text-destructive` does not apply now.
   const isError = (element) =>
     element.matches("[role=alert]") || ERROR_CLASS.test(classesOf(element).replace(/\S*:\S*/g, "")) || isRed(element);

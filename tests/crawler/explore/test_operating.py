@@ -15,6 +15,7 @@ EDITOR = """
   <p><input id=digits><span id=complaint style="color: #d00"></span></p>
   <p><input id=colour readonly style="cursor: pointer" onclick="palette.hidden = false"></p>
   <p class=tag-box><input onkeydown="if (event.key == 'Enter') { tags.push(this.value); this.value = '' }"></p>
+  <div><p><input id=wait type=number><select><option>Tage</select></p><span id=limit style="color: #d00"></span></div>
   <p><input id=mirror class=skip></p>
   <details ontoggle="this.append(Object.assign(document.createElement('textarea'), {id: 'note'}))"><summary>Mehr</summary></details>
   <p><a role=button onclick="this.after(Object.assign(document.createElement('input'), {id: 'row'}))">+</a></p>
@@ -23,6 +24,7 @@ EDITOR = """
 <ul id=palette hidden><li class=item onclick="pick(this)">rot</li><li class=item onclick="pick(this)">blau</li></ul>
 <script>
 const tags = [], pick = (item) => { colour.value = item.textContent; palette.hidden = true; };
+wait.oninput = () => limit.textContent = wait.value > 30 ? 'Höchstens 30 Tage' : '';
 function send() {
   complaint.textContent = /^\\d{4}$/.test(digits.value) ? '' : 'Genau 4 Ziffern';
   digits.oninput = () => /^\\d{4}$/.test(digits.value) && (complaint.textContent = '');
@@ -62,6 +64,7 @@ async def test_forms_are_sent_whole(tmp_path):
     assert int(lamp["low"]) < int(lamp["high"]) and is_typed(lamp["low"], is_held=True)
     assert re.fullmatch(r"\d\d\.\d\d\.\d{4}", lamp["day"])
     assert (lamp["kept"], lamp["colour"], lamp["active"]) == ("0 3 * * *", "rot", True)
+    assert lamp["wait"] == "30"  # the message is below both the number and its unit
     assert (lamp["mirror"], lamp["terms"]) == ("", False)
 
     trip = json.loads(held(tmp_path)["POST /api/trips"])
