@@ -35,6 +35,9 @@ _MISS_FACTOR = 0.6  # for each try in a row of the same kind of action that foun
 # Other kinds of action say little about a new page, a record or a write, so these keep a share of their prior.
 LEADING_PRIOR = 0.5
 _LEAST_SHARE_OF_PRIOR = 0.8
+# A "Save" often leaves the page before its "Delete" was tried. Such a control is worth the way back.
+SURE_PRIOR = 0.8
+_RETURN_FACTOR = 3
 _OVERDUE_FACTOR = 8  # for what the last run left untried
 
 
@@ -91,6 +94,8 @@ class Frontier:
             chance *= self._aim.factor(action) * self._worth(action)
             if action.submits_a_write and _is_just_revealed(action, page, revealed_by):
                 chance *= _CONFIRMATION_FACTOR
+            elif action.kind != "visit" and action.prior >= SURE_PRIOR and page_of(action.url) != page:
+                chance *= _RETURN_FACTOR
             return self._aim.interest(action), chance / _estimate_seconds(action, page, revealed_by, busy_pages)
 
         best = max(candidates, key=rate)

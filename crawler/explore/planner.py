@@ -9,7 +9,7 @@ import msgspec
 from crawler.explore.action import Action, Control, PageLink, Scan
 from crawler.explore.aim import Aim
 from crawler.explore.causes import PageCauses, is_field
-from crawler.explore.frontier import LEADING_PRIOR, Frontier, page_of
+from crawler.explore.frontier import LEADING_PRIOR, SURE_PRIOR, Frontier, page_of
 from crawler.explore.page_kinds import PageKinds, is_form_segment, is_made_up
 from crawler.gate.triggers import Trigger, link_trigger
 from crawler.urls import as_routed, base_path_of, is_http_url, route_of, without_anchor
@@ -20,6 +20,7 @@ from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.controls import classify_control
 from har_to_tools.safety.labels import is_close_label, is_language_label, is_search_label, is_sign_out_label
+from har_to_tools.safety.operations import is_destructive
 from har_to_tools.safety.urls import names_a_record, route_parameters, with_segments, without_base_path
 from har_to_tools.safety.verdict import Cause, Grade, Verdict, least_restrictive
 from har_to_tools.words.fields import singular_words
@@ -477,7 +478,7 @@ def _control_prior(control: Control, intent: Cause | None, parent: Action | None
     if is_part_of_form and control.role != "tab":  # such as "Remove tag"; these seldom send anything
         return _FORM_PART_PRIOR if intent else 0.02
     if intent:
-        return 0.55
+        return SURE_PRIOR if is_destructive("", [control.label]) else 0.55
     depth = len(steps) if control.region == "dialog" else max(0, len(steps) - 1)
     return _view_prior(control, is_row=is_row) * _DEPTH_FACTOR**depth
 
@@ -485,9 +486,11 @@ def _control_prior(control: Control, intent: Cause | None, parent: Action | None
 def _view_prior(control: Control, *, is_row: bool) -> float:
     """The prior of a control that does not seem to write: how likely it is to lead to one that does, or to filter."""
     if is_row and control.kind == "click":  # it opens the record
-        return 0.6
+        return SURE_PRIOR
     if control.role == "checkbox":  # a row's or a card's brings up the actions for several records
-        return 0.5 if control.region == "row" or not control.label else 0.05
+        if control.region == "row":
+            return SURE_PRIOR
+        return 0.05 if control.label else LEADING_PRIOR
     if control.role == "tab" or control.kind == "context":
         return 0.4
     if control.role not in ("option", "columnheader", "combobox"):

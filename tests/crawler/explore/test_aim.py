@@ -153,6 +153,14 @@ def test_a_menu_in_the_header_is_opened_above_each_kind_of_record():
     assert sorted(plan.order()) == ["/jobs", "/jobs/41", "/users/41"]
 
 
+def test_a_delete_that_was_left_behind_comes_before_another_page():
+    plan = Plan()
+    plan.link("/users")
+    for label in ("Pause", "Delete"):
+        plan.control(label, "/jobs/41")
+    assert plan.order() == ["Delete /jobs/41", "/users", "Pause /jobs/41"]
+
+
 def test_what_another_tab_is_doing_counts_as_done():
     plan = Plan()
     for path in ("/jobs/1/runs", "/jobs/1/code", "/users/1"):
