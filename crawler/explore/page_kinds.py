@@ -18,6 +18,7 @@ _ANY = "*"
 _MAX_IDS = 20_000
 _MAX_LIST_ITEMS = 500
 _IDS_PER_KIND = 2
+_MAX_SAMPLES = 20
 _MAX_DEPTH = 4
 _ID_LENGTH_LIMIT = 120
 _FEW_LINKS = 3
@@ -43,7 +44,7 @@ class PageKinds:
     def __init__(self) -> None:
         self._kinds_by_id: dict[str, set[str]] = {}  # the kinds of record that have each id
         self._id_fields: set[tuple[str, str, str]] = set()  # the kind of record, the field and the id
-        self._sample_ids: dict[tuple[str, str], dict[str, None]] = {}  # by kind and the last word of the field
+        self._sample_ids: dict[tuple[str, str], dict[str, str]] = {}  # see `note_response`
         self._listed_names: set[tuple[str, str]] = set()  # names that a page lists, each with the segment before it
 
     def note_links(self, links: list[PageLink]) -> None:
@@ -73,19 +74,23 @@ class PageKinds:
             if len(self._kinds_by_id) < _MAX_IDS:
                 self._kinds_by_id.setdefault(value, set()).add(kind)
                 self._id_fields.add((kind, words[-1], value))
+                # By the kind and the field's last word. Each id has the word that tells a task run from a job run.
                 known = self._sample_ids.setdefault((kind, words[-1]), {})
-                if len(known) < _IDS_PER_KIND:
-                    known[value] = None
+                qualifier = "".join(kind_words[-2:-1])
+                if list(known.values()).count(qualifier) < _IDS_PER_KIND and len(known) < _MAX_SAMPLES:
+                    known.setdefault(value, qualifier)
 
     def ids_for(self, parameter: str, before: str) -> list[str]:
         """Known ids for a route's parameter: for `:flowRunId`, or for `:id` after the segment `flow-runs`."""
         words = singular_words(parameter)
         field = words[-1] if words and is_id_name(parameter) else ""
         kind_words = words[:-1] if field else words
-        for kind in (*kind_words[-1:], *singular_words(before)[-1:]):
+        for *qualifiers, kind in filter(None, (kind_words, singular_words(before))):
             for name in (field, "id", "name", "key"):
-                if (kind, name) in self._sample_ids:
-                    return list(self._sample_ids[kind, name])
+                known = self._sample_ids.get((kind, name), {})
+                exact = [value for value, qualifier in known.items() if qualifier in qualifiers]
+                if ids := exact or [value for value, qualifier in known.items() if not (qualifier and qualifiers)]:
+                    return ids
         return []
 
     def names_a_kind(self, label: str) -> bool:

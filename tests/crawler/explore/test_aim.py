@@ -161,6 +161,15 @@ def test_a_delete_that_was_left_behind_comes_before_another_page():
     assert plan.order() == ["Delete /jobs/41", "/users", "Pause /jobs/41"]
 
 
+def test_a_route_waits_for_an_id_of_its_own_kind():
+    kinds = PageKinds()
+    kinds.note_response(["job_runs"], [{"id": 41}, {"id": 42}])
+    assert not kinds.ids_for("taskRunId", "task-run")
+    kinds.note_response(["task_runs"], [{"id": 51}])
+    assert kinds.ids_for("taskRunId", "task-run") == ["51"]
+    assert kinds.ids_for("runId", "runs")[0] == "41"
+
+
 def test_what_another_tab_is_doing_counts_as_done():
     plan = Plan()
     for path in ("/jobs/1/runs", "/jobs/1/code", "/users/1"):
