@@ -11,6 +11,7 @@ from typing import Any, Literal
 from crawler.explore.app_habits import AppHabits
 from crawler.explore.demands import demanded_names, demanded_wildcard, guess_demanded
 from crawler.explore.missing_routes import Refusal, is_missing, url_of_no_route
+from crawler.explore.questions import Questions, argument_names
 from crawler.explore.records import Filling, Records, Slot
 from crawler.gate.exchange import GateExchange
 from crawler.gate.gate import Gate
@@ -23,8 +24,9 @@ from har_to_tools.client.request import build_request
 from har_to_tools.discovery.base_url import recorded_location
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import EVENT_STREAM, JSON
-from har_to_tools.har.own_requests import NO_TEMPLATE
+from har_to_tools.har.own_requests import NO_TEMPLATE, asks_for_choices
 from har_to_tools.har.request import Request
+from har_to_tools.har.validation_errors import REFUSAL_STATUSES
 from har_to_tools.merge.findings import Findings
 from har_to_tools.protocols.failures import has_worked
 from har_to_tools.protocols.registry import protocol_of, recognise
@@ -45,6 +47,7 @@ _MAX_DENIALS_IN_A_ROW = 8  # then the app signs its requests, or the session is 
 _MAX_APP_CALLS = 20_000
 _MAX_FILLINGS = 300
 _MAX_ENVELOPES = 4
+_MAX_WORKING_REQUESTS = 2_000
 _LAST_ROUND_SHARE = 0.85  # of the time, after which every try may be used
 _IDLE_SECONDS = 1.0
 _PAGE_SIZE = 20
@@ -68,6 +71,7 @@ class _Target:
     answers: Counter[_Answer] = field(default_factory=Counter)  # the app's own too
     refusals: set[Refusal] = field(default_factory=set)
     refused_records: set[tuple[str, ...]] = field(default_factory=set)  # the refused paths, up to their last id
+    worked: list[Request] = field(default_factory=list)  # the app's own too
     no_route_url: str = ""
     tries: int = 0
     faults: int = 0
@@ -114,6 +118,8 @@ class OwnReads:
         self._good_prefixes: set[tuple[str, ...]] = set()  # of the paths of calls that worked
         self._not_found: set[Refusal] = set()
         self._no_routes: dict[str, Refusal | None] = {}  # by URL
+        self._worked: dict[tuple[_Call, frozenset[str]], Request] = {}  # a read for each call and set of arguments
+        self._questions = Questions()
         self._denials_in_a_row = 0
         gate.observers.append(self._observe)
 
@@ -127,11 +133,13 @@ class OwnReads:
         known, self._targets = self._targets, {}
         for operation in operations:
             target = self._targets[operation.key] = known.get(operation.key) or _Target(operation)
-            target.operation, target.answers = operation, Counter()
+            target.operation, target.answers, target.worked = operation, Counter(), []
             twin = declared.find(operation.origin, operation.method, operation.path, operation.binding.call)
             target.is_given_up |= _is_stream(operation) or (twin is not None and twin.effect != "read")
         for call, answer in self._calls.items():
             self._count(call, answer, 1)
+        for (call, _), request in self._worked.items():
+            self._add_worked(call, request)
 
     async def run(self, deadline: float) -> None:
         """Keep calling until `deadline`, as ids appear. Cancel it when the crawl ends."""
@@ -166,6 +174,8 @@ class OwnReads:
         request, response = exchange.request, exchange.response
         if exchange.is_asset or exchange.is_socket or exchange.template == NO_TEMPLATE:
             return
+        if exchange.template and asks_for_choices(request):
+            return
         if exchange.is_held:
             if exchange.decision.ground != "made-up":
                 self._note_call(request, "held")
@@ -177,6 +187,8 @@ class OwnReads:
             self._good_prefixes.update(tuple(request.segments[:end]) for end in range(len(request.segments) + 1))
             if exchange.has_json_data and exchange.decision.ground in ("read", "allowed"):
                 self._records.note_response(request, exchange.key.operation, body)
+                if exchange.decision.ground == "read":
+                    self._note_worked(request)
                 if not exchange.template and exchange.decision.ground == "read":
                     self._evidence.note_read(request)
                     self._habits.setdefault(request.origin, AppHabits()).note_read(request, exchange.key.operation)
@@ -192,6 +204,18 @@ class OwnReads:
                     self._count(call, before, -1)
                 self._count(call, answer, 1)
 
+    def _note_worked(self, request: Request) -> None:
+        call, *_ = _calls_in(request)
+        key = call, frozenset(argument_names(request))
+        is_named = bool(call[-1])  # its arguments are inside a document
+        if not is_named and key not in self._worked and len(self._worked) < _MAX_WORKING_REQUESTS:
+            self._worked[key] = request
+            self._add_worked(call, request)
+
+    def _add_worked(self, call: _Call, request: Request) -> None:
+        if operation := self._router.find(*call):
+            self._targets[operation.key].worked.append(request)
+
     def _count(self, call: _Call, answer: _Answer, change: int) -> None:
         if operation := self._router.find(*call):
             self._targets[operation.key].answers[answer] += change
@@ -203,14 +227,30 @@ class OwnReads:
             is_over = self._denials_in_a_row >= _MAX_DENIALS_IN_A_ROW or len(self._calls) > _MAX_APP_CALLS
             if is_over or (interrupt and interrupt.is_set()):
                 return False
-            if target.tries < max_tries and self._is_wanted(target):
-                try:
+            try:
+                if target.tries < max_tries and self._is_wanted(target):
                     has_tried |= await self._try(target, pause)
-                except Exception:  # one odd operation must not lose the others, or the crawl
-                    log.debug("calling a read crashed", exc_info=True)
-                    target.is_given_up = True
-                await asyncio.sleep(0)
+                has_tried |= await self._ask(target, pause)
+            except Exception:  # one odd operation must not lose the others, or the crawl
+                log.debug("calling a read crashed", exc_info=True)
+                target.is_given_up = True
+            await asyncio.sleep(0)
         return has_tried
+
+    async def _ask(self, target: _Target, pause: float) -> bool:
+        """Ask the server about the arguments of a read that has worked. Return whether there was a question."""
+        operation, habits = target.operation, self._habits.get(target.operation.origin)
+        if not habits or not target.worked or target.is_given_up or target.faults or target.answers["held"]:
+            return False
+        question = self._questions.take(operation, target.worked, habits.query)
+        if not question or not self._evidence.shows_a_read(operation):
+            return False
+        topic, request = question
+        request.headers |= habits.headers(operation.method)
+        if exchange := await self._gate.send_read(request, operation.path):
+            self._questions.note_answer(topic, exchange, argument_names(target.worked[0]))
+            await asyncio.sleep(pause)
+        return True
 
     def _is_wanted(self, target: _Target) -> bool:
         operation, answers = target.operation, target.answers
@@ -287,7 +327,7 @@ class OwnReads:
         target.refusals.add(Refusal.of(exchange))
         up_to_last_id = target.operation.path.rpartition("}")[0]
         target.refused_records.add(tuple(exchange.request.segments[: up_to_last_id.count("/")]))
-        if response.status in (400, 422):
+        if response.status in REFUSAL_STATUSES:
             self._add_demanded(target, response.value if exchange.has_json_data else response.body.decode("latin-1"))
         elif response.status == 404 or (response.status == 200 and "html" in response.media):
             target.forget_field_if_wrong(filling.field)

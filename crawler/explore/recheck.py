@@ -9,6 +9,7 @@ from crawler.gate.exchange import GateExchange
 from crawler.gate.gate import Gate
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.har.bodies import is_json
+from har_to_tools.har.own_requests import asks_for_choices
 from har_to_tools.har.request import Request
 from har_to_tools.history.observation import RecheckResponse
 
@@ -55,7 +56,7 @@ class Recheck:
 
     def _observe(self, exchange: GateExchange) -> None:
         request, response = exchange.request, exchange.response
-        if exchange.template and not (response.status == 200 and exchange.has_json_data):
+        if exchange.template and (response.status != 200 or not exchange.has_json_data or asks_for_choices(request)):
             return  # the crawler's guess may have been wrong
         returned_a_page = _returned_a_page(exchange)  # the converter leaves that out, so it is asked for again
         if request.method == "GET" and not returned_a_page:  # also if it was held: then it must not be sent later

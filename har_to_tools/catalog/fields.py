@@ -9,10 +9,10 @@ from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.inlining import MAX_NODES, inline
 from har_to_tools.catalog.kin import KIN
 from har_to_tools.catalog.model import Schema
-from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name, source_of
+from har_to_tools.catalog.schemas import SERVER, alternatives, is_nullable, main_type, referenced_name, source_of
 
 ANY_KEY = "{key}"
-_SOURCE_NOTES = {"form": "From a form.", "script": "From a script.", KIN: "Guessed."}
+_SOURCE_NOTES = {"form": "From a form.", "script": "From a script.", SERVER: "From the server.", KIN: "Guessed."}
 _LIMITS = {
     "minimum": "At least {}.",
     "maximum": "At most {}.",

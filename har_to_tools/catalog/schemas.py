@@ -8,6 +8,7 @@ from har_to_tools.catalog.model import REF_PREFIX, Operation, Schema
 NULL = {"type": "null"}
 # A public keyword, on a schema that no recorded value and no spec shows. It says what does: `form`, `script` or `kin`.
 SOURCE = "x-source"
+SERVER = "server"  # the value of `SOURCE` for choices that a validation error listed
 # Private keywords, in which history keeps what it knows about an object's samples. No export has them.
 ALWAYS_SEEN = "x-always-seen"  # the fields that every sample had, if there are too few samples to call them required
 MISSED_RUNS = "x-missed-runs"  # for each such field, the number of runs since it was last seen

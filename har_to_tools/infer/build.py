@@ -3,7 +3,17 @@
 import re
 from collections import Counter
 
-from har_to_tools.catalog.model import FORMAT_VERSION, Binding, Catalog, Evidence, Link, Operation, Response, Schema
+from har_to_tools.catalog.model import (
+    FORMAT_VERSION,
+    Binding,
+    Catalog,
+    Evidence,
+    Link,
+    Operation,
+    Response,
+    Schema,
+    SignIn,
+)
 from har_to_tools.catalog.schemas import EXPECTED
 from har_to_tools.har.bodies import is_xml
 from har_to_tools.infer.auth import InferredSecurity
@@ -24,10 +34,11 @@ from har_to_tools.infer.operations.arguments import (
 from har_to_tools.infer.operations.effects import destroys_records, infer_effect
 from har_to_tools.infer.operations.links import find_links
 from har_to_tools.infer.operations.naming import name_operations
-from har_to_tools.infer.operations.requirements import find_expected, mark_required
+from har_to_tools.infer.operations.requirements import find_expected, mark_credentials, mark_required
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.paths.finding import find_routes
 from har_to_tools.infer.paths.routes import Route
+from har_to_tools.infer.refusals import Refusals
 from har_to_tools.infer.response_fields import ResponseFields
 from har_to_tools.infer.schemas.records import (
     ERROR_HINT,
@@ -80,7 +91,7 @@ def build_catalog(
         operation.binding = route.endpoint.protocol.binding(route.endpoint.call)
     responses = ResponseFields(route.endpoint for route in operations)
     add_constants(operations, sign_in, responses, vocabulary)
-    definitions = _add_schemas(operations, responses, vocabulary)
+    definitions = _add_schemas(operations, responses, collector.refusals, sign_in, vocabulary)
     unfix_destructive_headers(operations.values())
     _add_labels(operations, vocabulary)
     for route, operation in operations.items():
@@ -165,21 +176,29 @@ def _add_links(operations: dict[Route, Operation], occurrences: OccurrencesByVal
 
 
 def _add_schemas(
-    operations: dict[Route, Operation], responses: ResponseFields, vocabulary: Vocabulary
+    operations: dict[Route, Operation],
+    responses: ResponseFields,
+    refusals: Refusals,
+    sign_in: SignIn | None,
+    vocabulary: Vocabulary,
 ) -> dict[str, Schema]:
     """Describe the parameters, bodies and responses of each operation, and return the named types."""
     form_keywords: dict[Shape, Schema] = {}
+    expected: list[Shape] = []
     for route, operation in operations.items():
         endpoint = route.endpoint
         documents = find_documents(endpoint.query, endpoint.json_parameters)
         for shape in (*documents.values(), *endpoint.bodies.values(), *endpoint.responses.values()):
             convert_maps(shape, vocabulary)
         mark_required(route, operation, responses)
-        expected = list(find_expected(endpoint))
+        if sign_in and sign_in.operation == operation.name:
+            mark_credentials(endpoint, sign_in)
+        expected += find_expected(endpoint)
         forget_typed_values(endpoint, responses)
         form_keywords |= find_keywords(endpoint, operation, vocabulary)
-        for shape in expected:
-            form_keywords.setdefault(shape, {})[EXPECTED] = True
+    expected += refusals.read({route.endpoint: operation for route, operation in operations.items()})
+    for shape in expected:
+        form_keywords.setdefault(shape, {})[EXPECTED] = True
     # Suggestions and error codes walk the shapes, so they come before the types are merged.
     suggestions = Suggestions(operations, vocabulary)
     for route, operation in operations.items():
@@ -198,7 +217,10 @@ def _add_schemas(
                 for (status, media), shape in sorted(route.endpoint.responses.items())
                 if status == response.status
             }
-    return writer.write_definitions()
+    definitions = writer.write_definitions()
+    for operation in operations.values():
+        refusals.add_choices(operation, definitions, vocabulary)
+    return definitions
 
 
 def _list_responses(endpoint: Endpoint) -> list[Response]:

@@ -21,12 +21,14 @@ from har_to_tools.har.generated_scripts import is_script_file_url
 from har_to_tools.har.own_requests import parameter_indexes
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
+from har_to_tools.har.validation_errors import REFUSAL_STATUSES
 from har_to_tools.infer.auth import RecordedCredentials, add_issued_values, response_headers
 from har_to_tools.infer.displayed_values import DisplayedValues
 from har_to_tools.infer.encodings import decode_documents, find_charset, stated_charset
 from har_to_tools.infer.endpoint import DecodedBody, Endpoint, ResponseBody
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.paths.segments import PARAMETER, looks_like_value, split_segment
+from har_to_tools.infer.refusals import Refusals
 from har_to_tools.infer.schemas.shape import ARRAY_ITEM, Shape, ValueBudget
 from har_to_tools.infer.selection import ExchangeKind, Filters, classify_exchange
 from har_to_tools.privacy.masking import is_secret_parameter
@@ -98,6 +100,7 @@ class Collector:
         self.scripts: dict[str, str] = {}  # by URL; a name that appears in a script belongs to the API
         self.interface_files: dict[str, str] = {}  # translations and templates, by URL
         self.displayed_values = DisplayedValues()
+        self.refusals = Refusals()
         self._script_chars = 0
         self._page_charset = ""  # of the latest page, whose forms use it
         self._filters = filters
@@ -111,6 +114,8 @@ class Collector:
     def add(self, exchange: Exchange) -> None:
         kind = classify_exchange(exchange, self._filters)
         request = exchange.request
+        if exchange.status in REFUSAL_STATUSES and kind in ("call", "guess"):
+            self.refusals.add(exchange)
         if kind == "call":
             if "cookie" in request.headers or request.method != "GET":
                 self.credentials.add_response(exchange)

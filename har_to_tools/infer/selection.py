@@ -9,7 +9,7 @@ from typing import Literal
 
 from har_to_tools.har.bodies import decode_body, media_type
 from har_to_tools.har.noise import is_asset_media, is_asset_path, is_tracker
-from har_to_tools.har.own_requests import NO_TEMPLATE, TEMPLATE_FIELD
+from har_to_tools.har.own_requests import NO_TEMPLATE, TEMPLATE_FIELD, asks_for_choices
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import SAFE_METHODS, Request, host_of
 from har_to_tools.http.domains import registrable_domain
@@ -95,7 +95,11 @@ def classify_exchange(exchange: Exchange, filters: Filters) -> ExchangeKind:
 
 def _is_good_guess(exchange: Exchange) -> bool:
     """Whether a request that was the crawler's own idea worked. One that failed says nothing about the API."""
-    if exchange.entry[TEMPLATE_FIELD] == NO_TEMPLATE or exchange.entry.get("_error"):
+    if (
+        exchange.entry[TEMPLATE_FIELD] == NO_TEMPLATE
+        or exchange.entry.get("_error")
+        or asks_for_choices(exchange.request)
+    ):
         return False
     _, body = decode_body(exchange.content_type, exchange.body)
     return has_worked(exchange.request, exchange.status, media_type(exchange.content_type), body)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from har_to_tools.catalog.model import Operation
+from har_to_tools.catalog.model import Operation, SignIn
 from har_to_tools.har.bodies import FORM, MULTIPART
 from har_to_tools.har.typed_values import is_typed
 from har_to_tools.infer.constants.roles import Role, is_context_name, role_of
@@ -83,6 +83,14 @@ def _needed_by_read(record: Record, *, is_query: bool) -> Iterator[str]:
             is_needed = (is_needed or name in ("q", "query")) and not is_paging and "" not in shape.values
         if is_needed and shape.count >= record.count:
             yield name
+
+
+def mark_credentials(endpoint: Endpoint, sign_in: SignIn) -> None:
+    """Mark the user and the password of the sign-in, if every body had them as fields."""
+    for record in filter(None, (body.record for body in endpoint.bodies.values())):
+        fields = (record.properties.get(pointer.removeprefix("/")) for pointer in (sign_in.username, sign_in.password))
+        names = [field.name for field in fields if field and field.count >= record.count]
+        record.required = list(dict.fromkeys([*(record.required or ()), *names]))
 
 
 class _WriteIds:

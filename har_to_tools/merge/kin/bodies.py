@@ -11,9 +11,11 @@ from har_to_tools.catalog.model import PATH_PARAMETER, Operation, Schema
 from har_to_tools.catalog.schemas import main_type
 from har_to_tools.catalog.signature import body_media
 from har_to_tools.har.bodies import is_json
+from har_to_tools.merge.kin.batches import batch_step, shared_options, with_options
 from har_to_tools.merge.kin.fields import copy_shape, is_blank
 from har_to_tools.merge.kin.places import Place, Words
 from har_to_tools.merge.kin.records import Records, Types
+from har_to_tools.merge.kin.requirements import needed_fields
 from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_words
 from har_to_tools.words.splitting import split_words, wordset
 
@@ -38,6 +40,8 @@ class BodyGuesser:
         self._alike: dict[tuple[object, ...], dict[tuple[Words, ...], Schema]] = {}  # by manner, then collection
         self._searches: dict[tuple[Words, ...], Schema] = {}  # all the arguments of a collection's reads
         self._keys: dict[tuple[Words, ...], set[Words]] = {}  # what the paths call the id of a collection's records
+        self._kinds = {kind for place in places if place.role == "list" for kind in (place.kind, place.collection[-1])}
+        self._steps: dict[tuple[object, ...], dict[tuple[Words, ...], Schema]] = {}  # of batches, as in `_alike`
         self._writability: Counter[str] = Counter()  # by name: how often a record's field is sent, less how often not
         for operation, place in zip(operations, places, strict=True):
             self._learn(operation, place)
@@ -56,6 +60,10 @@ class BodyGuesser:
         body = self._types.plain(_json_body(operation) or {})
         if not body.get("properties"):
             return
+        name, step = batch_step(body)
+        if step:
+            self._steps.setdefault((*_manner(operation, place), name), {}).setdefault(place.collection, step)
+        body = self._require_essentials(body, operation, place)
         self._alike.setdefault(_manner(operation, place), {}).setdefault(place.collection, body)
         if operation.effect == "read":
             known = self._searches.get(place.collection, {"type": "object"})
@@ -81,11 +89,18 @@ class BodyGuesser:
             changed = self._share_requirements(changed, place)
         if place.verb or (place.role == "other" and operation.method != "POST"):  # a search, or a write in bulk
             changed = self._adopt(changed, self._usual.get(manner, {}))
+        if steps := self._steps.get((*manner, batch_step(changed)[0])):
+            changed = with_options(changed, shared_options(list(steps.values())))
+        changed = self._require_essentials(changed, operation, place)
         if changed == body or not _keeps_aliases(body, changed, operation):
             return operation
         if body is not original or "properties" not in body:
             changed = as_guess(changed | {"type": body.get("type", "object")}, original, has_new_type=is_blank(body))
         return replace(operation, body=operation.body | {body_media(operation): changed})
+
+    def _require_essentials(self, body: Schema, operation: Operation, place: Place) -> Schema:
+        record = self._types.plain(self._records.record(place))
+        return _require(body, needed_fields(body.get("properties", {}), operation, place, record, self._kinds))
 
     def _adopt(self, body: Schema, other: Schema) -> Schema:
         """Give a body of which nothing is known the fields of another."""

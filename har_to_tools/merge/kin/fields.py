@@ -90,7 +90,9 @@ class FieldIndex:
 
     def choices(self, kind: Words, words: Words) -> list[object]:
         """The values that this field of this kind of record is known to take. A long name needs no kind."""
-        choices = self._choices.get((kind, words)) or self._choices.get(((), words), {})
+        # A name may spell out another kind of record and its field: `last_order_state`.
+        spelled = [(words[start:-1], words[-1:]) for start in range(len(words) - 1)]
+        choices = next(filter(None, map(self._choices.get, [(kind, words), ((), words), *spelled])), {})
         return list(choices) if len(choices) <= _MAX_CHOICES else []
 
     def named(self, sides: tuple[Side, ...], words: Words) -> Schema | None:

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from har_to_tools import convert
+from har_to_tools.catalog.kin import without_kin
 from har_to_tools.infer.constants.grids import find_grid_fields
 from tests.support.hars import entry, write_har
 
@@ -248,7 +249,7 @@ def test_what_the_crawler_typed_gives_no_type(infer):
     body = {"name": "examplezqxabcde", "ttl": "1", "rate": 1, "kind": "fast", "more": {"examplezqxbbbbb": "examplezqxccccc"}}  # fmt: skip
     form = entry("POST /api/bins", body="size=1&day=12345", sent_as=FORM, _held=True)
     catalog = infer(entry("GET /api/queues", ROWS), entry("POST /api/queues", body=body, _held=True), form)
-    assert catalog.operation("create_queue").body["application/json"]["properties"] == {
+    assert without_kin(catalog).operation("create_queue").body["application/json"]["properties"] == {
         "name": {"type": "string"},
         "kind": {"type": "string"},
         "more": {"type": "object", "additionalProperties": {}},

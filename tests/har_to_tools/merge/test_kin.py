@@ -281,3 +281,40 @@ def test_guesses_are_valid_and_come_off_without_a_trace(seed):
         keys = {(item.qualified_name, item.key) for item in arguments_of(old, plain) if item.location != "whole"}
         assert keys <= {(item.qualified_name, item.key) for item in arguments_of(new, guessed)}
     Draft202012Validator.check_schema(to_tools(guessed)[seed % 16]["inputSchema"])
+
+
+def test_a_create_needs_what_defines_its_record_and_no_call_is_refused_for_it():
+    body = record(order_id=NUMBER, user_id=NUMBER, trace_id=TEXT, from_day=TEXT, to_day=TEXT, to_note=TEXT, name=TEXT)
+    stored = record(id=NUMBER, name=TEXT, order_id=NUMBER, user_id={"type": ["integer", "null"]})
+    known = shop(
+        operation("list_users", "GET /users", response=array(record(id=NUMBER))),
+        operation("list_loans", "GET /loans", response=array(stored)),
+        operation("create_loan", "POST /loans", body=body),
+        operation("set_flag", "PUT /flags", body=record(key=TEXT, value=TEXT)),
+        operation("set_price", "PUT /price", body=record(currency=TEXT, value=TEXT)),
+    )
+    guessed = add_kin(known)
+    required = {found.name: found.body[JSON].get("required") for found in guessed.operations if found.body}
+    assert required == {
+        "create_loan": ["order_id", "from_day", "to_day", "name"],
+        "set_flag": ["value"],
+        "set_price": None,
+    }
+    bind_arguments(guessed.operation("create_loan"), guessed, {"trace_id": "a"})
+    assert without_kin(guessed) == known
+
+
+@pytest.mark.parametrize("is_record", [False, True])
+def test_batches_share_their_options_unless_their_steps_are_records(is_record):
+    def batch(name, **words):
+        options = {key: TEXT | {"examples": [word], "x-source": "script"} for key, word in words.items()}
+        step = record(op=TEXT, rows=array({}), **options, **{"id": NUMBER} if is_record else {})
+        return operation(f"change_{name}", f"PATCH /{name}", body=record(steps=array(step)))
+
+    known = catalog(batch("orders", if_absent="skip", tone="loud"), batch("users", if_absent="fail"), batch("loans"))
+    guessed = add_kin(known)
+    fields = guessed.operation("change_loans").body[JSON]["properties"]["steps"]["items"]["properties"]
+    assert {name: sorted(field["enum"]) for name, field in fields.items() if "enum" in field} == (
+        {} if is_record else {"if_absent": ["fail", "skip"]}
+    )
+    assert without_kin(guessed) == known
