@@ -31,7 +31,7 @@ from har_to_tools.merge.findings import Findings
 from har_to_tools.protocols.failures import has_worked
 from har_to_tools.protocols.registry import protocol_of, recognise
 from har_to_tools.safety.operations import is_acknowledgement
-from har_to_tools.safety.own_reads import ReadEvidence
+from har_to_tools.safety.own_reads import ReadEvidence, may_attach
 from har_to_tools.words.fields import is_id_name, singular_words
 from har_to_tools.words.lexicon import is_reserved
 from har_to_tools.words.sensitive import is_secret_name
@@ -263,6 +263,9 @@ class OwnReads:
     async def _try(self, target: _Target, pause: float) -> bool:
         """Call the operation with ids that it has not had yet. Return whether there were any."""
         arguments = _needed_arguments(target)
+        if any(may_attach(target.operation, argument.name) for argument in arguments if argument.location != "path"):
+            target.is_given_up = True
+            return False
         slots = _slots(target.operation, arguments)
         found = self._records.fillings(list(slots.values()), target.searched) if slots else [Filling((), (), 0, True)]
         tried = {filling.values for filling in target.tried}

@@ -16,6 +16,7 @@ from har_to_tools.safety.classify import classify
 from har_to_tools.safety.names import NameKind, classify_name, translate_name
 from har_to_tools.safety.urls import ID_SEGMENT, is_lookup, route_segments, with_segments, without_lookup_fields
 from har_to_tools.safety.verdict import Cause
+from har_to_tools.words.fields import GENERIC_IDS, is_id_name, singular_words
 from har_to_tools.words.sensitive import is_secret_name
 from har_to_tools.words.sign_in import has_sign_in_word, signs_in_or_out
 from har_to_tools.words.splitting import looks_like_identifier, split_words, wordset
@@ -27,6 +28,16 @@ _HANDED_OUT = wordset("next code codes")
 def may_be_command(value: str) -> bool:
     """Whether a server might take this value for a verb, if it is put where an id is expected."""
     return not looks_like_identifier(value) and classify_name(value).kind >= NameKind.FORM
+
+
+def may_attach(operation: Operation, argument: str) -> bool:
+    """Whether a call that needs this argument may add to a record's list, as `/users/5/roles?roleId=3` does.
+
+    To show the list, a server would not need to be told one of its members.
+    """
+    owner, _, collection = operation.path.rstrip("/").rpartition("/")
+    member = tuple(word for word in singular_words(argument) if word not in GENERIC_IDS)
+    return owner.endswith("}") and is_id_name(argument) and member == singular_words(collection)
 
 
 class ReadEvidence:

@@ -5,7 +5,7 @@ import pytest
 from har_to_tools.catalog.model import Binding, Evidence
 from har_to_tools.har.request import Request
 from har_to_tools.safety.operations import unrecorded_effect
-from har_to_tools.safety.own_reads import ReadEvidence
+from har_to_tools.safety.own_reads import ReadEvidence, may_attach
 from har_to_tools.specs.builder import build_operation
 
 READS = """/orders /orders/{} /orders/{}/items /orders/{}/history /api/v2/customers/{}/stats /dags/{}/tasks/{} /customer/{}
@@ -45,3 +45,9 @@ def test_nothing_that_may_act_is_called(evidence):
 
 def test_an_unknown_word_needs_the_apps_own_evidence():
     assert not any(ReadEvidence().shows_a_read(operation(text)) for text in ("/dags/{}/tasks", "/customer/{}"))
+
+
+def test_a_list_that_needs_one_of_its_members_may_add_it():
+    assert all(may_attach(operation("/users/{}/roles"), name) for name in ("roleId", "role_ids"))
+    assert not may_attach(operation("/users/{}/roles"), "projectId")
+    assert not may_attach(operation("/roles"), "roleId")
