@@ -262,6 +262,7 @@ class OwnReads:
 
     async def _try(self, target: _Target, pause: float) -> bool:
         """Call the operation with ids that it has not had yet. Return whether there were any."""
+        target.demanded |= dict.fromkeys(self._evidence.arguments_of_twin(target.operation))
         arguments = _needed_arguments(target)
         if any(may_attach(target.operation, argument.name) for argument in arguments if argument.location != "path"):
             target.is_given_up = True

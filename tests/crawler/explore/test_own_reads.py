@@ -20,6 +20,10 @@ SCRIPT = "".join(
     window.seek = () => fetch('/api/builds/search', {method: 'POST', body: JSON.stringify({})});
     const headers = {authorization: 'Bearer 9f8e7d6c5b4a39281706f5e4'};
     fetch('/api/' + location.search.slice(1, 1) + 'jobs', {headers});
+    const period = JSON.stringify({start_date: '2024-01-01', end_date: '2024-02-01'});
+    const asJson = {...headers, 'content-type': 'application/json'};
+    fetch('/api/' + location.search.slice(1, 1) + 'jobs/history', {method: 'POST', headers: asJson, body: period});
+    window.past = (filter) => fetch('/api/builds/history', {method: 'POST', body: JSON.stringify(filter)});
     window.purge = () => fetch('/api/invoices', {headers});"""
 )
 JOBS = {"11": [], "12": ["501"], "13": ["502"]}
@@ -46,6 +50,8 @@ class App:
         match path:
             case ["jobs"]:
                 return 200, [{"id": int(job), "title": "Nightly"} for job in JOBS]
+            case [_, "history"]:
+                return 200, [{"day": "2024-01-01", "count": 2}]
             case ["jobs", job]:
                 return 200, {"id": int(job), "retries": 3 if job == "13" else None}
             case ["jobs", job, "builds"]:
@@ -78,7 +84,8 @@ async def test_reads_that_no_click_reached_are_called_and_nothing_else(tmp_path)
     paths = ["jobs", "gadgets", "widgets", "jobs/12/builds/501/logs", "jobs/13/builds/502/logs"]
     paths += [path.format(job) for path in with_each_job for job in JOBS]
     arrived = {line for line in app.ledger if line not in nowhere and "/plugins/" not in line}
-    assert arrived == {"POST /api/builds/search", *(f"GET /api/{path}" for path in paths)}
+    posts = ("POST /api/builds/search", "POST /api/jobs/history", "POST /api/builds/history")
+    assert arrived == {*posts, *(f"GET /api/{path}" for path in paths)}
 
     operations = {operation.route: operation for operation in catalog.operations}
     assert not [route for route in operations if "gadgets" in route]
@@ -93,5 +100,5 @@ async def test_reads_that_no_click_reached_are_called_and_nothing_else(tmp_path)
     assert operations["GET /api/jobs/{}/builds/{}/logs"].effect == "read"
 
     own = [entry for entry in recorded(tmp_path) if "_template" in entry]
-    assert len(own) == len(app.ledger) - app.ledger.count("GET /api/jobs")
+    assert len(own) == len(app.ledger) - app.ledger.count("GET /api/jobs") - app.ledger.count("POST /api/jobs/history")
     assert {entry["_cause"] for entry in own} == {"guess"}
