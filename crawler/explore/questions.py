@@ -13,7 +13,7 @@ from har_to_tools.har.bodies import JSON
 from har_to_tools.har.own_requests import UNKNOWN_WORD
 from har_to_tools.har.request import Request
 from har_to_tools.har.validation_errors import REFUSAL_STATUSES, find_demands
-from har_to_tools.safety.arguments import role_of
+from har_to_tools.safety.arguments import is_flag, role_of
 from har_to_tools.words.fields import is_category_name
 from har_to_tools.words.splitting import singular
 
@@ -66,14 +66,24 @@ class Questions:
 
 
 def argument_names(request: Request) -> set[str]:
-    return {*dict(request.query), *(request.value if isinstance(request.value, dict) else ())}
+    return set(_arguments(request))
+
+
+def flag_names(request: Request) -> set[str]:
+    """The request's flags. One such as `peek=true` may be all that keeps it from writing."""
+    return {name for name, value in _arguments(request).items() if is_flag(name, value) and role_of(name) != "id"}
+
+
+def _arguments(request: Request) -> dict[str, Any]:
+    return dict(request.query) | (request.value if isinstance(request.value, dict) else {})
 
 
 def _without_arguments(example: Request, worked: list[Request], app_wide: Collection[str]) -> Request | None:
-    """The request with only its paging, which keeps the response small. None if no argument was in every request."""
+    """The request with only its flags and its paging. None if no other argument was in every request."""
+    kept = {*app_wide, *flag_names(example)}
 
     def is_kept(name: str) -> bool:
-        return name in app_wide or role_of(name) in ("size", "position", "token", "technical")
+        return name in kept or role_of(name) in ("size", "position", "token", "technical")
 
     always_sent = set.intersection(*map(argument_names, worked))
     if all(is_kept(name) or role_of(name) == "sort" for name in always_sent):

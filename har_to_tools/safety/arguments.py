@@ -94,7 +94,12 @@ def _is_flag(key: str, value: Any) -> bool:
     last_word = key_words(key)[-1:]
     if not _STATE_WORDS.isdisjoint(last_word):
         return True
-    return str(value).lower() in _BOOLEAN_VALUES and _NUMBER_WORDS.isdisjoint(last_word)
+    return is_flag(key, value)
+
+
+def is_flag(key: str, value: object) -> bool:
+    """Whether the argument turns something on or off."""
+    return str(value).lower() in _BOOLEAN_VALUES and _NUMBER_WORDS.isdisjoint(key_words(key)[-1:])
 
 
 @lru_cache(maxsize=8192)

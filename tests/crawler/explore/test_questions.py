@@ -27,6 +27,13 @@ def test_a_read_is_asked_for_its_choices_and_its_requirements_once():
     assert questions.take(read(0), WORKED, {"v"}) is None
 
 
+@pytest.mark.parametrize("flag", ["peek=true", "markSeen=0", "gelesen=no"])
+def test_a_question_keeps_the_flag_that_may_stop_a_write(flag):
+    worked = [Request("GET", f"http://shop/messages?folder=inbox&{flag}")]
+    _, request = Questions().take(operation("list_messages", "GET /messages"), worked, ())
+    assert request.url == f"http://shop/messages?{flag}"
+
+
 def test_a_search_keeps_its_filters_beside_the_unknown_word():
     search = operation("search", "POST /orders/search", body=record(where=record(operator=TEXT, title=TEXT)))
     worked = Request("POST", "http://shop/orders/search", {"content-type": "application/json"}, '{"where": {"id": 1}}')
