@@ -11,7 +11,7 @@ from typing import Any, Literal
 from crawler.explore.app_habits import AppHabits
 from crawler.explore.demands import demanded_names, demanded_wildcard, guess_demanded
 from crawler.explore.missing_routes import Refusal, is_missing, url_of_no_route
-from crawler.explore.questions import Questions, argument_names
+from crawler.explore.questions import Questions, argument_names, flag_names
 from crawler.explore.records import Filling, Records, Slot
 from crawler.gate.exchange import GateExchange
 from crawler.gate.gate import Gate
@@ -257,6 +257,8 @@ class OwnReads:
         is_only_held = answers["held"] and answers["held"] == answers.total()
         has_enough = answers["data"] >= (_ENOUGH_ANSWERS if "{" in operation.path else 1)
         if target.is_given_up or is_only_held or has_enough or operation.origin not in self._habits:
+            return False
+        if any(map(flag_names, target.worked)):  # a call of our own would lack them
             return False
         return self._evidence.shows_a_read(operation)
 

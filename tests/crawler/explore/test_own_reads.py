@@ -24,6 +24,8 @@ SCRIPT = "".join(
     const asJson = {...headers, 'content-type': 'application/json'};
     fetch('/api/' + location.search.slice(1, 1) + 'jobs/history', {method: 'POST', headers: asJson, body: period});
     window.past = (filter) => fetch('/api/builds/history', {method: 'POST', body: JSON.stringify(filter)});
+    window.peek = (jobId) => fetch(`/api/jobs/${jobId}/messages?markSeen=false`, {headers});
+    peek(11);
     window.purge = () => fetch('/api/invoices', {headers});"""
 )
 JOBS = {"11": [], "12": ["501"], "13": ["502"]}
@@ -64,6 +66,8 @@ class App:
                 return 200, {"mean": 1.5}
             case ["builds", "search"]:
                 return 200, {"total": 0, "items": []}
+            case ["jobs", _, "messages"]:
+                return 200, [{"text": "Hello"}]
             case ["widgets"]:
                 return 200, {"status": "error", "message": "Not licensed"}
             case ["jobs", _, "errors"]:
@@ -81,7 +85,7 @@ async def test_reads_that_no_click_reached_are_called_and_nothing_else(tmp_path)
     nowhere = [line for line in app.ledger if "00000000" in line]
     assert len(nowhere) == 1
     with_each_job = ["jobs/{}", "jobs/{}/builds", "jobs/{}/stats", "jobs/{}/errors", "jobs/{}/gadgets"]
-    paths = ["jobs", "gadgets", "widgets", "jobs/12/builds/501/logs", "jobs/13/builds/502/logs"]
+    paths = ["jobs", "gadgets", "widgets", "jobs/12/builds/501/logs", "jobs/13/builds/502/logs", "jobs/11/messages"]
     paths += [path.format(job) for path in with_each_job for job in JOBS]
     arrived = {line for line in app.ledger if line not in nowhere and "/plugins/" not in line}
     posts = ("POST /api/builds/search", "POST /api/jobs/history", "POST /api/builds/history")
@@ -100,5 +104,7 @@ async def test_reads_that_no_click_reached_are_called_and_nothing_else(tmp_path)
     assert operations["GET /api/jobs/{}/builds/{}/logs"].effect == "read"
 
     own = [entry for entry in recorded(tmp_path) if "_template" in entry]
-    assert len(own) == len(app.ledger) - app.ledger.count("GET /api/jobs") - app.ledger.count("POST /api/jobs/history")
+    assert len(own) == len(app.ledger) - app.ledger.count("GET /api/jobs") - app.ledger.count(
+        "GET /api/jobs/11/messages"
+    ) - app.ledger.count("POST /api/jobs/history")
     assert {entry["_cause"] for entry in own} == {"guess"}
