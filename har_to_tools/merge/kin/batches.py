@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from har_to_tools.catalog.kin import as_guess
 from har_to_tools.catalog.model import Schema
-from har_to_tools.catalog.schemas import SOURCE, main_type
+from har_to_tools.catalog.schemas import main_type
 from har_to_tools.words.fields import is_id_name
 
 _MIN_COLLECTIONS = 3
@@ -31,7 +31,7 @@ def shared_options(steps: Sequence[Schema]) -> dict[str, Schema]:
     words: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for step in fields:
         for name, field in step.items():
-            if main_type(field) == "string" and SOURCE in field:  # a constant of the app, and no recorded text
+            if main_type(field) == "string":
                 words[name] |= dict.fromkeys(filter(None, [*field.get("enum", ()), *field.get("examples", ())]))
     return {name: {"type": "string", "enum": list(values)} for name, values in words.items() if len(values) > 1}
 

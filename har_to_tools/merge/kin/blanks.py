@@ -187,7 +187,7 @@ class BlankFiller:
         if main_type(value) == main_type(field) == "string" and value.keys().isdisjoint(("format", "enum")):
             added = {key: field[key] for key in ("format", "enum") if key in field}
         if "enum" in added:
-            added["enum"] = _as_enum(added["enum"], value)
+            added["enum"] = _as_enum(list(dict.fromkeys([*added["enum"], *value.get("examples", ())])), value)
         details = {key: detail for key, detail in details.items() if key not in schema and key != "enum"}
         if not added and not details:
             return schema

@@ -55,6 +55,7 @@ class FieldIndex:
         self._types = types
         self._of_kind: dict[tuple[Side, Words, Words], Schema] = {}
         self._choices: defaultdict[tuple[Words, Words], dict[object, None]] = defaultdict(dict)
+        self._other_values: defaultdict[tuple[Words, Words], list[object]] = defaultdict(list)  # examples
         self._names: set[Words] = set()
         self._votes: defaultdict[Hashable, Counter[Hashable]] = defaultdict(Counter)
         self._examples: dict[tuple[Hashable, Hashable], Schema] = {}
@@ -68,6 +69,7 @@ class FieldIndex:
             self._of_kind[side, kind, words] = schema
         if main_type(item) == "string":
             self._choices[kind, words].update(dict.fromkeys(filter(None, item.get("enum", ()))))
+            self._other_values[kind, words] += filter(None, item.get("examples", ()))
         if is_envelope_name(name):  # `value` and `data` hold anything
             return
         self._vote((side, words), schema)
@@ -92,8 +94,10 @@ class FieldIndex:
         """The values that this field of this kind of record is known to take. A long name needs no kind."""
         # A name may spell out another kind of record and its field: `last_order_state`.
         spelled = [(words[start:-1], words[-1:]) for start in range(len(words) - 1)]
-        choices = next(filter(None, map(self._choices.get, [(kind, words), ((), words), *spelled])), {})
-        return list(choices) if len(choices) <= _MAX_CHOICES else []
+        key = next(filter(self._choices.get, [(kind, words), ((), words), *spelled]), None)
+        # A write may offer only some of the states that a filter was seen with.
+        choices = list(dict.fromkeys([*self._choices[key], *self._other_values[key]])) if key else []
+        return choices if len(choices) <= _MAX_CHOICES else []
 
     def named(self, sides: tuple[Side, ...], words: Words) -> Schema | None:
         """The type on which the fields with this name agree, from the first side that has any."""
@@ -101,7 +105,14 @@ class FieldIndex:
         return self._agreed((side, words), 1) if side else None
 
     def named_alike(self, words: Words) -> Schema | None:
-        """The scalar type on which names with the same last or first word agree: `…_at`, `is_…`."""
+        """The scalar type of a name that this one ends with, as in `next_start_date`.
+
+        Otherwise the one on which names with the same last or first word agree: `…_at`, `is_…`.
+        """
+        for start in range(1, len(words) - 1):
+            found = self.named(("reply",), words[start:])
+            if found and self._types.type_of(found) in SCALARS:
+                return found
         for affix in _affixes(words) if len(words) > 1 else ():
             if affix in self._votes:
                 is_a_name = affix[0] == "last" and words[-1:] in self._names  # `cursor` for `next_cursor`

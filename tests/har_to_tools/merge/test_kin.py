@@ -117,6 +117,21 @@ def test_a_filter_has_the_type_of_its_field():
     assert schemas["filter[state][_eq]"]["enum"] == STATE["enum"]
 
 
+def test_a_guessed_enum_has_every_value_that_the_field_was_given():
+    seen = Parameter("state", "query", TEXT | {"examples": ["returned"]})
+    search = operation("search_orders", "GET /orders/search", parameters=[seen])
+    guessed = add_kin(shop(search, scripted("it", "GET /users/search", query=["last_order_state"])))
+    for schema in (schemas_of(guessed, "search_orders")["state"], schemas_of(guessed, "it")["last_order_state"]):
+        assert sorted(schema["enum"]) == ["open", "paid", "returned"]
+
+
+def test_a_null_field_has_the_type_of_the_name_that_it_ends_with():
+    lease = record(period_end=TIME, next_period_end={}, dead_end={})
+    guessed = add_kin(shop(operation("get_lease", "GET /leases/{id}", response=lease)))
+    fields = guessed.operation("get_lease").responses[0].content[JSON]["properties"]
+    assert (fields["next_period_end"]["format"], fields["dead_end"]) == ("date-time", {})
+
+
 def test_bodies_have_only_the_fields_that_some_write_sets():
     update, unrelated = scripted("update", "PATCH /orders/{id}", has_body=True), record(state=TEXT, reason=TEXT)
     guessed = add_kin(
@@ -307,7 +322,7 @@ def test_a_create_needs_what_defines_its_record_and_no_call_is_refused_for_it():
 @pytest.mark.parametrize("is_record", [False, True])
 def test_batches_share_their_options_unless_their_steps_are_records(is_record):
     def batch(name, **words):
-        options = {key: TEXT | {"examples": [word], "x-source": "script"} for key, word in words.items()}
+        options = {key: TEXT | {"examples": [word]} for key, word in words.items()}
         step = record(op=TEXT, rows=array({}), **options, **{"id": NUMBER} if is_record else {})
         return operation(f"change_{name}", f"PATCH /{name}", body=record(steps=array(step)))
 
