@@ -18,7 +18,7 @@ from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, READ_VERBS, WRITE_VER
 
 # Each word that an API or a page may use for one of the three plain writes.
 _PLAIN_VERBS = {
-    **dict.fromkeys(("create", "add", "new", "insert"), "create"),
+    **dict.fromkeys(("create", "add", "new", "insert", "duplicate", "clone"), "create"),
     **dict.fromkeys(("put", "patch", "update", "edit", "modify"), "update"),
     **dict.fromkeys(("delete", "remove", "destroy"), "delete"),
 }
@@ -43,6 +43,7 @@ class _Topic(NamedTuple):
 
     verb: str
     noun: str
+    record: tuple[str, ...] = ()  # all words of the collection that has its last id: ("task", "run")
 
 
 class Aim:
@@ -54,6 +55,7 @@ class Aim:
         self._compared: set[str] = set()
         self._unseen: dict[re.Pattern[str], _Topic] = {}
         self._verbs_by_noun: dict[str, set[str]] = {}
+        self._records: set[tuple[str, ...]] = set()  # the kinds of record with unseen writes
         self._topics: dict[Action, list[_Topic]] = {}  # the unseen ones that each action may lead to
         self._tries: Counter[tuple[_Topic, bool]] = Counter()  # by pages, and by controls
 
@@ -68,7 +70,7 @@ class Aim:
         if len(self._compared) < len(self._seen):
             self._drop_seen()
         if action not in self._topics:
-            self._topics[action] = _matching_topics(action, self._verbs_by_noun)
+            self._topics[action] = _matching_topics(action, self._verbs_by_noun) or _menu_topics(action, self._records)
         is_page = action.kind == "visit"
         gains = (
             (_PAGE_GAIN if is_page else _CONTROL_GAIN)
@@ -87,8 +89,9 @@ class Aim:
         self._compared = set(self._seen)
         self._unseen = {pattern: topic for pattern, topic in self._unseen.items() if not pattern.search(new)}
         self._verbs_by_noun = defaultdict(set)
-        for verb, noun in self._unseen.values():
+        for verb, noun, _ in self._unseen.values():
             self._verbs_by_noun[noun].add(verb)
+        self._records = {topic.record for topic in self._unseen.values() if topic.verb and topic.record}
         self._topics = {}
 
     def interest(self, action: Action) -> Interest:
@@ -111,8 +114,9 @@ def _pattern_of(operation: Operation) -> re.Pattern[str]:
 
 
 def _topic_of_operation(operation: Operation) -> _Topic:
-    verb, noun = _topic_of(f"{operation.method} {operation.path}/{operation.binding.call}")
-    return _Topic("" if operation.effect == "read" else verb, noun)
+    verb, noun, _ = _topic_of(f"{operation.method} {operation.path}/{operation.binding.call}")
+    collection = operation.path.rpartition("/{")[0].rpartition("/")[2]
+    return _Topic("" if operation.effect == "read" else verb, noun, _segment_words(collection))
 
 
 @lru_cache(maxsize=4096)
@@ -169,6 +173,14 @@ def _matching_topics(action: Action, verbs_by_noun: dict[str, set[str]]) -> list
     return topics(own_words) if own_words.isdisjoint(WRITE_VERBS) else []
 
 
+def _menu_topics(action: Action, records: set[tuple[str, ...]]) -> list[_Topic]:
+    """A button with no label says nothing itself. On a record's page it is often the menu with that record's writes."""
+    if action.kind != "click" or action.label or action.parent or action.region != "page":
+        return []
+    words = _page_words(action.url, _PAGE_NAME_SEGMENTS)
+    return [_Topic("update", "", record) for record in records if words.issuperset(record)]
+
+
 def _is_address(text: str) -> bool:
     return is_http_url(text) or text.startswith(("/", "#/"))
 
@@ -195,6 +207,6 @@ def _interest(action: Action, text: str) -> Interest:
             return Interest.RELATED
     elif first_label and any(first_label.casefold() in step.label.casefold() for step in action.steps):
         return Interest.NAMED
-    verb, noun = _topic_of(first_label)
+    verb, noun, _ = _topic_of(first_label)
     verbs = {verb} if verb else {"create", "update", "delete"}
     return Interest.RELATED if noun and _matching_topics(action, {noun: verbs}) else Interest.NONE
