@@ -2,7 +2,7 @@
 
 python -m benchmarks.calls OUT NAME[=RECORDING]...
 
-Start the apps first. An app without a recording is crawled for two minutes, unless OUT/NAME has a crawl already.
+Start the apps first. An app without a recording is crawled for a minute, unless OUT/NAME has a crawl already.
 The MCP part creates a variable in Airflow, and deletes it again.
 """
 
@@ -22,7 +22,7 @@ from benchmarks.reach import APPS, App, app_command
 from crawler import Site, crawl
 from har_to_tools import convert
 
-CRAWL_SECONDS = 120
+CRAWL_SECONDS = 60
 ALL_APPS = APPS | {
     "homeassistant": App("http://127.0.0.1:28411/", "boss", "Assistant-pw-1937", ""),
     "tryton": App("http://127.0.0.1:28413/", "admin", "Tryton-pw-7165", ""),

@@ -71,6 +71,8 @@ class Action(msgspec.Struct, eq=False):
     is_cleared: bool = False  # an "Add" or "Edit" that is known to open a form, and so is safe
     misses: int = 0  # how often its control could not be found
     goal: str = ""  # what it does, to which kind of record; a second action with the same goal is only a variation
+    is_tab: bool = False
+    has_own_rows: bool = False  # a tab that lists another kind of record, in rows that may look the same
 
     @property
     def may_write(self) -> bool:

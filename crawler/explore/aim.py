@@ -19,7 +19,7 @@ from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, READ_VERBS, WRITE_VER
 # Each word that an API or a page may use for one of the three plain writes.
 _PLAIN_VERBS = {
     **dict.fromkeys(("create", "add", "new", "insert", "duplicate", "clone"), "create"),
-    **dict.fromkeys(("put", "patch", "update", "edit", "modify"), "update"),
+    **dict.fromkeys(("put", "patch", "update", "edit", "modify", "set", "change"), "update"),
     **dict.fromkeys(("delete", "remove", "destroy"), "delete"),
 }
 _VERBS_BY_METHOD = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}

@@ -303,6 +303,8 @@ class Planner:
         scope = "" if control.region == "chrome" and not intent else page_kind
         if scope and self._aim.names_page(url):
             scope = page_of(url)
+        if scope and parent:
+            scope += "".join(f"/{_without_numbers(step.label)}" for step in parent.steps if step.has_own_rows)
         nth = 1 if control.region == "row" else control.nth
         key = f"{scope} {identity} {nth}"
         instance = f"{key} {label} {control.nth}"
@@ -327,6 +329,7 @@ class Planner:
             f"{control.kind} {control.role} {control.region} {intent}",
         )
         action = Action(control.kind, url, control.label, cause, prior, traits, control.locator, control.region, parent)
+        action.is_tab = control.role == "tab"
         action.goal = self._control_goal(control, kind, scope, parent)
         first_goal = self._first_goals.setdefault(f"{scope} {kind}", action.goal)
         if not parent:  # a section may stay open, and then the page itself shows what was in it

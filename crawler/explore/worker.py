@@ -98,6 +98,8 @@ class Worker:
             if step is action:
                 return True
             await operate(navigator, step, self._coverage)
+            if step.has_own_rows:
+                self._credit_rows_to(step)
         return False
 
     async def _go_to_page_of(self, action: Action, *, reload: bool) -> None:
@@ -108,8 +110,10 @@ class Worker:
         """The index of the last step whose control the tab shows now."""
         revealed_by = self.navigator.revealed_by
         for index, step in reversed(list(enumerate(steps))):
-            # One dialog's "Delete" looks like another's, so the same control must have opened it.
+            # One dialog's "Delete" looks like another's, so the same control must have opened it. So with a tab's rows.
             is_ambiguous = step.region == "dialog" and step.parent is not None
+            if step.region == "row":
+                is_ambiguous = any(tab and tab.has_own_rows for tab in (step.parent, revealed_by.get(step.locator)))
             if step.locator in revealed_by and (not is_ambiguous or revealed_by[step.locator] is step.parent):
                 return index
         return None
@@ -118,7 +122,11 @@ class Worker:
         """Use a visible control, and queue what it reveals. Returns whether any of that is of a new kind."""
         navigator, activity = self.navigator, self.navigator.window.activity
         held_reads, held_writes = activity.held_reads, activity.held_writes
+        operations = self._coverage.tally(activity).operations
         await operate(navigator, action, self._coverage)
+        if action.is_tab and self._coverage.tally(activity).operations > operations:
+            action.has_own_rows = True
+            self._credit_rows_to(action)
         has_held_writes = activity.held_writes > held_writes
         has_held_reads = activity.held_reads > held_reads
         has_left = navigator.page != page_of(action.url)
@@ -139,8 +147,7 @@ class Worker:
             if has_left:
                 self._note_page_opened_by(action, has_held_reads=has_held_reads)
             if has_held_writes and action.kind == "submit":  # the gate keeps the new row in its list from now on
-                rows = (control.locator for control in navigator.view.controls if control.region == "row")
-                navigator.revealed_by |= dict.fromkeys(rows)
+                self._credit_rows_to(None)
             has_new_kind = self.queue_actions(action)
 
         if action.kind == "search" and not has_left:
@@ -151,6 +158,11 @@ class Worker:
             navigator.stale_pages.add(navigator.page)
         navigator.needs_reload |= navigator.is_blank
         return has_new_kind
+
+    def _credit_rows_to(self, action: Action | None) -> None:
+        """Count the controls in the page's rows as revealed by the action, or with None as the page's own."""
+        rows = (control.locator for control in self.navigator.view.controls if control.region == "row")
+        self.navigator.revealed_by |= dict.fromkeys(rows, action)
 
     def _note_page_opened_by(self, action: Action, *, has_held_reads: bool) -> None:
         url = self.navigator.view.url

@@ -216,3 +216,22 @@ async def test_running_out_of_time_reports_the_untried_actions(tmp_path, driver)
     unopened = set(paths) - set(opened)
     assert result.stop is Stop.OUT_OF_TIME
     assert unopened and all(any(action.endswith(path) for action in result.untried) for path in unopened)
+
+
+TWO_LISTS = """
+<div role=tablist><button role=tab onclick="show('suppliers')">Suppliers</button>
+<button role=tab onclick="show('carriers')">Carriers</button></div><table><tbody id=rows></tbody></table>
+<script>
+async function show(kind) {
+  const records = await (await fetch(`/api/${kind}`)).json();
+  rows.innerHTML = records.map(({id}) => `<tr><td>${id}<td><button
+    onclick="fetch('/api/${kind}/${id}', {method: 'DELETE'})">Delete</button></tr>`).join('');
+}
+show('suppliers');
+</script>"""
+
+
+async def test_two_tabs_whose_rows_look_the_same_both_have_their_rows_used(tmp_path):
+    office = Office({"/": TWO_LISTS, "/api/suppliers": [{"id": 1}, {"id": 2}], "/api/carriers": [{"id": 3}, {"id": 4}]})
+    await crawl_office(office, tmp_path, driver="cdp")
+    assert {target.rpartition("/")[0] for target in held(tmp_path)} == {"DELETE /api/suppliers", "DELETE /api/carriers"}
