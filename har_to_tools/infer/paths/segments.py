@@ -8,6 +8,7 @@ import re
 from functools import lru_cache
 
 from har_to_tools.har.request import ROUTE_MARK
+from har_to_tools.har.typed_values import MARKER
 from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.glossary import part_of_speech
 from har_to_tools.words.sensitive import MASK
@@ -107,7 +108,7 @@ def looks_like_value(segment: str, previous: str) -> bool:
     """Whether the segment's form alone makes it a parameter. `previous` is empty for the first segment."""
     if segment[0] == NO_SLASH:
         return False
-    if opens_key(previous) or segment in MISSING_VALUES:
+    if opens_key(previous) or segment in MISSING_VALUES or MARKER.search(segment):
         return True
     if _ISSUE_KEY.fullmatch(segment) and not write_verb(verb_words(segment)):  # a verb may choose the handler
         return True

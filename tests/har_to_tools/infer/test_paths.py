@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks import make_big_har, score
 from har_to_tools import convert
-from tests.support.hars import entry, targets
+from tests.support.hars import convert_entries, entry, targets
 
 UUID = "3f2b8c1e-9d4a-4c7b-8e21-5a6f7d8c9b0a"
 
@@ -134,3 +134,9 @@ def test_the_generated_recording_gives_its_true_operations(tmp_path):
     figures, _ = score.infer(*map(score.load, files))
     assert (figures["f1"], figures["bodies_described"], figures["valid"]) == (1.0, 1.0, True)
     assert sum(operation.samples for operation in catalog.operations) == 3000
+
+
+def test_a_name_that_the_crawler_typed_is_a_parameter(tmp_path):
+    held = entry("PUT /api/assets/1/state-store/examplezqxpixnv") | {"_held": True}
+    (operation,) = convert_entries(tmp_path, [held]).operations
+    assert operation.route == "PUT /api/assets/{}/state-store/{}"
