@@ -2,7 +2,7 @@
 
 python -m benchmarks.discovery OUT [--reach FOLDER] [--truths FOLDER]
 
-Start the apps first. With the folder of `benchmarks.reach`, its first crawls are merged with the scripts.
+Start the apps first. With the folder of `benchmarks.reach`, its first crawls are scored too.
 A file NAME.truth.json.gz stands in for the spec that an app serves, which may leave out its private routes.
 """
 
@@ -21,9 +21,9 @@ from benchmarks.reach import APPS, app_command
 RUNS = 5
 
 
-def run(name: str, folder: Path, *options: str, recording: Path | None = None) -> tuple[float, dict]:
+def run(name: str, folder: Path, *options: str) -> tuple[float, dict]:
     app, started = APPS[name], time.perf_counter()
-    command = [sys.executable, "-m", "har_to_tools", "discover", app.url, *filter(None, [recording])]
+    command = [sys.executable, "-m", "har_to_tools", "discover", app.url]
     command += ["--user", app.username, "--json", "-o", folder]
     env = os.environ | {"HAR_TO_TOOLS_PASSWORD": app.password}
     done = subprocess.run([*command, *options], env=env, capture_output=True, check=True)
@@ -50,9 +50,7 @@ def main(out: Path, reach: Path | None, truths: Path | None) -> None:
         run(name, folder := out / f"{name}-scripts", "--no-specs")
         print(f"| {name} | scripts | {against_truth(folder, truth)} |")
         if reach:
-            print(f"| {name} | crawl | {against_truth(crawl := reach / f'{name}-playwright-0', truth)} |")
-            run(name, folder := out / f"{name}-both", "--no-specs", recording=crawl / "recording.har")
-            print(f"| {name} | both | {against_truth(folder, truth)} |")
+            print(f"| {name} | scripts and a crawl | {against_truth(reach / f'{name}-playwright-0', truth)} |")
 
 
 if __name__ == "__main__":

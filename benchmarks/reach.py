@@ -180,8 +180,9 @@ def report_depth(runs: dict[tuple[str, str], list[Json]]) -> None:
 def plot(runs: dict[tuple[str, str], list[Json]], options: argparse.Namespace) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(13, 6.5), layout="constrained")
-    panels = {name: figure.add_subplot(2, 4, number) for number, name in enumerate(APPS, 1)}
+    figure = Figure(figsize=(12, 6.5), layout="constrained")
+    names = dict.fromkeys(name for name, _ in runs)
+    panels = {name: figure.add_subplot(-(-len(names) // 3), 3, number) for number, name in enumerate(names, 1)}
     colours = dict(zip(SETUPS, ("#1f6b4f", "#2f7fc1", "#999999"), strict=True))
     for (name, setup), found in runs.items():
         seconds = found[len(found) // 2]["seconds"]
@@ -190,7 +191,7 @@ def plot(runs: dict[tuple[str, str], list[Json]], options: argparse.Namespace) -
     for name, panel in panels.items():
         panel.set(title=name.title(), xlabel="seconds", ylabel=APPS[name].counts, xlim=(0, options.seconds), ylim=0)
         panel.spines[["top", "right"]].set_visible(False)
-    panels["prefect"].legend(frameon=False, loc="lower right")
+    figure.axes[0].legend(frameon=False, loc="lower right")
     figure.savefig(options.plot, dpi=90)
 
 
