@@ -291,7 +291,7 @@ class OwnReads:
         elif exchange := await self._gate.send_read(request, target.operation.path):
             await self._learn(target, filling, exchange)
             await asyncio.sleep(pause)
-        elif target.has_page_size and any(singular_words(argument.name) in _PAGE_SIZE_NAMES for argument in arguments):
+        elif target.has_page_size and any(map(_is_page_size, arguments)):
             target.has_page_size = False  # the gate holds some reads only if they have arguments, which they may store
             target.start_over()
         return True
@@ -307,7 +307,7 @@ class OwnReads:
                 value = [value] if is_list and argument.location != "path" else value
             elif argument.location == "whole":
                 value = {}
-            elif singular_words(argument.name) in _PAGE_SIZE_NAMES:
+            elif _is_page_size(argument):
                 value = _PAGE_SIZE
             else:
                 value = habits.arguments.get(argument.name) or guess_demanded(argument.name, argument.schema)
@@ -388,6 +388,10 @@ def _is_stream(operation: Operation) -> bool:
     return is_socket or any(EVENT_STREAM in response.content for response in operation.responses)
 
 
+def _is_page_size(argument: Argument) -> bool:
+    return singular_words(argument.name) in _PAGE_SIZE_NAMES
+
+
 def _needed_arguments(target: _Target) -> list[Argument]:
     """The required and the demanded arguments, and a page size, which keeps the response small."""
     operation = target.operation
@@ -395,9 +399,7 @@ def _needed_arguments(target: _Target) -> list[Argument]:
     needed = [
         argument
         for argument in declared
-        if argument.required
-        or argument.name in target.demanded
-        or (target.has_page_size and singular_words(argument.name) in _PAGE_SIZE_NAMES)
+        if argument.required or argument.name in target.demanded or (target.has_page_size and _is_page_size(argument))
     ]
     others = [name for name in target.demanded if all(name != argument.name for argument in declared)]
     needed += [Argument(name, name, "body" if operation.body else "query", {}, True) for name in others]

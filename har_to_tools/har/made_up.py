@@ -5,11 +5,11 @@ import re
 from contextlib import suppress
 
 from har_to_tools.words.splitting import looks_random
+from har_to_tools.words.tokens import UUID
 
 # Fifteen digits: beyond any counter, between the timestamps in milliseconds and microseconds, and exact in JavaScript.
 MOCK_ID = 770_099_330_077_000
 MADE_UP_ID = re.compile(r"770-?099330077\d{3}")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _NUMBERED = re.compile(r"([A-Za-z][\w:/.]*[-_:/])\d+")
 _PREFIX = re.compile(r"[a-z]{1,10}_")
 
@@ -21,7 +21,7 @@ def made_up_id(number: int, like: object) -> int | str:
         return int(digits)
     if like.isdigit():
         return digits
-    if _UUID.fullmatch(like):
+    if UUID.fullmatch(like):
         return f"00000000-0000-4000-8{digits[:3]}-{digits[3:]}"
     if numbered := _NUMBERED.fullmatch(like):  # `ORD-17`, `gid://shop/Order/17`
         return numbered[1] + digits

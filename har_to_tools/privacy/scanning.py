@@ -12,13 +12,12 @@ from har_to_tools.errors import LeakError
 from har_to_tools.privacy.known_secrets import MIN_SECRET_LENGTH, is_distinctive, replace_longest_first, spellings
 from har_to_tools.words.people import names_a_person
 from har_to_tools.words.sensitive import MASK
-from har_to_tools.words.tokens import contains_token
+from har_to_tools.words.tokens import UUID, contains_token
 
 _REDACTED = "***"
 _FEW_PREFIXES = 64
 _SHORT_TEXT_LENGTH = 256
 _LONG_RUN = re.compile(r"[\w+-]{20,}=*", re.A)
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 # The pattern in detect-secrets misses a key whose line breaks have become spaces.
 _PRIVATE_KEY = re.compile(
     r"-*BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-*(?:\s|\\[nr])*[A-Za-z0-9+/]{32}[\w\s+/=\\]*(?:-+END [A-Z0-9 ]+-*)?"
@@ -122,7 +121,7 @@ class Scanner:
             text = mask_known_key_formats(text, _REDACTED)
         if is_free:
             leaks.update(filter(_is_email_or_full_name, self._personal_index.find_in(text)))
-            leaks.update(run for run in _LONG_RUN.findall(text) if not _UUID.search(run) and contains_token(run))
+            leaks.update(run for run in _LONG_RUN.findall(text) if not UUID.search(run) and contains_token(run))
         return replace_longest_first(text, leaks, _REDACTED)
 
     @cached_property

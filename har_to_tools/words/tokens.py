@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from har_to_tools.words.dictionary import DATA, is_listed
 from har_to_tools.words.lexicon import is_common_word
 
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _MIN_TOKEN_LENGTH = 8
 _LONG_TOKEN_LENGTH = 16
 _MAX_NAME_LENGTH = 128  # no name has a longer run of letters and digits

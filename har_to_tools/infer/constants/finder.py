@@ -26,7 +26,7 @@ from har_to_tools.words.lexicon import is_common_word, is_reserved
 from har_to_tools.words.sensitive import foreign_meanings
 from har_to_tools.words.spelling import plain_words
 from har_to_tools.words.splitting import wordset
-from har_to_tools.words.tokens import contains_token
+from har_to_tools.words.tokens import UUID, contains_token
 
 # How many kinds of record must share a value. A name that says nothing needs more of them.
 _MIN_RESOURCES = 2
@@ -41,7 +41,6 @@ _PROOF_WORDS = wordset("answer question challenge response captcha code pin fact
 _CREDENTIAL_WORDS = wordset("key pin code access")
 _PASSWORD_LIKE = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[^\s/]{6,}")
 _MOMENT = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d.*|(19|20)\d{6}|1\d{9}(\d{3})?(\.\d+)?")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 # A media type that says more than its format does: `application/hal+json`, or one with a parameter such as `version`.
 # A browser's own list for a page has some too, but starts with HTML.
 _SPECIFIC_MEDIA = re.compile(
@@ -141,7 +140,7 @@ class _Finder:
             return False
         # Any other random text may be a credential under a name that we do not know.
         names_app = candidate.role is Role.TENANT or _is_client_id(candidate.name)
-        return names_app or not contains_token(text) or (candidate.role is Role.ID and bool(_UUID.fullmatch(text)))
+        return names_app or not contains_token(text) or (candidate.role is Role.ID and bool(UUID.fullmatch(text)))
 
     def _may_be_password(self, candidate: Candidate) -> bool:
         """Whether a header may hold a credential that is not random, under a name that does not say so."""
