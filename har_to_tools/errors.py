@@ -60,6 +60,10 @@ class CredentialsRejectedError(SignInError):
     """The site refused the credentials. Trying them again could lock the account."""
 
 
+class SupersededError(CrawlError):
+    """Another worker has taken the site over, so this run may store and publish nothing more."""
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Turn the failed import of an optional package into an error that names the extra to install."""

@@ -3,7 +3,7 @@
 set -eu
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-project='.[describe,grpc,langchain,soap]'
+project='.[describe,grpc,langchain,postgres,soap]'
 tools='haralyzer hypothesis openapi-spec-validator psutil pyotp pytest pytest-asyncio'
 
 if [ "$1" = lowest ]; then

@@ -12,6 +12,7 @@ from har_to_tools.files import as_json
 from tests.support.catalogs import shop_catalog
 from tests.support.hars import convert_entries
 from tests.support.office import office_catalog
+from tests.support.postgres import running_postgres
 from tests.support.servers import Api, serve
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -81,3 +82,15 @@ async def office(tmp_path):
         (tmp_path / "office").mkdir()
         (tmp_path / "office/catalog.json").write_bytes(as_json(catalog))
         yield SimpleNamespace(api=api, url=url, catalog=catalog, folder=tmp_path / "office")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres):
+    """The URL of an empty PostgreSQL database."""
+    return postgres.new_database()

@@ -9,6 +9,7 @@ from functools import partial
 
 from crawler.cli.display import format_summary, live_progress
 from crawler.cli.options import CrawlTarget
+from crawler.daemon.fleet.joining import holding_site
 from crawler.daemon.job import Explore, Job, run_job
 from crawler.interactive import record, save_login
 from crawler.recording import convert_crawl
@@ -16,6 +17,7 @@ from crawler.result import CrawlResult
 from crawler.run import default_folder, explore_site
 from har_to_tools.auth.saved_session import LOGIN_FILE_NAME
 from har_to_tools.catalog.model import Catalog
+from har_to_tools.config.load import Config
 from har_to_tools.errors import CrawlError
 from har_to_tools.http.connections import TlsContexts, validate_proxy
 from har_to_tools.pipeline.update import load_site_catalog
@@ -33,11 +35,10 @@ async def run_crawl(options: argparse.Namespace, target: CrawlTarget, interrupt:
     """Run `crawl` or `record`."""
     if options.no_safe_mode:
         print("Safe mode is off: writes WILL reach the site.", file=sys.stderr)
-    explore = partial(_explore, options, target, interrupt)
-    if target.has_history:
-        await _run_with_history(options, target, explore)
+    if target.config:
+        await _run_with_history(options, target, target.config, interrupt)
     else:
-        await _run_without_history(options, target, explore)
+        await _run_without_history(options, target, partial(_explore, options, target, interrupt))
     return 0
 
 
@@ -75,14 +76,18 @@ async def _run_without_history(options: argparse.Namespace, target: CrawlTarget,
         raise CrawlError(result.update.problem)
 
 
-async def _run_with_history(options: argparse.Namespace, target: CrawlTarget, explore: Explore) -> None:
+async def _run_with_history(
+    options: argparse.Namespace, target: CrawlTarget, config: Config, interrupt: asyncio.Event
+) -> None:
     """Make one run as the daemon does: it is stored, published and sent to the webhook."""
     site = target.site
     # Check these settings first. A mistake in them is bad input, and should not be stored as a failed run.
     TlsContexts(site.ca_file, site.certificate)
     validate_proxy(site.proxy)
-    job = Job(target.folder.name, site, target.folder.parent)
-    run, result = await run_job(job, explore, interactive=options.command == "record", accept=options.accept)
+    async with holding_site(config, target.folder.name, interrupt) as active:
+        job = Job(active.site, site, active.store, active.worker)
+        explore = partial(_explore, options, target, active.interrupt)
+        run, result = await run_job(job, explore, interactive=options.command == "record", accept=options.accept)
     if result:
         print(format_summary(result, job.name, in_full=options.verbose))
     if run.operations is None:

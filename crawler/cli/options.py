@@ -14,8 +14,8 @@ from har_to_tools.config.command_line import (
     add_user_flag,
     build_site,
 )
-from har_to_tools.config.load import load_config
-from har_to_tools.config.site import Site
+from har_to_tools.config.load import Config, load_config
+from har_to_tools.config.site import DEFAULT_ZONE, Site
 from har_to_tools.errors import InputError
 from har_to_tools.version import __version__
 
@@ -38,6 +38,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     for command in (daemon, status, check):
         add_config_flag(command, default=DEFAULT_CONFIG)
+    daemon.add_argument(
+        "--zone",
+        action="append",
+        type=lambda name: name.strip().lower(),
+        help=f"in a fleet, run the sites of this zone (repeatable; default: {DEFAULT_ZONE})",
+    )
     status.add_argument("--json", action="store_true", help="print JSON")
     check.add_argument("sites", nargs="*", metavar="SITE", help="the sites to check (default: all)")
     check.add_argument("--no-login", action="store_true", help="only validate the file; do not sign in")
@@ -83,7 +89,7 @@ class CrawlTarget(NamedTuple):
 
     site: Site
     folder: Path
-    has_history: bool  # true for a site from sites.toml in its usual folder: its runs are stored
+    config: Config | None  # only for a site from sites.toml in its usual folder: its runs are stored
 
 
 def resolve_target(options: argparse.Namespace) -> CrawlTarget:
@@ -91,7 +97,7 @@ def resolve_target(options: argparse.Namespace) -> CrawlTarget:
     is_url = "://" in options.site
     if is_url and not options.config:
         site = build_site({"url": options.site}, options)
-        return CrawlTarget(site, options.output or default_folder(site), has_history=False)
+        return CrawlTarget(site, options.output or default_folder(site), None)
 
     if not options.config and not DEFAULT_CONFIG.exists():
         raise InputError(
@@ -101,4 +107,4 @@ def resolve_target(options: argparse.Namespace) -> CrawlTarget:
     config = load_config(options.config or DEFAULT_CONFIG)
     name = config.name_for(options.site) if is_url else options.site
     site = build_site(dict(config.site(name)), options)
-    return CrawlTarget(site, options.output or config.output / name, has_history=not options.output)
+    return CrawlTarget(site, options.output or config.output / name, None if options.output else config)

@@ -7,12 +7,14 @@ from datetime import UTC, datetime
 
 from crawler.daemon.schedule import failed_sign_ins
 from crawler.daemon.service import DAEMON_LOCK_NAME, load_daemon_config, log_as_json, run_daemon
-from crawler.daemon.status import SiteStatus, format_local_time, format_relative_time, read_status
+from crawler.daemon.status import SiteStatus, read_statuses
+from crawler.daemon.times import format_local_time, format_relative_time
 from crawler.errors import PageError
 from crawler.locks import is_locked
 from crawler.run import try_sign_in
 from har_to_tools.config.command_line import exit_code_for
 from har_to_tools.config.load import Config, load_config
+from har_to_tools.config.site import DEFAULT_ZONE
 from har_to_tools.errors import CrawlError, InputError, printable
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.store import Store
@@ -22,14 +24,16 @@ _STATUS_HEADINGS = ("SITE", "STATE", "OPERATIONS", "LAST RUN", "CHANGES", "NEXT 
 
 async def start_daemon(options: argparse.Namespace) -> int:
     log_as_json()
-    await run_daemon(options.config)
+    await run_daemon(options.config, options.zone or [DEFAULT_ZONE])
     return 0
 
 
 async def print_status(options: argparse.Namespace) -> int:
     config = load_config(options.config)
-    statuses = [read_status(config, name) for name in config.names]
-    is_running = is_locked(config.output / DAEMON_LOCK_NAME)
+    by_name, workers = read_statuses(config)
+    statuses = list(by_name.values())
+    daemon_count = sum(worker.parallel > 0 for worker in workers)  # a single crawl is a worker too
+    is_running = daemon_count > 0 if config.database else is_locked(config.output / DAEMON_LOCK_NAME)
     if options.json:
         report = {"daemon": is_running, "sites": [_status_as_json(status) for status in statuses]}
         print(json.dumps(report, indent=2, ensure_ascii=False))
@@ -38,7 +42,10 @@ async def print_status(options: argparse.Namespace) -> int:
     for status in statuses:
         if status.problem:
             print(printable(f"{status.name}: {status.problem}"))
-    print(f"The daemon is running, at http://{config.listen}/" if is_running else "The daemon is not running.")
+    if config.database:
+        print(f"Daemons running: {daemon_count}.")
+    else:
+        print(f"The daemon is running, at http://{config.listen}/" if is_running else "The daemon is not running.")
     return 0
 
 
@@ -103,9 +110,10 @@ async def _check_site(config: Config, name: str, *, sign_in: bool) -> str:
         return "the settings are valid."
     await try_sign_in(site, config.output / name)
     message = "signed in." if site.login.secrets() else "the site opens."
-    store = Store(config.output)
-    if not store.path.is_file():
+    store = Store(config.output, config.database)
+    if not store.database.exists():
         return message
+    store.prepare()
     # Clear only the rejections of the settings that have just worked. A daemon may still have the wrong ones.
     for run in failed_sign_ins(store.runs(name), site):
         store.clear_rejection(run)

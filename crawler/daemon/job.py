@@ -7,11 +7,12 @@ import os
 import shutil
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from crawler.daemon.fleet.files import fetch_files, read_run_files, sharing_trips, sync_site_files
 from crawler.daemon.publish.delivery import deliver
 from crawler.daemon.schedule import find_rejection, hash_settings
 from crawler.errors import CrawlInterruptedError, PageError
@@ -48,19 +49,16 @@ Explore = Callable[[Catalog | None], Awaitable[CrawlResult]]
 
 @dataclass(frozen=True)
 class Job:
-    """A site to run. Its files go to `output/name`, and the history database is in `output`."""
+    """A site to run. Its files go to a folder of its name, in the store's folder."""
 
     name: str
     site: Site
-    output: Path
+    store: Store
+    worker: str = ""  # the name of this daemon in a fleet
 
     @property
     def folder(self) -> Path:
-        return self.output / self.name
-
-    @property
-    def store(self) -> Store:
-        return Store(self.output)
+        return self.store.folder / self.name
 
     @property
     def openapi_version(self) -> OpenApiVersion:
@@ -80,10 +78,13 @@ async def run_job(
     with job.lock():
         await asyncio.to_thread(_prepare, job, interactive)
         previous = await asyncio.to_thread(_load_previous, job)
-        run = await asyncio.to_thread(job.store.begin_run, job.name, time.time())
+        run = await asyncio.to_thread(job.store.begin_run, job.name, time.time(), job.worker)
         result = screenshot = latest = None
         try:
-            async with asyncio.timeout(None if interactive else job.site.max_time + GRACE_SECONDS):
+            async with (
+                sharing_trips(job.store, job.name) if job.store.database.is_shared else nullcontext(),
+                asyncio.timeout(None if interactive else job.site.max_time + GRACE_SECONDS),
+            ):
                 result = await explore(previous.catalog if previous else None)
             result = await asyncio.to_thread(_apply_result, job, run, result, previous, interactive, accept)
             latest = result.update.known
@@ -142,6 +143,8 @@ def _prepare(job: Job, interactive: bool) -> None:
             "The site rejected these credentials, so they are not tried again. "
             f"Change them, or confirm them with `har-crawler check {job.name}`."
         )
+    if job.store.database.is_shared:
+        fetch_files(job.store, job.name, job.worker)
 
 
 def _load_previous(job: Job) -> SiteCatalog | None:
@@ -184,7 +187,11 @@ def _apply_result(
 
 def _save(job: Job, run: Run, latest: SiteCatalog | None, screenshot: bytes | None, result: CrawlResult | None) -> None:
     """Store the run, then write the site's files. The store comes first, because the files can be rebuilt from it."""
-    job.store.end_run(run, latest, screenshot)
+    if job.store.database.is_shared:
+        sync_site_files(job.store, job.name)
+        job.store.end_run(run, latest, screenshot, read_run_files(job.store, job.name))
+    else:
+        job.store.end_run(run, latest, screenshot)
     try:
         if result and run.outcome != "interrupted":
             _archive_recording(job.folder, run, job.site.keep_recordings)

@@ -8,6 +8,7 @@ import json
 import secrets
 from contextlib import suppress
 from datetime import datetime, tzinfo
+from functools import lru_cache
 from itertools import takewhile
 from zoneinfo import ZoneInfo
 
@@ -28,12 +29,14 @@ _MAX_UNCLEAR_BACKOFF_SECONDS = 24 * 3600
 # Comparing the settings of a run takes a slow hash, so only recent runs are compared.
 _RUNS_CHECKED_FOR_BACKOFF = 8
 _RUNS_CHECKED_FOR_REJECTION = 50
+_HASHES_KEPT = 10_000
 
 
-def next_due(site: Site, runs: list[Run], catalog_time: float | None) -> float:
+def next_due(site: Site, runs: list[Run], catalog_time: float | None, *, has_login: bool = True) -> float:
     """Return the time of the next run. A time in the past means one run now, however many were missed.
 
     `runs` are the finished runs, newest first. `catalog_time` is when the site's catalog was written, if it has one.
+    Without `has_login`, as for a site that another worker runs, the settings are taken to be unchanged.
     """
     if not runs:
         return _AT_ONCE if catalog_time is None else _next_cron_time(site, catalog_time)
@@ -48,7 +51,9 @@ def next_due(site: Site, runs: list[Run], catalog_time: float | None) -> float:
     # The caller asks about a rejected site only after its settings have changed.
     if last.outcome == "rejected":
         return _AT_ONCE
-    if last.settings_hash and (unclear := failed_sign_ins(failures[:_RUNS_CHECKED_FOR_BACKOFF], site)):
+    if last.settings_hash and (
+        unclear := failed_sign_ins(failures[:_RUNS_CHECKED_FOR_BACKOFF], site, has_login=has_login)
+    ):
         delay = site.retry_after * _UNCLEAR_BACKOFF_FACTOR ** (len(unclear) - 1)
         return ended + min(delay, _MAX_UNCLEAR_BACKOFF_SECONDS)
     if failures:
@@ -85,22 +90,26 @@ def hash_settings(site: Site, salt: str = "") -> str:
     if site.login.session:
         with suppress(OSError):
             content += site.login.session.read_bytes()
-    digest = hashlib.scrypt(content, salt=salt.encode(), n=1 << 14, r=8, p=1, dklen=16)
-    return f"{salt}:{digest.hex()}"
+    return f"{salt}:{_slow_hash(content, salt)}"
 
 
-def failed_sign_ins(runs: list[Run], site: Site) -> list[Run]:
+@lru_cache(maxsize=_HASHES_KEPT)
+def _slow_hash(content: bytes, salt: str) -> str:
+    return hashlib.scrypt(content, salt=salt.encode(), n=1 << 14, r=8, p=1, dklen=16).hex()
+
+
+def failed_sign_ins(runs: list[Run], site: Site, *, has_login: bool = True) -> list[Run]:
     """Return the runs in which the site's current settings were rejected, or may have been."""
 
     def has_same_settings(run: Run) -> bool:
         salt, _, _ = run.settings_hash.partition(":")
         return run.settings_hash == hash_settings(site, salt)
 
-    return [run for run in runs if run.settings_hash and has_same_settings(run)]
+    return [run for run in runs if run.settings_hash and (not has_login or has_same_settings(run))]
 
 
-def find_rejection(runs: list[Run], site: Site) -> Run | None:
+def find_rejection(runs: list[Run], site: Site, *, has_login: bool = True) -> Run | None:
     """Return the latest run that rejected the site's current settings, even if other settings have worked since."""
-    rejected = [run for run in runs[:_RUNS_CHECKED_FOR_REJECTION] if run.outcome == "rejected"]
-    matching = failed_sign_ins(rejected, site)
+    rejected = [run for run in runs[: _RUNS_CHECKED_FOR_REJECTION if has_login else 1] if run.outcome == "rejected"]
+    matching = failed_sign_ins(rejected, site, has_login=has_login)
     return matching[0] if matching else None

@@ -4,67 +4,91 @@ import asyncio
 import ctypes
 import gc
 import logging
+import socket
 import sys
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
 
+from crawler.daemon.fleet.files import sync_site_files
 from crawler.daemon.job import Job, recover, run_job
 from crawler.daemon.publish.webhook import describe_problems
-from crawler.daemon.status import SiteStatus, read_status
+from crawler.daemon.queue import ActiveRun, Queue
+from crawler.daemon.status import SiteStatus, StatusReader
+from crawler.daemon.workers import SiteOutline, Worker
 from crawler.errors import BusyError
 from crawler.result import CrawlResult, Progress
 from crawler.run import explore_site
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.config.load import Config, load_config
-from har_to_tools.errors import CrawlError, InputError
+from har_to_tools.config.load import Config
+from har_to_tools.config.site import DEFAULT_ZONE
+from har_to_tools.errors import CrawlError, InputError, SupersededError
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run
+from har_to_tools.history.store import Store
 
 log = logging.getLogger("crawler.daemon")
 
 # The longest sleep. The clock may jump, and other processes may write to the store.
-_POLL_SECONDS = 30.0
+_TICK_SECONDS = 2.0
+_FILE_SYNC_SECONDS = 10.0
 _SHUTDOWN_TIMEOUT_SECONDS = 20.0
-_BEFORE_ALL_OTHERS = -1.0  # the due time of a run that the user requested
-
-
-@dataclass
-class ActiveRun:
-    """A run in progress."""
-
-    interrupt: asyncio.Event = field(default_factory=asyncio.Event)
-    progress: Progress = field(default_factory=lambda: Progress(0, "Starting"))
-    task: "asyncio.Task[None] | None" = None
 
 
 class Scheduler:
     """Runs the configured sites, and holds the state that the status page shows."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, queue: Queue, zones: Sequence[str] = (DEFAULT_ZONE,)) -> None:
+        self.store = queue.store
+        self.zones = list(zones)
         self.statuses: dict[str, SiteStatus] = {}
         self.active: dict[str, ActiveRun] = {}
-        self.requested: set[str] = set()  # with "Crawl now", and not yet started
         self.outcomes: Counter[tuple[str, str]] = Counter()  # by site and outcome
-        self.store_error = ""  # why the store cannot be read or written
+        self.config_problem = ""  # why the latest `sites.toml` was refused
+        self.unstored: dict[str, str] = {}  # why a site's last run could not be stored, by the site
+        self._read_error = ""
+        self._queue = queue
+        self._reader = StatusReader(queue.store, zones)
+        self._reading = asyncio.Lock()
         self._retry_at: dict[str, float] = {}  # for sites whose last run could not be stored
         self._wake = asyncio.Event()
         self._is_stopping = False
+        self.set_config(config)
+
+    @property
+    def store_error(self) -> str:
+        """Why the store cannot be read or written."""
+        return self._read_error or next(iter(self.unstored.values()), "")
+
+    @property
+    def workers(self) -> list[Worker]:
+        """The live daemons of the fleet, as they last reported. A daemon that works alone has only itself."""
+        return self._reader.workers or [self._as_worker()]
+
+    def progress(self, name: str) -> Progress | None:
+        """The progress of the site's run, on whichever daemon it is."""
+        if name in self.active:
+            return self.active[name].progress
+        return next((worker.progress[name] for worker in self._reader.workers if name in worker.progress), None)
 
     def set_config(self, config: Config) -> None:
         """Switch to new settings. A run in progress keeps its old ones, and is interrupted if its site was removed."""
         self.config = config
+        self._outlines = {name: SiteOutline.of(site) for name, site in self._reader.own_sites(config).items()}
         for name in self.active.keys() - config.names:
             self.active[name].interrupt.set()
         self._retry_at.clear()
+        self.unstored.clear()
         self._wake.set()
 
-    def request_run(self, name: str) -> None:
-        """Run the site as soon as possible, unless it is running now."""
-        if name not in self.active:
-            self.requested.add(name)
+    async def request_run(self, name: str) -> None:
+        """Have the site run as soon as possible, unless it is running now. Raises `StoreError`."""
+        if name not in self.active and self.statuses[name].state != "running":
+            await asyncio.to_thread(self.store.request_run, name)
+            self._retry_at.pop(name, None)
+            await self._read_statuses()
             self._wake.set()
 
     def stop(self) -> None:
@@ -73,73 +97,92 @@ class Scheduler:
 
     async def prepare(self) -> None:
         """Clean up after an earlier process, and read each site's status."""
-        for name in self.config.names:
-            try:
-                await asyncio.to_thread(recover, Job(name, self.config.site(name), self.config.output))
-            except (InputError, BusyError, OSError) as error:
-                log.warning("site not ready", extra={"site": name, "problem": str(error)})
-        await self._refresh_statuses()
+        if not self.store.database.is_shared:  # a fleet's folders are brought up to date when they are needed
+            for name in self.config.names:
+                try:
+                    await asyncio.to_thread(recover, Job(name, self.config.site(name), self.store))
+                except (InputError, BusyError, OSError) as error:
+                    log.warning("site not ready", extra={"site": name, "problem": str(error)})
+        with suppress(InputError):  # the first tick reports it
+            await self._read_statuses()
 
     async def run(self) -> None:
         """Start runs as they become due, until `stop` is called."""
+        syncing = asyncio.create_task(self._sync_files())
         try:
             while not self._is_stopping:
                 self._wake.clear()
-                await self._refresh_statuses()
-                self._reload_corrected_logins()
-                if self._wake.is_set():  # a run ended in the meantime, so the statuses are out of date
-                    continue
-                sleep_seconds = self._start_due_runs()
+                sleep_seconds = await self._tick()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(sleep_seconds):
                         await self._wake.wait()
         finally:
+            syncing.cancel()
             await self._stop_active_runs()
 
-    async def _refresh_statuses(self) -> None:
-        config = self.config
+    async def _tick(self) -> float:
+        """Start what is due, and return the seconds to sleep before looking again."""
         try:
-            self.statuses = await asyncio.to_thread(lambda: {name: read_status(config, name) for name in config.names})
+            await self._queue.report(self._as_worker())
+            config = self.config
+            await self._read_statuses()
+            sleep_seconds = await self._start_due_runs() if config is self.config else 0
         except InputError as error:
-            self.store_error = str(error)
-            log.error("store unreadable", extra={"problem": self.store_error})
-            self._retry_at = dict.fromkeys(config.names, time.time() + _POLL_SECONDS)
-
-    def _reload_corrected_logins(self) -> None:
-        """Reread the settings of the sites whose sign-in failed, so that a corrected password needs no SIGHUP."""
-        for name, status in self.statuses.items():
-            may_be_rejected = status.last_run and status.last_run.settings_hash
-            if status.state != "rejected" and not may_be_rejected:
-                continue
-            with suppress(InputError):  # someone may be editing the file
-                new = load_config(self.config.path).site(name)
-                old = self.config.site(name)
-                if (new.url, new.login) != (old.url, old.login):
-                    log.info("settings reloaded", extra={"site": name})
-                    self.set_config(self.config.with_site(name, new))
-
-    def _start_due_runs(self) -> float:
-        """Start as many due runs as `parallel` allows, and return the seconds to sleep before looking again."""
-        now = time.time()
-        sleep_seconds = _POLL_SECONDS
-        overdue = []
-        for name, status in self.statuses.items():
-            if status.site is None or status.due is None or name in self.active or status.state == "running":
-                self.requested.discard(name)
-                continue
-            due = _BEFORE_ALL_OTHERS if name in self.requested else max(status.due, self._retry_at.get(name, 0))
-            if due <= now:
-                overdue.append((due, name, status.site))
-            else:
-                sleep_seconds = min(sleep_seconds, due - now)
-        free_slots = max(0, self.config.parallel - len(self.active))
-        for _, name, site in sorted(overdue)[:free_slots]:
-            self.requested.discard(name)
-            active = self.active[name] = ActiveRun()
-            active.task = asyncio.create_task(self._run_site(Job(name, site, self.config.output), active), name=name)
+            if str(error) != self._read_error:
+                log.error("store unreadable", extra={"problem": str(error)})
+            self._read_error = str(error)
+            return _TICK_SECONDS
+        self._read_error = ""
         return sleep_seconds
 
-    async def _run_site(self, job: Job, active: ActiveRun) -> None:
+    def _as_worker(self) -> Worker:
+        progress = {name: active.progress for name, active in self.active.items()}
+        return Worker(
+            socket.gethostname(), self.zones, self.config.parallel, self._outlines, progress, self.config_problem
+        )
+
+    async def _read_statuses(self) -> None:
+        async with self._reading:
+            self.statuses = await asyncio.to_thread(self._reader.read, self.config)
+
+    async def _start_due_runs(self) -> float:
+        now, statuses = time.time(), self.statuses
+        due_times = sorted(
+            (max(0 if status.is_requested else status.due, self._retry_at.get(name, 0)), name)
+            for name, status in statuses.items()
+            if status.is_ours and status.due is not None and status.state != "running" and name not in self.active
+        )
+        for is_requested in (True, False):
+            due = [name for due, name in due_times if due <= now and statuses[name].is_requested == is_requested]
+            free_slots = self.config.parallel - len(self.active)
+            if due and free_slots > 0 and not self._is_stopping:
+                for active in await self._queue.take(due, free_slots):
+                    self.active[active.site] = active
+                    active.task = asyncio.create_task(self._run_site(statuses[active.site], active), name=active.site)
+        return min([_TICK_SECONDS, *(due - now for due, _ in due_times if due > now)])
+
+    async def _run_site(self, status: SiteStatus, active: ActiveRun) -> None:
+        assert status.site
+        name = status.name
+        try:
+            # If the site's rows have changed, someone may have made this run since we looked.
+            if await asyncio.to_thread(_stored_revision, active.store, name) == status.revision:
+                await self._make_run(Job(name, status.site, active.store, active.worker), active)
+            self.unstored.pop(name, None)
+        except SupersededError as error:
+            log.warning("run superseded", extra={"site": name, "problem": str(error)})
+        except Exception as error:
+            is_expected = isinstance(error, CrawlError | InputError | OSError)
+            log.error("run not stored", extra={"site": name, "problem": str(error)}, exc_info=not is_expected)
+            if not isinstance(error, CrawlError):
+                self.unstored[name] = str(error)
+            self._retry_at[name] = time.time() + status.site.retry_after
+        finally:
+            await self._queue.release(active)
+            del self.active[name]
+            self._wake.set()
+
+    async def _make_run(self, job: Job, active: ActiveRun) -> None:
         def on_progress(progress: Progress) -> None:
             active.progress = progress
 
@@ -151,25 +194,25 @@ class Scheduler:
                 interrupt=active.interrupt,
                 previous_catalog=previous_catalog,
             )
-            active.progress = Progress(result.seconds, "Converting and publishing", active.progress.operations)
+            active.progress = replace(active.progress, seconds=result.seconds, doing="Converting and publishing")
             return result
 
         log.info("run started", extra={"site": job.name})
         try:
-            run, _ = await run_job(job, explore)
-        except Exception as error:
-            is_expected = isinstance(error, CrawlError | InputError | OSError)
-            log.error("run not stored", extra={"site": job.name, "problem": str(error)}, exc_info=not is_expected)
-            self.store_error = "" if isinstance(error, CrawlError) else str(error)
-            self._retry_at[job.name] = time.time() + job.site.retry_after
-        else:
-            self.store_error = ""
-            self.outcomes[job.name, run.outcome] += 1
-            _log_finished_run(run)
+            run = (await run_job(job, explore))[0]
         finally:
-            del self.active[job.name]
-            self._wake.set()
             _release_memory()
+        self.outcomes[job.name, run.outcome] += 1
+        _log_finished_run(run)
+
+    async def _sync_files(self) -> None:
+        """In a fleet, pass on what a person has edited in this machine's folders, whichever worker runs the site."""
+        while self.store.database.is_shared:
+            for name in self.config.names:
+                if name not in self.active and (self.store.folder / name).is_dir():
+                    with suppress(InputError):  # a run of the site reports it
+                        await asyncio.to_thread(sync_site_files, self.store, name)
+            await asyncio.sleep(_FILE_SYNC_SECONDS)
 
     async def _stop_active_runs(self) -> None:
         """Interrupt every run, and cancel those that do not end in time."""
@@ -178,9 +221,15 @@ class Scheduler:
             active.interrupt.set()
         if tasks:
             await asyncio.wait(tasks, timeout=_SHUTDOWN_TIMEOUT_SECONDS)
+        self._queue.stop_waiting()
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _stored_revision(store: Store, name: str) -> int:
+    has_moved_away = not store.database.is_shared and not store.database.exists()
+    return 0 if has_moved_away else store.state(name).revision
 
 
 def _log_finished_run(run: Run) -> None:

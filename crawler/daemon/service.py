@@ -5,16 +5,17 @@ import json
 import logging
 import signal
 import traceback
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from crawler.daemon.fleet.joining import queue_for
 from crawler.daemon.page.app import serve_status_page
 from crawler.daemon.scheduler import Scheduler
 from crawler.locks import exclusive_lock
 from har_to_tools.config.bind_address import MIN_TOKEN_LENGTH
 from har_to_tools.config.load import Config, load_config
 from har_to_tools.errors import InputError
-from har_to_tools.history.store import Store
 
 log = logging.getLogger("crawler.daemon")
 
@@ -37,20 +38,21 @@ def load_daemon_config(path: Path) -> Config:
     return config
 
 
-async def run_daemon(path: Path) -> None:
+async def run_daemon(path: Path, zones: Sequence[str]) -> None:
     """Run the scheduler and the status page until SIGTERM or SIGINT. SIGHUP reloads the settings."""
     config = load_daemon_config(path)
-    scheduler = Scheduler(config)
+    queue = queue_for(config)
+    scheduler = Scheduler(config, queue, zones)
     loop = asyncio.get_running_loop()
     loop.add_signal_handler(signal.SIGHUP, _reload_config, scheduler)
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(stop_signal, scheduler.stop)
     with exclusive_lock(config.output, f"Another daemon is running on {config.output}.", DAEMON_LOCK_NAME):
-        Store(config.output).prepare()
-        await scheduler.prepare()
-        async with serve_status_page(scheduler) as url:
-            log.info("started", extra={"url": url, "sites": config.names})
-            await scheduler.run()
+        async with queue:
+            await scheduler.prepare()
+            async with serve_status_page(scheduler) as url:
+                log.info("started", extra={"url": url, "sites": config.names})
+                await scheduler.run()
     log.info("stopped")
 
 
@@ -59,8 +61,13 @@ def _reload_config(scheduler: Scheduler) -> None:
     old = scheduler.config
     try:
         new = load_daemon_config(old.path)
-        if (new.output, new.listen) != (old.output, old.listen):
-            raise InputError("Restart the daemon to change `output` or `listen`.")
+        if (new.output, new.listen, new.database, new.takeover_after) != (
+            old.output,
+            old.listen,
+            old.database,
+            old.takeover_after,
+        ):
+            raise InputError("Restart the daemon to change `output`, `listen`, `database` or `takeover_after`.")
         for name in new.names:
             was_misconfigured = name in scheduler.statuses and scheduler.statuses[name].site is None
             if not was_misconfigured:
@@ -78,6 +85,7 @@ def log_as_json() -> None:
     handler.setFormatter(_JsonFormatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     log.setLevel(logging.INFO)
+    logging.getLogger("psycopg").setLevel(logging.ERROR)  # its pool would repeat each outage that we report
 
 
 class _JsonFormatter(logging.Formatter):

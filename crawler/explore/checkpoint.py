@@ -52,7 +52,7 @@ def save_masked(path: Path, state: msgspec.Struct, masker: Masker) -> None:
     replace_files({path: text.encode()}, mode=0o600)
 
 
-_UNTRIED_FILE = ".untried.json"
+UNTRIED_NAME = ".untried.json"
 _MAX_UNTRIED_ACTIONS = 300
 
 
@@ -79,11 +79,11 @@ class Untried(msgspec.Struct):
     @classmethod
     def load(cls, folder: Path) -> Self:
         with suppress(OSError, ValueError):
-            return msgspec.json.decode((folder / _UNTRIED_FILE).read_bytes(), type=cls)
+            return msgspec.json.decode((folder / UNTRIED_NAME).read_bytes(), type=cls)
         return cls()
 
     def save(self, folder: Path, masker: Masker) -> None:
-        save_masked(folder / _UNTRIED_FILE, self, masker)
+        save_masked(folder / UNTRIED_NAME, self, masker)
 
     def includes(self, action: Action) -> bool:
         return action.traits[0] in self.kinds or (action.kind == "visit" and action.url in self.pages)

@@ -140,10 +140,22 @@ class Tripwire:
 
     def _save(self) -> None:
         """Write the file. It is done after every change, since the crawl may be killed."""
-        typed = dict(list(self._rule_by_marker.items())[-_MAX_MARKERS:])
         if self._path:
-            content = msgspec.json.format(msgspec.json.encode(_TripwireFile(self.trips, typed)))
-            replace_files({self._path: content}, mode=0o600)
+            replace_files({self._path: _encode(self.trips, self._rule_by_marker)}, mode=0o600)
+
+
+def merge_files(older: bytes, newer: bytes) -> bytes:
+    """Join two versions of `tripwire.json`, so that no trip is lost."""
+    try:
+        first, second = (msgspec.json.decode(data.decode("utf-8-sig"), type=_TripwireFile) for data in (older, newer))
+    except ValueError as error:
+        raise InputError(f"{FILE_NAME} cannot be read ({error}). Fix the file: it lists requests that write.") from None
+    trips = {trip.rule: trip for trip in (*first.trips, *second.trips)}
+    return _encode(list(trips.values()), first.typed | second.typed)
+
+
+def _encode(trips: list[Trip], typed: dict[str, str]) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(_TripwireFile(trips, dict(list(typed.items())[-_MAX_MARKERS:]))))
 
 
 def _load(path: Path | None) -> _TripwireFile:

@@ -39,7 +39,15 @@ def constants_to_send(operation: Operation, given: Mapping[str, Collection[str]]
 
 def write_private_values(catalog: Catalog, folder: Path) -> None:
     """Write the values that may not be published, for the owner alone. Delete the file if no constant needs it."""
-    path = folder / PRIVATE_NAME
+    path, content = folder / PRIVATE_NAME, private_values_json(catalog)
+    if content:
+        replace_files({path: content}, mode=0o600)
+    elif content is not None:
+        path.unlink(missing_ok=True)
+
+
+def private_values_json(catalog: Catalog) -> bytes | None:
+    """The content of that file. It is empty if no constant needs it, and None if the catalog lacks the values."""
     values: dict[str, dict[str, Any]] = {}
     is_needed = False
     for operation in catalog.operations:
@@ -48,9 +56,8 @@ def write_private_values(catalog: Catalog, folder: Path) -> None:
             if constant.private_key and constant.sent_value is not None:
                 values.setdefault(operation.name, {})[constant.private_key] = constant.sent_value
     if values:
-        replace_files({path: as_json(PrivateValues(PRIVATE_FORMAT_VERSION, values))}, mode=0o600)
-    elif not is_needed:
-        path.unlink(missing_ok=True)
+        return as_json(PrivateValues(PRIVATE_FORMAT_VERSION, values))
+    return None if is_needed else b""
 
 
 def renamed_path_constants(operation: Operation, names: Mapping[str, str]) -> list[Constant]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict
 
@@ -383,13 +384,17 @@ class Catalog(_Part):
         A published catalog comes without that file, so only a call that needs a value reports its absence.
         """
         path = folder / PRIVATE_NAME
+        with suppress(OSError):
+            self.set_private_values(path.read_bytes(), path)
+
+    def set_private_values(self, data: bytes, path: object) -> None:
+        """Give the private constants their values from the content of that file."""
         try:
-            data = path.read_bytes()
             found = msgspec.json.decode(data, type=_Versioned).format_version
             if found > PRIVATE_FORMAT_VERSION:
                 raise InputError(f"{path} has format {found}, from a newer har-to-tools. Upgrade to read it.")
             stored = msgspec.json.decode(data, type=PrivateValues)
-        except (OSError, ValueError, RecursionError):
+        except (ValueError, RecursionError):
             return
         for operation in self.operations:
             values = stored.operations.get(operation.name, {})

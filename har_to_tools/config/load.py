@@ -2,11 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, PlainValidator, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, PlainValidator, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from har_to_tools.config.bind_address import BindAddress
@@ -19,6 +19,7 @@ from har_to_tools.config.callers import (
     without_credentials,
 )
 from har_to_tools.config.site import (
+    DEFAULT_ZONE,
     ConfigPath,
     Confluence,
     GitWiki,
@@ -51,6 +52,16 @@ class _UnknownSettingError(InputError):
     """A table has a key that is not a setting."""
 
 
+def _check_database_url(secret: SecretStr) -> SecretStr:
+    scheme, _, rest = secret.get_secret_value().strip().partition("://")
+    if scheme.lower() not in ("postgresql", "postgres"):
+        raise ValueError("must start with postgresql://")
+    # The driver would take a part of such a password for the host, and quote it in its errors.
+    if "@" in rest and not re.fullmatch(r"([^/@]*@[^@?]*(\?.*)?|[^@?:]*(:\d+)?(/[^@?]*)?\?\w+=.*)", rest):
+        raise ValueError("must have @ and / in its password written as %40 and %2F")
+    return SecretStr(f"postgresql://{rest}")
+
+
 class _TopLevel(Settings):
     """The top level of `sites.toml`."""
 
@@ -60,6 +71,8 @@ class _TopLevel(Settings):
     )
     token: SecretStr = SecretStr("")
     parallel: int = Field(default=2, ge=1, le=64)
+    database: Annotated[SecretStr, AfterValidator(_check_database_url)] | None = None
+    takeover_after: float = Field(default=60, ge=2, le=3600)
     timezone: TimeZone = ""
     webhook: SecretUrl | None = None
     sites: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -78,6 +91,18 @@ class Config:
     token: SecretStr  # for the status page
     daemon_problem: str = ""  # an error in a setting that only the daemon needs
     _tables: _TopLevel = field(default_factory=_TopLevel, repr=False)  # before variables are replaced
+    _database_problem: str = ""
+
+    @property
+    def database(self) -> str:
+        """The URL of the fleet's database, or an empty string. Raises `InputError` if it needs an unset variable."""
+        if self._database_problem:
+            raise InputError(self._database_problem)
+        return self._tables.database.get_secret_value() if self._tables.database else ""
+
+    @property
+    def takeover_after(self) -> float:
+        return self._tables.takeover_after
 
     @property
     def names(self) -> list[str]:
@@ -90,9 +115,23 @@ class Config:
                 return name
         raise InputError(f"No site in {self.path} has this URL. Use one of these names: {', '.join(self._sites)}.")
 
-    def with_site(self, name: str, site: Site) -> Self:
-        """Return a copy in which this site is added or replaced."""
-        return replace(self, _sites=self._sites | {name: site})
+    def usable_sites(self) -> dict[str, Site]:
+        """Return the sites whose environment variables are all set."""
+        return {name: site for name, site in self._sites.items() if isinstance(site, Site)}
+
+    def problem_of(self, name: str) -> str:
+        """Return why a site cannot be used, or an empty string."""
+        site = self._sites[name]
+        return str(site) if isinstance(site, InputError) else ""
+
+    def zone_of(self, name: str) -> str:
+        """Return a site's zone, even if the site needs a variable that is not set."""
+        site = self._sites[name]
+        return (
+            site.zone
+            if isinstance(site, Site)
+            else str(self._site_table(name).get("zone", DEFAULT_ZONE)).strip().lower()
+        )
 
     def site(self, name: str) -> Site:
         """Return a site's settings. Raises `InputError` if it is unknown, or needs a variable that is not set."""
@@ -144,7 +183,7 @@ def load_config(path: str | Path = "sites.toml") -> Config:
     path = Path(path)
     top_level: dict[str, Any] = {"output": "out"}  # set here, so that it is resolved relative to the file
     site_defaults = {}
-    daemon_problem = ""
+    daemon_problem = database_problem = ""
     for key, value in read_toml(path).items():
         if key in ("sites", "callers"):
             top_level[key] = value
@@ -154,8 +193,14 @@ def load_config(path: str | Path = "sites.toml") -> Config:
             top_level[key], unset = _expand_variables(value, key)
             if unset and key == "token":
                 daemon_problem = f"{path}: {unset[0]}"
+            elif unset and key == "database":
+                database_problem = f"{path}: {unset[0]}"
+                del top_level[key]
             elif unset:
                 raise InputError(f"{path}: {unset[0]}")
+
+    if "database" in top_level:  # the machines of a fleet must agree on when a run is due
+        site_defaults.setdefault("timezone", "UTC")
 
     # Validate the defaults on their own, so that an error names the top-level key and not a site's.
     expanded_defaults, unset = _expand_variables(site_defaults, "")
@@ -164,7 +209,15 @@ def load_config(path: str | Path = "sites.toml") -> Config:
     settings = validate_settings(_TopLevel, top_level, path)
     sites = {name: _load_site(name, site_defaults | table, path) for name, table in settings.sites.items()}
     return Config(
-        path, settings.output, sites, settings.listen, settings.parallel, settings.token, daemon_problem, settings
+        path,
+        settings.output,
+        sites,
+        settings.listen,
+        settings.parallel,
+        settings.token,
+        daemon_problem,
+        settings,
+        database_problem,
     )
 
 

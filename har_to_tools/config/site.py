@@ -27,6 +27,7 @@ from har_to_tools.config.rules import Rule
 from har_to_tools.har.request import split_url
 from har_to_tools.http.certificate import ClientCertificate, make_client_certificate
 
+DEFAULT_ZONE = "default"
 _DEFAULT_SCHEDULE = "0 3 * * *"
 _MIN_STORED_SECRET_LENGTH = 16  # a shorter value in local storage is taken to be a preference
 _CRON_ALIASES = {
@@ -122,6 +123,7 @@ ConfigPath = Annotated[Path, AfterValidator(_resolve_path)]
 Rules = tuple[Annotated[Rule, PlainValidator(_parse_rule)], ...]
 NonEmpty = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 OperationNames = Annotated[tuple[NonEmpty, ...], BeforeValidator(_parse_names)]
+Zone = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, to_lower=True)]
 IgnoreCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
@@ -243,6 +245,7 @@ class Site(Settings):
     tabs: int = Field(default=3, ge=1, le=8)
     discover: bool = True
     specs: bool = True
+    zone: Zone = DEFAULT_ZONE
     schedule: Annotated[str, AfterValidator(_check_cron)] = _DEFAULT_SCHEDULE
     timezone: TimeZone = ""
     retry_after: float = Field(default=300, gt=0, le=86_400)

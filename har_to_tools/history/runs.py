@@ -1,4 +1,4 @@
-"""The record of one run, as `history.db` stores it."""
+"""The record of one run, as the store holds it."""
 
 from typing import Literal
 
@@ -23,6 +23,14 @@ class HeldOperation(msgspec.Struct):
     has_tripped: bool = False  # it passed and showed signs of a write, and was held from then on
 
 
+class PassedOperation(msgspec.Struct):
+    """The requests of one operation that reached the site during a run."""
+
+    operation: str
+    reason: str
+    count: int
+
+
 class Run(msgspec.Struct):
     """One run of a site. Each field but `has_screenshot` is a column of the table `runs`."""
 
@@ -40,6 +48,9 @@ class Run(msgspec.Struct):
     changes: list[Change] = []
     held: list[HeldOperation] = []
     has_screenshot: bool = False
+    cause: str = ""  # the kind of failure
+    worker: str = ""  # the daemon of a fleet that made it
+    passed: list[PassedOperation] = []
 
     @property
     def trips(self) -> list[HeldOperation]:

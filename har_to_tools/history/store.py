@@ -1,79 +1,126 @@
-"""`history.db`: the runs and the catalog of every site, in SQLite. Several processes may share it."""
+"""The store: the runs and the catalog of every site, in `history.db` or in a PostgreSQL database."""
 
-import os
-import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+import hashlib
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from copy import copy
 from datetime import UTC, datetime
-from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import msgspec
+from sqlalchemy import BigInteger, Connection, Executable, Select, Table, bindparam, func, literal, select
 
-from har_to_tools.catalog.constants import write_private_values
-from har_to_tools.catalog.model import FILE_NAME, STORE_NAME, Catalog
-from har_to_tools.catalog.schemas import types_used_by
-from har_to_tools.errors import InputError
+from har_to_tools.catalog.constants import private_values_json, write_private_values
+from har_to_tools.catalog.model import PRIVATE_NAME, STORE_NAME, Catalog
+from har_to_tools.history import tables
 from har_to_tools.history.accumulate import SiteCatalog
+from har_to_tools.history.catalog_rows import as_dicts, read_catalog, to_json, write_catalog
+from har_to_tools.history.database import Database, StoreUnreachableError
 from har_to_tools.history.runs import LOST_RUN_MESSAGE, Run
+from har_to_tools.history.sqlite import SqliteDatabase
+from har_to_tools.history.tables import publications, site_files, site_states, unpublished
 
-VERSION = 1
 _RUNS_KEPT = 1_000
 _SCREENSHOTS_KEPT = 10
-_BUSY_TIMEOUT_SECONDS = 30
-_PRIMARY_CODE_MASK = 0xFF  # an extended result code of SQLite has the primary one in its lowest byte
-# The statements are fixed, so the generic SQLITE_ERROR means that a table or column is missing.
-_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 
-_JSON_RUN_FIELDS = ("changes", "held")
+_run = tables.runs.c
+_JSON_RUN_FIELDS = ("changes", "held", "passed")
 _SCALAR_RUN_FIELDS = [name for name in Run.__struct_fields__ if name not in (*_JSON_RUN_FIELDS, "has_screenshot")]
-_RUN_COLUMNS = f"{', '.join(_SCALAR_RUN_FIELDS)}, changes, screenshot IS NOT NULL AS has_screenshot"
-_OLDER_RUNS = "site = :site AND id NOT IN (SELECT id FROM runs WHERE site = :site ORDER BY id DESC LIMIT :kept)"
+_RUNS = select(
+    *(_run[name] for name in _SCALAR_RUN_FIELDS), _run.changes, _run.screenshot.is_not(None).label("has_screenshot")
+).where(_run.site == bindparam("site"))
+_RUNS_WITH_REQUESTS = _RUNS.add_columns(_run.held, _run.passed)
+_NEWEST_RUNS = _RUNS.order_by(_run.id.desc()).limit(bindparam("limit"))
+_NEWEST_GOOD_RUNS = _NEWEST_RUNS.where(_run.operations.is_not(None))
+_OPERATION_COUNT = select(func.count()).where(tables.operations.c.site == bindparam("site"))
+
+Result = TypeVar("Result")
 
 
-class StoreError(InputError):
-    """The database cannot be read or written. Its contents are unchanged."""
+class Claim(Protocol):
+    """A worker's right to write a site's rows. Another worker may take it over."""
+
+    def check(self, connection: Connection) -> None:
+        """Raise `SupersededError` if the right is lost. Otherwise keep it until the transaction ends."""
+
+    def wait_for_database(self) -> bool:
+        """Pause after the database could not be reached, and return whether to try again."""
+
+
+class SiteState(NamedTuple):
+    """A row of `site_states`."""
+
+    revision: int = 0
+    catalog_revision: int = 0
+    is_requested: bool = False
+
+
+class History(NamedTuple):
+    """What a site's status is made from."""
+
+    runs: list[Run]  # the latest ones, newest first
+    last_good_run: Run | None  # the latest that updated the catalog, however long ago
+    operations: int  # the number in the stored catalog
+
+
+class StoredFile(NamedTuple):
+    """A file of a site's folder. An empty one stands for a file that was deleted."""
+
+    content: bytes
+    modified: float
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.content).hexdigest() if self.content else ""
 
 
 class Store:
-    """The database in an output folder.
+    """The database for an output folder: the one at `url`, or else the folder's `history.db`.
 
     Each method is one transaction on its own connection, so any thread may call it. Each may raise `StoreError`.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / STORE_NAME
+    def __init__(self, folder: Path, url: str = "") -> None:
+        self.folder = folder
+        self.database: Database = SqliteDatabase(folder / STORE_NAME)
+        self._claim: Claim | None = None
+        if url:
+            from har_to_tools.history.postgres import PostgresDatabase  # imported late: it needs an extra
+
+            self.database = PostgresDatabase(url)
+
+    def under(self, claim: Claim) -> Self:
+        """Return a copy that writes only for as long as it has the claim, and that waits out an outage."""
+        claimed = copy(self)
+        claimed._claim = claim
+        return claimed
+
+    def check_claim(self) -> None:
+        """Raise `SupersededError` if the claim is lost. Call it before each step that the store cannot refuse."""
+        if self._claim:
+            self._transact(lambda connection: None, writes=True)
 
     def prepare(self) -> None:
-        """Create the database if there is none, or else check it for damage."""
-        is_new = self._create_file()
-        with self._transaction(writes=True, may_be_new=True) as database:
-            if _scalar(database, "PRAGMA user_version"):
-                report = _scalar(database, "PRAGMA integrity_check(1)")
-                if report != "ok":  # SQLite reports the result only as text
-                    raise self._damage_error(report.splitlines()[-1])
-                _add_unpublished_table(database)
-                return
-            if _scalar(database, "SELECT count(*) FROM sqlite_master"):
-                raise self._damage_error("it has tables but no version")
-            # SQLite treats an empty file as a new database. The sites' catalogs show that it is not new.
-            if not is_new and any(self.path.parent.glob(f"*/{FILE_NAME}")):
-                raise self._damage_error("it is empty")
-            for statement in files(__package__).joinpath("schema.sql").read_text(encoding="utf-8").split(";\n"):
-                database.execute(statement)
-            database.execute(f"PRAGMA user_version = {VERSION}")
-            _add_unpublished_table(database)
+        """Create the database's tables if there are none, or else check them."""
+        self._until_reached(self.database.prepare)
 
     # Catalogs
 
     def site_catalog(self, site: str) -> SiteCatalog | None:
-        """The site's accumulated catalog, if it has one. Its private constants are in the site's folder."""
-        with self._transaction() as database, self._decoding(f"the catalog of {site}"):
-            known = _read_catalog(database, site)
-        if known:
-            known.catalog.load_private_values(self.path.parent / site)
-        return known
+        """The site's accumulated catalog, if it has one, with its private constants."""
+
+        def read(connection: Connection) -> SiteCatalog | None:
+            with self.database.decoding(f"the catalog of {site}"):
+                known = read_catalog(connection, site)
+            if known and not self.database.is_shared:
+                known.catalog.load_private_values(self.folder / site)
+            elif known and (private := _read_file(connection, site, PRIVATE_NAME)):
+                known.catalog.set_private_values(private.content, PRIVATE_NAME)
+            return known
+
+        return self._transact(read)
 
     def named_catalog(self, site: str) -> SiteCatalog | None:
         """Like `site_catalog`, with the site's name and the date of the last change, which older catalogs lack."""
@@ -84,262 +131,250 @@ class Store:
         return known
 
     def _date_of_last_change(self, site: str) -> str:
-        query = "SELECT max(started) FROM runs WHERE site = ? AND (is_first OR changes != '[]')"
-        with self._transaction() as database:
-            started = _scalar(database, query, site)
+        started = self._value(
+            select(func.max(_run.started)).where(_run.site == site, _run.is_first | (_run.changes != "[]"))
+        )
         return "" if started is None else datetime.fromtimestamp(started, UTC).date().isoformat()
 
-    def revisions(self) -> dict[str, int]:
-        """For each site with a catalog, the id of the run that last replaced it."""
-        with self._transaction() as database:
-            return {row["site"]: row["run"] for row in database.execute("SELECT site, run FROM sites ORDER BY site")}
+    def catalog_names(self) -> list[str]:
+        """The sites that have a catalog."""
+        return sorted(site for (site,) in self._rows(select(tables.sites.c.site)))
 
     def catalogs(self) -> dict[str, Catalog]:
         """Every site's catalog, by the site's name."""
-        return {site: known.catalog for site in self.revisions() if (known := self.site_catalog(site))}
+        return {site: known.catalog for site in self.catalog_names() if (known := self.site_catalog(site))}
 
     def change_catalog(self, site: str, change: Callable[[Catalog], Catalog]) -> bool:
         """Apply `change` to the site's catalog between two runs, and return whether that made a difference."""
-        with self._transaction(writes=True) as database:
-            with self._decoding(f"the catalog of {site}"):
-                known = _read_catalog(database, site)
+
+        def write(connection: Connection) -> bool:
+            with self.database.decoding(f"the catalog of {site}"):
+                known = read_catalog(connection, site)
             if known is None or (changed := change(known.catalog)) == known.catalog:
                 return False
-            run_id = _scalar(database, "SELECT run FROM sites WHERE site = ?", site)
-            _write_catalog(database, site, SiteCatalog(changed, known.seen_on), run_id)
+            run_id = connection.execute(select(tables.sites.c.run).where(tables.sites.c.site == site)).scalar_one()
+            _replace_catalog(connection, site, SiteCatalog(changed, known.seen_on), run_id)
             return True
+
+        return self._change(site, write)
 
     # Runs
 
-    def begin_run(self, site: str, now: float) -> Run:
-        with self._transaction(writes=True) as database:
-            cursor = database.execute("INSERT INTO runs (site, started, outcome) VALUES (?, ?, 'running')", (site, now))
-            return Run(cursor.lastrowid or 0, site, now)
+    def begin_run(self, site: str, now: float, worker: str = "") -> Run:
+        """Store the start of a run. It meets any request for one."""
 
-    def end_run(self, run: Run, known: SiteCatalog | None = None, screenshot: bytes | None = None) -> None:
-        """Store a finished run and its catalog, both or neither. Delete the site's oldest runs and screenshots."""
+        def write(connection: Connection) -> Run:
+            connection.execute(_update_state(site, is_requested=False))
+            insert = tables.runs.insert().values(site=site, started=now, outcome="running", worker=worker)
+            key = connection.execute(insert).inserted_primary_key
+            assert key
+            return Run(key[0], site, now, worker=worker)
+
+        return self._change(site, write)
+
+    def end_run(
+        self,
+        run: Run,
+        known: SiteCatalog | None = None,
+        screenshot: bytes | None = None,
+        files: Mapping[str, StoredFile] | None = None,
+    ) -> None:
+        """Store a finished run with its catalog and files, all or none. Delete the oldest runs and screenshots."""
         values = {name: getattr(run, name) for name in _SCALAR_RUN_FIELDS}
-        values |= {name: _to_json(getattr(run, name)) for name in _JSON_RUN_FIELDS}
-        values["screenshot"] = screenshot
-        if known:  # first, because a server reads them as soon as the database changes
+        values |= {name: to_json(getattr(run, name)) for name in _JSON_RUN_FIELDS}
+        files = dict(files or {})
+        if known and not self.database.is_shared:  # first, because a server reads them as soon as the database changes
             with suppress(OSError):  # writing the site's other files reports it
-                write_private_values(known.catalog, self.path.parent / run.site)
-        assignments = ", ".join(f"{name} = :{name}" for name in values)
-        with self._transaction(writes=True) as database:
-            database.execute(f"UPDATE runs SET {assignments} WHERE id = :id", values)
+                write_private_values(known.catalog, self.folder / run.site)
+        elif known and (private := private_values_json(known.catalog)) is not None:
+            files[PRIVATE_NAME] = StoredFile(private, time.time())
+
+        def older_than_newest(count: int) -> Any:
+            newest = select(_run.id).where(_run.site == run.site).order_by(_run.id.desc()).limit(count)
+            return (_run.site == run.site) & _run.id.not_in(newest)
+
+        def write(connection: Connection) -> None:
+            connection.execute(_update_run(run, screenshot=screenshot, **values))
             if known:
-                _write_catalog(database, run.site, known, run.id)
-            database.execute(f"DELETE FROM runs WHERE {_OLDER_RUNS}", {"site": run.site, "kept": _RUNS_KEPT})
-            database.execute(
-                f"UPDATE runs SET screenshot = NULL WHERE screenshot IS NOT NULL AND {_OLDER_RUNS}",
-                {"site": run.site, "kept": _SCREENSHOTS_KEPT},
-            )
+                _replace_catalog(connection, run.site, known, run.id)
+            for name, file in files.items():
+                self._write_file(connection, run.site, name, file)
+            connection.execute(tables.runs.delete().where(older_than_newest(_RUNS_KEPT)))
+            has_old_screenshot = _run.screenshot.is_not(None) & older_than_newest(_SCREENSHOTS_KEPT)
+            connection.execute(tables.runs.update().where(has_old_screenshot).values(screenshot=None))
+
+        self._change(run.site, write)
 
     def mark_lost(self, site: str) -> None:
         """Mark the site's running runs as lost. The caller must hold the site's lock, so that none is alive."""
-        self._execute(
-            "UPDATE runs SET outcome = 'lost', ended = started, message = ? WHERE site = ? AND outcome = 'running'",
-            LOST_RUN_MESSAGE,
-            site,
-        )
+        running = tables.runs.update().where(_run.site == site, _run.outcome == "running")
+        self._execute(site, running.values(outcome="lost", ended=_run.started, message=LOST_RUN_MESSAGE))
+
+    def request_run(self, site: str) -> None:
+        """Ask that the site is run as soon as possible."""
+        self._execute(site, _update_state(site, is_requested=True))
 
     def clear_rejection(self, run: Run) -> None:
         """Forget which settings the site rejected in this run, so that they may be tried again."""
-        self._execute("UPDATE runs SET settings_hash = '' WHERE id = ?", run.id)
+        self._execute(run.site, _update_run(run, settings_hash=""))
 
     def runs(self, site: str, limit: int = 100) -> list[Run]:
-        """The site's runs, newest first, without their held requests."""
-        return self._read_runs(f"SELECT {_RUN_COLUMNS} FROM runs WHERE site = ? ORDER BY id DESC LIMIT ?", site, limit)
+        """The site's runs, newest first, without their requests."""
+        return self._transact(lambda connection: self._read_runs(connection, _NEWEST_RUNS, site, limit))
 
     def run(self, site: str, run_id: int) -> Run | None:
-        """One run, with its held requests."""
-        runs = self._read_runs(f"SELECT {_RUN_COLUMNS}, held FROM runs WHERE site = ? AND id = ?", site, run_id)
-        return runs[0] if runs else None
+        """One run, with the requests that were held and those that passed."""
+        query = _RUNS_WITH_REQUESTS.where(_run.id == literal(run_id, BigInteger))
+        return next(iter(self._transact(lambda connection: self._read_runs(connection, query, site))), None)
 
     def screenshot(self, run: Run) -> bytes | None:
-        with self._transaction() as database:
-            screenshot: bytes | None = _scalar(database, "SELECT screenshot FROM runs WHERE id = ?", run.id)
-            return screenshot
+        screenshot: bytes | None = self._value(select(_run.screenshot).where(_run.id == run.id))
+        return screenshot
+
+    def states(self) -> dict[str, SiteState]:
+        """The state of each site that has one."""
+        query = select(site_states.c.site, *(site_states.c[name] for name in SiteState._fields))
+        return {site: SiteState(*values) for site, *values in self._rows(query)}
+
+    def state(self, site: str) -> SiteState:
+        query = select(*(site_states.c[name] for name in SiteState._fields)).where(site_states.c.site == site)
+        return next((SiteState(*row) for row in self._rows(query)), SiteState())
+
+    def histories(self, sites: Iterable[str], limit: int) -> dict[str, History]:
+        """The history of each of these sites, with at most `limit` runs."""
+
+        def read(connection: Connection, site: str) -> History:
+            runs = self._read_runs(connection, _NEWEST_RUNS, site, limit)
+            good_runs = [run for run in runs if run.operations is not None]
+            if not good_runs and len(runs) == limit:
+                good_runs = self._read_runs(connection, _NEWEST_GOOD_RUNS, site, 1)
+            if good_runs:
+                return History(runs, good_runs[0], good_runs[0].operations or 0)
+            return History(runs, None, connection.execute(_OPERATION_COUNT, {"site": site}).scalar_one())
+
+        return self._transact(lambda connection: {site: read(connection, site) for site in sites})
 
     # Webhooks and wikis
 
     def unannounced(self, site: str) -> list[Run]:
         """The finished runs that have not been sent to the webhook, oldest first."""
-        condition = "site = ? AND NOT is_announced AND outcome != 'running'"
-        return self._read_runs(f"SELECT {_RUN_COLUMNS}, held FROM runs WHERE {condition} ORDER BY id", site)
+        query = _RUNS_WITH_REQUESTS.where(~_run.is_announced, _run.outcome != "running").order_by(_run.id)
+        return self._transact(lambda connection: self._read_runs(connection, query, site))
 
     def mark_announced(self, run: Run) -> None:
         """Record that the run no longer needs to be sent to the webhook."""
-        self._execute("UPDATE runs SET is_announced = 1 WHERE id = ?", run.id)
+        self._execute(run.site, _update_run(run, is_announced=True))
 
     def save_delivery_problem(self, run: Run) -> None:
         """Store the run's `delivery_problem`."""
-        self._execute("UPDATE runs SET delivery_problem = ? WHERE id = ?", run.delivery_problem, run.id)
+        self._execute(run.site, _update_run(run, delivery_problem=run.delivery_problem))
 
     def mark_unpublished(self, run: Run) -> None:
         """Record that publishing to a wiki failed in this run."""
-        self._execute("INSERT OR IGNORE INTO unpublished VALUES (?)", run.id)
+        self._execute(run.site, self.database.insert(unpublished).values(run=run.id).on_conflict_do_nothing())
 
     def unpublished_runs(self, site: str) -> set[int]:
         """The ids of the site's runs in which publishing to a wiki failed."""
-        query = "SELECT id FROM runs JOIN unpublished ON run = id WHERE site = ?"
-        with self._transaction() as database:
-            return {row["id"] for row in database.execute(query, (site,))}
+        return {run_id for (run_id,) in self._rows(select(_run.id).join(unpublished).where(_run.site == site))}
 
     def published_digest(self, site: str, target: str) -> str | None:
         """The digests of what was last published to this wiki, separated by spaces."""
-        query = "SELECT digest FROM publications WHERE site = ? AND target = ?"
-        with self._transaction() as database:
-            digest: str | None = _scalar(database, query, site, target)
-            return digest
+        digest: str | None = self._value(select(publications.c.digest).filter_by(site=site, target=target))
+        return digest
 
     def mark_published(self, site: str, target: str, digest: str) -> None:
-        self._execute("INSERT OR REPLACE INTO publications VALUES (?, ?, ?)", site, target, digest)
+        self._execute(site, self._upsert(publications, {"site": site, "target": target}, digest=digest))
 
-    # Access to the file
+    # Files
 
-    def _create_file(self) -> bool:
-        """Create the file if it is missing, and return whether it was. It is private: it describes the sites' pages."""
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            if self.path.exists():  # do not open it: closing any descriptor of the file would drop SQLite's locks
-                return False
-            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
-        except OSError as error:
-            raise StoreError(f"Cannot write to {self.path.parent}: {error.strerror}.") from None
-        return True
+    def file_digests(self, site: str) -> dict[str, str]:
+        """The digest of each of the site's stored files, by its name."""
+        query = select(site_files.c.name, site_files.c.digest).where(site_files.c.site == site)
+        return dict(self._rows(query))
 
-    def _read_runs(self, query: str, *values: object) -> list[Run]:
-        with self._transaction() as database:
-            rows = [dict(row) for row in database.execute(query, values)]
-        with self._decoding("a run"):
+    def file(self, site: str, name: str) -> StoredFile | None:
+        return self._transact(lambda connection: _read_file(connection, site, name))
+
+    def change_file(self, site: str, name: str, change: Callable[[StoredFile | None], StoredFile]) -> StoredFile:
+        """Replace a stored file by what `change` makes of it, and return that."""
+
+        def write(connection: Connection) -> StoredFile:
+            file = change(_read_file(connection, site, name))
+            self._write_file(connection, site, name, file)
+            return file
+
+        return self._change(site, write)
+
+    def _write_file(self, connection: Connection, site: str, name: str, file: StoredFile) -> None:
+        connection.execute(self._upsert(site_files, {"site": site, "name": name}, digest=file.digest, **file._asdict()))
+
+    # Transactions
+
+    def _read_runs(
+        self, connection: Connection, query: Select[*tuple[Any, ...]], site: str, limit: int = 0
+    ) -> list[Run]:
+        rows = as_dicts(connection.execute(query, {"site": site, "limit": limit}))
+        with self.database.decoding("a run"):
             for row in rows:
                 row |= {name: msgspec.json.decode(row[name]) for name in _JSON_RUN_FIELDS if name in row}
             return msgspec.convert(rows, list[Run], strict=False)
 
-    def _execute(self, statement: str, *values: object) -> None:
-        with self._transaction(writes=True) as database:
-            database.execute(statement, values)
+    def _upsert(self, table: Table, key: dict[str, str], **values: object) -> Executable:
+        return self.database.insert(table).values(key | values).on_conflict_do_update(index_elements=key, set_=values)
 
-    @contextmanager
-    def _transaction(self, *, writes: bool = False, may_be_new: bool = False) -> Iterator[sqlite3.Connection]:
-        # This uses the rollback journal. WAL does not work on a volume that several machines share.
-        uri = f"{self.path.resolve().as_uri()}?mode=rw"
-        with (
-            self._translating_errors(),
-            closing(sqlite3.connect(uri, timeout=_BUSY_TIMEOUT_SECONDS, isolation_level=None, uri=True)) as database,
-        ):
-            database.row_factory = sqlite3.Row
-            database.execute("PRAGMA foreign_keys = ON")
-            database.execute("PRAGMA secure_delete = ON")  # text that leaves the catalog must leave the file too
-            database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
-            version = _scalar(database, "PRAGMA user_version")
-            if version > VERSION:
-                raise StoreError(f"{self.path} has version {version}, from a newer har-to-tools. Upgrade to use it.")
-            if not version and not may_be_new:
-                raise self._damage_error("it holds no history")
-            yield database
-            database.execute("COMMIT")
+    def _rows(self, query: Executable) -> list[Any]:
+        return self._transact(lambda connection: list(connection.execute(query)))
 
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        """Raise SQLite's errors as `StoreError`."""
-        try:
-            yield
-        except UnicodeDecodeError:  # in SQLite's error message, which quotes the file
-            raise self._damage_error("its tables cannot be read") from None
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", None)
-            if code is None:  # Python raised it, and its message would quote the stored value
-                raise self._damage_error("a value cannot be read") from None
-            if code & _PRIMARY_CODE_MASK in _DAMAGE_CODES:
-                raise self._damage_error(str(error)) from None
-            raise StoreError(f"{self.path}: {error}.") from None
+    def _value(self, query: Executable) -> Any:
+        """The first column of the query's first row, or None if there is no row."""
+        return self._transact(lambda connection: connection.scalar(query))
 
-    @contextmanager
-    def _decoding(self, subject: str) -> Iterator[None]:
-        """Report stored values of the wrong structure as damage."""
-        try:
-            yield
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise self._damage_error(f"{subject} cannot be read") from None
+    def _execute(self, site: str, statement: Executable) -> None:
+        self._change(site, lambda connection: connection.execute(statement))
 
-    def _damage_error(self, detail: str) -> StoreError:
-        return StoreError(
-            f"{self.path} is damaged ({detail}), and was left as it is. Restore it from a backup, or move it away: "
-            f"each site's next run then starts a new history from its {FILE_NAME}, and only the past runs are lost."
-        )
+    def _change(self, site: str, write: Callable[[Connection], Result]) -> Result:
+        """Write some of a site's rows. Counting the revision first also makes its other writers wait."""
+        first = self.database.insert(site_states).values(site=site, revision=1)
+        count = first.on_conflict_do_update(index_elements=["site"], set_={"revision": site_states.c.revision + 1})
+
+        def count_and_write(connection: Connection) -> Result:
+            connection.execute(count)
+            return write(connection)
+
+        return self._transact(count_and_write, writes=True)
+
+    def _transact(self, work: Callable[[Connection], Result], *, writes: bool = False) -> Result:
+        def attempt() -> Result:
+            with self.database.transaction(writes=writes) as connection:
+                if writes and self._claim:
+                    self._claim.check(connection)
+                return work(connection)
+
+        return self._until_reached(attempt)
+
+    def _until_reached(self, attempt: Callable[[], Result]) -> Result:
+        while True:
+            try:
+                return attempt()
+            except StoreUnreachableError:
+                if not (self._claim and self._claim.wait_for_database()):
+                    raise
 
 
-def _add_unpublished_table(database: sqlite3.Connection) -> None:
-    """Add the table of runs in which publishing failed. It is optional in version 1, so older releases ignore it."""
-    if _scalar(database, "SELECT count(*) FROM sqlite_master WHERE name = 'unpublished'"):
-        return
-    database.execute("CREATE TABLE unpublished (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE)")
-    # Releases without the table stored only this sentence.
-    database.execute("INSERT INTO unpublished SELECT id FROM runs WHERE delivery_problem LIKE 'Publishing to %'")
+def _update_run(run: Run, **values: object) -> Executable:
+    return tables.runs.update().where(_run.id == run.id).values(values)
 
 
-def _scalar(database: sqlite3.Connection, query: str, *values: object) -> Any:
-    """The first column of the query's first row, or None if there is no row."""
-    row = database.execute(query, values).fetchone()
-    return row[0] if row else None
+def _update_state(site: str, **values: object) -> Executable:
+    return site_states.update().where(site_states.c.site == site).values(values)
 
 
-def _to_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+def _replace_catalog(connection: Connection, site: str, known: SiteCatalog, run_id: int) -> None:
+    write_catalog(connection, site, known, run_id)
+    connection.execute(_update_state(site, catalog_revision=site_states.c.revision))
 
 
-def _write_catalog(database: sqlite3.Connection, site: str, known: SiteCatalog, run_id: int) -> None:
-    """Replace the site's catalog. Fields that have a column are taken out of each object; the rest go into `json`."""
-
-    def insert(table: str, *values: object) -> None:
-        row = (site, *values)
-        placeholders = ", ".join("?" for _ in row)
-        database.execute(f"INSERT INTO {table} VALUES ({placeholders})", row)
-
-    catalog = msgspec.json.decode(_to_json(known.catalog))
-    operations, schemas = catalog.pop("operations"), catalog.pop("schemas", {})
-    database.execute("DELETE FROM sites WHERE site = ?", (site,))  # it cascades to the other tables
-    insert("sites", run_id, _to_json(catalog))
-    for name, schema in schemas.items():
-        insert("schemas", name, _to_json(schema))
-    for operation in operations:
-        name = operation.pop("name")
-        for parameter in operation.pop("parameters", ()):
-            columns = [parameter.pop("name"), parameter.pop("location"), parameter.pop("required", False)]
-            insert("parameters", name, *columns, _to_json(parameter))
-        for response in operation.get("responses", ()):
-            for code in response.pop("error_codes", ()):
-                insert("error_codes", name, response["status"], code)
-        columns = [operation.pop(key) for key in ("method", "path", "effect", "summary")]
-        columns += [known.seen_on[name], operation.pop("missed_runs", 0)]
-        insert("operations", name, *columns, _to_json(operation))
-
-
-def _read_catalog(database: sqlite3.Connection, site: str) -> SiteCatalog | None:
-    """Put the rows of `_write_catalog` together again."""
-
-    def select(table: str) -> list[dict[str, Any]]:
-        return [dict(row) for row in database.execute(f"SELECT * FROM {table} WHERE site = ? ORDER BY rowid", (site,))]
-
-    def json_column(row: dict[str, Any]) -> Any:
-        return msgspec.json.decode(row["json"])
-
-    site_rows = select("sites")
-    if not site_rows:
-        return None
-    operations = {row["name"]: row | json_column(row) | {"parameters": []} for row in select("operations")}
-    for row in select("parameters"):
-        parameter = row | json_column(row) | {"required": bool(row["required"])}
-        operations[row["operation"]]["parameters"].append(parameter)
-    for row in select("error_codes"):
-        responses = operations[row["operation"]]["responses"]
-        (response,) = (response for response in responses if response["status"] == row["status"])
-        response.setdefault("error_codes", []).append(row["code"])
-    schemas = {row["name"]: json_column(row) for row in select("schemas")}
-
-    fields = json_column(site_rows[0]) | {"operations": list(operations.values()), "schemas": schemas}
-    catalog = msgspec.convert(fields, Catalog)
-    types_used_by(catalog.operations, catalog.schemas)  # raises `KeyError` if a type's row is lost
-    return SiteCatalog(catalog, {name: operation["seen_on"] for name, operation in operations.items()})
+def _read_file(connection: Connection, site: str, name: str) -> StoredFile | None:
+    query = select(site_files.c.content, site_files.c.modified).filter_by(site=site, name=name)
+    row = connection.execute(query).first()
+    return StoredFile(*row) if row else None

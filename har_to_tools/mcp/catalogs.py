@@ -44,7 +44,7 @@ def find_catalog_source(path: Path) -> CatalogSource:
         from har_to_tools.history.store import Store
 
         store = Store(path if path.is_dir() else path.parent)
-        return CatalogSource(store.path, store.catalogs)
+        return CatalogSource(store.folder / STORE_NAME, store.catalogs)
     file = path / FILE_NAME if path.is_dir() else path
     site = file.resolve().parent.name if file.name == FILE_NAME else file.stem
     return CatalogSource(file, lambda: {site: Catalog.load(file)})

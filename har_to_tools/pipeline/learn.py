@@ -53,7 +53,10 @@ def learn_response(folder: StrPath, result: Result) -> bool:
             learned.save(folder)  # first, because the rest can be made again from it
         add_learned = partial(add_learned_responses, learned=learned, overrides=overrides)
         store = Store(folder.resolve().parent)
-        is_stored = store.path.is_file() and store.change_catalog(folder.resolve().name, add_learned)
+        is_stored = False
+        if store.database.exists():
+            store.prepare()
+            is_stored = store.change_catalog(folder.resolve().name, add_learned)
         changed = add_learned(catalog)
         if changed == catalog:
             return is_stored

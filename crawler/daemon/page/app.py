@@ -17,13 +17,14 @@ from crawler.daemon.page.guard import SESSION_COOKIE, access_control, session_co
 from crawler.daemon.page.metrics import render_metrics
 from crawler.daemon.page.plot import plot_runs
 from crawler.daemon.scheduler import Scheduler
-from crawler.daemon.status import SiteStatus, format_duration, format_local_time, format_relative_time
+from crawler.daemon.status import SiteStatus
+from crawler.daemon.times import format_duration, format_local_time, format_relative_time
 from har_to_tools.config.bind_address import BindAddress, is_same_token
 from har_to_tools.errors import InputError
 from har_to_tools.export.folder import OUTPUT_FILE_NAMES
+from har_to_tools.history.database import StoreError
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run
-from har_to_tools.history.store import Store, StoreError
 from har_to_tools.version import __version__
 
 
@@ -55,7 +56,7 @@ async def _report_store_errors(request: web.Request, handler: Handler) -> web.St
 class _StatusApp:
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
-        self._store = Store(scheduler.config.output)
+        self._store = scheduler.store
         self._templates = Environment(
             loader=PackageLoader(__package__),
             autoescape=True,
@@ -133,7 +134,7 @@ class _StatusApp:
         status = self._site_status(request)
         if status.due is None:
             raise web.HTTPConflict(text=f"{status.name} cannot be crawled until its settings change. {status.problem}")
-        self._scheduler.request_run(status.name)
+        await self._scheduler.request_run(status.name)
         raise web.HTTPSeeOther(f"/sites/{quote(status.name)}")
 
     async def _sign_in_form(self, request: web.Request) -> web.Response:

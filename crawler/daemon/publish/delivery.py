@@ -87,7 +87,7 @@ def _prepare(name: str, site: Site, store: Store, run: Run, wiki: _Wiki) -> tupl
         return None
     scanner = Scanner(site.login.secrets())
     catalog = scanner.redact(stored.catalog)  # it may be older than this run, and unchecked
-    folder = store.path.parent / name
+    folder = store.folder / name
     version = openapi_version_for(site.openapi, folder)
 
     # An effect that a rule or the tripwire has settled is news too.

@@ -29,7 +29,7 @@ from tests.support.servers import Api, page, run_command, serve
 
 async def run_once(config_path, name="shop"):
     config = load_config(config_path)
-    job = Job(name, config.site(name), config.output)
+    job = Job(name, config.site(name), Store(config.output))
     run, _ = await run_job(
         job, lambda previous_catalog: explore_site(job.site, job.folder, previous_catalog=previous_catalog)
     )

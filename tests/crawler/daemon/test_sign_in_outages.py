@@ -11,8 +11,9 @@ from crawler import CredentialsRejectedError, SignInError, Site, crawl, load_con
 from crawler.cli.options import build_parser
 from crawler.cli.sites import check_sites
 from crawler.daemon import scheduler as scheduling
+from crawler.daemon.queue import Queue
 from crawler.daemon.schedule import next_due
-from crawler.daemon.status import read_status
+from crawler.daemon.status import read_statuses
 from crawler.login import form as form_sign_in
 from har_to_tools import Catalog
 from har_to_tools.auth import totp as codes
@@ -64,7 +65,8 @@ def configure(folder, url, login, **settings):
 
 @asynccontextmanager
 async def scheduled(path):
-    scheduler = scheduling.Scheduler(load_config(path))
+    config = load_config(path)
+    scheduler = scheduling.Scheduler(config, Queue(Store(config.output)))
     Store(scheduler.config.output).prepare()
     task = asyncio.create_task(scheduler.run())
     try:
@@ -118,7 +120,7 @@ async def test_a_corrected_password_is_reloaded_and_the_old_one_never_sent_again
             await wait_until(lambda: scheduler.outcomes["shop", "rejected"])
         monkeypatch.setenv("SHOP_PASSWORD", PASSWORD)
         assert (await check(path), "only with a restart" in capsys.readouterr().out) == (0, True)
-        assert read_status(daemon_config, "shop").due is None
+        assert read_statuses(daemon_config)[0]["shop"].due is None
 
         monkeypatch.setenv("SHOP_PASSWORD", "Falsch-geheim-1")
         path = configure(tmp_path, url, LOGIN | {"password": "${SHOP_PASSWORD}"}, max_time=200)
@@ -127,11 +129,11 @@ async def test_a_corrected_password_is_reloaded_and_the_old_one_never_sent_again
             assert scheduler.statuses["shop"].state == "rejected"
             configure(tmp_path, url, LOGIN)
             await wait_until(lambda: scheduler.outcomes["shop", "ok"])
-        assert (office.passwords.count("Falsch-geheim-1"), read_status(daemon_config, "shop").due) == (1, None)
+        assert (office.passwords.count("Falsch-geheim-1"), read_statuses(daemon_config)[0]["shop"].due) == (1, None)
 
         office.password = "Falsch-geheim-1"  # the account is fixed on the site instead
         assert await check(configure(tmp_path, url, LOGIN | {"password": office.password})) == 0
-        assert read_status(daemon_config, "shop").due is not None
+        assert read_statuses(daemon_config)[0]["shop"].due is not None
 
 
 async def test_a_site_that_crashes_on_a_wrong_password_is_retried_with_growing_delays(tmp_path):

@@ -12,15 +12,20 @@ import pytest
 
 from har_to_tools import Catalog
 from har_to_tools.history.accumulate import accumulate
+from har_to_tools.history.database import StoreError
 from har_to_tools.history.diff import Change
 from har_to_tools.history.observation import Observation
 from har_to_tools.history.runs import HeldOperation
-from har_to_tools.history.store import Store, StoreError
+from har_to_tools.history.store import Store
 from har_to_tools.mcp.catalogs import CatalogLoader, find_catalog_source
 from har_to_tools.pipeline.output import write_folder
 
 FIXTURE = Path(__file__).parents[2] / "formats/catalog-1.json"
 KNOWN = accumulate(None, Observation(Catalog.load(FIXTURE)), date(2030, 1, 1), forget_after=3)
+
+
+def file_of(store):
+    return store.folder / "history.db"
 
 
 def store_one_run(folder, site="shop"):
@@ -36,8 +41,8 @@ def store_one_run(folder, site="shop"):
 def test_a_catalog_and_its_run_are_read_back_unchanged(tmp_path):
     store, run = store_one_run(tmp_path / "a folder?#")
     assert (store.site_catalog("shop"), store.run("shop", run.id), store.site_catalog("other")) == (KNOWN, run, None)
-    assert store.path.stat().st_mode & 0o777 == 0o600
-    with closing(sqlite3.connect(store.path)) as database:
+    assert file_of(store).stat().st_mode & 0o777 == 0o600
+    with closing(sqlite3.connect(file_of(store))) as database:
         assert database.execute("SELECT count(*) FROM error_codes").fetchone()[0] > 0
 
 
@@ -46,13 +51,14 @@ WRITER = """
 import os, resource, sys
 from pathlib import Path
 from har_to_tools.history import store as module
-from har_to_tools.history.store import Store, StoreError
+from har_to_tools.history.store import Store
+from har_to_tools.history.database import StoreError
 store = Store(Path(sys.argv[1]))
 known, run = store.site_catalog("shop"), store.begin_run("shop", 200.0)
 known.catalog.schemas |= {f"Big{n}": {"description": "x" * 5000} for n in range(2000)}
 if sys.argv[2] == "kill":
-    write = module._write_catalog
-    module._write_catalog = lambda *arguments: (write(*arguments), os.kill(os.getpid(), 9))
+    write = module.write_catalog
+    module.write_catalog = lambda *arguments: (write(*arguments), os.kill(os.getpid(), 9))
 else:
     resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 try:
@@ -73,14 +79,14 @@ def test_a_write_that_does_not_finish_loses_nothing(tmp_path, failure, code):
 
 def test_a_newer_or_foreign_database_is_left_alone(tmp_path):
     store, _ = store_one_run(tmp_path)
-    with closing(sqlite3.connect(store.path)) as database:
+    with closing(sqlite3.connect(file_of(store))) as database:
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(StoreError, match="newer har-to-tools"):
         store.prepare()
-    store.path.write_text("not a database, but someone's notes")
+    file_of(store).write_text("not a database, but someone's notes")
     with pytest.raises(StoreError, match="not a database"):
         store.prepare()
-    assert store.path.read_text().endswith("notes")
+    assert file_of(store).read_text().endswith("notes")
 
 
 def read_everything(store):
@@ -112,21 +118,21 @@ def test_damage_is_reported_with_advice_and_the_file_is_left_unchanged(tmp_path,
     store, _ = store_one_run(tmp_path)
     write_folder(KNOWN.catalog, tmp_path / "shop")
     if callable(damage):
-        store.path.write_bytes(damage(store.path.read_bytes()))
+        file_of(store).write_bytes(damage(file_of(store).read_bytes()))
     else:
-        with closing(sqlite3.connect(store.path, isolation_level=None)) as database:
+        with closing(sqlite3.connect(file_of(store), isolation_level=None)) as database:
             database.execute(damage)
-    damaged = store.path.read_bytes()
+    damaged = file_of(store).read_bytes()
     with pytest.raises(StoreError, match=r"history\.db is damaged .* backup, or move it away"):
         read_everything(store)
-    assert store.path.read_bytes() == damaged
+    assert file_of(store).read_bytes() == damaged
 
 
 def test_no_overwritten_byte_gives_a_traceback(tmp_path):
     store, _ = store_one_run(tmp_path)
-    intact, rng, noticed = store.path.read_bytes(), random.Random(1), 0
+    intact, rng, noticed = file_of(store).read_bytes(), random.Random(1), 0
     for offset in rng.sample([offset for offset, byte in enumerate(intact) if byte], 300):
-        store.path.write_bytes(intact[:offset] + rng.randbytes(4) + intact[offset + 4 :])
+        file_of(store).write_bytes(intact[:offset] + rng.randbytes(4) + intact[offset + 4 :])
         try:
             read_everything(store)
         except StoreError:

@@ -9,6 +9,7 @@ from har_to_tools.catalog.model import Constant, Evidence
 from har_to_tools.history.accumulate import SiteCatalog
 from har_to_tools.history.diff import Change
 from har_to_tools.history.observation import Observation
+from har_to_tools.history.store import Store
 from har_to_tools.merge.constants import merge_run_constants
 from har_to_tools.pipeline.update import update_catalog
 from tests.support.catalogs import TEXT, catalog, operation, record
@@ -43,7 +44,7 @@ def test_the_date_of_a_site_moves_only_with_its_api(tmp_path):
 
 
 def test_an_older_history_gives_the_name_and_date_and_the_setting_chooses_openapi(tmp_path):
-    job = Job("shop", Site(url=ORIGIN), tmp_path)
+    job = Job("shop", Site(url=ORIGIN), Store(tmp_path))
     job.store.prepare()
     for day, changes in ((1, []), (2, [Change("seen", "a", "GET /a")]), (3, [])):
         run = job.store.begin_run("shop", datetime(2024, 3, day, tzinfo=UTC).timestamp())
@@ -52,7 +53,7 @@ def test_an_older_history_gives_the_name_and_date_and_the_setting_chooses_openap
     recover(job)
     written = Catalog.load(job.folder)
     assert (written.display_name, written.changed_on) == ("shop", "2024-03-02")
-    recover(Job("shop", Site(url=ORIGIN, openapi=3.1), tmp_path))
+    recover(Job("shop", Site(url=ORIGIN, openapi=3.1), Store(tmp_path)))
     assert '"openapi": "3.1.0"' in (job.folder / "openapi.json").read_text()
 
 

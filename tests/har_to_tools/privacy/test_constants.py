@@ -71,7 +71,7 @@ def test_it_accumulates_and_reaches_the_store_only_through_the_folder(tmp_path):
     served = store.catalogs()["shop"]
     assert served == known.catalog
     assert [sent_tenant(served, name) for name in ("list_orders", "list_invoices")] == ["kessler", "blumex"]
-    assert b"blumex" not in store.path.read_bytes()
+    assert b"blumex" not in (store.folder / "history.db").read_bytes()
 
 
 def test_a_later_run_withdraws_a_constant_that_varies(tmp_path):
