@@ -24,6 +24,10 @@ class LeakError(InputError):
     """A file or page that was about to be written holds a credential. Nothing was written."""
 
 
+class OverridesError(InputError):
+    """A site's `overrides.toml` cannot be used."""
+
+
 class SiteError(Exception):
     """The site, or a service, did not do what was asked. Commands exit with 1."""
 
@@ -50,6 +54,10 @@ class CrawlError(Exception):
 
 class SignInError(SiteError, CrawlError):
     """Signing in did not work, in a browser or over plain HTTP."""
+
+
+class SignInOutageError(SignInError):
+    """Signing in failed for a reason on the site's side, which says nothing about the credentials."""
 
 
 class SignInUnclearError(SignInError):

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from crawler.browser.base import VIEWPORT, LaunchSettings
-from har_to_tools.errors import CrawlError
+from crawler.errors import BrowserStartError
 
 _ENVIRONMENT_VARIABLE = "HAR_TO_TOOLS_CHROMIUM"
 _COMMAND_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
@@ -38,7 +38,7 @@ def find_chromium(configured: str = "") -> str:
     if command := configured or os.environ.get(_ENVIRONMENT_VARIABLE):
         if executable := shutil.which(command):
             return executable
-        raise CrawlError(
+        raise BrowserStartError(
             f"The configured Chromium, {command}, is not a program. Check `chromium` or {_ENVIRONMENT_VARIABLE}."
         )
     downloaded = sorted(
@@ -47,7 +47,7 @@ def find_chromium(configured: str = "") -> str:
     for candidate in (*_COMMAND_NAMES, *_MACOS_APPS, *downloaded):
         if executable := shutil.which(candidate):
             return executable
-    raise CrawlError(
+    raise BrowserStartError(
         "No Chromium was found. Install one (`apt-get install chromium`, or `playwright install chromium`), "
         f"or set {_ENVIRONMENT_VARIABLE} to its path."
     )
@@ -59,7 +59,7 @@ def plain_user_agent(executable: str) -> str:
     major = re.search(r"(\d+)\.\d+\.\d+", process.stdout)
     if not major:
         last_error = process.stderr.strip().rpartition("\n")[2]  # such as a library that is missing
-        raise CrawlError(f"{executable} does not start, or is not a Chromium. {last_error}".strip())
+        raise BrowserStartError(f"{executable} does not start, or is not a Chromium. {last_error}".strip())
     system = "Macintosh; Intel Mac OS X 10_15_7" if sys.platform == "darwin" else "X11; Linux x86_64"
     return f"Mozilla/5.0 ({system}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{major[1]}.0.0.0 Safari/537.36"
 
@@ -108,7 +108,7 @@ def launch_settings(executable: str, *, port: int, key_hash: str, user_agent: st
     return LaunchSettings(executable, tuple(flags), is_visible, is_sandboxed=not is_root)
 
 
-class StartError(CrawlError):
+class StartError(BrowserStartError):
     """Chromium did not start. The message gives the reason from what it printed."""
 
     def __init__(self, output: list[str], default_reason: str) -> None:

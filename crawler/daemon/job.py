@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from crawler.daemon.causes import cause_of_error, cause_of_stop
 from crawler.daemon.fleet.files import fetch_files, read_run_files, sharing_trips, sync_site_files
 from crawler.daemon.publish.delivery import deliver
 from crawler.daemon.schedule import find_rejection, hash_settings
@@ -25,7 +26,13 @@ from crawler.result import CrawlResult
 from crawler.run import SCREENSHOT_NAME
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.config.site import Site
-from har_to_tools.errors import CrawlError, CredentialsRejectedError, InputError, SignInError, SignInUnclearError
+from har_to_tools.errors import (
+    CrawlError,
+    CredentialsRejectedError,
+    InputError,
+    SignInError,
+    SignInUnclearError,
+)
 from har_to_tools.export.folder import written_openapi_version
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.history.accumulate import SiteCatalog
@@ -90,7 +97,7 @@ async def run_job(
             latest = result.update.known
         except SignInError as error:
             run.outcome = "rejected" if isinstance(error, CredentialsRejectedError) else "failed"
-            run.message = str(error)
+            run.message, run.cause = str(error), cause_of_error(error)
             if isinstance(error, CredentialsRejectedError | SignInUnclearError):
                 run.settings_hash = await asyncio.to_thread(hash_settings, job.site)
             with suppress(OSError):
@@ -99,11 +106,11 @@ async def run_job(
             run.outcome = "interrupted"
             run.message = str(error)
         except TimeoutError:
-            run.outcome = "failed"
+            run.outcome, run.cause = "failed", "hung"
             run.message = f"The crawl hung and was stopped after {time.time() - run.started:.0f} s."
         except (CrawlError, InputError, PageError, OSError) as error:
             run.outcome = "failed"
-            run.message = str(error)
+            run.message, run.cause = str(error), cause_of_error(error)
         except Exception as error:  # a bug of ours must be recorded, and must not stop the other sites
             log.exception("run crashed", extra={"site": job.name})
             run.outcome = "failed"
@@ -179,6 +186,7 @@ def _apply_result(
         run.outcome, run.message = "unhealthy", update.problem
     else:
         run.outcome, run.message = "failed", update.problem or "The crawl saw no API call."
+        run.cause = cause_of_stop(result.stop) if update.problem else "no-api-call"
     if previous:
         return result
     # Only a healthy run may start a site's history.
@@ -200,6 +208,7 @@ def _save(job: Job, run: Run, latest: SiteCatalog | None, screenshot: bytes | No
             write_folder(latest.catalog, job.folder, scanner, job.openapi_version)
     except (InputError, OSError) as error:
         run.delivery_problem = str(error)
+        run.cause = run.cause or cause_of_error(error)
 
 
 def _archive_recording(folder: Path, run: Run, keep: int) -> None:

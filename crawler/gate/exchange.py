@@ -13,6 +13,7 @@ from crawler.gate.triggers import Trigger, is_navigation_request
 from har_to_tools.har.bodies import decode_body, is_json, media_type
 from har_to_tools.har.noise import is_asset_media, is_asset_path
 from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.http.connections import describe_connection_error
 
 BROWSER_LEFT = "the browser stopped listening"  # the recorded error of a cancelled request
 _MAX_PARSED_BYTES = 4 << 20
@@ -75,6 +76,7 @@ class GateExchange:
     response: GateResponse = field(default_factory=lambda: GateResponse(0))
     size: int = 0  # of the whole response; `response.body` may be only its start
     error: str = ""
+    error_type: type[Exception] | None = None  # of the exception that `error` describes, if there was one
     was_cancelled: bool = False  # the browser closed the connection before the response ended
     is_shell: bool = False  # a held page, answered with the app's shell
     template: str = ""  # if it is the crawler's own request, the path template that it filled
@@ -83,6 +85,10 @@ class GateExchange:
     started: float = field(default_factory=time.time)
     sent_at: float = 0.0  # 0 if it was never sent
     responded_at: float = 0.0  # when the response's headers arrived
+
+    def fail(self, error: Exception) -> None:
+        """Note that the connection to the site failed."""
+        self.error, self.error_type = describe_connection_error(error), type(error)
 
     @property
     def is_held(self) -> bool:

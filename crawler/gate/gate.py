@@ -37,7 +37,6 @@ from har_to_tools.config.rules import suggest_rule
 from har_to_tools.config.site import Site
 from har_to_tools.har.noise import is_tracker
 from har_to_tools.har.request import Request
-from har_to_tools.http.connections import describe_connection_error
 from har_to_tools.protocols.frames import message_name
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.urls import with_segments
@@ -102,7 +101,7 @@ class Gate:
         try:
             await fetch(exchange, self.upstream)
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            exchange.error = describe_connection_error(error)
+            exchange.fail(error)
         self._note_outcome(exchange)
         self.report(exchange)
         return exchange
@@ -234,7 +233,7 @@ class Gate:
                 show = partial(self._show, exchange) if self._has_overlay(exchange) else None
                 return await relay(incoming, exchange, self.upstream, tracking.close, show)
             except (aiohttp.ClientError, OSError, ValueError) as error:
-                exchange.error = describe_connection_error(error)
+                exchange.fail(error)
                 if exchange.response.status and incoming.transport:
                     incoming.transport.abort()  # half a response must not look like a whole one
                 return web.Response(status=502, text=f"har-crawler: {exchange.error}")
@@ -310,7 +309,7 @@ class Gate:
                 lambda data: self.tripwire.note_received(data, sent_markers),
             )
         except (aiohttp.ClientError, OSError) as error:
-            exchange.error = describe_connection_error(error)
+            exchange.fail(error)
             return web.Response(status=502)
         finally:
             self.report(exchange)

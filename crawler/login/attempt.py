@@ -2,9 +2,12 @@
 
 import base64
 from dataclasses import dataclass, field
+from http import HTTPStatus
 
+import aiohttp
 from multidict import CIMultiDict
 
+from crawler.errors import CertificateError, ProxyError, SiteUnreachableError
 from crawler.gate.exchange import GateExchange
 from crawler.gate.sign_in import MIN_DISTINCTIVE_LENGTH, SignInStep, carries, is_sign_in_step
 from crawler.gate.tabs import TabActivity
@@ -17,6 +20,17 @@ def http_response(exchange: GateExchange) -> HttpResponse:
     """Return the exchange's response in the form that `har_to_tools.auth` reads."""
     response = exchange.response
     return HttpResponse(exchange.request, response.status, CIMultiDict(response.headers), response.body)
+
+
+def cannot_open_error(exchange: GateExchange) -> SiteUnreachableError:
+    """Return the error for a request that got no response."""
+    message = f"Cannot open {exchange.request.origin}: {exchange.error}."
+    error_type = exchange.error_type or Exception
+    if issubclass(error_type, aiohttp.ClientConnectorCertificateError):
+        return CertificateError(message)
+    if issubclass(error_type, aiohttp.ClientHttpProxyError | aiohttp.ClientProxyConnectionError):
+        return ProxyError(message)
+    return SiteUnreachableError(message)
 
 
 @dataclass
@@ -124,12 +138,15 @@ class SignInAttempt:
         if page is None:
             return
         if page.error and not page.response.status:
-            raise CrawlError(f"Cannot open {page.request.origin}: {page.error}.")
+            raise cannot_open_error(page)
         if page.is_held and not page.is_shell:
             raise CrawlError(f"The gate held {page.request.path}: {page.decision.reason}. {self.allow_rule_advice()}")
         if page.response.status >= 404 and not self.calls:
+            problem = f"{url.partition('?')[0]} responds with status {page.response.status}."
+            if page.response.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+                raise ProxyError(f"{problem} A proxy asks for its password.")
             advice = "It is down or busy." if is_outage(page.response.status) else "Check the URL."
-            raise CrawlError(f"{url.partition('?')[0]} responds with status {page.response.status}. {advice}")
+            raise SiteUnreachableError(f"{problem} {advice}")
 
     def allow_rule_advice(self) -> str:
         """Suggest the rule that would let the first held request pass. Empty if there is none."""

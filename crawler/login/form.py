@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crawler.browser.base import PageFrame
 from crawler.browser.window import Window
-from crawler.errors import PageError, TabLostError
+from crawler.errors import CodeNeededError, NoFormError, PageError, TabLostError
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import SignInAttempt
@@ -34,10 +34,6 @@ _NO_FORM_ADVICE = (
     "If the site needs no account, leave the user out. "
     "Give the steps in `login.steps`, or sign in by hand with `har-crawler login`."
 )
-
-
-class NoFormError(SignInError):
-    """The page never asked for credentials."""
 
 
 class LoginFrame(NamedTuple):
@@ -225,7 +221,9 @@ class FormSignIn:
         if field == "password":
             return self._login.password.get_secret_value()
         if not self._codes.has_secret:
-            raise SignInError("The site asks for a one-time code. Set `login.totp_secret`, or use `har-crawler login`.")
+            raise CodeNeededError(
+                "The site asks for a one-time code. Set `login.totp_secret`, or use `har-crawler login`."
+            )
         return self._codes.generate()
 
     async def _inspect(self) -> LoginFrame:

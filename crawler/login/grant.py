@@ -9,11 +9,9 @@ from crawler.gate.exchange import GateExchange, GateResponse, OperationNames
 from crawler.gate.gate import Gate
 from crawler.gate.policy import Decision
 from crawler.gate.triggers import Trigger
-from crawler.login.attempt import http_response
+from crawler.login.attempt import cannot_open_error, http_response
 from har_to_tools.auth.grants import build_grant_request, read_grant
 from har_to_tools.config.site import Login
-from har_to_tools.errors import SignInError
-from har_to_tools.http.connections import describe_connection_error
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Grant:
 
 
 async def request_grant(login: Login, gate: Gate) -> Grant:
-    """Sign in without a form. Raises `SignInError`."""
+    """Sign in without a form. Raises `SignInError` or `SiteUnreachableError`."""
     request = build_grant_request(login)
     configured_headers = gate.upstream.with_credentials(request.origin, {})
     configured_headers.pop("authorization", None)  # a token that has expired
@@ -39,7 +37,8 @@ async def request_grant(login: Login, gate: Gate) -> Grant:
         async with await gate.upstream.send(request) as response:
             exchange.response = GateResponse(response.status, list(response.headers.items()), await response.read())
     except (aiohttp.ClientError, OSError) as error:
-        raise SignInError(f"Cannot open {request.origin}: {describe_connection_error(error)}.") from None
+        exchange.fail(error)
+        raise cannot_open_error(exchange) from None
     exchange.size = len(exchange.response.body)
     gate.report(exchange)
     return Grant(read_grant(http_response(exchange), login), _browser_cookies(response))

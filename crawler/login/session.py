@@ -9,12 +9,12 @@ from multidict import CIMultiDict
 
 from crawler.browser.session import GatedBrowser
 from crawler.browser.window import Window
-from crawler.errors import PageError
+from crawler.errors import LoginNeededError, NoFormError, PageError, SessionExpiredError
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
 from crawler.login.attempt import SignInAttempt, http_response
 from crawler.login.browser_state import BrowserState, SessionSaver
-from crawler.login.form import MOVES_ON_WITHIN_SECONDS, FormSignIn, NoFormError, read_login_state
+from crawler.login.form import MOVES_ON_WITHIN_SECONDS, FormSignIn, read_login_state
 from crawler.login.grant import request_grant
 from crawler.login.submission import LoginPageState
 from crawler.login.timer import PageTimer
@@ -252,7 +252,9 @@ class CrawlSession:
     def _signed_out_error(self, attempt: SignInAttempt, is_renewal: bool) -> SignInError:
         """Explain why the site asks to sign in, when there is no password to type."""
         if not self._has_credentials:
-            return SignInError("The site asks to sign in. Give an account with --user, or under `login` in sites.toml.")
+            return LoginNeededError(
+                "The site asks to sign in. Give an account with --user, or under `login` in sites.toml."
+            )
         if self._was_granted_token:
             return SignInError(f"The site gave a token, and still asks to sign in. {attempt.outage or _STORAGE_ADVICE}")
         if attempt.outage:
@@ -261,7 +263,7 @@ class CrawlSession:
         if failure and failure.kind != "refused":
             return failure.to_error()
         if self._login.session:
-            return CredentialsRejectedError("The saved session has expired. Make a new one with `har-crawler login`.")
+            return SessionExpiredError("The saved session has expired. Make a new one with `har-crawler login`.")
         verb = "no longer accepts" if is_renewal else "did not accept"
         return CredentialsRejectedError(f"The site {verb} the configured credentials. {_STORAGE_ADVICE}")
 

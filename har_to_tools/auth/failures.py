@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from selectolax.lexbor import LexborHTMLParser
 
-from har_to_tools.errors import CredentialsRejectedError, SignInError, SignInUnclearError
+from har_to_tools.errors import CredentialsRejectedError, SignInError, SignInOutageError, SignInUnclearError
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.protocols.base import find_error_message
 from har_to_tools.protocols.registry import recognise
@@ -47,7 +47,7 @@ class SignInFailure(NamedTuple):
             return CredentialsRejectedError(f"The site did not accept {ending}")
         if self.kind == "unclear":
             return SignInUnclearError(f"Signing in failed, and it is unclear whether the site refused {ending}")
-        return SignInError(f"Signing in failed, through no fault of {ending}")
+        return SignInOutageError(f"Signing in failed, through no fault of {ending}")
 
 
 def is_outage(status: int) -> bool:

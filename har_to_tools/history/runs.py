@@ -10,6 +10,30 @@ from har_to_tools.history.diff import Change
 # `interrupted`: it was asked to stop. `lost`: its process died.
 RunOutcome = Literal["running", "ok", "unhealthy", "failed", "rejected", "interrupted", "lost"]
 
+# What went wrong in a run. The status page has a next step for each.
+FailureCause = Literal[
+    "rejected",
+    "session-expired",
+    "sign-in-unclear",
+    "no-form",
+    "code-needed",
+    "login-needed",
+    "sign-in",  # any other failure to sign in
+    "signed-out",
+    "unreachable",
+    "certificate",
+    "proxy",
+    "no-browser",
+    "browser-lost",
+    "hung",
+    "no-api-call",
+    "disk",
+    "overrides",
+    "store",
+    "wiki",
+    "webhook",
+]
+
 LOST_RUN_MESSAGE = "The process ended before the run finished."
 
 
@@ -21,6 +45,10 @@ class HeldOperation(msgspec.Struct):
     count: int
     rule: str = ""  # the allow rule that would let it pass, if it may be only a read
     has_tripped: bool = False  # it passed and showed signs of a write, and was held from then on
+    is_write: bool = False  # there is evidence that it writes, or a rule denies it
+    control: str = ""  # this and the next two describe one of the requests
+    page: str = ""
+    arguments: str = ""  # their names and types
 
 
 class PassedOperation(msgspec.Struct):
@@ -48,7 +76,7 @@ class Run(msgspec.Struct):
     changes: list[Change] = []
     held: list[HeldOperation] = []
     has_screenshot: bool = False
-    cause: str = ""  # the kind of failure
+    cause: str = ""  # a `FailureCause`; empty in older runs, and if it is of no known kind
     worker: str = ""  # the daemon of a fleet that made it
     passed: list[PassedOperation] = []
 

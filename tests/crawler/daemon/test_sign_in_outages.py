@@ -12,6 +12,7 @@ from crawler.cli.options import build_parser
 from crawler.cli.sites import check_sites
 from crawler.daemon import scheduler as scheduling
 from crawler.daemon.queue import Queue
+from crawler.daemon.reloading import ConfigWatcher
 from crawler.daemon.schedule import next_due
 from crawler.daemon.status import read_statuses
 from crawler.login import form as form_sign_in
@@ -70,7 +71,8 @@ async def scheduled(path):
     Store(scheduler.config.output).prepare()
     task = asyncio.create_task(scheduler.run())
     try:
-        yield scheduler
+        async with ConfigWatcher(scheduler, path.read_bytes()):
+            yield scheduler
     finally:
         scheduler.stop()
         await task
