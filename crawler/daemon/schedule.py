@@ -79,7 +79,7 @@ def _next_cron_time(site: Site, after: float) -> float:
 
 
 def hash_settings(site: Site, salt: str = "") -> str:
-    """Hash the site's URL and login, so that rejected settings can be recognised without storing them.
+    """Hash the site's URL and the login in use, so that rejected settings can be recognised without storing them.
 
     The result is `salt:hash`. The hash is slow and salted, because the settings contain a password.
     """
@@ -99,13 +99,27 @@ def _slow_hash(content: bytes, salt: str) -> str:
 
 
 def failed_sign_ins(runs: list[Run], site: Site, *, has_login: bool = True) -> list[Run]:
-    """Return the runs in which the site's current settings were rejected, or may have been."""
+    """Return the runs in which the current settings of any of the site's logins were rejected, or may have been."""
 
     def has_same_settings(run: Run) -> bool:
-        salt, _, _ = run.settings_hash.partition(":")
-        return run.settings_hash == hash_settings(site, salt)
+        return any(_has_failed_login(run, as_role) for as_role in site.for_each_login())
 
     return [run for run in runs if run.settings_hash and (not has_login or has_same_settings(run))]
+
+
+def failed_role(run: Run, site: Site) -> str:
+    """Return the role whose current settings failed to sign in during the run. Empty for a site with one login."""
+    return next((role for role in site.logins if _has_failed_login(run, site.as_role(role))), "")
+
+
+def describe_rejected(run: Run, site: Site) -> str:
+    role = failed_role(run, site)
+    return f"the credentials of the login '{role}'" if role else "these credentials"
+
+
+def _has_failed_login(run: Run, site: Site) -> bool:
+    salt, _, _ = run.settings_hash.partition(":")
+    return bool(salt) and run.settings_hash == hash_settings(site, salt)
 
 
 def find_rejection(runs: list[Run], site: Site, *, has_login: bool = True) -> Run | None:

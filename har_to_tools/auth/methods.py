@@ -9,6 +9,7 @@ from har_to_tools.catalog.security import usable_form, usable_sign_in
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError
 from har_to_tools.har.request import split_url
+from har_to_tools.har.roles import file_name_for
 from har_to_tools.http.domains import is_same_site
 from har_to_tools.protocols.registry import protocol_of
 
@@ -20,7 +21,7 @@ def takes_basic(catalog: Catalog) -> bool:
     return any(protocol_of(operation).sends_login(operation.binding) for operation in catalog.operations)
 
 
-def find_saved_session(folder: Path, catalog: Catalog, login: Login) -> Path | None:
+def find_saved_session(folder: Path, catalog: Catalog, login: Login, role: str = "") -> Path | None:
     """Return the newest session file in an output folder that may stand in for this login.
 
     A crawl's session is used only if nothing else can sign in. No session is used for another user than its own.
@@ -35,7 +36,7 @@ def find_saved_session(folder: Path, catalog: Catalog, login: Login) -> Path | N
     if not has_password:
         names.append(LOGIN_FILE_NAME)
     taken_at = {}
-    for path in filter(Path.is_file, (folder / name for name in names)):
+    for path in filter(Path.is_file, (folder / file_name_for(role, name) for name in names)):
         with suppress(InputError):  # nobody asked for this file, and it may be another account's
             saved = SavedSession.load(path)
             # It is the main origin that gets the token, so a match with another origin is not enough.

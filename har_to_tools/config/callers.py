@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, SecretStr
 
 from har_to_tools.config.bind_address import MIN_TOKEN_LENGTH
+from har_to_tools.config.defaults import add_up
 from har_to_tools.config.site import Settings, Site
 
 _CERTIFICATE = ("client_cert", "client_key", "client_key_password")
@@ -55,20 +56,14 @@ class CallerSettings:
 def without_credentials(site: dict[str, Any]) -> dict[str, Any]:
     """Return the table of a site without anything that would sign a caller in as the site's own account."""
     login = {key: value for key, value in site.get("login", {}).items() if key in _WAY_TO_SIGN_IN}
-    return {key: value for key, value in site.items() if key not in (*_CERTIFICATE, *_DAEMON_SETTINGS)} | {
-        "login": login
-    }
+    left_out = ("logins", *_CERTIFICATE, *_DAEMON_SETTINGS)
+    return {key: value for key, value in site.items() if key not in left_out} | {"login": login}
 
 
 def with_account(site: dict[str, Any], account: Account) -> dict[str, Any]:
     """Return the table of a site with a caller's settings. A caller can add to the approvals, but drop none."""
     table = site | account.model_dump(exclude_none=True) | {"login": site["login"] | account.login}
-    approvals = (site.get("require_approval") or [], account.require_approval or [])
-    if any(names is True for names in approvals):
-        return table | {"require_approval": True}
-    if all(isinstance(names, list) for names in approvals):
-        return table | {"require_approval": [name for names in approvals for name in names]}
-    return table
+    return table | {"require_approval": add_up(account.require_approval or [], site.get("require_approval") or [])}
 
 
 def find_shared_credential(callers: dict[str, CallerSettings]) -> str:

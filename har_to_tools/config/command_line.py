@@ -42,6 +42,10 @@ def add_user_flag(parser: ParserOrGroup) -> None:
     )
 
 
+def add_role_flag(parser: ParserOrGroup) -> None:
+    parser.add_argument("--role", metavar="NAME", help="use this one of the site's logins (default: the first)")
+
+
 def add_session_flag(parser: ParserOrGroup) -> None:
     parser.add_argument(
         "--session", type=Path, metavar="FILE", help="use a session saved by a crawl or `har-crawler login`"
@@ -69,6 +73,15 @@ def build_site(base: Mapping[str, Any], options: argparse.Namespace, *, use_toke
 
     flags = vars(options)
     settings = dict(base)
+    if flags.get("role"):
+        settings = dict(validate_settings(Site, settings).as_role(options.role))
+    if settings.get("logins") and "role" not in flags:  # the command uses every login
+        if flags.get("user") or flags.get("session"):
+            raise InputError("This site has several logins. Set the user or the session in the table of each.")
+        settings["logins"] = {
+            role: login_settings(dict(login), options, use_token_variable=False)
+            for role, login in settings["logins"].items()
+        }
     for key in ("max_time", "driver", "ca_file", "rate", "focus"):
         if flags.get(key) is not None:
             settings[key] = flags[key]

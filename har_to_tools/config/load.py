@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -18,6 +19,7 @@ from har_to_tools.config.callers import (
     with_account,
     without_credentials,
 )
+from har_to_tools.config.defaults import with_defaults
 from har_to_tools.config.site import (
     DEFAULT_ZONE,
     ConfigPath,
@@ -40,11 +42,20 @@ _SITE_DEFAULTS = ("timezone", "webhook")  # top-level keys that apply to every s
 _MODELS_BY_TABLE: dict[str | int, type[Settings]] = {
     "steps": LoginStep,
     "login": Login,
+    "logins": Login,
     "publish": Publish,
     "git": GitWiki,
     "confluence": Confluence,
     "sites": Account,
 }
+_DATABASE_HOST = r"(\[[^\]]*\]|[^@/?:,\[\]]*)(:\d*)?"
+_DATABASE_ADDRESS = re.compile(
+    r"([^/@]*@)?"  # user and password
+    rf"{_DATABASE_HOST}(,{_DATABASE_HOST})*"
+    r"(/[^@?]*)?"  # database
+    r"(\?(\w+=[^&=]*(&|$))*)?"  # options
+)
+_BADLY_ESCAPED = re.compile(r"\s|%(?![0-9a-fA-F]{2})|%00")
 Model = TypeVar("Model", bound=Settings)
 
 
@@ -52,13 +63,22 @@ class _UnknownSettingError(InputError):
     """A table has a key that is not a setting."""
 
 
+class _Written(str):
+    """A text that remembers its key in the file, so that an error can name that key after tables are merged."""
+
+    key: str
+
+
 def _check_database_url(secret: SecretStr) -> SecretStr:
     scheme, _, rest = secret.get_secret_value().strip().partition("://")
     if scheme.lower() not in ("postgresql", "postgres"):
         raise ValueError("must start with postgresql://")
-    # The driver would take a part of such a password for the host, and quote it in its errors.
-    if "@" in rest and not re.fullmatch(r"([^/@]*@[^@?]*(\?.*)?|[^@?:]*(:\d+)?(/[^@?]*)?\?\w+=.*)", rest):
-        raise ValueError("must have @ and / in its password written as %40 and %2F")
+    # The driver's errors quote the part of a URL that it cannot read, which may be a part of the password.
+    if _BADLY_ESCAPED.search(rest) or not _DATABASE_ADDRESS.fullmatch(rest):
+        raise ValueError(
+            "must look like postgresql://user:password@host:5432/name, "
+            "with @, /, %, & and a space in the password written as %40, %2F, %25, %26 and %20"
+        )
     return SecretStr(f"postgresql://{rest}")
 
 
@@ -75,6 +95,7 @@ class _TopLevel(Settings):
     takeover_after: float = Field(default=60, ge=2, le=3600)
     timezone: TimeZone = ""
     webhook: SecretUrl | None = None
+    defaults: dict[str, Any] = Field(default_factory=dict)
     sites: dict[str, dict[str, Any]] = Field(default_factory=dict)
     callers: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
@@ -90,7 +111,9 @@ class Config:
     parallel: int
     token: SecretStr  # for the status page
     daemon_problem: str = ""  # an error in a setting that only the daemon needs
-    _tables: _TopLevel = field(default_factory=_TopLevel, repr=False)  # before variables are replaced
+    _tables: _TopLevel = field(
+        default_factory=_TopLevel, repr=False
+    )  # with the defaults, before variables are replaced
     _database_problem: str = ""
 
     @property
@@ -127,11 +150,14 @@ class Config:
     def zone_of(self, name: str) -> str:
         """Return a site's zone, even if the site needs a variable that is not set."""
         site = self._sites[name]
-        return (
-            site.zone
-            if isinstance(site, Site)
-            else str(self._site_table(name).get("zone", DEFAULT_ZONE)).strip().lower()
-        )
+        if isinstance(site, Site):
+            return site.zone
+        zone, _ = _expand_variables(self._site_table(name).get("zone", DEFAULT_ZONE), "")
+        return str(zone).strip().lower()
+
+    def variables_of(self, name: str) -> dict[str, str]:
+        """Return each environment variable that a site uses, with a key that uses it, such as `login.password`."""
+        return dict(_find_variables(self._site_table(name), ""))
 
     def site(self, name: str) -> Site:
         """Return a site's settings. Raises `InputError` if it is unknown, or needs a variable that is not set."""
@@ -185,7 +211,7 @@ def load_config(path: str | Path = "sites.toml") -> Config:
     site_defaults = {}
     daemon_problem = database_problem = ""
     for key, value in read_toml(path).items():
-        if key in ("sites", "callers"):
+        if key in ("defaults", "sites", "callers"):
             top_level[key] = value
         elif key in _SITE_DEFAULTS:
             site_defaults[key] = value
@@ -199,15 +225,21 @@ def load_config(path: str | Path = "sites.toml") -> Config:
             elif unset:
                 raise InputError(f"{path}: {unset[0]}")
 
-    if "database" in top_level:  # the machines of a fleet must agree on when a run is due
+    if "database" in top_level or database_problem:  # the machines of a fleet must agree on when a run is due
         site_defaults.setdefault("timezone", "UTC")
 
-    # Validate the defaults on their own, so that an error names the top-level key and not a site's.
-    expanded_defaults, unset = _expand_variables(site_defaults, "")
-    if not unset:
-        validate_settings(_TopLevel, expanded_defaults, path)
     settings = validate_settings(_TopLevel, top_level, path)
-    sites = {name: _load_site(name, site_defaults | table, path) for name, table in settings.sites.items()}
+    if "url" in settings.defaults:
+        raise InputError(f"{path}: defaults.url is not a setting. It belongs under [sites.NAME].")
+    _check_shared_table(_TopLevel, site_defaults, path, ())
+    _check_shared_table(Site, settings.defaults, path, ("defaults",))
+    defaults = _with_keys(site_defaults, "") | _with_keys(settings.defaults, "defaults")
+    sites = {}
+    for name, table in settings.sites.items():
+        if table.get("logins", defaults.get("logins")):
+            _check_shared_table(Site, {"login": table.get("login", {})}, path, ("sites", name))
+        settings.sites[name] = with_defaults(defaults, _with_keys(table, f"sites.{name}"))
+        sites[name] = _load_site(name, settings.sites[name], path)
     return Config(
         path,
         settings.output,
@@ -225,6 +257,8 @@ def _load_site(name: str, table: dict[str, Any], path: Path) -> Site | InputErro
     """Validate one site. If it needs an environment variable that is not set, that error is returned, not raised."""
     if not _SITE_NAME.fullmatch(name):
         raise InputError(f"{path}: sites.{name}: the name becomes a folder; use letters, digits, '-' and '_'.")
+    if table.get("logins"):  # each has what `login` holds
+        table = {key: value for key, value in table.items() if key != "login"}
     table, unset = _expand_variables(table, f"sites.{name}")
     if not unset:
         return validate_settings(Site, table, path, ("sites", name))
@@ -237,6 +271,24 @@ def _load_site(name: str, table: dict[str, Any], path: Path) -> Site | InputErro
     return InputError(f"{path}: {unset[0]}")
 
 
+def _check_shared_table(model: type[Settings], table: dict[str, Any], path: Path, parent_keys: tuple[str, ...]) -> None:
+    """Validate a table that is merged into others, so that an error names it and not them. It need not be complete."""
+    expanded, unset = _expand_variables(table, "")
+
+    def is_mistake(problem: ErrorDetails) -> bool:
+        value, is_in_list = problem["input"], any(isinstance(part, int) for part in problem["loc"])
+        if isinstance(value, dict) and problem["type"] in ("missing", "value_error"):
+            return is_in_list  # a table may get the rest of its settings later, but a list is never merged into
+        lacks_variable = bool(unset) and isinstance(value, str) and "${" in value
+        return problem["type"] == "extra_forbidden" or not lacks_variable
+
+    try:
+        model.model_validate(expanded)
+    except ValidationError as error:
+        if problems := list(filter(is_mistake, error.errors())):
+            raise _error_for(problems, model, path, parent_keys) from None
+
+
 def validate_settings(
     model: type[Model], table: dict[str, Any], path: Path | None = None, parent_keys: tuple[str, ...] = ()
 ) -> Model:
@@ -247,14 +299,40 @@ def validate_settings(
     try:
         return model.model_validate(table, context={"folder": path.parent if path else Path()})
     except ValidationError as error:
-        problems = error.errors()
+        raise _error_for(error.errors(), model, path, parent_keys) from None
+
+
+def _error_for(
+    problems: list[ErrorDetails], model: type[Settings], path: Path | None, parent_keys: tuple[str, ...]
+) -> InputError:
     # A misspelt key often causes other errors, so it is reported alone.
     unknown_keys = [problem for problem in problems if problem["type"] == "extra_forbidden"]
     prefix = f"{path}: " if path else ""
     message = "\n".join(prefix + _explain(problem, model, parent_keys) for problem in unknown_keys or problems)
-    if unknown_keys:
-        raise _UnknownSettingError(message) from None
-    raise InputError(message) from None
+    return _UnknownSettingError(message) if unknown_keys else InputError(message)
+
+
+def _with_keys(value: Any, key: str) -> Any:
+    """Let each text in a TOML value remember its key."""
+    if isinstance(value, dict):
+        return {name: _with_keys(child, f"{key}.{name}".lstrip(".")) for name, child in value.items()}
+    if isinstance(value, list):
+        return [_with_keys(child, key) for child in value]
+    if isinstance(value, str):
+        value = _Written(value)
+        value.key = key
+    return value
+
+
+def _find_variables(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, child in value.items():
+            yield from _find_variables(child, f"{key}.{name}".lstrip("."))
+    elif isinstance(value, list):
+        for child in value:
+            yield from _find_variables(child, key)
+    elif isinstance(value, str):
+        yield from ((name, key) for name in _VARIABLE.findall(value) if name)
 
 
 def _expand_variables(value: Any, key: str) -> tuple[Any, list[str]]:
@@ -276,7 +354,8 @@ def _expand_variables(value: Any, key: str) -> tuple[Any, list[str]]:
         if isinstance(value, list):
             return [expand(child, key) for child in value]
         if isinstance(value, str):
-            return _VARIABLE.sub(lambda match: substitute(match, key), value)
+            written_at = value.key if isinstance(value, _Written) else key
+            return _VARIABLE.sub(lambda match: substitute(match, written_at), str(value))
         return value
 
     return expand(value, key), unset
@@ -288,7 +367,7 @@ def _explain(problem: ErrorDetails, model: type[Settings], parent_keys: tuple[st
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in parts).lstrip(".")
     match problem["type"]:
         case "extra_forbidden":
-            return f"{key} is not a setting.{_unknown_key_hint(problem['loc'], model)}"
+            return f"{key} is not a setting.{_unknown_key_hint(problem['loc'], model, parent_keys)}"
         case "missing":
             return f"{key} is required."
         case "literal_error":
@@ -302,14 +381,15 @@ def _explain(problem: ErrorDetails, model: type[Settings], parent_keys: tuple[st
     return f"{key} {reason}."
 
 
-def _unknown_key_hint(location: tuple[str | int, ...], model: type[Settings]) -> str:
+def _unknown_key_hint(location: tuple[str | int, ...], model: type[Settings], parent_keys: tuple[str, ...]) -> str:
     """Say where the key belongs, or else how it should be spelt, or else which keys are valid."""
     *tables, name = location
+    site = "defaults" if parent_keys == ("defaults",) and name != "url" else "sites.NAME"
     if "publish" not in location and model is not CallerTable:
         if name in Site.model_fields:
-            return " It belongs under [sites.NAME]."
+            return f" It belongs under [{site}]."
         if name in Login.model_fields:
-            return " It belongs under [sites.NAME.login]."
+            return f" It belongs under [{site}.login]."
         if name in _TopLevel.model_fields:
             return " It belongs at the top of the file."
     for table in tables:

@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 from datetime import datetime
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -24,7 +25,9 @@ from pydantic import (
 )
 
 from har_to_tools.config.rules import Rule
+from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.har.request import split_url
+from har_to_tools.har.roles import MAX_ROLES, is_role_name
 from har_to_tools.http.certificate import ClientCertificate, make_client_certificate
 
 DEFAULT_ZONE = "default"
@@ -85,6 +88,7 @@ def _check_base32(secret: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+@lru_cache(maxsize=1024)
 def _check_cron(text: str) -> str:
     text = _CRON_ALIASES.get(text.strip().lower(), text.strip())
     try:
@@ -96,10 +100,16 @@ def _check_cron(text: str) -> str:
     return text
 
 
+@cache
+def _time_zones() -> dict[str, str]:
+    """The time zones, by their names in lower case. Listing them opens hundreds of files."""
+    return {zone.lower(): zone for zone in available_timezones()}
+
+
 def _check_time_zone(name: str) -> str:
     if not name:
         return ""
-    zones = {zone.lower(): zone for zone in available_timezones()}
+    zones = _time_zones()
     if name.lower() not in zones:
         raise ValueError("must be a time zone such as Asia/Seoul or UTC")
     return zones[name.lower()]
@@ -191,6 +201,23 @@ class Login(Settings):
         return [value.get_secret_value() for value in values if value]
 
 
+def _check_logins(logins: dict[str, Login]) -> dict[str, Login]:
+    if len(logins) > MAX_ROLES:
+        raise ValueError(f"may have at most {MAX_ROLES} logins")
+    roles: dict[object, str] = {}
+    for role, login in logins.items():
+        if not is_role_name(role):
+            raise ValueError(f"has the name {role!r}; use up to 32 letters, digits, '-' and '_'")
+        for other, earlier in logins.items():
+            if other == role:
+                break
+            if login == earlier or (login.session and login.session == earlier.session):
+                raise ValueError(f"has the same account for {other} and {role}; give each its own")
+        if roles.setdefault(role.casefold(), role) != role:  # the names become file names
+            raise ValueError(f"has two names that differ only in case: {role}")
+    return logins
+
+
 class GitWiki(Settings):
     """A wiki that is a git repository, as on GitHub, GitLab and Gitea."""
 
@@ -224,7 +251,8 @@ class Site(Settings):
     """A site to crawl or call. docs/configuration.md describes each setting."""
 
     url: Url
-    login: Login = Login()
+    login: Login = Login()  # with `logins`, the first of them
+    logins: Annotated[dict[str, Login], AfterValidator(_check_logins)] = {}  # by role
     max_time: float = Field(default=300, gt=0, le=86_400)
     hosts: tuple[Origin, ...] = ()
     allow: Rules = ()
@@ -260,6 +288,41 @@ class Site(Settings):
         if self.client_key and not self.client_cert:
             raise ValueError("needs `client_cert` when `client_key` is set")
         return self
+
+    @model_validator(mode="after")
+    def _use_first_login(self) -> Self:
+        if self.logins and "login" not in self.model_fields_set:
+            vars(self)["login"] = self.logins[self.role]  # the model is frozen
+        return self
+
+    @property
+    def role(self) -> str:
+        """The name of `login`. Empty for a site without `logins`."""
+        return next(iter(self.logins), "")
+
+    def as_role(self, role: str | None) -> Self:
+        """Return the site with this login first, and so in use. Without a role, nothing changes."""
+        if not role:
+            return self
+        if role not in self.logins:
+            hint = did_you_mean(role, self.logins) or f" Its `logins` are: {', '.join(self.logins) or 'none'}."
+            raise InputError(f"{self.origin} has no login '{role}'.{hint}")
+        login = self.logins[role]
+        return self.model_copy(update={"login": login, "logins": {role: login} | self.logins})
+
+    def for_each_login(self) -> list[Self]:
+        """Return the site as each of a run's crawls sees it."""
+        return [self.as_role(role) for role in self.logins] or [self]
+
+    @property
+    def run_time(self) -> float:
+        """The seconds that the crawls of one run may take together."""
+        return self.max_time * max(len(self.logins), 1)
+
+    def secrets(self) -> list[str]:
+        """Return the values of all logins that must not appear in any output."""
+        others = (login for login in self.logins.values() if login != self.login)
+        return [secret for login in (self.login, *others) for secret in login.secrets()]
 
     @property
     def origin(self) -> str:
