@@ -15,6 +15,7 @@ from pathlib import Path
 from crawler.daemon.causes import cause_of_error, cause_of_stop
 from crawler.daemon.fleet.files import fetch_files, read_run_files, sharing_trips, sync_site_files
 from crawler.daemon.publish.delivery import deliver
+from crawler.daemon.review import Review
 from crawler.daemon.schedule import find_rejection, hash_settings
 from crawler.errors import CrawlInterruptedError, PageError
 from crawler.explore.explorer import Stop
@@ -36,7 +37,7 @@ from har_to_tools.errors import (
 from har_to_tools.export.folder import written_openapi_version
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.history.accumulate import SiteCatalog
-from har_to_tools.history.runs import HeldOperation, Run
+from har_to_tools.history.runs import Run
 from har_to_tools.history.store import Store
 from har_to_tools.pipeline.output import openapi_version_for, write_folder
 from har_to_tools.pipeline.update import load_site_catalog
@@ -163,9 +164,11 @@ def _apply_result(
     job: Job, run: Run, result: CrawlResult, previous: SiteCatalog | None, interactive: bool, accept: bool
 ) -> CrawlResult:
     """Merge the crawl into the previous catalog, and record the outcome in `run`."""
-    run.held = [HeldOperation(trip.rule, trip.reason, 0, has_tripped=True) for trip in result.new_trips]
-    run.held += [HeldOperation(hold.operation, hold.reason, hold.count, hold.rule) for hold in result.holds]
-    observed = observe_crawl(result, job.site, job.name)
+    try:
+        observed = observe_crawl(result, job.site, job.name)
+    finally:  # a trip must be reported even if the recording cannot be converted
+        review = Review(result.findings.vocabulary)
+        run.held, run.passed = review.held(result.new_trips, result.holds), review.passed(result.passed_lines)
     result = add_crawl_to_catalog(result, job.site, previous, observed, accept=accept)
     update = result.update
     # An interrupt is the normal way to end an interactive recording.

@@ -1,5 +1,6 @@
 """The audit: which requests passed, which were held, and why. It is counted from the recording, so the two agree."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import msgspec
 
 from crawler.gate.policy import Ground
 from crawler.gate.tripwire import Trip
+from har_to_tools.config.rules import Rule
 from har_to_tools.files import replace_files
 from har_to_tools.safety.verdict import Cause
 
@@ -33,11 +35,28 @@ class Hold(msgspec.Struct):
     reason: str
     rule: str  # the allow rule that would let it pass; empty if none should be suggested
     count: int = 0
+    is_write: bool = False  # one of its requests is known to write, or is denied
+    entry: bytes = b""  # the HAR entry, as JSON, of the request that `reason` is about
 
     @property
     def may_only_read(self) -> bool:
         """Whether it was held only for lack of evidence, so that the user may want to allow it."""
         return bool(self.rule)
+
+
+def names_one_operation(text: str) -> bool:
+    """Whether the text is a rule whose only wildcards stand for ids.
+
+    A site's own text may act as a pattern or as a second part, and so may the stars of a masked credential.
+    """
+    try:
+        rule = Rule.parse(text)
+    except ValueError:
+        return False
+    patterns = (rule.call, *(value for _, value in rule.query))
+    covers_all_messages = rule.method == "WS" and not rule.call
+    has_pattern = any(re.search(r"[*?\[]", pattern) for pattern in patterns)
+    return rule.method != "*" and rule.is_narrow and not (has_pattern or covers_all_messages)
 
 
 class _EntryNotes(msgspec.Struct, rename=lambda name: f"_{name}"):
@@ -82,7 +101,6 @@ class Audit:
         self.passed, self.held, self.messages = Tally(), Tally(), Tally()
         self.probes, self.refused_probes = Tally(), Tally()  # the crawler's own requests, which are not recorded
         self._holds: dict[str, Hold] = {}
-        self._known_writes: set[str] = set()
 
     def note_probe(self, operation: str, passes: bool, reason: str) -> None:
         tally = self.probes if passes else self.refused_probes
@@ -90,7 +108,9 @@ class Audit:
 
     def count(self, entries: Iterable[bytes]) -> None:
         """Count the entries of a recording, each given as JSON."""
-        for entry in map(msgspec.json.Decoder(_EntryNotes).decode, entries):
+        decoder = msgspec.json.Decoder(_EntryNotes)
+        for text in entries:
+            entry = decoder.decode(text)
             is_from_page = entry.cause == Cause.PAGE.name.lower()
             control = "" if is_from_page else entry.trigger.get("label", "")
             tally = self.held if entry.held else self.passed
@@ -98,19 +118,21 @@ class Audit:
             for line in entry.sent:
                 self.messages.add(line.operation, line.cause, line.reason, count=line.count)
             if entry.held and entry.ground != "made-up":
-                self._add_hold(entry)
+                self._add_hold(entry, text)
 
-    def _add_hold(self, entry: _EntryNotes) -> None:
-        hold = self._holds.setdefault(entry.operation, Hold(entry.operation, entry.ground, entry.reason, ""))
+    def _add_hold(self, entry: _EntryNotes, text: bytes) -> None:
+        hold = self._holds.setdefault(
+            entry.operation, Hold(entry.operation, entry.ground, entry.reason, "", entry=text)
+        )
         hold.count += 1
         if entry.ground in ("write", "denied") or entry.effect == "write":
-            self._known_writes.add(entry.operation)
+            hold.is_write = True
             if hold.ground != "write":
-                hold.ground, hold.reason = entry.ground, entry.reason
-        if entry.operation in self._known_writes:  # never suggest allowing it
+                hold.ground, hold.reason, hold.entry = entry.ground, entry.reason, text
+        if hold.is_write:  # never suggest allowing it
             hold.rule = ""
-        elif not hold.rule:
-            hold.rule = entry.allow
+        elif not hold.rule and names_one_operation(entry.allow):
+            hold.rule, hold.reason, hold.entry = entry.allow, entry.reason, text
 
     @property
     def holds(self) -> list[Hold]:

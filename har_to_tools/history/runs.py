@@ -35,6 +35,7 @@ FailureCause = Literal[
 ]
 
 LOST_RUN_MESSAGE = "The process ended before the run finished."
+MAX_AUDIT_LINES = 100  # a run keeps this many held operations, and as many that passed
 
 
 class HeldOperation(msgspec.Struct):
