@@ -55,6 +55,8 @@ class CrawlError(Exception):
 class SignInError(SiteError, CrawlError):
     """Signing in did not work, in a browser or over plain HTTP."""
 
+    role = ""  # of the login that failed, if the site has several
+
 
 class SignInOutageError(SignInError):
     """Signing in failed for a reason on the site's side, which says nothing about the credentials."""

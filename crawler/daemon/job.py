@@ -16,7 +16,7 @@ from crawler.daemon.causes import cause_of_error, cause_of_stop
 from crawler.daemon.fleet.files import fetch_files, read_run_files, sharing_trips, sync_site_files
 from crawler.daemon.publish.delivery import deliver
 from crawler.daemon.review import Review
-from crawler.daemon.schedule import find_rejection, hash_settings
+from crawler.daemon.schedule import describe_rejected, find_rejection, hash_settings
 from crawler.errors import CrawlInterruptedError, PageError
 from crawler.explore.explorer import Stop
 from crawler.gate.har_writer import FILE_NAME as RECORDING_NAME
@@ -37,6 +37,7 @@ from har_to_tools.errors import (
 from har_to_tools.export.folder import written_openapi_version
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.history.accumulate import SiteCatalog
+from har_to_tools.history.database import StoreError
 from har_to_tools.history.runs import Run
 from har_to_tools.history.store import Store
 from har_to_tools.pipeline.output import openapi_version_for, write_folder
@@ -88,10 +89,11 @@ async def run_job(
         previous = await asyncio.to_thread(_load_previous, job)
         run = await asyncio.to_thread(job.store.begin_run, job.name, time.time(), job.worker)
         result = screenshot = latest = None
+        time_limit = (job.site.max_time + GRACE_SECONDS) * len(job.site.for_each_login())
         try:
             async with (
                 sharing_trips(job.store, job.name) if job.store.database.is_shared else nullcontext(),
-                asyncio.timeout(None if interactive else job.site.max_time + GRACE_SECONDS),
+                asyncio.timeout(None if interactive else time_limit),
             ):
                 result = await explore(previous.catalog if previous else None)
             result = await asyncio.to_thread(_apply_result, job, run, result, previous, interactive, accept)
@@ -100,7 +102,7 @@ async def run_job(
             run.outcome = "rejected" if isinstance(error, CredentialsRejectedError) else "failed"
             run.message, run.cause = str(error), cause_of_error(error)
             if isinstance(error, CredentialsRejectedError | SignInUnclearError):
-                run.settings_hash = await asyncio.to_thread(hash_settings, job.site)
+                run.settings_hash = await asyncio.to_thread(hash_settings, job.site.as_role(error.role))
             with suppress(OSError):
                 screenshot = (job.folder / SCREENSHOT_NAME).read_bytes()
         except CrawlInterruptedError as error:
@@ -146,9 +148,9 @@ def _prepare(job: Job, interactive: bool) -> None:
     """Check the store, and refuse to send credentials that the site has already rejected."""
     job.store.prepare()
     job.store.mark_lost(job.name)
-    if not interactive and find_rejection(job.store.runs(job.name), job.site):
+    if not interactive and (rejection := find_rejection(job.store.runs(job.name), job.site)):
         raise CredentialsRejectedError(
-            "The site rejected these credentials, so they are not tried again. "
+            f"The site rejected {describe_rejected(rejection, job.site)}, so they are not tried again. "
             f"Change them, or confirm them with `har-crawler check {job.name}`."
         )
     if job.store.database.is_shared:
@@ -168,7 +170,7 @@ def _apply_result(
         observed = observe_crawl(result, job.site, job.name)
     finally:  # a trip must be reported even if the recording cannot be converted
         review = Review(result.findings.vocabulary)
-        run.held, run.passed = review.held(result.new_trips, result.holds), review.passed(result.passed_lines)
+        run.held = review.held(result.new_trips, result.holds)
     result = add_crawl_to_catalog(result, job.site, previous, observed, accept=accept)
     update = result.update
     # An interrupt is the normal way to end an interactive recording.
@@ -199,7 +201,13 @@ def _apply_result(
 def _save(job: Job, run: Run, latest: SiteCatalog | None, screenshot: bytes | None, result: CrawlResult | None) -> None:
     """Store the run, then write the site's files. The store comes first, because the files can be rebuilt from it."""
     if job.store.database.is_shared:
-        sync_site_files(job.store, job.name)
+        try:
+            sync_site_files(job.store, job.name)
+        except StoreError:
+            raise
+        except InputError as error:  # a file that was edited meanwhile must not cost the run
+            run.delivery_problem = str(error)
+            run.cause = run.cause or cause_of_error(error)
         job.store.end_run(run, latest, screenshot, read_run_files(job.store, job.name))
     else:
         job.store.end_run(run, latest, screenshot)

@@ -44,17 +44,12 @@ class Review:
         self._vocabulary = vocabulary
 
     def held(self, trips: Sequence[Trip], holds: Sequence[Hold]) -> list[HeldOperation]:
-        """The trips, and then each held operation once. Those that may only read come first, and writes last."""
-        counts: Counter[str] = Counter()
-        strictest: dict[str, Hold] = {}
-        for hold in sorted(holds, key=lambda hold: (hold.is_write, hold.may_only_read)):  # each login has its own
-            counts[hold.operation] += hold.count
-            strictest[hold.operation] = hold
-        ordered = sorted(strictest.values(), key=lambda hold: (hold.is_write, not hold.may_only_read))
+        """The trips, and then the held operations. Those that may only read come first, and writes last."""
+        ordered = sorted(holds, key=lambda hold: (hold.is_write, not hold.may_only_read))
         tripped = [
             HeldOperation(self._operation(trip.rule), self._reason(trip.reason), 0, has_tripped=True) for trip in trips
         ]
-        return tripped + [self._describe(hold, counts[hold.operation]) for hold in ordered[:MAX_AUDIT_LINES]]
+        return tripped + [self._describe(hold) for hold in ordered[:MAX_AUDIT_LINES]]
 
     def passed(self, lines: Sequence[AuditLine]) -> list[PassedOperation]:
         """What reached the site, with the methods that can write first."""
@@ -64,7 +59,7 @@ class Review:
         ordered = sorted(counts, key=lambda key: (not key[0].startswith(("POST", "PUT", "PATCH", "DELETE", "WS")), key))
         return [PassedOperation(*key, counts[key]) for key in ordered[:MAX_AUDIT_LINES]]
 
-    def _describe(self, hold: Hold, count: int) -> HeldOperation:
+    def _describe(self, hold: Hold) -> HeldOperation:
         entry = msgspec.json.decode(hold.entry)
         request, trigger = _read_request(entry["request"]), entry.get("_trigger", {})
         label = trigger.get("label", "")
@@ -73,7 +68,7 @@ class Review:
         return HeldOperation(
             operation,
             self._reason(reason),
-            count,
+            hold.count,
             # The rule would show what was hidden, and a wildcard in its place would allow more.
             rule=hold.rule if operation == hold.operation else "",
             is_write=hold.is_write,

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.aliases import NAME
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
-from har_to_tools.errors import InputError, did_you_mean
+from har_to_tools.errors import InputError, OverridesError, did_you_mean
 from har_to_tools.files import read_toml
 from har_to_tools.infer.corrections import Correction, correct_operation, read_corrections, without_corrections
 from har_to_tools.infer.paths.segments import PARAMETER, join_segments, split_segment
@@ -43,18 +43,21 @@ class Overrides:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Read a file. Raises `InputError` if it is not valid."""
-        settings = read_toml(path)
-        _validate_settings(settings, path)
-        return cls(
-            templates=dict(_parse_template(text, path) for text in settings.get("templates", ())),
-            hide=tuple(settings.get("hide", ())),
-            rename=settings.get("rename", {}),
-            hide_fields=tuple(settings.get("hide_fields", ())),
-            keep=tuple(settings.get("keep", ())),
-            corrections=read_corrections(settings.get("operations", {}), f"{path}: operations"),
-            mentioned=(*settings.get("hide", ()), *settings.get("rename", {}), *settings.get("operations", {})),
-        )
+        """Read a file. Raises `OverridesError` if it is not valid."""
+        try:
+            settings = read_toml(path)
+            _validate_settings(settings, path)
+            return cls(
+                templates=dict(_parse_template(text, path) for text in settings.get("templates", ())),
+                hide=tuple(settings.get("hide", ())),
+                rename=settings.get("rename", {}),
+                hide_fields=tuple(settings.get("hide_fields", ())),
+                keep=tuple(settings.get("keep", ())),
+                corrections=read_corrections(settings.get("operations", {}), f"{path}: operations"),
+                mentioned=(*settings.get("hide", ()), *settings.get("rename", {}), *settings.get("operations", {})),
+            )
+        except InputError as error:
+            raise OverridesError(str(error)) from None
 
     @classmethod
     def load_from_folder(cls, folder: Path | None) -> Self:
@@ -94,7 +97,7 @@ class Overrides:
                 names[operation.name] = name
         for name, count in Counter(names.values()).items():
             if count > 1:
-                raise InputError(f"The overrides give {count} operations the name '{name}'.")
+                raise OverridesError(f"The overrides give {count} operations the name '{name}'.")
         return names
 
     def hides(self, *names: str) -> bool:

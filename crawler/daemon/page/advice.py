@@ -37,11 +37,11 @@ class Advisor:
     def zone(self, status: SiteStatus) -> str:
         return status.site.zone if status.site else self._scheduler.config.zone_of(status.name)
 
-    def variables(self, name: str, *keys: str) -> dict[str, str]:
-        """Map each variable that the site uses to its key. With `keys`, only those in or below one of them."""
+    def variables(self, name: str, setting: str = "") -> dict[str, str]:
+        """Map each variable that the site uses to its key. With `setting`, only the keys that start with it."""
         config = self._scheduler.config
         variables = config.variables_of(name) if name in config.names else {}
-        return {variable: key for variable, key in variables.items() if not keys or set(keys) & set(key.split("."))}
+        return {variable: key for variable, key in variables.items() if key.startswith(setting)}
 
     def allow_block(self, run: Run) -> AllowBlock:
         return plan_allow_block(self.config_path, run)

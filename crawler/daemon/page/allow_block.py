@@ -22,7 +22,9 @@ class AllowBlock:
     place: Literal["header", "top", "inline", "elsewhere"]
     header: str  # of the table in which the site's keys are written
     key: str = "allow"  # as it must be written in that table
-    kept: list[str] = field(default_factory=list)  # the rules that the site has, with their variables unexpanded
+    kept: list[str] = field(
+        default_factory=list
+    )  # the rules that apply to the site now, with their variables unexpanded
     has_list: bool = False  # the site has an `allow` list, which must be deleted
     offered: dict[str, str] = field(default_factory=dict)  # by the rule of each held operation that may be ticked
 
@@ -49,9 +51,11 @@ def table_header(name: str) -> str:
 
 
 def _find_place(text: str, name: str) -> AllowBlock:
-    site = tomllib.loads(text)["sites"][name]
+    settings = tomllib.loads(text)
+    site = settings["sites"][name]
+    rules = site.get("allow", settings.get("defaults", {}).get("allow", []))  # a site's list replaces the default
     site_keys = ("sites", name)
-    block = AllowBlock("inline", table_header(name), kept=list(map(_quote, site.get("allow", []))))
+    block = AllowBlock("inline", table_header(name), kept=list(map(_quote, rules)))
     block.has_list = "allow" in site
     for statement in _statements(text):
         if statement.keys[:2] == site_keys and len(statement.table) <= len(site_keys) < len(statement.keys):
