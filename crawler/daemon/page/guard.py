@@ -2,6 +2,8 @@
 
 import hashlib
 import hmac
+import re
+from urllib.parse import urlencode
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -10,10 +12,9 @@ from crawler.daemon.scheduler import Scheduler
 from har_to_tools.config.bind_address import has_bearer_token, is_same_token
 
 SESSION_COOKIE = "har_crawler_session"
-_PUBLIC_PATHS = ("/healthz", "/sign-in", "/static/")
-_CONTENT_SECURITY_POLICY = (
-    "default-src 'self'; img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
+_PUBLIC_PATHS = ("/healthz", "/sign-in", "/sign-out", "/static/")
+# Browsers take `//host` and `/\host` for another host, and ignore tabs and line breaks.
+_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 def session_cookie_value(token: str) -> str:
@@ -21,39 +22,51 @@ def session_cookie_value(token: str) -> str:
     return hmac.new(token.encode(), SESSION_COOKIE.encode(), hashlib.sha256).hexdigest()
 
 
+def local_path(link: str) -> str:
+    """Return the link if it is a path on this host, and otherwise the overview's."""
+    return link if _LOCAL_PATH.fullmatch(link) else "/"
+
+
+def wants_page(request: web.Request) -> bool:
+    """Whether a browser is going to show the response."""
+    return "text/html" in request.headers.get("Accept", "")
+
+
 def access_control(scheduler: Scheduler) -> Middleware:
-    """Return a middleware that refuses unauthorised requests, and adds security headers to responses."""
+    """Return a middleware that refuses unauthorised requests."""
 
     @web.middleware
     async def check_access(request: web.Request, handler: Handler) -> web.StreamResponse:
         token = scheduler.config.token.get_secret_value()
-        hostname, _, _ = request.host.lower().rpartition(":")
-        # Without a token, another site could point its host name at this machine and read everything.
-        if not token and hostname not in scheduler.config.listen.loopback_names:
+        if not token and not _has_loopback_host(request, scheduler):
             raise web.HTTPMisdirectedRequest(text="Open this page at its loopback address, such as 127.0.0.1.")
         if request.method not in ("GET", "HEAD") and not _is_same_origin(request):
             raise web.HTTPForbidden(text="This request came from another site.")
-        if token and not _is_authorised(request, token):
-            if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
-                raise web.HTTPSeeOther("/sign-in")
-            raise web.HTTPUnauthorized(
-                text="Send the token in the header `Authorization: Bearer TOKEN`.",
-                headers={"WWW-Authenticate": "Bearer"},
-            )
-        response = await handler(request)
-        response.headers.setdefault("Content-Security-Policy", _CONTENT_SECURITY_POLICY)
-        response.headers.update({"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"})
-        return response
+        if request.path.startswith(_PUBLIC_PATHS) or is_authorised(request, scheduler):
+            return await handler(request)
+        if wants_page(request):
+            link = request.raw_path if request.method == "GET" else "/"
+            raise web.HTTPSeeOther(f"/sign-in?{urlencode({'next': link})}")
+        raise web.HTTPUnauthorized(
+            text="Send the token in the header `Authorization: Bearer TOKEN`.", headers={"WWW-Authenticate": "Bearer"}
+        )
 
     return check_access
 
 
-def _is_authorised(request: web.Request, token: str) -> bool:
-    return (
-        request.path.startswith(_PUBLIC_PATHS)
-        or is_same_token(request.cookies.get(SESSION_COOKIE, ""), session_cookie_value(token))
-        or has_bearer_token(request.headers.get("Authorization", ""), token)
-    )
+def is_authorised(request: web.Request, scheduler: Scheduler) -> bool:
+    """Whether the request may see anything about the sites and the daemons."""
+    token = scheduler.config.token.get_secret_value()
+    if not token:
+        return _has_loopback_host(request, scheduler)
+    has_session = is_same_token(request.cookies.get(SESSION_COOKIE, ""), session_cookie_value(token))
+    return has_session or has_bearer_token(request.headers.get("Authorization", ""), token)
+
+
+def _has_loopback_host(request: web.Request, scheduler: Scheduler) -> bool:
+    """Without a token, another site could point its host name at this machine and read everything."""
+    hostname, _, _ = request.host.lower().rpartition(":")
+    return hostname in scheduler.config.listen.loopback_names
 
 
 def _is_same_origin(request: web.Request) -> bool:

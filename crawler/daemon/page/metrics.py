@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from crawler.daemon.page.overview import view_site
 from crawler.daemon.schedule import consecutive_failures
 from crawler.daemon.scheduler import Scheduler
 from crawler.daemon.status import SiteStatus
@@ -44,22 +45,32 @@ class _SiteCollector(Collector):
                     gauges[name].add_metric([status.name], value)
         yield from gauges.values()
 
-        runs = CounterMetricFamily("har_crawler_runs", "Runs since the daemon started", labels=["site", "outcome"])
+        runs = CounterMetricFamily("har_crawler_runs", "Runs that this daemon has made", labels=["site", "outcome"])
         for labels, count in sorted(self._scheduler.outcomes.items()):
             runs.add_metric(labels, count)
         yield runs
 
+        scheduler = self._scheduler
+        for name, description, value in (
+            ("store_healthy", "1 unless this daemon cannot use the store", not scheduler.store_error),
+            ("config_refused", "1 if this daemon refused the latest sites.toml", bool(scheduler.config_problem)),
+            ("daemons", "Live daemons", sum(worker.parallel > 0 for worker in scheduler.workers)),
+        ):
+            yield GaugeMetricFamily(f"har_crawler_{name}", description, value)
+
     def _gauge_values(self, status: SiteStatus) -> dict[str, float | None]:
+        view = view_site(self._scheduler, status)
+        conclusive_runs = [run for run in status.runs if run.outcome != "interrupted"]
         values: dict[str, float | None] = {
-            "site_healthy": not status.problem,
-            "failed_runs_in_a_row": len(consecutive_failures(status.runs)),
+            "site_healthy": not view.problem,
+            "operations": status.operations or None,
+            "failed_runs_in_a_row": len(consecutive_failures(conclusive_runs)),
             "next_run_timestamp_seconds": status.due or None,
-            "running": status.name in self._scheduler.active,
+            "running": view.activity == "running",
         }
         if (last_run := status.last_run) and last_run.ended:
             values["last_run_duration_seconds"] = last_run.ended - last_run.started
         if good_run := status.last_good_run:
-            values["operations"] = good_run.operations
             values["last_success_timestamp_seconds"] = good_run.ended
             values["last_run_breaking_changes"] = sum(change.breaking for change in good_run.changes)
         return values

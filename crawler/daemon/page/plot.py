@@ -1,4 +1,4 @@
-"""SVG coordinates for the plot of a site's number of operations over time."""
+"""SVG coordinates for the plot of a site's number of operations over time. They are percentages, to fit any width."""
 
 import math
 from dataclasses import dataclass
@@ -32,9 +32,6 @@ class Plot:
 
     points: list[Point]
     ticks: list[Tick]
-    left: float
-    right: float
-    bottom: float
 
     @property
     def good_points(self) -> list[Point]:
@@ -46,35 +43,33 @@ class Plot:
         """The SVG path of the line. It has steps, because the catalog keeps its size between runs."""
         first, *rest = self.good_points
         steps = "".join(f"H{point.x}V{point.y}" for point in rest)
-        return f"M{first.x} {first.y}{steps}H{self.right}"
+        return f"M{first.x} {first.y}{steps}H100"
 
     @property
     def area(self) -> str:
         """The SVG path of the area under the line."""
-        return f"{self.line}V{self.bottom}H{self.good_points[0].x}Z"
+        return f"{self.line}V100H{self.good_points[0].x}Z"
 
 
-def plot_runs(runs: list[Run], width: int, height: int, margin: int) -> Plot | None:
+def plot_runs(runs: list[Run]) -> Plot | None:
     """Lay out `runs`, which are newest first. Returns None if none of them produced a catalog."""
     max_operations = max((run.operations or 0 for run in runs), default=0)
     if not max_operations:
         return None
     interval = _tick_interval(max_operations)
     axis_max = interval * math.ceil(max_operations / interval)
-    left, right = margin, width - margin / 3
-    top, bottom = margin / 3, height - margin * 2 / 3
     start = runs[-1].started
     time_span = (runs[0].started - start) or 1
 
     def x_of(run: Run) -> float:
-        return round(left + (right - left) * (run.started - start) / time_span, 1)
+        return round(100 * (run.started - start) / time_span, 1)
 
     def y_of(operations: int) -> float:
-        return round(bottom - (bottom - top) * operations / axis_max, 1)
+        return round(100 - 100 * operations / axis_max, 1)
 
     points = [Point(x_of(run), y_of(run.operations or 0), y_of(run.seen), run) for run in reversed(runs)]
     ticks = [Tick(y_of(operations), operations) for operations in range(0, axis_max + 1, interval)]
-    return Plot(points, ticks, left, right, bottom)
+    return Plot(points, ticks)
 
 
 def _tick_interval(maximum: int) -> int:

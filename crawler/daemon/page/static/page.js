@@ -1,31 +1,67 @@
-// Refreshes a live page. Only the nodes that changed are replaced, so the focus, the selection and clicks survive.
-const FIRST_REFRESH_MS = 500;
+// Refreshes a live page, and sends its search and its "Crawl now" without leaving it.
+import { morph } from "./morph.js";
+import { withRowsHeld } from "./rows.js";
+
 const REFRESH_MS = 1000;
 const HIDDEN_TAB_REFRESH_MS = 10000;
+const TYPING_PAUSE_MS = 150;
 const TIMEOUT_MS = 10000;
+const REST_PER_WORK = 10; // a long list is refreshed less often, to spare the daemon and the browser
 
 const main = document.querySelector("main[data-live]");
+const search = document.getElementById("search");
+let shownQuery = location.search;
+let timer;
+let latestRefresh = 0;
 
-function update(current, fresh) {
-  if (current.isEqualNode(fresh)) return;
-  const isSameTag = current.cloneNode().isEqualNode(fresh.cloneNode());
-  if (!isSameTag || current.childNodes.length !== fresh.childNodes.length) return current.replaceWith(fresh);
-  const children = [...fresh.childNodes];
-  [...current.childNodes].forEach((child, index) => update(child, children[index]));
+function refreshIn(delay) {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, delay, ++latestRefresh);
 }
 
-async function refresh() {
-  let isOnline = true;
-  try {
-    const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-    if (response.status === 401 || response.status === 404) return location.assign("/");
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
-    update(document.querySelector("main"), fresh);
-  } catch {
-    isOnline = false;
+async function fetchMain() {
+  const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  // The session has ended or the site is gone. Loading the page leads to the sign-in form or to the error.
+  if (response.status === 401 || response.status === 404) location.reload();
+  return new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main[data-live]");
+}
+
+async function refresh(number) {
+  const started = performance.now();
+  const fresh = await fetchMain().catch(() => null);
+  if (number !== latestRefresh) return;
+  document.getElementById("offline").hidden = Boolean(fresh);
+  if (fresh) {
+    if (shownQuery === location.search) withRowsHeld(fresh, () => morph(main, fresh));
+    else morph(main, fresh);
+    shownQuery = location.search;
   }
-  document.getElementById("offline").hidden = isOnline;
-  setTimeout(refresh, document.hidden ? HIDDEN_TAB_REFRESH_MS : REFRESH_MS);
+  const rest = Math.max(REFRESH_MS, REST_PER_WORK * (performance.now() - started));
+  refreshIn(document.hidden ? HIDDEN_TAB_REFRESH_MS : Math.min(rest, HIDDEN_TAB_REFRESH_MS));
 }
 
-if (main) setTimeout(refresh, FIRST_REFRESH_MS);
+function applySearch() {
+  const url = new URL(location.href);
+  url.search = new URLSearchParams([...new FormData(search)].filter(([, value]) => value));
+  history.replaceState(null, "", url);
+  refreshIn(TYPING_PAUSE_MS);
+}
+
+async function requestCrawl(form) {
+  if (form.querySelector("[aria-disabled]")) return;
+  const response = await fetch(form.action, { method: "POST", redirect: "manual" }).catch(() => null);
+  // A refusal is sent again the ordinary way, so that its page is shown.
+  if (response?.status >= 400 && response.status !== 401) form.submit();
+  else refreshIn(0);
+}
+
+if (main) {
+  refreshIn(REFRESH_MS);
+  search?.addEventListener("input", applySearch);
+  document.addEventListener("visibilitychange", () => document.hidden || refreshIn(0));
+  main.addEventListener("submit", (event) => {
+    if (!event.target.matches("#search, .crawl")) return;
+    event.preventDefault();
+    if (event.target !== search) requestCrawl(event.target);
+  });
+}
