@@ -15,6 +15,7 @@ from aiohttp.typedefs import Handler
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from crawler.daemon.page.advice import Advisor
 from crawler.daemon.page.guard import (
     SESSION_COOKIE,
     access_control,
@@ -90,9 +91,9 @@ class _StatusApp:
             "quoted": lambda text: json.dumps(text, ensure_ascii=False),
         }
         self._templates.globals |= {
+            "advisor": Advisor(scheduler),
             "conditions": CONDITIONS,
             "filters": FILTERS,
-            "is_fleet": self._store.database.is_shared,
             "plot_runs": plot_runs,
             "scheduler": scheduler,
             "select_sites": select_sites,

@@ -52,14 +52,15 @@ class Plot:
 
 
 def plot_runs(runs: list[Run]) -> Plot | None:
-    """Lay out `runs`, which are newest first. Returns None if none of them produced a catalog."""
+    """Lay out `runs`. Returns None if none of them produced a catalog."""
     max_operations = max((run.operations or 0 for run in runs), default=0)
     if not max_operations:
         return None
     interval = _tick_interval(max_operations)
     axis_max = interval * math.ceil(max_operations / interval)
-    start = runs[-1].started
-    time_span = (runs[0].started - start) or 1
+    runs = sorted(runs, key=lambda run: run.started)  # the clocks of a fleet may differ
+    start = runs[0].started
+    time_span = (runs[-1].started - start) or 1
 
     def x_of(run: Run) -> float:
         return round(100 * (run.started - start) / time_span, 1)
@@ -67,7 +68,7 @@ def plot_runs(runs: list[Run]) -> Plot | None:
     def y_of(operations: int) -> float:
         return round(100 - 100 * operations / axis_max, 1)
 
-    points = [Point(x_of(run), y_of(run.operations or 0), y_of(run.seen), run) for run in reversed(runs)]
+    points = [Point(x_of(run), y_of(run.operations or 0), y_of(run.seen), run) for run in runs]
     ticks = [Tick(y_of(operations), operations) for operations in range(0, axis_max + 1, interval)]
     return Plot(points, ticks)
 
