@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -32,6 +32,28 @@ class Recording:
     gate: Gate
     har_writer: HarWriter
     masker: Masker
+    safe_mode: bool
+    _running: AsyncExitStack = field(default_factory=AsyncExitStack)
+
+    async def start_gate(self, role: str) -> None:
+        self.masker.add_secret(self.gate.identity.secret)
+        self.har_writer.role = role
+        self.gate.observers.append(self.har_writer.record)
+        self._running.callback(self.gate.observers.clear)
+        await self._running.enter_async_context(self.gate)
+
+    async def stop_gate(self) -> None:
+        await self._running.aclose()
+
+    async def switch_login(self, site: Site) -> None:
+        """Go on behind a new gate, which has none of the last login's credentials. The tripwire and the audit stay."""
+        if site.role == self.har_writer.role:
+            return
+        await self.stop_gate()
+        last = self.gate
+        self.gate = Gate(site, safe_mode=self.safe_mode, tripwire=last.tripwire)
+        self.gate.audit = last.audit
+        await self.start_gate(site.role)
 
     def finish(self, result: CrawlResult) -> CrawlResult:
         """Write the audit, and return the result with what the gate held. Call it after the recording has ended."""
@@ -39,7 +61,14 @@ class Recording:
         new_trips = tripwire.report()
         with suppress(OSError):  # a full disk has already ended the crawl, and is reported as the reason
             audit.save(result.folder, tripwire.trips)
-        return replace(result, holds=audit.holds, passed=audit.passed.total, trips=tripwire.trips, new_trips=new_trips)
+        return replace(
+            result,
+            holds=audit.holds,
+            passed=audit.passed.total,
+            passed_lines=audit.passed.lines + audit.messages.lines,
+            trips=tripwire.trips,
+            new_trips=new_trips,
+        )
 
 
 @asynccontextmanager
@@ -47,30 +76,31 @@ async def start_recording(site: Site, folder: Path, *, safe_mode: bool = True) -
     """Lock the folder, start a gate and record its traffic. The HAR file is discarded unless it was published."""
     masker = Masker()
     gate = Gate(site, safe_mode=safe_mode, tripwire=Tripwire(folder, masker))
-    for secret in _known_secrets(site, gate):
+    for secret in _known_secrets(site):
         masker.add_secret(secret)
     with exclusive_lock(folder, f"Another crawl is writing to {folder}."):
         har_writer = HarWriter(folder, masker)
-        gate.observers.append(har_writer.record)
+        recording = Recording(gate, har_writer, masker, safe_mode)
         try:
-            async with gate:
-                yield Recording(gate, har_writer, masker)
+            async with AsyncExitStack() as stack:
+                stack.push_async_callback(recording.stop_gate)
+                await recording.start_gate(site.role)
+                yield recording
         finally:
-            gate.observers.clear()
-            is_published = har_writer.path.name == FILE_NAME
-            if is_published:
+            if har_writer.is_published:
                 har_writer.close()
                 gate.audit.count(har_writer.entries())
             else:
                 har_writer.discard()
 
 
-def _known_secrets(site: Site, gate: Gate) -> list[str]:
-    """The credentials that are known before the first request."""
+def _known_secrets(site: Site) -> list[str]:
+    """The credentials that are known before the first request. One role's pages may show another's."""
     proxy_password = unquote(urlsplit(site.proxy.get_secret_value()).password or "") if site.proxy else ""
     # Some login forms have a single field, which takes `user:password`.
-    _, _, password_after_colon = site.login.password.get_secret_value().partition(":")
-    return [*site.login.secrets(), proxy_password, gate.identity.secret, password_after_colon]
+    logins = (site.login, *site.logins.values())
+    after_colon = [login.password.get_secret_value().partition(":")[2] for login in logins]
+    return [*site.secrets(), proxy_password, *after_colon]
 
 
 async def convert_crawl(
@@ -90,7 +120,7 @@ async def convert_crawl(
 def observe_crawl(result: CrawlResult, site: Site, name: str) -> Observation:
     """Read the crawl's recording, and merge it with the specs and scripts that it found. `name` is the site's."""
     recordings = [result.folder / FILE_NAME]
-    traffic = read_traffic(recordings, result.folder, result.findings, site.login.secrets())
+    traffic = read_traffic(recordings, result.folder, result.findings, site.secrets(), site.users)
     site_denying_trips = site.model_copy(update={"deny": (*site.deny, *_tripped_rules(result))})
     catalog = assemble_catalog(result.findings, recordings, traffic, result.folder, site_denying_trips)
     if catalog:
@@ -100,12 +130,13 @@ def observe_crawl(result: CrawlResult, site: Site, name: str) -> Observation:
         catalog or Catalog.empty(),
         site.origin,
         is_complete=result.stop.is_whole,
-        crawl_seconds=site.max_time,
+        crawl_seconds=site.run_time,
         ran_out_of_time=result.stop is Stop.OUT_OF_TIME,
         looked_for_spec=has_searched and site.specs,
         lacks_part_of_spec=result.findings.lacks_a_spec,
         looked_for_scripts=has_searched,
         rechecked=result.rechecked,
+        roles=tuple(site.logins),
         outage=result.ending if result.broke_off else result.outage,
         vocabulary=result.findings.vocabulary,
     )

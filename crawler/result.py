@@ -1,11 +1,14 @@
 """What a crawl reports, while it runs and when it ends."""
 
-from dataclasses import dataclass, field
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from crawler.explore.explorer import Stop
+from crawler.explore.explorer import Explorer, Stop
 from crawler.explore.missed import Missed
-from crawler.gate.audit import Hold
+from crawler.gate.audit import AuditLine, Hold
 from crawler.gate.tripwire import Trip
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.signature import body_schema
@@ -26,6 +29,33 @@ class Progress:
     untried: int = 0
 
 
+class ProgressMeter:
+    """Reports what all the crawls of a run have found so far, so that no count of it falls between two steps."""
+
+    def __init__(self, on_progress: Callable[[Progress], None] | None) -> None:
+        self.role = ""  # of the current crawl
+        self.explorers: list[Explorer] = []
+        self._on_progress = on_progress
+        self._started = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def report(self, doing: str) -> None:
+        if not self._on_progress:
+            return
+        progress = Progress(
+            seconds=self.seconds,
+            doing=f"{self.role}: {doing}" if self.role and doing else doing,
+            operations=len({name for explorer in self.explorers for name in explorer.coverage.operations}),
+            held=len({name for explorer in self.explorers for name in explorer.coverage.held}),
+            tried=sum(explorer.frontier.tried for explorer in self.explorers),
+            untried=sum(len(explorer.frontier.pending) for explorer in self.explorers),
+        )
+        self._on_progress(progress)
+
+
 @dataclass(frozen=True)
 class CrawlResult:
     """What a finished crawl found, what the gate held, and why the crawl stopped."""
@@ -42,13 +72,30 @@ class CrawlResult:
     troubles: dict[str, int] = field(default_factory=dict)  # how often each kind of error occurred
     problem: str = ""  # details of why it stopped
     resumed: bool = False
-    rechecked: dict[str, RecheckResponse] = field(default_factory=dict)  # known reads that no click reached, by name
+    # The known reads that no click reached, by role and then by name.
+    rechecked: dict[str, dict[str, RecheckResponse]] = field(default_factory=dict)
     outage: str = ""  # how the site failed before the end of the crawl
     findings: Findings = field(default_factory=Findings)  # from specs and scripts
     passed: int = 0  # requests that reached the site
+    passed_lines: list[AuditLine] = field(default_factory=list)  # the audit of those
     trips: list[Trip] = field(default_factory=list)  # kinds of request that passed the gate and wrote, in any run
     new_trips: list[Trip] = field(default_factory=list)  # those of this run
     update: CatalogUpdate = field(default_factory=lambda: CatalogUpdate(None))  # its health, and what it changed
+
+    def followed_by(self, later: "CrawlResult") -> "CrawlResult":
+        """Add the crawl of the next login to this one, which ended normally."""
+        return replace(
+            later,
+            stop=self.stop if later.stop is Stop.FINISHED else later.stop,
+            tried=self.tried + later.tried,
+            untried=self.untried + later.untried,
+            missed=self.missed.joined_with(later.missed),
+            skipped=self.skipped + later.skipped,
+            troubles=dict(Counter(self.troubles) + Counter(later.troubles)),
+            resumed=self.resumed,
+            rechecked=self.rechecked | later.rechecked,
+            findings=self.findings.joined_with(later.findings),
+        )
 
     @property
     def without_arguments(self) -> list[Operation]:

@@ -10,6 +10,7 @@ import msgspec
 from crawler.explore.action import Action, PageLink
 from crawler.gate.triggers import Trigger
 from har_to_tools.files import replace_files
+from har_to_tools.har.roles import file_name_for
 from har_to_tools.privacy.masking import Masker
 
 _CHECKPOINT_FILE = ".crawl-state.json"
@@ -29,21 +30,24 @@ class Checkpoint(msgspec.Struct):
     triggers: dict[str, Trigger]  # by the URL of each page that was opened
     saved_at: float = msgspec.field(default_factory=time.time)
 
-    def save(self, folder: Path, masker: Masker) -> None:
-        save_masked(folder / _CHECKPOINT_FILE, self, masker)
+    def save(self, folder: Path, masker: Masker, role: str = "") -> None:
+        save_masked(folder / file_name_for(role, _CHECKPOINT_FILE), self, masker)
 
 
-def load_checkpoint(folder: Path, url: str) -> Checkpoint | None:
+def load_checkpoint(folder: Path, url: str, role: str = "") -> Checkpoint | None:
     """The folder's checkpoint, if it is readable, recent, and for this start URL."""
     with suppress(OSError, ValueError):
-        checkpoint = msgspec.json.decode((folder / _CHECKPOINT_FILE).read_bytes(), type=Checkpoint)
+        path = folder / file_name_for(role, _CHECKPOINT_FILE)
+        checkpoint = msgspec.json.decode(path.read_bytes(), type=Checkpoint)
         if checkpoint.url == url and time.time() - checkpoint.saved_at < _MAX_AGE_SECONDS:
             return checkpoint
     return None
 
 
 def drop_checkpoint(folder: Path) -> None:
-    (folder / _CHECKPOINT_FILE).unlink(missing_ok=True)
+    """Delete the checkpoints of all roles."""
+    for path in list(folder.glob(f"*{_CHECKPOINT_FILE}")):
+        path.unlink(missing_ok=True)
 
 
 def save_masked(path: Path, state: msgspec.Struct, masker: Masker) -> None:
@@ -56,7 +60,7 @@ UNTRIED_NAME = ".untried.json"
 _MAX_UNTRIED_ACTIONS = 300
 
 
-class Untried(msgspec.Struct):
+class Untried(msgspec.Struct, omit_defaults=True):
     """What a run left untried, for the next run to try first.
 
     It holds only pages and kinds of action. Controls are found and classified again, since the app may have changed.
@@ -65,6 +69,7 @@ class Untried(msgspec.Struct):
     links: list[PageLink] = []
     pages: set[str] = set()
     kinds: set[str] = set()
+    by_role: dict[str, "Untried"] = {}  # for a site with several logins, in place of the above
 
     @classmethod
     def of(cls, pending: list[Action]) -> Self:
@@ -77,13 +82,15 @@ class Untried(msgspec.Struct):
         return cls(list(links.values()), {action.url for action in best}, kinds)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        with suppress(OSError, ValueError):
-            return msgspec.json.decode((folder / UNTRIED_NAME).read_bytes(), type=cls)
+    def load(cls, folder: Path, role: str = "") -> "Untried":
+        with suppress(OSError, ValueError, KeyError):
+            stored = msgspec.json.decode((folder / UNTRIED_NAME).read_bytes(), type=cls)
+            return stored.by_role[role] if role else stored
         return cls()
 
-    def save(self, folder: Path, masker: Masker) -> None:
-        save_masked(folder / UNTRIED_NAME, self, masker)
+    def save(self, folder: Path, masker: Masker, role: str = "") -> None:
+        stored = Untried(by_role=self.load(folder).by_role | {role: self}) if role else self
+        save_masked(folder / UNTRIED_NAME, stored, masker)
 
     def includes(self, action: Action) -> bool:
         return action.traits[0] in self.kinds or (action.kind == "visit" and action.url in self.pages)

@@ -19,6 +19,13 @@ class Missed(NamedTuple):
     untried_forms: list[MissedForm]
     pages: list[str]  # one URL for each kind of page that was not opened
 
+    def joined_with(self, other: "Missed") -> "Missed":
+        return Missed(
+            list(dict.fromkeys(self.silent_forms + other.silent_forms)),
+            list(dict.fromkeys(self.untried_forms + other.untried_forms)),
+            list(dict.fromkeys(self.pages + other.pages)),
+        )
+
 
 def find_missed(
     pending: list[Action], opened: Iterable[str], coverage: Coverage, page_kinds: PageKinds, masker: Masker

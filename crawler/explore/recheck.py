@@ -44,9 +44,10 @@ def _is_simple_read(operation: Operation) -> bool:
 class Recheck:
     """Watches the crawl for which requests work, and afterwards sends a few GETs that the gate passes."""
 
-    def __init__(self, gate: Gate, known: Catalog | None) -> None:
+    def __init__(self, gate: Gate, known: Catalog | None, role: str = "") -> None:
         self._gate = gate
-        operations = filter(_is_simple_read, known.operations if known else ())
+        reads = filter(_is_simple_read, known.operations if known else ())
+        operations = (read for read in reads if not (role and read.roles) or role in read.roles)  # not other roles'
         self._missed = {(operation.origin, operation.path.rstrip("/")): operation for operation in operations}
         self._headers: dict[str, dict[str, str]] = {}  # of the app's last good call to each origin
         self._good_calls: dict[str, Request] = {}  # the first GETs that worked, by path

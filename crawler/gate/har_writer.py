@@ -14,6 +14,7 @@ from typing import Any
 
 from crawler.gate.exchange import GateExchange
 from crawler.gate.har_entry import EntryBuilder, format_timestamp
+from har_to_tools.har.roles import ROLE_FIELD
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.version import __version__
 
@@ -49,6 +50,7 @@ class HarWriter:
     def __init__(self, folder: Path, masker: Masker) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f".{FILE_NAME}.draft"
+        self.role = ""  # of the entries that are recorded from now on
         self._published_path = folder / FILE_NAME
         self._masker = masker
         self._builder = EntryBuilder(masker)
@@ -62,8 +64,14 @@ class HarWriter:
         self._entries_start = self._entries_end = len(head)
         self._write(0, head + _CLOSING)
 
+    @property
+    def is_published(self) -> bool:
+        return self.path == self._published_path
+
     def publish(self) -> None:
         """Replace the last recording with this one. Call it after signing in, so that a failed start loses nothing."""
+        if self.is_published:
+            return
         if self._published_path.exists() and not self._is_resumed:
             self._published_path.replace(self._published_path.with_name(PREVIOUS_NAME))
         self.path = self.path.replace(self._published_path)
@@ -106,7 +114,10 @@ class HarWriter:
             exchange.page_id = (
                 self._pages[-1]["id"] if self._pages else self.page(exchange.request.url, "", time.time())
             )
-        self._append(_encode(self._builder.build(exchange)))
+        entry = self._builder.build(exchange)
+        if self.role:
+            entry[ROLE_FIELD] = self.role
+        self._append(_encode(entry))
         if new_secrets := self._masker.take_new_spellings():
             self._mask_earlier_entries(new_secrets)
 

@@ -223,6 +223,8 @@ class Operation(_Part):
     charset: str = ""  # of the query and the form body, if it is not UTF-8
     uncorrected: Uncorrected | None = None  # restored before any merge, so that a correction can be withdrawn
     next_steps: list[Step] = []
+    roles: list[str] = []  # the logins whose requests it served, or whose requests the gate held
+    refused_roles: list[str] = []  # those that got 401 or 403; a role in both lists awaits a second refusal
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -262,6 +264,15 @@ class Operation(_Part):
             body=content(self.body),
             responses=[replace(response, content=content(response.content)) for response in self.responses],
         )
+
+    def keep_roles(self, is_kept: Callable[[str], bool]) -> None:
+        self.roles = list(filter(is_kept, self.roles))
+        self.refused_roles = list(filter(is_kept, self.refused_roles))
+
+    @property
+    def shut_out_roles(self) -> list[str]:
+        """The roles that the site refuses."""
+        return [role for role in self.refused_roles if role not in self.roles]
 
     @property
     def only_redirects(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
@@ -61,13 +61,15 @@ class _Query:
 class SearchIndex:
     """An index in memory of operations, which may come from several catalogs."""
 
-    def __init__(self, entries: Iterable[tuple[Operation, Catalog]]) -> None:
+    def __init__(
+        self, entries: Iterable[tuple[Operation, Catalog]], profiler_for: Callable[[Catalog], Profiler] = Profiler
+    ) -> None:
         profilers: dict[int, Profiler] = {}
         self._names: list[str] = []
         self._profiles: list[Profile] = []
         self._postings: defaultdict[str, list[int]] = defaultdict(list)
         for position, (operation, catalog) in enumerate(entries):
-            profiler = profilers.get(id(catalog)) or profilers.setdefault(id(catalog), Profiler(catalog))
+            profiler = profilers.get(id(catalog)) or profilers.setdefault(id(catalog), profiler_for(catalog))
             self._names.append(operation.name)
             self._profiles.append(profiler.profile(operation))
             for term in self._profiles[-1].terms:

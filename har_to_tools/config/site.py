@@ -319,6 +319,11 @@ class Site(Settings):
         """The seconds that the crawls of one run may take together."""
         return self.max_time * max(len(self.logins), 1)
 
+    @property
+    def users(self) -> dict[str, str]:
+        """The user name of each role."""
+        return {role: login.username for role, login in self.logins.items()}
+
     def secrets(self) -> list[str]:
         """Return the values of all logins that must not appear in any output."""
         others = (login for login in self.logins.values() if login != self.login)

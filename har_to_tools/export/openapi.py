@@ -168,6 +168,8 @@ class _DocumentWriter:
                     for constant in sent.constants
                 ],
                 "x-effect": operation.effect,
+                "x-roles": operation.roles,
+                "x-refused-roles": operation.shut_out_roles,
                 "x-evidence": evidence.sources,
                 "x-samples": _without_empty({"observed": evidence.observed, "held": evidence.held}),
             }

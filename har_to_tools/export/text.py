@@ -125,6 +125,11 @@ def _facts(operation: Operation, catalog: Catalog) -> list[str]:
     elif operation.evidence.held and not (operation.evidence.observed or operation.evidence.declared):
         is_known = any(response.is_learned or is_guessed_response(response) for response in operation.responses)
         sentences.append(f"It was recorded without being sent{'' if is_known else ', so its response is unknown'}.")
+    if operation.roles:
+        verb = "that reached" if operation.evidence.observed else "whose pages offer"
+        sentences.append(f"Roles {verb} it: {', '.join(operation.roles)}.")
+    if operation.shut_out_roles:
+        sentences.append(f"Roles that were refused: {', '.join(operation.shut_out_roles)}.")
     if guessed := _guessed_parts(operation, catalog):
         sentences.append(f"Guessed from related operations: {guessed}.")
     return sentences

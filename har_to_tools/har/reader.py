@@ -12,6 +12,7 @@ from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, media_type, pairs_to_dict
 from har_to_tools.har.entries import DamagedHarError, NotHarError, TruncatedHarError, open_log
 from har_to_tools.har.request import Request
+from har_to_tools.har.roles import CRAWLER_NAME, ROLE_FIELD, is_role_name
 from har_to_tools.har.source import HarSource
 from har_to_tools.har.stored_bodies import read_body
 
@@ -55,10 +56,13 @@ def read_exchanges(source: HarSource, report: ReadReport) -> Iterator[Exchange]:
     try:
         log, entries = open_log(source.stream)
         titles = _page_titles(log)
+        is_own = isinstance(log.get("creator"), dict) and log["creator"].get("name") == CRAWLER_NAME
         for entry in entries:
             report.entries += 1
             try:
                 if entry["request"]["url"][:4].lower().startswith(("http", "ws:", "wss:")):
+                    if ROLE_FIELD in entry and not (is_own and is_role_name(entry[ROLE_FIELD])):
+                        del entry[ROLE_FIELD]  # another program's field may mean anything, and may name a person
                     page_title = titles.get(entry.get("pageref"), "") if titles else ""
                     yield _read_exchange(entry, source, page_title)
             except (KeyError, TypeError, ValueError, AttributeError, OverflowError):

@@ -14,6 +14,7 @@ from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schem
 from har_to_tools.catalog.schemas import is_from_spec, types_used, types_used_by
 from har_to_tools.catalog.signature import keep_argument_names, match_path_parameters, rename_path_parameters
 from har_to_tools.history.observation import Observation, OperationState, operation_states
+from har_to_tools.history.roles import with_roles
 from har_to_tools.merge.matching import find_origin_move, is_gone
 from har_to_tools.merge.operations import import_operation, links_for_path, merge_runs
 from har_to_tools.merge.schemas import SchemaMerger
@@ -104,13 +105,18 @@ class _Accumulator:
 
     def run(self) -> SiteCatalog:
         old, new = self._old, self._new
+        states_by_name: dict[str, list[OperationState]] = {}
         for state in operation_states(self._observation, old):
             if state.is_removed:
                 continue
             if state.new:
                 self._add_seen(state.new, state)
+                states_by_name.setdefault(self._final_names.get(state.new.name, ""), []).append(state)
             elif state.old:
                 self._keep_missed(state.old, state)
+                states_by_name.setdefault(state.old.name, []).append(state)
+        for name, operation in self._operations.items():
+            self._operations[name] = with_roles(operation, states_by_name[name], self._observation)
         self._add_new_links()
 
         types = self._merger.merge_types()
@@ -160,7 +166,9 @@ class _Accumulator:
             names = match_path_parameters(old.path, new.path)
             forced = {old_name: new_name for old_name, new_name in names.items() if new_name in self._forced_names}
             merged = merge_runs(rename_path_parameters(old, forced), new, self._merger)
-        return replace(merged, effect=effect_without_response(old, new)) if state.failure else merged
+        return (
+            replace(merged, effect=effect_without_response(old, new)) if state.failure or state.is_refused else merged
+        )
 
     def _keep_missed(self, old: Operation, state: OperationState) -> None:
         """Keep an operation that the new run's catalog lacks, unless too many runs have missed it."""

@@ -45,6 +45,8 @@ def api_facts(catalog: Catalog) -> Any:
         "fields of types": field_names(types_used_by(undeclared, catalog.schemas).values()),
         "credentials": (catalog.security, catalog.sign_in),
     }
+    if roles := {item.name: item.roles for item in catalog.operations if item.roles}:
+        facts["roles"] = roles
     return msgspec.to_builtins(facts, order="deterministic")
 
 

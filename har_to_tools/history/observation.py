@@ -22,6 +22,10 @@ class RecheckResponse(NamedTuple):
     status: int  # 0 if there was no response
     is_page: bool = False
 
+    @property
+    def works(self) -> bool:
+        return 200 <= self.status < 300 and not self.is_page
+
     def __str__(self) -> str:
         if self.is_page:
             return "a web page"
@@ -40,9 +44,15 @@ class Observation:
     looked_for_spec: bool = False
     lacks_part_of_spec: bool = False  # a group or a file that the spec names could not be read
     looked_for_scripts: bool = False
-    rechecked: Mapping[str, RecheckResponse] = field(default_factory=dict)  # known reads that no click reached, by name
+    # The known reads that no click reached, by role and then by name. A site's only login has the empty role.
+    rechecked: Mapping[str, Mapping[str, RecheckResponse]] = field(default_factory=dict)
+    roles: tuple[str, ...] | None = None  # all of the site's, or None if the run does not know them
     outage: str = ""  # why the run ended early, or how the site failed during it
     vocabulary: Vocabulary = field(default_factory=Vocabulary, compare=False)  # finds the leaks of earlier runs
+
+    def rechecks_of(self, operation: Operation) -> dict[str, RecheckResponse]:
+        """The response that each role got to the crawler's check of a known operation."""
+        return {role: by_name[operation.name] for role, by_name in self.rechecked.items() if operation.name in by_name}
 
 
 class OperationFailure(NamedTuple):
@@ -78,6 +88,11 @@ class OperationState:
         if self.is_undeclared or (self.is_undeclared is None and self._had("undeclared")):
             problems.append("undeclared")
         return problems
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether its only responses refused a role. They say nothing of whether it works."""
+        return self.new is not None and _is_only_refused(self.new)
 
     @property
     def worked_before(self) -> bool:
@@ -117,11 +132,11 @@ def operation_states(observation: Observation, old_catalog: Catalog) -> Iterator
     origins_with_spec = {operation.origin for operation in new_catalog.operations if operation.evidence.declared}
     for old, new in pair_operations(old_catalog, new_catalog):
         works, failure = False, None
-        if new and new.evidence.observed:
+        if new and new.evidence.observed and not _is_only_refused(new):
             failure = _recorded_failure(old, old_catalog, new, new_catalog)
             works = failure is None
-        elif old and old.name in observation.rechecked:
-            response = observation.rechecked[old.name]
+        elif old and (rechecks := observation.rechecks_of(old)):
+            response = max(rechecks.values(), key=lambda response: response.works)
             failure = _recheck_failure(old, response)
             # Any other error proves nothing: the app may sign its requests, or send parameters that the check lacked.
             works = failure is None and 200 <= response.status < 300
@@ -135,6 +150,10 @@ def operation_states(observation: Observation, old_catalog: Catalog) -> Iterator
         yield OperationState(
             old, new, works, failure, is_undeclared, has_complete_spec=not observation.lacks_part_of_spec
         )
+
+
+def _is_only_refused(operation: Operation) -> bool:
+    return bool(operation.refused_roles) and not any(response.samples for response in operation.responses)
 
 
 def _recheck_failure(operation: Operation, response: RecheckResponse) -> OperationFailure | None:

@@ -18,9 +18,10 @@ from har_to_tools.catalog.response_headers import is_needed_header
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, Opaque, decode_body, media_type, pairs_to_dict
 from har_to_tools.har.form_fields import read_fields
 from har_to_tools.har.generated_scripts import is_script_file_url
-from har_to_tools.har.own_requests import parameter_indexes
+from har_to_tools.har.own_requests import TEMPLATE_FIELD, parameter_indexes
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
+from har_to_tools.har.roles import REFUSED_STATUSES, ROLE_FIELD
 from har_to_tools.har.validation_errors import REFUSAL_STATUSES
 from har_to_tools.infer.auth import RecordedCredentials, add_issued_values, response_headers
 from har_to_tools.infer.displayed_values import DisplayedValues
@@ -103,6 +104,8 @@ class Collector:
         self.displayed_values = DisplayedValues()
         self.refusals = Refusals()
         self.sequences = Sequences()
+        self._refused_guesses: set[tuple[_PrefixNode, str, str]] = set()  # the path, method and role of each
+        self._roles_with_good_guesses: set[str] = set()
         self._script_chars = 0
         self._page_charset = ""  # of the latest page, whose forms use it
         self._filters = filters
@@ -128,7 +131,10 @@ class Collector:
                 self.flush()
             return
         self.left_out[kind] += 1
-        if kind == "page":
+        if kind == "guess" and exchange.status in REFUSED_STATUSES and ROLE_FIELD in exchange.entry:
+            node, _ = self._locate(request, parameter_indexes(exchange))
+            self._refused_guesses.add((node, request.method, exchange.entry[ROLE_FIELD]))
+        elif kind == "page":
             self._add_page(exchange)
         elif kind == "asset":
             if "script" in exchange.content_type and is_script_file_url(request.url):
@@ -143,6 +149,10 @@ class Collector:
             if len(node.children) >= _MANY_LISTED_NAMES and endpoint.method == "GET":
                 node.listed_ids |= _listed_ids(endpoint)
                 node.listed_child_count = len(node.listed_ids.intersection(node.children))
+        for node, method, role in self._refused_guesses:
+            # An app that signs each request refuses all of the crawler's own, whatever the role.
+            if role in self._roles_with_good_guesses and (known := self.endpoints.get((node, method, ""))):
+                known.roles.refused.add(role)
         self._queued = {}
         self._queued_bytes = 0
         self._batch_bytes = min(2 * self._batch_bytes, _MAX_BATCH_BYTES)
@@ -197,6 +207,9 @@ class Collector:
             return
         known = parameter_indexes(exchange) if "_template" in exchange.entry else ()
         node, path_values = self._locate(request, known)
+        role = exchange.entry.get(ROLE_FIELD)
+        if role and TEMPLATE_FIELD in exchange.entry:
+            self._roles_with_good_guesses.add(role)
 
         responses: list[tuple[str, ResponseBody]] = [(exchange.content_type, exchange.body or "")]
         is_batch = len(calls) > 1 or (calls[0].name and isinstance(request.value, list))
@@ -222,7 +235,10 @@ class Collector:
             for index, value in path_values:
                 endpoint.add_path_value(index, value)
             self._add_request(endpoint, exchange, call)
-            if exchange.status:
+            if role:
+                endpoint.roles.add(role, exchange)
+            # A refusal tells about the role, and is not what the operation returns.
+            if exchange.status and not (role and exchange.status in REFUSED_STATUSES):
                 self._add_response(endpoint, exchange, content_type, body)
         body_bytes = len(exchange.body or "") + _DECODED_SIZE_FACTOR * len(request.body or "")
         self._queued_bytes += _BYTES_PER_SAMPLE + body_bytes

@@ -8,6 +8,7 @@ from har_to_tools.har.bodies import Opaque, decode_body
 from har_to_tools.har.request import Request
 from har_to_tools.infer.common_values import CommonValues
 from har_to_tools.infer.forms.ties import FormTies
+from har_to_tools.infer.roles import RoleEvidence
 from har_to_tools.infer.schemas.shape import Shape, ValueBudget
 from har_to_tools.protocols.base import Call, Protocol
 from har_to_tools.safety.classify import classify, find_write_evidence
@@ -78,6 +79,7 @@ class Endpoint:
     issued_values: dict[str, ResponseField] = field(default_factory=dict)  # what a sign-in returned, and where
     controls: Counter[str] = field(default_factory=Counter)  # the labels of the controls that triggered it
     pages: Counter[str] = field(default_factory=Counter)  # the titles of the pages that called it
+    roles: RoleEvidence = field(default_factory=RoleEvidence)
     forms: FormTies = field(default_factory=FormTies)
     kept_requests: list[tuple[Request, Call]] = field(default_factory=list)  # a few, to classify the effect
     may_sign_in: bool = False
@@ -189,6 +191,7 @@ class Endpoint:
         self.issued_values |= other.issued_values
         self.controls += other.controls
         self.pages += other.pages
+        self.roles.merge(other.roles)
         self.forms.merge(other.forms)
         self.kept_requests += other.kept_requests
         self.keep_fullest_call(other.call)

@@ -66,6 +66,21 @@ class Findings:
                 lines.append(f"  and {count - limit} more")
         return lines + self.unmatched_overrides
 
+    def joined_with(self, other: "Findings") -> "Findings":
+        """Add what a search with another login found. A spec lacks a part only if no login could read it whole."""
+        with_specs = [findings for findings in (self, other) if findings.specs] or [self]
+        return Findings(
+            specs=self.specs + [spec for spec in other.specs if spec not in self.specs],
+            bundles=self.bundles + [bundle for bundle in other.bundles if bundle not in self.bundles],
+            script_sources=other.script_sources | self.script_sources,
+            login_form=self.login_form or other.login_form,
+            csrf_header=self.csrf_header or other.csrf_header,
+            sources=list(dict.fromkeys(self.sources + other.sources)),
+            tried=other.tried | self.tried,
+            notes=list(dict.fromkeys(self.notes + other.notes)),
+            lacks_a_spec=all(findings.lacks_a_spec for findings in with_specs),
+        )
+
     def add(self, kind: str, location: str, catalog: Catalog) -> None:
         """Add the catalog that was read from a spec or from scripts, unless it is empty."""
         if not catalog.operations:

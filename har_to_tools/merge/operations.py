@@ -23,12 +23,13 @@ A new field of `Operation` needs a decision in each column, and a place in this 
     constants       spec first         .                  .              new, old if missed new, old if missed
     field_encodings spec first         .                  .              new first          new first
     charset         spec first         .                  .              new first          new first
+    roles           both               .                  .              .                  .
     controls, pages spec first         .                  .              old first          old first
 
 A "gap" is what the spec lacks or has wrong, and "safety" means that `safety.operations` decides.
 
 Always from the base: method, tag, description, proposal. Between runs, `history.accumulate` keeps the old name,
-adds the new links and steps, and sets last_seen, missed_runs, problems and argument_keys.
+adds the new links and steps, and sets last_seen, missed_runs, problems, argument_keys, roles and refused_roles.
 Corrections are withdrawn before a merge, so uncorrected is None.
 """
 
@@ -97,8 +98,11 @@ def merge_spec_with_traffic(
         observed=declared.evidence.observed + recorded.evidence.observed,
         held=declared.evidence.held + recorded.evidence.held,
     )
+    roles = {*declared.roles, *recorded.roles}
     merged = replace(
         declared,
+        roles=sorted(roles),
+        refused_roles=sorted({*declared.refused_roles, *recorded.refused_roles} - roles),
         name=declared.name if declared.samples else recorded.name,  # the first recorded operation gives the name
         # Traffic shows the arguments and the user's rules. A spec may know that a harmless-looking call writes.
         effect=merge_spec_effect(declared, recorded),

@@ -129,7 +129,8 @@ async def _read_files(
 
     site = options.get("site")
     login = options.get("login") or (site.login if site else Login())
-    traffic = await asyncio.to_thread(read_traffic, recordings, folder, findings, login.secrets())
+    secrets, users = ([*login.secrets(), *site.secrets()], site.users) if site else (login.secrets(), {})
+    traffic = await asyncio.to_thread(read_traffic, recordings, folder, findings, secrets, users)
     if traffic:
         names = ", ".join(path.name for path in recordings)
         findings.sources.append(SourceSummary("recording", names, len(traffic.operations)))
@@ -193,7 +194,7 @@ def _settings_for(url: str, first_url: str, options: DiscoverOptions) -> Site:
     owner = options.get("site") or _site_at(first_url)
     if target.origin in owner.own_origins:
         return owner.model_copy(update={"url": target.url, "login": options.get("login") or owner.login})
-    return owner.model_copy(update={"url": target.url, "login": Login(), "hosts": ()})
+    return owner.model_copy(update={"url": target.url, "login": Login(), "logins": {}, "hosts": ()})
 
 
 def _add_to_folder(

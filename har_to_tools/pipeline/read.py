@@ -1,6 +1,6 @@
 """Reading the inputs: recordings, and the catalog that the output folder already has."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -52,13 +52,15 @@ def infer_catalog(
     on_progress: Callable[[int], None] | None = None,
     api_names: Collection[str] = (),
     secrets: Collection[str] = (),
+    users: Mapping[str, str] | None = None,
 ) -> tuple[Catalog, Vocabulary]:
     """Infer a catalog from recordings. Also return their vocabulary, which tells the API's words from the site's data.
 
     Operations keep the names that they have in `previous`. `api_names` are known to belong to the API, and `secrets`
-    are the credentials that are masked in the recordings. Raises `NoApiCallsError` if there is no API call.
+    are the credentials that are masked in the recordings. `users` has the user name of each configured role.
+    Raises `NoApiCallsError` if there is no API call.
     """
-    filters, report = filters or Filters(), report or Report()
+    filters, report, users = filters or Filters(), report or Report(), users or {}
     with without_cycle_collection():
         collector = Collector(filters, overrides)
         recorded_on = _collect_exchanges(recordings, collector, report, on_progress)
@@ -70,21 +72,28 @@ def infer_catalog(
             raise _no_api_calls_error(recordings, report)
         recorded = classify_values(collector)
         recorded.secrets.update(secrets)
+        recorded.personal.update(filter(None, users.values()))
         declared, scripts = {*api_names, *overrides.declared_names}, list(collector.scripts.values())
         vocabulary = Vocabulary(recorded, declared, scripts)
         if call_names := _call_names_in_paths(endpoints, vocabulary):
             vocabulary = Vocabulary(recorded, declared | call_names, scripts)
         catalog = build_catalog(collector, endpoints, vocabulary, overrides, previous)
         catalog.changed_on = recorded_on
+        for operation in catalog.operations:  # only a name from the settings is known to be the user's own text
+            operation.keep_roles(lambda role: role in users or not vocabulary.is_private(role))
         return without_missing_calls(catalog, previous), vocabulary
 
 
 def read_traffic(
-    recordings: Sequence[Path], folder: Path | None, findings: Findings, secrets: Collection[str]
+    recordings: Sequence[Path],
+    folder: Path | None,
+    findings: Findings,
+    secrets: Collection[str],
+    users: Mapping[str, str] | None = None,
 ) -> Catalog | None:
     """Infer a catalog that will be merged with `findings`, and fill in `findings.vocabulary`.
 
-    `secrets` are the login's credentials. Returns None if there is no recorded API call.
+    `secrets` and `users` are those of the logins. Returns None if there is no recorded API call.
     """
     overrides = Overrides.load_from_folder(folder)
     api_names = set(overrides.declared_names)
@@ -99,7 +108,7 @@ def read_traffic(
     overrides = replace(overrides, hide=(), rename={})
     try:
         traffic, findings.vocabulary = infer_catalog(
-            recordings, overrides, load_previous_catalog(folder), api_names=api_names, secrets=secrets
+            recordings, overrides, load_previous_catalog(folder), api_names=api_names, secrets=secrets, users=users
         )
     except NoApiCallsError:
         return None

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
+from har_to_tools.har.roles import ROLE_FIELD
 from har_to_tools.protocols.frames import PACKET_SEPARATOR, Packet, split_frame
 from har_to_tools.protocols.polling import is_engine_io, join_payload
 
@@ -125,6 +126,8 @@ class Connections:
     ) -> None:
         self.size += len(frame)
         notes = {key: notes[key] for key in _NOTE_KEYS if key in notes}
+        if ROLE_FIELD in exchange.entry:
+            notes[ROLE_FIELD] = exchange.entry[ROLE_FIELD]
         may_be_too_deep = frame.count("[") + frame.count("{") > _MAX_DEPTH
         for packet in split_frame(frame, is_sent=is_sent):
             if may_be_too_deep and _is_too_deep(packet.value):

@@ -122,8 +122,8 @@ def test_a_missed_operation_is_kept_with_its_date_and_then_forgotten(record):
     assert runs(both, partial, partial, partial)[1] == [[], [], [("removed", "list_users", "", True)]]
     assert runs(both, partial, partial, both, partial, partial)[1] == [[]] * 5
     assert runs(both, partial, partial, partial, is_complete=False)[1] == [[]] * 3
-    assert runs(both, partial, partial, partial, rechecked={"list_users": RecheckResponse(200)})[1] == [[]] * 3
-    assert runs(both, partial, partial, rechecked={"list_users": RecheckResponse(404)})[1] == [
+    assert runs(both, partial, partial, partial, rechecked={"": {"list_users": RecheckResponse(200)}})[1] == [[]] * 3
+    assert runs(both, partial, partial, rechecked={"": {"list_users": RecheckResponse(404)}})[1] == [
         [],
         [("removed", "list_users", "", True)],
     ]

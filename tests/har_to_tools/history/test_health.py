@@ -122,7 +122,7 @@ def test_an_api_that_moved_completely_is_accepted(nights):
     nights.run(site())
     moved = [entry(f"GET /api/v2/{name}", ROWS) for name in NAMES]
     gone = {name: RecheckResponse(404) for name in load_site_catalog(nights.folder).seen_on}
-    updates = [nights.run(moved, rechecked=gone) for _ in range(5)]
+    updates = [nights.run(moved, rechecked={"": gone}) for _ in range(5)]
     assert [bool(update.problem) for update in updates] == [True] * 3 + [False] * 2
     assert {operation.path[:7] for operation in updates[-1].known.catalog.operations} == {"/api/v2"}
 

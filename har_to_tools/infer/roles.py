@@ -1,0 +1,35 @@
+"""Which roles reached an endpoint, and which the site refused."""
+
+from dataclasses import dataclass, field
+
+from har_to_tools.har.reader import Exchange
+from har_to_tools.har.roles import MAX_ROLES, REFUSED_STATUSES
+
+
+@dataclass
+class RoleEvidence:
+    """The roles that sent requests to an endpoint, by what came of them."""
+
+    served: set[str] = field(default_factory=set)
+    held: set[str] = field(default_factory=set)  # their pages offer it, but the site was never asked
+    refused: set[str] = field(default_factory=set)
+
+    def add(self, role: str, exchange: Exchange) -> None:
+        """Note a request. Other errors say nothing of the role, nor does a redirect of a GET, as to the login page."""
+        status = exchange.status
+        if exchange.held:
+            self.held.add(role)
+        elif status in REFUSED_STATUSES:
+            self.refused.add(role)
+        elif 200 <= status < 300 or status == 304 or (300 <= status < 400 and exchange.request.method != "GET"):
+            self.served.add(role)
+
+    def merge(self, other: "RoleEvidence") -> None:
+        self.served |= other.served
+        self.held |= other.held
+        self.refused |= other.refused
+
+    def conclude(self) -> tuple[list[str], list[str]]:
+        """Return the roles that reached it, and those that were refused. One success outweighs any refusals."""
+        reached = self.served | (self.held - self.refused)
+        return sorted(reached)[:MAX_ROLES], sorted(self.refused - reached)[:MAX_ROLES]
