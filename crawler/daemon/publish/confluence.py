@@ -13,6 +13,7 @@ from har_to_tools.export.wiki.pages import MAX_CONFLUENCE_BYTES, WikiPage, confl
 from har_to_tools.files import as_json
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run
+from har_to_tools.history.store import Store
 
 _REFUSAL_STATUSES = (400, 401, 403, 413)
 _OPENAPI_NAME = "openapi.json"
@@ -24,10 +25,12 @@ def render_for_confluence(settings: Confluence, catalog: Catalog) -> list[WikiPa
     return confluence_pages(catalog, title, max_bytes=MAX_CONFLUENCE_BYTES, openapi_attachment=_OPENAPI_NAME)
 
 
-async def publish_to_confluence(site: Site, settings: Confluence, run: Run, publication: Publication) -> None:
+async def publish_to_confluence(
+    site: Site, settings: Confluence, store: Store, run: Run, publication: Publication
+) -> None:
     """Write what has changed, and remove the site's pages that are no longer needed."""
     async with connect(site) as http:
-        client = ConfluenceClient(http, settings)
+        client = ConfluenceClient(http, settings, store.check_claim)
         try:
             await client.open()
             await _Publisher(client, publication, summarise(run.changes)).publish(settings.parent)

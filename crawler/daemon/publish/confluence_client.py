@@ -1,8 +1,9 @@
 """The pages and attachments of a Confluence space, with REST API v2 on Cloud and v1 on Data Center."""
 
+import asyncio
 import hashlib
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -37,8 +38,9 @@ class Attachment(NamedTuple):
 class ConfluenceClient:
     """Call `open` first. A response of another structure raises `LookupError` or `TypeError`."""
 
-    def __init__(self, http: HttpClient, settings: Confluence) -> None:
+    def __init__(self, http: HttpClient, settings: Confluence, check_claim: Callable[[], None]) -> None:
         self._http = http
+        self._check_claim = check_claim
         self._space_key = settings.space
         self._space_id = ""  # only Cloud has one
         url = urlsplit(settings.url)
@@ -153,6 +155,8 @@ class ConfluenceClient:
         headers = JSON_HEADERS | {"authorization": self._authorization} | (headers or {})
         request = Request(method, self._base_url + path, headers, body)
         for _ in range(_MAX_ATTEMPTS):
+            if method != "GET":
+                await asyncio.to_thread(self._check_claim)
             response = await self._http.send(request)  # after a 429, it waits as long as `Retry-After` says
             if response.status != 429:
                 break

@@ -40,7 +40,7 @@ class _Wiki:
 
 async def deliver(name: str, site: Site, store: Store, run: Run) -> None:
     """Publish the site's catalog and notify its webhook. Failures are described in `run.delivery_problem`."""
-    for wiki in _configured_wikis(site, run):
+    for wiki in _configured_wikis(site, store, run):
         if not await _try_step(f"Publishing to {wiki.label}", _publish(name, site, store, run, wiki), run):
             await asyncio.to_thread(store.mark_unpublished, run)
     await asyncio.to_thread(store.save_delivery_problem, run)
@@ -60,14 +60,15 @@ async def _try_step(label: str, step: Awaitable[None], run: Run) -> bool:
     return True
 
 
-def _configured_wikis(site: Site, run: Run) -> Iterator[_Wiki]:
+def _configured_wikis(site: Site, store: Store, run: Run) -> Iterator[_Wiki]:
     if git := site.publish.git:
         _, _, url_without_credentials = git.url.get_secret_value().rpartition("@")
         location = str((url_without_credentials, git.branch, git.page))
-        yield _Wiki("git", "git", location, partial(render_for_git, git), partial(publish_to_git, site, git, run))
+        upload = partial(publish_to_git, site, git, store, run)
+        yield _Wiki("git", "git", location, partial(render_for_git, git), upload)
     if confluence := site.publish.confluence:
         render = partial(render_for_confluence, confluence)
-        upload = partial(publish_to_confluence, site, confluence, run)
+        upload = partial(publish_to_confluence, site, confluence, store, run)
         yield _Wiki("confluence", "Confluence", str(confluence), render, upload)
 
 

@@ -17,6 +17,7 @@ from har_to_tools.export.wiki.pages import MAX_MARKDOWN_BYTES, WikiPage, markdow
 from har_to_tools.files import as_json
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run
+from har_to_tools.history.store import Store
 from har_to_tools.http.connections import basic_authorization
 
 _MAX_ATTEMPTS = 4  # other sites and people may push to the wiki at the same time
@@ -54,7 +55,7 @@ def _link(title: str) -> str:
     return f"./{quote(name)}" if slash else quote(name)
 
 
-async def publish_to_git(site: Site, wiki: GitWiki, run: Run, publication: Publication) -> None:
+async def publish_to_git(site: Site, wiki: GitWiki, store: Store, run: Run, publication: Publication) -> None:
     """Push one commit with what has changed, and without the site's pages that are no longer needed."""
     message = f"Update the API of {publication.site_name}"
     if run.changes:
@@ -65,7 +66,9 @@ async def publish_to_git(site: Site, wiki: GitWiki, run: Run, publication: Publi
                 git = _Git(site, wiki, Path(folder))
                 await git.clone()
                 changed, taken = await asyncio.to_thread(_update_clone, Path(folder), wiki, publication)
-                await git.push(changed, message)
+                if await git.commit(changed, message):
+                    await asyncio.to_thread(store.check_claim)
+                    await git.push()
             break
         except _GitError as error:
             if error.failure is not _GitFailure.PUSH_REJECTED or attempt == _MAX_ATTEMPTS:
@@ -145,12 +148,16 @@ class _Git:
         branch_option = ("--branch", self._branch) if self._branch else ()
         await self._run("clone", "--quiet", "--depth", "1", *branch_option, "--", self._url, ".")
 
-    async def push(self, names: list[str], message: str) -> None:
-        """Commit and push these files, if any has changed."""
+    async def commit(self, names: list[str], message: str) -> bool:
+        """Commit these files if any has changed, and return whether one has."""
         await self._run("add", "--force", "--", *names)
-        if await self._run("diff", "--cached", "--name-only"):
-            await self._run("commit", "--quiet", "--message", message)
-            await self._run("push", "--quiet", "origin", "HEAD")
+        if not await self._run("diff", "--cached", "--name-only"):
+            return False
+        await self._run("commit", "--quiet", "--message", message)
+        return True
+
+    async def push(self) -> None:
+        await self._run("push", "--quiet", "origin", "HEAD")
 
     async def _run(self, command: str, *arguments: str) -> str:
         """Run a git command and return its output."""

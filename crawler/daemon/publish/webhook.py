@@ -42,6 +42,7 @@ async def send_notifications(name: str, site: Site, store: Store) -> None:
         is_news = _is_news(run, _previous_run(run, recent), unpublished_runs)
         if site.webhook and is_news and run in pending[-_MAX_BACKLOG:]:
             body = _build_body(run, publishing_failed=run.id in unpublished_runs)
+            await asyncio.to_thread(store.check_claim)
             try:
                 async with connect(site) as http:
                     await post_json(http, site.webhook.get_secret_value(), body)
