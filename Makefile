@@ -2,17 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-lowest test-newest check install chromium
+.PHONY: demo test test-lowest test-newest check install chromium postgres
 
 demo: chromium
 	$(BIN)/har-crawler demo
 
-test: chromium $(VENV)/node_modules/.bin/redocly
+test: chromium postgres $(VENV)/node_modules/.bin/redocly
 	$(BIN)/pytest -n 2
 
 # A quick check with the lowest versions that pyproject.toml allows, or on the newest Python.
-test-lowest test-newest: test-%: chromium
-	PATH="$(abspath $(BIN)):$$PATH" sh scripts/test-versions.sh $*
+test-lowest test-newest: test-%: chromium postgres
+	PATH="$(abspath $(BIN)):$$PATH:$(abspath $(VENV))/postgres/bin" sh scripts/test-versions.sh $*
 
 check: install
 	$(BIN)/ruff check .
@@ -37,3 +37,7 @@ $(VENV)/node_modules/.bin/redocly: | install
 
 chromium: install
 	@sh scripts/ensure-chromium.sh $(BIN)/python
+
+# After Chromium, since apt cannot run twice at a time.
+postgres: chromium
+	@sh scripts/ensure-postgres.sh $(BIN)/python

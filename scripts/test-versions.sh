@@ -21,14 +21,16 @@ else
 fi
 
 echo "$1: $("$work/venv/bin/python" --version)"
-# Between them, these use each dependency: both drivers, the store, TLS, every kind of spec, calls and MCP.
+# Between them, these use each dependency: both drivers, both databases, TLS, every kind of spec, calls and MCP.
 "$work/venv/bin/python" -m pytest --quiet -p no:cacheprovider --basetemp "$work/tests" \
   tests/test_imports.py \
   tests/formats \
+  tests/crawler/daemon/fleet/test_queue.py \
   tests/crawler/daemon/test_schedule.py \
   tests/crawler/login/test_sign_in.py::test_a_one_time_code_needs_the_totp_secret \
   tests/har_to_tools/auth/test_session.py \
   tests/har_to_tools/har/test_reader.py \
+  tests/har_to_tools/history/test_databases.py \
   tests/har_to_tools/http/test_private_ca.py \
   tests/har_to_tools/javascript/test_reader.py \
   tests/har_to_tools/mcp/test_server.py::test_a_small_catalog_gives_a_tool_each_and_may_write_when_allowed \
