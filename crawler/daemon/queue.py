@@ -41,6 +41,10 @@ class Queue:
         """Take up to `count` of the due sites, of which the first is the most urgent."""
         return [ActiveRun(site, self.store) for site in due[:count]]
 
+    async def is_held(self, site: str) -> bool:
+        """Whether a live worker has taken the site."""
+        return False
+
     async def release(self, active: ActiveRun) -> None:
         """Let the site be taken again."""
 

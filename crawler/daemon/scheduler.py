@@ -10,10 +10,10 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from crawler.daemon.fleet.files import sync_site_files
-from crawler.daemon.job import Job, recover, run_job
+from crawler.daemon.fleet.files import FolderSync
+from crawler.daemon.job import RUN_LOCK_NAME, Job, recover, run_job
 from crawler.daemon.publish.webhook import describe_problems
 from crawler.daemon.queue import ActiveRun, Queue
 from crawler.daemon.status import SiteStatus, StatusReader
@@ -37,6 +37,21 @@ _FILE_SYNC_SECONDS = 10.0
 _SHUTDOWN_TIMEOUT_SECONDS = 20.0
 
 
+@dataclass(frozen=True)
+class _Setback:
+    """An attempt to run a site that left no finished run. Other workers still try: the fault may be this machine's."""
+
+    time: float
+    retry_at: float
+    was_requested: bool
+    problem: str  # empty if the site was only busy or paused
+
+    def is_outdated(self, status: SiteStatus) -> bool:
+        """Whether someone has run the site since, or has asked for a run."""
+        has_run = status.last_run is not None and status.last_run.started > self.time
+        return has_run or (status.is_requested and not self.was_requested)
+
+
 class Scheduler:
     """Runs the configured sites, and holds the state that the status page shows."""
 
@@ -47,19 +62,25 @@ class Scheduler:
         self.active: dict[str, ActiveRun] = {}
         self.outcomes: Counter[tuple[str, str]] = Counter()  # by site and outcome
         self.config_problem = ""  # why the latest `sites.toml` was refused
-        self.unstored: dict[str, str] = {}  # why a site's last run could not be stored, by the site
         self._read_error = ""
         self._queue = queue
         self._reader = StatusReader(queue.store, zones)
         self._reading = asyncio.Lock()
-        self._retry_at: dict[str, float] = {}  # for sites whose last run could not be stored
+        self._setbacks: dict[str, _Setback] = {}
         self._wake = asyncio.Event()
         self._is_stopping = False
         self.set_config(config)
 
     @property
+    def unstored(self) -> dict[str, str]:
+        """Why this daemon could not store a site's last run, by the site."""
+        return {name: setback.problem for name, setback in self._setbacks.items() if setback.problem}
+
+    @property
     def store_error(self) -> str:
-        """Why the store cannot be read or written."""
+        """Why the store cannot be read or written. In a fleet, a run that was not stored shows in its site's status."""
+        if self.store.database.is_shared:
+            return self._read_error
         return self._read_error or next(iter(self.unstored.values()), "")
 
     @property
@@ -79,15 +100,14 @@ class Scheduler:
         self._outlines = {name: SiteOutline.of(site) for name, site in self._reader.own_sites(config).items()}
         for name in self.active.keys() - config.names:
             self.active[name].interrupt.set()
-        self._retry_at.clear()
-        self.unstored.clear()
+        self._setbacks.clear()
         self._wake.set()
 
     async def request_run(self, name: str) -> None:
         """Have the site run as soon as possible, unless it is running now. Raises `StoreError`."""
         if name not in self.active and self.statuses[name].state != "running":
             await asyncio.to_thread(self.store.request_run, name)
-            self._retry_at.pop(name, None)
+            self._setbacks.pop(name, None)
             await self._read_statuses()
             self._wake.set()
 
@@ -138,7 +158,13 @@ class Scheduler:
     def _as_worker(self) -> Worker:
         progress = {name: active.progress for name, active in self.active.items()}
         return Worker(
-            socket.gethostname(), self.zones, self.config.parallel, self._outlines, progress, self.config_problem
+            socket.gethostname(),
+            self.zones,
+            self.config.parallel,
+            self._outlines,
+            progress,
+            self.config_problem,
+            self.unstored,
         )
 
     async def _read_statuses(self) -> None:
@@ -147,8 +173,14 @@ class Scheduler:
 
     async def _start_due_runs(self) -> float:
         now, statuses = time.time(), self.statuses
+        self._setbacks = {
+            name: setback
+            for name, setback in self._setbacks.items()
+            if name in statuses and not setback.is_outdated(statuses[name])
+        }
+        retry_at = {name: setback.retry_at for name, setback in self._setbacks.items()}
         due_times = sorted(
-            (max(0 if status.is_requested else status.due, self._retry_at.get(name, 0)), name)
+            (max(0 if status.is_requested else status.due, retry_at.get(name, 0)), name)
             for name, status in statuses.items()
             if status.is_ours and status.due is not None and status.state != "running" and name not in self.active
         )
@@ -168,15 +200,21 @@ class Scheduler:
             # If the site's rows have changed, someone may have made this run since we looked.
             if await asyncio.to_thread(_stored_revision, active.store, name) == status.revision:
                 await self._make_run(Job(name, status.site, active.store, active.worker), active)
-            self.unstored.pop(name, None)
+                self._setbacks.pop(name, None)
         except SupersededError as error:
             log.warning("run superseded", extra={"site": name, "problem": str(error)})
         except Exception as error:
             is_expected = isinstance(error, CrawlError | InputError | OSError)
             log.error("run not stored", extra={"site": name, "problem": str(error)}, exc_info=not is_expected)
-            if not isinstance(error, CrawlError):
-                self.unstored[name] = str(error)
-            self._retry_at[name] = time.time() + status.site.retry_after
+            # Other daemons show it, and the message of a bug may quote a request.
+            problem = str(error) if is_expected else f"Internal error ({type(error).__name__}). See the log."
+            now = time.time()
+            self._setbacks[name] = _Setback(
+                now,
+                now + status.site.retry_after,
+                status.is_requested,
+                "" if isinstance(error, CrawlError) else problem,
+            )
         finally:
             await self._queue.release(active)
             del self.active[name]
@@ -207,11 +245,10 @@ class Scheduler:
 
     async def _sync_files(self) -> None:
         """In a fleet, pass on what a person has edited in this machine's folders, whichever worker runs the site."""
+        folders = FolderSync(self.store, RUN_LOCK_NAME)
         while self.store.database.is_shared:
-            for name in self.config.names:
-                if name not in self.active and (self.store.folder / name).is_dir():
-                    with suppress(InputError):  # a run of the site reports it
-                        await asyncio.to_thread(sync_site_files, self.store, name)
+            if not self._read_error:
+                await asyncio.to_thread(folders.sync, {name: status.revision for name, status in self.statuses.items()})
             await asyncio.sleep(_FILE_SYNC_SECONDS)
 
     async def _stop_active_runs(self) -> None:
@@ -228,8 +265,7 @@ class Scheduler:
 
 
 def _stored_revision(store: Store, name: str) -> int:
-    has_moved_away = not store.database.is_shared and not store.database.exists()
-    return 0 if has_moved_away else store.state(name).revision
+    return store.state(name).revision if store.database.exists() else 0  # `history.db` may have been moved away
 
 
 def _log_finished_run(run: Run) -> None:

@@ -1,6 +1,7 @@
 """The status of each site. The scheduler acts on it, and `har-crawler status` and the status page show it."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -14,7 +15,8 @@ from crawler.daemon.workers import SiteOutline, Worker
 from crawler.locks import is_locked
 from har_to_tools.catalog.model import FILE_NAME as CATALOG_NAME
 from har_to_tools.config.load import Config
-from har_to_tools.config.site import DEFAULT_ZONE, Site
+from har_to_tools.config.site import Site
+from har_to_tools.errors import InputError
 from har_to_tools.history.runs import LOST_RUN_MESSAGE, Run
 from har_to_tools.history.store import History, SiteState, Store
 
@@ -35,6 +37,7 @@ class SiteStatus:
     due: float | None = None  # None while it is paused until the user fixes something
     runs: list[Run] = field(default_factory=list)  # finished runs, newest first
     last_good_run: Run | None = None  # the latest run that updated the catalog
+    tripped_run: Run | None = None  # the newest of `runs` that set off the tripwire, with its requests
     operations: int = 0  # the number in the stored catalog
     has_catalog: bool = False  # in the store, or only in the site's folder
     is_requested: bool = False  # with "Crawl now", and not yet started
@@ -49,11 +52,13 @@ class SiteStatus:
 class StatusReader:
     """Reads every site's status. Each call reads only the sites that have changed since the last."""
 
-    def __init__(self, store: Store, zones: Collection[str] | None = None) -> None:
+    def __init__(self, store: Store, zones: Collection[str] = ()) -> None:
         """`zones` are those of this daemon in a fleet. A command that only looks has none."""
         self._store = store
-        self._zones = (DEFAULT_ZONE,) if zones is None else zones
-        self._roster = Roster(store.database) if store.database.is_shared else None
+        self._zones = zones
+        self._is_fleet = store.database.is_shared
+        self._roster = Roster(store.database)
+        self._has_roster = False
         self._histories: dict[str, tuple[int, History]] = {}  # each with its revision
         self._statuses: dict[str, tuple[object, SiteStatus]] = {}  # each with what it was made from
         self.workers: list[Worker] = []  # the fleet's live ones
@@ -61,13 +66,20 @@ class StatusReader:
     def own_sites(self, config: Config) -> dict[str, Site]:
         """The sites that this daemon can run: it has their passwords and, in a fleet, is in their zone."""
         return {
-            name: site for name, site in config.usable_sites().items() if not self._roster or site.zone in self._zones
+            name: site for name, site in config.usable_sites().items() if not self._is_fleet or site.zone in self._zones
         }
 
     def read(self, config: Config) -> dict[str, SiteStatus]:
         """Raises `StoreError`."""
-        self.workers = self._roster.live_workers() if self._roster else []
-        outlines = {name: outline for worker in self.workers for name, outline in worker.sites.items()}
+        if self._is_fleet and not self._has_roster:
+            self._has_roster = self._store.database.exists() and self._roster.exists()
+        self.workers = self._roster.live_workers() if self._has_roster else []
+        outlines = self._outlines(config)
+        unstored = {
+            name: f"{worker.name} could not store a run: {problem}"
+            for worker in self.workers
+            for name, problem in worker.unstored.items()
+        }
         names = dict.fromkeys((*config.names, *outlines))
         running = self._running(names)
         states = self._read_changes(names)
@@ -77,25 +89,42 @@ class StatusReader:
         for name in names:
             state, history = states.get(name, SiteState()), self._histories.get(name, (0, _NO_HISTORY))[1]
             settings = own_sites.get(name) or outlines.get(name)
-            sources = settings, state, name in running
+            sources: object = settings, state, name in running, unstored.get(name)
             earlier_sources, status = self._statuses.get(name, (None, None))
-            # A saved session and a catalog in the folder may change at any time.
-            depends_on_files = not history.runs or any(run.settings_hash for run in history.runs)
-            if status is None or sources != earlier_sources or depends_on_files or not settings:
+            if status is None or sources != earlier_sources:
                 status = self._status(config, name, settings, history, is_running=name in running)
+                if name in unstored and status.state != "running":
+                    status = replace(status, state="failed", problem=unstored[name])
                 is_requested = state.is_requested and status.due is not None
                 status = replace(status, is_requested=is_requested, revision=state.revision)
+                if not settings or self._depends_on_files(history):
+                    sources = None
             statuses[name] = sources, status
         self._statuses = dict(statuses)
         return {name: status for name, (_, status) in statuses.items()}
 
+    def _depends_on_files(self, history: History) -> bool:
+        """Whether a catalog in the folder or a saved session counts. They may change at any time."""
+        return not (history.runs or self._is_fleet) or any(run.settings_hash for run in history.runs)
+
+    def _outlines(self, config: Config) -> dict[str, SiteOutline]:
+        """The sites that the fleet's daemons can run. If all are down, those that they would run."""
+        outlines: dict[str, SiteOutline] = {}
+        for worker in self.workers:
+            outlines |= worker.sites
+        if self._is_fleet and not self._zones and not any(worker.parallel for worker in self.workers):
+            for name in config.names:
+                with suppress(InputError):
+                    outlines[name] = SiteOutline.of(config.site_without_credentials(name))
+        return outlines
+
     def _running(self, names: Collection[str]) -> set[str]:
-        if self._roster:
-            return self._roster.held_sites()
+        if self._is_fleet:
+            return self._roster.held_sites() if self._has_roster else set()
         return {name for name in names if is_locked(self._store.folder / name / RUN_LOCK_NAME)}
 
     def _read_changes(self, names: Collection[str]) -> dict[str, SiteState]:
-        if not self._roster and not self._store.database.exists():
+        if not self._store.database.exists():
             self._histories.clear()
             return {}
         states = self._store.states()
@@ -110,7 +139,7 @@ class StatusReader:
         self, config: Config, name: str, settings: Site | SiteOutline | None, history: History, *, is_running: bool
     ) -> SiteStatus:
         runs = _finished_runs(history.runs, is_running)
-        catalog_time = None if self._roster else _modification_time(self._store.folder / name / CATALOG_NAME)
+        catalog_time = None if self._is_fleet else _modification_time(self._store.folder / name / CATALOG_NAME)
         site = settings.as_site() if isinstance(settings, SiteOutline) else settings
         status = SiteStatus(
             name,
@@ -118,6 +147,7 @@ class StatusReader:
             "new",
             runs=runs,
             last_good_run=history.last_good_run,
+            tripped_run=history.tripped_run,
             operations=history.operations,
             has_catalog=bool(history.operations) or catalog_time is not None,
             is_ours=isinstance(settings, Site),
@@ -135,7 +165,7 @@ class StatusReader:
     def _without_worker(self, config: Config, status: SiteStatus) -> SiteStatus:
         zone = config.zone_of(status.name)
         has_worker_in_zone = any(zone in worker.zones for worker in self.workers)
-        if self._roster and zone not in self._zones:
+        if self._is_fleet and zone not in self._zones:
             problem = f"No daemon is running in the zone '{zone}'."
             if has_worker_in_zone:
                 problem = f"No daemon in the zone '{zone}' has this site and its environment variables."
@@ -176,5 +206,5 @@ def read_statuses(config: Config) -> tuple[dict[str, SiteStatus], list[Worker]]:
     store = Store(config.output, config.database)
     if store.database.exists():
         store.prepare()
-    reader = StatusReader(store, zones=())
+    reader = StatusReader(store)
     return reader.read(config), reader.workers

@@ -15,6 +15,7 @@ class SiteOutline(msgspec.Struct, frozen=True):
     timezone: str
     retry_after: float
     max_time: float
+    openapi: str | None = None
 
     @classmethod
     def of(cls, site: Site) -> "SiteOutline":
@@ -34,3 +35,4 @@ class Worker(msgspec.Struct):
     sites: dict[str, SiteOutline] = {}  # those that it can run
     progress: dict[str, Progress] = {}  # of each site that it is running
     config_problem: str = ""  # why it refused the latest `sites.toml`
+    unstored: dict[str, str] = {}  # why its latest run of a site could not be stored, by the site

@@ -41,25 +41,39 @@ class PostgresDatabase(Database):
         self.parameters = _parse_url(url)  # for libpq, with the password
         place = ":".join(str(self.parameters[key]) for key in ("host", "port") if key in self.parameters)
         self.name = f"The database {place}/{self.parameters.get('dbname', '')}"
+        self._is_prepared = False
 
     def exists(self) -> bool:
+        if self._is_prepared:
+            return True
         with self._begin() as connection:
             return inspect(connection).has_table(_store_version.name)
 
     def prepare(self) -> None:
-        with self.changing_schema() as connection:
-            existing = set(inspect(connection).get_table_names())
-            if _store_version.name in existing:
-                self.refuse_newer(connection.execute(_store_version.select()).scalar_one())
-                add_optional_parts(connection)
-                return
-            if taken := existing & tables.metadata.tables.keys():
-                raise StoreError(f"{self.name} has another program's table '{min(taken)}'. Use an empty database.")
-            if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar_one()) != "UTF8":
-                raise StoreError(f"{self.name} has the encoding {encoding}. Create it with ENCODING 'UTF8'.")
-            tables.metadata.create_all(connection)
-            _store_version.create(connection)
-            connection.execute(_store_version.insert().values(version=tables.VERSION))
+        if not self._is_prepared:  # only once, or every run of the fleet would wait for the same lock
+            with self.changing_schema() as connection:
+                self._create_tables(connection)
+            self._is_prepared = True
+
+    def _create_tables(self, connection: Connection) -> None:
+        existing = set(inspect(connection).get_table_names())
+        if _store_version.name in existing:
+            self._check_version(connection)
+            add_optional_parts(connection)
+            return
+        if taken := existing & tables.metadata.tables.keys():
+            raise StoreError(f"{self.name} has another program's table '{min(taken)}'. Use an empty database.")
+        if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar_one()) != "UTF8":
+            raise StoreError(f"{self.name} has the encoding {encoding}. Create it with ENCODING 'UTF8'.")
+        tables.metadata.create_all(connection)
+        _store_version.create(connection)
+        connection.execute(_store_version.insert().values(version=tables.VERSION))
+
+    def _check_version(self, connection: Connection) -> None:
+        version = connection.scalar(_store_version.select())
+        if version is None:
+            raise self.damage_error("it has no version")
+        self.refuse_newer(version)
 
     @contextmanager
     def changing_schema(self) -> Iterator[Connection]:
@@ -74,7 +88,7 @@ class PostgresDatabase(Database):
         with self._begin("READ COMMITTED" if writes else "REPEATABLE READ") as connection:
             if writes:
                 connection.exec_driver_sql(_LIMIT_IDLE_TIME)
-            self.refuse_newer(connection.execute(_store_version.select()).scalar_one())
+            self._check_version(connection)
             yield connection
 
     def insert(self, table: Table) -> postgresql.Insert:
@@ -125,7 +139,7 @@ def _engine(url: str) -> Engine:
         "postgresql+psycopg://",
         connect_args=_parse_url(url),
         pool_size=2,
-        max_overflow=3,
+        max_overflow=1,  # few, since a server allows only 100 connections by default
         pool_pre_ping=True,
         hide_parameters=True,
     )

@@ -34,6 +34,11 @@ _RUNS = select(
 _RUNS_WITH_REQUESTS = _RUNS.add_columns(_run.held, _run.passed)
 _NEWEST_RUNS = _RUNS.order_by(_run.id.desc()).limit(bindparam("limit"))
 _NEWEST_GOOD_RUNS = _NEWEST_RUNS.where(_run.operations.is_not(None))
+_NEWEST_TRIPPED_RUN = (
+    _RUNS_WITH_REQUESTS.where(_run.id >= bindparam("oldest"), _run.held.contains('"has_tripped":true', autoescape=True))
+    .order_by(_run.id.desc())
+    .limit(1)
+)
 _OPERATION_COUNT = select(func.count()).where(tables.operations.c.site == bindparam("site"))
 
 Result = TypeVar("Result")
@@ -63,6 +68,7 @@ class History(NamedTuple):
     runs: list[Run]  # the latest ones, newest first
     last_good_run: Run | None  # the latest that updated the catalog, however long ago
     operations: int  # the number in the stored catalog
+    tripped_run: Run | None = None  # the newest of `runs` that set off the tripwire, with its requests
 
 
 class StoredFile(NamedTuple):
@@ -165,6 +171,8 @@ class Store:
 
         def write(connection: Connection) -> Run:
             connection.execute(_update_state(site, is_requested=False))
+            if self._claim:  # an outage may have hidden that an earlier attempt was committed
+                connection.execute(tables.runs.delete().filter_by(site=site, started=now, outcome="running"))
             insert = tables.runs.insert().values(site=site, started=now, outcome="running", worker=worker)
             key = connection.execute(insert).inserted_primary_key
             assert key
@@ -220,7 +228,7 @@ class Store:
 
     def runs(self, site: str, limit: int = 100) -> list[Run]:
         """The site's runs, newest first, without their requests."""
-        return self._transact(lambda connection: self._read_runs(connection, _NEWEST_RUNS, site, limit))
+        return self._transact(lambda connection: self._read_runs(connection, _NEWEST_RUNS, site, limit=limit))
 
     def run(self, site: str, run_id: int) -> Run | None:
         """One run, with the requests that were held and those that passed."""
@@ -244,13 +252,15 @@ class Store:
         """The history of each of these sites, with at most `limit` runs."""
 
         def read(connection: Connection, site: str) -> History:
-            runs = self._read_runs(connection, _NEWEST_RUNS, site, limit)
+            runs = self._read_runs(connection, _NEWEST_RUNS, site, limit=limit)
             good_runs = [run for run in runs if run.operations is not None]
             if not good_runs and len(runs) == limit:
-                good_runs = self._read_runs(connection, _NEWEST_GOOD_RUNS, site, 1)
+                good_runs = self._read_runs(connection, _NEWEST_GOOD_RUNS, site, limit=1)
+            tripped_runs = self._read_runs(connection, _NEWEST_TRIPPED_RUN, site, oldest=runs[-1].id) if runs else []
+            tripped_run = next(iter(tripped_runs), None)
             if good_runs:
-                return History(runs, good_runs[0], good_runs[0].operations or 0)
-            return History(runs, None, connection.execute(_OPERATION_COUNT, {"site": site}).scalar_one())
+                return History(runs, good_runs[0], good_runs[0].operations or 0, tripped_run)
+            return History(runs, None, connection.execute(_OPERATION_COUNT, {"site": site}).scalar_one(), tripped_run)
 
         return self._transact(lambda connection: {site: read(connection, site) for site in sites})
 
@@ -266,8 +276,8 @@ class Store:
         self._execute(run.site, _update_run(run, is_announced=True))
 
     def save_delivery_problem(self, run: Run) -> None:
-        """Store the run's `delivery_problem`."""
-        self._execute(run.site, _update_run(run, delivery_problem=run.delivery_problem))
+        """Store the run's `delivery_problem`, and its `cause`."""
+        self._execute(run.site, _update_run(run, delivery_problem=run.delivery_problem, cause=run.cause))
 
     def mark_unpublished(self, run: Run) -> None:
         """Record that publishing to a wiki failed in this run."""
@@ -311,9 +321,9 @@ class Store:
     # Transactions
 
     def _read_runs(
-        self, connection: Connection, query: Select[*tuple[Any, ...]], site: str, limit: int = 0
+        self, connection: Connection, query: Select[*tuple[Any, ...]], site: str, **parameters: int
     ) -> list[Run]:
-        rows = as_dicts(connection.execute(query, {"site": site, "limit": limit}))
+        rows = as_dicts(connection.execute(query, {"site": site, **parameters}))
         with self.database.decoding("a run"):
             for row in rows:
                 row |= {name: msgspec.json.decode(row[name]) for name in _JSON_RUN_FIELDS if name in row}

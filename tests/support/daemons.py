@@ -59,8 +59,8 @@ class Daemon:
 
 
 @asynccontextmanager
-async def running_daemon(config, **env):
-    command = ("-m", "crawler", "daemon", "--config", str(config))
+async def running_daemon(config, *options, **env):
+    command = ("-m", "crawler", "daemon", "--config", str(config), *options)
     process = await asyncio.create_subprocess_exec(
         sys.executable, *command, stderr=asyncio.subprocess.PIPE, env=os.environ | env
     )

@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from contextlib import contextmanager
 from itertools import count
@@ -15,8 +16,9 @@ PASSWORD = "Database-password-7"
 
 
 def find_programs():
-    """The folder with `initdb`. Debian keeps it off the PATH."""
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    """The folder with `initdb`. Debian keeps it off the PATH, and `make test` may put it in the virtual environment."""
+    elsewhere = (*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *Path(sys.prefix).glob("postgres/bin/initdb"))
+    found = shutil.which("initdb") or max(elsewhere, default=None)
     assert found, "PostgreSQL is not installed. `make test` installs it."
     return Path(found).resolve().parent
 
@@ -39,6 +41,14 @@ class Postgres:
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "--mode", mode)
 
+    @contextmanager
+    def stopped(self, mode):
+        self.stop(mode)
+        try:
+            yield
+        finally:
+            self.start()
+
     def new_database(self):
         """Create an empty database, and return its URL."""
         name = f"fleet_{next(self._numbers)}"
@@ -52,6 +62,13 @@ class Postgres:
     def _run(self, program, *arguments):
         command = [self._programs / program, *arguments, "--pgdata=data"]
         subprocess.run(command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
+
+
+def dump(url):
+    """Every row of the database, as text in which stored files are readable."""
+    with psycopg.connect(url) as connection:
+        tables = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall()
+        return str([connection.execute(f"SELECT * FROM {table}").fetchall() for (table,) in tables])
 
 
 @contextmanager

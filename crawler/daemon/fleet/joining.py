@@ -12,6 +12,8 @@ from har_to_tools.config.load import Config
 from har_to_tools.errors import InputError
 from har_to_tools.history.store import Store
 
+_TAKEOVER_CHECK_SECONDS = 0.5
+
 
 def queue_for(config: Config) -> Queue:
     store = Store(config.output, config.database)
@@ -29,12 +31,18 @@ def queue_for(config: Config) -> Queue:
 
 @asynccontextmanager
 async def holding_site(config: Config, site: str, interrupt: asyncio.Event) -> AsyncIterator[ActiveRun]:
-    """Keep the daemons from running the site meanwhile. Raises `BusyError` if one is running it."""
+    """Keep the daemons from running the site meanwhile. Raises `BusyError` if one is running it.
+
+    If a dead worker has the site, this takes over from it as a daemon would.
+    """
     async with queue_for(config) as queue:
-        await queue.report(Worker("", zones=[], parallel=0))
-        taken = await queue.take([site], 1)
-        if not taken:
-            raise BusyError(f"Another run of {site} is in progress.")
+        while True:
+            await queue.report(Worker("", zones=[], parallel=0))
+            if taken := await queue.take([site], 1):
+                break
+            if interrupt.is_set() or await queue.is_held(site):
+                raise BusyError(f"Another run of {site} is in progress.")
+            await asyncio.sleep(_TAKEOVER_CHECK_SECONDS)
         taken[0].interrupt = interrupt
         try:
             yield taken[0]

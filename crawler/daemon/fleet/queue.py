@@ -11,8 +11,10 @@ import socket
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, inspect
@@ -35,8 +37,11 @@ log = logging.getLogger("crawler.daemon")
 _HEARTBEAT_INTERVAL = 0.1
 _LEASE = 0.75  # without a heartbeat for this long, a worker stops crawling, before another may start
 _SETTLING_TIME = 0.5  # after an outage every heartbeat is old, so the others get this long to come back
+_CONNECTION_WAIT = 0.2  # well within the settling time
+
 _RETRY_SECONDS = 0.5
-_POOL_TIMEOUT_SECONDS = 3
+# In an outage each run keeps a few threads waiting. asyncio's own pool may have only 5, and it also resolves names.
+_MAX_THREADS = 512
 
 
 @dataclass(frozen=True)
@@ -65,9 +70,9 @@ class FleetQueue(Queue):
         # The pool's own waits between attempts to connect would grow for minutes.
         self._connector = procrastinate.PsycopgConnector(
             kwargs=self._database.parameters,
-            min_size=1,
+            min_size=0,
             max_size=2,
-            timeout=_POOL_TIMEOUT_SECONDS,
+            timeout=takeover_after * _CONNECTION_WAIT,
             reconnect_timeout=_RETRY_SECONDS,
         )
         self._manager = procrastinate.App(connector=self._connector).job_manager
@@ -84,6 +89,7 @@ class FleetQueue(Queue):
         return f"{socket.gethostname()}#{self._worker_id}"
 
     async def __aenter__(self) -> "FleetQueue":
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MAX_THREADS))
         await super().__aenter__()
         await asyncio.to_thread(self._create_tables)
         with self._translating_errors():
@@ -130,6 +136,9 @@ class FleetQueue(Queue):
                 taken |= await self._fetch([site for site in due if site not in names], count - len(taken))
         self._taken |= taken
         return list(taken.values())
+
+    async def is_held(self, site: str) -> bool:
+        return site in await asyncio.to_thread(self._roster.held_sites)
 
     async def release(self, active: ActiveRun) -> None:
         (job_id,) = (job_id for job_id, other in self._taken.items() if other is active)
@@ -180,10 +189,12 @@ class FleetQueue(Queue):
 
         They are not retried: the schedule decides when a lost run is made again.
         """
-        if time.monotonic() - self._in_touch_since >= self._takeover_after * _SETTLING_TIME:
-            await self._manager.prune_stalled_workers(self._takeover_after)
+        takeover_after = max(self._takeover_after, await asyncio.to_thread(self._roster.longest_takeover))
+        if time.monotonic() - self._in_touch_since >= takeover_after * _SETTLING_TIME:
+            await self._manager.prune_stalled_workers(takeover_after)
+        in_use = set(self._taken)  # now, since a run may end while the jobs are listed
         for job in await self._manager.list_jobs_async(status=jobs.Status.DOING.value):
-            if job.id and job.id not in self._taken and job.worker_id in (None, self._worker_id):
+            if job.id and job.id not in in_use and job.worker_id in (None, self._worker_id):
                 log.warning("run abandoned", extra={"site": job.lock})
                 await self._delete_job(job.id)
 
@@ -234,6 +245,7 @@ class FleetQueue(Queue):
             raise store_error from None
 
 
+@cache
 def _queue_name(site: str) -> str:
     """Each site has a queue, so that a worker takes only what it can run. A queue's name may have only 40 bytes."""
     return hashlib.sha256(site.encode()).hexdigest()[:32]

@@ -4,7 +4,20 @@ import hashlib
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import BigInteger, Column, Connection, DateTime, Double, ForeignKey, MetaData, Table, Text, func, select
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    DateTime,
+    Double,
+    ForeignKey,
+    MetaData,
+    Table,
+    Text,
+    func,
+    inspect,
+    select,
+)
 
 from crawler.daemon.workers import SiteOutline, Worker
 from har_to_tools.history.catalog_rows import to_json
@@ -41,6 +54,11 @@ class Roster:
         self._database = database
         self._sites_by_digest: dict[str, dict[str, SiteOutline]] = {}
 
+    def exists(self) -> bool:
+        """Whether any worker has ever joined."""
+        with self._database.transaction() as connection:
+            return inspect(connection).has_table(workers.name)
+
     def live_workers(self) -> list[Worker]:
         query = select(workers.c.json, workers.c.sites_digest).join(heartbeats).where(_is_alive).order_by(workers.c.id)
         with self._database.transaction() as connection, self._database.decoding("a worker"):
@@ -64,6 +82,11 @@ class Roster:
         query = select(_jobs.c.lock).select_from(_jobs.join(heartbeats).join(workers)).where(_is_alive)
         with self._database.transaction() as connection:
             return set(connection.scalars(query))
+
+    def longest_takeover(self) -> float:
+        """The longest `takeover_after` of any worker. They differ while a change of the setting is rolled out."""
+        with self._database.transaction() as connection:
+            return connection.scalar(select(func.max(workers.c.takeover_after))) or 0
 
     def is_registered(self, worker_id: int) -> bool:
         with self._database.transaction() as connection:

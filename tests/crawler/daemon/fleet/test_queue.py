@@ -1,0 +1,157 @@
+"""Taking sites from the fleet's queue, and what a worker may still do after it has lost one."""
+
+import asyncio
+import threading
+from contextlib import asynccontextmanager
+
+import psycopg
+import pytest
+
+from crawler import Site
+from crawler.daemon.fleet.files import FolderSync, fetch_files, sharing_trips, sync_site_files
+from crawler.daemon.fleet.joining import holding_site, queue_for
+from crawler.daemon.publish.delivery import deliver
+from crawler.daemon.scheduler import Scheduler
+from crawler.daemon.status import read_statuses
+from crawler.daemon.workers import Worker
+from crawler.errors import BusyError
+from har_to_tools.config.load import load_config
+from har_to_tools.errors import SupersededError
+from har_to_tools.history.store import Store
+from tests.support.catalogs import catalog, operation
+from tests.support.confluence import TOKEN, Confluence
+from tests.support.daemons import wait_until, write_config
+from tests.support.servers import Api, serve
+from tests.support.status_page import store_run
+
+SITES = {"shop": "https://shop.example"}
+
+
+def config_of(folder, database, **top_level):
+    return load_config(write_config(folder, SITES, **({"database": database} if database else {}), **top_level))
+
+
+@asynccontextmanager
+async def worker_with_shop(config):
+    async with queue_for(config) as queue:
+        await queue.report(Worker("", [], 1))
+        (active,) = await queue.take(["shop"], 1)
+        yield active
+
+
+def execute(database, statement):
+    with psycopg.connect(database) as connection:
+        connection.execute(statement)
+
+
+async def test_a_single_crawl_is_refused_by_a_live_holder_and_takes_over_from_a_dead_one(tmp_path, database):
+    config = config_of(tmp_path, database, takeover_after=2)
+    async with worker_with_shop(config_of(tmp_path, database, takeover_after=600)) as holder:
+        with pytest.raises(BusyError):
+            async with holding_site(config, "shop", asyncio.Event()):
+                pass
+        execute(database, "UPDATE procrastinate_workers SET last_heartbeat = now() - interval '1 hour'")
+        execute(database, "UPDATE workers SET takeover_after = 2")
+        async with asyncio.timeout(50), holding_site(config, "shop", asyncio.Event()) as active:
+            active.store.begin_run("shop", 1.0)
+            with pytest.raises(SupersededError):
+                holder.store.begin_run("shop", 2.0)
+
+
+async def test_a_worker_with_a_shorter_takeover_leaves_a_slower_one_alone(tmp_path, database):
+    async with (
+        worker_with_shop(config_of(tmp_path, database, takeover_after=600)) as holder,
+        queue_for(config_of(tmp_path, database, takeover_after=2)) as hasty,
+    ):
+        execute(database, "UPDATE procrastinate_workers SET last_heartbeat = now() - interval '10 seconds'")
+        await asyncio.sleep(1.1)
+        await hasty.report(Worker("", [], 1))
+        holder.store.check_claim()
+
+
+@pytest.mark.parametrize("target", ["git", "confluence", "webhook"])
+async def test_a_takeover_during_delivery_stops_the_next_write(tmp_path, database, target, monkeypatch):
+    wiki, confluence, webhook = tmp_path / "wiki.git", Confluence("/wiki", is_cloud=False), Api()
+    await (await asyncio.create_subprocess_exec("git", "init", "--quiet", "--bare", wiki)).wait()
+    last_step = "unpublished_runs" if target == "webhook" else "mark_published"
+    original = getattr(Store, last_step)
+
+    def lose_the_site_afterwards(*arguments):
+        result = original(*arguments)
+        execute(database, "DELETE FROM procrastinate_workers")
+        return result
+
+    async with (
+        worker_with_shop(config_of(tmp_path, database)) as active,
+        serve(confluence.app) as confluence_url,
+        serve(webhook.app) as webhook_url,
+    ):
+        settings = {
+            "git": {"publish": {"git": {"url": str(wiki)}}},
+            "confluence": {"publish": {"confluence": {"url": f"{confluence_url}/wiki", "space": "OPS", "token": TOKEN}}},
+            "webhook": {"webhook": webhook_url},
+        }  # fmt: skip
+        run = store_run(active.store, "shop", catalog=catalog(operation("list_notes", "GET /notes")), is_first=True)
+        monkeypatch.setattr(Store, last_step, lose_the_site_afterwards)
+        with pytest.raises(SupersededError):
+            await deliver("shop", Site(url=SITES["shop"], **settings[target]), active.store, run)
+    assert (list(wiki.glob("refs/heads/*")), confluence.pages, webhook.seen) == ([], {}, [])
+
+
+async def test_a_trip_from_a_superseded_worker_survives_the_run_that_took_over(tmp_path, database):
+    def trip(store, *rules):
+        trips = ",".join(f'{{"rule": "{rule}", "reason": "", "date": ""}}' for rule in rules)
+        (store.folder / "shop").mkdir(parents=True, exist_ok=True)
+        (store.folder / "shop/tripwire.json").write_text(f'{{"trips": [{trips}]}}')
+
+    def stored():
+        return file.content if (file := new.file("shop", "tripwire.json")) else b""
+
+    old, new = Store(tmp_path / "old", database), Store(tmp_path / "new", database)
+    new.prepare()
+    fetch_files(new, "shop", "new")
+    async with sharing_trips(new, "shop"):
+        trip(old, "GET /old")
+        FolderSync(old, ".run.lock").sync({"shop": 0})
+        trip(new, "GET /a")
+        await wait_until(lambda: b"GET /a" in stored())
+        trip(new, "GET /a", "GET /b")
+        await wait_until(lambda: b"GET /b" in stored())
+    sync_site_files(new, "shop")
+    assert b"GET /old" in stored()
+
+
+async def test_runs_that_wait_for_the_database_leave_threads_for_other_work(tmp_path, database):
+    everyone = threading.Barrier(64, timeout=30)
+    async with queue_for(config_of(tmp_path, database)):
+        await asyncio.gather(*(asyncio.to_thread(everyone.wait) for _ in range(everyone.parties)))
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+async def test_a_request_for_a_run_survives_a_restart(tmp_path, request, is_shared):
+    config = config_of(tmp_path, request.getfixturevalue("database") if is_shared else "")
+    async with queue_for(config) as queue:
+        store_run(queue.store, "shop", ago=0)
+        scheduler = Scheduler(config, queue)
+        await scheduler.prepare()
+        await scheduler.request_run("shop")
+
+    async with queue_for(config) as queue:
+        scheduler, started = Scheduler(config, queue), []
+
+        async def make_run(job, active):
+            started.append(store_run(job.store, job.name, ago=0))
+            scheduler.stop()
+
+        scheduler._make_run = make_run
+        await asyncio.wait_for(scheduler.run(), 60)
+    assert len(started) == 1 and not queue.store.state("shop").is_requested
+
+
+def test_the_status_can_be_read_before_any_daemon_has_started(tmp_path, database):
+    config = config_of(tmp_path, database)
+    assert read_statuses(config)[0]["shop"].state == "new"
+    store = Store(tmp_path, database)
+    store.prepare()
+    store_run(store, "shop", "failed", message="It is down.")
+    assert read_statuses(config)[0]["shop"].problem == "It is down."
