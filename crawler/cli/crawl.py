@@ -19,15 +19,19 @@ from har_to_tools.auth.saved_session import LOGIN_FILE_NAME
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.config.load import Config
 from har_to_tools.errors import CrawlError
+from har_to_tools.har.roles import file_name_for
 from har_to_tools.http.connections import TlsContexts, validate_proxy
 from har_to_tools.pipeline.update import load_site_catalog
 
 
 async def run_login(options: argparse.Namespace, target: CrawlTarget, interrupt: asyncio.Event) -> int:
-    path = target.site.login.session or target.folder / LOGIN_FILE_NAME
+    path = target.site.login.session or target.folder / file_name_for(target.site.role, LOGIN_FILE_NAME)
     _prompt_for_enter("Sign in using the browser window. Then press Enter here, or close the window.", interrupt)
     await save_login(target.site, path, interrupt)
-    print(f"Saved the session. Use it with: har-crawler crawl {options.site} --session {path}")
+    if role := target.site.role:
+        print(f"Saved the session. Use it with `session = \"{path.resolve()}\"` in the table of the login '{role}'.")
+    else:
+        print(f"Saved the session. Use it with: har-crawler crawl {options.site} --session {path}")
     return 0
 
 
@@ -53,7 +57,7 @@ async def _explore(
         log = logging.getLogger("crawler")
         log.addHandler(logging.StreamHandler())
         log.setLevel(logging.DEBUG)
-    with live_progress(target.site.max_time, as_lines=options.verbose) as on_progress:
+    with live_progress(target.site.run_time, as_lines=options.verbose) as on_progress:
         return await explore_site(
             target.site,
             target.folder,

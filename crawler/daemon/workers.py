@@ -14,12 +14,12 @@ class SiteOutline(msgspec.Struct, frozen=True):
     schedule: str
     timezone: str
     retry_after: float
-    max_time: float
+    max_time: float  # for all of its logins together
     openapi: str | None = None
 
     @classmethod
     def of(cls, site: Site) -> "SiteOutline":
-        return cls(*(getattr(site, name) for name in cls.__struct_fields__))
+        return cls(site.origin, site.zone, site.schedule, site.timezone, site.retry_after, site.run_time, site.openapi)
 
     def as_site(self) -> Site:
         settings = msgspec.structs.asdict(self)

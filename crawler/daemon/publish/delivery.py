@@ -17,7 +17,7 @@ from har_to_tools.export.openapi import to_openapi
 from har_to_tools.export.wiki.pages import WikiPage
 from har_to_tools.files import as_json
 from har_to_tools.history.news import added_knowledge, api_facts, has_news, published_texts
-from har_to_tools.history.runs import Run
+from har_to_tools.history.runs import FailureCause, Run
 from har_to_tools.history.store import Store
 from har_to_tools.pipeline.assemble import matches_any
 from har_to_tools.pipeline.output import openapi_version_for
@@ -41,14 +41,14 @@ class _Wiki:
 async def deliver(name: str, site: Site, store: Store, run: Run) -> None:
     """Publish the site's catalog and notify its webhook. Failures are described in `run.delivery_problem`."""
     for wiki in _configured_wikis(site, store, run):
-        if not await _try_step(f"Publishing to {wiki.label}", _publish(name, site, store, run, wiki), run):
+        if not await _try_step(f"Publishing to {wiki.label}", _publish(name, site, store, run, wiki), run, "wiki"):
             await asyncio.to_thread(store.mark_unpublished, run)
     await asyncio.to_thread(store.save_delivery_problem, run)
-    await _try_step("The webhook", send_notifications(name, site, store), run)
+    await _try_step("The webhook", send_notifications(name, site, store), run, "webhook")
     await asyncio.to_thread(store.save_delivery_problem, run)
 
 
-async def _try_step(label: str, step: Awaitable[None], run: Run) -> bool:
+async def _try_step(label: str, step: Awaitable[None], run: Run, cause: FailureCause) -> bool:
     """Run one step and return whether it worked. A failure is appended to `run.delivery_problem`."""
     try:
         async with asyncio.timeout(_STEP_TIMEOUT_SECONDS):
@@ -56,6 +56,7 @@ async def _try_step(label: str, step: Awaitable[None], run: Run) -> bool:
     except (SiteError, InputError, LeakError, OSError) as error:
         reason = "it timed out." if isinstance(error, TimeoutError) else str(error)
         run.delivery_problem = f"{run.delivery_problem} {label} failed: {reason}".lstrip()
+        run.cause = run.cause or cause
         return False
     return True
 
@@ -86,7 +87,7 @@ def _prepare(name: str, site: Site, store: Store, run: Run, wiki: _Wiki) -> tupl
     stored = store.named_catalog(name)
     if not stored:
         return None
-    scanner = Scanner(site.login.secrets())
+    scanner = Scanner(site.secrets())
     catalog = scanner.redact(stored.catalog)  # it may be older than this run, and unchecked
     folder = store.folder / name
     version = openapi_version_for(site.openapi, folder)

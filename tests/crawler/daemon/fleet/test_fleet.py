@@ -115,12 +115,12 @@ async def test_after_a_kill_the_other_daemon_finishes_the_sites_and_repeats_no_k
     async def back(request):
         raise web.HTTPFound("/")
 
-    async def barrier_after_write(request):
-        return await barrier(request) if "GET /parts/11/zzwq" in shop.arrived else page(home)
-
-    barrier = Barrier(home := PAGE + "<table><tr><td><a href=/parts/11/zzwq>Bolt</a></td><td>3</td></tr></table>")
-    shop, crm = small_site(**{"": barrier_after_write, "parts/11/zzwq": back}), small_site()
-    sites = {"shop": {"url": await fleet.serve(shop), "tabs": 1}, "crm": await fleet.serve(crm)}
+    barrier = Barrier()
+    home = (
+        f"{PAGE}<table><tr><td><a href=/parts/11/zzwq>Bolt</a></td><td>3</td></tr></table><a href=/reports>Reports</a>"
+    )
+    shop, crm = small_site(**{"": home, "reports": barrier, "parts/11/zzwq": back}), small_site()
+    sites = {"shop": {"url": await fleet.serve(shop), "tabs": 2}, "crm": await fleet.serve(crm)}
     first = await fleet.start(fleet.configure("first", {"shop": sites["shop"]}))
     await barrier.wait()
     await wait_until(lambda: (file := fleet.store.file("shop", "tripwire.json")) and b"zzwq" in file.content)
@@ -213,10 +213,10 @@ async def test_a_site_runs_only_in_its_zone_and_with_its_password_and_shows_ever
 
     statuses = await status_from(configs["outside"])
     assert {name: site["state"] for name, site in statuses.items()} == {"office": "ok", "broken": "failed", "remote": "unserved"}  # fmt: skip
-    async with aiohttp.ClientSession() as session, asyncio.timeout(60):
+    async with aiohttp.ClientSession() as session, asyncio.timeout(15):
         for daemon, path, text in (
             (no_password, "metrics", 'operations{site="office"} 1'),
-            (outside, "sites/broken", "could not store a run"),
+            (outside, "", "could not store a run"),
         ):
             while text not in await (await session.get(daemon.url + path)).text():  # noqa: ASYNC110
                 await asyncio.sleep(0.1)
