@@ -141,7 +141,10 @@ class Tripwire:
     def _save(self) -> None:
         """Write the file. It is done after every change, since the crawl may be killed."""
         if self._path:
-            replace_files({self._path: _encode(self.trips, self._rule_by_marker)}, mode=0o600)
+            content = _encode(self.trips, self._rule_by_marker)
+            with suppress(OSError, InputError):  # in a fleet, another machine's trips may have come in meanwhile
+                content = merge_files(self._path.read_bytes(), content)
+            replace_files({self._path: content}, mode=0o600)
 
 
 def merge_files(older: bytes, newer: bytes) -> bytes:
