@@ -1,7 +1,7 @@
 """The callers of `serve`: their tokens, and their credentials and rights on each site."""
 
 import argparse
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,6 @@ from har_to_tools.cli.site_options import (
     options_without_credentials,
 )
 from har_to_tools.client.options import Options
-from har_to_tools.config.command_line import DEFAULT_CONFIG
 from har_to_tools.errors import InputError
 from har_to_tools.http.limits import HostLimits
 from har_to_tools.mcp.callers import Caller
@@ -31,7 +30,8 @@ SHARED_CALLER = "(shared token)"
 class CallerFactory:
     """Makes the callers from the flags and from `sites.toml`. No site gets another site's credentials."""
 
-    def __init__(self, options: argparse.Namespace, loader: CatalogLoader) -> None:
+    def __init__(self, options: argparse.Namespace, loader: CatalogLoader, config: "Config | None") -> None:
+        self._config = config
         self._options = options
         self._loader = loader
         self._limits = HostLimits()  # more callers must not mean more load on a site
@@ -52,14 +52,6 @@ class CallerFactory:
         callers = [self._named_caller(name, settings) for name, settings in named.items()]
         return [*callers, self._shared_caller(token)] if token or not named else callers
 
-    @cached_property
-    def _config(self) -> "Config | None":
-        if not (self._options.config or self._options.site):
-            return None
-        from har_to_tools.config.load import load_config
-
-        return load_config(self._options.config or DEFAULT_CONFIG)
-
     def _shared_caller(self, token: str) -> Caller:
         """The caller that signs in as the flags say, or else with each site's own login."""
         name = SHARED_CALLER if token else "(no token)" if self._options.http else ""
@@ -71,7 +63,8 @@ class CallerFactory:
                 return options_without_credentials(self._options)
             login_of = self._options.site if self._has_one_login else self._configured_name(site)
             flags = argparse.Namespace(**vars(self._options) | {"site": login_of})
-            return options_with_credentials(flags, self._loader.snapshot.catalogs[site], self.folder_of(site))
+            catalog = self._loader.snapshot.catalogs[site]
+            return options_with_credentials(flags, catalog, self.folder_of(site), self._config)
 
         def rights_for(site: str) -> Options:
             configured = self._configured_name(site)
@@ -123,6 +116,8 @@ class CallerFactory:
     def folder_of(self, site: str) -> Path:
         """Find the site's output folder: among the given paths, or else next to a history database."""
         paths: list[Path] = self._options.folders
+        if self._config and not paths:  # the sites come from its database
+            return self._config.output / site
         folders = [path.resolve() if path.is_dir() else path.resolve().parent for path in paths]
         for folder in folders:
             if folder.name == site:

@@ -22,6 +22,7 @@ from har_to_tools.config.command_line import (
     TOKEN_VARIABLE,
     add_accept_flag,
     add_config_flag,
+    add_role_flag,
     add_session_flag,
     add_tls_flags,
     add_user_flag,
@@ -58,6 +59,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     group = parser.add_argument_group("connecting to the site", f"To use an access token, set {TOKEN_VARIABLE}.")
     add_user_flag(group)
+    add_role_flag(group)
     group.add_argument("--site", metavar="NAME", help="use the URL and settings of this site from sites.toml")
     add_config_flag(group)
     add_session_flag(group)

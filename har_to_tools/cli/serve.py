@@ -1,6 +1,7 @@
 """`har-to-tools serve`: offer the operations of catalogs as MCP tools."""
 
 import argparse
+import gc
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,10 @@ from har_to_tools.errors import InputError
 if TYPE_CHECKING:
     from har_to_tools.client.result import Result
     from har_to_tools.config.bind_address import BindAddress
+    from har_to_tools.config.load import Config
+    from har_to_tools.history.store import Store
     from har_to_tools.mcp.callers import Caller
+    from har_to_tools.mcp.catalogs import CatalogSource
 
 _DEFAULT_STATE_FOLDER = "~/.local/state"
 _AUDIT_PATH = "har-to-tools/audit.jsonl"
@@ -62,29 +66,30 @@ def run(options: argparse.Namespace) -> int:
     import asyncio
 
     from har_to_tools.cli.callers import CallerFactory
-    from har_to_tools.mcp.catalogs import CatalogLoader, find_catalog_source
+    from har_to_tools.mcp.catalogs import CatalogLoader
     from har_to_tools.mcp.tools import ToolService
     from har_to_tools.memory import without_cycle_collection
 
-    if not options.folders:
+    config = None
+    if options.config or options.site or not options.folders:
         from har_to_tools.config.load import load_config
 
-        options.config = options.config or DEFAULT_CONFIG
-        output = load_config(options.config).output
-        options.folders = [output / (options.site or STORE_NAME)]
+        config = load_config(options.config or DEFAULT_CONFIG)
+    sources, shared_store = _find_sources(options, config)
     token = os.environ.get(_MCP_TOKEN_VARIABLE, "").strip()
     with without_cycle_collection():  # nothing that is created here becomes garbage
         from har_to_tools.mcp.server import build_server, serve_stdio
 
-        loader = CatalogLoader([find_catalog_source(folder) for folder in options.folders], selection_from(options))
+        loader = CatalogLoader(sources, selection_from(options))
+        gc.freeze()  # or each full collection would search every catalog
     check_rights_flags(options, loader.snapshot.catalogs)
-    factory = CallerFactory(options, loader)
+    factory = CallerFactory(options, loader, config)
     callers = factory.callers(token if options.http else "")
     address = _parse_address(options.http, callers) if options.http else None
     options.audit, audit_note = _open_audit_log(options)
 
     def learn(site: str, result: "Result") -> None:
-        learn_or_note(factory.folder_of(site), result)
+        learn_or_note(factory.folder_of(site), result, shared_store)
 
     tools = ToolService(
         loader,
@@ -103,6 +108,24 @@ def run(options: argparse.Namespace) -> int:
     server = build_server(tools)
     asyncio.run(serve_http(server, listener, address, callers) if address else serve_stdio(server))
     return 0
+
+
+def _find_sources(options: argparse.Namespace, config: "Config | None") -> "tuple[list[CatalogSource], Store | None]":
+    """Return what to serve, and the fleet's store if it is that."""
+    from har_to_tools.mcp.catalogs import find_catalog_source
+
+    if config and not options.folders:
+        if config.database:
+            from har_to_tools.history.store import Store
+            from har_to_tools.mcp.stored_catalogs import StoreSource
+
+            store = Store(config.output, config.database)
+            if options.site and options.site not in store.catalog_names():
+                config.site(options.site)  # raises if the name is misspelt
+                raise InputError(f"{store.database.name} has no catalog of {options.site} yet.")
+            return [StoreSource(store, options.site)], store
+        options.folders = [config.output / (options.site or STORE_NAME)]
+    return [find_catalog_source(folder) for folder in options.folders], None
 
 
 def _open_audit_log(options: argparse.Namespace) -> tuple[Path, str]:

@@ -13,6 +13,7 @@ from har_to_tools.config.command_line import (
     DEFAULT_CONFIG,
     TOKEN_VARIABLE,
     add_config_flag,
+    add_role_flag,
     add_session_flag,
     add_tls_flags,
     add_user_flag,
@@ -34,6 +35,7 @@ def add_connection_flags(parser: argparse.ArgumentParser, *, shows_responses: bo
     )
     add_user_flag(group)
     group.add_argument("--site", metavar="NAME", help="use the login and settings of this site from sites.toml")
+    add_role_flag(group)
     add_config_flag(group)
     add_session_flag(group)
     group.add_argument("--oauth2", metavar="URL", help="get an OAuth2 token from this URL; --user is the client ID")
@@ -58,7 +60,8 @@ def options_without_credentials(options: argparse.Namespace) -> Options:
 def has_credentials(options: argparse.Namespace) -> bool:
     """Whether a flag or an environment variable supplies any credentials."""
     flags = (options.user, options.site, options.session, options.oauth2, options.client_cert, options.client_key)
-    return any(flags) or any(map(os.environ.get, (TOKEN_VARIABLE, API_KEY_VARIABLE))) or bool(_named_api_keys())
+    variables = map(os.environ.get, (TOKEN_VARIABLE, API_KEY_VARIABLE))
+    return any((*flags, options.role, *variables, *_named_api_keys()))
 
 
 def _named_api_keys() -> dict[str, str]:
@@ -66,24 +69,34 @@ def _named_api_keys() -> dict[str, str]:
     return {name.removeprefix(prefix): key for name, key in os.environ.items() if name.startswith(prefix) and key}
 
 
-def options_with_credentials(options: argparse.Namespace, catalog: Catalog, folder: Path) -> Options:
-    """Return all the client options for the catalog in `folder`. This may prompt for a password."""
+def options_with_credentials(
+    options: argparse.Namespace, catalog: Catalog, folder: Path, config: "Config | None" = None
+) -> Options:
+    """Return all the client options for the catalog in `folder`. This may prompt for a password.
+
+    `config` is the file that the flags name, if it has been loaded already.
+    """
     # Imported here, because converting a recording does not need pydantic.
     from har_to_tools.auth.methods import find_saved_session
     from har_to_tools.client.client import certificate_for
-    from har_to_tools.config.load import validate_settings
+    from har_to_tools.config.load import load_config, validate_settings
     from har_to_tools.config.site import Login
 
+    if options.role and not options.site:
+        raise InputError("--role needs --site.")
     client_options = options_without_credentials(options)
     client_options.update(cast(Options, certificate_settings(options)))
     site_login: dict[str, Any] = {"api_keys": _named_api_keys()}
-    if options.site:
-        client_options["site"] = _load_site(options, catalog, folder)
+    if not config and (options.site or options.config):
+        config = load_config(options.config or DEFAULT_CONFIG)
+    if config and options.site:
+        client_options["site"] = config.site(options.site).as_role(options.role)
+        check_site_of(catalog, folder, options.site, client_options["site"], config, options.base_url)
         site_login = dict(client_options["site"].login)
         if options.user and options.user != site_login["username"]:  # these would sign in as the site's own account
             site_login |= {"session": None, "token": None}
     else:
-        if site := _site_named_by_folder(options, catalog, folder):
+        if site := _site_named_by_folder(options, catalog, folder, config):
             client_options["site"] = site
         if api_key := os.environ.get(API_KEY_VARIABLE):
             client_options["api_key"] = api_key
@@ -91,7 +104,8 @@ def options_with_credentials(options: argparse.Namespace, catalog: Catalog, fold
     if folder.name == FILE_NAME:
         folder = folder.parent
     may_use_saved_session = not options.base_url and "api_key" not in client_options
-    if may_use_saved_session and (path := find_saved_session(folder, catalog, login)):
+    role = client_options["site"].role if options.site else ""
+    if may_use_saved_session and (path := find_saved_session(folder, catalog, login, role)):
         print_note(f"Using the session in {path}.")
         login = login.model_copy(update={"session": path})
     client_options["login"] = login
@@ -100,26 +114,15 @@ def options_with_credentials(options: argparse.Namespace, catalog: Catalog, fold
     return client_options
 
 
-def _load_site(options: argparse.Namespace, catalog: Catalog, folder: Path) -> "Site":
-    """Load the site that `--site` names, and check that the catalog belongs to it."""
-    from har_to_tools.config.load import load_config
-
-    config = load_config(options.config or DEFAULT_CONFIG)
-    site = config.site(options.site)
-    check_site_of(catalog, folder, options.site, site, config, options.base_url)
-    return site
-
-
 def site_name_of(folder: Path) -> str:
     return (folder.parent if folder.name == FILE_NAME else folder).resolve().name
 
 
-def _site_named_by_folder(options: argparse.Namespace, catalog: Catalog, folder: Path) -> "Site | None":
+def _site_named_by_folder(
+    options: argparse.Namespace, catalog: Catalog, folder: Path, config: "Config | None"
+) -> "Site | None":
     """With `--config`, a site's rules and rights hold for its folder, also when the credentials come from elsewhere."""
-    from har_to_tools.config.load import load_config
-
     name = site_name_of(folder)
-    config = load_config(options.config) if options.config else None
     if config is None or name not in config.names:
         return None
     site = config.site_without_credentials(name)

@@ -61,9 +61,8 @@ class _ErrorSearchArguments(Arguments):
 def _search_operations(snapshot: CatalogSnapshot, arguments: _SearchArguments) -> dict[str, Any]:
     matches = [
         entry
-        for entry in snapshot.search(arguments.query)
-        if arguments.site in ("", entry.site)
-        and entry.operation.matches_selection(tag=arguments.tag, method=arguments.method, read_only=arguments.read_only)
+        for entry in snapshot.search(arguments.query, arguments.site)
+        if entry.operation.matches_selection(tag=arguments.tag, method=arguments.method, read_only=arguments.read_only)
     ]
     if not matches:
         # Show the sites and tags that exist, to help with the next search.
@@ -74,7 +73,7 @@ def _search_operations(snapshot: CatalogSnapshot, arguments: _SearchArguments) -
 
 
 def _search_result(snapshot: CatalogSnapshot, entry: ServedOperation) -> dict[str, Any]:
-    return snapshot.hits[entry.site].describe(entry.operation) | {"access": snapshot.access(entry)}
+    return snapshot.hits(entry.site).describe(entry.operation) | {"access": snapshot.access(entry)}
 
 
 def _get_operation(snapshot: CatalogSnapshot, arguments: _NameArguments) -> dict[str, Any]:
@@ -85,7 +84,7 @@ def _get_operation(snapshot: CatalogSnapshot, arguments: _NameArguments) -> dict
         **overview(operation, entry.catalog),
         "access": snapshot.access(entry),
         "arguments": request_format(operation, entry.catalog),
-        **snapshot.hits[entry.site].related_calls(operation),
+        **snapshot.hits(entry.site).related_calls(operation),
         "statuses": [response.status for response in operation.responses if not is_guessed_response(response)],
         "error_codes": sorted({code for response in operation.responses for code in response.error_codes}),
     }

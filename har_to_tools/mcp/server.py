@@ -101,15 +101,21 @@ class _Handlers:
     async def _watch(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            await self._refresh()
+            if not self._service.loader.may_block:
+                await self._refresh()
+            elif await asyncio.to_thread(self._service.loader.refresh):
+                await self._notify()
 
     async def _refresh(self) -> None:
-        """Reload the catalogs, and notify the clients if one changed."""
-        if self._service.loader.refresh():
-            await self.bus.publish(ToolsListChanged())
-            while self._sessions_to_notify:
-                with suppress(Exception):  # the client has disconnected, or cannot receive notifications
-                    await self._sessions_to_notify.pop().send_tool_list_changed()
+        """Reload the files that changed. A database is left to `_watch`, so that no request waits for it."""
+        if not self._service.loader.may_block and self._service.loader.refresh():
+            await self._notify()
+
+    async def _notify(self) -> None:
+        await self.bus.publish(ToolsListChanged())
+        while self._sessions_to_notify:
+            with suppress(Exception):  # the client has disconnected, or cannot receive notifications
+                await self._sessions_to_notify.pop().send_tool_list_changed()
 
 
 def _as_float_or_text(number: ExactNumber) -> float | str:

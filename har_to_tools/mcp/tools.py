@@ -70,7 +70,8 @@ class ToolService:
         snapshot = self.loader.snapshot_for(caller)
         if name in LOOKUP_TOOLS and not self._has_tool_per_operation(snapshot):
             tool = LOOKUP_TOOLS[name]
-            return tool.handle(snapshot, parse_arguments(arguments, tool.arguments))
+            # Indexing hundreds of sites takes seconds, for which calls must not wait.
+            return await asyncio.to_thread(tool.handle, snapshot, parse_arguments(arguments, tool.arguments))
         try:
             entry, values, options = self._parse_call(snapshot, name, arguments)
             client = caller.client(entry.site, entry.catalog)

@@ -1,8 +1,11 @@
 """`learn_response`: give a write the structure of its first real response."""
 
 import os
+from collections.abc import Callable
+from copy import copy
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 
@@ -14,11 +17,13 @@ from har_to_tools.errors import InputError
 from har_to_tools.export.folder import is_output_folder, write_outputs, written_openapi_version
 from har_to_tools.files import locked_folder
 from har_to_tools.har.bodies import JSON, is_json
+from har_to_tools.history.file_sync import sync_files
 from har_to_tools.history.store import Store
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.samples import infer_structure, reports_error
 from har_to_tools.pipeline.convert import StrPath
 from har_to_tools.pipeline.learned import add_learned_responses, without_hidden_fields
+from har_to_tools.pipeline.mirror import EDITED_FILES
 
 _MAX_STRUCTURE_BYTES = 64 << 10
 
@@ -37,21 +42,10 @@ def learn_response(folder: StrPath, result: Result) -> bool:
         raise InputError(f"{folder} is read-only.")
     with locked_folder(folder):
         # The catalog that was called may have been replaced since.
-        catalog, overrides = Catalog.load(folder), Overrides.load_from_folder(folder)
-        if catalog.has_hidden_fields and not overrides.hide_fields:
-            raise InputError(f"The catalog hides fields, but the overrides that name them are not in {folder}.")
-        key = key_of(sample.operation)
-        operation = next((operation for operation in catalog.operations if key_of(operation) == key), None)
-        if operation is None or catalog.is_sign_in_operation(operation):
+        catalog = Catalog.load(folder)
+        add_learned = _remember(sample, result.status, catalog, folder)
+        if not add_learned:
             return False
-        learned = LearnedResponses.load(folder)
-        if key not in learned.operations and lacks_response(operation):
-            response = _describe(
-                sample._replace(operation=operation_without_kin(operation)), result.status, catalog, overrides
-            )
-            learned.operations[key] = without_hidden_fields(response, operation, catalog, overrides)
-            learned.save(folder)  # first, because the rest can be made again from it
-        add_learned = partial(add_learned_responses, learned=learned, overrides=overrides)
         store = Store(folder.resolve().parent)
         is_stored = False
         if store.database.exists():
@@ -62,6 +56,37 @@ def learn_response(folder: StrPath, result: Result) -> bool:
             return is_stored
         write_outputs(changed, folder, openapi_version=written_openapi_version(folder))
     return True
+
+
+def learn_in_store(store: Store, site: str, result: Result) -> bool:
+    """Like `learn_response`, for a site in a shared database. The machine needs no output folder."""
+    sample = result.sample
+    if not sample or not _shows_success(sample, result) or not (known := store.site_catalog(site)):
+        return False
+    store = copy(store)
+    with TemporaryDirectory() as temporary:
+        store.folder = Path(temporary)
+        sync_files(store, site, EDITED_FILES)
+        add_learned = _remember(sample, result.status, known.catalog, store.folder / site)
+        sync_files(store, site, EDITED_FILES)
+    return add_learned is not None and store.change_catalog(site, add_learned)
+
+
+def _remember(sample: Sample, status: int, catalog: Catalog, folder: Path) -> Callable[[Catalog], Catalog] | None:
+    """Add the response to the folder's learned ones, and return what adds those to a catalog. None if it is ignored."""
+    overrides = Overrides.load_from_folder(folder)
+    if catalog.has_hidden_fields and not overrides.hide_fields:
+        raise InputError(f"The catalog hides fields, but the overrides that name them are not in {folder}.")
+    key = key_of(sample.operation)
+    operation = next((operation for operation in catalog.operations if key_of(operation) == key), None)
+    if operation is None or catalog.is_sign_in_operation(operation):
+        return None
+    learned = LearnedResponses.load(folder)
+    if key not in learned.operations and lacks_response(operation):
+        response = _describe(sample._replace(operation=operation_without_kin(operation)), status, catalog, overrides)
+        learned.operations[key] = without_hidden_fields(response, operation, catalog, overrides)
+        learned.save(folder)  # first, because the rest can be made again from it
+    return partial(add_learned_responses, learned=learned, overrides=overrides)
 
 
 def _shows_success(sample: Sample, result: Result) -> bool:
