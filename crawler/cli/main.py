@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from crawler.cli.crawl import run_crawl, run_login
+from crawler.cli.database import migrate, sync
 from crawler.cli.demo import run_demo
 from crawler.cli.options import build_parser, resolve_target
 from crawler.cli.sites import check_sites, print_status, start_daemon
@@ -15,6 +16,7 @@ from har_to_tools.config.command_line import run_and_report_errors
 from har_to_tools.errors import CrawlError, InputError
 
 _ALL_SITES_COMMANDS = {"daemon": start_daemon, "status": print_status, "check": check_sites}
+_DATABASE_COMMANDS = {"migrate": migrate, "sync": sync}
 _SINGLE_SITE_COMMANDS = {"crawl": run_crawl, "record": run_crawl, "login": run_login}
 
 
@@ -26,6 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(options: argparse.Namespace) -> int:
+    if options.command in _DATABASE_COMMANDS:
+        return _DATABASE_COMMANDS[options.command](options)
     if options.command in _ALL_SITES_COMMANDS:
         return asyncio.run(_ALL_SITES_COMMANDS[options.command](options))
     if options.command == "demo":

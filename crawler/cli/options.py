@@ -9,6 +9,7 @@ from har_to_tools.config.command_line import (
     DEFAULT_CONFIG,
     add_accept_flag,
     add_config_flag,
+    add_role_flag,
     add_session_flag,
     add_tls_flags,
     add_user_flag,
@@ -35,15 +36,19 @@ def build_parser() -> argparse.ArgumentParser:
     daemon = commands.add_parser("daemon", help="crawl every site on its schedule, and serve the status page")
     status = commands.add_parser("status", help="show each site's last and next run")
     check = commands.add_parser("check", help="validate sites.toml, and try to sign in to each site")
+    migrate = commands.add_parser("migrate", help="move history.db and the sites' files into the fleet's database")
+    sync = commands.add_parser("sync", help="send edited files to the fleet's database, and write the sites' folders")
 
-    for command in (daemon, status, check):
+    for command in (daemon, status, check, migrate, sync):
         add_config_flag(command, default=DEFAULT_CONFIG)
-    daemon.add_argument(
-        "--zone",
-        action="append",
-        type=lambda name: name.strip().lower(),
-        help=f"in a fleet, run the sites of this zone (repeatable; default: {DEFAULT_ZONE})",
-    )
+    for command, verb, default in ((daemon, "run", DEFAULT_ZONE), (check, "check", "all")):
+        command.add_argument(
+            "--zone",
+            action="append",
+            type=lambda name: name.strip().lower(),
+            help=f"in a fleet, {verb} the sites of this zone (repeatable; default: {default})",
+        )
+    sync.add_argument("sites", nargs="*", metavar="SITE", help="the sites to exchange (default: all)")
     status.add_argument("--json", action="store_true", help="print JSON")
     check.add_argument("sites", nargs="*", metavar="SITE", help="the sites to check (default: all)")
     check.add_argument("--no-login", action="store_true", help="only validate the file; do not sign in")
@@ -62,6 +67,8 @@ def build_parser() -> argparse.ArgumentParser:
         command.add_argument("--no-safe-mode", action="store_true", help="DANGEROUS: let writes reach the site")
         add_accept_flag(command)
     add_user_flag(crawl)
+    for command in (login, record):
+        add_role_flag(command)
     crawl.add_argument("--max-time", type=float, metavar="SECONDS", help="time limit for the crawl (default: 300)")
     crawl.add_argument(
         "--sign-in-origin",

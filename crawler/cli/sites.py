@@ -5,10 +5,13 @@ import json
 import time
 from datetime import UTC, datetime
 
+from crawler.cli.database import open_database
+from crawler.daemon.reloading import load_daemon_config
 from crawler.daemon.schedule import failed_sign_ins
-from crawler.daemon.service import DAEMON_LOCK_NAME, load_daemon_config, log_as_json, run_daemon
+from crawler.daemon.service import DAEMON_LOCK_NAME, log_as_json, run_daemon
 from crawler.daemon.status import SiteStatus, read_statuses
 from crawler.daemon.times import format_local_time, format_relative_time
+from crawler.daemon.workers import Worker
 from crawler.errors import PageError
 from crawler.locks import is_locked
 from crawler.run import try_sign_in
@@ -20,6 +23,7 @@ from har_to_tools.history.diff import summarise
 from har_to_tools.history.store import Store
 
 _STATUS_HEADINGS = ("SITE", "STATE", "OPERATIONS", "LAST RUN", "CHANGES", "NEXT RUN")
+_DAEMON_HEADINGS = ("DAEMON", "ZONES", "SITES", "BUSY", "RUNNING")
 
 
 async def start_daemon(options: argparse.Namespace) -> int:
@@ -32,10 +36,12 @@ async def print_status(options: argparse.Namespace) -> int:
     config = load_config(options.config)
     by_name, workers = read_statuses(config)
     statuses = list(by_name.values())
-    daemon_count = sum(worker.parallel > 0 for worker in workers)  # a single crawl is a worker too
-    is_running = daemon_count > 0 if config.database else is_locked(config.output / DAEMON_LOCK_NAME)
+    daemons = [worker for worker in workers if worker.parallel]  # a single crawl is a worker too
+    is_running = bool(daemons) if config.database else is_locked(config.output / DAEMON_LOCK_NAME)
     if options.json:
         report = {"daemon": is_running, "sites": [_status_as_json(status) for status in statuses]}
+        if config.database:
+            report["daemons"] = [_daemon_as_json(daemon) for daemon in daemons]
         print(json.dumps(report, indent=2, ensure_ascii=False))
         return 0
     _print_table([_STATUS_HEADINGS, *map(_status_row, statuses)])
@@ -43,10 +49,42 @@ async def print_status(options: argparse.Namespace) -> int:
         if status.problem:
             print(printable(f"{status.name}: {status.problem}"))
     if config.database:
-        print(f"Daemons running: {daemon_count}.")
+        _print_daemons(daemons)
     else:
         print(f"The daemon is running, at http://{config.listen}/" if is_running else "The daemon is not running.")
     return 0
+
+
+def _print_daemons(daemons: list[Worker]) -> None:
+    if not daemons:
+        print("No daemon is running.")
+        return
+    rows = [
+        (
+            daemon.name,
+            ", ".join(daemon.zones),
+            str(len(daemon.sites)),
+            f"{len(daemon.progress)} of {daemon.parallel}",
+            ", ".join(daemon.progress),
+        )
+        for daemon in daemons
+    ]
+    print()
+    _print_table([_DAEMON_HEADINGS, *rows])
+    for daemon in daemons:
+        if daemon.config_problem:
+            print(printable(f"{daemon.name} keeps its old settings: {daemon.config_problem}"))
+
+
+def _daemon_as_json(daemon: Worker) -> dict[str, object]:
+    return {
+        "name": daemon.name,
+        "zones": daemon.zones,
+        "sites": len(daemon.sites),
+        "parallel": daemon.parallel,
+        "running": list(daemon.progress),
+        "problem": daemon.config_problem,
+    }
 
 
 def _print_table(rows: list[tuple[str, ...]]) -> None:
@@ -91,8 +129,11 @@ def _iso_time(timestamp: float) -> str:
 async def check_sites(options: argparse.Namespace) -> int:
     """Check each site and print a line for it. Returns the highest of their exit codes."""
     config = load_daemon_config(options.config)
+    names = options.sites or _sites_in(config, options.zone)
+    if not options.no_login and config.database:  # first, since a sign-in that works is stored
+        print(f"{(await open_database(config)).database.name} is ready.", flush=True)
     exit_code = 0
-    for name in options.sites or config.names:
+    for name in names:
         try:
             message = await _check_site(config, name, sign_in=not options.no_login)
         except (InputError, CrawlError, PageError) as error:
@@ -101,6 +142,15 @@ async def check_sites(options: argparse.Namespace) -> int:
         else:
             print(f"{name}: ok, {message}", flush=True)
     return exit_code
+
+
+def _sites_in(config: Config, zones: list[str] | None) -> list[str]:
+    """The sites of these zones. Without any, all sites."""
+    used = {config.zone_of(name) for name in config.names}
+    for zone in zones or ():
+        if zone not in used:
+            raise InputError(f"{config.path} has no site in the zone '{zone}'. It has: {', '.join(sorted(used))}.")
+    return [name for name in config.names if not zones or config.zone_of(name) in zones]
 
 
 async def _check_site(config: Config, name: str, *, sign_in: bool) -> str:
