@@ -171,6 +171,7 @@ def _apply_result(
     finally:  # a trip must be reported even if the recording cannot be converted
         review = Review(result.findings.vocabulary)
         run.held = review.held(result.new_trips, result.holds)
+        run.passed = review.passed(result.passed_lines)
     result = add_crawl_to_catalog(result, job.site, previous, observed, accept=accept)
     update = result.update
     # An interrupt is the normal way to end an interactive recording.

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-import time
 from contextlib import suppress
 from pathlib import Path
+from time import monotonic
 
 from crawler.daemon.scheduler import Scheduler
 from har_to_tools.config.bind_address import MIN_TOKEN_LENGTH
@@ -64,7 +64,7 @@ class ConfigWatcher:
         self._is_asked.set()
 
     async def _watch(self) -> None:
-        latest, changed_at = self._loaded, time.monotonic()
+        latest, changed_at = self._loaded, monotonic()
         while True:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._is_asked.wait(), _POLL_SECONDS)
@@ -72,8 +72,8 @@ class ConfigWatcher:
             self._is_asked.clear()
             content = await asyncio.to_thread(read_content, self._path)
             if content != latest:
-                latest, changed_at = content, time.monotonic()
-            if was_asked or (content != self._loaded and time.monotonic() - changed_at >= _SETTLE_SECONDS):
+                latest, changed_at = content, monotonic()
+            if was_asked or (content != self._loaded and monotonic() - changed_at >= _SETTLE_SECONDS):
                 await self._reload(content)
 
     async def _reload(self, content: bytes | None) -> None:

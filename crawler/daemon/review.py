@@ -42,6 +42,8 @@ class Review:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
+        # If the recording could not be converted, nothing tells its data from the API's words. Only trips are kept.
+        self._limit = MAX_AUDIT_LINES if vocabulary.recorded.segments or vocabulary.recorded.keys else 0
 
     def held(self, trips: Sequence[Trip], holds: Sequence[Hold]) -> list[HeldOperation]:
         """The trips, and then the held operations. Those that may only read come first, and writes last."""
@@ -49,15 +51,16 @@ class Review:
         tripped = [
             HeldOperation(self._operation(trip.rule), self._reason(trip.reason), 0, has_tripped=True) for trip in trips
         ]
-        return tripped + [self._describe(hold) for hold in ordered[:MAX_AUDIT_LINES]]
+        return tripped + [self._describe(hold) for hold in ordered[: self._limit]]
 
     def passed(self, lines: Sequence[AuditLine]) -> list[PassedOperation]:
         """What reached the site, with the methods that can write first."""
         counts: Counter[tuple[str, str]] = Counter()
         for line in lines:
-            counts[self._operation(line.operation), self._reason(line.reason)] += line.count
+            operation = self._operation(line.operation)
+            counts[operation, self._reason(line.reason, operation)] += line.count
         ordered = sorted(counts, key=lambda key: (not key[0].startswith(("POST", "PUT", "PATCH", "DELETE", "WS")), key))
-        return [PassedOperation(*key, counts[key]) for key in ordered[:MAX_AUDIT_LINES]]
+        return [PassedOperation(*key, counts[key]) for key in ordered[: self._limit]]
 
     def _describe(self, hold: Hold) -> HeldOperation:
         entry = msgspec.json.decode(hold.entry)
@@ -67,7 +70,7 @@ class Review:
         reason = hold.reason.replace(f'"{label}"', f'"{self._label(label)}"')
         return HeldOperation(
             operation,
-            self._reason(reason),
+            self._reason(reason, operation),
             hold.count,
             # The rule would show what was hidden, and a wildcard in its place would allow more.
             rule=hold.rule if operation == hold.operation else "",
@@ -80,16 +83,20 @@ class Review:
     def _operation(self, text: str) -> str:
         """Mask a name of the form `METHOD /path?key=value CALL`."""
         method, slash, rest = text.partition("/")
-        target, space, call = rest.rpartition(" ")
-        if not space or self._vocabulary.is_value(rest.rpartition("/")[2]):  # the space is part of the path
-            target, space, call = rest, "", ""
+        target, space, call = rest.partition(" ")
+        if any(" " in segment and self._vocabulary.is_value(segment) for segment in re.split("[/?&=]", rest)):
+            target, space, call = rest, "", ""  # the space is part of a name in the path
         target = re.sub(r"[^/?&=]+", lambda part: _HIDDEN if self._vocabulary.is_data(part[0]) else part[0], target)
         call = _HIDDEN if self._vocabulary.names_someone(call) else call
         return _cut(f"{method}{slash}{target}{space}{call}")
 
-    def _reason(self, text: str) -> str:
-        """Mask what a reason quotes: a label, a rule, or a word of the request."""
-        return _cut(re.sub(r'"(.*?)"(?=,| |$)', lambda quote: f'"{self._label(quote[1])}"', text, flags=re.S))
+    def _reason(self, text: str, operation: str = "") -> str:
+        """Mask what a reason quotes: a label, a rule, or a word that the masked `operation` does not show."""
+
+        def mask(quote: re.Match[str]) -> str:
+            return quote[0] if quote[1] in operation.lower() else f'"{self._label(quote[1])}"'
+
+        return _cut(re.sub(r'"(.*?)"(?=,| |$)', mask, text, flags=re.S))
 
     def _label(self, text: str) -> str:
         """Hide a label or a title that may name a record. Its verb stays, because it tells a read from a write."""

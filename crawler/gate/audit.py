@@ -10,6 +10,7 @@ from crawler.gate.policy import Ground
 from crawler.gate.tripwire import Trip
 from har_to_tools.config.rules import Rule
 from har_to_tools.files import replace_files
+from har_to_tools.har.request import Request
 from har_to_tools.safety.verdict import Cause
 
 FILE_NAME = "audit.json"
@@ -119,6 +120,20 @@ class Audit:
                 self.messages.add(line.operation, line.cause, line.reason, count=line.count)
             if entry.held and entry.ground != "made-up":
                 self._add_hold(entry, text)
+        for hold in self._holds.values():
+            if hold.rule and self._covers_others(hold):
+                hold.rule = ""
+
+    def _covers_others(self, hold: Hold) -> bool:
+        """Whether the rule would also allow another held operation, or every call on a URL that has several."""
+        rule = Rule.parse(hold.rule)
+        for operation in self._holds.keys() - {hold.operation}:
+            method, _, rest = operation.partition(" ")
+            target, _, call = rest.partition(" ")
+            if rule.matches(Request(method, f"http://site{target}" if target.startswith("/") else target), call):
+                return True
+        longer_names = tuple(hold.operation + separator for separator in " ?&")
+        return any(line.operation.startswith(longer_names) for line in self.passed.lines)
 
     def _add_hold(self, entry: _EntryNotes, text: bytes) -> None:
         hold = self._holds.setdefault(
