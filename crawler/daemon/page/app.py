@@ -1,7 +1,6 @@
 """The web server of the status page, and its routes."""
 
 import asyncio
-import json
 import logging
 import time
 from collections.abc import AsyncIterator
@@ -88,7 +87,6 @@ class _StatusApp:
             "local_time": format_local_time,
             "duration": format_duration,
             "summary": summarise,
-            "quoted": lambda text: json.dumps(text, ensure_ascii=False),
         }
         self._templates.globals |= {
             "advisor": Advisor(scheduler),
@@ -194,6 +192,8 @@ class _StatusApp:
 
     async def _mirror(self, status: SiteStatus, *, has_copy: bool) -> None:
         """Bring this machine's copy of the site's files up to date. During an outage, an earlier copy will do."""
+        if has_copy and self._scheduler.store_error:  # trying would wait for a timeout
+            return
         try:
             async with self._mirroring:
                 openapi = status.site.openapi if status.site else None
@@ -221,7 +221,10 @@ class _StatusApp:
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         token = self._scheduler.config.token.get_secret_value()
-        form = await request.post()
+        try:
+            form = await request.post()
+        except (ValueError, LookupError):
+            raise web.HTTPBadRequest(text="The form cannot be read.") from None
         if not is_same_token(str(form.get("token")), token):
             return await self._render(request, "sign_in.html", 401, is_wrong=True)
         response = web.Response(status=303, headers={"Location": local_path(request.query.get("next", ""))})

@@ -62,7 +62,7 @@ class _SiteCollector(Collector):
         view = view_site(self._scheduler, status)
         conclusive_runs = [run for run in status.runs if run.outcome != "interrupted"]
         values: dict[str, float | None] = {
-            "site_healthy": not view.problem,
+            "site_healthy": not status.problem,
             "operations": status.operations or None,
             "failed_runs_in_a_row": len(consecutive_failures(conclusive_runs)),
             "next_run_timestamp_seconds": status.due or None,

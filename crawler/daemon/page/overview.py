@@ -32,7 +32,6 @@ class SiteView:
     status: SiteStatus
     condition: str  # a key of `CONDITIONS`; the start of a run does not change it
     activity: str  # "running", "queued" or empty
-    problem: str
     zone: str
     progress: Progress | None
     tripped_run: Run | None
@@ -44,7 +43,7 @@ class SiteView:
 
     def matches(self, words: list[str]) -> bool:
         origin = self.status.site.origin if self.status.site else ""
-        text = f"{self.status.name} {origin} {self.zone} {self.problem} {CONDITIONS[self.condition]}".casefold()
+        text = f"{self.status.name} {origin} {self.zone} {self.status.problem} {CONDITIONS[self.condition]}".casefold()
         return all(word in text for word in words)
 
 
@@ -62,11 +61,10 @@ def view_site(scheduler: Scheduler, status: SiteStatus) -> SiteView:
     activity = "queued" if status.is_requested else ""
     if progress or status.state == "running":
         activity = "running"
-    problem = scheduler.unstored.get(status.name) or status.problem
     tripped_run = _recent_trip(status)
-    condition = "tripped" if tripped_run else _condition(status, problem)
+    condition = "tripped" if tripped_run else _condition(status)
     zone = status.site.zone if status.site else scheduler.config.zone_of(status.name)
-    return SiteView(status, condition, activity, problem, zone, progress, tripped_run)
+    return SiteView(status, condition, activity, zone, progress, tripped_run)
 
 
 def select_sites(scheduler: Scheduler, search: str, chosen_filter: str) -> Overview:
@@ -85,16 +83,16 @@ def _count(sites: list[SiteView]) -> Counter[str]:
 
 def _recent_trip(status: SiteStatus) -> Run | None:
     """The run that set off the tripwire, until a later run has succeeded and a few days have passed."""
-    run, good_run = getattr(status, "tripped_run", None), status.last_good_run
+    run, good_run = status.tripped_run, status.last_good_run
     if run and good_run and good_run.id > run.id and time.time() - run.started > _TRIP_SHOWN_SECONDS:
         return None
     return run
 
 
-def _condition(status: SiteStatus, problem: str) -> str:
+def _condition(status: SiteStatus) -> str:
     if status.state in TROUBLES:
         return status.state
-    if problem:
+    if status.problem:  # of the run before the one in progress
         return "unhealthy" if status.last_run and status.last_run.outcome == "unhealthy" else "failed"
     if status.last_good_run:
         return "breaking" if any(change.breaking for change in status.last_good_run.changes) else "ok"

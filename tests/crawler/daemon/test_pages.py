@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 from crawler.demo.server import Shop, serve_app
 from har_to_tools.export.folder import write_outputs
 from har_to_tools.history.diff import Change
+from har_to_tools.history.runs import HeldOperation
+from har_to_tools.history.store import Store
 from tests.support.daemons import running_daemon, small_site, write_config
 from tests.support.office import office_catalog
 from tests.support.servers import serve
@@ -78,7 +80,7 @@ async def release(event):
 def test_an_operator_follows_runs_and_opens_their_details(tmp_path, background, page):
     office, errors = small_site(), []
     login = '{ username = "a", password = "Wrong-1" }'
-    sites = {"notes": background.enter(serve(office.app)), "shop": {"url": background.enter(serve_app(Shop().app())), "login": login}}  # fmt: skip
+    sites = {"notes": {"url": background.enter(serve(office.app)), "discover": True}, "shop": {"url": background.enter(serve_app(Shop().app())), "login": login}}  # fmt: skip
     url = background.enter(running_daemon(write_config(tmp_path, sites))).url
     page.on("pageerror", errors.append)
     page.goto(url)
@@ -91,11 +93,12 @@ def test_an_operator_follows_runs_and_opens_their_details(tmp_path, background, 
     expect(page.get_by_role("img", name="when signing in failed")).to_have_js_property("naturalWidth", 1440)
 
     may_answer = asyncio.Event()
-    office.pages["/api/notes"] = waiting_for(may_answer, [{"id": "n1", HOSTILE: 1}])
+    office.pages |= {"/api/notes": [{"id": "n1", HOSTILE: 1}], "/openapi.json": waiting_for(may_answer, {})}
     page.goto(f"{url}sites/notes")
     crawl_now = page.get_by_role("button", name="Crawl now")
     crawl_now.press("Enter")
-    expect(page.get_by_role("progressbar")).to_be_visible()
+    expect(page.locator("#progress")).to_contain_text("Looking for a spec")  # the step after the last click
+    assert "2 operations · 1 held" in page.locator("#progress").inner_text()
     expect(crawl_now).to_be_disabled()
     background.wait(release(may_answer))
     expect(page.get_by_role("row")).to_have_count(3)
@@ -115,6 +118,67 @@ def test_an_operator_follows_runs_and_opens_their_details(tmp_path, background, 
     for name in ("recording.har", "crawl.session.json", "api.md%2F..%2Fcrawl.session.json"):
         assert status_of(f"{url}sites/notes/api/{name}") == 404
     assert status_of(url, Host="evil.example:80") == 421
+
+
+def test_trouble_comes_first_among_300_sites_and_a_search_survives_refreshes(seeded, page):
+    daemon = seeded(*(f"site-{number:03}" for number in range(300)))
+    trip = HeldOperation("GET /purge", "it was followed by 'Deleted'", 0, has_tripped=True)
+    store_run(daemon.store, "site-100", catalog=CATALOG, changes=[BREAKING])
+    store_run(daemon.store, "site-200", "failed", message=f"Certificate expired {HOSTILE}")
+    store_run(daemon.store, "site-299", catalog=CATALOG, held=[trip])
+    store_run(daemon.store, "site-299", catalog=CATALOG)
+    daemon.show()
+    page.goto(daemon.url)
+    names, search = page.locator("a.name"), page.get_by_role("searchbox")
+    shown = names.all_text_contents()
+    assert (len(shown), shown[:4]) == (300, ["site-299", "site-200", "site-100", "site-000"])
+
+    page.get_by_label("Needs attention 3").check()
+    expect(names).to_have_count(3)
+    search.press_sequentially("CERTIF")
+    expect(names).to_have_text(["site-200"])
+    expect(row_of(page, "site-200")).to_contain_text(HOSTILE)
+    store_run(daemon.store, "site-050", "failed", message="Certificate revoked")
+    daemon.show()
+    refresh(page)
+    expect(names).to_have_text(["site-050", "site-200"])
+    page.keyboard.type("icate 050.example")
+    expect(names).to_have_text(["site-050"])
+    page.reload()
+    expect(search).to_have_value("CERTIFicate 050.example")
+    expect(page.get_by_label("Needs attention 1")).to_be_checked()
+
+
+def test_rows_keep_the_focus_and_stay_under_the_pointer(seeded, page):
+    daemon = seeded("a", "b", "c")
+    page.goto(daemon.url)
+    names, button = page.locator("a.name"), row_of(page, "c").get_by_role("button")
+    button.focus()
+    store_run(daemon.store, "c", "failed", message="Down")
+    daemon.show()
+    refresh(page)
+    expect(names).to_have_text(["c", "a", "b"])
+    expect(button).to_be_focused()
+
+    button.hover()
+    box = button.bounding_box()
+    store_run(daemon.store, "b", "failed", message="Down for long. " * 30)
+    daemon.config_problem = "A box that appears above the rows"
+    daemon.show()
+    refresh(page)
+    expect(row_of(page, "b")).to_contain_text("Failing")
+    expect(page.locator("main")).to_contain_text("A box that appears")
+    assert button.bounding_box() == pytest.approx(box, abs=1)
+    page.mouse.down()
+    page.mouse.up()
+    expect(row_of(page, "c")).to_contain_text("Queued")
+    page.mouse.move(0, 0)
+    refresh(page)
+    expect(names).to_have_text(["b", "c", "a"])
+    expect(button).to_be_focused()
+
+    page.goto(seeded("a", "b", "c").url)  # a new scheduler, as after a restart
+    expect(page.get_by_role("row").filter(has_text="Queued").locator("a.name")).to_have_text("c")
 
 
 def test_failures_hide_no_catalog_and_an_interruption_hides_no_failure(tmp_path, seeded, page):
@@ -140,6 +204,61 @@ def test_failures_hide_no_catalog_and_an_interruption_hides_no_failure(tmp_path,
         assert line in metrics
 
 
+def test_nothing_is_cut_off_on_a_phone(seeded, page):
+    name, word = "warehouse_" * 8, "Unbreakable" * 12
+    daemon = seeded(name, "other", token=TOKEN)
+    changes = [Change(kind, word, f"GET /{word}", word, word, True) for kind in ("added", "changed", "removed", "seen")]
+    store_run(daemon.store, name, catalog=CATALOG, ago=9000)
+    run = store_run(daemon.store, name, catalog=CATALOG, changes=changes, held=[HeldOperation(word, word, 1, word)])
+    store_run(daemon.store, name, "failed", message=word, delivery_problem=word, ago=1)
+    daemon.show()
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(daemon.url)
+    sign_in(page)
+    for path in ("", f"sites/{name}/runs/{run.id}", f"sites/{name}/runs/999", f"sites/{name}"):
+        page.goto(daemon.url + path)
+        cut_off = page.locator("body *:not(.clipped *)").evaluate_all(
+            """nodes => nodes.filter(node => {
+                const box = node.getBoundingClientRect();
+                const frame = (node.parentElement.closest(".card") ?? document.body).getBoundingClientRect();
+                return box.width && (box.left < frame.left || box.right > frame.right);
+            }).map(node => node.outerHTML.slice(0, 80))"""
+        )
+        assert (cut_off, page.evaluate("document.documentElement.scrollWidth")) == ([], 390), path
+    assert page.locator(".chart text").first.bounding_box()["height"] >= 11
+
+
+def test_signing_in_returns_to_the_link_and_errors_are_pages(seeded, page):
+    daemon = seeded("notes", token=TOKEN)
+    daemon.config_problem = "Only for operators"
+    heading, link = page.get_by_role("heading", level=1), f"{daemon.url}?q=a%26b+c&state=new#list"
+    page.goto(link)
+    sign_in(page, "wrong")
+    expect(page.get_by_role("alert")).to_have_text("Wrong token.")
+    sign_in(page)
+    expect(page).to_have_url(link)
+    page.context.clear_cookies()
+    expect(heading).to_have_text("Sign in")
+    sign_in(page)
+    expect(page).to_have_url(link)
+
+    for path in ("nothing", "sites/gone", "sites/notes/runs/7", "sites/notes/api/api.md", "static/x.js"):
+        assert page.goto(daemon.url + path).status == 404
+        expect(heading).to_have_text("Not found")
+        assert "<" not in fetch(daemon.url + path, Authorization=f"Bearer {TOKEN}")[1]
+    page.get_by_role("link", name="All sites").click()
+    expect(page.locator("main")).to_contain_text("Only for operators")
+    for other_host in ("//127.0.0.1:1", "/%5C127.0.0.1:1", "/%09/127.0.0.1:1", "http://127.0.0.1:1"):
+        response = page.request.post(f"{daemon.url}sign-in?next={other_host}", form={"token": TOKEN}, max_redirects=0)
+        assert response.headers["location"] == "/"
+    assert page.request.post(f"{daemon.url}sign-in", headers={"Content-Type": "multipart/form-data"}).status == 400
+    page.get_by_role("button", name="Sign out").click()
+    for path, title in (("sites/notes", "Sign in"), ("static/x.js", "Not found")):
+        page.goto(daemon.url + path)
+        expect(heading).to_have_text(title)
+        assert "Only for operators" not in page.content()
+
+
 def test_a_token_protects_the_page_and_other_origins_cannot_press_its_buttons(seeded, background, page):
     url = seeded("notes", token=TOKEN).url
     crawl = f"{url}sites/notes/crawl"
@@ -161,14 +280,16 @@ def test_any_daemon_of_a_fleet_shows_every_site(tmp_path, postgres, database, ba
 
     office, may_answer = small_site(), asyncio.Event()
     site_url = background.enter(serve(office.app))
+    store = Store(tmp_path, database)
+    store.prepare()
+    store_run(store, "notes", ago=0)  # so that it is not due
     worker = start("worker", {"notes": site_url})
     viewer = start("viewer", {"far": {"url": site_url, "zone": "moon"}})
-    background.wait(worker.event("run ended", outcome="ok"))
     page.goto(worker.url)
     sign_in(page)
     page.goto(viewer.url)  # a cookie is sent to each port, as it is to each daemon behind a load balancer
     notes, daemons = row_of(page, "notes"), page.locator("#daemons section")
-    expect(notes).to_contain_text("first catalog")
+    expect(notes).to_contain_text("Healthy")
     expect(row_of(page, "far")).to_contain_text("No daemon")
     expect(daemons).to_have_count(2)
 
@@ -180,14 +301,14 @@ def test_any_daemon_of_a_fleet_shows_every_site(tmp_path, postgres, database, ba
     worker_name = daemons.filter(has_text="notes").get_attribute("aria-label")
     background.wait(release(may_answer))
     notes.get_by_role("link", name="notes").click()
-    expect(page.get_by_role("row").filter(has_text=worker_name)).to_have_count(2)
+    expect(page.get_by_role("row").filter(has_text=worker_name)).to_contain_text("first catalog")
     assert not (tmp_path / "viewer/out/notes/index.html").exists()
     assert "/api/notes" in page.request.get(f"{viewer.url}sites/notes/api/index.html").text()
 
     postgres.stop()
     try:
         expect(page.locator("#outage")).to_contain_text("The database")
-        expect(page.get_by_role("row").filter(has_text=worker_name)).to_have_count(2)
+        expect(page.get_by_role("row").filter(has_text=worker_name)).to_contain_text("first catalog")
         assert [page.request.get(viewer.url + path).status for path in ("sites/notes/api/api.md", "healthz")] == [200, 200]  # fmt: skip
         page.get_by_role("button", name="Crawl now").click()
         expect(page.get_by_role("heading", level=1)).to_have_text("Service unavailable")
