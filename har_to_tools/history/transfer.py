@@ -57,7 +57,7 @@ def transfer(store: Store, folder_catalogs: Mapping[str, SiteCatalog], file_name
                 moved = _copy(history, target)
                 _verify(history, target, moved, database)
             with_catalog = set(target.scalars(select(tables.sites.c.site)))
-            added = sorted(folder_catalogs.keys() - taken - with_catalog)
+            added = sorted(folder_catalogs.keys() - with_catalog)
             for site in added:
                 write_catalog(target, site, folder_catalogs[site], _NO_RUN)
             moved = moved._replace(sites=sorted({*moved.sites, *added}))

@@ -1,5 +1,7 @@
-"""`har-crawler migrate`, `sync` and `check` with a real PostgreSQL."""
+"""`har-crawler migrate`, `sync`, `check` and `status` with a real PostgreSQL."""
 
+import asyncio
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from crawler.cli.main import main
+from crawler.daemon.fleet.joining import queue_for
 from crawler.daemon.schedule import hash_settings
 from crawler.daemon.status import read_statuses
+from crawler.daemon.workers import Worker
 from crawler.locks import exclusive_lock
 from har_to_tools import Catalog
 from har_to_tools.config.load import load_config
@@ -108,6 +112,18 @@ def test_nothing_is_moved_while_the_folder_is_in_use_or_if_the_copy_differs(tmp_
         connection.exec_driver_sql("ALTER TABLE runs ALTER outcome TYPE char(20)")
     assert run("migrate") == 2
     assert ("did not return the runs" in capsys.readouterr().err, store.catalog_names()) == (True, [])
+
+
+async def test_status_lists_the_daemons(tmp_path, database, capsys):
+    run = machine(tmp_path, database, "shop")
+    async with queue_for(load_config(tmp_path / "sites.toml")) as queue:
+        await queue.report(Worker("", ["office", "dmz"], 3, config_problem="Line 2 is wrong."))
+        await asyncio.to_thread(run, "status", "--json")
+        (daemon,) = json.loads(capsys.readouterr().out)["daemons"]
+        await asyncio.to_thread(run, "status")
+    row, problem = capsys.readouterr().out.splitlines()[-2:]
+    assert row.split() == [daemon["name"], "office,", "dmz", "0", "0", "of", "3"]
+    assert problem.endswith("Line 2 is wrong.")
 
 
 def test_check_takes_one_zone_and_tries_the_database(tmp_path, postgres, capsys):

@@ -73,7 +73,7 @@ def sync_as_advised(machine):
         machine.sync()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(3))
 def test_nothing_that_was_added_is_lost_with_wrong_clocks_and_restores(machines, seed):
     rng, numbers = random.Random(seed), count()
     added = {name: set() for name in (OVERRIDES, LEARNED, TRIPWIRE)}
