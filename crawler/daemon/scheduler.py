@@ -53,7 +53,10 @@ class _Setback:
 
 
 class Scheduler:
-    """Runs the configured sites, and holds the state that the status page shows."""
+    """Runs the configured sites, and holds the state that the status page shows.
+
+    The page reads it from other threads, so what it calls iterates only over copies.
+    """
 
     def __init__(self, config: Config, queue: Queue, zones: Sequence[str] = (DEFAULT_ZONE,)) -> None:
         self.store = queue.store
@@ -74,7 +77,7 @@ class Scheduler:
     @property
     def unstored(self) -> dict[str, str]:
         """Why this daemon could not store a site's last run, by the site."""
-        return {name: setback.problem for name, setback in self._setbacks.items() if setback.problem}
+        return {name: setback.problem for name, setback in self._setbacks.copy().items() if setback.problem}
 
     @property
     def store_error(self) -> str:
@@ -90,8 +93,8 @@ class Scheduler:
 
     def progress(self, name: str) -> Progress | None:
         """The progress of the site's run, on whichever daemon it is."""
-        if name in self.active:
-            return self.active[name].progress
+        if active := self.active.get(name):
+            return active.progress
         return next((worker.progress[name] for worker in self._reader.workers if name in worker.progress), None)
 
     def set_config(self, config: Config) -> None:
@@ -128,6 +131,7 @@ class Scheduler:
 
     async def run(self) -> None:
         """Start runs as they become due, until `stop` is called."""
+        gc.freeze()  # the collection after each run need not visit the modules and settings again
         syncing = asyncio.create_task(self._sync_files())
         try:
             while not self._is_stopping:
@@ -156,7 +160,7 @@ class Scheduler:
         return sleep_seconds
 
     def _as_worker(self) -> Worker:
-        progress = {name: active.progress for name, active in self.active.items()}
+        progress = {name: active.progress for name, active in self.active.copy().items()}
         return Worker(
             socket.gethostname(),
             self.zones,

@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 
 from crawler.explore.checkpoint import UNTRIED_NAME, drop_checkpoint
 from crawler.gate import tripwire
@@ -72,7 +71,7 @@ async def sharing_trips(store: Store, site: str) -> AsyncIterator[None]:
             await asyncio.sleep(_TRIPWIRE_CHECK_SECONDS)
             with suppress(InputError):  # it is tried again
                 if (current := read_file(path)) != shared:
-                    await asyncio.to_thread(store.change_file, site, path.name, partial(_add_trips, current))
+                    await asyncio.to_thread(sync_site_files, store, site)
                     shared = current
 
     task = asyncio.create_task(watch(read_file(path)))
@@ -81,10 +80,3 @@ async def sharing_trips(store: Store, site: str) -> AsyncIterator[None]:
     finally:
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)
-
-
-def _add_trips(local: StoredFile, stored: StoredFile | None) -> StoredFile:
-    """Only add. The crawl rewrites its file from memory, so another worker's trip would seem to be deleted there."""
-    if stored and stored.content:
-        return StoredFile(tripwire.merge_files(stored.content, local.content), local.modified)
-    return local

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from crawler import Site
-from crawler.daemon.fleet.files import FolderSync, fetch_files, sharing_trips, sync_site_files
+from crawler.daemon.fleet.files import FolderSync
 from crawler.daemon.fleet.joining import holding_site, queue_for
 from crawler.daemon.publish.delivery import deliver
 from crawler.daemon.scheduler import Scheduler
@@ -20,7 +20,7 @@ from har_to_tools.errors import SupersededError
 from har_to_tools.history.store import Store
 from tests.support.catalogs import catalog, operation
 from tests.support.confluence import TOKEN, Confluence
-from tests.support.daemons import wait_until, write_config
+from tests.support.daemons import write_config
 from tests.support.servers import Api, serve
 from tests.support.status_page import store_run
 
@@ -98,27 +98,24 @@ async def test_a_takeover_during_delivery_stops_the_next_write(tmp_path, databas
     assert (list(wiki.glob("refs/heads/*")), confluence.pages, webhook.seen) == ([], {}, [])
 
 
-async def test_a_trip_from_a_superseded_worker_survives_the_run_that_took_over(tmp_path, database):
-    def trip(store, *rules):
-        trips = ",".join(f'{{"rule": "{rule}", "reason": "", "date": ""}}' for rule in rules)
-        (store.folder / "shop").mkdir(parents=True, exist_ok=True)
-        (store.folder / "shop/tripwire.json").write_text(f'{{"trips": [{trips}]}}')
+def test_a_folder_is_exchanged_only_when_either_side_has_changed(tmp_path, database, monkeypatch):
+    here, there = Store(tmp_path / "here", database), Store(tmp_path / "there", database)
+    here.prepare()
+    for store in (here, there):
+        (store.folder / "shop").mkdir(parents=True)
+    syncs = [FolderSync(store, ".run.lock") for store in (here, there)]
 
-    def stored():
-        return file.content if (file := new.file("shop", "tripwire.json")) else b""
+    def sync_both():
+        for folders in syncs:
+            folders.sync({"shop": here.state("shop").revision, "elsewhere": 0})
 
-    old, new = Store(tmp_path / "old", database), Store(tmp_path / "new", database)
-    new.prepare()
-    fetch_files(new, "shop", "new")
-    async with sharing_trips(new, "shop"):
-        trip(old, "GET /old")
-        FolderSync(old, ".run.lock").sync({"shop": 0})
-        trip(new, "GET /a")
-        await wait_until(lambda: b"GET /a" in stored())
-        trip(new, "GET /a", "GET /b")
-        await wait_until(lambda: b"GET /b" in stored())
-    sync_site_files(new, "shop")
-    assert b"GET /old" in stored()
+    sync_both()
+    (here.folder / "shop/tripwire.json").write_text('{"trips": [{"rule": "GET /a", "reason": "", "date": ""}]}')
+    sync_both()
+    assert "GET /a" in (there.folder / "shop/tripwire.json").read_text()
+    sync_both()
+    monkeypatch.setattr(Store, "file_digests", lambda *arguments: pytest.fail("nothing has changed"))
+    sync_both()
 
 
 async def test_runs_that_wait_for_the_database_leave_threads_for_other_work(tmp_path, database):
