@@ -46,7 +46,7 @@ class HeldOperation(msgspec.Struct):
     count: int
     rule: str = ""  # the allow rule that would let it pass, if it may be only a read
     has_tripped: bool = False  # it passed and showed signs of a write, and was held from then on
-    is_write: bool = False  # there is evidence that it writes, or a rule denies it
+    is_write: bool = True  # there is evidence that it writes, or a rule denies it; assumed in older runs
     control: str = ""  # this and the next two describe one of the requests
     page: str = ""
     arguments: str = ""  # their names and types

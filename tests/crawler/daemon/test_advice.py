@@ -83,6 +83,17 @@ def test_each_kind_of_trouble_has_its_own_step(tmp_path, page, background, monke
     expect(advice(page)).to_contain_text("Set NEW_URL in the environment")
 
 
+def test_in_a_fleet_the_steps_say_where_to_take_them(tmp_path, page, background, database):
+    sites = {"shop": "http://127.0.0.1:1/", "far": {"url": "${FAR_URL}", "zone": "dmz"}}
+    config = write_config(tmp_path, sites, database=database)
+    scheduler = background.enter(page_without_runs(config))
+    page.goto(f"{scheduler.url}sites/far")
+    expect(advice(page)).to_contain_text(f"har-crawler daemon --zone=dmz --config {config}")
+    run = store_run(scheduler.store, "far", "failed", message="No.", cause="overrides")
+    page.goto(f"{scheduler.url}sites/far/runs/{run.id}")
+    expect(advice(page)).to_contain_text(re.compile("zone “dmz”.*har-crawler sync far --config", re.S))
+
+
 async def cause_of_run(folder, settings, explore=None):
     config = load_config(write_config(folder, {"shop": settings}))
     job = Job("shop", config.site("shop"), Store(config.output))
