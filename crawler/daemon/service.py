@@ -11,8 +11,7 @@ from pathlib import Path
 
 from crawler.daemon.fleet.joining import queue_for
 from crawler.daemon.page.app import serve_status_page
-from crawler.daemon.reloading import ConfigWatcher, read_content
-from crawler.daemon.reloading import load_daemon_config as load_daemon_config
+from crawler.daemon.reloading import ConfigWatcher, load_daemon_config, read_content
 from crawler.daemon.scheduler import Scheduler
 from crawler.locks import exclusive_lock
 

@@ -10,9 +10,9 @@ from aiohttp import web
 from crawler import CredentialsRejectedError, SignInError, Site, crawl, load_config
 from crawler.cli.options import build_parser
 from crawler.cli.sites import check_sites
+from crawler.daemon import reloading
 from crawler.daemon import scheduler as scheduling
 from crawler.daemon.queue import Queue
-from crawler.daemon.reloading import ConfigWatcher
 from crawler.daemon.schedule import next_due
 from crawler.daemon.status import read_statuses
 from crawler.login import form as form_sign_in
@@ -40,7 +40,7 @@ OAUTH2_SCENARIOS = [("failed", {"answer": lambda: web.json_response({"error": "i
 def short_waits(monkeypatch):
     monkeypatch.setattr(codes, "PERIOD_SECONDS", 1)
     monkeypatch.setattr(form_sign_in, "REACTS_WITHIN_SECONDS", 0.2)
-    monkeypatch.setattr(scheduling, "_POLL_SECONDS", 0.2)
+    monkeypatch.setattr(reloading, "_SETTLE_SECONDS", 0.2)
 
 
 @pytest.fixture(params=["form", "oauth2"])
@@ -71,7 +71,7 @@ async def scheduled(path):
     Store(scheduler.config.output).prepare()
     task = asyncio.create_task(scheduler.run())
     try:
-        async with ConfigWatcher(scheduler, path.read_bytes()):
+        async with reloading.ConfigWatcher(scheduler, path.read_bytes()):
             yield scheduler
     finally:
         scheduler.stop()
