@@ -223,7 +223,7 @@ class Operation(_Part):
     charset: str = ""  # of the query and the form body, if it is not UTF-8
     uncorrected: Uncorrected | None = None  # restored before any merge, so that a correction can be withdrawn
     next_steps: list[Step] = []
-    roles: list[str] = []  # the logins whose requests it served, or whose requests the gate held
+    roles: list[str] = []  # the logins that it served; if no request was ever sent, those whose requests were held
     refused_roles: list[str] = []  # those that got 401 or 403; a role in both lists awaits a second refusal
 
     @property

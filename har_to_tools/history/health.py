@@ -38,6 +38,7 @@ class Baseline(msgspec.Struct, omit_defaults=True):
     called_reads: bool = False  # that crawl also called the reads that scripts name
     in_scripts: int = 0  # operations that were found in scripts
     spec: _SpecCoverage = "none"  # how much of the spec could be read
+    roles: tuple[str, ...] = ()  # the logins of that crawl
     unhealthy_since: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     unhealthy_runs: int = 0
 
@@ -65,6 +66,8 @@ def check_health(
     observation: Observation, known: Catalog | None, baseline: Baseline, now: datetime, *, accept: bool
 ) -> Health:
     """Compare a run with the known catalog and the baseline. With `accept`, symptoms count as a change at once."""
+    if observation.roles is not None and not set(baseline.roles) <= set(observation.roles):
+        baseline = replace(baseline, reached=0, in_scripts=0, spec="none")  # with fewer logins, less is to be expected
     new_catalog = observation.catalog
     states = [
         state
@@ -216,6 +219,7 @@ def _update_baseline(baseline: Baseline, states: list[OperationState], observati
     if observation.crawl_seconds is not None:
         baseline.reached = len(_reached(states))
         baseline.crawl_seconds = observation.crawl_seconds
+        baseline.roles = observation.roles or ()
         baseline.called_reads = observation.looked_for_scripts
     if observation.looked_for_scripts:
         baseline.in_scripts = _count_in_scripts(observation)

@@ -18,13 +18,18 @@ def with_roles(operation: Operation, states: list[OperationState], observation: 
     new = [state.new for state in states if state.new]
     rechecks = [recheck for known in old for recheck in observation.rechecks_of(known).items() if recheck[0]]
 
-    reached = {role for seen in new for role in seen.roles} | {role for role, response in rechecks if response.works}
+    def roles_of(versions: list[Operation]) -> set[str]:
+        """Once a request has been sent, the roles of held ones no longer count."""
+        counted = (version for version in versions if version.evidence.observed or not operation.evidence.observed)
+        return {role for version in counted for role in version.roles}
+
+    reached = roles_of(new) | {role for role, response in rechecks if response.works}
     refused = {role for seen in new for role in seen.refused_roles}
     certain = set() if takes_id(operation) else set(refused)
     refused |= {role for role, response in rechecks if response.status in REFUSED_STATUSES}
     refused_before = {role for known in old for role in known.refused_roles}
 
-    kept = {role for known in old for role in known.roles} - certain - (refused & refused_before)
+    kept = roles_of(old) - certain - (refused & refused_before)
     result = replace(
         operation, roles=sorted(kept | reached), refused_roles=sorted((refused | refused_before) - reached)
     )

@@ -99,7 +99,7 @@ def build_catalog(
     for route, operation in operations.items():
         endpoint = route.endpoint
         operation.evidence = Evidence(endpoint.observed, endpoint.held)
-        operation.roles, operation.refused_roles = endpoint.roles.conclude()
+        operation.roles, operation.refused_roles = endpoint.roles.conclude(is_sent=endpoint.observed > 0)
         operation.charset = endpoint.charset
         operation.security = security.required_by(endpoint)
 

@@ -29,7 +29,10 @@ class RoleEvidence:
         self.held |= other.held
         self.refused |= other.refused
 
-    def conclude(self) -> tuple[list[str], list[str]]:
-        """Return the roles that reached it, and those that were refused. One success outweighs any refusals."""
-        reached = self.served | (self.held - self.refused)
+    def conclude(self, *, is_sent: bool) -> tuple[list[str], list[str]]:
+        """Return the roles that reached it, and those that were refused. One success outweighs any refusals.
+
+        A held request counts only if none was sent, so that it is never taken for the site's consent.
+        """
+        reached = self.served if is_sent else self.held
         return sorted(reached)[:MAX_ROLES], sorted(self.refused - reached)[:MAX_ROLES]

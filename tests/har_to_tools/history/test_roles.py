@@ -100,6 +100,19 @@ def test_a_role_stays_until_it_is_refused_or_removed(run):
     assert (roles["/api/orders"], roles["/api/audits"]) == ((["admin"], []), ([], []))
 
 
+def test_a_run_without_a_removed_login_may_reach_less(run):
+    run(*(get(path, "clerk") for path in REPORTS), crawl_seconds=600)
+    assert roles_in(run(roles=("admin",), crawl_seconds=300))["/api/taxes"] == ([], [])
+
+
+def test_a_held_read_does_not_undo_a_refusal(run):
+    held = get("/api/audits", "clerk", _held=True, _resourceType="fetch")
+    assert roles_in(run(held))["/api/audits"] == (["clerk"], [])
+    assert roles_in(run(get("/api/audits", "admin"), held))["/api/audits"] == (["admin"], [])
+    run(get("/api/audits", "clerk", 403))
+    assert roles_in(run(held))["/api/audits"] == (["admin"], ["clerk"])
+
+
 def test_a_doubtful_refusal_needs_a_second_run(run):
     refused = {"clerk": {"list_audits": RecheckResponse(403)}}
     run(get("/api/orders/17", "clerk"), get("/api/audits", "clerk"))
