@@ -33,6 +33,7 @@ class CredentialStore:
         self._csrf_token = ""
         self._query_parameters: dict[str, str] = {}
         self._secrets: set[str] = set()
+        self.other_secrets: list[str] = []  # of the site's other logins: masked, and never sent
         self._basic_login: tuple[str, str] | None = None
 
     def load(self, catalog: Catalog, login: Login, api_key: str, saved: SavedSession | None = None) -> None:
@@ -164,7 +165,7 @@ class CredentialStore:
     def mask(self, text: str) -> str:
         """Mask this session's credentials in a text, since a response may echo them."""
         cookie_values = (cookie.value for cookie in self.http.cookies)
-        return mask_echoed_secrets(text, self._secrets, cookie_values, "******")
+        return mask_echoed_secrets(text, (*self._secrets, *self.other_secrets), cookie_values, "******")
 
     def _add_cookie(self, cookie: dict[str, Any]) -> None:
         """Put a cookie, in the form in which a browser saves it, into the jar."""

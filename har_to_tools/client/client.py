@@ -251,6 +251,8 @@ class Client:
             except InputError:
                 await http.close()
                 raise
+            if site and site.logins:
+                self._session.credentials.other_secrets = site.secrets()
         return self._session
 
 

@@ -11,7 +11,7 @@ from crawler import Site, crawl
 from crawler.daemon.job import Job, run_job
 from crawler.explore.explorer import Stop
 from crawler.run import explore_site
-from har_to_tools import convert
+from har_to_tools import Client, convert
 from har_to_tools.errors import CredentialsRejectedError
 from har_to_tools.history.store import Store
 from tests.support.servers import page, serve
@@ -71,12 +71,15 @@ async def test_the_crawls_of_two_logins_add_up(tmp_path):
     async with serve(office.app) as url:
         first = await crawl(site_at(url), folder, on_progress=interrupt_the_clerk, interrupt=interrupt)
         result = await crawl(site_at(url, discover=False), folder)
+        async with Client(result.catalog, site=site_at(url)) as client:
+            called = await client.call(result.catalog.find(search="/api/accounts")[0].name)
 
     assert (first.stop, result.stop, result.resumed, result.failed) == (Stop.INTERRUPTED, Stop.FINISHED, True, False)
     assert any("Looking for a spec" in report.doing for report in reports)
     counts = [(report.seconds, report.operations, report.held, report.tried) for report in reports]
     assert all(counts[-1])
     assert all(old <= new for earlier, later in pairwise(counts) for old, new in zip(earlier, later, strict=True))
+    assert called.data["zelmira"] == {"note": "******"}
     assert not office.writes
     assert not any(cookie for _, cookie in office.sign_ins)
     assert not list(folder.glob("*crawl-state*"))
