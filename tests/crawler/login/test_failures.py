@@ -8,6 +8,7 @@ from crawler.gate.gate import Gate
 from crawler.login import form as form_sign_in
 from crawler.login.grant import request_grant
 from crawler.run import try_sign_in
+from har_to_tools.errors import SignInOutageError
 from tests.support.login_site import FORM, LOGIN, TOKEN, LoginSite, scripted_form
 from tests.support.servers import Api, page, serve
 
@@ -59,7 +60,7 @@ async def test_basic_is_sent_once_in_an_outage(tmp_path):
     office = LoginSite()
     office.pages["/"] = unavailable
     error = await sign_in_error(office, tmp_path, LOGIN | {"method": "basic"})
-    assert (type(error), office.arrived) == (SignInError, ["GET /"])
+    assert (type(error), office.arrived) == (SignInOutageError, ["GET /"])
 
 
 async def test_a_json_login_keeps_its_cookies_as_a_browser_would():

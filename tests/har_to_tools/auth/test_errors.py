@@ -5,11 +5,12 @@ import pytest
 from crawler import CrawlError, CredentialsRejectedError, SignInError, SignInUnclearError
 from har_to_tools import SiteError
 from har_to_tools.auth.failures import SignInFailure
+from har_to_tools.errors import SignInOutageError
 
 
 @pytest.mark.parametrize(
     ("kind", "error_type"),
-    [("refused", CredentialsRejectedError), ("unclear", SignInUnclearError), ("unchecked", SignInError)],
+    [("refused", CredentialsRejectedError), ("unclear", SignInUnclearError), ("unchecked", SignInOutageError)],
 )
 def test_each_failure_has_an_error_that_callers_of_both_packages_catch(kind, error_type):
     error = SignInFailure(kind, "status 418").to_error()
