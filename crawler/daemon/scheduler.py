@@ -108,7 +108,8 @@ class Scheduler:
 
     async def request_run(self, name: str) -> None:
         """Have the site run as soon as possible, unless it is running now. Raises `StoreError`."""
-        if name not in self.active and self.statuses[name].state != "running":
+        await self._read_statuses()  # a run may have just ended
+        if name not in self.active and name in self.statuses and self.statuses[name].state != "running":
             await asyncio.to_thread(self.store.request_run, name)
             self._setbacks.pop(name, None)
             await self._read_statuses()
