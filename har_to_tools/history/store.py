@@ -24,6 +24,7 @@ from har_to_tools.history.tables import publications, site_files, site_states, u
 
 _RUNS_KEPT = 1_000
 _SCREENSHOTS_KEPT = 10
+_AUDITS_KEPT = 60  # each has up to 40 KB
 
 _run = tables.runs.c
 _JSON_RUN_FIELDS = ("changes", "held", "passed")
@@ -34,10 +35,9 @@ _RUNS = select(
 _RUNS_WITH_REQUESTS = _RUNS.add_columns(_run.held, _run.passed)
 _NEWEST_RUNS = _RUNS.order_by(_run.id.desc()).limit(bindparam("limit"))
 _NEWEST_GOOD_RUNS = _NEWEST_RUNS.where(_run.operations.is_not(None))
+_HAS_TRIPPED = _run.held.contains('"has_tripped":true', autoescape=True)
 _NEWEST_TRIPPED_RUN = (
-    _RUNS_WITH_REQUESTS.where(_run.id >= bindparam("oldest"), _run.held.contains('"has_tripped":true', autoescape=True))
-    .order_by(_run.id.desc())
-    .limit(1)
+    _RUNS_WITH_REQUESTS.where(_run.id >= bindparam("oldest"), _HAS_TRIPPED).order_by(_run.id.desc()).limit(1)
 )
 _OPERATION_COUNT = select(func.count()).where(tables.operations.c.site == bindparam("site"))
 
@@ -187,7 +187,7 @@ class Store:
         screenshot: bytes | None = None,
         files: Mapping[str, StoredFile] | None = None,
     ) -> None:
-        """Store a finished run with its catalog and files, all or none. Delete the oldest runs and screenshots."""
+        """Store a finished run with its catalog and files, all or none. Delete old runs, screenshots and audits."""
         values = {name: getattr(run, name) for name in _SCALAR_RUN_FIELDS}
         values |= {name: to_json(getattr(run, name)) for name in _JSON_RUN_FIELDS}
         files = dict(files or {})
@@ -210,6 +210,8 @@ class Store:
             connection.execute(tables.runs.delete().where(older_than_newest(_RUNS_KEPT)))
             has_old_screenshot = _run.screenshot.is_not(None) & older_than_newest(_SCREENSHOTS_KEPT)
             connection.execute(tables.runs.update().where(has_old_screenshot).values(screenshot=None))
+            has_old_audit = (_run.passed != "[]") & ~_HAS_TRIPPED & older_than_newest(_AUDITS_KEPT)
+            connection.execute(tables.runs.update().where(has_old_audit).values(held="[]", passed="[]"))
 
         self._change(run.site, write)
 

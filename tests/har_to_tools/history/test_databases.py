@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from msgspec.structs import replace
 
 from har_to_tools import Catalog, InputError
 from har_to_tools.config.load import load_config
@@ -16,7 +17,7 @@ from har_to_tools.history.accumulate import accumulate
 from har_to_tools.history.database import StoreError, StoreUnreachableError
 from har_to_tools.history.diff import Change
 from har_to_tools.history.observation import Observation
-from har_to_tools.history.runs import HeldOperation
+from har_to_tools.history.runs import HeldOperation, PassedOperation
 from har_to_tools.history.store import Store
 from tests.support.postgres import PASSWORD
 from tests.support.status_page import store_run
@@ -131,3 +132,17 @@ def test_a_server_that_is_down_is_named(tmp_path):
         place = f"127.0.0.1:{unused.getsockname()[1]}/fleet"
         with pytest.raises(StoreUnreachableError, match=f"{place} cannot be used"):
             Store(tmp_path, f"postgresql://crawler:{PASSWORD}@{place}").prepare()
+
+
+def test_old_audits_are_dropped_unless_the_run_tripped(store, monkeypatch):
+    monkeypatch.setattr(store_module, "_AUDITS_KEPT", 1)
+    held, passed = HeldOperation("PUT /a", "", 1), [PassedOperation("GET /a", "", 1)]
+    ids = []
+    for has_tripped, passed_in_run in ((False, []), (False, passed), (True, passed), (False, passed)):
+        run = store.begin_run("shop", 1.0)
+        run.outcome, run.held, run.passed = "ok", [replace(held, has_tripped=has_tripped)], passed_in_run
+        store.end_run(run)
+        ids.append(run.id)
+    runs = [store.run("shop", run_id) for run_id in ids]
+    # The first is as an earlier release stored it.
+    assert [(len(run.held), len(run.passed)) for run in runs] == [(1, 0), (0, 0), (1, 1), (1, 1)]
