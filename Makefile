@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 demo: chromium
 	$(BIN)/har-crawler demo
 
+# Browser tests wait a lot, so there are more workers than cores. Small chunks let them end together.
 test: chromium postgres $(VENV)/node_modules/.bin/redocly
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 4 --maxschedchunk 8
 
 # A quick check with the lowest versions that pyproject.toml allows, or on the newest Python.
 test-lowest test-newest: test-%: chromium postgres
