@@ -45,6 +45,10 @@ class UnreachableError(SiteError):
         self.may_have_arrived = may_have_arrived
 
 
+class ProcessDiedError(Exception):
+    """A forked process ended without giving its result. Commands exit with 1."""
+
+
 class CrawlError(Exception):
     """The crawl could not be done. Commands exit with 1.
 
