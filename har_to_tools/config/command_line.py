@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from har_to_tools.errors import InputError, printable
+from har_to_tools.errors import InputError, ProcessDiedError, printable
 
 if TYPE_CHECKING:
     from har_to_tools.config.site import Site
@@ -144,7 +144,7 @@ def run_and_report_errors(program: str, command: Callable[[], int], expected: tu
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         return command()
-    except expected as error:
+    except (*expected, ProcessDiedError) as error:
         print(f"{program}: {printable(str(error))}", file=sys.stderr)
         return exit_code_for(error)
     except KeyboardInterrupt:
