@@ -27,7 +27,7 @@ import psycopg
 
 from crawler.daemon import job, scheduler
 from crawler.daemon.service import log_as_json, run_daemon
-from har_to_tools.config.site import DEFAULT_ZONE
+from har_to_tools.config.defaults import DEFAULT_ZONE
 from har_to_tools.history.runs import Run
 from har_to_tools.history.store import Store
 from tests.support.daemons import write_config

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 
 from crawler.cli.display import format_summary, live_progress
-from crawler.cli.options import CrawlTarget
+from crawler.cli.target import CrawlTarget
 from crawler.daemon.fleet.joining import holding_site
 from crawler.daemon.job import Explore, Job, run_job
 from crawler.interactive import record, save_login

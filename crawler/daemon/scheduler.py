@@ -22,8 +22,8 @@ from crawler.errors import BusyError
 from crawler.result import CrawlResult, Progress
 from crawler.run import explore_site
 from har_to_tools.catalog.model import Catalog
+from har_to_tools.config.defaults import DEFAULT_ZONE
 from har_to_tools.config.load import Config
-from har_to_tools.config.site import DEFAULT_ZONE
 from har_to_tools.errors import CrawlError, InputError, SupersededError
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run

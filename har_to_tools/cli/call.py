@@ -1,31 +1,37 @@
 """`har-to-tools call`: call one operation on the live site."""
 
 import argparse
+import asyncio
 import json
 import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.common import Commands, add_folder_argument, add_max_chars_flag, print_note, write_output
+from har_to_tools.cli.common import add_folder_argument, print_note, write_output
 from har_to_tools.cli.learning import learn_or_note
 from har_to_tools.cli.rights import add_rights_flags, check_rights_flags, rights_from
-from har_to_tools.cli.site_options import add_connection_flags, options_with_credentials, site_name_of
+from har_to_tools.cli.site_options import (
+    add_connection_flags,
+    add_max_chars_flag,
+    options_with_credentials,
+    site_name_of,
+)
+from har_to_tools.client.audit import AuditLog
+from har_to_tools.client.client import execute_async
+from har_to_tools.client.preview import Preview
+from har_to_tools.client.result import Result
 from har_to_tools.client.truncate import truncate
 from har_to_tools.errors import InputError, printable
 from har_to_tools.har.exact_json import read_number, write_json
-
-if TYPE_CHECKING:
-    from har_to_tools.client.preview import Preview
-    from har_to_tools.client.result import Result
+from har_to_tools.memory import without_cycle_collection
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("call", help="call one operation")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_folder_argument(parser)
     parser.add_argument("name", metavar="TOOL", help="the operation's name, as `list` prints it")
     parser.add_argument(
@@ -47,9 +53,9 @@ def register(commands: Commands) -> None:
     add_max_chars_flag(parser)
     add_rights_flags(parser, default_audit="none")
     add_connection_flags(parser, shows_responses=True)
-    parser.set_defaults(run=run)
 
 
+@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
     result = _call(options)
     exit_code = _report(result, options)
@@ -59,7 +65,7 @@ def run(options: argparse.Namespace) -> int:
     return exit_code
 
 
-def _report(result: "Result", options: argparse.Namespace) -> int:
+def _report(result: Result, options: argparse.Namespace) -> int:
     """Print or save the result, and return the exit code."""
     is_saved = options.output and result.ok
     shortened = (replace(result, data=None) if is_saved else result).for_model(options.max_chars)
@@ -87,11 +93,7 @@ def _report(result: "Result", options: argparse.Namespace) -> int:
     return 0
 
 
-def _call(options: argparse.Namespace) -> "Result":
-    import asyncio
-
-    from har_to_tools.client.audit import AuditLog
-    from har_to_tools.client.client import execute_async
+def _call(options: argparse.Namespace) -> Result:
 
     catalog = Catalog.load(options.folder)
     arguments = _parse_arguments(options.args)
@@ -107,7 +109,7 @@ def _call(options: argparse.Namespace) -> "Result":
     return asyncio.run(execute_async(catalog, options.name, arguments, **client_options, **flags))
 
 
-def _ask_at_terminal(preview: "Preview") -> bool:
+def _ask_at_terminal(preview: Preview) -> bool:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's handler would wait for the answer
     print(f"{preview.as_text()}\n\nSend this request? [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

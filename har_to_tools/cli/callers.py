@@ -3,7 +3,6 @@
 import argparse
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from har_to_tools.catalog.model import STORE_NAME
 from har_to_tools.cli.rights import rights_from
@@ -14,15 +13,13 @@ from har_to_tools.cli.site_options import (
     options_without_credentials,
 )
 from har_to_tools.client.options import Options
+from har_to_tools.config.callers import CallerSettings
+from har_to_tools.config.load import Config
+from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError
 from har_to_tools.http.limits import HostLimits
 from har_to_tools.mcp.callers import Caller
 from har_to_tools.mcp.catalogs import CatalogLoader
-
-if TYPE_CHECKING:
-    from har_to_tools.config.callers import CallerSettings
-    from har_to_tools.config.load import Config
-    from har_to_tools.config.site import Site
 
 SHARED_CALLER = "(shared token)"
 
@@ -30,7 +27,7 @@ SHARED_CALLER = "(shared token)"
 class CallerFactory:
     """Makes the callers from the flags and from `sites.toml`. No site gets another site's credentials."""
 
-    def __init__(self, options: argparse.Namespace, loader: CatalogLoader, config: "Config | None") -> None:
+    def __init__(self, options: argparse.Namespace, loader: CatalogLoader, config: Config | None) -> None:
         self._config = config
         self._options = options
         self._loader = loader
@@ -78,7 +75,7 @@ class CallerFactory:
             credentials_for(self._first_sites[0])  # now, since it may ask for the password
         return Caller(name, rights_for, lambda site: credentials_for(site) | self._common(name, site), token)
 
-    def _named_caller(self, name: str, settings: "CallerSettings") -> Caller:
+    def _named_caller(self, name: str, settings: CallerSettings) -> Caller:
         """A caller that has only its own credentials: none from the flags, the site or the site's folder."""
         aliases = {site: self._options.site for site in self._first_sites if self._options.site}
         served = aliases or {site: site for site in settings.sites}
@@ -104,7 +101,7 @@ class CallerFactory:
             return self._options.site if site in self._first_sites else None
         return site if self._config and site in self._config.names else None
 
-    def _rights(self, site: str, settings: "Site | None") -> Options:
+    def _rights(self, site: str, settings: Site | None) -> Options:
         rights = rights_from(self._options, site, is_only_site=self._first_sites == [site])
         if settings:
             rights["site"] = settings

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from har_to_tools.catalog.model import PRIVATE_NAME, Catalog
-from har_to_tools.cli.common import OUTPUT_FILES, Commands, add_openapi_flag, default_folder
+from har_to_tools.cli.output_folder import OUTPUT_FILES, add_openapi_flag, default_folder
 from har_to_tools.infer.selection import Filters
+from har_to_tools.memory import without_cycle_collection
 from har_to_tools.pipeline.convert import convert
 from har_to_tools.pipeline.output import OPENAPI_VERSIONS
 from har_to_tools.pipeline.read import Report
@@ -24,8 +25,7 @@ _FILTER_FLAGS = {
 }
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("convert", help="convert recordings (the default command)")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=".har, .har.gz, .zip, or - for stdin")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="DIR", help="the output folder (default: named after the first file)"
@@ -39,9 +39,9 @@ def register(commands: Commands) -> None:
         help="a file of corrections to apply (default: overrides.toml in the output folder, if it exists)",
     )
     add_openapi_flag(parser)
-    parser.set_defaults(run=run)
 
 
+@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
     folder = options.output or default_folder(options.files[0])
     patterns = (options.host, options.path, options.method, options.exclude_host, options.exclude_path)

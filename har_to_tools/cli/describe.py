@@ -4,7 +4,7 @@ import argparse
 import os
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.common import Commands, add_folder_argument, add_selection_flags, print_note, select_operations
+from har_to_tools.cli.common import add_folder_argument, add_selection_flags, print_note, select_operations
 from har_to_tools.describe import prompt
 from har_to_tools.errors import InputError, printable
 from har_to_tools.pipeline.output import write_folder
@@ -14,8 +14,7 @@ _API_KEY_VARIABLE = "ANTHROPIC_API_KEY"
 _DEFAULT_MODEL = "claude-sonnet-5-6"
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("describe", help=f"ask an LLM to write better descriptions; needs {_API_KEY_VARIABLE}")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_folder_argument(parser)
     parser.add_argument(
         "--model", default=_DEFAULT_MODEL, help=f"the Anthropic model to use (default: {_DEFAULT_MODEL})"
@@ -24,7 +23,6 @@ def register(commands: Commands) -> None:
         "--dry-run", action="store_true", help="print what would be sent to the model, without sending it"
     )
     add_selection_flags(parser)
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:

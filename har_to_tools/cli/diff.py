@@ -4,28 +4,27 @@ import argparse
 from pathlib import Path
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.common import Commands, print_note, write_output
+from har_to_tools.cli.common import add_json_flag, print_note, write_output
 from har_to_tools.errors import printable
 from har_to_tools.files import as_json
-from har_to_tools.pipeline.convert import convert
+from har_to_tools.history.diff import diff, summarise
+from har_to_tools.memory import without_cycle_collection
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("diff", help="show what changed between two catalogs")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in ("old", "new"):
         parser.add_argument(name, type=Path, metavar=name.upper(), help="an output folder, catalog.json or recording")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json_flag(parser)
     parser.add_argument(
         "--fail-on",
         choices=("breaking", "any", "never"),
         default="breaking",
         help="which changes give exit code 1 (default: breaking)",
     )
-    parser.set_defaults(run=run)
 
 
+@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
-    from har_to_tools.history.diff import diff, summarise
 
     changes = diff(_load_or_convert(options.old), _load_or_convert(options.new))
     if options.json:
@@ -43,4 +42,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _load_or_convert(path: Path) -> Catalog:
-    return convert(path) if path.suffix.lower() in (".har", ".gz", ".zip") else Catalog.load(path)
+    if path.suffix.lower() not in (".har", ".gz", ".zip"):
+        return Catalog.load(path)
+    from har_to_tools.pipeline.convert import convert
+
+    return convert(path)

@@ -1,22 +1,16 @@
 """`har-to-tools discover`: build a catalog from a site's spec or scripts, or from spec files and recordings."""
 
 import argparse
+import asyncio
 import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from har_to_tools.catalog.model import Catalog
-from har_to_tools.cli.common import (
-    OUTPUT_FILES,
-    Commands,
-    add_openapi_flag,
-    default_folder,
-    print_note,
-    write_output,
-)
+from har_to_tools.cli.common import print_note, write_output
+from har_to_tools.cli.output_folder import OUTPUT_FILES, add_openapi_flag, default_folder
 from har_to_tools.config.command_line import (
     DEFAULT_CONFIG,
     TOKEN_VARIABLE,
@@ -28,22 +22,20 @@ from har_to_tools.config.command_line import (
     add_user_flag,
     build_site,
 )
+from har_to_tools.config.load import load_config, validate_settings
+from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError, NothingFoundError
 from har_to_tools.files import as_json
 from har_to_tools.memory import without_cycle_collection
+from har_to_tools.merge.findings import Findings
+from har_to_tools.pipeline.discover import DiscoverOptions, discover_async, is_url, web_url
 from har_to_tools.pipeline.output import OPENAPI_VERSIONS
 from har_to_tools.protocols.registry import protocol_of
-
-if TYPE_CHECKING:
-    from har_to_tools.config.site import Site
-    from har_to_tools.merge.findings import Findings
-    from har_to_tools.pipeline.discover import DiscoverOptions
 
 _MAX_LISTED = 40
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("discover", help="find a site's spec or read its scripts; merge specs and recordings")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "sources", nargs="*", metavar="URL|FILE", help="a site, a spec, grpc://HOST:PORT, or a recording"
     )
@@ -72,14 +64,9 @@ def register(commands: Commands) -> None:
     )
     add_tls_flags(group)
     group.add_argument("--rate", type=float, metavar="N", help="requests per second (default: 20)")
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    import asyncio
-
-    from har_to_tools.merge.findings import Findings
-    from har_to_tools.pipeline.discover import discover_async
 
     site = _site_from(options)
     sources = options.sources or ([site.url] if site else [])
@@ -111,11 +98,8 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _site_from(options: argparse.Namespace) -> "Site | None":
+def _site_from(options: argparse.Namespace) -> Site | None:
     """Return the site of `--site` or of the first URL, with the flags applied. None if all sources are files."""
-    from har_to_tools.config.load import load_config, validate_settings
-    from har_to_tools.config.site import Site
-    from har_to_tools.pipeline.discover import is_url, web_url
 
     urls = [source for source in options.sources if is_url(source)]
     if options.site:
@@ -128,7 +112,6 @@ def _site_from(options: argparse.Namespace) -> "Site | None":
 
 
 def _folder_for(source: str) -> Path:
-    from har_to_tools.pipeline.discover import is_url
 
     if not is_url(source):
         return default_folder(Path(source))
@@ -137,7 +120,7 @@ def _folder_for(source: str) -> Path:
     return Path(re.sub(r"[^\w.-]+", "-", host))
 
 
-def _print_report(options: argparse.Namespace, findings: "Findings", catalog: Catalog | None, lines: list[str]) -> None:
+def _print_report(options: argparse.Namespace, findings: Findings, catalog: Catalog | None, lines: list[str]) -> None:
     print_note("\n".join(lines))
     if options.json:
         report = {
@@ -150,7 +133,7 @@ def _print_report(options: argparse.Namespace, findings: "Findings", catalog: Ca
         write_output(as_json(report))
 
 
-def _result_lines(findings: "Findings", catalog: Catalog) -> Iterator[str]:
+def _result_lines(findings: Findings, catalog: Catalog) -> Iterator[str]:
     yield from findings.lines(_MAX_LISTED)
     if len(findings.sources) > 1:
         yield f"Merged into {len(catalog.operations)} operations."
@@ -158,7 +141,7 @@ def _result_lines(findings: "Findings", catalog: Catalog) -> Iterator[str]:
         yield "The spec names no server. Pass --base-url to this command or to `call`."
 
 
-def _tried_lines(findings: "Findings") -> Iterator[str]:
+def _tried_lines(findings: Findings) -> Iterator[str]:
     """List the URLs at which no spec was found, grouped by origin and outcome."""
     if not findings.tried:
         yield "Only the page and its scripts were read."
@@ -172,7 +155,7 @@ def _tried_lines(findings: "Findings") -> Iterator[str]:
         yield f"  {origin}, {outcome}: {' '.join(paths)}"
 
 
-def _crawl_command(options: argparse.Namespace, site: "Site") -> str:
+def _crawl_command(options: argparse.Namespace, site: Site) -> str:
     url_without_query, _, _ = site.url.partition("?")
     command = ["har-crawler", "crawl", options.site or url_without_query]
     if options.config:

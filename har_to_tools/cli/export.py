@@ -9,7 +9,6 @@ import msgspec
 
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.common import (
-    Commands,
     add_folder_argument,
     add_selection_flags,
     print_note,
@@ -28,6 +27,7 @@ from har_to_tools.export.wiki.page import to_html
 from har_to_tools.export.wiki.pages import confluence_pages, markdown_pages, title_words, wiki_url
 from har_to_tools.export.wiki.rendering import to_confluence, to_markdown
 from har_to_tools.files import as_json, write_into
+from har_to_tools.memory import without_cycle_collection
 from har_to_tools.privacy.scanning import Scanner
 
 _MAX_NAME_LENGTH = 60
@@ -40,8 +40,7 @@ _DOCUMENTS: dict[str, Callable[[Catalog], bytes]] = {
 }
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("export", help="write a catalog as LLM tools, a client library or a document")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_folder_argument(parser)
     formats = (*VENDORS, "fields", *_CLIENTS, *_DOCUMENTS)
     parser.add_argument(
@@ -54,9 +53,9 @@ def register(commands: Commands) -> None:
         help="the output file (default: standard output), or for markdown and confluence a FOLDER/ for a wiki's pages",
     )
     add_selection_flags(parser)
-    parser.set_defaults(run=run)
 
 
+@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
     scanner = Scanner()
     catalog = scanner.redact(Catalog.load(options.folder))

@@ -4,18 +4,43 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from itertools import takewhile
 from pathlib import Path
 
-from har_to_tools.cli import browse, call, convert, describe, diff, discover, export, serve, smoke
-from har_to_tools.config.command_line import run_and_report_errors
+from har_to_tools.config.command_line import run_and_report_errors, starting_program
 from har_to_tools.errors import InputError, SiteError
-from har_to_tools.har.source import is_recording
 from har_to_tools.version import __version__
+
+# Each command is the module of that name, with `add_arguments` and `run`. Only the one that runs is loaded.
+COMMANDS = {
+    "convert": "convert recordings (the default command)",
+    "discover": "find a site's spec or read its scripts; merge specs and recordings",
+    "info": "summarise a catalog",
+    "list": "list a catalog's operations",
+    "search": "find the operations that do a task",
+    "show": "show the details of one operation",
+    "diff": "show what changed between two catalogs",
+    "export": "write a catalog as LLM tools, a client library or a document",
+    "call": "call one operation",
+    "serve": "serve catalogs to an MCP client",
+    "smoke": "call every operation that reads, and check its response",
+    "describe": "ask an LLM to write better descriptions; needs ANTHROPIC_API_KEY",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command that the arguments name, and return its exit code."""
+    with starting_program(is_whole_process=arguments is None):
+        options = _parse(list(sys.argv[1:] if arguments is None else arguments))
+    try:
+        return run_and_report_errors("har-to-tools", lambda: options.run(options), (InputError, SiteError))
+    except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="har-to-tools",
         usage="har-to-tools FILE... [-o DIR]\n       har-to-tools COMMAND ...",
@@ -24,17 +49,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, prog="har-to-tools")
-    for module in (convert, discover, browse, diff, export, call, serve, smoke, describe):
-        module.register(commands)
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    if arguments and arguments[0] not in (*commands.choices, "-h", "--help", "--version"):
+    if arguments and arguments[0] not in (*COMMANDS, "-h", "--help", "--version"):
         arguments.insert(0, _default_command(arguments))
-    options = parser.parse_args(arguments)
-    try:
-        return run_and_report_errors(parser.prog, lambda: options.run(options), (InputError, SiteError))
-    except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    for name, summary in COMMANDS.items():
+        command_parser = commands.add_parser(name, help=summary)
+        if arguments[:1] == [name]:
+            command = import_module(f"har_to_tools.cli.{name}")
+            command.add_arguments(command_parser)
+            command_parser.set_defaults(run=command.run)
+    return parser.parse_args(arguments)
 
 
 def _default_command(arguments: list[str]) -> str:
@@ -46,6 +69,8 @@ def _default_command(arguments: list[str]) -> str:
 
 
 def _is_spec_file(path: Path) -> bool:
+    from har_to_tools.har.source import is_recording
+
     try:
         if not path.is_file() or is_recording(path):
             return False

@@ -1,6 +1,7 @@
 """`har-to-tools serve`: offer the operations of catalogs as MCP tools."""
 
 import argparse
+import asyncio
 import gc
 import os
 from contextlib import suppress
@@ -8,22 +9,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from har_to_tools.catalog.model import STORE_NAME
-from har_to_tools.cli.common import Commands, add_max_chars_flag, add_selection_flags, print_note, selection_from
+from har_to_tools.cli.callers import CallerFactory
+from har_to_tools.cli.common import add_selection_flags, print_note, selection_from
 from har_to_tools.cli.learning import learn_or_note
 from har_to_tools.cli.rights import add_rights_flags, check_rights_flags
-from har_to_tools.cli.site_options import (
-    add_connection_flags,
-)
+from har_to_tools.cli.site_options import add_connection_flags, add_max_chars_flag
+from har_to_tools.client.audit import AuditLog
+from har_to_tools.client.result import Result
+from har_to_tools.config.bind_address import MIN_TOKEN_LENGTH, BindAddress
 from har_to_tools.config.command_line import DEFAULT_CONFIG
+from har_to_tools.config.load import Config, load_config
 from har_to_tools.errors import InputError
+from har_to_tools.mcp.callers import Caller
+from har_to_tools.mcp.catalogs import CatalogLoader, CatalogSource, find_catalog_source
+from har_to_tools.mcp.server import build_server, serve_stdio
+from har_to_tools.mcp.tools import ToolService
+from har_to_tools.memory import without_cycle_collection
 
 if TYPE_CHECKING:
-    from har_to_tools.client.result import Result
-    from har_to_tools.config.bind_address import BindAddress
-    from har_to_tools.config.load import Config
     from har_to_tools.history.store import Store
-    from har_to_tools.mcp.callers import Caller
-    from har_to_tools.mcp.catalogs import CatalogSource
 
 _DEFAULT_STATE_FOLDER = "~/.local/state"
 _AUDIT_PATH = "har-to-tools/audit.jsonl"
@@ -31,8 +35,7 @@ _MCP_TOKEN_VARIABLE = "HAR_TO_TOOLS_MCP_TOKEN"
 _DEFAULT_ADDRESS = "127.0.0.1:8766"
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add_parser("serve", help="serve catalogs to an MCP client")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folders", nargs="*", type=Path, metavar="DIR", help="output folders (default: every site in sites.toml)"
     )
@@ -59,27 +62,16 @@ def register(commands: Commands) -> None:
     add_selection_flags(parser)
     add_rights_flags(parser, default_audit=f"{_DEFAULT_STATE_FOLDER}/{_AUDIT_PATH}")
     add_connection_flags(parser, shows_responses=True)
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    import asyncio
-
-    from har_to_tools.cli.callers import CallerFactory
-    from har_to_tools.mcp.catalogs import CatalogLoader
-    from har_to_tools.mcp.tools import ToolService
-    from har_to_tools.memory import without_cycle_collection
 
     config = None
     if options.config or options.site or not options.folders:
-        from har_to_tools.config.load import load_config
-
         config = load_config(options.config or DEFAULT_CONFIG)
     sources, shared_store = _find_sources(options, config)
     token = os.environ.get(_MCP_TOKEN_VARIABLE, "").strip()
     with without_cycle_collection():  # nothing that is created here becomes garbage
-        from har_to_tools.mcp.server import build_server, serve_stdio
-
         loader = CatalogLoader(sources, selection_from(options))
         gc.freeze()  # or each full collection would search every catalog
     check_rights_flags(options, loader.snapshot.catalogs)
@@ -88,7 +80,7 @@ def run(options: argparse.Namespace) -> int:
     address = _parse_address(options.http, callers) if options.http else None
     options.audit, audit_note = _open_audit_log(options)
 
-    def learn(site: str, result: "Result") -> None:
+    def learn(site: str, result: Result) -> None:
         learn_or_note(factory.folder_of(site), result, shared_store)
 
     tools = ToolService(
@@ -110,9 +102,8 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _find_sources(options: argparse.Namespace, config: "Config | None") -> "tuple[list[CatalogSource], Store | None]":
+def _find_sources(options: argparse.Namespace, config: Config | None) -> "tuple[list[CatalogSource], Store | None]":
     """Return what to serve, and the fleet's store if it is that."""
-    from har_to_tools.mcp.catalogs import find_catalog_source
 
     if config and not options.folders:
         if config.database:
@@ -130,7 +121,6 @@ def _find_sources(options: argparse.Namespace, config: "Config | None") -> "tupl
 
 def _open_audit_log(options: argparse.Namespace) -> tuple[Path, str]:
     """Return the audit log, and a note on it. If the default one cannot be written, the server still serves reads."""
-    from har_to_tools.client.audit import AuditLog
 
     if options.audit:
         if not options.http and options.audit.exists() and os.path.samestat(options.audit.stat(), os.fstat(1)):
@@ -149,8 +139,7 @@ def _open_audit_log(options: argparse.Namespace) -> tuple[Path, str]:
     return path, f"Logging calls to {path}."
 
 
-def _parse_address(text: str, callers: "list[Caller]") -> "BindAddress":
-    from har_to_tools.config.bind_address import MIN_TOKEN_LENGTH, BindAddress
+def _parse_address(text: str, callers: list[Caller]) -> BindAddress:
 
     try:
         address = BindAddress.parse(text)

@@ -1,13 +1,16 @@
-"""The flags of `call`, `serve` and `smoke` that say how to connect to a site and sign in."""
+"""The flags of `call`, `serve` and `smoke` that say how to connect to a site, sign in, and show a response."""
 
 import argparse
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
+from har_to_tools.auth.methods import find_saved_session
 from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.cli.common import print_note
+from har_to_tools.client.client import certificate_for
 from har_to_tools.client.options import DEFAULT_RATE, DEFAULT_TIMEOUT, Options
+from har_to_tools.client.truncate import DEFAULT_MAX_CHARS
 from har_to_tools.config.command_line import (
     API_KEY_VARIABLE,
     DEFAULT_CONFIG,
@@ -20,11 +23,9 @@ from har_to_tools.config.command_line import (
     certificate_settings,
     login_settings,
 )
+from har_to_tools.config.load import Config, load_config, validate_settings
+from har_to_tools.config.site import Login, Site
 from har_to_tools.errors import InputError
-
-if TYPE_CHECKING:
-    from har_to_tools.config.load import Config
-    from har_to_tools.config.site import Site
 
 
 def add_connection_flags(parser: argparse.ArgumentParser, *, shows_responses: bool) -> None:
@@ -50,6 +51,21 @@ def add_connection_flags(parser: argparse.ArgumentParser, *, shows_responses: bo
         group.add_argument("--show-secrets", action="store_true", help="do not mask passwords, hashes and tokens")
 
 
+def add_max_chars_flag(parser: argparse.ArgumentParser) -> None:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal():
+            raise argparse.ArgumentTypeError("must be a whole number")
+        return int(text)
+
+    parser.add_argument(
+        "--max-chars",
+        type=whole_number,
+        default=DEFAULT_MAX_CHARS,
+        metavar="N",
+        help=f"shorten a response to this many characters; 0 means no limit (default: {DEFAULT_MAX_CHARS})",
+    )
+
+
 def options_without_credentials(options: argparse.Namespace) -> Options:
     """Return the client options that are not credentials. These are safe to use for several sites."""
     flags = vars(options)
@@ -70,17 +86,12 @@ def _named_api_keys() -> dict[str, str]:
 
 
 def options_with_credentials(
-    options: argparse.Namespace, catalog: Catalog, folder: Path, config: "Config | None" = None
+    options: argparse.Namespace, catalog: Catalog, folder: Path, config: Config | None = None
 ) -> Options:
     """Return all the client options for the catalog in `folder`. This may prompt for a password.
 
     `config` is the file that the flags name, if it has been loaded already.
     """
-    # Imported here, because converting a recording does not need pydantic.
-    from har_to_tools.auth.methods import find_saved_session
-    from har_to_tools.client.client import certificate_for
-    from har_to_tools.config.load import load_config, validate_settings
-    from har_to_tools.config.site import Login
 
     if options.role and not options.site:
         raise InputError("--role needs --site.")
@@ -119,8 +130,8 @@ def site_name_of(folder: Path) -> str:
 
 
 def _site_named_by_folder(
-    options: argparse.Namespace, catalog: Catalog, folder: Path, config: "Config | None"
-) -> "Site | None":
+    options: argparse.Namespace, catalog: Catalog, folder: Path, config: Config | None
+) -> Site | None:
     """With `--config`, a site's rules and rights hold for its folder, also when the credentials come from elsewhere."""
     name = site_name_of(folder)
     if config is None or name not in config.names:
@@ -130,9 +141,7 @@ def _site_named_by_folder(
     return site
 
 
-def check_site_of(
-    catalog: Catalog, folder: Path, name: str, site: "Site", config: "Config", base_url: str | None
-) -> None:
+def check_site_of(catalog: Catalog, folder: Path, name: str, site: Site, config: Config, base_url: str | None) -> None:
     """Raise `InputError` if the catalog is of another site, which must not get this site's credentials."""
     is_site_folder = (config.output / name).resolve() in (folder.resolve(), folder.resolve().parent)
     origins = {operation.origin for operation in catalog.operations}

@@ -1,18 +1,22 @@
 """What `har-to-tools` and `har-crawler` share: the flags that describe a site, and the exit codes.
 
-Every command imports this module, so pydantic is imported only inside the functions that need it.
+Every command imports this module, even for `--help`, so the settings are imported only where they are used.
 """
 
 import argparse
+import atexit
+import gc
 import getpass
 import io
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from har_to_tools.errors import InputError, ProcessDiedError, printable
+from har_to_tools.memory import without_cycle_collection
 
 if TYPE_CHECKING:
     from har_to_tools.config.site import Site
@@ -138,13 +142,27 @@ def _read_password(user: str) -> str:
     return getpass.getpass(f"Password for {user}: ")
 
 
+@contextmanager
+def starting_program(*, is_whole_process: bool) -> Iterator[None]:
+    """Load a command in this block. Modules never become garbage, so the collector need not search them.
+
+    If the process ends with the command, nothing is searched at its exit either.
+    """
+    with without_cycle_collection():
+        yield
+        if is_whole_process:
+            gc.freeze()
+            atexit.register(gc.freeze)
+
+
 def run_and_report_errors(program: str, command: Callable[[], int], expected: tuple[type[Exception], ...]) -> int:
     """Run a command and return its exit code. An expected error is printed as a message, without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    reported: tuple[type[Exception], ...] = (*expected, ProcessDiedError)
     try:
         return command()
-    except (*expected, ProcessDiedError) as error:
+    except reported as error:
         print(f"{program}: {printable(str(error))}", file=sys.stderr)
         return exit_code_for(error)
     except KeyboardInterrupt:

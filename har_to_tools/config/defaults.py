@@ -7,6 +7,7 @@ from typing import Any
 
 Table = dict[str, Any]
 
+DEFAULT_ZONE = "default"
 _SAFETY_LISTS = ("deny", "exclude_urls", "exclude_elements", "require_approval")
 _ACCOUNT_KEYS = ("username", "password", "token", "session")  # a login with any of these is another account
 _CREDENTIALS = (*_ACCOUNT_KEYS, "totp_secret", "api_keys", "headers", "cookies", "local_storage")

@@ -19,9 +19,8 @@ from har_to_tools.config.callers import (
     with_account,
     without_credentials,
 )
-from har_to_tools.config.defaults import with_defaults
+from har_to_tools.config.defaults import DEFAULT_ZONE, with_defaults
 from har_to_tools.config.site import (
-    DEFAULT_ZONE,
     ConfigPath,
     Confluence,
     GitWiki,

@@ -24,13 +24,13 @@ from pydantic import (
     model_validator,
 )
 
+from har_to_tools.config.defaults import DEFAULT_ZONE
 from har_to_tools.config.rules import Rule
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.har.request import split_url
 from har_to_tools.har.roles import MAX_ROLES, is_role_name
 from har_to_tools.http.certificate import ClientCertificate, make_client_certificate
 
-DEFAULT_ZONE = "default"
 _DEFAULT_SCHEDULE = "0 3 * * *"
 _MIN_STORED_SECRET_LENGTH = 16  # a shorter value in local storage is taken to be a preference
 _CRON_ALIASES = {
