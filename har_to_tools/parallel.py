@@ -7,17 +7,19 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import BinaryIO, Generic, NoReturn, TypeVar
+from typing import Any, BinaryIO, Generic, NoReturn, TypeVar, cast
 
 from har_to_tools.errors import ProcessDiedError
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_State = TypeVar("_State")
 
 _MOST_PROCESSES = 4  # each one costs memory
 _MOST_BATCHES = 256  # a batch's number is one byte
+_PIPE_BYTES = 1 << 20  # with the usual 64 KiB, a writer spends more time waiting than copying
 _sharing = threading.Lock()
 
 
@@ -61,13 +63,10 @@ class _Job(Generic[_Item, _Result]):
             answers = []
             with suppress(OSError):  # at a limit on processes or memory, fewer do the work
                 for _ in range(processes - 1):
-                    answers.append(stack.enter_context(_child(lambda: self._work(tickets))))
+                    answers.append(stack.enter_context(_child(lambda: [self._work(tickets)])))
             done = self._work(tickets)
             for answer in answers:
-                try:
-                    done |= pickle.load(answer)
-                except (EOFError, pickle.UnpicklingError):
-                    raise ProcessDiedError("A process that did part of the work died. Is memory short?") from None
+                done |= _receive(answer)
             return done
 
     def _work(self, tickets: BinaryIO) -> dict[int, _Result]:
@@ -82,16 +81,77 @@ class _Job(Generic[_Item, _Result]):
         return done
 
 
+class Worker(ExitStack, Generic[_State]):
+    """Runs the methods of one object in turn: at first in this process, and in a child after `move_to_child`."""
+
+    def __init__(self, state: _State) -> None:
+        super().__init__()
+        self._state = state
+        self._child: tuple[BinaryIO, BinaryIO] | None = None  # where its calls go, and where its answers come from
+
+    def move_to_child(self) -> None:
+        """Go on in a child that inherits the object, if there is a core for it. The child ends with this context."""
+        if self._child or usable_processes() == 1:
+            return
+        state = self._state
+
+        def run_calls() -> Iterator[object]:
+            while True:
+                method, arguments = pickle.load(calls)
+                yield method(state, *arguments)
+                del arguments
+
+        with suppress(OSError):  # at a limit on processes or memory, the work stays here
+            calls, call_writer = self.enter_context(_pipe())
+            self._child = call_writer, self.enter_context(_child(run_calls))
+            calls.close()
+            del self._state
+
+    def start(self, method: Callable[..., _Result], *arguments: object) -> Callable[[], _Result]:
+        """Start `method(state, *arguments)`. Return a function that waits for the result.
+
+        Call that function before the next start. It raises `ProcessDiedError` if the child has died.
+        """
+        if self._child is None:
+            result = method(self._state, *arguments)
+            return lambda: result
+        calls, answers = self._child
+        with suppress(BrokenPipeError):
+            _send((method, arguments), calls)
+        return lambda: cast(_Result, _receive(answers))
+
+
+def _send(value: object, stream: BinaryIO) -> None:
+    pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
+    stream.flush()
+
+
+def _receive(answers: BinaryIO) -> Any:
+    try:
+        return pickle.load(answers)
+    except (EOFError, pickle.UnpicklingError):
+        raise ProcessDiedError("A process that did part of the work died. Is memory short?") from None
+
+
 @contextmanager
 def _pipe() -> Iterator[tuple[BinaryIO, BinaryIO]]:
     reading_end, writing_end = os.pipe()
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(writing_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     with open(reading_end, "rb") as reader, open(writing_end, "wb") as writer:
-        yield reader, writer
+        try:
+            yield reader, writer
+        finally:
+            with suppress(BrokenPipeError):  # closing flushes, which fails if the reader has died
+                writer.close()
 
 
 @contextmanager
-def _child(work: Callable[[], object]) -> Iterator[BinaryIO]:
-    """Start the work in a child, and give the stream of its pickled result. The child ends with the block."""
+def _child(work: Callable[[], Iterable[object]]) -> Iterator[BinaryIO]:
+    """Start the work in a child, and give the stream of its pickled results. The child ends with the block."""
     with _pipe() as (answer, answer_writer), _pipe() as (lifeline, lifeline_writer):
         # No handler may run in the child, nor here before the child is sure to be ended.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
@@ -113,7 +173,7 @@ def _child(work: Callable[[], object]) -> Iterator[BinaryIO]:
                 os.waitpid(pid, 0)
 
 
-def _serve(work: Callable[[], object], answer: BinaryIO, lifeline: BinaryIO) -> NoReturn:
+def _serve(work: Callable[[], Iterable[object]], answer: BinaryIO, lifeline: BinaryIO) -> NoReturn:
     def end_with_parent() -> None:
         lifeline.read()
         os._exit(1)
@@ -121,8 +181,8 @@ def _serve(work: Callable[[], object], answer: BinaryIO, lifeline: BinaryIO) -> 
     try:
         gc.freeze()  # a collection would write to every inherited object, and so copy its page
         threading.Thread(target=end_with_parent, daemon=True).start()
-        pickle.dump(work(), answer, pickle.HIGHEST_PROTOCOL)
-        answer.flush()
+        for result in work():
+            _send(result, answer)
     except BrokenPipeError:
         pass
     except Exception:

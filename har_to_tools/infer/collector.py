@@ -3,14 +3,14 @@
 `Collector.add` runs for every entry of a recording, so it does as little as it can:
 
 - A sample that an endpoint has already seen is only counted.
-- New samples are queued, and added to the shapes in batches (see `Shape`).
+- New samples are queued, and added to the shapes in batches, by a second process if there are many (see `Shaper`).
 - Ids in a path are replaced by a parameter at once, so that `/users/1` and `/users/2` share an endpoint.
 - `d.get(key) or d.setdefault(key, ...)` avoids building a default value that is seldom needed.
 """
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -26,18 +26,18 @@ from har_to_tools.har.validation_errors import REFUSAL_STATUSES
 from har_to_tools.infer.auth import RecordedCredentials, add_issued_values, response_headers
 from har_to_tools.infer.displayed_values import DisplayedValues
 from har_to_tools.infer.encodings import decode_documents, find_charset, stated_charset
-from har_to_tools.infer.endpoint import DecodedBody, Endpoint, ResponseBody
+from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.infer.paths.segments import PARAMETER, looks_like_value, split_segment
 from har_to_tools.infer.refusals import Refusals
-from har_to_tools.infer.schemas.shape import ARRAY_ITEM, Shape, ValueBudget
 from har_to_tools.infer.selection import ExchangeKind, Filters, classify_exchange
 from har_to_tools.infer.sequences import Sequences
+from har_to_tools.infer.shaping import DecodedBody, ResponseBody, Samples, Shaper
+from har_to_tools.parallel import Worker
 from har_to_tools.privacy.masking import is_secret_parameter
 from har_to_tools.protocols.base import Call
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.names import NameKind, classify_name
-from har_to_tools.words.fields import GENERIC_IDS
 from har_to_tools.words.lexicon import is_api_prefix, is_reserved
 from har_to_tools.words.sign_in import may_issue_credentials
 from har_to_tools.words.splitting import CODE_STYLE_NAME
@@ -51,10 +51,10 @@ _INTERFACE_FILE = re.compile(
 _MAX_LABELS = 32  # for each endpoint
 _MAX_ISSUED_VALUES = 256  # for each endpoint
 _MAX_HEADER_SAMPLES = 16  # the responses of each endpoint and status whose headers are read
-_MAX_LISTED_ID_DEPTH = 3  # as in `items[].id`
 # Batches start small, so that the ids in lists are known early, and then double in size.
 _FIRST_BATCH_BYTES = 1 << 20
-_MAX_BATCH_BYTES = 16 << 20
+_MAX_BATCH_BYTES = 8 << 20
+_MIN_SAMPLES_FOR_CHILD = 4  # for each endpoint; with fewer, sending the shapes back costs more than making them
 # Estimates of the memory that a queued sample takes. A request's body is already decoded, which makes it larger.
 _BYTES_PER_SAMPLE = 600
 _DECODED_SIZE_FACTOR = 4
@@ -111,12 +111,32 @@ class Collector:
         self._filters = filters
         self._overrides = overrides
         self._roots: dict[str, _PrefixNode] = {}  # by origin
-        self._budget = ValueBudget()
-        self._queued: dict[Endpoint, _PrefixNode] = {}
+        self._worker = Worker(Shaper())
+        self._queued: dict[int, Samples] = {}  # by the endpoint's number
         self._queued_bytes = 0
         self._batch_bytes = _FIRST_BATCH_BYTES
+        self._call_count = 0
+        self._nodes: list[_PrefixNode] = []  # of each endpoint
+        self._wait_for_ids: Callable[[], dict[int, set[str | int]]] = dict
 
-    def add(self, exchange: Exchange) -> None:
+    def collect(self, exchanges: Iterable[Exchange]) -> None:
+        """Read all the exchanges. Call it once."""
+        with self._worker:
+            for exchange in exchanges:
+                self._add(exchange)
+            self._flush()
+            self._note_listed_ids()
+            shapes = self._worker.start(Shaper.take_shapes)()
+        for endpoint in self.endpoints.values():
+            made = shapes[endpoint.number]
+            endpoint.query, endpoint.headers = made.query, made.headers
+            endpoint.bodies, endpoint.responses = made.bodies, made.responses
+        for node, method, role in self._refused_guesses:
+            # An app that signs each request refuses all of the crawler's own, whatever the role.
+            if role in self._roles_with_good_guesses and (known := self.endpoints.get((node, method, ""))):
+                known.roles.refused.add(role)
+
+    def _add(self, exchange: Exchange) -> None:
         kind = classify_exchange(exchange, self._filters)
         request = exchange.request
         if exchange.status in REFUSAL_STATUSES and kind in ("call", "guess"):
@@ -128,7 +148,7 @@ class Collector:
             if request.method == "GET":
                 self.credentials.sources.add_response(exchange)
             if self._queued_bytes > self._batch_bytes:
-                self.flush()
+                self._flush()
             return
         self.left_out[kind] += 1
         if kind == "guess" and exchange.status in REFUSED_STATUSES and ROLE_FIELD in exchange.entry:
@@ -142,20 +162,28 @@ class Collector:
             if exchange.body and _INTERFACE_FILE.search(request.path):
                 self._keep_static_file(exchange, self.interface_files)
 
-    def flush(self) -> None:
-        """Add the queued samples to the shapes. Call this once more after the last exchange."""
-        for endpoint, node in self._queued.items():
-            endpoint.flush(self._budget)
-            if len(node.children) >= _MANY_LISTED_NAMES and endpoint.method == "GET":
-                node.listed_ids |= _listed_ids(endpoint)
-                node.listed_child_count = len(node.listed_ids.intersection(node.children))
-        for node, method, role in self._refused_guesses:
-            # An app that signs each request refuses all of the crawler's own, whatever the role.
-            if role in self._roles_with_good_guesses and (known := self.endpoints.get((node, method, ""))):
-                known.roles.refused.add(role)
+    def _flush(self) -> None:
+        """Hand the queued samples to the shaper."""
+        self._note_listed_ids()
+        for number, samples in self._queued.items():
+            samples.wants_listed_ids &= len(self._nodes[number].children) >= _MANY_LISTED_NAMES
+        self._wait_for_ids = self._worker.start(Shaper.add, self._queued)
         self._queued = {}
         self._queued_bytes = 0
-        self._batch_bytes = min(2 * self._batch_bytes, _MAX_BATCH_BYTES)
+        # Of a full batch, the ids are noted one batch later, with or without a child. So the result is the same.
+        if self._batch_bytes < _MAX_BATCH_BYTES:
+            self._batch_bytes *= 2
+            self._note_listed_ids()
+        elif self._call_count >= _MIN_SAMPLES_FOR_CHILD * len(self.endpoints):
+            self._worker.move_to_child()
+
+    def _note_listed_ids(self) -> None:
+        """Wait for the last batch, and note the ids that its responses list."""
+        for number, ids in self._wait_for_ids().items():
+            node = self._nodes[number]
+            node.listed_ids |= ids
+            node.listed_child_count = len(node.listed_ids.intersection(node.children))
+        self._wait_for_ids = dict
 
     def _add_page(self, exchange: Exchange) -> None:
         self.credentials.add_response(exchange)
@@ -229,21 +257,26 @@ class Collector:
                 referer = request.headers.get("referer", "")
                 endpoint = Endpoint(request.method, request.origin, node.segments, protocol, call, referer)
                 endpoint.may_sign_in = request.method != "GET" and may_issue_credentials(request.path + call.name)
+                endpoint.number = len(self._nodes)
+                self._nodes.append(node)
                 self.endpoints[key] = endpoint
                 self.displayed_values.add_headers(exchange)
-            self._queued[endpoint] = node
+            samples = self._queued.get(endpoint.number)
+            if samples is None:
+                samples = self._queued[endpoint.number] = Samples(wants_listed_ids=request.method == "GET")
             for index, value in path_values:
                 endpoint.add_path_value(index, value)
-            self._add_request(endpoint, exchange, call)
+            self._add_request(endpoint, samples, exchange, call)
             if role:
                 endpoint.roles.add(role, exchange)
             # A refusal tells about the role, and is not what the operation returns.
             if exchange.status and not (role and exchange.status in REFUSED_STATUSES):
-                self._add_response(endpoint, exchange, content_type, body)
+                self._add_response(endpoint, samples, exchange, content_type, body)
+        self._call_count += 1
         body_bytes = len(exchange.body or "") + _DECODED_SIZE_FACTOR * len(request.body or "")
         self._queued_bytes += _BYTES_PER_SAMPLE + body_bytes
 
-    def _add_request(self, endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
+    def _add_request(self, endpoint: Endpoint, samples: Samples, exchange: Exchange, call: Call) -> None:
         request = exchange.request
         if exchange.held:
             endpoint.held += 1
@@ -256,18 +289,20 @@ class Collector:
             if exchange.held or exchange.entry.get("_effect") == "write":
                 self.sequences.add(endpoint, exchange, call)
         if custom_headers := self.credentials.add_request(request, endpoint.credential_fields):
-            endpoint.queue(endpoint.headers, custom_headers)
+            samples.headers.append(custom_headers)
         endpoint.common_values.add_headers(request.headers, custom_headers)
         if "_form" in exchange.entry:
             fields = read_fields(exchange.entry["_form"])
             endpoint.forms.add(fields, *_decode_arguments(endpoint, request, call), is_held=exchange.held)
         # The calls of a batch share one body, so they would look like repeats of each other.
         if endpoint.is_new(request.body, *request.query) or (call.name and isinstance(request.value, list)):
-            _add_arguments(endpoint, exchange, call)
+            _add_arguments(endpoint, samples, exchange, call)
             if not endpoint.charset and (request.query or request.body):
                 endpoint.charset = find_charset(exchange, self._page_charset)
 
-    def _add_response(self, endpoint: Endpoint, exchange: Exchange, content_type: str, body: ResponseBody) -> None:
+    def _add_response(
+        self, endpoint: Endpoint, samples: Samples, exchange: Exchange, content_type: str, body: ResponseBody
+    ) -> None:
         # A 304 stands for the 200 that the browser had cached, and Chrome records that body.
         status = 200 if exchange.status == 304 else exchange.status
         endpoint.statuses[status] += 1
@@ -277,14 +312,14 @@ class Collector:
                     endpoint.add_response_header(status, name, is_number=value.isdecimal())
         has_body = status != 204 and not 300 <= status < 400 and endpoint.method != "HEAD"
         if has_body and (isinstance(body, DecodedBody) or endpoint.is_new(status, body or media_type(content_type))):
-            endpoint.queue_response(status, content_type, body)
+            samples.responses.setdefault((status, content_type), []).append(body)
             if "json" not in content_type:
                 self.displayed_values.add_tables(exchange)
         if endpoint.may_sign_in and status < 400 and len(endpoint.issued_values) < _MAX_ISSUED_VALUES:
             add_issued_values(endpoint, exchange)
 
 
-def _add_arguments(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
+def _add_arguments(endpoint: Endpoint, samples: Samples, exchange: Exchange, call: Call) -> None:
     """Queue the query and the body of a request that the endpoint has not seen before."""
     request = exchange.request
     endpoint.keep_request(request, call)
@@ -292,17 +327,17 @@ def _add_arguments(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:
         endpoint.keep_fullest_call(call)
 
     parameters, arguments = _decode_arguments(endpoint, request, call)
-    endpoint.queue(endpoint.query, parameters)
+    samples.query.append(parameters)
     endpoint.common_values.add_arguments(parameters, arguments, is_guess="_template" in exchange.entry)
 
     if call.arguments is not Opaque.MISSING or (call.name and request.media):
         media = endpoint.protocol.arguments_media or request.media or "application/octet-stream"
-        shape = endpoint.bodies.get(media) or endpoint.bodies.setdefault(media, Shape(""))
+        bodies = samples.bodies.setdefault(media, [])
         if not isinstance(call.arguments, Opaque):
-            endpoint.queue(shape, arguments)
+            bodies.append(arguments)
     elif _has_unrecorded_body(exchange):
         media = media_type(request.headers.get("content-type", "")) or ANY_MEDIA
-        endpoint.bodies.setdefault(media, Shape(""))
+        samples.bodies.setdefault(media, [])
 
 
 def _decode_arguments(endpoint: Endpoint, request: Request, call: Call) -> tuple[dict[str, Any], Any]:
@@ -323,16 +358,6 @@ def _has_unrecorded_body(exchange: Exchange) -> bool:
     request = exchange.request
     size = request.headers.get("content-length", exchange.entry["request"].get("bodySize"))
     return request.method in ("POST", "PUT", "PATCH") and not request.body and size not in (0, "0")
-
-
-def _listed_ids(endpoint: Endpoint) -> set[str | int]:
-    """The ids of the records that the endpoint's responses list."""
-    ids: set[str | int] = set()
-    for response in endpoint.successful_responses():
-        for keys, shape in response.walk():
-            if len(keys) <= _MAX_LISTED_ID_DEPTH and ARRAY_ITEM in keys and shape.name in GENERIC_IDS:
-                ids |= shape.values
-    return ids
 
 
 def _add_crawl_notes(endpoint: Endpoint, exchange: Exchange, call: Call) -> None:

@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from har_to_tools.har.bodies import Opaque, decode_body
 from har_to_tools.har.request import Request
 from har_to_tools.infer.common_values import CommonValues
 from har_to_tools.infer.forms.ties import FormTies
 from har_to_tools.infer.roles import RoleEvidence
-from har_to_tools.infer.schemas.shape import Shape, ValueBudget
+from har_to_tools.infer.schemas.shape import Shape
+from har_to_tools.infer.shaping import Shapes
 from har_to_tools.protocols.base import Call, Protocol
 from har_to_tools.safety.classify import classify, find_write_evidence
 from har_to_tools.safety.operations import CrawlNotes
@@ -38,20 +38,11 @@ class ResponseField(NamedTuple):
     key: str  # a JSON Pointer into the body, or the name of the header or cookie
 
 
-class DecodedBody(NamedTuple):
-    """A response body that is already decoded, because it was one part of a batch."""
-
-    value: Any
-
-
-ResponseBody = str | bytes | DecodedBody
-
-
 @dataclass(eq=False)
-class Endpoint:
+class Endpoint(Shapes):
     """The samples of one method, path and call. Only ids that are recognised by their form are parameters yet.
 
-    Samples are queued as they arrive. `flush` then adds them to the shapes in batches, which is much faster.
+    Its shapes are empty until the whole recording is read: see `Collector.collect`.
     """
 
     method: str
@@ -60,20 +51,17 @@ class Endpoint:
     protocol: Protocol[Any]
     call: Call
     referer: str
+    number: int = 0  # in the order of the recording
     observed: int = 0
     held: int = 0
     crawl_notes: CrawlNotes = field(default_factory=CrawlNotes)
     trailing_slash_votes: int = 0  # requests with a trailing slash minus those without; redirects do not count
     path_values: dict[int, dict[str, None]] = field(default_factory=dict)  # an ordered set for each segment's index
-    query: Shape = field(default_factory=lambda: Shape("query"))
-    headers: Shape = field(default_factory=lambda: Shape("headers"))
-    bodies: dict[str, Shape] = field(default_factory=dict)  # by media type
     common_values: CommonValues = field(default_factory=CommonValues)
     json_parameters: set[str] = field(default_factory=set)  # the query parameters that held a JSON document
     json_fields: set[str] = field(default_factory=set)  # the form fields that did
     charset: str = ""
     statuses: Counter[int] = field(default_factory=Counter)
-    responses: dict[tuple[int, str], Shape] = field(default_factory=dict)  # by status and media type
     response_headers: dict[int, dict[str, bool]] = field(default_factory=dict)  # by status: is it always a number?
     credential_fields: set[CredentialField] = field(default_factory=set)
     issued_values: dict[str, ResponseField] = field(default_factory=dict)  # what a sign-in returned, and where
@@ -85,8 +73,6 @@ class Endpoint:
     may_sign_in: bool = False
     _most_restrictive: Grade = Grade.CERTAIN
     _fingerprints: set[int] = field(default_factory=set)
-    _queued: dict[Shape, list[Any]] = field(default_factory=dict)
-    _queued_responses: list[tuple[int, str, ResponseBody]] = field(default_factory=list)
 
     def is_new(self, *sample: object) -> bool:
         """Whether the sample was not seen before; it is then remembered.
@@ -136,36 +122,6 @@ class Endpoint:
         headers = self.response_headers.setdefault(status, {})
         if name in headers or len(headers) < _MAX_RESPONSE_HEADERS:
             headers[name] = is_number and headers.get(name, True)
-
-    def queue(self, shape: Shape, value: Any) -> None:
-        self._queued.setdefault(shape, []).append(value)
-
-    def queue_response(self, status: int, content_type: str, body: ResponseBody) -> None:
-        """Queue a response body. It is decoded only in `flush`, because text takes several times less memory."""
-        self._queued_responses.append((status, content_type, body))
-
-    def flush(self, budget: ValueBudget) -> None:
-        """Add the queued samples to their shapes."""
-        for status, content_type, body in self._queued_responses:
-            if isinstance(body, DecodedBody):
-                media, value = content_type, body.value
-            else:
-                media, value = decode_body(content_type, body, as_sample=True)
-            if "/" not in media:
-                if value is not Opaque.BINARY:
-                    continue
-                media = "application/octet-stream"
-            # `get` first, so that no `Shape` is built and thrown away for each sample.
-            shape = self.responses.get((status, media)) or self.responses.setdefault((status, media), Shape(""))
-            if not isinstance(value, Opaque):
-                self.queue(shape, value)
-        for shape, column in self._queued.items():
-            shape.add_column(column, budget)
-        self._queued = {}
-        self._queued_responses = []
-
-    def successful_responses(self) -> list[Shape]:
-        return [shape for (status, _), shape in sorted(self.responses.items()) if status < 300 and shape.types]
 
     def merge(self, other: "Endpoint") -> None:
         self.observed += other.observed

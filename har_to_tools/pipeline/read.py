@@ -134,18 +134,22 @@ def _collect_exchanges(
     recordings: Sequence[Path], collector: Collector, report: Report, on_progress: Callable[[int], None] | None
 ) -> str:
     """Add the exchanges to the collector. Return the date of the latest one, or nothing if it has no valid date."""
-    bytes_in_earlier_files = 0
     latest = ""
-    for path in recordings:
-        with open_source(path) as source:
-            for count, exchange in enumerate(unpack(read_exchanges(source, report))):
-                collector.add(exchange)
-                if isinstance(started := exchange.entry.get("startedDateTime"), str) and started > latest:
-                    latest = started
-                if on_progress and count % _EXCHANGES_PER_PROGRESS_REPORT == 0:
-                    on_progress(bytes_in_earlier_files + source.position())
-            bytes_in_earlier_files += source.position()
-    collector.flush()
+
+    def exchanges() -> Iterator[Exchange]:
+        nonlocal latest
+        bytes_in_earlier_files = 0
+        for path in recordings:
+            with open_source(path) as source:
+                for count, exchange in enumerate(unpack(read_exchanges(source, report))):
+                    yield exchange
+                    if isinstance(started := exchange.entry.get("startedDateTime"), str) and started > latest:
+                        latest = started
+                    if on_progress and count % _EXCHANGES_PER_PROGRESS_REPORT == 0:
+                        on_progress(bytes_in_earlier_files + source.position())
+                bytes_in_earlier_files += source.position()
+
+    collector.collect(exchanges())
     report.left_out = {str(kind): count for kind, count in sorted(collector.left_out.items())}
     try:
         return datetime.fromisoformat(latest).date().isoformat()

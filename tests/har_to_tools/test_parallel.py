@@ -16,11 +16,14 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 PRELUDE = """
 import os, signal, time
 from har_to_tools.errors import NotUtf8Error, ProcessDiedError
-from har_to_tools.parallel import map_on_cores, usable_processes
+from har_to_tools.parallel import Worker, map_on_cores, usable_processes
 
 os.sched_getaffinity = lambda pid: {0, 1, 2}
 parent = os.getpid()
 reader, writer = os.pipe()
+
+def process_id(state):
+    return os.getpid()
 
 def with_child(in_child):
     '''Run two items, of which the parent finishes none before a child has started one.'''
@@ -106,3 +109,27 @@ def test_no_child_outlives_the_parent(ending):
         assert psutil.Process(parent.pid).children()
         parent.send_signal(ending)
         parent.communicate(timeout=60)  # the output ends only when every child has closed it
+
+
+def test_a_worker_keeps_its_state_when_it_moves_to_a_child():
+    script = """
+    with Worker([]) as worker:
+        worker.start(list.append, "before")()
+        worker.move_to_child()
+        worker.start(list.append, "after" * 1_000_000)()
+        print([len(text) for text in worker.start(list.copy)()], worker.start(process_id)() != parent)
+    """
+    assert output_of(script) == "[6, 5000000] True"
+
+
+def test_a_worker_whose_child_was_killed_says_so():
+    script = """
+    try:
+        with Worker([]) as worker:
+            worker.move_to_child()
+            os.kill(worker.start(process_id)(), signal.SIGKILL)
+            worker.start(list.append, "x" * 10_000_000)()
+    except ProcessDiedError:
+        print("died")
+    """
+    assert output_of(script) == "died"
