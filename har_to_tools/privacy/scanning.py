@@ -1,15 +1,17 @@
 """The last check before anything is written or published: it must contain no key and no recorded credential."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import LeakError
 from har_to_tools.privacy.known_secrets import MIN_SECRET_LENGTH, is_distinctive, replace_longest_first, spellings
+from har_to_tools.privacy.sieve import Sieve, Words, is_one_word
 from har_to_tools.words.people import names_a_person
 from har_to_tools.words.sensitive import MASK
 from har_to_tools.words.tokens import UUID, contains_token
@@ -22,8 +24,7 @@ _LONG_RUN = re.compile(r"[\w+-]{20,}=*", re.A)
 _PRIVATE_KEY = re.compile(
     r"-*BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-*(?:\s|\\[nr])*[A-Za-z0-9+/]{32}[\w\s+/=\\]*(?:-+END [A-Z0-9 ]+-*)?"
 )
-# Many texts are joined with this and scanned at once. No pattern can match across it.
-_TEXT_SEPARATOR = "\n;" * 4 + "\n"
+_TEXT_SEPARATOR = "\n;" * 4 + "\n"  # no credential has it
 _WORD_CHARACTER = re.compile("[A-Za-z0-9+]")
 # The types in detect-secrets whose patterns are evidence enough, even if the key itself looks like words.
 _RELIABLE_KINDS = ("Basic Auth Credentials", "Private Key", "Slack Token")
@@ -42,6 +43,9 @@ class _SubstringIndex:
         for value in values:
             if len(value) >= MIN_SECRET_LENGTH:
                 self._by_prefix.setdefault(value[:MIN_SECRET_LENGTH], []).append(value)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_prefix)
 
     def find_in(self, text: str) -> Iterator[str]:
         if len(self._by_prefix) < _FEW_PREFIXES and len(text) > _SHORT_TEXT_LENGTH:
@@ -64,21 +68,26 @@ class Scanner:
 
     def holds_secret(self, text: str) -> bool:
         """Whether the text contains one of the recorded credentials."""
-        return len(text) >= MIN_SECRET_LENGTH and any(self._secret_index.find_in(text))
+        return len(text) >= MIN_SECRET_LENGTH and any(self._find_secrets(text))
 
     def redact(self, catalog: Catalog) -> Catalog:
         """Return the catalog with every credential masked, and with recorded people masked in a spec's prose."""
-        data = msgspec.to_builtins(catalog)
-        protos = data.pop("protos", {})
-        texts = set(_find_texts(data))
-        # Most catalogs have no key, and one scan of all the texts is much faster than a scan of each.
-        has_key = any(_find_keys(_TEXT_SEPARATOR.join(text for text, _ in texts)))
+        texts, free_texts = _find_texts(catalog)
+        every_text = texts | free_texts
+        words = Words("\n".join(every_text).encode(errors="replace"))
+        with_key = {text for text, _ in _texts_with_keys(words, lambda: every_text)}
+        # Most catalogs have no credential, and one scan of all the texts is much faster than a scan of each.
+        suspects = texts if self._has_secret(words, lambda: texts) else texts & with_key
         replacements = {
-            (text, is_free): self._redact_text(text, is_free=is_free, may_have_key=has_key) for text, is_free in texts
+            (text, is_free): masked
+            for is_free, group in ((False, suspects), (True, free_texts))
+            for text in group
+            if (masked := self._redact_text(text, is_free=is_free, has_key=text in with_key)) != text
         }
-        if all(text == replacement for (text, _), replacement in replacements.items()):
+        if not replacements:
             return catalog
-        redacted = msgspec.convert(_replace_texts(data, replacements) | {"protos": protos}, Catalog)
+        data = _replace_texts(msgspec.to_builtins(replace(catalog, protos={})), replacements)
+        redacted = msgspec.convert(data | {"protos": catalog.protos}, Catalog)
         for original, operation in zip(catalog.operations, redacted.operations, strict=True):
             # The originals have the private values. A masked constant is dropped, since a call would send the mask.
             pairs = zip(original.constants, operation.constants, strict=True)
@@ -89,35 +98,48 @@ class Scanner:
         """Whether the text contains a recorded credential, the mask of one, or a key of a well-known format."""
         return self.holds_secret(text) or MASK.search(text) is not None or any(_find_keys(text))
 
-    def check(self, files: dict[str, bytes]) -> None:
+    def check(self, files: Mapping[str, bytes]) -> None:
         """Raise `LeakError` if a rendered file contains a credential.
 
         Rendering can join or decode text, and so produce a key that the catalog did not show.
         """
-        # Most lines repeat, within a file and between files, so scan each distinct line once.
-        lines_by_file = {name: set(map(bytes.strip, set(content.splitlines()))) for name, content in files.items()}
-        if not self._describe_leak(set().union(*lines_by_file.values())):
+        if not self._describe_leak(b"\n".join(files.values())):
             return
-        for name, lines in lines_by_file.items():
-            if kind := self._describe_leak(lines):
+        for name, content in files.items():
+            if kind := self._describe_leak(content):
                 raise LeakError(
                     f"{name} would hold a credential ({kind}), so nothing was written. "
                     "Hide the operation or field that contains it in overrides.toml."
                 )
         raise LeakError("The output would hold a credential, so nothing was written.")
 
-    def _describe_leak(self, lines: set[bytes]) -> str:
-        """Return the kind of the first credential in the lines, or an empty string if there is none."""
-        text = _TEXT_SEPARATOR.encode().join(lines).decode(errors="replace")
-        if any(self._secret_index.find_in(text)):
-            return "from the recording"
-        return next((key.kind for key in _find_keys(text)), "")
+    def _describe_leak(self, content: bytes) -> str:
+        """Return the kind of the first credential in a line of the content, or an empty string if there is none."""
 
-    def _redact_text(self, text: str, *, is_free: bool, may_have_key: bool) -> str:
+        @cache
+        def lines() -> set[str]:
+            return {line.strip().decode(errors="replace") for line in set(content.splitlines())}
+
+        words = Words(content)
+        if self._has_secret(words, lines):
+            return "from the recording"
+        return next((key.kind for _, key in _texts_with_keys(words, lines)), "")
+
+    def _has_secret(self, words: Words, texts: Callable[[], Iterable[str]]) -> bool:
+        """Whether a recorded credential is in the words, or one that is several words long is in the texts."""
+        single_words, phrases = self._secret_indexes
+        if any(single_words.find_in(words.at_least(MIN_SECRET_LENGTH))):
+            return True
+        return bool(phrases) and any(phrases.find_in(_TEXT_SEPARATOR.join(texts())))
+
+    def _find_secrets(self, text: str) -> Iterator[str]:
+        return (secret for index in self._secret_indexes if index for secret in index.find_in(text))
+
+    def _redact_text(self, text: str, *, is_free: bool, has_key: bool) -> str:
         if len(text) < MIN_SECRET_LENGTH:
             return text
-        leaks = set(self._secret_index.find_in(text))
-        if may_have_key:
+        leaks = set(self._find_secrets(text))
+        if has_key:
             text = mask_known_key_formats(text, _REDACTED)
         if is_free:
             leaks.update(filter(_is_email_or_full_name, self._personal_index.find_in(text)))
@@ -125,9 +147,11 @@ class Scanner:
         return replace_longest_first(text, leaks, _REDACTED)
 
     @cached_property
-    def _secret_index(self) -> _SubstringIndex:
-        secrets = filter(_is_certainly_secret, self._secrets)
-        return _SubstringIndex({spelling for secret in secrets for spelling in spellings(secret)})
+    def _secret_indexes(self) -> tuple[_SubstringIndex, _SubstringIndex]:
+        """The spellings of the credentials that are one word, and the others."""
+        found = {spelling for secret in filter(_is_certainly_secret, self._secrets) for spelling in spellings(secret)}
+        single_words = set(filter(is_one_word, found))
+        return _SubstringIndex(single_words), _SubstringIndex(found - single_words)
 
     @cached_property
     def _personal_index(self) -> _SubstringIndex:
@@ -165,8 +189,19 @@ def mask_known_key_formats(text: str, mask: str) -> str:
     return "".join((*parts, text[position:]))
 
 
-def _find_keys(text: str) -> Iterator[_KeyMatch]:
-    for kind, pattern in _key_formats():
+def _texts_with_keys(words: Words, texts: Callable[[], Iterable[str]]) -> Iterator[tuple[str, _KeyMatch]]:
+    """Yield each key with its text. `words` are those of the texts, which are asked for only if a key may be there."""
+    for key_format in _key_formats():
+        sieve = _sieve_for(key_format[1])
+        for text in sieve.candidates(texts()) if sieve.may_match(words) else ():
+            yield from ((text, key) for key in _find_keys(text, [key_format]))
+
+
+_sieve_for = cache(Sieve)
+
+
+def _find_keys(text: str, formats: Iterable[tuple[str, re.Pattern[str]]] = ()) -> Iterator[_KeyMatch]:
+    for kind, pattern in formats or _key_formats():
         for match in pattern.finditer(text):
             # A pattern's only group is the secret inside its context, unless the group is just the key's prefix.
             has_context = pattern.groups == 1 and match.start(1) > match.start()
@@ -207,26 +242,38 @@ def _is_free_text_key(key: str, parent_key: str) -> bool:
     return key in _FREE_TEXT_KEYS and parent_key not in _NAME_MAPS
 
 
-def _find_texts(data: Any) -> Iterator[tuple[str, bool]]:
-    """Yield each key and string in the data, and whether it is in free text."""
-    pending = [(data, False, "")]
-    while pending:
-        value, is_free, parent_key = pending.pop()
-        if isinstance(value, str):
-            yield value, is_free
-        elif isinstance(value, dict):
-            yield from ((key, is_free) for key in value)
-            pending += [(child, is_free or _is_free_text_key(key, parent_key), key) for key, child in value.items()]
+def _find_texts(catalog: Catalog) -> tuple[set[str], set[str]]:
+    """Return the catalog's keys and strings: those outside free text, and those in it."""
+    found: tuple[set[str], set[str]] = set(), set()
+
+    def visit(value: Any, is_free: bool, parent_key: str) -> None:
+        texts = found[is_free]
+        if isinstance(value, dict):
+            texts.update(value)
+            for key, child in value.items():
+                is_child_free = is_free or (key in _FREE_TEXT_KEYS and _is_free_text_key(key, parent_key))
+                if isinstance(child, str):
+                    found[is_child_free].add(child)
+                else:
+                    visit(child, is_child_free, key)
         elif isinstance(value, list):
-            pending += [(child, is_free, parent_key) for child in value]
+            for child in value:
+                visit(child, is_free, parent_key)
+        elif isinstance(value, str):
+            texts.add(value)
+
+    visit(msgspec.to_builtins(replace(catalog, operations=[], protos={})), False, "")
+    for operation in catalog.operations:  # a copy of them all would double the memory
+        visit(msgspec.to_builtins(operation), False, "operations")
+    return found
 
 
 def _replace_texts(
     value: Any, replacements: dict[tuple[str, bool], str], *, is_free: bool = False, parent_key: str = ""
 ) -> Any:
-    """Return a copy in which each text that `_find_texts` yields is replaced."""
+    """Return a copy in which the texts have their replacements."""
     if isinstance(value, str):
-        return replacements[value, is_free]
+        return replacements.get((value, is_free), value)
     if isinstance(value, list):
         return [_replace_texts(child, replacements, is_free=is_free, parent_key=parent_key) for child in value]
     if not isinstance(value, dict):
@@ -238,5 +285,5 @@ def _replace_texts(
         # Drop a masked default or example: it may not fit its schema, and a client might send it.
         is_sample_value = key in ("default", "examples") and parent_key not in _NAME_MAPS
         if not is_sample_value or new_child == child:
-            copy[replacements[key, is_free]] = new_child
+            copy[replacements.get((key, is_free), key)] = new_child
     return copy
