@@ -19,11 +19,18 @@ GUESS = "x-guess"  # on a guess from kin: what `catalog.kin` needs to undo it
 NULL_ITEMS = "x-null-items"  # on a list whose items have no type: it was not empty, but held nulls
 EXPECTED = "x-expected"  # on a field or a parameter: a form or a script requires it, which the server may not
 _PRIVATE_KEYWORDS = (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS, CORRECTED, GUESS, EXPECTED, NULL_ITEMS)
+_CHILD_KEYWORDS = frozenset(("properties", "items", "additionalProperties", "anyOf", "oneOf", "allOf"))
+
+
+def has_children(schema: Schema) -> bool:
+    return not _CHILD_KEYWORDS.isdisjoint(schema)
 
 
 def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
     """Return a copy with `change` applied to each direct subschema."""
     changed = dict(schema)
+    if _CHILD_KEYWORDS.isdisjoint(schema):  # as most are
+        return changed
     if "properties" in schema:
         changed["properties"] = {key: change(child) for key, child in schema["properties"].items()}
     for key in ("items", "additionalProperties"):
@@ -64,6 +71,8 @@ def referenced_name(schema: Schema) -> str | None:
 
 def resolve_reference(schema: Schema, definitions: dict[str, Schema]) -> Schema:
     """Follow references until a schema is not one, or until they form a cycle."""
+    if "$ref" not in schema:
+        return schema
     seen = set()
     while (name := referenced_name(schema)) and name not in seen:
         seen.add(name)
@@ -106,7 +115,8 @@ def main_type(schema: Schema) -> str | None:
 
 def alternatives(schema: Schema) -> list[Schema]:
     """Return the options of a union, ignoring null. A schema that is not a union has none."""
-    return [option for option in schema.get("anyOf") or schema.get("oneOf") or () if option != NULL]
+    options = schema.get("anyOf") or schema.get("oneOf")
+    return [option for option in options if option != NULL] if options else []
 
 
 def is_nullable(schema: Schema) -> bool:

@@ -194,6 +194,19 @@ class Shape:
             if record.entries:
                 yield from record.entries.walk((*keys, MAP_ENTRY))
 
+    def all_shapes(self) -> Iterator["Shape"]:
+        """Yield the shapes of `walk` without their positions, which is several times faster."""
+        pending = [self]
+        while pending:
+            yield (shape := pending.pop())
+            if shape._record:
+                record = shape._record.resolve()
+                if record.entries:
+                    pending.append(record.entries)
+                pending += reversed(record.properties.values())
+            if shape.items:
+                pending.append(shape.items)
+
 
 class Record:
     """A summary of the objects at one position, or at several positions that hold the same type."""
