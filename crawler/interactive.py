@@ -28,7 +28,7 @@ _OPEN_SECONDS = 300
 async def save_login(site: Site, path: Path, done: asyncio.Event) -> None:
     """Let a person sign in, and save the session when `done` is set or the window is closed."""
     last_state: BrowserState | None = None
-    site = site.model_copy(update={"login": site.login.model_copy(update={"session": None})})
+    site = site.replace(login=site.login.replace(session=None))
     saver = SessionSaver(site)
     async with Gate(site) as gate, gated_browser(site, gate, is_visible=True) as gated:
         gate.observers.append(saver.observe)

@@ -121,7 +121,7 @@ def observe_crawl(result: CrawlResult, site: Site, name: str) -> Observation:
     """Read the crawl's recording, and merge it with the specs and scripts that it found. `name` is the site's."""
     recordings = [result.folder / FILE_NAME]
     traffic = read_traffic(recordings, result.folder, result.findings, site.secrets(), site.users)
-    site_denying_trips = site.model_copy(update={"deny": (*site.deny, *_tripped_rules(result))})
+    site_denying_trips = site.replace(deny=(*site.deny, *_tripped_rules(result)))
     catalog = assemble_catalog(result.findings, recordings, traffic, result.folder, site_denying_trips)
     if catalog:
         catalog.site_name = name

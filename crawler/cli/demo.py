@@ -5,12 +5,11 @@ import asyncio
 import sys
 from pathlib import Path
 
-from pydantic import SecretStr
-
 from crawler.cli.display import format_summary, live_progress
 from crawler.demo.server import PASSWORD, USERNAME, Shop, serve_app
 from crawler.run import crawl
 from har_to_tools.config.site import Login, Site
+from har_to_tools.secret import Secret
 
 
 async def run_demo(options: argparse.Namespace, interrupt: asyncio.Event) -> int:
@@ -21,7 +20,7 @@ async def run_demo(options: argparse.Namespace, interrupt: asyncio.Event) -> int
             print(f"Sign in as {USERNAME} with the password {PASSWORD}. Press Ctrl-C to stop.", file=sys.stderr)
             await interrupt.wait()
             return 0
-        login = Login(username=USERNAME, password=SecretStr(PASSWORD))
+        login = Login(username=USERNAME, password=Secret(PASSWORD))
         site = Site(url=url, login=login, max_time=90, driver=options.driver or "playwright")
         folder = options.output or Path("out/demo")
         data_before = shop.snapshot()

@@ -13,11 +13,12 @@ from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
-from pydantic import SecretStr
 from tzlocal import get_localzone
 
+from har_to_tools.config.settings import Settings
 from har_to_tools.config.site import Site
 from har_to_tools.history.runs import Run
+from har_to_tools.secret import Secret
 
 _AT_ONCE = 0  # a time in the past
 
@@ -85,12 +86,16 @@ def hash_settings(site: Site, salt: str = "") -> str:
     """
     salt = salt or secrets.token_hex(16)
     # The session's path depends on the working directory, and a new release may add a default.
-    login = site.login.model_dump(exclude={"session"}, exclude_defaults=True)
-    content = json.dumps([site.url, login], default=SecretStr.get_secret_value).encode()
+    login = site.login.replace(session=None)
+    content = json.dumps([site.url, login], default=_as_plain_value).encode()
     if site.login.session:
         with suppress(OSError):
             content += site.login.session.read_bytes()
     return f"{salt}:{_slow_hash(content, salt)}"
+
+
+def _as_plain_value(value: Settings | Secret) -> object:
+    return value.get_secret_value() if isinstance(value, Secret) else value.without_defaults()
 
 
 @lru_cache(maxsize=_HASHES_KEPT)

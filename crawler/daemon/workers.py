@@ -23,7 +23,7 @@ class SiteOutline(msgspec.Struct, frozen=True):
 
     def as_site(self) -> Site:
         settings = msgspec.structs.asdict(self)
-        return Site.model_construct(url=settings.pop("origin"), **settings)
+        return Site(url=settings.pop("origin")).replace(**settings)
 
 
 class Worker(msgspec.Struct):

@@ -118,7 +118,7 @@ def options_with_credentials(
     role = client_options["site"].role if options.site else ""
     if may_use_saved_session and (path := find_saved_session(folder, catalog, login, role)):
         print_note(f"Using the session in {path}.")
-        login = login.model_copy(update={"session": path})
+        login = login.replace(session=path)
     client_options["login"] = login
     if certificate := certificate_for(client_options):
         certificate.check()  # otherwise `serve` would report a bad certificate only at its first call

@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import TypeAdapter, ValidationError
-
 from har_to_tools.catalog.model import Catalog, Operation
 from har_to_tools.catalog.signature import BoundArguments
-from har_to_tools.config.site import Site, Url
+from har_to_tools.config.site import Site, check_web_url
 from har_to_tools.errors import InputError
 from har_to_tools.har.request import Request, as_http, split_url
 from har_to_tools.http.domains import is_same_site
@@ -92,9 +90,8 @@ def _trusted_origins(catalog: Catalog, main_origin: str, site: Site | None) -> s
 def _validate_base_url(base_url: str) -> str:
     """Check it as the `url` of a site is checked, and return it without a query or a trailing slash."""
     try:
-        url = TypeAdapter(Url).validate_python(as_http(base_url))
-    except ValidationError as error:
-        problem = error.errors()[0].get("ctx", {}).get("error", "is not a valid URL")
-        raise InputError(f"--base-url {problem}.") from None
+        url = check_web_url(as_http(base_url))
+    except ValueError as error:
+        raise InputError(f"--base-url {error}.") from None
     origin, path, _ = split_url(url)
     return origin + path.rstrip("/")

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
-from pydantic import SecretStr
-
 from har_to_tools.auth.session import HttpSession
 from har_to_tools.catalog.learned import Sample, lacks_response
 from har_to_tools.catalog.model import Catalog, Operation
@@ -37,6 +35,7 @@ from har_to_tools.errors import InputError, SiteError, WriteRefusedError
 from har_to_tools.http.certificate import ClientCertificate, make_client_certificate
 from har_to_tools.http.client import HttpClient
 from har_to_tools.protocols.request import path_values
+from har_to_tools.secret import Secret
 
 # A person cannot check a longer request, and a part that is cut off could hide anything.
 _MAX_APPROVAL_CHARS = 100_000
@@ -267,7 +266,7 @@ async def execute_async(
 
 def certificate_for(options: Options) -> ClientCertificate | None:
     """Return the client certificate that the options name, or else that of the site."""
-    password = SecretStr(options.get("client_key_password", ""))
+    password = Secret(options.get("client_key_password", ""))
     if certificate := make_client_certificate(options.get("client_cert"), options.get("client_key"), password):
         return certificate
     site = options.get("site")

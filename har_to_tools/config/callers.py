@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, SecretStr
-
 from har_to_tools.config.bind_address import MIN_TOKEN_LENGTH
 from har_to_tools.config.defaults import add_up
-from har_to_tools.config.site import Settings, Site
+from har_to_tools.config.settings import Settings
+from har_to_tools.config.site import Site
+from har_to_tools.secret import Secret
 
 _CERTIFICATE = ("client_cert", "client_key", "client_key_password")
 # Only the daemon uses these, and they hold secrets that the MCP server need not have.
@@ -19,17 +19,17 @@ _WAY_TO_SIGN_IN = (
 )
 
 
-def _check_token(token: SecretStr) -> SecretStr:
+def _check_token(token: Secret) -> Secret:
     text = token.get_secret_value().strip()
     if len(text) < MIN_TOKEN_LENGTH:
         raise ValueError(f"must have at least {MIN_TOKEN_LENGTH} characters")
-    return SecretStr(text)
+    return Secret(text)
 
 
 class Account(Settings):
     """What a caller may set for a site. The values are checked as those of the site."""
 
-    login: dict[str, Any] = Field(default_factory=dict)
+    login: dict[str, Any] = {}
     client_cert: Any = None
     client_key: Any = None
     client_key_password: Any = None
@@ -40,7 +40,7 @@ class Account(Settings):
 class CallerTable(Settings):
     """The table `[callers.NAME]`."""
 
-    token: Annotated[SecretStr, AfterValidator(_check_token)]
+    token: Annotated[Secret, _check_token]
     sites: dict[str, Account]
 
 
@@ -48,7 +48,7 @@ class CallerTable(Settings):
 class CallerSettings:
     """A caller's token, and each of its sites with the caller's credentials in place of the site's own."""
 
-    token: SecretStr
+    token: Secret
     sites: dict[str, Site]
     own_writes: frozenset[str]  # the sites for which the caller has its own `allow_writes`
 
@@ -62,7 +62,7 @@ def without_credentials(site: dict[str, Any]) -> dict[str, Any]:
 
 def with_account(site: dict[str, Any], account: Account) -> dict[str, Any]:
     """Return the table of a site with a caller's settings. A caller can add to the approvals, but drop none."""
-    table = site | account.model_dump(exclude_none=True) | {"login": site["login"] | account.login}
+    table = site | account.without_defaults() | {"login": site["login"] | account.login}
     return table | {"require_approval": add_up(account.require_approval or [], site.get("require_approval") or [])}
 
 
@@ -76,6 +76,6 @@ def find_shared_credential(callers: dict[str, CallerSettings]) -> str:
                 return f"callers.{owners[credential]} and callers.{name} have the same {kind}. Give each its own."
     for caller in callers.values():
         for site_name, site in caller.sites.items():
-            for owner in filter(None, (owners.get(SecretStr(secret)) for secret in site.login.secrets())):
+            for owner in filter(None, (owners.get(Secret(secret)) for secret in site.login.secrets())):
                 return f"callers.{owner}.token is also a credential for {site_name}. It must never be sent to a site."
     return ""

@@ -7,12 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, Field, PlainValidator, SecretStr, ValidationError
-from pydantic_core import ErrorDetails
-
 from har_to_tools.config.bind_address import BindAddress
 from har_to_tools.config.callers import (
-    Account,
     CallerSettings,
     CallerTable,
     find_shared_credential,
@@ -20,33 +16,20 @@ from har_to_tools.config.callers import (
     without_credentials,
 )
 from har_to_tools.config.defaults import DEFAULT_ZONE, with_defaults
+from har_to_tools.config.settings import Problem, Settings, SettingsError, within
 from har_to_tools.config.site import (
-    ConfigPath,
-    Confluence,
-    GitWiki,
     Login,
-    LoginStep,
-    Publish,
     SecretUrl,
-    Settings,
     Site,
     TimeZone,
 )
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
+from har_to_tools.secret import Secret
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>\w+)\}")  # `${NAME}`, or `$${` for a literal `${`
 _SITE_NAME = re.compile(r"\w[\w.-]*")
 _SITE_DEFAULTS = ("timezone", "webhook")  # top-level keys that apply to every site
-_MODELS_BY_TABLE: dict[str | int, type[Settings]] = {
-    "steps": LoginStep,
-    "login": Login,
-    "logins": Login,
-    "publish": Publish,
-    "git": GitWiki,
-    "confluence": Confluence,
-    "sites": Account,
-}
 _DATABASE_HOST = r"(\[[^\]]*\]|[^@/?:,\[\]]*)(:\d*)?"
 _DATABASE_ADDRESS = re.compile(
     r"([^/@]*@)?"  # user and password
@@ -68,7 +51,7 @@ class _Written(str):
     key: str
 
 
-def _check_database_url(secret: SecretStr) -> SecretStr:
+def _check_database_url(secret: Secret) -> Secret:
     scheme, _, rest = secret.get_secret_value().strip().partition("://")
     if scheme.lower() not in ("postgresql", "postgres"):
         raise ValueError("must start with postgresql://")
@@ -78,25 +61,23 @@ def _check_database_url(secret: SecretStr) -> SecretStr:
             "must look like postgresql://user:password@host:5432/name, "
             "with @, /, %, & and a space in the password written as %40, %2F, %25, %26 and %20"
         )
-    return SecretStr(f"postgresql://{rest}")
+    return Secret(f"postgresql://{rest}")
 
 
 class _TopLevel(Settings):
     """The top level of `sites.toml`."""
 
-    output: ConfigPath = Path("out")
-    listen: Annotated[BindAddress, PlainValidator(lambda text: BindAddress.parse(str(text)))] = BindAddress(
-        "127.0.0.1", 8765
-    )
-    token: SecretStr = SecretStr("")
-    parallel: int = Field(default=2, ge=1, le=64)
-    database: Annotated[SecretStr, AfterValidator(_check_database_url)] | None = None
-    takeover_after: float = Field(default=60, ge=2, le=3600)
+    output: Path = Path("out")
+    listen: BindAddress = BindAddress("127.0.0.1", 8765)
+    token: Secret = Secret("")
+    parallel: Annotated[int, within(least=1, most=64)] = 2
+    database: Annotated[Secret, _check_database_url] | None = None
+    takeover_after: Annotated[float, within(least=2, most=3600)] = 60
     timezone: TimeZone = ""
     webhook: SecretUrl | None = None
-    defaults: dict[str, Any] = Field(default_factory=dict)
-    sites: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    callers: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    defaults: dict[str, Any] = {}
+    sites: dict[str, dict[str, Any]] = {}
+    callers: dict[str, dict[str, Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -108,7 +89,7 @@ class Config:
     _sites: dict[str, Site | InputError]  # an error is raised only when that site is used
     listen: BindAddress
     parallel: int
-    token: SecretStr  # for the status page
+    token: Secret  # for the status page
     daemon_problem: str = ""  # an error in a setting that only the daemon needs
     _tables: _TopLevel = field(
         default_factory=_TopLevel, repr=False
@@ -274,17 +255,15 @@ def _check_shared_table(model: type[Settings], table: dict[str, Any], path: Path
     """Validate a table that is merged into others, so that an error names it and not them. It need not be complete."""
     expanded, unset = _expand_variables(table, "")
 
-    def is_mistake(problem: ErrorDetails) -> bool:
-        value, is_in_list = problem["input"], any(isinstance(part, int) for part in problem["loc"])
-        if isinstance(value, dict) and problem["type"] in ("missing", "value_error"):
-            return is_in_list  # a table may get the rest of its settings later, but a list is never merged into
-        lacks_variable = bool(unset) and isinstance(value, str) and "${" in value
-        return problem["type"] == "extra_forbidden" or not lacks_variable
+    def is_mistake(problem: Problem) -> bool:
+        if problem.is_of_whole_table:  # a table may get the rest of its settings later, but a list is never merged into
+            return any(isinstance(part, int) for part in problem.location)
+        return not (unset and isinstance(problem.value, str) and "${" in problem.value)
 
     try:
-        model.model_validate(expanded)
-    except ValidationError as error:
-        if problems := list(filter(is_mistake, error.errors())):
+        model.from_table(expanded)
+    except SettingsError as error:
+        if problems := list(filter(is_mistake, error.problems)):
             raise _error_for(problems, model, path, parent_keys) from None
 
 
@@ -296,18 +275,21 @@ def validate_settings(
     `path` is the file that the table is from, and `parent_keys` is its position in that file.
     """
     try:
-        return model.model_validate(table, context={"folder": path.parent if path else Path()})
-    except ValidationError as error:
-        raise _error_for(error.errors(), model, path, parent_keys) from None
+        return model.from_table(table, path.parent if path else Path())
+    except SettingsError as error:
+        raise _error_for(error.problems, model, path, parent_keys) from None
 
 
 def _error_for(
-    problems: list[ErrorDetails], model: type[Settings], path: Path | None, parent_keys: tuple[str, ...]
+    problems: list[Problem], model: type[Settings], path: Path | None, parent_keys: tuple[str, ...]
 ) -> InputError:
     # A misspelt key often causes other errors, so it is reported alone.
-    unknown_keys = [problem for problem in problems if problem["type"] == "extra_forbidden"]
+    unknown_keys = [problem for problem in problems if problem.unknown_in]
     prefix = f"{path}: " if path else ""
-    message = "\n".join(prefix + _explain(problem, model, parent_keys) for problem in unknown_keys or problems)
+    message = "\n".join(
+        prefix + problem.describe(parent_keys) + _unknown_key_hint(problem, model, parent_keys)
+        for problem in unknown_keys or problems
+    )
     return _UnknownSettingError(message) if unknown_keys else InputError(message)
 
 
@@ -360,37 +342,17 @@ def _expand_variables(value: Any, key: str) -> tuple[Any, list[str]]:
     return expand(value, key), unset
 
 
-def _explain(problem: ErrorDetails, model: type[Settings], parent_keys: tuple[str, ...]) -> str:
-    """Turn one of pydantic's errors into a sentence about a TOML key."""
-    parts = (*parent_keys, *problem["loc"])
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in parts).lstrip(".")
-    match problem["type"]:
-        case "extra_forbidden":
-            return f"{key} is not a setting.{_unknown_key_hint(problem['loc'], model, parent_keys)}"
-        case "missing":
-            return f"{key} is required."
-        case "literal_error":
-            choices = re.findall(r"'(\w+)'", problem["msg"])  # pydantic lists them only as text
-            return f"{key} must be one of {', '.join(choices)}.{did_you_mean(str(problem['input']), choices)}"
-        case "tuple_type":
-            return f'{key} must be a list, such as ["..."].'
-        case "model_type" | "dict_type":
-            return f"{key} must be a table, written [{key}]."
-    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    return f"{key} {reason}."
-
-
-def _unknown_key_hint(location: tuple[str | int, ...], model: type[Settings], parent_keys: tuple[str, ...]) -> str:
+def _unknown_key_hint(problem: Problem, model: type[Settings], parent_keys: tuple[str, ...]) -> str:
     """Say where the key belongs, or else how it should be spelt, or else which keys are valid."""
-    *tables, name = location
+    if not problem.unknown_in:
+        return ""
+    name, valid = str(problem.location[-1]), problem.unknown_in.types
     site = "defaults" if parent_keys == ("defaults",) and name != "url" else "sites.NAME"
-    if "publish" not in location and model is not CallerTable:
-        if name in Site.model_fields:
+    if "publish" not in problem.location and model is not CallerTable:
+        if name in Site.types:
             return f" It belongs under [{site}]."
-        if name in Login.model_fields:
+        if name in Login.types:
             return f" It belongs under [{site}.login]."
-        if name in _TopLevel.model_fields:
+        if name in _TopLevel.types:
             return " It belongs at the top of the file."
-    for table in tables:
-        model = _MODELS_BY_TABLE.get(table, model)
-    return did_you_mean(str(name), model.model_fields) or f" Valid here: {', '.join(model.model_fields)}."
+    return did_you_mean(name, valid) or f" Valid here: {', '.join(valid)}."

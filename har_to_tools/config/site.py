@@ -3,33 +3,22 @@
 import base64
 import binascii
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
-from zoneinfo import available_timezones
-
-from cronsim import CronSim, CronSimError
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PlainValidator,
-    SecretStr,
-    StringConstraints,
-    ValidationInfo,
-    model_validator,
-)
 
 from har_to_tools.config.defaults import DEFAULT_ZONE
 from har_to_tools.config.rules import Rule
+from har_to_tools.config.settings import Before, Settings, within
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.har.request import split_url
 from har_to_tools.har.roles import MAX_ROLES, is_role_name
 from har_to_tools.http.certificate import ClientCertificate, make_client_certificate
+from har_to_tools.secret import Secret
 
 _DEFAULT_SCHEDULE = "0 3 * * *"
 _MIN_STORED_SECRET_LENGTH = 16  # a shorter value in local storage is taken to be a preference
@@ -42,7 +31,7 @@ _CRON_ALIASES = {
 }
 
 
-def _check_web_url(url: str) -> str:
+def check_web_url(url: str) -> str:
     url = url.strip()
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
@@ -56,17 +45,7 @@ def _check_web_url(url: str) -> str:
 
 def _parse_origin(text: str) -> str:
     url = text if "://" in text else f"https://{text.strip()}"
-    return split_url(_check_web_url(url))[0]
-
-
-def _resolve_path(path: Path, info: ValidationInfo) -> Path:
-    """Make a path relative to the folder of the settings file."""
-    folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
-
-
-def _parse_rule(value: Any) -> Rule:
-    return value if isinstance(value, Rule) else Rule.parse(str(value))
+    return split_url(check_web_url(url))[0]
 
 
 def _parse_names(value: Any) -> Any:
@@ -74,22 +53,20 @@ def _parse_names(value: Any) -> Any:
     return ["*"] * value if isinstance(value, bool) else value
 
 
-def _float_as_text(value: Any) -> Any:
-    return str(value) if isinstance(value, float) else value
-
-
-def _check_base32(secret: SecretStr) -> SecretStr:
+def _check_base32(secret: Secret) -> Secret:
     text = secret.get_secret_value().replace(" ", "").upper().rstrip("=")
     try:
         padding = "=" * (-len(text) % 8)
         base64.b32decode(text + padding)
     except binascii.Error:
         raise ValueError("must be the base32 secret that you would enter in an authenticator app") from None
-    return SecretStr(text)
+    return Secret(text)
 
 
 @lru_cache(maxsize=1024)
 def _check_cron(text: str) -> str:
+    from cronsim import CronSim, CronSimError
+
     text = _CRON_ALIASES.get(text.strip().lower(), text.strip())
     try:
         next(CronSim(text, datetime(2000, 1, 1)))
@@ -100,23 +77,22 @@ def _check_cron(text: str) -> str:
     return text
 
 
-@cache
-def _time_zones() -> dict[str, str]:
-    """The time zones, by their names in lower case. Listing them opens hundreds of files."""
-    return {zone.lower(): zone for zone in available_timezones()}
-
-
+@lru_cache(maxsize=1024)
 def _check_time_zone(name: str) -> str:
     if not name:
         return ""
-    zones = _time_zones()
-    if name.lower() not in zones:
-        raise ValueError("must be a time zone such as Asia/Seoul or UTC")
-    return zones[name.lower()]
+    from zoneinfo import ZoneInfo, available_timezones
+
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name).key
+    for zone in available_timezones():  # this opens hundreds of files
+        if zone.lower() == name.lower():
+            return zone
+    raise ValueError("must be a time zone such as Asia/Seoul or UTC")
 
 
-def _check_secret_url(url: SecretStr) -> SecretStr:
-    return SecretStr(_check_web_url(url.get_secret_value()))
+def _check_secret_url(url: Secret) -> Secret:
+    return Secret(check_web_url(url.get_secret_value()))
 
 
 def _check_page_name(name: str) -> str:
@@ -125,22 +101,32 @@ def _check_page_name(name: str) -> str:
     return name.removesuffix(".md")
 
 
-TimeZone = Annotated[str, AfterValidator(_check_time_zone)]
-SecretUrl = Annotated[SecretStr, AfterValidator(_check_secret_url)]
-Url = Annotated[str, AfterValidator(_check_web_url)]
-Origin = Annotated[str, AfterValidator(_parse_origin)]
-ConfigPath = Annotated[Path, AfterValidator(_resolve_path)]
-Rules = tuple[Annotated[Rule, PlainValidator(_parse_rule)], ...]
-NonEmpty = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-OperationNames = Annotated[tuple[NonEmpty, ...], BeforeValidator(_parse_names)]
-Zone = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, to_lower=True)]
-IgnoreCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+def _check_branch(name: str) -> str:
+    if not re.fullmatch(r"(\w[\w./-]*)?", name):
+        raise ValueError("must be a branch name made of letters, digits, '.', '/', '-' and '_'")
+    return name
 
 
-class Settings(BaseModel):
-    """The base of every table of settings. Unknown keys are errors, and errors never quote a secret."""
+def _check_page_id(text: str) -> str:
+    if text and not text.isdecimal():
+        raise ValueError("must be the id of a page, which has only digits")
+    return text
 
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, coerce_numbers_to_str=True)
+
+def _check_not_empty(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    return text.strip()
+
+
+TimeZone = Annotated[str, _check_time_zone]
+SecretUrl = Annotated[Secret, _check_secret_url]
+Url = Annotated[str, check_web_url]
+Origin = Annotated[str, _parse_origin]
+Rules = tuple[Rule, ...]
+NonEmpty = Annotated[str, _check_not_empty]
+OperationNames = Annotated[tuple[NonEmpty, ...], Before(_parse_names)]
+Zone = Annotated[NonEmpty, str.lower]
 
 
 class LoginStep(Settings):
@@ -152,8 +138,7 @@ class LoginStep(Settings):
     click: str | None = None
     wait_for: str | None = None
 
-    @model_validator(mode="after")
-    def _check_single_action(self) -> Self:
+    def _finish(self, table: Mapping[str, Any]) -> Self:
         if sum(action is not None for action in (self.goto, self.fill, self.click, self.wait_for)) != 1:
             raise ValueError("must have exactly one of goto, fill, click and wait_for")
         return self
@@ -162,10 +147,10 @@ class LoginStep(Settings):
 class Login(Settings):
     """How to sign in to a site, and with which credentials."""
 
-    method: Annotated[Literal["form", "basic", "api", "oauth2"], IgnoreCase] = "form"
+    method: Literal["form", "basic", "api", "oauth2"] = "form"
     username: str = ""
-    password: SecretStr = SecretStr("")
-    totp_secret: Annotated[SecretStr, AfterValidator(_check_base32)] | None = None
+    password: Secret = Secret("")
+    totp_secret: Annotated[Secret, _check_base32] | None = None
     url: Url | None = None
     origins: tuple[Origin, ...] = ()
     steps: tuple[LoginStep, ...] = ()
@@ -175,16 +160,15 @@ class Login(Settings):
     scope: str = ""
     audience: str = ""
     resource: str = ""
-    secret_in: Annotated[Literal["header", "body"], IgnoreCase] = "header"
-    token: SecretStr | None = None
-    api_keys: dict[str, SecretStr] = {}  # by the name of the header, parameter or scheme
-    headers: dict[str, SecretStr] = {}
-    cookies: dict[str, SecretStr] = {}
-    local_storage: dict[str, SecretStr] = {}
-    session: ConfigPath | None = None
+    secret_in: Literal["header", "body"] = "header"
+    token: Secret | None = None
+    api_keys: dict[str, Secret] = {}  # by the name of the header, parameter or scheme
+    headers: dict[str, Secret] = {}
+    cookies: dict[str, Secret] = {}
+    local_storage: dict[str, Secret] = {}
+    session: Path | None = None
 
-    @model_validator(mode="after")
-    def _check_required_settings(self) -> Self:
+    def _finish(self, table: Mapping[str, Any]) -> Self:
         if self.method in ("api", "oauth2") and not self.url:
             raise ValueError(f'needs `url` with method = "{self.method}"')
         if (self.method != "form" or self.username) and not self.password.get_secret_value():
@@ -221,12 +205,12 @@ def _check_logins(logins: dict[str, Login]) -> dict[str, Login]:
 class GitWiki(Settings):
     """A wiki that is a git repository, as on GitHub, GitLab and Gitea."""
 
-    url: SecretStr  # it may contain a password
-    page: Annotated[str, AfterValidator(_check_page_name)] = ""
+    url: Secret  # it may contain a password
+    page: Annotated[str, _check_page_name] = ""
     folders: bool = False  # whether the wiki can show a page in a folder; GitLab can, and Gitea cannot
-    branch: str = Field(default="", pattern=r"^(\w[\w./-]*)?$")
+    branch: Annotated[str, _check_branch] = ""
     username: str = ""
-    password: SecretStr = SecretStr("")
+    password: Secret = Secret("")
 
 
 class Confluence(Settings):
@@ -235,9 +219,9 @@ class Confluence(Settings):
     url: Url
     space: str
     title: str = ""
-    parent: str = Field(default="", pattern=r"^\d*$")
+    parent: Annotated[str, _check_page_id] = ""
     username: str = ""
-    token: SecretStr
+    token: Secret
 
 
 class Publish(Settings):
@@ -252,8 +236,8 @@ class Site(Settings):
 
     url: Url
     login: Login = Login()  # with `logins`, the first of them
-    logins: Annotated[dict[str, Login], AfterValidator(_check_logins)] = {}  # by role
-    max_time: float = Field(default=300, gt=0, le=86_400)
+    logins: Annotated[dict[str, Login], _check_logins] = {}  # by role
+    max_time: Annotated[float, within(above=0, most=86_400)] = 300
     hosts: tuple[Origin, ...] = ()
     allow: Rules = ()
     deny: Rules = ()
@@ -262,38 +246,31 @@ class Site(Settings):
     exclude_urls: Rules = ()
     exclude_elements: tuple[str, ...] = ()
     focus: tuple[NonEmpty, ...] = ()
-    rate: float = Field(default=20, gt=0, le=1000)
-    ca_file: ConfigPath | None = None
-    client_cert: ConfigPath | None = None
-    client_key: ConfigPath | None = None
-    client_key_password: SecretStr | None = None
-    proxy: SecretStr | None = None
-    driver: Annotated[Literal["playwright", "cdp"], IgnoreCase] = "playwright"
+    rate: Annotated[float, within(above=0, most=1000)] = 20
+    ca_file: Path | None = None
+    client_cert: Path | None = None
+    client_key: Path | None = None
+    client_key_password: Secret | None = None
+    proxy: Secret | None = None
+    driver: Literal["playwright", "cdp"] = "playwright"
     chromium: str = ""
-    tabs: int = Field(default=3, ge=1, le=8)
+    tabs: Annotated[int, within(least=1, most=8)] = 3
     discover: bool = True
     specs: bool = True
     zone: Zone = DEFAULT_ZONE
-    schedule: Annotated[str, AfterValidator(_check_cron)] = _DEFAULT_SCHEDULE
+    schedule: Annotated[str, _check_cron] = _DEFAULT_SCHEDULE
     timezone: TimeZone = ""
-    retry_after: float = Field(default=300, gt=0, le=86_400)
-    forget_after: int = Field(default=14, ge=1)
-    keep_recordings: int = Field(default=7, ge=0)
-    openapi: Annotated[Literal["3.0", "3.1"] | None, BeforeValidator(_float_as_text)] = None
+    retry_after: Annotated[float, within(above=0, most=86_400)] = 300
+    forget_after: Annotated[int, within(least=1)] = 14
+    keep_recordings: Annotated[int, within(least=0)] = 7
+    openapi: Literal["3.0", "3.1"] | None = None
     webhook: SecretUrl | None = None
     publish: Publish = Publish()
 
-    @model_validator(mode="after")
-    def _check_key_has_certificate(self) -> Self:
+    def _finish(self, table: Mapping[str, Any]) -> Self:
         if self.client_key and not self.client_cert:
             raise ValueError("needs `client_cert` when `client_key` is set")
-        return self
-
-    @model_validator(mode="after")
-    def _use_first_login(self) -> Self:
-        if self.logins and "login" not in self.model_fields_set:
-            vars(self)["login"] = self.logins[self.role]  # the model is frozen
-        return self
+        return self.replace(login=self.logins[self.role]) if self.logins and "login" not in table else self
 
     @property
     def role(self) -> str:
@@ -308,7 +285,7 @@ class Site(Settings):
             hint = did_you_mean(role, self.logins) or f" Its `logins` are: {', '.join(self.logins) or 'none'}."
             raise InputError(f"{self.origin} has no login '{role}'.{hint}")
         login = self.logins[role]
-        return self.model_copy(update={"login": login, "logins": {role: login} | self.logins})
+        return self.replace(login=login, logins={role: login} | self.logins)
 
     def for_each_login(self) -> list[Self]:
         """Return the site as each of a run's crawls sees it."""

@@ -4,9 +4,8 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import SecretStr
-
 from har_to_tools.errors import InputError
+from har_to_tools.secret import Secret
 
 KEY_PASSWORD_VARIABLE = "HAR_TO_TOOLS_CLIENT_KEY_PASSWORD"
 
@@ -17,7 +16,7 @@ class ClientCertificate:
 
     cert: Path
     key: Path  # may be the same file as `cert`
-    password: SecretStr | None
+    password: Secret | None
 
     def check(self) -> None:
         """Raise `InputError` if the files cannot be used."""
@@ -64,9 +63,7 @@ class ClientCertificate:
         return key, _read_file(self.cert)
 
 
-def make_client_certificate(
-    cert: Path | None, key: Path | None, password: SecretStr | None
-) -> ClientCertificate | None:
+def make_client_certificate(cert: Path | None, key: Path | None, password: Secret | None) -> ClientCertificate | None:
     """The certificate for these settings, or None. Without `key`, the key must be in the certificate's file."""
     if key and not cert:
         raise InputError("A client key needs its certificate: set `client_cert` or pass --client-cert.")

@@ -12,7 +12,6 @@ from urllib.parse import urljoin
 import aiohttp
 from aiohttp.abc import AbstractResolver
 from multidict import CIMultiDict
-from pydantic import SecretStr
 from yarl import URL
 
 from har_to_tools.errors import UnreachableError
@@ -24,6 +23,7 @@ from har_to_tools.http.aiohttp_patches import Connector, create_session
 from har_to_tools.http.certificate import ClientCertificate
 from har_to_tools.http.connections import TlsContexts, describe_connection_error, validate_proxy
 from har_to_tools.http.limits import HostLimits
+from har_to_tools.secret import Secret
 from har_to_tools.version import __version__
 
 MAX_RESPONSE_BYTES = 64 << 20
@@ -88,7 +88,7 @@ class HttpClient:
         timeout: float,
         ca_file: Path | None = None,
         certificate: ClientCertificate | None = None,
-        proxy: SecretStr | None = None,
+        proxy: Secret | None = None,
         resolver: AbstractResolver | None = None,
         may_follow: Callable[[Request], bool] = lambda redirect: False,
         limits: HostLimits | None = None,

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
-from pydantic import SecretStr
 
 from har_to_tools.errors import InputError
 from har_to_tools.http.certificate import ClientCertificate
+from har_to_tools.secret import Secret
 
 ONLY_HTTP2 = "it speaks only HTTP/2, and HTTP/1.1 is needed"
 _CERTIFICATE_HINT = "Set `client_cert` or pass --client-cert; it is sent only to the site's own origins"
@@ -55,7 +55,7 @@ def _create_tls_context(ca_file: Path | None) -> ssl.SSLContext:
     return context
 
 
-def validate_proxy(proxy: SecretStr | None) -> str | None:
+def validate_proxy(proxy: Secret | None) -> str | None:
     """The URL of the proxy, or None if there is none. Raises `InputError` for an unsupported scheme."""
     url = proxy.get_secret_value() if proxy else None
     if url and not url.startswith(("http://", "https://")):

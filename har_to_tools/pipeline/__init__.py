@@ -6,8 +6,8 @@
    Files are not accumulated. They replace the folder's catalog, and only its names are carried over.
 4. `output`: apply learned responses and descriptions, redact, scan and write.
 
-`convert` runs steps 1 and 4, since inference applies the overrides itself. It must not load an HTTP client or
-pydantic, so `read` and `output` must not either. `discover` and the crawler run all four steps.
+`convert` runs steps 1 and 4, since inference applies the overrides itself. It must not load an HTTP client,
+so `read` and `output` must not either. `discover` and the crawler run all four steps.
 `learn` adds one write's response to a folder between two runs.
 
 A catalog is redacted whenever it leaves a step to be compared, stored, returned or written.

@@ -193,8 +193,8 @@ def _settings_for(url: str, first_url: str, options: DiscoverOptions) -> Site:
     target = _site_at(url)
     owner = options.get("site") or _site_at(first_url)
     if target.origin in owner.own_origins:
-        return owner.model_copy(update={"url": target.url, "login": options.get("login") or owner.login})
-    return owner.model_copy(update={"url": target.url, "login": Login(), "logins": {}, "hosts": ()})
+        return owner.replace(url=target.url, login=options.get("login") or owner.login)
+    return owner.replace(url=target.url, login=Login(), logins={}, hosts=())
 
 
 def _add_to_folder(
