@@ -11,10 +11,10 @@ from typing import IO, Any, NamedTuple
 import msgspec
 
 MAX_ENTRY_BYTES = 512 << 20
-_BATCH_BYTES = 1 << 16  # small enough to stay in the processor's cache
+_BATCH_BYTES = 1 << 17  # small enough to stay in the processor's cache
 _MAX_HEAD_BYTES = 64 << 20
 _MAX_GUESSES = 16
-_FIRST_WINDOW_BYTES = 1 << 14
+_FIRST_WINDOW_BYTES = 1 << 12
 # A search overlaps the previous one by this much, so that it finds a match that spans both.
 _START_OVERLAP_BYTES = 64
 _BOUNDARY_OVERLAP_BYTES = 256

@@ -4,9 +4,12 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote_plus
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, media_type, pairs_to_dict
@@ -17,12 +20,12 @@ from har_to_tools.har.source import HarSource
 from har_to_tools.har.stored_bodies import read_body
 
 MAX_PATH_SEGMENTS = 64
+_USUAL_METHODS = frozenset(("GET", "POST", "PUT", "PATCH", "DELETE"))
 _METHOD = re.compile(r"[A-Za-z][\w-]{0,39}")
 _NO_RESPONSE: dict[str, Any] = {}
 
 
-@dataclass(slots=True)
-class Exchange:
+class Exchange(Struct):
     """One recorded request and its response."""
 
     request: Request
@@ -34,6 +37,9 @@ class Exchange:
     held: bool  # the gate did not send the request to the site
     page_title: str
     entry: dict[str, Any]  # as it is in the HAR
+
+    def with_request(self, request: Request) -> "Exchange":
+        return replace(self, request=request)
 
     def carrying(self, request: Request, status: int, content_type: str, body: str) -> "Exchange":
         """Return an exchange that this one carries, as if a script had made it by itself."""
@@ -109,8 +115,8 @@ def _read_exchange(entry: dict[str, Any], source: HarSource, page_title: str) ->
 
 
 def _read_request(recorded: dict[str, Any], source: HarSource) -> Request:
-    method = recorded["method"].strip()
-    if method != "GET" and not _METHOD.fullmatch(method):
+    method = recorded["method"]
+    if method not in _USUAL_METHODS and not _METHOD.fullmatch(method := method.strip()):
         raise ValueError("not an HTTP method")
     headers = {header["name"].lower(): header.get("value") or "" for header in recorded.get("headers") or ()}
     "".join(headers.values())  # the fastest way to raise TypeError for a value that is not text

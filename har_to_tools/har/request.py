@@ -1,6 +1,7 @@
 """The HTTP request that the gate and the converter share."""
 
 import re
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -18,11 +19,16 @@ def split_url(url: str) -> tuple[str, str, str]:
     scheme, _, rest = url.partition("#")[0].partition("://")
     rest, _, query = rest.partition("?")
     authority, _, path = rest.partition("/")
+    return _origin(scheme, authority), f"/{path}", query
+
+
+@lru_cache(maxsize=256)
+def _origin(scheme: str, authority: str) -> str:
     scheme = scheme.lower()
     if scheme not in _DEFAULT_PORTS or not authority:
         raise ValueError("not an HTTP or WebSocket URL")
     host = authority.rpartition("@")[2].lower().removesuffix(f":{_DEFAULT_PORTS[scheme]}")
-    return f"{scheme}://{host}", f"/{path}", query
+    return f"{scheme}://{host}"
 
 
 def as_http(url: str) -> str:
@@ -30,10 +36,18 @@ def as_http(url: str) -> str:
     return re.sub(r"^(?:ws|grpc)(s?):", r"http\1:", url)
 
 
+@lru_cache(maxsize=256)
 def host_of(origin: str) -> str:
     """The host of an origin, without its port and without the brackets of an IPv6 address."""
     authority = origin.partition("://")[2]
     return authority[1:].partition("]")[0] if authority.startswith("[") else authority.partition(":")[0]
+
+
+def _split_query(query: str) -> list[tuple[str, str]]:
+    pairs = [pair.partition("=")[::2] for pair in query.split("&") if pair]
+    if "%" in query or "+" in query:
+        return [(unquote_plus(name), unquote_plus(value)) for name, value in pairs]
+    return pairs
 
 
 class Request:
@@ -52,11 +66,10 @@ class Request:
         self.headers = headers or {}
         self.body = body
         self.origin, self.path, query = split_url(url)
-        self.segments = [part for part in self.path.split("/") if part]
+        self.segments = [*filter(None, self.path.split("/"))]
         if "%" in self.path or ";" in self.path:  # `;` starts a parameter such as `jsessionid`
             self.segments = [unquote(part.partition(";")[0]) for part in self.segments]
-        pairs = (pair.partition("=") for pair in query.split("&") if pair)
-        self.query = [(unquote_plus(name), unquote_plus(value)) for name, _, value in pairs] if query else []
+        self.query = _split_query(query) if query else []
         self.media = ""
         self.value: Any = Opaque.MISSING
         if body:

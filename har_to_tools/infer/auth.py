@@ -62,7 +62,9 @@ class RecordedCredentials:
         custom_headers = {}
         body = request.value if isinstance(request.value, dict) else {}
         has_password = bool(body) and any(map(is_password_name, body))
-        for header in request.headers.items():
+        for name in filter(_is_app_header, request.headers):
+            value = request.headers[name]
+            header = name, value
             kind = self._header_cache.get(header)
             if kind is None:
                 if len(self._header_cache) > _MAX_CACHED_HEADERS:
@@ -70,7 +72,6 @@ class RecordedCredentials:
                 kind = self._header_cache[header] = self._classify_header(*header)
             if not kind:
                 continue
-            name, value = header
             if _may_be_token_name(name) and (token := self._as_token(request, "header", name, value, has_password)):
                 credential_fields.add(token)
             elif kind is True:
@@ -127,8 +128,6 @@ class RecordedCredentials:
 
     def _classify_header(self, name: str, value: str) -> CredentialField | bool:
         """Return the field if the header is a credential, True if it is another custom header, and else False."""
-        if _STANDARD_HEADERS.fullmatch(name) or not _HEADER_NAME.fullmatch(name):
-            return False
         if not is_secret_header(name, value):
             return True
         last_word = value.strip().rpartition(" ")[2]
@@ -271,6 +270,11 @@ def _without_padding(value: str) -> str:
     """A mask that replaced a value afterwards is as long as that value."""
     match = MASK.fullmatch(value)
     return f"***{match[1]}***" if match else value
+
+
+@lru_cache(maxsize=8192)
+def _is_app_header(name: str) -> bool:
+    return not _STANDARD_HEADERS.fullmatch(name) and _HEADER_NAME.fullmatch(name) is not None
 
 
 @lru_cache(maxsize=8192)

@@ -10,7 +10,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -35,7 +35,7 @@ from har_to_tools.infer.sequences import Sequences
 from har_to_tools.infer.shaping import DecodedBody, ResponseBody, Samples, Shaper
 from har_to_tools.parallel import Worker
 from har_to_tools.privacy.masking import is_secret_parameter
-from har_to_tools.protocols.base import Call
+from har_to_tools.protocols.base import Call, Protocol
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.names import NameKind, classify_name
 from har_to_tools.words.lexicon import is_api_prefix, is_reserved
@@ -67,11 +67,12 @@ _MANY_NAMES_AT_ROOT = 5_000
 class _PrefixNode:
     """A path prefix, and the segments that were seen after it."""
 
-    __slots__ = ("children", "listed_child_count", "listed_ids", "segments")
+    __slots__ = ("children", "listed_child_count", "listed_ids", "literals", "segments")
 
     def __init__(self, segments: tuple[str, ...]) -> None:
         self.segments = segments
         self.children: dict[str, _PrefixNode] = {}
+        self.literals: dict[str, _PrefixNode] = {}  # the children that a whole segment of a URL is known to lead to
         self.listed_ids: set[str | int] = set()  # the ids that a GET of exactly this prefix returned
         self.listed_child_count = 0
 
@@ -79,9 +80,10 @@ class _PrefixNode:
         """Whether so many names follow this prefix that the segment must be a value."""
         if self.listed_child_count >= _MANY_LISTED_NAMES and segment in self.listed_ids:
             return True
+        if len(self.children) < _MANY_NAMES or segment in self.children:
+            return False
         is_root = not self.segments or is_api_prefix(self.segments[-1])
-        limit = _MANY_NAMES_AT_ROOT if is_root else _MANY_NAMES
-        if len(self.children) < limit or segment in self.children:
+        if is_root and len(self.children) < _MANY_NAMES_AT_ROOT:
             return False
         return not is_reserved(segment) and not _may_be_handler(segment)
 
@@ -182,6 +184,7 @@ class Collector:
         for number, ids in self._wait_for_ids().items():
             node = self._nodes[number]
             node.listed_ids |= ids
+            node.literals.clear()
             node.listed_child_count = len(node.listed_ids.intersection(node.children))
         self._wait_for_ids = dict
 
@@ -208,23 +211,24 @@ class Collector:
         """
         node = self._roots.get(request.origin) or self._roots.setdefault(request.origin, _PrefixNode(()))
         values = []
-        previous = ""
         for index, url_segment in enumerate(request.segments):
-            if not url_segment:
+            if index not in known and (child := node.literals.get(url_segment)):
+                node = child
                 continue
-            for segment in split_segment(url_segment):
-                key = segment
-                # The length test saves a method call for nearly every segment.
+            for segment in split_segment(url_segment) if url_segment else ():
                 is_value = (
                     index in known
-                    or looks_like_value(segment, previous)
-                    or (len(node.children) >= _MANY_LISTED_NAMES and node.is_one_of_many(segment))
+                    or looks_like_value(segment, node.segments[-1] if node.segments else "")
+                    or node.is_one_of_many(segment)
                 )
+                key = segment
                 if is_value and not self._overrides.keeps_literal(node.segments, segment):
                     values.append((len(node.segments), segment))
                     key = PARAMETER
-                node = node.children.get(key) or node.children.setdefault(key, _PrefixNode((*node.segments, key)))
-                previous = key
+                child = node.children.get(key) or node.children.setdefault(key, _PrefixNode((*node.segments, key)))
+                if segment == url_segment and not is_value:
+                    node.literals[segment] = child
+                node = child
         return node, values
 
     def _add_calls(self, exchange: Exchange) -> None:
@@ -239,18 +243,10 @@ class Collector:
         if role and TEMPLATE_FIELD in exchange.entry:
             self._roles_with_good_guesses.add(role)
 
-        responses: list[tuple[str, ResponseBody]] = [(exchange.content_type, exchange.body or "")]
         is_batch = len(calls) > 1 or (calls[0].name and isinstance(request.value, list))
-        if is_batch:
-            _, decoded = decode_body(exchange.content_type, exchange.body)
-            if len(calls) == 1 and isinstance(decoded, list) and decoded:
-                decoded = decoded[0]
-            parts = protocol.split_response(calls, decoded)
-            responses = [
-                (JSON, "" if part is None or isinstance(part, Opaque) else DecodedBody(part)) for part in parts
-            ]
-
-        for call, (content_type, body) in zip(calls, responses, strict=True):
+        answered = _split_batch(exchange, protocol, calls) if is_batch else ((calls[0], exchange.body or ""),)
+        content_type = JSON if is_batch else exchange.content_type
+        for call, body in answered:
             key = (node, request.method, call.name)
             endpoint = self.endpoints.get(key)
             if endpoint is None:
@@ -277,22 +273,22 @@ class Collector:
         self._queued_bytes += _BYTES_PER_SAMPLE + body_bytes
 
     def _add_request(self, endpoint: Endpoint, samples: Samples, exchange: Exchange, call: Call) -> None:
-        request = exchange.request
+        request, entry = exchange.request, exchange.entry
         if exchange.held:
             endpoint.held += 1
         else:
             endpoint.observed += 1
         if not 300 <= exchange.status < 400:
             endpoint.trailing_slash_votes += 1 if request.path[-1] == "/" else -1
-        if exchange.page_title or not exchange.entry.keys().isdisjoint(("_trigger", "_effect", "_cause")):
+        if exchange.page_title or "_trigger" in entry or "_effect" in entry or "_cause" in entry:
             _add_crawl_notes(endpoint, exchange, call)
-            if exchange.held or exchange.entry.get("_effect") == "write":
+            if exchange.held or entry.get("_effect") == "write":
                 self.sequences.add(endpoint, exchange, call)
         if custom_headers := self.credentials.add_request(request, endpoint.credential_fields):
             samples.headers.append(custom_headers)
         endpoint.common_values.add_headers(request.headers, custom_headers)
-        if "_form" in exchange.entry:
-            fields = read_fields(exchange.entry["_form"])
+        if "_form" in entry:
+            fields = read_fields(entry["_form"])
             endpoint.forms.add(fields, *_decode_arguments(endpoint, request, call), is_held=exchange.held)
         # The calls of a batch share one body, so they would look like repeats of each other.
         if endpoint.is_new(request.body, *request.query) or (call.name and isinstance(request.value, list)):
@@ -305,8 +301,8 @@ class Collector:
     ) -> None:
         # A 304 stands for the 200 that the browser had cached, and Chrome records that body.
         status = 200 if exchange.status == 304 else exchange.status
-        endpoint.statuses[status] += 1
-        if endpoint.statuses[status] <= _MAX_HEADER_SAMPLES:
+        count = endpoint.statuses[status] = endpoint.statuses.get(status, 0) + 1
+        if count <= _MAX_HEADER_SAMPLES:
             for name, value in response_headers(exchange):
                 if is_needed_header(name):
                     endpoint.add_response_header(status, name, is_number=value.isdecimal())
@@ -317,6 +313,15 @@ class Collector:
                 self.displayed_values.add_tables(exchange)
         if endpoint.may_sign_in and status < 400 and len(endpoint.issued_values) < _MAX_ISSUED_VALUES:
             add_issued_values(endpoint, exchange)
+
+
+def _split_batch(exchange: Exchange, protocol: Protocol[Any], calls: list[Call]) -> Iterator[tuple[Call, ResponseBody]]:
+    """Yield each call with its part of the response."""
+    _, decoded = decode_body(exchange.content_type, exchange.body)
+    if len(calls) == 1 and isinstance(decoded, list) and decoded:
+        decoded = decoded[0]
+    for call, part in zip(calls, protocol.split_response(calls, decoded), strict=True):
+        yield call, "" if part is None or isinstance(part, Opaque) else DecodedBody(part)
 
 
 def _add_arguments(endpoint: Endpoint, samples: Samples, exchange: Exchange, call: Call) -> None:
@@ -342,11 +347,11 @@ def _add_arguments(endpoint: Endpoint, samples: Samples, exchange: Exchange, cal
 
 def _decode_arguments(endpoint: Endpoint, request: Request, call: Call) -> tuple[dict[str, Any], Any]:
     """The query parameters and the call's arguments, with the JSON documents in them decoded."""
-    reserved = endpoint.protocol.reserved_parameters(call)
-    query = (
-        (key, value) for key, value in request.query if key not in reserved and not is_secret_parameter(key, value)
-    )
-    parameters = decode_documents(pairs_to_dict(query), endpoint.json_parameters) if request.query else {}
+    parameters = {}
+    if request.query:
+        reserved = endpoint.protocol.reserved_parameters(call)
+        query = [pair for pair in request.query if pair[0] not in reserved and not is_secret_parameter(*pair)]
+        parameters = decode_documents(pairs_to_dict(query), endpoint.json_parameters)
     arguments = call.arguments
     if request.media in (FORM, MULTIPART) and isinstance(arguments, dict) and not endpoint.protocol.arguments_media:
         arguments = decode_documents(arguments, endpoint.json_fields)

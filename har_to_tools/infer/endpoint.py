@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from har_to_tools.har.request import Request
@@ -105,7 +106,7 @@ class Endpoint(Shapes):
             return
         # Classifying is slow. With the same keys as an earlier request, only a sign in the values can change the grade.
         body_keys = request.value if isinstance(request.value, dict) else ()
-        keys = (*(key for key, _ in request.query), *body_keys)
+        keys = (*map(itemgetter(0), request.query), *body_keys)
         may_differ = not self.protocol.is_named_by_path or self.is_new(keys) or any(find_write_evidence(request))
         if may_differ and (grade := classify(request, call).grade) > self._most_restrictive:
             self._most_restrictive = grade

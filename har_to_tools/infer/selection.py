@@ -26,7 +26,7 @@ ExchangeKind = Literal["call", "page", "asset", "tracker", "filtered", "guess"]
 # Values of a HAR entry's `_resourceType`, or of the `Sec-Fetch-Dest` header.
 _ASSET_TYPES = frozenset(("script", "stylesheet", "image", "font", "media", "manifest", "texttrack", "style"))
 _SCRIPTED_TYPES = frozenset(("xhr", "fetch", "eventsource", "empty"))
-_TELEMETRY = re.compile(r"/cdn-cgi/|/(matomo|piwik)\.php|/api/\d+/envelope|/(g|j)/collect$|/sockjs-node/|/__webpack")
+_TELEMETRY = re.compile(r"/(?:cdn-cgi/|(?:matomo|piwik)\.php|api/\d+/envelope|[gj]/collect$|sockjs-node/|__webpack)")
 # Placeholders and directives that only a script in the browser fills in.
 _TEMPLATE_SYNTAX = re.compile(
     r"\{\{[^{}\"]{1,80}\}\}|<%[=-]|\s(?:(?:data-)?ng-[a-z-]+|\*ng\w+|v-(?:if|for|model)|data-bind)="
@@ -82,7 +82,7 @@ def classify_exchange(exchange: Exchange, filters: Filters) -> ExchangeKind:
     if TEMPLATE_FIELD in exchange.entry:
         return "call" if _is_good_guess(exchange) else "guess"
     is_ping = exchange.resource_type in ("ping", "cspviolationreport") and not _is_same_origin(request)
-    if not filters.hosts and (is_ping or is_tracker(request.host) or _TELEMETRY.search(request.path)):
+    if not filters.hosts and (is_ping or is_tracker(host_of(request.origin)) or _TELEMETRY.search(request.path)):
         return "tracker"
     if request.method not in SAFE_METHODS:
         return "call"

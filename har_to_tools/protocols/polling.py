@@ -29,7 +29,8 @@ class Polling(Protocol[Call]):
         return filterfalse(_is_other_transport_request, exchanges)
 
     def calls(self, request: Request) -> list[Call]:
-        is_polling = is_engine_io(request) or _SOCKJS.fullmatch(request.path) or _is_signalr(request)
+        is_sockjs = "/xhr" in request.path and _SOCKJS.fullmatch(request.path)
+        is_polling = is_engine_io(request) or is_sockjs or _is_signalr(request)
         return [Call("", Opaque.TEXT)] if request.method in ("GET", "POST") and is_polling else []
 
     def facts(self, request: Request, call: Call) -> CallFacts:
@@ -85,6 +86,6 @@ def _is_other_transport_request(exchange: Exchange) -> bool:
 
 
 def _is_signalr(request: Request) -> bool:
-    keys = {key for key, _ in request.query}
+    keys = dict(request.query).keys()
     negotiates = request.path.endswith("/negotiate") and not keys.isdisjoint(("negotiateVersion", "clientProtocol"))
     return negotiates or ("id" in keys and request.text.endswith("\x1e"))

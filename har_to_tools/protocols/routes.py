@@ -6,7 +6,6 @@ holds the start of a query: `/index.php?rest_route=/wp/v2/posts/{post_id}`.
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from urllib.parse import urlencode
 
 from har_to_tools.har.reader import MAX_PATH_SEGMENTS, Exchange
@@ -74,7 +73,7 @@ class FrontController(Protocol[Call]):
     def unpack(self, exchanges: Iterable[Exchange]) -> Iterator[Exchange]:
         for exchange in exchanges:
             if exchange.request.query and (route := find_route(exchange.request)):
-                yield replace(exchange, request=RoutedRequest(exchange.request, route))
+                yield exchange.with_request(RoutedRequest(exchange.request, route))
             else:
                 yield exchange
 

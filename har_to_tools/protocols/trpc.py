@@ -70,7 +70,7 @@ class Trpc(Protocol[TrpcCall]):
             if not requests:
                 yield exchange
             elif not _is_batch(request):
-                yield replace(exchange, request=requests[0])
+                yield exchange.with_request(requests[0])
             else:
                 for single, part in zip(requests, _split_response(exchange, len(requests)), strict=True):
                     yield exchange.carrying(single, _status_of(part, exchange.status), JSON, recorded_json(part))
