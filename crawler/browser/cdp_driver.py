@@ -2,13 +2,14 @@
 
 import asyncio
 import base64
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
 from crawler.browser.base import COOKIE_KEYS, PROMPT_TEXT, Browser, Cookie, LaunchSettings, PageFrame, TabOptions
-from crawler.browser.cdp_connection import Connection, Json, start
+from crawler.browser.cdp_connection import Connection, Json
+from crawler.browser.cdp_process import start
 from crawler.errors import PageError, TabLostError
 
 _KEY_CODES = {"Enter": 13, "Escape": 27}
@@ -18,12 +19,17 @@ _KEY_CODES = {"Enter": 13, "Escape": 27}
 async def launch(settings: LaunchSettings) -> AsyncIterator[Browser]:
     async with start(settings) as connection:
         browser = _Browser(connection)
-        await connection.send("", "Target.setDiscoverTargets", discover=True)
+        # A new page waits until it is watched, or a dialog that it opens at once would never be answered.
+        await connection.send("", "Target.setAutoAttach", **_attaching("page"), waitForDebuggerOnStart=True)
         await connection.send("", "Browser.setDownloadBehavior", behavior="deny")
         try:
             yield browser
         finally:
             await browser.stop_tasks()
+
+
+def _attaching(target_type: str) -> Json:
+    return {"autoAttach": True, "flatten": True, "filter": [{"type": target_type}]}
 
 
 class _Browser:
@@ -36,9 +42,11 @@ class _Browser:
     async def new_tab(self, options: TabOptions) -> "_Tab":
         # Each tab gets its own window, because a tab in the background gets no animation frames.
         created = await self.connection.send("", "Target.createTarget", url="about:blank", newWindow=True)
-        tab = await self._attach(created["targetId"], options)
+        tab = self._find(created["targetId"])  # Chromium attaches it before it answers
+        if tab is None:
+            raise TabLostError("the tab is gone")
+        tab.on_confirm = options.on_confirm
         await tab.send("Emulation.setUserAgentOverride", userAgent=options.user_agent)
-        await tab.send("Emulation.setFocusEmulationEnabled", enabled=True)
         await tab.add_script(options.script)
         return tab
 
@@ -65,19 +73,17 @@ class _Browser:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _attach(self, target: str, options: TabOptions, opener: "_Tab | None" = None) -> "_Tab":
-        session = (await self.connection.send("", "Target.attachToTarget", targetId=target, flatten=True))["sessionId"]
-        tab = self._tabs[session] = _Tab(self, target, session, options)
-        if opener:
-            opener.popups.append(tab)
-        await asyncio.gather(tab.send("Page.enable"), tab.send("Runtime.enable"), tab.send("Inspector.enable"))
-        return tab
+    def _find(self, target: str | None) -> "_Tab | None":
+        return next((tab for tab in self._tabs.values() if tab.target == target), None)
 
     def _on_event(self, session: str, method: str, event: Json) -> None:
-        if method == "Target.targetCreated" and event["targetInfo"]["type"] == "page":
+        if method == "Target.attachedToTarget":
             info = event["targetInfo"]
-            if opener := next((tab for tab in self._tabs.values() if tab.target == info.get("openerId")), None):
-                self.spawn(self._attach(info["targetId"], opener.options, opener))
+            new = self._tabs[event["sessionId"]] = _Tab(self, info["targetId"], event["sessionId"])
+            if parent := self._tabs.get(session) or self._find(info.get("openerId")):
+                new.on_confirm = parent.on_confirm
+                (parent.separate_frames if session else parent.popups).append(new)
+            self.spawn(new.watch())
         elif method == "Target.detachedFromTarget" and (tab := self._tabs.pop(event["sessionId"], None)):
             tab.mark_lost()
         elif tab := self._tabs.get(session):
@@ -85,10 +91,11 @@ class _Browser:
 
 
 class _Tab:
-    def __init__(self, browser: _Browser, target: str, session: str, options: TabOptions) -> None:
+    def __init__(self, browser: _Browser, target: str, session: str) -> None:
         self.target = target
-        self.options = options
+        self.on_confirm: Callable[[str], None] | None = None
         self.popups: list[_Tab] = []
+        self.separate_frames: list[_Tab] = []  # in another process, as a company's policy may demand
         self._browser = browser
         self._session = session
         self._contexts: dict[str, int] = {}  # the id of the execution context, by frame id
@@ -107,6 +114,19 @@ class _Tab:
             raise TabLostError("the tab is gone")
         return await self._browser.connection.send(self._session, method, **parameters)
 
+    async def watch(self) -> None:
+        """Ask for the events, and let the page start. A page that waits may answer only after the last command."""
+        await asyncio.gather(
+            self.send("Page.enable"),
+            self.send("Inspector.enable"),
+            self.send("Runtime.enable"),
+            self.send("Runtime.setMaxCallStackSizeToCapture", size=0),  # or each error and log line costs a trace
+            self.send("Emulation.setFocusEmulationEnabled", enabled=True),
+            self.send("Target.setAutoAttach", **_attaching("iframe"), waitForDebuggerOnStart=False),
+            self.send("Runtime.runIfWaitingForDebugger"),
+            return_exceptions=True,
+        )
+
     def on_event(self, method: str, event: Json) -> None:
         match method:
             case "Runtime.executionContextCreated" if event["context"].get("auxData", {}).get("isDefault"):
@@ -121,9 +141,9 @@ class _Tab:
                 self._contexts = {}
             case "Inspector.targetCrashed":
                 self.mark_lost()
-            case "Page.javascriptDialogOpening" if self.options.on_confirm:
+            case "Page.javascriptDialogOpening" if self.on_confirm:
                 if event["type"] in ("confirm", "prompt"):
-                    self.options.on_confirm(event["message"])
+                    self.on_confirm(event["message"])
                 text = event.get("defaultPrompt") or PROMPT_TEXT
                 self._browser.spawn(self.send("Page.handleJavaScriptDialog", accept=True, promptText=text))
 
@@ -137,9 +157,10 @@ class _Tab:
         for frame_id, context_id in self._contexts.items():
             if frame_id != self.target:  # the main frame has the id of the target
                 frames.append(partial(self._evaluate, contextId=context_id))
-        for popup in self.popups:
-            if not popup.is_closed:
-                frames += [partial(_evaluate_in_popup, frame) for frame in popup.frames()]
+        self.separate_frames = [frame for frame in self.separate_frames if not frame.is_closed]
+        for child in (*self.separate_frames, *self.popups):
+            if not child.is_closed:
+                frames += [partial(_evaluate_in_child, frame) for frame in child.frames()]
         return frames
 
     async def _evaluate(self, expression: str, **context: int) -> Any:
@@ -152,7 +173,7 @@ class _Tab:
             **context,
         )
         if exception := response.get("exceptionDetails"):
-            raise PageError(exception.get("exception", {}).get("description", exception["text"]))
+            raise PageError(exception.get("exception", {}).get("description", exception["text"]).partition("\n")[0])
         return response["result"].get("value")
 
     async def add_script(self, script: str) -> None:
@@ -193,8 +214,8 @@ def _is_harmless_navigation_error(error: str) -> bool:
     return "ERR_ABORTED" in error or "RESPONSE_CODE" in error
 
 
-async def _evaluate_in_popup(frame: PageFrame, expression: str) -> Any:
-    """Evaluate in a popup. If it closes, that is an ordinary error: the tab itself is not lost."""
+async def _evaluate_in_child(frame: PageFrame, expression: str) -> Any:
+    """Evaluate in a popup or a separate frame. If it closes, that is an ordinary error: the tab itself is not lost."""
     try:
         return await frame(expression)
     except TabLostError:

@@ -23,12 +23,14 @@ _DISABLED_FEATURES = (
     "Translate,OptimizationHints,MediaRouter,DialMediaRouteProvider,AutofillServerCommunication,PaintHolding",
     "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,BackForwardCache,PasswordLeakDetection,LensOverlay",
     "LocalNetworkAccessChecks,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+    "MacAppCodeSignClone",  # a copy of the whole app, which stays if Chrome is killed
 )
-# Chromium reports a missing sandbox only in its printed output.
+# Chromium reports a missing sandbox or pipe only in its printed output.
 _NO_SANDBOX = re.compile(
     "No usable sandbox|SUID sandbox helper|Failed to move to new namespace"
     "|FATAL:.*(zygote_host_impl_linux|credentials)\\.cc"
 )
+_NO_PIPE = "pipe file descriptors are not open"
 _LAST_LINES = 4
 _LOG_PREFIX = re.compile(r"^\[[^\]]*:(FATAL|ERROR):[^\]]*\] ")
 
@@ -89,6 +91,14 @@ def launch_settings(executable: str, *, port: int, key_hash: str, user_agent: st
         "--disable-renderer-backgrounding",
         "--disable-ipc-flooding-protection",
         "--disable-dev-shm-usage",
+        "--disable-field-trial-config",
+        "--disable-hang-monitor",
+        "--disable-prompt-on-repost",
+        "--disable-search-engine-choice-screen",
+        "--allow-pre-commit-input",
+        "--enable-unsafe-swiftshader",  # without a GPU, an app that needs WebGL would fail
+        "--metrics-recording-only",
+        "--no-service-autorun",
         "--no-first-run",
         "--no-default-browser-check",
         "--password-store=basic",
@@ -117,4 +127,5 @@ class StartError(BrowserStartError):
         fatal = [line for line in lines if _NO_SANDBOX.search(line) or ":FATAL:" in line]
         reason = " ".join(_LOG_PREFIX.sub("", line) for line in fatal[:1] or lines[-_LAST_LINES:])
         self.lacks_sandbox = any(map(_NO_SANDBOX.search, lines))
+        self.lacks_pipe = any(_NO_PIPE in line for line in lines)
         super().__init__(f"Chromium did not start: {reason or default_reason}")

@@ -21,7 +21,7 @@ async def run_demo(options: argparse.Namespace, interrupt: asyncio.Event) -> int
             await interrupt.wait()
             return 0
         login = Login(username=USERNAME, password=Secret(PASSWORD))
-        site = Site(url=url, login=login, max_time=90, driver=options.driver or "playwright")
+        site = Site(url=url, login=login, max_time=90, driver=options.driver or "cdp")
         folder = options.output or Path("out/demo")
         data_before = shop.snapshot()
         with live_progress(site.max_time) as on_progress:

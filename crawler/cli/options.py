@@ -55,7 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
     for command in (demo, crawl, login, record):
         command.add_argument("-o", "--output", type=Path, metavar="DIR", help="the output folder (default: out/SITE)")
         command.add_argument(
-            "--driver", choices=("playwright", "cdp"), help="how to control the browser (default: playwright)"
+            "--driver", choices=("playwright", "cdp"), help="how to control the browser (default: cdp)"
         )
     for command in (crawl, record):
         add_session_flag(command)

@@ -252,7 +252,7 @@ class Site(Settings):
     client_key: Path | None = None
     client_key_password: Secret | None = None
     proxy: Secret | None = None
-    driver: Literal["playwright", "cdp"] = "playwright"
+    driver: Literal["playwright", "cdp"] = "cdp"
     chromium: str = ""
     tabs: Annotated[int, within(least=1, most=8)] = 3
     discover: bool = True
