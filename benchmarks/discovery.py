@@ -50,7 +50,7 @@ def main(out: Path, reach: Path | None, truths: Path | None) -> None:
         run(name, folder := out / f"{name}-scripts", "--no-specs")
         print(f"| {name} | scripts | {against_truth(folder, truth)} |")
         if reach:
-            print(f"| {name} | scripts and a crawl | {against_truth(reach / f'{name}-playwright-0', truth)} |")
+            print(f"| {name} | scripts and a crawl | {against_truth(reach / f'{name}-cdp-0', truth)} |")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-"""Operations against time on real apps, by `crawl --no-specs`, with peak memory and a check that nothing changed.
+"""Operations against time on real apps, by `crawl --no-specs`, with CPU, memory and a check that nothing changed.
 
 For an app with a spec, it also gives the depth of the result, beside har-to-openapi's on the same recording.
 
-python -m benchmarks.reach run OUT [--apps NAME...] [--setups NAME...] [--runs N] [--seconds N] [--jobs N]
+python -m benchmarks.reach run OUT [--apps NAME...] [--setups NAME...] [--runs N] [--max-time N] [--no-depth]
 python -m benchmarks.reach report OUT [--plot FILE.png]
 
 Start the apps first: benchmarks/apps/NAME.sh install, then start.
@@ -11,20 +11,19 @@ Start the apps first: benchmarks/apps/NAME.sh install, then start.
 import argparse
 import asyncio
 import json
+import math
 import statistics
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import psutil
-
 from benchmarks import score
+from benchmarks.crawl_cpu import PARTS, app_seconds, watch_crawler, watch_processes
 from benchmarks.depth import depth
 from crawler import Site, crawl
 from har_to_tools import Catalog
@@ -54,10 +53,11 @@ APPS = {
 DEPTH_MEASURES = ("fields_right", "query", "body", "reply", "precision", "required", "required_precision", "enums")
 # The driver, strategy and number of tabs. The baseline only clicks.
 SETUPS = {
-    "playwright": ("playwright", "ranked", 3),
     "cdp": ("cdp", "ranked", 3),
-    "breadth-first": ("playwright", "breadth-first", 1),
+    "playwright": ("playwright", "ranked", 3),
+    "breadth-first": ("cdp", "breadth-first", 1),
 }
+MILESTONE = 80  # operations
 
 
 def app_command(name: str, command: str) -> bytes:
@@ -68,20 +68,12 @@ def app_command(name: str, command: str) -> bytes:
 def crawl_once(options: argparse.Namespace) -> None:
     app, (driver, strategy, tabs) = APPS[options.apps[0]], SETUPS[options.setups[0]]
     login = {"username": app.username, "password": app.password}
-    settings = {"max_time": options.seconds, "driver": driver, "tabs": tabs, "specs": False}
+    settings = {"max_time": options.max_time, "driver": driver, "tabs": tabs, "specs": False}
     settings["discover"] = strategy == "ranked"
     site = Site(url=app.url, login=login, **settings)
-    print(asyncio.run(crawl(site, options.out, resume=False, strategy=strategy)).stop)
-
-
-def peak_mebibytes(process: subprocess.Popen[str]) -> int:
-    """Proportional set size of the crawler and all its children, so that shared pages count once."""
-    root, peak = psutil.Process(process.pid), 0
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(process.memory_full_info().pss for process in (root, *root.children(recursive=True))))
-        time.sleep(2)
-    return peak >> 20
+    with watch_crawler() as cpu:
+        result = asyncio.run(crawl(site, options.out, resume=False, strategy=strategy))
+    print(json.dumps({"stop": result.stop, "actions": result.tried, "crawl_seconds": result.seconds, "cpu": cpu}))
 
 
 def first_seen(name: str, folder: Path, started: float) -> tuple[list[float], int]:
@@ -124,19 +116,22 @@ def depths(name: str, folder: Path) -> dict[str, Json]:
 def measure(options: argparse.Namespace, job: tuple[int, str, str]) -> None:
     run, setup, name = job
     folder = options.out / f"{name}-{setup}-{run}"
-    before, started = app_command(name, "state"), time.time()
-    command = ["once", folder, "--apps", name, "--setups", setup, "--seconds", str(options.seconds)]
+    before, app_before, started = app_command(name, "state"), app_seconds(APPS[name].url), time.time()
+    command = ["once", folder, "--apps", name, "--setups", setup, "--max-time", str(options.max_time)]
     with subprocess.Popen(
         [sys.executable, "-m", "benchmarks.reach", *command], stdout=subprocess.PIPE, text=True
     ) as child:
-        peak, stop = peak_mebibytes(child), child.communicate()[0].strip()
+        (cpu, peak), printed = watch_processes(child), child.communicate()[0]
     if child.returncode:
         print(f"{folder.name} failed", flush=True)
         return
+    result = json.loads(printed)
+    cpu.update(result["cpu"], app=app_seconds(APPS[name].url) - app_before)
+    result["cpu"] = {part: round(cpu[part], 2) for part in PARTS}
     seconds, held_writes = first_seen(name, folder, started)
-    result = {"app": name, "setup": setup, "held_writes": held_writes, "peak_mib": peak, "stop": stop}
+    result |= {"app": name, "setup": setup, "held_writes": held_writes, "peak_mib": peak}
     result["unchanged"] = app_command(name, "state") == before
-    result["depth"] = depths(name, folder)
+    result["depth"] = {} if options.no_depth else depths(name, folder)
     print(len(seconds), result, flush=True)
     (folder / "result.json").write_text(json.dumps(result | {"seconds": seconds}))
 
@@ -145,6 +140,7 @@ def run_all(options: argparse.Namespace) -> None:
     jobs = [(run, setup, name) for run in range(options.runs) for setup in options.setups for name in options.apps]
     with ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(partial(measure, options), jobs))
+    report(options)
 
 
 def report(options: argparse.Namespace) -> None:
@@ -160,16 +156,36 @@ def report(options: argparse.Namespace) -> None:
         state = "unchanged" if all(run["unchanged"] for run in found) else "CHANGED"
         cells = (name, setup, statistics.median(counts), ", ".join(map(str, counts)), held)
         print("|", " | ".join(map(str, (*cells, max(run["peak_mib"] for run in found), state))), "|")
+    report_speed(runs)
     report_depth(runs)
     if options.plot:
         plot(runs, options)
+
+
+def report_speed(runs: dict[tuple[str, str], list[Json]]) -> None:
+    """Print the medians of speed, and of the CPU seconds of each part."""
+    columns = (f"Seconds to {MILESTONE}", "Actions a second", "CPU seconds an action", *map(str.capitalize, PARTS))
+    print("\n| App | Setup |", " | ".join(columns), "|\n|---|---|" + "---|" * len(columns))
+    for (name, setup), found in runs.items():
+        rows = [
+            (
+                run["seconds"][MILESTONE - 1] if len(run["seconds"]) >= MILESTONE else math.inf,
+                run["actions"] / run["crawl_seconds"],
+                sum(run["cpu"].values()) / max(run["actions"], 1),
+                *run["cpu"].values(),
+            )
+            for run in found
+        ]
+        medians = map(statistics.median, zip(*rows, strict=True))
+        cells = ("-" if median == math.inf else f"{median:.3g}" for median in medians)
+        print("|", " | ".join((name, setup, *cells)), "|")
 
 
 def report_depth(runs: dict[tuple[str, str], list[Json]]) -> None:
     """Print the median of each measure. A share of nothing, such as that of enums in a spec without any, is a dash."""
     print("\n| App | Program |", " | ".join(DEPTH_MEASURES), "|\n|---|---|" + "---|" * len(DEPTH_MEASURES))
     for (name, setup), found in runs.items():
-        for program in found[0]["depth"] if setup == "playwright" else ():
+        for program in found[0]["depth"] if setup == "cdp" else ():
             cells = [name, program]
             for key in DEPTH_MEASURES:
                 figures = [run["depth"][program][key] for run in found if key in run["depth"][program]]
@@ -187,9 +203,9 @@ def plot(runs: dict[tuple[str, str], list[Json]], options: argparse.Namespace) -
     for (name, setup), found in runs.items():
         seconds = found[len(found) // 2]["seconds"]
         heights = [*range(len(seconds) + 1), len(seconds)]
-        panels[name].step([0, *seconds, options.seconds + 5], heights, where="post", label=setup, color=colours[setup])
+        panels[name].step([0, *seconds, options.max_time + 5], heights, where="post", label=setup, color=colours[setup])
     for name, panel in panels.items():
-        panel.set(title=name.title(), xlabel="seconds", ylabel=APPS[name].counts, xlim=(0, options.seconds), ylim=0)
+        panel.set(title=name.title(), xlabel="seconds", ylabel=APPS[name].counts, xlim=(0, options.max_time), ylim=0)
         panel.spines[["top", "right"]].set_visible(False)
     figure.axes[0].legend(frameon=False, loc="lower right")
     figure.savefig(options.plot, dpi=90)
@@ -203,8 +219,9 @@ if __name__ == "__main__":
     parser.add_argument("--apps", nargs="+", choices=APPS, default=list(APPS))
     parser.add_argument("--setups", nargs="+", choices=SETUPS, default=list(SETUPS))
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--seconds", type=int, default=180)
+    parser.add_argument("--max-time", type=int, default=180, help="seconds for each crawl")
     parser.add_argument("--jobs", type=int, default=1, help="crawls at a time")
+    parser.add_argument("--no-depth", action="store_true", help="do not compare with har-to-openapi")
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     commands[arguments.command](arguments)
