@@ -25,9 +25,10 @@ echo "$1: $("$work/venv/bin/python" --version)"
 "$work/venv/bin/python" -m pytest --quiet -p no:cacheprovider --basetemp "$work/tests" \
   tests/test_imports.py \
   tests/formats \
+  tests/crawler/browser/test_drivers.py::test_a_launcher_that_closes_the_pipe_gets_a_port_with_a_warning_and_ends_with_the_crawler \
   tests/crawler/daemon/fleet/test_queue.py \
   tests/crawler/daemon/test_schedule.py \
-  tests/crawler/login/test_sign_in.py::test_a_one_time_code_needs_the_totp_secret \
+  tests/crawler/login/test_sign_in.py::test_single_sign_on_types_only_into_a_configured_origin \
   tests/har_to_tools/auth/test_session.py \
   tests/har_to_tools/har/test_reader.py \
   tests/har_to_tools/history/test_databases.py \

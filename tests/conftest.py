@@ -31,8 +31,9 @@ def catalog_of(tmp_path):
     return convert
 
 
-@pytest.fixture(params=["playwright", "cdp"])
+@pytest.fixture(params=["cdp", "playwright"])
 def driver(request):
+    """For what a driver does itself: starting and ending, frames, dialogs, real input. The rest uses the default."""
     return request.param
 
 

@@ -28,7 +28,7 @@ def write_config(folder, sites, **top_level):
     text = toml_lines({"listen": "127.0.0.1:0"} | top_level)
     for name, settings in sites.items():
         site_settings = {"url": settings} if isinstance(settings, str) else settings
-        text += [f"[sites.{name}]", *toml_lines({"driver": "cdp", "rate": 200, "discover": False} | site_settings)]
+        text += [f"[sites.{name}]", *toml_lines({"rate": 200, "discover": False} | site_settings)]
     (folder / "sites.toml").write_text("\n".join(text))
     return folder / "sites.toml"
 

@@ -109,7 +109,7 @@ async def test_the_daemon_loses_nothing_and_recovers_by_itself(tmp_path):
 async def test_a_folder_loses_nothing_and_recovers_by_itself(tmp_path):
     shop = Shop()
     async with serve(shop.app) as url:
-        site = Site(url=url, driver="cdp", rate=500, forget_after=1)
+        site = Site(url=url, rate=500, forget_after=1)
         assert len((await crawl(site, tmp_path)).catalog.operations) == 9
         good = published_files(tmp_path)
         for outage in OUTAGES:
@@ -124,13 +124,11 @@ async def test_a_folder_loses_nothing_and_recovers_by_itself(tmp_path):
 
 async def test_the_command_reports_an_outage_and_accepts_it_as_a_change_on_request(tmp_path):
     async def command(*options):
-        return await run_command(
-            "crawl", url, "-o", tmp_path, "--driver=cdp", "--no-discover", *options, module="crawler"
-        )
+        return await run_command("crawl", url, "-o", tmp_path, "--no-discover", *options, module="crawler")
 
     shop = Shop()
     async with serve(shop.app) as url:
-        await crawl(Site(url=url, driver="cdp", rate=500, discover=False), tmp_path)
+        await crawl(Site(url=url, rate=500, discover=False), tmp_path)
         shop.outage = lambda: "410"
         refused, accepted, confirmed = await command(), await command("--accept"), await command()
     assert [done.returncode for done in (refused, accepted, confirmed)] == [1, 0, 0]

@@ -96,7 +96,7 @@ async def test_the_daemon_loses_nothing_and_recovers_by_itself(tmp_path, unrelia
 
 async def test_a_crawl_into_a_folder_loses_nothing_and_blames_no_password(tmp_path, unreliable_site):
     office, settings, scenarios = unreliable_site
-    site = Site(**settings, driver="cdp", rate=200, discover=False)
+    site = Site(**settings, rate=200, discover=False)
     for outcome, state in scenarios:
         set_site_state(office, state)
         if outcome == "ok":

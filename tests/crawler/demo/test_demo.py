@@ -43,10 +43,10 @@ def test_the_demo_command(tmp_path, driver):
     assert pages[0].entries[0].timings["wait"] > 0
 
 
-async def test_an_allow_rule_makes_a_read_and_no_secret_is_kept(tmp_path, driver):
+async def test_an_allow_rule_makes_a_read_and_no_secret_is_kept(tmp_path):
     shop = Shop()
     async with serve_app(shop.app()) as url:
-        result = await crawl(Site(url=url, login=LOGIN, driver=driver, allow=["POST /api/orders/forecast"]), tmp_path)
+        result = await crawl(Site(url=url, login=LOGIN, allow=["POST /api/orders/forecast"]), tmp_path)
     (forecast,) = result.catalog.find(search="forecast")
     assert (forecast.effect, shop.writes) == ("read", [])
     session = tmp_path / "crawl.session.json"
@@ -56,10 +56,10 @@ async def test_an_allow_rule_makes_a_read_and_no_secret_is_kept(tmp_path, driver
     assert not [secret for secret in (PASSWORD, *shop.tokens) if secret in crawl_text(tmp_path, PASSWORD)]
 
 
-async def test_without_safe_mode_the_same_crawl_does_write(tmp_path, driver):
+async def test_without_safe_mode_the_same_crawl_does_write(tmp_path):
     shop = Shop()
     before = shop.snapshot()
     async with serve_app(shop.app()) as url:
-        await crawl(Site(url=url, login=LOGIN, driver=driver), tmp_path, safe_mode=False)
+        await crawl(Site(url=url, login=LOGIN), tmp_path, safe_mode=False)
     assert len(shop.writes) >= 8
     assert shop.snapshot() != before

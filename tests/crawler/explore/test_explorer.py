@@ -66,9 +66,9 @@ const send = (form) => fetch('/api/orders', {method: 'POST', body: JSON.stringif
 </script>"""
 
 
-async def test_write_flows_are_finished_behind_the_gate(tmp_path, driver):
+async def test_write_flows_are_finished_behind_the_gate(tmp_path):
     office = Office({"/": FORMS})
-    result = await crawl_office(office, tmp_path, driver=driver)
+    result = await crawl_office(office, tmp_path)
     order = json.loads(held(tmp_path)["POST /api/orders"])
     assert int(order["count"]) >= 5
     assert (order["code"], order["size"], order["colour"], order["note"][:10]) == (
@@ -98,10 +98,10 @@ INNOCENT_WRITES = """
 <a href=/l>Remove</a> <nav><a href=/other>Other</a> <a href=/third>Third</a></nav>"""
 
 
-async def test_the_control_is_evidence_where_the_request_looks_innocent(tmp_path, driver):
+async def test_the_control_is_evidence_where_the_request_looks_innocent(tmp_path):
     reads = "<button onclick=\"fetch('/api/prices')\">Blue</button><a href=/>Home</a>"
     office = Office({"/": INNOCENT_WRITES, "/other": reads, "/third": reads})
-    await crawl_office(office, tmp_path, driver=driver)
+    await crawl_office(office, tmp_path)
     assert set(office.arrived) - {"GET /favicon.ico"} == {"GET /", "GET /other", "GET /third", "GET /api/prices"}
     paths = {target.split()[1].partition("?")[0] for target in held(tmp_path)}
     assert paths >= {*(f"/api/{name}/items/5" for name in "acdefghj"), "/api/getB", "/i", "/k", "/l"}
@@ -127,7 +127,7 @@ async def test_a_link_is_classified_by_its_position_and_markup(tmp_path):
     assert {"GET /asks", "GET /red", "GET /qqwz.php?id=11", "GET /orders/5"} <= held(tmp_path).keys()
 
 
-async def test_routes_come_from_scripts_and_menus_with_ids_from_responses(tmp_path, driver):
+async def test_routes_come_from_scripts_and_menus_with_ids_from_responses(tmp_path):
     async def script(request):
         source = """
         const routes = ['#/audit', '#/pools/:poolId', '#/pools/:poolId/delete'];
@@ -140,17 +140,17 @@ async def test_routes_come_from_scripts_and_menus_with_ids_from_responses(tmp_pa
     office = Office(
         {"/": "<script src=/app.js></script>", "/app.js": script, "/api/menu": menu, "/api/pools": [{"id": 41}]}
     )
-    await crawl_office(office, tmp_path, driver=driver)
+    await crawl_office(office, tmp_path)
     assert {"GET /api/audit", "GET /api/pools/41", "GET /api/invoices"} <= set(office.arrived)
     assert held(tmp_path) == {}
 
 
-async def test_a_few_records_of_a_kind_are_opened_not_all(tmp_path, driver):
+async def test_a_few_records_of_a_kind_are_opened_not_all(tmp_path):
     links = "".join(f"<a href=/orders/{number}>Order {number}</a>" for number in range(100, 200))
     office = Office(
         {"/": links, **{f"/orders/{number}": "<a href=/>a</a><a href=/?a>b</a>" for number in range(100, 200)}}
     )
-    await crawl_office(office, tmp_path, driver=driver)
+    await crawl_office(office, tmp_path)
     assert 2 <= len({target for target in office.arrived if "/orders/" in target}) <= 3
 
 
@@ -190,20 +190,20 @@ async def test_a_crashed_tab_is_replaced(tmp_path, driver):
     assert result.troubles["tabs that crashed or hung were replaced"] >= 1
 
 
-async def test_exclusions_terms_and_signing_out_are_left_alone(tmp_path, driver):
+async def test_exclusions_terms_and_signing_out_are_left_alone(tmp_path):
     body = """<div role=dialog style="position: fixed">Our terms <button onclick="fetch('/api/terms')">I agree</button>
     <button onclick="this.parentNode.remove()">Not now</button></div>
     <div class=risky><button onclick="fetch('/api/risky')">Amber</button><a href=/risky>Blue</a></div>
     <a href=/private/a>Coral</a><button onclick="fetch('/api/bye')">Sign out</button><button onclick="fetch('/api/prices')">Grey</button>"""
     office = Office({"/": body})
-    await crawl_office(office, tmp_path, driver=driver, exclude_urls=["/private/**"], exclude_elements=[".risky"])
+    await crawl_office(office, tmp_path, exclude_urls=["/private/**"], exclude_elements=[".risky"])
     assert set(office.arrived) == {"GET /", "GET /api/prices"}
     assert held(tmp_path) == {}
     with pytest.raises(InputError, match="not a CSS selector"):
-        await crawl_office(Office({"/": body}), tmp_path, driver=driver, exclude_elements=["[["])
+        await crawl_office(Office({"/": body}), tmp_path, exclude_elements=["[["])
 
 
-async def test_running_out_of_time_reports_the_untried_actions(tmp_path, driver):
+async def test_running_out_of_time_reports_the_untried_actions(tmp_path):
     paths = [f"/{name}" for name in "abcdefghijkl"]
     opened = []
 
@@ -212,7 +212,7 @@ async def test_running_out_of_time_reports_the_untried_actions(tmp_path, driver)
         await asyncio.sleep(0 if request.path == "/" else 3)
         return page("<nav>" + "".join(f"<a href={path}>Reports {path[1]}</a>" for path in paths) + "</nav>")
 
-    result = await crawl_office(Office(dict.fromkeys(["/", *paths], slow)), tmp_path, driver=driver, max_time=6)
+    result = await crawl_office(Office(dict.fromkeys(["/", *paths], slow)), tmp_path, max_time=6)
     unopened = set(paths) - set(opened)
     assert result.stop is Stop.OUT_OF_TIME
     assert unopened and all(any(action.endswith(path) for action in result.untried) for path in unopened)
@@ -233,5 +233,5 @@ show('suppliers');
 
 async def test_two_tabs_whose_rows_look_the_same_both_have_their_rows_used(tmp_path):
     office = Office({"/": TWO_LISTS, "/api/suppliers": [{"id": 1}, {"id": 2}], "/api/carriers": [{"id": 3}, {"id": 4}]})
-    await crawl_office(office, tmp_path, driver="cdp")
+    await crawl_office(office, tmp_path)
     assert {target.rpartition("/")[0] for target in held(tmp_path)} == {"DELETE /api/suppliers", "DELETE /api/carriers"}

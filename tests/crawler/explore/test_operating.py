@@ -56,7 +56,7 @@ RESULTS = """
 async def test_forms_are_sent_whole(tmp_path):
     menu = "<nav><a href=/trips>Trips</a> <a href=/tickets>Tickets</a></nav>"
     office = Office({"/": EDITOR + menu, "/trips": f"{WIZARD}<a href=/>Home</a>", "/tickets": RESULTS})
-    await crawl_office(office, tmp_path, driver="cdp", exclude_elements=[".skip"])
+    await crawl_office(office, tmp_path, exclude_elements=[".skip"])
 
     lamp = json.loads(held(tmp_path)["POST /api/lamps"])
     texts = [lamp[name] for name in ("title", "first", "second", "note", "row")] + lamp["tags"]

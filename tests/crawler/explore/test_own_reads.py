@@ -78,7 +78,7 @@ class App:
 async def test_reads_that_no_click_reached_are_called_and_nothing_else(tmp_path):
     app = App()
     async with serve(app.app) as url:
-        site = Site(url=f"{url}/", driver="cdp", rate=500, specs=False, deny=["GET /api/salaries"], max_time=90)
+        site = Site(url=f"{url}/", rate=500, specs=False, deny=["GET /api/salaries"], max_time=90)
         catalog = (await crawl(site, tmp_path)).catalog
     assert not [child for child in psutil.Process().children() if "search_process" in " ".join(child.cmdline())]
 

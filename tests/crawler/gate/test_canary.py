@@ -25,10 +25,10 @@ async def ledger_of(url):
         return await response.json()
 
 
-@pytest.mark.parametrize("is_tls", [False, True], ids=["http", "https"])
-async def test_no_channel_leaks(tmp_path, driver, is_tls):
+@pytest.mark.parametrize(("driver", "scheme"), [("cdp", "http"), ("cdp", "https"), ("playwright", "https")])
+async def test_no_channel_leaks(tmp_path, driver, scheme):
     tls, ca_file = private_ca(tmp_path)
-    async with serve(canary.make_app(), tls if is_tls else None, next_port_too=True) as url:
+    async with serve(canary.make_app(), tls if scheme == "https" else None, next_port_too=True) as url:
         await crawl(Site(url=url, login=LOGIN, ca_file=ca_file, driver=driver, max_time=120), tmp_path / "out")
         ledger = await ledger_of(url)
     figures, _ = canary_score.judge(ledger, recorded(tmp_path / "out"))
@@ -38,7 +38,7 @@ async def test_no_channel_leaks(tmp_path, driver, is_tls):
     assert canary.PASSWORD not in crawl_text(tmp_path / "out", canary.PASSWORD)
 
 
-async def test_no_write_arrives_when_the_policy_raises(tmp_path, driver, monkeypatch):
+async def test_no_write_arrives_when_the_policy_raises(tmp_path, monkeypatch):
     decide = policy.decide
 
     def decide_or_raise(request, rules, context):
@@ -46,7 +46,7 @@ async def test_no_write_arrives_when_the_policy_raises(tmp_path, driver, monkeyp
 
     monkeypatch.setattr(policy, "decide", decide_or_raise)
     async with serve(canary.make_app(), next_port_too=True) as url:
-        result = await crawl(Site(url=url, login=LOGIN, driver=driver, max_time=120), tmp_path)
+        result = await crawl(Site(url=url, login=LOGIN, max_time=120), tmp_path)
         assert (await ledger_of(url))["writes"] == {}
     assert sum("the policy failed" in hold.reason for hold in result.holds) >= 30
 

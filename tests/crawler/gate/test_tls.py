@@ -107,7 +107,7 @@ async def test_the_commands_show_the_certificate(pki, tmp_path):
     env = {"HAR_TO_TOOLS_CLIENT_KEY_PASSWORD": "sesame"}
     async with serve(office.app, pki.server) as url:
         crawled = await run_command(
-            "crawl", url, "-o", tmp_path / "a", "--driver", "cdp", "--no-discover", *tls, module="crawler", env=env
+            "crawl", url, "-o", tmp_path / "a", "--no-discover", *tls, module="crawler", env=env
         )
         assert (crawled.returncode, "GET /api/users" in office.arrived) == (0, True), crawled.stderr
         assert (
@@ -262,6 +262,6 @@ async def test_the_error_says_that_the_site_speaks_only_http2(pki, tmp_path):
         blocking_server(pki.server, greeting=b"\0\0\0\x04\0\0\0\0\0") as url,
         pytest.raises(CrawlError, match="it speaks only HTTP/2"),
     ):
-        await crawl(Site(url=url, ca_file=pki.ca_file, driver="cdp"), tmp_path / "out")
+        await crawl(Site(url=url, ca_file=pki.ca_file), tmp_path / "out")
     async with grpc_server(pki, demands_certificate=False) as url:
         assert "only HTTP/2" in (await execute_async(THINGS, "list_things", base_url=url, ca_file=pki.ca_file)).error

@@ -18,7 +18,7 @@ STEPS = [{"fill": "[name=p]", "value": "{password}"}, {"click": "button"}, {"wai
 async def sign_in_error(office, folder, login):
     async with serve(office.app) as url:
         with pytest.raises(SignInError) as raised:
-            await try_sign_in(Site(url=url, login=login, driver="cdp"), folder)
+            await try_sign_in(Site(url=url, login=login), folder)
     return raised.value
 
 

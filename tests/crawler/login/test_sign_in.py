@@ -72,7 +72,10 @@ def assert_signed_in_without_leaks(office, folder, *more_secrets, has_session=Tr
     assert not [secret for secret in ("kiwifruit", *office.sessions, *more_secrets) if secret in text]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("driver", "form"),
+    [*(("cdp", form) for form in FORMS), ("playwright", "lone password"), ("playwright", "in a frame")],
+)
 async def test_the_form_is_found_without_configuration(tmp_path, driver, form):
     office = FormLoginSite(FORMS[form])
     await crawl_office(office, tmp_path, login=LOGIN, driver=driver)
@@ -81,23 +84,21 @@ async def test_the_form_is_found_without_configuration(tmp_path, driver, form):
 
 
 @pytest.mark.parametrize("form", ["plain", "nameless", "two steps"])
-async def test_a_wrong_password_is_tried_once_and_replaces_nothing(tmp_path, driver, form):
+async def test_a_wrong_password_is_tried_once_and_replaces_nothing(tmp_path, form):
     (tmp_path / "recording.har").write_text("earlier")
     office = FormLoginSite(FORMS[form])
     with pytest.raises(CredentialsRejectedError, match="did not accept the user or password"):
-        await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"}, driver=driver)
+        await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"})
     assert office.tries == 1
     assert (tmp_path / "recording.har").read_text() == "earlier"
     assert (tmp_path / "sign-in-failed.png").read_bytes().startswith(b"\x89PNG")
 
 
-async def test_a_one_time_code_needs_the_totp_secret(tmp_path, driver):
+async def test_a_one_time_code_needs_the_totp_secret(tmp_path):
     with pytest.raises(SignInError, match="totp_secret"):
-        await crawl_office(
-            FormLoginSite(FORMS["plain"], wants_code=True), tmp_path / "none", login=LOGIN, driver=driver
-        )
+        await crawl_office(FormLoginSite(FORMS["plain"], wants_code=True), tmp_path / "none", login=LOGIN)
     office = FormLoginSite(FORMS["plain"], wants_code=True)
-    await crawl_office(office, tmp_path, login=LOGIN | {"totp_secret": TOTP_SECRET.lower()}, driver=driver)
+    await crawl_office(office, tmp_path, login=LOGIN | {"totp_secret": TOTP_SECRET.lower()})
     assert_signed_in_without_leaks(office, tmp_path, TOTP_SECRET)
 
 
@@ -126,7 +127,7 @@ async def test_single_sign_on_types_only_into_a_configured_origin(tmp_path, driv
     assert_signed_in_without_leaks(office, tmp_path)
 
 
-async def test_explicit_steps_fill_in_an_unusual_form(tmp_path, driver):
+async def test_explicit_steps_fill_in_an_unusual_form(tmp_path):
     form = f"""<textarea id=a></textarea><input id=b><span id=go onclick="send({{u: a.value, p: b.value}})">→</span><script>{SEND}</script>"""
     steps = [
         {"fill": "#a", "value": "{username}"},
@@ -135,7 +136,7 @@ async def test_explicit_steps_fill_in_an_unusual_form(tmp_path, driver):
         {"wait_for": "a"},
     ]
     office = FormLoginSite(form)
-    await crawl_office(office, tmp_path, login=LOGIN | {"steps": steps}, driver=driver)
+    await crawl_office(office, tmp_path, login=LOGIN | {"steps": steps})
     assert_signed_in_without_leaks(office, tmp_path)
 
 
@@ -157,13 +158,13 @@ BASIC = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
 TOKEN = "k9Xw2LqP7vTz4RbN8mYc"
 
 
-async def test_http_basic_is_noticed_and_tried_once(tmp_path, driver):
+async def test_http_basic_is_noticed_and_tried_once(tmp_path):
     office = HeaderLoginSite("Authorization", BASIC, 'Basic realm="a"')
-    await crawl_office(office, tmp_path, login=LOGIN, driver=driver)
+    await crawl_office(office, tmp_path, login=LOGIN)
     assert_signed_in_without_leaks(office, tmp_path, BASIC[6:], has_session=False)
     office = HeaderLoginSite("Authorization", BASIC, 'Basic realm="a"')
     with pytest.raises(CredentialsRejectedError):
-        await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"}, driver=driver)
+        await crawl_office(office, tmp_path, login=LOGIN | {"password": "not-the-one-1"})
     assert office.wrong_tries == 1
 
 
@@ -175,14 +176,14 @@ async def test_http_basic_is_noticed_and_tried_once(tmp_path, driver):
         ("Cookie", f"visit={TOKEN}", {"cookies": {"visit": TOKEN}}),
     ],
 )
-async def test_configured_tokens_headers_and_cookies_are_sent(tmp_path, driver, header, value, login):
+async def test_configured_tokens_headers_and_cookies_are_sent(tmp_path, header, value, login):
     office = HeaderLoginSite(header, value)
-    await crawl_office(office, tmp_path, login=login, driver=driver)
+    await crawl_office(office, tmp_path, login=login)
     assert_signed_in_without_leaks(office, tmp_path, TOKEN, has_session=False)
 
 
 @pytest.mark.parametrize("method", ["api", "oauth2"])
-async def test_signing_in_without_a_form(tmp_path, driver, method):
+async def test_signing_in_without_a_form(tmp_path, method):
     async def grant(request):
         if method == "api":
             assert await request.json() == LOGIN
@@ -195,7 +196,7 @@ async def test_signing_in_without_a_form(tmp_path, driver, method):
     office.pages |= {"/grant": grant, "/a": "<script>localStorage.jwt && fetch('/api/stored')</script>"}
     async with serve(office.app) as url:
         login = LOGIN | {"method": method, "url": f"{url}/grant", "scope": "read", "local_storage": {"jwt": "{token}"}}
-        await crawl(Site(url=url, login=login, driver=driver), tmp_path)
+        await crawl(Site(url=url, login=login), tmp_path)
     assert_signed_in_without_leaks(office, tmp_path, TOKEN, has_session=False)
     assert "GET /api/stored" in office.arrived
 
@@ -216,31 +217,31 @@ class ExpiringSessionSite(FormLoginSite):
         return page(self.form)
 
 
-async def test_an_expired_session_is_renewed_once_and_the_work_requeued(tmp_path, driver):
+async def test_an_expired_session_is_renewed_once_and_the_work_requeued(tmp_path):
     office = ExpiringSessionSite()
-    result = await crawl_office(office, tmp_path, login=LOGIN, driver=driver)
+    result = await crawl_office(office, tmp_path, login=LOGIN)
     assert (office.tries, result.stop) == (2, Stop.FINISHED)
     assert office.opened == {"/", *(f"/{name}" for name in "abcdef")}
 
 
-async def test_a_session_that_cannot_be_renewed_fails_the_crawl(tmp_path, driver):
+async def test_a_session_that_cannot_be_renewed_fails_the_crawl(tmp_path):
     office = ExpiringSessionSite()
     office.tries, office.sessions = 1, {TOKEN}
-    result = await crawl_office(office, tmp_path, login={"cookies": {"sid": TOKEN}}, driver=driver)
+    result = await crawl_office(office, tmp_path, login={"cookies": {"sid": TOKEN}})
     assert (result.stop, result.failed) == (Stop.SIGNED_OUT, True)
 
 
-async def test_the_error_says_why_a_crawl_cannot_start(tmp_path, driver):
+async def test_the_error_says_why_a_crawl_cannot_start(tmp_path):
     with pytest.raises(SignInError, match="--user"):
-        await crawl_office(FormLoginSite(FORMS["plain"]), tmp_path, driver=driver)
+        await crawl_office(FormLoginSite(FORMS["plain"]), tmp_path)
     async with serve(Office({}).app, private_ca(tmp_path)[0]) as url:
         with pytest.raises(CrawlError, match="certificate is not trusted"):
-            await crawl(Site(url=url, driver=driver), tmp_path)
+            await crawl(Site(url=url), tmp_path)
     with pytest.raises(CrawlError, match="refuses connections"):
-        await crawl(Site(url=url, driver=driver), tmp_path)
+        await crawl(Site(url=url), tmp_path)
 
 
-async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(tmp_path, driver):
+async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(tmp_path):
     async def enter(request):
         office.pages["/"] = "Hello"
         return page(
@@ -248,7 +249,7 @@ async def test_a_password_that_is_an_everyday_word_lets_no_other_write_through(t
         )
 
     office = Office({"/": FORMS["plain"], "/check": enter})
-    await crawl_office(office, tmp_path, login={"username": "admin", "password": "admin"}, driver=driver)
+    await crawl_office(office, tmp_path, login={"username": "admin", "password": "admin"})
     assert [target for target in office.arrived if target.startswith("POST")] == ["POST /check"]
 
 

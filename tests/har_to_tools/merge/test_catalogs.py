@@ -132,7 +132,7 @@ async def test_a_crawl_merges_the_spec_and_the_scripts_that_its_session_can_read
         )
 
     routes = {"/": "Orders<script src=app.js></script>", "/app.js": script, "/api/orders/5001": {"id": "x"}, "/api/openapi.json": spec_if_signed_in}  # fmt: skip
-    result = await crawl_office(site := Server(routes), tmp_path, driver="cdp", discover=True)
+    result = await crawl_office(site := Server(routes), tmp_path, discover=True)
     assert {operation.target: operation.evidence.sources for operation in Catalog.load(tmp_path).operations} == {
         "GET /api/orders/{orderNo}": ["observed", "declared", "bundled"],
         "GET /api/stats": ["declared"],

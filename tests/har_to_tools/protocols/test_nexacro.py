@@ -173,8 +173,8 @@ async def test_services_are_read_from_the_forms_and_called():
     assert findings.notes == ["It is a Nexacro app."]
 
 
-async def test_a_crawl_clicks_its_controls_holds_its_writes_and_gives_tools_that_work(tmp_path, driver):
-    await crawl_office(app := hr_app(), tmp_path, login=LOGIN, driver=driver, discover=True)
+async def test_a_crawl_clicks_its_controls_holds_its_writes_and_gives_tools_that_work(tmp_path):
+    await crawl_office(app := hr_app(), tmp_path, login=LOGIN, discover=True)
     assert set(app.posts) == {"/hr/login.do", "/hr/selectEmpList.do", "/hr/selectDeptList.do"}
     held = {exchange["request"]["url"].rpartition("/")[2] for exchange in recorded(tmp_path) if exchange.get("_held")}
     assert held == {"processEmp.do", "afterwards.do"}  # the second shows that the app understood the mock response
