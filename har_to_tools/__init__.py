@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from har_to_tools.export.folder import write_outputs
     from har_to_tools.export.openapi import to_openapi
     from har_to_tools.export.vendors import to_tools
+    from har_to_tools.export.wiki.markdown import to_markdown
     from har_to_tools.export.wiki.page import to_html
-    from har_to_tools.export.wiki.rendering import to_confluence, to_markdown
+    from har_to_tools.export.wiki.rendering import to_confluence
     from har_to_tools.infer.selection import Filters
     from har_to_tools.merge.findings import Findings
     from har_to_tools.pipeline.convert import convert
@@ -44,8 +45,9 @@ else:  # every command imports this package, and few need much of it
             "har_to_tools.export.folder": ("write_outputs",),
             "har_to_tools.export.openapi": ("to_openapi",),
             "har_to_tools.export.vendors": ("to_tools",),
+            "har_to_tools.export.wiki.markdown": ("to_markdown",),
             "har_to_tools.export.wiki.page": ("to_html",),
-            "har_to_tools.export.wiki.rendering": ("to_confluence", "to_markdown"),
+            "har_to_tools.export.wiki.rendering": ("to_confluence",),
             "har_to_tools.infer.selection": ("Filters",),
             "har_to_tools.merge.findings": ("Findings",),
             "har_to_tools.pipeline.convert": ("convert",),

@@ -1,10 +1,10 @@
-"""Reading TOML files, encoding JSON and YAML, locking folders, and replacing files atomically."""
+"""Reading TOML files, encoding JSON, locking folders, and replacing files atomically."""
 
 import os
 import sys
 import time
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -15,6 +15,7 @@ from har_to_tools.errors import InputError, NotUtf8Error
 
 _LOCK_TIMEOUT_SECONDS = 120
 _LOCK_RETRY_SECONDS = 0.05
+_BUFFER_BYTES = 1 << 18
 
 
 class _Versioned(Protocol):
@@ -75,17 +76,18 @@ def _wait_for_lock(descriptor: int, folder: Path) -> None:
     raise InputError(f"Another process has been writing to {folder} for {_LOCK_TIMEOUT_SECONDS} seconds.")
 
 
-def replace_files(contents: Mapping[Path, bytes], *, mode: int = 0o666) -> None:
+def replace_files(contents: Mapping[Path, bytes | Iterable[bytes]], *, mode: int = 0o666) -> None:
     """Replace files atomically. All are first written under temporary names, so that a full disk replaces none.
 
     A device or pipe, such as /dev/null, is written to and never replaced. A symbolic link stays a link.
     """
     regular_files = {}
     for path, content in contents.items():
+        pieces = [content] if isinstance(content, bytes) else content
         if path.exists() and not path.is_file():
-            path.write_bytes(content)
+            path.write_bytes(b"".join(pieces))
         else:
-            regular_files[path.resolve()] = content
+            regular_files[path.resolve()] = pieces
 
     temporary_paths = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in regular_files}
     try:
@@ -107,11 +109,11 @@ def write_into(folder: Path, contents: Mapping[str, bytes]) -> None:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
 
 
-def _write_to_disk(path: Path, content: bytes, mode: int) -> None:
+def _write_to_disk(path: Path, pieces: Iterable[bytes], mode: int) -> None:
     """Create the file with `mode` from the start, and wait until its content is on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(content)
+    with open(path, "wb", _BUFFER_BYTES, opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.writelines(pieces)
         file.flush()
         os.fsync(file.fileno())
 
@@ -119,7 +121,3 @@ def _write_to_disk(path: Path, content: bytes, mode: int) -> None:
 def as_json(value: object) -> bytes:
     """Indented JSON, with a final newline."""
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
-
-
-def as_yaml(value: object) -> bytes:
-    return msgspec.yaml.encode(value)

@@ -83,7 +83,9 @@ def token_endpoint(catalog: Catalog) -> Operation | None:
 
 def arguments_with_login(operation: Operation, catalog: Catalog) -> list[Argument]:
     """Return the operation's arguments. Unlike those of `arguments_of`, a sign-in's have the user and the password."""
-    return arguments_of(operation, replace(catalog, sign_in=None))
+    return arguments_of(
+        operation, replace(catalog, sign_in=None) if catalog.is_sign_in_operation(operation) else catalog
+    )
 
 
 def sign_in_body(

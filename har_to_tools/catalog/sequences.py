@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from har_to_tools.catalog.memo import once_per_catalog
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, StepId
 from har_to_tools.catalog.schemas import pointer_keys
 from har_to_tools.catalog.signature import arguments_of
@@ -27,13 +28,12 @@ def find_sequence(operation: Operation, catalog: Catalog) -> Sequence | None:
     """Return the sequence that the operation starts, or else the first one that it is part of."""
     if operation.effect == "read" or not operation.samples:
         return None
-    starters = (other for other in (operation, *catalog.operations) if other.next_steps)
-    for first in starters:
-        names = [first.name, *(step.operation for step in first.next_steps)]
-        if operation.name not in names:
+    for first in (operation, *_starters(catalog).get(operation.name, ())):
+        if not first.next_steps:
             continue
-        by_name = {other.name: other for other in catalog.operations if other.name in names}
-        if len(by_name) < len(names):  # a merge has joined two steps, or the file was edited
+        by_name = _operations_by_name(catalog)
+        names = [first.name, *(step.operation for step in first.next_steps)]
+        if len(by_name.keys() & names) < len(names):  # a merge has joined two steps, or the file was edited
             continue
         steps = [SequenceStep(first, {})]
         for step in first.next_steps:
@@ -47,6 +47,21 @@ def find_sequence(operation: Operation, catalog: Catalog) -> Sequence | None:
         shared = (label for label in first.controls if all(label in step.operation.controls for step in steps))
         return Sequence(next(shared, ""), steps)
     return None
+
+
+@once_per_catalog
+def _starters(catalog: Catalog) -> dict[str, list[Operation]]:
+    """The operations that start a sequence, by the name of each later step."""
+    starters: dict[str, list[Operation]] = {}
+    for first in catalog.operations:
+        for step in first.next_steps:
+            starters.setdefault(step.operation, []).append(first)
+    return starters
+
+
+@once_per_catalog
+def _operations_by_name(catalog: Catalog) -> dict[str, Operation]:
+    return {operation.name: operation for operation in catalog.operations}
 
 
 def _argument_keys(passed: StepId, operation: Operation, catalog: Catalog) -> Keys:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from har_to_tools.catalog.aliases import KEY, NAME, claim_unique_name, make_aliases, to_identifier
 from har_to_tools.catalog.constants import renamed_path_constants
 from har_to_tools.catalog.kin import is_guessed_requirement
+from har_to_tools.catalog.memo import once_per_operation
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import (
     ADDED_FIELDS,
@@ -64,6 +65,7 @@ def body_schema(operation: Operation, catalog: Catalog) -> Schema | None:
     return resolve_reference(operation.body[body_media(operation)], catalog.schemas) if operation.body else None
 
 
+@once_per_operation
 def arguments_of(operation: Operation, catalog: Catalog) -> list[Argument]:
     """Return the operation's parameters and the fields of its body, each with a distinct key."""
     arguments = [

@@ -23,9 +23,10 @@ from har_to_tools.export.sdk.python import to_python
 from har_to_tools.export.sdk.table import is_supported
 from har_to_tools.export.sdk.typescript import to_typescript
 from har_to_tools.export.vendors import VENDORS, to_tools
+from har_to_tools.export.wiki.markdown import to_markdown
 from har_to_tools.export.wiki.page import to_html
 from har_to_tools.export.wiki.pages import confluence_pages, markdown_pages, title_words, wiki_url
-from har_to_tools.export.wiki.rendering import to_confluence, to_markdown
+from har_to_tools.export.wiki.rendering import to_confluence
 from har_to_tools.files import as_json, write_into
 from har_to_tools.memory import without_cycle_collection
 from har_to_tools.privacy.scanning import Scanner

@@ -4,6 +4,7 @@ from typing import Any, Unpack
 
 from har_to_tools.catalog.fields import field_view
 from har_to_tools.catalog.kin import KIN, is_guessed_response
+from har_to_tools.catalog.memo import unchanging_catalogs
 from har_to_tools.catalog.model import Catalog, Operation, Response, Selection
 from har_to_tools.catalog.signature import tool_names
 from har_to_tools.export.text import detail_sentences
@@ -66,6 +67,7 @@ def _response_entry(response: Response, catalog: Catalog) -> dict[str, Any]:
     return entry
 
 
+@unchanging_catalogs()
 def to_fields(catalog: Catalog, **selection: Unpack[Selection]) -> list[dict[str, Any]]:
     """Describe the request, responses and errors of each selected operation."""
     names = tool_names(catalog)

@@ -1,13 +1,14 @@
 """Writing a catalog as OpenAPI 3.0.3 or 3.1."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from har_to_tools.catalog.aliases import claim_unique_name
 from har_to_tools.catalog.encodings import parameter_encoding, with_defaults
 from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.kin import is_guessed_response
+from har_to_tools.catalog.memo import unchanging_catalogs
 from har_to_tools.catalog.model import Catalog, Encoding, Operation, Parameter, Response, Schema, SecurityScheme
 from har_to_tools.catalog.schemas import main_type, resolve_reference
 from har_to_tools.export.openapi_examples import example_request
@@ -45,19 +46,44 @@ _UNKNOWN_SCHEME = {
 }
 
 
+class Traits(NamedTuple):
+    """What the rest of the document needs to know of a written operation."""
+
+    has_security: bool
+    has_query: bool
+
+
+def traits_of(written: Json) -> Traits:
+    return Traits("security" in written, any(part["in"] == "query" for part in written.get("parameters", ())))
+
+
+@unchanging_catalogs()
 def to_openapi(catalog: Catalog, version: OpenApiVersion = "3.0.3") -> Json:
     """Return the catalog as an OpenAPI document."""
-    return _DocumentWriter(catalog, version).document()
+    writer = DocumentWriter(catalog, version)
+    parts, _ = writer.write_parts(range(len(writer.schema_numbers) + len(writer.operation_numbers)))
+    return writer.document(
+        dict(enumerate(parts)), {number: traits_of(parts[number]) for number in writer.operation_numbers}
+    )
 
 
-class _DocumentWriter:
+class DocumentWriter:
+    """Writes a document from parts. These are its named schemas and then its operations, numbered in that order."""
+
     def __init__(self, catalog: Catalog, version: OpenApiVersion) -> None:
         self._catalog = catalog
         self._version = version
-        counts = Counter(operation.origin for operation in catalog.operations)
+        self._named = list(with_named_options(catalog.schemas).items())
+        operations = catalog.operations
+        counts = Counter(operation.origin for operation in operations)
         self._origins = [origin for origin, _ in counts.most_common()]
-        by_origin = sorted(catalog.operations, key=lambda operation: self._origins.index(operation.origin))
-        self._operations = list(with_common_parameter_names(by_origin))
+        ranks = {origin: rank for rank, origin in enumerate(self._origins)}
+        order = sorted(range(len(operations)), key=lambda position: ranks[operations[position].origin])
+        self._operations = list(with_common_parameter_names([operations[position] for position in order]))
+        self.schema_numbers = range(len(self._named))
+        self.operation_numbers = [0] * len(operations)  # in the catalog's order
+        for number, position in enumerate(order, len(self._named)):
+            self.operation_numbers[position] = number
         self._links: dict[str, Json] = {}  # by the operation whose response supplies the values
         for operation in self._operations:
             self._add_links(operation)
@@ -65,12 +91,35 @@ class _DocumentWriter:
             name: _security_scheme(scheme) for name, scheme in catalog.security.items() if scheme.location != "body"
         }
 
-    def document(self) -> Json:
+    def write_parts(self, numbers: Sequence[int]) -> tuple[list[Json], set[str]]:
+        """Write these parts, in ascending order, as if there were no others. Also return the names of their classes."""
+        first = len(self._named)
+        named = (self._named[number] for number in numbers if number < first)
+        schemas = {name: self._schema(schema) for name, schema in named}
+        written = [self._operation(self._operations[number - first]) for number in numbers if number >= first]
+        names = title_clashing_schemas(schemas, (place for fields in written for place in _inline_schemas(fields)))
+        return [*schemas.values(), *written], names
+
+    def rewrite_clashing(self, class_names: Mapping[int, set[str]]) -> dict[int, Json]:
+        """Given the classes of parts that were each written alone, write those together that want the same name."""
+        owners: dict[str, int] = {}
+        clashing: set[int] = set()
+        for number, names in class_names.items():
+            for name in names:
+                if owners.setdefault(name, number) != number:
+                    clashing |= {number, owners[name]}
+        while True:
+            numbers = sorted(clashing)
+            parts, names = self.write_parts(numbers)
+            clashing.update(owners[name] for name in names if name in owners)  # a new name may be another part's
+            if len(clashing) == len(numbers):
+                return dict(zip(numbers, parts, strict=True))
+
+    def document(self, parts: Mapping[int, Json], traits: Mapping[int, Traits]) -> Json:
+        """Put the document together. Both arguments are by the parts' numbers."""
         catalog = self._catalog
-        written = [self._operation(operation) for operation in self._operations]
-        schemas = {name: self._schema(schema) for name, schema in with_named_options(catalog.schemas).items()}
-        title_clashing_schemas(schemas, (place for operation in written for place in _inline_schemas(operation)))
-        assumed = [] if all("security" in operation for operation in written) else self._usual_credentials()
+        schemas = {name: parts[number] for number, (name, _) in enumerate(self._named)}
+        assumed = [] if all(item.has_security for item in traits.values()) else self._usual_credentials()
         schemes = self._schemes | {name: _UNKNOWN_SCHEME.copy() for name in assumed if name not in self._schemes}
         document: Json = {
             "openapi": self._version,
@@ -81,7 +130,7 @@ class _DocumentWriter:
             },
             "servers": [{"url": origin or "/"} for origin in self._origins[:1]],
             "tags": [{"name": tag} for tag in sorted({operation.tag for operation in catalog.operations})],
-            "paths": self._paths(written, assumed),
+            "paths": self._paths(parts, traits, assumed),
             "components": _without_empty({"schemas": schemas, "securitySchemes": schemes}),
         }
         if any("/../" in key for key in document["paths"]):
@@ -93,17 +142,18 @@ class _DocumentWriter:
             )
         return document
 
-    def _paths(self, written: list[Json], assumed: list[str]) -> Json:
-        routes_with_query = set()
-        for operation, fields in zip(self._operations, written, strict=True):
-            schemes = (self._schemes.get(name, {}) for name in operation.security or assumed)
-            if any(part.get("in") == "query" for part in (*fields.get("parameters", ()), *schemes)):
-                routes_with_query.add(route_of(operation))
+    def _paths(self, parts: Mapping[int, Json], traits: Mapping[int, Traits], assumed: list[str]) -> Json:
+        in_query = {name for name, scheme in self._schemes.items() if scheme.get("in") == "query"}
+        numbered = list(enumerate(self._operations, len(self._named)))
+        routes_with_query = {
+            route_of(operation)
+            for number, operation in numbered
+            if traits[number].has_query or not in_query.isdisjoint(operation.security or assumed)
+        }
         paths: dict[str, Json] = {}
-        keys = path_keys(self._operations, routes_with_query)
-        for key, operation, fields in zip(keys, self._operations, written, strict=True):
+        for key, (number, operation) in zip(path_keys(self._operations, routes_with_query), numbered, strict=True):
             method = operation.method.lower()
-            paths.setdefault(key, {})[method if method in _METHODS else f"x-method-{method}"] = fields
+            paths.setdefault(key, {})[method if method in _METHODS else f"x-method-{method}"] = parts[number]
         return paths
 
     def _usual_credentials(self) -> list[str]:
@@ -179,7 +229,7 @@ class _DocumentWriter:
         return written
 
     def _description(self, operation: Operation, clashing: list[Parameter]) -> str:
-        sentences = detail_sentences(operation, self._catalog)
+        sentences = list(detail_sentences(operation, self._catalog))
         for name in dict.fromkeys(operation.security):
             scheme = self._catalog.security[name]
             if scheme.location == "body":  # OpenAPI has no security scheme for this

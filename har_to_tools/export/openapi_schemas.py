@@ -103,11 +103,11 @@ def with_named_options(named: dict[str, Schema]) -> dict[str, Schema]:
     return {name: visit(name, resolve_reference(schema, named)) for name, schema in named.items()} | added
 
 
-def title_clashing_schemas(named: dict[str, Schema], inline: Iterable[tuple[str, str, Schema]]) -> None:
+def title_clashing_schemas(named: dict[str, Schema], inline: Iterable[tuple[str, str, Schema]]) -> set[str]:
     """Add a `title` to each written schema whose class would get the name of an earlier one. No reference changes.
 
     The names are openapi-python-client's: the parent's name, and then the title or else the name of the place.
-    `inline` has the operation, the place and the schema of each parameter, body and response.
+    `inline` has the operation, the place and the schema of each parameter, body and response. Return all the names.
     """
     classes = _ClassNames()
     for name, schema in named.items():  # these come first, so that they keep their names
@@ -115,11 +115,12 @@ def title_clashing_schemas(named: dict[str, Schema], inline: Iterable[tuple[str,
     for operation_name, place, schema in inline:
         classes.add(operation_name, place, schema)
     classes.add_fields()
+    return classes.taken
 
 
 class _ClassNames:
     def __init__(self) -> None:
-        self._taken: set[str] = set()
+        self.taken: set[str] = set()
         self._numbers: dict[str, int] = {}  # the last number that each name was given
         self._objects: list[tuple[str, Schema]] = []
 
@@ -146,11 +147,11 @@ class _ClassNames:
 
     def _take(self, parent: str, place: str, suffix: str, schema: Schema) -> str:
         name = wanted = _folded(parent + place + suffix)
-        while name in self._taken:
+        while name in self.taken:
             number = self._numbers[wanted] = self._numbers.get(wanted, 1) + 1
             schema["title"] = f"{place}_{number}"
             name = _folded(parent + schema["title"])
-        self._taken.add(name)
+        self.taken.add(name)
         return name
 
 

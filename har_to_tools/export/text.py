@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from har_to_tools.catalog.fields import with_full_stop
 from har_to_tools.catalog.kin import KIN, is_added, is_guessed_response
+from har_to_tools.catalog.memo import once_per_operation
 from har_to_tools.catalog.model import Catalog, Link, Operation, Token
 from har_to_tools.catalog.schemas import CORRECTED, pointer_keys, source_of
 from har_to_tools.catalog.sequences import Sequence, find_sequence
@@ -80,9 +81,10 @@ def argument_sentences(operation: Operation, argument: Argument) -> Iterator[Sen
         yield "From ", *_link_parts(links), "."
 
 
-def detail_sentences(operation: Operation, catalog: Catalog) -> list[str]:
+@once_per_operation
+def detail_sentences(operation: Operation, catalog: Catalog) -> tuple[str, ...]:
     """Return `operation_sentences` as plain text."""
-    return _as_lines(operation_sentences(operation, catalog))
+    return tuple(_as_lines(operation_sentences(operation, catalog)))
 
 
 def operation_sentences(operation: Operation, catalog: Catalog, *, with_links: bool = True) -> Iterator[Sentence]:
@@ -104,6 +106,7 @@ def operation_sentences(operation: Operation, catalog: Catalog, *, with_links: b
         yield (fact,)
 
 
+@once_per_operation
 def _facts(operation: Operation, catalog: Catalog) -> list[str]:
     sentences = []
     if catalog.sign_in and catalog.is_sign_in_operation(operation):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Unpack
 
+from har_to_tools.catalog.memo import unchanging_catalogs
 from har_to_tools.catalog.model import Catalog, Schema, Selection
 from har_to_tools.catalog.schemas import NULL, is_nullable, main_type, map_children
 from har_to_tools.catalog.signature import tool_names
@@ -88,6 +89,7 @@ VENDORS = {
 }
 
 
+@unchanging_catalogs()
 def to_tools(catalog: Catalog, vendor: str = "mcp", **selection: Unpack[Selection]) -> list[Tool]:
     """Return the selected operations as a vendor's tools. `execute` takes their names and arguments as they are."""
     if vendor not in VENDORS:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from har_to_tools.errors import SiteError
+from har_to_tools.export.wiki.outline import MARKER
 from har_to_tools.export.wiki.pages import WikiPage
-from har_to_tools.export.wiki.rendering import MARKER
 
 _MARK = re.compile(r"har-to-tools:[0-9a-f]{16}")
 

@@ -5,6 +5,7 @@ import keyword
 from typing import Unpack
 
 from har_to_tools.catalog.aliases import claim_unique_name, to_identifier
+from har_to_tools.catalog.memo import unchanging_catalogs
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 from har_to_tools.export.sdk.table import (
@@ -23,6 +24,7 @@ _RESERVED = {*keyword.kwlist, "self", "typing", "json", "bytes", "dict", "list",
 _RESERVED_TYPES = {"Client", "Omit", "OMIT", "ApiError", "WriteRefusedError", *dir(builtins)}
 
 
+@unchanging_catalogs()
 def to_python(catalog: Catalog, **selection: Unpack[Selection]) -> str:
     """Return the source code of a Python client for the selected operations."""
     operations = callable_operations(catalog, catalog.find(**selection))

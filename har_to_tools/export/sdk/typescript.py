@@ -5,6 +5,7 @@ import re
 from typing import Unpack
 
 from har_to_tools.catalog.aliases import claim_unique_name, make_aliases, to_identifier
+from har_to_tools.catalog.memo import unchanging_catalogs
 from har_to_tools.catalog.model import Catalog, Operation, Schema, Selection
 from har_to_tools.catalog.schemas import alternatives, is_nullable, main_type, referenced_name
 from har_to_tools.export.sdk.table import (
@@ -27,6 +28,7 @@ _RESERVED_TYPES = wordset(
 )
 
 
+@unchanging_catalogs()
 def to_typescript(catalog: Catalog, **selection: Unpack[Selection]) -> str:
     """Return the source code of a TypeScript client for the selected operations."""
     operations = callable_operations(catalog, catalog.find(**selection))

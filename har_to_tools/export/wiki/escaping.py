@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import lru_cache
 from itertools import groupby
 
-from markupsafe import Markup, escape
-
 from har_to_tools.export.wiki.prose import Block, Prose, Span
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -17,6 +15,7 @@ _BREAKS_CODE = re.compile(r"[`|\\]|\[\[")
 _CODE_SPAN_OR_WORD = re.compile(r"(\(?)`([^`]+)`([).,]*)|(\S+)")
 _CLOSING = re.compile(r"""["').,;:?!]+(?= |$)""")
 _OPENING = re.compile(r"""(?<![^ ])["'(]{1,3}$""")
+_MAX_LABEL_LENGTH = 200
 _EMPHASIS = {"strong": "**", "em": "*"}
 _SPAN_MARKUP = {
     "plain": "{0}",
@@ -32,12 +31,18 @@ WriteLink = Callable[[str, str], str]
 
 def visible(text: object) -> str:
     """Replace line breaks, characters that XML forbids, and those that change the direction of text, with spaces."""
-    return _UNPRINTABLE.sub(" ", str(text))
+    text = str(text)
+    return text if text.isprintable() else _UNPRINTABLE.sub(" ", text)
 
 
 def visible_lines(text: str) -> str:
     """Like `visible`, but keep the line breaks."""
-    return "\n".join(map(visible, text.split("\n")))
+    return text if text.replace("\n", "").isprintable() else "\n".join(map(visible, text.split("\n")))
+
+
+def cut(text: str) -> str:
+    """Shorten a label that would not fit a heading or a cell."""
+    return text if len(text) <= _MAX_LABEL_LENGTH else f"{text[:_MAX_LABEL_LENGTH]}…"
 
 
 @lru_cache(maxsize=16384)
@@ -124,39 +129,58 @@ def _markdown_span(span: Span, text: str, link: WriteLink) -> str:
     return f"{stars}{written}{stars}" if written else ""
 
 
-def cdata(text: str) -> Markup:
+def cdata(text: str) -> str:
     """Write text as XML's character data. A `]]>` in it is spread over two sections."""
-    return Markup(f"<![CDATA[{visible_lines(text).replace(']]>', ']]]]><![CDATA[>')}]]>")
+    return f"<![CDATA[{visible_lines(text).replace(']]>', ']]]]><![CDATA[>')}]]>"
+
+
+@lru_cache(maxsize=4096)
+def markup_text(text: str) -> str:
+    """Escape text for HTML and XML, also within a quoted attribute."""
+    return _escape(visible(text))
+
+
+def markup_lines(text: str) -> str:
+    """Like `markup_text`, but keep the line breaks."""
+    return _escape(visible_lines(text))
+
+
+def _escape(text: str) -> str:
+    return (
+        text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&#34;").replace("'", "&#39;")
+    )
 
 
 def _html_link(anchor: str, text: str) -> str:
-    return f'<a href="#{escape(anchor)}">{escape(visible(text))}</a>'
+    return f'<a href="#{markup_text(anchor)}">{markup_text(text)}</a>'
 
 
-def markup_prose(prose: Prose, link: WriteLink = _html_link) -> Markup:
+def markup_prose(prose: Prose, link: WriteLink = _html_link) -> str:
     """Write prose as HTML that is also XML."""
+    if not prose:
+        return ""
     parts = []
     for (kind, is_numbered), group in groupby(prose, key=lambda block: (block.kind, block.number > 0)):
         blocks = list(group)
         if kind == "code":
-            parts += [f"<pre>{escape(visible_lines(block.spans[0].text))}</pre>" for block in blocks]
+            parts += [f"<pre>{markup_lines(block.spans[0].text)}</pre>" for block in blocks]
         elif kind == "paragraph":
             parts += [f"<p>{_markup_spans(block.spans, link)}</p>" for block in blocks]
         else:
             items = "".join(f"<li>{_markup_spans(block.spans, link)}</li>" for block in blocks)
             parts.append(f'<ol start="{blocks[0].number}">{items}</ol>' if is_numbered else f"<ul>{items}</ul>")
-    return Markup("".join(parts))
+    return "".join(parts)
 
 
-def markup_cell(prose: Prose, link: WriteLink = _html_link) -> Markup:
+def markup_cell(prose: Prose, link: WriteLink = _html_link) -> str:
     """Like `markup_prose`, but a single paragraph gets no element of its own."""
     if len(prose) == 1 and prose[0].kind == "paragraph":
-        return Markup(_markup_spans(prose[0].spans, link))
+        return _markup_spans(prose[0].spans, link)
     return markup_prose(prose, link)
 
 
 def _markup_spans(spans: tuple[Span, ...], link: WriteLink) -> str:
     return "".join(
-        link(span.anchor, span.text) if span.anchor else _SPAN_MARKUP[span.style].format(escape(visible(span.text)))
+        link(span.anchor, span.text) if span.anchor else _SPAN_MARKUP[span.style].format(markup_text(span.text))
         for span in spans
     )

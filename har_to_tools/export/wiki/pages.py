@@ -13,10 +13,12 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from har_to_tools.catalog.aliases import claim_unique_name, romanise
+from har_to_tools.catalog.memo import unchanging_catalogs
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import InputError
-from har_to_tools.export.wiki.outline import Section, build_outline
-from har_to_tools.export.wiki.rendering import CONFLUENCE_TEMPLATE, MARKDOWN_TEMPLATE, Page, render, whole_page
+from har_to_tools.export.wiki.markdown import MarkdownWriter
+from har_to_tools.export.wiki.outline import Outline, Page, Section
+from har_to_tools.export.wiki.rendering import CONFLUENCE_TEMPLATE, render
 from har_to_tools.export.wiki.shortening import shorter_sections, shorter_types
 
 MAX_MARKDOWN_BYTES = 500_000  # GitHub stops rendering at 512,000 bytes, and GitLab at 1 MiB
@@ -29,6 +31,8 @@ _ALPHABET = digits + ascii_lowercase
 _MAX_KEY_LETTERS = 10
 _MAX_TAG_LENGTH = 24
 _LONGEST_PART = "x" * 80
+
+_WritePage = Callable[[Outline, Page, dict[str, str]], str]  # the last argument has each anchor's page
 
 
 class WikiPage(NamedTuple):
@@ -54,6 +58,7 @@ def title_words(text: str) -> str:
     return " ".join(re.findall("[A-Za-z0-9]+", romanise(text)))
 
 
+@unchanging_catalogs()
 def markdown_pages(
     catalog: Catalog,
     title: str,
@@ -63,26 +68,34 @@ def markdown_pages(
     page_url: Callable[[str], str] = wiki_url,
 ) -> list[WikiPage]:
     """Return the reference as pages of Markdown. The first has `title`, and the titles of the others begin with it."""
-    return _Splitter(catalog, MARKDOWN_TEMPLATE, title, max_bytes, openapi=openapi_url, page_url=page_url).pages()
+
+    def write(outline: Outline, page: Page, page_of: dict[str, str]) -> str:
+        return MarkdownWriter(outline, page, page_of, openapi_url, page_url).page()
+
+    return _Splitter(catalog, write, title, max_bytes).pages()
 
 
+@unchanging_catalogs()
 def confluence_pages(
     catalog: Catalog, title: str, *, max_bytes: int = MAX_CONFLUENCE_BYTES, openapi_attachment: str = ""
 ) -> list[WikiPage]:
     """Like `markdown_pages`, in Confluence's storage format. The attachment belongs to the first page."""
-    return _Splitter(catalog, CONFLUENCE_TEMPLATE, title, max_bytes, openapi=openapi_attachment).pages()
+
+    def write(outline: Outline, page: Page, page_of: dict[str, str]) -> str:
+        return render(CONFLUENCE_TEMPLATE, outline, page=page, page_of=page_of, openapi=openapi_attachment)
+
+    return _Splitter(catalog, write, title, max_bytes).pages()
 
 
 class _Splitter:
-    def __init__(self, catalog: Catalog, template: str, title: str, max_bytes: int, **variables: object) -> None:
+    def __init__(self, catalog: Catalog, write: _WritePage, title: str, max_bytes: int) -> None:
         if max_bytes < MIN_PAGE_BYTES:
             raise InputError(f"A wiki's page must be allowed at least {MIN_PAGE_BYTES:,} bytes.")
-        self._outline = build_outline(catalog)
-        self._template = template
-        self._variables = variables
+        self._outline = Outline(catalog)
+        self._write = write
         self._title = title
         self._max_bytes = max_bytes
-        self._whole = replace(whole_page(self._outline), title=title)
+        self._whole = replace(self._outline.whole_page(), title=title)
         # Until the pages are known, every link is measured as if it led to the page with the longest title.
         self._page_of = dict.fromkeys(self._anchors(self._whole), f"{title}{PART_SEPARATOR}{_LONGEST_PART}")
         self._frame_size = self._size(Page(part=_LONGEST_PART, home=title))
@@ -90,7 +103,7 @@ class _Splitter:
         self._parts: set[str] = set()
 
     def pages(self) -> list[WikiPage]:
-        content = render(self._template, self._outline, page=self._whole, **self._variables)
+        content = self._write(self._outline, self._whole, {})
         if len(content.encode()) <= self._max_bytes:
             return [WikiPage(self._title, content)]
         types = [self._entry(name, self._type_versions(name)) for name in self._outline.types]
@@ -119,7 +132,7 @@ class _Splitter:
         yield from self._split("operations by tag", small_tags)
 
     def _type_versions(self, name: str) -> Iterator[Page]:
-        rows = self._outline.types[name]
+        rows = self._whole.types[name]
         yield Page(types={name: rows})
         for shorter, left_out in shorter_types(rows):
             yield Page(types={name: shorter}, left_out={self._outline.type_anchors[name]: left_out})
@@ -149,7 +162,7 @@ class _Splitter:
         """Make the first page fit. The pages of contents are listed first, and lead to all the others."""
         total = len(page.parts)
         if self._size(Page()) > self._max_bytes * (1 - _SMALL_TAG_SHARE):
-            self._outline = replace(self._outline, credentials=(), introduction=[])
+            self._outline.credentials, self._outline.introduction = (), []
             page.left_out["introduction"] = "the introduction"
         while page.parts and self._size(page) > self._max_bytes:
             page = replace(page, parts=page.parts[: len(page.parts) // 2])
@@ -161,7 +174,7 @@ class _Splitter:
         return [*operations, *(self._outline.type_anchors[name] for name in page.types)]
 
     def _render(self, page: Page) -> str:
-        return render(self._template, self._outline, page=page, page_of=self._page_of, **self._variables)
+        return self._write(self._outline, page, self._page_of)
 
     def _size(self, page: Page) -> int:
         return len(self._render(page).encode())

@@ -2,8 +2,8 @@
 
 import json
 import re
-from dataclasses import replace
 from functools import cache
+from unittest.mock import patch
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -18,8 +18,7 @@ from har_to_tools.catalog.model import Evidence, Link, Parameter, Response, Secu
 from har_to_tools.cli.main import main
 from har_to_tools.export.folder import write_outputs
 from har_to_tools.export.text import detail_sentences
-from har_to_tools.export.wiki.examples import Snippet
-from har_to_tools.export.wiki.outline import build_outline
+from har_to_tools.export.wiki.examples import Example, Examples, Snippet
 from har_to_tools.specs.descriptions import clean_description
 from tests.support.catalogs import NUMBER, TEXT, catalog, operation, record, ref
 
@@ -151,10 +150,11 @@ def test_the_page_opens_with_the_date_and_names_each_place_of_a_credential_once(
 @given(TEXTS.filter(lambda text: "\0" not in text and "::include" not in text))
 @example("a\n```\n]]]>>\n  ````  \n")
 def test_a_command_is_copied_exactly(text):
-    outline = build_outline(catalog(operation("get_it")))
-    outline.tags["things"] = [replace(outline.tags["things"][0], command=Snippet(text, "bash"))]
-    assert markdown_tree(outline).css_first("h3 ~ pre").text() == f"{text}\n"
-    assert [node.text for node in confluence_tree(outline).iter("{ac}plain-text-body")][-1] == text
+    source = catalog(operation("get_it"))
+    with patch.object(Examples, "of", return_value=Example(Snippet(text, "bash"), [], None)):
+        markdown, confluence = markdown_tree(source), confluence_tree(source)
+    assert markdown.css_first("h3 ~ pre").text() == f"{text}\n"
+    assert [node.text for node in confluence.iter("{ac}plain-text-body")][-1] == text
 
 
 def test_show_prints_the_command_of_the_page(tmp_path, capsys):

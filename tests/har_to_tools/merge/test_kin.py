@@ -12,8 +12,7 @@ from har_to_tools.catalog.schemas import EXPECTED
 from har_to_tools.catalog.signature import arguments_of
 from har_to_tools.client.arguments import bind_arguments
 from har_to_tools.export.fields import request_format, response_format
-from har_to_tools.export.wiki.outline import build_outline
-from har_to_tools.export.wiki.rendering import to_markdown
+from har_to_tools.export.wiki.markdown import to_markdown
 from har_to_tools.files import as_json
 from har_to_tools.history.diff import diff
 from har_to_tools.infer.overrides import Overrides
@@ -217,7 +216,7 @@ def test_every_output_says_what_is_guessed():
     assert b"x-guess" not in as_json([to_tools(guessed), to_openapi(guessed)])
     assert [field.source for field in request_format(update, guessed)] == ["", "kin", "kin"]
     assert response_format(update, guessed)[0]["source"] == "kin"
-    page = to_markdown(build_outline(guessed))
+    page = to_markdown(guessed)
     assert all(text in page for text in ("Guessed response", "Title. Guessed.", "Title. Default: "))
 
 

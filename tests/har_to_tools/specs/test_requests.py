@@ -14,8 +14,9 @@ from har_to_tools.catalog.model import Binding, Constant, Encoding, Parameter
 from har_to_tools.client.arguments import bind_arguments
 from har_to_tools.client.guard import find_hidden_write
 from har_to_tools.export.sdk.python import to_python
+from har_to_tools.export.wiki.markdown import to_markdown
 from har_to_tools.export.wiki.page import to_html
-from har_to_tools.export.wiki.rendering import to_confluence, to_markdown
+from har_to_tools.export.wiki.rendering import to_confluence
 from har_to_tools.har.bodies import FORM, JSON, MULTIPART
 from har_to_tools.har.exact_json import ExactNumber
 from har_to_tools.protocols.request import RequestCredentials, build_request

@@ -2,7 +2,7 @@
 {% macro link(to, text) %}<ac:link ac:anchor="{{ to }}">{% if page_of.get(to, page.title) != page.title %}<ri:page ri:content-title="{{ page_of[to] }}"/>{% endif %}<ac:link-body>{{ text | visible }}</ac:link-body></ac:link>{% endmacro %}
 {% macro page_link(title, text) %}<ac:link><ri:page ri:content-title="{{ title }}"/><ac:link-body>{{ text }}</ac:link-body></ac:link>{% endmacro %}
 {% macro badge(certainty) %}<ac:structured-macro ac:name="status"><ac:parameter ac:name="colour">{{ {"seen": "Green", "held": "Yellow", "declared": "Blue", "scripts": "Grey"}[certainty.key] }}</ac:parameter><ac:parameter ac:name="title">{{ certainty.label }}</ac:parameter></ac:structured-macro>{% endmacro %}
-{% macro type_of(field) %}<code>{{ field.label | visible }}</code>{% for name in field.types %} {{ link(type_anchors[name], name) }}{% endfor %}{% endmacro %}
+{% macro type_of(field) %}<code>{{ field.label | visible }}</code>{% for name in field.types %} {{ link(outline.type_anchors[name], name) }}{% endfor %}{% endmacro %}
 {% macro table(rows, with_location=false) %}
 {% if rows %}
 <table><tbody>
@@ -28,12 +28,12 @@
 <p>{{ page_link(page.home, "Introduction and contents") }}. {{ marker }}. Edits to this page are overwritten.</p>
 {% else %}
 <p>The API of <strong>{{ catalog.display_name | cut | visible }}</strong>. {% if catalog.changed_on %}Last changed on {{ catalog.changed_on | visible }}. {% endif %}
-{{ catalog.operations | length }} operations{% if origin %} at <code>{{ origin | cut | visible }}</code>{% endif %}.{% if openapi %} Also as <ac:link><ri:attachment ri:filename="{{ openapi }}"/><ac:link-body>OpenAPI</ac:link-body></ac:link>.{% endif %} {{ marker }}. Edits to this page are overwritten.</p>
-{{ credentials | prose(link) }}
-{% if introduction %}
+{{ catalog.operations | length }} operations{% if outline.origin %} at <code>{{ outline.origin | cut | visible }}</code>{% endif %}.{% if openapi %} Also as <ac:link><ri:attachment ri:filename="{{ openapi }}"/><ac:link-body>OpenAPI</ac:link-body></ac:link>.{% endif %} {{ marker }}. Edits to this page are overwritten.</p>
+{{ outline.credentials | prose(link) }}
+{% if outline.introduction %}
 <h2>Introduction</h2>
 {% endif %}
-{% for step in introduction %}
+{% for step in outline.introduction %}
 <h3>{{ step.title | visible }}</h3>
 {{ step.notes | prose(link) }}{{ code_block(step.command) -}}
 {% endfor %}
@@ -63,7 +63,7 @@
 {% for section in sections %}
 {% set operation = section.operation %}
 <h3>{{ anchor(section.anchor) }}{{ operation.name | cut | visible }}</h3>
-<p>{{ badge(section.certainty) }} {{ operation.summary | cut | visible }}: <code>{{ operation.target | cut | visible }}</code>{% if operation.origin != origin %} at <code>{{ operation.origin | cut | visible }}</code>{% endif %} ({{ "destructive write" if operation.destructive else operation.effect }})</p>
+<p>{{ badge(section.certainty) }} {{ operation.summary | cut | visible }}: <code>{{ operation.target | cut | visible }}</code>{% if operation.origin != outline.origin %} at <code>{{ operation.origin | cut | visible }}</code>{% endif %} ({{ section.effect_label }})</p>
 {{ section.notes | prose(link) }}{{ table(section.arguments, true) -}}
 {% if section.constants %}
 <p>Calls also send {% for constant in section.constants %}<code>{{ constant | visible }}</code>{{ "." if loop.last else ", " }}{% endfor %}</p>
@@ -84,6 +84,6 @@
 {% if loop.first %}
 <h2>Types</h2>
 {% endif %}
-<h3>{{ anchor(type_anchors[name]) }}{{ name | cut | visible }}</h3>
-{{ type_notes[name] | prose(link) if rows }}{{ table(rows) }}{{ left_out(type_anchors[name]) -}}
+<h3>{{ anchor(outline.type_anchors[name]) }}{{ name | cut | visible }}</h3>
+{{ outline.type_notes(name) | prose(link) if rows }}{{ table(rows) }}{{ left_out(outline.type_anchors[name]) -}}
 {% endfor %}
