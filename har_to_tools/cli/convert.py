@@ -95,8 +95,8 @@ def _progress_bar(files: list[Path]) -> Iterator[Callable[[int], None] | None]:
     from rich.console import Console
     from rich.progress import DownloadColumn, Progress
 
-    with Progress(
-        *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
+    # A thread that redraws the bar would prevent forking.
+    columns = (*Progress.get_default_columns(), DownloadColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
         task = bar.add_task("Reading", total=total)
-        yield lambda bytes_read: bar.update(task, completed=bytes_read)
+        yield lambda bytes_read: bar.update(task, completed=bytes_read, refresh=True)

@@ -169,6 +169,9 @@ class Collector:
         self._note_listed_ids()
         for number, samples in self._queued.items():
             samples.wants_listed_ids &= len(self._nodes[number].children) >= _MANY_LISTED_NAMES
+        is_long = self._queued_bytes > _MAX_BATCH_BYTES
+        if is_long and self._call_count >= _MIN_SAMPLES_FOR_CHILD * len(self.endpoints):
+            self._worker.move_to_child()
         self._wait_for_ids = self._worker.start(Shaper.add, self._queued)
         self._queued = {}
         self._queued_bytes = 0
@@ -176,8 +179,6 @@ class Collector:
         if self._batch_bytes < _MAX_BATCH_BYTES:
             self._batch_bytes *= 2
             self._note_listed_ids()
-        elif self._call_count >= _MIN_SAMPLES_FOR_CHILD * len(self.endpoints):
-            self._worker.move_to_child()
 
     def _note_listed_ids(self) -> None:
         """Wait for the last batch, and note the ids that its responses list."""

@@ -41,6 +41,7 @@ _STORING_COMMAND = re.compile(
 )
 _AQL_WRITE = re.compile(r"^\s*(for|let)\s.*\b(remove|update|replace|insert|upsert)\s.*\b(in|into)\s", re.I | re.S)
 _MAX_AQL_LENGTH = 2000  # the pattern backtracks, so it gets only the start of a text
+_WORD_BREAK = re.compile(r"[\s(|]|/\*")
 _COMMENT = re.compile(r"--[^\n]*|/\*(?!!).*?(?:\*/|\Z)", re.S)
 _CHANGES_DATA = Verdict(Grade.WRITES, "it carries a statement that changes data")
 
@@ -51,11 +52,11 @@ def evidence_in_statement(text: str, *, is_likely: bool, is_certain: bool) -> Ve
     `is_likely`: the field often holds a statement. `is_certain`: it never holds anything else.
     String literals are searched too, because dialects disagree on where a literal ends.
     """
-    is_single_word = not re.search(r"[\s(|]|/\*", text)
+    is_single_word = not _WORD_BREAK.search(text)
     if is_single_word and not is_certain:
         return None
     uncommented = _COMMENT.sub(" ", text)
-    if _WRITE_STATEMENT.search(uncommented) or _WRITE_STATEMENT.search(text):
+    if _WRITE_STATEMENT.search(uncommented) or (uncommented != text and _WRITE_STATEMENT.search(text)):
         return _CHANGES_DATA
     is_statement_field = is_likely or is_certain
     if is_statement_field and _writes_in_other_language(text):

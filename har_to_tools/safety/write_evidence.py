@@ -73,12 +73,12 @@ def apply_evidence(verdict: Verdict, evidence: Iterable[Verdict], *, is_safe_met
 
 def evidence_in_request(request: Request) -> Iterator[Verdict]:
     """Yield the evidence in the headers, the query and the body."""
-    for header in OVERRIDE_HEADERS:
-        method = request.headers.get(header, "GET").upper()
+    for header in filter(request.headers.__contains__, OVERRIDE_HEADERS):
+        method = request.headers[header].upper()
         if method not in (*SAFE_METHODS, "POST"):
             yield Verdict(Grade.WRITES, f"the method is overridden to {method[:12]}")
-    for header in _COMMAND_HEADERS:
-        command = request.headers.get(header, "").rpartition("/")[2]
+    for header in filter(request.headers.__contains__, _COMMAND_HEADERS):
+        command = request.headers[header].rpartition("/")[2]
         if verb := write_verb(verb_words(command)):
             yield Verdict(Grade.WRITES, f'the {header} header says "{verb}"')
     for key, value in request.query:
