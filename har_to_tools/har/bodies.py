@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from har_to_tools.har.exact_json import read_number
+from har_to_tools.har.long_json import parse_in_parts
 from har_to_tools.har.nexacro import datasets
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ EVENT_STREAM = "text/event-stream"
 
 _decode_json = msgspec.json.Decoder().decode
 _decode_exact_json = msgspec.json.Decoder(float_hook=read_number).decode
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf|\s)*+[{\[]")
 _FORM_TEXT = re.compile(r"[\w.\[\]%$-]+=[^&\s]*(?:&[\w.\[\]%$-]+=?[^&\s]*)*")
 # What a server puts before JSON so that another site cannot load it as a script.
 _HIJACK_GUARD = re.compile(r"^\ufeff?(?:\)\]\}',?|while\(1\);|for ?\(;;\);)?")
@@ -88,7 +90,8 @@ def decode_body(
 ) -> tuple[str, Any]:
     """The media type that the body really has, and its value.
 
-    With `as_sample`, a dataset's empty columns get invented values, so that their types can be inferred.
+    With `as_sample`, a dataset's empty columns get invented values, so that their types can be inferred, and a
+    very long list is a `LongList`.
     """
     media = media_type(content_type)
     if not body:
@@ -98,9 +101,11 @@ def decode_body(
     if payload and (payload.variables or payload.datasets or payload.format != "json"):
         return datasets.MEDIA, datasets.to_plain_values(payload, shows_all_columns=as_sample)
     if is_json(media):
-        return media, parse_json(body, exact=exact)
+        return media, parse_in_parts(body, parse_json) if as_sample else parse_json(body, exact=exact)
     if media == MULTIPART:
         return media, _parse_multipart(content_type, body.encode(errors="replace") if isinstance(body, str) else body)
+    if isinstance(body, bytes) and media and not is_textual(media) and not _JSON_START.match(body):
+        return media, Opaque.BINARY  # as text, it would take four times the memory
     text = body if isinstance(body, str) else body.decode(errors="replace")
     if is_json_lines(media):
         return media, _parse_json_values(text.replace("\x1e", "").split("\n"), exact)

@@ -28,6 +28,8 @@ _NOT_A_NUMBER = re.compile(rb'(?<=\w)":\s*(?:NaN|-?Infinity)\b')
 _ERROR_POSITION = re.compile(r"\(byte (\d+)\)")
 _decode = msgspec.json.Decoder(float_hook=float).decode
 
+_Text = bytes | bytearray | memoryview
+
 
 class NotHarError(Exception):
     """The stream has no `log.entries`."""
@@ -39,12 +41,6 @@ class TruncatedHarError(Exception):
 
 class DamagedHarError(Exception):
     """The entries cannot be parsed. The message says why."""
-
-
-class _Batch(NamedTuple):
-    entries: list[Any]  # the complete entries at the start of the pending bytes
-    remainder: bytes
-    is_last: bool  # the list of entries has ended
 
 
 class _ParseResult(NamedTuple):
@@ -76,36 +72,50 @@ def _read_head(stream: IO[bytes]) -> tuple[dict[str, Any], bytes]:
     raise NotHarError
 
 
-def _read_entries(stream: IO[bytes], pending: bytes) -> Iterator[Any]:
-    # Each read doubles the pending bytes, which keeps the time linear when one entry spans many batches.
-    while chunk := stream.read(max(_BATCH_BYTES, len(pending))):
-        pending += chunk
-        entries, pending, is_last = _take_batch(pending)
-        yield from entries
+def _read_entries(stream: IO[bytes], start: bytes) -> Iterator[Any]:
+    pending = bytearray(b"[" + start)
+    has_more = True
+    while has_more:
+        has_more = _read_more(stream, pending)
+        entries, is_last = _take_batch(pending)
+        yield from entries or ()
         if is_last:
             return
         if len(pending) > MAX_ENTRY_BYTES:
             raise DamagedHarError(f"an entry is larger than {MAX_ENTRY_BYTES >> 20} MiB")
-    entries, pending, is_last = _take_batch(pending)
-    yield from entries
-    if not is_last:
-        # A complete file closes the list itself, so the bracket that is added here becomes trailing text.
-        entries, is_complete = _parse(b"[" + pending + b" ]")
-        yield from entries or ()
-        if not is_complete:
-            raise TruncatedHarError
+    # A complete file closes the list itself, so the bracket that is added here becomes trailing text.
+    pending += b" ]"
+    entries, is_complete = _parse(pending)
+    del pending
+    yield from entries or ()
+    if not is_complete:
+        raise TruncatedHarError
 
 
-def _take_batch(pending: bytes) -> _Batch:
+def _read_more(stream: IO[bytes], pending: bytearray) -> bool:
+    """Double the pending bytes, which keeps the time linear when one entry spans many batches. False at the end."""
+    size = len(pending)
+    for _ in range(size // _BATCH_BYTES or 1):
+        pending += stream.read(_BATCH_BYTES)
+    return len(pending) > size
+
+
+def _take_batch(pending: bytearray) -> _ParseResult:
+    """Parse the complete entries, and remove them. Trailing text means that the list has ended."""
     for cut in _guess_boundaries(pending):
-        entries, has_trailing_text = _parse(b"".join((b"[", memoryview(pending)[:cut], b"]")))
-        if entries is not None:
-            after_comma = pending[cut:].lstrip()[1:]
-            return _Batch(entries, after_comma, is_last=has_trailing_text)
-    return _Batch([], pending, is_last=False)
+        # The list is closed in place, since a copy of a huge entry would take as much memory again.
+        replaced, pending[cut] = pending[cut], ord("]")
+        with memoryview(pending) as view, view[: cut + 1] as text:
+            batch = _parse(text)
+        pending[cut] = replaced
+        if batch.value is not None:
+            del pending[: pending.index(b",", cut)]
+            pending[0] = ord("[")
+            return batch
+    return _ParseResult(None)
 
 
-def _guess_boundaries(pending: bytes) -> Iterator[int]:
+def _guess_boundaries(pending: bytearray) -> Iterator[int]:
     """Yield the offsets at which an entry may end, the last one first. It searches backwards in growing windows."""
     end, window, guesses_left = len(pending), _FIRST_WINDOW_BYTES, _MAX_GUESSES
     while end > 0 and guesses_left > 0:
@@ -118,7 +128,7 @@ def _guess_boundaries(pending: bytes) -> Iterator[int]:
         window *= 4
 
 
-def _parse(text: bytes, *, tolerant: bool = False) -> _ParseResult:
+def _parse(text: _Text, *, tolerant: bool = False) -> _ParseResult:
     """Parse the JSON value at the start of the text. With `tolerant`, invalid JSON gives None instead of an error."""
     for is_repaired in (False, True):
         try:
@@ -146,7 +156,7 @@ def _read_msgspec_error(error: ValueError) -> _SyntaxErrorDetails:
     return _SyntaxErrorDetails(int(match[1]) if match else None, "trailing characters" in message)
 
 
-def _repair(text: bytes) -> bytes:
+def _repair(text: _Text) -> bytes:
     """Fix the invalid JSON that exporters write: NaN, and strings that are cut in the middle of a surrogate pair."""
-    text = _NOT_A_NUMBER.sub(b'":null', text)
-    return _LONE_SURROGATE.sub(lambda match: rb"\ufffd" if match[1] else match[0], text)
+    with_nulls = _NOT_A_NUMBER.sub(b'":null', text)
+    return _LONE_SURROGATE.sub(lambda match: rb"\ufffd" if match[1] else match[0], with_nulls)

@@ -1,6 +1,6 @@
 """Get a body out of a HAR entry, however the exporter stored it: as text, in base64, in chunks or in a file."""
 
-import base64
+from binascii import a2b_base64
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -48,7 +48,7 @@ def _stored_body(content: dict[str, Any], source: HarSource) -> str | bytes | No
         with suppress(ValueError, TypeError, AttributeError):  # some exporters keep the label after decoding
             chunks = parse_json(text) if text.startswith('["') else [text]
             if is_base64:
-                return b"".join(base64.b64decode("".join(chunk.split()), validate=True) for chunk in chunks)
+                return b"".join(a2b_base64("".join(chunk.split()), strict_mode=True) for chunk in chunks)
             data = b"".join(map(bytes.fromhex, chunks))
             if content.get("_isBinary") or data.startswith(_GZIP_MAGIC + b"\x08"):
                 return data

@@ -7,7 +7,7 @@ for each column. Avoid adding a Python loop over the values.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
@@ -15,6 +15,7 @@ from types import NoneType
 from typing import Any
 
 from har_to_tools.har.bodies import Opaque
+from har_to_tools.har.long_json import LongList
 from har_to_tools.har.typed_values import MARKER
 from har_to_tools.words.fields import is_id_name, is_private_name
 from har_to_tools.words.sensitive import MASK
@@ -109,7 +110,8 @@ class Shape:
         is_mixed = len(kinds) > 1  # nearly every column has one type, and then it is not copied
         for kind in sorted(kinds, key=str) if is_mixed else kinds:
             values: list[Any] = [value for value in column if type(value) is kind] if is_mixed else column
-            self.types[kind] = self.types.get(kind, 0) + len(values)
+            counted = list if kind is LongList else kind
+            self.types[counted] = self.types.get(counted, 0) + len(values)
             if kind is str:
                 self._narrow_formats(values)
                 self._keep_values(values, budget, are_strings=True)
@@ -118,9 +120,10 @@ class Shape:
             elif kind is dict and depth < MAX_DEPTH:
                 self._record = self.record or Record()
                 self._record.add_objects(values, budget, depth + 1)
-            elif kind is list and depth < MAX_DEPTH and (items := list(chain.from_iterable(values))):
-                self.items = self.items or Shape(self.name)
-                self.items.add_column(items, budget, depth + 1)
+            elif counted is list and depth < MAX_DEPTH:
+                for items in filter(None, _item_columns(values)):
+                    self.items = self.items or Shape(self.name)
+                    self.items.add_column(items, budget, depth + 1)
 
     def _narrow_formats(self, strings: list[str]) -> None:
         """Drop the formats that one of the strings does not match. After the first batch, most shapes have none."""
@@ -305,6 +308,13 @@ def _is_data_key(key: str) -> bool:
         len(key) > _MAX_KEY_LENGTH or "://" in key or key.startswith("/") or MASK.search(key) or MARKER.search(key)
     )
     return bool(is_text) or (looks_like_identifier(key) and "@odata" not in key)
+
+
+def _item_columns(lists: list[Any]) -> Iterable[list[Any]]:
+    """The items of the lists, as one column unless the lists are very long."""
+    if type(lists[0]) is LongList:
+        return chain.from_iterable(map(LongList.parts, lists))
+    return [list(chain.from_iterable(lists))]
 
 
 def _split_into_columns(objects: list[dict[str, Any]], keys: list[str]) -> Iterator[tuple[str, list[Any]]]:
