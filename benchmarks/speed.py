@@ -1,17 +1,17 @@
-"""The converter's time and memory, beside har-to-openapi and the floor.
-
-python -m benchmarks.speed WORK_DIR
+"""The converter's time and memory on generated recordings, beside har-to-openapi and the floor.
 
 The floor streams the file with ijson and parses every body, and does nothing else. The peer needs npm.
 """
 
+import argparse
 import json
-import os
+import shutil
 import statistics
-import subprocess
 import sys
-import time
 from pathlib import Path
+
+from benchmarks import make_big_har
+from benchmarks.measure import Command, compile_sources, peak_mib, seconds
 
 HERE = Path(__file__).parent
 FLOOR = """
@@ -21,50 +21,71 @@ for entry in ijson.items(open(sys.argv[1], "rb"), "log.entries.item"):
         if "json" in holder.get("mimeType", ""):
             msgspec.json.decode(holder["text"])
 """
+# The arguments of `make_big_har.main`: entries, operations, and whether the responses are small.
+RECORDINGS = {
+    "100": (100, 100, False),
+    "50000": (50_000, 200, False),
+    "500000": (500_000, 200, False),
+    "wide-small": (20_000, 20_000, True),
+    "wide": (20_000, 20_000, False),
+}
+CASES = (*RECORDINGS, "huge-body", "floor", "peer")
+HUGE_BODY_BYTES = 300_000_000
+LONG_SECONDS = 25  # a command that takes longer is timed once
 
 
-def recording(folder: Path, entries: int) -> Path:
-    path = folder / f"{entries}.har"
-    if not path.with_suffix(".truth.json").exists():
-        subprocess.run([sys.executable, HERE / "make_big_har.py", str(entries), path], check=True)
-    return path
+def recording(folder: Path, case: str) -> Path:
+    path = folder / f"{case}.har"
+    if path.exists():
+        return path
+    partial = folder / "partial.har"
+    if case == "huge-body":
+        records = ",".join(json.dumps(make_big_har.item("order", number)) for number in range(10_000))
+        text = f'{{"data":[{",".join([records] * (HUGE_BODY_BYTES // len(records)))}]}}'
+        request = {"method": "GET", "url": f"{make_big_har.ORIGIN}/v1/orders"}
+        entry = make_big_har.entry(0, request, 200, {"mimeType": "application/json", "text": text}, "fetch")
+        partial.write_text(json.dumps({"log": {"entries": [entry]}}))
+    else:
+        entries, operations, is_small = RECORDINGS[case]
+        make_big_har.main(entries, partial, operations, is_small)
+    return partial.rename(path)
 
 
-def once(command: list[str | Path]) -> tuple[float, int]:
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[:3]} failed")
-    return time.perf_counter() - started, usage.ru_maxrss >> 10
+def row(case: str, command: Command, output: Path) -> None:
+    times: list[float] = []
+    while len(times) < 3 and max(times, default=0) < LONG_SECONDS:
+        shutil.rmtree(output, ignore_errors=True)
+        times.append(seconds(command))
+    shutil.rmtree(output, ignore_errors=True)
+    print(f"| {case} | {statistics.median(times):.2f} | {peak_mib(command)} |", flush=True)
 
 
-def row(name: str, entries: int, command: list[str | Path], runs: int = 3) -> None:
-    seconds, memory = zip(*(once(command) for _ in range(runs)), strict=True)
-    print(f"| {name} | {entries:,} | {statistics.median(seconds):.2f} | {max(memory)} |", flush=True)
+def check_counts(case: str, output: Path) -> None:
+    operations = json.loads((output / "catalog.json").read_bytes())["operations"]
+    counts = sum(operation["evidence"]["observed"] for operation in operations), len(operations)
+    if counts != (expected := RECORDINGS.get(case, (1, 1))[:2]):
+        sys.exit(f"The catalog has {counts} samples and operations, and the recording {expected}")
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, cases: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    print("| Program | Entries | Seconds | Peak MiB |\n|---|---|---|---|")
-    for entries in (100, 50_000, 500_000):
-        command: list[str | Path] = [
-            sys.executable,
-            "-m",
-            "har_to_tools",
-            recording(folder, entries),
-            "-o",
-            folder / "out",
-        ]
-        row("har-to-tools", entries, command, runs=3 if entries < 500_000 else 1)
-        operations = json.loads((folder / "out/catalog.json").read_bytes())["operations"]
-        if (counted := sum(operation["evidence"]["observed"] for operation in operations)) != entries:
-            sys.exit(f"{counted} of {entries} samples were counted")
-    row("floor", 50_000, [sys.executable, "-c", FLOOR, recording(folder, 50_000)])
-    peer: list[str | Path] = ["bash", HERE / "peers.sh", "har-to-openapi"]
-    once([*peer, recording(folder, 100), folder / "peer.json"])  # the first call installs it
-    row("har-to-openapi 3.0.1", 50_000, [*peer, recording(folder, 50_000), folder / "peer.json"])
+    compile_sources()
+    output = folder / "out"
+    print("| Case | Seconds | Peak MiB |\n|---|---|---|")
+    for case in cases:
+        if case == "floor":
+            row(case, [sys.executable, "-c", FLOOR, recording(folder, "50000")], output)
+        elif case == "peer":
+            peer: Command = ["bash", HERE / "peers.sh", "har-to-openapi"]
+            seconds([*peer, recording(folder, "100"), folder / "peer.json"])  # the first call installs it
+            row(case, [*peer, recording(folder, "50000"), folder / "peer.json"], output)
+        else:
+            row(case, [sys.executable, "-m", "har_to_tools", recording(folder, case), "-o", output], output)
+            check_counts(case, output)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="for the recordings and the output")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    main(**vars(parser.parse_args()))
