@@ -8,6 +8,7 @@ from zlib import crc32
 MAX_LENGTH = 64
 KEY = re.compile(rf"[A-Za-z_][A-Za-z0-9_]{{0,{MAX_LENGTH - 1}}}")
 NAME = re.compile(rf"[A-Za-z_][A-Za-z0-9_-]{{0,{MAX_LENGTH - 1}}}")
+_NOT_IN_IDENTIFIERS = re.compile(r"[^A-Za-z0-9_]+")
 # An MCP client puts the server's name before a tool's: `mcp__har-to-tools__NAME` must fit in 64 characters.
 _MAX_SERVED_LENGTH = 45
 _SERVED_END_LENGTH = 12
@@ -16,6 +17,8 @@ _SERVED_END_LENGTH = 12
 def make_aliases(names: Iterable[str], legal: re.Pattern[str] = KEY, reserved: Collection[str] = ()) -> dict[str, str]:
     """Map each name to a distinct legal name. A legal name maps to itself; `filter[name]` gives `filter_name`."""
     chosen = {name: name if legal.fullmatch(name) and name not in reserved else "" for name in names}
+    if all(chosen.values()):
+        return chosen
     taken = {*chosen.values(), *reserved}
     for name in sorted(name for name, alias in chosen.items() if not alias):
         chosen[name] = claim_unique_name(to_identifier(name), taken)
@@ -51,7 +54,7 @@ def romanise(text: str) -> str:
 
 def to_identifier(name: str) -> str:
     """Return the name in ASCII letters, digits and underscores: `검색어` gives `geomsaegeo`."""
-    text = re.sub(r"[^A-Za-z0-9_]+", "_", romanise(name)).strip("_") or "field"
+    text = _NOT_IN_IDENTIFIERS.sub("_", romanise(name)).strip("_") or "field"
     return (f"_{text}" if text[0].isdigit() else text)[:MAX_LENGTH]
 
 

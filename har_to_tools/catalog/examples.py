@@ -32,7 +32,8 @@ def invent_example(schema: Schema, definitions: dict[str, Schema], name: str = "
         return schema["enum"][0]
     if schema.get("examples"):
         return schema["examples"][0]
-    is_deep = len(within) > _MAX_DEPTH or any(within.count(type_name) > 1 for type_name in within if type_name)
+    type_names = list(filter(None, within))
+    is_deep = len(within) > _MAX_DEPTH or len(set(type_names)) < len(type_names)
     if options := schema.get("anyOf") or schema.get("oneOf"):
         return None if is_deep and NULL in options else invent_example(options[0], definitions, name, within)
     words = split_words(name)

@@ -9,7 +9,15 @@ from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.inlining import MAX_NODES, inline
 from har_to_tools.catalog.kin import KIN
 from har_to_tools.catalog.model import Schema
-from har_to_tools.catalog.schemas import SERVER, alternatives, is_nullable, main_type, referenced_name, source_of
+from har_to_tools.catalog.schemas import (
+    SERVER,
+    alternatives,
+    has_children,
+    is_nullable,
+    main_type,
+    referenced_name,
+    source_of,
+)
 
 ANY_KEY = "{key}"
 _SOURCE_NOTES = {"form": "From a form.", "script": "From a script.", SERVER: "From the server.", KIN: "Guessed."}
@@ -43,7 +51,7 @@ class Field(msgspec.Struct, omit_defaults=True):
     def label(self) -> str:
         """The type with its enum or format: `string (date-time) or null`."""
         label = self.type
-        if detail := " | ".join(map(str, self.enum)) or self.format:
+        if detail := (self.enum and " | ".join(map(str, self.enum))) or self.format:
             label += f" ({detail})"
         if self.nullable:
             label += " or null"
@@ -73,12 +81,12 @@ def with_full_stop(text: str) -> str:
 
 def field_view(schema: Schema, definitions: dict[str, Schema], max_nodes: int = MAX_NODES) -> Field:
     """Describe a schema as a field without a name. The children of an array are those of its items."""
-    return _field("", inline(schema, definitions, max_nodes), True, {})
+    return _field("", inline(schema, definitions, max_nodes), True, {}, with_examples=True)
 
 
 def named_field_view(schema: Schema, definitions: dict[str, Schema], name: str = "") -> Field:
-    """Like `field_view`, but a named type is only listed in `types`, and gives just its JSON type and description."""
-    return _field(name, schema, True, definitions)
+    """Like `field_view`, but without examples. A named type is only listed, with its JSON type and description."""
+    return _field(name, schema, True, definitions, with_examples=False)
 
 
 def flatten_fields(fields: list[Field], depth: int = 0) -> Iterator[tuple[int, Field]]:
@@ -103,11 +111,11 @@ def type_label(schema: Schema, definitions: dict[str, Schema] | None = None) -> 
     return kind
 
 
-def _field(name: str, schema: Schema, required: bool, definitions: dict[str, Schema]) -> Field:
+def _field(name: str, schema: Schema, required: bool, definitions: dict[str, Schema], with_examples: bool) -> Field:
     leaf = _innermost(schema)
-    children = _children(schema, definitions)
+    types = list(dict.fromkeys(_type_names(schema)))
     has_example = (
-        main_type(leaf) not in (None, "object") and leaf.get("format") != "password" and not any(_type_names(schema))
+        with_examples and main_type(leaf) not in (None, "object") and leaf.get("format") != "password" and not types
     )
     return Field(
         name=name,
@@ -121,8 +129,8 @@ def _field(name: str, schema: Schema, required: bool, definitions: dict[str, Sch
         default=schema.get("default"),
         source=source_of(schema),
         example=invent_example(schema, {}, name) if has_example else None,
-        children=children,
-        types=list(dict.fromkeys(_type_names(schema))),
+        children=_children(schema, definitions, with_examples) if has_children(schema) else [],
+        types=types,
     )
 
 
@@ -131,6 +139,8 @@ def _description(schema: Schema, definitions: dict[str, Schema]) -> str:
     named = definitions.get(referenced_name(schema) or "", {})
     if own := schema.get("description") or named.get("description"):
         return str(own)
+    if not has_children(schema):
+        return ""
     inner = alternatives(schema) or ([schema["items"]] if "items" in schema else [])
     if len(inner) == 1:
         return _description(inner[0], definitions)
@@ -141,6 +151,8 @@ def _description(schema: Schema, definitions: dict[str, Schema]) -> str:
 def _type_names(schema: Schema) -> Iterator[str]:
     if name := referenced_name(schema):
         yield name
+    if not has_children(schema):
+        return
     for inner in (*alternatives(schema), schema.get("items"), schema.get("additionalProperties")):
         if isinstance(inner, dict):
             yield from _type_names(inner)
@@ -153,17 +165,20 @@ def _innermost(schema: Schema) -> Schema:
     return _innermost(inner) if inner else schema
 
 
-def _children(schema: Schema, definitions: dict[str, Schema]) -> list[Field]:
+def _children(schema: Schema, definitions: dict[str, Schema], with_examples: bool) -> list[Field]:
     if options := alternatives(schema):
-        return _merge_variants([{field.name: field for field in _children(option, definitions)} for option in options])
+        return _merge_variants(
+            [{field.name: field for field in _children(option, definitions, with_examples)} for option in options]
+        )
     if "items" in schema:
-        return _children(schema["items"], definitions)
+        return _children(schema["items"], definitions, with_examples)
     required = schema.get("required", ())
     fields = [
-        _field(name, child, name in required, definitions) for name, child in schema.get("properties", {}).items()
+        _field(name, child, name in required, definitions, with_examples)
+        for name, child in schema.get("properties", {}).items()
     ]
     values = schema.get("additionalProperties")
-    entry = _field(ANY_KEY, values, False, definitions) if isinstance(values, dict) else None
+    entry = _field(ANY_KEY, values, False, definitions, with_examples) if isinstance(values, dict) else None
     return [*fields, entry] if entry and (fields or entry.children) else fields
 
 

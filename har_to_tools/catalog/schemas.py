@@ -18,7 +18,7 @@ CORRECTED = "x-corrected"  # the keywords of this schema that `overrides.toml` d
 GUESS = "x-guess"  # on a guess from kin: what `catalog.kin` needs to undo it
 NULL_ITEMS = "x-null-items"  # on a list whose items have no type: it was not empty, but held nulls
 EXPECTED = "x-expected"  # on a field or a parameter: a form or a script requires it, which the server may not
-_PRIVATE_KEYWORDS = (ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS, CORRECTED, GUESS, EXPECTED, NULL_ITEMS)
+_PRIVATE_KEYWORDS = {ALWAYS_SEEN, MISSED_RUNS, INFERRED, ADDED_FIELDS, CORRECTED, GUESS, EXPECTED, NULL_ITEMS}
 _CHILD_KEYWORDS = frozenset(("properties", "items", "additionalProperties", "anyOf", "oneOf", "allOf"))
 
 
@@ -61,6 +61,8 @@ def field_names(roots: Iterable[Schema]) -> set[str]:
 
 def without_bookkeeping(schema: Schema) -> Schema:
     """Return a copy without history's private keywords. Subschemas keep theirs."""
+    if _PRIVATE_KEYWORDS.isdisjoint(schema):
+        return dict(schema)
     return {key: value for key, value in schema.items() if key not in _PRIVATE_KEYWORDS}
 
 

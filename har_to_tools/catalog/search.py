@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
@@ -93,24 +93,27 @@ class SearchIndex:
         name = request.strip()
         return sorted(scores, key=lambda position: (self._names[position] != name, -scores[position], position))
 
-    def term_scores(self) -> dict[str, dict[int, float]]:
+    def term_scores(self) -> Iterator[tuple[str, dict[int, float]]]:
         """What each term adds to the score of each entry that has it.
 
         With `action_scores`, this is the ranking reduced to a sum, for a search that has no Python to read a request.
         """
-        return {
-            term: {at: score + _role_score(self._profiles[at], term) for at, score in self._match({term: 1}).items()}
-            for term in self._sorted_terms
-        }
+        profiles = self._profiles
+        for term in self._sorted_terms:
+            yield term, {at: score + _role_score(profiles[at], term) for at, score in self._match({term: 1}).items()}
 
     def action_scores(self) -> dict[str, list[float]]:
         """What each action of a request adds to the score of each entry. `many` is for a request in the plural."""
-        scores = {
-            action or "none": [
-                _ACTION * _suitability(profile, suitable) + profile.plainness for profile in self._profiles
+        kinds = [(*profile.actions.items(), profile.plainness) for profile in self._profiles]  # there are few
+        examples = dict(zip(kinds, self._profiles, strict=True))
+        rows = {
+            kind: [
+                _ACTION * _suitability(profile, suitable) + profile.plainness for suitable in _SUITABLE_ACTIONS.values()
             ]
-            for action, suitable in _SUITABLE_ACTIONS.items()
+            for kind, profile in examples.items()
         }
+        ordered = [rows[kind] for kind in kinds]
+        scores = {action or "none": [row[column] for row in ordered] for column, action in enumerate(_SUITABLE_ACTIONS)}
         return scores | {"many": [2 * _NUMBER * (profile.is_about_many - 0.5) for profile in self._profiles]}
 
     def _match(self, terms: Terms) -> dict[int, float]:

@@ -2,10 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, takewhile
+from operator import itemgetter
+from typing import NamedTuple
 
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import alternatives, referenced_name
@@ -20,14 +22,15 @@ _MAX_DEPTH = 4
 _MAX_CHOICES = 50
 _MAX_TEXT_LENGTH = 500
 # Words in a name that say nothing about what it acts on.
-_FORM_WORDS = wordset("v list query mutation detail info all submit")
+_NO_SUBJECT = wordset("v list query mutation detail info all submit") | FILLER
 _LIST_WORDS = wordset("list search filter paginate browse all")
 _VARIANT_WORDS = wordset("ui internal bulk batch v")
 _ACTING_VERBS = WRITE_VERBS | POSSIBLE_WRITE_VERBS
 _QUALIFIERS = wordset("by for with")
+_TOKEN = re.compile(r"\w+")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Profile:
     """An operation, as search sees it. All words are stems."""
 
@@ -48,12 +51,11 @@ class Profiler:
         self._terms_of_types: dict[tuple[str, int], frozenset[str]] = {}
 
     def profile(self, operation: Operation) -> Profile:
-        verb = main_verb(operation)
+        verb, main, subject = _read_name(operation.name, operation.effect == "read")
         labels = [] if operation.effect == "read" else [split_words(label)[:1] for label in operation.controls]
         verbs = {verb, *(word for label in labels for word in label if word in _ACTING_VERBS)}
         actions = _find_actions(verb, verbs, operation)
         words = split_words(operation.name)
-        main = subject_words(operation, is_whole=False)
         # `add_note_to_order` acts on both.
         heads = [*(word for word, after in pairwise(words) if after in FILLER and word in main), *main[-1:]]
         is_list = "read" in actions and not _LIST_WORDS.isdisjoint(words)
@@ -61,7 +63,7 @@ class Profiler:
             terms=self._weigh_terms(operation, is_read="read" in actions),
             actions=actions,
             verbs=frozenset(map(stem, filter(None, verbs))),
-            subject=tuple(dict.fromkeys(map(stem, subject_words(operation, is_whole=True)))),
+            subject=tuple(dict.fromkeys(map(stem, subject))),
             heads=frozenset(map(stem, heads)),
             is_about_many=is_list or verb == "count" or any(map(is_plural, heads[:1])),
             plainness=plainness(operation),
@@ -79,11 +81,12 @@ class Profiler:
             (_NOTE if is_read else _LABEL, _terms_of(operation.controls)),  # a read also follows unrelated clicks
             (_NOTE if is_read else ARGUMENT, self._schema_terms(arguments, _MAX_DEPTH)),
             (_ANSWER if is_read else _RESULT, self._schema_terms(results, _MAX_DEPTH)),
-            (_NOTE, _terms_of((operation.description, proposed, *operation.pages))),
+            (_NOTE, _terms_of(filter(None, (operation.description, proposed, *operation.pages)))),
         )
         terms: dict[str, float] = {}
-        for weight, found in sorted(sources, key=lambda source: source[0]):  # the highest comes last, and stays
-            terms |= dict.fromkeys(found, weight)
+        for weight, found in sorted(sources, key=itemgetter(0)):  # the highest comes last, and stays
+            for term in found:
+                terms[term] = weight
         return terms
 
     def _schema_terms(self, schemas: Iterable[Schema], depth: int) -> set[str]:
@@ -114,41 +117,60 @@ def _terms_of(texts: Iterable[str]) -> set[str]:
     return set().union(*map(_terms, texts))
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=4096)
 def _terms(text: str) -> frozenset[str]:
-    tokens = re.findall(r"\w+", text[:_MAX_TEXT_LENGTH])
-    return frozenset(term for token in tokens for term in _token_terms(token))
+    return frozenset().union(*map(_token_terms, _TOKEN.findall(text, 0, _MAX_TEXT_LENGTH)))
 
 
-@lru_cache(maxsize=65536)
-def _token_terms(token: str) -> tuple[str, ...]:
-    """The stems of a token's words, and for a foreign word those of its translations too."""
-
-    def find(word: str) -> Iterator[str]:
-        yield from syllable_pairs(word) or [stem(word)]
-        if not word.isascii() or (len(word) > 4 and not is_english(word)):
-            yield from (stem(term) for terms in translations(word) for term in terms)
-
-    return tuple(term for word in split_token(token) for term in find(word))
+@lru_cache(maxsize=8192)
+def _token_terms(token: str) -> frozenset[str]:
+    return frozenset().union(*map(_word_terms, split_token(token)))
 
 
-def main_verb(operation: Operation) -> str:
-    """The word of the name that says what the operation does. It is first in most names, and last in some."""
-    words = split_words(operation.name)
+@lru_cache(maxsize=16384)
+def _word_terms(word: str) -> tuple[str, ...]:
+    """The word's stem, and for a foreign word those of its translations too."""
+    is_foreign = not word.isascii() or (len(word) > 4 and not is_english(word))
+    translated = [stem(term) for terms in translations(word) for term in terms] if is_foreign else []
+    return *(syllable_pairs(word) or [stem(word)]), *translated
+
+
+class _Name(NamedTuple):
+    """What the words of an operation's name say."""
+
+    verb: str
+    main_subject: tuple[str, ...]
+    whole_subject: tuple[str, ...]
+
+
+@lru_cache(maxsize=1024)
+def _read_name(name: str, is_read: bool) -> _Name:
+    words = list(split_words(name))
+    if verb := _find_verb(words, is_read):
+        words.remove(verb)
+    whole = tuple([word for word in words if word not in _NO_SUBJECT and not word.isdigit()])
+    if _QUALIFIERS.isdisjoint(words):
+        return _Name(verb, whole, whole)
+    main = takewhile(lambda word: word not in _QUALIFIERS, words)
+    return _Name(verb, tuple(word for word in main if word in whole), whole)
+
+
+def _find_verb(words: list[str], is_read: bool) -> str:
     for word in (*words[:1], *reversed(words[1:])):
         acting_verbs = _ACTING_VERBS if word == words[0] else WRITE_VERBS
-        if word in ACTION_OF_VERB or (operation.effect != "read" and word in acting_verbs):
+        if word in ACTION_OF_VERB or (not is_read and word in acting_verbs):
             return word
     return ""
 
 
-def subject_words(operation: Operation, *, is_whole: bool) -> list[str]:
-    """The words of the name that say what it acts on. Unless `is_whole`, they stop before one such as `by_name`."""
-    words = list(split_words(operation.name))
-    if verb := main_verb(operation):
-        words.remove(verb)
-    kept = words if is_whole else takewhile(lambda word: word not in _QUALIFIERS, words)
-    return [word for word in kept if word not in _FORM_WORDS and word not in FILLER and not word.isdigit()]
+def main_verb(operation: Operation) -> str:
+    """The word of the name that says what the operation does. It is first in most names, and last in some."""
+    return _read_name(operation.name, operation.effect == "read").verb
+
+
+def subject_words(operation: Operation) -> tuple[str, ...]:
+    """The words of the name that say what it acts on. They stop before one such as `by_name`."""
+    return _read_name(operation.name, operation.effect == "read").main_subject
 
 
 def _find_actions(verb: str, verbs: set[str], operation: Operation) -> dict[Action, float]:

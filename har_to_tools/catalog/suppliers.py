@@ -198,7 +198,7 @@ def _is_listed(keys: tuple[str, ...]) -> bool:
 
 
 def _subject(operation: Operation) -> Words:
-    return tuple(map(singular, subject_words(operation, is_whole=False)))
+    return tuple(map(singular, subject_words(operation)))
 
 
 def _records_of(supplier: Supplier) -> Words:

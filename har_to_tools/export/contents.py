@@ -4,7 +4,6 @@ A part is what a file says about one operation or one type, in whole lines. All 
 since they have much in common. The rest of each file is its frame, with a marker in place of each part.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from operator import call
@@ -51,19 +50,20 @@ _FILE_OF = {
     "html_search": _HTML_NAME,
 }
 _MIN_SHARED_OPERATIONS = 100  # for fewer, starting a process takes longer than it saves
-_BATCH_SIZE = 100
+_BATCH_SIZE = 100  # each step is done for a whole batch, which keeps its code in the processor's cache
 _MOST_SHARES = 24  # of each kind of work; each has an open file
 _OPENAPI_DEPTH = 3  # of an operation and of a named schema
 
-_Parts = dict[str, bytes]  # by kind
+_Parts = dict[str, list[bytes]]  # of a batch, by kind
 
 
 class _Share(NamedTuple):
     """What is known of some parts once they are stored."""
 
     places: Places
-    class_names: list[set[str]]  # of each part of OpenAPI
+    class_names: list[tuple[str, ...]]  # of each part of OpenAPI
     traits: list[Traits]
+    paging: dict[str, tuple[str, ...]]  # the introduction needs it, and it is slow to find again
     empty_schemas: list[int]  # they have no lines, so the frame has them
 
 
@@ -110,17 +110,15 @@ class Contents:
         spool = Spool()
         for file, stored in zip(files, shares, strict=True):
             spool.add(file, stored.places)
+            self._outline.examples.known_paging |= stored.paging
         return spool, shares
 
     def _store_share(
         self, make_parts: Callable[[Any, _Share], _Parts], items: Sequence[Any], file: IO[bytes]
     ) -> _Share:
-        share = _Share([], [], [], [])
+        share = _Share([], [], [], {}, [])
         for batch in _slices(items, _BATCH_SIZE):
-            parts: defaultdict[str, list[bytes]] = defaultdict(list)
-            for item in batch:
-                for kind, content in make_parts(item, share).items():
-                    parts[kind].append(content)
+            parts = make_parts(batch, share)
             by_file = dict.fromkeys(OUTPUT_FILE_NAMES, b"")
             for kind, contents in parts.items():
                 by_file[_FILE_OF[kind]] += b"".join(contents)
@@ -128,42 +126,44 @@ class Contents:
             share.places.extend(store(file, parts))
         return share
 
-    def _operation_parts(self, number: int, share: _Share) -> _Parts:
-        catalog, operation = self._catalog, self._catalog.operations[number]
-        (written,), class_names = self._openapi.write_parts([self._openapi.operation_numbers[number]])
-        share.class_names.append(class_names)
-        share.traits.append(traits_of(written))
-        section = self._outline.section(operation)
+    def _operation_parts(self, positions: Sequence[int], share: _Share) -> _Parts:
+        catalog = self._catalog
+        operations = [catalog.operations[position] for position in positions]
+        sections = self._outline.sections(operations)
+        tools = [to_tool(operation, catalog, self._tool_names[operation.name]) for operation in operations]
+        written = self._openapi_parts([self._openapi.operation_numbers[position] for position in positions], share)
+        share.paging.update({item.name: self._outline.examples.known_paging[item.name] for item in operations})
+        share.traits.extend(map(traits_of, written))
         return {
-            "operation": _json_entries(operation, 2),
+            "operation": _json_entries(operations, 2),
             "json_operation": _json_entries(written, _OPENAPI_DEPTH),
-            "yaml_operation": as_yaml(written, 2 * _OPENAPI_DEPTH),
-            "tool": _json_entries(to_tool(operation, catalog, self._tool_names[operation.name]), 1),
-            "markdown_entry": self._markdown.contents_entry(section).encode(),
-            "markdown_section": self._markdown.section(section).encode(),
-            "html_entry": self._html.contents_entry(section).encode(),
-            "html_section": self._html.section(section).encode(),
+            "yaml_operation": _yaml_entries(written),
+            "tool": _json_entries(tools, 1),
+            "markdown_entry": _encoded(map(self._markdown.contents_entry, sections)),
+            "markdown_section": _encoded(map(self._markdown.section, sections)),
+            "html_entry": _encoded(map(self._html.contents_entry, sections)),
+            "html_section": _encoded(map(self._html.section, sections)),
         }
 
-    def _schema_parts(self, number: int, share: _Share) -> _Parts:
-        (written,), class_names = self._openapi.write_parts([number])
-        share.class_names.append(class_names)
-        if not written:
-            share.empty_schemas.append(number)
+    def _schema_parts(self, numbers: Sequence[int], share: _Share) -> _Parts:
+        written = self._openapi_parts(numbers, share)
+        share.empty_schemas.extend(number for number, schema in zip(numbers, written, strict=True) if not schema)
+        return {"json_schema": _json_entries(written, _OPENAPI_DEPTH), "yaml_schema": _yaml_entries(written)}
+
+    def _openapi_parts(self, numbers: Sequence[int], share: _Share) -> list[Json]:
+        written = [self._openapi.write_parts([number]) for number in numbers]
+        share.class_names.extend(tuple(names) for _, names in written)
+        return [part for (part,), _ in written]
+
+    def _type_parts(self, names: Sequence[str], _share: _Share) -> _Parts:
+        rows = list(map(self._outline.type_rows, names))
         return {
-            "json_schema": _json_entries(written, _OPENAPI_DEPTH),
-            "yaml_schema": as_yaml(written, 2 * _OPENAPI_DEPTH),
+            "markdown_type": _encoded(map(self._markdown.named_type, names, rows)),
+            "html_type": _encoded(map(self._html.named_type, names, rows)),
         }
 
-    def _type_parts(self, name: str, _share: _Share) -> _Parts:
-        rows = self._outline.type_rows(name)
-        return {
-            "markdown_type": self._markdown.named_type(name, rows).encode(),
-            "html_type": self._html.named_type(name, rows).encode(),
-        }
-
-    def _search_parts(self, _item: None, _share: _Share) -> _Parts:
-        return {"html_search": self._html.search_element().encode()}
+    def _search_parts(self, _batch: Sequence[None], _share: _Share) -> _Parts:
+        return {"html_search": [self._html.search_element().encode()]}
 
     # The frames
 
@@ -234,7 +234,15 @@ def _slices(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def _json_entries(value: object, depth: int) -> bytes:
-    """Write the entries of an object that is `depth` levels deep. The first line is not indented."""
-    entries = as_json(value).removeprefix(b"{\n  ").removesuffix(b"\n}\n")
-    return entries.replace(b"\n", b"\n" + b"  " * depth) + b"\n"
+def _encoded(texts: Iterable[str]) -> list[bytes]:
+    return [text.encode() for text in texts]
+
+
+def _json_entries(objects: Iterable[object], depth: int) -> list[bytes]:
+    """Write the entries of objects that are `depth` levels deep. The first line of each is not indented."""
+    line_break = b"\n" + b"  " * depth
+    return [as_json(item)[len("{\n  ") : -len("\n}\n")].replace(b"\n", line_break) + b"\n" for item in objects]
+
+
+def _yaml_entries(objects: Iterable[Json]) -> list[bytes]:
+    return [as_yaml(item, 2 * _OPENAPI_DEPTH) for item in objects]

@@ -1,7 +1,7 @@
 """Writing a catalog as OpenAPI 3.0.3 or 3.1."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from har_to_tools.catalog.aliases import claim_unique_name
@@ -20,7 +20,7 @@ from har_to_tools.export.openapi_schemas import (
     with_named_options,
     write_schema,
 )
-from har_to_tools.export.text import describe_links, detail_sentences, links_by_argument, replace_markup
+from har_to_tools.export.text import describe_links, detail_sentences, links_to, replace_markup
 from har_to_tools.export.wire import as_sent, typed_value
 from har_to_tools.har.bodies import FORM, JSON, MULTIPART, media_type
 from har_to_tools.words.statuses import STATUS_PHRASES
@@ -100,7 +100,7 @@ class DocumentWriter:
         names = title_clashing_schemas(schemas, (place for fields in written for place in _inline_schemas(fields)))
         return [*schemas.values(), *written], names
 
-    def rewrite_clashing(self, class_names: Mapping[int, set[str]]) -> dict[int, Json]:
+    def rewrite_clashing(self, class_names: Mapping[int, Iterable[str]]) -> dict[int, Json]:
         """Given the classes of parts that were each written alone, write those together that want the same name."""
         owners: dict[str, int] = {}
         clashing: set[int] = set()
@@ -245,7 +245,7 @@ class DocumentWriter:
 
     def _parameter(self, parameter: Parameter, operation: Operation) -> Json:
         schema = dict(parameter.schema)
-        links = links_by_argument(operation).get((parameter.location, parameter.name))
+        links = links_to(operation, parameter.location, parameter.name)
         notes = (f"From {describe_links(links)}." if links else "", schema.pop("description", ""))
         result = _without_empty(
             {
@@ -360,8 +360,8 @@ def _inline_schemas(operation: Json) -> Iterator[tuple[str, str, Schema]]:
 def _clashing_parameters(sent: Operation) -> list[Parameter]:
     """Return the optional query parameters for whose names a generator would drop the operation."""
     query = {parameter.name: parameter for parameter in sent.parameters if parameter.location == "query"}
-    constants = _constant_values(sent, "query")
-    return [query[name] for name in clashing_names(query) if not query[name].required and name not in constants]
+    optional = (query[name] for name in clashing_names(query) if not query[name].required)
+    return [parameter for parameter in optional if parameter.name not in _constant_values(sent, "query")]
 
 
 def _is_in_query(name: str, operation: Operation) -> bool:
@@ -379,6 +379,8 @@ def _constant_values(operation: Operation, location: str) -> Json:
 
 def _content_type(operation: Operation, header: str, media: str) -> str:
     """Return the media type with the parameters of the app's own header, which OpenAPI has no other place for."""
+    if not operation.constants:
+        return media
     value = str(_constant_values(operation, "header").get(header, ""))
     return value if media_type(value) == media and "," not in value else media
 

@@ -9,6 +9,7 @@ from har_to_tools.catalog.model import REF_PREFIX, Schema
 from har_to_tools.catalog.schemas import (
     NULL,
     SOURCE,
+    has_children,
     main_type,
     map_children,
     referenced_name,
@@ -27,7 +28,9 @@ def write_schema(schema: Schema, *, is_3_0: bool) -> Schema:
         reference = {"$ref": f"#/components/schemas/{name}"}
         # OpenAPI 3.0 ignores a keyword beside a reference.
         return {"allOf": [reference], SOURCE: schema[SOURCE]} if SOURCE in schema else reference
-    result = map_children(without_bookkeeping(schema), lambda child: write_schema(child, is_3_0=is_3_0))
+    result = without_bookkeeping(schema)
+    if has_children(result):
+        result = map_children(result, lambda child: write_schema(child, is_3_0=is_3_0))
     if "enum" in result and not _makes_enum_class(result["enum"]):
         result["allOf"] = [{"enum": result.pop("enum")}]  # validators still check it, and generators use the type
     if "properties" in result and "additionalProperties" not in result:
@@ -157,4 +160,5 @@ class _ClassNames:
 
 def _folded(name: str) -> str:
     """Return what is left of a name in any case style. Names of files must differ in that too."""
-    return _NOT_IN_NAMES.sub("", name).lower()
+    name = name.replace("_", "")
+    return (name if name.isalnum() else _NOT_IN_NAMES.sub("", name)).lower()

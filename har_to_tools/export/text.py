@@ -14,6 +14,7 @@ from har_to_tools.infer.paging.arguments import has_pages
 from har_to_tools.protocols.registry import protocol_of
 
 _MAX_NAMED_GUESSES = 8
+_MARKUP = re.compile(r"[^\w .,:/@$+\-\[\]]")
 
 # The parts of a sentence. Joined, they are plain text with code in backticks. Their types tell the reference more.
 Sentence = tuple[str, ...]
@@ -46,7 +47,7 @@ def _field_path(pointer: str) -> str:
 
 def replace_markup(text: str) -> str:
     """Replace the characters in recorded text that have a meaning in Markdown or HTML."""
-    return re.sub(r"[^\w .,:/@$+\-\[\]]", "_", text)
+    return _MARKUP.sub("_", text)
 
 
 def describe_links(links: list[Link]) -> str:
@@ -58,7 +59,12 @@ def _link_parts(links: list[Link]) -> Sentence:
     return _join(((OperationName(link.operation), f" (`{_field_path(link.pointer)}`)") for link in links), " or ")
 
 
-def links_by_argument(operation: Operation) -> dict[tuple[str, str], list[Link]]:
+def links_to(operation: Operation, location: str, name: str) -> list[Link]:
+    """Return the links that supply an argument."""
+    return [link for link in operation.links if link.argument == name and link.location == location]
+
+
+def _links_by_argument(operation: Operation) -> dict[tuple[str, str], list[Link]]:
     """Group the operation's links by the location and name of the argument that they supply."""
     grouped: dict[tuple[str, str], list[Link]] = {}
     for link in operation.links:
@@ -73,11 +79,10 @@ def argument_notes(operation: Operation, argument: Argument) -> list[str]:
 
 def argument_sentences(operation: Operation, argument: Argument) -> Iterator[Sentence]:
     """Yield the sentences about an argument: the proposed description, and where its value comes from."""
-    links = [link for link in operation.links if (link.location, link.argument) == (argument.location, argument.name)]
     is_corrected = "description" in argument.schema.get(CORRECTED, ())
     if operation.proposal and not is_corrected and (proposed := operation.proposal.arguments.get(argument.key)):
         yield (Description(proposed),)
-    if links:
+    if links := links_to(operation, argument.location, argument.name):
         yield "From ", *_link_parts(links), "."
 
 
@@ -94,7 +99,7 @@ def operation_sentences(operation: Operation, catalog: Catalog, *, with_links: b
     for text in filter(None, (operation.description, proposed)):
         yield (Description(with_full_stop(text)),)
     if with_links:
-        for (_, argument), links in links_by_argument(operation).items():
+        for (_, argument), links in _links_by_argument(operation).items():
             yield f"Get `{replace_markup(argument)}` from ", *_link_parts(links), "."
     if operation.controls or operation.pages:
         control = f' from the "{operation.controls[0]}" control' if operation.controls else ""
@@ -123,7 +128,7 @@ def _facts(operation: Operation, catalog: Catalog) -> list[str]:
         sentences.append("It may change data.")
     if operation.effect != "read" and (hint := protocol_of(operation).write_hint):
         sentences.append(hint)
-    if operation.evidence.sources == ["bundled"]:
+    if operation.evidence.bundled and operation.evidence.sources == ["bundled"]:
         sentences.append("It was found in the app's scripts, and no request to it was recorded.")
     elif operation.evidence.held and not (operation.evidence.observed or operation.evidence.declared):
         is_known = any(response.is_learned or is_guessed_response(response) for response in operation.responses)

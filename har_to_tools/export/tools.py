@@ -10,6 +10,7 @@ from har_to_tools.catalog.schemas import (
     NULL,
     SOURCE,
     alternatives,
+    has_children,
     is_nullable,
     main_type,
     map_children,
@@ -61,7 +62,9 @@ def _accepted_schema(operation: Operation, catalog: Catalog) -> Schema:
 
 def _without_sources(schema: Schema) -> Schema:
     """Some vendors refuse a keyword that they do not know. The tool's description says what is guessed."""
-    return map_children({key: value for key, value in schema.items() if key != SOURCE}, _without_sources)
+    changed = map_children(schema, _without_sources)
+    changed.pop(SOURCE, None)
+    return changed
 
 
 def _loosen(guess: Schema, name: str, *, is_written: bool) -> Schema:
@@ -69,8 +72,10 @@ def _loosen(guess: Schema, name: str, *, is_written: bool) -> Schema:
 
     An enum becomes examples. A value to store that happened to be whole may have a fraction, unless it is an ID.
     """
-    without_properties = {key: value for key, value in guess.items() if key != "properties"}
-    changed = guess | map_children(without_properties, lambda child: _loosen(child, name, is_written=is_written))
+    changed = dict(guess)
+    if has_children(guess):
+        without_properties = {key: value for key, value in guess.items() if key != "properties"}
+        changed |= map_children(without_properties, lambda child: _loosen(child, name, is_written=is_written))
     if "properties" in guess:
         changed["properties"] = {
             key: _loosen(child, key, is_written=is_written) for key, child in guess["properties"].items()

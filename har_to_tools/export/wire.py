@@ -80,6 +80,8 @@ def _key(location: str, name: str) -> tuple[str, str]:
 
 def _route_parameters(operation: Operation, catalog: Catalog) -> list[Parameter]:
     """Return the query parameters with which the path ends."""
+    if "?" not in operation.path:
+        return []
     schemas = {parameter.name: parameter.schema for parameter in operation.parameters if parameter.location == "path"}
 
     def example(match: re.Match[str]) -> str:

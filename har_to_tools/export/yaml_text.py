@@ -12,7 +12,7 @@ import msgspec
 
 _WIDTH = 80  # a text continues on the next line at its first space after this column
 _MAX_KEY_BYTES = 128  # a longer key stands on a line of its own
-_NEEDS_QUOTES = re.compile(r"""\A(?:[ #,\[\]{}&*!|>'"%@`]|[-?](?: |\Z)|---|\.\.\.|\Z)|:(?: |\Z)| #| \Z""")
+_SPECIAL_START = re.compile(r"""[ #,\[\]{}&*!|>'"%@`]|[-?](?: |\Z)|---|\.\.\.|\Z""")
 _SINGLE_SPACE = re.compile("(?<=[^ ]) (?=[^ ])")
 _CONTAINERS = (dict, list, tuple)
 _CONSTANTS = {None: "null", True: "true", False: "false"}
@@ -31,19 +31,26 @@ def _write_mapping(mapping: dict[Any, Any], indent: int, start: str, lines: list
     margin = " " * indent
     for key, value in mapping.items():
         written = _key(key)
-        if written[:2] == "? ":
+        if written is None:
             lines.append(start + _by_library({key: None}, indent).rpartition("\n")[0])
             _write_item(value, indent, f"{margin}: ", lines)
-        elif not value or not isinstance(value, _CONTAINERS):
-            lines.append(f"{start}{written}: {_scalar(value, indent, len(written) + 2)}")
-        elif isinstance(value, dict):
+        elif isinstance(value, str):
+            lines.append(start + _text_entry(written, value, indent))
+        elif value and isinstance(value, dict):
             lines.append(f"{start}{written}:")
             _write_mapping(value, indent + 2, f"{margin}  ", lines)
-        else:
+        elif value and isinstance(value, _CONTAINERS):
             lines.append(f"{start}{written}:")
             for item in value:
                 _write_item(item, indent, f"{margin}- ", lines)
+        else:
+            lines.append(f"{start}{written}: {_scalar(value, indent, len(written) + 2)}")
         start = margin
+
+
+@lru_cache(maxsize=4096)
+def _text_entry(key: str, text: str, indent: int) -> str:
+    return f"{key}: {_scalar(text, indent, len(key) + 2)}"
 
 
 def _write_item(value: Any, indent: int, start: str, lines: list[str]) -> None:
@@ -84,11 +91,12 @@ def _folded(text: str, column: int, indent: int) -> str:
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _key(key: Any) -> str:
-    """Write a key. One that needs a line of its own starts with `? `."""
+def _key(key: Any) -> str | None:
+    """Write a key. None if it needs a line of its own."""
     if isinstance(key, str) and len(key.encode()) <= _MAX_KEY_BYTES and (text := _on_one_line(key)):
         return text
-    return _by_library({key: None}, 0).removesuffix(": null")
+    written = _by_library({key: None}, 0)
+    return None if written.startswith("? ") else written.removesuffix(": null")
 
 
 @lru_cache(maxsize=4096)
@@ -96,12 +104,18 @@ def _on_one_line(text: str) -> str | None:
     """Write a text plainly or in single quotes. None if it may need escapes."""
     if not text.isprintable() or (not text.isascii() and max(text) > "\uffff"):
         return None
-    from yaml.resolver import Resolver  # imported late: most commands write no YAML
-
-    other_types = Resolver.yaml_implicit_resolvers.get(text[:1], ())
-    if _NEEDS_QUOTES.search(text) or any(pattern.match(text) for _, pattern in other_types):
+    is_special = _SPECIAL_START.match(text) or text.endswith((" ", ":")) or ": " in text or " #" in text
+    if is_special or ((other_types := _other_types(text[0])) and any(pattern.match(text) for pattern in other_types)):
         return "'" + text.replace("'", "''") + "'"
     return text
+
+
+@lru_cache(maxsize=256)
+def _other_types(first_letter: str) -> list[re.Pattern[str]]:
+    """The patterns of what would be read as something else than text, such as a number or a date."""
+    from yaml.resolver import Resolver  # imported late: most commands write no YAML
+
+    return [pattern for _, pattern in Resolver.yaml_implicit_resolvers.get(first_letter, ())]
 
 
 def _by_library(value: Any, indent: int) -> str:

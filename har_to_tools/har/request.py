@@ -33,7 +33,7 @@ def _origin(scheme: str, authority: str) -> str:
 
 def as_http(url: str) -> str:
     """Replace a WebSocket or gRPC scheme with HTTP. Such a call opens as an HTTP request, with the same credentials."""
-    return re.sub(r"^(?:ws|grpc)(s?):", r"http\1:", url)
+    return url if url.startswith("http") else re.sub(r"^(?:ws|grpc)(s?):", r"http\1:", url)
 
 
 @lru_cache(maxsize=256)

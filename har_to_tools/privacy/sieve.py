@@ -15,6 +15,7 @@ from typing import Any
 _SEPARATORS = b" \t\n\r\v\f\"'`<>()[]{},|#"
 _SEPARATORS_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _MOST_CHOICES = 8
+_PIECE_BYTES = 16_384
 
 _Node = tuple[Any, Any]  # an operator of a parsed pattern, and its operand
 
@@ -27,7 +28,13 @@ class Words:
     """The distinct words of a text in UTF-8."""
 
     def __init__(self, content: bytes) -> None:
-        words = sorted(set(content.translate(_SEPARATORS_TO_SPACES).split()), key=len)
+        distinct: set[bytes] = set()
+        spaced, start = content.translate(_SEPARATORS_TO_SPACES) + b" ", 0
+        while start < len(content):  # in pieces, since a list of all the words would take much memory
+            end = spaced.index(b" ", min(start + _PIECE_BYTES, len(content)))
+            distinct.update(spaced[start:end].split())
+            start = end
+        words = sorted(distinct, key=len)
         self._content = b" ".join(words)
         self._lengths = list(map(len, words))
         self._starts = [0, *accumulate(self._lengths)]

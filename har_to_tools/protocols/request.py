@@ -29,6 +29,7 @@ _Encodings = Mapping[str, Encoding]  # by the name of the parameter or field
 
 _PLAIN = Encoding()
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
+_SEGMENT_END = re.compile(r"[/\\;]")
 # What `allowReserved` leaves as it is. The other reserved characters would end the value or change its meaning.
 _RESERVED_IN_PATH = "/:@!$&'()*+,="
 _RESERVED_IN_QUERY = "/:@!$()*,?"
@@ -92,10 +93,11 @@ def _build(
         is_kept = constant_type and media_type(constant_type) == media != MULTIPART
         headers["content-type"] = constant_type if is_kept else content_type
 
-    path = _expand_path(operation, values["path"])
-    route_keys = dict(parse_qsl(path.partition("?")[2], keep_blank_values=True))
+    path = _expand_path(operation, values["path"], encodings["path"])
     fields = values["query"] | message.query | credentials.query
-    fields = {name: value for name, value in fields.items() if name not in route_keys}
+    if "?" in path:
+        route_keys = dict(parse_qsl(path.partition("?")[2], keep_blank_values=True))
+        fields = {name: value for name, value in fields.items() if name not in route_keys}
     if query := _encode_form(fields, encodings["query"], operation.charset):
         path += f"&{query}" if "?" in path else f"?{query}"
     return Request(operation.method, base_url + path, headers, body)
@@ -121,7 +123,8 @@ def fill_path(operation: Operation, values: Mapping[str, Any]) -> Operation:
     if any(name not in values for name in PATH_PARAMETER.findall(operation.path)):
         return operation
     other_parameters = [parameter for parameter in operation.parameters if parameter.location != "path"]
-    return replace(operation, path=_expand_path(operation, values), parameters=other_parameters)
+    path = _expand_path(operation, values, encodings_by_location(operation)["path"])
+    return replace(operation, path=path, parameters=other_parameters)
 
 
 def _values_by_location(bound: BoundArguments) -> dict[str, dict[str, Any]]:
@@ -182,9 +185,8 @@ def _accept_header(operation: Operation) -> str:
     return f"{JSON}, */*"
 
 
-def _expand_path(operation: Operation, values: Mapping[str, Any]) -> str:
+def _expand_path(operation: Operation, values: Mapping[str, Any], encodings: _Encodings) -> str:
     template = operation.path if operation.path.startswith("/") else f"/{operation.path}"
-    encodings = encodings_by_location(operation)["path"]
 
     def encode_value(parameter: re.Match[str]) -> str:
         name, before = parameter[1], template[: parameter.start()]
@@ -198,7 +200,7 @@ def _expand_path(operation: Operation, values: Mapping[str, Any]) -> str:
 
         text = expand(name, value, encoding, escape)
         # Proxies and servers resolve dots and may unescape a slash first, which would lead to another route.
-        if not text or value == "" or not {".", ".."}.isdisjoint(re.split(r"[/\\;]", unquote(text))):
+        if not text or value == "" or not {".", ".."}.isdisjoint(_SEGMENT_END.split(unquote(text))):
             raise InputError(f"'{name}' is part of the path, so it cannot be empty or hold a '.' or '..' segment.")
         return text
 

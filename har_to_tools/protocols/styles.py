@@ -28,6 +28,8 @@ def _files_as_text(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
     value = _files_as_text(value)
     return value if isinstance(value, str) else write_json(value)
 
@@ -74,7 +76,9 @@ def expand(name: str, value: Any, encoding: Encoding, escape: Escape) -> str:
     """Return the text for a path or a header, in the style `simple`, `label` or `matrix`."""
     if encoding.style == "matrix":
         return "".join(f";{pair}" for pair in named_pairs(name, value, encoding, escape))
-    if isinstance(value, dict) and encoding.explode:
+    if isinstance(value, str):  # as most are
+        parts = [escape(value)]
+    elif isinstance(value, dict) and encoding.explode:
         parts = named_pairs(name, value, encoding, escape)
     else:
         parts = [join_items(items, encoding, escape) for _, items in split_field(name, value, encoding)]

@@ -4,8 +4,9 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -32,13 +33,26 @@ def shell_function(name: str) -> str:
     return files(__package__).joinpath("templates", f"{name}.sh").read_text("utf-8").rstrip()
 
 
+@lru_cache(maxsize=256)
 def is_published(origin: str) -> bool:
     return bool(origin) and not host_of(origin).endswith(".invalid")
 
 
 def code(text: str) -> str:
     """Put text of the site into a note."""
-    return "`" + "".join(letter if letter.isprintable() and letter != "`" else "_" for letter in text[:200]) + "`"
+    text = text[:200].replace("`", "_")
+    return f"`{text if text.isprintable() else ''.join(letter if letter.isprintable() else '_' for letter in text)}`"
+
+
+class _Access(NamedTuple):
+    """All of an operation that decides which credentials its command sends."""
+
+    origin: str
+    method: str
+    security: tuple[str, ...]
+    is_sign_in: bool
+    is_recorded: bool
+    is_declared: bool
 
 
 class Commands:
@@ -62,25 +76,42 @@ class Commands:
         self._copied = [catalog.security[token.scheme] for token in tokens if token.location != "cookie"]
         # What the sign-in gives may be in cookies, and a CSRF token is often tied to one.
         self.has_jar = self.can_sign_in or any(scheme.kind == "csrf" for scheme in catalog.security.values())
-        own = [item for item in catalog.operations if item.security and as_http(item.origin) == self.origin]
+        own_origins = {
+            origin for origin in {item.origin for item in catalog.operations} if as_http(origin) == self.origin
+        }
+        own = [item for item in catalog.operations if item.security and item.origin in own_origins]
         counts = Counter((operation.method, *operation.security) for operation in own)
         self._usual = {key[0]: list(key[1:]) for key, _ in reversed(counts.most_common())}  # by method
+        self._schemes: dict[_Access, list[SecurityScheme]] = {}
 
     def schemes_of(self, operation: Operation) -> list[SecurityScheme]:
         """Return the credentials and CSRF tokens that the operation's command sends."""
-        security, is_own = self.catalog.security, as_http(operation.origin) in (self.origin, "")
-        schemes = [security[name] for name in operation.security]
-        if self.catalog.is_sign_in_operation(operation):
+        access = _Access(
+            operation.origin,
+            operation.method,
+            tuple(operation.security),
+            self.catalog.is_sign_in_operation(operation),
+            operation.samples > 0,
+            operation.evidence.declared,
+        )
+        if access not in self._schemes:
+            self._schemes[access] = self._choose_schemes(access)
+        return self._schemes[access]
+
+    def _choose_schemes(self, access: _Access) -> list[SecurityScheme]:
+        security, is_own = self.catalog.security, as_http(access.origin) in (self.origin, "")
+        schemes = [security[name] for name in access.security]
+        if access.is_sign_in:
             return [scheme for scheme in schemes if scheme.kind in ("csrf", "api_key") and scheme not in self.issued]
         if not schemes and is_own:  # a script does not show its credentials, and an exported HAR may lack them
-            usual = self._usual.get(operation.method) or self._usual.get("GET") or next(iter(self._usual.values()), [])
-            schemes = [security[name] for name in usual if not security[name].source] if not operation.samples else []
+            usual = self._usual.get(access.method) or self._usual.get("GET") or next(iter(self._usual.values()), [])
+            schemes = [security[name] for name in usual if not security[name].source] if not access.is_recorded else []
             schemes += filter(None, [self.guessed_scheme])
         tokens = [scheme for scheme in schemes if scheme.kind == "csrf"]
         order = ("basic", "bearer", "api_key", "session")
         credentials = [scheme for scheme in schemes if scheme.kind != "csrf"]
         credentials.sort(key=lambda scheme: (scheme not in self.issued, order.index(scheme.kind)))
-        if operation.evidence.declared and not operation.samples and credentials and credentials[0].kind != "api_key":
+        if access.is_declared and not access.is_recorded and credentials and credentials[0].kind != "api_key":
             credentials = credentials[:1]  # a spec lists the ways to choose from
         by_place = {(scheme.location, scheme.key.lower()): scheme for scheme in reversed(credentials)}
         return [*reversed(by_place.values()), *tokens]
@@ -98,7 +129,7 @@ class Commands:
         )
 
     def _is_trusted(self, origin: str) -> bool:
-        if as_http(origin) in (self.origin, ""):
+        if origin == self.origin or as_http(origin) in (self.origin, ""):
             return True
         from har_to_tools.http.domains import is_same_site  # imported late: most catalogs have one origin
 
@@ -132,10 +163,9 @@ class Commands:
             request.headers["cookie"] = "; ".join(filter(None, (request.headers.get("cookie"), *cookies)))
         return request, options
 
-    def curl(self, operation: Operation, bound: BoundArguments, schemes: Sequence[SecurityScheme], *extra: str) -> str:
+    def curl(self, operation: Operation, request: Request, options: Sequence[str]) -> str:
         """Write one curl command. The operation's private constants must have been replaced with variables."""
-        request, options = self.build(operation, bound, schemes)
-        return curl(request, [*extra, *options], "" if is_published(operation.origin) else _shown(""))
+        return curl(request, options, "" if is_published(operation.origin) else _shown(""))
 
     def fetch_page(self, operation: Operation, path: str, *extra: str) -> str:
         """Write the command that loads a page of the operation's origin, with the operation's credentials."""
@@ -145,9 +175,7 @@ class Commands:
         request.headers["accept"] = "text/html, */*"
         if not any(self.variable_of(scheme, page.origin) for scheme in schemes):  # curl would send it on to any host
             extra = (*extra, "-L")
-        return curl(
-            request, [" ".join(extra), *options] if extra else options, "" if is_published(page.origin) else _shown("")
-        )
+        return self.curl(page, request, [" ".join(extra), *options] if extra else options)
 
     def fetch_csrf_token(self, operation: Operation, scheme: SecurityScheme, *paths: str) -> str:
         """Write the command that sets a token's variable. Empty if the reader must copy the token from a page."""
@@ -171,7 +199,8 @@ class Commands:
             if may_give_csrf_token(read, operation, self.catalog) and not protocol_of(read).rule_method:
                 call = ExampleCall(read, self.catalog)
                 schemes = [other for other in self.schemes_of(operation) if other.kind != "csrf"]
-                commands.insert(0, self.curl(replace(read, constants=call.constants), call.bound, schemes, "-i"))
+                request, options = self.build(replace(read, constants=call.constants), call.bound, schemes)
+                commands.insert(0, self.curl(read, request, ["-i", *options]))
                 names += "" if read.binding.call else "|token"
                 break
         return "{\n" + "\n".join((*commands, 'cat "$SITE_JAR"')) + f"\n}} | find_token {quote(names)} ''"

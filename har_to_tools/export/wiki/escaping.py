@@ -13,6 +13,8 @@ _PLAIN_WORD = re.compile(rf"""["'(\u201c]*(?:{_WORD})["')\u201d]*[.,;:?!]?["')]*
 # These have a meaning even within a code span: a bar ends a table's cell, and wikis take `[[` for a link.
 _BREAKS_CODE = re.compile(r"[`|\\]|\[\[")
 _CODE_SPAN_OR_WORD = re.compile(r"(\(?)`([^`]+)`([).,]*)|(\S+)")
+_ONLY_LETTERS = re.compile(r" ?(?:[A-Za-z]+,? )*[A-Za-z]+\.? ?")
+_STARTS_LIST = re.compile(r"\d+(?=[.)])|(?=- |-$)")  # a leading number or dash would
 _CLOSING = re.compile(r"""["').,;:?!]+(?= |$)""")
 _OPENING = re.compile(r"""(?<![^ ])["'(]{1,3}$""")
 _MAX_LABEL_LENGTH = 200
@@ -45,7 +47,7 @@ def cut(text: str) -> str:
     return text if len(text) <= _MAX_LABEL_LENGTH else f"{text[:_MAX_LABEL_LENGTH]}…"
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def markdown_code(text: str) -> str:
     """Write text as a Markdown code span."""
     text = visible(text).strip()
@@ -58,13 +60,16 @@ def markdown_code(text: str) -> str:
     return f"`{text}`" if text else ""
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def markdown_text(text: str) -> str:
     """Escape text for Markdown. Anything but a plain word becomes code, where wikis see no links, mentions or emoji."""
+    if _ONLY_LETTERS.fullmatch(text):  # as most texts are
+        return text.strip()
     parts = []
     for before, code, after, word in _CODE_SPAN_OR_WORD.findall(visible(text)):
         parts.append(before + markdown_code(code) + after if code else _markdown_word(word))
-    return re.sub(r"^(\d+(?=[.)])|(?=- |-$))", r"\1\\", " ".join(parts))  # a leading number or dash would start a list
+    line = " ".join(parts)
+    return f"{start[0]}\\{line[start.end() :]}" if (start := _STARTS_LIST.match(line)) else line
 
 
 def _markdown_word(word: str) -> str:
@@ -76,9 +81,13 @@ def _markdown_word(word: str) -> str:
 
 def markdown_block(text: str, language: str = "") -> str:
     """Write text as a fenced block of code. The fence is longer than any run of backticks in it."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    lines = re.sub("(?m)^(?=::include)", " ", visible_lines(text))  # GitLab would insert a file, even in code
-    return f"{fence}{language}\n{lines}\n{fence}"
+    fence = "```"
+    if fence in text:
+        fence = "`" * (1 + max(map(len, re.findall("`+", text))))
+    lines = f"\n{visible_lines(text)}".replace(
+        "\n::include", "\n ::include"
+    )  # GitLab would insert a file, even in code
+    return f"{fence}{language}{lines}\n{fence}"
 
 
 def markdown_prose(prose: Prose, link: WriteLink) -> str:
@@ -180,7 +189,9 @@ def markup_cell(prose: Prose, link: WriteLink = _html_link) -> str:
 
 
 def _markup_spans(spans: tuple[Span, ...], link: WriteLink) -> str:
-    return "".join(
-        link(span.anchor, span.text) if span.anchor else _SPAN_MARKUP[span.style].format(markup_text(span.text))
-        for span in spans
-    )
+    return "".join([link(span.anchor, span.text) if span.anchor else _markup_span(span) for span in spans])
+
+
+@lru_cache(maxsize=1024)
+def _markup_span(span: Span) -> str:
+    return _SPAN_MARKUP[span.style].format(markup_text(span.text))

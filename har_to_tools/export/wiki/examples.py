@@ -2,11 +2,11 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
 
 from msgspec.structs import replace
 
-from har_to_tools.catalog.model import PRIVATE_NAME, Catalog, Operation
+from har_to_tools.catalog.memo import once_per_value
+from har_to_tools.catalog.model import PRIVATE_NAME, Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import pointer_keys
 from har_to_tools.catalog.suppliers import Supplier, Suppliers
 from har_to_tools.errors import InputError
@@ -53,7 +53,7 @@ class Examples:
         self._by_name = {operation.name: operation for operation in catalog.operations}
         is_small = len(catalog.operations) <= _MAX_SEARCHED
         self._suppliers = Suppliers(catalog, catalog.operations) if is_small else None
-        self._paging: dict[str, list[PagingArgument]] = {}
+        self.known_paging: dict[str, tuple[str, ...]] = {}  # by operation: the names of its paging arguments
 
     def of(self, operation: Operation) -> Example:
         try:
@@ -73,10 +73,15 @@ class Examples:
 
     def paging_of(self, operation: Operation) -> list[PagingArgument]:
         """Return the surest argument of each kind by which the operation pages."""
-        if operation.name not in self._paging:
-            found = [item for item in paging_arguments(operation, self.catalog) if item.kind != "mark"]
-            self._paging[operation.name] = [*reversed({item.kind: item for item in reversed(found)}.values())]
-        return self._paging[operation.name]
+        found = [item for item in paging_arguments(operation, self.catalog) if item.kind != "mark"]
+        surest = [*reversed({item.kind: item for item in reversed(found)}.values())]
+        self.known_paging[operation.name] = tuple([item.name for item in surest])
+        return surest
+
+    def paging_names(self, operation: Operation) -> frozenset[str]:
+        if operation.name not in self.known_paging:
+            self.paging_of(operation)
+        return frozenset(self.known_paging[operation.name])
 
     def _request(self, operation: Operation) -> tuple[Snippet | None, list[str]]:
         if reason := protocol_of(operation).why_not_callable():
@@ -93,12 +98,12 @@ class Examples:
         schemes = commands.schemes_of(operation)
         operation = replace(operation, constants=call.constants)
         try:
-            request, _ = commands.build(operation, call.bound, schemes)
+            request, options = commands.build(operation, call.bound, schemes)
             if transcript := protocol.transcript(request):
                 url = operation.origin + request.url.removeprefix(request.origin)
                 notes = [f"curl cannot send this. {transcript.how.replace('`', '')}", *notes]
                 return _message([url, *filter(None, transcript.messages)], "text"), notes
-            command = commands.curl(operation, call.bound, schemes)
+            command = commands.curl(operation, request, options)
         except InputError:
             arguments = to_json({argument.key: value for argument, value in call.bound})
             advice = (
@@ -129,13 +134,10 @@ class Examples:
         successes = (response for response in operation.responses if response.status < 300)
         contents = [pair for response in successes for pair in response.content.items()]
         for media, schema in sorted(contents, key=lambda pair: not is_json(pair[0])):
-            value: Any = invent_response(schema, self.catalog.schemas)
-            if value is None or not (is_json(media) or isinstance(value, dict | list)):
-                continue
-            if len(text := indent_json(write_json(value))) <= _MAX_LENGTH:
+            if snippet := _example_response((is_json(media), schema), self.catalog):
                 if not is_json(media):
                     notes.append(f"The response is {code(media)}. Its fields are shown as JSON.")
-                return _message(text.split("\n"), "json")
+                return snippet
         return None
 
     def placeholder_notes(self, operation: Operation, placeholders: list[Placeholder]) -> list[str]:
@@ -170,9 +172,19 @@ class Examples:
         }
 
 
+@once_per_value
+def _example_response(content: tuple[bool, Schema], catalog: Catalog) -> Snippet | None:
+    is_sent_as_json, schema = content
+    value = invent_response(schema, catalog.schemas)
+    if value is None or not (is_sent_as_json or isinstance(value, dict | list)):
+        return None
+    text = indent_json(write_json(value))
+    return _message(text.split("\n"), "json") if len(text) <= _MAX_LENGTH else None
+
+
 def _message(lines: list[str], language: str) -> Snippet:
     """Join lines that no shell reads. A character that cannot be shown is escaped as in JSON."""
-    return Snippet("\n".join(_visible(with_variable_names(line)) for line in lines), language)
+    return Snippet(with_variable_names("\n".join(map(_visible, lines))), language)
 
 
 def _visible(text: str) -> str:

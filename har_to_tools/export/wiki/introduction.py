@@ -84,7 +84,7 @@ def _prepare(commands: Commands, used: list[_Use]) -> Iterator[Step]:
         "Run the commands in one bash session, with curl and jq. Values are invented, and some fields are left out.",
         "An `ARG_` or `PRIVATE_` variable goes into the request as it is: in a URL, write `/` as `%2F`.",
     ]
-    if not all(is_published(item.origin) for item in catalog.operations if protocol_of(item).has_origin):
+    if not all(map(is_published, {item.origin for item in catalog.operations if protocol_of(item).has_origin})):
         notes.append("Set `SITE_URL` to the server's address, such as `https://example.com`.")
     lines = ["SITE_JAR=$(mktemp -d)/cookies"] if commands.has_jar else []
     has_csrf_token = any(scheme.kind == "csrf" for scheme in catalog.security.values())
@@ -162,7 +162,7 @@ def _csrf(commands: Commands, used: list[_Use]) -> Iterator[Step]:
 
 def _paging(examples: Examples) -> Iterator[Step]:
     def way(operation: Operation) -> frozenset[str]:
-        return frozenset(argument.name for argument in examples.paging_of(operation))
+        return examples.paging_names(operation)
 
     paged = [operation for operation in examples.catalog.operations if way(operation)]
     if not paged:

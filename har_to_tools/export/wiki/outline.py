@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from har_to_tools.catalog.aliases import claim_unique_name, to_identifier
 from har_to_tools.catalog.fields import Field, flatten_fields, named_field_view, with_full_stop
 from har_to_tools.catalog.kin import is_guessed_response
+from har_to_tools.catalog.memo import once_per_value
 from har_to_tools.catalog.model import Catalog, Operation, Response, Schema, SecurityScheme
 from har_to_tools.catalog.schemas import types_used_by
 from har_to_tools.catalog.security import arguments_with_login
 from har_to_tools.export.text import Description, Sentence, argument_sentences, operation_sentences
-from har_to_tools.export.wiki.examples import Examples, Snippet
+from har_to_tools.export.wiki.examples import Example, Examples, Snippet
 from har_to_tools.export.wiki.introduction import introduction
 from har_to_tools.export.wiki.prose import Prose, notes_to_prose, to_prose
 from har_to_tools.har.exact_json import write_json
@@ -133,17 +136,21 @@ class Outline:
         self.type_anchors = {
             name: claim_unique_name(f"type-{to_identifier(name).lower()}", taken) for name in self.types
         }
-        self._examples = Examples(catalog)
+        self.examples = Examples(catalog)
 
     @cached_property
     def introduction(self) -> list[IntroductionStep]:
         return [
             IntroductionStep(step.title, notes_to_prose(step.notes, self._anchors), step.command)
-            for step in introduction(self._examples)
+            for step in introduction(self.examples)
         ]
 
-    def section(self, operation: Operation) -> Section:
-        catalog, anchors, example = self.catalog, self._anchors, self._examples.of(operation)
+    def sections(self, operations: Iterable[Operation]) -> list[Section]:
+        examples = [(operation, self.examples.of(operation)) for operation in operations]
+        return [self._section(operation, example) for operation, example in examples]
+
+    def _section(self, operation: Operation, example: Example) -> Section:
+        catalog, anchors = self.catalog, self._anchors
         return Section(
             operation=operation,
             anchor=anchors[operation.name],
@@ -155,7 +162,9 @@ class Outline:
             command=example.request,
             example_response=example.response,
             responses=[
-                section for response in operation.responses for section in _response_sections(response, catalog.schemas)
+                section
+                for response in operation.responses
+                for section in _response_sections(replace(response, samples=0), catalog)
             ],
         )
 
@@ -170,9 +179,7 @@ class Outline:
 
     def whole_page(self) -> Page:
         """Return the page that has everything."""
-        page = Page(
-            contents=list(map(self.section, self.operations)), types={name: self.type_rows(name) for name in self.types}
-        )
+        page = Page(contents=self.sections(self.operations), types={name: self.type_rows(name) for name in self.types})
         for section in page.contents:
             page.tags.setdefault(section.operation.tag, []).append(section)
         return page
@@ -216,14 +223,23 @@ def _rows(parent: Field, depth: int = 0) -> list[FieldRow]:
 
 
 def _argument_rows(operation: Operation, catalog: Catalog, anchors: dict[str, str]) -> list[FieldRow]:
-    rows = []
+    rows: list[FieldRow] = []
     for argument in arguments_with_login(operation, catalog):
-        field = named_field_view(argument.schema, catalog.schemas, argument.name)
-        field.required = argument.required or argument.is_expected
-        notes = to_prose((*argument_sentences(operation, argument), *_field_sentences(field)), anchors)
-        rows.append(FieldRow(0, field, notes, "body" if argument.location == "whole" else argument.location))
-        rows += _rows(field, 1)
+        location = "body" if argument.location == "whole" else argument.location
+        is_required = argument.required or argument.is_expected
+        first, *inner = _rows_of_argument((argument.name, location, is_required, argument.schema), catalog)
+        if sentences := list(argument_sentences(operation, argument)):
+            first = FieldRow(0, first.field, to_prose(sentences + _field_sentences(first.field), anchors), location)
+        rows += first, *inner
     return rows
+
+
+@once_per_value
+def _rows_of_argument(argument: tuple[str, str, bool, Schema], catalog: Catalog) -> list[FieldRow]:
+    name, location, is_required, schema = argument
+    field = named_field_view(schema, catalog.schemas, name)
+    field.required = is_required
+    return [_row(0, field, location), *_rows(field, 1)]
 
 
 def _constants(operation: Operation) -> list[str]:
@@ -235,7 +251,9 @@ def _constants(operation: Operation) -> list[str]:
     return shown if len(shown) <= _MAX_CONSTANTS else [*shown[:_MAX_CONSTANTS], "…"]
 
 
-def _response_sections(response: Response, definitions: dict[str, Schema]) -> list[ResponseSection]:
+@once_per_value
+def _response_sections(response: Response, catalog: Catalog) -> list[ResponseSection]:
+    definitions = catalog.schemas
     phrase = STATUS_PHRASES.get(response.status, "")
     title = "Guessed response" if is_guessed_response(response) else f"{response.status} {phrase}".rstrip()
     notes = () if response.description.rstrip(".").lower() == phrase.lower() else _described(response.description)

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from html import escape
-from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from har_to_tools.export.text import Description, OperationName, Sentence
@@ -22,6 +21,7 @@ Kind = Literal["paragraph", "item", "code"]
 _MAX_PARSED_LENGTH = 10_000  # a longer description stays plain text
 _MAX_DEPTH = 24
 _MARKUP = re.compile(r"[<*\n\\]|\]\(|``|&#?\w+;|(?<![^\W_])_")
+_CODE = re.compile("`([^`]+)`")
 _TAG_NAME = re.compile(r"</?([\w:-]+)")
 # Without a user name, which could pass for the host, and without the characters that end a link or a table's cell.
 _SAFE_URL = re.compile(r"https?://[a-z\d.-]+(:\d+)?([/?#][\w.~%!$&'()*+,;=:@/?#-]*)?", re.ASCII | re.IGNORECASE)
@@ -66,6 +66,7 @@ class Block(NamedTuple):
 
 
 Prose = tuple[Block, ...]
+_SPACE = Span(" ")
 
 
 def to_prose(sentences: Iterable[Sentence], anchors: Mapping[str, str]) -> Prose:
@@ -76,7 +77,7 @@ def to_prose(sentences: Iterable[Sentence], anchors: Mapping[str, str]) -> Prose
     blocks: list[Block] = []
     spans: list[Span] = []
     for sentence in sentences:
-        spans.append(Span(" "))
+        spans.append(_SPACE)
         for part in sentence:
             if isinstance(part, OperationName) and part in anchors:
                 spans.append(Span(part, "operation", anchors[part]))
@@ -85,9 +86,9 @@ def to_prose(sentences: Iterable[Sentence], anchors: Mapping[str, str]) -> Prose
             elif len(parsed := _parse(part)) == 1 and parsed[0].kind == "paragraph":
                 spans += parsed[0].spans
             else:
-                blocks += (*_block("paragraph", spans), *parsed)
+                blocks += (*_block("paragraph", tuple(spans)), *parsed)
                 spans = []
-    return (*blocks, *_block("paragraph", spans))
+    return (*blocks, *_block("paragraph", tuple(spans)))
 
 
 def notes_to_prose(notes: list[str], anchors: Mapping[str, str]) -> Prose:
@@ -98,25 +99,33 @@ def notes_to_prose(notes: list[str], anchors: Mapping[str, str]) -> Prose:
             Span(span.text, "operation", anchors[span.text]) if span.style == "code" and span.text in anchors else span
             for span in _split_code(note)
         ]
-        blocks += _block("item" if len(notes) > 1 else "paragraph", spans)
+        blocks += _block("item" if len(notes) > 1 else "paragraph", tuple(spans))
     return tuple(blocks)
 
 
-def _split_code(text: str) -> list[Span]:
-    return [Span(part, "code" if number % 2 else "plain") for number, part in enumerate(re.split("`([^`]+)`", text))]
+@lru_cache(maxsize=1024)
+def _split_code(text: str) -> tuple[Span, ...]:
+    return tuple([Span(part, "code" if number % 2 else "plain") for number, part in enumerate(_CODE.split(text))])
 
 
-def _block(kind: Kind, spans: list[Span], number: int = 0) -> Prose:
+@lru_cache(maxsize=1024)
+def _block(kind: Kind, spans: tuple[Span, ...], number: int = 0) -> Prose:
     """Return a block with its neighbouring spans of one style joined, or none if it would be blank."""
-    joined = []
-    for (style, anchor), group in groupby((span for span in spans if span.text), key=lambda span: span[1:]):
-        joined.append(Span(re.sub(r"\s+", " ", "".join(span.text for span in group)), style, anchor))
-    if joined:
-        joined[0] = joined[0]._replace(text=joined[0].text.lstrip())
-        joined[-1] = joined[-1]._replace(text=joined[-1].text.rstrip())
-    if not any(span.text.strip() for span in joined):
+    runs: list[list[Any]] = []  # the fields of each span
+    for text, style, anchor in spans:
+        if runs and runs[-1][1] == style and runs[-1][2] == anchor:
+            runs[-1][0] += text
+        elif text:
+            runs.append([text, style, anchor])
+    if not any(text.strip() for text, _, _ in runs):
         return ()
-    return (Block(kind, tuple(span for span in joined if span.text), number),)
+    runs[0][0] = runs[0][0].lstrip()
+    runs[-1][0] = runs[-1][0].rstrip()
+    return (Block(kind, tuple([Span(_single_spaced(text), *rest) for text, *rest in runs if text]), number),)
+
+
+def _single_spaced(text: str) -> str:
+    return text if text.isprintable() and "  " not in text else re.sub(r"\s+", " ", text)
 
 
 @lru_cache(maxsize=4096)
@@ -159,7 +168,7 @@ class _HtmlReader:
         self._number = 0
 
     def end_block(self) -> None:
-        if block := _block(self._kind, self._spans, self._number):
+        if block := _block(self._kind, tuple(self._spans), self._number):
             self.blocks += block
             self._kind, self._number = "paragraph", 0
         self._spans = []

@@ -1,9 +1,12 @@
 """What the HTML page's search needs to know about the operations and about words. `index.search.js` reads it."""
 
-import json
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
+from json.encoder import encode_basestring_ascii
 
+import msgspec
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog, Operation
@@ -18,20 +21,24 @@ from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, WRITE_VERBS
 _QUESTIONS = dict.fromkeys(wordset("what which who when where why"), "read") | {"many": "count"}
 # The whole glossary would be most of the page, so it has the translations of these and of the API's own words.
 _COMMON_WORDS = wordset("create add update change delete list show retrieve all")
+_FOREIGN = re.compile(r"[^\x00-\x7f]+")
 
 
 def search_data(operations: Sequence[Operation], catalog: Catalog) -> str:
     """Return the JSON for a search of these operations: the site's data, and a dictionary. Scores are in hundredths."""
     index = SearchIndex((_without_counts(operation), catalog) for operation in operations)
-    terms = index.term_scores()
+    terms = {  # each is encoded at once, since so many small lists would take much memory
+        term: msgspec.Raw(msgspec.json.encode([(at, round(100 * score)) for at, score in scores.items()]))
+        for term, scores in index.term_scores()
+    }
     related = defaultdict(list)
     for term in terms:
         for word in synonyms(term):
             related[word].append(term)
     named = {stem(word) for operation in operations for word in split_words(operation.name)}
     site = {
-        "operations": [[item.name, item.method, item.path, item.binding.call] for item in operations],
-        "terms": {term: [[at, round(100 * score)] for at, score in scores.items()] for term, scores in terms.items()},
+        "operations": [[item.name, item.method, _valid(item.path), _valid(item.binding.call)] for item in operations],
+        "terms": terms,
         "fits": {action: [round(100 * score) for score in scores] for action, scores in index.action_scores().items()},
     }
     dictionary = {
@@ -44,14 +51,20 @@ def search_data(operations: Sequence[Operation], catalog: Catalog) -> str:
     return f"[{_as_json(site)},{_escape_words(_as_json(dictionary))}]"
 
 
+def _valid(text: str) -> str:
+    """Replace half of a surrogate pair, which a recording may have and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def _as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+    return msgspec.json.encode(value, order="sorted").decode()
 
 
 def _escape_words(text: str) -> str:
     """Write vowels and foreign letters as escapes. Who searches the file for a hidden name must not find our words."""
-    foreign = {ord(letter): json.dumps(letter)[1:-1] for letter in set(text) if not letter.isascii()}
-    return text.translate(foreign | {code: f"\\u{code:04x}" for code in b"aeiou"})
+    for vowel in "uaeio":  # the `u` is first, since every escape has one
+        text = text.replace(vowel, f"\\u{ord(vowel):04x}")
+    return _FOREIGN.sub(lambda letters: encode_basestring_ascii(letters[0])[1:-1], text)
 
 
 def _without_counts(operation: Operation) -> Operation:
@@ -62,10 +75,17 @@ def _without_counts(operation: Operation) -> Operation:
 
 def _translations(wanted: set[str]) -> dict[str, str]:
     """The glossary's words for the wanted stems, by the stems that they mean. Both have spaces between them."""
-    entries = glossary_entries()
-    stems = {meaning: " ".join(sorted(wanted & set(map(stem, meaning.split())))) for meaning in set(entries.values())}
-    found = defaultdict(list)
-    for word, meaning in entries.items():
-        if stems[meaning]:
-            found[stems[meaning]].append(word.replace(" ", ""))
-    return {meaning: " ".join(words) for meaning, words in found.items()}
+    found: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+    for stems, words in _glossary_by_meaning():
+        if not wanted.isdisjoint(stems):
+            found[" ".join(sorted(wanted & stems))] += words
+    return {meaning: " ".join([word for _, word in sorted(words)]) for meaning, words in found.items()}
+
+
+@cache
+def _glossary_by_meaning() -> list[tuple[set[str], list[tuple[int, str]]]]:
+    """The stems of each meaning, and its words with their positions in the glossary."""
+    words = defaultdict(list)
+    for position, (word, meaning) in enumerate(glossary_entries().items()):
+        words[meaning].append((position, word.replace(" ", "")))
+    return [(set(map(stem, meaning.split())), numbered) for meaning, numbered in words.items()]

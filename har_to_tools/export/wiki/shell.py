@@ -7,6 +7,7 @@ becomes a shell variable.
 import re
 import secrets
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal
 from urllib.parse import quote as percent_encode
 
@@ -25,6 +26,9 @@ _NONCE = secrets.token_hex(8)  # so that no catalog can hold a marker; it is nev
 _MARKER = re.compile(
     rf'(?P<quote>\\"|"|%22|){_NONCE}(?P<kind>text|json|secret|file|optional)(?P<name>[0-9a-f]+)z(?P=quote)'
 )
+_NAME_WORD = re.compile(r"[A-Z0-9]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_GLOB = re.compile(r"[\[\]{}]")
 _BARE_WORD = re.compile(r"[\w/:.,+-]+", re.A)
 _SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`\\!]')
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
@@ -39,9 +43,10 @@ _MAX_LINE = 80  # a longer command or JSON body gets several lines
 _MAX_NAME_LENGTH = 80
 
 
+@lru_cache(maxsize=1024)
 def variable_name(prefix: str, text: str) -> str:
     """Name a variable. The prefix keeps a site from naming one of the reader's own, such as `HOME`."""
-    words = re.findall(r"[A-Z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text).upper())
+    words = _NAME_WORD.findall((text if text.islower() else _HUMP.sub("_", text)).upper())
     return "_".join((prefix, *words))[:_MAX_NAME_LENGTH]
 
 
@@ -52,6 +57,8 @@ def variable(name: str, kind: Kind = "text") -> str:
 
 def with_variable_names(text: str) -> str:
     """Replace each marker with `$NAME`, in a text that no shell reads."""
+    if _NONCE not in text:
+        return text
     return _MARKER.sub(lambda match: f"{_quotes(match)}${_name(match)}{_quotes(match)}", text)
 
 
@@ -61,14 +68,15 @@ def quote(text: str, place: Place = "plain") -> str:
         return text if _BARE_WORD.fullmatch(text) else _literal(text)
     literals, expansions, start = [""], [], 0
     for match in _MARKER.finditer(text):
-        literals[-1] += text[start : match.start()] + _quotes(match)
-        literals.append(_quotes(match))
+        quotes = _quotes(match)
+        literals[-1] += text[start : match.start()] + quotes
+        literals.append(quotes)
         expansions.append(_expansion(match, place))
         start = match.end()
     literals[-1] += text[start:]
-    pairs = list(zip(literals, [*expansions, ""], strict=True))
-    if all(literal.isprintable() and not _SPECIAL_IN_DOUBLE_QUOTES.search(literal) for literal in literals):
-        return '"' + "".join(literal + expansion for literal, expansion in pairs) + '"'
+    pairs, fixed = zip(literals, [*expansions, ""], strict=True), "".join(literals)
+    if fixed.isprintable() and not _SPECIAL_IN_DOUBLE_QUOTES.search(fixed):
+        return '"' + "".join(map("".join, pairs)) + '"'
     return "".join((literal and _literal(literal)) + (expansion and f'"{expansion}"') for literal, expansion in pairs)
 
 
@@ -106,7 +114,7 @@ def curl(request: Request, options: Sequence[str] = (), origin: str = "") -> str
     if origin:
         url = origin + url.removeprefix(request.origin)
     start = ["curl -sS"]
-    if re.search(r"[\[\]{}]", url):
+    if _GLOB.search(url):
         start.append("--globoff")
     if request.method == "HEAD":
         start.append("--head")
@@ -122,6 +130,7 @@ def curl(request: Request, options: Sequence[str] = (), origin: str = "") -> str
     return " ".join(parts) if sum(map(len, parts)) < _MAX_LINE else " \\\n  ".join(parts)
 
 
+@lru_cache(maxsize=256)
 def _header_option(header: tuple[str, str]) -> str:
     name, value = header
     if not _HEADER_NAME.fullmatch(name):

@@ -60,7 +60,8 @@ def _by_operation(commands: Commands, sign_in: SignIn, options: list[str]) -> tu
     page = "/" if names or operation.binding.call else operation.path
     lines = [commands.fetch_csrf_token(operation, scheme, page, "/") for scheme in schemes if scheme.kind == "csrf"]
     options = options if sign_in.password else [*options, BASIC_OPTION]
-    command = commands.curl(replace(operation, constants=call.constants), bound, schemes, *options)
+    request, usual_options = commands.build(replace(operation, constants=call.constants), bound, schemes)
+    command = commands.curl(operation, request, [*options, *usual_options])
     return [*filter(None, lines), command], [item for item in call.placeholders if f"{{{item.variable}:" in command]
 
 

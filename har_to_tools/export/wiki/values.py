@@ -20,6 +20,7 @@ from har_to_tools.words.splitting import wordset
 from har_to_tools.words.verbs import verb_words, write_verb
 
 _KEY_WORDS = wordset("id uuid guid uid pk")  # unlike a name or a code, the server chooses these
+_INDIRECT = frozenset(("$ref", "anyOf", "oneOf"))
 _REQUEST_FIELDS = 20  # the optional fields that a write shows
 _RESPONSE_FIELDS = 30
 _MAX_VALUES = 500
@@ -191,10 +192,11 @@ def invent_response(
 ) -> Any:
     """Invent a response with at most `room` fields. Outer fields come first, and the inner ones share what is left."""
     schema = _plain(schema, definitions)
-    if main_type(schema) == "array":
+    kind = main_type(schema)
+    if kind == "array":
         has_item = schema.get("items") and room and depth < _MAX_DEPTH
         return [invent_response(schema["items"], definitions, name, room, depth + 1)] if has_item else []
-    if main_type(schema) != "object":
+    if kind != "object":
         return _scalar(schema, name, is_sent=False)
     properties = schema.get("properties", {})
     if not properties and isinstance(schema.get("additionalProperties"), dict):
@@ -207,6 +209,8 @@ def invent_response(
 
 def _plain(schema: Schema, definitions: dict[str, Schema]) -> Schema:
     """Follow references, and take the first option of a union."""
+    if _INDIRECT.isdisjoint(schema):
+        return schema
     for _ in range(_MAX_DEPTH):
         schema = resolve_reference(schema, definitions)
         if not (options := alternatives(schema)):
@@ -222,7 +226,7 @@ def _scalar(schema: Schema, name: str, *, is_sent: bool) -> Any:
             return value
     if is_sent and main_type(schema) == "boolean":
         return False  # `force` or `delete_files` must be the reader's own choice
-    value = invent_example({key: schema[key] for key in ("type", "format") if key in schema}, {}, name)
+    value = invent_example({"type": schema.get("type"), "format": schema.get("format", "")}, {}, name)
     if type(value) in (int, float):
         value = int(value) if is_sent else value  # a form's number may have to be whole
         lowest = max(schema.get("minimum", -math.inf), schema.get("exclusiveMinimum", -math.inf) + 1)

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from har_to_tools.catalog.memo import once_per_operation
 from har_to_tools.catalog.model import Catalog, Operation, Schema
 from har_to_tools.catalog.schemas import alternatives, main_type, resolve_reference
 from har_to_tools.catalog.signature import arguments_of
@@ -29,6 +30,7 @@ class PagingArgument:
         return (*self.path[:-1], *name_parts(self.name)[:-1])
 
 
+@once_per_operation
 def paging_arguments(operation: Operation, catalog: Catalog) -> list[PagingArgument]:
     """Return the arguments that page through the operation's main list. Only a read has any."""
     if operation.effect != "read":
