@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# Container images often set this, and then each of the tests' many processes compiles every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-lowest test-newest check install chromium postgres
 
 demo: chromium

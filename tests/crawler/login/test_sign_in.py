@@ -15,11 +15,8 @@ from tests.support.servers import Office, crawl_office, page, private_ca, serve
 USER, PASSWORD = "jo@shop.example", 'p@ss "word" & kiwifruit'
 TOTP_SECRET = "JBSWY3DPEHPK3PXP" * 2
 LOGIN = {"username": USER, "password": PASSWORD}
-HOME = (
-    "<script>fetch('/api/inside')</script><nav>"
-    + "".join(f"<a href=/{name}>{name}</a>" for name in "abcdef")
-    + "</nav>"
-)
+HOME = "<script>fetch('/api/inside')</script><nav><a href=/>Home</a><a href=/a>a</a></nav>"
+MORE_PAGES = "<nav>" + "".join(f"<a href=/{name}>{name}</a>" for name in "bcdef") + "</nav>"
 SEND = "const send = (body) => fetch('/check', {method: 'POST', body: new URLSearchParams(body)}).then(() => location.reload());"
 FORMS = {
     "plain": "<form method=post action=/check><input name=u><input name=p type=password><button>Log in</button></form>",
@@ -42,14 +39,14 @@ class FormLoginSite(Office):
         pages = dict.fromkeys(["/", *(f"/{name}" for name in "abcdef")], self._page)
         framed = FORMS["plain"].replace("<form", "<form target=_top")
         super().__init__(pages | {"/check": self._check, "/form": FORMS["plain"], "/framed": framed})
-        self.form, self.wants_code = form, wants_code
+        self.home, self.form, self.wants_code = HOME, form, wants_code
         self.sessions, self.tries = set(), 0
 
     def is_signed_in(self, request):
         return request.cookies.get("sid") in self.sessions
 
     async def _page(self, request):
-        return page(HOME if self.is_signed_in(request) else self.form)
+        return page(self.home if self.is_signed_in(request) else self.form)
 
     async def _check(self, request):
         fields = await request.post()
@@ -213,7 +210,9 @@ class ExpiringSessionSite(FormLoginSite):
             self.sessions.clear()
         if self.is_signed_in(request):
             self.opened.add(request.path)
-            return page(HOME + "".join(f"<button>{word}</button>" for word in ("Amber", "Blue", "Coral")) * 3)
+            return page(
+                HOME + MORE_PAGES + "".join(f"<button>{word}</button>" for word in ("Amber", "Blue", "Coral")) * 3
+            )
         return page(self.form)
 
 
@@ -279,6 +278,7 @@ async def test_a_form_that_shows_for_a_while_with_a_good_session_does_not_end_th
     async def home(request):
         return page(FORMS["plain"]) if pending_flash and pending_flash.pop() else await office._page(request)
 
+    office.home += MORE_PAGES
     office.pages |= {"/": home, "/a": flashing}
     result = await crawl_office(office, tmp_path, login=LOGIN, tabs=1)
     assert (result.stop, office.tries) == (Stop.FINISHED, 1)

@@ -32,7 +32,7 @@ from har_to_tools.catalog.model import (
 from har_to_tools.export.sdk.python import to_python
 from har_to_tools.export.sdk.typescript import to_typescript
 from har_to_tools.har.bodies import FORM, JSON, MULTIPART
-from tests.har_to_tools.export.test_sdk import TSC, needs_node, run
+from tests.har_to_tools.export.test_sdk import TSC, needs_node
 from tests.support.catalogs import NUMBER, TEXT, catalog, operation, record
 from tests.support.servers import Api, Turns, serve, status
 
@@ -816,14 +816,22 @@ def call_python(case, servers):
     return outcomes
 
 
+# Reads a case from each line, and runs it with a client of its own.
 NODE_SCRIPT = """
-const [options, calls] = JSON.parse(process.argv[2]);
 (async () => {
-  const client = new exports.Client(options), outcomes = [];
-  const kinds = [[exports.ApiError, "failed"], [exports.WriteRefusedError, "refused"], [RangeError, "invalid"]];
-  const outcomeOf = (error) => kinds.find(([kind]) => error instanceof kind)?.[1] ?? String(error);
-  for (const [name, values] of calls) outcomes.push(await client[name](values).catch(outcomeOf));
-  console.log(JSON.stringify(outcomes));
+  for await (const line of require("node:readline").createInterface({ input: process.stdin })) {
+    const [source, options, calls] = JSON.parse(line), exports = {}, outcomes = [];
+    try {
+      new Function("exports", source)(exports);
+      const client = new exports.Client(options);
+      const kinds = [[exports.ApiError, "failed"], [exports.WriteRefusedError, "refused"], [RangeError, "invalid"]];
+      const outcomeOf = (error) => kinds.find(([kind]) => error instanceof kind)?.[1] ?? String(error);
+      for (const [name, values] of calls) outcomes.push(await client[name](values).catch(outcomeOf));
+    } catch (error) {
+      outcomes.push(String(error));
+    }
+    console.log(JSON.stringify(outcomes));
+  }
 })();
 """
 TYPESCRIPT_OPTIONS = {"allow_writes": "allowWrites", "api_key": "apiKey", "base_url": "baseUrl"}
@@ -840,10 +848,23 @@ def javascript(tmp_path_factory):
     return {name: file.with_suffix(".js").read_text(encoding="utf-8") for name, file in files.items()}
 
 
-async def call_typescript(case, servers, source, folder):
+@pytest.fixture(scope="module")
+def node():
+    """One process for all cases, since starting it takes far longer than a case."""
+    with subprocess.Popen(["node", "-e", NODE_SCRIPT], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        yield process
+        process.kill()
+
+
+async def call_typescript(case, servers, source, node):
     options = {TYPESCRIPT_OPTIONS.get(key, key): value for key, value in servers.fill_value(case.options).items()}
-    (folder / "use.js").write_text(servers.fill(source) + NODE_SCRIPT, encoding="utf-8")
-    return json.loads(await run("node", "use.js", json.dumps([options | {"rate": RATE}, case.calls]), cwd=folder))
+    node.stdin.write(json.dumps([servers.fill(source), options | {"rate": RATE}, case.calls]).encode() + b"\n")
+    node.stdin.flush()
+    try:
+        return json.loads(await asyncio.wait_for(asyncio.to_thread(node.stdout.readline), 120))
+    except TimeoutError:
+        node.kill()
+        raise
 
 
 def body_of(seen, expected):
@@ -891,6 +912,6 @@ async def test_the_python_client(name):
 
 @needs_node
 @pytest.mark.parametrize("name", CASES)
-async def test_the_typescript_client(name, javascript, tmp_path):
+async def test_the_typescript_client(name, javascript, node):
     expected = Case(**vars(CASES[name]) | CASES[name].typescript)
-    await check(expected, lambda case, servers: call_typescript(case, servers, javascript[name], tmp_path))
+    await check(expected, lambda case, servers: call_typescript(case, servers, javascript[name], node))

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from har_to_tools import Catalog, InputError, Site, convert
+from har_to_tools.files import as_json
 from har_to_tools.history.observation import Observation, RecheckResponse
 from har_to_tools.pipeline.output import write_folder
 from har_to_tools.pipeline.update import is_of_another_site, load_site_catalog, update_catalog
@@ -33,6 +34,7 @@ class NightlyRuns:
 
     def __init__(self, folder):
         self.folder, self.now = folder, datetime(2030, 1, 1, tzinfo=UTC)
+        self._written = b""
 
     def observe(self, entries, **fields):
         catalog = convert(write_har(self.folder / "a.har", entries)) if entries else Catalog.empty()
@@ -44,7 +46,9 @@ class NightlyRuns:
         update = update_catalog(
             load_site_catalog(self.folder), observation, self.folder, Site(url=ORIGIN), now=self.now, accept=accept
         )
-        write_folder(update.known.catalog, self.folder)
+        if (content := as_json(update.known.catalog)) != self._written:  # the same catalog gives the same files
+            self._written = content
+            write_folder(update.known.catalog, self.folder)
         return update
 
     def files(self):
