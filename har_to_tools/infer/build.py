@@ -2,6 +2,9 @@
 
 import re
 from collections import Counter
+from functools import cache, partial
+
+from msgspec.structs import replace
 
 from har_to_tools.catalog.model import (
     FORMAT_VERSION,
@@ -21,18 +24,19 @@ from har_to_tools.infer.collector import Collector
 from har_to_tools.infer.constants.finder import add_constants
 from har_to_tools.infer.endpoint import Endpoint
 from har_to_tools.infer.forms.keywords import find_keywords
-from har_to_tools.infer.occurrences import OccurrencesByValue, resource_words
+from har_to_tools.infer.occurrences import OccurrenceIndex, resource_words
 from har_to_tools.infer.operations.arguments import (
     describe_body,
     describe_field_encodings,
-    describe_parameters,
+    describe_path_parameter,
+    describe_query_and_headers,
     describe_request_body,
     describe_response_headers,
     find_documents,
     unfix_destructive_headers,
 )
 from har_to_tools.infer.operations.effects import destroys_records, infer_effect
-from har_to_tools.infer.operations.links import find_links
+from har_to_tools.infer.operations.links import LinkFinder
 from har_to_tools.infer.operations.naming import name_operations
 from har_to_tools.infer.operations.requirements import find_expected, mark_credentials, mark_required
 from har_to_tools.infer.overrides import Overrides
@@ -163,15 +167,16 @@ def _create_operations(
     return {route: operations[route] for route in sorted(visible, key=lambda route: operations[route].key)}
 
 
-def _add_links(operations: dict[Route, Operation], occurrences: OccurrencesByValue, vocabulary: Vocabulary) -> None:
+def _add_links(operations: dict[Route, Operation], occurrences: OccurrenceIndex, vocabulary: Vocabulary) -> None:
     read_routes: dict[Endpoint, Route] = {}
     for route, operation in operations.items():
         if operation.effect == "read":
             read_routes |= dict.fromkeys(route.endpoints, route)
+    finder = LinkFinder(occurrences, read_routes, vocabulary)
     for route, operation in operations.items():
         operation.links = [
             Link(argument.location, argument.name, operations[source].name, pointer)
-            for argument, source, pointer in find_links(route, occurrences, read_routes, vocabulary)
+            for argument, source, pointer in finder.find_links(route)
         ]
 
 
@@ -210,8 +215,10 @@ def _add_schemas(
         operation.responses = _list_responses(route.endpoint)
 
     writer = SchemaWriter(_merge_types(operations), vocabulary, suggestions, form_keywords)
+    describe_in_path = cache(partial(describe_path_parameter, writer=writer))  # the routes below one share it
     for route, operation in operations.items():
-        operation.parameters = describe_parameters(route, writer)
+        in_path = (replace(shared, schema=dict(shared.schema)) for shared in map(describe_in_path, route.parameters))
+        operation.parameters = [*in_path, *describe_query_and_headers(route.endpoint, writer)]
         operation.body = describe_request_body(route.endpoint, writer)
         operation.field_encodings = describe_field_encodings(route.endpoint)
         for response in operation.responses:
@@ -262,11 +269,11 @@ def _merge_types(operations: dict[Route, Operation]) -> dict[Record, str]:
 
 def _add_labels(operations: dict[Route, Operation], vocabulary: Vocabulary) -> None:
     """Note which controls and pages trigger each operation."""
-    api_words: set[str] = set()
-    for route in operations:
-        for name in (*route.segments, route.endpoint.call.name):
-            api_words.update(singular_words(name))
+    names = {name for route in operations for name in (*route.segments, route.endpoint.call.name)}
+    api_words = {word for name in names for word in singular_words(name)}
     for route, operation in operations.items():
+        if not route.endpoint.controls and not route.endpoint.pages:
+            continue
         controls = route.endpoint.controls
         if operation.effect == "read":  # a list reloads after "Delete" or "Close", but they do not describe the list
             controls = Counter({label: count for label, count in controls.items() if not _is_action_label(label)})

@@ -87,14 +87,15 @@ class Overrides:
     def resolve_names(self, operations: Iterable[Operation]) -> dict[str, str]:
         """Map the current name of each operation that is not hidden to its final name."""
         names = {}
+        keys: set[str] = set()
         for operation in operations:
-            keys = (operation.name, operation.target)
-            for old_name, new_name in self.rename.items():
-                if old_name in keys or new_name in keys:  # an earlier run may have renamed it already
-                    self._matched.add(("rename", old_name))
-            name = self.rename.get(operation.name) or self.rename.get(operation.target) or operation.name
-            if not self.hides(operation.name, name, *_ways_to_refer_to(operation)):
+            target = operation.target
+            keys.update((operation.name, target))
+            name = self.rename.get(operation.name) or self.rename.get(target) or operation.name
+            if not (self.hide and self.hides(operation.name, name, *_ways_to_refer_to(operation))):
                 names[operation.name] = name
+        # An earlier run may have renamed it already.
+        self._matched.update(("rename", old) for old, new in self.rename.items() if old in keys or new in keys)
         for name, count in Counter(names.values()).items():
             if count > 1:
                 raise OverridesError(f"The overrides give {count} operations the name '{name}'.")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.kin import as_guessed_requirement, with_guessed_requirement
 from har_to_tools.catalog.model import Catalog, Operation, Parameter, Schema
-from har_to_tools.catalog.schemas import EXPECTED, SOURCE, map_children
+from har_to_tools.catalog.schemas import EXPECTED, SOURCE, has_children, map_children
 
 
 def require_expected(catalog: Catalog) -> Catalog:
@@ -29,10 +29,12 @@ def _require_parameter(parameter: Parameter) -> Parameter:
     schema = _require_fields(parameter.schema)
     if EXPECTED in schema and not parameter.required:
         return replace(parameter, schema=as_guessed_requirement(schema), required=True)
-    return replace(parameter, schema=schema)
+    return parameter if schema is parameter.schema else replace(parameter, schema=schema)
 
 
 def _require_fields(schema: Schema) -> Schema:
+    if not has_children(schema) and SOURCE not in schema:
+        return schema
     schema = map_children(schema, _require_fields)
     fields = schema.get("properties", {})
     if schema.get(SOURCE) == "script":  # no request had this object, so nothing in it is a recorded id

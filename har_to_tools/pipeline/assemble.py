@@ -106,4 +106,4 @@ def _hidden_by_recorded_name(catalog: Catalog, overrides: Overrides) -> list[str
         return []
     unrecorded = (operation for operation in catalog.operations if not operation.samples)
     namings = {operation.name: derive_names(operation) for operation in unrecorded}
-    return [name for name, naming in namings.items() if overrides.hides(naming.names[0], naming.literal_name)]
+    return [name for name, naming in namings.items() if overrides.hides(next(naming.names()), naming.literal_name)]

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Literal
 
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.dictionary import is_interface_word, is_word
 from har_to_tools.words.glossary import meanings
 from har_to_tools.words.lexicon import is_common_word
@@ -25,6 +25,8 @@ def find_data_keys(types: Mapping[str, str], holder: str, vocabulary: Vocabulary
     `types` gives the JSON type of each key's value. `holder` is the key that the object is under, if any.
     """
     data_keys = {key for key in types if vocabulary.is_data(key) or _has_free_text(key, vocabulary)}
+    if not data_keys and set(map(_style_of, types)) <= {"plain"}:
+        return data_keys
     groups: defaultdict[tuple[KeyStyle, str], list[str]] = defaultdict(list)
     for key, json_type in types.items():
         groups[_style_of(key), json_type].append(key)
@@ -67,7 +69,7 @@ def _stand_out(
     return have_one_type and are_majority and (is_unusual_style or len(same_style) > 1)
 
 
-@lru_cache(maxsize=32768)
+@name_cache
 def _style_of(key: str) -> KeyStyle:
     """Tell `orderDate` and `ORDER_DATE`, which only programmers write, from keys that may be people's names."""
     if key[:1].isupper() and not key.isupper() and "_" not in key:
@@ -82,6 +84,8 @@ def _is_pascal_case(key: str) -> bool:
 
 def _has_free_text(key: str, vocabulary: Vocabulary) -> bool:
     """Whether part of the key is text that someone typed: words with spaces, or a name in brackets."""
+    if key.isidentifier():
+        return False
     parts = _KEY_PART.findall(key)
     if len(parts) <= 1 and len(key.split()) <= 1:
         return False

@@ -14,6 +14,7 @@ from har_to_tools.catalog.schemas import (
     ALWAYS_SEEN,
     MISSED_RUNS,
     alternatives,
+    has_children,
     main_type,
     map_children,
     pointer_keys,
@@ -43,11 +44,13 @@ class FieldRemover:
 
     def remove_from_schema(self, schema: Schema, holder: str) -> Schema:
         """Return the schema without the chosen fields. `holder` is the field, type or operation that has the schema."""
-        other_keywords = {keyword: value for keyword, value in schema.items() if keyword != "properties"}
-        changed = schema | map_children(other_keywords, lambda child: self.remove_from_schema(child, holder))
+        if not has_children(schema):
+            return schema
+        remove_from_child = partial(self.remove_from_schema, holder=holder)
         properties = schema.get("properties")
         if not properties:
-            return changed
+            return map_children(schema, remove_from_child)
+        changed = map_children(schema | {"properties": {}}, remove_from_child)
         chosen = self._choose({key: self._json_type(child) for key, child in properties.items()}, holder)
         changed["properties"] = {
             key: self.remove_from_schema(child, key) for key, child in properties.items() if key not in chosen
@@ -56,7 +59,7 @@ class FieldRemover:
             return changed
         self.removed |= chosen
         if self._as_map:
-            entries = [self.remove_from_schema(properties[key], "") for key in sorted(chosen)]
+            entries = [dict(self.remove_from_schema(properties[key], "")) for key in sorted(chosen)]
             for entry in entries:
                 entry.pop("description", None)  # a form's label may spell out the key
             if isinstance(existing := changed.get("additionalProperties"), dict):
@@ -70,14 +73,19 @@ class FieldRemover:
     def remove_parameters(self, operation: Operation, holder: str) -> Operation:
         """Return the operation without the chosen query parameters, headers and constants. A path keeps its own."""
         chosen: set[tuple[str, str]] = set()
-        for location in ("query", "header"):
-            parameters = (parameter for parameter in operation.parameters if parameter.location == location)
-            if types := {parameter.name: self._json_type(parameter.schema) for parameter in parameters}:
-                chosen.update((location, name) for name in self._choose(types, holder))
+        types_by_location: dict[str, dict[str, str]] = {}
+        for parameter in operation.parameters:
+            if parameter.location in ("query", "header"):
+                types = types_by_location.setdefault(parameter.location, {})
+                types[parameter.name] = self._json_type(parameter.schema)
+        for location, types in types_by_location.items():
+            chosen.update((location, name) for name in self._choose(types, holder))
         # A constant need not have a parameter or a field.
         for constant in operation.constants:
             if constant.location != "path" and self._choose({constant.name: "string"}, holder):
                 chosen.add(constant.key)
+        if not chosen and not operation.constants and not any(response.headers for response in operation.responses):
+            return operation
         self.removed.update(name for _, name in chosen)
         kept = [parameter for parameter in operation.parameters if (parameter.location, parameter.name) not in chosen]
         constants = [self._hide_inside(constant) for constant in operation.constants if constant.key not in chosen]
@@ -158,9 +166,9 @@ class FieldRemover:
 
     def _json_type(self, schema: Schema) -> str:
         """The schema's type, or that of its first alternative. Integers count as numbers."""
-        json_type = (
-            main_type(resolve_first_option(resolve_reference(schema, self._definitions), self._definitions)) or ""
-        )
+        if "$ref" in schema or has_children(schema):
+            schema = resolve_first_option(resolve_reference(schema, self._definitions), self._definitions)
+        json_type = main_type(schema) or ""
         return "number" if json_type == "integer" else json_type
 
 

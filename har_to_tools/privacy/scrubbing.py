@@ -5,7 +5,9 @@ Every part of a catalog that can hold recorded text is handled here. What a spec
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import chain
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -33,6 +35,7 @@ from har_to_tools.privacy.removal import FieldRemover
 from har_to_tools.privacy.sign_in import scrub_login_form, scrub_token_source
 from har_to_tools.privacy.vocabulary import Vocabulary, redact_parts
 from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.dictionary import is_interface_word, is_word
 from har_to_tools.words.lexicon import is_api_prefix, is_reserved
 from har_to_tools.words.spelling import plain_words
@@ -40,7 +43,9 @@ from har_to_tools.words.splitting import plural, singular, split_words
 from har_to_tools.words.tokens import contains_token
 
 _PLACEHOLDER = "hidden"
+_VENDOR_MEDIA = "vnd."
 _MIN_DOTS_IN_PERSONAL_COOKIE = 3
+_TYPE_KEYWORDS = frozenset(("type", "format"))  # these hold no recorded text
 _IDENTIFIER = re.compile(r"[_A-Za-z]\w*", re.A)
 _DIGEST_WORD = re.compile(r"[a-f]{1,8}|[0-9]+")  # a part of the digest that makes an operation's name unique
 _PATH_SEPARATOR = re.compile(r"(/?[?&](?:[\w.-]+=)?/?|/)")  # a route may go on in the query: `?route=sale/order`
@@ -81,6 +86,7 @@ class _Scrubber:
     def __init__(self, catalog: Catalog, vocabulary: Vocabulary) -> None:
         self._catalog = catalog
         self._vocabulary = vocabulary
+        self._find_data_keys = partial(find_data_keys, vocabulary=vocabulary)
         self._remover = FieldRemover(catalog, self._find_data_keys, as_map=True)
         self._hidden_words: set[str] = set()
         self._inferred_schemas: list[Schema] = []
@@ -111,7 +117,8 @@ class _Scrubber:
         names = self._rename_operations(operations)
         kept_names = set(names.values())
         operations = [operation for operation in operations if operation.name in kept_names]
-        path_words = {word for operation in operations for word in plain_words(unquote(operation.path))}
+        segments = {segment for operation in operations for segment in operation.path.split("/")}
+        path_words = {word for segment in segments for word in plain_words(unquote(segment))}
         schemes = self._scrub_schemes(path_words)
         for operation in operations:
             operation.links = [replace(link, operation=names.get(link.operation, "")) for link in operation.links]
@@ -140,9 +147,9 @@ class _Scrubber:
         if operation.evidence.declared:
             return self._scrub_inferred_parts(operation)
         operation = self._scrub_path(operation)
-        call_words = set(split_words(operation.binding.call))
+        call = operation.binding.call
         operation = self._scrub_call(scrub_message(operation, self._vocabulary, _PLACEHOLDER))
-        self._hidden_words.update(call_words - set(split_words(operation.binding.call)))
+        self._note_hidden_words(call, operation.binding.call)
         operation = self._scrub_fixed_texts(operation)
         return self._remover.remove_parameters(operation, "").with_schemas(self._scrub_schema)
 
@@ -196,22 +203,24 @@ class _Scrubber:
     def _redact(self, text: str, must_hide: Callable[[str], bool]) -> str:
         """Replace the parts of the text that must be hidden, and remember their words."""
         result = redact_parts(text, _PLACEHOLDER, must_hide)
-        self._hidden_words.update(set(split_words(text)) - set(split_words(result)))
+        self._note_hidden_words(text, result)
         return result
 
-    # Schemas
+    def _note_hidden_words(self, text: str, redacted: str) -> None:
+        if redacted != text:
+            self._hidden_words.update(set(split_words(text)) - set(split_words(redacted)))
 
-    def _find_data_keys(self, types: Mapping[str, str], holder: str) -> set[str]:
-        return find_data_keys(types, holder, self._vocabulary)
+    # Schemas
 
     def _scrub_schema(self, schema: Schema) -> Schema:
         return self._scrub_values_and_refs(self._remover.remove_from_schema(schema, ""))
 
     def _scrub_values_and_refs(self, schema: Schema) -> Schema:
+        if _TYPE_KEYWORDS.issuperset(schema):
+            return schema
         schema = map_children(schema, self._scrub_values_and_refs)
-        for keyword in ("enum", "examples"):
-            values = (value for value in schema.get(keyword, ()) if isinstance(value, str))
-            if not all(map(self._vocabulary.may_quote, values)):
+        for keyword in filter(schema.__contains__, ("enum", "examples")):
+            if not all(self._vocabulary.may_quote(value) for value in schema[keyword] if isinstance(value, str)):
                 del schema[keyword]  # all of it, because an enum that lacks a value would refuse that value
         if isinstance(schema.get("default"), str) and not self._vocabulary.may_quote(schema["default"]):
             del schema["default"]
@@ -248,7 +257,7 @@ class _Scrubber:
         parameters = {parameter.name: parameter for parameter in operation.parameters if parameter.location == "path"}
         taken = set(parameters)
         for index, segment in enumerate(segments):
-            if not segment or PATH_PARAMETER.search(segment):
+            if not segment or ("{" in segment and PATH_PARAMETER.search(segment)):
                 continue
             stem, suffix = _split_suffix(segment)
             if operation.evidence.bundled:  # the words in a script belong to the API, but it may also hold a key
@@ -282,6 +291,8 @@ class _Scrubber:
     def _scrub_call(self, operation: Operation) -> Operation:
         """Redact the call's name, and the names that the app chose in its document, such as GraphQL aliases."""
         binding, protocol, vocabulary = operation.binding, protocol_of(operation), self._vocabulary
+        if not binding.call and not binding.envelope:
+            return operation
         new_names = {}
         if binding.call:
             new_names[binding.call] = self._redact(binding.call, vocabulary.names_someone)
@@ -316,7 +327,10 @@ class _Scrubber:
 
     def _scrub_fixed_texts(self, operation: Operation) -> Operation:
         """Redact media types, XML namespaces and service names, which may be made for one customer."""
-        is_private = self._vocabulary.is_private
+        binding, is_private = operation.binding, self._vocabulary.is_private
+        media_types = chain(operation.body, *(response.content for response in operation.responses))
+        if not binding.envelope and not binding.wire and _VENDOR_MEDIA not in " ".join(media_types):
+            return operation
         host_words = split_words(operation.origin)
 
         def scrub_text(text: str) -> str:
@@ -325,12 +339,11 @@ class _Scrubber:
             return self._redact(text, is_private) if is_private(other_words) else text
 
         def scrub_media_types(content: dict[str, Schema]) -> dict[str, Schema]:
-            return {scrub_text(media) if "vnd." in media else media: schema for media, schema in content.items()}
+            return {scrub_text(media) if _VENDOR_MEDIA in media else media: schema for media, schema in content.items()}
 
         def scrub_strings(values: dict[str, Any]) -> dict[str, Any]:
             return {key: scrub_text(value) if isinstance(value, str) else value for key, value in values.items()}
 
-        binding = operation.binding
         if not protocol_of(operation).document_key:
             binding = replace(binding, envelope=scrub_strings(binding.envelope), wire=scrub_strings(binding.wire))
         responses = [replace(response, content=scrub_media_types(response.content)) for response in operation.responses]
@@ -344,37 +357,40 @@ class _Scrubber:
         If several operations differed only in their data, one of them stays, and the others map to its name.
         """
         pairs = list(zip(self._catalog.operations, operations, strict=True))
-        by_route = {(new.origin, new.route): new for old, new in pairs if old.key == new.key}
+        moved = {old.name for old, new in pairs if old.key != new.key}
+        by_route = {(new.origin, new.route): new for old, new in pairs if moved and old.name not in moved}
         taken = {operation.name for operation in operations}
-        hidden_words = set(map(singular, self._hidden_words))
+        is_suspect = cache(partial(_is_suspect, set(map(singular, self._hidden_words))))
         kept_by_old_name = {}
         for old, new in pairs:
-            kept = new if old.key == new.key else by_route.setdefault((new.origin, new.route), new)
+            kept = by_route.setdefault((new.origin, new.route), new) if old.name in moved else new
             kept_by_old_name[old.name] = kept
             if kept is not new:
                 if kept.effect == "read":  # it stays a read only if all its duplicates are reads
                     kept.effect = new.effect
             elif not new.evidence.declared:
-                self._scrub_wording(new, taken, hidden_words)
+                self._scrub_wording(new, taken, is_suspect)
         return {name: kept.name for name, kept in kept_by_old_name.items()}
 
-    def _scrub_wording(self, operation: Operation, taken: set[str], hidden_words: set[str]) -> None:
+    def _scrub_wording(self, operation: Operation, taken: set[str], is_suspect: Callable[[str, bool], bool]) -> None:
         """Remove data from the name, summary and tag, in place. They were made from a route that may have held some."""
-        binding = operation.binding
-        selector = operation.name.partition("_by_")[2]
-        route = f"{unquote(operation.path)} {binding.call} {binding.envelope} {selector}"
-        words = split_words(f"{route} {romanise(route)}")
-        route_words = {form for word in set(words) for form in (word, singular(word), plural(word))}
+        is_bundled = operation.evidence.bundled
+        route_words: set[str] = set()
 
         def is_leak(word: str) -> bool:
-            if word in route_words or is_reserved(word):
+            if not is_suspect(word, is_bundled):
                 return False
-            # An earlier run may have turned the segment into a parameter, but kept the name.
-            is_leftover = not is_word(word) and not _DIGEST_WORD.fullmatch(word) and not operation.evidence.bundled
-            return singular(word) in hidden_words or is_leftover
+            if not route_words:
+                route_words.update(_route_words(operation))
+            # Inflecting is slow, and seldom needed.
+            return (
+                word not in route_words
+                and word not in map(singular, route_words)
+                and word not in map(plural, route_words)
+            )
 
         def drop_leaks(text: str, separator: str) -> str:
-            return separator.join(word for word in text.split(separator) if not any(map(is_leak, split_words(word))))
+            return separator.join([part for part in text.split(separator) if not any(map(is_leak, split_words(part)))])
 
         operation.summary = drop_leaks(operation.summary, " ") or operation.method.capitalize()
         operation.tag = drop_leaks(operation.tag, " ") or "general"
@@ -452,6 +468,21 @@ class _Scrubber:
         return replace(sign_in, operation=names.get(sign_in.operation, sign_in.operation), tokens=tokens)
 
 
+def _is_suspect(hidden_words: set[str], word: str, is_bundled: bool) -> bool:
+    """Whether a word of an operation's name is a leak, unless its route has the word."""
+    if is_reserved(word):
+        return False
+    # An earlier run may have turned the segment into a parameter, but kept the name.
+    return singular(word) in hidden_words or not (is_bundled or is_word(word) or _DIGEST_WORD.fullmatch(word))
+
+
+def _route_words(operation: Operation) -> tuple[str, ...]:
+    binding, selector = operation.binding, operation.name.partition("_by_")[2]
+    route = f"{unquote(operation.path)} {binding.call} {binding.envelope} {selector}"
+    return split_words(f"{route} {romanise(route)}")
+
+
+@name_cache
 def _split_suffix(segment: str) -> tuple[str, str]:
     """Return the decoded segment, and apart from it a suffix that would stay after a parameter: `.json`, `:cancel`."""
     match = _WITH_SUFFIX.fullmatch(segment)

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.spelling import UNSPACED_SCRIPT, plain_text, unify_spelling
 
 _MAX_WORDS_IN_A_NAME = 8  # a longer value is a sentence
@@ -13,6 +14,7 @@ _MAX_CHARACTERS_IN_A_NAME = 12  # in a language that is written without spaces
 _MAX_SEARCHED_WORDS = 40
 _BATCH_SIZE = 4096  # values are normalised as one text, which is much faster than one at a time
 _URL_OR_PATH = re.compile(r"^(?:\w+:/)?/.*", re.M)  # left out, because it mixes the API's words with data
+_unify_word = name_cache(unify_spelling)
 
 
 class _Index(NamedTuple):
@@ -33,15 +35,15 @@ class ValueIndex:
         self._are_names = are_names
 
     def has_word(self, word: str) -> bool:
-        return unify_spelling(word) in self._index.words
+        return _unify_word(word) in self._index.words
 
     def has_value(self, words: Sequence[str]) -> bool:
         """Whether a whole value consists of these words, with any separators or none."""
-        return "".join(map(unify_spelling, words)) in self._index.values
+        return "".join(map(_unify_word, words)) in self._index.values
 
     def has_name_part(self, words: Sequence[str]) -> bool:
         """Whether they are several consecutive words of a name, or its first two in reverse: `wojcik_tadeusz`."""
-        return "".join(map(unify_spelling, words)) in self._index.name_parts
+        return "".join(map(_unify_word, words)) in self._index.name_parts
 
     @cached_property
     def _index(self) -> _Index:

@@ -87,8 +87,11 @@ class Vocabulary:
         # Each instance has its own caches, so that they are freed with it.
         self.is_private = lru_cache(maxsize=None)(self._is_private)
         self.is_data = lru_cache(maxsize=None)(self._is_data)
+        self.is_assigned = lru_cache(maxsize=None)(self._is_assigned)
         self._uses_in_scripts = lru_cache(maxsize=None)(self._count_uses_in_scripts)
-        self._is_word_used_as_name = lru_cache(maxsize=None)(self._check_word_used_as_name)
+        self._is_person_word = lru_cache(maxsize=None)(self._check_person_word)
+        self._is_compound_with_person = lru_cache(maxsize=None)(self._check_compound_with_person)
+        self._is_api_word = lru_cache(maxsize=None)(self._check_api_word)
 
     @cached_property
     def scanner(self) -> Scanner:
@@ -120,8 +123,10 @@ class Vocabulary:
         """Whether a spec, the user or a script gives this name."""
         return text in self._declared or self._uses_in_scripts(text) > 0
 
-    def is_assigned(self, name: str, value: str) -> bool:
+    def _is_assigned(self, name: str, value: str) -> bool:
         """Whether a script gives the name this value, as in `mode: "session"` or `?mode=session`."""
+        if not self._may_be_in_scripts(f"{name} {value}"):
+            return False
         pattern = re.compile(
             rf"{re.escape(name)}(?<![\w$]{re.escape(name)})[\"'`]?\s*[:=]\s*[\"'`]?{re.escape(value)}[\"'`&]"
         )
@@ -162,7 +167,7 @@ class Vocabulary:
             return True
         if any(map(self._is_person, word_runs(words))) or any(map(self._is_compound_with_person, words)):
             return self._uses_in_scripts(text) < _MIN_USES_OF_A_PRODUCT_NAME
-        if _EMAIL.search(text) and "@odata" not in text:
+        if "@" in text and _EMAIL.search(text) and "@odata" not in text:
             return True
         # A token is private even if a script has it, because apps keep their keys there.
         return contains_token(text) or (names_a_person(text) and not self.is_declared(text))
@@ -247,14 +252,16 @@ class Vocabulary:
 
     def _is_person(self, run: Sequence[str]) -> bool:
         """Whether these consecutive words name a person in the recording."""
-        personal = self._personal_values
-        if len(run) > 1:
-            if not (personal.has_value(run) or personal.has_name_part(run)):
-                return False
-            # A user named "Sales Team" does not make `sales_team_id` private.
-            looks_like_name = not all(map(self._is_api_word, run)) or _looks_like_person(run)
-            return looks_like_name and len("".join(run)) >= _MIN_DISTINCTIVE_LENGTH
-        word = run[0]
+        if len(run) == 1:
+            return self._is_person_word(run[0])
+        if not (self._personal_values.has_value(run) or self._personal_values.has_name_part(run)):
+            return False
+        # A user named "Sales Team" does not make `sales_team_id` private.
+        looks_like_name = not all(map(self._is_api_word, run)) or _looks_like_person(run)
+        return looks_like_name and len("".join(run)) >= _MIN_DISTINCTIVE_LENGTH
+
+    def _check_person_word(self, word: str) -> bool:
+        personal, run = self._personal_values, (word,)
         min_length = _MIN_NON_LATIN_LENGTH if UNSPACED_SCRIPT.match(word) else _MIN_WORD_LENGTH
         if len(word) < min_length or word.isdigit() or is_common_word(word):
             return False
@@ -264,7 +271,7 @@ class Vocabulary:
             is_recorded = personal.has_word(word) or personal.has_value(run) or personal.has_name_part(run)
         return is_recorded and not self._is_product_name(word)
 
-    def _check_word_used_as_name(self, word: str) -> bool:
+    def _is_word_used_as_name(self, word: str) -> bool:
         """Whether the recording uses a dictionary word, such as Baker or Koch, as a person's name.
 
         A word of the API does not count: `lager` may be both a user and a route.
@@ -294,12 +301,12 @@ class Vocabulary:
             return True
         return (len(words) == 2 or are_all_names) and _looks_like_person(words)
 
-    def _is_compound_with_person(self, word: str) -> bool:
+    def _check_compound_with_person(self, word: str) -> bool:
         """Whether the word is a name joined to initials or to another word, or a login without its first initial."""
         personal = self._personal_values
         splits = _split_compound(word)
         for name, rest in splits:
-            is_person = len(name) >= _MIN_DISTINCTIVE_LENGTH and personal.has_word(name) and self._is_person((name,))
+            is_person = len(name) >= _MIN_DISTINCTIVE_LENGTH and personal.has_word(name) and self._is_person_word(name)
             if is_person and (len(rest) <= _MAX_INITIALS or personal.has_word(rest) or is_word(rest)):
                 return True
         return bool(splits) and any(personal.has_value((initial + word,)) for initial in ascii_lowercase)
@@ -367,7 +374,7 @@ class Vocabulary:
 
     # Evidence that a word belongs to the API
 
-    def _is_api_word(self, word: str) -> bool:
+    def _check_api_word(self, word: str) -> bool:
         return word.isdigit() or is_interface_word(word) or singular(word) in self._record_kinds
 
     @cached_property
@@ -404,13 +411,19 @@ class Vocabulary:
     def _script_words(self) -> frozenset[str]:
         return frozenset().union(*map(_ALPHANUMERIC_RUN.findall, self._scripts))
 
+    def _may_be_in_scripts(self, text: str) -> bool:
+        """Whether it is worth searching the scripts for the text's runs of letters and digits."""
+        if not self._scripts:
+            return False
+        self._script_searches += 1
+        uses_index = self._script_searches > _SEARCHES_BEFORE_INDEX
+        return not uses_index or self._script_words.issuperset(_ALPHANUMERIC_RUN.findall(text))
+
     def _count_uses_in_scripts(self, text: str) -> int:
         """Count the uses of the text as a whole word, up to the highest count that matters."""
         if len(text) < (_MIN_DISTINCTIVE_LENGTH if text.isascii() else _MIN_NON_LATIN_LENGTH):
             return 0  # minified code contains every short name
-        self._script_searches += 1
-        uses_index = self._script_searches > _SEARCHES_BEFORE_INDEX
-        if uses_index and not self._script_words.issuperset(_ALPHANUMERIC_RUN.findall(text)):
+        if not self._may_be_in_scripts(text):
             return 0
         escaped = re.escape(text)
         # The text comes before the look-behind, because a pattern that starts with a literal is much faster.

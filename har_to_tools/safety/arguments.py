@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, Literal
 
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.safety.names import translate_name
 from har_to_tools.safety.write_evidence import is_enabled
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.glossary import part_of_speech
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.splitting import looks_like_identifier, singular, split_words, wordset
@@ -102,7 +102,7 @@ def is_flag(key: str, value: object) -> bool:
     return str(value).lower() in _BOOLEAN_VALUES and _NUMBER_WORDS.isdisjoint(key_words(key)[-1:])
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def key_words(key: str) -> tuple[str, ...]:
     """The words of a key, in English and in the singular. A word that we do not know gives an empty string."""
 
@@ -112,7 +112,7 @@ def key_words(key: str) -> tuple[str, ...]:
     return tuple(min(map(singular, terms), key=prefer_role_words, default="") for terms in translate_name(key))
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def role_of(key: str) -> Role:
     """What the argument with this key is for."""
     if is_csrf_name(key) or is_signature_key(key) or key.lower() in _TOKEN_KEYS or re.fullmatch("[0-9a-f]{32}", key):

@@ -2,10 +2,10 @@
 
 import re
 from enum import IntEnum
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.glossary import meanings, part_of_speech, translate
 from har_to_tools.words.lexicon import is_common_word, is_software_noun
 from har_to_tools.words.splitting import is_plural, singular, split_words, wordset
@@ -80,7 +80,7 @@ class NameMeaning(NamedTuple):
     word: str = ""
 
 
-@lru_cache(maxsize=16384)
+@name_cache
 def classify_name(name: str) -> NameMeaning:
     """Classify a path segment, the name of a call, or a command."""
     words = _join_compound_noun(verb_words(name)) if name.isascii() else ()
@@ -272,7 +272,7 @@ def may_be_verb(word: str) -> bool:
     return word in WRITE_VERBS or word in POSSIBLE_WRITE_VERBS or part_of_speech(word) not in ("noun", "other", "")
 
 
-@lru_cache(maxsize=16384)
+@name_cache
 def translate_name(name: str) -> tuple[frozenset[str], ...]:
     """The possible English meanings of each word of a name. A word that we do not know gives an empty set."""
     translations: list[frozenset[str]] = []

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 from har_to_tools.catalog.model import PATH_PARAMETER, Operation
 from har_to_tools.har.bodies import JSON, pairs_to_dict
@@ -17,6 +17,7 @@ from har_to_tools.safety.classify import classify
 from har_to_tools.safety.names import NameKind, classify_name, translate_name
 from har_to_tools.safety.urls import ID_SEGMENT, names_a_record
 from har_to_tools.safety.verdict import Effect, Grade, Verdict
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.splitting import split_words, wordset
 from har_to_tools.words.verbs import DESTRUCTIVE_VERBS, READ_VERBS, has_destructive_verb, verb_words, write_verb
 
@@ -64,8 +65,7 @@ class CrawlNotes:
         self.action_values |= other.action_values
 
 
-@dataclass(frozen=True)
-class RecordedOperation:
+class RecordedOperation(NamedTuple):
     """Everything that a recording shows about the effect of one operation."""
 
     method: str
@@ -200,6 +200,7 @@ def is_destructive(method: str, names: Iterable[str]) -> bool:
     return method == "DELETE" or any(map(_is_destructive_name, names))
 
 
+@name_cache
 def _is_destructive_name(name: str) -> bool:
     if has_destructive_verb(verb_words(name)):
         return True

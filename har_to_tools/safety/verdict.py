@@ -71,7 +71,12 @@ class Verdict(NamedTuple):
 
 def most_restrictive(verdicts: Iterable[Verdict]) -> Verdict:
     """The most restrictive of the verdicts; the first, if several are equally restrictive."""
-    return max(verdicts, key=lambda verdict: (verdict.grade, not verdict.may_filter, verdict.may_add))
+    first, *others = verdicts
+    return max(first, *others, key=_restrictiveness) if others else first
+
+
+def _restrictiveness(verdict: Verdict) -> tuple[Grade, bool, bool]:
+    return verdict.grade, not verdict.may_filter, verdict.may_add
 
 
 def least_restrictive(*verdicts: Verdict) -> Verdict:

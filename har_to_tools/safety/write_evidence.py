@@ -5,7 +5,6 @@ Each piece of evidence is a `Verdict`. It can make the grade of a request worse,
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any
 
 from har_to_tools.har.bodies import Opaque, parse_json
@@ -14,6 +13,7 @@ from har_to_tools.protocols.override import OVERRIDE_HEADERS, OVERRIDE_KEYS
 from har_to_tools.safety.names import NameKind, NameMeaning, classify_name, translate_name
 from har_to_tools.safety.statements import evidence_in_statement
 from har_to_tools.safety.verdict import Grade, Verdict, most_restrictive
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.splitting import looks_like_identifier, wordset
 from har_to_tools.words.verbs import DESTRUCTIVE_VERBS, POSSIBLE_WRITE_VERBS, SIGN_OUT_VERBS, verb_words, write_verb
 
@@ -110,6 +110,7 @@ def is_enabled(value: Any) -> bool:
     return bool(value) and str(value).lower() not in _FALSE_VALUES
 
 
+@name_cache
 def _translate_key(key: str) -> tuple[frozenset[str], ...]:
     """The meanings of each word, and the word itself: an abbreviation such as `oper` may also be a foreign word."""
     words, translations = verb_words(key), translate_name(key)
@@ -147,7 +148,7 @@ def _evidence_in_field(key: str, value: Any, depth: int, *, in_url: bool = False
             yield evidence
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def _evidence_in_flag(key: str, in_url: bool) -> Verdict | None:
     """The evidence in a key that asks for a write if it is enabled: `save=1`, `markAsRead`, `?loeschen=5`."""
     translations = _translate_key(key)
@@ -194,7 +195,7 @@ def _evidence_in_text(key: str, text: str, is_deep: bool, in_url: bool) -> Verdi
     return _evidence_in_value(key, text, in_url)
 
 
-_cached_evidence_in_text = lru_cache(maxsize=16384)(_evidence_in_text)
+_cached_evidence_in_text = name_cache(_evidence_in_text)
 
 
 def _evidence_in_value(key: str, text: str, in_url: bool) -> Verdict | None:

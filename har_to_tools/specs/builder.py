@@ -128,7 +128,7 @@ def build_operation(
     )
     if not (operation.name and summary and tag):
         derived = derive_names(operation)
-        operation.name = operation.name or derived.names[0]
+        operation.name = operation.name or next(derived.names())
         operation.summary = summary or derived.summary
         operation.tag = tag or derived.tag
     return operation
@@ -164,7 +164,7 @@ def assign_unique_names(operations: Iterable[Operation], taken: set[str]) -> Non
     for operation in operations:
         name = operation.name
         if name in taken:
-            alternatives = derive_names(operation).names[:-1]
+            *alternatives, _ = derive_names(operation).names()
             name = next((alternative for alternative in alternatives if alternative not in taken), name)
         operation.name = claim_unique_name(name, taken)
 

@@ -238,8 +238,9 @@ def _input_headers(operation: Any) -> list[Any]:
 def _login_header_tags(header: Any) -> list[str]:
     """For a header that takes credentials, return the tags of the header, the username and the password."""
     fields = [field for _, field in getattr(header.type, "elements", ()) if isinstance(field, xsd.Element)]
-    passwords = [field for field in fields if is_password_name(field.name)]
-    usernames = [field for field in fields if field not in passwords and _USERNAME_WORDS & set(split_words(field.name))]
+    passwords = [field for field in fields if is_password_name(field.name or "")]
+    others = (field for field in fields if field not in passwords)
+    usernames = [field for field in others if _USERNAME_WORDS & set(split_words(field.name or ""))]
     if not usernames or not passwords:
         return []
     return [str(header.qname), str(usernames[0].qname), str(passwords[0].qname)]

@@ -1,7 +1,6 @@
 """What a field's name says about its values."""
 
-from functools import lru_cache
-
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.sensitive import is_personal_name, is_secret_name
 from har_to_tools.words.splitting import singular, split_words, wordset
 
@@ -18,18 +17,20 @@ _SENSITIVE_WORDS = wordset("marital blood health disability visa ethnic ethnicit
 PAGING_WORDS = wordset("page limit offset size sort order cursor skip take per start length direction dir count")
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def singular_words(name: str) -> tuple[str, ...]:
     """The words of a name in the singular: `dagRuns` gives dag, run."""
-    return tuple(singular(word) for word in split_words(name))
+    return tuple(map(singular, split_words(name)))
 
 
+@name_cache
 def is_id_name(name: str) -> bool:
     """Whether the field may identify a record: `userId`, `sku`, `login`."""
     words = singular_words(name)
     return bool(words) and words[-1] in _ID_WORDS
 
 
+@name_cache
 def is_envelope_name(name: str) -> bool:
     """Whether the field only wraps the real data: `data`, `items`, `resultList`."""
     return _ENVELOPE_WORDS.issuperset(singular_words(name))
@@ -40,6 +41,7 @@ def is_private_name(name: str) -> bool:
     return is_secret_name(name) or is_personal_name(name)
 
 
+@name_cache
 def is_category_name(name: str) -> bool:
     """Whether the field holds one of a few fixed values that are safe to publish: `status`, `sortDirection`."""
     words = singular_words(name)

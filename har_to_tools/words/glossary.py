@@ -5,8 +5,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
+from itertools import repeat
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
+
+from har_to_tools.words.caching import name_cache
 
 PartOfSpeech = Literal["verb", "mostly verb", "mostly noun", "noun", "other", ""]
 
@@ -156,13 +159,13 @@ def match_phrases(normalised: str, look_up: Callable[[str], frozenset[str]]) -> 
     yield from unknown_words(matched_until, len(normalised))
 
 
-@lru_cache(maxsize=16384)
+@name_cache
 def _cached_meanings(text: str) -> frozenset[str]:
     normalised = normalise_text(text)
     return _look_up(normalised) or _look_up(without_ending(normalised))
 
 
-@lru_cache(maxsize=16384)
+@name_cache
 def _cached_translate(text: str) -> tuple[frozenset[str], ...]:
     return tuple(match_phrases(normalise_text(text), _look_up))
 
@@ -188,6 +191,5 @@ def _load_table(name: str) -> dict[str, str]:
     table: dict[str, str] = {}
     for line in (_DATA / f"{name}.tsv").read_text(encoding="utf-8").splitlines():
         value, *words = line.split("\t")
-        for word in words:
-            table[word] = value
+        table.update(zip(words, repeat(value)))
     return table

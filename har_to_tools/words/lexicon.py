@@ -1,7 +1,6 @@
 """Words that programmers put in paths and on buttons, as opposed to words that users type."""
 
-from functools import lru_cache
-
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.splitting import is_version, singular, split_words, wordset
 from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, READ_NOUNS, READ_VERBS, READ_VERBS_WITH_OBJECT, WRITE_VERBS
 
@@ -61,19 +60,19 @@ _SOFTWARE_NOUNS = wordset(
 _COMMON_WORDS = RESERVED_WORDS | _SOFTWARE_NOUNS | _API_PREFIXES | PERSON_NOUNS
 
 
-@lru_cache(maxsize=4096)
+@name_cache
 def is_api_prefix(segment: str) -> bool:
     """Whether the path segment only says where the API is: `api`, `rest`, `v2`."""
     return not segment or segment.lower() in _API_PREFIXES or is_version(segment)
 
 
-@lru_cache(maxsize=4096)
+@name_cache
 def is_reserved(segment: str) -> bool:
     """Whether the segment is a name that APIs reserve, and so not an id: `me`, `search`, `by-name`, `importErrors`."""
     words = split_words(segment)
     if not words or segment.startswith(("_", "$", "@")):
         return True
-    return words[0] in RESERVED_WORDS and all(is_common_word(word) for word in words[1:])
+    return words[0] in RESERVED_WORDS and all(map(is_common_word, words[1:]))
 
 
 def is_software_noun(word: str) -> bool:
@@ -81,11 +80,13 @@ def is_software_noun(word: str) -> bool:
     return word in _SOFTWARE_NOUNS
 
 
+@name_cache
 def is_common_word(word: str) -> bool:
     """Whether the word, or its singular, is in one of this module's lists."""
     return word in _COMMON_WORDS or singular(word) in _COMMON_WORDS
 
 
+@name_cache
 def has_only_common_words(name: str) -> bool:
     """Whether every word of the name is a common word."""
     return all(map(is_common_word, split_words(name)))

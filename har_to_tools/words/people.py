@@ -1,9 +1,9 @@
 """Recognise a person's name when nothing else in a recording marks it as one."""
 
 import re
-from functools import lru_cache
 from itertools import pairwise
 
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.dictionary import is_interface_word, is_listed, is_word
 from har_to_tools.words.lexicon import is_common_word
 from har_to_tools.words.spelling import UNSPACED_SCRIPT, plain_words
@@ -20,7 +20,7 @@ _MIN_JOINED_NAME_LENGTH = 7  # of two names, or an initial and a name, that are 
 _MIN_JOINED_PART_LENGTH = 4
 
 
-@lru_cache(maxsize=32768)
+@name_cache
 def names_a_person(text: str) -> bool:
     """Whether the text has a person's name in it.
 
@@ -78,7 +78,7 @@ def _is_full_name(first: str, last: str) -> bool:
     return _is_surname(first) and _is_given_name(last) and may_be_person_name(first) and may_be_person_name(last)
 
 
-@lru_cache(maxsize=32768)
+@name_cache
 def _is_name_in_one_word(word: str) -> bool:
     """Whether the word is a full name, or an initial and a surname, without a separator."""
     if not _MIN_NAME_LENGTH <= len(word) <= _MAX_NAME_LENGTH or word.isdigit() or is_listed(word, "words"):

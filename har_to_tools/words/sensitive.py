@@ -1,8 +1,8 @@
 """Tell by a field's name whether it holds a credential or personal data."""
 
 import re
-from functools import lru_cache
 
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.glossary import meanings, part_of_speech
 from har_to_tools.words.lexicon import is_common_word
 from har_to_tools.words.spelling import plain_words
@@ -37,9 +37,10 @@ _QUERY_CLAUSE_WORDS = wordset("order sort group count filter search split partit
 _PERSON_NAME_QUALIFIERS = wordset(
     "first last full given family middle nick user customer contact member employee person"
 )
+_NO_TERMS: frozenset[str] = frozenset()
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def foreign_meanings(name: str) -> frozenset[str]:
     """The English meanings of a foreign name, or else of its last word. Empty for an English name.
 
@@ -47,14 +48,14 @@ def foreign_meanings(name: str) -> frozenset[str]:
     """
     words = plain_words(name)
     if not words or is_common_word(words[-1]) or (len(words[-1]) < 4 and words[-1].isascii()):
-        return frozenset()
+        return _NO_TERMS
     if part_of_speech(singular(words[-1])) and len(words) < 3:
-        return frozenset()
+        return _NO_TERMS
     terms = meanings(" ".join(words[-3:])) or meanings(name) or meanings(words[-1])
     return frozenset(map(singular, terms))
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def is_password_name(name: str) -> bool:
     words = split_words(name)
     if not _PASSWORD_WORDS.isdisjoint(words):
@@ -62,15 +63,15 @@ def is_password_name(name: str) -> bool:
     return "password" in foreign_meanings(name)
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def is_csrf_name(name: str) -> bool:
     return _CSRF_NAME.search(name) is not None and "breadcrumb" not in name.lower()
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def is_secret_name(name: str) -> bool:
     """Whether the field holds a credential of any kind: a password, a token, a key or a session id."""
-    words = tuple(singular(word) for word in split_words(name))
+    words = tuple(map(singular, split_words(name)))
     if not words:
         return False
     if words[-2:] in (("session", "id"), ("code", "verifier")) or words[-1] in ("session", "auth"):
@@ -82,10 +83,10 @@ def is_secret_name(name: str) -> bool:
     return is_password_name(name) or is_csrf_name(name) or not _SECRET_WORDS.isdisjoint(words)
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def is_personal_name(name: str) -> bool:
     """Whether the field holds data about a person, such as a name, an address or a phone number."""
-    words = tuple(singular(word) for word in split_words(name))
+    words = tuple(map(singular, split_words(name)))
     names_who_did_it = words[-1:] == ("by",) and _QUERY_CLAUSE_WORDS.isdisjoint(
         words
     )  # `created_by`, but not `order_by`
@@ -93,4 +94,5 @@ def is_personal_name(name: str) -> bool:
         return True
     if words[-1:] in (("name",), ("nm",)):
         return not _PERSON_NAME_QUALIFIERS.isdisjoint(words)
-    return not foreign_meanings(name).isdisjoint(_PERSONAL_WORDS | {"user"})
+    terms = foreign_meanings(name)
+    return "user" in terms or not terms.isdisjoint(_PERSONAL_WORDS)

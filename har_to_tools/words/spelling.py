@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 
 from anyascii import anyascii
+
+from har_to_tools.words.caching import name_cache
 
 # A character of a script that is not split into words here: Thai, Lao, Chinese, Japanese or Korean.
 UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]")
@@ -48,7 +49,7 @@ def plain_text(text: str) -> str:
     return " ".join(_WORD.split(composed.translate(_PLAIN_LETTERS))).casefold()
 
 
-@lru_cache(maxsize=32768)
+@name_cache
 def plain_words(text: str) -> tuple[str, ...]:
     """The words of `plain_text`: `GrünwaldB2` gives grunwald, b, 2."""
     return tuple(plain_text(text).split())

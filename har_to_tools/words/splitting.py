@@ -1,9 +1,10 @@
 """Split names into words, inflect those words, and tell identifiers from names."""
 
 import re
-from functools import lru_cache
 
 import inflection
+
+from har_to_tools.words.caching import name_cache
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+")
 _HANDLER_SUFFIX = re.compile(r"\.(do|action|json|xml|php|aspx?|ashx|asmx|svc|jsp|cgi|html?|ajax|dwr)$", re.I)
@@ -29,6 +30,7 @@ _IDENTIFIER = re.compile(
 CODE_STYLE_NAME = re.compile(r"^[a-z]+[A-Z]|\.(do|php|aspx?|jsp|action|cgi|svc|ashx)$")
 _LONG_ALPHANUMERIC_RUN = re.compile(r"[A-Za-z0-9]{10,}")
 _SCREEN_CODE = re.compile(r"[A-Za-z_]{2,}\d+[A-Za-z_]*\d*")
+_BEFORE_NUMBER = re.compile(r"_(?=\d)")
 _VERSION = re.compile(r"v\d+(?:[._]\d+)*(?:(?:alpha|beta)\d*)?", re.I)
 
 
@@ -37,18 +39,19 @@ def wordset(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-@lru_cache(maxsize=16384)
+@name_cache
 def split_words(name: str) -> tuple[str, ...]:
     """The words of a name in lower case: `getHTTPLogs_v2` gives get, http, logs, v, 2."""
-    return tuple(word.lower() for word in _WORD.findall(name))
+    return tuple(map(str.lower, _WORD.findall(name)))
 
 
+@name_cache
 def without_handler_suffix(segment: str) -> str:
     """Remove a file extension and any `;` parameters: `selectDeptList.do` gives `selectDeptList`."""
     return _HANDLER_SUFFIX.sub("", segment.partition(";")[0])
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def singular(word: str) -> str:
     if word in _UNINFLECTED_WORDS or word.endswith(("ss", "sis")) or len(word) < 3:
         return word
@@ -57,6 +60,7 @@ def singular(word: str) -> str:
     return inflection.singularize(word) if word.endswith("s") or word in ("people", "children") else word
 
 
+@name_cache
 def plural(word: str) -> str:
     return word if word in _UNINFLECTED_WORDS or not word.isascii() else inflection.pluralize(word)
 
@@ -65,7 +69,7 @@ def is_plural(word: str) -> bool:
     return singular(word) != word
 
 
-@lru_cache(maxsize=4096)
+@name_cache
 def is_version(segment: str) -> bool:
     """Whether the path segment is an API version: `v2`, `v1beta1`."""
     return _VERSION.fullmatch(segment) is not None
@@ -82,7 +86,7 @@ def looks_random(text: str) -> bool:
     return False
 
 
-@lru_cache(maxsize=16384)
+@name_cache
 def looks_like_identifier(text: str) -> bool:
     """Whether the form alone shows that this is a value, and not a name that a programmer chose."""
     if text.isdigit():
@@ -93,9 +97,10 @@ def looks_like_identifier(text: str) -> bool:
     return _IDENTIFIER.fullmatch(text) is not None or looks_random(text)
 
 
+@name_cache
 def snake_case(name: str) -> str:
-    return re.sub(r"_(\d)", r"\1", "_".join(split_words(name)))
+    return _BEFORE_NUMBER.sub("", "_".join(split_words(name)))
 
 
 def pascal_case(name: str) -> str:
-    return "".join(word.capitalize() for word in split_words(name))
+    return "".join(map(str.capitalize, split_words(name)))

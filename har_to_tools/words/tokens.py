@@ -6,8 +6,9 @@ model, it can save n bits on at most one random text in 2**n.
 
 import math
 import re
-from functools import cache, lru_cache
+from functools import cache
 
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.dictionary import DATA, is_listed
 from har_to_tools.words.lexicon import is_common_word
 
@@ -43,7 +44,7 @@ _ZERO_COST = ord("0") // _STEPS_PER_BIT
 _LETTER_COUNT = 26
 
 
-@lru_cache(maxsize=32768)
+@name_cache
 def contains_token(text: str) -> bool:
     """Whether some part of the text is more like a key, hash or random id than like words."""
     return any(map(_is_token, _CANDIDATE.findall(text)))
@@ -99,7 +100,7 @@ def _alphabet_size(run: str) -> int:
     return 36 if re.search("[0189]", run) else 32  # base32 lacks these digits
 
 
-@lru_cache(maxsize=32768)
+@name_cache
 def _part_cost(part: str) -> float:
     """The bits that one word or number needs."""
     if part.isdigit():

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.splitting import is_plural, split_words, wordset
 
 DESTRUCTIVE_VERBS = wordset(
@@ -107,7 +107,7 @@ _SAVED_SEARCH_NOUNS = wordset("history log preset presets setting settings prefe
 _MARK_AS_READ_WORDS = wordset("all notification notifications message messages receipt receipts status state flag")
 
 
-@lru_cache(maxsize=16384)
+@name_cache
 def verb_words(name: str) -> tuple[str, ...]:
     """The words of a name, with `log_out` joined and `deleteuser` split."""
     words: list[str] = []

@@ -1,8 +1,9 @@
 """The values that never varied in a route, and what the rest of the recording shows about each."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from har_to_tools.catalog.model import Operation, SignIn
@@ -11,7 +12,7 @@ from har_to_tools.infer.common_values import Position
 from har_to_tools.infer.constants.roles import Role, is_context_name, role_of
 from har_to_tools.infer.constants.tenants import find_tenants, names_a_record
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.occurrences import resource_words
+from har_to_tools.infer.occurrences import request_shapes, resource_words
 from har_to_tools.infer.operations.arguments import FIXED_HEADER_VALUES, is_cache_buster
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.paths.segments import PARAMETER
@@ -25,36 +26,24 @@ VERSION_NUMBER = re.compile(
 )
 
 
-class Candidate(NamedTuple):
+class Candidate:
     """A value that every request of a route had."""
 
-    route: Route
-    operation: Operation
-    position: Position
-    value: Any
+    __slots__ = ("is_in_context", "location", "name", "operation", "position", "role", "route", "text", "value")
 
-    @property
-    def location(self) -> str:
-        return self.position[0]
-
-    @property
-    def name(self) -> str:
-        return self.position[-1]
-
-    @property
-    def text(self) -> str:
-        """The value as a query would have it, so that it compares equal to the same value in a JSON body."""
-        return str(self.value).lower() if isinstance(self.value, bool) else str(self.value)
-
-    @property
-    def role(self) -> Role:
+    def __init__(self, route: Route, operation: Operation, position: Position, value: Any) -> None:
+        self.route = route
+        self.operation = operation
+        self.position = position
+        self.value = value
+        self.location, self.name = position[0], position[-1]
+        # The value as a query would have it, so that it compares equal to the same value in a JSON body.
+        self.text = str(value).lower() if isinstance(value, bool) else str(value)
+        self.is_in_context = any(map(is_context_name, position[1:-1]))
         if self.location == "header" and self.name.endswith("version") and VERSION_NUMBER.fullmatch(self.text):
-            return Role.API_VERSION  # whatever comes before it, as in `Stripe-Version`
-        return role_of(self.name)
-
-    @property
-    def is_in_context(self) -> bool:
-        return any(map(is_context_name, self.position[1:-1]))
+            self.role = Role.API_VERSION  # whatever comes before it, as in `Stripe-Version`
+        else:
+            self.role = role_of(self.name)
 
     @property
     def subject(self) -> tuple[object, ...]:
@@ -86,12 +75,13 @@ class Candidates:
             operation.origin for operation in operations.values() if not self.is_sign_in(operation)
         )
         self.by_route = {route: self._list_candidates(route) for route in operations}
-        self._by_subject: dict[object, list[Candidate]] = {}
+        self._by_subject: defaultdict[object, defaultdict[str, list[Candidate]]] = defaultdict(
+            partial(defaultdict, list)
+        )
         for candidates in self.by_route.values():
             for candidate in candidates:
-                self._by_subject.setdefault(candidate.subject, []).append(candidate)
+                self._by_subject[candidate.subject][candidate.text].append(candidate)
         self._context_count = sum(any(other.is_in_context for other in others) for others in self.by_route.values())
-        self._resources = {self._resource_of(route) for route in operations}
         self._agreements: dict[object, Agreement] = {}
         self._varied: dict[object, bool] = {}
 
@@ -117,7 +107,7 @@ class Candidates:
     def agreement(self, candidate: Candidate) -> Agreement:
         key = candidate.subject, candidate.text
         if key not in self._agreements:
-            peers = [other for other in self._by_subject[candidate.subject] if other.text == candidate.text]
+            peers = self._by_subject[candidate.subject][candidate.text]
             self._agreements[key] = Agreement(
                 routes=len(peers),
                 resources=len({self._resource_of(peer.route) for peer in peers}),
@@ -131,6 +121,10 @@ class Candidates:
         indexes = [index for index, segment in enumerate(route.segments) if segment == PARAMETER]
         end = next(iter(indexes[len(self.tenants.get(route, ())) :]), None)
         return resource_words(route.endpoint, route.segments[:end])
+
+    @cached_property
+    def _resources(self) -> set[tuple[str, ...]]:
+        return set(map(self._resource_of, self._operations))
 
     def is_resource(self, name: str) -> bool:
         """Whether the API has routes for records of this name."""
@@ -151,15 +145,23 @@ class Candidates:
         if key not in self._varied:
             found = [
                 {str(value) for value in shape.values}
-                for route in self._operations
-                for location in (("header",) if candidate.location == "header" else ("query", "body"))
-                for root in shapes_in(route.endpoint, location)
+                for root in self._roots_with_field.get((candidate.location == "header", candidate.name), ())
                 if (shape := _find_field(root, candidate.position[1:]))
             ]
             if not within_a_route:
-                found = [set().union(*found), {other.text for other in self._by_subject[candidate.subject]}]
+                found = [set().union(*found), set(self._by_subject[candidate.subject])]
             self._varied[key] = any(len(values) > 1 for values in found)
         return self._varied[key]
+
+    @cached_property
+    def _roots_with_field(self) -> dict[tuple[bool, str], list[Shape]]:
+        """The requests' shapes, by whether they are headers and by the name of each field within them."""
+        index = defaultdict(list)
+        for route in self._operations:
+            for root in request_shapes(route.endpoint):
+                for name in {shape.name for shape in root.all_shapes()}:
+                    index[root is route.endpoint.headers, name].append(root)
+        return index
 
     def is_record_field(self, candidate: Candidate, *, anywhere: bool) -> bool:
         """Whether the records that the route returns have a field of that name, or any response at all has."""

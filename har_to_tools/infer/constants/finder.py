@@ -72,6 +72,7 @@ class _Finder:
         self._responses = responses
         self._vocabulary = vocabulary
         self._candidates = Candidates(operations, sign_in, responses)
+        self._listed_tenants: dict[tuple[str, str], bool] = {}
 
     def constants_of(self, route: Route) -> list[Constant]:
         values: dict[tuple[str, str], Any] = {}
@@ -98,14 +99,18 @@ class _Finder:
         for position in folded:
             for shape in shapes_in(route.endpoint, position[0]):
                 _remove_field(shape, position[1:])
+        if not values:
+            return []
         constants = (Constant(cast(Any, location), name, values[location, name]) for location, name in sorted(values))
         return [constant.as_private(constant.value) if constant.key in private else constant for constant in constants]
 
     def _is_constant(self, candidate: Candidate) -> bool:
         if candidate.location == "header" and candidate.name in ("accept", "content-type"):
             return _SPECIFIC_MEDIA.match(candidate.value) is not None and "boundary=" not in candidate.value
-        if not self._may_be_constant(candidate):
-            return False
+        # The search for credentials is slow, so it comes last.
+        return _may_be_constant(candidate) and self._has_evidence(candidate) and not self._may_be_credential(candidate)
+
+    def _has_evidence(self, candidate: Candidate) -> bool:
         if self._candidates.is_sign_in(candidate.operation) and candidate.location != "header":
             return self._is_sign_in_constant(candidate)
         if candidate.is_in_context:
@@ -125,22 +130,13 @@ class _Finder:
             return self._is_setting(candidate)
         return candidate.role in (Role.OTHER, Role.CATEGORY) and self._is_unnamed_setting(candidate)
 
-    def _may_be_constant(self, candidate: Candidate) -> bool:
-        """Whether it is none of these: a credential, a search or a page, a date, or something that was typed."""
-        roles = set(map(role_of, candidate.position[1:]))
+    def _may_be_credential(self, candidate: Candidate) -> bool:
         text = candidate.text
-        if Role.SECRET in roles or Role.CHOICE in roles or candidate.value in ("", [], *MISSING_VALUES):
-            return False
-        texts = (*candidate.position, *(str(value) for _, value in leaves(candidate.value)))
-        if not all(map(str.isprintable, texts)) or self._may_be_password(candidate):
-            return False
-        if is_typed(text, is_held=False) or "\ufffd" in text or self._vocabulary.is_credential(text):
-            return False
-        if _MOMENT.fullmatch(text) and candidate.role not in (Role.API_VERSION, Role.VERSION, Role.TENANT):
-            return False
+        if self._may_be_password(candidate) or self._vocabulary.is_credential(text):
+            return True
         # Any other random text may be a credential under a name that we do not know.
         names_app = candidate.role is Role.TENANT or _is_client_id(candidate.name)
-        return names_app or not contains_token(text) or (candidate.role is Role.ID and bool(UUID.fullmatch(text)))
+        return not names_app and contains_token(text) and not (candidate.role is Role.ID and UUID.fullmatch(text))
 
     def _may_be_password(self, candidate: Candidate) -> bool:
         """Whether a header may hold a credential that is not random, under a name that does not say so."""
@@ -195,16 +191,24 @@ class _Finder:
             return not self._candidates.has_varied(candidate)
         if len(candidate.position) > 2 or (noun in resource_words(candidate.route.endpoint)):
             return False
-        if any(len(shape.values) > 1 for shape in self._responses.named(candidate.name)):
+        if max(self._responses.named(candidate.name).value_counts, default=0) > 1:
             return False
-        for endpoint, shape in self._responses.holding(candidate.text):
-            if noun in resource_words(endpoint) and len(shape.values) > 1:
-                return False
         # A company or a site is just as often a filter, or a field of a record.
         is_plain = noun in ("tenant", "realm", "mandant")
         if not self._candidates.is_app_wide(candidate, 1 if is_plain else _MIN_RESOURCES):
             return False
-        return self._candidates.agreement(candidate).has_read and not self._may_be_target(candidate)
+        if not self._candidates.agreement(candidate).has_read or self._may_be_target(candidate):
+            return False
+        return not self._is_listed_with_others(candidate.text, noun)
+
+    def _is_listed_with_others(self, tenant: str, noun: str) -> bool:
+        """Whether a response about tenants has this one among several."""
+        if (tenant, noun) not in self._listed_tenants:
+            self._listed_tenants[tenant, noun] = any(
+                len(shape.values) > 1 and noun in resource_words(endpoint)
+                for endpoint, shape in self._responses.holding(tenant)
+            )
+        return self._listed_tenants[tenant, noun]
 
     def _may_be_target(self, candidate: Candidate) -> bool:
         return may_act_on_whole(
@@ -236,11 +240,10 @@ class _Finder:
         """Whether a parameter or field with the name of a setting is one, and not a record's field or a filter."""
         role, operation, agreement = candidate.role, candidate.operation, self._candidates.agreement(candidate)
         if role is Role.API_VERSION:  # a record, such as a webhook, may have one of its own
-            fields = self._responses.named(candidate.name) if candidate.location == "body" else []
-            return (
-                all(candidate.value in field.values and len(field.values) == 1 for field in fields)
-                or agreement.has_read
-            )
+            fields = self._responses.named(candidate.name)
+            if candidate.location != "body" or not fields or agreement.has_read:
+                return True
+            return fields.value_counts == {1} and fields.values == {candidate.value}
         if role is Role.MODE and agreement.has_sign_in:
             return True
         reads = operation.effect == "read"
@@ -326,6 +329,19 @@ class _Finder:
         if role is Role.OTHER and (text.istitle() or self._responses.holding(text)):
             return False
         return is_short_code or all(word.isdigit() or is_interface_word(word) for word in plain_words(text))
+
+
+def _may_be_constant(candidate: Candidate) -> bool:
+    """Whether it is none of these: a secret's field, a search or a page, a date, or something that was typed."""
+    roles, text = list(map(role_of, candidate.position[1:])), candidate.text
+    if Role.SECRET in roles or Role.CHOICE in roles or candidate.value in ("", [], *MISSING_VALUES):
+        return False
+    values = candidate.value if isinstance(candidate.value, list) else [candidate.value]
+    if not "".join((*candidate.position, *map(str, values))).isprintable():
+        return False
+    if is_typed(text, is_held=False) or "\ufffd" in text:
+        return False
+    return not _MOMENT.fullmatch(text) or candidate.role in (Role.API_VERSION, Role.VERSION, Role.TENANT)
 
 
 def _is_client_id(name: str) -> bool:

@@ -39,11 +39,13 @@ def find_grid(endpoint: Endpoint, operation: Operation, responses: ResponseField
         return {}
 
     def is_response_field(name: str) -> bool:
-        return bool(responses.named(name.rpartition(".")[2], endpoint))
+        return responses.is_returned(name.rpartition(".")[2], endpoint)
 
     agreed = None
     for request, call in endpoint.kept_requests:
         body = call.arguments if isinstance(call.arguments, dict) else {}
+        if not body and not request.query:
+            return {}
         found = {
             (location, name): value
             for location, fields in (("query", pairs_to_dict(request.query)), ("body", body))

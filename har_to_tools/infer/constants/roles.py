@@ -2,8 +2,8 @@
 
 import re
 from enum import Enum, auto
-from functools import lru_cache
 
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.fields import PAGING_WORDS, is_category_name, is_id_name, singular_words
 from har_to_tools.words.lexicon import ORGANISATION_NOUNS
 from har_to_tools.words.sensitive import foreign_meanings, is_personal_name, is_secret_name
@@ -43,7 +43,7 @@ _CONTEXT_WORDS = wordset("context ctx")
 _WORD_LIKE = re.compile(r"[A-Za-z][A-Za-z0-9_.:/+=,; -]{0,79}")
 
 
-@lru_cache(maxsize=8192)
+@name_cache
 def role_of(name: str) -> Role:
     words = singular_words(name)
     if is_secret_name(name):
@@ -85,6 +85,7 @@ def tenant_noun(name: str) -> str:
     return words[-1] if words and words[-1] in _TENANT_NOUNS else ""
 
 
+@name_cache
 def is_context_name(name: str) -> bool:
     """Whether an object under this name says who is calling, and is not what the call is about."""
     return not _CONTEXT_WORDS.isdisjoint(split_words(name)[-1:])

@@ -26,6 +26,8 @@ def find_tenants(operations: Mapping[Route, Operation], responses: ResponseField
     """Return the value of each such parameter, by route and name."""
     uses_by_prefix: dict[tuple[str, tuple[str, ...]], list[_Use]] = {}
     for route in operations:
+        if not route.parameters:
+            continue
         indexes = [index for index, segment in enumerate(route.segments) if segment == PARAMETER]
         for index, parameter in zip(indexes, route.parameters, strict=False):
             key = route.endpoint.origin, route.segments[:index]
@@ -33,13 +35,17 @@ def find_tenants(operations: Mapping[Route, Operation], responses: ResponseField
 
     tenants: dict[Route, dict[str, str]] = {}
     for (_, prefix), uses in uses_by_prefix.items():
-        values = list(dict.fromkeys(value for use in uses for value in use.parameter.values))
+        parameters = dict.fromkeys(use.parameter for use in uses)
+        values = list(dict.fromkeys(value for parameter in parameters for value in parameter.values))
         is_build = prefix[-2:] == _BUILD_PREFIX
         if not values or (len(values) > 1 and not is_build) or values[0] in WILDCARDS:
             continue
         if is_build or (_is_tenant(prefix, uses, len(operations)) and _is_only_one(values[0], prefix, responses)):
+            index = len(prefix)
+            gets = (use.route for use in uses if use.route.endpoint.method == "GET")
+            read_names = {name for route in gets for name in route.segments[index + 1 : index + 2]}
             for route, parameter in uses:
-                if operations[route].effect == "read" or _acts_inside(route, operations[route], len(prefix), uses):
+                if operations[route].effect == "read" or _acts_inside(route, operations[route], index, read_names):
                     tenants.setdefault(route, {})[parameter.name] = values[-1]
     return tenants
 
@@ -86,8 +92,11 @@ def _is_only_one(value: str, prefix: tuple[str, ...], responses: ResponseFields)
     return True
 
 
-def _acts_inside(route: Route, operation: Operation, index: int, uses: list[_Use]) -> bool:
-    """Whether a write is about something in the tenant. `DELETE /orgs/{org}` and `/orgs/{org}/close` are about it."""
+def _acts_inside(route: Route, operation: Operation, index: int, read_names: set[str]) -> bool:
+    """Whether a write is about something in the tenant. `DELETE /orgs/{org}` and `/orgs/{org}/close` are about it.
+
+    `read_names` are the segments that follow the tenant in a GET.
+    """
     inner = route.segments[index + 1 :]
     if says_sign_in_or_token(route.endpoint.call.name or "".join(inner[-1:])):
         return True
@@ -95,7 +104,4 @@ def _acts_inside(route: Route, operation: Operation, index: int, uses: list[_Use
         return bool(route.endpoint.call.name) and not tenant_noun("_".join(singular_words(route.endpoint.call.name)))
     if may_act_on_whole(route, operation, filled_in=1):
         return False
-    is_read_too = any(
-        use.route.endpoint.method == "GET" and use.route.segments[index + 1 : index + 2] == inner[:1] for use in uses
-    )
-    return len(inner) > 1 or is_read_too or any(map(is_plural, split_words(inner[0])))
+    return len(inner) > 1 or inner[0] in read_names or any(map(is_plural, split_words(inner[0])))

@@ -8,10 +8,11 @@ from har_to_tools.catalog.schemas import SOURCE
 from har_to_tools.har.bodies import ANY_MEDIA, FORM, JSON, MULTIPART, is_json, is_textual, is_xml
 from har_to_tools.har.typed_values import is_typed
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.paths.routes import WILDCARDS, PathParameter, Route
+from har_to_tools.infer.paths.routes import WILDCARDS, PathParameter
 from har_to_tools.infer.paths.segments import MISSING_VALUES
 from har_to_tools.infer.schemas.shape import Shape, ValueBudget
 from har_to_tools.infer.schemas.writer import SchemaWriter
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.sensitive import is_csrf_name
 from har_to_tools.words.splitting import is_plural, split_words
 
@@ -21,15 +22,11 @@ FIXED_HEADER_VALUES = ("true", "1", "XMLHttpRequest", "fetch")
 _AS_JSON = Encoding(media=JSON)
 
 
-def describe_parameters(route: Route, writer: SchemaWriter) -> list[Parameter]:
-    return [
-        *(_describe_path_parameter(parameter, writer) for parameter in route.parameters),
-        *_describe_query(route.endpoint, writer),
-        *_describe_headers(route.endpoint),
-    ]
+def describe_query_and_headers(endpoint: Endpoint, writer: SchemaWriter) -> list[Parameter]:
+    return _describe_query(endpoint, writer) + _describe_headers(endpoint)
 
 
-def _describe_path_parameter(parameter: PathParameter, writer: SchemaWriter) -> Parameter:
+def describe_path_parameter(parameter: PathParameter, writer: SchemaWriter) -> Parameter:
     if parameter.spans_segments:
         schema: Schema = {"type": "string", "description": "A path, which may contain slashes."}
         return Parameter(parameter.name, "path", schema, required=True, encoding=Encoding(allow_reserved=True))
@@ -47,6 +44,7 @@ def _describe_path_parameter(parameter: PathParameter, writer: SchemaWriter) -> 
     return Parameter(parameter.name, "path", schema, required=True)
 
 
+@name_cache
 def is_cache_buster(name: str) -> bool:
     return _CACHE_BUSTER.fullmatch(name) is not None
 
@@ -75,6 +73,8 @@ def _describe_query(endpoint: Endpoint, writer: SchemaWriter) -> list[Parameter]
 
 def find_documents(root: Shape, names: set[str]) -> dict[str, Shape]:
     """Return those of the named fields that held JSON whenever they held anything."""
+    if not names:
+        return {}
     fields = root.record.properties if root.record else {}
     return {name: fields[name] for name in sorted(names & fields.keys()) if fields[name].values <= {""}}
 
@@ -87,6 +87,8 @@ def _describe_document(shape: Shape, writer: SchemaWriter, *, is_always_json: bo
 
 
 def describe_field_encodings(endpoint: Endpoint) -> dict[str, Encoding]:
+    if not endpoint.json_fields:
+        return {}
     forms = (shape for media, shape in endpoint.bodies.items() if media in (FORM, MULTIPART))
     return {name: _AS_JSON for form in forms for name in find_documents(form, endpoint.json_fields)}
 

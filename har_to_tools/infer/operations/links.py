@@ -1,12 +1,12 @@
 """Find which operation's response supplies the id that another operation takes as an argument."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from heapq import merge
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.occurrences import Occurrence, OccurrencesByValue, resource_words
+from har_to_tools.infer.occurrences import Occurrence, OccurrenceIndex, resource_words
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.schemas.shape import ARRAY_ITEM, MAP_ENTRY, KeyPath, json_pointer
 from har_to_tools.privacy.vocabulary import Vocabulary
@@ -20,10 +20,10 @@ _MAX_VALUES_PER_ARGUMENT = 16
 _MIN_UNIQUE_ID_LENGTH = 8  # a shorter id may match by chance
 _BASE_SCORE = 6
 _MAX_SCORE_GAP = 2  # how far below the best source another one may score
+_rank_of = attrgetter("rank")
 
 
-@dataclass(frozen=True)
-class IdArgument:
+class IdArgument(NamedTuple):
     """An argument that takes an id."""
 
     location: Literal["path", "query", "body"]
@@ -35,6 +35,8 @@ class IdArgument:
 class _IdSource(NamedTuple):
     """A field in a route's response."""
 
+    rank: tuple[int, int, str, str]  # the best is the lowest
+    score: int
     route: Route
     keys: KeyPath
 
@@ -46,8 +48,11 @@ def find_id_arguments(endpoint: Endpoint) -> Iterator[IdArgument]:
             continue
         in_query = root is endpoint.query
         for name, shape in root.record.properties.items():
-            words = singular_words(name)
-            if not is_id_name(name) or is_secret_name(name) or not PAGING_WORDS.isdisjoint(words):
+            if (
+                not is_id_name(name)
+                or is_secret_name(name)
+                or not PAGING_WORDS.isdisjoint(words := singular_words(name))
+            ):
                 continue
             if words[-1] in ("id", "uuid") or (in_query and len(words) > 1 and words[-1] != "code"):
                 values = sorted(map(str, (shape.items or shape).values))[:_MAX_VALUES_PER_ARGUMENT]
@@ -55,77 +60,101 @@ def find_id_arguments(endpoint: Endpoint) -> Iterator[IdArgument]:
                 yield IdArgument("query" if in_query else "body", name, tuple(values), entity)
 
 
-def find_links(
-    route: Route, occurrences: OccurrencesByValue, read_routes: dict[Endpoint, Route], vocabulary: Vocabulary
-) -> Iterator[tuple[IdArgument, Route, str]]:
-    """For each id argument of the route, yield the best of `read_routes` to get it from, with a JSON Pointer to it."""
-    in_path = [
-        IdArgument("path", parameter.name, parameter.values[:_MAX_VALUES_PER_ARGUMENT], parameter.entity)
-        for parameter in route.parameters
-    ]
-    by_name = {argument.name: argument for endpoint in route.endpoints for argument in find_id_arguments(endpoint)}
-    for argument in (*in_path, *by_name.values()):
-        scores = _score_sources(argument, route, occurrences, read_routes)
-        for source in _choose_sources(scores, vocabulary):
-            yield argument, source.route, json_pointer(source.keys)
+class LinkFinder:
+    """Finds the best routes to get an id from. `read_routes` has the route of each endpoint that reads."""
 
+    def __init__(
+        self, occurrences: OccurrenceIndex, read_routes: dict[Endpoint, Route], vocabulary: Vocabulary
+    ) -> None:
+        self._occurrences = occurrences
+        self._read_routes = read_routes
+        self._vocabulary = vocabulary
+        self._sources: dict[tuple[str, tuple[str, ...], str], list[_IdSource]] = {}  # by name, entity and value
+        self._readers: dict[Route, _Reader] = {}
 
-def _score_sources(
-    argument: IdArgument, route: Route, occurrences: OccurrencesByValue, read_routes: dict[Endpoint, Route]
-) -> Counter[_IdSource]:
-    scores: Counter[_IdSource] = Counter()
-    for value in argument.values:
-        for occurrence in occurrences.get(value, ()):
-            reader = read_routes.get(occurrence.endpoint)
-            if not reader or reader is route or not occurrence.in_response or MAP_ENTRY in occurrence.keys:
+    def find_links(self, route: Route) -> Iterator[tuple[IdArgument, Route, str]]:
+        """For each id argument of the route, yield the routes to get it from, each with a JSON Pointer to it."""
+        in_path = [
+            IdArgument("path", parameter.name, parameter.values[:_MAX_VALUES_PER_ARGUMENT], parameter.entity)
+            for parameter in route.parameters
+        ]
+        by_name = {argument.name: argument for endpoint in route.endpoints for argument in find_id_arguments(endpoint)}
+        for argument in (*in_path, *by_name.values()):
+            for reader, keys in self._choose_sources(argument, route).items():
+                yield argument, reader, json_pointer(keys)
+
+    def _choose_sources(self, argument: IdArgument, route: Route) -> dict[Route, KeyPath]:
+        """Choose the best few sources, at most one from each of the other routes."""
+        known = filter(self._occurrences.by_value.__contains__, argument.values)
+        rankings = [ranking for value in known if (ranking := self._rank_sources(argument, value))]
+        chosen: dict[Route, KeyPath] = {}
+        best_score = 0
+        for source in rankings[0] if len(rankings) == 1 else merge(*rankings, key=_rank_of):
+            if source.route is route:
                 continue
-            if score := _score_occurrence(argument, value, occurrence, reader):
-                source = _IdSource(reader, occurrence.keys)
-                scores[source] = max(scores[source], score)
-    return scores
+            best_score = best_score or source.score
+            if source.score < best_score - _MAX_SCORE_GAP:
+                break
+            if source.route not in chosen and not any(map(self._is_data_key, source.keys[:-1])):
+                chosen[source.route] = source.keys
+                if len(chosen) == _MAX_SOURCES_PER_ARGUMENT:
+                    break
+        return chosen
+
+    def _is_data_key(self, key: object) -> bool:
+        return isinstance(key, str) and not has_only_common_words(key) and self._vocabulary.is_id(key)
+
+    def _rank_sources(self, argument: IdArgument, value: str) -> list[_IdSource]:
+        """List the fields that held this value of the argument, best first."""
+        key = argument.name, argument.entity, value
+        if key not in self._sources:
+            self._sources[key] = sorted(self._find_sources(argument, value), key=_rank_of)
+        return self._sources[key]
+
+    def _find_sources(self, argument: IdArgument, value: str) -> Iterator[_IdSource]:
+        noun = argument.entity[-1:]
+        name = None if GENERIC_IDS.issuperset(singular_words(argument.name)) else snake_case(argument.name)
+        is_unique = len(value) >= _MIN_UNIQUE_ID_LENGTH and looks_like_identifier(value)
+        index = self._occurrences
+        for occurrence in index.by_value[value] if is_unique else index.candidates(value, {noun, name}):
+            route = self._read_routes.get(occurrence.endpoint)
+            if not route or not occurrence.in_response or MAP_ENTRY in occurrence.keys:
+                continue
+            is_about = bool(noun) and noun == occurrence.entity[-1:]
+            has_same_name = snake_case(occurrence.field) == name
+            if has_same_name or (occurrence.is_id and (is_about or is_unique)):
+                reader = self._readers.get(route) or self._readers.setdefault(route, _Reader(route))
+                if score := reader.score(argument, value, occurrence, 2 * is_about + has_same_name):
+                    rank = -score, len(route.segments), reader.path, str(occurrence.keys)
+                    yield _IdSource(rank, score, route, occurrence.keys)
 
 
-def _choose_sources(scores: Counter[_IdSource], vocabulary: Vocabulary) -> list[_IdSource]:
-    """Choose the best few sources, at most one from each route."""
+class _Reader:
+    """A route that reads, as a source of ids."""
 
-    def rank(source: _IdSource) -> tuple[int, int, str, str]:
-        return -scores[source], len(source.route.segments), source.route.path, str(source.keys)
+    __slots__ = ("_arguments", "_noun", "_parameters", "path")
 
-    min_score = max(scores.values(), default=0) - _MAX_SCORE_GAP
-    chosen: dict[Route, _IdSource] = {}
-    for source in sorted(scores, key=rank):
-        if len(chosen) == _MAX_SOURCES_PER_ARGUMENT or scores[source] < min_score:
-            break
-        outer_keys = (key for key in source.keys[:-1] if isinstance(key, str))
-        has_data_key = any(vocabulary.is_id(key) and not has_only_common_words(key) for key in outer_keys)
-        if not has_data_key:
-            chosen.setdefault(source.route, source)
-    return list(chosen.values())
+    def __init__(self, route: Route) -> None:
+        self.path = route.path
+        self._parameters = route.parameters
+        self._arguments = tuple(find_id_arguments(route.endpoint))
+        self._noun = resource_words(route.endpoint)[-1:]
 
-
-def _score_occurrence(argument: IdArgument, value: str, occurrence: Occurrence, reader: Route) -> int:
-    """Score how good a source for the argument this field in the reader's response is. Zero rules it out."""
-    noun = argument.entity[-1:]
-    is_about = bool(noun) and noun == occurrence.entity[-1:]
-    is_generic_name = GENERIC_IDS.issuperset(singular_words(argument.name))
-    has_same_name = snake_case(occurrence.field) == snake_case(argument.name) and not is_generic_name
-    is_unique = len(value) >= _MIN_UNIQUE_ID_LENGTH and looks_like_identifier(value)
-    if not (has_same_name or (occurrence.is_id and (is_about or is_unique))):
-        return 0
-    for parameter in reader.parameters:
-        if value in parameter.values and parameter.entity[-1:] == occurrence.entity[-1:]:
-            return 0  # the reader cannot be called without this id
-    if any(value in other.values and other.entity[-1:] == noun for other in find_id_arguments(reader.endpoint)):
-        return 1  # the reader was given this id, but it may not need it
-    lists_the_records = ARRAY_ITEM in occurrence.keys and occurrence.container[-1:] == noun
-    signs = (
-        (lists_the_records, 4),
-        (resource_words(reader.endpoint)[-1:] == noun, 3),
-        (occurrence.container == argument.entity, 3),
-        (is_about, 2),
-        (occurrence.entity == argument.entity, 1),
-        (has_same_name, 1),
-    )
-    score = _BASE_SCORE + sum(points for is_present, points in signs if is_present)
-    effort = len(reader.parameters) + occurrence.keys.count(ARRAY_ITEM)
-    return max(1, score - effort)
+    def score(self, argument: IdArgument, value: str, occurrence: Occurrence, points_for_name: int) -> int:
+        """Score how good a source for the argument this field in the response is. Zero rules it out."""
+        noun, entity, container = argument.entity[-1:], occurrence.entity, occurrence.container
+        for parameter in self._parameters:
+            if parameter.entity[-1:] == entity[-1:] and value in parameter.values:
+                return 0  # the reader cannot be called without this id
+        for other in self._arguments:
+            if other.entity[-1:] == noun and value in other.values:
+                return 1  # the reader was given this id, but it may not need it
+        lists_the_records = ARRAY_ITEM in occurrence.keys and container[-1:] == noun
+        points = (
+            4 * lists_the_records
+            + 3 * (self._noun == noun)
+            + 3 * (container == argument.entity)
+            + (entity == argument.entity)
+        )
+        effort = len(self._parameters) + occurrence.keys.count(ARRAY_ITEM)
+        return max(1, _BASE_SCORE + points + points_for_name - effort)

@@ -2,8 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from har_to_tools.catalog.aliases import MAX_LENGTH, NAME, romanise
@@ -32,18 +31,32 @@ _DIGEST_LENGTH = 8
 _DEFAULT_TAG = "general"
 _NO_LABEL = LabelMeaning()
 _SCREEN_CODE = re.compile(r"[a-z]{1,6} \d{3,}.*")  # the words of `BRD1001.do`
+_SPACE_BEFORE_NUMBER = re.compile(r" (?<=[a-z] )(?=\d+\b)")  # `oauth2`
+_UNDERSCORE_BEFORE_NUMBER = re.compile(r"_(?=\d+(?![^_]))")
+_NOT_IN_A_NAME = re.compile(r"[^a-z\d]+")
 _VERBS_WITH_OBJECT = (VERBS | POSSIBLE_WRITE_VERBS) - {"login", "logout"}
 _MAX_WORDS_IN_SHORT_NAME = 4
 
 
-@dataclass(frozen=True)
-class RouteNaming:
+class RouteNaming(NamedTuple):
     """The possible names of an operation, with its summary and its tag."""
 
-    names: list[str]  # the best comes first; a later one is used if the earlier ones are taken
+    route: Route
+    reads: bool
+    best_names: list[Words]
     summary: str
     tag: str
-    literal_name: str  # from the method and every word of the route; overrides may refer to it
+
+    def names(self) -> Iterator[str]:
+        """Yield the valid names, best first. The last one has a digest of the route, so it is always free."""
+        yield from filter(NAME.fullmatch, map(_spell, self.best_names))
+        yield from filter(NAME.fullmatch, map(_spell, _other_names(self.route, self.best_names[0], reads=self.reads)))
+        yield _name_with_digest(self.route, self.best_names[0])
+
+    @property
+    def literal_name(self) -> str:
+        """The name from the method and every word of the route. Overrides may refer to it."""
+        return _spell(_literal_words(self.route, reads=self.reads))
 
 
 class _Wording(NamedTuple):
@@ -65,9 +78,8 @@ def name_route(
         wording = _word_path(route, terms, label, reads=reads)
     else:
         wording = _word_mute_route(route, terms, label, (call.name.lower(),) if has_only_id else (), reads=reads)
-    summary = wording.summary[:1].upper() + re.sub(r"(?<=[a-z]) (\d+)\b", r"\1", wording.summary[1:])  # `oauth2`
-    literal = _literal_words(route, reads=reads)
-    return RouteNaming(_list_name_options(route, wording.names, literal), summary, tag, _spell(literal))
+    summary = wording.summary[:1].upper() + _SPACE_BEFORE_NUMBER.sub("", wording.summary[1:])
+    return RouteNaming(route, reads, wording.names, summary, tag)
 
 
 def _literal_words(route: Route, *, reads: bool) -> Words:
@@ -81,39 +93,39 @@ def _literal_words(route: Route, *, reads: bool) -> Words:
 
 def _spell(words: Words) -> str:
     """Join the words in ASCII. A number is joined to the word before it: `oauth2`."""
-    name = re.sub(r"[^a-z\d]+", "_", romanise("_".join(words))).strip("_")
-    return re.sub(r"_(\d+)(?![^_])", r"\1", name)
+    name = _NOT_IN_A_NAME.sub("_", romanise("_".join(words))).strip("_")
+    return _UNDERSCORE_BEFORE_NUMBER.sub("", name)
 
 
-def _list_name_options(route: Route, best: list[Words], literal: Words) -> list[str]:
-    """List the valid names, best first. The last one has a digest of the route, so it is always free."""
-    endpoint = route.endpoint
-    name = best[0]
-    candidates = list(best)
+def _other_names(route: Route, name: Words, *, reads: bool) -> Iterator[Words]:
+    """Yield the names to try when the best ones are taken or too long. `name` is the very best."""
+    endpoint, literal = route.endpoint, _literal_words(route, reads=reads)
     if len(literal) > len(name) and not endpoint.call.is_opaque:  # it has the prefix that tells two services apart
-        candidates.append((name[0], *literal[1:]) if name and not endpoint.call.name else literal)
+        yield (name[0], *literal[1:]) if name and not endpoint.call.name else literal
     if len(_spell(name)) > MAX_LENGTH:
-        candidates.append((name[0], *name[1:][-_MAX_WORDS_IN_SHORT_NAME:]))
+        yield (name[0], *name[1:][-_MAX_WORDS_IN_SHORT_NAME:])
     qualifiers: list[str] = []
     for segment in route.segments:
         if (is_api_prefix(segment) and segment != "api") or segment == "admin":
             qualifiers += split_words(segment)
     if qualifiers and name:
-        candidates.append((name[0], *qualifiers, *name[1:]))
+        yield (name[0], *qualifiers, *name[1:])
     if route.parameters:
-        candidates.append((*name, "by", *split_words(route.parameters[-1].name)))
+        yield (*name, "by", *split_words(route.parameters[-1].name))
     labels = endpoint.origin.partition("://")[2].split(".")
     service = split_words(labels[0]) if len(labels) > 2 else ()
     if name and service and all(map(is_software_noun, service)):  # any other word of a host may name a tenant
-        candidates.append((name[0], *service, *name[1:]))
+        yield (name[0], *service, *name[1:])
     if name[:1] != (endpoint.method.lower(),):
-        candidates.append((endpoint.method.lower(), *name))
+        yield (endpoint.method.lower(), *name)
 
-    options = filter(NAME.fullmatch, dict.fromkeys(map(_spell, candidates)))
+
+def _name_with_digest(route: Route, name: Words) -> str:
+    endpoint = route.endpoint
     identity = f"{endpoint.method} {endpoint.origin} {route.segments} {endpoint.call.name}"
     suffix = "_" + hashlib.sha256(identity.encode()).hexdigest()[:_DIGEST_LENGTH]
     stem = "_".join(filter(str.isalpha, _spell(name).split("_")))[: MAX_LENGTH - len(suffix)]
-    return [*options, (stem or "call") + suffix]
+    return (stem or "call") + suffix
 
 
 # Routes that are named by their path, or by their control

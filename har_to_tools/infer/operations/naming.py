@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from urllib.parse import unquote
 
 from har_to_tools.catalog.aliases import NAME, romanise
@@ -39,11 +39,13 @@ def name_operations(
         naming = name_route(route, reads=reads, label=label, record_kinds=record_kinds)
         operation.summary, operation.tag = naming.summary, naming.tag
         namings.append(naming)
-    earlier = find_counterparts(listed, previous.operations if previous else [])
-    previous_names = [
-        old.name if old and not _may_hold_data(old.name, new, naming, vocabulary) else ""
-        for old, new, naming in zip(earlier, listed, namings, strict=True)
-    ]
+    previous_names = [""] * len(listed)
+    if previous:
+        earlier = find_counterparts(listed, previous.operations)
+        previous_names = [
+            old.name if old and not _may_hold_data(old.name, new, naming, vocabulary) else ""
+            for old, new, naming in zip(earlier, listed, namings, strict=True)
+        ]
 
     names = [""] * len(listed)
     taken = {""}
@@ -51,25 +53,23 @@ def name_operations(
     def assign(options_of: Callable[[RouteNaming, str], Iterable[str]]) -> None:
         for index, (naming, previous_name) in enumerate(zip(namings, previous_names, strict=True)):
             if not names[index]:
-                names[index] = next((name for name in options_of(naming, previous_name) if name not in taken), "")
+                names[index] = next(filterfalse(taken.__contains__, options_of(naming, previous_name)), "")
                 taken.add(names[index])
 
-    assign(lambda naming, name: [name] if name in naming.names or name in mentioned else [])
-    # Before any other previous name, which may be the one that `rename` gave it.
-    assign(lambda naming, _: _mentioned_names(naming, mentioned))
+    assign(lambda naming, name: [name] if name and (name in mentioned or name in naming.names()) else [])
+    if mentioned:  # before any other previous name, which may be the one that `rename` gave it
+        assign(lambda naming, _: _mentioned_names(naming, mentioned))
     assign(lambda _, name: [name])
-    assign(lambda naming, _: naming.names)
+    assign(lambda naming, _: naming.names())
     for operation, name in zip(listed, names, strict=True):
         operation.name = name
 
 
 def _mentioned_names(naming: RouteNaming, mentioned: Collection[str]) -> list[str]:
     """The operation's names that an override refers to. It may have been written when the rules gave other names."""
-    if not mentioned:
-        return []
-    names = [name for name in (*naming.names, naming.literal_name) if name in mentioned]
+    names = [name for name in (*naming.names(), naming.literal_name) if name in mentioned]
     patterns = [pattern.casefold() for pattern in mentioned]
-    for name in (naming.names[0], naming.literal_name):
+    for name in (next(naming.names()), naming.literal_name):
         if NAME.fullmatch(name) and any(fnmatchcase(name, pattern) for pattern in patterns):
             names.append(name)
     return names
@@ -77,7 +77,7 @@ def _mentioned_names(naming: RouteNaming, mentioned: Collection[str]) -> list[st
 
 def _may_hold_data(name: str, operation: Operation, naming: RouteNaming, vocabulary: Vocabulary) -> bool:
     """Whether an earlier name has a word that is not from the route, and may be the site's data."""
-    if name in naming.names or vocabulary.is_declared(name):
+    if name in naming.names() or vocabulary.is_declared(name):
         return False
     route = f"{unquote(operation.target)} {naming.literal_name}"
     other_words = set(singular_words(_DIGEST.sub("", name))) - set(singular_words(f"{route} {romanise(route)}"))

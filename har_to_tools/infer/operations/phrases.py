@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
+from operator import ne
 
 from har_to_tools.infer.operations.labels import LabelMeaning, choose_verb
 from har_to_tools.infer.operations.terms import Term, Words
@@ -28,9 +30,10 @@ _NOT_COLLECTIONS = wordset("settings preferences details stats statistics metric
 _SELF = (("me",), ("whoami",), ("self",), ("myself",))
 # On a button, these say no more than the method does.
 _EMPTY_VERBS = wordset("save submit apply confirm accept execute")
+_VOWEL_SOUND = re.compile(r"[aeio]|u(?!s|ni|r)|x[^aeiouy]")
 
 
-@dataclass
+@dataclass(slots=True)
 class Phrase:
     """What a REST route does. `GET /dags/{id}/runs/by-name/{name}` is: get, runs, [dags], by name."""
 
@@ -215,6 +218,8 @@ def _wraps_list(response: Shape) -> bool:
 
 def _reword_self(phrase: Phrase) -> None:
     """`/users/me` is the current user, and `/roles/me` are my roles."""
+    if not phrase.parents:
+        return
     terms = [*phrase.parents, phrase.subject]
     index = next((index for index, term in enumerate(terms) if term.words in _SELF), 0)
     if not index or terms[index - 1].is_single:
@@ -300,14 +305,10 @@ def summarise_phrase(phrase: Phrase, route: Route) -> str:
 
 def drop_repeats(words: Words) -> Words:
     """Drop each word that the next word repeats: `dag dag runs` becomes `dag runs`."""
-    next_words = (*words[1:], "")
-    return tuple(
-        word
-        for word, next_word in zip(words, next_words, strict=False)
-        if singular_words(word) != singular_words(next_word)
-    )
+    singulars = [*map(singular_words, words), ()]
+    return tuple(compress(words, map(ne, singulars, singulars[1:])))
 
 
 def _add_article(words: Words) -> str:
     text = " ".join(words)
-    return f"an {text}" if re.match(r"[aeio]|u(?!s|ni|r)|x[^aeiouy]", text) else f"a {text}"
+    return f"an {text}" if _VOWEL_SOUND.match(text) else f"a {text}"

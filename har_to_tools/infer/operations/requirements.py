@@ -1,7 +1,7 @@
 """Decide which arguments are required. A form sends every field that it has, so being sent is not enough."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from har_to_tools.catalog.model import Operation, SignIn
 from har_to_tools.har.bodies import FORM, MULTIPART
@@ -26,11 +26,12 @@ _SWITCH_VALUES = frozenset(("0", "1", 0, 1))
 def mark_required(route: Route, operation: Operation, responses: ResponseFields) -> None:
     """Set `required` in each record of the route's query and bodies."""
     endpoint = route.endpoint
-    roots = (("query", endpoint.query), *(("body", body) for body in endpoint.bodies.values()))
+    roots = [("query", endpoint.query)] if endpoint.query.types else []
+    roots += zip(repeat("body"), endpoint.bodies.values())
     for location, root in roots:
-        records = [shape.record for _, shape in root.walk() if shape.record]
-        for record in records:
-            record.required = []
+        for shape in root.all_shapes():
+            if record := shape.record:
+                record.required = []
         if operation.effect != "read":
             _WriteIds(route, operation, responses).mark(root, is_top_level=True)
             if location == "body":
@@ -139,8 +140,8 @@ class _WriteIds:
         last_word = words[-1] if words else ""
         if last_word in _ID_WORDS:
             return not all(is_typed(value, is_held=False) for value in values)
-        is_given_out = any(not field.values.isdisjoint(values) for field in self._responses.named(name))
-        if last_word in _WEAK_ID_WORDS and is_given_out and role_of(name) is Role.ID:
+        is_weak_id = last_word in _WEAK_ID_WORDS and role_of(name) is Role.ID
+        if is_weak_id and not self._responses.named(name).values.isdisjoint(values):
             return True
         are_numbers = all(str(value).isdigit() for value in values)
         if (depth > 1 and are_numbers) or (is_top_level and str in scalars.types and "uuid" in scalars.formats):

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from har_to_tools.infer.occurrences import is_plural_name
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.paths.segments import NO_SLASH, PARAMETER, is_name_segment, is_route_mark, opens_key
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.fields import GENERIC_IDS, is_envelope_name, singular_words
 from har_to_tools.words.lexicon import is_api_prefix, is_reserved
 from har_to_tools.words.splitting import (
@@ -39,8 +41,7 @@ _NUMERONYM = re.compile(r"(?<![^ ])([a-z]) (\d+) ([a-z])(?![^ ])|^(\d+) (?=[a-z]
 _WORD_BOUNDARY = re.compile(r"[\x00-/:-@\[-`{-\x7f\s]+|(?<=[a-z])(?=[A-Z])")
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     """The words of one path segment."""
 
     words: Words
@@ -64,6 +65,8 @@ def name_words(name: str) -> Words:
     """Like `split_words`, but `i18n` and `übersicht` are one word each."""
     if not name.isascii():
         return tuple(word.lower() for word in _WORD_BOUNDARY.split(name) if word)
+    if name.isalpha():
+        return split_words(name)
     return tuple(_NUMERONYM.sub(r"\1\2\3\4", " ".join(split_words(name))).split())
 
 
@@ -82,15 +85,8 @@ def concise_terms(route: Route, segments: tuple[str, ...], record_kinds: Collect
 
     `record_kinds` are the API's nouns, which may explain a segment of one letter.
     """
-    parameter_names = dict(
-        zip(
-            (index for index, segment in enumerate(segments) if segment == PARAMETER),
-            (parameter.name for parameter in route.parameters),
-            strict=False,
-        )
-    )
     start = _find_start(segments)
-    is_odata = any("odata" in segment.lower() or opens_key(segment) for segment in segments)
+    is_odata = any(map(_shows_odata, segments))
     terms: list[Term] = []
     abbreviated: list[Words] = []  # the meanings of the abbreviations since the last term; empty for an unknown one
     for index in range(start, len(segments)):
@@ -99,10 +95,12 @@ def concise_terms(route: Route, segments: tuple[str, ...], record_kinds: Collect
         if not words:
             continue
         if following == PARAMETER and len(segment) == 1 and segment.isascii():
-            abbreviated.append(_expand_letter(words[0], parameter_names.get(index + 1, ""), record_kinds))
+            parameter = route.parameters[segments[:index].count(PARAMETER)]
+            abbreviated.append(_expand_letter(words[0], parameter.name, record_kinds))
             continue
-        terms += (Term(meaning, is_single=True) for meaning in abbreviated if meaning)
-        abbreviated = []
+        if abbreviated:
+            terms += (Term(meaning, is_single=True) for meaning in abbreviated if meaning)
+            abbreviated = []
         if is_odata and len(words) > 1 and _SAP_PREFIX.match(segment):
             words = words[1:]
         is_entity_set = is_odata and len(words) > 1 and words[-1] in ("set", "collection") and segment[0].isupper()
@@ -114,12 +112,17 @@ def concise_terms(route: Route, segments: tuple[str, ...], record_kinds: Collect
 
     if len(abbreviated) > 1 and terms:  # they are the ends of a relation: `/bindings/e/{exchange}/q/{queue}`
         terms[-1] = Term((*abbreviated[-1], *terms[-1].words))
-    else:
+    elif abbreviated:
         terms += (Term(meaning, is_single=True) for meaning in abbreviated if meaning)
     is_in_container = len(terms) > 1 and terms[0].is_collection and is_envelope_name(" ".join(terms[0].words))
     if is_in_container and is_plural(terms[1].words[-1]) and not is_reserved(terms[1].words[-1]):  # `/items/customers`
         del terms[0]
     return _tidy(terms)
+
+
+@name_cache
+def _shows_odata(segment: str) -> bool:
+    return "odata" in segment.lower() or opens_key(segment)
 
 
 def _expand_letter(letter: str, parameter_name: str, record_kinds: Collection[str]) -> Words:
@@ -135,8 +138,8 @@ def _tidy(terms: list[Term]) -> list[Term]:
     """Put each adjective before its collection, and leave out a leading `/admin`."""
     joined: list[Term] = []
     for term in terms:
-        if " ".join(term.words) in _ADJECTIVES and joined and joined[-1].is_collection:
-            term = replace(term, words=(*term.words, *joined.pop().words))
+        if joined and " ".join(term.words) in _ADJECTIVES and joined[-1].is_collection:
+            term = term._replace(words=(*term.words, *joined.pop().words))
         joined.append(term)
     is_under_admin = len(joined) > 1 and joined[0] == Term(("admin",))
     return joined[1:] if is_under_admin else joined
@@ -148,20 +151,31 @@ def _find_start(segments: tuple[str, ...]) -> int:
         return 3
     start = 0
     for index, segment in enumerate(segments):
-        if segment == PARAMETER and any(is_plural(word) for word in split_words(segments[index - 1])[-1:]):
+        if segment == PARAMETER and is_plural_name(segments[index - 1]):
             break  # what follows belongs to a record
         is_first_mark = is_route_mark(segment) and not any(map(is_route_mark, segments[:index]))
-        is_root = _API_ROOT.fullmatch(segment) or is_version(segment) or _SERVICE.fullmatch(segment)
         is_latest_version = segment == "latest" and index > 0 and is_api_prefix(segments[index - 1])
-        if not (is_first_mark or is_root or is_latest_version or _SCRIPT.fullmatch(segment)):
+        if not (is_first_mark or is_latest_version or _leads_to_api(segment)):
             continue
         # `/orders/v1/list` needs the segment before its version.
-        later = [name for name in segments[index + 1 :] if is_name_segment(name) and not is_api_prefix(name)]
-        if any(len(split_words(name)) > 1 or not is_reserved(name) or is_plural(name) for name in later):
+        if any(map(_says_what, segments[index + 1 :])):
             start = index + 1
     return start
 
 
+@name_cache
+def _leads_to_api(segment: str) -> bool:
+    return is_version(segment) or any(pattern.fullmatch(segment) for pattern in (_API_ROOT, _SERVICE, _SCRIPT))
+
+
+def _says_what(segment: str) -> bool:
+    """Whether the segment says what the route is about, and not only what it does."""
+    if not is_name_segment(segment) or is_api_prefix(segment):
+        return False
+    return len(split_words(segment)) > 1 or not is_reserved(segment) or is_plural(segment)
+
+
+@name_cache
 def _segment_words(segment: str, *, is_first: bool, is_last: bool) -> Words:
     """The words of a segment. Empty if it says nothing about the operation."""
     is_verb_suffix = segment.startswith(NO_SLASH + ":")

@@ -1,12 +1,14 @@
 """Find the ids that contain slashes: the path of a file, and a resource name such as `projects/p1/jobs/nightly`."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
 from itertools import accumulate
 
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.occurrences import fields_with_values, is_plural_name
+from har_to_tools.infer.occurrences import is_plural_name, request_shapes
 from har_to_tools.infer.paths.segments import PARAMETER, split_segment
+from har_to_tools.infer.schemas.shape import Shape
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.dictionary import is_word
 from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_words
 from har_to_tools.words.lexicon import has_only_common_words, is_api_prefix, is_reserved
@@ -32,37 +34,50 @@ class _Sample:
         self.parts = parts
         # For each part, the index of its first segment in the endpoint.
         self.offsets = [0, *accumulate(len(split_segment(part)) for part in parts)]
+        self.fits = self.offsets[-1] == len(endpoint.segments)
 
     def prefix(self, start: int) -> tuple[str, Segments]:
         """The origin, and the template of the parts before `start`."""
         return self.endpoint.origin, self.endpoint.segments[: self.offsets[start]]
 
-    def listed_end(self, start: int, listed: Collection[str]) -> int:
-        """The end of the longest listed path that begins at `start`. Zero if there is none."""
-        ends = range(len(self.parts), start, -1)
-        return next((end for end in ends if "/".join(self.parts[start:end]) in listed), 0)
+
+def mark_long_ids(endpoints: list[Endpoint]) -> dict[Endpoint, int]:
+    """Make a parameter of each such id in the endpoints' segments. Return the index of each that is a file's path."""
+    roots = (root for endpoint in endpoints for root in (*request_shapes(endpoint), *endpoint.successful_responses()))
+    fields = [shape for root in roots for shape in root.all_shapes() if str in shape.types]
+    indexes = _mark_file_paths(endpoints, [field for field in fields if _may_hold_path(field.name)])
+    _mark_resource_ids(endpoints, [field for field in fields if field.name in RESOURCE_NAME_FIELDS])
+    return indexes
 
 
-def mark_file_paths(endpoints: list[Endpoint]) -> dict[Endpoint, int]:
+def _mark_file_paths(endpoints: list[Endpoint], fields: list[Shape]) -> dict[Endpoint, int]:
     """Replace each file path in the endpoints' segments with one parameter, and return the index of that parameter."""
     listed: set[str] = set()
     nested: set[str] = set()  # those whose field shows that they have any depth, unlike `acme/billing`
-    for name, texts in _field_values(endpoints, _may_hold_path):
+    for field in fields:
+        texts = _texts_of(field)
+        if "/" not in "".join(texts):
+            continue
         paths = {text.strip("/") for text in texts}
         listed |= paths
-        if _is_path_field(name) or len({path.count("/") for path in paths}) > 1:
+        if _is_path_field(field.name) or len({path.count("/") for path in paths}) > 1:
             nested |= paths
-    samples = {endpoint: list(_samples_of(endpoint)) for endpoint in endpoints if not endpoint.call.path_names}
+    named_by_path = [endpoint for endpoint in endpoints if not endpoint.call.path_names]
     top_folders: dict[tuple[str, Segments], set[str]] = {}  # by the prefix that paths follow
-    for endpoint_samples in samples.values():
-        for sample in endpoint_samples:
-            if start := _find_path_start(sample, listed, nested):
-                top_folders.setdefault(sample.prefix(start), set()).add(sample.parts[start])
+    for endpoint in named_by_path:
+        for request, _ in endpoint.kept_requests:
+            parts = list(filter(None, request.segments))
+            if (start := _find_path_start(parts, listed, nested)) and (sample := _Sample(endpoint, parts)).fits:
+                top_folders.setdefault(sample.prefix(start), set()).add(parts[start])
     if not top_folders:
         return {}
 
+    # A path of one part shows no start, but it may show an end.
+    listed.update(text for field in fields for text in _texts_of(field) if "/" not in text)
     indexes = {}
-    for endpoint, endpoint_samples in samples.items():
+    for endpoint in named_by_path:
+        samples = (_Sample(endpoint, list(filter(None, request.segments))) for request, _ in endpoint.kept_requests)
+        endpoint_samples = [sample for sample in samples if sample.fits]
         for sample in endpoint_samples:
             start = next((start for start in range(len(sample.parts)) if sample.prefix(start) in top_folders), 0)
             if start and (end := _find_path_end(sample, start, listed, top_folders[sample.prefix(start)])):
@@ -73,18 +88,15 @@ def mark_file_paths(endpoints: list[Endpoint]) -> dict[Endpoint, int]:
     return indexes
 
 
-def _samples_of(endpoint: Endpoint) -> Iterator[_Sample]:
-    for request, _ in endpoint.kept_requests:
-        sample = _Sample(endpoint, [part for part in request.segments if part])
-        if sample.offsets[-1] == len(endpoint.segments):
-            yield sample
+def _listed_end(parts: list[str], start: int, listed: Collection[str]) -> int:
+    """The end of the longest listed path that begins at `start`. Zero if there is none."""
+    return next((end for end in range(len(parts), start, -1) if "/".join(parts[start:end]) in listed), 0)
 
 
-def _find_path_start(sample: _Sample, listed: Collection[str], nested: Collection[str]) -> int:
+def _find_path_start(parts: list[str], listed: Collection[str], nested: Collection[str]) -> int:
     """The index of the part at which a path of several parts begins. Zero if the request shows none."""
-    parts = sample.parts
-    for start in range(1, len(parts) - 1):
-        end = sample.listed_end(start, listed)
+    for start in range(1, len(parts) - 1) if listed else ():
+        end = _listed_end(parts, start, listed)
         if end - start < 2 or is_api_prefix(parts[start]):
             continue
         # A menu lists paths too, but those are routes: `/system/user`.
@@ -94,8 +106,10 @@ def _find_path_start(sample: _Sample, listed: Collection[str], nested: Collectio
         if _is_file_name(parts[end - 1]) or ((_is_file_store(before) or is_record) and not may_be_route):
             return start
     # Nothing listed it, so its form must show it: `/files/hr/2024/plan.pdf`, but not `/files/17/versions/plan.pdf`.
+    if not parts or not _is_file_name(parts[-1]):
+        return 0
     start = next((start for start in range(len(parts) - 1, 0, -1) if _is_file_store(parts[start - 1])), 0)
-    if not start or start == len(parts) - 1 or not _is_file_name(parts[-1]):
+    if not start or start == len(parts) - 1:
         return 0
     first = parts[start]
     is_collection = is_plural_name(first) and has_only_common_words(first) and looks_like_identifier(parts[start + 1])
@@ -105,7 +119,7 @@ def _find_path_start(sample: _Sample, listed: Collection[str], nested: Collectio
 def _find_path_end(sample: _Sample, start: int, listed: Collection[str], top_folders: set[str]) -> int:
     """The end of the path that begins at `start`, where paths are known to begin. Zero if something else is there."""
     parts = sample.parts
-    end = sample.listed_end(start, listed)
+    end = _listed_end(parts, start, listed)
     if is_reserved(parts[start]) and parts[start] not in top_folders and end - start < 2:
         return 0
     file_end = next((index + 1 for index in range(len(parts) - 1, start - 1, -1) if _is_file_name(parts[index])), 0)
@@ -121,6 +135,7 @@ def _find_path_end(sample: _Sample, start: int, listed: Collection[str], top_fol
     return end
 
 
+@name_cache
 def _may_hold_path(field: str) -> bool:
     return _is_path_field(field) or is_id_name(field) or is_envelope_name(field) or is_plural_name(field)
 
@@ -142,10 +157,9 @@ def _is_file_name(part: str) -> bool:
     return extension not in READ_VERBS and extension not in WRITE_VERBS
 
 
-def mark_resource_ids(endpoints: list[Endpoint]) -> None:
+def _mark_resource_ids(endpoints: list[Endpoint], fields: list[Shape]) -> None:
     """Make a parameter of each id that a resource name has after its collection, as in Google's APIs."""
-    names = (name for _, texts in _field_values(endpoints, RESOURCE_NAME_FIELDS.__contains__) for name in texts)
-    pairs = {pair for name in names if "/" in name for pair in split_resource_name(name)}
+    pairs = {pair for field in fields for name in _texts_of(field) if "/" in name for pair in split_resource_name(name)}
     for endpoint in endpoints if pairs else ():
         for index in range(1, len(endpoint.segments) - endpoint.call.path_names):
             collection, value = endpoint.segments[index - 1 : index + 1]
@@ -167,12 +181,8 @@ def split_resource_name(name: str) -> list[tuple[str, str]]:
     return pairs
 
 
-def _field_values(endpoints: list[Endpoint], is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
-    """Yield the name and the texts of each field whose name is wanted."""
-    for endpoint in endpoints:
-        for _, shape, _ in fields_with_values(endpoint):
-            if str in shape.types and is_wanted(shape.name):
-                yield shape.name, [value for value in shape.values if isinstance(value, str)]
+def _texts_of(field: Shape) -> list[str]:
+    return [value for value in field.values if isinstance(value, str)]
 
 
 def _replace_with_parameter(endpoint: Endpoint, start: int, end: int, values: list[str]) -> None:

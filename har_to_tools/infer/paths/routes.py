@@ -1,14 +1,15 @@
 """List the routes in a templated path tree, and name each parameter after the field that its values came from."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import repeat
 from typing import NamedTuple
 from urllib.parse import quote
 
 from har_to_tools.catalog.aliases import to_identifier
 from har_to_tools.infer.endpoint import Endpoint
-from har_to_tools.infer.occurrences import Occurrence, OccurrencesByValue
+from har_to_tools.infer.occurrences import Occurrence, OccurrenceIndex
 from har_to_tools.infer.paths.segments import (
     NO_SLASH,
     PARAMETER,
@@ -19,6 +20,7 @@ from har_to_tools.infer.paths.segments import (
 )
 from har_to_tools.infer.paths.tree import PathNode, PathPrefix
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.fields import GENERIC_IDS, is_envelope_name, singular_words
 from har_to_tools.words.lexicon import is_api_prefix, is_reserved
 from har_to_tools.words.splitting import looks_like_identifier, snake_case, split_words
@@ -28,7 +30,7 @@ _UNESCAPED_CHARACTERS = NO_SLASH + "$@:!()+,='"
 _MAX_SMALL_NUMBER_DIGITS = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class PathParameter:
     """A path parameter, with its recorded values."""
 
@@ -38,7 +40,7 @@ class PathParameter:
     spans_segments: bool = False  # its value is a path, which is sent with its slashes
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Route:
     """A path template, and the endpoints of one method and call that match it. It becomes one operation."""
 
@@ -61,6 +63,7 @@ class Route:
         return f"{path}/" if has_trailing_slash else path
 
 
+@name_cache
 def _escape(segment: str) -> str:
     return segment if is_route_mark(segment) else quote(segment, _UNESCAPED_CHARACTERS)
 
@@ -70,27 +73,31 @@ class _ParameterName(NamedTuple):
     entity: tuple[str, ...] = ()
 
 
-def list_routes(root: PathNode, occurrences: OccurrencesByValue, vocabulary: Vocabulary) -> Iterator[Route]:
-    def routes_below(node: PathNode, prefix: PathPrefix, parameters: tuple[PathParameter, ...]) -> Iterator[Route]:
-        by_call: dict[tuple[str, str], list[Endpoint]] = {}
-        for endpoint in node.endpoints:
-            by_call.setdefault((endpoint.method, endpoint.call.name), []).append(endpoint)
-        for endpoints in by_call.values():
-            yield Route(prefix.segments, parameters, endpoints, PARAMETER in node.children)
-        for segment, child in node.children.items():
-            child_parameters = parameters
-            if segment == PARAMETER:
-                child_parameters += (_make_parameter(child, prefix, parameters, occurrences, vocabulary),)
-            yield from routes_below(child, prefix.extend(segment), child_parameters)
-
-    return routes_below(root, PathPrefix(), ())
+def list_routes(
+    node: PathNode,
+    occurrences: OccurrenceIndex,
+    vocabulary: Vocabulary,
+    segments: tuple[str, ...] = (),
+    parameters: tuple[PathParameter, ...] = (),
+) -> Iterator[Route]:
+    """Yield the routes at and below the node, to which these segments and parameters lead."""
+    by_call: dict[tuple[str, str], list[Endpoint]] = {}
+    for endpoint in node.endpoints:
+        by_call.setdefault((endpoint.method, endpoint.call.name), []).append(endpoint)
+    for endpoints in by_call.values():
+        yield Route(segments, parameters, endpoints, PARAMETER in node.children)
+    for segment, child in node.children.items():
+        child_parameters = parameters
+        if segment == PARAMETER:
+            child_parameters += (_make_parameter(child, PathPrefix(segments), parameters, occurrences, vocabulary),)
+        yield from list_routes(child, occurrences, vocabulary, (*segments, segment), child_parameters)
 
 
 def _make_parameter(
     node: PathNode,
     prefix: PathPrefix,
     earlier: tuple[PathParameter, ...],
-    occurrences: OccurrencesByValue,
+    occurrences: OccurrenceIndex,
     vocabulary: Vocabulary,
 ) -> PathParameter:
     taken = {parameter.name for parameter in earlier}
@@ -111,7 +118,7 @@ def _name_from_key(prefix: PathPrefix) -> _ParameterName | None:
         return None
     key = previous.rpartition("=")[0].rpartition(",")[2]
     words = singular_words(key)
-    entity = singular_words(prefix.last_name) if GENERIC_IDS.issuperset(words) else words[:-1]
+    entity = prefix.last_words if GENERIC_IDS.issuperset(words) else words[:-1]
     return _ParameterName(to_identifier(snake_case(key)), entity)
 
 
@@ -119,42 +126,50 @@ def _is_usable(name: str, vocabulary: Vocabulary) -> bool:
     return name.isascii() and name.isidentifier() and not vocabulary.is_data(name)
 
 
-def _rank_field_names(node: PathNode, prefix: PathPrefix, occurrences: OccurrencesByValue) -> list[_ParameterName]:
+def _rank_field_names(node: PathNode, prefix: PathPrefix, occurrences: OccurrenceIndex) -> list[_ParameterName]:
     """Rank the names of the fields that held the parameter's values. Each value votes once for each name."""
     endpoints_below = set(node.all_endpoints())
-    votes: Counter[_ParameterName] = Counter()
+    votes: dict[_ParameterName, int] = {}
+
+    @cache  # most values occur in the same few fields
+    def weigh(occurrence: Occurrence, is_small_number: bool, is_negative: bool) -> tuple[_ParameterName, int] | None:
+        weight = _weigh_occurrence(occurrence, prefix, endpoints_below, is_small_number, is_negative)
+        return (_name_from_field(occurrence, prefix), weight) if weight else None
+
     for value in node.values:
-        weights: dict[_ParameterName, int] = {}
-        for occurrence in occurrences.get(value, ()):
-            if weight := _weigh_occurrence(value, occurrence, prefix, endpoints_below):
-                option = _name_from_field(occurrence, prefix)
-                weights[option] = max(weight, weights.get(option, 0))
-        votes.update(weights)
+        is_small_number = value.isdigit() and len(value) <= _MAX_SMALL_NUMBER_DIGITS  # these often match by chance
+        if is_small_number:
+            found = occurrences.candidates(value, {prefix.last_words[-1:]}, endpoints_below)
+        else:
+            found = occurrences.by_value.get(value, ())
+        weighed = filter(None, map(weigh, found, repeat(is_small_number), repeat(value.startswith("-"))))
+        for option, weight in dict(sorted(weighed)).items():  # of each option's weights, the highest stays
+            votes[option] = votes.get(option, 0) + weight
     return sorted(votes, key=lambda option: (-votes[option], len(option.name), option))
 
 
-def _weigh_occurrence(value: str, occurrence: Occurrence, prefix: PathPrefix, endpoints_below: set[Endpoint]) -> int:
+def _weigh_occurrence(
+    occurrence: Occurrence, prefix: PathPrefix, endpoints_below: set[Endpoint], is_small_number: bool, is_negative: bool
+) -> int:
     """Score how well the occurrence's field would name the parameter. Zero rules it out."""
     field = occurrence.field
     if not singular_words(field) or field.startswith("x-") or is_envelope_name(field):
         return 0
     is_about = prefix.is_about(occurrence)
-    is_exact = occurrence.entity == singular_words(prefix.last_name)
+    is_exact = occurrence.entity == prefix.last_words
     is_shallow = occurrence.is_top_level or (len(occurrence.keys) == 2 and not is_about)
     is_echo = is_shallow and occurrence.endpoint in endpoints_below  # the route's own response repeats the value
-    is_small_number = value.isdigit() and len(value) <= _MAX_SMALL_NUMBER_DIGITS  # these often match by chance
     if is_small_number and not (occurrence.is_id and (is_exact or (is_echo and occurrence.is_top_level))):
         return 0
-    if (value.startswith("-") and not is_echo) or (prefix.ends_with_selector and not is_about):
+    if (is_negative and not is_echo) or (not is_about and prefix.ends_with_selector):
         return 0
-    signs = ((is_about, 4), (is_echo, 3), (occurrence.is_id, 2), (is_exact, 1), (singular_words(field)[-1] == "id", 1))
-    return 1 + sum(points for is_present, points in signs if is_present)
+    return 1 + 4 * is_about + 3 * is_echo + 2 * occurrence.is_id + is_exact + (singular_words(field)[-1] == "id")
 
 
 def _name_from_field(occurrence: Occurrence, prefix: PathPrefix) -> _ParameterName:
     words = singular_words(occurrence.field)
     if GENERIC_IDS.issuperset(words):  # `id` becomes `user_id`
-        entity = singular_words(prefix.last_name) if prefix.last_noun in occurrence.entity[-1:] else occurrence.entity
+        entity = prefix.last_words if prefix.last_noun in occurrence.entity[-1:] else occurrence.entity
         words = (*entity, *words)
     return _ParameterName(snake_case("_".join(words)), occurrence.entity)
 

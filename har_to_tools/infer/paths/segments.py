@@ -5,10 +5,10 @@ part counts as a segment of its own.
 """
 
 import re
-from functools import lru_cache
 
 from har_to_tools.har.request import ROUTE_MARK
 from har_to_tools.har.typed_values import MARKER
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.glossary import part_of_speech
 from har_to_tools.words.sensitive import MASK
@@ -36,7 +36,7 @@ _WORD_WITH_MARKS = re.compile("[\u0900-\u0eff]+")  # in Indic scripts, Thai and 
 _API_VERSION = re.compile(r"\d{1,2}(\.\d+){0,2}|\d{4}-\d\d(-\d\d)?")
 
 
-@lru_cache(maxsize=16384)
+@name_cache
 def split_segment(url_segment: str) -> tuple[str, ...]:
     """Split the text between two slashes into the parts that may each be a parameter."""
     text = url_segment.replace(PARAMETER, " ").replace(NO_SLASH, " ")
@@ -103,7 +103,7 @@ def is_name_segment(segment: str) -> bool:
     return segment[0] not in (PARAMETER, NO_SLASH)
 
 
-@lru_cache(maxsize=16384)
+@name_cache
 def looks_like_value(segment: str, previous: str) -> bool:
     """Whether the segment's form alone makes it a parameter. `previous` is empty for the first segment."""
     if segment[0] == NO_SLASH:

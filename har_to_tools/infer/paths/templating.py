@@ -8,6 +8,7 @@ the structure of the routes and responses around it (the functions after that cl
 import re
 from collections.abc import Iterable
 from itertools import combinations
+from typing import NamedTuple
 
 from har_to_tools.infer.occurrences import Occurrence, OccurrencesByValue, is_plural_name
 from har_to_tools.infer.paths.long_ids import RESOURCE_NAME_FIELDS, split_resource_name
@@ -44,6 +45,14 @@ _LOGIN_NAME = re.compile(r"\d$|\.")
 Template = tuple[str, ...]
 
 
+class _Usage(NamedTuple):
+    """What was recorded at a parameter."""
+
+    response_keys: set[KeyPath]
+    methods: set[str]
+    takes_only_ids: bool
+
+
 class Templater:
     """Merges the names in one origin's path tree that are really values into parameters."""
 
@@ -67,7 +76,8 @@ class Templater:
                         self._known_ids.setdefault(value, set()).add(prefix.last_noun)
             elif segment[0] != NO_SLASH and self._is_certain_id(segment, child, node, prefix):
                 self._known_ids.setdefault(segment, set()).add(prefix.last_noun)
-            self._find_known_ids(child, prefix.extend(segment))
+            if child.children:
+                self._find_known_ids(child, prefix.extend(segment))
 
     def _merge_values(self, node: PathNode, prefix: PathPrefix, forced: list[Template], *, use_structure: bool) -> None:
         """Merge the children that are values into the node's parameter, then do the same for each child."""
@@ -79,32 +89,44 @@ class Templater:
             for segment, child in node.children.items()
             if is_name_segment(segment) and segment not in forced_segments and not _spells_call(child, depth)
         }
+        if names:
+            forced_endings = [template[depth + 1 :] for template in forced if template[depth] == PARAMETER]
+            self._merge_names(names, node, prefix, forced_endings, use_structure=use_structure)
+        for segment, child in node.children.items():
+            if child.children:
+                matching = [template for template in forced if template[depth] == segment]
+                self._merge_values(child, prefix.extend(segment), matching, use_structure=use_structure)
 
-        def merge(values: Iterable[str]) -> None:
-            for value in list(values):  # decide on all of them before the tree changes
-                parameter = node.children.setdefault(PARAMETER, PathNode())
+    def _merge_names(
+        self,
+        names: dict[str, PathNode],
+        node: PathNode,
+        prefix: PathPrefix,
+        forced_endings: list[Template],
+        *,
+        use_structure: bool,
+    ) -> None:
+        def merge(values: list[str]) -> None:  # all of them are decided on before the tree changes
+            for value in values:
+                parameter = node.child(PARAMETER)
                 parameter.add_values([value])
                 parameter.merge(node.children.pop(value))
                 del names[value]
 
-        forced_endings = [template[depth + 1 :] for template in forced if template[depth] == PARAMETER]
-        merge(name for name, child in names.items() if any(_has_path(child, ending) for ending in forced_endings))
+        if forced_endings:
+            merge([name for name, child in names.items() if any(_has_path(child, end) for end in forced_endings)])
         merge(self._find_echoed_ids(names, prefix))
-        merge(name for name, child in names.items() if self._is_parameter(name, child, node, prefix))
+        merge([name for name, child in names.items() if self._is_parameter(name, child, node, prefix)])
         if use_structure:
             merge(_find_interchangeable(names, prefix))
             if parameter := node.children.get(PARAMETER):
                 if not prefix.is_root:
-                    merge(name for name in names if self._is_listed_with(name, parameter))
-                merge(name for name, child in names.items() if _behaves_like(name, child, parameter, prefix))
-
-        for segment, child in node.children.items():
-            matching = [template for template in forced if template[depth] == segment]
-            self._merge_values(child, prefix.extend(segment), matching, use_structure=use_structure)
+                    merge(self._find_listed_with(names, parameter))
+                merge(_find_alike(names, parameter, prefix))
 
     def _find_echoed_ids(self, siblings: dict[str, PathNode], prefix: PathPrefix) -> list[str]:
         """Find the siblings whose own GETs return them in the same id field. Some of them may look like verbs."""
-        if prefix.is_root:
+        if prefix.is_root or len(siblings) < 2:
             return []
         by_position: dict[KeyPath, dict[str, None]] = {}
         for name, node in siblings.items():
@@ -178,7 +200,7 @@ class Templater:
         if _is_key_in_capitals(segment, prefix) or _is_viewed_record(segment, node, prefix):
             return True
         if is_reserved(segment):  # a record may be named `load` or `default`
-            is_known_here = not self._known_ids.get(segment, set()).isdisjoint(singular_words(prefix.last_name))
+            is_known_here = not self._known_ids.get(segment, set()).isdisjoint(prefix.last_words)
             return prefix.ends_with_collection and is_known_here and not _is_action(node)
         if prefix.ends_with_selector:
             return True
@@ -221,19 +243,19 @@ class Templater:
                 return True
         return False
 
-    def _is_listed_with(self, segment: str, parameter: PathNode) -> bool:
-        """Whether one list of ids has both the segment and a value of the parameter beside it."""
-        if is_reserved(segment):
-            return False
-        id_lists: set[Occurrence] = set()
-        for value in parameter.values:
-            id_lists.update(occurrence for occurrence in self._id_occurrences(value) if ARRAY_ITEM in occurrence.keys)
-        return not id_lists.isdisjoint(self._occurrences.get(segment, ()))
+    def _find_listed_with(self, names: Iterable[str], parameter: PathNode) -> list[str]:
+        """Find the names that one list of ids has together with a value of the parameter beside them."""
+        candidates = [name for name in names if name in self._occurrences and not is_reserved(name)]
+        if not candidates:
+            return []
+        occurrences = (occurrence for value in parameter.values for occurrence in self._id_occurrences(value))
+        id_lists = {occurrence for occurrence in occurrences if ARRAY_ITEM in occurrence.keys}
+        return [name for name in candidates if not id_lists.isdisjoint(self._occurrences[name])]
 
     def _has_second_sign(self, segment: str, node: PathNode, parent: PathNode, entities: set[str]) -> bool:
         """Whether an everyday word that is an id of `entities` elsewhere shows a sign of being one here too."""
         for sibling in parent.children:
-            if sibling != segment and entities & self._known_ids.get(sibling, set()):
+            if sibling != segment and not entities.isdisjoint(self._known_ids.get(sibling, ())):
                 return True
         endpoints_below = set(node.all_endpoints())
         for occurrence in self._occurrences.get(segment, ()):
@@ -353,6 +375,8 @@ def _find_interchangeable(siblings: dict[str, PathNode], prefix: PathPrefix) -> 
         return []
     candidates = [name for name in siblings if not is_reserved(name) and not CODE_STYLE_NAME.search(name)]
     candidates = candidates[:_MAX_COMPARED_SIBLINGS]
+    if len(candidates) < 2:
+        return []
     responses = {name: siblings[name].response_keys() for name in candidates if "GET" in siblings[name].methods}
     interchangeable: dict[str, None] = {}
     for first, second in combinations(candidates, 2):
@@ -370,24 +394,29 @@ def _find_interchangeable(siblings: dict[str, PathNode], prefix: PathPrefix) -> 
     return list(interchangeable)
 
 
-def _behaves_like(segment: str, node: PathNode, parameter: PathNode, prefix: PathPrefix) -> bool:
-    """Whether a name has the same routes or responses as the parameter beside it."""
+def _find_alike(siblings: dict[str, PathNode], parameter: PathNode, prefix: PathPrefix) -> list[str]:
+    """Find the names that have the same routes or responses as the parameter beside them."""
+    candidates = [name for name in siblings if name == "-" or not (is_reserved(name) or CODE_STYLE_NAME.search(name))]
+    if not candidates:
+        return []
+    usage = _Usage(parameter.response_keys(), parameter.methods, all(map(looks_like_identifier, parameter.values)))
+    return [name for name in candidates if _behaves_like(name, siblings[name], parameter, usage, prefix)]
+
+
+def _behaves_like(segment: str, node: PathNode, parameter: PathNode, usage: _Usage, prefix: PathPrefix) -> bool:
     has_shared_child = bool(node.children.keys() & parameter.children.keys())
     if segment == "-":  # it means "any" if the parameter's routes continue below it
         return not prefix.is_root and has_shared_child
-    if is_reserved(segment) or CODE_STYLE_NAME.search(segment):
-        return False
     shared_nouns = _count_shared_nouns(node, parameter)
     if prefix.is_root:
         return shared_nouns >= 2 and not has_only_common_words(segment)
-    takes_only_ids = all(map(looks_like_identifier, parameter.values))
-    if takes_only_ids and has_only_common_words(segment):
+    if usage.takes_only_ids and has_only_common_words(segment):
         return False
     if shared_nouns:
         return True
-    name_keys, parameter_keys = node.response_keys(), parameter.response_keys()
-    if name_keys and parameter_keys:
-        return are_similar(name_keys, parameter_keys)
-    shares_route = has_shared_child or bool(node.methods & parameter.methods)
+    name_keys = node.response_keys()
+    if name_keys and usage.response_keys:
+        return are_similar(name_keys, usage.response_keys)
+    shares_route = has_shared_child or bool(node.methods & usage.methods)
     is_collection = bool(name_keys) and is_plural_name(segment)
-    return shares_route and not takes_only_ids and not has_only_common_words(segment) and not is_collection
+    return shares_route and not usage.takes_only_ids and not has_only_common_words(segment) and not is_collection

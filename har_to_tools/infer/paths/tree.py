@@ -17,7 +17,7 @@ _KEY_NAMES = GENERIC_IDS | {"email", "username"}
 _COMPARED_ENDPOINTS = 4
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class PathNode:
     """One segment of a path, with everything that was recorded at and below it."""
 
@@ -29,6 +29,12 @@ class PathNode:
     @property
     def methods(self) -> set[str]:
         return {endpoint.method for endpoint in self.endpoints}
+
+    def child(self, segment: str) -> "PathNode":
+        """Return the child for this segment, and add it if it is new."""
+        if segment not in self.children:
+            self.children[segment] = PathNode()
+        return self.children[segment]
 
     def all_endpoints(self) -> Iterator[Endpoint]:
         """Yield the endpoints at and below this node."""
@@ -48,7 +54,7 @@ class PathNode:
         """Add a path below this node. A page has no endpoint. `file_index` is that of a parameter with slashes."""
         node = self
         for index, segment in enumerate(segments):
-            node = node.children.setdefault(segment, PathNode())
+            node = node.child(segment)
             if endpoint and segment == PARAMETER:
                 node.add_values(endpoint.path_values.get(index, ()))
                 node.spans_segments |= index == file_index
@@ -64,14 +70,19 @@ class PathNode:
         self.add_values(other.values)
         self.spans_segments |= other.spans_segments
         for segment, child in other.children.items():
-            self.children.setdefault(segment, PathNode()).merge(child)
+            self.child(segment).merge(child)
 
 
-@dataclass(frozen=True)
 class PathPrefix:
     """The segments that come before a given segment."""
 
-    segments: tuple[str, ...] = ()
+    __slots__ = ("last_name", "last_noun", "last_words", "segments")
+
+    def __init__(self, segments: tuple[str, ...] = ()) -> None:
+        self.segments = segments
+        self.last_name = next(filter(is_name_segment, reversed(segments)), "")  # the last segment that is a name
+        self.last_words = singular_words(self.last_name)
+        self.last_noun = self.last_words[-1] if self.last_words else ""
 
     def extend(self, segment: str) -> "PathPrefix":
         return PathPrefix((*self.segments, segment))
@@ -85,16 +96,6 @@ class PathPrefix:
         if is_route_mark(last):  # the first mark starts the route, and a later one continues it
             return not any(map(is_route_mark, self.segments[:-1]))
         return is_api_prefix(last) or last[0].isdigit()
-
-    @property
-    def last_name(self) -> str:
-        """The last segment that is a name."""
-        return next(filter(is_name_segment, reversed(self.segments)), "")
-
-    @property
-    def last_noun(self) -> str:
-        words = singular_words(self.last_name)
-        return words[-1] if words else ""
 
     @property
     def ends_with_parameter(self) -> bool:
@@ -114,9 +115,9 @@ class PathPrefix:
 
     def is_about(self, occurrence: Occurrence) -> bool:
         """Whether the occurrence identifies the kind of thing that this prefix leads to."""
-        words = singular_words(self.last_name)
+        words, entity = self.last_words, occurrence.entity
         if not words:
             return False
-        # For example, `task_id` in a task instance.
-        is_own_id = occurrence.container == words and occurrence.entity == words[: len(occurrence.entity)]
-        return self.last_noun in occurrence.entity[-1:] or is_own_id or singular_words(occurrence.field) == words
+        if self.last_noun in entity[-1:] or singular_words(occurrence.field) == words:
+            return True
+        return entity == words[: len(entity)] and occurrence.container == words  # `task_id` in a task instance

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from har_to_tools.infer.schemas.shape import Record, Shape
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_words
 from har_to_tools.words.lexicon import PERSON_NOUNS, has_only_common_words, is_common_word
 from har_to_tools.words.splitting import pascal_case, split_words, wordset
@@ -26,6 +27,7 @@ _MAX_COMPARED_TYPES = 40
 _COMPARED_DEPTH = 3
 _SELF_REFERENCES = wordset("child parent reply sub node item next manager branch nested and or not folder")
 _KEYED_BY_USERS = PERSON_NOUNS | wordset("annotation label tag env environment header variable")
+_COUNT_WORDS = wordset("total count page meta")
 _TYPE_NAME_KEY = "__typename"
 # The last words of the names of wrapper types, such as `UserPage`.
 _PAGE_SUFFIX = "page"
@@ -48,15 +50,19 @@ class BodyShape(NamedTuple):
 
 def convert_maps(root: Shape, vocabulary: Vocabulary) -> None:
     """Turn each record whose keys are data into a map, in place."""
-    for _, shape in root.walk():
+    for shape in root.all_shapes():
         if (record := shape.record) and _is_map(shape.name, record, vocabulary):
             record.convert_to_map()
 
 
 def _is_map(name: str, record: Record, vocabulary: Vocabulary) -> bool:
     properties = record.properties
-    types = {kind for child in properties.values() for kind in child.comparable_types}
-    if not properties or len(types) > 1:
+    types: set[type] = set()
+    for child in properties.values():
+        types |= child.comparable_types
+        if len(types) > 1:
+            return False
+    if not properties:
         return False
     words = singular_words(name)
     if "by" in words[:-1] or "per" in words[:-1] or words[-1:] in (("map",), ("dict",)):  # `orders_by_state`
@@ -108,10 +114,10 @@ def _is_sparse(record: Record) -> bool:
 
 def merge_recursive_types(root: Shape) -> None:
     """Merge each record with the records in its properties that have the same type. The shape can then have cycles."""
-    for record in [shape.record for _, shape in root.walk() if shape.record]:
+    for record in [record for shape in root.all_shapes() if (record := shape.record)]:
         for key, child in list(record.resolve().properties.items()):
-            outer, inner = record.resolve(), _record_in(child)
-            if inner and inner is not outer and _is_same_type_nested(outer, key, inner):
+            inner = _record_in(child)
+            if inner and inner is not (outer := record.resolve()) and _is_same_type_nested(outer, key, inner):
                 outer.merge(inner)
 
 
@@ -119,14 +125,13 @@ def _is_same_type_nested(outer: Record, key: str, inner: Record) -> bool:
     """Whether `inner`, which is under `key` in `outer`, has the type of `outer`."""
     if len(outer.properties) < 2:
         return False
+    may_be_leaf = not _SELF_REFERENCES.isdisjoint(singular_words(key))
+    if not may_be_leaf and key not in inner.properties:
+        return False
     outer_keys, inner_keys = outer.properties.keys() - {key}, inner.properties.keys() - {key}
     shared = len(outer_keys & inner_keys) / len(outer_keys | inner_keys)
     repeats_key = key in inner.properties and shared >= _REPEATED_TYPE_SIMILARITY
-    is_leaf = (
-        shared >= _SAME_TYPE_SIMILARITY
-        and len(outer_keys) >= 2
-        and not _SELF_REFERENCES.isdisjoint(singular_words(key))
-    )
+    is_leaf = may_be_leaf and shared >= _SAME_TYPE_SIMILARITY and len(outer_keys) >= 2
     return (repeats_key or is_leaf) and _are_compatible(outer, inner, depth=1)
 
 
@@ -137,10 +142,9 @@ def _record_in(shape: Shape) -> Record | None:
 
 def _similarity(first: Record, second: Record) -> float:
     """The share of all their keys that both records have."""
-    first_keys, second_keys = first.properties.keys(), second.properties.keys()
-    if not first_keys and not second_keys:
-        return 1.0
-    return len(first_keys & second_keys) / len(first_keys | second_keys)
+    shared = len(first.properties.keys() & second.properties.keys())
+    total = len(first.properties) + len(second.properties) - shared
+    return shared / total if total else 1.0
 
 
 def _are_compatible(first: Record, second: Record, depth: int = _COMPARED_DEPTH) -> bool:
@@ -148,13 +152,14 @@ def _are_compatible(first: Record, second: Record, depth: int = _COMPARED_DEPTH)
     min_similarity = 1.0 if _TYPE_NAME_KEY in first.properties else _NESTED_SIMILARITY
     for key in first.properties.keys() & second.properties.keys():
         left, right = first.properties[key], second.properties[key]
-        left_types, right_types = left.comparable_types, right.comparable_types
-        if left_types and right_types and left_types != right_types:
-            return False
+        if left.types.keys() != right.types.keys():
+            left_types, right_types = left.comparable_types, right.comparable_types
+            if left_types and right_types and left_types != right_types:
+                return False
         if key == _TYPE_NAME_KEY and left.values != right.values:
             return False
-        left_record, right_record = _record_in(left), _record_in(right)
-        if not depth or not left_record or not right_record or left_record is right_record:
+        left_record = _record_in(left) if depth else None
+        if not left_record or not (right_record := _record_in(right)) or left_record is right_record:
             continue
         if not left_record.properties or not right_record.properties:
             continue
@@ -191,7 +196,8 @@ def _find_uses(shape: Shape, hint: NameHint, visited: set[Record]) -> Iterator[t
         return
     visited.add(record)
     for key, child in sorted(record.properties.items()):
-        yield from _find_uses(child, hint if is_envelope_name(key) else singular_words(key), visited)
+        if child.items or child.record:
+            yield from _find_uses(child, hint if is_envelope_name(key) else singular_words(key), visited)
     if record.entries:
         yield from _find_uses(record.entries, hint, visited)
 
@@ -199,13 +205,17 @@ def _find_uses(shape: Shape, hint: NameHint, visited: set[Record]) -> Iterator[t
 def _wrapper_suffix(record: Record) -> NameHint:
     """The extra word for a record that only wraps others: a page of a list, or an envelope."""
     properties = record.properties
-    has_list = any(child.items or list in child.types for child in properties.values())
-    has_count = any(word in ("total", "count", "page", "meta") for key in properties for word in singular_words(key))
-    if has_list and has_count and not any(map(is_id_name, properties)):
+    may_be_page = any(map(_names_a_count, properties)) and not any(map(is_id_name, properties))
+    if may_be_page and any(child.items or list in child.types for child in properties.values()):
         return (_PAGE_SUFFIX,)
-    if any(is_envelope_name(key) and child.record for key, child in properties.items()):
+    if any(properties[key].record for key in filter(is_envelope_name, properties)):
         return (_ENVELOPE_SUFFIX,)
     return ()
+
+
+@name_cache
+def _names_a_count(key: str) -> bool:
+    return not _COUNT_WORDS.isdisjoint(singular_words(key))
 
 
 def _group_keys(record: Record, hint: NameHint) -> list[Hashable]:
@@ -214,8 +224,9 @@ def _group_keys(record: Record, hint: NameHint) -> list[Hashable]:
     if len(keys) < 2 and hint != ERROR_HINT:
         return []
     is_wrapper = hint[-1:] in ((_PAGE_SUFFIX,), (_ENVELOPE_SUFFIX,))
-    scalar_count = sum(not _record_in(child) and list not in child.types for child in record.properties.values())
-    if _TYPE_NAME_KEY in keys or (scalar_count >= _MIN_DISTINCTIVE_SCALARS and not is_wrapper):
+    may_be_distinctive = len(keys) >= _MIN_DISTINCTIVE_SCALARS and not is_wrapper
+    scalars = (not _record_in(child) and list not in child.types for child in record.properties.values())
+    if _TYPE_NAME_KEY in keys or (may_be_distinctive and sum(scalars) >= _MIN_DISTINCTIVE_SCALARS):
         return [hint, keys]
     # These keys could belong to many types, so the name must match as well.
     return [hint, (keys, hint if is_wrapper else hint[-1:])]
@@ -241,23 +252,27 @@ def _name_types(bodies: list[BodyShape], uses_before_merging: list[tuple[Record,
         for record, hint in _find_uses(body.shape, body.hint, visited):
             uses.append((record, hint))
             tags.setdefault(record, body.tag)
-    hints: dict[Record, Counter[NameHint]] = {}
-    for record, hint in (*uses, *uses_before_merging):
-        hints.setdefault(record.resolve(), Counter())[hint] += 1
-
     use_counts = Counter(record for record, _ in uses)
-    shared = [record for record in use_counts if use_counts[record] > 1 and (record.properties or record.entries)]
+    hints: dict[Record, list[NameHint]] = {
+        record: [] for record in use_counts if use_counts[record] > 1 and (record.properties or record.entries)
+    }
+    for record, hint in chain(uses, uses_before_merging):
+        if (merged := record.resolve()) in hints:
+            hints[merged].append(hint)
+
     names: dict[Record, str] = {}
     taken: set[str] = set()
-    for record in sorted(shared, key=lambda record: -len(record.properties)):  # the fullest gets the plain name
-        options = _type_name_options(record, hints[record], tags[record])
-        names[record] = next(name for name in options if name not in taken)
+    numbered: dict[str, Iterator[str]] = {}  # each series goes on where it stopped
+    for record in sorted(hints, key=lambda record: -len(record.properties)):  # the fullest gets the plain name
+        options = _type_name_options(record, Counter(hints[record]), tags[record])
+        series = numbered.setdefault(options[0], map(options[0].__add__, map(str, count(2))))
+        names[record] = next(name for name in chain(options, series) if name not in taken)
         taken.add(names[record])
     return names
 
 
-def _type_name_options(record: Record, hints: Counter[NameHint], tag: str) -> Iterator[str]:
-    """Return names for the record's type, best first. The series never ends."""
+def _type_name_options(record: Record, hints: Counter[NameHint], tag: str) -> list[str]:
+    """Return names for the record's type, best first."""
     ranked = sorted(hints, key=lambda hint: (hint in (("child",), ("parent",)), -hints[hint], len(hint), hint))
     if len(ranked) > 2 and len({hint[-1:] for hint in ranked}) == 1:  # `Address` for `billing_address` and so on
         ranked.insert(0, ranked[0][-1:])
@@ -269,5 +284,4 @@ def _type_name_options(record: Record, hints: Counter[NameHint], tag: str) -> It
     best, *others = [name for name in candidates if name.isascii() and name.isidentifier()] or ["Item"]
     qualifier = pascal_case("_".join(singular_words(tag)))
     qualified = qualifier + best if qualifier.isascii() and qualifier not in best else best
-    numbered = (f"{best}{number}" for number in count(2))
-    return chain((best, qualified, f"{best}Summary"), others, numbered)
+    return [best, qualified, f"{best}Summary", *others]

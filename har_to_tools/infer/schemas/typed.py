@@ -18,13 +18,14 @@ def forget_typed_values(endpoint: Endpoint, responses: ResponseFields) -> None:
     """
     is_only_held = not endpoint.observed  # in a request that passed, `page=1` is the app's own value
     for media, root in ((FORM, endpoint.query), *endpoint.bodies.items()):
-        _forget_in(root, media, responses, is_held=is_only_held)
+        if root.types:
+            _forget_in(root, media, responses, is_held=is_only_held)
 
 
 def _forget_in(root: Shape, media: str, responses: ResponseFields, *, is_held: bool) -> None:
     for keys, shape in root.walk():
-        is_in_document = any(key != ARRAY_ITEM for key in keys[1:])
-        is_text = is_xml(media) or (media in (FORM, MULTIPART) and not is_in_document)
+        if not shape.values:
+            continue
         may_be_filler = is_held and not is_id_name(shape.name)
         typed = {value for value in shape.values if is_typed(value, is_held=may_be_filler)}
         shape.values -= typed
@@ -35,10 +36,11 @@ def _forget_in(root: Shape, media: str, responses: ResponseFields, *, is_held: b
             shape.types[str] = shape.types.get(str, 0) + shape.types.pop(int)
         if int in shape.types:  # the app made a number of it, but the next one need not be whole
             shape.types[float] = shape.types.get(float, 0) + shape.types.pop(int)
+        is_in_document = any(key != ARRAY_ITEM for key in keys[1:])
+        is_text = is_xml(media) or (media in (FORM, MULTIPART) and not is_in_document)
         if str in shape.types and not is_text:
             count = shape.types.pop(str)
-            fields = responses.named(shape.name) if shape.name else []
-            known = {kind for field in fields for kind in field.comparable_types}
+            known = responses.named(shape.name).comparable_types if shape.name else set()
             if len(known) == 1 and known <= set(_SCALARS):
-                kind = known.pop()
+                (kind,) = known
                 shape.types[kind] = shape.types.get(kind, 0) + count

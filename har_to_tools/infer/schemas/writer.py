@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import cached_property
 from itertools import combinations
 from types import NoneType
 
@@ -11,6 +12,7 @@ from har_to_tools.infer.forms.keywords import with_form_keywords
 from har_to_tools.infer.paths.routes import Route
 from har_to_tools.infer.schemas.shape import KeyPath, Record, Shape
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.fields import is_category_name, is_id_name, is_private_name, singular_words
 from har_to_tools.words.lexicon import is_common_word
 from har_to_tools.words.sensitive import is_password_name
@@ -45,23 +47,28 @@ class Suggestions:
         self.by_shape: dict[Shape, list[str]] = {}
         self._vocabulary = vocabulary
         responses = (response for route in routes for response in route.endpoint.successful_responses())
-        keys = {shape.name for response in responses for _, shape in response.walk()}
-        self._key_words = {word for key in keys for word in split_words(key)}
+        self._keys = {shape.name for response in responses for shape in response.all_shapes()}
+
+    @cached_property
+    def _key_words(self) -> set[str]:
+        return {word for key in self._keys for word in split_words(key)}
 
     def add_arguments(self, route: Route) -> None:
         """Choose suggestions for the route's query parameters and body fields."""
         for root in (route.endpoint.query, *route.endpoint.bodies.values()):
             always_sent = _fields_in_every_sample(root)
-            for _, shape in root.walk():
+            for shape in root.all_shapes():
+                if not shape.values:
+                    continue
                 values = self.choose(shape.name, shape.values)
                 if values := values or (self._choose_from_scripts(shape) if shape in always_sent else []):
                     self.by_shape[shape] = values
 
     def choose(self, name: str, values: Collection[object]) -> list[str]:
         """Return those of an argument's values that may be suggested."""
-        if not values or is_private_name(name):
-            return []
-        if not is_category_name(name) and _SELECTOR_WORDS.isdisjoint(singular_words(name)[-1:]):
+        if not is_category_name(name) and (
+            _SELECTOR_WORDS.isdisjoint(singular_words(name)[-1:]) or is_private_name(name)
+        ):
             return []
         return sorted(value for value in values if isinstance(value, str) and self._may_suggest(value))
 
@@ -72,7 +79,7 @@ class Suggestions:
         texts = sorted(value for value in shape.values if isinstance(value, str))
         if not _LANGUAGE_WORDS.isdisjoint(singular_words(shape.name)[-1:]):
             return [text for text in texts if _LANGUAGE_TAG.fullmatch(text)]
-        chosen = [text for text in texts if self._may_suggest(text) and self._vocabulary.is_declared(text)]
+        chosen = [text for text in texts if self._vocabulary.is_declared(text) and self._may_suggest(text)]
         return chosen if 2 * len(chosen) >= len(texts) else []  # or else they are searches that match by chance
 
     def _may_suggest(self, value: str) -> bool:
@@ -189,10 +196,9 @@ class SchemaWriter:
         if is_password_name(shape.name):
             return {"type": "string", "format": "password"}
         formats = shape.formats if shape.values != {""} else ()
-        scalar_type = next((name for name in _TYPES_SENT_AS_TEXT if name in formats), None)
-        if scalar_type and as_text:
+        if as_text and (scalar_type := next(filter(formats.__contains__, _TYPES_SENT_AS_TEXT), None)):
             return {"type": scalar_type}
-        string_format = next((name for name in _STRING_FORMATS if name in formats), None)
+        string_format = next(filter(formats.__contains__, _STRING_FORMATS), None)
         if string_format and not shape.has_empty_string:
             return {"type": "string", "format": string_format}
         if self._is_enum(shape, record_count):
@@ -225,11 +231,18 @@ def find_error_codes(response: Shape, *, is_error_status: bool) -> set[str]:
     GraphQL and JSON-RPC report errors in that way.
     """
     codes: set[str] = set()
+    if not any(_is_code_name(shape.name) for shape in response.all_shapes()):
+        return codes
     for keys, shape in response.walk():
-        is_code_field = len(keys) <= _MAX_ERROR_CODE_DEPTH and ERROR_FIELDS.fullmatch(shape.name)
+        is_code_field = len(keys) <= _MAX_ERROR_CODE_DEPTH and _is_code_name(shape.name)
         if is_code_field and (is_error_status or _is_in_error_field(keys)):
             codes.update(map(str, shape.values))
     return {code for code in codes if ERROR_CODE.fullmatch(code) and not looks_random(code) and code != "0"}
+
+
+@name_cache
+def _is_code_name(name: str) -> bool:
+    return ERROR_FIELDS.fullmatch(name) is not None
 
 
 def _is_in_error_field(keys: KeyPath) -> bool:

@@ -1,16 +1,18 @@
 """Giving a type to each field and argument that has none: it was always null or empty, or only a script names it."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from har_to_tools.catalog.kin import as_guess
 from har_to_tools.catalog.model import Operation, Schema
-from har_to_tools.catalog.schemas import NULL, main_type, map_children, with_guessed_items
+from har_to_tools.catalog.schemas import NULL, has_children, main_type, map_children, with_guessed_items
 from har_to_tools.merge.kin.fields import DETAILS, SCALARS, TYPE_KEYWORDS, FieldIndex, Side, copy_shape, is_blank
 from har_to_tools.merge.kin.places import ROLES_OF_VERBS, Place, Words
-from har_to_tools.merge.kin.records import Records, Types, find_reply
+from har_to_tools.merge.kin.records import Records, Reply, Types
 from har_to_tools.safety.arguments import role_of
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.fields import is_envelope_name, singular_words
 from har_to_tools.words.sensitive import is_secret_name
 from har_to_tools.words.splitting import is_plural, singular, split_words, wordset
@@ -30,55 +32,54 @@ _SOURCES: dict[Side, tuple[Side, ...]] = {
 }
 
 # Takes the side, the kind of record that has the field, and the field's name and schema.
-_Visitor = Callable[[Side, Words, str, Schema], Schema]
+# Returns the field's new schema, or None to keep it.
+_Visitor = Callable[[Side, Words, str, Schema], Schema | None]
+_Item = TypeVar("_Item")
 
 
 class BlankFiller:
     """Indexes the fields of a catalog, and fills in one from another."""
 
-    def __init__(self, operations: Sequence[Operation], places: Sequence[Place], types: Types) -> None:
+    def __init__(
+        self, operations: Sequence[Operation], places: Sequence[Place], replies: Sequence[Reply | None], types: Types
+    ) -> None:
         self._types = types
         self._index = FieldIndex(types)
-        self._records = Records(operations, places, types)
+        self._records = Records(replies, types)
         self._created: dict[tuple[Words, ...], Schema] = {}  # by collection, the fields that a create sets
         self._forms: dict[tuple[Words, str], Schema] = {}  # by kind and name, the objects that creates and updates take
-        for operation, place in zip(operations, places, strict=True):
-            for name, field in self._call_arguments(operation).items():
-                if _saves_record(place) and not self._is_plain_value(field):
+        for operation, place, reply in zip(operations, places, replies, strict=True):
+            for name, field in self._call_arguments(operation).items() if _saves_record(place) else ():
+                if not self._is_plain_value(field):
                     self._forms.setdefault((place.kind, name), types.item(field))
             if place.role == "create":
                 sent = {name: field for body in operation.body.values() for name, field in types.fields(body).items()}
                 shown = {name: field for name, field in sent.items() if not is_secret_name(name)}
                 if len(shown) > 1:  # a single field may be an envelope
                     self._created[place.collection] = {"type": "object", "properties": shown}
-            _visit_operation(operation, place, self._learn)
-            reply = find_reply(operation, place, types)
+            _visit_operation(operation, place, self._index.add)
             if reply and place.role != "other" and "$ref" in reply.record:  # a type may have another name than its kind
                 for name, field in types.fields(reply.record).items():
-                    self._learn("reply", place.kind, name, field)
+                    self._index.add("reply", place.kind, name, field)
         for name, schema in types.definitions.items():
-            _visit_fields(schema, "reply", singular_words(name), "", self._learn)
+            _visit_fields(schema, "reply", singular_words(name), "", self._index.add)
 
     def fill_type(self, name: str, schema: Schema) -> Schema:
         return _visit_fields(schema, "reply", singular_words(name), "", self._fill_field)
 
-    def fill_operation(self, operation: Operation, place: Place) -> Operation:
+    def fill_operation(self, operation: Operation, place: Place, reply: Reply | None) -> Operation:
         def fill(side: Side, kind: Words, name: str, schema: Schema) -> Schema:
             if side == "reply":
                 return self._fill_field(side, kind, name, schema)
             return self._fill_argument(side, kind, name, schema, operation, place)
 
-        return _visit_operation(self._fill_empty_list(operation, place), place, fill)
+        if reply and place.role == "list" and is_blank(reply.record):
+            operation = self._fill_empty_list(operation, place, reply)
+        return _visit_operation(operation, place, fill)
 
-    def _learn(self, side: Side, kind: Words, name: str, schema: Schema) -> Schema:
-        self._index.add(side, kind, name, schema)
-        return schema
-
-    def _fill_empty_list(self, operation: Operation, place: Place) -> Operation:
-        reply, record = find_reply(operation, place, self._types), self._records.record(place)
-        if not (reply and place.role == "list" and is_blank(reply.record)):
-            return operation
-        record = record or copy_shape(self._created.get(place.collection, {}), self._types, TYPE_KEYWORDS)
+    def _fill_empty_list(self, operation: Operation, place: Place, reply: Reply) -> Operation:
+        created = self._created.get(place.collection, {})
+        record = self._records.record(place) or copy_shape(created, self._types, TYPE_KEYWORDS)
         if not record:
             return operation
 
@@ -159,12 +160,7 @@ class BlankFiller:
         """The type of an argument that filters the records by a field: `start_date_gte`, `ids`, `filter[state][in]`."""
         if len(words) == 1 and role_of(words[0]) in ("position", "size", "sort"):
             return None
-        spans = [(start, end) for start in range(min(len(words), 3)) for end in range(len(words), start, -1)]
-        for start, end in spans:
-            operators = {*words[:start], *words[end:]}
-            if not operators <= _OPERATORS:
-                continue
-            as_written = words[start:end]
+        for as_written, operators in _split_off_operators(words):
             for name in (as_written, (*as_written[:-1], singular(as_written[-1]))):
                 field = self._index.of_kind(("reply", "query"), kind, name)
                 if operators and not field:
@@ -220,6 +216,14 @@ class BlankFiller:
         return as_guess(changed, schema, has_new_type=bool(added))
 
 
+@name_cache
+def _split_off_operators(words: Words) -> list[tuple[Words, set[str]]]:
+    """Each way to read the words as the name of a field with operators around it."""
+    spans = ((start, end) for start in range(min(len(words), 3)) for end in range(len(words), start, -1))
+    readings = ((words[start:end], {*words[:start], *words[end:]}) for start, end in spans)
+    return [(name, operators) for name, operators in readings if operators <= _OPERATORS]
+
+
 def _saves_record(place: Place) -> bool:
     return ROLES_OF_VERBS.get(place.verb) in ("create", "update")
 
@@ -240,38 +244,58 @@ def _as_enum(values: list[object], schema: Schema) -> list[object]:
 
 
 def _visit_operation(operation: Operation, place: Place, visit: _Visitor) -> Operation:
-    def visit_content(content: dict[str, Schema], side: Side) -> dict[str, Schema]:
-        return {media: _visit_fields(schema, side, place.kind, "", visit) for media, schema in content.items()}
-
-    parameters = [
-        replace(parameter, schema=_visit_field(parameter.schema, "query", place.kind, parameter.name, visit))
-        if parameter.location == "query"
-        else parameter
-        for parameter in operation.parameters
-    ]
-    responses = [
-        replace(response, content=visit_content(response.content, "reply")) if response.status < 300 else response
-        for response in operation.responses
-    ]
+    """Visit the arguments and the fields of successful responses. Only the parts that change are copied."""
+    kind = place.kind
+    for index, parameter in enumerate(operation.parameters):
+        if parameter.location == "query":
+            schema = _visit_field(parameter.schema, "query", kind, parameter.name, visit)
+            if schema is not parameter.schema:
+                parameters = _with_item(operation.parameters, index, replace(parameter, schema=schema))
+                operation = replace(operation, parameters=parameters)
+    for index, response in enumerate(operation.responses):
+        if response.status < 300 and (content := _visit_content(response.content, "reply", kind, visit)):
+            responses = _with_item(operation.responses, index, replace(response, content=content))
+            operation = replace(operation, responses=responses)
     sets_fields = operation.effect == "write" or place.role in ("create", "update")
-    body = visit_content(operation.body, "body" if sets_fields else "search")
-    return replace(operation, parameters=parameters, body=body, responses=responses)
+    body = _visit_content(operation.body, "body" if sets_fields else "search", kind, visit)
+    return replace(operation, body=body) if body else operation
+
+
+def _with_item(items: list[_Item], index: int, item: _Item) -> list[_Item]:
+    return [*items[:index], item, *items[index + 1 :]]
+
+
+def _visit_content(content: dict[str, Schema], side: Side, kind: Words, visit: _Visitor) -> dict[str, Schema] | None:
+    """Return the new schema for each media type, or None if they all stay."""
+    changed = None
+    for media, schema in content.items():
+        if (visited := _visit_fields(schema, side, kind, "", visit)) is not schema:
+            changed = (changed or content) | {media: visited}
+    return changed
 
 
 def _visit_field(schema: Schema, side: Side, kind: Words, name: str, visit: _Visitor) -> Schema:
-    return visit(side, kind, name, _visit_fields(schema, side, kind, name, visit))
+    if has_children(schema):
+        schema = _visit_fields(schema, side, kind, name, visit)
+    return visit(side, kind, name, schema) or schema
 
 
 def _visit_fields(schema: Schema, side: Side, kind: Words, name: str, visit: _Visitor) -> Schema:
     """Visit the fields within the field `name` of a record of this kind. Named types are not entered."""
     if "properties" not in schema:
-        return map_children(schema, lambda child: _visit_fields(child, side, kind, name, visit))
+        if not has_children(schema):
+            return schema
+        visited = map_children(schema, lambda child: _visit_fields(child, side, kind, name, visit))
+        return schema if visited == schema else visited
     is_wrapper = is_envelope_name(name) or _OPERATORS.issuperset(split_words(name))
     inner_kind = kind if is_wrapper or singular_words(name) == kind[-1:] else singular_words(name)
-    fields = {}
+    may_have_operators = side != "reply" and not is_wrapper
+    changed = {}
     for key, field in schema["properties"].items():
-        if side != "reply" and not is_wrapper and _OPERATORS.issuperset(split_words(key)):  # `status: {_eq: …}`
-            fields[key] = _visit_field(field, side, kind, f"{name}_{key}", visit)
+        if may_have_operators and _OPERATORS.issuperset(split_words(key)):  # `status: {_eq: …}`
+            visited = _visit_field(field, side, kind, f"{name}_{key}", visit)
         else:
-            fields[key] = _visit_field(field, side, inner_kind, key, visit)
-    return schema | {"properties": fields}
+            visited = _visit_field(field, side, inner_kind, key, visit)
+        if visited is not field:
+            changed[key] = visited
+    return schema | {"properties": schema["properties"] | changed} if changed else schema

@@ -33,9 +33,11 @@ _Fields = dict[str, Schema]
 class BodyGuesser:
     """Learns what the API's writes and searches take."""
 
-    def __init__(self, operations: Sequence[Operation], places: Sequence[Place], types: Types) -> None:
+    def __init__(
+        self, operations: Sequence[Operation], places: Sequence[Place], records: Records, types: Types
+    ) -> None:
         self._types = types
-        self._records = Records(operations, places, types)
+        self._records = records
         self._writes: dict[tuple[tuple[Words, ...], str], Schema] = {}  # the fullest body, by collection and role
         self._alike: dict[tuple[object, ...], dict[tuple[Words, ...], Schema]] = {}  # by manner, then collection
         self._searches: dict[tuple[Words, ...], Schema] = {}  # all the arguments of a collection's reads
@@ -53,6 +55,8 @@ class BodyGuesser:
             elif place.role == "update" and not _echoes_record(sent):
                 self._writability.update(sent.keys())
         self._usual = {manner: _common_part(list(bodies.values())) for manner, bodies in self._alike.items()}
+        self._options = {manner: shared_options(list(steps.values())) for manner, steps in self._steps.items()}
+        self._sent_envelopes = set(filter(is_envelope_name, +self._writability))
 
     def _learn(self, operation: Operation, place: Place) -> None:
         if not place.verb and operation.path.rstrip("/").endswith("}"):
@@ -89,8 +93,8 @@ class BodyGuesser:
             changed = self._share_requirements(changed, place)
         if place.verb or (place.role == "other" and operation.method != "POST"):  # a search, or a write in bulk
             changed = self._adopt(changed, self._usual.get(manner, {}))
-        if steps := self._steps.get((*manner, batch_step(changed)[0])):
-            changed = with_options(changed, shared_options(list(steps.values())))
+        if (options := self._options.get((*manner, batch_step(changed)[0]))) is not None:
+            changed = with_options(changed, options)
         changed = self._require_essentials(changed, operation, place)
         if changed == body or not _keeps_aliases(body, changed, operation):
             return operation
@@ -152,7 +156,7 @@ class BodyGuesser:
         is_same_form = own.keys() <= offered.keys() and (not own or len(own) >= _MIN_SHARED_FIELDS)
         if not offered and not own:
             # A list of records does not show that a write takes one without an envelope.
-            is_bare = not any(map(is_envelope_name, (+self._writability).keys() - record.keys()))
+            is_bare = self._sent_envelopes <= record.keys()
             added = self._writable(record) if is_bare else {}
         elif not is_same_form:
             added = {}
@@ -215,8 +219,7 @@ def _require(body: Schema, names: Sequence[str]) -> Schema:
 
 
 def _json_body(operation: Operation) -> Schema | None:
-    media = body_media(operation)
-    return operation.body[media] if is_json(media) else None
+    return operation.body[media] if operation.body and is_json(media := body_media(operation)) else None
 
 
 def _is_set_by_server(name: str) -> bool:

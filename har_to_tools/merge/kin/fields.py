@@ -18,6 +18,7 @@ SCALARS = ("string", "integer", "number", "boolean")
 TYPE_KEYWORDS = ("type", "format", "items", "properties", "additionalProperties", "anyOf")
 # True of one field of one kind of record, and not of others with its name. A default is never shared.
 DETAILS = ("description", "enum", "minimum", "maximum", "minLength", "maxLength")
+_TYPING_KEYWORDS = frozenset(("type", "$ref", "anyOf", "oneOf", "allOf", "properties", "enum"))
 _MIN_AGREEMENT = 0.8
 _MIN_NAMES_WITH_AFFIX = 3
 _MAX_COPIED_NODES = 80
@@ -26,7 +27,7 @@ _MAX_CHOICES = 50
 
 
 def is_blank(schema: Schema) -> bool:
-    return schema.keys().isdisjoint(("type", "$ref", "anyOf", "oneOf", "allOf", "properties", "enum"))
+    return _TYPING_KEYWORDS.isdisjoint(schema)
 
 
 def copy_shape(schema: Schema, types: Types, keywords: tuple[str, ...] = (*TYPE_KEYWORDS, *DETAILS)) -> Schema:
@@ -55,10 +56,10 @@ class FieldIndex:
         self._types = types
         self._of_kind: dict[tuple[Side, Words, Words], Schema] = {}
         self._choices: defaultdict[tuple[Words, Words], dict[object, None]] = defaultdict(dict)
-        self._other_values: defaultdict[tuple[Words, Words], list[object]] = defaultdict(list)  # examples
+        self._other_values: defaultdict[tuple[Words, Words], dict[object, None]] = defaultdict(dict)  # examples
         self._names: set[Words] = set()
-        self._votes: defaultdict[Hashable, Counter[Hashable]] = defaultdict(Counter)
-        self._examples: dict[tuple[Hashable, Hashable], Schema] = {}
+        self._voters: defaultdict[Hashable, list[Schema]] = defaultdict(list)  # by side and name, and by affix
+        self._winners: dict[Hashable, tuple[Schema, int]] = {}  # counted only when asked for, as few are
 
     def add(self, side: Side, kind: Words, name: str, schema: Schema) -> None:
         item, words = self._types.item(schema), split_words(name)
@@ -67,41 +68,43 @@ class FieldIndex:
         known = self._of_kind.setdefault((side, kind, words), schema)
         if "description" in schema and "description" not in known:
             self._of_kind[side, kind, words] = schema
-        if main_type(item) == "string":
-            self._choices[kind, words].update(dict.fromkeys(filter(None, item.get("enum", ()))))
-            self._other_values[kind, words] += filter(None, item.get("examples", ()))
+        json_type = main_type(item)
+        choices = dict.fromkeys(filter(None, item["enum"])) if "enum" in item and json_type == "string" else None
+        if choices:
+            self._choices[kind, words] |= choices
+        if "examples" in item and json_type == "string":
+            self._other_values[kind, words] |= dict.fromkeys(filter(None, item["examples"]))
         if is_envelope_name(name):  # `value` and `data` hold anything
             return
-        self._vote((side, words), schema)
-        if (
-            len(words) > 1
-            and main_type(item) == "string"
-            and "enum" in item
-            and side != "reply"
-            and role_of(name) != "sort"
-        ):
-            self._choices[(), words].update(dict.fromkeys(filter(None, item["enum"])))
-        if words not in self._names and (side != "search" or main_type(item) in SCALARS):
+        self._voters[side, words].append(schema)
+        if choices and len(words) > 1 and side != "reply" and role_of(name) != "sort":
+            self._choices[(), words] |= choices
+        if words not in self._names and (side != "search" or json_type in SCALARS):
             self._names.add(words)
             for affix in _affixes(words):
-                self._vote(affix, schema)
+                self._voters[affix].append(schema)
 
     def of_kind(self, sides: tuple[Side, ...], kind: Words, words: Words) -> Schema | None:
         """The same field of the same kind of record, from the first side that has it."""
-        return next(filter(None, (self._of_kind.get((side, kind, words)) for side in sides)), None)
+        for side in sides:
+            if found := self._of_kind.get((side, kind, words)):
+                return found
+        return None
 
     def choices(self, kind: Words, words: Words) -> list[object]:
         """The values that this field of this kind of record is known to take. A long name needs no kind."""
+        if not self._choices:
+            return []
         # A name may spell out another kind of record and its field: `last_order_state`.
         spelled = [(words[start:-1], words[-1:]) for start in range(len(words) - 1)]
         key = next(filter(self._choices.get, [(kind, words), ((), words), *spelled]), None)
         # A write may offer only some of the states that a filter was seen with.
-        choices = list(dict.fromkeys([*self._choices[key], *self._other_values[key]])) if key else []
-        return choices if len(choices) <= _MAX_CHOICES else []
+        choices = self._choices[key] | self._other_values[key] if key else {}
+        return list(choices) if len(choices) <= _MAX_CHOICES else []
 
     def named(self, sides: tuple[Side, ...], words: Words) -> Schema | None:
         """The type on which the fields with this name agree, from the first side that has any."""
-        side = next((side for side in sides if (side, words) in self._votes), None)
+        side = next((side for side in sides if (side, words) in self._voters), None)
         return self._agreed((side, words), 1) if side else None
 
     def named_alike(self, words: Words) -> Schema | None:
@@ -114,7 +117,7 @@ class FieldIndex:
             if found and self._types.type_of(found) in SCALARS:
                 return found
         for affix in _affixes(words) if len(words) > 1 else ():
-            if affix in self._votes:
+            if affix in self._voters:
                 is_a_name = affix[0] == "last" and words[-1:] in self._names  # `cursor` for `next_cursor`
                 found = self._agreed(affix, 1 if is_a_name else _MIN_NAMES_WITH_AFFIX)
                 # A first word is more often the subject, as in `order_total`. Only for flags does it give the type.
@@ -122,22 +125,28 @@ class FieldIndex:
                     return found
         return None
 
-    def _vote(self, key: Hashable, schema: Schema) -> None:
-        item = self._types.item(schema)
-        kind = "number" if main_type(item) == "integer" else main_type(item)
-        shape = self._types.type_of(schema) == "array", kind, frozenset(item.get("properties", ()))
-        self._votes[key][shape] += 1
-        example = self._examples.setdefault((key, shape), schema)
-        # Keep the one that claims least.
-        known = self._types.item(example)
-        if ("format" in known and known["format"] != item.get("format")) or main_type(item) == "number":
-            plain = {"type": "number" if main_type(item) == "number" else main_type(known)}
-            self._examples[key, shape] = {"type": "array", "items": plain} if shape[0] else plain
-
     def _agreed(self, key: Hashable, min_votes: int) -> Schema | None:
-        shape, count = self._votes[key].most_common(1)[0]
-        is_agreed = count >= max(min_votes, _MIN_AGREEMENT * self._votes[key].total())
-        return self._examples[key, shape] if is_agreed else None
+        if key not in self._winners:
+            self._winners[key] = self._count_votes(self._voters[key])
+        schema, count = self._winners[key]
+        return schema if count >= max(min_votes, _MIN_AGREEMENT * len(self._voters[key])) else None
+
+    def _count_votes(self, voters: list[Schema]) -> tuple[Schema, int]:
+        """Return an example of the most common type, and the number of fields that have it."""
+        votes: Counter[Hashable] = Counter()
+        examples: dict[Hashable, Schema] = {}
+        for schema in voters:
+            item = self._types.item(schema)
+            kind = "number" if main_type(item) == "integer" else main_type(item)
+            shape = self._types.type_of(schema) == "array", kind, frozenset(item.get("properties", ()))
+            votes[shape] += 1
+            # Keep the one that claims least.
+            known = self._types.item(examples.setdefault(shape, schema))
+            if ("format" in known and known["format"] != item.get("format")) or main_type(item) == "number":
+                plain = {"type": "number" if main_type(item) == "number" else main_type(known)}
+                examples[shape] = {"type": "array", "items": plain} if shape[0] else plain
+        ((winner, count),) = votes.most_common(1)
+        return examples[winner], count
 
 
 def _affixes(words: Words) -> list[tuple[str, str]]:

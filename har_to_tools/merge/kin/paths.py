@@ -19,6 +19,8 @@ class PathGuesser:
         self._by_name = {operation.name: operation for operation in operations}
         self._schemas: dict[tuple[str, str], Schema] = {}
         self._links: dict[tuple[str, str], list[Link]] = {}
+        if all(operation.samples for operation in operations):
+            return
         for operation in operations:
             for parameter in operation.parameters:
                 for key in _keys(operation, parameter):

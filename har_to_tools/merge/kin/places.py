@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from har_to_tools.catalog.model import Operation
 from har_to_tools.protocols.registry import protocol_of
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.fields import GENERIC_IDS, singular_words
 from har_to_tools.words.splitting import is_plural, is_version, singular, split_words, without_handler_suffix
 from har_to_tools.words.verbs import READ_VERBS, WRITE_VERBS, verb_words
@@ -21,6 +22,7 @@ ROLES_OF_VERBS: dict[str, Role] = {
     **dict.fromkeys(("create", "add", "insert"), "create"),
     **dict.fromkeys(("update", "edit", "modify"), "update"),
 }
+_CALL_SEPARATOR = re.compile("[./:]")
 _MIN_NAMESPACE_SIZE = 5  # with this many segments below it, a segment such as `admin` says nothing about them
 
 
@@ -38,14 +40,14 @@ def find_places(operations: Sequence[Operation]) -> list[Place]:
     """Return the place of each operation."""
     routes = [_split_route(operation) for operation in operations]
     below: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
-    for route in routes:
+    for route in set(routes):
         for length in range(1, len(route)):
             below[route[:length]].add(route[length])
     return [_place_of(operation, route, below) for operation, route in zip(operations, routes, strict=True)]
 
 
 def _split_route(operation: Operation) -> tuple[str, ...]:
-    parts = [*operation.path.partition("?")[0].split("/"), *re.split("[./:]", operation.binding.call)]
+    parts = [*operation.path.partition("?")[0].split("/"), *_CALL_SEPARATOR.split(operation.binding.call)]
     route = [operation.origin]
     for part in filter(None, parts):
         if "{" not in part:
@@ -89,6 +91,7 @@ def _names_a_key(segment: str) -> bool:
     return len(words) == 1 and words[0] in GENERIC_IDS
 
 
+@name_cache
 def _split_verb(segment: str) -> tuple[str, Words]:
     """Split `getUserList` into `list` and `user`. A plural is a noun: `savedFilters`."""
     words = verb_words(segment)

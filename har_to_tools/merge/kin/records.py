@@ -1,7 +1,6 @@
 """Finding the records in responses, and the envelopes around them."""
 
-from collections.abc import Sequence
-from itertools import repeat
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from har_to_tools.catalog.model import Operation, Schema
@@ -12,6 +11,7 @@ from har_to_tools.words.fields import is_envelope_name, is_id_name, singular_wor
 
 _MAX_ENVELOPE_DEPTH = 2
 _MAX_ENVELOPE_FIELDS = 8
+_INDIRECT_KEYWORDS = frozenset(("$ref", "anyOf", "oneOf"))
 _OWN_IDS = ("id", "uuid", "name", "key")  # an object with one of these is a record, and no envelope
 
 
@@ -22,6 +22,8 @@ class Types:
         self.definitions = definitions
 
     def plain(self, schema: Schema) -> Schema:
+        if _INDIRECT_KEYWORDS.isdisjoint(schema):
+            return schema
         schema = resolve_reference(schema, self.definitions)
         options = alternatives(schema)
         return resolve_reference(options[0], self.definitions) if len(options) == 1 else schema
@@ -69,15 +71,16 @@ def find_reply(operation: Operation, place: Place, types: Types) -> Reply | None
 def _wrapped_key(schema: Schema, place: Place, types: Types) -> str:
     """Return the key under which an envelope holds its records. Empty if the schema is no envelope."""
     fields = types.fields(schema)
-    own_ids = {words for name in _OWN_IDS for words in ((name,), (*place.kind, name))}
-    if len(fields) > _MAX_ENVELOPE_FIELDS or not own_ids.isdisjoint(map(singular_words, fields)):
+    if len(fields) > _MAX_ENVELOPE_FIELDS:
         return ""
     wanted = ("array", "object") if place.role == "list" else ("object",)
-    keys = [
-        key
-        for key, field in fields.items()
-        if types.type_of(field) in wanted and (is_envelope_name(key) or is_named_after(key, place))
-    ]
+    keys = []
+    for key, field in fields.items():
+        words = singular_words(key)
+        if words and words[-1] in _OWN_IDS and words[:-1] in ((), place.kind):
+            return ""
+        if (is_envelope_name(key) or is_named_after(key, place)) and types.type_of(field) in wanted:
+            keys.append(key)
     return keys[0] if len(keys) == 1 else ""
 
 
@@ -88,17 +91,16 @@ def is_named_after(key: str, place: Place) -> bool:
 class Records:
     """The responses that show the records of each collection."""
 
-    def __init__(self, operations: Sequence[Operation], places: Sequence[Place], types: Types) -> None:
+    def __init__(self, all_replies: Iterable[Reply | None], types: Types) -> None:
         self._types = types
-        replies = filter(None, map(find_reply, operations, places, repeat(types)))
+        # A write may return a mere acknowledgement, so only reads show what a record is. A count is none.
+        reads = (reply for reply in all_replies if reply and reply.place.role in ("list", "detail"))
+        replies = [reply for reply in reads if any(map(is_id_name, types.fields(reply.record)))]
         self._by_collection: dict[tuple[Words, ...], dict[tuple[str, str], Reply]] = {}
         self._by_kind: dict[tuple[tuple[Words, ...], Words], dict[tuple[str, str], Reply]] = {}
         ambiguous = set()
         for reply in sorted(replies, key=lambda reply: -len(types.fields(reply.record))):
             place = reply.place
-            # A write may return a mere acknowledgement, so only reads show what a record is. A count is none.
-            if place.role not in ("list", "detail") or not any(map(is_id_name, types.fields(reply.record))):
-                continue
             self._by_collection.setdefault(place.collection, {}).setdefault((place.role, place.verb), reply)
             kind = place.root, place.kind
             same_kind = self._by_kind.setdefault(kind, {})
@@ -116,7 +118,10 @@ class Records:
 
     def record(self, place: Place) -> Schema:
         """The record as a read of a single one gives it, or else as a list does. Empty if it is unknown."""
-        replies = sorted(self.replies(place), key=lambda reply: reply.place.role != "detail")
+        replies = self.replies(place)
+        for reply in replies:
+            if reply.place.role == "detail":
+                return reply.record
         return replies[0].record if replies else {}
 
     def is_part_of(self, schema: Schema, record: Schema) -> bool:

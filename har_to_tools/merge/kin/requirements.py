@@ -23,13 +23,12 @@ def needed_fields(
     for name, field in fields.items():
         words = split_words(name)
         is_content = (words == ("value",) and has_key) or (len(fields) == 1 and operation.method == "PUT")
-        may_lack = is_nullable(field) or "default" in field or _was_null(name, record)
-        is_defining = (
+        is_defining = place.role == "create" and (
             (words == ("name",) and name in record.get("properties", ()) and not place.verb)
-            or (words[-1:] == ("id",) and singular_words(name)[:-1] in set(kinds) - {place.kind})
+            or (words[-1:] == ("id",) and (kind := singular_words(name)[:-1]) in kinds and kind != place.kind)
             or (words[:1] in (("from",), ("to",)) and {("from", *words[1:]), ("to", *words[1:])} <= names)
         )
-        if is_content or (place.role == "create" and is_defining and not may_lack):
+        if is_content or (is_defining and not (is_nullable(field) or "default" in field or _was_null(name, record))):
             needed.append(name)
     return needed
 

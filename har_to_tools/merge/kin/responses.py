@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from har_to_tools.catalog.kin import as_guess
 from har_to_tools.catalog.model import Operation, Response, Schema
 from har_to_tools.merge.kin.places import Place
-from har_to_tools.merge.kin.records import Records, Reply, Types, find_reply, is_named_after
+from har_to_tools.merge.kin.records import Records, Reply, Types, is_named_after
 from har_to_tools.merge.matching import is_gone
 from har_to_tools.words.splitting import pascal_case, plural
 
@@ -19,14 +19,23 @@ _OWN_NAME = "{}"  # stands for a key that is named after the records
 class ResponseGuesser:
     """Learns how the API's operations of each role answer, and assumes the same of the others."""
 
-    def __init__(self, operations: Sequence[Operation], places: Sequence[Place], types: Types) -> None:
+    def __init__(
+        self,
+        operations: Sequence[Operation],
+        places: Sequence[Place],
+        replies: Sequence[Reply | None],
+        records: Records,
+        types: Types,
+    ) -> None:
         self._types = types
-        self._records = Records(operations, places, types)
+        self._records = records
         self._with_create = {place.collection for place in places if place.role == "create"}
         self._habits: defaultdict[tuple[str, str, str], Counter[_Habit]] = defaultdict(Counter)
         self._examples: dict[tuple[tuple[str, str, str], _Habit], Reply] = {}
-        for operation, place in zip(operations, places, strict=True):
-            reply, record = find_reply(operation, place, types), self._records.record(place)
+        if all(map(_has_response, operations)):
+            return
+        for operation, place, reply in zip(operations, places, replies, strict=True):
+            record = records.record(place)
             if not record or not any(200 <= response.status < 300 for response in operation.responses):
                 continue
             habit = None
@@ -37,9 +46,8 @@ class ResponseGuesser:
 
     def add_response(self, operation: Operation, place: Place) -> Operation:
         """Return the operation with a guessed response, if it has no successful one and its kin suggest one."""
-        has_response = any(response.status < 400 for response in operation.responses)
-        replies = self._records.replies(place)
-        if has_response or is_gone(operation) or place.role == "other" or not replies:
+        replies = [] if _has_response(operation) else self._records.replies(place)
+        if not replies or is_gone(operation) or place.role == "other":
             return operation
         # A PUT that also creates its record is that of a store, which mostly answers with a status alone.
         is_store = operation.method == "PUT" and place.collection not in self._with_create
@@ -89,3 +97,7 @@ class ResponseGuesser:
 def _group(place: Place) -> tuple[str, str, str]:
     """The operations that answer alike. `/filter` may give an array, and `/paginate` a page."""
     return place.collection[0][0], place.role, place.verb if place.role == "list" else ""
+
+
+def _has_response(operation: Operation) -> bool:
+    return any(response.status < 400 for response in operation.responses)

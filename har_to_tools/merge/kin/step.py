@@ -1,5 +1,7 @@
 """Adding the guesses from kin to a finished catalog. `catalog.kin.without_kin` undoes it."""
 
+from itertools import repeat
+
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog, Operation
@@ -8,7 +10,7 @@ from har_to_tools.merge.kin.blanks import BlankFiller
 from har_to_tools.merge.kin.bodies import BodyGuesser
 from har_to_tools.merge.kin.paths import PathGuesser
 from har_to_tools.merge.kin.places import find_places
-from har_to_tools.merge.kin.records import Types
+from har_to_tools.merge.kin.records import Records, Types, find_reply
 from har_to_tools.merge.kin.responses import ResponseGuesser
 
 
@@ -27,18 +29,23 @@ def add_kin(catalog: Catalog) -> Catalog:
     places = find_places(operations)
 
     # Types come first, so that the records that are then copied have them.
-    blanks = BlankFiller(operations, places, Types(catalog.schemas))
+    types = Types(catalog.schemas)
+    replies = list(map(find_reply, operations, places, repeat(types)))
+    blanks = BlankFiller(operations, places, replies, types)
     closed = types_used_by((operation for operation in operations if not is_open(operation)), catalog.schemas)
     types = Types(
         {name: closed.get(name) or blanks.fill_type(name, schema) for name, schema in catalog.schemas.items()}
     )
     operations = [
-        blanks.fill_operation(operation, place) if is_open(operation) else operation
-        for operation, place in zip(operations, places, strict=True)
+        blanks.fill_operation(operation, place, reply) if is_open(operation) else operation
+        for operation, place, reply in zip(operations, places, replies, strict=True)
     ]
+    del blanks
 
-    responses = ResponseGuesser(operations, places, types)
-    bodies = BodyGuesser(operations, places, types)
+    replies = list(map(find_reply, operations, places, repeat(types)))
+    records = Records(replies, types)
+    responses = ResponseGuesser(operations, places, replies, records, types)
+    bodies = BodyGuesser(operations, places, records, types)
     paths = PathGuesser(operations, types)
     operations = [
         paths.add_ids(bodies.add_fields(responses.add_response(operation, place), place))
