@@ -56,6 +56,7 @@ from har_to_tools.infer.schemas.typed import forget_typed_values
 from har_to_tools.infer.schemas.writer import SchemaWriter, Suggestions, find_error_codes
 from har_to_tools.privacy.scrubbing import scrub_catalog
 from har_to_tools.privacy.vocabulary import Vocabulary
+from har_to_tools.words.caching import forget_names
 from har_to_tools.words.fields import singular_words
 from har_to_tools.words.lexicon import is_common_word
 from har_to_tools.words.verbs import (
@@ -79,10 +80,29 @@ def build_catalog(
     overrides: Overrides,
     previous: Catalog | None,
 ) -> Catalog:
-    """Build a catalog of `endpoints`, without the site's data. Operations keep the names that `previous` gave them."""
+    """Build a catalog of `endpoints`, without the site's data. Operations keep the names that `previous` gave them.
+
+    It uses up the endpoints, which take most of the memory: the list and the collector are left without any.
+    """
+    catalog = _describe_endpoints(collector, endpoints, vocabulary, overrides, previous)
+    endpoints.clear()
+    collector.endpoints.clear()
+    catalog = scrub_catalog(catalog, vocabulary).catalog
+    forget_names()
+    return catalog
+
+
+def _describe_endpoints(
+    collector: Collector,
+    endpoints: list[Endpoint],
+    vocabulary: Vocabulary,
+    overrides: Overrides,
+    previous: Catalog | None,
+) -> Catalog:
     routes, occurrences = find_routes(endpoints, collector.pages, vocabulary, overrides, previous)
     operations = _create_operations(routes, vocabulary, overrides, previous)
     _add_links(operations, occurrences, vocabulary)
+    del occurrences
     for route in operations:
         for other in route.endpoints[1:]:
             route.endpoint.merge(other)
@@ -95,6 +115,8 @@ def build_catalog(
         operation.binding = route.endpoint.protocol.binding(route.endpoint.call)
     responses = ResponseFields(route.endpoint for route in operations)
     add_constants(operations, sign_in, responses, vocabulary)
+    for endpoint in endpoints:  # this makes room for the schemas
+        endpoint.kept_requests.clear()
     definitions = _add_schemas(operations, responses, collector.refusals, sign_in, vocabulary)
     unfix_destructive_headers(operations.values())
     _add_labels(operations, vocabulary)
@@ -107,7 +129,7 @@ def build_catalog(
         operation.charset = endpoint.charset
         operation.security = security.required_by(endpoint)
 
-    catalog = Catalog(
+    return Catalog(
         format_version=FORMAT_VERSION,
         title=_choose_title(operations),
         operations=list(operations.values()),
@@ -116,7 +138,6 @@ def build_catalog(
         sign_in=sign_in,
         login_form=collector.credentials.sources.login_form,
     )
-    return scrub_catalog(catalog, vocabulary).catalog
 
 
 def _choose_title(operations: dict[Route, Operation]) -> str:

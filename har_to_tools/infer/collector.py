@@ -136,7 +136,7 @@ class Collector:
         for node, method, role in self._refused_guesses:
             # An app that signs each request refuses all of the crawler's own, whatever the role.
             if role in self._roles_with_good_guesses and (known := self.endpoints.get((node, method, ""))):
-                known.roles.refused.add(role)
+                known.roles.refused |= {role}
 
     def _add(self, exchange: Exchange) -> None:
         kind = classify_exchange(exchange, self._filters)

@@ -39,7 +39,7 @@ class ResponseField(NamedTuple):
     key: str  # a JSON Pointer into the body, or the name of the header or cookie
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Endpoint(Shapes):
     """The samples of one method, path and call. Only ids that are recognised by their form are parameters yet.
 

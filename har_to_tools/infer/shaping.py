@@ -33,7 +33,7 @@ class Samples:
     wants_listed_ids: bool = False
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True, slots=True)
 class Shapes:
     """The shapes of one endpoint's requests and responses."""
 

@@ -29,15 +29,16 @@ _MAX_VALUES = 512
 _MAX_VALUE_LENGTH = 80
 
 
-@dataclass
+@dataclass(slots=True)
 class CrawlNotes:
     """What a crawl noted about the requests of one operation."""
 
     is_allowed: bool = False  # the user's rule says that it reads
     sent_by_page: int = 0  # requests that a page sent by itself
     sent_by_action: int = 0  # requests that were held because a control that writes sent them
-    action_values: set[tuple[str, str]] = field(default_factory=set)  # the keys and values in those held requests
-    usual_values: set[tuple[str, str]] = field(default_factory=set)  # the keys and values in all other requests
+    # Ordered sets of keys and values. An empty dict is a third of the size of an empty set.
+    action_values: dict[tuple[str, str], None] = field(default_factory=dict)  # in those held requests
+    usual_values: dict[tuple[str, str], None] = field(default_factory=dict)  # in all other requests
 
     def record_values(self, request: Request, call: Call, *, is_by_action: bool) -> None:
         """Remember the argument values that may be commands, such as `gubun=D`."""
@@ -55,7 +56,7 @@ class CrawlNotes:
                 continue
             text = str(value)[:_MAX_VALUE_LENGTH]
             if not is_search or _SHORT_CODE.fullmatch(text):  # among search criteria, only a code may be a command
-                values.add((key, text))
+                values[key, text] = None
 
     def merge(self, other: Self) -> None:
         self.is_allowed |= other.is_allowed
@@ -116,7 +117,7 @@ def _is_mostly_sent_by_actions(operation: RecordedOperation) -> bool:
 def _has_action_only_value(operation: RecordedOperation) -> bool:
     """Whether a value was sent only by controls that write: `list.do` lists with `gubun=S`, deletes with `gubun=D`."""
     usual_values = {value for notes in operation.notes for value in notes.usual_values}
-    return any(notes.action_values - usual_values for notes in operation.notes)
+    return any(notes.action_values.keys() - usual_values for notes in operation.notes)
 
 
 def unrecorded_effect(

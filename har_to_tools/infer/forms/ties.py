@@ -44,6 +44,8 @@ class _Match(NamedTuple):
 class FormTies:
     """The fields that filled each argument of an endpoint. A position starts with `query` or `body`."""
 
+    __slots__ = ("sightings",)
+
     def __init__(self) -> None:
         self.sightings: dict[KeyPath, list[Sighting]] = {}
 
