@@ -110,7 +110,7 @@ def guess_result(name: str, arguments: tuple[Value, ...]) -> Value:
 def starts_spread(first_argument: Value) -> bool:
     """Whether the call looks like a compiled spread: compilers write `{...a, b}` as `helper(helper({}, a), {b})`."""
     if isinstance(first_argument, Definition):
-        return first_argument.node.type == "object" and not first_argument.node.named_child_count
+        return first_argument.node.type == "object" and not first_argument.node.children()
     return isinstance(first_argument, MergedObject)
 
 

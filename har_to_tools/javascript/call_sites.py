@@ -3,13 +3,25 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-
-from tree_sitter import Node
+from itertools import islice
+from operator import attrgetter
 
 from har_to_tools.javascript.calls import URL_KEY, URL_KEYS, CallTracer, ScriptRequest, may_send_request
 from har_to_tools.javascript.evaluator import MAX_FUNCTION_BYTES, Evaluator
-from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, arguments_of, enclosing, field
+from har_to_tools.javascript.script import (
+    CALLS,
+    FUNCTIONS,
+    Script,
+    ancestors,
+    arguments_of,
+    calls_in,
+    children,
+    enclosing,
+    field,
+    nodes_within,
+)
 from har_to_tools.javascript.tables import EndpointTables, find_method_literals
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import Definition, Frame, Instance, known_string
 
 _PATH_LITERAL = re.compile(rb"(?:\$\{[^}]{0,80}\}|\.|https?://[\w.:-]+)?/[\w${:]|[\w-]+/[\w${:-][^\s]*$|[\w-]+/$")
@@ -60,25 +72,34 @@ def find_requests(script: Script, evaluator: Evaluator, path_lookups: list[Node]
         if not is_traced_argument and config not in tables.entries:
             requests = tracer.trace_config(Definition(config, frame))
             yield from (request for request in requests if config in candidates or request.url.has_slash)
-    for cls in script.nodes("class"):
+    sending_in_order = sorted(sending_calls, key=attrgetter("start_byte"))
+    for cls in _find_subclasses(script):
         evaluator.reset_steps()
-        is_subclass = any(child.type == "class_heritage" for child in cls.children)
-        if is_subclass and sending_calls.isdisjoint(script.nodes("call", cls)):
+        if not nodes_within(sending_in_order, cls):
             yield from _find_inherited_requests(Definition(cls, frame), evaluator, tracer)
+
+
+def _find_subclasses(script: Script) -> Iterator[Node]:
+    for offset in script.offsets_of("extends"):
+        keyword = script.word_at(offset, "extends")
+        if keyword and (heritage := keyword.parent) and heritage.type == "class_heritage" and heritage.parent:
+            yield heritage.parent
 
 
 def _find_candidates(script: Script) -> dict[Node, None]:
     """Return the calls that may send a request, and the object literals that may describe one."""
-    nodes = [call for call in script.nodes("call") if may_send_request(script.callee_name(call))]
+    nodes = list(script.calls_where(may_send_request))
     wrapper_names = set()
-    for literal in script.literals_matching(_PATH_LITERAL):
+
+    def may_be_used(start: int, end: int) -> bool:
+        key = script.key_of_value(start, end)
+        return not key or key == "method" or bool(URL_KEY.fullmatch(key)) or script.source[start + 1] in b"/$"
+
+    for literal in script.literals_matching(_PATH_LITERAL, may_be_used):
         nodes += _find_uses(literal, script)
         if name := _prefixing_function_name(literal, script):
             wrapper_names.add(name)
-    if wrapper_names:
-        for call in script.nodes("call"):
-            if script.callee_name(call) in wrapper_names and _has_string_argument(call):
-                nodes.append(call)
+    nodes += filter(_has_string_argument, script.calls_named(wrapper_names))
     return dict.fromkeys(nodes)
 
 
@@ -92,7 +113,7 @@ def _find_uses(clue: Node, script: Script) -> Iterator[Node]:
                 yield node.parent
             elif not URL_KEY.fullmatch(key):
                 return
-        elif node.type in ("call_expression", "new_expression"):
+        elif node.type in CALLS:
             yield node
             call_count += 1
             if call_count == _MAX_ENCLOSING_CALLS:
@@ -101,7 +122,7 @@ def _find_uses(clue: Node, script: Script) -> Iterator[Node]:
             # From a variable, the path can go anywhere in its function.
             function = enclosing(node, FUNCTIONS)
             if function and function.end_byte - function.start_byte <= MAX_FUNCTION_BYTES // 2:
-                yield from script.nodes("call", function)
+                yield from calls_in(function)
                 yield from _returned_objects(function)
             return
         elif node.type not in _PASS_STRING_ON:
@@ -112,11 +133,11 @@ def _returned_objects(function: Node) -> Iterator[Node]:
     body = field(function, "body")
     if body is None:
         return
-    for statement in body.named_children:
-        if statement.type == "return_statement" and statement.named_children:
-            result = statement.named_children[-1]
+    for statement in children(body):
+        if statement.type == "return_statement" and children(statement):
+            result = children(statement)[-1]
             if result.type == "sequence_expression":
-                result = result.named_children[-1]
+                result = children(result)[-1]
             if result.type == "object":
                 yield result
 
@@ -150,15 +171,16 @@ def _enclosing_method_name(call: Node, script: Script) -> str:
 
 def _find_inherited_requests(subclass: Definition, evaluator: Evaluator, tracer: CallTracer) -> Iterator[ScriptRequest]:
     """Yield the requests of a service class that only names its path, and inherits its calls."""
-    literals = subclass.frame.script.nodes("literal", subclass.node)[:_MAX_SUBCLASS_LITERALS]
+    _, *base_classes = evaluator.members.class_chain(subclass)
+    inherited = [(base, base.frame.script.calls_where(may_send_request, base.node)) for base in base_classes]
+    if not any(calls for _, calls in inherited):
+        return
+    literals = islice(subclass.frame.script.literals_in(subclass.node), _MAX_SUBCLASS_LITERALS)
     strings = (known_string(evaluator.evaluate(literal, subclass.frame)) or "" for literal in literals)
     if not any(map(_SERVICE_PATH.fullmatch, strings)):
         return
-    _, *base_classes = evaluator.members.class_chain(subclass)
-    for base_class in base_classes:
-        script = base_class.frame.script
-        frame = Frame(script, base_class.frame.arguments, Instance(subclass))
-        for call in script.nodes("call", base_class.node)[:_MAX_BASE_CLASS_CALLS]:
-            if may_send_request(script.callee_name(call)):
-                evaluator.reset_steps()
-                yield from tracer.trace_call(call, frame)
+    for base, calls in inherited:
+        frame = Frame(base.frame.script, base.frame.arguments, Instance(subclass))
+        for call in calls[:_MAX_BASE_CLASS_CALLS]:
+            evaluator.reset_steps()
+            yield from tracer.trace_call(call, frame)

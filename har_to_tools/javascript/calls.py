@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
-from tree_sitter import Node
-
 from har_to_tools.catalog.model import Schema
 from har_to_tools.har.bodies import JSON
 from har_to_tools.javascript.arguments.shapes import Deferred
 from har_to_tools.javascript.builtins import BASE_URL_KEYS
 from har_to_tools.javascript.evaluator import Evaluator, followable_body
-from har_to_tools.javascript.script import arguments_of, callee_of, field
+from har_to_tools.javascript.script import arguments_of, callee_of, calls_in, field
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.urls import UrlTemplate, parse_url_template
 from har_to_tools.javascript.values import (
     GAP,
@@ -46,6 +45,14 @@ _FETCH_FUNCTIONS = ("fetch", "$fetch", "Request", "axios", "ajax", "request", "u
 # A function that is named after an HTTP method, such as `get`, `$post` or `httpPutJson`.
 _VERB_FUNCTION = re.compile(
     r"\$?(?:http|api|do)?_?(get|post|put|patch|delete|del)(?:_?(?:json|form|request|async|data))?", re.I
+)
+_SENDING_FUNCTION = re.compile(
+    "|".join(
+        [
+            *map(re.escape, (*_FETCH_FUNCTIONS, *_STREAM_METHODS, *_ENDPOINT_BUILDERS, "open")),
+            f"(?i:{_VERB_FUNCTION.pattern})",
+        ]
+    )
 )
 _LOOKS_LIKE_URL = re.compile(r"\0*/[\w\0{:]|\0*api/|\0+[a-z][\w-]*/|https?://")
 _PLACEHOLDER_OR_ORIGIN = re.compile(r"\{[^}]*\}|:\w+|^.*//[^/]*")
@@ -82,13 +89,7 @@ class ScriptRequest:
 
 def may_send_request(function_name: str) -> bool:
     """Whether a function's name alone suggests that it sends a request."""
-    return (
-        function_name in _FETCH_FUNCTIONS
-        or function_name in _STREAM_METHODS
-        or function_name in _ENDPOINT_BUILDERS
-        or function_name == "open"
-        or _VERB_FUNCTION.fullmatch(function_name) is not None
-    )
+    return _SENDING_FUNCTION.fullmatch(function_name) is not None
 
 
 class CallTracer:
@@ -176,7 +177,7 @@ class CallTracer:
         sending_calls = self._sending_calls.setdefault(body, {})
         self._search_counts[body] += 1
         if self._search_counts[body] <= _FULL_SEARCHES_PER_WRAPPER:
-            calls = frame.script.nodes("call", body)[:_MAX_CALLS_IN_WRAPPER]
+            calls = list(calls_in(body, _MAX_CALLS_IN_WRAPPER))
         else:  # by now it is known which of its calls do the sending
             calls = list(sending_calls)
         distinct: dict[ScriptRequest, None] = {}
@@ -331,7 +332,10 @@ def _with_sources(request: ScriptRequest, arguments: tuple[Value, ...], sources:
 
 def _defer_unknown(value: Value, source: Deferred) -> Value:
     """Keep where an unknown argument comes from, so that it can be followed back out of a wrapper."""
-    options = [replace(source, name=item.name) if isinstance(item, Unknown) else item for item in options_of(value)]
+    options = [
+        Deferred(item.name, node=source.node, frame=source.frame) if isinstance(item, Unknown) else item
+        for item in options_of(value)
+    ]
     is_one_of_several_objects = len(options) > 1 and any(isinstance(option, Definition) for option in options)
     return any_of((*options, source) if is_one_of_several_objects else options)
 

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urljoin
 
-from tree_sitter import Node
-
 from har_to_tools.javascript.evaluator import Evaluator
 from har_to_tools.javascript.script import FUNCTIONS, Script, children, enclosing, field, last_child
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import GAP, Constant, Frame, Text, Value, texts_of
 
 _SCRIPT_NAME = re.compile(rb"[^\s]{0,300}\.m?js(?:\?[^\s]*)?$")
@@ -22,7 +21,7 @@ def find_chunk_urls(script: Script) -> Iterator[str]:
     functions: dict[Node, None] = {}
     for literal in script.literals_matching(_SCRIPT_NAME):
         if _is_import_source(literal, script):
-            if not any(part.type == "template_substitution" for part in literal.children):
+            if not any(part.type == "template_substitution" for part in children(literal)):
                 yield urljoin(script.url, script.string_value(literal))
         elif function := enclosing(literal, FUNCTIONS):
             functions[function] = None
@@ -77,7 +76,7 @@ def _chunk_ids(expression: Node, script: Script) -> list[Value]:
 
 def _chunk_url(file_name: str, script: Script, evaluator: Evaluator) -> str:
     """Resolve a chunk's file name against the public path if the code states it, or else by the script's own URL."""
-    for assignment in script.assignments.get(".p", [])[:_MAX_PUBLIC_PATH_ASSIGNMENTS]:
+    for assignment in script.assignments(".p", limit=_MAX_PUBLIC_PATH_ASSIGNMENTS):
         for text in texts_of(evaluator.evaluate(assignment, Frame(script))):
             public_path = text.known or ""
             if public_path.endswith("/") and public_path.startswith(("/", "http")):

@@ -1,9 +1,9 @@
 """Evaluates an expression without running it, following variables, calls and imports."""
 
 from collections.abc import Iterator
+from operator import itemgetter
+from typing import NamedTuple
 from urllib.parse import urljoin
-
-from tree_sitter import Node
 
 from har_to_tools.javascript import builtins
 from har_to_tools.javascript.members import MemberResolver
@@ -15,13 +15,14 @@ from har_to_tools.javascript.script import (
     ancestors,
     arguments_of,
     callee_of,
+    calls_in,
     children,
     field,
     last_child,
-    nodes_within,
     unescape,
     unwrap,
 )
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import (
     UNDEFINED,
     Array,
@@ -52,7 +53,16 @@ _MAX_RETURNS = 4
 _MAX_FACTORY_CALLS = 64
 _MAX_DIGITS = 19
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
+_NAMELESS = Unknown()
 _MINIFIED_CONSTANTS = {"void 0": UNDEFINED, "!0": Constant(True), "!1": Constant(False)}
+
+
+class _Variable(NamedTuple):
+    """What the code says of a variable at one of its uses."""
+
+    declaration: Declaration | None
+    unknown: Unknown
+    assignments: tuple[tuple[Node, bool, bool], ...]  # with whether each comes earlier, and whether it always runs
 
 
 class Evaluator:
@@ -67,13 +77,9 @@ class Evaluator:
         self._scripts = scripts
         self.scopes = {script: Scopes(script) for script in scripts.values()}
         self.depth = 0
+        self._variables: dict[tuple[str, Node], _Variable] = {}
         self._shared_values: dict[Node, Value] = {}
-        # Several scripts may have a module, each with only the exports that it uses. The largest copy has the most.
-        modules = [(script, node) for script in scripts.values() for node in script.nodes("module")]
-        self._webpack_modules = {
-            script.text(field(node, "key") or field(node, "name")): Module(script, field(node, "value") or node)
-            for script, node in sorted(modules, key=lambda module: module[1].end_byte - module[1].start_byte)
-        }
+        self._webpack_modules: dict[int, Module | None] = {}
 
     def reset_steps(self) -> None:
         """Give the next call site its full number of steps."""
@@ -136,7 +142,7 @@ class Evaluator:
         return Unknown()
 
     def _evaluate_template_parts(self, node: Node, frame: Frame) -> Iterator[Value]:
-        for part in node.named_children:
+        for part in children(node):
             if part.type == "template_substitution":
                 yield self.evaluate(last_child(part), frame)
             else:
@@ -164,27 +170,32 @@ class Evaluator:
 
     def evaluate_variable(self, name: str, use: Node, frame: Frame) -> Value:
         """Return the value of a variable at `use`: its initial value, changed by the assignments to it."""
-        scopes = self.scopes[frame.script]
-        declaration = scopes.find(name, use) if use.parent else scopes.declared_in(use).get(name)
-        unknown = _unknown_variable(name)
+        variable = self._variables.get((name, use)) or self._read_variable(name, use, frame.script)
+        declaration, unknown, assignments = variable
         value = self.initial_value(declaration, frame, unknown) if declaration else unknown
-        scope = declaration.scope if declaration else frame.script.root
-        assignments = nodes_within(frame.script.assignments.get(name, []), scope)
-        if len(assignments) > _MAX_ASSIGNMENTS:
-            assignments = []
-        for assignment in assignments:
+        for assignment, is_earlier, always_runs in assignments:
             # A later assignment counts only while the variable has no value: it may well run before the use.
-            counts = assignment.end_byte <= use.start_byte or (
-                value == UNDEFINED and assignment.start_byte > use.start_byte
-            )
-            if counts and scopes.find(name, assignment) == declaration:
-                overwrites = value == UNDEFINED or _always_runs_before(assignment, use)
+            if is_earlier or value == UNDEFINED:
+                overwrites = always_runs or value == UNDEFINED
                 assigned = self.evaluate(assignment, frame)
                 value = assigned if overwrites else any_of((value, assigned))
         is_parameter = declaration is not None and declaration.position is not None
-        if (value == UNDEFINED and not is_parameter) or value == Unknown():
+        if (value == UNDEFINED and not is_parameter) or value == _NAMELESS:
             return unknown
         return value
+
+    def _read_variable(self, name: str, use: Node, script: Script) -> _Variable:
+        scopes = self.scopes[script]
+        declaration = scopes.find(name, use)
+        found = script.assignments(name, declaration.scope if declaration else None, _MAX_ASSIGNMENTS + 1)
+        assignments = tuple(
+            (assignment, assignment.end_byte <= use.start_byte, _always_runs_before(assignment, use))
+            for assignment in (found if len(found) <= _MAX_ASSIGNMENTS else ())
+            if not assignment.start_byte <= use.start_byte < assignment.end_byte
+            and scopes.find(name, assignment) is declaration
+        )
+        variable = self._variables[name, use] = _Variable(declaration, _unknown_variable(name), assignments)
+        return variable
 
     def initial_value(self, declaration: Declaration, frame: Frame, unknown: Unknown) -> Value:
         value: Value = unknown
@@ -192,17 +203,31 @@ class Evaluator:
             if script := self._scripts.get(urljoin(frame.script.url, declaration.imported_from)):
                 value = Module(script)
         elif declaration.position is not None:
-            arguments = frame.arguments.get(declaration.scope.id)
+            arguments = frame.arguments.get(declaration.scope)
             if arguments is not None:
                 value = arguments[declaration.position] if declaration.position < len(arguments) else UNDEFINED
         elif declaration.scope.parent is None or not (frame.arguments or frame.this):
             value = self._shared_value(declaration.value, frame.script)
         else:
-            value = self.evaluate(declaration.value, frame)
+            value = self._local_value(declaration.value, frame)
         for key in declaration.keys:
             value = self.members.get(value, key)
         if value == UNDEFINED and declaration.default:
             return self.evaluate(declaration.default, frame)
+        return value
+
+    def _local_value(self, initialiser: Node | None, frame: Frame) -> Value:
+        """Evaluate a variable once for each frame. Every use counts its steps, which keeps wide searches short."""
+        if initialiser is None:
+            return UNDEFINED
+        value, steps = frame.variables.get(initialiser, (None, 0))
+        if value is not None and steps <= self.steps_left:
+            self.steps_left -= steps
+            return value
+        steps_before = self.steps_left
+        value = self.evaluate(initialiser, frame)
+        if self.steps_left >= 0:
+            frame.variables[initialiser] = value, steps_before - self.steps_left
         return value
 
     def _shared_value(self, initialiser: Node | None, script: Script) -> Value:
@@ -247,7 +272,7 @@ class Evaluator:
             return arguments[0]
         may_be_require = isinstance(function, Unknown) and receiver is None and len(arguments) == 1
         if may_be_require and isinstance(arguments[0], Constant):
-            return self._webpack_modules.get(str(arguments[0].value), Unknown())
+            return self._webpack_module(arguments[0].value) or Unknown()
         if name == "useMemo" and arguments:
             return self.invoke(arguments[0], ())
         result = self.invoke(function, arguments, receiver)
@@ -269,12 +294,25 @@ class Evaluator:
 
     # Modules
 
+    def _webpack_module(self, module_id: object) -> Module | None:
+        if type(module_id) is not int:
+            return None
+        if module_id not in self._webpack_modules:
+            # Several scripts may have a module, each with only the exports that it uses. The largest has the most.
+            copies = [
+                (factory.end_byte - factory.start_byte, Module(script, factory))
+                for script in self._scripts.values()
+                for factory in script.webpack_modules(str(module_id))
+            ]
+            self._webpack_modules[module_id] = max(reversed(copies), key=itemgetter(0))[1] if copies else None
+        return self._webpack_modules[module_id]
+
     def evaluate_export(self, module: Module, name: str) -> Value:
         """Return the value that a module exports as `name`."""
         frame = Frame(module.script)
         if module.factory:
             return self._evaluate_webpack_export(module.factory, name, frame)
-        for statement in module.script.root.named_children:
+        for statement in children(module.script.root):
             if statement.type == "export_statement" and (value := self._evaluate_es_export(statement, name, frame)):
                 return value
         return _unknown_variable(name)
@@ -301,14 +339,14 @@ class Evaluator:
     def _evaluate_webpack_export(self, factory: Node, name: str, frame: Frame) -> Value:
         """Read an export in any of webpack's forms: `n.d(t, {Z: () => o})`, the older `n.d(t, "a", f)`, `t.a = o`."""
         script = frame.script
-        for call in script.nodes("call", factory)[:_MAX_FACTORY_CALLS]:
+        for call in calls_in(factory, _MAX_FACTORY_CALLS):
             if script.callee_name(call) == "d" and len(arguments := self.evaluate_arguments(call, frame)) > 1:
                 name_or_getters = arguments[1]
                 is_older_form = known_string(name_or_getters) == name
                 getter = arguments[-1] if is_older_form else self.members.get(name_or_getters, name)
                 if isinstance(getter, Definition):
                     return self.invoke(getter, ())
-        assignments = nodes_within(script.assignments.get(f".{name}", []), factory)
+        assignments = script.assignments(f".{name}", factory)
         return self.evaluate(assignments[-1], frame) if assignments else Unknown()
 
 
@@ -321,11 +359,11 @@ def followable_body(function: Definition) -> Node | None:
 def _is_getter(value: Value) -> bool:
     """Whether the value is a function without parameters."""
     parameters = field(value.node, "parameters") if isinstance(value, Definition) else None
-    return parameters is not None and not parameters.named_child_count
+    return parameters is not None and not children(parameters)
 
 
 def _unknown_variable(name: str) -> Unknown:
-    return Unknown(name if len(name) > 2 else "")  # a shorter name is a minifier's
+    return Unknown(name) if len(name) > 2 else _NAMELESS  # a shorter name is a minifier's
 
 
 def _returned_expressions(node: Node) -> Iterator[Node]:

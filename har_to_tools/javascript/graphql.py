@@ -8,9 +8,9 @@ from typing import Any
 from graphql import GraphQLError, parse, print_ast
 from graphql.language import ast
 from graphql.pyutils import camel_to_snake
-from tree_sitter import Node
 
 from har_to_tools.javascript.script import Script, children, field
+from har_to_tools.javascript.tree import Node
 from har_to_tools.protocols.graphql import GraphQLCall, read_call
 from har_to_tools.protocols.graphql_document import MAX_TOKENS
 

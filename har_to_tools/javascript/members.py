@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from tree_sitter import Node
-
-from har_to_tools.javascript.script import CLASSES, FUNCTIONS, ancestors, arguments_of, children, field, nodes_within
+from har_to_tools.javascript.script import CLASSES, FUNCTIONS, ancestors, arguments_of, calls_in, children, field
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import (
     UNDEFINED,
     Array,
@@ -141,15 +140,15 @@ class MemberResolver:
         evaluator, script = self._evaluator, frame.script
         by_name = self._read_members(cls).by_name
         if member := by_name.get(name):
-            if any(child.type == "get" for child in member.children):
+            if member.has_token("get"):
                 return evaluator.invoke(Definition(member, frame), (), frame.this)
             return evaluator.evaluate(member, frame)
-        for assignment in nodes_within(script.assignments.get(f".{name}", []), cls.node):
+        for assignment in script.assignments(f".{name}", cls.node):
             if script.source.startswith(b"this.", assignment.start_byte):
                 return evaluator.evaluate(assignment, frame)
         if constructor := by_name.get("constructor"):
             # For older browsers, compilers write a field as `helper(this, "name", value)`.
-            for call in script.nodes("call", constructor)[:_MAX_CONSTRUCTOR_CALLS]:
+            for call in calls_in(constructor, _MAX_CONSTRUCTOR_CALLS):
                 match arguments_of(call):
                     case [target, key, value] if target.type == "this" and script.key(key) == name:
                         return evaluator.evaluate(value, frame)
@@ -159,7 +158,7 @@ class MemberResolver:
         self, constructor: Node, frame: Frame, arguments: tuple[Value, ...] | None
     ) -> tuple[Value, ...] | None:
         """Return the arguments that a constructor, called with `arguments`, passes to `super`."""
-        for call in frame.script.nodes("call", constructor)[:_MAX_CALLS_UNTIL_SUPER]:
+        for call in calls_in(constructor, _MAX_CALLS_UNTIL_SUPER):
             if frame.script.callee_name(call) == "super":
                 passes_all = any(argument.type == "spread_element" for argument in arguments_of(call))
                 return arguments if passes_all else self._evaluator.evaluate_arguments(call, frame)

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
-from tree_sitter import Node
-
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.nexacro.model import STRING, Dataset, Format, Payload
 from har_to_tools.javascript.evaluator import Evaluator
 from har_to_tools.javascript.script import Script, arguments_of
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import GAP, Frame, Value, known_string, texts_of
 
 NEXACRO_LIBRARY_URL = re.compile(r"/nexacro\w*lib/", re.I)
@@ -124,8 +123,8 @@ class NexacroApp:
         self, script: Script, name_pattern: str, *, min_arguments: int
     ) -> Iterator[tuple[Node, tuple[Value, ...]]]:
         """Yield each call of a function with a matching name, and the values of its arguments."""
-        for call in script.nodes("call"):
-            if re.fullmatch(name_pattern, script.callee_name(call)) and len(arguments_of(call)) >= min_arguments:
+        for call in script.calls_named(filter(re.compile(name_pattern).fullmatch, script.index.words)):
+            if len(arguments_of(call)) >= min_arguments:
                 self._evaluator.reset_steps()
                 yield call, self._evaluator.evaluate_arguments(call, Frame(script))
 

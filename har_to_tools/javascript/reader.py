@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from tree_sitter import Node
-
 from har_to_tools.javascript.arguments.schemas import describe_arguments
 from har_to_tools.javascript.call_sites import find_requests
 from har_to_tools.javascript.calls import ScriptRequest
@@ -17,12 +15,13 @@ from har_to_tools.javascript.nexacro import NexacroApp, Transaction
 from har_to_tools.javascript.script import Script, ancestors, field
 from har_to_tools.javascript.site_data import without_site_data
 from har_to_tools.javascript.tables import find_path_lookups
+from har_to_tools.javascript.tree import Node
 from har_to_tools.protocols.graphql import GraphQLCall
 
 _BASE_URL = re.compile(rb"(?:https?://[\w.:-]+|[\w./-]{0,60}\b(?:api|rest|graphql|gql)\b)[\w./-]{0,60}$")
 _API_URL = re.compile(r"//api\.|/(api|graphql)\b")
 _BASE_URL_NAME = re.compile(r"api|backend|endpoint|graphql|server|gateway", re.I)
-_MEMBER_USE = re.compile(rb"""[.`"']([A-Za-z_$][\w$]+)""")  # `.name` or `"name"`
+_MEMBER_NAME = re.compile(r"[A-Za-z_$][\w$]+", re.A)
 _MAX_NAME_LENGTH = 80
 _MIN_SHARE_OF_A_STYLE = 0.2
 _MIN_PATHS_FOR_A_STYLE = 5
@@ -62,8 +61,15 @@ def _drop_unused_methods(requests: Iterable[ScriptRequest], scripts: Iterable[Sc
 
     Bundlers cannot remove such a method, and its endpoint often no longer exists.
     """
-    used_names = {name for script in scripts for name in _MEMBER_USE.findall(script.source)}
-    return [request for request in requests if not request.class_method or request.class_method.encode() in used_names]
+    names = {request.class_method for request in requests}
+    used = {name for name in names if not name or any(_uses_member(script, name) for script in scripts)}
+    return [request for request in requests if request.class_method in used]
+
+
+def _uses_member(script: Script, name: str) -> bool:
+    """Whether a script has `.name` or `"name"`."""
+    offsets = script.offsets_of(name) if _MEMBER_NAME.fullmatch(name) else ()
+    return any(script.source.endswith((b".", b"`", b'"', b"'"), 0, offset) for offset in offsets)
 
 
 def _drop_bare_words(requests: list[ScriptRequest]) -> list[ScriptRequest]:

@@ -12,12 +12,11 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import urljoin
 
-from tree_sitter import Node
-
 from har_to_tools.javascript import builtins
 from har_to_tools.javascript.evaluator import MAX_FUNCTION_BYTES, Evaluator
-from har_to_tools.javascript.scopes import Scopes
-from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, callee_of, enclosing
+from har_to_tools.javascript.scopes import Declaration, Scopes
+from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, callee_of, calls_in, enclosing
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import UNDEFINED, Frame, Value, texts_of
 from har_to_tools.protocols.jsonrpc import CALL_NAME
 from har_to_tools.words.splitting import looks_random, split_words
@@ -122,11 +121,16 @@ class _Reader:
             calls.update(node for node in nearest if node.type == "call_expression")
             function = enclosing(literal, FUNCTIONS)
             if function and function.end_byte - function.start_byte <= MAX_FUNCTION_BYTES:
-                calls.update(self._script.nodes("call", function)[:_MAX_CALLS_IN_FUNCTION])
+                calls.update(calls_in(function, _MAX_CALLS_IN_FUNCTION))
         return calls
 
     def calls_of(self, functions: set[str]) -> Iterator[Node]:
-        return (call for call in self._script.nodes("call") if self._function_of(call) in functions)
+        """Yield the calls of the functions that `_function_of` has named so."""
+        words = {word for function in functions for word in (function, *re.findall(r"[\w$]+", function)[-2:])}
+        words.update(
+            name for name, declared in self._scopes.imports() if self._imported_function(declared) in functions
+        )
+        return (call for call in self._script.calls_named(words) if self._function_of(call) in functions)
 
     def read(self, call: Node) -> Iterator[tuple[_Sender, NamedCall]]:
         """Yield each name that a call is given, as a string or in a message."""
@@ -160,10 +164,14 @@ class _Reader:
         if callee.type != "identifier":  # a minifier's name, which only its owner tells apart from others
             return name if len(name) > 1 else f"{self._script.url} {self._script.text(callee)}"
         declaration = self._scopes.find(name, callee)
-        if declaration and declaration.imported_from:
-            module = urljoin(self._script.url, declaration.imported_from)
-            return f"{module.rpartition('/')[2]} {declaration.keys}"
-        return f"{self._script.url} {name} {declaration and declaration.scope.start_byte}"
+        imported = declaration and self._imported_function(declaration)
+        return imported or f"{self._script.url} {name} {declaration and declaration.scope.start_byte}"
+
+    def _imported_function(self, declaration: Declaration) -> str:
+        if not declaration.imported_from:
+            return ""
+        module = urljoin(self._script.url, declaration.imported_from)
+        return f"{module.rpartition('/')[2]} {declaration.keys}"
 
 
 def _names_in(value: Value) -> Iterator[str]:

@@ -1,22 +1,22 @@
 """Finds the declaration that a name refers to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from tree_sitter import Node
+from msgspec import Struct
 
-from har_to_tools.javascript.script import FUNCTIONS, Script, children, enclosing, field
+from har_to_tools.javascript.script import FUNCTIONS, Context, Script, children, enclosing, field
+from har_to_tools.javascript.tree import Node
 
 _SCOPES = (*FUNCTIONS, "program", "statement_block", "for_statement", "for_in_statement", "catch_clause", "switch_body")
 _COMPOUND_STATEMENTS = (
     "statement_block if_statement else_clause try_statement catch_clause finally_clause for_statement for_in_statement "
     "while_statement do_statement switch_statement switch_body switch_case switch_default labeled_statement"
 ).split()
+_STARTS_IMPORT = Context(after=rb"""\s*+[^(."'`]""")
 KeyPath = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(Struct, frozen=True):
     """A variable, parameter, function, class or import, and where its value comes from."""
 
     scope: Node
@@ -32,29 +32,42 @@ class Scopes:
 
     def __init__(self, script: Script) -> None:
         self._script = script
-        self._declarations: dict[int, dict[str, Declaration]] = {}
-        self._enclosing_scopes: dict[int, Node | None] = {}
+        # A plain variable, function or class is only a node until it is asked for: a bundle's scope has thousands.
+        self._declarations: dict[Node, dict[str, Declaration | Node]] = {}
+        self._enclosing_scopes: dict[Node, Node | None] = {}
 
     def find(self, name: str, used_at: Node) -> Declaration | None:
         """Return the declaration of `name` in the nearest scope around `used_at` that has one."""
-        scope = self._enclosing_scope(used_at)
-        while scope and name not in self.declared_in(scope):
+        scope = self._enclosing_scope(used_at) if used_at.parent else used_at
+        while scope and name not in self._declared_in(scope):
             scope = self._enclosing_scope(scope)
-        return self.declared_in(scope)[name] if scope else None
+        if scope is None:
+            return None
+        found = self._declarations[scope][name]
+        if isinstance(found, Node):
+            value = field(found, "value") if found.type == "variable_declarator" else found
+            found = self._declarations[scope][name] = Declaration(scope, value)
+        return found
 
-    def declared_in(self, scope: Node) -> dict[str, Declaration]:
+    def imports(self) -> Iterator[tuple[str, Declaration]]:
+        """Yield each name that the script imports."""
+        for keyword in self._script.mentions("import", _STARTS_IMPORT):
+            if keyword.parent and keyword.parent.type == "import_statement":
+                yield from self._read_import(keyword.parent, self._script.root)
+
+    def _declared_in(self, scope: Node) -> dict[str, Declaration | Node]:
         """Return the declarations of one scope by name. If a name is declared twice, the first counts."""
-        if scope.id not in self._declarations:
-            by_name = self._declarations[scope.id] = {}
+        if scope not in self._declarations:
+            by_name = self._declarations[scope] = {}
             declarations = self._read_parameters(scope) if scope.type in FUNCTIONS else self._read_block(scope)
             for name, declaration in declarations:
                 by_name.setdefault(name, declaration)
-        return self._declarations[scope.id]
+        return self._declarations[scope]
 
     def _enclosing_scope(self, node: Node) -> Node | None:
-        if node.id not in self._enclosing_scopes:
-            self._enclosing_scopes[node.id] = enclosing(node, _SCOPES)
-        return self._enclosing_scopes[node.id]
+        if node not in self._enclosing_scopes:
+            self._enclosing_scopes[node] = enclosing(node, _SCOPES)
+        return self._enclosing_scopes[node]
 
     def _read_parameters(self, function: Node) -> Iterator[tuple[str, Declaration]]:
         only_parameter = field(function, "parameter")  # as in `x => ...`
@@ -63,7 +76,7 @@ class Scopes:
             for name, keys, default in self.read_pattern(parameter, ()):
                 yield name, Declaration(function, None, keys, position, default)
 
-    def _read_block(self, scope: Node) -> Iterator[tuple[str, Declaration]]:
+    def _read_block(self, scope: Node) -> Iterator[tuple[str, Declaration | Node]]:
         if scope.type in ("for_in_statement", "catch_clause"):
             for name, _, _ in self.read_pattern(field(scope, "left") or field(scope, "parameter"), ()):
                 yield name, Declaration(scope)
@@ -80,10 +93,13 @@ class Scopes:
                 statements += [(child, True) for child in children(statement)]
             elif (kind == "variable_declaration" and is_outermost) or (kind == "lexical_declaration" and not is_nested):
                 for declarator in children(statement):
+                    if name := declarator.declared_name():
+                        yield name, declarator
+                        continue
                     for name, keys, _ in self.read_pattern(field(declarator, "name"), ()):
                         yield name, Declaration(scope, field(declarator, "value"), keys)
             elif kind in ("function_declaration", "class_declaration") and not is_nested:
-                yield self._script.text(field(statement, "name")), Declaration(scope, statement)
+                yield statement.declared_name() or self._script.text(field(statement, "name")), statement
             elif kind == "import_statement":
                 yield from self._read_import(statement, scope)
 

@@ -1,22 +1,29 @@
-"""A parsed script with an index of its nodes, and helpers for tree-sitter's syntax trees."""
+"""A script, with searches for the nodes that the analysis starts from, and helpers for its syntax tree."""
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Container, Iterator
-from functools import cache, cached_property
-from itertools import islice
-from typing import Literal
+from collections.abc import Callable, Container, Iterable, Iterator
+from functools import cached_property
+from itertools import islice, repeat
+from operator import add
 
 import tree_sitter_javascript
-from tree_sitter import Language, Node, Parser, Query, QueryCursor
+from tree_sitter import Language
+
+from har_to_tools.javascript.outline import Spans, read_outline
+from har_to_tools.javascript.tree import Code, Node, TreeBudget, parse
+from har_to_tools.javascript.words import WordIndex
 
 FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "method_definition", "generator_function")
 CLASSES = ("class", "class_declaration")
+CALLS = ("call_expression", "new_expression")
+ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression")
+_LITERALS = ("string", "template_string")
 _LANGUAGE = Language(tree_sitter_javascript.language())
 INLINE_QUERY = "?inline="  # marks the made-up URL of a script that is written in the page
-_READ_BYTES = 1 << 16
 _MAX_NAME_LENGTH = 100
+_BACKTICK = ord("`")
+_MAX_TEMPLATE_SEARCH = 10_000
 _MAX_CLIENT_USES = 500
 _REACH_OF_A_MINIFIED_NAME = 2_000  # in bytes; further away, the same name is likely another variable
 _CLIENT_USE = re.compile(rb"\.(?:post\(|interceptors\.)")
@@ -24,37 +31,164 @@ _NAME_CHARACTER = re.compile(rb"[\w$.]")
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.S)
 _ESCAPED_CHARACTERS = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 
-IndexedKind = Literal["literal", "call", "assignment", "class", "module"]  # `module` is a webpack module
-_INDEX_PATTERNS = """
-    [(string) (template_string)] @literal
-    [(call_expression) (new_expression)] @call
-    [(assignment_expression) (augmented_assignment_expression)] @assignment
-    [(class) (class_declaration)] @class
-    (pair key: (number) value: [(function_expression) (arrow_function)]) @module
-    (method_definition name: (number)) @module
-"""
+_KEY_BEFORE_VALUE = re.compile(rb"[{,]\s*+([\w$]++)\s*+:\s*+\Z")
+_ENDS_VALUE = re.compile(rb"\s*+[,}]")
+_ENDS_INDEX = re.compile(rb"""["'`]\s*\]""")
+_AROUND_A_NAME = (
+    *_LITERALS,
+    "member_expression",
+    "subscript_expression",
+    "parenthesized_expression",
+    "sequence_expression",
+    "await_expression",
+)
 
 
-@cache
-def _index_query(language: Language) -> Query:
-    return Query(language, _INDEX_PATTERNS)
+class Context:
+    """What may stand around a word in some role. It only saves parsing: the tree has the last word."""
+
+    def __init__(self, before: bytes = b"", after: bytes = b"") -> None:
+        self.before = re.compile(before).match  # at the start of the word, so it must look behind
+        self.after = re.compile(after).match
+
+
+_ASSIGNMENT_SIGN = rb"\s*+(?:[-+*/%&|^]|\*\*|<<|>>>?|&&|\|\||\?\?)?=(?![=>])"
+_NO_PROPERTY = rb"(?<![^.]\.)"
+ANYWHERE = Context()
+MAY_BE_VARIABLE = Context(_NO_PROPERTY)
+HAS_FUNCTION = Context(rb"(?<=[{,/\s])", rb"\s*+(?:\(|:(?:\s|/\*.*?\*/)*+(?:function|async|\(|[\w$]+\s*=>))")
+_IS_CALLED = Context(after=rb"""(?:["'`]\s*\])?[\s\])]*+(?:\?\.\s*)?\(""")
+_IS_ASSIGNED_VARIABLE = Context(_NO_PROPERTY + rb"(?<!\bvar )(?<!\blet )(?<!\bconst )", _ASSIGNMENT_SIGN)
+_IS_ASSIGNED_PROPERTY = Context(rb"""(?<=[.\["'`\s])""", rb"""(?:["'`]?\s*\])?""" + _ASSIGNMENT_SIGN)
 
 
 class Script:
-    """The source and syntax tree of one script, with an index of the nodes that the analysis starts from."""
+    """One script. It is searched as text, and only what is around a match is parsed."""
 
-    def __init__(self, url: str, source: bytes, language: Language = _LANGUAGE) -> None:
+    def __init__(
+        self, url: str, source: bytes, language: Language = _LANGUAGE, *, budget: TreeBudget | None = None
+    ) -> None:
         self.url = url
         self.source = source
         self.is_inline = INLINE_QUERY in url
-        # Reading by callback lets other threads run while a large script is parsed.
-        self.root = Parser(language).parse(lambda offset, _: source[offset : offset + _READ_BYTES]).root_node
-        captures = QueryCursor(_index_query(language)).captures(self.root)
-        self._index = {kind: sorted(nodes, key=_start_byte) for kind, nodes in captures.items()}
+        self.index = WordIndex(source)
+        self._language = language
+        self._budget = budget or TreeBudget()
+        self._callee_names: dict[Node, str] = {}
+        self._calls_by_test: dict[Callable[[str], object], list[Node]] = {}
+        self._assignments: dict[tuple[str, Node | None, int | None], list[Node]] = {}
 
-    def nodes(self, kind: IndexedKind, within: Node | None = None) -> list[Node]:
-        """Return the nodes of one kind in source order, from the whole script or from `within`."""
-        return nodes_within(self._index.get(kind, []), within)
+    @cached_property
+    def _outline(self) -> tuple[Spans, Spans] | None:
+        return read_outline(self.source) if self._language is _LANGUAGE else None
+
+    @cached_property
+    def root(self) -> Node:
+        return parse(Code(self.source, self._language, self._outline[1] if self._outline else Spans(), self._budget))
+
+    @cached_property
+    def _literals(self) -> Spans:
+        if self._outline:
+            return self._outline[0]
+        return Spans((node.start_byte, node.end_byte) for node in self.root.descendants(_LITERALS))
+
+    # Searches. Each gives its nodes in source order.
+
+    def offsets_of(self, word: str, within: Node | None = None) -> Iterator[int]:
+        """Yield the places of a word in the whole script, or in `within`."""
+        start, end = (within.start_byte, within.end_byte) if within else (0, len(self.source))
+        return self.index.find(word, start, end)
+
+    def word_at(self, offset: int, word: str) -> Node | None:
+        """Return the smallest node that has the word at this offset. A string's text gives None, except in `x["a"]`."""
+        end = offset + len(word.encode())
+        opening, closing = self._literals.last_before(offset)
+        is_text = offset < closing and not (
+            self.source[opening] == _BACKTICK and _may_be_code(self.source, opening, offset)
+        )
+        return None if is_text and not _ENDS_INDEX.match(self.source, end) else self.root.descendant_at(offset, end)
+
+    def mentions(
+        self, word: str, context: Context, within: Node | None = None, limit: int | None = None
+    ) -> Iterator[Node]:
+        """Yield the nodes of a word where it has this context, among its first `limit` places."""
+        source, length, before, after = self.source, len(word.encode()), context.before, context.after
+        for offset in islice(self.offsets_of(word, within), limit):
+            if after(source, offset + length) and before(source, offset) and (node := self.word_at(offset, word)):
+                yield node
+
+    def calls_named(self, names: Iterable[str]) -> list[Node]:
+        """Return the calls whose `callee_name` is one of these."""
+        calls = {
+            call
+            for name in names
+            for call in map(_user_of, self.mentions(name, _IS_CALLED))
+            if call and call.type in CALLS and self.callee_name(call) == name
+        }
+        return sorted(calls, key=lambda call: (call.start_byte, -call.end_byte))
+
+    def calls_where(self, is_wanted: Callable[[str], object], within: Node | None = None) -> list[Node]:
+        """Return the calls whose `callee_name` is a word that passes a test."""
+        if is_wanted not in self._calls_by_test:
+            self._calls_by_test[is_wanted] = self.calls_named(filter(is_wanted, self.index.words))
+        return nodes_within(self._calls_by_test[is_wanted], within)
+
+    def assignments(self, target: str, within: Node | None = None, limit: int | None = None) -> list[Node]:
+        """Return the first assignments to a target: `name` for a variable, and `.name` for a property."""
+        key = target, within, limit
+        if key not in self._assignments:
+            pattern = _IS_ASSIGNED_PROPERTY if target.startswith(".") else _IS_ASSIGNED_VARIABLE
+            users = map(_user_of, self.mentions(target.removeprefix("."), pattern, within))
+            found = (node for node in users if node and node.type in ASSIGNMENTS and self._target_of(node) == target)
+            self._assignments[key] = list(islice(found, limit))
+        return self._assignments[key]
+
+    def _target_of(self, assignment: Node) -> str:
+        target = field(assignment, "left")
+        name = target and (field(target, "property") or field(target, "index"))
+        return f".{self.key(name)}" if name else self.text(target)
+
+    def webpack_modules(self, module_id: str) -> Iterator[Node]:
+        """Yield the functions that an object has under this number."""
+        for key in self.mentions(module_id, HAS_FUNCTION):
+            member = key.parent if key.type == "number" else None
+            if member and member.type == "method_definition":
+                yield member
+            elif member and member.type == "pair" and (value := field(member, "value")) and value.type in FUNCTIONS:
+                yield value
+
+    def literals_matching(
+        self, pattern: re.Pattern[bytes], is_wanted: Callable[[int, int], object] | None = None
+    ) -> Iterator[Node]:
+        """Yield the string and template literals whose source between the quotes matches `pattern`.
+
+        `is_wanted` gets the offsets of each, and saves parsing what is around those that it refuses.
+        """
+        starts, ends = self._literals.starts, self._literals.ends
+        matches = filter(
+            None, map(pattern.match, repeat(self.source), map(add, starts, repeat(1)), map(add, ends, repeat(-1)))
+        )
+        spans = ((match.pos - 1, match.endpos + 1) for match in matches)
+        return self._literals_at(start for start, end in spans if is_wanted is None or is_wanted(start, end))
+
+    def key_of_value(self, start: int, end: int) -> str:
+        """If this range is plainly the whole value of an object's `key: value`, return the key, or else ""."""
+        key = _ENDS_VALUE.match(self.source, end) and _KEY_BEFORE_VALUE.search(
+            self.source, max(start - _MAX_NAME_LENGTH, 0), start
+        )
+        return key[1].decode() if key else ""
+
+    def literals_in(self, node: Node) -> Iterator[Node]:
+        starts = self._literals.starts
+        return self._literals_at(starts[bisect_left(starts, node.start_byte) : bisect_left(starts, node.end_byte)])
+
+    def _literals_at(self, starts: Iterable[int]) -> Iterator[Node]:
+        for start in starts:
+            literal = self.root.descendant_at(start, start + 1).parent
+            if literal and literal.type in _LITERALS and literal.start_byte == start:
+                yield literal
+
+    # Reading nodes
 
     def text(self, node: Node | None) -> str:
         """Return the source code of a node."""
@@ -62,21 +196,20 @@ class Script:
 
     def string_value(self, node: Node) -> str:
         """Return the value of a string literal. For a template, return only its constant parts."""
-        parts = (self.text(part) for part in node.named_children if part.type != "template_substitution")
+        parts = (self.text(part) for part in node.children() if part.type != "template_substitution")
         return unescape("".join(parts))
-
-    def literals_matching(self, pattern: re.Pattern[bytes]) -> Iterator[Node]:
-        """Yield the string and template literals whose source between the quotes matches `pattern`."""
-        for node in self.nodes("literal"):
-            if pattern.match(self.source, node.start_byte + 1, node.end_byte - 1):
-                yield node
 
     def key(self, node: Node | None) -> str:
         """Return the name of a property, whether it is quoted or not."""
-        return self.string_value(node) if node and node.type in ("string", "template_string") else self.text(node)
+        return self.string_value(node) if node and node.type in _LITERALS else self.text(node)
 
     def callee_name(self, call: Node) -> str:
         """Return the name of the function or method that is called, or "" if it has none."""
+        if call not in self._callee_names:
+            self._callee_names[call] = self._read_callee_name(call)
+        return self._callee_names[call]
+
+    def _read_callee_name(self, call: Node) -> str:
         callee = callee_of(call)
         if callee and callee.type in ("member_expression", "subscript_expression"):
             return self.key(field(callee, "property") or field(callee, "index"))[:_MAX_NAME_LENGTH]
@@ -96,17 +229,14 @@ class Script:
     def _client_uses(self) -> list[int]:
         return [match.start() for match in islice(_CLIENT_USE.finditer(self.source), _MAX_CLIENT_USES)]
 
-    @cached_property
-    def assignments(self) -> dict[str, list[Node]]:
-        """The assignments by their target: `name` for a variable, and `.name` for a property."""
-        by_target = defaultdict(list)
-        for node in self.nodes("assignment"):
-            target = field(node, "left")
-            if target and target.type == "identifier":
-                by_target[self.text(target)].append(node)
-            elif target and (name := field(target, "property") or field(target, "index")):
-                by_target[f".{self.key(name)[:_MAX_NAME_LENGTH]}"].append(node)
-        return by_target
+
+def _may_be_code(source: bytes, template_start: int, offset: int) -> bool:
+    return offset - template_start > _MAX_TEMPLATE_SEARCH or source.find(b"${", template_start, offset) >= 0
+
+
+def _user_of(name: Node) -> Node | None:
+    """Return the nearest node around a name that does more than lead to it, as `(0, owner.name)` does."""
+    return next((node for node in ancestors(name) if node.type not in _AROUND_A_NAME), None)
 
 
 def _start_byte(node: Node) -> int:
@@ -122,13 +252,17 @@ def nodes_within(nodes: list[Node], container: Node | None) -> list[Node]:
     return nodes[start:end]
 
 
-def field(node: Node, name: str) -> Node | None:
-    return node.child_by_field_name(name)
+field = Node.field
 
 
 def children(node: Node | None) -> list[Node]:
     """Return the named children of a node, without comments."""
-    return [child for child in node.named_children if child.type != "comment"] if node else []
+    return node.children() if node else []
+
+
+def calls_in(node: Node, limit: int | None = None) -> Iterator[Node]:
+    """Yield the first calls in a node."""
+    return islice(node.descendants(CALLS), limit)
 
 
 def last_child(node: Node) -> Node | None:

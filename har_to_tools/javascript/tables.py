@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
+from operator import attrgetter
 
-from tree_sitter import Node
-
-from har_to_tools.javascript.calls import URL_KEYS, ScriptRequest, prepend_base_url
+from har_to_tools.javascript.calls import URL_KEY, URL_KEYS, ScriptRequest, prepend_base_url
 from har_to_tools.javascript.evaluator import Evaluator
 from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, arguments_of, field
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.urls import parse_url_template
 from har_to_tools.javascript.values import Definition, Frame, Text, Unknown, Value, known_string, texts_of
 
@@ -18,7 +18,7 @@ _METHOD = "(GET|POST|PUT|PATCH|DELETE)"
 _METHOD_PREFIX = re.compile(rf"{_METHOD}(?:: ?| )(?=/)")  # `PATCH:/things/:id` or `GET /things/{id}`
 _STATES_METHOD = re.compile(rf"{_METHOD}(?:$|(?:: ?| )/\S*$)".encode(), re.I)
 _PATH = re.compile(rb"(?:\$\{[^}]{0,80}\})?/[\w${:]\S*$")
-_MEMBER = re.compile(rb"\.([A-Za-z_$][\w$]*)")
+_MEMBER = re.compile(r"[A-Za-z_$][\w$]*")
 _BASE_URL_KEY = re.compile(r"base|prefix|root|gateway|api|url", re.I)
 _BASE_URL = re.compile(r"(?:\0|https?://[^/\s]+)?(?:/[\w.\0-]+)*/?")
 _NOT_SENT = re.compile(r"/[\w-]+/\.\.(?=/)|(?<=\w)\?(?=/|$)")  # a step back, and the mark of an optional `:parameter?`
@@ -35,29 +35,34 @@ def find_path_lookups(scripts: Collection[Script]) -> dict[Script, list[Node]]:
 
     Such a table does not say whether it holds pages, files or endpoints. Only the call that gets the path shows that.
     """
-    names: set[bytes] = set()
+    names: set[str] = set()
     for script in scripts:
         entries = dict.fromkeys(filter(None, map(_entry_of, script.literals_matching(_PATH))))
         sizes = Counter(entry.parent for entry in entries)
-        names.update(_key_of(entry, script).encode() for entry in entries if sizes[entry.parent] >= _MIN_ENTRIES)
-    names.difference_update(key.encode() for key in URL_KEYS)
-    uses: dict[bytes, list[tuple[Script, int]]] = defaultdict(list)
-    for script in scripts if names else ():
-        for match in _MEMBER.finditer(script.source):
-            if match[1] in names:
-                uses[match[1]].append((script, match.start(1)))
+        names.update(_key_of(entry, script) for entry in entries if sizes[entry.parent] >= _MIN_ENTRIES)
+    names.difference_update(URL_KEYS)
     lookups = defaultdict(list)
-    for places in uses.values():
+    for name in sorted(filter(_MEMBER.fullmatch, names)):
+        mentions = ((script, offset) for script in scripts for offset in script.offsets_of(name))
+        members = ((script, offset) for script, offset in mentions if script.source.endswith(b".", 0, offset))
+        places = list(islice(members, _MAX_USES_OF_A_NAME + 1))
         for script, offset in places if len(places) <= _MAX_USES_OF_A_NAME else ():
-            node = script.root.descendant_for_byte_range(offset, offset + 1)
+            node = script.word_at(offset, name)
             if node and node.type == "property_identifier":
                 lookups[script].append(node)
+    for nodes in lookups.values():
+        nodes.sort(key=attrgetter("start_byte"))
     return lookups
 
 
 def find_method_literals(script: Script) -> list[Node]:
     """Return the strings that are an HTTP method, or a method and a path."""
-    return list(script.literals_matching(_STATES_METHOD))
+
+    def may_be_used(start: int, end: int) -> bool:  # `{delete: "Delete"}` is a translation
+        key = script.key_of_value(start, end)
+        return key in ("", "method") or bool(URL_KEY.fullmatch(key)) or b"/" in script.source[start:end]
+
+    return list(script.literals_matching(_STATES_METHOD, may_be_used))
 
 
 class EndpointTables:

@@ -1,12 +1,12 @@
 """The values that the evaluator works with: what is known of an expression without running it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from itertools import islice, product
 
-from tree_sitter import Node
+from msgspec import Struct
 
 from har_to_tools.javascript.script import Script
+from har_to_tools.javascript.tree import Node
 
 GAP = "\0"  # stands for an unknown part in `Text.outline`; regular expressions write it as \0
 _MAX_CHOICES = 8
@@ -14,15 +14,13 @@ _MAX_TEXT_LENGTH = 2_000
 _MAX_TEXT_PARTS = 64
 
 
-@dataclass(frozen=True)
-class Unknown:
+class Unknown(Struct, frozen=True):
     """A value that is only known when the app runs. `name` is its name in the code, if minifying kept that."""
 
     name: str = ""
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Struct, frozen=True):
     """A string, of which some parts may be unknown."""
 
     parts: tuple[str | Unknown, ...]
@@ -30,81 +28,74 @@ class Text:
     @property
     def known(self) -> str | None:
         """The string, if all of it is known."""
-        return None if any(isinstance(part, Unknown) for part in self.parts) else self.outline
+        outline = self.outline
+        return None if GAP in outline and any(isinstance(part, Unknown) for part in self.parts) else outline
 
     @property
     def outline(self) -> str:
         """The string, with `GAP` for each unknown part."""
-        return "".join(part if isinstance(part, str) else GAP for part in self.parts)
+        return "".join([part if isinstance(part, str) else GAP for part in self.parts])
 
 
-@dataclass(frozen=True)
-class Constant:
+class Constant(Struct, frozen=True):
     """A number or a boolean. None stands for both `null` and `undefined`."""
 
     value: int | float | bool | None
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True, cache_hash=True):
     """Any of several values, such as the two branches of a condition."""
 
     options: tuple["Value", ...]
 
 
-@dataclass(frozen=True)
-class Array:
+class Array(Struct, frozen=True, cache_hash=True):
     """The values of an array literal."""
 
     items: tuple["Value", ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Frame:
+class Frame(Struct, frozen=True, eq=False):
     """The context of an expression: its script, and the arguments of the calls that are being followed."""
 
     script: Script
-    arguments: dict[int, tuple["Value", ...]] = field(default_factory=dict)  # by the id of the function's node
+    arguments: dict[Node, tuple["Value", ...]] = {}  # by function
     this: "Value | None" = None
+    variables: dict[Node, tuple["Value", int]] = {}  # by initialiser, with the steps that each took
 
     def enter(self, function: Node, arguments: Iterable["Value"], this: "Value | None") -> "Frame":
         """Return the frame for the body of `function`, when it is called with these arguments."""
         keeps_this = this is None or function.type == "arrow_function"
-        return Frame(self.script, self.arguments | {function.id: tuple(arguments)}, self.this if keeps_this else this)
+        return Frame(self.script, self.arguments | {function: tuple(arguments)}, self.this if keeps_this else this)
 
 
-@dataclass(frozen=True)
-class Definition:
+class Definition(Struct, frozen=True):
     """An object literal, a function or a class. What is inside it is evaluated on demand."""
 
     node: Node
     frame: Frame
 
 
-@dataclass(frozen=True)
-class Instance:
+class Instance(Struct, frozen=True, cache_hash=True):
     """An instance of a class, with the arguments of its constructor if they are known."""
 
     cls: Definition
     arguments: tuple["Value", ...] | None = None
 
 
-@dataclass(frozen=True)
-class MergedObject:
+class MergedObject(Struct, frozen=True, cache_hash=True):
     """Objects merged by spreading or by `Object.assign`. The last one wins."""
 
     layers: tuple["Value", ...]
 
 
-@dataclass(frozen=True)
-class ConfiguredClient:
+class ConfiguredClient(Struct, frozen=True):
     """An HTTP client that was created with a base URL, as by `axios.create`."""
 
     base_url: "Value"
 
 
-@dataclass(frozen=True)
-class Module:
+class Module(Struct, frozen=True):
     """An ES module, or a webpack module inside a script."""
 
     script: Script
@@ -122,12 +113,14 @@ def options_of(value: Value) -> tuple[Value, ...]:
 
 def texts_of(value: Value) -> list[Text]:
     """Return each string that `value` may be."""
-    return [option for option in options_of(value) if isinstance(option, Text)]
+    if isinstance(value, Choice):
+        return [option for option in value.options if isinstance(option, Text)]
+    return [value] if isinstance(value, Text) else []
 
 
 def any_of(values: Iterable[Value]) -> Value:
     """Return a value that may be any of `values`."""
-    options = tuple(dict.fromkeys(option for value in values for option in options_of(value)))[:_MAX_CHOICES]
+    options = tuple({option: None for value in values for option in options_of(value)})[:_MAX_CHOICES]
     if len(options) == 1:
         return options[0]
     return Choice(options) if options else UNDEFINED

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from tree_sitter import Node
-
 from har_to_tools.javascript.arguments.forms import SUBMIT_WRAPPER, takes_form_options
 from har_to_tools.javascript.arguments.shapes import functions_in
 from har_to_tools.javascript.scopes import KeyPath
 from har_to_tools.javascript.script import FUNCTIONS, Script, arguments_of, children, enclosing, field, last_child
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import Frame
 
 if TYPE_CHECKING:
@@ -115,7 +114,7 @@ class CallerFinder:
     def _return(self, place: Place) -> Iterator[Place]:
         function = enclosing(place.node, FUNCTIONS)
         # A function that was entered from one call does not return to all the others.
-        if function is None or function.id in place.frame.arguments:
+        if function is None or function in place.frame.arguments:
             return
         getters = function.parent and function.parent.parent
         call = getters and getters.parent and getters.parent.parent
@@ -181,7 +180,7 @@ class CallerFinder:
         if functions:  # an element: a component and its props
             nodes, position = nodes[1:], 0
         for function in functions or functions_in(evaluator.evaluate_callee(call, frame)[0]):
-            if function.node.id not in frame.arguments:
+            if function.node not in frame.arguments:
                 inner = function.frame.enter(function.node, evaluator.defer(nodes, frame), None)
                 parameters = children(field(function.node, "parameters")) or children(function.node)[:1]
                 for pattern in parameters[position : position + 1]:

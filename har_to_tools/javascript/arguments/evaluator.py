@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import replace
 from functools import reduce
 from typing import TypeVar, cast
 
-from tree_sitter import Node
+from msgspec.structs import replace
 
 from har_to_tools.javascript import builtins
 from har_to_tools.javascript.arguments.callers import Caller, CallerFinder, Place
@@ -34,15 +33,17 @@ from har_to_tools.javascript.scopes import Declaration, KeyPath
 from har_to_tools.javascript.script import (
     CLASSES,
     FUNCTIONS,
+    Context,
     Script,
+    ancestors,
     arguments_of,
     callee_of,
     children,
     enclosing,
     field,
-    nodes_within,
     unwrap,
 )
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import (
     UNDEFINED,
     Array,
@@ -65,6 +66,17 @@ _MAX_DEPTH = 100
 _MAX_CALLERS = 40
 _MAX_ITEMS = 48
 _MAX_RETURNS = 12
+_PATTERNS = (
+    "object_pattern",
+    "array_pattern",
+    "pair_pattern",
+    "rest_pattern",
+    "assignment_pattern",
+    "object_assignment_pattern",
+)
+_MAY_BE_DESTRUCTURED = Context(rb"(?<![^.]\.)", rb"(?=\s*[,}\]=])[^;]{0,2000}?[}\]]\s*=(?![=>])")
+_IS_SPREAD = Context(rb"(?<=\.\.\.)")
+_MAY_BE_CHANGED = Context(after=rb"\[|\.\s*(?:push|append|set|[^\s.(),;=]+\s*=(?!=))")
 _GLOBALS = ("Object", "Array", "JSON")
 _COMPARED_WITH_TEXT = re.compile(r"""(?<![\w$.])([\w$.]+) ?[=!]== ?(?:""|''|``)""")
 
@@ -179,8 +191,8 @@ class ArgumentEvaluator(Evaluator):
     def _evaluate_subscript(self, node: Node, frame: Frame) -> Value:
         script, index = frame.script, field(node, "index")
         if index and index.type == "number":  # React's compiler keeps values in `cache[1]` for the next render
-            stores = nodes_within(script.assignments.get(f".{script.text(index)}", []), enclosing(node, FUNCTIONS))
-            if any(script.text(field(store, "left")) == script.text(node) for store in stores[:_MAX_ITEMS]):
+            stores = script.assignments(f".{script.text(index)}", enclosing(node, FUNCTIONS), _MAX_ITEMS)
+            if any(script.text(field(store, "left")) == script.text(node) for store in stores):
                 return NOTHING_NEW
         owner, key = self.evaluate(field(node, "object"), frame), known_string(self.evaluate(index, frame))
         return self.members.get(owner, key) if key is not None else Unknown()
@@ -249,7 +261,7 @@ class ArgumentEvaluator(Evaluator):
         declaration = self.declaration_of(use, frame.script, name)
         if declaration is None or declaration.scope.parent is None:
             return value
-        if declaration.value is None and (parts := list(self._destructured(name, declaration, frame))):
+        if declaration.value is None and (parts := list(self._destructured(name, use, frame))):
             value = union(parts if type(value) is Unknown else (value, *parts))
         options = options_of(value)
         if not any(isinstance(option, Definition | MergedObject | Array | Shape | Remainder) for option in options):
@@ -269,19 +281,20 @@ class ArgumentEvaluator(Evaluator):
             return replace(value, content=MergedObject((value.content, added)))
         return MergedObject((value, added))
 
-    def _destructured(self, name: str, declaration: Declaration, frame: Frame) -> Iterator[Value]:
+    def _destructured(self, name: str, use: Node, frame: Frame) -> Iterator[Value]:
         """Yield what assignments such as `({limit: x} = options)` give a variable."""
         script = frame.script
-        for assignment in script.nodes("assignment", declaration.scope):
-            if script.source.startswith((b"{", b"["), assignment.start_byte):
+        mentions = self.references.to_variable(name, use, script, _MAY_BE_DESTRUCTURED)
+        for assignment in dict.fromkeys(map(_destructuring_around, mentions)):
+            if assignment:
                 for bound, keys, _ in self.read_pattern(field(assignment, "left"), script):
-                    if bound == name and self.declaration_of(assignment, script, name) is declaration:
+                    if bound == name:
                         yield reduce(self.members.get, keys, self.evaluate(assignment, frame))
 
     def _taken_before(self, name: str, use: Node, script: Script) -> tuple[str, ...]:
         """If the variable is the `rest` of `{id, ...rest}`, return the other names."""
-        for mention in self.references.to_variable(name, use, script):
-            rest = mention.parent if script.source.endswith(b"...", 0, mention.start_byte) else None
+        for mention in self.references.to_variable(name, use, script, _IS_SPREAD):
+            rest = mention.parent
             if rest and rest.parent and rest.parent.type == "object_pattern":
                 return tuple(keys[0] for _, keys, _ in self.read_pattern(rest.parent, script) if keys)
         return ()
@@ -289,8 +302,8 @@ class ArgumentEvaluator(Evaluator):
     def _changes(self, name: str, use: Node, frame: Frame) -> Iterator[tuple[str, Value]]:
         """Yield the name and value of each `x.name = value` and `x.append(name, value)`, and "" for `x.push(value)`."""
         script = frame.script
-        for mention in self.references.to_variable(name, use, script):
-            member = mention.parent if script.source.startswith((b".", b"["), mention.end_byte) else None
+        for mention in self.references.to_variable(name, use, script, _MAY_BE_CHANGED):
+            member = mention.parent
             if not (member and (outer := member.parent)) or children(outer)[0] != member:
                 continue
             key, nodes = field(member, "property") or field(member, "index"), arguments_of(outer)
@@ -319,7 +332,7 @@ class ArgumentEvaluator(Evaluator):
         return union((value, self.evaluate(declaration.default, frame))) if declaration.default else value
 
     def _parameter_value(self, function: Node, position: int, frame: Frame) -> Value:
-        arguments = frame.arguments.get(function.id)
+        arguments = frame.arguments.get(function)
         if arguments is not None:
             return self.force(arguments[position]) if position < len(arguments) else UNDEFINED
         if function.type == "method_definition" and frame.this:  # the callers of all subclasses would be mixed
@@ -396,3 +409,9 @@ class ArgumentEvaluator(Evaluator):
         if function.node not in self._validator_kinds:
             self._validator_kinds[function.node] = validator_kind(function, self)
         return self._validator_kinds[function.node]
+
+
+def _destructuring_around(variable: Node) -> Node | None:
+    """Return the assignment whose pattern has this variable."""
+    outer = next(node for node in ancestors(variable) if node.type not in _PATTERNS)
+    return outer if outer.type == "assignment_expression" and outer is not variable.parent else None

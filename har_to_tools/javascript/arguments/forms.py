@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tree_sitter import Node
-
 from har_to_tools.javascript.arguments.shapes import Shape, functions_in, item_of, union
-from har_to_tools.javascript.script import FUNCTIONS, Script, arguments_of, callee_of, enclosing, field
+from har_to_tools.javascript.script import FUNCTIONS, Script, arguments_of, callee_of, calls_in, enclosing, field
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import UNDEFINED, Constant, Frame, Text, Unknown, Value, known_string, options_of
 
 if TYPE_CHECKING:
@@ -77,7 +76,7 @@ def _form_hook(call: Node, script: Script, evaluator: "ArgumentEvaluator") -> No
 def _field_rules(component: Node | None, frame: Frame, evaluator: "ArgumentEvaluator") -> Iterator[tuple[str, Value]]:
     """Yield the name and rules of each `<Field name rules>` and `register(name, rules)` in a component."""
     members = evaluator.members
-    for call in frame.script.nodes("call", component)[:_MAX_CALLS_IN_FORM] if component else ():
+    for call in calls_in(component, _MAX_CALLS_IN_FORM) if component else ():
         nodes = arguments_of(call)
         if len(nodes) < 2 or nodes[1].type != "object":
             continue

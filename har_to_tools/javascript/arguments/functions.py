@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tree_sitter import Node
-
 from har_to_tools.javascript.evaluator import followable_body
-from har_to_tools.javascript.script import Script, arguments_of, children, field, unwrap
+from har_to_tools.javascript.script import ASSIGNMENTS, Script, arguments_of, calls_in, children, field, unwrap
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import Definition
 
 if TYPE_CHECKING:
@@ -30,9 +29,9 @@ def copies_argument(function: Definition, evaluator: "ArgumentEvaluator") -> boo
         return False
     if "fromEntries" in source:
         return ".filter(" in source and ".map(" not in source
-    targets = (field(node, "left") for node in script.nodes("assignment", function.node))
+    targets = (field(node, "left") for node in function.node.descendants(ASSIGNMENTS))
     keys = [field(target, "index") for target in targets if target and target.type == "subscript_expression"]
-    for call in script.nodes("call", function.node):
+    for call in calls_in(function.node):
         if script.callee_name(call) in ("append", "set"):
             keys += arguments_of(call)[:1]
     declarations = [evaluator.declaration_of(key, script) for key in keys]

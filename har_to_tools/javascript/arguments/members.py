@@ -2,11 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from tree_sitter import Node
-
 from har_to_tools.javascript.arguments.shapes import INTEGER, NOTHING_NEW, Remainder, Shape, is_array, item_of, union
 from har_to_tools.javascript.members import MemberResolver
-from har_to_tools.javascript.script import CLASSES, field
+from har_to_tools.javascript.script import CLASSES, children, field
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import UNDEFINED, Array, Choice, Definition, MergedObject, Unknown, Value
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ class ArgumentMembers(MemberResolver):
                 return UNDEFINED if name in owner.taken else self.get(owner.owner, name)
             case Definition(node, frame) if node.type in CLASSES:  # older compilers write `Class.name = value`
                 target = f"{frame.script.text(field(node, 'name') or field(node.parent or node, 'name'))}.{name}"
-                for assignment in frame.script.assignments.get(f".{name}", ()):
+                for assignment in frame.script.assignments(f".{name}"):
                     if frame.script.source.startswith(target.encode(), assignment.start_byte):
                         return self._evaluator.evaluate(assignment, frame)
         if owner in (NOTHING_NEW, UNDEFINED):
@@ -57,7 +56,7 @@ class ArgumentMembers(MemberResolver):
             case Definition(node, frame) if node.type == "object":
                 by_name, spreads = self._read_members(owner)
                 names = [name for name in by_name if not name.startswith("[")]  # not the computed ones
-                if frame.script.is_inline and any(_has_quoted_key(member) for member in node.named_children):
+                if frame.script.is_inline and any(_has_quoted_key(member) for member in children(node)):
                     names = []  # JSON that the server wrote into the page, whose keys may be the user's data
                 layers = tuple(self._evaluator.evaluate(spread, frame) for spread in spreads)
         return list(dict.fromkeys([*names, *(name for layer in layers for name in self.names(layer))]))

@@ -1,27 +1,23 @@
 """Values that are unknown as far as a URL is concerned, but say something about an argument."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
-from tree_sitter import Node
-
 from har_to_tools.javascript.script import FUNCTIONS
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import UNDEFINED, Array, Choice, Definition, Frame, Unknown, Value, options_of
 
 _MAX_OPTIONS = 48
 
 
-@dataclass(frozen=True, kw_only=True)
-class Deferred(Unknown):
+class Deferred(Unknown, frozen=True, kw_only=True):
     """An expression that has not been followed yet."""
 
     node: Node
     frame: Frame
 
 
-@dataclass(frozen=True, kw_only=True)
-class Shape(Unknown):
+class Shape(Unknown, frozen=True, cache_hash=True, kw_only=True):
     """A value of which the JSON type is known, or the fields."""
 
     type: str = ""
@@ -33,8 +29,7 @@ class Shape(Unknown):
     is_validator: bool = False  # a schema object, which stands for the values that it accepts
 
 
-@dataclass(frozen=True, kw_only=True)
-class Remainder(Unknown):
+class Remainder(Unknown, frozen=True, kw_only=True):
     """The `rest` of `{id, ...rest} = owner`."""
 
     owner: Value

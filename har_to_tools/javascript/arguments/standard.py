@@ -1,6 +1,5 @@
 """The types of what JavaScript's own operators and functions return."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from har_to_tools.har.bodies import FORM, JSON, MULTIPART
@@ -17,7 +16,7 @@ from har_to_tools.javascript.arguments.shapes import (
     item_of,
     union,
 )
-from har_to_tools.javascript.values import Definition, MergedObject, Unknown, Value, options_of
+from har_to_tools.javascript.values import Definition, Frame, MergedObject, Unknown, Value, options_of
 from har_to_tools.words.splitting import wordset
 
 if TYPE_CHECKING:
@@ -75,6 +74,7 @@ def call_standard(
             return union(evaluator.invoke(function, ()) for function in functions_in(first))
         case "bind" if functions_in(receiver) and not rest:
             return union(
-                Definition(function.node, replace(function.frame, this=first)) for function in functions_in(receiver)
+                Definition(function.node, Frame(function.frame.script, function.frame.arguments, first))
+                for function in functions_in(receiver)
             )
     return first if name in RETURN_FUNCTION else None

@@ -4,8 +4,9 @@ A minifier renames their functions, but keeps their methods and the names that t
 """
 
 import re
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from har_to_tools.javascript.arguments.shapes import Shape, item_of, union
 from har_to_tools.javascript.values import UNDEFINED, Constant, Definition, Text, Value, options_of, texts_of

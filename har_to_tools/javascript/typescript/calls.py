@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import tree_sitter_typescript
-from tree_sitter import Language, Node
+from tree_sitter import Language
 
 from har_to_tools.catalog.model import PATH_PARAMETER
 from har_to_tools.javascript.calls import BODY_KEYS, QUERY_KEYS, CallTracer, ScriptRequest, may_send_request
 from har_to_tools.javascript.evaluator import Evaluator
 from har_to_tools.javascript.scopes import Scopes
-from har_to_tools.javascript.script import Script, arguments_of, children, field, unwrap
+from har_to_tools.javascript.script import Script, arguments_of, calls_in, children, field, unwrap
+from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.typescript.types import TypeReader
 from har_to_tools.javascript.values import Frame
 
@@ -83,7 +84,7 @@ class _FileReader:
         script, schema_of = self._script, self._types.schema_of
         evaluator = Evaluator({script.url: script})
         tracer = CallTracer(evaluator)
-        for call in script.nodes("call"):
+        for call in calls_in(script.root):
             if not may_send_request(script.callee_name(call)):
                 continue
             evaluator.reset_steps()

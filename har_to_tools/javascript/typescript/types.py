@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from tree_sitter import Node
-
 from har_to_tools.catalog.model import Schema
 from har_to_tools.catalog.schemas import SOURCE
 from har_to_tools.javascript.arguments.schemas import FIELD_NAME, may_publish
 from har_to_tools.javascript.script import Script, children, field
+from har_to_tools.javascript.tree import Node
 
 _DECLARATIONS = ("interface_declaration", "type_alias_declaration", "enum_declaration")
 _WRAPPERS = ("type_annotation", "parenthesized_type", "readonly_type")
@@ -114,7 +113,7 @@ def _size(schema: Schema) -> int:
 
 
 def _is_optional(member: Node) -> bool:
-    return any(child.type == "?" for child in member.children)
+    return member.has_token("?")
 
 
 def _literal(node: Node | None, script: Script) -> Schema:
