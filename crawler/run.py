@@ -134,7 +134,7 @@ async def _crawl_once(
     deadline = time.monotonic() + site.max_time
     role = meter.role = site.role
     await active.switch_login(site)
-    async with CrawlDiscovery(site, active.gate, active.masker) as discovery:
+    async with CrawlDiscovery(site, active.gate, active.masker, folder) as discovery:
         async with gated_browser(site, active.gate) as browser:
             explorer = Explorer(site, browser, active.har_writer, active.masker, strategy)
             explorer.focus = site.focus

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from crawler.gate.audit import STATIC_FILES
@@ -34,8 +35,8 @@ class CrawlDiscovery:
     Nothing that the gate would hold is sent, and a failure does not fail the crawl.
     """
 
-    def __init__(self, site: Site, gate: Gate, masker: Masker) -> None:
-        self._site, self._gate, self._masker = site, gate, masker
+    def __init__(self, site: Site, gate: Gate, masker: Masker, folder: Path) -> None:
+        self._site, self._gate, self._masker, self._folder = site, gate, masker, folder
         self._credentials: dict[str, dict[str, str]] = {}  # as the app last sent them to each origin
         self._calls: dict[tuple[str, str], None] = {}  # an ordered set of origins and paths
         self._scripts: dict[tuple[str, int], str] = {}  # the URLs, by path and content, since a query may be random
@@ -115,7 +116,7 @@ class CrawlDiscovery:
 
     async def _search(self, scripts: list[str]) -> None:
         self._searched = len(self._calls), scripts
-        seen = Seen(self._site, list(self._calls), scripts, self._credentials, self._masker)
+        seen = Seen(self._site, list(self._calls), scripts, self._credentials, self._masker, self._folder)
         self._outcome = await self._process.search(seen)
 
     async def _pause(self, seconds: float) -> None:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from itertools import takewhile
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog, Evidence, Operation, Parameter, Schema
 from har_to_tools.catalog.schemas import SOURCE
 from har_to_tools.har.bodies import JSON
+from har_to_tools.javascript.cache import ScriptCache
 from har_to_tools.javascript.rpc import find_named_calls
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.protocols.base import CallFacts
@@ -22,8 +24,13 @@ from har_to_tools.words.tokens import contains_token
 _FIELD_NAME = re.compile(r"[A-Za-z_][\w.-]{0,79}")
 
 
-def find_named_operations(sources: Mapping[str, bytes], traffic: Catalog, vocabulary: Vocabulary) -> Catalog:
-    """Return the calls that these scripts, given by URL, make by name in the way of a call in `traffic`."""
+def find_named_operations(
+    sources: Mapping[str, bytes], traffic: Catalog, vocabulary: Vocabulary, folder: Path | None
+) -> Catalog:
+    """Return the calls that these scripts, given by URL, make by name in the way of a call in `traffic`.
+
+    What is read from them is cached in `folder`.
+    """
     recorded: dict[str, list[Operation]] = {}
     keys: dict[str, str] = {}
     for operation in traffic.operations:
@@ -34,8 +41,12 @@ def find_named_operations(sources: Mapping[str, bytes], traffic: Catalog, vocabu
             recorded.setdefault(binding.call, []).append(operation)
             keys |= {key: keys.get(key) or binding.arguments_key for key in name_keys}
 
+    cache = ScriptCache(folder)
+    groups = find_named_calls(sources, recorded, keys, cache)
+    cache.save()
+
     by_name: dict[str, tuple[Operation, dict[str, None]]] = {}
-    for group in find_named_calls(sources, recorded, keys):
+    for group in groups:
         examples = [operation for name in group.examples for operation in recorded[name]]
         for call in group.others:
             if contains_token(call.name) or vocabulary.names_someone(call.name):

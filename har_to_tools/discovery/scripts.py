@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Iterable
+from functools import partial
 from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser
@@ -19,15 +20,18 @@ from har_to_tools.har.noise import is_tracker
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import host_of, split_url
 from har_to_tools.http.client import HttpResponse
+from har_to_tools.javascript.cache import ScriptCache
+from har_to_tools.javascript.calls import ScriptRequest
 from har_to_tools.javascript.chunks import find_chunk_urls
 from har_to_tools.javascript.nexacro import NEXACRO_LIBRARY_URL, NexacroApp
 from har_to_tools.javascript.reader import ScriptAnalysis, analyse_scripts
 from har_to_tools.javascript.script import INLINE_QUERY, Script
+from har_to_tools.javascript.tree import TreeBudget
 from har_to_tools.javascript.typescript.calls import add_source_types
 from har_to_tools.protocols.graphql import find_graphql_endpoint
 
 _MAX_SCRIPTS = 3_000
-_MAX_MIB = 64  # for all scripts together; a syntax tree takes about thirty times the memory of its source
+_MAX_MIB = 64  # for all scripts together; reading takes about twenty times the memory of the source
 _MAX_BYTES = _MAX_MIB << 20
 _SCRIPT_LINKS = "script[src], link[rel=modulepreload], link[as=script], link[rel=prefetch][href$='.js']"
 _JAVASCRIPT_TYPE = re.compile(r"|module|.*javascript")
@@ -36,14 +40,16 @@ _BASE_URL_IN_HTML = re.compile(
 )
 
 
-def read_recorded_scripts(exchanges: Iterable[Exchange], traffic: Catalog) -> tuple[Catalog, dict[str, bytes]]:
+def read_recorded_scripts(
+    exchanges: Iterable[Exchange], traffic: Catalog, cache: ScriptCache
+) -> tuple[Catalog, dict[str, bytes]]:
     """Return the catalog of the calls in a recording's scripts, and their code by URL.
 
     `traffic` is the catalog of its recorded calls.
     """
     scripts: dict[str, Script] = {}
     page_url = ""
-    total_size = 0
+    total_size, budget = 0, TreeBudget()
     for exchange in exchanges:
         url, body = exchange.request.url, exchange.body
         if exchange.status == 200 and "html" in exchange.content_type:
@@ -51,9 +57,9 @@ def read_recorded_scripts(exchanges: Iterable[Exchange], traffic: Catalog) -> tu
         elif body and "script" in exchange.content_type and url not in scripts and not NEXACRO_LIBRARY_URL.search(url):
             total_size += len(body)
             source = body.encode(errors="replace") if isinstance(body, str) else body
-            scripts[url] = Script(url, source if total_size <= _MAX_BYTES else b"")
+            scripts[url] = Script(url, source if total_size <= _MAX_BYTES else b"", budget=budget)
     page_url = page_url or f"{traffic.main_origin}/"
-    analysis = analyse_scripts(page_url, scripts.values())
+    analysis = analyse_scripts(page_url, scripts.values(), cache)
     recorded = [(operation.origin, operation.path) for operation in traffic.operations]
     location = locate_api_from_traffic(page_url, analysis, recorded)
     location.graphql_endpoint = find_graphql_endpoint(traffic) or location.graphql_endpoint
@@ -71,12 +77,15 @@ class Frontend:
     catalog: Catalog
     _analysis: ScriptAnalysis
 
-    def __init__(self, client: DiscoveryClient, recorded: list[OriginAndPath], loaded_scripts: list[str]) -> None:
+    def __init__(
+        self, client: DiscoveryClient, recorded: list[OriginAndPath], loaded_scripts: list[str], cache: ScriptCache
+    ) -> None:
         self.is_stale = True  # set it after signing in, which may show more scripts and lets more probes succeed
         self._client = client
         self._recorded = recorded
         self._loaded_scripts = loaded_scripts
-        self._fetcher = _ScriptFetcher(client)
+        self._cache = cache
+        self._fetcher = _ScriptFetcher(client, cache)
         self._analysed_count: int | None = None
 
     @property
@@ -108,7 +117,8 @@ class Frontend:
         scripts = self._fetcher.scripts.values()
         if len(scripts) != self._analysed_count:
             self._analysed_count = len(scripts)
-            self._analysis = await asyncio.to_thread(analyse_scripts, page_url, scripts)
+            self._analysis = await asyncio.to_thread(analyse_scripts, page_url, scripts, self._cache)
+            self._fetcher.drop_trees()
             self._analysis.base_url_hints = _BASE_URL_IN_HTML.findall(page.text) + self._analysis.base_url_hints
             await self._add_source_types()
         self.location = await locate_api(self._client, page_url, self._analysis, self._recorded)
@@ -118,19 +128,29 @@ class Frontend:
         source_maps, analysis = self._fetcher.source_maps, self._analysis
         await source_maps.fetch(analysis.sending_scripts)
         if source_maps.files:
-            analysis.requests = await asyncio.to_thread(add_source_types, analysis.requests, source_maps.files)
+            inputs = [(repr(analysis.requests),), *sorted(source_maps.files.items())]
+            read = partial(add_source_types, analysis.requests, source_maps.files)
+            analysis.requests = await asyncio.to_thread(self._cache.recall, inputs, list[ScriptRequest], read)
 
 
 class _ScriptFetcher:
     """Fetches and parses the scripts of a page, and the scripts that those load in turn."""
 
-    def __init__(self, client: DiscoveryClient) -> None:
+    def __init__(self, client: DiscoveryClient, cache: ScriptCache) -> None:
         self.scripts: dict[str, Script] = {}  # by URL
         self.has_reached_limit = False
         self.uses_nexacro = False
         self.source_maps = SourceMaps(client)
         self._client = client
+        self._cache = cache
         self._total_bytes = 0
+        self._budget = TreeBudget()
+        self._reading = asyncio.Lock()  # the scripts share their budget, so only one thread may read them
+
+    def drop_trees(self) -> None:
+        """Keep only the source of each script."""
+        self._budget = TreeBudget()
+        self.scripts = {url: Script(url, script.source, budget=self._budget) for url, script in self.scripts.items()}
 
     async def fetch_for_page(self, page: HttpResponse, base_url: str, extra_urls: Iterable[str]) -> None:
         """Add the scripts of a page, and those at `extra_urls`, to `scripts`."""
@@ -173,26 +193,32 @@ class _ScriptFetcher:
         def parse() -> list[str]:
             return self._chunk_urls(self._add(url, response.text.encode(errors="replace")))
 
-        return await asyncio.to_thread(parse)
+        async with self._reading:
+            return await asyncio.to_thread(parse)
 
     def _add(self, url: str, source: bytes) -> Script:
         self._total_bytes += len(source)
         if self._total_bytes > _MAX_BYTES:
             self.has_reached_limit = True
-        script = self.scripts[url] = Script(url, b"" if self.has_reached_limit else source)
+        script = self.scripts[url] = Script(url, b"" if self.has_reached_limit else source, budget=self._budget)
         return script
 
     def _chunk_urls(self, script: Script) -> list[str]:
         """Return the URLs of the scripts that a script loads from its own origin or from the site."""
         urls = []
-        for url in resolve_urls(script.url, find_chunk_urls(script)):
+        cache = ScriptCache() if script.is_inline else self._cache
+        found = cache.recall([("chunks",), script.identity], list[str], lambda: list(find_chunk_urls(script)))
+        for url in resolve_urls(script.url, found):
             origin = split_url(url)[0]
             if origin == split_url(script.url)[0] or self._client.is_own_origin(origin):
                 urls.append(url)
         return urls
 
     def _nexacro_form_urls(self, base_url: str) -> list[str]:
-        urls = resolve_urls(base_url, NexacroApp(base_url, self.scripts.values()).find_form_urls())
+        scripts, page_url = self.scripts.values(), base_url.partition("?")[0]
+        inputs = [("forms", page_url.encode()), *sorted(script.identity for script in scripts)]
+        found = self._cache.recall(inputs, list[str], lambda: list(NexacroApp(page_url, scripts).find_form_urls()))
+        urls = resolve_urls(base_url, found)
         return [url for url in urls if self._client.is_own_origin(split_url(url)[0])]
 
 

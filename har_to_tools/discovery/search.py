@@ -28,6 +28,7 @@ from har_to_tools.discovery.probe import (
 from har_to_tools.errors import CredentialsRejectedError, InputError, SiteError
 from har_to_tools.har.request import split_url
 from har_to_tools.http.client import HttpResponse
+from har_to_tools.javascript.cache import ScriptCache
 from har_to_tools.merge.findings import SCRIPTS_KIND, Findings
 from har_to_tools.protocols.registry import protocol_of
 from har_to_tools.specs.documents import SpecDocument, SpecFiles
@@ -60,12 +61,14 @@ class SiteSearch:
         base_url: str = "",
         recorded: Sequence[tuple[str, str]] = (),
         loaded_scripts: Sequence[str] = (),
+        cache: ScriptCache | None = None,
     ) -> None:
         self._client = client
         self._findings = findings
         self._base_url = base_url
         self._recorded = list(recorded)
         self._loaded_scripts = list(loaded_scripts)
+        self._cache = cache or ScriptCache()
         self._prober = SpecProber(client)
         self._frontend: Frontend | None = None
         self._unused_credentials: CredentialStore | None = None  # None once the password has been tried
@@ -271,7 +274,7 @@ class SiteSearch:
     async def _read_frontend(self) -> "Frontend":
         from har_to_tools.discovery.scripts import Frontend  # imported late: it is not needed if a spec is found
 
-        self._frontend = self._frontend or Frontend(self._client, self._recorded, self._loaded_scripts)
+        self._frontend = self._frontend or Frontend(self._client, self._recorded, self._loaded_scripts, self._cache)
         await self._frontend.refresh(self._page)
         return self._frontend
 

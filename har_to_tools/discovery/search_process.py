@@ -12,6 +12,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from traceback import format_exc
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from har_to_tools.discovery.search import SiteSearch
 from har_to_tools.errors import InputError, SiteError
 from har_to_tools.har.request import Request
 from har_to_tools.http.client import HttpResponse
+from har_to_tools.javascript.cache import ScriptCache
 from har_to_tools.merge.findings import Findings
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.verdict import Cause
@@ -39,6 +41,7 @@ class Seen(NamedTuple):
     scripts: list[str]
     credentials: dict[str, dict[str, str]]  # headers, by origin
     masker: Masker
+    folder: Path  # has the cache of scripts
 
 
 class Outcome(NamedTuple):
@@ -169,7 +172,8 @@ async def _serve() -> None:
     threading.Thread(target=_listen, args=(loop, receive), daemon=True).start()
     seen = await rounds.get()
     client, findings = _ChildClient(seen.site), Findings()
-    search = SiteSearch(client, findings)
+    cache = ScriptCache(seen.folder)
+    search = SiteSearch(client, findings, cache=cache)
     while True:
         client.app_headers, client.mask = seen.credentials, seen.masker.mask_text
         outcome = Outcome(findings)
@@ -179,6 +183,7 @@ async def _serve() -> None:
             outcome = Outcome(findings, str(error).rstrip("."))
         except Exception as error:  # a bug in reading some site's code must not lose what was found
             outcome = Outcome(findings, f"an internal error ({type(error).__name__})", format_exc())
+        cache.save()
         _tell_parent(outcome)
         seen = await rounds.get()
 

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import NamedTuple
 
 from har_to_tools.catalog.model import Schema
 from har_to_tools.har.bodies import JSON
@@ -61,12 +60,11 @@ _MAX_CALLS_IN_WRAPPER = 60
 _FULL_SEARCHES_PER_WRAPPER = 12
 
 
-class Payload(NamedTuple):
-    """The values of one call that hold a request's arguments."""
+class Payload:
+    """The values of one call that hold a request's arguments. It is a plain class, since it is never stored."""
 
-    url: Value
-    options: Value
-    body: Value
+    def __init__(self, url: Value, options: Value, body: Value) -> None:
+        self.url, self.options, self.body = url, options, body
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ class ScriptRequest:
     body_fields: tuple[str, ...] | None = None  # as far as they are known; None if there is no body
     class_method: str = ""  # the name of the hand-written method that sends it
     payloads: tuple[Payload, ...] = dataclasses.field(default=(), compare=False)
-    # `describe_arguments` works these out from the payloads.
+    # `describe_arguments` puts these in the place of the payloads.
     query: Schema = dataclasses.field(default_factory=dict, compare=False)
     body: Schema = dataclasses.field(default_factory=dict, compare=False)
     media: str = dataclasses.field(default=JSON, compare=False)
@@ -326,7 +324,8 @@ class CallTracer:
 def _with_sources(request: ScriptRequest, arguments: tuple[Value, ...], sources: list[Deferred]) -> ScriptRequest:
     """Put the expressions of a call's arguments in place of their values, which keep too little of them."""
     by_id = {id(value): source for value, source in zip(arguments, sources, strict=False) if value != UNDEFINED}
-    payloads = (Payload(*(by_id.get(id(value), value) for value in payload)) for payload in request.payloads)
+    values = ((payload.url, payload.options, payload.body) for payload in request.payloads)
+    payloads = (Payload(*(by_id.get(id(value), value) for value in three)) for three in values)
     return replace(request, payloads=tuple(payloads))
 
 

@@ -11,7 +11,6 @@ from graphql.pyutils import camel_to_snake
 
 from har_to_tools.javascript.script import Script, children, field
 from har_to_tools.javascript.tree import Node
-from har_to_tools.protocols.graphql import GraphQLCall, read_call
 from har_to_tools.protocols.graphql_document import MAX_TOKENS
 
 _DOCUMENT_TEXT = re.compile(
@@ -24,8 +23,8 @@ _NOT_FOR_THE_API = re.compile(r"@client\b|__schema\b")
 _BOOLEANS = {"!0": True, "true": True, "!1": False, "false": False}
 
 
-def find_graphql_calls(scripts: Iterable[Script]) -> list[GraphQLCall]:
-    """Return each GraphQL operation in the scripts, together with the fragments that it uses."""
+def find_graphql_queries(scripts: Iterable[Script]) -> list[str]:
+    """Return the text of each GraphQL operation in the scripts, together with the fragments that it uses."""
     # A fragment is often in another string than its operations, so all definitions are collected first.
     fragments: dict[str, str] = {}
     operations: dict[str, None] = {}
@@ -35,15 +34,8 @@ def find_graphql_calls(scripts: Iterable[Script]) -> list[GraphQLCall]:
                 fragments.setdefault(definition.name.value, print_ast(definition))
             elif isinstance(definition, ast.OperationDefinitionNode):
                 operations[print_ast(definition)] = None
-    calls = []
-    for operation in operations:
-        query = _add_fragments(operation, fragments)
-        if query is None or _NOT_FOR_THE_API.search(query):
-            continue
-        call = read_call({"query": query})
-        if call and call.document:
-            calls.append(call)
-    return calls
+    queries = (_add_fragments(operation, fragments) for operation in operations)
+    return [query for query in queries if query and not _NOT_FOR_THE_API.search(query)]
 
 
 def _add_fragments(operation: str, fragments: dict[str, str]) -> str | None:

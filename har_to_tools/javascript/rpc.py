@@ -13,11 +13,13 @@ from typing import NamedTuple
 from urllib.parse import urljoin
 
 from har_to_tools.javascript import builtins
+from har_to_tools.javascript.cache import ScriptCache
 from har_to_tools.javascript.evaluator import MAX_FUNCTION_BYTES, Evaluator
 from har_to_tools.javascript.scopes import Declaration, Scopes
 from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, callee_of, calls_in, enclosing
-from har_to_tools.javascript.tree import Node
+from har_to_tools.javascript.tree import Node, TreeBudget
 from har_to_tools.javascript.values import UNDEFINED, Frame, Value, texts_of
+from har_to_tools.memory import without_cycle_collection
 from har_to_tools.protocols.jsonrpc import CALL_NAME
 from har_to_tools.words.splitting import looks_random, split_words
 
@@ -54,7 +56,9 @@ class CallGroup(NamedTuple):
     others: list[NamedCall]
 
 
-def find_named_calls(sources: Mapping[str, bytes], names: Collection[str], keys: Mapping[str, str]) -> list[CallGroup]:
+def find_named_calls(
+    sources: Mapping[str, bytes], names: Collection[str], keys: Mapping[str, str], cache: ScriptCache
+) -> list[CallGroup]:
     """Find the calls that scripts make in the way that they make those with the recorded `names`.
 
     `keys` has each field that may hold a name, and the field of the arguments if they are not beside it.
@@ -62,8 +66,18 @@ def find_named_calls(sources: Mapping[str, bytes], names: Collection[str], keys:
     examples = {name for name in names if len(split_words(name)) > 1}  # a single word is found everywhere
     if not examples:
         return []
+    budget = TreeBudget()
+    scripts = [Script(url, source, budget=budget) for url, source in sorted(sources.items())]
+    inputs = [sorted(names), *sorted(keys.items()), *(script.identity for script in scripts)]
+    with without_cycle_collection():
+        return cache.recall(inputs, list[CallGroup], lambda: _find_groups(scripts, names, examples, keys))
+
+
+def _find_groups(
+    scripts: list[Script], names: Collection[str], examples: set[str], keys: Mapping[str, str]
+) -> list[CallGroup]:
     example = re.compile(rf"(?:{'|'.join(map(re.escape, sorted(examples)))})(?![\w./:-])".encode())
-    readers = {url: _Reader(Script(url, source), keys) for url, source in sources.items() if example.search(source)}
+    readers = {script: _Reader(script, keys) for script in scripts if example.search(script.source)}
     senders = {
         sender
         for reader in readers.values()
@@ -74,9 +88,9 @@ def find_named_calls(sources: Mapping[str, bytes], names: Collection[str], keys:
     functions = {sender.function for sender in senders}
     spellings = {function.partition(" ")[0].encode() for function in functions}
     found: dict[_Sender, dict[NamedCall, None]] = defaultdict(dict)
-    for url, source in sorted(sources.items()):
-        if url in readers or any(spelling in source for spelling in spellings):
-            reader = readers.pop(url, None) or _Reader(Script(url, source), keys)
+    for script in scripts:
+        if script in readers or any(spelling in script.source for spelling in spellings):
+            reader = readers.get(script) or _Reader(script, keys)
             for call in reader.calls_of(functions):
                 for sender, named in reader.read(call):
                     found[sender][named] = None

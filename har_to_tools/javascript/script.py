@@ -56,7 +56,7 @@ _ASSIGNMENT_SIGN = rb"\s*+(?:[-+*/%&|^]|\*\*|<<|>>>?|&&|\|\||\?\?)?=(?![=>])"
 _NO_PROPERTY = rb"(?<![^.]\.)"
 ANYWHERE = Context()
 MAY_BE_VARIABLE = Context(_NO_PROPERTY)
-HAS_FUNCTION = Context(rb"(?<=[{,/\s])", rb"\s*+(?:\(|:(?:\s|/\*.*?\*/)*+(?:function|async|\(|[\w$]+\s*=>))")
+_HAS_FUNCTION = Context(rb"(?<=[{},;/\s])", rb"\s*+(?:\(|:(?:\s|/\*.*?\*/)*+(?:function|async|\(|[\w$]+\s*=>))")
 _IS_CALLED = Context(after=rb"""(?:["'`]\s*\])?[\s\])]*+(?:\?\.\s*)?\(""")
 _IS_ASSIGNED_VARIABLE = Context(_NO_PROPERTY + rb"(?<!\bvar )(?<!\blet )(?<!\bconst )", _ASSIGNMENT_SIGN)
 _IS_ASSIGNED_PROPERTY = Context(rb"""(?<=[.\["'`\s])""", rb"""(?:["'`]?\s*\])?""" + _ASSIGNMENT_SIGN)
@@ -77,6 +77,11 @@ class Script:
         self._callee_names: dict[Node, str] = {}
         self._calls_by_test: dict[Callable[[str], object], list[Node]] = {}
         self._assignments: dict[tuple[str, Node | None, int | None], list[Node]] = {}
+
+    @property
+    def identity(self) -> tuple[str, bytes]:
+        """What decides how the script is read. The query of a file's URL is often only a time."""
+        return self.url if self.is_inline else self.url.partition("?")[0], self.source
 
     @cached_property
     def _outline(self) -> tuple[Spans, Spans] | None:
@@ -148,9 +153,16 @@ class Script:
         name = target and (field(target, "property") or field(target, "index"))
         return f".{self.key(name)}" if name else self.text(target)
 
+    def may_define_method(self, name: bytes) -> bool:
+        """Whether an object or a class seems to have a function of this name. It takes no index and no parsing."""
+        for match in re.finditer(re.escape(name), self.source):
+            if _HAS_FUNCTION.after(self.source, match.end()) and _HAS_FUNCTION.before(self.source, match.start()):
+                return True
+        return False
+
     def webpack_modules(self, module_id: str) -> Iterator[Node]:
         """Yield the functions that an object has under this number."""
-        for key in self.mentions(module_id, HAS_FUNCTION):
+        for key in self.mentions(module_id, _HAS_FUNCTION):
             member = key.parent if key.type == "number" else None
             if member and member.type == "method_definition":
                 yield member

@@ -27,7 +27,7 @@ def assemble_catalog(
 ) -> Catalog | None:
     """Merge the traffic with the specs and scripts in `findings`, apply overrides and rules, and redact.
 
-    It fills in the mismatches and unmatched overrides in `findings`, and writes nothing. None if there is no source.
+    It fills in the mismatches and unmatched overrides in `findings`, and writes no output. None if there is no source.
     """
     if not (traffic or findings.specs or findings.bundles):
         return None
@@ -35,7 +35,7 @@ def assemble_catalog(
         from har_to_tools.discovery.named_operations import find_named_operations  # imported late: it loads the parser
 
         sources, findings.script_sources = findings.script_sources, {}
-        named = find_named_operations(sources, traffic, findings.vocabulary)
+        named = find_named_operations(sources, traffic, findings.vocabulary, folder)
         findings.add(SCRIPTS_KIND, ", ".join(sorted({operation.path for operation in named.operations})), named)
     findings.bundles = [scrub_catalog(bundle, findings.vocabulary).catalog for bundle in findings.bundles]
     previous = load_previous_catalog(folder)

@@ -23,6 +23,7 @@ from har_to_tools.har.source import is_recording
 from har_to_tools.history.accumulate import SiteCatalog
 from har_to_tools.history.observation import Observation
 from har_to_tools.infer.overrides import Overrides
+from har_to_tools.javascript.cache import ScriptCache
 from har_to_tools.merge.findings import SCRIPTS_KIND, Findings, SourceSummary
 from har_to_tools.pipeline.assemble import assemble_catalog
 from har_to_tools.pipeline.convert import StrPath
@@ -89,10 +90,13 @@ async def discover_async(
     # Read.
     recordings, traffic = await _read_files(files, folder, findings, options)
     known = load_site_catalog(folder) if folder and urls else None
+    cache = ScriptCache(folder)
     for url in urls:
-        await _search_site(url, _settings_for(url, urls[0], options), findings, traffic, options)
+        await _search_site(url, _settings_for(url, urls[0], options), findings, traffic, cache, options)
     if traffic and not urls and options.get("bundles", True):
-        await _read_recorded_scripts(recordings, traffic, findings)
+        await _read_recorded_scripts(recordings, traffic, findings, cache)
+    if findings.sources or (folder and folder.exists()):  # a search that finds nothing makes no folder
+        cache.save()
 
     # Merge, and apply overrides.
     catalog = await asyncio.to_thread(assemble_catalog, findings, recordings, traffic, folder, options.get("site"))
@@ -147,16 +151,18 @@ def _read_spec_file(path: Path, base_url: str, findings: Findings) -> None:
     findings.notes += files.notes
 
 
-async def _read_recorded_scripts(recordings: list[Path], traffic: Catalog, findings: Findings) -> None:
+async def _read_recorded_scripts(
+    recordings: list[Path], traffic: Catalog, findings: Findings, cache: ScriptCache
+) -> None:
     from har_to_tools.discovery.scripts import read_recorded_scripts
 
     exchanges = read_recordings(recordings)
-    catalog, findings.script_sources = await asyncio.to_thread(read_recorded_scripts, exchanges, traffic)
+    catalog, findings.script_sources = await asyncio.to_thread(read_recorded_scripts, exchanges, traffic, cache)
     findings.add(SCRIPTS_KIND, recordings[0].name, catalog)
 
 
 async def _search_site(
-    url: str, site: Site, findings: Findings, traffic: Catalog | None, options: DiscoverOptions
+    url: str, site: Site, findings: Findings, traffic: Catalog | None, cache: ScriptCache, options: DiscoverOptions
 ) -> None:
     """Look for specs and scripts at the URL, and add them to `findings`."""
     async with DiscoveryClient(site, options.get("resolver")) as client:
@@ -172,7 +178,7 @@ async def _search_site(
             findings.add("gRPC reflection", site.origin, await read_by_reflection(client, site.origin))
             return
         seen = [(operation.origin, operation.path) for operation in traffic.operations] if traffic else []
-        await SiteSearch(client, findings, base_url=options.get("base_url", ""), recorded=seen).run(
+        await SiteSearch(client, findings, base_url=options.get("base_url", ""), recorded=seen, cache=cache).run(
             credentials if password else None,
             specs=options.get("specs", True),
             bundles=options.get("bundles", True),

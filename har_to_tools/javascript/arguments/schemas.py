@@ -54,7 +54,7 @@ def describe_arguments(
     describer, described = _Describer(ArgumentEvaluator(scripts, evaluator)), list[ScriptRequest]()
     for request, sent in payloads.items():
         share = describer.steps_left = steps // min(len(payloads) - len(described), _SHARES)
-        described.append(describer.describe(request, sent[:_MAX_PAYLOADS]))
+        described.append(describer.describe(replace(request, payloads=()), sent[:_MAX_PAYLOADS]))
         describer.take_back_steps()
         steps -= share - describer.steps_left
     return described

@@ -13,7 +13,7 @@ from har_to_tools.javascript.calls import BODY_KEYS, QUERY_KEYS, CallTracer, Scr
 from har_to_tools.javascript.evaluator import Evaluator
 from har_to_tools.javascript.scopes import Scopes
 from har_to_tools.javascript.script import Script, arguments_of, calls_in, children, field, unwrap
-from har_to_tools.javascript.tree import Node
+from har_to_tools.javascript.tree import Node, TreeBudget
 from har_to_tools.javascript.typescript.types import TypeReader
 from har_to_tools.javascript.values import Frame
 
@@ -29,8 +29,9 @@ def add_source_types(requests: list[ScriptRequest], sources: Mapping[str, bytes]
 
     The files add no request: they also hold code that the bundler dropped, and their imports are not followed.
     """
+    budget = TreeBudget()
     scripts = [
-        Script(name, source, _TSX if name.endswith("x") else _TYPESCRIPT)
+        Script(name, source, _TSX if name.endswith("x") else _TYPESCRIPT, budget=budget)
         for name, source in sorted(sources.items())
         if _MAY_HAVE_TYPES.search(source)
     ]
