@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict
 
@@ -173,7 +174,7 @@ class Evidence(_Part):
     @property
     def sources(self) -> list[str]:
         """The names of the kinds of evidence that there are."""
-        return [name for name in self.__struct_fields__ if getattr(self, name)]
+        return list(compress(self.__struct_fields__, astuple(self)))
 
 
 class Proposal(_Part):
@@ -416,10 +417,11 @@ class Catalog(_Part):
 
     def operation(self, name: str) -> Operation:
         """Return the operation with this name. Raises `InputError` if there is none."""
-        by_name = {operation.name: operation for operation in self.operations}
-        if name not in by_name:
-            raise InputError(f"No operation is named '{name}'.{did_you_mean(name, by_name)}")
-        return by_name[name]
+        for operation in reversed(self.operations):
+            if operation.name == name:
+                return operation
+        names = [operation.name for operation in self.operations]
+        raise InputError(f"No operation is named '{name}'.{did_you_mean(name, names)}")
 
     @property
     def display_name(self) -> str:

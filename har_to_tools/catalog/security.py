@@ -1,12 +1,14 @@
 """Where a catalog's credentials go, and what its sign-in sends. The clients and the API reference share these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from heapq import merge
 from typing import Any
 
 from msgspec.structs import replace
 
 from har_to_tools.catalog.examples import invent_example
+from har_to_tools.catalog.memo import once_per_catalog
 from har_to_tools.catalog.model import Catalog, LoginForm, Operation, SecurityScheme, SignIn
 from har_to_tools.catalog.schemas import main_type, pointer_keys
 from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of, body_schema
@@ -27,10 +29,32 @@ def csrf_schemes(operation: Operation, catalog: Catalog) -> list[SecurityScheme]
 
 def may_give_csrf_token(read: Operation, operation: Operation, catalog: Catalog) -> bool:
     """Whether the read is named for the token, or is an RPC call on the operation's URL, and needs no arguments."""
-    is_handshake = read.path == operation.path and read.binding.call
-    if read.origin != operation.origin or not (is_handshake or is_csrf_name(read.path)):
+    if _served_by(read) not in ((operation.origin, None), (operation.origin, operation.path)):
         return False
     return not any(argument.required for argument in arguments_of(read, catalog))
+
+
+def possible_csrf_sources(operation: Operation, catalog: Catalog) -> Iterator[Operation]:
+    """Yield the reads that may give the token if they need no arguments, in the catalog's order."""
+    positions = _csrf_source_positions(catalog)
+    for position in merge(*(positions.get((operation.origin, path), ()) for path in (None, operation.path))):
+        yield catalog.operations[position]
+
+
+@once_per_catalog
+def _csrf_source_positions(catalog: Catalog) -> dict[tuple[str, str | None], list[int]]:
+    positions: dict[tuple[str, str | None], list[int]] = {}
+    for position, read in enumerate(catalog.operations):
+        if read.effect == "read" and (served := _served_by(read)):
+            positions.setdefault(served, []).append(position)
+    return positions
+
+
+def _served_by(read: Operation) -> tuple[str, str | None] | None:
+    """The origin and path for which the read may give a CSRF token. The path is None if it serves every path."""
+    if is_csrf_name(read.path):
+        return read.origin, None
+    return (read.origin, read.path) if read.binding.call else None
 
 
 def access_token_scheme(catalog: Catalog) -> SecurityScheme:

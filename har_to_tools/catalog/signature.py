@@ -27,7 +27,7 @@ from har_to_tools.words.fields import is_id_name
 Location = Literal["path", "query", "header", "cookie", "body", "whole"]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Argument:
     """One argument of a tool: a parameter, a field of the body, or the whole body."""
 
@@ -58,7 +58,10 @@ def tool_names(catalog: Catalog) -> dict[str, str]:
 
 def body_media(operation: Operation) -> str:
     """Return the media type in which to send the body. JSON is preferred, because it keeps types and nesting."""
-    return next((media for media in operation.body if media.endswith("json")), next(iter(operation.body), ""))
+    for media in operation.body:
+        if media.endswith("json"):
+            return media
+    return next(iter(operation.body), "")
 
 
 def body_schema(operation: Operation, catalog: Catalog) -> Schema | None:
@@ -131,6 +134,9 @@ def _is_declared(argument: Argument, operation: Operation) -> bool:
 
 def _assign_keys(arguments: list[Argument], earlier_keys: dict[str, str]) -> list[Argument]:
     """Give each argument its earlier key if it has one, or else its name, made legal and distinct."""
+    names = {argument.name for argument in arguments}
+    if not earlier_keys and len(names) == len(arguments) and all(map(KEY.fullmatch, names)):  # as in most operations
+        return arguments
     kept_keys = [earlier_keys.get(argument.qualified_name) for argument in arguments]
     seen = set(filter(None, kept_keys))
     taken = seen | {argument.name for argument in arguments if KEY.fullmatch(argument.name)}

@@ -60,11 +60,14 @@ class Suppliers:
                 if (link.location, link.argument) == (need.argument.location, need.argument.name)
             ]
             linked = {(supplier.operation.name, supplier.keys) for supplier in candidates}
+            known = _known_words(need, operation)
             candidates += [
                 supplier
-                for supplier in self._listed.get(need.entity[-1:], ())
-                if (supplier.operation.name, supplier.keys) not in linked
-                and self._may_supply(supplier, need, operation)
+                for records, supplier in self._listed.get(need.entity[-1:], ())
+                # A `groupId` is a customer group's only where the operation speaks of customers.
+                if known.issuperset(records)
+                and (supplier.operation.name, supplier.keys) not in linked
+                and self._may_supply(supplier, records, need)
             ]
             scored = [(self._score(supplier, need, operation), supplier) for supplier in candidates]
             score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
@@ -95,18 +98,14 @@ class Suppliers:
             + 4 * plainness(reader)
         )
 
-    def _may_supply(self, supplier: Supplier, need: _Need, operation: Operation) -> bool:
+    def _may_supply(self, supplier: Supplier, records: Words, need: _Need) -> bool:
         """Whether the names agree: the field is the records' own id, of the kind that the argument takes."""
-        records = _records_of(supplier)
         if _ends_with(need.entity, records):
             # A `shippingZoneId` is a zone's, but an `operatorPolicyName` is not a policy's if the API has both.
             qualified = need.entity[-len(records) - 1 :]
-            if qualified != records and any(_ends_with(subject, qualified) for subject in self._subjects):
+            if qualified != records and qualified in self._subject_endings:
                 return False
         elif not _ends_with(records, need.entity):
-            return False
-        # A `groupId` is a customer group's only where the operation speaks of customers.
-        if not _known_words(need, operation).issuperset(records):
             return False
         if not supplier.keys:
             return _ends_with(records, need.entity)
@@ -144,12 +143,13 @@ class Suppliers:
                     )
 
     @cached_property
-    def _subjects(self) -> set[Words]:
-        return set(map(_subject, self._catalog.operations))
+    def _subject_endings(self) -> set[Words]:
+        subjects = set(map(_subject, self._catalog.operations))
+        return {subject[start:] for subject in subjects for start in range(len(subject))}
 
     @cached_property
-    def _listed(self) -> dict[Words, list[Supplier]]:
-        """The fields of the records that each read lists, by the last word for those records."""
+    def _listed(self) -> dict[Words, list[tuple[Words, Supplier]]]:
+        """The fields of the records that each read lists, with the words for those records, by the last word."""
         listed = defaultdict(list)
         for reader in self._reads.values():
             schemas = (schema for item in reader.responses if item.status < 300 for schema in item.content.values())
@@ -158,7 +158,8 @@ class Suppliers:
                 fields = [()]
             for keys in fields:
                 supplier = Supplier(reader, keys, is_guess=True)
-                listed[_records_of(supplier)[-1:]].append(supplier)
+                records = _records_of(supplier)
+                listed[records[-1:]].append((records, supplier))
         listed.pop((), None)
         return listed
 

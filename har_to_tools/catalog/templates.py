@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
+from itertools import chain
 from urllib.parse import unquote
 
 from har_to_tools.catalog.model import PATH_PARAMETER, Operation
 
 OriginAndPath = tuple[str, str]  # an origin and a path
+_Route = tuple[int, list[str], Operation]  # its rank in precedence, and its segments
 
 PLACEHOLDER = "{}"  # a path parameter without its name
 _MAX_BASE_PATH_SEGMENTS = 4
@@ -37,14 +39,18 @@ class Router:
 
     def __init__(self, operations: Iterable[Operation]) -> None:
         self._exact: dict[tuple[str, ...], Operation] = {}
-        # By origin, method, call and number of segments.
-        self._templates: dict[tuple[str, str, str, int], list[tuple[list[str], Operation]]] = {}
-        for operation in sorted(operations, key=_precedence):
+        # By origin, method, call and number of segments; then by the positions and the texts of the literal segments.
+        self._templates: dict[
+            tuple[str, str, str, int], dict[tuple[int, ...], dict[tuple[str, ...], list[_Route]]]
+        ] = {}
+        for rank, operation in enumerate(sorted(operations, key=_precedence)):
             segments = _segments(operation.path)
             scope = operation.origin, operation.method, operation.binding.call
             self._exact.setdefault((*scope, *segments), operation)
             if "{" in operation.path:
-                self._templates.setdefault((*scope, len(segments)), []).append((segments, operation))
+                literals = {at: segment for at, segment in enumerate(segments) if PLACEHOLDER not in segment}
+                by_texts = self._templates.setdefault((*scope, len(segments)), {}).setdefault(tuple(literals), {})
+                by_texts.setdefault(tuple(literals.values()), []).append((rank, segments, operation))
 
     def find_exact(self, origin: str, method: str, path: str, call: str = "") -> Operation | None:
         """Find the operation with the same path, whatever its parameters are named."""
@@ -55,7 +61,9 @@ class Router:
         segments = _segments(path)
         if operation := self._exact.get((origin, method, call, *segments)):
             return operation
-        for template, operation in self._templates.get((origin, method, call, len(segments)), ()):
+        groups = self._templates.get((origin, method, call, len(segments)), {}).items()
+        routes = (by_texts.get(tuple([segments[at] for at in positions]), ()) for positions, by_texts in groups)
+        for _, template, operation in sorted(chain.from_iterable(routes)):
             if None not in map(match_segment, template, segments):
                 return operation
         return None

@@ -6,7 +6,8 @@ since they have much in common. The rest of each file is its frame, with a marke
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from operator import call
+from itertools import groupby
+from operator import attrgetter, call
 from typing import IO, Any, NamedTuple
 
 from msgspec.structs import replace
@@ -35,12 +36,12 @@ OPENAPI_NAME, _YAML_NAME, _TOOLS_NAME, _MARKDOWN_NAME, _HTML_NAME = (
 OUTPUT_FILE_NAMES = (FILE_NAME, OPENAPI_NAME, _YAML_NAME, _TOOLS_NAME, _MARKDOWN_NAME, _HTML_NAME)
 # The kinds of part, with the file that each belongs to.
 _FILE_OF = {
-    "operation": FILE_NAME,
+    "operations": FILE_NAME,
     "json_operation": OPENAPI_NAME,
     "json_schema": OPENAPI_NAME,
     "yaml_operation": _YAML_NAME,
     "yaml_schema": _YAML_NAME,
-    "tool": _TOOLS_NAME,
+    "tools": _TOOLS_NAME,
     "markdown_entry": _MARKDOWN_NAME,
     "markdown_section": _MARKDOWN_NAME,
     "markdown_type": _MARKDOWN_NAME,
@@ -87,7 +88,7 @@ class Contents:
         """Return each file's content by its name. All is scanned first. Raises `LeakError`."""
         spool, shares = self._store_parts()
         makers: list[Callable[[], dict[str, bytes]]]
-        makers = [self._reference_frames, partial(self._openapi_frames, shares), self._list_frames]
+        makers = [self._reference_frames, partial(self._openapi_frames, shares), partial(self._list_frames, spool)]
         frames = map_on_cores(self._scan_frames, makers, is_large=self._is_large)
         by_name = {name: frame for group in frames for name, frame in group.items()}
         return {name: spool.fill(by_name[name]) for name in OUTPUT_FILE_NAMES}
@@ -134,11 +135,12 @@ class Contents:
         written = self._openapi_parts([self._openapi.operation_numbers[position] for position in positions], share)
         share.paging.update({item.name: self._outline.examples.known_paging[item.name] for item in operations})
         share.traits.extend(map(traits_of, written))
+        is_first = positions[0] == 0
         return {
-            "operation": _json_entries(operations, 2),
+            "operations": [_json_items(operations, 1, is_first=is_first)],
             "json_operation": _json_entries(written, _OPENAPI_DEPTH),
             "yaml_operation": _yaml_entries(written),
-            "tool": _json_entries(tools, 1),
+            "tools": [_json_items(tools, 0, is_first=is_first)],
             "markdown_entry": _encoded(map(self._markdown.contents_entry, sections)),
             "markdown_section": _encoded(map(self._markdown.section, sections)),
             "html_entry": _encoded(map(self._html.contents_entry, sections)),
@@ -176,13 +178,12 @@ class Contents:
         self._scanner.check(scanned)
         return frames
 
-    def _list_frames(self) -> dict[str, bytes]:
-        numbers = range(len(self._catalog.operations))
-        operations: list[Any] = [marker_object("operation", number) for number in numbers]
-        return {
-            FILE_NAME: as_json(replace(self._catalog, operations=operations)),
-            _TOOLS_NAME: as_json([marker_object("tool", number) for number in numbers]),
-        }
+    def _list_frames(self, spool: Spool) -> dict[str, bytes]:
+        def items(kind: str) -> list[Any]:
+            return [marker(kind, 0, spool.count(kind))] if self._catalog.operations else []
+
+        frames = {FILE_NAME: replace(self._catalog, operations=items("operations")), _TOOLS_NAME: items("tools")}
+        return {name: as_json(frame) for name, frame in frames.items()}
 
     def _openapi_frames(self, shares: list[_Share]) -> dict[str, bytes]:
         writer = self._openapi
@@ -194,40 +195,39 @@ class Contents:
 
         def document(syntax: str) -> Json:
             parts: dict[int, Json] = {
-                number: {} if number in empty else marker_object(f"{syntax}_schema", number)
+                number: {} if number in empty else marker_object(f"{syntax}_schema", number, number + 1)
                 for number in writer.schema_numbers
             }
             for position, number in enumerate(writer.operation_numbers):
-                parts[number] = marker_object(f"{syntax}_operation", position)
+                parts[number] = marker_object(f"{syntax}_operation", position, position + 1)
             return writer.document(parts | rewritten, traits)
 
         return {OPENAPI_NAME: as_json(document("json")), _YAML_NAME: as_yaml(document("yaml"))}
 
     def _reference_frames(self) -> dict[str, bytes]:
-        by_tag: dict[str, list[int]] = {operation.tag: [] for operation in self._outline.operations}
-        for number, operation in enumerate(self._catalog.operations):
-            by_tag[operation.tag].append(number)
+        runs: dict[str, list[tuple[int, int]]] = {operation.tag: [] for operation in self._outline.operations}
+        start = 0
+        for tag, run in groupby(self._catalog.operations, key=attrgetter("tag")):
+            stop = start + len(list(run))
+            runs[tag].append((start, stop))
+            start = stop
 
         def for_each_tag(kind: str) -> dict[str, str]:
-            return {tag: _markers(kind, numbers) for tag, numbers in by_tag.items()}
+            return {tag: "".join([marker(kind, *run) for run in found]) for tag, found in runs.items()}
 
-        types = range(len(self._outline.types))
+        types = len(self._outline.types)
         markdown = self._markdown.frame(
             "".join(for_each_tag("markdown_entry").values()),
             for_each_tag("markdown_section"),
-            _markers("markdown_type", types),
+            marker("markdown_type", 0, types),
         )
         html = self._html.frame(
             for_each_tag("html_entry"),
             for_each_tag("html_section"),
-            _markers("html_type", types),
-            marker("html_search", 0),
+            marker("html_type", 0, types),
+            marker("html_search", 0, 1),
         )
         return {_MARKDOWN_NAME: markdown.encode(), _HTML_NAME: html.encode()}
-
-
-def _markers(kind: str, numbers: Iterable[int]) -> str:
-    return "".join([marker(kind, number) for number in numbers])
 
 
 def _slices(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
@@ -242,6 +242,12 @@ def _json_entries(objects: Iterable[object], depth: int) -> list[bytes]:
     """Write the entries of objects that are `depth` levels deep. The first line of each is not indented."""
     line_break = b"\n" + b"  " * depth
     return [as_json(item)[len("{\n  ") : -len("\n}\n")].replace(b"\n", line_break) + b"\n" for item in objects]
+
+
+def _json_items(items: Sequence[object], depth: int, *, is_first: bool) -> bytes:
+    """Write some items of a list that is `depth` levels deep. They continue the line before them."""
+    lines = as_json(items)[len("[") : -len("\n]\n")].replace(b"\n", b"\n" + b"  " * depth)
+    return lines.lstrip() if is_first else b"," + lines
 
 
 def _yaml_entries(objects: Iterable[Json]) -> list[bytes]:

@@ -229,7 +229,7 @@ class Upload:
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Message:
     """An encoded call or response. `body` is a plain value, or bytes that the protocol has encoded itself."""
 

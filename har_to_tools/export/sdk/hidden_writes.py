@@ -10,12 +10,15 @@ Every pattern must mean the same in Python and in JavaScript.
 
 import json
 import re
+import sys
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from har_to_tools.catalog.memo import once_per_catalog
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation
 from har_to_tools.catalog.signature import body_schema
 from har_to_tools.har.bodies import JSON
@@ -255,17 +258,31 @@ def shadowed_routes(operation: Operation, catalog: Catalog) -> list[str]:
     if not parameter_count:
         return []
     prefix = operation.path.partition("{")[0].lower()
+    prefixes, writes = _writes_by_prefix(catalog).get((operation.origin, operation.method), ([], {}))
+    longer = prefixes[bisect_left(prefixes, prefix) : bisect_left(prefixes, prefix + chr(sys.maxunicode))]
+    overlapping = (*(prefix[:end] for end in range(len(prefix))), *longer) if writes else ()
     patterns = []
-    for other in catalog.operations:
-        if other.effect == "read" or (other.origin, other.method) != (operation.origin, operation.method):
-            continue
-        literals = PATH_PARAMETER.split(other.path.rstrip("/"))[::2]
-        other_prefix = literals[0].lower()
-        may_overlap = other_prefix.startswith(prefix) or prefix.startswith(other_prefix)
-        is_narrower = len(literals) <= parameter_count or other.path.count("/") > operation.path.count("/")
-        if may_overlap and is_narrower:
+    for position in sorted(position for other in overlapping for position in writes.get(other, ())):
+        path = catalog.operations[position].path
+        literals = _literals(path)
+        if len(literals) <= parameter_count or path.count("/") > operation.path.count("/"):  # it is narrower
             patterns.append("^" + "[^/]+".join(map(re.escape, literals)) + "/?$")
     return patterns
+
+
+@once_per_catalog
+def _writes_by_prefix(catalog: Catalog) -> dict[tuple[str, str], tuple[list[str], dict[str, list[int]]]]:
+    """By origin and method: what the writes' paths have before a parameter, sorted, and the positions for each."""
+    found: dict[tuple[str, str], dict[str, list[int]]] = {}
+    for position, write in enumerate(catalog.operations):
+        if write.effect != "read":
+            by_prefix = found.setdefault((write.origin, write.method), {})
+            by_prefix.setdefault(_literals(write.path)[0].lower(), []).append(position)
+    return {scope: (sorted(by_prefix), by_prefix) for scope, by_prefix in found.items()}
+
+
+def _literals(path: str) -> list[str]:
+    return PATH_PARAMETER.split(path.rstrip("/"))[::2]
 
 
 def grid_arguments(operation: Operation, catalog: Catalog) -> dict[str, Any] | None:

@@ -12,7 +12,13 @@ from har_to_tools.catalog.encodings import DELIMITERS, encodings_by_location
 from har_to_tools.catalog.kin import operation_without_kin, schema_without_kin
 from har_to_tools.catalog.model import Catalog, Encoding, LoginForm, Operation, Schema, SecurityScheme, SignIn
 from har_to_tools.catalog.schemas import NULL, main_type, pointer_keys, resolve_reference
-from har_to_tools.catalog.security import DEFAULT_API_KEY, access_token_scheme, csrf_schemes, neutral_sign_in_field
+from har_to_tools.catalog.security import (
+    DEFAULT_API_KEY,
+    access_token_scheme,
+    csrf_schemes,
+    neutral_sign_in_field,
+    possible_csrf_sources,
+)
 from har_to_tools.catalog.signature import Argument, arguments_of, body_media, body_schema
 from har_to_tools.export.sdk.hidden_writes import WRITE_RULES, grid_arguments, name_trait, only_reads, shadowed_routes
 from har_to_tools.export.wire import default_arguments
@@ -21,7 +27,6 @@ from har_to_tools.har.request import Request, split_url
 from har_to_tools.protocols.base import Protocol
 from har_to_tools.protocols.registry import protocol_of, recognise
 from har_to_tools.safety.probes import probe_urls
-from har_to_tools.words.sensitive import is_csrf_name
 
 Json = dict[str, Any]
 
@@ -59,7 +64,9 @@ def callable_operations(catalog: Catalog, operations: list[Operation]) -> list[O
 def client_arguments(operation: Operation, catalog: Catalog) -> list[Argument]:
     """Return the arguments of a generated method. A private part of the path, such as a tenant, must be given."""
     published = [constant for constant in operation.constants if not constant.private_key]
-    return arguments_of(replace(operation, constants=published), catalog)
+    return arguments_of(
+        operation if published == operation.constants else replace(operation, constants=published), catalog
+    )
 
 
 def response_schema(operation: Operation) -> Schema:
@@ -213,11 +220,10 @@ def _csrf_sources(operation: Operation, catalog: Catalog) -> list[Operation]:
     if not csrf_schemes(operation, catalog):
         return []
     sources = []
-    for read in catalog.find(read_only=True):
-        may_give_token = is_csrf_name(read.path) or (read.path == operation.path and read.binding.call)
-        if not may_give_token or read.origin != operation.origin or not is_supported(read):
-            continue
-        if all(argument.location == "path" or not argument.required for argument in arguments_of(read, catalog)):
+    for read in possible_csrf_sources(operation, catalog):
+        if is_supported(read) and all(
+            argument.location == "path" or not argument.required for argument in arguments_of(read, catalog)
+        ):
             sources.append(read)
             if "{" not in read.path:  # every call can use this one, so no later one is needed
                 break

@@ -11,7 +11,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog, Operation, SecurityScheme
-from har_to_tools.catalog.security import access_token_scheme, may_give_csrf_token, usable_form, usable_sign_in
+from har_to_tools.catalog.security import (
+    access_token_scheme,
+    may_give_csrf_token,
+    possible_csrf_sources,
+    usable_form,
+    usable_sign_in,
+)
 from har_to_tools.catalog.signature import BoundArguments
 from har_to_tools.export.wiki.shell import curl, quote, variable, variable_name
 from har_to_tools.export.wiki.values import ExampleCall
@@ -195,7 +201,7 @@ class Commands:
         """Look where the client does: in the cookies, in the response to a read that gives it out, and in a page."""
         names = f"{re.escape(scheme.key)}|{_CSRF_NAMES}"
         commands = [self.fetch_page(operation, path, "-i") for path in dict.fromkeys(paths)]
-        for read in self.catalog.find(read_only=True):
+        for read in possible_csrf_sources(operation, self.catalog):
             if may_give_csrf_token(read, operation, self.catalog) and not protocol_of(read).rule_method:
                 call = ExampleCall(read, self.catalog)
                 schemes = [other for other in self.schemes_of(operation) if other.kind != "csrf"]

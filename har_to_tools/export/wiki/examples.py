@@ -27,7 +27,7 @@ _MAX_LENGTH = 20_000
 _MAX_SEARCHED = 500  # operations; with more, only the recorded links supply ids, since the search is quadratic
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Snippet:
     """A block of code. It has no control character but the line break."""
 
@@ -35,7 +35,7 @@ class Snippet:
     language: str
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Example:
     """How to call one operation. The notes come first, and have code in backticks."""
 

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 from typing import Any, Literal
 
 from har_to_tools.catalog.aliases import claim_unique_name
@@ -30,7 +32,7 @@ _MAX_TEXT_LENGTH = 200
 Keys = tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Placeholder:
     """A value that the reader must supply in a shell variable."""
 
@@ -155,8 +157,8 @@ class ExampleCall:
         if not main_type(schema) and "enum" not in schema and (name == "input" or is_envelope_name(name)):
             return {}
         value = _scalar(schema if main_type(schema) else schema | {"type": "string"}, name, is_sent=True)
-        is_choice = value in (schema.get("default"), *schema.get("enum", ()), *schema.get("examples", ()))
-        if not self.is_write and is_choice and write_verb(verb_words(str(value))):  # it might make the read write
+        is_choice = not self.is_write and value in _named_values(schema)
+        if is_choice and write_verb(verb_words(str(value))):  # it might make the read write
             return self.placeholder(keys, schema)
         return value
 
@@ -201,8 +203,8 @@ def invent_response(
     properties = schema.get("properties", {})
     if not properties and isinstance(schema.get("additionalProperties"), dict):
         properties = {"example-key": schema["additionalProperties"]}
-    fields = {key: _plain(child, definitions) for key, child in list(properties.items())[:room]}
-    containers = sum(main_type(child) in ("object", "array") for child in fields.values())
+    fields = {key: _plain(child, definitions) for key, child in islice(properties.items(), room)}
+    containers = sum([main_type(child) in ("object", "array") for child in fields.values()])
     share = (room - len(fields)) // max(containers, 1)
     return {key: invent_response(child, definitions, key, share, depth + 1) for key, child in fields.items()}
 
@@ -219,14 +221,24 @@ def _plain(schema: Schema, definitions: dict[str, Schema]) -> Schema:
     return {}
 
 
+def _named_values(schema: Schema) -> tuple[Any, ...]:
+    return schema.get("default"), *schema.get("enum", ()), *schema.get("examples", ())
+
+
+@lru_cache(maxsize=4096)
+def _invent_scalar(kind: str | None, format_name: str, name: str) -> Any:
+    """Invent a value of a scalar type."""
+    return invent_example({"type": kind, "format": format_name}, {}, name)
+
+
 def _scalar(schema: Schema, name: str, *, is_sent: bool) -> Any:
     """Prefer a value that the schema names. An invented one keeps to the schema's limits."""
-    for value in (schema.get("default"), *schema.get("enum", ()), *schema.get("examples", ())):
+    for value in _named_values(schema):
         if value not in (None, "") and len(str(value)) <= _MAX_TEXT_LENGTH:
             return value
     if is_sent and main_type(schema) == "boolean":
         return False  # `force` or `delete_files` must be the reader's own choice
-    value = invent_example({"type": schema.get("type"), "format": schema.get("format", "")}, {}, name)
+    value = _invent_scalar(main_type(schema), schema.get("format", ""), name)
     if type(value) in (int, float):
         value = int(value) if is_sent else value  # a form's number may have to be whole
         lowest = max(schema.get("minimum", -math.inf), schema.get("exclusiveMinimum", -math.inf) + 1)
