@@ -1,8 +1,10 @@
-"""Names that a package offers, and imports only when they are first used."""
+"""Doing the work of an import only when its result is first used, so that commands start quickly."""
 
+import re
 import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from typing import Any, cast
 
 
 def load_on_use(
@@ -19,3 +21,20 @@ def load_on_use(
         return loaded[name]
 
     return load, lambda: sorted({*loaded, *modules})
+
+
+def lazy_pattern(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """Like `re.compile`, for a large or rarely used pattern. Use its methods: the functions of `re` do not take it."""
+    return cast(re.Pattern[str], _LazyPattern(pattern, flags))
+
+
+class _LazyPattern:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self._source = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        """Runs only once for each name, so later uses cost nothing more."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        vars(self)[name] = getattr(re.compile(*self._source), name)
+        return vars(self)[name]

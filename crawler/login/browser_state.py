@@ -10,8 +10,8 @@ from crawler.browser.base import Browser
 from crawler.browser.window import Window, with_timeout
 from crawler.gate.exchange import GateExchange
 from crawler.login.attempt import http_response
-from har_to_tools.auth.grants import find_field, find_token
 from har_to_tools.auth.saved_session import RefreshGrant, SavedSession, WebStorage
+from har_to_tools.auth.token_fields import find_field, find_token
 from har_to_tools.config.site import Site
 from har_to_tools.http.domains import is_same_site
 from har_to_tools.privacy.known_secrets import base64_spelling, spellings

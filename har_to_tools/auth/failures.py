@@ -8,8 +8,6 @@ from http import HTTPStatus
 from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qsl
 
-from selectolax.lexbor import LexborHTMLParser
-
 from har_to_tools.errors import CredentialsRejectedError, SignInError, SignInOutageError, SignInUnclearError
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.protocols.base import find_error_message
@@ -57,6 +55,8 @@ def is_outage(status: int) -> bool:
 
 def asks_for_password(html: str) -> bool:
     """Whether the page has exactly one password field, as a login form does."""
+    from selectolax.lexbor import LexborHTMLParser  # imported late, because most calls get no page
+
     return len(LexborHTMLParser(html).css("input[type=password i]")) == 1
 
 

@@ -5,10 +5,10 @@ the response to `read_grant`.
 """
 
 import json
-from typing import Any
 from urllib.parse import quote, urlencode
 
 from har_to_tools.auth.failures import SignInFailure, check_accepted
+from har_to_tools.auth.token_fields import find_token
 from har_to_tools.config.site import Login
 from har_to_tools.har.bodies import FORM, JSON
 from har_to_tools.har.request import Request
@@ -16,10 +16,6 @@ from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.connections import basic_authorization
 from har_to_tools.protocols.base import find_error_message
 from har_to_tools.words.sensitive import JWT, is_csrf_name, is_secret_name
-from har_to_tools.words.splitting import split_words
-
-# The usual names of a token field, split into words. The most likely comes first.
-_TOKEN_NAMES = (("access", "token"), ("token",), ("jwt",), ("id", "token"), ("auth", "token"), ("access",))
 
 
 def build_grant_request(login: Login) -> Request:
@@ -52,34 +48,6 @@ def read_grant(response: HttpResponse, login: Login) -> str:
         reason += f' It says "{message}".'
     reason += " Check `login.url`, and name the token's field in `login.token_field`"
     raise SignInFailure("unclear", reason, message).to_error()
-
-
-def find_token(body: Any, field: str = "") -> str:
-    """Return the token at the dotted path `field`. Without `field`, look for the usual names at any depth."""
-    if field:
-        for key in field.split("."):
-            body = body.get(key) if isinstance(body, dict) else None
-        return body if isinstance(body, str) else ""
-    if not isinstance(body, dict):
-        return ""
-    by_words = {split_words(key): value for key, value in body.items() if isinstance(value, str)}
-    for name in _TOKEN_NAMES:
-        if token := by_words.get(name):
-            return token
-    for child in body.values():
-        if token := find_token(child):
-            return token
-    return ""
-
-
-def find_field(body: Any, ending: tuple[str, ...]) -> str:
-    """Return the first text, at any depth, whose field's name ends with these words."""
-    if not isinstance(body, dict):
-        return ""
-    for key, value in body.items():
-        if value and isinstance(value, str) and split_words(key)[-len(ending) :] == ending:
-            return value
-    return next(filter(None, (find_field(child, ending) for child in body.values())), "")
 
 
 def issued_token(response: HttpResponse) -> str:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from har_to_tools.auth.credentials import CredentialStore
 from har_to_tools.auth.failures import find_failure
-from har_to_tools.auth.grants import find_field, find_token
 from har_to_tools.auth.saved_session import RefreshGrant, SavedSession
+from har_to_tools.auth.token_fields import find_field, find_token
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import InputError, SignInError
 from har_to_tools.har.bodies import FORM, JSON

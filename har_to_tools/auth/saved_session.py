@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import msgspec
 
-from har_to_tools.auth.grants import find_field, find_token
+from har_to_tools.auth.token_fields import find_field, find_token
 from har_to_tools.errors import InputError
 from har_to_tools.files import replace_files
 from har_to_tools.har.bodies import parse_json

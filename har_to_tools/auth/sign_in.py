@@ -6,8 +6,9 @@ from typing import Any
 
 from har_to_tools.auth.credentials import CredentialStore
 from har_to_tools.auth.failures import SignInFailure
-from har_to_tools.auth.grants import build_grant_request, find_token, issued_cookies, read_grant, unquoted_text
+from har_to_tools.auth.grants import build_grant_request, issued_cookies, read_grant, unquoted_text
 from har_to_tools.auth.methods import browser_advice
+from har_to_tools.auth.token_fields import find_token
 from har_to_tools.catalog.constants import constants_to_send
 from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, SignIn, Token
 from har_to_tools.catalog.schemas import pointer_keys

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from har_to_tools.config.command_line import run_and_report_errors, starting_program
 from har_to_tools.errors import InputError, SiteError
+from har_to_tools.cli.lean_imports import import_libraries_of
 from har_to_tools.version import __version__
 
 # Each command is the module of that name, with `add_arguments` and `run`. Only the one that runs is loaded.
@@ -32,6 +33,8 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command that the arguments name, and return its exit code."""
     with starting_program(is_whole_process=arguments is None):
+        if arguments is None and sys.argv[1:]:
+            import_libraries_of(sys.argv[1])
         options = _parse(list(sys.argv[1:] if arguments is None else arguments))
     try:
         return run_and_report_errors("har-to-tools", lambda: options.run(options), (InputError, SiteError))

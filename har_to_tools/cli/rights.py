@@ -37,6 +37,8 @@ def add_rights_flags(parser: argparse.ArgumentParser, *, default_audit: str) -> 
 
 def check_rights_flags(options: argparse.Namespace, catalogs: Mapping[str, Catalog]) -> None:
     """Raise `InputError` for a name that matches nothing, since it is probably misspelt."""
+    if not (options.allow_write or options.require_approval):
+        return
     names = {
         site: {name for pair in tool_names(catalog).items() for name in pair} for site, catalog in catalogs.items()
     }

@@ -8,8 +8,7 @@ from typing import Any, cast
 from har_to_tools.auth.methods import find_saved_session
 from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.cli.common import print_note
-from har_to_tools.client.client import certificate_for
-from har_to_tools.client.options import DEFAULT_RATE, DEFAULT_TIMEOUT, Options
+from har_to_tools.client.options import DEFAULT_RATE, DEFAULT_TIMEOUT, Options, certificate_for
 from har_to_tools.client.truncate import DEFAULT_MAX_CHARS
 from har_to_tools.config.command_line import (
     API_KEY_VARIABLE,

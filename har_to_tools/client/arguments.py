@@ -11,10 +11,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
-
-from jsonschema import Draft202012Validator, ValidationError
-from jsonschema.exceptions import best_match
+from typing import TYPE_CHECKING, Any
 
 from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
@@ -37,6 +34,9 @@ from har_to_tools.har.bodies import FORM, MULTIPART
 from har_to_tools.har.exact_json import ExactNumber, read_number, write_json
 from har_to_tools.infer.declarations import Declarations
 from har_to_tools.protocols.base import Upload
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 _MAX_DEPTH = 64
 _MAX_PROBLEMS = 5
@@ -236,8 +236,10 @@ class _Binder:
                     self._refuse_reserved(name, argument.location)
         return value
 
-    def _find_error(self, value: Any, schema: Schema) -> ValidationError | None:
-        error: ValidationError | None = best_match(
+    def _find_error(self, value: Any, schema: Schema) -> "ValidationError | None":
+        from jsonschema import Draft202012Validator, exceptions  # slow to load, and many calls have no arguments
+
+        error: ValidationError | None = exceptions.best_match(
             Draft202012Validator(schema | {"$defs": self._definitions}).iter_errors(value)
         )
         return error
@@ -325,11 +327,11 @@ def _decode_file(text: str) -> Upload:
     return Upload(content, media, data_url["name"] or f"file{mimetypes.guess_extension(media) or ''}")
 
 
-def _error_path(key: str, error: ValidationError) -> str:
+def _error_path(key: str, error: "ValidationError") -> str:
     return key + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error.absolute_path)
 
 
-def _expectation(error: ValidationError) -> str:
+def _expectation(error: "ValidationError") -> str:
     """Say which type or values the schema has. Empty for any other kind of error."""
     if error.validator in ("type", "anyOf", "oneOf") and isinstance(error.schema, dict):
         return f"of type {type_label(error.schema)}"
@@ -338,13 +340,13 @@ def _expectation(error: ValidationError) -> str:
     return ""
 
 
-def _describe_invalid(key: str, error: ValidationError) -> str:
+def _describe_invalid(key: str, error: "ValidationError") -> str:
     if expected := _expectation(error):
         return f"'{_error_path(key, error)}' must be {expected}."
     return f"'{_error_path(key, error)}': {error.message[-_MAX_MESSAGE_LENGTH:]}."
 
 
-def _describe_misfit(key: str, error: ValidationError) -> str:
+def _describe_misfit(key: str, error: "ValidationError") -> str:
     """The note never quotes the value, which may be a password."""
     return (
         f"'{_error_path(key, error)}' was sent as given; the recorded values were {_expectation(error) or 'different'}."

@@ -65,7 +65,9 @@ class RequestBuilder:
 
 def _main_origin(catalog: Catalog, site: Site | None) -> str:
     """Return the origin with the most operations. The site's own origins come first."""
-    counts = Counter(as_http(operation.origin) for operation in catalog.operations if operation.origin)
+    counts: Counter[str] = Counter()
+    for origin, count in Counter(operation.origin for operation in catalog.operations if operation.origin).items():
+        counts[as_http(origin)] += count
     origins = [origin for origin, _ in counts.most_common()]
     for origin in origins:
         if site and origin in site.own_origins:
@@ -75,11 +77,10 @@ def _main_origin(catalog: Catalog, site: Site | None) -> str:
 
 def _trusted_origins(catalog: Catalog, main_origin: str, site: Site | None) -> set[str]:
     """Return the origins that get the credentials."""
-    with_credentials = {
-        as_http(operation.origin)
-        for operation in catalog.operations
-        if operation.security or catalog.is_sign_in_operation(operation)
-    }
+    secured = (
+        operation for operation in catalog.operations if operation.security or catalog.is_sign_in_operation(operation)
+    )
+    with_credentials = set(map(as_http, {operation.origin for operation in secured}))
     if catalog.login_form:
         with_credentials.add(split_url(catalog.login_form.url)[0])
     # A third party may take a bearer token too, but it must not get this site's token.

@@ -19,23 +19,20 @@ from har_to_tools.client.options import (
     CallOptions,
     ExecuteOptions,
     Options,
+    certificate_for,
     split_options,
 )
-from har_to_tools.client.paging.all_pages import first_arguments, read_all_pages
 from har_to_tools.client.paging.notes import with_page_note
 from har_to_tools.client.permissions import Permissions
 from har_to_tools.client.prepare import CallChecker, PreparedCall
 from har_to_tools.client.preview import make_preview
 from har_to_tools.client.result import Result
-from har_to_tools.client.select import Selector
 from har_to_tools.client.sending import send_read, send_write
 from har_to_tools.config.rules import may_follow_redirect
 from har_to_tools.config.site import Login
 from har_to_tools.errors import InputError, SiteError, WriteRefusedError
-from har_to_tools.http.certificate import ClientCertificate, make_client_certificate
 from har_to_tools.http.client import HttpClient
 from har_to_tools.protocols.request import path_values
-from har_to_tools.secret import Secret
 
 # A person cannot check a longer request, and a part that is cut off could hide anything.
 _MAX_APPROVAL_CHARS = 100_000
@@ -137,7 +134,11 @@ class Client:
                 raise InputError("Signing in has no dry run.")
             return await self.sign_in(arguments)
         entry.fields["effect"] = "read" if operation.effect == "read" else "write"
-        selector = Selector(options["select"]) if options.get("select") else None
+        selector = None
+        if options.get("select"):
+            from har_to_tools.client.select import Selector
+
+            selector = Selector(options["select"])
         operation = self._checker.with_fields(operation, options.get("fields", ""))
         if options.get("all_pages"):
             result = await self._read_all_pages(operation, arguments, is_dry_run=is_dry_run)
@@ -166,6 +167,8 @@ class Client:
         return replace(result, notes=call.notes, shows_secrets=self._options.get("show_secrets", False))
 
     async def _read_all_pages(self, operation: Operation, arguments: Mapping[str, Any], *, is_dry_run: bool) -> Result:
+        from har_to_tools.client.paging.all_pages import first_arguments, read_all_pages
+
         checker, catalog = self._checker, self.catalog
 
         def prepare_page(values: Mapping[str, Any]) -> PreparedCall:
@@ -262,15 +265,6 @@ async def execute_async(
     client_options, call_options = split_options(options)
     async with Client(catalog, **client_options) as client:
         return await client.call(name, arguments, **call_options)
-
-
-def certificate_for(options: Options) -> ClientCertificate | None:
-    """Return the client certificate that the options name, or else that of the site."""
-    password = Secret(options.get("client_key_password", ""))
-    if certificate := make_client_certificate(options.get("client_cert"), options.get("client_key"), password):
-        return certificate
-    site = options.get("site")
-    return site.certificate if site else None
 
 
 def _check_option_names(options: Mapping[str, object], known: type) -> None:

@@ -4,6 +4,9 @@ from collections.abc import Awaitable, Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, cast
 
+from har_to_tools.http.certificate import ClientCertificate, make_client_certificate
+from har_to_tools.secret import Secret
+
 if TYPE_CHECKING:
     from har_to_tools.client.preview import Preview
     from har_to_tools.config.site import Login, Site
@@ -52,6 +55,15 @@ class CallOptions(TypedDict, total=False):
 
 class ExecuteOptions(Options, CallOptions, total=False):
     """The keyword arguments of `execute`."""
+
+
+def certificate_for(options: Options) -> ClientCertificate | None:
+    """Return the client certificate that the options name, or else that of the site."""
+    password = Secret(options.get("client_key_password", ""))
+    if certificate := make_client_certificate(options.get("client_cert"), options.get("client_key"), password):
+        return certificate
+    site = options.get("site")
+    return site.certificate if site else None
 
 
 def split_options(options: ExecuteOptions) -> tuple[Options, CallOptions]:

@@ -13,7 +13,7 @@ from har_to_tools.client.audit import AuditEntry
 from har_to_tools.client.prepare import PreparedCall
 from har_to_tools.client.result import Result
 from har_to_tools.errors import InputError, SiteError, UnreachableError
-from har_to_tools.har.bodies import Opaque, is_xml
+from har_to_tools.har.bodies import Opaque, is_json, is_xml
 from har_to_tools.har.nexacro.datasets import MEDIA as DATASETS
 from har_to_tools.har.request import Request
 from har_to_tools.http.client import HttpResponse
@@ -97,7 +97,7 @@ def _parse_response(
     session: HttpSession, operation: Operation, catalog: Catalog, response: HttpResponse
 ) -> _ParsedResponse:
     """Mask credentials in the response, decode it, and find its error."""
-    is_binary = response.value is Opaque.BINARY
+    is_binary = not is_json(response.media) and response.value is Opaque.BINARY  # JSON is decoded once, after masking
     if not is_binary and (masked_text := session.credentials.mask(response.text)) != response.text:
         response = replace(response, body=masked_text.encode(), charset="utf-8")
     data = _response_data(response)

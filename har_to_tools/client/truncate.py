@@ -1,7 +1,7 @@
 """Truncates a large value by its structure, so that what is left is still valid JSON."""
 
 from collections import Counter
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 from har_to_tools.har.exact_json import write_json
@@ -43,18 +43,33 @@ def truncate(value: Any, max_chars: int = DEFAULT_MAX_CHARS, *, masks_secrets: b
         value = _as_valid_text(value)
         length = _json_length(value)
     fits = not max_chars or length <= max_chars
+    # A long text is often all that was asked for, so the first try gives it most of the space.
+    tries = [_GENEROUS._replace(characters=max_chars * 4 // 5), *_LIMITS]
+    while not fits and len(tries) > 1 and _room_left(value, tries[0], max_chars) < 0:
+        del tries[0]
     if masks_secrets:
         # Mask first, since a cut could split a secret. Items that every cut leaves out need no masking.
-        value = mask_secrets(value, None if fits else _MAX_ITEMS)
+        value = mask_secrets(value, None if fits else tries[0].items)
     if fits and (not max_chars or _json_length(value) <= max_chars):  # masks may have made it longer
         return value, []
-    # A long text is often all that was asked for, so the first try gives it most of the space.
-    for limits in (_GENEROUS._replace(characters=max_chars * 4 // 5), *_LIMITS):
+    for limits in tries:
         truncator = _Truncator(limits)
         truncated = truncator.cut(value, "$", 0)
         if _json_length(truncated) <= max_chars:
             break
     return truncated, truncator.notes()
+
+
+def _room_left(value: Any, limits: _SizeLimits, room: int, depth: int = 0) -> int:
+    """The most that can be left of `room` after the cut value, however it is masked. Counting stops below zero."""
+    if depth >= limits.depth or not isinstance(value, dict | list):
+        return room - 1
+    items = islice(value.items(), limits.keys) if isinstance(value, dict) else zip(repeat(""), value[: limits.items])
+    for key, child in items:
+        room = _room_left(child, limits, room - len(key) - 1, depth + 1)
+        if room < 0:
+            break
+    return room
 
 
 def _as_valid_text(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import base64
 import re
 import ssl
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import aiohttp
@@ -29,6 +30,7 @@ _PROBLEM_BY_TLS_ALERT = {
     ),
     "protocol version": "it speaks neither TLS 1.2 nor TLS 1.3",
 }
+_preloaded: list[Future[ssl.SSLContext]] = []
 
 
 class BadResponseError(aiohttp.ClientError):
@@ -40,18 +42,18 @@ def basic_authorization(username: str, password: str) -> str:
     return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()
 
 
-def _create_tls_context(ca_file: Path | None) -> ssl.SSLContext:
-    context = ssl.create_default_context()
+def preload_certificates() -> None:
+    """Start to read the system's CA certificates for the next TLS context. It is slow, and can use another core."""
+    _preloaded.append(ThreadPoolExecutor(1).submit(ssl.create_default_context))
+
+
+def _create_tls_context() -> ssl.SSLContext:
+    context = _preloaded.pop().result() if _preloaded else ssl.create_default_context()
     # Verify as curl does, on every Python. By default, 3.13 refuses the CAs that `openssl req -x509` creates, and
     # older versions need the root certificate in `ca_file`.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     context.set_alpn_protocols(["http/1.1"])  # so that a server with only HTTP/2 can say so
-    try:
-        if ca_file:
-            context.load_verify_locations(ca_file)
-    except OSError as error:
-        raise InputError(f"{ca_file} cannot be read as a PEM certificate: {error.strerror}") from None
     return context
 
 
@@ -108,14 +110,27 @@ def _describe_tls_alert(error: BaseException) -> str:
 class TlsContexts:
     """Two TLS contexts: one with the client certificate for the site's own origins, and one for all other hosts.
 
-    Raises `InputError` if a file cannot be used.
+    Each is made when it is first needed. Raises `InputError` at once if a file cannot be used.
     """
 
     def __init__(self, ca_file: Path | None, certificate: ClientCertificate | None) -> None:
-        self._without_certificate = self._with_certificate = _create_tls_context(ca_file)
-        if certificate:
-            self._with_certificate = _create_tls_context(ca_file)
-            certificate.load_into(self._with_certificate)
+        self._ca_file = ca_file
+        self._certificate = certificate
+        self._contexts: dict[ClientCertificate | None, ssl.SSLContext] = {}
+        self._load_files(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), certificate)
 
     def context(self, *, is_own: bool) -> ssl.SSLContext:
-        return self._with_certificate if is_own else self._without_certificate
+        certificate = self._certificate if is_own else None
+        if certificate not in self._contexts:
+            self._contexts[certificate] = self._load_files(_create_tls_context(), certificate)
+        return self._contexts[certificate]
+
+    def _load_files(self, context: ssl.SSLContext, certificate: ClientCertificate | None) -> ssl.SSLContext:
+        try:
+            if self._ca_file:
+                context.load_verify_locations(self._ca_file)
+        except OSError as error:
+            raise InputError(f"{self._ca_file} cannot be read as a PEM certificate: {error.strerror}") from None
+        if certificate:
+            certificate.load_into(context)
+        return context

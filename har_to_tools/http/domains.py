@@ -2,14 +2,18 @@
 
 from functools import cache
 from ipaddress import ip_address
-
-from publicsuffixlist import PublicSuffixList
+from typing import TYPE_CHECKING
 
 from har_to_tools.har.request import host_of
 
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
+
 
 @cache
-def _public_suffixes() -> PublicSuffixList:
+def _public_suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList
+
     return PublicSuffixList()
 
 

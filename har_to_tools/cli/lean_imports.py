@@ -1,0 +1,45 @@
+"""Importing the two slowest libraries without the work that a command has no use for.
+
+This changes them for the whole process, so it is not for the Python API.
+"""
+
+import os
+import sys
+from importlib import import_module
+
+_CA_VARIABLE = "SSL_CERT_FILE"
+
+
+def import_libraries_of(command: str) -> None:
+    if command == "call":
+        _import_aiohttp()
+    elif command == "serve":
+        _import_mcp()
+
+
+def _import_aiohttp() -> None:
+    """Leave out aiohttp's resolver, and the CA certificates that it would read twice for its own TLS contexts.
+
+    Our `Connector` uses none of these. A connection that did would still be verified, and so might be refused.
+    """
+    ca_file = os.environ.get(_CA_VARIABLE)
+    os.environ[_CA_VARIABLE] = os.devnull
+    sys.modules.setdefault("aiodns", None)  # type: ignore[arg-type]  # importing it now fails, which aiohttp expects
+    try:
+        import_module("aiohttp")
+    finally:
+        if ca_file is None:
+            del os.environ[_CA_VARIABLE]
+        else:
+            os.environ[_CA_VARIABLE] = ca_file
+
+
+def _import_mcp() -> None:
+    """Let pydantic build each of the SDK's hundreds of models when it is first used."""
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True  # each model inherits this
+    try:
+        import_module("mcp")
+    finally:
+        del BaseModel.model_config["defer_build"]
