@@ -8,9 +8,9 @@ from importlib import import_module
 from itertools import takewhile
 from pathlib import Path
 
+from har_to_tools.cli.lean_imports import import_libraries_of
 from har_to_tools.config.command_line import run_and_report_errors, starting_program
 from har_to_tools.errors import InputError, SiteError
-from har_to_tools.cli.lean_imports import import_libraries_of
 from har_to_tools.version import __version__
 
 # Each command is the module of that name, with `add_arguments` and `run`. Only the one that runs is loaded.

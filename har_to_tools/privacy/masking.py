@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote, unquote_plus
 from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, is_json, media_type, parse_json
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.nexacro.model import Payload
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.privacy.known_secrets import (
     base64_spelling,
     is_distinctive,
@@ -25,21 +26,21 @@ _MAX_NUMBERED_SECRETS = 8192
 _MAX_COOKIE_NAMES = 512
 _PATH_START_LENGTH = 8  # a slash this early suggests a path, a URL or a media type
 _URL_HEADERS = ("location", "referer", "refresh", "link")
-_FORM_BODY = re.compile(r"[^\s=]+=\S*")
-_AUTHORIZATION_IN_PROSE = re.compile(r"(?i)\b(bearer|basic) +[\w+/=.-]{16,}")
-_SCHEME = re.compile(r"([A-Za-z][\w-]{2,20}) +(\S.*)", re.S)
-_PAIR = re.compile(r"(?<![^?&;#])([^?&;#=/\s]+)=([^&;#\s]+)")
-_URL_PAIR = re.compile(r"(?<=[?&;#])([\w.-]{1,60})=([^&;#\s\"'<>\\]+)")
-_USERINFO = re.compile(r"(://[^/\s:@\"']{0,200}:)([^/\s@\"']{1,200})(?=@)")
-_MULTIPART_FIELD = re.compile(r'(; name="([^"]*)"\r\n(?:[\w-]+:[^\r\n]*\r\n)*\r\n)(.*?)(?=\r\n--|\Z)', re.S)
-_TAG = re.compile(r"<(?:input|meta|param(?:eter)?)\b[^<>]{0,4000}>", re.I)
-_ATTRIBUTE = re.compile(r"""\b(name|id|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'>]+))""", re.I)
-_ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]{2,60})(["']?\s{0,4}[:=]\s{0,4}["'])([^"'\s<>]{6,4096})(?=["'])""")
-_ELEMENT = re.compile(r"(<(?:\w+:)?([\w-]+)(?:\s[^<>]{0,400})?>)([^<]+)(?=</)")
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----")
+_FORM_BODY = lazy_pattern(r"[^\s=]+=\S*")
+_AUTHORIZATION_IN_PROSE = lazy_pattern(r"(?i)\b(bearer|basic) +[\w+/=.-]{16,}")
+_SCHEME = lazy_pattern(r"([A-Za-z][\w-]{2,20}) +(\S.*)", re.S)
+_PAIR = lazy_pattern(r"(?<![^?&;#])([^?&;#=/\s]+)=([^&;#\s]+)")
+_URL_PAIR = lazy_pattern(r"(?<=[?&;#])([\w.-]{1,60})=([^&;#\s\"'<>\\]+)")
+_USERINFO = lazy_pattern(r"(://[^/\s:@\"']{0,200}:)([^/\s@\"']{1,200})(?=@)")
+_MULTIPART_FIELD = lazy_pattern(r'(; name="([^"]*)"\r\n(?:[\w-]+:[^\r\n]*\r\n)*\r\n)(.*?)(?=\r\n--|\Z)', re.S)
+_TAG = lazy_pattern(r"<(?:input|meta|param(?:eter)?)\b[^<>]{0,4000}>", re.I)
+_ATTRIBUTE = lazy_pattern(r"""\b(name|id|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'>]+))""", re.I)
+_ASSIGNMENT = lazy_pattern(r"""(?<![\w-])([\w-]{2,60})(["']?\s{0,4}[:=]\s{0,4}["'])([^"'\s<>]{6,4096})(?=["'])""")
+_ELEMENT = lazy_pattern(r"(<(?:\w+:)?([\w-]+)(?:\s[^<>]{0,400})?>)([^<]+)(?=</)")
+_PRIVATE_KEY = lazy_pattern(r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----")
 # In a URL, these carry single sign-on codes. Their names are too common to be evidence by themselves.
 _SECRET_IF_RANDOM = frozenset(("code", "key", "ticket", "state"))
-_HARMLESS_HEADERS = re.compile(
+_HARMLESS_HEADERS = lazy_pattern(
     r"^(sec-|access-control-|www-authenticate|content-|if-)|request-?id|trace|correlation|idempotency|span|baggage"
 )
 

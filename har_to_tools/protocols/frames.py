@@ -7,6 +7,7 @@ import re
 from typing import Any, NamedTuple
 
 from har_to_tools.har.bodies import Opaque, parse_json
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.words.sensitive import is_secret_name
 from har_to_tools.words.splitting import wordset
 from har_to_tools.words.verbs import read_verb, verb_words, write_verb
@@ -27,21 +28,21 @@ CHANNEL_WORDS = wordset(
 )
 _NAME_KEYS = ("type", "op", "action", "method", "cmd", "command", "event", "target", "msg")
 # A message with none of those keys may be named by one such as `messageType` or `operation`.
-_OTHER_NAME_KEY = re.compile(
+_OTHER_NAME_KEY = lazy_pattern(
     r"operation|(message|msg|request|req|rpc|event|method|action|command)[_-]?(type|name)", re.I
 )
 _GENERIC_NAMES = ("method", "request", "call", "rpc")
 _MESSAGE_ID_KEYS = ("id", "ref", "join_ref", "invocationId", "requestId", "jsonrpc", "seq")
-_REQUEST_ID_KEY = re.compile(
+_REQUEST_ID_KEY = lazy_pattern(
     r"""id|ref|seq|tag|(request|req|message|msg|call|callback|invocation|correlation|transaction|response)[_-]?id
     |(in[_-]?)?(reply|response)[_-]?to|seq[_-]?reply""",
     re.I | re.X,
 )
-_ENGINE_IO_CONTROL = re.compile(r"[12356](probe)?|4[01](/[^,\s]*,?)?(\{.*\})?", re.S)
-_ENGINE_IO_PACKET = re.compile(r"(0(?=\{)|4[0-4]|[12356](?=$|probe$))(?:(/[^,\s]*),?)?(\d*)(.*)", re.S)
-_STOMP_CONTROL = re.compile(r"(CONNECT|STOMP|SUBSCRIBE|UNSUBSCRIBE|DISCONNECT)\r?\n[^\0]*\0?\s*")
+_ENGINE_IO_CONTROL = lazy_pattern(r"[12356](probe)?|4[01](/[^,\s]*,?)?(\{.*\})?", re.S)
+_ENGINE_IO_PACKET = lazy_pattern(r"(0(?=\{)|4[0-4]|[12356](?=$|probe$))(?:(/[^,\s]*),?)?(\d*)(.*)", re.S)
+_STOMP_CONTROL = lazy_pattern(r"(CONNECT|STOMP|SUBSCRIBE|UNSUBSCRIBE|DISCONNECT)\r?\n[^\0]*\0?\s*")
 _SIGNALR_PING = {"type": 6}
-_VALID_NAME = re.compile(r"[^\W\d][\w./:-]{0,79}")
+_VALID_NAME = lazy_pattern(r"[^\W\d][\w./:-]{0,79}")
 
 
 class Packet(NamedTuple):

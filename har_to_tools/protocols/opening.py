@@ -12,6 +12,7 @@ from itertools import zip_longest
 from typing import Any
 from urllib.parse import parse_qsl
 
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.protocols import frames
 from har_to_tools.protocols.frames import CONNECT, Packet
 from har_to_tools.words.fields import singular_words
@@ -24,7 +25,7 @@ WAIT = "wait"  # a line of the script: wait for a message from the server
 LACKS = "lacks "  # a line that names a field which a step had, and which may not be published or replayed
 TOKEN, USER, PASSWORD, FRESH_ID = "{token}", "{user}", "{password}", "{id}"
 
-_SIGN_IN = re.compile(
+_SIGN_IN = lazy_pattern(
     r"((log|sign)[ _-]?[io]n|auth(enticat(e|ion)|ori[sz](e|ation))?|identify)[ _-]?((by|with|via).+|token|user|ex)?",
     re.I,
 )
@@ -50,9 +51,9 @@ _TENANT_WORDS = ORGANISATION_NOUNS | wordset("database db site project")
 _CHOOSING_WORDS = frames.HANDSHAKES | wordset("init initialize join select use switch set")
 _CAPABILITY_WORDS = wordset("supported supports capabilities")
 _POSITIONAL_KEYS = ("", "params", "arguments", "args")
-_VERSION = re.compile(r"(v|pre)?\d{1,3}(\.\d{1,3}){0,2}")
-_NAMESPACE_QUERY = re.compile(r"40/[^,?]*\?([^,]*)")
-_SLOT = re.compile(r'"\{id\}"|\{(token|user|password)\}')
+_VERSION = lazy_pattern(r"(v|pre)?\d{1,3}(\.\d{1,3}){0,2}")
+_NAMESPACE_QUERY = lazy_pattern(r"40/[^,?]*\?([^,]*)")
+_SLOT = lazy_pattern(r'"\{id\}"|\{(token|user|password)\}')
 _MAX_SETTING = 100  # a larger number is an id or a time
 _MAX_DEPTH = 5
 _MAX_ITEMS = 16

@@ -2,16 +2,17 @@
 
 import re
 
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.safety.verdict import Grade, Verdict
 from har_to_tools.words.verbs import verb_words, write_verb
 
 # How a query starts in SQL, Cypher and SPARQL.
-_QUERY_START = re.compile(
+_QUERY_START = lazy_pattern(
     r"[\s(]*(select|with|show|describe|desc|explain|values|match|optional\s+match|unwind|return|ask|construct|prefix)\b",
     re.I,
 )
 # Specific enough to count in any field.
-_WRITE_STATEMENT = re.compile(
+_WRITE_STATEMENT = lazy_pattern(
     r"""(?:^|[;(])\s*(insert\s+(?:\w+\s+){0,2}into | update\s+\S+(?:\s+\w+){0,2}\s+set
     | delete\s+from | truncate\s+table
     | (?:drop|alter|create)\s+(?:\w+\s+){0,3}(?:table|database|schema|index|view|user|role|function|measurement|graph)
@@ -19,30 +20,30 @@ _WRITE_STATEMENT = re.compile(
     | (?:create|merge)\s*\(\s*\w*\s*[:{)] | (?:insert|delete)\s+(?:data\s*|where\s*)?\{)""",
     re.I | re.X,
 )
-_LEADING_WRITE_VERB = re.compile(
+_LEADING_WRITE_VERB = lazy_pattern(
     r"\s*(insert|update|upsert|delete|remove|drop|alter|create|truncate|merge|grant|revoke|call|exec|execute|copy"
     r"|vacuum|kill|set|load|clear|del|flush\w*)\s+\S",
     re.I,
 )
 # Keywords and functions with which a query can still change data.
-_SIDE_EFFECT = re.compile(
+_SIDE_EFFECT = lazy_pattern(
     r"(?<![\w.])(insert|update|upsert|delete|merge|drop|alter|create|truncate|grant|revoke|into|call|exec|execute"
     r"|analyze|lock|nextval|setval|set_config|dblink\w*|lo_\w+|pg_(?:terminate|cancel|reload|advisory)\w*)\b"
     r"|\b(?:insert|update|delete|create|drop|purge|reset|remove)_\w+\s*\("
     r"|\b(?:set|remove)\s+\w+\s*[.:=+]",
     re.I,
 )
-_CYPHER_MATCH = re.compile(r"\s*(optional\s+)?match\s*(\w+\s*=\s*)?\(", re.I)
-_METHOD_CALL = re.compile(r"[.>]\s*([A-Za-z_]\w*)\s*\(")  # `db.users.deleteMany(`, `g.V().drop(`
+_CYPHER_MATCH = lazy_pattern(r"\s*(optional\s+)?match\s*(\w+\s*=\s*)?\(", re.I)
+_METHOD_CALL = lazy_pattern(r"[.>]\s*([A-Za-z_]\w*)\s*\(")  # `db.users.deleteMany(`, `g.V().drop(`
 # The commands of Splunk and Kusto, and Flux's `to`.
-_STORING_COMMAND = re.compile(
+_STORING_COMMAND = lazy_pattern(
     r"\|\s*(delete|collect|outputlookup|outputcsv|sendemail)\b|\|>\s*to\s*\(|^\s*\.(drop|set|append|delete|purge)\b",
     re.I,
 )
-_AQL_WRITE = re.compile(r"^\s*(for|let)\s.*\b(remove|update|replace|insert|upsert)\s.*\b(in|into)\s", re.I | re.S)
+_AQL_WRITE = lazy_pattern(r"^\s*(for|let)\s.*\b(remove|update|replace|insert|upsert)\s.*\b(in|into)\s", re.I | re.S)
 _MAX_AQL_LENGTH = 2000  # the pattern backtracks, so it gets only the start of a text
-_WORD_BREAK = re.compile(r"[\s(|]|/\*")
-_COMMENT = re.compile(r"--[^\n]*|/\*(?!!).*?(?:\*/|\Z)", re.S)
+_WORD_BREAK = lazy_pattern(r"[\s(|]|/\*")
+_COMMENT = lazy_pattern(r"--[^\n]*|/\*(?!!).*?(?:\*/|\Z)", re.S)
 _CHANGES_DATA = Verdict(Grade.WRITES, "it carries a statement that changes data")
 
 

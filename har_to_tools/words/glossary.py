@@ -1,14 +1,13 @@
 """Translate the words of a user interface into English, and tell which English words are verbs. See data/README.md."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, lru_cache
-from itertools import repeat
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.words.caching import name_cache
 
 PartOfSpeech = Literal["verb", "mostly verb", "mostly noun", "noun", "other", ""]
@@ -16,6 +15,7 @@ PartOfSpeech = Literal["verb", "mostly verb", "mostly noun", "noun", "other", ""
 _DATA = Path(__file__).with_name("data")
 _MAX_ENTRY_LENGTH = 32  # no entry has more characters, which keeps matching linear
 _MAX_CACHED_LENGTH = 8 * _MAX_ENTRY_LENGTH
+_MAX_SEARCHES = 40  # of a file's text; together they take as long as splitting it
 _SLICE_LENGTH = 1024
 _ENDING_LENGTHS = (4, 3, 2)
 _MIN_LENGTH_WITH_ENDING = 6
@@ -23,20 +23,20 @@ _MIN_WORDS_WITH_ENDING = 6
 _MIN_VERB_RATIO = 3  # verbs for each noun with the same ending
 _CJK = "\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
 _UNSPACED = f"{_CJK}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # and Thai, Lao, Burmese, Khmer
-_CJK_CHARACTER = re.compile(f"[{_CJK}]")
+_CJK_CHARACTER = lazy_pattern(f"[{_CJK}]")
 # The smallest unit that a match can cover: a word, or a letter together with its vowel and tone marks.
-_UNIT = re.compile(
+_UNIT = lazy_pattern(
     f"[^ {_UNSPACED}]+|[เ-ไເ-ໄ]?[{_UNSPACED}](?:\u17d2.|[\u0e30-\u0e3a\u0e47-\u0e4e\u102b-\u103e\u17b6-\u17d1])*"
 )
-_KATAKANA = re.compile("[ァ-ヺ]{2}")
+_KATAKANA = lazy_pattern("[ァ-ヺ]{2}")
 # Korean and Japanese endings and particles, which add no meaning to the word before them.
 _PARTICLES = "하기|하다|합니다|하세요|하십시오|하시겠습니까|을|를|する|します|しますか|してください|を|の|ー"
-_PARTICLE = re.compile(_PARTICLES)
-_FINAL_PARTICLE = re.compile(f"(?<=\\S\\S)(?:{_PARTICLES})$")
+_PARTICLE = lazy_pattern(_PARTICLES)
+_FINAL_PARTICLE = lazy_pattern(f"(?<=\\S\\S)(?:{_PARTICLES})$")
 # Letters that are written in two ways, or that lose their accent or dot as capitals.
 _LETTER_VARIANTS = dict(zip("ıёάέήίόύώيىكأإآşţ", "iеαεηιουωییکاااșț", strict=True))
 # Characters that writers may leave out, such as soft hyphens and the vowel marks of Hebrew and Arabic.
-_OPTIONAL_MARK = re.compile("[\xad\u0307\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u200c\u200d\ufe00-\ufe0f]")
+_OPTIONAL_MARK = lazy_pattern("[\xad\u0307\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u200c\u200d\ufe00-\ufe0f]")
 
 
 class _Match(NamedTuple):
@@ -62,12 +62,12 @@ def translate(text: str) -> list[frozenset[str]]:
 
 def glossary_entries() -> Mapping[str, str]:
     """Each word or phrase of the glossary, with its English terms separated by spaces."""
-    return _load_table("glossary")
+    return _GLOSSARY.entries
 
 
 def part_of_speech(word: str) -> PartOfSpeech:
     """How a lower-case English base form is used. Empty if the word is not English."""
-    return cast(PartOfSpeech, _load_table("english").get(word, ""))
+    return cast(PartOfSpeech, _ENGLISH.get(word))
 
 
 def ends_like_a_verb(word: str) -> bool:
@@ -89,7 +89,7 @@ def _count_endings() -> tuple[Counter[str], Counter[str]]:
     """How many of the glossary's verbs have each ending, and how many of its nouns."""
     verb_counts: Counter[str] = Counter()
     noun_counts: Counter[str] = Counter()
-    for word, terms in (*_load_table("glossary").items(), *_load_table("ascii").items()):
+    for word, terms in (*_GLOSSARY.entries.items(), *_ASCII.entries.items()):
         if " " in word or len(word) < _MIN_LENGTH_WITH_ENDING:
             continue
         # The table of English words has no plurals.
@@ -171,9 +171,9 @@ def _cached_translate(text: str) -> tuple[frozenset[str], ...]:
 
 
 def _look_up(normalised: str) -> frozenset[str]:
-    terms = _load_table("glossary").get(normalised, "")
+    terms = _GLOSSARY.get(normalised)
     if normalised.isascii():
-        terms += " " + _load_table("ascii").get(normalised, "")
+        terms += " " + _ASCII.get(normalised)
     return frozenset(terms.split())
 
 
@@ -185,11 +185,37 @@ def _normalise_character(character: str) -> str:
     return _LETTER_VARIANTS.get(character, character) if unicodedata.category(character)[0] in "LM" else " "
 
 
-@cache
-def _load_table(name: str) -> dict[str, str]:
-    """Read a table of words and their values. Each line has a value, then the words that have it."""
-    table: dict[str, str] = {}
-    for line in (_DATA / f"{name}.tsv").read_text(encoding="utf-8").splitlines():
-        value, *words = line.split("\t")
-        table.update(zip(words, repeat(value)))
-    return table
+class _Table:
+    """A file of words and their values. Each line has a value, then the words that have it."""
+
+    def __init__(self, name: str) -> None:
+        self._path = _DATA / f"{name}.tsv"
+        self._searches = 0
+
+    @cached_property
+    def entries(self) -> dict[str, str]:
+        table: dict[str, str] = {}
+        for line in self._path.read_text(encoding="utf-8").splitlines():
+            value, *words = line.split("\t")
+            for word in words:
+                table[word] = value
+        return table
+
+    @cached_property
+    def _content(self) -> bytes:
+        """With a tab after each word."""
+        return self._path.read_bytes().replace(b"\r", b"").replace(b"\n", b"\t\n")
+
+    def get(self, word: str) -> str:
+        """The word's value, or an empty string. A call asks for only a few, which are searched for in the text."""
+        if self._searches >= _MAX_SEARCHES or not word.isprintable():
+            return self.entries.get(word, "")
+        self._searches += 1
+        content = self._content
+        if (position := content.find(f"\t{word}\t".encode())) < 0:
+            return ""
+        start = content.rfind(b"\n", 0, position) + 1
+        return content[start : content.index(b"\t", start)].decode()
+
+
+_ENGLISH, _GLOSSARY, _ASCII = map(_Table, ("english", "glossary", "ascii"))

@@ -1,19 +1,19 @@
 """Recognise a person's name when nothing else in a recording marks it as one."""
 
-import re
 from itertools import pairwise
 
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.words.caching import name_cache
 from har_to_tools.words.dictionary import is_interface_word, is_listed, is_word
 from har_to_tools.words.lexicon import is_common_word
 from har_to_tools.words.spelling import UNSPACED_SCRIPT, plain_words
 
-_CAPITALISED_WORDS = re.compile(r"(?<![^\W_])[^\W\d_a-z][^\W\dA-Z_]+(?: [^\W\d_a-z][^\W\dA-Z_]+)+")
+_CAPITALISED_WORDS = lazy_pattern(r"(?<![^\W_])[^\W\d_a-z][^\W\dA-Z_]+(?: [^\W\d_a-z][^\W\dA-Z_]+)+")
 _SEPARATORS = str.maketrans("+_.-", "    ")
-_WORD_AFTER_INITIAL = re.compile(r"(?<![^\W_])[^\W\d_]\. ?([^\W\d_]{3,})")
+_WORD_AFTER_INITIAL = lazy_pattern(r"(?<![^\W_])[^\W\d_]\. ?([^\W\d_]{3,})")
 # Two syllables. The second must not be a common ending of nouns, as 수 is in 조회수 (view count).
-_KOREAN_GIVEN_NAME = re.compile("[가-힣](?![일명값수자금비액율률처서량번료지부화성적용트즈터청록회색경제])[가-힣]")
-_CHINESE_GIVEN_NAME = re.compile("[一-鿿]{2}")
+_KOREAN_GIVEN_NAME = lazy_pattern("[가-힣](?![일명값수자금비액율률처서량번료지부화성적용트즈터청록회색경제])[가-힣]")
+_CHINESE_GIVEN_NAME = lazy_pattern("[一-鿿]{2}")
 _MIN_NAME_LENGTH = 3
 _MAX_NAME_LENGTH = 40
 _MIN_JOINED_NAME_LENGTH = 7  # of two names, or an initial and a name, that are written as one word

@@ -10,6 +10,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.words.glossary import meanings
 from har_to_tools.words.splitting import wordset
 
@@ -17,17 +18,17 @@ from har_to_tools.words.splitting import wordset
 _LOG_IN = r"log[_-]?[io]n|sign[_-]?in"
 _SIGN_ON = r"sign[_-]?on"
 
-_LOGIN_PATH = re.compile(rf"{_LOG_IN}|{_SIGN_ON}|/sso\b|/authorize\b|/sessions?/new", re.I)
-_LOGIN_START_URL = re.compile(rf"{_LOG_IN}|/auth\b|/sso\b", re.I)
-_SIGN_IN_OR_OUT = re.compile(r"\b(log|sign)[\s_-]?(out|off|in|up)\b|로그아웃|로그인$", re.I)
+_LOGIN_PATH = lazy_pattern(rf"{_LOG_IN}|{_SIGN_ON}|/sso\b|/authorize\b|/sessions?/new", re.I)
+_LOGIN_START_URL = lazy_pattern(rf"{_LOG_IN}|/auth\b|/sso\b", re.I)
+_SIGN_IN_OR_OUT = lazy_pattern(r"\b(log|sign)[\s_-]?(out|off|in|up)\b|로그아웃|로그인$", re.I)
 
-_MAY_ISSUE_CREDENTIALS = re.compile(rf"{_LOG_IN}|auth|token|session|security_check|connect", re.I)
-_SIGN_IN_OR_TOKEN = re.compile(rf"{_LOG_IN}|token", re.I)
+_MAY_ISSUE_CREDENTIALS = lazy_pattern(rf"{_LOG_IN}|auth|token|session|security_check|connect", re.I)
+_SIGN_IN_OR_TOKEN = lazy_pattern(rf"{_LOG_IN}|token", re.I)
 
-_LOGIN_FORM = re.compile(rf"{_LOG_IN}|{_SIGN_ON}|authenticat|security_check|/sessions?/?$|로그인", re.I)
-_LOGIN_ENDPOINT = re.compile(rf"({_LOG_IN}|authenticate|auth/(token|session|local)s?)/?$", re.I)
-_POSSIBLE_LOGIN_ENDPOINT = re.compile(rf"{_LOG_IN}|(auth|sessions?|token)/?$", re.I)
-_NOT_A_PASSWORD_LOGIN = re.compile(
+_LOGIN_FORM = lazy_pattern(rf"{_LOG_IN}|{_SIGN_ON}|authenticat|security_check|/sessions?/?$|로그인", re.I)
+_LOGIN_ENDPOINT = lazy_pattern(rf"({_LOG_IN}|authenticate|auth/(token|session|local)s?)/?$", re.I)
+_POSSIBLE_LOGIN_ENDPOINT = lazy_pattern(rf"{_LOG_IN}|(auth|sessions?|token)/?$", re.I)
+_NOT_A_PASSWORD_LOGIN = lazy_pattern(
     r"sso|saml|oidc|ldap|passkey|webauthn|mfa|otp|refresh|forgot|invit|imperson|verify|cli\b", re.I
 )
 

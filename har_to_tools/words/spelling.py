@@ -5,14 +5,15 @@ import unicodedata
 
 from anyascii import anyascii
 
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.words.caching import name_cache
 
 # A character of a script that is not split into words here: Thai, Lao, Chinese, Japanese or Korean.
-UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]")
+UNSPACED_SCRIPT = lazy_pattern("[\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]")
 # For `re.split`. The text between its matches is in lower case.
-_WORD = re.compile(r"([A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z][a-z]+|[0-9]+|[^\x00-\x7f]+)")
+_WORD = lazy_pattern(r"([A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z][a-z]+|[0-9]+|[^\x00-\x7f]+)")
 # Between a small and a capital letter in Cyrillic or Greek.
-_NON_LATIN_CAMEL_CASE = re.compile("(?<=[\u0430-\u045f\u03ac-\u03ce])(?=[\u0400-\u042f\u0386-\u03ab])")
+_NON_LATIN_CAMEL_CASE = lazy_pattern("(?<=[\u0430-\u045f\u03ac-\u03ce])(?=[\u0400-\u042f\u0386-\u03ab])")
 
 
 class _PlainLetterTable(dict[int, str]):

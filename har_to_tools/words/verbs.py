@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.words.caching import name_cache
 from har_to_tools.words.splitting import is_plural, split_words, wordset
 
@@ -69,7 +70,7 @@ _KOREAN_READ_WORDS = "조회 검색 목록 리스트 상세 찾기 통계 현황
 
 def _any_of(words: str) -> re.Pattern[str]:
     # Korean joins words without spaces, so these match inside a run of letters.
-    return re.compile("|".join(words.split()))
+    return lazy_pattern("|".join(words.split()))
 
 
 _KOREAN_DESTRUCTIVE_VERBS = _any_of(_KOREAN_DESTRUCTIVE_WORDS)
@@ -79,12 +80,12 @@ KOREAN_FORM_VERBS = _any_of(_KOREAN_FORM_WORDS)
 KOREAN_READ_VERBS = _any_of(_KOREAN_READ_WORDS)
 
 # A verb and its object without a separator: `deleteuser` and `userupdate`, but not `deleted` or `createdat`.
-_JOINED_WRITE_VERB = re.compile(
+_JOINED_WRITE_VERB = lazy_pattern(
     r"(?:do|batch|bulk|force|multi|ajax)?(delete|remove|update|create|insert|save|approve|destroy|cancel|reset)"
     r"(?!d$|r$|s$|[dr](?:at|by|on|date|time|id|search|filter|view|item|quer)|rs$|ing|l?ed$|l?ation|able|ting)[a-z]*"
     r"|[a-z]{3,}(delete|remove|update|insert|approve)"
 )
-_JOINED_READ_VERB = re.compile(r"(get|search|find)((?:all|user|item|order|data|list|info|detail)[a-z]*)")
+_JOINED_READ_VERB = lazy_pattern(r"(get|search|find)((?:all|user|item|order|data|list|info|detail)[a-z]*)")
 _PHRASAL_VERBS = {("log", "out"), ("log", "off"), ("sign", "out"), ("sign", "off"), ("sign", "up"), ("check", "out")}
 # Pairs in which a write verb is part of a noun: `last_update`, `create_time`, `data_set`.
 _NOUN_PREFIXES = wordset("last latest can is has allow")
