@@ -7,7 +7,7 @@ A response that was learned from a call is taken away with the guesses, since ea
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog, Operation, Parameter, Response, Schema
-from har_to_tools.catalog.schemas import CORRECTED, GUESS, SOURCE, map_children
+from har_to_tools.catalog.schemas import CORRECTED, GUESS, SOURCE, has_children, map_children
 
 KIN = "kin"  # the value of `SOURCE`
 
@@ -47,9 +47,14 @@ def schema_without_kin(schema: Schema) -> Schema:
     """Return the schema as its sources show it. What the user has corrected stays."""
     if GUESS in schema and not _is_corrected(schema):
         return schema_without_kin(schema[GUESS].get("replaced", {}))
-    fields = schema.get("properties", {})
+    if not has_children(schema):
+        return dict(schema)
+    fields = {name: field for name, field in schema.get("properties", {}).items() if GUESS in field}
+    if not fields:
+        return map_children(schema, schema_without_kin)
     if added := {name for name, field in fields.items() if is_added(field)}:
-        schema = schema | {"properties": {name: field for name, field in fields.items() if name not in added}}
+        kept = {name: field for name, field in schema["properties"].items() if name not in added}
+        schema = schema | {"properties": kept}
     changed = map_children(schema, schema_without_kin)
     if guessed := {name for name, field in fields.items() if is_guessed_requirement(field)}:
         required = [name for name in changed.pop("required", ()) if name not in guessed]
@@ -59,20 +64,22 @@ def schema_without_kin(schema: Schema) -> Schema:
 
 def operation_without_kin(operation: Operation) -> Operation:
     """Return the operation as its sources show it."""
-
     original = operation.uncorrected
     if original:
-        body = {media: schema_without_kin(schema) for media, schema in original.body.items()}
-        original = replace(original, parameters=list(map(_parameter_without_kin, original.parameters)), body=body)
+        parameters = list(map(_parameter_without_kin, original.parameters))
+        original = replace(original, parameters=parameters, body=_content_without_kin(original.body))
     return replace(
         operation,
         parameters=list(map(_parameter_without_kin, operation.parameters)),
+        body=_content_without_kin(operation.body),
         responses=[
-            response for response in operation.responses if not (response.is_learned or is_guessed_response(response))
+            replace(response, content=_content_without_kin(response.content))
+            for response in operation.responses
+            if not (response.is_learned or is_guessed_response(response))
         ],
         links=[link for link in operation.links if not link.is_from_kin],
         uncorrected=original,
-    ).with_schemas(schema_without_kin)
+    )
 
 
 def without_kin(catalog: Catalog) -> Catalog:
@@ -82,6 +89,10 @@ def without_kin(catalog: Catalog) -> Catalog:
         operations=list(map(operation_without_kin, catalog.operations)),
         schemas={name: schema_without_kin(schema) for name, schema in catalog.schemas.items()},
     )
+
+
+def _content_without_kin(content: dict[str, Schema]) -> dict[str, Schema]:
+    return {media: schema_without_kin(schema) for media, schema in content.items()}
 
 
 def _parameter_without_kin(parameter: Parameter) -> Parameter:

@@ -1,16 +1,17 @@
 """Matching paths against path templates such as `/orders/{id}`."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import compress
+from typing import Generic, TypeVar
 from urllib.parse import unquote
 
 from har_to_tools.catalog.model import PATH_PARAMETER, Operation
 
 OriginAndPath = tuple[str, str]  # an origin and a path
-_Route = tuple[int, list[str], Operation]  # its rank in precedence, and its segments
+_Item = TypeVar("_Item")
 
 PLACEHOLDER = "{}"  # a path parameter without its name
 _MAX_BASE_PATH_SEGMENTS = 4
@@ -34,23 +35,42 @@ def match_segment(template: str, segment: str) -> tuple[str, ...] | None:
     return match.groups() if match else None
 
 
+class TemplateIndex(Generic[_Item]):
+    """Finds the templates whose literal segments a path has, without trying each of them."""
+
+    def __init__(self) -> None:
+        # By length, by which segments are literal, and by those segments. Each item has its rank.
+        self._items: dict[int, dict[tuple[bool, ...], dict[tuple[str, ...], list[tuple[int, _Item]]]]] = {}
+        self._count = 0
+
+    def add(self, template: Sequence[str], item: _Item) -> None:
+        are_literal = tuple(PLACEHOLDER not in segment for segment in template)
+        by_literals = self._items.setdefault(len(template), {}).setdefault(are_literal, {})
+        by_literals.setdefault(tuple(compress(template, are_literal)), []).append((self._count, item))
+        self._count += 1
+
+    def candidates(self, segments: Sequence[str]) -> list[_Item]:
+        """The items of those templates, in the order in which they were added."""
+        found: list[tuple[int, _Item]] = []
+        for are_literal, by_literals in self._items.get(len(segments), {}).items():
+            found += by_literals.get(tuple(compress(segments, are_literal)), ())
+        return [item for _, item in sorted(found)]
+
+
 class Router:
     """Finds the operation that a request belongs to, as a server would."""
 
     def __init__(self, operations: Iterable[Operation]) -> None:
         self._exact: dict[tuple[str, ...], Operation] = {}
-        # By origin, method, call and number of segments; then by the positions and the texts of the literal segments.
-        self._templates: dict[
-            tuple[str, str, str, int], dict[tuple[int, ...], dict[tuple[str, ...], list[_Route]]]
-        ] = {}
-        for rank, operation in enumerate(sorted(operations, key=_precedence)):
+        # By origin, method and call.
+        self._templates: defaultdict[tuple[str, str, str], TemplateIndex[tuple[list[str], Operation]]]
+        self._templates = defaultdict(TemplateIndex)
+        for operation in sorted(operations, key=_precedence):
             segments = _segments(operation.path)
             scope = operation.origin, operation.method, operation.binding.call
             self._exact.setdefault((*scope, *segments), operation)
             if "{" in operation.path:
-                literals = {at: segment for at, segment in enumerate(segments) if PLACEHOLDER not in segment}
-                by_texts = self._templates.setdefault((*scope, len(segments)), {}).setdefault(tuple(literals), {})
-                by_texts.setdefault(tuple(literals.values()), []).append((rank, segments, operation))
+                self._templates[scope].add(segments, (segments, operation))
 
     def find_exact(self, origin: str, method: str, path: str, call: str = "") -> Operation | None:
         """Find the operation with the same path, whatever its parameters are named."""
@@ -61,9 +81,8 @@ class Router:
         segments = _segments(path)
         if operation := self._exact.get((origin, method, call, *segments)):
             return operation
-        groups = self._templates.get((origin, method, call, len(segments)), {}).items()
-        routes = (by_texts.get(tuple([segments[at] for at in positions]), ()) for positions, by_texts in groups)
-        for _, template, operation in sorted(chain.from_iterable(routes)):
+        templates = self._templates.get((origin, method, call))
+        for template, operation in templates.candidates(segments) if templates else ():
             if None not in map(match_segment, template, segments):
                 return operation
         return None
@@ -78,6 +97,8 @@ def find_counterparts(
     unused = sorted(earlier, key=lambda old: (len(old.name), old.name), reverse=True)
 
     def match(old_key: Callable[[Operation], Hashable], new_key: Callable[[Operation], Hashable]) -> None:
+        if not unused or all(found):
+            return
         by_key = {old_key(old): old for old in unused}
         keys = {index: new_key(new) for index, new in enumerate(operations) if not found[index]}
         counts = Counter(keys.values())

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Collection
-from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -43,7 +42,7 @@ def accumulate(
     An operation is dropped after `forget_after` runs that missed it. `forced_names` are the names that the user gave
     to path parameters; only these replace the names that parameters already have.
     """
-    observation = dataclasses.replace(observation, catalog=deepcopy(without_kin(observation.catalog)))
+    observation = dataclasses.replace(observation, catalog=without_kin(observation.catalog))
     known = known or SiteCatalog(replace(observation.catalog, operations=[], schemas={}))
     known = SiteCatalog(without_kin(known.catalog), known.seen_on)
     return _Accumulator(known, observation, today, forget_after, forced_names).run()

@@ -1,6 +1,6 @@
 """Listing the changes between two catalogs, and which of them break callers."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,14 @@ import msgspec
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.kin import without_kin
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import INFERRED, is_from_spec, resolve_reference
+from har_to_tools.catalog.schemas import (
+    INFERRED,
+    all_schemas,
+    has_children,
+    is_from_spec,
+    referenced_name,
+    resolve_reference,
+)
 from har_to_tools.history.breaking import Incompatibility, find_incompatibilities
 from har_to_tools.merge.confidence import SchemaPosition, always_present_fields, options_by_type
 from har_to_tools.merge.matching import find_origin_move, is_gone, pair_operations
@@ -58,14 +65,14 @@ def diff(old: Catalog, new: Catalog) -> list[Change]:
     origins_with_spec = {
         origin_move.apply(operation.origin) for operation in old.operations if operation.evidence.declared
     }
-    has_same_types = old.schemas == new.schemas
+    changed_types = _find_changed_types(old.schemas, new.schemas)
     changes: list[Change] = []
     for before, after in pair_operations(old, new):
         if before and not is_gone(before):
             if not after or is_gone(after):
                 changes.append(_removal(before, after))
-            elif before != after or not has_same_types:
-                changes += _diff_operation(before, old, after, new)
+            elif before != after or changed_types:
+                changes += _diff_operation(before, old, after, new, changed_types)
         elif after and not is_gone(after):
             # Only a spec can show that the operation did not exist before.
             is_added = after.evidence.declared and after.origin in origins_with_spec
@@ -81,6 +88,21 @@ def summarise(changes: list[Change]) -> str:
     return f"{summary}; {breaking} breaking" if breaking else summary
 
 
+def _find_changed_types(old: dict[str, Schema], new: dict[str, Schema]) -> set[str]:
+    """The names of the types that differ, and of those that use one. The others need no comparing."""
+    changed = {name for name in old.keys() | new.keys() if old.get(name) != new.get(name)}
+    users: defaultdict[str | None, set[str]] = defaultdict(set)
+    for name in old.keys() - changed if changed else ():
+        for schema in all_schemas([old[name]]):
+            users[referenced_name(schema)].add(name)
+    pending = list(changed)
+    while pending:
+        affected = users[pending.pop()] - changed
+        changed |= affected
+        pending += affected
+    return changed
+
+
 def _removal(old: Operation, gone: Operation | None) -> Change:
     detail = ""
     if gone:
@@ -90,10 +112,12 @@ def _removal(old: Operation, gone: Operation | None) -> Change:
     return Change("removed", old.name, old.target, detail=detail, breaking=True)
 
 
-def _diff_operation(old: Operation, old_catalog: Catalog, new: Operation, new_catalog: Catalog) -> list[Change]:
+def _diff_operation(
+    old: Operation, old_catalog: Catalog, new: Operation, new_catalog: Catalog, changed_types: set[str]
+) -> list[Change]:
     differences = list(_refused_calls(old, old_catalog, new, new_catalog))
     reported_fields = {difference.field for difference in differences if difference.field}
-    for difference in _OperationDiffer(old_catalog.schemas, new_catalog.schemas).compare(old, new):
+    for difference in _OperationDiffer(old_catalog.schemas, new_catalog.schemas, changed_types).compare(old, new):
         if difference.field not in reported_fields:
             differences.append(difference)
     return [
@@ -132,7 +156,8 @@ def _refused_calls(old: Operation, old_catalog: Catalog, new: Operation, new_cat
 class _OperationDiffer:
     """Compares the responses of two versions of an operation, and what is known of their requests."""
 
-    def __init__(self, old_types: dict[str, Schema], new_types: dict[str, Schema]) -> None:
+    def __init__(self, old_types: dict[str, Schema], new_types: dict[str, Schema], changed_types: set[str]) -> None:
+        self._changed_types = changed_types
         self._old_types = old_types
         self._new_types = new_types
         self._compared: set[tuple[int, int, bool, bool]] = set()
@@ -201,6 +226,8 @@ class _OperationDiffer:
                 yield difference._replace(field=path)
 
     def _compare_schemas(self, old: Schema, new: Schema, position: SchemaPosition) -> Iterator[_Difference]:
+        if not has_children(old) and old == new and referenced_name(old) not in self._changed_types:
+            return
         old_options, new_options = options_by_type(old, self._old_types), options_by_type(new, self._new_types)
         if position.proves_type_change(set(old_options), set(new_options)):
             old_label, new_label = (

@@ -1,7 +1,9 @@
 """Deciding whether two schemas differ because the API changed, or only because the samples did."""
 
-from dataclasses import dataclass, replace
 from typing import Self
+
+import msgspec
+from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Operation, Schema
 from har_to_tools.catalog.schemas import ALWAYS_SEEN, alternatives, main_type, resolve_reference
@@ -17,8 +19,7 @@ _FREE_FORM = wordset(
 _FREE_FORM_IN_RECORD = wordset("data payload content result resource detail definition config option attribute input")
 
 
-@dataclass(frozen=True)
-class SchemaPosition:
+class SchemaPosition(msgspec.Struct, frozen=True):
     """Where a schema is in an operation. That decides what a difference between its old and new version proves."""
 
     path: str = ""  # such as `items[].price`; empty for the whole body

@@ -1,12 +1,19 @@
 """Pairing the operations of an old catalog with those of a new one, and telling which of them are gone."""
 
 from collections import defaultdict
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog, Operation
-from har_to_tools.catalog.templates import PLACEHOLDER, find_counterparts, match_segment, without_parameter_names
+from har_to_tools.catalog.templates import (
+    PLACEHOLDER,
+    TemplateIndex,
+    find_counterparts,
+    match_segment,
+    without_parameter_names,
+)
 from har_to_tools.words.lexicon import is_reserved
 
 _NO_SUCH_ROUTE_STATUSES = {405, 410, 501}
@@ -72,8 +79,9 @@ def find_origin_move(old: Catalog, new: Catalog) -> OriginMove:
     """
     old_origins = {operation.origin for operation in old.operations}
     new_origins = {operation.origin for operation in new.operations}
-    has_moved = old.main_origin not in new_origins and new.main_origin not in old_origins and shared_routes(old, new)
-    return OriginMove(old.main_origin, new.main_origin if has_moved else old.main_origin)
+    old_main, new_main = old.main_origin, new.main_origin
+    has_moved = old_main not in new_origins and new_main not in old_origins and shared_routes(old, new)
+    return OriginMove(old_main, new_main if has_moved else old_main)
 
 
 def shared_routes(old: Catalog, new: Catalog) -> set[tuple[str, str, str]]:
@@ -103,21 +111,26 @@ def _pair_by_path(old: _OperationsByPath, new: _OperationsByPath) -> list[_Pair]
     only_old = [path for path in old if path not in new]
     only_new = [path for path in new if path not in old]
     # A path parameter that was seen with only one value looks like a literal. More samples then make it a template.
-    paired_paths = set()
-    for old_path in only_old:
-        for new_path in only_new:
-            if _is_template_of(old_path, new_path) or _is_template_of(new_path, old_path):
-                pairs.append((old[old_path], new[new_path]))
-                paired_paths |= {old_path, new_path}
+    related = {*_find_templates(only_old, only_new), *(pair[::-1] for pair in _find_templates(only_new, only_old))}
+    pairs += [(old[old_path], new[new_path]) for old_path, new_path in sorted(related)]
+    paired_paths = set(chain.from_iterable(related))
     pairs += [(old[path], None) for path in only_old if path not in paired_paths]
     pairs += [(None, new[path]) for path in only_new if path not in paired_paths]
     return pairs
 
 
+def _find_templates(templates: list[str], paths: list[str]) -> list[tuple[str, str]]:
+    """Return each template with each path that it is a template of."""
+    index: TemplateIndex[str] = TemplateIndex()
+    for template in templates:
+        if PLACEHOLDER in template:
+            index.add(template.split("/"), template)
+    candidates = ((template, path) for path in paths for template in index.candidates(path.split("/")))
+    return [pair for pair in candidates if _is_template_of(*pair)]
+
+
 def _is_template_of(template: str, path: str) -> bool:
     """`/pools/{}` is a template of `/pools/main`, but not of `/pools/count`, since `count` is an API word."""
-    if PLACEHOLDER not in template or template.count("/") != path.count("/"):
-        return False
     for values in map(match_segment, template.split("/"), path.split("/")):
         if values is None or any(value != PLACEHOLDER and is_reserved(value) for value in values):
             return False

@@ -66,9 +66,11 @@ def apply_overrides(catalog: Catalog, overrides: Overrides, deny: Iterable[Rule]
 
     Also return the new name of each operation that is not hidden, by its old name.
     """
-    catalog = as_sources_show(catalog)
+    catalog, rules = as_sources_show(catalog), list(deny)
     names = overrides.resolve_names(catalog.operations)
-    denied = {names[item.name] for item in catalog.operations if item.name in names and matches_any(deny, item)}
+    denied = {
+        names[item.name] for item in catalog.operations if rules and item.name in names and matches_any(rules, item)
+    }
     operations = []
     for operation in catalog.operations:
         if operation.name not in names:

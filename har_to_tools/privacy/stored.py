@@ -1,19 +1,20 @@
 """Remove from a stored catalog the data that an earlier run should not have published."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 from har_to_tools.catalog.descriptions import Proposals
 from har_to_tools.catalog.learned import LearnedResponses
-from har_to_tools.catalog.model import PATH_PARAMETER, Catalog, Operation, Schema
+from har_to_tools.catalog.model import Catalog, Operation, Schema
+from har_to_tools.catalog.templates import PLACEHOLDER, TemplateIndex, without_parameter_names
 from har_to_tools.privacy.removal import resolve_first_option
 from har_to_tools.privacy.scrubbing import ScrubResult, scrub_catalog
 from har_to_tools.privacy.vocabulary import Vocabulary
 from har_to_tools.words.dictionary import is_interface_word
 from har_to_tools.words.spelling import plain_words
 
-_ANY_PARAMETER = "{}"
 _REQUEST = 0  # stands in for a status, so that request bodies and responses can share a dict
 
 
@@ -36,10 +37,10 @@ def _find_former_values(stored: Catalog, fresh: Catalog) -> Iterator[str]:
     This finds the name of a record even if the record is gone, and so is not in the new recording.
     """
     by_route = {operation.route: operation for operation in fresh.operations}
-    templates: dict[tuple[str, str, int], list[Operation]] = {}
+    templates: defaultdict[tuple[str, str], TemplateIndex[Operation]] = defaultdict(TemplateIndex)
     for operation in fresh.operations:
         if "{" in operation.path and operation.samples:
-            templates.setdefault(_template_group(operation), []).append(operation)
+            templates[operation.method, operation.binding.call].add(_segments(operation.path), operation)
     with_file_paths = {prefix for operation in fresh.operations for prefix in _prefixes_of_file_paths(operation)}
 
     for old in stored.operations:
@@ -47,7 +48,7 @@ def _find_former_values(stored: Catalog, fresh: Catalog) -> Iterator[str]:
             continue
         new = by_route.get(old.route)
         if not new:
-            for template in templates.get(_template_group(old), ()):
+            for template in templates[old.method, old.binding.call].candidates(_segments(old.path)):
                 values = _match_template(old.path, template.path)
                 if values is not None:
                     yield from values
@@ -64,29 +65,26 @@ def _prefixes_of_file_paths(operation: Operation) -> Iterator[str]:
     """Yield the part of the path before each parameter that may contain slashes."""
     for parameter in operation.parameters:
         if parameter.location == "path" and parameter.encoding and parameter.encoding.allow_reserved:
-            yield PATH_PARAMETER.sub(_ANY_PARAMETER, operation.path.partition(f"{{{parameter.name}}}")[0])
+            yield without_parameter_names(operation.path.partition(f"{{{parameter.name}}}")[0])
 
 
 def _find_former_file_names(old: Operation, prefixes: set[str]) -> Iterator[str]:
-    path = PATH_PARAMETER.sub(_ANY_PARAMETER, old.path)
+    path = without_parameter_names(old.path)
     for prefix in filter(path.startswith, prefixes):
         yield from (unquote(name) for name in path.removeprefix(prefix).split("/") if "{" not in name)
 
 
-def _template_group(operation: Operation) -> tuple[str, str, int]:
-    """A key that is equal for an operation and any template that may cover it."""
-    return operation.method, operation.binding.call, operation.path.count("/")
+def _segments(path: str) -> list[str]:
+    return without_parameter_names(path).split("/")
 
 
 def _match_template(path: str, template: str) -> list[str] | None:
     """Return the segments of the path that are parameters in the template, or None if the path does not match."""
-    segments = PATH_PARAMETER.sub(_ANY_PARAMETER, path).split("/")
-    template_segments = PATH_PARAMETER.sub(_ANY_PARAMETER, template).split("/")
     values = []
-    for segment, template_segment in zip(segments, template_segments, strict=True):
+    for segment, template_segment in zip(_segments(path), _segments(template), strict=True):
         if segment == template_segment:
             continue
-        if template_segment != _ANY_PARAMETER:
+        if template_segment != PLACEHOLDER:
             return None
         values.append(unquote(segment))
     return values
