@@ -14,35 +14,41 @@ def inline(schema: Schema, definitions: dict[str, Schema], max_nodes: int = MAX_
 
     The shallowest references are expanded first, so only the deepest parts of a large graph of types are left out.
     """
-    # Each entry has a placeholder to fill, the name of its type, and the names of the enclosing types.
-    pending: deque[tuple[Schema, str, tuple[str, ...]]] = deque()
-    nodes = 0
-
-    def copy(node: Schema, within: tuple[str, ...]) -> Schema:
-        nonlocal nodes
-        nodes += 1
-        name = referenced_name(node)
-        if name is None:
-            return map_children(node, lambda child: copy(child, within))
-        placeholder = {key: value for key, value in node.items() if key != "$ref"}
-        pending.append((placeholder, name, within))
-        return placeholder
-
-    root = copy(schema, ())
-    while pending:
-        placeholder, name, within = pending.popleft()
-        definition = definitions[name]
+    copier = _Copier()
+    root = copier.copy(schema)
+    while copier.pending:
+        placeholder, name, within = copier.pending.popleft()
+        definition, copier.within = definitions[name], (*within, name)
         if name in within:
             _leave_unexpanded(placeholder, name, definition, f"Recursive: has the same fields as the enclosing {name}.")
-        elif nodes >= max_nodes or len(within) >= MAX_REFERENCE_DEPTH:
+        elif copier.nodes >= max_nodes or len(within) >= MAX_REFERENCE_DEPTH:
             _leave_unexpanded(
                 placeholder, name, definition, f"Not expanded: the fields of {name} are left out for size."
             )
         elif inner := referenced_name(definition):
-            pending.append((placeholder, inner, (*within, name)))
+            copier.pending.append((placeholder, inner, copier.within))
         else:
-            placeholder.update({"title": name} | copy(definition, (*within, name)) | placeholder)
+            placeholder.update({"title": name} | copier.copy(definition) | placeholder)
     return root
+
+
+class _Copier:
+    """Copies schemas, with a placeholder for each reference."""
+
+    def __init__(self) -> None:
+        self.nodes = 0
+        self.within: tuple[str, ...] = ()  # the names of the enclosing types
+        # Each entry has a placeholder to fill, the name of its type, and the names of the enclosing types.
+        self.pending: deque[tuple[Schema, str, tuple[str, ...]]] = deque()
+
+    def copy(self, node: Schema) -> Schema:
+        self.nodes += 1
+        name = referenced_name(node)
+        if name is None:
+            return map_children(node, self.copy)
+        placeholder = {key: value for key, value in node.items() if key != "$ref"}
+        self.pending.append((placeholder, name, self.within))
+        return placeholder
 
 
 def _leave_unexpanded(placeholder: Schema, name: str, definition: Schema, marker: str) -> None:

@@ -76,7 +76,7 @@ class Profiler:
         proposed = operation.proposal.description if operation.proposal else ""
         route = (PATH_PARAMETER.sub("", operation.path), operation.binding.call, operation.summary, operation.tag)
         sources = (
-            (_NAME, _terms(operation.name)),
+            (_NAME, _terms_of([operation.name])),
             (_ROUTE, _terms_of(route)),
             (_NOTE if is_read else _LABEL, _terms_of(operation.controls)),  # a read also follows unrelated clicks
             (_NOTE if is_read else ARGUMENT, self._schema_terms(arguments, _MAX_DEPTH)),
@@ -93,6 +93,8 @@ class Profiler:
         """The terms of the fields' names, labels and choices."""
         terms: set[str] = set()
         for schema in schemas:
+            if len(schema) == 1 and "type" in schema:  # as most fields are
+                continue
             if name := referenced_name(schema):
                 if (name, depth) not in self._terms_of_types:
                     self._terms_of_types[name, depth] = frozenset()  # it may refer to itself
@@ -103,7 +105,7 @@ class Profiler:
                 if key in schema:
                     terms |= _terms_of(value for value in schema[key][:_MAX_CHOICES] if isinstance(value, str))
             if "description" in schema:
-                terms |= _terms(schema["description"].partition(". ")[0])
+                terms |= _sentence_terms(schema["description"])
             if depth and "properties" in schema:
                 terms |= _terms_of(schema["properties"]) | self._schema_terms(schema["properties"].values(), depth - 1)
             elif "items" in schema:
@@ -114,17 +116,21 @@ class Profiler:
 
 
 def _terms_of(texts: Iterable[str]) -> set[str]:
-    return set().union(*map(_terms, texts))
+    terms: set[str] = set()
+    for text in texts:
+        for token in _TOKEN.findall(text, 0, _MAX_TEXT_LENGTH):
+            terms.update(_token_terms(token))
+    return terms
 
 
 @lru_cache(maxsize=4096)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset().union(*map(_token_terms, _TOKEN.findall(text, 0, _MAX_TEXT_LENGTH)))
+def _sentence_terms(description: str) -> set[str]:
+    return _terms_of([description.partition(". ")[0]])
 
 
 @lru_cache(maxsize=8192)
-def _token_terms(token: str) -> frozenset[str]:
-    return frozenset().union(*map(_word_terms, split_token(token)))
+def _token_terms(token: str) -> tuple[str, ...]:
+    return sum(map(_word_terms, split_token(token)), ())
 
 
 @lru_cache(maxsize=16384)

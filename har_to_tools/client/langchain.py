@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 from typing import Any, Unpack
 
+from har_to_tools.catalog.memo import unchanging_catalogs
 from har_to_tools.catalog.model import Catalog, Selection
 from har_to_tools.catalog.signature import tool_names
 from har_to_tools.client.blocking import BlockingClient
@@ -48,6 +49,7 @@ class _Tool(BaseTool):
         return await asyncio.to_thread(lambda: self._run(**arguments))
 
 
+@unchanging_catalogs()
 def to_langchain(catalog: Catalog, **options: Unpack[_ToolOptions]) -> list[BaseTool]:
     """Return a tool for each selected operation.
 

@@ -1,5 +1,6 @@
 """Writing a catalog as OpenAPI 3.0.3 or 3.1."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -94,9 +95,9 @@ class DocumentWriter:
     def write_parts(self, numbers: Sequence[int]) -> tuple[list[Json], set[str]]:
         """Write these parts, in ascending order, as if there were no others. Also return the names of their classes."""
         first = len(self._named)
-        named = (self._named[number] for number in numbers if number < first)
-        schemas = {name: self._schema(schema) for name, schema in named}
-        written = [self._operation(self._operations[number - first]) for number in numbers if number >= first]
+        split = bisect_left(numbers, first)
+        schemas = {self._named[number][0]: self._schema(self._named[number][1]) for number in numbers[:split]}
+        written = [self._operation(self._operations[number - first]) for number in numbers[split:]]
         names = title_clashing_schemas(schemas, (place for fields in written for place in _inline_schemas(fields)))
         return [*schemas.values(), *written], names
 

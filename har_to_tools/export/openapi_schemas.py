@@ -19,6 +19,7 @@ from har_to_tools.catalog.schemas import (
 from har_to_tools.export.text import replace_markup
 
 _MEMBER_TEXT = re.compile(r'[^"\\\x00-\x1f]{0,80}')  # what a generator can name an enum's member after
+_CHOICE_KEYWORDS = frozenset(("enum", "anyOf", "oneOf"))
 _NOT_IN_NAMES = re.compile(r"[\W_]")
 
 
@@ -130,6 +131,8 @@ class _ClassNames:
     def add(self, parent: str, place: str, schema: Schema) -> None:
         """Take the names of the classes for a schema, without those for its fields."""
         kind = main_type(schema)
+        if kind not in ("array", "object") and _CHOICE_KEYWORDS.isdisjoint(schema):
+            return
         is_nullable = "nullable" in schema or isinstance(schema.get("type"), list)
         for number, option in enumerate(schema.get("anyOf") or schema.get("oneOf") or ()):
             self.add(parent, f"{place}_type_{number}", option)

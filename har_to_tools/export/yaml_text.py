@@ -1,4 +1,4 @@
-"""Writing JSON data as YAML, with the bytes that PyYAML would write, in a tenth of its time.
+"""Writing JSON data as YAML, with the bytes that PyYAML would write, in a fraction of its time.
 
 Only the layout and printable text are written here. PyYAML writes every other scalar.
 """
@@ -30,12 +30,11 @@ def _write_mapping(mapping: dict[Any, Any], indent: int, start: str, lines: list
     """Write the entries. `start` is what stands before the first key."""
     margin = " " * indent
     for key, value in mapping.items():
-        written = _key(key)
-        if written is None:
+        if isinstance(value, str) and (entry := _text_entry(key, value, indent)):
+            lines.append(start + entry)
+        elif (written := _key(key)) is None:
             lines.append(start + _by_library({key: None}, indent).rpartition("\n")[0])
             _write_item(value, indent, f"{margin}: ", lines)
-        elif isinstance(value, str):
-            lines.append(start + _text_entry(written, value, indent))
         elif value and isinstance(value, dict):
             lines.append(f"{start}{written}:")
             _write_mapping(value, indent + 2, f"{margin}  ", lines)
@@ -48,9 +47,10 @@ def _write_mapping(mapping: dict[Any, Any], indent: int, start: str, lines: list
         start = margin
 
 
-@lru_cache(maxsize=4096)
-def _text_entry(key: str, text: str, indent: int) -> str:
-    return f"{key}: {_scalar(text, indent, len(key) + 2)}"
+@lru_cache(maxsize=4096, typed=True)
+def _text_entry(key: Any, text: str, indent: int) -> str | None:
+    written = _key(key)
+    return written and f"{written}: {_scalar(text, indent, len(written) + 2)}"
 
 
 def _write_item(value: Any, indent: int, start: str, lines: list[str]) -> None:

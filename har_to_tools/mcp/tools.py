@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
 
+from har_to_tools.catalog.memo import unchanging_catalogs
 from har_to_tools.client.audit import AuditEntry, AuditLog
 from har_to_tools.client.options import Approver, CallOptions
 from har_to_tools.client.result import Result
@@ -47,6 +48,7 @@ class ToolService:
         self._learner = ThreadPoolExecutor(1)  # it may wait for a folder's lock, so it takes no thread from calls
         self._audit_log = AuditLog(audit) if audit else None
 
+    @unchanging_catalogs()
     def list_tools(self, caller: Caller, start: int, count: int) -> list[dict[str, Any]]:
         snapshot = self.loader.snapshot_for(caller)
         if self._has_tool_per_operation(snapshot):

@@ -104,27 +104,25 @@ class Scanner:
 
         Rendering can join or decode text, and so produce a key that the catalog did not show.
         """
-        if not self._describe_leak(b"\n".join(files.values())):
+        if not self._describe_leak(files.values()):
             return
         for name, content in files.items():
-            if kind := self._describe_leak(content):
+            if kind := self._describe_leak([content]):
                 raise LeakError(
                     f"{name} would hold a credential ({kind}), so nothing was written. "
                     "Hide the operation or field that contains it in overrides.toml."
                 )
         raise LeakError("The output would hold a credential, so nothing was written.")
 
-    def _describe_leak(self, content: bytes) -> str:
-        """Return the kind of the first credential in a line of the content, or an empty string if there is none."""
-
-        @cache
-        def lines() -> set[str]:
-            return {line.strip().decode(errors="replace") for line in set(content.splitlines())}
-
-        words = Words(content)
-        if self._has_secret(words, lines):
+    def _describe_leak(self, contents: Iterable[bytes]) -> str:
+        """Return the kind of the first credential in a line of the contents, or an empty string if there is none."""
+        # Most lines repeat, within a file and between files.
+        lines: set[bytes] = set().union(*(content.splitlines() for content in contents))
+        words = Words(b"\n".join(lines))
+        texts = cache(lambda: [line.strip().decode(errors="replace") for line in lines])
+        if self._has_secret(words, texts):
             return "from the recording"
-        return next((key.kind for _, key in _texts_with_keys(words, lines)), "")
+        return next((key.kind for _, key in _texts_with_keys(words, texts)), "")
 
     def _has_secret(self, words: Words, texts: Callable[[], Iterable[str]]) -> bool:
         """Whether a recorded credential is in the words, or one that is several words long is in the texts."""
@@ -156,7 +154,8 @@ class Scanner:
 
     @cached_property
     def _personal_index(self) -> _SubstringIndex:
-        return _SubstringIndex(self._personal)
+        """The values that may be an address or a full name."""
+        return _SubstringIndex(value for value in self._personal if "@" in value or " " in value)
 
 
 def _is_email_or_full_name(value: str) -> bool:
@@ -238,27 +237,26 @@ def _is_free_text_key(key: str, parent_key: str) -> bool:
 def _find_texts(catalog: Catalog) -> tuple[set[str], set[str]]:
     """Return the catalog's keys and strings: those outside free text, and those in it."""
     found: tuple[set[str], set[str]] = set(), set()
-
-    def visit(value: Any, is_free: bool, parent_key: str) -> None:
-        texts = found[is_free]
-        if isinstance(value, dict):
-            texts.update(value)
-            for key, child in value.items():
-                is_child_free = is_free or (key in _FREE_TEXT_KEYS and _is_free_text_key(key, parent_key))
-                if isinstance(child, str):
-                    found[is_child_free].add(child)
-                else:
-                    visit(child, is_child_free, key)
-        elif isinstance(value, list):
-            for child in value:
-                visit(child, is_free, parent_key)
-        elif isinstance(value, str):
-            texts.add(value)
-
-    visit(msgspec.to_builtins(replace(catalog, operations=[], protos={})), False, "")
+    _add_texts(msgspec.to_builtins(replace(catalog, operations=[], protos={})), found, False, "")
     for operation in catalog.operations:  # a copy of them all would double the memory
-        visit(msgspec.to_builtins(operation), False, "operations")
+        _add_texts(msgspec.to_builtins(operation), found, False, "operations")
     return found
+
+
+def _add_texts(value: Any, found: tuple[set[str], set[str]], is_free: bool, parent_key: str) -> None:
+    if isinstance(value, dict):
+        found[is_free].update(value)
+        for key, child in value.items():
+            is_child_free = is_free or (key in _FREE_TEXT_KEYS and _is_free_text_key(key, parent_key))
+            if isinstance(child, str):
+                found[is_child_free].add(child)
+            elif child:
+                _add_texts(child, found, is_child_free, key)
+    elif isinstance(value, list):
+        for child in value:
+            _add_texts(child, found, is_free, parent_key)
+    elif isinstance(value, str):
+        found[is_free].add(value)
 
 
 def _replace_texts(
