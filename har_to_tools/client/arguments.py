@@ -11,13 +11,15 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import jsonschema_rs
 
 from har_to_tools.catalog.aliases import make_aliases
 from har_to_tools.catalog.fields import type_label
 from har_to_tools.catalog.kin import is_added, operation_without_kin, schema_without_kin
 from har_to_tools.catalog.model import Catalog, Operation, Schema
-from har_to_tools.catalog.schemas import CORRECTED, alternatives, is_nullable, main_type, resolve_reference
+from har_to_tools.catalog.schemas import CORRECTED, alternatives, is_nullable, main_type, resolve_reference, types_used
 from har_to_tools.catalog.signature import Argument, BoundArguments, arguments_of, body_media, by_accepted_name
 from har_to_tools.client.unseen import (
     identifies_record,
@@ -237,12 +239,26 @@ class _Binder:
         return value
 
     def _find_error(self, value: Any, schema: Schema) -> "ValidationError | None":
-        from jsonschema import Draft202012Validator, exceptions  # slow to load, and many calls have no arguments
+        if _is_certainly_valid(value, schema | {"$defs": types_used([schema], self._definitions)}):
+            return None
+        from jsonschema import Draft202012Validator, exceptions  # slow to load, but it finds the most telling error
 
         error: ValidationError | None = exceptions.best_match(
             Draft202012Validator(schema | {"$defs": self._definitions}).iter_errors(value)
         )
         return error
+
+
+def _is_certainly_valid(value: Any, schema: Schema) -> bool:
+    """False also for a value or a schema that this quick validator cannot read."""
+    try:
+        return jsonschema_rs.Draft202012Validator(schema, retriever=_refuse_to_fetch).is_valid(value)
+    except ValueError:
+        return False
+
+
+def _refuse_to_fetch(url: str) -> NoReturn:
+    raise LookupError(url)
 
 
 def _as_json_scalar(value: Any) -> Any:

@@ -61,9 +61,9 @@ class Page:
         rows = self.records
         if len(rows) > 1 and all(isinstance(row, dict) for row in rows):
             for name, value in islice(rows[0].items(), _MAX_FIELDS):
-                is_total = terms_of(name) in (("total", "count"), ("total", "row", "count"))
                 total = as_count(value) or 0
-                if is_total and total >= len(rows) and all(row.get(name) == value for row in rows):
+                is_in_each = total >= len(rows) and all(row.get(name) == value for row in rows)
+                if is_in_each and terms_of(name) in (("total", "count"), ("total", "row", "count")):
                     yield total
 
     @property
