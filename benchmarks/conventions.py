@@ -21,7 +21,7 @@ from unittest.mock import patch
 from urllib.parse import unquote
 
 from har_to_tools.cli.main import main as har_to_tools
-from har_to_tools.export.folder import OUTPUT_FILE_NAMES
+from har_to_tools.export.contents import OUTPUT_FILE_NAMES
 
 FIRST = Path(__file__).with_name("call_cases") / "first"
 PAGE = (200, b'[{"id":1}]', {"Link": '</paged?cursor=abc123>; rel="next"', "X-Total-Count": "319"})

@@ -17,7 +17,7 @@ from crawler.gate.audit import Hold
 from crawler.gate.tripwire import FILE_NAME as TRIPWIRE_NAME
 from crawler.result import CrawlResult, Progress
 from har_to_tools.errors import printable
-from har_to_tools.export.folder import OUTPUT_FILE_NAMES
+from har_to_tools.export.contents import OUTPUT_FILE_NAMES
 
 _SECONDS_BETWEEN_LINES = 10
 _MAX_LISTED = 40

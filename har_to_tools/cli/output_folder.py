@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from har_to_tools.export.folder import OUTPUT_FILE_NAMES
+from har_to_tools.export.contents import OUTPUT_FILE_NAMES
 from har_to_tools.har.source import STANDARD_INPUT
 from har_to_tools.pipeline.output import OPENAPI_VERSIONS
 

@@ -25,18 +25,16 @@ from har_to_tools.files import as_json
 from har_to_tools.parallel import map_on_cores
 from har_to_tools.privacy.scanning import Scanner
 
-OPENAPI_NAME, _YAML_NAME, _TOOLS_NAME, _MARKDOWN_NAME, _HTML_NAME = (
-    "openapi.json",
-    "openapi.yaml",
-    "tools.json",
-    "api.md",
-    "index.html",
-)
+OPENAPI_NAME = "openapi.json"
+_YAML_NAME = "openapi.yaml"
+_TOOLS_NAME = "tools.json"
+_MARKDOWN_NAME = "api.md"
+_HTML_NAME = "index.html"
 # Every file here may be published: the daemon's status page serves them all.
 OUTPUT_FILE_NAMES = (FILE_NAME, OPENAPI_NAME, _YAML_NAME, _TOOLS_NAME, _MARKDOWN_NAME, _HTML_NAME)
 # The kinds of part, with the file that each belongs to.
 _FILE_OF = {
-    "operations": FILE_NAME,
+    "operations": FILE_NAME,  # a part of a list has a whole batch
     "json_operation": OPENAPI_NAME,
     "json_schema": OPENAPI_NAME,
     "yaml_operation": _YAML_NAME,

@@ -9,7 +9,6 @@ from har_to_tools.catalog.memo import unchanging_catalogs
 from har_to_tools.catalog.model import FILE_NAME, Catalog
 from har_to_tools.errors import InputError
 from har_to_tools.export.contents import OPENAPI_NAME, Contents
-from har_to_tools.export.contents import OUTPUT_FILE_NAMES as OUTPUT_FILE_NAMES
 from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.files import replace_files
 from har_to_tools.privacy.scanning import Scanner

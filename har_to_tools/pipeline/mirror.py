@@ -6,7 +6,7 @@ from threading import Lock
 
 from har_to_tools.catalog import descriptions, learned
 from har_to_tools.catalog.model import FILE_NAME
-from har_to_tools.export.folder import OUTPUT_FILE_NAMES
+from har_to_tools.export.contents import OUTPUT_FILE_NAMES
 from har_to_tools.files import as_json
 from har_to_tools.history.file_sync import read_file, sync_files, write_file
 from har_to_tools.history.store import Store

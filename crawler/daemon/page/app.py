@@ -31,7 +31,7 @@ from crawler.daemon.status import SiteStatus
 from crawler.daemon.times import format_duration, format_local_time, format_relative_time
 from har_to_tools.config.bind_address import BindAddress, is_same_token
 from har_to_tools.errors import InputError
-from har_to_tools.export.folder import OUTPUT_FILE_NAMES
+from har_to_tools.export.contents import OUTPUT_FILE_NAMES
 from har_to_tools.history.database import StoreError
 from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run

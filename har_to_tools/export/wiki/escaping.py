@@ -14,7 +14,7 @@ _PLAIN_WORD = re.compile(rf"""["'(\u201c]*(?:{_WORD})["')\u201d]*[.,;:?!]?["')]*
 _BREAKS_CODE = re.compile(r"[`|\\]|\[\[")
 _CODE_SPAN_OR_WORD = re.compile(r"(\(?)`([^`]+)`([).,]*)|(\S+)")
 _ONLY_LETTERS = re.compile(r" ?(?:[A-Za-z]+,? )*[A-Za-z]+\.? ?")
-_STARTS_LIST = re.compile(r"\d+(?=[.)])|(?=- |-$)")  # a leading number or dash would
+_STARTS_LIST = re.compile(r"\d+(?=[.)])|(?=- |-$)")  # a leading number or dash
 _CLOSING = re.compile(r"""["').,;:?!]+(?= |$)""")
 _OPENING = re.compile(r"""(?<![^ ])["'(]{1,3}$""")
 _MAX_LABEL_LENGTH = 200

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks import make_big_har
 from har_to_tools import convert
-from har_to_tools.export.folder import OUTPUT_FILE_NAMES
+from har_to_tools.export.contents import OUTPUT_FILE_NAMES
 from har_to_tools.har import long_json
 from har_to_tools.har.bodies import parse_json
 from har_to_tools.har.long_json import LongList, parse_in_parts

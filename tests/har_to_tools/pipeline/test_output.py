@@ -5,7 +5,7 @@ import json
 import pytest
 
 from har_to_tools import Catalog, convert, discover
-from har_to_tools.export.folder import OUTPUT_FILE_NAMES
+from har_to_tools.export.contents import OUTPUT_FILE_NAMES
 from har_to_tools.pipeline.output import write_folder
 from tests.support.hars import entry, write_har
 
