@@ -5,8 +5,9 @@ import re
 import time
 from collections import OrderedDict
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec import structs
 
 from crawler.gate.exchange import GateExchange, GateResponse
 from har_to_tools.har.bodies import is_json
@@ -222,7 +223,7 @@ def _is_check(request: Request, call: Call) -> bool:
 
 def _approved(call: Call) -> Call:
     sent = call.arguments if isinstance(call.arguments, dict) else {}
-    return replace(call, record=(call.record or sent) | _APPROVAL)
+    return structs.replace(call, record=(call.record or sent) | _APPROVAL)
 
 
 def _is_shell(response: GateResponse) -> bool:

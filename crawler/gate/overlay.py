@@ -10,6 +10,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from crawler.gate.exchange import GateExchange, GateResponse
 from crawler.gate.id_search import find_ids, find_ids_in_content
 from crawler.gate.made_up_ids import MadeUpIds
@@ -201,7 +203,7 @@ class Overlay:
         whole = self._whole(record)
         if part.call.root_fields:
             protocol, _ = recognise(request)
-            mock = protocol.mock(request, [replace(part.call, record=whole)], None)
+            mock = protocol.mock(request, [structs.replace(part.call, record=whole)], None)
             result = protocol.result_of(part.handler, mock[0] if isinstance(mock, list) else mock)
             if (place := find_place(result, record.kind)) and place.records:
                 return place.records[0]
@@ -253,7 +255,10 @@ class Overlay:
             for part in self._parts(request, None) if is_made_up else ():
                 if record := next((record for record in named if record.kind == part.subject.kind), None):
                     kind = record.kind
-                    calls = [replace(call, record=self._whole(record)) if call == part.call else call for call in calls]
+                    calls = [
+                        structs.replace(call, record=self._whole(record)) if call == part.call else call
+                        for call in calls
+                    ]
             return self._mocks.response_for(exchange, calls, self._responses.get((kind, "list")))
         for part in self._parts(request, real.value) if is_made_up else ():
             self._put_named_record(request, part, named)

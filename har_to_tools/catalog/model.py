@@ -20,7 +20,7 @@ STORE_NAME = "history.db"
 PRIVATE_NAME = "private-constants.json"
 REF_PREFIX = "#/$defs/"
 PATH_PARAMETER = re.compile(r"\{([^{}]+)\}")  # a parameter in a path
-_REFERENCE = re.compile(r'"\$ref": ?"#/\$defs/([\w.-]+)"')
+_REFERENCE = re.compile(r'\$ref"(?<="\$ref"): ?"#/\$defs/([\w.-]+)"')  # a rare first character is found quickly
 
 # JSON Schema 2020-12. A reference is `#/$defs/NAME`, into `Catalog.schemas`.
 Schema = dict[str, Any]

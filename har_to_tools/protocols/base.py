@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+from msgspec import Struct
 
 from har_to_tools.catalog.model import Binding, Catalog, Operation, Schema
 from har_to_tools.errors import InputError
@@ -175,18 +177,17 @@ class CallLayout(NamedTuple):
     is_complete: bool = True  # false if `encode` does more than this, so that the generated clients leave the call out
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct):
     """One operation that a request invokes. A batch holds several. A protocol adds its own data in a subclass."""
 
     name: str  # empty if the method and path alone select the operation
     arguments: Any
-    envelope: dict[str, Any] = field(default_factory=dict)  # the constant fields that select the operation
+    envelope: dict[str, Any] = {}  # the constant fields that select the operation
     arguments_key: str = ""  # the field that holds the arguments; empty if they are beside the envelope's fields
     location: Literal["body", "query"] = "body"  # where the envelope goes
     declared: Schema | None = None  # the types of the arguments, if the request declares them
     inlined: tuple[str, ...] = ()  # arguments that the app wrote into the document as literals
-    wire: dict[str, Any] = field(default_factory=dict)  # becomes `Binding.wire`
+    wire: dict[str, Any] = {}  # becomes `Binding.wire`
     method: str = ""  # the HTTP method that the request stands for, if not its own; the path then names the call
     is_opaque: bool = False  # the name is an id, which says nothing about what the call does
     path_names: int = 0  # how many segments at the end of the path spell the name
@@ -229,14 +230,13 @@ class Upload:
     name: str
 
 
-@dataclass(slots=True)
-class Message:
+class Message(Struct):
     """An encoded call or response. `body` is a plain value, or bytes that the protocol has encoded itself."""
 
     body: Any
-    query: dict[str, Any] = field(default_factory=dict)
+    query: dict[str, Any] = {}
     media: str = ""  # only if it differs from the media type in the catalog
-    headers: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = {}
 
 
 class Transcript(NamedTuple):

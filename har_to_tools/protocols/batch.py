@@ -5,7 +5,6 @@ Each request in a batch is an operation of its own, and is called without a batc
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
@@ -41,8 +40,7 @@ class _Part(NamedTuple):
     body: str
 
 
-@dataclass(slots=True, kw_only=True)
-class BatchCall(Call):
+class BatchCall(Call, kw_only=True):
     """One request of a batch, with what its response is matched by."""
 
     id: str = ""

@@ -4,10 +4,10 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import islice, pairwise, takewhile
 
 import msgspec
+from msgspec import Struct
 
 from har_to_tools.har.bodies import JSON
 from har_to_tools.har.reader import Exchange
@@ -31,25 +31,23 @@ _COUNTER = re.compile(r"[0-9]{1,18}")
 _RESULT_KEYS = frozenset(("result", "error", "success"))
 
 
-@dataclass
-class _Turn:
+class _Turn(Struct):
     """A message of the app, and the server's messages that may answer it."""
 
     sent: RecordedPacket
     name: str
     connection: Connection
-    replies: list[Packet] = field(default_factory=list)  # those with its id
-    events: list[Packet] = field(default_factory=list)  # those with no id that followed it
+    replies: list[Packet] = []  # those with its id
+    events: list[Packet] = []  # those with no id that followed it
 
 
-@dataclass
-class _Socket:
+class _Socket(Struct):
     """What the connections to one address have shown."""
 
     wire: Wire
-    openings: dict[str, str] = field(default_factory=dict)  # the script for each Socket.IO namespace
+    openings: dict[str, str] = {}  # the script for each Socket.IO namespace
     token: str = ""
-    streams: dict[str, bool] = field(default_factory=dict)  # whether each call is answered by a series of messages
+    streams: dict[str, bool] = {}  # whether each call is answered by a series of messages
 
 
 def unpack_sockets(exchanges: Iterable[Exchange], protocol: MessageProtocol) -> Iterator[Exchange]:

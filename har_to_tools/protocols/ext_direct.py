@@ -2,7 +2,6 @@
 
 import html
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from har_to_tools.catalog.model import Binding
@@ -25,8 +24,7 @@ _KEYS = frozenset(("action", "method", "data", "type", "tid", "metadata"))
 _FORM_KEYS = ("extAction", "extMethod", "extType", "extUpload", "extTID")
 
 
-@dataclass(slots=True, kw_only=True)
-class ExtDirectCall(Call):
+class ExtDirectCall(Call, kw_only=True):
     """A call with its transaction id."""
 
     id: object  # the response to this call repeats it

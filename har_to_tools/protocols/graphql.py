@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -42,8 +41,7 @@ _UNUSED = "unused_variables"  # in `Binding.wire`: a call may still give these, 
 _ENDPOINT = re.compile(r"graphql|\bgql\b", re.I)
 
 
-@dataclass(slots=True, kw_only=True)
-class GraphQLCall(Call):
+class GraphQLCall(Call, kw_only=True):
     """A GraphQL call with its parsed document."""
 
     document: "GraphQLDocument | None" = None  # None for a persisted query, or one that cannot be parsed

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from har_to_tools.catalog.model import Catalog
@@ -26,8 +25,7 @@ _START = re.compile(rf"\ufeff?\s*(?:/\*\*/\s*)?(?:[^(){{}}\[<;&]{{1,200}}&&\s*)?
 _HEAD_LENGTH = 400
 
 
-@dataclass(slots=True, kw_only=True)
-class JsonpCall(Call):
+class JsonpCall(Call, kw_only=True):
     """A call, with the function that its response must call."""
 
     function: str

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from har_to_tools.catalog.model import Binding
@@ -23,8 +22,7 @@ from har_to_tools.words.splitting import looks_random
 CALL_NAME = re.compile(r"[^\W\d][\w./:-]{1,79}")
 
 
-@dataclass(slots=True, kw_only=True)
-class JsonRpcCall(Call):
+class JsonRpcCall(Call, kw_only=True):
     """A JSON-RPC call with its request id."""
 
     id: object  # the response to this call repeats it

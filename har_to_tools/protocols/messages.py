@@ -5,7 +5,6 @@ Such a message is a POST to the socket's URL. Its body is the frame, and one hea
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import msgspec
@@ -102,8 +101,7 @@ class Wire(msgspec.Struct, omit_defaults=True):
         return None if value is None or is_request else str(value)
 
 
-@dataclass(slots=True, kw_only=True)
-class MessageCall(Call):
+class MessageCall(Call, kw_only=True):
     """A named message."""
 
     names: tuple[str, ...]

@@ -1,7 +1,7 @@
 """Nexacro and XPlatform transactions: variables and datasets, posted to a service."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 from har_to_tools.catalog.model import Binding
@@ -19,8 +19,7 @@ _USUAL_COOKIES = re.compile(r"WMONID|SCOUTER|_g(a|id|at)(_\w+)?")
 _MEDIA = {"ssv": "text/xml", "xml": "text/xml", "json": "application/json"}
 
 
-@dataclass(slots=True, kw_only=True)
-class NexacroCall(Call):
+class NexacroCall(Call, kw_only=True):
     """A transaction with its decoded variables and datasets."""
 
     payload: Payload

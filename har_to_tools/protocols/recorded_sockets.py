@@ -2,10 +2,11 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
+
+from msgspec import Struct
 
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
@@ -31,12 +32,11 @@ class RecordedPacket(NamedTuple):
     notes: dict[str, Any]  # the crawler's `_` fields
 
 
-@dataclass
-class Connection:
+class Connection(Struct):
     """One recorded connection. The gate records a held message as a connection of its own."""
 
     first: Exchange
-    packets: list[RecordedPacket] = field(default_factory=list)
+    packets: list[RecordedPacket] = []
     is_websocket: bool = False
     ends_with_separator: bool = False
 

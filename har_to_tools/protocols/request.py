@@ -1,7 +1,6 @@
 """Encodes an operation and its validated arguments as one HTTP request."""
 
 import codecs
-import dataclasses
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
@@ -9,6 +8,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from har_to_tools.catalog.constants import constants_to_send
@@ -39,13 +39,12 @@ _BROWSER_CODECS = {"euc_kr": "cp949", "shift_jis": "cp932", "gb2312": "gbk", "is
 _UNNAMED_MEDIA = ("text/plain", "application/octet-stream")  # what a file has if the caller names no type
 
 
-@dataclasses.dataclass
-class RequestCredentials:
+class RequestCredentials(Struct):
     """The keys and tokens to add to one request. The HTTP client adds cookies and credential headers by itself."""
 
-    header: dict[str, str] = dataclasses.field(default_factory=dict)
-    query: dict[str, str] = dataclasses.field(default_factory=dict)
-    body: dict[str, str] = dataclasses.field(default_factory=dict)
+    header: dict[str, str] = {}
+    query: dict[str, str] = {}
+    body: dict[str, str] = {}
     login: tuple[str, str] | None = None  # the user and password, for a protocol that carries them itself
 
     def add_origin(self, origin: str) -> None:

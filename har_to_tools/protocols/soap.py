@@ -1,6 +1,5 @@
 """SOAP 1.1 and 1.2. A call is named by the element in its body."""
 
-from dataclasses import dataclass
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, SubElement
 
@@ -19,8 +18,7 @@ _SECURITY = f"{{{_WSS}wssecurity-secext-1.0.xsd}}"
 _SNIFFED_LENGTH = 2000  # the envelope's tag must be within this many characters
 
 
-@dataclass(slots=True, kw_only=True)
-class SoapCall(Call):
+class SoapCall(Call, kw_only=True):
     """A SOAP call, with the other names in its request."""
 
     other_names: list[str]  # the actions and further body elements, any of which a server may dispatch on

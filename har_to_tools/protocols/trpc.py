@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlencode
+
+from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Binding
 from har_to_tools.har.bodies import JSON, MULTIPART, Opaque, parse_json
@@ -44,8 +45,7 @@ class _SingleRequest(Request):
     __slots__ = ()
 
 
-@dataclass(slots=True, kw_only=True)
-class TrpcCall(Call):
+class TrpcCall(Call, kw_only=True):
     """A call of one procedure."""
 
     is_readable: bool = True
