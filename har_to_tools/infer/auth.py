@@ -208,9 +208,11 @@ class InferredSecurity:
 
     def detect_sign_in(self, endpoint: Endpoint, operation_name: str) -> SignIn | None:
         """Describe how the endpoint signs in, if it takes a password and returns a credential."""
+        if not endpoint.issued_values:
+            return None
         last_segment = endpoint.segments[-1:]
         verb = write_verb(verb_words("_".join((*last_segment, endpoint.call.name))))
-        if not endpoint.issued_values or verb not in (None, "create", "new") or endpoint.protocol.rule_method:
+        if verb not in (None, "create", "new") or endpoint.protocol.rule_method:
             return None
         inputs = [
             (keys, shape.name) for body in endpoint.bodies.values() for keys, shape in body.walk() if shape.values
@@ -222,7 +224,7 @@ class InferredSecurity:
         tokens = self._find_issued_tokens(endpoint)
 
         issues_credential = any(self.schemes[token.scheme].kind != "csrf" for token in tokens)
-        if lists := [call.arguments for _, call in endpoint.kept_requests if isinstance(call.arguments, list)]:
+        if lists := [arguments for _, arguments in endpoint.kept_arguments if isinstance(arguments, list)]:
             is_named_login = is_login_form_name(endpoint.call.name)
             found = [read_positional(arguments, is_named_login=is_named_login) for arguments in lists]
             best = max(

@@ -115,9 +115,9 @@ def _describe_endpoints(
         operation.binding = route.endpoint.protocol.binding(route.endpoint.call)
     responses = ResponseFields(route.endpoint for route in operations)
     add_constants(operations, sign_in, responses, vocabulary)
-    for endpoint in endpoints:  # this makes room for the schemas
-        endpoint.kept_requests.clear()
-    definitions = _add_schemas(operations, responses, collector.refusals, sign_in, vocabulary)
+    form_keywords = _refine_shapes(operations, responses, collector.refusals, sign_in, vocabulary)
+    del responses
+    definitions = _add_schemas(operations, form_keywords, collector.refusals, vocabulary)
     unfix_destructive_headers(operations.values())
     _add_labels(operations, vocabulary)
     by_endpoint = {endpoint: operation for route, operation in operations.items() for endpoint in route.endpoints}
@@ -167,6 +167,8 @@ def _create_operations(
     for route in sorted(routes, key=_naming_order):
         endpoint = route.endpoint
         effect = infer_effect(route, vocabulary)
+        for classified in route.endpoints:
+            classified.forget_requests()
         operations[route] = Operation(
             name="",
             method=endpoint.method,
@@ -204,14 +206,14 @@ def _add_links(operations: dict[Route, Operation], occurrences: OccurrenceIndex,
 # Schemas
 
 
-def _add_schemas(
+def _refine_shapes(
     operations: dict[Route, Operation],
     responses: ResponseFields,
     refusals: Refusals,
     sign_in: SignIn | None,
     vocabulary: Vocabulary,
-) -> dict[str, Schema]:
-    """Describe the parameters, bodies and responses of each operation, and return the named types."""
+) -> dict[Shape, Schema]:
+    """Find the maps, the required fields and the typed values in the shapes. Return what forms say of arguments."""
     form_keywords: dict[Shape, Schema] = {}
     expected: list[Shape] = []
     for route, operation in operations.items():
@@ -228,6 +230,13 @@ def _add_schemas(
     expected += refusals.read({route.endpoint: operation for route, operation in operations.items()})
     for shape in expected:
         form_keywords.setdefault(shape, {})[EXPECTED] = True
+    return form_keywords
+
+
+def _add_schemas(
+    operations: dict[Route, Operation], form_keywords: dict[Shape, Schema], refusals: Refusals, vocabulary: Vocabulary
+) -> dict[str, Schema]:
+    """Describe the parameters, bodies and responses of each operation, and return the named types."""
     # Suggestions and error codes walk the shapes, so they come before the types are merged.
     suggestions = Suggestions(operations, vocabulary)
     for route, operation in operations.items():
@@ -248,6 +257,7 @@ def _add_schemas(
                 for (status, media), shape in sorted(route.endpoint.responses.items())
                 if status == response.status
             }
+        route.endpoint.responses.clear()  # this makes room for the next schemas
     definitions = writer.write_definitions()
     for operation in operations.values():
         refusals.add_choices(operation, definitions, vocabulary)

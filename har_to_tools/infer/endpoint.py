@@ -71,6 +71,7 @@ class Endpoint(Shapes):
     roles: RoleEvidence = field(default_factory=RoleEvidence)
     forms: FormTies = field(default_factory=FormTies)
     kept_requests: list[tuple[Request, Call]] = field(default_factory=list)  # a few, to classify the effect
+    kept_arguments: list[tuple[list[tuple[str, str]], Any]] = field(default_factory=list)  # see `forget_requests`
     may_sign_in: bool = False
     _most_restrictive: Grade = Grade.CERTAIN
     _fingerprints: set[int] = field(default_factory=set)
@@ -112,6 +113,11 @@ class Endpoint(Shapes):
             self._most_restrictive = grade
             self.kept_requests.append((request, call))
 
+    def forget_requests(self) -> None:
+        """Keep only the query and the call's arguments of each kept request. The rest takes much more memory."""
+        self.kept_arguments += [(request.query, call.arguments) for request, call in self.kept_requests]
+        self.kept_requests.clear()
+
     def keep_fullest_call(self, call: Call) -> None:
         """Keep the form of the call that shows where the arguments go, and then the one with the longest document."""
         if call.envelope != self.call.envelope or call.arguments_key != self.call.arguments_key:
@@ -150,7 +156,7 @@ class Endpoint(Shapes):
         self.pages += other.pages
         self.roles.merge(other.roles)
         self.forms.merge(other.forms)
-        self.kept_requests += other.kept_requests
+        self.kept_arguments += other.kept_arguments
         self.keep_fullest_call(other.call)
 
 

@@ -43,6 +43,8 @@ class Refusals:
 
     def read(self, endpoints: dict[Endpoint, Operation]) -> list[Shape]:
         """Find each operation's demands, and return the missing arguments that no accepted request did without."""
+        if not self._refusals:
+            return []
         router = Router(endpoints.values())
         by_key = {operation.key: endpoint for endpoint, operation in endpoints.items()}
         missing: dict[tuple[Shape, str], Counter[bool]] = {}

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.export.folder import DEFAULT_OPENAPI_VERSION
 from har_to_tools.export.openapi import OpenApiVersion
@@ -36,10 +38,12 @@ def convert(
     user_overrides = Overrides.load(Path(overrides)) if overrides else Overrides.load_from_folder(folder)
     report = report or Report()
     with without_cycle_collection():
-        previous = load_previous_catalog(folder)
+        # The endpoints need the memory now, so the folder's catalog is loaded again for its schemas.
+        previous = _without_schemas(load_previous_catalog(folder))
         catalog, vocabulary = infer_catalog(
             paths, user_overrides, previous, filters=filters, report=report, on_progress=on_progress
         )
+        previous = previous and load_previous_catalog(folder)
         catalog = hide_fields_and_add_kin(catalog, user_overrides)
         if folder is not None:
             carry_over_argument_names(catalog, previous, vocabulary, user_overrides, folder)
@@ -48,4 +52,15 @@ def convert(
         if folder is None:
             return vocabulary.scanner.redact(catalog)
         carry_over_date(catalog, previous)
+        del previous
         return write_folder(catalog, folder, vocabulary.scanner, openapi_version, user_overrides)
+
+
+def _without_schemas(catalog: Catalog | None) -> Catalog | None:
+    """The catalog's routes and names, which are all that inference carries over."""
+    if catalog is None:
+        return None
+    operations = [
+        replace(operation, parameters=[], body={}, responses=[], links=[]) for operation in catalog.operations
+    ]
+    return replace(catalog, operations=operations, schemas={})

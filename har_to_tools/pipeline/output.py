@@ -14,8 +14,8 @@ from har_to_tools.export.openapi import OpenApiVersion
 from har_to_tools.files import locked_folder
 from har_to_tools.history.diff import diff
 from har_to_tools.history.news import api_facts, has_news
+from har_to_tools.infer.corrections import without_corrections
 from har_to_tools.infer.overrides import Overrides
-from har_to_tools.pipeline.guesses import as_sources_show
 from har_to_tools.pipeline.learned import add_learned_responses
 from har_to_tools.privacy.scanning import Scanner
 from har_to_tools.privacy.stored import scrub_stored_catalog
@@ -44,7 +44,7 @@ def carry_over_date(catalog: Catalog, previous: Catalog | None, today: str = "")
     """
     if previous is None or (catalog.changed_on and catalog.changed_on == previous.changed_on):
         return
-    old, new = as_sources_show(previous), as_sources_show(catalog)
+    old, new = without_corrections(previous), without_corrections(catalog)  # the comparisons take off the guesses
     if api_facts(old) == api_facts(new) and not has_news(diff(old, new), new):
         catalog.changed_on = previous.changed_on or catalog.changed_on
     else:

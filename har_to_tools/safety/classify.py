@@ -81,9 +81,8 @@ def _classify_in_request(request: Request, call: Call, facts: CallFacts) -> Verd
     if request.method in SAFE_METHODS and is_page_asset(request):
         return Verdict(Grade.CERTAIN, "it is a static file")
     arguments = _summarise_call(request, call)
-    return most_restrictive(
-        _classify_at(segments, request, call, facts, arguments) for segments in route_readings(request)
-    )
+    readings = route_readings(request)
+    return most_restrictive([_classify_at(segments, request, call, facts, arguments) for segments in readings])
 
 
 def _classify_at(
@@ -110,7 +109,7 @@ def _is_name_of_data(name: str) -> bool:
 def _summarise_call(request: Request, call: Call) -> ArgumentSummary:
     """Summarise the call's arguments and the query, without the parameters that only choose the handler."""
     # The protocol may have taken the arguments from the query already, as with GraphQL's variables.
-    if call.location == "query" and call.arguments is not request.value:
+    if not request.query or (call.location == "query" and call.arguments is not request.value):
         return summarise_arguments({}, call.arguments)
     routing_keys = {*call.envelope, *(key for key, _ in route_parameters(request))}
     query = pairs_to_dict((key, value) for key, value in request.query if key not in routing_keys)

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Container, Iterator, Sequence
 from copy import copy
+from itertools import chain
 
 from har_to_tools.har.request import SAFE_METHODS, Request
 from har_to_tools.protocols.routes import find_route
 from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.names import NameKind, classify_name
 from har_to_tools.safety.verdict import Grade, Verdict
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.lexicon import is_api_prefix
 from har_to_tools.words.splitting import looks_like_identifier, plural, without_handler_suffix, wordset
 from har_to_tools.words.verbs import POSSIBLE_WRITE_VERBS, verb_words
@@ -46,7 +48,7 @@ def without_base_path(request: Request, base_segments: Sequence[str]) -> Request
 
 def route_parameters(request: Request) -> list[tuple[str, str]]:
     """The query parameters that choose a handler, as in `index.php?route=/sql`."""
-    if request.segments and not SCRIPT_SUFFIX.search(request.segments[-1]):
+    if not request.query or (request.segments and not SCRIPT_SUFFIX.search(request.segments[-1])):
         return []
     return [(key, value) for key, value in request.query if key in _ROUTE_KEYS and _ROUTE_VALUE.fullmatch(value)]
 
@@ -106,17 +108,17 @@ def _split_odata_segment(segment: str) -> list[str]:
 
 
 def _normalise(segments: list[str]) -> list[str]:
-    normalised = []
-    for segment in map(without_handler_suffix, segments):
-        if looks_like_identifier(segment):
-            normalised.append(ID_SEGMENT)
-            match = _VERB_BESIDE_ID.search(segment)
-            verb = match and (match[1] or match[2])
-            if verb and classify_name(verb).kind >= NameKind.FORM:
-                normalised.append(verb)
-        elif not is_api_prefix(segment):
-            normalised.append(segment)
-    return normalised
+    return list(chain.from_iterable(map(_normalise_segment, segments)))
+
+
+@name_cache
+def _normalise_segment(segment: str) -> tuple[str, ...]:
+    segment = without_handler_suffix(segment)
+    if not looks_like_identifier(segment):
+        return () if is_api_prefix(segment) else (segment,)
+    match = _VERB_BESIDE_ID.search(segment)
+    verb = match and (match[1] or match[2])
+    return (ID_SEGMENT, verb) if verb and classify_name(verb).kind >= NameKind.FORM else (ID_SEGMENT,)
 
 
 def data_parameters(request: Request) -> list[tuple[str, str]]:
@@ -141,14 +143,13 @@ def evidence_in_path(segments: list[str], request: Request) -> Iterator[Verdict]
     is_get = request.method in SAFE_METHODS
     for index, segment in enumerate(segments):
         kind, word = classify_name(segment)
-        following = segments[index + 1 :]
         if kind is NameKind.WRITE or (kind is NameKind.FORM and not is_get):
             yield Verdict(Grade.WRITES, f'the path says "{word}"')
         elif kind is NameKind.VERB and not _is_harmless_verb(segments, index, request):
             follows_id = index > 0 and segments[index - 1] == ID_SEGMENT
             writes = word in POSSIBLE_WRITE_VERBS and (not is_get or follows_id)
             yield Verdict(Grade.WRITES if writes else Grade.SUSPECT, f'the path says "{word}"')
-        elif segment.lower() in _SCHEDULER_SEGMENTS and following and following[0] != ID_SEGMENT:
+        elif segment.lower() in _SCHEDULER_SEGMENTS and segments[index + 1 : index + 2] not in ([], [ID_SEGMENT]):
             yield Verdict(Grade.UNCLEAR, "the path may start a scheduled job")
 
 

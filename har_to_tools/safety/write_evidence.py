@@ -65,7 +65,8 @@ def apply_evidence(verdict: Verdict, evidence: Iterable[Verdict], *, is_safe_met
     """
     if verdict.grade is Grade.CERTAIN:
         evidence = [item for item in evidence if item.grade >= Grade.UNKNOWN]
-    verdict = most_restrictive([verdict, *evidence])
+    if found := list(evidence):
+        verdict = most_restrictive([verdict, *found])
     if verdict.grade is Grade.SUSPECT and not is_safe_method:
         return verdict._replace(grade=Grade.UNKNOWN)
     return verdict

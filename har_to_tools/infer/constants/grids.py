@@ -42,13 +42,13 @@ def find_grid(endpoint: Endpoint, operation: Operation, responses: ResponseField
         return responses.is_returned(name.rpartition(".")[2], endpoint)
 
     agreed = None
-    for request, call in endpoint.kept_requests:
-        body = call.arguments if isinstance(call.arguments, dict) else {}
-        if not body and not request.query:
+    for query, arguments in endpoint.kept_arguments:
+        body = arguments if isinstance(arguments, dict) else {}
+        if not body and not query:
             return {}
         found = {
             (location, name): value
-            for location, fields in (("query", pairs_to_dict(request.query)), ("body", body))
+            for location, fields in (("query", pairs_to_dict(query)), ("body", body))
             for name, value in find_grid_fields(fields, is_response_field).items()
         }
         agreed = found if agreed is None else {key: value for key, value in agreed.items() if found.get(key) == value}
@@ -59,8 +59,8 @@ def find_grid(endpoint: Endpoint, operation: Operation, responses: ResponseField
 
 def was_searched(endpoint: Endpoint, location: str, name: str, constant: Any) -> bool:
     """Whether a request had a search term in this part of a grid's block, which then stays an argument."""
-    for request, call in endpoint.kept_requests:
-        fields = pairs_to_dict(request.query) if location == "query" and constant == "" else call.arguments
+    for query, arguments in endpoint.kept_arguments:
+        fields = pairs_to_dict(query) if location == "query" and constant == "" else arguments
         if (location == "body" or constant == "") and fields.get(name) != constant:
             return True
     return False

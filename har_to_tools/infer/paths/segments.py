@@ -120,6 +120,8 @@ def looks_like_value(segment: str, previous: str) -> bool:
 
 
 def join_segments(segments: list[str]) -> str:
+    if NO_SLASH not in (path := "/" + "/".join(segments)):
+        return path
     path = ""
     for previous, segment in zip(("", *segments), segments, strict=False):
         if segment[0] == NO_SLASH:

@@ -60,9 +60,11 @@ class Templater:
         self._occurrences = occurrences
         self._vocabulary = vocabulary
         self._known_ids: dict[str, set[str]] = {}  # names that are certainly ids somewhere, and what they identify
+        self._has_calls_in_paths = False
 
     def apply(self, root: PathNode, forced: list[Template]) -> None:
         """Change the tree in place. `forced` are the user's templates, which override the evidence."""
+        self._has_calls_in_paths = any(endpoint.call.path_names for endpoint in root.all_endpoints())
         self._find_known_ids(root, PathPrefix())
         # Use the direct evidence everywhere first. Ids that remained below two names would make the names look similar.
         self._merge_values(root, PathPrefix(), forced, use_structure=False)
@@ -87,7 +89,9 @@ class Templater:
         names = {
             segment: child
             for segment, child in node.children.items()
-            if is_name_segment(segment) and segment not in forced_segments and not _spells_call(child, depth)
+            if is_name_segment(segment)
+            and segment not in forced_segments
+            and not (self._has_calls_in_paths and _spells_call(child, depth))
         }
         if names:
             forced_endings = [template[depth + 1 :] for template in forced if template[depth] == PARAMETER]
@@ -237,7 +241,7 @@ class Templater:
     def _is_part_of_full_name(self, segment: str, node: PathNode, parent: PathNode) -> bool:
         """Whether a response gives it with a neighbour as one id, like the repository name `acme/billing`."""
         pairs = [f"{segment}/{child}" for child in node.children] + [f"{value}/{segment}" for value in parent.values]
-        for pair in pairs:
+        for pair in filter(self._occurrences.__contains__, pairs):
             fields = {occurrence.field for occurrence in self._id_occurrences(pair) if occurrence.in_response}
             if fields and (fields.isdisjoint(RESOURCE_NAME_FIELDS) or not split_resource_name(pair)):
                 return True

@@ -181,6 +181,7 @@ def name_shared_types(responses: list[BodyShape], requests: list[BodyShape]) -> 
     for record, hint in uses:
         for group_key in _group_keys(record.resolve(), hint):
             _merge_into_group(record, groups.setdefault(group_key, []))
+    del groups
     return _name_types([*responses, *requests], uses)
 
 
@@ -191,7 +192,7 @@ def _find_uses(shape: Shape, hint: NameHint, visited: set[Record]) -> Iterator[t
     record = shape.record
     if record is None:
         return
-    yield record, (*hint, *_wrapper_suffix(record))
+    yield record, hint + _wrapper_suffix(record)
     if record in visited:
         return
     visited.add(record)
@@ -220,16 +221,17 @@ def _names_a_count(key: str) -> bool:
 
 def _group_keys(record: Record, hint: NameHint) -> list[Hashable]:
     """The groups in which to look for the record's type: by its name, and by its keys. Not all pairs are compared."""
-    keys = frozenset(record.properties)
+    keys = record.properties.keys()
     if len(keys) < 2 and hint != ERROR_HINT:
         return []
     is_wrapper = hint[-1:] in ((_PAGE_SUFFIX,), (_ENVELOPE_SUFFIX,))
     may_be_distinctive = len(keys) >= _MIN_DISTINCTIVE_SCALARS and not is_wrapper
     scalars = (not _record_in(child) and list not in child.types for child in record.properties.values())
+    key_list = "\n".join(sorted(keys))  # far smaller than a set
     if _TYPE_NAME_KEY in keys or (may_be_distinctive and sum(scalars) >= _MIN_DISTINCTIVE_SCALARS):
-        return [hint, keys]
+        return [hint, key_list]
     # These keys could belong to many types, so the name must match as well.
-    return [hint, (keys, hint if is_wrapper else hint[-1:])]
+    return [hint, (key_list, hint if is_wrapper else hint[-1:])]
 
 
 def _merge_into_group(record: Record, group: list[Record]) -> None:

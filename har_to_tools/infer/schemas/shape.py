@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
 from types import NoneType
-from typing import Any
+from typing import Any, cast
 
 from har_to_tools.har.bodies import Opaque
 from har_to_tools.har.long_json import LongList
@@ -58,6 +58,7 @@ _FORMATS = {
     }.items()
 }
 _ALL_FORMATS = tuple(_FORMATS)
+_NO_VALUES = cast(set[str | int], frozenset())  # half of all shapes have none, and an empty set is large
 
 
 class ValueBudget:
@@ -81,7 +82,7 @@ class Shape:
         self.types: dict[type, int] = {}  # how many samples had each Python type
         self.formats = _ALL_FORMATS  # the formats that every string so far has matched
         self.has_empty_string = False
-        self.values: set[str | int] = set()
+        self.values = _NO_VALUES
         self.all_values_kept = True
         self.items: Shape | None = None  # of the samples that were arrays
         self._record: Record | None = None
@@ -164,11 +165,17 @@ class Shape:
             in_order = [value for value in dict.fromkeys(values) if value in new]
             new = set(in_order[: max(0, limit - kept)])
 
-        self.values |= new
+        self._add_values(new)
         if is_text:
             budget.texts_left -= len(new)
         else:
             budget.ids_left -= len(new)
+
+    def _add_values(self, values: set[str | int]) -> None:
+        if self.values:
+            self.values |= values
+        elif values:
+            self.values = set(values)
 
     def merge(self, other: "Shape") -> None:
         if other is self:
@@ -177,7 +184,7 @@ class Shape:
             self.types[kind] = self.types.get(kind, 0) + count
         self.formats = tuple(name for name in self.formats if name in other.formats)
         self.has_empty_string |= other.has_empty_string
-        self.values |= other.values
+        self._add_values(other.values)
         self.all_values_kept &= other.all_values_kept
         if other.items:
             self.items = self.items or Shape(self.name)
