@@ -9,53 +9,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 from urllib.parse import urljoin, urlsplit
 from urllib.request import url2pathname
 
 import yaml
-from yaml._yaml import CParser
-from yaml.composer import Composer
-from yaml.constructor import SafeConstructor
-from yaml.resolver import BaseResolver
 
 from har_to_tools.errors import InputError, NotUtf8Error
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import split_url
+from har_to_tools.specs.yaml_values import load_yaml
 
 MAX_FILES = 2_000
 _MAX_MIB = 64
 _MAX_BYTES = _MAX_MIB << 20
 _SPEC_SUFFIXES = (".json", ".yaml", ".yml", ".xsd", ".wsdl", ".xml", ".proto")
 _DECLARES_OTHER_ENCODING = rb"""(?i)<\?xml[^>]*encoding\s*=\s*["'](?!utf-8)"""
-_YAML_SCALAR_PATTERNS = {
-    "null": "~|null|Null|NULL|",
-    "bool": "true|True|TRUE|false|False|FALSE",
-    "int": "-?(0|[1-9][0-9]{0,100})",
-    "float": r"-?[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?",
-    "merge": "<<",
-}
-
-
-class _YamlLoader(Composer, CParser, SafeConstructor, BaseResolver):
-    """Loads YAML 1.2, as OpenAPI requires: `NO` and `2030-01-31` are strings.
-
-    The parser is the one in C. The composer is the one in Python, which cannot overflow the C stack.
-    """
-
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
-
-    def __init__(self, text: str) -> None:
-        CParser.__init__(self, text)
-        for base_class in (Composer, SafeConstructor, BaseResolver):
-            base_class.__init__(self)
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
-        return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
-
-
-for _tag, _pattern in _YAML_SCALAR_PATTERNS.items():
-    _YamlLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
 @dataclass
@@ -117,7 +86,7 @@ class SpecDocument:
         if first_character in ("{", "[") and (value := parse_json(self.text)) is not Opaque.TEXT:
             return value
         try:
-            return _YamlLoader(self.text).get_single_data()
+            return load_yaml(self.text)
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             if mark := getattr(error, "problem_mark", None):
                 self.parse_error = f"line {mark.line + 1}: {getattr(error, 'problem', '')}"
