@@ -1,9 +1,9 @@
 """Selects the places in a script that may send a request. A bundled script has too many calls to evaluate them all."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, filterfalse, islice
 from operator import attrgetter
 
 from har_to_tools.javascript.calls import URL_KEY, URL_KEYS, CallTracer, ScriptRequest, may_send_request
@@ -55,23 +55,23 @@ def find_requests(script: Script, evaluator: Evaluator, path_lookups: list[Node]
     method_literals = find_method_literals(script)
     tables = EndpointTables(script, evaluator, method_literals)
     yield from tables.find_requests()
-    candidates = _find_candidates(script)
-    # A word beside a method is no path: `can("orders", "delete")`.
-    doubtful = {node: None for clue in (*path_lookups, *method_literals) for node in _find_uses(clue, script)}
-    sending_calls = set()
-    for call in (node for node in candidates | doubtful if node.type != "object"):
+    sending_calls, configs = set(), []
+    for node, is_doubtful in _find_candidates(script, (*path_lookups, *method_literals)):
+        if node.type == "object":
+            configs.append((node, is_doubtful))
+            continue
         evaluator.reset_steps()
-        requests = tracer.trace_call(call, frame)
-        if requests := [request for request in requests if call in candidates or request.url.has_slash]:
-            sending_calls.add(call)
-            class_method = _enclosing_method_name(call, script)
+        requests = tracer.trace_call(node, frame)
+        if requests := [request for request in requests if not is_doubtful or request.url.has_slash]:
+            sending_calls.add(node)
+            class_method = _enclosing_method_name(node, script)
             yield from (replace(request, class_method=class_method) for request in requests)
-    for config in (node for node in candidates | doubtful if node.type == "object"):
+    for config, is_doubtful in configs:
         evaluator.reset_steps()
         is_traced_argument = config.parent is not None and config.parent.parent in sending_calls
         if not is_traced_argument and config not in tables.entries:
             requests = tracer.trace_config(Definition(config, frame))
-            yield from (request for request in requests if config in candidates or request.url.has_slash)
+            yield from (request for request in requests if not is_doubtful or request.url.has_slash)
     sending_in_order = sorted(sending_calls, key=attrgetter("start_byte"))
     for cls in _find_subclasses(script):
         evaluator.reset_steps()
@@ -86,21 +86,31 @@ def _find_subclasses(script: Script) -> Iterator[Node]:
             yield heritage.parent
 
 
-def _find_candidates(script: Script) -> dict[Node, None]:
-    """Return the calls that may send a request, and the object literals that may describe one."""
-    nodes = list(script.calls_where(may_send_request))
-    wrapper_names = set()
+def _find_candidates(script: Script, weak_clues: Iterable[Node]) -> Iterator[tuple[Node, bool]]:
+    """Yield the calls that may send a request and the objects that may describe one, and whether each is doubtful.
 
-    def may_be_used(start: int, end: int) -> bool:
+    A word beside a method is no path: `can("orders", "delete")`.
+    """
+    likely = chain(script.calls_where(may_send_request), _find_uses_of_paths(script))
+    doubtful = (node for clue in weak_clues for node in _find_uses(clue, script))
+    seen: set[Node] = set()
+    for nodes in (likely, doubtful):
+        for node in filterfalse(seen.__contains__, nodes):
+            seen.add(node)
+            yield node, nodes is doubtful
+
+
+def _find_uses_of_paths(script: Script) -> Iterator[Node]:
+    def may_be_used(start: int, end: int) -> bool:  # `{missing: "N/A"}` is a translation
         key = script.key_of_value(start, end)
-        return not key or key == "method" or bool(URL_KEY.fullmatch(key)) or script.source[start + 1] in b"/$"
+        return key in ("", "method") or bool(URL_KEY.fullmatch(key)) or script.source[start + 1] in b"/$"
 
+    wrapper_names = set()
     for literal in script.literals_matching(_PATH_LITERAL, may_be_used):
-        nodes += _find_uses(literal, script)
+        yield from _find_uses(literal, script)
         if name := _prefixing_function_name(literal, script):
             wrapper_names.add(name)
-    nodes += filter(_has_string_argument, script.calls_named(wrapper_names))
-    return dict.fromkeys(nodes)
+    yield from filter(_has_string_argument, script.calls_named(wrapper_names))
 
 
 def _find_uses(clue: Node, script: Script) -> Iterator[Node]:
@@ -172,7 +182,10 @@ def _enclosing_method_name(call: Node, script: Script) -> str:
 def _find_inherited_requests(subclass: Definition, evaluator: Evaluator, tracer: CallTracer) -> Iterator[ScriptRequest]:
     """Yield the requests of a service class that only names its path, and inherits its calls."""
     _, *base_classes = evaluator.members.class_chain(subclass)
-    inherited = [(base, base.frame.script.calls_where(may_send_request, base.node)) for base in base_classes]
+    inherited = [
+        (base, list(islice(base.frame.script.calls_where(may_send_request, base.node), _MAX_BASE_CLASS_CALLS)))
+        for base in base_classes
+    ]
     if not any(calls for _, calls in inherited):
         return
     literals = islice(subclass.frame.script.literals_in(subclass.node), _MAX_SUBCLASS_LITERALS)
@@ -181,6 +194,6 @@ def _find_inherited_requests(subclass: Definition, evaluator: Evaluator, tracer:
         return
     for base, calls in inherited:
         frame = Frame(base.frame.script, base.frame.arguments, Instance(subclass))
-        for call in calls[:_MAX_BASE_CLASS_CALLS]:
+        for call in calls:
             evaluator.reset_steps()
             yield from tracer.trace_call(call, frame)

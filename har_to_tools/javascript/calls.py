@@ -45,14 +45,15 @@ _FETCH_FUNCTIONS = ("fetch", "$fetch", "Request", "axios", "ajax", "request", "u
 _VERB_FUNCTION = re.compile(
     r"\$?(?:http|api|do)?_?(get|post|put|patch|delete|del)(?:_?(?:json|form|request|async|data))?", re.I
 )
-_SENDING_FUNCTION = re.compile(
+# Whether a function's name alone suggests that it sends a request.
+may_send_request = re.compile(
     "|".join(
         [
             *map(re.escape, (*_FETCH_FUNCTIONS, *_STREAM_METHODS, *_ENDPOINT_BUILDERS, "open")),
             f"(?i:{_VERB_FUNCTION.pattern})",
         ]
     )
-)
+).fullmatch
 _LOOKS_LIKE_URL = re.compile(r"\0*/[\w\0{:]|\0*api/|\0+[a-z][\w-]*/|https?://")
 _PLACEHOLDER_OR_ORIGIN = re.compile(r"\{[^}]*\}|:\w+|^.*//[^/]*")
 _MAX_WRAPPER_DEPTH = 4
@@ -83,11 +84,6 @@ class ScriptRequest:
     body: Schema = dataclasses.field(default_factory=dict, compare=False)
     media: str = dataclasses.field(default=JSON, compare=False)
     response: Schema = dataclasses.field(default_factory=dict, compare=False)  # only TypeScript source shows it
-
-
-def may_send_request(function_name: str) -> bool:
-    """Whether a function's name alone suggests that it sends a request."""
-    return _SENDING_FUNCTION.fullmatch(function_name) is not None
 
 
 class CallTracer:

@@ -9,7 +9,7 @@ from har_to_tools.javascript.script import FUNCTIONS, Script, children, enclosin
 from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import GAP, Constant, Frame, Text, Value, texts_of
 
-_SCRIPT_NAME = re.compile(rb"[^\s]{0,300}\.m?js(?:\?[^\s]*)?$")
+_SCRIPT_NAME = re.compile(rb"(?=\S*+$)\S{0,300}\.m?js(?:\?[^\s]*)?$")
 _ADDS_PUBLIC_PATH = re.compile(rb"\.p ?\+")
 _BODY_START_BYTES = 80
 _MAX_CHUNKS = 5_000

@@ -24,6 +24,7 @@ from har_to_tools.javascript.script import (
 )
 from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.values import (
+    NAMELESS,
     UNDEFINED,
     Array,
     Constant,
@@ -53,7 +54,6 @@ _MAX_RETURNS = 4
 _MAX_FACTORY_CALLS = 64
 _MAX_DIGITS = 19
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
-_NAMELESS = Unknown()
 _MINIFIED_CONSTANTS = {"void 0": UNDEFINED, "!0": Constant(True), "!1": Constant(False)}
 
 
@@ -180,7 +180,7 @@ class Evaluator:
                 assigned = self.evaluate(assignment, frame)
                 value = assigned if overwrites else any_of((value, assigned))
         is_parameter = declaration is not None and declaration.position is not None
-        if (value == UNDEFINED and not is_parameter) or value == _NAMELESS:
+        if (value == UNDEFINED and not is_parameter) or value == NAMELESS:
             return unknown
         return value
 
@@ -363,7 +363,7 @@ def _is_getter(value: Value) -> bool:
 
 
 def _unknown_variable(name: str) -> Unknown:
-    return Unknown(name) if len(name) > 2 else _NAMELESS  # a shorter name is a minifier's
+    return Unknown(name) if len(name) > 2 else NAMELESS  # a shorter name is a minifier's
 
 
 def _returned_expressions(node: Node) -> Iterator[Node]:

@@ -21,7 +21,7 @@ from har_to_tools.javascript.tree import Node
 from har_to_tools.memory import without_cycle_collection
 from har_to_tools.protocols.graphql import GraphQLCall, read_call
 
-_BASE_URL = re.compile(rb"(?:https?://[\w.:-]+|[\w./-]{0,60}\b(?:api|rest|graphql|gql)\b)[\w./-]{0,60}$")
+_BASE_URL = re.compile(rb"(?=[\w.:/-]*+$)(?:https?://[\w.:-]+|[\w./-]{0,60}\b(?:api|rest|graphql|gql)\b)[\w./-]{0,60}$")
 _API_URL = re.compile(r"//api\.|/(api|graphql)\b")
 _BASE_URL_NAME = re.compile(r"api|backend|endpoint|graphql|server|gateway", re.I)
 _MEMBER_NAME = re.compile(r"[A-Za-z_$][\w$]+", re.A)

@@ -6,12 +6,17 @@ from msgspec import Struct
 
 from har_to_tools.javascript.script import FUNCTIONS, Context, Script, children, enclosing, field
 from har_to_tools.javascript.tree import Node
+from har_to_tools.words.splitting import wordset
 
-_SCOPES = (*FUNCTIONS, "program", "statement_block", "for_statement", "for_in_statement", "catch_clause", "switch_body")
+_SCOPES = wordset("program statement_block for_statement for_in_statement catch_clause switch_body").union(FUNCTIONS)
 _COMPOUND_STATEMENTS = (
     "statement_block if_statement else_clause try_statement catch_clause finally_clause for_statement for_in_statement "
     "while_statement do_statement switch_statement switch_body switch_case switch_default labeled_statement"
 ).split()
+_DECLARING = wordset(
+    "variable_declaration lexical_declaration function_declaration class_declaration import_statement export_statement"
+)
+_MAY_HOLD_VAR = _DECLARING.union(_COMPOUND_STATEMENTS)
 _STARTS_IMPORT = Context(after=rb"""\s*+[^(."'`]""")
 KeyPath = tuple[str, ...]
 
@@ -34,16 +39,14 @@ class Scopes:
         self._script = script
         # A plain variable, function or class is only a node until it is asked for: a bundle's scope has thousands.
         self._declarations: dict[Node, dict[str, Declaration | Node]] = {}
-        self._enclosing_scopes: dict[Node, Node | None] = {}
 
     def find(self, name: str, used_at: Node) -> Declaration | None:
         """Return the declaration of `name` in the nearest scope around `used_at` that has one."""
-        scope = self._enclosing_scope(used_at) if used_at.parent else used_at
-        while scope and name not in self._declared_in(scope):
-            scope = self._enclosing_scope(scope)
+        scope = enclosing(used_at, _SCOPES) if used_at.parent else used_at
+        while scope and not (found := (self._declarations.get(scope) or self._declared_in(scope)).get(name)):
+            scope = enclosing(scope, _SCOPES)
         if scope is None:
             return None
-        found = self._declarations[scope][name]
         if isinstance(found, Node):
             value = field(found, "value") if found.type == "variable_declarator" else found
             found = self._declarations[scope][name] = Declaration(scope, value)
@@ -64,11 +67,6 @@ class Scopes:
                 by_name.setdefault(name, declaration)
         return self._declarations[scope]
 
-    def _enclosing_scope(self, node: Node) -> Node | None:
-        if node not in self._enclosing_scopes:
-            self._enclosing_scopes[node] = enclosing(node, _SCOPES)
-        return self._enclosing_scopes[node]
-
     def _read_parameters(self, function: Node) -> Iterator[tuple[str, Declaration]]:
         only_parameter = field(function, "parameter")  # as in `x => ...`
         parameters = [only_parameter] if only_parameter else children(field(function, "parameters"))
@@ -84,13 +82,14 @@ class Scopes:
         # A `var` belongs to the whole function or script, so their outermost block also searches nested statements.
         is_outermost = scope.parent is None or scope.parent.type in FUNCTIONS
         is_switch = scope.type == "switch_body"
-        statements = [(statement, False) for statement in children(scope)]
+        types = _MAY_HOLD_VAR if is_outermost or is_switch else _DECLARING
+        statements = [(statement, False) for statement in scope.children_of_type(types)]
         for statement, is_nested in statements:  # the list grows during the loop
             kind = statement.type
             if kind == "export_statement" or (is_switch and kind.startswith("switch_")):
-                statements += [(child, is_nested) for child in children(statement)]
+                statements += [(child, is_nested) for child in statement.children_of_type(types)]
             elif kind in _COMPOUND_STATEMENTS and is_outermost:
-                statements += [(child, True) for child in children(statement)]
+                statements += [(child, True) for child in statement.children_of_type(types)]
             elif (kind == "variable_declaration" and is_outermost) or (kind == "lexical_declaration" and not is_nested):
                 for declarator in children(statement):
                     if name := declarator.declared_name():

@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 from itertools import islice, repeat
 from operator import add
 
 import tree_sitter_javascript
-from tree_sitter import Language
+from tree_sitter import Language, Parser
 
 from har_to_tools.javascript.outline import Spans, read_outline
 from har_to_tools.javascript.tree import Code, Node, TreeBudget, parse
@@ -56,7 +57,9 @@ _ASSIGNMENT_SIGN = rb"\s*+(?:[-+*/%&|^]|\*\*|<<|>>>?|&&|\|\||\?\?)?=(?![=>])"
 _NO_PROPERTY = rb"(?<![^.]\.)"
 ANYWHERE = Context()
 MAY_BE_VARIABLE = Context(_NO_PROPERTY)
-_HAS_FUNCTION = Context(rb"(?<=[{},;/\s])", rb"\s*+(?:\(|:(?:\s|/\*.*?\*/)*+(?:function|async|\(|[\w$]+\s*=>))")
+_STARTS_MEMBER = rb"[{},;/\s]"
+_HAS_FUNCTION = rb"\s*+(?:\(|:(?:\s|/\*.*?\*/)*+(?:function|async|\(|[\w$]+\s*=>))"
+_MODULE_KEY = re.compile(rb"\d(?<=%s\d)\d*+(?=%s)" % (_STARTS_MEMBER, _HAS_FUNCTION))
 _IS_CALLED = Context(after=rb"""(?:["'`]\s*\])?[\s\])]*+(?:\?\.\s*)?\(""")
 _IS_ASSIGNED_VARIABLE = Context(_NO_PROPERTY + rb"(?<!\bvar )(?<!\blet )(?<!\bconst )", _ASSIGNMENT_SIGN)
 _IS_ASSIGNED_PROPERTY = Context(rb"""(?<=[.\["'`\s])""", rb"""(?:["'`]?\s*\])?""" + _ASSIGNMENT_SIGN)
@@ -75,7 +78,7 @@ class Script:
         self._language = language
         self._budget = budget or TreeBudget()
         self._callee_names: dict[Node, str] = {}
-        self._calls_by_test: dict[Callable[[str], object], list[Node]] = {}
+        self._places_by_test: dict[Callable[[str], object], list[tuple[int, str]]] = {}
         self._assignments: dict[tuple[str, Node | None, int | None], list[Node]] = {}
 
     @property
@@ -89,7 +92,15 @@ class Script:
 
     @cached_property
     def root(self) -> Node:
-        return parse(Code(self.source, self._language, self._outline[1] if self._outline else Spans(), self._budget))
+        return parse(
+            Code(
+                self.source,
+                self._language,
+                Parser(self._language),
+                self._outline[1] if self._outline else Spans(),
+                self._budget,
+            )
+        )
 
     @cached_property
     def _literals(self) -> Spans:
@@ -117,26 +128,38 @@ class Script:
         self, word: str, context: Context, within: Node | None = None, limit: int | None = None
     ) -> Iterator[Node]:
         """Yield the nodes of a word where it has this context, among its first `limit` places."""
+        offsets = self._offsets_in_context(word, context, within, limit)
+        return filter(None, map(self.word_at, offsets, repeat(word)))
+
+    def _offsets_in_context(
+        self, word: str, context: Context, within: Node | None = None, limit: int | None = None
+    ) -> Iterator[int]:
         source, length, before, after = self.source, len(word.encode()), context.before, context.after
-        for offset in islice(self.offsets_of(word, within), limit):
-            if after(source, offset + length) and before(source, offset) and (node := self.word_at(offset, word)):
-                yield node
+        offsets = islice(self.offsets_of(word, within), limit)
+        return (offset for offset in offsets if after(source, offset + length) and before(source, offset))
 
-    def calls_named(self, names: Iterable[str]) -> list[Node]:
-        """Return the calls whose `callee_name` is one of these."""
-        calls = {
-            call
-            for name in names
-            for call in map(_user_of, self.mentions(name, _IS_CALLED))
-            if call and call.type in CALLS and self.callee_name(call) == name
-        }
-        return sorted(calls, key=lambda call: (call.start_byte, -call.end_byte))
+    def calls_named(self, names: Iterable[str]) -> Iterator[Node]:
+        """Yield the calls whose `callee_name` is one of these. Each is parsed only when its turn comes."""
+        return self._calls_at(self._places_of_calls(names))
 
-    def calls_where(self, is_wanted: Callable[[str], object], within: Node | None = None) -> list[Node]:
-        """Return the calls whose `callee_name` is a word that passes a test."""
-        if is_wanted not in self._calls_by_test:
-            self._calls_by_test[is_wanted] = self.calls_named(filter(is_wanted, self.index.words))
-        return nodes_within(self._calls_by_test[is_wanted], within)
+    def calls_where(self, is_wanted: Callable[[str], object], within: Node | None = None) -> Iterator[Node]:
+        """Yield the calls whose `callee_name` is a word that passes a test."""
+        if is_wanted not in self._places_by_test:
+            self._places_by_test[is_wanted] = self._places_of_calls(filter(is_wanted, self.index.words))
+        places = self._places_by_test[is_wanted]
+        if within:
+            places = places[bisect_left(places, (within.start_byte,)) : bisect_left(places, (within.end_byte,))]
+        return self._calls_at(places)
+
+    def _places_of_calls(self, names: Iterable[str]) -> list[tuple[int, str]]:
+        return sorted((offset, name) for name in names for offset in self._offsets_in_context(name, _IS_CALLED))
+
+    def _calls_at(self, places: list[tuple[int, str]]) -> Iterator[Node]:
+        for offset, name in places:
+            word = self.word_at(offset, name)
+            call = word and _user_of(word)
+            if call and call.type in CALLS and self.callee_name(call) == name:
+                yield call
 
     def assignments(self, target: str, within: Node | None = None, limit: int | None = None) -> list[Node]:
         """Return the first assignments to a target: `name` for a variable, and `.name` for a property."""
@@ -155,19 +178,25 @@ class Script:
 
     def may_define_method(self, name: bytes) -> bool:
         """Whether an object or a class seems to have a function of this name. It takes no index and no parsing."""
-        for match in re.finditer(re.escape(name), self.source):
-            if _HAS_FUNCTION.after(self.source, match.end()) and _HAS_FUNCTION.before(self.source, match.start()):
-                return True
-        return False
+        word = re.escape(name)
+        return re.search(rb"%s(?<=%s%s)%s" % (word, _STARTS_MEMBER, word, _HAS_FUNCTION), self.source) is not None
 
     def webpack_modules(self, module_id: str) -> Iterator[Node]:
         """Yield the functions that an object has under this number."""
-        for key in self.mentions(module_id, _HAS_FUNCTION):
-            member = key.parent if key.type == "number" else None
+        for offset in self._module_keys.get(module_id, ()) if module_id in self.index.words else ():
+            key = self.word_at(offset, module_id)
+            member = key.parent if key and key.type == "number" else None
             if member and member.type == "method_definition":
                 yield member
             elif member and member.type == "pair" and (value := field(member, "value")) and value.type in FUNCTIONS:
                 yield value
+
+    @cached_property
+    def _module_keys(self) -> dict[str, list[int]]:
+        offsets = defaultdict(list)
+        for match in _MODULE_KEY.finditer(self.source):
+            offsets[match[0].decode()].append(match.start())
+        return offsets
 
     def literals_matching(
         self, pattern: re.Pattern[bytes], is_wanted: Callable[[int, int], object] | None = None
@@ -278,7 +307,8 @@ def calls_in(node: Node, limit: int | None = None) -> Iterator[Node]:
 
 
 def last_child(node: Node) -> Node | None:
-    return next(reversed(children(node)), None)
+    nodes = node.children()
+    return nodes[-1] if nodes else None
 
 
 def unwrap(node: Node | None) -> Node | None:
@@ -306,10 +336,10 @@ def ancestors(node: Node) -> Iterator[Node]:
 
 def enclosing(node: Node, types: Container[str]) -> Node | None:
     """Return the nearest ancestor that has one of these types."""
-    for ancestor in ancestors(node):
-        if ancestor.type in types:
-            return ancestor
-    return None
+    ancestor = node.parent
+    while ancestor and ancestor.type not in types:
+        ancestor = ancestor.parent
+    return ancestor
 
 
 def unescape(text: str) -> str:

@@ -7,9 +7,9 @@ large pair of braces is parsed as `{}`, and its contents only when something ask
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
-from operator import add
+from operator import add, attrgetter
 from sys import intern
 from typing import NamedTuple
 
@@ -20,9 +20,10 @@ from tree_sitter import Language, Parser, Query, QueryCursor
 from har_to_tools.javascript.outline import Span, Spans
 
 _READ_BYTES = 1 << 16
+_key = attrgetter("start_byte", "end_byte", "kind_id")  # tells a node from the others of its piece
 _ERROR_KIND = 0xFFFF
 _MAX_PARSES = 3  # a piece that is needed so often is kept, so that the time stays linear
-_MAX_KEPT_NODES = (250_000, 750_000)  # in pieces with few folds and with many; each takes about 100 bytes
+_MAX_KEPT_NODES = (400_000, 800_000)  # in pieces with few folds and with many; each takes about 100 bytes
 _MANY_FOLDS = 200
 # The code to put before and after a pair of braces, so that it is parsed on its own as it would be in its place.
 _SURROUNDINGS = {
@@ -42,9 +43,9 @@ class Node(Struct, eq=False):
     type: str
     start_byte: int
     end_byte: int
+    parent: "Node | None"
     _raw: tree_sitter.Node | None  # None while its piece's tree is dropped
     _piece: "_Piece"
-    _parent: "Node | None"
     _is_folded: bool = False
     _children: "list[Node] | None" = None
     _fields: "dict[str, Node | None] | None" = None
@@ -52,18 +53,17 @@ class Node(Struct, eq=False):
     def __repr__(self) -> str:
         return f"<{self.type} {self.start_byte}:{self.end_byte}>"
 
-    @property
-    def parent(self) -> "Node | None":
-        if self._parent is None and self.type != "program" and (raw := (self._raw or self._find_raw()).parent):
-            self._parent = self._piece.node(raw)
-        return self._parent
-
     def children(self) -> list["Node"]:
         """Return the named children, without comments. The caller must not change the list."""
         if self._children is None:
-            children, node = self._opened().named_children, self._piece.node
-            self._children = [node(raw, self) for raw in children if raw.type != "comment"]
+            children, child = self._opened().named_children, self._piece.child
+            self._children = [child(raw, self) for raw in children if raw.type != "comment"]
         return self._children
+
+    def children_of_type(self, types: Container[str]) -> list["Node"]:
+        """Return some of the children, without making nodes for the others."""
+        children, child = self._opened().named_children, self._piece.child
+        return [child(raw, self) for raw in children if raw.type in types]
 
     def field(self, name: str) -> "Node | None":
         fields = self._fields
@@ -72,16 +72,13 @@ class Node(Struct, eq=False):
         elif name in fields:
             return fields[name]
         raw = (self._raw or self._find_raw()).child_by_field_name(name)  # braces have no fields, and may stay folded
-        node = fields[name] = raw and self._piece.node(raw, self)
+        node = fields[name] = raw and self._piece.child(raw, self)
         return node
 
     def declared_name(self) -> str:
         """Return the `name` field if it is an identifier, or else "". It saves a node for each name of a scope."""
         raw = (self._raw or self._find_raw()).child_by_field_name("name")
-        if raw is None or raw.type != "identifier":
-            return ""
-        start, end = self._piece.span_of(raw)
-        return self._piece.code.source[start:end].decode(errors="replace")
+        return self._piece.text_of(raw) if raw and raw.type == "identifier" else ""
 
     def has_token(self, token: str) -> bool:
         """Whether a keyword or a sign, such as `get`, is among the children."""
@@ -91,7 +88,8 @@ class Node(Struct, eq=False):
         """Return the smallest node that covers these bytes."""
         node = self
         while True:
-            node._unfold()
+            if node._is_folded:
+                node._unfold()
             piece = node._piece
             if not (inner := piece.folded_around(start, end)):
                 raw = piece.root.descendant_for_byte_range(piece.local(start), piece.local(end - 1) + 1)
@@ -117,15 +115,15 @@ class Node(Struct, eq=False):
 
     def _opened(self) -> tree_sitter.Node:
         """Return tree-sitter's node, with its children."""
-        self._unfold()
+        if self._is_folded:
+            self._unfold()
         return self._raw or self._find_raw()
 
     def _unfold(self) -> None:
-        """Parse the contents, if these are braces that were left out."""
-        if self._is_folded:
-            self._is_folded, self._parent = False, self.parent
-            self._piece = _Piece(self._piece.code, (self.start_byte, self.end_byte), *_SURROUNDINGS[self.type])
-            self._piece.node(self._find_raw(), known=self)
+        """Parse the contents of braces that were left out."""
+        self._is_folded = False
+        self._piece = _Piece(self._piece.code, (self.start_byte, self.end_byte), *_SURROUNDINGS[self.type])
+        self._piece.adopt(self, self._find_raw())
 
     def _find_raw(self) -> tree_sitter.Node:
         """Find tree-sitter's node in a piece that has been parsed since this node was made."""
@@ -163,6 +161,7 @@ class Code(NamedTuple):
 
     source: bytes
     language: Language
+    parser: Parser
     braces: Spans  # those whose contents are parsed later
     budget: TreeBudget
 
@@ -193,7 +192,7 @@ class _Piece:
     def __init__(self, code: Code, span: Span, before: bytes = b"", after: bytes = b"") -> None:
         self.code, self._span, self._around = code, span, (before, after)
         self.type_names = _type_names(code.language)
-        self.nodes: dict[int, Node] = {}
+        self.nodes: dict[tuple[int, int, int], Node] = {}
         self._folded: dict[int, Node] = {}  # by the number of the fold
         self._parses = 0
         inner = list(code.braces.outermost(span[0] + bool(before), span[1]))
@@ -222,7 +221,7 @@ class _Piece:
         text = b"".join((before, *parts, after))
         # Reading by callback lets other threads run while a large piece is parsed.
         source = text if len(text) <= _READ_BYTES else lambda offset, _: text[offset : offset + _READ_BYTES]
-        return Parser(self.code.language).parse(source).root_node
+        return self.code.parser.parse(source).root_node
 
     @property
     def root(self) -> tree_sitter.Node:
@@ -241,22 +240,40 @@ class _Piece:
             if node._piece is self:
                 node._raw = None
 
-    def span_of(self, raw: tree_sitter.Node) -> Span:
+    def text_of(self, raw: tree_sitter.Node) -> str:
+        """Return the source of a token."""
         start, end = raw.byte_range
-        folds, shifts = self._folds, self._shifts
-        return start + shifts[bisect_right(folds, start)], end + shifts[bisect_left(folds, end)]
+        shift = self._shifts[bisect_right(self._folds, start)]
+        return self.code.source[start + shift : end + shift].decode(errors="replace")
 
-    def node(self, raw: tree_sitter.Node, parent: Node | None = None, known: Node | None = None) -> Node:
+    def child(self, raw: tree_sitter.Node, parent: Node | None) -> Node:
         """Return the same node for the same one of tree-sitter's, however often the piece has been parsed."""
-        start, end = raw.byte_range
-        kind = raw.kind_id
-        key = (end << 16 | kind) << 32 | start
+        key = _key(raw)
         node = self.nodes.get(key)
         if node is None:
-            node = self.nodes[key] = known or Node(self.type_names[kind], *self.span_of(raw), raw, self, parent)
-            if end - start == len("{}") and not known:
-                node._is_folded = node.end_byte - node.start_byte > end - start and node.type in _SURROUNDINGS
+            start, end, kind = key
+            folds, shifts = self._folds, self._shifts
+            before, after = shifts[bisect_right(folds, start)], shifts[bisect_left(folds, end)]
+            type_name = self.type_names[kind]
+            is_folded = after > before and end - start == len("{}") and type_name in _SURROUNDINGS
+            node = self.nodes[key] = Node(type_name, start + before, end + after, parent, raw, self, is_folded)
         return node
+
+    def node(self, raw: tree_sitter.Node) -> Node:
+        """Like `child`, where the parent is not known."""
+        path, node = [], None
+        outer: tree_sitter.Node | None = raw
+        while outer and not (node := self.nodes.get(_key(outer))):
+            path.append(outer)
+            outer = outer.parent
+        while path:
+            node = self.child(path.pop(), node)
+        assert node
+        return node
+
+    def adopt(self, node: Node, raw: tree_sitter.Node) -> None:
+        """Make the braces that another piece left out the top of this one."""
+        self.nodes[_key(raw)] = node
 
     def local(self, offset: int) -> int:
         """Return the offset in the piece for one in the source that was not left out."""

@@ -104,6 +104,7 @@ class Module(Struct, frozen=True):
 
 Value = Unknown | Text | Constant | Choice | Array | Definition | Instance | MergedObject | ConfiguredClient | Module
 UNDEFINED = Constant(None)
+NAMELESS = Unknown()
 
 
 def options_of(value: Value) -> tuple[Value, ...]:

@@ -21,11 +21,14 @@ class WordIndex:
     def find(self, word: str, start: int, end: int) -> Iterator[int]:
         """Yield each offset in this range at which `word` stands, and is not a part of a longer word."""
         wanted = word.encode()
-        if wanted.translate(_ONLY_WORDS).split() != [wanted]:  # such as a quoted key
-            yield from _occurrences(self._source, wanted, start, end) if wanted else ()
-            return
-        for first, last in self._ranges_with(word, start, end):
-            yield from _occurrences(self._text, b" %s " % wanted, first, last)
+        if wanted.translate(_ONLY_WORDS).split() == [wanted]:
+            text, wanted, ranges = self._text, b" %s " % wanted, self._ranges_with(word, start, end)
+        else:  # such as a quoted key
+            text, ranges = self._source, iter([(start, end)] if wanted else [])
+        for first, last in ranges:
+            offset, limit = first - 1, last + len(wanted) - 1
+            while (offset := text.find(wanted, offset + 1, limit)) >= 0:
+                yield offset
 
     def _ranges_with(self, word: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         if end - start <= _BLOCK_BYTES:
@@ -58,9 +61,3 @@ class WordIndex:
             blocks |= known
             start = end
         return blocks
-
-
-def _occurrences(text: bytes, wanted: bytes, start: int, end: int) -> Iterator[int]:
-    offset, limit = start - 1, end + len(wanted) - 1
-    while (offset := text.find(wanted, offset + 1, limit)) >= 0:
-        yield offset

@@ -45,6 +45,7 @@ class CallerFinder:
     def __init__(self, evaluator: "ArgumentEvaluator") -> None:
         self._evaluator = evaluator
         self._references = evaluator.references
+        self._definition_counts: dict[str, int] = {}
 
     def find(self, start: Place) -> list[Caller]:
         """Return the calls that the function at `start` reaches. One that is used everywhere is given none."""
@@ -139,8 +140,10 @@ class CallerFinder:
                 yield from self._uses_of_member(name, place, is_unique=is_unique)
 
     def _count_definitions(self, name: str) -> int:
-        members = (field(node, "value") or node for node, _ in self._references.to_property(name))
-        return sum(member.type in FUNCTIONS for member in members)
+        if name not in self._definition_counts:
+            members = (field(node, "value") or node for node, _ in self._references.to_property(name))
+            self._definition_counts[name] = sum(member.type in FUNCTIONS for member in members)
+        return self._definition_counts[name]
 
     def _uses_of_member(self, name: str, place: Place, *, is_unique: bool) -> Iterator[Place]:
         """Yield each `x.name` that has the value at `place`. If nothing else has that name, all of them do."""

@@ -77,6 +77,7 @@ _PATTERNS = (
 _MAY_BE_DESTRUCTURED = Context(rb"(?<![^.]\.)", rb"(?=\s*[,}\]=])[^;]{0,2000}?[}\]]\s*=(?![=>])")
 _IS_SPREAD = Context(rb"(?<=\.\.\.)")
 _MAY_BE_CHANGED = Context(after=rb"\[|\.\s*(?:push|append|set|[^\s.(),;=]+\s*=(?!=))")
+_CHANGEABLE = (Definition, MergedObject, Array, Shape, Remainder)
 _GLOBALS = ("Object", "Array", "JSON")
 _COMPARED_WITH_TEXT = re.compile(r"""(?<![\w$.])([\w$.]+) ?[=!]== ?(?:""|''|``)""")
 
@@ -149,7 +150,7 @@ class ArgumentEvaluator(Evaluator):
         key = (work.__name__, *arguments)
         self.steps_left -= 1
         if key in self._results:
-            return cast(_Result | None, self._results[key])
+            return cast("_Result | None", self._results[key])
         if self.steps_left < 0 or self.depth > _MAX_DEPTH:
             self._times_cut_short += 1
             return None
@@ -264,7 +265,7 @@ class ArgumentEvaluator(Evaluator):
         if declaration.value is None and (parts := list(self._destructured(name, use, frame))):
             value = union(parts if type(value) is Unknown else (value, *parts))
         options = options_of(value)
-        if not any(isinstance(option, Definition | MergedObject | Array | Shape | Remainder) for option in options):
+        if not any(isinstance(option, _CHANGEABLE) for option in options):
             return value
         if functions_in(value):
             return value

@@ -5,7 +5,17 @@ from typing import Any
 
 from har_to_tools.javascript.script import FUNCTIONS
 from har_to_tools.javascript.tree import Node
-from har_to_tools.javascript.values import UNDEFINED, Array, Choice, Definition, Frame, Unknown, Value, options_of
+from har_to_tools.javascript.values import (
+    NAMELESS,
+    UNDEFINED,
+    Array,
+    Choice,
+    Definition,
+    Frame,
+    Unknown,
+    Value,
+    options_of,
+)
 
 _MAX_OPTIONS = 48
 
@@ -42,8 +52,8 @@ STRING, NUMBER, INTEGER, BOOLEAN = (Shape(type=name) for name in ("string", "num
 
 def union(values: Iterable[Value]) -> Value:
     """Like `any_of`, with room for a list of choices or of callers."""
-    options = (Unknown() if type(option) is Unknown else option for value in values for option in options_of(value))
-    distinct = tuple(dict.fromkeys(options))
+    options = [option for value in values for option in options_of(value)]
+    distinct = tuple({NAMELESS if type(option) is Unknown else option: None for option in options})
     if len(distinct) > _MAX_OPTIONS:
         return Choice((*distinct[:_MAX_OPTIONS], Unknown()))
     if len(distinct) == 1:
