@@ -182,3 +182,18 @@ def test_a_new_link_applies_to_a_path_parameter_that_kept_its_earlier_name(recor
     known, _ = runs(first, second)
     links = known.catalog.operation("get_order").links
     assert [(link.argument, link.operation) for link in links] == [("order_id", "list_orders")]
+
+
+def test_a_change_is_found_inside_types_that_are_themselves_unchanged(record):
+    def with_zip(json_type):
+        catalog = record(orders())
+        catalog.operations[0].responses[0].content = {"application/json": {"$ref": "#/$defs/Order"}}
+        catalog.schemas = {
+            "Order": {"type": "object", "properties": {"buyer": {"$ref": "#/$defs/Buyer"}}},
+            "Buyer": {"type": "object", "properties": {"homes": {"type": "array", "items": {"$ref": "#/$defs/Home"}}}},
+            "Home": {"type": "object", "properties": {"zip": {"type": json_type}}},
+        }
+        return catalog
+
+    changes = diff(with_zip("integer"), with_zip("string"))
+    assert as_tuples(changes) == [("changed", "list_orders", "reply.buyer.homes[].zip", True)]
