@@ -14,7 +14,7 @@ from har_to_tools.infer.shaping import Shapes
 from har_to_tools.protocols.base import Call, Protocol
 from har_to_tools.safety.classify import classify, find_write_evidence
 from har_to_tools.safety.operations import CrawlNotes
-from har_to_tools.safety.verdict import Grade
+from har_to_tools.safety.verdict import Grade, Verdict
 
 MAX_PATH_VALUES = 64
 _MAX_FINGERPRINTS = 512
@@ -37,6 +37,14 @@ class ResponseField(NamedTuple):
 
     location: Literal["body", "header", "cookie"]
     key: str  # a JSON Pointer into the body, or the name of the header or cookie
+
+
+class KeptRequest(NamedTuple):
+    """A sample from which the effect is classified."""
+
+    request: Request
+    call: Call
+    verdict: Verdict | None  # if it has been classified already
 
 
 @dataclass(eq=False, slots=True)
@@ -70,7 +78,7 @@ class Endpoint(Shapes):
     pages: Counter[str] = field(default_factory=Counter)  # the titles of the pages that called it
     roles: RoleEvidence = field(default_factory=RoleEvidence)
     forms: FormTies = field(default_factory=FormTies)
-    kept_requests: list[tuple[Request, Call]] = field(default_factory=list)  # a few, to classify the effect
+    kept_requests: list[KeptRequest] = field(default_factory=list)  # a few, to classify the effect
     kept_arguments: list[tuple[list[tuple[str, str]], Any]] = field(default_factory=list)  # see `forget_requests`
     may_sign_in: bool = False
     _most_restrictive: Grade = Grade.CERTAIN
@@ -101,7 +109,9 @@ class Endpoint(Shapes):
         """Keep the first few requests, and any later one that looks more like a write."""
         limit = _MAX_KEPT_REQUESTS if len(request.body or "") < _LARGE_REQUEST_BYTES else 1
         if len(self.kept_requests) < limit:
-            self.kept_requests.append((request, call))
+            # A document is slow to parse, and just now it is still cached.
+            verdict = classify(request, call) if self.protocol.document_key else None
+            self.kept_requests.append(KeptRequest(request, call, verdict))
             return
         if self._most_restrictive is Grade.WRITES:
             return
@@ -109,13 +119,13 @@ class Endpoint(Shapes):
         body_keys = request.value if isinstance(request.value, dict) else ()
         keys = (*map(itemgetter(0), request.query), *body_keys)
         may_differ = not self.protocol.is_named_by_path or self.is_new(keys) or any(find_write_evidence(request))
-        if may_differ and (grade := classify(request, call).grade) > self._most_restrictive:
-            self._most_restrictive = grade
-            self.kept_requests.append((request, call))
+        if may_differ and (verdict := classify(request, call)).grade > self._most_restrictive:
+            self._most_restrictive = verdict.grade
+            self.kept_requests.append(KeptRequest(request, call, verdict))
 
     def forget_requests(self) -> None:
         """Keep only the query and the call's arguments of each kept request. The rest takes much more memory."""
-        self.kept_arguments += [(request.query, call.arguments) for request, call in self.kept_requests]
+        self.kept_arguments += [(request.query, call.arguments) for request, call, _ in self.kept_requests]
         self.kept_requests.clear()
 
     def keep_fullest_call(self, call: Call) -> None:

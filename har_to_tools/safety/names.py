@@ -253,6 +253,7 @@ def _classify_word(word: str) -> NameMeaning:
     return NameMeaning(NameKind.VERB if is_verb(word) else NameKind.UNCLEAR, word)
 
 
+@name_cache
 def is_english(word: str) -> bool:
     """Whether the word, or its singular, is English."""
     return any(part_of_speech(form) or is_common_word(form) or form in VIEW_NOUNS for form in (word, singular(word)))

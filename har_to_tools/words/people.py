@@ -55,15 +55,18 @@ def _has_initial_and_surname(text: str) -> bool:
     return False
 
 
+@name_cache
 def may_be_person_name(word: str) -> bool:
     """Whether it is a given name or a surname somewhere, and not an interface word. Alone, that is weak evidence."""
     return len(word) >= _MIN_NAME_LENGTH and not is_interface_word(word) and (_is_given_name(word) or _is_surname(word))
 
 
+@name_cache
 def _is_given_name(word: str) -> bool:
     return is_listed(word, "given-names")
 
 
+@name_cache
 def _is_surname(word: str) -> bool:
     return is_listed(word, "surnames")
 

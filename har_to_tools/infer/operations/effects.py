@@ -46,9 +46,9 @@ def destroys_records(route: Route) -> bool:
 def _classify_requests(route: Route) -> Iterator[Verdict]:
     """Classify each kept request. If it is not a read as it was sent, classify it again without its path's values."""
     for endpoint in route.endpoints:
-        for request, call in endpoint.kept_requests:
+        for request, call, verdict in endpoint.kept_requests:
             # The value of a parameter may show that the request reads, as in `/count-by/day`.
-            as_sent = classify(request, call)
+            as_sent = verdict or classify(request, call)
             yield as_sent if as_sent.grade <= Grade.READS else _classify_with_ids(route, request, call, as_sent)
 
 

@@ -65,7 +65,7 @@ def _mark_file_paths(endpoints: list[Endpoint], fields: list[Shape]) -> dict[End
     named_by_path = [endpoint for endpoint in endpoints if not endpoint.call.path_names]
     top_folders: dict[tuple[str, Segments], set[str]] = {}  # by the prefix that paths follow
     for endpoint in named_by_path:
-        for request, _ in endpoint.kept_requests:
+        for request, _, _ in endpoint.kept_requests:
             parts = list(filter(None, request.segments))
             if (start := _find_path_start(parts, listed, nested)) and (sample := _Sample(endpoint, parts)).fits:
                 top_folders.setdefault(sample.prefix(start), set()).add(parts[start])
@@ -76,7 +76,7 @@ def _mark_file_paths(endpoints: list[Endpoint], fields: list[Shape]) -> dict[End
     listed.update(text for field in fields for text in _texts_of(field) if "/" not in text)
     indexes = {}
     for endpoint in named_by_path:
-        samples = (_Sample(endpoint, list(filter(None, request.segments))) for request, _ in endpoint.kept_requests)
+        samples = (_Sample(endpoint, list(filter(None, request.segments))) for request, _, _ in endpoint.kept_requests)
         endpoint_samples = [sample for sample in samples if sample.fits]
         for sample in endpoint_samples:
             start = next((start for start in range(len(sample.parts)) if sample.prefix(start) in top_folders), 0)

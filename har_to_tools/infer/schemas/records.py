@@ -149,15 +149,16 @@ def _similarity(first: Record, second: Record) -> float:
 
 def _are_compatible(first: Record, second: Record, depth: int = _COMPARED_DEPTH) -> bool:
     """Whether the properties that both records have are of the same types."""
-    min_similarity = 1.0 if _TYPE_NAME_KEY in first.properties else _NESTED_SIMILARITY
+    first_name, second_name = first.properties.get(_TYPE_NAME_KEY), second.properties.get(_TYPE_NAME_KEY)
+    if first_name and second_name and first_name.values != second_name.values:
+        return False
+    min_similarity = 1.0 if first_name else _NESTED_SIMILARITY
     for key in first.properties.keys() & second.properties.keys():
         left, right = first.properties[key], second.properties[key]
         if left.types.keys() != right.types.keys():
             left_types, right_types = left.comparable_types, right.comparable_types
             if left_types and right_types and left_types != right_types:
                 return False
-        if key == _TYPE_NAME_KEY and left.values != right.values:
-            return False
         left_record = _record_in(left) if depth else None
         if not left_record or not (right_record := _record_in(right)) or left_record is right_record:
             continue
