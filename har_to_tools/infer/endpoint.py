@@ -110,8 +110,8 @@ class Endpoint(Shapes):
         limit = _MAX_KEPT_REQUESTS if len(request.body or "") < _LARGE_REQUEST_BYTES else 1
         if len(self.kept_requests) < limit:
             # A document is slow to parse, and just now it is still cached.
-            verdict = classify(request, call) if self.protocol.document_key else None
-            self.kept_requests.append(KeptRequest(request, call, verdict))
+            known = classify(request, call) if self.protocol.document_key else None
+            self.kept_requests.append(KeptRequest(request, call, known))
             return
         if self._most_restrictive is Grade.WRITES:
             return

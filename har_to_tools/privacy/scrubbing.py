@@ -356,14 +356,14 @@ class _Scrubber:
 
         If several operations differed only in their data, one of them stays, and the others map to its name.
         """
-        pairs = list(zip(self._catalog.operations, operations, strict=True))
-        moved = {old.name for old, new in pairs if old.key != new.key}
-        by_route = {(new.origin, new.route): new for old, new in pairs if moved and old.name not in moved}
+        pairs = [(old, new, old.key == new.key) for old, new in zip(self._catalog.operations, operations, strict=True)]
+        in_place = [new for _, new, is_same in pairs if is_same]
+        by_route = {(new.origin, new.route): new for new in in_place} if len(in_place) < len(pairs) else {}
         taken = {operation.name for operation in operations}
         is_suspect = cache(partial(_is_suspect, set(map(singular, self._hidden_words))))
         kept_by_old_name = {}
-        for old, new in pairs:
-            kept = by_route.setdefault((new.origin, new.route), new) if old.name in moved else new
+        for old, new, is_same in pairs:
+            kept = new if is_same else by_route.setdefault((new.origin, new.route), new)
             kept_by_old_name[old.name] = kept
             if kept is not new:
                 if kept.effect == "read":  # it stays a read only if all its duplicates are reads
@@ -375,19 +375,9 @@ class _Scrubber:
     def _scrub_wording(self, operation: Operation, taken: set[str], is_suspect: Callable[[str, bool], bool]) -> None:
         """Remove data from the name, summary and tag, in place. They were made from a route that may have held some."""
         is_bundled = operation.evidence.bundled
-        route_words: set[str] = set()
 
         def is_leak(word: str) -> bool:
-            if not is_suspect(word, is_bundled):
-                return False
-            if not route_words:
-                route_words.update(_route_words(operation))
-            # Inflecting is slow, and seldom needed.
-            return (
-                word not in route_words
-                and word not in map(singular, route_words)
-                and word not in map(plural, route_words)
-            )
+            return is_suspect(word, is_bundled) and not _is_from_route(word, operation)
 
         def drop_leaks(text: str, separator: str) -> str:
             return separator.join([part for part in text.split(separator) if not any(map(is_leak, split_words(part)))])
@@ -476,10 +466,12 @@ def _is_suspect(hidden_words: set[str], word: str, is_bundled: bool) -> bool:
     return singular(word) in hidden_words or not (is_bundled or is_word(word) or _DIGEST_WORD.fullmatch(word))
 
 
-def _route_words(operation: Operation) -> tuple[str, ...]:
+def _is_from_route(word: str, operation: Operation) -> bool:
+    """Whether the operation's route has the word, in the singular or the plural."""
     binding, selector = operation.binding, operation.name.partition("_by_")[2]
     route = f"{unquote(operation.path)} {binding.call} {binding.envelope} {selector}"
-    return split_words(f"{route} {romanise(route)}")
+    words = split_words(f"{route} {romanise(route)}")
+    return word in words or word in map(singular, words) or word in map(plural, words)
 
 
 @name_cache
