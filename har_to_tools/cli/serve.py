@@ -65,7 +65,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-
     config = None
     if options.config or options.site or not options.folders:
         config = load_config(options.config or DEFAULT_CONFIG)

@@ -18,6 +18,7 @@ from har_to_tools.har.nexacro.datasets import MEDIA as DATASETS
 from har_to_tools.har.request import Request
 from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.limits import retry_seconds
+from har_to_tools.memory import without_cycle_collection
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.protocols.base import find_error_message
 from har_to_tools.protocols.registry import protocol_of
@@ -93,6 +94,7 @@ def _build_request(session: HttpSession, call: PreparedCall) -> Request:
     return call.builder.build(call.operation, call.bound, session.request_credentials(call.operation, call.bound))
 
 
+@without_cycle_collection()
 def _parse_response(
     session: HttpSession, operation: Operation, catalog: Catalog, response: HttpResponse
 ) -> _ParsedResponse:

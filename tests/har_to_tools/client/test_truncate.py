@@ -24,3 +24,10 @@ def test_any_value_is_cut_to_size(value, limit):
     kept, left_out = truncate(value, limit)
     assert len(json.dumps(kept, ensure_ascii=False, separators=(",", ":"))) <= limit
     assert (kept == value) == (not left_out)
+
+
+def test_every_record_that_is_shown_is_masked_and_none_is_dropped_needlessly():
+    records = [{"id": number, "password": "kiwifruit-9"} for number in range(5_000)]
+    shown, left_out = truncate(records, 12_000, masks_secrets=True)
+    assert shown[:-1] == [{"id": number, "password": "***masked***"} for number in range(300)]
+    assert left_out == ["4700 items of $"]

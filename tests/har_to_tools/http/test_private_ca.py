@@ -1,11 +1,14 @@
 """Certificates as `openssl` creates them by default. Whether Python's defaults accept them differs by version."""
 
+import asyncio
+import os
 import ssl
 import subprocess
+import sys
 
 import pytest
 
-from har_to_tools import execute_async
+from har_to_tools import execute_async, write_outputs
 from tests.support.catalogs import catalog, operation
 from tests.support.servers import Api, serve
 
@@ -33,3 +36,13 @@ async def test_ca_file_may_be_the_ca_or_the_certificate_itself(tmp_path, server_
     async with serve(Api().app, server_tls) as url:
         result = await execute_async(things, "list_things", base_url=url, ca_file=tmp_path / ca_file)
     assert (result.ok, "certificate is not trusted" in result.error) == (is_trusted, not is_trusted)
+
+
+@pytest.mark.parametrize(("system_file", "exit_code"), [("ca.pem", 0), ("other_ca.pem", 1)])
+async def test_the_command_verifies_with_the_certificates_of_the_system(tmp_path, server_tls, system_file, exit_code):
+    write_outputs(catalog(operation("list_things")), tmp_path / "things")
+    async with serve(Api().app, server_tls) as url:
+        command = [sys.executable, "-m", "har_to_tools", "call", tmp_path / "things", "list_things", "--base-url", url]
+        env = os.environ | {"SSL_CERT_FILE": str(tmp_path / system_file)}
+        done = await asyncio.to_thread(subprocess.run, command, env=env, input="", capture_output=True, text=True)
+    assert (done.returncode, "certificate is not trusted" in done.stderr) == (exit_code, bool(exit_code))
