@@ -9,9 +9,9 @@ from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Container, Iterator
 from functools import cache
-from operator import add, attrgetter
+from operator import add
 from sys import intern
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tree_sitter
 from msgspec import Struct
@@ -20,11 +20,11 @@ from tree_sitter import Language, Parser, Query, QueryCursor
 from har_to_tools.javascript.outline import Span, Spans
 
 _READ_BYTES = 1 << 16
-_key = attrgetter("start_byte", "end_byte", "kind_id")  # tells a node from the others of its piece
 _ERROR_KIND = 0xFFFF
-_MAX_PARSES = 3  # a piece that is needed so often is kept, so that the time stays linear
+_MAX_PARSES = 6  # a piece that is needed so often is kept, so that the time stays linear
 _MAX_KEPT_NODES = (400_000, 800_000)  # in pieces with few folds and with many; each takes about 100 bytes
 _MANY_FOLDS = 200
+_MAX_WHOLE_BYTES = 400  # a piece that is no larger has no folds
 # The code to put before and after a pair of braces, so that it is parsed on its own as it would be in its place.
 _SURROUNDINGS = {
     "statement_block": (b"function _()", b""),
@@ -48,7 +48,7 @@ class Node(Struct, eq=False):
     _piece: "_Piece"
     _is_folded: bool = False
     _children: "list[Node] | None" = None
-    _fields: "dict[str, Node | None] | None" = None
+    _fields: tuple[Any, ...] = ()  # names and nodes in turn, in a third of the memory of a dictionary
 
     def __repr__(self) -> str:
         return f"<{self.type} {self.start_byte}:{self.end_byte}>"
@@ -67,12 +67,12 @@ class Node(Struct, eq=False):
 
     def field(self, name: str) -> "Node | None":
         fields = self._fields
-        if fields is None:
-            fields = self._fields = {}
-        elif name in fields:
-            return fields[name]
+        if name in fields:
+            known: Node | None = fields[fields.index(name) + 1]
+            return known
         raw = (self._raw or self._find_raw()).child_by_field_name(name)  # braces have no fields, and may stay folded
-        node = fields[name] = raw and self._piece.child(raw, self)
+        node = raw and self._piece.child(raw, self)
+        self._fields = (*fields, name, node)
         return node
 
     def declared_name(self) -> str:
@@ -192,10 +192,11 @@ class _Piece:
     def __init__(self, code: Code, span: Span, before: bytes = b"", after: bytes = b"") -> None:
         self.code, self._span, self._around = code, span, (before, after)
         self.type_names = _type_names(code.language)
-        self.nodes: dict[tuple[int, int, int], Node] = {}
+        self.nodes: dict[int, Node] = {}
         self._folded: dict[int, Node] = {}  # by the number of the fold
         self._parses = 0
-        inner = list(code.braces.outermost(span[0] + bool(before), span[1]))
+        start, end = span
+        inner = list(code.braces.outermost(start + bool(before), end)) if end - start > _MAX_WHOLE_BYTES else []
         root = self._parse_without(inner)
         known = [pair for pair, fold in zip(inner, self._folds, strict=True) if _braces_at(root, fold)]
         if len(known) < len(inner):  # the outline was misled, or the script has a syntax error
@@ -251,10 +252,10 @@ class _Piece:
         key = _key(raw)
         node = self.nodes.get(key)
         if node is None:
-            start, end, kind = key
+            start, end = raw.byte_range
             folds, shifts = self._folds, self._shifts
             before, after = shifts[bisect_right(folds, start)], shifts[bisect_left(folds, end)]
-            type_name = self.type_names[kind]
+            type_name = self.type_names[raw.kind_id]
             is_folded = after > before and end - start == len("{}") and type_name in _SURROUNDINGS
             node = self.nodes[key] = Node(type_name, start + before, end + after, parent, raw, self, is_folded)
         return node
@@ -291,6 +292,11 @@ class _Piece:
         if number not in self._folded:
             self._folded[number] = self.node(_braces_at(self.root, self._folds[number]) or self.root)
         return self._folded[number]
+
+
+def _key(raw: tree_sitter.Node) -> int:
+    """Return what tells a node from the others of its piece."""
+    return (raw.end_byte << 16 | raw.kind_id) << 32 | raw.start_byte
 
 
 def _braces_at(root: tree_sitter.Node, fold: int) -> tree_sitter.Node | None:

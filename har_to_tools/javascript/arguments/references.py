@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import tee
 from urllib.parse import urljoin
@@ -25,21 +25,23 @@ class References:
     def __init__(self, scopes: dict[Script, Scopes]) -> None:
         self._scopes = scopes
         self._properties: dict[str, list[tuple[Node, Script]]] = {}
-        self._variables: dict[tuple[Node, str, Context], Iterator[Node]] = {}
+        self._variables: dict[tuple[Node, str, Context], Iterable[Node]] = {}
 
-    def to_variable(self, name: str, use: Node, script: Script, context: Context = MAY_BE_VARIABLE) -> Iterator[Node]:
-        """Yield the mentions of the variable that `name` means at `use`, with its declaration."""
+    def to_variable(self, name: str, use: Node, script: Script, context: Context = MAY_BE_VARIABLE) -> Iterable[Node]:
+        """Return the mentions of the variable that `name` means at `use`, with its declaration."""
         scopes = self._scopes[script]
         declaration = scopes.find(name, use)
         if declaration is None:
-            return iter(())
+            return ()
         key = (declaration.scope, name, context)
         if key not in self._variables:
             nodes = script.mentions(name, context, declaration.scope, _MAX_OCCURRENCES)
             found = (node for node in nodes if node.type in _VARIABLES and scopes.find(name, node) is declaration)
-            self._variables[key] = found
-        # A search is taken only as far as it is needed, and is not repeated.
-        self._variables[key], mentions = tee(self._variables[key])
+            is_small = declaration.scope.end_byte - declaration.scope.start_byte <= _MAX_SEARCHED
+            self._variables[key] = tuple(found) if is_small else found
+        if isinstance(mentions := self._variables[key], tuple):
+            return mentions
+        self._variables[key], mentions = tee(mentions)  # a long search is taken only as far as it is needed
         return mentions
 
     def to_property(self, name: str) -> list[tuple[Node, Script]]:

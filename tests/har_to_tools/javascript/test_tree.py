@@ -37,6 +37,7 @@ def flatten(node):
 @pytest.fixture(autouse=True, params=[0, 1_000])
 def small_pieces(request, monkeypatch):
     monkeypatch.setattr(outline, "_MIN_BRACED_BYTES", 3)
+    monkeypatch.setattr(tree, "_MAX_WHOLE_BYTES", 0)
     monkeypatch.setattr(words, "_BLOCK_BYTES", 8)
     monkeypatch.setattr(tree, "_MAX_KEPT_NODES", (request.param, request.param))
 
