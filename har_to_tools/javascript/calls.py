@@ -55,6 +55,7 @@ may_send_request = re.compile(
     )
 ).fullmatch
 _LOOKS_LIKE_URL = re.compile(r"\0*/[\w\0{:]|\0*api/|\0+[a-z][\w-]*/|https?://")
+_MAY_HAVE_QUERY = re.compile(r"\?|[^/]\0")
 _PLACEHOLDER_OR_ORIGIN = re.compile(r"\{[^}]*\}|:\w+|^.*//[^/]*")
 _MAX_WRAPPER_DEPTH = 4
 _MAX_CALLS_IN_WRAPPER = 60
@@ -273,7 +274,9 @@ class CallTracer:
         Without `is_certain`, the call may be something else, such as `map.get(key)`. Its URL must then look like one.
         """
         base_url = self._first_option(options, BASE_URL_KEYS) or (client.base_url if client else None)
-        payload = Payload(url, options, body or UNDEFINED)
+        # Following a path's parameters to their callers is costly, and shows no arguments.
+        may_have_query = any(_MAY_HAVE_QUERY.search(text.outline) for text in texts_of(url))
+        payload = Payload(url if may_have_query else UNDEFINED, options, body or UNDEFINED)
         body = self._first_option(options, BODY_KEYS) or body
         query_names = self._query_names(options)
         body_fields = None
