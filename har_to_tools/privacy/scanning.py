@@ -12,7 +12,6 @@ from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import LeakError
 from har_to_tools.privacy.known_secrets import MIN_SECRET_LENGTH, is_distinctive, replace_longest_first, spellings
 from har_to_tools.privacy.sieve import Sieve, Words, is_one_word
-from har_to_tools.words.dictionary import DATA
 from har_to_tools.words.people import names_a_person
 from har_to_tools.words.sensitive import MASK
 from har_to_tools.words.tokens import UUID, contains_token
@@ -222,9 +221,17 @@ def _starts_word(text: str, position: int) -> bool:
 
 @cache
 def _key_formats() -> list[tuple[str, re.Pattern[str]]]:
-    """Return the kind and pattern of each key format. The file has those of detect-secrets."""
-    stored = msgspec.json.decode((DATA / "key-formats.json").read_bytes())
-    return [("Private Key", _PRIVATE_KEY), *((kind, re.compile(pattern, flags)) for kind, pattern, flags in stored)]
+    """Return the kind and pattern of each key format. Nothing else of detect-secrets is used."""
+    # Imported late, because it is slow to load and only the commands that write need it.
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+
+    detectors: dict[str, Any] = get_mapping_from_secret_type_to_class()
+    formats = [("Private Key", _PRIVATE_KEY)]
+    for kind, detector in sorted(detectors.items()):
+        patterns = getattr(detector, "denylist", None)
+        if isinstance(patterns, list | tuple):
+            formats += [(kind, pattern) for pattern in patterns]
+    return formats
 
 
 # The texts in a catalog
