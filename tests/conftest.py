@@ -1,5 +1,4 @@
 import json
-import os
 from types import SimpleNamespace
 
 import pytest
@@ -18,10 +17,6 @@ from tests.support.servers import Api, serve
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
-
-# No test trusts a public CA, and reading them all takes longer than most calls do.
-os.environ["SSL_CERT_FILE"] = os.devnull
-os.environ.pop("NODE_EXTRA_CA_CERTS", None)
 
 
 @pytest.fixture
