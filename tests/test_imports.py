@@ -28,7 +28,10 @@ HEAVY = {
     *("jsonschema", "mcp", "msgspec", "playwright", "publicsuffixlist", "pydantic", "rich", "selectolax"),
     *("sqlalchemy", "tree_sitter", "yaml", "har_to_tools.infer.build", "har_to_tools.export.folder"),
 }
-CONVERTER = {"msgspec", "jinja2", "yaml", "publicsuffixlist", "har_to_tools.infer.build", "har_to_tools.export.folder"}
+CONVERTER = {
+    *("detect_secrets", "jinja2", "msgspec", "publicsuffixlist", "yaml"),
+    *("har_to_tools.infer.build", "har_to_tools.export.folder"),
+}
 REPORT_MODULES = """
 import atexit, runpy, sys
 atexit.register(lambda: print("\\n", *(name for name, module in sys.modules.items() if module)))
