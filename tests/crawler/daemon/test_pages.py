@@ -304,13 +304,15 @@ def test_any_daemon_of_a_fleet_shows_every_site(tmp_path, postgres, database, ba
     expect(page.get_by_role("row").filter(has_text=worker_name)).to_contain_text("first catalog")
     assert not (tmp_path / "viewer/out/notes/index.html").exists()
     assert "/api/notes" in page.request.get(f"{viewer.url}sites/notes/api/index.html").text()
+    crawl_now = page.get_by_role("button", name="Crawl now")
+    expect(crawl_now).to_be_enabled()  # the job ends a little after its run is stored
 
     postgres.stop()
     try:
         expect(page.locator("#outage")).to_contain_text("The database")
         expect(page.get_by_role("row").filter(has_text=worker_name)).to_contain_text("first catalog")
         assert [page.request.get(viewer.url + path).status for path in ("sites/notes/api/api.md", "healthz")] == [200, 200]  # fmt: skip
-        page.get_by_role("button", name="Crawl now").click()
+        crawl_now.click()
         expect(page.get_by_role("heading", level=1)).to_have_text("Service unavailable")
     finally:
         postgres.start()
