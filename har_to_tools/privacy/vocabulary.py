@@ -27,7 +27,7 @@ from har_to_tools.words.tokens import contains_token
 # A script may greet its user or name its author, but it does not do so again and again.
 _MIN_USES_OF_A_PRODUCT_NAME = 8
 _SEARCHES_BEFORE_INDEX = 100  # an index of the scripts costs about as much as this many searches
-_MAX_EXAMINED_VALUES = 100
+_MAX_EXAMINED_USES = 100
 _MAX_MASKED_PARTS = 3
 _MAX_OPTION_DISTANCE = 200  # the characters of code from one option of a list to the next
 # Shorter texts match a recorded value by chance.
@@ -145,7 +145,7 @@ class Vocabulary:
         reach = _MAX_OPTION_DISTANCE * len(others)
         patterns = list(map(_whole_string, others))
         for source in self._static_files:
-            for found in islice(_whole_string(longest).finditer(source), _MAX_EXAMINED_VALUES):
+            for found in islice(_whole_string(longest).finditer(source), _MAX_EXAMINED_USES):
                 start, end = max(0, found.start() - reach), found.end() + reach
                 if all(pattern.search(source, start, end) for pattern in patterns):
                     return True
@@ -286,10 +286,15 @@ class Vocabulary:
             return True
         if not is_listed_name or not (self._personal_values.has_word(word) or self._proper_names.has_word(word)):
             return False
+        # All are examined: with a limit, the order of a set would decide whether the name is published.
+        candidates = (value for lowered, value in self._possible_full_names if word in lowered)
+        return any(word in plain_words(value) and self._is_full_name(value) for value in candidates)
+
+    @cached_property
+    def _possible_full_names(self) -> list[tuple[str, str]]:
+        """The values that have the form of a full name, each in lower case and as it is."""
         values = (value.partition("@")[0] for value in (*self.recorded.personal, *self.recorded.others))
-        candidates = (value for value in values if word in value.lower() and _FULL_NAME.fullmatch(value))
-        examined = islice(candidates, _MAX_EXAMINED_VALUES)
-        return any(word in plain_words(value) and self._is_full_name(value) for value in examined)
+        return [(value.lower(), value) for value in filter(_FULL_NAME.fullmatch, values)]
 
     def _is_full_name(self, value: str) -> bool:
         """Whether the value is a person's name. "Hall Street Bank" is not, although Hall and Street are names."""

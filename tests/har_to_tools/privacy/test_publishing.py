@@ -134,3 +134,11 @@ def test_a_surname_is_no_route_and_no_header(catalog_of, tmp_path, query):
     text = published_text(tmp_path / "out").lower()
     assert "kowalczyk" not in text
     assert "x-wp-totalpages" in text
+
+
+def test_a_surname_is_hidden_however_many_other_values_have_its_letters(catalog_of, tmp_path):
+    rng = random.Random(1)
+    shops = [{"title": "cookie " + "".join(rng.choices("bcdfghklm", k=6))} for _ in range(9000)]
+    people = [{"title": "Ingrid Cook"}]
+    catalog_of(entry("GET /api/shops", shops), entry("GET /api/cards", people), entry("GET /api/stats", {"cook": 1}))
+    assert '"cook"' not in published_text(tmp_path / "out").lower()
