@@ -29,7 +29,6 @@ from har_to_tools.client.truncate import truncate
 from har_to_tools.errors import InputError, printable
 from har_to_tools.har.exact_json import read_number, write_json
 from har_to_tools.http.connections import preload_certificates
-from har_to_tools.memory import without_cycle_collection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +55,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_connection_flags(parser, shows_responses=True)
 
 
-@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
     result = _call(options)
     exit_code = _report(result, options)

@@ -9,7 +9,6 @@ from pathlib import Path
 from har_to_tools.catalog.model import PRIVATE_NAME, Catalog
 from har_to_tools.cli.output_folder import OUTPUT_FILES, add_openapi_flag, default_folder
 from har_to_tools.infer.selection import Filters
-from har_to_tools.memory import without_cycle_collection
 from har_to_tools.pipeline.convert import convert
 from har_to_tools.pipeline.output import OPENAPI_VERSIONS
 from har_to_tools.pipeline.read import Report
@@ -41,7 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_openapi_flag(parser)
 
 
-@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
     folder = options.output or default_folder(options.files[0])
     patterns = (options.host, options.path, options.method, options.exclude_host, options.exclude_path)

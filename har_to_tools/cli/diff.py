@@ -8,7 +8,6 @@ from har_to_tools.cli.common import add_json_flag, print_note, write_output
 from har_to_tools.errors import printable
 from har_to_tools.files import as_json
 from har_to_tools.history.diff import diff, summarise
-from har_to_tools.memory import without_cycle_collection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
 
     changes = diff(_load_or_convert(options.old), _load_or_convert(options.new))

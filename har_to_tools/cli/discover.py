@@ -26,7 +26,6 @@ from har_to_tools.config.load import load_config, validate_settings
 from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError, NothingFoundError
 from har_to_tools.files import as_json
-from har_to_tools.memory import without_cycle_collection
 from har_to_tools.merge.findings import Findings
 from har_to_tools.pipeline.discover import DiscoverOptions, discover_async, is_url, web_url
 from har_to_tools.pipeline.output import OPENAPI_VERSIONS
@@ -86,8 +85,7 @@ def run(options: argparse.Namespace) -> int:
     if site:
         discover_options["site"] = site
     try:
-        with without_cycle_collection():
-            catalog = asyncio.run(discover_async(sources, folder, **discover_options))
+        catalog = asyncio.run(discover_async(sources, folder, **discover_options))
     except NothingFoundError as error:
         lines = [str(error), *_tried_lines(findings), *findings.notes]
         if site:

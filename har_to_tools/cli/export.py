@@ -28,7 +28,6 @@ from har_to_tools.export.wiki.page import to_html
 from har_to_tools.export.wiki.pages import confluence_pages, markdown_pages, title_words, wiki_url
 from har_to_tools.export.wiki.rendering import to_confluence
 from har_to_tools.files import as_json, write_into
-from har_to_tools.memory import without_cycle_collection
 from har_to_tools.privacy.scanning import Scanner
 
 _MAX_NAME_LENGTH = 60
@@ -56,7 +55,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection_flags(parser)
 
 
-@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
     scanner = Scanner()
     catalog = scanner.redact(Catalog.load(options.folder))

@@ -9,7 +9,6 @@ from har_to_tools.cli.common import (
     add_json_flag,
     print_report,
 )
-from har_to_tools.memory import without_cycle_collection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json_flag(parser)
 
 
-@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
     catalog = Catalog.load(options.folder)
     operations = catalog.operations

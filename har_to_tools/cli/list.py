@@ -10,7 +10,6 @@ from har_to_tools.cli.common import (
     print_report,
     selection_from,
 )
-from har_to_tools.memory import without_cycle_collection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection_flags(parser)
 
 
-@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
     operations = Catalog.load(options.folder).find(**selection_from(options))
     rows = [

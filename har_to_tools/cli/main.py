@@ -1,6 +1,7 @@
 """The entry point of `har-to-tools`."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,7 @@ COMMANDS = {
     "smoke": "call every operation that reads, and check its response",
     "describe": "ask an LLM to write better descriptions; needs ANTHROPIC_API_KEY",
 }
+_LONG_RUNNING = ("serve", "smoke", "describe")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -36,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if arguments is None and sys.argv[1:]:
             import_libraries_of(sys.argv[1])
         options = _parse(list(sys.argv[1:] if arguments is None else arguments))
+    if arguments is None and not options.is_long_running:
+        gc.disable()  # the process ends before its garbage matters, and searching for it can take half a second
     try:
         return run_and_report_errors("har-to-tools", lambda: options.run(options), (InputError, SiteError))
     except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
@@ -59,7 +63,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         if arguments[:1] == [name]:
             command = import_module(f"har_to_tools.cli.{name}")
             command.add_arguments(command_parser)
-            command_parser.set_defaults(run=command.run)
+            command_parser.set_defaults(run=command.run, is_long_running=name in _LONG_RUNNING)
     return parser.parse_args(arguments)
 
 

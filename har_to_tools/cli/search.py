@@ -12,7 +12,6 @@ from har_to_tools.cli.common import (
     print_report,
 )
 from har_to_tools.export.hits import Hits
-from har_to_tools.memory import without_cycle_collection
 
 _MAX_HITS = 10
 
@@ -23,7 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("request", metavar="REQUEST", nargs="+", help="the task, in plain words")
 
 
-@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
     catalog = Catalog.load(options.folder)
     positions = SearchIndex((operation, catalog) for operation in catalog.operations).search(" ".join(options.request))

@@ -14,7 +14,6 @@ from har_to_tools.cli.common import (
 )
 from har_to_tools.export.text import detail_sentences
 from har_to_tools.export.wiki.examples import Examples
-from har_to_tools.memory import without_cycle_collection
 
 _MAX_DEPTH = 5
 
@@ -25,7 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="OPERATION", help="the operation's name, as `list` prints it")
 
 
-@without_cycle_collection()
 def run(options: argparse.Namespace) -> int:
     catalog = Catalog.load(options.folder)
     operation = catalog.operation(options.name)
