@@ -1,4 +1,4 @@
-"""The time and memory of every command that needs no browser or outside service, the Python API and the MCP calls.
+"""Time the commands that need no real site or outside service, the Python API, the MCP calls and both web pages.
 
 python -m benchmarks.commands WORK_DIR [INPUT...] [--only TEXT]
 
@@ -27,10 +27,13 @@ from typing import Any, NamedTuple
 
 import mcp
 import psutil
+from playwright.async_api import async_playwright
 
 import har_to_tools
 from benchmarks import measure
 from benchmarks.make_big_har import item
+from benchmarks.reference import DRAWN
+from crawler.browser.chromium import find_chromium
 from har_to_tools import Catalog, Client, Login, Operation
 from har_to_tools.auth.saved_session import SavedSession
 from har_to_tools.catalog.signature import arguments_of
@@ -148,15 +151,21 @@ class Subject:
         return self.work / "sites.toml"
 
 
+@contextmanager
+def running(command: list[str], ready: str, env: dict[str, str]) -> Iterator[tuple[psutil.Popen, str]]:
+    """Give the process and its first line that has the text `ready`."""
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as process:
+        try:
+            yield process, next((line for line in process.stderr if ready in line), "") or sys.exit(f"{command} ended")
+        finally:
+            process.terminate()
+            process.communicate()
+
+
 def until_ready(command: list[str], ready: str, env: dict[str, str]) -> Figure:
     started = time.perf_counter()
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as process:
-        if not any(ready in line for line in process.stderr):
-            sys.exit(f"{command} ended before it was ready")
-        figure = Figure(time.perf_counter() - started, process.memory_full_info().pss >> 20)
-        process.terminate()
-        process.communicate()
-    return figure
+    with running(command, ready, env) as (process, _):
+        return Figure(time.perf_counter() - started, process.memory_full_info().pss >> 20)
 
 
 class Table:
@@ -327,6 +336,27 @@ async def time_mcp(table: Table, subject: Subject) -> None:
         await table.function("MCP `call_operation` of 10 MB", partial(send, client))
 
 
+async def time_pages(table: Table, subject: Subject) -> None:
+    command = [sys.executable, "-m", "crawler", "daemon", "--config", str(subject.config)]
+    shutil.copytree(subject.folder, subject.work / "out/site0", dirs_exist_ok=True)
+    with running(command, '"started"', ENVIRONMENT) as (_, line):
+        url = json.loads(line)["url"].rstrip("/")
+        async with async_playwright() as playwright:
+            browser = await playwright.chromium.launch(executable_path=find_chromium())
+            tab = await browser.new_page()
+
+            async def show(address: str) -> None:
+                assert (await tab.goto(address)).ok
+                await tab.evaluate(DRAWN)
+
+            await show(url)  # the first page also starts the browser's processes
+            await table.function("Status page: the overview", partial(show, url))
+            await table.function("Status page: a search", partial(show, f"{url}/?q=site1"))
+            await table.function("Status page: a site", partial(show, f"{url}/sites/site0"))
+            await table.function("The reference, `index.html`", partial(show, (subject.folder / "index.html").as_uri()))
+            await browser.close()
+
+
 def generate(work: Path, operations: int) -> Path:
     path = work / f"generated-{operations}.har"
     if not path.with_suffix(".truth.json").exists():
@@ -343,7 +373,7 @@ async def main(work: Path, inputs: list[Path], only: str) -> None:
         for number, source in enumerate(inputs or [generate(work, 200), generate(work, 2000)]):
             subject = Subject(source, work / f"input-{number}", url, tls_url)
             table.columns.append(f"{source.name.split('.')[0]} ({len(subject.catalog.operations):,} operations)")
-            for section in (time_commands, time_calls, time_crawler, time_python, time_mcp):
+            for section in (time_commands, time_calls, time_crawler, time_python, time_mcp, time_pages):
                 await section(table, subject)
     print(table)
 
