@@ -40,7 +40,7 @@ from har_to_tools.har.request import Request
 from har_to_tools.protocols.frames import message_name
 from har_to_tools.protocols.registry import recognise
 from har_to_tools.safety.urls import with_segments
-from har_to_tools.safety.verdict import Cause
+from har_to_tools.safety.verdict import Cause, Grade
 
 log = logging.getLogger("crawler")
 _BROWSER_SERVICES = re.compile(r"(^|\.)(google(apis|usercontent)?|gstatic|gvt\d|chromium|googlezip)\.(com|org|net)$")
@@ -224,11 +224,7 @@ class Gate:
 
     async def _pass(self, incoming: web.BaseRequest, exchange: GateExchange) -> web.StreamResponse:
         """Send a request to the site, and relay the response."""
-        with ExitStack() as tracking:
-            if not exchange.request.headers.get("accept", "").startswith("image/"):
-                # A service worker may be fetching for any tab.
-                for tab in self.state.possible_tabs(exchange.tab):
-                    tracking.enter_context(tab.track(exchange.request, exchange.key.operation))
+        with self._track(exchange, exchange.key) as tracking:
             try:
                 show = partial(self._show, exchange) if self._has_overlay(exchange) else None
                 return await relay(incoming, exchange, self.upstream, tracking.close, show)
@@ -244,6 +240,15 @@ class Gate:
             finally:
                 self._note_outcome(exchange)
                 self.report(exchange)
+
+    def _track(self, exchange: GateExchange, key: RequestKey) -> ExitStack:
+        """Make the crawler wait for the request until the result is closed, so that what follows has the same cause."""
+        tracking = ExitStack()
+        if not exchange.request.headers.get("accept", "").startswith("image/"):
+            # A service worker may be fetching for any tab.
+            for tab in self.state.possible_tabs(exchange.tab):
+                tracking.enter_context(tab.track(exchange.request, key.operation))
+        return tracking
 
     def _has_overlay(self, exchange: GateExchange) -> bool:
         with _without_failing():
@@ -275,12 +280,16 @@ class Gate:
         """Relay a WebSocket, and ask the policy about each message that the page sends."""
         socket = exchange.request
         sent_markers: set[str] = set()
+        awaited = self._track(exchange, exchange.key)  # the handshake, and later the replies to a control's messages
 
         def decide(data: str | bytes) -> SocketMessage:
             key, context, names = exchange.key, RequestContext(), exchange.names
             try:
                 key = self.state.message_key(socket, data)
                 context = self.state.context_for(socket, key, exchange.tab)
+                # A control that opened the socket may send on it long after the crawler has moved on.
+                if exchange.trigger.cause_of_messages > context.trigger.cause_of_messages:
+                    context = replace(context, trigger=exchange.trigger)
                 names = self._name_operation(socket, message_name(data), "WS")
                 if self.made_up_ids.are_in(data):
                     context, names = replace(context, is_made_up=True), names._replace(rule="")
@@ -291,6 +300,8 @@ class Gate:
             if decision.passes:
                 # On a held socket the message is listed, but it never reaches the site.
                 exchange.passed_messages[names.operation, decision] += 0 if exchange.is_held else 1
+                if decision.cause >= Cause.CONTROL and decision.grade is not Grade.CERTAIN and not exchange.is_held:
+                    awaited.enter_context(self._track(exchange, key))
                 if self._rules.safe_mode:
                     sent_markers.update(self.tripwire.note_sent(data, names.kind))
             else:  # a held message gets its own entry, which is written at once
@@ -300,14 +311,13 @@ class Gate:
                 )
             return SocketMessage(is_sent=True, data=data, decision=decision, trigger=context.trigger)
 
+        def on_received(data: str | bytes) -> None:
+            awaited.close()
+            self.tripwire.note_received(data, sent_markers)
+
         try:
-            return await relay_socket(
-                incoming,
-                exchange,
-                self.upstream,
-                decide,
-                lambda data: self.tripwire.note_received(data, sent_markers),
-            )
+            with awaited:
+                return await relay_socket(incoming, exchange, self.upstream, decide, awaited.close, on_received)
         except (aiohttp.ClientError, OSError) as error:
             exchange.fail(error)
             return web.Response(status=502)

@@ -120,8 +120,7 @@ def decide_message(socket: Request, message: str | bytes, rules: Rules, context:
 
 
 def _decide_message(socket: Request, message: str | bytes, rules: Rules, context: RequestContext) -> Decision:
-    trigger, name = context.trigger, message_name(message)
-    cause = trigger.then if trigger.link else trigger.cause
+    cause, name = context.trigger.cause_of_messages, message_name(message)
     if decision := _decide_by_rule(rules, cause, lambda rule: _denies_message(rule, socket, message_names(message))):
         return decision
     for rule in rules.allow:

@@ -25,6 +25,7 @@ async def relay_socket(
     exchange: GateExchange,
     upstream: Upstream,
     decide: Callable[[str | bytes], SocketMessage],
+    on_open: Callable[[], None],
     on_received: Callable[[str | bytes], None],
 ) -> web.StreamResponse:
     """Connect the page to the site, and relay messages until either side closes.
@@ -71,6 +72,7 @@ async def relay_socket(
     pumps: list[asyncio.Task[bool]] = []
     try:
         await page.prepare(incoming)
+        on_open()
         pumps.append(asyncio.create_task(_pump(page, site, from_page)))
         if site:
             pumps.append(asyncio.create_task(_pump(site, page, from_site)))

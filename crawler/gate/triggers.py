@@ -45,6 +45,11 @@ class Trigger:
             return Cause.NAVIGATION
         return cause
 
+    @property
+    def cause_of_messages(self) -> Cause:
+        """The cause of a socket's message that is sent while this trigger is active."""
+        return self.then if self.link else self.cause
+
     def _has_led_to_a_page(self, referer: str) -> bool:
         """Whether the request comes from another page than the control's, and that page's URL looks like a read."""
         if not self.found_on or not is_http_url(referer):

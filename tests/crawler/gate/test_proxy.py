@@ -14,7 +14,9 @@ from multidict import CIMultiDict
 from crawler import Site
 from crawler.gate import mocks, policy
 from crawler.gate.gate import Gate
+from crawler.gate.triggers import Trigger
 from har_to_tools.har.request import Request
+from har_to_tools.safety.verdict import Cause
 from tests.support.servers import Office, private_ca, serve
 
 
@@ -126,24 +128,59 @@ async def test_a_stream_that_never_ends_is_relayed_and_recorded():
     assert gate.seen[0].response.body == b"data: 1\n\n"
 
 
+async def echo_messages(request):
+    socket = web.WebSocketResponse(protocols=["chat"])
+    await socket.prepare(request)
+    async for message in socket:
+        await socket.send_str(message.data)
+    return socket
+
+
 async def test_socket_messages_pass_or_are_held_one_by_one(tmp_path):
     tls, ca_file = private_ca(tmp_path)
-
-    async def echo(request):
-        socket = web.WebSocketResponse(protocols=["chat"])
-        await socket.prepare(request)
-        async for message in socket:
-            await socket.send_str(message.data)
-        return socket
-
     async with (
-        through_gate(Office({"/ws": echo}), tls, ca_file=ca_file) as (gate, client),
+        through_gate(Office({"/ws": echo_messages}), tls, ca_file=ca_file) as (gate, client),
         client.ws_connect("/ws", protocols=["chat"]) as socket,
     ):
         await socket.send_str('{"op": "remove"}')
         await socket.send_str("ping")
         assert (await socket.receive_str(), socket.protocol) == ("ping", "chat")
     assert [exchange.messages[0].data for exchange in gate.seen if exchange.is_held] == ['{"op": "remove"}']
+
+
+@pytest.mark.parametrize(("opened_by", "passes"), [(Cause.PAGE, True), (Cause.CONTROL, False), (Cause.OPENER, False)])
+async def test_a_late_message_is_trusted_no_further_than_what_opened_its_socket(opened_by, passes):
+    message = '{"action": "unsubscribe", "memberId": 7}'
+    async with through_gate(Office({"/ws": echo_messages})) as (gate, client):
+        _, tab = gate.new_tab()
+        tab.begin(Trigger("Leave", opened_by))
+        async with client.ws_connect("/ws") as socket:
+            tab.begin(Trigger("The next page"))
+            await socket.send_str(message)
+            await socket.send_str("ping")
+            assert await socket.receive_str() == (message if passes else "ping")
+
+
+async def test_a_tab_is_busy_until_its_socket_opens_and_a_controls_message_has_a_reply():
+    was_busy = []
+
+    async def reply(request):
+        was_busy.append(tab.is_busy)
+        await (socket := web.WebSocketResponse()).prepare(request)
+        async for message in socket:
+            was_busy.append(tab.is_busy)
+            await socket.send_str(message.data)
+        return socket
+
+    async with through_gate(Office({"/ws": reply})) as (gate, client):
+        _, tab = gate.new_tab()
+        async with client.ws_connect("/ws") as socket:
+            for cause in (Cause.PAGE, Cause.CONTROL):
+                tab.begin(Trigger(cause=cause))
+                await socket.send_str('{"type": "list_members"}')
+                await socket.receive_str()
+                assert not tab.is_busy
+    assert was_busy == [True, False, True]
 
 
 async def test_a_socket_is_not_redirected_past_the_policy():
