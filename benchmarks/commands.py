@@ -156,7 +156,10 @@ def running(command: list[str], ready: str, env: dict[str, str]) -> Iterator[tup
     """Give the process and its first line that has the text `ready`."""
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as process:
         try:
-            yield process, next((line for line in process.stderr if ready in line), "") or sys.exit(f"{command} ended")
+            ready_line = next((line for line in process.stderr if ready in line), None)
+            if ready_line is None:
+                sys.exit(f"{command} ended before it was ready")
+            yield process, ready_line
         finally:
             process.terminate()
             process.communicate()
