@@ -94,9 +94,9 @@ async def test_two_daemons_never_crawl_a_site_at_the_same_time(fleet):
     offices = {name: site_named(name) for name in ("crm", "shop", "wiki")}
     settings = {"schedule": "* * * * * *", "login": '{ headers = { X-Daemon = "${DAEMON}" } }'}
     sites = {name: settings | {"url": await fleet.serve(office)} for name, office in offices.items()}
-    daemons = await asyncio.gather(
-        *(fleet.start(fleet.configure(name, sites, LONG_TAKEOVER), DAEMON=name) for name in ("first", "second"))
-    )
+    # With fewer slots than sites, a daemon goes on to the site that waits. With more, it may keep its own for good.
+    configs = {name: fleet.configure(name, sites, LONG_TAKEOVER, parallel=1) for name in ("first", "second")}
+    daemons = await asyncio.gather(*(fleet.start(config, DAEMON=name) for name, config in configs.items()))
 
     def has_changed_hands():
         return any(len({run.worker for run in fleet.store.runs(name) if run.outcome == "ok"}) == 2 for name in sites)
