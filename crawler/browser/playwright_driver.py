@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import Any, cast
+from weakref import WeakSet
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page, async_playwright
 from playwright.async_api import Frame as PlaywrightFrame
@@ -74,6 +75,15 @@ class _Browser:
     def __init__(self, context: BrowserContext) -> None:
         self._context = context
         self._unused_pages = list(context.pages)
+        self._watched: WeakSet[Page] = WeakSet()  # the pages whose dialogs a tab answers
+        # With no listener here, Playwright dismisses a popup's dialog before it learns that a tab listens.
+        context.on("dialog", self._dismiss_unwatched)
+
+    async def _dismiss_unwatched(self, dialog: Dialog) -> None:
+        """Do what Playwright does with a dialog that nobody listens for."""
+        if dialog.page not in self._watched:
+            with suppress(Error):
+                await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
 
     async def new_tab(self, options: TabOptions) -> "_Tab":
         with _as_page_errors():
@@ -81,7 +91,7 @@ class _Browser:
             session = await self._context.new_cdp_session(page)
             await session.send("Emulation.setUserAgentOverride", {"userAgent": options.user_agent})
             await page.add_init_script(options.script)
-        return _Tab(page, options)
+        return _Tab(page, options, self._watched)
 
     async def cookies(self) -> list[Cookie]:
         with _as_page_errors():
@@ -94,13 +104,15 @@ class _Browser:
 
 
 class _Tab:
-    def __init__(self, page: Page, options: TabOptions) -> None:
+    def __init__(self, page: Page, options: TabOptions, watched: WeakSet[Page]) -> None:
         self._page = page
+        self._watched = watched
         self._options = options
         self._popups: list[Page] = []
         self._watch(page)
 
     def _watch(self, page: Page) -> None:
+        self._watched.add(page)
         page.on("dialog", self._accept_dialog)
         page.on("popup", self._add_popup)
 
