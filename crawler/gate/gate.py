@@ -26,9 +26,10 @@ from crawler.gate.mocks import Mocks, ReadCache, preflight_response
 from crawler.gate.overlay import Overlay
 from crawler.gate.policy import Decision, RequestContext, Rules
 from crawler.gate.relay import fetch, relay, respond
+from crawler.gate.socket_replies import Replies
 from crawler.gate.sockets import relay_socket
 from crawler.gate.state import GateState, RequestKey
-from crawler.gate.tabs import LONG_POLL_SECONDS, Identity, TabActivity
+from crawler.gate.tabs import Identity, TabActivity
 from crawler.gate.triggers import CLICK_PATH, Trigger, is_navigation_request, read_click
 from crawler.gate.tripwire import Tripwire
 from crawler.gate.upstream import Upstream
@@ -224,7 +225,7 @@ class Gate:
 
     async def _pass(self, incoming: web.BaseRequest, exchange: GateExchange) -> web.StreamResponse:
         """Send a request to the site, and relay the response."""
-        with self._track(exchange, exchange.key) as tracking:
+        with self._track(exchange, exchange.request.text) as tracking:
             try:
                 show = partial(self._show, exchange) if self._has_overlay(exchange) else None
                 return await relay(incoming, exchange, self.upstream, tracking.close, show)
@@ -238,16 +239,18 @@ class Gate:
                 exchange.was_cancelled = True
                 raise
             finally:
+                if not exchange.error:
+                    self._note_response(exchange)
                 self._note_outcome(exchange)
                 self.report(exchange)
 
-    def _track(self, exchange: GateExchange, key: RequestKey) -> ExitStack:
+    def _track(self, exchange: GateExchange, body: str) -> ExitStack:
         """Make the crawler wait for the request until the result is closed, so that what follows has the same cause."""
         tracking = ExitStack()
         if not exchange.request.headers.get("accept", "").startswith("image/"):
             # A service worker may be fetching for any tab.
             for tab in self.state.possible_tabs(exchange.tab):
-                tracking.enter_context(tab.track(exchange.request, key.operation))
+                tracking.enter_context(tab.track(exchange.request.url, body, exchange.key.operation))
         return tracking
 
     def _has_overlay(self, exchange: GateExchange) -> bool:
@@ -273,14 +276,29 @@ class Gate:
                     self._overlay.note(exchange)
         elif status == 401 and tab and exchange.key.operation in self.state.succeeded:
             tab.unauthorized += 1
-        if tab and not exchange.error and time.time() - exchange.sent_at < LONG_POLL_SECONDS:
-            tab.note_quick_response(exchange.key.operation)
+
+    def _note_response(self, exchange: GateExchange) -> None:
+        seconds = time.time() - exchange.started
+        for tab in self.state.possible_tabs(exchange.tab):
+            tab.note_response(exchange.key.operation, seconds, exchange.trigger, exchange.decision.cause)
 
     async def _handle_socket(self, incoming: web.BaseRequest, exchange: GateExchange) -> web.StreamResponse:
         """Relay a WebSocket, and ask the policy about each message that the page sends."""
         socket = exchange.request
         sent_markers: set[str] = set()
-        awaited = self._track(exchange, exchange.key)  # the handshake, and later the replies to a control's messages
+        replies = Replies()
+        awaited = ExitStack()
+        handshake = awaited.enter_context(self._track(exchange, ""))
+
+        def expect_reply(message: GateExchange, data: str) -> None:
+            is_by_control = message.decision.cause >= Cause.CONTROL
+            tracking = awaited.enter_context(self._track(message, data)) if is_by_control else ExitStack()
+
+            def on_reply() -> None:
+                tracking.close()
+                self._note_response(message)
+
+            replies.expect(data, on_reply)
 
         def decide(data: str | bytes) -> SocketMessage:
             key, context, names = exchange.key, RequestContext(), exchange.names
@@ -297,27 +315,27 @@ class Gate:
             except Exception as error:
                 decision = _hold_after_error(error)
             self.state.note_decision(key, exchange.tab, decision, context)
+            message = GateExchange(socket, key, decision, context.trigger, exchange.tab, exchange.page_id, names)
             if decision.passes:
                 # On a held socket the message is listed, but it never reaches the site.
                 exchange.passed_messages[names.operation, decision] += 0 if exchange.is_held else 1
-                if decision.cause >= Cause.CONTROL and decision.grade is not Grade.CERTAIN and not exchange.is_held:
-                    awaited.enter_context(self._track(exchange, key))
+                if decision.grade is not Grade.CERTAIN and not exchange.is_held and isinstance(data, str):
+                    expect_reply(message, data)
                 if self._rules.safe_mode:
                     sent_markers.update(self.tripwire.note_sent(data, names.kind))
             else:  # a held message gets its own entry, which is written at once
-                held = GateExchange(socket, key, decision, context.trigger, exchange.tab, exchange.page_id, names)
                 self.report(
-                    replace(held, response=exchange.response, messages=[SocketMessage(is_sent=True, data=data)])
+                    replace(message, response=exchange.response, messages=[SocketMessage(is_sent=True, data=data)])
                 )
             return SocketMessage(is_sent=True, data=data, decision=decision, trigger=context.trigger)
 
         def on_received(data: str | bytes) -> None:
-            awaited.close()
+            replies.receive(data)
             self.tripwire.note_received(data, sent_markers)
 
         try:
             with awaited:
-                return await relay_socket(incoming, exchange, self.upstream, decide, awaited.close, on_received)
+                return await relay_socket(incoming, exchange, self.upstream, decide, handshake.close, on_received)
         except (aiohttp.ClientError, OSError) as error:
             exchange.fail(error)
             return web.Response(status=502)

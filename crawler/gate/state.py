@@ -59,7 +59,7 @@ class GateState:
 
     def context_for(self, request: Request, key: RequestKey, tab: TabActivity | None) -> RequestContext:
         # Workers and popups do not say which tab they belong to, so the most restrictive trigger applies.
-        triggers = [candidate.trigger for candidate in self.possible_tabs(tab)]
+        triggers = [trigger for candidate in self.possible_tabs(tab) for trigger in candidate.triggers]
         return RequestContext(
             max(triggers, key=lambda trigger: trigger.cause_of(request), default=Trigger()),
             has_passed=key in self._passed,

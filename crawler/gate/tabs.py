@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 from crawler.gate.sign_in import SignInStep
 from crawler.gate.triggers import Trigger
-from har_to_tools.har.request import Request
+from har_to_tools.safety.verdict import Cause
 from har_to_tools.version import __version__
 
 # A request that is still open after this long is a long poll or a stream, and nothing waits for it.
 LONG_POLL_SECONDS = 3.0
+_FOLLOW_UP_SECONDS = 0.5  # for a page to send the request that a response leads to
 _POLL_REPEATS = 3  # a request that is sent this often under one trigger is a poll
 _COMPARED_BODY_CHARACTERS = 2000
 _TIMESTAMP = re.compile(r"\d{6,}")
@@ -74,16 +75,26 @@ class TabActivity:
         self._repeats: Counter[str] = Counter()
         self._long_polls: set[Hashable] = set()  # operations
         self._changed = asyncio.Event()
+        self._gave_up_at = 0.0  # when a wait last ended with requests still open
+        self._late_trigger = Trigger()
+        self._late_until = 0.0
+
+    @property
+    def triggers(self) -> list[Trigger]:
+        """What may have caused a request that the tab sends now."""
+        return [self.trigger, self._late_trigger] if time.monotonic() < self._late_until else [self.trigger]
 
     def begin(self, trigger: Trigger) -> None:
         """Attribute the tab's requests to `trigger` from now on."""
         self.trigger = trigger
         self._repeats.clear()
+        if trigger.is_fresh:
+            self._late_until = 0.0
 
     @contextmanager
-    def track(self, request: Request, operation: Hashable) -> Iterator[None]:
-        """Count the request as open during the block, unless it is a poll."""
-        fingerprint = _TIMESTAMP.sub("", f"{request.url} {request.text[:_COMPARED_BODY_CHARACTERS]}")
+    def track(self, url: str, body: str, operation: Hashable) -> Iterator[None]:
+        """Count a request or a message as open during the block, unless it is a poll."""
+        fingerprint = _TIMESTAMP.sub("", f"{url} {body[:_COMPARED_BODY_CHARACTERS]}")
         self._repeats[fingerprint] += 1
         if self._repeats[fingerprint] >= _POLL_REPEATS or operation in self._long_polls:
             yield
@@ -115,7 +126,18 @@ class TabActivity:
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(deadline, oldest.started + request_timeout) - now):
                     await self._changed.wait()
+        if self._open:
+            self._gave_up_at = time.monotonic()
 
-    def note_quick_response(self, operation: Hashable) -> None:
-        """The operation is not a long poll after all, so wait for it again."""
-        self._long_polls.discard(operation)
+    def note_response(self, operation: Hashable, seconds: float, trigger: Trigger, cause: Cause) -> None:
+        """Note a response that took `seconds`.
+
+        If the crawler did not wait for it, what the page sends next may still be the work of the request's control.
+        """
+        now = time.monotonic()
+        if seconds < LONG_POLL_SECONDS:
+            self._long_polls.discard(operation)
+        if cause >= Cause.CONTROL and (seconds >= LONG_POLL_SECONDS or now - seconds < self._gave_up_at):
+            # No stricter than a command, or a long poll would make the next page's reads look like an action's writes.
+            self._late_trigger = Trigger(trigger.label, min(cause, Cause.COMMAND))
+            self._late_until = now + _FOLLOW_UP_SECONDS

@@ -12,7 +12,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from crawler import Site
-from crawler.gate import mocks, policy
+from crawler.gate import mocks, policy, tabs
 from crawler.gate.gate import Gate
 from crawler.gate.triggers import Trigger
 from har_to_tools.har.request import Request
@@ -181,6 +181,80 @@ async def test_a_tab_is_busy_until_its_socket_opens_and_a_controls_message_has_a
                 await socket.receive_str()
                 assert not tab.is_busy
     assert was_busy == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("call", "event", "reply"),
+    [
+        ('{"id": N, "type": "list_members"}', '{"id": 99, "type": "event"}', '{"id": N, "type": "result"}'),
+        ('{"type": "list_members", "page": "pN"}', '{"type": "clock", "at": 5}', '{"rows": []}'),
+        ('{"type": "get_member", "id": 7N}', '{"type": "clock", "at": 5}', '{"type": "done", "member": {}}'),
+        ('42N["list_members"]', '42["clock", 5]', "43N[[]]"),
+    ],
+)
+async def test_an_event_does_not_end_the_wait_for_a_reply(call, event, reply):
+    replies = asyncio.Queue()
+
+    async def chatter(request):
+        await (socket := web.WebSocketResponse()).prepare(request)
+        await socket.send_str(event)
+        async for _ in socket:
+            await socket.send_str(event)
+            await socket.send_str(await replies.get())
+        return socket
+
+    async with through_gate(Office({"/ws": chatter})) as (gate, client):
+        _, tab = gate.new_tab()
+        async with client.ws_connect("/ws") as socket:
+            await socket.receive_str()
+            tab.begin(Trigger("Members", Cause.CONTROL))
+            for number in "1234":
+                await socket.send_str(call.replace("N", number))
+                assert (await socket.receive_str(), tab.is_busy) == (event, True)
+                replies.put_nowait(reply.replace("N", number))
+                await socket.receive_str()
+                assert not tab.is_busy
+
+
+@pytest.mark.parametrize("transport", ["http", "socket"])
+@pytest.mark.parametrize(
+    ("cause", "is_reloaded", "passes"),
+    [(Cause.CONTROL, False, False), (Cause.CONTROL, True, True), (Cause.PAGE, False, True)],
+)
+async def test_what_follows_a_response_that_nobody_waited_for_keeps_its_control(
+    transport, cause, is_reloaded, passes, monkeypatch
+):
+    monkeypatch.setattr(tabs, "_FOLLOW_UP_SECONDS", 60)  # a busy machine must not outlast it
+
+    async def move_on():
+        await tab.wait_until_idle(time.monotonic() + 0.01)
+        tab.begin(Trigger("The next page"))
+
+    async def slow(_request):
+        await move_on()
+        return web.json_response({})
+
+    async def slow_socket(request):
+        await (socket := web.WebSocketResponse()).prepare(request)
+        async for _ in socket:
+            await move_on()
+            await socket.send_str('{"id": 1, "result": {}}')
+        return socket
+
+    office = Office({"/parcels/5": slow, "/ws": slow_socket})
+    async with through_gate(office) as (gate, client), client.ws_connect("/ws") as socket:
+        _, tab = gate.new_tab()
+        tab.begin(Trigger("Go", cause))
+        if transport == "http":
+            await (await client.get("/parcels/5")).read()
+        else:
+            await socket.send_str('{"id": 1, "type": "get_parcel"}')
+            await socket.receive_str()
+        await client.get("/parcels")
+        tab.begin(Trigger("The next page", is_fresh=is_reloaded))
+        await client.get("/parcels/5/dispatch")
+    assert "GET /parcels" in office.arrived
+    assert ("GET /parcels/5/dispatch" in office.arrived) == passes
 
 
 async def test_a_socket_is_not_redirected_past_the_policy():
