@@ -3,7 +3,6 @@
 import os
 import sys
 import time
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -27,6 +26,8 @@ _Stored = TypeVar("_Stored", bound=_Versioned)
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a settings file. Raises `InputError` if it cannot be read or parsed."""
+    import tomllib  # imported late: most commands read no settings
+
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -1,11 +1,12 @@
 """Which response headers a caller needs: where a new record is, how many records there are, and how to get more."""
 
-import re
 from functools import lru_cache
 
+from har_to_tools.lazy import lazy_pattern
+
 # Matched against the name without its hyphens, since servers write both `X-Total-Pages` and `X-WP-TotalPages`.
-_ADDRESS = re.compile(r"x?links?|(content|operation|resource)?location|.*entityid|azureasyncoperation")
-_PAGING = re.compile(
+_ADDRESS = lazy_pattern(r"x?links?|(content|operation|resource)?location|.*entityid|azureasyncoperation")
+_PAGING = lazy_pattern(
     r".*(paging|pagination|continuation).*"
     r"|.*(total|count|pages?|cursor|offset|hasmore|hasnext|nextlink|nexturl|nexttoken|nextrange|contentrange)"
     r"|.*total(records|results|items|rows|elements|entries|hits|size)"
@@ -13,7 +14,7 @@ _PAGING = re.compile(
     r"|x?(next|prev|previous|limit)"
 )
 # These count something other than records, or only end like a word for paging.
-_OTHER_SUBJECT = re.compile(
+_OTHER_SUBJECT = lazy_pattern(
     r"rate-?limit|quota|account|discount|time|cache|retry|redirect|error|quer(y|ie)|request|sql|(^|-)(db|hop|login)-"
 )
 

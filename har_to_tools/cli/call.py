@@ -28,7 +28,6 @@ from har_to_tools.client.result import Result
 from har_to_tools.client.truncate import truncate
 from har_to_tools.errors import InputError, printable
 from har_to_tools.har.exact_json import read_number, write_json
-from har_to_tools.http.connections import preload_certificates
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -93,10 +92,7 @@ def _report(result: Result, options: argparse.Namespace) -> int:
 
 
 def _call(options: argparse.Namespace) -> Result:
-
     catalog = Catalog.load(options.folder)
-    if (options.base_url or catalog.main_origin).startswith(("https", "wss")):
-        preload_certificates()
     arguments = _parse_arguments(options.args)
     site = options.site or site_name_of(options.folder)
     check_rights_flags(options, {site: catalog})

@@ -13,6 +13,7 @@ _CA_VARIABLE = "SSL_CERT_FILE"
 def import_libraries_of(command: str) -> None:
     if command == "call":
         _import_aiohttp()
+        import_module("har_to_tools.http.connections").preload_certificates()  # while our own modules load
     elif command == "serve":
         _import_mcp()
 

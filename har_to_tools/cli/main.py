@@ -58,12 +58,13 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, prog="har-to-tools")
     if arguments and arguments[0] not in (*COMMANDS, "-h", "--help", "--version"):
         arguments.insert(0, _default_command(arguments))
-    for name, summary in COMMANDS.items():
-        command_parser = commands.add_parser(name, help=summary)
-        if arguments[:1] == [name]:
-            command = import_module(f"har_to_tools.cli.{name}")
-            command.add_arguments(command_parser)
-            command_parser.set_defaults(run=command.run, is_long_running=name in _LONG_RUNNING)
+    if arguments and (name := arguments[0]) in COMMANDS:
+        command, command_parser = import_module(f"har_to_tools.cli.{name}"), commands.add_parser(name)
+        command.add_arguments(command_parser)
+        command_parser.set_defaults(run=command.run, is_long_running=name in _LONG_RUNNING)
+    else:
+        for name, summary in COMMANDS.items():
+            commands.add_parser(name, help=summary)
     return parser.parse_args(arguments)
 
 

@@ -35,6 +35,7 @@ from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.har.bodies import FORM, MULTIPART
 from har_to_tools.har.exact_json import ExactNumber, read_number, write_json
 from har_to_tools.infer.declarations import Declarations
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.protocols.base import Upload
 
 if TYPE_CHECKING:
@@ -44,8 +45,8 @@ _MAX_DEPTH = 64
 _MAX_PROBLEMS = 5
 _MAX_MESSAGE_LENGTH = 200
 _MAX_NAME_LENGTH = 200
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(?P<fraction>\.[0-9]{1,30})?")
-_DATA_URL = re.compile(r"data:(?P<media>[\w.+-]+/[\w.+-]+)?(?:;name=(?P<name>[^;,]+))?;base64,(?P<data>.*)", re.S)
+_NUMBER = lazy_pattern(r"-?(0|[1-9][0-9]{0,30})(?P<fraction>\.[0-9]{1,30})?")
+_DATA_URL = lazy_pattern(r"data:(?P<media>[\w.+-]+/[\w.+-]+)?(?:;name=(?P<name>[^;,]+))?;base64,(?P<data>.*)", re.S)
 
 
 def bind_arguments(operation: Operation, catalog: Catalog, values: Mapping[str, Any]) -> BoundArguments:

@@ -5,9 +5,11 @@ import re
 from ipaddress import ip_address
 from typing import NamedTuple, Self
 
+from har_to_tools.lazy import lazy_pattern
+
 MIN_TOKEN_LENGTH = 16
 _MAX_PORT = 65535
-_ADDRESS = re.compile(r"(?:(?:\[(?P<ipv6>[0-9a-fA-F:]+)\]|(?P<host>[\w.-]*)):)?(?P<port>\d{1,5})", re.A)
+_ADDRESS = lazy_pattern(r"(?:(?:\[(?P<ipv6>[0-9a-fA-F:]+)\]|(?P<host>[\w.-]*)):)?(?P<port>\d{1,5})", re.A)
 
 
 class BindAddress(NamedTuple):

@@ -25,19 +25,20 @@ from har_to_tools.config.site import (
 )
 from har_to_tools.errors import InputError, did_you_mean
 from har_to_tools.files import read_toml
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.secret import Secret
 
-_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>\w+)\}")  # `${NAME}`, or `$${` for a literal `${`
-_SITE_NAME = re.compile(r"\w[\w.-]*")
+_VARIABLE = lazy_pattern(r"\$\$\{|\$\{(?P<name>\w+)\}")  # `${NAME}`, or `$${` for a literal `${`
+_SITE_NAME = lazy_pattern(r"\w[\w.-]*")
 _SITE_DEFAULTS = ("timezone", "webhook")  # top-level keys that apply to every site
 _DATABASE_HOST = r"(\[[^\]]*\]|[^@/?:,\[\]]*)(:\d*)?"
-_DATABASE_ADDRESS = re.compile(
+_DATABASE_ADDRESS = lazy_pattern(
     r"([^/@]*@)?"  # user and password
     rf"{_DATABASE_HOST}(,{_DATABASE_HOST})*"
     r"(/[^@?]*)?"  # database
     r"(\?(\w+=[^&=]*(&|$))*)?"  # options
 )
-_BADLY_ESCAPED = re.compile(r"\s|%(?![0-9a-fA-F]{2})|%00")
+_BADLY_ESCAPED = lazy_pattern(r"\s|%(?![0-9a-fA-F]{2})|%00")
 Model = TypeVar("Model", bound=Settings)
 
 

@@ -8,6 +8,7 @@ from typing import Self
 from urllib.parse import quote, unquote
 
 from har_to_tools.har.request import Request, split_url
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.classify import classify
 from har_to_tools.safety.urls import route_parameters, with_segments
@@ -15,7 +16,7 @@ from har_to_tools.safety.verdict import Cause
 from har_to_tools.safety.write_evidence import is_command_key
 from har_to_tools.words.splitting import looks_like_identifier
 
-_RULE = re.compile(
+_RULE = lazy_pattern(
     r"(?:([A-Za-z]+|\*)\s+)?"  # method
     r"((?:https?|wss?)://[^/\s]+)?"  # origin
     r"(/[^\s?]*|\*\*[^\s?]*)"  # path

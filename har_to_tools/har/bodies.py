@@ -3,8 +3,6 @@
 import json
 import re
 from collections.abc import Iterable
-from email import policy
-from email.parser import BytesParser
 from enum import Enum
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -130,8 +128,10 @@ def _parse_json_values(texts: Iterable[str], exact: bool) -> Any:
 
 
 def _parse_multipart(content_type: str, body: bytes) -> Any:
+    from email import message_from_bytes, policy  # imported late: few bodies need it
+
     head = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
-    message = BytesParser(policy=policy.HTTP).parsebytes(head + body)
+    message = message_from_bytes(head + body, policy=policy.HTTP)
     pairs: list[tuple[str, Any]] = []
     for part in message.iter_parts():
         name = part.get_param("name", header="content-disposition")

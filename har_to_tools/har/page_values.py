@@ -21,12 +21,13 @@ from urllib.parse import urljoin
 
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import Request
+from har_to_tools.lazy import lazy_pattern
 
 WHOLE_BODY = "body"  # the label of a response that is nothing but the token
 _MAX_JSON_DEPTH = 6
 _MAX_VALUES = 20_000
-_TOKEN = re.compile(r"[\w+/=.:*%|$~-]{1,2048}", re.A)
-_IN_SCRIPT = re.compile(
+_TOKEN = lazy_pattern(r"[\w+/=.:*%|$~-]{1,2048}", re.A)
+_IN_SCRIPT = lazy_pattern(
     r"""(?:\b(?:var|let|const)\s{1,4}|\bwindow\.)(?=(?P<variable>[\w$]{1,60})\s{0,4}=)
     |(?<![\w$-])(?P<key>[\w$-]{1,60}+)["']?\]?\s{0,9}
         (?::\s{0,9}\{|[:=(,]\s{0,9}["'`](?=(?P<value>[\w+/\\=.:*%|$~-]{6,2048}+)["'`]))

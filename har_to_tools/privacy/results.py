@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from har_to_tools.har.bodies import Opaque, parse_json
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.privacy.known_secrets import MIN_SECRET_LENGTH
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.privacy.scanning import mask_known_key_formats
@@ -15,23 +16,25 @@ from har_to_tools.words.tokens import contains_token
 MASKED = "***masked***"
 _MAX_NAME_LENGTH = 99
 _SMALLEST_PIN = 1000  # a smaller number is a count or a flag
-_PASSWORD_HASH = re.compile(
+_PASSWORD_HASH = lazy_pattern(
     r"\$(?:2[abxy]?|[156y7]|argon2(?:id|i|d)|scrypt|pbkdf2[\w-]*|apr1|bcrypt[\w-]*|P|H|S|wp)\$[\w$./+=,-]{20,}"
     r"|\b(?:pbkdf2|scrypt|argon2|bcrypt|SCRAM-SHA)[\w:-]*\$[\w$./+=,:-]{20,}"
     r"|\{(?:S?SHA\d*|S?MD5|CRYPT|PBKDF2\w*)\}[\w$./+=]{20,}|\*[0-9A-F]{40}\b"
 )
-_SETTING = re.compile(r"(?<![\w.-])([\w.-]{2,60})(=|: ?)([^\s;&,\"'<>]+)")  # in a connection string or a settings file
-_DATE = re.compile(r"\d{4}-\d\d-\d\d\b")
+_SETTING = lazy_pattern(
+    r"(?<![\w.-])([\w.-]{2,60})(=|: ?)([^\s;&,\"'<>]+)"
+)  # in a connection string or settings
+_DATE = lazy_pattern(r"\d{4}-\d\d-\d\d\b")
 # Quick tests that let most texts skip the slow searches.
-_MAY_BE_MARKUP_OR_URL = re.compile(r"[<=@\"']|eyJ")
-_MAY_BE_A_KEY = re.compile(r"[A-Za-z0-9]{16}|PRIVATE KEY|xox.-")
+_MAY_BE_MARKUP_OR_URL = lazy_pattern(r"[<=@\"']|eyJ")
+_MAY_BE_A_KEY = lazy_pattern(r"[A-Za-z0-9]{16}|PRIVATE KEY|xox.-")
 # A session, a signature or an auth method may be the very data that the caller asked for.
 _AMBIGUOUS_WORDS = wordset("session auth authorization signature sig sid cookie assertion")
 # The form of these headers shows a credential, however short: a scheme with more than a word, or a cookie's pair.
 _CREDENTIAL_HEADERS = wordset("auth authorization cookie")
-_HEADER_CREDENTIAL = re.compile(r"(?i:bearer) \S+$|[A-Za-z-]+ (?![A-Z]?[a-z]+$)\S{6,}$|[\w.-]+=\S")
-_HEADER_IN_TEXT = re.compile(r"((?:[Aa]uthorization: ?|^(?=Bearer \S{16}))(?:Bearer|Basic|Token) )[^\s\"']+")
-_OTHER_SECRET_NAMES = re.compile(r"(pass(word|wd)?|pwd?)(hash|salt|digest)|^salt$|(recovery|backup)_?codes?$", re.I)
+_HEADER_CREDENTIAL = lazy_pattern(r"(?i:bearer) \S+$|[A-Za-z-]+ (?![A-Z]?[a-z]+$)\S{6,}$|[\w.-]+=\S")
+_HEADER_IN_TEXT = lazy_pattern(r"((?:[Aa]uthorization: ?|^(?=Bearer \S{16}))(?:Bearer|Basic|Token) )[^\s\"']+")
+_OTHER_SECRET_NAMES = lazy_pattern(r"(pass(word|wd)?|pwd?)(hash|salt|digest)|^salt$|(recovery|backup)_?codes?$", re.I)
 # `{"name": "API_KEY", "value": ...}` names its secret in one field, and holds it in another.
 _LABEL_KEYS = ("name", "key", "id", "option_name", "setting", "variable", "header")
 _VALUE_WORDS = wordset("value val data default hash salt digest")

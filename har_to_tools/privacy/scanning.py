@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.errors import LeakError
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.privacy.known_secrets import MIN_SECRET_LENGTH, is_distinctive, replace_longest_first, spellings
 from har_to_tools.privacy.sieve import Sieve, Words, is_one_word
 from har_to_tools.words.people import names_a_person
@@ -19,16 +20,18 @@ from har_to_tools.words.tokens import UUID, contains_token
 _REDACTED = "***"
 _FEW_PREFIXES = 64
 _SHORT_TEXT_LENGTH = 256
-_LONG_RUN = re.compile(r"[\w+-]{20,}=*", re.A)
+_LONG_RUN = lazy_pattern(r"[\w+-]{20,}=*", re.A)
 # The pattern in detect-secrets misses a key whose line breaks have become spaces.
 _PRIVATE_KEY = re.compile(
     r"-*BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-*(?:\s|\\[nr])*[A-Za-z0-9+/]{32}[\w\s+/=\\]*(?:-+END [A-Z0-9 ]+-*)?"
 )
 _TEXT_SEPARATOR = "\n;" * 4 + "\n"  # no credential has it
-_WORD_CHARACTER = re.compile("[A-Za-z0-9+]")
+_WORD_CHARACTER = lazy_pattern("[A-Za-z0-9+]")
 # The types in detect-secrets whose patterns are evidence enough, even if the key itself looks like words.
 _RELIABLE_KINDS = ("Basic Auth Credentials", "Private Key", "Slack Token")
-_NAME_OR_DATE = re.compile(r"[^\W\d]+|[A-Za-z]+\d{0,3}(?:[-_./:+][A-Za-z]+\d{0,3})+|[\dTZ:.+-]*[:-][\dTZ:.+-]*|.*\s.*")
+_NAME_OR_DATE = lazy_pattern(
+    r"[^\W\d]+|[A-Za-z]+\d{0,3}(?:[-_./:+][A-Za-z]+\d{0,3})+|[\dTZ:.+-]*[:-][\dTZ:.+-]*|.*\s.*"
+)
 # Where a spec's author writes freely. Elsewhere, a long random text is a name, a constant or a pattern.
 _FREE_TEXT_KEYS = frozenset(("description", "summary", "title", "example", "examples", "default"))
 # The keys inside these are names, so a `description` there is just a field with that name.

@@ -11,16 +11,17 @@ from urllib.parse import urljoin
 from har_to_tools.har.bodies import JSON, Opaque, media_type, parse_json
 from har_to_tools.har.reader import MAX_PATH_SEGMENTS, Exchange
 from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.protocols.base import MAX_BATCH_CALLS, Call, CallFacts, Message, Protocol, as_object, recorded_json
 from har_to_tools.protocols.mocks import mock_write_response
 
 _MIXED = "multipart/mixed"
 _HTTP = "application/http"
-_BOUNDARY = re.compile(r';\s*boundary="?([^";]+)"?', re.I)
-_BLANK_LINE = re.compile(r"(?:^|\r?\n)\r?\n")
-_HEADER = re.compile(r"([\w-]+):[ \t]*([^\r\n]*)", re.A)
-_REQUEST_LINE = re.compile(r"([A-Z]+) (\S[^\r\n]*?)(?: HTTP/\d\.\d)?")
-_STATUS_LINE = re.compile(r"HTTP/\d\.\d ([1-5]\d\d)\b.*")
+_BOUNDARY = lazy_pattern(r';\s*boundary="?([^";]+)"?', re.I)
+_BLANK_LINE = lazy_pattern(r"(?:^|\r?\n)\r?\n")
+_HEADER = lazy_pattern(r"([\w-]+):[ \t]*([^\r\n]*)", re.A)
+_REQUEST_LINE = lazy_pattern(r"([A-Z]+) (\S[^\r\n]*?)(?: HTTP/\d\.\d)?")
+_STATUS_LINE = lazy_pattern(r"HTTP/\d\.\d ([1-5]\d\d)\b.*")
 _JSON_KEYS = frozenset(("id", "method", "url", "headers", "body", "atomicityGroup", "dependsOn"))
 _OWN_HEADERS = ("content-type", "content-length", "accept", "mime-version", "prefer")  # these describe the batch
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 from har_to_tools.har.bodies import JSON
 from har_to_tools.har.reader import Exchange
 from har_to_tools.har.request import Request
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.protocols import frames, opening
 from har_to_tools.protocols.frames import Packet, SocketCall
 from har_to_tools.protocols.messages import MAX_EVENTS, MessageProtocol, Wire, is_content, is_named_after
@@ -24,10 +25,10 @@ _MAX_NAMES = 1_000  # for each socket
 _MAX_STEPS = 8
 _MAX_HEADER_SETS = 64
 _MIN_IDS = 3  # fewer may count upwards by chance
-_CALL_NAME = re.compile(r"[^\W\d][\w./:@$-]{0,79}( [\w./:-]{1,30}){0,3}")
-_SUBPROTOCOL = re.compile(r"[A-Za-z][\w.+-]{0,39}")
-_CERTAIN_ID_KEY = re.compile(r"(request|req|invocation|correlation|callback)[_-]?id", re.I)
-_COUNTER = re.compile(r"[0-9]{1,18}")
+_CALL_NAME = lazy_pattern(r"[^\W\d][\w./:@$-]{0,79}( [\w./:-]{1,30}){0,3}")
+_SUBPROTOCOL = lazy_pattern(r"[A-Za-z][\w.+-]{0,39}")
+_CERTAIN_ID_KEY = lazy_pattern(r"(request|req|invocation|correlation|callback)[_-]?id", re.I)
+_COUNTER = lazy_pattern(r"[0-9]{1,18}")
 _RESULT_KEYS = frozenset(("result", "error", "success"))
 
 

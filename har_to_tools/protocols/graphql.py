@@ -12,6 +12,7 @@ from har_to_tools.catalog.schemas import resolve_reference
 from har_to_tools.har.bodies import JSON, MULTIPART, Opaque, parse_json
 from har_to_tools.har.exact_json import write_json
 from har_to_tools.har.request import Request
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.protocols.base import (
     Call,
     CallFacts,
@@ -34,11 +35,11 @@ if TYPE_CHECKING:
     from har_to_tools.protocols.graphql_document import GraphQLDocument
 
 _KEYS = frozenset(("query", "variables", "operationName", "extensions", "id", "documentId", "doc_id"))
-_STARTS_DOCUMENT = re.compile(r"[\s,\ufeff]*(?:#|\{|(?:query|mutation|subscription|fragment)\b)")
-_NAME = re.compile(r"[_A-Za-z]\w{0,127}", re.A)
+_STARTS_DOCUMENT = lazy_pattern(r"[\s,\ufeff]*(?:#|\{|(?:query|mutation|subscription|fragment)\b)")
+_NAME = lazy_pattern(r"[_A-Za-z]\w{0,127}", re.A)
 _SUBPROTOCOL = "graphql-transport-ws"
 _UNUSED = "unused_variables"  # in `Binding.wire`: a call may still give these, but they are not sent
-_ENDPOINT = re.compile(r"graphql|\bgql\b", re.I)
+_ENDPOINT = lazy_pattern(r"graphql|\bgql\b", re.I)
 
 
 class GraphQLCall(Call, kw_only=True):

@@ -9,13 +9,14 @@ from har_to_tools.errors import InputError
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.nexacro.model import NAMESPACE, NORMAL, Payload
 from har_to_tools.har.request import Request
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.protocols.base import Call, CallFacts, EncodingContext, Message, Protocol
 from har_to_tools.protocols.jsonrpc import CALL_NAME
 from har_to_tools.words.sensitive import is_password_name, is_secret_name
 
 # Many apps have one URL, and name the service or the SQL statement in a variable.
-_SELECTOR = re.compile(r"(sql|query|svc|service)_?(id|name|nm)|method(_?name)?|action|cmd|command", re.I)
-_USUAL_COOKIES = re.compile(r"WMONID|SCOUTER|_g(a|id|at)(_\w+)?")
+_SELECTOR = lazy_pattern(r"(sql|query|svc|service)_?(id|name|nm)|method(_?name)?|action|cmd|command", re.I)
+_USUAL_COOKIES = lazy_pattern(r"WMONID|SCOUTER|_g(a|id|at)(_\w+)?")
 _MEDIA = {"ssv": "text/xml", "xml": "text/xml", "json": "application/json"}
 
 

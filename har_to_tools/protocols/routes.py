@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 from har_to_tools.har.reader import MAX_PATH_SEGMENTS, Exchange
 from har_to_tools.har.request import Request
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.protocols.base import Call, Protocol, is_plain_key
 from har_to_tools.protocols.dispatch import (
     ENDPOINT_WORDS,
@@ -38,8 +39,8 @@ _PLACE_WORDS = wordset(
 )
 _ENTRY_WORDS = ENDPOINT_WORDS | wordset("index main default admin app dev")
 _PAGER_VALUES = wordset("first last next prev previous all")
-_NAME = re.compile(r"[A-Za-z_][\w.|:-]{0,79}", re.A)
-_FILE_NAME = re.compile(r"\.(?!json$|php$)[a-z]{1,3}\d?$|\.(?:html|xlsx|docx|jpeg|webp|yaml)$", re.I)
+_NAME = lazy_pattern(r"[A-Za-z_][\w.|:-]{0,79}", re.A)
+_FILE_NAME = lazy_pattern(r"\.(?!json$|php$)[a-z]{1,3}\d?$|\.(?:html|xlsx|docx|jpeg|webp|yaml)$", re.I)
 
 
 class RoutedRequest(Request):

@@ -6,6 +6,7 @@ from copy import copy
 from itertools import chain
 
 from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.protocols.routes import find_route
 from har_to_tools.safety.arguments import role_of
 from har_to_tools.safety.names import NameKind, classify_name
@@ -20,11 +21,11 @@ ID_SEGMENT = "77"
 SCRIPT_SUFFIX = re.compile(r"\.(php|cgi|pl|aspx?|jsp|cfm)$", re.I)
 # A front controller takes the rest of the path from one of these query parameters.
 _ROUTE_KEYS = wordset("route r path controller module mod c option rest_route page p")
-_ROUTE_VALUE = re.compile(r"/|/?[^\W\d][\w/.-]*")
+_ROUTE_VALUE = lazy_pattern(r"/|/?[^\W\d][\w/.-]*")
 # A verb in the same segment as an id: `5f3a…:cancel`, `delete5`.
-_VERB_BESIDE_ID = re.compile(r"[:!._-]([A-Za-z]{3,})$|^([A-Za-z]{4,})[\W_]?\d+$")
+_VERB_BESIDE_ID = lazy_pattern(r"[:!._-]([A-Za-z]{3,})$|^([A-Za-z]{4,})[\W_]?\d+$")
 _ODATA_OPTIONS = wordset("$top $skip $filter $select $expand $orderby $count $inlinecount $format")
-_ODATA_SEGMENT = re.compile(r"(?P<name>[A-Za-z][\w.]{0,127}?)(?P<set>Set)?(?:\((?P<key>.*)\))?")
+_ODATA_SEGMENT = lazy_pattern(r"(?P<name>[A-Za-z][\w.]{0,127}?)(?P<set>Set)?(?:\((?P<key>.*)\))?")
 # Without a file or any other argument, these can only show their form.
 _FILE_TRANSFER_VERBS = wordset("import export upload")
 _LOOKUP_FIELDS = wordset("id uuid name slug")

@@ -9,6 +9,7 @@ from typing import Any
 
 from har_to_tools.har.bodies import Opaque, parse_json
 from har_to_tools.har.request import SAFE_METHODS, Request
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.protocols.override import OVERRIDE_HEADERS, OVERRIDE_KEYS
 from har_to_tools.safety.names import NameKind, NameMeaning, classify_name, translate_name
 from har_to_tools.safety.statements import evidence_in_statement
@@ -41,8 +42,8 @@ _FLAG_QUALIFIERS = wordset(
 )
 _FLAG_WORDS = _FLAG_VERBS | _FLAG_QUALIFIERS
 _FALSE_VALUES = ("", "0", "false", "no", "n", "off", "null", "none")
-_ROW_STATE_KEY = re.compile(r"_?(row_?(type|state|status|stat)|crud(_?(type|flag))?|iud(_?flag)?|mode|flag)_?", re.I)
-_CHANGED_ROW_STATE = re.compile(r"[CIUD]|(?i:insert|create|update|delete|modifie|adde)e?d?")
+_ROW_STATE_KEY = lazy_pattern(r"_?(row_?(type|state|status|stat)|crud(_?(type|flag))?|iud(_?flag)?|mode|flag)_?", re.I)
+_CHANGED_ROW_STATE = lazy_pattern(r"[CIUD]|(?i:insert|create|update|delete|modifie|adde)e?d?")
 _STATEMENT_KEYS = wordset(
     "sql query statement stmt q rawsql querytext querystring script command expr expression search gremlin code"
 )

@@ -2,6 +2,7 @@
 
 import re
 
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.words.caching import name_cache
 from har_to_tools.words.glossary import meanings, part_of_speech
 from har_to_tools.words.lexicon import is_common_word
@@ -13,7 +14,7 @@ JWT = re.compile(r"(?<![A-Za-z_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*")
 MASK = re.compile(r"\*{3}(\d*)\*{3,}")
 
 _PASSWORD_WORDS = wordset("password passwd pwd pass pw passphrase passcode pswd userpw userpwd passwort 비밀번호 암호")
-_CSRF_NAME = re.compile(r"csrf|xsrf|authenticity|requestverification|antiforgery|^_token$|nonce$|crumb$", re.I)
+_CSRF_NAME = lazy_pattern(r"csrf|xsrf|authenticity|requestverification|antiforgery|^_token$|nonce$|crumb$", re.I)
 _SECRET_WORDS = wordset(
     """secret token apikey credential authorization jwt bearer otp totp cookie sid sessid sessionid
     jsessionid phpsessid signature sig accesstoken authtoken sessiontoken samlresponse assertion 토큰"""

@@ -4,17 +4,18 @@ import re
 
 import inflection
 
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.words.caching import name_cache
 
-_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+")
-_HANDLER_SUFFIX = re.compile(r"\.(do|action|json|xml|php|aspx?|ashx|asmx|svc|jsp|cgi|html?|ajax|dwr)$", re.I)
+_WORD = lazy_pattern(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+")
+_HANDLER_SUFFIX = lazy_pattern(r"\.(do|action|json|xml|php|aspx?|ashx|asmx|svc|jsp|cgi|html?|ajax|dwr)$", re.I)
 # Words that English inflection rules get wrong, or that never name a collection.
 _UNINFLECTED_WORDS = frozenset(
     """status alias access address analysis process progress class business bus canvas cors dns https ios
     kubernetes k8s news os redis series sms ssl tls aws cms gps this is has as us its data metadata media
     meta postgres prometheus jenkins previous various pos""".split()
 )
-_IDENTIFIER = re.compile(
+_IDENTIFIER = lazy_pattern(
     r"""
       -?\d+(?:[.,:_-]\d+)*                    # numbers, dates, versions, lists of numbers
     | .*[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{12}.*
@@ -28,10 +29,10 @@ _IDENTIFIER = re.compile(
 )
 # A name that only a programmer would write.
 CODE_STYLE_NAME = re.compile(r"^[a-z]+[A-Z]|\.(do|php|aspx?|jsp|action|cgi|svc|ashx)$")
-_LONG_ALPHANUMERIC_RUN = re.compile(r"[A-Za-z0-9]{10,}")
-_SCREEN_CODE = re.compile(r"[A-Za-z_]{2,}\d+[A-Za-z_]*\d*")
-_BEFORE_NUMBER = re.compile(r"_(?=\d)")
-_VERSION = re.compile(r"v\d+(?:[._]\d+)*(?:(?:alpha|beta)\d*)?", re.I)
+_LONG_ALPHANUMERIC_RUN = lazy_pattern(r"[A-Za-z0-9]{10,}")
+_SCREEN_CODE = lazy_pattern(r"[A-Za-z_]{2,}\d+[A-Za-z_]*\d*")
+_BEFORE_NUMBER = lazy_pattern(r"_(?=\d)")
+_VERSION = lazy_pattern(r"v\d+(?:[._]\d+)*(?:(?:alpha|beta)\d*)?", re.I)
 
 
 def wordset(text: str) -> frozenset[str]:

@@ -8,6 +8,7 @@ import math
 import re
 from functools import cache
 
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.words.caching import name_cache
 from har_to_tools.words.dictionary import DATA, is_listed
 from har_to_tools.words.lexicon import is_common_word
@@ -16,11 +17,11 @@ UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _MIN_TOKEN_LENGTH = 8
 _LONG_TOKEN_LENGTH = 16
 _MAX_NAME_LENGTH = 128  # no name has a longer run of letters and digits
-_WORD_OR_NUMBER = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|[0-9]+")
-_CANDIDATE = re.compile(r"[A-Za-z0-9_-]{8,}")
-_KEY_IN_BLOCKS = re.compile(r"[A-Za-z0-9]{4,5}(?:-[A-Za-z0-9]{4,5}){3,}")  # an app password or a licence key
-_DIGITS_INSIDE = re.compile(r"[A-Za-z][0-9]{2,}[A-Za-z]|[0-9][A-Za-z]+[0-9]+[A-Za-z]")
-_SCREEN_CODE = re.compile(r"[A-Za-z]{2,}[0-9]+[A-Za-z]{1,2}[0-9]*")  # SYS01M02
+_WORD_OR_NUMBER = lazy_pattern(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|[0-9]+")
+_CANDIDATE = lazy_pattern(r"[A-Za-z0-9_-]{8,}")
+_KEY_IN_BLOCKS = lazy_pattern(r"[A-Za-z0-9]{4,5}(?:-[A-Za-z0-9]{4,5}){3,}")  # an app password or a licence key
+_DIGITS_INSIDE = lazy_pattern(r"[A-Za-z][0-9]{2,}[A-Za-z]|[0-9][A-Za-z]+[0-9]+[A-Za-z]")
+_SCREEN_CODE = lazy_pattern(r"[A-Za-z]{2,}[0-9]+[A-Za-z]{1,2}[0-9]*")  # SYS01M02
 
 # The bits that the model must save for a text to count as words. A short name may be any abbreviation, so it takes more
 # evidence to call it random.

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 from har_to_tools.catalog.model import Operation
 from har_to_tools.client.result import Result
 from har_to_tools.infer.paging.names import FieldKind, field_kind, is_paging_container, terms_of
+from har_to_tools.lazy import lazy_pattern
 from har_to_tools.words.fields import is_envelope_name, singular_words
 
 Path = tuple[str, ...]
 
 _MAX_DEPTH = 6
 _MAX_FIELDS = 200  # of each object
-_NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?;\s*rel\s*=\s*["']?(?:[\w-]+ )*next\b""", re.I)
-_RANGE_TOTAL = re.compile(r"/(\d{1,15})$")
-_URL = re.compile(r"https?://|[\w./-]*\?[^=]+=|/([\w.-]+/)+\d+/?$")
+_NEXT_LINK = lazy_pattern(r"""<([^<>]*)>[^<]*?;\s*rel\s*=\s*["']?(?:[\w-]+ )*next\b""", re.I)
+_RANGE_TOTAL = lazy_pattern(r"/(\d{1,15})$")
+_URL = lazy_pattern(r"https?://|[\w./-]*\?[^=]+=|/([\w.-]+/)+\d+/?$")
 _NOT_RECORDS = frozenset(("error", "warning", "link", "extension"))
 _COUNTS = ("matches", "total", "count", "pages", "size")
 

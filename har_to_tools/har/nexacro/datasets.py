@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 
 from har_to_tools.har.nexacro import json_format, ssv_format
 from har_to_tools.har.nexacro.model import NORMAL, ROW_TYPE, STRING, Dataset, DatasetRow, Payload, Values
+from har_to_tools.lazy import lazy_pattern
 
 # The media type of all three formats in a catalog. On the wire, each is labelled as XML or as plain text.
 MEDIA = "application/x-nexacro-dataset"
 MAX_UNPACKED_BYTES = 64 << 20
 _COMPRESSED_MAGIC = b"\xff\xad"
 _START = r"""\s*(?:SSV(?::[\w-]*)?\x1e|(?:<\?xml[^>]*>\s*)?<Root\b|\{\s*"(?:version|Parameters|Datasets)")"""
-_TEXT_START = re.compile(f"\ufeff?{_START}")
+_TEXT_START = lazy_pattern(f"\ufeff?{_START}")
 _BYTES_START = re.compile(b"(?:\xef\xbb\xbf)?" + _START.encode())
 _KOREAN_CHARSET = r"euc-?_?kr|ks_c_5601[\w-]*|(?:cp|ms|windows-)949"
 _KOREAN_DECLARATION = re.compile(rf"""(?:SSV:|encoding=["'])(?:{_KOREAN_CHARSET})""".encode(), re.I)
@@ -26,7 +27,7 @@ _KOREAN_DECLARATION = re.compile(rf"""(?:SSV:|encoding=["'])(?:{_KOREAN_CHARSET}
 ORIGINAL_KEY = "_OrgRow_"  # in a plain row, holds the values before an update
 INTEGER_TYPES = ("INT", "INTEGER", "LONG", "SHORT")
 DECIMAL_TYPES = ("FLOAT", "DOUBLE", "DECIMAL", "BIGDECIMAL")
-_NUMBER = re.compile(r"[-+]?[0-9]{1,100}(\.[0-9]{0,100})?([eE][-+]?[0-9]{1,2})?")
+_NUMBER = lazy_pattern(r"[-+]?[0-9]{1,100}(\.[0-9]{0,100})?([eE][-+]?[0-9]{1,2})?")
 _SAMPLE_VALUES = dict.fromkeys(INTEGER_TYPES, "1") | dict.fromkeys(DECIMAL_TYPES, "1.5") | {"DATE": "20300131"}
 _MAX_EXACT_FLOAT = 2**53
 _INT_LIMIT = 2**31

@@ -122,10 +122,9 @@ def _terms_of_word(word: str) -> tuple[str, ...]:
         return known
     for cut in range(1, len(word)):  # a compound, such as `pagenum` or `Seitengroesse`
         halves = word[:cut], word[cut:]
-        if all(len(half) > 1 or not half.isascii() for half in halves):
-            head, tail = map(_translate, halves)
-            if any(head) and any(tail):
-                return head + tail
+        are_words = all(len(half) > 1 or not half.isascii() for half in halves)
+        if are_words and any(head := _translate(halves[0])) and any(tail := _translate(halves[1])):
+            return head + tail
     return (word,)
 
 
