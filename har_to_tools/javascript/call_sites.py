@@ -27,6 +27,7 @@ from har_to_tools.javascript.values import Definition, Frame, Instance, known_st
 _PATH_LITERAL = re.compile(rb"(?:\$\{[^}]{0,80}\}|\.|https?://[\w.:-]+)?/[\w${:]|[\w-]+/[\w${:-][^\s]*$|[\w-]+/$")
 _API_PREFIX = re.compile(r"(/[\w.-]+)*/(api|rest|v\d+)/")
 _SERVICE_PATH = re.compile(r"/?[a-z][\w/-]*")
+_PART_OF_A_PATH = re.compile(r"[\w/-]*")
 _GENERATED_CALL = re.compile(r"\b(method|url): ?.[A-Z/]")  # generated clients state the method and URL as data
 # The nodes that pass a string inside them on to the expression around them.
 _PASS_STRING_ON = (
@@ -181,6 +182,11 @@ def _enclosing_method_name(call: Node, script: Script) -> str:
 
 def _find_inherited_requests(subclass: Definition, evaluator: Evaluator, tracer: CallTracer) -> Iterator[ScriptRequest]:
     """Yield the requests of a service class that only names its path, and inherits its calls."""
+    script = subclass.frame.script
+    literals = islice(script.literals_in(subclass.node), _MAX_SUBCLASS_LITERALS)
+    names = [literal for literal in literals if _PART_OF_A_PATH.fullmatch(script.string_value(literal))]
+    if not names:
+        return
     _, *base_classes = evaluator.members.class_chain(subclass)
     inherited = [
         (base, list(islice(base.frame.script.calls_where(may_send_request, base.node), _MAX_BASE_CLASS_CALLS)))
@@ -188,8 +194,7 @@ def _find_inherited_requests(subclass: Definition, evaluator: Evaluator, tracer:
     ]
     if not any(calls for _, calls in inherited):
         return
-    literals = islice(subclass.frame.script.literals_in(subclass.node), _MAX_SUBCLASS_LITERALS)
-    strings = (known_string(evaluator.evaluate(literal, subclass.frame)) or "" for literal in literals)
+    strings = (known_string(evaluator.evaluate(name, subclass.frame)) or "" for name in names)
     if not any(map(_SERVICE_PATH.fullmatch, strings)):
         return
     for base, calls in inherited:

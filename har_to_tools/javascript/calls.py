@@ -57,6 +57,8 @@ may_send_request = re.compile(
 _LOOKS_LIKE_URL = re.compile(r"\0*/[\w\0{:]|\0*api/|\0+[a-z][\w-]*/|https?://")
 _MAY_HAVE_QUERY = re.compile(r"\?|[^/]\0")
 _PLACEHOLDER_OR_ORIGIN = re.compile(r"\{[^}]*\}|:\w+|^.*//[^/]*")
+_PLAIN_NAME = re.compile(r"[\w.-]+")
+_WORD = re.compile(r"[\w-]+")
 _MAX_WRAPPER_DEPTH = 4
 _MAX_CALLS_IN_WRAPPER = 60
 _FULL_SEARCHES_PER_WRAPPER = 12
@@ -152,11 +154,13 @@ class CallTracer:
 
         The word serves to recognise that path in the requests that a wrapper sends.
         """
-        others = (self._members.get(argument, key) for key in self._members.keys(argument) if URL_KEY.fullmatch(key))
+        if isinstance(argument, Unknown | Constant):
+            return
+        others = (self._members.get(argument, key) for key in filter(URL_KEY.fullmatch, self._members.keys(argument)))
         for text in texts_of(argument) or texts_of(self._url_in(argument)) or texts_of(any_of(others)):
             path = text.outline.partition("?")[0]
-            if " " not in path and path.upper() not in _METHODS and ("/" in path or re.fullmatch(r"[\w.-]+", path)):
-                words = re.findall(r"[\w-]+", _PLACEHOLDER_OR_ORIGIN.sub("", path))
+            if " " not in path and path.upper() not in _METHODS and ("/" in path or _PLAIN_NAME.fullmatch(path)):
+                words = _WORD.findall(_PLACEHOLDER_OR_ORIGIN.sub("", path))
                 yield max(words, key=len, default="")
 
     def _trace_wrapper(
@@ -350,7 +354,7 @@ def _is_called_on_this(call: Node) -> bool:
 
 def _is_called_on_client(call: Node, frame: Frame) -> bool:
     receiver = _receiver_of(call)
-    return receiver is not None and frame.script.is_used_as_client(receiver)
+    return receiver is not None and frame.script.receivers.is_client(receiver.start_byte, receiver.end_byte)
 
 
 def _method_in_name(function_name: str) -> str:

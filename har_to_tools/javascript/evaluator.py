@@ -1,9 +1,9 @@
 """Evaluates an expression without running it, following variables, calls and imports."""
 
 from collections.abc import Iterator
+from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
-from urllib.parse import urljoin
 
 from har_to_tools.javascript import builtins
 from har_to_tools.javascript.members import MemberResolver
@@ -15,10 +15,10 @@ from har_to_tools.javascript.script import (
     ancestors,
     arguments_of,
     callee_of,
-    calls_in,
     children,
     field,
     last_child,
+    resolve_import,
     unescape,
     unwrap,
 )
@@ -108,6 +108,8 @@ class Evaluator:
         match kind:
             case "string":
                 return Text((script.string_value(node),))
+            case "template_string" if not script.has_substitution(node) and (text := script.string_value(node)):
+                return Text((text,))
             case "template_string":
                 return concatenate(self._evaluate_template_parts(node, frame))
             case "identifier" | "shorthand_property_identifier":
@@ -200,7 +202,7 @@ class Evaluator:
     def initial_value(self, declaration: Declaration, frame: Frame, unknown: Unknown) -> Value:
         value: Value = unknown
         if declaration.imported_from:
-            if script := self._scripts.get(urljoin(frame.script.url, declaration.imported_from)):
+            if script := self._scripts.get(resolve_import(frame.script.url, declaration.imported_from)):
                 value = Module(script)
         elif declaration.position is not None:
             arguments = frame.arguments.get(declaration.scope)
@@ -330,7 +332,7 @@ class Evaluator:
             if not source:
                 return self.evaluate(local_name, frame)
             self.steps_left -= _STEPS_PER_REEXPORT  # modules may re-export a name in a circle
-            if source_script := self._scripts.get(urljoin(script.url, script.string_value(source))):
+            if source_script := self._scripts.get(resolve_import(script.url, script.string_value(source))):
                 if self.steps_left <= 0:
                     return None
                 return self.evaluate_export(Module(source_script), script.key(local_name))
@@ -339,8 +341,8 @@ class Evaluator:
     def _evaluate_webpack_export(self, factory: Node, name: str, frame: Frame) -> Value:
         """Read an export in any of webpack's forms: `n.d(t, {Z: () => o})`, the older `n.d(t, "a", f)`, `t.a = o`."""
         script = frame.script
-        for call in calls_in(factory, _MAX_FACTORY_CALLS):
-            if script.callee_name(call) == "d" and len(arguments := self.evaluate_arguments(call, frame)) > 1:
+        for call in islice(script.method_calls("d", factory), _MAX_FACTORY_CALLS):
+            if len(arguments := self.evaluate_arguments(call, frame)) > 1:
                 name_or_getters = arguments[1]
                 is_older_form = known_string(name_or_getters) == name
                 getter = arguments[-1] if is_older_form else self.members.get(name_or_getters, name)

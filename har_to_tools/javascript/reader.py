@@ -21,7 +21,9 @@ from har_to_tools.javascript.tree import Node
 from har_to_tools.memory import without_cycle_collection
 from har_to_tools.protocols.graphql import GraphQLCall, read_call
 
-_BASE_URL = re.compile(rb"(?=[\w.:/-]*+$)(?:https?://[\w.:-]+|[\w./-]{0,60}\b(?:api|rest|graphql|gql)\b)[\w./-]{0,60}$")
+_BASE_URL = re.compile(
+    rb"(?=[\w.:/-]*+$)(?:https?://[\w.:-]+|(?:[\w./-]{0,59}[./-])?(?:api|rest|graphql|gql)\b)[\w./-]{0,60}$"
+)
 _API_URL = re.compile(r"//api\.|/(api|graphql)\b")
 _BASE_URL_NAME = re.compile(r"api|backend|endpoint|graphql|server|gateway", re.I)
 _MEMBER_NAME = re.compile(r"[A-Za-z_$][\w$]+", re.A)
@@ -145,9 +147,10 @@ def _find_base_url_hints(script: Script) -> Iterator[str]:
 
     Scripts are full of links and defaults, so an absolute URL must look like an API's or have a name such as `apiUrl`.
     """
-    for literal in script.literals_matching(_BASE_URL):
-        url = script.string_value(literal)
-        if "://" not in url or _API_URL.search(url) or _has_base_url_name(literal, script):
+    for start, end in script.spans_matching(_BASE_URL):
+        url = script.source[start + 1 : end - 1].decode()
+        is_named = (_has_base_url_name(literal, script) for literal in script.literals_at([start]))
+        if "://" not in url or _API_URL.search(url) or any(is_named):
             yield url
 
 

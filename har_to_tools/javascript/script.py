@@ -4,14 +4,16 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, repeat
 from operator import add
+from urllib.parse import urljoin
 
 import tree_sitter_javascript
 from tree_sitter import Language, Parser
 
-from har_to_tools.javascript.outline import Spans, read_outline
+from har_to_tools.javascript.outline import Span, Spans, read_outline
+from har_to_tools.javascript.receivers import Receivers
 from har_to_tools.javascript.tree import Code, Node, TreeBudget, parse
 from har_to_tools.javascript.words import WordIndex
 
@@ -25,10 +27,7 @@ INLINE_QUERY = "?inline="  # marks the made-up URL of a script that is written i
 _MAX_NAME_LENGTH = 100
 _BACKTICK = ord("`")
 _MAX_TEMPLATE_SEARCH = 10_000
-_MAX_CLIENT_USES = 500
-_REACH_OF_A_MINIFIED_NAME = 2_000  # in bytes; further away, the same name is likely another variable
-_CLIENT_USE = re.compile(rb"\.(?:post\(|interceptors\.)")
-_NAME_CHARACTER = re.compile(rb"[\w$.]")
+_MAX_USES_OF_A_PROPERTY = 200
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.S)
 _ESCAPED_CHARACTERS = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 
@@ -55,12 +54,12 @@ class Context:
 
 _ASSIGNMENT_SIGN = rb"\s*+(?:[-+*/%&|^]|\*\*|<<|>>>?|&&|\|\||\?\?)?=(?![=>])"
 _NO_PROPERTY = rb"(?<![^.]\.)"
-ANYWHERE = Context()
 MAY_BE_VARIABLE = Context(_NO_PROPERTY)
 _STARTS_MEMBER = rb"[{},;/\s]"
 _HAS_FUNCTION = rb"\s*+(?:\(|:(?:\s|/\*.*?\*/)*+(?:function|async|\(|[\w$]+\s*=>))"
 _MODULE_KEY = re.compile(rb"\d(?<=%s\d)\d*+(?=%s)" % (_STARTS_MEMBER, _HAS_FUNCTION))
-_IS_CALLED = Context(after=rb"""(?:["'`]\s*\])?[\s\])]*+(?:\?\.\s*)?\(""")
+_IS_CALLED = Context(after=rb"""(?:["'`]\s*\])?[\s\])]*+(?:\?\.\s*)?\((?![\w$, ]*+\) ?\{)""")  # not `get(a) {`
+_IS_CALLED_METHOD = Context(rb"(?<=\.)", rb"\s*+\(")
 _IS_ASSIGNED_VARIABLE = Context(_NO_PROPERTY + rb"(?<!\bvar )(?<!\blet )(?<!\bconst )", _ASSIGNMENT_SIGN)
 _IS_ASSIGNED_PROPERTY = Context(rb"""(?<=[.\["'`\s])""", rb"""(?:["'`]?\s*\])?""" + _ASSIGNMENT_SIGN)
 
@@ -128,10 +127,10 @@ class Script:
         self, word: str, context: Context, within: Node | None = None, limit: int | None = None
     ) -> Iterator[Node]:
         """Yield the nodes of a word where it has this context, among its first `limit` places."""
-        offsets = self._offsets_in_context(word, context, within, limit)
+        offsets = self.offsets_in_context(word, context, within, limit)
         return filter(None, map(self.word_at, offsets, repeat(word)))
 
-    def _offsets_in_context(
+    def offsets_in_context(
         self, word: str, context: Context, within: Node | None = None, limit: int | None = None
     ) -> Iterator[int]:
         source, length, before, after = self.source, len(word.encode()), context.before, context.after
@@ -142,19 +141,24 @@ class Script:
         """Yield the calls whose `callee_name` is one of these. Each is parsed only when its turn comes."""
         return self._calls_at(self._places_of_calls(names))
 
+    def method_calls(self, name: str, within: Node) -> Iterator[Node]:
+        """Yield the calls such as `x.name()` in a node."""
+        return self._calls_at((offset, name) for offset in self.offsets_in_context(name, _IS_CALLED_METHOD, within))
+
     def calls_where(self, is_wanted: Callable[[str], object], within: Node | None = None) -> Iterator[Node]:
-        """Yield the calls whose `callee_name` is a word that passes a test."""
+        """Yield the calls whose `callee_name` is a word that passes a test, unless their text rules out a request."""
         if is_wanted not in self._places_by_test:
-            self._places_by_test[is_wanted] = self._places_of_calls(filter(is_wanted, self.index.words))
+            places = self._places_of_calls(filter(is_wanted, self.index.words))
+            self._places_by_test[is_wanted] = [place for place in places if self.receivers.may_send(*place)]
         places = self._places_by_test[is_wanted]
         if within:
             places = places[bisect_left(places, (within.start_byte,)) : bisect_left(places, (within.end_byte,))]
         return self._calls_at(places)
 
     def _places_of_calls(self, names: Iterable[str]) -> list[tuple[int, str]]:
-        return sorted((offset, name) for name in names for offset in self._offsets_in_context(name, _IS_CALLED))
+        return sorted((offset, name) for name in names for offset in self.offsets_in_context(name, _IS_CALLED))
 
-    def _calls_at(self, places: list[tuple[int, str]]) -> Iterator[Node]:
+    def _calls_at(self, places: Iterable[tuple[int, str]]) -> Iterator[Node]:
         for offset, name in places:
             word = self.word_at(offset, name)
             call = word and _user_of(word)
@@ -205,12 +209,14 @@ class Script:
 
         `is_wanted` gets the offsets of each, and saves parsing what is around those that it refuses.
         """
-        starts, ends = self._literals.starts, self._literals.ends
-        matches = filter(
-            None, map(pattern.match, repeat(self.source), map(add, starts, repeat(1)), map(add, ends, repeat(-1)))
-        )
-        spans = ((match.pos - 1, match.endpos + 1) for match in matches)
-        return self._literals_at(start for start, end in spans if is_wanted is None or is_wanted(start, end))
+        spans = self.spans_matching(pattern)
+        return self.literals_at(start for start, end in spans if is_wanted is None or is_wanted(start, end))
+
+    def spans_matching(self, pattern: re.Pattern[bytes]) -> Iterator[Span]:
+        """Yield where those literals are, with their quotes. It parses nothing."""
+        starts, ends = map(add, self._literals.starts, repeat(1)), map(add, self._literals.ends, repeat(-1))
+        matches = filter(None, map(pattern.match, repeat(self.source), starts, ends))
+        return ((match.pos - 1, match.endpos + 1) for match in matches)
 
     def key_of_value(self, start: int, end: int) -> str:
         """If this range is plainly the whole value of an object's `key: value`, return the key, or else ""."""
@@ -221,9 +227,9 @@ class Script:
 
     def literals_in(self, node: Node) -> Iterator[Node]:
         starts = self._literals.starts
-        return self._literals_at(starts[bisect_left(starts, node.start_byte) : bisect_left(starts, node.end_byte)])
+        return self.literals_at(starts[bisect_left(starts, node.start_byte) : bisect_left(starts, node.end_byte)])
 
-    def _literals_at(self, starts: Iterable[int]) -> Iterator[Node]:
+    def literals_at(self, starts: Iterable[int]) -> Iterator[Node]:
         for start in starts:
             literal = self.root.descendant_at(start, start + 1).parent
             if literal and literal.type in _LITERALS and literal.start_byte == start:
@@ -237,8 +243,14 @@ class Script:
 
     def string_value(self, node: Node) -> str:
         """Return the value of a string literal. For a template, return only its constant parts."""
+        if not self.has_substitution(node):
+            return unescape(self.text(node)[1:-1])
         parts = (self.text(part) for part in node.children() if part.type != "template_substitution")
         return unescape("".join(parts))
+
+    def has_substitution(self, literal: Node) -> bool:
+        """Whether a literal may have a `${…}`. Some minifiers write every string as a template."""
+        return self.source.find(b"${", literal.start_byte, literal.end_byte) >= 0
 
     def key(self, node: Node | None) -> str:
         """Return the name of a property, whether it is quoted or not."""
@@ -256,19 +268,22 @@ class Script:
             return self.key(field(callee, "property") or field(callee, "index"))[:_MAX_NAME_LENGTH]
         return self.text(callee) if callee and callee.type in ("identifier", "import", "super") else ""
 
-    def is_used_as_client(self, receiver: Node) -> bool:
-        """Whether the script also does with this object what only an HTTP client is for. A map has `get` too."""
-        name = self.source[receiver.start_byte : receiver.end_byte]
-        return any(
-            self.source.endswith(name, 0, offset)
-            and not _NAME_CHARACTER.match(self.source, offset - len(name) - 1, offset - len(name))
-            and (len(name) > 2 or abs(offset - receiver.start_byte) < _REACH_OF_A_MINIFIED_NAME)
-            for offset in self._client_uses
-        )
-
     @cached_property
-    def _client_uses(self) -> list[int]:
-        return [match.start() for match in islice(_CLIENT_USE.finditer(self.source), _MAX_CLIENT_USES)]
+    def receivers(self) -> Receivers:
+        return Receivers(self.source, self.index)
+
+
+def places_of_property(name: str, scripts: Iterable[Script]) -> Iterator[tuple[Node, Script]]:
+    """Yield the `name` of each `x.name`. A name that is used everywhere gives none, and costs no parsing."""
+    mentions = ((script, offset) for script in scripts for offset in script.offsets_of(name))
+    members = ((script, offset) for script, offset in mentions if script.source.endswith(b".", 0, offset))
+    places = list(islice(members, _MAX_USES_OF_A_PROPERTY + 1))
+    for script, offset in places if len(places) <= _MAX_USES_OF_A_PROPERTY else ():
+        if (node := script.word_at(offset, name)) and node.type == "property_identifier":
+            yield node, script
+
+
+resolve_import = lru_cache(maxsize=4096)(urljoin)
 
 
 def _may_be_code(source: bytes, template_start: int, offset: int) -> bool:
@@ -324,7 +339,7 @@ def callee_of(call: Node) -> Node | None:
 
 def arguments_of(call: Node) -> list[Node]:
     arguments = field(call, "arguments")
-    return children(arguments) if arguments and arguments.type == "arguments" else []
+    return arguments.children() if arguments and arguments.type == "arguments" else []
 
 
 def ancestors(node: Node) -> Iterator[Node]:

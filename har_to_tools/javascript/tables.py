@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from har_to_tools.javascript.calls import URL_KEY, URL_KEYS, ScriptRequest, prepend_base_url
 from har_to_tools.javascript.evaluator import Evaluator
-from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, arguments_of, field
+from har_to_tools.javascript.script import FUNCTIONS, Script, ancestors, arguments_of, field, places_of_property
 from har_to_tools.javascript.tree import Node
 from har_to_tools.javascript.urls import parse_url_template
 from har_to_tools.javascript.values import Definition, Frame, Text, Unknown, Value, known_string, texts_of
@@ -26,7 +26,6 @@ _NOT_SENT = re.compile(r"/[\w-]+/\.\.(?=/)|(?<=\w)\?(?=/|$)")  # a step back, an
 _INSIDE_ENTRY = ("binary_expression", "parenthesized_expression", "return_statement", "statement_block", *FUNCTIONS)
 _MIN_ENTRIES = 2
 _MAX_ENTRY_DEPTH = 6
-_MAX_USES_OF_A_NAME = 200
 _UNKNOWN_ARGUMENTS = (Unknown(),) * 6
 
 
@@ -43,13 +42,8 @@ def find_path_lookups(scripts: Collection[Script]) -> dict[Script, list[Node]]:
     names.difference_update(URL_KEYS)
     lookups = defaultdict(list)
     for name in sorted(filter(_MEMBER.fullmatch, names)):
-        mentions = ((script, offset) for script in scripts for offset in script.offsets_of(name))
-        members = ((script, offset) for script, offset in mentions if script.source.endswith(b".", 0, offset))
-        places = list(islice(members, _MAX_USES_OF_A_NAME + 1))
-        for script, offset in places if len(places) <= _MAX_USES_OF_A_NAME else ():
-            node = script.word_at(offset, name)
-            if node and node.type == "property_identifier":
-                lookups[script].append(node)
+        for node, script in places_of_property(name, scripts):
+            lookups[script].append(node)
     for nodes in lookups.values():
         nodes.sort(key=attrgetter("start_byte"))
     return lookups

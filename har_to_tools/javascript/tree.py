@@ -22,7 +22,7 @@ from har_to_tools.javascript.outline import Span, Spans
 _READ_BYTES = 1 << 16
 _ERROR_KIND = 0xFFFF
 _MAX_PARSES = 6  # a piece that is needed so often is kept, so that the time stays linear
-_MAX_KEPT_NODES = (400_000, 800_000)  # in pieces with few folds and with many; each takes about 100 bytes
+_MAX_KEPT_NODES = (600_000, 800_000)  # in pieces with few folds and with many; each takes about 100 bytes
 _MANY_FOLDS = 200
 _MAX_WHOLE_BYTES = 400  # a piece that is no larger has no folds
 # The code to put before and after a pair of braces, so that it is parsed on its own as it would be in its place.
@@ -249,14 +249,15 @@ class _Piece:
 
     def child(self, raw: tree_sitter.Node, parent: Node | None) -> Node:
         """Return the same node for the same one of tree-sitter's, however often the piece has been parsed."""
-        key = _key(raw)
+        (start, end), kind = raw.byte_range, raw.kind_id
+        key = (end << 16 | kind) << 32 | start
         node = self.nodes.get(key)
         if node is None:
-            start, end = raw.byte_range
-            folds, shifts = self._folds, self._shifts
-            before, after = shifts[bisect_right(folds, start)], shifts[bisect_left(folds, end)]
-            type_name = self.type_names[raw.kind_id]
-            is_folded = after > before and end - start == len("{}") and type_name in _SURROUNDINGS
+            folds, shifts, type_name = self._folds, self._shifts, self.type_names[kind]
+            before = after = shifts[0]
+            if folds:
+                before, after = shifts[bisect_right(folds, start)], shifts[bisect_left(folds, end)]
+            is_folded = after > before and end - start == 2 and type_name in _SURROUNDINGS
             node = self.nodes[key] = Node(type_name, start + before, end + after, parent, raw, self, is_folded)
         return node
 

@@ -121,6 +121,9 @@ def texts_of(value: Value) -> list[Text]:
 
 def any_of(values: Iterable[Value]) -> Value:
     """Return a value that may be any of `values`."""
+    values = tuple(values)
+    if len(values) == 1 and not isinstance(values[0], Choice):
+        return values[0]
     options = tuple({option: None for value in values for option in options_of(value)})[:_MAX_CHOICES]
     if len(options) == 1:
         return options[0]

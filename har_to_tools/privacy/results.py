@@ -21,9 +21,7 @@ _PASSWORD_HASH = lazy_pattern(
     r"|\b(?:pbkdf2|scrypt|argon2|bcrypt|SCRAM-SHA)[\w:-]*\$[\w$./+=,:-]{20,}"
     r"|\{(?:S?SHA\d*|S?MD5|CRYPT|PBKDF2\w*)\}[\w$./+=]{20,}|\*[0-9A-F]{40}\b"
 )
-_SETTING = lazy_pattern(
-    r"(?<![\w.-])([\w.-]{2,60})(=|: ?)([^\s;&,\"'<>]+)"
-)  # in a connection string or settings
+_SETTING = lazy_pattern(r"(?<![\w.-])([\w.-]{2,60})(=|: ?)([^\s;&,\"'<>]+)")  # in a connection string or settings
 _DATE = lazy_pattern(r"\d{4}-\d\d-\d\d\b")
 # Quick tests that let most texts skip the slow searches.
 _MAY_BE_MARKUP_OR_URL = lazy_pattern(r"[<=@\"']|eyJ")

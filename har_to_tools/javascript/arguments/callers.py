@@ -21,7 +21,6 @@ _PASS_VALUE_ON = ("parenthesized_expression", "await_expression", "ternary_expre
 _SEVERAL_WORDS = re.compile(r"[a-z]{2}[A-Z_][A-Za-z]")
 _MAX_PLACES = 400
 _MAX_PATH = 4
-_MAX_NAMESAKES = 200
 _STEPS_PER_NAMESAKE = 5
 
 
@@ -45,10 +44,21 @@ class CallerFinder:
     def __init__(self, evaluator: "ArgumentEvaluator") -> None:
         self._evaluator = evaluator
         self._references = evaluator.references
-        self._definition_counts: dict[str, int] = {}
+        self._too_few_steps: dict[tuple[Node, KeyPath], int] = {}
 
     def find(self, start: Place) -> list[Caller]:
         """Return the calls that the function at `start` reaches. One that is used everywhere is given none."""
+        evaluator, steps = self._evaluator, self._evaluator.steps_left
+        # Searches inside a framework's renderer run out of steps by the thousand, and would again.
+        if steps <= self._too_few_steps.get((start.node, start.path), -1):
+            evaluator.steps_left = -1
+            return []
+        callers = self._search(start)
+        if evaluator.steps_left < 0:
+            self._too_few_steps[start.node, start.path] = steps
+        return callers
+
+    def _search(self, start: Place) -> list[Caller]:
         found: dict[Place | Caller, None] = {start: None}
         places = [start]
         for place in places:  # the list grows during the loop
@@ -135,22 +145,15 @@ class CallerFinder:
             yield Place(owner, frame, (name, *path))
         # An object of methods may be handed around in ways that cannot be followed, but their names stay.
         if node.type in FUNCTIONS and not frame.arguments:
-            is_unique = _SEVERAL_WORDS.search(name) is not None and self._count_definitions(name) == 1
+            is_unique = _SEVERAL_WORDS.search(name) is not None and self._references.count_definitions(name) == 1
             if is_unique or (owner and owner.type == "class_body"):
                 yield from self._uses_of_member(name, place, is_unique=is_unique)
-
-    def _count_definitions(self, name: str) -> int:
-        if name not in self._definition_counts:
-            members = (field(node, "value") or node for node, _ in self._references.to_property(name))
-            self._definition_counts[name] = sum(member.type in FUNCTIONS for member in members)
-        return self._definition_counts[name]
 
     def _uses_of_member(self, name: str, place: Place, *, is_unique: bool) -> Iterator[Place]:
         """Yield each `x.name` that has the value at `place`. If nothing else has that name, all of them do."""
         evaluator = self._evaluator
-        uses = [use for use in self._references.to_property(name) if use[0].type == "member_expression"]
         wanted = evaluator.definition_at(place.node, place.frame.script)
-        for use, script in uses if len(uses) <= _MAX_NAMESAKES else ():
+        for use, script in self._references.to_property(name):
             evaluator.steps_left -= _STEPS_PER_NAMESAKE
             if is_unique or (wanted and evaluator.definition_at(use, script) == wanted):
                 yield Place(use, evaluator.top_frame(script), place.path)

@@ -5,14 +5,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import tee
-from urllib.parse import urljoin
 
-from har_to_tools.javascript.scopes import Scopes
-from har_to_tools.javascript.script import ANYWHERE, MAY_BE_VARIABLE, Context, Script
+from har_to_tools.javascript.scopes import Declaration, Scopes
+from har_to_tools.javascript.script import (
+    FUNCTIONS,
+    MAY_BE_VARIABLE,
+    Context,
+    Script,
+    field,
+    places_of_property,
+    resolve_import,
+)
 from har_to_tools.javascript.tree import Node
 
 _WORD = re.compile(rb"[A-Za-z_$][\w$]*")
 _OPTION_LIST = re.compile(rb"\[\s*\{")
+_MAY_BE_KEY = Context(rb"(?<!\.)", rb"\s*+[(:=/]")
 _LIST_START = 40  # room for the start of a function that returns the list
 _MAX_SEARCHED = 20_000
 _MAX_OCCURRENCES = 1_500
@@ -25,18 +33,17 @@ class References:
     def __init__(self, scopes: dict[Script, Scopes]) -> None:
         self._scopes = scopes
         self._properties: dict[str, list[tuple[Node, Script]]] = {}
+        self._definition_counts: dict[str, int] = {}
         self._variables: dict[tuple[Node, str, Context], Iterable[Node]] = {}
 
     def to_variable(self, name: str, use: Node, script: Script, context: Context = MAY_BE_VARIABLE) -> Iterable[Node]:
         """Return the mentions of the variable that `name` means at `use`, with its declaration."""
-        scopes = self._scopes[script]
-        declaration = scopes.find(name, use)
+        declaration = self._scopes[script].find(name, use)
         if declaration is None:
             return ()
         key = (declaration.scope, name, context)
         if key not in self._variables:
-            nodes = script.mentions(name, context, declaration.scope, _MAX_OCCURRENCES)
-            found = (node for node in nodes if node.type in _VARIABLES and scopes.find(name, node) is declaration)
+            found = self._find_mentions(name, declaration, script, context)
             is_small = declaration.scope.end_byte - declaration.scope.start_byte <= _MAX_SEARCHED
             self._variables[key] = tuple(found) if is_small else found
         if isinstance(mentions := self._variables[key], tuple):
@@ -44,16 +51,31 @@ class References:
         self._variables[key], mentions = tee(mentions)  # a long search is taken only as far as it is needed
         return mentions
 
+    def _find_mentions(self, name: str, declaration: Declaration, script: Script, context: Context) -> Iterator[Node]:
+        shadowed_until = 0  # a minifier reuses names, and a scope with its own need not be parsed any further
+        for offset in script.offsets_in_context(name, context, declaration.scope, _MAX_OCCURRENCES):
+            if offset >= shadowed_until and (node := script.word_at(offset, name)) and node.type in _VARIABLES:
+                found = self._scopes[script].find(name, node)
+                if found is declaration:
+                    yield node
+                elif found:
+                    shadowed_until = found.scope.end_byte
+
     def to_property(self, name: str) -> list[tuple[Node, Script]]:
-        """Return the member expressions, pairs and methods that have this name, in all scripts."""
+        """Return each `x.name` in all scripts, or none if there are too many to follow."""
         if name not in self._properties:
-            self._properties[name] = [
-                (node.parent, script)
-                for script in self._scopes
-                for node in script.mentions(name, ANYWHERE, limit=_MAX_OCCURRENCES)
-                if node.type == "property_identifier" and node.parent
-            ]
+            places = places_of_property(name, self._scopes)
+            self._properties[name] = [(node.parent, script) for node, script in places if node.parent]
         return self._properties[name]
+
+    def count_definitions(self, name: str) -> int:
+        """Count the functions that objects and classes have under this name, in all scripts."""
+        if name not in self._definition_counts:
+            scripts = self._scopes
+            keys = (key for script in scripts for key in script.mentions(name, _MAY_BE_KEY, limit=_MAX_OCCURRENCES))
+            members = (key.parent for key in keys if key.type == "property_identifier" and key.parent)
+            self._definition_counts[name] = sum((field(node, "value") or node).type in FUNCTIONS for node in members)
+        return self._definition_counts[name]
 
     def to_export(self, name: str, exporter: Script) -> Iterator[tuple[Node, Script]]:
         """Yield the uses of an ES module's export in the scripts that import it by name."""
@@ -80,5 +102,6 @@ class References:
         for script, scopes in self._scopes.items():
             for name, declaration in scopes.imports():
                 if declaration.keys:
-                    imports[urljoin(script.url, declaration.imported_from), declaration.keys[0]].append((name, script))
+                    url = resolve_import(script.url, declaration.imported_from)
+                    imports[url, declaration.keys[0]].append((name, script))
         return imports
