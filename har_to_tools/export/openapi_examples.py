@@ -8,7 +8,7 @@ from har_to_tools.catalog.examples import invent_example
 from har_to_tools.catalog.model import Catalog, Constant, Operation, Schema
 from har_to_tools.catalog.schemas import main_type
 from har_to_tools.catalog.security import sign_in_body
-from har_to_tools.catalog.signature import body_schema
+from har_to_tools.catalog.signature import Argument, body_schema
 from har_to_tools.errors import InputError
 from har_to_tools.export.wiki.values import ExampleCall, Keys
 from har_to_tools.har.request import Request
@@ -40,6 +40,9 @@ class _LiteralCall(ExampleCall):
             return min(_UNUSED_ID, schema.get("maximum", _UNUSED_ID))
         name = next((key for key in reversed(keys) if key != "0"), "")
         return invent_example({"type": main_type(schema) or "string", "format": schema.get("format", "")}, {}, name)
+
+    def positional_arguments(self, argument: Argument) -> Any:
+        return []
 
     def without_private_value(self, constant: Constant) -> Constant:
         if not constant.private_key:

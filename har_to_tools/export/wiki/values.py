@@ -94,13 +94,17 @@ class ExampleCall:
             and self.operation.binding.arguments_key
             and alternatives(schema.get("items", {}))
         ):
-            name = variable_name("ARG", self.operation.binding.arguments_key)
-            self.placeholders.append(Placeholder(name, (argument.key,), "positional"))
-            return variable(name, "json")
+            return self.positional_arguments(argument)
         if constant and isinstance(constant.value, dict):  # the constant fills in these fields
             schema = schema | {"required": [key for key in schema.get("required", ()) if key not in constant.value]}
             return self._object(schema, (argument.key,), 0)
         return self._value(argument.name, schema, (argument.key,), _REQUEST_FIELDS, is_required)
+
+    def positional_arguments(self, argument: Argument) -> Any:
+        """Return what stands for a list of arguments whose order is not known."""
+        name = variable_name("ARG", self.operation.binding.arguments_key)
+        self.placeholders.append(Placeholder(name, (argument.key,), "positional"))
+        return variable(name, "json")
 
     def without_private_value(self, constant: Constant) -> Constant:
         if not constant.private_key:

@@ -15,6 +15,7 @@ from har_to_tools.catalog.model import Binding, Constant, Link, Parameter, Secur
 from har_to_tools.specs.documents import SpecDocument, SpecFiles
 from har_to_tools.specs.reader import read_spec
 from tests.support.catalogs import NUMBER, TEXT, catalog, operation, record, ref
+from tests.support.hars import convert_entries, entry
 
 needs_node = pytest.mark.skipif(
     not Path(MODULES, "swagger-ui-dist").exists(), reason="`make test` installs the tools where there is npm"
@@ -158,6 +159,13 @@ def test_only_the_sign_in_is_said_to_need_no_credentials():
 def test_the_sign_in_shows_its_credentials():
     body = to_openapi(PLAIN)["paths"]["/login"]["post"]["requestBody"]["content"]["application/json"]
     assert body["example"].keys() == body["schema"]["properties"].keys() == {"user", "pw"}
+
+
+def test_positional_arguments_have_an_example_that_fits_and_never_changes(tmp_path):
+    call = {"id": 1, "method": "model.party.read", "params": [[7], "de", {"active": True}]}
+    document = to_openapi(convert_entries(tmp_path, [entry("POST /rpc", {"id": 1, "result": []}, body=call)]))
+    (path,) = document["paths"].values()
+    assert path["post"]["requestBody"]["content"]["application/json"]["example"]["params"] == []
 
 
 def test_links_have_expressions_only_where_they_are_evaluated():
