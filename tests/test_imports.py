@@ -12,6 +12,7 @@ import pytest
 
 import crawler
 import har_to_tools
+from har_to_tools.privacy.scanning import key_formats
 from tests.support.hars import entry, write_har
 from tests.support.servers import Api, serve
 
@@ -25,7 +26,7 @@ def test_every_module_imports(package):
 
 HEAVY = {
     *("aiodns", "aiohttp", "crawler", "cronsim", "cryptography", "detect_secrets", "graphql", "jinja2", "jmespath"),
-    *("jsonschema", "mcp", "msgspec", "playwright", "publicsuffixlist", "pydantic", "rich", "selectolax"),
+    *("jsonschema", "mcp", "msgspec", "playwright", "publicsuffixlist", "pydantic", "requests", "rich", "selectolax"),
     *("sqlalchemy", "tree_sitter", "yaml", "har_to_tools.infer.build", "har_to_tools.export.folder"),
 }
 CONVERTER = {
@@ -79,6 +80,16 @@ async def test_a_call_with_settings_and_valid_arguments_loads_only_the_http_clie
         (folder / "sites.toml").write_text(f'[sites.shop]\nurl = "{url}"\nlogin.token = "kiwifruit-9"')
         command = ("call", "shop", "list_things", "--args", '{"page": 2}', "--site", "shop", "--base-url", url)
         assert await asyncio.to_thread(heavy_modules, folder, "har_to_tools", *command) == {"msgspec", "aiohttp"}
+
+
+def test_a_command_finds_every_format_of_key_and_can_still_use_requests():
+    code = (
+        "from har_to_tools.cli.lean_imports import import_libraries_of; import_libraries_of('convert');"
+        "from har_to_tools.privacy.scanning import key_formats; import requests;"
+        "print(requests.Response.__module__, [pattern.pattern for _, pattern in key_formats()])"
+    )
+    printed = subprocess.run([sys.executable, "-X", "utf8", "-c", code], capture_output=True, check=True).stdout
+    assert printed.decode().strip() == f"requests.models {[pattern.pattern for _, pattern in key_formats()]}"
 
 
 @pytest.mark.parametrize("package", [har_to_tools, crawler])

@@ -1,4 +1,4 @@
-"""Importing the two slowest libraries without the work that a command has no use for.
+"""Importing the slowest libraries without the work that a command has no use for.
 
 This changes them for the whole process, so it is not for the Python API.
 """
@@ -6,6 +6,7 @@ This changes them for the whole process, so it is not for the Python API.
 import os
 import sys
 from importlib import import_module
+from types import ModuleType
 
 _CA_VARIABLE = "SSL_CERT_FILE"
 
@@ -16,6 +17,8 @@ def import_libraries_of(command: str) -> None:
         import_module("har_to_tools.http.connections").preload_certificates()  # while our own modules load
     elif command == "serve":
         _import_mcp()
+    elif command in ("convert", "discover", "export"):
+        _import_detect_secrets()
 
 
 def _import_aiohttp() -> None:
@@ -44,3 +47,23 @@ def _import_mcp() -> None:
         import_module("mcp")
     finally:
         del BaseModel.model_config["defer_build"]
+
+
+def _import_detect_secrets() -> None:
+    """Leave out requests, with which it would ask a key's vendor whether the key works. We use only its patterns."""
+
+    def remove_stand_in() -> None:
+        if sys.modules.get("requests") is stand_in:
+            del sys.modules["requests"]
+
+    def load(name: str) -> object:
+        remove_stand_in()
+        return getattr(import_module("requests"), name)
+
+    stand_in = ModuleType("requests")
+    vars(stand_in).update(Response=object, __getattr__=load)  # its annotations name `Response`
+    sys.modules.setdefault("requests", stand_in)
+    try:
+        import_module("har_to_tools.privacy.scanning").key_formats()
+    finally:
+        remove_stand_in()

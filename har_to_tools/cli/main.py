@@ -35,9 +35,10 @@ _LONG_RUNNING = ("serve", "smoke", "describe")
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command that the arguments name, and return its exit code."""
     with starting_program(is_whole_process=arguments is None):
-        if arguments is None and sys.argv[1:]:
-            import_libraries_of(sys.argv[1])
-        options = _parse(list(sys.argv[1:] if arguments is None else arguments))
+        words = _with_command(list(sys.argv[1:] if arguments is None else arguments))
+        if arguments is None and words and {"-h", "--help"}.isdisjoint(words):
+            import_libraries_of(words[0])
+        options = _parse(words)
     if arguments is None and not options.is_long_running:
         gc.disable()  # the process ends before its garbage matters, and searching for it can take half a second
     try:
@@ -56,8 +57,6 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, prog="har-to-tools")
-    if arguments and arguments[0] not in (*COMMANDS, "-h", "--help", "--version"):
-        arguments.insert(0, _default_command(arguments))
     if arguments and (name := arguments[0]) in COMMANDS:
         command, command_parser = import_module(f"har_to_tools.cli.{name}"), commands.add_parser(name)
         command.add_arguments(command_parser)
@@ -66,6 +65,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         for name, summary in COMMANDS.items():
             commands.add_parser(name, help=summary)
     return parser.parse_args(arguments)
+
+
+def _with_command(arguments: list[str]) -> list[str]:
+    has_command = not arguments or arguments[0] in (*COMMANDS, "-h", "--help", "--version")
+    return arguments if has_command else [_default_command(arguments), *arguments]
 
 
 def _default_command(arguments: list[str]) -> str:

@@ -48,7 +48,7 @@ _FILE_OF = {
     "html_type": _HTML_NAME,
     "html_search": _HTML_NAME,
 }
-_MIN_SHARED_OPERATIONS = 100  # for fewer, starting a process takes longer than it saves
+_MIN_SHARED_OPERATIONS = 10  # for fewer, starting a process takes longer than it saves
 _BATCH_SIZE = 100  # each step is done for a whole batch, which keeps its code in the processor's cache
 _MOST_SHARES = 24  # of each kind of work; each has an open file
 _OPENAPI_DEPTH = 3  # of an operation and of a named schema

@@ -22,7 +22,7 @@ _USUAL_OPTIONS = RESERVED_WORDS | {"asc", "desc"}
 
 def may_explain(text: str, vocabulary: Vocabulary) -> bool:
     """Whether a field's help may be published: the app has this very text, and so no record is quoted in it."""
-    is_apps_own = bool(text) and vocabulary.lists_together([text])
+    is_apps_own = bool(text) and vocabulary.files.lists_together([text])
     return is_apps_own and not vocabulary.is_private(text) and not vocabulary.is_value(text)
 
 
@@ -52,7 +52,7 @@ def may_list(options: Collection[str], name: str, vocabulary: Vocabulary) -> boo
     if set(options) == {"true", "false"}:
         return True
     is_category = is_category_name(name)
-    if vocabulary.lists_together(options):
+    if vocabulary.files.lists_together(options):
         # Ordinary words may be close in a script by chance. But a status is a value too, in a log of events.
         is_data = vocabulary.is_id if is_category else vocabulary.is_value
         return 2 * sum(map(is_data, options)) <= len(options)
@@ -69,4 +69,4 @@ def may_list(options: Collection[str], name: str, vocabulary: Vocabulary) -> boo
 
 def may_state_number(number: float, name: str, vocabulary: Vocabulary) -> bool:
     """Whether a limit or a default is the app's own. `name` is what its code would call it: `max`, or the field's."""
-    return number in _NEUTRAL_NUMBERS or (not is_private_name(name) and vocabulary.is_assigned_number(name, number))
+    return number in _NEUTRAL_NUMBERS or (not is_private_name(name) and vocabulary.files.assigns_number(name, number))

@@ -193,7 +193,7 @@ def mask_known_key_formats(text: str, mask: str) -> str:
 
 def _texts_with_keys(words: Words, texts: Callable[[], Iterable[str]]) -> Iterator[tuple[str, _KeyMatch]]:
     """Yield each key with its text. `words` are those of the texts, which are asked for only if a key may be there."""
-    for key_format in _key_formats():
+    for key_format in key_formats():
         sieve = _sieve_for(key_format[1])
         for text in sieve.candidates(texts()) if sieve.may_match(words) else ():
             yield from ((text, key) for key in _find_keys(text, [key_format]))
@@ -203,7 +203,7 @@ _sieve_for = cache(Sieve)
 
 
 def _find_keys(text: str, formats: Iterable[tuple[str, re.Pattern[str]]] = ()) -> Iterator[_KeyMatch]:
-    for kind, pattern in formats or _key_formats():
+    for kind, pattern in formats or key_formats():
         for match in pattern.finditer(text):
             # A pattern's only group is the secret inside its context, unless the group is just the key's prefix.
             has_context = pattern.groups == 1 and match.start(1) > match.start()
@@ -223,7 +223,7 @@ def _starts_word(text: str, position: int) -> bool:
 
 
 @cache
-def _key_formats() -> list[tuple[str, re.Pattern[str]]]:
+def key_formats() -> list[tuple[str, re.Pattern[str]]]:
     """Return the kind and pattern of each key format. Nothing else of detect-secrets is used."""
     # Imported late, because it is slow to load and only the commands that write need it.
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class

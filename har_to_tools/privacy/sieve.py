@@ -24,17 +24,22 @@ def is_one_word(text: str) -> bool:
     return b" " not in text.encode(errors="replace").translate(_SEPARATORS_TO_SPACES)
 
 
+def distinct_words(spaced: bytes) -> set[bytes]:
+    """The parts between spaces. They are split off in pieces, since a list of them all would take much memory."""
+    words: set[bytes] = set()
+    start = 0
+    while (end := spaced.find(b" ", start + _PIECE_BYTES)) >= 0:
+        words.update(spaced[start:end].split())
+        start = end
+    words.update(spaced[start:].split())
+    return words
+
+
 class Words:
     """The distinct words of a text in UTF-8."""
 
     def __init__(self, content: bytes) -> None:
-        distinct: set[bytes] = set()
-        spaced, start = content.translate(_SEPARATORS_TO_SPACES) + b" ", 0
-        while start < len(content):  # in pieces, since a list of all the words would take much memory
-            end = spaced.index(b" ", min(start + _PIECE_BYTES, len(content)))
-            distinct.update(spaced[start:end].split())
-            start = end
-        words = sorted(distinct, key=len)
+        words = sorted(distinct_words(content.translate(_SEPARATORS_TO_SPACES)), key=len)
         self._content = b" ".join(words)
         self._lengths = list(map(len, words))
         self._starts = [0, *accumulate(self._lengths)]

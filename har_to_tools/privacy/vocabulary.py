@@ -4,17 +4,15 @@ A text belongs to the API if the app's scripts or spec contain it. It also does 
 recording never has it as a value.
 """
 
-import json
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import islice
 from string import ascii_lowercase
 
 from anyascii import anyascii
 
-from har_to_tools.har.generated_scripts import is_settings_script
+from har_to_tools.privacy.app_files import AppFiles
 from har_to_tools.privacy.scanning import Scanner
 from har_to_tools.privacy.value_index import ValueIndex, word_runs
 from har_to_tools.words.dictionary import is_interface_word, is_listed, is_word
@@ -26,10 +24,7 @@ from har_to_tools.words.tokens import contains_token
 
 # A script may greet its user or name its author, but it does not do so again and again.
 _MIN_USES_OF_A_PRODUCT_NAME = 8
-_SEARCHES_BEFORE_INDEX = 100  # an index of the scripts costs about as much as this many searches
-_MAX_EXAMINED_USES = 100
 _MAX_MASKED_PARTS = 3
-_MAX_OPTION_DISTANCE = 200  # the characters of code from one option of a list to the next
 # Shorter texts match a recorded value by chance.
 _MIN_WORD_LENGTH = 3
 _MIN_DISTINCTIVE_LENGTH = 4
@@ -81,14 +76,11 @@ class Vocabulary:
     ) -> None:
         self.recorded = recorded or RecordedValues()
         self._declared = frozenset(declared)
-        self._scripts = scripts
-        self._script_searches = 0
+        self.files = AppFiles(scripts, self.recorded.interface_files)
         self._casefolded_secrets = {secret.casefold() for secret in self.recorded.secrets}
         # Each instance has its own caches, so that they are freed with it.
         self.is_private = lru_cache(maxsize=None)(self._is_private)
         self.is_data = lru_cache(maxsize=None)(self._is_data)
-        self.is_assigned = lru_cache(maxsize=None)(self._is_assigned)
-        self._uses_in_scripts = lru_cache(maxsize=None)(self._count_uses_in_scripts)
         self._is_person_word = lru_cache(maxsize=None)(self._check_person_word)
         self._is_compound_with_person = lru_cache(maxsize=None)(self._check_compound_with_person)
         self._is_api_word = lru_cache(maxsize=None)(self._check_api_word)
@@ -104,52 +96,17 @@ class Vocabulary:
         names = (*self.recorded.segments, *everyday_keys)
         return any(name[:1].isupper() and not name.isupper() and not self.is_data(name) for name in names)
 
-    @cached_property
-    def _static_files(self) -> list[str]:
-        """The files that are the same for every site. Settings may list the site's own branches or customers."""
-        return [*(script for script in self._scripts if not is_settings_script(script)), *self.recorded.interface_files]
-
-    @property
-    def has_scripts(self) -> bool:
-        return any(self._scripts)
-
     def with_data(self, names: set[str]) -> "Vocabulary":
         """Return a vocabulary that also treats these names as recorded values."""
         if not names:
             return self
-        return Vocabulary(replace(self.recorded, others=self.recorded.others | names), self._declared, self._scripts)
+        wider = Vocabulary(replace(self.recorded, others=self.recorded.others | names), self._declared)
+        wider.files = self.files
+        return wider
 
     def is_declared(self, text: str) -> bool:
         """Whether a spec, the user or a script gives this name."""
-        return text in self._declared or self._uses_in_scripts(text) > 0
-
-    def _is_assigned(self, name: str, value: str) -> bool:
-        """Whether a script gives the name this value, as in `mode: "session"` or `?mode=session`."""
-        if not self._may_be_in_scripts(f"{name} {value}"):
-            return False
-        pattern = re.compile(
-            rf"{re.escape(name)}(?<![\w$]{re.escape(name)})[\"'`]?\s*[:=]\s*[\"'`]?{re.escape(value)}[\"'`&]"
-        )
-        return any(pattern.search(script) for script in self._scripts)
-
-    def is_assigned_number(self, name: str, number: float) -> bool:
-        """Whether the app's static files give the name this number, as in `max: 50` or `max="50"`."""
-        pattern = re.compile(
-            rf"{re.escape(name)}(?<![\w$]{re.escape(name)})[\"'`]?\s*[:=]\s*[\"'`]?{re.escape(str(number))}(?![\w.])"
-        )
-        return any(pattern.search(text) for text in self._static_files)
-
-    def lists_together(self, texts: Collection[str]) -> bool:
-        """Whether one of the app's static files has each of the texts as a whole string, and all in one place."""
-        longest, *others = sorted(texts, key=lambda text: (-len(text), text))
-        reach = _MAX_OPTION_DISTANCE * len(others)
-        patterns = list(map(_whole_string, others))
-        for source in self._static_files:
-            for found in islice(_whole_string(longest).finditer(source), _MAX_EXAMINED_USES):
-                start, end = max(0, found.start() - reach), found.end() + reach
-                if all(pattern.search(source, start, end) for pattern in patterns):
-                    return True
-        return False
+        return text in self._declared or self._is_in_scripts(text)
 
     def is_credential(self, text: str) -> bool:
         """Whether the text is or contains a credential."""
@@ -166,7 +123,7 @@ class Vocabulary:
         if text.casefold() in self._casefolded_secrets and not _is_ordinary(words):
             return True
         if any(map(self._is_person, word_runs(words))) or any(map(self._is_compound_with_person, words)):
-            return self._uses_in_scripts(text) < _MIN_USES_OF_A_PRODUCT_NAME
+            return not self._is_in_scripts(text, _MIN_USES_OF_A_PRODUCT_NAME)
         if "@" in text and _EMAIL.search(text) and "@odata" not in text:
             return True
         # A token is private even if a script has it, because apps keep their keys there.
@@ -406,35 +363,15 @@ class Vocabulary:
 
     def _is_product_name(self, word: str) -> bool:
         """Whether the word names the app. An app's first account is often named after it."""
-        return word in self._declared_words or self._uses_in_scripts(word) >= _MIN_USES_OF_A_PRODUCT_NAME
+        return word in self._declared_words or self._is_in_scripts(word, _MIN_USES_OF_A_PRODUCT_NAME)
 
     @cached_property
     def _declared_words(self) -> frozenset[str]:
         return frozenset(word for name in self._declared for word in plain_words(name))
 
-    @cached_property
-    def _script_words(self) -> frozenset[str]:
-        return frozenset().union(*map(_ALPHANUMERIC_RUN.findall, self._scripts))
-
-    def _may_be_in_scripts(self, text: str) -> bool:
-        """Whether it is worth searching the scripts for the text's runs of letters and digits."""
-        if not self._scripts:
-            return False
-        self._script_searches += 1
-        uses_index = self._script_searches > _SEARCHES_BEFORE_INDEX
-        return not uses_index or self._script_words.issuperset(_ALPHANUMERIC_RUN.findall(text))
-
-    def _count_uses_in_scripts(self, text: str) -> int:
-        """Count the uses of the text as a whole word, up to the highest count that matters."""
-        if len(text) < (_MIN_DISTINCTIVE_LENGTH if text.isascii() else _MIN_NON_LATIN_LENGTH):
-            return 0  # minified code contains every short name
-        if not self._may_be_in_scripts(text):
-            return 0
-        escaped = re.escape(text)
-        # The text comes before the look-behind, because a pattern that starts with a literal is much faster.
-        pattern = rf"{escaped}(?<![^\W_]{escaped})(?![^\W_])"
-        uses = (use for script in self._scripts if text in script for use in re.finditer(pattern, script))
-        return len(list(islice(uses, _MIN_USES_OF_A_PRODUCT_NAME)))
+    def _is_in_scripts(self, text: str, times: int = 1) -> bool:
+        min_length = _MIN_DISTINCTIVE_LENGTH if text.isascii() else _MIN_NON_LATIN_LENGTH
+        return len(text) >= min_length and self.files.has_word(text, times)  # minified code contains every short name
 
 
 def redact_parts(text: str, placeholder: str, must_hide: Callable[[str], bool]) -> str:
@@ -456,15 +393,6 @@ def redact_parts(text: str, placeholder: str, must_hide: Callable[[str], bool]) 
         start, end = parts[index].span()
         result = result[:start] + placeholder + result[end:]
     return result if hidden and not must_hide(result) else placeholder
-
-
-def _whole_string(text: str) -> re.Pattern[str]:
-    """A pattern for the text between quotes or tags. A minifier may have escaped its letters."""
-    escaped = json.dumps(text)[1:-1]
-    spellings = (text, escaped, re.sub(r"(?<=\\u)\w{4}", lambda digits: digits[0].upper(), escaped))
-    # The text comes first for speed, as in `_count_uses_in_scripts`.
-    starts = (rf"{spelling}(?<=[\"'`>]{spelling})" for spelling in map(re.escape, dict.fromkeys(spellings)))
-    return re.compile(rf"(?:{'|'.join(starts)})[:：]?\\?[\"'`<]")
 
 
 def _is_ordinary(words: Sequence[str]) -> bool:

@@ -283,7 +283,9 @@ class _Finder:
             # A filter that the user set for the whole app looks the same. Its value is not the app's own word.
             is_filter = is_reserved(text) or self._candidates.is_resource(candidate.name)
             is_own_word = self._vocabulary.is_declared(text) or len(text) < _MIN_SEARCHED_LENGTH
-            has_evidence = agreement.has_read and not is_filter and (is_own_word or not self._vocabulary.has_scripts)
+            has_evidence = (
+                agreement.has_read and not is_filter and (is_own_word or not self._vocabulary.files.has_scripts)
+            )
         else:
             is_repeated = _has_differing_samples(candidate) or agreement.routes > 1
             has_evidence = candidate.operation.effect == "read" and is_repeated and self._is_in_scripts(candidate)
@@ -299,7 +301,7 @@ class _Finder:
         return not self._candidates.is_record_field(candidate, anywhere=True)
 
     def _is_in_scripts(self, candidate: Candidate) -> bool:
-        return is_word_like(candidate.value) and self._vocabulary.is_assigned(candidate.name, candidate.value)
+        return is_word_like(candidate.value) and self._vocabulary.files.assigns(candidate.name, candidate.value)
 
     def _looks_public(self, candidate: Candidate) -> bool:
         """Whether it is a word of the API. `privacy` has the last word on those that seem to be."""

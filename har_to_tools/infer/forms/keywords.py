@@ -94,7 +94,7 @@ def _list_choices(shape: Shape, sightings: list[Sighting], operation: Operation,
         return {}
     if any(field.kind == "text" for field, _ in sightings):  # it only suggests them
         return {"examples": sorted(choices)}
-    if not all(vocabulary.lists_together({value, *choices}) for value in sent - choices):
+    if not all(vocabulary.files.lists_together({value, *choices}) for value in sent - choices):
         return {}  # the argument takes other values too
     if operation.effect == "read":  # a filter starts at "All", for which it sends nothing
         choices -= {value for field, _ in sightings for value in field.initial}

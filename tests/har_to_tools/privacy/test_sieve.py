@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from har_to_tools.privacy.scanning import _key_formats
+from har_to_tools.privacy.scanning import key_formats
 from har_to_tools.privacy.sieve import Sieve, Words
 
 ODD_PATTERNS = [
@@ -16,7 +16,7 @@ ODD_PATTERNS = [
     r"\d{3}[ -~]\w+",
     r"(?<=a)b(?!c)",
 ]
-PATTERNS = [*(pattern for _, pattern in _key_formats()), *map(re.compile, ODD_PATTERNS)]
+PATTERNS = [*(pattern for _, pattern in key_formats()), *map(re.compile, ODD_PATTERNS)]
 
 
 @pytest.mark.parametrize("pattern", PATTERNS, ids=range(len(PATTERNS)))
@@ -35,4 +35,4 @@ def test_a_letter_that_only_matches_without_case_is_found():
 
 def test_an_ordinary_text_is_ruled_out_for_every_key_format():
     words = Words(b'curl "https://shop.example/v1/customer_groups/${ARG_ID:?}" -H "authorization: Bearer ${TOKEN}"')
-    assert [kind for kind, pattern in _key_formats() if Sieve(pattern).may_match(words)] == []
+    assert [kind for kind, pattern in key_formats() if Sieve(pattern).may_match(words)] == []
