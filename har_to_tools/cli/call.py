@@ -1,7 +1,6 @@
 """`har-to-tools call`: call one operation on the live site."""
 
 import argparse
-import asyncio
 import json
 import signal
 import sys
@@ -15,6 +14,7 @@ from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.common import add_folder_argument, print_note, write_output
 from har_to_tools.cli.learning import learn_or_note
 from har_to_tools.cli.rights import add_rights_flags, check_rights_flags, rights_from
+from har_to_tools.cli.running import run_to_end
 from har_to_tools.cli.site_options import (
     add_connection_flags,
     add_max_chars_flag,
@@ -103,7 +103,7 @@ def _call(options: argparse.Namespace) -> Result:
     if sys.stdin.isatty():
         client_options["approve"] = _ask_at_terminal
     flags = {name: vars(options)[name] for name in ("all_pages", "select", "fields", "dry_run")}
-    return asyncio.run(execute_async(catalog, options.name, arguments, **client_options, **flags))
+    return run_to_end(execute_async(catalog, options.name, arguments, **client_options, **flags))
 
 
 def _ask_at_terminal(preview: Preview) -> bool:

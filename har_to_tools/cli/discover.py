@@ -1,7 +1,6 @@
 """`har-to-tools discover`: build a catalog from a site's spec or scripts, or from spec files and recordings."""
 
 import argparse
-import asyncio
 import re
 import shlex
 from collections import defaultdict
@@ -11,6 +10,7 @@ from pathlib import Path
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.common import print_note, write_output
 from har_to_tools.cli.output_folder import OUTPUT_FILES, add_openapi_flag, default_folder
+from har_to_tools.cli.running import run_to_end
 from har_to_tools.config.command_line import (
     DEFAULT_CONFIG,
     TOKEN_VARIABLE,
@@ -85,7 +85,7 @@ def run(options: argparse.Namespace) -> int:
     if site:
         discover_options["site"] = site
     try:
-        catalog = asyncio.run(discover_async(sources, folder, **discover_options))
+        catalog = run_to_end(discover_async(sources, folder, **discover_options))
     except NothingFoundError as error:
         lines = [str(error), *_tried_lines(findings), *findings.notes]
         if site:

@@ -9,6 +9,7 @@ from har_to_tools.lazy import lazy_pattern
 from har_to_tools.privacy.known_secrets import MIN_SECRET_LENGTH
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.privacy.scanning import mask_known_key_formats
+from har_to_tools.words.caching import name_cache
 from har_to_tools.words.sensitive import MASK, is_password_name, is_secret_name
 from har_to_tools.words.splitting import split_words, wordset
 from har_to_tools.words.tokens import contains_token
@@ -108,7 +109,12 @@ def _find_secret_label(record: dict[str, Any]) -> str:
 
 
 def _names_secret(name: str) -> bool:
-    return len(name) <= _MAX_NAME_LENGTH and (is_secret_name(name) or _OTHER_SECRET_NAMES.search(name) is not None)
+    return len(name) <= _MAX_NAME_LENGTH and _is_secret_name(name)
+
+
+@name_cache
+def _is_secret_name(name: str) -> bool:
+    return is_secret_name(name) or _OTHER_SECRET_NAMES.search(name) is not None
 
 
 def _is_harmless(name: str, value: str) -> bool:
