@@ -61,6 +61,7 @@ def body_of(source, **other_scripts):
         ('function F({save:e}){return j("b",{onClick:()=>e({a:1,b:""})})}j(F,{save:send})', "{a:integer b:string}"),
         ("class A{addNote(e){return send(e)}}e=>e.api.addNote({a:1,b:2})", "{a:integer b:integer}"),
         ("class A{add(e){return send(e)}}e=>e.add({a:1,b:2})", "?"),
+        ("send({a:1});function f(send){send({x:1});{send({y:1})}}send({b:1});{let send;send({z:1})}send({c:1})", "{a:integer b:integer c:integer}"),
         ("function same(e){return e}same(send);same(other)({a:1})", "?"),
         ("function C(e){let t=c(2),n,r;t[0]===e?n=t[1]:({x:r}={x:1},n={a:r,b:!0},t[1]=n),send(n)}", "{a:integer b:boolean}"),
         ("function m(e){if(e==null)return e;return{user_id:e.userId,b:1}}send(m({userId:1}))", "{b:integer user_id:integer}"),
