@@ -1,4 +1,4 @@
-"""The converter's time and memory on generated recordings, beside har-to-openapi and the floor.
+"""The converter's time and memory on generated recordings or on given ones, beside har-to-openapi and the floor.
 
 The floor streams the file with ijson and parses every body, and does nothing else. The peer needs npm.
 """
@@ -67,25 +67,34 @@ def check_counts(case: str, output: Path) -> None:
         sys.exit(f"The catalog has {counts} samples and operations, and the recording {expected}")
 
 
-def main(folder: Path, cases: list[str]) -> None:
+def peer_row(case: str, path: Path, folder: Path) -> None:
+    peer: Command = ["bash", HERE / "peers.sh", "har-to-openapi"]
+    seconds([*peer, recording(folder, "100"), folder / "peer.json"])  # the first call installs it
+    row(case, [*peer, path, folder / "peer.json"], folder / "out")
+
+
+def main(folder: Path, recordings: list[Path], cases: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     compile_sources()
     output = folder / "out"
+    convert: Command = [sys.executable, "-m", "har_to_tools", "convert", "-o", output]
     print("| Case | Seconds | Peak MiB |\n|---|---|---|")
-    for case in cases:
+    for path in recordings:
+        row(str(path), [*convert, path], output)
+        peer_row("peer", path, folder)
+    for case in () if recordings else cases:
         if case == "floor":
             row(case, [sys.executable, "-c", FLOOR, recording(folder, "50000")], output)
         elif case == "peer":
-            peer: Command = ["bash", HERE / "peers.sh", "har-to-openapi"]
-            seconds([*peer, recording(folder, "100"), folder / "peer.json"])  # the first call installs it
-            row(case, [*peer, recording(folder, "50000"), folder / "peer.json"], output)
+            peer_row(case, recording(folder, "50000"), folder)
         else:
-            row(case, [sys.executable, "-m", "har_to_tools", recording(folder, case), "-o", output], output)
+            row(case, [*convert, recording(folder, case)], output)
             check_counts(case, output)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the recordings and the output")
+    parser.add_argument("recordings", type=Path, nargs="*", help="time these in place of the generated ones")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     main(**vars(parser.parse_args()))
