@@ -41,7 +41,7 @@ from har_to_tools.history.store import Store
 
 TOKEN = "invented-token-4f9c2b7e"
 RATE = 100_000  # so that the rate limit is not what is measured
-MAX_RUNS, SECONDS_PER_ROW = 5, 0.6  # a slow row runs once
+MAX_RUNS, SECONDS_PER_ROW = 5, 1.5  # a slow row runs once
 MAX_WARM_RUNS = 50
 MIN_SAMPLED_SECONDS = 0.15  # a quicker process ends before its peak can be seen
 LARGE_BYTES = 10_000_000

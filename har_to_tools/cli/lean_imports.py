@@ -5,6 +5,8 @@ This changes them for the whole process, so it is not for the Python API.
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
@@ -15,6 +17,8 @@ def import_libraries_of(command: str) -> None:
     if command == "call":
         _import_aiohttp()
         import_module("har_to_tools.http.connections").preload_certificates()  # while our own modules load
+        with _standing_in_for("importlib.metadata", version=str, __path__=[]):  # aiolimiter looks up its own version
+            import_module("aiolimiter")
     elif command == "serve":
         _import_mcp()
     elif command in ("convert", "discover", "export"):
@@ -51,19 +55,26 @@ def _import_mcp() -> None:
 
 def _import_detect_secrets() -> None:
     """Leave out requests, with which it would ask a key's vendor whether the key works. We use only its patterns."""
+    with _standing_in_for("requests", Response=object):  # its annotations name this class
+        import_module("har_to_tools.privacy.scanning").key_formats()
 
-    def remove_stand_in() -> None:
-        if sys.modules.get("requests") is stand_in:
-            del sys.modules["requests"]
+
+@contextmanager
+def _standing_in_for(module: str, **attributes: object) -> Iterator[None]:
+    """Give imports in the block a module with only these attributes. Asking it for another loads the real one."""
+
+    def remove() -> None:
+        if sys.modules.get(module) is stand_in:
+            del sys.modules[module]
 
     def load(name: str) -> object:
-        remove_stand_in()
-        return getattr(import_module("requests"), name)
+        remove()
+        return getattr(import_module(module), name)
 
-    stand_in = ModuleType("requests")
-    vars(stand_in).update(Response=object, __getattr__=load)  # its annotations name `Response`
-    sys.modules.setdefault("requests", stand_in)
+    stand_in = ModuleType(module)
+    vars(stand_in).update(attributes, __getattr__=load)
+    sys.modules.setdefault(module, stand_in)
     try:
-        import_module("har_to_tools.privacy.scanning").key_formats()
+        yield
     finally:
-        remove_stand_in()
+        remove()

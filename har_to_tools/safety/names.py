@@ -256,7 +256,7 @@ def _classify_word(word: str) -> NameMeaning:
 @name_cache
 def is_english(word: str) -> bool:
     """Whether the word, or its singular, is English."""
-    return any(part_of_speech(form) or is_common_word(form) or form in VIEW_NOUNS for form in (word, singular(word)))
+    return any(is_common_word(form) or form in VIEW_NOUNS or part_of_speech(form) for form in (word, singular(word)))
 
 
 def is_verb(word: str) -> bool:
