@@ -2,13 +2,16 @@
 
 from collections import Counter, deque
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 from har_to_tools.protocols.frames import Packet, possible_ids, read_call, split_frame
 from har_to_tools.protocols.messages import is_content, is_named_after
 
 _MAX_UNANSWERED = 256
+_MAX_CANDIDATES = 16  # for a reply without an id
 _MAX_FORMS = 1_000
+_KEYS_OF_A_FORM = 8
 
 
 class _Sent(NamedTuple):
@@ -45,8 +48,10 @@ class Replies:
     def _find_by_form(self, packet: Packet) -> _Sent | None:
         if not is_content(packet):
             return None
-        waiting = [sent for sent in reversed(self._unanswered) if not (sent.ids and self._repeats_ids)]
-        form = (read_call(packet).name, *(packet.value if isinstance(packet.value, dict) else ()))
+        recent = islice(reversed(self._unanswered), _MAX_CANDIDATES)
+        waiting = [sent for sent in recent if not (sent.ids and self._repeats_ids)]
+        keys = packet.value if isinstance(packet.value, dict) else ()
+        form = (read_call(packet).name, *islice(keys, _KEYS_OF_A_FORM))
         latest = waiting[0] if waiting and self._unasked[form] <= 0 else None
         found = next((sent for sent in waiting if is_named_after(packet, sent.name)), latest)
         if form in self._unasked or len(self._unasked) < _MAX_FORMS:

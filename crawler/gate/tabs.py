@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from crawler.gate.sign_in import SignInStep
@@ -82,7 +83,9 @@ class TabActivity:
     @property
     def triggers(self) -> list[Trigger]:
         """What may have caused a request that the tab sends now."""
-        return [self.trigger, self._late_trigger] if time.monotonic() < self._late_until else [self.trigger]
+        if time.monotonic() >= self._late_until:
+            return [self.trigger]
+        return [self.trigger, replace(self._late_trigger, kind=self.trigger.kind)]  # a field's own limits still apply
 
     def begin(self, trigger: Trigger) -> None:
         """Attribute the tab's requests to `trigger` from now on."""

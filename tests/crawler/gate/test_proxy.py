@@ -257,6 +257,19 @@ async def test_what_follows_a_response_that_nobody_waited_for_keeps_its_control(
     assert ("GET /parcels/5/dispatch" in office.arrived) == passes
 
 
+async def test_a_late_response_does_not_lift_the_limits_of_a_field(monkeypatch):
+    monkeypatch.setattr(tabs, "_FOLLOW_UP_SECONDS", 60)
+    office = Office({})
+    async with through_gate(office) as (gate, client):
+        _, tab = gate.new_tab()
+        tab.note_response("slow", 10, Trigger("Book payment"), Cause.COMMAND)
+        tab.begin(Trigger("Carrier", Cause.CONTROL, kind="field"))
+        await client.get("/api/getParcel?id=5")
+        tab.begin(Trigger("Carrier", Cause.CONTROL))
+        await client.get("/api/getOrder?id=5")
+    assert [line.partition("?")[0] for line in office.arrived] == ["GET /api/getOrder"]
+
+
 async def test_a_socket_is_not_redirected_past_the_policy():
     async def away(request):
         raise web.HTTPFound("/users/5/delete")
