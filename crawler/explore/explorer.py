@@ -106,7 +106,10 @@ class Explorer:
 
     def missed(self) -> Missed:
         pending = [*self.checkpoint().pending, *self.frontier.dropped]
-        return find_missed(pending, self._planner.triggers, self.coverage, self._page_kinds, self._masker)
+        still_loading = {action.url for action in self.running.values() if action.kind == "visit"}
+        return find_missed(
+            pending, self._planner.triggers.keys() - still_loading, self.coverage, self._page_kinds, self._masker
+        )
 
     def checkpoint(self) -> Checkpoint:
         # The gate of a resumed crawl knows nothing of the records that this one made up.

@@ -40,3 +40,14 @@ async def test_a_crawl_without_specs_starts_at_its_focus_and_lists_what_it_misse
     assert f"Save note  on {url}/" in summary
     assert "PATCH /api/notes/{" in sections["Operations whose arguments are still unknown"]
     assert f"For example: --focus={url}/ '--focus=Save note'" in summary
+
+
+async def test_a_page_that_is_still_loading_when_the_time_is_up_is_listed(tmp_path):
+    async def never(request):
+        await asyncio.sleep(15)
+
+    office = Office({"/": "<nav><a href=/>Home</a><a href=/reports>Reports</a></nav>", "/reports": never})
+    async with serve(office.app) as url:
+        flags = ["--no-specs", "--max-time", "9", "-o", tmp_path]
+        done = await run_command("crawl", f"{url}/", *flags, module="crawler")
+    assert f"{url}/reports" in done.stdout.partition("Kinds of page that were not opened")[2]
