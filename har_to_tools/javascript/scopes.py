@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from har_to_tools.javascript.script import FUNCTIONS, Context, Script, children, field
+from har_to_tools.javascript.script import FUNCTIONS, Context, Script, children, enclosing, field
 from har_to_tools.javascript.tree import Node
 from har_to_tools.words.splitting import wordset
 
@@ -42,16 +42,14 @@ class Scopes:
 
     def find(self, name: str, used_at: Node) -> Declaration | None:
         """Return the declaration of `name` in the nearest scope around `used_at` that has one."""
-        scope, declarations = used_at.parent or used_at, self._declarations
-        while scope.type not in _SCOPES or not (
-            found := (declarations.get(scope) or self._declared_in(scope)).get(name)
-        ):
-            if scope.parent is None:
-                return None
-            scope = scope.parent
+        scope = enclosing(used_at, _SCOPES) if used_at.parent else used_at
+        while scope and not (found := (self._declarations.get(scope) or self._declared_in(scope)).get(name)):
+            scope = enclosing(scope, _SCOPES)
+        if scope is None:
+            return None
         if isinstance(found, Node):
             value = field(found, "value") if found.type == "variable_declarator" else found
-            found = declarations[scope][name] = Declaration(scope, value)
+            found = self._declarations[scope][name] = Declaration(scope, value)
         return found
 
     def imports(self) -> Iterator[tuple[str, Declaration]]:

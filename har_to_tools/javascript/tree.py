@@ -249,15 +249,14 @@ class _Piece:
 
     def child(self, raw: tree_sitter.Node, parent: Node | None) -> Node:
         """Return the same node for the same one of tree-sitter's, however often the piece has been parsed."""
-        (start, end), kind = raw.byte_range, raw.kind_id
-        key = (end << 16 | kind) << 32 | start
+        key = _key(raw)
         node = self.nodes.get(key)
         if node is None:
-            folds, shifts, type_name = self._folds, self._shifts, self.type_names[kind]
-            before = after = shifts[0]
-            if folds:
-                before, after = shifts[bisect_right(folds, start)], shifts[bisect_left(folds, end)]
-            is_folded = after > before and end - start == 2 and type_name in _SURROUNDINGS
+            start, end = raw.byte_range
+            folds, shifts = self._folds, self._shifts
+            before, after = shifts[bisect_right(folds, start)], shifts[bisect_left(folds, end)]
+            type_name = self.type_names[raw.kind_id]
+            is_folded = after > before and end - start == len("{}") and type_name in _SURROUNDINGS
             node = self.nodes[key] = Node(type_name, start + before, end + after, parent, raw, self, is_folded)
         return node
 

@@ -8,6 +8,7 @@ from itertools import islice
 
 from har_to_tools.har.generated_scripts import is_settings_script
 from har_to_tools.privacy.sieve import distinct_words
+from har_to_tools.words.caching import name_cache
 
 _SEARCHES_BEFORE_INDEX = 40  # an index of the files costs about as much as this many searches
 _MAX_EXAMINED_USES = 100
@@ -102,7 +103,7 @@ def _whole_strings(text: str, source: str) -> Iterator[re.Match[str]]:
             yield from re.finditer(rf"{escaped}(?<=[\"'`>]{escaped})[:：]?\\?[\"'`<]", source)
 
 
-@lru_cache(maxsize=256)
+@name_cache
 def _spellings(text: str) -> tuple[str, ...]:
     """A minifier may have escaped the text's letters."""
     escaped = json.dumps(text)[1:-1]
