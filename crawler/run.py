@@ -30,6 +30,7 @@ from har_to_tools.files import replace_files
 from har_to_tools.har.roles import file_name_for
 from har_to_tools.merge.findings import Findings
 from har_to_tools.pipeline.update import load_site_catalog
+from har_to_tools.stopping import cancel_and_wait
 
 SCREENSHOT_NAME = "sign-in-failed.png"
 _SIGN_IN_TIMEOUT_SECONDS = 180
@@ -162,7 +163,7 @@ async def _crawl_once(
                 message = active.masker.mask_url(str(error))
                 raise CrawlError(f"The browser failed on the first page: {message}") from None
             finally:
-                await _cancel(*tasks)
+                await cancel_and_wait(*tasks)
             seconds = meter.seconds
             left = explorer.checkpoint()
             untried = sorted(left.pending, key=lambda action: -action.prior)
@@ -253,7 +254,7 @@ async def _sign_in(
         error.args, error.role = (_naming_login(site.role, message),), site.role
         raise error from None
     finally:
-        await _cancel(signing_in, interrupted)
+        await cancel_and_wait(signing_in, interrupted)
     active.har_writer.note_load(window.activity.page_id, "", time.time() - started)
 
 
@@ -279,10 +280,3 @@ async def _monitor(
                 explorer.checkpoint().save(folder, active.masker, meter.role)
             except OSError as error:
                 explorer.stop(Stop.CANNOT_RECORD, error.strerror or "")
-
-
-async def _cancel(*tasks: asyncio.Task[object]) -> None:
-    """Cancel the tasks, and wait until they have ended."""
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)

@@ -11,6 +11,7 @@ from crawler.browser.base import COOKIE_KEYS, PROMPT_TEXT, Browser, Cookie, Laun
 from crawler.browser.cdp_connection import Connection, Json
 from crawler.browser.cdp_process import start
 from crawler.errors import PageError, TabLostError
+from har_to_tools.stopping import cancel_and_wait
 
 _KEY_CODES = {"Enter": 13, "Escape": 27}
 
@@ -58,9 +59,7 @@ class _Browser:
         await self.connection.send("", "Storage.setCookies", cookies=cookies)
 
     async def stop_tasks(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_and_wait(*self._tasks)
 
     def spawn(self, work: Awaitable[object]) -> None:
         """Run `work` in the background, until the browser stops."""

@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-import os
 import re
-import signal
 import socket
 import tempfile
 from collections.abc import AsyncIterator
@@ -15,6 +13,7 @@ from crawler.browser.base import LaunchSettings
 from crawler.browser.cdp_connection import Channel, Connection
 from crawler.browser.chromium import StartError
 from crawler.errors import TabLostError
+from har_to_tools.stopping import cancel_and_wait, kill_process_group
 
 log = logging.getLogger("crawler")
 _START_SECONDS = 60
@@ -68,13 +67,13 @@ async def _start(settings: LaunchSettings, script: str) -> AsyncIterator[Connect
             )
         assert process.stderr
         output = _Output(process.stderr)
-        stack.push_async_callback(_cancel, output.reading)
-        stack.push_async_callback(_kill, process)
+        stack.push_async_callback(cancel_and_wait, output.reading)
+        stack.push_async_callback(kill_process_group, process)
         try:
             async with asyncio.timeout(_START_SECONDS):
                 channel = pipe if script == _WITH_PIPE else await stack.enter_async_context(_port(await output.url()))
                 connection = Connection(channel)
-                stack.push_async_callback(_cancel, asyncio.create_task(connection.listen()))
+                stack.push_async_callback(cancel_and_wait, asyncio.create_task(connection.listen()))
                 await connection.send("", "Browser.getVersion")
         except (TabLostError, TimeoutError):
             await asyncio.wait([output.reading], timeout=_LAST_WORDS_SECONDS)
@@ -143,17 +142,6 @@ async def _port(url: str) -> AsyncIterator[Channel]:
         url, max_size=_MAX_MESSAGE_BYTES, compression=None, proxy=None, ping_interval=None, close_timeout=1
     ) as websocket:
         yield Channel(send, messages())
-
-
-async def _kill(process: asyncio.subprocess.Process) -> None:
-    with suppress(ProcessLookupError, PermissionError):  # macOS gives the second if it has just ended
-        os.killpg(process.pid, signal.SIGKILL)
-    await process.wait()
-
-
-async def _cancel(task: asyncio.Task[None]) -> None:
-    task.cancel()
-    await asyncio.gather(task, return_exceptions=True)
 
 
 def _remove_singleton(profile: Path) -> None:

@@ -10,6 +10,7 @@ from crawler.daemon.scheduler import Scheduler
 from har_to_tools.config.bind_address import MIN_TOKEN_LENGTH
 from har_to_tools.config.load import Config, load_config
 from har_to_tools.errors import InputError
+from har_to_tools.stopping import cancel_and_wait
 
 log = logging.getLogger("crawler.daemon")
 
@@ -56,8 +57,7 @@ class ConfigWatcher:
         self._task = asyncio.create_task(self._watch())
 
     async def __aexit__(self, *_: object) -> None:
-        self._task.cancel()
-        await asyncio.gather(self._task, return_exceptions=True)
+        await cancel_and_wait(self._task)
 
     def reload_now(self) -> None:
         """Reload without waiting. Whoever asks has finished writing."""
@@ -67,7 +67,8 @@ class ConfigWatcher:
         latest, changed_at = self._loaded, monotonic()
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._is_asked.wait(), _POLL_SECONDS)
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await self._is_asked.wait()
             was_asked = self._is_asked.is_set()
             self._is_asked.clear()
             content = await asyncio.to_thread(read_content, self._path)

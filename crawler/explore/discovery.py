@@ -21,6 +21,7 @@ from har_to_tools.http.client import HttpResponse
 from har_to_tools.merge.findings import Findings
 from har_to_tools.privacy.masking import Masker, is_secret_header
 from har_to_tools.safety.verdict import Cause
+from har_to_tools.stopping import cancel_and_wait
 
 log = logging.getLogger("crawler")
 
@@ -84,8 +85,7 @@ class CrawlDiscovery:
 
     async def _stop_rounds(self) -> None:
         if self._rounds:
-            self._rounds.cancel()
-            await asyncio.gather(self._rounds, return_exceptions=True)
+            await cancel_and_wait(self._rounds)
         await self._process.close()
 
     async def _run_rounds(self, on_findings: Callable[[Findings], None]) -> None:
@@ -121,7 +121,8 @@ class CrawlDiscovery:
 
     async def _pause(self, seconds: float) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._is_ending.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await self._is_ending.wait()
 
     def _observe(self, exchange: GateExchange) -> None:
         request, response = exchange.request, exchange.response

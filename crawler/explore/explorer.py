@@ -30,6 +30,7 @@ from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError, SignInError
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.verdict import Cause
+from har_to_tools.stopping import cancel_and_wait
 
 log = logging.getLogger("crawler")
 _ACTIONS_BETWEEN_ROUTE_CHECKS = 15
@@ -158,9 +159,7 @@ class Explorer:
             self.stop(Stop.OUT_OF_TIME)
             return self._stop.result()
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel_and_wait(*tasks)
 
     def _observe(self, exchange: GateExchange) -> None:
         """Watch for an outage and for made-up records, and collect routes and ids from responses."""

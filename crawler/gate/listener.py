@@ -22,6 +22,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from multidict import CIMultiDict
 
+from har_to_tools.stopping import cancel_and_wait
+
 # Takes the tunnel's origin, or an empty string where the request has an absolute URL.
 Handler = Callable[[str, web.BaseRequest], Awaitable[web.StreamResponse]]
 
@@ -53,9 +55,7 @@ class Listener:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_and_wait(*self._tasks)
         self._socket.close()
         for server in self._servers.values():
             server.pre_shutdown()

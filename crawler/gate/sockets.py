@@ -13,6 +13,7 @@ from crawler.gate.id_search import find_ids
 from crawler.gate.relay import browser_headers, respond
 from crawler.gate.socket_samples import SocketSampler
 from crawler.gate.upstream import Upstream
+from har_to_tools.stopping import cancel_and_wait
 
 _CLOSING_SECONDS = 2.0  # for the other side to answer a close frame
 _DATA_TYPES = (WSMsgType.TEXT, WSMsgType.BINARY)
@@ -80,11 +81,9 @@ async def relay_socket(
         if closed_cleanly:
             await asyncio.wait(pumps, timeout=_CLOSING_SECONDS)
     finally:
-        for pump in pumps:
-            pump.cancel()
         if handshake:
             handshake.response.close()
-        await asyncio.gather(*pumps, return_exceptions=True)
+        await cancel_and_wait(*pumps)
         # aiohttp's `close` would send a close frame of its own, and make a broken connection look cleanly closed.
         if incoming.transport:
             incoming.transport.close()

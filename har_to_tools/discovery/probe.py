@@ -15,6 +15,7 @@ from har_to_tools.http.client import HttpResponse
 from har_to_tools.http.domains import registrable_domain
 from har_to_tools.specs.documents import SpecDocument
 from har_to_tools.specs.reader import detect_format
+from har_to_tools.stopping import cancel_and_wait
 
 # In each list, the most likely path comes first. docs/discovery.md names the frameworks.
 LIKELY_PATHS = """/openapi.json /v3/api-docs /api/openapi.json /api/swagger /swagger.json /swagger/v1/swagger.json
@@ -71,9 +72,7 @@ class SpecProber:
             if success := _first_success(tasks):
                 await asyncio.wait(tasks[: tasks.index(success) + 1], timeout=_GRACE_SECONDS)
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel_and_wait(*tasks)
         success = _first_success(tasks)
         return await self._add_related_specs(success.result()) if success else FoundSpecs()
 

@@ -29,6 +29,7 @@ from har_to_tools.javascript.cache import ScriptCache
 from har_to_tools.merge.findings import Findings
 from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.verdict import Cause
+from har_to_tools.stopping import cancel_and_wait
 
 _LENGTH_BYTES = 8
 
@@ -116,9 +117,7 @@ class SearchProcess:
                     return message
                 answers.append(asyncio.create_task(answer(message)))
         finally:
-            for task in answers:
-                task.cancel()
-            await asyncio.gather(*answers, return_exceptions=True)
+            await cancel_and_wait(*answers)
 
     async def close(self) -> None:
         if self._process:

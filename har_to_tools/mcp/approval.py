@@ -15,6 +15,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from har_to_tools.client.options import Approver
 from har_to_tools.errors import InputError, WriteRefusedError
 from har_to_tools.mcp.callers import Caller
+from har_to_tools.stopping import cancel_and_wait
 
 if TYPE_CHECKING:
     from har_to_tools.client.preview import Preview
@@ -87,10 +88,7 @@ class Approvals:
         )
 
     async def close(self) -> None:
-        tasks = [waiting.task for waiting in self._waiting.values()]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_and_wait(*(waiting.task for waiting in self._waiting.values()))
 
     async def _ask(self, context: _Context, waiting: _WaitingCall, preview: "Preview") -> bool:
         refused = f"{preview.operation} was refused, because"

@@ -21,6 +21,7 @@ from har_to_tools.mcp.approval import Approvals, UnknownApprovalError
 from har_to_tools.mcp.callers import Caller
 from har_to_tools.mcp.exact_arguments import exact_arguments, stdin_lines
 from har_to_tools.mcp.tools import ToolService, UnknownToolError
+from har_to_tools.stopping import cancel_and_wait
 from har_to_tools.version import __version__
 
 STOP_SECONDS = 2  # that open calls may delay the end of the server
@@ -87,8 +88,7 @@ class _Handlers:
         try:
             yield
         finally:
-            watcher.cancel()
-            await asyncio.gather(watcher, return_exceptions=True)
+            await cancel_and_wait(watcher)
             await self._approvals.close()
             await self._service.close()
 

@@ -16,6 +16,7 @@ from har_to_tools.protocols import frames
 from har_to_tools.protocols.base import as_object
 from har_to_tools.protocols.messages import OLD_ENGINE, Wire
 from har_to_tools.protocols.polling import join_payload
+from har_to_tools.stopping import cancel_and_wait
 
 _CLOSE = "1"
 _CLOSING_SECONDS = 1.0
@@ -49,8 +50,7 @@ class _PollingChannel(Channel):
             with suppress(UnreachableError, ClientError, TimeoutError):
                 await asyncio.wait_for(self.send(_CLOSE), _CLOSING_SECONDS)
         if self._poll:
-            self._poll.cancel()
-            await asyncio.gather(self._poll, return_exceptions=True)
+            await cancel_and_wait(self._poll)
 
     async def _next_text(self) -> str | None:
         if self._greeting:

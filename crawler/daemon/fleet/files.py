@@ -13,6 +13,7 @@ from har_to_tools.history import health
 from har_to_tools.history.file_sync import read_file, sync_files, write_file
 from har_to_tools.history.store import Store, StoredFile
 from har_to_tools.pipeline.mirror import EDITED_FILES
+from har_to_tools.stopping import cancel_and_wait
 
 # Only a run changes these, so they are stored with it, and a superseded run's are dropped with it.
 RUN_FILES = (health.FILE_NAME, UNTRIED_NAME)
@@ -78,5 +79,4 @@ async def sharing_trips(store: Store, site: str) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
+        await cancel_and_wait(task)

@@ -26,6 +26,7 @@ from har_to_tools.errors import SupersededError, needs_extra
 from har_to_tools.history.database import StoreError, StoreUnreachableError
 from har_to_tools.history.postgres import PostgresDatabase
 from har_to_tools.history.store import Store
+from har_to_tools.stopping import cancel_and_wait
 
 with needs_extra("postgres"):
     import procrastinate
@@ -100,8 +101,7 @@ class FleetQueue(Queue):
 
     async def __aexit__(self, *error: object) -> None:
         self.stop_waiting()
-        self._heartbeats.cancel()
-        await asyncio.gather(self._heartbeats, return_exceptions=True)
+        await cancel_and_wait(self._heartbeats)
         if self._lease:
             self._lease.cancel()
         with suppress(exceptions.ConnectorException):  # then the others take over a little later

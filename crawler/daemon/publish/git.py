@@ -2,9 +2,7 @@
 
 import asyncio
 import os
-import signal
 import tempfile
-from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
@@ -19,6 +17,7 @@ from har_to_tools.history.diff import summarise
 from har_to_tools.history.runs import Run
 from har_to_tools.history.store import Store
 from har_to_tools.http.connections import basic_authorization
+from har_to_tools.stopping import kill_process_group
 
 _MAX_ATTEMPTS = 4  # other sites and people may push to the wiki at the same time
 _MAX_ERROR_LENGTH = 300
@@ -178,9 +177,7 @@ class _Git:
         try:
             stdout, stderr = await process.communicate()
         except asyncio.CancelledError:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
+            await kill_process_group(process)
             raise
         if process.returncode:
             raise self._error(command, " ".join(stderr.decode(errors="replace").split()))

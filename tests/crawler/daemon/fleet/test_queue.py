@@ -2,10 +2,11 @@
 
 import asyncio
 import threading
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import psycopg
 import pytest
+from procrastinate.manager import JobManager
 
 from crawler import Site
 from crawler.daemon.fleet.files import FolderSync
@@ -67,6 +68,22 @@ async def test_a_worker_with_a_shorter_takeover_leaves_a_slower_one_alone(tmp_pa
         await asyncio.sleep(1.1)
         await hasty.report(Worker("", [], 1))
         holder.store.check_claim()
+
+
+async def test_a_worker_leaves_though_the_database_driver_swallows_a_cancellation(tmp_path, database, monkeypatch):
+    is_beating = asyncio.Event()
+
+    async def swallow_one(*arguments):
+        monkeypatch.undo()
+        is_beating.set()
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+
+    monkeypatch.setattr(JobManager, "update_heartbeat", swallow_one)
+    async with asyncio.timeout(50), queue_for(config_of(tmp_path, database, takeover_after=4)):
+        await is_beating.wait()
+    with psycopg.connect(database) as connection:
+        assert connection.execute("SELECT * FROM procrastinate_workers").fetchall() == []
 
 
 @pytest.mark.parametrize("target", ["git", "confluence", "webhook"])
