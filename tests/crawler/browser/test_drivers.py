@@ -20,8 +20,6 @@ from har_to_tools.safety.verdict import Cause
 from tests.support.daemons import is_gone, wait_until
 from tests.support.servers import Office, serve
 
-LOADED = "document.readyState == 'complete' || new Promise((resolve) => addEventListener('load', () => resolve()))"
-
 
 @asynccontextmanager
 async def opened(pages, *, by_person=False, **settings):
@@ -30,8 +28,11 @@ async def opened(pages, *, by_person=False, **settings):
         site = Site(url=url, **settings)
         async with Gate(site) as gate, gated_browser(site, gate) as gated:
             window = await gated.new_window(by_person=by_person)
-            await window.tab.goto(url)
-            await window.tab.frames()[0](LOADED)
+            async with asyncio.timeout(60):
+                await window.tab.goto(url)
+                # A `load` listener may never run: while a popup starts, Chromium pauses the page and skips listeners.
+                while await window.tab.frames()[0]("document.readyState") != "complete":  # noqa: ASYNC110
+                    await asyncio.sleep(0.02)
             yield gated.browser, window
 
 
@@ -110,6 +111,20 @@ async def test_keys_cookies_screenshots_and_errors(driver):
         await wait_until(lambda: window.tab.is_closed)
         with pytest.raises(TabLostError):
             await evaluate("1")
+
+
+async def test_the_browser_closes_though_a_helper_of_its_launcher_lives_on(tmp_path):
+    script = tmp_path / "chromium"
+    helper = f"setsid sleep 600 3<&- 4<&- </dev/null & echo $! >{tmp_path}/pid"
+    script.write_text(f'#!/bin/sh\n[ "$1" = --version ] || {{ {helper}; }}\nexec {find_chromium()} "$@"\n')
+    script.chmod(0o755)
+    others = set(psutil.Process().children(recursive=True))
+    try:
+        async with asyncio.timeout(60), opened({"/": "<p>Hello"}, chromium=str(script)):
+            started = set(psutil.Process().children(recursive=True)) - others
+    finally:
+        psutil.Process(int((tmp_path / "pid").read_text())).kill()
+    await wait_until(lambda: all(map(is_gone, started)))
 
 
 def listening_ports(processes):
