@@ -150,7 +150,7 @@ class Window:
         deadline = time.monotonic() + limit
         while time.monotonic() < deadline:
             await self.activity.wait_until_idle(deadline, request_timeout=request_timeout)
-            requests = self.activity.requests
+            requests, checked_at = self.activity.requests, time.monotonic()
             try:
                 is_loaded = await self.call("quiet", _QUIET_TICKS)
             except TabLostError:
@@ -159,6 +159,7 @@ class Window:
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
             if is_loaded and self.activity.requests == requests and not self.activity.is_busy:
+                self.activity.settled_at = checked_at
                 return
 
 

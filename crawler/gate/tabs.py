@@ -18,6 +18,7 @@ from har_to_tools.version import __version__
 # A request that is still open after this long is a long poll or a stream, and nothing waits for it.
 LONG_POLL_SECONDS = 3.0
 _FOLLOW_UP_SECONDS = 0.5  # for a page to send the request that a response leads to
+_BUSY_FOLLOW_UP_SECONDS = 5.0  # the same, for a page that has not settled since
 _POLL_REPEATS = 3  # a request that is sent this often under one trigger is a poll
 _COMPARED_BODY_CHARACTERS = 2000
 _TIMESTAMP = re.compile(r"\d{6,}")
@@ -59,6 +60,11 @@ class _OpenRequest(NamedTuple):
     operation: Hashable
 
 
+class _LateResponse(NamedTuple):
+    trigger: Trigger
+    arrived: float
+
+
 class TabActivity:
     """One tab's current trigger, its open requests, and counts of what happened to its requests."""
 
@@ -72,27 +78,30 @@ class TabActivity:
         self.held_writes = 0
         self.held_reads = 0  # requests that look like reads, and were held only because of the control
         self.unauthorized = 0  # 401s for requests that worked before
+        self.settled_at = 0.0  # when the last check began that found the page settled
         self._open: dict[object, _OpenRequest] = {}
         self._repeats: Counter[str] = Counter()
         self._long_polls: set[Hashable] = set()  # operations
         self._changed = asyncio.Event()
         self._gave_up_at = 0.0  # when a wait last ended with requests still open
-        self._late_trigger = Trigger()
-        self._late_until = 0.0
+        self._late: dict[Cause, _LateResponse] = {}  # the last one of each cause
 
     @property
     def triggers(self) -> list[Trigger]:
         """What may have caused a request that the tab sends now."""
-        if time.monotonic() >= self._late_until:
-            return [self.trigger]
-        return [self.trigger, replace(self._late_trigger, kind=self.trigger.kind)]  # a field's own limits still apply
+        triggers = [self.trigger]
+        for late in self._late.values():
+            seconds = _FOLLOW_UP_SECONDS if self.settled_at > late.arrived else _BUSY_FOLLOW_UP_SECONDS
+            if time.monotonic() < late.arrived + seconds:
+                triggers.append(replace(late.trigger, kind=self.trigger.kind))  # a field's own limits still apply
+        return triggers
 
     def begin(self, trigger: Trigger) -> None:
         """Attribute the tab's requests to `trigger` from now on."""
         self.trigger = trigger
         self._repeats.clear()
         if trigger.is_fresh:
-            self._late_until = 0.0
+            self._late.clear()
 
     @contextmanager
     def track(self, url: str, body: str, operation: Hashable) -> Iterator[None]:
@@ -142,5 +151,5 @@ class TabActivity:
             self._long_polls.discard(operation)
         if cause >= Cause.CONTROL and (seconds >= LONG_POLL_SECONDS or now - seconds < self._gave_up_at):
             # No stricter than a command, or a long poll would make the next page's reads look like an action's writes.
-            self._late_trigger = Trigger(trigger.label, min(cause, Cause.COMMAND))
-            self._late_until = now + _FOLLOW_UP_SECONDS
+            cause = min(cause, Cause.COMMAND)
+            self._late[cause] = _LateResponse(Trigger(trigger.label, cause), now)
