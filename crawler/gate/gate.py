@@ -195,7 +195,7 @@ class Gate:
             self.made_up_ids.remove_from_headers(request)  # only now, since the Referer shows the cause
         except Exception as error:
             decision = _hold_after_error(error)
-        page_id = tab.page_id if tab else ""
+        page_id = "" if is_guess else self.state.page_id_for(tab)
         is_new = not context.has_passed
         return GateExchange(request, key, decision, context.trigger, tab, page_id, names, is_new=is_new), context
 

@@ -57,7 +57,7 @@ class EntryBuilder:
         query = parse_qsl(url.partition("?")[2], keep_blank_values=True)
         entry: Json = {
             "startedDateTime": format_timestamp(exchange.started),
-            "pageref": exchange.page_id,
+            **({"pageref": exchange.page_id} if exchange.page_id else {}),
             "time": round(sum(timings.values()), 1),
             "request": {
                 "method": request.method,
@@ -99,6 +99,8 @@ class EntryBuilder:
             for (name, passed), count in exchange.passed_messages.items()
         ]
         is_static_file = exchange.is_asset and decision.passes
+        # A request of no known page has the most restrictive trigger of any tab, which only explains a hold.
+        has_trigger = exchange.tab or exchange.page_id or exchange.is_held
         fields = {
             "_resourceType": _resource_type(exchange),
             "_operation": STATIC_FILES if is_static_file else mask.mask_text(exchange.names.operation),
@@ -111,7 +113,7 @@ class EntryBuilder:
             "_sent": sent_messages,
             "_shell": exchange.is_shell,
             "_template": mask.mask_text(exchange.template),
-            "_trigger": self._trigger(exchange.trigger),
+            "_trigger": self._trigger(exchange.trigger) if has_trigger else {},
             "_error": exchange.error,
             "_webSocketMessages": list(map(self._message, exchange.messages)),
         }

@@ -6,7 +6,6 @@ The first line holds the pages, with room to grow. Each further line is an entry
 import json
 import mmap
 import os
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -110,10 +109,6 @@ class HarWriter:
             page["title"] = self._masker.mask_text(title)[:_MAX_TITLE_CHARACTERS] or page["title"]
 
     def record(self, exchange: GateExchange) -> None:
-        if not exchange.page_id:
-            exchange.page_id = (
-                self._pages[-1]["id"] if self._pages else self.page(exchange.request.url, "", time.time())
-            )
         entry = self._builder.build(exchange)
         if self.role:
             entry[ROLE_FIELD] = self.role

@@ -74,6 +74,11 @@ class GateState:
         """The tabs that a request may come from: its own, or all of them if that is not known."""
         return [tab] if tab else list(self.tabs.values())
 
+    def page_id_for(self, tab: TabActivity | None) -> str:
+        """The page that a request comes from. Empty if the tabs that it may come from show different ones."""
+        page_ids = {candidate.page_id for candidate in self.possible_tabs(tab)} - {""}
+        return page_ids.pop() if len(page_ids) == 1 else ""
+
     @property
     def sign_in(self) -> SignInStep | None:
         """The sign-in step of any tab that is signing in."""

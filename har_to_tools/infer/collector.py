@@ -381,8 +381,7 @@ def _add_crawl_notes(endpoint: Endpoint, exchange: Exchange, call: Call) -> None
     with suppress(AttributeError):  # another exporter's `_trigger` may not be an object
         trigger = exchange.entry.get("_trigger", {})
         _count_label(endpoint.controls, trigger.get("label"))
-        if TEMPLATE_FIELD not in exchange.entry:  # the crawler's own read is filed under whichever page came last
-            _count_label(endpoint.pages, trigger.get("page") or exchange.page_title)
+        _count_label(endpoint.pages, trigger.get("page") or exchange.page_title)
 
 
 def _count_label(counts: Counter[str], label: object) -> None:

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import stat
+from dataclasses import replace
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -41,8 +42,8 @@ def har_writer(tmp_path):
 
 def test_the_file_is_a_private_valid_har_after_every_entry(har_writer, tmp_path):
     for count in range(1, 4):
-        har_writer.page(f"https://shop.example/{count}", "제목", 0)
-        har_writer.record(exchange(response=b'{"a": "line\\nbreak \xe2\x80\xa8"}'))
+        page_id = har_writer.page(f"https://shop.example/{count}", "제목", 0)
+        har_writer.record(replace(exchange(response=b'{"a": "line\\nbreak \xe2\x80\xa8"}'), page_id=page_id))
         parser = HarParser.from_file(har_writer.path)
         assert [len(page.entries) for page in parser.pages] == [1] * count
     assert stat.S_IMODE(har_writer.path.stat().st_mode) == 0o600

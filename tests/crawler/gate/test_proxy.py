@@ -14,8 +14,11 @@ from multidict import CIMultiDict
 from crawler import Site
 from crawler.gate import mocks, policy, tabs
 from crawler.gate.gate import Gate
+from crawler.gate.har_writer import HarWriter
 from crawler.gate.triggers import Trigger
+from har_to_tools import convert
 from har_to_tools.har.request import Request
+from har_to_tools.privacy.masking import Masker
 from har_to_tools.safety.verdict import Cause
 from tests.support.servers import Office, private_ca, serve
 
@@ -224,7 +227,7 @@ async def test_an_event_does_not_end_the_wait_for_a_reply(call, event, reply):
 async def test_what_follows_a_response_that_nobody_waited_for_keeps_its_control(
     transport, cause, is_reloaded, passes, monkeypatch
 ):
-    monkeypatch.setattr(tabs, "_FOLLOW_UP_SECONDS", 60)  # a busy machine must not outlast it
+    monkeypatch.setattr(tabs, "_BUSY_FOLLOW_UP_SECONDS", 60)  # a busy machine must not outlast it
 
     async def move_on():
         await tab.wait_until_idle(time.monotonic() + 0.01)
@@ -258,7 +261,7 @@ async def test_what_follows_a_response_that_nobody_waited_for_keeps_its_control(
 
 
 async def test_a_late_response_does_not_lift_the_limits_of_a_field(monkeypatch):
-    monkeypatch.setattr(tabs, "_FOLLOW_UP_SECONDS", 60)
+    monkeypatch.setattr(tabs, "_BUSY_FOLLOW_UP_SECONDS", 60)
     office = Office({})
     async with through_gate(office) as (gate, client):
         _, tab = gate.new_tab()
@@ -268,6 +271,52 @@ async def test_a_late_response_does_not_lift_the_limits_of_a_field(monkeypatch):
         tab.begin(Trigger("Carrier", Cause.CONTROL))
         await client.get("/api/getOrder?id=5")
     assert [line.partition("?")[0] for line in office.arrived] == ["GET /api/getOrder"]
+
+
+@pytest.mark.parametrize(("has_settled", "passes"), [(False, False), (True, True)])
+async def test_a_late_response_counts_until_the_page_has_settled(has_settled, passes, monkeypatch):
+    monkeypatch.setattr(tabs, "_FOLLOW_UP_SECONDS", 0)
+    monkeypatch.setattr(tabs, "_BUSY_FOLLOW_UP_SECONDS", 60)
+    office = Office({})
+    async with through_gate(office) as (gate, client):
+        _, tab = gate.new_tab()
+        tab.settled_at = time.monotonic()
+        tab.note_response("slow", 10, Trigger("Go"), Cause.CONTROL)
+        if has_settled:
+            tab.settled_at = time.monotonic()
+        await client.get("/parcels/5/dispatch")
+    assert bool(office.arrived) == passes
+
+
+async def test_a_late_response_to_a_control_does_not_replace_one_to_a_command(monkeypatch):
+    monkeypatch.setattr(tabs, "_BUSY_FOLLOW_UP_SECONDS", 60)
+    async with through_gate(Office({})) as (gate, client):
+        _, tab = gate.new_tab()
+        tab.note_response("slow", 10, Trigger("Book payment"), Cause.COMMAND)
+        tab.note_response("slower", 20, Trigger("Go"), Cause.CONTROL)
+        await client.get("/parcels/5/dispatch")
+    assert [(seen.trigger.label, seen.decision.cause) for seen in gate.seen] == [("Book payment", Cause.COMMAND)]
+
+
+async def test_a_request_of_no_tab_gets_a_page_and_a_control_only_if_the_tabs_agree(tmp_path):
+    writer = HarWriter(tmp_path, Masker())
+    writer.publish()
+    async with through_gate(Office({})) as (gate, client):
+        for title in ("Settings", "Customers"):
+            _, tab = gate.new_tab()
+            tab.page_id = writer.page(f"https://shop.example/{title}", title, 0)
+            tab.begin(Trigger(f"All {title}", Cause.NAVIGATION, title))
+            await client.get(f"/api/{title.lower()}")
+            writer.record(gate.decide_own(Request("GET", gate.seen[-1].request.origin + "/api/taxes")))
+    for exchange in gate.seen:
+        writer.record(exchange)
+    writer.close()
+    callers = {operation.path: (operation.pages, operation.controls) for operation in convert(writer.path).operations}
+    assert callers == {
+        "/api/settings": (["Settings"], ["All Settings"]),
+        "/api/customers": ([], []),
+        "/api/taxes": ([], []),
+    }
 
 
 async def test_a_socket_is_not_redirected_past_the_policy():

@@ -201,14 +201,3 @@ def test_an_operation_keeps_its_name_when_its_route_is_now_written_differently(c
     override = replace(new, binding=Binding(call="DELETE"))
     assert find_counterparts([override], [new]) == [new]
     assert find_counterparts([new], [override]) == [None]
-
-
-def test_no_page_is_said_to_call_what_the_crawler_read_by_itself(tmp_path):
-    pages = [{"id": "a", "title": "Settings"}, {"id": "b", "title": "Customers"}]
-    entries = [
-        entry("GET /api/settings", {"currency": "EUR"}, pageref="a"),
-        entry("GET /api/settings", {"currency": "EUR"}, pageref="b", _template="/api/settings"),
-    ]
-    (tmp_path / "a.har").write_text(json.dumps({"log": {"pages": pages, "entries": entries}}))
-    (operation,) = convert(tmp_path / "a.har").operations
-    assert (operation.samples, operation.pages) == (2, ["Settings"])
