@@ -17,7 +17,6 @@ from har_to_tools.javascript.nexacro import NexacroApp, Transaction
 from har_to_tools.javascript.script import Script, ancestors, field
 from har_to_tools.javascript.site_data import without_site_data
 from har_to_tools.javascript.tables import find_path_lookups
-from har_to_tools.javascript.tree import Node
 from har_to_tools.memory import without_cycle_collection
 from har_to_tools.protocols.graphql import GraphQLCall, read_call
 
@@ -33,6 +32,7 @@ _JOINS_OTHER_SCRIPTS = re.compile(
 _CALLED_METHOD = re.compile(rb"\.([\w$]*?[a-z]{2}[A-Z_][A-Za-z][\w$]*+)\s*\(")  # a name of several words may be unique
 _MAX_CALLED_METHODS = 40
 _MAX_NAME_LENGTH = 80
+_MAX_NAME_DISTANCE = 400  # bytes from a name to a URL in its value
 _MIN_SHARE_OF_A_STYLE = 0.2
 _MIN_PATHS_FOR_A_STYLE = 5
 
@@ -149,14 +149,14 @@ def _find_base_url_hints(script: Script) -> Iterator[str]:
     """
     for start, end in script.spans_matching(_BASE_URL):
         url = script.source[start + 1 : end - 1].decode()
-        is_named = (_has_base_url_name(literal, script) for literal in script.literals_at([start]))
-        if "://" not in url or _API_URL.search(url) or any(is_named):
+        if "://" not in url or _API_URL.search(url) or _has_base_url_name(start, script):
             yield url
 
 
-def _has_base_url_name(literal: Node, script: Script) -> bool:
-    for node in islice(ancestors(literal), 2):
-        name = script.text(field(node, "key") or field(node, "name") or field(node, "left"))
-        if _BASE_URL_NAME.search(name[:_MAX_NAME_LENGTH]):
-            return True
-    return False
+def _has_base_url_name(start: int, script: Script) -> bool:
+    """Whether the literal at this offset is the value of such a name. Only one that follows such a word is parsed."""
+    if not _BASE_URL_NAME.search(script.source[max(start - _MAX_NAME_DISTANCE, 0) : start].decode(errors="replace")):
+        return False
+    nodes = (node for literal in script.literals_at([start]) for node in islice(ancestors(literal), 2))
+    names = (script.text(field(node, "key") or field(node, "name") or field(node, "left")) for node in nodes)
+    return any(_BASE_URL_NAME.search(name[:_MAX_NAME_LENGTH]) for name in names)

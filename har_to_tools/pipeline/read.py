@@ -73,10 +73,8 @@ def infer_catalog(
         recorded = classify_values(collector)
         recorded.secrets.update(secrets)
         recorded.personal.update(filter(None, users.values()))
-        declared, scripts = {*api_names, *overrides.declared_names}, list(collector.scripts.values())
-        vocabulary = Vocabulary(recorded, declared, scripts)
-        if call_names := _call_names_in_paths(endpoints, vocabulary):
-            vocabulary = Vocabulary(recorded, declared | call_names, scripts)
+        vocabulary = Vocabulary(recorded, {*api_names, *overrides.declared_names}, list(collector.scripts.values()))
+        vocabulary = vocabulary.with_declared(_call_names_in_paths(endpoints, vocabulary))
         catalog = build_catalog(collector, endpoints, vocabulary, overrides, previous)
         catalog.changed_on = recorded_on
         for operation in catalog.operations:  # only a name from the settings is known to be the user's own text

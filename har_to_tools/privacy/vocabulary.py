@@ -98,11 +98,18 @@ class Vocabulary:
 
     def with_data(self, names: set[str]) -> "Vocabulary":
         """Return a vocabulary that also treats these names as recorded values."""
-        if not names:
-            return self
-        wider = Vocabulary(replace(self.recorded, others=self.recorded.others | names), self._declared)
-        wider.files = self.files
-        return wider
+        return (
+            self._with(replace(self.recorded, others=self.recorded.others | names), self._declared) if names else self
+        )
+
+    def with_declared(self, names: set[str]) -> "Vocabulary":
+        """Return a vocabulary that also treats these names as the API's."""
+        return self._with(self.recorded, self._declared | names) if names else self
+
+    def _with(self, recorded: RecordedValues, declared: Collection[str]) -> "Vocabulary":
+        other = Vocabulary(recorded, declared)
+        other.files = self.files  # with what has been searched so far
+        return other
 
     def is_declared(self, text: str) -> bool:
         """Whether a spec, the user or a script gives this name."""
