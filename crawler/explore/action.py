@@ -52,6 +52,7 @@ class Scan(msgspec.Struct, rename="camel"):
     notices: dict[str, bool] = {}  # the text of each success notice, and whether it is a toast
     has_overlay: bool = False
     asks_to_sign_in: bool = False
+    may_ask_to_sign_in: bool = False  # by its layout alone, so it is still explored
 
 
 class Action(msgspec.Struct, eq=False):

@@ -80,6 +80,7 @@ class Explorer:
         self._reads_routes = strategy == "ranked"
         self._workers: list[Worker] = []
         self._reopened: set[Action] = set()
+        self._false_alarms: set[str] = set()  # pages that looked signed out while the session was valid
         self._progressed = asyncio.Event()
         self._stop: asyncio.Future[Stop] = asyncio.get_running_loop().create_future()
         self._failures_in_a_row = 0
@@ -247,7 +248,7 @@ class Explorer:
             outcome = await worker.perform(action)
             if navigator.is_blank and await navigator.call("isStarting") and self._reopen(action):
                 return
-            may_be_signed_out = navigator.view.asks_to_sign_in or activity.unauthorized > unauthorized_before
+            may_be_signed_out = self._may_show_login(navigator) or activity.unauthorized > unauthorized_before
             if may_be_signed_out and await self._renew_session(worker, generation):
                 outcome = None
         except TabLostError:
@@ -284,11 +285,17 @@ class Explorer:
         await navigator.replace_tab()
         await self.session.share_with(navigator.window)
 
+    def _may_show_login(self, navigator: Navigator) -> bool:
+        view = navigator.view
+        return view.asks_to_sign_in or (view.may_ask_to_sign_in and navigator.page not in self._false_alarms)
+
     async def _renew_session(self, worker: Worker, generation: int) -> bool:
         """Sign in again if the session was lost. Returns whether it was."""
-        navigator = worker.navigator
+        navigator, page = worker.navigator, worker.navigator.page
         is_renewed = await self.session.renew(navigator.window, generation)
         await navigator.scan()
         if is_renewed:
             self.incidents["times the session was lost and renewed"] = self.session.generation - 1
+        else:
+            self._false_alarms.add(page)
         return is_renewed

@@ -24,6 +24,7 @@ const LOGIN_LIMITS = {
   // A login page has little on it besides the form.
   sparseTextFields: 3,
   sparseLinks: 12,
+  bareControls: 12,
   // A page that only shows a message.
   deadEndTextLength: 1000,
   deadEndControls: 3,
@@ -111,8 +112,16 @@ function pageSaysSignIn() {
   return SIGN_IN_WORDS.test(`${document.title} ${location.href.replace(/[-_]/g, "")} ${heading}`);
 }
 
+// Whether a page shows little but the form of this field: no other table with headers, and few buttons or links.
+function isBarePage(elements, field) {
+  const shown = (selector) => elements.filter((element) => element.matches(selector) && isShown(element));
+  const hasRecords = shown("th, [role=columnheader]").some((header) => !header.closest("table")?.contains(field));
+  return !hasRecords && shown(`${BUTTON}, a[href]`).length < LOGIN_LIMITS.bareControls;
+}
+
 // Returns the login form among the elements, or null. `isNamed` means that its button says "sign in", and
-// `isWholePage` that the page exists to show the form.
+// `isWholePage` that the page says that it exists to show the form. `mayBeWholePage` needs no words, so it holds in any
+// language, but also for a bare form that creates a user.
 function signInForm(elements = allElements()) {
   const { username, password, code, hasFewFields } = findLoginFields(elements);
   const mainField = password ?? code[0] ?? username;
@@ -130,13 +139,16 @@ function signInForm(elements = allElements()) {
     elements.filter((element) => element.matches("a[href]") && isShown(element)).length < LOGIN_LIMITS.sparseLinks;
   const looksLikeLogin = isSparse && (password || code.length || loginButtonLabelled(NEXT_WORDS, buttons));
   if (!isNamed && !isOnLoginPage && !looksLikeLogin) return null;
+  const isWholePage = Boolean(password || username) && (isOnLoginPage || (isNamed && isSparse));
+  const asksForPassword = password && password.autocomplete !== "new-password" && hasFewFields;
   return {
     username,
     password,
     code,
     submit: submit ?? onlyButtonBelow(mainField, buttons),
     isNamed,
-    isWholePage: Boolean(password || username) && (isOnLoginPage || (isNamed && isSparse)),
+    isWholePage,
+    mayBeWholePage: isWholePage || Boolean(asksForPassword && isBarePage(elements, password)),
   };
 }
 
@@ -169,7 +181,7 @@ api.signInState = () => {
   return {
     origin: window.origin,
     asks,
-    isWholePage: Boolean(form?.isWholePage),
+    isWholePage: Boolean(form?.mayBeWholePage), // an app does not start with a form that creates a user
     hasLink: Boolean(findSignInLink()),
     isEmpty: !text.trim() && !select(`${BUTTON}, a, iframe, frame, canvas`).length,
     isDeadEnd:

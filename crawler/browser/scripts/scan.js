@@ -187,6 +187,7 @@ api.scan = (excluded) => {
     }
   }
   if (scrollables().length) controls.push(SCROLL_CONTROL);
+  const loginForm = signInForm(elements);
   return {
     url: location.href,
     title: document.title,
@@ -196,7 +197,8 @@ api.scan = (excluded) => {
     links: [...links.values()],
     notices: successNotices(elements),
     hasOverlay: overlays(elements).length > 0,
-    asksToSignIn: Boolean(signInForm(elements)?.isWholePage),
+    asksToSignIn: Boolean(loginForm?.isWholePage),
+    mayAskToSignIn: Boolean(loginForm?.mayBeWholePage),
   };
 };
 

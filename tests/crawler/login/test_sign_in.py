@@ -10,7 +10,7 @@ from aiohttp import web
 from crawler import CrawlError, CredentialsRejectedError, SignInError, Site, Stop, crawl
 from crawler.login import form as form_sign_in
 from tests.support.crawl_output import crawl_text
-from tests.support.servers import Office, crawl_office, page, private_ca, serve
+from tests.support.servers import Office, crawl_office, held, page, private_ca, serve
 
 USER, PASSWORD = "jo@shop.example", 'p@ss "word" & kiwifruit'
 TOTP_SECRET = "JBSWY3DPEHPK3PXP" * 2
@@ -30,6 +30,10 @@ FORMS = {
     "behind a link": "<a href=/form>Sign in</a>",
     "in a frame": "<iframe src=/framed></iframe>",
 }
+
+
+FOREIGN_FORM = """<h1>Raktár</h1><form method=post action=/check><label>Név <input name=u></label>
+    <label>Jelszó <input name=p type=password></label><button>Belépés</button></form><a href=/a>Súgó</a>"""
 
 
 class FormLoginSite(Office):
@@ -201,8 +205,8 @@ async def test_signing_in_without_a_form(tmp_path, method):
 class ExpiringSessionSite(FormLoginSite):
     """Ends every session when /c is first opened."""
 
-    def __init__(self):
-        super().__init__(FORMS["plain"])
+    def __init__(self, form=FORMS["plain"]):
+        super().__init__(form)
         self.opened = set()
 
     async def _page(self, request):
@@ -216,8 +220,9 @@ class ExpiringSessionSite(FormLoginSite):
         return page(self.form)
 
 
-async def test_an_expired_session_is_renewed_once_and_the_work_requeued(tmp_path):
-    office = ExpiringSessionSite()
+@pytest.mark.parametrize("form", [FORMS["plain"], FOREIGN_FORM], ids=["English", "Hungarian"])
+async def test_an_expired_session_is_renewed_once_and_the_work_requeued(tmp_path, form):
+    office = ExpiringSessionSite(form)
     result = await crawl_office(office, tmp_path, login=LOGIN)
     assert (office.tries, result.stop) == (2, Stop.FINISHED)
     assert office.opened == {"/", *(f"/{name}" for name in "abcdef")}
@@ -228,6 +233,23 @@ async def test_a_session_that_cannot_be_renewed_fails_the_crawl(tmp_path):
     office.tries, office.sessions = 1, {TOKEN}
     result = await crawl_office(office, tmp_path, login={"cookies": {"sid": TOKEN}})
     assert (result.stop, result.failed) == (Stop.SIGNED_OUT, True)
+
+
+async def test_a_login_page_in_any_language_is_not_taken_for_the_app(tmp_path):
+    in_table = "<table><tr><th>社員番号<td><input id=a><tr><th>暗証番号<td><input id=b type=password></table><button>送信</button>"
+    for form in (in_table, FORMS["lone password"]):
+        with pytest.raises(SignInError, match="--user"):
+            await crawl_office(FormLoginSite(form), tmp_path)
+    with pytest.raises(CredentialsRejectedError):
+        await crawl_office(FormLoginSite(FOREIGN_FORM), tmp_path, login={"cookies": {"sid": TOKEN}})
+
+
+@pytest.mark.parametrize("beside", ["", "<table><tr><th>Név<tr><td>anna</table>"])
+async def test_a_form_for_a_new_user_is_not_taken_for_a_login_page(tmp_path, beside):
+    form = beside + FOREIGN_FORM.replace("/check", "/users").replace("Belépés", "Létrehozás")
+    office = Office({"/": form} if beside else {"/": "<nav><a href=/users>Felhasználók</a></nav>", "/users": form})
+    result = await crawl_office(office, tmp_path)
+    assert (result.stop, list(held(tmp_path))) == (Stop.FINISHED, ["POST /users"])
 
 
 async def test_the_error_says_why_a_crawl_cannot_start(tmp_path):
