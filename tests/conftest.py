@@ -1,4 +1,5 @@
 import json
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,7 @@ from openapi_spec_validator import validate
 from crawler.browser.chromium import find_chromium
 from crawler.demo.server import Shop, serve_app
 from har_to_tools import discover
+from har_to_tools.config.command_line import API_KEY_VARIABLE, PASSWORD_VARIABLE, TOKEN_VARIABLE
 from har_to_tools.files import as_json
 from tests.support.catalogs import shop_catalog
 from tests.support.hars import convert_entries
@@ -17,6 +19,11 @@ from tests.support.servers import Api, serve
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
+
+# Whoever runs the tests may have a real site's credentials in the environment.
+for variable in list(os.environ):
+    if variable.startswith((PASSWORD_VARIABLE, TOKEN_VARIABLE, API_KEY_VARIABLE, "HAR_TO_TOOLS_MCP_TOKEN")):
+        del os.environ[variable]
 
 
 @pytest.fixture
