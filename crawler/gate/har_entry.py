@@ -57,7 +57,7 @@ class EntryBuilder:
         query = parse_qsl(url.partition("?")[2], keep_blank_values=True)
         entry: Json = {
             "startedDateTime": format_timestamp(exchange.started),
-            **({"pageref": exchange.page_id} if exchange.page_id else {}),
+            "pageref": exchange.page_id,
             "time": round(sum(timings.values()), 1),
             "request": {
                 "method": request.method,

@@ -110,6 +110,8 @@ class HarWriter:
 
     def record(self, exchange: GateExchange) -> None:
         entry = self._builder.build(exchange)
+        if not exchange.page_id:  # some readers fail on an entry without a page, so it gets one that has no title
+            entry["pageref"] = self.page("", "", exchange.started)
         if self.role:
             entry[ROLE_FIELD] = self.role
         self._append(_encode(entry))
