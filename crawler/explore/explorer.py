@@ -248,7 +248,7 @@ class Explorer:
             outcome = await worker.perform(action)
             if navigator.is_blank and await navigator.call("isStarting") and self._reopen(action):
                 return
-            may_be_signed_out = self._may_show_login(navigator) or activity.unauthorized > unauthorized_before
+            may_be_signed_out = self._may_show_login(navigator, action) or activity.unauthorized > unauthorized_before
             if may_be_signed_out and await self._renew_session(worker, generation):
                 outcome = None
         except TabLostError:
@@ -285,9 +285,10 @@ class Explorer:
         await navigator.replace_tab()
         await self.session.share_with(navigator.window)
 
-    def _may_show_login(self, navigator: Navigator) -> bool:
-        view = navigator.view
-        return view.asks_to_sign_in or (view.may_ask_to_sign_in and navigator.page not in self._false_alarms)
+    def _may_show_login(self, navigator: Navigator, action: Action) -> bool:
+        """A page that was a false alarm counts again when another one leads to it, as an expired session would."""
+        is_expected = navigator.page in self._false_alarms and navigator.page == page_of(action.url)
+        return navigator.view.asks_to_sign_in or (navigator.view.may_ask_to_sign_in and not is_expected)
 
     async def _renew_session(self, worker: Worker, generation: int) -> bool:
         """Sign in again if the session was lost. Returns whether it was."""

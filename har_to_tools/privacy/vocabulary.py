@@ -98,9 +98,9 @@ class Vocabulary:
 
     def with_data(self, names: set[str]) -> "Vocabulary":
         """Return a vocabulary that also treats these names as recorded values."""
-        return (
-            self._with(replace(self.recorded, others=self.recorded.others | names), self._declared) if names else self
-        )
+        if not names:
+            return self
+        return self._with(replace(self.recorded, others=self.recorded.others | names), self._declared)
 
     def with_declared(self, names: set[str]) -> "Vocabulary":
         """Return a vocabulary that also treats these names as the API's."""

@@ -228,6 +228,21 @@ async def test_an_expired_session_is_renewed_once_and_the_work_requeued(tmp_path
     assert office.opened == {"/", *(f"/{name}" for name in "abcdef")}
 
 
+async def test_a_redirect_to_a_login_page_counts_though_it_was_opened_while_signed_in(tmp_path):
+    async def home(request):
+        if not office.is_signed_in(request):
+            raise web.HTTPFound("/belepes")
+        if request.path == "/a" and office.tries == 1:
+            office.sessions.clear()
+            raise web.HTTPFound("/belepes")
+        return page("<nav><a href=/belepes>Fiók</a></nav>")
+
+    office = FormLoginSite(FOREIGN_FORM)
+    office.pages |= {"/": home, "/a": home, "/belepes": FOREIGN_FORM}
+    await crawl_office(office, tmp_path, login=LOGIN, tabs=1)
+    assert office.tries == 2
+
+
 async def test_a_session_that_cannot_be_renewed_fails_the_crawl(tmp_path):
     office = ExpiringSessionSite()
     office.tries, office.sessions = 1, {TOKEN}
