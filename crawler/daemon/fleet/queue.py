@@ -70,7 +70,8 @@ class FleetQueue(Queue):
         self._roster = roster.Roster(store.database)
         # The pool's own waits between attempts to connect would grow for minutes.
         self._connector = procrastinate.PsycopgConnector(
-            kwargs=self._database.parameters,
+            # Each call is one statement. A worker that froze before its commit would keep locks that block a takeover.
+            kwargs={**self._database.parameters, "autocommit": True},
             min_size=0,
             max_size=2,
             timeout=takeover_after * _CONNECTION_WAIT,

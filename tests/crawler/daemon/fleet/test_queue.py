@@ -86,6 +86,24 @@ async def test_a_worker_leaves_though_the_database_driver_swallows_a_cancellatio
         assert connection.execute("SELECT * FROM procrastinate_workers").fetchall() == []
 
 
+async def test_a_worker_that_freezes_in_a_heartbeat_holds_no_lock(tmp_path, database, monkeypatch):
+    is_frozen, wakes, commit = asyncio.Event(), asyncio.Event(), psycopg.AsyncConnection.commit
+
+    async def freeze_first(connection):
+        is_frozen.set()
+        await wakes.wait()
+        await commit(connection)
+
+    async with asyncio.timeout(50), queue_for(config_of(tmp_path, database, takeover_after=4)):
+        monkeypatch.setattr(psycopg.AsyncConnection, "commit", freeze_first)
+        await is_frozen.wait()
+        try:
+            with psycopg.connect(database) as other:
+                assert len(other.execute("SELECT id FROM procrastinate_workers FOR UPDATE NOWAIT").fetchall()) == 1
+        finally:
+            wakes.set()
+
+
 @pytest.mark.parametrize("target", ["git", "confluence", "webhook"])
 async def test_a_takeover_during_delivery_stops_the_next_write(tmp_path, database, target, monkeypatch):
     wiki, confluence, webhook = tmp_path / "wiki.git", Confluence("/wiki", is_cloud=False), Api()
