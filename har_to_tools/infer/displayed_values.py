@@ -11,6 +11,7 @@ from har_to_tools.infer.auth import response_headers
 
 _MAX_VALUES = 100_000
 _MAX_VALUE_LENGTH = 64
+_HEADING = re.compile(r"<[tT][hH][\s/>]")
 _SERVER_HEADERS = re.compile(r"x-(powered-by|generator|served-by|cache|frame|content|xss|robots|.*version|.*server).*")
 
 
@@ -34,7 +35,7 @@ class DisplayedValues:
         text = body.decode(errors="replace") if isinstance(body, bytes) else body
         if is_csv:
             self._add_csv(text)
-        elif "<td" in text.lower():
+        elif _HEADING.search(text):
             self._add_html(text)
 
     def _add_csv(self, text: str) -> None:
