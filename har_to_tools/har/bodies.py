@@ -5,17 +5,14 @@ import re
 from collections.abc import Iterable
 from enum import Enum
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl
+from typing import Any
+from urllib.parse import unquote_plus
 
 import msgspec
 
 from har_to_tools.har.exact_json import read_number
 from har_to_tools.har.long_json import parse_in_parts
 from har_to_tools.har.nexacro import datasets
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 ANY_MEDIA = "*/*"
 JSON = "application/json"
@@ -26,6 +23,7 @@ EVENT_STREAM = "text/event-stream"
 
 _decode_json = msgspec.json.Decoder().decode
 _decode_exact_json = msgspec.json.Decoder(float_hook=read_number).decode
+_unquote_name = lru_cache(maxsize=1024)(unquote_plus)
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf|\s)*+[{\[]")
 _FORM_TEXT = re.compile(r"[\w.\[\]%$-]+=[^&\s]*(?:&[\w.\[\]%$-]+=?[^&\s]*)*")
 # What a server puts before JSON so that another site cannot load it as a script.
@@ -75,6 +73,14 @@ def parse_json(text: str | bytes, *, exact: bool = False) -> Any:
         return Opaque.TEXT
 
 
+def split_query(query: str) -> list[tuple[str, str]]:
+    """The names and values in a query or a form, as `parse_qsl` gives them with blank values, only sooner."""
+    pairs = [pair.partition("=")[::2] for pair in query.split("&") if pair]
+    if "%" in query or "+" in query:
+        return [(_unquote_name(name), unquote_plus(value)) for name, value in pairs]
+    return pairs
+
+
 def pairs_to_dict(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Turn form or query pairs into a dict. A name that is repeated, or that ends in `[]`, gives a list."""
     grouped: dict[str, list[Any]] = {}
@@ -115,7 +121,7 @@ def decode_body(
     if text.lstrip("\ufeff \r\n\t")[:1] in ("{", "[") and (value := parse_json(text, exact=exact)) is not Opaque.TEXT:
         return JSON, value
     if media == FORM or (not media and _FORM_TEXT.fullmatch(text)):
-        return FORM, pairs_to_dict(parse_qsl(text, keep_blank_values=True))
+        return FORM, pairs_to_dict(split_query(text))
     if is_xml(media):
         return media, _parse_xml(text)
     return media, Opaque.TEXT if is_textual(media) else Opaque.BINARY
@@ -128,44 +134,17 @@ def _parse_json_values(texts: Iterable[str], exact: bool) -> Any:
 
 
 def _parse_multipart(content_type: str, body: bytes) -> Any:
-    from email import message_from_bytes, policy  # imported late: few bodies need it
+    from har_to_tools.har.multipart import read_form  # imported late: few bodies need it
 
-    head = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
-    message = message_from_bytes(head + body, policy=policy.HTTP)
-    pairs: list[tuple[str, Any]] = []
-    for part in message.iter_parts():
-        name = part.get_param("name", header="content-disposition")
-        payload = part.get_payload(decode=True)
-        if isinstance(name, str):
-            text = payload.decode(errors="replace") if isinstance(payload, bytes) else ""
-            pairs.append((name, text if part.get_filename() is None else Opaque.BINARY))
-    return pairs_to_dict(pairs) or Opaque.BINARY
+    fields = read_form(content_type, body)
+    return pairs_to_dict((name, Opaque.BINARY if text is None else text) for name, text in fields) or Opaque.BINARY
 
 
 def _parse_xml(text: str) -> Any:
-    """Parse XML into `{root: content}`, with attributes under `@name` and repeated elements as lists.
+    from har_to_tools.har.xml import parse_xml, to_plain_values  # imported late: most recordings hold no XML
 
-    Of a SOAP envelope, only the body is kept.
-    """
-    from defusedxml import ElementTree  # imported late: most recordings hold no XML
-
+    root = parse_xml(text)
     try:
-        root = ElementTree.fromstring(text.lstrip("\ufeff \r\n\t"))
-        is_soap = root.tag.endswith("}Envelope") and "soap" in root.tag
-        elements = root.findall("{*}Body/*") if is_soap else [root]
-        return pairs_to_dict((_local_name(element.tag), _element_value(element)) for element in elements)
-    except (ElementTree.ParseError, ValueError, RecursionError):
+        return Opaque.TEXT if root is None else to_plain_values(root)
+    except RecursionError:
         return Opaque.TEXT
-
-
-def _local_name(tag: str) -> str:
-    return tag.rpartition("}")[2]
-
-
-def _element_value(element: "Element") -> Any:
-    pairs: list[tuple[str, Any]] = [(f"@{_local_name(key)}", value) for key, value in element.attrib.items()]
-    pairs += [(_local_name(child.tag), _element_value(child)) for child in element]
-    text = (element.text or "").strip()
-    if pairs and text:
-        pairs.append(("#text", text))
-    return pairs_to_dict(pairs) if pairs else text

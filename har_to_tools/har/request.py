@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import unquote
 
-from har_to_tools.har.bodies import Opaque, decode_body
+from har_to_tools.har.bodies import Opaque, decode_body, split_query
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 # In an operation's path, what comes before a route that travels in the query: `?route=/`, `&action=`.
@@ -43,13 +43,6 @@ def host_of(origin: str) -> str:
     return authority[1:].partition("]")[0] if authority.startswith("[") else authority.partition(":")[0]
 
 
-def _split_query(query: str) -> list[tuple[str, str]]:
-    pairs = [pair.partition("=")[::2] for pair in query.split("&") if pair]
-    if "%" in query or "+" in query:
-        return [(unquote_plus(name), unquote_plus(value)) for name, value in pairs]
-    return pairs
-
-
 class Request:
     """An HTTP request with its URL and its body parsed.
 
@@ -69,7 +62,7 @@ class Request:
         self.segments = [*filter(None, self.path.split("/"))]
         if "%" in self.path or ";" in self.path:  # `;` starts a parameter such as `jsessionid`
             self.segments = [unquote(part.partition(";")[0]) for part in self.segments]
-        self.query = _split_query(query) if query else []
+        self.query = split_query(query) if query else []
         self.media = ""
         self.value: Any = Opaque.MISSING
         if body:

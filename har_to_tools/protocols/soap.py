@@ -1,12 +1,13 @@
 """SOAP 1.1 and 1.2. A call is named by the element in its body."""
 
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, SubElement
+from xml.etree.ElementTree import Element, SubElement
 
 from har_to_tools.catalog.model import Binding
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import is_xml
 from har_to_tools.har.request import Request
+from har_to_tools.har.xml import parse_xml
 from har_to_tools.protocols.base import MAX_MESSAGE_LENGTH, Call, CallFacts, EncodingContext, Message, Protocol
 from har_to_tools.protocols.xml import build_element, qualified_tag, serialise_document
 
@@ -34,11 +35,8 @@ class Soap(Protocol[SoapCall]):
     def calls(self, request: Request) -> list[SoapCall]:
         if request.method != "POST" or not is_xml(request.media) or "Envelope" not in request.text[:_SNIFFED_LENGTH]:
             return []
-        from defusedxml.ElementTree import fromstring  # imported late: most recordings hold no XML
-
-        try:
-            root = fromstring(request.text.lstrip("\ufeff \r\n\t"))
-        except (ParseError, ValueError):
+        root = parse_xml(request.text)
+        if root is None:
             return []
         version = next((version for version, uri in _NAMESPACES.items() if root.tag == f"{{{uri}}}Envelope"), None)
         parts = root.findall("{*}Body/*")

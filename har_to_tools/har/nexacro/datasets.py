@@ -164,6 +164,8 @@ def _parse_value(type_name: str, text: str | None) -> Any:
         return time_format.template.format(*text.ljust(time_format.digits, "0")) if fits else text
     if not _NUMBER.fullmatch(text):
         return text
+    if type_name in INTEGER_TYPES and text.isdecimal():
+        return int(text)
     number = Decimal(text)
     if number == int(number) and (type_name in INTEGER_TYPES or abs(number) > _MAX_EXACT_FLOAT):
         return int(number)

@@ -1,11 +1,10 @@
 """Read and write Nexacro's XML format. Its namespace varies by version, so only local names are compared."""
 
 import re
-from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
-
-from defusedxml.ElementTree import fromstring
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 from har_to_tools.har.nexacro.model import NORMAL, Dataset, DatasetRow, Payload, TypedValues, Values, normalise_type
+from har_to_tools.har.xml import local_name, parse_xml
 
 _STATE_BY_ROW_TYPE = {"insert": "I", "update": "U", "delete": "D", "normal": NORMAL}
 _ROW_TYPE_BY_STATE = {state: row_type for row_type, state in _STATE_BY_ROW_TYPE.items() if state != NORMAL}
@@ -15,40 +14,41 @@ _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def read(text: str) -> Payload | None:
     """Read XML. None if it is not in Nexacro's format."""
-    try:
-        root = fromstring(text)
-    except (ParseError, ValueError):
+    root = parse_xml(text)
+    if root is None:
         return None
     namespace = root.tag[1:].partition("}")[0] if root.tag[0] == "{" else ""
-    is_nexacro = namespace.lower().endswith("/platform/dataset") or root.find("{*}Dataset/{*}ColumnInfo") is not None
+    for element in root.iter():  # a search for a plain tag runs in C, and one for `{*}Row` does not
+        element.tag = local_name(element.tag)
+    is_nexacro = namespace.lower().endswith("/platform/dataset") or root.find("Dataset/ColumnInfo") is not None
     if not is_nexacro:
         return None
     variables: TypedValues = {
         parameter.get("id", ""): (normalise_type(parameter.get("type")), parameter.text or "")
-        for parameter in root.iterfind(".//{*}Parameter")
+        for parameter in root.iter("Parameter")
     }
     encoding = _ENCODING.match(text)
-    datasets = list(map(_read_dataset, root.iterfind(".//{*}Dataset")))
+    datasets = list(map(_read_dataset, root.iter("Dataset")))
     return Payload("xml", variables, datasets, encoding[1].lower() if encoding else "utf-8", namespace)
 
 
 def _read_dataset(element: Element) -> Dataset:
     dataset = Dataset(element.get("id", ""))
-    for column in element.iterfind(".//{*}Column"):
+    for column in element.iter("Column"):
         dataset.columns[column.get("id", "")] = normalise_type(column.get("type"))
-    for column in element.iterfind(".//{*}ConstColumn"):
+    for column in element.iter("ConstColumn"):
         dataset.constants[column.get("id", "")] = normalise_type(column.get("type")), column.get("value")
-    for row in element.iterfind(".//{*}Row"):
+    for row in element.iter("Row"):
         row_type = row.get("type") or "normal"
         state = _STATE_BY_ROW_TYPE.get(row_type.lower(), row_type)
-        original = row.find("{*}OrgRow")
+        original = row.find("OrgRow")
         original_values = None if original is None else _read_values(original, dataset)
         dataset.rows.append(DatasetRow(_read_values(row, dataset), state, original_values))
     return dataset
 
 
 def _read_values(row: Element, dataset: Dataset) -> Values:
-    values = {cell.get("id", ""): cell.text or "" for cell in row.iterfind("{*}Col")}
+    values = {cell.get("id", ""): cell.text or "" for cell in row.findall("Col")}
     return dict.fromkeys(dataset.columns) | values
 
 
