@@ -168,7 +168,7 @@ def _is_certainly_secret(value: str) -> bool:
     """Whether the value is a real credential. A field named `auth` or `session` may hold a word, a date or a label."""
     if MASK.search(value) or not is_distinctive(value):
         return False
-    return contains_token(value) or not _NAME_OR_DATE.fullmatch(value)
+    return not _NAME_OR_DATE.fullmatch(value) or contains_token(value)  # the second test is slow
 
 
 # Keys of well-known formats
