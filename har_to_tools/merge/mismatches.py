@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from har_to_tools.catalog.fields import type_label
@@ -23,6 +24,7 @@ _MAX_ITEMS = 200  # of each array
 _MAX_DEPTH = 48
 _MAX_QUOTED_KEY_LENGTH = 60
 _MAX_QUOTED_VALUE_LENGTH = 40
+_SCALARS = ("", 0, 0.5, True, None)  # one of each Python type
 _INTEGER_LIST = re.compile(r"[-\d,]*")
 # The part of an operation that a field path is in: a response, an error, a parameter or a top-level field of the body.
 _PART = re.compile(r"reply|error|\w+\.[^.\[]+")
@@ -32,12 +34,13 @@ def find_mismatches(exchanges: Iterable[Exchange], router: Router, definitions: 
     """Check the first exchanges of each operation in `router` against its schemas. Each mismatch is listed once."""
     mismatches: dict[Mismatch, None] = {}
     samples: Counter[int] = Counter()
+    expectations = _Expectations(definitions)
     for exchange in exchanges:
         request = exchange.request
         operation = router.find(request.origin, request.method, request.path) if exchange.status else None
         if operation and samples[id(operation)] < _MAX_SAMPLES:
             samples[id(operation)] += 1
-            mismatches |= dict.fromkeys(_SpecChecker(operation, definitions).check_exchange(exchange))
+            mismatches |= dict.fromkeys(_SpecChecker(operation, expectations).check_exchange(exchange))
     return list(mismatches)
 
 
@@ -58,12 +61,45 @@ def contradicted_parts(mismatches: Iterable[Mismatch]) -> set[str]:
     return parts
 
 
+class _Expectation:
+    """What a schema accepts, worked out once for all the values that are checked against it."""
+
+    def __init__(self, schema: Schema, definitions: dict[str, Schema]) -> None:
+        self.schema = resolve_reference(schema, definitions)
+        self.options = typed_options(schema, definitions)
+        self.is_nullable = any(map(is_nullable, (self.schema, *self.options)))
+        self.options_for = cache(self._options_for)
+        # Nearly every value has one of these Python types, and then needs no closer look.
+        self.free_types = {type(sample) for sample in _SCALARS if self._accepts_all(json_type_of(sample))}
+
+    def _options_for(self, json_type: str) -> list[Schema]:
+        return [option for option in self.options if accepts_type(main_type(option), json_type)]
+
+    def _accepts_all(self, json_type: str) -> bool:
+        if matching := self.options_for(json_type):
+            return any("enum" not in option for option in matching)
+        return not self.options or (json_type == "null" and self.is_nullable)
+
+
+class _Expectations:
+    """The expectation of each schema of a catalog that does not change meanwhile."""
+
+    def __init__(self, definitions: dict[str, Schema]) -> None:
+        self.definitions = definitions
+        self._by_id: dict[int, _Expectation] = {}
+
+    def of(self, schema: Schema) -> _Expectation:
+        key = id(schema)
+        return self._by_id.get(key) or self._by_id.setdefault(key, _Expectation(schema, self.definitions))
+
+
 class _SpecChecker:
     """Checks recorded values against the schemas of one declared operation. `path` is always a field path."""
 
-    def __init__(self, operation: Operation, definitions: dict[str, Schema]) -> None:
+    def __init__(self, operation: Operation, expectations: _Expectations) -> None:
         self._operation = operation
-        self._definitions = definitions
+        self._definitions = expectations.definitions
+        self._expectation_of = expectations.of
 
     def check_exchange(self, exchange: Exchange) -> Iterator[Mismatch]:
         request = exchange.request
@@ -91,39 +127,41 @@ class _SpecChecker:
                 continue
             schema = resolve_reference(schemas[name].get("items", schemas[name]), self._definitions)
             if main_type(schema) == "string" and value and "," not in value:
-                yield from self._check_value(value, schema, path, 0)
+                yield from self._check_value(value, self._expectation_of(schema), path, 0)
             elif main_type(schema) == "integer" and not _INTEGER_LIST.fullmatch(value):
                 yield self._mismatch("type", path, "is string; the spec says integer")
 
     def _check_body(self, media: str, value: Any, schemas: dict[str, Schema], path: str) -> Iterator[Mismatch]:
         if is_json(media) and media in schemas and not isinstance(value, Opaque):
-            yield from self._check_value(value, schemas[media], path, 0)
+            yield from self._check_value(value, self._expectation_of(schemas[media]), path, 0)
 
-    def _check_value(self, value: Any, schema: Schema, path: str, depth: int) -> Iterator[Mismatch]:
-        schema = resolve_reference(schema, self._definitions)
-        options = typed_options(schema, self._definitions)
-        is_masked = isinstance(value, str) and MASK.search(value)
-        if depth > _MAX_DEPTH or not options or is_masked:
-            return
+    def _check_value(self, value: Any, expected: _Expectation, path: str, depth: int) -> Iterable[Mismatch]:
+        if depth > _MAX_DEPTH or not expected.options or (isinstance(value, str) and MASK.search(value)):
+            return ()
         json_type = json_type_of(value)
-        if matching := [option for option in options if accepts_type(main_type(option), json_type)]:
-            # Report the option that fits best.
-            yield from min((list(self._check_contents(value, option, path, depth)) for option in matching), key=len)
-        elif value is not None or not any(map(is_nullable, (schema, *options))):
-            yield self._mismatch("type", path, f"is {json_type}; the spec says {type_label(schema)}")
+        matching = expected.options_for(json_type)
+        if len(matching) == 1:
+            return self._check_contents(value, matching[0], path, depth)
+        if matching:  # report the option that fits best
+            return min((list(self._check_contents(value, option, path, depth)) for option in matching), key=len)
+        if value is None and expected.is_nullable:
+            return ()
+        return [self._mismatch("type", path, f"is {json_type}; the spec says {type_label(expected.schema)}")]
 
     def _check_contents(self, value: Any, schema: Schema, path: str, depth: int) -> Iterator[Mismatch]:
         """Check a value that has the schema's type."""
         if isinstance(value, list):
             for item in value[:_MAX_ITEMS]:
-                yield from self._check_value(item, schema["items"], f"{path}[]", depth + 1)
+                if type(item) not in (expected := self._expectation_of(schema["items"])).free_types:
+                    yield from self._check_value(item, expected, f"{path}[]", depth + 1)
         elif isinstance(value, dict):
             properties, map_values = schema.get("properties", {}), schema.get("additionalProperties")
             for key, child in value.items():
                 if key in properties:
-                    yield from self._check_value(child, properties[key], f"{path}.{key}", depth + 1)
+                    if type(child) not in (expected := self._expectation_of(properties[key])).free_types:
+                        yield from self._check_value(child, expected, f"{path}.{key}", depth + 1)
                 elif map_values:
-                    yield from self._check_value(child, map_values, f"{path}.*", depth + 1)
+                    yield from self._check_value(child, self._expectation_of(map_values), f"{path}.*", depth + 1)
                 elif properties:
                     yield self._mismatch("field", f"{path}.{key[:_MAX_QUOTED_KEY_LENGTH]}", "is not in the spec")
         elif "enum" in schema and value not in schema["enum"]:
