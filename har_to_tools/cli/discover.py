@@ -10,7 +10,6 @@ from pathlib import Path
 from har_to_tools.catalog.model import Catalog
 from har_to_tools.cli.common import print_note, write_output
 from har_to_tools.cli.output_folder import OUTPUT_FILES, add_openapi_flag, default_folder
-from har_to_tools.cli.running import run_to_end
 from har_to_tools.config.command_line import (
     DEFAULT_CONFIG,
     TOKEN_VARIABLE,
@@ -27,7 +26,7 @@ from har_to_tools.config.site import Site
 from har_to_tools.errors import InputError, NothingFoundError
 from har_to_tools.files import as_json
 from har_to_tools.merge.findings import Findings
-from har_to_tools.pipeline.discover import DiscoverOptions, discover_async, is_url, web_url
+from har_to_tools.pipeline.discover import DiscoverOptions, discover, is_url, web_url
 from har_to_tools.pipeline.output import OPENAPI_VERSIONS
 from har_to_tools.protocols.registry import protocol_of
 
@@ -85,7 +84,7 @@ def run(options: argparse.Namespace) -> int:
     if site:
         discover_options["site"] = site
     try:
-        catalog = run_to_end(discover_async(sources, folder, **discover_options))
+        catalog = discover(sources, folder, **discover_options)
     except NothingFoundError as error:
         lines = [str(error), *_tried_lines(findings), *findings.notes]
         if site:

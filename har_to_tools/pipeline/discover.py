@@ -69,76 +69,104 @@ def discover(sources: Sources, output: StrPath | None = None, **options: Unpack[
     What a URL shows is added to the catalog in `output`, unless the site is unhealthy. Files alone replace it.
     Raises `InputError` for a bad source, and `SiteError`, or its subclass `NothingFoundError`, for a site.
     """
-    with ThreadPoolExecutor(1) as thread:  # so that it also works where an event loop is running, as in a notebook
-        return thread.submit(asyncio.run, discover_async(sources, output, **options)).result()
+    run = _Run(sources, output, options)
+    run.read_files()
+    if _is_event_loop_running():  # as in a notebook
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, run.search_sites()).result()
+    else:
+        # In this thread, Ctrl-C stops the search. With a factory, the thread's current event loop stays as it is.
+        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            runner.run(run.search_sites())
+    return run.finish()
+
+
+def _is_event_loop_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 async def discover_async(
     sources: Sources, output: StrPath | None = None, **options: Unpack[DiscoverOptions]
 ) -> Catalog:
-    """The asynchronous version of `discover`."""
-    if unknown := options.keys() - DiscoverOptions.__annotations__.keys():
-        raise TypeError(f"'{min(unknown)}' is not an option")
-    all_sources = [sources] if isinstance(sources, str | PathLike) else list(sources)
-    urls = [str(source).strip() for source in all_sources if is_url(source)]
-    files = [Path(source) for source in all_sources if not is_url(source)]
-    folder = Path(output) if output is not None else None
-    findings = options.get("findings") or Findings()
-    base_url = options.get("base_url") or ""
-    options["base_url"] = base_url and _site_at(base_url).url
-
-    # Read.
-    recordings, traffic = await _read_files(files, folder, findings, options)
-    known = load_site_catalog(folder) if folder and urls else None
-    cache = ScriptCache(folder)
-    for url in urls:
-        await _search_site(url, _settings_for(url, urls[0], options), findings, traffic, cache, options)
-    if traffic and not urls and options.get("bundles", True):
-        await _read_recorded_scripts(recordings, traffic, findings, cache)
-    if findings.sources or (folder and folder.exists()):  # a search that finds nothing makes no folder
-        cache.save()
-
-    # Merge, and apply overrides.
-    catalog = await asyncio.to_thread(assemble_catalog, findings, recordings, traffic, folder, options.get("site"))
-
-    # Add to the folder's catalog, or replace it. Files are complete, while a site may show only a part of its API.
-    if folder and urls:
-        site = _settings_for(urls[0], urls[0], options)
-        catalog = await asyncio.to_thread(_add_to_folder, folder, known, catalog, site, findings, options)
-    elif folder and catalog:
-        previous = load_previous_catalog(folder)
-        carry_over_argument_names(catalog, previous, findings.vocabulary, Overrides.load_from_folder(folder), folder)
-        carry_over_date(catalog, previous)
-    if catalog is None:
-        raise NothingFoundError(_NOTHING_FOUND) if urls else InputError(_NOTHING_FOUND)
-
-    # Write.
-    if folder is None:
-        return catalog
-    version = options.get("openapi_version", DEFAULT_OPENAPI_VERSION)
-    return await asyncio.to_thread(write_folder, catalog, folder, findings.vocabulary.scanner, version)
+    """The asynchronous version of `discover`. It works in threads, so it uses one core."""
+    run = _Run(sources, output, options)
+    await asyncio.to_thread(run.read_files)
+    await run.search_sites()
+    return await asyncio.to_thread(run.finish)
 
 
-async def _read_files(
-    files: list[Path], folder: Path | None, findings: Findings, options: DiscoverOptions
-) -> tuple[list[Path], Catalog | None]:
-    """Add the spec files to `findings`. Return the files that are recordings, and the catalog of their traffic."""
-    for path in files:
-        if not path.exists():
-            raise InputError(f"{path}: no such file. A URL starts with https://, http:// or grpc://.")
-    recordings = [path for path in files if is_recording(path)]
-    for path in files:
-        if path not in recordings:
-            await asyncio.to_thread(_read_spec_file, path, options.get("base_url", ""), findings)
+class _Run:
+    """The steps of one `discover`, in order. Only the search needs an event loop."""
 
-    site = options.get("site")
-    login = options.get("login") or (site.login if site else Login())
-    secrets, users = ([*login.secrets(), *site.secrets()], site.users) if site else (login.secrets(), {})
-    traffic = await asyncio.to_thread(read_traffic, recordings, folder, findings, secrets, users)
-    if traffic:
-        names = ", ".join(path.name for path in recordings)
-        findings.sources.append(SourceSummary("recording", names, len(traffic.operations)))
-    return recordings, traffic
+    def __init__(self, sources: Sources, output: StrPath | None, options: DiscoverOptions) -> None:
+        if unknown := options.keys() - DiscoverOptions.__annotations__.keys():
+            raise TypeError(f"'{min(unknown)}' is not an option")
+        all_sources = [sources] if isinstance(sources, str | PathLike) else list(sources)
+        self.urls = [str(source).strip() for source in all_sources if is_url(source)]
+        self._files = [Path(source) for source in all_sources if not is_url(source)]
+        self._folder = Path(output) if output is not None else None
+        self._findings = options.get("findings") or Findings()
+        base_url = options.get("base_url") or ""
+        options["base_url"] = base_url and _site_at(base_url).url
+        self._options = options
+        self._cache = ScriptCache(self._folder)
+        self._recordings: list[Path] = []
+        self._traffic: Catalog | None = None
+        self._known: SiteCatalog | None = None
+
+    def read_files(self) -> None:
+        """Read the specs, the recordings, and the folder's catalog that sites will add to."""
+        findings, options = self._findings, self._options
+        for path in self._files:
+            if not path.exists():
+                raise InputError(f"{path}: no such file. A URL starts with https://, http:// or grpc://.")
+        recordings = self._recordings = [path for path in self._files if is_recording(path)]
+        for path in self._files:
+            if path not in recordings:
+                _read_spec_file(path, options.get("base_url", ""), findings)
+
+        site = options.get("site")
+        login = options.get("login") or (site.login if site else Login())
+        secrets, users = ([*login.secrets(), *site.secrets()], site.users) if site else (login.secrets(), {})
+        traffic = self._traffic = read_traffic(recordings, self._folder, findings, secrets, users)
+        if traffic:
+            names = ", ".join(path.name for path in recordings)
+            findings.sources.append(SourceSummary("recording", names, len(traffic.operations)))
+        if traffic and not self.urls and options.get("bundles", True):
+            _read_recorded_scripts(recordings, traffic, findings, self._cache)
+        if self._folder and self.urls:
+            self._known = load_site_catalog(self._folder)
+
+    async def search_sites(self) -> None:
+        for url in self.urls:
+            site = _settings_for(url, self.urls[0], self._options)
+            await _search_site(url, site, self._findings, self._traffic, self._cache, self._options)
+
+    def finish(self) -> Catalog:
+        """Merge the sources, apply the overrides, and write."""
+        urls, folder, findings, options = self.urls, self._folder, self._findings, self._options
+        if findings.sources or (folder and folder.exists()):  # a search that finds nothing makes no folder
+            self._cache.save()
+        catalog = assemble_catalog(findings, self._recordings, self._traffic, folder, options.get("site"))
+
+        # Files are complete, so they replace the folder's catalog. A site may show only a part of its API.
+        if folder and urls:
+            site = _settings_for(urls[0], urls[0], options)
+            catalog = _add_to_folder(folder, self._known, catalog, site, findings, options)
+        elif folder and catalog:
+            previous, overrides = load_previous_catalog(folder), Overrides.load_from_folder(folder)
+            carry_over_argument_names(catalog, previous, findings.vocabulary, overrides, folder)
+            carry_over_date(catalog, previous)
+        if catalog is None:
+            raise NothingFoundError(_NOTHING_FOUND) if urls else InputError(_NOTHING_FOUND)
+        if folder is None:
+            return catalog
+        version = options.get("openapi_version", DEFAULT_OPENAPI_VERSION)
+        return write_folder(catalog, folder, findings.vocabulary.scanner, version)
 
 
 def _read_spec_file(path: Path, base_url: str, findings: Findings) -> None:
@@ -151,13 +179,10 @@ def _read_spec_file(path: Path, base_url: str, findings: Findings) -> None:
     findings.notes += files.notes
 
 
-async def _read_recorded_scripts(
-    recordings: list[Path], traffic: Catalog, findings: Findings, cache: ScriptCache
-) -> None:
+def _read_recorded_scripts(recordings: list[Path], traffic: Catalog, findings: Findings, cache: ScriptCache) -> None:
     from har_to_tools.discovery.scripts import read_recorded_scripts
 
-    exchanges = read_recordings(recordings)
-    catalog, findings.script_sources = await asyncio.to_thread(read_recorded_scripts, exchanges, traffic, cache)
+    catalog, findings.script_sources = read_recorded_scripts(read_recordings(recordings), traffic, cache)
     findings.add(SCRIPTS_KIND, recordings[0].name, catalog)
 
 
