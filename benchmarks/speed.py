@@ -10,7 +10,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from benchmarks import make_big_har
+from benchmarks import make_big_har, make_other_har
 from benchmarks.measure import Command, compile_sources, peak_mib, seconds
 
 HERE = Path(__file__).parent
@@ -29,7 +29,7 @@ RECORDINGS = {
     "wide-small": (20_000, 20_000, True),
     "wide": (20_000, 20_000, False),
 }
-CASES = (*RECORDINGS, "huge-body", "floor", "peer")
+CASES = (*RECORDINGS, "huge-body", "floor", "peer", "with-spec", *make_other_har.STYLES)
 HUGE_BODY_BYTES = 300_000_000
 LONG_SECONDS = 25  # a command that takes longer is timed once
 
@@ -45,6 +45,8 @@ def recording(folder: Path, case: str) -> Path:
         request = {"method": "GET", "url": f"{make_big_har.ORIGIN}/v1/orders"}
         entry = make_big_har.entry(0, request, 200, {"mimeType": "application/json", "text": text}, "fetch")
         partial.write_text(json.dumps({"log": {"entries": [entry]}}))
+    elif case in make_other_har.STYLES:
+        make_other_har.main(case, partial)
     else:
         entries, operations, is_small = RECORDINGS[case]
         make_big_har.main(entries, partial, operations, is_small)
@@ -63,7 +65,8 @@ def row(case: str, command: Command, output: Path) -> None:
 def check_counts(case: str, output: Path) -> None:
     operations = json.loads((output / "catalog.json").read_bytes())["operations"]
     counts = sum(operation["evidence"]["observed"] for operation in operations), len(operations)
-    if counts != (expected := RECORDINGS.get(case, (1, 1))[:2]):
+    others = dict.fromkeys(make_other_har.STYLES, (make_other_har.CALLS, len(make_big_har.NOUNS)))
+    if counts != (expected := {**RECORDINGS, **others, "huge-body": (1, 1)}[case][:2]):
         sys.exit(f"The catalog has {counts} samples and operations, and the recording {expected}")
 
 
@@ -77,7 +80,8 @@ def main(folder: Path, recordings: list[Path], cases: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     compile_sources()
     output = folder / "out"
-    convert: Command = [sys.executable, "-m", "har_to_tools", "convert", "-o", output]
+    program = (sys.executable, "-m", "har_to_tools")
+    convert: Command = [*program, "convert", "-o", output]
     print("| Case | Seconds | Peak MiB |\n|---|---|---|")
     for path in recordings:
         row(str(path), [*convert, path], output)
@@ -87,9 +91,16 @@ def main(folder: Path, recordings: list[Path], cases: list[str]) -> None:
             row(case, [sys.executable, "-c", FLOOR, recording(folder, "50000")], output)
         elif case == "peer":
             peer_row(case, recording(folder, "50000"), folder)
+        elif case == "with-spec":
+            seconds([*convert, recording(folder, "50000")])
+            spec = (output / "openapi.json").replace(folder / "spec.json")
+            row(case, [*program, "discover", spec, recording(folder, "50000"), "-o", output], output)
+            check_counts("50000", output)
         else:
             row(case, [*convert, recording(folder, case)], output)
             check_counts(case, output)
+            if case in make_other_har.STYLES:
+                peer_row("peer", recording(folder, case), folder)
 
 
 if __name__ == "__main__":
