@@ -1,16 +1,15 @@
 """Read the fields of a multipart form."""
 
 from email import message_from_bytes, policy
-from email.headerregistry import BaseHeader, HeaderRegistry
+from email.headerregistry import HeaderRegistry
 from functools import lru_cache
 
 
 class _CachingRegistry(HeaderRegistry):
-    """`email` parses a header again each time that it is read, which takes most of its time."""
+    """Each time that a header is read, `email` would make a class for it and parse it. That is most of its time."""
 
-    @lru_cache(maxsize=256)  # noqa: B019 (there is only one registry)
-    def __call__(self, name: str, value: str) -> BaseHeader:
-        return super().__call__(name, value)
+    __getitem__ = lru_cache(maxsize=16)(HeaderRegistry.__getitem__)
+    __call__ = lru_cache(maxsize=256)(HeaderRegistry.__call__)
 
 
 _POLICY = policy.HTTP.clone(header_factory=_CachingRegistry())

@@ -1,5 +1,6 @@
 """Parsing a GraphQL document: its operation, its variables, and a copy that is safe to publish."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -57,6 +58,8 @@ def read_document(text: str, operation_name: str | None) -> GraphQLDocument | No
         return _pick_operation(parse(text, no_location=True, max_tokens=MAX_TOKENS), operation_name)
     except (GraphQLError, RecursionError):
         return None
+    finally:
+        gc.collect(0)  # the library leaves cycles behind, and a conversion pauses the garbage collector
 
 
 def _pick_operation(parsed: ast.DocumentNode, operation_name: str | None) -> GraphQLDocument | None:
