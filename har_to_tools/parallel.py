@@ -9,6 +9,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any, BinaryIO, Generic, NoReturn, TypeVar, cast
 
 from har_to_tools.errors import ProcessDiedError
@@ -20,12 +21,22 @@ _State = TypeVar("_State")
 _MOST_PROCESSES = 4  # each one costs memory
 _MOST_BATCHES = 256  # a batch's number is one byte
 _PIPE_BYTES = 1 << 20  # with the usual 64 KiB, a writer spends more time waiting than copying
-_sharing = threading.Lock()
+_may_fork = ContextVar("may_fork", default=True)
+
+
+@contextmanager
+def without_forking() -> Iterator[None]:
+    """Keep all work in this process."""
+    token = _may_fork.set(False)
+    try:
+        yield
+    finally:
+        _may_fork.reset(token)
 
 
 def usable_processes() -> int:
     """How many processes may share a job, this one included. It is 1 where forking is unsafe, and inside a job."""
-    if sys.platform != "linux" or _sharing.locked():
+    if sys.platform != "linux" or not _may_fork.get():
         return 1
     try:
         has_other_threads = len(os.listdir("/proc/self/task")) > 1  # a child would inherit the locks that they hold
@@ -56,7 +67,7 @@ class _Job(Generic[_Item, _Result]):
 
     def share(self, processes: int) -> dict[int, _Result]:
         """The results by index. After a failure, some are missing."""
-        with _sharing, ExitStack() as stack:
+        with without_forking(), ExitStack() as stack:
             tickets, ticket_writer = stack.enter_context(_pipe())
             with ticket_writer:
                 ticket_writer.write(bytes(range(self._batches)))

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import TypedDict, Unpack
@@ -25,6 +26,7 @@ from har_to_tools.history.observation import Observation
 from har_to_tools.infer.overrides import Overrides
 from har_to_tools.javascript.cache import ScriptCache
 from har_to_tools.merge.findings import SCRIPTS_KIND, Findings, SourceSummary
+from har_to_tools.parallel import without_forking
 from har_to_tools.pipeline.assemble import assemble_catalog
 from har_to_tools.pipeline.convert import StrPath
 from har_to_tools.pipeline.output import carry_over_argument_names, carry_over_date, write_folder
@@ -166,7 +168,9 @@ class _Run:
         if folder is None:
             return catalog
         version = options.get("openapi_version", DEFAULT_OPENAPI_VERSION)
-        return write_folder(catalog, folder, findings.vocabulary.scanner, version)
+        # Reading scripts leaves the process large, and a child would copy many of its pages.
+        with without_forking() if findings.bundles else nullcontext():
+            return write_folder(catalog, folder, findings.vocabulary.scanner, version)
 
 
 def _read_spec_file(path: Path, base_url: str, findings: Findings) -> None:

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 PRELUDE = """
 import os, signal, time
 from har_to_tools.errors import NotUtf8Error, ProcessDiedError
-from har_to_tools.parallel import Worker, map_on_cores, usable_processes
+from har_to_tools.parallel import Worker, map_on_cores, usable_processes, without_forking
 
 os.sched_getaffinity = lambda pid: {0, 1, 2}
 parent = os.getpid()
@@ -51,6 +51,10 @@ def test_results_are_in_order(count):
 
 def test_a_child_does_part_of_the_work_and_forks_no_further():
     assert output_of("print(usable_processes(), 1 in with_child(usable_processes))") == "3 True"
+
+
+def test_forking_can_be_ruled_out_for_a_block():
+    assert output_of("with without_forking(): print(usable_processes())\nprint(usable_processes())") == "1\n3"
 
 
 def test_a_small_job_stays_in_the_process():
