@@ -10,7 +10,7 @@ from har_to_tools import convert
 from har_to_tools.har.bodies import FORM, MULTIPART, Opaque, decode_body, split_query
 from har_to_tools.har.request import Request
 from har_to_tools.safety.classify import classify
-from tests.support.hars import entry, write_har
+from tests.support.hars import entry, targets, write_har
 
 PART = '--b\r\nContent-Disposition: form-data; name="title"\r\n\r\nÜbersicht\r\n'
 NESTED = "".join(f"--b{depth}\r\nContent-Type: multipart/mixed; boundary=b{depth + 1}\r\n\r\n" for depth in range(1500))
@@ -77,5 +77,8 @@ def test_xml_that_declares_an_entity_is_not_read(encoding):
     assert request("").value == {"GetOrders": {"state": "&"}}
 
 
-def test_xml_that_is_nested_too_deeply_is_text():
-    assert decode_body("text/xml", "<a>" * 5000 + "</a>" * 5000)[1] is Opaque.TEXT
+@pytest.mark.parametrize("depth", [300, 600, 5000])
+def test_deeply_nested_xml_is_converted(tmp_path, depth):
+    body = "<a>" + "<a/><a>" * depth + "</a>" * (depth + 1)
+    recorded = entry("POST /api/trees", body, body=body, sent_as="text/xml", media="text/xml")
+    assert targets(convert(write_har(tmp_path / "a.har", [recorded]))) == ["POST /api/trees"]
