@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import parse_qsl, unquote_plus
+from urllib.parse import unquote_plus
 
 import msgspec
 
@@ -16,7 +16,7 @@ from crawler.gate.audit import STATIC_FILES
 from crawler.gate.exchange import GateExchange, SocketMessage
 from crawler.gate.frame_masking import mask_frame
 from crawler.gate.triggers import Trigger
-from har_to_tools.har.bodies import is_textual
+from har_to_tools.har.bodies import is_textual, split_query
 from har_to_tools.har.form_fields import FormField
 from har_to_tools.har.nexacro import datasets
 from har_to_tools.har.noise import is_asset_media
@@ -54,7 +54,7 @@ class EntryBuilder:
         timings = _timings(exchange)
         url = mask.mask_url(re.sub("^http", "ws", request.url) if exchange.is_socket else request.url)
         common = {"httpVersion": "HTTP/1.1", "cookies": [], "headersSize": -1}
-        query = parse_qsl(url.partition("?")[2], keep_blank_values=True)
+        query = split_query(url.partition("?")[2])
         entry: Json = {
             "startedDateTime": format_timestamp(exchange.started),
             "pageref": exchange.page_id,

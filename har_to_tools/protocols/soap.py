@@ -7,7 +7,7 @@ from har_to_tools.catalog.model import Binding
 from har_to_tools.errors import InputError
 from har_to_tools.har.bodies import is_xml
 from har_to_tools.har.request import Request
-from har_to_tools.har.xml import parse_xml
+from har_to_tools.har.xml import local_name, parse_xml
 from har_to_tools.protocols.base import MAX_MESSAGE_LENGTH, Call, CallFacts, EncodingContext, Message, Protocol
 from har_to_tools.protocols.xml import build_element, qualified_tag, serialise_document
 
@@ -53,7 +53,7 @@ class Soap(Protocol[SoapCall]):
             "username_token": root.find(".//{*}UsernameToken") is not None,
         }
         # Servers differ on which of these chooses the operation.
-        names = [*(part.tag.rpartition("}")[2] for part in parts[1:]), action]
+        names = [*(local_name(part.tag) for part in parts[1:]), action]
         names += [header.text or "" for header in root.iterfind("{*}Header/{*}Action")]
         content = request.value.get(name) if isinstance(request.value, dict) else None
         return [SoapCall(name, {name: content or {}}, other_names=names, wire=wire)]

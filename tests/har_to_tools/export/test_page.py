@@ -1,9 +1,6 @@
 """The HTML reference, in a real browser at desktop and phone width."""
 
 import re
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from hypothesis import given, settings
@@ -15,6 +12,7 @@ from selectolax.lexbor import LexborHTMLParser
 from har_to_tools import to_html
 from har_to_tools.catalog.model import Binding, Evidence
 from tests.support.catalogs import TEXT, catalog, operation, record, ref
+from tests.support.servers import serve_folder
 
 HOSTILE = "</noscript></script><!--<script><img src=x onerror=document.title='run'>"
 DEEP_NAME = "preferred_delivery_window"
@@ -236,25 +234,21 @@ def test_a_reader_without_scripts_gets_every_card(page, browser, folder):
 
 
 def test_a_command_is_copied_from_a_file_and_over_plain_http(page, folder):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            for url, name in (
-                (folder.as_uri(), "list_dags"),
-                (f"http://wiki.test:{server.server_port}", "create_user"),
-            ):
-                page.goto(f"{url}/index.html")
-                button = page.get_by_role("button", name=f"Copy the command for {name}")
-                button.press("Enter")
-                expect(button).to_have_text("Copied")
-                command = page.locator(f"#{name} pre").first.text_content()
-                page.evaluate("document.body.appendChild(document.createElement('textarea')).focus()")
-                page.keyboard.press("ControlOrMeta+V")
-                assert page.locator("textarea").input_value() == command
-                assert re.search(r"curl.*/api/", command, re.S)
-            assert page.evaluate("navigator.clipboard") is None
-        finally:
-            server.shutdown()
+    with serve_folder(folder) as port:
+        for url, name in (
+            (folder.as_uri(), "list_dags"),
+            (f"http://wiki.test:{port}", "create_user"),
+        ):
+            page.goto(f"{url}/index.html")
+            button = page.get_by_role("button", name=f"Copy the command for {name}")
+            button.press("Enter")
+            expect(button).to_have_text("Copied")
+            command = page.locator(f"#{name} pre").first.text_content()
+            page.evaluate("document.body.appendChild(document.createElement('textarea')).focus()")
+            page.keyboard.press("ControlOrMeta+V")
+            assert page.locator("textarea").input_value() == command
+            assert re.search(r"curl.*/api/", command, re.S)
+        assert page.evaluate("navigator.clipboard") is None
 
 
 @settings(max_examples=10)

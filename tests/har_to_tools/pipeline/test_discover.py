@@ -6,14 +6,12 @@ import signal
 import socket
 import subprocess
 import sys
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
 from har_to_tools import discover
 from tests.support.hars import targets
+from tests.support.servers import serve_folder
 from tests.support.spec_sites import spec
 
 # A shell starts a background job with SIGINT ignored.
@@ -26,10 +24,8 @@ sys.exit(main())"""
 @pytest.fixture
 def spec_url(tmp_path):
     (tmp_path / "api.json").write_text(json.dumps(spec("GET /orders")))
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}/api.json"
-        server.shutdown()
+    with serve_folder(tmp_path) as port:
+        yield f"http://127.0.0.1:{port}/api.json"
 
 
 async def test_it_works_where_an_event_loop_is_running(spec_url):
