@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import Any
 
 from har_to_tools.catalog.fields import type_label
@@ -25,6 +24,7 @@ _MAX_DEPTH = 48
 _MAX_QUOTED_KEY_LENGTH = 60
 _MAX_QUOTED_VALUE_LENGTH = 40
 _SCALARS = ("", 0, 0.5, True, None)  # one of each Python type
+_JSON_TYPES = tuple(map(json_type_of, (*_SCALARS, [], {})))
 _INTEGER_LIST = re.compile(r"[-\d,]*")
 # The part of an operation that a field path is in: a response, an error, a parameter or a top-level field of the body.
 _PART = re.compile(r"reply|error|\w+\.[^.\[]+")
@@ -68,15 +68,16 @@ class _Expectation:
         self.schema = resolve_reference(schema, definitions)
         self.options = typed_options(schema, definitions)
         self.is_nullable = any(map(is_nullable, (self.schema, *self.options)))
-        self.options_for = cache(self._options_for)
+        self.options_by_type = {
+            json_type: matching
+            for json_type in _JSON_TYPES
+            if (matching := [option for option in self.options if accepts_type(main_type(option), json_type)])
+        }
         # Nearly every value has one of these Python types, and then needs no closer look.
         self.free_types = {type(sample) for sample in _SCALARS if self._accepts_all(json_type_of(sample))}
 
-    def _options_for(self, json_type: str) -> list[Schema]:
-        return [option for option in self.options if accepts_type(main_type(option), json_type)]
-
     def _accepts_all(self, json_type: str) -> bool:
-        if matching := self.options_for(json_type):
+        if matching := self.options_by_type.get(json_type):
             return any("enum" not in option for option in matching)
         return not self.options or (json_type == "null" and self.is_nullable)
 
@@ -139,7 +140,7 @@ class _SpecChecker:
         if depth > _MAX_DEPTH or not expected.options or (isinstance(value, str) and MASK.search(value)):
             return ()
         json_type = json_type_of(value)
-        matching = expected.options_for(json_type)
+        matching = expected.options_by_type.get(json_type, [])
         if len(matching) == 1:
             return self._check_contents(value, matching[0], path, depth)
         if matching:  # report the option that fits best
