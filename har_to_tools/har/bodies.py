@@ -13,6 +13,7 @@ import msgspec
 from har_to_tools.har.exact_json import read_number
 from har_to_tools.har.long_json import parse_in_parts
 from har_to_tools.har.nexacro import datasets
+from har_to_tools.har.xml import parse_xml, to_plain_values
 
 ANY_MEDIA = "*/*"
 JSON = "application/json"
@@ -141,8 +142,6 @@ def _parse_multipart(content_type: str, body: bytes) -> Any:
 
 
 def _parse_xml(text: str) -> Any:
-    from har_to_tools.har.xml import parse_xml, to_plain_values  # imported late: most recordings hold no XML
-
     root = parse_xml(text)
     try:
         return Opaque.TEXT if root is None else to_plain_values(root)

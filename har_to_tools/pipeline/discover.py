@@ -108,7 +108,7 @@ class _Run:
         if unknown := options.keys() - DiscoverOptions.__annotations__.keys():
             raise TypeError(f"'{min(unknown)}' is not an option")
         all_sources = [sources] if isinstance(sources, str | PathLike) else list(sources)
-        self.urls = [str(source).strip() for source in all_sources if is_url(source)]
+        self._urls = [str(source).strip() for source in all_sources if is_url(source)]
         self._files = [Path(source) for source in all_sources if not is_url(source)]
         self._folder = Path(output) if output is not None else None
         self._findings = options.get("findings") or Findings()
@@ -138,19 +138,19 @@ class _Run:
         if traffic:
             names = ", ".join(path.name for path in recordings)
             findings.sources.append(SourceSummary("recording", names, len(traffic.operations)))
-        if traffic and not self.urls and options.get("bundles", True):
+        if traffic and not self._urls and options.get("bundles", True):
             _read_recorded_scripts(recordings, traffic, findings, self._cache)
-        if self._folder and self.urls:
+        if self._folder and self._urls:
             self._known = load_site_catalog(self._folder)
 
     async def search_sites(self) -> None:
-        for url in self.urls:
-            site = _settings_for(url, self.urls[0], self._options)
+        for url in self._urls:
+            site = _settings_for(url, self._urls[0], self._options)
             await _search_site(url, site, self._findings, self._traffic, self._cache, self._options)
 
     def finish(self) -> Catalog:
         """Merge the sources, apply the overrides, and write."""
-        urls, folder, findings, options = self.urls, self._folder, self._findings, self._options
+        urls, folder, findings, options = self._urls, self._folder, self._findings, self._options
         if findings.sources or (folder and folder.exists()):  # a search that finds nothing makes no folder
             self._cache.save()
         catalog = assemble_catalog(findings, self._recordings, self._traffic, folder, options.get("site"))
